@@ -1,0 +1,53 @@
+/* Check suites that register themselves, and the runner that both test programs share. */
+#ifndef TESTS_SUPPORT_SUITE_H
+#define TESTS_SUPPORT_SUITE_H
+
+#include <check.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum suite_place {
+	SUITE_ANYWHERE,
+	SUITE_HOST,
+	SUITE_GUEST,
+	SUITE_GUEST_LAST,
+};
+
+/* Every function is optional. */
+struct suite_hooks {
+	unsigned int timeout_s;
+	void (*before)(void); /* in the runner, before each test */
+	void (*enter)(void);  /* in the test's own process */
+	void (*after)(void);  /* in the runner, however the test ended */
+};
+
+void suite_register(const char *name, enum suite_place place, const TTest *const *tests,
+		    size_t count);
+
+/* Runs the tests that the arguments name, or all of them, and returns the exit status. */
+int suite_main(int argc, char **argv, const struct suite_hooks *hooks);
+
+bool in_guest(void);
+
+#define SUITE_AT(place, name, ...)                                                                 \
+	__attribute__((constructor)) static void register_##name(void)                             \
+	{                                                                                          \
+		const TTest *const tests[] = { __VA_ARGS__ };                                      \
+                                                                                                   \
+		suite_register(#name, place, tests, sizeof(tests) / sizeof(const TTest *));        \
+	}                                                                                          \
+	struct swallow_semicolon
+
+/* Ends a test file: TEST_SUITE(units, parses_sizes, formats_times); */
+#define TEST_SUITE(name, ...) SUITE_AT(SUITE_ANYWHERE, name, __VA_ARGS__)
+
+/* For tests that need a program which the guest lacks. */
+#define HOST_SUITE(name, ...) SUITE_AT(SUITE_HOST, name, __VA_ARGS__)
+
+/* For tests that watch or disturb the whole machine. */
+#define GUEST_SUITE(name, ...) SUITE_AT(SUITE_GUEST, name, __VA_ARGS__)
+
+/* For tests after which the guest is of no further use. */
+#define LAST_GUEST_SUITE(name, ...) SUITE_AT(SUITE_GUEST_LAST, name, __VA_ARGS__)
+
+#endif

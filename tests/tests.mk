@@ -1,0 +1,63 @@
+# The test programs. Every source is found by wildcard and every suite registers itself, so a new
+# test needs no edit here.
+#
+#   make test-programs              build them all
+#   make test-unit [T=PATTERN]      run the unit tests; PATTERN is SUITE or SUITE.TEST
+#   make test-live [T=PATTERN]      run the live tests on this kernel, as root
+
+TEST_BUILD := $(BUILD)/tests
+TEST_OBJ := $(BUILD)/test-objects
+
+TEST_CPPFLAGS = $(PTALLY_CPPFLAGS) -Itests -MMD -MP
+TEST_CFLAGS = -std=gnu11 -O1 -g -Wall -Wextra -Wshadow $(if $(filter-out 0,$(WERROR)),-Werror)
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+CHECK_LIBS = $(shell pkg-config --libs check)
+
+UNIT_SOURCES := $(wildcard tests/unit/*.c) tests/support/suite.c $(PURE_SOURCES)
+LIVE_SOURCES := $(wildcard tests/live/*.c tests/support/*.c)
+WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
+
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(TEST_OBJ)/sanitized/%.o)
+LIVE_OBJECTS := $(LIVE_SOURCES:%.c=$(TEST_OBJ)/plain/%.o)
+WORKLOAD_OBJECTS := $(WORKLOAD_SOURCES:%.c=$(TEST_OBJ)/plain/%.o)
+WORKLOADS := $(WORKLOAD_SOURCES:%.c=$(BUILD)/%)
+
+.PHONY: test-programs live-programs test-unit test-live
+
+test-programs: $(TEST_BUILD)/unit live-programs
+
+live-programs: $(BUILD)/ptally $(TEST_BUILD)/live $(WORKLOADS)
+
+test-unit: $(TEST_BUILD)/unit
+	$(Q)$(TEST_BUILD)/unit $(T)
+
+test-live: live-programs
+	$(Q)$(TEST_BUILD)/live $(T)
+
+$(TEST_OBJ)/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	$(if $(Q),@echo '  CC       $< (sanitized)')
+	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) $(SANITIZERS) -c -o $@ $<
+
+$(TEST_OBJ)/plain/%.o: %.c
+	@mkdir -p $(@D)
+	$(if $(Q),@echo '  CC       $<')
+	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -c -o $@ $<
+
+$(TEST_BUILD)/unit: $(UNIT_OBJECTS)
+	@mkdir -p $(@D)
+	$(if $(Q),@echo '  LINK     $@')
+	$(Q)$(CC) $(SANITIZERS) -o $@ $^ $(PURE_LIBS) -ljansson $(CHECK_LIBS)
+
+$(TEST_BUILD)/live: $(LIVE_OBJECTS)
+	@mkdir -p $(@D)
+	$(if $(Q),@echo '  LINK     $@')
+	$(Q)$(CC) -o $@ $^ -ljansson -lcrypt $(CHECK_LIBS)
+
+# Static, so that an exec costs little under emulation and the guest needs nothing more for them.
+$(WORKLOADS): $(BUILD)/%: $(TEST_OBJ)/plain/%.o
+	@mkdir -p $(@D)
+	$(if $(Q),@echo '  LINK     $@')
+	$(Q)$(CC) -static -pthread -o $@ $<
+
+-include $(UNIT_OBJECTS:.o=.d) $(LIVE_OBJECTS:.o=.d) $(WORKLOAD_OBJECTS:.o=.d)
