@@ -8,8 +8,8 @@
 TEST_BUILD := $(BUILD)/tests
 TEST_OBJ := $(BUILD)/test-objects
 
-TEST_CPPFLAGS = $(PTALLY_CPPFLAGS) -Itests -MMD -MP
-TEST_CFLAGS = -std=gnu11 -O1 -g -Wall -Wextra -Wshadow $(if $(filter-out 0,$(WERROR)),-Werror)
+TEST_CPPFLAGS = $(PTALLY_CPPFLAGS) -Itests
+TEST_CFLAGS = -std=gnu11 -O1 -g -Wall -Wextra -Wshadow
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CHECK_LIBS = $(shell pkg-config --libs check)
 
@@ -22,7 +22,7 @@ LIVE_OBJECTS := $(LIVE_SOURCES:%.c=$(TEST_OBJ)/plain/%.o)
 WORKLOAD_OBJECTS := $(WORKLOAD_SOURCES:%.c=$(TEST_OBJ)/plain/%.o)
 WORKLOADS := $(WORKLOAD_SOURCES:%.c=$(BUILD)/%)
 
-.PHONY: test-programs live-programs test-unit test-live
+.PHONY: test-programs live-programs test-unit test-live typecheck-tests
 
 test-programs: $(TEST_BUILD)/unit live-programs
 
@@ -34,30 +34,36 @@ test-unit: $(TEST_BUILD)/unit
 test-live: live-programs
 	$(Q)$(TEST_BUILD)/live $(T)
 
+typecheck: typecheck-tests
+
+typecheck-tests:
+	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -Werror -fsyntax-only \
+		$(wildcard tests/unit/*.c) $(LIVE_SOURCES) $(WORKLOAD_SOURCES)
+
 $(TEST_OBJ)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
-	$(if $(Q),@echo '  CC       $< (sanitized)')
-	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) $(SANITIZERS) -c -o $@ $<
+	@echo "  CC     $< (sanitized)"
+	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
 
 $(TEST_OBJ)/plain/%.o: %.c
 	@mkdir -p $(@D)
-	$(if $(Q),@echo '  CC       $<')
-	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -c -o $@ $<
+	@echo "  CC     $<"
+	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(TEST_BUILD)/unit: $(UNIT_OBJECTS)
 	@mkdir -p $(@D)
-	$(if $(Q),@echo '  LINK     $@')
+	@echo "  LINK   $@"
 	$(Q)$(CC) $(SANITIZERS) -o $@ $^ $(PURE_LIBS) -ljansson $(CHECK_LIBS)
 
 $(TEST_BUILD)/live: $(LIVE_OBJECTS)
 	@mkdir -p $(@D)
-	$(if $(Q),@echo '  LINK     $@')
+	@echo "  LINK   $@"
 	$(Q)$(CC) -o $@ $^ -ljansson -lcrypt $(CHECK_LIBS)
 
 # Static, so that an exec costs little under emulation and the guest needs nothing more for them.
 $(WORKLOADS): $(BUILD)/%: $(TEST_OBJ)/plain/%.o
 	@mkdir -p $(@D)
-	$(if $(Q),@echo '  LINK     $@')
+	@echo "  LINK   $@"
 	$(Q)$(CC) -static -pthread -o $@ $<
 
 -include $(UNIT_OBJECTS:.o=.d) $(LIVE_OBJECTS:.o=.d) $(WORKLOAD_OBJECTS:.o=.d)

@@ -31,3 +31,16 @@ usage() {
 read_lists() {
 	sed -e 's/[[:space:]]*#.*//' -e '/^$/d' "$@"
 }
+
+# Runs make at the top of the tree, on every core.
+run_make() {
+	local tool
+
+	# Ubuntu's bpftool is a wrapper that insists on the running kernel's build, but any will do.
+	if [[ -z ${BPFTOOL:-} ]] && ! bpftool version >/dev/null 2>&1; then
+		for tool in /usr/lib/linux-tools/*/bpftool; do
+			[[ ! -x $tool ]] || export BPFTOOL=$tool
+		done
+	fi
+	make --no-print-directory -C "$TOP" -j"$(nproc)" "$@"
+}

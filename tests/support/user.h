@@ -1,0 +1,21 @@
+/* An ordinary user, and real sudo, that exist only in the test's private mount namespace. */
+#ifndef TESTS_SUPPORT_USER_H
+#define TESTS_SUPPORT_USER_H
+
+#define USER_NAME "tester"
+#define USER_PASSWORD "open sesame"
+#define USER_UID 4242
+#define USER_GID 4243
+#define USER_EXTRA_GID 4244
+
+#define SUDO_WITHOUT_PASSWORD USER_NAME " ALL=(ALL) NOPASSWD: ALL\n"
+#define SUDO_WITH_PASSWORD USER_NAME " ALL=(ALL) ALL\n"
+#define SUDO_PROMPT "password please:"
+
+/* Adds the user, who owns the working directory. With NULL for rules, sudo is not installed. */
+void user_create(const char *sudoers_rules);
+
+/* For job_options.prepare. */
+void user_become(void);
+
+#endif

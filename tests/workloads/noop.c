@@ -1,0 +1,5 @@
+/* Ignores its arguments and succeeds. */
+int main(void)
+{
+	return 0;
+}
