@@ -1,0 +1,70 @@
+# `make` builds build/ptally. V=1 shows the commands.
+
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+Q := $(if $(V),,@)
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wno-missing-field-initializers
+PTALLY_CPPFLAGS := -Iuser -Ibpf -I$(BUILD) -D_GNU_SOURCE
+PTALLY_CFLAGS := -std=gnu11 $(WARNINGS)
+
+# The stages that need neither privileges nor libbpf, which the unit tests link.
+PURE_SOURCES := $(wildcard $(foreach stage,base event model analysis render,user/$(stage)/*.c))
+PURE_LIBS := -lz -lm
+SOURCES := $(PURE_SOURCES) $(wildcard user/capture/*.c user/cli/*.c)
+LIBS := -lbpf -lelf
+GENERATED := $(BUILD)/ptally.skel.h
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all clean generated typecheck
+
+# Optional features add their own sources, libraries and generated files.
+include $(wildcard user/*/*.mk)
+
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+all: $(BUILD)/ptally
+generated: $(GENERATED)
+
+$(BUILD)/ptally: $(OBJECTS)
+	@echo "  LINK   $@"
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(PURE_LIBS)
+
+$(BUILD)/user/%.o: user/%.c | $(GENERATED)
+	@echo "  CC     $<"
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(PTALLY_CPPFLAGS) $(CPPFLAGS) $(PTALLY_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# Version 3 of the instruction set has the atomics that return a value.
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ivmlinux -Ibpf \
+	-Wall -Wextra -Wconversion -Wno-unused-parameter -Wno-missing-field-initializers
+
+$(BUILD)/ptally.bpf.o: bpf/ptally.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+	@echo "  BPF    $<"
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.debug $<
+	$(Q)$(BPFTOOL) gen object $@ $@.debug
+
+$(BUILD)/ptally.skel.h: $(BUILD)/ptally.bpf.o
+	@echo "  SKEL   $@"
+	$(Q)$(BPFTOOL) gen skeleton $< name ptally_bpf >$@
+
+typecheck: $(SOURCES:%.c=$(BUILD)/typecheck/%.ok)
+	$(Q)$(CLANG) $(BPF_FLAGS) -Werror -fsyntax-only bpf/ptally.bpf.c
+
+$(BUILD)/typecheck/%.ok: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(PTALLY_CPPFLAGS) $(PTALLY_CFLAGS) -Werror -fsyntax-only -MMD -MP -MT $@ \
+		-MF $(@:.ok=.d) $<
+	@touch $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(SOURCES:%.c=$(BUILD)/typecheck/%.d)
+-include tests/tests.mk

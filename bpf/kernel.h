@@ -1,0 +1,160 @@
+/* Reading kernel objects, and every difference between the supported kernels. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "wire.h"
+
+enum {
+	EEXIST = 17,
+	SIGKILL = 9,
+	CLONE_THREAD = 0x10000,
+	PF_EXITING = 0x4,
+	PF_KTHREAD = 0x200000,
+	SIGNAL_GROUP_EXIT = 0x4,
+};
+
+enum {
+	TASK_UNINTERRUPTIBLE = 0x2,
+	TASK_STOPPED = 0x4,
+	TASK_TRACED = 0x8,
+	TASK_DEAD = 0x80,
+	TASK_NOLOAD = 0x400,
+	TASK_NEW = 0x800,
+	TASK_RTLOCK_WAIT = 0x1000,
+	TASK_FROZEN = 0x8000,
+};
+
+enum {
+	MM_FILEPAGES = 0,
+	MM_ANONPAGES = 1,
+	MM_SHMEMPAGES = 3
+};
+
+#define FRESH(place) (*(volatile typeof(place) *)&(place))
+
+/* The object that embeds `pointer` as its `member`, at the running kernel's offset. */
+#define OWNER_OF(pointer, type, member)                                                            \
+	((type *)((char *)(pointer)-bpf_core_field_offset(((type *)0)->member)))
+
+/* Helpers and global functions take addresses as numbers, which typed pointers are not. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
+
+static __always_inline __u64 pages_or_zero(__s64 pages)
+{
+	return pages > 0 ? (__u64)pages : 0;
+}
+
+/* From 6.2 the counts are per-CPU counters, whose shared part can even be negative. */
+static __always_inline __u64 mm_rss_pages(const struct mm_struct *mm)
+{
+	const struct mm_struct___atomic_rss *old = (const void *)mm;
+
+	if (bpf_core_type_exists(struct mm_rss_stat))
+		return pages_or_zero(BPF_CORE_READ(old, rss_stat.count[MM_FILEPAGES].counter)) +
+		       pages_or_zero(BPF_CORE_READ(old, rss_stat.count[MM_ANONPAGES].counter)) +
+		       pages_or_zero(BPF_CORE_READ(old, rss_stat.count[MM_SHMEMPAGES].counter));
+	return pages_or_zero(BPF_CORE_READ(mm, rss_stat[MM_FILEPAGES].count)) +
+	       pages_or_zero(BPF_CORE_READ(mm, rss_stat[MM_ANONPAGES].count)) +
+	       pages_or_zero(BPF_CORE_READ(mm, rss_stat[MM_SHMEMPAGES].count));
+}
+
+/* The field is an int up to 6.x, a byte later, and missing on uniprocessor builds. */
+static __always_inline bool task_on_cpu(const struct task_struct *task)
+{
+	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+/* True once the task has made its last context switch, after which no counter moves. */
+static __always_inline bool task_is_dead(const struct task_struct *task)
+{
+	return (BPF_CORE_READ(task, __state) & TASK_DEAD) && !task_on_cpu(task);
+}
+
+static __always_inline bool task_is_exiting(const struct task_struct *task)
+{
+	return BPF_CORE_READ(task, flags) & PF_EXITING;
+}
+
+static __always_inline bool task_is_leader(const struct task_struct *task)
+{
+	return BPF_CORE_READ(task, group_leader) == task;
+}
+
+static __always_inline __u32 task_uid(const struct task_struct *task)
+{
+	return BPF_CORE_READ(task, real_cred, uid.val);
+}
+
+static __always_inline __u32 task_wait_status(const struct task_struct *task)
+{
+	const struct signal_struct *signal = BPF_CORE_READ(task, signal);
+
+	if (BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT)
+		return (__u32)BPF_CORE_READ(signal, group_exit_code);
+	return (__u32)BPF_CORE_READ(task, exit_code);
+}
+
+static __always_inline const struct upid *task_upid(const struct task_struct *task, __u32 level)
+{
+	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
+
+	if (!pid || BPF_CORE_READ(pid, level) < level)
+		return NULL;
+	return (const void *)((const char *)pid + bpf_core_field_offset(pid->numbers) +
+			      (__u64)level * bpf_core_type_size(struct upid));
+}
+
+/* Three pairs of counters depend on the kernel's configuration. */
+static __always_inline __u32 supported_counters(void)
+{
+	const struct task_struct *task = NULL;
+	__u32 mask = (1U << WIRE_COUNTERS) - 1;
+
+	if (!bpf_core_field_exists(task->sched_info.run_delay))
+		mask &= ~(1U << WIRE_RUNQUEUE_NS);
+	if (!bpf_core_field_exists(task->ioac.read_bytes))
+		mask &= ~(1U << WIRE_READ_BYTES | 1U << WIRE_WRITE_BYTES);
+	if (!bpf_core_field_exists(task->ioac.rchar))
+		mask &= ~(1U << WIRE_READ_CHARS | 1U << WIRE_WRITE_CHARS);
+	return mask;
+}
+
+#define READ_IF_BUILT(task, field)                                                                 \
+	(bpf_core_field_exists((task)->field) ? BPF_CORE_READ(task, field) : 0)
+
+/* The thread's own counters. Those of signal_struct would add in the children it has reaped. */
+static __always_inline void task_counters(const struct task_struct *task, __u64 *counters)
+{
+	counters[WIRE_CPU_NS] = BPF_CORE_READ(task, se.sum_exec_runtime);
+	counters[WIRE_USER_TICKS_NS] = BPF_CORE_READ(task, utime);
+	counters[WIRE_SYSTEM_TICKS_NS] = BPF_CORE_READ(task, stime);
+	counters[WIRE_RUNQUEUE_NS] = READ_IF_BUILT(task, sched_info.run_delay);
+	counters[WIRE_READ_BYTES] = READ_IF_BUILT(task, ioac.read_bytes);
+	counters[WIRE_WRITE_BYTES] = READ_IF_BUILT(task, ioac.write_bytes);
+	counters[WIRE_READ_CHARS] = READ_IF_BUILT(task, ioac.rchar);
+	counters[WIRE_WRITE_CHARS] = READ_IF_BUILT(task, ioac.wchar);
+	counters[WIRE_MINOR_FAULTS] = BPF_CORE_READ(task, min_flt);
+	counters[WIRE_MAJOR_FAULTS] = BPF_CORE_READ(task, maj_flt);
+	counters[WIRE_VOLUNTARY_SWITCHES] = BPF_CORE_READ(task, nvcsw);
+	counters[WIRE_INVOLUNTARY_SWITCHES] = BPF_CORE_READ(task, nivcsw);
+}
+
+/* What a task that is off the run queue waits in. Idle kernel threads are asleep, not in D. */
+static __always_inline enum wire_state blocked_state(__u32 state, bool frozen)
+{
+	if (frozen || (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN)))
+		return WIRE_STOPPED;
+	if ((state & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT)) && !(state & TASK_NOLOAD))
+		return WIRE_UNINTERRUPTIBLE;
+	return WIRE_SLEEPING;
+}

@@ -1,0 +1,140 @@
+/*
+ * Programs that user space runs by hand. The sweep walks the maps, not the host's tasks, so it
+ * costs as much as the scope is large. It samples the living and settles the dead whose free is
+ * late: unreaped zombies, and all tasks where RCU is lazy.
+ */
+#pragma once
+
+#include "settle.h"
+
+struct sweep {
+	__u64 now_ns;
+	__u32 epoch;
+	__u32 flags;
+};
+
+static __always_inline bool has_changed(const struct thread *thread, const struct task_struct *task)
+{
+	const __u64 cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime) - thread->base[WIRE_CPU_NS];
+
+	if (!thread->sampled || settings.states || cpu_ns != thread->reported[WIRE_CPU_NS])
+		return true;
+	if (!thread->leader)
+		return false;
+	/* Reclaim shrinks a process that never runs. */
+	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	return mm && mm_rss_pages(mm) != thread->rss_pages;
+}
+
+static __always_inline bool stop_if_ring_is_full(void)
+{
+	control.census.unfinished = !ring_has_room(SHARE_BULK);
+	return control.census.unfinished;
+}
+
+static __always_inline long sample_thread(struct thread *thread, __u64 address,
+					  const struct sweep *sweep)
+{
+	if (thread->sweep_epoch == sweep->epoch || !has_changed(thread, (const void *)address))
+		return 0;
+	if (stop_if_ring_is_full())
+		return 1;
+	thread->sweep_epoch = sweep->epoch;
+	report_thread(address, sweep->now_ns);
+	if (settings.states)
+		flush_transitions(address, sweep->now_ns, false);
+	return 0;
+}
+
+static long sweep_thread(void *map, const __u64 *key, struct thread *thread, struct sweep *sweep)
+{
+	const __u64 token = FRESH(thread->claim);
+	const __u64 address = FRESH(thread->address);
+	const struct task_struct *task = (const void *)address;
+
+	if (token && (task_is_dead(task) || !thread_is_at(thread, task))) {
+		if (stop_if_ring_is_full())
+			return 1;
+		settle_thread(address, token);
+		return 0;
+	}
+	control.census.threads++;
+	if (!token || thread->outside)
+		return 0;
+	if (task_is_exiting(task)) {
+		control.census.dying_threads++;
+		/* It may be released already, and then nothing holds back its free. */
+		if (BPF_CORE_READ(task, exit_state))
+			return 0;
+	} else {
+		control.census.living_threads++;
+	}
+	return sweep->flags & WIRE_SWEEP_SAMPLE ? sample_thread(thread, address, sweep) : 0;
+}
+
+/* Sends what did not fit earlier. */
+static long sweep_process(void *map, const struct wire_id *id, struct process *process,
+			  struct sweep *sweep)
+{
+	if (process->held) {
+		if (stop_if_ring_is_full())
+			return 1;
+		if (close_process(id->start_ns, id->pid))
+			return 0;
+	} else if (process->rest_pending && process->references) {
+		if (stop_if_ring_is_full())
+			return 1;
+		/* The reference keeps the process from being closed, or spilled, under this record.
+		 */
+		const __u32 references = FRESH(process->references);
+
+		if (references && __sync_val_compare_and_swap(&process->references, references,
+							      references + 1) == references) {
+			send_rest(process, false, sweep->now_ns);
+			if (__sync_fetch_and_sub(&process->references, 1) == 1)
+				close_process(id->start_ns, id->pid);
+		}
+	}
+	control.census.processes++;
+	return 0;
+}
+
+/* Arguments: the sweep's number, and its wire_sweep_flags. */
+SEC("raw_tp")
+int sweep_maps(const __u64 *arguments)
+{
+	struct sweep sweep = { .now_ns = bpf_ktime_get_boot_ns(),
+			       .epoch = (__u32)arguments[0],
+			       .flags = (__u32)arguments[1] };
+	struct wire_header *marker;
+
+	bpf_for_each_map_elem(&threads, sweep_thread, &sweep, 0);
+	if (!control.census.unfinished && (sweep.flags & WIRE_SWEEP_PROCESSES))
+		bpf_for_each_map_elem(&processes, sweep_process, &sweep, 0);
+	if (control.census.unfinished || !(sweep.flags & WIRE_SWEEP_SAMPLE))
+		return 0;
+	/* The marker travels through the ring so that it follows every sample that it covers. */
+	marker = ring_reserve(sizeof(*marker), SHARE_NAMES);
+	control.census.unfinished = !marker;
+	if (marker) {
+		*marker = (struct wire_header){ .kind = WIRE_SWEEP, .time_ns = sweep.now_ns };
+		ring_submit(marker);
+	}
+	return 0;
+}
+
+/* Tells the caller what it cannot see from inside its namespaces. */
+SEC("raw_tp")
+int learn_context(const void *arguments)
+{
+	const struct task_struct *task = (const void *)bpf_get_current_task();
+	const struct upid *upid;
+
+	control.pid_level = BPF_CORE_READ(task, thread_pid, level);
+	upid = task_upid(task, control.pid_level);
+	control.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
+	control.supported_counters = supported_counters();
+	control.now_ns = bpf_ktime_get_boot_ns();
+	return 0;
+}

@@ -1,0 +1,299 @@
+/*
+ * What the BPF programs and user space share: ring buffer records, settings and map values.
+ * Both sides are built together, so none of this is stored or has to stay compatible.
+ */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+enum {
+	WIRE_NAME_BYTES = 16,
+	WIRE_COMPONENT_BYTES = 256,
+	WIRE_PATH_BYTES = 4096,
+	WIRE_CGROUP_PATH_BYTES = 768,
+	WIRE_FRAGMENT_BYTES = 8192,
+	WIRE_ARGS_BYTES = 128 * 1024,
+	WIRE_MARK_BYTES = 2048,
+	WIRE_HIERARCHIES = 32,
+	WIRE_TRANSITION_BATCH = 16,
+	WIRE_STATE_BITS = 3,
+};
+
+enum wire_state {
+	WIRE_RUNNING,
+	WIRE_RUNNABLE,
+	WIRE_SLEEPING,
+	WIRE_UNINTERRUPTIBLE,
+	WIRE_STOPPED,
+	WIRE_STATES,
+};
+
+enum wire_counter {
+	WIRE_CPU_NS,
+	WIRE_USER_TICKS_NS,
+	WIRE_SYSTEM_TICKS_NS,
+	WIRE_RUNQUEUE_NS,
+	WIRE_READ_BYTES,
+	WIRE_WRITE_BYTES,
+	WIRE_READ_CHARS,
+	WIRE_WRITE_CHARS,
+	WIRE_MINOR_FAULTS,
+	WIRE_MAJOR_FAULTS,
+	WIRE_VOLUNTARY_SWITCHES,
+	WIRE_INVOLUNTARY_SWITCHES,
+	WIRE_FIRST_STATE_NS,
+	WIRE_COUNTERS = WIRE_FIRST_STATE_NS + WIRE_STATES,
+};
+
+enum wire_fault {
+	WIRE_FAULT_RING_FULL,
+	WIRE_FAULT_MAP_FULL,
+	WIRE_FAULT_READ_FAILED,
+	WIRE_FAULT_UNSETTLED,
+	WIRE_FAULT_INVISIBLE,
+	WIRE_FAULT_TRANSITIONS,
+	WIRE_FAULTS,
+};
+
+enum wire_kind {
+	WIRE_PROCESS,
+	WIRE_IMAGE,
+	WIRE_FRAGMENT,
+	WIRE_READING,
+	WIRE_EXIT,
+	WIRE_REST,
+	WIRE_MARK,
+	WIRE_CGROUP,
+	WIRE_TRANSITIONS,
+	WIRE_SWEEP,
+};
+
+enum wire_subject_flag {
+	WIRE_SUBJECT_ADOPTED = 1 << 0, /* found running, not seen at its birth */
+	WIRE_SUBJECT_KERNEL = 1 << 1,
+	WIRE_SUBJECT_OUTSIDE = 1 << 2, /* has left the watched cgroups */
+};
+
+enum wire_reading_flag {
+	WIRE_READING_VALID = 1 << 0,
+	WIRE_READING_FINAL = 1 << 1,
+	WIRE_READING_CLOSES = 1 << 2, /* the process's last record */
+	WIRE_READING_HAS_RSS = 1 << 3,
+	WIRE_READING_SHORT = 1 << 4, /* the task was gone before its final counters were read */
+};
+
+enum wire_exit_flag {
+	WIRE_EXIT_OOM = 1 << 0,
+	WIRE_EXIT_LATE = 1 << 1, /* noticed afterwards: the time is an upper bound */
+	WIRE_EXIT_NO_STATUS = 1 << 2,
+	WIRE_EXIT_PEAK_SHORT = 1 << 3,
+	WIRE_EXIT_SHARED_MEMORY = 1 << 4, /* never had an address space of its own */
+};
+
+enum wire_image_flag {
+	WIRE_IMAGE_FOUND = 1 << 0, /* read from a running process, not at its exec */
+	WIRE_IMAGE_ARGS_CUT = 1 << 1,
+	WIRE_IMAGE_EXE_CUT = 1 << 2,
+	WIRE_IMAGE_CWD_CUT = 1 << 3,
+};
+
+enum wire_rest_flag {
+	WIRE_REST_CLOSES = 1 << 0,
+	WIRE_REST_SHORT = 1 << 1,
+};
+
+struct wire_id {
+	__u64 start_ns;
+	__u32 pid;
+	__u32 zero;
+};
+
+struct wire_subject {
+	struct wire_id id;
+	struct wire_id parent;
+	struct wire_id anchor; /* the nearest ancestor that user space had heard of at the birth */
+	__u64 cgroup;
+	__u32 uid;
+	__u32 flags;
+	__u32 execs;
+	__u32 threads;
+};
+
+struct wire_header {
+	__u32 kind;
+	__u32 flags;
+	__u64 time_ns;
+};
+
+struct wire_thread {
+	__u64 start_ns;
+	__u64 end_ns;
+	__u64 rss_pages;
+	__u32 tid;
+	__u32 flags;
+	char name[WIRE_NAME_BYTES];
+	__u64 counters[WIRE_COUNTERS];
+};
+
+struct wire_outcome {
+	__u64 end_ns;
+	__u64 peak_pages;
+	__u32 wait_status;
+	__u32 flags;
+};
+
+struct wire_process {
+	struct wire_header header;
+	struct wire_subject subject;
+};
+
+struct wire_reading {
+	struct wire_process process;
+	struct wire_thread thread;
+};
+
+struct wire_exit {
+	struct wire_process process;
+	struct wire_outcome outcome;
+};
+
+/* The counters of threads whose own records did not fit, and the exit if that did not. */
+struct wire_rest {
+	struct wire_process process;
+	struct wire_outcome outcome;
+	__u64 counters[WIRE_COUNTERS];
+};
+
+enum wire_image_part {
+	WIRE_FILENAME,
+	WIRE_EXE,
+	WIRE_CWD,
+	WIRE_ARGS,
+	WIRE_IMAGE_PARTS
+};
+
+/*
+ * The parts follow each other in `data`. The two paths are NUL-ended components, leaf first.
+ * Arguments too long for one record come before it, as fragments.
+ */
+struct wire_image {
+	struct wire_process process;
+	struct wire_thread thread;
+	__u32 part_bytes[WIRE_IMAGE_PARTS];
+	__u32 fragment_bytes;
+	__u32 data_bytes;
+	char data[3 * WIRE_PATH_BYTES + WIRE_FRAGMENT_BYTES];
+};
+
+struct wire_fragment {
+	struct wire_header header;
+	struct wire_id id;
+	__u32 offset_bytes;
+	__u32 data_bytes;
+	char data[WIRE_FRAGMENT_BYTES];
+};
+
+/*
+ * A process leaves a mark by renaming itself to this prefix and twelve letters, 'a' to 'p', that
+ * spell the address of a wire_mark_request, most significant digit first.
+ */
+#define WIRE_MARK_PREFIX "\001pt"
+
+struct wire_mark_request {
+	__u32 data_bytes;
+	char data[WIRE_MARK_BYTES];
+};
+
+struct wire_mark {
+	struct wire_process process;
+	struct wire_mark_request request;
+};
+
+struct wire_cgroup {
+	struct wire_header header;
+	__u64 serial;
+	__u32 hierarchy;
+	__u32 path_bytes;
+	char path[WIRE_CGROUP_PATH_BYTES + WIRE_COMPONENT_BYTES]; /* components, leaf first */
+};
+
+struct wire_transitions {
+	struct wire_header header;
+	struct wire_id id;
+	__u64 thread_start_ns;
+	__u64 first_sequence;
+	__u32 tid;
+	__u32 count;
+	__u64 entries[WIRE_TRANSITION_BATCH]; /* time_ns << WIRE_STATE_BITS | state */
+};
+
+enum wire_sweep_flag {
+	WIRE_SWEEP_SAMPLE = 1 << 0,
+	WIRE_SWEEP_PROCESSES = 1 << 1,
+};
+
+/* What one pass over the maps found. */
+struct wire_census {
+	__u32 threads;
+	__u32 living_threads;
+	__u32 dying_threads;
+	__u32 processes;
+	__u32 undescribed;
+	__u32 unfinished; /* the ring filled: drain it and pass again */
+};
+
+struct wire_cgroup_key {
+	__u64 inode;
+	__u64 hierarchy;
+};
+
+/* The processes of one cgroup that came and went without any record arriving. */
+struct wire_spill {
+	__u64 processes;
+	__u64 execs;
+	__u64 failures;
+	__u64 signalled;
+	__u64 oom_kills;
+	__u64 counters[WIRE_COUNTERS];
+};
+
+/* Takes the spill of cgroups that find the table full. */
+#define WIRE_SPILL_ELSEWHERE (~0ULL)
+
+/* Fixed before loading, so the verifier drops the code that is switched off. */
+struct wire_settings {
+	__u64 ring_bytes;
+	__u64 stub_growth_pages;
+	__u8 all;
+	__u8 cgroups;
+	__u8 args;
+	__u8 states;
+	__u8 has_v1;
+	__u8 hierarchy_rank[WIRE_HIERARCHIES];
+};
+
+enum wire_phase {
+	WIRE_PHASE_IDLE,
+	WIRE_PHASE_SEEDING,
+	WIRE_PHASE_RUNNING,
+	WIRE_PHASE_STOPPING,
+};
+
+/* Memory that both sides map. The hooks only read it, except when the ring is filling. */
+struct wire_control {
+	__u64 start_ns;
+	__u64 now_ns;
+	__u64 pid_namespace;
+	__u32 pid_level;
+	__u32 phase;
+	__u32 supported_counters;
+	__u32 wake_sent;
+	__u32 seed_adopted;
+	__u32 seed_unfinished;
+	struct wire_census census;
+};
+
+_Static_assert(sizeof(struct wire_process) == 88, "padding would leak kernel memory");
+_Static_assert(sizeof(struct wire_thread) == 184, "padding would leak kernel memory");

@@ -1,0 +1,152 @@
+#include "analysis/fold.h"
+
+struct builder {
+	const struct subtree *tree;
+	const struct fold_rules *rules;
+	struct folding folding;
+	uint32_t member_count;
+};
+
+/* Names are interned, so any order of their addresses brings equal ones together. */
+static uintptr_t name_key(const struct subtree *tree, uint32_t node)
+{
+	const struct image *image = tree->nodes.items[node].process->image;
+
+	return image ? (uintptr_t)image->name : 0;
+}
+
+static int by_name(const void *left, const void *right, void *tree)
+{
+	const uint32_t a = *(const uint32_t *)left;
+	const uint32_t b = *(const uint32_t *)right;
+
+	return COMPARE(name_key(tree, a), name_key(tree, b)) ?: COMPARE(a, b);
+}
+
+static int heavier_first(const void *left, const void *right, void *members)
+{
+	const struct fold *a = left;
+	const struct fold *b = right;
+	const uint32_t *nodes = members;
+
+	return COMPARE(b->weight, a->weight) ?:
+		       COMPARE(nodes[a->first_member], nodes[b->first_member]);
+}
+
+static void add_members(struct builder *builder, uint32_t first_node, uint32_t count)
+{
+	for (uint32_t node = first_node; node < first_node + count; node++)
+		if (!builder->rules->is_shown || builder->rules->is_shown[node])
+			builder->folding.members[builder->member_count++] = node;
+}
+
+static void sort_members(struct builder *builder, uint32_t first)
+{
+	uint32_t *members = builder->folding.members;
+
+	for (uint32_t at = first + 1; at < builder->member_count; at++) {
+		if (name_key(builder->tree, members[at]) !=
+		    name_key(builder->tree, members[first])) {
+			qsort_r(members + first, builder->member_count - first, sizeof(*members),
+				by_name, (void *)builder->tree);
+			return;
+		}
+	}
+}
+
+/* Turns the members from `first` on into the children of `parent`. */
+static int add_folds(struct builder *builder, uint32_t first, uint32_t parent)
+{
+	struct folding *folding = &builder->folding;
+	const uint32_t *members = folding->members;
+	const size_t first_fold = folding->folds.count;
+	const uint32_t depth = parent == NO_NODE ? 0 : folding->folds.items[parent].depth + 1;
+
+	if (builder->rules->merges)
+		sort_members(builder, first);
+	for (uint32_t at = first; at < builder->member_count; at++) {
+		const struct fold fresh = { .first_member = at, .parent = parent, .depth = depth };
+		const bool joins = builder->rules->merges && at > first &&
+				   name_key(builder->tree, members[at]) ==
+					   name_key(builder->tree, members[at - 1]);
+
+		if (!joins && vector_push(&folding->folds, fresh) < 0)
+			return -ENOMEM;
+		struct fold *fold = vector_last(&folding->folds);
+
+		fold->member_count++;
+		fold->weight = saturating_add(fold->weight, builder->rules->weights[members[at]]);
+	}
+	if (folding->folds.count > first_fold + 1)
+		qsort_r(folding->folds.items + first_fold, folding->folds.count - first_fold,
+			sizeof(struct fold), heavier_first, folding->members);
+	return 0;
+}
+
+static int add_children(struct builder *builder, uint32_t parent)
+{
+	struct folding *folding = &builder->folding;
+	const struct fold fold = folding->folds.items[parent];
+	const uint32_t first_member = builder->member_count;
+	const uint32_t first_child = (uint32_t)folding->folds.count;
+
+	for (uint32_t at = fold.first_member; at < fold.first_member + fold.member_count; at++) {
+		const struct subtree_node *node = &builder->tree->nodes.items[folding->members[at]];
+
+		add_members(builder, node->first_child, node->child_count);
+	}
+	const int result = add_folds(builder, first_member, parent);
+
+	folding->folds.items[parent].first_child = first_child;
+	folding->folds.items[parent].child_count = (uint32_t)folding->folds.count - first_child;
+	return result;
+}
+
+int folding_build(const struct subtree *tree, const struct fold_rules *rules,
+		  struct folding *ret_folding)
+{
+	struct builder builder = { .tree = tree, .rules = rules };
+
+	builder.folding.members = calloc(tree->nodes.count + 1, sizeof(uint32_t));
+	if (!builder.folding.members)
+		return -ENOMEM;
+	add_members(&builder, 0, tree->top_count);
+	int result = add_folds(&builder, 0, NO_NODE);
+
+	builder.folding.top_count = (uint32_t)builder.folding.folds.count;
+	for (uint32_t at = 0; result == 0 && at < builder.folding.folds.count; at++)
+		result = add_children(&builder, at);
+	if (result < 0)
+		folding_done(&builder.folding);
+	else
+		*ret_folding = builder.folding;
+	return result;
+}
+
+void folding_done(struct folding *folding)
+{
+	vector_done(&folding->folds);
+	free(TAKE_POINTER(folding->members));
+}
+
+bool folding_is_last_sibling(const struct folding *folding, uint32_t at)
+{
+	const uint32_t parent = folding->folds.items[at].parent;
+
+	if (parent == NO_NODE)
+		return at + 1 == folding->top_count;
+	const struct fold *above = &folding->folds.items[parent];
+
+	return at + 1 == above->first_child + above->child_count;
+}
+
+uint32_t folding_next(const struct folding *folding, uint32_t at, uint64_t max_depth)
+{
+	const struct fold *fold = &folding->folds.items[at];
+
+	if (fold->child_count && fold->depth < max_depth)
+		return fold->first_child;
+	while (at != NO_NODE && folding_is_last_sibling(folding, at))
+		at = folding->folds.items[at].parent;
+	return at == NO_NODE ? NO_NODE : at + 1;
+}

@@ -1,0 +1,101 @@
+#include "analysis/report.h"
+
+static bool has_name(const void *program, const void *name)
+{
+	return ((const struct program_cost *)program)->name == name;
+}
+
+static struct program_cost *get_program(struct hash_set *programs, const struct process *process)
+{
+	const struct text *name = process->image ? process->image->name : NULL;
+	const uint64_t hash = hash_pair((uintptr_t)name, 0);
+	struct program_cost *program = hash_set_find(programs, hash, has_name, name);
+
+	if (program)
+		return program;
+	program = calloc(1, sizeof(*program));
+	if (!program || hash_set_add(programs, hash, program) < 0) {
+		free(program);
+		return NULL;
+	}
+	program->name = name;
+	return program;
+}
+
+static int add_process(struct report *report, struct hash_set *programs,
+		       const struct process *process)
+{
+	const struct model *model = report->model;
+	const struct figure rss = metric_read(model, process, METRIC_RSS);
+	struct program_cost *program = get_program(programs, process);
+
+	if (!program)
+		return -ENOMEM;
+	if (!program->processes++ || rss.value > program->peak_rss.value)
+		program->peak_rss = rss;
+	sum_add(&program->cpu, metric_read(model, process, METRIC_CPU));
+	sum_add(&program->runqueue, metric_read(model, process, METRIC_RUNQUEUE));
+	for (enum metric metric = 0; metric_nests(metric); metric++)
+		sum_add(&report->totals[metric], metric_read(model, process, metric));
+	report->execs += process->execs;
+	if (!report->largest || rss.value > metric_read(model, report->largest, METRIC_RSS).value)
+		report->largest = process;
+	if (process_failed(process) && process->outcome.end_ns >= model->since_ns)
+		return vector_push(&report->failed, process);
+	return process->outcome.end_ns ? 0 : vector_push(&report->still_running, process);
+}
+
+static int costlier_first(const void *left, const void *right)
+{
+	const struct program_cost *a = left;
+	const struct program_cost *b = right;
+
+	return COMPARE(b->cpu.total.value, a->cpu.total.value) ?:
+		       bytes_compare(text_bytes(a->name), text_bytes(b->name));
+}
+
+/* A command's wall time ends with its last process, not with the capture's tidying up. */
+static void measure_wall(struct report *report)
+{
+	const struct model *model = report->model;
+	uint64_t end_ns = 0;
+
+	report->start_ns = MAX(report->root ? report->root->id.start_ns : 0, model_start_ns(model));
+	if (report->root && report->root->outcome.end_ns)
+		VECTOR_FOR_EACH(process, &model->processes)
+	end_ns = MAX(end_ns, (*process)->outcome.end_ns);
+	report->wall_ns = saturating_sub(end_ns ?: model_end_ns(model), report->start_ns);
+}
+
+int report_build(const struct model *model, struct report *report)
+{
+	struct hash_set programs = { 0 };
+	size_t position = 0;
+	int result = 0;
+
+	*report = (struct report){
+		.model = model,
+		.root = model->root.pid ? model_find(model, model->root) : NULL,
+		.processes = saturating_add(model->processes.count, model->loss.spill.processes),
+		.execs = model->loss.spill.execs,
+	};
+	for (size_t at = 0; result == 0 && at < model->processes.count; at++)
+		result = add_process(report, &programs, model->processes.items[at]);
+	for (struct program_cost *program; (program = hash_set_next(&programs, &position));) {
+		result = result ?: vector_push(&report->programs, *program);
+		free(program);
+	}
+	hash_set_done(&programs);
+	vector_sort(&report->programs, costlier_first);
+	for (enum metric metric = 0; metric_nests(metric); metric++)
+		sum_add_loss(&report->totals[metric], model, metric);
+	measure_wall(report);
+	return result;
+}
+
+void report_done(struct report *report)
+{
+	vector_done(&report->programs);
+	vector_done(&report->failed);
+	vector_done(&report->still_running);
+}

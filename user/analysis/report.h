@@ -1,0 +1,31 @@
+/* The facts of a report on a whole recording. */
+#pragma once
+
+#include "model/metric.h"
+
+/* Every process whose last name is the same. */
+struct program_cost {
+	const struct text *name; /* NULL if unknown */
+	uint64_t processes;
+	struct sum cpu;
+	struct sum runqueue;
+	struct figure peak_rss; /* of the largest */
+};
+
+struct report {
+	const struct model *model;
+	const struct process *root; /* NULL without a wrapped command */
+	uint64_t start_ns;
+	uint64_t wall_ns;
+	uint64_t processes; /* the lost among them */
+	uint64_t execs;
+	struct sum totals[COUNTER_COUNT];
+	const struct process *largest;	       /* by peak RSS; NULL if there are no processes */
+	VECTOR(struct program_cost) programs;  /* costliest first */
+	VECTOR(const struct process *) failed; /* in order of birth */
+	VECTOR(const struct process *) still_running;
+};
+
+/* For a finished model. Returns 0 or -ENOMEM; either way the report needs report_done(). */
+int report_build(const struct model *model, struct report *report);
+void report_done(struct report *report);

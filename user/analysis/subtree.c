@@ -1,0 +1,177 @@
+#include "analysis/subtree.h"
+
+/* Every process's children, in one array. The slot after the last process holds the tops. */
+struct families {
+	uint32_t *ends;
+	const struct process **members;
+};
+
+static void families_done(struct families *families)
+{
+	free(families->ends);
+	free(families->members);
+}
+
+static int by_id(const void *left, const void *right)
+{
+	return process_id_compare((*(const struct process *const *)left)->id,
+				  (*(const struct process *const *)right)->id);
+}
+
+static void sort_siblings(const struct process **siblings, size_t count)
+{
+	for (size_t at = 1; at < count; at++) {
+		if (by_id(&siblings[at - 1], &siblings[at]) > 0) {
+			qsort(siblings, count, sizeof(const struct process *), by_id);
+			return;
+		}
+	}
+}
+
+/* A subtree follows the links that were cut too, so that a ring is whole from any member. */
+static int gather_families(const struct model *model, bool with_cut_links,
+			   struct families *families)
+{
+	const size_t count = model->processes.count;
+	const size_t links = with_cut_links ? model->cut_links.count : 0;
+	uint32_t *ends = families->ends = calloc(count + 2, sizeof(*ends));
+
+	families->members = calloc(count + links + 1, sizeof(const struct process *));
+	if (!ends || !families->members)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(process, &model->processes)
+	ends[((*process)->parent ? (*process)->parent->index : count) + 1]++;
+	for (size_t at = 0; at < links; at++)
+		ends[model->cut_links.items[at].parent->index + 1]++;
+	for (size_t at = 1; at <= count; at++)
+		ends[at] += ends[at - 1];
+	VECTOR_FOR_EACH(process, &model->processes)
+	families->members[ends[(*process)->parent ? (*process)->parent->index : count]++] =
+		*process;
+	for (size_t at = 0; at < links; at++)
+		families->members[ends[model->cut_links.items[at].parent->index]++] =
+			model->cut_links.items[at].child;
+	return 0;
+}
+
+static void add_family(struct subtree *tree, const struct families *families, size_t slot,
+		       uint32_t parent)
+{
+	const uint32_t first = slot ? families->ends[slot - 1] : 0;
+	const uint32_t depth = parent == NO_NODE ? 0 : tree->nodes.items[parent].depth + 1;
+
+	sort_siblings(families->members + first, families->ends[slot] - first);
+	for (uint32_t at = first; at < families->ends[slot]; at++) {
+		/* Each process has one parent, so only the root can be reached twice. */
+		if (families->members[at] == tree->root)
+			tree->cycles_broken++;
+		else
+			tree->nodes.items[tree->nodes.count++] = (struct subtree_node){
+				.process = families->members[at], .parent = parent, .depth = depth
+			};
+	}
+}
+
+int subtree_build(const struct model *model, const struct process *root, struct subtree *ret_tree)
+{
+	CLEANUP(families_done) struct families families = { 0 };
+	struct subtree tree = { .model = model, .root = root };
+
+	if (gather_families(model, root, &families) < 0 ||
+	    vector_reserve(&tree.nodes, model->processes.count + 1) < 0)
+		return -ENOMEM;
+	if (root) {
+		tree.nodes.items[tree.nodes.count++] =
+			(struct subtree_node){ .process = root, .parent = NO_NODE };
+	} else {
+		add_family(&tree, &families, model->processes.count, NO_NODE);
+		tree.cycles_broken = (uint32_t)model->cut_links.count;
+	}
+	tree.top_count = (uint32_t)tree.nodes.count;
+	for (uint32_t at = 0; at < tree.nodes.count; at++) {
+		struct subtree_node *node = &tree.nodes.items[at];
+
+		node->first_child = (uint32_t)tree.nodes.count;
+		add_family(&tree, &families, node->process->index, at);
+		node->child_count = (uint32_t)tree.nodes.count - node->first_child;
+	}
+	*ret_tree = tree;
+	return 0;
+}
+
+void subtree_done(struct subtree *tree)
+{
+	vector_done(&tree->nodes);
+}
+
+bool subtree_is_whole(const struct subtree *tree)
+{
+	return tree->nodes.count == tree->model->processes.count &&
+	       (!tree->root || process_id_equal(tree->root->id, tree->model->root));
+}
+
+bool may_own_loss(const struct model *model, const struct process *process)
+{
+	const struct loss *loss = &model->loss;
+
+	if (loss->gaps)
+		return true;
+	return (loss->spill.processes || loss->is_estimate || model_is_short(model)) &&
+	       process->id.start_ns <= loss->to_ns &&
+	       (!process->outcome.end_ns || process->outcome.end_ns >= loss->from_ns);
+}
+
+struct sum subtree_sum(const struct subtree *tree, figure_adder *add, const void *context)
+{
+	struct sum sum = { 0 };
+
+	VECTOR_FOR_EACH(node, &tree->nodes)
+	add(context, node->process, &sum);
+	return sum;
+}
+
+struct sum *subtree_roll_up(const struct subtree *tree, figure_adder *add, const void *context)
+{
+	struct sum *sums = calloc(tree->nodes.count + 1, sizeof(*sums));
+
+	for (size_t at = tree->nodes.count; sums && at-- > 0;) {
+		const struct subtree_node *node = &tree->nodes.items[at];
+
+		add(context, node->process, &sums[at]);
+		for (uint32_t child = 0; child < node->child_count; child++)
+			sum_merge(&sums[at], &sums[node->first_child + child]);
+	}
+	return sums;
+}
+
+struct account {
+	const struct model *model;
+	enum metric metric;
+};
+
+static void add_account(const void *context, const struct process *process, struct sum *sum)
+{
+	const struct account *account = context;
+
+	sum_add(sum, metric_read(account->model, process, account->metric));
+	if (may_own_loss(account->model, process))
+		sum_understate(sum);
+}
+
+struct sum subtree_total(const struct subtree *tree, enum metric metric)
+{
+	const struct account account = { tree->model, metric };
+
+	return subtree_is_whole(tree) ? metric_total(tree->model, metric) :
+					subtree_sum(tree, add_account, &account);
+}
+
+struct sum *subtree_account_roll_up(const struct subtree *tree, enum metric metric)
+{
+	const struct account account = { tree->model, metric };
+	struct sum *sums = subtree_roll_up(tree, add_account, &account);
+
+	if (sums && tree->root && subtree_is_whole(tree))
+		sums[0] = metric_total(tree->model, metric);
+	return sums;
+}

@@ -1,0 +1,40 @@
+/* A borrowed run of arbitrary bytes. It may hold NULs and need not end in one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+struct bytes {
+	const char *data;
+	size_t length;
+};
+
+static inline struct bytes bytes_of(const char *string)
+{
+	return (struct bytes){ string, string ? strlen(string) : 0 };
+}
+
+static inline bool bytes_equal(struct bytes a, struct bytes b)
+{
+	return a.length == b.length && (!a.length || !memcmp(a.data, b.data, a.length));
+}
+
+static inline bool bytes_is(struct bytes bytes, const char *string)
+{
+	return bytes_equal(bytes, bytes_of(string));
+}
+
+static inline bool bytes_start_with(struct bytes bytes, struct bytes prefix)
+{
+	return bytes.length >= prefix.length &&
+	       bytes_equal((struct bytes){ bytes.data, prefix.length }, prefix);
+}
+
+int bytes_compare(struct bytes a, struct bytes b);
+
+/* What follows the last slash. */
+struct bytes bytes_base_name(struct bytes path);
+
+/* Takes from `rest` up to the next separator, or its end. False when nothing is left. */
+bool bytes_split(struct bytes *rest, char separator, struct bytes *ret_field);

@@ -1,0 +1,27 @@
+/* Errors travel as a negative errno and a sentence; only the command layer prints them. */
+#pragma once
+
+#include "base/macros.h"
+
+/* One line that names the cause and, where there is one, the remedy. */
+struct failure {
+	char text[768];
+};
+
+void failure_write(struct failure *failure, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Sets the sentence and gives `error` back: `return fail(failure, -EINVAL, "...");` */
+#define fail(failure, error, ...)                                                                  \
+	({                                                                                         \
+		int error_ = (error);                                                              \
+		failure_write(failure, __VA_ARGS__);                                               \
+		error_;                                                                            \
+	})
+
+/* The sentence, or the errno's own if none was set. */
+const char *failure_text(const struct failure *failure, int error);
+
+/* Prints "ptally: " and the message on standard error, as one safe line. */
+void log_message(const char *format, ...) PRINTF_LIKE(1, 2);
+
+#define log_warning(...) log_message("warning: " __VA_ARGS__)

@@ -1,0 +1,45 @@
+/* A hash set of pointers that the caller owns, hashes and compares. A zeroed set is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/bytes.h"
+
+struct hash_slot {
+	uint64_t hash;
+	void *item;
+};
+
+struct hash_set {
+	struct hash_slot *slots;
+	size_t capacity;
+	size_t count;
+};
+
+typedef bool hash_matches(const void *item, const void *key);
+
+/* Both hashes are keyed anew in each run, so that a recording cannot be built to collide. */
+uint64_t hash_bytes(struct bytes bytes);
+uint64_t hash_pair(uint64_t a, uint64_t b);
+
+/* Returns 0 or -ENOMEM. The item must not be in the set. */
+int hash_set_add(struct hash_set *set, uint64_t hash, void *item);
+void hash_set_remove(struct hash_set *set, uint64_t hash, const void *item);
+void hash_set_done(struct hash_set *set);
+
+/* Visits the items in no useful order. `*position` starts at zero; NULL is the end. */
+void *hash_set_next(const struct hash_set *set, size_t *position);
+
+static inline void *hash_set_find(const struct hash_set *set, uint64_t hash, hash_matches *matches,
+				  const void *key)
+{
+	if (!set->count)
+		return NULL;
+	for (size_t at = hash;; at++) {
+		const struct hash_slot *slot = &set->slots[at & (set->capacity - 1)];
+
+		if (!slot->item || (slot->hash == hash && matches(slot->item, key)))
+			return slot->item;
+	}
+}

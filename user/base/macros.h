@@ -1,0 +1,79 @@
+/* Small macros for all of user space, scope-based cleanup among them. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+/* -1, 0 or 1, for comparison functions. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define PRINTF_LIKE(format_at, arguments_at)                                                       \
+	__attribute__((format(printf, format_at, arguments_at)))
+
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define CLEANUP_FREE CLEANUP(free_pointed)
+#define CLEANUP_CLOSE CLEANUP(close_pointed)
+#define CLEANUP_FCLOSE CLEANUP(fclose_pointed)
+
+/* Defines `type_free_pointed`, for CLEANUP, from a `type_free` that accepts NULL. */
+#define DEFINE_CLEANUP(type)                                                                       \
+	static inline void type##_free_pointed(struct type **pointer)                              \
+	{                                                                                          \
+		type##_free(*pointer);                                                             \
+	}
+
+/* Hands ownership on, so that the scope's cleanup finds nothing. */
+#define TAKE_POINTER(pointer)                                                                      \
+	({                                                                                         \
+		typeof(pointer) taken_ = (pointer);                                                \
+		(pointer) = NULL;                                                                  \
+		taken_;                                                                            \
+	})
+
+static inline int take_fd(int *fd)
+{
+	const int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
+static inline void free_pointed(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+static inline void close_pointed(int *fd)
+{
+	if (*fd >= 0)
+		(void)close(take_fd(fd));
+}
+
+static inline void fclose_pointed(FILE **file)
+{
+	if (*file)
+		(void)fclose(*file);
+}
+
+static inline uint64_t saturating_add(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline uint64_t saturating_sub(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
+/* value * numerator / denominator, without overflow on the way. The denominator is not zero. */
+static inline uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+	const unsigned __int128 scaled = (unsigned __int128)value * numerator / denominator;
+
+	return scaled > UINT64_MAX ? UINT64_MAX : (uint64_t)scaled;
+}

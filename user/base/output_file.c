@@ -1,0 +1,231 @@
+#include "base/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/units.h"
+
+enum {
+	LINK_LIMIT = 40
+};
+
+struct path_walk {
+	char rest[2 * PATH_MAX];
+	uint32_t links;
+	bool exists;
+	struct stat status; /* of the last component, if it exists */
+};
+
+static bool is_trusted(uid_t owner)
+{
+	uint64_t invoker = 0;
+
+	if (geteuid() != 0 || owner == 0)
+		return true;
+	const char *sudo_uid = getenv("SUDO_UID");
+
+	return sudo_uid && parse_count(sudo_uid, &invoker) == 0 && invoker == owner;
+}
+
+static int change_directory(struct output_file *file, const char *name, int flags)
+{
+	const int fd = openat(file->directory_fd < 0 ? AT_FDCWD : file->directory_fd, name,
+			      O_PATH | O_DIRECTORY | O_CLOEXEC | flags);
+
+	if (fd < 0)
+		return -errno;
+	close_pointed(&file->directory_fd);
+	file->directory_fd = fd;
+	return 0;
+}
+
+/* The links in /proc name open files, not paths, and only the kernel can follow them. */
+static bool is_in_proc(int directory_fd)
+{
+	struct statfs system;
+
+	return fstatfs(directory_fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+static int expand_link(struct path_walk *walk, int link_fd)
+{
+	char expanded[sizeof(walk->rest)];
+	const ssize_t length = readlinkat(link_fd, "", expanded, PATH_MAX);
+
+	if (length < 0)
+		return -errno;
+	if (++walk->links > LINK_LIMIT)
+		return -ELOOP;
+	if ((size_t)length + strlen(walk->rest) >= sizeof(expanded))
+		return -ENAMETOOLONG;
+	memcpy(expanded + length, walk->rest, strlen(walk->rest) + 1);
+	memcpy(walk->rest, expanded, sizeof(expanded));
+	return 0;
+}
+
+static int take_component(struct output_file *file, struct path_walk *walk)
+{
+	const char *start = walk->rest + strspn(walk->rest, "/");
+	const size_t length = strcspn(start, "/");
+
+	if (!length)
+		return -EISDIR;
+	if (length >= sizeof(file->name))
+		return -ENAMETOOLONG;
+	memcpy(file->name, start, length);
+	file->name[length] = '\0';
+	memmove(walk->rest, start + length, strlen(start + length) + 1);
+	return 0;
+}
+
+/* Returns 1 while there is more to walk, then 0; -EPERM for a link that is not trusted. */
+static int walk_component(struct output_file *file, struct path_walk *walk)
+{
+	int result = take_component(file, walk);
+	const bool is_last = !walk->rest[0];
+
+	if (result < 0)
+		return result;
+	CLEANUP_CLOSE int fd =
+		openat(file->directory_fd, file->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	walk->exists = fd >= 0;
+	if (fd < 0 || fstat(fd, &walk->status) < 0)
+		return is_last && errno == ENOENT ? 0 : -errno;
+	const bool is_link = S_ISLNK(walk->status.st_mode);
+
+	if (is_link && !is_in_proc(file->directory_fd)) {
+		result = is_trusted(walk->status.st_uid) ? expand_link(walk, fd) : -EPERM;
+		if (result == 0 && walk->rest[0] == '/')
+			result = change_directory(file, "/", 0);
+		return result ?: 1;
+	}
+	return is_last ? 0 : change_directory(file, file->name, is_link ? 0 : O_NOFOLLOW) ?: 1;
+}
+
+static int open_draft(struct output_file *file)
+{
+	(void)snprintf(file->draft_name, sizeof(file->draft_name), ".ptally-%016" PRIx64,
+		       hash_pair((uint64_t)getpid(), clock_ns(CLOCK_REALTIME)));
+	file->fd = openat(file->directory_fd, file->draft_name,
+			  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	file->is_regular = file->fd >= 0;
+	if (file->fd >= 0)
+		return 0;
+	file->draft_name[0] = '\0';
+	return -errno;
+}
+
+static int open_stream(struct output_file *file, const struct stat *expected)
+{
+	const bool is_proc_link = S_ISLNK(expected->st_mode);
+	struct stat status;
+
+	if (S_ISDIR(expected->st_mode))
+		return -EISDIR;
+	if (!is_proc_link && !is_trusted(expected->st_uid))
+		return -EPERM;
+	file->fd = openat(file->directory_fd, file->name,
+			  O_WRONLY | O_NOCTTY | O_CLOEXEC | (is_proc_link ? O_APPEND : O_NOFOLLOW));
+	if (file->fd < 0 || fstat(file->fd, &status) < 0)
+		return -errno;
+	return is_proc_link || status.st_ino == expected->st_ino ? 0 : -EPERM;
+}
+
+static int open_path(struct output_file *file)
+{
+	struct path_walk walk = { 0 };
+	int result;
+
+	if (!file->path[0])
+		return -ENOENT;
+	if (strlen(file->path) >= PATH_MAX)
+		return -ENAMETOOLONG;
+	memcpy(walk.rest, file->path, strlen(file->path));
+	result = change_directory(file, file->path[0] == '/' ? "/" : ".", 0) ?: 1;
+	while (result > 0)
+		result = walk_component(file, &walk);
+	if (result < 0)
+		return result;
+	if (walk.exists && !S_ISREG(walk.status.st_mode))
+		return open_stream(file, &walk.status);
+	/* Renaming would get round the permissions of a file that was made read-only. */
+	if (walk.exists && faccessat(file->directory_fd, file->name, W_OK, AT_EACCESS) < 0)
+		return -errno;
+	return open_draft(file);
+}
+
+int output_file_open(struct output_file *file, const char *path, struct failure *failure)
+{
+	int result;
+
+	*file = OUTPUT_FILE_NONE;
+	file->path = path;
+	if (!strcmp(path, "-")) {
+		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+		result = file->fd < 0 ? -errno : 0;
+	} else {
+		result = open_path(file);
+	}
+	if (result == -EPERM && geteuid() == 0)
+		return fail(
+			failure, result,
+			"cannot write %s: '%s' is a link or special file of another user, which "
+			"root does not follow; name the real file",
+			path, file->name);
+	if (result < 0)
+		return fail(failure, result, "cannot write %s: %s; choose another path", path,
+			    strerror(-result));
+	return 0;
+}
+
+int output_file_commit(struct output_file *file, struct failure *failure)
+{
+	if (!file->draft_name[0])
+		return 0;
+	if (renameat(file->directory_fd, file->draft_name, file->directory_fd, file->name) < 0)
+		return fail(failure, -errno, "cannot write %s: %s; choose another path", file->path,
+			    strerror(errno));
+	file->draft_name[0] = '\0';
+	return 0;
+}
+
+void output_file_done(struct output_file *file)
+{
+	if (file->draft_name[0])
+		(void)unlinkat(file->directory_fd, file->draft_name, 0);
+	file->draft_name[0] = '\0';
+	close_pointed(&file->fd);
+	close_pointed(&file->directory_fd);
+}
+
+int open_spool(struct failure *failure)
+{
+	const char *preferred = getenv("TMPDIR");
+	const char *const directories[] = { preferred && *preferred ? preferred : "/tmp", "/tmp",
+					    "/var/tmp", "/dev/shm" };
+	int error = 0;
+
+	for (size_t at = 0; at < ARRAY_SIZE(directories); at++) {
+		char path[PATH_MAX];
+
+		(void)snprintf(path, sizeof(path), "%s/.ptally-XXXXXX", directories[at]);
+		const int fd = mkostemp(path, O_CLOEXEC);
+
+		if (fd >= 0) {
+			(void)unlink(path);
+			return fd;
+		}
+		error = error ?: -errno;
+	}
+	return fail(failure, error, "cannot make a temporary file in %s: %s; set TMPDIR, or use -o",
+		    directories[0], strerror(-error));
+}

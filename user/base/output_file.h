@@ -1,0 +1,33 @@
+/*
+ * A file that the user named for output. An existing one is replaced only on commit, and root never
+ * follows a symbolic link, or opens a pipe or device, that another user could have planted.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/failure.h"
+
+struct output_file {
+	const char *path; /* as typed; "-" is standard output */
+	int fd;		  /* readable too if `is_regular` */
+	int directory_fd;
+	bool is_regular;
+	char name[256];
+	char draft_name[40]; /* empty once committed */
+};
+
+#define OUTPUT_FILE_NONE ((struct output_file){ .fd = -1, .directory_fd = -1 })
+
+/* Files get mode 0600, as arguments can hold secrets. All return 0 or a negative errno. */
+int output_file_open(struct output_file *file, const char *path, struct failure *failure);
+
+/* Gives the file its name. Writing can go on afterwards. */
+int output_file_commit(struct output_file *file, struct failure *failure);
+
+/* Removes the file unless it was committed. */
+void output_file_done(struct output_file *file);
+
+/* A file without a name, in the temporary directory. Returns a descriptor or a negative errno. */
+int open_spool(struct failure *failure);

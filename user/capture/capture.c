@@ -1,0 +1,474 @@
+#include "capture/capture.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/version.h"
+#include "capture/cgroup_paths.h"
+#include "capture/host.h"
+#include "capture/programs.h"
+#include "capture/translate.h"
+
+#define DRAIN_NS (100 * NS_PER_MS)
+#define PROMPT_DRAIN_NS (25 * NS_PER_MS)
+/* Dead tasks hold their map entries until they are settled, however rare the samples are. */
+#define SETTLE_NS NS_PER_S
+/* Tearing down a large address space takes a while, but a hung exit must not hang ptally. */
+#define DYING_PATIENCE_NS (3 * NS_PER_S)
+
+enum {
+	DEFAULT_RING_BYTES = 4 << 20,
+	DEFAULT_MAX_TASKS = 16384,
+	PASS_LIMIT = 4096,
+	ADOPTION_PASS_LIMIT = 32,
+	/* A fault is counted just before its spill is added, so the books are read twice. */
+	READS_AFTER_FAULT = 2,
+};
+
+struct capture {
+	struct capture_options options;
+	struct programs *programs;
+	volatile struct wire_control *control;
+	struct translator translator;
+	struct event_sink sink;
+	int poll_fd;
+	int timer_fd;
+	uint64_t clock_offset_ns;
+	uint64_t next_sample_ns;
+	uint64_t swept_ns;
+	uint64_t checked_ns;
+	uint32_t epoch;
+	uint32_t awaited_root;
+	/* Counted since the last sweep. */
+	uint64_t exits;
+	uint64_t earlier_exits;
+	uint64_t closes;
+	uint64_t skipped;
+	uint32_t loss_reads_due;
+	bool needs_repair;
+	struct faults_event faults;
+};
+
+uint64_t capture_now_ns(const struct capture *capture)
+{
+	return clock_ns(CLOCK_BOOTTIME) + capture->clock_offset_ns;
+}
+
+static int emit(struct capture *capture, struct event event)
+{
+	event.time_ns = event.time_ns ?: capture_now_ns(capture);
+	return capture->sink.take(capture->sink.context, &event);
+}
+
+static int pass_on(void *context, const struct event *event)
+{
+	struct capture *capture = context;
+	const int result = capture->sink.take(capture->sink.context, event);
+
+	capture->exits += event->kind == EVENT_EXIT;
+	capture->closes += event->kind == EVENT_REST || (event->kind == EVENT_READING &&
+							 (event->reading.flags & READING_CLOSES));
+	if (result < 0 || !capture->awaited_root || event->kind != EVENT_IMAGE ||
+	    event->subject.id.pid != capture->awaited_root)
+		return result;
+	capture->awaited_root = 0;
+	return emit(capture, (struct event){ .kind = EVENT_ROOT, .root = event->subject.id });
+}
+
+static int drain(struct capture *capture)
+{
+	const int result =
+		programs_drain(capture->programs, translate_record, &capture->translator);
+
+	return MIN(result, 0);
+}
+
+static int kernel_failed(struct failure *failure, int error, const char *action)
+{
+	return fail(failure, error, "cannot %s: %s; 'ptally doctor' checks this host", action,
+		    strerror(-error));
+}
+
+/* The kernel's clock, read between two of ours, differs only in a time namespace. */
+static int learn_context(struct capture *capture, struct failure *failure)
+{
+	uint64_t narrowest_ns = UINT64_MAX;
+
+	for (uint32_t attempt = 0; attempt < 4; attempt++) {
+		const uint64_t before_ns = clock_ns(CLOCK_BOOTTIME);
+		const int result = programs_learn_context(capture->programs);
+		const uint64_t span_ns = clock_ns(CLOCK_BOOTTIME) - before_ns;
+		const uint64_t offset_ns = capture->control->now_ns - before_ns;
+
+		if (result < 0)
+			return kernel_failed(failure, result, "run a BPF program");
+		if (span_ns < narrowest_ns)
+			capture->clock_offset_ns = offset_ns <= span_ns ? 0 : offset_ns;
+		narrowest_ns = MIN(narrowest_ns, span_ns);
+	}
+	return 0;
+}
+
+static int check_pid(uint32_t pid, struct failure *failure)
+{
+	CLEANUP_CLOSE int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (fd >= 0 || (errno != ESRCH && errno != EINVAL && errno != ENOENT))
+		return 0;
+	return fail(failure, -ESRCH,
+		    "no process has pid %u; give a process's id, not a thread's, as this pid "
+		    "namespace numbers it",
+		    pid);
+}
+
+static int open_timer(struct capture *capture)
+{
+	struct epoll_event on_timer = { .events = EPOLLIN };
+	/* Level-triggered, it would stay ready for as long as any record is waiting. */
+	struct epoll_event on_filling = { .events = EPOLLIN | EPOLLET };
+
+	capture->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	capture->timer_fd = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (capture->poll_fd < 0 || capture->timer_fd < 0 ||
+	    epoll_ctl(capture->poll_fd, EPOLL_CTL_ADD, capture->timer_fd, &on_timer) < 0 ||
+	    epoll_ctl(capture->poll_fd, EPOLL_CTL_ADD, programs_ring_fd(capture->programs),
+		      &on_filling) < 0)
+		return -errno;
+	return 0;
+}
+
+static void choose_sizes(struct capture_options *options)
+{
+	const struct scope *scope = &options->scope;
+	const bool finds_tasks = scope->is_all || scope->cgroup_count || scope->pid_count;
+	const uint32_t present = finds_tasks ? host_thread_count() : 0;
+
+	options->ring_bytes = options->ring_bytes ?: DEFAULT_RING_BYTES;
+	options->max_tasks = options->max_tasks ?: MAX(2 * present, (uint32_t)DEFAULT_MAX_TASKS);
+}
+
+static int load_for_scope(struct capture *capture, struct failure *failure)
+{
+	const struct scope *scope = &capture->options.scope;
+	struct wire_cgroup_key cgroups[SCOPE_LIMIT];
+	struct failure finding;
+	int result = check_kernel(failure);
+
+	if (result < 0)
+		return result;
+	result = check_privileges(&finding);
+	if (result < 0)
+		return fail(failure, result, "%s", finding.text);
+	for (uint32_t at = 0; result == 0 && at < scope->pid_count; at++)
+		result = check_pid(scope->pids[at], failure);
+	for (uint32_t at = 0; result == 0 && at < scope->cgroup_count; at++)
+		result = resolve_cgroup(scope->cgroups[at], &cgroups[at], failure);
+	result = result ?: programs_load(&capture->options, &capture->programs, failure);
+	for (uint32_t at = 0; result == 0 && at < scope->cgroup_count; at++)
+		result = programs_watch_cgroup(capture->programs, cgroups[at]);
+	return result;
+}
+
+int capture_open(const struct capture_options *options, struct capture **ret_capture,
+		 struct failure *failure)
+{
+	CLEANUP(capture_free_pointed) struct capture *capture = calloc(1, sizeof(*capture));
+
+	if (!capture)
+		return -ENOMEM;
+	capture->poll_fd = capture->timer_fd = -1;
+	capture->options = *options;
+	capture->translator.sink = (struct event_sink){ .take = pass_on, .context = capture };
+	capture->translator.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
+	choose_sizes(&capture->options);
+	int result = load_for_scope(capture, failure);
+
+	if (result < 0)
+		return result;
+	capture->control = programs_control(capture->programs);
+	result = learn_context(capture, failure) ?: open_timer(capture);
+	if (result == 0)
+		*ret_capture = TAKE_POINTER(capture);
+	return result;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	close_pointed(&capture->poll_fd);
+	close_pointed(&capture->timer_fd);
+	programs_free(capture->programs);
+	translator_done(&capture->translator);
+	free(capture);
+}
+
+/* A pass that fills the ring stops, and goes on once that is drained. */
+static int seed(struct capture *capture, uint32_t pid, struct failure *failure)
+{
+	volatile struct wire_control *control = capture->control;
+	uint32_t adopting_passes = 0;
+
+	for (uint32_t pass = 0; pass < PASS_LIMIT; pass++) {
+		control->seed_adopted = control->seed_unfinished = 0;
+		int result = programs_seed(capture->programs, pid);
+
+		if (result < 0)
+			return kernel_failed(failure, result, "list the running tasks");
+		result = drain(capture);
+		if (result < 0)
+			return result;
+		if (!control->seed_unfinished &&
+		    (pid || !control->seed_adopted || ++adopting_passes == ADOPTION_PASS_LIMIT))
+			break;
+	}
+	return 0;
+}
+
+static int sweep(struct capture *capture, uint32_t flags, struct failure *failure)
+{
+	const volatile struct wire_census *census = &capture->control->census;
+
+	capture->epoch += flags & WIRE_SWEEP_SAMPLE ? 1 : 0;
+	for (uint32_t pass = 0; pass < PASS_LIMIT; pass++) {
+		int result = programs_sweep(capture->programs, capture->epoch, flags);
+
+		if (result < 0)
+			return kernel_failed(failure, result, "sweep the BPF maps");
+		capture->needs_repair |= census->undescribed;
+		capture->translator.census =
+			(struct sweep_event){ census->living_threads, census->threads,
+					      census->processes };
+		result = drain(capture);
+		if (result < 0)
+			return result;
+		if (!census->unfinished)
+			break;
+	}
+	capture->exits = capture->earlier_exits = capture->closes = 0;
+	capture->swept_ns = capture_now_ns(capture);
+	return 0;
+}
+
+static int take_spill(void *capture, uint64_t cgroup, const struct wire_spill *spill)
+{
+	return emit(capture, (struct event){ .kind = EVENT_SPILL,
+					     .spill = { cgroup, translate_spill(spill) } });
+}
+
+static int report_faults(struct capture *capture, struct failure *failure)
+{
+	struct faults_event faults = { .since_ns = capture->checked_ns };
+	const uint64_t *before = capture->faults.count;
+
+	capture->checked_ns = capture_now_ns(capture);
+	const int result = programs_read_faults(capture->programs, faults.count);
+
+	if (result < 0)
+		return kernel_failed(failure, result, "read a BPF map");
+	faults.count[FAULT_SKIPPED] = capture->skipped;
+	if (!memcmp(faults.count, before, sizeof(faults.count)))
+		return 0;
+	if (faults.count[FAULT_RING_FULL] != before[FAULT_RING_FULL] ||
+	    faults.count[FAULT_MAP_FULL] != before[FAULT_MAP_FULL] ||
+	    faults.count[FAULT_SKIPPED] != before[FAULT_SKIPPED]) {
+		capture->loss_reads_due = READS_AFTER_FAULT;
+		capture->needs_repair = true;
+	}
+	capture->faults = faults;
+	return emit(capture, (struct event){ .kind = EVENT_FAULTS, .faults = faults });
+}
+
+static int collect_loss(struct capture *capture, struct failure *failure)
+{
+	const int result = report_faults(capture, failure);
+
+	if (result < 0 || !capture->loss_reads_due)
+		return result;
+	capture->loss_reads_due--;
+	return sweep(capture, WIRE_SWEEP_PROCESSES, failure) ?:
+		       programs_read_spill(capture->programs, take_spill, capture);
+}
+
+/* While the maps are full, looking for the tasks that were left out would only fail again. */
+static int repair(struct capture *capture, struct failure *failure)
+{
+	if (!capture->needs_repair ||
+	    capture->translator.census.threads > capture->options.max_tasks / 8 * 7)
+		return 0;
+	capture->needs_repair = false;
+	return seed(capture, 0, failure);
+}
+
+static int sample(struct capture *capture, struct failure *failure)
+{
+	capture->skipped = programs_skipped(capture->programs);
+	return sweep(capture, WIRE_SWEEP_SAMPLE, failure) ?: repair(capture, failure);
+}
+
+static int rest_until_due(struct capture *capture)
+{
+	const uint64_t drain_ns = capture->options.is_prompt ? PROMPT_DRAIN_NS : DRAIN_NS;
+	const uint64_t to_sample_ns =
+		saturating_sub(capture->next_sample_ns, capture_now_ns(capture));
+	const struct itimerspec timer = { .it_value =
+						  timespec_of(MIN(drain_ns, to_sample_ns) + 1) };
+
+	if (timerfd_settime(capture->timer_fd, 0, &timer, NULL) < 0)
+		return -errno;
+	return capture->sink.idle ? capture->sink.idle(capture->sink.context) : 0;
+}
+
+static void describe_scope(const struct scope *scope, struct buffer *text)
+{
+	if (scope->is_all)
+		buffer_add_string(text, " --all");
+	for (uint32_t at = 0; at < scope->pid_count; at++)
+		buffer_printf(text, " --pid %u", scope->pids[at]);
+	for (uint32_t at = 0; at < scope->cgroup_count; at++)
+		buffer_printf(text, " --cgroup %s", scope->cgroups[at]);
+}
+
+static int emit_start(struct capture *capture)
+{
+	CLEANUP(buffer_done) struct buffer scope = { 0 };
+	const struct capture_options *options = &capture->options;
+	const struct label boot_id = host_boot_id();
+	struct utsname system = { 0 };
+	cpu_set_t cpus;
+
+	(void)uname(&system);
+	describe_scope(&options->scope, &scope);
+	const struct start_event start = {
+		.unix_ns = clock_ns(CLOCK_REALTIME) -
+			   (capture_now_ns(capture) - capture->control->start_ns),
+		.interval_ns = options->interval_ns,
+		.flags = (options->has_args ? CAPTURE_ARGS : 0U) |
+			 (options->has_states ? CAPTURE_STATES : 0U),
+		.supported_counters = capture->control->supported_counters,
+		.cpus = (uint32_t)(options->scope.is_all ||
+						   sched_getaffinity(0, sizeof(cpus), &cpus) ?
+					   sysconf(_SC_NPROCESSORS_ONLN) :
+					   CPU_COUNT(&cpus)),
+		.max_tasks = options->max_tasks,
+		.ring_bytes = options->ring_bytes,
+		.host = bytes_of(system.nodename),
+		.boot_id = bytes_of(boot_id.text),
+		.kernel = bytes_of(system.release),
+		.version = bytes_of(PTALLY_VERSION),
+		.scope = bytes_of(scope.length ? buffer_string(&scope) + 1 : ""),
+	};
+
+	return emit(capture, (struct event){ .kind = EVENT_START,
+					     .time_ns = capture->control->start_ns,
+					     .start = start });
+}
+
+int capture_start(struct capture *capture, struct event_sink sink, struct failure *failure)
+{
+	const struct scope *scope = &capture->options.scope;
+	volatile struct wire_control *control = capture->control;
+
+	capture->sink = sink;
+	control->start_ns = capture->checked_ns = capture_now_ns(capture);
+	int result = emit_start(capture);
+
+	for (uint32_t at = 0; result == 0 && at < scope->pid_count; at++)
+		result = programs_add_root(capture->programs, scope->pids[at], control->start_ns);
+	control->phase = WIRE_PHASE_SEEDING;
+	if (result == 0 && (scope->is_all || scope->pid_count || scope->cgroup_count))
+		result = seed(capture, 0, failure) ?: sample(capture, failure);
+	control->phase = WIRE_PHASE_RUNNING;
+	capture->swept_ns = capture_now_ns(capture);
+	capture->next_sample_ns = saturating_add(capture->swept_ns, capture->options.interval_ns);
+	return result ?: rest_until_due(capture);
+}
+
+int capture_add_command(struct capture *capture, uint32_t pid, struct failure *failure)
+{
+	capture->awaited_root = pid;
+	const int result =
+		programs_add_root(capture->programs, pid, capture_now_ns(capture) + NS_PER_MS) ?:
+			seed(capture, pid, failure);
+
+	if (result == 0 && capture->awaited_root)
+		return fail(failure, -ESRCH, "cannot track the command; raise --max-tasks");
+	return result ?: rest_until_due(capture);
+}
+
+int capture_fd(const struct capture *capture)
+{
+	return capture->poll_fd;
+}
+
+static bool has_late_settlements(const struct capture *capture, uint64_t now_ns)
+{
+	const uint64_t waiting = saturating_sub(capture->earlier_exits, capture->closes);
+
+	return now_ns - capture->swept_ns >= SETTLE_NS + DRAIN_NS ||
+	       waiting > (capture->options.is_prompt ? 0 : capture->options.max_tasks / 8);
+}
+
+int capture_pump(struct capture *capture, struct failure *failure)
+{
+	struct epoll_event ready[2];
+
+	(void)epoll_wait(capture->poll_fd, ready, ARRAY_SIZE(ready), 0);
+	capture->earlier_exits = capture->exits;
+	int result = drain(capture) ?: collect_loss(capture, failure);
+	const uint64_t now_ns = capture_now_ns(capture);
+	const uint64_t interval_ns = capture->options.interval_ns;
+
+	if (result == 0 && now_ns >= capture->next_sample_ns) {
+		/* On the beat, unless whole beats were missed. */
+		const bool is_behind = now_ns - capture->next_sample_ns > interval_ns / 2;
+
+		capture->next_sample_ns =
+			saturating_add(is_behind ? now_ns : capture->next_sample_ns, interval_ns);
+		result = sample(capture, failure);
+	} else if (result == 0 && has_late_settlements(capture, now_ns)) {
+		result = sweep(capture, 0, failure);
+	}
+	return result ?: rest_until_due(capture);
+}
+
+int capture_sweep(struct capture *capture, struct failure *failure)
+{
+	return sample(capture, failure) ?: rest_until_due(capture);
+}
+
+static int settle_the_dying(struct capture *capture, struct failure *failure)
+{
+	const uint64_t give_up_ns = capture_now_ns(capture) + DYING_PATIENCE_NS;
+
+	for (uint64_t pause_ns = 50 * NS_PER_US;; pause_ns = MIN(2 * pause_ns, 10 * NS_PER_MS)) {
+		const int result = sweep(capture, 0, failure);
+		const struct timespec pause = timespec_of(pause_ns);
+
+		if (result < 0 || !capture->control->census.dying_threads ||
+		    capture_now_ns(capture) > give_up_ns)
+			return result;
+		(void)nanosleep(&pause, NULL);
+	}
+}
+
+int capture_finish(struct capture *capture, struct failure *failure)
+{
+	int result = drain(capture) ?: collect_loss(capture, failure) ?: repair(capture, failure);
+
+	capture->control->phase = WIRE_PHASE_STOPPING;
+	result = result					    ?:
+			 settle_the_dying(capture, failure) ?:
+			 sweep(capture, WIRE_SWEEP_SAMPLE | WIRE_SWEEP_PROCESSES, failure);
+	capture->skipped = programs_skipped(capture->programs);
+	programs_detach(capture->programs);
+	return result				      ?:
+		       drain(capture)		      ?:
+		       collect_loss(capture, failure) ?:
+		       emit(capture, (struct event){ .kind = EVENT_END });
+}

@@ -1,0 +1,154 @@
+#include "capture/host.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#include "base/io.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
+/* The start of a small file's first line. */
+static struct label first_line(const char *path)
+{
+	CLEANUP(buffer_done) struct buffer contents = { 0 };
+	struct label line = { "" };
+
+	if (read_file(path, 4096, &contents) == 0) {
+		const char *text = buffer_string(&contents);
+
+		(void)snprintf(line.text, sizeof(line.text), "%.*s", (int)strcspn(text, "\n"),
+			       text);
+	}
+	return line;
+}
+
+bool kernel_is_at_least(uint32_t major, uint32_t minor)
+{
+	struct utsname system = { 0 };
+	char *rest;
+
+	(void)uname(&system);
+	const unsigned long found_major = strtoul(system.release, &rest, 10);
+	const unsigned long found_minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
+
+	return found_major > major || (found_major == major && found_minor >= minor);
+}
+
+bool has_capture_privileges(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	const uint64_t narrow = UINT64_C(1) << CAP_BPF | UINT64_C(1) << CAP_PERFMON;
+
+	if (syscall(SYS_capget, &header, sets) < 0)
+		return false;
+	const uint64_t effective = (uint64_t)sets[1].effective << 32 | sets[0].effective;
+
+	return (effective >> CAP_SYS_ADMIN & 1) || (effective & narrow) == narrow;
+}
+
+static bool is_in_user_namespace(void)
+{
+	const struct label map = first_line("/proc/self/uid_map");
+
+	return map.text[0] && !strstr(map.text, "4294967295");
+}
+
+int check_kernel_version(struct failure *finding)
+{
+	struct utsname system = { 0 };
+
+	(void)uname(&system);
+	if (kernel_is_at_least(6, 1))
+		return fail(finding, 0, "Linux %s on %s", system.release, system.machine);
+	return fail(finding, -ENOSYS, "Linux %s is too old; boot 6.1 or later", system.release);
+}
+
+int check_btf(struct failure *finding)
+{
+	struct stat status;
+
+	if (stat(BTF_PATH, &status) == 0 && status.st_size > 0)
+		return fail(finding, 0, BTF_PATH);
+	return fail(finding, -ENOENT,
+		    "the kernel has no BTF (" BTF_PATH " is missing); mount /sys, or boot a kernel "
+		    "built with CONFIG_DEBUG_INFO_BTF=y");
+}
+
+int check_privileges(struct failure *finding)
+{
+	if (is_in_user_namespace())
+		return fail(
+			finding, -EPERM,
+			"BPF needs privileges that root in a user namespace lacks; run ptally on "
+			"the host, with sudo");
+	if (has_capture_privileges())
+		return fail(finding, 0, "CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN");
+	if (geteuid() == 0)
+		return fail(finding, -EPERM,
+			    "this root lacks CAP_BPF and CAP_PERFMON; grant them (for a container, "
+			    "--cap-add BPF --cap-add PERFMON), or use sudo on the host");
+	return fail(finding, -EPERM,
+		    "capturing needs root, or CAP_BPF and CAP_PERFMON; run it with sudo");
+}
+
+int check_lockdown(struct failure *finding)
+{
+	const struct label modes = first_line("/sys/kernel/security/lockdown");
+
+	if (strstr(modes.text, "[confidentiality]"))
+		return fail(
+			finding, -EPERM,
+			"kernel lockdown in confidentiality mode forbids reading kernel memory; "
+			"boot with lockdown=integrity");
+	return fail(finding, 0, "%s",
+		    strstr(modes.text, "[integrity]") ? "integrity mode, which allows tracing" :
+		    modes.text[0]		      ? "off" :
+							"none reported");
+}
+
+int check_kernel(struct failure *failure)
+{
+	struct failure finding;
+	const int result = check_kernel_version(&finding) ?:
+				   check_btf(&finding)	  ?:
+							    check_lockdown(&finding);
+
+	if (result < 0)
+		*failure = finding;
+	return result;
+}
+
+int explain_load_error(int error, struct failure *failure)
+{
+	if (error == -ENOMEM || error == -E2BIG)
+		return fail(
+			failure, error,
+			"no memory for the BPF maps; lower --max-tasks or --buffer-size, or raise "
+			"the cgroup's memory limit");
+	if (error == -EPERM)
+		return fail(
+			failure, error,
+			"the kernel forbids loading BPF programs here; look for a seccomp filter, "
+			"a security module or lockdown, or run ptally on the host");
+	return fail(failure, error,
+		    "the kernel refused the BPF programs (%s); it needs CONFIG_BPF_EVENTS and no "
+		    "lockdown=confidentiality at boot, and PTALLY_DEBUG=1 shows its reasons",
+		    strerror(-error));
+}
+
+uint32_t host_thread_count(void)
+{
+	const struct label load = first_line("/proc/loadavg");
+	const char *slash = strchr(load.text, '/');
+
+	return slash ? (uint32_t)strtoul(slash + 1, NULL, 10) : 0;
+}
+
+struct label host_boot_id(void)
+{
+	return first_line("/proc/sys/kernel/random/boot_id");
+}

@@ -1,0 +1,28 @@
+/* Whether this host can run the programs and, if not, why not. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/failure.h"
+#include "base/units.h"
+
+bool kernel_is_at_least(uint32_t major, uint32_t minor);
+bool has_capture_privileges(void);
+
+/* Each returns 0 or a negative errno, and either way leaves a sentence on what it found. */
+int check_kernel_version(struct failure *finding);
+int check_btf(struct failure *finding);
+int check_privileges(struct failure *finding);
+int check_lockdown(struct failure *finding);
+
+/* What no privilege would mend. On success it leaves no sentence. */
+int check_kernel(struct failure *failure);
+
+/* Returns the error, with the likeliest cause and its remedy. */
+int explain_load_error(int error, struct failure *failure);
+
+/* The threads alive on the whole host, or 0 if /proc does not say. */
+uint32_t host_thread_count(void);
+
+/* Empty if /proc does not say. */
+struct label host_boot_id(void);

@@ -1,0 +1,49 @@
+#include "capture/image_name.h"
+
+enum {
+	COMM_LIMIT = 15,
+	SCRIPT_ARGUMENTS = 3
+};
+
+/* Such as /dev/fd/3 and /proc/self/exe, which say nothing about the program. */
+static bool names_a_descriptor(struct bytes filename)
+{
+	const struct bytes base = bytes_base_name(filename);
+	size_t digits = 0;
+
+	if (!bytes_start_with(filename, bytes_of("/dev/fd/")) &&
+	    !bytes_start_with(filename, bytes_of("/proc/")))
+		return false;
+	while (digits < base.length && base.data[digits] >= '0' && base.data[digits] <= '9')
+		digits++;
+	return digits == base.length || bytes_is(base, "exe");
+}
+
+struct bytes name_of_executed(struct bytes filename, struct bytes exe)
+{
+	return bytes_base_name(filename.length && !names_a_descriptor(filename) ? filename : exe);
+}
+
+static bool was_cut_to(struct bytes name, struct bytes comm)
+{
+	return comm.length == COMM_LIMIT ? bytes_start_with(name, comm) : bytes_equal(name, comm);
+}
+
+struct bytes name_of_running(struct bytes comm, struct bytes exe, struct bytes args)
+{
+	const bool has_args = args.length;
+	struct bytes argument;
+
+	/* A script's path follows its interpreter's, and at most one option. */
+	for (size_t at = 0; at < SCRIPT_ARGUMENTS && bytes_split(&args, '\0', &argument); at++) {
+		struct bytes name = bytes_base_name(argument);
+
+		/* A login shell's begins with a dash. */
+		if (!at && name.length && name.data[0] == '-')
+			name = (struct bytes){ name.data + 1, name.length - 1 };
+		if (name.length && was_cut_to(name, comm))
+			return name;
+	}
+	exe = bytes_base_name(exe);
+	return has_args || !comm.length || was_cut_to(exe, comm) ? exe : comm;
+}

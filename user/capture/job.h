@@ -1,0 +1,53 @@
+/* A wrapped command, started and supervised so that it cannot tell. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "base/failure.h"
+#include "base/vector.h"
+
+enum {
+	STATUS_OWN_FAILURE = 125,
+	STATUS_NOT_RUNNABLE = 126,
+	STATUS_NOT_FOUND = 127
+};
+
+struct job_user {
+	uid_t uid;
+	gid_t gid;
+	char *name; /* NULL to run as ourselves */
+	char *home;
+};
+
+struct job {
+	pid_t pid;
+	bool has_ended;
+	int status;	     /* as a shell would give it, once it has ended */
+	bool is_interrupted; /* a signal asked ptally to end after the command had */
+	int signal_fd;	     /* call job_attend() when this is readable */
+	int gate_fd;
+	struct job_user user;
+	VECTOR(int) inherited_fds;
+	sigset_t inherited_mask;
+	struct sigaction inherited_on_child;
+	bool was_told_to_stop;
+};
+
+/* Call this before opening anything. `user` is a name or number, or NULL. */
+int job_prepare(struct job *job, const char *user, struct failure *failure);
+
+/* Forks the command, which waits. From here on signals are the job's, not ptally's. */
+int job_fork(struct job *job, char *const *argv, struct failure *failure);
+
+/* Lets it call exec. If that fails, the job has ended with status 125, 126 or 127. */
+int job_release(struct job *job, const char *program, struct failure *failure);
+
+/* Closes our copies of the command's descriptors, so that its own closing them is seen. */
+void job_drop_descriptors(struct job *job, bool keeps_stdout);
+
+/* Forwards signals, stops when the command stops, and reaps it. */
+void job_attend(struct job *job);
+
+/* Gives ptally its own signals back. A command that was never released does not run. */
+void job_done(struct job *job);

@@ -1,0 +1,46 @@
+/* The loaded BPF programs and their maps. Nothing else uses libbpf. */
+#pragma once
+
+#include <stdint.h>
+
+#include "capture/capture.h"
+#include "wire.h"
+
+struct programs;
+
+typedef int record_taker(void *context, const void *record, size_t size_bytes);
+typedef int spill_taker(void *context, uint64_t cgroup, const struct wire_spill *spill);
+
+/* The options' sizes must be filled in. All return 0 or a negative errno. */
+int programs_load(const struct capture_options *options, struct programs **ret_programs,
+		  struct failure *failure);
+void programs_free(struct programs *programs);
+DEFINE_CLEANUP(programs)
+
+volatile struct wire_control *programs_control(const struct programs *programs);
+
+/* Fills in the control block's namespace, clock and supported counters. */
+int programs_learn_context(struct programs *programs);
+
+int programs_watch_cgroup(struct programs *programs, struct wire_cgroup_key key);
+int programs_add_root(struct programs *programs, uint32_t pid, uint64_t born_by_ns);
+
+/* One pass over the tasks of that process, or of all if the pid is 0. */
+int programs_seed(struct programs *programs, uint32_t pid);
+
+/* One pass over the maps, which leaves a census in the control block. */
+int programs_sweep(struct programs *programs, uint32_t epoch, uint32_t flags);
+
+/* Edge-triggered: it signals when the ring is filling. */
+int programs_ring_fd(const struct programs *programs);
+
+/* Returns 1 if it stopped after a ring's worth with more to come, else 0, or the taker's error. */
+int programs_drain(struct programs *programs, record_taker *take, void *context);
+
+int programs_read_faults(struct programs *programs, uint64_t ret_counts[WIRE_FAULTS]);
+int programs_read_spill(struct programs *programs, spill_taker *take, void *context);
+
+/* How often the kernel passed over a hook because it was already running on that CPU. */
+uint64_t programs_skipped(const struct programs *programs);
+
+void programs_detach(struct programs *programs);

@@ -1,0 +1,22 @@
+/*
+ * A capture for a wrapped command. With privileges it runs in this process. Without, it runs in a
+ * helper that sudo starts, and the same events arrive over a socket.
+ */
+#pragma once
+
+#include "capture/capture.h"
+
+struct session;
+
+/* Each matches its namesake in capture.h. Opening may ask for a password on the terminal. */
+int session_open(const struct capture_options *options, struct session **ret_session,
+		 struct failure *failure);
+void session_free(struct session *session);
+DEFINE_CLEANUP(session)
+
+int session_start(struct session *session, struct event_sink sink, struct failure *failure);
+int session_add_command(struct session *session, uint32_t pid, struct failure *failure);
+int session_fd(const struct session *session);
+int session_pump(struct session *session, struct failure *failure);
+int session_sweep(struct session *session, struct failure *failure);
+int session_finish(struct session *session, struct failure *failure);

@@ -1,0 +1,275 @@
+#include "capture/translate.h"
+
+#include <errno.h>
+#include <pwd.h>
+
+#include "capture/image_name.h"
+
+#define SAME(wire, event) _Static_assert((int)(wire) == (int)(event), #wire " is copied as it is")
+
+SAME(WIRE_COUNTERS, COUNTER_COUNT);
+SAME(WIRE_FIRST_STATE_NS, COUNTER_FIRST_STATE_NS);
+SAME(WIRE_STOPPED, STATE_STOPPED);
+SAME(WIRE_SUBJECT_OUTSIDE, SUBJECT_OUTSIDE);
+SAME(WIRE_READING_SHORT, READING_SHORT);
+SAME(WIRE_EXIT_SHARED_MEMORY, OUTCOME_SHARED_MEMORY);
+SAME(WIRE_IMAGE_CWD_CUT, IMAGE_CWD_CUT);
+SAME(WIRE_REST_SHORT, REST_SHORT);
+SAME(WIRE_FAULT_TRANSITIONS, FAULT_TRANSITIONS);
+SAME(WIRE_TRANSITION_BATCH, TRANSITION_BATCH);
+
+static int emit(struct translator *translator, const struct event *event)
+{
+	return translator->sink.take(translator->sink.context, event);
+}
+
+static struct process_id id_of(struct wire_id id)
+{
+	return (struct process_id){ .start_ns = id.start_ns, .pid = id.pid };
+}
+
+/* Names are stored because recordings are read on other hosts. */
+static int name_user(struct translator *translator, uint32_t uid, uint64_t time_ns)
+{
+	uint64_t *known = &translator->known_users[uid % KNOWN_USERS];
+
+	if (*known == (uint64_t)uid + 1)
+		return 0;
+	*known = (uint64_t)uid + 1;
+	const struct passwd *account = getpwuid(uid);
+
+	if (!account)
+		return 0;
+	return emit(translator, &(struct event){ .kind = EVENT_USER,
+						 .time_ns = time_ns,
+						 .user = { uid, bytes_of(account->pw_name) } });
+}
+
+static void fill_reading(const struct translator *translator, const struct wire_thread *thread,
+			 struct reading *reading)
+{
+	reading->flags = thread->flags;
+	reading->tid = thread->tid;
+	reading->start_ns = thread->start_ns;
+	reading->end_ns = thread->end_ns;
+	reading->rss_bytes = thread->rss_pages * translator->page_bytes;
+	reading->name = (struct bytes){ thread->name, strnlen(thread->name, WIRE_NAME_BYTES - 1) };
+	memcpy(&reading->counters, thread->counters, sizeof(reading->counters));
+}
+
+static struct outcome outcome_of(const struct translator *translator,
+				 const struct wire_outcome *outcome)
+{
+	return (struct outcome){ .end_ns = outcome->end_ns,
+				 .peak_rss_bytes = outcome->peak_pages * translator->page_bytes,
+				 .wait_status = outcome->wait_status,
+				 .flags = outcome->flags };
+}
+
+/* The kernel side walks from the leaf up. A path that lacks its top begins with "...". */
+static void add_path(struct buffer *out, struct bytes components, bool is_cut)
+{
+	if (is_cut)
+		buffer_add_string(out, "...");
+	if (!components.length)
+		buffer_add_char(out, '/');
+	while (components.length) {
+		const size_t end = components.length - 1;
+		const char *before = memrchr(components.data, '\0', end);
+
+		components.length = before ? (size_t)(before + 1 - components.data) : 0;
+		buffer_add_char(out, '/');
+		buffer_add(out, components.data + components.length, end - components.length);
+	}
+}
+
+static struct pending_args *find_pending(struct translator *translator, struct wire_id id)
+{
+	for (size_t at = 0; at < PENDING_ARGS; at++)
+		if (process_id_equal(id_of(translator->pending[at].id), id_of(id)))
+			return &translator->pending[at];
+	return NULL;
+}
+
+static int take_fragment(struct translator *translator, const struct wire_fragment *fragment)
+{
+	struct pending_args *pending = find_pending(translator, fragment->id);
+
+	if (!fragment->offset_bytes) {
+		pending =
+			pending ?: &translator->pending[translator->next_pending++ % PENDING_ARGS];
+		pending->id = fragment->id;
+		pending->text.length = 0;
+	}
+	if (!pending || pending->text.length != fragment->offset_bytes)
+		return 0;
+	buffer_add(&pending->text, fragment->data, fragment->data_bytes);
+	return pending->text.failed ? -ENOMEM : 0;
+}
+
+static int take_image(struct translator *translator, const struct wire_image *record,
+		      struct event *event)
+{
+	struct pending_args *pending =
+		record->fragment_bytes ? find_pending(translator, record->process.subject.id) :
+					 NULL;
+	struct image_event *image = &event->image;
+	struct buffer *paths = &translator->paths;
+	struct bytes parts[WIRE_IMAGE_PARTS];
+	const char *at = record->data;
+
+	for (size_t part = 0; part < WIRE_IMAGE_PARTS; at += record->part_bytes[part++])
+		parts[part] = (struct bytes){ at, record->part_bytes[part] };
+	image->flags = record->process.header.flags;
+	image->args = pending ? buffer_bytes(&pending->text) : parts[WIRE_ARGS];
+	if (image->args.length < record->fragment_bytes)
+		image->flags |= IMAGE_ARGS_CUT;
+	paths->length = 0;
+	add_path(paths, parts[WIRE_EXE], image->flags & IMAGE_EXE_CUT);
+	const size_t exe_bytes = paths->length;
+
+	add_path(paths, parts[WIRE_CWD], image->flags & IMAGE_CWD_CUT);
+	if (paths->failed)
+		return -ENOMEM;
+	image->exe = (struct bytes){ paths->data, exe_bytes };
+	image->cwd = (struct bytes){ paths->data + exe_bytes, paths->length - exe_bytes };
+	fill_reading(translator, &record->thread, &image->reading);
+	image->name = image->flags & IMAGE_FOUND ?
+			      name_of_running(image->reading.name, image->exe, image->args) :
+			      name_of_executed(parts[WIRE_FILENAME], image->exe);
+	const int result = emit(translator, event);
+
+	if (pending) {
+		buffer_done(&pending->text);
+		pending->id = (struct wire_id){ 0 };
+	}
+	return result;
+}
+
+static void fill_mark(const struct wire_mark_request *request, struct mark_event *mark)
+{
+	struct bytes *const fields[] = { &mark->name, &mark->value, &mark->states, &mark->units,
+					 &mark->range };
+	struct bytes rest = { request->data, MIN(request->data_bytes, sizeof(request->data)) };
+
+	for (size_t at = 0; at < ARRAY_SIZE(fields); at++)
+		if (!bytes_split(&rest, '\0', fields[at]))
+			*fields[at] = bytes_of("");
+}
+
+static int take_about_process(struct translator *translator, const struct wire_process *record,
+			      struct event *event)
+{
+	const struct wire_subject *subject = &record->subject;
+	const struct wire_rest *rest = (const void *)record;
+	const int result = name_user(translator, subject->uid, event->time_ns);
+
+	if (result < 0)
+		return result;
+	event->subject = (struct subject){ id_of(subject->id),	   id_of(subject->parent),
+					   id_of(subject->anchor), subject->cgroup,
+					   subject->uid,	   subject->flags,
+					   subject->execs,	   subject->threads };
+	switch (record->header.kind) {
+	case WIRE_IMAGE:
+		event->kind = EVENT_IMAGE;
+		return take_image(translator, (const void *)record, event);
+	case WIRE_READING:
+		event->kind = EVENT_READING;
+		fill_reading(translator, &((const struct wire_reading *)record)->thread,
+			     &event->reading);
+		break;
+	case WIRE_EXIT:
+		event->kind = EVENT_EXIT;
+		event->exit = outcome_of(translator, &((const struct wire_exit *)record)->outcome);
+		break;
+	case WIRE_REST:
+		event->kind = EVENT_REST;
+		event->rest.flags = record->header.flags;
+		event->rest.outcome = outcome_of(translator, &rest->outcome);
+		memcpy(&event->rest.counters, rest->counters, sizeof(event->rest.counters));
+		break;
+	case WIRE_MARK:
+		event->kind = EVENT_MARK;
+		fill_mark(&((const struct wire_mark *)record)->request, &event->mark);
+		break;
+	default:
+		event->kind = EVENT_PROCESS;
+	}
+	return emit(translator, event);
+}
+
+static int take_cgroup(struct translator *translator, const struct wire_cgroup *record,
+		       struct event *event)
+{
+	translator->paths.length = 0;
+	add_path(&translator->paths, (struct bytes){ record->path, record->path_bytes },
+		 record->header.flags);
+	event->kind = EVENT_CGROUP;
+	event->cgroup = (struct cgroup_event){ record->serial, record->hierarchy,
+					       buffer_bytes(&translator->paths) };
+	return translator->paths.failed ? -ENOMEM : emit(translator, event);
+}
+
+static int take_transitions(struct translator *translator, const struct wire_transitions *record,
+			    struct event *event)
+{
+	struct transitions_event *batch = &event->transitions;
+
+	event->kind = EVENT_TRANSITIONS;
+	batch->process = id_of(record->id);
+	batch->thread_start_ns = record->thread_start_ns;
+	batch->first_sequence = record->first_sequence;
+	batch->tid = record->tid;
+	batch->count = MIN(record->count, (uint32_t)TRANSITION_BATCH);
+	for (uint32_t at = 0; at < batch->count; at++)
+		batch->entries[at] = (struct transition){
+			.time_ns = record->entries[at] >> WIRE_STATE_BITS,
+			.state = (enum thread_state)(record->entries[at] % (1 << WIRE_STATE_BITS)),
+		};
+	return batch->count ? emit(translator, event) : 0;
+}
+
+int translate_record(void *context, const void *record, size_t size_bytes)
+{
+	struct translator *translator = context;
+	const struct wire_header *header = record;
+	struct event event;
+
+	if (size_bytes < sizeof(*header))
+		return -EPROTO;
+	event.time_ns = header->time_ns;
+	switch (header->kind) {
+	case WIRE_FRAGMENT:
+		return take_fragment(translator, record);
+	case WIRE_CGROUP:
+		return take_cgroup(translator, record, &event);
+	case WIRE_TRANSITIONS:
+		return take_transitions(translator, record, &event);
+	case WIRE_SWEEP:
+		event.kind = EVENT_SWEEP;
+		event.sweep = translator->census;
+		return emit(translator, &event);
+	default:
+		return take_about_process(translator, record, &event);
+	}
+}
+
+struct spill_totals translate_spill(const struct wire_spill *spill)
+{
+	struct spill_totals totals = { .processes = spill->processes,
+				       .execs = spill->execs,
+				       .failures = spill->failures,
+				       .signalled = spill->signalled,
+				       .oom_kills = spill->oom_kills };
+
+	memcpy(&totals.counters, spill->counters, sizeof(totals.counters));
+	return totals;
+}
+
+void translator_done(struct translator *translator)
+{
+	buffer_done(&translator->paths);
+	for (size_t at = 0; at < PENDING_ARGS; at++)
+		buffer_done(&translator->pending[at].text);
+}

@@ -1,0 +1,34 @@
+/* Ring buffer records to events. */
+#pragma once
+
+#include "base/buffer.h"
+#include "event/event.h"
+#include "wire.h"
+
+enum {
+	PENDING_ARGS = 64,
+	KNOWN_USERS = 256
+};
+
+/* Long arguments arrive in fragments, ahead of their exec and mixed with other records. */
+struct pending_args {
+	struct wire_id id;
+	struct buffer text;
+};
+
+/* Set `sink` and `page_bytes` in a zeroed one. */
+struct translator {
+	struct event_sink sink;
+	uint64_t page_bytes;
+	struct sweep_event census; /* for the next sweep marker */
+	struct buffer paths;
+	struct pending_args pending[PENDING_ARGS];
+	size_t next_pending;
+	uint64_t known_users[KNOWN_USERS]; /* uid + 1, by uid modulo the size */
+};
+
+/* Returns 0, -ENOMEM or the sink's error. */
+int translate_record(void *translator, const void *record, size_t size_bytes);
+void translator_done(struct translator *translator);
+
+struct spill_totals translate_spill(const struct wire_spill *spill);

@@ -1,0 +1,227 @@
+#include "cli/command.h"
+
+#include <stdarg.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "model/metric.h"
+
+enum {
+	GROUP_STRIDE = 256
+};
+
+int usage_error(const struct command *command, const char *format, ...)
+{
+	char message[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	log_message("%s; see 'ptally %s --help'", message, command->name);
+	return EXIT_USAGE;
+}
+
+int report_failure(const struct failure *failure, int error)
+{
+	log_message("%s", failure_text(failure, error));
+	return EXIT_FAILED;
+}
+
+int finish_command(int result, const struct failure *failure)
+{
+	if (result < 0)
+		return report_failure(failure, result);
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return EXIT_SUCCESS;
+	if (errno == EPIPE)
+		return EXIT_SUCCESS;
+	log_message("cannot write to standard output: %s", strerror(errno));
+	return EXIT_FAILED;
+}
+
+const struct option_spec *command_next_option(const struct command *command, size_t *position,
+					      size_t *ret_offset)
+{
+	while (*position / GROUP_STRIDE < OPTION_GROUP_LIMIT) {
+		const struct option_group *group = &command->groups[*position / GROUP_STRIDE];
+		const struct option_spec *spec =
+			group->specs ? &group->specs[*position % GROUP_STRIDE] : NULL;
+
+		if (spec && spec->name) {
+			++*position;
+			*ret_offset = group->offset + spec->offset;
+			return spec;
+		}
+		*position += GROUP_STRIDE - *position % GROUP_STRIDE;
+	}
+	return NULL;
+}
+
+void option_list_choices(const struct option_spec *spec, const char *separator, struct buffer *out)
+{
+	const char *before = "";
+
+	for (size_t at = 0;
+	     spec->type == OPTION_METRIC ? at < METRIC_COUNT : spec->choices && spec->choices[at];
+	     at++) {
+		const char *choice =
+			spec->type == OPTION_METRIC ? metrics[at].name : spec->choices[at];
+
+		if (*choice) {
+			buffer_printf(out, "%s%s", before, choice);
+			before = separator;
+		}
+	}
+}
+
+static int find_choice(const struct option_spec *spec, const char *text)
+{
+	if (spec->type == OPTION_METRIC)
+		return metric_find(text);
+	for (int at = 0; *text && spec->choices[at]; at++)
+		if (!strcmp(spec->choices[at], text))
+			return at;
+	return -EINVAL;
+}
+
+static int store_value(const struct option_spec *spec, const char *text, void *place)
+{
+	struct text_list *list = place;
+	int result = 0;
+
+	switch (spec->type) {
+	case OPTION_FLAG:
+		*(bool *)place = true;
+		break;
+	case OPTION_TEXT:
+	case OPTION_PATH:
+		*(const char **)place = text;
+		break;
+	case OPTION_TEXTS:
+		if (list->count == TEXT_LIST_LIMIT)
+			return -E2BIG;
+		list->items[list->count++] = text;
+		break;
+	case OPTION_COUNT:
+		return parse_count(text, place);
+	case OPTION_DURATION:
+		result = parse_duration(text, place);
+		return result ?: *(uint64_t *)place || spec->allows_zero ? 0 : -EINVAL;
+	case OPTION_SIZE:
+		return parse_size(text, place);
+	case OPTION_INSTANT:
+		return parse_instant(text, clock_ns(CLOCK_REALTIME), place);
+	case OPTION_CHOICE:
+	case OPTION_METRIC:
+		result = *(int32_t *)place = find_choice(spec, text);
+		break;
+	}
+	return MIN(result, 0);
+}
+
+static int reject_value(const struct command *command, const struct option_spec *spec,
+			const char *text, int error)
+{
+	static const char *const wanted[] = {
+		[OPTION_COUNT] = "a whole number",
+		[OPTION_DURATION] = "a time above zero, such as 250ms, 1.5s, 5m, 2h or 7d",
+		[OPTION_SIZE] = "a size, such as 64K, 8M or 1G",
+		[OPTION_INSTANT] = "a time from the start, such as 90s, or a local one, such as "
+				   "'2030-01-31 03:12'",
+		[OPTION_CHOICE] = "one of ",
+		[OPTION_METRIC] = "one of ",
+	};
+	CLEANUP(buffer_done) struct buffer choices = { 0 };
+
+	if (error == -E2BIG)
+		return usage_error(command, "--%s can be given %d times at most", spec->name,
+				   TEXT_LIST_LIMIT);
+	if (error == -ERANGE)
+		return usage_error(command, "--%s: '%s' is out of range", spec->name, text);
+	option_list_choices(spec, ", ", &choices);
+	return usage_error(command, "--%s takes %s%s, not '%s'", spec->name, wanted[spec->type],
+			   buffer_string(&choices), text);
+}
+
+struct parser {
+	const struct command *command;
+	char **next;
+	void *values;
+};
+
+static const struct option_spec *find_option(const struct command *command, struct bytes name,
+					     char letter, size_t *ret_offset)
+{
+	size_t position = 0;
+	const struct option_spec *spec;
+
+	while ((spec = command_next_option(command, &position, ret_offset)))
+		if (letter ? spec->letter == letter : bytes_is(name, spec->name))
+			break;
+	return spec;
+}
+
+/* Long names are never abbreviated, so that a new option cannot break a script. */
+static int take_option(struct parser *parser, const char *word)
+{
+	const struct command *command = parser->command;
+	const bool is_long = word[1] == '-';
+	const struct bytes name = { word + 2, is_long ? strcspn(word + 2, "=") : 0 };
+	const char *after = name.data + name.length;
+	const char *value = *after ? after + is_long : NULL;
+	size_t offset = 0;
+	const struct option_spec *spec =
+		find_option(command, name, is_long ? '\0' : word[1], &offset);
+
+	if (!strcmp(word, "-h") || !strcmp(word, "--help")) {
+		command_print_help(command, stdout);
+		return finish_command(0, NULL);
+	}
+	if (!spec)
+		return usage_error(command, "unknown option '%s'", word);
+	if (spec->type == OPTION_FLAG && value)
+		return usage_error(command, "--%s takes no value", spec->name);
+	if (spec->type != OPTION_FLAG && !value) {
+		if (!*parser->next)
+			return usage_error(command, "--%s needs a value", spec->name);
+		value = *parser->next++;
+	}
+	const int result = store_value(spec, value, (char *)parser->values + offset);
+
+	return result < 0 ? reject_value(command, spec, value, result) : -1;
+}
+
+static bool is_option(const struct command *command, const char *word)
+{
+	return word[0] == '-' && word[1] &&
+	       !(command->takes_negative_numbers && strchr("0123456789.", word[1]));
+}
+
+int command_parse(const struct command *command, int argc, char **argv, void *values,
+		  struct operands *ret_operands)
+{
+	struct parser parser = { command, argv + 1, values };
+	struct operands operands = { .items = argv + 1, .before_dashes = SIZE_MAX };
+	bool takes_options = true;
+
+	while (parser.next < argv + argc) {
+		char *word = *parser.next++;
+
+		if (takes_options && !strcmp(word, "--")) {
+			operands.before_dashes = operands.count;
+			takes_options = false;
+		} else if (takes_options && is_option(command, word)) {
+			const int status = take_option(&parser, word);
+
+			if (status >= 0)
+				return status;
+		} else {
+			operands.items[operands.count++] = word;
+			takes_options &= !command->stops_at_operand;
+		}
+	}
+	operands.items[operands.count] = NULL;
+	*ret_operands = operands;
+	return -1;
+}

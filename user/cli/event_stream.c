@@ -1,0 +1,153 @@
+#include "cli/event_stream.h"
+
+#include "model/metric.h"
+#include "render/events.h"
+
+static bool names_program(const struct text_list *programs, const struct process *process)
+{
+	for (size_t at = 0; at < programs->count; at++)
+		if (bytes_is(process_name(process), programs->items[at]))
+			return true;
+	return !programs->count;
+}
+
+static bool names_user(const struct text_list *users, const struct model *model, uint32_t uid)
+{
+	for (size_t at = 0; at < users->count; at++) {
+		uint64_t number;
+
+		if (parse_count(users->items[at], &number) == 0 ?
+			    number == uid :
+			    bytes_is(model_user_name(model, uid), users->items[at]))
+			return true;
+	}
+	return !users->count;
+}
+
+/* A filter on how a process ended lets only exits through. Loss always shows. */
+static bool passes(const struct event_stream *stream, const struct event_line *line)
+{
+	const struct event_filter *filter = stream->filter;
+	const struct process *process = line->process;
+	const struct model *model = stream->model;
+
+	if (line->time_ns < model->since_ns || line->time_ns > model->until_ns ||
+	    (stream->duration_ns &&
+	     line->time_ns > saturating_add(model_start_ns(model), stream->duration_ns)))
+		return false;
+	if (!process)
+		return true;
+	if (!names_program(&filter->programs, process) ||
+	    !names_user(&filter->users, model, process->uid))
+		return false;
+	if (line->kind != LINE_EXIT)
+		return !filter->only_failed && !filter->min_cpu_ns && !filter->min_duration_ns;
+	return (!filter->only_failed || process_failed(process)) &&
+	       process->cost.value[COUNTER_CPU_NS] >= filter->min_cpu_ns &&
+	       process->outcome.end_ns - process->id.start_ns >= filter->min_duration_ns;
+}
+
+static void print_heading(struct event_stream *stream)
+{
+	if (!stream->is_json && !stream->has_heading)
+		render_event_heading(&stream->output);
+	stream->has_heading = true;
+}
+
+static int print_line(struct event_stream *stream, struct event_line line)
+{
+	if (!passes(stream, &line))
+		return 0;
+	print_heading(stream);
+	const int result = stream->is_json ?
+				   render_event_json(stream->output.file, stream->model, &line) :
+				   render_event_text(&stream->output, stream->model, &line);
+
+	return result ?: ferror(stream->output.file) ? -errno : 0;
+}
+
+/* The faults and the spill behind them are several events, and one line. */
+static int print_loss(struct event_stream *stream)
+{
+	if (!stream->has_new_loss)
+		return 0;
+	stream->has_new_loss = false;
+	return print_line(stream, (struct event_line){ .kind = LINE_LOSS,
+						       .time_ns = stream->model->last_ns });
+}
+
+static int notice(void *context, const struct change *change)
+{
+	struct event_stream *stream = context;
+	const struct process *process = change->process;
+	struct event_line line = { .time_ns = change->time_ns, .process = process };
+
+	if (change->kind == CHANGE_BORN && !(process->flags & PROCESS_ADOPTED) &&
+	    !stream->model->in_keyframe) {
+		line.kind = LINE_FORK;
+	} else if (change->kind == CHANGE_EXECUTED) {
+		line.kind = LINE_EXEC;
+	} else if (change->kind == CHANGE_CLOSED && (process->flags & PROCESS_EXITED) &&
+		   !stream->model->in_keyframe) {
+		/* An exit shows once its cost is final, which is some milliseconds later. */
+		line.kind = LINE_EXIT;
+		line.time_ns = process->outcome.end_ns;
+	} else if (change->kind == CHANGE_EVENT && change->event->kind == EVENT_MARK && process) {
+		line.kind = LINE_MARK;
+		line.mark = &change->event->mark;
+	} else {
+		return 0;
+	}
+	return print_line(stream, line);
+}
+
+static int take_event(void *context, const struct event *event)
+{
+	enum {
+		PRUNE_SLACK = 4096
+	};
+	struct event_stream *stream = context;
+	struct model *model = stream->model;
+	const bool is_loss = event->kind == EVENT_FAULTS || event->kind == EVENT_SPILL ||
+			     event->kind == EVENT_GAP;
+	int result = (is_loss ? 0 : print_loss(stream)) ?: model_apply(model, event);
+
+	stream->has_new_loss |= is_loss && !model->in_keyframe;
+	if (result == 0 && event->kind == EVENT_SWEEP && model->sweep_count == 1)
+		result = model_relink(model);
+	if (result == 0 && model->processes.count > 2 * stream->kept_processes + PRUNE_SLACK) {
+		result = model_prune(model, UINT64_MAX);
+		stream->kept_processes = model->processes.count;
+	}
+	return result;
+}
+
+static int flush_lines(void *context)
+{
+	struct event_stream *stream = context;
+	const int result = print_loss(stream);
+
+	print_heading(stream);
+	return result ?: fflush(stream->output.file) != 0 ? -errno : 0;
+}
+
+int event_stream_open(struct event_stream *stream, struct instant since, struct instant until)
+{
+	const struct model_options wanted = { .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
+					      .since = since,
+					      .until = until,
+					      .observer = { notice, stream } };
+
+	stream->model = model_new(&wanted);
+	return stream->model ? 0 : -ENOMEM;
+}
+
+struct event_sink event_stream_sink(struct event_stream *stream)
+{
+	return (struct event_sink){ take_event, flush_lines, stream };
+}
+
+void event_stream_done(struct event_stream *stream)
+{
+	model_free(TAKE_POINTER(stream->model));
+}

@@ -1,0 +1,193 @@
+#include <pwd.h>
+#include <signal.h>
+
+#include "cli/commands.h"
+#include "cli/event_stream.h"
+#include "cli/input.h"
+#include "cli/live.h"
+#include "cli/wrap.h"
+
+struct events_options {
+	int32_t format;
+	uint64_t duration_ns;
+	struct event_filter filter;
+	struct scope_options scope;
+	struct tuning_options tuning;
+	struct input_options input;
+};
+
+struct watch {
+	struct event_sink sink;
+	const struct scope *scope;
+	bool is_over;
+};
+
+static int watch_event(void *context, const struct event *event)
+{
+	struct watch *watch = context;
+
+	watch->is_over |= ends_scope(watch->scope, event);
+	return watch->sink.take(watch->sink.context, event);
+}
+
+static int watch_idle(void *context)
+{
+	const struct watch *watch = context;
+
+	return watch->sink.idle(watch->sink.context);
+}
+
+static int stream_scope(struct event_stream *stream, const struct capture_options *options,
+			uint64_t duration_ns, struct failure *failure)
+{
+	CLEANUP(capture_free_pointed) struct capture *capture = NULL;
+	CLEANUP_CLOSE int stop_fd = open_stop_signals();
+	struct watch watch = { .sink = event_stream_sink(stream), .scope = &options->scope };
+	const int result =
+		MIN(stop_fd, 0)					 ?:
+			capture_open(options, &capture, failure) ?:
+								   capture_start(capture,
+										 (struct event_sink){ watch_event, watch_idle, &watch },
+										 failure);
+
+	if (result < 0)
+		return result;
+	if (!isatty(STDOUT_FILENO))
+		log_message("ready: watching %s", stream->model->capture.scope->data);
+	return live_loop_run(
+		&(struct live_loop){ capture, stop_fd, STDOUT_FILENO, duration_ns, &watch.is_over },
+		failure);
+}
+
+static void explain(void *context, int error, struct failure *failure)
+{
+	(void)context;
+	if (error != -EPIPE)
+		report_failure(failure, error);
+}
+
+static int stream_command(struct event_stream *stream, const struct capture_options *options,
+			  uint64_t duration_ns, char *const *argv)
+{
+	CLEANUP(job_done) struct job job;
+	struct failure failure = { "" };
+	struct wrap wrap = { .job = &job,
+			     .argv = argv,
+			     .sink = event_stream_sink(stream),
+			     .keeps_stdout = true,
+			     .duration_ns = duration_ns,
+			     .on_failure = explain };
+	const int result = job_prepare(&job, NULL, &failure) ?: wrap_run(&wrap, options, &failure);
+
+	if (result == 0)
+		warn_of_loss(stream->model, NULL);
+	if (result < 0 && result != -EPIPE)
+		return job.status ?: STATUS_OWN_FAILURE;
+	return job.status ?: finish_command(0, &failure) ? STATUS_OWN_FAILURE : EXIT_SUCCESS;
+}
+
+static int check_users(const struct text_list *users)
+{
+	for (size_t at = 0; at < users->count; at++) {
+		uint64_t uid;
+
+		if (parse_count(users->items[at], &uid) < 0 && !getpwnam(users->items[at]))
+			return usage_error(&events_command, "no user '%s'; give a name or a uid",
+					   users->items[at]);
+	}
+	return -1;
+}
+
+static int check_source(const struct events_options *options, const struct operands *operands,
+			struct capture_options *capture)
+{
+	const bool has_command = operands->before_dashes < operands->count;
+	const size_t files = MIN(operands->before_dashes, operands->count);
+	int status;
+
+	if ((size_t)has_command + files + scope_is_given(&options->scope) != 1)
+		return usage_error(
+			&events_command,
+			"give one source: a scope such as --all, a recording, or -- COMMAND");
+	if (files)
+		return check_input_options(&events_command, &options->input);
+	if (options->input.since.kind != INSTANT_NONE || options->input.until.kind != INSTANT_NONE)
+		return usage_error(&events_command,
+				   "--since and --until need a recording; use --duration");
+	status = check_users(&options->filter.users);
+	if (status < 0)
+		status = apply_tuning(&events_command, &options->tuning, capture);
+	return status >= 0 ? status :
+			     apply_scope(&events_command, &options->scope, &capture->scope);
+}
+
+static int events_main(int argc, char **argv)
+{
+	struct events_options options = { .tuning = HOST_TUNING };
+	struct capture_options capture = { .is_prompt = true };
+	struct failure failure = { "" };
+	struct operands operands;
+	int status = command_parse(&events_command, argc, argv, &options, &operands);
+
+	if (status < 0)
+		status = check_source(&options, &operands, &capture);
+	if (status >= 0)
+		return status;
+	CLEANUP(event_stream_done)
+	struct event_stream stream = { .filter = &options.filter,
+				       .output = output_for(stdout),
+				       .is_json = options.format };
+	int result = event_stream_open(&stream, options.input.since, options.input.until);
+
+	if (result == 0 && operands.before_dashes < operands.count)
+		return stream_command(&stream, &capture, options.duration_ns, operands.items);
+	if (result == 0 && operands.count) {
+		(void)signal(SIGPIPE, SIG_IGN);
+		stream.duration_ns = options.duration_ns;
+		result = input_read(operands.items[0], &options.input, event_stream_sink(&stream),
+				    &failure);
+	} else if (result == 0) {
+		result = stream_scope(&stream, &capture, options.duration_ns, &failure);
+	}
+	if (result == 0)
+		warn_of_loss(stream.model, NULL);
+	return result == -EPIPE ? EXIT_SUCCESS : finish_command(result, &failure);
+}
+
+static const struct option_spec specs[] = {
+	{ "duration", 0, OPTION_DURATION, offsetof(struct events_options, duration_ns), "TIME",
+	  .help = "stop after this long" },
+	{ "format", 0, OPTION_CHOICE, offsetof(struct events_options, format), "FORMAT",
+	  .help = "how to print them", .choices = (const char *const[]){ "table", "jsonl", NULL } },
+	{ "program", 0, OPTION_TEXTS, offsetof(struct events_options, filter.programs), "NAME",
+	  .help = "only processes that have this name at the time; repeats" },
+	{ "user", 0, OPTION_TEXTS, offsetof(struct events_options, filter.users), "USER",
+	  .help = "only this user's, by name or uid; repeats" },
+	{ "failed", 0, OPTION_FLAG, offsetof(struct events_options, filter.only_failed),
+	  .help = "only exits by a signal, or with a status other than 0" },
+	{ "min-cpu", 0, OPTION_DURATION, offsetof(struct events_options, filter.min_cpu_ns), "TIME",
+	  .help = "only exits after at least this much CPU", .allows_zero = true },
+	{ "min-duration", 0, OPTION_DURATION,
+	  offsetof(struct events_options, filter.min_duration_ns), "TIME",
+	  .help = "only exits after a life at least this long", .allows_zero = true },
+	{ 0 },
+};
+
+const struct command events_command = {
+	.name = "events",
+	.summary = "stream forks, execs and exits as they happen",
+	.operands = "(SCOPE | FILE | -- COMMAND...)",
+	.description =
+		"Prints a line for each fork, exec, exit and mark, within 100 ms, and one whenever "
+		"events were lost. An exit shows once its CPU is final, so it can follow lines "
+		"with later times. With a command, the exit status is as for 'ptally run'.",
+	.examples =
+		(const char *const[]){ "sudo ptally events --all --failed",
+				       "ptally events --format jsonl --program cc1 build.ptally",
+				       NULL },
+	.groups = { { scope_specs, offsetof(struct events_options, scope) },
+		    { specs },
+		    { tuning_specs, offsetof(struct events_options, tuning) },
+		    { input_specs, offsetof(struct events_options, input) } },
+	.main = events_main,
+};

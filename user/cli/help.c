@@ -1,0 +1,79 @@
+/* A command's --help, from its description and option tables. */
+#include "base/buffer.h"
+#include "cli/command.h"
+
+enum {
+	HELP_COLUMNS = 80,
+	OPTION_COLUMNS = 26
+};
+
+/* Continues a line that is `used` columns long, wrapping at spaces to the same indent. */
+static void print_wrapped(FILE *file, const char *text, size_t used, size_t indent)
+{
+	bool is_fresh = true;
+
+	while (*text) {
+		const size_t length = strcspn(text, " \n");
+
+		if (used > indent && (is_fresh || used + 1 + length > HELP_COLUMNS)) {
+			(void)fputc('\n', file);
+			used = 0;
+		}
+		const size_t gap = used > indent ? 1 : indent - used;
+
+		(void)fprintf(file, "%*s%.*s", (int)gap, "", (int)length, text);
+		used += gap + length;
+		is_fresh = false;
+		text += length;
+		for (; *text == '\n' || *text == ' '; text++) {
+			if (*text == '\n') {
+				(void)fputc('\n', file);
+				used = 0;
+			}
+		}
+	}
+	(void)fputc('\n', file);
+}
+
+static void print_option(FILE *file, const struct option_spec *spec)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+
+	if (spec->letter)
+		buffer_printf(&text, "  -%c, ", spec->letter);
+	else
+		buffer_add_string(&text, "      ");
+	buffer_printf(&text, "--%s %s", spec->name, spec->value_name ?: "");
+	text.length -= !spec->value_name;
+	const size_t used = text.length;
+
+	(void)fputs(buffer_string(&text), file);
+	text.length = 0;
+	buffer_add_string(&text, spec->help);
+	if (spec->type == OPTION_CHOICE || spec->type == OPTION_METRIC) {
+		buffer_add_string(&text, ": ");
+		option_list_choices(spec, ", ", &text);
+	}
+	print_wrapped(file, buffer_string(&text), used + (used >= OPTION_COLUMNS - 1 ? 2 : 0),
+		      OPTION_COLUMNS);
+}
+
+void command_print_help(const struct command *command, FILE *file)
+{
+	size_t position = 0;
+	size_t offset;
+
+	(void)fprintf(file, "Usage: ptally %s [OPTIONS]%s%s\n\n", command->name,
+		      command->operands ? " " : "", command->operands ?: "");
+	print_wrapped(file, command->description, 0, 0);
+	(void)fputs("\nOptions:\n", file);
+	for (const struct option_spec *spec;
+	     (spec = command_next_option(command, &position, &offset));)
+		print_option(file, spec);
+	print_option(file,
+		     &(struct option_spec){ .name = "help", .letter = 'h', .help = "show this" });
+	if (command->examples)
+		(void)fputs("\nExamples:\n", file);
+	for (const char *const *example = command->examples; example && *example; example++)
+		(void)fprintf(file, "  %s\n", *example);
+}

@@ -1,0 +1,44 @@
+/* Reading recordings, the same way for every command. */
+#pragma once
+
+#include "cli/command.h"
+#include "model/metric.h"
+#include "render/output.h"
+
+struct input_options {
+	bool keeps_going;
+	struct instant since;
+	struct instant until;
+};
+
+/* For a struct input_options: -k, --since and --until. */
+extern const struct option_spec input_specs[];
+
+/* Choices for --format, by enum format. */
+extern const char *const row_formats[];
+
+/* Each returns -1 to go on, or EXIT_USAGE after a message. */
+int check_input_options(const struct command *command, const struct input_options *options);
+int check_one_input(const struct command *command, const struct input_options *options,
+		    const struct operands *operands);
+
+/* Streams a file, or "-", into the sink, and warns if it is cut. */
+int input_read(const char *path, const struct input_options *options, struct event_sink sink,
+	       struct failure *failure);
+
+/*
+ * A finished model of the recording, with a warning for each kind of loss in it. The window in
+ * `wanted` is set from the options.
+ */
+int input_load(const char *path, const struct input_options *options, struct model_options wanted,
+	       struct model **ret_model, struct failure *failure);
+
+/* `path` may be NULL. */
+void warn_of_loss(const struct model *model, const char *path);
+
+/* Takes PID@START_NS, or a pid that only one process had; else the error lists the candidates. */
+int input_find_process(const struct model *model, const char *id,
+		       const struct process **ret_process, struct failure *failure);
+
+/* Fails, with the remedy, if the recording did not measure this metric. */
+int require_metric(const struct model *model, enum metric metric, struct failure *failure);

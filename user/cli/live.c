@@ -1,0 +1,146 @@
+#include "cli/live.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "base/clock.h"
+
+_Static_assert((int)TEXT_LIST_LIMIT <= (int)SCOPE_LIMIT, "a scope holds all that can be given");
+
+const struct option_spec scope_specs[] = {
+	{ "all", 0, OPTION_FLAG, offsetof(struct scope_options, is_all),
+	  .help = "every process that this pid namespace can see" },
+	{ "pid", 0, OPTION_TEXTS, offsetof(struct scope_options, pids), "PID",
+	  .help = "this process and its descendants; repeats" },
+	{ "cgroup", 0, OPTION_TEXTS, offsetof(struct scope_options, cgroups), "PATH",
+	  .help = "this cgroup and those below it; repeats" },
+	{ 0 },
+};
+
+const struct option_spec tuning_specs[] = {
+	{ "states", 0, OPTION_FLAG, offsetof(struct tuning_options, has_states),
+	  .help = "also record each thread's scheduler states, at a cost per context switch" },
+	{ "interval", 0, OPTION_DURATION, offsetof(struct tuning_options, interval_ns), "TIME",
+	  .help = "how often to sample the living (250ms for a command, else 1s)" },
+	{ "no-args", 0, OPTION_FLAG, offsetof(struct tuning_options, omits_args),
+	  .help = "do not read arguments, which can hold secrets" },
+	{ "buffer-size", 0, OPTION_SIZE, offsetof(struct tuning_options, ring_bytes), "SIZE",
+	  .help = "the kernel's ring buffer, from 64K to 1G (4M)" },
+	{ "max-tasks", 0, OPTION_COUNT, offsetof(struct tuning_options, max_tasks), "N",
+	  .help = "threads tracked at once (16384, or twice the host's if that is more)" },
+	{ 0 },
+};
+
+bool scope_is_given(const struct scope_options *scope)
+{
+	return scope->is_all || scope->pids.count || scope->cgroups.count ||
+	       scope->containers.count;
+}
+
+int apply_pids(const struct command *command, const struct text_list *pids, struct scope *scope)
+{
+	for (size_t at = 0; at < pids->count; at++) {
+		uint64_t pid;
+
+		if (parse_count(pids->items[at], &pid) < 0 || !pid || pid > INT32_MAX)
+			return usage_error(command, "'%s' is not a pid", pids->items[at]);
+		scope->pids[scope->pid_count++] = (uint32_t)pid;
+	}
+	return -1;
+}
+
+int apply_scope(const struct command *command, const struct scope_options *given,
+		struct scope *scope)
+{
+	if (given->is_all && (given->pids.count || given->cgroups.count || given->containers.count))
+		return usage_error(
+			command, "--all already includes every other scope; give one or the other");
+	scope->is_all = given->is_all;
+	for (size_t at = 0; at < given->cgroups.count; at++)
+		scope->cgroups[scope->cgroup_count++] = given->cgroups.items[at];
+	return apply_pids(command, &given->pids, scope);
+}
+
+int apply_tuning(const struct command *command, const struct tuning_options *given,
+		 struct capture_options *options)
+{
+	enum {
+		LEAST_RING_BYTES = 64 << 10,
+		MOST_RING_BYTES = 1 << 30,
+		MOST_TASKS = 1 << 22
+	};
+
+	if (given->interval_ns < NS_PER_MS)
+		return usage_error(command, "--interval must be at least 1ms");
+	if (given->ring_bytes != UINT64_MAX) {
+		if (given->ring_bytes < LEAST_RING_BYTES || given->ring_bytes > MOST_RING_BYTES)
+			return usage_error(command, "--buffer-size must be from 64K to 1G");
+		/* The kernel takes only powers of two. */
+		for (options->ring_bytes = LEAST_RING_BYTES;
+		     options->ring_bytes < given->ring_bytes;)
+			options->ring_bytes *= 2;
+	}
+	if (given->max_tasks != UINT64_MAX) {
+		if (!given->max_tasks || given->max_tasks > MOST_TASKS)
+			return usage_error(command, "--max-tasks must be from 1 to %d", MOST_TASKS);
+		options->max_tasks = (uint32_t)given->max_tasks;
+	}
+	options->has_states = given->has_states;
+	options->has_args = !given->omits_args;
+	options->interval_ns = given->interval_ns;
+	return -1;
+}
+
+int open_stop_signals(void)
+{
+	struct sigaction on_hang_up;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	/* Under nohup it is ignored, and blocking it would undo that. */
+	if (sigaction(SIGHUP, NULL, &on_hang_up) == 0 && on_hang_up.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	(void)sigprocmask(SIG_BLOCK, &signals, NULL);
+	(void)signal(SIGPIPE, SIG_IGN);
+	(void)signal(SIGXFSZ, SIG_IGN);
+	const int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int live_loop_run(const struct live_loop *loop, struct failure *failure)
+{
+	const uint64_t end_ns =
+		loop->duration_ns ? saturating_add(clock_ns(CLOCK_BOOTTIME), loop->duration_ns) :
+				    UINT64_MAX;
+	int result = 0;
+
+	while (result == 0 && !(loop->is_over && *loop->is_over)) {
+		struct pollfd ready[] = { { .fd = capture_fd(loop->capture), .events = POLLIN },
+					  { .fd = loop->stop_fd, .events = POLLIN },
+					  { .fd = loop->output_fd } };
+		const uint64_t left_ns = saturating_sub(end_ns, clock_ns(CLOCK_BOOTTIME));
+		const struct timespec left = timespec_of(left_ns);
+
+		if (ppoll(ready, ARRAY_SIZE(ready), loop->duration_ns ? &left : NULL, NULL) < 0 &&
+		    errno != EINTR)
+			return -errno;
+		if (ready[2].revents)
+			return -EPIPE;
+		if (!left_ns || ready[1].revents)
+			break;
+		if (ready[0].revents)
+			result = capture_pump(loop->capture, failure);
+	}
+	return result ?: capture_finish(loop->capture, failure);
+}
+
+bool ends_scope(const struct scope *scope, const struct event *event)
+{
+	return event->kind == EVENT_SWEEP && !event->sweep.threads && !scope->is_all &&
+	       !scope->cgroup_count;
+}

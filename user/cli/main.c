@@ -1,0 +1,71 @@
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/version.h"
+#include "cli/commands.h"
+
+static const struct command *const commands[] = {
+	&run_command,	     &record_command,  &events_command, &report_command,  &list_command,
+	&tree_command,	     &summary_command, &stacks_command, &history_command, &mark_command,
+	&export_command,     &diff_command,    &top_command,	&serve_command,	  &doctor_command,
+	&completion_command, &helper_command,
+};
+
+const struct command *next_command(size_t *position)
+{
+	while (*position < ARRAY_SIZE(commands) && !commands[*position])
+		++*position;
+	return *position < ARRAY_SIZE(commands) ? commands[(*position)++] : NULL;
+}
+
+static void print_overview(FILE *file)
+{
+	size_t position = 0;
+
+	(void)fputs("Usage: ptally COMMAND [OPTIONS]\n\n"
+		    "What did this process, and everything it ever started, cost?\n\nCommands:\n",
+		    file);
+	for (const struct command *command; (command = next_command(&position));)
+		if (command->summary)
+			(void)fprintf(file, "  %-11s %s\n", command->name, command->summary);
+	(void)fputs(
+		"\nExample:\n  ptally run -o build.ptally -- make -j4\n  ptally tree build.ptally\n\n"
+		"'ptally COMMAND --help' has each command's options; 'ptally --version' the version.\n",
+		file);
+}
+
+/* Or the first file opened would stand in for a closed stream. A wrapped command finds it closed.
+ */
+static void reserve_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			(void)open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+int main(int argc, char **argv)
+{
+	const bool wants_help = argc > 1 && (!strcmp(argv[1], "help") ||
+					     !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"));
+	size_t position = 0;
+
+	reserve_standard_streams();
+	if (argc < 2 || (wants_help && argc == 2)) {
+		print_overview(wants_help ? stdout : stderr);
+		return wants_help ? finish_command(0, NULL) : EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+		(void)puts("ptally " PTALLY_VERSION);
+		return finish_command(0, NULL);
+	}
+	for (const struct command *command; (command = next_command(&position));) {
+		if (strcmp(command->name, argv[1 + wants_help]) != 0)
+			continue;
+		if (!wants_help)
+			return command->main(argc - 1, argv + 1);
+		command_print_help(command, stdout);
+		return finish_command(0, NULL);
+	}
+	log_message("unknown command '%s'; see 'ptally --help'", argv[1 + wants_help]);
+	return EXIT_USAGE;
+}

@@ -1,0 +1,265 @@
+#include <signal.h>
+
+#include "base/output_file.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/live.h"
+#include "cli/report.h"
+#include "cli/wrap.h"
+#include "event/reader.h"
+#include "event/writer.h"
+
+struct run_options {
+	const char *output;
+	const char *json;
+	const char *user;
+	bool is_quiet;
+	bool waits_for_orphans;
+	struct text_list included;
+	struct tuning_options tuning;
+};
+
+/* The report is read back from the recording, or from a spool where that is no file. */
+struct run {
+	const struct run_options *options;
+	struct job job;
+	struct wrap wrap;
+	struct output_file recording;
+	struct output_file json;
+	int spool_fd;
+	struct recording_writer *to_recording;
+	struct recording_writer *to_spool;
+	const char *unwritable; /* the name of whichever failed */
+};
+
+static void run_done(struct run *run)
+{
+	job_done(&run->job);
+	recording_writer_free(run->to_recording);
+	recording_writer_free(run->to_spool);
+	output_file_done(&run->recording);
+	output_file_done(&run->json);
+	close_pointed(&run->spool_fd);
+}
+
+/* A NULL event is a pause. */
+static int write_event(void *context, const struct event *event)
+{
+	struct run *run = context;
+	struct recording_writer *const writers[] = { run->to_recording, run->to_spool };
+
+	for (size_t at = 0; at < ARRAY_SIZE(writers); at++) {
+		const int result = !writers[at] ? 0 :
+				   event	? recording_writer_add(writers[at], event) :
+						  recording_writer_idle(writers[at]);
+
+		if (result < 0) {
+			run->unwritable = at ? "the temporary recording" : run->recording.path;
+			return result;
+		}
+	}
+	return 0;
+}
+
+static int write_if_due(void *run)
+{
+	return write_event(run, NULL);
+}
+
+static int commit_recording(void *context, struct failure *failure)
+{
+	return output_file_commit(&((struct run *)context)->recording, failure);
+}
+
+static void explain(void *context, int error, struct failure *failure)
+{
+	const struct run *run = context;
+
+	if (run->unwritable)
+		failure_write(failure,
+			      "cannot write %s: %s; make room, or use -o to record elsewhere",
+			      run->unwritable, strerror(-error));
+	log_message("%s%s", failure_text(failure, error),
+		    run->wrap.has_run ? " (capture has stopped; the command is not affected)" : "");
+}
+
+static int open_output(struct run *run, struct output_file *file, const char *path,
+		       struct failure *failure)
+{
+	const struct job_user *user = &run->job.user;
+	const int result = path ? output_file_open(file, path, failure) : 0;
+
+	if (result == 0 && file->is_regular && user->name &&
+	    fchown(file->fd, user->uid, user->gid) < 0)
+		log_warning("%s stays root's: %s", path, strerror(errno));
+	return result;
+}
+
+static int open_outputs(struct run *run, struct failure *failure)
+{
+	const struct run_options *options = run->options;
+	const int result = open_output(run, &run->recording, options->output, failure) ?:
+				   open_output(run, &run->json, options->json, failure);
+
+	if (result < 0)
+		return result;
+	if (options->output) {
+		if (isatty(run->recording.fd))
+			return fail(failure, -ENOTTY,
+				    "a recording is binary; give -o a file, or a pipe");
+		run->to_recording = recording_writer_new(run->recording.fd, WRITER_FILE);
+		if (!run->to_recording)
+			return -ENOMEM;
+	}
+	if (run->recording.is_regular)
+		return 0;
+	run->spool_fd = open_spool(failure);
+	if (run->spool_fd < 0)
+		return run->spool_fd;
+	run->to_spool = recording_writer_new(run->spool_fd, WRITER_FILE);
+	return run->to_spool ? 0 : -ENOMEM;
+}
+
+static int write_json(struct run *run, const struct model *model, struct failure *failure)
+{
+	FILE *file = fdopen(run->json.fd, "w");
+
+	if (!file)
+		return -errno;
+	run->json.fd = -1;
+	int result = print_report(model, FORMAT_JSON, file) ?: ferror(file) ? -errno : 0;
+
+	if (fclose(file) != 0 && result == 0)
+		result = -errno;
+	if (result < 0)
+		return fail(failure, result, "cannot write %s: %s", run->json.path,
+			    strerror(-result));
+	return output_file_commit(&run->json, failure);
+}
+
+/* Standard error is not buffered, and the command's survivors may be writing to it too. */
+static int write_text(const struct model *model)
+{
+	static char held[16 * 1024];
+
+	(void)setvbuf(stderr, held, _IOFBF, sizeof(held));
+	(void)fputc('\n', stderr);
+	const int result = print_report(model, FORMAT_TABLE, stderr);
+
+	(void)fflush(stderr);
+	return result;
+}
+
+static int report_on(struct run *run, struct failure *failure)
+{
+	const struct model_options wanted = report_model_options();
+	CLEANUP(model_free_pointed) struct model *model = model_new(&wanted);
+	const int fd = run->spool_fd >= 0 ? run->spool_fd : run->recording.fd;
+	struct reader_summary summary;
+
+	if (!model)
+		return -ENOMEM;
+	if (lseek(fd, 0, SEEK_SET) < 0)
+		return -errno;
+	int result = recording_read(fd, model_sink(model), false, &summary, failure) ?:
+			     model_finish(model);
+
+	if (result < 0)
+		return fail(failure, result, "cannot read the recording back: %s",
+			    failure_text(failure, result));
+	if (!run->options->is_quiet)
+		result = write_text(model);
+	warn_of_loss(model, NULL);
+	return result ?: run->options->json ? write_json(run, model, failure) : 0;
+}
+
+static int account_command(const struct run_options *options, const struct capture_options *capture,
+			   char *const *argv)
+{
+	CLEANUP(run_done)
+	struct run run = { .options = options,
+			   .recording = OUTPUT_FILE_NONE,
+			   .json = OUTPUT_FILE_NONE,
+			   .spool_fd = -1 };
+	struct failure failure = { "" };
+	int result = job_prepare(&run.job, options->user, &failure) ?: open_outputs(&run, &failure);
+
+	if (result < 0) {
+		report_failure(&failure, result);
+		return STATUS_OWN_FAILURE;
+	}
+	run.wrap = (struct wrap){ .job = &run.job,
+				  .argv = argv,
+				  .sink = { write_event, write_if_due, &run },
+				  .waits_for_orphans = options->waits_for_orphans,
+				  .on_running = commit_recording,
+				  .on_failure = explain };
+	result = wrap_run(&run.wrap, capture, &failure);
+	job_done(&run.job);
+	if (result == 0 && (!options->is_quiet || options->json)) {
+		result = report_on(&run, &failure);
+		if (result < 0)
+			report_failure(&failure, result);
+	}
+	/* The command's own failure is the more important of the two. */
+	return run.job.status ?: result < 0 ? STATUS_OWN_FAILURE : EXIT_SUCCESS;
+}
+
+static int run_main(int argc, char **argv)
+{
+	struct run_options options = { .tuning = BUILD_TUNING };
+	struct capture_options capture = { 0 };
+	struct operands operands;
+	int status = command_parse(&run_command, argc, argv, &options, &operands);
+
+	if (status < 0)
+		status = apply_tuning(&run_command, &options.tuning, &capture);
+	if (status < 0)
+		status = apply_pids(&run_command, &options.included, &capture.scope);
+	if (status >= 0)
+		return status;
+	if (!operands.count)
+		return usage_error(&run_command,
+				   "give a command to run, as in 'ptally run -- make'");
+	if (options.waits_for_orphans && options.included.count)
+		return usage_error(&run_command,
+				   "--wait-orphans would wait for the --include daemon "
+				   "too; give only one of them");
+	if (options.output && options.json && !strcmp(options.output, options.json))
+		return usage_error(&run_command, "-o and --json need different files");
+	return account_command(&options, &capture, operands.items);
+}
+
+static const struct option_spec specs[] = {
+	{ "output", 'o', OPTION_PATH, offsetof(struct run_options, output), "FILE",
+	  .help = "keep the recording, for the other commands to read" },
+	{ "json", 0, OPTION_PATH, offsetof(struct run_options, json), "FILE",
+	  .help = "also write the report there, as JSON" },
+	{ "quiet", 'q', OPTION_FLAG, offsetof(struct run_options, is_quiet),
+	  .help = "print no report" },
+	{ "wait-orphans", 0, OPTION_FLAG, offsetof(struct run_options, waits_for_orphans),
+	  .help = "wait for every descendant, daemons too; Ctrl-C stops waiting" },
+	{ "user", 0, OPTION_TEXT, offsetof(struct run_options, user), "USER",
+	  .help = "as root: run the command as this user, who gets the files" },
+	{ "include", 0, OPTION_TEXTS, offsetof(struct run_options, included), "PID",
+	  .help = "also charge this running process, such as a build daemon; repeats" },
+	{ 0 },
+};
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "run a command and account for it and all that it starts",
+	.operands = "-- COMMAND...",
+	.description =
+		"Runs the command as 'time' would, then prints on standard error what it and "
+		"all its descendants cost. Without privileges it asks sudo for the capture "
+		"alone; the command and the files stay yours.\n\n"
+		"The exit status is the command's: 128+N for signal N, 127 if it was not found, "
+		"126 if it could not be run, and 125 if ptally itself failed.",
+	.examples =
+		(const char *const[]){ "ptally run -- make -j4",
+				       "ptally run -o build.ptally --states -- make -j4", NULL },
+	.groups = { { specs }, { tuning_specs, offsetof(struct run_options, tuning) } },
+	.stops_at_operand = true,
+	.main = run_main,
+};

@@ -1,0 +1,87 @@
+#include "cli/wrap.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+
+static int watch_event(void *context, const struct event *event)
+{
+	struct wrap *wrap = context;
+
+	if (event->kind == EVENT_SWEEP)
+		wrap->is_empty = wrap->has_run && !event->sweep.living_threads;
+	wrap->saw_exit |= event->kind == EVENT_EXIT || event->kind == EVENT_REST;
+	return wrap->sink.take(wrap->sink.context, event);
+}
+
+static int pass_idle(void *context)
+{
+	const struct wrap *wrap = context;
+
+	return wrap->sink.idle ? wrap->sink.idle(wrap->sink.context) : 0;
+}
+
+static bool is_waiting(const struct wrap *wrap)
+{
+	return !wrap->job->has_ended ||
+	       (wrap->waits_for_orphans && !wrap->is_empty && !wrap->job->is_interrupted);
+}
+
+static int follow_command(struct wrap *wrap, struct failure *failure)
+{
+	const uint64_t end_ns =
+		saturating_add(clock_ns(CLOCK_BOOTTIME), wrap->duration_ns ?: UINT64_MAX);
+	int result = 0;
+
+	while (result == 0 && is_waiting(wrap) && clock_ns(CLOCK_BOOTTIME) < end_ns) {
+		struct pollfd ready[] = { { .fd = session_fd(wrap->session), .events = POLLIN },
+					  { .fd = wrap->job->signal_fd, .events = POLLIN } };
+		const struct timespec left =
+			timespec_of(saturating_sub(end_ns, clock_ns(CLOCK_BOOTTIME)));
+
+		(void)ppoll(ready, ARRAY_SIZE(ready), wrap->duration_ns ? &left : NULL, NULL);
+		if (ready[1].revents)
+			job_attend(wrap->job);
+		if (ready[0].revents)
+			result = session_pump(wrap->session, failure);
+		/* Only the kernel knows who is left, and only an exit can change its answer. */
+		if (result == 0 && wrap->job->has_ended && is_waiting(wrap) &&
+		    (wrap->saw_exit || ready[1].revents)) {
+			wrap->saw_exit = false;
+			result = session_sweep(wrap->session, failure);
+		}
+	}
+	return result ?: session_finish(wrap->session, failure);
+}
+
+static int start_command(struct wrap *wrap, const struct capture_options *options,
+			 struct failure *failure)
+{
+	const struct event_sink sink = { watch_event, pass_idle, wrap };
+
+	return session_open(options, &wrap->session, failure)				     ?:
+		       session_start(wrap->session, sink, failure)			     ?:
+		       job_fork(wrap->job, wrap->argv, failure)				     ?:
+		       session_add_command(wrap->session, (uint32_t)wrap->job->pid, failure) ?:
+		       job_release(wrap->job, wrap->argv[0], failure);
+}
+
+int wrap_run(struct wrap *wrap, const struct capture_options *options, struct failure *failure)
+{
+	int result = start_command(wrap, options, failure);
+
+	if (result == 0) {
+		wrap->has_run = true;
+		job_drop_descriptors(wrap->job, wrap->keeps_stdout);
+		result = (wrap->on_running ? wrap->on_running(wrap->sink.context, failure) : 0) ?:
+				 follow_command(wrap, failure);
+	}
+	session_free(TAKE_POINTER(wrap->session));
+	if (result < 0)
+		wrap->on_failure(wrap->sink.context, result, failure);
+	while (wrap->has_run && !wrap->job->has_ended) {
+		(void)poll(&(struct pollfd){ .fd = wrap->job->signal_fd, .events = POLLIN }, 1, -1);
+		job_attend(wrap->job);
+	}
+	return result;
+}

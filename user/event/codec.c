@@ -1,0 +1,344 @@
+#include "event/codec.h"
+
+#include <errno.h>
+
+#include "event/fields.h"
+
+/* The functions below store through their event only when reading. */
+
+enum subject_field {
+	HAS_START = 1 << 0, /* a process that its slot does not hold */
+	HAS_EXECS = 1 << 1,
+	HAS_PARENT = 1 << 2,
+	HAS_THREADS = 1 << 3,
+	HAS_FLAGS = 1 << 4,
+	HAS_CGROUP = 1 << 5,
+	HAS_UID = 1 << 6,
+	HAS_ANCHOR = 1 << 7,
+};
+
+void codec_reset(struct codec *codec)
+{
+	memset(codec, 0, sizeof(*codec));
+}
+
+FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, struct process_id *id,
+			   struct process_id near)
+{
+	field_delta32(fields, &id->pid, near.pid);
+	const struct process_id known = codec->slots[id->pid % CODEC_SLOTS].id;
+
+	field_delta(fields, &id->start_ns, known.pid == id->pid ? known.start_ns : near.start_ns);
+}
+
+/* A new process most resembles the last subject: often its parent or a sibling. */
+static struct subject expected_subject(const struct codec *codec, uint32_t pid, bool is_new)
+{
+	struct subject expected = is_new ? codec->last : codec->slots[pid % CODEC_SLOTS];
+
+	if (is_new) {
+		expected.execs = 0;
+		expected.threads = 1;
+	}
+	return expected;
+}
+
+static uint32_t differing_fields(const struct codec *codec, const struct subject *subject)
+{
+	const struct process_id held = codec->slots[subject->id.pid % CODEC_SLOTS].id;
+	const bool is_new = !process_id_equal(held, subject->id);
+	const struct subject expected = expected_subject(codec, subject->id.pid, is_new);
+
+	return (is_new ? HAS_START : 0U) | (subject->execs != expected.execs ? HAS_EXECS : 0U) |
+	       (process_id_equal(subject->parent, expected.parent) ? 0U : HAS_PARENT) |
+	       (subject->threads != expected.threads ? HAS_THREADS : 0U) |
+	       (subject->flags != expected.flags ? HAS_FLAGS : 0U) |
+	       (subject->cgroup != expected.cgroup ? HAS_CGROUP : 0U) |
+	       (subject->uid != expected.uid ? HAS_UID : 0U) |
+	       (process_id_equal(subject->anchor, subject->parent) ? 0U : HAS_ANCHOR);
+}
+
+FIELD_INLINE void field_subject(struct fields *fields, struct codec *codec, struct event *event)
+{
+	uint32_t present = fields->out ? differing_fields(codec, &event->subject) : 0;
+	uint32_t pid = fields->out ? event->subject.id.pid : 0;
+
+	field_delta32(fields, &pid, codec->last.id.pid);
+	field_u32(fields, &present);
+	struct subject subject =
+		fields->out ? event->subject : expected_subject(codec, pid, present & HAS_START);
+
+	subject.id.pid = pid;
+	if (present & HAS_START)
+		field_delta(fields, &subject.id.start_ns, event->time_ns);
+	if (present & HAS_EXECS)
+		field_u32(fields, &subject.execs);
+	if (present & HAS_PARENT)
+		field_id(fields, codec, &subject.parent, subject.id);
+	if (present & HAS_THREADS)
+		field_u32(fields, &subject.threads);
+	if (present & HAS_FLAGS)
+		field_u32(fields, &subject.flags);
+	if (present & HAS_CGROUP)
+		field_u64(fields, &subject.cgroup);
+	if (present & HAS_UID)
+		field_u32(fields, &subject.uid);
+	if (present & HAS_ANCHOR)
+		field_id(fields, codec, &subject.anchor, subject.id);
+	else
+		subject.anchor = subject.parent;
+	codec->slots[pid % CODEC_SLOTS] = codec->last = subject;
+	if (!fields->out)
+		event->subject = subject;
+}
+
+/* Zero, or a time that is usually close to the event's. */
+FIELD_INLINE void field_optional_time(struct fields *fields, uint64_t *time_ns, uint64_t near_ns)
+{
+	uint64_t distance = fields->out && *time_ns ? *time_ns - near_ns : 0;
+	uint32_t is_set = fields->out && *time_ns;
+
+	field_u32(fields, &is_set);
+	if (is_set)
+		field_delta(fields, &distance, 0);
+	if (!fields->out)
+		*time_ns = is_set ? near_ns + distance : 0;
+}
+
+FIELD_INLINE void field_reading(struct fields *fields, const struct event *event,
+				struct reading *reading)
+{
+	field_u32(fields, &reading->flags);
+	if (!(reading->flags & READING_VALID))
+		return;
+	field_delta32(fields, &reading->tid, event->subject.id.pid);
+	field_delta(fields, &reading->start_ns, event->subject.id.start_ns);
+	field_bytes(fields, &reading->name);
+	field_optional_time(fields, &reading->end_ns, event->time_ns);
+	field_u64(fields, &reading->rss_bytes);
+	field_sparse(fields, reading->counters.value, COUNTER_COUNT);
+}
+
+FIELD_INLINE void field_outcome(struct fields *fields, const struct event *event,
+				struct outcome *outcome)
+{
+	field_u32(fields, &outcome->flags);
+	field_u32(fields, &outcome->wait_status);
+	field_optional_time(fields, &outcome->end_ns, event->time_ns);
+	field_u64(fields, &outcome->peak_rss_bytes);
+}
+
+FIELD_INLINE void field_image(struct fields *fields, struct event *event)
+{
+	field_u32(fields, &event->image.flags);
+	field_bytes(fields, &event->image.name);
+	field_bytes(fields, &event->image.exe);
+	field_bytes(fields, &event->image.cwd);
+	field_bytes(fields, &event->image.args);
+	field_reading(fields, event, &event->image.reading);
+}
+
+FIELD_INLINE void field_mark(struct fields *fields, struct mark_event *mark)
+{
+	field_bytes(fields, &mark->name);
+	field_bytes(fields, &mark->value);
+	field_bytes(fields, &mark->states);
+	field_bytes(fields, &mark->units);
+	field_bytes(fields, &mark->range);
+}
+
+FIELD_INLINE void field_start(struct fields *fields, struct start_event *start)
+{
+	field_u64(fields, &start->unix_ns);
+	field_u64(fields, &start->interval_ns);
+	field_u32(fields, &start->flags);
+	field_u32(fields, &start->supported_counters);
+	field_u32(fields, &start->cpus);
+	field_u32(fields, &start->max_tasks);
+	field_u64(fields, &start->ring_bytes);
+	field_bytes(fields, &start->host);
+	field_bytes(fields, &start->boot_id);
+	field_bytes(fields, &start->kernel);
+	field_bytes(fields, &start->version);
+	field_bytes(fields, &start->scope);
+}
+
+FIELD_INLINE void field_spill(struct fields *fields, struct spill_event *spill)
+{
+	field_u64(fields, &spill->cgroup);
+	field_u64(fields, &spill->totals.processes);
+	field_u64(fields, &spill->totals.execs);
+	field_u64(fields, &spill->totals.failures);
+	field_u64(fields, &spill->totals.signalled);
+	field_u64(fields, &spill->totals.oom_kills);
+	field_sparse(fields, spill->totals.counters.value, COUNTER_COUNT);
+}
+
+FIELD_INLINE void field_transitions(struct fields *fields, const struct codec *codec,
+				    struct event *event)
+{
+	struct transitions_event *batch = &event->transitions;
+	uint64_t previous_ns = event->time_ns;
+
+	field_id(fields, codec, &batch->process, codec->last.id);
+	field_delta32(fields, &batch->tid, batch->process.pid);
+	field_delta(fields, &batch->thread_start_ns, batch->process.start_ns);
+	field_u64(fields, &batch->first_sequence);
+	field_u32(fields, &batch->count);
+	if (batch->count > TRANSITION_BATCH) {
+		fields->is_malformed = true;
+		return;
+	}
+	for (struct transition *entry = batch->entries; entry < batch->entries + batch->count;
+	     entry++) {
+		uint32_t state = fields->out ? entry->state : 0;
+
+		field_u32(fields, &state);
+		field_delta(fields, &entry->time_ns, previous_ns);
+		previous_ns = entry->time_ns;
+		if (state >= STATE_COUNT)
+			fields->is_malformed = true;
+		else if (!fields->out)
+			entry->state = (enum thread_state)state;
+	}
+}
+
+/* Returns whether the kind is known. */
+FIELD_INLINE bool field_process_body(struct fields *fields, struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_PROCESS:
+		return true;
+	case EVENT_IMAGE:
+		field_image(fields, event);
+		return true;
+	case EVENT_READING:
+		field_reading(fields, event, &event->reading);
+		return true;
+	case EVENT_EXIT:
+		field_outcome(fields, event, &event->exit);
+		return true;
+	case EVENT_REST:
+		field_u32(fields, &event->rest.flags);
+		field_outcome(fields, event, &event->rest.outcome);
+		field_sparse(fields, event->rest.counters.value, COUNTER_COUNT);
+		return true;
+	case EVENT_MARK:
+		field_mark(fields, &event->mark);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool field_capture_body(struct fields *fields, const struct codec *codec,
+			       struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_START:
+		field_start(fields, &event->start);
+		return true;
+	case EVENT_ROOT:
+		field_id(fields, codec, &event->root, codec->last.id);
+		return true;
+	case EVENT_SWEEP:
+		field_u32(fields, &event->sweep.living_threads);
+		field_u32(fields, &event->sweep.threads);
+		field_u32(fields, &event->sweep.processes);
+		return true;
+	case EVENT_FAULTS:
+		field_delta(fields, &event->faults.since_ns, event->time_ns);
+		field_sparse(fields, event->faults.count, FAULT_COUNT);
+		return true;
+	case EVENT_SPILL:
+		field_spill(fields, &event->spill);
+		return true;
+	case EVENT_CGROUP:
+		field_u64(fields, &event->cgroup.serial);
+		field_u32(fields, &event->cgroup.hierarchy);
+		field_bytes(fields, &event->cgroup.path);
+		return true;
+	case EVENT_CONTAINER:
+		field_bytes(fields, &event->container.id);
+		field_bytes(fields, &event->container.name);
+		field_bytes(fields, &event->container.pod);
+		field_bytes(fields, &event->container.pod_namespace);
+		return true;
+	case EVENT_USER:
+		field_u32(fields, &event->user.uid);
+		field_bytes(fields, &event->user.name);
+		return true;
+	case EVENT_TRANSITIONS:
+		field_transitions(fields, codec, event);
+		return true;
+	case EVENT_GAP:
+		field_u64(fields, &event->gap.offset_bytes);
+		field_u64(fields, &event->gap.size_bytes);
+		return true;
+	default:
+		return event->kind == EVENT_END || event->kind == EVENT_KEYFRAME ||
+		       event->kind == EVENT_KEYFRAME_END;
+	}
+}
+
+/* Time and subject come first in every record, so that an unknown kind can be skipped. */
+FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struct event *event)
+{
+	field_delta(fields, &event->time_ns, codec->time_ns);
+	codec->time_ns = event->time_ns;
+	if (!event_has_subject(event->kind)) {
+		/* A copy keeps the cursor of the common kinds in registers. */
+		struct fields rest = *fields;
+		const bool is_known = field_capture_body(&rest, codec, event);
+
+		*fields = rest;
+		return is_known;
+	}
+	field_subject(fields, codec, event);
+	return field_process_body(fields, event);
+}
+
+void codec_encode(struct codec *codec, const struct event *event, struct buffer *records)
+{
+	struct fields fields = { .out = records };
+	struct buffer length_field = { 0 };
+	char length_bytes[2 * VARINT_MAX_BYTES];
+
+	buffer_add_varint(records, event->kind);
+	buffer_add_char(records, 0);
+	const size_t body_at = records->length;
+
+	field_record(&fields, codec, (struct event *)event);
+	const size_t body_bytes = records->length - body_at;
+
+	/* One byte was left for the length, which is enough for most; others move up. */
+	length_field = (struct buffer){ .data = length_bytes, .capacity = sizeof(length_bytes) };
+	buffer_add_varint(&length_field, body_bytes);
+	if (records->failed || !buffer_reserve(records, length_field.length))
+		return;
+	if (length_field.length > 1)
+		memmove(records->data + body_at + length_field.length - 1, records->data + body_at,
+			body_bytes);
+	memcpy(records->data + body_at - 1, length_bytes, length_field.length);
+	records->length += length_field.length - 1;
+}
+
+int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event)
+{
+	const uint8_t *start = (const uint8_t *)records->data;
+	struct fields frame = { .at = start, .end = start + records->length };
+	const uint64_t kind = fields_read_varint(&frame);
+	struct bytes body;
+
+	field_bytes(&frame, &body);
+	if (frame.is_malformed || !kind || kind > UINT16_MAX || !body.length)
+		return -EBADMSG;
+	*records = (struct bytes){ (const char *)frame.at, (size_t)(frame.end - frame.at) };
+
+	struct fields fields = { .at = (const uint8_t *)body.data, .end = frame.at };
+
+	ret_event->kind = (enum event_kind)kind;
+	const bool is_known = field_record(&fields, codec, ret_event);
+
+	return fields.is_malformed ? -EBADMSG : is_known;
+}

@@ -1,0 +1,307 @@
+/*
+ * The event vocabulary. A live capture and a recording give the same events. Times are on the
+ * kernel's boot clock. Every enum value here is stored in recordings: add, never renumber.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/bytes.h"
+
+/* A pid alone is no identity: the start time tells its holders apart. Pid 0 means nobody. */
+struct process_id {
+	uint64_t start_ns;
+	uint32_t pid;
+};
+
+static inline bool process_id_equal(struct process_id a, struct process_id b)
+{
+	return a.pid == b.pid && a.start_ns == b.start_ns;
+}
+
+enum thread_state {
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_SLEEPING,
+	STATE_UNINTERRUPTIBLE,
+	STATE_STOPPED,
+	STATE_COUNT,
+};
+
+/* In events, user and system time are tick samples. The model scales them to add up to CPU. */
+enum counter {
+	COUNTER_CPU_NS,
+	COUNTER_USER_NS,
+	COUNTER_SYSTEM_NS,
+	COUNTER_RUNQUEUE_NS,
+	COUNTER_READ_BYTES,
+	COUNTER_WRITE_BYTES,
+	COUNTER_READ_CHARS,
+	COUNTER_WRITE_CHARS,
+	COUNTER_MINOR_FAULTS,
+	COUNTER_MAJOR_FAULTS,
+	COUNTER_VOLUNTARY_SWITCHES,
+	COUNTER_INVOLUNTARY_SWITCHES,
+	COUNTER_FIRST_STATE_NS, /* then one for each thread_state */
+	COUNTER_COUNT = COUNTER_FIRST_STATE_NS + STATE_COUNT,
+};
+
+struct counters {
+	uint64_t value[COUNTER_COUNT];
+};
+
+enum event_kind {
+	/* These have a subject. */
+	EVENT_PROCESS = 1, /* born, found, or moved to another cgroup */
+	EVENT_IMAGE = 2,
+	EVENT_READING = 3,
+	EVENT_EXIT = 4,
+	EVENT_REST = 5,
+	EVENT_MARK = 6,
+	/* These have none. */
+	EVENT_START = 32,
+	EVENT_END = 33,
+	EVENT_ROOT = 34,
+	EVENT_SWEEP = 35, /* every living thread whose counters moved has just been read */
+	EVENT_FAULTS = 36,
+	EVENT_SPILL = 37,
+	EVENT_CGROUP = 38,
+	EVENT_CONTAINER = 39,
+	EVENT_USER = 40,
+	EVENT_TRANSITIONS = 41,
+	/* The events between these two restate earlier ones: they set baselines and cost nothing.
+	 */
+	EVENT_KEYFRAME = 42,
+	EVENT_KEYFRAME_END = 43,
+	EVENT_GAP = 44, /* a reader skipped damage here */
+};
+
+static inline bool event_has_subject(uint64_t kind)
+{
+	return kind < EVENT_START;
+}
+
+enum subject_flag {
+	SUBJECT_ADOPTED = 1 << 0, /* found running, not seen at its birth */
+	SUBJECT_KERNEL = 1 << 1,
+	SUBJECT_OUTSIDE = 1 << 2, /* has left the watched cgroups */
+};
+
+/* The process that an event is about, whole enough for the event to make sense alone. */
+struct subject {
+	struct process_id id;
+	struct process_id parent;
+	struct process_id anchor; /* stands in for a parent that no event ever mentions */
+	uint64_t cgroup;	  /* a serial number, named by EVENT_CGROUP; 0 is the root */
+	uint32_t uid;
+	uint32_t flags;
+	uint32_t execs;	  /* so far in the capture */
+	uint32_t threads; /* likewise */
+};
+
+enum reading_flag {
+	READING_VALID = 1 << 0,
+	READING_FINAL = 1 << 1,
+	READING_CLOSES = 1 << 2, /* the process's last event */
+	READING_HAS_RSS = 1 << 3,
+	READING_SHORT = 1 << 4, /* the true final counters could not be read */
+};
+
+/* All that one thread has used in the capture so far. */
+struct reading {
+	uint32_t flags;
+	uint32_t tid; /* at its birth */
+	uint64_t start_ns;
+	uint64_t end_ns;    /* 0 while it lives */
+	uint64_t rss_bytes; /* of the whole process */
+	struct bytes name;
+	struct counters counters;
+};
+
+enum image_flag {
+	IMAGE_FOUND = 1 << 0, /* read from a running process, not at its exec */
+	IMAGE_ARGS_CUT = 1 << 1,
+	IMAGE_EXE_CUT = 1 << 2,
+	IMAGE_CWD_CUT = 1 << 3,
+};
+
+struct image_event {
+	uint32_t flags;
+	struct bytes name;
+	struct bytes exe;
+	struct bytes cwd;
+	struct bytes args;	/* each ended by a NUL */
+	struct reading reading; /* if valid, the end of the previous image's segment */
+};
+
+enum outcome_flag {
+	OUTCOME_OOM = 1 << 0,
+	OUTCOME_LATE = 1 << 1, /* noticed afterwards: the time is an upper bound */
+	OUTCOME_NO_STATUS = 1 << 2,
+	OUTCOME_PEAK_SHORT = 1 << 3,
+	OUTCOME_SHARED_MEMORY = 1 << 4,
+};
+
+struct outcome {
+	uint64_t end_ns;
+	uint64_t peak_rss_bytes;
+	uint32_t wait_status;
+	uint32_t flags;
+};
+
+enum rest_flag {
+	REST_CLOSES = 1 << 0,
+	REST_SHORT = 1 << 1,
+};
+
+/* What the process's lost events held, cumulative. The outcome counts if it has an end time. */
+struct rest_event {
+	uint32_t flags;
+	struct outcome outcome;
+	struct counters counters;
+};
+
+/* The operands of `ptally mark`, as typed. Any process in scope can send anything here. */
+struct mark_event {
+	struct bytes name;
+	struct bytes value;
+	struct bytes states;
+	struct bytes units;
+	struct bytes range;
+};
+
+enum capture_flag {
+	CAPTURE_ARGS = 1 << 0,
+	CAPTURE_STATES = 1 << 1,
+};
+
+/* The event's time is when the capture began, and `unix_ns` is the same moment on the wall clock.
+ */
+struct start_event {
+	uint64_t unix_ns;
+	uint64_t interval_ns;
+	uint32_t flags;
+	uint32_t supported_counters; /* a bit for each counter */
+	uint32_t cpus;
+	uint32_t max_tasks;
+	uint64_t ring_bytes;
+	struct bytes host;
+	struct bytes boot_id;
+	struct bytes kernel;
+	struct bytes version;
+	struct bytes scope; /* for people */
+};
+
+struct sweep_event {
+	uint32_t living_threads;
+	uint32_t threads;   /* entries in the kernel's maps */
+	uint32_t processes; /* counted only at the end and after a loss; else 0 */
+};
+
+enum fault {
+	FAULT_RING_FULL,   /* events that did not fit; their cost still arrives */
+	FAULT_MAP_FULL,	   /* tasks that could not be tracked */
+	FAULT_READ_FAILED, /* paths and arguments that could not be read whole */
+	FAULT_UNSETTLED,   /* tasks whose final counters were never read */
+	FAULT_INVISIBLE,   /* tasks in scope but outside the pid namespace */
+	FAULT_TRANSITIONS, /* state transitions that did not fit */
+	FAULT_SKIPPED,	   /* hooks that the kernel did not run, as they were running already */
+	FAULT_COUNT,
+};
+
+/* Cumulative. Whatever is new happened after `since_ns`. */
+struct faults_event {
+	uint64_t since_ns;
+	uint64_t count[FAULT_COUNT];
+};
+
+/* The processes of one cgroup that no event mentions, cumulative. */
+struct spill_totals {
+	uint64_t processes;
+	uint64_t execs;
+	uint64_t failures; /* exited with a status other than zero */
+	uint64_t signalled;
+	uint64_t oom_kills;
+	struct counters counters;
+};
+
+#define CGROUP_ELSEWHERE UINT64_MAX
+
+struct spill_event {
+	uint64_t cgroup; /* CGROUP_ELSEWHERE when the kernel's table of them was full */
+	struct spill_totals totals;
+};
+
+struct cgroup_event {
+	uint64_t serial;
+	uint32_t hierarchy; /* 0 is v2 */
+	struct bytes path;
+};
+
+struct container_event {
+	struct bytes id;
+	struct bytes name;
+	struct bytes pod;
+	struct bytes pod_namespace;
+};
+
+struct user_event {
+	uint32_t uid;
+	struct bytes name;
+};
+
+struct transition {
+	uint64_t time_ns;
+	enum thread_state state;
+};
+
+enum {
+	TRANSITION_BATCH = 16
+};
+
+/* A thread's transitions are numbered from 0, which shows both repeats and gaps. */
+struct transitions_event {
+	struct process_id process;
+	uint64_t thread_start_ns;
+	uint64_t first_sequence;
+	uint32_t tid;
+	uint32_t count;
+	struct transition entries[TRANSITION_BATCH];
+};
+
+struct gap_event {
+	uint64_t offset_bytes;
+	uint64_t size_bytes;
+};
+
+/* Its bytes are borrowed: they last until the sink returns. */
+struct event {
+	enum event_kind kind;
+	uint64_t time_ns;
+	struct subject subject;
+	union {
+		struct image_event image;
+		struct reading reading;
+		struct outcome exit;
+		struct rest_event rest;
+		struct mark_event mark;
+		struct start_event start;
+		struct process_id root; /* the wrapped command */
+		struct sweep_event sweep;
+		struct faults_event faults;
+		struct spill_event spill;
+		struct cgroup_event cgroup;
+		struct container_event container;
+		struct user_event user;
+		struct transitions_event transitions;
+		struct gap_event gap;
+	};
+};
+
+/* Both return 0 or a negative errno, which stops the source and comes back from it. */
+struct event_sink {
+	int (*take)(void *context, const struct event *event);
+	int (*idle)(void *context); /* optional: a live source has nothing more for now */
+	void *context;
+};

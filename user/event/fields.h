@@ -1,0 +1,108 @@
+/*
+ * A cursor that either writes fields or reads them, so that each record's layout is stated once.
+ * Reading past a record's end gives zeros: that is how fields get added.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+struct fields {
+	struct buffer *out; /* NULL when reading */
+	const uint8_t *at;
+	const uint8_t *end;
+	bool is_malformed;
+};
+
+#define FIELD_INLINE static inline __attribute__((always_inline))
+
+FIELD_INLINE uint64_t fields_read_varint(struct fields *fields)
+{
+	uint64_t value = 0;
+
+	if (fields->at == fields->end)
+		return 0;
+	for (uint32_t shift = 0; shift < 64 && fields->at != fields->end; shift += 7) {
+		const uint8_t byte = *fields->at++;
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	fields->is_malformed = true;
+	return 0;
+}
+
+FIELD_INLINE void field_u64(struct fields *fields, uint64_t *value)
+{
+	if (fields->out)
+		buffer_add_varint(fields->out, *value);
+	else
+		*value = fields_read_varint(fields);
+}
+
+FIELD_INLINE void field_u32(struct fields *fields, uint32_t *value)
+{
+	if (fields->out)
+		buffer_add_varint(fields->out, *value);
+	else
+		*value = (uint32_t)fields_read_varint(fields);
+}
+
+/* The difference from `base`, with the sign in the lowest bit. */
+FIELD_INLINE void field_delta(struct fields *fields, uint64_t *value, uint64_t base)
+{
+	if (fields->out) {
+		const uint64_t delta = *value - base;
+
+		buffer_add_varint(fields->out, delta << 1 ^ -(delta >> 63));
+	} else {
+		const uint64_t folded = fields_read_varint(fields);
+
+		*value = base + (folded >> 1 ^ -(folded & 1));
+	}
+}
+
+FIELD_INLINE void field_delta32(struct fields *fields, uint32_t *value, uint32_t base)
+{
+	uint64_t wide = fields->out ? *value : 0;
+
+	field_delta(fields, &wide, base);
+	if (!fields->out)
+		*value = (uint32_t)wide;
+}
+
+FIELD_INLINE void field_bytes(struct fields *fields, struct bytes *bytes)
+{
+	if (fields->out) {
+		buffer_add_varint(fields->out, bytes->length);
+		buffer_add_bytes(fields->out, *bytes);
+		return;
+	}
+	uint64_t length = fields_read_varint(fields);
+
+	if (length > (uint64_t)(fields->end - fields->at)) {
+		fields->is_malformed = true;
+		length = 0;
+	}
+	*bytes = (struct bytes){ (const char *)fields->at, length };
+	fields->at += length;
+}
+
+/* A mask of the values that are not zero, then those. Bits beyond `count` are read and dropped. */
+FIELD_INLINE void field_sparse(struct fields *fields, uint64_t *values, uint32_t count)
+{
+	uint64_t mask = 0;
+
+	if (fields->out)
+		for (uint32_t at = 0; at < count; at++)
+			mask |= (uint64_t)(values[at] != 0) << at;
+	else
+		memset(values, 0, count * sizeof(*values));
+	field_u64(fields, &mask);
+	for (; mask; mask &= mask - 1) {
+		const uint32_t at = (uint32_t)__builtin_ctzll(mask);
+		uint64_t unknown = 0;
+
+		field_u64(fields, at < count ? &values[at] : &unknown);
+	}
+}

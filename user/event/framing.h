@@ -1,0 +1,46 @@
+/* The recording's outer layout, shared by its writer and reader. */
+#pragma once
+
+#include <endian.h>
+#include <stdint.h>
+#include <string.h>
+#include <zlib.h>
+
+#define RECORDING_MAGIC "\x89ptally\n"
+#define CHUNK_SYNC "\xf1PTchnk\x1f"
+
+enum {
+	RECORDING_VERSION = 1,
+	MAGIC_BYTES = 8,
+	FILE_HEADER_BYTES = MAGIC_BYTES + 4,
+	/* Sync marker, stored length, inflated length, CRC-32 of the two lengths and the data. */
+	CHUNK_STORED_AT = MAGIC_BYTES,
+	CHUNK_INFLATED_AT = CHUNK_STORED_AT + 4,
+	CHUNK_CRC_AT = CHUNK_INFLATED_AT + 4,
+	CHUNK_HEADER_BYTES = CHUNK_CRC_AT + 4,
+	/* A writer ends a chunk at the first; a reader refuses one beyond the second. */
+	CHUNK_TARGET_BYTES = 256 * 1024,
+	CHUNK_LIMIT_BYTES = 4 * 1024 * 1024,
+};
+
+static inline uint32_t load_le32(const char *at)
+{
+	uint32_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return le32toh(value);
+}
+
+static inline void store_le32(char *at, uint32_t value)
+{
+	value = htole32(value);
+	memcpy(at, &value, sizeof(value));
+}
+
+static inline uint32_t chunk_crc(const char *chunk, uint32_t stored_bytes)
+{
+	const uLong of_lengths =
+		crc32(0, (const Bytef *)chunk + CHUNK_STORED_AT, CHUNK_CRC_AT - CHUNK_STORED_AT);
+
+	return (uint32_t)crc32(of_lengths, (const Bytef *)chunk + CHUNK_HEADER_BYTES, stored_bytes);
+}

@@ -1,0 +1,312 @@
+#include "event/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "event/codec.h"
+#include "event/framing.h"
+
+enum {
+	READ_STEP_BYTES = 128 * 1024,
+	CHECKS_PER_BYTE = 16
+};
+
+struct recording_reader {
+	struct event_sink sink;
+	bool keep_going;
+	bool has_header;
+	bool has_end;
+	bool is_in_gap;
+	uint64_t gap_at_bytes;
+	uint64_t offset_bytes; /* of the first byte of `pending` that is not yet taken */
+	uint64_t wasted_bytes;
+	uint64_t time_ns;
+	size_t taken_bytes;
+	struct reader_summary summary;
+	z_stream inflater;
+	struct buffer pending;
+	struct buffer records;
+	struct codec codec;
+};
+
+struct recording_reader *recording_reader_new(struct event_sink sink, bool keep_going)
+{
+	struct recording_reader *reader = calloc(1, sizeof(*reader));
+
+	if (!reader || inflateInit(&reader->inflater) != Z_OK) {
+		free(reader);
+		return NULL;
+	}
+	reader->sink = sink;
+	reader->keep_going = keep_going;
+	return reader;
+}
+
+void recording_reader_free(struct recording_reader *reader)
+{
+	if (!reader)
+		return;
+	inflateEnd(&reader->inflater);
+	buffer_done(&reader->pending);
+	buffer_done(&reader->records);
+	free(reader);
+}
+
+static struct bytes untaken(const struct recording_reader *reader)
+{
+	if (!reader->pending.data)
+		return bytes_of("");
+	return (struct bytes){ reader->pending.data + reader->taken_bytes,
+			       reader->pending.length - reader->taken_bytes };
+}
+
+static void advance(struct recording_reader *reader, size_t size_bytes)
+{
+	reader->taken_bytes += size_bytes;
+	reader->offset_bytes += size_bytes;
+}
+
+/* True for a beginning of `magic` too, since more may come. */
+static bool may_begin_with(struct bytes bytes, const char *magic)
+{
+	return !memcmp(bytes.data, magic, MIN(bytes.length, (size_t)MAGIC_BYTES));
+}
+
+static int take_header(struct recording_reader *reader, struct failure *failure)
+{
+	const struct bytes bytes = untaken(reader);
+
+	if (!may_begin_with(bytes, RECORDING_MAGIC))
+		return fail(failure, -EPROTO,
+			    "not a ptally recording; make one with 'ptally run -o FILE' or "
+			    "'ptally record'");
+	if (bytes.length < FILE_HEADER_BYTES)
+		return 0;
+	const uint32_t version = load_le32(bytes.data + MAGIC_BYTES);
+
+	if (version != RECORDING_VERSION)
+		return fail(failure, -EPROTO,
+			    "recording format version %" PRIu32 " is %s; this ptally reads up to "
+			    "version %d, so upgrade it",
+			    version, version ? "newer" : "unknown", RECORDING_VERSION);
+	advance(reader, FILE_HEADER_BYTES);
+	reader->has_header = true;
+	return 0;
+}
+
+static int open_gap(struct recording_reader *reader, const char *cause, struct failure *failure)
+{
+	if (!reader->keep_going)
+		return fail(failure, -EBADMSG,
+			    "damaged at offset %" PRIu64
+			    " (%s); use -k to skip to the next whole chunk",
+			    reader->offset_bytes, cause);
+	if (!reader->is_in_gap)
+		reader->gap_at_bytes = reader->offset_bytes;
+	reader->is_in_gap = true;
+	return 0;
+}
+
+static int close_gap(struct recording_reader *reader)
+{
+	const struct event event = {
+		.kind = EVENT_GAP,
+		.time_ns = reader->time_ns,
+		.gap = { reader->gap_at_bytes, reader->offset_bytes - reader->gap_at_bytes },
+	};
+
+	if (!reader->is_in_gap)
+		return 0;
+	reader->is_in_gap = false;
+	if (!reader->summary.gaps++)
+		reader->summary.first_gap_bytes = event.gap.offset_bytes;
+	reader->summary.skipped_bytes += event.gap.size_bytes;
+	return reader->sink.take(reader->sink.context, &event);
+}
+
+/* Moves to the next sync marker, or to where one might be beginning. */
+static int skip_damage(struct recording_reader *reader, const char *cause, struct failure *failure)
+{
+	const int result = open_gap(reader, cause, failure);
+	const struct bytes bytes = untaken(reader);
+
+	if (result < 0)
+		return result;
+	const char *next = memmem(bytes.data + 1, bytes.length - 1, CHUNK_SYNC, MAGIC_BYTES);
+
+	advance(reader, next ? (size_t)(next - bytes.data) :
+			       MAX(saturating_sub(bytes.length, MAGIC_BYTES - 1), 1U));
+	return 1;
+}
+
+static bool inflate_chunk(struct recording_reader *reader, const char *chunk)
+{
+	const uint32_t inflated_bytes = load_le32(chunk + CHUNK_INFLATED_AT);
+	z_stream *inflater = &reader->inflater;
+
+	reader->records.length = 0;
+	if (!buffer_reserve(&reader->records, inflated_bytes))
+		return false;
+	inflateReset(inflater);
+	/* The chunk's CRC has been checked; zlib's own checksum would repeat the work. */
+	inflateValidate(inflater, 0);
+	inflater->next_in = (Bytef *)chunk + CHUNK_HEADER_BYTES;
+	inflater->avail_in = load_le32(chunk + CHUNK_STORED_AT);
+	inflater->next_out = (Bytef *)reader->records.data;
+	inflater->avail_out = inflated_bytes;
+	reader->records.length = inflated_bytes;
+	return inflate(inflater, Z_FINISH) == Z_STREAM_END && !inflater->avail_out;
+}
+
+/* Returns 1, 0 for a malformed record, or the sink's error. */
+static int deliver_records(struct recording_reader *reader)
+{
+	struct bytes records = buffer_bytes(&reader->records);
+	struct event event = { 0 };
+
+	codec_reset(&reader->codec);
+	while (records.length) {
+		int result = codec_decode(&reader->codec, &records, &event);
+
+		if (result < 0)
+			return 0;
+		if (result == 0)
+			continue;
+		reader->time_ns = event.time_ns;
+		reader->has_end = event.kind == EVENT_END;
+		result = reader->sink.take(reader->sink.context, &event);
+		if (result < 0)
+			return result;
+	}
+	return 1;
+}
+
+/* False markers that each claim a long chunk would make the search for a true one quadratic. */
+static bool has_valid_crc(struct recording_reader *reader, const char *chunk, uint32_t stored_bytes)
+{
+	if (reader->wasted_bytes / CHECKS_PER_BYTE > reader->offset_bytes + CHUNK_LIMIT_BYTES)
+		return false;
+	if (chunk_crc(chunk, stored_bytes) == load_le32(chunk + CHUNK_CRC_AT))
+		return true;
+	reader->wasted_bytes += stored_bytes;
+	return false;
+}
+
+/* Returns 1 if it moved on, 0 if it needs more bytes, or an error. */
+static int take_chunk(struct recording_reader *reader, struct failure *failure)
+{
+	const struct bytes bytes = untaken(reader);
+
+	if (!may_begin_with(bytes, CHUNK_SYNC))
+		return skip_damage(reader, "no chunk begins there", failure);
+	if (bytes.length < CHUNK_HEADER_BYTES)
+		return 0;
+	const uint32_t stored_bytes = load_le32(bytes.data + CHUNK_STORED_AT);
+
+	if (MAX(stored_bytes, load_le32(bytes.data + CHUNK_INFLATED_AT)) > CHUNK_LIMIT_BYTES)
+		return skip_damage(reader, "a chunk claims more than the limit of 4 MiB", failure);
+	if (bytes.length - CHUNK_HEADER_BYTES < stored_bytes)
+		return 0;
+	if (!has_valid_crc(reader, bytes.data, stored_bytes))
+		return skip_damage(reader, "a chunk fails its checksum", failure);
+	int result = inflate_chunk(reader, bytes.data);
+
+	if (reader->records.failed)
+		return -ENOMEM;
+	if (result)
+		result = close_gap(reader) ?: deliver_records(reader);
+	if (result == 0)
+		result = open_gap(reader, "a chunk holds a malformed record", failure);
+	advance(reader, CHUNK_HEADER_BYTES + stored_bytes);
+	return result < 0 ? result : 1;
+}
+
+static int take_chunks(struct recording_reader *reader, struct failure *failure)
+{
+	int result = reader->has_header ? 0 : take_header(reader, failure);
+
+	if (result < 0 || !reader->has_header)
+		return result;
+	do
+		result = untaken(reader).length ? take_chunk(reader, failure) : 0;
+	while (result > 0);
+	return result;
+}
+
+static bool make_room(struct recording_reader *reader, size_t more_bytes)
+{
+	const struct bytes kept = untaken(reader);
+
+	if (reader->taken_bytes >= kept.length && reader->taken_bytes) {
+		memmove(reader->pending.data, kept.data, kept.length);
+		reader->pending.length = kept.length;
+		reader->taken_bytes = 0;
+	}
+	return buffer_reserve(&reader->pending, more_bytes);
+}
+
+int recording_reader_feed(struct recording_reader *reader, struct bytes bytes,
+			  struct failure *failure)
+{
+	if (!make_room(reader, bytes.length))
+		return -ENOMEM;
+	buffer_add_bytes(&reader->pending, bytes);
+	return take_chunks(reader, failure);
+}
+
+int recording_reader_pull(struct recording_reader *reader, int fd, struct failure *failure)
+{
+	if (!make_room(reader, READ_STEP_BYTES))
+		return -ENOMEM;
+	const ssize_t got =
+		read(fd, reader->pending.data + reader->pending.length, READ_STEP_BYTES);
+
+	if (got < 0)
+		return errno == EINTR ? 1 : -errno;
+	reader->pending.length += (size_t)got;
+	int result = take_chunks(reader, failure);
+
+	if (result == 0 && reader->sink.idle)
+		result = reader->sink.idle(reader->sink.context);
+	return result < 0 ? result : got > 0;
+}
+
+int recording_reader_finish(struct recording_reader *reader, struct reader_summary *ret_summary,
+			    struct failure *failure)
+{
+	int result = 0;
+
+	/* A chunk that runs past the end is a cut, unless another begins inside it. */
+	for (struct bytes left = untaken(reader);
+	     result >= 0 && reader->has_header && left.length > MAGIC_BYTES &&
+	     memmem(left.data + 1, left.length - 1, CHUNK_SYNC, MAGIC_BYTES);
+	     left = untaken(reader)) {
+		result = skip_damage(reader, "a chunk's length is wrong", failure);
+		if (result >= 0)
+			result = take_chunks(reader, failure);
+	}
+	if (result < 0)
+		return result;
+	advance(reader, untaken(reader).length);
+	if (!reader->offset_bytes)
+		return fail(failure, -EPROTO, "empty, so not a ptally recording");
+	if (!reader->has_header)
+		return fail(failure, -EPROTO, "cut inside its header: nothing was recorded");
+	result = close_gap(reader);
+	reader->summary.is_cut = !reader->has_end;
+	reader->summary.size_bytes = reader->offset_bytes;
+	*ret_summary = reader->summary;
+	return result;
+}
+
+int recording_read(int fd, struct event_sink sink, bool keep_going,
+		   struct reader_summary *ret_summary, struct failure *failure)
+{
+	CLEANUP(recording_reader_free_pointed)
+	struct recording_reader *reader = recording_reader_new(sink, keep_going);
+	int result = reader ? 1 : -ENOMEM;
+
+	while (result > 0)
+		result = recording_reader_pull(reader, fd, failure);
+	return result < 0 ? result : recording_reader_finish(reader, ret_summary, failure);
+}

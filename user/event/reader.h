@@ -1,0 +1,36 @@
+/* Reads a recording from bytes that arrive in any pieces. It trusts none of them. */
+#pragma once
+
+#include "base/failure.h"
+#include "event/event.h"
+
+struct recording_reader;
+
+struct reader_summary {
+	bool is_cut; /* no end marker: it is still being written, or its writer was killed */
+	uint64_t size_bytes;
+	uint64_t gaps;
+	uint64_t skipped_bytes;
+	uint64_t first_gap_bytes; /* an offset */
+};
+
+/* With `keep_going`, damage becomes an EVENT_GAP. Returns NULL if memory ran out. */
+struct recording_reader *recording_reader_new(struct event_sink sink, bool keep_going);
+void recording_reader_free(struct recording_reader *reader);
+DEFINE_CLEANUP(recording_reader)
+
+/*
+ * These return 0, the sink's error, or one of their own with a sentence that lacks only the
+ * file's name in front: -EBADMSG for damage, -EPROTO for what is no recording or a newer one.
+ */
+int recording_reader_feed(struct recording_reader *reader, struct bytes bytes,
+			  struct failure *failure);
+int recording_reader_finish(struct recording_reader *reader, struct reader_summary *ret_summary,
+			    struct failure *failure);
+
+/* One read from `fd`, fed to the reader. Returns 1, 0 at the end, or an error. */
+int recording_reader_pull(struct recording_reader *reader, int fd, struct failure *failure);
+
+/* All of `fd`, from its present offset. */
+int recording_read(int fd, struct event_sink sink, bool keep_going,
+		   struct reader_summary *ret_summary, struct failure *failure);

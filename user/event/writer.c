@@ -1,0 +1,131 @@
+#include "event/writer.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "event/codec.h"
+#include "event/framing.h"
+
+/* With the capture's drain and the caller's timer on top, this keeps the promise of a second. */
+#define CHUNK_AGE_NS (750 * NS_PER_MS)
+
+struct recording_writer {
+	int fd;
+	int error;
+	enum writer_mode mode;
+	uint64_t opened_ns;
+	uint64_t size_bytes;
+	z_stream deflater;
+	struct buffer records;
+	struct buffer chunk;
+	struct codec codec;
+};
+
+struct recording_writer *recording_writer_new(int fd, enum writer_mode mode)
+{
+	struct recording_writer *writer = calloc(1, sizeof(*writer));
+
+	if (!writer || deflateInit(&writer->deflater, mode == WRITER_RELAY ? 0 : 1) != Z_OK) {
+		free(writer);
+		return NULL;
+	}
+	writer->fd = fd;
+	writer->mode = mode;
+	return writer;
+}
+
+void recording_writer_free(struct recording_writer *writer)
+{
+	if (!writer)
+		return;
+	deflateEnd(&writer->deflater);
+	buffer_done(&writer->records);
+	buffer_done(&writer->chunk);
+	free(writer);
+}
+
+static int pack_chunk(struct recording_writer *writer)
+{
+	z_stream *deflater = &writer->deflater;
+	struct buffer *out = &writer->chunk;
+	const size_t room_bytes = deflateBound(deflater, writer->records.length) + 64;
+
+	out->length = 0;
+	if (writer->records.failed ||
+	    !buffer_reserve(out, FILE_HEADER_BYTES + CHUNK_HEADER_BYTES + room_bytes))
+		return -ENOMEM;
+	if (!writer->size_bytes) {
+		memcpy(out->data, RECORDING_MAGIC, MAGIC_BYTES);
+		store_le32(out->data + MAGIC_BYTES, RECORDING_VERSION);
+		out->length = FILE_HEADER_BYTES;
+	}
+	char *chunk = out->data + out->length;
+
+	deflateReset(deflater);
+	deflater->next_in = (Bytef *)writer->records.data;
+	deflater->avail_in = (uInt)writer->records.length;
+	deflater->next_out = (Bytef *)chunk + CHUNK_HEADER_BYTES;
+	deflater->avail_out = (uInt)room_bytes;
+	if (deflate(deflater, Z_FINISH) != Z_STREAM_END)
+		return -ENOBUFS;
+	memcpy(chunk, CHUNK_SYNC, MAGIC_BYTES);
+	store_le32(chunk + CHUNK_STORED_AT, (uint32_t)deflater->total_out);
+	store_le32(chunk + CHUNK_INFLATED_AT, (uint32_t)writer->records.length);
+	store_le32(chunk + CHUNK_CRC_AT, chunk_crc(chunk, (uint32_t)deflater->total_out));
+	out->length += CHUNK_HEADER_BYTES + deflater->total_out;
+	return 0;
+}
+
+int recording_writer_flush(struct recording_writer *writer)
+{
+	if (writer->error || !writer->records.length)
+		return writer->error;
+	writer->error = pack_chunk(writer) ?:
+				write_all(writer->fd, writer->chunk.data, writer->chunk.length);
+	writer->size_bytes += writer->chunk.length;
+	writer->records.length = 0;
+	codec_reset(&writer->codec);
+	return writer->error;
+}
+
+int recording_writer_add(struct recording_writer *writer, const struct event *event)
+{
+	if (writer->error)
+		return writer->error;
+	if (!writer->records.length)
+		writer->opened_ns = clock_ns(CLOCK_MONOTONIC);
+	codec_encode(&writer->codec, event, &writer->records);
+	if (writer->records.length >= CHUNK_TARGET_BYTES || event->kind == EVENT_START ||
+	    event->kind == EVENT_END)
+		return recording_writer_flush(writer);
+	return 0;
+}
+
+int recording_writer_idle(struct recording_writer *writer)
+{
+	if (writer->mode == WRITER_FILE &&
+	    clock_ns(CLOCK_MONOTONIC) - writer->opened_ns < CHUNK_AGE_NS)
+		return writer->error;
+	return recording_writer_flush(writer);
+}
+
+uint64_t recording_writer_size_bytes(const struct recording_writer *writer)
+{
+	return writer->size_bytes;
+}
+
+static int take_event(void *writer, const struct event *event)
+{
+	return recording_writer_add(writer, event);
+}
+
+static int take_idle(void *writer)
+{
+	return recording_writer_idle(writer);
+}
+
+struct event_sink recording_writer_sink(struct recording_writer *writer)
+{
+	return (struct event_sink){ take_event, take_idle, writer };
+}

@@ -1,0 +1,27 @@
+/* Writes events as a recording. It only appends, so a pipe will do. */
+#pragma once
+
+#include "base/macros.h"
+#include "event/event.h"
+
+struct recording_writer;
+
+enum writer_mode {
+	WRITER_FILE,  /* compressed, and no event waits a second */
+	WRITER_RELAY, /* for another process that is waiting: not compressed, and sent at once */
+};
+
+/* The descriptor stays the caller's. Returns NULL if memory ran out. */
+struct recording_writer *recording_writer_new(int fd, enum writer_mode mode);
+void recording_writer_free(struct recording_writer *writer);
+DEFINE_CLEANUP(recording_writer)
+
+/* EVENT_START and EVENT_END go out at once. After one error every call returns that error. */
+int recording_writer_add(struct recording_writer *writer, const struct event *event);
+
+/* Writes the open chunk if it is due. Call it at least every 150 ms. */
+int recording_writer_idle(struct recording_writer *writer);
+int recording_writer_flush(struct recording_writer *writer);
+
+uint64_t recording_writer_size_bytes(const struct recording_writer *writer);
+struct event_sink recording_writer_sink(struct recording_writer *writer);

@@ -1,0 +1,289 @@
+/* From cumulative counters to charges: who used how much, between which two times. */
+#include "model/internal.h"
+
+/*
+ * Moves `seen` up to `raw` and gives the growth. User and system time are tick samples, so CPU is
+ * split in their ratio, neither part ever falling, as the kernel does for getrusage().
+ */
+static bool advance_counters(struct counters *seen, const struct counters *raw,
+			     struct counters *ret_growth)
+{
+	const uint64_t system_ticks_ns = raw->value[COUNTER_SYSTEM_NS];
+	const uint64_t ticks_ns = saturating_add(raw->value[COUNTER_USER_NS], system_ticks_ns);
+	uint64_t *growth = ret_growth->value;
+	uint64_t any = 0;
+
+	for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
+		growth[counter] = saturating_sub(raw->value[counter], seen->value[counter]);
+	const uint64_t cpu_ns = raw->value[COUNTER_CPU_NS];
+	const uint64_t system_ns = system_ticks_ns ? scale(cpu_ns, system_ticks_ns, ticks_ns) : 0;
+
+	growth[COUNTER_SYSTEM_NS] = MIN(saturating_sub(system_ns, seen->value[COUNTER_SYSTEM_NS]),
+					growth[COUNTER_CPU_NS]);
+	growth[COUNTER_USER_NS] = growth[COUNTER_CPU_NS] - growth[COUNTER_SYSTEM_NS];
+	for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
+		seen->value[counter] += growth[counter];
+		any |= growth[counter];
+	}
+	return any;
+}
+
+enum overlap {
+	OVERLAP_NONE,
+	OVERLAP_PART,
+	OVERLAP_ALL
+};
+
+/* A stretch of time, and the part of it that lies in the window. */
+struct span {
+	enum overlap overlap;
+	uint64_t whole_ns;
+	uint64_t before_ns;
+	uint64_t from_ns;
+	uint64_t to_ns;
+};
+
+static struct span clip_span(const struct model *model, uint64_t from_ns, uint64_t to_ns)
+{
+	struct span span = { .whole_ns = to_ns - from_ns,
+			     .from_ns = MAX(from_ns, model->since_ns),
+			     .to_ns = MIN(to_ns, model->until_ns) };
+
+	span.before_ns = span.from_ns - from_ns;
+	if (span.from_ns == from_ns && span.to_ns == to_ns)
+		span.overlap = OVERLAP_ALL;
+	else
+		span.overlap = span.from_ns < span.to_ns ? OVERLAP_PART : OVERLAP_NONE;
+	return span;
+}
+
+/* A difference of two roundings, so that windows which meet add up exactly. */
+static uint64_t share_of(uint64_t value, const struct span *span)
+{
+	return scale(value, span->before_ns + (span->to_ns - span->from_ns), span->whole_ns) -
+	       scale(value, span->before_ns, span->whole_ns);
+}
+
+static void interpolate(struct counters *cost, const struct span *span)
+{
+	uint64_t *value = cost->value;
+
+	for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
+		value[counter] = share_of(value[counter], span);
+	value[COUNTER_SYSTEM_NS] = MIN(value[COUNTER_SYSTEM_NS], value[COUNTER_CPU_NS]);
+	value[COUNTER_USER_NS] = value[COUNTER_CPU_NS] - value[COUNTER_SYSTEM_NS];
+}
+
+static struct sample *open_sample(struct model *model, struct process *process, uint64_t from_ns,
+				  uint64_t to_ns)
+{
+	struct process_detail *detail = process->detail;
+	struct sample *last = detail->samples.count ? vector_last(&detail->samples) : NULL;
+	const struct sample sample = { .from_ns = from_ns,
+				       .to_ns = MAX(to_ns, last ? last->to_ns : 0),
+				       .rss_bytes = last ? last->rss_bytes : 0,
+				       .has_rss = last && last->has_rss,
+				       .sweep = model->sweep_count };
+
+	if (last && last->sweep == sample.sweep) {
+		last->from_ns = MIN(last->from_ns, from_ns);
+		last->to_ns = sample.to_ns;
+		return last;
+	}
+	return vector_push(&detail->samples, sample) < 0 ? NULL : vector_last(&detail->samples);
+}
+
+static int add_to_samples(struct model *model, struct process *process, const struct charge *charge)
+{
+	struct sample *sample = open_sample(model, process, charge->from_ns, charge->to_ns);
+	const uint64_t *cost = charge->cost.value;
+
+	if (!sample)
+		return -ENOMEM;
+	sample->cpu_ns = saturating_add(sample->cpu_ns, cost[COUNTER_CPU_NS]);
+	sample->runqueue_ns = saturating_add(sample->runqueue_ns, cost[COUNTER_RUNQUEUE_NS]);
+	sample->read_bytes = saturating_add(sample->read_bytes, cost[COUNTER_READ_BYTES]);
+	sample->write_bytes = saturating_add(sample->write_bytes, cost[COUNTER_WRITE_BYTES]);
+	return 0;
+}
+
+static int add_to_segments(struct process_detail *detail, const struct charge *charge)
+{
+	enum {
+		LOOK_BACK = 4
+	};
+	const struct segment segment = { charge->image, charge->cgroup, charge->cost };
+
+	for (size_t back = 1; back <= MIN(detail->segments.count, (size_t)LOOK_BACK); back++) {
+		struct segment *earlier = &detail->segments.items[detail->segments.count - back];
+
+		if (earlier->image == segment.image && earlier->cgroup == segment.cgroup) {
+			counters_add(&earlier->cost, &segment.cost);
+			return 0;
+		}
+	}
+	return vector_push(&detail->segments, segment);
+}
+
+static int book_charge(struct model *model, struct process *process, struct thread *thread,
+		       struct charge *charge)
+{
+	struct process_detail *detail = process->detail;
+	const struct span span = clip_span(model, charge->from_ns, charge->to_ns);
+
+	if (keeps(model, MODEL_KEEP_SAMPLES) && add_to_samples(model, process, charge) < 0)
+		return -ENOMEM;
+	if (span.overlap == OVERLAP_NONE)
+		return 0;
+	/* A thread that an exec killed is settled after it, and still belongs to the old image. */
+	charge->image = process_image_at(process, charge->to_ns);
+	charge->is_before_exec =
+		!(process->flags & PROCESS_OWN_IMAGE) || charge->image == detail->first_image;
+	charge->cgroup =
+		charge->to_ns < detail->placed_ns ? detail->previous_cgroup : process->cgroup;
+	charge->thread = thread;
+	if (span.overlap == OVERLAP_PART) {
+		interpolate(&charge->cost, &span);
+		charge->from_ns = span.from_ns;
+		charge->to_ns = span.to_ns;
+		process->flags |= PROCESS_ESTIMATED;
+	}
+	counters_add(&process->cost, &charge->cost);
+	if (thread && keeps(model, MODEL_KEEP_THREADS))
+		counters_add(&thread->cost, &charge->cost);
+	if (keeps(model, MODEL_KEEP_SEGMENTS) && add_to_segments(detail, charge) < 0)
+		return -ENOMEM;
+	return notify(model, (struct change){ .kind = CHANGE_CHARGED,
+					      .process = process,
+					      .time_ns = charge->to_ns,
+					      .charge = charge });
+}
+
+/* A sweep reports only what changed, so one that passed a thread over is a reading as well. */
+static uint64_t last_read_ns(const struct model *model, uint64_t read_at_ns, uint64_t to_ns)
+{
+	for (size_t at = 0; at < RECENT_SWEEPS; at++)
+		if (model->recent_sweeps_ns[at] < to_ns)
+			return MIN(MAX(read_at_ns, model->recent_sweeps_ns[at]), to_ns);
+	return MIN(read_at_ns, to_ns);
+}
+
+static int apply_rss(struct model *model, struct process *process, const struct reading *reading,
+		     uint64_t time_ns)
+{
+	if (!(reading->flags & READING_HAS_RSS) || time_ns < process->detail->rss_at_ns)
+		return 0;
+	set_rss(model, process, reading->rss_bytes, time_ns);
+	if (!keeps(model, MODEL_KEEP_SAMPLES))
+		return 0;
+	struct sample *sample = open_sample(model, process, time_ns, time_ns);
+
+	if (!sample)
+		return -ENOMEM;
+	sample->rss_bytes = reading->rss_bytes;
+	sample->has_rss = true;
+	return 0;
+}
+
+int apply_reading(struct model *model, struct process *process, const struct reading *reading,
+		  uint64_t time_ns)
+{
+	struct charge charge;
+	int result = 0;
+
+	if (!(reading->flags & READING_VALID))
+		return 0;
+	struct thread *thread = get_thread(model, process, reading->tid, reading->start_ns);
+
+	if (!thread)
+		return -ENOMEM;
+	if (reading->name.length) {
+		memset(thread->name, 0, sizeof(thread->name));
+		memcpy(thread->name, reading->name.data,
+		       MIN(reading->name.length, sizeof(thread->name) - 1));
+	}
+	charge.to_ns = reading->end_ns ?: time_ns;
+	charge.from_ns = last_read_ns(model, thread->read_at_ns, charge.to_ns);
+	thread->read_at_ns = MAX(thread->read_at_ns, charge.to_ns);
+	thread->end_ns = reading->end_ns;
+	if (advance_counters(&thread->seen, &reading->counters, &charge.cost) &&
+	    !is_baseline(model))
+		result = book_charge(model, process, thread, &charge);
+	if (reading->flags & READING_SHORT)
+		process->flags |= PROCESS_SHORT;
+	if (reading->flags & READING_FINAL) {
+		thread->end_ns = charge.to_ns;
+		retire_thread(model, thread);
+	}
+	return result ?: apply_rss(model, process, reading, time_ns);
+}
+
+int apply_rest(struct model *model, struct process *process, const struct event *event)
+{
+	struct process_detail *detail = process->detail;
+	const uint64_t read_at_ns = MAX(detail->rest_at_ns, process->id.start_ns);
+	struct charge charge = { .to_ns = process->outcome.end_ns ?: event->time_ns };
+
+	if (event->rest.flags & REST_SHORT)
+		process->flags |= PROCESS_SHORT;
+	charge.from_ns =
+		last_read_ns(model, MAX(read_at_ns, model->capture.start_ns), charge.to_ns);
+	detail->rest_at_ns = charge.to_ns;
+	if (!advance_counters(&detail->rest, &event->rest.counters, &charge.cost) ||
+	    is_baseline(model))
+		return 0;
+	return book_charge(model, process, NULL, &charge);
+}
+
+static uint64_t advance_count(uint64_t *seen, uint64_t raw, const struct span *span)
+{
+	const uint64_t growth = saturating_sub(raw, *seen);
+
+	*seen += growth;
+	return span->overlap == OVERLAP_PART ? share_of(growth, span) : growth;
+}
+
+static void add_spill(struct spill_totals *total, const struct spill_totals *more)
+{
+	total->processes = saturating_add(total->processes, more->processes);
+	total->execs = saturating_add(total->execs, more->execs);
+	total->failures = saturating_add(total->failures, more->failures);
+	total->signalled = saturating_add(total->signalled, more->signalled);
+	total->oom_kills = saturating_add(total->oom_kills, more->oom_kills);
+	counters_add(&total->counters, &more->counters);
+}
+
+int apply_spill(struct model *model, const struct event *event)
+{
+	struct cgroup *cgroup =
+		cgroup_table_get(&model->cgroups, &model->texts, event->spill.cgroup);
+	const uint64_t from_ns = MIN(MAX(model->faults_since_ns, model->first_ns), event->time_ns);
+	const struct span span = clip_span(model, from_ns, event->time_ns);
+	struct spillage spillage = { .cgroup = cgroup,
+				     .from_ns = span.from_ns,
+				     .to_ns = span.to_ns };
+	const struct spill_totals *raw = &event->spill.totals;
+	struct spill_totals *more = &spillage.totals;
+
+	if (!cgroup)
+		return -ENOMEM;
+	struct spill_totals *seen = &cgroup->spill_seen;
+
+	more->processes = advance_count(&seen->processes, raw->processes, &span);
+	more->execs = advance_count(&seen->execs, raw->execs, &span);
+	more->failures = advance_count(&seen->failures, raw->failures, &span);
+	more->signalled = advance_count(&seen->signalled, raw->signalled, &span);
+	more->oom_kills = advance_count(&seen->oom_kills, raw->oom_kills, &span);
+	advance_counters(&seen->counters, &raw->counters, &more->counters);
+	if (span.overlap == OVERLAP_NONE || is_baseline(model))
+		return 0;
+	if (span.overlap == OVERLAP_PART) {
+		interpolate(&more->counters, &span);
+		model->loss.is_estimate = true;
+	}
+	add_spill(&cgroup->spill, more);
+	add_spill(&model->loss.spill, more);
+	return notify(model, (struct change){ .kind = CHANGE_SPILLED,
+					      .time_ns = event->time_ns,
+					      .spillage = &spillage });
+}

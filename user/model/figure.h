@@ -1,0 +1,54 @@
+/* Figures that say how good they are, and sums that say how much they cover. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum figure_state {
+	FIGURE_AVAILABLE,
+	FIGURE_STALE,	   /* it has a number, `age_ns` old */
+	FIGURE_WARMING_UP, /* a rate with one sample */
+	FIGURE_PERMISSION_DENIED,
+	FIGURE_UNSUPPORTED,
+	FIGURE_UNAVAILABLE, /* see `reason` */
+};
+
+struct figure {
+	uint64_t value;
+	enum figure_state state;
+	bool is_lower_bound;
+	bool is_estimate;
+	uint64_t age_ns;
+	const char *reason;
+};
+
+/* A zeroed sum is empty. `total.is_lower_bound` is what the outputs call "partial". */
+struct sum {
+	struct figure total;
+	uint64_t contributors;
+	uint64_t members;
+};
+
+static inline struct figure figure_of(uint64_t value)
+{
+	return (struct figure){ .value = value };
+}
+
+static inline bool figure_has_value(struct figure figure)
+{
+	return figure.state <= FIGURE_STALE;
+}
+
+const char *figure_state_name(enum figure_state state);
+
+/* "lower_bound", "estimate", the reason that it is missing, or NULL if it is exact. */
+const char *figure_flaw(struct figure figure);
+
+void sum_add(struct sum *sum, struct figure figure);
+void sum_merge(struct sum *sum, const struct sum *more);
+
+/* Records that the sum misses an unknown amount. */
+void sum_understate(struct sum *sum);
+
+/* The total, which an empty sum does not have. */
+struct figure sum_figure(const struct sum *sum);

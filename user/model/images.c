@@ -1,0 +1,141 @@
+/* What each process runs. */
+#include "model/internal.h"
+
+struct image *keep_image(const struct image *image)
+{
+	struct image *shared = (struct image *)image;
+
+	if (shared)
+		shared->references++;
+	return shared;
+}
+
+void release_image(struct model *model, struct image *image)
+{
+	while (image && !--image->references) {
+		struct image *previous = image->previous;
+
+		text_release(&model->texts, image->name);
+		text_release(&model->texts, image->exe);
+		text_release(&model->texts, image->cwd);
+		text_release(&model->texts, image->args);
+		free(image);
+		image = previous;
+	}
+}
+
+/* Consecutive execs mostly share a directory and often a program, which spares the hashing. */
+static bool set_text(struct model *model, struct text **text, struct bytes bytes,
+		     struct text *likely)
+{
+	if (!bytes.length)
+		return true;
+	*text = likely && bytes_equal(text_bytes(likely), bytes) ?
+			text_keep(likely) :
+			text_intern(&model->texts, bytes);
+	return *text;
+}
+
+static struct image *new_image(struct model *model, const struct image_event *event,
+			       const struct image *like, uint64_t start_ns)
+{
+	static const struct image none;
+	struct image *image = calloc(1, sizeof(*image));
+
+	if (!image)
+		return NULL;
+	like = like ?: &none;
+	image->references = 1;
+	image->flags = event->flags;
+	image->start_ns = start_ns;
+	if (set_text(model, &image->name, event->name, like->name) &&
+	    set_text(model, &image->exe, event->exe, like->exe) &&
+	    set_text(model, &image->cwd, event->cwd, like->cwd) &&
+	    (!keeps(model, MODEL_KEEP_ARGS) || set_text(model, &image->args, event->args, NULL)))
+		return image;
+	release_image(model, image);
+	return NULL;
+}
+
+static void push_image(struct model *model, struct process *process, struct image *image)
+{
+	if (process->flags & PROCESS_OWN_IMAGE) {
+		image->previous = process->image;
+		if (!keeps(model, MODEL_KEEP_IMAGES))
+			release_image(model, TAKE_POINTER(image->previous->previous));
+	} else {
+		release_image(model, process->detail->first_image);
+		process->detail->first_image = process->image;
+	}
+	process->image = image;
+	process->flags |= PROCESS_OWN_IMAGE;
+}
+
+/* Puts a better description of the same image in the place of the present one. */
+static void replace_image(struct model *model, struct process *process, struct image *image)
+{
+	struct image *old = process->image;
+
+	if (old && (process->flags & PROCESS_OWN_IMAGE)) {
+		image->previous = keep_image(old->previous);
+		image->start_ns = old->start_ns;
+	}
+	VECTOR_FOR_EACH(segment, &process->detail->segments)
+	if (segment->image == old)
+		segment->image = image;
+	process->image = image;
+	release_image(model, old);
+}
+
+static int install_image(struct model *model, struct process *process,
+			 const struct image_event *description, uint64_t time_ns, bool is_exec)
+{
+	struct process_detail *detail = process->detail;
+	const bool is_new = is_exec || detail->described_execs < detail->seen_execs;
+
+	detail->described_execs = detail->seen_execs;
+	if (time_ns > model->until_ns && process->image)
+		return 0;
+	struct image *image = new_image(model, description, process->image,
+					is_new ? time_ns : process->id.start_ns);
+
+	if (!image)
+		return -ENOMEM;
+	if (is_new && !is_baseline(model))
+		push_image(model, process, image);
+	else
+		replace_image(model, process, image);
+	/* Until now its samples showed its parent's pages. */
+	if (is_exec && !image->previous && !(process->flags & PROCESS_ADOPTED))
+		detail->window_rss_bytes = 0;
+	return notify_about(model, is_exec ? CHANGE_EXECUTED : CHANGE_DESCRIBED, process, time_ns);
+}
+
+static bool is_described(const struct process *process)
+{
+	return process->image && process->detail->described_execs >= process->detail->seen_execs;
+}
+
+int apply_image(struct model *model, struct process *process, const struct event *event)
+{
+	const bool is_exec = !(event->image.flags & IMAGE_FOUND);
+
+	/* A description that was read while the process called exec is already out of date. */
+	if (!is_exec && (event->subject.execs < process->detail->seen_execs ||
+			 (is_described(process) && !(process->image->flags & IMAGE_GUESSED))))
+		return 0;
+	return install_image(model, process, &event->image, event->time_ns, is_exec);
+}
+
+/* Where the exec was lost, or there never was one, the thread's short name is the best there is. */
+int guess_image(struct model *model, struct process *process, const struct event *event)
+{
+	const struct image_event guess = { .flags = IMAGE_GUESSED, .name = event->reading.name };
+	const bool is_renamed_kernel_thread = (process->flags & PROCESS_KERNEL) &&
+					      !bytes_equal(process_name(process), guess.name);
+
+	if (!(event->reading.flags & READING_VALID) || !guess.name.length ||
+	    (is_described(process) && !is_renamed_kernel_thread))
+		return 0;
+	return install_image(model, process, &guess, event->time_ns, false);
+}

@@ -1,0 +1,69 @@
+/* Shared by the model's own files. */
+#pragma once
+
+#include "model/model.h"
+
+static inline int notify(struct model *model, struct change change)
+{
+	const struct model_observer *observer = &model->options.observer;
+
+	return observer->notice ? observer->notice(observer->context, &change) : 0;
+}
+
+static inline int notify_about(struct model *model, enum change_kind kind, struct process *process,
+			       uint64_t time_ns)
+{
+	return notify(model,
+		      (struct change){ .kind = kind, .process = process, .time_ns = time_ns });
+}
+
+static inline bool keeps(const struct model *model, uint32_t what)
+{
+	return model->options.keep & what;
+}
+
+static inline bool is_in_window(const struct model *model, uint64_t time_ns)
+{
+	return time_ns >= model->since_ns && time_ns <= model->until_ns;
+}
+
+/* A keyframe sets baselines only where it opens the stream; later ones repeat what is known. */
+static inline bool is_baseline(const struct model *model)
+{
+	return model->in_keyframe && model->is_fresh;
+}
+
+static inline uint64_t process_hash(struct process_id id)
+{
+	return hash_pair(id.start_ns, id.pid);
+}
+
+/* lifecycle.c */
+int apply_process_event(struct model *model, const struct event *event,
+			struct process **ret_process);
+int close_process(struct model *model, struct process *process, uint64_t time_ns);
+void free_process(struct model *model, struct process *process);
+
+/* images.c */
+int apply_image(struct model *model, struct process *process, const struct event *event);
+int guess_image(struct model *model, struct process *process, const struct event *event);
+struct image *keep_image(const struct image *image);
+void release_image(struct model *model, struct image *image);
+
+/* threads.c */
+struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
+			  uint64_t start_ns);
+void retire_thread(struct model *model, struct thread *thread);
+void free_threads(struct process_detail *detail);
+int apply_transitions(struct model *model, const struct transitions_event *batch);
+
+/* charges.c */
+int apply_reading(struct model *model, struct process *process, const struct reading *reading,
+		  uint64_t time_ns);
+int apply_rest(struct model *model, struct process *process, const struct event *event);
+int apply_spill(struct model *model, const struct event *event);
+
+/* memory.c */
+void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns);
+int note_swept_memory(struct model *model, uint64_t time_ns);
+int finish_memory(struct model *model);

@@ -1,0 +1,251 @@
+/* The process table: each event's subject is found, or introduced, and brought up to date. */
+#include "model/internal.h"
+
+static bool has_id(const void *process, const void *id)
+{
+	return process_id_equal(((const struct process *)process)->id,
+				*(const struct process_id *)id);
+}
+
+struct process *model_find(const struct model *model, struct process_id id)
+{
+	return hash_set_find(&model->by_id, process_hash(id), has_id, &id);
+}
+
+static void free_detail(struct model *model, struct process *process)
+{
+	struct process_detail *detail = TAKE_POINTER(process->detail);
+
+	if (!detail)
+		return;
+	free_threads(detail);
+	release_image(model, detail->first_image);
+	vector_done(&detail->segments);
+	vector_done(&detail->samples);
+	free(detail->folded);
+	free(detail);
+}
+
+void free_process(struct model *model, struct process *process)
+{
+	free_detail(model, process);
+	release_image(model, process->image);
+	free(process);
+}
+
+static int open_process(struct model *model, struct process *process)
+{
+	if (!process->detail)
+		process->detail = calloc(1, sizeof(*process->detail));
+	if (!process->detail || vector_push(&model->open, process) < 0)
+		return -ENOMEM;
+	struct process_detail *detail = process->detail;
+
+	detail->open_index = (uint32_t)(model->open.count - 1);
+	detail->seen_execs = detail->described_execs = detail->seen_threads = 0;
+	detail->rest = (struct counters){ 0 };
+	process->flags |= PROCESS_OPEN;
+	return 0;
+}
+
+static void leave_scope(struct model *model, struct process *process, uint64_t time_ns)
+{
+	if (process->flags & (PROCESS_EXITED | PROCESS_LEFT))
+		return;
+	process->flags |= PROCESS_LEFT;
+	process->outcome.end_ns = MAX(time_ns, process->id.start_ns);
+	set_rss(model, process, 0, UINT64_MAX);
+}
+
+int close_process(struct model *model, struct process *process, uint64_t time_ns)
+{
+	struct process_detail *detail = process->detail;
+	struct process *last = model->open.items[--model->open.count];
+
+	model->open.items[detail->open_index] = last;
+	last->detail->open_index = detail->open_index;
+	leave_scope(model, process, time_ns);
+	for (struct thread *thread = detail->threads, *next; thread; thread = next) {
+		next = thread->next;
+		if (!thread->is_settled) {
+			thread->end_ns = thread->end_ns ?: process->outcome.end_ns;
+			retire_thread(model, thread);
+		}
+	}
+	process->flags &= ~(uint32_t)PROCESS_OPEN;
+	const int result = notify_about(model, CHANGE_CLOSED, process, time_ns);
+	const uint32_t lasting = MODEL_KEEP_THREADS | MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES;
+
+	/* These have only their samples to show for a peak. */
+	if (process->id.start_ns < model_start_ns(model) || (process->flags & PROCESS_LEFT) ||
+	    process->outcome.end_ns > model->until_ns)
+		return result;
+	if (!keeps(model, lasting) && !detail->folded && !(process->flags & PROCESS_PARENT_LOST))
+		free_detail(model, process);
+	return result;
+}
+
+static struct cgroup *get_cgroup(struct model *model, uint64_t serial)
+{
+	if (!model->last_cgroup || model->last_cgroup->serial != serial)
+		model->last_cgroup = cgroup_table_get(&model->cgroups, &model->texts, serial);
+	return model->last_cgroup;
+}
+
+/* Only earlier processes can be linked to here, so these links form no cycle. */
+static void link_to_parent(struct model *model, struct process *process,
+			   const struct subject *subject)
+{
+	struct process *parent = model_find(model, subject->parent);
+
+	if (!subject->parent.pid || process_id_equal(subject->parent, subject->id))
+		return;
+	if (!parent) {
+		process->flags |= PROCESS_PARENT_LOST;
+		process->detail->lost_parent = subject->parent;
+		model->has_lost_parents = true;
+		parent = model_find(model, subject->anchor);
+	} else if (!(subject->flags & SUBJECT_ADOPTED)) {
+		process->image = keep_image(process_image_at(parent, subject->id.start_ns));
+	}
+	if (parent && parent != process) {
+		process->parent = parent;
+		parent->children++;
+	}
+}
+
+static int add_process(struct model *model, const struct event *event, struct process **ret_process)
+{
+	const struct subject *subject = &event->subject;
+	struct process *process = calloc(1, sizeof(*process));
+
+	if (!process || model->processes.count >= UINT32_MAX - 1 ||
+	    vector_push(&model->processes, process) < 0) {
+		free(process);
+		return -ENOMEM;
+	}
+	process->id = subject->id;
+	process->index = (uint32_t)(model->processes.count - 1);
+	process->uid = subject->uid;
+	process->flags = (subject->flags & SUBJECT_ADOPTED ? PROCESS_ADOPTED : 0U) |
+			 (subject->flags & SUBJECT_KERNEL ? PROCESS_KERNEL : 0U);
+	process->cgroup = get_cgroup(model, subject->cgroup);
+	if (!process->cgroup || open_process(model, process) < 0 ||
+	    hash_set_add(&model->by_id, process_hash(process->id), process) < 0)
+		return -ENOMEM;
+	link_to_parent(model, process, subject);
+	*ret_process = process;
+	return notify_about(model, CHANGE_BORN, process, process->id.start_ns);
+}
+
+static void count_from_subject(const struct model *model, struct process *process,
+			       const struct event *event)
+{
+	const struct subject *subject = &event->subject;
+	struct process_detail *detail = process->detail;
+
+	if (subject->execs > detail->seen_execs) {
+		if (is_in_window(model, event->time_ns) && !is_baseline(model))
+			process->execs += subject->execs - detail->seen_execs;
+		detail->seen_execs = subject->execs;
+	}
+	if (subject->threads > detail->seen_threads) {
+		process->threads += subject->threads - detail->seen_threads;
+		detail->seen_threads = subject->threads;
+	}
+	if (event->time_ns > model->until_ns)
+		return;
+	process->uid = subject->uid;
+	if (!(subject->flags & SUBJECT_KERNEL))
+		process->flags &= ~(uint32_t)PROCESS_KERNEL;
+}
+
+/* Any event can bring the news of a move, since the one that was meant to may have been lost. */
+static int place_from_subject(struct model *model, struct process *process,
+			      const struct event *event)
+{
+	const struct subject *subject = &event->subject;
+	const bool is_outside = subject->flags & SUBJECT_OUTSIDE;
+	const bool has_left = process->flags & PROCESS_LEFT;
+	struct process_detail *detail = process->detail;
+
+	if ((subject->cgroup == process->cgroup->serial && is_outside == has_left) ||
+	    event->time_ns < detail->placed_ns || event->time_ns > model->until_ns ||
+	    (process->flags & PROCESS_EXITED))
+		return 0;
+	struct cgroup *cgroup = get_cgroup(model, subject->cgroup);
+
+	if (!cgroup)
+		return -ENOMEM;
+	detail->previous_cgroup = process->cgroup;
+	detail->placed_ns = event->time_ns;
+	process->cgroup = cgroup;
+	if (is_outside) {
+		leave_scope(model, process, event->time_ns);
+	} else if (has_left) {
+		process->flags &= ~(uint32_t)PROCESS_LEFT;
+		process->outcome.end_ns = 0;
+		detail->rss_at_ns = 0;
+	}
+	return notify_about(model, CHANGE_MOVED, process, event->time_ns);
+}
+
+static int apply_exit(struct model *model, struct process *process, const struct outcome *outcome)
+{
+	if (!outcome->end_ns || (process->flags & PROCESS_EXITED))
+		return 0;
+	process->outcome = *outcome;
+	process->outcome.end_ns = MAX(outcome->end_ns, process->id.start_ns);
+	process->flags = (process->flags & ~(uint32_t)PROCESS_LEFT) | PROCESS_EXITED;
+	set_rss(model, process, 0, UINT64_MAX);
+	return notify_about(model, CHANGE_EXITED, process, process->outcome.end_ns);
+}
+
+static int apply_body(struct model *model, struct process *process, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_IMAGE:
+		/* The reading belongs to the image that the exec replaces. */
+		return apply_reading(model, process, &event->image.reading, event->time_ns) ?:
+			       apply_image(model, process, event);
+	case EVENT_READING:
+		return guess_image(model, process, event) ?:
+			       apply_reading(model, process, &event->reading, event->time_ns);
+	case EVENT_EXIT:
+		return apply_exit(model, process, &event->exit);
+	case EVENT_REST:
+		return apply_exit(model, process, &event->rest.outcome) ?:
+			       apply_rest(model, process, event);
+	default:
+		return 0;
+	}
+}
+
+static bool closes(const struct event *event)
+{
+	return (event->kind == EVENT_READING && (event->reading.flags & READING_CLOSES)) ||
+	       (event->kind == EVENT_REST && (event->rest.flags & REST_CLOSES));
+}
+
+int apply_process_event(struct model *model, const struct event *event,
+			struct process **ret_process)
+{
+	struct process *process = model_find(model, event->subject.id);
+	int result = 0;
+
+	if (!process)
+		result = add_process(model, event, &process);
+	else if (!(process->flags & PROCESS_OPEN) &&
+		 ((process->flags & PROCESS_EXITED) || (model->in_keyframe && !model->is_fresh)))
+		return 0;
+	else if (!(process->flags & PROCESS_OPEN))
+		result = open_process(model, process);
+	if (result < 0)
+		return result;
+	*ret_process = process;
+	count_from_subject(model, process, event);
+	result = apply_body(model, process, event) ?: place_from_subject(model, process, event);
+	if (result == 0 && closes(event))
+		result = close_process(model, process, event->time_ns);
+	return result;
+}

@@ -1,0 +1,228 @@
+/* Whole-table passes: late parent links, cycles, and dropping processes. None of them recurses. */
+#include "model/internal.h"
+
+static void set_parent(struct process *process, struct process *parent)
+{
+	if (process->parent)
+		process->parent->children--;
+	process->parent = parent;
+	if (parent)
+		parent->children++;
+}
+
+static void clear_flags(struct model *model, uint32_t flags)
+{
+	VECTOR_FOR_EACH(process, &model->processes)
+	(*process)->flags &= ~flags;
+}
+
+/* The cut falls at the lowest identity in the ring, so the order of events does not decide it. */
+static int cut_cycle(struct model *model, struct process *member)
+{
+	struct process *lowest = member;
+
+	for (struct process *at = member->parent; at != member; at = at->parent)
+		if (process_id_compare(at->id, lowest->id) < 0)
+			lowest = at;
+	const struct parent_link link = { lowest, lowest->parent };
+
+	set_parent(lowest, NULL);
+	return vector_push(&model->cut_links, link);
+}
+
+static int cut_cycles(struct model *model)
+{
+	int result = 0;
+
+	VECTOR_FOR_EACH(start, &model->processes)
+	{
+		struct process *at = *start;
+
+		for (; at && !(at->flags & (PROCESS_MARKED | PROCESS_CHECKED)); at = at->parent)
+			at->flags |= PROCESS_MARKED;
+		struct process *ring = at && !(at->flags & PROCESS_CHECKED) ? at : NULL;
+
+		for (at = *start; at && !(at->flags & PROCESS_CHECKED); at = at->parent)
+			at->flags |= PROCESS_CHECKED;
+		if (ring && cut_cycle(model, ring) < 0)
+			result = -ENOMEM;
+	}
+	clear_flags(model, PROCESS_MARKED | PROCESS_CHECKED);
+	return result;
+}
+
+int model_relink(struct model *model)
+{
+	bool has_changed = false;
+
+	if (!model->has_lost_parents)
+		return 0;
+	model->has_lost_parents = false;
+	VECTOR_FOR_EACH(item, &model->processes)
+	{
+		struct process *process = *item;
+
+		if (!(process->flags & PROCESS_PARENT_LOST))
+			continue;
+		struct process *parent = model_find(model, process->detail->lost_parent);
+
+		model->has_lost_parents |= !parent;
+		if (!parent)
+			continue;
+		set_parent(process, parent);
+		process->flags &= ~(uint32_t)PROCESS_PARENT_LOST;
+		has_changed = true;
+	}
+	return has_changed ? cut_cycles(model) : 0;
+}
+
+static int fold_into_parent(struct process *process)
+{
+	struct process *parent = process->parent;
+
+	if (!parent->detail)
+		parent->detail = calloc(1, sizeof(*parent->detail));
+	if (parent->detail && !parent->detail->folded)
+		parent->detail->folded = calloc(1, sizeof(*parent->detail->folded));
+	if (!parent->detail || !parent->detail->folded)
+		return -ENOMEM;
+	counters_add(parent->detail->folded, &process->cost);
+	if (process->detail && process->detail->folded)
+		counters_add(parent->detail->folded, process->detail->folded);
+	return 0;
+}
+
+typedef bool process_filter(const struct model *model, const struct process *process,
+			    uint64_t time_ns);
+
+/* Marks the leaves that `may_go` accepts, then the ancestors that this turns into such leaves. */
+static int mark_for_dropping(struct model *model, process_filter *may_go, uint64_t time_ns,
+			     bool folds)
+{
+	int result = 0;
+
+	VECTOR_FOR_EACH(start, &model->processes)
+	{
+		for (struct process *at = *start, *parent; at; at = parent) {
+			if (result < 0 || at->children || (at->flags & PROCESS_MARKED) ||
+			    !may_go(model, at, time_ns))
+				break;
+			parent = at->parent;
+			result = (folds && parent ? fold_into_parent(at) : 0) ?:
+					 notify_about(model, CHANGE_DROPPED, at, time_ns);
+			at->flags |= PROCESS_MARKED;
+			set_parent(at, NULL);
+		}
+	}
+	return result;
+}
+
+static void drop_marked(struct model *model)
+{
+	size_t kept = 0;
+
+	VECTOR_FOR_EACH(link, &model->cut_links)
+	if (!((link->child->flags | link->parent->flags) & PROCESS_MARKED))
+		model->cut_links.items[kept++] = *link;
+	model->cut_links.count = kept;
+	kept = 0;
+	VECTOR_FOR_EACH(item, &model->processes)
+	{
+		struct process *process = *item;
+
+		if (process->flags & PROCESS_MARKED) {
+			hash_set_remove(&model->by_id, process_hash(process->id), process);
+			free_process(model, process);
+		} else {
+			process->index = (uint32_t)kept;
+			model->processes.items[kept++] = process;
+		}
+	}
+	model->processes.count = kept;
+}
+
+static bool closed_before(const struct model *model, const struct process *process,
+			  uint64_t time_ns)
+{
+	(void)model;
+	return !(process->flags & PROCESS_OPEN) && process->outcome.end_ns < time_ns;
+}
+
+int model_prune(struct model *model, uint64_t before_ns)
+{
+	const int result =
+		model_relink(model) ?: mark_for_dropping(model, closed_before, before_ns, true);
+
+	drop_marked(model);
+	return result;
+}
+
+static bool is_outside_window(const struct model *model, const struct process *process,
+			      uint64_t time_ns)
+{
+	return !(process->flags & PROCESS_OPEN) &&
+	       (process->id.start_ns > model->until_ns ||
+		(process->outcome.end_ns && process->outcome.end_ns < time_ns));
+}
+
+/* Afterwards the table shows the world as it stood when the window closed. */
+static int apply_window(struct model *model)
+{
+	int result = 0;
+
+	for (size_t at = model->open.count; result == 0 && at-- > 0;) {
+		struct process *process = model->open.items[at];
+
+		if (process->id.start_ns > model->until_ns ||
+		    (process->outcome.end_ns && process->outcome.end_ns < model->since_ns))
+			result = close_process(model, process, model->last_ns);
+	}
+	result = result ?: mark_for_dropping(model, is_outside_window, model->since_ns, false);
+	drop_marked(model);
+	VECTOR_FOR_EACH(process, &model->processes)
+	{
+		if ((*process)->outcome.end_ns > model->until_ns) {
+			(*process)->outcome = (struct outcome){ 0 };
+			(*process)->flags &= ~(uint32_t)(PROCESS_EXITED | PROCESS_LEFT);
+		}
+	}
+	return result;
+}
+
+static int by_birth(const void *left, const void *right)
+{
+	const struct process *a = *(struct process *const *)left;
+	const struct process *b = *(struct process *const *)right;
+
+	return COMPARE(a->id.start_ns, b->id.start_ns) ?: COMPARE(a->id.pid, b->id.pid);
+}
+
+/* Births arrive almost in order. Insertion mends that in one pass, and gives up if it is wrong. */
+static void sort_by_birth(struct model *model)
+{
+	struct process **items = model->processes.items;
+	size_t budget = 8 * model->processes.count;
+
+	for (size_t next = 1; budget && next < model->processes.count; next++) {
+		struct process *process = items[next];
+		size_t at = next;
+
+		for (; budget && at && by_birth(&items[at - 1], &process) > 0; at--, budget--)
+			items[at] = items[at - 1];
+		items[at] = process;
+	}
+	if (!budget)
+		vector_sort(&model->processes, by_birth);
+	for (size_t at = 0; at < model->processes.count; at++)
+		items[at]->index = (uint32_t)at;
+}
+
+int model_finish(struct model *model)
+{
+	int result = model_relink(model);
+
+	if (result == 0 && (model->since_ns || model->until_ns != UINT64_MAX))
+		result = apply_window(model);
+	sort_by_birth(model);
+	return result ?: finish_memory(model);
+}

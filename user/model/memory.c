@@ -1,0 +1,67 @@
+/* Resident memory as sampled: each process's level, and the peak of their sum. */
+#include "model/internal.h"
+#include "model/metric.h"
+
+/* A time of UINT64_MAX ends the process's memory: no sample can follow it. */
+void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns)
+{
+	struct process_detail *detail = process->detail;
+
+	/* A level holds until the next sample, so the one before the window reaches into it. */
+	if (time_ns <= model->since_ns)
+		detail->window_rss_bytes = rss_bytes;
+	else if (time_ns <= model->until_ns)
+		detail->window_rss_bytes = MAX(detail->window_rss_bytes, rss_bytes);
+	model->rss_bytes += rss_bytes - detail->rss_bytes;
+	detail->rss_bytes = rss_bytes;
+	detail->rss_at_ns = time_ns;
+}
+
+int note_swept_memory(struct model *model, uint64_t time_ns)
+{
+	struct memory_peak *peak = &model->peak;
+
+	if (!is_in_window(model, time_ns) || model->rss_bytes <= peak->rss_bytes)
+		return 0;
+	peak->rss_bytes = model->rss_bytes;
+	peak->time_ns = time_ns;
+	peak->members.count = 0;
+	VECTOR_FOR_EACH(process, &model->open)
+	{
+		const struct peak_member member = { (*process)->id, (*process)->detail->rss_bytes };
+
+		if (member.rss_bytes && vector_push(&peak->members, member) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int larger_first(const void *left, const void *right)
+{
+	const struct peak_member *a = left;
+	const struct peak_member *b = right;
+
+	return COMPARE(b->rss_bytes, a->rss_bytes) ?: process_id_compare(a->id, b->id);
+}
+
+int finish_memory(struct model *model)
+{
+	struct memory_peak *peak = &model->peak;
+
+	VECTOR_FOR_EACH(process, &model->processes)
+	{
+		const struct peak_member member = {
+			(*process)->id, metric_read(model, *process, METRIC_RSS).value
+		};
+
+		if (member.rss_bytes <= peak->rss_bytes)
+			continue;
+		peak->rss_bytes = member.rss_bytes;
+		peak->time_ns = (*process)->outcome.end_ns ?: model_end_ns(model);
+		peak->members.count = 0;
+		if (vector_push(&peak->members, member) < 0)
+			return -ENOMEM;
+	}
+	vector_sort(&peak->members, larger_first);
+	return 0;
+}

@@ -1,0 +1,141 @@
+#include "model/metric.h"
+
+#define STATE_METRIC(state, name, heading, help)                                                   \
+	[METRIC_FIRST_STATE + (state)] = { name, name "_ns", heading, UNIT_NS, help }
+
+const struct metric_info metrics[METRIC_COUNT] = {
+	[METRIC_CPU] = { "cpu", "cpu_ns", "CPU", UNIT_NS, "time on a CPU" },
+	[METRIC_USER] = { "user", "user_ns", "USER", UNIT_NS, "CPU time in user mode" },
+	[METRIC_SYSTEM] = { "system", "system_ns", "SYSTEM", UNIT_NS, "CPU time in the kernel" },
+	[METRIC_RUNQUEUE] = { "runqueue", "runqueue_ns", "QUEUE", UNIT_NS,
+			      "time spent waiting for a CPU" },
+	[METRIC_READ] = { "read", "read_bytes", "READ", UNIT_BYTES, "bytes read from storage" },
+	[METRIC_WRITE] = { "write", "write_bytes", "WRITE", UNIT_BYTES,
+			   "bytes written to storage" },
+	[METRIC_READ_CHARS] = { "read_chars", "read_chars", "RCHARS", UNIT_BYTES,
+				"bytes through read calls, pipes and cache hits included" },
+	[METRIC_WRITE_CHARS] = { "write_chars", "write_chars", "WCHARS", UNIT_BYTES,
+				 "bytes through write calls" },
+	[METRIC_MINOR_FAULTS] = { "minor_faults", "minor_faults", "MINFLT", UNIT_COUNT,
+				  "page faults served from memory" },
+	[METRIC_MAJOR_FAULTS] = { "major_faults", "major_faults", "MAJFLT", UNIT_COUNT,
+				  "page faults that waited for storage" },
+	[METRIC_VOLUNTARY_SWITCHES] = { "voluntary_switches", "voluntary_switches", "VCSW",
+					UNIT_COUNT, "times it gave up the CPU to wait" },
+	[METRIC_INVOLUNTARY_SWITCHES] = { "involuntary_switches", "involuntary_switches", "ICSW",
+					  UNIT_COUNT, "times it was preempted" },
+	STATE_METRIC(STATE_RUNNING, "running", "RUNNING", "thread time on a CPU (--states)"),
+	STATE_METRIC(STATE_RUNNABLE, "runnable", "RUNNABLE", "thread time queued (--states)"),
+	STATE_METRIC(STATE_SLEEPING, "sleeping", "SLEEPING", "thread time asleep (--states)"),
+	STATE_METRIC(STATE_UNINTERRUPTIBLE, "uninterruptible", "UNINTR",
+		     "thread time in D state (--states)"),
+	STATE_METRIC(STATE_STOPPED, "stopped", "STOPPED", "thread time stopped (--states)"),
+	[METRIC_WALL] = { "wall", "wall_ns", "WALL", UNIT_NS, "the process's lifetime" },
+	[METRIC_RSS] = { "rss", "peak_rss_bytes", "PEAK RSS", UNIT_BYTES,
+			 "the process's own peak of resident memory" },
+};
+
+int metric_find(const char *name)
+{
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		if (!strcmp(name, metrics[metric].name) || !strcmp(name, metrics[metric].key))
+			return metric;
+	return -EINVAL;
+}
+
+struct figure metric_support(const struct model *model, enum metric metric)
+{
+	if (!metric_nests(metric))
+		return figure_of(0);
+	if (metric >= METRIC_FIRST_STATE && !(model->capture.flags & CAPTURE_STATES))
+		return (struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "needs_states" };
+	if (!(model->capture.supported_counters >> metric & 1))
+		return (struct figure){ .state = FIGURE_UNSUPPORTED };
+	return figure_of(0);
+}
+
+static struct figure read_wall(const struct model *model, const struct process *process)
+{
+	const uint64_t start_ns = MAX(process->id.start_ns, model_start_ns(model));
+	const uint64_t end_ns = process->outcome.end_ns ?: model_end_ns(model);
+
+	return (struct figure){
+		.value = saturating_sub(end_ns, start_ns),
+		.is_lower_bound =
+			start_ns != process->id.start_ns || !(process->flags & PROCESS_EXITED),
+		.is_estimate = process->outcome.flags & OUTCOME_LATE,
+	};
+}
+
+static struct figure read_rss(const struct model *model, const struct process *process)
+{
+	const uint64_t sampled_bytes = process->detail ? process->detail->window_rss_bytes : 0;
+	const struct outcome *outcome = &process->outcome;
+
+	if (process->flags & PROCESS_KERNEL)
+		return figure_of(0);
+	if (outcome->flags & OUTCOME_SHARED_MEMORY)
+		return (struct figure){ .state = FIGURE_UNAVAILABLE,
+					.reason = "shared_with_parent" };
+	/* The kernel's peak covers the whole capture, which may have begun before this view. */
+	if (!(process->flags & PROCESS_EXITED) ||
+	    MAX(process->id.start_ns, model->capture.start_ns) < model_start_ns(model))
+		return (struct figure){ .value = sampled_bytes, .is_lower_bound = true };
+	/* No process runs in no memory: the kernel's per-CPU counts had not yet been gathered. */
+	return (struct figure){ .value = outcome->peak_rss_bytes,
+				.is_lower_bound = (outcome->flags & OUTCOME_PEAK_SHORT) ||
+						  !outcome->peak_rss_bytes };
+}
+
+/* The last sweep of a capture reads every living thread; otherwise some cost is still to come. */
+static bool is_unsettled(const struct model *model, const struct process *process)
+{
+	if (!(process->flags & PROCESS_OPEN) || model->until_ns <= model->recent_sweeps_ns[0])
+		return false;
+	return !model->has_end || model->loss.gaps;
+}
+
+struct figure metric_read(const struct model *model, const struct process *process,
+			  enum metric metric)
+{
+	if (metric == METRIC_WALL)
+		return read_wall(model, process);
+	if (metric == METRIC_RSS)
+		return read_rss(model, process);
+	struct figure figure = metric_support(model, metric);
+
+	if (!figure_has_value(figure))
+		return figure;
+	figure.value = process->cost.value[metric];
+	figure.is_lower_bound = (process->flags & PROCESS_SHORT) || is_unsettled(model, process);
+	figure.is_estimate = process->flags & PROCESS_ESTIMATED;
+	return figure;
+}
+
+void sum_add_loss(struct sum *sum, const struct model *model, enum metric metric)
+{
+	const struct spill_totals *spill = &model->loss.spill;
+	struct sum lost = { .total = metric_support(model, metric), .members = spill->processes };
+
+	if (figure_has_value(lost.total)) {
+		lost.total.value = spill->counters.value[metric];
+		lost.total.is_estimate = model->loss.is_estimate;
+		/* A window can hold a share of the spill that rounds to no process at all. */
+		lost.contributors = lost.members =
+			MAX(lost.members, (uint64_t)(lost.total.value > 0));
+	}
+	if (lost.members)
+		sum_merge(sum, &lost);
+	if (model_is_short(model))
+		sum_understate(sum);
+}
+
+struct sum metric_total(const struct model *model, enum metric metric)
+{
+	struct sum sum = { 0 };
+
+	VECTOR_FOR_EACH(process, &model->processes)
+	sum_add(&sum, metric_read(model, *process, metric));
+	sum_add_loss(&sum, model, metric);
+	return sum;
+}

@@ -1,0 +1,62 @@
+/* The one table of metrics. It drives tables, JSON, CSV, sorting and help. */
+#pragma once
+
+#include "model/figure.h"
+#include "model/model.h"
+
+/* The counters come first, under their own numbers. */
+enum metric {
+	METRIC_CPU = COUNTER_CPU_NS,
+	METRIC_USER = COUNTER_USER_NS,
+	METRIC_SYSTEM = COUNTER_SYSTEM_NS,
+	METRIC_RUNQUEUE = COUNTER_RUNQUEUE_NS,
+	METRIC_READ = COUNTER_READ_BYTES,
+	METRIC_WRITE = COUNTER_WRITE_BYTES,
+	METRIC_READ_CHARS = COUNTER_READ_CHARS,
+	METRIC_WRITE_CHARS = COUNTER_WRITE_CHARS,
+	METRIC_MINOR_FAULTS = COUNTER_MINOR_FAULTS,
+	METRIC_MAJOR_FAULTS = COUNTER_MAJOR_FAULTS,
+	METRIC_VOLUNTARY_SWITCHES = COUNTER_VOLUNTARY_SWITCHES,
+	METRIC_INVOLUNTARY_SWITCHES = COUNTER_INVOLUNTARY_SWITCHES,
+	METRIC_FIRST_STATE = COUNTER_FIRST_STATE_NS, /* those before it are a report's "totals" */
+	METRIC_WALL = COUNTER_COUNT,
+	METRIC_RSS,
+	METRIC_COUNT,
+};
+
+struct metric_info {
+	const char *name; /* on the command line */
+	const char *key;  /* in JSON and CSV */
+	const char *heading;
+	enum unit unit;
+	const char *help;
+};
+
+extern const struct metric_info metrics[METRIC_COUNT];
+
+/* Whether a subtree's figure is the sum of its members'. Lifetimes and peaks do not add up. */
+static inline bool metric_nests(enum metric metric)
+{
+	return metric < METRIC_WALL;
+}
+
+static inline enum metric metric_of_state(enum thread_state state)
+{
+	return (enum metric)(METRIC_FIRST_STATE + (uint32_t)state);
+}
+
+/* Takes a name or a key. Returns the metric or -EINVAL. */
+int metric_find(const char *name);
+
+/* A figure without a value if the capture did not measure this metric; otherwise zero. */
+struct figure metric_support(const struct model *model, enum metric metric);
+
+/* The process's own figure, within the window. */
+struct figure metric_read(const struct model *model, const struct process *process,
+			  enum metric metric);
+
+/* For a metric that nests: adds the lost processes, and says so if there may be more. */
+void sum_add_loss(struct sum *sum, const struct model *model, enum metric metric);
+
+/* For a metric that nests: every row, and the loss. */
+struct sum metric_total(const struct model *model, enum metric metric);

@@ -1,0 +1,318 @@
+#include "model/internal.h"
+
+struct user {
+	uint32_t uid;
+	struct text *name;
+};
+
+struct model *model_new(const struct model_options *options)
+{
+	struct model *model = calloc(1, sizeof(*model));
+
+	if (!model)
+		return NULL;
+	model->options = *options;
+	model->until_ns = UINT64_MAX;
+	model->capture.supported_counters = (1U << COUNTER_FIRST_STATE_NS) - 1;
+	return model;
+}
+
+void model_free(struct model *model)
+{
+	size_t position = 0;
+
+	if (!model)
+		return;
+	VECTOR_FOR_EACH(process, &model->processes)
+	free_process(model, *process);
+	for (struct user *user; (user = hash_set_next(&model->users, &position));)
+		free(user);
+	vector_done(&model->processes);
+	vector_done(&model->open);
+	vector_done(&model->cut_links);
+	vector_done(&model->sweeps);
+	vector_done(&model->marks);
+	vector_done(&model->peak.members);
+	cgroup_table_done(&model->cgroups);
+	hash_set_done(&model->by_id);
+	hash_set_done(&model->open_threads);
+	hash_set_done(&model->users);
+	text_pool_done(&model->texts);
+	free(model);
+}
+
+uint64_t model_resolve(const struct model *model, struct instant instant)
+{
+	const struct capture_facts *capture = &model->capture;
+
+	if (instant.kind == INSTANT_OFFSET)
+		return saturating_add(model->first_ns, instant.ns);
+	return saturating_sub(saturating_add(capture->start_ns, instant.ns), capture->unix_ns);
+}
+
+uint64_t model_unix_ns(const struct model *model, uint64_t time_ns)
+{
+	return saturating_sub(saturating_add(model->capture.unix_ns, time_ns),
+			      model->capture.start_ns);
+}
+
+static void begin_span(struct model *model, uint64_t time_ns)
+{
+	model->first_ns = time_ns;
+	if (model->options.since.kind != INSTANT_NONE)
+		model->since_ns = model_resolve(model, model->options.since);
+	if (model->options.until.kind != INSTANT_NONE)
+		model->until_ns = model_resolve(model, model->options.until);
+}
+
+/* Counters begin again with each capture, so nothing of the last one may stay open. */
+static int end_previous_capture(struct model *model)
+{
+	size_t position = 0;
+
+	while (model->open.count) {
+		const int result = close_process(model, *vector_last(&model->open), model->last_ns);
+
+		if (result < 0)
+			return result;
+	}
+	for (struct cgroup *cgroup; (cgroup = hash_set_next(&model->cgroups.by_serial, &position));)
+		cgroup->spill_seen = (struct spill_totals){ 0 };
+	memset(model->faults_seen, 0, sizeof(model->faults_seen));
+	return 0;
+}
+
+static bool replace_text(struct model *model, struct text **text, struct bytes bytes)
+{
+	struct text *old = *text;
+
+	*text = text_intern(&model->texts, bytes);
+	text_release(&model->texts, old);
+	return *text;
+}
+
+static int apply_start(struct model *model, const struct event *event)
+{
+	const struct start_event *start = &event->start;
+	struct capture_facts *capture = &model->capture;
+
+	/* Every file of a store repeats its capture's start. */
+	if (model->has_start && capture->start_ns == event->time_ns &&
+	    bytes_equal(text_bytes(capture->boot_id), start->boot_id))
+		return 0;
+	const int result = model->has_start ? end_previous_capture(model) : 0;
+
+	if (result < 0)
+		return result;
+	capture->start_ns = event->time_ns;
+	capture->unix_ns = start->unix_ns;
+	capture->interval_ns = start->interval_ns;
+	capture->ring_bytes = start->ring_bytes;
+	capture->flags = start->flags;
+	capture->supported_counters = start->supported_counters;
+	capture->cpus = start->cpus;
+	capture->max_tasks = start->max_tasks;
+	if (!model->has_start)
+		begin_span(model, event->time_ns);
+	model->has_start = true;
+	model->is_fresh = true;
+	return replace_text(model, &capture->host, start->host) &&
+			       replace_text(model, &capture->boot_id, start->boot_id) &&
+			       replace_text(model, &capture->kernel, start->kernel) &&
+			       replace_text(model, &capture->version, start->version) &&
+			       replace_text(model, &capture->scope, start->scope) ?
+		       0 :
+		       -ENOMEM;
+}
+
+static void note_sweep_time(struct model *model, uint64_t time_ns)
+{
+	memmove(model->recent_sweeps_ns + 1, model->recent_sweeps_ns,
+		(RECENT_SWEEPS - 1) * sizeof(time_ns));
+	model->recent_sweeps_ns[0] = time_ns;
+}
+
+static int apply_sweep(struct model *model, const struct event *event)
+{
+	const struct sweep sweep = { event->time_ns, model->rss_bytes };
+
+	note_sweep_time(model, event->time_ns);
+	model->sweep_count++;
+	model->census = event->sweep;
+	if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&model->sweeps, sweep) < 0)
+		return -ENOMEM;
+	return note_swept_memory(model, event->time_ns);
+}
+
+static void apply_faults(struct model *model, const struct event *event)
+{
+	const uint64_t from_ns = event->faults.since_ns;
+	const bool counts = !is_baseline(model) && from_ns <= model->until_ns &&
+			    event->time_ns >= model->since_ns;
+	struct loss *loss = &model->loss;
+
+	model->faults_since_ns = from_ns;
+	for (size_t fault = 0; fault < FAULT_COUNT; fault++) {
+		const uint64_t more =
+			saturating_sub(event->faults.count[fault], model->faults_seen[fault]);
+
+		model->faults_seen[fault] += more;
+		if (!more || !counts)
+			continue;
+		loss->faults[fault] = saturating_add(loss->faults[fault], more);
+		loss->from_ns = loss->to_ns ? MIN(loss->from_ns, from_ns) : from_ns;
+		loss->to_ns = MAX(loss->to_ns, event->time_ns);
+	}
+}
+
+static bool user_has_uid(const void *user, const void *uid)
+{
+	return ((const struct user *)user)->uid == *(const uint32_t *)uid;
+}
+
+static struct user *find_user(const struct model *model, uint32_t uid)
+{
+	return hash_set_find(&model->users, hash_pair(uid, 0), user_has_uid, &uid);
+}
+
+static int apply_user(struct model *model, const struct user_event *event)
+{
+	struct user *user = find_user(model, event->uid);
+
+	if (!user) {
+		user = calloc(1, sizeof(*user));
+		if (!user || hash_set_add(&model->users, hash_pair(event->uid, 0), user) < 0) {
+			free(user);
+			return -ENOMEM;
+		}
+		user->uid = event->uid;
+	}
+	return replace_text(model, &user->name, event->name) ? 0 : -ENOMEM;
+}
+
+struct bytes model_user_name(const struct model *model, uint32_t uid)
+{
+	const struct user *user = find_user(model, uid);
+
+	return text_bytes(user ? user->name : NULL);
+}
+
+static int apply_mark(struct model *model, const struct event *event)
+{
+	struct mark mark = { .time_ns = event->time_ns, .process = event->subject.id };
+
+	if (!keeps(model, MODEL_KEEP_MARKS))
+		return 0;
+	if (!replace_text(model, &mark.name, event->mark.name) ||
+	    !replace_text(model, &mark.value, event->mark.value) ||
+	    !replace_text(model, &mark.states, event->mark.states) ||
+	    !replace_text(model, &mark.units, event->mark.units) ||
+	    !replace_text(model, &mark.range, event->mark.range))
+		return -ENOMEM;
+	return vector_push(&model->marks, mark);
+}
+
+static void begin_keyframe(struct model *model, uint64_t time_ns)
+{
+	model->in_keyframe = true;
+	if (!model->is_fresh)
+		return;
+	note_sweep_time(model, time_ns);
+	if (!model->processes.count)
+		begin_span(model, time_ns);
+}
+
+static int apply_capture_event(struct model *model, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_START:
+		return apply_start(model, event);
+	case EVENT_SWEEP:
+		return apply_sweep(model, event);
+	case EVENT_SPILL:
+		return apply_spill(model, event);
+	case EVENT_CGROUP:
+	case EVENT_CONTAINER:
+		return cgroup_table_apply(&model->cgroups, &model->texts, event);
+	case EVENT_USER:
+		return apply_user(model, &event->user);
+	case EVENT_TRANSITIONS:
+		return apply_transitions(model, &event->transitions);
+	case EVENT_ROOT:
+		model->root = event->root;
+		break;
+	case EVENT_FAULTS:
+		apply_faults(model, event);
+		break;
+	case EVENT_KEYFRAME:
+		begin_keyframe(model, event->time_ns);
+		break;
+	case EVENT_KEYFRAME_END:
+		model->in_keyframe = model->is_fresh = false;
+		break;
+	case EVENT_GAP:
+		model->in_keyframe = false;
+		model->loss.gaps++;
+		model->loss.skipped_bytes =
+			saturating_add(model->loss.skipped_bytes, event->gap.size_bytes);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+int model_apply(struct model *model, const struct event *event)
+{
+	struct process *process = NULL;
+	int result;
+
+	/* Damage took the start, and with it all but the times of the events themselves. */
+	if (!model->first_ns && !model->has_start && event->kind != EVENT_START)
+		begin_span(model, event->time_ns);
+	if (event_has_subject(event->kind)) {
+		model->is_fresh &= model->in_keyframe;
+		result = apply_process_event(model, event, &process);
+		if (result == 0 && event->kind == EVENT_MARK)
+			result = apply_mark(model, event);
+	} else {
+		result = apply_capture_event(model, event);
+	}
+	model->last_ns = MAX(model->last_ns, event->time_ns);
+	model->has_end = event->kind == EVENT_END;
+	return result ?:
+			notify(model, (struct change){ .kind = CHANGE_EVENT,
+						       .process = process,
+						       .time_ns = event->time_ns,
+						       .event = event });
+}
+
+static int take_event(void *model, const struct event *event)
+{
+	return model_apply(model, event);
+}
+
+struct event_sink model_sink(struct model *model)
+{
+	return (struct event_sink){ .take = take_event, .context = model };
+}
+
+uint64_t model_start_ns(const struct model *model)
+{
+	return MAX(model->first_ns, model->since_ns);
+}
+
+uint64_t model_end_ns(const struct model *model)
+{
+	const uint64_t end_ns = MIN(model->last_ns, model->until_ns);
+
+	return MAX(end_ns, model_start_ns(model));
+}
+
+bool model_is_short(const struct model *model)
+{
+	const uint64_t *faults = model->loss.faults;
+
+	return model->loss.gaps || faults[FAULT_MAP_FULL] || faults[FAULT_UNSETTLED] ||
+	       faults[FAULT_INVISIBLE] || faults[FAULT_SKIPPED];
+}

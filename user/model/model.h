@@ -1,0 +1,210 @@
+/*
+ * Events in, processes out. Feed it a whole recording and call model_finish(); or feed it a live
+ * capture, watch the changes through an observer, and call model_prune() to keep it small.
+ */
+#pragma once
+
+#include "base/macros.h"
+#include "model/process.h"
+
+/* Each costs memory for every process, so commands ask only for what they show. */
+enum model_keep {
+	MODEL_KEEP_ARGS = 1 << 0,
+	MODEL_KEEP_IMAGES = 1 << 1,	 /* every exec, not just the latest two */
+	MODEL_KEEP_THREADS = 1 << 2,	 /* the settled ones too */
+	MODEL_KEEP_SEGMENTS = 1 << 3,	 /* needs MODEL_KEEP_IMAGES */
+	MODEL_KEEP_SAMPLES = 1 << 4,	 /* and model->sweeps */
+	MODEL_KEEP_TRANSITIONS = 1 << 5, /* needs MODEL_KEEP_THREADS */
+	MODEL_KEEP_MARKS = 1 << 6,
+};
+
+/* The cost between two readings, cut to the window. */
+struct charge {
+	const struct thread *thread; /* NULL if the thread's own record was lost */
+	const struct image *image;
+	const struct cgroup *cgroup;
+	bool is_before_exec; /* it ran its parent's image, or the one that it was found with */
+	uint64_t from_ns;
+	uint64_t to_ns;
+	struct counters cost;
+};
+
+/* Processes that were lost since the last such change, cut to the window. */
+struct spillage {
+	const struct cgroup *cgroup;
+	uint64_t from_ns;
+	uint64_t to_ns;
+	struct spill_totals totals;
+};
+
+enum change_kind {
+	CHANGE_BORN, /* or found: see PROCESS_ADOPTED */
+	CHANGE_EXECUTED,
+	CHANGE_DESCRIBED, /* its image became known without an exec */
+	CHANGE_MOVED,	  /* to another cgroup, or into or out of the scope */
+	CHANGE_CHARGED,
+	CHANGE_EXITED,
+	CHANGE_CLOSED,	/* its figures are final */
+	CHANGE_DROPPED, /* about to be freed */
+	CHANGE_SPILLED,
+	CHANGE_EVENT, /* after each event's other changes; `process` is its subject, if any */
+};
+
+struct change {
+	enum change_kind kind;
+	struct process *process;
+	uint64_t time_ns;
+	union {
+		const struct charge *charge;
+		const struct spillage *spillage;
+		const struct event *event;
+	};
+};
+
+/* A negative errno from `notice` comes back from model_apply(). */
+struct model_observer {
+	int (*notice)(void *context, const struct change *change);
+	void *context;
+};
+
+struct model_options {
+	uint32_t keep;
+	struct instant since;
+	struct instant until;
+	struct model_observer observer;
+};
+
+/* From EVENT_START. */
+struct capture_facts {
+	uint64_t start_ns;
+	uint64_t unix_ns;
+	uint64_t interval_ns;
+	uint64_t ring_bytes;
+	uint32_t flags;
+	uint32_t supported_counters;
+	uint32_t cpus;
+	uint32_t max_tasks;
+	struct text *host;
+	struct text *boot_id;
+	struct text *kernel;
+	struct text *version;
+	struct text *scope;
+};
+
+struct loss {
+	struct spill_totals spill; /* what the totals hold and the rows do not */
+	uint64_t faults[FAULT_COUNT];
+	uint64_t from_ns; /* all faults fell between these two times */
+	uint64_t to_ns;
+	uint64_t gaps; /* damaged stretches of the recording that were skipped */
+	uint64_t skipped_bytes;
+	bool is_estimate; /* some of the spill was interpolated at the window's edge */
+};
+
+struct sweep {
+	uint64_t time_ns;
+	uint64_t rss_bytes; /* summed over the living, so shared pages count once for each */
+};
+
+struct peak_member {
+	struct process_id id;
+	uint64_t rss_bytes;
+};
+
+/* The largest sum of RSS at any sweep, or one process's exact peak if that is larger. */
+struct memory_peak {
+	uint64_t rss_bytes;
+	uint64_t time_ns;
+	VECTOR(struct peak_member) members; /* largest first, after model_finish() */
+};
+
+struct mark {
+	uint64_t time_ns;
+	struct process_id process;
+	struct text *name;
+	struct text *value;
+	struct text *states;
+	struct text *units;
+	struct text *range;
+};
+
+struct parent_link {
+	struct process *child;
+	struct process *parent;
+};
+
+enum {
+	RECENT_SWEEPS = 4
+};
+
+/* Everything here is for reading only. */
+struct model {
+	struct model_options options;
+	struct capture_facts capture;
+	bool has_start;
+	bool has_end;
+	uint64_t first_ns; /* the span of the events read */
+	uint64_t last_ns;
+	uint64_t since_ns; /* the window: 0 and UINT64_MAX if there is none */
+	uint64_t until_ns;
+	struct process_id root;		    /* the wrapped command; pid 0 if there is none */
+	VECTOR(struct process *) processes; /* in order of birth after model_finish() */
+	VECTOR(struct process *) open;
+	VECTOR(struct parent_link) cut_links; /* those that would have closed a cycle */
+	VECTOR(struct sweep) sweeps;
+	VECTOR(struct mark) marks;		  /* in order of arrival, whatever the window */
+	uint64_t recent_sweeps_ns[RECENT_SWEEPS]; /* newest first */
+	uint32_t sweep_count;
+	struct sweep_event census; /* from the latest sweep */
+	uint64_t rss_bytes;	   /* of the living, as last sampled */
+	struct memory_peak peak;
+	struct loss loss;
+	uint64_t faults_seen[FAULT_COUNT];
+	uint64_t faults_since_ns;
+	struct cgroup_table cgroups;
+	struct cgroup *last_cgroup;
+	struct hash_set by_id;
+	struct hash_set open_threads;
+	struct hash_set users;
+	struct text_pool texts;
+	bool has_lost_parents;
+	bool is_fresh; /* nothing has been charged since this capture's start */
+	bool in_keyframe;
+};
+
+/* NULL if memory ran out. */
+struct model *model_new(const struct model_options *options);
+void model_free(struct model *model);
+DEFINE_CLEANUP(model)
+
+/* Returns 0, -ENOMEM, or the observer's error. Any sequence of events is safe. */
+int model_apply(struct model *model, const struct event *event);
+struct event_sink model_sink(struct model *model);
+
+/* After the last event: completes lineage, drops what the window leaves out, sorts by birth. */
+int model_finish(struct model *model);
+
+/* Attaches processes to creators that were introduced after them. Returns 0 or -ENOMEM. */
+int model_relink(struct model *model);
+
+/*
+ * Frees closed processes that ended before that time and have no children left, adding their cost
+ * to their parents' `folded`. Indexes change. Returns 0, -ENOMEM or the observer's error.
+ */
+int model_prune(struct model *model, uint64_t before_ns);
+
+struct process *model_find(const struct model *model, struct process_id id);
+
+/* Data is NULL if the recording has no name for the user. */
+struct bytes model_user_name(const struct model *model, uint32_t uid);
+
+/* The part of the window that the events cover. */
+uint64_t model_start_ns(const struct model *model);
+uint64_t model_end_ns(const struct model *model);
+
+/* An instant on the boot clock, and back. Both need the capture's start. */
+uint64_t model_resolve(const struct model *model, struct instant instant);
+uint64_t model_unix_ns(const struct model *model, uint64_t time_ns);
+
+/* Whether some cost is in neither the rows nor the spill, which makes totals lower bounds. */
+bool model_is_short(const struct model *model);

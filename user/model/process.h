@@ -1,0 +1,146 @@
+/* What the model knows about one process. */
+#pragma once
+
+#include "base/text.h"
+#include "base/units.h"
+#include "base/vector.h"
+#include "event/event.h"
+#include "model/cgroup.h"
+
+enum {
+	/* Beyond enum image_flag: only the kernel's 15-byte name is known. */
+	IMAGE_GUESSED = 1 << 16,
+};
+
+/* One exec. Children that have not called exec share their parent's. Missing texts are NULL. */
+struct image {
+	struct image *previous; /* the same process's exec before this one */
+	struct text *name;
+	struct text *exe;
+	struct text *cwd;
+	struct text *args; /* each ended by a NUL */
+	uint64_t start_ns;
+	uint32_t references;
+	uint32_t flags;
+};
+
+/* In a history, this stands for transitions that were dropped. */
+#define STATE_UNKNOWN STATE_COUNT
+
+struct thread {
+	struct process *process;
+	struct thread *next;
+	struct thread *previous;
+	uint32_t tid; /* at its birth; an exec from a second thread does not change it here */
+	bool is_settled;
+	char name[16];
+	uint64_t start_ns;
+	uint64_t end_ns; /* 0 while it lives */
+	uint64_t read_at_ns;
+	struct counters seen; /* as of its latest reading */
+	struct counters cost; /* within the window */
+	/* With MODEL_KEEP_TRANSITIONS. */
+	VECTOR(struct transition) transitions;
+	uint64_t next_sequence;
+	uint64_t dropped_transitions;
+};
+
+/* One process, in one image, in one cgroup. */
+struct segment {
+	const struct image *image;
+	const struct cgroup *cgroup;
+	struct counters cost;
+};
+
+/* What a process used between two sweeps, whatever the window. Idle stretches have none. */
+struct sample {
+	uint64_t from_ns;
+	uint64_t to_ns;
+	uint64_t cpu_ns;
+	uint64_t runqueue_ns;
+	uint64_t read_bytes;
+	uint64_t write_bytes;
+	uint64_t rss_bytes; /* the latest level */
+	uint32_t sweep;	    /* how many sweeps came before it */
+	bool has_rss;
+};
+
+/* Exists while the process is open, and afterwards only for what the options keep. */
+struct process_detail {
+	struct thread *threads; /* newest first */
+	VECTOR(struct segment) segments;
+	VECTOR(struct sample) samples;
+	struct counters *folded;       /* of descendants that model_prune() dropped, or NULL */
+	struct counters rest;	       /* as of the latest EVENT_REST */
+	struct process_id lost_parent; /* with PROCESS_PARENT_LOST */
+	struct image *first_image;     /* inherited or found, once an exec has replaced it */
+	struct cgroup *previous_cgroup;
+	uint64_t placed_ns; /* when it entered its cgroup */
+	uint64_t rest_at_ns;
+	uint64_t rss_bytes; /* the latest sample; 0 once it has ended */
+	uint64_t rss_at_ns;
+	uint64_t window_rss_bytes;
+	uint32_t seen_execs;
+	uint32_t described_execs;
+	uint32_t seen_threads;
+	uint32_t open_index;
+};
+
+enum process_flag {
+	PROCESS_OPEN = 1 << 0, /* more events about it are due */
+	PROCESS_EXITED = 1 << 1,
+	PROCESS_LEFT = 1 << 2,	  /* alive when last seen, at end_ns: it left the scope */
+	PROCESS_ADOPTED = 1 << 3, /* found running */
+	PROCESS_KERNEL = 1 << 4,
+	PROCESS_OWN_IMAGE = 1 << 5,   /* `image` comes from an exec of its own */
+	PROCESS_PARENT_LOST = 1 << 6, /* its creator is no row: `parent` is an ancestor, or NULL */
+	PROCESS_SHORT = 1 << 7,	      /* some of its cost could not be read */
+	PROCESS_ESTIMATED = 1 << 8,   /* its cost was interpolated at the window's edge */
+	PROCESS_MARKED = 1 << 9,      /* scratch, for walks inside the model */
+	PROCESS_CHECKED = 1 << 10,
+};
+
+struct process {
+	struct process_id id;
+	struct process *parent; /* its creator; these links never form a cycle */
+	struct image *image;	/* the latest; NULL if nothing is known */
+	struct cgroup *cgroup;	/* the latest; never NULL */
+	struct process_detail *detail;
+	void *attachment;	/* the observer's own */
+	struct outcome outcome; /* end_ns is 0 while it runs; the status needs PROCESS_EXITED */
+	uint32_t index;		/* in model->processes */
+	uint32_t flags;
+	uint32_t uid;
+	uint32_t execs;
+	uint32_t threads; /* all that it ever had */
+	uint32_t children;
+	struct counters cost; /* its own, within the window */
+};
+
+/* The name of its latest image, or "(unknown)". */
+struct bytes process_name(const struct process *process);
+struct bytes image_name(const struct image *image);
+
+/* The image that it ran at that time; NULL if that is not known. */
+const struct image *process_image_at(const struct process *process, uint64_t time_ns);
+
+/* Its creator's identity, even if that is no row; pid 0 if it is not known. */
+struct process_id process_creator(const struct process *process);
+
+bool process_is_alive_at(const struct process *process, uint64_t time_ns);
+
+/* Each is -1 where it does not apply. */
+int32_t process_exit_code(const struct process *process);
+int32_t process_signal(const struct process *process);
+bool process_failed(const struct process *process);
+
+/* By pid, then start time. */
+int process_id_compare(struct process_id a, struct process_id b);
+
+/* "PID@START_NS". */
+struct label format_process_id(struct process_id id);
+
+/* Also takes a bare pid, for which `*ret_has_start` is false. Returns 0 or -EINVAL. */
+int parse_process_id(const char *text, struct process_id *ret_id, bool *ret_has_start);
+
+void counters_add(struct counters *total, const struct counters *more);

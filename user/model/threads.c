@@ -1,0 +1,122 @@
+/* The threads of open processes, and their state transitions. */
+#include "model/internal.h"
+
+struct thread_key {
+	const struct process *process;
+	uint64_t start_ns;
+	uint32_t tid;
+};
+
+static uint64_t thread_hash(struct thread_key key)
+{
+	return hash_pair(key.start_ns ^ (uintptr_t)key.process, key.tid);
+}
+
+static bool has_key(const void *item, const void *wanted)
+{
+	const struct thread *thread = item;
+	const struct thread_key *key = wanted;
+
+	return thread->process == key->process && thread->tid == key->tid &&
+	       thread->start_ns == key->start_ns;
+}
+
+struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
+			  uint64_t start_ns)
+{
+	const struct thread_key key = { process, start_ns, tid };
+	const uint64_t hash = thread_hash(key);
+	struct thread *thread = hash_set_find(&model->open_threads, hash, has_key, &key);
+
+	if (thread)
+		return thread;
+	thread = calloc(1, sizeof(*thread));
+	if (!thread || hash_set_add(&model->open_threads, hash, thread) < 0) {
+		free(thread);
+		return NULL;
+	}
+	thread->process = process;
+	thread->tid = tid;
+	thread->start_ns = start_ns;
+	thread->read_at_ns = MAX(start_ns, model->capture.start_ns);
+	thread->next = process->detail->threads;
+	if (thread->next)
+		thread->next->previous = thread;
+	process->detail->threads = thread;
+	return thread;
+}
+
+static void free_thread(struct thread *thread)
+{
+	vector_done(&thread->transitions);
+	free(thread);
+}
+
+void retire_thread(struct model *model, struct thread *thread)
+{
+	const struct thread_key key = { thread->process, thread->start_ns, thread->tid };
+
+	hash_set_remove(&model->open_threads, thread_hash(key), thread);
+	thread->is_settled = true;
+	if (keeps(model, MODEL_KEEP_THREADS))
+		return;
+	if (thread->next)
+		thread->next->previous = thread->previous;
+	if (thread->previous)
+		thread->previous->next = thread->next;
+	else
+		thread->process->detail->threads = thread->next;
+	free_thread(thread);
+}
+
+void free_threads(struct process_detail *detail)
+{
+	for (struct thread *thread = TAKE_POINTER(detail->threads), *next; thread; thread = next) {
+		next = thread->next;
+		free_thread(thread);
+	}
+}
+
+static int add_transition(struct thread *thread, struct transition transition)
+{
+	if (thread->transitions.count)
+		transition.time_ns =
+			MAX(transition.time_ns, vector_last(&thread->transitions)->time_ns);
+	return vector_push(&thread->transitions, transition);
+}
+
+/* When the last known state ended is among what was dropped, so the gap begins with it. */
+static int note_gap(struct thread *thread, uint64_t dropped)
+{
+	const uint64_t from_ns = thread->transitions.count ?
+					 vector_last(&thread->transitions)->time_ns :
+					 thread->start_ns;
+
+	thread->dropped_transitions = saturating_add(thread->dropped_transitions, dropped);
+	return add_transition(thread, (struct transition){ from_ns, STATE_UNKNOWN });
+}
+
+int apply_transitions(struct model *model, const struct transitions_event *batch)
+{
+	struct process *process =
+		keeps(model, MODEL_KEEP_TRANSITIONS) ? model_find(model, batch->process) : NULL;
+
+	if (!process || !(process->flags & PROCESS_OPEN))
+		return 0;
+	struct thread *thread = get_thread(model, process, batch->tid, batch->thread_start_ns);
+
+	if (!thread)
+		return -ENOMEM;
+	for (uint32_t at = 0; at < batch->count; at++) {
+		const uint64_t sequence = saturating_add(batch->first_sequence, at);
+
+		if (sequence < thread->next_sequence)
+			continue;
+		if ((sequence > thread->next_sequence &&
+		     note_gap(thread, sequence - thread->next_sequence) < 0) ||
+		    add_transition(thread, batch->entries[at]) < 0)
+			return -ENOMEM;
+		thread->next_sequence = saturating_add(sequence, 1);
+	}
+	return 0;
+}

@@ -1,0 +1,20 @@
+/* Words for processes and for loss, shared by the outputs for people. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/model.h"
+
+/*
+ * The arguments as a shell would take them, or the name if there are none. The bytes are still
+ * arbitrary. With `is_brief`, the program's name stands for the first, unless that is a script's.
+ */
+void describe_command(struct buffer *out, const struct image *image, bool is_brief);
+
+/* "exit 1", "SIGSEGV", "OOM-killed", "running", "left scope". */
+struct label describe_status(const struct process *process);
+
+/* The user's name, or failing that the uid. */
+struct label describe_user(const struct model *model, uint32_t uid);
+
+/* One sentence for each way in which the capture fell short, with its remedy, a line each. */
+void describe_loss(struct buffer *out, const struct model *model);

@@ -1,0 +1,263 @@
+/* A tree for people: costliest first, with like siblings folded into one line. */
+#include "analysis/fold.h"
+#include "render/describe.h"
+#include "render/table.h"
+#include "render/tree.h"
+
+/* Deeper lines state their depth instead, or a long chain's output would be quadratic. */
+enum {
+	INDENT_LIMIT = 24,
+	SHOWN_LIMIT = 12,
+	COMMAND_LIMIT_BYTES = 200
+};
+
+struct shown {
+	const char *heading;
+	size_t series;
+	bool is_own;
+	uint8_t drop_order;
+};
+
+struct layout {
+	const struct tree_view *view;
+	const struct output *output;
+	const struct shown *shown;
+	size_t shown_count;
+	struct folding folding;
+	struct sum *sums; /* a row of `shown_count` for each fold */
+};
+
+static const struct shown account_columns[] = {
+	{ "TREE CPU", METRIC_CPU, false, 0 },
+	{ "OWN CPU", METRIC_CPU, true, 1 },
+	{ "QUEUE", METRIC_RUNQUEUE, false, 6 },
+	{ "READ", METRIC_READ, false, 8 },
+	{ "WRITE", METRIC_WRITE, false, 8 },
+	{ "RUNNING", METRIC_FIRST_STATE + STATE_RUNNING, false, 7 },
+	{ "RUNNABLE", METRIC_FIRST_STATE + STATE_RUNNABLE, false, 3 },
+	{ "SLEEPING", METRIC_FIRST_STATE + STATE_SLEEPING, false, 3 },
+	{ "UNINTR", METRIC_FIRST_STATE + STATE_UNINTERRUPTIBLE, false, 4 },
+	{ "STOPPED", METRIC_FIRST_STATE + STATE_STOPPED, false, 5 },
+};
+
+static const struct shown snapshot_columns[] = {
+	{ "TREE%", GAUGE_CPU, false, 0 },    { "CPU%", GAUGE_CPU, true, 1 },
+	{ "TREE RSS", GAUGE_RSS, false, 2 }, { "RSS", GAUGE_RSS, true, 3 },
+	{ "READ", GAUGE_READ, false, 8 },    { "WRITE", GAUGE_WRITE, false, 8 },
+};
+
+static void layout_done(struct layout *layout)
+{
+	folding_done(&layout->folding);
+	free(layout->sums);
+}
+
+static int fold_tree(struct layout *layout)
+{
+	const struct subtree *tree = layout->view->tree;
+	CLEANUP_FREE uint64_t *weights = calloc(tree->nodes.count + 1, sizeof(*weights));
+	CLEANUP_FREE bool *is_shown = calloc(tree->nodes.count + 1, sizeof(*is_shown));
+	const struct fold_rules rules = { layout->view->folds, weights, is_shown };
+
+	if (!weights || !is_shown)
+		return -ENOMEM;
+	for (size_t at = tree->nodes.count; at-- > 0;) {
+		const struct subtree_node *node = &tree->nodes.items[at];
+
+		if (tree_has_member(layout->view, node->process)) {
+			is_shown[at] = true;
+			weights[at] =
+				saturating_add(weights[at], tree_own(layout->view, node->process,
+								     layout->shown[0].series)
+								    .value);
+		}
+		if (node->parent != NO_NODE) {
+			is_shown[node->parent] |= is_shown[at];
+			weights[node->parent] = saturating_add(weights[node->parent], weights[at]);
+		}
+	}
+	return folding_build(tree, &rules, &layout->folding);
+}
+
+static const struct process *member_of(const struct layout *layout, const struct fold *fold,
+				       uint32_t at)
+{
+	return layout->view->tree->nodes.items[layout->folding.members[fold->first_member + at]]
+		.process;
+}
+
+static void add_members(const struct layout *layout, const struct fold *fold, struct sum *row)
+{
+	const struct tree_view *view = layout->view;
+
+	for (uint32_t member = 0; member < fold->member_count; member++) {
+		const struct process *process = member_of(layout, fold, member);
+		const bool may_miss = !view->snapshot && may_own_loss(view->tree->model, process);
+
+		for (size_t at = 0; tree_has_member(view, process) && at < layout->shown_count;
+		     at++) {
+			sum_add(&row[at], tree_own(view, process, layout->shown[at].series));
+			if (may_miss && !layout->shown[at].is_own)
+				sum_understate(&row[at]);
+		}
+	}
+}
+
+static int sum_folds(struct layout *layout)
+{
+	const struct subtree *tree = layout->view->tree;
+	const size_t width = layout->shown_count;
+
+	layout->sums = calloc(layout->folding.folds.count * width + 1, sizeof(*layout->sums));
+	if (!layout->sums)
+		return -ENOMEM;
+	for (size_t index = layout->folding.folds.count; index-- > 0;) {
+		const struct fold *fold = &layout->folding.folds.items[index];
+		struct sum *row = &layout->sums[index * width];
+
+		add_members(layout, fold, row);
+		for (size_t at = 0; fold->parent != NO_NODE && at < width; at++)
+			if (!layout->shown[at].is_own)
+				sum_merge(&layout->sums[fold->parent * width + at], &row[at]);
+	}
+	/* The command's own line takes in what was lost, all of which descended from it. */
+	for (size_t at = 0; tree->root && !layout->view->snapshot && at < width; at++)
+		if (!layout->shown[at].is_own && tree->model->loss.spill.processes)
+			layout->sums[at] = tree_total(layout->view, layout->shown[at].series);
+	return 0;
+}
+
+static void add_branches(const struct layout *layout, uint32_t index, struct buffer *line)
+{
+	const struct fold *folds = layout->folding.folds.items;
+	const uint32_t depth = folds[index].depth;
+	bool is_last[INDENT_LIMIT + 1];
+
+	if (depth > INDENT_LIMIT) {
+		buffer_printf(line, "%*s[%u] ", 2 * INDENT_LIMIT, "", depth);
+		return;
+	}
+	for (uint32_t at = index; folds[at].depth; at = folds[at].parent)
+		is_last[folds[at].depth] = folding_is_last_sibling(&layout->folding, at);
+	for (uint32_t level = 1; level < depth; level++)
+		buffer_add_string(line,
+				  is_last[level] ? "  " : output_glyph(layout->output, "│ ", "| "));
+	if (depth)
+		buffer_add_string(line, is_last[depth] ? output_glyph(layout->output, "└─", "`-") :
+							 output_glyph(layout->output, "├─", "|-"));
+}
+
+static void add_line(const struct layout *layout, struct table *table, uint32_t index,
+		     uint64_t whole)
+{
+	CLEANUP(buffer_done) struct buffer line = { 0 };
+	const struct fold *fold = &layout->folding.folds.items[index];
+	const struct process *first = member_of(layout, fold, 0);
+	const struct sum *row = &layout->sums[index * layout->shown_count];
+	const bool is_single = fold->member_count == 1;
+
+	for (size_t at = 0; at < layout->shown_count; at++) {
+		table_figure(table, sum_figure(&row[at]),
+			     tree_series(layout->view, layout->shown[at].series)->unit);
+		if (!at && !layout->view->snapshot)
+			table_share(table, row[0].total.value, whole);
+	}
+	if (is_single)
+		buffer_printf(&line, "%u", first->id.pid);
+	table_text(table, buffer_bytes(&line), STYLE_DIM);
+	line.length = 0;
+	add_branches(layout, index, &line);
+	if (is_single) {
+		const size_t limit = line.length + COMMAND_LIMIT_BYTES;
+
+		if (!tree_has_member(layout->view, first))
+			buffer_add_string(&line, "(ended) ");
+		else if (!layout->view->snapshot && process_failed(first))
+			buffer_printf(&line, "(%s) ", describe_status(first).text);
+		describe_command(&line, first->image, true);
+		if (line.length > limit) {
+			line.length = limit;
+			buffer_add_string(&line, "...");
+		}
+	} else {
+		buffer_add_bytes(&line, process_name(first));
+		buffer_printf(&line, " %s%s", output_glyph(layout->output, "×", "x"),
+			      format_count(fold->member_count).text);
+	}
+	table_text(table, buffer_bytes(&line), STYLE_PLAIN);
+}
+
+static struct table *begin_table(const struct layout *layout)
+{
+	struct column columns[SHOWN_LIMIT + 3];
+	size_t count = 0;
+
+	for (size_t at = 0; at < layout->shown_count; at++) {
+		columns[count++] = (struct column){ .heading = layout->shown[at].heading,
+						    .is_number = true,
+						    .drop_order = layout->shown[at].drop_order };
+		if (!at && !layout->view->snapshot)
+			columns[count++] = (struct column){ .heading = "SHARE",
+							    .is_number = true,
+							    .drop_order = 5 };
+	}
+	columns[count++] = (struct column){ .heading = "PID", .is_number = true, .drop_order = 2 };
+	columns[count++] = (struct column){ .heading = "PROCESS", .is_elastic = true };
+	return table_new(layout->output, FORMAT_TABLE, columns, count);
+}
+
+static void print_footer(const struct layout *layout, const struct sum *total)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	const struct snapshot *snapshot = layout->view->snapshot;
+	const struct subtree *tree = layout->view->tree;
+
+	if (snapshot) {
+		buffer_printf(
+			&text, "At %s: %s alive, CPU %s%% from %s of them. ",
+			format_duration(saturating_sub(snapshot->time_ns, tree->model->first_ns))
+				.text,
+			format_count(total->members).text,
+			format_figure(sum_figure(total), UNIT_MILLIPERCENT).text,
+			format_count(total->contributors).text);
+		if (snapshot->stale_ns)
+			buffer_printf(&text, "* is stale, sampled %s earlier. ",
+				      format_duration(snapshot->stale_ns).text);
+		buffer_add_string(&text, "TREE RSS counts shared pages once per process.");
+	} else {
+		buffer_printf(&text,
+			      "%s processes, %s of CPU. All but OWN CPU covers the whole subtree.",
+			      format_count(total->members).text,
+			      format_figure(sum_figure(total), UNIT_NS).text);
+	}
+	if (tree->cycles_broken)
+		buffer_printf(&text, " Parent cycles cut: %u.", tree->cycles_broken);
+	output_paragraph(layout->output, buffer_string(&text), STYLE_DIM);
+}
+
+int render_tree_table(const struct output *output, const struct tree_view *view)
+{
+	const bool has_states = view->tree->model->capture.flags & CAPTURE_STATES;
+	CLEANUP(layout_done)
+	struct layout layout = {
+		.view = view,
+		.output = output,
+		.shown = view->snapshot ? snapshot_columns : account_columns,
+		.shown_count = view->snapshot ?
+				       ARRAY_SIZE(snapshot_columns) :
+				       ARRAY_SIZE(account_columns) - (has_states ? 0 : STATE_COUNT),
+	};
+	const struct sum total = tree_total(view, layout.shown[0].series);
+	struct table *table =
+		fold_tree(&layout) < 0 || sum_folds(&layout) < 0 ? NULL : begin_table(&layout);
+
+	if (!table)
+		return -ENOMEM;
+	for (uint32_t at = layout.folding.top_count ? 0 : NO_NODE; at != NO_NODE;
+	     at = folding_next(&layout.folding, at, view->max_depth))
+		add_line(&layout, table, at, total.total.value);
+	const int result = table_finish(table);
+
+	print_footer(&layout, &total);
+	return result;
+}
