@@ -68,3 +68,4 @@ clean:
 
 -include $(OBJECTS:.o=.d) $(SOURCES:%.c=$(BUILD)/typecheck/%.d)
 -include tests/tests.mk
+-include $(wildcard tests/*/*.mk)

@@ -1,6 +1,7 @@
 /* The hooks on birth, exec, exit and free. None of them runs on a context switch. */
 #pragma once
 
+#include "exiting.h"
 #include "image.h"
 #include "track.h"
 
@@ -35,6 +36,7 @@ int on_birth(const __u64 *arguments)
 		return 0;
 	if (!by_lineage && !is_born_in_scope((const void *)address, creator, creator_address))
 		return 0;
+	settle_exited();
 	evict_predecessor(address);
 	track_task(address, creator_address,
 		   TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0));
@@ -101,6 +103,7 @@ int on_exec(const __u64 *arguments)
 
 	if (scratch)
 		scratch->busy = 0;
+	settle_exited();
 	return 0;
 }
 
@@ -120,6 +123,9 @@ int on_exit(const __u64 *arguments)
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 
 	thread->end_ns = now_ns;
+	thread->exit_cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime);
+	settle_exited();
+	note_exiting(address);
 	entry = find_states(address);
 	if (entry)
 		entry->end_ns = now_ns;

@@ -19,6 +19,7 @@ struct thread {
 	struct wire_id process;
 	__u64 start_ns;
 	__u64 end_ns;
+	__u64 exit_cpu_ns; /* too little, but all there is if the task goes unsettled */
 	__u64 rss_pages;
 	__u32 tid;
 	__u32 sweep_epoch;

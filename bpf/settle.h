@@ -149,6 +149,10 @@ __noinline int settle_thread(__u64 address, __u64 token)
 		if (!is_readable) {
 			__builtin_memcpy(reading.counters, thread->reported,
 					 sizeof(reading.counters));
+			if (!thread->outside)
+				reading.counters[WIRE_CPU_NS] +=
+					growth(thread->exit_cpu_ns - thread->base[WIRE_CPU_NS],
+					       thread->reported[WIRE_CPU_NS]);
 			reading.name[0] = '\0';
 			reading.flags |= WIRE_READING_SHORT;
 			process->is_short = true;

@@ -116,11 +116,12 @@ int sweep_maps(const __u64 *arguments)
 		return 0;
 	/* The marker travels through the ring so that it follows every sample that it covers. */
 	marker = ring_reserve(sizeof(*marker), SHARE_NAMES);
-	control.census.unfinished = !marker;
-	if (marker) {
-		*marker = (struct wire_header){ .kind = WIRE_SWEEP, .time_ns = sweep.now_ns };
-		ring_submit(marker);
+	if (!marker) {
+		control.census.unfinished = true;
+		return 0;
 	}
+	*marker = (struct wire_header){ .kind = WIRE_SWEEP, .time_ns = sweep.now_ns };
+	ring_submit(marker);
 	return 0;
 }
 

@@ -9,7 +9,7 @@ TEST_BUILD := $(BUILD)/tests
 TEST_OBJ := $(BUILD)/test-objects
 
 TEST_CPPFLAGS = $(PTALLY_CPPFLAGS) -Itests
-TEST_CFLAGS = -std=gnu11 -O1 -g -Wall -Wextra -Wshadow
+TEST_CFLAGS = -std=gnu11 -O1 -g -Wall -Wextra -Wshadow -Wno-missing-field-initializers
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CHECK_LIBS = $(shell pkg-config --libs check)
 

@@ -47,11 +47,7 @@ static int accept_root(int listener_fd)
 /* sudo asks on the terminal itself, so the command's own streams are left untouched. */
 static int run_sudo(const char *executable, const char *socket_name, int messages_fd)
 {
-	const char *const argv[] = {
-		"sudo",	     "-p",	 "[sudo] password for %p, to load ptally's BPF programs: ",
-		"--",	     executable, HELPER_COMMAND,
-		socket_name, NULL
-	};
+	const char *const argv[] = { "sudo", "--", executable, HELPER_COMMAND, socket_name, NULL };
 	posix_spawn_file_actions_t actions;
 	pid_t pid = 0;
 	int error = posix_spawn_file_actions_init(&actions);

@@ -171,10 +171,10 @@ static int print_json(const struct check *checks, bool is_healthy)
 		const char *remedy = remedy_of(check, &cause);
 
 		json_begin_object(&json, NULL);
-		json_string(&json, "name", check->name);
-		json_string(&json, "status", verdict_names[check->verdict]);
+		json_text(&json, "name", check->name);
+		json_text(&json, "status", verdict_names[check->verdict]);
 		json_bytes(&json, "detail", cause);
-		json_string(&json, "remedy", remedy);
+		json_text(&json, "remedy", remedy);
 		json_end_object(&json);
 	}
 	json_end_array(&json);

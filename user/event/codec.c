@@ -328,7 +328,7 @@ int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_e
 	const uint8_t *start = (const uint8_t *)records->data;
 	struct fields frame = { .at = start, .end = start + records->length };
 	const uint64_t kind = fields_read_varint(&frame);
-	struct bytes body;
+	struct bytes body = { 0 };
 
 	field_bytes(&frame, &body);
 	if (frame.is_malformed || !kind || kind > UINT16_MAX || !body.length)

@@ -102,7 +102,7 @@ int render_event_json(FILE *file, const struct model *model, const struct event_
 	struct json json;
 
 	json_begin_line(&json, file);
-	json_string(&json, "event", kind_names[line->kind]);
+	json_text(&json, "event", kind_names[line->kind]);
 	json_u64(&json, "time_ns", line->time_ns);
 	if (line->kind == LINE_LOSS)
 		json_loss_members(&json, &model->loss);

@@ -86,7 +86,7 @@ void json_end_array(struct json *json)
 	end_nested(json, ']');
 }
 
-void json_null(struct json *json, const char *key)
+void json_none(struct json *json, const char *key)
 {
 	begin_value(json, key);
 	buffer_add_string(&json->pending, "null");
@@ -128,7 +128,7 @@ void json_double(struct json *json, const char *key, double value)
 	char text[32];
 
 	if (!isfinite(value)) {
-		json_null(json, key);
+		json_none(json, key);
 		return;
 	}
 	for (int digits = 15; digits <= 17; digits++) {
@@ -184,14 +184,14 @@ void json_key(struct json *json, struct bytes key)
 void json_bytes(struct json *json, const char *key, struct bytes value)
 {
 	if (!value.data) {
-		json_null(json, key);
+		json_none(json, key);
 		return;
 	}
 	begin_value(json, key);
 	add_quoted(&json->pending, value);
 }
 
-void json_string(struct json *json, const char *key, const char *value)
+void json_text(struct json *json, const char *key, const char *value)
 {
 	json_bytes(json, key, bytes_of(value));
 }

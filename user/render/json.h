@@ -23,7 +23,7 @@ void json_end_array(struct json *json);
 /* For a key of arbitrary bytes; the value that follows takes a NULL key. */
 void json_key(struct json *json, struct bytes key);
 
-void json_null(struct json *json, const char *key);
+void json_none(struct json *json, const char *key);
 void json_bool(struct json *json, const char *key, bool value);
 void json_u64(struct json *json, const char *key, uint64_t value);
 void json_i64(struct json *json, const char *key, int64_t value);
@@ -32,7 +32,7 @@ void json_double(struct json *json, const char *key, double value);
 
 /* A byte that is not UTF-8 becomes four characters, such as \xe6. NULL data gives null. */
 void json_bytes(struct json *json, const char *key, struct bytes value);
-void json_string(struct json *json, const char *key, const char *value);
+void json_text(struct json *json, const char *key, const char *value);
 
 /* Ends the line and writes all out. The writer can then start another value. 0 or -ENOMEM. */
 int json_finish(struct json *json);

@@ -2,7 +2,7 @@
 
 void json_id(struct json *json, const char *key, struct process_id id)
 {
-	json_string(json, key, id.pid ? format_process_id(id).text : NULL);
+	json_text(json, key, id.pid ? format_process_id(id).text : NULL);
 }
 
 void json_process(struct json *json, const char *key, const struct process *process)
@@ -13,7 +13,7 @@ void json_process(struct json *json, const char *key, const struct process *proc
 void json_figure(struct json *json, const char *key, struct figure figure, enum unit unit)
 {
 	if (!figure_has_value(figure))
-		json_null(json, key);
+		json_none(json, key);
 	else if (unit == UNIT_MILLIPERCENT)
 		json_double(json, key, (double)figure.value / 1000);
 	else
@@ -26,7 +26,7 @@ void json_sum(struct json *json, const char *key, const struct sum *sum, enum un
 
 	json_begin_object(json, key);
 	json_figure(json, "value", total, unit);
-	json_string(json, "state", figure_state_name(total.state));
+	json_text(json, "state", figure_state_name(total.state));
 	json_u64(json, "contributors", sum->contributors);
 	json_u64(json, "members", sum->members);
 	json_bool(json, "partial", total.is_lower_bound);
@@ -35,7 +35,7 @@ void json_sum(struct json *json, const char *key, const struct sum *sum, enum un
 	if (total.age_ns)
 		json_u64(json, "age_ns", total.age_ns);
 	if (total.reason)
-		json_string(json, "reason", total.reason);
+		json_text(json, "reason", total.reason);
 	json_end_object(json);
 }
 
@@ -46,7 +46,7 @@ void json_totals(struct json *json, const struct sum totals[COUNTER_COUNT])
 		json_sum(json, metrics[metric].key, &totals[metric], metrics[metric].unit);
 	json_end_object(json);
 	if (!totals[METRIC_FIRST_STATE].contributors) {
-		json_null(json, "state_ns");
+		json_none(json, "state_ns");
 		return;
 	}
 	json_begin_object(json, "state_ns");

@@ -6,7 +6,7 @@
 static void json_status(struct json *json, const char *key, int32_t value)
 {
 	if (value < 0)
-		json_null(json, key);
+		json_none(json, key);
 	else
 		json_i64(json, key, value);
 }

@@ -160,7 +160,7 @@ void json_costs(struct json *json, const struct figure figures[COUNTER_COUNT])
 	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
 		json_figure(json, metrics[metric].key, figures[metric], metrics[metric].unit);
 	if (!figure_has_value(figures[METRIC_FIRST_STATE])) {
-		json_null(json, "state_ns");
+		json_none(json, "state_ns");
 		return;
 	}
 	json_begin_object(json, "state_ns");
@@ -209,12 +209,12 @@ static void json_threads(struct json *json, const struct model *model,
 	for (; thread; thread = thread->previous) {
 		json_begin_object(json, NULL);
 		json_u64(json, "tid", thread->tid);
-		json_string(json, "name", thread->name);
+		json_text(json, "name", thread->name);
 		json_u64(json, "start_ns", thread->start_ns);
 		if (thread->end_ns)
 			json_u64(json, "end_ns", thread->end_ns);
 		else
-			json_null(json, "end_ns");
+			json_none(json, "end_ns");
 		json_counters(json, model, &thread->cost);
 		json_end_object(json);
 	}
@@ -263,7 +263,7 @@ void json_row_members(struct json *json, const struct model *model, const struct
 		json_segments(json, model, process);
 	json_begin_object(json, "inexact");
 	for (size_t at = 0; at < flaws.count; at++)
-		json_string(json, flaws.items[at].key, flaws.items[at].reason);
+		json_text(json, flaws.items[at].key, flaws.items[at].reason);
 	json_end_object(json);
 }
 

@@ -85,7 +85,7 @@ static void json_node(struct json *json, const struct tree_view *view, const str
 	json_figures(json, "subtree", view, below);
 	json_bool(json, "partial", all->partial[at]);
 	if (view->snapshot)
-		json_string(json, "state", figure_state_name(own[GAUGE_CPU].state));
+		json_text(json, "state", figure_state_name(own[GAUGE_CPU].state));
 	json_end_object(json);
 }
 

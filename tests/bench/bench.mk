@@ -1,0 +1,15 @@
+# Each tests/bench/*.c is a program that may use the product's unprivileged stages.
+
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+
+.PHONY: bench-programs
+
+bench-programs: live-programs $(BENCH_PROGRAMS)
+
+$(BUILD)/libpure.a: $(PURE_SOURCES:%.c=$(BUILD)/%.o)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(BENCH_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/libpure.a
+	@echo "  LINK   $@"
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -O2 -o $@ $^ $(PURE_LIBS)

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Sourced by the benchmarks: built programs on PATH, a scratch directory, cgroups, statistics.
+
+# shellcheck source=scripts/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib/common.sh"
+
+((EUID == 0)) || die "benchmarks need root"
+run_make -s bench-programs >&2
+PATH=$BUILD_DIR:$BUILD_DIR/tests/workloads:$BUILD_DIR/tests/bench:$PATH
+export LC_ALL=C
+SCRATCH=$(mktemp -d "${TMPDIR:-/var/tmp}/ptally-bench-XXXXXX")
+CGROUPS=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/self/mounts)
+CGROUPS=$CGROUPS$(sed -n 's/^0:://p' /proc/self/cgroup)/${SCRATCH##*/}
+mkdir "$CGROUPS"
+
+clean_up() {
+	echo 1 >"$CGROUPS/cgroup.kill"
+	while grep -q 'populated 1' "$CGROUPS/cgroup.events"; do sleep 0.05; done
+	find "$CGROUPS" -depth -type d -exec rmdir {} +
+	rm -rf "$SCRATCH"
+}
+trap clean_up EXIT
+
+fresh_cgroup() {
+	mktemp -d "$CGROUPS/XXXXXX"
+}
+
+cgroup_cpu_us() {
+	awk '$1 == "usage_usec" { print $2 }' "$1/cpu.stat"
+}
+
+# calc FORMAT EXPRESSION
+calc() {
+	awk "BEGIN { printf \"$1\", $2 }"
+}
+
+# spread FORMAT: reads a number a line, and prints "MEDIAN (LEAST to MOST)".
+spread() {
+	sort -g | awk -v f="$1" '{ v[NR] = $1 }
+		END { printf f " (" f " to " f ")\n", v[int((NR + 1) / 2)], v[1], v[NR] }'
+}

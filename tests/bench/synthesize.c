@@ -1,0 +1,162 @@
+/*
+ * synthesize (build | chain) COUNT >FILE: a recording of COUNT processes that never ran, for
+ * measuring the readers at sizes that would take too long to capture.
+ *
+ *   build   make runs sh, gcc, cc1 and as for each source file, eight files at a time
+ *   chain   each process is the only child of the one before
+ */
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "event/writer.h"
+
+#define START_NS (1000 * NS_PER_S)
+#define INTERVAL_NS (250 * NS_PER_MS)
+
+enum {
+	LANES = 8,
+	PID_LIMIT = 4000000
+};
+
+static struct recording_writer *writer;
+static uint64_t births;
+
+static void tell(struct event event)
+{
+	if (recording_writer_add(writer, &event) < 0)
+		exit(1);
+}
+
+static uint64_t noise(uint64_t below)
+{
+	static uint64_t state = 88172645463325252;
+
+	state ^= state << 13;
+	state ^= state >> 7;
+	state ^= state << 17;
+	return state % below;
+}
+
+static struct subject start(const struct subject *parent, uint64_t at_ns, const char *command)
+{
+	struct subject subject = { .id = { at_ns, (uint32_t)(100 + births++ % PID_LIMIT) },
+				   .threads = 1 };
+	const struct bytes name = { command, strcspn(command, " ") };
+	char args[256];
+	size_t length = 0;
+
+	do
+		args[length] = (char)(command[length] == ' ' ? '\0' : command[length]);
+	while (command[length++]);
+	if (parent)
+		subject.parent = subject.anchor = parent->id;
+	tell((struct event){ EVENT_PROCESS, at_ns, subject });
+	subject.execs = 1;
+	tell((struct event){ EVENT_IMAGE, at_ns + 100000 + noise(50000), subject,
+			     .image = { 0,
+					name,
+					name,
+					bytes_of("/src"),
+					{ args, length },
+					{ READING_VALID, subject.id.pid, at_ns, .name = name,
+					  .counters = { { 50000 + noise(50000) } } } } });
+	return subject;
+}
+
+static void finish(const struct subject *subject, uint64_t at_ns, uint64_t cpu_ns)
+{
+	const struct counters cost = {
+		{ cpu_ns, cpu_ns / 4000000 * 4000000, 0, noise(cpu_ns / 8 + 1), 0, 4096 * noise(8),
+		  noise(900000), noise(9000), 80 + noise(4000), 0, 1 + noise(3), noise(9) }
+	};
+
+	tell((struct event){ EVENT_EXIT, at_ns, *subject,
+			     .exit = { at_ns, 4096 * (300 + noise(cpu_ns / 10000 + 1)) } });
+	tell((struct event){ EVENT_READING, at_ns + noise(20000), *subject,
+			     .reading = { READING_VALID | READING_FINAL | READING_CLOSES,
+					  subject->id.pid, subject->id.start_ns, at_ns,
+					  .counters = cost } });
+}
+
+static uint64_t compile(const struct subject *make, uint64_t at_ns, uint64_t file)
+{
+	const uint64_t work_ns = 5 * NS_PER_MS + noise(60 * NS_PER_MS) * (noise(50) ? 1 : 10);
+	char source[64];
+	char command[256];
+
+	snprintf(source, sizeof(source), "dir%lu/file%lu", file % 97, file);
+	snprintf(command, sizeof(command), "sh -c compile-%s", source);
+	const struct subject shell = start(make, at_ns, command);
+
+	snprintf(command, sizeof(command), "gcc -O2 -Wall -c %s.c -o %s.o", source, source);
+	const struct subject gcc = start(&shell, at_ns + NS_PER_MS, command);
+
+	snprintf(command, sizeof(command), "cc1 -quiet -O2 -Wall %s.c -o /tmp/cc.s", source);
+	const struct subject cc1 = start(&gcc, at_ns + 2 * NS_PER_MS, command);
+
+	at_ns += 2 * NS_PER_MS + work_ns;
+	finish(&cc1, at_ns, work_ns);
+	snprintf(command, sizeof(command), "as --64 -o %s.o /tmp/cc.s", source);
+	const struct subject as = start(&gcc, at_ns + 100000, command);
+
+	finish(&as, at_ns + 3 * NS_PER_MS, 2 * NS_PER_MS + noise(500000));
+	finish(&gcc, at_ns + 3 * NS_PER_MS + 200000, 900000 + noise(200000));
+	finish(&shell, at_ns + 3 * NS_PER_MS + 400000, 600000 + noise(200000));
+	return at_ns + 4 * NS_PER_MS;
+}
+
+static uint64_t build(const struct subject *make, uint64_t count)
+{
+	uint64_t free_ns[LANES] = { 0 };
+	uint64_t end_ns = START_NS + NS_PER_MS;
+
+	for (uint64_t file = 0; births + 4 <= count; file++) {
+		uint64_t *lane = free_ns;
+
+		for (uint64_t *other = free_ns; other < free_ns + LANES; other++)
+			lane = *other < *lane ? other : lane;
+		*lane = compile(make, MAX(*lane, START_NS + NS_PER_MS + file), file);
+		end_ns = MAX(end_ns, *lane);
+	}
+	return end_ns;
+}
+
+static uint64_t chain(struct subject parent, uint64_t count)
+{
+	uint64_t at_ns = START_NS + NS_PER_MS;
+
+	for (bool is_root = true; births < count; is_root = false, at_ns += NS_PER_MS) {
+		const struct subject child = start(&parent, at_ns, "sh -c again");
+
+		if (!is_root)
+			finish(&parent, at_ns + 500000, 400000);
+		parent = child;
+	}
+	if (count > 1)
+		finish(&parent, at_ns, 400000);
+	return at_ns;
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t count;
+
+	if (argc != 3 || parse_count(argv[2], &count) < 0) {
+		fputs("usage: synthesize (build | chain) COUNT >FILE\n", stderr);
+		return 2;
+	}
+	writer = recording_writer_new(STDOUT_FILENO, WRITER_FILE);
+	tell((struct event){ EVENT_START, START_NS,
+			     .start = { 1900000000 * NS_PER_S, INTERVAL_NS, CAPTURE_ARGS,
+					UINT32_MAX, LANES, .host = bytes_of("synthetic") } });
+	const struct subject make = start(NULL, START_NS, "make -j8");
+
+	tell((struct event){ EVENT_ROOT, START_NS, .root = make.id });
+	const uint64_t end_ns =
+		strcmp(argv[1], "chain") != 0 ? build(&make, count) : chain(make, count);
+
+	finish(&make, end_ns + NS_PER_MS, NS_PER_MS + count * 10000);
+	tell((struct event){ .kind = EVENT_END, .time_ns = end_ns + 2 * NS_PER_MS });
+	recording_writer_free(writer);
+	return 0;
+}

@@ -1,0 +1,110 @@
+/* Escapers, tables and the folded tree. */
+#include "base/utf8.h"
+#include "render/escape.h"
+#include "render/json.h"
+#include "render/table.h"
+#include "render/tree.h"
+#include "story.h"
+
+#define ODD "=a\xe6\xff\n\"<;\x1b\xc2\x9b\xe2\x80\xae日"
+
+START_TEST(odd_bytes_stay_text)
+{
+	CLEANUP(buffer_done) struct buffer out = { 0 };
+	struct json json;
+
+	escape_csv(&out, bytes_of(ODD));
+	ck_assert_str_eq(buffer_string(&out),
+			 "\"'=a\\xe6\\xff\\x0a\"\"<;\\x1b\\xc2\\x9b\\xe2\\x80\\xae日\"");
+	out.length = 0;
+	escape_xml(&out, bytes_of("<a&\"\x01"));
+	ck_assert_str_eq(buffer_string(&out), "&#60;a&#38;&#34;\\x01");
+	json_begin_document(&json, capture_output(80).file);
+	json_bytes(&json, "name", bytes_of(ODD));
+	ck_assert_int_eq(json_end_document(&json), 0);
+	ck_assert_ptr_null(strpbrk(captured_text(), "<\x1b\x9b"));
+	ck_assert_str_eq(json_string_value(json_object_get(captured_json(), "name")),
+			 "=a\\xe6\\xff\n\"<;\x1b\xc2\x9b\xe2\x80\xae日");
+}
+END_TEST
+
+START_TEST(tables_fit_any_width)
+{
+	const struct column columns[] = { { "N", .is_number = true },
+					  { "SPARE", .drop_order = 1 },
+					  { "NAME", .is_elastic = true } };
+
+	for (size_t width = 20; width < 70; width++) {
+		const struct output output = capture_output(width);
+		struct table *table = table_new(&output, FORMAT_TABLE, columns, 3);
+
+		table_figure(table, (struct figure){ MS(1500), .is_lower_bound = true }, UNIT_NS);
+		table_string(table, "spare");
+		table_string(table, "日本語の長い名前がここに続いていきます and more");
+		ck_assert_int_eq(table_finish(table), 0);
+		ck_assert_ptr_nonnull(strstr(captured_text(), ">=1.50s  "));
+		ck_assert_int_eq(strstr(captured_text(), "spare") != NULL, width >= 40);
+		for (struct bytes rest = bytes_of(captured_text()), line;
+		     bytes_split(&rest, '\n', &line);)
+			ck_assert_uint_le(utf8_width(line), width);
+	}
+}
+END_TEST
+
+static const char *tree_text(struct model *model)
+{
+	CLEANUP(subtree_done) struct subtree tree = { 0 };
+	const struct output output = capture_output(SIZE_MAX);
+
+	ck_assert_int_eq(subtree_build(model, model->processes.items[0], &tree), 0);
+	ck_assert_int_eq(
+		render_tree_table(&output, &(struct tree_view){ &tree, NULL, UINT64_MAX, true }),
+		0);
+	model_free(model);
+	return captured_text();
+}
+
+START_TEST(siblings_fold_across_folded_parents)
+{
+	struct story story = story_begin(NULL, 0);
+	struct subject make = story_fork(&story, 1, NULL, 0);
+
+	story_exec(&story, &make, 0, "make -j4");
+	for (uint32_t step = 1; step <= 212; step++) {
+		struct subject gcc = story_fork(&story, 2 * step, &make, step);
+		struct subject cc1 = story_fork(&story, 2 * step + 1, &gcc, step);
+
+		story_exec(&story, &gcc, step, "gcc");
+		story_exec(&story, &cc1, step, "cc1");
+		story_exit(&story, &cc1, step + 1, MS(9), 0);
+		story_exit(&story, &gcc, step + 1, MS(1), 0);
+	}
+	ck_assert_str_eq(
+		tree_text(story_end(&story, 999)),
+		"TREE CPU   SHARE  OWN CPU  QUEUE  READ  WRITE  PID  PROCESS\n"
+		"   2.12s  100.0%        0      0     0      0    1  make -j4\n"
+		"   2.12s  100.0%    212ms      0     0      0       └─gcc ×212\n"
+		"   1.91s   90.0%    1.91s      0     0      0         └─cc1 ×212\n"
+		"425 processes, 2.12s of CPU. All but OWN CPU covers the whole subtree.\n");
+}
+END_TEST
+
+START_TEST(a_deep_chain_takes_linear_space)
+{
+	enum {
+		DEPTH = 100000
+	};
+	struct story story = story_begin(&(struct model_options){ 0 }, 0);
+	struct subject last = story_fork(&story, 1, NULL, 0);
+
+	for (uint32_t pid = 2; pid <= DEPTH; pid++)
+		last = story_fork(&story, pid, &last, pid);
+	const char *text = tree_text(story_end(&story, DEPTH));
+
+	ck_assert_ptr_nonnull(strstr(text, "[99999] "));
+	ck_assert_uint_lt(strlen(text), (size_t)150 * DEPTH);
+}
+END_TEST
+
+TEST_SUITE(render, odd_bytes_stay_text, tables_fit_any_width, siblings_fold_across_folded_parents,
+	   a_deep_chain_takes_linear_space);
