@@ -78,7 +78,7 @@ int subtree_build(const struct model *model, const struct process *root, struct 
 	struct subtree tree = { .model = model, .root = root };
 
 	if (gather_families(model, root, &families) < 0 ||
-	    vector_reserve(&tree.nodes, model->processes.count + 1) < 0)
+	    vector_reserve(&tree.nodes, model->processes.count + 1) < 0 || !tree.nodes.items)
 		return -ENOMEM;
 	if (root) {
 		tree.nodes.items[tree.nodes.count++] =

@@ -70,9 +70,11 @@ static inline uint64_t saturating_sub(uint64_t a, uint64_t b)
 	return a > b ? a - b : 0;
 }
 
-/* value * numerator / denominator, without overflow on the way. The denominator is not zero. */
+/* value * numerator / denominator, without overflow on the way. A share of nothing is 0. */
 static inline uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator)
 {
+	if (!denominator)
+		return 0;
 	const unsigned __int128 scaled = (unsigned __int128)value * numerator / denominator;
 
 	return scaled > UINT64_MAX ? UINT64_MAX : (uint64_t)scaled;

@@ -198,6 +198,25 @@ int output_file_commit(struct output_file *file, struct failure *failure)
 	return 0;
 }
 
+int output_file_fill(struct output_file *file, stream_writer *write, void *context,
+		     struct failure *failure)
+{
+	FILE *stream = fdopen(file->fd, "w");
+
+	if (!stream)
+		return -errno;
+	file->fd = -1;
+	int result = write(stream, context);
+
+	if (result == 0 && (fflush(stream) != 0 || ferror(stream)))
+		result = errno ? -errno : -EIO;
+	if (fclose(stream) != 0 && result == 0)
+		result = -errno;
+	if (result < 0)
+		return fail(failure, result, "cannot write %s: %s", file->path, strerror(-result));
+	return output_file_commit(file, failure);
+}
+
 void output_file_done(struct output_file *file)
 {
 	if (file->draft_name[0])

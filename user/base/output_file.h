@@ -31,3 +31,10 @@ void output_file_done(struct output_file *file);
 
 /* A file without a name, in the temporary directory. Returns a descriptor or a negative errno. */
 int open_spool(struct failure *failure);
+
+/* Returns 0 or a negative errno. */
+typedef int stream_writer(FILE *stream, void *context);
+
+/* Writes the whole file through `write`, checks every byte, and only then commits it. */
+int output_file_fill(struct output_file *file, stream_writer *write, void *context,
+		     struct failure *failure);

@@ -27,8 +27,8 @@ struct translator {
 	uint64_t known_users[KNOWN_USERS]; /* uid + 1, by uid modulo the size */
 };
 
-/* Returns 0, -ENOMEM or the sink's error. */
-int translate_record(void *translator, const void *record, size_t size_bytes);
+/* The context is the translator. Returns 0, -ENOMEM or the sink's error. */
+int translate_record(void *context, const void *record, size_t size_bytes);
 void translator_done(struct translator *translator);
 
 struct spill_totals translate_spill(const struct wire_spill *spill);

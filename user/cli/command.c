@@ -205,7 +205,7 @@ int command_parse(const struct command *command, int argc, char **argv, void *va
 	struct operands operands = { .items = argv + 1, .before_dashes = SIZE_MAX };
 	bool takes_options = true;
 
-	while (parser.next < argv + argc) {
+	while (parser.next < argv + argc && *parser.next) {
 		char *word = *parser.next++;
 
 		if (takes_options && !strcmp(word, "--")) {

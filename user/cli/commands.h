@@ -15,7 +15,7 @@ extern const struct command summary_command PLANNED;
 extern const struct command stacks_command PLANNED;
 extern const struct command history_command PLANNED;
 extern const struct command mark_command PLANNED;
-extern const struct command export_command PLANNED;
+extern const struct command export_command;
 extern const struct command diff_command PLANNED;
 extern const struct command top_command PLANNED;
 extern const struct command serve_command PLANNED;

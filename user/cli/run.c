@@ -120,21 +120,9 @@ static int open_outputs(struct run *run, struct failure *failure)
 	return run->to_spool ? 0 : -ENOMEM;
 }
 
-static int write_json(struct run *run, const struct model *model, struct failure *failure)
+static int write_json(FILE *stream, void *model)
 {
-	FILE *file = fdopen(run->json.fd, "w");
-
-	if (!file)
-		return -errno;
-	run->json.fd = -1;
-	int result = print_report(model, FORMAT_JSON, file) ?: ferror(file) ? -errno : 0;
-
-	if (fclose(file) != 0 && result == 0)
-		result = -errno;
-	if (result < 0)
-		return fail(failure, result, "cannot write %s: %s", run->json.path,
-			    strerror(-result));
-	return output_file_commit(&run->json, failure);
+	return print_report(model, FORMAT_JSON, stream);
 }
 
 /* Standard error is not buffered, and the command's survivors may be writing to it too. */
@@ -170,7 +158,10 @@ static int report_on(struct run *run, struct failure *failure)
 	if (!run->options->is_quiet)
 		result = write_text(model);
 	warn_of_loss(model, NULL);
-	return result ?: run->options->json ? write_json(run, model, failure) : 0;
+	return result ?:
+		       run->options->json ?
+		       output_file_fill(&run->json, write_json, model, failure) :
+		       0;
 }
 
 static int account_command(const struct run_options *options, const struct capture_options *capture,

@@ -21,7 +21,7 @@ static int cut_cycle(struct model *model, struct process *member)
 {
 	struct process *lowest = member;
 
-	for (struct process *at = member->parent; at != member; at = at->parent)
+	for (struct process *at = member->parent; at && at != member; at = at->parent)
 		if (process_id_compare(at->id, lowest->id) < 0)
 			lowest = at;
 	const struct parent_link link = { lowest, lowest->parent };
@@ -103,8 +103,8 @@ static int mark_for_dropping(struct model *model, process_filter *may_go, uint64
 
 	VECTOR_FOR_EACH(start, &model->processes)
 	{
-		for (struct process *at = *start, *parent; at; at = parent) {
-			if (result < 0 || at->children || (at->flags & PROCESS_MARKED) ||
+		for (struct process *at = *start, *parent; result == 0; at = parent) {
+			if (!at || at->children || (at->flags & PROCESS_MARKED) ||
 			    !may_go(model, at, time_ns))
 				break;
 			parent = at->parent;

@@ -18,7 +18,11 @@ int render_tree_json(const struct output *output, const struct tree_view *view);
 int render_tree_csv(const struct output *output, const struct tree_view *view);
 
 /* The view's series are the metrics that nest or, in a snapshot, the gauges. */
-size_t tree_series_count(const struct tree_view *view);
+static inline size_t tree_series_count(const struct tree_view *view)
+{
+	return view->snapshot ? GAUGE_COUNT : COUNTER_COUNT;
+}
+
 const struct metric_info *tree_series(const struct tree_view *view, size_t series);
 
 /* In a snapshot only the living are members; the dead remain as links to them. */

@@ -1,11 +1,6 @@
 /* What the two views of a tree have in common, so that each format is written once. */
 #include "render/tree.h"
 
-size_t tree_series_count(const struct tree_view *view)
-{
-	return view->snapshot ? GAUGE_COUNT : COUNTER_COUNT;
-}
-
 const struct metric_info *tree_series(const struct tree_view *view, size_t series)
 {
 	return view->snapshot ? &gauges[series] : &metrics[series];
