@@ -1,7 +1,12 @@
 #include "model/cgroup.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include "event/cgroup_owner.h"
+#include "model/model.h"
+
+enum {
+	/* A rename visits each of the container's cgroups, which a recording could make quadratic. */
+	RENAME_LIMIT = 64
+};
 
 static bool has_serial(const void *cgroup, const void *serial)
 {
@@ -27,27 +32,229 @@ struct cgroup *cgroup_table_get(struct cgroup_table *table, struct text_pool *te
 	return cgroup;
 }
 
+/* Empty bytes give NULL. False if memory ran out. */
+static bool set_text(struct text_pool *texts, struct text **text, struct bytes bytes)
+{
+	struct text *old = *text;
+
+	*text = bytes.length ? text_intern(texts, bytes) : NULL;
+	text_release(texts, old);
+	return *text || !bytes.length;
+}
+
+static void share_text(struct text_pool *texts, struct text **text, struct text *better)
+{
+	if (!better)
+		return;
+	text_keep(better);
+	text_release(texts, *text);
+	*text = better;
+}
+
+static bool has_id(const void *container, const void *id)
+{
+	return bytes_equal(text_bytes(((const struct container *)container)->id),
+			   *(const struct bytes *)id);
+}
+
+static struct container *get_container(struct cgroup_table *table, struct text_pool *texts,
+				       struct bytes id)
+{
+	const uint64_t hash = hash_bytes(id);
+	struct container *container = hash_set_find(&table->containers, hash, has_id, &id);
+
+	if (container)
+		return container;
+	container = calloc(1, sizeof(*container));
+	if (container && set_text(texts, &container->id, id) &&
+	    hash_set_add(&table->containers, hash, container) == 0)
+		return container;
+	free(container);
+	return NULL;
+}
+
+static void take_names(struct text_pool *texts, struct cgroup *cgroup)
+{
+	share_text(texts, &cgroup->container, cgroup->owner->name);
+	share_text(texts, &cgroup->pod, cgroup->owner->pod);
+	share_text(texts, &cgroup->pod_namespace, cgroup->owner->pod_namespace);
+	cgroup->revision++;
+}
+
+static void join_container(struct cgroup *cgroup, struct container *container)
+{
+	cgroup->owner = container;
+	cgroup->next_of_owner = container->cgroups;
+	cgroup->link_of_owner = &container->cgroups;
+	if (container->cgroups)
+		container->cgroups->link_of_owner = &cgroup->next_of_owner;
+	container->cgroups = cgroup;
+}
+
+static void forget_path(struct text_pool *texts, struct cgroup *cgroup)
+{
+	text_release(texts, TAKE_POINTER(cgroup->path));
+	text_release(texts, TAKE_POINTER(cgroup->unit));
+	text_release(texts, TAKE_POINTER(cgroup->container_id));
+	text_release(texts, TAKE_POINTER(cgroup->container));
+	text_release(texts, TAKE_POINTER(cgroup->pod));
+	text_release(texts, TAKE_POINTER(cgroup->pod_namespace));
+	if (!TAKE_POINTER(cgroup->owner))
+		return;
+	*cgroup->link_of_owner = cgroup->next_of_owner;
+	if (cgroup->next_of_owner)
+		cgroup->next_of_owner->link_of_owner = cgroup->link_of_owner;
+}
+
+static int apply_cgroup(struct cgroup_table *table, struct text_pool *texts,
+			const struct event *event)
+{
+	struct cgroup *cgroup = cgroup_table_get(table, texts, event->cgroup.serial);
+	struct cgroup_owner owner;
+
+	if (!cgroup)
+		return -ENOMEM;
+	cgroup->named_ns = event->time_ns;
+	cgroup->hierarchy = event->cgroup.hierarchy;
+	if (bytes_equal(text_bytes(cgroup->path), event->cgroup.path))
+		return 0;
+	forget_path(texts, cgroup);
+	cgroup->revision++;
+	parse_cgroup_owner(event->cgroup.path, &owner);
+	const struct bytes id = bytes_of(owner.container_id);
+
+	if (!set_text(texts, &cgroup->path, event->cgroup.path) ||
+	    !set_text(texts, &cgroup->unit, bytes_of(owner.unit)) ||
+	    !set_text(texts, &cgroup->pod, bytes_of(owner.pod_uid)) ||
+	    !set_text(texts, &cgroup->container_id, id))
+		return -ENOMEM;
+	if (owner.id_is_name)
+		cgroup->container = text_keep(cgroup->container_id);
+	if (!id.length)
+		return 0;
+	struct container *container = get_container(table, texts, id);
+
+	if (!container)
+		return -ENOMEM;
+	join_container(cgroup, container);
+	take_names(texts, cgroup);
+	return 0;
+}
+
+static int apply_container(struct cgroup_table *table, struct text_pool *texts,
+			   const struct event *event)
+{
+	const struct container_event *names = &event->container;
+
+	if (!names->id.length)
+		return 0;
+	struct container *container = get_container(table, texts, names->id);
+
+	if (!container)
+		return -ENOMEM;
+	container->named_ns = event->time_ns;
+	if (container->renames == RENAME_LIMIT ||
+	    (bytes_equal(text_bytes(container->name), names->name) &&
+	     bytes_equal(text_bytes(container->pod), names->pod) &&
+	     bytes_equal(text_bytes(container->pod_namespace), names->pod_namespace)))
+		return 0;
+	container->renames++;
+	if (!set_text(texts, &container->name, names->name) ||
+	    !set_text(texts, &container->pod, names->pod) ||
+	    !set_text(texts, &container->pod_namespace, names->pod_namespace))
+		return -ENOMEM;
+	for (struct cgroup *cgroup = container->cgroups; cgroup; cgroup = cgroup->next_of_owner)
+		take_names(texts, cgroup);
+	return 0;
+}
+
 int cgroup_table_apply(struct cgroup_table *table, struct text_pool *texts,
 		       const struct event *event)
 {
-	if (event->kind != EVENT_CGROUP)
-		return 0;
-	struct cgroup *cgroup = cgroup_table_get(table, texts, event->cgroup.serial);
-	struct text *path = cgroup ? text_intern(texts, event->cgroup.path) : NULL;
+	if (event->kind == EVENT_CGROUP)
+		return apply_cgroup(table, texts, event);
+	return event->kind == EVENT_CONTAINER ? apply_container(table, texts, event) : 0;
+}
 
-	if (!path)
-		return -ENOMEM;
-	text_release(texts, cgroup->path);
-	cgroup->path = path;
-	cgroup->hierarchy = event->cgroup.hierarchy;
-	return 0;
+static void free_members(struct hash_set *set)
+{
+	size_t position = 0;
+
+	for (void *member; (member = hash_set_next(set, &position));)
+		free(member);
+	hash_set_done(set);
 }
 
 void cgroup_table_done(struct cgroup_table *table)
 {
-	size_t position = 0;
+	free_members(&table->by_serial);
+	free_members(&table->containers);
+}
 
-	for (struct cgroup *cgroup; (cgroup = hash_set_next(&table->by_serial, &position));)
-		free(cgroup);
-	hash_set_done(&table->by_serial);
+static void mark_cgroups_of(const struct process *process)
+{
+	process->cgroup->is_in_use = true;
+	if (!process->detail)
+		return;
+	if (process->detail->previous_cgroup)
+		process->detail->previous_cgroup->is_in_use = true;
+	VECTOR_FOR_EACH(segment, &process->detail->segments)
+	((struct cgroup *)segment->cgroup)->is_in_use = true;
+}
+
+bool cgroup_has_spilled(const struct cgroup *cgroup)
+{
+	static const struct spill_totals none;
+
+	return memcmp(&cgroup->spill_seen, &none, sizeof(none)) != 0;
+}
+
+static int prune_containers(struct model *model, uint64_t before_ns)
+{
+	struct hash_set *containers = &model->cgroups.containers;
+	VECTOR(struct container *) unused = { 0 };
+	size_t position = 0;
+	int result = 0;
+
+	for (struct container *container; (container = hash_set_next(containers, &position));)
+		if (!container->cgroups && container->named_ns < before_ns)
+			result = result ?: vector_push(&unused, container);
+	VECTOR_FOR_EACH(item, &unused)
+	{
+		struct container *container = *item;
+
+		hash_set_remove(containers, hash_bytes(text_bytes(container->id)), container);
+		text_release(&model->texts, container->id);
+		text_release(&model->texts, container->name);
+		text_release(&model->texts, container->pod);
+		text_release(&model->texts, container->pod_namespace);
+		free(container);
+	}
+	vector_done(&unused);
+	return result;
+}
+
+int model_prune_cgroups(struct model *model, uint64_t before_ns)
+{
+	struct hash_set *cgroups = &model->cgroups.by_serial;
+	VECTOR(struct cgroup *) unused = { 0 };
+	size_t position = 0;
+	int result = 0;
+
+	VECTOR_FOR_EACH(process, &model->processes)
+	mark_cgroups_of(*process);
+	for (struct cgroup *cgroup; (cgroup = hash_set_next(cgroups, &position));) {
+		if (!cgroup->is_in_use && cgroup->named_ns < before_ns && !cgroup_has_spilled(cgroup))
+			result = result ?: vector_push(&unused, cgroup);
+		cgroup->is_in_use = false;
+	}
+	model->last_cgroup = NULL;
+	VECTOR_FOR_EACH(cgroup, &unused)
+	{
+		hash_set_remove(cgroups, hash_pair((*cgroup)->serial, 0), *cgroup);
+		forget_path(&model->texts, *cgroup);
+		free(*cgroup);
+	}
+	vector_done(&unused);
+	return result ?: prune_containers(model, before_ns);
 }

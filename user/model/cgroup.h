@@ -4,31 +4,69 @@
 #include "base/text.h"
 #include "event/event.h"
 
+struct model;
+
 /* Texts that are unknown or do not apply are NULL. */
 struct cgroup {
 	uint64_t serial;
 	uint32_t hierarchy;
+	uint32_t revision; /* grows when a text changes: names can come after the first charges */
 	struct text *path;
 	struct text *unit;
 	struct text *container_id;
-	struct text *container;
-	struct text *pod;
+	struct text *container; /* its name */
+	struct text *pod;	/* its name, or its UID while that is unknown */
 	struct text *pod_namespace;
 	struct spill_totals spill_seen; /* as of the latest EVENT_SPILL */
 	struct spill_totals spill;	/* within the window */
+	/* The table's own. */
+	struct container *owner;
+	struct cgroup *next_of_owner;
+	struct cgroup **link_of_owner;
+	uint64_t named_ns;
+	bool is_in_use;
+};
+
+/* What EVENT_CONTAINER said, kept for cgroups that are named after it. */
+struct container {
+	struct text *id;
+	struct text *name;
+	struct text *pod;
+	struct text *pod_namespace;
+	struct cgroup *cgroups;
+	uint64_t named_ns;
+	uint32_t renames;
 };
 
 struct cgroup_table {
-	struct hash_set by_serial; /* of struct cgroup */
+	struct hash_set by_serial;  /* of struct cgroup */
+	struct hash_set containers; /* of struct container */
 };
+
+/* The container's name, or else its id. NULL outside a container. */
+static inline struct text *cgroup_container_label(const struct cgroup *cgroup)
+{
+	return cgroup->container ?: cgroup->container_id;
+}
+
+/* The kernel repeats such a cgroup's totals, which would count again without `spill_seen`. */
+bool cgroup_has_spilled(const struct cgroup *cgroup);
 
 /* Makes an entry, as yet unnamed, for a new serial number. NULL if memory ran out. */
 struct cgroup *cgroup_table_get(struct cgroup_table *table, struct text_pool *texts,
 				uint64_t serial);
 
-/* Takes EVENT_CGROUP and EVENT_CONTAINER. Returns 0 or -ENOMEM. */
+/* Takes EVENT_CGROUP and EVENT_CONTAINER, in either order. Returns 0 or -ENOMEM. */
 int cgroup_table_apply(struct cgroup_table *table, struct text_pool *texts,
 		       const struct event *event);
 
 /* Leaves the texts to their pool. */
 void cgroup_table_done(struct cgroup_table *table);
+
+/*
+ * For long captures, after model_prune(): frees the cgroups and containers that were last named
+ * before that time and that nothing in the model refers to. Leave a second or more, since a name
+ * comes ahead of its first process. Across this call keep a cgroup's serial or texts, not its
+ * address. Returns 0 or -ENOMEM.
+ */
+int model_prune_cgroups(struct model *model, uint64_t before_ns);

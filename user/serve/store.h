@@ -1,0 +1,40 @@
+/* The flight recorder: an event sink that writes a directory of rotating recordings. */
+#pragma once
+
+#include "base/failure.h"
+#include "model/model.h"
+
+/* What the model must keep for a file to restate the living in full. */
+#define STORE_MODEL_KEEP MODEL_KEEP_ARGS
+
+#define STORE_DEFAULT_RETAIN_BYTES (UINT64_C(1) << 30)
+#define STORE_DEFAULT_RETAIN_NS (UINT64_C(7) * 24 * 3600 * 1000000000)
+
+struct store_options {
+	const char *directory; /* made if it is missing; it must outlast the store */
+	uint64_t retain_bytes; /* 0 for the default */
+	uint64_t retain_ns;    /* likewise */
+};
+
+struct store_status {
+	int error; /* 0 while it writes; else why it has stopped */
+	uint64_t outages;
+	uint64_t files;
+	uint64_t size_bytes;
+};
+
+struct store;
+
+/* `model` is the live one, without a window. Fails if another process writes the directory. */
+int store_open(const struct store_options *options, const struct model *model,
+	       struct store **ret_store, struct failure *failure);
+void store_free(struct store *store);
+DEFINE_CLEANUP(store)
+
+/*
+ * Give it every event from EVENT_START on, each just AFTER the model has taken it, and pass `idle`
+ * on. It never fails: it logs why it cannot write, tries again, and logs that it has resumed.
+ */
+struct event_sink store_sink(struct store *store);
+
+struct store_status store_status(const struct store *store);
