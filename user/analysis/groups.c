@@ -1,0 +1,389 @@
+#include "analysis/groups.h"
+
+#include "analysis/phases.h"
+#include "base/buffer.h"
+#include "analysis/top_directory.h"
+
+const char *const group_by_names[] = { "program", "user",   "cgroup", "container",
+				       "dir",	  "target", "phase",  NULL };
+
+/* What holds while one model is added. */
+struct pass {
+	struct grouping *grouping;
+	const struct model *model;
+	const struct text *top;
+	struct phases phases;
+	struct buffer scratch;
+	uint64_t cuts_left;
+	/* The process in hand. */
+	size_t first_entry;
+	struct figure whole;
+};
+
+static bool is_by_place(enum group_by by)
+{
+	return by == GROUP_BY_CGROUP || by == GROUP_BY_CONTAINER;
+}
+
+/* The model's own segments would cost several times as much memory, and have no times. */
+static int note_charge(void *context, const struct change *change)
+{
+	struct grouping *grouping = context;
+
+	if (change->kind != CHANGE_CHARGED)
+		return 0;
+	const struct group_charge charge = {
+		.cgroup = change->charge->cgroup,
+		.from_ns = change->charge->from_ns,
+		.to_ns = change->charge->to_ns,
+		.value = change->charge->cost.value[grouping->rules.metric],
+		.previous = (uintptr_t)change->process->attachment,
+	};
+	struct group_charge *last =
+		charge.previous ? &grouping->charges.items[charge.previous - 1] : NULL;
+
+	if (last && is_by_place(grouping->rules.by) && last->cgroup == charge.cgroup) {
+		last->value = saturating_add(last->value, charge.value);
+		return 0;
+	}
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	change->process->attachment = (void *)(grouping->charges.count + 1);
+	return vector_push(&grouping->charges, charge);
+}
+
+struct model_options grouping_wants(struct grouping *grouping)
+{
+	const enum group_by by = grouping->rules.by;
+	struct model_options options = { .keep = (by == GROUP_BY_TARGET ? MODEL_KEEP_ARGS : 0U) |
+						 (by == GROUP_BY_PHASE ? MODEL_KEEP_MARKS : 0U) };
+
+	/* A recording that could not be read to its end leaves its charges behind. */
+	grouping->charges.count = 0;
+	if (metric_nests(grouping->rules.metric) && (is_by_place(by) || by == GROUP_BY_PHASE))
+		options.observer = (struct model_observer){ note_charge, grouping };
+	return options;
+}
+
+static bool has_key(const void *group, const void *key)
+{
+	return bytes_equal(text_bytes(((const struct group *)group)->key),
+			   *(const struct bytes *)key);
+}
+
+const struct group *grouping_find(const struct grouping *grouping, struct bytes key)
+{
+	return hash_set_find(&grouping->by_key, hash_bytes(key), has_key, &key);
+}
+
+static struct group *get_group(struct grouping *grouping, struct bytes key)
+{
+	const uint64_t hash = hash_bytes(key);
+	struct group *group = hash_set_find(&grouping->by_key, hash, has_key, &key);
+
+	if (group)
+		return group;
+	group = calloc(1, sizeof(*group));
+	if (!group || vector_push(&grouping->groups, group) < 0) {
+		free(group);
+		return NULL;
+	}
+	group->first_ns = UINT64_MAX;
+	group->key = text_intern(&grouping->keys, key);
+	return group->key && hash_set_add(&grouping->by_key, hash, group) == 0 ? group : NULL;
+}
+
+/* Adds to the entry that the process in hand has in that group, or gives it one. */
+static int add_share(struct pass *pass, struct bytes key, struct figure share, uint64_t from_ns)
+{
+	struct grouping *grouping = pass->grouping;
+	struct group *group = get_group(grouping, key);
+
+	if (!group)
+		return -ENOMEM;
+	group->first_ns = MIN(group->first_ns, saturating_sub(from_ns, pass->model->first_ns));
+	group->doubt.is_lower_bound |= share.is_lower_bound;
+	group->doubt.is_estimate |= share.is_estimate;
+	if (group->last_entry <= pass->first_entry) {
+		sum_add(&group->sum, share);
+		if (!figure_has_value(share))
+			return 0;
+		group->last_entry = grouping->entries.count + 1;
+		return vector_push(&grouping->entries, (struct group_entry){ group, share.value });
+	}
+	struct group_entry *entry = &grouping->entries.items[group->last_entry - 1];
+
+	if (grouping->rules.metric == METRIC_RSS)
+		return 0;
+	entry->value = saturating_add(entry->value, share.value);
+	sum_merge(&group->sum, &(struct sum){ .total = share, .contributors = 1, .members = 1 });
+	group->sum.contributors--;
+	group->sum.members--;
+	return 0;
+}
+
+static struct bytes text_or(const struct text *text, const char *fallback)
+{
+	return text && text->length ? text_bytes(text) : bytes_of(fallback);
+}
+
+static struct bytes place_key(enum group_by by, const struct cgroup *cgroup)
+{
+	if (!cgroup || !cgroup->path)
+		return bytes_of("(unknown)");
+	if (by == GROUP_BY_CGROUP)
+		return text_bytes(cgroup->path);
+	return text_or(cgroup_container_label(cgroup), "(none)");
+}
+
+static int add_over_phases(struct pass *pass, const struct group_charge *charge)
+{
+	const struct phase *phases = pass->phases.list.items;
+	const uint64_t length_ns = saturating_sub(charge->to_ns, charge->from_ns);
+	size_t first = phases_find(&pass->phases, charge->from_ns);
+	size_t last = length_ns ? phases_find(&pass->phases, charge->to_ns - 1) : first;
+	struct figure share = pass->whole;
+	uint64_t given = 0;
+
+	/* A lifetime is cut exactly. A counter was read only at the two ends. */
+	share.is_estimate |=
+		first != last && pass->grouping->rules.metric != METRIC_WALL && charge->value > 0;
+	if (last - first > pass->cuts_left) {
+		first = last = phases_find(&pass->phases, charge->from_ns + length_ns / 2);
+		share.is_estimate = true;
+	}
+	pass->cuts_left -= last - first;
+	for (size_t at = first; at <= last; at++) {
+		const uint64_t so_far =
+			at == last ? charge->value :
+				     scale(charge->value, phases[at + 1].from_ns - charge->from_ns,
+					   length_ns);
+
+		share.value =
+			pass->grouping->rules.metric == METRIC_RSS ? charge->value : so_far - given;
+		given = so_far;
+		if (add_share(pass, text_or(phases[at].name, "(none)"), share,
+			      MAX(phases[at].from_ns, charge->from_ns)) < 0)
+			return -ENOMEM;
+		if (!figure_has_value(share))
+			break;
+	}
+	return 0;
+}
+
+static int add_charge(struct pass *pass, const struct group_charge *charge)
+{
+	const enum group_by by = pass->grouping->rules.by;
+	struct figure share = pass->whole;
+
+	if (by == GROUP_BY_PHASE)
+		return add_over_phases(pass, charge);
+	share.value = charge->value;
+	return add_share(pass, place_key(by, charge->cgroup), share, charge->from_ns);
+}
+
+static int add_charges(struct pass *pass, const struct process *process)
+{
+	const struct grouping *grouping = pass->grouping;
+	const struct group_charge life = {
+		.cgroup = process->cgroup,
+		.from_ns = MAX(process->id.start_ns, model_start_ns(pass->model)),
+		.to_ns = process->outcome.end_ns ?: model_end_ns(pass->model),
+		.value = pass->whole.value,
+	};
+	size_t next = grouping->charges.count ? (uintptr_t)process->attachment : 0;
+
+	if (!next || !figure_has_value(pass->whole))
+		return add_charge(pass, &life);
+	for (; next; next = grouping->charges.items[next - 1].previous)
+		if (add_charge(pass, &grouping->charges.items[next - 1]) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static struct bytes whole_key(struct pass *pass, const struct process *process)
+{
+	const struct bytes top = text_bytes(pass->top);
+
+	pass->scratch.length = 0;
+	switch (pass->grouping->rules.by) {
+	case GROUP_BY_USER:
+		buffer_add_bytes(&pass->scratch, model_user_name(pass->model, process->uid));
+		if (!pass->scratch.length)
+			buffer_printf(&pass->scratch, "%u", process->uid);
+		return buffer_bytes(&pass->scratch);
+	case GROUP_BY_DIR:
+		return path_below(text_or(process->image ? process->image->cwd : NULL, "(unknown)"),
+				  top);
+	default:
+		return process_name(process);
+	}
+}
+
+static int add_process(struct pass *pass, const struct process *process)
+{
+	struct grouping *grouping = pass->grouping;
+	const enum group_by by = grouping->rules.by;
+
+	pass->whole = metric_read(pass->model, process, grouping->rules.metric);
+	pass->first_entry = grouping->entries.count;
+	/* It ended before the window, and is in the model only as a link in a lineage. */
+	if (process->outcome.end_ns && process->outcome.end_ns < pass->model->since_ns &&
+	    !(metric_nests(grouping->rules.metric) && pass->whole.value))
+		return 0;
+	sum_add(&grouping->total, pass->whole);
+	if (is_by_place(by) || by == GROUP_BY_PHASE)
+		return add_charges(pass, process);
+	const struct bytes key = whole_key(pass, process);
+
+	return pass->scratch.failed ? -ENOMEM :
+				      add_share(pass, key, pass->whole, process->id.start_ns);
+}
+
+static struct sum sum_of_spill(const struct pass *pass, const struct spill_totals *spill)
+{
+	const enum metric metric = pass->grouping->rules.metric;
+	struct sum sum = { .total = metric_support(pass->model, metric),
+			   .members = spill->processes };
+
+	if (!metric_nests(metric))
+		sum.total = (struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "lost" };
+	if (!figure_has_value(sum.total))
+		return sum;
+	sum.total.value = spill->counters.value[metric];
+	sum.total.is_estimate = pass->model->loss.is_estimate;
+	/* A window can hold a share of the spill that rounds to no process at all. */
+	sum.contributors = sum.members = MAX(sum.members, (uint64_t)(sum.total.value > 0));
+	return sum;
+}
+
+static void add_spill(struct spill_totals *total, const struct spill_totals *more)
+{
+	total->processes = saturating_add(total->processes, more->processes);
+	total->execs = saturating_add(total->execs, more->execs);
+	total->failures = saturating_add(total->failures, more->failures);
+	total->signalled = saturating_add(total->signalled, more->signalled);
+	total->oom_kills = saturating_add(total->oom_kills, more->oom_kills);
+	counters_add(&total->counters, &more->counters);
+}
+
+void loss_merge(struct loss *total, const struct loss *more)
+{
+	add_spill(&total->spill, &more->spill);
+	for (size_t fault = 0; fault < FAULT_COUNT; fault++)
+		total->faults[fault] = saturating_add(total->faults[fault], more->faults[fault]);
+	total->gaps = saturating_add(total->gaps, more->gaps);
+	total->skipped_bytes = saturating_add(total->skipped_bytes, more->skipped_bytes);
+	total->is_estimate |= more->is_estimate;
+}
+
+static int add_loss(struct pass *pass)
+{
+	struct grouping *grouping = pass->grouping;
+	const struct hash_set *cgroups = &pass->model->cgroups.by_serial;
+	struct loss loss = pass->model->loss;
+	size_t position = 0;
+
+	loss.spill = (struct spill_totals){ 0 };
+	for (const struct cgroup *cgroup; (cgroup = hash_set_next(cgroups, &position));) {
+		const struct sum lost = sum_of_spill(pass, &cgroup->spill);
+
+		if (!lost.members || !is_by_place(grouping->rules.by) ||
+		    cgroup->serial == CGROUP_ELSEWHERE) {
+			add_spill(&loss.spill, &cgroup->spill);
+			continue;
+		}
+		struct group *group = get_group(grouping, place_key(grouping->rules.by, cgroup));
+
+		if (!group)
+			return -ENOMEM;
+		sum_merge(&group->sum, &lost);
+		sum_merge(&grouping->total, &lost);
+		group->lost_processes = saturating_add(group->lost_processes, lost.members);
+		group->lost_value = saturating_add(group->lost_value, lost.total.value);
+	}
+	const struct sum rest = sum_of_spill(pass, &loss.spill);
+
+	if (rest.members) {
+		sum_merge(&grouping->lost, &rest);
+		sum_merge(&grouping->total, &rest);
+	}
+	grouping->is_short |= model_is_short(pass->model);
+	loss_merge(&grouping->loss, &loss);
+	return 0;
+}
+
+static void pass_done(struct pass *pass)
+{
+	vector_done(&pass->grouping->charges);
+	phases_done(&pass->phases);
+	buffer_done(&pass->scratch);
+}
+
+int grouping_add(struct grouping *grouping, const struct model *model)
+{
+	/* Every process could span every phase. Past this budget, a charge goes whole to one. */
+	const uint64_t cuts = (UINT64_C(1) << 22) + 2 * model->processes.count;
+	CLEANUP(pass_done) struct pass pass = { grouping, model, .cuts_left = cuts };
+	const enum group_by by = grouping->rules.by;
+	int result = phases_build(model, &pass.phases);
+
+	if (result == 0 && grouping->rules.is_relative &&
+	    (by == GROUP_BY_DIR || by == GROUP_BY_TARGET))
+		result = find_top_directory(model, &pass.top);
+	if (result == 0 && by == GROUP_BY_TARGET)
+		result = -ENOTSUP;
+	for (size_t at = 0; result == 0 && at < model->processes.count; at++)
+		result = add_process(&pass, model->processes.items[at]);
+	return result ?: add_loss(&pass);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct group *a = *(struct group *const *)left;
+	const struct group *b = *(struct group *const *)right;
+
+	return COMPARE(b->sum.total.value, a->sum.total.value) ?:
+		       bytes_compare(text_bytes(a->key), text_bytes(b->key));
+}
+
+int grouping_finish(struct grouping *grouping)
+{
+	CLEANUP_FREE uint64_t *values = calloc(grouping->entries.count + 1, sizeof(*values));
+	size_t end = 0;
+
+	if (!values)
+		return -ENOMEM;
+	/* A counting sort, which fills each group's stretch of the values from its end. */
+	VECTOR_FOR_EACH(entry, &grouping->entries)
+	entry->group->distribution.count++;
+	VECTOR_FOR_EACH(group, &grouping->groups)
+	(*group)->last_entry = end += (*group)->distribution.count;
+	VECTOR_FOR_EACH(entry, &grouping->entries)
+	values[--entry->group->last_entry] = entry->value;
+	vector_done(&grouping->entries);
+	VECTOR_FOR_EACH(item, &grouping->groups)
+	{
+		struct group *group = *item;
+
+		group->distribution =
+			distribution_of(values + group->last_entry, group->distribution.count);
+		/* What is missing from all the groups may belong to any of them. */
+		if (grouping->is_short || grouping->lost.members)
+			sum_understate(&group->sum);
+	}
+	if (grouping->is_short)
+		sum_understate(&grouping->total);
+	vector_sort(&grouping->groups, largest_first);
+	return 0;
+}
+
+void grouping_done(struct grouping *grouping)
+{
+	VECTOR_FOR_EACH(group, &grouping->groups)
+	free(*group);
+	vector_done(&grouping->groups);
+	vector_done(&grouping->charges);
+	vector_done(&grouping->entries);
+	hash_set_done(&grouping->by_key);
+	text_pool_done(&grouping->keys);
+}

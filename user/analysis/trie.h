@@ -1,0 +1,108 @@
+/*
+ * Ancestry as call stacks (make;sh;gcc;cc1), merged by name. For a flame graph:
+ *
+ *	CLEANUP(trie_done) struct trie trie = { .rules.metric = METRIC_CPU };
+ *	result = trie_add(&trie, model, NULL) ?: trie_finish(&trie);
+ *	for (uint32_t at = TRIE_ROOT; at != NO_NODE; at = trie_next(&trie, at))
+ *		draw(trie.nodes.items[at].name, .depth, .total.value);
+ */
+#pragma once
+
+#include "analysis/distribution.h"
+#include "analysis/subtree.h"
+
+enum {
+	TRIE_ROOT = 0, /* "all", at depth 0: no process is in it, and its total has the loss */
+	/* From this depth on, a process with its parent's name shares its parent's frame. */
+	TRIE_RECURSION_DEPTH = 128,
+	/* Processes deeper than this lie side by side, by name, under one "(deeper)" frame. */
+	TRIE_DEPTH_LIMIT = 256,
+};
+
+enum frame_kind {
+	FRAME_ROOT,
+	FRAME_PROCESS,
+	FRAME_THREAD, /* "[thread NAME]" or "[thread NAME TID]" */
+	FRAME_LOST,   /* "(lost)": ancestors that have no row; at the top, also what they cost */
+	FRAME_DEEPER,
+};
+
+enum thread_frames {
+	THREADS_FOLDED,
+	THREADS_EACH, /* this and the next need MODEL_KEEP_THREADS */
+	THREADS_BY_NAME,
+};
+
+/* The processes of one node that had no children, or those that had some. */
+struct population {
+	struct sum own;	    /* `members` counts the processes */
+	size_t first_value; /* in the trie's `values`; there are `own.contributors` of them */
+};
+
+/* A node comes after its parent. */
+struct trie_node {
+	const struct text *name; /* arbitrary bytes */
+	uint32_t parent;	 /* this and the next two can be NO_NODE */
+	uint32_t first_child;	 /* children are in order of name */
+	uint32_t next_sibling;
+	uint32_t depth;
+	enum frame_kind kind;
+	bool may_own_loss;
+	uint64_t early;	 /* how many of its processes began before the capture or the window */
+	uint64_t folded; /* how many are here by recursion past TRIE_RECURSION_DEPTH */
+	struct population terminal;
+	struct population intermediate;
+	struct figure total; /* its own and all below it; missing for a metric that does not nest */
+};
+
+struct trie_rules {
+	enum metric metric;
+	enum thread_frames threads;
+	bool keeps_values; /* for trie_distribution() */
+};
+
+struct trie_entry {
+	uint64_t value;
+	uint32_t node;
+	bool is_terminal;
+};
+
+/* Set `rules` in a zeroed one. It outlives the models that were added to it. */
+struct trie {
+	struct trie_rules rules;
+	VECTOR(struct trie_node) nodes;
+	uint64_t processes;	/* the lost among them */
+	uint64_t unique_stacks; /* nodes with a terminal member */
+	uint32_t depth;		/* of the deepest node */
+	uint32_t lost_node;	/* the top "(lost)" frame if it holds a cost, else TRIE_ROOT */
+	bool is_short;
+	VECTOR(struct trie_entry) entries;
+	uint64_t *values;
+	struct hash_set by_frame;
+	struct text_pool names;
+};
+
+/*
+ * Merges a finished model in. `ret_nodes` is NULL, or has room for each process's node, by the
+ * process's index. Each of these two returns 0 or -ENOMEM.
+ */
+int trie_add(struct trie *trie, const struct model *model, uint32_t *ret_nodes);
+
+/* Once, after the last model: links the children and adds up the totals. */
+int trie_finish(struct trie *trie);
+void trie_done(struct trie *trie);
+
+/* The node that follows in depth-first order, or NO_NODE. The second passes over its subtree. */
+uint32_t trie_next(const struct trie *trie, uint32_t at);
+uint32_t trie_skip(const struct trie *trie, uint32_t at);
+
+/* Fills `path` with the nodes from depth 1 down to `at`, and returns how many. */
+#define TRIE_PATH_LIMIT (TRIE_DEPTH_LIMIT + 3)
+uint32_t trie_path(const struct trie *trie, uint32_t at, uint32_t path[TRIE_PATH_LIMIT]);
+
+/* Both populations together. Over all nodes, these add up to the root's total. */
+struct sum trie_own(const struct trie_node *node);
+
+/* Of the members' own figures. Lost processes have none. */
+struct distribution trie_distribution(const struct trie *trie, const struct trie_node *node,
+				      const struct population *population);
