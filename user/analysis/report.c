@@ -67,6 +67,33 @@ static void measure_wall(struct report *report)
 	report->wall_ns = saturating_sub(end_ns ?: model_end_ns(model), report->start_ns);
 }
 
+static const struct process *only_top(const struct model *model)
+{
+	const struct process *top = NULL;
+
+	VECTOR_FOR_EACH(process, &model->processes)
+	{
+		if ((*process)->parent)
+			continue;
+		if (top)
+			return NULL;
+		top = *process;
+	}
+	return top;
+}
+
+static int explain(struct report *report)
+{
+	const struct process *top = report->root ?: only_top(report->model);
+	int result = steps_build(report->model, &report->steps);
+
+	if (result == 0 && top)
+		result = critical_path_build(&report->steps, top, report->start_ns,
+					     report->start_ns + report->wall_ns,
+					     &report->critical_path);
+	return result;
+}
+
 int report_build(const struct model *model, struct report *report)
 {
 	struct hash_set programs = { 0 };
@@ -90,7 +117,7 @@ int report_build(const struct model *model, struct report *report)
 	for (enum metric metric = 0; metric_nests(metric); metric++)
 		sum_add_loss(&report->totals[metric], model, metric);
 	measure_wall(report);
-	return result;
+	return result ?: explain(report);
 }
 
 void report_done(struct report *report)
@@ -98,4 +125,6 @@ void report_done(struct report *report)
 	vector_done(&report->programs);
 	vector_done(&report->failed);
 	vector_done(&report->still_running);
+	critical_path_done(&report->critical_path);
+	steps_done(&report->steps);
 }

@@ -1,6 +1,8 @@
 /* The facts of a report on a whole recording. */
 #pragma once
 
+#include "analysis/critical_path.h"
+#include "analysis/findings.h"
 #include "model/metric.h"
 
 /* Every process whose last name is the same. */
@@ -24,6 +26,9 @@ struct report {
 	VECTOR(struct program_cost) programs;  /* costliest first */
 	VECTOR(const struct process *) failed; /* in order of birth */
 	VECTOR(const struct process *) still_running;
+	struct steps steps;
+	struct critical_path critical_path; /* empty unless there is a command, or just one tree */
+	struct findings findings;
 };
 
 /* For a finished model. Returns 0 or -ENOMEM; either way the report needs report_done(). */

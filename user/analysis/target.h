@@ -1,0 +1,72 @@
+/* What a build's steps make: the source or output that a compiler's or linker's command names. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/model.h"
+
+enum target_kind {
+	TARGET_NONE,
+	TARGET_PROBE,	/* a tool that was only tried, on /dev/null or standard input */
+	TARGET_SOURCE,	/* a file that is compiled */
+	TARGET_OUTPUT,	/* a file that is assembled, linked or archived, or javac's directory */
+	TARGET_PACKAGE, /* a crate or a Go package: a name, not a path */
+};
+
+struct target {
+	enum target_kind kind;
+	struct bytes word; /* within the arguments, or a constant; empty for the first two kinds */
+	bool has_several_sources;
+};
+
+/* `program` is a base name, and `args` is all of argv, each ended by a NUL. Any bytes are safe. */
+struct target target_parse(struct bytes program, struct bytes args);
+
+/* The same for a process's image, which may be NULL. The model needs MODEL_KEEP_ARGS. */
+struct target target_of_image(const struct image *image);
+
+/* Appends the package, or the path made absolute against `cwd` and rid of "." and "..". */
+void target_resolve(struct buffer *out, struct target target, struct bytes cwd);
+
+/* The group of the processes that belong to no step. */
+#define NO_TARGET_NAME "(no target)"
+
+/*
+ * The outermost process that names a target, with all that descends from it. Only a compiler that
+ * is given several sources, or one that a step's daemon starts later, has steps inside it.
+ */
+struct step {
+	const struct process *head;
+	const struct text *target; /* resolved; equal targets are the same pointer */
+	enum target_kind kind;
+	bool has_several_sources;
+};
+
+struct steps {
+	const struct model *model;
+	VECTOR(struct step) all; /* in order of birth */
+	uint32_t *of_process;	 /* by process index; read it through step_of() */
+	struct bytes source_directory; /* holds most of the sources; may be empty */
+	struct bytes command_directory;
+	struct text_pool targets;
+};
+
+/* For a finished model. Returns 0 or -ENOMEM; either way it needs steps_done(). */
+int steps_build(const struct model *model, struct steps *steps);
+void steps_done(struct steps *steps);
+
+/* The one step that the process is charged to, or NULL. */
+static inline const struct step *step_of(const struct steps *steps, const struct process *process)
+{
+	const uint32_t at = steps->of_process[process->index];
+
+	return at < steps->all.count ? &steps->all.items[at] : NULL;
+}
+
+/* The target for people: relative to the build's directories. Data is NULL for a NULL step. */
+struct bytes step_label(const struct steps *steps, const struct step *step);
+
+/* The parent, unless a damaged recording has it born later: one pass can then go down or up. */
+static inline const struct process *elder_parent(const struct process *process)
+{
+	return process->parent && process->parent->index < process->index ? process->parent : NULL;
+}
