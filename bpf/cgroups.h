@@ -22,7 +22,7 @@ static __always_inline struct link_walk link_walk_of(const struct task_struct *t
 	const struct list_head *head =
 		(const void *)(set + bpf_core_field_offset(((struct css_set *)0)->cgrp_links));
 
-	return (struct link_walk){ .head = head, .link = head };
+	return (struct link_walk){ head, head, (const void *)opaque_zero(), (__u32)opaque_zero() };
 }
 
 static __always_inline const struct cgroup *next_linked_cgroup(struct link_walk *walk)

@@ -49,6 +49,17 @@ static __always_inline __u64 address_of(const void *pointer)
 	return address;
 }
 
+/*
+ * A zero that the verifier cannot see. That of 6.1 follows a loop's callback only once, and cuts out
+ * the branches that a known first value does not take, so loop state must not start from a constant.
+ */
+static __always_inline __u64 opaque_zero(void)
+{
+	static volatile __u64 zero;
+
+	return zero;
+}
+
 static __always_inline __u64 pages_or_zero(__s64 pages)
 {
 	return pages > 0 ? (__u64)pages : 0;

@@ -22,6 +22,7 @@ struct thread {
 	__u64 exit_cpu_ns; /* too little, but all there is if the task goes unsettled */
 	__u64 rss_pages;
 	__u32 tid;
+	__u32 seat; /* in the roster, counted from 1 */
 	__u32 sweep_epoch;
 	__u8 leader;
 	__u8 outside;

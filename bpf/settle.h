@@ -5,6 +5,7 @@
 #pragma once
 
 #include "readings.h"
+#include "roster.h"
 
 static __always_inline bool claim_end(struct process *process)
 {
@@ -168,6 +169,7 @@ __noinline int settle_thread(__u64 address, __u64 token)
 	}
 	if (settings.states)
 		bpf_map_delete_elem(&states, &address);
+	leave_seat(thread->seat);
 	bpf_map_delete_elem(&threads, &address);
 	return true;
 }

@@ -1,5 +1,5 @@
 /*
- * Programs that user space runs by hand. The sweep walks the maps, not the host's tasks, so it
+ * Programs that user space runs by hand. The sweep walks the roster, not the host's tasks, so it
  * costs as much as the scope is large. It samples the living and settles the dead whose free is
  * late: unreaped zombies, and all tasks where RCU is lazy.
  */
@@ -33,7 +33,7 @@ static __always_inline bool stop_if_ring_is_full(void)
 	return control.census.unfinished;
 }
 
-static __always_inline long sample_thread(struct thread *thread, __u64 address,
+static __always_inline int sample_thread(struct thread *thread, __u64 address,
 					  const struct sweep *sweep)
 {
 	if (thread->sweep_epoch == sweep->epoch || !has_changed(thread, (const void *)address))
@@ -47,12 +47,24 @@ static __always_inline long sample_thread(struct thread *thread, __u64 address,
 	return 0;
 }
 
-static long sweep_thread(void *map, const __u64 *key, struct thread *thread, struct sweep *sweep)
+/* Returns whether the sweep has to pause. */
+__noinline int sweep_seat(__u32 seat, const struct sweep *sweep)
 {
-	const __u64 token = FRESH(thread->claim);
-	const __u64 address = FRESH(thread->address);
-	const struct task_struct *task = (const void *)address;
+	const struct roster_block *block = roster_block(seat / WIRE_ROSTER_BLOCK_SEATS);
 
+	if (!block || !sweep)
+		return 0;
+	const __u64 address = block->addresses[seat % WIRE_ROSTER_BLOCK_SEATS];
+	const struct task_struct *task = (const void *)address;
+	struct thread *thread = bpf_map_lookup_elem(&threads, &address);
+
+	if (!thread)
+		return 0;
+	const __u64 token = FRESH(thread->claim);
+
+	/* A seat that was just taken still shows its last holder's address. */
+	if (FRESH(thread->address) != address || thread->seat != seat + 1)
+		return 0;
 	if (token && (task_is_dead(task) || !thread_is_at(thread, task))) {
 		if (stop_if_ring_is_full())
 			return 1;
@@ -71,6 +83,31 @@ static long sweep_thread(void *map, const __u64 *key, struct thread *thread, str
 		control.census.living_threads++;
 	}
 	return sweep->flags & WIRE_SWEEP_SAMPLE ? sample_thread(thread, address, sweep) : 0;
+}
+
+struct word_walk {
+	const struct sweep *sweep;
+	__u64 taken;
+	__u32 first_seat;
+};
+
+static long sweep_next_seat(__u32 step, struct word_walk *walk)
+{
+	const __u64 bit = walk->taken & -walk->taken;
+
+	walk->taken ^= bit;
+	return !bit || sweep_seat(walk->first_seat + bit_position(bit), walk->sweep);
+}
+
+static long sweep_word(__u32 word, struct sweep *sweep)
+{
+	const struct roster_block *block = roster_block(word / WORDS_PER_BLOCK);
+	struct word_walk walk = { sweep, block ? block->taken[word % WORDS_PER_BLOCK] : 0,
+				  word * SEATS_PER_WORD };
+
+	if (walk.taken)
+		bpf_loop(SEATS_PER_WORD, sweep_next_seat, &walk, 0);
+	return control.census.unfinished != 0;
 }
 
 /* Sends what did not fit earlier. */
@@ -109,7 +146,7 @@ int sweep_maps(const __u64 *arguments)
 			       .flags = (__u32)arguments[1] };
 	struct wire_header *marker;
 
-	bpf_for_each_map_elem(&threads, sweep_thread, &sweep, 0);
+	bpf_loop(settings.roster_blocks * WORDS_PER_BLOCK, sweep_word, &sweep, 0);
 	if (!control.census.unfinished && (sweep.flags & WIRE_SWEEP_PROCESSES))
 		bpf_for_each_map_elem(&processes, sweep_process, &sweep, 0);
 	if (control.census.unfinished || !(sweep.flags & WIRE_SWEEP_SAMPLE))

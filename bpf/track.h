@@ -127,6 +127,9 @@ __noinline int track_task(__u64 address, __u64 creator, __u32 flags)
 	__sync_fetch_and_add(&process->references, 1);
 	__sync_fetch_and_add(&process->subject.threads, 1);
 	thread->address = address;
+	thread->seat = (__u32)take_seat(address);
+	if (!thread->seat)
+		count_fault(WIRE_FAULT_MAP_FULL);
 	thread->process = id;
 	thread->tid = visible_tid(task);
 	thread->leader = thread->tid == id.pid;

@@ -19,6 +19,7 @@ enum {
 	WIRE_HIERARCHIES = 32,
 	WIRE_TRANSITION_BATCH = 16,
 	WIRE_STATE_BITS = 3,
+	WIRE_ROSTER_BLOCK_SEATS = 512,
 };
 
 enum wire_state {
@@ -266,6 +267,7 @@ struct wire_spill {
 struct wire_settings {
 	__u64 ring_bytes;
 	__u64 stub_growth_pages;
+	__u32 roster_blocks;
 	__u8 all;
 	__u8 cgroups;
 	__u8 args;

@@ -14,7 +14,8 @@
 #include "capture/programs.h"
 #include "capture/translate.h"
 
-#define DRAIN_NS (100 * NS_PER_MS)
+/* Waking with cold caches costs more than the few records that it finds. */
+#define DRAIN_NS (250 * NS_PER_MS)
 #define PROMPT_DRAIN_NS (25 * NS_PER_MS)
 /* Dead tasks hold their map entries until they are settled, however rare the samples are. */
 #define SETTLE_NS NS_PER_S
@@ -49,6 +50,7 @@ struct capture {
 	uint64_t earlier_exits;
 	uint64_t closes;
 	uint64_t skipped;
+	uint64_t skipped_read_ns;
 	uint32_t loss_reads_due;
 	bool needs_repair;
 	struct faults_event faults;
@@ -307,7 +309,10 @@ static int repair(struct capture *capture, struct failure *failure)
 
 static int sample(struct capture *capture, struct failure *failure)
 {
-	capture->skipped = programs_skipped(capture->programs);
+	if (capture->checked_ns - capture->skipped_read_ns >= NS_PER_S - DRAIN_NS / 2) {
+		capture->skipped_read_ns = capture->checked_ns;
+		capture->skipped = programs_skipped(capture->programs);
+	}
 	return sweep(capture, WIRE_SWEEP_SAMPLE, failure) ?: repair(capture, failure);
 }
 

@@ -48,10 +48,16 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 	return vfprintf(stderr, format, arguments);
 }
 
+static uint32_t roster_blocks(const struct capture_options *options)
+{
+	return options->max_tasks / WIRE_ROSTER_BLOCK_SEATS + 1;
+}
+
 static void size_maps(struct ptally_bpf *bpf, const struct capture_options *options)
 {
 	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.threads, options->max_tasks);
+	bpf_map__set_max_entries(bpf->maps.roster, roster_blocks(options));
 	bpf_map__set_max_entries(bpf->maps.processes, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
 	bpf_map__set_max_entries(bpf->maps.watched_cgroups, SCOPE_LIMIT);
@@ -67,6 +73,7 @@ static void configure(struct ptally_bpf *bpf, const struct capture_options *opti
 	struct wire_settings settings = {
 		.ring_bytes = options->ring_bytes,
 		.stub_growth_pages = STUB_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
+		.roster_blocks = roster_blocks(options),
 		.all = options->scope.is_all,
 		.cgroups = options->scope.cgroup_count > 0,
 		.args = options->has_args,

@@ -7,8 +7,11 @@
 #include "event/codec.h"
 #include "event/framing.h"
 
-/* With the capture's drain and the caller's timer on top, this keeps the promise of a second. */
-#define CHUNK_AGE_NS (750 * NS_PER_MS)
+/* A capture drains every 250 ms, so this ends a chunk when its oldest event is 750 ms old. */
+#define CHUNK_AGE_NS (450 * NS_PER_MS)
+
+/* A chunk that fills in time comes from a storm, when CPU is worth more than space. */
+enum { STORM_LEVEL = 1, CALM_LEVEL = 5 };
 
 struct recording_writer {
 	int fd;
@@ -26,7 +29,7 @@ struct recording_writer *recording_writer_new(int fd, enum writer_mode mode)
 {
 	struct recording_writer *writer = calloc(1, sizeof(*writer));
 
-	if (!writer || deflateInit(&writer->deflater, mode == WRITER_RELAY ? 0 : 1) != Z_OK) {
+	if (!writer || deflateInit(&writer->deflater, Z_NO_COMPRESSION) != Z_OK) {
 		free(writer);
 		return NULL;
 	}
@@ -63,10 +66,14 @@ static int pack_chunk(struct recording_writer *writer)
 	char *chunk = out->data + out->length;
 
 	deflateReset(deflater);
-	deflater->next_in = (Bytef *)writer->records.data;
-	deflater->avail_in = (uInt)writer->records.length;
 	deflater->next_out = (Bytef *)chunk + CHUNK_HEADER_BYTES;
 	deflater->avail_out = (uInt)room_bytes;
+	if (writer->mode == WRITER_FILE)
+		deflateParams(deflater,
+			      writer->records.length < CHUNK_TARGET_BYTES ? CALM_LEVEL : STORM_LEVEL,
+			      Z_DEFAULT_STRATEGY);
+	deflater->next_in = (Bytef *)writer->records.data;
+	deflater->avail_in = (uInt)writer->records.length;
 	if (deflate(deflater, Z_FINISH) != Z_STREAM_END)
 		return -ENOBUFS;
 	memcpy(chunk, CHUNK_SYNC, MAGIC_BYTES);

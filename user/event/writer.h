@@ -19,7 +19,7 @@ DEFINE_CLEANUP(recording_writer)
 /* EVENT_START and EVENT_END go out at once. After one error every call returns that error. */
 int recording_writer_add(struct recording_writer *writer, const struct event *event);
 
-/* Writes the open chunk if it is due. Call it at least every 150 ms. */
+/* Writes the open chunk if it is due. Call it at least every 250 ms. */
 int recording_writer_idle(struct recording_writer *writer);
 int recording_writer_flush(struct recording_writer *writer);
 
