@@ -1,0 +1,170 @@
+#include "serve/exposition.h"
+
+#include "base/clock.h"
+#include "base/version.h"
+
+struct series {
+	const char *label; /* beside the group's own; NULL ends a list */
+	enum group_value value;
+	bool is_rare; /* left out while it is zero */
+};
+
+/* A name that ends in _total is a counter, and one with _seconds in it is given in nanoseconds. */
+struct family {
+	const char *name;
+	const char *help;
+	uint32_t needed_counters;
+	struct series series[5];
+};
+
+static const struct family families[] = {
+	{ "ptally_cpu_seconds_total", "CPU time of the group's processes, living and dead.",
+	  .series = { { ",mode=\"user\"", GROUP_USER_NS },
+		      { ",mode=\"system\"", GROUP_SYSTEM_NS } } },
+	{ "ptally_runqueue_seconds_total", "Time that threads were runnable but waited for a CPU.",
+	  1U << COUNTER_RUNQUEUE_NS, .series = { { "", GROUP_RUNQUEUE_NS } } },
+	{ "ptally_io_bytes_total", "Storage I/O. A buffered write counts when it dirties a page.",
+	  1U << COUNTER_READ_BYTES,
+	  .series = { { ",direction=\"read\"", GROUP_READ_BYTES },
+		      { ",direction=\"write\"", GROUP_WRITE_BYTES } } },
+	{ "ptally_processes_started_total", "Processes born, by the first program that they ran.",
+	  .series = { { "", GROUP_STARTED } } },
+	{ "ptally_processes_exited_total", "Processes ended, by the last program that they ran.",
+	  .series = { { ",outcome=\"success\"", GROUP_SUCCEEDED },
+		      { ",outcome=\"failure\"", GROUP_FAILED },
+		      { ",outcome=\"signal\"", GROUP_SIGNALLED },
+		      { ",outcome=\"unknown\"", GROUP_EXITED_UNSEEN, .is_rare = true } } },
+	{ "ptally_oom_kills_total", "Processes that the OOM killer ended.",
+	  .series = { { "", GROUP_OOM_KILLS } } },
+	{ "ptally_processes", "Processes alive.", .series = { { "", GROUP_PROCESSES } } },
+	{ "ptally_resident_bytes", "Resident memory. Shared pages count once for each process.",
+	  .series = { { "", GROUP_RESIDENT_BYTES } } },
+};
+
+static const char *const loss_reasons[FAULT_COUNT] = {
+	[FAULT_RING_FULL] = "ring_full",     [FAULT_MAP_FULL] = "task_table_full",
+	[FAULT_READ_FAILED] = "read_failed", [FAULT_UNSETTLED] = "unsettled",
+	[FAULT_INVISIBLE] = "invisible",     [FAULT_TRANSITIONS] = "transitions",
+	[FAULT_SKIPPED] = "hook_skipped",
+};
+
+static bool is_time(const char *name)
+{
+	return strstr(name, "_seconds");
+}
+
+static void write_heading(struct buffer *out, const char *name, const char *help)
+{
+	buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
+		      strstr(name, "_total") ? "counter" : "gauge");
+}
+
+/* Ends a line. Exact, where a double would round, and several times as fast as printf. */
+static void write_value(struct buffer *out, uint64_t value, bool is_ns)
+{
+	char text[32];
+	char *const end = text + sizeof(text) - 1;
+	char *at = end;
+
+	*end = '\n';
+	for (uint32_t decimals = is_ns ? 9 : 0; decimals; decimals--, value /= 10)
+		if (value % 10 || at != end)
+			*--at = (char)('0' + value % 10);
+	if (at != end)
+		*--at = '.';
+	do
+		*--at = (char)('0' + value % 10);
+	while (value /= 10);
+	*--at = ' ';
+	buffer_add(out, at, (size_t)(end + 1 - at));
+}
+
+static void write_family(struct buffer *out, const struct family *family,
+			 const struct group_table *table)
+{
+	const struct bytes name = bytes_of(family->name);
+	const bool is_ns = is_time(family->name);
+
+	write_heading(out, family->name, family->help);
+	for (size_t at = 0; at < table->groups.count; at++) {
+		const struct group *group = table->groups.items[at];
+
+		for (const struct series *series = family->series; series->label; series++) {
+			if (series->is_rare && !group->value[series->value])
+				continue;
+			buffer_add_bytes(out, name);
+			buffer_add_char(out, '{');
+			buffer_add(out, group->program->data + 1, group->program->length - 1);
+			buffer_add_bytes(out, text_bytes(group->owner->labels));
+			buffer_add_string(out, series->label);
+			buffer_add_char(out, '}');
+			write_value(out, group->value[series->value], is_ns);
+		}
+	}
+}
+
+static void write_single(struct buffer *out, const char *name, const char *help, uint64_t value)
+{
+	write_heading(out, name, help);
+	buffer_add_string(out, name);
+	write_value(out, value, is_time(name));
+}
+
+static void write_if_known(struct buffer *out, const char *name, const char *help, uint64_t value)
+{
+	if (value)
+		write_single(out, name, help, value);
+}
+
+static void write_capture(struct buffer *out, const struct ledger *ledger)
+{
+	const struct model *model = ledger->model;
+
+	write_heading(out, "ptally_lost_events_total", "What the capture missed, by the reason.");
+	for (size_t fault = 0; fault < FAULT_COUNT; fault++) {
+		buffer_printf(out, "ptally_lost_events_total{reason=\"%s\"}", loss_reasons[fault]);
+		write_value(out, model->loss.faults[fault], false);
+	}
+	write_single(out, "ptally_healthy", "1 if /healthz would succeed, else 0.",
+		     !ledger_is_missing_tasks(ledger));
+	write_single(out, "ptally_groups", "Groups in this scrape.", ledger->table.groups.count);
+	write_single(out, "ptally_max_groups", "The value of --max-groups.", ledger->table.limit);
+	write_single(out, "ptally_tasks", "Threads in the kernel's table.", model->census.threads);
+	write_single(out, "ptally_max_tasks", "The size of that table.", model->capture.max_tasks);
+	write_heading(out, "ptally_build_info", "The version of ptally.");
+	buffer_add_string(out, "ptally_build_info{version=\"" PTALLY_VERSION "\"} 1\n");
+	write_single(out, "process_start_time_seconds",
+		     "When counting began, since the Unix epoch.", model->capture.unix_ns);
+}
+
+static void write_own(struct buffer *out, const struct own_figures *own)
+{
+	write_if_known(out, "process_cpu_seconds_total", "CPU time of ptally itself.", own->cpu_ns);
+	write_if_known(out, "process_resident_memory_bytes", "Resident memory of ptally itself.",
+		       own->resident_bytes);
+	write_if_known(out, "ptally_bpf_memory_bytes", "Kernel memory of its maps and programs.",
+		       own->bpf_memory_bytes);
+	write_if_known(out, "ptally_bpf_cpu_seconds_total",
+		       "Time in its BPF programs while kernel.bpf_stats_enabled was set.",
+		       own->bpf_cpu_ns);
+	if (!own->store)
+		return;
+	write_single(out, "ptally_store_up", "1 while the store is being written, else 0.",
+		     !own->store->error);
+	write_single(out, "ptally_store_outages_total", "Times that the store stopped.",
+		     own->store->outages);
+	write_single(out, "ptally_store_bytes", "The size of the store's files.",
+		     own->store->size_bytes);
+}
+
+void exposition_write(struct buffer *out, const struct ledger *ledger,
+		      const struct own_figures *own)
+{
+	const uint32_t supported = ledger->model->capture.supported_counters;
+
+	for (size_t at = 0; at < ARRAY_SIZE(families); at++)
+		if (!(families[at].needed_counters & ~supported))
+			write_family(out, &families[at], &ledger->table);
+	write_capture(out, ledger);
+	write_own(out, own);
+}

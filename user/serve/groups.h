@@ -1,0 +1,76 @@
+/*
+ * The series of a scrape. A group is one program of one owner, and an owner is a container or a
+ * unit. Both are found by their escaped labels, so no two groups can print alike.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+#include "model/cgroup.h"
+
+#define PROGRAM_OTHER "(other)"
+#define PROGRAM_LOST "(lost)"
+
+enum group_value {
+	GROUP_USER_NS,
+	GROUP_SYSTEM_NS,
+	GROUP_RUNQUEUE_NS,
+	GROUP_READ_BYTES,
+	GROUP_WRITE_BYTES,
+	GROUP_STARTED,
+	GROUP_SUCCEEDED,
+	GROUP_FAILED,
+	GROUP_SIGNALLED,
+	GROUP_EXITED_UNSEEN,
+	GROUP_OOM_KILLS,
+	/* Levels, as of the latest census. */
+	GROUP_PROCESSES,
+	GROUP_RESIDENT_BYTES,
+	GROUP_VALUE_COUNT,
+};
+
+struct owner {
+	struct text *labels; /* each begins with a comma */
+	size_t identity_bytes;
+	size_t group_count;
+	bool is_published; /* a scrape has shown it, so its labels can no longer change */
+};
+
+struct group {
+	struct owner *owner;
+	struct text *program; /* the whole label, beginning with a comma */
+	uint64_t active_ns;
+	uint64_t value[GROUP_VALUE_COUNT];
+};
+
+/* Zero it and set the limit. */
+struct group_table {
+	uint64_t limit;
+	VECTOR(struct group *) groups;
+	struct hash_set by_program;
+	struct hash_set owners;
+	struct text_pool texts;
+	struct buffer scratch;
+};
+
+void group_table_done(struct group_table *table);
+
+/*
+ * The group to charge, which past the limit is the owner's PROGRAM_OTHER, and past as many owners
+ * a common one. It counts as active at that time. NULL if memory ran out.
+ */
+struct group *group_table_get(struct group_table *table, const struct cgroup *cgroup,
+			      struct bytes program, uint64_t time_ns);
+
+/*
+ * Gives a container's late names to the groups that no scrape has shown. The others stand still and
+ * expire, since moving a counter would have it fall in one series and be counted again in the next.
+ * Returns 0 or -ENOMEM.
+ */
+int group_table_name(struct group_table *table, const struct cgroup *cgroup);
+
+/* Drops the groups that were last active before that time. */
+void group_table_expire(struct group_table *table, uint64_t before_ns);
+
+/* Sorts the groups for a scrape, and fixes their labels. */
+void group_table_publish(struct group_table *table);
