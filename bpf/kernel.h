@@ -50,8 +50,9 @@ static __always_inline __u64 address_of(const void *pointer)
 }
 
 /*
- * A zero that the verifier cannot see. That of 6.1 follows a loop's callback only once, and cuts out
- * the branches that a known first value does not take, so loop state must not start from a constant.
+ * A zero that the verifier cannot see. That of 6.1 follows a loop's callback only once, and cuts
+ * out the branches that a known first value does not take, so loop state must not start from a
+ * constant.
  */
 static __always_inline __u64 opaque_zero(void)
 {

@@ -6,7 +6,10 @@
 
 #include "maps.h"
 
-enum { SEATS_PER_WORD = 64, WORDS_PER_BLOCK = WIRE_ROSTER_BLOCK_SEATS / SEATS_PER_WORD };
+enum {
+	SEATS_PER_WORD = 64,
+	WORDS_PER_BLOCK = WIRE_ROSTER_BLOCK_SEATS / SEATS_PER_WORD
+};
 
 /* Each CPU starts its search in a block of its own, so CPUs seldom share a cache line here. */
 struct roster_block {

@@ -34,7 +34,7 @@ static __always_inline bool stop_if_ring_is_full(void)
 }
 
 static __always_inline int sample_thread(struct thread *thread, __u64 address,
-					  const struct sweep *sweep)
+					 const struct sweep *sweep)
 {
 	if (thread->sweep_epoch == sweep->epoch || !has_changed(thread, (const void *)address))
 		return 0;

@@ -13,3 +13,10 @@ $(BENCH_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/libpure.a
 	@echo "  LINK   $@"
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -O2 -o $@ $^ $(PURE_LIBS)
+
+# Every executable script here, one after the other. Needs root, and about half an hour.
+.PHONY: bench
+bench:
+	$(Q)set -e; for script in tests/bench/*.sh; do \
+		if [ -x "$$script" ]; then printf '\n== %s\n' "$$script"; BUILD=$(BUILD) "$$script"; fi; \
+	done

@@ -39,3 +39,26 @@ spread() {
 	sort -g | awk -v f="$1" '{ v[NR] = $1 }
 		END { printf f " (" f " to " f ")\n", v[int((NR + 1) / 2)], v[1], v[NR] }'
 }
+
+now_us() {
+	echo "${EPOCHREALTIME/./}"
+}
+
+# await_text FILE PATTERN: waits for a program in the background to print that it is ready.
+await_text() {
+	for _ in {1..1200}; do
+		! grep -qs "$2" "$1" || return 0
+		sleep 0.05
+	done
+	die "no '$2' in: $(<"$1")"
+}
+
+# stop_cgroup DIRECTORY: interrupts all that it holds, and waits until it is empty.
+stop_cgroup() {
+	xargs -r kill -TERM <"$1/cgroup.procs" 2>/dev/null || true
+	while grep -q 'populated 1' "$1/cgroup.events"; do sleep 0.05; done
+}
+
+# Runs a command where tracefs is mounted, as some peers need, and leaves the host's mounts alone.
+# shellcheck disable=SC2016,SC2034 # for the inner shell, and for the scripts that source this file
+WITH_TRACEFS=(unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"' sh)

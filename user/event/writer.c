@@ -11,7 +11,10 @@
 #define CHUNK_AGE_NS (450 * NS_PER_MS)
 
 /* A chunk that fills in time comes from a storm, when CPU is worth more than space. */
-enum { STORM_LEVEL = 1, CALM_LEVEL = 5 };
+enum {
+	STORM_LEVEL = 1,
+	CALM_LEVEL = 5
+};
 
 struct recording_writer {
 	int fd;
@@ -70,7 +73,8 @@ static int pack_chunk(struct recording_writer *writer)
 	deflater->avail_out = (uInt)room_bytes;
 	if (writer->mode == WRITER_FILE)
 		deflateParams(deflater,
-			      writer->records.length < CHUNK_TARGET_BYTES ? CALM_LEVEL : STORM_LEVEL,
+			      writer->records.length < CHUNK_TARGET_BYTES ? CALM_LEVEL :
+									    STORM_LEVEL,
 			      Z_DEFAULT_STRATEGY);
 	deflater->next_in = (Bytef *)writer->records.data;
 	deflater->avail_in = (uInt)writer->records.length;
