@@ -1,5 +1,7 @@
 #include "analysis/trie.h"
 
+#include "analysis/groups.h"
+
 struct frame_key {
 	const struct trie *trie;
 	uint32_t parent;
@@ -162,10 +164,14 @@ static int add_process(struct trie *trie, const struct model *model, const struc
 		return result;
 	struct trie_node *node = &trie->nodes.items[*at];
 
-	node->early += process->id.start_ns < model_start_ns(model) &&
-		       (model->since_ns || !process_id_equal(process->id, model->root));
+	const bool is_terminal = !process->children && !has_threads;
+	/* The wrapped command is forked a moment before its capture starts, and held. */
+	const bool is_early = process->id.start_ns < model_start_ns(model) &&
+			      (model->since_ns || !process_id_equal(process->id, model->root));
+
+	(is_terminal ? &node->terminal : &node->intermediate)->early += is_early;
 	node->may_own_loss |= may_own_loss(model, process);
-	return add_member(trie, *at, !process->children && !has_threads, own);
+	return add_member(trie, *at, is_terminal, own);
 }
 
 static int add_loss(struct trie *trie, const struct model *model)
@@ -174,6 +180,7 @@ static int add_loss(struct trie *trie, const struct model *model)
 			    .members = model->loss.spill.processes };
 	uint32_t at = TRIE_ROOT;
 
+	loss_merge(&trie->loss, &model->loss);
 	trie->is_short |= model_is_short(model);
 	trie->processes = saturating_add(trie->processes, lost.members);
 	if (metric_nests(trie->rules.metric)) {
