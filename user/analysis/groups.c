@@ -1,7 +1,8 @@
 #include "analysis/groups.h"
 
+#include "analysis/paths.h"
 #include "analysis/phases.h"
-#include "base/buffer.h"
+#include "analysis/target.h"
 #include "analysis/top_directory.h"
 
 const char *const group_by_names[] = { "program", "user",   "cgroup", "container",
@@ -13,11 +14,12 @@ struct pass {
 	const struct model *model;
 	const struct text *top;
 	struct phases phases;
-	struct buffer scratch;
+	struct steps steps;
 	uint64_t cuts_left;
 	/* The process in hand. */
 	size_t first_entry;
 	struct figure whole;
+	char uid[12];
 };
 
 static bool is_by_place(enum group_by by)
@@ -200,20 +202,52 @@ static int add_charges(struct pass *pass, const struct process *process)
 	return 0;
 }
 
+static bool is_below_top(const struct pass *pass, struct bytes path)
+{
+	return pass->top && path_is_within(path, text_bytes(pass->top));
+}
+
+static struct bytes directory_key(const struct pass *pass, const struct process *process)
+{
+	const struct bytes path = text_or(process->image ? process->image->cwd : NULL, "(unknown)");
+
+	if (!is_below_top(pass, path))
+		return path;
+	return path.length == pass->top->length ? bytes_of(".") :
+						  path_relative(path, text_bytes(pass->top));
+}
+
+/* In a build outside its source tree, the sources are relative to their own directory. */
+static struct bytes target_key(const struct pass *pass, const struct process *process)
+{
+	const struct step *step = step_of(&pass->steps, process);
+	const struct bytes path = text_or(step ? step->target : NULL, NO_TARGET_NAME);
+
+	if (!step || !pass->grouping->rules.is_relative)
+		return path;
+	return is_below_top(pass, path) ? path_relative(path, text_bytes(pass->top)) :
+					  step_label(&pass->steps, step);
+}
+
+static struct bytes user_key(struct pass *pass, const struct process *process)
+{
+	const struct bytes name = model_user_name(pass->model, process->uid);
+
+	if (name.length)
+		return name;
+	(void)snprintf(pass->uid, sizeof(pass->uid), "%u", process->uid);
+	return bytes_of(pass->uid);
+}
+
 static struct bytes whole_key(struct pass *pass, const struct process *process)
 {
-	const struct bytes top = text_bytes(pass->top);
-
-	pass->scratch.length = 0;
 	switch (pass->grouping->rules.by) {
 	case GROUP_BY_USER:
-		buffer_add_bytes(&pass->scratch, model_user_name(pass->model, process->uid));
-		if (!pass->scratch.length)
-			buffer_printf(&pass->scratch, "%u", process->uid);
-		return buffer_bytes(&pass->scratch);
+		return user_key(pass, process);
 	case GROUP_BY_DIR:
-		return path_below(text_or(process->image ? process->image->cwd : NULL, "(unknown)"),
-				  top);
+		return directory_key(pass, process);
+	case GROUP_BY_TARGET:
+		return target_key(pass, process);
 	default:
 		return process_name(process);
 	}
@@ -233,10 +267,7 @@ static int add_process(struct pass *pass, const struct process *process)
 	sum_add(&grouping->total, pass->whole);
 	if (is_by_place(by) || by == GROUP_BY_PHASE)
 		return add_charges(pass, process);
-	const struct bytes key = whole_key(pass, process);
-
-	return pass->scratch.failed ? -ENOMEM :
-				      add_share(pass, key, pass->whole, process->id.start_ns);
+	return add_share(pass, whole_key(pass, process), pass->whole, process->id.start_ns);
 }
 
 static struct sum sum_of_spill(const struct pass *pass, const struct spill_totals *spill)
@@ -316,7 +347,7 @@ static void pass_done(struct pass *pass)
 {
 	vector_done(&pass->grouping->charges);
 	phases_done(&pass->phases);
-	buffer_done(&pass->scratch);
+	steps_done(&pass->steps);
 }
 
 int grouping_add(struct grouping *grouping, const struct model *model)
@@ -331,7 +362,7 @@ int grouping_add(struct grouping *grouping, const struct model *model)
 	    (by == GROUP_BY_DIR || by == GROUP_BY_TARGET))
 		result = find_top_directory(model, &pass.top);
 	if (result == 0 && by == GROUP_BY_TARGET)
-		result = -ENOTSUP;
+		result = steps_build(model, &pass.steps);
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++)
 		result = add_process(&pass, model->processes.items[at]);
 	return result ?: add_loss(&pass);

@@ -1,19 +1,6 @@
 #include "analysis/top_directory.h"
 
-static bool is_within(struct bytes path, struct bytes top)
-{
-	return top.length && bytes_start_with(path, top) &&
-	       (path.length == top.length || path.data[top.length] == '/');
-}
-
-struct bytes path_below(struct bytes path, struct bytes top)
-{
-	if (!is_within(path, top))
-		return path;
-	if (path.length <= top.length + 1)
-		return bytes_of(".");
-	return (struct bytes){ path.data + top.length + 1, path.length - top.length - 1 };
-}
+#include "analysis/paths.h"
 
 /* A child that never called exec shows the directory that its parent started in, not its own. */
 static const struct text *own_directory(const struct process *process)
@@ -77,7 +64,7 @@ int find_top_directory(const struct model *model, const struct text **ret_top)
 
 	for (size_t at = 0; at < count; at++)
 		if (directories[at] != top && (!at || directories[at] != directories[at - 1]) &&
-		    is_within(text_bytes(top), text_bytes(directories[at])))
+		    path_is_within(text_bytes(top), text_bytes(directories[at])))
 			top = directories[at];
 	*ret_top = top;
 	return 0;

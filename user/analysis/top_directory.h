@@ -9,6 +9,3 @@
  * The text is the model's, or NULL. Returns 0 or -ENOMEM.
  */
 int find_top_directory(const struct model *model, const struct text **ret_top);
-
-/* The path from `top`, or "." for `top` itself. Any other path comes back as it is. */
-struct bytes path_below(struct bytes path, struct bytes top);

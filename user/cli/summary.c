@@ -1,5 +1,6 @@
 #include "render/summary.h"
 
+#include "analysis/target.h"
 #include "cli/commands.h"
 #include "cli/merge.h"
 
@@ -31,8 +32,9 @@ static void explain_if_empty(const struct grouping *grouping)
 		[GROUP_BY_PHASE] = "there are no phases; begin each with 'ptally mark phase NAME'",
 	};
 	const char *reason = reasons[grouping->rules.by];
+	const char *rest = grouping->rules.by == GROUP_BY_TARGET ? NO_TARGET_NAME : "(none)";
 
-	if (reason && grouping->groups.count == 1 && grouping_find(grouping, bytes_of("(none)")))
+	if (reason && grouping->groups.count == 1 && grouping_find(grouping, bytes_of(rest)))
 		log_message("%s", reason);
 }
 

@@ -168,6 +168,29 @@ static void print_total(const struct output *output, const struct summary_view *
 	print_skipped(output, view->sources, &grouping->loss);
 }
 
+/* A table cuts a cell at its end, but the end of a path is the part that tells. */
+static struct bytes fit_path(const struct output *output, struct bytes path, struct buffer *room)
+{
+	enum {
+		FIGURE_COLUMNS = 56,
+		LEAST_COLUMNS = 24
+	};
+	const size_t columns = MAX(saturating_sub(output->columns, FIGURE_COLUMNS), LEAST_COLUMNS);
+
+	if (path.length <= columns)
+		return path;
+	const char *end = path.data + path.length;
+	const char *slash = memchr(end - columns + 1, '/', columns - 1) ?:
+				    memrchr(path.data + 1, '/', path.length - 1);
+
+	if (!slash)
+		return path;
+	room->length = 0;
+	buffer_add_string(room, output_glyph(output, "…", "~"));
+	buffer_add(room, slash, (size_t)(end - slash));
+	return room->failed ? path : buffer_bytes(room);
+}
+
 static int render_table(const struct output *output, const struct summary_view *view)
 {
 	static const char *const headings[] = { "PROGRAM",   "USER",   "CGROUP", "CONTAINER",
@@ -184,6 +207,7 @@ static int render_table(const struct output *output, const struct summary_view *
 		{ "SUM", .is_number = true },
 		{ "SHARE", .is_number = true, .drop_order = 6 },
 	};
+	CLEANUP(buffer_done) struct buffer key = { 0 };
 	struct table *table = table_new(output, FORMAT_TABLE, columns, ARRAY_SIZE(columns));
 
 	if (!table)
@@ -191,7 +215,7 @@ static int render_table(const struct output *output, const struct summary_view *
 	for (size_t at = 0; at < shown_count(view); at++) {
 		const struct group *group = grouping->groups.items[at];
 
-		add_row(table, grouping, text_bytes(group->key), group, STYLE_PLAIN);
+		add_row(table, grouping, fit_path(output, text_bytes(group->key), &key), group, STYLE_PLAIN);
 	}
 	add_remainders(table, view);
 	const int result = table_finish(table);
