@@ -10,6 +10,8 @@
 #include "base/clock.h"
 #include "base/version.h"
 #include "capture/cgroup_paths.h"
+#include "capture/container_files.h"
+#include "capture/container_namer.h"
 #include "capture/host.h"
 #include "capture/programs.h"
 #include "capture/translate.h"
@@ -21,6 +23,7 @@
 #define SETTLE_NS NS_PER_S
 /* Tearing down a large address space takes a while, but a hung exit must not hang ptally. */
 #define DYING_PATIENCE_NS (3 * NS_PER_S)
+#define NAMES_PATIENCE_NS (500 * NS_PER_MS)
 
 enum {
 	DEFAULT_RING_BYTES = 4 << 20,
@@ -36,6 +39,7 @@ struct capture {
 	struct programs *programs;
 	volatile struct wire_control *control;
 	struct translator translator;
+	struct container_namer *namer;
 	struct event_sink sink;
 	int poll_fd;
 	int timer_fd;
@@ -72,6 +76,8 @@ static int pass_on(void *context, const struct event *event)
 	struct capture *capture = context;
 	const int result = capture->sink.take(capture->sink.context, event);
 
+	if (event->kind == EVENT_CGROUP)
+		container_namer_notice(capture->namer, event->cgroup.path);
 	capture->exits += event->kind == EVENT_EXIT;
 	capture->closes += event->kind == EVENT_REST || (event->kind == EVENT_READING &&
 							 (event->reading.flags & READING_CLOSES));
@@ -80,6 +86,17 @@ static int pass_on(void *context, const struct event *event)
 		return result;
 	capture->awaited_root = 0;
 	return emit(capture, (struct event){ .kind = EVENT_ROOT, .root = event->subject.id });
+}
+
+static int collect_names(struct capture *capture)
+{
+	return container_namer_collect(capture->namer, capture->sink, capture_now_ns(capture));
+}
+
+static int await_names(struct capture *capture)
+{
+	container_namer_hurry(capture->namer, NAMES_PATIENCE_NS);
+	return collect_names(capture);
 }
 
 static int drain(struct capture *capture)
@@ -136,7 +153,10 @@ static int open_timer(struct capture *capture)
 
 	capture->poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	capture->timer_fd = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	if (capture->poll_fd < 0 || capture->timer_fd < 0 ||
+	capture->namer = container_namer_new(host_root());
+	if (capture->poll_fd < 0 || capture->timer_fd < 0 || !capture->namer ||
+	    epoll_ctl(capture->poll_fd, EPOLL_CTL_ADD, container_namer_fd(capture->namer),
+		      &on_timer) < 0 ||
 	    epoll_ctl(capture->poll_fd, EPOLL_CTL_ADD, capture->timer_fd, &on_timer) < 0 ||
 	    epoll_ctl(capture->poll_fd, EPOLL_CTL_ADD, programs_ring_fd(capture->programs),
 		      &on_filling) < 0)
@@ -206,6 +226,7 @@ void capture_free(struct capture *capture)
 	close_pointed(&capture->poll_fd);
 	close_pointed(&capture->timer_fd);
 	programs_free(capture->programs);
+	container_namer_free(capture->namer);
 	translator_done(&capture->translator);
 	free(capture);
 }
@@ -387,7 +408,9 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 		result = programs_add_root(capture->programs, scope->pids[at], control->start_ns);
 	control->phase = WIRE_PHASE_SEEDING;
 	if (result == 0 && (scope->is_all || scope->pid_count || scope->cgroup_count))
-		result = seed(capture, 0, failure) ?: sample(capture, failure);
+		result = seed(capture, 0, failure)    ?:
+				 await_names(capture) ?:
+							sample(capture, failure);
 	control->phase = WIRE_PHASE_RUNNING;
 	capture->swept_ns = capture_now_ns(capture);
 	capture->next_sample_ns = saturating_add(capture->swept_ns, capture->options.interval_ns);
@@ -421,11 +444,11 @@ static bool has_late_settlements(const struct capture *capture, uint64_t now_ns)
 
 int capture_pump(struct capture *capture, struct failure *failure)
 {
-	struct epoll_event ready[2];
+	struct epoll_event ready[3];
 
 	(void)epoll_wait(capture->poll_fd, ready, ARRAY_SIZE(ready), 0);
 	capture->earlier_exits = capture->exits;
-	int result = drain(capture) ?: collect_loss(capture, failure);
+	int result = collect_names(capture) ?: drain(capture) ?: collect_loss(capture, failure);
 	const uint64_t now_ns = capture_now_ns(capture);
 	const uint64_t interval_ns = capture->options.interval_ns;
 
@@ -475,5 +498,6 @@ int capture_finish(struct capture *capture, struct failure *failure)
 	return result				      ?:
 		       drain(capture)		      ?:
 		       collect_loss(capture, failure) ?:
+		       await_names(capture)	      ?:
 		       emit(capture, (struct event){ .kind = EVENT_END });
 }

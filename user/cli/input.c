@@ -1,9 +1,11 @@
 #include "cli/input.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "event/reader.h"
 #include "render/describe.h"
+#include "serve/store_reader.h"
 
 const struct option_spec input_specs[] = {
 	{ "since", 0, OPTION_INSTANT, offsetof(struct input_options, since), "TIME",
@@ -56,9 +58,35 @@ static int open_input(const char *path, struct failure *failure)
 		    name_of(path));
 }
 
+static bool is_store(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static struct store_query query_for(const char *path, const struct input_options *options)
+{
+	return (struct store_query){ path, options->since, options->until, options->keeps_going };
+}
+
+int input_anchor_window(const char *path, struct input_options *options, struct failure *failure)
+{
+	struct store_query query = query_for(path, options);
+	const int result = is_store(path) ? store_anchor_window(&query, failure) : 0;
+
+	options->since = query.since;
+	options->until = query.until;
+	return result;
+}
+
 int input_read(const char *path, const struct input_options *options, struct event_sink sink,
 	       struct failure *failure)
 {
+	const struct store_query query = query_for(path, options);
+
+	if (is_store(path))
+		return store_read(&query, sink, failure);
 	CLEANUP_CLOSE int fd = open_input(path, failure);
 	struct reader_summary summary = { 0 };
 
@@ -95,24 +123,29 @@ static int check_window(const struct model *model, const char *path, struct fail
 		return 0;
 	return fail(
 		failure, -ERANGE,
-		"%s has nothing in that window: it covers %s from %s; change --since or --until",
-		name_of(path), format_duration(model->last_ns - model->first_ns).text,
+		"%s has nothing in that window: %s covers %s from %s; change --since or --until",
+		name_of(path), is_store(path) ? "its nearest file" : "it",
+		format_duration(model->last_ns - model->first_ns).text,
 		format_wall_time(model_unix_ns(model, model->first_ns)).text);
 }
 
 int input_load(const char *path, const struct input_options *options, struct model_options wanted,
 	       struct model **ret_model, struct failure *failure)
 {
-	wanted.since = options->since;
-	wanted.until = options->until;
+	struct input_options anchored = *options;
+	int result = input_anchor_window(path, &anchored, failure);
+
+	if (result < 0)
+		return result;
+	wanted.since = anchored.since;
+	wanted.until = anchored.until;
 	CLEANUP(model_free_pointed) struct model *model = model_new(&wanted);
 
 	if (!model)
 		return -ENOMEM;
-	const int result = input_read(path, options, model_sink(model), failure) ?:
-				   check_window(model, path, failure)		 ?:
-				   model_finish(model);
-
+	result = input_read(path, &anchored, model_sink(model), failure) ?:
+			 check_window(model, path, failure)		 ?:
+									   model_finish(model);
 	if (result < 0)
 		return result;
 	warn_of_loss(model, path);

@@ -22,7 +22,13 @@ int check_input_options(const struct command *command, const struct input_option
 int check_one_input(const struct command *command, const struct input_options *options,
 		    const struct operands *operands);
 
-/* Streams a file, or "-", into the sink, and warns if it is cut. */
+/*
+ * Call it before giving the window to a model of your own. For a store it turns offsets into
+ * wall-clock times, without which input_read() has to begin at the oldest file.
+ */
+int input_anchor_window(const char *path, struct input_options *options, struct failure *failure);
+
+/* Streams a file, "-", or the part of a store around the window into the sink. Warns of cuts. */
 int input_read(const char *path, const struct input_options *options, struct event_sink sink,
 	       struct failure *failure);
 

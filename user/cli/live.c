@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 
 #include "base/clock.h"
+#include "capture/container_scope.h"
 
 _Static_assert((int)TEXT_LIST_LIMIT <= (int)SCOPE_LIMIT, "a scope holds all that can be given");
 
@@ -16,6 +17,8 @@ const struct option_spec scope_specs[] = {
 	  .help = "this process and its descendants; repeats" },
 	{ "cgroup", 0, OPTION_TEXTS, offsetof(struct scope_options, cgroups), "PATH",
 	  .help = "this cgroup and those below it; repeats" },
+	{ "container", 0, OPTION_TEXTS, offsetof(struct scope_options, containers), "NAME_OR_ID",
+	  .help = "this running container; the beginning of an id will do; repeats" },
 	{ 0 },
 };
 
@@ -60,6 +63,14 @@ int apply_scope(const struct command *command, const struct scope_options *given
 	scope->is_all = given->is_all;
 	for (size_t at = 0; at < given->cgroups.count; at++)
 		scope->cgroups[scope->cgroup_count++] = given->cgroups.items[at];
+	for (size_t at = 0; at < given->containers.count; at++) {
+		struct failure failure = { "" };
+		const int result =
+			scope_add_container(scope, given->containers.items[at], &failure);
+
+		if (result < 0)
+			return finish_command(result, &failure);
+	}
 	return apply_pids(command, &given->pids, scope);
 }
 

@@ -80,7 +80,8 @@ static bool find_unit(struct bytes name, struct cgroup_owner *owner)
 	return take_suffix(&name, ".slice");
 }
 
-/* "podUID", or "kubepods-QOS-podUID.slice" with underscores for dashes. Static pods have neither. */
+/* "podUID", or "kubepods-QOS-podUID.slice" with underscores for dashes. Static pods have neither.
+ */
 static void find_pod(struct bytes name, struct cgroup_owner *owner)
 {
 	const char *dot = memchr(name.data, '.', name.length);
@@ -141,10 +142,10 @@ static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_o
 	/* Without "payload" it is nspawn's supervisor, or a virtual machine. */
 	if (!bytes_is(name, "payload"))
 		return false;
-	const bool is_nspawn = take_prefix(&parent, "machine-") ?
-				       take_suffix(&parent, ".scope") :
-				       take_prefix(&parent, "systemd-nspawn@") &&
-					       take_suffix(&parent, ".service");
+	const bool is_nspawn =
+		take_prefix(&parent, "machine-") ?
+			take_suffix(&parent, ".scope") :
+			take_prefix(&parent, "systemd-nspawn@") && take_suffix(&parent, ".service");
 
 	if (!is_nspawn || !parent.length)
 		return false;

@@ -4,7 +4,8 @@
 #include "model/model.h"
 
 enum {
-	/* A rename visits each of the container's cgroups, which a recording could make quadratic. */
+	/* A rename visits each of the container's cgroups, which a recording could make quadratic.
+	 */
 	RENAME_LIMIT = 64
 };
 
@@ -244,7 +245,8 @@ int model_prune_cgroups(struct model *model, uint64_t before_ns)
 	VECTOR_FOR_EACH(process, &model->processes)
 	mark_cgroups_of(*process);
 	for (struct cgroup *cgroup; (cgroup = hash_set_next(cgroups, &position));) {
-		if (!cgroup->is_in_use && cgroup->named_ns < before_ns && !cgroup_has_spilled(cgroup))
+		if (!cgroup->is_in_use && cgroup->named_ns < before_ns &&
+		    !cgroup_has_spilled(cgroup))
 			result = result ?: vector_push(&unused, cgroup);
 		cgroup->is_in_use = false;
 	}

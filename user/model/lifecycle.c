@@ -42,7 +42,9 @@ static int open_process(struct model *model, struct process *process)
 	struct process_detail *detail = process->detail;
 
 	detail->open_index = (uint32_t)(model->open.count - 1);
-	detail->seen_execs = detail->described_execs = detail->seen_threads = 0;
+	detail->seen_execs = detail->described_execs = 0;
+	/* A later capture counts the threads that it finds again. */
+	detail->seen_threads = process->threads;
 	detail->rest = (struct counters){ 0 };
 	process->flags |= PROCESS_OPEN;
 	return 0;

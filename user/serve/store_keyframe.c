@@ -129,7 +129,7 @@ static int send_process(const struct keyframe *keyframe, const struct process *p
 	struct event rest = { .kind = EVENT_REST, .subject = subject_of(process) };
 	const bool is_open = process->flags & PROCESS_OPEN;
 	const int result = send_image(keyframe, process) ?:
-			   is_open			 ? send_threads(keyframe, process) :
+				   is_open		 ? send_threads(keyframe, process) :
 							   0;
 
 	if (process->flags & PROCESS_EXITED)
