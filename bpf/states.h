@@ -3,6 +3,15 @@
 
 #include "ring.h"
 
+/*
+ * A thread that leaves the scope has `muted` set to 1. It still sends the batch that it was
+ * filling, and then counts its transitions in silence, so that its absence shows as a gap if it
+ * returns.
+ */
+enum {
+	MUTED_AND_SENT = 2
+};
+
 static __always_inline struct thread_states *find_states(__u64 address)
 {
 	return settings.states ? bpf_map_lookup_elem(&states, &address) : NULL;
@@ -10,9 +19,10 @@ static __always_inline struct thread_states *find_states(__u64 address)
 
 /* Sends the first `count` entries of the batch that begins at `first_sequence`. */
 static __always_inline bool send_transitions(const struct thread_states *entry,
-					     __u64 first_sequence, __u32 count, __u64 now_ns)
+					     __u64 first_sequence, __u32 count,
+					     enum ring_share share, __u64 now_ns)
 {
-	struct wire_transitions *record = ring_reserve(sizeof(*record), SHARE_BULK);
+	struct wire_transitions *record = ring_reserve(sizeof(*record), share);
 
 	if (!record)
 		return false;
@@ -29,6 +39,17 @@ static __always_inline bool send_transitions(const struct thread_states *entry,
 		record->count = 0;
 	ring_submit(record);
 	return true;
+}
+
+/* Of the batch that begins at `first_sequence`, whatever was never sent is lost. */
+static __always_inline void count_unsent(const struct thread_states *entry, __u64 first_sequence,
+					 __u64 sequence)
+{
+	const __u64 swept = FRESH(entry->swept_sequence);
+
+	if (swept < sequence && !entry->muted)
+		count_faults(WIRE_FAULT_TRANSITIONS,
+			     sequence - (swept > first_sequence ? swept : first_sequence));
 }
 
 /* The run queue's lock serialises the callers for any one thread. */
@@ -48,33 +69,42 @@ static __always_inline void enter_state(struct thread_states *entry, enum wire_s
 	FRESH(entry->since_ns) = now_ns;
 	FRESH(entry->total_ns[left]) += spent_ns;
 	FRESH(entry->state) = state;
-	if (entry->muted)
-		return;
+	/* Until now, a flush could have made up for a full batch that did not fit. */
+	if (sequence % WIRE_TRANSITION_BATCH == 0)
+		count_unsent(entry, sequence - WIRE_TRANSITION_BATCH, sequence);
 	(&entry->log[0][0])[sequence % (2ULL * WIRE_TRANSITION_BATCH)] =
 		now_ns << WIRE_STATE_BITS | state;
 	FRESH(entry->sequence) = sequence + 1;
-	if ((sequence + 1) % WIRE_TRANSITION_BATCH == 0 &&
-	    !send_transitions(entry, sequence + 1 - WIRE_TRANSITION_BATCH, WIRE_TRANSITION_BATCH,
-			      now_ns))
-		count_faults(WIRE_FAULT_TRANSITIONS, WIRE_TRANSITION_BATCH);
+	if ((sequence + 1) % WIRE_TRANSITION_BATCH || entry->muted == MUTED_AND_SENT)
+		return;
+	if (send_transitions(entry, sequence + 1 - WIRE_TRANSITION_BATCH, WIRE_TRANSITION_BATCH,
+			     SHARE_BULK, now_ns))
+		FRESH(entry->swept_sequence) = sequence + 1;
+	if (entry->muted)
+		__sync_val_compare_and_swap(&entry->muted, 1, MUTED_AND_SENT);
 }
 
-/* Sends the batch that is still filling. User space drops the entries that it gets twice. */
+/*
+ * Sends the latest batch, full or not; user space drops the entries that it gets twice. It has the
+ * same right to the ring as the reading beside it, because its number is what reveals a gap.
+ */
 __noinline int flush_transitions(__u64 address, __u64 now_ns, int is_last_chance)
 {
 	struct thread_states *entry = find_states(address);
 
-	if (!entry)
+	if (!entry || entry->muted == MUTED_AND_SENT)
 		return 0;
+	const __u64 swept = FRESH(entry->swept_sequence);
 	const __u64 sequence = FRESH(entry->sequence);
-	const __u32 count = sequence % WIRE_TRANSITION_BATCH;
+	const __u32 count = (sequence - 1) % WIRE_TRANSITION_BATCH + 1;
 
-	if (!count || sequence == entry->swept_sequence)
+	if (sequence == swept)
 		return 0;
-	if (send_transitions(entry, sequence - count, count, now_ns))
-		entry->swept_sequence = sequence;
+	/* The thread may have sent a later batch meanwhile. */
+	if (send_transitions(entry, sequence - count, count, SHARE_LIFECYCLE, now_ns))
+		__sync_val_compare_and_swap(&entry->swept_sequence, swept, sequence);
 	else if (is_last_chance)
-		count_faults(WIRE_FAULT_TRANSITIONS, count);
+		count_unsent(entry, sequence - count, sequence);
 	return 0;
 }
 

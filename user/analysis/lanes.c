@@ -64,7 +64,7 @@ static int place_slots(const struct subtree *tree, struct lanes *lanes)
 		return -ENOMEM;
 	VECTOR_FOR_EACH(slot, &lanes->slots)
 	{
-		const uint32_t parent = tree->nodes.items[slot->node].parent;
+		const uint32_t parent = tree ? tree->nodes.items[slot->node].parent : NO_NODE;
 
 		if (parent != NO_NODE && fits_under(&placed[parent], slot)) {
 			slot->lane = placed[parent].slot->lane;
@@ -75,7 +75,8 @@ static int place_slots(const struct subtree *tree, struct lanes *lanes)
 							  slot);
 			lanes->lane_count = MAX(lanes->lane_count, slot->lane + 1);
 		}
-		placed[slot->node].slot = slot;
+		if (tree)
+			placed[slot->node].slot = slot;
 	}
 	return 0;
 }
@@ -120,6 +121,12 @@ int lanes_build(const struct subtree *tree, struct lanes *lanes)
 	}
 	vector_sort(&lanes->slots, by_start);
 	return place_slots(tree, lanes) ?: number_rows(lanes);
+}
+
+int lanes_pack(struct lanes *lanes)
+{
+	vector_sort(&lanes->slots, by_start);
+	return place_slots(NULL, lanes) ?: number_rows(lanes);
 }
 
 void lanes_done(struct lanes *lanes)

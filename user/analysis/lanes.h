@@ -24,6 +24,8 @@ struct lanes {
 
 /* Returns 0 or -ENOMEM; either way a zeroed `lanes` then needs lanes_done(). */
 int lanes_build(const struct subtree *tree, struct lanes *lanes);
+/* For spans of any other kind, whose times and `node` the caller has put in `slots`: none nests. */
+int lanes_pack(struct lanes *lanes);
 void lanes_done(struct lanes *lanes);
 
 /* A process's lifetime within the window. */

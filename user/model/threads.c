@@ -58,7 +58,8 @@ void retire_thread(struct model *model, struct thread *thread)
 
 	hash_set_remove(&model->open_threads, thread_hash(key), thread);
 	thread->is_settled = true;
-	if (keeps(model, MODEL_KEEP_THREADS))
+	if (keeps(model, MODEL_KEEP_THREADS) ||
+	    (keeps(model, MODEL_KEEP_TRANSITIONS) && (model->capture.flags & CAPTURE_STATES)))
 		return;
 	if (thread->next)
 		thread->next->previous = thread->previous;
@@ -86,13 +87,15 @@ static int add_transition(struct thread *thread, struct transition transition)
 }
 
 /* When the last known state ended is among what was dropped, so the gap begins with it. */
-static int note_gap(struct thread *thread, uint64_t dropped)
+static int note_gap(const struct model *model, struct thread *thread, uint64_t dropped)
 {
 	const uint64_t from_ns = thread->transitions.count ?
 					 vector_last(&thread->transitions)->time_ns :
 					 thread->start_ns;
 
-	thread->dropped_transitions = saturating_add(thread->dropped_transitions, dropped);
+	/* A file from the middle of a store lacks what came before it, which is no loss. */
+	if (thread->transitions.count || MAX(from_ns, model->capture.start_ns) >= model->first_ns)
+		thread->dropped_transitions = saturating_add(thread->dropped_transitions, dropped);
 	return add_transition(thread, (struct transition){ from_ns, STATE_UNKNOWN });
 }
 
@@ -113,7 +116,7 @@ int apply_transitions(struct model *model, const struct transitions_event *batch
 		if (sequence < thread->next_sequence)
 			continue;
 		if ((sequence > thread->next_sequence &&
-		     note_gap(thread, sequence - thread->next_sequence) < 0) ||
+		     note_gap(model, thread, sequence - thread->next_sequence) < 0) ||
 		    add_transition(thread, batch->entries[at]) < 0)
 			return -ENOMEM;
 		thread->next_sequence = saturating_add(sequence, 1);

@@ -1,0 +1,126 @@
+#include "analysis/history.h"
+
+#include <fnmatch.h>
+
+struct filter {
+	const struct history *history;
+	struct recorder_visitor visitor;
+	struct buffer name;
+};
+
+void history_short_name(const struct recorder *recorder, struct buffer *out)
+{
+	struct bytes rest = buffer_bytes(&recorder->name);
+	struct bytes id;
+
+	if (recorder->process && bytes_split(&rest, '/', &id))
+		buffer_printf(out, "%u/", recorder->process->id.pid);
+	buffer_add_bytes(out, rest);
+}
+
+static bool name_matches(struct filter *filter)
+{
+	const char *name = buffer_string(&filter->name);
+
+	for (size_t at = 0; at < filter->history->pattern_count; at++) {
+		const char *pattern = filter->history->patterns[at];
+
+		if (!strcmp(pattern, name) || !fnmatch(pattern, name, 0))
+			return true;
+	}
+	return false;
+}
+
+static int take_if_wanted(void *context, const struct recorder *recorder)
+{
+	struct filter *filter = context;
+	bool is_wanted = !filter->history->pattern_count;
+
+	if (!is_wanted) {
+		filter->name.length = 0;
+		buffer_add_bytes(&filter->name, buffer_bytes(&recorder->name));
+		is_wanted = name_matches(filter);
+	}
+	if (!is_wanted && recorder->process) {
+		filter->name.length = 0;
+		history_short_name(recorder, &filter->name);
+		is_wanted = name_matches(filter);
+	}
+	if (filter->name.failed)
+		return -ENOMEM;
+	return is_wanted ? filter->visitor.take(filter->visitor.context, recorder) : 0;
+}
+
+static int visit_process(struct filter *filter, const struct process *process,
+			 struct recorder *recorder)
+{
+	static int (*const fillers[])(const struct model *, const struct process *,
+				      struct recorder *) = { history_of_lifecycle, history_of_cpu,
+							     history_of_rss };
+	const struct model *model = filter->history->tree->model;
+
+	for (size_t at = 0; at < ARRAY_SIZE(fillers); at++) {
+		const int result =
+			fillers[at](model, process, recorder) ?: take_if_wanted(filter, recorder);
+
+		if (result)
+			return result;
+	}
+	return history_visit_threads(model, process, recorder,
+				     (struct recorder_visitor){ take_if_wanted, filter });
+}
+
+int history_visit(const struct history *history, struct recorder_visitor visitor)
+{
+	CLEANUP(recorder_done) struct recorder recorder = { .capacity = history->capacity };
+	const struct subtree *tree = history->tree;
+	struct filter filter = { history, visitor };
+	int result = 0;
+
+	VECTOR_FOR_EACH(marked, &history->marks->recorders)
+	result = result ?: take_if_wanted(&filter, marked);
+	result = result ?: history_of_tree_cpu(history->timeline, tree->root, &recorder);
+	result = result ?: take_if_wanted(&filter, &recorder);
+	result = result ?: history_of_tree_rss(history->timeline, tree->root, &recorder);
+	result = result ?: take_if_wanted(&filter, &recorder);
+	for (size_t at = 0; result == 0 && at < tree->model->processes.count; at++)
+		if (history->is_shown[at])
+			result =
+				visit_process(&filter, tree->model->processes.items[at], &recorder);
+	buffer_done(&filter.name);
+	return result;
+}
+
+struct contender {
+	uint64_t cpu_ns;
+	uint32_t index;
+};
+
+static int costliest_first(const void *left, const void *right)
+{
+	const struct contender *a = left;
+	const struct contender *b = right;
+
+	return COMPARE(b->cpu_ns, a->cpu_ns) ?: COMPARE(a->index, b->index);
+}
+
+bool *history_choose_costliest(const struct subtree *tree, uint64_t limit)
+{
+	const size_t count = tree->nodes.count;
+	CLEANUP_FREE struct contender *ranked = calloc(count + 1, sizeof(*ranked));
+	bool *is_chosen = ranked ? calloc(tree->model->processes.count + 1, sizeof(bool)) : NULL;
+
+	if (!is_chosen)
+		return NULL;
+	for (size_t at = 0; at < count; at++) {
+		const struct process *process = tree->nodes.items[at].process;
+
+		ranked[at] =
+			(struct contender){ process->cost.value[COUNTER_CPU_NS], process->index };
+	}
+	if (limit < count)
+		qsort(ranked, count, sizeof(*ranked), costliest_first);
+	for (size_t at = 0; at < MIN(limit, count); at++)
+		is_chosen[ranked[at].index] = true;
+	return is_chosen;
+}

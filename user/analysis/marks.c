@@ -1,0 +1,235 @@
+#include "analysis/marks.h"
+
+#include "model/mark.h"
+
+struct named_state {
+	struct bytes name;
+	uint32_t index;
+};
+
+/* The recorder that is being filled, and what its earlier marks have settled. */
+struct builder {
+	const struct model *model;
+	bool *is_member; /* by process index; NULL for all */
+	struct recorder recorder;
+	struct hash_set names; /* of struct named_state */
+	bool has_type;
+	bool has_declared_states;
+	struct mark_meaning meaning;
+};
+
+static void forget_names(struct builder *builder)
+{
+	size_t position = 0;
+
+	for (void *named; (named = hash_set_next(&builder->names, &position));)
+		free(named);
+	hash_set_done(&builder->names);
+	builder->names = (struct hash_set){ 0 };
+}
+
+static void builder_done(struct builder *builder)
+{
+	forget_names(builder);
+	recorder_done(&builder->recorder);
+	mark_meaning_done(&builder->meaning);
+	free(builder->is_member);
+}
+
+static bool has_name(const void *named, const void *name)
+{
+	return bytes_equal(((const struct named_state *)named)->name, *(const struct bytes *)name);
+}
+
+static const struct recorder_state *find_state(const struct builder *builder, struct bytes name)
+{
+	const struct named_state *named =
+		hash_set_find(&builder->names, hash_bytes(name), has_name, &name);
+
+	return named ? &builder->recorder.states.items[named->index] : NULL;
+}
+
+static int add_state(struct builder *builder, struct recorder_state state)
+{
+	struct named_state *named = malloc(sizeof(*named));
+
+	if (!named || hash_set_add(&builder->names, hash_bytes(state.name), named) < 0) {
+		free(named);
+		return -ENOMEM;
+	}
+	*named = (struct named_state){ state.name, (uint32_t)builder->recorder.states.count };
+	return vector_push(&builder->recorder.states, state);
+}
+
+/* States that were numbered as they appeared may be the first of a declaration that comes later. */
+static bool declaration_agrees(const struct builder *builder)
+{
+	const size_t known = builder->recorder.states.count;
+	const size_t declared = builder->meaning.states.count;
+
+	if (declared < known || (builder->has_declared_states && declared > known))
+		return false;
+	for (size_t at = 0; at < known; at++) {
+		const struct recorder_state *old = &builder->recorder.states.items[at];
+		const struct recorder_state *new = &builder->meaning.states.items[at];
+
+		if (old->number != new->number || !bytes_equal(old->name, new->name))
+			return false;
+	}
+	return true;
+}
+
+static int settle_state(struct builder *builder, struct bytes value, uint32_t *ret_state,
+			const char **ret_problem)
+{
+	struct recorder *recorder = &builder->recorder;
+	const struct mark_meaning *meaning = &builder->meaning;
+
+	if (meaning->states.count && !declaration_agrees(builder)) {
+		*ret_problem = "its states differ from the earlier ones";
+		return -EINVAL;
+	}
+	builder->has_declared_states |= meaning->states.count > 0;
+	while (recorder->states.count < meaning->states.count)
+		if (add_state(builder, meaning->states.items[recorder->states.count]) < 0)
+			return -ENOMEM;
+	const struct recorder_state *state = find_state(builder, value);
+
+	if (!state && builder->has_declared_states)
+		state = find_numbered_state(recorder->states.items, recorder->states.count, value);
+	*ret_state = (uint32_t)(state ? (size_t)(state - recorder->states.items) :
+					recorder->states.count);
+	if (state)
+		return 0;
+	if (!builder->has_declared_states && meaning->type == RECORDER_ENUM)
+		return add_state(builder, (struct recorder_state){ value, *ret_state });
+	*ret_problem = builder->has_declared_states ?
+			       "the value is not among the states that were declared" :
+			       "it is a number, and earlier marks made an enum";
+	return -EINVAL;
+}
+
+static int settle_measure(struct builder *builder, struct bytes units, const char **ret_problem)
+{
+	struct recorder *recorder = &builder->recorder;
+
+	if (builder->meaning.type != RECORDER_NUMERIC) {
+		*ret_problem = "it is an enum, and earlier marks made a number";
+		return -EINVAL;
+	}
+	if (units.length && recorder->units.length && !bytes_equal(units, recorder->units)) {
+		*ret_problem = "its units differ from the earlier ones";
+		return -EINVAL;
+	}
+	if (units.length)
+		recorder->units = units;
+	if (!recorder->range.is_set)
+		recorder->range = builder->meaning.range;
+	return 0;
+}
+
+static bool is_wanted(const struct builder *builder, const struct mark *mark)
+{
+	if (!builder->is_member)
+		return true;
+	const struct process *process = model_find(builder->model, mark->process);
+
+	return process && builder->is_member[process->index];
+}
+
+static int take_mark(struct builder *builder, const struct mark *mark, const char **ret_problem)
+{
+	const struct mark_event text = { text_bytes(mark->name), text_bytes(mark->value),
+					 text_bytes(mark->states), text_bytes(mark->units),
+					 text_bytes(mark->range) };
+	struct recorder *recorder = &builder->recorder;
+	int result = mark_read(&text, &builder->meaning, ret_problem);
+	uint32_t state = 0;
+
+	if (result < 0)
+		return result;
+	if (!builder->has_type)
+		recorder->type = builder->meaning.type;
+	builder->has_type = true;
+	if (recorder->type == RECORDER_ENUM && (text.units.length || text.range.length)) {
+		*ret_problem = "it is a number, and earlier marks made an enum";
+		return -EINVAL;
+	}
+	result = recorder->type == RECORDER_ENUM ?
+			 settle_state(builder, text.value, &state, ret_problem) :
+			 settle_measure(builder, text.units, ret_problem);
+	if (result < 0 || !is_wanted(builder, mark))
+		return result;
+	return recorder->type == RECORDER_ENUM ?
+		       recorder_add_state(recorder, mark->time_ns, state) :
+		       recorder_add_number(recorder, mark->time_ns, builder->meaning.number);
+}
+
+static int add_recorder(struct builder *builder, const struct mark *const *same_name, size_t count,
+			struct marks *marks)
+{
+	struct recorder *recorder = &builder->recorder;
+
+	forget_names(builder);
+	builder->has_type = builder->has_declared_states = false;
+	recorder_begin(recorder, RECORDER_ENUM, SOURCE_MARK, model_start_ns(builder->model),
+		       model_end_ns(builder->model));
+	buffer_add_bytes(&recorder->name, text_bytes(same_name[0]->name));
+	for (size_t at = 0; at < count; at++) {
+		struct rejected_mark rejected = { same_name[at] };
+		const int result = take_mark(builder, same_name[at], &rejected.problem);
+
+		if (result == -ENOMEM ||
+		    (result < 0 && vector_push(&marks->rejected, rejected) < 0))
+			return -ENOMEM;
+	}
+	if (!recorder_count(recorder))
+		return 0;
+	if (recorder->name.failed || vector_push(&marks->recorders, *recorder) < 0)
+		return -ENOMEM;
+	*recorder = (struct recorder){ .capacity = recorder->capacity };
+	return 0;
+}
+
+static int by_name_then_time(const void *left, const void *right)
+{
+	const struct mark *a = *(const struct mark *const *)left;
+	const struct mark *b = *(const struct mark *const *)right;
+
+	if (a->name != b->name)
+		return bytes_compare(text_bytes(a->name), text_bytes(b->name));
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a, b);
+}
+
+int marks_build(const struct model *model, const struct subtree *tree, uint64_t capacity,
+		struct marks *marks)
+{
+	CLEANUP(builder_done) struct builder builder = { model, .recorder.capacity = capacity };
+	const size_t count = model->marks.count;
+	CLEANUP_FREE const struct mark **sorted = calloc(count + 1, sizeof(const struct mark *));
+
+	if (tree)
+		builder.is_member = calloc(model->processes.count + 1, sizeof(bool));
+	if (!sorted || (tree && !builder.is_member))
+		return -ENOMEM;
+	for (size_t at = 0; tree && at < tree->nodes.count; at++)
+		builder.is_member[tree->nodes.items[at].process->index] = true;
+	for (size_t at = 0; at < count; at++)
+		sorted[at] = &model->marks.items[at];
+	qsort(sorted, count, sizeof(const struct mark *), by_name_then_time);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && sorted[end]->name == sorted[first]->name)
+			end++;
+		if (add_recorder(&builder, sorted + first, end - first, marks) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void marks_done(struct marks *marks)
+{
+	VECTOR_FOR_EACH(recorder, &marks->recorders)
+	recorder_done(recorder);
+	vector_done(&marks->recorders);
+	vector_done(&marks->rejected);
+}

@@ -1,0 +1,24 @@
+/* The recorders that `ptally mark` made. The model needs MODEL_KEEP_MARKS. */
+#pragma once
+
+#include "analysis/subtree.h"
+#include "model/recorder.h"
+
+/* A mark that makes no sense, or contradicts an earlier one of its name. It is in no recorder. */
+struct rejected_mark {
+	const struct mark *mark;
+	const char *problem;
+};
+
+struct marks {
+	VECTOR(struct recorder) recorders; /* by name */
+	VECTOR(struct rejected_mark) rejected;
+};
+
+/*
+ * With a tree, only its members' marks are entries, though all settle a recorder's type. Returns 0
+ * or -ENOMEM; either way a zeroed `marks` then needs marks_done().
+ */
+int marks_build(const struct model *model, const struct subtree *tree, uint64_t capacity,
+		struct marks *marks);
+void marks_done(struct marks *marks);

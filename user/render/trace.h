@@ -1,0 +1,53 @@
+/* A recording as tracks of slices and counters: one layout, which two formats write. */
+#pragma once
+
+#include "analysis/history.h"
+
+#define TRACE_KEEP (HISTORY_KEEP | MODEL_KEEP_ARGS)
+
+enum track_kind {
+	TRACK_GROUP,
+	TRACK_PROCESS, /* a group for one lifetime */
+	TRACK_SLICES,
+	TRACK_COUNTER
+};
+
+struct track {
+	enum track_kind kind;
+	uint64_t id; /* from 1, in order of declaration, which is the order to show them in */
+	uint64_t group;
+	struct bytes name;
+	struct bytes units;
+	const struct process *process;
+};
+
+struct slice_arg {
+	const char *key;
+	struct bytes text; /* if its data is NULL, the value is `number` */
+	uint64_t number;
+};
+
+struct slice {
+	uint64_t start_ns;
+	uint64_t end_ns;
+	const char *category;
+	struct bytes name;
+	const struct slice_arg *args;
+	size_t arg_count;
+};
+
+/*
+ * Text is arbitrary bytes. A track is declared before its first use. Its slices come in order of
+ * time and nest, and each has its end. A writer remembers its own failures.
+ */
+struct trace_writer {
+	void (*declare)(void *context, const struct track *track);
+	void (*begin)(void *context, const struct track *track, const struct slice *slice);
+	void (*end)(void *context, const struct track *track, uint64_t time_ns); /* optional */
+	void (*count)(void *context, const struct track *track, uint64_t time_ns,
+		      long double value);
+	void *context;
+};
+
+/* Returns 0 or -ENOMEM. */
+int trace_write(const struct model *model, const struct trace_writer *writer);
