@@ -128,7 +128,8 @@ __noinline int announce_cgroup(__u64 address)
 	record->hierarchy = cgroup_hierarchy(cgroup);
 	record->path_bytes = 0;
 	bpf_loop(CGROUP_DEPTH, append_cgroup_name, &walk, 0);
-	ring_submit(record);
+	/* Moves are rare, and a container's name must be read before its files are removed. */
+	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 	return true;
 }
 

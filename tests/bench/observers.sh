@@ -50,7 +50,7 @@ start_exporter() {
 }
 
 observe_process_exporter() {
-	start_exporter
+	start_exporter env
 	"$@"
 	await_orphans
 	curl -s "http://$EXPORTER/metrics" | awk -v names="groupname=\"($WORKLOAD_NAMES)\"" \

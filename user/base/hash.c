@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "base/arena.h"
+
 static uint64_t keys[2] = { 0x9e3779b97f4a7c15, 0xd6e8feb86659fd93 };
 
 __attribute__((constructor)) static void choose_keys(void)
@@ -58,6 +60,7 @@ static int enlarge(struct hash_set *set)
 	larger.slots = calloc(larger.capacity, sizeof(*larger.slots));
 	if (!larger.slots)
 		return -ENOMEM;
+	prefer_huge_pages(larger.slots, larger.capacity * sizeof(*larger.slots));
 	for (size_t at = 0; at < set->capacity; at++)
 		if (set->slots[at].item)
 			place(&larger, set->slots[at]);

@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include <stdlib.h>
-
 static bool text_matches(const void *text, const void *bytes)
 {
 	return bytes_equal(text_bytes(text), *(const struct bytes *)bytes);
@@ -14,16 +12,14 @@ struct text *text_intern(struct text_pool *pool, struct bytes bytes)
 
 	if (text)
 		return text_keep(text);
-	text = bytes.length < UINT32_MAX ? malloc(sizeof(*text) + bytes.length + 1) : NULL;
-	if (!text || hash_set_add(&pool->texts, hash, text) < 0) {
-		free(text);
+	if (bytes.length < UINT32_MAX)
+		text = arena_take(&pool->memory, sizeof(*text) + bytes.length + 1);
+	if (!text || hash_set_add(&pool->texts, hash, text) < 0)
 		return NULL;
-	}
 	text->references = 1;
 	text->length = (uint32_t)bytes.length;
 	if (bytes.length)
 		memcpy(text->data, bytes.data, bytes.length);
-	text->data[bytes.length] = '\0';
 	return text;
 }
 
@@ -32,14 +28,11 @@ void text_release(struct text_pool *pool, struct text *text)
 	if (!text || --text->references)
 		return;
 	hash_set_remove(&pool->texts, hash_bytes(text_bytes(text)), text);
-	free(text);
+	arena_give(&pool->memory, text, sizeof(*text) + text->length + 1);
 }
 
 void text_pool_done(struct text_pool *pool)
 {
-	size_t position = 0;
-
-	for (struct text *text; (text = hash_set_next(&pool->texts, &position));)
-		free(text);
+	arena_done(&pool->memory);
 	hash_set_done(&pool->texts);
 }

@@ -1,6 +1,7 @@
 /* Interned, counted strings. Within one pool, equal texts are the same pointer. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/hash.h"
 
 struct text {
@@ -11,6 +12,7 @@ struct text {
 
 struct text_pool {
 	struct hash_set texts;
+	struct arena memory;
 };
 
 /* Returns a new reference, or NULL if memory ran out. */

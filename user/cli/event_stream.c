@@ -1,5 +1,6 @@
 #include "cli/event_stream.h"
 
+#include "base/clock.h"
 #include "model/metric.h"
 #include "render/events.h"
 
@@ -116,7 +117,9 @@ static int take_event(void *context, const struct event *event)
 	if (result == 0 && event->kind == EVENT_SWEEP && model->sweep_count == 1)
 		result = model_relink(model);
 	if (result == 0 && model->processes.count > 2 * stream->kept_processes + PRUNE_SLACK) {
-		result = model_prune(model, UINT64_MAX);
+		result = model_prune(model, UINT64_MAX) ?:
+							  model_prune_cgroups(model,
+									      saturating_sub(model->last_ns, 10 * NS_PER_S));
 		stream->kept_processes = model->processes.count;
 	}
 	return result;

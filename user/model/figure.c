@@ -47,13 +47,6 @@ void sum_merge(struct sum *sum, const struct sum *more)
 		sum_understate(sum);
 }
 
-void sum_add(struct sum *sum, struct figure figure)
-{
-	const struct sum one = { figure, figure_has_value(figure), 1 };
-
-	sum_merge(sum, &one);
-}
-
 void sum_understate(struct sum *sum)
 {
 	sum->total.is_lower_bound = sum->contributors > 0;

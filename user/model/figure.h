@@ -44,8 +44,22 @@ const char *figure_state_name(enum figure_state state);
 /* "lower_bound", "estimate", the reason that it is missing, or NULL if it is exact. */
 const char *figure_flaw(struct figure figure);
 
-void sum_add(struct sum *sum, struct figure figure);
 void sum_merge(struct sum *sum, const struct sum *more);
+
+static inline void sum_add(struct sum *sum, struct figure figure)
+{
+	const bool is_plain = figure.state == FIGURE_AVAILABLE && !figure.is_lower_bound &&
+			      !figure.is_estimate && !figure.age_ns;
+
+	if (is_plain && sum->contributors && sum->total.state == FIGURE_AVAILABLE &&
+	    figure.value <= UINT64_MAX - sum->total.value && sum->members < UINT64_MAX) {
+		sum->total.value += figure.value;
+		sum->contributors++;
+		sum->members++;
+	} else {
+		sum_merge(sum, &(struct sum){ figure, figure_has_value(figure), 1 });
+	}
+}
 
 /* Records that the sum misses an unknown amount. */
 void sum_understate(struct sum *sum);

@@ -19,7 +19,7 @@ void release_image(struct model *model, struct image *image)
 		text_release(&model->texts, image->exe);
 		text_release(&model->texts, image->cwd);
 		text_release(&model->texts, image->args);
-		free(image);
+		arena_give(&model->memory, image, sizeof(*image));
 		image = previous;
 	}
 }
@@ -40,7 +40,7 @@ static struct image *new_image(struct model *model, const struct image_event *ev
 			       const struct image *like, uint64_t start_ns)
 {
 	static const struct image none;
-	struct image *image = calloc(1, sizeof(*image));
+	struct image *image = arena_take(&model->memory, sizeof(*image));
 
 	if (!image)
 		return NULL;

@@ -42,6 +42,7 @@ static inline uint64_t process_hash(struct process_id id)
 int apply_process_event(struct model *model, const struct event *event,
 			struct process **ret_process);
 int close_process(struct model *model, struct process *process, uint64_t time_ns);
+void free_detail(struct model *model, struct process *process);
 void free_process(struct model *model, struct process *process);
 
 /* images.c */
@@ -54,7 +55,7 @@ void release_image(struct model *model, struct image *image);
 struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
 			  uint64_t start_ns);
 void retire_thread(struct model *model, struct thread *thread);
-void free_threads(struct process_detail *detail);
+void free_threads(struct model *model, struct process_detail *detail);
 int apply_transitions(struct model *model, const struct transitions_event *batch);
 
 /* charges.c */

@@ -12,31 +12,31 @@ struct process *model_find(const struct model *model, struct process_id id)
 	return hash_set_find(&model->by_id, process_hash(id), has_id, &id);
 }
 
-static void free_detail(struct model *model, struct process *process)
+void free_detail(struct model *model, struct process *process)
 {
 	struct process_detail *detail = TAKE_POINTER(process->detail);
 
 	if (!detail)
 		return;
-	free_threads(detail);
+	free_threads(model, detail);
 	release_image(model, detail->first_image);
 	vector_done(&detail->segments);
 	vector_done(&detail->samples);
-	free(detail->folded);
-	free(detail);
+	arena_give(&model->memory, detail->folded, sizeof(*detail->folded));
+	arena_give(&model->memory, detail, sizeof(*detail));
 }
 
 void free_process(struct model *model, struct process *process)
 {
 	free_detail(model, process);
 	release_image(model, process->image);
-	free(process);
+	arena_give(&model->memory, process, sizeof(*process));
 }
 
 static int open_process(struct model *model, struct process *process)
 {
 	if (!process->detail)
-		process->detail = calloc(1, sizeof(*process->detail));
+		process->detail = arena_take(&model->memory, sizeof(*process->detail));
 	if (!process->detail || vector_push(&model->open, process) < 0)
 		return -ENOMEM;
 	struct process_detail *detail = process->detail;
@@ -119,13 +119,11 @@ static void link_to_parent(struct model *model, struct process *process,
 static int add_process(struct model *model, const struct event *event, struct process **ret_process)
 {
 	const struct subject *subject = &event->subject;
-	struct process *process = calloc(1, sizeof(*process));
+	struct process *process = arena_take(&model->memory, sizeof(*process));
 
 	if (!process || model->processes.count >= UINT32_MAX - 1 ||
-	    vector_push(&model->processes, process) < 0) {
-		free(process);
+	    vector_push(&model->processes, process) < 0)
 		return -ENOMEM;
-	}
 	process->id = subject->id;
 	process->index = (uint32_t)(model->processes.count - 1);
 	process->uid = subject->uid;

@@ -76,14 +76,15 @@ int model_relink(struct model *model)
 	return has_changed ? cut_cycles(model) : 0;
 }
 
-static int fold_into_parent(struct process *process)
+static int fold_into_parent(struct model *model, struct process *process)
 {
 	struct process *parent = process->parent;
 
 	if (!parent->detail)
-		parent->detail = calloc(1, sizeof(*parent->detail));
+		parent->detail = arena_take(&model->memory, sizeof(*parent->detail));
 	if (parent->detail && !parent->detail->folded)
-		parent->detail->folded = calloc(1, sizeof(*parent->detail->folded));
+		parent->detail->folded =
+			arena_take(&model->memory, sizeof(*parent->detail->folded));
 	if (!parent->detail || !parent->detail->folded)
 		return -ENOMEM;
 	counters_add(parent->detail->folded, &process->cost);
@@ -108,7 +109,7 @@ static int mark_for_dropping(struct model *model, process_filter *may_go, uint64
 			    !may_go(model, at, time_ns))
 				break;
 			parent = at->parent;
-			result = (folds && parent ? fold_into_parent(at) : 0) ?:
+			result = (folds && parent ? fold_into_parent(model, at) : 0) ?:
 					 notify_about(model, CHANGE_DROPPED, at, time_ns);
 			at->flags |= PROCESS_MARKED;
 			set_parent(at, NULL);

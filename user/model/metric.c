@@ -95,8 +95,8 @@ static bool is_unsettled(const struct model *model, const struct process *proces
 	return !model->has_end || model->loss.gaps;
 }
 
-struct figure metric_read(const struct model *model, const struct process *process,
-			  enum metric metric)
+struct figure metric_read_slowly(const struct model *model, const struct process *process,
+				 enum metric metric)
 {
 	if (metric == METRIC_WALL)
 		return read_wall(model, process);

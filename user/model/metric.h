@@ -51,9 +51,18 @@ int metric_find(const char *name);
 /* A figure without a value if the capture did not measure this metric; otherwise zero. */
 struct figure metric_support(const struct model *model, enum metric metric);
 
-/* The process's own figure, within the window. */
-struct figure metric_read(const struct model *model, const struct process *process,
-			  enum metric metric);
+struct figure metric_read_slowly(const struct model *model, const struct process *process,
+				 enum metric metric);
+
+/* The process's own figure, within the window. Readers call this tens of millions of times. */
+static inline struct figure metric_read(const struct model *model, const struct process *process,
+					enum metric metric)
+{
+	if (metric < METRIC_FIRST_STATE && (model->capture.supported_counters >> metric & 1) &&
+	    !(process->flags & (PROCESS_OPEN | PROCESS_SHORT | PROCESS_ESTIMATED)))
+		return figure_of(process->cost.value[metric]);
+	return metric_read_slowly(model, process, metric);
+}
 
 /* For a metric that nests: adds the lost processes, and says so if there may be more. */
 void sum_add_loss(struct sum *sum, const struct model *model, enum metric metric);

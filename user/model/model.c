@@ -23,8 +23,11 @@ void model_free(struct model *model)
 
 	if (!model)
 		return;
-	VECTOR_FOR_EACH(process, &model->processes)
-	free_process(model, *process);
+	/* Only these give a process memory that is not the arena's. */
+	if (keeps(model, MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES | MODEL_KEEP_TRANSITIONS))
+		for (size_t at = 0; at < model->processes.count; at++)
+			free_detail(model, model->processes.items[at]);
+	arena_done(&model->memory);
 	for (struct user *user; (user = hash_set_next(&model->users, &position));)
 		free(user);
 	vector_done(&model->processes);

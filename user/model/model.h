@@ -167,6 +167,7 @@ struct model {
 	struct hash_set open_threads;
 	struct hash_set users;
 	struct text_pool texts;
+	struct arena memory; /* of processes, their details, images and threads */
 	bool has_lost_parents;
 	bool is_fresh; /* nothing has been charged since this capture's start */
 	bool in_keyframe;

@@ -30,11 +30,9 @@ struct thread *get_thread(struct model *model, struct process *process, uint32_t
 
 	if (thread)
 		return thread;
-	thread = calloc(1, sizeof(*thread));
-	if (!thread || hash_set_add(&model->open_threads, hash, thread) < 0) {
-		free(thread);
+	thread = arena_take(&model->memory, sizeof(*thread));
+	if (!thread || hash_set_add(&model->open_threads, hash, thread) < 0)
 		return NULL;
-	}
 	thread->process = process;
 	thread->tid = tid;
 	thread->start_ns = start_ns;
@@ -46,10 +44,10 @@ struct thread *get_thread(struct model *model, struct process *process, uint32_t
 	return thread;
 }
 
-static void free_thread(struct thread *thread)
+static void free_thread(struct model *model, struct thread *thread)
 {
 	vector_done(&thread->transitions);
-	free(thread);
+	arena_give(&model->memory, thread, sizeof(*thread));
 }
 
 void retire_thread(struct model *model, struct thread *thread)
@@ -67,14 +65,14 @@ void retire_thread(struct model *model, struct thread *thread)
 		thread->previous->next = thread->next;
 	else
 		thread->process->detail->threads = thread->next;
-	free_thread(thread);
+	free_thread(model, thread);
 }
 
-void free_threads(struct process_detail *detail)
+void free_threads(struct model *model, struct process_detail *detail)
 {
 	for (struct thread *thread = TAKE_POINTER(detail->threads), *next; thread; thread = next) {
 		next = thread->next;
-		free_thread(thread);
+		free_thread(model, thread);
 	}
 }
 

@@ -1,0 +1,120 @@
+#include "base/arena.h"
+
+#include <stdbool.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/macros.h"
+
+enum {
+	FIRST_BLOCK_BYTES = 16 << 10,
+	HUGE_PAGE_BYTES = 2 << 20,
+	LARGEST_BLOCK_BYTES = 32 << 20
+};
+
+/* Under the address sanitizer each object is a block of its own, so that misuse is still caught. */
+#if defined(__SANITIZE_ADDRESS__)
+#define POOLS_OBJECTS false
+#elif defined(__has_feature)
+#define POOLS_OBJECTS !__has_feature(address_sanitizer)
+#else
+#define POOLS_OBJECTS true
+#endif
+
+struct arena_block {
+	struct arena_block *next;
+	struct arena_block *previous;
+};
+
+void prefer_huge_pages(void *memory, size_t size_bytes)
+{
+	const size_t skipped_bytes = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+
+	if (size_bytes >= 4UL * HUGE_PAGE_BYTES)
+		(void)madvise((char *)memory + skipped_bytes,
+			      (size_bytes - skipped_bytes) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+			      MADV_HUGEPAGE);
+}
+
+static void *add_block(struct arena *arena, size_t size_bytes)
+{
+	struct arena_block *block =
+		size_bytes < SIZE_MAX / 2 ? calloc(1, sizeof(*block) + size_bytes) : NULL;
+
+	if (!block)
+		return NULL;
+	prefer_huge_pages(block, size_bytes);
+	block->next = arena->blocks;
+	if (block->next)
+		block->next->previous = block;
+	arena->blocks = block;
+	return block + 1;
+}
+
+static bool is_small(size_t size_bytes)
+{
+	return POOLS_OBJECTS && size_bytes <= ARENA_SMALL_BYTES;
+}
+
+static size_t grains_of(size_t size_bytes)
+{
+	return (size_bytes + ARENA_GRAIN_BYTES - 1) / ARENA_GRAIN_BYTES ?: 1;
+}
+
+void *arena_take(struct arena *arena, size_t size_bytes)
+{
+	if (!is_small(size_bytes))
+		return add_block(arena, size_bytes);
+	const size_t grains = grains_of(size_bytes);
+	void *object = arena->given_back[grains];
+
+	size_bytes = grains * ARENA_GRAIN_BYTES;
+	if (object) {
+		memcpy(&arena->given_back[grains], object, sizeof(object));
+		return memset(object, 0, size_bytes);
+	}
+	if (arena->left_bytes < size_bytes) {
+		const size_t block_bytes = MIN(arena->total_bytes / 2 + FIRST_BLOCK_BYTES,
+					       (size_t)LARGEST_BLOCK_BYTES);
+		char *fresh = add_block(arena, block_bytes);
+
+		if (!fresh)
+			return NULL;
+		arena->next = fresh;
+		arena->left_bytes = block_bytes;
+		arena->total_bytes += block_bytes;
+	}
+	object = arena->next;
+	arena->next += size_bytes;
+	arena->left_bytes -= size_bytes;
+	return object;
+}
+
+void arena_give(struct arena *arena, void *object, size_t size_bytes)
+{
+	if (!object)
+		return;
+	if (is_small(size_bytes)) {
+		memcpy(object, &arena->given_back[grains_of(size_bytes)], sizeof(object));
+		arena->given_back[grains_of(size_bytes)] = object;
+		return;
+	}
+	struct arena_block *block = (struct arena_block *)object - 1;
+
+	if (block->next)
+		block->next->previous = block->previous;
+	if (block->previous)
+		block->previous->next = block->next;
+	else
+		arena->blocks = block->next;
+	free(block);
+}
+
+void arena_done(struct arena *arena)
+{
+	for (struct arena_block *block = arena->blocks, *next; block; block = next) {
+		next = block->next;
+		free(block);
+	}
+	*arena = (struct arena){ 0 };
+}
