@@ -137,7 +137,8 @@ static const struct ending *latest_child(struct walk *walk, const struct process
 	return *left ? &children[*left - 1] : NULL;
 }
 
-/* A make that sat idle, and started a job just as another make's ended, was waiting for the slot. */
+/* A make that sat idle, and started a job just as another make's ended, was waiting for the slot.
+ */
 static const struct ending *slot_giver(struct walk *walk, const struct process *make,
 				       uint64_t idle_from_ns, uint64_t time_ns)
 {

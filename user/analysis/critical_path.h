@@ -13,6 +13,11 @@ struct path_link {
 	uint64_t end_ns;
 };
 
+static inline uint64_t path_link_ns(const struct path_link *link)
+{
+	return link->end_ns - link->start_ns;
+}
+
 struct critical_path {
 	VECTOR(struct path_link) links; /* in order of time, and never overlapping */
 	uint64_t length_ns;		/* their sum; the rest of the wall time lies between them */

@@ -19,6 +19,7 @@ static struct program_cost *get_program(struct hash_set *programs, const struct 
 		return NULL;
 	}
 	program->name = name;
+	program->first = process;
 	return program;
 }
 
@@ -91,7 +92,7 @@ static int explain(struct report *report)
 		result = critical_path_build(&report->steps, top, report->start_ns,
 					     report->start_ns + report->wall_ns,
 					     &report->critical_path);
-	return result;
+	return result ?: findings_build(report, &report->findings);
 }
 
 int report_build(const struct model *model, struct report *report)

@@ -8,6 +8,7 @@
 /* Every process whose last name is the same. */
 struct program_cost {
 	const struct text *name; /* NULL if unknown */
+	const struct process *first;
 	uint64_t processes;
 	struct sum cpu;
 	struct sum runqueue;
@@ -31,6 +32,7 @@ struct report {
 	struct findings findings;
 };
 
-/* For a finished model. Returns 0 or -ENOMEM; either way the report needs report_done(). */
+/* For a finished model, best one that keeps arguments and has samples or activity_observer().
+ * Returns 0 or -ENOMEM; either way the report needs report_done(). */
 int report_build(const struct model *model, struct report *report);
 void report_done(struct report *report);

@@ -28,41 +28,82 @@ static const struct {
 	enum tool tool;
 	bool takes_prefix; /* such as aarch64-linux-gnu- or llvm- */
 } tools[] = {
-	{ WORD("sh"), TOOL_SHELL, false },	     { WORD("bash"), TOOL_SHELL, false },
-	{ WORD("dash"), TOOL_SHELL, false },	     { WORD("gcc"), TOOL_DRIVER, true },
-	{ WORD("g++"), TOOL_DRIVER, true },	     { WORD("cc"), TOOL_DRIVER, true },
-	{ WORD("c++"), TOOL_DRIVER, true },	     { WORD("cpp"), TOOL_DRIVER, true },
-	{ WORD("clang"), TOOL_DRIVER, true },	     { WORD("clang++"), TOOL_DRIVER, true },
-	{ WORD("gfortran"), TOOL_DRIVER, true },     { WORD("nvcc"), TOOL_DRIVER, false },
-	{ WORD("cc1"), TOOL_COMPILER, false },	     { WORD("cc1plus"), TOOL_COMPILER, false },
-	{ WORD("cc1obj"), TOOL_COMPILER, false },    { WORD("cc1objplus"), TOOL_COMPILER, false },
-	{ WORD("f951"), TOOL_COMPILER, false },	     { WORD("as"), TOOL_ASSEMBLER, true },
-	{ WORD("nasm"), TOOL_ASSEMBLER, false },     { WORD("yasm"), TOOL_ASSEMBLER, false },
-	{ WORD("ld"), TOOL_LINKER, true },	     { WORD("ld.bfd"), TOOL_LINKER, true },
-	{ WORD("ld.gold"), TOOL_LINKER, true },	     { WORD("ld.lld"), TOOL_LINKER, true },
-	{ WORD("ld.mold"), TOOL_LINKER, true },	     { WORD("lld"), TOOL_LINKER, true },
-	{ WORD("mold"), TOOL_LINKER, false },	     { WORD("gold"), TOOL_LINKER, true },
-	{ WORD("collect2"), TOOL_LINKER, false },    { WORD("ar"), TOOL_ARCHIVER, true },
-	{ WORD("ranlib"), TOOL_ARCHIVER, true },     { WORD("rustc"), TOOL_RUSTC, false },
-	{ WORD("clippy-driver"), TOOL_RUSTC, false }, { WORD("compile"), TOOL_GO_COMPILE, false },
-	{ WORD("asm"), TOOL_GO_COMPILE, false },     { WORD("link"), TOOL_GO_LINK, false },
-	{ WORD("javac"), TOOL_JAVAC, false },	     { WORD("ccache"), TOOL_WRAPPER, false },
-	{ WORD("sccache"), TOOL_WRAPPER, false },    { WORD("distcc"), TOOL_WRAPPER, false },
-	{ WORD("icecc"), TOOL_WRAPPER, false },	     { WORD("libtool"), TOOL_WRAPPER, false },
+	{ WORD("sh"), TOOL_SHELL, false },
+	{ WORD("bash"), TOOL_SHELL, false },
+	{ WORD("dash"), TOOL_SHELL, false },
+	{ WORD("gcc"), TOOL_DRIVER, true },
+	{ WORD("g++"), TOOL_DRIVER, true },
+	{ WORD("cc"), TOOL_DRIVER, true },
+	{ WORD("c++"), TOOL_DRIVER, true },
+	{ WORD("cpp"), TOOL_DRIVER, true },
+	{ WORD("clang"), TOOL_DRIVER, true },
+	{ WORD("clang++"), TOOL_DRIVER, true },
+	{ WORD("gfortran"), TOOL_DRIVER, true },
+	{ WORD("nvcc"), TOOL_DRIVER, false },
+	{ WORD("cc1"), TOOL_COMPILER, false },
+	{ WORD("cc1plus"), TOOL_COMPILER, false },
+	{ WORD("cc1obj"), TOOL_COMPILER, false },
+	{ WORD("cc1objplus"), TOOL_COMPILER, false },
+	{ WORD("f951"), TOOL_COMPILER, false },
+	{ WORD("as"), TOOL_ASSEMBLER, true },
+	{ WORD("nasm"), TOOL_ASSEMBLER, false },
+	{ WORD("yasm"), TOOL_ASSEMBLER, false },
+	{ WORD("ld"), TOOL_LINKER, true },
+	{ WORD("ld.bfd"), TOOL_LINKER, true },
+	{ WORD("ld.gold"), TOOL_LINKER, true },
+	{ WORD("ld.lld"), TOOL_LINKER, true },
+	{ WORD("ld.mold"), TOOL_LINKER, true },
+	{ WORD("lld"), TOOL_LINKER, true },
+	{ WORD("mold"), TOOL_LINKER, false },
+	{ WORD("gold"), TOOL_LINKER, true },
+	{ WORD("collect2"), TOOL_LINKER, false },
+	{ WORD("ar"), TOOL_ARCHIVER, true },
+	{ WORD("ranlib"), TOOL_ARCHIVER, true },
+	{ WORD("rustc"), TOOL_RUSTC, false },
+	{ WORD("clippy-driver"), TOOL_RUSTC, false },
+	{ WORD("compile"), TOOL_GO_COMPILE, false },
+	{ WORD("asm"), TOOL_GO_COMPILE, false },
+	{ WORD("link"), TOOL_GO_LINK, false },
+	{ WORD("javac"), TOOL_JAVAC, false },
+	{ WORD("ccache"), TOOL_WRAPPER, false },
+	{ WORD("sccache"), TOOL_WRAPPER, false },
+	{ WORD("distcc"), TOOL_WRAPPER, false },
+	{ WORD("icecc"), TOOL_WRAPPER, false },
+	{ WORD("libtool"), TOOL_WRAPPER, false },
 };
 
 /* Options whose value is the next word, and could be taken for a source or for "-oFILE". */
 static const struct bytes options_with_value[] = {
-	WORD("-MF"),	     WORD("-MT"),	     WORD("-MQ"),
-	WORD("-I"),	     WORD("-D"),	     WORD("-U"),
-	WORD("-L"),	     WORD("-include"),	     WORD("-imacros"),
-	WORD("-isystem"),    WORD("-iquote"),	     WORD("-dumpbase"),
-	WORD("-dumpdir"),    WORD("-dumpbase-ext"),  WORD("-auxbase"),
-	WORD("-auxbase-strip"), WORD("-main-file-name"), WORD("-dependency-file"),
-	WORD("-Xlinker"),    WORD("-Xassembler"),    WORD("-Xclang"),
-	WORD("-Xpreprocessor"), WORD("-mllvm"),	     WORD("-include-pch"),
-	WORD("-T"),	     WORD("--param"),	     WORD("-plugin"),
-	WORD("-soname"),     WORD("-rpath"),	     WORD("-target"),
+	WORD("-MF"),
+	WORD("-MT"),
+	WORD("-MQ"),
+	WORD("-I"),
+	WORD("-D"),
+	WORD("-U"),
+	WORD("-L"),
+	WORD("-include"),
+	WORD("-imacros"),
+	WORD("-isystem"),
+	WORD("-iquote"),
+	WORD("-dumpbase"),
+	WORD("-dumpdir"),
+	WORD("-dumpbase-ext"),
+	WORD("-auxbase"),
+	WORD("-auxbase-strip"),
+	WORD("-main-file-name"),
+	WORD("-dependency-file"),
+	WORD("-Xlinker"),
+	WORD("-Xassembler"),
+	WORD("-Xclang"),
+	WORD("-Xpreprocessor"),
+	WORD("-mllvm"),
+	WORD("-include-pch"),
+	WORD("-T"),
+	WORD("--param"),
+	WORD("-plugin"),
+	WORD("-soname"),
+	WORD("-rpath"),
+	WORD("-target"),
 };
 
 static bool is_among(struct bytes word, const struct bytes *words, size_t count)
@@ -131,10 +172,10 @@ static bool is_option(struct bytes word)
 static bool is_source(struct bytes word)
 {
 	static const struct bytes extensions[] = {
-		WORD("c"),   WORD("cc"),  WORD("cpp"), WORD("cxx"), WORD("c++"),  WORD("cp"),
-		WORD("C"),   WORD("CPP"), WORD("i"),   WORD("ii"),  WORD("s"),	  WORD("S"),
-		WORD("sx"),  WORD("asm"), WORD("m"),   WORD("mm"),  WORD("cu"),	  WORD("cppm"),
-		WORD("h"),   WORD("hh"),  WORD("hpp"), WORD("hxx"), WORD("f"),	  WORD("F"),
+		WORD("c"),   WORD("cc"),  WORD("cpp"), WORD("cxx"), WORD("c++"), WORD("cp"),
+		WORD("C"),   WORD("CPP"), WORD("i"),   WORD("ii"),  WORD("s"),	 WORD("S"),
+		WORD("sx"),  WORD("asm"), WORD("m"),   WORD("mm"),  WORD("cu"),	 WORD("cppm"),
+		WORD("h"),   WORD("hh"),  WORD("hpp"), WORD("hxx"), WORD("f"),	 WORD("F"),
 		WORD("f90"), WORD("F90"), WORD("f95"), WORD("f03"), WORD("f08"),
 	};
 	const char *dot = word.length ? memrchr(word.data, '.', word.length) : NULL;
@@ -323,7 +364,8 @@ static struct target parse_javac(struct bytes rest)
 static enum tool unwrap(struct bytes *rest)
 {
 	for (struct bytes word; next_word(rest, &word);) {
-		const enum tool tool = is_option(word) ? TOOL_NONE : find_tool(bytes_base_name(word));
+		const enum tool tool =
+			is_option(word) ? TOOL_NONE : find_tool(bytes_base_name(word));
 
 		/* libtool's "--mode link" is no call of Go's linker. */
 		if (tool != TOOL_NONE && tool != TOOL_GO_COMPILE && tool != TOOL_GO_LINK &&

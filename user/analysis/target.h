@@ -43,8 +43,8 @@ struct step {
 
 struct steps {
 	const struct model *model;
-	VECTOR(struct step) all; /* in order of birth */
-	uint32_t *of_process;	 /* by process index; read it through step_of() */
+	VECTOR(struct step) all;       /* in order of birth */
+	uint32_t *of_process;	       /* by process index; read it through step_of() */
 	struct bytes source_directory; /* holds most of the sources; may be empty */
 	struct bytes command_directory;
 	struct text_pool targets;
@@ -61,6 +61,20 @@ static inline const struct step *step_of(const struct steps *steps, const struct
 
 	return at < steps->all.count ? &steps->all.items[at] : NULL;
 }
+
+/* The resolved target of the process's step. Data is NULL if it has none. */
+static inline struct bytes target_of(const struct steps *steps, const struct process *process)
+{
+	const struct step *step = step_of(steps, process);
+
+	return text_bytes(step ? step->target : NULL);
+}
+
+/* Whether it is, or was started by, a compiler that was only tried. */
+bool is_probe(const struct steps *steps, const struct process *process);
+
+/* make, ninja and their like, which run jobs side by side and go on for a while after a failure. */
+bool is_build_tool(const struct process *process);
 
 /* The target for people: relative to the build's directories. Data is NULL for a NULL step. */
 struct bytes step_label(const struct steps *steps, const struct step *step);

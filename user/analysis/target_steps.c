@@ -114,3 +114,19 @@ struct bytes step_label(const struct steps *steps, const struct step *step)
 			return path_relative(path, bases[at]);
 	return path;
 }
+
+bool is_probe(const struct steps *steps, const struct process *process)
+{
+	return steps->of_process[process->index] == INSIDE_PROBE;
+}
+
+bool is_build_tool(const struct process *process)
+{
+	static const char *const names[] = { "make", "gmake", "ninja", "samu",	  "cargo",
+					     "go",   "scons", "xargs", "parallel" };
+
+	for (size_t at = 0; at < ARRAY_SIZE(names); at++)
+		if (bytes_is(process_name(process), names[at]))
+			return true;
+	return false;
+}

@@ -1,20 +1,28 @@
 #include "cli/report.h"
 
+#include "analysis/activity.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "render/report.h"
 
 struct report_options {
 	int32_t format;
+	bool is_full;
 	struct input_options input;
 };
 
+const char *const report_formats[] = { "table", "json", "csv", "markdown", NULL };
+
 struct model_options report_model_options(void)
 {
-	return (struct model_options){ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES };
+	static struct activity activity;
+
+	memset(&activity, 0, sizeof(activity));
+	return (struct model_options){ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
+				       .observer = activity_observer(&activity) };
 }
 
-int print_report(const struct model *model, enum format format, FILE *file)
+static int print_as(const struct model *model, enum format format, bool is_full, FILE *file)
 {
 	CLEANUP(report_done) struct report report = { 0 };
 	const struct output output = output_for(file);
@@ -24,8 +32,17 @@ int print_report(const struct model *model, enum format format, FILE *file)
 		return result;
 	if (format == FORMAT_JSON)
 		return render_report_json(file, &report);
-	return format == FORMAT_CSV ? render_report_csv(&output, &report) :
-				      render_report_text(&output, &report);
+	if (format == FORMAT_CSV)
+		return render_report_csv(&output, &report);
+	if (format == FORMAT_MARKDOWN)
+		return render_report_markdown(&output, &report);
+	return is_full ? render_report_full(&output, &report) :
+			 render_report_text(&output, &report);
+}
+
+int print_report(const struct model *model, enum format format, FILE *file)
+{
+	return print_as(model, format, false, file);
 }
 
 static int report_main(int argc, char **argv)
@@ -42,14 +59,16 @@ static int report_main(int argc, char **argv)
 		return status;
 	const int result =
 		input_load(operands.items[0], &options.input, report_model_options(), &model, &failure) ?:
-			print_report(model, (enum format)options.format, stdout);
+			print_as(model, (enum format)options.format, options.is_full, stdout);
 
 	return finish_command(result, &failure);
 }
 
 static const struct option_spec specs[] = {
 	{ "format", 0, OPTION_CHOICE, offsetof(struct report_options, format), "FORMAT",
-	  .help = "how to print it", .choices = row_formats },
+	  .help = "how to print it", .choices = report_formats },
+	{ "full", 0, OPTION_FLAG, offsetof(struct report_options, is_full),
+	  .help = "every finding and program and the whole critical path, however long" },
 	{ 0 },
 };
 
@@ -59,8 +78,10 @@ const struct command report_command = {
 	.operands = "FILE",
 	.description =
 		"Prints the report that 'ptally run' ends with: wall time, CPU, parallelism, "
-		"queue wait, I/O, memory, the costliest programs, and what failed or still runs.",
+		"queue wait, I/O, memory, what failed or still runs, the inferred critical path, "
+		"findings ranked by the time at stake, and the costliest programs.",
 	.examples = (const char *const[]){ "ptally report build.ptally",
+					   "ptally report --full build.ptally",
 					   "ptally report --since 1s --format json build.ptally",
 					   NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct report_options, input) } },

@@ -4,7 +4,10 @@
 #include "model/model.h"
 #include "render/output.h"
 
-/* The model that a report needs. */
+/* Choices for --format, by enum format, where the result suits a CI job's summary too. */
+extern const char *const report_formats[];
+
+/* The model that a report needs. One such model can exist at a time. */
 struct model_options report_model_options(void);
 
 /* Returns 0 or -ENOMEM. */

@@ -59,6 +59,54 @@ void describe_command(struct buffer *out, const struct image *image, bool is_bri
 		buffer_add_string(out, " ...");
 }
 
+static bool is_continuation(char byte)
+{
+	return ((uint8_t)byte & 0xc0) == 0x80;
+}
+
+void describe_step(struct buffer *out, const struct steps *steps, const struct process *process,
+		   size_t limit_bytes)
+{
+	struct bytes label = step_label(steps, step_of(steps, process));
+	size_t end = saturating_add(out->length, limit_bytes);
+
+	if (!label.length) {
+		describe_command(out, process->image, true);
+		if (out->length <= end)
+			return;
+		while (end && is_continuation(out->data[end]))
+			end--;
+		out->length = end;
+		buffer_add_string(out, "...");
+		return;
+	}
+	/* A path's end says most. */
+	buffer_add_bytes(out, process_name(process));
+	buffer_add_string(out, label.length > limit_bytes ? " ..." : " ");
+	while (label.length > limit_bytes || (label.length && is_continuation(*label.data)))
+		label = (struct bytes){ label.data + 1, label.length - 1 };
+	buffer_add_bytes(out, label);
+}
+
+void describe_command_and_target(struct buffer *out, const struct steps *steps,
+				 const struct process *process)
+{
+	const struct bytes label = step_label(steps, step_of(steps, process));
+	const size_t name_end = out->length + process_name(process).length;
+
+	describe_command(out, process->image, true);
+	if (!label.length || !buffer_reserve(out, label.length + 3) || out->failed)
+		return;
+	char *gap = out->data + name_end;
+
+	memmove(gap + label.length + 3, gap, out->length - name_end);
+	gap[0] = ' ';
+	gap[1] = '[';
+	memcpy(gap + 2, label.data, label.length);
+	gap[label.length + 2] = ']';
+	out->length += label.length + 3;
+}
+
 struct label describe_status(const struct process *process)
 {
 	const int32_t signal_number = process_signal(process);

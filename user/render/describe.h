@@ -1,6 +1,7 @@
 /* Words for processes and for loss, shared by the outputs for people. */
 #pragma once
 
+#include "analysis/target.h"
 #include "base/buffer.h"
 #include "model/model.h"
 
@@ -9,6 +10,14 @@
  * arbitrary. With `is_brief`, the program's name stands for the first, unless that is a script's.
  */
 void describe_command(struct buffer *out, const struct image *image, bool is_brief);
+
+/* The program and its step's target or, outside a step, the command; cut to about that length. */
+void describe_step(struct buffer *out, const struct steps *steps, const struct process *process,
+		   size_t limit_bytes);
+
+/* The brief command, with "[TARGET]" after the program if the process belongs to a step. */
+void describe_command_and_target(struct buffer *out, const struct steps *steps,
+				 const struct process *process);
 
 /* "exit 1", "SIGSEGV", "OOM-killed", "running", "left scope". */
 struct label describe_status(const struct process *process);

@@ -91,9 +91,10 @@ static void add_thread_rows(struct table *table, const struct model *model,
 	}
 }
 
-static void add_row(struct table *table, const struct model *model, const struct process *process,
+static void add_row(struct table *table, const struct steps *steps, const struct process *process,
 		    const struct shown_metrics *shown)
 {
+	const struct model *model = steps->model;
 	CLEANUP(buffer_done) struct buffer command = { 0 };
 
 	add_pid(table, process->id.pid);
@@ -105,11 +106,12 @@ static void add_row(struct table *table, const struct model *model, const struct
 	table_string(table, describe_user(model, process->uid).text);
 	table_text(table, bytes_of(describe_status(process).text),
 		   process_failed(process) ? STYLE_BAD : STYLE_PLAIN);
-	describe_command(&command, process->image, true);
+	describe_command_and_target(&command, steps, process);
 	table_text(table, buffer_bytes(&command), STYLE_PLAIN);
 }
 
-static int render_table(const struct output *output, const struct listing *listing)
+static int render_table(const struct output *output, const struct listing *listing,
+			const struct steps *steps)
 {
 	const struct shown_metrics shown = choose_metrics(listing);
 	struct column columns[TABLE_COLUMN_LIMIT] = {
@@ -131,26 +133,33 @@ static int render_table(const struct output *output, const struct listing *listi
 	if (!table)
 		return -ENOMEM;
 	for (size_t at = 0; at < listing->count; at++) {
-		add_row(table, listing->model, listing->rows[at], &shown);
+		add_row(table, steps, listing->rows[at], &shown);
 		if (listing->parts & ROW_THREADS)
 			add_thread_rows(table, listing->model, listing->rows[at], &shown);
 	}
 	return table_finish(table);
 }
 
-static int render_csv(const struct output *output, const struct listing *listing)
+static int render_csv(const struct output *output, const struct listing *listing,
+		      const struct steps *steps)
 {
 	struct column columns[TABLE_COLUMN_LIMIT];
-	struct table *table = table_new(output, FORMAT_CSV, columns, csv_row_columns(columns));
+	size_t count = csv_row_columns(columns);
+
+	columns[count++] = (struct column){ .key = "target" };
+	struct table *table = table_new(output, FORMAT_CSV, columns, count);
 
 	if (!table)
 		return -ENOMEM;
-	for (size_t at = 0; at < listing->count; at++)
+	for (size_t at = 0; at < listing->count; at++) {
 		csv_row(table, listing->model, listing->rows[at]);
+		table_text(table, target_of(steps, listing->rows[at]), STYLE_PLAIN);
+	}
 	return table_finish(table);
 }
 
-static int render_json(const struct output *output, const struct listing *listing)
+static int render_json(const struct output *output, const struct listing *listing,
+		       const struct steps *steps)
 {
 	struct json json;
 
@@ -160,6 +169,7 @@ static int render_json(const struct output *output, const struct listing *listin
 		json_begin_object(&json, NULL);
 		json_row_members(&json, listing->model, listing->rows[at],
 				 listing->parts | ROW_OUTCOME);
+		json_bytes(&json, "target", target_of(steps, listing->rows[at]));
 		json_end_object(&json);
 	}
 	json_end_array(&json);
@@ -169,7 +179,12 @@ static int render_json(const struct output *output, const struct listing *listin
 
 int render_list(const struct output *output, enum format format, const struct listing *listing)
 {
+	CLEANUP(steps_done) struct steps steps = { 0 };
+
+	if (steps_build(listing->model, &steps) < 0)
+		return -ENOMEM;
 	if (format == FORMAT_JSON)
-		return render_json(output, listing);
-	return format == FORMAT_CSV ? render_csv(output, listing) : render_table(output, listing);
+		return render_json(output, listing, &steps);
+	return format == FORMAT_CSV ? render_csv(output, listing, &steps) :
+				      render_table(output, listing, &steps);
 }

@@ -1,19 +1,31 @@
-/* The report for people. It fits one screen, however large the recording. */
+/* The report for people: on one screen however large the recording, in full, or as Markdown. */
 #include "base/printable.h"
 #include "render/describe.h"
+#include "render/escape.h"
 #include "render/report.h"
 #include "render/table.h"
 
 enum {
+	SCREEN_LINES = 24,
 	PROGRAM_LINES = 6,
+	FEWEST_PROGRAM_LINES = 3,
+	TABLE_TOP_LINES = 2, /* a blank one and the heading */
+	FINDING_LINES = 2,
 	EXAMPLE_LINES = 2,
-	LABEL_COLUMNS = 13,
+	LONG_TABLE_LINES = 10,
+	BRIEF_LINKS = 3,
+	BRIEF_STEP_BYTES = 40,
+	STAKE_COLUMNS = 10,
+	LABEL_COLUMNS = 14,
 	WIDEST_COLUMNS = 100
 };
 
 struct page {
 	struct output output;
 	const struct report *report;
+	enum format format;
+	size_t examples; /* lines for each list of processes */
+	size_t lines;	 /* printed so far */
 	struct buffer line;
 };
 
@@ -23,17 +35,37 @@ static struct label total_of(const struct report *report, enum metric metric)
 }
 
 /* Prints the line that has been gathered, behind a label. */
-static void print_fact(struct page *page, const char *label, enum style style)
+static void print_labelled(struct page *page, const char *label, size_t columns, enum style style,
+			   enum style text_style)
 {
 	struct output rest = page->output;
 
-	rest.columns -= LABEL_COLUMNS;
-	(void)fprintf(
-		rest.file, "%*s",
-		(int)(LABEL_COLUMNS - output_fitted(&rest, bytes_of(label), LABEL_COLUMNS, style)),
-		"");
-	output_line(&rest, buffer_bytes(&page->line), STYLE_PLAIN);
+	rest.columns -= columns;
+	(void)fprintf(rest.file, "%*s",
+		      (int)(columns - output_fitted(&rest, bytes_of(label), columns, style)), "");
+	output_line(&rest, buffer_bytes(&page->line), text_style);
 	page->line.length = 0;
+	page->lines++;
+}
+
+static void print_markdown(struct page *page, const char *before, const char *after)
+{
+	CLEANUP(buffer_done) struct buffer escaped = { 0 };
+
+	escape_markdown(&escaped, buffer_bytes(&page->line));
+	(void)fprintf(page->output.file, "%s%s%s", before, buffer_string(&escaped), after);
+	page->line.failed |= escaped.failed;
+	page->line.length = 0;
+}
+
+static void print_fact(struct page *page, const char *label, enum style style)
+{
+	if (page->format != FORMAT_MARKDOWN) {
+		print_labelled(page, label, LABEL_COLUMNS, style, STYLE_PLAIN);
+		return;
+	}
+	(void)fprintf(page->output.file, "| %s ", label);
+	print_markdown(page, "| ", page->lines++ ? " |\n" : " |\n| --- | --- |\n");
 }
 
 static void print_title(struct page *page)
@@ -105,61 +137,10 @@ static void print_resources(struct page *page)
 	print_fact(page, "processes", STYLE_BOLD);
 }
 
-static void add_program(struct table *table, const struct report *report, struct bytes name,
-			const struct program_cost *program)
-{
-	table_text(table, name, STYLE_PLAIN);
-	table_number(table, program->processes, UNIT_COUNT);
-	table_figure(table, sum_figure(&program->cpu), UNIT_NS);
-	table_share(table, program->cpu.total.value, report->totals[METRIC_CPU].total.value);
-	table_figure(table, sum_figure(&program->runqueue), UNIT_NS);
-	table_figure(table, program->peak_rss, UNIT_BYTES);
-}
-
-static int print_programs(struct page *page)
-{
-	static const struct column columns[] = {
-		{ .heading = "PROGRAM", .is_elastic = true },
-		{ .heading = "COUNT", .is_number = true, .drop_order = 1 },
-		{ .heading = "CPU", .is_number = true },
-		{ .heading = "SHARE", .is_number = true, .drop_order = 2 },
-		{ .heading = "QUEUE", .is_number = true, .drop_order = 4 },
-		{ .heading = "PEAK RSS", .is_number = true, .drop_order = 3 },
-	};
-	const struct report *report = page->report;
-	const size_t count = report->programs.count;
-	const size_t named = count > PROGRAM_LINES ? PROGRAM_LINES - 1 : count;
-	struct table *table = table_new(&page->output, FORMAT_TABLE, columns, ARRAY_SIZE(columns));
-	struct program_cost others = { 0 };
-	char label[64];
-
-	if (!table)
-		return -ENOMEM;
-	for (size_t at = 0; at < count; at++) {
-		const struct program_cost *program = &report->programs.items[at];
-
-		if (at < named) {
-			add_program(table, report,
-				    program->name ? text_bytes(program->name) : image_name(NULL),
-				    program);
-			continue;
-		}
-		others.processes += program->processes;
-		sum_merge(&others.cpu, &program->cpu);
-		sum_merge(&others.runqueue, &program->runqueue);
-		if (program->peak_rss.value > others.peak_rss.value)
-			others.peak_rss = program->peak_rss;
-	}
-	(void)snprintf(label, sizeof(label), "(%zu others)", count - named);
-	if (named < count)
-		add_program(table, report, bytes_of(label), &others);
-	return table_finish(table);
-}
-
 static void add_example(struct page *page, const struct process *process, const char *status)
 {
 	buffer_printf(&page->line, "%s, pid %u: ", status, process->id.pid);
-	describe_command(&page->line, process->image, true);
+	describe_step(&page->line, &page->report->steps, process, WIDEST_COLUMNS);
 }
 
 /* A failure that a parent only passed on says less than the child's, and the last says most. */
@@ -176,16 +157,20 @@ static int print_failures(struct page *page)
 		return -ENOMEM;
 	if (!count)
 		return 0;
-	buffer_printf(&page->line, "%s process%s%s", format_count(count).text,
-		      count == 1 ? "" : "es",
-		      count > EXAMPLE_LINES && report->failed.count ? "; the latest:" : "");
-	print_fact(page, "failed", STYLE_BAD);
-	for (size_t at = report->failed.count; at-- > 0 && shown < EXAMPLE_LINES;) {
+	const bool is_harmless = report->root && process_exit_code(report->root) == 0;
+
+	buffer_printf(&page->line, "%s process%s%s%s", format_count(count).text,
+		      count == 1 ? "" : "es", is_harmless ? ", though the command succeeded" : "",
+		      page->examples && count > page->examples && report->failed.count ?
+			      "; the latest:" :
+			      "");
+	print_fact(page, "failed", is_harmless ? STYLE_BOLD : STYLE_BAD);
+	for (size_t at = report->failed.count; at-- > 0 && shown < page->examples;) {
 		const struct process *process = report->failed.items[at];
 
 		if (process->parent)
 			has_failed_child[process->parent->index] = true;
-		if (has_failed_child[process->index] && count > EXAMPLE_LINES)
+		if (has_failed_child[process->index] && count > page->examples)
 			continue;
 		add_example(page, process, describe_status(process).text);
 		print_fact(page, "", STYLE_PLAIN);
@@ -205,7 +190,7 @@ static void print_survivors(struct page *page)
 	if (report->root && report->root->outcome.end_ns)
 		buffer_add_string(&page->line, " (see --wait-orphans)");
 	print_fact(page, "unfinished", STYLE_WARNING);
-	for (size_t at = 0; report->root && at < MIN(count, (size_t)EXAMPLE_LINES); at++) {
+	for (size_t at = 0; report->root && at < MIN(count, page->examples); at++) {
 		const struct process *process = report->still_running.items[at];
 
 		add_example(page, process,
@@ -215,21 +200,242 @@ static void print_survivors(struct page *page)
 	}
 }
 
+/* A target says enough without its program, and room is short. */
+static void add_links(struct page *page, const struct path_link *links, size_t count,
+		      const char *separator)
+{
+	const struct steps *steps = &page->report->steps;
+
+	for (size_t at = 0; at < count; at++) {
+		const struct bytes label = step_label(steps, step_of(steps, links[at].process));
+
+		buffer_add_string(&page->line, at ? separator : "");
+		if (label.length)
+			buffer_add_bytes(&page->line, label.length > BRIEF_STEP_BYTES ?
+							      bytes_base_name(label) :
+							      label);
+		else
+			describe_step(&page->line, steps, links[at].process, BRIEF_STEP_BYTES / 2);
+		buffer_printf(&page->line, " (%s)", format_duration(path_link_ns(&links[at])).text);
+	}
+}
+
+typedef size_t link_chooser(const struct report *report, struct path_link *links, size_t limit);
+
+/* As many as fit on the line, the longest first to be kept. */
+static void add_fitting_links(struct page *page, link_chooser *choose, const char *separator)
+{
+	struct path_link links[BRIEF_LINKS];
+
+	for (size_t limit = BRIEF_LINKS; limit; limit--) {
+		page->line.length = 0;
+		add_links(page, links, choose(page->report, links, limit), separator);
+		if (page->line.length + LABEL_COLUMNS <= page->output.columns)
+			return;
+	}
+}
+
+static void print_steps(struct page *page)
+{
+	const struct report *report = page->report;
+	const struct critical_path *path = &report->critical_path;
+
+	if (report->steps.all.count > 1) {
+		add_fitting_links(page, choose_longest_steps, ", ");
+		print_fact(page, "longest", STYLE_BOLD);
+	}
+	if (!path->links.count || report->processes < 2)
+		return;
+	buffer_printf(&page->line, "inferred: %s step%s, %s of the wall time%s",
+		      format_count(path->links.count).text, path->links.count == 1 ? "" : "s",
+		      format_share(path->length_ns, report->wall_ns).text,
+		      path->links.count > 1 ? "; mainly:" : ":");
+	print_fact(page, "critical path", STYLE_BOLD);
+	add_fitting_links(page, choose_path_links, " > ");
+	print_fact(page, "", STYLE_PLAIN);
+}
+
+static struct label stake_of(const struct finding *finding)
+{
+	const struct figure stake = { .value = finding->stake_ns, .is_estimate = true };
+
+	return finding->stake_ns ? format_figure(stake, UNIT_NS) : (struct label){ "-" };
+}
+
+static void add_advice(struct page *page, const struct finding *finding)
+{
+	describe_finding(&page->line, page->report, finding);
+	buffer_add_char(&page->line, ' ');
+	describe_remedy(&page->line, page->report, finding);
+	if (page->line.length && page->line.data[page->line.length - 1] == ' ')
+		page->line.length--;
+}
+
+static void print_finding(struct page *page, const struct finding *finding, bool is_full)
+{
+	add_advice(page, finding);
+	print_labelled(page, stake_of(finding).text, STAKE_COLUMNS,
+		       finding->kind <= FINDING_FAILED ? STYLE_BAD : STYLE_WARNING, STYLE_BOLD);
+	for (size_t at = 0; at < finding->evidence_count; at++) {
+		const size_t kept = page->line.length;
+
+		buffer_add_string(&page->line, kept ? ", " : "");
+		describe_evidence(&page->line, page->report, finding, at);
+		if (kept && page->line.length + STAKE_COLUMNS > page->output.columns) {
+			page->line.length = kept;
+			break;
+		}
+		if (is_full)
+			print_labelled(page, "", STAKE_COLUMNS, STYLE_PLAIN, STYLE_PLAIN);
+	}
+	if (page->line.length)
+		print_labelled(page, "", STAKE_COLUMNS, STYLE_PLAIN, STYLE_PLAIN);
+}
+
+static void print_findings(struct page *page, size_t limit)
+{
+	const struct findings *findings = &page->report->findings;
+
+	if (!findings->count)
+		return;
+	(void)fputc('\n', page->output.file);
+	page->lines++;
+	buffer_add_string(&page->line, "FINDING");
+	if (findings->count > limit)
+		buffer_printf(&page->line, " (%zu more in 'ptally report --full')",
+			      findings->count - limit);
+	print_labelled(page, "AT STAKE", STAKE_COLUMNS, STYLE_BOLD, STYLE_BOLD);
+	for (size_t at = 0; at < MIN(findings->count, limit); at++)
+		print_finding(page, &findings->items[at], limit == SIZE_MAX);
+}
+
+static void page_done(struct page *page)
+{
+	buffer_done(&page->line);
+}
+
+static int print_facts(struct page *page)
+{
+	print_title(page);
+	print_times(page);
+	print_resources(page);
+	const int result = print_failures(page);
+
+	print_survivors(page);
+	return result;
+}
+
 int render_report_text(const struct output *output, const struct report *report)
 {
-	struct page page = { .output = *output, .report = report };
+	const size_t findings = report->findings.count;
+	CLEANUP(page_done)
+	struct page page = {
+		.output = *output,
+		.report = report,
+		.examples = saturating_sub(EXAMPLE_LINES, findings / 2 + (findings > 0)),
+	};
 
 	page.output.columns = MIN(output->columns, (size_t)WIDEST_COLUMNS);
-	print_title(&page);
-	print_times(&page);
-	print_resources(&page);
-	int result = print_failures(&page);
+	if (print_facts(&page) < 0)
+		return -ENOMEM;
+	print_steps(&page);
+	print_findings(&page, (SCREEN_LINES - page.lines - TABLE_TOP_LINES - TABLE_TOP_LINES -
+			       FEWEST_PROGRAM_LINES) /
+				      FINDING_LINES);
+	if (page.line.failed)
+		return -ENOMEM;
+	if (!report->programs.count)
+		return 0;
+	(void)fputc('\n', output->file);
+	return render_programs(
+		&page.output, FORMAT_TABLE, report,
+		MIN(SCREEN_LINES - page.lines - TABLE_TOP_LINES, (size_t)PROGRAM_LINES));
+}
 
-	print_survivors(&page);
-	if (result == 0 && report->programs.count) {
-		(void)fputc('\n', output->file);
-		result = print_programs(&page);
+static void print_heading(struct page *page, const char *heading)
+{
+	if (page->format == FORMAT_MARKDOWN) {
+		(void)fprintf(page->output.file, "\n### %s\n\n", heading);
+		return;
 	}
-	buffer_done(&page.line);
-	return result;
+	(void)fputc('\n', page->output.file);
+	output_line(&page->output, bytes_of(heading), STYLE_BOLD);
+}
+
+/* Markdown keeps to the longest links, since CI services cut a long summary. */
+static int print_tables(struct page *page)
+{
+	const struct report *report = page->report;
+	const struct critical_path *path = &report->critical_path;
+	const bool is_cut = page->format == FORMAT_MARKDOWN && path->links.count > LONG_TABLE_LINES;
+	struct path_link links[LONG_TABLE_LINES];
+	int result = page->line.failed ? -ENOMEM : 0;
+
+	if (result == 0 && report->programs.count) {
+		print_heading(page, "Programs");
+		result = render_programs(&page->output, page->format, report,
+					 page->format == FORMAT_MARKDOWN ? LONG_TABLE_LINES :
+									   SIZE_MAX);
+	}
+	if (result == 0 && report->steps.all.count) {
+		print_heading(page, "Longest steps");
+		result = render_links(&page->output, page->format, report, links,
+				      choose_longest_steps(report, links, LONG_TABLE_LINES));
+	}
+	if (result < 0 || !path->links.count)
+		return result;
+	buffer_add_string(&page->line, "Critical path (inferred)");
+	if (is_cut)
+		buffer_printf(&page->line, ": the longest of %s steps",
+			      format_count(path->links.count).text);
+	print_heading(page, buffer_string(&page->line));
+	return render_links(&page->output, page->format, report, is_cut ? links : path->links.items,
+			    is_cut ? choose_path_links(report, links, LONG_TABLE_LINES) :
+				     path->links.count);
+}
+
+int render_report_full(const struct output *output, const struct report *report)
+{
+	CLEANUP(page_done)
+	struct page page = { .output = *output, .report = report, .examples = LONG_TABLE_LINES };
+
+	if (print_facts(&page) < 0)
+		return -ENOMEM;
+	print_findings(&page, SIZE_MAX);
+	return print_tables(&page);
+}
+
+int render_report_markdown(const struct output *output, const struct report *report)
+{
+	CLEANUP(page_done)
+	struct page page = { .output = *output, .report = report, .format = FORMAT_MARKDOWN };
+
+	(void)fputs("## ptally report\n\n", output->file);
+	if (print_facts(&page) < 0)
+		return -ENOMEM;
+	describe_loss(&page.line, report->model);
+	for (size_t at = 0; at < page.line.length; at++)
+		if (page.line.data[at] == '\n')
+			page.line.data[at] = at + 1 < page.line.length ? ' ' : '.';
+	if (page.line.length)
+		print_fact(&page, "loss", STYLE_WARNING);
+	print_heading(&page, "Findings");
+	if (!report->findings.count)
+		(void)fputs("None.\n", output->file);
+	for (size_t at = 0; at < report->findings.count; at++) {
+		const struct finding *finding = &report->findings.items[at];
+
+		(void)fputs("- ", output->file);
+		if (finding->stake_ns)
+			(void)fprintf(output->file, "**About %s at stake.** ",
+				      format_duration(finding->stake_ns).text);
+		add_advice(&page, finding);
+		print_markdown(&page, "", "\n");
+		for (size_t piece = 0; piece < finding->evidence_count; piece++) {
+			/* Behind a tag, a name cannot begin a list or a heading of its own. */
+			describe_evidence(&page.line, report, finding, piece);
+			print_markdown(&page, "  - <code>", "</code>\n");
+		}
+	}
+	return print_tables(&page);
 }

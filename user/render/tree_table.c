@@ -24,6 +24,7 @@ struct layout {
 	const struct shown *shown;
 	size_t shown_count;
 	struct folding folding;
+	struct steps steps;
 	struct sum *sums; /* a row of `shown_count` for each fold */
 };
 
@@ -49,6 +50,7 @@ static const struct shown snapshot_columns[] = {
 static void layout_done(struct layout *layout)
 {
 	folding_done(&layout->folding);
+	steps_done(&layout->steps);
 	free(layout->sums);
 }
 
@@ -147,6 +149,33 @@ static void add_branches(const struct layout *layout, uint32_t index, struct buf
 							 output_glyph(layout->output, "├─", "|-"));
 }
 
+/* For a line of several processes, where they do the work themselves and not through children. */
+static void add_costliest_target(const struct layout *layout, const struct fold *fold,
+				 struct buffer *line)
+{
+	const struct step *costliest = NULL;
+	uint64_t most = 0;
+
+	for (uint32_t at = 0; !fold->child_count && at < fold->member_count; at++) {
+		const struct process *process = member_of(layout, fold, at);
+		const struct step *step = step_of(&layout->steps, process);
+		const uint64_t own =
+			step && tree_has_member(layout->view, process) ?
+				tree_own(layout->view, process, layout->shown[0].series).value :
+				0;
+
+		if (own > most) {
+			most = own;
+			costliest = step;
+		}
+	}
+	if (!costliest)
+		return;
+	buffer_add_string(line, " [most: ");
+	buffer_add_bytes(line, step_label(&layout->steps, costliest));
+	buffer_add_char(line, ']');
+}
+
 static void add_line(const struct layout *layout, struct table *table, uint32_t index,
 		     uint64_t whole)
 {
@@ -174,7 +203,7 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 			buffer_add_string(&line, "(ended) ");
 		else if (!layout->view->snapshot && process_failed(first))
 			buffer_printf(&line, "(%s) ", describe_status(first).text);
-		describe_command(&line, first->image, true);
+		describe_command_and_target(&line, &layout->steps, first);
 		if (line.length > limit) {
 			line.length = limit;
 			buffer_add_string(&line, "...");
@@ -183,6 +212,7 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 		buffer_add_bytes(&line, process_name(first));
 		buffer_printf(&line, " %s%s", output_glyph(layout->output, "×", "x"),
 			      format_count(fold->member_count).text);
+		add_costliest_target(layout, fold, &line);
 	}
 	table_text(table, buffer_bytes(&line), STYLE_PLAIN);
 }
@@ -248,8 +278,10 @@ int render_tree_table(const struct output *output, const struct tree_view *view)
 				       ARRAY_SIZE(account_columns) - (has_states ? 0 : STATE_COUNT),
 	};
 	const struct sum total = tree_total(view, layout.shown[0].series);
-	struct table *table =
-		fold_tree(&layout) < 0 || sum_folds(&layout) < 0 ? NULL : begin_table(&layout);
+	struct table *table = steps_build(view->tree->model, &layout.steps) < 0 ||
+					      fold_tree(&layout) < 0 || sum_folds(&layout) < 0 ?
+				      NULL :
+				      begin_table(&layout);
 
 	if (!table)
 		return -ENOMEM;

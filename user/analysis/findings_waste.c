@@ -1,0 +1,132 @@
+/* CPU that need not have been spent: commands run again, and swarms of tiny processes. */
+#include "analysis/findings_internal.h"
+
+#define TINY_CPU_NS (5 * NS_PER_MS)
+#define SWARM_PROCESSES 200
+#define SWARM_PERCENT 10 /* of all CPU */
+
+/* The wall time that so much CPU took, at the build's average parallelism. */
+static uint64_t wall_share_ns(const struct report *report, uint64_t cpu_ns)
+{
+	return MIN(cpu_ns, scale(cpu_ns, report->wall_ns, report->totals[METRIC_CPU].total.value));
+}
+
+/* A filter's arguments do not say what it was given to work on. */
+static bool reads_a_pipe(const struct process *process)
+{
+	static const char *const filters[] = { "awk", "gawk", "mawk",  "sed",  "grep",	"sort",
+					       "cat", "cut",  "tr",    "tee",  "xargs", "gzip",
+					       "xz",  "zstd", "bzip2", "head", "tail",	"wc" };
+	struct bytes rest = text_bytes(process->image->args);
+	size_t words = 0;
+
+	for (size_t at = 0; at < ARRAY_SIZE(filters); at++)
+		if (bytes_is(process_name(process), filters[at]))
+			return true;
+	for (struct bytes word; bytes_split(&rest, '\0', &word); words++)
+		if (bytes_is(word, "-"))
+			return true;
+	return words < 2;
+}
+
+/* Texts are interned, so arguments that nothing else refers to were used once. */
+static bool may_be_repeat(const struct report *report, const struct process *process)
+{
+	const struct image *image = process->image;
+	const struct step *step = step_of(&report->steps, process);
+
+	return (process->flags & PROCESS_OWN_IMAGE) && image && image->args &&
+	       image->args->references > 1 && !(image->flags & IMAGE_ARGS_CUT) &&
+	       (!step || step->head == process) && !is_build_tool(process) &&
+	       !reads_a_pipe(process);
+}
+
+static uint64_t *subtree_cpu_ns(const struct model *model)
+{
+	uint64_t *cpu_ns = calloc(model->processes.count + 1, sizeof(*cpu_ns));
+
+	for (size_t at = model->processes.count; cpu_ns && at-- > 0;) {
+		const struct process *process = model->processes.items[at];
+		const struct process *parent = elder_parent(process);
+
+		cpu_ns[at] = saturating_add(cpu_ns[at], process->cost.value[COUNTER_CPU_NS]);
+		if (parent)
+			cpu_ns[parent->index] = saturating_add(cpu_ns[parent->index], cpu_ns[at]);
+	}
+	return cpu_ns;
+}
+
+int find_repeats(const struct report *report, struct findings *findings)
+{
+	const struct model *model = report->model;
+	CLEANUP(tallies_done) struct hash_set by_command = { 0 };
+	CLEANUP_FREE bool *is_counted = calloc(model->processes.count + 1, sizeof(*is_counted));
+	CLEANUP_FREE uint64_t *cpu_ns = NULL;
+	struct finding finding = { .kind = FINDING_REPEATED };
+
+	if (!is_counted)
+		return -ENOMEM;
+	for (size_t at = 0; at < model->processes.count; at++) {
+		const struct process *process = model->processes.items[at];
+		const struct process *parent = elder_parent(process);
+
+		is_counted[at] = parent && is_counted[parent->index];
+		if (is_counted[at] || !may_be_repeat(report, process))
+			continue;
+		struct tally *tally =
+			tally_get(&by_command, process->image->args, process->image->cwd, process);
+
+		cpu_ns = cpu_ns ?: subtree_cpu_ns(model);
+		if (!tally || !cpu_ns)
+			return -ENOMEM;
+		/* Those that run side by side are a pool of workers. */
+		if (tally->evidence.count &&
+		    process_is_alive_at(tally->evidence.process, process->id.start_ns) &&
+		    !step_of(&report->steps, process))
+			continue;
+		if (!tally->evidence.count++)
+			continue;
+		is_counted[at] = true;
+		tally->evidence.amount = saturating_add(tally->evidence.amount, cpu_ns[at]);
+		finding.amount = saturating_add(finding.amount, cpu_ns[at]);
+		finding.count++;
+	}
+	tallies_offer(&by_command, &finding);
+	finding.stake_ns = wall_share_ns(report, finding.amount);
+	findings_weigh(findings, report, &finding);
+	return 0;
+}
+
+int find_swarm(const struct report *report, struct findings *findings)
+{
+	CLEANUP(tallies_done) struct hash_set by_name = { 0 };
+	struct finding finding = { .kind = FINDING_SWARM };
+	struct tally *tally = NULL;
+
+	VECTOR_FOR_EACH(item, &report->model->processes)
+	{
+		const struct process *process = *item;
+		const uint64_t cpu_ns = process->cost.value[COUNTER_CPU_NS];
+
+		if (cpu_ns >= TINY_CPU_NS || !(process->flags & PROCESS_EXITED) ||
+		    step_of(&report->steps, process))
+			continue;
+		const struct text *name = process->image ? process->image->name : NULL;
+
+		if (!tally || tally->key != name)
+			tally = tally_get(&by_name, name, NULL, process);
+		if (!tally)
+			return -ENOMEM;
+		tally->evidence.count++;
+		tally->evidence.amount += cpu_ns;
+		finding.count++;
+		finding.amount += cpu_ns;
+	}
+	if (finding.count < SWARM_PROCESSES ||
+	    finding.amount < scale(report->totals[METRIC_CPU].total.value, SWARM_PERCENT, 100))
+		return 0;
+	tallies_offer(&by_name, &finding);
+	finding.stake_ns = wall_share_ns(report, finding.amount);
+	findings_weigh(findings, report, &finding);
+	return 0;
+}

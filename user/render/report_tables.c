@@ -1,0 +1,145 @@
+/* The tables of a report. */
+#include "render/describe.h"
+#include "render/report.h"
+#include "render/table.h"
+
+enum {
+	STEP_BYTES = 120
+};
+
+static void add_program(struct table *table, const struct report *report, struct bytes name,
+			const struct program_cost *program)
+{
+	table_text(table, name, STYLE_PLAIN);
+	table_number(table, program->processes, UNIT_COUNT);
+	table_figure(table, sum_figure(&program->cpu), UNIT_NS);
+	table_share(table, program->cpu.total.value, report->totals[METRIC_CPU].total.value);
+	table_figure(table, sum_figure(&program->runqueue), UNIT_NS);
+	table_figure(table, program->peak_rss, UNIT_BYTES);
+}
+
+int render_programs(const struct output *output, enum format format, const struct report *report,
+		    size_t rows)
+{
+	static const struct column columns[] = {
+		{ .heading = "PROGRAM", .is_elastic = true },
+		{ .heading = "COUNT", .is_number = true, .drop_order = 1 },
+		{ .heading = "CPU", .is_number = true },
+		{ .heading = "SHARE", .is_number = true, .drop_order = 2 },
+		{ .heading = "QUEUE", .is_number = true, .drop_order = 4 },
+		{ .heading = "PEAK RSS", .is_number = true, .drop_order = 3 },
+	};
+	const size_t count = report->programs.count;
+	const size_t named = count > rows ? rows - 1 : count;
+	struct table *table = table_new(output, format, columns, ARRAY_SIZE(columns));
+	struct program_cost others = { 0 };
+	char label[64];
+
+	if (!table)
+		return -ENOMEM;
+	for (size_t at = 0; at < count; at++) {
+		const struct program_cost *program = &report->programs.items[at];
+
+		if (at < named) {
+			add_program(table, report,
+				    program->name ? text_bytes(program->name) : image_name(NULL),
+				    program);
+			continue;
+		}
+		others.processes += program->processes;
+		sum_merge(&others.cpu, &program->cpu);
+		sum_merge(&others.runqueue, &program->runqueue);
+		if (program->peak_rss.value > others.peak_rss.value)
+			others.peak_rss = program->peak_rss;
+	}
+	(void)snprintf(label, sizeof(label), "(%zu others)", count - named);
+	if (named < count)
+		add_program(table, report, bytes_of(label), &others);
+	return table_finish(table);
+}
+
+static int longer_first(const void *left, const void *right)
+{
+	const struct path_link *a = left;
+	const struct path_link *b = right;
+
+	return COMPARE(path_link_ns(b), path_link_ns(a)) ?: COMPARE(a->start_ns, b->start_ns);
+}
+
+static int earlier_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct path_link *)left)->start_ns,
+		       ((const struct path_link *)right)->start_ns);
+}
+
+/* Keeps `best` in order of length. */
+static void rank_link(struct path_link link, struct path_link *best, size_t *count, size_t limit)
+{
+	size_t at = *count;
+
+	for (; at && longer_first(&link, &best[at - 1]) < 0; at--)
+		if (at < limit)
+			best[at] = best[at - 1];
+	if (at < limit)
+		best[at] = link;
+	*count = MIN(*count + 1, limit);
+}
+
+size_t choose_path_links(const struct report *report, struct path_link *links, size_t limit)
+{
+	const struct critical_path *path = &report->critical_path;
+	size_t count = 0;
+
+	for (size_t at = 0; at < path->links.count; at++)
+		rank_link(path->links.items[at], links, &count, limit);
+	qsort(links, count, sizeof(*links), earlier_first);
+	return count;
+}
+
+size_t choose_longest_steps(const struct report *report, struct path_link *links, size_t limit)
+{
+	size_t count = 0;
+
+	for (size_t at = 0; at < report->steps.all.count; at++) {
+		const struct process *head = report->steps.all.items[at].head;
+		const uint64_t start_ns = MAX(head->id.start_ns, model_start_ns(report->model));
+		const uint64_t end_ns = head->outcome.end_ns ?: model_end_ns(report->model);
+
+		rank_link((struct path_link){ head, start_ns, MAX(start_ns, end_ns) }, links,
+			  &count, limit);
+	}
+	return count;
+}
+
+int render_links(const struct output *output, enum format format, const struct report *report,
+		 const struct path_link *links, size_t count)
+{
+	static const struct column columns[] = {
+		{ .heading = "START", .is_number = true, .drop_order = 1 },
+		{ .heading = "WALL", .is_number = true },
+		{ .heading = "SHARE", .is_number = true, .drop_order = 2 },
+		{ .heading = "PID", .is_number = true, .drop_order = 3 },
+		{ .heading = "STEP", .is_elastic = true },
+	};
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	struct table *table = table_new(output, format, columns, ARRAY_SIZE(columns));
+
+	if (!table)
+		return -ENOMEM;
+	for (const struct path_link *link = links; link < links + count; link++) {
+		struct label cell;
+
+		(void)snprintf(cell.text, sizeof(cell.text), "%.3fs",
+			       (double)saturating_sub(link->start_ns, report->model->first_ns) /
+				       1e9);
+		table_string(table, cell.text);
+		table_number(table, path_link_ns(link), UNIT_NS);
+		table_share(table, path_link_ns(link), report->wall_ns);
+		(void)snprintf(cell.text, sizeof(cell.text), "%u", link->process->id.pid);
+		table_string(table, cell.text);
+		text.length = 0;
+		describe_step(&text, &report->steps, link->process, STEP_BYTES);
+		table_text(table, buffer_bytes(&text), STYLE_PLAIN);
+	}
+	return table_finish(table) ?: text.failed ? -ENOMEM : 0;
+}
