@@ -1,0 +1,289 @@
+#include "cli/top_viewer.h"
+
+#include <poll.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "event/reader.h"
+#include "top/framer.h"
+#include "top/player.h"
+#include "top/terminal.h"
+
+/* Stops the source of events, and is no failure. The framer gives it at the end of the window. */
+#define STOPPED (-ECANCELED)
+
+struct viewer {
+	const struct viewer_options *options;
+	struct failure *failure;
+	struct framer *framer;
+	struct screen screen;
+	struct player player;
+	struct canvas canvas;
+	struct terminal *terminal; /* opened for the first frame that is shown */
+	int stop_fd;
+	/* A source that is polled; a file is instead read from outside the loop. */
+	struct capture *capture;
+	struct recording_reader *pipe;
+	uint64_t frames; /* that count as --iterations */
+	uint64_t drawn_frame;
+	bool needs_drawing;
+	int write_error;
+};
+
+static int print_frame(struct viewer *viewer)
+{
+	struct screen *screen = &viewer->screen;
+	struct canvas *canvas = &viewer->canvas;
+
+	screen->query.frame = reel_end(screen->reel) - 1;
+	if (screen_draw(screen, canvas) < 0)
+		return -ENOMEM;
+	if (viewer->frames++)
+		(void)fputc('\n', stdout);
+	(void)fwrite(canvas->text.data, 1, canvas->text.length, stdout);
+	if (fflush(stdout) != 0 || ferror(stdout))
+		viewer->write_error = -errno;
+	screen->wants_quit = viewer->write_error || viewer->frames == viewer->options->iterations;
+	return screen->wants_quit ? STOPPED : 0;
+}
+
+static int open_terminal(struct viewer *viewer)
+{
+	if (viewer->stop_fd < 0)
+		viewer->stop_fd = open_stop_signals();
+	return MIN(viewer->stop_fd, 0) ?: terminal_open(&viewer->terminal, viewer->failure);
+}
+
+/* Draws if anything has changed, and gives the time until something will. */
+static int show(struct viewer *viewer, uint64_t *ret_wait_ns)
+{
+	struct screen *screen = &viewer->screen;
+
+	if (screen->is_batch || !screen->reel->frames.count)
+		return 0;
+	int result = viewer->terminal ? 0 : open_terminal(viewer);
+
+	*ret_wait_ns = player_advance(&viewer->player, clock_ns(CLOCK_MONOTONIC));
+	const bool is_new = viewer->drawn_frame != screen->query.frame;
+
+	if (result < 0 || !(is_new || viewer->needs_drawing))
+		return result;
+	terminal_measure(viewer->terminal, &viewer->canvas);
+	result = screen_draw(screen, &viewer->canvas);
+	terminal_show(viewer->terminal, &viewer->canvas);
+	viewer->needs_drawing = false;
+	viewer->drawn_frame = screen->query.frame;
+	viewer->frames += is_new && !screen->rows.frame->is_warming;
+	screen->wants_quit |= viewer->frames == viewer->options->iterations;
+	return result;
+}
+
+static int read_keys(struct viewer *viewer)
+{
+	int result = 0;
+
+	viewer->needs_drawing = true;
+	for (int key; result == 0 && !viewer->screen.wants_quit &&
+		      (key = terminal_read_key(viewer->terminal));) {
+		if (key < 0)
+			viewer->screen.wants_quit = true;
+		else
+			result = screen_press(&viewer->screen, (uint32_t)key);
+	}
+	return result;
+}
+
+/* Turns what a source gave at its end into the last frame, or into the failure. */
+static int end_source(struct viewer *viewer, int result)
+{
+	struct screen *screen = &viewer->screen;
+	struct reel *reel = screen->reel;
+
+	screen->is_complete = viewer->needs_drawing = true;
+	result = result ?: framer_finish(viewer->framer);
+	if (result < 0 && result != STOPPED)
+		return result;
+	*viewer->failure = (struct failure){ "" };
+	if (reel->frames.count || screen->wants_quit)
+		return 0;
+	return fail(viewer->failure, -ENODATA, "%s",
+		    viewer->options->input.since.kind == INSTANT_NONE ?
+			    "the recording holds no processes" :
+			    "the recording has nothing in that window; change --since");
+}
+
+static int pump_pipe(struct viewer *viewer)
+{
+	struct reader_summary summary;
+	int result = recording_reader_pull(viewer->pipe, STDIN_FILENO, viewer->failure);
+
+	if (result > 0)
+		return 0;
+	result = result ?: recording_reader_finish(viewer->pipe, &summary, viewer->failure);
+	if (result < 0 && result != STOPPED)
+		return fail(viewer->failure, result, "standard input: %s",
+			    failure_text(viewer->failure, result));
+	return end_source(viewer, result);
+}
+
+static int pump_capture(struct viewer *viewer)
+{
+	const int result = capture_pump(viewer->capture, viewer->failure);
+
+	return result == STOPPED ? end_source(viewer, result) : result;
+}
+
+static int source_fd(const struct viewer *viewer)
+{
+	if (viewer->screen.is_complete)
+		return -1;
+	if (viewer->capture)
+		return capture_fd(viewer->capture);
+	return viewer->pipe && !player_is_full(&viewer->player) ? STDIN_FILENO : -1;
+}
+
+/* One turn of the loop. With `awaits_room` it does not wait once a replay has room for more. */
+static int turn(struct viewer *viewer, bool awaits_room)
+{
+	uint64_t wait_ns = UINT64_MAX;
+	int result = show(viewer, &wait_ns);
+	const struct timespec wait = timespec_of(wait_ns);
+	struct pollfd ready[] = {
+		{ .fd = viewer->stop_fd, .events = POLLIN },
+		{ .fd = viewer->terminal ? terminal_fd(viewer->terminal) : -1, .events = POLLIN },
+		{ .fd = source_fd(viewer), .events = POLLIN },
+	};
+
+	if (result < 0 || viewer->screen.wants_quit ||
+	    (awaits_room && !player_is_full(&viewer->player)))
+		return result;
+	if (ppoll(ready, ARRAY_SIZE(ready), wait_ns == UINT64_MAX ? NULL : &wait, NULL) < 0) {
+		/* After Ctrl-Z the terminal may have another size. */
+		viewer->needs_drawing = true;
+		return errno == EINTR ? 0 : -errno;
+	}
+	viewer->screen.wants_quit = ready[0].revents;
+	if (ready[1].revents)
+		result = read_keys(viewer);
+	if (result == 0 && ready[2].revents)
+		result = viewer->capture ? pump_capture(viewer) : pump_pipe(viewer);
+	return result;
+}
+
+static bool scope_has_ended(const struct viewer *viewer)
+{
+	const struct event sweep = { .kind = EVENT_SWEEP,
+				     .sweep = viewer->screen.reel->model->census };
+
+	return viewer->capture && ends_scope(&viewer->options->capture.scope, &sweep);
+}
+
+/*
+ * A file is read ahead until the history is full. The screen then runs from here, inside the
+ * reader, until the user has moved on far enough for the oldest frames to go.
+ */
+static int take_frame(void *context)
+{
+	struct viewer *viewer = context;
+	struct screen *screen = &viewer->screen;
+	const bool is_file = !viewer->capture && !viewer->pipe;
+	int result = 0;
+
+	viewer->needs_drawing = true;
+	if (screen->is_batch && !vector_last(&screen->reel->frames)->is_warming)
+		result = print_frame(viewer);
+	while (is_file && !screen->is_batch && result == 0 && player_is_full(&viewer->player))
+		result = turn(viewer, true) ?: screen->wants_quit ? STOPPED : 0;
+	if (!viewer->pipe || !player_is_full(&viewer->player))
+		player_trim(&viewer->player);
+	return result ?: scope_has_ended(viewer) ? STOPPED : 0;
+}
+
+static bool is_piped(const struct viewer_options *options)
+{
+	struct stat status;
+
+	return !strcmp(options->path, "-") && fstat(STDIN_FILENO, &status) == 0 &&
+	       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+static int start_source(struct viewer *viewer)
+{
+	const struct viewer_options *options = viewer->options;
+	const struct event_sink sink = framer_sink(viewer->framer);
+
+	if (!options->path) {
+		viewer->stop_fd = open_stop_signals();
+		int result =
+			MIN(viewer->stop_fd, 0) ?:
+				capture_open(&options->capture, &viewer->capture, viewer->failure);
+
+		result = result ?: capture_start(viewer->capture, sink, viewer->failure);
+		return result == STOPPED ? end_source(viewer, result) : result;
+	}
+	if (options->is_batch || !is_piped(options))
+		return end_source(
+			viewer, input_read(options->path, &options->input, sink, viewer->failure));
+	viewer->pipe = recording_reader_new(sink, options->input.keeps_going);
+	return viewer->pipe ? 0 : -ENOMEM;
+}
+
+static void prepare(struct viewer *viewer)
+{
+	const struct viewer_options *options = viewer->options;
+	const struct output output = output_for(stdout);
+	struct screen *screen = &viewer->screen;
+
+	*screen = (struct screen){ .reel = framer_reel(viewer->framer),
+				   .query = { .view = options->view,
+					      .sort = options->sort,
+					      .wants_one_frame = options->is_batch },
+				   .is_replay = options->path,
+				   .is_batch = options->is_batch,
+				   .page_rows = options->row_limit };
+	(void)snprintf(screen->query.filter, QUERY_BYTES, "%s", options->filter ?: "");
+	viewer->player = (struct player){ .screen = screen,
+					  .history_ns = options->is_batch ? 0 : options->history_ns,
+					  .history_bytes = options->history_bytes };
+	viewer->canvas = (struct canvas){ .columns = output.columns,
+					  .lines = SIZE_MAX,
+					  .is_ascii = output.is_ascii };
+}
+
+int viewer_run(const struct viewer_options *options, struct failure *failure)
+{
+	struct viewer viewer = { options, failure, .stop_fd = -1, .drawn_frame = UINT64_MAX };
+	const struct screen *screen = &viewer.screen;
+	int result = options->is_batch ? 0 : terminal_check(failure);
+
+	if (result < 0)
+		return result;
+	viewer.framer =
+		framer_new(&(struct framer_options){ options->interval_ns, options->input.since,
+						     options->input.until, take_frame, &viewer });
+	if (!viewer.framer)
+		return -ENOMEM;
+	prepare(&viewer);
+	result = start_source(&viewer);
+	while (result == 0 && !screen->wants_quit && !(screen->is_batch && screen->is_complete)) {
+		result = turn(&viewer, false);
+		/* A count of frames promises an end, even where there are fewer. */
+		viewer.screen.wants_quit |= options->iterations != UINT64_MAX &&
+					    screen->is_complete &&
+					    viewer.drawn_frame + 1 == reel_end(screen->reel);
+	}
+	terminal_free(viewer.terminal);
+	if (result == 0)
+		warn_of_loss(screen->reel->model, options->path);
+	if (viewer.write_error && viewer.write_error != -EPIPE)
+		result = fail(failure, viewer.write_error, "cannot write to standard output: %s",
+			      strerror(-viewer.write_error));
+	clearerr(stdout);
+	capture_free(viewer.capture);
+	recording_reader_free(viewer.pipe);
+	close_pointed(&viewer.stop_fd);
+	canvas_done(&viewer.canvas);
+	screen_done(&viewer.screen);
+	framer_free(viewer.framer);
+	return result;
+}

@@ -1,0 +1,347 @@
+#include "top/booking.h"
+
+#include "model/metric.h"
+
+enum {
+	/* For each class, so that a storm of successes cannot crowd out a failure. */
+	EXITS_PER_FRAME = 100
+};
+
+static struct usage usage_of(const struct counters *cost)
+{
+	return (struct usage){ { [USE_CPU_NS] = cost->value[COUNTER_CPU_NS],
+				 [USE_WAIT_NS] = cost->value[COUNTER_RUNQUEUE_NS],
+				 [USE_READ_BYTES] = cost->value[COUNTER_READ_BYTES],
+				 [USE_WRITE_BYTES] = cost->value[COUNTER_WRITE_BYTES] } };
+}
+
+/* An exit counts once its cost is final, which is a moment after it happens. */
+static bool is_gone(const struct process *process)
+{
+	return !(process->flags & PROCESS_OPEN) || (process->flags & PROCESS_LEFT);
+}
+
+struct brood_key {
+	const struct actor *parent;
+	const struct text *name;
+	const struct cgroup *cgroup;
+	uint32_t uid;
+	bool is_lost;
+};
+
+static bool is_brood(const void *item, const void *wanted)
+{
+	const struct actor *actor = item;
+	const struct brood_key *key = wanted;
+	const struct look *look = actor->points.items[0].look;
+
+	return actor->parent == key->parent && look->image.name == key->name &&
+	       look->place.serial == key->cgroup->serial && look->uid == key->uid &&
+	       actor->is_lost == key->is_lost;
+}
+
+static struct look *new_look(struct booking *booking, const struct image *image,
+			     const struct cgroup *cgroup, uint32_t uid)
+{
+	booking->frame.size_bytes +=
+		sizeof(struct look) + (image ? text_bytes(image->args).length : 0);
+	return look_new(image, cgroup, uid);
+}
+
+static bool look_is(const struct look *look, const struct image *image, const struct cgroup *cgroup,
+		    uint32_t uid)
+{
+	return look->place.serial == cgroup->serial && look->place.revision == cgroup->revision &&
+	       look->uid == uid &&
+	       (!image || (look->image.name == image->name && look->image.args == image->args));
+}
+
+/* The actor's point in the open frame. A brood keeps the look of the frame's first member. */
+static struct point *open_point(struct booking *booking, struct actor *actor,
+				const struct image *image, const struct cgroup *cgroup,
+				uint32_t uid)
+{
+	struct point point = { 0 };
+
+	if (actor->points.count)
+		point = *vector_last(&actor->points);
+	if (point.look && point.frame == reel_end(booking->reel))
+		return vector_last(&actor->points);
+	if (vector_reserve(&actor->points, actor->points.count + 1) < 0)
+		return NULL;
+	if (point.look && look_is(point.look, image, cgroup, uid))
+		point.look->references++;
+	else
+		point.look = new_look(booking, image, cgroup, uid);
+	if (!point.look)
+		return NULL;
+	point.frame = reel_end(booking->reel);
+	point.is_short = false;
+	/* With the slack of its vector. */
+	booking->frame.size_bytes += sizeof(point) * 3 / 2;
+	actor->points.items[actor->points.count++] = point;
+	return vector_last(&actor->points);
+}
+
+static struct actor *new_actor(struct booking *booking, struct actor *parent)
+{
+	booking->frame.size_bytes += sizeof(struct actor);
+	return reel_add_actor(booking->reel, parent);
+}
+
+static struct actor *get_brood(struct booking *booking, struct actor *parent,
+			       const struct image *image, struct brood_key key)
+{
+	struct hash_set *broods = &booking->reel->broods;
+
+	key.parent = parent;
+	key.name = image ? image->name : NULL;
+	const uint64_t hash = hash_pair(hash_pair((uintptr_t)parent, (uintptr_t)key.name),
+					hash_pair(key.cgroup->serial, key.uid));
+	struct actor *brood = hash_set_find(broods, hash, is_brood, &key);
+
+	if (brood)
+		return brood;
+	brood = new_actor(booking, parent);
+	if (!brood || !open_point(booking, brood, image, key.cgroup, key.uid) ||
+	    hash_set_add(broods, hash, brood) < 0)
+		return NULL;
+	brood->brood_hash = hash;
+	brood->is_lost = key.is_lost;
+	return brood;
+}
+
+/* Gives an actor to the process and to those of its ancestors that lack one, eldest first. */
+static int cast(struct booking *booking, struct process *process, bool is_brief)
+{
+	struct actor *actor = NULL;
+
+	booking->chain.count = 0;
+	for (; process && !(actor = ((struct tab *)process->attachment)->actor);
+	     process = process->parent)
+		if (vector_push(&booking->chain, process) < 0)
+			return -ENOMEM;
+	while (booking->chain.count) {
+		process = booking->chain.items[--booking->chain.count];
+		const struct brood_key key = { .cgroup = process->cgroup, .uid = process->uid };
+		const bool is_shared = is_brief || !process->id.pid;
+
+		actor = is_shared ? get_brood(booking, actor, process->image, key) :
+				    new_actor(booking, actor);
+		if (!actor)
+			return -ENOMEM;
+		if (!is_shared)
+			actor->id = process->id;
+		actor->holders++;
+		((struct tab *)process->attachment)->actor = actor;
+	}
+	return 0;
+}
+
+static int book_exit(struct booking *booking, const struct process *process, struct tab *tab)
+{
+	const struct model *model = booking->reel->model;
+	const enum exit_class class = process->outcome.flags & OUTCOME_OOM ? EXIT_CLASS_OOM :
+				      process_failed(process)		   ? EXIT_CLASS_FAILED :
+									     EXIT_CLASS_CLEAN;
+
+	tab->has_ended = true;
+	tab->usage.value[USE_EXITS] = 1;
+	tab->usage.value[USE_FAILURES] = class == EXIT_CLASS_FAILED;
+	tab->usage.value[USE_OOM_KILLS] = class == EXIT_CLASS_OOM;
+	if (booking->listed_exits[class] == EXITS_PER_FRAME)
+		return 0;
+	booking->listed_exits[class]++;
+	booking->frame.size_bytes += sizeof(struct exit);
+	const struct exit exit = {
+		.id = process->id,
+		.actor = tab->actor,
+		.look = new_look(booking, process->image, process->cgroup, process->uid),
+		.ending = { process->outcome, process->flags },
+		.cpu = metric_read(model, process, METRIC_CPU),
+		.peak_rss = metric_read(model, process, METRIC_RSS),
+	};
+
+	if (exit.look && vector_push(&booking->frame.exits, exit) == 0)
+		return 0;
+	look_release(booking->reel, exit.look);
+	return -ENOMEM;
+}
+
+static void book_states(struct point *point, const struct tab *tab)
+{
+	uint64_t all_ns = 0;
+
+	for (size_t state = 0; state < STATE_COUNT; state++)
+		all_ns = saturating_add(all_ns, tab->state_ns[state]);
+	for (size_t state = 0; state < STATE_COUNT; state++)
+		point->state_percent[state] = (uint8_t)scale(tab->state_ns[state], 100, all_ns);
+}
+
+static int book_process(struct booking *booking, const struct process *process)
+{
+	struct tab *tab = process->attachment;
+	struct actor *actor = tab->actor;
+	struct point *point =
+		open_point(booking, actor, process->image, process->cgroup, process->uid);
+
+	if (!point)
+		return -ENOMEM;
+	if (is_gone(process) && (process->flags & PROCESS_EXITED) && !tab->has_ended &&
+	    book_exit(booking, process, tab) < 0)
+		return -ENOMEM;
+	usage_add(&point->total, &tab->usage);
+	usage_add(&booking->frame.usage, &tab->usage);
+	point->is_short |= (process->flags & PROCESS_SHORT) != 0;
+	if (actor->id.pid) {
+		actor->ending = (struct ending){ process->outcome, process->flags };
+		point->is_alive = !is_gone(process);
+		point->rss_bytes = point->is_alive ? process->detail->rss_bytes : 0;
+		point->has_rss = !point->is_alive || process->detail->rss_at_ns ||
+				 (process->flags & PROCESS_KERNEL);
+		book_states(point, tab);
+	}
+	*tab = (struct tab){ .actor = actor, .has_ended = tab->has_ended };
+	return 0;
+}
+
+static int book_spill(struct booking *booking, const struct spillage *spillage)
+{
+	struct text_pool *texts = &booking->reel->model->texts;
+	const struct spill_totals *totals = &spillage->totals;
+	const struct image image = { .name = text_intern(texts, bytes_of("(lost)")) };
+	const struct brood_key key = { .cgroup = spillage->cgroup, .is_lost = true };
+	struct usage usage = usage_of(&totals->counters);
+	struct point *point = NULL;
+
+	usage.value[USE_BIRTHS] = usage.value[USE_EXITS] = totals->processes;
+	usage.value[USE_FAILURES] = saturating_sub(
+		saturating_add(totals->failures, totals->signalled), totals->oom_kills);
+	usage.value[USE_OOM_KILLS] = totals->oom_kills;
+	struct actor *brood = image.name ? get_brood(booking, NULL, &image, key) : NULL;
+
+	if (brood)
+		point = open_point(booking, brood, &image, key.cgroup, 0);
+	text_release(texts, image.name);
+	if (!point)
+		return -ENOMEM;
+	usage_add(&point->total, &usage);
+	usage_add(&booking->frame.usage, &usage);
+	booking->frame.has_spill = true;
+	return 0;
+}
+
+static void close_tab(struct process *process)
+{
+	struct tab *tab = TAKE_POINTER(process->attachment);
+
+	if (tab && tab->actor)
+		tab->actor->holders--;
+	free(tab);
+}
+
+static struct tab *open_tab(struct booking *booking, struct process *process)
+{
+	struct tab *tab = process->attachment = process->attachment ?: calloc(1, sizeof(*tab));
+
+	if (!tab || (!tab->is_due && vector_push(&booking->due, process) < 0))
+		return NULL;
+	tab->is_due = true;
+	return tab;
+}
+
+int booking_review(struct booking *booking)
+{
+	VECTOR_FOR_EACH(item, &booking->reel->model->open)
+	{
+		struct process *process = *item;
+		const struct tab *tab = process->attachment;
+
+		if (!tab->is_due &&
+		    vector_last(&tab->actor->points)->look->place.revision !=
+			    process->cgroup->revision &&
+		    !open_tab(booking, process))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int booking_notice(struct booking *booking, const struct change *change)
+{
+	const struct model *model = booking->reel->model;
+	struct process *process = change->process;
+
+	if (change->kind == CHANGE_SPILLED) {
+		const struct spill_totals *totals = &change->spillage->totals;
+
+		return totals->processes || totals->counters.value[COUNTER_CPU_NS] ?
+			       book_spill(booking, change->spillage) :
+			       0;
+	}
+	if (change->kind == CHANGE_DROPPED)
+		close_tab(process);
+	if (!process || change->kind == CHANGE_DROPPED)
+		return 0;
+	struct tab *tab = open_tab(booking, process);
+
+	if (!tab)
+		return -ENOMEM;
+	/* A keyframe restates births and exits that came before it. */
+	if (change->kind == CHANGE_BORN && !model->in_keyframe &&
+	    process->id.start_ns >= model->capture.start_ns)
+		tab->usage.value[USE_BIRTHS] = 1;
+	tab->has_ended |= change->kind == CHANGE_EXITED && model->in_keyframe;
+	if (change->kind != CHANGE_CHARGED)
+		return 0;
+	const struct counters *cost = &change->charge->cost;
+	const struct usage usage = usage_of(cost);
+
+	usage_add(&tab->usage, &usage);
+	for (size_t state = 0; state < STATE_COUNT; state++)
+		tab->state_ns[state] = saturating_add(tab->state_ns[state],
+						      cost->value[COUNTER_FIRST_STATE_NS + state]);
+	return 0;
+}
+
+static int by_end(const void *left, const void *right)
+{
+	const struct exit *a = left;
+	const struct exit *b = right;
+
+	return COMPARE(a->ending.outcome.end_ns, b->ending.outcome.end_ns) ?:
+		       process_id_compare(a->id, b->id);
+}
+
+int booking_close(struct booking *booking)
+{
+	struct reel *reel = booking->reel;
+
+	/* The living go first, so that their dead ancestors get actors of their own. */
+	VECTOR_FOR_EACH(process, &booking->due)
+	if (!is_gone(*process) && cast(booking, *process, false) < 0)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(process, &booking->due)
+	if (cast(booking, *process, !((*process)->flags & PROCESS_LEFT)) < 0 ||
+	    book_process(booking, *process) < 0)
+		return -ENOMEM;
+	vector_sort(&booking->frame.exits, by_end);
+	booking->frame.size_bytes += sizeof(struct frame);
+	if (vector_push(&reel->frames, booking->frame) < 0)
+		return -ENOMEM;
+	reel->size_bytes += booking->frame.size_bytes;
+	booking->frame = (struct frame){ 0 };
+	booking->due.count = 0;
+	memset(booking->listed_exits, 0, sizeof(booking->listed_exits));
+	return 0;
+}
+
+void booking_done(struct booking *booking)
+{
+	VECTOR_FOR_EACH(process, &booking->reel->model->processes)
+	close_tab(*process);
+	VECTOR_FOR_EACH(exit, &booking->frame.exits)
+	look_release(booking->reel, exit->look);
+	vector_done(&booking->frame.exits);
+	vector_done(&booking->due);
+	vector_done(&booking->chain);
+}

@@ -1,0 +1,38 @@
+/* Writes what the model's processes did during a frame into the reel. */
+#pragma once
+
+#include "top/reel.h"
+
+/* A process's attachment: what it has done since it was last booked. */
+struct tab {
+	struct actor *actor;
+	struct usage usage;
+	uint64_t state_ns[STATE_COUNT];
+	bool is_due;
+	bool has_ended; /* and that has been counted */
+};
+
+enum exit_class {
+	EXIT_CLASS_CLEAN,
+	EXIT_CLASS_FAILED,
+	EXIT_CLASS_OOM,
+	EXIT_CLASS_COUNT
+};
+
+/* The frame that is being filled. */
+struct booking {
+	struct reel *reel;
+	struct frame frame;
+	VECTOR(struct process *) due;
+	VECTOR(struct process *) chain; /* scratch */
+	uint32_t listed_exits[EXIT_CLASS_COUNT];
+};
+
+/* Each returns 0 or -ENOMEM. */
+int booking_notice(struct booking *booking, const struct change *change);
+/* Finds the idle processes whose container has been named since they were booked. */
+int booking_review(struct booking *booking);
+/* Appends the frame, whose times the caller has set, and begins an empty one. */
+int booking_close(struct booking *booking);
+
+void booking_done(struct booking *booking);

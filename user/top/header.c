@@ -1,0 +1,294 @@
+/* The lines above and below the rows. */
+#include <inttypes.h>
+
+#include "base/utf8.h"
+#include "render/table.h"
+#include "top/draw.h"
+
+enum {
+	CONTRIBUTOR_LIMIT = 5,
+	CONTRIBUTOR_COLUMNS = 20,
+	/* Fewer lines than this are all needed for rows. */
+	SUMMARY_NEEDS_LINES = 12
+};
+
+static void draw_loss(const struct frame *frame, struct canvas *canvas)
+{
+	const enum ink ink = frame_is_partial(frame, false) ? INK_ALARM : INK_WARNING;
+
+	if (!frame->lost_events && !frame->lost_processes && !frame->other_faults) {
+		canvas_printf(canvas, frame->is_short ? INK_WARNING : INK_GOOD,
+			      frame->is_short ? "cut short" : "no loss");
+		return;
+	}
+	canvas_printf(canvas, ink, "LOSS");
+	if (frame->lost_processes)
+		canvas_printf(canvas, ink, " %s processes",
+			      format_count(frame->lost_processes).text);
+	else if (frame->lost_events)
+		canvas_printf(canvas, ink, " %s events", format_count(frame->lost_events).text);
+	if (frame->other_faults)
+		canvas_printf(canvas, ink, " %s faults", format_count(frame->other_faults).text);
+}
+
+static void draw_position(const struct screen *screen, struct canvas *canvas)
+{
+	const struct frame *frame = screen->rows.frame;
+	const struct frame *last = vector_last(&screen->reel->frames);
+	const bool is_over = screen->is_complete && frame == last;
+	const char *state = is_over	      ? "END" :
+			    screen->is_paused ? "PAUSED" :
+			    screen->is_replay ? "REPLAY" :
+						"LIVE";
+
+	if (screen->is_batch) {
+		canvas_printf(canvas, INK_PLAIN, "at %s", format_duration(frame->offset_ns).text);
+		return;
+	}
+	canvas_printf(canvas, is_over || screen->is_paused ? INK_WARNING : INK_GOOD, "%s", state);
+	if (screen->is_replay)
+		canvas_printf(
+			canvas, INK_PLAIN, " %s of %s%s", format_duration(frame->offset_ns).text,
+			screen->is_complete ? "" : ">=", format_duration(last->offset_ns).text);
+	else if (frame != last)
+		canvas_printf(canvas, INK_PLAIN, " %s ago",
+			      format_duration(last->offset_ns - frame->offset_ns).text);
+}
+
+/* The loss comes early in the line, so that a narrow terminal cuts something else. */
+void draw_status(const struct screen *screen, struct canvas *canvas)
+{
+	const struct capture_facts *capture = &screen->reel->model->capture;
+	const struct frame *frame = screen->rows.frame;
+
+	canvas_printf(canvas, INK_BOLD, "ptally top  ");
+	draw_loss(frame, canvas);
+	canvas_printf(canvas, INK_PLAIN, "  ");
+	draw_position(screen, canvas);
+	canvas_printf(canvas, INK_PLAIN, "  %s",
+		      (screen->is_replay || screen->is_batch ? format_wall_time :
+							       format_time_of_day)(frame->unix_ns)
+			      .text);
+	canvas_printf(canvas, INK_DIM, "  over %s",
+		      format_duration(frame->to_ns - frame->from_ns).text);
+	if (text_bytes(capture->scope).length) {
+		canvas_printf(canvas, INK_DIM, "  ");
+		canvas_text(canvas, INK_DIM, text_bytes(capture->scope));
+	}
+	canvas_end_line(canvas);
+}
+
+static bool total_is_partial(const struct screen *screen)
+{
+	return frame_is_partial(screen->rows.frame, !screen->query.root) ||
+	       screen->rows.total.is_short;
+}
+
+static struct figure total_rate(const struct screen *screen, enum use use)
+{
+	return rate_figure(&screen->rows, use, screen->rows.total.usage.value[use],
+			   total_is_partial(screen));
+}
+
+/* The whole capture's CPU, a cell a frame, with the shown frame marked. */
+static void draw_strip(const struct screen *screen, struct canvas *canvas, uint64_t capacity)
+{
+	const struct reel *reel = screen->reel;
+	const size_t cells = saturating_sub(canvas_width(canvas), canvas->column);
+	const uint64_t end =
+		MIN(reel_end(reel), MAX(screen->query.frame + 1 + cells / 2, reel->first + cells));
+
+	for (uint64_t number = MAX(reel->first, saturating_sub(end, cells)); number < end;
+	     number++) {
+		const struct frame *frame = reel_frame(reel, number);
+		const uint64_t cpu = frame_percent(frame, frame->usage.value[USE_CPU_NS]);
+		const bool is_marked =
+			number == screen->query.frame && (screen->is_paused || screen->is_replay);
+
+		canvas_level(canvas,
+			     is_marked			    ? INK_SELECTED :
+			     frame_is_partial(frame, false) ? INK_BAD :
+							      INK_ACCENT,
+			     frame->is_warming ? 0 : MAX(cpu, (uint64_t)1), capacity);
+	}
+}
+
+/* The part of the bar that a sampling monitor would miss has a sign and a colour of its own. */
+static void draw_meter(const struct screen *screen, struct canvas *canvas)
+{
+	const uint32_t cpus = MAX(screen->reel->model->capture.cpus, 1U);
+	const uint64_t capacity = cpus * UINT64_C(100000);
+	const struct figure cpu = total_rate(screen, USE_CPU_NS);
+	const size_t cells = MIN(canvas_width(canvas) / 4, (size_t)40);
+	const uint64_t filled = MIN(scale(cpu.value, 2 * cells, capacity), 2 * cells) / 2 +
+				(cpu.value < capacity && cpu.value >= 1000);
+	const uint64_t ended = scale(filled, screen->rows.ended_cpu_ns,
+				     screen->rows.total.usage.value[USE_CPU_NS]);
+
+	canvas_printf(canvas, INK_ACCENT, "CPU   ");
+	canvas_printf(canvas, INK_BOLD, "[");
+	for (size_t cell = 0; cell < cells; cell++)
+		canvas_printf(canvas, cell < filled - ended ? INK_GOOD : INK_WARNING,
+			      cell < filled - ended ? "|" :
+			      cell < filled	    ? ":" :
+						      " ");
+	canvas_printf(canvas, INK_BOLD, "] %5s%s", format_figure(cpu, UNIT_MILLIPERCENT).text,
+		      figure_has_value(cpu) ? "%" : "");
+	canvas_printf(canvas, INK_DIM, " of %" PRIu64 "%%", capacity / 1000);
+	if (!screen->is_batch) {
+		canvas_printf(canvas, INK_PLAIN, "  ");
+		draw_strip(screen, canvas, capacity);
+	}
+	canvas_end_line(canvas);
+}
+
+static void draw_counts(const struct screen *screen, struct canvas *canvas)
+{
+	const struct load *total = &screen->rows.total;
+	const uint64_t *usage = total->usage.value;
+
+	canvas_printf(canvas, INK_ACCENT, "Procs ");
+	canvas_printf(canvas, INK_BOLD, "%s", format_count(total->living).text);
+	canvas_printf(canvas, INK_PLAIN, " alive, %s born, %s ended",
+		      format_count(usage[USE_BIRTHS]).text, format_count(usage[USE_EXITS]).text);
+	if (usage[USE_FAILURES])
+		canvas_printf(canvas, INK_BAD, ", %s failed",
+			      format_count(usage[USE_FAILURES]).text);
+	if (usage[USE_OOM_KILLS]) {
+		canvas_printf(canvas, INK_PLAIN, ", ");
+		canvas_printf(canvas, INK_ALARM, "%s OOM-killed",
+			      format_count(usage[USE_OOM_KILLS]).text);
+	}
+	canvas_printf(canvas, INK_ACCENT, "  RSS ");
+	canvas_printf(canvas, INK_BOLD, "%s",
+		      format_brief_size(rss_figure(total, screen->rows.frame->is_short)).text);
+	canvas_printf(canvas, INK_DIM, "%s",
+		      canvas->column + 39 <= canvas_width(canvas) ?
+			      " (shared pages count once per process)" :
+			      " (recounts shared pages)");
+	canvas_end_line(canvas);
+}
+
+static void draw_contributors(const struct screen *screen, struct canvas *canvas)
+{
+	const struct rows *programs = &screen->programs;
+	const uint64_t whole_ns = programs->total.usage.value[USE_CPU_NS];
+	const size_t tail_columns = strlen(" = 100.0% of observed CPU");
+	uint64_t explained_ns = 0;
+
+	canvas_printf(canvas, INK_ACCENT, "Top   ");
+	for (size_t at = 0; !programs->frame->is_warming &&
+			    at < MIN(programs->shown.count, (size_t)CONTRIBUTOR_LIMIT);
+	     at++) {
+		const struct row *row = &programs->all.items[programs->shown.items[at]];
+		const uint64_t cpu_ns = row->own.usage.value[USE_CPU_NS];
+		const struct label share = format_share(cpu_ns, whole_ns);
+		const struct bytes name =
+			utf8_fit(image_name(&row->look->image), CONTRIBUTOR_COLUMNS);
+
+		if (!cpu_ns ||
+		    (at && canvas->column + name.length + strlen(share.text) + 3 + tail_columns >
+				   canvas->columns))
+			break;
+		canvas_printf(canvas, INK_PLAIN, "%s", at ? ", " : "");
+		canvas_text(canvas, INK_BOLD, name);
+		canvas_printf(canvas, INK_PLAIN, " %s", share.text);
+		explained_ns = saturating_add(explained_ns, cpu_ns);
+	}
+	if (explained_ns)
+		canvas_printf(canvas, INK_DIM, " = %s of observed CPU",
+			      format_share(explained_ns, whole_ns).text);
+	else
+		canvas_printf(canvas, INK_DIM, "%s",
+			      programs->frame->is_warming ?
+				      "warming up: a rate needs two readings" :
+				      "no CPU was used");
+	canvas_end_line(canvas);
+}
+
+static void draw_tabs(const struct screen *screen, struct canvas *canvas)
+{
+	const struct query *query = &screen->query;
+	const bool is_tight = (query->root || *query->filter) && canvas->columns < 110;
+
+	for (uint32_t view = 0; view < VIEW_COUNT; view++) {
+		if (view == query->view)
+			canvas_printf(canvas, INK_SORTED, "[%u %s]", view + 1,
+				      query->wants_failures ? "failures" : view_names[view]);
+		else if (!is_tight)
+			canvas_printf(canvas, INK_DIM, " %u %s ", view + 1, view_names[view]);
+	}
+	if (query->view != VIEW_EXITS)
+		canvas_printf(canvas, INK_DIM, "  by %s%s", sort_names[query_sort(query)],
+			      query->is_reversed ? ", reversed" : "");
+	if (query->root) {
+		canvas_printf(canvas, INK_WARNING, "  following %u ", query->root->id.pid);
+		canvas_text(canvas, INK_WARNING,
+			    image_name(&vector_last(&query->root->points)->look->image));
+	}
+	if (*query->filter)
+		canvas_printf(canvas, INK_WARNING, "  filter: %s", query->filter);
+	canvas_end_line(canvas);
+}
+
+void draw_summary(const struct screen *screen, struct canvas *canvas)
+{
+	if (canvas->lines < SUMMARY_NEEDS_LINES)
+		return;
+	if (screen_root_is_absent(screen)) {
+		canvas_printf(canvas, INK_WARNING,
+			      "The followed process is not alive at this time.");
+		canvas_end_line(canvas);
+	} else {
+		draw_meter(screen, canvas);
+		draw_counts(screen, canvas);
+		draw_contributors(screen, canvas);
+	}
+	if (!screen->is_batch)
+		draw_tabs(screen, canvas);
+}
+
+/* Keys and their meanings in turn, ended by NULL. */
+static void draw_keys(struct canvas *canvas, const char *const *words)
+{
+	for (; *words; words += 2) {
+		canvas_printf(canvas, INK_BOLD, "%s", words[0]);
+		canvas_printf(canvas, INK_SORTED, "%s", words[1]);
+	}
+	canvas_pad(canvas, INK_SORTED, canvas->columns);
+}
+
+void draw_footer(const struct screen *screen, struct canvas *canvas)
+{
+	const bool is_search = screen->mode == MODE_SEARCH;
+
+	if (screen->mode == MODE_HELP) {
+		draw_keys(canvas, (const char *const[]){ "Up Down", " Scroll ", "Any other key",
+							 " Back ", NULL });
+	} else if (screen->mode == MODE_ROWS) {
+		draw_keys(canvas,
+			  (const char *const[]){
+				  "F1",	 "Help ",
+				  "F2",	 "Info ",
+				  "F3",	 "Search ",
+				  "F4",	 "Filter ",
+				  "F5",	 screen->query.view == VIEW_TREE ? "List " : "Tree ",
+				  "F6",	 "Sort ",
+				  "F7",	 "Follow ",
+				  "Z",	 screen->is_paused ? "Play  " : "Pause ",
+				  "[]",	 "Step ",
+				  "F10", "Quit",
+				  NULL });
+	} else {
+		canvas_printf(canvas, INK_SORTED, is_search ? "Search:" : "Filter:");
+		canvas_printf(canvas, INK_BOLD, " %s_ ",
+			      is_search ? screen->search : screen->query.filter);
+		if (is_search && screen->search_failed)
+			canvas_printf(canvas, INK_BAD, "no match ");
+		canvas_pad(canvas, INK_PLAIN, saturating_sub(canvas->columns, 30));
+		draw_keys(canvas, (const char *const[]){ "F3", "Next ", "Enter", "Done ", "Esc",
+							 "Clear ", NULL } +
+					  (is_search ? 0 : 2));
+	}
+	canvas_end_line(canvas);
+}

@@ -1,0 +1,54 @@
+/* The page behind `?`: the loss and its remedies, the keys, and what the figures mean. */
+#include "render/describe.h"
+#include "top/draw.h"
+
+enum {
+	TERM_COLUMNS = 16,
+	LOSS_LINES = 3
+};
+
+static const struct {
+	const char *term;
+	const char *meaning;
+} entries[] = {
+	{ "Arrows", "select a row; scroll the arguments. Also PgUp PgDn Home End" },
+	{ "1 to 6, Tab", "tree, list, programs, containers, users, exits" },
+	{ "F5 t, u, x", "tree or list; users; failed exits or all exits" },
+	{ "F2 Enter", "details of a process, or the members of a group" },
+	{ "F3 /, n", "search by command, pid, user or container; next match" },
+	{ "F4 \\", "filter likewise" },
+	{ "F6 > <, I", "sort by the next or previous column; invert" },
+	{ "P C W M O B T N", "sort by TREE%, CPU%, WAIT%, RSS, I/O, NEW/s, TIME, PID" },
+	{ "+ -, *", "fold or unfold the selected subtree; all subtrees" },
+	{ "F7 F", "follow the selected subtree, up to its final account" },
+	{ "Z Space", "pause or resume; capture goes on" },
+	{ "[ ] { }", "step back or forward by one frame, or by ten" },
+	{ "g, G, b", "go to the oldest frame, the newest, the busiest" },
+	{ "p, Esc, F10 q", "show program paths; close, clear or stop following; quit" },
+	{ "", "" },
+	{ "CPU% TREE%", "own CPU, and the subtree's, dead or alive; 100 is one core" },
+	{ "WAIT% NEW/s", "time queued for a CPU; births. In the tree, of the subtree" },
+	{ "RSS IO/s TIME", "likewise. RSS counts shared pages once for each process" },
+	{ "cc1 x37", "37 of that name ended in this frame; ':' in the CPU bar" },
+	{ ">=", "at least that much: some cost was lost, or is not yet read" },
+	{ "warming n/a -", "one reading so far; not in this kernel; nothing is alive" },
+};
+
+void draw_help(struct screen *screen, struct canvas *canvas)
+{
+	CLEANUP(buffer_done) struct buffer sentences = { 0 };
+
+	describe_loss(&sentences, screen->reel->model);
+	struct bytes rest = buffer_bytes(&sentences);
+
+	for (struct bytes sentence; bytes_split(&rest, '\n', &sentence);)
+		canvas_wrap(canvas, INK_WARNING, sentence, LOSS_LINES);
+	screen->help_scroll = MIN(
+		screen->help_scroll,
+		saturating_sub(ARRAY_SIZE(entries), saturating_sub(canvas->lines, canvas->line)));
+	for (size_t at = screen->help_scroll; at < ARRAY_SIZE(entries); at++) {
+		canvas_printf(canvas, INK_ACCENT, "%*s  ", TERM_COLUMNS, entries[at].term);
+		canvas_printf(canvas, INK_PLAIN, "%s", entries[at].meaning);
+		canvas_end_line(canvas);
+	}
+}

@@ -1,0 +1,428 @@
+/* The rows, under headings that depend on the view and the width. */
+#include "render/table.h"
+
+#include "base/printable.h"
+#include "base/utf8.h"
+#include "render/describe.h"
+#include "top/draw.h"
+
+enum field {
+	FIELD_ENDED_AT,
+	FIELD_PID,
+	FIELD_USER,
+	FIELD_ALIVE,
+	FIELD_CPU,
+	FIELD_TREE,
+	FIELD_WAIT,
+	FIELD_RSS,
+	FIELD_IO,
+	FIELD_READ,
+	FIELD_WRITE,
+	FIELD_BIRTHS,
+	FIELD_FAILURES,
+	FIELD_TIME,
+	FIELD_STATUS,
+	FIELD_SPENT,
+	FIELD_WALL,
+	FIELD_PEAK,
+	FIELD_PARENT,
+	FIELD_COUNT,
+};
+
+enum {
+	IN_TREE = 1 << VIEW_TREE,
+	IN_PROCESSES = IN_TREE | 1 << VIEW_LIST,
+	IN_GROUPS = 1 << VIEW_PROGRAMS | 1 << VIEW_CONTAINERS | 1 << VIEW_USERS,
+	IN_RATES = IN_PROCESSES | IN_GROUPS,
+	IN_EXITS = 1 << VIEW_EXITS,
+	WIDE_COLUMNS = 120,
+	SPARK_NEEDS_COLUMNS = 76,
+	NARROW_SPARK_FRAMES = 6,
+	NAME_COLUMNS = 12, /* that the tree's lines leave free */
+	GUIDE_LIMIT = 60,
+	QUIET_MILLIPERCENT = 50, /* what prints as 0.0 */
+	BUSY_MILLIPERCENT = 50000,
+	ONE_CORE_MILLIPERCENT = 100000,
+};
+
+static const struct field_info {
+	const char *heading;
+	uint32_t views;
+	uint8_t width;	       /* the least; numbers widen it */
+	uint8_t needs_columns; /* of the terminal */
+	enum sort sort;
+	bool is_text;
+} fields[FIELD_COUNT] = {
+	[FIELD_ENDED_AT] = { "ENDED", IN_EXITS, 8, 0, SORT_COUNT },
+	[FIELD_PID] = { "PID", IN_PROCESSES | IN_EXITS, 5, 0, SORT_PID },
+	[FIELD_USER] = { "USER", IN_PROCESSES | IN_EXITS, 8, 100, SORT_COUNT, true },
+	[FIELD_ALIVE] = { "ALIVE", IN_GROUPS, 5, 0, SORT_COUNT },
+	[FIELD_CPU] = { "CPU%", IN_RATES, 5, 0, SORT_CPU },
+	[FIELD_TREE] = { "TREE%", IN_TREE, 6, 0, SORT_TREE },
+	[FIELD_WAIT] = { "WAIT%", IN_RATES, 5, 64, SORT_WAIT },
+	[FIELD_RSS] = { "RSS", IN_RATES, 5, 46, SORT_RSS },
+	[FIELD_IO] = { "IO/s", IN_RATES, 5, 70, SORT_IO },
+	[FIELD_READ] = { "READ/s", IN_RATES, 6, WIDE_COLUMNS, SORT_IO },
+	[FIELD_WRITE] = { "WRITE/s", IN_RATES, 7, WIDE_COLUMNS, SORT_IO },
+	[FIELD_BIRTHS] = { "NEW/s", IN_RATES, 5, 56, SORT_BIRTHS },
+	[FIELD_FAILURES] = { "FAILED", IN_GROUPS, 6, 76, SORT_COUNT },
+	[FIELD_TIME] = { "TIME", IN_PROCESSES, 6, 100, SORT_TIME },
+	[FIELD_STATUS] = { "STATUS", IN_EXITS, 10, 0, SORT_COUNT, true },
+	[FIELD_SPENT] = { "CPU", IN_EXITS, 6, 50, SORT_COUNT },
+	[FIELD_WALL] = { "WALL", IN_EXITS, 6, 60, SORT_COUNT },
+	[FIELD_PEAK] = { "PEAK", IN_EXITS, 5, 70, SORT_COUNT },
+	[FIELD_PARENT] = { "PARENT", IN_EXITS, 9, 80, SORT_COUNT, true },
+};
+
+struct cell {
+	struct label label;
+	enum ink ink;
+};
+
+struct layout {
+	const struct screen *screen;
+	size_t widths[FIELD_COUNT]; /* 0 leaves it out */
+	size_t spark_frames;
+	size_t guide_levels;
+	bool has_thin_guides;
+};
+
+static struct cell percent_cell(struct figure figure)
+{
+	return (struct cell){ format_figure(figure, UNIT_MILLIPERCENT),
+			      figure.value < QUIET_MILLIPERCENT ? INK_DIM :
+			      figure.value < BUSY_MILLIPERCENT	? INK_PLAIN :
+								  INK_BOLD };
+}
+
+static struct cell figure_cell(struct label label, struct figure figure)
+{
+	return (struct cell){ label, figure.value ? INK_PLAIN : INK_DIM };
+}
+
+static struct cell size_cell(struct figure figure)
+{
+	return figure_cell(format_brief_size(figure), figure);
+}
+
+static struct cell count_cell(uint64_t count, enum ink ink)
+{
+	return (struct cell){ format_count(count), count ? ink : INK_DIM };
+}
+
+/* Lost processes keep their cgroup, and in the list they belong to no other row. */
+static bool row_is_partial(const struct screen *screen, const struct row *row)
+{
+	const enum view view = screen->rows.view;
+	const bool is_whole =
+		row->actor->is_lost || (view == VIEW_CONTAINERS && !screen->query.root);
+
+	if (view == VIEW_LIST && row->kind == ROW_PROCESS)
+		return row->tree.is_short;
+	return row->tree.is_short || frame_is_partial(screen->rows.frame, is_whole);
+}
+
+static struct cell rate_cell(const struct screen *screen, const struct row *row, enum field field)
+{
+	const struct rows *rows = &screen->rows;
+	const uint64_t *tree = row->tree.usage.value;
+	const bool is_bound = row_is_partial(screen, row);
+	struct figure figure;
+
+	switch (field) {
+	case FIELD_CPU:
+		return percent_cell(
+			rate_figure(rows, USE_CPU_NS, row->own.usage.value[USE_CPU_NS],
+				    row->kind == ROW_PROCESS ? row->own.is_short : is_bound));
+	case FIELD_TREE:
+		return percent_cell(rate_figure(rows, USE_CPU_NS, tree[USE_CPU_NS], is_bound));
+	case FIELD_WAIT:
+		return percent_cell(rate_figure(rows, USE_WAIT_NS, tree[USE_WAIT_NS], is_bound));
+	case FIELD_RSS:
+		return size_cell(rss_figure(&row->tree, rows->frame->is_short && is_bound));
+	case FIELD_IO:
+		return size_cell(rate_figure(
+			rows, USE_READ_BYTES,
+			saturating_add(tree[USE_READ_BYTES], tree[USE_WRITE_BYTES]), is_bound));
+	case FIELD_READ:
+		return size_cell(rate_figure(rows, USE_READ_BYTES, tree[USE_READ_BYTES], is_bound));
+	case FIELD_WRITE:
+		return size_cell(
+			rate_figure(rows, USE_WRITE_BYTES, tree[USE_WRITE_BYTES], is_bound));
+	case FIELD_BIRTHS:
+		figure = rate_figure(rows, USE_BIRTHS, row_births(row), is_bound);
+		return figure_cell(format_births(figure), figure);
+	case FIELD_ALIVE:
+		return count_cell(row->tree.living, INK_PLAIN);
+	case FIELD_FAILURES:
+		return count_cell(saturating_add(tree[USE_FAILURES], tree[USE_OOM_KILLS]), INK_BAD);
+	default:
+		figure = figure_of(row->tree.time_ns);
+		figure.is_lower_bound = rows->view == VIEW_TREE && rows->frame->has_lost_cost;
+		return row->kind == ROW_PROCESS ?
+			       figure_cell(format_figure(figure, UNIT_NS), figure) :
+			       (struct cell){ { "" } };
+	}
+}
+
+static struct cell exit_cell(const struct row *row, enum field field)
+{
+	const struct exit *exit = row->exit;
+	const struct actor *parent = exit->actor->parent;
+	struct cell cell = { { "" }, INK_DIM };
+
+	switch (field) {
+	case FIELD_ENDED_AT:
+		return (struct cell){ format_time_of_day(row->exit_unix_ns), INK_DIM };
+	case FIELD_STATUS:
+		return (struct cell){ ending_status(&exit->ending), ending_ink(&exit->ending) };
+	case FIELD_SPENT:
+		return figure_cell(format_figure(exit->cpu, UNIT_NS), exit->cpu);
+	case FIELD_WALL:
+		return (struct cell){ format_duration(exit->ending.outcome.end_ns -
+						      exit->id.start_ns) };
+	case FIELD_PEAK:
+		return size_cell(exit->peak_rss);
+	default:
+		if (parent)
+			(void)snprintf(cell.label.text, sizeof(cell.label.text), "%s",
+				       image_name(&vector_last(&parent->points)->look->image).data);
+		return cell;
+	}
+}
+
+static struct cell cell_of(const struct screen *screen, const struct row *row, enum field field)
+{
+	struct cell cell = { { "" }, INK_PLAIN };
+
+	if (field == FIELD_USER) {
+		if (!row->actor->is_lost)
+			cell.label = describe_user(screen->reel->model, row->look->uid);
+		cell.ink = row->look->uid ? INK_PLAIN : INK_DIM;
+	} else if (field == FIELD_PID) {
+		(void)snprintf(cell.label.text, sizeof(cell.label.text), row_pid(row) ? "%u" : "-",
+			       row_pid(row));
+	} else {
+		cell = row->exit ? exit_cell(row, field) : rate_cell(screen, row, field);
+	}
+	return cell;
+}
+
+static const struct row *row_at(const struct screen *screen, size_t position)
+{
+	return &screen->rows.all.items[screen->rows.shown.items[position]];
+}
+
+static struct layout lay_out(const struct screen *screen, const struct canvas *canvas, size_t end)
+{
+	const size_t columns = canvas_width(canvas);
+	struct layout layout = { screen };
+	size_t used = 0;
+	size_t depth = 0;
+
+	for (enum field field = 0; field < FIELD_COUNT; field++) {
+		size_t *width = &layout.widths[field];
+
+		if (!(fields[field].views >> screen->rows.view & 1) ||
+		    columns < fields[field].needs_columns ||
+		    (field == FIELD_IO && columns >= WIDE_COLUMNS))
+			continue;
+		*width = fields[field].width;
+		for (size_t at = screen->scroll; at < end && !fields[field].is_text; at++) {
+			const struct cell cell = cell_of(screen, row_at(screen, at), field);
+
+			*width = MAX(*width, strlen(cell.label.text));
+		}
+		used += *width + 1;
+	}
+	if (screen->rows.view != VIEW_EXITS && !screen->is_batch && columns >= SPARK_NEEDS_COLUMNS)
+		layout.spark_frames = columns >= WIDE_COLUMNS ? SPARK_FRAMES : NARROW_SPARK_FRAMES;
+	for (size_t at = screen->scroll; at < end; at++)
+		depth = MAX(depth, (size_t)row_at(screen, at)->depth);
+	const size_t room = saturating_sub(columns, used + layout.spark_frames + 1 + NAME_COLUMNS);
+
+	layout.has_thin_guides = 2 * depth > room;
+	layout.guide_levels = MIN(MAX(room, (size_t)4), (size_t)GUIDE_LIMIT);
+	return layout;
+}
+
+static void draw_cell(struct canvas *canvas, const struct layout *layout, enum field field,
+		      const char *text, enum ink ink)
+{
+	if (fields[field].is_text)
+		canvas_field(canvas, ink, bytes_of(text), layout->widths[field]);
+	else
+		canvas_printf(canvas, ink, "%*s", (int)layout->widths[field], text);
+}
+
+static void draw_headings(struct canvas *canvas, const struct layout *layout)
+{
+	static const char *const names[VIEW_COUNT] = {
+		[VIEW_PROGRAMS] = "PROGRAM", [VIEW_CONTAINERS] = "CONTAINER", [VIEW_USERS] = "USER"
+	};
+	const struct query *query = &layout->screen->query;
+	const enum sort sort = query_sort(query);
+	const enum ink sorted = query->view == VIEW_EXITS ? INK_HEADING : INK_SORTED;
+
+	for (enum field field = 0; field < FIELD_COUNT; field++) {
+		if (!layout->widths[field])
+			continue;
+		draw_cell(canvas, layout, field, fields[field].heading,
+			  fields[field].sort == sort ? sorted : INK_HEADING);
+		canvas_printf(canvas, INK_HEADING, " ");
+	}
+	if (layout->spark_frames)
+		canvas_printf(canvas, INK_HEADING, "%*s ", (int)layout->spark_frames, "TREND");
+	canvas_printf(canvas, sort == SORT_NAME ? sorted : INK_HEADING, "%s",
+		      names[query->view] ?: "COMMAND");
+	if (!layout->screen->is_batch)
+		canvas_pad(canvas, INK_HEADING, canvas->columns);
+	canvas_end_line(canvas);
+}
+
+/* Full height is one core, or the row's own peak if that is more. */
+static void draw_spark(struct canvas *canvas, const struct row *row, size_t frames)
+{
+	uint32_t most = ONE_CORE_MILLIPERCENT;
+
+	for (size_t age = 0; age < frames; age++)
+		most = MAX(most, row->spark[age]);
+	for (size_t age = frames; age-- > 0;)
+		canvas_level(canvas, INK_GOOD,
+			     row->spark[age] < QUIET_MILLIPERCENT ? 0 : row->spark[age], most);
+	canvas_printf(canvas, INK_PLAIN, " ");
+}
+
+static void draw_guides(struct canvas *canvas, const struct layout *layout, const struct row *row)
+{
+	size_t levels = row->depth;
+
+	if (levels > layout->guide_levels) {
+		const size_t from = canvas->column;
+
+		canvas_printf(canvas, INK_DIM, "%u:", row->depth);
+		levels = MAX(saturating_sub(layout->guide_levels, canvas->column - from), 1U);
+	}
+	while (levels--) {
+		const bool goes_on = row->guides >> levels & 1;
+		const char *upright = goes_on ? canvas_glyph(canvas, "│", "|") : " ";
+		const char *branch =
+			goes_on ? canvas_glyph(canvas, "├", "|") : canvas_glyph(canvas, "└", "`");
+
+		canvas_printf(canvas, INK_DIM, "%s%s", levels ? upright : branch,
+			      layout->has_thin_guides ? "" :
+			      levels		      ? " " :
+							canvas_glyph(canvas, "─", "-"));
+	}
+	if (row->is_folded)
+		canvas_printf(canvas, INK_WARNING, "+");
+}
+
+static void draw_brief(struct canvas *canvas, const struct row *row)
+{
+	const uint64_t *own = row->own.usage.value;
+
+	canvas_text(canvas, INK_WARNING, image_name(&row->look->image));
+	if (own[USE_EXITS])
+		canvas_printf(canvas, INK_WARNING, " %s%s", canvas_glyph(canvas, "×", "x"),
+			      format_count(own[USE_EXITS]).text);
+	if (own[USE_OOM_KILLS])
+		canvas_printf(canvas, INK_ALARM, " [%s OOM-killed]",
+			      format_count(own[USE_OOM_KILLS]).text);
+	if (own[USE_FAILURES])
+		canvas_printf(canvas, INK_BAD, " [%s failed]",
+			      format_count(own[USE_FAILURES]).text);
+}
+
+/* The name stays in place, and the arguments scroll sideways behind it. */
+static void draw_command(struct canvas *canvas, const struct screen *screen, const struct row *row)
+{
+	CLEANUP(buffer_done) struct buffer command = { 0 };
+	CLEANUP(buffer_done) struct buffer printable = { 0 };
+	const bool is_dead = row->kind == ROW_PROCESS && !row->own.living;
+	const size_t name_length = screen->shows_paths ? 0 : image_name(&row->look->image).length;
+
+	describe_command(&command, &row->look->image, !screen->shows_paths);
+	canvas->text.failed |= command.failed;
+	if (command.failed || !command.length)
+		return;
+	canvas_text(canvas,
+		    is_dead					       ? INK_DIM :
+		    row->exit && ending_is_failure(&row->exit->ending) ? INK_BAD :
+									 INK_ACCENT,
+		    (struct bytes){ command.data, name_length });
+	if (is_dead)
+		canvas_printf(canvas, ending_ink(&row->actor->ending), " [%s]",
+			      ending_status(&row->actor->ending).text);
+	buffer_add_printable(
+		&printable,
+		(struct bytes){ command.data + name_length, command.length - name_length },
+		canvas->is_ascii);
+	const size_t skipped = utf8_fit(buffer_bytes(&printable), screen->shift_columns).length;
+
+	if (skipped)
+		canvas_printf(canvas, INK_DIM, " %s", canvas_glyph(canvas, "…", "~"));
+	if (skipped < printable.length)
+		canvas_text(canvas, is_dead ? INK_DIM : INK_PLAIN,
+			    (struct bytes){ printable.data + skipped, printable.length - skipped });
+}
+
+static void draw_row(struct canvas *canvas, const struct layout *layout, const struct row *row)
+{
+	const struct screen *screen = layout->screen;
+	struct label room;
+
+	canvas->is_selected = row == screen_selected(screen);
+	for (enum field field = 0; field < FIELD_COUNT; field++) {
+		if (!layout->widths[field])
+			continue;
+		const struct cell cell = cell_of(screen, row, field);
+
+		draw_cell(canvas, layout, field, cell.label.text, cell.ink);
+		canvas_printf(canvas, INK_PLAIN, " ");
+	}
+	if (layout->spark_frames)
+		draw_spark(canvas, row, layout->spark_frames);
+	draw_guides(canvas, layout, row);
+	if (row->kind == ROW_GROUP)
+		canvas_text(canvas, INK_ACCENT, row_name(&screen->rows, row, &room));
+	else if (row->kind == ROW_BRIEF)
+		draw_brief(canvas, row);
+	else
+		draw_command(canvas, screen, row);
+	canvas_end_line(canvas);
+}
+
+static void scroll_to_selection(struct screen *screen)
+{
+	const size_t page_rows = MAX(screen->page_rows, (size_t)1);
+
+	if (screen->has_selection)
+		screen->scroll =
+			MIN(MAX(screen->scroll, saturating_sub(screen->cursor + 1, page_rows)),
+			    screen->cursor);
+	screen->scroll = MIN(screen->scroll, saturating_sub(screen->rows.shown.count, page_rows));
+}
+
+void draw_table(struct screen *screen, struct canvas *canvas, size_t page_rows)
+{
+	const struct query *query = &screen->query;
+
+	screen->page_rows = page_rows;
+	scroll_to_selection(screen);
+	const size_t end =
+		screen->scroll + MIN(page_rows, screen->rows.shown.count - screen->scroll);
+	const struct layout layout = lay_out(screen, canvas, end);
+
+	draw_headings(canvas, &layout);
+	for (size_t at = screen->scroll; at < end; at++)
+		draw_row(canvas, &layout, row_at(screen, at));
+	if (screen->rows.shown.count || screen->is_batch)
+		return;
+	canvas_printf(canvas, INK_DIM, "%s",
+		      *query->filter		? "Nothing matches the filter. Esc clears it." :
+		      query->wants_failures	? "No process has failed." :
+		      query->view == VIEW_EXITS ? "No process has ended." :
+						  "No process is in scope.");
+	canvas_end_line(canvas);
+}
