@@ -71,7 +71,8 @@ static __always_inline __u64 mm_rss_pages(const struct mm_struct *mm)
 {
 	const struct mm_struct___atomic_rss *old = (const void *)mm;
 
-	if (bpf_core_type_exists(struct mm_rss_stat))
+	/* Not by the type: libbpf 1.1 seeks a missing one in modules, which needs CAP_SYS_ADMIN. */
+	if (bpf_core_field_exists(old->rss_stat.count))
 		return pages_or_zero(BPF_CORE_READ(old, rss_stat.count[MM_FILEPAGES].counter)) +
 		       pages_or_zero(BPF_CORE_READ(old, rss_stat.count[MM_ANONPAGES].counter)) +
 		       pages_or_zero(BPF_CORE_READ(old, rss_stat.count[MM_SHMEMPAGES].counter));
