@@ -55,17 +55,18 @@ static int costlier_first(const void *left, const void *right)
 		       bytes_compare(text_bytes(a->name), text_bytes(b->name));
 }
 
-/* A command's wall time ends with its last process, not with the capture's tidying up. */
-static void measure_wall(struct report *report)
+static uint64_t start_of(const struct model *model, const struct process *root)
 {
-	const struct model *model = report->model;
+	return MAX(root ? root->id.start_ns : 0, model_start_ns(model));
+}
+
+uint64_t elapsed_ns(const struct model *model, const struct process *root)
+{
 	uint64_t end_ns = 0;
 
-	report->start_ns = MAX(report->root ? report->root->id.start_ns : 0, model_start_ns(model));
-	if (report->root && report->root->outcome.end_ns)
-		VECTOR_FOR_EACH(process, &model->processes)
-	end_ns = MAX(end_ns, (*process)->outcome.end_ns);
-	report->wall_ns = saturating_sub(end_ns ?: model_end_ns(model), report->start_ns);
+	for (size_t at = 0; root && root->outcome.end_ns && at < model->processes.count; at++)
+		end_ns = MAX(end_ns, model->processes.items[at]->outcome.end_ns);
+	return saturating_sub(end_ns ?: model_end_ns(model), start_of(model, root));
 }
 
 static const struct process *only_top(const struct model *model)
@@ -117,7 +118,8 @@ int report_build(const struct model *model, struct report *report)
 	vector_sort(&report->programs, costlier_first);
 	for (enum metric metric = 0; metric_nests(metric); metric++)
 		sum_add_loss(&report->totals[metric], model, metric);
-	measure_wall(report);
+	report->start_ns = start_of(model, report->root);
+	report->wall_ns = elapsed_ns(model, report->root);
 	return result ?: explain(report);
 }
 

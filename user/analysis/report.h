@@ -36,3 +36,6 @@ struct report {
  * Returns 0 or -ENOMEM; either way the report needs report_done(). */
 int report_build(const struct model *model, struct report *report);
 void report_done(struct report *report);
+
+/* A command's wall time ends with its last process, not with the capture's tidying up. */
+uint64_t elapsed_ns(const struct model *model, const struct process *root);

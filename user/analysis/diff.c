@@ -1,0 +1,113 @@
+#include "analysis/diff.h"
+
+#include "analysis/report.h"
+
+int diff_side_fill(struct diff_side *side, const struct model *model)
+{
+	const struct process *root = model->root.pid ? model_find(model, model->root) : NULL;
+	const struct sum cpu = metric_total(model, METRIC_CPU);
+	const bool is_short = model_is_short(model) || !model->has_end;
+
+	side->wall = figure_of(elapsed_ns(model, root));
+	side->wall.is_lower_bound = !model->has_end;
+	side->cpu = cpu.members ? sum_figure(&cpu) : figure_of(0);
+	side->peak_rss = figure_of(model->peak.rss_bytes);
+	side->peak_rss.is_lower_bound = is_short;
+	side->processes =
+		figure_of(saturating_add(model->processes.count, model->loss.spill.processes));
+	side->processes.is_lower_bound = is_short;
+	side->has_failed = root && process_failed(root);
+	return grouping_add(&side->grouping, model) ?: grouping_finish(&side->grouping);
+}
+
+struct figure diff_total(const struct diff_side *side)
+{
+	const struct grouping *grouping = &side->grouping;
+
+	if (!metric_nests(grouping->rules.metric))
+		return grouping->rules.metric == METRIC_WALL ? side->wall : side->peak_rss;
+	struct figure total = grouping->total.members ? sum_figure(&grouping->total) : figure_of(0);
+
+	total.is_lower_bound |= side->wall.is_lower_bound;
+	return total;
+}
+
+int64_t signed_difference(uint64_t old, uint64_t new)
+{
+	const int64_t size = (int64_t)MIN(MAX(old, new) - MIN(old, new), (uint64_t)INT64_MAX);
+
+	return new < old ? -size : size;
+}
+
+bool diff_exceeds(const struct diff *diff, double percent)
+{
+	const uint64_t old = diff_total(&diff->old).value;
+	const uint64_t growth = saturating_sub(diff_total(&diff->new).value, old);
+
+	return (double)growth * 100 > (double)old * percent;
+}
+
+static int add_row(struct diff *diff, struct bytes key, const struct sum *old,
+		   const struct sum *new)
+{
+	return vector_push(&diff->rows, (struct diff_row){ .key = key, .old = old, .new = new });
+}
+
+static void classify(struct diff_row *row)
+{
+	row->delta = signed_difference(row->old ? row->old->total.value : 0,
+				       row->new ? row->new->total.value : 0);
+	if (!row->old || !row->new)
+		row->change = row->old ? DIFF_VANISHED : DIFF_APPEARED;
+	else if (row->delta)
+		row->change = row->delta > 0 ? DIFF_GREW : DIFF_SHRANK;
+}
+
+static int larger_change_first(const void *left, const void *right)
+{
+	const struct diff_row *a = left;
+	const struct diff_row *b = right;
+
+	return COMPARE(llabs(b->delta), llabs(a->delta))		       ?:
+		       COMPARE(a->change == DIFF_SAME, b->change == DIFF_SAME) ?:
+		       bytes_compare(a->key, b->key);
+}
+
+int diff_finish(struct diff *diff)
+{
+	const struct grouping *old = &diff->old.grouping;
+	const struct grouping *new = &diff->new.grouping;
+
+	for (size_t at = 0; at < old->groups.count; at++) {
+		const struct group *before = old->groups.items[at];
+		const struct group *after = grouping_find(new, text_bytes(before->key));
+
+		if (add_row(diff, text_bytes(before->key), &before->sum,
+			    after ? &after->sum : NULL) < 0)
+			return -ENOMEM;
+	}
+	for (size_t at = 0; at < new->groups.count; at++) {
+		const struct group *after = new->groups.items[at];
+
+		if (!grouping_find(old, text_bytes(after->key)) &&
+		    add_row(diff, text_bytes(after->key), NULL, &after->sum) < 0)
+			return -ENOMEM;
+	}
+	if (old->rules.is_relative &&
+	    (old->rules.by == GROUP_BY_DIR || old->rules.by == GROUP_BY_TARGET) &&
+	    diff_pair_moved(diff) < 0)
+		return -ENOMEM;
+	for (size_t at = 0; at < diff->rows.count; at++) {
+		classify(&diff->rows.items[at]);
+		diff->changes[diff->rows.items[at].change]++;
+	}
+	vector_sort(&diff->rows, larger_change_first);
+	return 0;
+}
+
+void diff_done(struct diff *diff)
+{
+	vector_done(&diff->rows);
+	grouping_done(&diff->old.grouping);
+	grouping_done(&diff->new.grouping);
+}

@@ -1,0 +1,196 @@
+/*
+ * Pairs paths that vanished with those that appeared, where a whole directory has another name:
+ * a second checkout, or build-old and build-new. Paths that end alike vote on such renamings.
+ */
+#include "analysis/diff.h"
+#include "analysis/paths.h"
+#include "analysis/target.h"
+
+enum {
+	MOVE_LIMIT = 16
+};
+
+/* A directory may be empty, and has no slash at its end. */
+struct move {
+	struct bytes from;
+	struct bytes to;
+	size_t votes;
+};
+
+struct pairing {
+	VECTOR(struct diff_row *) lone; /* in the order of their keys read backwards */
+	VECTOR(struct move) moves;
+	struct buffer key;
+};
+
+static void pairing_done(struct pairing *pairing)
+{
+	vector_done(&pairing->lone);
+	vector_done(&pairing->moves);
+	buffer_done(&pairing->key);
+}
+
+static size_t common_tail(struct bytes a, struct bytes b)
+{
+	size_t length = 0;
+
+	while (length < MIN(a.length, b.length) &&
+	       a.data[a.length - 1 - length] == b.data[b.length - 1 - length])
+		length++;
+	return length;
+}
+
+static int compare_backwards(struct bytes a, struct bytes b)
+{
+	const size_t same = common_tail(a, b);
+
+	if (same == a.length || same == b.length)
+		return COMPARE(a.length, b.length);
+	return COMPARE(a.data[a.length - 1 - same], b.data[b.length - 1 - same]);
+}
+
+static int by_tail(const void *left, const void *right)
+{
+	return compare_backwards((*(struct diff_row *const *)left)->key,
+				 (*(struct diff_row *const *)right)->key);
+}
+
+static bool begins_component(struct bytes path, size_t tail)
+{
+	return tail == path.length || path.data[path.length - 1 - tail] == '/';
+}
+
+/* The length of the whole components that this row and the next end in; 0 past the last. */
+static size_t shared_with_next(const struct pairing *pairing, size_t at)
+{
+	if (at + 1 >= pairing->lone.count)
+		return 0;
+	const struct bytes a = pairing->lone.items[at]->key;
+	const struct bytes b = pairing->lone.items[at + 1]->key;
+	size_t tail = common_tail(a, b);
+
+	while (tail && !(begins_component(a, tail) && begins_component(b, tail)))
+		tail--;
+	return tail;
+}
+
+static struct bytes directory_before(struct bytes path, size_t tail)
+{
+	return (struct bytes){ path.data, saturating_sub(path.length, tail + 1) };
+}
+
+static int by_directories(const void *left, const void *right)
+{
+	const struct move *a = left;
+	const struct move *b = right;
+
+	return bytes_compare(a->from, b->from) ?: bytes_compare(a->to, b->to);
+}
+
+static int most_voted_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct move *)right)->votes, ((const struct move *)left)->votes) ?:
+		       by_directories(left, right);
+}
+
+static int elect_moves(struct pairing *pairing)
+{
+	size_t distinct = 0;
+
+	for (size_t at = 0; at + 1 < pairing->lone.count; at++) {
+		const struct diff_row *a = pairing->lone.items[at];
+		const struct diff_row *b = pairing->lone.items[at + 1];
+		const size_t tail = shared_with_next(pairing, at);
+		const struct move move = { directory_before((a->old ? a : b)->key, tail),
+					   directory_before((a->old ? b : a)->key, tail), 1 };
+
+		if (!tail || !a->old == !b->old || tail < shared_with_next(pairing, at + 1) ||
+		    (at && tail < shared_with_next(pairing, at - 1)))
+			continue;
+		if (vector_push(&pairing->moves, move) < 0)
+			return -ENOMEM;
+	}
+	vector_sort(&pairing->moves, by_directories);
+	for (size_t at = 0; at < pairing->moves.count; at++) {
+		struct move *moves = pairing->moves.items;
+
+		if (distinct && !by_directories(&moves[distinct - 1], &moves[at]))
+			moves[distinct - 1].votes++;
+		else
+			moves[distinct++] = moves[at];
+	}
+	pairing->moves.count = distinct;
+	vector_sort(&pairing->moves, most_voted_first);
+	return 0;
+}
+
+/* False if the path is not under the directory that moved. */
+static bool rename_path(struct buffer *out, struct bytes path, const struct move *move)
+{
+	if (!bytes_start_with(path, move->from))
+		return false;
+	struct bytes rest = bytes_after(path, move->from.length);
+
+	if (move->from.length && rest.length && !path_is_absolute(rest))
+		return false;
+	if (move->from.length && rest.length)
+		rest = bytes_after(rest, 1);
+	else if (bytes_is(rest, "."))
+		rest.length = 0;
+	out->length = 0;
+	buffer_add_bytes(out, move->to);
+	buffer_add_string(out, move->to.length && rest.length ? "/" : "");
+	buffer_add_bytes(out, rest);
+	buffer_add_string(out, out->length ? "" : ".");
+	return !out->failed;
+}
+
+static int against_key(const void *key, const void *row)
+{
+	return compare_backwards(*(const struct bytes *)key, (*(struct diff_row *const *)row)->key);
+}
+
+static void apply_move(struct pairing *pairing, const struct move *move)
+{
+	for (size_t at = 0; at < pairing->lone.count; at++) {
+		struct diff_row *row = pairing->lone.items[at];
+
+		if (row->new || !row->old || !rename_path(&pairing->key, row->key, move))
+			continue;
+		const struct bytes key = buffer_bytes(&pairing->key);
+		struct diff_row **found = bsearch(&key, pairing->lone.items, pairing->lone.count,
+						  sizeof(struct diff_row *), against_key);
+
+		if (found && (*found)->new && !(*found)->old)
+			(*found)->old = TAKE_POINTER(row->old);
+	}
+}
+
+int diff_pair_moved(struct diff *diff)
+{
+	CLEANUP(pairing_done) struct pairing pairing = { 0 };
+	size_t matched = 0;
+	size_t kept = 0;
+
+	for (size_t at = 0; at < diff->rows.count; at++) {
+		struct diff_row *row = &diff->rows.items[at];
+
+		if (row->old && row->new)
+			matched += !bytes_is(row->key, NO_TARGET_NAME) && !bytes_is(row->key, ".");
+		else if (vector_push(&pairing.lone, row) < 0)
+			return -ENOMEM;
+	}
+	vector_sort(&pairing.lone, by_tail);
+	if (elect_moves(&pairing) < 0)
+		return -ENOMEM;
+	/* Among paths that match, one like name in two places is a file removed and another added.
+	 */
+	for (size_t at = 0; at < MIN(pairing.moves.count, (size_t)MOVE_LIMIT); at++)
+		if (pairing.moves.items[at].votes > 1 || !matched)
+			apply_move(&pairing, &pairing.moves.items[at]);
+	for (size_t at = 0; at < diff->rows.count; at++)
+		if (diff->rows.items[at].old || diff->rows.items[at].new)
+			diff->rows.items[kept++] = diff->rows.items[at];
+	diff->rows.count = kept;
+	return pairing.key.failed ? -ENOMEM : 0;
+}
