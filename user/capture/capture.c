@@ -88,15 +88,11 @@ static int pass_on(void *context, const struct event *event)
 	return emit(capture, (struct event){ .kind = EVENT_ROOT, .root = event->subject.id });
 }
 
-static int collect_names(struct capture *capture)
+static int collect_names(struct capture *capture, uint64_t patience_ns)
 {
+	if (patience_ns)
+		container_namer_hurry(capture->namer, patience_ns);
 	return container_namer_collect(capture->namer, capture->sink, capture_now_ns(capture));
-}
-
-static int await_names(struct capture *capture)
-{
-	container_namer_hurry(capture->namer, NAMES_PATIENCE_NS);
-	return collect_names(capture);
 }
 
 static int drain(struct capture *capture)
@@ -408,9 +404,9 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 		result = programs_add_root(capture->programs, scope->pids[at], control->start_ns);
 	control->phase = WIRE_PHASE_SEEDING;
 	if (result == 0 && (scope->is_all || scope->pid_count || scope->cgroup_count))
-		result = seed(capture, 0, failure)    ?:
-				 await_names(capture) ?:
-							sample(capture, failure);
+		result = seed(capture, 0, failure)			   ?:
+				 collect_names(capture, NAMES_PATIENCE_NS) ?:
+									     sample(capture, failure);
 	control->phase = WIRE_PHASE_RUNNING;
 	capture->swept_ns = capture_now_ns(capture);
 	capture->next_sample_ns = saturating_add(capture->swept_ns, capture->options.interval_ns);
@@ -448,7 +444,7 @@ int capture_pump(struct capture *capture, struct failure *failure)
 
 	(void)epoll_wait(capture->poll_fd, ready, ARRAY_SIZE(ready), 0);
 	capture->earlier_exits = capture->exits;
-	int result = collect_names(capture) ?: drain(capture) ?: collect_loss(capture, failure);
+	int result = collect_names(capture, 0) ?: drain(capture) ?: collect_loss(capture, failure);
 	const uint64_t now_ns = capture_now_ns(capture);
 	const uint64_t interval_ns = capture->options.interval_ns;
 
@@ -495,9 +491,9 @@ int capture_finish(struct capture *capture, struct failure *failure)
 			 sweep(capture, WIRE_SWEEP_SAMPLE | WIRE_SWEEP_PROCESSES, failure);
 	capture->skipped = programs_skipped(capture->programs);
 	programs_detach(capture->programs);
-	return result				      ?:
-		       drain(capture)		      ?:
-		       collect_loss(capture, failure) ?:
-		       await_names(capture)	      ?:
+	return result						 ?:
+		       drain(capture)				 ?:
+		       collect_loss(capture, failure)		 ?:
+		       collect_names(capture, NAMES_PATIENCE_NS) ?:
 		       emit(capture, (struct event){ .kind = EVENT_END });
 }

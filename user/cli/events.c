@@ -137,8 +137,11 @@ static int events_main(int argc, char **argv)
 	struct event_stream stream = { .filter = &options.filter,
 				       .output = output_for(stdout),
 				       .is_json = options.format };
-	int result = event_stream_open(&stream, options.input.since, options.input.until);
+	int result = operands.before_dashes && operands.count ?
+			     input_anchor_window(operands.items[0], &options.input, &failure) :
+			     0;
 
+	result = result ?: event_stream_open(&stream, options.input.since, options.input.until);
 	if (result == 0 && operands.before_dashes < operands.count)
 		return stream_command(&stream, &capture, options.duration_ns, operands.items);
 	if (result == 0 && operands.count) {

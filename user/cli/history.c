@@ -2,7 +2,6 @@
 
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "cli/mark.h"
 
 enum {
 	TABLE_PROCESSES = 25,
@@ -95,7 +94,6 @@ static int read_history(const char *path, const struct history_options *options,
 
 	if (result == 0 && options->root)
 		result = input_find_process(model, options->root, &root, failure);
-	result = result ?: warn_of_marks(model);
 	result = result ?: subtree_build(model, root, &tree);
 	if (result < 0)
 		return result;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "cli/mark.h"
 #include "event/reader.h"
 #include "render/describe.h"
 #include "serve/store_reader.h"
@@ -80,11 +81,27 @@ int input_anchor_window(const char *path, struct input_options *options, struct 
 	return result;
 }
 
+int input_focus(const char *path, struct input_options *options, struct instant *instant,
+		struct failure *failure)
+{
+	struct input_options anchored = { .since = *instant };
+	const int result = input_anchor_window(path, &anchored, failure);
+
+	*instant = options->focus = anchored.since;
+	return result;
+}
+
 int input_read(const char *path, const struct input_options *options, struct event_sink sink,
 	       struct failure *failure)
 {
-	const struct store_query query = query_for(path, options);
+	struct store_query query = query_for(path, options);
 
+	if (query.since.kind == INSTANT_NONE && query.until.kind == INSTANT_NONE) {
+		query.since = query.until = options->focus;
+		/* Where two files meet, the rates at that instant are in the earlier. */
+		query.until.ns = saturating_add(query.until.ns, 1);
+		query.since.ns = saturating_sub(query.since.ns, 1);
+	}
 	if (is_store(path))
 		return store_read(&query, sink, failure);
 	CLEANUP_CLOSE int fd = open_input(path, failure);
@@ -137,6 +154,7 @@ int input_load(const char *path, const struct input_options *options, struct mod
 
 	if (result < 0)
 		return result;
+	wanted.keep |= MODEL_KEEP_MARKS;
 	wanted.since = anchored.since;
 	wanted.until = anchored.until;
 	CLEANUP(model_free_pointed) struct model *model = model_new(&wanted);
@@ -149,6 +167,9 @@ int input_load(const char *path, const struct input_options *options, struct mod
 	if (result < 0)
 		return result;
 	warn_of_loss(model, path);
+	result = warn_of_marks(model);
+	if (result < 0)
+		return result;
 	*ret_model = TAKE_POINTER(model);
 	return 0;
 }

@@ -9,6 +9,7 @@ struct input_options {
 	bool keeps_going;
 	struct instant since;
 	struct instant until;
+	struct instant focus; /* set by input_focus() */
 };
 
 /* For a struct input_options: -k, --since and --until. */
@@ -27,6 +28,10 @@ int check_one_input(const struct command *command, const struct input_options *o
  * wall-clock times, without which input_read() has to begin at the oldest file.
  */
 int input_anchor_window(const char *path, struct input_options *options, struct failure *failure);
+
+/* For a command that shows one instant: without a window, a store opens only that one's file. */
+int input_focus(const char *path, struct input_options *options, struct instant *instant,
+		struct failure *failure);
 
 /* Streams a file, "-", or the part of a store around the window into the sink. Warns of cuts. */
 int input_read(const char *path, const struct input_options *options, struct event_sink sink,

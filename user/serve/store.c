@@ -66,7 +66,7 @@ static uint64_t file_limit_bytes(const struct store *store)
 static bool has_expired(const struct store *store, size_t at, uint64_t now_unix_ns)
 {
 	const struct store_file *files = store->finished.all.items;
-	uint64_t end_unix_ns = files[at].modified_unix_ns;
+	uint64_t end_unix_ns = MAX(files[at].modified_unix_ns, files[at].unix_ns);
 
 	if (at + 1 < store->finished.all.count)
 		end_unix_ns = MIN(end_unix_ns, files[at + 1].unix_ns);

@@ -159,7 +159,9 @@ static int take_start(struct splicer *splicer, struct event event)
 	splicer->has_end = false;
 	if (splicer->continues)
 		return 0;
-	const int result = splicer->has_start ? report_hole(splicer) : 0;
+	/* After damage that has been reported, the next file can follow at once. */
+	const bool meets = is_same_capture && splicer->file->unix_ns <= last_unix_ns(splicer);
+	const int result = splicer->has_start && !meets ? report_hole(splicer) : 0;
 
 	if (splicer->has_start && !is_same_boot)
 		begin_boot(splicer, &event);
