@@ -211,10 +211,7 @@ static struct bytes directory_key(const struct pass *pass, const struct process 
 {
 	const struct bytes path = text_or(process->image ? process->image->cwd : NULL, "(unknown)");
 
-	if (!is_below_top(pass, path))
-		return path;
-	return path.length == pass->top->length ? bytes_of(".") :
-						  path_relative(path, text_bytes(pass->top));
+	return is_below_top(pass, path) ? path_relative(path, text_bytes(pass->top)) : path;
 }
 
 /* In a build outside its source tree, the sources are relative to their own directory. */
@@ -358,6 +355,7 @@ int grouping_add(struct grouping *grouping, const struct model *model)
 	const enum group_by by = grouping->rules.by;
 	int result = phases_build(model, &pass.phases);
 
+	grouping->rejected_marks += pass.phases.rejected;
 	if (result == 0 && grouping->rules.is_relative &&
 	    (by == GROUP_BY_DIR || by == GROUP_BY_TARGET))
 		result = find_top_directory(model, &pass.top);

@@ -1,42 +1,49 @@
 #include "analysis/phases.h"
 
-static int by_time(const void *left, const void *right)
-{
-	const struct phase *a = left;
-	const struct phase *b = right;
+#include "analysis/marks.h"
 
-	return COMPARE(a->from_ns, b->from_ns) ?: COMPARE(a->arrival, b->arrival);
+#define PHASE_MARK "phase"
+
+static int add_phase(struct phases *phases, const struct recorder *recorder, size_t at)
+{
+	const struct recorder_entry *entry = recorder_entry(recorder, at);
+	const struct label number = format_number(entry->number);
+	const struct bytes name = recorder->type == RECORDER_ENUM ?
+					  recorder_state_name(recorder, at) :
+					  bytes_of(number.text);
+	const struct phase phase = { entry->time_ns, text_intern(&phases->names, name) };
+
+	if (!phase.name)
+		return -ENOMEM;
+	if (vector_last(&phases->list)->from_ns == phase.from_ns)
+		phases->list.count--;
+	if (phases->list.count && vector_last(&phases->list)->name == phase.name)
+		return 0;
+	return vector_push(&phases->list, phase);
 }
 
 int phases_build(const struct model *model, struct phases *phases)
 {
-	size_t kept = 0;
+	CLEANUP(marks_done) struct marks marks = { 0 };
+	int result = vector_push(&phases->list, (struct phase){ 0 }) ?:
+			     marks_build(model, NULL, 0, &marks);
 
-	if (vector_push(&phases->list, (struct phase){ 0 }) < 0)
-		return -ENOMEM;
-	VECTOR_FOR_EACH(mark, &model->marks)
+	VECTOR_FOR_EACH(recorder, &marks.recorders)
 	{
-		const struct phase phase = { mark->time_ns, mark->value, phases->list.count };
-
-		if (bytes_is(text_bytes(mark->name), "phase") &&
-		    vector_push(&phases->list, phase) < 0)
-			return -ENOMEM;
+		if (!bytes_is(buffer_bytes(&recorder->name), PHASE_MARK))
+			continue;
+		for (size_t at = 0; result == 0 && at < recorder_count(recorder); at++)
+			result = add_phase(phases, recorder, at);
 	}
-	vector_sort(&phases->list, by_time);
-	VECTOR_FOR_EACH(phase, &phases->list)
-	{
-		if (kept && phases->list.items[kept - 1].from_ns == phase->from_ns)
-			kept--;
-		if (!kept || phases->list.items[kept - 1].name != phase->name)
-			phases->list.items[kept++] = *phase;
-	}
-	phases->list.count = kept;
-	return 0;
+	VECTOR_FOR_EACH(rejected, &marks.rejected)
+	phases->rejected += bytes_is(text_bytes(rejected->mark->name), PHASE_MARK);
+	return result;
 }
 
 void phases_done(struct phases *phases)
 {
 	vector_done(&phases->list);
+	text_pool_done(&phases->names);
 }
 
 size_t phases_find(const struct phases *phases, uint64_t time_ns)

@@ -6,12 +6,13 @@
 struct phase {
 	uint64_t from_ns;
 	const struct text *name; /* NULL before the first mark */
-	size_t arrival;
 };
 
 /* In order of time. The first begins at 0 and has no name; none is empty or repeats its last. */
 struct phases {
 	VECTOR(struct phase) list;
+	uint64_t rejected; /* marks that contradict earlier ones, and begin no phase */
+	struct text_pool names;
 };
 
 /* The model needs MODEL_KEEP_MARKS. Returns 0 or -ENOMEM; either way it needs phases_done(). */

@@ -54,6 +54,10 @@ static int summarize(const struct operands *operands, const struct summary_optio
 
 	if (result < 0)
 		return result;
+	if (grouping.rejected_marks)
+		log_warning("phase marks that contradict earlier ones were ignored (%s); 'ptally "
+			    "history' says why",
+			    format_count(grouping.rejected_marks).text);
 	if (options->format == FORMAT_TABLE)
 		explain_if_empty(&grouping);
 	summary_sort(&grouping, (enum summary_column)options->sort);
