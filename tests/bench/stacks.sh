@@ -12,8 +12,8 @@ measure_reader() {
 	local run
 
 	for ((run = 0; run < runs; run++)); do
-		/usr/bin/time -f '%U %S %M' ptally "${@:2}" "$SCRATCH/$1" 2>&1 >"$SCRATCH/out"
-	done >"$SCRATCH/times"
+		/usr/bin/time -o /dev/fd/3 -a -f '%U %S %M' ptally "${@:2}" "$SCRATCH/$1" >"$SCRATCH/out"
+	done 3>"$SCRATCH/times"
 	printf '%-6s %-44s %s s of CPU, %s MiB, %s bytes out\n' "$1" "${*:2}" \
 		"$(awk '{ print $1 + $2 }' "$SCRATCH/times" | spread %.2f)" \
 		"$(awk 'END { printf "%.0f", $3 / 1024 }' "$SCRATCH/times")" "$(wc -c <"$SCRATCH/out")"

@@ -6,7 +6,7 @@ static int64_t sum_of_lines(const char *lines)
 	int64_t sum = 0;
 
 	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
-		sum += atoll(memrchr(lines, ' ', end - lines));
+		sum += strtoll(memrchr(lines, ' ', end - lines), NULL, 10);
 	return sum;
 }
 
@@ -24,8 +24,8 @@ static json_t *group_of(const char *by, const char *key)
 
 static void check_threads(const struct capture *capture)
 {
-	const char *lines = output_of(ARGS("ptally", "stacks", RECORDING, "--aggregate-threads",
-					   "--stack-format=flame"));
+	const char *lines = output_of(
+		ARGS("ptally", "stacks", RECORDING, "--aggregate-threads", "--stack-format=flame"));
 	struct job *both = job_run(
 		ARGS("ptally", "stacks", RECORDING, "--aggregate-threads", "--per-thread-stacks"),
 		NULL);

@@ -45,9 +45,9 @@ static const char *sums(struct grouping *grouping)
 static void tell_mark(struct story *story, const struct subject *process, uint64_t at_ms,
 		      const char *name, const char *value, const char *states)
 {
-	story_tell(story, (struct event){ EVENT_MARK, STORY_START_NS + MS(at_ms), *process,
-					  .mark = { bytes_of(name), bytes_of(value),
-						    bytes_of(states) } });
+	story_tell(story,
+		   (struct event){ EVENT_MARK, STORY_START_NS + MS(at_ms), *process,
+				   .mark = { bytes_of(name), bytes_of(value), bytes_of(states) } });
 }
 
 START_TEST(the_ledger_sorts_by_any_column)
@@ -85,8 +85,8 @@ static void tell_move(struct grouping *grouping)
 					   .cgroup = { 5, 0, bytes_of("/docker/" ID) } });
 	story_tell(&story, (struct event){ EVENT_CONTAINER, STORY_START_NS,
 					   .container = { bytes_of(ID), bytes_of("web") } });
-	story_tell(&story, (struct event){ EVENT_USER, STORY_START_NS,
-					   .user = { 0, bytes_of("root") } });
+	story_tell(&story,
+		   (struct event){ EVENT_USER, STORY_START_NS, .user = { 0, bytes_of("root") } });
 	process.cgroup = 5;
 	story_tell(&story, story_reading(&process, MS(10), 10));
 	process.cgroup = 0;
@@ -100,7 +100,8 @@ static void tell_move(struct grouping *grouping)
 static json_int_t lost_cpu_ns(struct grouping *grouping)
 {
 	ledger(grouping, FORMAT_JSON);
-	return json_integer_value(json_object_get(json_object_get(captured_json(), "loss"), "cpu_ns"));
+	return json_integer_value(
+		json_object_get(json_object_get(captured_json(), "loss"), "cpu_ns"));
 }
 
 START_TEST(places_charge_segments_and_take_in_spill)
@@ -217,7 +218,8 @@ START_TEST(builds_in_different_places_merge)
 		{ { GROUP_BY_DIR },
 		  "/work/a/lib=30/2 /work/b/lib=30/2 /work/a=5/1 /work/b=5/1 /work=2/2 " },
 		{ { GROUP_BY_DIR, .is_relative = true }, "lib=60/4 .=10/2 /work=2/2 " },
-		{ { GROUP_BY_TARGET, .is_relative = true }, "lib/a.c=60/4 main.c=10/2 (no target)=2/2 " },
+		{ { GROUP_BY_TARGET, .is_relative = true },
+		  "lib/a.c=60/4 main.c=10/2 (no target)=2/2 " },
 	};
 
 	for (size_t at = 0; at < ARRAY_SIZE(cases); at++) {

@@ -4,7 +4,8 @@
 #include "render/export.h"
 #include "story.h"
 
-#define assert_shows(text, part) ck_assert_msg(strstr(text, part), "no '%s' in:\n%.4000s", part, text)
+#define assert_shows(text, part)                                                                   \
+	ck_assert_msg(strstr(text, part), "no '%s' in:\n%.4000s", part, text)
 
 static const struct sources one_source = { .read = 1 };
 
@@ -93,7 +94,8 @@ START_TEST(the_report_keeps_the_two_kinds_apart)
 			       "LVL PROGRAM COUNT LOCAL % STACK % MEDIAN P99 MEAN STDDEV\n"
 			       "#0 make 1 7.00ms 7.0% 100ms 100.0% 7.00ms 7.00ms 7.00ms 0\n"
 			       "#1 rm 3 3.00ms 3.0% 3.00ms 3.0% 1.00ms 1.00ms 1.00ms 0\n");
-	text = report(model, METRIC_CPU, (struct stacks_view){ .program = "sh", .is_one_list = true });
+	text = report(model, METRIC_CPU,
+		      (struct stacks_view){ .program = "sh", .is_one_list = true });
 	assert_shows(text, "sh is in 2 of 3 stacks: 2 processes, local cost 10.0ms (10.0%)");
 	assert_shows(text, "#1 sh 1 7.00ms 7.0% 7.00ms");
 	ck_assert_ptr_null(strstr(text, " rm "));
@@ -120,8 +122,9 @@ START_TEST(loss_is_marked_and_in_the_total)
 	orphan.anchor = make.id;
 	story_exec(&story, &orphan, MS(2), "cc");
 	story_exit(&story, &orphan, MS(9), MS(5), 0);
-	story_tell(&story, (struct event){ EVENT_FAULTS, STORY_START_NS + MS(10),
-					   .faults = { STORY_START_NS, { [FAULT_RING_FULL] = 9 } } });
+	story_tell(&story,
+		   (struct event){ EVENT_FAULTS, STORY_START_NS + MS(10),
+				   .faults = { STORY_START_NS, { [FAULT_RING_FULL] = 9 } } });
 	story_tell(&story, (struct event){ EVENT_SPILL, STORY_START_NS + MS(10),
 					   .spill.totals = { 4, .counters = { { MS(3) } } } });
 	story_exit(&story, &make, MS(20), MS(2), 0);
@@ -143,7 +146,9 @@ END_TEST
 START_TEST(an_older_ancestor_gets_no_invented_lifetime)
 {
 	struct story story = story_begin(NULL, 0);
-	struct subject shell = { .id = { MS(5), 1 }, .parent = { 1, 99 }, .flags = SUBJECT_ADOPTED };
+	struct subject shell = { .id = { MS(5), 1 },
+				 .parent = { 1, 99 },
+				 .flags = SUBJECT_ADOPTED };
 
 	story_exec(&story, &shell, 0, "bash");
 	run(&story, 2, &shell, 10, "ls", 5);

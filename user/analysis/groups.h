@@ -64,7 +64,7 @@ struct grouping {
 	struct sum total;	       /* the groups and the loss */
 	struct sum lost;	       /* of the metric, what no group holds */
 	struct loss loss;	       /* of all recordings, less the spill that groups took in */
-	uint64_t rejected_marks; /* of those named `phase` */
+	uint64_t rejected_marks;       /* of those named `phase` */
 	bool is_short;
 	VECTOR(struct group_charge) charges;
 	VECTOR(struct group_entry) entries;

@@ -36,7 +36,7 @@ enum thread_frames {
 /* The processes of one node that had no children, or those that had some. */
 struct population {
 	struct sum own;	    /* `members` counts the processes */
-	uint64_t early; /* how many began before the capture or the window */
+	uint64_t early;	    /* how many began before the capture or the window */
 	size_t first_value; /* in the trie's `values`; there are `own.contributors` of them */
 };
 
@@ -75,7 +75,7 @@ struct trie {
 	uint64_t unique_stacks; /* nodes with a terminal member */
 	uint32_t depth;		/* of the deepest node */
 	uint32_t lost_node;	/* the top "(lost)" frame if it holds a cost, else TRIE_ROOT */
-	struct loss loss; /* of all recordings */
+	struct loss loss;	/* of all recordings */
 	bool is_short;
 	VECTOR(struct trie_entry) entries;
 	uint64_t *values;

@@ -112,8 +112,8 @@ static const struct option_spec specs[] = {
 	{ "stack-format", 0, OPTION_CHOICE, offsetof(struct stacks_options, format), "FORMAT",
 	  .help = "a report, folded lines for flamegraph.pl, or the whole trie",
 	  .choices = (const char *const[]){ "human", "flame", "json", NULL } },
-	{ "aggregation-type", 0, OPTION_CHOICE, offsetof(struct stacks_options, aggregation), "TYPE",
-	  .help = "weigh lines, and order all stacks, by own cost or by processes",
+	{ "aggregation-type", 0, OPTION_CHOICE, offsetof(struct stacks_options, aggregation),
+	  "TYPE", .help = "weigh lines, and order all stacks, by own cost or by processes",
 	  .choices = (const char *const[]){ "time", "count", NULL } },
 	{ "metric", 0, OPTION_METRIC, offsetof(struct stacks_options, metric), "METRIC",
 	  .help = "the cost to account for (cpu)" },
@@ -132,11 +132,13 @@ const struct command stacks_command = {
 	.name = "stacks",
 	.summary = "show which chains of programs cost the most",
 	.operands = "FILE...",
-	.description = "Treats ancestry as a call stack (make;sh;gcc;cc1), merges any number of "
-		       "recordings, and ranks the stacks by the cost and the count of their leaves.",
-	.examples = (const char *const[]){ "ptally stacks --top 3 build.ptally",
-					   "ptally stacks --program cc1 build.ptally",
-					   "ptally stacks --stack-format flame build.ptally", NULL },
+	.description =
+		"Treats ancestry as a call stack (make;sh;gcc;cc1), merges any number of "
+		"recordings, and ranks the stacks by the cost and the count of their leaves.",
+	.examples =
+		(const char *const[]){ "ptally stacks --top 3 build.ptally",
+				       "ptally stacks --program cc1 build.ptally",
+				       "ptally stacks --stack-format flame build.ptally", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct stacks_options, input) } },
 	.main = stacks_main,
 };

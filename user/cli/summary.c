@@ -42,7 +42,8 @@ static int summarize(const struct operands *operands, const struct summary_optio
 		     struct failure *failure)
 {
 	CLEANUP(sources_done) struct sources sources = { 0 };
-	CLEANUP(grouping_done) struct grouping grouping = {
+	CLEANUP(grouping_done)
+	struct grouping grouping = {
 		.rules = { (enum group_by)options->by, (enum metric)options->metric,
 			   options->is_relative },
 	};
@@ -104,10 +105,10 @@ const struct command summary_command = {
 	.operands = "FILE...",
 	.description = "Groups the processes of any number of recordings, and prints each group's "
 		       "count, percentiles and sum of its members' own cost.",
-	.examples =
-		(const char *const[]){ "ptally summary build.ptally",
-				       "ptally summary --by target --top 10 build.ptally",
-				       "ptally summary --metric rss --sort max build.ptally", NULL },
+	.examples = (const char *const[]){ "ptally summary build.ptally",
+					   "ptally summary --by target --top 10 build.ptally",
+					   "ptally summary --metric rss --sort max build.ptally",
+					   NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct summary_options, input) } },
 	.main = summary_main,
 };

@@ -57,7 +57,8 @@ struct profile {
 	struct trie trie;
 	enum metric metrics[METRIC_LIMIT];
 	size_t metric_count;
-	struct values *values; /* by node, whose index is also its location's and its function's id */
+	struct values
+		*values; /* by node, whose index is also its location's and its function's id */
 	uint64_t string_count;
 	struct buffer out;
 };
@@ -134,9 +135,9 @@ static int add_up(struct profile *profile)
 
 static uint64_t add_sample_type(struct profile *profile, const char *name, enum unit unit)
 {
-	static const char *const units[] = { [UNIT_COUNT] = "count",
-					     [UNIT_NS] = "nanoseconds",
-					     [UNIT_BYTES] = "bytes" };
+	static const char *const units[] = {
+		[UNIT_COUNT] = "count", [UNIT_NS] = "nanoseconds", [UNIT_BYTES] = "bytes"
+	};
 	const uint64_t type = add_string(profile, bytes_of(name));
 	const uint64_t unit_name = add_string(profile, bytes_of(units[unit]));
 	const size_t message = protobuf_begin(&profile->out, PROFILE_SAMPLE_TYPE);
@@ -163,9 +164,9 @@ static void add_header(struct profile *profile)
 	}
 	(void)add_sample_type(profile, "processes", UNIT_COUNT);
 	protobuf_uint(&profile->out, PROFILE_TIME_NS,
-			clamped(model_unix_ns(model, model_start_ns(model))));
+		      clamped(model_unix_ns(model, model_start_ns(model))));
 	protobuf_uint(&profile->out, PROFILE_DURATION_NS,
-			clamped(model_end_ns(model) - model_start_ns(model)));
+		      clamped(model_end_ns(model) - model_start_ns(model)));
 }
 
 /* Without a mapping that says it has its functions, pprof looks for a binary to read. */
@@ -247,7 +248,8 @@ static void add_sample(struct profile *profile, uint32_t at)
 
 static int write_pprof(FILE *file, const struct export_request *request)
 {
-	CLEANUP(profile_done) struct profile profile = {
+	CLEANUP(profile_done)
+	struct profile profile = {
 		.file = file,
 		.model = request->model,
 		.trie.rules.metric = request->metric,
@@ -269,4 +271,6 @@ static int write_pprof(FILE *file, const struct export_request *request)
 	return profile.out.failed ? -ENOMEM : 0;
 }
 
-const struct exporter pprof_exporter = { .is_binary = true, .is_gzipped = true, .write = write_pprof };
+const struct exporter pprof_exporter = { .is_binary = true,
+					 .is_gzipped = true,
+					 .write = write_pprof };

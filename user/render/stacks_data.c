@@ -56,8 +56,8 @@ static void add_folded_name(struct buffer *line, struct bytes name)
 
 		if (c != ';' && !is_suffix && !(c == ' ' && (!at || at + 1 == number_at)))
 			continue;
-		buffer_add_printable(line, (struct bytes){ name.data + plain_from, at - plain_from },
-				     false);
+		buffer_add_printable(
+			line, (struct bytes){ name.data + plain_from, at - plain_from }, false);
 		buffer_printf(line, "\\x%02x", c);
 		plain_from = at + 1;
 	}
@@ -88,7 +88,7 @@ int render_stacks_folded(FILE *file, const struct stacks_view *view)
 	for (uint32_t at = TRIE_ROOT; (at = trie_next(trie, at)) != NO_NODE && !ferror(file);) {
 		const struct trie_node *node = &trie->nodes.items[at];
 
-		line.length = lengths[node->depth - 1];
+		line.length = MIN(line.length, lengths[node->depth - 1]);
 		if (node->depth > 1)
 			buffer_add_char(&line, ';');
 		add_folded_name(&line, text_bytes(node->name));
@@ -105,7 +105,9 @@ int render_stacks_folded(FILE *file, const struct stacks_view *view)
 static void json_population(struct json *json, const char *key, const struct trie *trie,
 			    const struct trie_node *node, const struct population *population)
 {
-	static const char *const keys[] = { "min", "median", "p90", "p99", "max", "mean", "stddev" };
+	static const char *const keys[] = {
+		"min", "median", "p90", "p99", "max", "mean", "stddev"
+	};
 	const struct distribution spread = trie_distribution(trie, node, population);
 	const uint64_t values[] = { spread.min, spread.median, spread.p90,	spread.p99,
 				    spread.max, spread.mean,   spread.deviation };

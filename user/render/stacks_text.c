@@ -134,7 +134,8 @@ static int print_stack(struct page *page, const struct ranked_stack *stack)
 		{ "MEAN", .is_number = true, .drop_order = 5 },
 		{ "STDDEV", .is_number = true, .drop_order = 6 },
 	};
-	const size_t unused = metric_nests(page->trie->rules.metric) ? 0 : FIRST_SPREAD - FIRST_SHARE;
+	const size_t unused =
+		metric_nests(page->trie->rules.metric) ? 0 : FIRST_SPREAD - FIRST_SHARE;
 	uint32_t path[TRIE_PATH_LIMIT];
 	const uint32_t depth = trie_path(page->trie, stack->node, path);
 
@@ -182,8 +183,8 @@ static int print_ranking(struct page *page, enum aggregation aggregation)
 	(void)fputc('\n', page->output->file);
 	if (page->view->top != UINT64_MAX)
 		buffer_printf(&page->text, "Top %" PRIu64 " ", page->view->top);
-	buffer_printf(&page->text, "Stacks by leaf %s:",
-		      aggregation == AGGREGATE_COUNT ? "count" : cost);
+	buffer_printf(&page->text,
+		      "Stacks by leaf %s:", aggregation == AGGREGATE_COUNT ? "count" : cost);
 	print_text(page, STYLE_BOLD);
 	for (size_t at = 0; result == 0 && at < shown && !ferror(page->output->file); at++)
 		result = print_stack(page, &page->stacks.items[at]);
@@ -302,7 +303,8 @@ static void print_notes(struct page *page)
 
 int render_stacks_text(const struct output *output, const struct stacks_view *view)
 {
-	CLEANUP(page_done) struct page page = {
+	CLEANUP(page_done)
+	struct page page = {
 		.output = output,
 		.view = view,
 		.trie = view->trie,

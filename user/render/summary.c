@@ -160,10 +160,11 @@ static void print_total(const struct output *output, const struct summary_view *
 		       format_figure(sum_figure(&grouping->total), metric->unit).text,
 		       format_count(grouping->total.members).text,
 		       grouping->total.members == 1 ? "" : "es",
-		       metric_nests(grouping->rules.metric) ? "" :
+		       metric_nests(grouping->rules.metric) ?
+			       "" :
 		       grouping->rules.metric == METRIC_WALL ?
-							      "; lifetimes overlap, so this is not elapsed time" :
-							      "; a sum of peaks is not a peak");
+			       "; lifetimes overlap, so this is not elapsed time" :
+			       "; a sum of peaks is not a peak");
 	output_paragraph(output, line, STYLE_BOLD);
 	print_skipped(output, view->sources, &grouping->loss);
 }
@@ -215,7 +216,8 @@ static int render_table(const struct output *output, const struct summary_view *
 	for (size_t at = 0; at < shown_count(view); at++) {
 		const struct group *group = grouping->groups.items[at];
 
-		add_row(table, grouping, fit_path(output, text_bytes(group->key), &key), group, STYLE_PLAIN);
+		add_row(table, grouping, fit_path(output, text_bytes(group->key), &key), group,
+			STYLE_PLAIN);
 	}
 	add_remainders(table, view);
 	const int result = table_finish(table);

@@ -1,4 +1,5 @@
-/* `export --format svg`: a flame graph in one file, which is also a picture where no script runs. */
+/* `export --format svg`: a flame graph in one file, which is also a picture where no script runs.
+ */
 #include <inttypes.h>
 
 #include "analysis/trie.h"
@@ -123,9 +124,9 @@ static void write_frame(struct drawing *drawing, const struct trie_node *node, u
 		      "<svg class=\"frame%s\" x=\"%.4f%%\" y=\"%" PRIu32
 		      "\" width=\"%.4f%%\" height=\"%d\" data-depth=\"%" PRIu32
 		      "\" data-start=\"%" PRIu64 "\" data-value=\"%" PRIu64 "\">",
-		      share * 1000 < LABELLED_PERMILLE ? " narrow" : "", 100 * (double)start / whole,
-		      (drawing->depth - node->depth) * ROW_PX, 100 * share, ROW_PX - 1, node->depth,
-		      start, node->total.value);
+		      share * 1000 < LABELLED_PERMILLE ? " narrow" : "",
+		      100 * (double)start / whole, (drawing->depth - node->depth) * ROW_PX,
+		      100 * share, ROW_PX - 1, node->depth, start, node->total.value);
 	write_details(drawing, node);
 	(void)fprintf(drawing->file,
 		      "<rect width=\"100%%\" height=\"100%%\" fill=\"#%06" PRIx32 "\"/>"
@@ -209,7 +210,8 @@ static void write_heading(struct drawing *drawing, struct bytes notes)
 static int write_svg(FILE *file, const struct export_request *request)
 {
 	CLEANUP(buffer_done) struct buffer notes = { 0 };
-	CLEANUP(drawing_done) struct drawing drawing = {
+	CLEANUP(drawing_done)
+	struct drawing drawing = {
 		.file = file,
 		.model = request->model,
 		.trie.rules.metric = request->metric,
@@ -231,8 +233,8 @@ static int write_svg(FILE *file, const struct export_request *request)
 		      top_px + graph_px + ROW_PX);
 	write_heading(&drawing, buffer_bytes(&notes));
 	(void)fprintf(file,
-		      "<svg id=\"graph\" x=\"1%%\" y=\"%" PRIu32 "\" width=\"98%%\" height=\"%" PRIu32
-		      "\">\n",
+		      "<svg id=\"graph\" x=\"1%%\" y=\"%" PRIu32
+		      "\" width=\"98%%\" height=\"%" PRIu32 "\">\n",
 		      top_px, graph_px);
 	write_frames(&drawing);
 	(void)fprintf(file,
