@@ -194,27 +194,28 @@ static int ascending(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* Of the compilations or, in a build that has none, of what ran beside that process. 0 if few. */
-static uint64_t median_length_ns(const struct report *report, const struct process *longest)
+/* Of the compilations or, in a build that has few, of the processes that do its work. Or 0. */
+static uint64_t median_length_ns(const struct report *report)
 {
 	enum {
 		SAMPLE_LIMIT = 1024,
 		FEWEST = 3
 	};
 	const struct steps *steps = &report->steps;
-	const struct model *model = report->model;
+	const size_t processes = report->model->processes.count;
 	uint64_t lengths_ns[SAMPLE_LIMIT];
 	size_t count = 0;
 
 	for (size_t at = 0; at < steps->all.count; at += steps->all.count / SAMPLE_LIMIT + 1)
 		if (steps->all.items[at].kind != TARGET_OUTPUT)
 			lengths_ns[count++] = life_ns(report, steps->all.items[at].head);
-	for (size_t at = 0;
-	     !steps->all.count && at < model->processes.count && count < SAMPLE_LIMIT; at++) {
-		const struct process *process = model->processes.items[at];
+	const bool has_few = count < FEWEST;
 
-		if (process->image && longest->image &&
-		    process->image->name == longest->image->name)
+	count = has_few ? 0 : count;
+	for (size_t at = 0; has_few && at < processes; at += processes / SAMPLE_LIMIT + 1) {
+		const struct process *process = report->model->processes.items[at];
+
+		if (!process->children && process->cost.value[COUNTER_CPU_NS] >= TINY_CPU_NS)
 			lengths_ns[count++] = life_ns(report, process);
 	}
 	if (count < FEWEST)
@@ -226,15 +227,9 @@ static uint64_t median_length_ns(const struct report *report, const struct proce
 static void find_long_steps(const struct report *report, struct findings *findings)
 {
 	struct finding finding = { .kind = FINDING_LONG_STEP };
-	const struct path_link *longest = NULL;
 	uint64_t excess_ns = 0;
 
-	VECTOR_FOR_EACH(link, &report->critical_path.links)
-	{
-		if (!longest || path_link_ns(link) > path_link_ns(longest))
-			longest = link;
-	}
-	finding.amount = longest ? median_length_ns(report, longest->process) : 0;
+	finding.amount = median_length_ns(report);
 	if (!finding.amount)
 		return;
 	const uint64_t least_ns =
@@ -252,9 +247,11 @@ static void find_long_steps(const struct report *report, struct findings *findin
 		finding_offer(&finding, process, path_link_ns(link), 1);
 		finding.count++;
 		excess_ns += path_link_ns(link) - finding.amount;
+		if (path_link_ns(link) > finding.end_ns - finding.start_ns) {
+			finding.start_ns = link->start_ns;
+			finding.end_ns = link->end_ns;
+		}
 	}
-	finding.start_ns = longest->start_ns;
-	finding.end_ns = longest->end_ns;
 	finding.stake_ns =
 		MIN(excess_ns, saturating_add(slack_ns(report), excess_ns / cpus_of(report)));
 	findings_weigh(findings, report, &finding);

@@ -4,6 +4,8 @@
 #include "analysis/report.h"
 #include "base/clock.h"
 
+#define TINY_CPU_NS (5 * NS_PER_MS)
+
 /* Keeps the evidence if it is among the largest. */
 void finding_offer(struct finding *finding, const struct process *process, uint64_t amount,
 		   uint64_t count);

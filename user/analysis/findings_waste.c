@@ -1,7 +1,6 @@
 /* CPU that need not have been spent: commands run again, and swarms of tiny processes. */
 #include "analysis/findings_internal.h"
 
-#define TINY_CPU_NS (5 * NS_PER_MS)
 #define SWARM_PROCESSES 200
 #define SWARM_PERCENT 10 /* of all CPU */
 

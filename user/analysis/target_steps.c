@@ -12,7 +12,9 @@ static bool may_start_step(const struct steps *steps, const struct process *proc
 
 	if (!parent)
 		return true;
-	if (process->image == parent->image || steps->of_process[parent->index] == INSIDE_PROBE)
+	/* A child that never called exec only repeats its parent's command. */
+	if (!(process->flags & (PROCESS_OWN_IMAGE | PROCESS_ADOPTED)) ||
+	    steps->of_process[parent->index] == INSIDE_PROBE)
 		return false;
 	const struct step *outer = step_of(steps, parent);
 

@@ -142,57 +142,81 @@ struct label describe_user(const struct model *model, uint32_t uid)
 	return label;
 }
 
+static void add_counted(struct buffer *out, uint64_t count, const char *one, const char *more)
+{
+	buffer_printf(out, "%s %s", format_count(count).text, count == 1 ? one : more);
+}
+
 static void describe_overload(struct buffer *out, const struct model *model)
 {
 	const struct loss *loss = &model->loss;
 
 	if (!loss->faults[FAULT_RING_FULL] && !loss->spill.processes)
 		return;
-	buffer_printf(out, "%s events did not fit in the ring buffer",
-		      format_count(loss->faults[FAULT_RING_FULL]).text);
-	if (loss->spill.processes)
-		buffer_printf(out, ": %s processes (%s of CPU) are in the totals but have no row",
-			      format_count(loss->spill.processes).text,
-			      format_duration(loss->spill.counters.value[COUNTER_CPU_NS]).text);
-	else
-		buffer_add_string(out,
-				  ": costs are whole, but some names and arguments may not be");
+	add_counted(out, loss->faults[FAULT_RING_FULL], "event", "events");
+	buffer_add_string(out, " did not fit in the ring buffer: ");
+	if (loss->spill.processes) {
+		add_counted(out, loss->spill.processes, "process", "processes");
+		buffer_printf(out, " (%s of CPU) %s no row",
+			      format_duration(loss->spill.counters.value[COUNTER_CPU_NS]).text,
+			      loss->spill.processes == 1 ? "is in the totals but has" :
+							   "are in the totals but have");
+	} else {
+		buffer_add_string(out, "costs are whole, but some names and arguments may not be");
+	}
 	buffer_printf(out, "; raise --buffer-size from %s\n",
 		      format_size(model->capture.ring_bytes).text);
 }
 
+static void describe_gaps(struct buffer *out, const struct loss *loss)
+{
+	if (!loss->gaps)
+		return;
+	if (loss->skipped_bytes)
+		buffer_printf(out, "skipped %s of damaged recording in ",
+			      format_size(loss->skipped_bytes).text);
+	else
+		buffer_add_string(out, "the store was not recording in ");
+	add_counted(out, loss->gaps, "place", "places");
+	buffer_add_string(out, ", so totals are lower bounds\n");
+}
+
 void describe_loss(struct buffer *out, const struct model *model)
 {
-	static const char *const consequences[FAULT_COUNT] = {
-		[FAULT_READ_FAILED] = "paths or argument lists could not be read whole",
-		[FAULT_UNSETTLED] =
-			"tasks were gone before their last reading, so totals are lower "
-			"bounds; lower --interval",
-		[FAULT_INVISIBLE] = "tasks were outside this pid namespace, so totals are lower "
-				    "bounds; run ptally in the host's",
-		[FAULT_TRANSITIONS] =
-			"state transitions were dropped, so histories have gaps, though "
-			"times per state are whole; raise --buffer-size",
-		[FAULT_SKIPPED] =
-			"hooks were skipped by the kernel under full preemption, so totals "
-			"are lower bounds; lower --interval to repair sooner",
+	static const struct {
+		const char *one;
+		const char *more;
+		const char *consequence;
+	} wordings[FAULT_COUNT] = {
+		[FAULT_READ_FAILED] = { "path or argument list", "paths or argument lists",
+					"could not be read whole" },
+		[FAULT_UNSETTLED] = { "task was gone before its", "tasks were gone before their",
+				      "last reading, so totals are lower bounds; lower --interval" },
+		[FAULT_INVISIBLE] = { "task was", "tasks were",
+				      "outside this pid namespace, so totals are lower "
+				      "bounds; run ptally in the host's" },
+		[FAULT_TRANSITIONS] = { "state transition was", "state transitions were",
+					"dropped, so histories have gaps, though times per state are whole; "
+					"raise --buffer-size" },
+		[FAULT_SKIPPED] = { "hook was", "hooks were",
+				    "skipped by the kernel under full preemption, so totals "
+				    "are lower bounds; lower --interval to repair sooner" },
 	};
 	const uint64_t *faults = model->loss.faults;
 
 	describe_overload(out, model);
-	if (faults[FAULT_MAP_FULL])
+	if (faults[FAULT_MAP_FULL]) {
+		add_counted(out, faults[FAULT_MAP_FULL], "task", "tasks");
 		buffer_printf(out,
-			      "%s tasks could not be tracked, so totals are lower bounds; raise "
+			      " could not be tracked, so totals are lower bounds; raise "
 			      "--max-tasks from %u\n",
-			      format_count(faults[FAULT_MAP_FULL]).text, model->capture.max_tasks);
-	for (size_t fault = 0; fault < FAULT_COUNT; fault++)
-		if (faults[fault] && consequences[fault])
-			buffer_printf(out, "%s %s\n", format_count(faults[fault]).text,
-				      consequences[fault]);
-	if (model->loss.gaps)
-		buffer_printf(
-			out,
-			"skipped %s of damaged recording in %s place%s, so totals are lower bounds\n",
-			format_size(model->loss.skipped_bytes).text,
-			format_count(model->loss.gaps).text, model->loss.gaps == 1 ? "" : "s");
+			      model->capture.max_tasks);
+	}
+	for (size_t fault = 0; fault < FAULT_COUNT; fault++) {
+		if (!faults[fault] || !wordings[fault].one)
+			continue;
+		add_counted(out, faults[fault], wordings[fault].one, wordings[fault].more);
+		buffer_printf(out, " %s\n", wordings[fault].consequence);
+	}
+	describe_gaps(out, &model->loss);
 }

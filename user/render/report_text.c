@@ -132,8 +132,9 @@ static void print_resources(struct page *page)
 	else
 		buffer_add_string(&page->line, ", in one process (no sampled sum was larger)");
 	print_fact(page, "memory", STYLE_BOLD);
-	buffer_printf(&page->line, "%s%s (%s execs)", model_is_short(model) ? ">=" : "",
-		      format_count(report->processes).text, format_count(report->execs).text);
+	buffer_printf(&page->line, "%s%s (%s exec%s)", model_is_short(model) ? ">=" : "",
+		      format_count(report->processes).text, format_count(report->execs).text,
+		      report->execs == 1 ? "" : "s");
 	print_fact(page, "processes", STYLE_BOLD);
 }
 

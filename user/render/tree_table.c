@@ -256,8 +256,8 @@ static void print_footer(const struct layout *layout, const struct sum *total)
 		buffer_add_string(&text, "TREE RSS counts shared pages once per process.");
 	} else {
 		buffer_printf(&text,
-			      "%s processes, %s of CPU. All but OWN CPU covers the whole subtree.",
-			      format_count(total->members).text,
+			      "%s process%s, %s of CPU. All but OWN CPU covers the whole subtree.",
+			      format_count(total->members).text, total->members == 1 ? "" : "es",
 			      format_figure(sum_figure(total), UNIT_NS).text);
 	}
 	if (tree->cycles_broken)

@@ -1,0 +1,230 @@
+/* Each fault is planted in a build on 4 CPUs, and read back from the report. */
+#include <signal.h>
+
+#include "analysis/activity.h"
+#include "plot.h"
+#include "render/report.h"
+
+/* Four compilations that fill the CPUs from `from` to `to`. */
+#define BUSY(name, from, to)                                                                       \
+	{ 1, "gcc -c " name "1.c", from, to, (to) - (from) },                                      \
+		{ 1, "gcc -c " name "2.c", from, to, (to) - (from) },                              \
+		{ 1, "gcc -c " name "3.c", from, to, (to) - (from) },                              \
+	{                                                                                          \
+		1, "gcc -c " name "4.c", from, to, (to) - (from)                                   \
+	}
+
+typedef int renderer(const struct output *output, const struct report *report);
+
+static int render_json(const struct output *output, const struct report *report)
+{
+	return render_report_json(output->file, report);
+}
+
+static const char *rendered(const struct model *model, renderer *render, size_t columns)
+{
+	CLEANUP(report_done) struct report report = { 0 };
+	const struct output output = capture_output(columns);
+
+	ck_assert_int_eq(report_build(model, &report), 0);
+	ck_assert_int_eq(render(&output, &report), 0);
+	return captured_text();
+}
+
+/* Frees the model. Each finding is expected as its kind and its first evidence. */
+static json_t *assert_findings(struct model *model, const char *expected)
+{
+	CLEANUP(buffer_done) struct buffer found = { 0 };
+
+	rendered(model, render_json, SIZE_MAX);
+	model_free(model);
+	json_t *findings = json_object_get(captured_json(), "findings");
+
+	ck_assert(json_is_array(findings));
+	for (size_t at = 0; at < json_array_size(findings); at++) {
+		json_t *finding = json_array_get(findings, at);
+		json_t *evidence = json_array_get(json_object_get(finding, "evidence"), 0);
+
+		buffer_printf(&found, "%s%s: %s", at ? "; " : "",
+			      json_string_value(json_object_get(finding, "kind")),
+			      json_string_value(json_object_get(evidence, "text")));
+	}
+	ck_assert_str_eq(buffer_string(&found), expected);
+	return json_array_get(findings, 0);
+}
+
+static void assert_about(json_t *finding, const char *key, uint64_t expected_ns)
+{
+	const json_int_t value = json_integer_value(json_object_get(finding, key));
+
+	ck_assert_msg(llabs(value - (json_int_t)expected_ns) < (json_int_t)MS(50), "%s is %lld",
+		      key, value);
+}
+
+START_TEST(a_clean_build_has_none)
+{
+	assert_findings(PLOT(NULL, { 0, "make -j4", 0, 6200, 20 },
+			     { 1, "gcc -x c /dev/null", 0, 10, 8, .status = 1 << 8 },
+			     BUSY("a", 10, 3000), BUSY("b", 3001, 6000),
+			     { 1, "ld -o app", 6001, 6190, 180 }),
+			"");
+}
+END_TEST
+
+START_TEST(one_core_is_found_from_charges_samples_or_lifetimes)
+{
+	static struct activity activity;
+	const struct model_options ways[] = {
+		{ .keep = MODEL_KEEP_ARGS, .observer = activity_observer(&activity) },
+		{ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_SAMPLES },
+		{ .keep = MODEL_KEEP_ARGS },
+	};
+
+	for (size_t at = 0; at < ARRAY_SIZE(ways); at++) {
+		json_t *finding = assert_findings(PLOT(&ways[at], { 0, "make", 0, 50000 },
+						       BUSY("a", 0, 30000),
+						       { 1, "ld -o app", 30000, 50000, 20000 }),
+						  "serial: ld app (20.0s)");
+
+		assert_about(finding, "start_ns", STORY_START_NS + MS(30000));
+		assert_about(finding, "stake_ns", MS(15000));
+	}
+}
+END_TEST
+
+START_TEST(a_serial_script_is_blamed_not_its_brief_steps)
+{
+	struct plot_job jobs[46] = { { 0, "make", 0, 4000 },
+				     BUSY("a", 0, 2000),
+				     { 1, "configure", 2000, 4000 } };
+
+	for (uint32_t at = 0; at < 40; at++)
+		jobs[6 + at] = (struct plot_job){ 6, "check", 2000 + 50 * at, 2050 + 50 * at, 50 };
+	assert_findings(plot_model(NULL, jobs, ARRAY_SIZE(jobs)), "serial: configure (2.00s)");
+}
+END_TEST
+
+START_TEST(waiting_is_told_from_a_daemon)
+{
+	assert_findings(PLOT(NULL, { 0, "sh", 0, 3000 }, { 1, "sleep 3", 0, 3000 }),
+			"idle: sleep 3 (3.00s)");
+	json_t *finding = assert_findings(
+		PLOT(NULL, { 0, "sh", 0, 3000 }, { 1, "java GradleWrapperMain", 0, 3000, 100 }),
+		"daemon: java GradleWrapperMain (3.00s)");
+
+	ck_assert_ptr_nonnull(
+		strstr(json_string_value(json_object_get(finding, "remedy")), "--include"));
+	assert_findings(PLOT(NULL, { 0, "sh", 0, 3000 }, { 1, "bazel build", 0, 3000, 100 },
+			     { 0, "server", 0, 3000, 12000 }),
+			"");
+}
+END_TEST
+
+START_TEST(one_long_step_holds_the_build_up)
+{
+	assert_findings(PLOT(NULL, { 0, "make", 0, 9000 }, BUSY("a", 0, 1000),
+			     { 1, "rustc --crate-name huge", 1000, 9000, 16000 }),
+			"long_step: rustc huge (8.00s)");
+}
+END_TEST
+
+START_TEST(too_many_jobs_are_told_from_other_load)
+{
+	assert_findings(PLOT(NULL, { 0, "make", 0, 2000 }, { 1, "threads", 0, 2000, 7800, 16000 }),
+			"too_many_jobs: threads (16.0s)");
+	assert_findings(PLOT(NULL, { 0, "make", 0, 2000 }, { 1, "threads", 0, 2000, 2000, 6000 }),
+			"cpu_contention: threads (6.00s)");
+}
+END_TEST
+
+START_TEST(a_command_that_runs_again)
+{
+	json_t *finding = assert_findings(PLOT(NULL, { 0, "make", 0, 3000 }, BUSY("a", 0, 1000),
+					       BUSY("a", 1000, 2000), BUSY("a", 2000, 3000)),
+					  "repeated: gcc a1.c (3 runs, 2.00s)");
+
+	assert_about(finding, "time_ns", MS(8000));
+	assert_about(finding, "stake_ns", MS(2000));
+}
+END_TEST
+
+START_TEST(a_swarm_of_tiny_processes)
+{
+	enum {
+		COUNT = 2000
+	};
+	CLEANUP_FREE struct plot_job *jobs = calloc(COUNT + 1, sizeof(*jobs));
+
+	jobs[0] = (struct plot_job){ 0, "make", 0, 1000 };
+	for (uint32_t at = 0; at < COUNT; at++)
+		jobs[1 + at] = (struct plot_job){ 1, "basename", at / 4 * 2, at / 4 * 2 + 2, 2 };
+	assert_findings(plot_model(NULL, jobs, COUNT + 1), "swarm: basename (2,000 runs, 4.00s)");
+}
+END_TEST
+
+START_TEST(the_failure_that_mattered)
+{
+	json_t *finding = assert_findings(
+		PLOT(NULL, { 0, "sh", 0, 100, .status = 2 << 8 },
+		     { 1, "grep x", 1, 2, .status = 1 << 8 }, { 1, "uname", 3, 4 },
+		     { 1, "make", 5, 99, .status = 2 << 8 },
+		     { 4, "gcc -x c /dev/null", 6, 7, .status = 1 << 8 },
+		     { 4, "gcc -c bad.c", 8, 20, .status = 1 << 8 },
+		     { 6, "cc1 bad.c", 9, 19, .status = 1 << 8 }, { 4, "gcc -c good.c", 21, 98 }),
+		"failed: gcc bad.c (exit 1, pid 6)");
+
+	ck_assert_int_eq(json_integer_value(json_object_get(finding, "count")), 1);
+}
+END_TEST
+
+START_TEST(memory_is_charged_to_steps)
+{
+	assert_findings(PLOT(NULL, { 0, "make -k", 0, 100 }, { 1, "gcc -c big.c", 1, 99 },
+			     { 2, "cc1 big.c", 2, 98, .status = SIGKILL, .peak_mib = 2048,
+			       .is_oom_killed = true }),
+			"oom_killed: cc1 big.c (2.00GiB); memory_peak: gcc big.c (2.00GiB)");
+}
+END_TEST
+
+static size_t count_of(const char *text, char byte)
+{
+	size_t count = 0;
+
+	for (; *text; text++)
+		count += *text == byte;
+	return count;
+}
+
+START_TEST(the_worst_build_fits_a_screen_and_stays_text)
+{
+	CLEANUP(model_free_pointed)
+	struct model *model =
+		PLOT(NULL, { 0, "make <b>|`x`", 0, 12000, .status = 2 << 8 }, BUSY("a", 0, 1000),
+		     BUSY("a", 1000, 2000), { 1, "sleep 2", 2000, 4000 }, { 1, "left", 1, 0 },
+		     { 1, "over", 1, 0 }, { 1, "tr", 1, 2 }, { 1, "wc", 1, 2 },
+		     { 1, "gcc -c \033[2J<img>|*.c", 4000, 12000, 8000, 0, SIGKILL, 4096, true });
+
+	for (size_t columns = 20; columns <= 140; columns += 20) {
+		const char *text = rendered(model, render_report_text, columns);
+
+		ck_assert_uint_le(count_of(text, '\n'), 24);
+		ck_assert_uint_eq(count_of(text, '\033'), 0);
+	}
+	ck_assert_ptr_nonnull(
+		strstr(rendered(model, render_report_text, 80), "more in 'ptally report --full'"));
+	ck_assert_ptr_nonnull(
+		strstr(rendered(model, render_report_full, 80), "Memory peaked at 4.00GiB"));
+	const char *markdown = rendered(model, render_report_markdown, SIZE_MAX);
+
+	ck_assert_ptr_nonnull(strstr(markdown, "Critical path (inferred)"));
+	ck_assert_ptr_nonnull(strstr(markdown, "img"));
+	ck_assert(!strstr(markdown, "<img") && !strstr(markdown, "<b>") &&
+		  !strstr(markdown, "|*") && !strpbrk(markdown, "`\033"));
+}
+END_TEST
+
+TEST_SUITE(findings, a_clean_build_has_none, one_core_is_found_from_charges_samples_or_lifetimes,
+	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
+	   one_long_step_holds_the_build_up, too_many_jobs_are_told_from_other_load,
+	   a_command_that_runs_again, a_swarm_of_tiny_processes, the_failure_that_mattered,
+	   memory_is_charged_to_steps, the_worst_build_fits_a_screen_and_stays_text);

@@ -1,0 +1,36 @@
+#include "plot.h"
+
+static void finish(struct story *story, const struct subject *subject, const struct plot_job *job)
+{
+	struct event last = story_reading(subject, MS(job->end_ms), MS(job->cpu_ms));
+
+	story_tell(story,
+		   (struct event){ EVENT_EXIT, last.time_ns, *subject,
+				   .exit = { last.time_ns, MIB(job->peak_mib ?: 1), job->status,
+					     job->is_oom_killed ? OUTCOME_OOM : 0 } });
+	last.reading.flags |= READING_FINAL | READING_CLOSES;
+	last.reading.end_ns = last.time_ns;
+	last.reading.counters.value[COUNTER_RUNQUEUE_NS] = MS(job->wait_ms);
+	story_tell(story, last);
+}
+
+struct model *plot_model(const struct model_options *options, const struct plot_job *jobs,
+			 size_t count)
+{
+	CLEANUP_FREE struct subject *subjects = calloc(count, sizeof(*subjects));
+	struct story story = story_begin(options, 0);
+	uint32_t end_ms = 0;
+
+	for (uint32_t at = 0; at < count; at++) {
+		subjects[at] = story_fork(&story, at + 1,
+					  jobs[at].parent ? &subjects[jobs[at].parent - 1] : NULL,
+					  MS(jobs[at].start_ms));
+		story_exec(&story, &subjects[at], MS(jobs[at].start_ms), jobs[at].command);
+		end_ms = MAX(end_ms, jobs[at].end_ms);
+	}
+	story_tell(&story, (struct event){ EVENT_ROOT, STORY_START_NS, .root = subjects[0].id });
+	for (size_t at = count; at-- > 0;)
+		if (jobs[at].end_ms)
+			finish(&story, &subjects[at], &jobs[at]);
+	return story_end(&story, MS(end_ms));
+}

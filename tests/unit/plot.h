@@ -1,0 +1,25 @@
+/* A whole build as a table of jobs, for tests of what is inferred from one. */
+#pragma once
+
+#include "story.h"
+
+/* The first job is the wrapped command. Jobs are numbered from 1, and that is their pid. */
+struct plot_job {
+	uint32_t parent;
+	const char *command;
+	uint32_t start_ms;
+	uint32_t end_ms; /* 0 if it never ends */
+	uint32_t cpu_ms;
+	uint32_t wait_ms;
+	uint32_t status;
+	uint32_t peak_mib;
+	bool is_oom_killed;
+};
+
+/* A finished model of a host with 4 CPUs, which the caller frees. */
+struct model *plot_model(const struct model_options *options, const struct plot_job *jobs,
+			 size_t count);
+
+#define PLOT(options, ...)                                                                         \
+	plot_model(options, (const struct plot_job[]){ __VA_ARGS__ },                              \
+		   ARRAY_SIZE(((const struct plot_job[]){ __VA_ARGS__ })))

@@ -1,0 +1,147 @@
+/* Command lines, and the steps that they make. */
+#include "analysis/target.h"
+
+#include "story.h"
+
+static const struct {
+	const char *command;
+	const char *target; /* when run in /src/sub */
+} commands[] = {
+	{ "gcc -O2 -c a.c -o out/a.o", "/src/sub/a.c" },
+	{ "/usr/bin/aarch64-linux-gnu-g++-12 -c ../lib/./b.cpp", "/src/lib/b.cpp" },
+	{ "x86_64-w64-mingw32-gcc-10-posix -c /abs//w.c", "/abs/w.c" },
+	{ "clang++-14.0 -include pre.h -MT x.c -MF y.c -c real.cc", "/src/sub/real.cc" },
+	{ "clang-14 -cc1 -main-file-name m.c -o m.o -x c dir/m.c", "/src/sub/dir/m.c" },
+	{ "gcc -x c -c table.inc -o t.o", "/src/sub/table.inc" },
+	{ "cc a.o b.o -oapp -lm", "/src/sub/app" },
+	{ "cc a.o b.o", "/src/sub/a.out" },
+	{ "cc a.c b.c -o both", "/src/sub/both" },
+	{ "c++ @objects.rsp -o ../../../../app", "/app" },
+	{ "cc1plus -quiet x/a.cc -dumpbase a.cc -dumpbase-ext .cc -o /tmp/cc1.s",
+	  "/src/sub/x/a.cc" },
+	{ "ccache gcc -c a.c", "/src/sub/a.c" },
+	{ "ccache distcc /usr/bin/clang -c a.c", "/src/sub/a.c" },
+	{ "libtool --tag=CC --mode=compile gcc -c -o a.lo a.c", "/src/sub/a.c" },
+	{ "/bin/bash ../libtool --mode link gcc -o libx.la a.lo", "/src/sub/libx.la" },
+	{ "arm-none-eabi-as --64 -ofoo.o /tmp/cc1.s", "/src/sub/foo.o" },
+	{ "nasm -f elf64 boot.asm", "/src/sub/boot.asm" },
+	{ "ld.lld-15 --output=vmlinux a.o", "/src/sub/vmlinux" },
+	{ "collect2 -plugin p.so -o app a.o", "/src/sub/app" },
+	{ "gcc-ar-12 --plugin lto.so rcs libx.a a.o", "/src/sub/libx.a" },
+	{ "llvm-ranlib libx.a", "/src/sub/libx.a" },
+	{ "rustc --crate-name serde --edition=2018 src/lib.rs", "serde" },
+	{ "sccache /opt/rustc --crate-name=syn src/lib.rs", "syn" },
+	{ "rustc --crate-name build_script_build build.rs", "/src/sub/build.rs" },
+	{ "rustc main.rs", "/src/sub/main.rs" },
+	{ "compile -o /tmp/go-build1/b2/_pkg_.a -p net/http -pack ./client.go", "net/http" },
+	{ "link -o /tmp/go-build1/b1/exe/a.out -importcfg cfg main.a", "a.out" },
+	{ "link -o bin/tool -buildmode=exe main.a", "/src/sub/bin/tool" },
+	{ "javac -cp lib org/Main.java", "/src/sub/org/Main.java" },
+	{ "javac -d classes A.java B.java", "/src/sub/classes" },
+	{ "gcc -Werror -c -x c /dev/null -o .tmp_1/tmp", "" },
+	{ "gcc -E -", "" },
+	{ "rustc - --crate-name ___ --print=file-names", "" },
+	{ "gcc --version", "" },
+	{ "gcc -o", "" },
+	{ "ccache -s", "" },
+	{ "link a.txt b.txt", "" },
+	{ "tar -o x.c", "" },
+	{ "clang-format a.c", "" },
+	{ "sh -c gcc a.c", "" },
+};
+
+/* In memory of exactly that size, so that the sanitizer sees any read past it. */
+static char *words_of(const char *command, size_t length)
+{
+	char *args = malloc(MAX(length, 1U));
+
+	for (size_t at = 0; at < length; at++)
+		args[at] = command[at] == ' ' ? '\0' : command[at];
+	return args;
+}
+
+static struct bytes program_of(const char *command)
+{
+	return bytes_base_name((struct bytes){ command, strcspn(command, " ") });
+}
+
+START_TEST(commands_name_their_targets)
+{
+	for (size_t at = 0; at < ARRAY_SIZE(commands); at++) {
+		const char *command = commands[at].command;
+		CLEANUP_FREE char *args = words_of(command, strlen(command) + 1);
+		CLEANUP(buffer_done) struct buffer path = { 0 };
+
+		target_resolve(&path,
+			       target_parse(program_of(command),
+					    (struct bytes){ args, strlen(command) + 1 }),
+			       bytes_of("/src/sub"));
+		ck_assert_msg(!strcmp(buffer_string(&path), commands[at].target), "'%s' gave '%s'",
+			      command, buffer_string(&path));
+	}
+}
+END_TEST
+
+START_TEST(commands_may_be_cut_anywhere)
+{
+	for (size_t at = 0; at < ARRAY_SIZE(commands); at++) {
+		for (size_t length = 0; length <= strlen(commands[at].command); length++) {
+			CLEANUP_FREE char *args = words_of(commands[at].command, length);
+			const struct target target = target_parse(program_of(commands[at].command),
+								  (struct bytes){ args, length });
+
+			if (target.word.length && !bytes_is(target.word, "a.out") &&
+			    (target.word.data < args ||
+			     target.word.data + target.word.length > args + length))
+				ck_abort_msg("'%s' cut at %zu", commands[at].command, length);
+		}
+	}
+}
+END_TEST
+
+static struct subject start(struct story *story, uint32_t pid, const struct subject *parent,
+			    const char *command)
+{
+	struct subject subject = story_fork(story, pid, parent, MS(pid));
+
+	story_exec(story, &subject, MS(pid), command);
+	return subject;
+}
+
+START_TEST(each_process_has_one_step)
+{
+	static const char *const expected[] = { "",	"a.c", "a.c", "a.c", "both", "b.c",
+						"both", "",    "",    "d.c", "d.c",  "e.c" };
+	CLEANUP(steps_done) struct steps steps = { 0 };
+	struct story story = story_begin(NULL, 0);
+	const struct subject make = start(&story, 1, NULL, "make");
+	const struct subject wrapper = start(&story, 2, &make, "ccache gcc -c a.c");
+	const struct subject gcc = start(&story, 3, &wrapper, "gcc -c /tmp/a.i");
+
+	start(&story, 4, &gcc, "as -o /tmp/a.o /tmp/a.s");
+	const struct subject both = start(&story, 5, &make, "gcc b.c c.c -o both");
+
+	start(&story, 6, &both, "cc1 b.c");
+	start(&story, 7, &both, "as -o /tmp/cc1.o");
+	const struct subject probe = start(&story, 8, &make, "gcc -c -x c /dev/null -o probe.o");
+
+	start(&story, 9, &probe, "as -o probe.o");
+	const struct subject client = start(&story, 10, &make, "sccache gcc -c d.c");
+	const struct subject server = start(&story, 11, &client, "sccache");
+
+	story_exit(&story, &client, MS(12), 0, 0);
+	start(&story, 13, &server, "gcc -c e.c");
+	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(99));
+
+	ck_assert_int_eq(steps_build(model, &steps), 0);
+	ck_assert_uint_eq(model->processes.count, ARRAY_SIZE(expected));
+	for (size_t at = 0; at < ARRAY_SIZE(expected); at++)
+		ck_assert_msg(
+			bytes_is(step_label(&steps, step_of(&steps, model->processes.items[at])),
+				 expected[at]),
+			"process %zu is not of '%s'", at, expected[at]);
+}
+END_TEST
+
+TEST_SUITE(target, commands_name_their_targets, commands_may_be_cut_anywhere,
+	   each_process_has_one_step);
