@@ -1,0 +1,271 @@
+/* Uses the pages that page.sh exported, through the pointer and the keyboard alone. */
+"use strict";
+
+const assert = require("assert").strict;
+const fs = require("fs");
+const { runTests } = require("./browser.js");
+
+const UNITS = { "": 1, ns: 1, µs: 1e3, ms: 1e6, s: 1e9 };
+const NAMES = "#table td:first-child";
+const HOSTILE_NAME = "<img src=x onerror=alert(1)>";
+
+const read = (file) => JSON.parse(fs.readFileSync(file, "utf8"));
+const report = read("build.report.json");
+const rows = read("build.list.json").processes;
+const named = (name) => rows.find((row) => row.name === name);
+
+async function open(page, name, fragment) {
+	await page.open(`${name}.html`, fragment);
+	await page.waitFor(() => document.body.dataset.ready);
+}
+
+async function text(page, selector) {
+	return (await page.texts(selector)).join("\n");
+}
+
+/* Durations are shown to three digits. */
+function assertDuration(shown, expectedNs, tolerance = 0.006) {
+	const [, number, unit] = /([\d.]+)(\D*?)\)?$/.exec(shown);
+
+	assert.ok(Math.abs(number * UNITS[unit] - expectedNs) <= tolerance * expectedNs, `${shown} for ${expectedNs}`);
+}
+
+async function clickLabelled(page, selector, label) {
+	const { x, y } = await page.evaluate((wanted, start) => {
+		const node = [...document.querySelectorAll(wanted)].find((each) => each.textContent.startsWith(start));
+
+		node.scrollIntoView({ block: "center" });
+		return node.getBoundingClientRect().toJSON();
+	}, selector, label);
+
+	await page.click({ x: x + 4, y: y + 8 });
+}
+
+/* Where the middle of a process's life must be in the top row of a canvas that shows the whole. */
+async function placeOf(page, canvas, row) {
+	const box = await page.box(canvas);
+	const share = ((row.start_ns + row.end_ns) / 2 - rows[0].start_ns) / report.wall_ns;
+
+	return { x: box.x + share * box.width, y: box.y + 8 };
+}
+
+/* How many of a canvas's pixels have a colour of the style sheet's. */
+function countPixels(page, canvas, colour) {
+	return page.evaluate((selector, name) => {
+		const node = document.querySelector(selector);
+		const copy = new OffscreenCanvas(node.width, node.height).getContext("2d");
+
+		copy.drawImage(node, 0, 0);
+		const { data } = copy.getImageData(0, 0, node.width, node.height);
+		const wanted = getComputedStyle(node).getPropertyValue(`--${name}`).trim().slice(1);
+		const view = new DataView(data.buffer);
+		let count = 0;
+
+		for (let at = 0; at < data.length; at += 4)
+			count += view.getUint32(at) === parseInt(`${wanted}ff`, 16) ? 1 : 0;
+		return count;
+	}, canvas, colour);
+}
+
+const selectedName = (page) => text(page, "#details:not([hidden]) h2");
+const picture = (page) => page.evaluate(() => document.getElementById("lanes").toDataURL());
+
+runTests({
+	async "it opens on the report's figures and findings"(page) {
+		await open(page, "build");
+		const [wall, cpu, , , processes] = await page.texts("#figures .value");
+
+		assert.equal(await text(page, "h1"), "make -s -j2");
+		assertDuration(wall, report.wall_ns);
+		assertDuration(cpu, report.totals.cpu_ns.value);
+		assert.equal(processes, String(rows.length));
+		assert.equal((await page.texts("#findings li")).length, report.findings.length);
+		assert.equal(await text(page, "#warnings"), "");
+		for (const [canvas, colour] of [["#cpu", "running"], ["#memory", "memory"], ["#phases", "line"]])
+			assert.ok(await countPixels(page, canvas, colour) > 1000, canvas);
+	},
+
+	async "the critical path is the known chain, and is lit"(page) {
+		await open(page, "build");
+		assert.ok(await countPixels(page, "#lanes", "critical") > 1000);
+		await clickLabelled(page, "#tabs button", "Critical path");
+		await clickLabelled(page, "th button", "Start");
+		assert.deepEqual((await page.texts(NAMES)).filter((step) => !step.startsWith("make")),
+			["first 200", "second 400", "third 150"]);
+		await page.click(await placeOf(page, "#path", named("second")));
+		assert.match(await text(page, "#details"), /^second.*on the critical path/);
+	},
+
+	async "a click gives a process's command, ancestry, figures and states"(page) {
+		await open(page, "build");
+		await page.hover(await placeOf(page, "#lanes", named("third")));
+		assert.match(await text(page, "#tooltip"), /^third 150/);
+		await page.click(await placeOf(page, "#lanes", named("third")));
+		assert.equal(await text(page, "#details pre"), "./third 150");
+		assert.match(await text(page, "#details .ancestry"), /^make -s -j2/);
+		assertDuration((await page.texts("#details tr")).find((row) => row.startsWith("CPU")), named("third").cpu_ns);
+		assert.match(await text(page, "#details"), /running\d.*third \(thread \d+\)/);
+		await page.click("#details .ancestry button");
+		assert.equal(await selectedName(page), "make");
+		assertDuration((await page.texts("#details td:nth-child(3)"))[2], report.totals.cpu_ns.value);
+		await page.press("Escape");
+		assert.equal(await selectedName(page), "");
+	},
+
+	async "the pointer zooms and pans"(page) {
+		await open(page, "build");
+		const whole = await picture(page);
+		const { x, y, width } = await page.box("#cpu");
+
+		await page.drag({ x: x + width / 4, y: y + 5 }, { x: x + width / 2, y: y + 5 });
+		const range = await text(page, "#range");
+
+		assertDuration(range, report.wall_ns / 4, 0.01);
+		assert.notEqual(await picture(page), whole);
+		const lanes = await page.box("#lanes");
+
+		await page.drag({ x: x + width - 10, y: lanes.y + 5 }, { x: x + 10, y: lanes.y + 5 });
+		assert.ok(parseFloat(await text(page, "#range")) > 1.9 * parseFloat(range));
+		await page.click("#zoom-reset");
+		assert.equal(await picture(page), whole);
+		await page.wheel(await placeOf(page, "#lanes", named("third")), 0, -400, "Control");
+		await page.waitFor(() => document.getElementById("range").textContent);
+		await page.click(await placeOf(page, "#lanes", named("third")));
+		assert.equal(await selectedName(page), "third");
+	},
+
+	async "a search narrows the lanes, the flame graph and the tables"(page) {
+		await open(page, "build");
+		const lit = await countPixels(page, "#lanes", "critical");
+
+		await page.press("/");
+		await page.type("SECOND 400");
+		assert.match(await text(page, "#matches"), /^1 found/);
+		assert.deepEqual(await page.texts(NAMES), ["second"]);
+		assert.match(await text(page, "#frames .faded"), /first/);
+		assert.doesNotMatch(await text(page, "#frames .faded"), /second/);
+		assert.ok(await countPixels(page, "#lanes", "critical") < lit);
+		await page.press("Enter");
+		assert.equal(await selectedName(page), "second");
+		await page.type(" (");
+		assert.equal(await text(page, "#matches"), "no match");
+		await page.press("Escape");
+		await clickLabelled(page, "#legend button", "failed");
+		assert.deepEqual(await page.texts(NAMES), ["aside"]);
+	},
+
+	async "the keyboard reaches the timeline and drives it"(page) {
+		await open(page, "build");
+		for (let tabs = 0; await page.evaluate(() => document.activeElement.id) !== "tracks"; tabs++) {
+			assert.ok(tabs < 60);
+			await page.press("Tab");
+		}
+		await page.press("+");
+		assertDuration(await text(page, "#range"), report.wall_ns / 2);
+		await page.press("0");
+		assert.equal(await text(page, "#range"), "");
+		for (let steps = 0; await selectedName(page) !== "second"; steps++) {
+			assert.ok(steps < 6);
+			await page.press("]");
+		}
+		await page.press("ArrowRight");
+		assert.equal(await selectedName(page), "third");
+		await page.press("Enter");
+		assertDuration(await text(page, "#range"), 1.5 * (named("third").end_ns - named("third").start_ns));
+	},
+
+	async "the flame graph is to scale, and a click widens a frame"(page) {
+		await open(page, "build");
+		const widthOf = async (name) => (await page.box(`#frames [aria-label^="${name}:"]`)).width + 1;
+		const share = named("second").cpu_ns / report.totals.cpu_ns.value;
+
+		assert.ok(Math.abs(await widthOf("second") / await widthOf("all") - share) < 0.002);
+		await page.click('#frames [aria-label^="second:"]');
+		assert.equal(await widthOf("second"), await widthOf("all"));
+		await page.press("ArrowUp");
+		await page.press("Enter");
+		assert.ok(await widthOf("second") < await widthOf("all"));
+	},
+
+	async "tables sort, and a target has its whole step"(page) {
+		await open(page, "build");
+		const byCpu = await page.texts(NAMES);
+
+		assert.deepEqual(byCpu, report.programs.map(({ name }) => name));
+		await clickLabelled(page, "th button", "CPU");
+		assert.deepEqual(await page.texts(NAMES), byCpu.reverse());
+		await clickLabelled(page, "#tabs button", "Targets");
+		const step = rows.filter((row) => row === named("cc") || row.parent === named("cc").id);
+
+		assert.deepEqual(await page.texts("tr:last-child td:nth-child(-n+2)"), ["hello.c", String(step.length)]);
+		await clickLabelled(page, "#tabs button", "Processes");
+		await page.click("tbody tr");
+		assert.equal(await selectedName(page), "second");
+	},
+
+	async "the address keeps the view"(page) {
+		await open(page, "build");
+		await page.click(await placeOf(page, "#lanes", named("third")));
+		await page.press("+");
+		await page.waitFor(() => location.hash.includes("range"));
+		await open(page, "build", await page.evaluate(() => location.hash));
+		assert.equal(await selectedName(page), "third");
+		assertDuration(await text(page, "#range"), report.wall_ns / 2);
+	},
+
+	async "hostile names and arguments stay text"(page) {
+		await open(page, "hostile");
+		await page.hover("#lanes");
+		await clickLabelled(page, "#legend button", "<img");
+		await page.click("#search");
+		await page.type(" .*");
+		assert.equal(await text(page, "#matches"), "no match");
+		await page.press("Escape");
+		assert.ok((await page.texts(NAMES)).includes("__proto__"));
+		await clickLabelled(page, "#tabs button", "Processes");
+		await page.click("tbody tr");
+		assert.equal(await selectedName(page), HOSTILE_NAME);
+		assert.equal(await text(page, "#details pre"),
+			`'./${HOSTILE_NAME}' 100 0 '</script><script>alert(2)</script><!--' '\\xff\\x1b[2J\\xe2\\x80\\xae'`);
+		assert.equal((await page.texts("img, script")).length, 1);
+	},
+
+	async "a finding leads to its evidence"(page) {
+		await open(page, "hostile");
+		assert.match(await text(page, "#origin"), /^exit 7/);
+		await page.click("#findings .evidence button");
+		assert.equal(await selectedName(page), "__proto__");
+	},
+
+	async "loss and bounds are visible"(page) {
+		const { loss } = read("lossy.report.json");
+
+		await open(page, "lossy");
+		assert.match(await text(page, "#warnings"), /have no row; raise --buffer-size/);
+		assert.match(await text(page, "#frames"), /\(lost\)/);
+		const lost = await page.evaluate(() => [...document.querySelectorAll("tbody tr")]
+			.map((row) => [...row.cells].map((cell) => cell.textContent)).find(([name]) => name === "(lost)"));
+
+		assert.equal(lost[1], loss.processes.toLocaleString("en"));
+		assertDuration(lost[2], loss.cpu_ns);
+		await open(page, "cut");
+		assert.match(await text(page, "#warnings"), /stops before/);
+		assert.match((await page.texts("#figures .value"))[1], /^≥/);
+	},
+
+	async "it follows the colour scheme, and fits a phone"(page) {
+		const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+
+		await page.preferScheme("dark");
+		await page.resize(380, 700, 2);
+		await open(page, "build");
+		const dark = await background();
+
+		await page.click("#theme");
+		assert.ok(parseInt(dark.slice(4), 10) < 50 && parseInt((await background()).slice(4), 10) > 200);
+		assert.ok(await countPixels(page, "#lanes", "critical") > 100);
+		await page.click(await placeOf(page, "#lanes", named("third")));
+		assert.equal(await selectedName(page), "third");
+		assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+	},
+});

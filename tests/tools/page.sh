@@ -1,0 +1,57 @@
+#!/bin/bash
+# Records a build with a known longest chain, hostile names, and an overload. page.js then uses
+# their pages in Chromium.
+
+# shellcheck source=scripts/lib/common.sh
+. "$(dirname "$0")/../../scripts/lib/common.sh"
+
+PATH=$BUILD_DIR:$BUILD_DIR/tests/workloads:$PATH
+unset MAKEFLAGS MAKELEVEL
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+# convert NAME: the page, and the documents that its figures are compared with.
+convert() {
+	ptally export "$1.ptally" --format html -o "$1.html"
+	ptally report "$1.ptally" --format json >"$1.report.json"
+	ptally list "$1.ptally" --format json >"$1.list.json"
+}
+
+# The pipe keeps `first` going until `aside` is done, so the chain is the same under any load.
+for name in first second third aside; do
+	cp "$BUILD_DIR/tests/workloads/burn" "$name"
+done
+mkfifo aside-done
+echo 'int main(void) { return 0; }' >hello.c
+cat >Makefile <<'END'
+.PHONY: all one two other
+all: two other ; ./third 150
+two: one ; ./second 400
+one: ; read -r line <aside-done; exec ./first 200
+other: ; ptally mark phase warm-up; ./aside 100 3; cc -c hello.c; echo >aside-done
+END
+ptally run --quiet --states --interval 50ms -o build.ptally -- make -s -j2
+convert build
+
+name='<img src=x onerror=alert(1)>'
+cp first "$name"
+cp first __proto__
+# shellcheck disable=SC2016 # for the inner shell
+ptally run --quiet -o hostile.ptally -- sh -c '"./$1" 100 0 "$2" "$3"; ./__proto__ 50 7; exit' sh \
+	"$name" '</script><script>alert(2)</script><!--' $'\xff\e[2J\xe2\x80\xae' || (($? == 7))
+convert hostile
+
+# While ptally is stopped, nothing drains its ring.
+# shellcheck disable=SC2016
+ptally run --quiet --buffer-size 64K -o lossy.ptally -- \
+	sh -c 'kill -STOP $PPID; storm exec 1500; kill -CONT $PPID' 2>/dev/null
+convert lossy 2>/dev/null
+
+# A copy made while the command runs has no end, and what ran then has only lower bounds.
+ptally run --quiet --interval 50ms -o whole.ptally -- sh -c '
+	until ptally list whole.ptally 2>/dev/null | grep -q until; do sleep 0.1; done
+	cp whole.ptally cut.ptally'
+convert cut 2>/dev/null
+
+node "$TOP/tests/tools/page.js"

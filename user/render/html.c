@@ -1,0 +1,103 @@
+/* `export --format html`: the files of page/ and the recording's data, as one document. */
+#include "base/gzip.h"
+#include "render/html_data.h"
+
+/* Paths are from the top of the tree, where make runs. */
+#define FROM_FILE(name) ".incbin \"user/render/page/" name "\"\n"
+#define EMBED(symbol, files)                                                                       \
+	extern const char symbol[];                                                                \
+	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files                   \
+		".byte 0\n.popsection")
+
+EMBED(page_markup, FROM_FILE("page.html"));
+EMBED(page_style, FROM_FILE("page.css"));
+/* clang-format off */
+EMBED(page_script,
+      FROM_FILE("elements.js")
+      FROM_FILE("units.js")
+      FROM_FILE("recording.js")
+      FROM_FILE("view.js")
+      FROM_FILE("summary.js")
+      FROM_FILE("plots.js")
+      FROM_FILE("lanes.js")
+      FROM_FILE("timeline.js")
+      FROM_FILE("flame.js")
+      FROM_FILE("tables.js")
+      FROM_FILE("details.js")
+      FROM_FILE("main.js"));
+/* clang-format on */
+
+struct base64 {
+	FILE *file;
+	uint32_t bits;
+	uint32_t byte_count; /* in `bits` */
+};
+
+static void write_group(struct base64 *encoder)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	const uint32_t bits = encoder->bits << 8 * (3 - encoder->byte_count);
+
+	for (uint32_t at = 0; encoder->byte_count && at < 4; at++)
+		(void)putc_unlocked(at <= encoder->byte_count ? digits[bits >> (18 - 6 * at) & 63] :
+								'=',
+				    encoder->file);
+	encoder->bits = encoder->byte_count = 0;
+}
+
+static ssize_t write_base64(void *context, const char *data, size_t size_bytes)
+{
+	struct base64 *encoder = context;
+
+	for (size_t at = 0; at < size_bytes; at++) {
+		encoder->bits = encoder->bits << 8 | (uint8_t)data[at];
+		if (++encoder->byte_count == 3)
+			write_group(encoder);
+	}
+	return (ssize_t)size_bytes;
+}
+
+/* Gzipped, since compilers' arguments repeat; and in base64, which no parser takes for markup. */
+static int write_packed_data(FILE *file, const struct export_request *request)
+{
+	struct base64 encoder = { .file = file };
+	FILE *encoded =
+		fopencookie(&encoder, "w", (cookie_io_functions_t){ .write = write_base64 });
+	FILE *compressed = encoded ? gzip_open(encoded) : NULL;
+	const int result = compressed ? html_write_data(compressed, request) : -ENOMEM;
+
+	/* Neither can fail to write: errors stay on `file`, which the caller checks. */
+	fclose_pointed(&compressed);
+	fclose_pointed(&encoded);
+	write_group(&encoder);
+	return result;
+}
+
+/* Copies the markup up to one of its comments, and returns what follows that. */
+static const char *write_markup(FILE *file, const char *markup, const char *comment)
+{
+	const char *found = strstr(markup, comment);
+
+	(void)fwrite(markup, 1, (size_t)(found - markup), file);
+	return found + strlen(comment);
+}
+
+static int write_page(FILE *file, const struct export_request *request)
+{
+	const char *rest = write_markup(file, page_markup, "<!-- style -->");
+
+	(void)fprintf(file, "<style>\n%s</style>", page_style);
+	rest = write_markup(file, rest, "<!-- recording and scripts -->");
+	(void)fputs("<script id=\"recording\" type=\"application/gzip\">", file);
+	const int result = write_packed_data(file, request);
+
+	(void)fprintf(file, "</script>\n<script>\n%s</script>%s", page_script, rest);
+	return result;
+}
+
+const struct exporter html_exporter = {
+	.keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES | MODEL_KEEP_SAMPLES | MODEL_KEEP_THREADS |
+		MODEL_KEEP_TRANSITIONS | MODEL_KEEP_MARKS,
+	.write = write_page,
+};

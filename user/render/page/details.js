@@ -1,0 +1,196 @@
+/* The panel about the selected process. */
+/* global NONE, recording, imageOf, nameOf, labelOf, targetOf, colourOf, figureOf, sumOf, peakOf */
+/* global childrenOf, subtreeOf, view, watch, select, reveal, byId, element, fill, button, swatch, announce */
+/* global formatCount, formatFigure, formatInstant, formatShare, plural, shorten */
+/* exported startDetails, closeDetails */
+"use strict";
+
+const LISTED_RELATIVES = 12;
+/* In the order of enum thread_state, which is how the strips number them. */
+const STATE_COLOURS = {
+	running: "running",
+	runnable: "waiting",
+	sleeping: "other",
+	uninterruptible: "bad",
+	stopped: "memory",
+};
+
+/* Where the keyboard goes back to when the panel closes. */
+let detailsOpener = null;
+
+function section(heading, ...content) {
+	return [element("h3", heading), ...content];
+}
+
+function commandSection(process) {
+	const { command } = imageOf(process);
+	const text = Object.assign(element("pre", command), { tabIndex: 0 });
+	const copy = button("plain", () => {
+		getSelection().selectAllChildren(text);
+		copy.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+	}, "Copy");
+
+	return section(["Command", copy], text);
+}
+
+function figuresSection(process) {
+	const members = subtreeOf(process);
+	const mayBeShort = members.some((member) => recording.mayOwnLoss[member]);
+	const whole = (metric) => {
+		const figure = metric === "rss" ? peakOf(metric, members) : sumOf(metric, members);
+
+		return metric === "wall" ? { value: null } : { ...figure, isBound: figure.isBound || mayBeShort };
+	};
+	const { wall, rss } = recording.metrics;
+	const rows = Object.entries({ wall, rss, ...recording.metrics }).filter(([metric]) => !(metric in STATE_COLOURS));
+	const hasTree = members.length > 1;
+
+	return section("Figures", element("table",
+		hasTree && element("tr", element("th"), element("th", "own"),
+			element("th", `with ${plural(members.length - 1, "descendant")}`)),
+		rows.map(([metric, { label, unit, help }]) => Object.assign(element("tr",
+			element("td", label),
+			element("td", formatFigure(figureOf(metric, process), unit)),
+			hasTree && element("td", formatFigure(whole(metric), unit))), { title: help }))));
+}
+
+/* Each part is a colour and a weight. */
+function strip(parts) {
+	return element("div.strip", parts.map(([colour, weight]) => {
+		const part = swatch(colour, "span");
+
+		part.style.flex = `${weight} 0 0`;
+		return part;
+	}));
+}
+
+function threadStrip({ tid, name, cells }) {
+	const colours = Object.values(STATE_COLOURS);
+
+	return [
+		element("p.muted", `${name} (thread ${tid}), over the process's life`),
+		strip(cells.match(/(.)\1*/g).map((run) => [colours[run[0]] || "wash", run.length])),
+	];
+}
+
+function statesSection(process) {
+	const states = Object.keys(STATE_COLOURS).map((state) => ({ state, ...figureOf(state, process) }));
+	const total = states.reduce((sum, { value }) => sum + value, 0);
+	const threads = recording.strips.filter((thread) => thread.process === process);
+	const unshown = recording.threads[process] - threads.length;
+
+	if (states[0].value === null)
+		return section("States", element("p.muted", "Record with --states to see where its threads waited."));
+	return section("States",
+		element("ol", states.filter(({ value }) => value).map((figure) => element("li",
+			element("span", swatch(STATE_COLOURS[figure.state]), figure.state),
+			element("span", `${formatFigure(figure, "ns")} (${formatShare(figure.value, total)})`)))),
+		...threads.map(threadStrip),
+		threads.length && unshown > 0 && element("p.muted", `and ${plural(unshown, "more thread")}`));
+}
+
+function relative(process) {
+	return element("li",
+		button("plain", () => select(process), swatch(colourOf(process)), shorten(labelOf(process), 100)),
+		element("span.muted", formatFigure(figureOf("wall", process), "ns")));
+}
+
+function omitted(count) {
+	return count > 0 && element("li.muted", `${formatCount(count)} more`);
+}
+
+function ancestrySection(process) {
+	const { parent } = recording;
+	const ancestors = [];
+
+	for (let at = parent[process]; at !== NONE; at = parent[at])
+		ancestors.push(at);
+	const [root, ...others] = ancestors.reverse();
+	const nearest = others.slice(-LISTED_RELATIVES);
+
+	return ancestors.length && section("Ancestry, from the top",
+		element("ol.ancestry", relative(root), omitted(others.length - nearest.length), nearest.map(relative)));
+}
+
+function childrenSection(process) {
+	const { values } = recording.metrics.wall;
+	const children = childrenOf(process).sort((a, b) => values[b] - values[a]);
+
+	return children.length && section("Children, longest first",
+		element("ol", children.slice(0, LISTED_RELATIVES).map(relative), omitted(children.length - LISTED_RELATIVES)));
+}
+
+function factsSection(process) {
+	const { id, user, cgroup, threads } = recording;
+	const { exe, cwd, earlier } = imageOf(process);
+	const place = recording.cgroups[cgroup[process]];
+	const facts = {
+		"Executable": exe,
+		"Ran before": earlier,
+		"Directory": cwd,
+		"User": user[process],
+		"Threads": formatCount(threads[process]),
+		"Cgroup": place.path,
+		"Container": place.container,
+		"ID": id[process],
+	};
+
+	return section("Identity", element("dl", Object.entries(facts).filter(([, value]) => value)
+		.map(([label, value]) => [element("dt", label), element("dd", value)])));
+}
+
+function detailsHeader(process) {
+	const { start, status, failed } = recording;
+
+	return [
+		element("header",
+			element("h2", swatch(colourOf(process)), nameOf(process)),
+			button("", () => reveal(process), "Zoom to"),
+			button("", closeDetails, "Close")),
+		targetOf(process) && element("p", element("b", targetOf(process))),
+		element("p.muted", element(failed[process] ? "b.bad" : "span", status[process]),
+			` · started at ${formatInstant(start[process], 1e6)}`,
+			recording.critical[process] && [" · ", element("span.on-path", "on the critical path")]),
+	];
+}
+
+function closeDetails() {
+	if (byId("details").contains(document.activeElement))
+		(detailsOpener && detailsOpener.isConnected ? detailsOpener : byId("tracks")).focus({ preventScroll: true });
+	select(NONE);
+}
+
+/* Text above wraps anew, but what the reader was on stays where it is. */
+function makeRoom(hasDetails) {
+	const anchor = byId("main").contains(document.activeElement) ? document.activeElement : byId("tracks");
+	const { top } = anchor.getBoundingClientRect();
+
+	document.body.classList.toggle("has-details", hasDetails);
+	scrollBy(0, anchor.getBoundingClientRect().top - top);
+}
+
+function showDetails() {
+	const panel = byId("details");
+	const process = view.selected;
+	const focused = document.activeElement;
+
+	panel.hidden = process === NONE;
+	makeRoom(!panel.hidden);
+	if (panel.hidden)
+		return;
+	detailsOpener = panel.contains(focused) ? detailsOpener : focused;
+	fill(panel, [detailsHeader, commandSection, ancestrySection, figuresSection, statesSection, childrenSection,
+		factsSection].map((part) => element("div", part(process))));
+	panel.scrollTop = 0;
+	announce(`${shorten(labelOf(process), 100)}, ${formatFigure(figureOf("wall", process), "ns")}`);
+	/* The timeline and the search keep the keyboard, since their keys go on to the next process. */
+	if (!byId("tracks").contains(focused) && focused.id !== "search")
+		panel.focus({ preventScroll: true });
+	/* In a narrow window the panel lies over the page, perhaps over the bar that was clicked. */
+	if (!panel.offsetLeft && !byId("tables").contains(detailsOpener))
+		byId("scroller").scrollIntoView({ block: "nearest" });
+}
+
+function startDetails() {
+	watch(["selected"], showDetails);
+}

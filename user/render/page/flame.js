@@ -1,0 +1,125 @@
+/* The flame graph. A frame comes after its parent, and frame 0 holds everything. */
+/* global NONE, LOWER_BOUND, recording, programColour, makeFigure, view, watch, byId, element, fill, button, choices */
+/* global showTooltip, hideTooltip, formatFigure, formatShare, plural */
+/* exported startFlame */
+"use strict";
+
+const FRAME_HEIGHT_PX = 22;
+const NARROWEST_FRAME_PX = 2;
+const WEIGHTS = ["cpu", "runqueue", "read", "write", "sleeping", "uninterruptible"];
+
+const flame = { metric: "cpu", focus: 0, frames: [], buttons: new Map() };
+
+function weighFrames() {
+	const { values, doubts, lost } = recording.metrics[flame.metric];
+	const frames = recording.frames.name.map((name, at) =>
+		({ name, parent: recording.frames.parent[at], value: 0, doubts: 0, processes: 0, children: [] }));
+
+	recording.frame.forEach((at, process) => {
+		const frame = frames[at];
+
+		frame.value += values[process] || 0;
+		frame.processes++;
+		frame.doubts |= doubts[process] | (recording.mayOwnLoss[process] ? LOWER_BOUND : 0);
+		frame.hasMatch = frame.hasMatch || !view.matches || view.matches[process];
+	});
+	frames[recording.frames.lost].value += lost;
+	frames[recording.frames.lost].processes += recording.lostProcesses;
+	for (let at = frames.length - 1; at > 0; at--) {
+		const frame = frames[at];
+		const parent = frames[frame.parent];
+
+		parent.value += frame.value;
+		parent.processes += frame.processes;
+		parent.doubts |= frame.doubts;
+		parent.children.push(at);
+	}
+	frames.forEach(({ children }) => children.sort((a, b) => frames[b].value - frames[a].value));
+	flame.frames = frames;
+	flame.focus = frames[flame.focus].value ? flame.focus : 0;
+}
+
+function focusFrame(at) {
+	flame.focus = at;
+	hideTooltip();
+	showFrames();
+	flame.buttons.get(at).focus();
+}
+
+function addFrame({ at, left, width, depth }, isAbove) {
+	const frame = flame.frames[at];
+	const { unit, label, total } = recording.metrics[flame.metric];
+	const figure = formatFigure(at ? makeFigure(frame.value, frame.doubts) : total, unit);
+	const facts = `${label} ${figure} (${formatShare(frame.value, flame.frames[0].value)}) ` +
+		`in ${plural(frame.processes, "process", "processes")}`;
+	const kind = isAbove || !at ? "above" : view.matches && !frame.hasMatch ? "faded" : "";
+	const node = button(kind, () => focusFrame(at), width > 28 && frame.name, width > 100 && ` ${figure}`);
+
+	node.style.setProperty("--colour", `var(--${programColour(frame.name)})`);
+	Object.assign(node.style, { left: `${left}px`, width: `${width - 1}px`, top: `${depth * FRAME_HEIGHT_PX}px` });
+	node.setAttribute("aria-label", `${frame.name}: ${facts}`);
+	node.tabIndex = at === flame.focus ? 0 : -1;
+	node.onpointermove = (event) => showTooltip(event, element("b", frame.name), facts);
+	node.onkeydown = (event) => moveAmongFrames(event, frame, at);
+	flame.buttons.set(at, node);
+}
+
+function moveAmongFrames(event, { parent, children }, at) {
+	const siblings = parent === NONE ? [] : flame.frames[parent].children;
+	const moves = {
+		ArrowUp: parent,
+		ArrowDown: children.find((child) => flame.buttons.has(child)),
+		ArrowLeft: siblings[siblings.indexOf(at) - 1],
+		ArrowRight: siblings[siblings.indexOf(at) + 1],
+	};
+
+	if (event.key in moves)
+		event.preventDefault();
+	if (flame.buttons.has(moves[event.key]))
+		flame.buttons.get(moves[event.key]).focus();
+}
+
+function showFrames() {
+	const { frames, focus } = flame;
+	const above = [];
+
+	for (let at = frames[focus].parent; at !== NONE; at = frames[at].parent)
+		above.unshift(at);
+	const placed = [{ at: focus, left: 0, width: view.width, depth: above.length }];
+
+	flame.buttons.clear();
+	above.forEach((at, depth) => addFrame({ at, left: 0, width: view.width, depth }, true));
+	for (const place of placed) {
+		let { left } = place;
+
+		addFrame(place, false);
+		for (const at of frames[place.at].children) {
+			const width = frames[at].value / frames[focus].value * view.width;
+
+			if (width >= NARROWEST_FRAME_PX)
+				placed.push({ at, left, width, depth: place.depth + 1 });
+			left += width;
+		}
+	}
+	fill(byId("frames"), [...flame.buttons.values()]).style.height =
+		`${(placed[placed.length - 1].depth + 1) * FRAME_HEIGHT_PX}px`;
+}
+
+function startFlame() {
+	const measured = WEIGHTS.filter((metric) => recording.metrics[metric].total.value);
+	const offered = [...new Set([...measured, recording.weight])];
+	const mark = choices(byId("weights"), offered.map((metric) => recording.metrics[metric].label), choose);
+
+	function choose(at) {
+		flame.metric = offered[at];
+		mark(at);
+		weighFrames();
+		showFrames();
+	}
+
+	flame.metric = recording.weight;
+	mark(offered.indexOf(flame.metric));
+	byId("frames").onpointerleave = hideTooltip;
+	watch(["matches"], weighFrames);
+	watch(["matches", "width"], showFrames);
+}

@@ -1,0 +1,202 @@
+/*
+ * Processes as bars. A row is { bars, start, end, processOf, colourOf }: `bars` index the two columns of
+ * times, in order and without overlap. Drawing costs as much as the pixels, whatever the count.
+ */
+/* global NONE, recording, view, labelOf, targetOf, colourOf, stepColourOf, subtreeOf, byId */
+/* global paint, beginDrawing, cutToFit, drawGrid, xOf, timeAt, firstWhere */
+/* exported lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, processAt, markSelection */
+"use strict";
+
+const LABELLED_PX = 28;
+const LANE_GAP_PX = 4;
+const TALLEST_SHARE = 0.55; /* of the window */
+
+const lanes = { path: null, rows: [], rowHeight: 0, marked: [] };
+
+function arrangePath() {
+	const { process, start, end } = recording.path;
+	const bars = process.map((_, at) => at);
+	const notable = view.matches ? bars.filter((bar) => view.matches[process[bar]]) : [];
+
+	lanes.path = { bars, notable, start, end, processOf: (bar) => process[bar], colourOf: stepColourOf };
+}
+
+function arrangeLanes() {
+	const { row, lanes: laneOfRow } = recording.layouts[view.layout];
+	const { start, end, failed } = recording;
+	const isNested = view.layout > 0;
+	const processOf = (bar) => bar;
+
+	lanes.rowHeight = isNested || laneOfRow.length > 12 ? 17 : 22;
+	lanes.rows = laneOfRow.map((lane, at) => ({
+		bars: [],
+		/* Drawn over the rest, so that no crowd hides them. */
+		notable: [],
+		start,
+		end,
+		processOf,
+		colourOf,
+		top: at * lanes.rowHeight + (isNested ? lane * LANE_GAP_PX : 0),
+	}));
+	row.forEach((at, process) => {
+		if (at === NONE)
+			return;
+		lanes.rows[at].bars.push(process);
+		if (view.matches ? view.matches[process] : failed[process])
+			lanes.rows[at].notable.push(process);
+	});
+	/* Births before the start all count as the start, and an empty bar must precede its successor. */
+	for (const { bars, notable } of lanes.rows)
+		[bars, notable].forEach((list) => list.sort((a, b) => start[a] - start[b] || end[a] - end[b]));
+	const height = lanes.rows.length ? lanes.rows[lanes.rows.length - 1].top + lanes.rowHeight : 0;
+	const shown = Math.min(height, Math.max(Math.round(view.height * TALLEST_SHARE), 8 * lanes.rowHeight));
+
+	byId("extent").style.height = `${height}px`;
+	byId("scroller").style.height = byId("lanes").style.height = `${shown}px`;
+}
+
+/*
+ * Calls `draw(process, left, right)` for what is visible. A pixel goes to the bar that covers its
+ * middle, or else to any bar in it, so a crowd shows its programs in proportion.
+ */
+function forEachVisible({ start, end, processOf }, bars, draw) {
+	for (let x = 0, at = 0; x < view.width && at < bars.length;) {
+		const from = timeAt(x);
+		const middle = timeAt(x + 0.5);
+
+		at = firstWhere(at, bars.length, (index) => end[bars[index]] >= from);
+		if (at === bars.length || start[bars[at]] > view.to)
+			return;
+		if (end[bars[at]] < middle) {
+			const covering = firstWhere(at, bars.length, (index) => end[bars[index]] >= middle);
+
+			at = covering < bars.length && start[bars[covering]] <= middle ? covering : at;
+		}
+		const bar = bars[at++];
+		const left = Math.min(Math.max(x, Math.floor(xOf(start[bar]))), view.width - 1);
+
+		x = Math.max(left + 1, Math.min(Math.round(xOf(end[bar])), view.width));
+		draw(processOf(bar), left, x);
+	}
+}
+
+/* The end of a path says more than its directories, so those go first. */
+function fitLabel(context, process, width) {
+	const text = labelOf(process);
+	const forms = targetOf(process) ? [text, text.replace(/ .*\//, " "), text.replace(/^\S* (.*\/)?/, "")] : [text];
+
+	return forms.find((form) => context.measureText(form).width <= width) || cutToFit(context, forms.pop(), width);
+}
+
+function drawBars(context, row, bars, top, height) {
+	const labels = [];
+	let colour = null;
+	const use = (name) => {
+		if (name !== colour)
+			context.fillStyle = paint(colour = name);
+	};
+
+	forEachVisible(row, bars, (process, left, right) => {
+		const width = right - left > 3 ? right - left - 1 : right - left;
+
+		use(row.colourOf(process));
+		context.fillRect(left, top, width, height);
+		if (recording.critical[process]) {
+			use("critical");
+			context.fillRect(left, top + height - 3, right - left, 3);
+		}
+		if (recording.failed[process]) {
+			use("bad");
+			context.fillRect(left + width - Math.min(width, 4), top, Math.min(width, 4), Math.min(height, 6));
+		}
+		if (width >= LABELLED_PX)
+			labels.push([fitLabel(context, process, width - 7), left + 4]);
+	});
+	use("ink");
+	labels.forEach(([text, x]) => context.fillText(text, x, top + height / 2));
+}
+
+function drawRow(context, row, top, height) {
+	context.globalAlpha = view.matches ? 0.2 : 1;
+	drawBars(context, row, row.bars, top, height);
+	context.globalAlpha = 1;
+	drawBars(context, row, row.notable, top, height);
+}
+
+function outline(context, from, to, top, height) {
+	const left = Math.max(xOf(from), -4);
+
+	context.strokeStyle = paint("text");
+	context.lineWidth = 2;
+	context.strokeRect(left, top + 1, Math.max(Math.min(xOf(to), view.width + 4) - left, 2), height - 2);
+}
+
+/* The row at that height in the whole of the lanes, or the next below it. */
+function rowAt(y) {
+	return firstWhere(0, lanes.rows.length, (at) => lanes.rows[at].top + lanes.rowHeight > y);
+}
+
+function rowOf(process) {
+	return lanes.rows[recording.layouts[view.layout].row[process]];
+}
+
+/* A parent that the layout leaves out is stood for by its descendants, if they are few. */
+function markSelection() {
+	const FEW = 24;
+	const scroller = byId("scroller");
+	const { selected } = view;
+	const members = selected === NONE ? [] : rowOf(selected) ? [selected] : subtreeOf(selected).filter(rowOf);
+
+	lanes.marked = members.length <= FEW ? members : [];
+	const row = rowOf(lanes.marked[0]);
+
+	if (row && (row.top < scroller.scrollTop || row.top + lanes.rowHeight > scroller.scrollTop + scroller.clientHeight))
+		scroller.scrollTop = row.top - scroller.clientHeight / 2;
+}
+
+function drawLanes() {
+	const { context, height } = beginDrawing("lanes");
+	const { rows, rowHeight } = lanes;
+	const scrolled = Math.round(byId("scroller").scrollTop);
+	const { start, end } = recording;
+
+	drawGrid(context, height);
+	for (let at = rowAt(scrolled); at < rows.length && rows[at].top < scrolled + height; at++)
+		drawRow(context, rows[at], rows[at].top - scrolled, rowHeight - 1);
+	for (const process of lanes.marked)
+		outline(context, start[process], end[process], rowOf(process).top - scrolled, rowHeight - 1);
+	if (view.selected !== NONE && !lanes.marked.length)
+		outline(context, start[view.selected], end[view.selected], 0, height);
+}
+
+function drawPath() {
+	const { context, height } = beginDrawing("path");
+	const row = lanes.path;
+
+	drawGrid(context, height);
+	drawRow(context, row, 0, height);
+	for (const bar of row.bars.filter((at) => row.processOf(at) === view.selected))
+		outline(context, row.start[bar], row.end[bar], 0, height);
+}
+
+/* The position in the row of the bar that is nearest to a time, and how far off it is. */
+function barNear({ bars, start, end }, time) {
+	const next = firstWhere(0, bars.length, (at) => end[bars[at]] >= time);
+	const ahead = next < bars.length ? Math.max(start[bars[next]] - time, 0) : Infinity;
+	const behind = next ? time - end[bars[next - 1]] : Infinity;
+
+	return behind < ahead ? { at: next - 1, distance: behind } : { at: next, distance: ahead };
+}
+
+/* What the pointer is on. A search's matches win over their neighbours. */
+function processAt(row, x) {
+	const REACH_PX = 3;
+
+	for (const bars of view.matches ? [row.notable, row.bars] : [row.bars]) {
+		const { at, distance } = barNear({ ...row, bars }, timeAt(x));
+
+		if (distance <= timeAt(REACH_PX) - view.from)
+			return row.processOf(bars[at]);
+	}
+	return NONE;
+}

@@ -1,0 +1,212 @@
+/*
+ * The tables, which hold only what the search matches. A column is { heading, unit, of }, where
+ * `of` gives a row's figure, or its text if there is no unit.
+ */
+/* global NONE, recording, nameOf, labelOf, colourOf, stepColourOf, programColour, figureOf, sumOf, peakOf */
+/* global view, watch, select, search, byId, element, fill, button, swatch, choices */
+/* global formatCount, formatFigure, formatShare, shorten */
+/* exported startTables */
+"use strict";
+
+const FIRST_ROWS = 15;
+const MORE_ROWS = 100;
+
+const table = { kind: null, rows: [], sortedBy: null, isAscending: false, limit: FIRST_ROWS };
+
+function isMatch(process) {
+	return !view.matches || view.matches[process];
+}
+
+function matchingProcesses() {
+	return Array.from({ length: recording.count }, (_, process) => process).filter(isMatch);
+}
+
+/* With the lost processes as a group of their own, the rows add up to the totals. */
+function groupsBy(keyOf, makeGroup) {
+	const groups = new Map();
+
+	for (const process of matchingProcesses()) {
+		const key = keyOf(process);
+
+		if (!groups.has(key))
+			groups.set(key, { ...makeGroup(key), members: [] });
+		groups.get(key).members.push(process);
+	}
+	const lost = { name: "(lost)", members: [], isLost: true };
+
+	return [...groups.values(), ...recording.lostProcesses && !view.matches ? [lost] : []];
+}
+
+function metricColumn(metric, of) {
+	const { label, unit, help } = recording.metrics[metric];
+
+	return { heading: label, unit, help, hasMeter: metric === "cpu", of: (row) => of(metric, row) };
+}
+
+function groupColumns() {
+	const sum = (metric, { members, isLost }) =>
+		(isLost ? { value: recording.metrics[metric].lost } : sumOf(metric, members));
+
+	return [
+		{
+			heading: "Processes",
+			unit: "count",
+			of: ({ members, isLost }) => ({ value: isLost ? recording.lostProcesses : members.length }),
+		},
+		...["cpu", "runqueue", "read", "write"].map((metric) => metricColumn(metric, sum)),
+		metricColumn("rss", (metric, { members }) => peakOf(metric, members)),
+	];
+}
+
+function programsTable() {
+	return {
+		title: "Programs",
+		note: "click one to search for it",
+		rows: () => groupsBy(nameOf, (name) => ({ name })),
+		columns: [{ heading: "Program", of: ({ name }) => name }, ...groupColumns()],
+		colour: ({ name }) => programColour(name),
+		open: ({ name }) => search(name),
+	};
+}
+
+function targetsTable() {
+	const { target } = recording;
+	const costliest = ({ members }) => recording.costliestOfTarget[target[members[0]]];
+
+	return {
+		title: "Targets",
+		note: "each with every process that built it",
+		rows: () => groupsBy((process) => target[process],
+			(at) => ({ name: recording.targets[at] || "(no target)" })),
+		columns: [{ heading: "Target", of: ({ name }) => name }, ...groupColumns()],
+		colour: (group) => (group.isLost ? "other" : colourOf(costliest(group))),
+		open: (group) => select(group.isLost ? NONE : costliest(group)),
+	};
+}
+
+function pathTable() {
+	const { process, start, end } = recording.path;
+
+	return {
+		title: "Critical path",
+		note: "inferred from lineage and timing",
+		rows: () => process.map((_, step) => step).filter((step) => isMatch(process[step])),
+		columns: [
+			{ heading: "Step", of: (step) => labelOf(process[step]) },
+			{ heading: "Start", unit: "ns", startsAscending: true, of: (step) => ({ value: start[step] }) },
+			{ heading: "On the path", unit: "ns", hasMeter: true, whole: recording.wall,
+				of: (step) => ({ value: end[step] - start[step] }) },
+		],
+		colour: (step) => stepColourOf(process[step]),
+		open: (step) => select(process[step]),
+	};
+}
+
+function processesTable() {
+	const { id, start, status } = recording;
+
+	return {
+		title: "Processes",
+		note: "each with its own figures only",
+		rows: matchingProcesses,
+		columns: [
+			{ heading: "Process", of: labelOf },
+			{ heading: "Pid", unit: "id", startsAscending: true,
+				of: (process) => ({ value: parseInt(id[process], 10) }) },
+			{ heading: "Start", unit: "ns", startsAscending: true, of: (process) => ({ value: start[process] }) },
+			...["wall", "cpu", "runqueue", "write", "rss"].map((metric) => metricColumn(metric, figureOf)),
+			{ heading: "Status", of: (process) => status[process] },
+		],
+		colour: colourOf,
+		open: select,
+	};
+}
+
+function sortRows() {
+	const { unit, of } = table.sortedBy;
+	const sign = table.isAscending ? 1 : -1;
+	const keyed = table.rows.map((row) => ({ row, key: unit ? of(row).value : of(row) }));
+
+	/* What was not measured goes last in either direction. */
+	keyed.sort(({ key: a }, { key: b }) => (a === null) - (b === null) || sign * ((a > b) - (a < b)));
+	table.rows = keyed.map(({ row }) => row);
+}
+
+function headingCell(column, at) {
+	const cell = element(column.unit ? "th" : "th.text", button("plain", () => {
+		table.isAscending = column === table.sortedBy ? !table.isAscending : !column.unit || column.startsAscending;
+		table.sortedBy = column;
+		sortRows();
+		showTable();
+		byId("table").querySelectorAll("th button")[at].focus();
+	}, column.heading));
+
+	cell.title = column.help || "";
+	if (column === table.sortedBy)
+		cell.setAttribute("aria-sort", table.isAscending ? "ascending" : "descending");
+	return cell;
+}
+
+function meter(value, whole) {
+	const bar = element("span");
+
+	bar.style.width = `${whole ? Math.min(100 * value / whole, 100) : 0}%`;
+	return Object.assign(element("span.meter", bar), { title: formatShare(value, whole) });
+}
+
+function bodyCell({ unit, of, hasMeter, whole = recording.metrics.cpu.total.value }, row) {
+	const content = of(row);
+
+	if (!unit)
+		return element("td.text", content);
+	return element("td", formatFigure(content, unit), hasMeter && meter(content.value, whole));
+}
+
+function bodyRow(row) {
+	const { columns: [first, ...others], colour, open } = table.kind;
+	/* The button is for the keyboard: its click reaches the row. */
+	const name = button("plain", null, swatch(colour(row)), shorten(first.of(row), 300));
+
+	return Object.assign(element("tr", element("td.text", name), others.map((column) => bodyCell(column, row))),
+		{ onclick: () => open(row) });
+}
+
+function showTable() {
+	const { kind, rows, limit } = table;
+
+	fill(byId("table"), !rows.length ? element("p.empty", "Nothing matches.") : element("table",
+		element("thead", element("tr", kind.columns.map(headingCell))),
+		element("tbody", rows.slice(0, limit).map(bodyRow))));
+	byId("more").hidden = rows.length <= limit;
+	byId("table-count").textContent = `${formatCount(Math.min(limit, rows.length))} of ${formatCount(rows.length)}`;
+	byId("table-note").textContent = view.matches ? `only what matches “${shorten(view.query, 30)}”` : kind.note;
+}
+
+function loadRows() {
+	Object.assign(table, { rows: table.kind.rows(), limit: FIRST_ROWS });
+	sortRows();
+	showTable();
+}
+
+function startTables() {
+	const kinds = [programsTable(), recording.targets.some(Boolean) && targetsTable(),
+		recording.path.process.length && pathTable(), processesTable()].filter(Boolean);
+	const mark = choices(byId("tabs"), kinds.map(({ title }) => title), (at) => {
+		choose(at);
+		loadRows();
+	});
+
+	function choose(at) {
+		const kind = kinds[at];
+
+		mark(at);
+		Object.assign(table, { kind, sortedBy: kind.columns.find(({ hasMeter }) => hasMeter), isAscending: false });
+	}
+
+	byId("more").onclick = () => {
+		table.limit += MORE_ROWS;
+		showTable();
+	};
+	choose(0);
+	watch(["matches"], loadRows);
+}
