@@ -66,16 +66,24 @@ static __always_inline __u64 pages_or_zero(__s64 pages)
 	return pages > 0 ? (__u64)pages : 0;
 }
 
-/* From 6.2 the counts are per-CPU counters, whose shared part can even be negative. */
-static __always_inline __u64 mm_rss_pages(const struct mm_struct *mm)
-{
-	const struct mm_struct___atomic_rss *old = (const void *)mm;
+/* Up to 6.1 each thread holds back its last few faults, which for a tiny program are all. */
+#define ATOMIC_RSS(task, mm, kind)                                                                 \
+	(BPF_CORE_READ((const struct mm_struct___atomic_rss *)(mm),                                \
+		       rss_stat.count[kind].counter) +                                             \
+	 (bpf_core_field_exists(((struct task_struct___atomic_rss *)0)->rss_stat) ?                \
+		  BPF_CORE_READ((const struct task_struct___atomic_rss *)(task),                   \
+				rss_stat.count[kind]) :                                            \
+		  0))
 
+/* From 6.2 the counts are per-CPU counters, whose shared part can even be negative. */
+static __always_inline __u64 task_rss_pages(const struct task_struct *task,
+					    const struct mm_struct *mm)
+{
 	/* Not by the type: libbpf 1.1 seeks a missing one in modules, which needs CAP_SYS_ADMIN. */
-	if (bpf_core_field_exists(old->rss_stat.count))
-		return pages_or_zero(BPF_CORE_READ(old, rss_stat.count[MM_FILEPAGES].counter)) +
-		       pages_or_zero(BPF_CORE_READ(old, rss_stat.count[MM_ANONPAGES].counter)) +
-		       pages_or_zero(BPF_CORE_READ(old, rss_stat.count[MM_SHMEMPAGES].counter));
+	if (bpf_core_field_exists(((struct mm_struct___atomic_rss *)0)->rss_stat.count))
+		return pages_or_zero(ATOMIC_RSS(task, mm, MM_FILEPAGES)) +
+		       pages_or_zero(ATOMIC_RSS(task, mm, MM_ANONPAGES)) +
+		       pages_or_zero(ATOMIC_RSS(task, mm, MM_SHMEMPAGES));
 	return pages_or_zero(BPF_CORE_READ(mm, rss_stat[MM_FILEPAGES].count)) +
 	       pages_or_zero(BPF_CORE_READ(mm, rss_stat[MM_ANONPAGES].count)) +
 	       pages_or_zero(BPF_CORE_READ(mm, rss_stat[MM_SHMEMPAGES].count));

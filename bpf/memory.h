@@ -26,7 +26,7 @@ static __always_inline void note_last_peak(struct process *process, const struct
 	if (!mm || process->shares_memory)
 		return;
 	const bool is_copy = !process->subject.execs && !process->peak_floor_pages;
-	const __u64 rss_pages = mm_rss_pages(mm);
+	const __u64 rss_pages = task_rss_pages(task, mm);
 	const __u64 peak_pages = high_water_pages(mm, rss_pages);
 
 	/* Between fork and exec a child holds its parent's pages: only real growth is its own. */

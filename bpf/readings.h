@@ -86,7 +86,7 @@ static __always_inline void add_rss(struct thread *thread, struct process *proce
 	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
 	reading->flags |= WIRE_READING_HAS_RSS;
-	thread->rss_pages = mm ? mm_rss_pages(mm) : 0;
+	thread->rss_pages = mm ? task_rss_pages(task, mm) : 0;
 	if (process->shares_memory || (process->subject.flags & WIRE_SUBJECT_KERNEL))
 		return;
 	reading->rss_pages = thread->rss_pages;

@@ -24,7 +24,7 @@ static __always_inline bool has_changed(const struct thread *thread, const struc
 	/* Reclaim shrinks a process that never runs. */
 	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
-	return mm && mm_rss_pages(mm) != thread->rss_pages;
+	return mm && task_rss_pages(task, mm) != thread->rss_pages;
 }
 
 static __always_inline bool stop_if_ring_is_full(void)

@@ -22,7 +22,7 @@ static __always_inline void inherit_memory(struct process *process, const struct
 		return;
 	}
 	const __u64 maxrss_pages = BPF_CORE_READ(task, signal, maxrss);
-	const __u64 floor_pages = high_water_pages(mm, mm_rss_pages(mm)) ?: 1;
+	const __u64 floor_pages = high_water_pages(mm, task_rss_pages(task, mm)) ?: 1;
 
 	process->peak_floor_pages = floor_pages;
 	process->maxrss_floor_pages = maxrss_pages > floor_pages ? maxrss_pages : floor_pages;

@@ -26,7 +26,11 @@ WORKLOADS := $(WORKLOAD_SOURCES:%.c=$(BUILD)/%)
 
 test-programs: $(TEST_BUILD)/unit live-programs
 
-live-programs: $(BUILD)/ptally $(TEST_BUILD)/live $(WORKLOADS)
+live-programs: $(BUILD)/ptally $(TEST_BUILD)/live $(WORKLOADS) \
+	$(patsubst %,$(BUILD)/%,$(wildcard tests/recordings/*))
+
+$(TEST_BUILD)/recordings/%: tests/recordings/%
+	$(Q)install -D -m 644 $< $@
 
 test-unit: $(TEST_BUILD)/unit
 	$(Q)$(TEST_BUILD)/unit $(T)
@@ -58,7 +62,7 @@ $(TEST_BUILD)/unit: $(UNIT_OBJECTS)
 $(TEST_BUILD)/live: $(LIVE_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "  LINK   $@"
-	$(Q)$(CC) -o $@ $^ -ljansson -lcrypt $(CHECK_LIBS)
+	$(Q)$(CC) -o $@ $^ -ljansson -lcrypt -lz $(CHECK_LIBS)
 
 # Static, so that an exec costs little under emulation and the guest needs nothing more for them.
 $(WORKLOADS): $(BUILD)/%: $(TEST_OBJ)/plain/%.o

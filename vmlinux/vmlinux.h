@@ -214,6 +214,14 @@ struct task_struct {
 	struct css_set *cgroups;
 };
 
+struct task_rss_stat {
+	int count[4];
+};
+
+struct task_struct___atomic_rss {
+	struct task_rss_stat rss_stat;
+};
+
 struct bpf_iter__task {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;

@@ -23,7 +23,9 @@ START_TEST(counters_equal_those_of_wait4)
 		"voluntary_switches",
 		"involuntary_switches",
 	};
-	struct capture capture = capture_run(ARGS(RUN, "--", "measure", "exercise", "16"));
+	/* A sample in between would fix a floor under user and system time that wait4 lacks. */
+	struct capture capture =
+		capture_run(ARGS(RUN, "--interval", "1h", "--", "measure", "exercise", "16"));
 	json_t *truth = capture_facts(&capture);
 	json_t *row = row_where(&capture, "pid", int_at(truth, "pid"));
 

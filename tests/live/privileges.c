@@ -9,8 +9,8 @@ START_TEST(root_follows_no_link_of_another_user)
 	const char *const targets[] = { "planted", "through/victim", "own", "pipe" };
 
 	file_write("victim", 0600, "precious");
-	assert_succeeds(symlink("victim", "planted") | symlink(".", "through") | symlink("planted", "own") |
-			mkfifo("pipe", 0666));
+	assert_succeeds(symlink("victim", "planted") | symlink(".", "through") |
+			symlink("planted", "own") | mkfifo("pipe", 0666));
 	assert_succeeds(lchown("planted", USER_UID, 0) | lchown("through", USER_UID, 0) |
 			lchown("pipe", USER_UID, 0));
 	for (size_t at = 0; at < COUNT_OF(targets); at++) {
@@ -44,9 +44,10 @@ START_TEST(two_capabilities_suffice_and_stay_behind)
 	user_create(NULL);
 	output_of(ARGS("cp", text_format("%s/ptally", build_directory()), "granted"));
 	assert_succeeds(setxattr("granted", "security.capability", &grant, sizeof(grant), 0));
-	struct job *job = job_run(ARGS("./granted", "run", "--states", "-o", RECORDING, "--", "sh", "-c",
-				       "grep '^Cap[IPEA]' /proc/self/status; ls -l /proc/$$/fd/"),
-				  &(struct job_options){ .prepare = user_become });
+	struct job *job =
+		job_run(ARGS("./granted", "run", "--states", "-o", RECORDING, "--", "sh", "-c",
+			     "grep '^Cap[IPEA]' /proc/self/status; ls -l /proc/$$/fd/"),
+			&(struct job_options){ .prepare = user_become });
 
 	assert_status(job, 0);
 	ck_assert_uint_eq(text_count(job->out.text, "\t0000000000000000\n"), 4);
@@ -57,4 +58,5 @@ START_TEST(two_capabilities_suffice_and_stay_behind)
 }
 END_TEST
 
-TEST_SUITE(privileges, root_follows_no_link_of_another_user, two_capabilities_suffice_and_stay_behind);
+TEST_SUITE(privileges, root_follows_no_link_of_another_user,
+	   two_capabilities_suffice_and_stay_behind);

@@ -24,7 +24,26 @@ enum {
 struct arena_block {
 	struct arena_block *next;
 	struct arena_block *previous;
+	size_t size_bytes;
 };
+
+/* Past half the machine's memory, an error is better than the OOM killer choosing a victim. */
+static size_t all_arenas_bytes;
+
+static bool fits_in_memory(size_t size_bytes)
+{
+	static size_t limit_bytes;
+
+	if (!limit_bytes)
+		limit_bytes = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
+	return size_bytes <= limit_bytes - all_arenas_bytes;
+}
+
+static void free_block(struct arena_block *block)
+{
+	all_arenas_bytes -= block->size_bytes;
+	free(block);
+}
 
 void prefer_huge_pages(void *memory, size_t size_bytes)
 {
@@ -39,11 +58,12 @@ void prefer_huge_pages(void *memory, size_t size_bytes)
 static void *add_block(struct arena *arena, size_t size_bytes)
 {
 	struct arena_block *block =
-		size_bytes < SIZE_MAX / 2 ? calloc(1, sizeof(*block) + size_bytes) : NULL;
+		fits_in_memory(size_bytes) ? calloc(1, sizeof(*block) + size_bytes) : NULL;
 
 	if (!block)
 		return NULL;
 	prefer_huge_pages(block, size_bytes);
+	all_arenas_bytes += block->size_bytes = size_bytes;
 	block->next = arena->blocks;
 	if (block->next)
 		block->next->previous = block;
@@ -107,14 +127,14 @@ void arena_give(struct arena *arena, void *object, size_t size_bytes)
 		block->previous->next = block->next;
 	else
 		arena->blocks = block->next;
-	free(block);
+	free_block(block);
 }
 
 void arena_done(struct arena *arena)
 {
 	for (struct arena_block *block = arena->blocks, *next; block; block = next) {
 		next = block->next;
-		free(block);
+		free_block(block);
 	}
 	*arena = (struct arena){ 0 };
 }

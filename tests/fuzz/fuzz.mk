@@ -1,0 +1,22 @@
+# Each tests/fuzz/*.c is a libFuzzer program around the whole product, under ASan and UBSan.
+
+FUZZ_FLAGS := -std=gnu11 -O1 -gline-tables-only $(SANITIZERS)
+FUZZ_OBJECTS := $(SOURCES:%.c=$(TEST_OBJ)/fuzzed/%.o)
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+
+.PHONY: fuzzers
+
+fuzzers: $(FUZZERS)
+
+$(TEST_OBJ)/fuzzed/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	@echo "  CC     $< (fuzzed)"
+	$(Q)$(CLANG) $(TEST_CPPFLAGS) -Dmain=ptally_main $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link \
+		-MMD -MP -c -o $@ $<
+
+$(FUZZERS): $(BUILD)/%: $(TEST_OBJ)/fuzzed/%.o $(FUZZ_OBJECTS)
+	@mkdir -p $(@D)
+	@echo "  LINK   $@"
+	$(Q)$(CLANG) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(PURE_LIBS) -ljansson
+
+-include $(FUZZ_OBJECTS:.o=.d) $(FUZZERS:$(BUILD)/%=$(TEST_OBJ)/fuzzed/%.d)

@@ -1,0 +1,208 @@
+/*
+ * A recording, through every command that reads one. The first byte picks the command. What follows
+ * is a whole file if it begins like one, and otherwise records, which get a valid chunk around them
+ * so that mutations reach past the checksum.
+ *
+ * With PTALLY_FUZZ_SEED set to a recording, it writes seeds into the working directory instead.
+ */
+#include <fcntl.h>
+#include <jansson.h>
+#include <sys/mman.h>
+
+#include "base/io.h"
+#include "base/printable.h"
+#include "event/framing.h"
+
+int ptally_main(int argc, char **argv);
+int LLVMFuzzerInitialize(const int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+enum {
+	INPUT_FD = 100,
+	OUTPUT_FD = 101
+};
+
+#define FILE_NAME "/proc/self/fd/100"
+
+static const char *const commands[] = {
+	"report @",
+	"report @ -k --format json",
+	"report @ --format markdown --since 10ms",
+	"list @ --threads --sort rss",
+	"list @ --threads --segments --format json",
+	"list @ --format csv --until 300ms",
+	"tree @ --no-fold",
+	"tree @ --since 5ms --until 400ms --format json",
+	"tree @ --at 200ms",
+	"tree @ --at 300ms --format csv",
+	"events @ -k",
+	"events @ --format jsonl",
+	"summary @ @ --by target --format json",
+	"summary @ --by phase --metric wall",
+	"summary @ --by container --metric rss",
+	"summary @ --by dir --format csv",
+	"stacks @ --per-thread-stacks",
+	"stacks @ @ --all-stacks --stack-format flame --aggregate-threads",
+	"history @",
+	"history @ --capacity 3 --format json",
+	"history @ --format inspect --since 100ms",
+	"diff @ @ --by target --format json",
+	"top @ --batch --iterations 20",
+	"export @ -o - --format html",
+	"export @ -o - --format perfetto",
+	"export @ -o - --format chrome",
+	"export @ -o - --format pprof",
+	"export @ -o - --format svg",
+};
+
+static void require(bool condition, const char *what)
+{
+	if (condition)
+		return;
+	/* libFuzzer has closed standard error, but the sanitizers can still speak. */
+	void __sanitizer_report_error_summary(const char *summary);
+
+	__sanitizer_report_error_summary(what);
+	abort();
+}
+
+static void write_seed(size_t command, const char *name, struct bytes contents)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "%s-%zu", name, command);
+	CLEANUP_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+	require(!write_all(fd, &(uint8_t){ (uint8_t)command }, 1) &&
+			!write_all(fd, contents.data, contents.length),
+		"cannot write a seed");
+}
+
+/* In a seed, a sync marker alone parts one chunk from the next. */
+static void write_seeds(const char *path)
+{
+	static char inflated[CHUNK_LIMIT_BYTES];
+	CLEANUP(buffer_done) struct buffer file = { 0 };
+	CLEANUP(buffer_done) struct buffer records = { 0 };
+
+	require(read_file(path, CHUNK_LIMIT_BYTES, &file) == 0, "cannot read the seed");
+	for (size_t at = FILE_HEADER_BYTES; at < file.length;) {
+		const uint32_t stored_bytes = load_le32(file.data + at + CHUNK_STORED_AT);
+		uLongf inflated_bytes = sizeof(inflated);
+
+		at += CHUNK_HEADER_BYTES;
+		require(uncompress((Bytef *)inflated, &inflated_bytes, (Bytef *)file.data + at,
+				   stored_bytes) == Z_OK,
+			"the seed is damaged");
+		buffer_add(&records, inflated, inflated_bytes);
+		buffer_add(&records, CHUNK_SYNC, MAGIC_BYTES);
+		at += stored_bytes;
+	}
+	write_seed(1, "file", buffer_bytes(&file));
+	for (size_t command = 0; command < ARRAY_SIZE(commands); command++)
+		write_seed(command, "records", buffer_bytes(&records));
+}
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
+{
+	const char *seed = getenv("PTALLY_FUZZ_SEED");
+
+	(void)argc;
+	(void)argv;
+	if (seed) {
+		write_seeds(seed);
+		exit(0);
+	}
+	require(dup2(memfd_create("input", 0), INPUT_FD) >= 0 &&
+			dup2(memfd_create("output", 0), OUTPUT_FD) >= 0 &&
+			dup2(OUTPUT_FD, STDOUT_FILENO) >= 0,
+		"cannot make files");
+	return 0;
+}
+
+static void add_chunk(struct buffer *file, struct bytes records)
+{
+	uLongf stored_bytes = compressBound(records.length);
+
+	require(buffer_reserve(file, CHUNK_HEADER_BYTES + stored_bytes), "out of memory");
+	char *chunk = file->data + file->length;
+
+	compress2((Bytef *)chunk + CHUNK_HEADER_BYTES, &stored_bytes, (const Bytef *)records.data,
+		  records.length, Z_NO_COMPRESSION);
+	memcpy(chunk, CHUNK_SYNC, MAGIC_BYTES);
+	store_le32(chunk + CHUNK_STORED_AT, (uint32_t)stored_bytes);
+	store_le32(chunk + CHUNK_INFLATED_AT, (uint32_t)records.length);
+	store_le32(chunk + CHUNK_CRC_AT, chunk_crc(chunk, (uint32_t)stored_bytes));
+	file->length += CHUNK_HEADER_BYTES + stored_bytes;
+}
+
+static void write_input(struct bytes input)
+{
+	CLEANUP(buffer_done) struct buffer file = { 0 };
+
+	if (bytes_start_with(input, bytes_of(RECORDING_MAGIC))) {
+		buffer_add_bytes(&file, input);
+		input.length = 0;
+	} else {
+		buffer_add(&file, RECORDING_MAGIC "\1\0\0\0", FILE_HEADER_BYTES);
+	}
+	while (input.length) {
+		const char *sync = memmem(input.data, input.length, CHUNK_SYNC, MAGIC_BYTES);
+		const size_t length = sync ? (size_t)(sync - input.data) : input.length;
+		const size_t taken = sync ? length + MAGIC_BYTES : length;
+
+		add_chunk(&file, (struct bytes){ input.data, length });
+		input = (struct bytes){ input.data + taken, input.length - taken };
+	}
+	require(ftruncate(INPUT_FD, 0) == 0 &&
+			pwrite(INPUT_FD, file.data, file.length, 0) == (ssize_t)file.length,
+		"cannot write the input");
+}
+
+/* Whatever came in, text stays printable UTF-8, and JSON parses. */
+static void check_output(const char *command)
+{
+	CLEANUP(buffer_done) struct buffer output = { 0 };
+	CLEANUP(buffer_done) struct buffer printable = { 0 };
+	const char *format = strrchr(command, ' ') + 1;
+
+	if (!strcmp(format, "perfetto") || !strcmp(format, "pprof"))
+		return;
+	require(read_file("/proc/self/fd/101", 64 << 20, &output) == 0, "the output is enormous");
+	if (!strcmp(format, "json") || !strcmp(format, "chrome")) {
+		json_t *document = json_loadb(output.data, output.length,
+					      JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+
+		require(document, "the output is not JSON");
+		json_decref(document);
+	}
+	for (size_t at = 0; at < output.length; at++)
+		if (output.data[at] == '\n' || output.data[at] == '\t')
+			output.data[at] = ' ';
+	buffer_add_printable(&printable, buffer_bytes(&output), false);
+	require(printable.length == output.length, "the output is not printable");
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *argv[16] = { "ptally" };
+	int argc = 1;
+
+	if (!size)
+		return 0;
+	const char *command = commands[data[0] % ARRAY_SIZE(commands)];
+	CLEANUP_FREE char *words = strdup(command);
+
+	for (char *rest = words, *word; (word = strsep(&rest, " "));)
+		argv[argc++] = strcmp(word, "@") != 0 ? word : FILE_NAME;
+	write_input((struct bytes){ (const char *)data + 1, size - 1 });
+	require(ftruncate(OUTPUT_FD, 0) == 0 && lseek(OUTPUT_FD, 0, SEEK_SET) == 0,
+		"cannot rewind");
+	const int status = ptally_main(argc, argv);
+
+	fflush(stdout);
+	require(status == 0 || status == 1, "the command line was refused");
+	if (status == 0)
+		check_output(command);
+	return 0;
+}

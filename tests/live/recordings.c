@@ -1,0 +1,78 @@
+/* Files from elsewhere: those of earlier releases, and hostile ones. */
+#include <sys/resource.h>
+#include <zlib.h>
+
+#include "support/live.h"
+
+static void limit_memory_and_time(void)
+{
+	setrlimit(RLIMIT_AS, &(struct rlimit){ 200 * MIB, 200 * MIB });
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ 20, 20 });
+}
+
+/* One chunk of `record`, repeated to fill `size`, many times over. */
+static void write_bomb(const char *record, size_t record_size, uint32_t size)
+{
+	FILE *file = fopen("bomb", "w");
+	Bytef *records = malloc(size), *chunk = malloc(size);
+	uLongf stored = size - 20;
+
+	size -= size % record_size;
+	for (size_t at = 0; at < size; at += record_size)
+		memcpy(records + at, record, record_size);
+	ck_assert_int_eq(compress(chunk + 20, &stored, records, size), Z_OK);
+	memcpy(chunk, "\xf1PTchnk\x1f", 9);
+	memcpy(chunk + 8, (uint32_t[]){ (uint32_t)stored, size }, 8);
+	memcpy(chunk + 16, &(uint32_t){ (uint32_t)crc32(crc32(0, chunk + 8, 8), chunk + 20, (uInt)stored) }, 4);
+	fwrite("\x89ptally\n\1\0\0\0", 1, 12, file);
+	for (int copy = 0; copy < 100; copy++)
+		fwrite(chunk, 1, 20 + stored, file);
+	fclose(file);
+}
+
+static void assert_refused(const char *pattern)
+{
+	const struct job *job = job_run(ARGS("ptally", "report", "bomb"),
+					&(struct job_options){ .prepare = limit_memory_and_time });
+
+	assert_status(job, 1);
+	assert_matches(job->err.text, pattern);
+	ck_assert_uint_eq(text_count(job->err.text, "\n"), 1);
+}
+
+START_TEST(bombs_are_refused_under_a_cap)
+{
+	write_bomb("\x23\x01\x02", 3, 4 * MIB);
+	assert_refused("bomb: holds more than 4 records for each byte");
+	/* Each is the birth of another process. */
+	write_bomb("\x01\x04\x02\x02\x01\x00", 6, 4 * MIB);
+	assert_refused("bomb: too large for the memory here; .*--since");
+	write_bomb("\x23\x01\x02", 3, 5 * MIB);
+	assert_refused("bomb: damaged at offset 12 .*limit of 4 MiB");
+}
+END_TEST
+
+/* The cgroup around all but the first process had used 8,276,021 microseconds. */
+START_TEST(version_1_opens_whole)
+{
+	const char *path = text_format("%s/tests/recordings/v1.ptally", build_directory());
+	json_t *report = document_from(ARGS("ptally", "report", path));
+	json_t *rows = array_at(document_from(ARGS("ptally", "list", path, "--threads")), "processes");
+
+	assert_json(report, "processes", "9");
+	assert_json(report, "capture.complete", "true");
+	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000, 8276021);
+	assert_json(rows, "8.argv", "[\"burn\", \"20\", \"3\"]");
+	assert_json(rows, "8.exit_code", "3");
+	assert_json(rows, "8.cgroup", "\"/build\"");
+	assert_json(rows, "8.cwd", "\"/var/tmp/src\"");
+	assert_json(rows, "8.user", "\"root\"");
+	assert_json(rows, "4.peak_rss_bytes", "9031680");
+	ck_assert_uint_eq(size_at(rows, "7.thread_rows"), 3);
+	assert_json(document_from(ARGS("ptally", "history", path, "--name", "phase")),
+		    "recorders.0.history.1.value", "\"link\"");
+	assert_contains(output_of(ARGS("ptally", "history", path, "--format", "csv")), ",runnable");
+}
+END_TEST
+
+HOST_SUITE(recordings, bombs_are_refused_under_a_cap, version_1_opens_whole);
