@@ -23,7 +23,8 @@ static void write_bomb(const char *record, size_t record_size, uint32_t size)
 	ck_assert_int_eq(compress(chunk + 20, &stored, records, size), Z_OK);
 	memcpy(chunk, "\xf1PTchnk\x1f", 9);
 	memcpy(chunk + 8, (uint32_t[]){ (uint32_t)stored, size }, 8);
-	memcpy(chunk + 16, &(uint32_t){ (uint32_t)crc32(crc32(0, chunk + 8, 8), chunk + 20, (uInt)stored) }, 4);
+	memcpy(chunk + 16,
+	       &(uint32_t){ (uint32_t)crc32(crc32(0, chunk + 8, 8), chunk + 20, (uInt)stored) }, 4);
 	fwrite("\x89ptally\n\1\0\0\0", 1, 12, file);
 	for (int copy = 0; copy < 100; copy++)
 		fwrite(chunk, 1, 20 + stored, file);
@@ -57,11 +58,13 @@ START_TEST(version_1_opens_whole)
 {
 	const char *path = text_format("%s/tests/recordings/v1.ptally", build_directory());
 	json_t *report = document_from(ARGS("ptally", "report", path));
-	json_t *rows = array_at(document_from(ARGS("ptally", "list", path, "--threads")), "processes");
+	json_t *rows =
+		array_at(document_from(ARGS("ptally", "list", path, "--threads")), "processes");
 
 	assert_json(report, "processes", "9");
 	assert_json(report, "capture.complete", "true");
-	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000, 8276021);
+	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000,
+			 8276021);
 	assert_json(rows, "8.argv", "[\"burn\", \"20\", \"3\"]");
 	assert_json(rows, "8.exit_code", "3");
 	assert_json(rows, "8.cgroup", "\"/build\"");

@@ -11,6 +11,12 @@ enum {
 	CHECKS_PER_BYTE = 16
 };
 
+/* Real records take several bytes each, however well they compress. A bomb's take far less. */
+enum {
+	FREE_RECORDS = 1000000,
+	RECORDS_PER_BYTE = 4
+};
+
 struct recording_reader {
 	struct event_sink sink;
 	bool keep_going;
@@ -20,6 +26,7 @@ struct recording_reader {
 	uint64_t gap_at_bytes;
 	uint64_t offset_bytes; /* of the first byte of `pending` that is not yet taken */
 	uint64_t wasted_bytes;
+	uint64_t record_count;
 	uint64_t time_ns;
 	size_t taken_bytes;
 	struct reader_summary summary;
@@ -158,9 +165,12 @@ static bool inflate_chunk(struct recording_reader *reader, const char *chunk)
 	return inflate(inflater, Z_FINISH) == Z_STREAM_END && !inflater->avail_out;
 }
 
-/* Returns 1, 0 for a malformed record, or the sink's error. */
-static int deliver_records(struct recording_reader *reader)
+/* Returns 1, 0 for a malformed record, or an error. */
+static int deliver_records(struct recording_reader *reader, uint32_t stored_bytes,
+			   struct failure *failure)
 {
+	const uint64_t record_limit =
+		FREE_RECORDS + RECORDS_PER_BYTE * (reader->offset_bytes + stored_bytes);
 	struct bytes records = buffer_bytes(&reader->records);
 	struct event event = { 0 };
 
@@ -170,11 +180,21 @@ static int deliver_records(struct recording_reader *reader)
 
 		if (result < 0)
 			return 0;
+		if (++reader->record_count > record_limit)
+			return fail(
+				failure, -E2BIG,
+				"holds more than %d records for each byte, which ptally never writes; "
+				"do not trust it",
+				RECORDS_PER_BYTE);
 		if (result == 0)
 			continue;
 		reader->time_ns = event.time_ns;
 		reader->has_end = event.kind == EVENT_END;
 		result = reader->sink.take(reader->sink.context, &event);
+		if (result == -ENOMEM)
+			return fail(
+				failure, result,
+				"too large for the memory here; read part of it with --since and --until");
 		if (result < 0)
 			return result;
 	}
@@ -214,7 +234,7 @@ static int take_chunk(struct recording_reader *reader, struct failure *failure)
 	if (reader->records.failed)
 		return -ENOMEM;
 	if (result)
-		result = close_gap(reader) ?: deliver_records(reader);
+		result = close_gap(reader) ?: deliver_records(reader, stored_bytes, failure);
 	if (result == 0)
 		result = open_gap(reader, "a chunk holds a malformed record", failure);
 	advance(reader, CHUNK_HEADER_BYTES + stored_bytes);

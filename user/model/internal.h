@@ -22,6 +22,11 @@ static inline bool keeps(const struct model *model, uint32_t what)
 	return model->options.keep & what;
 }
 
+static inline bool has_window(const struct model *model)
+{
+	return model->since_ns || model->until_ns != UINT64_MAX;
+}
+
 static inline bool is_in_window(const struct model *model, uint64_t time_ns)
 {
 	return time_ns >= model->since_ns && time_ns <= model->until_ns;
@@ -44,6 +49,9 @@ int apply_process_event(struct model *model, const struct event *event,
 int close_process(struct model *model, struct process *process, uint64_t time_ns);
 void free_detail(struct model *model, struct process *process);
 void free_process(struct model *model, struct process *process);
+
+/* lineage.c */
+int drop_outside_window(struct model *model);
 
 /* images.c */
 int apply_image(struct model *model, struct process *process, const struct event *event);

@@ -166,6 +166,17 @@ static bool is_outside_window(const struct model *model, const struct process *p
 		(process->outcome.end_ns && process->outcome.end_ns < time_ns));
 }
 
+int drop_outside_window(struct model *model)
+{
+	const int result =
+		model_relink(model) ?:
+			mark_for_dropping(model, is_outside_window, model->since_ns, false);
+
+	drop_marked(model);
+	model->kept_processes = model->processes.count;
+	return result;
+}
+
 /* Afterwards the table shows the world as it stood when the window closed. */
 static int apply_window(struct model *model)
 {
@@ -178,8 +189,7 @@ static int apply_window(struct model *model)
 		    (process->outcome.end_ns && process->outcome.end_ns < model->since_ns))
 			result = close_process(model, process, model->last_ns);
 	}
-	result = result ?: mark_for_dropping(model, is_outside_window, model->since_ns, false);
-	drop_marked(model);
+	result = result ?: drop_outside_window(model);
 	VECTOR_FOR_EACH(process, &model->processes)
 	{
 		if ((*process)->outcome.end_ns > model->until_ns) {
@@ -222,7 +232,7 @@ int model_finish(struct model *model)
 {
 	int result = model_relink(model);
 
-	if (result == 0 && (model->since_ns || model->until_ns != UINT64_MAX))
+	if (result == 0 && has_window(model))
 		result = apply_window(model);
 	sort_by_birth(model);
 	return result ?: finish_memory(model);

@@ -1,5 +1,9 @@
 #include "model/internal.h"
 
+enum {
+	CROWD = 16384
+};
+
 struct user {
 	uint32_t uid;
 	struct text *name;
@@ -144,7 +148,12 @@ static int apply_sweep(struct model *model, const struct event *event)
 	model->census = event->sweep;
 	if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&model->sweeps, sweep) < 0)
 		return -ENOMEM;
-	return note_swept_memory(model, event->time_ns);
+	/* So that a short window of a long recording needs little memory. */
+	const bool is_crowded =
+		has_window(model) && model->processes.count > 2 * model->kept_processes + CROWD;
+
+	return (is_crowded ? drop_outside_window(model) : 0) ?:
+		       note_swept_memory(model, event->time_ns);
 }
 
 static void apply_faults(struct model *model, const struct event *event)

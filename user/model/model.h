@@ -167,7 +167,8 @@ struct model {
 	struct hash_set open_threads;
 	struct hash_set users;
 	struct text_pool texts;
-	struct arena memory; /* of processes, their details, images and threads */
+	struct arena memory;   /* of processes, their details, images and threads */
+	size_t kept_processes; /* when those outside the window were last dropped */
 	bool has_lost_parents;
 	bool is_fresh; /* nothing has been charged since this capture's start */
 	bool in_keyframe;
