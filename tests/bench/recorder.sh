@@ -1,7 +1,8 @@
 #!/bin/bash
 # Usage: tests/bench/recorder.sh [PROCESSES]
 #
-# The time that a capture takes to start and end; then the recorder's losses and memory while every
+# The time that a capture takes to start and end, and an event to show; then
+# the recorder's losses and memory while every
 # CPU forks flat out, at the default settings.
 
 # shellcheck source=tests/bench/lib.sh
@@ -22,6 +23,14 @@ memory_mib() {
 		/^memlock:/ { kib += $2 / 1024 } END { printf "%.1f", kib / 1024 }' \
 		"/proc/$1/smaps" "/proc/$1"/fdinfo/*
 }
+
+# /proc/uptime counts hundredths of a second, and rounds down.
+# shellcheck disable=SC2016 # for the inner shell
+ptally events --format jsonl -- sh -c 'for _ in $(seq 100); do noop; sleep 0.037; done' |
+	while read -r line; do
+		read -r now _ </proc/uptime
+		[[ $line =~ \"time_ns\":([0-9]+) ]] && echo $((${now/./} * 10 + 10 - BASH_REMATCH[1] / 1000000))
+	done | spread %.0f | sed 's/^/delay of a line of events, ms at most: /'
 
 work=$(fresh_cgroup)
 ptally record --cgroup "$work" -o "$SCRATCH/storm.ptally" 2>"$SCRATCH/log" &
