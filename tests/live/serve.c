@@ -71,7 +71,7 @@ static char *check_threads_that_exit(const struct server *server)
 	char *after = scrape_settled(server, 0);
 
 	assert_none_fell(between, after);
-	assert_cpu(after, ARGS(id_label('a'), "program=\"crowd\""), cgroup_cpu_ns(&container));
+	assert_cpu(after, ARGS(id_label('a')), cgroup_cpu_ns(&container));
 	ck_assert(series_sum(after, "ptally_processes", NULL) == 0);
 	ck_assert(series_sum(after, "ptally_resident_bytes", NULL) == 0);
 	return after;
@@ -90,7 +90,7 @@ static char *check_cgroup_made_again(const struct server *server, char *before)
 		truth_ns += cgroup_cpu_ns(&container);
 		assert_succeeds(rmdir(container.directory));
 		assert_none_fell(before, after);
-		assert_cpu(after, ARGS(id_label('b'), "program=\"burn\""), truth_ns);
+		assert_cpu(after, ARGS(id_label('b')), truth_ns);
 		ck_assert(series_sum(after, STARTED, ARGS(id_label('b'))) == round);
 		ck_assert(series_sum(after, EXITED, ARGS(id_label('b'), "\"failure\"")) == round);
 		before = after;
@@ -189,7 +189,8 @@ START_TEST(brief_container_is_in_the_next_scrape)
 	const char *before = scrape(&server);
 
 	output_of(ARGS("mkdir", "-p", files));
-	file_write(text_format("%s/config.v2.json", files), 0600, "{\"Name\": \"/hungry\"}");
+	file_write(text_format("%s/config.v2.json", files), 0600,
+		   text_format("{\"ID\": \"%s\", \"Name\": \"/hungry\"}", container_id('e')));
 	file_write("/sys/fs/cgroup/cgroup.subtree_control", 0, "+memory");
 	assert_succeeds(mkdir(container.directory, 0755));
 	file_write(text_format("%s/memory.max", container.directory), 0, "8M");
@@ -203,7 +204,7 @@ START_TEST(brief_container_is_in_the_next_scrape)
 	const char *const *labels = ARGS(id_label('e'), "container=\"hungry\"", "program=\"peak\"");
 
 	assert_none_fell(before, after);
-	assert_cpu(after, labels, truth_ns);
+	assert_cpu(after, ARGS("container=\"hungry\""), truth_ns);
 	ck_assert(series_sum(after, "ptally_oom_kills_total", labels) == 1);
 	ck_assert(series_sum(after, "ptally_oom_kills_total", NULL) == 1);
 	ck_assert(series_sum(after, EXITED, ARGS(id_label('e'), "\"signal\"")) == 1);

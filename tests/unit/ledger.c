@@ -175,6 +175,22 @@ START_TEST(late_names_neither_move_nor_repeat_cost)
 }
 END_TEST
 
+START_TEST(a_new_container_waits_a_moment_for_its_name)
+{
+	begin(100);
+	story_tell(&story,
+		   (struct event){ EVENT_CONTAINER, STORY_START_NS,
+				   .container = { bytes_of("another"), bytes_of("name") } });
+	run("job", CONTAINER, 0, MS(10));
+	const char *page = scrape_at(MS(900));
+
+	assert_lacks(page, ID);
+	page = scrape_at(MS(1100));
+	assert_contains(page, CPU("job", UNNAMED) "0.01\n");
+	end();
+}
+END_TEST
+
 START_TEST(programs_merge_before_owners_do)
 {
 	begin(3);
@@ -299,7 +315,8 @@ START_TEST(parses_listen_addresses)
 }
 END_TEST
 
-TEST_SUITE(ledger, cost_stays_where_it_was_spent, only_a_brief_stub_goes_to_the_next_program,
-	   late_names_neither_move_nor_repeat_cost, programs_merge_before_owners_do,
-	   finished_groups_linger_and_go, names_that_escape_alike_share_a_series, spill_counts_once,
+TEST_SUITE(ledger, a_new_container_waits_a_moment_for_its_name, cost_stays_where_it_was_spent,
+	   only_a_brief_stub_goes_to_the_next_program, late_names_neither_move_nor_repeat_cost,
+	   programs_merge_before_owners_do, finished_groups_linger_and_go,
+	   names_that_escape_alike_share_a_series, spill_counts_once,
 	   health_returns_once_the_table_has_room, parses_listen_addresses);

@@ -89,6 +89,8 @@ static void write_family(struct buffer *out, const struct family *family,
 	for (size_t at = 0; at < table->groups.count; at++) {
 		const struct group *group = table->groups.items[at];
 
+		if (!group->owner->is_published)
+			continue;
 		for (const struct series *series = family->series; series->label; series++) {
 			if (series->is_rare && !group->value[series->value])
 				continue;
@@ -127,7 +129,8 @@ static void write_capture(struct buffer *out, const struct ledger *ledger)
 	}
 	write_single(out, "ptally_healthy", "1 if /healthz would succeed, else 0.",
 		     !ledger_is_missing_tasks(ledger));
-	write_single(out, "ptally_groups", "Groups in this scrape.", ledger->table.groups.count);
+	write_single(out, "ptally_groups", "Groups, living and finished.",
+		     ledger->table.groups.count);
 	write_single(out, "ptally_max_groups", "The value of --max-groups.", ledger->table.limit);
 	write_single(out, "ptally_tasks", "Threads in the kernel's table.", model->census.threads);
 	write_single(out, "ptally_max_tasks", "The size of that table.", model->capture.max_tasks);

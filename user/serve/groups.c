@@ -128,6 +128,8 @@ struct group *group_table_get(struct group_table *table, const struct cgroup *cg
 	add_label(label, "program", program.length ? program : bytes_of("(unknown)"));
 	if (!owner || label->failed)
 		return NULL;
+	if (!owner->group_count && !is_common && cgroup->container_id && !cgroup->container)
+		owner->nameless_ns = time_ns;
 	struct group *group = find_group(table, (struct group_key){ owner, buffer_bytes(label) }) ?:
 				      admit(table, owner, buffer_bytes(label), is_common);
 
@@ -144,6 +146,7 @@ static int relabel_owner(struct group_table *table, struct owner *owner, struct 
 		return -ENOMEM;
 	unlist_owner(table, owner);
 	owner->labels = text;
+	owner->nameless_ns = 0;
 	return hash_set_add(&table->owners, hash_bytes(labels), owner);
 }
 
@@ -204,11 +207,14 @@ static int by_labels(const void *left, const void *right)
 	return bytes_compare(text_bytes(a->program), text_bytes(b->program));
 }
 
-void group_table_publish(struct group_table *table)
+void group_table_publish(struct group_table *table, uint64_t nameless_until_ns)
 {
 	vector_sort(&table->groups, by_labels);
-	for (size_t at = 0; at < table->groups.count; at++)
-		table->groups.items[at]->owner->is_published = true;
+	for (size_t at = 0; at < table->groups.count; at++) {
+		struct owner *owner = table->groups.items[at]->owner;
+
+		owner->is_published |= owner->nameless_ns <= nameless_until_ns;
+	}
 }
 
 void group_table_done(struct group_table *table)

@@ -33,7 +33,8 @@ struct owner {
 	struct text *labels; /* each begins with a comma */
 	size_t identity_bytes;
 	size_t group_count;
-	bool is_published; /* a scrape has shown it, so its labels can no longer change */
+	uint64_t nameless_ns; /* when it came, if it is a container that had no name; else 0 */
+	bool is_published;    /* a scrape has shown it, so its labels can no longer change */
 };
 
 struct group {
@@ -72,5 +73,6 @@ int group_table_name(struct group_table *table, const struct cgroup *cgroup);
 /* Drops the groups that were last active before that time. */
 void group_table_expire(struct group_table *table, uint64_t before_ns);
 
-/* Sorts the groups for a scrape, and fixes their labels. */
-void group_table_publish(struct group_table *table);
+/* Sorts the groups, and publishes all owners but the containers that came nameless after that time.
+ */
+void group_table_publish(struct group_table *table, uint64_t nameless_until_ns);

@@ -10,6 +10,8 @@
 #define MEMORY_NS (500 * NS_PER_MS)
 /* A brief container's name can come after its end. */
 #define NAME_PATIENCE_NS (30 * NS_PER_S)
+/* Where names can be had, a new container waits for its own, or its cost would be split in two. */
+#define NAME_WAIT_NS NS_PER_S
 #define CENSUS_PERIOD_NS (30 * NS_PER_S)
 #define RECOVERY_NS (10 * NS_PER_S)
 
@@ -182,6 +184,7 @@ static int name_container(struct ledger *ledger, struct bytes id)
 	const struct hash_set *cgroups = &ledger->model->cgroups.by_serial;
 	size_t position = 0;
 
+	ledger->finds_names = true;
 	for (const struct cgroup *cgroup;
 	     id.length && (cgroup = hash_set_next(cgroups, &position));)
 		if (bytes_equal(text_bytes(cgroup->container_id), id) &&
@@ -315,6 +318,8 @@ int ledger_publish(struct ledger *ledger, uint64_t now_ns)
 	if (take_census(ledger, now_ns) < 0)
 		return -ENOMEM;
 	group_table_expire(&ledger->table, saturating_sub(now_ns, ledger->linger_ns));
-	group_table_publish(&ledger->table);
+	group_table_publish(&ledger->table, ledger->finds_names ?
+						    saturating_sub(now_ns, NAME_WAIT_NS) :
+						    UINT64_MAX);
 	return 0;
 }

@@ -19,7 +19,8 @@ struct ledger {
 	uint64_t untracked;	  /* tasks that found the kernel's table full */
 	uint64_t untracked_at_ns; /* when that last happened; 0 once the capture has recovered */
 	uint64_t pruned_ns;
-	bool has_closed; /* some process has, since then */
+	bool finds_names; /* some container has been named */
+	bool has_closed;  /* some process has, since then */
 };
 
 /* NULL if memory ran out. */
