@@ -104,6 +104,52 @@ START_TEST(a_serial_script_is_blamed_not_its_brief_steps)
 }
 END_TEST
 
+START_TEST(a_build_without_jobs_is_told_of_j)
+{
+	json_t *finding = assert_findings(
+		PLOT(NULL, { 0, "make", 0, 3300 }, { 1, "cc -c a.c", 0, 1000, 1000 },
+		     { 1, "cc -c b.c", 1000, 2300, 1300 }, { 1, "cc -c c.c", 2300, 3300, 1000 }),
+		"serial: cc b.c (1.30s)");
+
+	ck_assert_str_eq(json_string_value(json_object_get(finding, "remedy")), "Is -j4 missing?");
+	assert_findings(PLOT(NULL, { 0, "gzip big", 0, 3000, 3000 }), "");
+}
+END_TEST
+
+START_TEST(any_times_and_lineage_are_safe)
+{
+	static const char *const commands[] = { "make", "gcc -c a.c", "cc a.c b.c", "sh -c x",
+						"sleep 1" };
+	static const uint32_t times_ms[] = { 0, 1, 40, 41, 900, 901, 5000, UINT32_MAX };
+	unsigned int seed = 1;
+
+	for (size_t round = 0; round < 150; round++) {
+		struct plot_job jobs[16];
+
+		for (uint32_t at = 0; at < ARRAY_SIZE(jobs); at++) {
+			const uint32_t dice = (uint32_t)rand_r(&seed);
+
+			jobs[at] = (struct plot_job){ at ? 1 + dice % at : 0,
+						      commands[(dice >> 4) % ARRAY_SIZE(commands)],
+						      times_ms[dice >> 8 & 7],
+						      times_ms[dice >> 11 & 7],
+						      times_ms[dice >> 14 & 7],
+						      times_ms[dice >> 17 & 7],
+						      (dice >> 20 & 1) << 8 };
+		}
+		CLEANUP(model_free_pointed)
+		struct model *model = plot_model(NULL, jobs, ARRAY_SIZE(jobs));
+		CLEANUP(report_done) struct report report = { 0 };
+
+		ck_assert_int_eq(report_build(model, &report), 0);
+		ck_assert_uint_le(report.critical_path.length_ns, report.wall_ns);
+		for (size_t at = 0; at < report.findings.count; at++)
+			ck_assert_uint_le(report.findings.items[at].stake_ns, report.wall_ns);
+		rendered(model, round % 2 ? render_report_text : render_report_full, 80);
+	}
+}
+END_TEST
+
 START_TEST(waiting_is_told_from_a_daemon)
 {
 	assert_findings(PLOT(NULL, { 0, "sh", 0, 3000 }, { 1, "sleep 3", 0, 3000 }),
@@ -223,7 +269,8 @@ START_TEST(the_worst_build_fits_a_screen_and_stays_text)
 }
 END_TEST
 
-TEST_SUITE(findings, a_clean_build_has_none, one_core_is_found_from_charges_samples_or_lifetimes,
+TEST_SUITE(findings, a_clean_build_has_none, a_build_without_jobs_is_told_of_j,
+	   any_times_and_lineage_are_safe, one_core_is_found_from_charges_samples_or_lifetimes,
 	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
 	   one_long_step_holds_the_build_up, too_many_jobs_are_told_from_other_load,
 	   a_command_that_runs_again, a_swarm_of_tiny_processes, the_failure_that_mattered,

@@ -191,6 +191,9 @@ int find_stretches(const struct report *report, struct findings *findings)
 	idle.kind = suggests_daemon(report, &idle) ? FINDING_DAEMON : FINDING_IDLE;
 	idle.stake_ns = idle.amount;
 	findings_weigh(findings, report, &idle);
+	/* A lone process has no steps to rearrange, and the report gives its parallelism. */
+	if (report->processes < 2)
+		return 0;
 	gather_stretches(survey, SERIAL_DEMAND);
 	if (sum_up(survey, &serial) < 0)
 		return -ENOMEM;

@@ -146,6 +146,8 @@ static struct bytes without_version(struct bytes name)
 
 static enum tool find_tool(struct bytes program)
 {
+	if (!program.data)
+		return TOOL_NONE;
 	const struct bytes name = without_version(program);
 
 	for (size_t at = 0; at < ARRAY_SIZE(tools); at++) {
@@ -381,8 +383,8 @@ struct target target_parse(struct bytes program, struct bytes args)
 	struct bytes word;
 
 	if (tool == TOOL_SHELL) {
-		if (!next_word(&args, &word) || !next_word(&args, &word) ||
-		    !bytes_is(bytes_base_name(word), "libtool"))
+		(void)next_word(&args, &word);
+		if (!next_word(&args, &word) || !bytes_is(bytes_base_name(word), "libtool"))
 			return (struct target){ 0 };
 		tool = TOOL_WRAPPER;
 	}

@@ -149,14 +149,14 @@ static void add_branches(const struct layout *layout, uint32_t index, struct buf
 							 output_glyph(layout->output, "├─", "|-"));
 }
 
-/* For a line of several processes, where they do the work themselves and not through children. */
+/* For a line of several processes. */
 static void add_costliest_target(const struct layout *layout, const struct fold *fold,
 				 struct buffer *line)
 {
 	const struct step *costliest = NULL;
 	uint64_t most = 0;
 
-	for (uint32_t at = 0; !fold->child_count && at < fold->member_count; at++) {
+	for (uint32_t at = 0; at < fold->member_count; at++) {
 		const struct process *process = member_of(layout, fold, at);
 		const struct step *step = step_of(&layout->steps, process);
 		const uint64_t own =
@@ -212,7 +212,10 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 		buffer_add_bytes(&line, process_name(first));
 		buffer_printf(&line, " %s%s", output_glyph(layout->output, "×", "x"),
 			      format_count(fold->member_count).text);
-		add_costliest_target(layout, fold, &line);
+		/* The second column is their own cost: a mere driver leaves the naming to its
+		 * children. */
+		if (row[1].total.value >= row[0].total.value / 2)
+			add_costliest_target(layout, fold, &line);
 	}
 	table_text(table, buffer_bytes(&line), STYLE_PLAIN);
 }
