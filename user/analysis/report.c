@@ -36,8 +36,15 @@ static int add_process(struct report *report, struct hash_set *programs,
 		program->peak_rss = rss;
 	sum_add(&program->cpu, metric_read(model, process, METRIC_CPU));
 	sum_add(&program->runqueue, metric_read(model, process, METRIC_RUNQUEUE));
-	for (enum metric metric = 0; metric_nests(metric); metric++)
-		sum_add(&report->totals[metric], metric_read(model, process, metric));
+	for (enum metric metric = 0; metric_nests(metric); metric++) {
+		struct sum *total = &report->totals[metric];
+
+		/* A counter that one process lacks, the capture did not measure for any. */
+		if (total->members && !total->contributors)
+			total->members++;
+		else
+			sum_add(total, metric_read(model, process, metric));
+	}
 	report->execs += process->execs;
 	if (!report->largest || rss.value > metric_read(model, report->largest, METRIC_RSS).value)
 		report->largest = process;
