@@ -59,7 +59,7 @@ static __always_inline void enter_state(struct thread_states *entry, enum wire_s
 	const __u64 sequence = entry->sequence;
 	const __u64 left = entry->state;
 
-	if (entry->end_ns || left >= WIRE_STATES)
+	if ((entry->end_ns && now_ns > entry->end_ns) || left >= WIRE_STATES)
 		return;
 	if (now_ns < entry->since_ns)
 		now_ns = entry->since_ns;
@@ -123,11 +123,18 @@ static __always_inline void read_state_times(__u64 address, __u64 now_ns, __u64 
 	const __u64 since_ns = FRESH(entry->since_ns);
 	const __u64 until_ns = entry->end_ns ?: now_ns;
 
-	if (until_ns > since_ns)
+	/* On a CPU in another state, it arrived unseen: the stretch is divided when it leaves. */
+	if (until_ns > since_ns && (current == WIRE_RUNNING || !task_on_cpu((const void *)address)))
 		open_ns = until_ns - since_ns;
 	/* Branch-free, or the verifier would walk every caller once for each state. */
 	for (__u32 state = 0; state < WIRE_STATES; state++)
 		times_ns[state] += open_ns * ((1U << (current & 7)) >> state & 1);
+}
+
+/* A vfork parent sets `frozen` too, to let its cgroup freeze; only the real freezer is a stop. */
+static __always_inline enum wire_state waiting_state(__u32 state, bool frozen)
+{
+	return blocked_state(state, frozen && !(state & TASK_UNINTERRUPTIBLE));
 }
 
 static __always_inline enum wire_state present_state(const struct task_struct *task)
@@ -138,7 +145,7 @@ static __always_inline enum wire_state present_state(const struct task_struct *t
 		return WIRE_RUNNING;
 	if (!state || (state & TASK_NEW))
 		return WIRE_RUNNABLE;
-	return blocked_state(state, BPF_CORE_READ_BITFIELD_PROBED(task, frozen));
+	return waiting_state(state, BPF_CORE_READ_BITFIELD_PROBED(task, frozen));
 }
 
 __noinline int begin_states(__u64 address, __u64 since_ns)

@@ -1,0 +1,357 @@
+/* --states against workloads that measure their own waits, and what overload does to a history. */
+#include <signal.h>
+
+#include "support/live.h"
+#include "support/recorders.h"
+
+#define ROUNDS 5
+#define HOLD_NS (30 * NS_PER_MS)
+
+static const char *const states[] = { "running", "runnable", "sleeping", "uninterruptible",
+				      "stopped" };
+
+static json_t *thread_recorder(json_t *history, json_t *row, int64_t tid)
+{
+	return recorder_named(history,
+			      text_format("%s/%lld/state", string_at(row, "id"), (long long)tid));
+}
+
+static const char *state_at(json_t *recorder, size_t i)
+{
+	return string_at(json_array_get(array_at(recorder, "history"), i), "value");
+}
+
+/* One past the last entry is the end. */
+static int64_t time_at(json_t *recorder, size_t i)
+{
+	json_t *entry = json_array_get(array_at(recorder, "history"), i);
+
+	return entry ? int_at(entry, "time_ns") : int_at(recorder, "end_ns");
+}
+
+static int64_t time_in(json_t *recorder, const char *state)
+{
+	int64_t total_ns = 0;
+
+	for (size_t i = 0; i < size_at(recorder, "history"); i++)
+		if (strcmp(state_at(recorder, i), state) == 0)
+			total_ns += time_at(recorder, i + 1) - time_at(recorder, i);
+	return total_ns;
+}
+
+static int64_t state_ns(json_t *row, const char *state)
+{
+	return int_at(value_at(row, "state_ns"), state);
+}
+
+static void assert_states_fill_lifetime(json_t *thread)
+{
+	const int64_t lifetime_ns = int_at(thread, "end_ns") - int_at(thread, "start_ns");
+	int64_t sum_ns = 0;
+
+	for (size_t i = 0; i < COUNT_OF(states); i++)
+		sum_ns += state_ns(thread, states[i]);
+	assert_near(sum_ns, lifetime_ns, lifetime_ns / 200);
+}
+
+/* It blocks only from a CPU, and wakes into the queue. A host's kernel may skip a wake-up hook. */
+static bool may_follow(const char *from, const char *to)
+{
+	if (strcmp(to, from) == 0 || strcmp(to, "unknown") == 0)
+		return false;
+	if (strcmp(from, "running") == 0 || strcmp(to, "runnable") == 0)
+		return true;
+	return strcmp(to, "running") == 0 && (strcmp(from, "runnable") == 0 || !in_guest());
+}
+
+static void assert_lawful(json_t *recorder)
+{
+	const size_t count = size_at(recorder, "history");
+
+	ck_assert_str_eq(state_at(recorder, 0), "runnable");
+	ck_assert_str_eq(state_at(recorder, count - 1), "running");
+	for (size_t i = 1; i < count; i++)
+		if (!may_follow(state_at(recorder, i - 1), state_at(recorder, i)))
+			ck_abort_msg("%s: entry %zu goes from %s to %s",
+				     string_at(recorder, "name"), i, state_at(recorder, i - 1),
+				     state_at(recorder, i));
+}
+
+static void assert_every_thread_is_whole(const struct capture *capture, json_t *history)
+{
+	json_t *row, *thread;
+	size_t i, j;
+
+	json_array_foreach(capture->rows, i, row) {
+		json_array_foreach(array_at(row, "thread_rows"), j, thread) {
+			json_t *recorder = thread_recorder(history, row, int_at(thread, "tid"));
+
+			assert_states_fill_lifetime(thread);
+			for (size_t k = 0; k < COUNT_OF(states); k++)
+				ck_assert_int_eq(time_in(recorder, states[k]),
+						 state_ns(thread, states[k]));
+			/* The command was found waiting for the capture to begin. */
+			if (row != capture->root)
+				assert_lawful(recorder);
+		}
+	}
+}
+
+static void assert_cycle(const struct capture *capture, json_t *history, json_t *truth,
+			 const char *state)
+{
+	json_t *row = row_where(capture, "pid", int_at(truth, "pid"));
+	json_t *recorder = thread_recorder(history, row, int_at(truth, "pid"));
+	int64_t held_ns = 0, ran_ns = 0;
+	int holds = 0;
+
+	for (size_t i = 0; i < size_at(recorder, "history"); i++) {
+		const int64_t span_ns = time_at(recorder, i + 1) - time_at(recorder, i);
+
+		ran_ns += strcmp(state_at(recorder, i), "running") == 0 ? span_ns : 0;
+		if (strcmp(state_at(recorder, i), state) != 0 || span_ns < HOLD_NS)
+			continue;
+		ck_assert_int_ge(ran_ns, 18 * NS_PER_MS);
+		ran_ns = 0;
+		held_ns += span_ns;
+		holds++;
+	}
+	ck_assert_int_eq(holds, ROUNDS);
+	assert_between(held_ns, int_at(truth, "least_ns"), int_at(truth, "most_ns"));
+	/* Time on a CPU includes interrupts, and what a hypervisor steals. */
+	assert_between(state_ns(row, "running"), int_at(truth, "cpu_ns") * 9 / 10,
+		       int_at(row, "end_ns") - int_at(row, "start_ns") - held_ns);
+}
+
+static void assert_never_run_together(json_t *one, json_t *other)
+{
+	for (size_t i = 0, j = 0; i < size_at(one, "history") && j < size_at(other, "history");) {
+		const int64_t one_ns = time_at(one, i + 1), other_ns = time_at(other, j + 1);
+
+		if (strcmp(state_at(one, i), "running") == 0 &&
+		    strcmp(state_at(other, j), "running") == 0 && time_at(one, i) < other_ns &&
+		    time_at(other, j) < one_ns)
+			ck_abort_msg("two threads run on one CPU at %lld",
+				     (long long)time_at(one, i));
+		*(one_ns < other_ns ? &i : &j) += 1;
+	}
+}
+
+/* On an idle machine each of the three is a second. Other load only lengthens the waits. */
+static void assert_queue(const struct capture *capture, json_t *history, json_t *truth)
+{
+	json_t *row = row_where(capture, "pid", int_at(truth, "pid")), *spinners[2];
+	const int64_t wall_ns = int_at(row, "end_ns") - int_at(row, "start_ns");
+
+	for (size_t i = 0; i < 2; i++) {
+		json_t *thread = json_array_get(array_at(truth, "threads"), i);
+
+		spinners[i] = thread_recorder(history, row, int_at(thread, "tid"));
+		assert_between(time_in(spinners[i], "running"), int_at(thread, "cpu_ns") * 98 / 100,
+			       int_at(thread, "wall_ns") * 2 / 3);
+		ck_assert_int_ge(time_in(spinners[i], "running") + time_in(spinners[i], "runnable"),
+				 int_at(thread, "wall_ns") * 98 / 100);
+	}
+	assert_never_run_together(spinners[0], spinners[1]);
+	assert_between(state_ns(row, "running"), NS_PER_S * 98 / 100, wall_ns);
+	assert_between(state_ns(row, "runnable"), NS_PER_S * 8 / 10,
+		       3 * wall_ns - state_ns(row, "running") - state_ns(row, "sleeping"));
+	assert_near(state_ns(row, "runnable"), int_at(row, "runqueue_ns"), wall_ns / 10);
+	assert_between(state_ns(row, "sleeping"), NS_PER_S * 9 / 10, wall_ns * 101 / 100);
+}
+
+static void assert_sums_and_traces(const struct capture *capture, json_t *history)
+{
+	json_t *tree = document_from(ARGS("ptally", "tree", RECORDING)), *row;
+	json_t *recorder = thread_recorder(history, capture->root, int_at(capture->root, "pid"));
+	size_t i;
+
+	for (size_t k = 0; k < COUNT_OF(states); k++) {
+		const char *path = text_format("state_ns.%s.value", states[k]);
+		int64_t sum_ns = 0;
+
+		json_array_foreach(capture->rows, i, row)
+			sum_ns += state_ns(row, states[k]);
+		ck_assert_int_eq(int_at(capture->report, path), sum_ns);
+		ck_assert_int_eq(int_at(tree, path), sum_ns);
+	}
+	for (i = 0; i < 2; i++) {
+		json_t *track = trace_track(exported_trace(i ? "chrome" : "perfetto"),
+					    string_at(recorder, "name"));
+
+		ck_assert_uint_eq(size_at(track, "slices"), size_at(recorder, "history"));
+		ck_assert_int_eq(int_at(track, "slices.3.start_ns"), time_at(recorder, 3));
+		ck_assert_str_eq(string_at(track, "slices.3.name"), state_at(recorder, 3));
+	}
+}
+
+START_TEST(known_workloads_give_their_times_and_sequences)
+{
+	struct capture capture = capture_run(
+		ARGS(RUN, "--states", "--", "sh", "-c",
+		     "echo [; for kind in duty stop vfork; do states $kind; echo ,; done; "
+		     "states queue; echo ]"));
+	json_t *history = document_from(ARGS("ptally", "history", RECORDING));
+	json_t *truths = capture_facts(&capture);
+
+	ck_assert_int_eq(int_at(history, "loss.transitions"), 0);
+	assert_every_thread_is_whole(&capture, history);
+	assert_cycle(&capture, history, value_at(truths, "0"), "sleeping");
+	assert_cycle(&capture, history, value_at(truths, "1"), "stopped");
+	assert_cycle(&capture, history, value_at(truths, "2"), "uninterruptible");
+	assert_queue(&capture, history, value_at(truths, "3"));
+	assert_sums_and_traces(&capture, history);
+}
+END_TEST
+
+static struct job *start_chatter(const struct cgroup *cgroup)
+{
+	struct job *job = job_start(ARGS("states", "chatter"), NULL);
+
+	job_await(job, &job->out, "ready");
+	file_write(text_format("%s/cgroup.procs", cgroup->directory), 0644,
+		   text_format("%d", job->pid));
+	return job;
+}
+
+static void nap(struct job *chatter)
+{
+	job_send(chatter, "\n");
+	job_await(chatter, &chatter->out, "napped");
+}
+
+static void end_chatter(struct job *chatter)
+{
+	job_close_input(chatter);
+	job_finish(chatter);
+	assert_status(chatter, 0);
+}
+
+static bool recording_shows_lost_transitions(void)
+{
+	struct job *job = job_run(ARGS("ptally", "report", RECORDING, "--format", "json"), NULL);
+
+	return job->status == 0 && int_at(document_parse(job->out.text), "loss.transitions") > 0;
+}
+
+/* The recorder of a chatter, which has one gap; `ret_gap` is its entry. */
+static json_t *history_with_gap(const struct capture *capture, json_t *history, pid_t pid,
+				size_t *ret_gap)
+{
+	json_t *recorder = thread_recorder(history, row_where(capture, "pid", pid), pid);
+
+	for (*ret_gap = 0; *ret_gap < size_at(recorder, "history"); ++*ret_gap)
+		if (strcmp(state_at(recorder, *ret_gap), "unknown") == 0)
+			return recorder;
+	ck_abort_msg("%s has no gap", string_at(recorder, "name"));
+	return NULL;
+}
+
+/* The capture found it at its first entry. */
+static void assert_totals_are_exact(const struct capture *capture, pid_t pid, json_t *recorder)
+{
+	json_t *row = row_where(capture, "pid", pid);
+	int64_t sum_ns = 0;
+
+	for (size_t i = 0; i < COUNT_OF(states); i++)
+		sum_ns += state_ns(row, states[i]);
+	ck_assert_int_eq(sum_ns, int_at(row, "end_ns") - time_at(recorder, 0));
+	ck_assert_int_gt(state_ns(row, "sleeping"), time_in(recorder, "sleeping"));
+}
+
+START_TEST(dropped_transitions_are_gaps_and_totals_stay_exact)
+{
+	const struct cgroup cgroup = cgroup_create("watched"), outside = cgroup_create("outside");
+	struct job *lasting = start_chatter(&cgroup), *early = start_chatter(&cgroup);
+	struct job *late = start_chatter(&cgroup), *absent = start_chatter(&cgroup);
+	struct job *reader = job_start(ARGS("ptally", "record", "--cgroup", cgroup.directory,
+					    "--states", "--buffer-size", "64K", "-o", RECORDING),
+				       NULL);
+	struct capture capture = { 0 };
+	json_t *history, *recorder;
+	size_t gap;
+
+	job_await_ready(reader);
+	file_write(text_format("%s/cgroup.procs", outside.directory), 0644,
+		   text_format("%d", absent->pid));
+	nap(absent);
+	file_write(text_format("%s/cgroup.procs", cgroup.directory), 0644,
+		   text_format("%d", absent->pid));
+	end_chatter(absent);
+
+	assert_succeeds(kill(reader->pid, SIGSTOP));
+	nap(lasting);
+	nap(early);
+	nap(late);
+	/* Transitions fill only half the ring, so one's last batch fits, and then the other's not.
+	 */
+	end_chatter(early);
+	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "fork", "150"));
+	end_chatter(late);
+	/* The next hook settles it, while the ring is still full. */
+	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "fork", "20"));
+	assert_succeeds(kill(reader->pid, SIGCONT));
+	assert_eventually(recording_shows_lost_transitions(), "no loss is recorded");
+	nap(lasting);
+	end_chatter(lasting);
+	assert_succeeds(kill(reader->pid, SIGINT));
+	job_finish(reader);
+	assert_status(reader, 0);
+
+	capture.rows = array_at(document_from(ARGS("ptally", "list", RECORDING)), "processes");
+	history = document_from(ARGS("ptally", "history", RECORDING, "--name", "*/state"));
+	recorder = history_with_gap(&capture, history, lasting->pid, &gap);
+	ck_assert_uint_gt(size_at(recorder, "history") - gap, 1000);
+	ck_assert_int_gt(int_at(recorder, "lost"), 0);
+	assert_totals_are_exact(&capture, lasting->pid, recorder);
+
+	recorder = history_with_gap(&capture, history, early->pid, &gap);
+	assert_between(int_at(recorder, "lost"), 1000, int_at(history, "loss.transitions"));
+	assert_totals_are_exact(&capture, early->pid, recorder);
+
+	recorder = history_with_gap(&capture, history, late->pid, &gap);
+	ck_assert_uint_eq(gap + 1, size_at(recorder, "history"));
+	ck_assert_int_gt(time_in(recorder, "unknown"), 120 * NS_PER_MS);
+	assert_totals_are_exact(&capture, late->pid, recorder);
+
+	/* What a thread does outside the scope is unknown too. */
+	recorder = history_with_gap(&capture, history, absent->pid, &gap);
+	ck_assert_int_gt(time_in(recorder, "unknown"), 100 * NS_PER_MS);
+}
+END_TEST
+
+static bool peak_has_both_processes(void)
+{
+	struct job *job = job_run(ARGS("ptally", "report", RECORDING, "--format", "json"), NULL);
+
+	return job->status == 0 &&
+	       int_at(document_parse(job->out.text), "memory.peak_tree_bytes") > 124 * MIB;
+}
+
+START_TEST(the_peak_of_a_tree_is_what_was_held_at_once)
+{
+	struct job *job = job_start(ARGS(RUN, "--interval", "50ms", "--", "states", "stack"), NULL);
+	struct capture capture;
+	json_t *levels, *level;
+	int64_t highest = 0;
+	size_t i;
+
+	assert_eventually(peak_has_both_processes(), "no sample holds both processes");
+	end_chatter(job);
+	capture = capture_read(job);
+	assert_near(int_at(capture.report, "memory.peak_tree_bytes"), 126 * MIB, 3 * MIB);
+	ck_assert_str_eq(string_at(capture.report, "memory.peak_tree_members.0"),
+			 string_at(capture.rows, "1.id"));
+	ck_assert_str_eq(string_at(capture.report, "memory.peak_tree_members.1"),
+			 string_at(capture.root, "id"));
+	levels = recorder_named(document_from(ARGS("ptally", "history", RECORDING)),
+				text_format("%s/tree_rss", string_at(capture.root, "id")));
+	json_array_foreach(array_at(levels, "history"), i, level)
+		highest = int_at(level, "value") > highest ? int_at(level, "value") : highest;
+	ck_assert_int_eq(highest, int_at(capture.report, "memory.peak_tree_bytes"));
+}
+END_TEST
+
+TEST_SUITE(states, known_workloads_give_their_times_and_sequences,
+	   dropped_transitions_are_gaps_and_totals_stay_exact,
+	   the_peak_of_a_tree_is_what_was_held_at_once);

@@ -1,0 +1,195 @@
+/* Lanes, the timeline, and the two traces that are made from them. */
+#include "analysis/lanes.h"
+#include "render/export.h"
+#include "render/trace.h"
+#include "story.h"
+#include "support/trace.h"
+
+static void json_release(json_t **value)
+{
+	json_decref(*value);
+}
+
+static json_t *export_tracks(const struct model *model, const struct exporter *exporter)
+{
+	FILE *file = capture_output(80).file;
+
+	ck_assert_int_eq(exporter->write(file, &(struct export_request){ model }), 0);
+	const char *data = captured_text();
+
+	return exporter->is_binary ? trace_from_perfetto(data, (size_t)ftell(file)) :
+				     trace_from_chrome(data);
+}
+
+static const char *text_of(json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static json_int_t int_of(json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+/* make runs four jobs at a time, each a shell with a compiler, and pids come round every 50 jobs.
+ */
+static struct model *tell_build(uint32_t jobs, uint32_t flags)
+{
+	struct story story = story_begin(NULL, flags);
+	struct subject make = story_fork(&story, 1, NULL, 0);
+
+	story_exec(&story, &make, 0, "make -j4");
+	for (uint32_t job = 0; job < jobs; job++) {
+		const uint64_t start_ns = MS(1 + job / 4 * 10) + job % 4;
+		struct subject shell = story_fork(&story, 2 + job % 50 * 2, &make, start_ns);
+		struct subject compiler =
+			story_fork(&story, shell.id.pid + 1, &shell, start_ns + MS(1));
+
+		story_exec(&story, &shell, start_ns + 1, "sh -c \xff\x1b");
+		story_exec(&story, &compiler, start_ns + MS(1), "gcc -c a.c");
+		story_exit(&story, &compiler, start_ns + MS(9), MS(8), 0);
+		story_exit(&story, &shell, start_ns + MS(10) - 4, 0, 0);
+	}
+	return story_end(&story, MS(jobs / 4 * 10 + 2));
+}
+
+START_TEST(a_large_build_needs_few_rows)
+{
+	CLEANUP(model_free_pointed) struct model *model = tell_build(25000, 0);
+	CLEANUP(timeline_done) struct timeline timeline = { 0 };
+	CLEANUP(subtree_done) struct subtree tree = { 0 };
+	CLEANUP(lanes_done) struct lanes lanes = { 0 };
+
+	ck_assert_int_eq(subtree_build(model, NULL, &tree), 0);
+	ck_assert_int_eq(lanes_build(&tree, &lanes), 0);
+	ck_assert_uint_eq(lanes.lane_count, 4);
+	ck_assert_uint_eq(lanes.row_count, 9);
+	ck_assert_int_eq(timeline_build(&tree, 10, &timeline), 0);
+	ck_assert_uint_eq(timeline.steps.count, 10);
+	VECTOR_FOR_EACH(step, &timeline.steps)
+	{
+		ck_assert_double_eq_tol(step->running, 3.2, 0.01);
+		ck_assert_double_eq_tol(step->alive, 1 + 4 + 3.2, 0.01);
+	}
+}
+END_TEST
+
+/* Any lifetimes: orphans, children older than their parents, empty ones, and long chains. */
+static struct model *tell_tangle(uint32_t seed)
+{
+	struct story story = story_begin(NULL, CAPTURE_STATES);
+	struct subject all[300];
+
+	for (uint32_t at = 0; at < ARRAY_SIZE(all); at++) {
+		const uint32_t parent = at < 100 ? at - 1 : (uint32_t)rand_r(&seed) % at;
+
+		all[at] = story_fork(&story, at + 1, at ? &all[parent] : NULL,
+				     at < 100 ? at : MS(rand_r(&seed) % 50));
+	}
+	for (uint32_t at = 100; at < ARRAY_SIZE(all); at++)
+		story_exit(&story, &all[at],
+			   all[at].id.start_ns - STORY_START_NS + MS(rand_r(&seed) % 20), MS(1), 0);
+	return story_end(&story, MS(100));
+}
+
+START_TEST(a_row_holds_one_process_at_a_time_under_its_parent)
+{
+	for (uint32_t seed = 0; seed < 5; seed++) {
+		CLEANUP(model_free_pointed) struct model *model = tell_tangle(seed);
+		CLEANUP(subtree_done) struct subtree tree = { 0 };
+		CLEANUP(lanes_done) struct lanes lanes = { 0 };
+		struct lane_slot latest[300] = { 0 };
+
+		ck_assert_int_eq(subtree_build(model, NULL, &tree), 0);
+		ck_assert_int_eq(lanes_build(&tree, &lanes), 0);
+		ck_assert_uint_eq(lanes.slots.count, 300);
+		VECTOR_FOR_EACH(slot, &lanes.slots)
+		{
+			ck_assert(slot->row < lanes.row_count &&
+				  latest[slot->row].end_ns <= slot->start_ns);
+			ck_assert(!slot->level || (latest[slot->row - 1].node ==
+							   tree.nodes.items[slot->node].parent &&
+						   latest[slot->row - 1].end_ns >= slot->end_ns));
+			latest[slot->row] = *slot;
+		}
+		json_decref(export_tracks(model, &perfetto_exporter));
+		json_decref(export_tracks(model, &chrome_exporter));
+	}
+}
+END_TEST
+
+static void assert_build_is_traced(json_t *tracks)
+{
+	CLEANUP(json_release) json_t *ids = json_object();
+	json_t *first_lane = json_object_get(trace_track(tracks, "lane 1"), "slices");
+	json_t *compiler = json_array_get(first_lane, 2), *track, *slice;
+	json_t *args = json_object_get(compiler, "args");
+	size_t i, j, threads = 0;
+
+	ck_assert_str_eq(text_of(compiler, "name"), "gcc a.c");
+	ck_assert_int_eq(int_of(compiler, "depth"), 2);
+	ck_assert_int_eq(int_of(compiler, "start_ns"), STORY_START_NS + MS(2));
+	ck_assert_int_eq(int_of(compiler, "end_ns"), STORY_START_NS + MS(10));
+	ck_assert_str_eq(text_of(args, "command"), "gcc -c a.c");
+	ck_assert_str_eq(text_of(args, "parent"), "2@1000001000000");
+	ck_assert_int_eq(int_of(args, "cpu_ns"), MS(8));
+	json_array_foreach(tracks, i, track) {
+		threads += strstr(text_of(track, "name"), "/state") != NULL;
+		json_array_foreach(json_object_get(track, "slices"), j, slice) {
+			args = json_object_get(slice, "args");
+			threads += json_object_get(args, "recorder") != NULL;
+			if (json_object_get(args, "id"))
+				json_object_set(ids, text_of(args, "id"), slice);
+		}
+	}
+	ck_assert_uint_eq(json_object_size(ids), 801);
+	ck_assert_uint_eq(threads, 800);
+	ck_assert_uint_lt(json_array_size(tracks), 450);
+	ck_assert_uint_gt(
+		json_array_size(json_object_get(trace_track(tracks, "parallelism"), "counts")),
+		100);
+}
+
+START_TEST(both_traces_hold_every_process_and_thread)
+{
+	CLEANUP(model_free_pointed) struct model *model = tell_build(400, CAPTURE_STATES);
+	CLEANUP(json_release) json_t *perfetto = export_tracks(model, &perfetto_exporter);
+	CLEANUP(json_release) json_t *chrome = export_tracks(model, &chrome_exporter);
+	size_t i, holders = 0;
+	json_t *track;
+
+	assert_build_is_traced(perfetto);
+	assert_build_is_traced(chrome);
+	json_array_foreach(perfetto, i, track)
+		holders += int_of(track, "pid") == 3;
+	ck_assert_uint_eq(holders, 2);
+}
+END_TEST
+
+START_TEST(memory_and_loss_are_in_the_overview)
+{
+	struct story story = story_begin(NULL, 0);
+	const struct subject one = story_fork(&story, 1, NULL, 0);
+	const struct subject other = story_fork(&story, 2, &one, 0);
+
+	story_sample(&story, &one, MS(10), 0, MIB(2));
+	story_sample(&story, &other, MS(10), 0, MIB(3));
+	story_sweep(&story, MS(10));
+	story_tell(&story, (struct event){ EVENT_FAULTS, STORY_START_NS + MS(15),
+					   .faults = { STORY_START_NS + MS(12),
+						       { [FAULT_RING_FULL] = 9 } } });
+	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(20));
+	CLEANUP(json_release) json_t *tracks = export_tracks(model, &perfetto_exporter);
+	json_t *levels = json_object_get(trace_track(tracks, "memory (sampled RSS)"), "counts");
+	json_t *loss = json_array_get(json_object_get(trace_track(tracks, "loss"), "slices"), 0);
+
+	ck_assert_double_eq(json_real_value(json_object_get(json_array_get(levels, 0), "value")),
+			    MIB(5));
+	ck_assert_int_eq(int_of(loss, "end_ns") - int_of(loss, "start_ns"), MS(3));
+	ck_assert_ptr_nonnull(
+		strstr(text_of(json_object_get(loss, "args"), "what"), "--buffer-size"));
+}
+END_TEST
+
+TEST_SUITE(traces, a_large_build_needs_few_rows, a_row_holds_one_process_at_a_time_under_its_parent,
+	   both_traces_hold_every_process_and_thread, memory_and_loss_are_in_the_overview);
