@@ -55,7 +55,7 @@ START_TEST(forks_share_one_command)
 }
 END_TEST
 
-START_TEST(a_strip_shows_the_longest_state_of_each_cell)
+START_TEST(a_strip_shows_states_in_proportion)
 {
 	struct story story = story_begin(NULL, CAPTURE_STATES);
 	const struct subject process = story_fork(&story, 10, NULL, 0);
@@ -75,8 +75,9 @@ START_TEST(a_strip_shows_the_longest_state_of_each_cell)
 	story_exit(&story, &process, MS(1200), MS(303), 0);
 	const json_t *strips = json_object_get(data_of(story_end(&story, MS(1200))), "strips");
 
+	/* Sleep got the whole of cell 30 for half of it, so it gives up cell 100. */
 	memset(expected, '0' + STATE_UNINTERRUPTIBLE, 120);
-	memset(expected, '0' + STATE_SLEEPING, 101);
+	memset(expected, '0' + STATE_SLEEPING, 100);
 	memset(expected, '0' + STATE_RUNNING, 30);
 	ck_assert_str_eq(json_string_value(json_object_get(json_array_get(strips, 0), "cells")),
 			 expected);
@@ -98,4 +99,4 @@ START_TEST(an_empty_recording_has_a_page)
 END_TEST
 
 TEST_SUITE(page, work_leaves_out_parents_that_waited, forks_share_one_command,
-	   a_strip_shows_the_longest_state_of_each_cell, an_empty_recording_has_a_page);
+	   a_strip_shows_states_in_proportion, an_empty_recording_has_a_page);

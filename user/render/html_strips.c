@@ -33,7 +33,30 @@ static void add_stretch(struct strip *strip, enum thread_state state, uint64_t f
 				       MAX(from_ns, cell_start_ns(strip, cell)));
 }
 
-/* A cell is the digit of the state that took most of it, and STATE_UNKNOWN's if none took any. */
+/*
+ * A cell is the digit of one of the states that it saw, or STATE_UNKNOWN's. It goes to the one that
+ * is owed the most room, so a thread that ran for a third of every cell shows as a third running.
+ */
+static void choose_cells(const struct strip *strip, char cells[STRIP_CELLS])
+{
+	double owed_ns[STATE_UNKNOWN + 1] = { 0 };
+
+	for (size_t cell = 0; cell < STRIP_CELLS; cell++) {
+		const uint64_t *spent_ns = strip->spent_ns[cell];
+		size_t chosen = STATE_UNKNOWN;
+		double all_ns = 0;
+
+		for (size_t state = 0; state <= STATE_UNKNOWN; state++) {
+			owed_ns[state] += (double)spent_ns[state];
+			if (spent_ns[state] && (all_ns == 0 || owed_ns[state] > owed_ns[chosen]))
+				chosen = state;
+			all_ns += (double)spent_ns[state];
+		}
+		owed_ns[chosen] -= all_ns;
+		cells[cell] = (char)('0' + chosen);
+	}
+}
+
 static void write_strip(struct page_writer *writer, const struct thread *thread)
 {
 	const uint64_t start_ns = lifetime_start_ns(writer->model, thread->process);
@@ -47,14 +70,7 @@ static void write_strip(struct page_writer *writer, const struct thread *thread)
 			    at + 1 < thread->transitions.count ? transitions[at + 1].time_ns :
 			    thread->end_ns		       ?:
 								 end_ns);
-	for (size_t cell = 0; cell < STRIP_CELLS; cell++) {
-		size_t longest = STATE_UNKNOWN;
-
-		for (size_t state = 0; state < STATE_COUNT; state++)
-			if (strip.spent_ns[cell][state] > strip.spent_ns[cell][longest])
-				longest = state;
-		cells[cell] = (char)('0' + longest);
-	}
+	choose_cells(&strip, cells);
 	json_begin_object(&writer->json, NULL);
 	json_u64(&writer->json, "process", thread->process->index);
 	json_u64(&writer->json, "tid", thread->tid);

@@ -49,7 +49,7 @@ function figuresSection(process) {
 		hasTree && element("tr", element("th"), element("th", "own"),
 			element("th", `with ${plural(members.length - 1, "descendant")}`)),
 		rows.map(([metric, { label, unit, help }]) => Object.assign(element("tr",
-			element("td", label),
+			element("td", label, hasTree && metric === "rss" && " (largest one)"),
 			element("td", formatFigure(figureOf(metric, process), unit)),
 			hasTree && element("td", formatFigure(whole(metric), unit))), { title: help }))));
 }
@@ -68,7 +68,7 @@ function threadStrip({ tid, name, cells }) {
 	const colours = Object.values(STATE_COLOURS);
 
 	return [
-		element("p.muted", `${name} (thread ${tid}), over the process's life`),
+		element("p.muted", `${name} (thread ${tid})`),
 		strip(cells.match(/(.)\1*/g).map((run) => [colours[run[0]] || "wash", run.length])),
 	];
 }
@@ -85,6 +85,7 @@ function statesSection(process) {
 		element("ol", states.filter(({ value }) => value).map((figure) => element("li",
 			element("span", swatch(STATE_COLOURS[figure.state]), figure.state),
 			element("span", `${formatFigure(figure, "ns")} (${formatShare(figure.value, total)})`)))),
+		threads.length && element("h3", "Threads, over the process's life"),
 		...threads.map(threadStrip),
 		threads.length && unshown > 0 && element("p.muted", `and ${plural(unshown, "more thread")}`));
 }

@@ -30,7 +30,7 @@ function showFigures() {
 		headline("Parallelism", formatFigure(cores, "ratio"),
 			`of ${plural(cpus, "CPU")}; queue wait ${totalOf("runqueue")}`),
 		headline("Peak memory", formatSize(memoryPeak.bytes),
-			`in ${plural(memoryPeak.processes, "process", "processes")}`),
+			memoryPeak.processes > 1 ? `in ${formatCount(memoryPeak.processes)} processes, sampled` : "in one process"),
 		headline("Processes", formatFigure(processTotal, "count"), fates.filter(Boolean).join(", ") || "none failed"),
 		headline("Written to storage", totalOf("write"), `${totalOf("read")} read`));
 }
@@ -48,11 +48,12 @@ function findingItem({ title, remedy, evidence, stake, from, to }) {
 
 function showSummary() {
 	const { title, outcome, hasFailed, host, kernel, started, isWindow, warnings, findings } = recording;
+	const verdict = hasFailed ? "bad" : outcome === "exit 0" ? "good" : "";
 	const origin = [started, host, kernel && `Linux ${kernel}`, isWindow && "only a window of the recording"];
 
 	document.title = `${shorten(title, 80)} · ptally`;
 	fill(byId("title"), title).title = title;
-	fill(byId("origin"), outcome && [element(hasFailed ? "b.bad" : "b.good", outcome), " · "],
+	fill(byId("origin"), outcome && [element(`b.${verdict}`, outcome), " · "],
 		origin.filter(Boolean).join(" · "));
 	fill(byId("warnings"), warnings.map((warning) => element("p", element("b", "Incomplete: "), warning)));
 	showFigures();
