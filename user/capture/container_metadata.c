@@ -1,5 +1,6 @@
 #include "capture/container_metadata.h"
 
+#include "base/hash.h"
 #include "event/cgroup_owner.h"
 
 void parse_kubelet_log_name(struct bytes name, struct names_sink sink)
@@ -61,6 +62,8 @@ static json_t *load(struct bytes json)
 {
 	if (!json.length)
 		return NULL;
+	/* Left to itself it reads /dev/urandom, which just after boot can wait for entropy. */
+	json_object_seed((uint32_t)hash_pair(0, 0) | 1);
 	return json_loadb(json.data, json.length, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
 }
 
