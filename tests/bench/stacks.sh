@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # stacks.sh [PROCESSES [RUNS]]: CPU time and memory of stacks, summary and their exports, on a
-# synthetic build (1,000,000 processes) and on a chain a tenth as long.
+# synthetic build (1,000,000 processes) and on a chain a tenth as long. `list --top 1` shows what
+# reading alone costs.
 
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -22,6 +23,7 @@ measure_reader() {
 synthesize build "$count" >"$SCRATCH/build"
 synthesize chain $((count / 10)) >"$SCRATCH/chain"
 for shape in build chain; do
+	measure_reader "$shape" list --top 1
 	measure_reader "$shape" stacks
 	measure_reader "$shape" stacks --stack-format flame
 	measure_reader "$shape" export --format svg -o -
@@ -29,5 +31,5 @@ for shape in build chain; do
 done
 measure_reader build stacks --aggregate-threads
 for by in program cgroup phase target; do
-	measure_reader build summary --by "$by"
+	measure_reader build summary --by "$by" --format csv
 done

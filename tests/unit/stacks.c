@@ -140,6 +140,7 @@ START_TEST(loss_is_marked_and_in_the_total)
 	assert_shows(text, "Total: 10.0ms cpu in 6 processes\nLost: 3.00ms in 4 processes");
 	assert_shows(text, "#0 make 1 2.00ms 20.0% >=7.00ms");
 	assert_shows(text, "#1 (lost) - - - >=5.00ms 50.0% - - - -\n");
+	assert_shows(text, "#2 cc 1 5.00ms 50.0% >=5.00ms");
 }
 END_TEST
 

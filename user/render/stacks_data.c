@@ -88,16 +88,15 @@ int render_stacks_folded(FILE *file, const struct stacks_view *view)
 	for (uint32_t at = TRIE_ROOT; (at = trie_next(trie, at)) != NO_NODE && !ferror(file);) {
 		const struct trie_node *node = &trie->nodes.items[at];
 
-		line.length = MIN(line.length, lengths[node->depth - 1]);
-		if (node->depth > 1)
-			buffer_add_char(&line, ';');
+		line.length = lengths[node->depth - 1];
 		add_folded_name(&line, text_bytes(node->name));
-		lengths[node->depth] = line.length;
-		if (line.failed)
-			return -ENOMEM;
 		if (is_selected[at] && trie_own(node).members)
 			(void)fprintf(file, "%s %" PRIu64 "\n", buffer_string(&line),
 				      folded_weight(view, node));
+		buffer_add_char(&line, ';');
+		lengths[node->depth] = line.length;
+		if (line.failed)
+			return -ENOMEM;
 	}
 	return 0;
 }

@@ -100,6 +100,11 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 	if (page->trie->rules.metric == METRIC_RSS)
 		local.value = spread->max;
 	stack.value = saturating_sub(stack.value, node->terminal.own.total.value);
+	if (is_leaf) {
+		/* Lost processes may have ended this stack too. */
+		stack = local;
+		stack.is_lower_bound |= page->trie->nodes.items[node->parent].may_own_loss;
+	}
 	(void)snprintf(level, sizeof(level), "#%" PRIu32, node->depth - 1);
 	table_string(table, level);
 	add_name(page, table, node, population);
@@ -107,7 +112,7 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 		     UNIT_COUNT);
 	if (metric_nests(page->trie->rules.metric)) {
 		add_cost(page, table, local);
-		add_cost(page, table, is_leaf ? local : stack);
+		add_cost(page, table, stack);
 	} else {
 		table_figure(table, local, page->unit);
 	}
