@@ -1,11 +1,44 @@
 /* A command's --help, from its description and option tables. */
-#include "base/buffer.h"
-#include "cli/command.h"
+#include "cli/help.h"
 
 enum {
 	HELP_COLUMNS = 80,
 	OPTION_COLUMNS = 26
 };
+
+const struct command *next_shown_command(size_t *position)
+{
+	const struct command *command = next_command(position);
+
+	while (command && !command->summary)
+		command = next_command(position);
+	return command;
+}
+
+const struct option_spec *next_shown_option(const struct command *command, size_t *position)
+{
+	static const struct option_spec help = { "help", 'h', OPTION_FLAG,
+						 .help = "show this help" };
+	size_t offset;
+
+	if (*position == SIZE_MAX)
+		return NULL;
+	const struct option_spec *spec = command_next_option(command, position, &offset);
+
+	if (spec)
+		return spec;
+	*position = SIZE_MAX;
+	return &help;
+}
+
+void option_describe(const struct option_spec *spec, struct buffer *out)
+{
+	buffer_add_string(out, spec->help);
+	if (spec->type == OPTION_CHOICE || spec->type == OPTION_METRIC) {
+		buffer_add_string(out, ": ");
+		option_list_choices(spec, ", ", out);
+	}
+}
 
 /* Continues a line that is `used` columns long, wrapping at spaces to the same indent. */
 static void print_wrapped(FILE *file, const char *text, size_t used, size_t indent)
@@ -49,11 +82,7 @@ static void print_option(FILE *file, const struct option_spec *spec)
 
 	(void)fputs(buffer_string(&text), file);
 	text.length = 0;
-	buffer_add_string(&text, spec->help);
-	if (spec->type == OPTION_CHOICE || spec->type == OPTION_METRIC) {
-		buffer_add_string(&text, ": ");
-		option_list_choices(spec, ", ", &text);
-	}
+	option_describe(spec, &text);
 	print_wrapped(file, buffer_string(&text), used + (used >= OPTION_COLUMNS - 1 ? 2 : 0),
 		      OPTION_COLUMNS);
 }
@@ -61,17 +90,13 @@ static void print_option(FILE *file, const struct option_spec *spec)
 void command_print_help(const struct command *command, FILE *file)
 {
 	size_t position = 0;
-	size_t offset;
 
 	(void)fprintf(file, "Usage: ptally %s [OPTIONS]%s%s\n\n", command->name,
 		      command->operands ? " " : "", command->operands ?: "");
 	print_wrapped(file, command->description, 0, 0);
 	(void)fputs("\nOptions:\n", file);
-	for (const struct option_spec *spec;
-	     (spec = command_next_option(command, &position, &offset));)
+	for (const struct option_spec *spec; (spec = next_shown_option(command, &position));)
 		print_option(file, spec);
-	print_option(file,
-		     &(struct option_spec){ .name = "help", .letter = 'h', .help = "show this" });
 	if (command->examples)
 		(void)fputs("\nExamples:\n", file);
 	for (const char *const *example = command->examples; example && *example; example++)
