@@ -114,7 +114,7 @@ void chart_add_number(struct buffer *out, const struct recorder *recorder, long 
 	else if (recorder->source == SOURCE_RSS || recorder->source == SOURCE_TREE_RSS)
 		buffer_add_string(out, format_size((uint64_t)number).text);
 	else
-		buffer_printf(out, "%.*f%%", number && number < 10, (double)number);
+		buffer_printf(out, "%.*f%%", number > 0 && number < 10, (double)number);
 }
 
 static void summarize_numbers(const struct recorder *recorder, struct recorder_range seen,
