@@ -1,4 +1,4 @@
-# `make` builds build/ptally. V=1 shows the commands.
+# `make` builds build/ptally. V=1 shows the commands. scripts/install.mk installs and packages.
 
 BUILD ?= build
 CLANG ?= clang
@@ -21,12 +21,13 @@ GENERATED := $(BUILD)/ptally.skel.h
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all clean generated typecheck
+.PHONY: all clean generated typecheck FORCE
 
 # Optional features add their own sources, libraries and generated files.
 include $(wildcard user/*/*.mk)
 
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+FEATURES := $(filter -D%,$(PTALLY_CPPFLAGS)) $(filter -l%,$(LIBS) $(PURE_LIBS))
 
 all: $(BUILD)/ptally
 generated: $(GENERATED)
@@ -35,7 +36,12 @@ $(BUILD)/ptally: $(OBJECTS)
 	@echo "  LINK   $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(PURE_LIBS)
 
-$(BUILD)/user/%.o: user/%.c | $(GENERATED)
+# Changes when an optional library comes or goes, so that the next `make` takes notice.
+$(BUILD)/features: FORCE
+	@mkdir -p $(@D)
+	@echo '$(FEATURES)' | cmp -s - $@ || echo '$(FEATURES)' >$@
+
+$(BUILD)/user/%.o: user/%.c $(BUILD)/features | $(GENERATED)
 	@echo "  CC     $<"
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(PTALLY_CPPFLAGS) $(CPPFLAGS) $(PTALLY_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -67,5 +73,6 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d) $(SOURCES:%.c=$(BUILD)/typecheck/%.d)
+include scripts/install.mk
 -include tests/tests.mk
 -include $(wildcard tests/*/*.mk)

@@ -1,0 +1,13 @@
+/*
+ * Linked into the static binary only. Its C library would load whichever modules the host's
+ * nsswitch.conf names (systemd, sss, ldap), and crash in them. These two sources are built in.
+ */
+#include <nss.h>
+
+__attribute__((constructor)) static void use_built_in_name_services(void)
+{
+	(void)__nss_configure_lookup("passwd", "files");
+	(void)__nss_configure_lookup("group", "files");
+	(void)__nss_configure_lookup("initgroups", "files");
+	(void)__nss_configure_lookup("hosts", "files dns");
+}
