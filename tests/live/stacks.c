@@ -52,15 +52,20 @@ static void check_unreadable_files(void)
 START_TEST(a_real_capture_adds_up)
 {
 	static const char script[] = "ptally mark phase work; in-cgroup \"$1\" threads named 20\n"
-				     "ptally mark phase rest; burn 5; exit 0";
+				     "ptally mark phase rest; burn 50; exit 0";
 	struct cgroup cgroup = cgroup_create("truth");
 	struct capture capture = capture_run(
 		ARGS(RUN, "--states", "--", "sh", "-c", script, "sh", cgroup.directory));
 	const int64_t truth_ns = cgroup_cpu_ns(&cgroup);
+	const int64_t inside_ns = int_at(row_named(&capture, "threads"), "cpu_ns") +
+				  int_at(row_named(&capture, "in-cgroup"), "cpu_ns");
+	const int64_t across_ns = capture_total(&capture, "cpu_ns") - inside_ns -
+				  int_at(row_named(&capture, "burn"), "cpu_ns");
 
 	assert_near(int_at(group_of("cgroup", cgroup.path), "sum"), truth_ns, truth_ns / 1000);
-	ck_assert_int_eq(int_at(group_of("phase", "work"), "max"),
-			 int_at(row_named(&capture, "threads"), "cpu_ns"));
+	/* The shell and the two marks lie across the edges, so their parts are estimates. */
+	assert_near(int_at(group_of("phase", "work"), "sum"), inside_ns + across_ns / 2,
+		    across_ns / 2 + 1);
 	ck_assert_int_eq(sum_of_lines(output_of(ARGS("ptally", "stacks", RECORDING, "--metric",
 						     "sleeping", "--stack-format=flame"))),
 			 int_at(capture.report, "state_ns.sleeping.value"));
