@@ -1,0 +1,110 @@
+#include "top_rig.h"
+
+struct rig rig;
+
+static char result[1024];
+
+static int trim(void *unused)
+{
+	(void)unused;
+	player_trim(&rig.player);
+	return 0;
+}
+
+struct story *rig_begin(const struct framer_options *options, uint32_t capture_flags)
+{
+	struct framer_options chosen = options ? *options : (struct framer_options){ 0 };
+
+	chosen.on_frame = trim;
+	rig = (struct rig){ .framer = framer_new(&chosen) };
+	rig.story.sink = framer_sink(rig.framer);
+	rig.screen = (struct screen){ framer_reel(rig.framer), .query.sort = SORT_TREE };
+	rig.story.model = rig.screen.reel->model;
+	rig.player = (struct player){ &rig.screen, UINT64_MAX, UINT64_MAX };
+	rig.canvas = (struct canvas){ .columns = 132, .lines = 40 };
+	story_tell(&rig.story, (struct event){ .kind = EVENT_START,
+					       .time_ns = STORY_START_NS,
+					       .start = { .unix_ns = STORY_UNIX_NS,
+							  .interval_ns = STORY_INTERVAL_NS,
+							  .flags = capture_flags | CAPTURE_ARGS,
+							  .supported_counters = UINT32_MAX,
+							  .cpus = 4 } });
+	return &rig.story;
+}
+
+void rig_end(void)
+{
+	canvas_done(&rig.canvas);
+	screen_done(&rig.screen);
+	framer_free(rig.framer);
+	rig = (struct rig){ 0 };
+}
+
+struct subject rig_spawn(uint32_t pid, const struct subject *parent, uint64_t at_ns,
+			 const char *command)
+{
+	struct subject process = story_fork(&rig.story, pid, parent, at_ns);
+
+	story_exec(&rig.story, &process, at_ns + 1, command);
+	return process;
+}
+
+const char *screen_text(void)
+{
+	if (!rig.screen.is_replay)
+		player_advance(&rig.player, 1);
+	ck_assert_int_eq(screen_draw(&rig.screen, &rig.canvas), 0);
+	return buffer_string(&rig.canvas.text);
+}
+
+void press(uint32_t key)
+{
+	screen_text();
+	ck_assert_int_eq(screen_press(&rig.screen, key), 0);
+}
+
+void type(const char *keys)
+{
+	for (; *keys; keys++)
+		press((uint8_t)*keys);
+}
+
+const char *selected_line(void)
+{
+	const char *text = screen_text();
+
+	VECTOR_FOR_EACH(stroke, &rig.canvas.strokes)
+	{
+		if (stroke->ink != INK_SELECTED || stroke->column)
+			continue;
+		text += stroke->offset;
+		snprintf(result, sizeof(result), "%.*s", (int)strcspn(text, "\n"), text);
+		return result;
+	}
+	return "(nothing)";
+}
+
+static const char *line_of(const char *text, const char *within)
+{
+	while (within > text && within[-1] != '\n')
+		within--;
+	return within;
+}
+
+const char *cell_at(const char *row, const char *heading)
+{
+	const char *text = screen_text();
+	const char *headings = line_of(text, strstr(text, "CPU%") ?: strstr(text, "STATUS"));
+	const char *title = strstr(headings, heading);
+	const char *found = strstr(strchr(headings, '\n'), row);
+
+	ck_assert_msg(title && found, "no %s for '%s' in:\n%.3000s", heading, row, text);
+	const char *end = line_of(text, found) + (title - headings) + strlen(heading);
+	const char *start = end;
+
+	ck_assert_int_eq(*end, ' ');
+	while (start[-1] != ' ' && start[-1] != '\n')
+		start--;
+	snprintf(result, sizeof(result), "%.*s", (int)(end - start), start);
+	return result;
+}
