@@ -115,21 +115,21 @@ resizing() {
 	shows 'USER .* READ/s +WRITE/s'
 	eventually footer_is_on_line 40
 	term resize-window -x 30 -y 5
+	shows '^ptally top  no loss'
+	shows 'TREE% COMMAND'
 	eventually footer_is_on_line 5
-	has 'no loss'
-	has 'TREE%'
 	term resize-window -x 80 -y 24
 	eventually footer_is_on_line 24
 }
 
 replay_without_privileges() {
 	enter 'setpriv --reuid 65534 --regid 65534 --clear-groups ptally top build.ptally'
-	shows 'END'
+	shows ' END '
 	keys g
 	shows 'PAUSED'
 	shows '^Top .* of observed CPU'
 	keys Space
-	shows 'END'
+	shows ' END '
 	keys x
 	shows 'exit 9 .* burn 150 9'
 }
@@ -137,21 +137,21 @@ replay_without_privileges() {
 # So small a history makes the reader wait for the screen, and forget what lies far behind.
 replay_of_more_than_fits() {
 	enter 'ptally top --history-size 1K long.ptally'
-	shows 'END'
+	shows ' END '
 	keys g
 	shows 'PAUSED [1-9][0-9][0-9]ms|PAUSED [0-9.]+s'
 }
 
 replay_of_a_pipe() {
 	enter 'cat build.ptally | ptally top -'
-	shows 'END'
+	shows ' END '
 	keys x
 	shows 'burn 150 9'
 }
 
 replay_of_a_store() {
 	enter 'ptally top store'
-	shows 'END'
+	shows ' END '
 	keys x
 	shows 'burn 1 5'
 }
@@ -159,21 +159,21 @@ replay_of_a_store() {
 hostile_names() {
 	term select-pane -T untouched
 	enter 'ptally top --view exits odd.ptally'
-	shows 'END'
+	shows ' END '
+	shows '^F1Help'
 	has '\\x1b\]2;owned\\x07'
 	has 'two\\x0alines\\xff'
 	has '編譯器 (引数)+引?$'
-	has '^F1Help'
 	pane_is '#{pane_title}' untouched
 }
 
 plain_terminal() {
 	enter 'LC_ALL=C NO_COLOR=1 ptally top odd.ptally'
-	shows 'END'
+	shows ' END '
 	keys 6
 	shows '\\xe7\\xb7\\xa8'
 	keys 1 g
-	shows 'PAUSED|END'
+	shows 'PAUSED| END '
 	shows '[`|]-'
 	[[ $(screen -e | LC_ALL=C grep -cP '[\x80-\xff]|\e\[(\d+;)*[34][0-7]m') == 0 ]]
 }

@@ -21,8 +21,8 @@ START_TEST(worked_example)
 	static const struct {
 		uint32_t pid, parent, cpu_ms, rss_mib;
 		const char *command;
-	} cast[] = { { 1, 0, 1, 1, "init" },	      { 100, 0, 20, 64, "cargo" },
-		     { 200, 0, 5, 1, "zsh" },	      { 101, 1, 1200, 2048, "rustc a" },
+	} cast[] = { { 1, 0, 1, 1, "init" },	       { 100, 0, 20, 64, "cargo" },
+		     { 200, 0, 5, 1, "zsh" },	       { 101, 1, 1200, 2048, "rustc a" },
 		     { 102, 1, 980, 1024, "rustc b" }, { 103, 3, 300, 256, "cc" } };
 	struct story *story = rig_begin(NULL, 0);
 	struct subject all[ARRAY_SIZE(cast)];
@@ -142,8 +142,8 @@ START_TEST(loss_is_a_row_and_bounds_the_subtrees)
 	const struct subject make = rig_spawn(10, NULL, 0, "make");
 	const uint64_t at_ns = STORY_START_NS + MS(500);
 
-	story_tell(story, (struct event){ EVENT_FAULTS, at_ns,
-					  .faults.count[FAULT_RING_FULL] = 90 });
+	story_tell(story,
+		   (struct event){ EVENT_FAULTS, at_ns, .faults.count[FAULT_RING_FULL] = 90 });
 	story_tell(story, (struct event){ EVENT_SPILL, at_ns,
 					  .spill.totals = { 30, .counters = { { MS(300) } } } });
 	story_sample(story, &make, MS(1000), MS(100), MIB(1));
@@ -161,7 +161,8 @@ START_TEST(loss_is_a_row_and_bounds_the_subtrees)
 	assert_shows(">=0.0% of 400%");
 	type("?");
 	assert_shows("raise --buffer-size");
-	rig.canvas = (struct canvas){ 40, 3, .text = rig.canvas.text, .strokes = rig.canvas.strokes };
+	rig.canvas =
+		(struct canvas){ 40, 3, .text = rig.canvas.text, .strokes = rig.canvas.strokes };
 	assert_shows("LOSS 30 processes 2 faults");
 	rig_end();
 }

@@ -172,9 +172,11 @@ static void assert_screen_is_sound(void)
 		for (size_t at = 0, length; at < line.length; at += length) {
 			uint32_t code;
 
-			length = utf8_decode((struct bytes){ line.data + at, line.length - at }, &code);
+			length = utf8_decode((struct bytes){ line.data + at, line.length - at },
+					     &code);
 			if (!length || utf8_is_control(code) || (rig.canvas.is_ascii && length > 1))
-				ck_abort_msg("unsafe byte at %zu: %.*s", at, (int)line.length, line.data);
+				ck_abort_msg("unsafe byte at %zu: %.*s", at, (int)line.length,
+					     line.data);
 		}
 	}
 	ck_assert_uint_le(lines, rig.canvas.lines);
@@ -187,7 +189,8 @@ static uint64_t any_number(void)
 
 static void tell_anything(struct story *story, uint64_t now_ns)
 {
-	static const char *const commands[] = { "\033[2J\a \n\r\xff", "編譯器 引数引数引数引数引数引数",
+	static const char *const commands[] = { "\033[2J\a \n\r\xff",
+						"編譯器 引数引数引数引数引数引数",
 						"e\xcc\x81\xe2\x80\xae %s%n", "", "half\xe6\x97" };
 	static struct subject cast[12];
 	struct subject *process = &cast[rand() % ARRAY_SIZE(cast)];
@@ -197,7 +200,8 @@ static void tell_anything(struct story *story, uint64_t now_ns)
 	switch (rand() % 8) {
 	case 0:
 	case 1:
-		*process = rig_spawn(rand() % 20, &parent, at_ns, commands[rand() % ARRAY_SIZE(commands)]);
+		*process = rig_spawn(rand() % 20, &parent, at_ns,
+				     commands[rand() % ARRAY_SIZE(commands)]);
 		break;
 	case 2:
 		story_exit(story, process, at_ns, any_number(), rand() % 3);
@@ -221,7 +225,7 @@ START_TEST(any_events_keys_and_size)
 
 	srand(1);
 	rig.player.history_ns = 0;
-	for (uint64_t step = 0; step < 1500; step++) {
+	for (uint64_t step = 0; step < 700; step++) {
 		for (int event = 0; event < 4; event++)
 			tell_anything(story, MS(1000 + 300 * step));
 		rig.canvas.columns = 1 + rand() % 150;

@@ -30,7 +30,10 @@ const char *selected_line(void);
 /* What is right-aligned under the heading, in the first row that holds the text. */
 const char *cell_at(const char *row, const char *heading);
 
-#define assert_shows(text) ck_assert_msg(strstr(screen_text(), text), "no '%s' in:\n%.3000s", text, screen_text())
-#define assert_hides(text) ck_assert_msg(!strstr(screen_text(), text), "'%s' is in:\n%.3000s", text, screen_text())
-#define assert_selected(text) ck_assert_msg(strstr(selected_line(), text), "'%s' is selected", selected_line())
+#define assert_shows(text)                                                                         \
+	ck_assert_msg(strstr(screen_text(), text), "no '%s' in:\n%.3000s", text, screen_text())
+#define assert_hides(text)                                                                         \
+	ck_assert_msg(!strstr(screen_text(), text), "'%s' is in:\n%.3000s", text, screen_text())
+#define assert_selected(text)                                                                      \
+	ck_assert_msg(strstr(selected_line(), text), "'%s' is selected", selected_line())
 #define assert_cell(row, heading, text) ck_assert_str_eq(cell_at(row, heading), text)

@@ -318,7 +318,31 @@ static void draw_guides(struct canvas *canvas, const struct layout *layout, cons
 		canvas_printf(canvas, INK_WARNING, "+");
 }
 
-static void draw_brief(struct canvas *canvas, const struct row *row)
+/* The name stays in place, and the arguments scroll sideways behind it. */
+static void draw_arguments(struct canvas *canvas, const struct screen *screen,
+			   const struct row *row, bool is_brief)
+{
+	CLEANUP(buffer_done) struct buffer command = { 0 };
+	CLEANUP(buffer_done) struct buffer printable = { 0 };
+	const size_t name_length = is_brief ? image_name(&row->look->image).length : 0;
+
+	describe_command(&command, &row->look->image, is_brief);
+	if (!command.failed && command.length > name_length)
+		buffer_add_printable(
+			&printable,
+			(struct bytes){ command.data + name_length, command.length - name_length },
+			canvas->is_ascii);
+	canvas->text.failed |= command.failed || printable.failed;
+	const size_t skipped = utf8_fit(buffer_bytes(&printable), screen->shift_columns).length;
+
+	if (skipped)
+		canvas_printf(canvas, INK_DIM, " %s", canvas_glyph(canvas, "…", "~"));
+	if (skipped < printable.length)
+		canvas_text(canvas, row->own.living || row->exit ? INK_PLAIN : INK_DIM,
+			    (struct bytes){ printable.data + skipped, printable.length - skipped });
+}
+
+static void draw_brief(struct canvas *canvas, const struct screen *screen, const struct row *row)
 {
 	const uint64_t *own = row->own.usage.value;
 
@@ -332,39 +356,26 @@ static void draw_brief(struct canvas *canvas, const struct row *row)
 	if (own[USE_FAILURES])
 		canvas_printf(canvas, INK_BAD, " [%s failed]",
 			      format_count(own[USE_FAILURES]).text);
+	if (own[USE_EXITS] == 1)
+		draw_arguments(canvas, screen, row, true);
 }
 
-/* The name stays in place, and the arguments scroll sideways behind it. */
 static void draw_command(struct canvas *canvas, const struct screen *screen, const struct row *row)
 {
-	CLEANUP(buffer_done) struct buffer command = { 0 };
-	CLEANUP(buffer_done) struct buffer printable = { 0 };
 	const bool is_dead = row->kind == ROW_PROCESS && !row->own.living;
-	const size_t name_length = screen->shows_paths ? 0 : image_name(&row->look->image).length;
+	const bool has_failed = row->exit && ending_is_failure(&row->exit->ending);
+	const bool shows_name = !screen->shows_paths || is_dead;
 
-	describe_command(&command, &row->look->image, !screen->shows_paths);
-	canvas->text.failed |= command.failed;
-	if (command.failed || !command.length)
-		return;
-	canvas_text(canvas,
-		    is_dead					       ? INK_DIM :
-		    row->exit && ending_is_failure(&row->exit->ending) ? INK_BAD :
-									 INK_ACCENT,
-		    (struct bytes){ command.data, name_length });
+	if (shows_name)
+		canvas_text(canvas,
+			    is_dead    ? INK_DIM :
+			    has_failed ? INK_BAD :
+					 INK_ACCENT,
+			    image_name(&row->look->image));
 	if (is_dead)
 		canvas_printf(canvas, ending_ink(&row->actor->ending), " [%s]",
 			      ending_status(&row->actor->ending).text);
-	buffer_add_printable(
-		&printable,
-		(struct bytes){ command.data + name_length, command.length - name_length },
-		canvas->is_ascii);
-	const size_t skipped = utf8_fit(buffer_bytes(&printable), screen->shift_columns).length;
-
-	if (skipped)
-		canvas_printf(canvas, INK_DIM, " %s", canvas_glyph(canvas, "…", "~"));
-	if (skipped < printable.length)
-		canvas_text(canvas, is_dead ? INK_DIM : INK_PLAIN,
-			    (struct bytes){ printable.data + skipped, printable.length - skipped });
+	draw_arguments(canvas, screen, row, shows_name);
 }
 
 static void draw_row(struct canvas *canvas, const struct layout *layout, const struct row *row)
@@ -387,7 +398,7 @@ static void draw_row(struct canvas *canvas, const struct layout *layout, const s
 	if (row->kind == ROW_GROUP)
 		canvas_text(canvas, INK_ACCENT, row_name(&screen->rows, row, &room));
 	else if (row->kind == ROW_BRIEF)
-		draw_brief(canvas, row);
+		draw_brief(canvas, screen, row);
 	else
 		draw_command(canvas, screen, row);
 	canvas_end_line(canvas);
