@@ -108,6 +108,20 @@ live_keys() {
 	hides 'TREE%'
 }
 
+one_pid_is_followed() {
+	mkfifo first second
+	enter "sh -c 'read go <first; exit 4' & one=\$!; sh -c 'read go <second; exit 5' & two=\$!"
+	# shellcheck disable=SC2016 # for the shell in the terminal
+	enter 'ptally top --interval 100ms --pid $one; ptally top -b --interval 100ms --pid $two'
+	shows 'following [0-9]+ sh'
+	echo go >first
+	shows 'subtree ended at .*: exit 4'
+	keys q
+	shows 'no loss +at '
+	echo go >second
+	shows 'subtree ended at .*: exit 5'
+}
+
 resizing() {
 	enter 'ptally top build.ptally'
 	shows 'IO/s'
@@ -255,8 +269,9 @@ make_recordings() {
 
 make_recordings
 term start-server \; set-option -g exit-empty off \; set-option -g status off
-for case in live_keys resizing replay_without_privileges replay_of_more_than_fits replay_of_a_pipe \
-	replay_of_a_store hostile_names plain_terminal colour_terminal suspend_and_resume \
+for case in live_keys one_pid_is_followed resizing replay_without_privileges \
+	replay_of_more_than_fits replay_of_a_pipe replay_of_a_store \
+	hostile_names plain_terminal colour_terminal suspend_and_resume \
 	damage_met_on_screen terminal_that_cannot_draw batch_frames; do
 	check "$case"
 done

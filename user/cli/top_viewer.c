@@ -27,17 +27,37 @@ struct viewer {
 	uint64_t frames; /* that count as --iterations */
 	uint64_t drawn_frame;
 	bool needs_drawing;
+	bool has_told_account;
 	int write_error;
 };
+
+/* The process that --pid names, if that is the whole scope and it is in the reel. */
+static struct actor *sole_root(const struct viewer *viewer)
+{
+	const struct scope *scope = &viewer->options->capture.scope;
+
+	if (scope->pid_count != 1 || scope->cgroup_count)
+		return NULL;
+	VECTOR_FOR_EACH(actor, &viewer->screen.reel->actors)
+	if ((*actor)->id.pid == scope->pids[0] && !(*actor)->parent)
+		return *actor;
+	return NULL;
+}
 
 static int print_frame(struct viewer *viewer)
 {
 	struct screen *screen = &viewer->screen;
 	struct canvas *canvas = &viewer->canvas;
+	struct actor *root = viewer->has_told_account ? NULL : sole_root(viewer);
 
 	screen->query.frame = reel_end(screen->reel) - 1;
 	if (screen_draw(screen, canvas) < 0)
 		return -ENOMEM;
+	if (root && !vector_last(&root->points)->is_alive) {
+		viewer->has_told_account = true;
+		if (screen_add_account(screen, canvas, root) < 0)
+			return -ENOMEM;
+	}
 	if (viewer->frames++)
 		(void)fputc('\n', stdout);
 	(void)fwrite(canvas->text.data, 1, canvas->text.length, stdout);
@@ -190,6 +210,8 @@ static int take_frame(void *context)
 	int result = 0;
 
 	viewer->needs_drawing = true;
+	if (!screen->is_batch && reel_end(screen->reel) == 1)
+		screen_follow(screen, sole_root(viewer));
 	if (screen->is_batch && !vector_last(&screen->reel->frames)->is_warming)
 		result = print_frame(viewer);
 	while (is_file && !screen->is_batch && result == 0 && player_is_full(&viewer->player))

@@ -298,6 +298,8 @@ void draw_account(const struct screen *screen, struct canvas *canvas)
 			      time_of(screen, root->id.start_ns).text);
 		canvas_end_line(canvas);
 	}
+	if (screen->is_batch)
+		return;
 	canvas_end_line(canvas);
 	canvas_printf(canvas, INK_DIM,
 		      "Esc stops following; [ and ] step in time; 6 lists its exits.");

@@ -135,3 +135,14 @@ int screen_draw(struct screen *screen, struct canvas *canvas)
 	}
 	return canvas->text.failed ? -ENOMEM : 0;
 }
+
+int screen_add_account(struct screen *screen, struct canvas *canvas, struct actor *root)
+{
+	screen_follow(screen, root);
+	const int result = screen_refresh(screen);
+
+	if (result == 0)
+		draw_account(screen, canvas);
+	screen_follow(screen, NULL);
+	return canvas->text.failed ? -ENOMEM : result;
+}

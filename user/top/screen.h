@@ -59,6 +59,9 @@ void screen_done(struct screen *screen);
 int screen_press(struct screen *screen, uint32_t key);
 int screen_draw(struct screen *screen, struct canvas *canvas);
 
+/* For batch output: after a frame, the final account of a subtree that has ended. */
+int screen_add_account(struct screen *screen, struct canvas *canvas, struct actor *root);
+
 /* Brings the rows up to date with the reel and the query, and finds the selection in them. */
 int screen_refresh(struct screen *screen);
 
