@@ -17,7 +17,7 @@ time_command() {
 	local round
 
 	for ((round = 0; round < rounds; round++)); do
-		/usr/bin/time -f '%U %S %M' "${@:2}" 2>&1 >"$SCRATCH/out"
+		{ command time -f '%U %S %M' "${@:2}" >"$SCRATCH/out"; } 2>&1
 	done >"$SCRATCH/times"
 	printf '%-20s CPU %s s, peak %s MiB, output %s\n' "$1" \
 		"$(awk '{ print $1 + $2 }' "$SCRATCH/times" | spread %.2f)" \

@@ -57,11 +57,11 @@ static void assert_json_holds(const struct capture *capture, json_t *level, json
 				 charges[i]);
 }
 
-static char *inspect_history(json_t *recorder, const char *const *values)
+static char *inspect_history(json_t *recorder, const char *const *values, size_t count)
 {
 	char *text = "      history:\n";
 
-	for (size_t i = 0; i < size_at(recorder, "history"); i++)
+	for (size_t i = 0; i < count; i++)
 		text = text_format("%s        %zu:\n          @time = %lld\n          value = %s\n",
 				   text, i, time_of(recorder, i), values[i]);
 	return text;
@@ -93,10 +93,10 @@ static void assert_texts_hold(json_t *level, json_t *charging)
 				     "          min_inc = 0\n"
 				     "          max_inc = 100\n"
 				     "%s",
-				     inspect_history(charging, charges),
-				     inspect_history(level, levels)));
+				     inspect_history(charging, charges, COUNT_OF(charges)),
+				     inspect_history(level, levels, COUNT_OF(levels))));
 	ck_assert_uint_eq(json_array_size(records), COUNT_OF(charges) + COUNT_OF(levels));
-	for (size_t i = 0; i < json_array_size(records); i++) {
+	for (size_t i = 0; i < COUNT_OF(charges) + COUNT_OF(levels); i++) {
 		const size_t at = i < 3 ? i : i - 3;
 
 		ck_assert_str_eq(string_at(json_array_get(records, i), "value"),
@@ -117,12 +117,14 @@ static void assert_trace_holds(json_t *tracks, json_t *level, json_t *charging)
 	assert_json(trace_track(tracks, "level"), "units", "\"percent\"");
 	ck_assert_uint_eq(json_array_size(counts), COUNT_OF(levels));
 	ck_assert_uint_eq(json_array_size(slices), COUNT_OF(charges));
-	json_array_foreach(counts, i, item) {
+	for (i = 0; i < COUNT_OF(levels); i++) {
+		item = json_array_get(counts, i);
 		ck_assert_str_eq(text_format("%g", json_real_value(value_at(item, "value"))),
 				 levels[i]);
 		ck_assert_int_eq(int_at(item, "time_ns"), time_of(level, i));
 	}
-	json_array_foreach(slices, i, item) {
+	for (i = 0; i < COUNT_OF(charges); i++) {
+		item = json_array_get(slices, i);
 		ck_assert_str_eq(string_at(item, "name"), charges[i]);
 		ck_assert_int_eq(int_at(item, "start_ns"), time_of(charging, i));
 	}

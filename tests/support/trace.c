@@ -71,7 +71,8 @@ static json_t *top_of(json_t *stack)
 
 static void advance_clock(json_t *track, json_int_t time_ns)
 {
-	require(time_ns >= int_of(track, "now_ns"), "time goes back on a track");
+	require((uint64_t)time_ns >= (uint64_t)int_of(track, "now_ns"),
+		"time goes back on a track");
 	json_object_set_new(track, "now_ns", json_integer(time_ns));
 }
 
@@ -165,7 +166,8 @@ static void read_descriptor(struct reader *reader, struct message descriptor)
 	const json_int_t start_ns = (json_int_t)find_field(process.body, 7).value;
 	const char *holder = key_of(UINT64_MAX, pid);
 
-	require(start_ns > int_of(reader->interned, holder),
+	require(!json_object_get(reader->interned, holder) ||
+			start_ns > int_of(reader->interned, holder),
 		"a lifetime is repeated or out of order");
 	json_object_set_new(reader->interned, holder, json_integer(start_ns));
 	json_object_set_new(track, "pid", json_integer((json_int_t)pid));

@@ -1,7 +1,7 @@
 /* Lanes, the timeline, and the two traces that are made from them. */
 #include "analysis/lanes.h"
 #include "render/export.h"
-#include "render/trace.h"
+#include "render/history.h"
 #include "story.h"
 #include "support/trace.h"
 
@@ -191,5 +191,82 @@ START_TEST(memory_and_loss_are_in_the_overview)
 }
 END_TEST
 
-TEST_SUITE(traces, a_large_build_needs_few_rows, a_row_holds_one_process_at_a_time_under_its_parent,
+static uint64_t wild_number(uint32_t *seed)
+{
+	static const uint64_t bases[] = { 0,	     STORY_START_NS, STORY_START_NS, STORY_START_NS,
+					  INT64_MAX, UINT64_MAX - 99 };
+	const uint64_t base = bases[(size_t)rand_r(seed) % ARRAY_SIZE(bases)];
+
+	return base + (uint64_t)rand_r(seed) % 100;
+}
+
+static struct event wild_event(uint32_t *seed, const struct subject *subject)
+{
+	static const enum event_kind kinds[] = { EVENT_READING, EVENT_READING, EVENT_SWEEP,
+						 EVENT_EXIT,	EVENT_MARK,    EVENT_TRANSITIONS,
+						 EVENT_IMAGE };
+	struct event event = { kinds[(size_t)rand_r(seed) % ARRAY_SIZE(kinds)], wild_number(seed),
+			       *subject };
+	const uint32_t choice = (uint32_t)rand_r(seed);
+
+	if (event.kind == EVENT_READING) {
+		event.reading = (struct reading){
+			READING_VALID | (choice & (READING_FINAL | READING_HAS_RSS)), choice % 2,
+			subject->id.start_ns, choice % 3 ? 0 : wild_number(seed), wild_number(seed)
+		};
+		for (size_t at = 0; at < COUNTER_COUNT; at++)
+			event.reading.counters.value[at] = wild_number(seed);
+	} else if (event.kind == EVENT_EXIT) {
+		event.exit = (struct outcome){ wild_number(seed), wild_number(seed) };
+	} else if (event.kind == EVENT_MARK) {
+		event.mark = (struct mark_event){ bytes_of("m"),
+						  bytes_of(choice % 2 ? "-1e308" : "1e308") };
+	} else if (event.kind == EVENT_TRANSITIONS) {
+		event.transitions = (struct transitions_event){ subject->id,
+								subject->id.start_ns,
+								wild_number(seed),
+								choice % 2,
+								1,
+								{ { wild_number(seed),
+								    choice % STATE_COUNT } } };
+	}
+	return event;
+}
+
+/* The sanitizers watch, and the encoding must still parse into balanced slices. */
+START_TEST(any_times_and_counts_are_safe)
+{
+	for (uint32_t round = 0, seed = 1; round < 100; round++) {
+		struct story story = story_begin(NULL, CAPTURE_STATES);
+		CLEANUP(timeline_done) struct timeline timeline = { 0 };
+		CLEANUP(subtree_done) struct subtree tree = { 0 };
+		CLEANUP(marks_done) struct marks marks = { 0 };
+		struct subject all[3];
+
+		for (uint32_t at = 0; at < ARRAY_SIZE(all); at++)
+			all[at] = story_fork(&story, at + 1, at ? all : NULL,
+					     wild_number(&seed) - STORY_START_NS);
+		for (uint32_t step = 0; step < round; step++)
+			story_tell(&story, wild_event(&seed, &all[step % ARRAY_SIZE(all)]));
+		CLEANUP(model_free_pointed) struct model *model = story_end(&story, 0);
+		const struct output output = capture_output(80);
+
+		ck_assert_int_eq(subtree_build(model, NULL, &tree) ?:
+					 timeline_build(&tree, 7, &timeline),
+				 0);
+		ck_assert_int_eq(marks_build(model, NULL, 0, &marks), 0);
+		const struct history history = { &tree, &marks, &timeline,
+						 (bool[]){ true, true, true } };
+
+		ck_assert_int_eq(render_history_table(&output, &history), 0);
+		ck_assert_int_eq(render_history_json(&output, &history), 0);
+		ck_assert_int_eq(
+			chrome_exporter.write(output.file, &(struct export_request){ model }), 0);
+		json_decref(export_tracks(model, &perfetto_exporter));
+	}
+}
+END_TEST
+
+TEST_SUITE(traces, any_times_and_counts_are_safe, a_large_build_needs_few_rows,
+	   a_row_holds_one_process_at_a_time_under_its_parent,
 	   both_traces_hold_every_process_and_thread, memory_and_loss_are_in_the_overview);

@@ -30,8 +30,9 @@ static int check_names(const struct history *history, struct failure *failure)
 	const bool has_states = history->tree->model->capture.flags & CAPTURE_STATES;
 	struct history one = *history;
 
-	for (one.pattern_count = 1; one.patterns < history->patterns + history->pattern_count;
-	     one.patterns++) {
+	one.pattern_count = 1;
+	for (size_t at = 0; at < history->pattern_count; at++) {
+		one.patterns = &history->patterns[at];
 		const int result = history_visit(&one, (struct recorder_visitor){ stop_at_first });
 
 		if (result < 0)

@@ -199,7 +199,7 @@ static void declare(void *context, const struct track *track)
 	const size_t descriptor = protobuf_begin(out, PACKET_TRACK_DESCRIPTOR);
 
 	protobuf_uint(out, DESCRIPTOR_UUID, track->id);
-	if (track->kind == TRACK_PROCESS)
+	if (track->process)
 		add_process(out, track);
 	else
 		protobuf_text(out, DESCRIPTOR_NAME, track->name);
