@@ -6,6 +6,8 @@ BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 Q := $(if $(V),,@)
+# Announces a step, except under `make -s`.
+SAY := @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers
@@ -33,7 +35,7 @@ all: $(BUILD)/ptally
 generated: $(GENERATED)
 
 $(BUILD)/ptally: $(OBJECTS)
-	@echo "  LINK   $@"
+	$(SAY) "  LINK   $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(PURE_LIBS)
 
 # Changes when an optional library comes or goes, so that the next `make` takes notice.
@@ -42,7 +44,7 @@ $(BUILD)/features: FORCE
 	@echo '$(FEATURES)' | cmp -s - $@ || echo '$(FEATURES)' >$@
 
 $(BUILD)/user/%.o: user/%.c $(BUILD)/features | $(GENERATED)
-	@echo "  CC     $<"
+	$(SAY) "  CC     $<"
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(PTALLY_CPPFLAGS) $(CPPFLAGS) $(PTALLY_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -51,13 +53,13 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ivmlinux -Ibpf \
 	-Wall -Wextra -Wconversion -Wno-unused-parameter -Wno-missing-field-initializers
 
 $(BUILD)/ptally.bpf.o: bpf/ptally.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
-	@echo "  BPF    $<"
+	$(SAY) "  BPF    $<"
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.debug $<
 	$(Q)$(BPFTOOL) gen object $@ $@.debug
 
 $(BUILD)/ptally.skel.h: $(BUILD)/ptally.bpf.o
-	@echo "  SKEL   $@"
+	$(SAY) "  SKEL   $@"
 	$(Q)$(BPFTOOL) gen skeleton $< name ptally_bpf >$@
 
 typecheck: $(SOURCES:%.c=$(BUILD)/typecheck/%.ok)

@@ -26,7 +26,7 @@ PRINTED := "man:$(MANDIR)/man1/ptally.1" "bash:$(BASH_COMPLETION_DIR)/ptally" \
 
 # Leaves nothing in the build directory, where it would belong to root.
 install: $(BUILD)/ptally
-	@echo "  INSTALL $(DESTDIR)$(PREFIX)"
+	$(SAY) "  INSTALL $(DESTDIR)$(PREFIX)"
 	$(Q)$(INSTALL) -D -m 755 $< "$(DESTDIR)$(BINDIR)/ptally"
 	$(Q)set -e; for entry in $(PRINTED); do \
 		path="$(DESTDIR)$${entry#*:}"; \
@@ -42,7 +42,7 @@ ifneq ($(UNIT),)
 endif
 
 uninstall:
-	@echo "  REMOVE  $(DESTDIR)$(PREFIX)"
+	$(SAY) "  REMOVE  $(DESTDIR)$(PREFIX)"
 	$(Q)rm -f "$(DESTDIR)$(BINDIR)/ptally" "$(DESTDIR)$(UNITDIR)/ptally.service"
 	$(Q)for entry in $(PRINTED); do rm -f "$(DESTDIR)$${entry#*:}"; done
 	$(Q)for file in $(DOCUMENTS); do rm -f "$(DESTDIR)$(DOCDIR)/$$file"; done
@@ -57,7 +57,7 @@ static: $(BUILD)/static/ptally
 
 # The libraries' own needs, such as libelf's for zstd, come from pkg-config.
 $(BUILD)/static/ptally: $(OBJECTS) $(BUILD)/user/static/name_service.o
-	@echo "  LINK   $@ (the warnings about name look-ups are expected)"
+	$(SAY) "  LINK   $@ (the warnings about name look-ups are expected)"
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(LIBS) $(PURE_LIBS) \
 		$(shell $(PKG_CONFIG) --static --libs libbpf libelf)
