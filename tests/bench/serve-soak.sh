@@ -43,8 +43,8 @@ measure_idle() {
 	local before_us input
 
 	start_server
-	exec {input}> >(in-cgroup "$watched" crowd idle 2000 >idle)
-	until grep -qs idle idle; do sleep 0.1; done
+	exec {input}> >(in-cgroup "$watched" crowd idle 2000 >started)
+	until grep -qs idle started; do sleep 0.1; done
 	sleep 3
 	for _ in 1 2 3 4; do
 		before_us=$(cgroup_cpu_us "$own")

@@ -134,6 +134,8 @@ static struct bufferevent *on_accept(struct event_base *base, void *context)
 	client->clients = clients;
 	client->stream = stream;
 	bufferevent_incref(stream);
+	/* By default it writes 16 KiB a turn of the loop, and other scrapes can make those slow. */
+	(void)bufferevent_set_max_single_write(stream, OUTPUT_LIMIT_BYTES);
 	(void)evbuffer_add_cb(bufferevent_get_input(stream), watch_input, client);
 	TAILQ_INSERT_TAIL(&clients->all, client, link);
 	clients->count++;

@@ -104,7 +104,7 @@ static int write_index(void *context, struct buffer *body)
 }
 
 static const struct http_page pages[] = {
-	{ "/metrics", EXPOSITION_CONTENT_TYPE, write_metrics },
+	{ "/metrics", EXPOSITION_CONTENT_TYPE, write_metrics, .is_large = true },
 	{ "/healthz", .write = write_health },
 	{ "/", .write = write_index },
 	{ 0 },

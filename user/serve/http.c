@@ -124,7 +124,7 @@ static void on_request(struct evhttp_request *request, void *context)
 		refuse(request, HTTP_BADMETHOD, "only GET and HEAD are served");
 	} else if (!page->path) {
 		refuse(request, HTTP_NOTFOUND, "no such page; try /metrics or /healthz");
-	} else if (!clients_make_room(server->clients)) {
+	} else if (page->is_large && !clients_make_room(server->clients)) {
 		refuse(request, STATUS_UNAVAILABLE, "too many answers are unread; try again");
 	} else {
 		send_page(server, request, page);

@@ -10,6 +10,7 @@ struct http_page {
 	const char *path; /* NULL ends a list */
 	const char *content_type;
 	int (*write)(void *context, struct buffer *body); /* returns the HTTP status */
+	bool is_large; /* refused while too many answers are unread */
 };
 
 enum {
