@@ -3,7 +3,7 @@
  * times, in order and without overlap. Drawing costs as much as the pixels, whatever the count.
  */
 /* global NONE, recording, view, labelOf, targetOf, colourOf, stepColourOf, subtreeOf, byId */
-/* global paint, beginDrawing, cutToFit, drawGrid, xOf, timeAt, firstWhere */
+/* global paint, beginDrawing, fillSpan, cutToFit, drawGrid, xOf, timeAt, firstWhere */
 /* exported lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, processAt, markSelection */
 "use strict";
 
@@ -55,6 +55,19 @@ function arrangeLanes() {
 	byId("scroller").style.height = byId("lanes").style.height = `${shown}px`;
 }
 
+/* The first bar from `at` on that lasts until that time. It is usually near, so strides grow. */
+function nextReaching(bars, end, at, time) {
+	for (let stride = 1; at < bars.length && end[bars[at]] < time;) {
+		if (stride > 1 && (at + stride >= bars.length || end[bars[at + stride]] >= time)) {
+			stride >>= 1;
+		} else {
+			at += stride;
+			stride *= 2;
+		}
+	}
+	return at;
+}
+
 /*
  * Calls `draw(process, left, right)` for what is visible. A pixel goes to the bar that covers its
  * middle, or else to any bar in it, so a crowd shows its programs in proportion.
@@ -64,11 +77,11 @@ function forEachVisible({ start, end, processOf }, bars, draw) {
 		const from = timeAt(x);
 		const middle = timeAt(x + 0.5);
 
-		at = firstWhere(at, bars.length, (index) => end[bars[index]] >= from);
+		at = nextReaching(bars, end, at, from);
 		if (at === bars.length || start[bars[at]] > view.to)
 			return;
 		if (end[bars[at]] < middle) {
-			const covering = firstWhere(at, bars.length, (index) => end[bars[index]] >= middle);
+			const covering = nextReaching(bars, end, at, middle);
 
 			at = covering < bars.length && start[bars[covering]] <= middle ? covering : at;
 		}
@@ -88,32 +101,48 @@ function fitLabel(context, process, width) {
 	return forms.find((form) => context.measureText(form).width <= width) || cutToFit(context, forms.pop(), width);
 }
 
+/* Neighbours of one colour become one rectangle: without a GPU, each call is what costs. */
+function addRun(runs, colour, left, right) {
+	const last = runs.length ? runs[runs.length - 1] : null;
+
+	if (last && last.right === left && last.colour === colour)
+		last.right = right;
+	else
+		runs.push({ colour, left, right });
+}
+
+function fillRuns(context, runs, top, height) {
+	for (const colour of new Set(runs.map((run) => run.colour))) {
+		context.fillStyle = paint(colour);
+		for (const run of runs) {
+			if (run.colour === colour)
+				fillSpan(context, run.left, run.right, top, height);
+		}
+	}
+}
+
 function drawBars(context, row, bars, top, height) {
+	const bodies = [];
+	const underlines = [];
+	const corners = [];
 	const labels = [];
-	let colour = null;
-	const use = (name) => {
-		if (name !== colour)
-			context.fillStyle = paint(colour = name);
-	};
 
 	forEachVisible(row, bars, (process, left, right) => {
-		const width = right - left > 3 ? right - left - 1 : right - left;
+		const edge = right - left > 3 ? right - 1 : right;
 
-		use(row.colourOf(process));
-		context.fillRect(left, top, width, height);
-		if (recording.critical[process]) {
-			use("critical");
-			context.fillRect(left, top + height - 3, right - left, 3);
-		}
-		if (recording.failed[process]) {
-			use("bad");
-			context.fillRect(left + width - Math.min(width, 4), top, Math.min(width, 4), Math.min(height, 6));
-		}
-		if (width >= LABELLED_PX)
-			labels.push([fitLabel(context, process, width - 7), left + 4]);
+		addRun(bodies, row.colourOf(process), left, edge);
+		if (recording.critical[process])
+			addRun(underlines, "critical", left, right);
+		if (recording.failed[process])
+			addRun(corners, "bad", Math.max(left, edge - 4), edge);
+		if (edge - left >= LABELLED_PX)
+			labels.push([fitLabel(context, process, edge - left - 7), left + 4]);
 	});
-	use("ink");
-	labels.forEach(([text, x]) => context.fillText(text, x, top + height / 2));
+	fillRuns(context, bodies, top, height);
+	fillRuns(context, underlines, top + height - 3, 3);
+	fillRuns(context, corners, top, 6);
+	context.fillStyle = paint("ink");
+	labels.forEach(([text, x]) => text && context.fillText(text, x, top + height / 2));
 }
 
 function drawRow(context, row, top, height) {

@@ -1,6 +1,7 @@
 /* The canvases above the lanes: the time axis, phases, parallelism and memory. */
 /* global recording, view, byId, clamp, formatInstant, formatSize, plural, shorten */
-/* exported paint, readPaints, beginDrawing, xOf, timeAt, firstWhere, cutToFit, drawGrid, drawPlots, showReadings */
+/* exported paint, readPaints, beginDrawing, fillSpan, xOf, timeAt, firstWhere */
+/* exported cutToFit, drawGrid, drawPlots, showReadings */
 "use strict";
 
 const paints = new Map();
@@ -34,6 +35,14 @@ function beginDrawing(id) {
 	context.font = canvasFont;
 	context.textBaseline = "middle";
 	return { context, height };
+}
+
+/* On whole device pixels, or a scale such as 150% would show seams between neighbours. */
+function fillSpan(context, left, right, top, height) {
+	const from = Math.round(left * devicePixelRatio);
+	const to = Math.round(right * devicePixelRatio);
+
+	context.fillRect(from / devicePixelRatio, top, (to - from) / devicePixelRatio, height);
 }
 
 function xOf(time) {
@@ -134,17 +143,28 @@ function memoryAt(x) {
 
 function drawArea(context, height, colour, shareAt) {
 	context.fillStyle = paint(colour);
-	for (let x = 0; x < view.width; x++)
-		context.fillRect(x, height, 1, -height * Math.min(shareAt(x), 1));
+	/* Whole device pixels, so that neighbours of one height become one rectangle. */
+	for (let x = 0, left = 0, level = 0; x <= view.width; x++) {
+		const next = x < view.width ? Math.ceil(height * devicePixelRatio * Math.min(shareAt(x), 1)) : 0;
+
+		if (next === level)
+			continue;
+		fillSpan(context, left, x, height, -level / devicePixelRatio);
+		left = x;
+		level = next;
+	}
 }
 
 function drawLimit(context, y, text) {
 	const width = context.measureText(text).width + 8;
 	const middle = Math.max(y, 7);
 
-	context.fillStyle = paint("muted");
-	for (let x = width; x < view.width; x += 6)
-		context.fillRect(x, Math.round(y), 2, 1);
+	context.strokeStyle = paint("muted");
+	context.setLineDash([2, 4]);
+	context.beginPath();
+	context.moveTo(width, Math.round(y) + 0.5);
+	context.lineTo(view.width, Math.round(y) + 0.5);
+	context.stroke();
 	context.fillStyle = paint("card");
 	context.fillRect(0, middle - 7, width, 14);
 	context.fillStyle = paint("muted");
