@@ -178,7 +178,7 @@ static __always_inline int note_own_last_peak(bool at_exec)
 	return 0;
 }
 
-/* The three below are optional. This tracepoint dates from 6.10. */
+/* Those below are optional. This tracepoint dates from 6.10. */
 SEC("raw_tp/sched_prepare_exec")
 int before_exec(const void *arguments)
 {
@@ -194,6 +194,19 @@ int before_exec_old(const void *arguments)
 /* Before 6.16 the exit tracepoint comes after the address space is gone. */
 SEC("fentry/do_exit")
 int before_exit_old(const void *arguments)
+{
+	return note_own_last_peak(false);
+}
+
+/* The same two where fentry cannot attach to the kernel's own functions. */
+SEC("kprobe/begin_new_exec")
+int before_exec_probe(const void *registers)
+{
+	return note_own_last_peak(true);
+}
+
+SEC("kprobe/do_exit")
+int before_exit_probe(const void *registers)
 {
 	return note_own_last_peak(false);
 }

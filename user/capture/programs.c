@@ -64,12 +64,24 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_max_entries(bpf->maps.root_pids, SCOPE_LIMIT + 1);
 }
 
+/* On arm64, fentry needs ftrace's direct calls, which date from 6.4. */
+static bool needs_kprobes(void)
+{
+#ifdef __aarch64__
+	return !kernel_is_at_least(6, 4);
+#else
+	return false;
+#endif
+}
+
 static void configure(struct ptally_bpf *bpf, const struct capture_options *options,
 		      bool with_extras)
 {
 	/* A wrong guess from the version costs only the exactness of peaks, and they say so. */
 	const bool has_exec_tracepoint = kernel_is_at_least(6, 10);
 	const bool exit_sees_memory = kernel_is_at_least(6, 16);
+	const bool with_kprobes = with_extras && needs_kprobes();
+	const bool with_fentry = with_extras && !with_kprobes;
 	struct wire_settings settings = {
 		.ring_bytes = options->ring_bytes,
 		.stub_growth_pages = STUB_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
@@ -86,8 +98,10 @@ static void configure(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_program__set_autoload(bpf->progs.on_switch, options->has_states);
 	bpf_program__set_autoload(bpf->progs.on_wakeup, options->has_states);
 	bpf_program__set_autoload(bpf->progs.before_exec, with_extras && has_exec_tracepoint);
-	bpf_program__set_autoload(bpf->progs.before_exec_old, with_extras && !has_exec_tracepoint);
-	bpf_program__set_autoload(bpf->progs.before_exit_old, with_extras && !exit_sees_memory);
+	bpf_program__set_autoload(bpf->progs.before_exec_old, with_fentry && !has_exec_tracepoint);
+	bpf_program__set_autoload(bpf->progs.before_exit_old, with_fentry && !exit_sees_memory);
+	bpf_program__set_autoload(bpf->progs.before_exec_probe, with_kprobes);
+	bpf_program__set_autoload(bpf->progs.before_exit_probe, with_kprobes);
 }
 
 static int load_object(struct programs *programs, const struct capture_options *options,
@@ -128,7 +142,8 @@ static int attach_hooks(struct programs *programs)
 					       all->on_move,   all->on_rename, all->on_switch,
 					       all->on_wakeup, all->on_birth };
 	struct bpf_program *const optional[] = { all->before_exec, all->before_exec_old,
-						 all->before_exit_old };
+						 all->before_exit_old, all->before_exec_probe,
+						 all->before_exit_probe };
 	int result = 0;
 
 	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(needed); at++)
