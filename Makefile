@@ -23,7 +23,7 @@ GENERATED := $(BUILD)/ptally.skel.h
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all clean generated typecheck FORCE
+.PHONY: all clean generated typecheck
 
 # Optional features add their own sources, libraries and generated files.
 include $(wildcard user/*/*.mk)
@@ -39,9 +39,12 @@ $(BUILD)/ptally: $(OBJECTS)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(PURE_LIBS)
 
 # Changes when an optional library comes or goes, so that the next `make` takes notice.
-$(BUILD)/features: FORCE
+ifneq ($(file <$(BUILD)/features),$(FEATURES))
+.PHONY: $(BUILD)/features
+endif
+$(BUILD)/features:
 	@mkdir -p $(@D)
-	@echo '$(FEATURES)' | cmp -s - $@ || echo '$(FEATURES)' >$@
+	@echo '$(FEATURES)' >$@
 
 $(BUILD)/user/%.o: user/%.c $(BUILD)/features | $(GENERATED)
 	$(SAY) "  CC     $<"
