@@ -203,6 +203,24 @@ START_TEST(every_process_has_a_lifecycle_cpu_and_rss)
 }
 END_TEST
 
+START_TEST(an_exit_during_a_sweep_counts_as_the_peak_counts_it)
+{
+	struct story story = story_begin(NULL, 0);
+	const struct subject shell = story_fork(&story, 10, NULL, 0);
+	const struct subject child = story_fork(&story, 11, &shell, 0);
+
+	story_sample(&story, &child, MS(10), 0, MIB(1));
+	story_sweep(&story, MS(10));
+	story_sample(&story, &shell, MS(20), 0, MIB(2));
+	story_exit(&story, &child, MS(21), 0, 0);
+	story_sweep(&story, MS(20));
+	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(30));
+
+	ck_assert_uint_eq(model->peak.rss_bytes, MIB(2));
+	assert_entries(model, "all/tree_rss", "10:1048576 20:2097152");
+}
+END_TEST
+
 START_TEST(a_window_opens_with_the_values_in_force)
 {
 	CLEANUP(model_free_pointed)
@@ -357,7 +375,8 @@ START_TEST(odd_bytes_stay_text_in_every_format)
 }
 END_TEST
 
-TEST_SUITE(history, the_oldest_entries_give_way, numbers_come_back_as_given,
+TEST_SUITE(history, an_exit_during_a_sweep_counts_as_the_peak_counts_it,
+	   the_oldest_entries_give_way, numbers_come_back_as_given,
 	   contradicting_marks_are_set_aside, every_process_has_a_lifecycle_cpu_and_rss,
 	   a_window_opens_with_the_values_in_force, lost_transitions_are_gaps,
 	   a_reused_thread_id_is_one_recorder, charts_show_when,

@@ -126,16 +126,20 @@ static int add_memory(const struct subtree *tree, struct timeline *timeline)
 {
 	const struct model *model = tree->model;
 	CLEANUP_FREE __int128 *changes = calloc(model->sweeps.count + 1, sizeof(*changes));
+	const bool is_whole = subtree_is_whole(tree);
 	uint64_t time_ns = timeline->start_ns;
 	__int128 level_bytes = 0;
 
 	if (!changes)
 		return -ENOMEM;
-	VECTOR_FOR_EACH(node, &tree->nodes)
-	note_level_changes(model, node->process, changes);
+	for (size_t at = 0; !is_whole && at < tree->nodes.count; at++)
+		note_level_changes(model, tree->nodes.items[at].process, changes);
 	for (size_t at = 0; at < model->sweeps.count; at++) {
 		time_ns = MAX(time_ns, model->sweeps.items[at].time_ns);
-		level_bytes += changes[at];
+		/* The model's own sums give the peak, and can differ over an exit during a sweep.
+		 */
+		level_bytes =
+			is_whole ? model->sweeps.items[at].rss_bytes : level_bytes + changes[at];
 		if (time_ns > timeline->end_ns)
 			break;
 		const struct sweep level = { time_ns, (uint64_t)MIN(level_bytes, UINT64_MAX) };

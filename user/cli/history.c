@@ -32,15 +32,16 @@ static int check_names(const struct history *history, struct failure *failure)
 
 	one.pattern_count = 1;
 	for (size_t at = 0; at < history->pattern_count; at++) {
-		one.patterns = &history->patterns[at];
+		const char *pattern = history->patterns[at];
+
+		one.patterns = &pattern;
 		const int result = history_visit(&one, (struct recorder_visitor){ stop_at_first });
 
 		if (result < 0)
 			return result;
 		if (!result)
-			return fail(failure, -ENOENT, "no recorder is named '%s'; %s",
-				    *one.patterns,
-				    !has_states && strstr(*one.patterns, "/state") ?
+			return fail(failure, -ENOENT, "no recorder is named '%s'; %s", pattern,
+				    !has_states && strstr(pattern, "/state") ?
 					    "threads have states only in a capture with --states" :
 					    "'ptally history' without --name shows them");
 	}
@@ -96,7 +97,7 @@ static int read_history(const char *path, const struct history_options *options,
 	if (result == 0 && options->root)
 		result = input_find_process(model, options->root, &root, failure);
 	result = result ?: subtree_build(model, root, &tree);
-	if (result < 0)
+	if (result != 0)
 		return result;
 	/* A forest of one tree is named after its root. */
 	if (!root && tree.top_count == 1 &&
