@@ -291,7 +291,7 @@ FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struc
 		struct fields rest = *fields;
 		const bool is_known = field_capture_body(&rest, codec, event);
 
-		*fields = rest;
+		fields->is_malformed = rest.is_malformed;
 		return is_known;
 	}
 	field_subject(fields, codec, event);

@@ -21,6 +21,18 @@ FIELD_INLINE uint64_t fields_read_varint(struct fields *fields)
 
 	if (fields->at == fields->end)
 		return 0;
+	if (*fields->at < 0x80)
+		return *fields->at++;
+	if (fields->end - fields->at >= 4 &&
+	    (fields->at[1] & fields->at[2] & fields->at[3]) < 0x80) {
+		value = (fields->at[0] & 0x7fU) | (fields->at[1] & 0x7fU) << 7;
+		fields->at += 2;
+		if (fields->at[-1] >= 0x80)
+			value |= (*fields->at++ & 0x7fU) << 14;
+		if (fields->at[-1] >= 0x80)
+			value |= (uint64_t)*fields->at++ << 21;
+		return value;
+	}
 	for (uint32_t shift = 0; shift < 64 && fields->at != fields->end; shift += 7) {
 		const uint8_t byte = *fields->at++;
 

@@ -12,16 +12,17 @@ static bool advance_counters(struct counters *seen, const struct counters *raw,
 	const uint64_t ticks_ns = saturating_add(raw->value[COUNTER_USER_NS], system_ticks_ns);
 	uint64_t *growth = ret_growth->value;
 	uint64_t any = 0;
-
-	for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
-		growth[counter] = saturating_sub(raw->value[counter], seen->value[counter]);
 	const uint64_t cpu_ns = raw->value[COUNTER_CPU_NS];
 	const uint64_t system_ns = system_ticks_ns ? scale(cpu_ns, system_ticks_ns, ticks_ns) : 0;
 
+	growth[COUNTER_CPU_NS] = saturating_sub(cpu_ns, seen->value[COUNTER_CPU_NS]);
 	growth[COUNTER_SYSTEM_NS] = MIN(saturating_sub(system_ns, seen->value[COUNTER_SYSTEM_NS]),
 					growth[COUNTER_CPU_NS]);
 	growth[COUNTER_USER_NS] = growth[COUNTER_CPU_NS] - growth[COUNTER_SYSTEM_NS];
+#pragma GCC unroll 32
 	for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
+		if (counter > COUNTER_SYSTEM_NS)
+			growth[counter] = saturating_sub(raw->value[counter], seen->value[counter]);
 		seen->value[counter] += growth[counter];
 		any |= growth[counter];
 	}

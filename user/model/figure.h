@@ -56,6 +56,8 @@ static inline void sum_add(struct sum *sum, struct figure figure)
 		sum->total.value += figure.value;
 		sum->contributors++;
 		sum->members++;
+	} else if (!figure_has_value(figure) && sum->members && !sum->contributors) {
+		sum->members += sum->members < UINT64_MAX;
 	} else {
 		sum_merge(sum, &(struct sum){ figure, figure_has_value(figure), 1 });
 	}

@@ -38,10 +38,11 @@ static inline bool is_baseline(const struct model *model)
 	return model->in_keyframe && model->is_fresh;
 }
 
-static inline uint64_t process_hash(struct process_id id)
-{
-	return hash_pair(id.start_ns, id.pid);
-}
+/* index.c */
+int index_add(struct model *model, struct process *process);
+void index_remove(struct model *model, const struct process *process);
+void index_note_closed(struct model *model, const struct process *process);
+int compare_births(struct process_id a, struct process_id b);
 
 /* lifecycle.c */
 int apply_process_event(struct model *model, const struct event *event,

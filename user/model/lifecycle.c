@@ -1,17 +1,6 @@
 /* The process table: each event's subject is found, or introduced, and brought up to date. */
 #include "model/internal.h"
 
-static bool has_id(const void *process, const void *id)
-{
-	return process_id_equal(((const struct process *)process)->id,
-				*(const struct process_id *)id);
-}
-
-struct process *model_find(const struct model *model, struct process_id id)
-{
-	return hash_set_find(&model->by_id, process_hash(id), has_id, &id);
-}
-
 void free_detail(struct model *model, struct process *process)
 {
 	struct process_detail *detail = TAKE_POINTER(process->detail);
@@ -75,6 +64,7 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 		}
 	}
 	process->flags &= ~(uint32_t)PROCESS_OPEN;
+	index_note_closed(model, process);
 	const int result = notify_about(model, CHANGE_CLOSED, process, time_ns);
 	const uint32_t lasting = MODEL_KEEP_THREADS | MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES;
 
@@ -98,10 +88,10 @@ static struct cgroup *get_cgroup(struct model *model, uint64_t serial)
 static void link_to_parent(struct model *model, struct process *process,
 			   const struct subject *subject)
 {
-	struct process *parent = model_find(model, subject->parent);
-
 	if (!subject->parent.pid || process_id_equal(subject->parent, subject->id))
 		return;
+	struct process *parent = model_find(model, subject->parent);
+
 	if (!parent) {
 		process->flags |= PROCESS_PARENT_LOST;
 		process->detail->lost_parent = subject->parent;
@@ -130,8 +120,7 @@ static int add_process(struct model *model, const struct event *event, struct pr
 	process->flags = (subject->flags & SUBJECT_ADOPTED ? PROCESS_ADOPTED : 0U) |
 			 (subject->flags & SUBJECT_KERNEL ? PROCESS_KERNEL : 0U);
 	process->cgroup = get_cgroup(model, subject->cgroup);
-	if (!process->cgroup || open_process(model, process) < 0 ||
-	    hash_set_add(&model->by_id, process_hash(process->id), process) < 0)
+	if (!process->cgroup || open_process(model, process) < 0 || index_add(model, process) < 0)
 		return -ENOMEM;
 	link_to_parent(model, process, subject);
 	*ret_process = process;

@@ -132,7 +132,7 @@ static void drop_marked(struct model *model)
 		struct process *process = *item;
 
 		if (process->flags & PROCESS_MARKED) {
-			hash_set_remove(&model->by_id, process_hash(process->id), process);
+			index_remove(model, process);
 			free_process(model, process);
 		} else {
 			process->index = (uint32_t)kept;
@@ -202,10 +202,8 @@ static int apply_window(struct model *model)
 
 static int by_birth(const void *left, const void *right)
 {
-	const struct process *a = *(struct process *const *)left;
-	const struct process *b = *(struct process *const *)right;
-
-	return COMPARE(a->id.start_ns, b->id.start_ns) ?: COMPARE(a->id.pid, b->id.pid);
+	return compare_births((*(struct process *const *)left)->id,
+			      (*(struct process *const *)right)->id);
 }
 
 /* Births arrive almost in order. Insertion mends that in one pass, and gives up if it is wrong. */
@@ -226,6 +224,7 @@ static void sort_by_birth(struct model *model)
 		vector_sort(&model->processes, by_birth);
 	for (size_t at = 0; at < model->processes.count; at++)
 		items[at]->index = (uint32_t)at;
+	model->is_sorted = true;
 }
 
 int model_finish(struct model *model)

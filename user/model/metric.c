@@ -48,7 +48,7 @@ struct figure metric_support(const struct model *model, enum metric metric)
 	if (!metric_nests(metric))
 		return figure_of(0);
 	if (metric >= METRIC_FIRST_STATE && !(model->capture.flags & CAPTURE_STATES))
-		return (struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "needs_states" };
+		return FIGURE_NEEDS_STATES;
 	if (!(model->capture.supported_counters >> metric & 1))
 		return (struct figure){ .state = FIGURE_UNSUPPORTED };
 	return figure_of(0);

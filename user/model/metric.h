@@ -51,6 +51,9 @@ int metric_find(const char *name);
 /* A figure without a value if the capture did not measure this metric; otherwise zero. */
 struct figure metric_support(const struct model *model, enum metric metric);
 
+#define FIGURE_NEEDS_STATES                                                                        \
+	((struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "needs_states" })
+
 struct figure metric_read_slowly(const struct model *model, const struct process *process,
 				 enum metric metric);
 
@@ -61,6 +64,9 @@ static inline struct figure metric_read(const struct model *model, const struct 
 	if (metric < METRIC_FIRST_STATE && (model->capture.supported_counters >> metric & 1) &&
 	    !(process->flags & (PROCESS_OPEN | PROCESS_SHORT | PROCESS_ESTIMATED)))
 		return figure_of(process->cost.value[metric]);
+	if (metric >= METRIC_FIRST_STATE && metric_nests(metric) &&
+	    !(model->capture.flags & CAPTURE_STATES))
+		return FIGURE_NEEDS_STATES;
 	return metric_read_slowly(model, process, metric);
 }
 

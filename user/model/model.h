@@ -134,7 +134,8 @@ struct parent_link {
 };
 
 enum {
-	RECENT_SWEEPS = 4
+	RECENT_SWEEPS = 4,
+	CLOSED_START_SLOTS = 4096
 };
 
 /* Everything here is for reading only. */
@@ -164,6 +165,9 @@ struct model {
 	struct cgroup_table cgroups;
 	struct cgroup *last_cgroup;
 	struct hash_set by_id;
+	uint64_t closed_starts_ns[CLOSED_START_SLOTS]; /* the latest, by pid modulo the size */
+	bool indexes_closed;
+	bool is_sorted;
 	struct hash_set open_threads;
 	struct hash_set users;
 	struct text_pool texts;

@@ -101,6 +101,7 @@ int parse_process_id(const char *text, struct process_id *ret_id, bool *ret_has_
 
 void counters_add(struct counters *total, const struct counters *more)
 {
+#pragma GCC unroll 32
 	for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
 		total->value[counter] = saturating_add(total->value[counter], more->value[counter]);
 }
