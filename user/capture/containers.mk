@@ -1,6 +1,6 @@
-# Naming containers needs neither privileges nor libbpf, so the unit tests link it too.
+# Naming containers and programs needs neither privileges nor libbpf, so the unit tests link it too.
 PURE_SOURCES += user/capture/container_metadata.c user/capture/container_files.c \
-	user/capture/container_namer.c
+	user/capture/container_namer.c user/capture/image_name.c
 PURE_LIBS += -pthread
 
 # `make JANSSON=` leaves it out.

@@ -19,9 +19,23 @@ static bool names_a_descriptor(struct bytes filename)
 	return digits == base.length || bytes_is(base, "exe");
 }
 
-struct bytes name_of_executed(struct bytes filename, struct bytes exe)
+/* Container runtimes run a copy of themselves, from a memfd or a detached mount: neither has a
+ * path. */
+static struct bytes name_of_file(struct bytes exe, struct bytes args)
 {
-	return bytes_base_name(filename.length && !names_a_descriptor(filename) ? filename : exe);
+	struct bytes name = bytes_base_name(exe);
+	struct bytes first;
+
+	if ((!name.length || bytes_start_with(exe, bytes_of("/memfd:"))) &&
+	    bytes_split(&args, '\0', &first) && first.length && !names_a_descriptor(first))
+		return bytes_base_name(first);
+	return name;
+}
+
+struct bytes name_of_executed(struct bytes filename, struct bytes exe, struct bytes args)
+{
+	return filename.length && !names_a_descriptor(filename) ? bytes_base_name(filename) :
+								  name_of_file(exe, args);
 }
 
 static bool was_cut_to(struct bytes name, struct bytes comm)
@@ -31,7 +45,7 @@ static bool was_cut_to(struct bytes name, struct bytes comm)
 
 struct bytes name_of_running(struct bytes comm, struct bytes exe, struct bytes args)
 {
-	const bool has_args = args.length;
+	const struct bytes all_args = args;
 	struct bytes argument;
 
 	/* A script's path follows its interpreter's, and at most one option. */
@@ -44,6 +58,6 @@ struct bytes name_of_running(struct bytes comm, struct bytes exe, struct bytes a
 		if (name.length && was_cut_to(name, comm))
 			return name;
 	}
-	exe = bytes_base_name(exe);
-	return has_args || !comm.length || was_cut_to(exe, comm) ? exe : comm;
+	exe = name_of_file(exe, all_args);
+	return all_args.length || !comm.length || was_cut_to(exe, comm) ? exe : comm;
 }

@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 
 /* `filename` is the string that was given to exec. */
-struct bytes name_of_executed(struct bytes filename, struct bytes exe);
+struct bytes name_of_executed(struct bytes filename, struct bytes exe, struct bytes args);
 
 /* Of that string only 15 bytes are left, in `comm`, and the process may have changed those. */
 struct bytes name_of_running(struct bytes comm, struct bytes exe, struct bytes args);

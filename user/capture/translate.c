@@ -136,7 +136,7 @@ static int take_image(struct translator *translator, const struct wire_image *re
 	fill_reading(translator, &record->thread, &image->reading);
 	image->name = image->flags & IMAGE_FOUND ?
 			      name_of_running(image->reading.name, image->exe, image->args) :
-			      name_of_executed(parts[WIRE_FILENAME], image->exe);
+			      name_of_executed(parts[WIRE_FILENAME], image->exe, image->args);
 	const int result = emit(translator, event);
 
 	if (pending) {

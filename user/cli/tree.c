@@ -95,7 +95,8 @@ static int tree_main(int argc, char **argv)
 							   MODEL_KEEP_SAMPLES | MODEL_KEEP_IMAGES),
 	};
 	const int result =
-		input_load(operands.items[0], &options.input, wanted, &model, &failure) ?:
+		input_focus(operands.items[0], &options.input, &options.at, &failure)		?:
+			input_load(operands.items[0], &options.input, wanted, &model, &failure) ?:
 			print_tree(model, &options, &failure);
 
 	return finish_command(result, &failure);

@@ -19,8 +19,11 @@ void print_skipped(const struct output *output, const struct sources *sources,
 	}
 	if (!loss->gaps)
 		return;
-	(void)snprintf(line, sizeof(line), "Skipped: %s of damaged recording",
-		       format_size(loss->skipped_bytes).text);
+	if (loss->skipped_bytes)
+		(void)snprintf(line, sizeof(line), "Skipped: %s of damaged recording",
+			       format_size(loss->skipped_bytes).text);
+	else
+		(void)snprintf(line, sizeof(line), "Missing: time when the store was not recording");
 	output_paragraph(output, line, STYLE_WARNING);
 }
 
