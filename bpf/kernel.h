@@ -173,7 +173,10 @@ static __always_inline void task_counters(const struct task_struct *task, __u64 
 /* What a task that is off the run queue waits in. Idle kernel threads are asleep, not in D. */
 static __always_inline enum wire_state blocked_state(__u32 state, bool frozen)
 {
-	if (frozen || (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN)))
+	/* A vfork parent sets `frozen` too, to let its cgroup freeze; only the freezer is a stop.
+	 */
+	if ((frozen && !(state & TASK_UNINTERRUPTIBLE)) ||
+	    (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN)))
 		return WIRE_STOPPED;
 	if ((state & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT)) && !(state & TASK_NOLOAD))
 		return WIRE_UNINTERRUPTIBLE;

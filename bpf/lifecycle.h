@@ -36,10 +36,11 @@ int on_birth(const __u64 *arguments)
 		return 0;
 	if (!by_lineage && !is_born_in_scope((const void *)address, creator, creator_address))
 		return 0;
+	const __u32 flags = TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0);
+
 	settle_exited();
-	evict_predecessor(address);
-	track_task(address, creator_address,
-		   TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0));
+	if (!track_task(address, creator_address, flags) && evict_predecessor(address))
+		track_task(address, creator_address, flags);
 	return 0;
 }
 

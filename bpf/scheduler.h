@@ -10,10 +10,6 @@ static __always_inline struct thread_states *find_begun_states(__u64 address)
 	return entry && entry->since_ns ? entry : NULL;
 }
 
-struct sched_entity___picked {
-	__u64 prev_sum_exec_runtime;
-} __attribute__((preserve_access_index));
-
 /*
  * A kernel can skip the hook without counting the miss, and a task then leaves a CPU that it was
  * never seen to get. The scheduler knows how long it has run since it was picked.
@@ -21,10 +17,9 @@ struct sched_entity___picked {
 __noinline int repair_arrival(__u64 address, __u64 now_ns)
 {
 	const struct task_struct *task = (const void *)address;
-	const struct sched_entity___picked *entity = (const void *)&task->se;
 	struct thread_states *entry = find_states(address);
 	const __u64 ran_ns = BPF_CORE_READ(task, se.sum_exec_runtime) -
-			     BPF_CORE_READ(entity, prev_sum_exec_runtime);
+			     BPF_CORE_READ(task, se.prev_sum_exec_runtime);
 	const __u64 arrived_ns = ran_ns < now_ns ? now_ns - ran_ns : 0;
 
 	if (entry)
@@ -54,7 +49,7 @@ int on_switch(const __u64 *arguments)
 		enter_state(leaving,
 			    stays_queued ?
 				    WIRE_RUNNABLE :
-				    waiting_state(state, BPF_CORE_READ_BITFIELD(task, frozen)),
+				    blocked_state(state, BPF_CORE_READ_BITFIELD(task, frozen)),
 			    now_ns);
 	}
 	if (arriving)

@@ -131,12 +131,6 @@ static __always_inline void read_state_times(__u64 address, __u64 now_ns, __u64 
 		times_ns[state] += open_ns * ((1U << (current & 7)) >> state & 1);
 }
 
-/* A vfork parent sets `frozen` too, to let its cgroup freeze; only the real freezer is a stop. */
-static __always_inline enum wire_state waiting_state(__u32 state, bool frozen)
-{
-	return blocked_state(state, frozen && !(state & TASK_UNINTERRUPTIBLE));
-}
-
 static __always_inline enum wire_state present_state(const struct task_struct *task)
 {
 	const __u32 state = BPF_CORE_READ(task, __state);
@@ -145,7 +139,7 @@ static __always_inline enum wire_state present_state(const struct task_struct *t
 		return WIRE_RUNNING;
 	if (!state || (state & TASK_NEW))
 		return WIRE_RUNNABLE;
-	return waiting_state(state, BPF_CORE_READ_BITFIELD_PROBED(task, frozen));
+	return blocked_state(state, BPF_CORE_READ_BITFIELD_PROBED(task, frozen));
 }
 
 __noinline int begin_states(__u64 address, __u64 since_ns)

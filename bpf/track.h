@@ -76,13 +76,15 @@ __noinline int rebase_thread(__u64 address, __u64 now_ns)
 }
 
 /* Clears away the entry of an earlier task at this address, whose end no hook saw. */
-static __always_inline void evict_predecessor(__u64 address)
+static __always_inline bool evict_predecessor(__u64 address)
 {
 	const struct thread *thread = bpf_map_lookup_elem(&threads, &address);
 
-	if (thread && thread->start_ns && !thread_is_at(thread, (const void *)address) &&
-	    !settle_thread(address, thread->claim))
+	if (!thread || !thread->start_ns || thread_is_at(thread, (const void *)address))
+		return false;
+	if (!settle_thread(address, thread->claim))
 		bpf_map_delete_elem(&threads, &address);
+	return true;
 }
 
 static __always_inline struct thread *insert_thread(__u64 address, const struct wire_id *id)

@@ -284,19 +284,9 @@ static struct sum sum_of_spill(const struct pass *pass, const struct spill_total
 	return sum;
 }
 
-static void add_spill(struct spill_totals *total, const struct spill_totals *more)
-{
-	total->processes = saturating_add(total->processes, more->processes);
-	total->execs = saturating_add(total->execs, more->execs);
-	total->failures = saturating_add(total->failures, more->failures);
-	total->signalled = saturating_add(total->signalled, more->signalled);
-	total->oom_kills = saturating_add(total->oom_kills, more->oom_kills);
-	counters_add(&total->counters, &more->counters);
-}
-
 void loss_merge(struct loss *total, const struct loss *more)
 {
-	add_spill(&total->spill, &more->spill);
+	spill_add(&total->spill, &more->spill);
 	for (size_t fault = 0; fault < FAULT_COUNT; fault++)
 		total->faults[fault] = saturating_add(total->faults[fault], more->faults[fault]);
 	total->gaps = saturating_add(total->gaps, more->gaps);
@@ -317,7 +307,7 @@ static int add_loss(struct pass *pass)
 
 		if (!lost.members || !is_by_place(grouping->rules.by) ||
 		    cgroup->serial == CGROUP_ELSEWHERE) {
-			add_spill(&loss.spill, &cgroup->spill);
+			spill_add(&loss.spill, &cgroup->spill);
 			continue;
 		}
 		struct group *group = get_group(grouping, place_key(grouping->rules.by, cgroup));

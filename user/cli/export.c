@@ -82,7 +82,7 @@ static int export_main(int argc, char **argv)
 		status = check_one_input(&export_command, &options.input, &operands);
 	if (status >= 0)
 		return status;
-	if (options.format < 0 || !exporters[options.format])
+	if (options.format < 0)
 		return usage_error(&export_command,
 				   "choose a --format: html, perfetto, chrome, pprof or svg");
 	if (!options.output)

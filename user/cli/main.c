@@ -13,8 +13,6 @@ static const struct command *const commands[] = {
 
 const struct command *next_command(size_t *position)
 {
-	while (*position < ARRAY_SIZE(commands) && !commands[*position])
-		++*position;
 	return *position < ARRAY_SIZE(commands) ? commands[(*position)++] : NULL;
 }
 

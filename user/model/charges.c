@@ -244,16 +244,6 @@ static uint64_t advance_count(uint64_t *seen, uint64_t raw, const struct span *s
 	return span->overlap == OVERLAP_PART ? share_of(growth, span) : growth;
 }
 
-static void add_spill(struct spill_totals *total, const struct spill_totals *more)
-{
-	total->processes = saturating_add(total->processes, more->processes);
-	total->execs = saturating_add(total->execs, more->execs);
-	total->failures = saturating_add(total->failures, more->failures);
-	total->signalled = saturating_add(total->signalled, more->signalled);
-	total->oom_kills = saturating_add(total->oom_kills, more->oom_kills);
-	counters_add(&total->counters, &more->counters);
-}
-
 int apply_spill(struct model *model, const struct event *event)
 {
 	struct cgroup *cgroup =
@@ -282,8 +272,8 @@ int apply_spill(struct model *model, const struct event *event)
 		interpolate(&more->counters, &span);
 		model->loss.is_estimate = true;
 	}
-	add_spill(&cgroup->spill, more);
-	add_spill(&model->loss.spill, more);
+	spill_add(&cgroup->spill, more);
+	spill_add(&model->loss.spill, more);
 	return notify(model, (struct change){ .kind = CHANGE_SPILLED,
 					      .time_ns = event->time_ns,
 					      .spillage = &spillage });

@@ -14,7 +14,7 @@ enum model_keep {
 	MODEL_KEEP_THREADS = 1 << 2,	 /* the settled ones too */
 	MODEL_KEEP_SEGMENTS = 1 << 3,	 /* needs MODEL_KEEP_IMAGES */
 	MODEL_KEEP_SAMPLES = 1 << 4,	 /* and model->sweeps */
-	MODEL_KEEP_TRANSITIONS = 1 << 5, /* needs MODEL_KEEP_THREADS */
+	MODEL_KEEP_TRANSITIONS = 1 << 5, /* and the threads that have any */
 	MODEL_KEEP_MARKS = 1 << 6,
 };
 

@@ -105,3 +105,13 @@ void counters_add(struct counters *total, const struct counters *more)
 	for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
 		total->value[counter] = saturating_add(total->value[counter], more->value[counter]);
 }
+
+void spill_add(struct spill_totals *total, const struct spill_totals *more)
+{
+	total->processes = saturating_add(total->processes, more->processes);
+	total->execs = saturating_add(total->execs, more->execs);
+	total->failures = saturating_add(total->failures, more->failures);
+	total->signalled = saturating_add(total->signalled, more->signalled);
+	total->oom_kills = saturating_add(total->oom_kills, more->oom_kills);
+	counters_add(&total->counters, &more->counters);
+}

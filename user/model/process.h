@@ -144,3 +144,4 @@ struct label format_process_id(struct process_id id);
 int parse_process_id(const char *text, struct process_id *ret_id, bool *ret_has_start);
 
 void counters_add(struct counters *total, const struct counters *more);
+void spill_add(struct spill_totals *total, const struct spill_totals *more);

@@ -16,8 +16,8 @@ struct exporter {
 	int (*write)(FILE *file, const struct export_request *request);
 };
 
-extern const struct exporter html_exporter __attribute__((weak));
-extern const struct exporter perfetto_exporter __attribute__((weak));
-extern const struct exporter chrome_exporter __attribute__((weak));
-extern const struct exporter pprof_exporter __attribute__((weak));
-extern const struct exporter svg_exporter __attribute__((weak));
+extern const struct exporter html_exporter;
+extern const struct exporter perfetto_exporter;
+extern const struct exporter chrome_exporter;
+extern const struct exporter pprof_exporter;
+extern const struct exporter svg_exporter;
