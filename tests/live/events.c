@@ -59,6 +59,7 @@ START_TEST(filters)
 	capture_run(ARGS(RUN, "--", "sh", "-c", "noop; burn 400 2; exit 0"));
 	ck_assert_str_eq(filtered(ARGS("--failed")), "exit:burn ");
 	ck_assert_str_eq(filtered(ARGS("--min-cpu", "400ms")), "exit:burn ");
+	ck_assert_str_eq(filtered(ARGS("--min-cpu", "400ms", "--since", "300ms")), "exit:burn ");
 	ck_assert_str_eq(filtered(ARGS("--min-duration", "1h")), "");
 	ck_assert_str_eq(filtered(ARGS("--min-duration", "390ms", "--program", "sh")), "exit:sh ");
 	ck_assert_str_eq(filtered(ARGS("--program", "noop", "--user", "0")),
@@ -88,6 +89,8 @@ START_TEST(a_closed_pipe_ends_it_quietly)
 		NULL);
 
 	assert_matches(job->out.text, "^TIME +EVENT");
+	ck_assert_str_eq(job_run(ARGS("sh", "-c", "{ ptally events -- storm exec 20; echo status $? >&2; } | :"), NULL)->err.text,
+			 "status 0\n");
 	assert_matches(job->err.text, "\\`ptally: ready[^\n]*\nstatus 0\n\\'");
 }
 END_TEST
@@ -132,6 +135,18 @@ START_TEST(doctor_passes_or_gives_a_remedy)
 }
 END_TEST
 
-TEST_SUITE(events, lines_come_while_the_capture_goes_on, filters, a_command_keeps_its_status,
+START_TEST(ctrl_c_stops_the_loop_around_run)
+{
+	struct job *job = job_start(ARGS("report-death", "ptally", "run", "--", "storm", "endless", "1"),
+				    &(struct job_options){ .terminal_columns = 80 });
+
+	job_await(job, &job->out, "looping");
+	job_send(job, "\x03");
+	job_await(job, &job->out, "parallelism");
+	job_await(job, &job->out, "died of signal 2");
+}
+END_TEST
+
+TEST_SUITE(events, ctrl_c_stops_the_loop_around_run, lines_come_while_the_capture_goes_on, filters, a_command_keeps_its_status,
 	   a_closed_pipe_ends_it_quietly, record_shows_its_status_and_stops_at_ctrl_c,
 	   doctor_passes_or_gives_a_remedy);

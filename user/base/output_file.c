@@ -115,6 +115,11 @@ static int open_draft(struct output_file *file)
 {
 	(void)snprintf(file->draft_name, sizeof(file->draft_name), ".ptally-%016" PRIx64,
 		       hash_pair((uint64_t)getpid(), clock_ns(CLOCK_REALTIME)));
+	/* Where it can, a draft has no name, so that no way of dying leaves it behind. */
+	if (access("/proc/self/fd", X_OK) == 0)
+		file->fd = openat(file->directory_fd, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+	file->is_unnamed = file->fd >= 0;
+	if (!file->is_unnamed)
 	file->fd = openat(file->directory_fd, file->draft_name,
 			  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	file->is_regular = file->fd >= 0;
@@ -189,9 +194,13 @@ int output_file_open(struct output_file *file, const char *path, struct failure 
 
 int output_file_commit(struct output_file *file, struct failure *failure)
 {
+	char open_name[32];
+
 	if (!file->draft_name[0])
 		return 0;
-	if (renameat(file->directory_fd, file->draft_name, file->directory_fd, file->name) < 0)
+	(void)snprintf(open_name, sizeof(open_name), "/proc/self/fd/%d", file->fd);
+	if ((file->is_unnamed && linkat(AT_FDCWD, open_name, file->directory_fd, file->draft_name, AT_SYMLINK_FOLLOW) < 0) ||
+	    renameat(file->directory_fd, file->draft_name, file->directory_fd, file->name) < 0)
 		return fail(failure, -errno, "cannot write %s: %s; choose another path", file->path,
 			    strerror(errno));
 	file->draft_name[0] = '\0';
@@ -201,11 +210,12 @@ int output_file_commit(struct output_file *file, struct failure *failure)
 int output_file_fill(struct output_file *file, stream_writer *write, void *context,
 		     struct failure *failure)
 {
-	FILE *stream = fdopen(file->fd, "w");
+	CLEANUP_CLOSE int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 3);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
 
 	if (!stream)
 		return -errno;
-	file->fd = -1;
+	take_fd(&fd);
 	int result = write(stream, context);
 
 	if (result == 0 && (fflush(stream) != 0 || ferror(stream)))

@@ -14,6 +14,7 @@ struct output_file {
 	int fd;		  /* readable too if `is_regular` */
 	int directory_fd;
 	bool is_regular;
+	bool is_unnamed;
 	char name[256];
 	char draft_name[40]; /* empty once committed */
 };

@@ -434,6 +434,8 @@ static bool has_late_settlements(const struct capture *capture, uint64_t now_ns)
 {
 	const uint64_t waiting = saturating_sub(capture->earlier_exits, capture->closes);
 
+	if (capture->options.is_prompt && capture->control->census.dying_threads)
+		return true;
 	return now_ns - capture->swept_ns >= SETTLE_NS + DRAIN_NS ||
 	       waiting > (capture->options.is_prompt ? 0 : capture->options.max_tasks / 8);
 }

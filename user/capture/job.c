@@ -167,8 +167,8 @@ static bool is_in_foreground(void)
 	return fd >= 0 && tcgetpgrp(fd) == getpgrp();
 }
 
-/* The shell watches ptally, so ptally stops when the command does, and by the same signal. */
-static void stop_alike(int signal_number)
+/* The shell watches ptally, so ptally stops or dies as the command did, by the same signal. */
+static void raise_now(int signal_number)
 {
 	sigset_t only;
 
@@ -186,6 +186,7 @@ static void check_child(struct job *job)
 	while (!job->has_ended && waitpid(job->pid, &status, WNOHANG | WUNTRACED) > 0) {
 		if (!WIFSTOPPED(status)) {
 			job->has_ended = true;
+			job->died_of_sigint = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
 			job->status =
 				WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 		} else if (is_job_control_stop(WSTOPSIG(status)) || job->was_told_to_stop ||
@@ -193,7 +194,7 @@ static void check_child(struct job *job)
 			/* A plain SIGSTOP from afar is followed by a SIGCONT that ptally would
 			 * miss. */
 			job->was_told_to_stop = false;
-			stop_alike(WSTOPSIG(status));
+			raise_now(WSTOPSIG(status));
 		}
 	}
 }
@@ -211,11 +212,12 @@ static void take_signal(struct job *job, const struct signalfd_siginfo *info)
 
 	if (signal_number == SIGCHLD || is_own)
 		return;
+	job->saw_ctrl_c |= signal_number == SIGINT && info->ssi_code > 0;
 	if (job->has_ended) {
 		job->is_interrupted |= signal_number == SIGINT || signal_number == SIGTERM ||
 				       signal_number == SIGHUP || signal_number == SIGQUIT;
 		if (is_job_control_stop(signal_number))
-			stop_alike(signal_number);
+			raise_now(signal_number);
 		return;
 	}
 	job->was_told_to_stop |= is_job_control_stop(signal_number);
@@ -254,4 +256,12 @@ void job_done(struct job *job)
 	vector_done(&job->inherited_fds);
 	free(TAKE_POINTER(job->user.name));
 	free(TAKE_POINTER(job->user.home));
+}
+
+int job_conclude(const struct job *job, bool has_failed)
+{
+	/* A parent outside the terminal's session is no shell, and expects a status. */
+	if (job->saw_ctrl_c && job->died_of_sigint && getppid() && getsid(getppid()) == getsid(0))
+		raise_now(SIGINT);
+	return job->status ?: has_failed ? STATUS_OWN_FAILURE : EXIT_SUCCESS;
 }

@@ -32,6 +32,8 @@ struct job {
 	sigset_t inherited_mask;
 	struct sigaction inherited_on_child;
 	bool was_told_to_stop;
+	bool saw_ctrl_c;
+	bool died_of_sigint;
 };
 
 /* Call this before opening anything. `user` is a name or number, or NULL. */
@@ -51,3 +53,9 @@ void job_attend(struct job *job);
 
 /* Gives ptally its own signals back. A command that was never released does not run. */
 void job_done(struct job *job);
+
+/*
+ * The status to exit with; the command's own failure counts for more than ptally's. After a Ctrl-C
+ * that killed the command it does not return: only a death by SIGINT stops the shell's loop.
+ */
+int job_conclude(const struct job *job, bool has_failed);

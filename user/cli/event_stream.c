@@ -25,6 +25,18 @@ static bool names_user(const struct text_list *users, const struct model *model,
 	return !users->count;
 }
 
+/* The model gets no window, or it would cut the cost of a process that exits inside this one. */
+static bool is_in_window(const struct event_stream *stream, uint64_t time_ns)
+{
+	const struct model *model = stream->model;
+	const uint64_t since_ns = stream->since.kind ? model_resolve(model, stream->since) : 0;
+
+	return time_ns >= since_ns &&
+	       (!stream->until.kind || time_ns <= model_resolve(model, stream->until)) &&
+	       (!stream->duration_ns ||
+		time_ns <= saturating_add(MAX(since_ns, model->first_ns), stream->duration_ns));
+}
+
 /* A filter on how a process ended lets only exits through. Loss always shows. */
 static bool passes(const struct event_stream *stream, const struct event_line *line)
 {
@@ -32,9 +44,7 @@ static bool passes(const struct event_stream *stream, const struct event_line *l
 	const struct process *process = line->process;
 	const struct model *model = stream->model;
 
-	if (line->time_ns < model->since_ns || line->time_ns > model->until_ns ||
-	    (stream->duration_ns &&
-	     line->time_ns > saturating_add(model_start_ns(model), stream->duration_ns)))
+	if (!is_in_window(stream, line->time_ns))
 		return false;
 	if (!process)
 		return true;
@@ -137,10 +147,10 @@ static int flush_lines(void *context)
 int event_stream_open(struct event_stream *stream, struct instant since, struct instant until)
 {
 	const struct model_options wanted = { .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
-					      .since = since,
-					      .until = until,
 					      .observer = { notice, stream } };
 
+	stream->since = since;
+	stream->until = until;
 	stream->model = model_new(&wanted);
 	return stream->model ? 0 : -ENOMEM;
 }

@@ -20,6 +20,8 @@ struct event_stream {
 	bool is_json;
 	uint64_t duration_ns; /* of a recording, from the window's start; or 0 */
 	/* The stream's own. */
+	struct instant since;
+	struct instant until;
 	struct model *model;
 	size_t kept_processes;
 	bool has_heading;

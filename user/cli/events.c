@@ -41,7 +41,7 @@ static int stream_scope(struct event_stream *stream, const struct capture_option
 			uint64_t duration_ns, struct failure *failure)
 {
 	CLEANUP(capture_free_pointed) struct capture *capture = NULL;
-	CLEANUP_CLOSE int stop_fd = open_stop_signals();
+	CLEANUP_CLOSE int stop_fd = open_stop_event(STDOUT_FILENO);
 	struct watch watch = { .sink = event_stream_sink(stream), .scope = &options->scope };
 	const int result =
 		MIN(stop_fd, 0)					 ?:
@@ -54,9 +54,9 @@ static int stream_scope(struct event_stream *stream, const struct capture_option
 		return result;
 	if (!isatty(STDOUT_FILENO))
 		log_message("ready: watching %s", stream->model->capture.scope->data);
-	return live_loop_run(
-		&(struct live_loop){ capture, stop_fd, STDOUT_FILENO, duration_ns, &watch.is_over },
-		failure);
+	return live_loop_run(&(struct live_loop){ capture, &options->scope, stop_fd, STDOUT_FILENO,
+						  duration_ns, &watch.is_over },
+			     failure);
 }
 
 static void explain(void *context, int error, struct failure *failure)
@@ -81,9 +81,9 @@ static int stream_command(struct event_stream *stream, const struct capture_opti
 
 	if (result == 0)
 		warn_of_loss(stream->model, NULL);
-	if (result < 0 && result != -EPIPE)
-		return job.status ?: STATUS_OWN_FAILURE;
-	return job.status ?: finish_command(0, &failure) ? STATUS_OWN_FAILURE : EXIT_SUCCESS;
+	const bool has_failed = result < 0 ? result != -EPIPE : finish_command(0, &failure);
+
+	return job_conclude(&job, has_failed);
 }
 
 static int check_users(const struct text_list *users)

@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
+#include "capture/cgroup_paths.h"
 #include "capture/container_scope.h"
 
 _Static_assert((int)TEXT_LIST_LIMIT <= (int)SCOPE_LIMIT, "a scope holds all that can be given");
@@ -104,7 +108,7 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 	return -1;
 }
 
-int open_stop_signals(void)
+static sigset_t stop_signals(void)
 {
 	struct sigaction on_hang_up;
 	sigset_t signals;
@@ -112,15 +116,76 @@ int open_stop_signals(void)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
-	/* Under nohup it is ignored, and blocking it would undo that. */
+	/* Under nohup it is ignored, and taking it would undo that. */
 	if (sigaction(SIGHUP, NULL, &on_hang_up) == 0 && on_hang_up.sa_handler != SIG_IGN)
 		sigaddset(&signals, SIGHUP);
-	(void)sigprocmask(SIG_BLOCK, &signals, NULL);
 	(void)signal(SIGPIPE, SIG_IGN);
 	(void)signal(SIGXFSZ, SIG_IGN);
+	return signals;
+}
+
+int open_stop_signals(void)
+{
+	const sigset_t signals = stop_signals();
+
+	(void)sigprocmask(SIG_BLOCK, &signals, NULL);
 	const int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 
 	return fd < 0 ? -errno : fd;
+}
+
+static int stop_event_fd = -1;
+static unsigned int stop_grace_s;
+
+static void note_stop(int signal_number)
+{
+	const uint64_t count = (uint64_t)signal_number;
+	const int saved_errno = errno;
+
+	if (write(stop_event_fd, &count, sizeof(count)) > 0)
+		(void)alarm(stop_grace_s);
+	errno = saved_errno;
+}
+
+int open_stop_event(int output_fd)
+{
+	enum { GRACE_S = 10 };
+	const struct sigaction action = { .sa_handler = note_stop, .sa_flags = SA_RESTART };
+	const sigset_t signals = stop_signals();
+	struct stat output;
+
+	stop_event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (stop_event_fd < 0)
+		return -errno;
+	stop_grace_s = fstat(output_fd, &output) == 0 && S_ISREG(output.st_mode) ? 0 : GRACE_S;
+	for (int signal_number = SIGHUP; signal_number <= SIGTERM; signal_number++)
+		if (sigismember(&signals, signal_number))
+			(void)sigaction(signal_number, &action, NULL);
+	(void)sigprocmask(SIG_UNBLOCK, &signals, NULL);
+	/* The handler keeps its own, which outlives the caller's. */
+	const int fd = fcntl(stop_event_fd, F_DUPFD_CLOEXEC, 3);
+
+	return fd < 0 ? -errno : fd;
+}
+
+/* 0 if the path names no cgroup now. */
+static uint64_t cgroup_inode(const char *path)
+{
+	struct wire_cgroup_key key;
+	struct failure unused;
+
+	return resolve_cgroup(path, &key, &unused) == 0 ? key.inode : 0;
+}
+
+static void warn_of_new_cgroups(const struct scope *scope, const uint64_t *watched_inodes)
+{
+	for (uint32_t at = 0; at < scope->cgroup_count; at++) {
+		const uint64_t inode = cgroup_inode(scope->cgroups[at]);
+
+		if (inode && inode != watched_inodes[at])
+			log_warning("%s was removed and made again, and the new one was not followed; watch its parent instead",
+				    scope->cgroups[at]);
+	}
 }
 
 int live_loop_run(const struct live_loop *loop, struct failure *failure)
@@ -128,8 +193,11 @@ int live_loop_run(const struct live_loop *loop, struct failure *failure)
 	const uint64_t end_ns =
 		loop->duration_ns ? saturating_add(clock_ns(CLOCK_BOOTTIME), loop->duration_ns) :
 				    UINT64_MAX;
+	uint64_t watched_inodes[SCOPE_LIMIT] = { 0 };
 	int result = 0;
 
+	for (uint32_t at = 0; at < loop->scope->cgroup_count; at++)
+		watched_inodes[at] = cgroup_inode(loop->scope->cgroups[at]);
 	while (result == 0 && !(loop->is_over && *loop->is_over)) {
 		struct pollfd ready[] = { { .fd = capture_fd(loop->capture), .events = POLLIN },
 					  { .fd = loop->stop_fd, .events = POLLIN },
@@ -147,6 +215,7 @@ int live_loop_run(const struct live_loop *loop, struct failure *failure)
 		if (ready[0].revents)
 			result = capture_pump(loop->capture, failure);
 	}
+	warn_of_new_cgroups(loop->scope, watched_inodes);
 	return result ?: capture_finish(loop->capture, failure);
 }
 

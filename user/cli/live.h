@@ -42,8 +42,12 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 /* Blocks SIGINT, SIGTERM and SIGHUP, and returns a descriptor that they make readable. */
 int open_stop_signals(void);
 
+/* The same for a command that writes to `output_fd`: if that is stuck, it dies soon after. */
+int open_stop_event(int output_fd);
+
 struct live_loop {
 	struct capture *capture;
+	const struct scope *scope;
 	int stop_fd;
 	int output_fd;	      /* the loop ends if this is a pipe and its reader goes; or -1 */
 	uint64_t duration_ns; /* 0 for no limit */

@@ -1,4 +1,5 @@
-#include <signal.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 
 #include "base/output_file.h"
 #include "cli/commands.h"
@@ -120,6 +121,32 @@ static int open_outputs(struct run *run, struct failure *failure)
 	return run->to_spool ? 0 : -ENOMEM;
 }
 
+/* A command such as `make clean all` can remove the directory, and make it anew. */
+static int reopen_output(struct run *run, struct output_file *file, struct failure *failure)
+{
+	if (!file->is_regular)
+		return 0;
+	output_file_done(file);
+	return open_output(run, file, file->path, failure);
+}
+
+static int restore_recording(struct run *run, struct failure *failure)
+{
+	struct output_file *file = &run->recording;
+	struct stat status;
+
+	if (!file->is_regular || fstat(file->fd, &status) < 0 || status.st_nlink)
+		return 0;
+	CLEANUP_CLOSE int removed_fd = take_fd(&file->fd);
+	const int result = reopen_output(run, file, failure);
+
+	for (off_t offset = 0; result == 0 && offset < status.st_size;)
+		if (sendfile(file->fd, removed_fd, &offset, (size_t)(status.st_size - offset)) <= 0)
+			return fail(failure, -EIO, "the command removed %s, and it cannot be written again: %s",
+				    file->path, strerror(errno));
+	return result ?: output_file_commit(file, failure);
+}
+
 static int write_json(FILE *stream, void *model)
 {
 	return print_report(model, FORMAT_JSON, stream);
@@ -158,10 +185,9 @@ static int report_on(struct run *run, struct failure *failure)
 	if (!run->options->is_quiet)
 		result = write_text(model);
 	warn_of_loss(model, NULL);
-	return result ?:
-		       run->options->json ?
-		       output_file_fill(&run->json, write_json, model, failure) :
-		       0;
+	if (result < 0 || !run->options->json)
+		return result;
+	return reopen_output(run, &run->json, failure) ?: output_file_fill(&run->json, write_json, model, failure);
 }
 
 static int account_command(const struct run_options *options, const struct capture_options *capture,
@@ -187,13 +213,13 @@ static int account_command(const struct run_options *options, const struct captu
 				  .on_failure = explain };
 	result = wrap_run(&run.wrap, capture, &failure);
 	job_done(&run.job);
-	if (result == 0 && (!options->is_quiet || options->json)) {
-		result = report_on(&run, &failure);
+	if (result == 0) {
+		result = !options->is_quiet || options->json ? report_on(&run, &failure) : 0;
+		result = result ?: restore_recording(&run, &failure);
 		if (result < 0)
 			report_failure(&failure, result);
 	}
-	/* The command's own failure is the more important of the two. */
-	return run.job.status ?: result < 0 ? STATUS_OWN_FAILURE : EXIT_SUCCESS;
+	return job_conclude(&run.job, result < 0);
 }
 
 static int run_main(int argc, char **argv)

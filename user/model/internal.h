@@ -48,6 +48,7 @@ int compare_births(struct process_id a, struct process_id b);
 int apply_process_event(struct model *model, const struct event *event,
 			struct process **ret_process);
 int close_process(struct model *model, struct process *process, uint64_t time_ns);
+int end_the_unheard(struct model *model);
 void free_detail(struct model *model, struct process *process);
 void free_process(struct model *model, struct process *process);
 
@@ -76,4 +77,5 @@ int apply_spill(struct model *model, const struct event *event);
 /* memory.c */
 void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns);
 int note_swept_memory(struct model *model, uint64_t time_ns);
+void forget_memory(struct model *model);
 int finish_memory(struct model *model);

@@ -11,6 +11,7 @@ void free_detail(struct model *model, struct process *process)
 	release_image(model, detail->first_image);
 	vector_done(&detail->segments);
 	vector_done(&detail->samples);
+	vector_done(&detail->absences);
 	arena_give(&model->memory, detail->folded, sizeof(*detail->folded));
 	arena_give(&model->memory, detail, sizeof(*detail));
 }
@@ -172,6 +173,10 @@ static int place_from_subject(struct model *model, struct process *process,
 	if (is_outside) {
 		leave_scope(model, process, event->time_ns);
 	} else if (has_left) {
+		const struct absence absence = { process->outcome.end_ns, event->time_ns };
+
+		if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&detail->absences, absence) < 0)
+			return -ENOMEM;
 		process->flags &= ~(uint32_t)PROCESS_LEFT;
 		process->outcome.end_ns = 0;
 		detail->rss_at_ns = 0;
@@ -232,9 +237,38 @@ int apply_process_event(struct model *model, const struct event *event,
 	if (result < 0)
 		return result;
 	*ret_process = process;
+	process->detail->heard_after_gaps = (uint32_t)model->loss.gaps;
 	count_from_subject(model, process, event);
 	result = apply_body(model, process, event) ?: place_from_subject(model, process, event);
 	if (result == 0 && closes(event))
 		result = close_process(model, process, event->time_ns);
+	return result;
+}
+
+static bool is_unheard(const struct model *model, const struct process *process)
+{
+	return process->detail->heard_after_gaps != (uint32_t)model->loss.gaps;
+}
+
+/* If the kernel ended with no more than those heard of since the last gap, the rest died in one. */
+int end_the_unheard(struct model *model)
+{
+	const struct outcome unknown = { .end_ns = model->gap_ns,
+					 .flags = OUTCOME_LATE | OUTCOME_NO_STATUS | OUTCOME_PEAK_SHORT };
+	size_t heard = 0;
+	int result = 0;
+
+	for (size_t at = 0; at < model->open.count; at++)
+		heard += !is_unheard(model, model->open.items[at]);
+	if (!model->has_end || !model->loss.skipped_bytes || heard < model->census.processes)
+		return 0;
+	for (size_t at = model->open.count; result == 0 && at-- > 0;) {
+		struct process *process = model->open.items[at];
+
+		if (!is_unheard(model, process))
+			continue;
+		process->flags |= PROCESS_SHORT;
+		result = apply_exit(model, process, &unknown) ?: close_process(model, process, model->gap_ns);
+	}
 	return result;
 }

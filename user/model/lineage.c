@@ -229,7 +229,7 @@ static void sort_by_birth(struct model *model)
 
 int model_finish(struct model *model)
 {
-	int result = model_relink(model);
+	int result = end_the_unheard(model) ?: model_relink(model);
 
 	if (result == 0 && has_window(model))
 		result = apply_window(model);

@@ -17,6 +17,25 @@ void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, u
 	detail->rss_at_ns = time_ns;
 }
 
+/* A hostile file could ask for a pass over a great many open processes at every event. */
+static bool may_scan_open(struct model *model)
+{
+	if (model->scan_budget < model->open.count)
+		return false;
+	model->scan_budget -= model->open.count;
+	return true;
+}
+
+/* Any process may have ended in a gap, so none counts until it is sampled again. */
+void forget_memory(struct model *model)
+{
+	if (!may_scan_open(model))
+		return;
+	for (size_t at = 0; at < model->open.count; at++)
+		model->open.items[at]->detail->rss_bytes = 0;
+	model->rss_bytes = 0;
+}
+
 int note_swept_memory(struct model *model, uint64_t time_ns)
 {
 	struct memory_peak *peak = &model->peak;
@@ -26,6 +45,8 @@ int note_swept_memory(struct model *model, uint64_t time_ns)
 	peak->rss_bytes = model->rss_bytes;
 	peak->time_ns = time_ns;
 	peak->members.count = 0;
+	if (!may_scan_open(model))
+		return 0;
 	VECTOR_FOR_EACH(process, &model->open)
 	{
 		const struct peak_member member = { (*process)->id, (*process)->detail->rss_bytes };

@@ -1,7 +1,7 @@
 #include "model/internal.h"
 
 enum {
-	CROWD = 16384
+	CROWD = 16384, SCANS_PER_EVENT = 1024
 };
 
 struct user {
@@ -265,6 +265,8 @@ static int apply_capture_event(struct model *model, const struct event *event)
 	case EVENT_GAP:
 		model->in_keyframe = false;
 		model->loss.gaps++;
+		model->gap_ns = 0;
+		forget_memory(model);
 		model->loss.skipped_bytes =
 			saturating_add(model->loss.skipped_bytes, event->gap.size_bytes);
 		break;
@@ -282,6 +284,9 @@ int model_apply(struct model *model, const struct event *event)
 	/* Damage took the start, and with it all but the times of the events themselves. */
 	if (!model->first_ns && !model->has_start && event->kind != EVENT_START)
 		begin_span(model, event->time_ns);
+	if (!model->gap_ns)
+		model->gap_ns = event->time_ns;
+	model->scan_budget += SCANS_PER_EVENT;
 	if (event_has_subject(event->kind)) {
 		model->is_fresh &= model->in_keyframe;
 		result = apply_process_event(model, event, &process);

@@ -39,6 +39,10 @@ struct process_id process_creator(const struct process *process)
 
 bool process_is_alive_at(const struct process *process, uint64_t time_ns)
 {
+	for (size_t at = 0; process->detail && at < process->detail->absences.count; at++)
+		if (time_ns >= process->detail->absences.items[at].from_ns &&
+		    time_ns < process->detail->absences.items[at].to_ns)
+			return false;
 	return process->id.start_ns <= time_ns &&
 	       (!process->outcome.end_ns || time_ns < process->outcome.end_ns);
 }

@@ -65,11 +65,18 @@ struct sample {
 	bool has_rss;
 };
 
+/* A time outside the watched cgroups, from which the process came back. */
+struct absence {
+	uint64_t from_ns;
+	uint64_t to_ns;
+};
+
 /* Exists while the process is open, and afterwards only for what the options keep. */
 struct process_detail {
 	struct thread *threads; /* newest first */
 	VECTOR(struct segment) segments;
 	VECTOR(struct sample) samples;
+	VECTOR(struct absence) absences; /* with the samples */
 	struct counters *folded;       /* of descendants that model_prune() dropped, or NULL */
 	struct counters rest;	       /* as of the latest EVENT_REST */
 	struct process_id lost_parent; /* with PROCESS_PARENT_LOST */
@@ -84,6 +91,7 @@ struct process_detail {
 	uint32_t described_execs;
 	uint32_t seen_threads;
 	uint32_t open_index;
+	uint32_t heard_after_gaps; /* how many gaps came before its latest event */
 };
 
 enum process_flag {

@@ -138,6 +138,14 @@ static void print_resources(struct page *page)
 	print_fact(page, "processes", STYLE_BOLD);
 }
 
+/* Where there is no room for a line of its own. */
+static void add_name(struct page *page, const struct process *process)
+{
+	buffer_add_string(&page->line, "; such as ");
+	buffer_add_bytes(&page->line, process_name(process));
+	buffer_printf(&page->line, " (pid %u)", process->id.pid);
+}
+
 static void add_example(struct page *page, const struct process *process, const char *status)
 {
 	buffer_printf(&page->line, "%s, pid %u: ", status, process->id.pid);
@@ -165,6 +173,8 @@ static int print_failures(struct page *page)
 		      page->examples && count > page->examples && report->failed.count ?
 			      "; the latest:" :
 			      "");
+	if (!page->examples && report->failed.count)
+		add_name(page, *vector_last(&report->failed));
 	print_fact(page, "failed", is_harmless ? STYLE_BOLD : STYLE_BAD);
 	for (size_t at = report->failed.count; at-- > 0 && shown < page->examples;) {
 		const struct process *process = report->failed.items[at];
@@ -188,7 +198,9 @@ static void print_survivors(struct page *page)
 	if (!count)
 		return;
 	buffer_printf(&page->line, "%s still running, charged so far", format_count(count).text);
-	if (report->root && report->root->outcome.end_ns)
+	if (report->root && !page->examples)
+		add_name(page, report->still_running.items[0]);
+	else if (report->root && report->root->outcome.end_ns && !text_bytes(report->model->capture.scope).length)
 		buffer_add_string(&page->line, " (see --wait-orphans)");
 	print_fact(page, "unfinished", STYLE_WARNING);
 	for (size_t at = 0; report->root && at < MIN(count, page->examples); at++) {

@@ -247,7 +247,7 @@ static void print_footer(const struct layout *layout, const struct sum *total)
 
 	if (snapshot) {
 		buffer_printf(
-			&text, "At %s: %s alive, CPU %s%% from %s of them. ",
+			&text, "At %s: %s alive, CPU%% %s from %s of them. ",
 			format_duration(saturating_sub(snapshot->time_ns, tree->model->first_ns))
 				.text,
 			format_count(total->members).text,
