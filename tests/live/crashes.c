@@ -96,12 +96,14 @@ END_TEST
 START_TEST(a_command_that_cleans_the_output_directory_loses_nothing)
 {
 	assert_succeeds(mkdir("out", 0700));
-	output_of(ARGS("ptally", "run", "-o", "out/a", "--json", "out/b", "--", "sh", "-c", "rm -r out; mkdir out; exit 0"));
+	output_of(ARGS("ptally", "run", "-o", "out/a", "--json", "out/b", "--", "sh", "-c",
+		       "rm -r out; mkdir out; exit 0"));
 	assert_json(document_from(ARGS("ptally", "report", "out/a")), "capture.complete", "true");
 	assert_json(document_parse(file_read("out/b")), "exit_code", "0");
 	ck_assert_str_eq(output_of(ARGS("ls", "-A", "out")), "a\nb\n");
 }
 END_TEST
 
-TEST_SUITE(crashes, a_command_that_cleans_the_output_directory_loses_nothing, a_killed_recorder_leaves_a_readable_file, a_failed_start_replaces_nothing,
+TEST_SUITE(crashes, a_command_that_cleans_the_output_directory_loses_nothing,
+	   a_killed_recorder_leaves_a_readable_file, a_failed_start_replaces_nothing,
 	   a_full_disk_ends_the_recording_and_not_the_work);

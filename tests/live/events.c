@@ -89,8 +89,12 @@ START_TEST(a_closed_pipe_ends_it_quietly)
 		NULL);
 
 	assert_matches(job->out.text, "^TIME +EVENT");
-	ck_assert_str_eq(job_run(ARGS("sh", "-c", "{ ptally events -- storm exec 20; echo status $? >&2; } | :"), NULL)->err.text,
-			 "status 0\n");
+	ck_assert_str_eq(
+		job_run(ARGS("sh", "-c",
+			     "{ ptally events -- storm exec 20; echo status $? >&2; } | :"),
+			NULL)
+			->err.text,
+		"status 0\n");
 	assert_matches(job->err.text, "\\`ptally: ready[^\n]*\nstatus 0\n\\'");
 }
 END_TEST
@@ -137,8 +141,9 @@ END_TEST
 
 START_TEST(ctrl_c_stops_the_loop_around_run)
 {
-	struct job *job = job_start(ARGS("report-death", "ptally", "run", "--", "storm", "endless", "1"),
-				    &(struct job_options){ .terminal_columns = 80 });
+	struct job *job =
+		job_start(ARGS("report-death", "ptally", "run", "--", "storm", "endless", "1"),
+			  &(struct job_options){ .terminal_columns = 80 });
 
 	job_await(job, &job->out, "looping");
 	job_send(job, "\x03");
@@ -147,6 +152,6 @@ START_TEST(ctrl_c_stops_the_loop_around_run)
 }
 END_TEST
 
-TEST_SUITE(events, ctrl_c_stops_the_loop_around_run, lines_come_while_the_capture_goes_on, filters, a_command_keeps_its_status,
-	   a_closed_pipe_ends_it_quietly, record_shows_its_status_and_stops_at_ctrl_c,
-	   doctor_passes_or_gives_a_remedy);
+TEST_SUITE(events, ctrl_c_stops_the_loop_around_run, lines_come_while_the_capture_goes_on, filters,
+	   a_command_keeps_its_status, a_closed_pipe_ends_it_quietly,
+	   record_shows_its_status_and_stops_at_ctrl_c, doctor_passes_or_gives_a_remedy);

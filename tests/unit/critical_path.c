@@ -9,8 +9,7 @@ static void assert_path(struct model *model, const char *expected)
 	uint64_t time_ns = 0;
 
 	ck_assert_int_eq(report_build(model, &report), 0);
-	VECTOR_FOR_EACH(link, &report.critical_path.links)
-	{
+	VECTOR_FOR_EACH(link, &report.critical_path.links) {
 		buffer_printf(&pids, "%s%u", pids.length ? " " : "", link->process->id.pid);
 		ck_assert(time_ns <= link->start_ns && link->start_ns < link->end_ns);
 		time_ns = link->end_ns;

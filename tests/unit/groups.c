@@ -31,8 +31,7 @@ static const char *sums(struct grouping *grouping)
 	const struct output output = capture_output(SIZE_MAX);
 
 	ck_assert_int_eq(grouping_finish(grouping), 0);
-	VECTOR_FOR_EACH(group, &grouping->groups)
-	{
+	VECTOR_FOR_EACH(group, &grouping->groups) {
 		const struct sum *sum = &(*group)->sum;
 
 		fprintf(output.file, "%s=%s%s%lu/%lu ", (*group)->key->data,

@@ -217,7 +217,8 @@ START_TEST(those_who_died_in_a_gap_neither_run_nor_hold_memory)
 	const struct subject later = story_fork(&story, 2, NULL, MS(5));
 
 	story_sample(&story, &later, MS(6), 5, MIB(20));
-	story_tell(&story, (struct event){ EVENT_SWEEP, STORY_START_NS + MS(6), .sweep = { 1, 1, 1 } });
+	story_tell(&story,
+		   (struct event){ EVENT_SWEEP, STORY_START_NS + MS(6), .sweep = { 1, 1, 1 } });
 	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(7));
 
 	ck_assert_uint_eq(model->peak.rss_bytes, MIB(30));
@@ -234,17 +235,21 @@ START_TEST(a_process_outside_the_scope_is_in_no_snapshot)
 
 	for (uint64_t move = 1; move <= 2; move++) {
 		mover.flags ^= SUBJECT_OUTSIDE;
-		story_tell(&story, (struct event){ EVENT_PROCESS, STORY_START_NS + MS(10) * move, mover });
+		story_tell(&story,
+			   (struct event){ EVENT_PROCESS, STORY_START_NS + MS(10) * move, mover });
 	}
 	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(30));
 
 	for (uint64_t at_ms = 5; at_ms < 30; at_ms += 10)
-		ck_assert_int_eq(process_is_alive_at(model_find(model, mover.id), STORY_START_NS + MS(at_ms)), at_ms != 15);
+		ck_assert_int_eq(process_is_alive_at(model_find(model, mover.id),
+						     STORY_START_NS + MS(at_ms)),
+				 at_ms != 15);
 }
 END_TEST
 
-TEST_SUITE(model, those_who_died_in_a_gap_neither_run_nor_hold_memory, a_process_outside_the_scope_is_in_no_snapshot, a_recycled_pid_joins_nothing, segments_follow_execs_and_moves,
-	   ticks_split_cpu_and_neither_part_falls, windows_interpolate_and_add_up,
-	   spill_is_in_the_total_and_makes_subtrees_partial,
+TEST_SUITE(model, those_who_died_in_a_gap_neither_run_nor_hold_memory,
+	   a_process_outside_the_scope_is_in_no_snapshot, a_recycled_pid_joins_nothing,
+	   segments_follow_execs_and_moves, ticks_split_cpu_and_neither_part_falls,
+	   windows_interpolate_and_add_up, spill_is_in_the_total_and_makes_subtrees_partial,
 	   untracked_tasks_and_skipped_hooks_make_lower_bounds,
 	   pruning_keeps_the_living_and_their_ancestors);

@@ -165,7 +165,7 @@ static uint64_t total_cpu_ns(const struct model *model)
 	uint64_t cpu_ns = model->loss.spill.counters.value[COUNTER_CPU_NS];
 
 	VECTOR_FOR_EACH(process, &model->processes)
-	cpu_ns += (*process)->cost.value[COUNTER_CPU_NS];
+		cpu_ns += (*process)->cost.value[COUNTER_CPU_NS];
 	return cpu_ns;
 }
 
@@ -295,7 +295,7 @@ START_TEST(limits_delete_only_its_own_files)
 		CLEANUP(store_files_done) struct store_files files = files_of(directory);
 
 		VECTOR_FOR_EACH(file, &files.all)
-		size_bytes += file->size_bytes;
+			size_bytes += file->size_bytes;
 		ck_assert_uint_le(size_bytes, MIB(1) / 4);
 		ck_assert_uint_eq(size_bytes, store_status(daemon.store).size_bytes);
 	}

@@ -73,8 +73,7 @@ const char *selected_line(void)
 {
 	const char *text = screen_text();
 
-	VECTOR_FOR_EACH(stroke, &rig.canvas.strokes)
-	{
+	VECTOR_FOR_EACH(stroke, &rig.canvas.strokes) {
 		if (stroke->ink != INK_SELECTED || stroke->column)
 			continue;
 		text += stroke->offset;

@@ -66,8 +66,7 @@ START_TEST(a_large_build_needs_few_rows)
 	ck_assert_uint_eq(lanes.row_count, 9);
 	ck_assert_int_eq(timeline_build(&tree, 10, &timeline), 0);
 	ck_assert_uint_eq(timeline.steps.count, 10);
-	VECTOR_FOR_EACH(step, &timeline.steps)
-	{
+	VECTOR_FOR_EACH(step, &timeline.steps) {
 		ck_assert_double_eq_tol(step->running, 3.2, 0.01);
 		ck_assert_double_eq_tol(step->alive, 1 + 4 + 3.2, 0.01);
 	}
@@ -103,8 +102,7 @@ START_TEST(a_row_holds_one_process_at_a_time_under_its_parent)
 		ck_assert_int_eq(subtree_build(model, NULL, &tree), 0);
 		ck_assert_int_eq(lanes_build(&tree, &lanes), 0);
 		ck_assert_uint_eq(lanes.slots.count, 300);
-		VECTOR_FOR_EACH(slot, &lanes.slots)
-		{
+		VECTOR_FOR_EACH(slot, &lanes.slots) {
 			ck_assert(slot->row < lanes.row_count &&
 				  latest[slot->row].end_ns <= slot->start_ns);
 			ck_assert(!slot->level || (latest[slot->row - 1].node ==

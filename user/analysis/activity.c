@@ -112,8 +112,7 @@ static void add_process(struct activity *activity, const struct model *model,
 				process->outcome.end_ns ?: model_end_ns(model), &process->cost);
 		return;
 	}
-	VECTOR_FOR_EACH(sample, &process->detail->samples)
-	{
+	VECTOR_FOR_EACH(sample, &process->detail->samples) {
 		if (sample->to_ns >= model->since_ns && sample->from_ns <= model->until_ns)
 			spread(activity, sample->from_ns, sample->to_ns, sample->cpu_ns,
 			       sample->runqueue_ns);

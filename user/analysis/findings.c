@@ -104,8 +104,7 @@ static void find_oom_kills(const struct report *report, struct findings *finding
 {
 	struct finding finding = { .kind = FINDING_OOM };
 
-	VECTOR_FOR_EACH(failed, &report->failed)
-	{
+	VECTOR_FOR_EACH(failed, &report->failed) {
 		const uint64_t rss_bytes = metric_read(report->model, *failed, METRIC_RSS).value;
 
 		if (!((*failed)->outcome.flags & OUTCOME_OOM))
@@ -141,16 +140,14 @@ static int find_failures(const struct report *report, struct findings *findings)
 
 	if (!marks || !last_success_ns)
 		return -ENOMEM;
-	VECTOR_FOR_EACH(process, &model->processes)
-	{
+	VECTOR_FOR_EACH(process, &model->processes) {
 		const struct process *parent = elder_parent(*process);
 
 		if (parent && !process_failed(*process) && !is_build_tool(parent))
 			last_success_ns[parent->index] = (*process)->id.start_ns;
 	}
 	marks[report->root->index] = IS_PASSED_UP;
-	VECTOR_FOR_EACH(failed, &report->failed)
-	{
+	VECTOR_FOR_EACH(failed, &report->failed) {
 		const struct process *parent = elder_parent(*failed);
 
 		if (!parent || !(marks[parent->index] & IS_PASSED_UP) ||
@@ -162,8 +159,7 @@ static int find_failures(const struct report *report, struct findings *findings)
 		marks[(*failed)->index] = IS_PASSED_UP;
 		marks[parent->index] |= HAS_CAUSE;
 	}
-	VECTOR_FOR_EACH(failed, &report->failed)
-	{
+	VECTOR_FOR_EACH(failed, &report->failed) {
 		if (marks[(*failed)->index] != IS_PASSED_UP || *failed == report->root)
 			continue;
 		/* Ranked by when they ended, since the last failures are the likeliest causes. */
@@ -236,8 +232,7 @@ static void find_long_steps(const struct report *report, struct findings *findin
 		MAX(MAX(LONG_STEP_NS, scale(report->wall_ns, LONG_STEP_PERCENT, 100)),
 		    scale(finding.amount, LONG_STEP_MEDIANS, 1));
 
-	VECTOR_FOR_EACH(link, &report->critical_path.links)
-	{
+	VECTOR_FOR_EACH(link, &report->critical_path.links) {
 		const struct process *process = link->process;
 		const bool is_work = step_of(&report->steps, process) ||
 				     process->cost.value[COUNTER_CPU_NS] >= path_link_ns(link) / 10;
@@ -276,8 +271,7 @@ static void find_queue_wait(const struct report *report, struct findings *findin
 
 	if (wait_ns < MAX(scale(cpu_ns, CROWDED_PERCENT, 100), 2 * LEAST_STAKE_NS))
 		return;
-	VECTOR_FOR_EACH(program, &report->programs)
-	{
+	VECTOR_FOR_EACH(program, &report->programs) {
 		if (program->runqueue.total.value >= wait_ns / 100)
 			finding_offer(&finding, program->first, program->runqueue.total.value,
 				      program->processes);
@@ -300,8 +294,7 @@ static int find_memory_peak(const struct report *report, struct findings *findin
 
 	if (!report->root || peak->rss_bytes < LARGE_PEAK_BYTES)
 		return 0;
-	VECTOR_FOR_EACH(member, &peak->members)
-	{
+	VECTOR_FOR_EACH(member, &peak->members) {
 		const struct process *process = model_find(report->model, member->id);
 
 		if (!process)

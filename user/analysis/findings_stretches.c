@@ -89,8 +89,7 @@ static void blame_runner(const struct report *report, struct finding *finding)
 	const uint64_t length_ns = longest.end_ns - longest.start_ns;
 	const struct process *process = NULL;
 
-	VECTOR_FOR_EACH(link, &report->critical_path.links)
-	{
+	VECTOR_FOR_EACH(link, &report->critical_path.links) {
 		if (link->start_ns <= longest.start_ns + length_ns / 2)
 			process = link->process;
 	}

@@ -102,8 +102,7 @@ int find_swarm(const struct report *report, struct findings *findings)
 	struct finding finding = { .kind = FINDING_SWARM };
 	struct tally *tally = NULL;
 
-	VECTOR_FOR_EACH(item, &report->model->processes)
-	{
+	VECTOR_FOR_EACH(item, &report->model->processes) {
 		const struct process *process = *item;
 		const uint64_t cpu_ns = process->cost.value[COUNTER_CPU_NS];
 

@@ -374,14 +374,13 @@ int grouping_finish(struct grouping *grouping)
 		return -ENOMEM;
 	/* A counting sort, which fills each group's stretch of the values from its end. */
 	VECTOR_FOR_EACH(entry, &grouping->entries)
-	entry->group->distribution.count++;
+		entry->group->distribution.count++;
 	VECTOR_FOR_EACH(group, &grouping->groups)
-	(*group)->last_entry = end += (*group)->distribution.count;
+		(*group)->last_entry = end += (*group)->distribution.count;
 	VECTOR_FOR_EACH(entry, &grouping->entries)
-	values[--entry->group->last_entry] = entry->value;
+		values[--entry->group->last_entry] = entry->value;
 	vector_done(&grouping->entries);
-	VECTOR_FOR_EACH(item, &grouping->groups)
-	{
+	VECTOR_FOR_EACH(item, &grouping->groups) {
 		struct group *group = *item;
 
 		group->distribution =
@@ -399,7 +398,7 @@ int grouping_finish(struct grouping *grouping)
 void grouping_done(struct grouping *grouping)
 {
 	VECTOR_FOR_EACH(group, &grouping->groups)
-	free(*group);
+		free(*group);
 	vector_done(&grouping->groups);
 	vector_done(&grouping->charges);
 	vector_done(&grouping->entries);

@@ -78,7 +78,7 @@ int history_visit(const struct history *history, struct recorder_visitor visitor
 	int result = 0;
 
 	VECTOR_FOR_EACH(marked, &history->marks->recorders)
-	result = result ?: take_if_wanted(&filter, marked);
+		result = result ?: take_if_wanted(&filter, marked);
 	result = result ?: history_of_tree_cpu(history->timeline, tree->root, &recorder);
 	result = result ?: take_if_wanted(&filter, &recorder);
 	result = result ?: history_of_tree_rss(history->timeline, tree->root, &recorder);

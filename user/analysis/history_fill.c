@@ -168,8 +168,8 @@ int history_of_tree_rss(const struct timeline *timeline, const struct process *r
 		       timeline->end_ns);
 	recorder->units = bytes_of("bytes");
 	VECTOR_FOR_EACH(level, &timeline->memory)
-	if (recorder_add_number(recorder, level->time_ns, level->rss_bytes) < 0)
-		return -ENOMEM;
+		if (recorder_add_number(recorder, level->time_ns, level->rss_bytes) < 0)
+			return -ENOMEM;
 	return name_recorder(recorder, root, "tree_rss");
 }
 
@@ -218,9 +218,9 @@ static int add_thread(const struct model *model, const struct thread *thread,
 
 	recorder->lost = saturating_add(recorder->lost, thread->dropped_transitions);
 	VECTOR_FOR_EACH(transition, &thread->transitions)
-	if (add_named(recorder, state_names, transition->time_ns,
-		      MIN((uint32_t)transition->state, (uint32_t)STATE_UNKNOWN)) < 0)
-		return -ENOMEM;
+		if (add_named(recorder, state_names, transition->time_ns,
+			      MIN((uint32_t)transition->state, (uint32_t)STATE_UNKNOWN)) < 0)
+			return -ENOMEM;
 	return known_ns < due_ns || !thread->transitions.count ?
 		       add_named(recorder, state_names, known_ns, STATE_UNKNOWN) :
 		       0;

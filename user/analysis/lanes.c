@@ -62,8 +62,7 @@ static int place_slots(const struct subtree *tree, struct lanes *lanes)
 
 	if (!placed || !free_at_ns)
 		return -ENOMEM;
-	VECTOR_FOR_EACH(slot, &lanes->slots)
-	{
+	VECTOR_FOR_EACH(slot, &lanes->slots) {
 		const uint32_t parent = tree ? tree->nodes.items[slot->node].parent : NO_NODE;
 
 		if (parent != NO_NODE && fits_under(&placed[parent], slot)) {
@@ -88,11 +87,11 @@ static int number_rows(struct lanes *lanes)
 	if (!first_rows)
 		return -ENOMEM;
 	VECTOR_FOR_EACH(slot, &lanes->slots)
-	first_rows[slot->lane + 1] = MAX(first_rows[slot->lane + 1], slot->level + 1);
+		first_rows[slot->lane + 1] = MAX(first_rows[slot->lane + 1], slot->level + 1);
 	for (uint32_t lane = 0; lane < lanes->lane_count; lane++)
 		first_rows[lane + 1] += first_rows[lane];
 	VECTOR_FOR_EACH(slot, &lanes->slots)
-	slot->row = first_rows[slot->lane] + slot->level;
+		slot->row = first_rows[slot->lane] + slot->level;
 	lanes->row_count = first_rows[lanes->lane_count];
 	return 0;
 }

@@ -229,7 +229,7 @@ int marks_build(const struct model *model, const struct subtree *tree, uint64_t 
 void marks_done(struct marks *marks)
 {
 	VECTOR_FOR_EACH(recorder, &marks->recorders)
-	recorder_done(recorder);
+		recorder_done(recorder);
 	vector_done(&marks->recorders);
 	vector_done(&marks->rejected);
 }

@@ -28,15 +28,14 @@ int phases_build(const struct model *model, struct phases *phases)
 	int result = vector_push(&phases->list, (struct phase){ 0 }) ?:
 			     marks_build(model, NULL, 0, &marks);
 
-	VECTOR_FOR_EACH(recorder, &marks.recorders)
-	{
+	VECTOR_FOR_EACH(recorder, &marks.recorders) {
 		if (!bytes_is(buffer_bytes(&recorder->name), PHASE_MARK))
 			continue;
 		for (size_t at = 0; result == 0 && at < recorder_count(recorder); at++)
 			result = add_phase(phases, recorder, at);
 	}
 	VECTOR_FOR_EACH(rejected, &marks.rejected)
-	phases->rejected += bytes_is(text_bytes(rejected->mark->name), PHASE_MARK);
+		phases->rejected += bytes_is(text_bytes(rejected->mark->name), PHASE_MARK);
 	return result;
 }
 

@@ -80,8 +80,7 @@ static const struct process *only_top(const struct model *model)
 {
 	const struct process *top = NULL;
 
-	VECTOR_FOR_EACH(process, &model->processes)
-	{
+	VECTOR_FOR_EACH(process, &model->processes) {
 		if ((*process)->parent)
 			continue;
 		if (top)

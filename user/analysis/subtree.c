@@ -40,14 +40,14 @@ static int gather_families(const struct model *model, bool with_cut_links,
 	if (!ends || !families->members)
 		return -ENOMEM;
 	VECTOR_FOR_EACH(process, &model->processes)
-	ends[((*process)->parent ? (*process)->parent->index : count) + 1]++;
+		ends[((*process)->parent ? (*process)->parent->index : count) + 1]++;
 	for (size_t at = 0; at < links; at++)
 		ends[model->cut_links.items[at].parent->index + 1]++;
 	for (size_t at = 1; at <= count; at++)
 		ends[at] += ends[at - 1];
 	VECTOR_FOR_EACH(process, &model->processes)
-	families->members[ends[(*process)->parent ? (*process)->parent->index : count]++] =
-		*process;
+		families->members[ends[(*process)->parent ? (*process)->parent->index : count]++] =
+			*process;
 	for (size_t at = 0; at < links; at++)
 		families->members[ends[model->cut_links.items[at].parent->index]++] =
 			model->cut_links.items[at].child;
@@ -126,7 +126,7 @@ struct sum subtree_sum(const struct subtree *tree, figure_adder *add, const void
 	struct sum sum = { 0 };
 
 	VECTOR_FOR_EACH(node, &tree->nodes)
-	add(context, node->process, &sum);
+		add(context, node->process, &sum);
 	return sum;
 }
 

@@ -47,8 +47,7 @@ static void spread_process(const struct timeline *timeline, struct step_sums *su
 	spread(timeline, sums, LOAD_ALIVE, start_ns, end_ns, end_ns - start_ns);
 	if (!process->detail)
 		return;
-	VECTOR_FOR_EACH(sample, &process->detail->samples)
-	{
+	VECTOR_FOR_EACH(sample, &process->detail->samples) {
 		/* The teardown after an exit can come with no span of its own. */
 		const uint64_t from_ns = sample->from_ns < sample->to_ns ?
 						 sample->from_ns :
@@ -68,7 +67,7 @@ static int add_steps(const struct subtree *tree, size_t count, struct timeline *
 		return -ENOMEM;
 	timeline->steps.count = count;
 	VECTOR_FOR_EACH(node, &tree->nodes)
-	spread_process(timeline, sums, tree->model, node->process);
+		spread_process(timeline, sums, tree->model, node->process);
 	for (size_t step = 0; step < count; step++) {
 		const double span_ns = (double)(timeline_step_start_ns(timeline, step + 1) -
 						timeline_step_start_ns(timeline, step));
@@ -112,8 +111,7 @@ static void note_level_changes(const struct model *model, const struct process *
 
 	if (!process->detail)
 		return;
-	VECTOR_FOR_EACH(sample, &process->detail->samples)
-	{
+	VECTOR_FOR_EACH(sample, &process->detail->samples) {
 		if (sample->sweep >= end)
 			break;
 		changes[sample->sweep] += (__int128)sample->rss_bytes - level_bytes;

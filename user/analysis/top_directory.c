@@ -48,8 +48,7 @@ int find_top_directory(const struct model *model, const struct text **ret_top)
 
 	if (!directories)
 		return -ENOMEM;
-	VECTOR_FOR_EACH(item, &model->processes)
-	{
+	VECTOR_FOR_EACH(item, &model->processes) {
 		const struct process *process = *item;
 		const struct text *directory = own_directory(process);
 

@@ -293,15 +293,13 @@ static int gather_values(struct trie *trie)
 	trie->values = calloc(trie->entries.count + 1, sizeof(*trie->values));
 	if (!trie->values)
 		return -ENOMEM;
-	VECTOR_FOR_EACH(node, &trie->nodes)
-	{
+	VECTOR_FOR_EACH(node, &trie->nodes) {
 		if (node->kind == FRAME_LOST)
 			continue;
 		node->terminal.first_value = end += node->terminal.own.contributors;
 		node->intermediate.first_value = end += node->intermediate.own.contributors;
 	}
-	VECTOR_FOR_EACH(entry, &trie->entries)
-	{
+	VECTOR_FOR_EACH(entry, &trie->entries) {
 		struct trie_node *node = &trie->nodes.items[entry->node];
 		struct population *population =
 			entry->is_terminal ? &node->terminal : &node->intermediate;

@@ -120,8 +120,8 @@ static int open_draft(struct output_file *file)
 		file->fd = openat(file->directory_fd, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
 	file->is_unnamed = file->fd >= 0;
 	if (!file->is_unnamed)
-	file->fd = openat(file->directory_fd, file->draft_name,
-			  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		file->fd = openat(file->directory_fd, file->draft_name,
+				  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	file->is_regular = file->fd >= 0;
 	if (file->fd >= 0)
 		return 0;
@@ -199,7 +199,8 @@ int output_file_commit(struct output_file *file, struct failure *failure)
 	if (!file->draft_name[0])
 		return 0;
 	(void)snprintf(open_name, sizeof(open_name), "/proc/self/fd/%d", file->fd);
-	if ((file->is_unnamed && linkat(AT_FDCWD, open_name, file->directory_fd, file->draft_name, AT_SYMLINK_FOLLOW) < 0) ||
+	if ((file->is_unnamed && linkat(AT_FDCWD, open_name, file->directory_fd, file->draft_name,
+					AT_SYMLINK_FOLLOW) < 0) ||
 	    renameat(file->directory_fd, file->draft_name, file->directory_fd, file->name) < 0)
 		return fail(failure, -errno, "cannot write %s: %s; choose another path", file->path,
 			    strerror(errno));

@@ -73,8 +73,7 @@ static void add_mount(struct hierarchies *all, const struct mntent *entry)
 	struct stat status;
 
 	if (!strcmp(entry->mnt_type, "cgroup")) {
-		VECTOR_FOR_EACH(hierarchy, &all->v1)
-		{
+		VECTOR_FOR_EACH(hierarchy, &all->v1) {
 			if (hasmntopt(entry, hierarchy->controller)) {
 				mount.hierarchy = hierarchy->number;
 				mount.rank = rank_of(hierarchy);
@@ -117,7 +116,7 @@ bool rank_hierarchies(uint8_t *ranks, size_t count)
 
 	read_v1_hierarchies(&all);
 	VECTOR_FOR_EACH(hierarchy, &all.v1)
-	ranks[hierarchy->number % count] = rank_of(hierarchy);
+		ranks[hierarchy->number % count] = rank_of(hierarchy);
 	return all.v1.count;
 }
 
@@ -140,8 +139,7 @@ static bool is_cgroup(const struct hierarchies *all, const char *directory,
 
 	if (stat(directory, &status) < 0 || !S_ISDIR(status.st_mode))
 		return false;
-	VECTOR_FOR_EACH(mount, &all->mounts)
-	{
+	VECTOR_FOR_EACH(mount, &all->mounts) {
 		if (mount->device == status.st_dev) {
 			*ret_key = (struct wire_cgroup_key){ status.st_ino, mount->hierarchy };
 			return true;
@@ -172,8 +170,7 @@ int resolve_cgroup(const char *path, struct wire_cgroup_key *ret_key, struct fai
 	read_mounts(&all);
 	if (is_cgroup(&all, path, ret_key))
 		return 0;
-	VECTOR_FOR_EACH(mount, &all.mounts)
-	{
+	VECTOR_FOR_EACH(mount, &all.mounts) {
 		char directory[2 * PATH_MAX];
 
 		(void)snprintf(directory, sizeof(directory), "%s/%s", mount->directory, relative);

@@ -148,7 +148,7 @@ static void *look_up_until_closed(void *context)
 		look_up_containers(namer->root, batch.all.items, batch.all.count);
 		pthread_mutex_lock(&namer->lock);
 		VECTOR_FOR_EACH(lookup, &batch.all)
-		settle(namer, lookup);
+			settle(namer, lookup);
 		vector_done(&batch.all);
 		namer->hurries_done = hurries;
 		pthread_cond_broadcast(&namer->changed);
@@ -236,8 +236,7 @@ int container_namer_collect(struct container_namer *namer, struct event_sink sin
 	if (found.all.count)
 		(void)eventfd_read(namer->ready_fd, &count);
 	pthread_mutex_unlock(&namer->lock);
-	VECTOR_FOR_EACH(lookup, &found.all)
-	{
+	VECTOR_FOR_EACH(lookup, &found.all) {
 		const struct event event = {
 			.kind = EVENT_CONTAINER,
 			.time_ns = time_ns,

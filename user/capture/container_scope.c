@@ -90,11 +90,11 @@ static int take_census(struct census *census)
 	const int result = walk_mounts(census, "cgroup2") ?: walk_mounts(census, "cgroup");
 
 	look_up_containers(host_root(), census->lookups.items, census->lookups.count);
-	VECTOR_FOR_EACH(container, &census->containers)
-	{
+	VECTOR_FOR_EACH(container, &census->containers) {
 		VECTOR_FOR_EACH(lookup, &census->lookups)
-		if (*lookup->name && !strcmp(lookup->id, container->id->data))
-			container->name = text_intern(&census->texts, bytes_of(lookup->name));
+			if (*lookup->name && !strcmp(lookup->id, container->id->data))
+				container->name =
+					text_intern(&census->texts, bytes_of(lookup->name));
 	}
 	return result;
 }
@@ -112,7 +112,7 @@ static size_t count_matches(const struct census *census, const char *wanted, boo
 	size_t count = 0;
 
 	VECTOR_FOR_EACH(container, &census->containers)
-	count += *wanted && matches(container, wanted, by_name);
+		count += *wanted && matches(container, wanted, by_name);
 	return count;
 }
 
@@ -123,8 +123,7 @@ static int refuse(const struct census *census, const char *wanted, bool is_ambig
 	bool lacks_a_name = false;
 	size_t count = 0;
 
-	VECTOR_FOR_EACH(container, &census->containers)
-	{
+	VECTOR_FOR_EACH(container, &census->containers) {
 		lacks_a_name |= !container->name;
 		if ((is_ambiguous && !matches(container, wanted, false)) || count++ >= LISTED_LIMIT)
 			continue;
@@ -162,8 +161,7 @@ int scope_add_container(struct scope *scope, const char *name_or_id, struct fail
 			    "a scope holds at most %d cgroups and containers; give --cgroup with a "
 			    "cgroup above them",
 			    SCOPE_LIMIT);
-	VECTOR_FOR_EACH(container, &census.containers)
-	{
+	VECTOR_FOR_EACH(container, &census.containers) {
 		if (!matches(container, name_or_id, by_name))
 			continue;
 		const struct text *kept =

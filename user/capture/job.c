@@ -149,7 +149,7 @@ void job_drop_descriptors(struct job *job, bool keeps_stdout)
 	CLEANUP_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	VECTOR_FOR_EACH(fd, &job->inherited_fds)
-	close_pointed(fd);
+		close_pointed(fd);
 	(void)dup2(null_fd, STDIN_FILENO);
 	if (!keeps_stdout)
 		(void)dup2(null_fd, STDOUT_FILENO);

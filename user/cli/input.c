@@ -189,8 +189,7 @@ int input_find_process(const struct model *model, const char *id,
 	if (parse_process_id(id, &wanted, &has_start) < 0)
 		return fail(failure, -EINVAL, "'%s' is no process id; give PID or PID@START_NS",
 			    id);
-	VECTOR_FOR_EACH(process, &model->processes)
-	{
+	VECTOR_FOR_EACH(process, &model->processes) {
 		if ((*process)->id.pid != wanted.pid)
 			continue;
 		if (!has_start || (*process)->id.start_ns == wanted.start_ns)

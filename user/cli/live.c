@@ -149,7 +149,9 @@ static void note_stop(int signal_number)
 
 int open_stop_event(int output_fd)
 {
-	enum { GRACE_S = 10 };
+	enum {
+		GRACE_S = 10
+	};
 	const struct sigaction action = { .sa_handler = note_stop, .sa_flags = SA_RESTART };
 	const sigset_t signals = stop_signals();
 	struct stat output;
@@ -183,8 +185,9 @@ static void warn_of_new_cgroups(const struct scope *scope, const uint64_t *watch
 		const uint64_t inode = cgroup_inode(scope->cgroups[at]);
 
 		if (inode && inode != watched_inodes[at])
-			log_warning("%s was removed and made again, and the new one was not followed; watch its parent instead",
-				    scope->cgroups[at]);
+			log_warning(
+				"%s was removed and made again, and the new one was not followed; watch its parent instead",
+				scope->cgroups[at]);
 	}
 }
 

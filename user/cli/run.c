@@ -142,7 +142,8 @@ static int restore_recording(struct run *run, struct failure *failure)
 
 	for (off_t offset = 0; result == 0 && offset < status.st_size;)
 		if (sendfile(file->fd, removed_fd, &offset, (size_t)(status.st_size - offset)) <= 0)
-			return fail(failure, -EIO, "the command removed %s, and it cannot be written again: %s",
+			return fail(failure, -EIO,
+				    "the command removed %s, and it cannot be written again: %s",
 				    file->path, strerror(errno));
 	return result ?: output_file_commit(file, failure);
 }
@@ -187,7 +188,8 @@ static int report_on(struct run *run, struct failure *failure)
 	warn_of_loss(model, NULL);
 	if (result < 0 || !run->options->json)
 		return result;
-	return reopen_output(run, &run->json, failure) ?: output_file_fill(&run->json, write_json, model, failure);
+	return reopen_output(run, &run->json, failure) ?:
+		       output_file_fill(&run->json, write_json, model, failure);
 }
 
 static int account_command(const struct run_options *options, const struct capture_options *capture,

@@ -39,8 +39,8 @@ static struct actor *sole_root(const struct viewer *viewer)
 	if (scope->pid_count != 1 || scope->cgroup_count)
 		return NULL;
 	VECTOR_FOR_EACH(actor, &viewer->screen.reel->actors)
-	if ((*actor)->id.pid == scope->pids[0] && !(*actor)->parent)
-		return *actor;
+		if ((*actor)->id.pid == scope->pids[0] && !(*actor)->parent)
+			return *actor;
 	return NULL;
 }
 

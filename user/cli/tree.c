@@ -49,8 +49,8 @@ static const struct process *default_root(const struct model *model)
 	const struct process *command = model->root.pid ? model_find(model, model->root) : NULL;
 
 	VECTOR_FOR_EACH(process, &model->processes)
-	if (!(*process)->parent && *process != command)
-		return NULL;
+		if (!(*process)->parent && *process != command)
+			return NULL;
 	return command;
 }
 

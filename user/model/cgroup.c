@@ -200,7 +200,7 @@ static void mark_cgroups_of(const struct process *process)
 	if (process->detail->previous_cgroup)
 		process->detail->previous_cgroup->is_in_use = true;
 	VECTOR_FOR_EACH(segment, &process->detail->segments)
-	((struct cgroup *)segment->cgroup)->is_in_use = true;
+		((struct cgroup *)segment->cgroup)->is_in_use = true;
 }
 
 bool cgroup_has_spilled(const struct cgroup *cgroup)
@@ -220,8 +220,7 @@ static int prune_containers(struct model *model, uint64_t before_ns)
 	for (struct container *container; (container = hash_set_next(containers, &position));)
 		if (!container->cgroups && container->named_ns < before_ns)
 			result = result ?: vector_push(&unused, container);
-	VECTOR_FOR_EACH(item, &unused)
-	{
+	VECTOR_FOR_EACH(item, &unused) {
 		struct container *container = *item;
 
 		hash_set_remove(containers, hash_bytes(text_bytes(container->id)), container);
@@ -243,7 +242,7 @@ int model_prune_cgroups(struct model *model, uint64_t before_ns)
 	int result = 0;
 
 	VECTOR_FOR_EACH(process, &model->processes)
-	mark_cgroups_of(*process);
+		mark_cgroups_of(*process);
 	for (struct cgroup *cgroup; (cgroup = hash_set_next(cgroups, &position));) {
 		if (!cgroup->is_in_use && cgroup->named_ns < before_ns &&
 		    !cgroup_has_spilled(cgroup))
@@ -251,8 +250,7 @@ int model_prune_cgroups(struct model *model, uint64_t before_ns)
 		cgroup->is_in_use = false;
 	}
 	model->last_cgroup = NULL;
-	VECTOR_FOR_EACH(cgroup, &unused)
-	{
+	VECTOR_FOR_EACH(cgroup, &unused) {
 		hash_set_remove(cgroups, hash_pair((*cgroup)->serial, 0), *cgroup);
 		forget_path(&model->texts, *cgroup);
 		free(*cgroup);

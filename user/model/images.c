@@ -81,8 +81,8 @@ static void replace_image(struct model *model, struct process *process, struct i
 		image->start_ns = old->start_ns;
 	}
 	VECTOR_FOR_EACH(segment, &process->detail->segments)
-	if (segment->image == old)
-		segment->image = image;
+		if (segment->image == old)
+			segment->image = image;
 	process->image = image;
 	release_image(model, old);
 }

@@ -254,7 +254,8 @@ static bool is_unheard(const struct model *model, const struct process *process)
 int end_the_unheard(struct model *model)
 {
 	const struct outcome unknown = { .end_ns = model->gap_ns,
-					 .flags = OUTCOME_LATE | OUTCOME_NO_STATUS | OUTCOME_PEAK_SHORT };
+					 .flags = OUTCOME_LATE | OUTCOME_NO_STATUS |
+						  OUTCOME_PEAK_SHORT };
 	size_t heard = 0;
 	int result = 0;
 
@@ -268,7 +269,8 @@ int end_the_unheard(struct model *model)
 		if (!is_unheard(model, process))
 			continue;
 		process->flags |= PROCESS_SHORT;
-		result = apply_exit(model, process, &unknown) ?: close_process(model, process, model->gap_ns);
+		result = apply_exit(model, process, &unknown) ?:
+				 close_process(model, process, model->gap_ns);
 	}
 	return result;
 }

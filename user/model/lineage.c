@@ -13,7 +13,7 @@ static void set_parent(struct process *process, struct process *parent)
 static void clear_flags(struct model *model, uint32_t flags)
 {
 	VECTOR_FOR_EACH(process, &model->processes)
-	(*process)->flags &= ~flags;
+		(*process)->flags &= ~flags;
 }
 
 /* The cut falls at the lowest identity in the ring, so the order of events does not decide it. */
@@ -34,8 +34,7 @@ static int cut_cycles(struct model *model)
 {
 	int result = 0;
 
-	VECTOR_FOR_EACH(start, &model->processes)
-	{
+	VECTOR_FOR_EACH(start, &model->processes) {
 		struct process *at = *start;
 
 		for (; at && !(at->flags & (PROCESS_MARKED | PROCESS_CHECKED)); at = at->parent)
@@ -58,8 +57,7 @@ int model_relink(struct model *model)
 	if (!model->has_lost_parents)
 		return 0;
 	model->has_lost_parents = false;
-	VECTOR_FOR_EACH(item, &model->processes)
-	{
+	VECTOR_FOR_EACH(item, &model->processes) {
 		struct process *process = *item;
 
 		if (!(process->flags & PROCESS_PARENT_LOST))
@@ -102,8 +100,7 @@ static int mark_for_dropping(struct model *model, process_filter *may_go, uint64
 {
 	int result = 0;
 
-	VECTOR_FOR_EACH(start, &model->processes)
-	{
+	VECTOR_FOR_EACH(start, &model->processes) {
 		for (struct process *at = *start, *parent; result == 0; at = parent) {
 			if (!at || at->children || (at->flags & PROCESS_MARKED) ||
 			    !may_go(model, at, time_ns))
@@ -123,12 +120,11 @@ static void drop_marked(struct model *model)
 	size_t kept = 0;
 
 	VECTOR_FOR_EACH(link, &model->cut_links)
-	if (!((link->child->flags | link->parent->flags) & PROCESS_MARKED))
-		model->cut_links.items[kept++] = *link;
+		if (!((link->child->flags | link->parent->flags) & PROCESS_MARKED))
+			model->cut_links.items[kept++] = *link;
 	model->cut_links.count = kept;
 	kept = 0;
-	VECTOR_FOR_EACH(item, &model->processes)
-	{
+	VECTOR_FOR_EACH(item, &model->processes) {
 		struct process *process = *item;
 
 		if (process->flags & PROCESS_MARKED) {
@@ -190,8 +186,7 @@ static int apply_window(struct model *model)
 			result = close_process(model, process, model->last_ns);
 	}
 	result = result ?: drop_outside_window(model);
-	VECTOR_FOR_EACH(process, &model->processes)
-	{
+	VECTOR_FOR_EACH(process, &model->processes) {
 		if ((*process)->outcome.end_ns > model->until_ns) {
 			(*process)->outcome = (struct outcome){ 0 };
 			(*process)->flags &= ~(uint32_t)(PROCESS_EXITED | PROCESS_LEFT);

@@ -47,8 +47,7 @@ int note_swept_memory(struct model *model, uint64_t time_ns)
 	peak->members.count = 0;
 	if (!may_scan_open(model))
 		return 0;
-	VECTOR_FOR_EACH(process, &model->open)
-	{
+	VECTOR_FOR_EACH(process, &model->open) {
 		const struct peak_member member = { (*process)->id, (*process)->detail->rss_bytes };
 
 		if (member.rss_bytes && vector_push(&peak->members, member) < 0)
@@ -69,8 +68,7 @@ int finish_memory(struct model *model)
 {
 	struct memory_peak *peak = &model->peak;
 
-	VECTOR_FOR_EACH(process, &model->processes)
-	{
+	VECTOR_FOR_EACH(process, &model->processes) {
 		const struct peak_member member = {
 			(*process)->id, metric_read(model, *process, METRIC_RSS).value
 		};

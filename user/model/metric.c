@@ -135,7 +135,7 @@ struct sum metric_total(const struct model *model, enum metric metric)
 	struct sum sum = { 0 };
 
 	VECTOR_FOR_EACH(process, &model->processes)
-	sum_add(&sum, metric_read(model, *process, metric));
+		sum_add(&sum, metric_read(model, *process, metric));
 	sum_add_loss(&sum, model, metric);
 	return sum;
 }

@@ -1,7 +1,8 @@
 #include "model/internal.h"
 
 enum {
-	CROWD = 16384, SCANS_PER_EVENT = 1024
+	CROWD = 16384,
+	SCANS_PER_EVENT = 1024
 };
 
 struct user {

@@ -156,7 +156,7 @@ struct model {
 	VECTOR(struct mark) marks;		  /* in order of arrival, whatever the window */
 	uint64_t recent_sweeps_ns[RECENT_SWEEPS]; /* newest first */
 	uint32_t sweep_count;
-	uint64_t gap_ns; /* the first event after the latest gap */
+	uint64_t gap_ns;      /* the first event after the latest gap */
 	uint64_t scan_budget; /* open processes that may still be visited; see may_scan_open() */
 	struct sweep_event census; /* from the latest sweep */
 	uint64_t rss_bytes;	   /* of the living, as last sampled */

@@ -77,10 +77,10 @@ struct process_detail {
 	VECTOR(struct segment) segments;
 	VECTOR(struct sample) samples;
 	VECTOR(struct absence) absences; /* with the samples */
-	struct counters *folded;       /* of descendants that model_prune() dropped, or NULL */
-	struct counters rest;	       /* as of the latest EVENT_REST */
-	struct process_id lost_parent; /* with PROCESS_PARENT_LOST */
-	struct image *first_image;     /* inherited or found, once an exec has replaced it */
+	struct counters *folded;	 /* of descendants that model_prune() dropped, or NULL */
+	struct counters rest;		 /* as of the latest EVENT_REST */
+	struct process_id lost_parent;	 /* with PROCESS_PARENT_LOST */
+	struct image *first_image;	 /* inherited or found, once an exec has replaced it */
 	struct cgroup *previous_cgroup;
 	uint64_t placed_ns; /* when it entered its cgroup */
 	uint64_t rest_at_ns;

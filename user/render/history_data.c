@@ -20,8 +20,7 @@ static void json_metadata(struct json *json, const struct recorder *recorder)
 	json_text(json, "type", recorder_type_name(recorder->type));
 	if (recorder->type == RECORDER_ENUM) {
 		json_begin_object(json, "states");
-		VECTOR_FOR_EACH(state, &recorder->states)
-		{
+		VECTOR_FOR_EACH(state, &recorder->states) {
 			json_key(json, state->name);
 			json_i64(json, NULL, state->number);
 		}
@@ -75,8 +74,7 @@ int render_history_json(const struct output *output, const struct history *histo
 
 	json_end_array(&json);
 	json_begin_array(&json, "rejected_marks");
-	VECTOR_FOR_EACH(rejected, &history->marks->rejected)
-	{
+	VECTOR_FOR_EACH(rejected, &history->marks->rejected) {
 		json_begin_object(&json, NULL);
 		json_u64(&json, "time_ns", rejected->mark->time_ns);
 		json_id(&json, "id", rejected->mark->process);
@@ -167,8 +165,7 @@ static void add_inspect_metadata(struct buffer *out, const struct recorder *reco
 		buffer_add_string(out, "        states:\n");
 	else
 		add_inspect_text(out, "        units = ", recorder->units, "\n");
-	VECTOR_FOR_EACH(state, &recorder->states)
-	{
+	VECTOR_FOR_EACH(state, &recorder->states) {
 		add_inspect_text(out, "          ", state->name, " = ");
 		buffer_printf(out, "%" PRId64 "\n", state->number);
 	}

@@ -37,7 +37,7 @@ static struct chart chart_for(const struct output *output, const struct subtree 
 		return chart;
 	chart.start_ns = chart.end_ns = lifetime_start_ns(tree->model, tree->root);
 	VECTOR_FOR_EACH(node, &tree->nodes)
-	chart.end_ns = MAX(chart.end_ns, lifetime_end_ns(tree->model, node->process));
+		chart.end_ns = MAX(chart.end_ns, lifetime_end_ns(tree->model, node->process));
 	return chart;
 }
 

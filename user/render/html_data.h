@@ -36,6 +36,6 @@ void page_time(struct page_writer *writer, const char *key, uint64_t time_ns);
 	do {                                                                                       \
 		json_begin_array(&(writer)->json, key);                                            \
 		VECTOR_FOR_EACH(item, vector)                                                      \
-		statement;                                                                         \
+			statement;                                                                 \
 		json_end_array(&(writer)->json);                                                   \
 	} while (0)

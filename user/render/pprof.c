@@ -127,7 +127,7 @@ static int add_up(struct profile *profile)
 	if (!profile->values)
 		return -ENOMEM;
 	VECTOR_FOR_EACH(process, &model->processes)
-	add_cost(profile, nodes[(*process)->index], &(*process)->cost, 1);
+		add_cost(profile, nodes[(*process)->index], &(*process)->cost, 1);
 	add_cost(profile, profile->trie.lost_node, &model->loss.spill.counters,
 		 model->loss.spill.processes);
 	return 0;

@@ -24,7 +24,7 @@ static void json_memory(struct json *json, const struct report *report)
 	json_u64(json, "peak_tree_time_ns", model->peak.time_ns);
 	json_begin_array(json, "peak_tree_members");
 	VECTOR_FOR_EACH(member, &model->peak.members)
-	json_id(json, NULL, member->id);
+		json_id(json, NULL, member->id);
 	json_end_array(json);
 	json_end_object(json);
 }
@@ -32,8 +32,7 @@ static void json_memory(struct json *json, const struct report *report)
 static void json_programs(struct json *json, const struct report *report)
 {
 	json_begin_array(json, "programs");
-	VECTOR_FOR_EACH(program, &report->programs)
-	{
+	VECTOR_FOR_EACH(program, &report->programs) {
 		json_begin_object(json, NULL);
 		json_bytes(json, "name", text_bytes(program->name));
 		json_u64(json, "processes", program->processes);
@@ -79,11 +78,11 @@ int render_report_json(FILE *file, const struct report *report)
 	json_u64(&json, "execs", report->execs);
 	json_begin_array(&json, "still_running");
 	VECTOR_FOR_EACH(process, &report->still_running)
-	json_process(&json, NULL, *process);
+		json_process(&json, NULL, *process);
 	json_end_array(&json);
 	json_begin_array(&json, "failed");
 	VECTOR_FOR_EACH(process, &report->failed)
-	json_process(&json, NULL, *process);
+		json_process(&json, NULL, *process);
 	json_end_array(&json);
 	json_totals(&json, report->totals);
 	json_memory(&json, report);
@@ -107,8 +106,7 @@ int render_report_csv(const struct output *output, const struct report *report)
 
 	if (!table)
 		return -ENOMEM;
-	VECTOR_FOR_EACH(program, &report->programs)
-	{
+	VECTOR_FOR_EACH(program, &report->programs) {
 		table_text(table, text_bytes(program->name), STYLE_PLAIN);
 		table_number(table, program->processes, UNIT_COUNT);
 		table_figure(table, sum_figure(&program->cpu), UNIT_NS);

@@ -201,8 +201,7 @@ void json_findings(struct json *json, const struct report *report)
 void json_critical_path(struct json *json, const struct report *report)
 {
 	json_begin_array(json, "critical_path");
-	VECTOR_FOR_EACH(link, &report->critical_path.links)
-	{
+	VECTOR_FOR_EACH(link, &report->critical_path.links) {
 		json_begin_object(json, NULL);
 		json_subject(json, report, link->process);
 		json_u64(json, "start_ns", link->start_ns);

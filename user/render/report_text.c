@@ -200,7 +200,8 @@ static void print_survivors(struct page *page)
 	buffer_printf(&page->line, "%s still running, charged so far", format_count(count).text);
 	if (report->root && !page->examples)
 		add_name(page, report->still_running.items[0]);
-	else if (report->root && report->root->outcome.end_ns && !text_bytes(report->model->capture.scope).length)
+	else if (report->root && report->root->outcome.end_ns &&
+		 !text_bytes(report->model->capture.scope).length)
 		buffer_add_string(&page->line, " (see --wait-orphans)");
 	print_fact(page, "unfinished", STYLE_WARNING);
 	for (size_t at = 0; report->root && at < MIN(count, page->examples); at++) {

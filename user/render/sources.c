@@ -12,8 +12,7 @@ void print_skipped(const struct output *output, const struct sources *sources,
 {
 	char line[sizeof(struct failure) + 16];
 
-	VECTOR_FOR_EACH(skipped, &sources->skipped)
-	{
+	VECTOR_FOR_EACH(skipped, &sources->skipped) {
 		(void)snprintf(line, sizeof(line), "Skipped: %s", skipped->reason.text);
 		output_paragraph(output, line, STYLE_WARNING);
 	}
@@ -23,7 +22,8 @@ void print_skipped(const struct output *output, const struct sources *sources,
 		(void)snprintf(line, sizeof(line), "Skipped: %s of damaged recording",
 			       format_size(loss->skipped_bytes).text);
 	else
-		(void)snprintf(line, sizeof(line), "Missing: time when the store was not recording");
+		(void)snprintf(line, sizeof(line),
+			       "Missing: time when the store was not recording");
 	output_paragraph(output, line, STYLE_WARNING);
 }
 
@@ -31,8 +31,7 @@ void json_sources(struct json *json, const struct sources *sources, const struct
 {
 	json_u64(json, "recordings", sources->read);
 	json_begin_array(json, "skipped");
-	VECTOR_FOR_EACH(skipped, &sources->skipped)
-	{
+	VECTOR_FOR_EACH(skipped, &sources->skipped) {
 		json_begin_object(json, NULL);
 		json_text(json, "path", skipped->path);
 		json_text(json, "reason", skipped->reason.text);

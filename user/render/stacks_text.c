@@ -229,8 +229,7 @@ static void print_program(struct page *page)
 {
 	struct sum own = { 0 };
 
-	VECTOR_FOR_EACH(node, &page->trie->nodes)
-	{
+	VECTOR_FOR_EACH(node, &page->trie->nodes) {
 		const struct sum more = trie_own(node);
 
 		if (more.members && stacks_is_program(page->view, node))

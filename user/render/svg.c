@@ -62,8 +62,7 @@ static int choose_frames(struct drawing *drawing)
 		widths[at] = drawing->trie.nodes.items[at].total.value;
 	(void)distribution_of(widths, count);
 	drawing->floor = count > FRAME_LIMIT ? widths[count - FRAME_LIMIT - 1] : 0;
-	VECTOR_FOR_EACH(node, &drawing->trie.nodes)
-	{
+	VECTOR_FOR_EACH(node, &drawing->trie.nodes) {
 		if (node->total.value > drawing->floor)
 			drawing->depth = MAX(drawing->depth, node->depth);
 		else

@@ -153,7 +153,7 @@ static int write_overview(struct trace *trace)
 		}
 	}
 	VECTOR_FOR_EACH(level, &timeline.memory)
-	count(trace, &memory, level->time_ns, level->rss_bytes);
+		count(trace, &memory, level->time_ns, level->rss_bytes);
 	return write_loss(trace, group);
 }
 
@@ -166,7 +166,7 @@ static int write_marks(struct trace *trace)
 	const uint64_t group = marks.recorders.count ? declare_group(trace, "marks") : 0;
 
 	VECTOR_FOR_EACH(recorder, &marks.recorders)
-	write_recorder(trace, group, recorder);
+		write_recorder(trace, group, recorder);
 	return 0;
 }
 
@@ -211,8 +211,7 @@ static int write_lanes(struct trace *trace)
 
 	if (!open || !row_ends_ns)
 		return -ENOMEM;
-	VECTOR_FOR_EACH(slot, &lanes.slots)
-	{
+	VECTOR_FOR_EACH(slot, &lanes.slots) {
 		if (process_slice(&trace->slicer, trace->tree.nodes.items[slot->node].process,
 				  &slice) < 0)
 			return -ENOMEM;
@@ -303,8 +302,7 @@ static int write_shared_threads(struct trace *trace)
 	struct track track = declare_lanes(trace, "other threads", trace->shared.lane_count);
 	const uint64_t first_id = track.id;
 
-	VECTOR_FOR_EACH(slot, &trace->shared.slots)
-	{
+	VECTOR_FOR_EACH(slot, &trace->shared.slots) {
 		const struct recorder *recorder = &trace->sharers.items[slot->node];
 		const struct slice_arg name = { "recorder", buffer_bytes(&recorder->name) };
 
@@ -323,7 +321,7 @@ static int write_shared_threads(struct trace *trace)
 static void trace_done(struct trace *trace)
 {
 	VECTOR_FOR_EACH(recorder, &trace->sharers)
-	recorder_done(recorder);
+		recorder_done(recorder);
 	vector_done(&trace->sharers);
 	lanes_done(&trace->shared);
 	buffer_done(&trace->name);

@@ -118,8 +118,8 @@ int render_tree_json(const struct output *output, const struct tree_view *view)
 	json_process(&json, "root", tree->root ?: model_find(tree->model, tree->model->root));
 	json_begin_array(&json, "members");
 	VECTOR_FOR_EACH(node, &tree->nodes)
-	if (tree_has_member(view, node->process))
-		json_process(&json, NULL, node->process);
+		if (tree_has_member(view, node->process))
+			json_process(&json, NULL, node->process);
 	json_end_array(&json);
 	json_tree_totals(&json, view);
 	json_u64(&json, "cycles_broken", tree->cycles_broken);

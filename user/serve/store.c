@@ -299,8 +299,7 @@ int store_open(const struct store_options *options, const struct model *model,
 
 	if (result < 0)
 		return result;
-	VECTOR_FOR_EACH(file, &store->finished.all)
-	{
+	VECTOR_FOR_EACH(file, &store->finished.all) {
 		store->finished_bytes += file->size_bytes;
 		store->next_sequence = file->sequence + 1;
 	}

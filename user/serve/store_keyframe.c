@@ -171,7 +171,7 @@ int send_keyframe(const struct model *model, uint64_t time_ns, struct event_sink
 	result = result ?: send_containers(&keyframe);
 	result = result ?: send_cgroups(&keyframe);
 	VECTOR_FOR_EACH(process, &model->open)
-	result = result ?: send_lineage(&keyframe, *process);
+		result = result ?: send_lineage(&keyframe, *process);
 	vector_done(&keyframe.lineage);
 	return result ?: send_event(&keyframe, (struct event){ .kind = EVENT_KEYFRAME_END });
 }

@@ -146,7 +146,7 @@ static bool is_folded(const struct row *row, const struct query *query)
 	if (row->first_child == NO_ROW || *query->filter)
 		return false;
 	VECTOR_FOR_EACH(key, &query->toggled)
-	folded ^= *key == row->key;
+		folded ^= *key == row->key;
 	return folded;
 }
 

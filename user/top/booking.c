@@ -252,8 +252,7 @@ static struct tab *open_tab(struct booking *booking, struct process *process)
 
 int booking_review(struct booking *booking)
 {
-	VECTOR_FOR_EACH(item, &booking->reel->model->open)
-	{
+	VECTOR_FOR_EACH(item, &booking->reel->model->open) {
 		struct process *process = *item;
 		const struct tab *tab = process->attachment;
 
@@ -318,12 +317,12 @@ int booking_close(struct booking *booking)
 
 	/* The living go first, so that their dead ancestors get actors of their own. */
 	VECTOR_FOR_EACH(process, &booking->due)
-	if (!is_gone(*process) && cast(booking, *process, false) < 0)
-		return -ENOMEM;
+		if (!is_gone(*process) && cast(booking, *process, false) < 0)
+			return -ENOMEM;
 	VECTOR_FOR_EACH(process, &booking->due)
-	if (cast(booking, *process, !((*process)->flags & PROCESS_LEFT)) < 0 ||
-	    book_process(booking, *process) < 0)
-		return -ENOMEM;
+		if (cast(booking, *process, !((*process)->flags & PROCESS_LEFT)) < 0 ||
+		    book_process(booking, *process) < 0)
+			return -ENOMEM;
 	vector_sort(&booking->frame.exits, by_end);
 	booking->frame.size_bytes += sizeof(struct frame);
 	if (vector_push(&reel->frames, booking->frame) < 0)
@@ -338,9 +337,9 @@ int booking_close(struct booking *booking)
 void booking_done(struct booking *booking)
 {
 	VECTOR_FOR_EACH(process, &booking->reel->model->processes)
-	close_tab(*process);
+		close_tab(*process);
 	VECTOR_FOR_EACH(exit, &booking->frame.exits)
-	look_release(booking->reel, exit->look);
+		look_release(booking->reel, exit->look);
 	vector_done(&booking->frame.exits);
 	vector_done(&booking->due);
 	vector_done(&booking->chain);

@@ -156,8 +156,7 @@ static bool press_view(struct screen *screen, uint32_t key)
 
 static int toggle_fold(struct query *query, const struct row *row)
 {
-	VECTOR_FOR_EACH(key, &query->toggled)
-	{
+	VECTOR_FOR_EACH(key, &query->toggled) {
 		if (*key == row->key) {
 			*key = query->toggled.items[--query->toggled.count];
 			return 0;

@@ -174,7 +174,7 @@ static void drop_frames(struct reel *reel, size_t count)
 		return;
 	for (size_t at = 0; at < count; at++) {
 		VECTOR_FOR_EACH(exit, &frames[at].exits)
-		look_release(reel, exit->look);
+			look_release(reel, exit->look);
 		vector_done(&frames[at].exits);
 		reel->size_bytes -= frames[at].size_bytes;
 	}
@@ -207,7 +207,7 @@ void reel_done(struct reel *reel)
 {
 	drop_frames(reel, reel->frames.count);
 	VECTOR_FOR_EACH(actor, &reel->actors)
-	free_actor(reel, *actor);
+		free_actor(reel, *actor);
 	vector_done(&reel->actors);
 	vector_done(&reel->frames);
 	hash_set_done(&reel->broods);

@@ -280,10 +280,10 @@ static int fill(struct builder *builder)
 		return 0;
 	}
 	VECTOR_FOR_EACH(actor, &reel->actors)
-	if (place_actor(builder, *actor) < 0)
-		return -ENOMEM;
+		if (place_actor(builder, *actor) < 0)
+			return -ENOMEM;
 	VECTOR_FOR_EACH(actor, &reel->actors)
-	charge_actor(builder, *actor);
+		charge_actor(builder, *actor);
 	roll_up(builder->rows);
 	return 0;
 }

@@ -269,8 +269,7 @@ void terminal_measure(struct terminal *terminal, struct canvas *canvas)
 void terminal_show(struct terminal *terminal, const struct canvas *canvas)
 {
 	(void)werase(stdscr);
-	VECTOR_FOR_EACH(stroke, &canvas->strokes)
-	{
+	VECTOR_FOR_EACH(stroke, &canvas->strokes) {
 		(void)wattrset(stdscr, (int)terminal->inks[stroke->ink]);
 		(void)mvwaddnstr(stdscr, (int)stroke->line, (int)stroke->column,
 				 canvas->text.data + stroke->offset, (int)stroke->length);
