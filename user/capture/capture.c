@@ -1,19 +1,17 @@
 #include "capture/capture.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
-#include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "base/version.h"
 #include "capture/cgroup_paths.h"
 #include "capture/container_files.h"
 #include "capture/container_namer.h"
 #include "capture/host.h"
 #include "capture/programs.h"
+#include "capture/start_event.h"
 #include "capture/translate.h"
 
 /* Waking with cold caches costs more than the few records that it finds. */
@@ -346,51 +344,6 @@ static int rest_until_due(struct capture *capture)
 	return capture->sink.idle ? capture->sink.idle(capture->sink.context) : 0;
 }
 
-static void describe_scope(const struct scope *scope, struct buffer *text)
-{
-	if (scope->is_all)
-		buffer_add_string(text, " --all");
-	for (uint32_t at = 0; at < scope->pid_count; at++)
-		buffer_printf(text, " --pid %u", scope->pids[at]);
-	for (uint32_t at = 0; at < scope->cgroup_count; at++)
-		buffer_printf(text, " --cgroup %s", scope->cgroups[at]);
-}
-
-static int emit_start(struct capture *capture)
-{
-	CLEANUP(buffer_done) struct buffer scope = { 0 };
-	const struct capture_options *options = &capture->options;
-	const struct label boot_id = host_boot_id();
-	struct utsname system = { 0 };
-	cpu_set_t cpus;
-
-	(void)uname(&system);
-	describe_scope(&options->scope, &scope);
-	const struct start_event start = {
-		.unix_ns = clock_ns(CLOCK_REALTIME) -
-			   (capture_now_ns(capture) - capture->control->start_ns),
-		.interval_ns = options->interval_ns,
-		.flags = (options->has_args ? CAPTURE_ARGS : 0U) |
-			 (options->has_states ? CAPTURE_STATES : 0U),
-		.supported_counters = capture->control->supported_counters,
-		.cpus = (uint32_t)(options->scope.is_all ||
-						   sched_getaffinity(0, sizeof(cpus), &cpus) ?
-					   sysconf(_SC_NPROCESSORS_ONLN) :
-					   CPU_COUNT(&cpus)),
-		.max_tasks = options->max_tasks,
-		.ring_bytes = options->ring_bytes,
-		.host = bytes_of(system.nodename),
-		.boot_id = bytes_of(boot_id.text),
-		.kernel = bytes_of(system.release),
-		.version = bytes_of(PTALLY_VERSION),
-		.scope = bytes_of(scope.length ? buffer_string(&scope) + 1 : ""),
-	};
-
-	return emit(capture, (struct event){ .kind = EVENT_START,
-					     .time_ns = capture->control->start_ns,
-					     .start = start });
-}
-
 int capture_start(struct capture *capture, struct event_sink sink, struct failure *failure)
 {
 	const struct scope *scope = &capture->options.scope;
@@ -398,7 +351,9 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 
 	capture->sink = sink;
 	control->start_ns = capture->checked_ns = capture_now_ns(capture);
-	int result = emit_start(capture);
+	int result = send_start_event(sink, &capture->options, control->start_ns,
+				      capture_now_ns(capture) - control->start_ns,
+				      control->supported_counters);
 
 	for (uint32_t at = 0; result == 0 && at < scope->pid_count; at++)
 		result = programs_add_root(capture->programs, scope->pids[at], control->start_ns);
@@ -436,7 +391,8 @@ static bool has_late_settlements(const struct capture *capture, uint64_t now_ns)
 
 	if (capture->options.is_prompt && capture->control->census.dying_threads)
 		return true;
-	return now_ns - capture->swept_ns >= SETTLE_NS + DRAIN_NS ||
+	/* A thread's exit sends no event, so even an idle scope is swept now and then. */
+	return now_ns - capture->swept_ns >= (waiting ? SETTLE_NS : 10 * SETTLE_NS) + DRAIN_NS ||
 	       waiting > (capture->options.is_prompt ? 0 : capture->options.max_tasks / 8);
 }
 

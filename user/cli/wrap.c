@@ -18,7 +18,8 @@ static int pass_idle(void *context)
 {
 	const struct wrap *wrap = context;
 
-	return wrap->sink.idle ? wrap->sink.idle(wrap->sink.context) : 0;
+	/* Not before then, or output to a closed pipe would keep the command from running. */
+	return wrap->has_run && wrap->sink.idle ? wrap->sink.idle(wrap->sink.context) : 0;
 }
 
 static bool is_waiting(const struct wrap *wrap)
