@@ -153,7 +153,8 @@ static void assert_queue(const struct capture *capture, json_t *history, json_t 
 				 int_at(thread, "wall_ns") * 98 / 100);
 	}
 	assert_never_run_together(spinners[0], spinners[1]);
-	assert_between(state_ns(row, "running"), NS_PER_S * 98 / 100, wall_ns);
+	/* A joined thread can still be exiting when the main thread ends the row. */
+	assert_between(state_ns(row, "running"), NS_PER_S * 98 / 100, wall_ns * 101 / 100);
 	assert_between(state_ns(row, "runnable"), NS_PER_S * 8 / 10,
 		       3 * wall_ns - state_ns(row, "running") - state_ns(row, "sleeping"));
 	assert_near(state_ns(row, "runnable"), int_at(row, "runqueue_ns"), wall_ns / 10);
