@@ -1,6 +1,7 @@
 # Each tests/fuzz/*.c is a libFuzzer program around the whole product, under ASan and UBSan.
 
-FUZZ_FLAGS := -std=gnu11 -O1 -gline-tables-only $(SANITIZERS)
+# Unoptimised, because compiling takes longer than the short run does.
+FUZZ_FLAGS := -std=gnu11 -O0 -gline-tables-only $(SANITIZERS)
 FUZZ_OBJECTS := $(SOURCES:%.c=$(TEST_OBJ)/fuzzed/%.o)
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 
