@@ -38,7 +38,7 @@ static void await_samples(void)
 }
 
 struct moments {
-	int64_t idle_ns, busy_ns, rested_ns, stale_ns, ended_ns, burned_ns;
+	int64_t idle_ns, busy_ns, stale_ns, ended_ns, burned_ns;
 	pid_t holder;
 };
 
@@ -56,15 +56,13 @@ static struct moments act(struct shell *shell)
 	assert_eventually(cgroup_cpu_ns(&shell->cgroup) - before_ns > 800 * NS_PER_MS, "no burn");
 	at.busy_ns = boot_clock_ns();
 	shell_do(shell, ":");
-	at.burned_ns = cgroup_cpu_ns(&shell->cgroup) - before_ns;
-	await_samples();
-	at.rested_ns = boot_clock_ns();
 	recorder_pause(recorder);
 	usleep(3 * INTERVAL_US);
 	at.stale_ns = boot_clock_ns();
 	shell_do(shell, text_format("kill %d; wait", at.holder));
 	at.ended_ns = boot_clock_ns();
 	recorder_finish(recorder);
+	at.burned_ns = cgroup_cpu_ns(&shell->cgroup) - before_ns;
 	return at;
 }
 
@@ -99,8 +97,11 @@ START_TEST(snapshots_and_windows)
 
 	assert_status(ended, 1);
 	assert_matches(ended->err.text, "ended at [0-9.]+m?s");
-	assert_near(cpu_between(at.idle_ns, at.busy_ns) + cpu_between(at.busy_ns, at.rested_ns),
-		    at.burned_ns, at.burned_ns / 1000);
+	const int64_t early_ns = cpu_between(capture_start_ns, at.busy_ns);
+
+	ck_assert_int_gt(early_ns, 400 * NS_PER_MS);
+	assert_near(early_ns + cpu_between(at.busy_ns, boot_clock_ns()), at.burned_ns,
+		    at.burned_ns / 1000);
 }
 END_TEST
 
