@@ -34,4 +34,5 @@ hooks_us=$(($(<"$SCRATCH/hooks") / 1000))
 collector_us=$(cgroup_cpu_us "$collector")
 echo "added CPU: $(calc %.3f "100 * ($hooks_us + $collector_us) / $truth_us")%" \
 	"(hooks $hooks_us us, collector $collector_us us with its start)"
+cat "$SCRATCH/hooks.each"
 (($(calc %d "($cpu_ns / 1000 / $truth_us - 1) ^ 2 < 0.001 ^ 2"))) || die "that is 0.1% or more apart"
