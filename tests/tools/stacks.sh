@@ -2,12 +2,9 @@
 # Holds stacks, summary and their exports to llvm-xray, pprof, flamegraph.pl and Chromium.
 # Needs root.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/../../scripts/lib/common.sh"
+# shellcheck source=tests/tools/lib/check.sh
+. "$(dirname "$0")/lib/check.sh"
 
-SCRATCH=$(mktemp -d)
-trap 'rm -rf "$SCRATCH"' EXIT
-cd "$SCRATCH"
 PATH=$SCRATCH/bin:$BUILD_DIR:$PATH
 export LC_ALL=C
 unset COLUMNS
@@ -17,32 +14,6 @@ PPROF=$(compgen -G '/usr/lib/go-*/pkg/tool/*/pprof' | head -1) || die "Go's ppro
 FLAMEGRAPH=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
 PROGRAMS=(top awl bit cog die)
 ODD=$'=a\xe6\x97 \xff\n"\';,<b>]]>&|\e[31m'
-passed=0 failed=0
-
-check() {
-	local status
-
-	set +e
-	(
-		set -e
-		"$1"
-	)
-	status=$?
-	set -e
-	if ((status == 0)); then
-		echo "ok   $1"
-		passed=$((passed + 1))
-	else
-		echo "FAIL $1"
-		failed=$((failed + 1))
-	fi
-}
-
-# same EXPECTED ACTUAL
-same() {
-	[[ -n $1 ]] || die "nothing to compare with"
-	diff <(echo "$1") <(echo "$2")
-}
 
 # Each program runs up to four others in turn, as its seed decides. None overlaps a sibling.
 record_serial_tree() {
@@ -252,5 +223,4 @@ node "$TOP/tests/tools/flame.js" "$SCRATCH" >browser.txt || true
 sed '$d' browser.txt
 [[ $(tail -1 browser.txt) =~ ^([0-9]+)\ passed,\ ([0-9]+)\ failed$ ]] || die "the browser's tests did not finish"
 passed=$((passed + BASH_REMATCH[1])) failed=$((failed + BASH_REMATCH[2]))
-echo "$passed passed, $failed failed"
-((failed == 0))
+finish

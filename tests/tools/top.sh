@@ -1,16 +1,13 @@
 #!/bin/bash
 # Drives `ptally top` in tmux: keys, resizing, replay, hostile names, and every way out.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/../../scripts/lib/common.sh"
+# shellcheck source=tests/tools/lib/check.sh
+. "$(dirname "$0")/lib/check.sh"
 
-SCRATCH=$(mktemp -d)
 trap 'term kill-server 2>/dev/null; rm -rf "$SCRATCH"' EXIT
-cd "$SCRATCH"
 cp "$BUILD_DIR/ptally" .
 export PATH=$SCRATCH:$BUILD_DIR/tests/workloads:$PATH LC_ALL=C.UTF-8
 unset NO_COLOR COLUMNS LINES TMUX
-passed=0 failed=0
 
 term() {
 	tmux -u -f /dev/null -S "$SCRATCH/tmux" "$@"
@@ -39,11 +36,11 @@ eventually() {
 	done
 }
 
-has() { grep -Eq -- "$1" <<<"$(screen)"; }
-lacks() { ! has "$1"; }
+on_screen() { grep -Eq -- "$1" <<<"$(screen)"; }
+lacks() { ! on_screen "$1"; }
 pane_is() { [[ $(term display-message -p "$1") == "$2" ]]; }
 footer_is_on_line() { [[ $(screen | sed -n "$1p") == F1Help* ]]; }
-shows() { eventually has "$1"; }
+shows() { eventually on_screen "$1"; }
 hides() { eventually lacks "$1"; }
 
 # A shell on a terminal of 80 by 24, in a pid namespace that bounds what `top` can see.
@@ -53,24 +50,13 @@ open_terminal() {
 	shows '^ready>'
 }
 
-check() {
-	local status
+# check_in_terminal FUNCTION [ARGUMENT]...
+check_in_terminal() {
+	local failed_before=$failed
 
-	set +e
-	(
-		set -e
-		open_terminal "$1"
-		"$@"
-	)
-	status=$?
-	set -e
-	if ((status == 0)); then
-		passed=$((passed + 1))
-	else
-		failed=$((failed + 1))
-		echo "FAILED: $*"
-		screen || true
-	fi
+	open_terminal "$1"
+	check "$@"
+	((failed == failed_before)) || screen || true
 	term kill-session -t "$1"
 }
 
@@ -175,9 +161,9 @@ hostile_names() {
 	enter 'ptally top --view exits odd.ptally'
 	shows ' END '
 	shows '^F1Help'
-	has '\\x1b\]2;owned\\x07'
-	has 'two\\x0alines\\xff'
-	has '編譯器 (引数)+引?$'
+	on_screen '\\x1b\]2;owned\\x07'
+	on_screen 'two\\x0alines\\xff'
+	on_screen '編譯器 (引数)+引?$'
 	pane_is '#{pane_title}' untouched
 }
 
@@ -273,13 +259,12 @@ for case in live_keys one_pid_is_followed resizing replay_without_privileges \
 	replay_of_more_than_fits replay_of_a_pipe replay_of_a_store \
 	hostile_names plain_terminal colour_terminal suspend_and_resume \
 	damage_met_on_screen terminal_that_cannot_draw batch_frames; do
-	check "$case"
+	check_in_terminal "$case"
 done
 for key in q C-c "C-\\"; do
-	check restored_after keys "$key"
+	check_in_terminal restored_after keys "$key"
 done
 for signal in TERM HUP SEGV ABRT; do
-	check restored_after send_signal "$signal"
+	check_in_terminal restored_after send_signal "$signal"
 done
-echo "$passed passed, $failed failed"
-((failed == 0))
+finish

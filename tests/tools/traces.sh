@@ -3,14 +3,10 @@
 #
 # Both traces of a real capture, read by gzip, protoc and jq. Needs root.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/../../scripts/lib/common.sh"
+# shellcheck source=tests/tools/lib/check.sh
+. "$(dirname "$0")/lib/check.sh"
 
 PATH=$BUILD_DIR:$BUILD_DIR/tests/workloads:$PATH
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
-passed=0 failed=0
 
 # expect WHAT EXPECTED ACTUAL
 expect() {
@@ -82,5 +78,4 @@ expect "their CPU adds up to the report's" \
 expect "a mark is a counter" "[-3,97.5]" \
 	"$(jq -c '[.traceEvents[] | select(.ph == "C" and .name == "level") | .args[]]' job.json)"
 
-echo "$passed passed, $failed failed"
-((failed == 0))
+finish

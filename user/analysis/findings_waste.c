@@ -72,6 +72,9 @@ int find_repeats(const struct report *report, struct findings *findings)
 		is_counted[at] = parent && is_counted[parent->index];
 		if (is_counted[at] || !may_be_repeat(report, process))
 			continue;
+		/* A command that runs itself does not do its work twice. */
+		if (parent && parent->image && parent->image->args == process->image->args)
+			continue;
 		struct tally *tally =
 			tally_get(&by_command, process->image->args, process->image->cwd, process);
 
