@@ -30,7 +30,7 @@ const struct option_spec tuning_specs[] = {
 	{ "states", 0, OPTION_FLAG, offsetof(struct tuning_options, has_states),
 	  .help = "also record each thread's scheduler states, at a cost per context switch" },
 	{ "interval", 0, OPTION_DURATION, offsetof(struct tuning_options, interval_ns), "TIME",
-	  .help = "how often to sample the living (250ms for a command, else 1s)" },
+	  .help = "how often to sample the living (run: 250ms; serve without --store: 5s; else 1s)" },
 	{ "no-args", 0, OPTION_FLAG, offsetof(struct tuning_options, omits_args),
 	  .help = "do not read arguments, which can hold secrets" },
 	{ "buffer-size", 0, OPTION_SIZE, offsetof(struct tuning_options, ring_bytes), "SIZE",

@@ -90,6 +90,8 @@ static int serve_main(int argc, char **argv)
 	struct daemon_options options = { 0 };
 	struct failure failure = { "" };
 	struct operands operands;
+
+	given.tuning.interval_ns = 0;
 	int status = command_parse(&serve_command, argc, argv, &given, &operands);
 
 	if (status >= 0)
@@ -97,6 +99,9 @@ static int serve_main(int argc, char **argv)
 	if (operands.count)
 		return usage_error(&serve_command, "unexpected '%s'; serve takes only options",
 				   operands.items[0]);
+	/* Each scrape samples for itself, so only a store needs frequent samples in between. */
+	if (!given.tuning.interval_ns)
+		given.tuning.interval_ns = given.store ? HOST_TUNING.interval_ns : 5 * NS_PER_S;
 	status = apply_options(&given, &options);
 	return status >= 0 ? status : finish_command(run_daemon(&options, &failure), &failure);
 }
