@@ -28,6 +28,13 @@ START_TEST(root_follows_no_link_of_another_user)
 			assert_contains(job->err.text, "of another user");
 		}
 	}
+	const struct job *server =
+		job_run(ARGS("ptally", "serve", "--cgroup", cgroup_create("idle").path, "--listen",
+			     "127.0.0.1:0", "--store", "through/"),
+			NULL);
+
+	assert_status(server, 1);
+	assert_contains(server->err.text, "of another user");
 	ck_assert_str_eq(file_read("victim"), "precious");
 	assert_succeeds(symlink(RECORDING, "trusted"));
 	capture_run(ARGS("ptally", "run", "-o", "trusted", "--", "noop"));

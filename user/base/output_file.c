@@ -145,19 +145,38 @@ static int open_stream(struct output_file *file, const struct stat *expected)
 	return is_proc_link || status.st_ino == expected->st_ino ? 0 : -EPERM;
 }
 
+/* Walks the first `length` bytes of the path, up to the directory that holds its last name. */
+static int walk_path(struct output_file *file, struct path_walk *walk, size_t length)
+{
+	if (!length)
+		return -ENOENT;
+	if (length >= PATH_MAX)
+		return -ENAMETOOLONG;
+	memcpy(walk->rest, file->path, length);
+	int result = change_directory(file, file->path[0] == '/' ? "/" : ".", 0) ?: 1;
+
+	while (result > 0)
+		result = walk_component(file, walk);
+	return result;
+}
+
+static int explain_error(const struct output_file *file, int error, struct failure *failure)
+{
+	if (error == -EPERM && geteuid() == 0)
+		return fail(
+			failure, error,
+			"cannot write %s: '%s' is a link or special file of another user, which "
+			"root does not follow; name the real file",
+			file->path, file->name);
+	return fail(failure, error, "cannot write %s: %s; choose another path", file->path,
+		    strerror(-error));
+}
+
 static int open_path(struct output_file *file)
 {
 	struct path_walk walk = { 0 };
-	int result;
+	const int result = walk_path(file, &walk, strlen(file->path));
 
-	if (!file->path[0])
-		return -ENOENT;
-	if (strlen(file->path) >= PATH_MAX)
-		return -ENAMETOOLONG;
-	memcpy(walk.rest, file->path, strlen(file->path));
-	result = change_directory(file, file->path[0] == '/' ? "/" : ".", 0) ?: 1;
-	while (result > 0)
-		result = walk_component(file, &walk);
 	if (result < 0)
 		return result;
 	if (walk.exists && !S_ISREG(walk.status.st_mode))
@@ -180,16 +199,29 @@ int output_file_open(struct output_file *file, const char *path, struct failure 
 	} else {
 		result = open_path(file);
 	}
-	if (result == -EPERM && geteuid() == 0)
-		return fail(
-			failure, result,
-			"cannot write %s: '%s' is a link or special file of another user, which "
-			"root does not follow; name the real file",
-			path, file->name);
-	if (result < 0)
-		return fail(failure, result, "cannot write %s: %s; choose another path", path,
-			    strerror(-result));
-	return 0;
+	return result < 0 ? explain_error(file, result, failure) : 0;
+}
+
+int open_output_directory(const char *path, struct failure *failure)
+{
+	CLEANUP(output_file_done) struct output_file file = OUTPUT_FILE_NONE;
+	struct path_walk walk = { 0 };
+	size_t length = strlen(path);
+
+	while (length > 1 && path[length - 1] == '/')
+		length--;
+	file.path = path;
+	const int result = walk_path(&file, &walk, length);
+
+	/* The root, or a link that ends in a slash: the walk is inside the directory already. */
+	if (result == -EISDIR)
+		memcpy(file.name, ".", sizeof("."));
+	else if (result < 0)
+		return explain_error(&file, result, failure);
+	if (mkdirat(file.directory_fd, file.name, 0700) == 0 || errno == EEXIST)
+		file.fd = openat(file.directory_fd, file.name,
+				 O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return file.fd < 0 ? explain_error(&file, -errno, failure) : take_fd(&file.fd);
 }
 
 int output_file_commit(struct output_file *file, struct failure *failure)

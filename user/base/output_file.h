@@ -30,6 +30,10 @@ int output_file_commit(struct output_file *file, struct failure *failure);
 /* Removes the file unless it was committed. */
 void output_file_done(struct output_file *file);
 
+/* By the same rules, a directory, made with mode 0700 if need be. Returns a descriptor or an error.
+ */
+int open_output_directory(const char *path, struct failure *failure);
+
 /* A file without a name, in the temporary directory. Returns a descriptor or a negative errno. */
 int open_spool(struct failure *failure);
 

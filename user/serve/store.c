@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/output_file.h"
 #include "event/writer.h"
 #include "serve/store_files.h"
 #include "serve/store_keyframe.h"
@@ -269,9 +270,10 @@ static int claim_directory(struct store *store, struct failure *failure)
 {
 	const char *path = store->options.directory;
 
-	if (mkdir(path, 0700) == 0 || errno == EEXIST)
-		store->directory_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (store->directory_fd < 0 || faccessat(store->directory_fd, ".", W_OK, AT_EACCESS) < 0)
+	store->directory_fd = open_output_directory(path, failure);
+	if (store->directory_fd < 0)
+		return store->directory_fd;
+	if (faccessat(store->directory_fd, ".", W_OK, AT_EACCESS) < 0)
 		return fail(failure, -errno,
 			    "cannot keep a store in %s: %s; give a directory that ptally can write",
 			    path, strerror(errno));
