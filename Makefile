@@ -19,7 +19,7 @@ PURE_SOURCES := $(wildcard $(foreach stage,base event model analysis render,user
 PURE_LIBS := -lz -lm
 SOURCES := $(PURE_SOURCES) $(wildcard user/capture/*.c user/cli/*.c)
 LIBS := -lbpf -lelf
-GENERATED := $(BUILD)/ptally.skel.h
+GENERATED := $(BUILD)/ptally.skel.h $(BUILD)/probing.skel.h
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -55,18 +55,21 @@ $(BUILD)/user/%.o: user/%.c $(BUILD)/features | $(GENERATED)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ivmlinux -Ibpf \
 	-Wall -Wextra -Wconversion -Wno-unused-parameter -Wno-missing-field-initializers
 
-$(BUILD)/ptally.bpf.o: bpf/ptally.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
-	$(SAY) "  BPF    $<"
+# The same programs twice: bpf/peek.h says why.
+$(BUILD)/probing.bpf.o: BPF_FLAGS += -DPROBE_READS
+$(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o: bpf/ptally.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+	$(SAY) "  BPF    $@"
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.debug $<
 	$(Q)$(BPFTOOL) gen object $@ $@.debug
 
-$(BUILD)/ptally.skel.h: $(BUILD)/ptally.bpf.o
+$(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 	$(SAY) "  SKEL   $@"
-	$(Q)$(BPFTOOL) gen skeleton $< name ptally_bpf >$@
+	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
 typecheck: $(SOURCES:%.c=$(BUILD)/typecheck/%.ok)
 	$(Q)$(CLANG) $(BPF_FLAGS) -Werror -fsyntax-only bpf/ptally.bpf.c
+	$(Q)$(CLANG) $(BPF_FLAGS) -DPROBE_READS -Werror -fsyntax-only bpf/ptally.bpf.c
 
 $(BUILD)/typecheck/%.ok: %.c | $(GENERATED)
 	@mkdir -p $(@D)

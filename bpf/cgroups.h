@@ -111,9 +111,8 @@ static long append_cgroup_name(__u32 step, struct cgroup_path_walk *walk)
  * Sends the path while the cgroup still exists; a brief container's is gone before user space
  * could look. The record's flag says that the path lacks its top.
  */
-__noinline int announce_cgroup(__u64 address)
+static __always_inline bool announce_cgroup(const struct cgroup *cgroup)
 {
-	const struct cgroup *cgroup = (const void *)address;
 	struct wire_cgroup *record = ring_reserve(sizeof(*record), SHARE_NAMES);
 	struct cgroup_path_walk walk = { .record = record, .cgroup = cgroup };
 
@@ -134,13 +133,16 @@ __noinline int announce_cgroup(__u64 address)
 }
 
 /* Serial numbers are unique across hierarchies, never reused, and zero for every root. */
-static __always_inline void place_in_cgroup(struct process *process, const struct task_struct *task)
+__noinline int place_in_cgroup(struct process *process, __u64 address)
 {
-	const struct cgroup *cgroup = charged_cgroup(task);
+	const struct cgroup *cgroup = charged_cgroup((const void *)address);
 	const __u64 serial = BPF_CORE_READ(cgroup, self.serial_nr);
 
-	process->cgroup_unnamed = serial && !announce_cgroup((__u64)cgroup);
+	if (!process)
+		return 0;
+	process->cgroup_unnamed = serial && !announce_cgroup(cgroup);
 	process->subject.cgroup = serial;
+	return 0;
 }
 
 static long find_watched_ancestor(__u32 step, struct link_walk *walk)

@@ -14,56 +14,89 @@ enum {
 };
 
 struct exiting_line {
-	__u64 addresses[EXITING_SLOTS];
+	__u32 seats[EXITING_SLOTS];
 } __attribute__((aligned(64)));
 
 static struct exiting_line exiting[EXITING_LINES];
 
-static __always_inline __u64 *exiting_slots(void)
+static __always_inline __u32 *exiting_seats(void)
 {
-	return exiting[bpf_get_smp_processor_id() / CPUS_PER_LINE % EXITING_LINES].addresses;
+	return exiting[bpf_get_smp_processor_id() / CPUS_PER_LINE % EXITING_LINES].seats;
 }
 
 /* A thread that finds no slot, or loses a race for one, is left to the free hook. */
-__noinline int note_exiting(__u64 address)
+__noinline int note_exiting(__u32 seat)
 {
-	__u64 *slots = exiting_slots();
+	__u32 *seats = exiting_seats();
 
 	for (__u32 slot = 0; slot < EXITING_SLOTS; slot++) {
-		if (!FRESH(slots[slot])) {
-			FRESH(slots[slot]) = address;
+		if (!FRESH(seats[slot])) {
+			FRESH(seats[slot]) = seat;
 			break;
 		}
 	}
 	return 0;
 }
 
-/* Returns whether there is nothing more to wait for. */
-__noinline int settle_if_dead(__u64 address)
+/* Returns whether there is nothing more to wait for. The seat may have changed hands. */
+__noinline int settle_if_dead(__u32 seat)
 {
-	const struct task_struct *task = (const void *)address;
-	const struct thread *thread = bpf_map_lookup_elem(&threads, &address);
+	struct thread *thread = thread_at(seat);
 
 	if (!thread)
 		return true;
 	const __u64 token = FRESH(thread->claim);
+	const struct task_struct *task = task_at(FRESH(thread->address));
 
-	if (FRESH(thread->address) != address || !thread->end_ns)
+	if (!token || !thread->end_ns)
 		return true;
 	if (!task_is_dead(task) && thread_is_at(thread, task))
 		return false;
-	settle_thread(address, token);
+	settle_thread(thread, token);
 	return true;
 }
 
-static __always_inline void settle_exited(void)
+/*
+ * Runs from RCU after the task's last context switch, so its counters are final. The other hooks
+ * end by jumping here, with a living task: this code is most of what the verifier has to read, and
+ * a call would give each of them a copy.
+ */
+SEC("raw_tp/sched_process_free")
+int on_free(const __u64 *arguments)
 {
-	__u64 *slots = exiting_slots();
+	const __u64 address = arguments[0];
+	__u32 *seats = exiting_seats();
 
 	for (__u32 slot = 0; slot < EXITING_SLOTS; slot++) {
-		const __u64 address = FRESH(slots[slot]);
+		const __u32 seat = FRESH(seats[slot]);
 
-		if (address && settle_if_dead(address))
-			__sync_val_compare_and_swap(&slots[slot], address, 0);
+		if (seat && settle_if_dead(seat))
+			__sync_val_compare_and_swap(&seats[slot], seat, 0);
 	}
+	if (!(PEEK(task_at(address), __state) & TASK_DEAD))
+		return 0;
+	struct thread *thread = find_thread(address);
+
+	if (!thread)
+		return 0;
+	const __u64 token = FRESH(thread->claim);
+
+	/* The sweep may have settled the entry, and its seat gone to another. */
+	if (is_entry_of(thread, address))
+		settle_thread(thread, token);
+	return 0;
+}
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__array(values, int(const __u64 *));
+} settler SEC(".maps") = { .values = { on_free } };
+
+/* For a hook whose first argument is a task. */
+static __always_inline int end_by_settling(const __u64 *arguments)
+{
+	bpf_tail_call((void *)arguments, &settler, 0);
+	return 0;
 }

@@ -23,7 +23,7 @@ struct scratch {
 };
 
 /* More than one per CPU, because a program can be preempted, and the iterator can sleep. */
-PER_CPU_ARRAY(scratch_slots, struct scratch, SCRATCH_SLOTS);
+ARRAY_MAP(scratch_slots, BPF_MAP_TYPE_PERCPU_ARRAY, struct scratch, SCRATCH_SLOTS);
 
 static __always_inline struct scratch *scratch_at(__u32 slot)
 {
@@ -50,30 +50,30 @@ static __always_inline void enter_mount(struct scratch *scratch, const struct mo
 					const struct dentry *dentry)
 {
 	scratch->mount = mount;
-	scratch->mount_root = BPF_CORE_READ(mount, mnt.mnt_root);
+	scratch->mount_root = PEEK(TYPED(mount, mount), mnt.mnt_root);
 	scratch->dentry = dentry;
 }
 
 static long append_path_component(__u32 step, struct path_walk *walk)
 {
 	struct scratch *scratch = walk->scratch;
-	const struct dentry *dentry = scratch->dentry;
-	const struct mount *mount = scratch->mount;
+	const struct dentry *dentry = TYPED(dentry, scratch->dentry);
+	const struct mount *mount = TYPED(mount, scratch->mount);
 
 	scratch->reached_root = true;
 	if (dentry == scratch->root_dentry && mount == scratch->root_mount)
 		return 1;
 	if (dentry == scratch->mount_root) {
-		const struct mount *above = BPF_CORE_READ(mount, mnt_parent);
+		const struct mount *above = PEEK(mount, mnt_parent);
 
 		if (above == mount)
 			return 1;
-		enter_mount(scratch, above, BPF_CORE_READ(mount, mnt_mountpoint));
+		enter_mount(scratch, above, PEEK(mount, mnt_mountpoint));
 		scratch->reached_root = false;
 		return 0;
 	}
-	const unsigned char *name = BPF_CORE_READ(dentry, d_name.name);
-	const struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+	const unsigned char *name = PEEK(dentry, d_name.name);
+	const struct dentry *parent = PEEK(dentry, d_parent);
 	const __u64 used_bytes = FRESH(scratch->image.data_bytes);
 	long name_bytes = 0;
 
@@ -89,10 +89,10 @@ static long append_path_component(__u32 step, struct path_walk *walk)
 	return parent == dentry;
 }
 
-/* Appends a path as the process itself sees it, that is, up to its own root directory. */
-__noinline int append_path(__u32 slot, __u64 path_address, int is_cwd)
+/* Appends the path from where the walk stands, as the process itself sees it, that is, up to its
+ * own root directory. */
+__noinline int append_path(__u32 slot, int is_cwd)
 {
-	const struct path *path = (const void *)path_address;
 	struct path_walk walk = { .scratch = scratch_at(slot) };
 	struct scratch *scratch = walk.scratch;
 
@@ -101,8 +101,6 @@ __noinline int append_path(__u32 slot, __u64 path_address, int is_cwd)
 	const __u32 before_bytes = scratch->image.data_bytes;
 
 	scratch->part_end_bytes = before_bytes + WIRE_PATH_BYTES - WIRE_COMPONENT_BYTES;
-	enter_mount(scratch, OWNER_OF(BPF_CORE_READ(path, mnt), struct mount, mnt),
-		    BPF_CORE_READ(path, dentry));
 	bpf_loop(PATH_STEPS, append_path_component, &walk, 0);
 	if (is_cwd)
 		scratch->image.part_bytes[WIRE_CWD] = scratch->image.data_bytes - before_bytes;
@@ -119,18 +117,21 @@ __noinline int append_path(__u32 slot, __u64 path_address, int is_cwd)
 static __always_inline void append_paths(struct scratch *scratch, __u32 slot,
 					 const struct task_struct *task, const char *filename)
 {
-	const struct file *exe = BPF_CORE_READ(task, mm, exe_file);
-	const struct fs_struct *fs = BPF_CORE_READ(task, fs);
+	const struct file *exe = PEEK(task, mm, exe_file);
+	const struct fs_struct *fs = PEEK(task, fs);
 	struct wire_image *image = &scratch->image;
 	const long filename_bytes =
 		filename ? bpf_probe_read_kernel_str(image->data, WIRE_PATH_BYTES, filename) : 0;
 
 	image->data_bytes = (__u32)growth((__u64)filename_bytes, 1);
 	image->part_bytes[WIRE_FILENAME] = image->data_bytes;
-	scratch->root_dentry = BPF_CORE_READ(fs, root.dentry);
-	scratch->root_mount = OWNER_OF(BPF_CORE_READ(fs, root.mnt), struct mount, mnt);
-	append_path(slot, (__u64)exe + bpf_core_field_offset(exe->f_path), false);
-	append_path(slot, (__u64)fs + bpf_core_field_offset(fs->pwd), true);
+	scratch->root_dentry = PEEK(fs, root.dentry);
+	scratch->root_mount = OWNER_OF(PEEK(fs, root.mnt), struct mount, mnt);
+	enter_mount(scratch, OWNER_OF(PEEK(exe, f_path.mnt), struct mount, mnt),
+		    PEEK(exe, f_path.dentry));
+	append_path(slot, false);
+	enter_mount(scratch, OWNER_OF(PEEK(fs, pwd.mnt), struct mount, mnt), PEEK(fs, pwd.dentry));
+	append_path(slot, true);
 }
 
 struct args_walk {
@@ -194,10 +195,10 @@ static long send_remote_fragment(__u32 step, struct args_walk *walk)
 static __always_inline void append_args(struct scratch *scratch, const struct task_struct *task,
 					struct task_struct *remote_task, bool is_remote)
 {
-	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
-	struct args_walk walk = { scratch, remote_task, BPF_CORE_READ(mm, arg_start) };
+	const struct mm_struct *mm = PEEK(task, mm);
+	struct args_walk walk = { scratch, remote_task, PEEK(mm, arg_start) };
 	struct wire_image *image = &scratch->image;
-	__u64 size_bytes = growth(BPF_CORE_READ(mm, arg_end), walk.address);
+	__u64 size_bytes = growth(PEEK(mm, arg_end), walk.address);
 	const __u64 used_bytes = FRESH(image->data_bytes);
 
 	barrier_var(size_bytes);

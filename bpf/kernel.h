@@ -1,14 +1,11 @@
-/* Reading kernel objects, and every difference between the supported kernels. */
+/* What the kernel's objects mean, and every difference between the supported kernels. */
 #pragma once
 
-#include "vmlinux.h"
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
+#include "peek.h"
 #include "wire.h"
 
 enum {
+	EBUSY = 16,
 	EEXIST = 17,
 	SIGKILL = 9,
 	PF_EXITING = 0x4,
@@ -33,21 +30,6 @@ enum {
 	MM_SHMEMPAGES = 3
 };
 
-#define FRESH(place) (*(volatile typeof(place) *)&(place))
-
-/* The object that embeds `pointer` as its `member`, at the running kernel's offset. */
-#define OWNER_OF(pointer, type, member)                                                            \
-	((type *)((char *)(pointer)-bpf_core_field_offset(((type *)0)->member)))
-
-/* Helpers and global functions take addresses as numbers, which typed pointers are not. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-	return address;
-}
-
 /*
  * A zero that the verifier cannot see. That of 6.1 follows a loop's callback only once, and cuts
  * out the branches that a known first value does not take, so loop state must not start from a
@@ -60,6 +42,13 @@ static __always_inline __u64 opaque_zero(void)
 	return zero;
 }
 
+/* clang may test two pointers at once with an OR, which verifiers up to 6.12 refuse. */
+#define IS_NULL(pointer)                                                                           \
+	({                                                                                         \
+		barrier_var(pointer);                                                              \
+		!(pointer);                                                                        \
+	})
+
 static __always_inline __u64 pages_or_zero(__s64 pages)
 {
 	return pages > 0 ? (__u64)pages : 0;
@@ -67,71 +56,71 @@ static __always_inline __u64 pages_or_zero(__s64 pages)
 
 /* Up to 6.1 each thread holds back its last few faults, which for a tiny program are all. */
 #define ATOMIC_RSS(task, mm, kind)                                                                 \
-	(BPF_CORE_READ((const struct mm_struct___atomic_rss *)(mm),                                \
-		       rss_stat.count[kind].counter) +                                             \
+	(PEEK((const struct mm_struct___atomic_rss *)(mm), rss_stat.count[kind].counter) +         \
 	 (bpf_core_field_exists(((struct task_struct___atomic_rss *)0)->rss_stat) ?                \
-		  BPF_CORE_READ((const struct task_struct___atomic_rss *)(task),                   \
-				rss_stat.count[kind]) :                                            \
+		  PEEK((const struct task_struct___atomic_rss *)(task), rss_stat.count[kind]) :    \
 		  0))
 
 /* From 6.2 the counts are per-CPU counters, whose shared part can even be negative. */
 static __always_inline __u64 task_rss_pages(const struct task_struct *task,
 					    const struct mm_struct *mm)
 {
+#ifdef PROBE_READS
 	/* Not by the type: libbpf 1.1 seeks a missing one in modules, which needs CAP_SYS_ADMIN. */
 	if (bpf_core_field_exists(((struct mm_struct___atomic_rss *)0)->rss_stat.count))
 		return pages_or_zero(ATOMIC_RSS(task, mm, MM_FILEPAGES)) +
 		       pages_or_zero(ATOMIC_RSS(task, mm, MM_ANONPAGES)) +
 		       pages_or_zero(ATOMIC_RSS(task, mm, MM_SHMEMPAGES));
-	return pages_or_zero(BPF_CORE_READ(mm, rss_stat[MM_FILEPAGES].count)) +
-	       pages_or_zero(BPF_CORE_READ(mm, rss_stat[MM_ANONPAGES].count)) +
-	       pages_or_zero(BPF_CORE_READ(mm, rss_stat[MM_SHMEMPAGES].count));
+#endif
+	return pages_or_zero(PEEK(mm, rss_stat[MM_FILEPAGES].count)) +
+	       pages_or_zero(PEEK(mm, rss_stat[MM_ANONPAGES].count)) +
+	       pages_or_zero(PEEK(mm, rss_stat[MM_SHMEMPAGES].count));
 }
 
 /* The field is an int up to 6.x, a byte later, and missing on uniprocessor builds. */
 static __always_inline bool task_on_cpu(const struct task_struct *task)
 {
-	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+	return bpf_core_field_exists(task->on_cpu) && PEEK_BITS(task, on_cpu);
 }
 
 /* True once the task has made its last context switch, after which no counter moves. */
 static __always_inline bool task_is_dead(const struct task_struct *task)
 {
-	return (BPF_CORE_READ(task, __state) & TASK_DEAD) && !task_on_cpu(task);
+	return (PEEK(task, __state) & TASK_DEAD) && !task_on_cpu(task);
 }
 
 static __always_inline bool task_is_exiting(const struct task_struct *task)
 {
-	return BPF_CORE_READ(task, flags) & PF_EXITING;
+	return PEEK(task, flags) & PF_EXITING;
 }
 
 static __always_inline bool task_is_leader(const struct task_struct *task)
 {
-	return BPF_CORE_READ(task, group_leader) == task;
+	return PEEK(task, group_leader) == task;
 }
 
 static __always_inline __u32 task_uid(const struct task_struct *task)
 {
-	return BPF_CORE_READ(task, real_cred, uid.val);
+	return PEEK(task, real_cred, uid.val);
 }
 
 static __always_inline __u32 task_wait_status(const struct task_struct *task)
 {
-	const struct signal_struct *signal = BPF_CORE_READ(task, signal);
+	const struct signal_struct *signal = PEEK(task, signal);
 
-	if (BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT)
-		return (__u32)BPF_CORE_READ(signal, group_exit_code);
-	return (__u32)BPF_CORE_READ(task, exit_code);
+	if (PEEK(signal, flags) & SIGNAL_GROUP_EXIT)
+		return (__u32)PEEK(signal, group_exit_code);
+	return (__u32)PEEK(task, exit_code);
 }
 
 static __always_inline const struct upid *task_upid(const struct task_struct *task, __u32 level)
 {
 	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
 
-	if (!pid || BPF_CORE_READ(pid, level) < level)
+	if (!pid || PEEK(TYPED(pid, pid), level) < level)
 		return NULL;
-	return (const void *)((const char *)pid + bpf_core_field_offset(pid->numbers) +
-			      (__u64)level * bpf_core_type_size(struct upid));
+	return TYPED(upid, (const char *)pid + bpf_core_field_offset(pid->numbers) +
+				   (__u64)level * bpf_core_type_size(struct upid));
 }
 
 /* Three pairs of counters depend on the kernel's configuration. */
@@ -149,31 +138,29 @@ static __always_inline __u32 supported_counters(void)
 	return mask;
 }
 
-#define READ_IF_BUILT(task, field)                                                                 \
-	(bpf_core_field_exists((task)->field) ? BPF_CORE_READ(task, field) : 0)
+#define READ_IF_BUILT(task, field) (bpf_core_field_exists((task)->field) ? PEEK(task, field) : 0)
 
 /* The thread's own counters. Those of signal_struct would add in the children it has reaped. */
 static __always_inline void task_counters(const struct task_struct *task, __u64 *counters)
 {
-	counters[WIRE_CPU_NS] = BPF_CORE_READ(task, se.sum_exec_runtime);
-	counters[WIRE_USER_TICKS_NS] = BPF_CORE_READ(task, utime);
-	counters[WIRE_SYSTEM_TICKS_NS] = BPF_CORE_READ(task, stime);
+	counters[WIRE_CPU_NS] = PEEK(task, se.sum_exec_runtime);
+	counters[WIRE_USER_TICKS_NS] = PEEK(task, utime);
+	counters[WIRE_SYSTEM_TICKS_NS] = PEEK(task, stime);
 	counters[WIRE_RUNQUEUE_NS] = READ_IF_BUILT(task, sched_info.run_delay);
 	counters[WIRE_READ_BYTES] = READ_IF_BUILT(task, ioac.read_bytes);
 	counters[WIRE_WRITE_BYTES] = READ_IF_BUILT(task, ioac.write_bytes);
 	counters[WIRE_READ_CHARS] = READ_IF_BUILT(task, ioac.rchar);
 	counters[WIRE_WRITE_CHARS] = READ_IF_BUILT(task, ioac.wchar);
-	counters[WIRE_MINOR_FAULTS] = BPF_CORE_READ(task, min_flt);
-	counters[WIRE_MAJOR_FAULTS] = BPF_CORE_READ(task, maj_flt);
-	counters[WIRE_VOLUNTARY_SWITCHES] = BPF_CORE_READ(task, nvcsw);
-	counters[WIRE_INVOLUNTARY_SWITCHES] = BPF_CORE_READ(task, nivcsw);
+	counters[WIRE_MINOR_FAULTS] = PEEK(task, min_flt);
+	counters[WIRE_MAJOR_FAULTS] = PEEK(task, maj_flt);
+	counters[WIRE_VOLUNTARY_SWITCHES] = PEEK(task, nvcsw);
+	counters[WIRE_INVOLUNTARY_SWITCHES] = PEEK(task, nivcsw);
 }
 
 /* What a task that is off the run queue waits in. Idle kernel threads are asleep, not in D. */
 static __always_inline enum wire_state blocked_state(__u32 state, bool frozen)
 {
-	/* A vfork parent sets `frozen` too, to let its cgroup freeze; only the freezer is a stop.
-	 */
+	/* A vfork parent sets `frozen` too, to let its cgroup freeze. That is no stop. */
 	if ((frozen && !(state & TASK_UNINTERRUPTIBLE)) ||
 	    (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN)))
 		return WIRE_STOPPED;

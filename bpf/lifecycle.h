@@ -1,24 +1,24 @@
-/* The hooks on birth, exec, exit and free. None of them runs on a context switch. */
+/* The hooks on birth, exec and exit. None of them runs on a context switch. */
 #pragma once
 
 #include "exiting.h"
 #include "image.h"
 #include "track.h"
 
-static __always_inline bool is_born_in_scope(const struct task_struct *task,
-					     const struct thread *creator, __u64 creator_address)
+static __always_inline bool is_born_in_scope(__u64 address, const struct thread *creator,
+					     __u64 creator_address)
 {
-	const struct task_struct *origin = (const void *)creator_address;
+	const struct task_struct *task = task_at(address);
+	const struct task_struct *origin = task_at(creator_address);
 
 	if (settings.all)
 		return visible_tid(task);
 	if (!settings.cgroups)
 		return false;
 	/* Once seeding is over, a child that stays in its creator's cgroups shares its standing. */
-	if (control.phase == WIRE_PHASE_RUNNING &&
-	    BPF_CORE_READ(task, cgroups) == BPF_CORE_READ(origin, cgroups))
+	if (control.phase == WIRE_PHASE_RUNNING && PEEK(task, cgroups) == PEEK(origin, cgroups))
 		return creator && !creator->outside;
-	return in_watched_cgroup((__u64)task);
+	return in_watched_cgroup(address);
 }
 
 /* task_newtask and not sched_process_fork, which io_uring's and vhost's workers never reach. */
@@ -28,48 +28,41 @@ int on_birth(const __u64 *arguments)
 	const __u64 address = arguments[0];
 	const __u64 creator_address = bpf_get_current_task();
 	const struct thread *creator = find_thread(creator_address);
-	const struct process *parent =
-		creator ? bpf_map_lookup_elem(&processes, &creator->process) : NULL;
+	const struct process *parent = process_of(creator);
 	const bool by_lineage = parent && parent->by_lineage;
 
-	if (control.phase == WIRE_PHASE_IDLE || control.phase == WIRE_PHASE_STOPPING)
+	if (!takes_in_tasks())
 		return 0;
-	if (!by_lineage && !is_born_in_scope((const void *)address, creator, creator_address))
+	if (!by_lineage && !is_born_in_scope(address, creator, creator_address))
 		return 0;
 	const __u32 flags = TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0);
 
-	settle_exited();
-	if (!track_task(address, creator_address, flags) && evict_predecessor(address))
-		track_task(address, creator_address, flags);
-	return 0;
+	track_task(address, creator_address, parent ? parent->seat : 0, flags);
+	return end_by_settling(arguments);
 }
 
 /* The reading in the record ends the old image's segment. */
-__noinline int send_exec(__u64 address, __u64 filename, __u32 slot)
+__noinline int send_exec(struct thread *thread, struct process *process, __u64 program, __u32 slot)
 {
-	const struct task_struct *task = (const void *)address;
-	struct thread *thread = bpf_map_lookup_elem(&threads, &address);
 	struct scratch *scratch = scratch_at(slot);
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
-	struct process *process;
 
-	if (!thread)
+	if (IS_NULL(thread) || IS_NULL(process))
 		return false;
-	process = bpf_map_lookup_elem(&processes, &thread->process);
-	if (!process)
-		return false;
+	const struct task_struct *task = task_at(thread->address);
+
 	process->undescribed = !scratch;
 	if (!scratch)
 		return false;
 	begin_image(scratch, process, now_ns);
-	append_paths(scratch, slot, task, (const char *)filename);
+	append_paths(scratch, slot, task, PEEK(TYPED(linux_binprm, program), filename));
 	if (settings.args)
 		append_args(scratch, task, NULL, false);
 	const __u64 token = lock_thread(thread);
 
 	if (!token)
 		return send_image(scratch, process);
-	take_reading(thread, address, now_ns, &scratch->image.thread);
+	take_reading(thread, now_ns, &scratch->image.thread);
 	if (send_image(scratch, process))
 		note_reported(thread, &scratch->image.thread);
 	unlock_thread(thread, token);
@@ -80,12 +73,11 @@ SEC("raw_tp/sched_process_exec")
 int on_exec(const __u64 *arguments)
 {
 	const __u64 address = arguments[0];
-	const struct task_struct *task = (const void *)address;
-	const struct linux_binprm *program = (const void *)arguments[2];
+	const struct task_struct *task = task_at(address);
 	struct thread *thread = find_thread(address);
-	struct process *process = thread ? bpf_map_lookup_elem(&processes, &thread->process) : NULL;
+	struct process *process = process_of(thread);
 
-	if (!thread || !process)
+	if (!process)
 		return 0;
 	thread->leader = true;
 	begin_image_memory(process, task);
@@ -99,83 +91,67 @@ int on_exec(const __u64 *arguments)
 
 	const __u32 slot = (__u32)take_scratch_slot();
 
-	send_exec(address, (__u64)BPF_CORE_READ(program, filename), slot);
+	send_exec(thread, process, arguments[2], slot);
 	struct scratch *scratch = scratch_at(slot);
 
 	if (scratch)
 		scratch->busy = 0;
-	settle_exited();
-	return 0;
+	return end_by_settling(arguments);
 }
 
 /* Only the time and the status: most of a brief process's CPU is not on its counter yet. */
-SEC("raw_tp/sched_process_exit")
-int on_exit(const __u64 *arguments)
+static __always_inline void end_process(struct process *process, __u64 address, __u64 now_ns)
 {
-	const __u64 address = arguments[0];
-	const struct task_struct *task = (const void *)address;
-	struct thread *thread = find_thread(address);
-	struct thread_states *entry;
-	struct wire_exit *record;
-	struct process *process;
+	const struct task_struct *task = task_at(address);
 
-	if (!thread)
-		return 0;
-	const __u64 now_ns = bpf_ktime_get_boot_ns();
-
-	thread->end_ns = now_ns;
-	thread->exit_cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime);
-	settle_exited();
-	note_exiting(address);
-	entry = find_states(address);
-	if (entry)
-		entry->end_ns = now_ns;
-	if (BPF_CORE_READ(task, signal, live.counter))
-		return 0;
-	/* Several threads can see the count at zero. */
-	process = bpf_map_lookup_elem(&processes, &thread->process);
-	if (!process || is_outside(process) || !claim_end(process))
-		return 0;
 	process->subject.uid = task_uid(task);
 	process->outcome.end_ns = now_ns;
 	note_status(process, task);
 	end_memory(process, task);
 	if (process->cgroup_unnamed)
-		place_in_cgroup(process, task);
-	record = reserve_about(process, WIRE_EXIT, sizeof(*record), now_ns);
-	if (record) {
-		record->outcome = process->outcome;
-		ring_submit(record);
-		process->exit_announced = true;
-	}
-	return 0;
+		place_in_cgroup(process, address);
+	struct wire_exit *record = reserve_about(process, WIRE_EXIT, sizeof(*record), now_ns);
+
+	if (!record)
+		return;
+	record->outcome = process->outcome;
+	ring_submit(record);
+	process->exit_announced = true;
 }
 
-/* Runs from RCU after the task's last context switch, so its counters are final. */
-SEC("raw_tp/sched_process_free")
-int on_free(const __u64 *arguments)
+SEC("raw_tp/sched_process_exit")
+int on_exit(const __u64 *arguments)
 {
 	const __u64 address = arguments[0];
-	const struct thread *thread = bpf_map_lookup_elem(&threads, &address);
+	const struct task_struct *task = task_at(address);
+	struct thread *thread = find_thread(address);
 
 	if (!thread)
 		return 0;
-	const __u64 token = FRESH(thread->claim);
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
+	struct thread_states *entry = find_states(address);
+	struct process *process = process_of(thread);
 
-	/* The sweep may have settled the entry, and the map given its memory to another. */
-	if (FRESH(thread->address) == address)
-		settle_thread(address, token);
-	return 0;
+	thread->end_ns = now_ns;
+	thread->exit_cpu_ns = PEEK(task, se.sum_exec_runtime);
+	note_exiting(thread->seat);
+	if (entry)
+		entry->end_ns = now_ns;
+	/* Several threads can see the count at zero. */
+	if (process && !PEEK(task, signal, live.counter) && !is_outside(process) &&
+	    claim_end(process))
+		end_process(process, address, now_ns);
+	return end_by_settling(arguments);
 }
 
 static __always_inline int note_own_last_peak(bool at_exec)
 {
 	const __u64 address = bpf_get_current_task();
 	const struct thread *thread = find_thread(address);
-	struct process *process = thread ? bpf_map_lookup_elem(&processes, &thread->process) : NULL;
+	struct process *process = process_of(thread);
 
 	if (process)
-		note_last_peak(process, (const void *)address, at_exec);
+		note_last_peak(process, task_at(address), at_exec);
 	return 0;
 }
 

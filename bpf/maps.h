@@ -16,19 +16,21 @@ enum {
 struct thread {
 	__u64 claim;
 	__u64 address;
-	struct wire_id process;
 	__u64 start_ns;
+	__u64 process_start_ns;
 	__u64 end_ns;
 	__u64 exit_cpu_ns; /* too little, but all there is if the task goes unsettled */
 	__u64 rss_pages;
+	__u32 seat;
+	__u32 process_seat;
 	__u32 tid;
-	__u32 seat; /* in the roster, counted from 1 */
 	__u32 sweep_epoch;
 	__u8 leader;
 	__u8 outside;
 	__u8 sampled;
-	__u64 base[WIRE_COUNTERS]; /* used before the capture, or outside the scope */
+	__u8 has_base;
 	__u64 reported[WIRE_COUNTERS];
+	__u64 base[WIRE_COUNTERS]; /* used before the capture, or outside the scope */
 };
 
 /* Flags that different CPUs set are whole bytes, so that no store undoes another. */
@@ -37,7 +39,8 @@ struct process {
 	struct wire_outcome outcome;
 	__u64 peak_floor_pages; /* a high-water mark up to this was not reached in the capture */
 	__u64 maxrss_floor_pages;
-	__u32 references; /* threads not yet settled */
+	__u32 seat;
+	__u32 references; /* threads not yet settled; once zero, it never rises */
 	__u32 ended;
 	__u8 announced;
 	__u8 exit_announced;
@@ -49,8 +52,9 @@ struct process {
 	__u8 is_short;
 	__u8 rest_pending;
 	__u8 has_rest;
-	__u8 held; /* over, and waiting for room in the ring to say so */
-	__u64 rest[WIRE_COUNTERS];
+	__u8 held;		   /* over, and waiting for room in the ring to say so */
+	__u8 indexed;		   /* in process_seats */
+	__u64 rest[WIRE_COUNTERS]; /* all zero in a free entry */
 };
 
 /* The log is two batches long: one is sent, or read by the sweep, while the other fills. */
@@ -76,18 +80,27 @@ struct thread_states {
 		__type(value, value_type);                                                         \
 	} name SEC(".maps")
 
-#define PER_CPU_ARRAY(name, value_type, entries)                                                   \
+#define ARRAY_MAP(name, kind, value_type, entries)                                                 \
 	struct {                                                                                   \
-		__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);                                           \
+		__uint(type, kind);                                                                \
 		__uint(max_entries, entries);                                                      \
 		__type(key, __u32);                                                                \
 		__type(value, value_type);                                                         \
 	} name SEC(".maps")
 
-/* Threads are keyed by the task's address: an exec from a second thread changes its tid. */
-HASH_MAP(threads, __u64, struct thread, 1);
+/*
+ * Entries lie in arrays, where a look-up is no call, at seats that the roster hands out. Seats
+ * count from 1, and a freed entry is reused at once.
+ */
+ARRAY_MAP(threads, BPF_MAP_TYPE_ARRAY, struct thread, 1);
+ARRAY_MAP(processes, BPF_MAP_TYPE_ARRAY, struct process, 1);
+
+/* By the task's address, since an exec from a second thread changes its tid. 0 is on its way out.
+ */
+HASH_MAP(thread_seats, __u64, __u32, 1);
+/* Leaves out the usual process, born in scope with one thread: that thread leads to it. */
+HASH_MAP(process_seats, struct wire_id, __u32, 1);
 HASH_MAP(states, __u64, struct thread_states, 1);
-HASH_MAP(processes, struct wire_id, struct process, 1);
 HASH_MAP(spill, __u64, struct wire_spill, SPILL_CGROUPS);
 HASH_MAP(watched_cgroups, struct wire_cgroup_key, __u8, 1);
 HASH_MAP(root_pids, __u32, __u64, 1); /* to the latest start time that the pid may have */
@@ -96,7 +109,7 @@ struct fault_counts {
 	__u64 count[WIRE_FAULTS];
 };
 
-PER_CPU_ARRAY(faults, struct fault_counts, 1);
+ARRAY_MAP(faults, BPF_MAP_TYPE_PERCPU_ARRAY, struct fault_counts, 1);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -106,64 +119,26 @@ struct {
 const volatile struct wire_settings settings;
 struct wire_control control;
 
-/* Entries are too large for the stack, so each is inserted blank and filled in place. */
+/* These are too large for the stack, so each is inserted blank and filled in place. */
 static const union {
-	struct thread thread;
 	struct thread_states states;
-	struct process process;
 	struct wire_spill spill;
 } blank;
 
-static __always_inline void count_faults(enum wire_fault fault, __u64 count)
+__noinline int count_faults(enum wire_fault fault, __u64 count)
 {
 	const __u32 only = 0;
 	struct fault_counts *counts = bpf_map_lookup_elem(&faults, &only);
+	__u64 index = fault;
 
+	barrier_var(index);
 	/* Atomic although per-CPU: the free hook interrupts the others. */
-	if (counts)
-		__sync_fetch_and_add(&counts->count[fault], count);
+	if (counts && index < WIRE_FAULTS)
+		__sync_fetch_and_add(&counts->count[index], count);
+	return 0;
 }
 
 static __always_inline void count_fault(enum wire_fault fault)
 {
 	count_faults(fault, 1);
-}
-
-/* The task's id in the reader's pid namespace, or 0 if that cannot see it. */
-static __always_inline __u32 visible_tid(const struct task_struct *task)
-{
-	const struct upid *upid;
-
-	if (!control.pid_level)
-		return (__u32)BPF_CORE_READ(task, pid);
-	upid = task_upid(task, control.pid_level);
-	if (!upid || (__u64)BPF_CORE_READ(upid, ns) != control.pid_namespace)
-		return 0;
-	return (__u32)BPF_CORE_READ(upid, nr);
-}
-
-static __always_inline struct wire_id process_id_of(const struct task_struct *task)
-{
-	const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	struct wire_id id = { .pid = visible_tid(leader) };
-
-	if (id.pid)
-		id.start_ns = BPF_CORE_READ(leader, start_boottime);
-	return id;
-}
-
-/* False if the address has passed to another task. A thread that execs takes the leader's start. */
-static __always_inline bool thread_is_at(const struct thread *thread,
-					 const struct task_struct *task)
-{
-	const __u64 start_ns = BPF_CORE_READ(task, start_boottime);
-
-	return start_ns == thread->start_ns || start_ns == thread->process.start_ns;
-}
-
-static __always_inline struct thread *find_thread(__u64 address)
-{
-	struct thread *thread = bpf_map_lookup_elem(&threads, &address);
-
-	return thread && thread_is_at(thread, (const void *)address) ? thread : NULL;
 }

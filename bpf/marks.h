@@ -24,15 +24,19 @@ static __always_inline const struct wire_mark_request *request_named_by(const ch
 SEC("raw_tp/task_rename")
 int on_rename(const __u64 *arguments)
 {
-	const struct wire_mark_request *request = request_named_by((const char *)arguments[1]);
-	const __u64 address = bpf_get_current_task();
+	const __u64 address = arguments[0];
 
-	if (!request || arguments[0] != address)
+	/* Nearly every rename is an exec's. */
+	if (PEEK_BITS(task_at(address), in_execve))
+		return 0;
+	const struct wire_mark_request *request = request_named_by((const char *)arguments[1]);
+
+	if (!request || address != bpf_get_current_task())
 		return 0;
 	const struct thread *thread = find_thread(address);
-	struct process *process = thread ? bpf_map_lookup_elem(&processes, &thread->process) : NULL;
+	struct process *process = process_of(thread);
 
-	if (!thread || !process || thread->outside)
+	if (!process || thread->outside)
 		return 0;
 	struct wire_mark *record =
 		reserve_about(process, WIRE_MARK, sizeof(*record), bpf_ktime_get_boot_ns());

@@ -12,7 +12,7 @@ static __always_inline void raise_peak(struct process *process, __u64 pages)
 /* The kernel raises its high-water mark lazily, so the present size counts as well. */
 static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 rss_pages)
 {
-	const __u64 mark_pages = BPF_CORE_READ(mm, hiwater_rss);
+	const __u64 mark_pages = PEEK(mm, hiwater_rss);
 
 	return mark_pages > rss_pages ? mark_pages : rss_pages;
 }
@@ -21,7 +21,7 @@ static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 
 static __always_inline void note_last_peak(struct process *process, const struct task_struct *task,
 					   bool at_exec)
 {
-	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	const struct mm_struct *mm = PEEK(task, mm);
 
 	if (!mm || process->shares_memory)
 		return;
@@ -59,7 +59,7 @@ static __always_inline void note_peak_from_rusage(struct process *process, __u64
 static __always_inline void begin_image_memory(struct process *process,
 					       const struct task_struct *task)
 {
-	const __u64 maxrss_pages = BPF_CORE_READ(task, signal, maxrss);
+	const __u64 maxrss_pages = PEEK(task, signal, maxrss);
 
 	if (!process->peak_seen) {
 		if (process->subject.execs || process->peak_floor_pages)
@@ -79,5 +79,5 @@ static __always_inline void end_memory(struct process *process, const struct tas
 	if (process->shares_memory)
 		process->outcome.flags |= WIRE_EXIT_SHARED_MEMORY;
 	else if (!process->peak_seen && !(process->subject.flags & WIRE_SUBJECT_KERNEL))
-		note_peak_from_rusage(process, BPF_CORE_READ(task, signal, maxrss));
+		note_peak_from_rusage(process, PEEK(task, signal, maxrss));
 }

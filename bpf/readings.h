@@ -6,8 +6,12 @@
 
 static __always_inline void read_raw_counters(__u64 address, __u64 now_ns, __u64 *counters)
 {
-	task_counters((const void *)address, counters);
-	read_state_times(address, now_ns, counters + WIRE_FIRST_STATE_NS);
+	struct state_times *times = (void *)(counters + WIRE_FIRST_STATE_NS);
+
+	task_counters(task_at(address), counters);
+	*times = (struct state_times){ 0 };
+	if (settings.states)
+		read_state_times(address, now_ns, times);
 }
 
 /* max(later - earlier, 0) without a branch, which keeps verification short. */
@@ -20,31 +24,52 @@ static __always_inline __u64 growth(__u64 later, __u64 earlier)
 	return (__u64)(difference & ~sign);
 }
 
-static __always_inline void begin_reading(const struct thread *thread, struct wire_thread *reading)
+static __always_inline __u64 base_cpu_ns(const struct thread *thread)
 {
+	return thread->has_base ? thread->base[WIRE_CPU_NS] : 0;
+}
+
+struct counter_walk {
+	const struct thread *thread;
+	struct wire_thread *reading;
+	struct process *process;
+};
+
+/* Rare work on all the counters is done by loops: unrolled, it would slow every start. */
+#define FOR_EACH_COUNTER(step, walk) bpf_loop(WIRE_COUNTERS, step, walk, 0)
+
+/* A thread that is outside the scope stays at the counters that it left with. */
+static long deduct_base(__u64 counter, struct counter_walk *walk)
+{
+	const struct thread *thread = walk->thread;
+
+	if (counter >= WIRE_COUNTERS)
+		return 1;
+	__u64 *value = &walk->reading->counters[counter];
+
+	*value =
+		thread->outside ? thread->reported[counter] : growth(*value, thread->base[counter]);
+	return 0;
+}
+
+/* The verifier wants a reading on the stack zeroed first. */
+__noinline int take_reading(const struct thread *thread, __u64 now_ns, struct wire_thread *reading)
+{
+	if (IS_NULL(thread) || IS_NULL(reading))
+		return 0;
+	struct counter_walk walk = { thread, reading };
+	const __u64 address = FRESH(thread->address);
+
 	reading->start_ns = thread->start_ns;
 	reading->end_ns = thread->end_ns;
 	reading->rss_pages = 0;
 	reading->tid = thread->tid;
 	reading->flags = WIRE_READING_VALID;
-}
-
-/* A thread that is outside the scope stays at the counters that it left with. */
-static __always_inline void take_reading(const struct thread *thread, __u64 address, __u64 now_ns,
-					 struct wire_thread *reading)
-{
-	const struct task_struct *task = (const void *)address;
-
-	begin_reading(thread, reading);
-	bpf_core_read(reading->name, sizeof(reading->name), &task->comm);
-	if (thread->outside) {
-		__builtin_memcpy(reading->counters, thread->reported, sizeof(reading->counters));
-		return;
-	}
+	peek_task_name(task_at(address), reading->name);
 	read_raw_counters(address, now_ns, reading->counters);
-	for (__u32 counter = 0; counter < WIRE_COUNTERS; counter++)
-		reading->counters[counter] =
-			growth(reading->counters[counter], thread->base[counter]);
+	if (thread->has_base || thread->outside)
+		FOR_EACH_COUNTER(deduct_base, &walk);
+	return 0;
 }
 
 /* Keeps the sweep, an exec and a move from reporting one thread at once. Zero if it is taken. */
@@ -68,22 +93,35 @@ static __always_inline void note_reported(struct thread *thread, const struct wi
 	__builtin_memcpy(thread->reported, reading->counters, sizeof(thread->reported));
 }
 
-/* A reading that must not be lost and did not fit: the process takes what was not yet reported. */
-static __always_inline void keep_as_rest(struct process *process, const struct thread *thread,
-					 const struct wire_thread *reading)
+static long add_to_rest(__u64 counter, struct counter_walk *walk)
 {
-	for (__u32 counter = 0; counter < WIRE_COUNTERS; counter++)
-		__sync_fetch_and_add(&process->rest[counter],
-				     growth(reading->counters[counter], thread->reported[counter]));
+	if (counter >= WIRE_COUNTERS)
+		return 1;
+	__sync_fetch_and_add(
+		&walk->process->rest[counter],
+		growth(walk->reading->counters[counter], walk->thread->reported[counter]));
+	return 0;
+}
+
+/* A reading that must not be lost and did not fit: the process takes what was not yet reported. */
+__noinline int keep_as_rest(struct process *process, const struct thread *thread,
+			    struct wire_thread *reading)
+{
+	if (IS_NULL(process) || IS_NULL(thread) || IS_NULL(reading))
+		return 0;
+	struct counter_walk walk = { thread, reading, process };
+
+	FOR_EACH_COUNTER(add_to_rest, &walk);
 	process->has_rest = true;
 	process->rest_pending = true;
+	return 0;
 }
 
 static __always_inline void add_rss(struct thread *thread, struct process *process,
 				    struct wire_thread *reading)
 {
-	const struct task_struct *task = (const void *)thread->address;
-	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	const struct task_struct *task = task_at(thread->address);
+	const struct mm_struct *mm = PEEK(task, mm);
 
 	reading->flags |= WIRE_READING_HAS_RSS;
 	thread->rss_pages = mm ? task_rss_pages(task, mm) : 0;
@@ -95,35 +133,29 @@ static __always_inline void add_rss(struct thread *thread, struct process *proce
 
 /*
  * Reports a living thread. The caller is in an RCU read section and has seen the task alive in it,
- * so the task cannot be freed, nor its entry settled, meanwhile.
+ * so the task cannot be freed meanwhile. The lock keeps its entry from being settled.
  */
-__noinline int report_thread(__u64 address, __u64 now_ns)
+__noinline int report_thread(struct thread *thread, __u64 now_ns)
 {
-	struct thread *thread = bpf_map_lookup_elem(&threads, &address);
-	struct wire_reading *record = NULL;
-	struct process *process;
-
-	if (!thread)
-		return false;
-	process = bpf_map_lookup_elem(&processes, &thread->process);
-	if (!process)
-		return false;
-	const __u64 token = lock_thread(thread);
+	const __u64 token = thread ? lock_thread(thread) : 0;
 
 	if (!token)
 		return false;
-	record = reserve_about(process, WIRE_READING, sizeof(*record), now_ns);
+	struct process *process = process_of(thread);
+	struct wire_reading *record =
+		process ? reserve_about(process, WIRE_READING, sizeof(*record), now_ns) : NULL;
+
 	if (!record) {
 		unlock_thread(thread, token);
 		return false;
 	}
-	take_reading(thread, address, now_ns, &record->thread);
+	take_reading(thread, now_ns, &record->thread);
 	add_rss(thread, process, &record->thread);
 	note_reported(thread, &record->thread);
 	ring_submit(record);
 	thread->sampled = true;
-	unlock_thread(thread, token);
 	if (process->undescribed)
 		control.census.undescribed = true;
+	unlock_thread(thread, token);
 	return true;
 }

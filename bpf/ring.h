@@ -1,7 +1,7 @@
 /* Putting records in the ring buffer: who may fill how much of it, and when the reader wakes. */
 #pragma once
 
-#include "maps.h"
+#include "find.h"
 
 /* Sixteenths of the ring that a kind of record may fill, so that bulk cannot crowd out the rest. */
 enum ring_share {
@@ -18,28 +18,36 @@ static __always_inline bool ring_has_room(enum ring_share share)
 }
 
 /* A wake-up costs five times a hook, so the reader drains on a timer until the ring fills. */
-static __always_inline __u64 ring_wake_flag(void)
+__noinline int filling_ring_admits(enum ring_share share)
 {
-	if (ring_has_room(SHARE_WAKE) || FRESH(control.wake_sent))
-		return BPF_RB_NO_WAKEUP;
-	control.wake_sent = 1;
-	return BPF_RB_FORCE_WAKEUP;
+	void *bell = FRESH(control.wake_sent) ? NULL : bpf_ringbuf_reserve(&ring, 1, 0);
+
+	if (bell) {
+		control.wake_sent = 1;
+		bpf_ringbuf_discard(bell, BPF_RB_FORCE_WAKEUP);
+	}
+	return ring_has_room(share);
+}
+
+static __always_inline bool ring_admits(enum ring_share share)
+{
+	return ring_has_room(SHARE_WAKE) || filling_ring_admits(share);
 }
 
 static __always_inline void *ring_reserve(__u64 size_bytes, enum ring_share share)
 {
-	return ring_has_room(share) ? bpf_ringbuf_reserve(&ring, size_bytes, 0) : NULL;
+	return ring_admits(share) ? bpf_ringbuf_reserve(&ring, size_bytes, 0) : NULL;
 }
 
 static __always_inline void ring_submit(void *record)
 {
-	bpf_ringbuf_submit(record, ring_wake_flag());
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline bool ring_output(void *record, __u64 size_bytes, enum ring_share share)
 {
-	return ring_has_room(share) &&
-	       !bpf_ringbuf_output(&ring, record, size_bytes, ring_wake_flag());
+	return ring_admits(share) &&
+	       !bpf_ringbuf_output(&ring, record, size_bytes, BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline void fill_process_record(struct wire_process *record, enum wire_kind kind,

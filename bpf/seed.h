@@ -8,10 +8,9 @@
 #include "image.h"
 #include "track.h"
 
-static __always_inline bool is_by_lineage(const struct task_struct *task)
+static __always_inline bool is_by_lineage(__u64 address)
 {
-	const struct wire_id id = process_id_of(task);
-	const struct process *process = bpf_map_lookup_elem(&processes, &id);
+	const struct process *process = find_process(address);
 
 	return process && process->by_lineage;
 }
@@ -26,9 +25,9 @@ static __always_inline bool is_root(const struct task_struct *task)
 
 __noinline int adopt_task(__u64 address)
 {
-	const struct task_struct *task = (const void *)address;
-	const bool by_lineage = is_root(task) || is_by_lineage(task) ||
-				is_by_lineage(BPF_CORE_READ(task, group_leader, real_parent));
+	const struct task_struct *task = task_at(address);
+	const bool by_lineage = is_root(task) || is_by_lineage(address) ||
+				is_by_lineage(address_of(PEEK(task, group_leader, real_parent)));
 	__u32 flags = by_lineage ? TRACK_BY_LINEAGE : 0;
 
 	/* Tested in this order, or a task that is settled in between would be booked twice. */
@@ -41,10 +40,10 @@ __noinline int adopt_task(__u64 address)
 		return false;
 	}
 	/* One that turns up late in a watched cgroup may have spent its time elsewhere. */
-	if (BPF_CORE_READ(task, start_boottime) >= control.start_ns &&
+	if (PEEK(task, start_boottime) >= control.start_ns &&
 	    (by_lineage || settings.all || control.phase == WIRE_PHASE_SEEDING))
 		flags |= TRACK_FROM_BIRTH;
-	if (track_task(address, 0, flags))
+	if (track_task(address, 0, 0, flags))
 		control.seed_adopted++;
 	return true;
 }
@@ -52,10 +51,10 @@ __noinline int adopt_task(__u64 address)
 static __always_inline struct process *find_undescribed(__u64 address)
 {
 	const struct thread *thread = find_thread(address);
-	struct process *process = thread ? bpf_map_lookup_elem(&processes, &thread->process) : NULL;
+	struct process *process = process_of(thread);
 
-	if (!thread || !process || !process->undescribed || thread->outside ||
-	    task_is_exiting((const void *)address))
+	if (!process || !process->undescribed || thread->outside ||
+	    task_is_exiting(task_at(address)))
 		return NULL;
 	if (process->subject.flags & WIRE_SUBJECT_KERNEL) {
 		process->undescribed = false;
@@ -79,7 +78,7 @@ int seed_task(struct bpf_iter__task *context)
 	if (!typed_task)
 		return 0;
 	const __u64 address = address_of(typed_task);
-	const struct task_struct *task = (const void *)address;
+	const struct task_struct *task = task_at(address);
 
 	adopt_task(address);
 	process = find_undescribed(address);
@@ -93,13 +92,12 @@ int seed_task(struct bpf_iter__task *context)
 	process->undescribed = false;
 	begin_image(scratch, process, bpf_ktime_get_boot_ns());
 	scratch->image.process.header.flags = WIRE_IMAGE_FOUND;
-	bpf_core_read(scratch->image.thread.name, WIRE_NAME_BYTES, &task->comm);
+	peek_task_name(task, scratch->image.thread.name);
 	append_paths(scratch, slot, task, NULL);
 	if (settings.args)
 		append_args(scratch, task, typed_task, true);
 	/* The process may have ended while this slept, and its entry passed to another. */
-	process = bpf_map_lookup_elem(&processes, &scratch->image.process.subject.id);
-	if (process && !task_is_exiting(task))
+	if (has_identity(process, &scratch->image.process.subject.id) && !task_is_exiting(task))
 		send_image(scratch, process);
 	scratch->busy = 0;
 	return 0;

@@ -108,57 +108,65 @@ __noinline int flush_transitions(__u64 address, __u64 now_ns, int is_last_chance
 	return 0;
 }
 
-static __always_inline void read_state_times(__u64 address, __u64 now_ns, __u64 *times_ns)
+struct state_times {
+	__u64 ns[WIRE_STATES];
+};
+
+/* Leaves the times as they are if the thread has no states. */
+__noinline int read_state_times(__u64 address, __u64 now_ns, struct state_times *times)
 {
 	const struct thread_states *entry = find_states(address);
 	__u64 open_ns = 0;
-	__u32 current = WIRE_STATES;
 
+	if (IS_NULL(entry) || IS_NULL(times))
+		return 0;
 	/* Totals first, then the open stretch: the opposite order to the writer's. */
 	for (__u32 state = 0; state < WIRE_STATES; state++)
-		times_ns[state] = entry ? FRESH(entry->total_ns[state]) : 0;
-	if (!entry)
-		return;
-	current = FRESH(entry->state);
+		times->ns[state] = FRESH(entry->total_ns[state]);
+	const __u32 current = FRESH(entry->state);
 	const __u64 since_ns = FRESH(entry->since_ns);
 	const __u64 until_ns = entry->end_ns ?: now_ns;
 
 	/* On a CPU in another state, it arrived unseen: the stretch is divided when it leaves. */
-	if (until_ns > since_ns && (current == WIRE_RUNNING || !task_on_cpu((const void *)address)))
+	if (until_ns > since_ns && (current == WIRE_RUNNING || !task_on_cpu(task_at(address))))
 		open_ns = until_ns - since_ns;
-	/* Branch-free, or the verifier would walk every caller once for each state. */
-	for (__u32 state = 0; state < WIRE_STATES; state++)
-		times_ns[state] += open_ns * ((1U << (current & 7)) >> state & 1);
+	__u64 index = current;
+
+	barrier_var(index);
+	if (index < WIRE_STATES)
+		times->ns[index] += open_ns;
+	return 0;
 }
 
 static __always_inline enum wire_state present_state(const struct task_struct *task)
 {
-	const __u32 state = BPF_CORE_READ(task, __state);
+	const __u32 state = PEEK(task, __state);
 
 	if (task_on_cpu(task))
 		return WIRE_RUNNING;
 	if (!state || (state & TASK_NEW))
 		return WIRE_RUNNABLE;
-	return blocked_state(state, BPF_CORE_READ_BITFIELD_PROBED(task, frozen));
+	return blocked_state(state, PEEK_BITS(task, frozen));
 }
 
-__noinline int begin_states(__u64 address, __u64 since_ns)
+__noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_ns)
 {
-	const struct thread *thread = bpf_map_lookup_elem(&threads, &address);
 	struct thread_states *entry;
 
 	if (!thread)
 		return 0;
+	const __u64 address = thread->address;
+
 	bpf_map_update_elem(&states, &address, &blank.states, BPF_ANY);
 	entry = find_states(address);
 	if (!entry) {
 		count_fault(WIRE_FAULT_MAP_FULL);
 		return 0;
 	}
-	entry->process = thread->process;
+	entry->process = (struct wire_id){ .start_ns = thread->process_start_ns, .pid = pid };
 	entry->start_ns = thread->start_ns;
 	entry->tid = thread->tid;
-	entry->state = present_state((const void *)address);
+	entry->state = present_state(task_at(address));
 	entry->log[0][0] = since_ns << WIRE_STATE_BITS | entry->state;
 	entry->sequence = 1;
 	/* The scheduler hooks leave an entry alone until this is set. */

@@ -15,14 +15,14 @@ struct sweep {
 
 static __always_inline bool has_changed(const struct thread *thread, const struct task_struct *task)
 {
-	const __u64 cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime) - thread->base[WIRE_CPU_NS];
+	const __u64 cpu_ns = PEEK(task, se.sum_exec_runtime) - base_cpu_ns(thread);
 
 	if (!thread->sampled || settings.states || cpu_ns != thread->reported[WIRE_CPU_NS])
 		return true;
 	if (!thread->leader)
 		return false;
 	/* Reclaim shrinks a process that never runs. */
-	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	const struct mm_struct *mm = PEEK(task, mm);
 
 	return mm && task_rss_pages(task, mm) != thread->rss_pages;
 }
@@ -36,39 +36,32 @@ static __always_inline bool stop_if_ring_is_full(void)
 static __always_inline int sample_thread(struct thread *thread, __u64 address,
 					 const struct sweep *sweep)
 {
-	if (thread->sweep_epoch == sweep->epoch || !has_changed(thread, (const void *)address))
+	if (thread->sweep_epoch == sweep->epoch || !has_changed(thread, task_at(address)))
 		return 0;
 	if (stop_if_ring_is_full())
 		return 1;
 	thread->sweep_epoch = sweep->epoch;
-	report_thread(address, sweep->now_ns);
+	report_thread(thread, sweep->now_ns);
 	if (settings.states)
 		flush_transitions(address, sweep->now_ns, false);
 	return 0;
 }
 
 /* Returns whether the sweep has to pause. */
-__noinline int sweep_seat(__u32 seat, const struct sweep *sweep)
+__noinline int sweep_thread(__u32 seat, const struct sweep *sweep)
 {
-	const struct roster_block *block = roster_block(seat / WIRE_ROSTER_BLOCK_SEATS);
+	struct thread *thread = thread_at(seat);
 
-	if (!block || !sweep)
-		return 0;
-	const __u64 address = block->addresses[seat % WIRE_ROSTER_BLOCK_SEATS];
-	const struct task_struct *task = (const void *)address;
-	struct thread *thread = bpf_map_lookup_elem(&threads, &address);
-
-	if (!thread)
+	if (IS_NULL(thread) || IS_NULL(sweep))
 		return 0;
 	const __u64 token = FRESH(thread->claim);
+	const __u64 address = FRESH(thread->address);
+	const struct task_struct *task = task_at(address);
 
-	/* A seat that was just taken still shows its last holder's address. */
-	if (FRESH(thread->address) != address || thread->seat != seat + 1)
-		return 0;
 	if (token && (task_is_dead(task) || !thread_is_at(thread, task))) {
 		if (stop_if_ring_is_full())
 			return 1;
-		settle_thread(address, token);
+		settle_thread(thread, token);
 		return 0;
 	}
 	control.census.threads++;
@@ -77,7 +70,7 @@ __noinline int sweep_seat(__u32 seat, const struct sweep *sweep)
 	if (task_is_exiting(task)) {
 		control.census.dying_threads++;
 		/* It may be released already, and then nothing holds back its free. */
-		if (BPF_CORE_READ(task, exit_state))
+		if (PEEK(task, exit_state))
 			return 0;
 	} else {
 		control.census.living_threads++;
@@ -85,56 +78,60 @@ __noinline int sweep_seat(__u32 seat, const struct sweep *sweep)
 	return sweep->flags & WIRE_SWEEP_SAMPLE ? sample_thread(thread, address, sweep) : 0;
 }
 
+/* Sends what did not fit earlier. Returns whether the sweep has to pause. */
+__noinline int sweep_process(__u32 seat, const struct sweep *sweep)
+{
+	struct process *process = process_at(seat);
+
+	if (IS_NULL(process) || IS_NULL(sweep))
+		return 0;
+	if (process->held) {
+		if (stop_if_ring_is_full())
+			return 1;
+		if (close_process(process))
+			return 0;
+	} else if (process->rest_pending && process->references) {
+		if (stop_if_ring_is_full())
+			return 1;
+		/* The reference keeps it from being closed, or spilled, under this record. */
+		if (hold_process(process)) {
+			send_rest(process, false, sweep->now_ns);
+			release_process(process);
+		}
+	}
+	control.census.processes++;
+	return 0;
+}
+
 struct word_walk {
 	const struct sweep *sweep;
 	__u64 taken;
-	__u32 first_seat;
+	enum roster_table table;
+	__u32 word;
 };
 
 static long sweep_next_seat(__u32 step, struct word_walk *walk)
 {
 	const __u64 bit = walk->taken & -walk->taken;
+	const __u32 seat = seat_of_bit(walk->word, bit);
 
 	walk->taken ^= bit;
-	return !bit || sweep_seat(walk->first_seat + bit_position(bit), walk->sweep);
+	if (!bit)
+		return 1;
+	return (walk->table == ROSTER_THREADS ? sweep_thread(seat, walk->sweep) :
+						sweep_process(seat, walk->sweep)) != 0;
 }
 
-static long sweep_word(__u32 word, struct sweep *sweep)
+static long sweep_word(__u32 step, struct sweep *sweep)
 {
-	const struct roster_block *block = roster_block(word / WORDS_PER_BLOCK);
-	struct word_walk walk = { sweep, block ? block->taken[word % WORDS_PER_BLOCK] : 0,
-				  word * SEATS_PER_WORD };
+	const enum roster_table table = step / roster_words();
+	const __u32 word = step % roster_words();
+	const __u64 *taken = roster_word(table, word);
+	struct word_walk walk = { sweep, taken ? *taken : 0, table, word };
 
 	if (walk.taken)
 		bpf_loop(SEATS_PER_WORD, sweep_next_seat, &walk, 0);
 	return control.census.unfinished != 0;
-}
-
-/* Sends what did not fit earlier. */
-static long sweep_process(void *map, const struct wire_id *id, struct process *process,
-			  struct sweep *sweep)
-{
-	if (process->held) {
-		if (stop_if_ring_is_full())
-			return 1;
-		if (close_process(id->start_ns, id->pid))
-			return 0;
-	} else if (process->rest_pending && process->references) {
-		if (stop_if_ring_is_full())
-			return 1;
-		/* The reference keeps the process from being closed, or spilled, under this record.
-		 */
-		const __u32 references = FRESH(process->references);
-
-		if (references && __sync_val_compare_and_swap(&process->references, references,
-							      references + 1) == references) {
-			send_rest(process, false, sweep->now_ns);
-			if (__sync_fetch_and_sub(&process->references, 1) == 1)
-				close_process(id->start_ns, id->pid);
-		}
-	}
-	control.census.processes++;
-	return 0;
 }
 
 /* Arguments: the sweep's number, and its wire_sweep_flags. */
@@ -146,9 +143,8 @@ int sweep_maps(const __u64 *arguments)
 			       .flags = (__u32)arguments[1] };
 	struct wire_header *marker;
 
-	bpf_loop(settings.roster_blocks * WORDS_PER_BLOCK, sweep_word, &sweep, 0);
-	if (!control.census.unfinished && (sweep.flags & WIRE_SWEEP_PROCESSES))
-		bpf_for_each_map_elem(&processes, sweep_process, &sweep, 0);
+	bpf_loop((sweep.flags & WIRE_SWEEP_PROCESSES ? ROSTER_TABLES : 1) * roster_words(),
+		 sweep_word, &sweep, 0);
 	if (control.census.unfinished || !(sweep.flags & WIRE_SWEEP_SAMPLE))
 		return 0;
 	/* The marker travels through the ring so that it follows every sample that it covers. */
@@ -166,12 +162,12 @@ int sweep_maps(const __u64 *arguments)
 SEC("raw_tp")
 int learn_context(const void *arguments)
 {
-	const struct task_struct *task = (const void *)bpf_get_current_task();
+	const struct task_struct *task = task_at(bpf_get_current_task());
 	const struct upid *upid;
 
-	control.pid_level = BPF_CORE_READ(task, thread_pid, level);
+	control.pid_level = PEEK(task, thread_pid, level);
 	upid = task_upid(task, control.pid_level);
-	control.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
+	control.pid_namespace = upid ? (__u64)PEEK(upid, ns) : 0;
 	control.supported_counters = supported_counters();
 	control.now_ns = bpf_ktime_get_boot_ns();
 	return 0;

@@ -4,24 +4,33 @@
 #include "cgroups.h"
 #include "settle.h"
 
+enum {
+	HOLD_ATTEMPTS = 1024
+};
+
 enum track_flag {
 	TRACK_BY_LINEAGE = 1 << 0,
 	TRACK_FROM_BIRTH = 1 << 1, /* all that it has used so far belongs to the capture */
 };
 
+static __always_inline bool takes_in_tasks(void)
+{
+	return control.phase == WIRE_PHASE_SEEDING || control.phase == WIRE_PHASE_RUNNING;
+}
+
 static __always_inline void inherit_memory(struct process *process, const struct task_struct *task,
 					   const struct task_struct *origin, __u32 flags)
 {
-	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	const struct mm_struct *mm = PEEK(task, mm);
 
 	if (!mm)
 		return;
-	process->shares_memory = mm == BPF_CORE_READ(origin, mm);
+	process->shares_memory = mm == PEEK(origin, mm);
 	if (flags & TRACK_FROM_BIRTH) {
-		process->maxrss_floor_pages = BPF_CORE_READ(mm, hiwater_rss);
+		process->maxrss_floor_pages = PEEK(mm, hiwater_rss);
 		return;
 	}
-	const __u64 maxrss_pages = BPF_CORE_READ(task, signal, maxrss);
+	const __u64 maxrss_pages = PEEK(task, signal, maxrss);
 	const __u64 floor_pages = high_water_pages(mm, task_rss_pages(task, mm)) ?: 1;
 
 	process->peak_floor_pages = floor_pages;
@@ -29,127 +38,235 @@ static __always_inline void inherit_memory(struct process *process, const struct
 }
 
 /* Fills a new entry. `creator` is 0 for a process that was found running. */
-__noinline int introduce_process(__u64 address, __u64 creator, __u32 flags)
+static __always_inline void introduce_process(struct process *process, __u64 address, __u64 creator,
+					      __u32 parent_seat, __u32 flags)
 {
-	const struct task_struct *task = (const void *)address;
+	const struct task_struct *task = task_at(address);
 	const struct task_struct *origin =
-		creator ? (const void *)creator : BPF_CORE_READ(task, group_leader, real_parent);
-	const struct wire_id id = process_id_of(task);
+		creator ? task_at(creator) : PEEK(task, group_leader, real_parent);
 	const struct wire_id parent_id = process_id_of(origin);
-	struct process *process = bpf_map_lookup_elem(&processes, &id);
-	const struct process *parent;
 
-	if (!process)
-		return false;
-	process->subject.id = id;
 	process->subject.parent = parent_id;
 	process->subject.anchor = parent_id;
 	process->subject.uid = task_uid(task);
-	process->subject.flags =
-		(creator ? 0 : WIRE_SUBJECT_ADOPTED) |
-		(BPF_CORE_READ(task, flags) & PF_KTHREAD ? WIRE_SUBJECT_KERNEL : 0);
+	process->subject.flags = (creator ? 0 : WIRE_SUBJECT_ADOPTED) |
+				 (PEEK(task, flags) & PF_KTHREAD ? WIRE_SUBJECT_KERNEL : 0);
 	process->by_lineage = flags & TRACK_BY_LINEAGE;
 	inherit_memory(process, task, origin, flags);
 
-	parent = bpf_map_lookup_elem(&processes, &parent_id);
+	const struct process *parent =
+		process_at(parent_seat ?: (__u32)find_process_seat(address_of(origin)));
+
 	process->undescribed = !creator || !parent || !parent->announced || parent->undescribed;
 	if (parent && !parent->announced)
 		process->subject.anchor = parent->subject.anchor;
 	if (parent && !parent->cgroup_unnamed && !is_outside(parent) &&
-	    BPF_CORE_READ(task, cgroups) == BPF_CORE_READ(origin, cgroups))
+	    PEEK(task, cgroups) == PEEK(origin, cgroups))
 		process->subject.cgroup = parent->subject.cgroup;
 	else
-		place_in_cgroup(process, task);
-	return true;
+		place_in_cgroup(process, address);
 }
 
-__noinline int rebase_thread(__u64 address, __u64 now_ns)
+static long deduct_reported(__u64 counter, struct thread **thread)
 {
-	struct thread *thread = bpf_map_lookup_elem(&threads, &address);
+	if (counter >= WIRE_COUNTERS)
+		return 1;
+	(*thread)->base[counter] -= (*thread)->reported[counter];
+	return 0;
+}
 
+__noinline int rebase_thread(struct thread *thread, __u64 now_ns)
+{
 	if (!thread)
-		return false;
-	read_raw_counters(address, now_ns, thread->base);
-	for (__u32 counter = 0; counter < WIRE_COUNTERS; counter++)
-		thread->base[counter] -= thread->reported[counter];
-	return true;
+		return 0;
+	struct thread *walk = thread;
+
+	read_raw_counters(thread->address, now_ns, thread->base);
+	FOR_EACH_COUNTER(deduct_reported, &walk);
+	thread->has_base = true;
+	return 0;
 }
 
-/* Clears away the entry of an earlier task at this address, whose end no hook saw. */
-static __always_inline bool evict_predecessor(__u64 address)
+/*
+ * Returns 0, -EEXIST if the task is in the books, or another error. An earlier task at this
+ * address, whose end no hook saw, loses the address and keeps its seat until it is settled.
+ */
+__noinline int index_thread(__u64 address, __u32 own_seat)
 {
-	const struct thread *thread = bpf_map_lookup_elem(&threads, &address);
+	const int error = (int)bpf_map_update_elem(&thread_seats, &address, &own_seat, BPF_NOEXIST);
 
-	if (!thread || !thread->start_ns || thread_is_at(thread, (const void *)address))
-		return false;
-	if (!settle_thread(address, thread->claim))
-		bpf_map_delete_elem(&threads, &address);
-	return true;
+	if (error != -EEXIST)
+		return error;
+	__u32 *seat = bpf_map_lookup_elem(&thread_seats, &address);
+
+	if (!seat)
+		return -EBUSY;
+	const __u32 held = FRESH(*seat);
+	const struct thread *holder = thread_at(held);
+
+	if (!holder)
+		return -EBUSY;
+	if (is_entry_of(holder, address))
+		return -EEXIST;
+	const __u32 found = __sync_val_compare_and_swap(seat, held, own_seat);
+
+	if (found != held)
+		return found ? -EEXIST : -EBUSY;
+	if (settings.states) {
+		flush_transitions(address, bpf_ktime_get_boot_ns(), true);
+		bpf_map_delete_elem(&states, &address);
+	}
+	return 0;
 }
 
-static __always_inline struct thread *insert_thread(__u64 address, const struct wire_id *id)
+/* A thread that finds no room leaves its process short. */
+__noinline int note_no_room(__u64 address)
 {
-	const int error = (int)bpf_map_update_elem(&threads, &address, &blank.thread, BPF_NOEXIST);
-	struct process *process;
+	struct process *process = find_process(address);
 
-	if (!error)
-		return bpf_map_lookup_elem(&threads, &address);
-	if (error == -EEXIST)
-		return NULL;
 	count_fault(WIRE_FAULT_MAP_FULL);
-	process = bpf_map_lookup_elem(&processes, id);
 	if (process)
 		process->is_short = process->has_rest = process->rest_pending = true;
-	return NULL;
+	return 0;
 }
 
-/* Returns whether the task is new to the books. */
-__noinline int track_task(__u64 address, __u64 creator, __u32 flags)
+/* Returns the new entry's seat, or 0. */
+__noinline int seat_thread(__u64 address, __u64 process_start_ns)
 {
-	const struct task_struct *task = (const void *)address;
-	const struct wire_id id = process_id_of(task);
+	const struct task_struct *task = task_at(address);
+	const __u32 seat = (__u32)take_seat(ROSTER_THREADS);
+	struct thread *thread = thread_at(seat);
+
+	if (!thread)
+		return find_thread(address) ? 0 : note_no_room(address);
+	__builtin_memset(thread, 0, __builtin_offsetof(struct thread, base));
+	thread->address = address;
+	thread->start_ns = PEEK(task, start_boottime);
+	thread->process_start_ns = process_start_ns;
+	thread->seat = seat;
+	thread->tid = visible_tid(task);
+	const int error = index_thread(address, seat);
+
+	if (!error)
+		return (int)seat;
+	leave_seat(ROSTER_THREADS, seat);
+	return error == -EEXIST ? 0 : note_no_room(address);
+}
+
+struct hold_attempt {
 	struct process *process;
-	struct thread *thread;
+	__u64 is_held;
+};
+
+static long try_to_hold(__u32 attempt, struct hold_attempt *state)
+{
+	if (!hold_process(state->process))
+		return !FRESH(state->process->references);
+	state->is_held = true;
+	return 1;
+}
+
+/* Whatever has a second thread, or was found running, must be found without its first thread. */
+static __always_inline bool index_process(struct process *process)
+{
+	const struct wire_id id = process->subject.id;
+	const __u32 seat = process->seat;
+
+	if (!process->indexed && !bpf_map_update_elem(&process_seats, &id, &seat, BPF_NOEXIST))
+		process->indexed = true;
+	return process->indexed;
+}
+
+/* Adds a thread to the task's process, if that is in the books. Returns its seat, or 0. */
+__noinline int join_process(__u64 address, __u64 start_ns, __u32 pid)
+{
+	const struct wire_id id = { .start_ns = start_ns, .pid = pid };
+	struct process *process = find_process(address);
+
+	if (!process)
+		return 0;
+	struct hold_attempt state = { process, opaque_zero() };
+
+	bpf_loop(HOLD_ATTEMPTS, try_to_hold, &state, 0);
+	if (!state.is_held)
+		return 0;
+	/* The seat changed hands just now. If its new holder ends as fast, the sweep closes it. */
+	if (!has_identity(process, &id)) {
+		if (__sync_fetch_and_sub(&process->references, 1) == 1)
+			process->held = true;
+		return 0;
+	}
+	index_process(process);
+	__sync_fetch_and_add(&process->subject.threads, 1);
+	return (int)process->seat;
+}
+
+/* Makes the thread's process a new entry, and announces it. Returns its seat, or 0. */
+__noinline int found_process(const struct thread *thread, __u32 pid, __u64 creator,
+			     __u32 parent_seat, __u32 flags)
+{
+	if (!thread)
+		return 0;
+	const __u64 start_ns = thread->process_start_ns;
+	const __u32 seat = (__u32)take_seat(ROSTER_PROCESSES);
+	struct process *process = process_at(seat);
+
+	if (!process)
+		return 0;
+	__builtin_memset(process, 0, __builtin_offsetof(struct process, rest));
+	process->subject.id = (struct wire_id){ .start_ns = start_ns, .pid = pid };
+	process->subject.threads = 1;
+	process->seat = seat;
+	introduce_process(process, thread->address, creator, parent_seat,
+			  creator || start_ns >= control.start_ns ? flags :
+								    flags & TRACK_BY_LINEAGE);
+	FRESH(process->references) = 1;
+	/* Another CPU may have adopted another of its threads meanwhile. */
+	if (!creator && !index_process(process)) {
+		if (__sync_fetch_and_sub(&process->references, 1) == 1)
+			leave_seat(ROSTER_PROCESSES, seat);
+		return 0;
+	}
+	announce_process(process, creator ? start_ns : bpf_ktime_get_boot_ns());
+	return (int)seat;
+}
+
+/*
+ * Returns whether the task is new to the books. At a birth `creator` is the task that forked, and
+ * `parent_seat` that of its process if it has one; otherwise both are 0.
+ */
+__noinline int track_task(__u64 address, __u64 creator, __u32 parent_seat, __u32 flags)
+{
+	const struct wire_id id = process_id_of(task_at(address));
 
 	if (!id.pid) {
 		count_fault(WIRE_FAULT_INVISIBLE);
 		return false;
 	}
-	thread = insert_thread(address, &id);
+	struct thread *thread = thread_at((__u32)seat_thread(address, id.start_ns));
+
 	if (!thread)
 		return false;
-	const bool is_new = !bpf_map_update_elem(&processes, &id, &blank.process, BPF_NOEXIST);
-
-	process = bpf_map_lookup_elem(&processes, &id);
-	if (!process) {
-		bpf_map_delete_elem(&threads, &address);
+	thread->leader = thread->tid == id.pid;
+	if (creator && thread->leader)
+		thread->process_seat =
+			(__u32)found_process(thread, id.pid, creator, parent_seat, flags);
+	else
+		thread->process_seat = (__u32)(join_process(address, id.start_ns, id.pid)	  ?:
+						       found_process(thread, id.pid, 0, 0, flags) ?:
+						       join_process(address, id.start_ns, id.pid));
+	if (!thread->process_seat) {
+		bpf_map_delete_elem(&thread_seats, &address);
+		leave_seat(ROSTER_THREADS, thread->seat);
 		count_fault(WIRE_FAULT_MAP_FULL);
 		return false;
 	}
-	__sync_fetch_and_add(&process->references, 1);
-	__sync_fetch_and_add(&process->subject.threads, 1);
-	thread->address = address;
-	thread->seat = (__u32)take_seat(address);
-	if (!thread->seat)
-		count_fault(WIRE_FAULT_MAP_FULL);
-	thread->process = id;
-	thread->tid = visible_tid(task);
-	thread->leader = thread->tid == id.pid;
-	thread->start_ns = BPF_CORE_READ(task, start_boottime);
 	if (!(flags & TRACK_FROM_BIRTH))
-		rebase_thread(address, 0);
-	if (is_new) {
-		const bool is_born = creator && thread->leader;
-		const __u32 process_flags = is_born || id.start_ns >= control.start_ns ?
-						    flags :
-						    flags & TRACK_BY_LINEAGE;
-
-		introduce_process(address, is_born ? creator : 0, process_flags);
-		announce_process(process, is_born ? id.start_ns : bpf_ktime_get_boot_ns());
-	}
+		rebase_thread(thread, 0);
 	if (settings.states)
-		begin_states(address,
+		begin_states(thread, id.pid,
 			     flags & TRACK_FROM_BIRTH ? thread->start_ns : bpf_ktime_get_boot_ns());
+	FRESH(*likely_seat(address)) = thread->seat;
 	__sync_lock_test_and_set(&thread->claim, (thread->start_ns + 1) << 1);
 	return true;
 }

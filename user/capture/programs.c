@@ -13,14 +13,22 @@
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
+#include "probing.skel.h"
 #include "ptally.skel.h"
 #pragma GCC diagnostic pop
 
 enum {
-	HOOK_LIMIT = 12,
+	HOOK_LIMIT = 14,
 	STUB_GROWTH_BYTES = 16 << 20,
 	DRAIN_PAUSED = -EINPROGRESS
 };
+
+/* One skeleton serves both builds of the programs. */
+_Static_assert(offsetof(struct ptally_bpf__bss, control) ==
+			       offsetof(struct probing_bpf__bss, control) &&
+		       offsetof(struct ptally_bpf__rodata, settings) ==
+			       offsetof(struct probing_bpf__rodata, settings),
+	       "the two builds lay out their variables differently");
 
 struct hook {
 	struct bpf_link *link;
@@ -37,6 +45,7 @@ struct programs {
 	uint64_t drained_bytes;
 	record_taker *take;
 	void *context;
+	bool probes_memory;
 	size_t cpus;
 	uint64_t *fault_counts; /* a row of WIRE_FAULTS for each possible CPU */
 };
@@ -55,10 +64,14 @@ static uint32_t roster_blocks(const struct capture_options *options)
 
 static void size_maps(struct ptally_bpf *bpf, const struct capture_options *options)
 {
+	const uint32_t seats = roster_blocks(options) * WIRE_ROSTER_BLOCK_SEATS;
+
 	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
-	bpf_map__set_max_entries(bpf->maps.threads, options->max_tasks);
+	bpf_map__set_max_entries(bpf->maps.thread_seats, options->max_tasks);
+	bpf_map__set_max_entries(bpf->maps.process_seats, options->max_tasks);
+	bpf_map__set_max_entries(bpf->maps.threads, seats);
 	bpf_map__set_max_entries(bpf->maps.roster, roster_blocks(options));
-	bpf_map__set_max_entries(bpf->maps.processes, options->max_tasks);
+	bpf_map__set_max_entries(bpf->maps.processes, seats);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
 	bpf_map__set_max_entries(bpf->maps.watched_cgroups, SCOPE_LIMIT);
 	bpf_map__set_max_entries(bpf->maps.root_pids, SCOPE_LIMIT + 1);
@@ -95,6 +108,7 @@ static void configure(struct ptally_bpf *bpf, const struct capture_options *opti
 	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
 	memcpy((void *)&bpf->rodata->settings, &settings, sizeof(settings));
 	size_maps(bpf, options);
+	bpf_program__set_autoload(bpf->progs.on_arrival, settings.cgroups);
 	bpf_program__set_autoload(bpf->progs.on_switch, options->has_states);
 	bpf_program__set_autoload(bpf->progs.on_wakeup, options->has_states);
 	bpf_program__set_autoload(bpf->progs.before_exec, with_extras && has_exec_tracepoint);
@@ -110,8 +124,14 @@ static int load_object(struct programs *programs, const struct capture_options *
 	struct rlimit locked;
 
 	ptally_bpf__destroy(programs->bpf);
-	programs->bpf = ptally_bpf__open();
-	if (!programs->bpf)
+	programs->bpf = calloc(1, sizeof(*programs->bpf));
+	if (!programs->bpf || ptally_bpf__create_skeleton(programs->bpf))
+		return -ENOMEM;
+	struct bpf_object_skeleton *skeleton = programs->bpf->skeleton;
+
+	if (programs->probes_memory)
+		skeleton->data = (void *)probing_bpf__elf_bytes(&skeleton->data_sz);
+	if (bpf_object__open_skeleton(skeleton, NULL) < 0)
 		return -errno;
 	configure(programs->bpf, options, with_extras);
 	/* libbpf may raise this limit, and a wrapped command would inherit that. */
@@ -120,6 +140,16 @@ static int load_object(struct programs *programs, const struct capture_options *
 
 	(void)setrlimit(RLIMIT_MEMLOCK, &locked);
 	return result;
+}
+
+/* Some kernels refuse fentry programs. */
+static int load_with_fallback(struct programs *programs, const struct capture_options *options)
+{
+	const int result = load_object(programs, options, true);
+
+	if (result == 0 || result == -ENOMEM || kernel_is_at_least(6, 16))
+		return result;
+	return load_object(programs, options, false);
 }
 
 static int attach(struct programs *programs, struct bpf_program *program, bool is_optional)
@@ -138,9 +168,9 @@ static int attach(struct programs *programs, struct bpf_program *program, bool i
 static int attach_hooks(struct programs *programs)
 {
 	const typeof(programs->bpf->progs) *all = &programs->bpf->progs;
-	struct bpf_program *const needed[] = { all->on_free,   all->on_exit,   all->on_exec,
-					       all->on_move,   all->on_rename, all->on_switch,
-					       all->on_wakeup, all->on_birth };
+	struct bpf_program *const needed[] = { all->on_free,   all->on_exit,	all->on_exec,
+					       all->on_move,   all->on_arrival, all->on_rename,
+					       all->on_switch, all->on_wakeup,	all->on_birth };
 	struct bpf_program *const optional[] = { all->before_exec, all->before_exec_old,
 						 all->before_exit_old, all->before_exec_probe,
 						 all->before_exit_probe };
@@ -191,11 +221,13 @@ int programs_load(const struct capture_options *options, struct programs **ret_p
 		return -ENOMEM;
 	programs->ring_bytes = options->ring_bytes;
 	libbpf_set_print(print_libbpf);
-	int result = load_object(programs, options, true);
+	programs->probes_memory = !kernel_is_at_least(6, 2);
+	int result = load_with_fallback(programs, options);
 
-	/* Some kernels refuse fentry programs. */
-	if (result < 0 && result != -ENOMEM && !kernel_is_at_least(6, 16))
-		result = load_object(programs, options, false);
+	if (result < 0 && result != -ENOMEM && !programs->probes_memory) {
+		programs->probes_memory = true;
+		result = load_with_fallback(programs, options);
+	}
 	result = result ?: prepare_maps(programs) ?: attach_hooks(programs);
 	if (result < 0)
 		return explain_load_error(result, failure);
@@ -220,6 +252,11 @@ void programs_free(struct programs *programs)
 	ptally_bpf__destroy(programs->bpf);
 	free(programs->fault_counts);
 	free(programs);
+}
+
+bool programs_probe_memory(const struct programs *programs)
+{
+	return programs->probes_memory;
 }
 
 volatile struct wire_control *programs_control(const struct programs *programs)

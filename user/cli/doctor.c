@@ -104,7 +104,9 @@ static void check_capture(struct check *checks)
 		failure_write(finding, "the programs did not load");
 		return;
 	}
-	failure_write(&checks[PROGRAMS].finding, "loaded and attached, those for --states too");
+	failure_write(&checks[PROGRAMS].finding,
+		      "loaded and attached, those for --states too, with %s",
+		      capture_probes_memory(capture) ? "probe reads" : "direct reads");
 	if (conclude(&checks[WORKLOAD], capture_start(capture, model_sink(model), finding) ?:
 						trial_run(capture, &trial, finding)	   ?:
 						judge_trial(model, &trial, finding)))
