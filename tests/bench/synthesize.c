@@ -145,7 +145,7 @@ int main(int argc, char **argv)
 		fputs("usage: synthesize (build | chain) COUNT >FILE\n", stderr);
 		return 2;
 	}
-	writer = recording_writer_new(STDOUT_FILENO, WRITER_FILE);
+	writer = recording_writer_new(STDOUT_FILENO, WRITER_ARCHIVE);
 	tell((struct event){ EVENT_START, START_NS,
 			     .start = { 1900000000 * NS_PER_S, INTERVAL_NS, CAPTURE_ARGS,
 					UINT32_MAX, LANES, .host = bytes_of("synthetic") } });

@@ -1,7 +1,7 @@
 /*
- * A recording, through every command that reads one. The first byte picks the command. What follows
- * is a whole file if it begins like one, and otherwise records, which get a valid chunk around them
- * so that mutations reach past the checksum.
+ * A recording, through every command that reads one. The first byte picks the command and the
+ * format's version. What follows is a whole file if it begins like one, and otherwise records,
+ * which get a valid chunk around them so that mutations reach past the checksum.
  *
  * With PTALLY_FUZZ_SEED set to a recording, it writes seeds into the working directory instead.
  */
@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 enum {
 	INPUT_FD = 100,
-	OUTPUT_FD = 101
+	OUTPUT_FD = 101,
+	VERSION_1_BIT = 0x80
 };
 
 #define FILE_NAME "/proc/self/fd/100"
@@ -98,9 +99,11 @@ static void write_seeds(const char *path)
 		buffer_add(&records, CHUNK_SYNC, MAGIC_BYTES);
 		at += stored_bytes;
 	}
-	write_seed(1, "file", buffer_bytes(&file));
+	const size_t version_bit = load_le32(file.data + MAGIC_BYTES) == 1 ? VERSION_1_BIT : 0;
+
+	write_seed(version_bit | 1, "file", buffer_bytes(&file));
 	for (size_t command = 0; command < ARRAY_SIZE(commands); command++)
-		write_seed(command, "records", buffer_bytes(&records));
+		write_seed(version_bit | command, "records", buffer_bytes(&records));
 }
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
@@ -136,7 +139,7 @@ static void add_chunk(struct buffer *file, struct bytes records)
 	file->length += CHUNK_HEADER_BYTES + stored_bytes;
 }
 
-static void write_input(struct bytes input)
+static void write_input(struct bytes input, bool is_version_1)
 {
 	CLEANUP(buffer_done) struct buffer file = { 0 };
 
@@ -144,7 +147,9 @@ static void write_input(struct bytes input)
 		buffer_add_bytes(&file, input);
 		input.length = 0;
 	} else {
-		buffer_add(&file, RECORDING_MAGIC "\1\0\0\0", FILE_HEADER_BYTES);
+		buffer_add(&file,
+			   is_version_1 ? RECORDING_MAGIC "\1\0\0\0" : RECORDING_MAGIC "\2\0\0\0",
+			   FILE_HEADER_BYTES);
 	}
 	while (input.length) {
 		const char *sync = memmem(input.data, input.length, CHUNK_SYNC, MAGIC_BYTES);
@@ -190,12 +195,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!size)
 		return 0;
-	const char *command = commands[data[0] % ARRAY_SIZE(commands)];
+	const char *command = commands[data[0] % VERSION_1_BIT % ARRAY_SIZE(commands)];
 	CLEANUP_FREE char *words = strdup(command);
 
 	for (char *rest = words, *word; (word = strsep(&rest, " "));)
 		argv[argc++] = strcmp(word, "@") != 0 ? word : FILE_NAME;
-	write_input((struct bytes){ (const char *)data + 1, size - 1 });
+	write_input((struct bytes){ (const char *)data + 1, size - 1 }, data[0] & VERSION_1_BIT);
 	require(ftruncate(OUTPUT_FD, 0) == 0 && lseek(OUTPUT_FD, 0, SEEK_SET) == 0,
 		"cannot rewind");
 	const int status = ptally_main(argc, argv);

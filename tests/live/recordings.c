@@ -25,7 +25,7 @@ static void write_bomb(const char *record, size_t record_size, uint32_t size)
 	memcpy(chunk + 8, (uint32_t[]){ (uint32_t)stored, size }, 8);
 	memcpy(chunk + 16,
 	       &(uint32_t){ (uint32_t)crc32(crc32(0, chunk + 8, 8), chunk + 20, (uInt)stored) }, 4);
-	fwrite("\x89ptally\n\1\0\0\0", 1, 12, file);
+	fwrite("\x89ptally\n\2\0\0\0", 1, 12, file);
 	for (int copy = 0; copy < 100; copy++)
 		fwrite(chunk, 1, 20 + stored, file);
 	fclose(file);
@@ -48,6 +48,10 @@ START_TEST(bombs_are_refused_under_a_cap)
 	/* Each is the birth of another process. */
 	write_bomb("\x01\x04\x02\x02\x01\x00", 6, 4 * MIB);
 	assert_refused("bomb: too large for the memory here; .*--since");
+	/* Each is an exec whose arguments are one letter, and then a copy that repeats it for 1
+	 * MiB. */
+	write_bomb("\x02\x0e\0\0\0\0\0\0\0\x01\x01x\x80\x80\x40\x01", 16, 64 * 1024);
+	assert_refused("bomb: holds more than 16384 bytes of arguments for each byte");
 	write_bomb("\x23\x01\x02", 3, 5 * MIB);
 	assert_refused("bomb: damaged at offset 12 .*limit of 4 MiB");
 }
@@ -78,4 +82,30 @@ START_TEST(version_1_opens_whole)
 }
 END_TEST
 
-HOST_SUITE(recordings, bombs_are_refused_under_a_cap, version_1_opens_whole);
+/* Likewise 265,051 microseconds. Its four long commands lie in three chunks. */
+START_TEST(version_2_opens_whole)
+{
+	const char *path = text_format("%s/tests/recordings/v2.ptally", build_directory());
+	json_t *report = document_from(ARGS("ptally", "report", path));
+	json_t *rows =
+		array_at(document_from(ARGS("ptally", "list", path, "--threads")), "processes");
+
+	assert_json(report, "processes", "16");
+	assert_json(report, "capture.complete", "true");
+	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000,
+			 265051);
+	for (int number = 1000; number < 2000; number++)
+		assert_json(rows, text_format("12.argv.%d", number - 999),
+			    text_format("\"%d\"", number));
+	assert_json(rows, "12.argv.1001", "\"file4.c\"");
+	assert_json(rows, "15.argv", "[\"burn\", \"20\", \"3\"]");
+	assert_json(rows, "15.exit_code", "3");
+	assert_json(rows, "15.cgroup", "\"/build\"");
+	assert_json(rows, "15.cwd", "\"/var/tmp/src\"");
+	assert_json(rows, "15.peak_rss_bytes", "557056");
+	ck_assert_uint_eq(size_at(rows, "14.thread_rows"), 3);
+	assert_contains(output_of(ARGS("ptally", "history", path, "--format", "csv")), ",runnable");
+}
+END_TEST
+
+HOST_SUITE(recordings, bombs_are_refused_under_a_cap, version_1_opens_whole, version_2_opens_whole);

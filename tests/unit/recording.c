@@ -28,7 +28,7 @@ static struct sample_file write_sample(void)
 {
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
 	CLEANUP(recording_writer_free_pointed)
-	struct recording_writer *writer = recording_writer_new(fd, WRITER_FILE);
+	struct recording_writer *writer = recording_writer_new(fd, WRITER_ARCHIVE);
 	struct story story = { .sink = recording_writer_sink(writer) };
 	struct sample_file file = { 0 };
 	char path[32];
@@ -64,10 +64,18 @@ static struct outcome_of_reading read_bytes(struct bytes bytes, size_t step, boo
 	struct recording_reader *reader = recording_reader_new(model_sink(model), keep_going);
 	struct outcome_of_reading read = { 0 };
 
-	for (size_t at = 0; !read.error && at < bytes.length; at += step)
-		read.error = recording_reader_feed(
-			reader, (struct bytes){ bytes.data + at, MIN(step, bytes.length - at) },
-			&read.failure);
+	int ends[2];
+
+	ck_assert_int_eq(pipe(ends), 0);
+	for (size_t at = 0; !read.error && at < bytes.length; at += step) {
+		ck_assert_int_eq(write_all(ends[1], bytes.data + at, MIN(step, bytes.length - at)),
+				 0);
+		const int result = recording_reader_pull(reader, ends[0], &read.failure);
+
+		read.error = MIN(result, 0);
+	}
+	close(ends[0]);
+	close(ends[1]);
 	read.error = read.error ?: recording_reader_finish(reader, &read.summary, &read.failure);
 	read.processes = model->processes.count;
 	return read;
@@ -145,7 +153,7 @@ START_TEST(unknown_kinds_and_fields_are_skipped)
 	records.data[second_at + 1] += 2;
 	struct bytes rest = buffer_bytes(&records);
 
-	codec_reset(codec);
+	codec_begin_chunk(codec);
 	ck_assert_int_eq(codec_decode(codec, &rest, &event), 0);
 	ck_assert_int_eq(codec_decode(codec, &rest, &event), 1);
 	ck_assert_uint_eq(rest.length, 0);

@@ -17,16 +17,37 @@ enum subject_field {
 	HAS_ANCHOR = 1 << 7,
 };
 
-void codec_reset(struct codec *codec)
+enum reading_field {
+	HAS_THREAD = 1 << 0, /* it is not the leader */
+	HAS_END = 1 << 1,
+	HAS_RSS = 1 << 2,
+};
+
+/* Ticks are whole milliseconds at the usual rates, and memory and storage go by the page. */
+enum {
+	TICK_UNIT_NS = 1000000,
+	PAGE_UNIT_BYTES = 4096
+};
+
+void codec_begin_chunk(struct codec *codec)
 {
-	memset(codec, 0, sizeof(*codec));
+	codec->time_ns = 0;
+	codec->last = (struct subject){ 0 };
+	memset(codec->slots, 0, sizeof(codec->slots));
+	known_texts_clear(&codec->texts);
+	args_history_begin_chunk(&codec->args);
+}
+
+void codec_done(struct codec *codec)
+{
+	args_history_done(&codec->args);
 }
 
 FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, struct process_id *id,
 			   struct process_id near)
 {
 	field_delta32(fields, &id->pid, near.pid);
-	const struct process_id known = codec->slots[id->pid % CODEC_SLOTS].id;
+	const struct process_id known = codec->slots[id->pid % CODEC_SLOTS].subject.id;
 
 	field_delta(fields, &id->start_ns, known.pid == id->pid ? known.start_ns : near.start_ns);
 }
@@ -34,7 +55,7 @@ FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, str
 /* A new process most resembles the last subject: often its parent or a sibling. */
 static struct subject expected_subject(const struct codec *codec, uint32_t pid, bool is_new)
 {
-	struct subject expected = is_new ? codec->last : codec->slots[pid % CODEC_SLOTS];
+	struct subject expected = is_new ? codec->last : codec->slots[pid % CODEC_SLOTS].subject;
 
 	if (is_new) {
 		expected.execs = 0;
@@ -45,7 +66,7 @@ static struct subject expected_subject(const struct codec *codec, uint32_t pid, 
 
 static uint32_t differing_fields(const struct codec *codec, const struct subject *subject)
 {
-	const struct process_id held = codec->slots[subject->id.pid % CODEC_SLOTS].id;
+	const struct process_id held = codec->slots[subject->id.pid % CODEC_SLOTS].subject.id;
 	const bool is_new = !process_id_equal(held, subject->id);
 	const struct subject expected = expected_subject(codec, subject->id.pid, is_new);
 
@@ -87,7 +108,11 @@ FIELD_INLINE void field_subject(struct fields *fields, struct codec *codec, stru
 		field_id(fields, codec, &subject.anchor, subject.id);
 	else
 		subject.anchor = subject.parent;
-	codec->slots[pid % CODEC_SLOTS] = codec->last = subject;
+	struct codec_slot *slot = &codec->slots[pid % CODEC_SLOTS];
+
+	codec->subject_time_ns = present & HAS_START ? event->time_ns : slot->time_ns;
+	slot->subject = codec->last = subject;
+	slot->time_ns = event->time_ns;
 	if (!fields->out)
 		event->subject = subject;
 }
@@ -105,12 +130,36 @@ FIELD_INLINE void field_optional_time(struct fields *fields, uint64_t *time_ns, 
 		*time_ns = is_set ? near_ns + distance : 0;
 }
 
-FIELD_INLINE void field_reading(struct fields *fields, const struct event *event,
-				struct reading *reading)
+FIELD_INLINE void field_counter(struct fields *fields, uint32_t counter, uint64_t *value)
 {
-	field_u32(fields, &reading->flags);
-	if (!(reading->flags & READING_VALID))
-		return;
+	if (counter == COUNTER_USER_NS || counter == COUNTER_SYSTEM_NS)
+		field_round(fields, value, TICK_UNIT_NS);
+	else if (counter == COUNTER_READ_BYTES || counter == COUNTER_WRITE_BYTES)
+		field_round(fields, value, PAGE_UNIT_BYTES);
+	else
+		field_u64(fields, value);
+}
+
+/* As field_sparse(). Unrolled, each counter has a branch of its own, which predicts better. */
+FIELD_INLINE void field_thread_counters(struct fields *fields, uint64_t *values)
+{
+	uint64_t mask = fields->out ? sparse_mask(values, COUNTER_COUNT) : 0;
+
+	field_u64(fields, &mask);
+#pragma GCC unroll 32
+	for (uint32_t counter = 0; counter < COUNTER_COUNT; counter++) {
+		if (mask >> counter & 1)
+			field_counter(fields, counter, &values[counter]);
+		else if (!fields->out)
+			values[counter] = 0;
+	}
+	for (mask >>= COUNTER_COUNT; mask; mask &= mask - 1)
+		fields_read_varint(fields);
+}
+
+FIELD_INLINE void field_reading_v1(struct fields *fields, const struct event *event,
+				   struct reading *reading)
+{
 	field_delta32(fields, &reading->tid, event->subject.id.pid);
 	field_delta(fields, &reading->start_ns, event->subject.id.start_ns);
 	field_bytes(fields, &reading->name);
@@ -119,23 +168,90 @@ FIELD_INLINE void field_reading(struct fields *fields, const struct event *event
 	field_sparse(fields, reading->counters.value, COUNTER_COUNT);
 }
 
-FIELD_INLINE void field_outcome(struct fields *fields, const struct event *event,
-				struct outcome *outcome)
+static uint32_t reading_fields(const struct reading *reading, struct process_id leader)
+{
+	return (reading->tid != leader.pid || reading->start_ns != leader.start_ns ? HAS_THREAD :
+										     0U) |
+	       (reading->end_ns ? HAS_END : 0U) | (reading->rss_bytes ? HAS_RSS : 0U);
+}
+
+FIELD_INLINE void field_reading(struct fields *fields, struct codec *codec,
+				const struct event *event, struct reading *reading)
+{
+	const struct process_id leader = event->subject.id;
+
+	field_u32(fields, &reading->flags);
+	if (!(reading->flags & READING_VALID))
+		return;
+	if (!fields->out && codec->is_version_1) {
+		field_reading_v1(fields, event, reading);
+		return;
+	}
+	uint32_t present = fields->out ? reading_fields(reading, leader) : 0;
+
+	field_u32(fields, &present);
+	if (!fields->out) {
+		reading->tid = leader.pid;
+		reading->start_ns = leader.start_ns;
+		reading->end_ns = reading->rss_bytes = 0;
+	}
+	field_known_text(fields, &codec->texts, &reading->name);
+	if (present & HAS_THREAD) {
+		field_delta32(fields, &reading->tid, leader.pid);
+		field_delta(fields, &reading->start_ns, leader.start_ns);
+	}
+	if (present & HAS_END)
+		field_delta(fields, &reading->end_ns, codec->subject_time_ns);
+	if (present & HAS_RSS)
+		field_round(fields, &reading->rss_bytes, PAGE_UNIT_BYTES);
+	field_thread_counters(fields, reading->counters.value);
+}
+
+FIELD_INLINE void field_outcome(struct fields *fields, const struct codec *codec,
+				const struct event *event, struct outcome *outcome)
 {
 	field_u32(fields, &outcome->flags);
 	field_u32(fields, &outcome->wait_status);
 	field_optional_time(fields, &outcome->end_ns, event->time_ns);
-	field_u64(fields, &outcome->peak_rss_bytes);
+	if (!fields->out && codec->is_version_1)
+		field_u64(fields, &outcome->peak_rss_bytes);
+	else
+		field_round(fields, &outcome->peak_rss_bytes, PAGE_UNIT_BYTES);
 }
 
-FIELD_INLINE void field_image(struct fields *fields, struct event *event)
+FIELD_INLINE void field_args(struct fields *fields, struct codec *codec, struct image_event *image)
 {
-	field_u32(fields, &event->image.flags);
-	field_bytes(fields, &event->image.name);
-	field_bytes(fields, &event->image.exe);
-	field_bytes(fields, &event->image.cwd);
-	field_bytes(fields, &event->image.args);
-	field_reading(fields, event, &event->image.reading);
+	if (fields->out) {
+		args_write(&codec->args, image->args, fields->out);
+		return;
+	}
+	/* A copy keeps the caller's cursor in registers. */
+	struct fields own = *fields;
+
+	image->args = args_read(&codec->args, &own);
+	if (codec->args.is_lost)
+		image->flags |= IMAGE_ARGS_CUT;
+	fields->at = own.at;
+	fields->is_malformed = own.is_malformed;
+}
+
+FIELD_INLINE void field_image(struct fields *fields, struct codec *codec, struct event *event)
+{
+	struct image_event *image = &event->image;
+
+	field_u32(fields, &image->flags);
+	if (!fields->out && codec->is_version_1) {
+		field_bytes(fields, &image->name);
+		field_bytes(fields, &image->exe);
+		field_bytes(fields, &image->cwd);
+		field_bytes(fields, &image->args);
+	} else {
+		field_known_text(fields, &codec->texts, &image->name);
+		field_known_text(fields, &codec->texts, &image->exe);
+		field_known_text(fields, &codec->texts, &image->cwd);
+		field_args(fields, codec, image);
+	}
+	field_reading(fields, codec, event, &image->reading);
 }
 
 FIELD_INLINE void field_mark(struct fields *fields, struct mark_event *mark)
@@ -204,23 +320,24 @@ FIELD_INLINE void field_transitions(struct fields *fields, const struct codec *c
 }
 
 /* Returns whether the kind is known. */
-FIELD_INLINE bool field_process_body(struct fields *fields, struct event *event)
+FIELD_INLINE bool field_process_body(struct fields *fields, struct codec *codec,
+				     struct event *event)
 {
 	switch (event->kind) {
 	case EVENT_PROCESS:
 		return true;
 	case EVENT_IMAGE:
-		field_image(fields, event);
+		field_image(fields, codec, event);
 		return true;
 	case EVENT_READING:
-		field_reading(fields, event, &event->reading);
+		field_reading(fields, codec, event, &event->reading);
 		return true;
 	case EVENT_EXIT:
-		field_outcome(fields, event, &event->exit);
+		field_outcome(fields, codec, event, &event->exit);
 		return true;
 	case EVENT_REST:
 		field_u32(fields, &event->rest.flags);
-		field_outcome(fields, event, &event->rest.outcome);
+		field_outcome(fields, codec, event, &event->rest.outcome);
 		field_sparse(fields, event->rest.counters.value, COUNTER_COUNT);
 		return true;
 	case EVENT_MARK:
@@ -295,7 +412,7 @@ FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struc
 		return is_known;
 	}
 	field_subject(fields, codec, event);
-	return field_process_body(fields, event);
+	return field_process_body(fields, codec, event);
 }
 
 void codec_encode(struct codec *codec, const struct event *event, struct buffer *records)
@@ -340,5 +457,7 @@ int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_e
 	ret_event->kind = (enum event_kind)kind;
 	const bool is_known = field_record(&fields, codec, ret_event);
 
-	return fields.is_malformed ? -EBADMSG : is_known;
+	if (fields.is_malformed)
+		return codec->args.text.failed ? -ENOMEM : -EBADMSG;
+	return is_known;
 }

@@ -83,32 +83,55 @@ FIELD_INLINE void field_delta32(struct fields *fields, uint32_t *value, uint32_t
 		*value = (uint32_t)wide;
 }
 
+FIELD_INLINE void fields_read_bytes(struct fields *fields, uint64_t length, struct bytes *ret_bytes)
+{
+	if (length > (uint64_t)(fields->end - fields->at)) {
+		fields->is_malformed = true;
+		length = 0;
+	}
+	*ret_bytes = (struct bytes){ (const char *)fields->at, length };
+	fields->at += length;
+}
+
 FIELD_INLINE void field_bytes(struct fields *fields, struct bytes *bytes)
 {
 	if (fields->out) {
 		buffer_add_varint(fields->out, bytes->length);
 		buffer_add_bytes(fields->out, *bytes);
-		return;
+	} else {
+		fields_read_bytes(fields, fields_read_varint(fields), bytes);
 	}
-	uint64_t length = fields_read_varint(fields);
+}
 
-	if (length > (uint64_t)(fields->end - fields->at)) {
-		fields->is_malformed = true;
-		length = 0;
-	}
-	*bytes = (struct bytes){ (const char *)fields->at, length };
-	fields->at += length;
+/* For a value that is usually a multiple of `unit`: twice the count of those, or 1 and the value.
+ */
+FIELD_INLINE void field_round(struct fields *fields, uint64_t *value, uint64_t unit)
+{
+	uint64_t code = !fields->out ? 0 : *value % unit ? 1 : *value / unit * 2;
+
+	field_u64(fields, &code);
+	if (code % 2)
+		field_u64(fields, value);
+	else if (!fields->out)
+		*value = code / 2 * unit;
+}
+
+FIELD_INLINE uint64_t sparse_mask(const uint64_t *values, uint32_t count)
+{
+	uint64_t mask = 0;
+
+#pragma GCC unroll 32
+	for (uint32_t at = 0; at < count; at++)
+		mask |= (uint64_t)(values[at] != 0) << at;
+	return mask;
 }
 
 /* A mask of the values that are not zero, then those. Bits beyond `count` are read and dropped. */
 FIELD_INLINE void field_sparse(struct fields *fields, uint64_t *values, uint32_t count)
 {
-	uint64_t mask = 0;
+	uint64_t mask = fields->out ? sparse_mask(values, count) : 0;
 
-	if (fields->out)
-		for (uint32_t at = 0; at < count; at++)
-			mask |= (uint64_t)(values[at] != 0) << at;
-	else
+	if (!fields->out)
 		memset(values, 0, count * sizeof(*values));
 	field_u64(fields, &mask);
 	for (; mask; mask &= mask - 1) {

@@ -14,7 +14,9 @@ enum {
 /* Real records take several bytes each, however well they compress. A bomb's take far less. */
 enum {
 	FREE_RECORDS = 1000000,
-	RECORDS_PER_BYTE = 4
+	RECORDS_PER_BYTE = 4,
+	FREE_ARGS_BYTES = 256 * 1024 * 1024,
+	ARGS_BYTES_PER_BYTE = 16384
 };
 
 struct recording_reader {
@@ -56,6 +58,7 @@ void recording_reader_free(struct recording_reader *reader)
 	inflateEnd(&reader->inflater);
 	buffer_done(&reader->pending);
 	buffer_done(&reader->records);
+	codec_done(&reader->codec);
 	free(reader);
 }
 
@@ -91,13 +94,14 @@ static int take_header(struct recording_reader *reader, struct failure *failure)
 		return 0;
 	const uint32_t version = load_le32(bytes.data + MAGIC_BYTES);
 
-	if (version != RECORDING_VERSION)
+	if (!version || version > RECORDING_VERSION)
 		return fail(failure, -EPROTO,
 			    "recording format version %" PRIu32 " is %s; this ptally reads up to "
 			    "version %d, so upgrade it",
 			    version, version ? "newer" : "unknown", RECORDING_VERSION);
 	advance(reader, FILE_HEADER_BYTES);
 	reader->has_header = true;
+	reader->codec.is_version_1 = version == 1;
 	return 0;
 }
 
@@ -111,6 +115,7 @@ static int open_gap(struct recording_reader *reader, const char *cause, struct f
 	if (!reader->is_in_gap)
 		reader->gap_at_bytes = reader->offset_bytes;
 	reader->is_in_gap = true;
+	reader->codec.args.is_lost = true;
 	return 0;
 }
 
@@ -165,27 +170,34 @@ static bool inflate_chunk(struct recording_reader *reader, const char *chunk)
 	return inflate(inflater, Z_FINISH) == Z_STREAM_END && !inflater->avail_out;
 }
 
+static int refuse_bomb(uint32_t limit, const char *what, struct failure *failure)
+{
+	return fail(
+		failure, -E2BIG,
+		"holds more than %u %s for each byte, which ptally never writes; do not trust it",
+		limit, what);
+}
+
 /* Returns 1, 0 for a malformed record, or an error. */
 static int deliver_records(struct recording_reader *reader, uint32_t stored_bytes,
 			   struct failure *failure)
 {
-	const uint64_t record_limit =
-		FREE_RECORDS + RECORDS_PER_BYTE * (reader->offset_bytes + stored_bytes);
+	const uint64_t file_bytes = reader->offset_bytes + stored_bytes;
+	const uint64_t record_limit = FREE_RECORDS + RECORDS_PER_BYTE * file_bytes;
+	const uint64_t args_limit_bytes = FREE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes;
 	struct bytes records = buffer_bytes(&reader->records);
 	struct event event = { 0 };
 
-	codec_reset(&reader->codec);
+	codec_begin_chunk(&reader->codec);
 	while (records.length) {
 		int result = codec_decode(&reader->codec, &records, &event);
 
 		if (result < 0)
-			return 0;
+			return result == -EBADMSG ? 0 : result;
 		if (++reader->record_count > record_limit)
-			return fail(
-				failure, -E2BIG,
-				"holds more than %d records for each byte, which ptally never writes; "
-				"do not trust it",
-				RECORDS_PER_BYTE);
+			return refuse_bomb(RECORDS_PER_BYTE, "records", failure);
+		if (reader->codec.args.read_bytes > args_limit_bytes)
+			return refuse_bomb(ARGS_BYTES_PER_BYTE, "bytes of arguments", failure);
 		if (result == 0)
 			continue;
 		reader->time_ns = event.time_ns;
@@ -263,15 +275,6 @@ static bool make_room(struct recording_reader *reader, size_t more_bytes)
 		reader->taken_bytes = 0;
 	}
 	return buffer_reserve(&reader->pending, more_bytes);
-}
-
-int recording_reader_feed(struct recording_reader *reader, struct bytes bytes,
-			  struct failure *failure)
-{
-	if (!make_room(reader, bytes.length))
-		return -ENOMEM;
-	buffer_add_bytes(&reader->pending, bytes);
-	return take_chunks(reader, failure);
 }
 
 int recording_reader_pull(struct recording_reader *reader, int fd, struct failure *failure)

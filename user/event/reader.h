@@ -20,16 +20,13 @@ void recording_reader_free(struct recording_reader *reader);
 DEFINE_CLEANUP(recording_reader)
 
 /*
- * These return 0, the sink's error, or one of their own with a sentence that lacks only the
- * file's name in front: -EBADMSG for damage, -EPROTO for what is no recording or a newer one.
+ * A pull is one read from `fd`, and returns 1, or 0 at the end. These also return the sink's error,
+ * or one of their own with a sentence that lacks only the file's name in front: -EBADMSG for
+ * damage, -EPROTO for what is no recording or a newer one.
  */
-int recording_reader_feed(struct recording_reader *reader, struct bytes bytes,
-			  struct failure *failure);
+int recording_reader_pull(struct recording_reader *reader, int fd, struct failure *failure);
 int recording_reader_finish(struct recording_reader *reader, struct reader_summary *ret_summary,
 			    struct failure *failure);
-
-/* One read from `fd`, fed to the reader. Returns 1, 0 at the end, or an error. */
-int recording_reader_pull(struct recording_reader *reader, int fd, struct failure *failure);
 
 /* All of `fd`, from its present offset. */
 int recording_read(int fd, struct event_sink sink, bool keep_going,

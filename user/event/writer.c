@@ -10,16 +10,18 @@
 /* A capture drains every 250 ms, so this ends a chunk when its oldest event is 750 ms old. */
 #define CHUNK_AGE_NS (450 * NS_PER_MS)
 
-/* A chunk that fills in time comes from a storm, when CPU is worth more than space. */
+/* Compressing so much takes a thousandth of a CPU, and saves about a third. */
 enum {
-	STORM_LEVEL = 1,
-	CALM_LEVEL = 5
+	CALM_BYTES_PER_CPU_S = 32 * 1024,
+	COMPRESSION_LEVEL = 4
 };
 
 struct recording_writer {
 	int fd;
 	int error;
 	enum writer_mode mode;
+	uint64_t cpus;
+	uint64_t flushed_ns;
 	uint64_t opened_ns;
 	uint64_t size_bytes;
 	z_stream deflater;
@@ -38,6 +40,7 @@ struct recording_writer *recording_writer_new(int fd, enum writer_mode mode)
 	}
 	writer->fd = fd;
 	writer->mode = mode;
+	writer->cpus = (uint64_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	return writer;
 }
 
@@ -48,7 +51,18 @@ void recording_writer_free(struct recording_writer *writer)
 	deflateEnd(&writer->deflater);
 	buffer_done(&writer->records);
 	buffer_done(&writer->chunk);
+	codec_done(&writer->codec);
 	free(writer);
+}
+
+static bool is_worth_compressing(const struct recording_writer *writer)
+{
+	const uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - writer->flushed_ns;
+
+	if (writer->mode != WRITER_FILE)
+		return writer->mode == WRITER_ARCHIVE;
+	return writer->records.length <=
+	       scale(CALM_BYTES_PER_CPU_S * writer->cpus, elapsed_ns, NS_PER_S);
 }
 
 static int pack_chunk(struct recording_writer *writer)
@@ -71,11 +85,8 @@ static int pack_chunk(struct recording_writer *writer)
 	deflateReset(deflater);
 	deflater->next_out = (Bytef *)chunk + CHUNK_HEADER_BYTES;
 	deflater->avail_out = (uInt)room_bytes;
-	if (writer->mode == WRITER_FILE)
-		deflateParams(deflater,
-			      writer->records.length < CHUNK_TARGET_BYTES ? CALM_LEVEL :
-									    STORM_LEVEL,
-			      Z_DEFAULT_STRATEGY);
+	deflateParams(deflater, is_worth_compressing(writer) ? COMPRESSION_LEVEL : Z_NO_COMPRESSION,
+		      Z_DEFAULT_STRATEGY);
 	deflater->next_in = (Bytef *)writer->records.data;
 	deflater->avail_in = (uInt)writer->records.length;
 	if (deflate(deflater, Z_FINISH) != Z_STREAM_END)
@@ -95,8 +106,9 @@ int recording_writer_flush(struct recording_writer *writer)
 	writer->error = pack_chunk(writer) ?:
 				write_all(writer->fd, writer->chunk.data, writer->chunk.length);
 	writer->size_bytes += writer->chunk.length;
+	writer->flushed_ns = clock_ns(CLOCK_MONOTONIC);
 	writer->records.length = 0;
-	codec_reset(&writer->codec);
+	codec_begin_chunk(&writer->codec);
 	return writer->error;
 }
 
@@ -115,7 +127,7 @@ int recording_writer_add(struct recording_writer *writer, const struct event *ev
 
 int recording_writer_idle(struct recording_writer *writer)
 {
-	if (writer->mode == WRITER_FILE &&
+	if (writer->mode != WRITER_RELAY &&
 	    clock_ns(CLOCK_MONOTONIC) - writer->opened_ns < CHUNK_AGE_NS)
 		return writer->error;
 	return recording_writer_flush(writer);

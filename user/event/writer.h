@@ -7,8 +7,9 @@
 struct recording_writer;
 
 enum writer_mode {
-	WRITER_FILE,  /* compressed, and no event waits a second */
-	WRITER_RELAY, /* for another process that is waiting: not compressed, and sent at once */
+	WRITER_FILE,	/* no event waits a second; compressed, except in a storm */
+	WRITER_ARCHIVE, /* the same, but always compressed */
+	WRITER_RELAY,	/* for another process that is waiting: not compressed, and sent at once */
 };
 
 /* The descriptor stays the caller's. Returns NULL if memory ran out. */

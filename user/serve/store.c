@@ -191,7 +191,7 @@ static int begin_file(struct store *store, const struct event *last)
 			   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (store->fd < 0)
 		return -errno;
-	store->writer = recording_writer_new(store->fd, WRITER_FILE);
+	store->writer = recording_writer_new(store->fd, WRITER_ARCHIVE);
 	int result = store->writer ? write_start(store) : -ENOMEM;
 
 	if (result == 0 && last->kind != EVENT_START)
