@@ -1,8 +1,9 @@
 /*
- * synthesize (build | chain) COUNT >FILE: a recording of COUNT processes that never ran, for
- * measuring the readers at sizes that would take too long to capture.
+ * synthesize (build | flags | chain) COUNT >FILE: a recording of COUNT processes that never ran,
+ * for measuring the readers at sizes that would take too long to capture.
  *
  *   build   make runs sh, gcc, cc1 and as for each source file, eight files at a time
+ *   flags   the same, with commands as long as a kernel's: 700 bytes on average
  *   chain   each process is the only child of the one before
  */
 #include "base/buffer.h"
@@ -15,11 +16,14 @@
 
 enum {
 	LANES = 8,
+	COMMAND_BYTES = 2048,
+	FLAGS = 60,
 	PID_LIMIT = 4000000
 };
 
 static struct recording_writer *writer;
 static uint64_t births;
+static char flags[1024] = "-O2 -Wall";
 
 static void tell(struct event event)
 {
@@ -42,7 +46,7 @@ static struct subject start(const struct subject *parent, uint64_t at_ns, const 
 	struct subject subject = { .id = { at_ns, (uint32_t)(100 + births++ % PID_LIMIT) },
 				   .threads = 1 };
 	const struct bytes name = { command, strcspn(command, " ") };
-	char args[256];
+	char args[COMMAND_BYTES];
 	size_t length = 0;
 
 	do
@@ -82,16 +86,16 @@ static uint64_t compile(const struct subject *make, uint64_t at_ns, uint64_t fil
 {
 	const uint64_t work_ns = 5 * NS_PER_MS + noise(60 * NS_PER_MS) * (noise(50) ? 1 : 10);
 	char source[64];
-	char command[256];
+	char command[COMMAND_BYTES];
 
 	snprintf(source, sizeof(source), "dir%lu/file%lu", file % 97, file);
-	snprintf(command, sizeof(command), "sh -c compile-%s", source);
+	snprintf(command, sizeof(command), "sh -c compile-%s %s", source, flags);
 	const struct subject shell = start(make, at_ns, command);
 
-	snprintf(command, sizeof(command), "gcc -O2 -Wall -c %s.c -o %s.o", source, source);
+	snprintf(command, sizeof(command), "gcc -c %s.c %s -o %s.o", source, flags, source);
 	const struct subject gcc = start(&shell, at_ns + NS_PER_MS, command);
 
-	snprintf(command, sizeof(command), "cc1 -quiet -O2 -Wall %s.c -o /tmp/cc.s", source);
+	snprintf(command, sizeof(command), "cc1 -quiet %s %s.c -o /tmp/cc.s", flags, source);
 	const struct subject cc1 = start(&gcc, at_ns + 2 * NS_PER_MS, command);
 
 	at_ns += 2 * NS_PER_MS + work_ns;
@@ -142,9 +146,12 @@ int main(int argc, char **argv)
 	uint64_t count;
 
 	if (argc != 3 || parse_count(argv[2], &count) < 0) {
-		fputs("usage: synthesize (build | chain) COUNT >FILE\n", stderr);
+		fputs("usage: synthesize (build | flags | chain) COUNT >FILE\n", stderr);
 		return 2;
 	}
+	for (int flag = 0; !strcmp(argv[1], "flags") && flag < FLAGS; flag++)
+		sprintf(flags + strlen(flags), " -%c%.*s%d", "WfmID"[flag % 5], 2 + flag % 17,
+			"no-such-option-here", flag);
 	writer = recording_writer_new(STDOUT_FILENO, WRITER_ARCHIVE);
 	tell((struct event){ EVENT_START, START_NS,
 			     .start = { 1900000000 * NS_PER_S, INTERVAL_NS, CAPTURE_ARGS,

@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "analysis/activity.h"
+#include "analysis/gist.h"
 #include "plot.h"
 #include "render/report.h"
 
@@ -194,6 +195,54 @@ START_TEST(a_command_that_runs_again)
 }
 END_TEST
 
+#define TEN_FLAGS " -Wall -Wall -Wall -Wall -Wall -Wall -Wall -Wall -Wall -Wall"
+#define LONG(program, rest) program TEN_FLAGS TEN_FLAGS " " rest
+
+/* All that tells these commands apart lies beyond what is kept of them. */
+START_TEST(abridged_arguments_give_the_same_findings)
+{
+	struct model_options options = { .keep = MODEL_KEEP_ARGS, .abridging = gist_abridging() };
+
+	for (int is_abridged = 0; is_abridged < 2; is_abridged++) {
+		options.abridging.after_bytes = is_abridged ? 0 : UINT64_MAX;
+		struct model *model = PLOT(&options, { 0, "make", 0, 3000 },
+					   { 1, LONG("gcc", "-c a.c"), 0, 1000, 1000 },
+					   { 1, LONG("gcc", "-c b.c"), 0, 1000, 1000 },
+					   { 1, LONG("gcc", "-c a.c"), 1000, 3000, 2000 },
+					   { 1, LONG("gcc", "-c c.c"), 1000, 3000, 2000 },
+					   { 1, LONG("lint", "a"), 0, 500, 500 },
+					   { 1, LONG("lint", "b"), 501, 3000, 2400 },
+					   { 1, LONG("lint", "-"), 0, 500, 500 },
+					   { 1, LONG("lint", "-"), 501, 3000, 2400 });
+
+		ck_assert_uint_eq(image_args(model->processes.items[1]->image).length,
+				  is_abridged ? ABRIDGED_ARGS_BYTES :
+						sizeof(LONG("gcc", "-c a.c")));
+		assert_about(assert_findings(model, "repeated: gcc a.c (2 runs, 2.00s)"), "time_ns",
+			     MS(2000));
+	}
+}
+END_TEST
+
+START_TEST(a_lone_dash_is_found_wherever_it_is)
+{
+	struct text_pool texts = { 0 };
+
+	for (size_t at = 1; at < 60; at++) {
+		char args[64];
+
+		memset(args, '-', sizeof(args));
+		args[at] = args[sizeof(args) - 1] = '\0';
+		ck_assert(image_names_input(&(struct image){
+			.args = text_copy(&texts, (struct bytes){ args, sizeof(args) }) }));
+		args[at + 2] = '\0';
+		ck_assert(!image_names_input(&(struct image){
+			.args = text_copy(&texts, (struct bytes){ args, sizeof(args) }) }));
+	}
+	text_pool_done(&texts);
+}
+END_TEST
+
 START_TEST(a_swarm_of_tiny_processes)
 {
 	enum {
@@ -269,7 +318,8 @@ START_TEST(the_worst_build_fits_a_screen_and_stays_text)
 }
 END_TEST
 
-TEST_SUITE(findings, a_clean_build_has_none, a_build_without_jobs_is_told_of_j,
+TEST_SUITE(findings, abridged_arguments_give_the_same_findings, a_lone_dash_is_found_wherever_it_is,
+	   a_clean_build_has_none, a_build_without_jobs_is_told_of_j,
 	   any_times_and_lineage_are_safe, one_core_is_found_from_charges_samples_or_lifetimes,
 	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
 	   one_long_step_holds_the_build_up, too_many_jobs_are_told_from_other_load,

@@ -4,7 +4,7 @@
 
 static uint64_t cpu_of(const struct model *model, const struct subject *subject)
 {
-	return model_find(model, subject->id)->cost.value[COUNTER_CPU_NS];
+	return process_cost(model_find(model, subject->id), COUNTER_CPU_NS);
 }
 
 START_TEST(a_recycled_pid_joins_nothing)
@@ -247,7 +247,28 @@ START_TEST(a_process_outside_the_scope_is_in_no_snapshot)
 }
 END_TEST
 
-TEST_SUITE(model, those_who_died_in_a_gap_neither_run_nor_hold_memory,
+START_TEST(each_counter_can_outgrow_32_bits)
+{
+	for (enum counter large = COUNTER_RUNQUEUE_NS; large < COUNTER_COUNT; large++) {
+		struct story story = story_begin(NULL, CAPTURE_STATES);
+		const struct subject subject = story_fork(&story, 7, NULL, 0);
+		const struct process *process = model_find(story.model, subject.id);
+
+		for (uint64_t step = 0; step < 3; step++) {
+			struct event event = story_reading(&subject, 10 + step, 100 + step);
+
+			event.reading.counters.value[large] = UINT32_MAX + step;
+			story_tell(&story, event);
+			ck_assert_uint_eq(process_cost(process, large), UINT32_MAX + step);
+			ck_assert_uint_eq(process_cost(process, COUNTER_CPU_NS), 100 + step);
+		}
+		model_free(story.model);
+	}
+}
+END_TEST
+
+TEST_SUITE(model, each_counter_can_outgrow_32_bits,
+	   those_who_died_in_a_gap_neither_run_nor_hold_memory,
 	   a_process_outside_the_scope_is_in_no_snapshot, a_recycled_pid_joins_nothing,
 	   segments_follow_execs_and_moves, ticks_split_cpu_and_neither_part_falls,
 	   windows_interpolate_and_add_up, spill_is_in_the_total_and_makes_subtrees_partial,

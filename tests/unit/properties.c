@@ -266,14 +266,14 @@ static bool check_actor(const struct world *world, const struct model *model, in
 		ck_abort_msg("process %d has a row exactly if it was announced", at);
 	if (!process)
 		return false;
-	if (process->cost.value[COUNTER_CPU_NS] != actor->cpu_ns ||
+	if (process_cost(process, COUNTER_CPU_NS) != actor->cpu_ns ||
 	    !(process->flags & PROCESS_EXITED) != actor->is_alive || (at && !process->parent) ||
 	    (at && world->actors[actor->parent].is_announced &&
 	     !process_id_equal(process->parent->id, actor->subject.parent)) ||
 	    subtree_build(model, process, &tree) < 0)
 		ck_abort_msg("process %d has the wrong cost, end or parent", at);
 	for (size_t node = 0; node < tree.nodes.count; node++)
-		of_members_ns += tree.nodes.items[node].process->cost.value[COUNTER_CPU_NS];
+		of_members_ns += process_cost(tree.nodes.items[node].process, COUNTER_CPU_NS);
 	const struct figure total = subtree_total(&tree, METRIC_CPU).total;
 	const uint64_t truth_ns = true_subtree_ns(world, at);
 

@@ -165,7 +165,7 @@ static uint64_t total_cpu_ns(const struct model *model)
 	uint64_t cpu_ns = model->loss.spill.counters.value[COUNTER_CPU_NS];
 
 	VECTOR_FOR_EACH(process, &model->processes)
-		cpu_ns += (*process)->cost.value[COUNTER_CPU_NS];
+		cpu_ns += process_cost(*process, COUNTER_CPU_NS);
 	return cpu_ns;
 }
 

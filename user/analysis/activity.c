@@ -108,8 +108,10 @@ static void add_process(struct activity *activity, const struct model *model,
 			const struct process *process)
 {
 	if (!process->detail || !process->detail->samples.count) {
-		spread_counters(activity, MAX(process->id.start_ns, model_start_ns(model)),
-				process->outcome.end_ns ?: model_end_ns(model), &process->cost);
+		spread(activity, MAX(process->id.start_ns, model_start_ns(model)),
+		       process->outcome.end_ns ?: model_end_ns(model),
+		       process_cost(process, COUNTER_CPU_NS),
+		       process_cost(process, COUNTER_RUNQUEUE_NS));
 		return;
 	}
 	VECTOR_FOR_EACH(sample, &process->detail->samples) {

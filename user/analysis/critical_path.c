@@ -143,8 +143,8 @@ static const struct ending *slot_giver(struct walk *walk, const struct process *
 				       uint64_t idle_from_ns, uint64_t time_ns)
 {
 	const uint64_t idle_ns = saturating_sub(time_ns, idle_from_ns);
-	const uint64_t busy_ns = saturating_add(make->cost.value[COUNTER_CPU_NS],
-						make->cost.value[COUNTER_RUNQUEUE_NS]);
+	const uint64_t busy_ns = saturating_add(process_cost(make, COUNTER_CPU_NS),
+						process_cost(make, COUNTER_RUNQUEUE_NS));
 
 	if (idle_ns <= DISPATCH_NS || idle_ns <= busy_ns)
 		return NULL;

@@ -3,11 +3,7 @@
 #include <math.h>
 
 #include "base/macros.h"
-
-static int ascending(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
+#include "base/sort.h"
 
 /* The mean lies between the extremes, so the deviation is at most half the range of the type. */
 static uint64_t deviation_of(const uint64_t *values, size_t count, long double mean)
@@ -25,7 +21,7 @@ struct distribution distribution_of(uint64_t *values, size_t count)
 
 	if (!count)
 		return (struct distribution){ 0 };
-	qsort(values, count, sizeof(*values), ascending);
+	sort_numbers(values, count);
 	for (size_t at = 0; at < count; at++)
 		total += values[at];
 	return (struct distribution){

@@ -1,4 +1,5 @@
 #include "analysis/findings_internal.h"
+#include "base/sort.h"
 
 /* Less than either of these is not worth saying. */
 #define LEAST_STAKE_NS (250 * NS_PER_MS)
@@ -51,11 +52,11 @@ static bool has_keys(const void *item, const void *wanted)
 	return a->key == b->key && a->second_key == b->second_key;
 }
 
-struct tally *tally_get(struct hash_set *tallies, const void *key, const void *second_key,
+struct tally *tally_get(struct hash_set *tallies, const void *key, uint64_t second_key,
 			const struct process *process)
 {
 	const struct tally fresh = { key, second_key, { .process = process } };
-	const uint64_t hash = hash_pair((uintptr_t)key, (uintptr_t)second_key);
+	const uint64_t hash = hash_pair((uintptr_t)key, second_key);
 	struct tally *tally = hash_set_find(tallies, hash, has_keys, &fresh);
 
 	if (tally)
@@ -185,11 +186,6 @@ static uint64_t slack_ns(const struct report *report)
 			      report->totals[METRIC_CPU].total.value / cpus_of(report));
 }
 
-static int ascending(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* Of the compilations or, in a build that has few, of the processes that do its work. Or 0. */
 static uint64_t median_length_ns(const struct report *report)
 {
@@ -211,12 +207,12 @@ static uint64_t median_length_ns(const struct report *report)
 	for (size_t at = 0; has_few && at < processes; at += processes / SAMPLE_LIMIT + 1) {
 		const struct process *process = report->model->processes.items[at];
 
-		if (!process->children && process->cost.value[COUNTER_CPU_NS] >= TINY_CPU_NS)
+		if (!process->children && process_cost(process, COUNTER_CPU_NS) >= TINY_CPU_NS)
 			lengths_ns[count++] = life_ns(report, process);
 	}
 	if (count < FEWEST)
 		return 0;
-	qsort(lengths_ns, count, sizeof(*lengths_ns), ascending);
+	sort_numbers(lengths_ns, count);
 	return lengths_ns[count / 2];
 }
 
@@ -234,8 +230,9 @@ static void find_long_steps(const struct report *report, struct findings *findin
 
 	VECTOR_FOR_EACH(link, &report->critical_path.links) {
 		const struct process *process = link->process;
-		const bool is_work = step_of(&report->steps, process) ||
-				     process->cost.value[COUNTER_CPU_NS] >= path_link_ns(link) / 10;
+		const bool is_work =
+			step_of(&report->steps, process) ||
+			process_cost(process, COUNTER_CPU_NS) >= path_link_ns(link) / 10;
 
 		if (path_link_ns(link) < least_ns || !is_work)
 			continue;
@@ -300,7 +297,7 @@ static int find_memory_peak(const struct report *report, struct findings *findin
 		if (!process)
 			continue;
 		const struct process *head = head_of(report, process);
-		struct tally *tally = tally_get(&by_step, head, NULL, head);
+		struct tally *tally = tally_get(&by_step, head, 0, head);
 
 		if (!tally)
 			return -ENOMEM;

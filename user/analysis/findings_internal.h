@@ -22,12 +22,12 @@ int find_swarm(const struct report *report, struct findings *findings);
 /* Evidence that adds up by a key, such as a name. A zeroed set is empty. */
 struct tally {
 	const void *key;
-	const void *second_key;
+	uint64_t second_key;
 	struct evidence evidence;
 };
 
 /* NULL if memory ran out. A new one has `process` as its example. */
-struct tally *tally_get(struct hash_set *tallies, const void *key, const void *second_key,
+struct tally *tally_get(struct hash_set *tallies, const void *key, uint64_t second_key,
 			const struct process *process);
 void tallies_offer(const struct hash_set *tallies, struct finding *finding);
 void tallies_done(struct hash_set *tallies);

@@ -127,7 +127,7 @@ static int sum_up(const struct survey *survey, struct finding *finding)
 		     at++) {
 			const struct path_link *link = &path->links.items[at];
 			struct tally *tally =
-				tally_get(&by_process, link->process, NULL, link->process);
+				tally_get(&by_process, link->process, 0, link->process);
 
 			if (!tally)
 				return -ENOMEM;
@@ -165,8 +165,8 @@ static bool suggests_daemon(const struct report *report, const struct finding *i
 			return true;
 	return idle->amount >= report->wall_ns / 2 && !bytes_is(process_name(waiter), "sleep") &&
 	       !bytes_is(process_name(waiter), "sync") &&
-	       waiter->cost.value[COUNTER_READ_BYTES] < disk_bytes &&
-	       waiter->cost.value[COUNTER_WRITE_BYTES] < disk_bytes;
+	       process_cost(waiter, COUNTER_READ_BYTES) < disk_bytes &&
+	       process_cost(waiter, COUNTER_WRITE_BYTES) < disk_bytes;
 }
 
 int find_stretches(const struct report *report, struct findings *findings)

@@ -1,5 +1,7 @@
 /* CPU that need not have been spent: commands run again, and swarms of tiny processes. */
 #include "analysis/findings_internal.h"
+#include "analysis/gist.h"
+#include "base/sort.h"
 
 #define SWARM_PROCESSES 200
 #define SWARM_PERCENT 10 /* of all CPU */
@@ -16,28 +18,63 @@ static bool reads_a_pipe(const struct process *process)
 	static const char *const filters[] = { "awk", "gawk", "mawk",  "sed",  "grep",	"sort",
 					       "cat", "cut",  "tr",    "tee",  "xargs", "gzip",
 					       "xz",  "zstd", "bzip2", "head", "tail",	"wc" };
-	struct bytes rest = text_bytes(process->image->args);
-	size_t words = 0;
 
 	for (size_t at = 0; at < ARRAY_SIZE(filters); at++)
 		if (bytes_is(process_name(process), filters[at]))
 			return true;
-	for (struct bytes word; bytes_split(&rest, '\0', &word); words++)
-		if (bytes_is(word, "-"))
-			return true;
-	return words < 2;
+	return !image_names_input(process->image);
 }
 
-/* Texts are interned, so arguments that nothing else refers to were used once. */
-static bool may_be_repeat(const struct report *report, const struct process *process)
+static bool is_whole_command(const struct report *report, const struct process *process)
 {
-	const struct image *image = process->image;
 	const struct step *step = step_of(&report->steps, process);
 
-	return (process->flags & PROCESS_OWN_IMAGE) && image && image->args &&
-	       image->args->references > 1 && !(image->flags & IMAGE_ARGS_CUT) &&
-	       (!step || step->head == process) && !is_build_tool(process) &&
-	       !reads_a_pipe(process);
+	return (process->flags & PROCESS_OWN_IMAGE) && (!step || step->head == process) &&
+	       process->image && process->image->args && !(process->image->flags & IMAGE_ARGS_CUT);
+}
+
+/* The hashes of the argument lists that come more than once, in order. */
+struct repeats {
+	uint64_t *hashes;
+	size_t count;
+};
+
+static void repeats_done(struct repeats *repeats)
+{
+	free(repeats->hashes);
+}
+
+static struct repeats gather_repeats(const struct report *report)
+{
+	uint64_t *hashes = calloc(report->model->processes.count + 1, sizeof(*hashes));
+	struct repeats repeats = { hashes };
+	size_t commands = 0;
+
+	if (!hashes)
+		return repeats;
+	VECTOR_FOR_EACH(process, &report->model->processes)
+		if (is_whole_command(report, *process))
+			hashes[commands++] = (*process)->image->args_hash;
+	sort_numbers(hashes, commands);
+	for (size_t at = 1; at < commands; at++)
+		if (hashes[at] == hashes[at - 1] &&
+		    (at + 1 == commands || hashes[at + 1] != hashes[at]))
+			hashes[repeats.count++] = hashes[at];
+	return repeats;
+}
+
+static int compare_hashes(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static bool may_be_repeat(const struct report *report, const struct repeats *repeats,
+			  const struct process *process)
+{
+	return is_whole_command(report, process) &&
+	       bsearch(&process->image->args_hash, repeats->hashes, repeats->count,
+		       sizeof(*repeats->hashes), compare_hashes) &&
+	       !is_build_tool(process) && !reads_a_pipe(process);
 }
 
 static uint64_t *subtree_cpu_ns(const struct model *model)
@@ -48,7 +85,7 @@ static uint64_t *subtree_cpu_ns(const struct model *model)
 		const struct process *process = model->processes.items[at];
 		const struct process *parent = elder_parent(process);
 
-		cpu_ns[at] = saturating_add(cpu_ns[at], process->cost.value[COUNTER_CPU_NS]);
+		cpu_ns[at] = saturating_add(cpu_ns[at], process_cost(process, COUNTER_CPU_NS));
 		if (parent)
 			cpu_ns[parent->index] = saturating_add(cpu_ns[parent->index], cpu_ns[at]);
 	}
@@ -61,22 +98,24 @@ int find_repeats(const struct report *report, struct findings *findings)
 	CLEANUP(tallies_done) struct hash_set by_command = { 0 };
 	CLEANUP_FREE bool *is_counted = calloc(model->processes.count + 1, sizeof(*is_counted));
 	CLEANUP_FREE uint64_t *cpu_ns = NULL;
+	CLEANUP(repeats_done) struct repeats repeats = gather_repeats(report);
 	struct finding finding = { .kind = FINDING_REPEATED };
 
-	if (!is_counted)
+	if (!is_counted || !repeats.hashes)
 		return -ENOMEM;
-	for (size_t at = 0; at < model->processes.count; at++) {
+	for (size_t at = 0; repeats.count && at < model->processes.count; at++) {
 		const struct process *process = model->processes.items[at];
 		const struct process *parent = elder_parent(process);
 
 		is_counted[at] = parent && is_counted[parent->index];
-		if (is_counted[at] || !may_be_repeat(report, process))
+		if (is_counted[at] || !may_be_repeat(report, &repeats, process))
 			continue;
 		/* A command that runs itself does not do its work twice. */
-		if (parent && parent->image && parent->image->args == process->image->args)
+		if (parent && parent->image &&
+		    parent->image->args_hash == process->image->args_hash)
 			continue;
-		struct tally *tally =
-			tally_get(&by_command, process->image->args, process->image->cwd, process);
+		struct tally *tally = tally_get(&by_command, process->image->cwd,
+						process->image->args_hash, process);
 
 		cpu_ns = cpu_ns ?: subtree_cpu_ns(model);
 		if (!tally || !cpu_ns)
@@ -107,7 +146,7 @@ int find_swarm(const struct report *report, struct findings *findings)
 
 	VECTOR_FOR_EACH(item, &report->model->processes) {
 		const struct process *process = *item;
-		const uint64_t cpu_ns = process->cost.value[COUNTER_CPU_NS];
+		const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);
 
 		if (cpu_ns >= TINY_CPU_NS || !(process->flags & PROCESS_EXITED) ||
 		    step_of(&report->steps, process))
@@ -115,7 +154,7 @@ int find_swarm(const struct report *report, struct findings *findings)
 		const struct text *name = process->image ? process->image->name : NULL;
 
 		if (!tally || tally->key != name)
-			tally = tally_get(&by_name, name, NULL, process);
+			tally = tally_get(&by_name, name, 0, process);
 		if (!tally)
 			return -ENOMEM;
 		tally->evidence.count++;

@@ -4,23 +4,30 @@ struct builder {
 	const struct subtree *tree;
 	const struct fold_rules *rules;
 	struct folding folding;
+	uintptr_t *names; /* by node */
 	uint32_t member_count;
 };
 
 /* Names are interned, so any order of their addresses brings equal ones together. */
-static uintptr_t name_key(const struct subtree *tree, uint32_t node)
+static uintptr_t *gather_names(const struct subtree *tree)
 {
-	const struct image *image = tree->nodes.items[node].process->image;
+	uintptr_t *names = calloc(tree->nodes.count + 1, sizeof(*names));
 
-	return image ? (uintptr_t)image->name : 0;
+	for (size_t node = 0; names && node < tree->nodes.count; node++) {
+		const struct image *image = tree->nodes.items[node].process->image;
+
+		names[node] = image ? (uintptr_t)image->name : 0;
+	}
+	return names;
 }
 
-static int by_name(const void *left, const void *right, void *tree)
+static int by_name(const void *left, const void *right, void *context)
 {
+	const uintptr_t *names = context;
 	const uint32_t a = *(const uint32_t *)left;
 	const uint32_t b = *(const uint32_t *)right;
 
-	return COMPARE(name_key(tree, a), name_key(tree, b)) ?: COMPARE(a, b);
+	return COMPARE(names[a], names[b]) ?: COMPARE(a, b);
 }
 
 static int heavier_first(const void *left, const void *right, void *members)
@@ -45,10 +52,9 @@ static void sort_members(struct builder *builder, uint32_t first)
 	uint32_t *members = builder->folding.members;
 
 	for (uint32_t at = first + 1; at < builder->member_count; at++) {
-		if (name_key(builder->tree, members[at]) !=
-		    name_key(builder->tree, members[first])) {
+		if (builder->names[members[at]] != builder->names[members[first]]) {
 			qsort_r(members + first, builder->member_count - first, sizeof(*members),
-				by_name, (void *)builder->tree);
+				by_name, builder->names);
 			return;
 		}
 	}
@@ -67,8 +73,7 @@ static int add_folds(struct builder *builder, uint32_t first, uint32_t parent)
 	for (uint32_t at = first; at < builder->member_count; at++) {
 		const struct fold fresh = { .first_member = at, .parent = parent, .depth = depth };
 		const bool joins = builder->rules->merges && at > first &&
-				   name_key(builder->tree, members[at]) ==
-					   name_key(builder->tree, members[at - 1]);
+				   builder->names[members[at]] == builder->names[members[at - 1]];
 
 		if (!joins && vector_push(&folding->folds, fresh) < 0)
 			return -ENOMEM;
@@ -105,9 +110,10 @@ static int add_children(struct builder *builder, uint32_t parent)
 int folding_build(const struct subtree *tree, const struct fold_rules *rules,
 		  struct folding *ret_folding)
 {
-	struct builder builder = { .tree = tree, .rules = rules };
+	CLEANUP_FREE uintptr_t *names = gather_names(tree);
+	struct builder builder = { .tree = tree, .rules = rules, .names = names };
 
-	builder.folding.members = calloc(tree->nodes.count + 1, sizeof(uint32_t));
+	builder.folding.members = names ? calloc(tree->nodes.count + 1, sizeof(uint32_t)) : NULL;
 	if (!builder.folding.members)
 		return -ENOMEM;
 	add_members(&builder, 0, tree->top_count);

@@ -1,8 +1,8 @@
 #include "analysis/groups.h"
 
+#include "analysis/gist.h"
 #include "analysis/paths.h"
 #include "analysis/phases.h"
-#include "analysis/target.h"
 #include "analysis/top_directory.h"
 
 const char *const group_by_names[] = { "program", "user",   "cgroup", "container",
@@ -57,7 +57,8 @@ struct model_options grouping_wants(struct grouping *grouping)
 {
 	const enum group_by by = grouping->rules.by;
 	struct model_options options = { .keep = (by == GROUP_BY_TARGET ? MODEL_KEEP_ARGS : 0U) |
-						 (by == GROUP_BY_PHASE ? MODEL_KEEP_MARKS : 0U) };
+						 (by == GROUP_BY_PHASE ? MODEL_KEEP_MARKS : 0U),
+					 .abridging = gist_abridging() };
 
 	/* A recording that could not be read to its end leaves its charges behind. */
 	grouping->charges.count = 0;

@@ -116,7 +116,7 @@ bool *history_choose_costliest(const struct subtree *tree, uint64_t limit)
 		const struct process *process = tree->nodes.items[at].process;
 
 		ranked[at] =
-			(struct contender){ process->cost.value[COUNTER_CPU_NS], process->index };
+			(struct contender){ process_cost(process, COUNTER_CPU_NS), process->index };
 	}
 	if (limit < count)
 		qsort(ranked, count, sizeof(*ranked), costliest_first);

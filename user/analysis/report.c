@@ -46,8 +46,10 @@ static int add_process(struct report *report, struct hash_set *programs,
 			sum_add(total, metric_read(model, process, metric));
 	}
 	report->execs += process->execs;
-	if (!report->largest || rss.value > metric_read(model, report->largest, METRIC_RSS).value)
+	if (!report->largest || rss.value > report->largest_bytes) {
 		report->largest = process;
+		report->largest_bytes = rss.value;
+	}
 	if (process_failed(process) && process->outcome.end_ns >= model->since_ns)
 		return vector_push(&report->failed, process);
 	return process->outcome.end_ns ? 0 : vector_push(&report->still_running, process);

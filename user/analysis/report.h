@@ -23,7 +23,8 @@ struct report {
 	uint64_t processes; /* the lost among them */
 	uint64_t execs;
 	struct sum totals[COUNTER_COUNT];
-	const struct process *largest;	       /* by peak RSS; NULL if there are no processes */
+	const struct process *largest; /* by peak RSS; NULL if there are no processes */
+	uint64_t largest_bytes;
 	VECTOR(struct program_cost) programs;  /* costliest first */
 	VECTOR(const struct process *) failed; /* in order of birth */
 	VECTOR(const struct process *) still_running;

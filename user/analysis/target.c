@@ -106,10 +106,17 @@ static const struct bytes options_with_value[] = {
 	WORD("-target"),
 };
 
-static bool is_among(struct bytes word, const struct bytes *words, size_t count)
+/* Every word of every command is looked up, and this turns away nearly all without a call. */
+static bool ends_alike(struct bytes word, struct bytes known)
 {
+	return word.length && word.data[word.length - 1] == known.data[known.length - 1];
+}
+
+static inline bool is_among(struct bytes word, const struct bytes *words, size_t count)
+{
+#pragma GCC unroll 32
 	for (size_t at = 0; at < count; at++)
-		if (bytes_equal(word, words[at]))
+		if (ends_alike(word, words[at]) && bytes_equal(word, words[at]))
 			return true;
 	return false;
 }
@@ -122,7 +129,7 @@ static bool strip_suffix(struct bytes *word, struct bytes suffix)
 	return true;
 }
 
-static bool strip_prefix(struct bytes *word, const char *prefix)
+static inline bool strip_prefix(struct bytes *word, const char *prefix)
 {
 	if (!bytes_start_with(*word, bytes_of(prefix)))
 		return false;
@@ -150,10 +157,11 @@ static enum tool find_tool(struct bytes program)
 		return TOOL_NONE;
 	const struct bytes name = without_version(program);
 
+#pragma GCC unroll 64
 	for (size_t at = 0; at < ARRAY_SIZE(tools); at++) {
 		struct bytes prefix = name;
 
-		if (strip_suffix(&prefix, tools[at].name) &&
+		if (ends_alike(name, tools[at].name) && strip_suffix(&prefix, tools[at].name) &&
 		    (!prefix.length ||
 		     (tools[at].takes_prefix && prefix.data[prefix.length - 1] == '-')))
 			return tools[at].tool;
@@ -200,8 +208,8 @@ static struct target named(enum target_kind kind, struct bytes word)
 }
 
 /* Takes "NAME VALUE" and "NAME=VALUE". */
-static bool take_value(struct bytes word, const char *name, struct bytes *rest,
-		       struct bytes *ret_value)
+static inline bool take_value(struct bytes word, const char *name, struct bytes *rest,
+			      struct bytes *ret_value)
 {
 	if (!strip_prefix(&word, name))
 		return false;
@@ -224,17 +232,21 @@ struct files {
 
 static void take_option(struct files *files, struct bytes word, struct bytes *rest)
 {
+	const char letter = word.data[1];
 	struct bytes value = { 0 };
 
+	/* Most of a compiler's options, and none of them takes another word. */
+	if (letter == 'W' || letter == 'f' || ((letter == 'I' || letter == 'D') && word.length > 2))
+		return;
 	if (bytes_is(word, "-o")) {
 		(void)next_word(rest, &files->output);
 	} else if (bytes_is(word, "-x")) {
 		files->has_language = next_word(rest, &value) && !bytes_is(value, "none");
-	} else if (word.data[1] == 'o') {
+	} else if (letter == 'o') {
 		/* Some of clang's and the linkers' long options begin like a joined -o. */
 		if (!memchr(word.data, '=', word.length) && !bytes_is(word, "-opaque-pointers"))
 			files->output = bytes_after(word, 2);
-	} else if (!take_value(word, "--output", rest, &files->output) &&
+	} else if ((letter != '-' || !take_value(word, "--output", rest, &files->output)) &&
 		   is_among(word, options_with_value, ARRAY_SIZE(options_with_value))) {
 		(void)next_word(rest, &value);
 	}
@@ -410,13 +422,6 @@ struct target target_parse(struct bytes program, struct bytes args)
 	default:
 		return (struct target){ 0 };
 	}
-}
-
-struct target target_of_image(const struct image *image)
-{
-	if (!image || !image->args)
-		return (struct target){ 0 };
-	return target_parse(text_bytes(image->name), text_bytes(image->args));
 }
 
 void target_resolve(struct buffer *out, struct target target, struct bytes cwd)

@@ -21,9 +21,6 @@ struct target {
 /* `program` is a base name, and `args` is all of argv, each ended by a NUL. Any bytes are safe. */
 struct target target_parse(struct bytes program, struct bytes args);
 
-/* The same for a process's image, which may be NULL. The model needs MODEL_KEEP_ARGS. */
-struct target target_of_image(const struct image *image);
-
 /* Appends the package, or the path made absolute against `cwd` and rid of "." and "..". */
 void target_resolve(struct buffer *out, struct target target, struct bytes cwd);
 

@@ -1,6 +1,6 @@
 /* Which step each process belongs to. */
+#include "analysis/gist.h"
 #include "analysis/paths.h"
-#include "analysis/target.h"
 
 /* In `of_process`, beside the indexes of steps. */
 #define OUTSIDE_STEPS UINT32_MAX

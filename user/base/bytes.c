@@ -18,16 +18,3 @@ struct bytes bytes_base_name(struct bytes path)
 		return path;
 	return (struct bytes){ slash + 1, path.length - (size_t)(slash + 1 - path.data) };
 }
-
-bool bytes_split(struct bytes *rest, char separator, struct bytes *ret_field)
-{
-	if (!rest->length)
-		return false;
-	const char *end = memchr(rest->data, separator, rest->length);
-	const size_t length = end ? (size_t)(end - rest->data) : rest->length;
-	const size_t taken = end ? length + 1 : length;
-
-	*ret_field = (struct bytes){ rest->data, length };
-	*rest = (struct bytes){ rest->data + taken, rest->length - taken };
-	return true;
-}

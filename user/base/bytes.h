@@ -37,4 +37,15 @@ int bytes_compare(struct bytes a, struct bytes b);
 struct bytes bytes_base_name(struct bytes path);
 
 /* Takes from `rest` up to the next separator, or its end. False when nothing is left. */
-bool bytes_split(struct bytes *rest, char separator, struct bytes *ret_field);
+static inline bool bytes_split(struct bytes *rest, char separator, struct bytes *ret_field)
+{
+	if (!rest->length)
+		return false;
+	const char *end = memchr(rest->data, separator, rest->length);
+	const size_t length = end ? (size_t)(end - rest->data) : rest->length;
+	const size_t taken = end ? length + 1 : length;
+
+	*ret_field = (struct bytes){ rest->data, length };
+	*rest = (struct bytes){ rest->data + taken, rest->length - taken };
+	return true;
+}

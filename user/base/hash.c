@@ -5,42 +5,56 @@
 #include <sys/random.h>
 
 #include "base/arena.h"
+#include "base/macros.h"
 
-static uint64_t keys[2] = { 0x9e3779b97f4a7c15, 0xd6e8feb86659fd93 };
+uint64_t hash_keys[2] = { 0x9e3779b97f4a7c15, 0xd6e8feb86659fd93 };
 
 __attribute__((constructor)) static void choose_keys(void)
 {
 	uint64_t random[2] = { 0 };
 
 	if (getrandom(random, sizeof(random), GRND_NONBLOCK) == sizeof(random))
-		memcpy(keys, random, sizeof(keys));
+		memcpy(hash_keys, random, sizeof(hash_keys));
 }
 
-static uint64_t fold_product(uint64_t a, uint64_t b)
+static uint64_t load(const char *at, size_t size_bytes)
 {
-	const unsigned __int128 product = (unsigned __int128)a * b;
+	uint64_t word = 0;
 
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
+	memcpy(&word, at, size_bytes);
+	return word;
 }
 
-uint64_t hash_pair(uint64_t a, uint64_t b)
+static uint64_t mix_16_bytes(uint64_t hash, const char *at)
 {
-	return fold_product(fold_product(a ^ keys[0], b ^ keys[1]), 0x9e3779b97f4a7c15);
+	return fold_product(load(at, 8) ^ hash_keys[0], load(at + 8, 8) ^ hash_keys[1] ^ hash);
 }
 
+/* The last loads overlap the ones before, which is much faster than loads of any length. */
 uint64_t hash_bytes(struct bytes bytes)
 {
-	uint64_t hash = bytes.length;
-	uint64_t words[2] = { 0 };
-	size_t at = 0;
+	const char *at = bytes.data;
+	const size_t length = bytes.length;
 
-	for (; bytes.length - at > sizeof(words); at += sizeof(words)) {
-		memcpy(words, bytes.data + at, sizeof(words));
-		hash = fold_product(words[0] ^ keys[0], words[1] ^ keys[1] ^ hash);
+	if (!length)
+		return hash_pair(0, 0);
+	if (length < 4)
+		return hash_pair(load(at, 1) << 16 | load(at + length / 2, 1) << 8 |
+					 load(at + length - 1, 1),
+				 length);
+	if (length < 8)
+		return hash_pair(load(at, 4) << 32 | load(at + length - 4, 4), length);
+	if (length < 16)
+		return hash_pair(hash_pair(load(at, 8), load(at + length - 8, 8)), length);
+	const char *end = at + length;
+	uint64_t even = hash_pair(length, 0);
+	uint64_t odd = ~even;
+
+	for (; end - at > 32; at += 32) {
+		even = mix_16_bytes(even, at);
+		odd = mix_16_bytes(odd, at + 16);
 	}
-	if (bytes.length > at)
-		memcpy(words, bytes.data + at, bytes.length - at);
-	return hash_pair(words[0], words[1] ^ hash);
+	return hash_pair(mix_16_bytes(even, MIN(at, end - 16)), mix_16_bytes(odd, end - 16));
 }
 
 static void place(struct hash_set *set, struct hash_slot slot)

@@ -5,6 +5,21 @@ static bool text_matches(const void *text, const void *bytes)
 	return bytes_equal(text_bytes(text), *(const struct bytes *)bytes);
 }
 
+struct text *text_copy(struct text_pool *pool, struct bytes bytes)
+{
+	struct text *text = bytes.length < UINT32_MAX ?
+				    arena_take(&pool->memory, sizeof(*text) + bytes.length + 1) :
+				    NULL;
+
+	if (!text)
+		return NULL;
+	text->references = 1;
+	text->length = (uint32_t)bytes.length;
+	if (bytes.length)
+		memcpy(text->data, bytes.data, bytes.length);
+	return text;
+}
+
 struct text *text_intern(struct text_pool *pool, struct bytes bytes)
 {
 	const uint64_t hash = hash_bytes(bytes);
@@ -12,15 +27,8 @@ struct text *text_intern(struct text_pool *pool, struct bytes bytes)
 
 	if (text)
 		return text_keep(text);
-	if (bytes.length < UINT32_MAX)
-		text = arena_take(&pool->memory, sizeof(*text) + bytes.length + 1);
-	if (!text || hash_set_add(&pool->texts, hash, text) < 0)
-		return NULL;
-	text->references = 1;
-	text->length = (uint32_t)bytes.length;
-	if (bytes.length)
-		memcpy(text->data, bytes.data, bytes.length);
-	return text;
+	text = text_copy(pool, bytes);
+	return text && hash_set_add(&pool->texts, hash, text) == 0 ? text : NULL;
 }
 
 void text_release(struct text_pool *pool, struct text *text)

@@ -1,4 +1,4 @@
-/* Interned, counted strings. Within one pool, equal texts are the same pointer. */
+/* Interned, counted strings. Within one pool, equal interned texts are the same pointer. */
 #pragma once
 
 #include "base/arena.h"
@@ -17,6 +17,9 @@ struct text_pool {
 
 /* Returns a new reference, or NULL if memory ran out. */
 struct text *text_intern(struct text_pool *pool, struct bytes bytes);
+
+/* The same for a text of its own, which no other call will give. */
+struct text *text_copy(struct text_pool *pool, struct bytes bytes);
 void text_release(struct text_pool *pool, struct text *text);
 
 /* Frees every text, whatever its count. */

@@ -54,7 +54,7 @@ static bool passes(const struct event_stream *stream, const struct event_line *l
 	if (line->kind != LINE_EXIT)
 		return !filter->only_failed && !filter->min_cpu_ns && !filter->min_duration_ns;
 	return (!filter->only_failed || process_failed(process)) &&
-	       process->cost.value[COUNTER_CPU_NS] >= filter->min_cpu_ns &&
+	       process_cost(process, COUNTER_CPU_NS) >= filter->min_cpu_ns &&
 	       process->outcome.end_ns - process->id.start_ns >= filter->min_duration_ns;
 }
 

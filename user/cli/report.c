@@ -1,6 +1,7 @@
 #include "cli/report.h"
 
 #include "analysis/activity.h"
+#include "analysis/gist.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "render/report.h"
@@ -19,6 +20,7 @@ struct model_options report_model_options(void)
 
 	memset(&activity, 0, sizeof(activity));
 	return (struct model_options){ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
+				       .abridging = gist_abridging(),
 				       .observer = activity_observer(&activity) };
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/gist.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 
@@ -93,6 +94,7 @@ static int tree_main(int argc, char **argv)
 		.keep = (options.format == FORMAT_TABLE ? MODEL_KEEP_ARGS : 0U) |
 			(options.at.kind == INSTANT_NONE ? 0U :
 							   MODEL_KEEP_SAMPLES | MODEL_KEEP_IMAGES),
+		.abridging = options.is_unfolded ? (struct abridging){ 0 } : gist_abridging(),
 	};
 	const int result =
 		input_focus(operands.items[0], &options.input, &options.at, &failure)		?:

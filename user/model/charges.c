@@ -149,7 +149,8 @@ static int book_charge(struct model *model, struct process *process, struct thre
 		charge->to_ns = span.to_ns;
 		process->flags |= PROCESS_ESTIMATED;
 	}
-	counters_add(&process->cost, &charge->cost);
+	if (add_to_cost(model, process, &charge->cost) < 0)
+		return -ENOMEM;
 	if (thread && keeps(model, MODEL_KEEP_THREADS))
 		counters_add(&thread->cost, &charge->cost);
 	if (keeps(model, MODEL_KEEP_SEGMENTS) && add_to_segments(detail, charge) < 0)

@@ -36,6 +36,52 @@ static bool set_text(struct model *model, struct text **text, struct bytes bytes
 	return *text;
 }
 
+/* Data is NULL if memory ran out. */
+static struct bytes abridge(struct model *model, const struct image_event *event)
+{
+	struct buffer *text = &model->abridged_args;
+
+	text->length = 0;
+	buffer_add(text, event->args.data, ABRIDGED_ARGS_BYTES);
+	model->options.abridging.write_note(event->name, event->args, text);
+	return text->failed ? (struct bytes){ 0 } : buffer_bytes(text);
+}
+
+/* Most lists never come again, so looking each up among all the others would only miss the cache.
+ */
+static struct text *share_args(struct model *model, struct bytes args, uint64_t hash)
+{
+	struct text **recent = &model->recent_args[hash % RECENT_ARGS_SLOTS];
+
+	if (!*recent || !bytes_equal(text_bytes(*recent), args)) {
+		text_release(&model->texts, *recent);
+		*recent = text_copy(&model->texts, args);
+		model->args_bytes += args.length;
+	}
+	return text_keep(*recent);
+}
+
+static bool set_args(struct model *model, struct image *image, const struct image_event *event)
+{
+	const struct abridging *abridging = &model->options.abridging;
+	struct bytes args = event->args;
+
+	if (!args.length || !keeps(model, MODEL_KEEP_ARGS))
+		return true;
+	uint64_t hash = image->args_hash = hash_bytes(args);
+
+	if (abridging->write_note && model->args_bytes >= abridging->after_bytes &&
+	    args.length > ABRIDGED_ARGS_BYTES) {
+		args = abridge(model, event);
+		hash = hash_bytes(args);
+		image->flags |= IMAGE_ABRIDGED;
+	}
+	if (args.data)
+		image->args = abridging->write_note ? share_args(model, args, hash) :
+						      text_intern(&model->texts, args);
+	return image->args;
+}
+
 static struct image *new_image(struct model *model, const struct image_event *event,
 			       const struct image *like, uint64_t start_ns)
 {
@@ -46,12 +92,12 @@ static struct image *new_image(struct model *model, const struct image_event *ev
 		return NULL;
 	like = like ?: &none;
 	image->references = 1;
-	image->flags = event->flags;
+	/* A recording could claim any flag. */
+	image->flags = event->flags & ~(uint32_t)IMAGE_ABRIDGED;
 	image->start_ns = start_ns;
 	if (set_text(model, &image->name, event->name, like->name) &&
 	    set_text(model, &image->exe, event->exe, like->exe) &&
-	    set_text(model, &image->cwd, event->cwd, like->cwd) &&
-	    (!keeps(model, MODEL_KEEP_ARGS) || set_text(model, &image->args, event->args, NULL)))
+	    set_text(model, &image->cwd, event->cwd, like->cwd) && set_args(model, image, event))
 		return image;
 	release_image(model, image);
 	return NULL;
@@ -130,12 +176,15 @@ int apply_image(struct model *model, struct process *process, const struct event
 /* Where the exec was lost, or there never was one, the thread's short name is the best there is. */
 int guess_image(struct model *model, struct process *process, const struct event *event)
 {
-	const struct image_event guess = { .flags = IMAGE_GUESSED, .name = event->reading.name };
-	const bool is_renamed_kernel_thread = (process->flags & PROCESS_KERNEL) &&
-					      !bytes_equal(process_name(process), guess.name);
+	const struct bytes name = event->reading.name;
 
-	if (!(event->reading.flags & READING_VALID) || !guess.name.length ||
-	    (is_described(process) && !is_renamed_kernel_thread))
+	if (!(event->reading.flags & READING_VALID) || !name.length)
 		return 0;
+	/* Kernel threads rename themselves. */
+	if (is_described(process) &&
+	    (!(process->flags & PROCESS_KERNEL) || bytes_equal(process_name(process), name)))
+		return 0;
+	const struct image_event guess = { .flags = IMAGE_GUESSED, .name = name };
+
 	return install_image(model, process, &guess, event->time_ns, false);
 }

@@ -47,7 +47,7 @@ static int compare_with_birth(const void *id, const void *process)
 			      (*(struct process *const *)process)->id);
 }
 
-static struct process *find_indexed(const struct model *model, struct process_id id)
+static inline struct process *find_indexed(const struct model *model, struct process_id id)
 {
 	return hash_set_find(&model->by_id, process_hash(id), has_id, &id);
 }

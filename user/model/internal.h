@@ -68,6 +68,10 @@ void retire_thread(struct model *model, struct thread *thread);
 void free_threads(struct model *model, struct process_detail *detail);
 int apply_transitions(struct model *model, const struct transitions_event *batch);
 
+/* cost.c */
+int add_to_cost(struct model *model, struct process *process, const struct counters *more);
+void free_cost(struct model *model, struct process *process);
+
 /* charges.c */
 int apply_reading(struct model *model, struct process *process, const struct reading *reading,
 		  uint64_t time_ns);

@@ -19,6 +19,7 @@ void free_detail(struct model *model, struct process *process)
 void free_process(struct model *model, struct process *process)
 {
 	free_detail(model, process);
+	free_cost(model, process);
 	release_image(model, process->image);
 	arena_give(&model->memory, process, sizeof(*process));
 }

@@ -85,7 +85,9 @@ static int fold_into_parent(struct model *model, struct process *process)
 			arena_take(&model->memory, sizeof(*parent->detail->folded));
 	if (!parent->detail || !parent->detail->folded)
 		return -ENOMEM;
-	counters_add(parent->detail->folded, &process->cost);
+	const struct counters cost = process_counters(process);
+
+	counters_add(parent->detail->folded, &cost);
 	if (process->detail && process->detail->folded)
 		counters_add(parent->detail->folded, process->detail->folded);
 	return 0;
@@ -115,6 +117,12 @@ static int mark_for_dropping(struct model *model, process_filter *may_go, uint64
 	return result;
 }
 
+static void put_at(struct model *model, struct process *process, size_t index)
+{
+	process->index = (uint32_t)index;
+	model->processes.items[index] = process;
+}
+
 static void drop_marked(struct model *model)
 {
 	size_t kept = 0;
@@ -131,8 +139,7 @@ static void drop_marked(struct model *model)
 			index_remove(model, process);
 			free_process(model, process);
 		} else {
-			process->index = (uint32_t)kept;
-			model->processes.items[kept++] = process;
+			put_at(model, process, kept++);
 		}
 	}
 	model->processes.count = kept;
@@ -212,13 +219,15 @@ static void sort_by_birth(struct model *model)
 		size_t at = next;
 
 		for (; budget && at && by_birth(&items[at - 1], &process) > 0; at--, budget--)
-			items[at] = items[at - 1];
-		items[at] = process;
+			put_at(model, items[at - 1], at);
+		if (at != next)
+			put_at(model, process, at);
 	}
-	if (!budget)
+	if (!budget) {
 		vector_sort(&model->processes, by_birth);
-	for (size_t at = 0; at < model->processes.count; at++)
-		items[at]->index = (uint32_t)at;
+		for (size_t at = 0; at < model->processes.count; at++)
+			put_at(model, items[at], at);
+	}
 	model->is_sorted = true;
 }
 

@@ -106,7 +106,7 @@ struct figure metric_read_slowly(const struct model *model, const struct process
 
 	if (!figure_has_value(figure))
 		return figure;
-	figure.value = process->cost.value[metric];
+	figure.value = process_cost(process, (enum counter)metric);
 	figure.is_lower_bound = (process->flags & PROCESS_SHORT) || is_unsettled(model, process);
 	figure.is_estimate = process->flags & PROCESS_ESTIMATED;
 	return figure;

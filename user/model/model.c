@@ -46,6 +46,7 @@ void model_free(struct model *model)
 	hash_set_done(&model->open_threads);
 	hash_set_done(&model->users);
 	text_pool_done(&model->texts);
+	buffer_done(&model->abridged_args);
 	free(model);
 }
 

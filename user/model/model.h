@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/macros.h"
+#include "base/buffer.h"
 #include "model/process.h"
 
 /* Each costs memory for every process, so commands ask only for what they show. */
@@ -67,11 +67,21 @@ struct model_observer {
 	void *context;
 };
 
+/*
+ * Once the model has taken in so many bytes of arguments, it keeps only the beginning of a long
+ * list, and whatever `write_note` makes of the whole. Without that function it keeps all.
+ */
+struct abridging {
+	uint64_t after_bytes;
+	void (*write_note)(struct bytes program, struct bytes args, struct buffer *note);
+};
+
 struct model_options {
 	uint32_t keep;
 	struct instant since;
 	struct instant until;
 	struct model_observer observer;
+	struct abridging abridging;
 };
 
 /* From EVENT_START. */
@@ -135,7 +145,8 @@ struct parent_link {
 
 enum {
 	RECENT_SWEEPS = 4,
-	CLOSED_START_SLOTS = 4096
+	CLOSED_START_SLOTS = 4096,
+	RECENT_ARGS_SLOTS = 256
 };
 
 /* Everything here is for reading only. */
@@ -173,6 +184,9 @@ struct model {
 	struct hash_set open_threads;
 	struct hash_set users;
 	struct text_pool texts;
+	struct text *recent_args[RECENT_ARGS_SLOTS]; /* by their hash */
+	uint64_t args_bytes;			     /* kept so far */
+	struct buffer abridged_args;
 	struct arena memory;   /* of processes, their details, images and threads */
 	size_t kept_processes; /* when those outside the window were last dropped */
 	bool has_lost_parents;

@@ -8,8 +8,10 @@
 #include "model/cgroup.h"
 
 enum {
-	/* Beyond enum image_flag: only the kernel's 15-byte name is known. */
-	IMAGE_GUESSED = 1 << 16,
+	/* Beyond enum image_flag. */
+	IMAGE_GUESSED = 1 << 16,  /* only the kernel's 15-byte name is known */
+	IMAGE_ABRIDGED = 1 << 17, /* see struct abridging */
+	ABRIDGED_ARGS_BYTES = 96
 };
 
 /* One exec. Children that have not called exec share their parent's. Missing texts are NULL. */
@@ -18,11 +20,27 @@ struct image {
 	struct text *name;
 	struct text *exe;
 	struct text *cwd;
-	struct text *args; /* each ended by a NUL */
+	struct text *args;  /* read it through image_args() */
+	uint64_t args_hash; /* of all of them */
 	uint64_t start_ns;
 	uint32_t references;
 	uint32_t flags;
 };
+
+/* Each is ended by a NUL, unless they are cut or abridged. */
+static inline struct bytes image_args(const struct image *image)
+{
+	if (image->flags & IMAGE_ABRIDGED)
+		return (struct bytes){ image->args->data, ABRIDGED_ARGS_BYTES };
+	return text_bytes(image->args);
+}
+
+/* For one that is abridged. */
+static inline struct bytes image_note(const struct image *image)
+{
+	return (struct bytes){ image->args->data + ABRIDGED_ARGS_BYTES,
+			       image->args->length - ABRIDGED_ARGS_BYTES };
+}
 
 /* In a history, this stands for transitions that were dropped. */
 #define STATE_UNKNOWN STATE_COUNT
@@ -74,6 +92,7 @@ struct absence {
 /* Exists while the process is open, and afterwards only for what the options keep. */
 struct process_detail {
 	struct thread *threads; /* newest first */
+	struct thread *leader;	/* from its first reading until it is settled */
 	VECTOR(struct segment) segments;
 	VECTOR(struct sample) samples;
 	VECTOR(struct absence) absences; /* with the samples */
@@ -106,6 +125,11 @@ enum process_flag {
 	PROCESS_ESTIMATED = 1 << 8,   /* its cost was interpolated at the window's edge */
 	PROCESS_MARKED = 1 << 9,      /* scratch, for walks inside the model */
 	PROCESS_CHECKED = 1 << 10,
+	PROCESS_WIDE_COST = 1 << 11,
+};
+
+enum {
+	NARROW_COUNTERS = COUNTER_FIRST_STATE_NS
 };
 
 struct process {
@@ -122,8 +146,28 @@ struct process {
 	uint32_t execs;
 	uint32_t threads; /* all that it ever had */
 	uint32_t children;
-	struct counters cost; /* its own, within the window */
+	/* Its own, within the window. Read them through process_cost(). */
+	union {
+		uint32_t narrow_cost[NARROW_COUNTERS];
+		struct counters *wide_cost;
+	};
 };
+
+static inline uint64_t process_cost(const struct process *process, enum counter counter)
+{
+	if (process->flags & PROCESS_WIDE_COST)
+		return process->wide_cost->value[counter];
+	return counter < COUNTER_FIRST_STATE_NS ? process->narrow_cost[counter] : 0;
+}
+
+/* Begins to bring its flags and cost into the cache. */
+static inline void prefetch_process(const struct process *process)
+{
+	__builtin_prefetch(&process->flags);
+	__builtin_prefetch(&process->narrow_cost[NARROW_COUNTERS - 1]);
+}
+
+struct counters process_counters(const struct process *process);
 
 /* The name of its latest image, or "(unknown)". */
 struct bytes process_name(const struct process *process);

@@ -21,17 +21,28 @@ static bool has_key(const void *item, const void *wanted)
 	       thread->start_ns == key->start_ns;
 }
 
+/* Most processes have no other thread, so this one stays out of the table. */
+static bool is_leader(struct thread_key key)
+{
+	return key.tid == key.process->id.pid && key.start_ns == key.process->id.start_ns;
+}
+
 struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
 			  uint64_t start_ns)
 {
 	const struct thread_key key = { process, start_ns, tid };
-	const uint64_t hash = thread_hash(key);
-	struct thread *thread = hash_set_find(&model->open_threads, hash, has_key, &key);
+	struct thread *thread = is_leader(key) ? process->detail->leader :
+						 hash_set_find(&model->open_threads,
+							       thread_hash(key), has_key, &key);
 
 	if (thread)
 		return thread;
 	thread = arena_take(&model->memory, sizeof(*thread));
-	if (!thread || hash_set_add(&model->open_threads, hash, thread) < 0)
+	if (!thread)
+		return NULL;
+	if (is_leader(key))
+		process->detail->leader = thread;
+	else if (hash_set_add(&model->open_threads, thread_hash(key), thread) < 0)
 		return NULL;
 	thread->process = process;
 	thread->tid = tid;
@@ -54,7 +65,10 @@ void retire_thread(struct model *model, struct thread *thread)
 {
 	const struct thread_key key = { thread->process, thread->start_ns, thread->tid };
 
-	hash_set_remove(&model->open_threads, thread_hash(key), thread);
+	if (is_leader(key))
+		thread->process->detail->leader = NULL;
+	else
+		hash_set_remove(&model->open_threads, thread_hash(key), thread);
 	thread->is_settled = true;
 	if (keeps(model, MODEL_KEEP_THREADS) ||
 	    (keeps(model, MODEL_KEEP_TRANSITIONS) && (model->capture.flags & CAPTURE_STATES)))

@@ -28,7 +28,7 @@ static struct bytes args_after_program(const struct image *image)
 	enum {
 		SCRIPT_ARGUMENTS = 3
 	};
-	struct bytes rest = text_bytes(image->args);
+	struct bytes rest = image_args(image);
 	struct bytes after_first = { 0 };
 	struct bytes word;
 
@@ -45,7 +45,7 @@ void describe_command(struct buffer *out, const struct image *image, bool is_bri
 	const bool has_args = image && image->args;
 	struct bytes rest = !has_args ? bytes_of("") :
 			    is_brief  ? args_after_program(image) :
-					text_bytes(image->args);
+					image_args(image);
 	bool is_first = has_args && !is_brief;
 
 	if (!is_first)
@@ -55,7 +55,7 @@ void describe_command(struct buffer *out, const struct image *image, bool is_bri
 			buffer_add_char(out, ' ');
 		add_word(out, word);
 	}
-	if (has_args && (image->flags & IMAGE_ARGS_CUT))
+	if (has_args && (image->flags & (IMAGE_ARGS_CUT | IMAGE_ABRIDGED)))
 		buffer_add_string(out, " ...");
 }
 

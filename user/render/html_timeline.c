@@ -139,7 +139,7 @@ static int gather_workers(const struct model *model, struct subtree *workers)
 			(lifetime_end_ns(model, process) - lifetime_start_ns(model, process)) / 2;
 
 		if (covers[at].length_ns <= half_ns ||
-		    process->cost.value[COUNTER_CPU_NS] > half_ns)
+		    process_cost(process, COUNTER_CPU_NS) > half_ns)
 			result = vector_push(&workers->nodes,
 					     (struct subtree_node){ process, .parent = NO_NODE });
 	}

@@ -126,8 +126,11 @@ static int add_up(struct profile *profile)
 	profile->values = calloc(profile->trie.nodes.count, sizeof(*profile->values));
 	if (!profile->values)
 		return -ENOMEM;
-	VECTOR_FOR_EACH(process, &model->processes)
-		add_cost(profile, nodes[(*process)->index], &(*process)->cost, 1);
+	VECTOR_FOR_EACH(process, &model->processes) {
+		const struct counters cost = process_counters(*process);
+
+		add_cost(profile, nodes[(*process)->index], &cost, 1);
+	}
 	add_cost(profile, profile->trie.lost_node, &model->loss.spill.counters,
 		 model->loss.spill.processes);
 	return 0;

@@ -16,8 +16,7 @@ static void json_memory(struct json *json, const struct report *report)
 	const struct model *model = report->model;
 
 	json_begin_object(json, "memory");
-	json_u64(json, "peak_process_bytes",
-		 report->largest ? metric_read(model, report->largest, METRIC_RSS).value : 0);
+	json_u64(json, "peak_process_bytes", report->largest_bytes);
 	json_process(json, "peak_process", report->largest);
 	json_u64(json, "peak_tree_bytes", model->peak.rss_bytes);
 	json_bool(json, "peak_tree_sampled", true);

@@ -249,7 +249,7 @@ void json_row_members(struct json *json, const struct model *model, const struct
 	struct field fields[IDENTITY_FIELDS + OUTCOME_FIELDS];
 	const size_t count = gather_fields(model, process, parts, fields);
 	const struct flaws flaws = gather_flaws(model, process, parts);
-	struct bytes args = text_bytes(image_of(process)->args);
+	struct bytes args = image_args(image_of(process));
 
 	for (size_t at = 0; at < count; at++)
 		json_value(json, fields[at].key, &fields[at].value);
@@ -261,7 +261,9 @@ void json_row_members(struct json *json, const struct model *model, const struct
 		json_images(json, process);
 		json_figure(json, metrics[METRIC_RSS].key, metric_read(model, process, METRIC_RSS),
 			    UNIT_BYTES);
-		json_counters(json, model, &process->cost);
+		const struct counters cost = process_counters(process);
+
+		json_counters(json, model, &cost);
 	}
 	if (parts & ROW_THREADS)
 		json_threads(json, model, process);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/trie.h"
+#include "base/sort.h"
 #include "render/describe.h"
 #include "render/escape.h"
 #include "render/export.h"
@@ -60,7 +61,7 @@ static int choose_frames(struct drawing *drawing)
 		return -ENOMEM;
 	for (size_t at = 0; at < count; at++)
 		widths[at] = drawing->trie.nodes.items[at].total.value;
-	(void)distribution_of(widths, count);
+	sort_numbers(widths, count);
 	drawing->floor = count > FRAME_LIMIT ? widths[count - FRAME_LIMIT - 1] : 0;
 	VECTOR_FOR_EACH(node, &drawing->trie.nodes) {
 		if (node->total.value > drawing->floor)

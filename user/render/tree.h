@@ -26,8 +26,19 @@ static inline size_t tree_series_count(const struct tree_view *view)
 const struct metric_info *tree_series(const struct tree_view *view, size_t series);
 
 /* In a snapshot only the living are members; the dead remain as links to them. */
-bool tree_has_member(const struct tree_view *view, const struct process *process);
-struct figure tree_own(const struct tree_view *view, const struct process *process, size_t series);
+
+static inline bool tree_has_member(const struct tree_view *view, const struct process *process)
+{
+	return !view->snapshot || process_is_alive_at(process, view->snapshot->time_ns);
+}
+
+static inline struct figure tree_own(const struct tree_view *view, const struct process *process,
+				     size_t series)
+{
+	return view->snapshot ? snapshot_read(view->snapshot, process, (enum gauge)series) :
+				metric_read(view->tree->model, process, (enum metric)series);
+}
+
 struct sum tree_total(const struct tree_view *view, size_t series);
 
 /* Each node's sum over its own subtree, for the caller to free. NULL if memory ran out. */

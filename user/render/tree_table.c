@@ -8,6 +8,7 @@
 enum {
 	INDENT_LIMIT = 24,
 	SHOWN_LIMIT = 12,
+	FETCH_AHEAD = 16,
 	COMMAND_LIMIT_BYTES = 200
 };
 
@@ -84,8 +85,13 @@ static int fold_tree(struct layout *layout)
 static const struct process *member_of(const struct layout *layout, const struct fold *fold,
 				       uint32_t at)
 {
-	return layout->view->tree->nodes.items[layout->folding.members[fold->first_member + at]]
-		.process;
+	const struct subtree_node *nodes = layout->view->tree->nodes.items;
+	const uint32_t *members = layout->folding.members + fold->first_member;
+
+	/* Callers go through them in order, and they lie far apart. */
+	if (fold->member_count - at > FETCH_AHEAD)
+		prefetch_process(nodes[members[at + FETCH_AHEAD]].process);
+	return nodes[members[at]].process;
 }
 
 static void add_members(const struct layout *layout, const struct fold *fold, struct sum *row)

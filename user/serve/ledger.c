@@ -115,7 +115,7 @@ static int book_charge(struct ledger *ledger, struct process *process, const str
 
 		part->cgroup = charge->cgroup;
 		counters_add(&part->cost, &charge->cost);
-		return process->image && process->cost.value[COUNTER_CPU_NS] > STUB_CPU_NS ?
+		return process->image && process_cost(process, COUNTER_CPU_NS) > STUB_CPU_NS ?
 			       settle_stub(ledger, process) :
 			       0;
 	}

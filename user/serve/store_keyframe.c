@@ -95,7 +95,7 @@ static int send_image(const struct keyframe *keyframe, const struct process *pro
 						    .name = text_bytes(image->name),
 						    .exe = text_bytes(image->exe),
 						    .cwd = text_bytes(image->cwd),
-						    .args = text_bytes(image->args) };
+						    .args = image_args(image) };
 	}
 	return send_event(keyframe, event);
 }

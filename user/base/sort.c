@@ -1,0 +1,66 @@
+#include "base/sort.h"
+
+enum {
+	DIGIT_BITS = 8,
+	DIGITS = 1 << DIGIT_BITS,
+	FEW_VALUES = 48
+};
+
+static void sort_few(uint64_t *values, size_t count)
+{
+	for (size_t next = 1; next < count; next++) {
+		const uint64_t value = values[next];
+		size_t at = next;
+
+		for (; at && values[at - 1] > value; at--)
+			values[at] = values[at - 1];
+		values[at] = value;
+	}
+}
+
+/* Groups the values by one digit. Digit D's stretch then ends at `ret_ends[D]`. */
+static void group_by_digit(uint64_t *values, size_t count, uint32_t shift, size_t ret_ends[DIGITS])
+{
+	size_t next[DIGITS] = { 0 };
+	size_t end = 0;
+
+	for (size_t at = 0; at < count; at++)
+		next[(values[at] >> shift) % DIGITS]++;
+	for (size_t digit = 0; digit < DIGITS; digit++) {
+		ret_ends[digit] = end + next[digit];
+		next[digit] = end;
+		end = ret_ends[digit];
+	}
+	for (size_t digit = 0; digit < DIGITS; digit++) {
+		while (next[digit] < ret_ends[digit]) {
+			const uint64_t value = values[next[digit]];
+			const size_t home = next[(value >> shift) % DIGITS]++;
+
+			if ((value >> shift) % DIGITS != digit) {
+				values[next[digit]] = values[home];
+				values[home] = value;
+			}
+		}
+	}
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each level settles eight bits, so there are at most nine. */
+void sort_numbers(uint64_t *values, size_t count)
+{
+	uint64_t differing = 0;
+	size_t ends[DIGITS];
+
+	if (count <= FEW_VALUES) {
+		sort_few(values, count);
+		return;
+	}
+	for (size_t at = 1; at < count; at++)
+		differing |= values[at] ^ values[0];
+	if (!differing)
+		return;
+	const uint32_t bits = 64 - (uint32_t)__builtin_clzll(differing);
+
+	group_by_digit(values, count, bits > DIGIT_BITS ? bits - DIGIT_BITS : 0, ends);
+	for (size_t digit = 0, start = 0; digit < DIGITS; start = ends[digit++])
+		sort_numbers(values + start, ends[digit] - start);
+}
