@@ -235,7 +235,8 @@ static int start_source(struct viewer *viewer)
 	const struct event_sink sink = framer_sink(viewer->framer);
 
 	if (!options->path) {
-		viewer->stop_fd = open_stop_signals();
+		viewer->stop_fd =
+			options->is_batch ? open_stop_event(STDOUT_FILENO) : open_stop_signals();
 		int result =
 			MIN(viewer->stop_fd, 0) ?:
 				capture_open(&options->capture, &viewer->capture, viewer->failure);
