@@ -268,23 +268,6 @@ static int add_process(struct pass *pass, const struct process *process)
 	return add_share(pass, whole_key(pass, process), pass->whole, process->id.start_ns);
 }
 
-static struct sum sum_of_spill(const struct pass *pass, const struct spill_totals *spill)
-{
-	const enum metric metric = pass->grouping->rules.metric;
-	struct sum sum = { .total = metric_support(pass->model, metric),
-			   .members = spill->processes };
-
-	if (!metric_nests(metric))
-		sum.total = (struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "lost" };
-	if (!figure_has_value(sum.total))
-		return sum;
-	sum.total.value = spill->counters.value[metric];
-	sum.total.is_estimate = pass->model->loss.is_estimate;
-	/* A window can hold a share of the spill that rounds to no process at all. */
-	sum.contributors = sum.members = MAX(sum.members, (uint64_t)(sum.total.value > 0));
-	return sum;
-}
-
 void loss_merge(struct loss *total, const struct loss *more)
 {
 	spill_add(&total->spill, &more->spill);
@@ -304,7 +287,8 @@ static int add_loss(struct pass *pass)
 
 	loss.spill = (struct spill_totals){ 0 };
 	for (const struct cgroup *cgroup; (cgroup = hash_set_next(cgroups, &position));) {
-		const struct sum lost = sum_of_spill(pass, &cgroup->spill);
+		const struct sum lost =
+			metric_of_spill(pass->model, grouping->rules.metric, &cgroup->spill);
 
 		if (!lost.members || !is_by_place(grouping->rules.by) ||
 		    cgroup->serial == CGROUP_ELSEWHERE) {
@@ -320,7 +304,7 @@ static int add_loss(struct pass *pass)
 		group->lost_processes = saturating_add(group->lost_processes, lost.members);
 		group->lost_value = saturating_add(group->lost_value, lost.total.value);
 	}
-	const struct sum rest = sum_of_spill(pass, &loss.spill);
+	const struct sum rest = metric_of_spill(pass->model, grouping->rules.metric, &loss.spill);
 
 	if (rest.members) {
 		sum_merge(&grouping->lost, &rest);

@@ -112,18 +112,26 @@ struct figure metric_read_slowly(const struct model *model, const struct process
 	return figure;
 }
 
+struct sum metric_of_spill(const struct model *model, enum metric metric,
+			   const struct spill_totals *spill)
+{
+	struct sum sum = { .total = metric_support(model, metric), .members = spill->processes };
+
+	if (!metric_nests(metric))
+		sum.total = (struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "lost" };
+	if (!figure_has_value(sum.total))
+		return sum;
+	sum.total.value = spill->counters.value[metric];
+	sum.total.is_estimate = model->loss.is_estimate;
+	/* A window can hold a share of the spill that rounds to no process at all. */
+	sum.contributors = sum.members = MAX(sum.members, (uint64_t)(sum.total.value > 0));
+	return sum;
+}
+
 void sum_add_loss(struct sum *sum, const struct model *model, enum metric metric)
 {
-	const struct spill_totals *spill = &model->loss.spill;
-	struct sum lost = { .total = metric_support(model, metric), .members = spill->processes };
+	const struct sum lost = metric_of_spill(model, metric, &model->loss.spill);
 
-	if (figure_has_value(lost.total)) {
-		lost.total.value = spill->counters.value[metric];
-		lost.total.is_estimate = model->loss.is_estimate;
-		/* A window can hold a share of the spill that rounds to no process at all. */
-		lost.contributors = lost.members =
-			MAX(lost.members, (uint64_t)(lost.total.value > 0));
-	}
 	if (lost.members)
 		sum_merge(sum, &lost);
 	if (model_is_short(model))

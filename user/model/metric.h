@@ -70,6 +70,9 @@ static inline struct figure metric_read(const struct model *model, const struct 
 	return metric_read_slowly(model, process, metric);
 }
 
+struct sum metric_of_spill(const struct model *model, enum metric metric,
+			   const struct spill_totals *spill);
+
 /* For a metric that nests: adds the lost processes, and says so if there may be more. */
 void sum_add_loss(struct sum *sum, const struct model *model, enum metric metric);
 
