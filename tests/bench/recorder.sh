@@ -1,9 +1,8 @@
 #!/bin/bash
 # Usage: tests/bench/recorder.sh [PROCESSES]
 #
-# The time that a capture takes to start and end, and an event to show; then
-# the recorder's losses and memory while every
-# CPU forks flat out, at the default settings.
+# The time that a capture takes to start and end, and an event to show; then the recorder's losses
+# and memory while every CPU forks flat out, at the default settings.
 
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"

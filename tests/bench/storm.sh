@@ -8,7 +8,7 @@
 . "$(dirname "$0")/lib.sh"
 
 "$TOP/scripts/setup" bench-peers
-execs=${1:-20000} rounds=${2:-5}
+execs=${1:-10000} rounds=${2:-5}
 tracers=(none ptally execsnoop+exitsnoop bpftrace forkstat acct perf-record strace)
 
 # Starts a tracer in the cgroup $tracer, or sets $wrapper for one that must start the workload.
@@ -70,7 +70,7 @@ done
 
 # ratio TRACER OTHER FIELD
 ratio() {
-	paste "$SCRATCH/$1.runs" "$SCRATCH/$2.runs" | awk -v f="$3" '{ print $f / $(f + 2) }' | spread %.2f
+	paste "$SCRATCH/$1.runs" "$SCRATCH/$2.runs" | awk -v f="$3" '{ print $f / $(f + 2) }' | spread %.3f
 }
 
 echo "$execs execs, median and range of $rounds rounds"
