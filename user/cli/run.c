@@ -117,7 +117,7 @@ static int open_outputs(struct run *run, struct failure *failure)
 	run->spool_fd = open_spool(failure);
 	if (run->spool_fd < 0)
 		return run->spool_fd;
-	run->to_spool = recording_writer_new(run->spool_fd, WRITER_FILE);
+	run->to_spool = recording_writer_new(run->spool_fd, WRITER_SPOOL);
 	return run->to_spool ? 0 : -ENOMEM;
 }
 

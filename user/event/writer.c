@@ -127,8 +127,9 @@ int recording_writer_add(struct recording_writer *writer, const struct event *ev
 
 int recording_writer_idle(struct recording_writer *writer)
 {
-	if (writer->mode != WRITER_RELAY &&
-	    clock_ns(CLOCK_MONOTONIC) - writer->opened_ns < CHUNK_AGE_NS)
+	if (writer->mode == WRITER_SPOOL ||
+	    (writer->mode != WRITER_RELAY &&
+	     clock_ns(CLOCK_MONOTONIC) - writer->opened_ns < CHUNK_AGE_NS))
 		return writer->error;
 	return recording_writer_flush(writer);
 }
