@@ -2,7 +2,6 @@
 #pragma once
 
 #include "peek.h"
-#include "wire.h"
 
 enum {
 	EBUSY = 16,

@@ -116,7 +116,6 @@ struct {
 	__uint(max_entries, 1);
 } ring SEC(".maps");
 
-const volatile struct wire_settings settings;
 struct wire_control control;
 
 /* These are too large for the stack, so each is inserted blank and filled in place. */

@@ -10,6 +10,10 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "wire.h"
+
+const volatile struct wire_settings settings;
+
 #define FRESH(place) (*(volatile typeof(place) *)&(place))
 
 #ifdef PROBE_READS
@@ -24,7 +28,7 @@ extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym;
 
 #define TYPED(type, address)                                                                       \
 	((const struct type *)bpf_rdonly_cast((const void *)(address),                             \
-					      (__u32)bpf_core_type_id_kernel(struct type)))
+					      settings.type_ids[WIRE_TYPE_##type]))
 /* The object comes from TYPED() or from another PEEK(). */
 #define PEEK(object, ...) FRESH(___arrow(object, __VA_ARGS__))
 #define PEEK_BITS(object, field) BPF_CORE_READ_BITFIELD(object, field)

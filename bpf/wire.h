@@ -263,11 +263,21 @@ struct wire_spill {
 /* Takes the spill of cgroups that find the table full. */
 #define WIRE_SPILL_ELSEWHERE (~0ULL)
 
+/* The kernel's structs that TYPED() can give to an address. */
+#define WIRE_TYPE_NAMES(each)                                                                      \
+	each(task_struct) each(pid) each(upid) each(dentry) each(mount) each(linux_binprm)
+#define WIRE_TYPE_OF(name) WIRE_TYPE_##name,
+
+enum wire_type {
+	WIRE_TYPE_NAMES(WIRE_TYPE_OF) WIRE_TYPES
+};
+
 /* Fixed before loading, so the verifier drops the code that is switched off. */
 struct wire_settings {
 	__u64 ring_bytes;
 	__u64 stub_growth_pages;
 	__u32 roster_blocks;
+	__u32 type_ids[WIRE_TYPES]; /* in the kernel's BTF */
 	__u8 all;
 	__u8 cgroups;
 	__u8 args;

@@ -13,7 +13,8 @@ TEST_CFLAGS = -std=gnu11 -O1 -g -Wall -Wextra -Wshadow -Wno-missing-field-initia
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CHECK_LIBS = $(shell pkg-config --libs check)
 
-UNIT_SOURCES := $(wildcard tests/unit/*.c) tests/support/suite.c $(PURE_SOURCES)
+UNIT_SOURCES := $(wildcard tests/unit/*.c) tests/support/suite.c $(PURE_SOURCES) \
+	user/capture/kernel_types.c
 LIVE_SOURCES := $(wildcard tests/live/*.c tests/support/*.c)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
 
@@ -57,7 +58,7 @@ $(TEST_OBJ)/plain/%.o: %.c
 $(TEST_BUILD)/unit: $(UNIT_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "  LINK   $@"
-	$(Q)$(CC) $(SANITIZERS) -o $@ $^ $(PURE_LIBS) -ljansson $(CHECK_LIBS)
+	$(Q)$(CC) $(SANITIZERS) -o $@ $^ $(PURE_LIBS) -lbpf -ljansson $(CHECK_LIBS)
 
 $(TEST_BUILD)/live: $(LIVE_OBJECTS)
 	@mkdir -p $(@D)

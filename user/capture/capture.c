@@ -380,9 +380,9 @@ int capture_add_command(struct capture *capture, uint32_t pid, struct failure *f
 	return result ?: rest_until_due(capture);
 }
 
-bool capture_probes_memory(const struct capture *capture)
+bool capture_is_last_resort(const struct capture *capture)
 {
-	return programs_probe_memory(capture->programs);
+	return programs_are_last_resort(capture->programs);
 }
 
 int capture_fd(const struct capture *capture)

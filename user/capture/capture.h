@@ -53,8 +53,8 @@ int capture_sweep(struct capture *capture, struct failure *failure);
 /* Settles the dying, reads the living a last time, and sends EVENT_END. */
 int capture_finish(struct capture *capture, struct failure *failure);
 
-/* Whether the kernel got the slower programs, which read its memory through helpers. */
-bool capture_probes_memory(const struct capture *capture);
+/* Whether the programs meant for this kernel did not load, and slower ones did. */
+bool capture_is_last_resort(const struct capture *capture);
 
 /* The clock of the events, which a time namespace does not shift. */
 uint64_t capture_now_ns(const struct capture *capture);

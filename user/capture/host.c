@@ -8,8 +8,6 @@
 
 #include "base/io.h"
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
-
 /* The start of a small file's first line. */
 static struct label first_line(const char *path)
 {

@@ -6,6 +6,8 @@
 #include "base/failure.h"
 #include "base/units.h"
 
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
 bool kernel_is_at_least(uint32_t major, uint32_t minor);
 bool has_capture_privileges(void);
 

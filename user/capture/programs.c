@@ -3,32 +3,15 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <malloc.h>
 #include <string.h>
-#include <sys/resource.h>
 
-#include "capture/cgroup_paths.h"
 #include "capture/host.h"
-
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wconversion"
-#pragma GCC diagnostic ignored "-Wsign-conversion"
-#include "probing.skel.h"
-#include "ptally.skel.h"
-#pragma GCC diagnostic pop
+#include "capture/object.h"
 
 enum {
 	HOOK_LIMIT = 14,
-	STUB_GROWTH_BYTES = 16 << 20,
 	DRAIN_PAUSED = -EINPROGRESS
 };
-
-/* One skeleton serves both builds of the programs. */
-_Static_assert(offsetof(struct ptally_bpf__bss, control) ==
-			       offsetof(struct probing_bpf__bss, control) &&
-		       offsetof(struct ptally_bpf__rodata, settings) ==
-			       offsetof(struct probing_bpf__rodata, settings),
-	       "the two builds lay out their variables differently");
 
 struct hook {
 	struct bpf_link *link;
@@ -37,7 +20,7 @@ struct hook {
 };
 
 struct programs {
-	struct ptally_bpf *bpf;
+	struct object object;
 	struct ring_buffer *ring;
 	struct hook hooks[HOOK_LIMIT];
 	size_t hook_count;
@@ -45,112 +28,9 @@ struct programs {
 	uint64_t drained_bytes;
 	record_taker *take;
 	void *context;
-	bool probes_memory;
 	size_t cpus;
 	uint64_t *fault_counts; /* a row of WIRE_FAULTS for each possible CPU */
 };
-
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-	if (level == LIBBPF_DEBUG || !getenv("PTALLY_DEBUG"))
-		return 0;
-	return vfprintf(stderr, format, arguments);
-}
-
-static uint32_t roster_blocks(const struct capture_options *options)
-{
-	return options->max_tasks / WIRE_ROSTER_BLOCK_SEATS + 1;
-}
-
-static void size_maps(struct ptally_bpf *bpf, const struct capture_options *options)
-{
-	const uint32_t seats = roster_blocks(options) * WIRE_ROSTER_BLOCK_SEATS;
-
-	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
-	bpf_map__set_max_entries(bpf->maps.thread_seats, options->max_tasks);
-	bpf_map__set_max_entries(bpf->maps.process_seats, options->max_tasks);
-	bpf_map__set_max_entries(bpf->maps.threads, seats);
-	bpf_map__set_max_entries(bpf->maps.roster, roster_blocks(options));
-	bpf_map__set_max_entries(bpf->maps.processes, seats);
-	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
-	bpf_map__set_max_entries(bpf->maps.watched_cgroups, SCOPE_LIMIT);
-	bpf_map__set_max_entries(bpf->maps.root_pids, SCOPE_LIMIT + 1);
-}
-
-/* On arm64, fentry needs ftrace's direct calls, which date from 6.4. */
-static bool needs_kprobes(void)
-{
-#ifdef __aarch64__
-	return !kernel_is_at_least(6, 4);
-#else
-	return false;
-#endif
-}
-
-static void configure(struct ptally_bpf *bpf, const struct capture_options *options,
-		      bool with_extras)
-{
-	/* A wrong guess from the version costs only the exactness of peaks, and they say so. */
-	const bool has_exec_tracepoint = kernel_is_at_least(6, 10);
-	const bool exit_sees_memory = kernel_is_at_least(6, 16);
-	const bool with_kprobes = with_extras && needs_kprobes();
-	const bool with_fentry = with_extras && !with_kprobes;
-	struct wire_settings settings = {
-		.ring_bytes = options->ring_bytes,
-		.stub_growth_pages = STUB_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
-		.roster_blocks = roster_blocks(options),
-		.all = options->scope.is_all,
-		.cgroups = options->scope.cgroup_count > 0,
-		.args = options->has_args,
-		.states = options->has_states,
-	};
-
-	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
-	memcpy((void *)&bpf->rodata->settings, &settings, sizeof(settings));
-	size_maps(bpf, options);
-	bpf_program__set_autoload(bpf->progs.on_arrival, settings.cgroups);
-	bpf_program__set_autoload(bpf->progs.on_switch, options->has_states);
-	bpf_program__set_autoload(bpf->progs.on_wakeup, options->has_states);
-	bpf_program__set_autoload(bpf->progs.before_exec, with_extras && has_exec_tracepoint);
-	bpf_program__set_autoload(bpf->progs.before_exec_old, with_fentry && !has_exec_tracepoint);
-	bpf_program__set_autoload(bpf->progs.before_exit_old, with_fentry && !exit_sees_memory);
-	bpf_program__set_autoload(bpf->progs.before_exec_probe, with_kprobes);
-	bpf_program__set_autoload(bpf->progs.before_exit_probe, with_kprobes);
-}
-
-static int load_object(struct programs *programs, const struct capture_options *options,
-		       bool with_extras)
-{
-	struct rlimit locked;
-
-	ptally_bpf__destroy(programs->bpf);
-	programs->bpf = calloc(1, sizeof(*programs->bpf));
-	if (!programs->bpf || ptally_bpf__create_skeleton(programs->bpf))
-		return -ENOMEM;
-	struct bpf_object_skeleton *skeleton = programs->bpf->skeleton;
-
-	if (programs->probes_memory)
-		skeleton->data = (void *)probing_bpf__elf_bytes(&skeleton->data_sz);
-	if (bpf_object__open_skeleton(skeleton, NULL) < 0)
-		return -errno;
-	configure(programs->bpf, options, with_extras);
-	/* libbpf may raise this limit, and a wrapped command would inherit that. */
-	(void)getrlimit(RLIMIT_MEMLOCK, &locked);
-	const int result = ptally_bpf__load(programs->bpf);
-
-	(void)setrlimit(RLIMIT_MEMLOCK, &locked);
-	return result;
-}
-
-/* Some kernels refuse fentry programs. */
-static int load_with_fallback(struct programs *programs, const struct capture_options *options)
-{
-	const int result = load_object(programs, options, true);
-
-	if (result == 0 || result == -ENOMEM || kernel_is_at_least(6, 16))
-		return result;
-	return load_object(programs, options, false);
-}
 
 static int attach(struct programs *programs, struct bpf_program *program, bool is_optional)
 {
@@ -167,7 +47,7 @@ static int attach(struct programs *programs, struct bpf_program *program, bool i
 
 static int attach_hooks(struct programs *programs)
 {
-	const typeof(programs->bpf->progs) *all = &programs->bpf->progs;
+	const typeof(programs->object.bpf->progs) *all = &programs->object.bpf->progs;
 	struct bpf_program *const needed[] = { all->on_free,   all->on_exit,	all->on_exec,
 					       all->on_move,   all->on_arrival, all->on_rename,
 					       all->on_switch, all->on_wakeup,	all->on_birth };
@@ -208,8 +88,8 @@ static int prepare_maps(struct programs *programs)
 	programs->ring = ring_buffer__new(programs_ring_fd(programs), take_record, programs, NULL);
 	if (!programs->ring)
 		return -errno;
-	return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.spill), &elsewhere, &nothing,
-				   BPF_ANY);
+	return bpf_map_update_elem(bpf_map__fd(programs->object.bpf->maps.spill), &elsewhere,
+				   &nothing, BPF_ANY);
 }
 
 int programs_load(const struct capture_options *options, struct programs **ret_programs,
@@ -220,19 +100,12 @@ int programs_load(const struct capture_options *options, struct programs **ret_p
 	if (!programs)
 		return -ENOMEM;
 	programs->ring_bytes = options->ring_bytes;
-	libbpf_set_print(print_libbpf);
-	programs->probes_memory = !kernel_is_at_least(6, 2);
-	int result = load_with_fallback(programs, options);
+	const int result = object_load(&programs->object, options) ?:
+				   prepare_maps(programs)	   ?:
+								     attach_hooks(programs);
 
-	if (result < 0 && result != -ENOMEM && !programs->probes_memory) {
-		programs->probes_memory = true;
-		result = load_with_fallback(programs, options);
-	}
-	result = result ?: prepare_maps(programs) ?: attach_hooks(programs);
 	if (result < 0)
 		return explain_load_error(result, failure);
-	/* Loading parsed the kernel's BTF, several MiB that are free again. */
-	malloc_trim(0);
 	*ret_programs = TAKE_POINTER(programs);
 	return 0;
 }
@@ -249,19 +122,19 @@ void programs_free(struct programs *programs)
 		return;
 	programs_detach(programs);
 	ring_buffer__free(programs->ring);
-	ptally_bpf__destroy(programs->bpf);
+	object_done(&programs->object);
 	free(programs->fault_counts);
 	free(programs);
 }
 
-bool programs_probe_memory(const struct programs *programs)
+bool programs_are_last_resort(const struct programs *programs)
 {
-	return programs->probes_memory;
+	return programs->object.is_last_resort;
 }
 
 volatile struct wire_control *programs_control(const struct programs *programs)
 {
-	return &programs->bpf->bss->control;
+	return &programs->object.bpf->bss->control;
 }
 
 static int run_program(const struct bpf_program *program, uint64_t first, uint64_t second)
@@ -278,27 +151,27 @@ static int run_program(const struct bpf_program *program, uint64_t first, uint64
 
 int programs_learn_context(struct programs *programs)
 {
-	return run_program(programs->bpf->progs.learn_context, 0, 0);
+	return run_program(programs->object.bpf->progs.learn_context, 0, 0);
 }
 
 int programs_sweep(struct programs *programs, uint32_t epoch, uint32_t flags)
 {
 	programs_control(programs)->census = (struct wire_census){ 0 };
-	return run_program(programs->bpf->progs.sweep_maps, epoch, flags);
+	return run_program(programs->object.bpf->progs.sweep_maps, epoch, flags);
 }
 
 int programs_watch_cgroup(struct programs *programs, struct wire_cgroup_key key)
 {
 	const uint8_t present = 1;
 
-	return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.watched_cgroups), &key, &present,
-				   BPF_ANY);
+	return bpf_map_update_elem(bpf_map__fd(programs->object.bpf->maps.watched_cgroups), &key,
+				   &present, BPF_ANY);
 }
 
 int programs_add_root(struct programs *programs, uint32_t pid, uint64_t born_by_ns)
 {
-	return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.root_pids), &pid, &born_by_ns,
-				   BPF_ANY);
+	return bpf_map_update_elem(bpf_map__fd(programs->object.bpf->maps.root_pids), &pid,
+				   &born_by_ns, BPF_ANY);
 }
 
 int programs_seed(struct programs *programs, uint32_t pid)
@@ -314,7 +187,8 @@ int programs_seed(struct programs *programs, uint32_t pid)
 	options.sz = sizeof(options);
 	options.link_info = &target;
 	options.link_info_len = sizeof(target);
-	struct bpf_link *link = bpf_program__attach_iter(programs->bpf->progs.seed_task, &options);
+	struct bpf_link *link =
+		bpf_program__attach_iter(programs->object.bpf->progs.seed_task, &options);
 
 	if (!link)
 		return -errno;
@@ -332,7 +206,7 @@ int programs_seed(struct programs *programs, uint32_t pid)
 
 int programs_ring_fd(const struct programs *programs)
 {
-	return bpf_map__fd(programs->bpf->maps.ring);
+	return bpf_map__fd(programs->object.bpf->maps.ring);
 }
 
 int programs_drain(struct programs *programs, record_taker *take, void *context)
@@ -349,8 +223,8 @@ int programs_drain(struct programs *programs, record_taker *take, void *context)
 int programs_read_faults(struct programs *programs, uint64_t ret_counts[WIRE_FAULTS])
 {
 	const uint32_t only = 0;
-	const int result = bpf_map_lookup_elem(bpf_map__fd(programs->bpf->maps.faults), &only,
-					       programs->fault_counts);
+	const int result = bpf_map_lookup_elem(bpf_map__fd(programs->object.bpf->maps.faults),
+					       &only, programs->fault_counts);
 
 	if (result < 0)
 		return result;
@@ -362,7 +236,7 @@ int programs_read_faults(struct programs *programs, uint64_t ret_counts[WIRE_FAU
 
 int programs_read_spill(struct programs *programs, spill_taker *take, void *context)
 {
-	const int fd = bpf_map__fd(programs->bpf->maps.spill);
+	const int fd = bpf_map__fd(programs->object.bpf->maps.spill);
 	uint64_t cgroup = 0;
 	int result = 0;
 

@@ -17,7 +17,7 @@ int programs_load(const struct capture_options *options, struct programs **ret_p
 void programs_free(struct programs *programs);
 DEFINE_CLEANUP(programs)
 
-bool programs_probe_memory(const struct programs *programs);
+bool programs_are_last_resort(const struct programs *programs);
 volatile struct wire_control *programs_control(const struct programs *programs);
 
 /* Fills in the control block's namespace, clock and supported counters. */

@@ -104,9 +104,13 @@ static void check_capture(struct check *checks)
 		failure_write(finding, "the programs did not load");
 		return;
 	}
-	failure_write(&checks[PROGRAMS].finding,
-		      "loaded and attached, those for --states too, with %s",
-		      capture_probes_memory(capture) ? "probe reads" : "direct reads");
+	failure_write(&checks[PROGRAMS].finding, "loaded and attached, those for --states too");
+	if (capture_is_last_resort(capture)) {
+		checks[PROGRAMS].verdict = VERDICT_WARNING;
+		failure_write(
+			&checks[PROGRAMS].finding,
+			"only the slower ones loaded, which are as exact; report this as a bug, with what PTALLY_DEBUG=1 prints");
+	}
 	if (conclude(&checks[WORKLOAD], capture_start(capture, model_sink(model), finding) ?:
 						trial_run(capture, &trial, finding)	   ?:
 						judge_trial(model, &trial, finding)))

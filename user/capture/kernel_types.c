@@ -1,0 +1,267 @@
+#include "capture/kernel_types.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/btf.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "base/io.h"
+#include "base/vector.h"
+#include "capture/host.h"
+
+enum {
+	TYPE_WORDS = sizeof(struct btf_type) / sizeof(uint32_t),
+	BTF_LIMIT_BYTES = 256 << 20
+};
+
+/* What follows a type's header: some words, and then `vlen` items of some words each. */
+static const struct layout {
+	bool is_known;
+	uint8_t words;
+	uint8_t item_words;
+	bool refers; /* to another type, in place of a size */
+} layouts[] = {
+	[BTF_KIND_INT] = { true, 1 },
+	[BTF_KIND_PTR] = { true },
+	[BTF_KIND_ARRAY] = { true, 3 },
+	[BTF_KIND_STRUCT] = { true, 0, 3 },
+	[BTF_KIND_UNION] = { true, 0, 3 },
+	[BTF_KIND_ENUM] = { true, 0, 2 },
+	[BTF_KIND_FWD] = { true },
+	[BTF_KIND_TYPEDEF] = { true, .refers = true },
+	[BTF_KIND_VOLATILE] = { true, .refers = true },
+	[BTF_KIND_CONST] = { true, .refers = true },
+	[BTF_KIND_RESTRICT] = { true, .refers = true },
+	[BTF_KIND_FUNC] = { true },
+	[BTF_KIND_FUNC_PROTO] = { true, 0, 2 },
+	[BTF_KIND_VAR] = { true, 1 },
+	[BTF_KIND_DATASEC] = { true, 0, 3 },
+	[BTF_KIND_FLOAT] = { true },
+	[BTF_KIND_DECL_TAG] = { true, 1 },
+	[BTF_KIND_TYPE_TAG] = { true, .refers = true },
+	[BTF_KIND_ENUM64] = { true, 0, 3 },
+};
+
+struct reduction {
+	const uint32_t *words;
+	size_t word_count;
+	struct bytes names;
+	VECTOR(uint32_t) places; /* of each type among the words, by its id less one */
+	VECTOR(uint32_t) kept;	 /* their ids, in their new order */
+	uint32_t *new_ids;
+	struct buffer new_types;
+	struct buffer new_names;
+	int error;
+};
+
+static void reduction_done(struct reduction *reduction)
+{
+	vector_done(&reduction->places);
+	vector_done(&reduction->kept);
+	free(reduction->new_ids);
+	buffer_done(&reduction->new_types);
+	buffer_done(&reduction->new_names);
+}
+
+static int find_sections(struct reduction *reduction, struct bytes whole)
+{
+	struct btf_header header;
+
+	if (whole.length < sizeof(header))
+		return -EBADMSG;
+	memcpy(&header, whole.data, sizeof(header));
+	const uint64_t types_at = (uint64_t)header.hdr_len + header.type_off;
+	const uint64_t names_at = (uint64_t)header.hdr_len + header.str_off;
+
+	if (header.magic != BTF_MAGIC || header.version != BTF_VERSION ||
+	    types_at % sizeof(uint32_t) || types_at + header.type_len > whole.length ||
+	    names_at + header.str_len > whole.length || !header.str_len ||
+	    whole.data[names_at + header.str_len - 1])
+		return -EBADMSG;
+	reduction->words = (const void *)(whole.data + types_at);
+	reduction->word_count = header.type_len / sizeof(uint32_t);
+	reduction->names = (struct bytes){ whole.data + names_at, header.str_len };
+	return 0;
+}
+
+static const struct btf_type *type_at(const struct reduction *reduction, size_t place)
+{
+	return (const void *)(reduction->words + place);
+}
+
+static size_t words_of(const struct btf_type *type)
+{
+	const struct layout *layout = &layouts[BTF_INFO_KIND(type->info)];
+
+	return TYPE_WORDS + layout->words + (size_t)layout->item_words * BTF_INFO_VLEN(type->info);
+}
+
+static const char *name_at(const struct reduction *reduction, uint32_t offset_bytes)
+{
+	return offset_bytes < reduction->names.length ? reduction->names.data + offset_bytes : "";
+}
+
+static struct bytes plain_name(const struct wanted_struct *wanted)
+{
+	const char *flavour = strstr(wanted->name, "___");
+
+	return flavour ? (struct bytes){ wanted->name, (size_t)(flavour - wanted->name) } :
+			 bytes_of(wanted->name);
+}
+
+static bool has_name(const void *wanted, const void *name)
+{
+	return bytes_equal(plain_name(wanted), *(const struct bytes *)name);
+}
+
+/* Notes where every type lies, and keeps the wanted structs. */
+static int survey(struct reduction *reduction, const struct hash_set *by_name)
+{
+	for (size_t place = 0; place < reduction->word_count;) {
+		const struct btf_type *type = type_at(reduction, place);
+		const size_t left = reduction->word_count - place;
+		const uint32_t kind = left < TYPE_WORDS ? BTF_KIND_UNKN : BTF_INFO_KIND(type->info);
+
+		if (kind >= ARRAY_SIZE(layouts) || !layouts[kind].is_known || words_of(type) > left)
+			return -EBADMSG;
+		if (vector_push(&reduction->places, (uint32_t)place) < 0)
+			return -ENOMEM;
+		place += words_of(type);
+		if (kind != BTF_KIND_STRUCT)
+			continue;
+		const struct bytes name = bytes_of(name_at(reduction, type->name_off));
+		struct wanted_struct *wanted =
+			hash_set_find(by_name, hash_bytes(name), has_name, &name);
+		const uint32_t id = (uint32_t)reduction->places.count;
+
+		if (!wanted)
+			continue;
+		wanted->id = wanted->id ?: id;
+		if (vector_push(&reduction->kept, id) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* A type that is met for the first time joins the end of those still to be copied. */
+static uint32_t renumber(struct reduction *reduction, uint32_t id)
+{
+	if (id > reduction->places.count) {
+		reduction->error = -EBADMSG;
+		return 0;
+	}
+	if (id && !reduction->new_ids[id]) {
+		reduction->error = reduction->error ?: vector_push(&reduction->kept, id);
+		reduction->new_ids[id] = (uint32_t)reduction->kept.count;
+	}
+	return reduction->new_ids[id];
+}
+
+static uint32_t copy_name(struct reduction *reduction, uint32_t offset_bytes)
+{
+	const char *name = name_at(reduction, offset_bytes);
+	const size_t new_offset_bytes = reduction->new_names.length;
+
+	if (!*name)
+		return 0;
+	buffer_add(&reduction->new_names, name, strlen(name) + 1);
+	return (uint32_t)new_offset_bytes;
+}
+
+/* Relocation follows no pointer and asks for no constant, so pointers are void and enums empty. */
+static void copy_type(struct reduction *reduction, uint32_t id)
+{
+	const struct btf_type *type = type_at(reduction, reduction->places.items[id - 1]);
+	const uint32_t kind = BTF_INFO_KIND(type->info);
+	struct buffer *out = &reduction->new_types;
+	struct btf_type copy = *type;
+
+	copy.name_off = copy_name(reduction, type->name_off);
+	if (layouts[kind].refers || kind == BTF_KIND_PTR)
+		copy.type = layouts[kind].refers ? renumber(reduction, type->type) : 0;
+	if (kind != BTF_KIND_STRUCT && kind != BTF_KIND_UNION)
+		copy.info -= BTF_INFO_VLEN(type->info);
+	buffer_add(out, &copy, sizeof(copy));
+	if (kind == BTF_KIND_ARRAY) {
+		struct btf_array array = *(const struct btf_array *)(type + 1);
+
+		array.type = renumber(reduction, array.type);
+		array.index_type = renumber(reduction, array.index_type);
+		buffer_add(out, &array, sizeof(array));
+	} else {
+		buffer_add(out, type + 1, layouts[kind].words * sizeof(uint32_t));
+	}
+	for (uint32_t at = 0; at < BTF_INFO_VLEN(copy.info); at++) {
+		struct btf_member member = ((const struct btf_member *)(type + 1))[at];
+
+		member.name_off = copy_name(reduction, member.name_off);
+		member.type = renumber(reduction, member.type);
+		buffer_add(out, &member, sizeof(member));
+	}
+}
+
+static int copy_kept(struct reduction *reduction, struct buffer *out)
+{
+	reduction->new_ids = calloc(reduction->places.count + 1, sizeof(*reduction->new_ids));
+	if (!reduction->new_ids)
+		return -ENOMEM;
+	for (uint32_t at = 0; at < reduction->kept.count; at++)
+		reduction->new_ids[reduction->kept.items[at]] = at + 1;
+	buffer_add_char(&reduction->new_names, '\0');
+	for (size_t at = 0; !reduction->error && at < reduction->kept.count; at++)
+		copy_type(reduction, reduction->kept.items[at]);
+	const struct btf_header header = { .magic = BTF_MAGIC,
+					   .version = BTF_VERSION,
+					   .hdr_len = sizeof(header),
+					   .type_len = (uint32_t)reduction->new_types.length,
+					   .str_off = (uint32_t)reduction->new_types.length,
+					   .str_len = (uint32_t)reduction->new_names.length };
+
+	buffer_add(out, &header, sizeof(header));
+	buffer_add_bytes(out, buffer_bytes(&reduction->new_types));
+	buffer_add_bytes(out, buffer_bytes(&reduction->new_names));
+	if (out->failed || reduction->new_types.failed || reduction->new_names.failed)
+		return -ENOMEM;
+	return reduction->error;
+}
+
+int reduce_btf(struct bytes whole, struct wanted_struct *wanted, size_t count, struct buffer *out)
+{
+	CLEANUP(reduction_done) struct reduction reduction = { 0 };
+	CLEANUP(hash_set_done) struct hash_set by_name = { 0 };
+	int result = find_sections(&reduction, whole);
+
+	for (size_t at = 0; result == 0 && at < count; at++) {
+		const struct bytes name = plain_name(&wanted[at]);
+
+		if (name.length && !hash_set_find(&by_name, hash_bytes(name), has_name, &name))
+			result = hash_set_add(&by_name, hash_bytes(name), &wanted[at]);
+	}
+	return result ?: survey(&reduction, &by_name) ?: copy_kept(&reduction, out);
+}
+
+int write_kernel_types(int fd, struct wanted_struct *wanted, size_t count)
+{
+	CLEANUP_CLOSE int whole_fd = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
+	CLEANUP(buffer_done) struct buffer copy = { 0 };
+	CLEANUP(buffer_done) struct buffer reduced = { 0 };
+	struct stat status;
+	int result;
+
+	if (whole_fd < 0 || fstat(whole_fd, &status) < 0)
+		return -errno;
+	const size_t size_bytes = (size_t)status.st_size;
+	/* Possible from 6.16. */
+	void *mapped = mmap(NULL, size_bytes, PROT_READ, MAP_PRIVATE, whole_fd, 0);
+
+	if (mapped != MAP_FAILED) {
+		result = reduce_btf((struct bytes){ mapped, size_bytes }, wanted, count, &reduced);
+		(void)munmap(mapped, size_bytes);
+	} else {
+		result = read_file(BTF_PATH, BTF_LIMIT_BYTES, &copy) ?:
+				 reduce_btf(buffer_bytes(&copy), wanted, count, &reduced);
+	}
+	return result ?: write_all(fd, reduced.data, reduced.length);
+}

@@ -1,0 +1,194 @@
+#include "capture/object.h"
+
+#include <bpf/btf.h>
+#include <errno.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/vector.h"
+#include "capture/cgroup_paths.h"
+#include "capture/host.h"
+#include "capture/kernel_types.h"
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+#include "probing.skel.h"
+#pragma GCC diagnostic pop
+
+enum {
+	STUB_GROWTH_BYTES = 16 << 20
+};
+
+/* One skeleton serves both builds of the programs. */
+_Static_assert(offsetof(struct ptally_bpf__bss, control) ==
+			       offsetof(struct probing_bpf__bss, control) &&
+		       offsetof(struct ptally_bpf__rodata, settings) ==
+			       offsetof(struct probing_bpf__rodata, settings),
+	       "the two builds lay out their variables differently");
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	if (level == LIBBPF_DEBUG || !getenv("PTALLY_DEBUG"))
+		return 0;
+	return vfprintf(stderr, format, arguments);
+}
+
+static uint32_t roster_blocks(const struct capture_options *options)
+{
+	return options->max_tasks / WIRE_ROSTER_BLOCK_SEATS + 1;
+}
+
+static void size_maps(struct ptally_bpf *bpf, const struct capture_options *options)
+{
+	const uint32_t seats = roster_blocks(options) * WIRE_ROSTER_BLOCK_SEATS;
+
+	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
+	bpf_map__set_max_entries(bpf->maps.thread_seats, options->max_tasks);
+	bpf_map__set_max_entries(bpf->maps.process_seats, options->max_tasks);
+	bpf_map__set_max_entries(bpf->maps.threads, seats);
+	bpf_map__set_max_entries(bpf->maps.roster, roster_blocks(options));
+	bpf_map__set_max_entries(bpf->maps.processes, seats);
+	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
+	bpf_map__set_max_entries(bpf->maps.watched_cgroups, SCOPE_LIMIT);
+	bpf_map__set_max_entries(bpf->maps.root_pids, SCOPE_LIMIT + 1);
+}
+
+/* On arm64, fentry needs ftrace's direct calls, which date from 6.4. */
+static bool needs_kprobes(void)
+{
+#ifdef __aarch64__
+	return !kernel_is_at_least(6, 4);
+#else
+	return false;
+#endif
+}
+
+static void configure(struct ptally_bpf *bpf, const struct capture_options *options,
+		      bool with_extras)
+{
+	/* A wrong guess from the version costs only the exactness of peaks, and they say so. */
+	const bool has_exec_tracepoint = kernel_is_at_least(6, 10);
+	const bool exit_sees_memory = kernel_is_at_least(6, 16);
+	const bool with_kprobes = with_extras && needs_kprobes();
+	const bool with_fentry = with_extras && !with_kprobes;
+	struct wire_settings settings = {
+		.ring_bytes = options->ring_bytes,
+		.stub_growth_pages = STUB_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
+		.roster_blocks = roster_blocks(options),
+		.all = options->scope.is_all,
+		.cgroups = options->scope.cgroup_count > 0,
+		.args = options->has_args,
+		.states = options->has_states,
+	};
+
+	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
+	memcpy((void *)&bpf->rodata->settings, &settings, sizeof(settings));
+	size_maps(bpf, options);
+	bpf_program__set_autoload(bpf->progs.on_arrival, settings.cgroups);
+	bpf_program__set_autoload(bpf->progs.on_switch, options->has_states);
+	bpf_program__set_autoload(bpf->progs.on_wakeup, options->has_states);
+	bpf_program__set_autoload(bpf->progs.before_exec, with_extras && has_exec_tracepoint);
+	bpf_program__set_autoload(bpf->progs.before_exec_old, with_fentry && !has_exec_tracepoint);
+	bpf_program__set_autoload(bpf->progs.before_exit_old, with_fentry && !exit_sees_memory);
+	bpf_program__set_autoload(bpf->progs.before_exec_probe, with_kprobes);
+	bpf_program__set_autoload(bpf->progs.before_exit_probe, with_kprobes);
+}
+
+/* Gives libbpf the kernel's layout of every struct that the object names. */
+static int supply_types(struct ptally_bpf *bpf, int types_fd)
+{
+#define WANT(name) { #name },
+	static const struct wanted_struct cast_to[WIRE_TYPES] = { WIRE_TYPE_NAMES(WANT) };
+	const struct btf *own = bpf_object__btf(bpf->obj);
+	const uint32_t own_count = own ? btf__type_cnt(own) : 0;
+	CLEANUP_FREE struct wanted_struct *wanted = calloc(WIRE_TYPES + own_count, sizeof(*wanted));
+	size_t count = WIRE_TYPES;
+
+	if (!wanted)
+		return -ENOMEM;
+	memcpy(wanted, cast_to, sizeof(cast_to));
+	for (uint32_t id = 1; id < own_count; id++) {
+		const struct btf_type *type = btf__type_by_id(own, id);
+
+		if (btf_is_struct(type))
+			wanted[count++].name = btf__name_by_offset(own, type->name_off);
+	}
+	const int result = write_kernel_types(types_fd, wanted, count);
+
+	for (size_t type = 0; type < WIRE_TYPES; type++)
+		bpf->rodata->settings.type_ids[type] = wanted[type].id;
+	return result;
+}
+
+static int open_build(struct object *object, const char *types_path)
+{
+	struct bpf_object_open_opts options;
+
+	object_done(object);
+	object->bpf = calloc(1, sizeof(*object->bpf));
+	if (!object->bpf || ptally_bpf__create_skeleton(object->bpf))
+		return -ENOMEM;
+	struct bpf_object_skeleton *skeleton = object->bpf->skeleton;
+
+	if (object->is_last_resort || !kernel_is_at_least(6, 2))
+		skeleton->data = (void *)probing_bpf__elf_bytes(&skeleton->data_sz);
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.btf_custom_path = types_path;
+	return bpf_object__open_skeleton(skeleton, &options);
+}
+
+static int load_build(struct object *object, const struct capture_options *options,
+		      bool with_extras)
+{
+	const bool reduces_types = !object->is_last_resort;
+	CLEANUP_CLOSE int types_fd = reduces_types ? memfd_create("ptally-types", MFD_CLOEXEC) : -1;
+	struct rlimit locked;
+	char types_path[32];
+
+	if (reduces_types && types_fd < 0)
+		return -errno;
+	(void)snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
+	int result = open_build(object, reduces_types ? types_path : NULL);
+
+	if (result < 0)
+		return result;
+	configure(object->bpf, options, with_extras);
+	result = reduces_types ? supply_types(object->bpf, types_fd) : 0;
+	/* libbpf may raise this limit, and a wrapped command would inherit that. */
+	(void)getrlimit(RLIMIT_MEMLOCK, &locked);
+	result = result ?: ptally_bpf__load(object->bpf);
+	(void)setrlimit(RLIMIT_MEMLOCK, &locked);
+	return result;
+}
+
+/* Some kernels refuse fentry programs. */
+static int load_with_or_without_extras(struct object *object, const struct capture_options *options)
+{
+	const int result = load_build(object, options, true);
+
+	if (result == 0 || result == -ENOMEM || kernel_is_at_least(6, 16))
+		return result;
+	return load_build(object, options, false);
+}
+
+int object_load(struct object *object, const struct capture_options *options)
+{
+	libbpf_set_print(print_libbpf);
+	int result = load_with_or_without_extras(object, options);
+
+	if (result < 0 && result != -ENOMEM) {
+		object->is_last_resort = true;
+		result = load_with_or_without_extras(object, options);
+	}
+	/* Loading parsed the kernel's BTF, several MiB that are free again. */
+	malloc_trim(0);
+	return result;
+}
+
+void object_done(struct object *object)
+{
+	ptally_bpf__destroy(TAKE_POINTER(object->bpf));
+}
