@@ -107,5 +107,18 @@ START_TEST(no_entry_is_left_in_a_map)
 }
 END_TEST
 
-TEST_SUITE(threads, exec_from_a_second_thread, leader_exits_first, threads_keep_their_names,
-	   no_entry_is_left_in_a_map);
+/* The tables have 256 seats at their smallest. */
+START_TEST(seats_are_given_back)
+{
+	const struct capture capture =
+		capture_run(ARGS(RUN, "--max-tasks", "200", "--", "sh", "-c",
+				 "storm fork 300; storm threads 300; exit 0"));
+
+	ck_assert_uint_eq(json_array_size(capture.rows), 303);
+	assert_json(capture.report, "capture.kernel_threads", "0");
+	assert_json(capture.report, "capture.kernel_processes", "0");
+}
+END_TEST
+
+TEST_SUITE(threads, seats_are_given_back, exec_from_a_second_thread, leader_exits_first,
+	   threads_keep_their_names, no_entry_is_left_in_a_map);
