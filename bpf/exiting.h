@@ -56,6 +56,15 @@ __noinline int settle_if_dead(__u32 seat)
 	return true;
 }
 
+int on_free(const __u64 *arguments);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__array(values, int(const __u64 *));
+} settler SEC(".maps") = { .values = { on_free } };
+
 /*
  * Runs from RCU after the task's last context switch, so its counters are final. The other hooks
  * end by jumping here, with a living task: this code is most of what the verifier has to read, and
@@ -67,6 +76,12 @@ int on_free(const __u64 *arguments)
 	const __u64 address = arguments[0];
 	__u32 *seats = exiting_seats();
 
+	/*
+	 * There is no such program, so this goes on. From 6.13 a program that makes no tail call
+	 * may get one stack for each CPU, which a free would overwrite under a hook that had jumped
+	 * here.
+	 */
+	bpf_tail_call((void *)arguments, &settler, 1);
 	for (__u32 slot = 0; slot < EXITING_SLOTS; slot++) {
 		const __u32 seat = FRESH(seats[slot]);
 
@@ -86,13 +101,6 @@ int on_free(const __u64 *arguments)
 		settle_thread(thread, token);
 	return 0;
 }
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__array(values, int(const __u64 *));
-} settler SEC(".maps") = { .values = { on_free } };
 
 /* For a hook whose first argument is a task. */
 static __always_inline int end_by_settling(const __u64 *arguments)

@@ -104,6 +104,9 @@ static __always_inline void relabel_process(struct process *process, __u64 addre
 		place_in_cgroup(process, address);
 	} else {
 		process->subject.flags |= WIRE_SUBJECT_OUTSIDE;
+		/* It may come back with a leader that was born outside. */
+		if (!task_is_exiting(task_at(address)))
+			index_process(process);
 	}
 	announce_process(process, walk->now_ns);
 }

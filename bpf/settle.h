@@ -194,7 +194,9 @@ __noinline int unindex_thread(__u64 address, __u32 own_seat, __u64 now_ns)
 		flush_transitions(address, now_ns, true);
 		bpf_map_delete_elem(&states, &address);
 	}
-	bpf_map_delete_elem(&thread_seats, &address);
+	/* If its bucket is busy, the next task at this address takes the entry over. */
+	if (bpf_map_delete_elem(&thread_seats, &address))
+		*seat = own_seat;
 	return 0;
 }
 

@@ -190,7 +190,8 @@ __noinline int join_process(__u64 address, __u64 start_ns, __u32 pid)
 	bpf_loop(HOLD_ATTEMPTS, try_to_hold, &state, 0);
 	if (!state.is_held)
 		return 0;
-	/* The seat changed hands just now. If its new holder ends as fast, the sweep closes it. */
+	/* The seat changed hands just now. If its new holder ends as fast, the last sweep closes
+	 * it. */
 	if (!has_identity(process, &id)) {
 		if (__sync_fetch_and_sub(&process->references, 1) == 1)
 			process->held = true;

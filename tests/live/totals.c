@@ -39,6 +39,29 @@ START_TEST(exec_storm)
 }
 END_TEST
 
+/* Totals can agree although two processes that were settled at once swapped their counters. */
+START_TEST(each_row_has_its_own_counters)
+{
+	/* Slow under emulation, but that kernel has a way of its own to mix them up. */
+	const bool has_private_stacks =
+		!strncmp(file_read("/proc/sys/kernel/osrelease"), "6.18.", 5);
+	const int count = scaled(8000, has_private_stacks ? 8000 : 400);
+	int children = 0;
+	json_t *row;
+	size_t i;
+
+	const struct capture capture = capture_storm("signed", count, 0);
+
+	json_array_foreach(capture.rows, i, row) {
+		if (int_at(row, "write_chars") == 0 && int_at(row, "pid") % 65536)
+			continue;
+		ck_assert_int_eq(int_at(row, "write_chars"), int_at(row, "pid") % 65536);
+		children++;
+	}
+	ck_assert_int_ge(children, count);
+}
+END_TEST
+
 START_TEST(fork_storm)
 {
 	int count = scaled(5000, 300);
@@ -94,5 +117,6 @@ START_TEST(daemon_with_wait_orphans)
 }
 END_TEST
 
-TEST_SUITE(totals, exec_storm, fork_storm, brief_processes_each_have_a_row, parent_ignores_sigchld,
-	   brief_threads, daemon_with_wait_orphans);
+TEST_SUITE(totals, each_row_has_its_own_counters, exec_storm, fork_storm,
+	   brief_processes_each_have_a_row, parent_ignores_sigchld, brief_threads,
+	   daemon_with_wait_orphans);

@@ -5,6 +5,7 @@
  *   fork       processes that do not exec
  *   unwaited   the same, with SIGCHLD ignored, so that no rusage ever counts them
  *   threads    threads
+ *   signed     processes that each write as many bytes as their pid, from four parents at once
  *   endless    as fork, but then prints "looping" and goes on for ever
  */
 #include "workload.h"
@@ -55,6 +56,24 @@ static void start_processes(int count, bool exec)
 	}
 }
 
+static void start_signed(int count)
+{
+	static char bytes[1 << 16];
+	const int fd = must(open("/dev/null", O_WRONLY));
+
+	for (int parent = 0; parent < AT_ONCE; parent++) {
+		if (must(fork()))
+			continue;
+		for (int i = 0; i < count / AT_ONCE; i++) {
+			if (must(fork()) == 0)
+				_exit(write(fd, bytes, getpid() % sizeof(bytes)) < 0);
+			await_children();
+		}
+		_exit(0);
+	}
+	await_children();
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argv[1];
@@ -68,6 +87,8 @@ int main(int argc, char **argv)
 
 	if (strcmp(kind, "threads") == 0)
 		start_threads(count);
+	else if (strcmp(kind, "signed") == 0)
+		start_signed(count);
 	else
 		start_processes(count, strcmp(kind, "exec") == 0);
 
