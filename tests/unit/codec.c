@@ -3,6 +3,7 @@
 
 #include "base/io.h"
 #include "event/codec.h"
+#include "event/framing.h"
 #include "event/reader.h"
 #include "event/writer.h"
 #include "story.h"
@@ -106,7 +107,7 @@ END_TEST
 static const char *command_of(uint32_t pid)
 {
 	static char command[4096];
-	int length = sprintf(command, "cc -c file%u.c", pid);
+	int length = sprintf(command, "cc -c file%03u.c", pid);
 
 	for (int flag = 0; flag < FLAGS_PER_COMMAND; flag++)
 		length += sprintf(command + length, " -D%x", flag * 2654435761U);
@@ -184,6 +185,10 @@ START_TEST(a_lost_chunk_costs_later_arguments_for_a_while)
 	assert_fates((struct bytes){ file.data, ends[3] - 1 }, rest, without_the_fourth);
 	/* Taken out whole, it leaves no damage to see. */
 	assert_fates((struct bytes){ file.data, ends[2] }, rest, without_the_fourth);
+	/* Sixteen chunks later, the history is as long again, and holds other commands. */
+	assert_fates((struct bytes){ file.data, ends[2] },
+		     (struct bytes){ file.data + ends[18], file.length - ends[18] },
+		     "www................cccccccccccccwwwwwwww");
 }
 END_TEST
 
@@ -198,6 +203,32 @@ START_TEST(flags_are_not_spelt_out_in_every_chunk)
 }
 END_TEST
 
+/* The bytes in the file for each of 1,000 execs, which come `gap_ns` apart on 2 CPUs. */
+static uint64_t size_of_execs(uint64_t gap_ns, const char *command)
+{
+	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
+	CLEANUP(recording_writer_free_pointed)
+	struct recording_writer *writer = recording_writer_new(fd, WRITER_FILE);
+	struct story story = { .sink = recording_writer_sink(writer) };
+
+	story_tell(&story, (struct event){ EVENT_START, STORY_START_NS, .start.cpus = 2 });
+	for (uint32_t pid = 1; pid <= 1000; pid++) {
+		struct subject process = story_fork(&story, pid, NULL, pid * gap_ns);
+
+		story_exec(&story, &process, pid * gap_ns, command);
+	}
+	ck_assert_int_eq(recording_writer_flush(writer), 0);
+	return recording_writer_size_bytes(writer) / 1000;
+}
+
+START_TEST(only_a_storm_is_stored_as_it_is)
+{
+	ck_assert_uint_lt(size_of_execs(MS(1), "true"), 5);
+	ck_assert_uint_gt(size_of_execs(MS(1) / 10, "true"), 20);
+	ck_assert_uint_lt(size_of_execs(MS(1) / 10, "echo " CHUNK_SYNC), 5);
+}
+END_TEST
+
 START_TEST(references_to_nothing_are_malformed)
 {
 #define EXEC(length, fields)                                                                       \
@@ -205,13 +236,13 @@ START_TEST(references_to_nothing_are_malformed)
 		"\x02" length "\0\0\0\0" fields, sizeof(fields) + 5                                \
 	}
 	const struct bytes records[] = {
-		EXEC("\x05", "\x01"),				 /* a name never spelt */
-		EXEC("\x0c", "\0\0\0\1\1x\x09\x02"),		 /* a copy from before the start */
-		EXEC("\x0c", "\0\0\0\1\1x\x09\0"),		 /* a copy of itself */
-		EXEC("\x0f", "\0\0\0\1\1x\x80\x80\x80\x02\x01"), /* 4 MiB */
-		EXEC("\x0a", "\0\0\0\1\5x"),			 /* more letters than it has */
+		EXEC("\x05", "\x01"),			     /* a name never spelt */
+		EXEC("\x0c", "\0\0\0\3\1x\x09\x02"),	     /* a copy from before the start */
+		EXEC("\x0c", "\0\0\0\3\1x\x09\0"),	     /* a copy of itself */
+		EXEC("\x0e", "\0\0\0\3\1x\x80\x80\x08\x01"), /* a byte more than 128 KiB */
+		EXEC("\x0a", "\0\0\0\3\5x"),		     /* more letters than it has */
 	};
-	struct bytes sound = EXEC("\x0c", "\0\0\0\1\1x\x09\x01");
+	struct bytes sound = EXEC("\x0c", "\0\0\0\3\1x\x09\x01");
 	static struct codec codec;
 	struct event event;
 
@@ -227,5 +258,6 @@ START_TEST(references_to_nothing_are_malformed)
 }
 END_TEST
 
-TEST_SUITE(codec, any_exec_comes_back, a_lost_chunk_costs_later_arguments_for_a_while,
-	   flags_are_not_spelt_out_in_every_chunk, references_to_nothing_are_malformed);
+TEST_SUITE(codec, only_a_storm_is_stored_as_it_is, any_exec_comes_back,
+	   a_lost_chunk_costs_later_arguments_for_a_while, flags_are_not_spelt_out_in_every_chunk,
+	   references_to_nothing_are_malformed);

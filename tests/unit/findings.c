@@ -196,7 +196,7 @@ START_TEST(a_command_that_runs_again)
 END_TEST
 
 #define TEN_FLAGS " -Wall -Wall -Wall -Wall -Wall -Wall -Wall -Wall -Wall -Wall"
-#define LONG(program, rest) program TEN_FLAGS TEN_FLAGS " " rest
+#define LONG(program, rest) program TEN_FLAGS TEN_FLAGS TEN_FLAGS " " rest
 
 /* All that tells these commands apart lies beyond what is kept of them. */
 START_TEST(abridged_arguments_give_the_same_findings)
@@ -215,9 +215,8 @@ START_TEST(abridged_arguments_give_the_same_findings)
 					   { 1, LONG("lint", "-"), 0, 500, 500 },
 					   { 1, LONG("lint", "-"), 501, 3000, 2400 });
 
-		ck_assert_uint_eq(image_args(model->processes.items[1]->image).length,
-				  is_abridged ? ABRIDGED_ARGS_BYTES :
-						sizeof(LONG("gcc", "-c a.c")));
+		ck_assert_int_eq(!!(model->processes.items[1]->image->flags & IMAGE_ABRIDGED),
+				 is_abridged);
 		assert_about(assert_findings(model, "repeated: gcc a.c (2 runs, 2.00s)"), "time_ns",
 			     MS(2000));
 	}

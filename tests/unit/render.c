@@ -1,5 +1,7 @@
 /* Escapers, tables and the folded tree. */
+#include "analysis/gist.h"
 #include "base/utf8.h"
+#include "render/describe.h"
 #include "render/escape.h"
 #include "render/json.h"
 #include "render/table.h"
@@ -106,5 +108,39 @@ START_TEST(a_deep_chain_takes_linear_space)
 }
 END_TEST
 
-TEST_SUITE(render, odd_bytes_stay_text, tables_fit_any_width, siblings_fold_across_folded_parents,
-	   a_deep_chain_takes_linear_space);
+START_TEST(an_abridged_command_keeps_what_follows_its_program)
+{
+	struct story story = story_begin(
+		&(struct model_options){ MODEL_KEEP_ARGS,
+					 .abridging = { 0, gist_abridging().write_note } },
+		0);
+	struct subject gcc = story_fork(&story, 1, NULL, 0);
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+
+	buffer_printf(&text, "/%0300d/gcc -D%0120d日本 -c main.c", 0, 0);
+	story_exec(&story, &gcc, 0, buffer_string(&text));
+	text.length = 0;
+	buffer_printf(&text, "gcc [main.c] -D%0120d日 ...\n", 0);
+	ck_assert_ptr_nonnull(strstr(tree_text(story_end(&story, 9)), buffer_string(&text)));
+}
+END_TEST
+
+START_TEST(lost_arguments_are_counted_and_shown)
+{
+	struct story story = story_begin(NULL, 0);
+	struct subject gcc = story_fork(&story, 1, NULL, 0);
+	CLEANUP(buffer_done) struct buffer warnings = { 0 };
+
+	gcc.execs++;
+	story_tell(&story, (struct event){ EVENT_IMAGE, STORY_START_NS, gcc,
+					   .image = { IMAGE_ARGS_CUT | IMAGE_ARGS_LOST,
+						      bytes_of("gcc") } });
+	describe_loss(&warnings, story.model);
+	ck_assert_ptr_nonnull(strstr(buffer_string(&warnings), "1 argument list was lost"));
+	ck_assert_ptr_nonnull(strstr(tree_text(story_end(&story, 9)), " gcc ...\n"));
+}
+END_TEST
+
+TEST_SUITE(render, an_abridged_command_keeps_what_follows_its_program,
+	   lost_arguments_are_counted_and_shown, odd_bytes_stay_text, tables_fit_any_width,
+	   siblings_fold_across_folded_parents, a_deep_chain_takes_linear_space);

@@ -1,5 +1,7 @@
 #include "analysis/gist.h"
 
+#include <limits.h>
+
 #include "analysis/paths.h"
 
 /* Those of a kernel's build take a quarter of this. */
@@ -46,7 +48,8 @@ static void write_note(struct bytes program, struct bytes args, struct buffer *n
 	buffer_add_char(note, (char)target.kind);
 	buffer_add_char(note, (char)((target.has_several_sources ? NOTE_SEVERAL_SOURCES : 0) |
 				     (names_input(args) ? NOTE_NAMES_INPUT : 0)));
-	buffer_add_bytes(note, target.word);
+	/* No file has a longer name. */
+	buffer_add(note, target.word.data, MIN(target.word.length, (size_t)PATH_MAX));
 }
 
 struct abridging gist_abridging(void)

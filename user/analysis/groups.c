@@ -275,6 +275,7 @@ void loss_merge(struct loss *total, const struct loss *more)
 		total->faults[fault] = saturating_add(total->faults[fault], more->faults[fault]);
 	total->gaps = saturating_add(total->gaps, more->gaps);
 	total->skipped_bytes = saturating_add(total->skipped_bytes, more->skipped_bytes);
+	total->argument_lists = saturating_add(total->argument_lists, more->argument_lists);
 	total->is_estimate |= more->is_estimate;
 }
 

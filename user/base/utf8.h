@@ -8,6 +8,11 @@
 /* The length of the character that `text` begins with, or 0 if that is not valid UTF-8. */
 size_t utf8_decode(struct bytes text, uint32_t *ret_code);
 
+static inline bool utf8_is_continuation(char byte)
+{
+	return ((uint8_t)byte & 0xc0) == 0x80;
+}
+
 /* Control characters, and those that break lines or reorder the text around them. */
 bool utf8_is_control(uint32_t code);
 

@@ -15,10 +15,14 @@ enum {
 	WORD_BYTES = sizeof(uint64_t)
 };
 
-/* A list begins with one of these, or with OPENING_EMPTIES plus the length of the history. */
-enum opening {
-	OPENING_GOES_ON,
-	OPENING_EMPTIES,
+/*
+ * A list begins with 0, or states its position: how many bytes of arguments came before it. Unlike
+ * the history's length, that cannot come out right by chance when chunks are missing.
+ */
+enum opening_flag {
+	OPENING_STATES = 1 << 0,
+	OPENING_EMPTIES = 1 << 1,
+	OPENING_POSITION_UNIT = 1 << 2
 };
 
 struct copy {
@@ -86,14 +90,14 @@ static void write_opening(struct args_history *history, struct buffer *out)
 {
 	const size_t held_bytes = history->text.length;
 	const bool is_due = held_bytes < HISTORY_CHEAP_BYTES || history->chunks >= HISTORY_CHUNKS;
+	const bool empties = held_bytes >= HISTORY_TARGET_BYTES || (is_due && !history->is_stated);
+	const uint64_t statement = history->position_bytes * OPENING_POSITION_UNIT | OPENING_STATES;
 
-	if (held_bytes >= HISTORY_TARGET_BYTES || (is_due && !history->is_stated)) {
-		history->text.length = 0;
-		history->chunks = 0;
-		history->is_stated = false;
-	}
-	buffer_add_varint(out, history->is_stated ? OPENING_GOES_ON :
-						    OPENING_EMPTIES + history->text.length);
+	if (empties)
+		history->text.length = history->chunks = 0;
+	buffer_add_varint(out, empties		  ? statement | OPENING_EMPTIES :
+			       history->is_stated ? 0 :
+						    statement);
 	history->is_stated = true;
 }
 
@@ -120,6 +124,7 @@ void args_write(struct args_history *history, struct bytes args, struct buffer *
 	size_t written = text->length;
 
 	buffer_add_bytes(text, args);
+	history->position_bytes += args.length;
 	memset(text->data + text->length, 0, WORD_BYTES);
 	for (size_t at = written; at + LEAST_COPY_BYTES <= text->length;) {
 		struct copy copy = longest_copy(history, at);
@@ -141,22 +146,22 @@ static void read_opening(struct args_history *history, struct fields *fields)
 {
 	const uint64_t opening = fields_read_varint(fields);
 
-	if (opening == OPENING_EMPTIES) {
+	if (opening & OPENING_EMPTIES) {
 		history->text.length = 0;
+		history->position_bytes = opening / OPENING_POSITION_UNIT;
 		history->is_lost = false;
-	} else if (opening != OPENING_GOES_ON &&
-		   opening - OPENING_EMPTIES != history->text.length) {
+	} else if (opening && opening / OPENING_POSITION_UNIT != history->position_bytes) {
 		history->is_lost = true;
 	}
 }
 
 /* Returns whether the piece is well formed. A copy may overlap itself, and then repeats. */
-static bool add_piece(struct buffer *text, struct bytes fresh, uint64_t size_bytes,
-		      uint64_t distance_bytes)
+static bool add_piece(struct buffer *text, size_t limit_bytes, struct bytes fresh,
+		      uint64_t size_bytes, uint64_t distance_bytes)
 {
 	const size_t to = text->length + fresh.length;
 
-	if (saturating_add(to, size_bytes) > HISTORY_LIMIT_BYTES ||
+	if (saturating_add(to, size_bytes) > limit_bytes ||
 	    (size_bytes && (!distance_bytes || distance_bytes > to)) ||
 	    !buffer_reserve(text, fresh.length + size_bytes))
 		return false;
@@ -177,6 +182,7 @@ struct bytes args_read(struct args_history *history, struct fields *fields)
 
 	read_opening(history, fields);
 	const size_t start = text->length;
+	const size_t limit_bytes = MIN(start + ARGS_LIMIT_BYTES, (size_t)HISTORY_LIMIT_BYTES);
 
 	for (uint64_t size_bytes = 1; size_bytes && !fields->is_malformed;) {
 		struct bytes fresh;
@@ -185,9 +191,11 @@ struct bytes args_read(struct args_history *history, struct fields *fields)
 		size_bytes = fields_read_varint(fields);
 		const uint64_t distance_bytes = size_bytes ? fields_read_varint(fields) : 0;
 
-		if (!history->is_lost && !add_piece(text, fresh, size_bytes, distance_bytes))
+		if (!history->is_lost &&
+		    !add_piece(text, limit_bytes, fresh, size_bytes, distance_bytes))
 			fields->is_malformed = true;
 	}
+	history->position_bytes += text->length - start;
 	history->read_bytes += text->length - start;
 	return text->length > start ? (struct bytes){ text->data + start, text->length - start } :
 				      bytes_of("");

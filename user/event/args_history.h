@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "event/event.h"
 #include "event/fields.h"
 
 enum {
@@ -14,10 +15,11 @@ enum {
 /* A zeroed one is empty. It serves either a writer or a reader. */
 struct args_history {
 	struct buffer text;
-	uint64_t read_bytes; /* in all */
-	uint32_t chunks;     /* begun since it was last emptied */
-	bool is_stated;	     /* this chunk has said how long the text is */
-	bool is_lost;	     /* the reader has missed some of the text */
+	uint64_t position_bytes; /* of all the lists so far, lost ones too */
+	uint64_t read_bytes;	 /* in all */
+	uint32_t chunks;	 /* begun since it was last emptied */
+	bool is_stated;		 /* this chunk has stated its position */
+	bool is_lost;		 /* the reader has missed some of the text */
 	/* The writer's: the latest places at which it saw eight bytes with each hash. */
 	uint32_t anchors[1 << ARGS_ANCHOR_BITS][ARGS_ANCHOR_WAYS];
 };

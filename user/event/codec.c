@@ -230,7 +230,7 @@ FIELD_INLINE void field_args(struct fields *fields, struct codec *codec, struct 
 
 	image->args = args_read(&codec->args, &own);
 	if (codec->args.is_lost)
-		image->flags |= IMAGE_ARGS_CUT;
+		image->flags |= IMAGE_ARGS_CUT | IMAGE_ARGS_LOST;
 	fields->at = own.at;
 	fields->is_malformed = own.is_malformed;
 }

@@ -124,6 +124,11 @@ enum image_flag {
 	IMAGE_ARGS_CUT = 1 << 1,
 	IMAGE_EXE_CUT = 1 << 2,
 	IMAGE_CWD_CUT = 1 << 3,
+	IMAGE_ARGS_LOST = 1 << 4, /* cut to nothing: they went with an earlier part of the file */
+};
+
+enum {
+	ARGS_LIMIT_BYTES = 128 * 1024
 };
 
 struct image_event {

@@ -21,7 +21,8 @@ struct recording_writer {
 	int error;
 	enum writer_mode mode;
 	uint64_t cpus;
-	uint64_t flushed_ns;
+	uint64_t latest_ns;  /* of the events so far */
+	uint64_t flushed_ns; /* the same, when the last chunk was written */
 	uint64_t opened_ns;
 	uint64_t size_bytes;
 	z_stream deflater;
@@ -40,7 +41,6 @@ struct recording_writer *recording_writer_new(int fd, enum writer_mode mode)
 	}
 	writer->fd = fd;
 	writer->mode = mode;
-	writer->cpus = (uint64_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	return writer;
 }
 
@@ -57,12 +57,15 @@ void recording_writer_free(struct recording_writer *writer)
 
 static bool is_worth_compressing(const struct recording_writer *writer)
 {
-	const uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - writer->flushed_ns;
+	const struct bytes records = buffer_bytes(&writer->records);
+	const uint64_t calm_bytes = scale(CALM_BYTES_PER_CPU_S * writer->cpus,
+					  writer->latest_ns - writer->flushed_ns, NS_PER_S);
 
 	if (writer->mode != WRITER_FILE)
 		return writer->mode == WRITER_ARCHIVE;
-	return writer->records.length <=
-	       scale(CALM_BYTES_PER_CPU_S * writer->cpus, elapsed_ns, NS_PER_S);
+	/* Stored as it is, a marker in some command's arguments would pass for a chunk's. */
+	return records.length <= calm_bytes ||
+	       memmem(records.data, records.length, CHUNK_SYNC, MAGIC_BYTES);
 }
 
 static int pack_chunk(struct recording_writer *writer)
@@ -106,7 +109,7 @@ int recording_writer_flush(struct recording_writer *writer)
 	writer->error = pack_chunk(writer) ?:
 				write_all(writer->fd, writer->chunk.data, writer->chunk.length);
 	writer->size_bytes += writer->chunk.length;
-	writer->flushed_ns = clock_ns(CLOCK_MONOTONIC);
+	writer->flushed_ns = writer->latest_ns;
 	writer->records.length = 0;
 	codec_begin_chunk(&writer->codec);
 	return writer->error;
@@ -118,6 +121,9 @@ int recording_writer_add(struct recording_writer *writer, const struct event *ev
 		return writer->error;
 	if (!writer->records.length)
 		writer->opened_ns = clock_ns(CLOCK_MONOTONIC);
+	if (event->kind == EVENT_START)
+		writer->cpus = event->start.cpus;
+	writer->latest_ns = MAX(writer->latest_ns, event->time_ns);
 	codec_encode(&writer->codec, event, &writer->records);
 	if (writer->records.length >= CHUNK_TARGET_BYTES || event->kind == EVENT_START ||
 	    event->kind == EVENT_END)

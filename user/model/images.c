@@ -1,6 +1,8 @@
 /* What each process runs. */
 #include "model/internal.h"
 
+#include "base/utf8.h"
+
 struct image *keep_image(const struct image *image)
 {
 	struct image *shared = (struct image *)image;
@@ -8,6 +10,13 @@ struct image *keep_image(const struct image *image)
 	if (shared)
 		shared->references++;
 	return shared;
+}
+
+static void release_args(struct model *model, struct text *args)
+{
+	if (args && args->references == 1)
+		model->args_bytes = saturating_sub(model->args_bytes, args->length);
+	text_release(&model->texts, args);
 }
 
 void release_image(struct model *model, struct image *image)
@@ -18,7 +27,7 @@ void release_image(struct model *model, struct image *image)
 		text_release(&model->texts, image->name);
 		text_release(&model->texts, image->exe);
 		text_release(&model->texts, image->cwd);
-		text_release(&model->texts, image->args);
+		release_args(model, image->args);
 		arena_give(&model->memory, image, sizeof(*image));
 		image = previous;
 	}
@@ -36,14 +45,38 @@ static bool set_text(struct model *model, struct text **text, struct bytes bytes
 	return *text;
 }
 
-/* Data is NULL if memory ran out. */
-static struct bytes abridge(struct model *model, const struct image_event *event)
+/* As much as a report can show, to the end of a character. */
+static size_t beginning_bytes(const struct image_event *event)
+{
+	enum {
+		SHOWN_BYTES = 124,
+		LONGEST_CHARACTER_BYTES = 4
+	};
+	const struct bytes args = event->args;
+	const size_t least_bytes =
+		args.length - args_after_program(event->name, args).length + SHOWN_BYTES;
+	size_t kept_bytes = least_bytes;
+
+	while (kept_bytes < MIN(args.length, least_bytes + LONGEST_CHARACTER_BYTES) &&
+	       utf8_is_continuation(args.data[kept_bytes]))
+		kept_bytes++;
+	return kept_bytes;
+}
+
+/* Returns what to keep. Data is NULL if memory ran out. */
+static struct bytes abridge(struct model *model, struct image *image,
+			    const struct image_event *event)
 {
 	struct buffer *text = &model->abridged_args;
+	const size_t kept_bytes = beginning_bytes(event);
 
+	if (kept_bytes >= event->args.length)
+		return event->args;
 	text->length = 0;
-	buffer_add(text, event->args.data, ABRIDGED_ARGS_BYTES);
+	buffer_add(text, event->args.data, kept_bytes);
 	model->options.abridging.write_note(event->name, event->args, text);
+	image->flags |= IMAGE_ABRIDGED;
+	image->note_bytes = (uint16_t)(text->length - kept_bytes);
 	return text->failed ? (struct bytes){ 0 } : buffer_bytes(text);
 }
 
@@ -54,7 +87,7 @@ static struct text *share_args(struct model *model, struct bytes args, uint64_t 
 	struct text **recent = &model->recent_args[hash % RECENT_ARGS_SLOTS];
 
 	if (!*recent || !bytes_equal(text_bytes(*recent), args)) {
-		text_release(&model->texts, *recent);
+		release_args(model, *recent);
 		*recent = text_copy(&model->texts, args);
 		model->args_bytes += args.length;
 	}
@@ -68,17 +101,16 @@ static bool set_args(struct model *model, struct image *image, const struct imag
 
 	if (!args.length || !keeps(model, MODEL_KEEP_ARGS))
 		return true;
-	uint64_t hash = image->args_hash = hash_bytes(args);
-
-	if (abridging->write_note && model->args_bytes >= abridging->after_bytes &&
-	    args.length > ABRIDGED_ARGS_BYTES) {
-		args = abridge(model, event);
-		hash = hash_bytes(args);
-		image->flags |= IMAGE_ABRIDGED;
+	image->args_hash = hash_bytes(args);
+	if (!abridging->write_note) {
+		image->args = text_intern(&model->texts, args);
+		return image->args;
 	}
+	if (model->args_bytes >= abridging->after_bytes)
+		args = abridge(model, image, event);
 	if (args.data)
-		image->args = abridging->write_note ? share_args(model, args, hash) :
-						      text_intern(&model->texts, args);
+		image->args = share_args(model, args,
+					 image->note_bytes ? hash_bytes(args) : image->args_hash);
 	return image->args;
 }
 
@@ -93,7 +125,7 @@ static struct image *new_image(struct model *model, const struct image_event *ev
 	like = like ?: &none;
 	image->references = 1;
 	/* A recording could claim any flag. */
-	image->flags = event->flags & ~(uint32_t)IMAGE_ABRIDGED;
+	image->flags = (uint16_t)(event->flags & ~(uint32_t)IMAGE_ABRIDGED);
 	image->start_ns = start_ns;
 	if (set_text(model, &image->name, event->name, like->name) &&
 	    set_text(model, &image->exe, event->exe, like->exe) &&
@@ -107,7 +139,7 @@ static void push_image(struct model *model, struct process *process, struct imag
 {
 	if (process->flags & PROCESS_OWN_IMAGE) {
 		image->previous = process->image;
-		if (!keeps(model, MODEL_KEEP_IMAGES))
+		if (image->previous && !keeps(model, MODEL_KEEP_IMAGES))
 			release_image(model, TAKE_POINTER(image->previous->previous));
 	} else {
 		release_image(model, process->detail->first_image);
@@ -170,6 +202,9 @@ int apply_image(struct model *model, struct process *process, const struct event
 	if (!is_exec && (event->subject.execs < process->detail->seen_execs ||
 			 (is_described(process) && !(process->image->flags & IMAGE_GUESSED))))
 		return 0;
+	if ((event->image.flags & IMAGE_ARGS_LOST) && (model->capture.flags & CAPTURE_ARGS) &&
+	    is_in_window(model, event->time_ns))
+		model->loss.argument_lists++;
 	return install_image(model, process, &event->image, event->time_ns, is_exec);
 }
 

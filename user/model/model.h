@@ -68,8 +68,9 @@ struct model_observer {
 };
 
 /*
- * Once the model has taken in so many bytes of arguments, it keeps only the beginning of a long
- * list, and whatever `write_note` makes of the whole. Without that function it keeps all.
+ * While the model holds so many bytes of arguments, it keeps only the beginning of a long
+ * list, and whatever `write_note` makes of the whole, in less than 64 KiB. Without that function it
+ * keeps all.
  */
 struct abridging {
 	uint64_t after_bytes;
@@ -108,7 +109,8 @@ struct loss {
 	uint64_t to_ns;
 	uint64_t gaps; /* damaged stretches of the recording that were skipped */
 	uint64_t skipped_bytes;
-	bool is_estimate; /* some of the spill was interpolated at the window's edge */
+	uint64_t argument_lists; /* that depended on a part of the recording that is missing */
+	bool is_estimate;	 /* some of the spill was interpolated at the window's edge */
 };
 
 struct sweep {
@@ -185,7 +187,7 @@ struct model {
 	struct hash_set users;
 	struct text_pool texts;
 	struct text *recent_args[RECENT_ARGS_SLOTS]; /* by their hash */
-	uint64_t args_bytes;			     /* kept so far */
+	uint64_t args_bytes;			     /* held now, if they may be abridged */
 	struct buffer abridged_args;
 	struct arena memory;   /* of processes, their details, images and threads */
 	size_t kept_processes; /* when those outside the window were last dropped */

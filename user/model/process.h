@@ -9,9 +9,8 @@
 
 enum {
 	/* Beyond enum image_flag. */
-	IMAGE_GUESSED = 1 << 16,  /* only the kernel's 15-byte name is known */
-	IMAGE_ABRIDGED = 1 << 17, /* see struct abridging */
-	ABRIDGED_ARGS_BYTES = 96
+	IMAGE_GUESSED = 1 << 14,  /* only the kernel's 15-byte name is known */
+	IMAGE_ABRIDGED = 1 << 15, /* see struct abridging */
 };
 
 /* One exec. Children that have not called exec share their parent's. Missing texts are NULL. */
@@ -24,22 +23,23 @@ struct image {
 	uint64_t args_hash; /* of all of them */
 	uint64_t start_ns;
 	uint32_t references;
-	uint32_t flags;
+	uint16_t flags;
+	uint16_t note_bytes; /* at the end of `args`, if they are abridged */
 };
 
 /* Each is ended by a NUL, unless they are cut or abridged. */
 static inline struct bytes image_args(const struct image *image)
 {
-	if (image->flags & IMAGE_ABRIDGED)
-		return (struct bytes){ image->args->data, ABRIDGED_ARGS_BYTES };
-	return text_bytes(image->args);
+	struct bytes args = text_bytes(image->args);
+
+	args.length -= image->note_bytes;
+	return args;
 }
 
 /* For one that is abridged. */
 static inline struct bytes image_note(const struct image *image)
 {
-	return (struct bytes){ image->args->data + ABRIDGED_ARGS_BYTES,
-			       image->args->length - ABRIDGED_ARGS_BYTES };
+	return (struct bytes){ image->args->data + image_args(image).length, image->note_bytes };
 }
 
 /* In a history, this stands for transitions that were dropped. */
@@ -172,6 +172,9 @@ struct counters process_counters(const struct process *process);
 /* The name of its latest image, or "(unknown)". */
 struct bytes process_name(const struct process *process);
 struct bytes image_name(const struct image *image);
+
+/* The kernel puts a script's interpreter, and perhaps an option, in front of its arguments. */
+struct bytes args_after_program(struct bytes name, struct bytes args);
 
 /* The image that it ran at that time; NULL if that is not known. */
 const struct image *process_image_at(const struct process *process, uint64_t time_ns);

@@ -1,5 +1,7 @@
 #include "render/describe.h"
 
+#include "base/utf8.h"
+
 static bool is_plain_word(struct bytes word)
 {
 	for (size_t at = 0; at < word.length; at++)
@@ -22,29 +24,11 @@ static void add_word(struct buffer *out, struct bytes word)
 	buffer_add_char(out, '\'');
 }
 
-/* The kernel puts a script's interpreter, and perhaps an option, in front of its arguments. */
-static struct bytes args_after_program(const struct image *image)
-{
-	enum {
-		SCRIPT_ARGUMENTS = 3
-	};
-	struct bytes rest = image_args(image);
-	struct bytes after_first = { 0 };
-	struct bytes word;
-
-	for (size_t at = 0; at < SCRIPT_ARGUMENTS && bytes_split(&rest, '\0', &word); at++) {
-		if (bytes_equal(bytes_base_name(word), image_name(image)))
-			return rest;
-		after_first = at ? after_first : rest;
-	}
-	return after_first;
-}
-
 void describe_command(struct buffer *out, const struct image *image, bool is_brief)
 {
 	const bool has_args = image && image->args;
 	struct bytes rest = !has_args ? bytes_of("") :
-			    is_brief  ? args_after_program(image) :
+			    is_brief  ? args_after_program(image_name(image), image_args(image)) :
 					image_args(image);
 	bool is_first = has_args && !is_brief;
 
@@ -55,13 +39,8 @@ void describe_command(struct buffer *out, const struct image *image, bool is_bri
 			buffer_add_char(out, ' ');
 		add_word(out, word);
 	}
-	if (has_args && (image->flags & (IMAGE_ARGS_CUT | IMAGE_ABRIDGED)))
+	if (image && (image->flags & (IMAGE_ARGS_CUT | IMAGE_ABRIDGED)))
 		buffer_add_string(out, " ...");
-}
-
-static bool is_continuation(char byte)
-{
-	return ((uint8_t)byte & 0xc0) == 0x80;
 }
 
 void describe_step(struct buffer *out, const struct steps *steps, const struct process *process,
@@ -74,7 +53,7 @@ void describe_step(struct buffer *out, const struct steps *steps, const struct p
 		describe_command(out, process->image, true);
 		if (out->length <= end)
 			return;
-		while (end && is_continuation(out->data[end]))
+		while (end && utf8_is_continuation(out->data[end]))
 			end--;
 		out->length = end;
 		buffer_add_string(out, "...");
@@ -83,7 +62,7 @@ void describe_step(struct buffer *out, const struct steps *steps, const struct p
 	/* A path's end says most. */
 	buffer_add_bytes(out, process_name(process));
 	buffer_add_string(out, label.length > limit_bytes ? " ..." : " ");
-	while (label.length > limit_bytes || (label.length && is_continuation(*label.data)))
+	while (label.length > limit_bytes || (label.length && utf8_is_continuation(*label.data)))
 		label = (struct bytes){ label.data + 1, label.length - 1 };
 	buffer_add_bytes(out, label);
 }
@@ -219,4 +198,11 @@ void describe_loss(struct buffer *out, const struct model *model)
 		buffer_printf(out, " %s\n", wordings[fault].consequence);
 	}
 	describe_gaps(out, &model->loss);
+	if (model->loss.argument_lists) {
+		add_counted(out, model->loss.argument_lists, "argument list was",
+			    "argument lists were");
+		buffer_add_string(
+			out,
+			" lost with an earlier part of the recording, so targets may be missing\n");
+	}
 }

@@ -1,4 +1,5 @@
 /* Who each of the page's processes was. What many of them share is written once. */
+#include "base/utf8.h"
 #include "analysis/trie.h"
 #include "render/describe.h"
 #include "render/html_data.h"
@@ -77,7 +78,7 @@ static void write_image(struct page_writer *writer, const struct process *proces
 	describe_command(words, image, true);
 	if (words->length > BRIEF_BYTES) {
 		words->length = BRIEF_BYTES;
-		while (words->length && (words->data[words->length] & 0xc0) == 0x80)
+		while (words->length && utf8_is_continuation(words->data[words->length]))
 			words->length--;
 		buffer_add_string(words, "...");
 	}

@@ -67,6 +67,7 @@ void json_loss_members(struct json *json, const struct loss *loss)
 	for (size_t fault = 0; fault < FAULT_COUNT; fault++)
 		json_u64(json, fault_keys[fault], loss->faults[fault]);
 	json_u64(json, "skipped_bytes", loss->skipped_bytes);
+	json_u64(json, "argument_lists", loss->argument_lists);
 	json_u64(json, "processes", loss->spill.processes);
 	json_u64(json, "execs", loss->spill.execs);
 	for (enum metric metric = 0; metric_nests(metric); metric++)

@@ -116,10 +116,7 @@ static void note_identity_flaws(const struct model *model, const struct process 
 	if (!(model->capture.flags & CAPTURE_ARGS))
 		note_flaw(flaws, "argv", "no_args");
 	else
-		note_flaw(flaws, "argv",
-			  image_flags & IMAGE_ARGS_CUT && !image_of(process)->args ?
-				  "not_captured" :
-				  missing);
+		note_flaw(flaws, "argv", image_flags & IMAGE_ARGS_LOST ? "not_captured" : missing);
 	note_flaw(flaws, "cgroup", process->cgroup->path ? NULL : "not_captured");
 	if ((process->flags & PROCESS_PARENT_LOST) && process->parent)
 		note_flaw(flaws, "parent", "nearest_recorded_ancestor");

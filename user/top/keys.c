@@ -1,4 +1,5 @@
 /* What each key does. Where htop has a key for the same thing, it is that key. */
+#include "base/utf8.h"
 #include "top/screen.h"
 
 #define F(number) (PRESS_F0 + (number))
@@ -197,7 +198,7 @@ static void edit(char *text, uint32_t key)
 	size_t length = strlen(text);
 
 	if (key == PRESS_BACKSPACE) {
-		while (length && ((uint8_t)text[--length] & 0xc0) == 0x80)
+		while (length && utf8_is_continuation(text[--length]))
 			continue;
 	} else if (key >= ' ' && key < PRESS_UP && length < QUERY_BYTES - 1) {
 		text[length++] = (char)key;
