@@ -30,16 +30,17 @@ struct image {
 /* Each is ended by a NUL, unless they are cut or abridged. */
 static inline struct bytes image_args(const struct image *image)
 {
-	struct bytes args = text_bytes(image->args);
-
-	args.length -= image->note_bytes;
-	return args;
+	if (!image->args)
+		return text_bytes(NULL);
+	return (struct bytes){ image->args->data, image->args->length - image->note_bytes };
 }
 
 /* For one that is abridged. */
 static inline struct bytes image_note(const struct image *image)
 {
-	return (struct bytes){ image->args->data + image_args(image).length, image->note_bytes };
+	const struct text *args = image->args;
+
+	return (struct bytes){ args->data + args->length - image->note_bytes, image->note_bytes };
 }
 
 /* In a history, this stands for transitions that were dropped. */
