@@ -102,9 +102,20 @@ int on_free(const __u64 *arguments)
 	return 0;
 }
 
-/* For a hook whose first argument is a task. */
-static __always_inline int end_by_settling(const __u64 *arguments)
+static __always_inline bool any_is_exiting(void)
 {
-	bpf_tail_call((void *)arguments, &settler, 0);
+	const __u64 *pairs = (const void *)exiting_seats();
+	__u64 any = 0;
+
+	for (__u32 pair = 0; pair < EXITING_SLOTS / 2; pair++)
+		any |= FRESH(pairs[pair]);
+	return any;
+}
+
+/* For a hook whose first argument is a task. */
+static __always_inline int end_by_settling(const __u64 *arguments, bool is_needed)
+{
+	if (is_needed)
+		bpf_tail_call((void *)arguments, &settler, 0);
 	return 0;
 }

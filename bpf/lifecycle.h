@@ -38,7 +38,7 @@ int on_birth(const __u64 *arguments)
 	const __u32 flags = TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0);
 
 	track_task(address, creator_address, parent ? parent->seat : 0, flags);
-	return end_by_settling(arguments);
+	return end_by_settling(arguments, any_is_exiting());
 }
 
 /* The reading in the record ends the old image's segment. */
@@ -96,7 +96,7 @@ int on_exec(const __u64 *arguments)
 
 	if (scratch)
 		scratch->busy = 0;
-	return end_by_settling(arguments);
+	return end_by_settling(arguments, any_is_exiting());
 }
 
 /* Only the time and the status: most of a brief process's CPU is not on its counter yet. */
@@ -131,6 +131,7 @@ int on_exit(const __u64 *arguments)
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 	struct thread_states *entry = find_states(address);
 	struct process *process = process_of(thread);
+	const bool follows_another = any_is_exiting();
 
 	thread->end_ns = now_ns;
 	thread->exit_cpu_ns = PEEK(task, se.sum_exec_runtime);
@@ -141,7 +142,7 @@ int on_exit(const __u64 *arguments)
 	if (process && !PEEK(task, signal, live.counter) && !is_outside(process) &&
 	    claim_end(process))
 		end_process(process, address, now_ns);
-	return end_by_settling(arguments);
+	return end_by_settling(arguments, follows_another);
 }
 
 static __always_inline int note_own_last_peak(bool at_exec)

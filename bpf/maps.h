@@ -134,6 +134,8 @@ __noinline int count_faults(enum wire_fault fault, __u64 count)
 	/* Atomic although per-CPU: the free hook interrupts the others. */
 	if (counts && index < WIRE_FAULTS)
 		__sync_fetch_and_add(&counts->count[index], count);
+	if (!FRESH(control.has_faults))
+		control.has_faults = true;
 	return 0;
 }
 

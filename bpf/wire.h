@@ -293,7 +293,7 @@ enum wire_phase {
 	WIRE_PHASE_STOPPING,
 };
 
-/* Memory that both sides map. The hooks only read it, except when the ring is filling. */
+/* Memory that both sides map. The hooks only read it, except when something is amiss. */
 struct wire_control {
 	__u64 start_ns;
 	__u64 now_ns;
@@ -302,6 +302,7 @@ struct wire_control {
 	__u32 phase;
 	__u32 supported_counters;
 	__u32 wake_sent;
+	__u32 has_faults; /* until then the counts need no reading */
 	__u32 seed_adopted;
 	__u32 seed_unfinished;
 	struct wire_census census;

@@ -2,8 +2,7 @@
 # Usage: tests/bench/kernel-build.sh [ROUNDS [RECORDING]]
 #
 # Accounts a tinyconfig build of Debian's linux-source-6.1 with make -j4, and compares the total
-# with the cgroup's. Fails if they differ by 0.1% or more. Sweeps count twice in the added CPU:
-# as programs, and as the collector's own time.
+# with the cgroup's. Fails if they differ by 0.1% or more.
 
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -28,7 +27,8 @@ for ((round = 0; round < rounds; round++)); do
 	read -r processes cpu_ns < <(ptally list --format json "$recording" |
 		jq -r '[(.processes | length), ([.processes[1:][].cpu_ns] | add) + .loss.cpu_ns] | @tsv')
 	truth_us=$(cgroup_cpu_us "$truth") collector_us=$(cgroup_cpu_us "$collector")
-	hooks_us=$(($(<"$SCRATCH/hooks") / 1000))
+	# The other programs run inside the collector's system calls, so its own CPU has them.
+	hooks_us=$(awk '/^(on|before)_/ { ns += $4 } END { print int(ns / 1000) }' "$SCRATCH/hooks.each")
 	echo "cgroup $truth_us us, ptally $((cpu_ns / 1000)) us;" \
 		"hooks $hooks_us us, collector $collector_us us with its start"
 	(($(calc %d "($cpu_ns / 1000 / $truth_us - 1) ^ 2 < 0.001 ^ 2"))) || die "that is 0.1% or more apart"

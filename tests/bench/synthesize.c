@@ -1,6 +1,6 @@
 /*
- * synthesize (build | flags | chain) COUNT >FILE: a recording of COUNT processes that never ran,
- * for measuring the readers at sizes that would take too long to capture.
+ * synthesize (build | flags | chain) COUNT [compressed] >FILE: a recording of COUNT processes that
+ * never ran, for measuring the readers at sizes that would take too long to capture.
  *
  *   build   make runs sh, gcc, cc1 and as for each source file, eight files at a time
  *   flags   the same, with commands as long as a kernel's: 700 bytes on average
@@ -145,14 +145,15 @@ int main(int argc, char **argv)
 {
 	uint64_t count;
 
-	if (argc != 3 || parse_count(argv[2], &count) < 0) {
-		fputs("usage: synthesize (build | flags | chain) COUNT >FILE\n", stderr);
+	if (argc < 3 || argc > 4 || parse_count(argv[2], &count) < 0) {
+		fputs("usage: synthesize (build | flags | chain) COUNT [compressed] >FILE\n",
+		      stderr);
 		return 2;
 	}
 	for (int flag = 0; !strcmp(argv[1], "flags") && flag < FLAGS; flag++)
 		sprintf(flags + strlen(flags), " -%c%.*s%d", "WfmID"[flag % 5], 2 + flag % 17,
 			"no-such-option-here", flag);
-	writer = recording_writer_new(STDOUT_FILENO, WRITER_ARCHIVE);
+	writer = recording_writer_new(STDOUT_FILENO, argc == 4 ? WRITER_ARCHIVE : WRITER_PLAIN);
 	tell((struct event){ EVENT_START, START_NS,
 			     .start = { 1900000000 * NS_PER_S, INTERVAL_NS, CAPTURE_ARGS,
 					UINT32_MAX, LANES, .host = bytes_of("synthetic") } });

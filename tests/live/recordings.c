@@ -50,7 +50,7 @@ START_TEST(bombs_are_refused_under_a_cap)
 	assert_refused("bomb: too large for the memory here; .*--since");
 	/* Each is an exec whose arguments are one letter, and then a copy that repeats it for 64
 	 * KiB. */
-	write_bomb("\x02\x0e\0\0\0\0\0\0\0\x03\x01x\x80\x80\x04\x01", 16, 64 * 1024);
+	write_bomb("\x02\x0e\0\0\0\0\0\0\0\x03\x81\x80\x08\x01x\x01", 16, 64 * 1024);
 	assert_refused("bomb: holds more than 16384 bytes of arguments for each byte");
 	write_bomb("\x23\x01\x02", 3, 5 * MIB);
 	assert_refused("bomb: damaged at offset 12 .*limit of 4 MiB");
@@ -82,7 +82,7 @@ START_TEST(version_1_opens_whole)
 }
 END_TEST
 
-/* Likewise 397,986 microseconds. Its four long commands lie in three chunks. */
+/* Likewise 261,135 microseconds. Its four long commands lie in three chunks. */
 START_TEST(version_2_opens_whole)
 {
 	const char *path = text_format("%s/tests/recordings/v2.ptally", build_directory());
@@ -93,7 +93,7 @@ START_TEST(version_2_opens_whole)
 	assert_json(report, "processes", "16");
 	assert_json(report, "capture.complete", "true");
 	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000,
-			 397986);
+			 261135);
 	for (int number = 1000; number < 2000; number++)
 		assert_json(rows, text_format("12.argv.%d", number - 999),
 			    text_format("\"%d\"", number));

@@ -79,7 +79,7 @@ static void assert_same_exec(const struct event *got, const struct event *sent)
 	ck_assert_mem_eq(&a->counters, &b->counters, sizeof(a->counters));
 }
 
-START_TEST(any_exec_comes_back)
+START_TEST(any_exec_and_exit_come_back)
 {
 	static struct codec writing, reading;
 	CLEANUP(buffer_done) struct buffer record = { 0 };
@@ -98,6 +98,21 @@ START_TEST(any_exec_comes_back)
 			codec_decode(&reading, &(struct bytes){ record.data, record.length }, &got),
 			1);
 		assert_same_exec(&got, &sent);
+
+		const uint64_t time_ns = any_number();
+		const struct outcome outcome = { noise() % 2 ? time_ns : any_number(), any_number(),
+						 noise() % 3, noise() % 2 };
+
+		record.length = 0;
+		codec_encode(&writing,
+			     &(struct event){ EVENT_EXIT, time_ns, sent.subject, .exit = outcome },
+			     &record);
+		ck_assert_int_eq(
+			codec_decode(&reading, &(struct bytes){ record.data, record.length }, &got),
+			1);
+		ck_assert(got.exit.end_ns == outcome.end_ns && got.exit.flags == outcome.flags &&
+			  got.exit.wait_status == outcome.wait_status &&
+			  got.exit.peak_rss_bytes == outcome.peak_rss_bytes);
 	}
 	codec_done(&writing);
 	codec_done(&reading);
@@ -237,12 +252,12 @@ START_TEST(references_to_nothing_are_malformed)
 	}
 	const struct bytes records[] = {
 		EXEC("\x05", "\x01"),			     /* a name never spelt */
-		EXEC("\x0c", "\0\0\0\3\1x\x09\x02"),	     /* a copy from before the start */
-		EXEC("\x0c", "\0\0\0\3\1x\x09\0"),	     /* a copy of itself */
-		EXEC("\x0e", "\0\0\0\3\1x\x80\x80\x08\x01"), /* a byte more than 128 KiB */
-		EXEC("\x0a", "\0\0\0\3\5x"),		     /* more letters than it has */
+		EXEC("\x0c", "\0\0\0\3\x13\1x\x02"),	     /* a copy from before the start */
+		EXEC("\x0c", "\0\0\0\3\x13\1x\0"),	     /* a copy of itself */
+		EXEC("\x0e", "\0\0\0\3\x81\x80\x10\1x\x01"), /* a byte more than 128 KiB */
+		EXEC("\x0b", "\0\0\0\3\1\5x"),		     /* more letters than it has */
 	};
-	struct bytes sound = EXEC("\x0c", "\0\0\0\3\1x\x09\x01");
+	struct bytes sound = EXEC("\x0c", "\0\0\0\3\x13\1x\x01");
 	static struct codec codec;
 	struct event event;
 
@@ -258,6 +273,6 @@ START_TEST(references_to_nothing_are_malformed)
 }
 END_TEST
 
-TEST_SUITE(codec, only_a_storm_is_stored_as_it_is, any_exec_comes_back,
+TEST_SUITE(codec, only_a_storm_is_stored_as_it_is, any_exec_and_exit_come_back,
 	   a_lost_chunk_costs_later_arguments_for_a_while, flags_are_not_spelt_out_in_every_chunk,
 	   references_to_nothing_are_malformed);

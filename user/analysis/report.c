@@ -23,6 +23,42 @@ static struct program_cost *get_program(struct hash_set *programs, const struct 
 	return program;
 }
 
+/* The sums of the processes whose counters are small and beyond doubt, as nearly all are. */
+struct plain_totals {
+	uint64_t processes;
+	uint64_t values[COUNTER_COUNT];
+};
+
+static void add_to_totals(struct report *report, struct plain_totals *plain,
+			  const struct process *process)
+{
+	if (process->flags & (PROCESS_DOUBTS | PROCESS_WIDE_COST)) {
+		for (enum metric metric = 0; metric_nests(metric); metric++)
+			sum_add(&report->totals[metric],
+				metric_read(report->model, process, metric));
+		return;
+	}
+	plain->processes++;
+	for (size_t counter = 0; counter < NARROW_COUNTERS; counter++)
+		plain->values[counter] += process->narrow_cost[counter];
+}
+
+static void finish_totals(struct report *report, const struct plain_totals *plain)
+{
+	for (enum metric metric = 0; metric_nests(metric); metric++) {
+		struct sum sum = { metric_support(report->model, metric),
+				   .members = plain->processes };
+
+		if (figure_has_value(sum.total)) {
+			sum.total.value = plain->values[metric];
+			sum.contributors = sum.members;
+		}
+		if (sum.members)
+			sum_merge(&report->totals[metric], &sum);
+		sum_add_loss(&report->totals[metric], report->model, metric);
+	}
+}
+
 static int add_process(struct report *report, struct hash_set *programs,
 		       const struct process *process)
 {
@@ -36,15 +72,6 @@ static int add_process(struct report *report, struct hash_set *programs,
 		program->peak_rss = rss;
 	sum_add(&program->cpu, metric_read(model, process, METRIC_CPU));
 	sum_add(&program->runqueue, metric_read(model, process, METRIC_RUNQUEUE));
-	for (enum metric metric = 0; metric_nests(metric); metric++) {
-		struct sum *total = &report->totals[metric];
-
-		/* A counter that one process lacks, the capture did not measure for any. */
-		if (total->members && !total->contributors)
-			total->members++;
-		else
-			sum_add(total, metric_read(model, process, metric));
-	}
 	report->execs += process->execs;
 	if (!report->largest || rss.value > report->largest_bytes) {
 		report->largest = process;
@@ -107,6 +134,7 @@ static int explain(struct report *report)
 int report_build(const struct model *model, struct report *report)
 {
 	struct hash_set programs = { 0 };
+	struct plain_totals plain = { 0 };
 	size_t position = 0;
 	int result = 0;
 
@@ -116,16 +144,17 @@ int report_build(const struct model *model, struct report *report)
 		.processes = saturating_add(model->processes.count, model->loss.spill.processes),
 		.execs = model->loss.spill.execs,
 	};
-	for (size_t at = 0; result == 0 && at < model->processes.count; at++)
+	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
+		add_to_totals(report, &plain, model->processes.items[at]);
 		result = add_process(report, &programs, model->processes.items[at]);
+	}
 	for (struct program_cost *program; (program = hash_set_next(&programs, &position));) {
 		result = result ?: vector_push(&report->programs, *program);
 		free(program);
 	}
 	hash_set_done(&programs);
 	vector_sort(&report->programs, costlier_first);
-	for (enum metric metric = 0; metric_nests(metric); metric++)
-		sum_add_loss(&report->totals[metric], model, metric);
+	finish_totals(report, &plain);
 	report->start_ns = start_of(model, report->root);
 	report->wall_ns = elapsed_ns(model, report->root);
 	return result ?: explain(report);

@@ -284,7 +284,9 @@ static int report_faults(struct capture *capture, struct failure *failure)
 	const uint64_t *before = capture->faults.count;
 
 	capture->checked_ns = capture_now_ns(capture);
-	const int result = programs_read_faults(capture->programs, faults.count);
+	const int result = capture->control->has_faults ?
+				   programs_read_faults(capture->programs, faults.count) :
+				   0;
 
 	if (result < 0)
 		return kernel_failed(failure, result, "read a BPF map");

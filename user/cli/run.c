@@ -108,7 +108,7 @@ static int open_outputs(struct run *run, struct failure *failure)
 		if (isatty(run->recording.fd))
 			return fail(failure, -ENOTTY,
 				    "a recording is binary; give -o a file, or a pipe");
-		run->to_recording = recording_writer_new(run->recording.fd, WRITER_FILE);
+		run->to_recording = recording_writer_new(run->recording.fd, WRITER_PLAIN);
 		if (!run->to_recording)
 			return -ENOMEM;
 	}
@@ -117,7 +117,7 @@ static int open_outputs(struct run *run, struct failure *failure)
 	run->spool_fd = open_spool(failure);
 	if (run->spool_fd < 0)
 		return run->spool_fd;
-	run->to_spool = recording_writer_new(run->spool_fd, WRITER_SPOOL);
+	run->to_spool = recording_writer_new(run->spool_fd, WRITER_PLAIN);
 	return run->to_spool ? 0 : -ENOMEM;
 }
 

@@ -105,9 +105,11 @@ static void write_opening(struct args_history *history, struct buffer *out)
 static void write_piece(const struct buffer *text, size_t written, struct copy copy,
 			struct buffer *out)
 {
-	buffer_add_varint(out, copy.to - written);
-	buffer_add(out, text->data + written, copy.to - written);
-	buffer_add_varint(out, copy.size_bytes);
+	buffer_add_varint(out, 2 * copy.size_bytes + (copy.to > written));
+	if (copy.to > written) {
+		buffer_add_varint(out, copy.to - written);
+		buffer_add(out, text->data + written, copy.to - written);
+	}
 	if (copy.size_bytes)
 		buffer_add_varint(out, copy.to - copy.from);
 }
@@ -185,10 +187,11 @@ struct bytes args_read(struct args_history *history, struct fields *fields)
 	const size_t limit_bytes = MIN(start + ARGS_LIMIT_BYTES, (size_t)HISTORY_LIMIT_BYTES);
 
 	for (uint64_t size_bytes = 1; size_bytes && !fields->is_malformed;) {
+		const uint64_t code = fields_read_varint(fields);
 		struct bytes fresh;
 
-		fields_read_bytes(fields, fields_read_varint(fields), &fresh);
-		size_bytes = fields_read_varint(fields);
+		fields_read_bytes(fields, code % 2 ? fields_read_varint(fields) : 0, &fresh);
+		size_bytes = code / 2;
 		const uint64_t distance_bytes = size_bytes ? fields_read_varint(fields) : 0;
 
 		if (!history->is_lost &&

@@ -21,6 +21,13 @@ enum reading_field {
 	HAS_THREAD = 1 << 0, /* it is not the leader */
 	HAS_END = 1 << 1,
 	HAS_RSS = 1 << 2,
+	READING_FIELD_BITS = 3 /* the reading's flags lie above them */
+};
+
+enum outcome_field {
+	HAS_OUTCOME_FLAGS = 1 << 0,
+	HAS_STATUS = 1 << 1,
+	HAS_OTHER_END = 1 << 2, /* than the event's time */
 };
 
 /* Ticks are whole milliseconds at the usual rates, and memory and storage go by the page. */
@@ -160,6 +167,9 @@ FIELD_INLINE void field_thread_counters(struct fields *fields, uint64_t *values)
 FIELD_INLINE void field_reading_v1(struct fields *fields, const struct event *event,
 				   struct reading *reading)
 {
+	field_u32(fields, &reading->flags);
+	if (!(reading->flags & READING_VALID))
+		return;
 	field_delta32(fields, &reading->tid, event->subject.id.pid);
 	field_delta(fields, &reading->start_ns, event->subject.id.start_ns);
 	field_bytes(fields, &reading->name);
@@ -168,9 +178,12 @@ FIELD_INLINE void field_reading_v1(struct fields *fields, const struct event *ev
 	field_sparse(fields, reading->counters.value, COUNTER_COUNT);
 }
 
-static uint32_t reading_fields(const struct reading *reading, struct process_id leader)
+static uint64_t reading_fields(const struct reading *reading, struct process_id leader)
 {
-	return (reading->tid != leader.pid || reading->start_ns != leader.start_ns ? HAS_THREAD :
+	if (!(reading->flags & READING_VALID))
+		return (uint64_t)reading->flags << READING_FIELD_BITS;
+	return (uint64_t)reading->flags << READING_FIELD_BITS |
+	       (reading->tid != leader.pid || reading->start_ns != leader.start_ns ? HAS_THREAD :
 										     0U) |
 	       (reading->end_ns ? HAS_END : 0U) | (reading->rss_bytes ? HAS_RSS : 0U);
 }
@@ -179,17 +192,17 @@ FIELD_INLINE void field_reading(struct fields *fields, struct codec *codec,
 				const struct event *event, struct reading *reading)
 {
 	const struct process_id leader = event->subject.id;
+	uint64_t present = fields->out ? reading_fields(reading, leader) : 0;
 
-	field_u32(fields, &reading->flags);
-	if (!(reading->flags & READING_VALID))
-		return;
 	if (!fields->out && codec->is_version_1) {
 		field_reading_v1(fields, event, reading);
 		return;
 	}
-	uint32_t present = fields->out ? reading_fields(reading, leader) : 0;
-
-	field_u32(fields, &present);
+	field_u64(fields, &present);
+	if (!fields->out)
+		reading->flags = (uint32_t)(present >> READING_FIELD_BITS);
+	if (!(reading->flags & READING_VALID))
+		return;
 	if (!fields->out) {
 		reading->tid = leader.pid;
 		reading->start_ns = leader.start_ns;
@@ -207,16 +220,41 @@ FIELD_INLINE void field_reading(struct fields *fields, struct codec *codec,
 	field_thread_counters(fields, reading->counters.value);
 }
 
-FIELD_INLINE void field_outcome(struct fields *fields, const struct codec *codec,
-				const struct event *event, struct outcome *outcome)
+FIELD_INLINE void field_outcome_v1(struct fields *fields, const struct event *event,
+				   struct outcome *outcome)
 {
 	field_u32(fields, &outcome->flags);
 	field_u32(fields, &outcome->wait_status);
 	field_optional_time(fields, &outcome->end_ns, event->time_ns);
-	if (!fields->out && codec->is_version_1)
-		field_u64(fields, &outcome->peak_rss_bytes);
-	else
-		field_round(fields, &outcome->peak_rss_bytes, PAGE_UNIT_BYTES);
+	field_u64(fields, &outcome->peak_rss_bytes);
+}
+
+static uint32_t outcome_fields(const struct outcome *outcome, uint64_t time_ns)
+{
+	return (outcome->flags ? HAS_OUTCOME_FLAGS : 0U) |
+	       (outcome->wait_status ? HAS_STATUS : 0U) |
+	       (outcome->end_ns != time_ns ? HAS_OTHER_END : 0U);
+}
+
+FIELD_INLINE void field_outcome(struct fields *fields, const struct codec *codec,
+				const struct event *event, struct outcome *outcome)
+{
+	uint32_t present = fields->out ? outcome_fields(outcome, event->time_ns) : 0;
+
+	if (!fields->out && codec->is_version_1) {
+		field_outcome_v1(fields, event, outcome);
+		return;
+	}
+	field_u32(fields, &present);
+	if (!fields->out)
+		*outcome = (struct outcome){ .end_ns = event->time_ns };
+	if (present & HAS_OUTCOME_FLAGS)
+		field_u32(fields, &outcome->flags);
+	if (present & HAS_STATUS)
+		field_u32(fields, &outcome->wait_status);
+	if (present & HAS_OTHER_END)
+		field_optional_time(fields, &outcome->end_ns, event->time_ns);
+	field_round(fields, &outcome->peak_rss_bytes, PAGE_UNIT_BYTES);
 }
 
 FIELD_INLINE void field_args(struct fields *fields, struct codec *codec, struct image_event *image)

@@ -61,11 +61,11 @@ static bool is_worth_compressing(const struct recording_writer *writer)
 	const uint64_t calm_bytes = scale(CALM_BYTES_PER_CPU_S * writer->cpus,
 					  writer->latest_ns - writer->flushed_ns, NS_PER_S);
 
-	if (writer->mode != WRITER_FILE)
-		return writer->mode == WRITER_ARCHIVE;
+	if (writer->mode == WRITER_ARCHIVE ||
+	    (writer->mode == WRITER_FILE && records.length <= calm_bytes))
+		return true;
 	/* Stored as it is, a marker in some command's arguments would pass for a chunk's. */
-	return records.length <= calm_bytes ||
-	       memmem(records.data, records.length, CHUNK_SYNC, MAGIC_BYTES);
+	return memmem(records.data, records.length, CHUNK_SYNC, MAGIC_BYTES);
 }
 
 static int pack_chunk(struct recording_writer *writer)
@@ -133,9 +133,8 @@ int recording_writer_add(struct recording_writer *writer, const struct event *ev
 
 int recording_writer_idle(struct recording_writer *writer)
 {
-	if (writer->mode == WRITER_SPOOL ||
-	    (writer->mode != WRITER_RELAY &&
-	     clock_ns(CLOCK_MONOTONIC) - writer->opened_ns < CHUNK_AGE_NS))
+	if (writer->mode != WRITER_RELAY &&
+	    clock_ns(CLOCK_MONOTONIC) - writer->opened_ns < CHUNK_AGE_NS)
 		return writer->error;
 	return recording_writer_flush(writer);
 }

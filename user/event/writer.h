@@ -7,9 +7,9 @@
 struct recording_writer;
 
 enum writer_mode {
-	WRITER_FILE,	/* no event waits a second; compressed, except in a storm */
+	WRITER_PLAIN,	/* no event waits a second; not compressed */
+	WRITER_FILE,	/* the same, but compressed except in a storm */
 	WRITER_ARCHIVE, /* the same, but always compressed */
-	WRITER_SPOOL,	/* read only once it has ended: not compressed, and never hurried */
 	WRITER_RELAY,	/* for another process that is waiting: not compressed, and sent at once */
 };
 

@@ -62,7 +62,7 @@ static inline struct figure metric_read(const struct model *model, const struct 
 					enum metric metric)
 {
 	if (metric < METRIC_FIRST_STATE && (model->capture.supported_counters >> metric & 1) &&
-	    !(process->flags & (PROCESS_OPEN | PROCESS_SHORT | PROCESS_ESTIMATED)))
+	    !(process->flags & PROCESS_DOUBTS))
 		return figure_of(process_cost(process, (enum counter)metric));
 	if (metric >= METRIC_FIRST_STATE && metric_nests(metric) &&
 	    !(model->capture.flags & CAPTURE_STATES))

@@ -127,6 +127,8 @@ enum process_flag {
 	PROCESS_MARKED = 1 << 9,      /* scratch, for walks inside the model */
 	PROCESS_CHECKED = 1 << 10,
 	PROCESS_WIDE_COST = 1 << 11,
+	/* With none of these, its counters are exact. */
+	PROCESS_DOUBTS = PROCESS_OPEN | PROCESS_SHORT | PROCESS_ESTIMATED,
 };
 
 enum {
