@@ -163,6 +163,18 @@ cloned_copy_works() {
 	has "$(ptally serve --pid $$ 2>&1 || true)" libevent
 }
 
+# Several distributions build every package so.
+links_with_link_time_optimization() {
+	local recording=$TOP/tests/recordings/v2.ptally format
+
+	BUILD=$SCRATCH/lto run_make -s CC=gcc CFLAGS='-O0 -flto=auto -flto-partition=1to1'
+	for format in svg html; do
+		"$BUILD_DIR/ptally" export --format "$format" -o "plain.$format" "$recording"
+		lto/ptally export --format "$format" -o "lto.$format" "$recording"
+		cmp "plain.$format" "lto.$format"
+	done
+}
+
 cp "$TOP/tests/tools/lib/project.mk" .
 check install_and_uninstall
 check package_is_built
@@ -175,4 +187,5 @@ check in_namespace static_copy_needs_no_other_file
 check in_namespace static_copy_loads_no_name_service
 check in_namespace clone_builds_with_the_least
 check in_namespace cloned_copy_works
+check links_with_link_time_optimization
 finish

@@ -13,7 +13,7 @@
 
 socklen_t helper_address(const char *name, struct sockaddr_un *ret_address)
 {
-	const size_t length = strnlen(name, sizeof(ret_address->sun_path) - 1);
+	const size_t length = MIN(strlen(name), sizeof(ret_address->sun_path) - 1);
 
 	*ret_address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	memcpy(ret_address->sun_path + 1, name, length);

@@ -1,30 +1,24 @@
 /* `export --format html`: the files of page/ and the recording's data, as one document. */
 #include "base/gzip.h"
+#include "render/embed.h"
 #include "render/html_data.h"
 
-/* Paths are from the top of the tree, where make runs. */
-#define FROM_FILE(name) ".incbin \"user/render/page/" name "\"\n"
-#define EMBED(symbol, files)                                                                       \
-	extern const char symbol[];                                                                \
-	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files                   \
-		".byte 0\n.popsection")
-
-EMBED(page_markup, FROM_FILE("page.html"));
-EMBED(page_style, FROM_FILE("page.css"));
+EMBED(page_markup, FROM_FILE("page/page.html"));
+EMBED(page_style, FROM_FILE("page/page.css"));
 /* clang-format off */
 EMBED(page_script,
-      FROM_FILE("elements.js")
-      FROM_FILE("units.js")
-      FROM_FILE("recording.js")
-      FROM_FILE("view.js")
-      FROM_FILE("summary.js")
-      FROM_FILE("plots.js")
-      FROM_FILE("lanes.js")
-      FROM_FILE("timeline.js")
-      FROM_FILE("flame.js")
-      FROM_FILE("tables.js")
-      FROM_FILE("details.js")
-      FROM_FILE("main.js"));
+      FROM_FILE("page/elements.js")
+      FROM_FILE("page/units.js")
+      FROM_FILE("page/recording.js")
+      FROM_FILE("page/view.js")
+      FROM_FILE("page/summary.js")
+      FROM_FILE("page/plots.js")
+      FROM_FILE("page/lanes.js")
+      FROM_FILE("page/timeline.js")
+      FROM_FILE("page/flame.js")
+      FROM_FILE("page/tables.js")
+      FROM_FILE("page/details.js")
+      FROM_FILE("page/main.js"));
 /* clang-format on */
 
 struct base64 {

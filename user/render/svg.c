@@ -5,16 +5,13 @@
 #include "analysis/trie.h"
 #include "base/sort.h"
 #include "render/describe.h"
+#include "render/embed.h"
 #include "render/escape.h"
 #include "render/export.h"
 #include "render/table.h"
 
-__asm__(".pushsection .rodata\n"
-	"svg_style: .incbin \"user/render/svg.css\"\n.byte 0\n"
-	"svg_script: .incbin \"user/render/svg.js\"\n.byte 0\n"
-	".popsection");
-extern const char svg_style[] __attribute__((visibility("hidden")));
-extern const char svg_script[] __attribute__((visibility("hidden")));
+EMBED(svg_style, FROM_FILE("svg.css"));
+EMBED(svg_script, FROM_FILE("svg.js"));
 
 enum {
 	FRAME_LIMIT = 10000, /* browsers slow down with more; the narrowest are left out */
