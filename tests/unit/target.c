@@ -99,6 +99,46 @@ START_TEST(commands_may_be_cut_anywhere)
 }
 END_TEST
 
+/* Plain options are passed over many bytes at a time, so each word is tried at every alignment. */
+START_TEST(no_word_hides_among_plain_options)
+{
+	static const struct {
+		const char *words;
+		const char *target;
+	} cases[] = {
+		{ "a.c", "a.c" },
+		{ "xW.c", "xW.c" },
+		{ "-I no.c a.c", "a.c" },
+		{ "-D no.c a.c", "a.c" },
+		{ "-Ino.c -Dno.c -Wno.c -fno.c -mno.c a.c", "a.c" },
+		{ "-mllvm no.c a.c", "a.c" },
+		{ "-main-file-name no.c a.c", "a.c" },
+		{ "-MF -Wall a.c", "a.c" },
+		{ "a.o -o -Wodd", "-Wodd" },
+		{ "a.o - -o app", "" },
+	};
+	const char *const letters = "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx";
+	const int widths = (int)strlen(letters);
+
+	for (size_t at = 0; at < ARRAY_SIZE(cases); at++) {
+		for (int shape = 0; shape < widths * widths; shape++) {
+			char command[160];
+			const int length =
+				sprintf(command, "gcc -g -W%.*s %s%s%.*s", shape / widths, letters,
+					cases[at].words, shape % widths ? " -f" : "",
+					shape % widths, letters);
+			CLEANUP_FREE char *args = words_of(command, length + 1);
+			const struct target target =
+				target_parse(bytes_of("gcc"), (struct bytes){ args, length + 1 });
+
+			if (!bytes_is(target.word, cases[at].target))
+				ck_abort_msg("'%s' gave '%.*s'", command, (int)target.word.length,
+					     target.word.data);
+		}
+	}
+}
+END_TEST
+
 static struct subject start(struct story *story, uint32_t pid, const struct subject *parent,
 			    const char *command)
 {
@@ -144,4 +184,4 @@ START_TEST(each_process_has_one_step)
 END_TEST
 
 TEST_SUITE(target, commands_name_their_targets, commands_may_be_cut_anywhere,
-	   each_process_has_one_step);
+	   no_word_hides_among_plain_options, each_process_has_one_step);

@@ -101,7 +101,10 @@ static int notice(void *context, const struct change *change)
 
 struct model_observer activity_observer(struct activity *activity)
 {
-	return (struct model_observer){ notice, activity };
+	/* The first event gives the origin. */
+	const uint32_t heard = 1U << CHANGE_EVENT | 1U << CHANGE_CHARGED | 1U << CHANGE_SPILLED;
+
+	return (struct model_observer){ notice, activity, ~heard };
 }
 
 static void add_process(struct activity *activity, const struct model *model,

@@ -19,7 +19,8 @@ enum mark_bit {
 
 struct ending {
 	uint64_t end_ns;
-	const struct process *process;
+	uint32_t process; /* both are indexes */
+	uint32_t parent;
 };
 
 /* Time only goes back, so a list sorted by end is used up from its tail and the walk is linear. */
@@ -30,27 +31,31 @@ struct walk {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint8_t *marks;
-	struct ending *children; /* grouped by parent */
+	struct ending last; /* the root, unless an orphan that was waited for ended later */
+	VECTOR(struct ending) members; /* all but the root */
+	struct ending *children;       /* grouped by parent */
 	uint32_t *first_child;
 	uint32_t *children_left;
+	size_t makes;
 	VECTOR(struct ending) jobs; /* the children of every make, if there are several */
 };
 
 static void walk_done(struct walk *walk)
 {
 	free(walk->marks);
+	vector_done(&walk->members);
 	free(walk->children);
 	free(walk->first_child);
 	free(walk->children_left);
 	vector_done(&walk->jobs);
 }
 
-static struct ending ending_of(const struct walk *walk, const struct process *process)
+static uint64_t end_of(const struct walk *walk, const struct process *process)
 {
 	/* What outlives a command that has ended held nothing up. */
 	if (!process->outcome.end_ns && walk->root->outcome.end_ns)
-		return (struct ending){ UINT64_MAX, process };
-	return (struct ending){ MIN(process->outcome.end_ns ?: UINT64_MAX, walk->end_ns), process };
+		return UINT64_MAX;
+	return MIN(process->outcome.end_ns ?: UINT64_MAX, walk->end_ns);
 }
 
 static int by_end(const void *left, const void *right)
@@ -58,7 +63,7 @@ static int by_end(const void *left, const void *right)
 	const struct ending *a = left;
 	const struct ending *b = right;
 
-	return COMPARE(a->end_ns, b->end_ns) ?: COMPARE(b->process->index, a->process->index);
+	return COMPARE(a->end_ns, b->end_ns) ?: COMPARE(b->process, a->process);
 }
 
 /* A step is one link, whatever it runs inside. */
@@ -74,43 +79,55 @@ static bool is_make(const struct process *process)
 	return bytes_is(process_name(process), "make") || bytes_is(process_name(process), "gmake");
 }
 
-static int group_children(struct walk *walk)
+/* The only pass over the processes themselves, which is what takes the time. */
+static int gather_members(struct walk *walk)
 {
 	const struct model *model = walk->steps->model;
-	uint32_t count = 0;
-	size_t makes = 0;
+	const uint64_t noticeable_ns = saturating_add(end_of(walk, walk->root), DISPATCH_NS);
 
 	walk->marks[walk->root->index] = IS_MEMBER;
-	for (size_t at = walk->root->index + 1; at < model->processes.count; at++) {
-		const struct process *parent = elder_parent(model->processes.items[at]);
+	walk->last = (struct ending){ end_of(walk, walk->root), walk->root->index };
+	for (uint32_t at = walk->root->index + 1; at < model->processes.count; at++) {
+		const struct process *process = model_visit(model, at);
+		const struct process *parent = elder_parent(process);
 
-		if (parent && (walk->marks[parent->index] & IS_MEMBER) && !is_whole(walk, parent)) {
-			walk->marks[at] = IS_MEMBER;
-			walk->first_child[parent->index]++;
+		if (!parent || !(walk->marks[parent->index] & IS_MEMBER) || is_whole(walk, parent))
+			continue;
+		const struct ending ending = { end_of(walk, process), at, parent->index };
+
+		walk->marks[at] = IS_MEMBER;
+		if (!walk->first_child[parent->index]++ && is_make(parent)) {
+			walk->marks[parent->index] |= IS_MAKE;
+			walk->makes++;
 		}
+		if (ending.end_ns != UINT64_MAX &&
+		    ending.end_ns > MAX(walk->last.end_ns, noticeable_ns))
+			walk->last = ending;
+		if (vector_push(&walk->members, ending) < 0)
+			return -ENOMEM;
 	}
-	for (size_t at = 0; at < model->processes.count; at++) {
+	return 0;
+}
+
+static int group_children(struct walk *walk)
+{
+	uint32_t count = 0;
+
+	for (size_t at = 0; at < walk->steps->model->processes.count; at++) {
 		const uint32_t children = walk->first_child[at];
 
 		walk->first_child[at] = count;
 		count += children;
-		if (children && is_make(model->processes.items[at])) {
-			walk->marks[at] |= IS_MAKE;
-			makes++;
-		}
 	}
 	walk->children = calloc((size_t)count + 1, sizeof(*walk->children));
 	if (!walk->children)
 		return -ENOMEM;
-	for (size_t at = walk->root->index + 1; at < model->processes.count; at++) {
-		if (!(walk->marks[at] & IS_MEMBER))
-			continue;
-		const struct ending ending = ending_of(walk, model->processes.items[at]);
-		const uint32_t parent = ending.process->parent->index;
+	VECTOR_FOR_EACH(member, &walk->members) {
+		const uint32_t parent = member->parent;
 
-		walk->children[walk->first_child[parent] + walk->children_left[parent]++] = ending;
-		if (makes > 1 && (walk->marks[parent] & IS_MAKE) &&
-		    vector_push(&walk->jobs, ending) < 0)
+		walk->children[walk->first_child[parent] + walk->children_left[parent]++] = *member;
+		if (walk->makes > 1 && (walk->marks[parent] & IS_MAKE) &&
+		    vector_push(&walk->jobs, *member) < 0)
 			return -ENOMEM;
 	}
 	vector_sort(&walk->jobs, by_end);
@@ -119,8 +136,7 @@ static int group_children(struct walk *walk)
 
 static bool is_spent(const struct walk *walk, const struct ending *ending, uint64_t time_ns)
 {
-	return ending->end_ns > time_ns ||
-	       (walk->marks[ending->process->index] & (IS_ENTERED | IS_LEFT));
+	return ending->end_ns > time_ns || (walk->marks[ending->process] & (IS_ENTERED | IS_LEFT));
 }
 
 static const struct ending *latest_child(struct walk *walk, const struct process *parent,
@@ -173,29 +189,11 @@ static int add_link(struct walk *walk, const struct process *process, uint64_t f
 	return vector_push(&walk->path->links, link);
 }
 
-/* The root, unless an orphan that was waited for ended later. */
-static struct ending last_to_end(const struct walk *walk)
-{
-	const struct model *model = walk->steps->model;
-	struct ending last = ending_of(walk, walk->root);
-	const uint64_t noticeable_ns = saturating_add(last.end_ns, DISPATCH_NS);
-
-	for (size_t at = 0; at < model->processes.count; at++) {
-		if (!(walk->marks[at] & IS_MEMBER))
-			continue;
-		const struct ending ending = ending_of(walk, model->processes.items[at]);
-
-		if (ending.end_ns != UINT64_MAX && ending.end_ns > MAX(last.end_ns, noticeable_ns))
-			last = ending;
-	}
-	return last;
-}
-
 static int walk_back(struct walk *walk)
 {
-	const struct ending last = last_to_end(walk);
-	const struct process *at = last.process;
-	uint64_t time_ns = last.end_ns;
+	struct process *const *processes = walk->steps->model->processes.items;
+	const struct process *at = processes[walk->last.process];
+	uint64_t time_ns = walk->last.end_ns;
 	bool has_just_forked = false;
 
 	while (at && !(walk->marks[at->index] & IS_LEFT) && time_ns > walk->start_ns) {
@@ -210,7 +208,7 @@ static int walk_back(struct walk *walk)
 		time_ns = from_ns;
 		has_just_forked = !next;
 		if (next) {
-			at = next->process;
+			at = processes[next->process];
 			walk->marks[at->index] |= IS_ENTERED;
 		} else {
 			walk->marks[at->index] |= IS_LEFT;
@@ -237,8 +235,8 @@ int critical_path_build(const struct steps *steps, const struct process *root, u
 	};
 
 	*path = (struct critical_path){ .length_ns = 0 };
-	if (!walk.marks || !walk.first_child || !walk.children_left || group_children(&walk) < 0 ||
-	    walk_back(&walk) < 0)
+	if (!walk.marks || !walk.first_child || !walk.children_left || gather_members(&walk) < 0 ||
+	    group_children(&walk) < 0 || walk_back(&walk) < 0)
 		return -ENOMEM;
 	for (size_t low = 0, high = path->links.count; low + 1 < high; low++, high--) {
 		const struct path_link link = path->links.items[low];

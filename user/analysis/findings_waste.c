@@ -25,11 +25,12 @@ static bool reads_a_pipe(const struct process *process)
 	return !image_names_input(process->image);
 }
 
-static bool is_whole_command(const struct report *report, const struct process *process)
+static bool is_whole_command(const struct report *report, size_t index)
 {
-	const struct step *step = step_of(&report->steps, process);
+	const struct process *process = model_visit(report->model, index);
+	const struct step *step = step_at(&report->steps, index);
 
-	return (process->flags & PROCESS_OWN_IMAGE) && (!step || step->head == process) &&
+	return (!step || step->head == process) && (process->flags & PROCESS_OWN_IMAGE) &&
 	       process->image && process->image->args && !(process->image->flags & IMAGE_ARGS_CUT);
 }
 
@@ -52,9 +53,9 @@ static struct repeats gather_repeats(const struct report *report)
 
 	if (!hashes)
 		return repeats;
-	VECTOR_FOR_EACH(process, &report->model->processes)
-		if (is_whole_command(report, *process))
-			hashes[commands++] = (*process)->image->args_hash;
+	for (size_t at = 0; at < report->model->processes.count; at++)
+		if (is_whole_command(report, at))
+			hashes[commands++] = report->model->processes.items[at]->image->args_hash;
 	sort_numbers(hashes, commands);
 	for (size_t at = 1; at < commands; at++)
 		if (hashes[at] == hashes[at - 1] &&
@@ -71,7 +72,7 @@ static int compare_hashes(const void *left, const void *right)
 static bool may_be_repeat(const struct report *report, const struct repeats *repeats,
 			  const struct process *process)
 {
-	return is_whole_command(report, process) &&
+	return is_whole_command(report, process->index) &&
 	       bsearch(&process->image->args_hash, repeats->hashes, repeats->count,
 		       sizeof(*repeats->hashes), compare_hashes) &&
 	       !is_build_tool(process) && !reads_a_pipe(process);
@@ -144,12 +145,13 @@ int find_swarm(const struct report *report, struct findings *findings)
 	struct finding finding = { .kind = FINDING_SWARM };
 	struct tally *tally = NULL;
 
-	VECTOR_FOR_EACH(item, &report->model->processes) {
-		const struct process *process = *item;
+	for (size_t at = 0; at < report->model->processes.count; at++) {
+		if (step_at(&report->steps, at))
+			continue;
+		const struct process *process = report->model->processes.items[at];
 		const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);
 
-		if (cpu_ns >= TINY_CPU_NS || !(process->flags & PROCESS_EXITED) ||
-		    step_of(&report->steps, process))
+		if (cpu_ns >= TINY_CPU_NS || !(process->flags & PROCESS_EXITED))
 			continue;
 		const struct text *name = process->image ? process->image->name : NULL;
 

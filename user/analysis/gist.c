@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "analysis/paths.h"
+#include "base/byte_row.h"
 
 /* Those of a kernel's build take a quarter of this. */
 enum {
@@ -15,22 +16,25 @@ enum note_flag {
 	NOTE_NAMES_INPUT = 1 << 1,
 };
 
-/* Sixteen places at a time, since memmem() is slow to find something so short. */
+static byte_row lone_dashes_after(const char *at)
+{
+	return (row_at(at) | (row_at(at + 1) ^ '-') | row_at(at + 2)) == 0;
+}
+
+/* memmem() is slow to find something so short. */
 static bool has_lone_dash(struct bytes args)
 {
-	typedef int8_t lanes __attribute__((vector_size(16)));
-	lanes found = { 0 };
-	uint64_t halves[2];
-	size_t at = 0;
+	const size_t span_bytes = sizeof(byte_row) + 2;
 
-	for (lanes rows[3]; at + sizeof(lanes) + 2 <= args.length; at += sizeof(lanes)) {
-#pragma GCC unroll 3
-		for (size_t row = 0; row < ARRAY_SIZE(rows); row++)
-			memcpy(&rows[row], args.data + at + row, sizeof(lanes));
-		found |= (rows[0] | (rows[1] ^ '-') | rows[2]) == 0;
-	}
-	memcpy(halves, &found, sizeof(halves));
-	return halves[0] || halves[1] || memmem(args.data + at, args.length - at, "\0-\0", 3);
+	if (args.length < span_bytes)
+		return memmem(args.data, args.length, "\0-\0", 3);
+	const char *last = args.data + args.length - span_bytes;
+	byte_row found = lone_dashes_after(last);
+
+#pragma GCC unroll 4
+	for (const char *at = args.data; at < last; at += sizeof(byte_row))
+		found |= lone_dashes_after(at);
+	return row_first(found) < sizeof(found);
 }
 
 static bool names_input(struct bytes args)

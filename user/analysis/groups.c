@@ -31,9 +31,6 @@ static bool is_by_place(enum group_by by)
 static int note_charge(void *context, const struct change *change)
 {
 	struct grouping *grouping = context;
-
-	if (change->kind != CHANGE_CHARGED)
-		return 0;
 	const struct group_charge charge = {
 		.cgroup = change->charge->cgroup,
 		.from_ns = change->charge->from_ns,
@@ -63,7 +60,8 @@ struct model_options grouping_wants(struct grouping *grouping)
 	/* A recording that could not be read to its end leaves its charges behind. */
 	grouping->charges.count = 0;
 	if (metric_nests(grouping->rules.metric) && (is_by_place(by) || by == GROUP_BY_PHASE))
-		options.observer = (struct model_observer){ note_charge, grouping };
+		options.observer =
+			(struct model_observer){ note_charge, grouping, ~(1U << CHANGE_CHARGED) };
 	return options;
 }
 

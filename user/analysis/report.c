@@ -98,10 +98,8 @@ static uint64_t start_of(const struct model *model, const struct process *root)
 
 uint64_t elapsed_ns(const struct model *model, const struct process *root)
 {
-	uint64_t end_ns = 0;
+	const uint64_t end_ns = root && root->outcome.end_ns ? model->last_end_ns : 0;
 
-	for (size_t at = 0; root && root->outcome.end_ns && at < model->processes.count; at++)
-		end_ns = MAX(end_ns, model->processes.items[at]->outcome.end_ns);
 	return saturating_sub(end_ns ?: model_end_ns(model), start_of(model, root));
 }
 
@@ -145,7 +143,7 @@ int report_build(const struct model *model, struct report *report)
 		.execs = model->loss.spill.execs,
 	};
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
-		add_to_totals(report, &plain, model->processes.items[at]);
+		add_to_totals(report, &plain, model_visit(model, at));
 		result = add_process(report, &programs, model->processes.items[at]);
 	}
 	for (struct program_cost *program; (program = hash_set_next(&programs, &position));) {

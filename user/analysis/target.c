@@ -2,6 +2,7 @@
 #include "analysis/target.h"
 
 #include "analysis/paths.h"
+#include "base/byte_row.h"
 
 enum tool {
 	TOOL_NONE,
@@ -235,9 +236,6 @@ static void take_option(struct files *files, struct bytes word, struct bytes *re
 	const char letter = word.data[1];
 	struct bytes value = { 0 };
 
-	/* Most of a compiler's options, and none of them takes another word. */
-	if (letter == 'W' || letter == 'f' || ((letter == 'I' || letter == 'D') && word.length > 2))
-		return;
 	if (bytes_is(word, "-o")) {
 		(void)next_word(rest, &files->output);
 	} else if (bytes_is(word, "-x")) {
@@ -252,12 +250,45 @@ static void take_option(struct files *files, struct bytes word, struct bytes *re
 	}
 }
 
+/*
+ * Most of a compiler's options neither name a file nor take another word: -W, -f, a joined -I or
+ * -D, and -m short of -mllvm and -main-file-name. `rest` follows a word.
+ */
+static struct bytes after_plain_options(struct bytes rest)
+{
+	enum {
+		BYTES_LOOKED_AHEAD = 3
+	};
+	struct bytes skipped;
+
+	if (rest.length < sizeof(byte_row) + BYTES_LOOKED_AHEAD)
+		return rest;
+	const char *at = rest.data - 1;
+	const char *end = rest.data + rest.length;
+
+	for (; at + sizeof(byte_row) + BYTES_LOOKED_AHEAD <= end; at += sizeof(byte_row)) {
+		const byte_row letter = row_at(at + 2);
+		const byte_row next = row_at(at + 3);
+		const byte_row is_plain = (letter == 'W') | (letter == 'f') |
+					  (((letter == 'I') | (letter == 'D')) & (next != 0)) |
+					  ((letter == 'm') & (next != 'l') & (next != 'a'));
+		const size_t stop =
+			row_first((row_at(at) == 0) & ~((row_at(at + 1) == '-') & is_plain));
+
+		if (stop < sizeof(byte_row))
+			return (struct bytes){ at + stop + 1, (size_t)(end - at) - stop - 1 };
+	}
+	rest = (struct bytes){ at, (size_t)(end - at) };
+	(void)next_word(&rest, &skipped);
+	return rest;
+}
+
 static struct files find_files(struct bytes rest)
 {
 	struct files files = { .sources = 0 };
 	struct bytes unusual = { 0 };
 
-	for (struct bytes word; next_word(&rest, &word);) {
+	for (struct bytes word; next_word(&rest, &word); rest = after_plain_options(rest)) {
 		if (is_option(word))
 			take_option(&files, word, &rest);
 		else if (is_stream(word))

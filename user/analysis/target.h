@@ -33,7 +33,7 @@ void target_resolve(struct buffer *out, struct target target, struct bytes cwd);
  */
 struct step {
 	const struct process *head;
-	const struct text *target; /* resolved; equal targets are the same pointer */
+	const struct text *target; /* resolved */
 	enum target_kind kind;
 	bool has_several_sources;
 };
@@ -51,12 +51,21 @@ struct steps {
 int steps_build(const struct model *model, struct steps *steps);
 void steps_done(struct steps *steps);
 
+/* Makes equal targets the same pointer. Returns 0 or -ENOMEM. */
+int steps_share_targets(struct steps *steps);
+
+/* As step_of(), without bringing the process into the cache. */
+static inline const struct step *step_at(const struct steps *steps, size_t process_index)
+{
+	const uint32_t at = steps->of_process[process_index];
+
+	return at < steps->all.count ? &steps->all.items[at] : NULL;
+}
+
 /* The one step that the process is charged to, or NULL. */
 static inline const struct step *step_of(const struct steps *steps, const struct process *process)
 {
-	const uint32_t at = steps->of_process[process->index];
-
-	return at < steps->all.count ? &steps->all.items[at] : NULL;
+	return step_at(steps, process->index);
 }
 
 /* The resolved target of the process's step. Data is NULL if it has none. */

@@ -41,7 +41,7 @@ static int place_process(struct steps *steps, const struct process *process, str
 	target_resolve(path, target, text_bytes(process->image->cwd));
 	const struct step step = {
 		.head = process,
-		.target = path->failed ? NULL : text_intern(&steps->targets, buffer_bytes(path)),
+		.target = path->failed ? NULL : text_copy(&steps->targets, buffer_bytes(path)),
 		.kind = target.kind,
 		.has_several_sources = target.has_several_sources,
 	};
@@ -91,9 +91,21 @@ int steps_build(const struct model *model, struct steps *steps)
 	int result = steps->of_process ? 0 : -ENOMEM;
 
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++)
-		result = place_process(steps, model->processes.items[at], &path);
+		result = place_process(steps, model_visit(model, at), &path);
 	steps->source_directory = find_source_directory(steps);
 	return result;
+}
+
+int steps_share_targets(struct steps *steps)
+{
+	VECTOR_FOR_EACH(step, &steps->all) {
+		const struct text *shared = text_intern(&steps->targets, text_bytes(step->target));
+
+		if (!shared)
+			return -ENOMEM;
+		step->target = shared;
+	}
+	return 0;
 }
 
 void steps_done(struct steps *steps)

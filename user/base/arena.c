@@ -91,7 +91,9 @@ void *arena_take(struct arena *arena, size_t size_bytes)
 	size_bytes = grains * ARENA_GRAIN_BYTES;
 	if (object) {
 		memcpy(&arena->given_back[grains], object, sizeof(object));
-		return memset(object, 0, size_bytes);
+		/* For memset() of so little, gcc uses an instruction that is slow to start. */
+		explicit_bzero(object, size_bytes);
+		return object;
 	}
 	if (arena->left_bytes < size_bytes) {
 		const size_t block_bytes = MIN(arena->total_bytes / 2 + FIRST_BLOCK_BYTES,

@@ -39,7 +39,7 @@ enum {
 void codec_begin_chunk(struct codec *codec)
 {
 	codec->time_ns = 0;
-	codec->last = (struct subject){ 0 };
+	codec->last_slot = 0;
 	memset(codec->slots, 0, sizeof(codec->slots));
 	known_texts_clear(&codec->texts);
 	args_history_begin_chunk(&codec->args);
@@ -48,6 +48,11 @@ void codec_begin_chunk(struct codec *codec)
 void codec_done(struct codec *codec)
 {
 	args_history_done(&codec->args);
+}
+
+static const struct subject *last_subject(const struct codec *codec)
+{
+	return &codec->slots[codec->last_slot].subject;
 }
 
 FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, struct process_id *id,
@@ -60,23 +65,23 @@ FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, str
 }
 
 /* A new process most resembles the last subject: often its parent or a sibling. */
-static struct subject expected_subject(const struct codec *codec, uint32_t pid, bool is_new)
+FIELD_INLINE void expect_subject(const struct codec *codec, uint32_t pid, bool is_new,
+				 struct subject *ret_subject)
 {
-	struct subject expected = is_new ? codec->last : codec->slots[pid % CODEC_SLOTS].subject;
-
+	*ret_subject = codec->slots[is_new ? codec->last_slot : pid % CODEC_SLOTS].subject;
 	if (is_new) {
-		expected.execs = 0;
-		expected.threads = 1;
+		ret_subject->execs = 0;
+		ret_subject->threads = 1;
 	}
-	return expected;
 }
 
 static uint32_t differing_fields(const struct codec *codec, const struct subject *subject)
 {
 	const struct process_id held = codec->slots[subject->id.pid % CODEC_SLOTS].subject.id;
 	const bool is_new = !process_id_equal(held, subject->id);
-	const struct subject expected = expected_subject(codec, subject->id.pid, is_new);
+	struct subject expected;
 
+	expect_subject(codec, subject->id.pid, is_new, &expected);
 	return (is_new ? HAS_START : 0U) | (subject->execs != expected.execs ? HAS_EXECS : 0U) |
 	       (process_id_equal(subject->parent, expected.parent) ? 0U : HAS_PARENT) |
 	       (subject->threads != expected.threads ? HAS_THREADS : 0U) |
@@ -88,40 +93,38 @@ static uint32_t differing_fields(const struct codec *codec, const struct subject
 
 FIELD_INLINE void field_subject(struct fields *fields, struct codec *codec, struct event *event)
 {
-	uint32_t present = fields->out ? differing_fields(codec, &event->subject) : 0;
-	uint32_t pid = fields->out ? event->subject.id.pid : 0;
+	struct subject *subject = &event->subject;
+	uint32_t present = fields->out ? differing_fields(codec, subject) : 0;
+	uint32_t pid = fields->out ? subject->id.pid : 0;
 
-	field_delta32(fields, &pid, codec->last.id.pid);
+	field_delta32(fields, &pid, last_subject(codec)->id.pid);
 	field_u32(fields, &present);
-	struct subject subject =
-		fields->out ? event->subject : expected_subject(codec, pid, present & HAS_START);
-
-	subject.id.pid = pid;
+	if (!fields->out) {
+		expect_subject(codec, pid, present & HAS_START, subject);
+		subject->id.pid = pid;
+	}
 	if (present & HAS_START)
-		field_delta(fields, &subject.id.start_ns, event->time_ns);
+		field_delta(fields, &subject->id.start_ns, event->time_ns);
 	if (present & HAS_EXECS)
-		field_u32(fields, &subject.execs);
+		field_u32(fields, &subject->execs);
 	if (present & HAS_PARENT)
-		field_id(fields, codec, &subject.parent, subject.id);
+		field_id(fields, codec, &subject->parent, subject->id);
 	if (present & HAS_THREADS)
-		field_u32(fields, &subject.threads);
+		field_u32(fields, &subject->threads);
 	if (present & HAS_FLAGS)
-		field_u32(fields, &subject.flags);
+		field_u32(fields, &subject->flags);
 	if (present & HAS_CGROUP)
-		field_u64(fields, &subject.cgroup);
+		field_u64(fields, &subject->cgroup);
 	if (present & HAS_UID)
-		field_u32(fields, &subject.uid);
+		field_u32(fields, &subject->uid);
 	if (present & HAS_ANCHOR)
-		field_id(fields, codec, &subject.anchor, subject.id);
-	else
-		subject.anchor = subject.parent;
-	struct codec_slot *slot = &codec->slots[pid % CODEC_SLOTS];
-
-	codec->subject_time_ns = present & HAS_START ? event->time_ns : slot->time_ns;
-	slot->subject = codec->last = subject;
-	slot->time_ns = event->time_ns;
-	if (!fields->out)
-		event->subject = subject;
+		field_id(fields, codec, &subject->anchor, subject->id);
+	else if (!fields->out)
+		subject->anchor =
+			(struct process_id){ subject->parent.start_ns, subject->parent.pid };
+	codec->last_slot = pid % CODEC_SLOTS;
+	codec->subject_time_ns =
+		present & HAS_START ? event->time_ns : codec->slots[codec->last_slot].time_ns;
 }
 
 /* Zero, or a time that is usually close to the event's. */
@@ -334,7 +337,7 @@ FIELD_INLINE void field_transitions(struct fields *fields, const struct codec *c
 	struct transitions_event *batch = &event->transitions;
 	uint64_t previous_ns = event->time_ns;
 
-	field_id(fields, codec, &batch->process, codec->last.id);
+	field_id(fields, codec, &batch->process, last_subject(codec)->id);
 	field_delta32(fields, &batch->tid, batch->process.pid);
 	field_delta(fields, &batch->thread_start_ns, batch->process.start_ns);
 	field_u64(fields, &batch->first_sequence);
@@ -394,7 +397,7 @@ static bool field_capture_body(struct fields *fields, const struct codec *codec,
 		field_start(fields, &event->start);
 		return true;
 	case EVENT_ROOT:
-		field_id(fields, codec, &event->root, codec->last.id);
+		field_id(fields, codec, &event->root, last_subject(codec)->id);
 		return true;
 	case EVENT_SWEEP:
 		field_u32(fields, &event->sweep.living_threads);
@@ -450,7 +453,11 @@ FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struc
 		return is_known;
 	}
 	field_subject(fields, codec, event);
-	return field_process_body(fields, codec, event);
+	const bool is_known = field_process_body(fields, codec, event);
+
+	/* Last, because a processor stalls on copying whole what was just stored in parts. */
+	codec->slots[codec->last_slot] = (struct codec_slot){ event->subject, event->time_ns };
+	return is_known;
 }
 
 void codec_encode(struct codec *codec, const struct event *event, struct buffer *records)

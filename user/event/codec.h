@@ -23,7 +23,7 @@ struct codec {
 	bool is_version_1;
 	uint64_t time_ns;
 	uint64_t subject_time_ns; /* of the record before this one in the subject's slot */
-	struct subject last;
+	uint32_t last_slot;
 	struct codec_slot slots[CODEC_SLOTS]; /* the latest subject, by pid modulo the size */
 	struct known_texts texts;
 	struct args_history args;

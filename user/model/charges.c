@@ -155,10 +155,8 @@ static int book_charge(struct model *model, struct process *process, struct thre
 		counters_add(&thread->cost, &charge->cost);
 	if (keeps(model, MODEL_KEEP_SEGMENTS) && add_to_segments(detail, charge) < 0)
 		return -ENOMEM;
-	return notify(model, (struct change){ .kind = CHANGE_CHARGED,
-					      .process = process,
-					      .time_ns = charge->to_ns,
-					      .charge = charge });
+	return NOTIFY(model, CHANGE_CHARGED, .process = process, .time_ns = charge->to_ns,
+		      .charge = charge);
 }
 
 /* A sweep reports only what changed, so one that passed a thread over is a reading as well. */
@@ -275,7 +273,5 @@ int apply_spill(struct model *model, const struct event *event)
 	}
 	spill_add(&cgroup->spill, more);
 	spill_add(&model->loss.spill, more);
-	return notify(model, (struct change){ .kind = CHANGE_SPILLED,
-					      .time_ns = event->time_ns,
-					      .spillage = &spillage });
+	return NOTIFY(model, CHANGE_SPILLED, .time_ns = event->time_ns, .spillage = &spillage);
 }

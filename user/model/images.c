@@ -28,7 +28,7 @@ void release_image(struct model *model, struct image *image)
 		text_release(&model->texts, image->exe);
 		text_release(&model->texts, image->cwd);
 		release_args(model, image->args);
-		arena_give(&model->memory, image, sizeof(*image));
+		arena_give(&model->image_memory, image, sizeof(*image));
 		image = previous;
 	}
 }
@@ -73,25 +73,30 @@ static struct bytes abridge(struct model *model, struct image *image,
 	if (kept_bytes >= event->args.length)
 		return event->args;
 	text->length = 0;
-	buffer_add(text, event->args.data, kept_bytes);
 	model->options.abridging.write_note(event->name, event->args, text);
 	image->flags |= IMAGE_ABRIDGED;
-	image->note_bytes = (uint16_t)(text->length - kept_bytes);
+	image->note_bytes = (uint16_t)text->length;
+	buffer_add(text, event->args.data, kept_bytes);
 	return text->failed ? (struct bytes){ 0 } : buffer_bytes(text);
 }
 
-/* Most lists never come again, so looking each up among all the others would only miss the cache.
+/*
+ * Most lists never come again, so looking each up among all the others would only miss the cache.
+ * One is held for sharing once its hash has come twice.
  */
 static struct text *share_args(struct model *model, struct bytes args, uint64_t hash)
 {
-	struct text **recent = &model->recent_args[hash % RECENT_ARGS_SLOTS];
+	struct recent_args *recent = &model->recent_args[hash % RECENT_ARGS_SLOTS];
+	const bool has_come = recent->hash == hash;
 
-	if (!*recent || !bytes_equal(text_bytes(*recent), args)) {
-		release_args(model, *recent);
-		*recent = text_copy(&model->texts, args);
-		model->args_bytes += args.length;
-	}
-	return text_keep(*recent);
+	if (has_come && bytes_equal(text_bytes(recent->text), args))
+		return text_keep(recent->text);
+	struct text *text = text_copy(&model->texts, args);
+
+	release_args(model, recent->text);
+	*recent = (struct recent_args){ hash, has_come ? text_keep(text) : NULL };
+	model->args_bytes += args.length;
+	return text;
 }
 
 static bool set_args(struct model *model, struct image *image, const struct image_event *event)
@@ -109,8 +114,7 @@ static bool set_args(struct model *model, struct image *image, const struct imag
 	if (model->args_bytes >= abridging->after_bytes)
 		args = abridge(model, image, event);
 	if (args.data)
-		image->args = share_args(model, args,
-					 image->note_bytes ? hash_bytes(args) : image->args_hash);
+		image->args = share_args(model, args, image->args_hash);
 	return image->args;
 }
 
@@ -118,7 +122,7 @@ static struct image *new_image(struct model *model, const struct image_event *ev
 			       const struct image *like, uint64_t start_ns)
 {
 	static const struct image none;
-	struct image *image = arena_take(&model->memory, sizeof(*image));
+	struct image *image = arena_take(&model->image_memory, sizeof(*image));
 
 	if (!image)
 		return NULL;

@@ -3,18 +3,25 @@
 
 #include "model/model.h"
 
-static inline int notify(struct model *model, struct change change)
+static inline bool is_observed(const struct model *model, enum change_kind kind)
 {
 	const struct model_observer *observer = &model->options.observer;
 
-	return observer->notice ? observer->notice(observer->context, &change) : 0;
+	return observer->notice && !(observer->ignored >> kind & 1);
 }
+
+/* A macro, so that a change which nobody observes is never put together. */
+#define NOTIFY(model, change_kind, ...)                                                            \
+	(is_observed(model, change_kind) ?                                                         \
+		 (model)->options.observer.notice(                                                 \
+			 (model)->options.observer.context,                                        \
+			 &(const struct change){ .kind = (change_kind), __VA_ARGS__ }) :           \
+		 0)
 
 static inline int notify_about(struct model *model, enum change_kind kind, struct process *process,
 			       uint64_t time_ns)
 {
-	return notify(model,
-		      (struct change){ .kind = kind, .process = process, .time_ns = time_ns });
+	return NOTIFY(model, kind, .process = process, .time_ns = time_ns);
 }
 
 static inline bool keeps(const struct model *model, uint32_t what)
@@ -82,4 +89,5 @@ int apply_spill(struct model *model, const struct event *event);
 void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns);
 int note_swept_memory(struct model *model, uint64_t time_ns);
 void forget_memory(struct model *model);
-int finish_memory(struct model *model);
+int offer_own_peak(struct model *model, const struct process *process);
+void finish_memory(struct model *model);

@@ -26,7 +26,9 @@ void free_process(struct model *model, struct process *process)
 
 static int open_process(struct model *model, struct process *process)
 {
-	if (!process->detail)
+	if (process->detail)
+		process->detail->rest = (struct counters){ 0 };
+	else
 		process->detail = arena_take(&model->memory, sizeof(*process->detail));
 	if (!process->detail || vector_push(&model->open, process) < 0)
 		return -ENOMEM;
@@ -36,7 +38,6 @@ static int open_process(struct model *model, struct process *process)
 	detail->seen_execs = detail->described_execs = 0;
 	/* A later capture counts the threads that it finds again. */
 	detail->seen_threads = process->threads;
-	detail->rest = (struct counters){ 0 };
 	process->flags |= PROCESS_OPEN;
 	return 0;
 }

@@ -215,7 +215,7 @@ static void sort_by_birth(struct model *model)
 	size_t budget = 8 * model->processes.count;
 
 	for (size_t next = 1; budget && next < model->processes.count; next++) {
-		struct process *process = items[next];
+		struct process *process = model_visit(model, next);
 		size_t at = next;
 
 		for (; budget && at && by_birth(&items[at - 1], &process) > 0; at--, budget--)
@@ -238,5 +238,12 @@ int model_finish(struct model *model)
 	if (result == 0 && has_window(model))
 		result = apply_window(model);
 	sort_by_birth(model);
-	return result ?: finish_memory(model);
+	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
+		const struct process *process = model_visit(model, at);
+
+		model->last_end_ns = MAX(model->last_end_ns, process->outcome.end_ns);
+		result = offer_own_peak(model, process);
+	}
+	finish_memory(model);
+	return result;
 }

@@ -64,23 +64,24 @@ static int larger_first(const void *left, const void *right)
 	return COMPARE(b->rss_bytes, a->rss_bytes) ?: process_id_compare(a->id, b->id);
 }
 
-int finish_memory(struct model *model)
+int offer_own_peak(struct model *model, const struct process *process)
 {
 	struct memory_peak *peak = &model->peak;
 
-	VECTOR_FOR_EACH(process, &model->processes) {
-		const struct peak_member member = {
-			(*process)->id, metric_read(model, *process, METRIC_RSS).value
-		};
+	if (!process->detail && process->outcome.peak_rss_bytes <= peak->rss_bytes)
+		return 0;
+	const struct peak_member member = { process->id,
+					    metric_read(model, process, METRIC_RSS).value };
 
-		if (member.rss_bytes <= peak->rss_bytes)
-			continue;
-		peak->rss_bytes = member.rss_bytes;
-		peak->time_ns = (*process)->outcome.end_ns ?: model_end_ns(model);
-		peak->members.count = 0;
-		if (vector_push(&peak->members, member) < 0)
-			return -ENOMEM;
-	}
-	vector_sort(&peak->members, larger_first);
-	return 0;
+	if (member.rss_bytes <= peak->rss_bytes)
+		return 0;
+	peak->rss_bytes = member.rss_bytes;
+	peak->time_ns = process->outcome.end_ns ?: model_end_ns(model);
+	peak->members.count = 0;
+	return vector_push(&peak->members, member);
+}
+
+void finish_memory(struct model *model)
+{
+	vector_sort(&model->peak.members, larger_first);
 }

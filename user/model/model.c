@@ -33,6 +33,7 @@ void model_free(struct model *model)
 		for (size_t at = 0; at < model->processes.count; at++)
 			free_detail(model, model->processes.items[at]);
 	arena_done(&model->memory);
+	arena_done(&model->image_memory);
 	for (struct user *user; (user = hash_set_next(&model->users, &position));)
 		free(user);
 	vector_done(&model->processes);
@@ -300,10 +301,8 @@ int model_apply(struct model *model, const struct event *event)
 	model->last_ns = MAX(model->last_ns, event->time_ns);
 	model->has_end = event->kind == EVENT_END;
 	return result ?:
-			notify(model, (struct change){ .kind = CHANGE_EVENT,
-						       .process = process,
-						       .time_ns = event->time_ns,
-						       .event = event });
+			NOTIFY(model, CHANGE_EVENT, .process = process, .time_ns = event->time_ns,
+			       .event = event);
 }
 
 static int take_event(void *model, const struct event *event)

@@ -65,6 +65,7 @@ struct change {
 struct model_observer {
 	int (*notice)(void *context, const struct change *change);
 	void *context;
+	uint32_t ignored; /* a bit for each change_kind that it need not hear of */
 };
 
 /*
@@ -145,6 +146,11 @@ struct parent_link {
 	struct process *parent;
 };
 
+struct recent_args {
+	uint64_t hash;	   /* of the whole list; it also chooses the slot */
+	struct text *text; /* NULL until that hash has come twice */
+};
+
 enum {
 	RECENT_SWEEPS = 4,
 	CLOSED_START_SLOTS = 4096,
@@ -159,7 +165,8 @@ struct model {
 	bool has_end;
 	uint64_t first_ns; /* the span of the events read */
 	uint64_t last_ns;
-	uint64_t since_ns; /* the window: 0 and UINT64_MAX if there is none */
+	uint64_t last_end_ns; /* of any process, after model_finish() */
+	uint64_t since_ns;    /* the window: 0 and UINT64_MAX if there is none */
 	uint64_t until_ns;
 	struct process_id root;		    /* the wrapped command; pid 0 if there is none */
 	VECTOR(struct process *) processes; /* in order of birth after model_finish() */
@@ -186,11 +193,12 @@ struct model {
 	struct hash_set open_threads;
 	struct hash_set users;
 	struct text_pool texts;
-	struct text *recent_args[RECENT_ARGS_SLOTS]; /* by their hash */
-	uint64_t args_bytes;			     /* held now, if they may be abridged */
+	struct recent_args recent_args[RECENT_ARGS_SLOTS];
+	uint64_t args_bytes; /* held now, if they may be abridged */
 	struct buffer abridged_args;
-	struct arena memory;   /* of processes, their details, images and threads */
-	size_t kept_processes; /* when those outside the window were last dropped */
+	struct arena memory;	   /* of processes, their details and threads */
+	struct arena image_memory; /* apart, so that a pass over the processes reads less */
+	size_t kept_processes;	   /* when those outside the window were last dropped */
 	bool has_lost_parents;
 	bool is_fresh; /* nothing has been charged since this capture's start */
 	bool in_keyframe;
@@ -216,6 +224,16 @@ int model_relink(struct model *model);
  * to their parents' `folded`. Indexes change. Returns 0, -ENOMEM or the observer's error.
  */
 int model_prune(struct model *model, uint64_t before_ns);
+
+/* The process at that index, for a pass in order: later ones start on their way into the cache. */
+static inline struct process *model_visit(const struct model *model, size_t at)
+{
+	if (at + 2 * FETCH_AHEAD < model->processes.count) {
+		prefetch_process(model->processes.items[at + 2 * FETCH_AHEAD]);
+		__builtin_prefetch(model->processes.items[at + FETCH_AHEAD]->image);
+	}
+	return model->processes.items[at];
+}
 
 struct process *model_find(const struct model *model, struct process_id id);
 

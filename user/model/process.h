@@ -24,7 +24,7 @@ struct image {
 	uint64_t start_ns;
 	uint32_t references;
 	uint16_t flags;
-	uint16_t note_bytes; /* at the end of `args`, if they are abridged */
+	uint16_t note_bytes; /* at the start of `args`, if they are abridged */
 };
 
 /* Each is ended by a NUL, unless they are cut or abridged. */
@@ -32,15 +32,14 @@ static inline struct bytes image_args(const struct image *image)
 {
 	if (!image->args)
 		return text_bytes(NULL);
-	return (struct bytes){ image->args->data, image->args->length - image->note_bytes };
+	return (struct bytes){ image->args->data + image->note_bytes,
+			       image->args->length - image->note_bytes };
 }
 
 /* For one that is abridged. */
 static inline struct bytes image_note(const struct image *image)
 {
-	const struct text *args = image->args;
-
-	return (struct bytes){ args->data + args->length - image->note_bytes, image->note_bytes };
+	return (struct bytes){ image->args->data, image->note_bytes };
 }
 
 /* In a history, this stands for transitions that were dropped. */
@@ -163,9 +162,13 @@ static inline uint64_t process_cost(const struct process *process, enum counter 
 	return counter < COUNTER_FIRST_STATE_NS ? process->narrow_cost[counter] : 0;
 }
 
-/* Begins to bring its flags and cost into the cache. */
+/* How many processes a pass should fetch before it needs them. */
+#define FETCH_AHEAD ((size_t)16)
+
+/* Begins to bring it into the cache. */
 static inline void prefetch_process(const struct process *process)
 {
+	__builtin_prefetch(process);
 	__builtin_prefetch(&process->flags);
 	__builtin_prefetch(&process->narrow_cost[NARROW_COUNTERS - 1]);
 }

@@ -196,6 +196,7 @@ int html_write_data(FILE *file, const struct export_request *request)
 	struct page_writer writer = { .json.file = file, .model = request->model };
 	int result = report_build(writer.model, &writer.report);
 
+	result = result ?: steps_share_targets(&writer.report.steps);
 	result = result ?: subtree_build(writer.model, NULL, &writer.forest);
 	result = result ?: write_all(&writer, request->metric);
 	if (json_finish(&writer.json) < 0 || writer.words.failed || writer.printable.failed)
