@@ -9,6 +9,7 @@
 enum {
 	FIRST_BLOCK_BYTES = 16 << 10,
 	HUGE_PAGE_BYTES = 2 << 20,
+	LEAST_HUGE_BYTES = 3 * HUGE_PAGE_BYTES,
 	LARGEST_BLOCK_BYTES = 32 << 20
 };
 
@@ -49,7 +50,7 @@ void prefer_huge_pages(void *memory, size_t size_bytes)
 {
 	const size_t skipped_bytes = -(uintptr_t)memory % HUGE_PAGE_BYTES;
 
-	if (size_bytes >= 4UL * HUGE_PAGE_BYTES)
+	if (size_bytes >= LEAST_HUGE_BYTES)
 		(void)madvise((char *)memory + skipped_bytes,
 			      (size_bytes - skipped_bytes) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
 			      MADV_HUGEPAGE);
@@ -69,6 +70,28 @@ static void *add_block(struct arena *arena, size_t size_bytes)
 		block->next->previous = block;
 	arena->blocks = block;
 	return block + 1;
+}
+
+/* Of a large block, only the whole huge pages are used: its ends would be faulted in page by page.
+ */
+static __attribute__((noinline)) bool refill(struct arena *arena)
+{
+	size_t block_bytes =
+		MIN(arena->total_bytes + FIRST_BLOCK_BYTES, (size_t)LARGEST_BLOCK_BYTES);
+	char *fresh = add_block(arena, block_bytes);
+
+	if (!fresh)
+		return false;
+	arena->total_bytes += block_bytes;
+	if (block_bytes >= LEAST_HUGE_BYTES) {
+		const size_t skipped_bytes = -(uintptr_t)fresh % HUGE_PAGE_BYTES;
+
+		fresh += skipped_bytes;
+		block_bytes = (block_bytes - skipped_bytes) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+	}
+	arena->next = fresh;
+	arena->left_bytes = block_bytes;
+	return true;
 }
 
 static bool is_small(size_t size_bytes)
@@ -95,17 +118,8 @@ void *arena_take(struct arena *arena, size_t size_bytes)
 		explicit_bzero(object, size_bytes);
 		return object;
 	}
-	if (arena->left_bytes < size_bytes) {
-		const size_t block_bytes = MIN(arena->total_bytes / 2 + FIRST_BLOCK_BYTES,
-					       (size_t)LARGEST_BLOCK_BYTES);
-		char *fresh = add_block(arena, block_bytes);
-
-		if (!fresh)
-			return NULL;
-		arena->next = fresh;
-		arena->left_bytes = block_bytes;
-		arena->total_bytes += block_bytes;
-	}
+	if (arena->left_bytes < size_bytes && !refill(arena))
+		return NULL;
 	object = arena->next;
 	arena->next += size_bytes;
 	arena->left_bytes -= size_bytes;
