@@ -66,22 +66,29 @@ static size_t common_bytes(const struct buffer *text, size_t from, size_t to)
 	return most_bytes;
 }
 
-/* Anchors from before the history was emptied are harmless: every one is checked. */
+/*
+ * Anchors from before the history was emptied are harmless: every one is checked. Above its place
+ * each holds more bits of the hash, which spare most misses a visit to text that is out of the
+ * cache.
+ */
 static struct copy longest_copy(struct args_history *history, size_t to)
 {
 	const uint64_t hash = load_word(history->text.data + to) * 0x9e3779b97f4a7c15;
+	const uint32_t tag =
+		(uint32_t)(hash >> (32 - ARGS_ANCHOR_BITS)) & ~(HISTORY_LIMIT_BYTES - 1U);
 	uint32_t *anchors = history->anchors[hash >> (64 - ARGS_ANCHOR_BITS)];
 	struct copy best = { to };
-	uint32_t newer = (uint32_t)to;
+	uint32_t newer = tag | (uint32_t)to;
 
 	for (size_t way = 0; way < ARGS_ANCHOR_WAYS; way++) {
-		const uint32_t from = anchors[way];
+		const uint32_t anchor = anchors[way];
+		const uint32_t from = anchor ^ tag;
 		const size_t size_bytes = from < to ? common_bytes(&history->text, from, to) : 0;
 
 		if (size_bytes > best.size_bytes)
 			best = (struct copy){ to, from, size_bytes };
 		anchors[way] = newer;
-		newer = from;
+		newer = anchor;
 	}
 	return best;
 }
