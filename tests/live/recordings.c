@@ -57,18 +57,31 @@ START_TEST(bombs_are_refused_under_a_cap)
 }
 END_TEST
 
-/* The cgroup around all but the first process had used 8,276,021 microseconds. */
-START_TEST(version_1_opens_whole)
+static const char *kept_recording(const char *name)
 {
-	const char *path = text_format("%s/tests/recordings/v1.ptally", build_directory());
+	return text_format("%s/tests/recordings/%s.ptally", build_directory(), name);
+}
+
+/* `cgroup_us` is what the cgroup around all but the first process had used. Returns the rows. */
+static json_t *open_whole(const char *path, const char *processes, int64_t cgroup_us)
+{
 	json_t *report = document_from(ARGS("ptally", "report", path));
 	json_t *rows =
 		array_at(document_from(ARGS("ptally", "list", path, "--threads")), "processes");
 
-	assert_json(report, "processes", "9");
+	assert_json(report, "processes", processes);
 	assert_json(report, "capture.complete", "true");
 	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000,
-			 8276021);
+			 cgroup_us);
+	assert_contains(output_of(ARGS("ptally", "history", path, "--format", "csv")), ",runnable");
+	return rows;
+}
+
+START_TEST(version_1_opens_whole)
+{
+	const char *path = kept_recording("v1");
+	json_t *rows = open_whole(path, "9", 8276021);
+
 	assert_json(rows, "8.argv", "[\"burn\", \"20\", \"3\"]");
 	assert_json(rows, "8.exit_code", "3");
 	assert_json(rows, "8.cgroup", "\"/build\"");
@@ -78,22 +91,14 @@ START_TEST(version_1_opens_whole)
 	ck_assert_uint_eq(size_at(rows, "7.thread_rows"), 3);
 	assert_json(document_from(ARGS("ptally", "history", path, "--name", "phase")),
 		    "recorders.0.history.1.value", "\"link\"");
-	assert_contains(output_of(ARGS("ptally", "history", path, "--format", "csv")), ",runnable");
 }
 END_TEST
 
-/* Likewise 261,135 microseconds. Its four long commands lie in three chunks. */
+/* Its four long commands lie in three chunks. */
 START_TEST(version_2_opens_whole)
 {
-	const char *path = text_format("%s/tests/recordings/v2.ptally", build_directory());
-	json_t *report = document_from(ARGS("ptally", "report", path));
-	json_t *rows =
-		array_at(document_from(ARGS("ptally", "list", path, "--threads")), "processes");
+	json_t *rows = open_whole(kept_recording("v2"), "16", 261135);
 
-	assert_json(report, "processes", "16");
-	assert_json(report, "capture.complete", "true");
-	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000,
-			 261135);
 	for (int number = 1000; number < 2000; number++)
 		assert_json(rows, text_format("12.argv.%d", number - 999),
 			    text_format("\"%d\"", number));
@@ -104,7 +109,6 @@ START_TEST(version_2_opens_whole)
 	assert_json(rows, "15.cwd", "\"/var/tmp/src\"");
 	assert_json(rows, "15.peak_rss_bytes", "557056");
 	ck_assert_uint_eq(size_at(rows, "14.thread_rows"), 3);
-	assert_contains(output_of(ARGS("ptally", "history", path, "--format", "csv")), ",runnable");
 }
 END_TEST
 

@@ -26,7 +26,7 @@ static struct program_cost *get_program(struct hash_set *programs, const struct 
 /* The sums of the processes whose counters are small and beyond doubt, as nearly all are. */
 struct plain_totals {
 	uint64_t processes;
-	uint64_t values[COUNTER_COUNT];
+	struct counters counters;
 };
 
 static void add_to_totals(struct report *report, struct plain_totals *plain,
@@ -40,19 +40,15 @@ static void add_to_totals(struct report *report, struct plain_totals *plain,
 	}
 	plain->processes++;
 	for (size_t counter = 0; counter < NARROW_COUNTERS; counter++)
-		plain->values[counter] += process->narrow_cost[counter];
+		plain->counters.value[counter] += process->narrow_cost[counter];
 }
 
 static void finish_totals(struct report *report, const struct plain_totals *plain)
 {
 	for (enum metric metric = 0; metric_nests(metric); metric++) {
-		struct sum sum = { metric_support(report->model, metric),
-				   .members = plain->processes };
+		const struct sum sum =
+			metric_of_many(report->model, metric, plain->processes, &plain->counters);
 
-		if (figure_has_value(sum.total)) {
-			sum.total.value = plain->values[metric];
-			sum.contributors = sum.members;
-		}
 		if (sum.members)
 			sum_merge(&report->totals[metric], &sum);
 		sum_add_loss(&report->totals[metric], report->model, metric);

@@ -10,7 +10,7 @@
 /* A capture drains every 250 ms, so this ends a chunk when its oldest event is 750 ms old. */
 #define CHUNK_AGE_NS (450 * NS_PER_MS)
 
-/* Compressing so much takes a thousandth of a CPU, and saves about a third. */
+/* Compressing so much takes a thousandth of a CPU, and saves about a quarter. */
 enum {
 	CALM_BYTES_PER_CPU_S = 32 * 1024,
 	COMPRESSION_LEVEL = 4

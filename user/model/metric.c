@@ -112,19 +112,27 @@ struct figure metric_read_slowly(const struct model *model, const struct process
 	return figure;
 }
 
-struct sum metric_of_spill(const struct model *model, enum metric metric,
-			   const struct spill_totals *spill)
+struct sum metric_of_many(const struct model *model, enum metric metric, uint64_t processes,
+			  const struct counters *counters)
 {
-	struct sum sum = { .total = metric_support(model, metric), .members = spill->processes };
+	struct sum sum = { .total = metric_support(model, metric), .members = processes };
 
 	if (!metric_nests(metric))
 		sum.total = (struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "lost" };
 	if (!figure_has_value(sum.total))
 		return sum;
-	sum.total.value = spill->counters.value[metric];
-	sum.total.is_estimate = model->loss.is_estimate;
+	sum.total.value = counters->value[metric];
 	/* A window can hold a share of the spill that rounds to no process at all. */
 	sum.contributors = sum.members = MAX(sum.members, (uint64_t)(sum.total.value > 0));
+	return sum;
+}
+
+struct sum metric_of_spill(const struct model *model, enum metric metric,
+			   const struct spill_totals *spill)
+{
+	struct sum sum = metric_of_many(model, metric, spill->processes, &spill->counters);
+
+	sum.total.is_estimate = figure_has_value(sum.total) && model->loss.is_estimate;
 	return sum;
 }
 

@@ -70,6 +70,9 @@ static inline struct figure metric_read(const struct model *model, const struct 
 	return metric_read_slowly(model, process, metric);
 }
 
+/* For so many processes, of which only the sums of the counters are at hand. */
+struct sum metric_of_many(const struct model *model, enum metric metric, uint64_t processes,
+			  const struct counters *counters);
 struct sum metric_of_spill(const struct model *model, enum metric metric,
 			   const struct spill_totals *spill);
 
