@@ -67,8 +67,8 @@ struct {
 
 /*
  * Runs from RCU after the task's last context switch, so its counters are final. The other hooks
- * end by jumping here, with a living task: this code is most of what the verifier has to read, and
- * a call would give each of them a copy.
+ * jump here, with a living task, when a thread waits to be settled: this code is most of what the
+ * verifier has to read, and a call would give each of them a copy.
  */
 SEC("raw_tp/sched_process_free")
 int on_free(const __u64 *arguments)

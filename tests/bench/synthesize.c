@@ -145,7 +145,8 @@ int main(int argc, char **argv)
 {
 	uint64_t count;
 
-	if (argc < 3 || argc > 4 || parse_count(argv[2], &count) < 0) {
+	if (argc < 3 || argc > 4 || parse_count(argv[2], &count) < 0 ||
+	    (argc == 4 && strcmp(argv[3], "compressed") != 0)) {
 		fputs("usage: synthesize (build | flags | chain) COUNT [compressed] >FILE\n",
 		      stderr);
 		return 2;

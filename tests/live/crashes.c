@@ -104,6 +104,26 @@ START_TEST(a_command_that_cleans_the_output_directory_loses_nothing)
 }
 END_TEST
 
+/* The pipe holds ptally up between opening its recording and starting the command. */
+START_TEST(a_directory_may_go_before_the_recording_has_its_name)
+{
+	assert_succeeds(mkdir("out", 0700));
+	assert_succeeds(mkfifo("pipe", 0600));
+	struct job *job = job_start(
+		ARGS("ptally", "run", "-o", "out/a", "--json", "pipe", "--", "mkdir", "out"), NULL);
+	const char *descriptors = text_format("/proc/%d/fd/", job->pid);
+
+	assert_eventually(strstr(job_run(ARGS("ls", "-l", descriptors), NULL)->out.text, "/out/"),
+			  "the recording was never opened");
+	output_of(ARGS("rm", "-r", "out"));
+	assert_json(document_parse(output_of(ARGS("cat", "pipe"))), "exit_code", "0");
+	job_finish(job);
+	assert_status(job, 0);
+	assert_json(document_from(ARGS("ptally", "report", "out/a")), "capture.complete", "true");
+}
+END_TEST
+
 TEST_SUITE(crashes, a_command_that_cleans_the_output_directory_loses_nothing,
+	   a_directory_may_go_before_the_recording_has_its_name,
 	   a_killed_recorder_leaves_a_readable_file, a_failed_start_replaces_nothing,
 	   a_full_disk_ends_the_recording_and_not_the_work);

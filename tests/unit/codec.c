@@ -219,11 +219,11 @@ START_TEST(flags_are_not_spelt_out_in_every_chunk)
 END_TEST
 
 /* The bytes in the file for each of 1,000 execs, which come `gap_ns` apart on 2 CPUs. */
-static uint64_t size_of_execs(uint64_t gap_ns, const char *command)
+static uint64_t size_of_execs(enum writer_mode mode, uint64_t gap_ns, const char *command)
 {
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
 	CLEANUP(recording_writer_free_pointed)
-	struct recording_writer *writer = recording_writer_new(fd, WRITER_FILE);
+	struct recording_writer *writer = recording_writer_new(fd, mode);
 	struct story story = { .sink = recording_writer_sink(writer) };
 
 	story_tell(&story, (struct event){ EVENT_START, STORY_START_NS, .start.cpus = 2 });
@@ -236,11 +236,14 @@ static uint64_t size_of_execs(uint64_t gap_ns, const char *command)
 	return recording_writer_size_bytes(writer) / 1000;
 }
 
-START_TEST(only_a_storm_is_stored_as_it_is)
+START_TEST(each_mode_compresses_what_it_should)
 {
-	ck_assert_uint_lt(size_of_execs(MS(1), "true"), 5);
-	ck_assert_uint_gt(size_of_execs(MS(1) / 10, "true"), 20);
-	ck_assert_uint_lt(size_of_execs(MS(1) / 10, "echo " CHUNK_SYNC), 5);
+	ck_assert_uint_lt(size_of_execs(WRITER_FILE, MS(1), "true"), 5);
+	ck_assert_uint_gt(size_of_execs(WRITER_FILE, MS(1) / 10, "true"), 20);
+	ck_assert_uint_lt(size_of_execs(WRITER_FILE, MS(1) / 10, "echo " CHUNK_SYNC), 5);
+	ck_assert_uint_gt(size_of_execs(WRITER_PLAIN, MS(1), "true"), 20);
+	ck_assert_uint_lt(size_of_execs(WRITER_PLAIN, MS(1), "echo " CHUNK_SYNC), 5);
+	ck_assert_uint_lt(size_of_execs(WRITER_ARCHIVE, MS(1) / 10, "true"), 5);
 }
 END_TEST
 
@@ -273,6 +276,6 @@ START_TEST(references_to_nothing_are_malformed)
 }
 END_TEST
 
-TEST_SUITE(codec, only_a_storm_is_stored_as_it_is, any_exec_and_exit_come_back,
+TEST_SUITE(codec, each_mode_compresses_what_it_should, any_exec_and_exit_come_back,
 	   a_lost_chunk_costs_later_arguments_for_a_while, flags_are_not_spelt_out_in_every_chunk,
 	   references_to_nothing_are_malformed);

@@ -73,7 +73,10 @@ static const struct {
 	{ WORD("libtool"), TOOL_WRAPPER, false },
 };
 
-/* Options whose value is the next word, and could be taken for a source or for "-oFILE". */
+/*
+ * Options whose value is the next word, and could be taken for a source or for "-oFILE".
+ * after_plain_options() must stop at each of them.
+ */
 static const struct bytes options_with_value[] = {
 	WORD("-MF"),
 	WORD("-MT"),

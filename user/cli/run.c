@@ -67,9 +67,13 @@ static int write_if_due(void *run)
 	return write_event(run, NULL);
 }
 
+/* A quick command may have removed the directory already; restore_recording() sees to that. */
 static int commit_recording(void *context, struct failure *failure)
 {
-	return output_file_commit(&((struct run *)context)->recording, failure);
+	struct failure finding = { "" };
+	const int result = output_file_commit(&((struct run *)context)->recording, &finding);
+
+	return result == 0 || result == -ENOENT ? 0 : fail(failure, result, "%s", finding.text);
 }
 
 static void explain(void *context, int error, struct failure *failure)

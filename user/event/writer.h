@@ -6,6 +6,7 @@
 
 struct recording_writer;
 
+/* In any mode, a chunk that holds the sync marker is compressed, to hide it. */
 enum writer_mode {
 	WRITER_PLAIN,	/* no event waits a second; not compressed */
 	WRITER_FILE,	/* the same, but compressed except in a storm */
