@@ -7,6 +7,12 @@
 #define ROUNDS 5
 #define HOLD_NS (30 * NS_PER_MS)
 
+/*
+ * An emulator can be paused between the scheduler's reading of its clock and the hook. CPU time
+ * then passes for a wait in the queue, and the neighbour's wait for CPU time.
+ */
+#define PAUSES_NS (scaled(0, 50) * NS_PER_MS)
+
 static const char *const states[] = { "running", "runnable", "sleeping", "uninterruptible",
 				      "stopped" };
 
@@ -108,7 +114,9 @@ static void assert_cycle(const struct capture *capture, json_t *history, json_t 
 	for (size_t i = 0; i < size_at(recorder, "history"); i++) {
 		const int64_t span_ns = time_at(recorder, i + 1) - time_at(recorder, i);
 
-		ran_ns += strcmp(state_at(recorder, i), "running") == 0 ? span_ns : 0;
+		if (strcmp(state_at(recorder, i), "running") == 0 ||
+		    (PAUSES_NS > 0 && strcmp(state_at(recorder, i), "runnable") == 0))
+			ran_ns += span_ns;
 		if (strcmp(state_at(recorder, i), state) != 0 || span_ns < HOLD_NS)
 			continue;
 		ck_assert_int_ge(ran_ns, 18 * NS_PER_MS);
@@ -119,7 +127,7 @@ static void assert_cycle(const struct capture *capture, json_t *history, json_t 
 	ck_assert_int_eq(holds, ROUNDS);
 	assert_between(held_ns, int_at(truth, "least_ns"), int_at(truth, "most_ns"));
 	/* Time on a CPU includes interrupts, and what a hypervisor steals. */
-	assert_between(state_ns(row, "running"), int_at(truth, "cpu_ns") * 9 / 10,
+	assert_between(state_ns(row, "running"), int_at(truth, "cpu_ns") * 9 / 10 - PAUSES_NS,
 		       int_at(row, "end_ns") - int_at(row, "start_ns") - held_ns);
 }
 
@@ -147,7 +155,8 @@ static void assert_queue(const struct capture *capture, json_t *history, json_t 
 		json_t *thread = json_array_get(array_at(truth, "threads"), i);
 
 		spinners[i] = thread_recorder(history, row, int_at(thread, "tid"));
-		assert_between(time_in(spinners[i], "running"), int_at(thread, "cpu_ns") * 98 / 100,
+		assert_between(time_in(spinners[i], "running"),
+			       int_at(thread, "cpu_ns") * 98 / 100 - PAUSES_NS,
 			       int_at(thread, "wall_ns") * 2 / 3);
 		ck_assert_int_ge(time_in(spinners[i], "running") + time_in(spinners[i], "runnable"),
 				 int_at(thread, "wall_ns") * 98 / 100);
