@@ -14,7 +14,7 @@ $(BENCH_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/libpure.a
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -O2 -o $@ $^ $(PURE_LIBS)
 
-# Every executable script here, one after the other. Needs root, and about 40 minutes.
+# Every executable script here, one after the other. Needs root, and about 30 minutes.
 .PHONY: bench
 bench:
 	$(Q)set -e; for script in tests/bench/*.sh; do \
