@@ -1,7 +1,7 @@
 /* Escapers, tables and the folded tree. */
 #include "analysis/gist.h"
 #include "base/utf8.h"
-#include "render/describe.h"
+#include "render/loss.h"
 #include "render/escape.h"
 #include "render/json.h"
 #include "render/table.h"

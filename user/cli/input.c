@@ -5,7 +5,7 @@
 
 #include "cli/mark.h"
 #include "event/reader.h"
-#include "render/describe.h"
+#include "render/loss.h"
 #include "serve/store_reader.h"
 
 const struct option_spec input_specs[] = {

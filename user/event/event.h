@@ -212,6 +212,8 @@ enum fault {
 	FAULT_INVISIBLE,   /* tasks in scope but outside the pid namespace */
 	FAULT_TRANSITIONS, /* state transitions that did not fit */
 	FAULT_SKIPPED,	   /* hooks that the kernel did not run, as they were running already */
+	FAULT_MARKS,	   /* marks that were dropped, by the rate limit or for lack of room */
+	FAULT_BUSY,	   /* tasks that were not tracked because a table entry stayed locked */
 	FAULT_COUNT,
 };
 

@@ -332,5 +332,5 @@ bool model_is_short(const struct model *model)
 	const uint64_t *faults = model->loss.faults;
 
 	return model->loss.gaps || faults[FAULT_MAP_FULL] || faults[FAULT_UNSETTLED] ||
-	       faults[FAULT_INVISIBLE] || faults[FAULT_SKIPPED];
+	       faults[FAULT_INVISIBLE] || faults[FAULT_SKIPPED] || faults[FAULT_BUSY];
 }

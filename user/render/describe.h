@@ -1,4 +1,4 @@
-/* Words for processes and for loss, shared by the outputs for people. */
+/* Words for processes, shared by the outputs for people. */
 #pragma once
 
 #include "analysis/target.h"
@@ -24,6 +24,3 @@ struct label describe_status(const struct process *process);
 
 /* The user's name, or failing that the uid. */
 struct label describe_user(const struct model *model, uint32_t uid);
-
-/* One sentence for each way in which the capture fell short, with its remedy, a line each. */
-void describe_loss(struct buffer *out, const struct model *model);

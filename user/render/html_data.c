@@ -3,6 +3,7 @@
 
 #include "base/printable.h"
 #include "render/describe.h"
+#include "render/loss.h"
 #include "render/json_model.h"
 #include "render/report.h"
 

@@ -61,7 +61,8 @@ void json_loss_members(struct json *json, const struct loss *loss)
 		[FAULT_RING_FULL] = "events",	       [FAULT_MAP_FULL] = "untracked_tasks",
 		[FAULT_READ_FAILED] = "failed_reads",  [FAULT_UNSETTLED] = "unsettled_tasks",
 		[FAULT_INVISIBLE] = "invisible_tasks", [FAULT_TRANSITIONS] = "transitions",
-		[FAULT_SKIPPED] = "skipped_hooks",
+		[FAULT_SKIPPED] = "skipped_hooks",     [FAULT_MARKS] = "marks",
+		[FAULT_BUSY] = "contended_tasks",
 	};
 
 	for (size_t fault = 0; fault < FAULT_COUNT; fault++)

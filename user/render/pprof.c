@@ -1,6 +1,6 @@
 /* `export --format pprof`: a Profile message of google/pprof's profile.proto. */
 #include "analysis/trie.h"
-#include "render/describe.h"
+#include "render/loss.h"
 #include "render/export.h"
 #include "render/protobuf.h"
 

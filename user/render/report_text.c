@@ -1,6 +1,7 @@
 /* The report for people: on one screen however large the recording, in full, or as Markdown. */
 #include "base/printable.h"
 #include "render/describe.h"
+#include "render/loss.h"
 #include "render/escape.h"
 #include "render/report.h"
 #include "render/table.h"

@@ -4,7 +4,7 @@
 
 #include "analysis/trie.h"
 #include "base/sort.h"
-#include "render/describe.h"
+#include "render/loss.h"
 #include "render/embed.h"
 #include "render/escape.h"
 #include "render/export.h"

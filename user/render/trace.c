@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/lanes.h"
-#include "render/describe.h"
+#include "render/loss.h"
 #include "render/trace_process.h"
 
 /* Viewers slow down past a few thousand rows. */

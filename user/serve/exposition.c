@@ -45,7 +45,8 @@ static const char *const loss_reasons[FAULT_COUNT] = {
 	[FAULT_RING_FULL] = "ring_full",     [FAULT_MAP_FULL] = "task_table_full",
 	[FAULT_READ_FAILED] = "read_failed", [FAULT_UNSETTLED] = "unsettled",
 	[FAULT_INVISIBLE] = "invisible",     [FAULT_TRANSITIONS] = "transitions",
-	[FAULT_SKIPPED] = "hook_skipped",
+	[FAULT_SKIPPED] = "hook_skipped",    [FAULT_MARKS] = "mark_dropped",
+	[FAULT_BUSY] = "task_table_busy",
 };
 
 static bool is_time(const char *name)

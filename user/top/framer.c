@@ -46,7 +46,8 @@ static void note_loss(struct framer *framer, struct frame *frame)
 	/* Tasks that were never tracked may live on; the other faults pass. */
 	frame->is_short |= loss->faults[FAULT_MAP_FULL] || loss->faults[FAULT_INVISIBLE] ||
 			   more_faults(framer, FAULT_UNSETTLED) ||
-			   more_faults(framer, FAULT_SKIPPED) || loss->gaps != framer->loss.gaps;
+			   more_faults(framer, FAULT_SKIPPED) || more_faults(framer, FAULT_BUSY) ||
+			   loss->gaps != framer->loss.gaps;
 	frame->has_lost_cost =
 		frame->is_short || loss->spill.processes || model_is_short(framer->reel.model);
 	framer->loss = *loss;

@@ -1,5 +1,5 @@
 /* The page behind `?`: the loss and its remedies, the keys, and what the figures mean. */
-#include "render/describe.h"
+#include "render/loss.h"
 #include "top/draw.h"
 
 enum {
