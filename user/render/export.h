@@ -9,7 +9,8 @@ struct export_request {
 };
 
 struct exporter {
-	uint32_t keep; /* what it needs of the model */
+	uint32_t keep;	     /* what it needs of the model */
+	bool shows_findings; /* its model then needs the report's observer, to find the same */
 	bool is_binary;
 	bool is_gzipped; /* always, and not just for a name that ends in .gz */
 	/* Returns 0 or -ENOMEM. The caller checks the stream. */
