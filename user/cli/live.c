@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "capture/cgroup_paths.h"
 #include "capture/container_scope.h"
+#include "capture/tuning.h"
 
 _Static_assert((int)TEXT_LIST_LIMIT <= (int)SCOPE_LIMIT, "a scope holds all that can be given");
 
@@ -81,27 +82,18 @@ int apply_scope(const struct command *command, const struct scope_options *given
 int apply_tuning(const struct command *command, const struct tuning_options *given,
 		 struct capture_options *options)
 {
-	enum {
-		LEAST_RING_BYTES = 64 << 10,
-		MOST_RING_BYTES = 1 << 30,
-		MOST_TASKS = 1 << 22
-	};
+	struct failure failure;
 
-	if (given->interval_ns < NS_PER_MS)
-		return usage_error(command, "--interval must be at least 1ms");
-	if (given->ring_bytes != UINT64_MAX) {
-		if (given->ring_bytes < LEAST_RING_BYTES || given->ring_bytes > MOST_RING_BYTES)
-			return usage_error(command, "--buffer-size must be from 64K to 1G");
+	if (check_tuning(given->interval_ns, given->ring_bytes, given->max_tasks, &failure) < 0)
+		return usage_error(command, "%s", failure.text);
+	if (given->ring_bytes != TUNING_DEFAULT) {
 		/* The kernel takes only powers of two. */
 		for (options->ring_bytes = LEAST_RING_BYTES;
 		     options->ring_bytes < given->ring_bytes;)
 			options->ring_bytes *= 2;
 	}
-	if (given->max_tasks != UINT64_MAX) {
-		if (!given->max_tasks || given->max_tasks > MOST_TASKS)
-			return usage_error(command, "--max-tasks must be from 1 to %d", MOST_TASKS);
+	if (given->max_tasks != TUNING_DEFAULT)
 		options->max_tasks = (uint32_t)given->max_tasks;
-	}
 	options->has_states = given->has_states;
 	options->has_args = !given->omits_args;
 	options->interval_ns = given->interval_ns;

@@ -179,6 +179,7 @@ struct mark_event {
 enum capture_flag {
 	CAPTURE_ARGS = 1 << 0,
 	CAPTURE_STATES = 1 << 1,
+	CAPTURE_WAITS_FOR_ORPHANS = 1 << 2,
 };
 
 /* The event's time is when the capture began, and `unix_ns` is the same moment on the wall clock.
