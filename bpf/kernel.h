@@ -139,13 +139,37 @@ static __always_inline __u32 supported_counters(void)
 
 #define READ_IF_BUILT(task, field) (bpf_core_field_exists((task)->field) ? PEEK(task, field) : 0)
 
+/* Whether the task is in a run queue now, and the kernel has noted when it got there. */
+static __always_inline bool task_is_queued(const struct task_struct *task)
+{
+	return READ_IF_BUILT(task, sched_info.last_queued) && !PEEK(task, __state);
+}
+
+/*
+ * All the time that the task has waited for a CPU. The kernel adds a wait to run_delay only when it
+ * ends, so the wait in progress is added here, or a starved task would show none. That wait is
+ * timed by the run queue's own clock, which a task leads to only with CONFIG_FAIR_GROUP_SCHED.
+ * The reads are in an order that can miss a wait that ends meanwhile, but cannot count it twice.
+ */
+static __always_inline __u64 task_runqueue_ns(const struct task_struct *task)
+{
+	const __u64 finished_ns = READ_IF_BUILT(task, sched_info.run_delay);
+
+	if (!bpf_core_field_exists(task->se.cfs_rq) || !task_is_queued(task))
+		return finished_ns;
+	const __u64 clock_ns = PEEK(task, se.cfs_rq, rq, clock);
+	const __u64 queued_ns = READ_IF_BUILT(task, sched_info.last_queued);
+
+	return queued_ns && clock_ns > queued_ns ? finished_ns + clock_ns - queued_ns : finished_ns;
+}
+
 /* The thread's own counters. Those of signal_struct would add in the children it has reaped. */
 static __always_inline void task_counters(const struct task_struct *task, __u64 *counters)
 {
 	counters[WIRE_CPU_NS] = PEEK(task, se.sum_exec_runtime);
 	counters[WIRE_USER_TICKS_NS] = PEEK(task, utime);
 	counters[WIRE_SYSTEM_TICKS_NS] = PEEK(task, stime);
-	counters[WIRE_RUNQUEUE_NS] = READ_IF_BUILT(task, sched_info.run_delay);
+	counters[WIRE_RUNQUEUE_NS] = task_runqueue_ns(task);
 	counters[WIRE_READ_BYTES] = READ_IF_BUILT(task, ioac.read_bytes);
 	counters[WIRE_WRITE_BYTES] = READ_IF_BUILT(task, ioac.write_bytes);
 	counters[WIRE_READ_CHARS] = READ_IF_BUILT(task, ioac.rchar);

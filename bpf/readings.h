@@ -69,6 +69,9 @@ __noinline int take_reading(const struct thread *thread, __u64 now_ns, struct wi
 	read_raw_counters(address, now_ns, reading->counters);
 	if (thread->has_base || thread->outside)
 		FOR_EACH_COUNTER(deduct_base, &walk);
+	/* A reading can miss a wait that ends just then, and no counter may fall. */
+	reading->counters[WIRE_RUNQUEUE_NS] +=
+		growth(thread->reported[WIRE_RUNQUEUE_NS], reading->counters[WIRE_RUNQUEUE_NS]);
 	return 0;
 }
 

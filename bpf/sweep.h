@@ -19,6 +19,8 @@ static __always_inline bool has_changed(const struct thread *thread, const struc
 
 	if (!thread->sampled || settings.states || cpu_ns != thread->reported[WIRE_CPU_NS])
 		return true;
+	if (task_is_queued(task))
+		return true;
 	if (!thread->leader)
 		return false;
 	/* Reclaim shrinks a process that never runs. */
