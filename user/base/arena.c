@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/macros.h"
+#include "base/memory_limit.h"
 
 enum {
 	FIRST_BLOCK_BYTES = 16 << 10,
@@ -28,16 +29,12 @@ struct arena_block {
 	size_t size_bytes;
 };
 
-/* Past half the machine's memory, an error is better than the OOM killer choosing a victim. */
+/* The commands that capture have no limit on their memory but this one, on all arenas together. */
 static size_t all_arenas_bytes;
 
 static bool fits_in_memory(size_t size_bytes)
 {
-	static size_t limit_bytes;
-
-	if (!limit_bytes)
-		limit_bytes = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
-	return size_bytes <= limit_bytes - all_arenas_bytes;
+	return size_bytes <= saturating_sub(memory_ceiling_bytes(), all_arenas_bytes);
 }
 
 static void free_block(struct arena_block *block)

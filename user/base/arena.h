@@ -21,7 +21,7 @@ struct arena {
 	void *given_back[ARENA_SMALL_BYTES / ARENA_GRAIN_BYTES + 1];
 };
 
-/* Zeroed memory, or NULL. All arenas together get half the machine's. For one thread only. */
+/* Zeroed memory, or NULL. All arenas together get memory_ceiling_bytes(). For one thread only. */
 void *arena_take(struct arena *arena, size_t size_bytes);
 
 /* The size is the one that it was taken with. NULL is ignored. */

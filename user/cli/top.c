@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/memory_limit.h"
 #include "cli/commands.h"
 #include "cli/top_viewer.h"
 
@@ -31,8 +32,20 @@ static int apply_replay(struct top_options *options)
 				   "are for a live capture, not a recording");
 	viewer->interval_ns = tuning->interval_ns;
 	viewer->history_ns = viewer->history_ns ?: UINT64_MAX;
-	viewer->history_bytes = viewer->history_bytes ?: REPLAY_HISTORY_BYTES;
 	return check_input_options(&top_command, &viewer->input);
+}
+
+static int prepare_replay(struct viewer_options *viewer, struct failure *failure)
+{
+	const int result = memory_limit_enforce(failure);
+
+	if (result < 0)
+		return result;
+	/* Where memory is short, a shorter history is better than a refusal. */
+	if (!viewer->history_bytes)
+		viewer->history_bytes =
+			MIN(memory_ceiling_bytes() / 2, (uint64_t)REPLAY_HISTORY_BYTES);
+	return input_anchor_window(viewer->path, &viewer->input, failure);
 }
 
 static int apply_live(struct top_options *options)
@@ -83,10 +96,11 @@ static int top_main(int argc, char **argv)
 	status = viewer->path ? apply_replay(&options) : apply_live(&options);
 	if (status >= 0)
 		return status;
-	const int result =
-		viewer->path ? input_anchor_window(viewer->path, &viewer->input, &failure) : 0;
+	int result = viewer->path ? prepare_replay(viewer, &failure) : 0;
 
-	return finish_command(result ?: viewer_run(viewer, &failure), &failure);
+	if (result == 0)
+		result = viewer_run(viewer, &failure);
+	return finish_command(result, &failure);
 }
 
 static const struct option_spec specs[] = {

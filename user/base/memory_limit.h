@@ -1,0 +1,23 @@
+/*
+ * How much memory a reader of recordings may use. The kernel enforces the limit through
+ * RLIMIT_DATA, so every allocation counts, and one that goes past it fails in the ordinary way.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/failure.h"
+
+/* The most that this process should ever use, however large its input is. */
+uint64_t memory_ceiling_bytes(void);
+
+/* Begins to enforce the limit. Returns 0, or -EINVAL if PTALLY_MEMORY_LIMIT is no size. */
+int memory_limit_enforce(struct failure *failure);
+bool memory_limit_is_enforced(void);
+
+/* Raises the limit toward the ceiling, since that many more bytes of input have been read. */
+void memory_limit_add_input(uint64_t size_bytes);
+
+/* What to tell the user when memory ran out: the limit, its source and the remedy. */
+const char *memory_limit_refusal(void);
