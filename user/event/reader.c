@@ -1,14 +1,29 @@
 #include "event/reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/ioctl.h>
 
+#include "base/io.h"
 #include "event/codec.h"
 #include "event/framing.h"
 
 enum {
 	READ_STEP_BYTES = 128 * 1024,
 	CHECKS_PER_BYTE = 16
+};
+
+/*
+ * gzread() returns only when it has all that it was asked for. It passes a request for twice its
+ * buffer or more straight to read(), and rounds a smaller one up to that. A pipe therefore gets
+ * the smallest buffer that zlib allows, or a live recording would wait for bytes not yet written.
+ */
+enum {
+	FILE_BUFFER_BYTES = READ_STEP_BYTES / 2,
+	PIPE_BUFFER_BYTES = 8,
+	PIPE_STEP_BYTES = 2 * PIPE_BUFFER_BYTES,
+	PIPE_TAIL_BYTES = 4 * PIPE_STEP_BYTES
 };
 
 /* Real records take several bytes each, however well they compress. A bomb's take far less. */
@@ -32,6 +47,9 @@ struct recording_reader {
 	uint64_t time_ns;
 	size_t taken_bytes;
 	struct reader_summary summary;
+	gzFile file; /* opened by the first recording_reader_pull_file() */
+	bool is_pipe;
+	int copy_fd;
 	z_stream inflater;
 	struct buffer pending;
 	struct buffer records;
@@ -48,6 +66,7 @@ struct recording_reader *recording_reader_new(struct event_sink sink, bool keep_
 	}
 	reader->sink = sink;
 	reader->keep_going = keep_going;
+	reader->copy_fd = -1;
 	return reader;
 }
 
@@ -55,6 +74,8 @@ void recording_reader_free(struct recording_reader *reader)
 {
 	if (!reader)
 		return;
+	if (reader->file)
+		(void)gzclose(reader->file);
 	inflateEnd(&reader->inflater);
 	buffer_done(&reader->pending);
 	buffer_done(&reader->records);
@@ -182,7 +203,11 @@ static int refuse_bomb(uint32_t limit, const char *what, struct failure *failure
 static int deliver_records(struct recording_reader *reader, uint32_t stored_bytes,
 			   struct failure *failure)
 {
-	const uint64_t file_bytes = reader->offset_bytes + stored_bytes;
+	/* A gzipped file is measured by its compressed size. A pipe has no offset to tell that. */
+	const uint64_t file_bytes =
+		reader->file && !reader->is_pipe ?
+			MIN((uint64_t)gzoffset(reader->file), reader->offset_bytes + stored_bytes) :
+			reader->offset_bytes + stored_bytes;
 	const uint64_t record_limit = FREE_RECORDS + RECORDS_PER_BYTE * file_bytes;
 	const uint64_t args_limit_bytes = FREE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes;
 	struct bytes records = buffer_bytes(&reader->records);
@@ -277,6 +302,24 @@ static bool make_room(struct recording_reader *reader, size_t more_bytes)
 	return buffer_reserve(&reader->pending, more_bytes);
 }
 
+/* Takes the bytes that have just been read to the end of `pending`. None mean the end. */
+static int take_read_bytes(struct recording_reader *reader, size_t size_bytes,
+			   struct failure *failure)
+{
+	const char *added = reader->pending.data + reader->pending.length;
+	int result = reader->copy_fd < 0 ? 0 : write_all(reader->copy_fd, added, size_bytes);
+
+	if (result < 0)
+		return fail(failure, result,
+			    "cannot keep a temporary copy: %s; name a file instead",
+			    strerror(-result));
+	reader->pending.length += size_bytes;
+	result = take_chunks(reader, failure);
+	if (result == 0 && reader->sink.idle)
+		result = reader->sink.idle(reader->sink.context);
+	return result < 0 ? result : size_bytes > 0;
+}
+
 int recording_reader_pull(struct recording_reader *reader, int fd, struct failure *failure)
 {
 	if (!make_room(reader, READ_STEP_BYTES))
@@ -286,12 +329,90 @@ int recording_reader_pull(struct recording_reader *reader, int fd, struct failur
 
 	if (got < 0)
 		return errno == EINTR ? 1 : -errno;
-	reader->pending.length += (size_t)got;
-	int result = take_chunks(reader, failure);
+	return take_read_bytes(reader, (size_t)got, failure);
+}
 
-	if (result == 0 && reader->sink.idle)
-		result = reader->sink.idle(reader->sink.context);
-	return result < 0 ? result : got > 0;
+static int open_file(struct recording_reader *reader, int fd)
+{
+	/* zlib closes the descriptor that it is given. */
+	CLEANUP_CLOSE int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	if (own_fd < 0)
+		return -errno;
+	reader->is_pipe = lseek(fd, 0, SEEK_CUR) < 0;
+	reader->file = gzdopen(own_fd, "r");
+	if (!reader->file)
+		return -ENOMEM;
+	take_fd(&own_fd);
+	(void)gzbuffer(reader->file, reader->is_pipe ? PIPE_BUFFER_BYTES : FILE_BUFFER_BYTES);
+	return 0;
+}
+
+/* How many more bytes complete the header or the chunk that has begun to arrive. */
+static size_t missing_bytes(const struct recording_reader *reader)
+{
+	const struct bytes bytes = untaken(reader);
+
+	if (!reader->has_header)
+		return FILE_HEADER_BYTES - bytes.length;
+	if (bytes.length < CHUNK_HEADER_BYTES)
+		return CHUNK_HEADER_BYTES - bytes.length;
+	return CHUNK_HEADER_BYTES + load_le32(bytes.data + CHUNK_STORED_AT) - bytes.length;
+}
+
+/*
+ * Takes what is in the pipe already, so that a caller that polls is not kept waiting. The last
+ * bytes there are asked for exactly, since a request that zlib rounds up would wait for more.
+ */
+static size_t pipe_step_bytes(const struct recording_reader *reader, int fd)
+{
+	const size_t wanted_bytes = missing_bytes(reader);
+	int ready_bytes = 0;
+
+	(void)ioctl(fd, FIONREAD, &ready_bytes);
+	const size_t step_bytes = MAX((size_t)ready_bytes, (size_t)PIPE_STEP_BYTES);
+
+	if (step_bytes + PIPE_STEP_BYTES <= wanted_bytes)
+		return step_bytes;
+	return MAX(wanted_bytes, saturating_sub(step_bytes, PIPE_TAIL_BYTES));
+}
+
+/* Nothing after damage to a gzip stream can be read, so with -k the recording ends there. */
+static int take_file_error(struct recording_reader *reader, struct failure *failure)
+{
+	const int read_error = -errno;
+	int code;
+
+	(void)gzerror(reader->file, &code);
+	if (code != Z_DATA_ERROR)
+		return code == Z_ERRNO ? read_error : -ENOMEM;
+	if (reader->keep_going)
+		return 0;
+	return fail(failure, -EBADMSG,
+		    "its gzip compression is damaged; use -k to read what comes before the damage");
+}
+
+int recording_reader_pull_file(struct recording_reader *reader, int fd, struct failure *failure)
+{
+	const int result = reader->file ? 0 : open_file(reader, fd);
+
+	if (result < 0)
+		return result;
+	const size_t step_bytes = reader->is_pipe ? pipe_step_bytes(reader, fd) : READ_STEP_BYTES;
+
+	if (!make_room(reader, step_bytes))
+		return -ENOMEM;
+	const int got = gzread(reader->file, reader->pending.data + reader->pending.length,
+			       (unsigned int)step_bytes);
+
+	if (got < 0)
+		return take_file_error(reader, failure);
+	return take_read_bytes(reader, (size_t)got, failure);
+}
+
+void recording_reader_copy_to(struct recording_reader *reader, int fd)
+{
+	reader->copy_fd = fd;
 }
 
 int recording_reader_finish(struct recording_reader *reader, struct reader_summary *ret_summary,
@@ -322,14 +443,21 @@ int recording_reader_finish(struct recording_reader *reader, struct reader_summa
 	return result;
 }
 
+int recording_reader_read(struct recording_reader *reader, int fd,
+			  struct reader_summary *ret_summary, struct failure *failure)
+{
+	int result = 1;
+
+	while (result > 0)
+		result = recording_reader_pull_file(reader, fd, failure);
+	return result < 0 ? result : recording_reader_finish(reader, ret_summary, failure);
+}
+
 int recording_read(int fd, struct event_sink sink, bool keep_going,
 		   struct reader_summary *ret_summary, struct failure *failure)
 {
 	CLEANUP(recording_reader_free_pointed)
 	struct recording_reader *reader = recording_reader_new(sink, keep_going);
-	int result = reader ? 1 : -ENOMEM;
 
-	while (result > 0)
-		result = recording_reader_pull(reader, fd, failure);
-	return result < 0 ? result : recording_reader_finish(reader, ret_summary, failure);
+	return reader ? recording_reader_read(reader, fd, ret_summary, failure) : -ENOMEM;
 }
