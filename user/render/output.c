@@ -15,13 +15,24 @@ static bool is_set(const char *variable)
 	return value && *value;
 }
 
+/* The locale that decides the encoding, or "" if none is named. */
+static const char *locale_name(void)
+{
+	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
+
+	for (size_t at = 0; at < ARRAY_SIZE(variables); at++) {
+		const char *name = getenv(variables[at]);
+
+		if (name && *name)
+			return name;
+	}
+	return "";
+}
+
 /* A locale that is named but not installed, as is common over ssh, still tells the encoding. */
 static bool locale_is_utf8(void)
 {
-	const char *variable = is_set("LC_ALL")	  ? "LC_ALL" :
-			       is_set("LC_CTYPE") ? "LC_CTYPE" :
-						    "LANG";
-	const char *name = getenv(variable) ?: "";
+	const char *name = locale_name();
 	const locale_t locale = newlocale(LC_CTYPE_MASK, "", NULL);
 	const bool is_utf8 = strcasestr(name, "utf-8") || strcasestr(name, "utf8") ||
 			     (locale && !strcmp(nl_langinfo_l(CODESET, locale), "UTF-8"));
@@ -42,8 +53,10 @@ struct output output_for(FILE *file)
 		output.columns = window.ws_col ?: 80;
 		output.has_colour =
 			!is_set("NO_COLOR") && strcmp(getenv("TERM") ?: "", "dumb") != 0;
-		output.is_ascii = !locale_is_utf8();
 	}
+	/* Cron and CI name no locale at all, and their logs are read as UTF-8. */
+	if (isatty(fileno(file)) || *locale_name())
+		output.is_ascii = !locale_is_utf8();
 	if (parse_count(getenv("COLUMNS") ?: "", &columns) == 0 && columns)
 		output.columns = columns;
 	output.columns = MAX(output.columns, 20U);

@@ -25,10 +25,10 @@ struct output {
 	FILE *file;
 	size_t columns; /* SIZE_MAX unless it is a terminal */
 	bool has_colour;
-	bool is_ascii; /* a terminal whose locale is not UTF-8 */
+	bool is_ascii; /* the locale is not UTF-8 */
 };
 
-/* Honours COLUMNS, NO_COLOR and TERM=dumb. */
+/* Honours the locale, COLUMNS, NO_COLOR and TERM=dumb. */
 struct output output_for(FILE *file);
 
 static inline const char *output_glyph(const struct output *output, const char *unicode,
