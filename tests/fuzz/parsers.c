@@ -1,6 +1,7 @@
 /* Every parser of text that others write, on the same bytes. */
 #include "analysis/target.h"
 #include "base/clock.h"
+#include "base/instant.h"
 #include "capture/container_metadata.h"
 #include "capture/image_name.h"
 #include "event/cgroup_owner.h"
@@ -58,7 +59,8 @@ static void parse_numbers(const char *text)
 	bool has_start;
 
 	parse_size(text, &value);
-	parse_instant(text, 1900000000 * NS_PER_S, &instant);
+	if (parse_instant(text, 1900000000 * NS_PER_S, &instant) == 0)
+		instant_place(instant, (struct wall_span){ 0, 1900000000 * NS_PER_S });
 	parse_process_id(text, &id, &has_start);
 	/* What a report prints can be typed back. */
 	if (parse_duration(text, &value) == 0 &&

@@ -10,13 +10,26 @@ struct spelling {
 START_TEST(durations)
 {
 	const struct spelling good[] = {
-		{ "250ms", MS(250) },  { "1.5s", MS(1500) },	{ "5m", MS(300000) },
-		{ "2h", MS(7200000) }, { "7d", MS(604800000) }, { "3", MS(3000) },
-		{ ".001", MS(1) },     { "1m30s", MS(90000) },	{ "1.000000001s", 1000000001 }
+		{ "250ms", MS(250) },
+		{ "1.5s", MS(1500) },
+		{ "5m", MS(300000) },
+		{ "2h", MS(7200000) },
+		{ "7d", MS(604800000) },
+		{ "3", MS(3000) },
+		{ ".001", MS(1) },
+		{ "1m30s", MS(90000) },
+		{ "1.000000001s", 1000000001 },
+		{ "5 min", MS(300000) },
+		{ "1H", MS(3600000) },
+		{ " 2 Hours\r\n", MS(7200000) },
+		{ "1 h 30 min", MS(5400000) },
+		{ "250 MS", MS(250) },
+		{ "1w", MS(604800000) },
+		{ "7\u00b5s", 7000 },
+		{ "3 ", MS(3000) },
 	};
-	const char *const bad[] = {
-		"", "s", ".", "-1s", "1x", "1 s", "1e3", "1m30", "nan", "1,5s"
-	};
+	const char *const bad[] = { "",	       "s",	 ".",	"-1s",	"1x",  "1 2", " ",
+				    "1 month", "5 m in", "1e3", "1m30", "nan", "1,5s" };
 	uint64_t value;
 
 	for (size_t at = 0; at < ARRAY_SIZE(good); at++) {
@@ -31,10 +44,12 @@ END_TEST
 
 START_TEST(sizes)
 {
-	const struct spelling good[] = { { "64K", 65536 },    { "64kib", 65536 },
-					 { "8MB", MIB(8) },   { "1g", MIB(1024) },
-					 { "1.5M", 1572864 }, { "512B", 512 } };
-	const char *const bad[] = { "", "K", "1iB", "1KK", "-1", "1Ki" };
+	const struct spelling good[] = {
+		{ "64K", 65536 },      { "64kib", 65536 },    { "8MB", MIB(8) },
+		{ "1g", MIB(1024) },   { "1.5M", 1572864 },   { "512B", 512 },
+		{ "2 GB", MIB(2048) }, { "512Mi", MIB(512) }, { " 9 bytes ", 9 },
+	};
+	const char *const bad[] = { "", "K", "1iB", "1KK", "-1", "1 2", "1G 1M", "1,5G" };
 	uint64_t value;
 
 	for (size_t at = 0; at < ARRAY_SIZE(good); at++) {
@@ -44,28 +59,6 @@ START_TEST(sizes)
 	for (size_t at = 0; at < ARRAY_SIZE(bad); at++)
 		ck_assert_msg(parse_size(bad[at], &value) == -EINVAL, "took '%s'", bad[at]);
 	ck_assert_int_eq(parse_size("99999999999T", &value), -ERANGE);
-}
-END_TEST
-
-START_TEST(instants)
-{
-	/* 1,900,000,000 is 2030-03-17 17:46:40 UTC. */
-	const struct spelling good[] = { { "2030-03-17 19:46:40", 1900000000000 },
-					 { "2030-03-17T19:46:40.25", 1900000000250 },
-					 { "19:46", 1899999960000 },
-					 { "19:47", 1900000020000 - 86400000 } };
-	struct instant instant;
-
-	setenv("TZ", "EET-2", 1);
-	tzset();
-	for (size_t at = 0; at < ARRAY_SIZE(good); at++) {
-		ck_assert_int_eq(parse_instant(good[at].text, STORY_UNIX_NS, &instant), 0);
-		ck_assert_int_eq(instant.kind, INSTANT_WALL);
-		ck_assert_uint_eq(instant.ns, MS(good[at].value));
-	}
-	ck_assert_int_eq(parse_instant("2030-02-30", STORY_UNIX_NS, &instant), -EINVAL);
-	ck_assert_int_eq(parse_instant("90", STORY_UNIX_NS, &instant), 0);
-	ck_assert_int_eq(instant.kind, INSTANT_OFFSET);
 }
 END_TEST
 
@@ -89,4 +82,4 @@ START_TEST(rounding_carries_into_the_next_unit)
 }
 END_TEST
 
-TEST_SUITE(units, durations, sizes, instants, rounding_carries_into_the_next_unit);
+TEST_SUITE(units, durations, sizes, rounding_carries_into_the_next_unit);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/macros.h"
 
@@ -107,6 +108,13 @@ struct label format_wall_time(uint64_t unix_ns)
 	return label;
 }
 
+const char *skip_spaces(const char *text)
+{
+	while (isspace((unsigned char)*text))
+		text++;
+	return text;
+}
+
 static int take_digits(const char **text, uint64_t *ret_value)
 {
 	uint64_t value = 0;
@@ -121,7 +129,8 @@ static int take_digits(const char **text, uint64_t *ret_value)
 
 int parse_count(const char *text, uint64_t *ret_count)
 {
-	if (!*text || text[strspn(text, "0123456789")])
+	text = skip_spaces(text);
+	if (!*text || *skip_spaces(text + strspn(text, "0123456789")))
 		return -EINVAL;
 	return take_digits(&text, ret_count);
 }
@@ -166,26 +175,24 @@ static int add_multiple(struct decimal number, uint64_t unit, uint64_t *total)
 	return 0;
 }
 
-static uint64_t take_time_unit_ns(const char **text)
-{
-	static const struct {
-		const char *name;
-		uint64_t ns;
-	} units[] = {
-		{ "ns", 1 },
-		{ "us", NS_PER_US },
-		{ "ms", NS_PER_MS },
-		{ "s", NS_PER_S },
-		{ "m", 60 * NS_PER_S },
-		{ "h", 3600 * NS_PER_S },
-		{ "d", 86400 * NS_PER_S },
-	};
+struct unit_spellings {
+	const char *names; /* separated by spaces */
+	uint64_t value;
+};
 
-	for (size_t at = 0; at < ARRAY_SIZE(units); at++) {
-		if (!strncmp(*text, units[at].name, strlen(units[at].name))) {
-			*text += strlen(units[at].name);
-			return units[at].ns;
-		}
+/* Moves past the next word and the spaces around it. Returns 0 if the word is no such unit. */
+static uint64_t take_unit(const char **text, const struct unit_spellings *units, size_t count)
+{
+	const char *word = skip_spaces(*text);
+	const size_t length = strcspn(word, "0123456789. \t\r\n");
+
+	*text = skip_spaces(word + length);
+	for (size_t at = 0; at < count; at++) {
+		struct bytes rest = bytes_of(units[at].names);
+
+		for (struct bytes name; bytes_split(&rest, ' ', &name);)
+			if (name.length == length && !strncasecmp(name.data, word, length))
+				return units[at].value;
 	}
 	return 0;
 }
@@ -193,15 +200,28 @@ static uint64_t take_time_unit_ns(const char **text)
 /* Terms add up, so that the "1m30s" of a report can be given back. */
 int parse_duration(const char *text, uint64_t *ret_duration_ns)
 {
+	static const struct unit_spellings units[] = {
+		{ "ns nsec nanosecond nanoseconds", 1 },
+		{ "us \u00b5s \u03bcs usec microsecond microseconds", NS_PER_US },
+		{ "ms msec millisecond milliseconds", NS_PER_MS },
+		{ "s sec secs second seconds", NS_PER_S },
+		{ "m min mins minute minutes", 60 * NS_PER_S },
+		{ "h hr hrs hour hours", 3600 * NS_PER_S },
+		{ "d day days", 86400 * NS_PER_S },
+		{ "w week weeks", 604800 * NS_PER_S },
+	};
 	uint64_t total_ns = 0;
 
+	text = skip_spaces(text);
 	for (bool is_first = true; is_first || *text; is_first = false) {
 		struct decimal number;
 		int result = take_decimal(&text, &number);
 
 		if (result < 0)
 			return result;
-		const uint64_t unit_ns = is_first && !*text ? NS_PER_S : take_time_unit_ns(&text);
+		text = skip_spaces(text);
+		const uint64_t unit_ns =
+			is_first && !*text ? NS_PER_S : take_unit(&text, units, ARRAY_SIZE(units));
 
 		result = unit_ns ? add_multiple(number, unit_ns, &total_ns) : -EINVAL;
 		if (result < 0)
@@ -213,85 +233,28 @@ int parse_duration(const char *text, uint64_t *ret_duration_ns)
 
 int parse_size(const char *text, uint64_t *ret_size_bytes)
 {
-	static const char prefixes[] = "kmgt";
+	static const struct unit_spellings units[] = {
+		{ "b byte bytes", 1 },
+		{ "k kb ki kib", UINT64_C(1) << 10 },
+		{ "m mb mi mib", UINT64_C(1) << 20 },
+		{ "g gb gi gib", UINT64_C(1) << 30 },
+		{ "t tb ti tib", UINT64_C(1) << 40 },
+	};
 	struct decimal number;
 	uint64_t size_bytes = 0;
+
+	text = skip_spaces(text);
 	int result = take_decimal(&text, &number);
 
 	if (result < 0)
 		return result;
-	const char *prefix = *text ? strchr(prefixes, tolower((unsigned char)*text)) : NULL;
+	text = skip_spaces(text);
+	const uint64_t unit_bytes = *text ? take_unit(&text, units, ARRAY_SIZE(units)) : 1;
 
-	if (prefix)
-		text++;
-	if (*text && strcasecmp(text, "b") != 0 && (!prefix || strcasecmp(text, "ib") != 0))
+	if (!unit_bytes || *text)
 		return -EINVAL;
-	result = add_multiple(number, prefix ? UINT64_C(1024) << (10 * (prefix - prefixes)) : 1,
-			      &size_bytes);
+	result = add_multiple(number, unit_bytes, &size_bytes);
 	if (result == 0)
 		*ret_size_bytes = size_bytes;
-	return result;
-}
-
-static int local_time_ns(struct tm local, const char *fraction, uint64_t *ret_unix_ns)
-{
-	struct decimal part = { .denominator = 1 };
-	uint64_t unix_ns = 0;
-
-	if (*fraction && (*fraction != '.' || take_decimal(&fraction, &part) < 0 || *fraction))
-		return -EINVAL;
-	local.tm_isdst = -1;
-	const time_t seconds = mktime(&local);
-
-	part.whole = (uint64_t)seconds;
-	if (seconds < 0 || add_multiple(part, NS_PER_S, &unix_ns) < 0)
-		return -ERANGE;
-	*ret_unix_ns = unix_ns;
-	return 0;
-}
-
-static bool is_real_date(struct tm date)
-{
-	const int day = date.tm_mday;
-
-	date.tm_hour = 12;
-	return timegm(&date) != -1 && date.tm_mday == day;
-}
-
-static int parse_wall_time(const char *text, const char *format, uint64_t now_unix_ns,
-			   uint64_t *ret_unix_ns)
-{
-	const time_t now = (time_t)(now_unix_ns / NS_PER_S);
-	struct tm local = { 0 };
-
-	(void)localtime_r(&now, &local);
-	local.tm_hour = local.tm_min = local.tm_sec = 0;
-	const char *rest = strptime(text, format, &local);
-
-	if (!rest || (*rest && !strstr(format, "%S")) || !is_real_date(local))
-		return -EINVAL;
-	const int result = local_time_ns(local, rest, ret_unix_ns);
-
-	if (result < 0 || strstr(format, "%d") || *ret_unix_ns <= now_unix_ns)
-		return result;
-	local.tm_mday--;
-	return local_time_ns(local, rest, ret_unix_ns);
-}
-
-int parse_instant(const char *text, uint64_t now_unix_ns, struct instant *ret_instant)
-{
-	static const char *const formats[] = {
-		"%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M",
-		"%Y-%m-%d",	     "%H:%M:%S",	  "%H:%M",
-	};
-	struct instant instant = { .kind = INSTANT_OFFSET };
-	int result = parse_duration(text, &instant.ns);
-
-	for (size_t at = 0; result == -EINVAL && at < ARRAY_SIZE(formats); at++) {
-		instant.kind = INSTANT_WALL;
-		result = parse_wall_time(text, formats[at], now_unix_ns, &instant.ns);
-	}
-	if (result == 0)
-		*ret_instant = instant;
 	return result;
 }

@@ -26,19 +26,24 @@ struct label format_share(uint64_t part, uint64_t whole);
 /* Local date and time, to the second. */
 struct label format_wall_time(uint64_t unix_ns);
 
-/* A point in a capture: so long after its start, or a wall-clock time. */
+/* A point in a capture. base/instant.h reads one from text, and places it in a recording. */
 struct instant {
 	enum {
 		INSTANT_NONE,
-		INSTANT_OFFSET,
-		INSTANT_WALL
+		INSTANT_OFFSET,	     /* `ns` after the capture's start */
+		INSTANT_WALL,	     /* `ns` after the Unix epoch */
+		INSTANT_BEFORE_END,  /* `ns` before the recording's end */
+		INSTANT_TIME_OF_DAY, /* `ns` after 00:00 on the clock, on a day still to be chosen
+				      */
 	} kind;
 	uint64_t ns;
+	bool has_zone; /* A time of day is local unless this is set. */
+	int32_t utc_offset_s;
 };
 
-/* Each returns 0, -EINVAL or -ERANGE. */
+const char *skip_spaces(const char *text);
+
+/* Each returns 0, -EINVAL or -ERANGE. Units can be in either case, and can follow a space. */
 int parse_count(const char *text, uint64_t *ret_count);
 int parse_duration(const char *text, uint64_t *ret_duration_ns);
 int parse_size(const char *text, uint64_t *ret_size_bytes);
-/* A duration, a local date and time, or a time of day, meaning its latest occurrence. */
-int parse_instant(const char *text, uint64_t now_unix_ns, struct instant *ret_instant);

@@ -1,9 +1,11 @@
 #include "cli/command.h"
 
 #include <stdarg.h>
+#include <strings.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/instant.h"
 #include "model/metric.h"
 
 enum {
@@ -80,7 +82,7 @@ static int find_choice(const struct option_spec *spec, const char *text)
 	if (spec->type == OPTION_METRIC)
 		return metric_find(text);
 	for (int at = 0; *text && spec->choices[at]; at++)
-		if (!strcmp(spec->choices[at], text))
+		if (!strcasecmp(spec->choices[at], text))
 			return at;
 	return -EINVAL;
 }
@@ -127,8 +129,8 @@ static int reject_value(const struct command *command, const struct option_spec 
 		[OPTION_COUNT] = "a whole number",
 		[OPTION_DURATION] = "a time above zero, such as 250ms, 1.5s, 5m, 2h or 7d",
 		[OPTION_SIZE] = "a size, such as 64K, 8M or 1G",
-		[OPTION_INSTANT] = "a time from the start, such as 90s, or a local one, such as "
-				   "'2030-01-31 03:12'",
+		[OPTION_INSTANT] = "a time such as 90s from the start, -5m from the end, 03:12, "
+				   "'2030-01-31 03:12' or 2030-01-31T03:12:00+02:00",
 		[OPTION_CHOICE] = "one of ",
 		[OPTION_METRIC] = "one of ",
 	};
@@ -162,34 +164,98 @@ static const struct option_spec *find_option(const struct command *command, stru
 	return spec;
 }
 
-/* Long names are never abbreviated, so that a new option cannot break a script. */
-static int take_option(struct parser *parser, const char *word)
+/*
+ * Whether a word that follows an option shows that its value was forgotten. Other words with a
+ * minus in front are values: "--since -5m", or "--program -bash" for a login shell.
+ */
+static bool ends_option(const struct command *command, const struct option_spec *spec,
+			const char *word)
+{
+	size_t offset;
+
+	if (word[0] != '-' || !word[1])
+		return false;
+	if (word[1] == '-') {
+		const struct bytes name = { word + 2, strcspn(word + 2, "=") };
+
+		return !word[2] || spec->type == OPTION_PATH || bytes_is(name, "help") ||
+		       find_option(command, name, '\0', &offset);
+	}
+	for (const char *letter = word + 1; *letter; letter++)
+		if (*letter != 'h' && !find_option(command, bytes_of(""), *letter, &offset))
+			return false;
+	return true;
+}
+
+/* Stores one option. If it needs a value and `value` is NULL, the next word is the value. */
+static int take_option(struct parser *parser, const struct option_spec *spec, size_t offset,
+		       bool is_long, const char *value)
 {
 	const struct command *command = parser->command;
-	const bool is_long = word[1] == '-';
-	const struct bytes name = { word + 2, is_long ? strcspn(word + 2, "=") : 0 };
-	const char *after = name.data + name.length;
-	const char *value = *after ? after + is_long : NULL;
-	size_t offset = 0;
-	const struct option_spec *spec =
-		find_option(command, name, is_long ? '\0' : word[1], &offset);
 
-	if (!strcmp(word, "-h") || !strcmp(word, "--help")) {
-		command_print_help(command, stdout);
-		return finish_command(0, NULL);
-	}
-	if (!spec)
-		return usage_error(command, "unknown option '%s'", word);
-	if (spec->type == OPTION_FLAG && value)
-		return usage_error(command, "--%s takes no value", spec->name);
 	if (spec->type != OPTION_FLAG && !value) {
-		if (!*parser->next)
-			return usage_error(command, "--%s needs a value", spec->name);
-		value = *parser->next++;
+		const char *dashes = is_long ? "--" : "-";
+		const char *name = is_long ? spec->name : (const char[]){ spec->letter, '\0' };
+
+		value = *parser->next;
+		if (!value || !strcmp(value, "--"))
+			return usage_error(command, "%s%s needs a value", dashes, name);
+		if (ends_option(command, spec, value))
+			return usage_error(command,
+					   "%s%s needs a value; if '%s' is one, write --%s=%s",
+					   dashes, name, value, spec->name, value);
+		parser->next++;
 	}
 	const int result = store_value(spec, value, (char *)parser->values + offset);
 
 	return result < 0 ? reject_value(command, spec, value, result) : -1;
+}
+
+static int print_help(const struct command *command)
+{
+	command_print_help(command, stdout);
+	return finish_command(0, NULL);
+}
+
+/* Long names are never abbreviated, so that a new option cannot break a script. */
+static int take_long_option(struct parser *parser, const char *word)
+{
+	const struct command *command = parser->command;
+	const struct bytes name = { word + 2, strcspn(word + 2, "=") };
+	const char *value = name.data[name.length] ? name.data + name.length + 1 : NULL;
+	size_t offset = 0;
+	const struct option_spec *spec = find_option(command, name, '\0', &offset);
+
+	if (!strcmp(word, "--help"))
+		return print_help(command);
+	if (!spec)
+		return usage_error(command, "unknown option '%s'", word);
+	if (spec->type == OPTION_FLAG && value)
+		return usage_error(command, "--%s takes no value", spec->name);
+	return take_option(parser, spec, offset, true, value);
+}
+
+/* Letters can share a word, as in "-qo FILE". One that takes a value takes the rest of the word. */
+static int take_short_options(struct parser *parser, const char *word)
+{
+	const struct command *command = parser->command;
+	int status = -1;
+
+	if (!strcmp(word, "-h"))
+		return print_help(command);
+	for (const char *letter = word + 1; status < 0 && *letter; letter++) {
+		size_t offset = 0;
+		const struct option_spec *spec =
+			find_option(command, bytes_of(""), *letter, &offset);
+
+		if (!spec)
+			return usage_error(command, "unknown option '%s'", word);
+		if (spec->type != OPTION_FLAG)
+			return take_option(parser, spec, offset, false,
+					   letter[1] ? letter + 1 : NULL);
+		status = take_option(parser, spec, offset, false, NULL);
+	}
+	return status;
 }
 
 static bool is_option(const struct command *command, const char *word)
@@ -212,7 +278,8 @@ int command_parse(const struct command *command, int argc, char **argv, void *va
 			operands.before_dashes = operands.count;
 			takes_options = false;
 		} else if (takes_options && is_option(command, word)) {
-			const int status = take_option(&parser, word);
+			const int status = word[1] == '-' ? take_long_option(&parser, word) :
+							    take_short_options(&parser, word);
 
 			if (status >= 0)
 				return status;

@@ -9,7 +9,8 @@
 enum exit_status {
 	EXIT_FAILED = 1,
 	EXIT_USAGE = 2,
-	EXIT_REGRESSED = 3
+	EXIT_REGRESSED = 3,
+	EXIT_NOT_COMPARABLE = 4
 };
 
 /* Each stores the type beside it, at the option's offset. */

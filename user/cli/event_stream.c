@@ -1,6 +1,7 @@
 #include "cli/event_stream.h"
 
 #include "base/clock.h"
+#include "base/instant.h"
 #include "model/metric.h"
 #include "render/events.h"
 
@@ -123,6 +124,13 @@ static int take_event(void *context, const struct event *event)
 			     event->kind == EVENT_GAP;
 	int result = (is_loss ? 0 : print_loss(stream)) ?: model_apply(model, event);
 
+	/* model_resolve() would place a time of day too, but again for every line. */
+	if (event->kind == EVENT_START) {
+		const struct wall_span start = { event->start.unix_ns, event->start.unix_ns };
+
+		stream->since = instant_place(stream->since, start);
+		stream->until = instant_place(stream->until, start);
+	}
 	stream->has_new_loss |= is_loss && !model->in_keyframe;
 	if (result == 0 && event->kind == EVENT_SWEEP && model->sweep_count == 1)
 		result = model_relink(model);

@@ -4,13 +4,14 @@
 #include <sys/stat.h>
 
 #include "cli/mark.h"
+#include "cli/span.h"
 #include "event/reader.h"
 #include "render/loss.h"
 #include "serve/store_reader.h"
 
 const struct option_spec input_specs[] = {
 	{ "since", 0, OPTION_INSTANT, offsetof(struct input_options, since), "TIME",
-	  .help = "begin this long after the capture's start, or at a local date and time" },
+	  .help = "begin at 90s from the start, -5m from the end, 03:12, or a date and time" },
 	{ "until", 0, OPTION_INSTANT, offsetof(struct input_options, until), "TIME",
 	  .help = "end there; cost at either edge is interpolated, and marked ~" },
 	{ "keep-going", 'k', OPTION_FLAG, offsetof(struct input_options, keeps_going),
@@ -22,8 +23,14 @@ const char *const row_formats[] = { "table", "json", "csv", NULL };
 
 int check_input_options(const struct command *command, const struct input_options *options)
 {
-	if (options->since.kind != INSTANT_NONE && options->since.kind == options->until.kind &&
-	    options->since.ns >= options->until.ns)
+	const struct instant since = options->since;
+	const struct instant until = options->until;
+
+	/* Other pairs can be compared only once the recording has been opened. */
+	if (since.kind == INSTANT_NONE || since.kind == INSTANT_TIME_OF_DAY ||
+	    since.kind != until.kind)
+		return -1;
+	if (since.kind == INSTANT_BEFORE_END ? since.ns <= until.ns : since.ns >= until.ns)
 		return usage_error(command, "--since must be earlier than --until");
 	return -1;
 }
@@ -71,24 +78,154 @@ static struct store_query query_for(const char *path, const struct input_options
 	return (struct store_query){ path, options->since, options->until, options->keeps_going };
 }
 
+static bool is_pipe(const char *path)
+{
+	struct stat status;
+	const int result =
+		strcmp(path, "-") != 0 ? stat(path, &status) : fstat(STDIN_FILENO, &status);
+
+	return result == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+/* Finds what a recording covers. A pipe can be read only once, so it is copied on the way. */
+static int measure_recording(const char *path, struct input_options *options,
+			     struct wall_span *ret_span, struct failure *failure)
+{
+	CLEANUP_CLOSE int fd = open_input(path, failure);
+	CLEANUP_CLOSE int copy_fd = -1;
+
+	if (fd < 0)
+		return fd;
+	if (is_pipe(path)) {
+		CLEANUP_FCLOSE FILE *copy = tmpfile();
+
+		copy_fd = copy ? fcntl(fileno(copy), F_DUPFD_CLOEXEC, 3) : -1;
+		if (copy_fd < 0)
+			return fail(failure, -errno,
+				    "cannot keep a temporary copy of %s: %s; name a file instead",
+				    name_of(path), strerror(errno));
+	}
+	const int result = span_of_recording(fd, copy_fd, options->keeps_going, ret_span, failure);
+
+	if (result < 0)
+		return fail(failure, result, "%s: %s", name_of(path),
+			    failure_text(failure, result));
+	options->has_copy = copy_fd >= 0;
+	options->copy_fd = take_fd(&copy_fd);
+	return 0;
+}
+
+static void tell_date(const char *path, const char *option, struct instant written,
+		      struct instant placed)
+{
+	if (written.kind == INSTANT_TIME_OF_DAY)
+		log_message("%s: taking %s as %s", name_of(path), option,
+			    format_wall_time(placed.ns).text);
+}
+
+static int place_instants(const char *path, struct input_options *options, struct wall_span span,
+			  struct failure *failure)
+{
+	const struct input_options written = *options;
+
+	instant_place_window(&options->since, &options->until, span);
+	options->focus = instant_place(options->focus, span);
+	if (options->since.kind == INSTANT_WALL && options->until.kind == INSTANT_WALL &&
+	    options->since.ns >= options->until.ns)
+		return fail(
+			failure, -ERANGE,
+			"--since (%s) must be earlier than --until (%s); give dates if you mean other days",
+			format_wall_time(options->since.ns).text,
+			format_wall_time(options->until.ns).text);
+	tell_date(path, "--since", written.since, options->since);
+	tell_date(path, "--until", written.until, options->until);
+	tell_date(path, "--at", written.focus, options->focus);
+	return 0;
+}
+
+static bool needs_span(const struct input_options *options)
+{
+	return instant_needs_span(options->since) || instant_needs_span(options->until) ||
+	       instant_needs_span(options->focus);
+}
+
+static int anchor_store_offsets(const char *path, struct input_options *options,
+				struct failure *failure)
+{
+	struct store_query window = query_for(path, options);
+	struct store_query focus = { .directory = path, .since = options->focus };
+	int result = store_anchor_window(&window, failure);
+
+	if (result == 0 && focus.since.kind == INSTANT_OFFSET)
+		result = store_anchor_window(&focus, failure);
+	options->since = window.since;
+	options->until = window.until;
+	options->focus = focus.since;
+	return result;
+}
+
+/* Like input_anchor_window(), for a command that prints nothing until its input has ended. */
+static int anchor_instants(const char *path, struct input_options *options, struct failure *failure)
+{
+	struct wall_span span = { 0 };
+	int result = is_store(path) ? anchor_store_offsets(path, options, failure) : 0;
+
+	if (result < 0 || !needs_span(options))
+		return result;
+	result = is_store(path) ? span_of_store(path, &span, failure) :
+				  measure_recording(path, options, &span, failure);
+	if (result < 0)
+		return result;
+	return place_instants(path, options, span, failure);
+}
+
 int input_anchor_window(const char *path, struct input_options *options, struct failure *failure)
 {
-	struct store_query query = query_for(path, options);
-	const int result = is_store(path) ? store_anchor_window(&query, failure) : 0;
-
-	options->since = query.since;
-	options->until = query.until;
-	return result;
+	if (is_pipe(path) && options->since.kind != INSTANT_BEFORE_END &&
+	    options->until.kind != INSTANT_BEFORE_END)
+		return 0;
+	return anchor_instants(path, options, failure);
 }
 
 int input_focus(const char *path, struct input_options *options, struct instant *instant,
 		struct failure *failure)
 {
-	struct input_options anchored = { .since = *instant };
-	const int result = input_anchor_window(path, &anchored, failure);
+	options->focus = *instant;
+	const int result = anchor_instants(path, options, failure);
 
-	*instant = options->focus = anchored.since;
+	*instant = options->focus;
 	return result;
+}
+
+/* Stands before a sink to tell, at a pipe's start, which dates its times of day are taken for. */
+struct date_teller {
+	const char *path;
+	const struct input_options *options;
+	struct event_sink sink;
+	bool has_told;
+};
+
+static int tell_dates(void *context, const struct event *event)
+{
+	struct date_teller *teller = context;
+
+	if (event->kind == EVENT_START && !teller->has_told) {
+		const struct wall_span start = { event->start.unix_ns, event->start.unix_ns };
+		const struct instant since = teller->options->since;
+		const struct instant until = teller->options->until;
+
+		tell_date(teller->path, "--since", since, instant_place(since, start));
+		tell_date(teller->path, "--until", until, instant_place(until, start));
+		teller->has_told = true;
+	}
+	return teller->sink.take(teller->sink.context, event);
+}
+
+static int pass_idle(void *context)
+{
+	const struct date_teller *teller = context;
+
+	return teller->sink.idle ? teller->sink.idle(teller->sink.context) : 0;
 }
 
 int input_read(const char *path, const struct input_options *options, struct event_sink sink,
@@ -104,11 +241,14 @@ int input_read(const char *path, const struct input_options *options, struct eve
 	}
 	if (is_store(path))
 		return store_read(&query, sink, failure);
-	CLEANUP_CLOSE int fd = open_input(path, failure);
+	CLEANUP_CLOSE int fd = options->has_copy ? options->copy_fd : open_input(path, failure);
+	struct date_teller teller = { path, options, sink };
 	struct reader_summary summary = { 0 };
 
 	if (fd < 0)
 		return fd;
+	if (needs_span(options))
+		sink = (struct event_sink){ tell_dates, pass_idle, &teller };
 	const int result = recording_read(fd, sink, options->keeps_going, &summary, failure);
 
 	if (result < 0)
@@ -150,7 +290,7 @@ int input_load(const char *path, const struct input_options *options, struct mod
 	       struct model **ret_model, struct failure *failure)
 {
 	struct input_options anchored = *options;
-	int result = input_anchor_window(path, &anchored, failure);
+	int result = anchor_instants(path, &anchored, failure);
 
 	if (result < 0)
 		return result;

@@ -10,6 +10,10 @@ struct input_options {
 	struct instant since;
 	struct instant until;
 	struct instant focus; /* set by input_focus() */
+	/* A pipe that had to be read to find its end is kept in `copy_fd`. input_read() closes it.
+	 */
+	bool has_copy;
+	int copy_fd;
 };
 
 /* For a struct input_options: -k, --since and --until. */
@@ -24,8 +28,12 @@ int check_one_input(const struct command *command, const struct input_options *o
 		    const struct operands *operands);
 
 /*
- * Call it before giving the window to a model of your own. For a store it turns offsets into
- * wall-clock times, without which input_read() has to begin at the oldest file.
+ * Call it before giving the window to a model of your own, and then call input_read() once. It
+ * turns into wall-clock times the instants that depend on what the recording covers, and a store's
+ * offsets, without which input_read() has to begin at the oldest file.
+ *
+ * It is for commands that print as they read, so it waits for the end of a pipe only if an instant
+ * counts back from there. A time of day on a pipe is left for model_resolve() to place.
  */
 int input_anchor_window(const char *path, struct input_options *options, struct failure *failure);
 

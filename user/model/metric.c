@@ -38,7 +38,8 @@ const struct metric_info metrics[METRIC_COUNT] = {
 int metric_find(const char *name)
 {
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
-		if (!strcmp(name, metrics[metric].name) || !strcmp(name, metrics[metric].key))
+		if (!strcasecmp(name, metrics[metric].name) ||
+		    !strcasecmp(name, metrics[metric].key))
 			return metric;
 	return -EINVAL;
 }

@@ -1,0 +1,270 @@
+#include "base/instant.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+
+enum {
+	TEXT_LIMIT_BYTES = 256,
+	SECONDS_PER_DAY = 86400,
+};
+
+/* The fields of a date and time, as they were written. */
+struct written_time {
+	struct tm fields;
+	uint64_t fraction_ns;
+	bool has_zone; /* If so, `fields.tm_gmtoff` is its offset. Otherwise the time is local. */
+};
+
+/* If the text begins with this strptime() format, stores its fields and moves past it. */
+static bool take_format(const char **text, const char *format, struct tm *fields)
+{
+	struct tm parsed = *fields;
+	const char *rest = strptime(*text, format, &parsed);
+
+	if (!rest)
+		return false;
+	*text = rest;
+	*fields = parsed;
+	return true;
+}
+
+static bool take_date(const char **text, uint64_t now_unix_ns, struct tm *fields)
+{
+	static const char *const formats[] = { "%Y-%m-%d", "%Y/%m/%d", "%a %Y-%m-%d", "%d %b %Y",
+					       "%a, %d %b %Y" };
+	static const char *const days[] = { "YESTERDAY", "TODAY", "TOMORROW" };
+	const time_t now = (time_t)(now_unix_ns / NS_PER_S);
+
+	for (size_t at = 0; at < ARRAY_SIZE(formats); at++)
+		if (take_format(text, formats[at], fields))
+			return true;
+	for (size_t at = 0; at < ARRAY_SIZE(days); at++) {
+		if (!take_format(text, days[at], fields))
+			continue;
+		(void)localtime_r(&now, fields);
+		fields->tm_hour = fields->tm_min = fields->tm_sec = 0;
+		fields->tm_mday += (int)at - 1;
+		/* This carries the day into the next or the previous month where necessary. */
+		(void)timegm(fields);
+		return true;
+	}
+	return false;
+}
+
+/* strptime() has no format for the fraction of a second. */
+static uint64_t take_fraction_ns(const char **text)
+{
+	uint64_t fraction_ns = 0;
+	uint64_t digit_ns = NS_PER_S;
+
+	if ((**text != '.' && **text != ',') || !isdigit((unsigned char)(*text)[1]))
+		return 0;
+	for (++*text; isdigit((unsigned char)**text); ++*text) {
+		digit_ns /= 10;
+		fraction_ns += digit_ns * (uint64_t)(**text - '0');
+	}
+	return fraction_ns;
+}
+
+static bool take_clock(const char **text, struct written_time *time)
+{
+	struct tm *fields = &time->fields;
+
+	if (take_format(text, " %I:%M:%S %p", fields) || take_format(text, " %I:%M %p", fields) ||
+	    take_format(text, " %I %p", fields))
+		return true;
+	if (!take_format(text, " %H:%M:%S", fields))
+		return take_format(text, " %H:%M", fields);
+	time->fraction_ns = take_fraction_ns(text);
+	return true;
+}
+
+/* Other names of zones are refused, since strptime() would skip them and many are ambiguous. */
+static bool take_zone(const char **text, struct tm *fields)
+{
+	fields->tm_gmtoff = 0;
+	return take_format(text, " UTC", fields) || take_format(text, " GMT", fields) ||
+	       take_format(text, " %z", fields);
+}
+
+static bool is_real_date(struct tm date)
+{
+	const int day = date.tm_mday;
+
+	date.tm_hour = date.tm_min = date.tm_sec = 0;
+	return timegm(&date) != -1 && date.tm_mday == day;
+}
+
+static int to_unix_ns(struct written_time time, uint64_t *ret_unix_ns)
+{
+	const long utc_offset_s = time.fields.tm_gmtoff;
+
+	time.fields.tm_isdst = -1;
+	const time_t seconds =
+		time.has_zone ? timegm(&time.fields) - utc_offset_s : mktime(&time.fields);
+
+	if (seconds < 0 || (uint64_t)seconds >= UINT64_MAX / NS_PER_S)
+		return -ERANGE;
+	*ret_unix_ns = (uint64_t)seconds * NS_PER_S + time.fraction_ns;
+	return 0;
+}
+
+static int parse_calendar_time(const char *text, uint64_t now_unix_ns, struct instant *ret_instant)
+{
+	struct written_time time = { 0 };
+	struct tm *fields = &time.fields;
+	const bool has_date = take_date(&text, now_unix_ns, fields);
+	const bool has_separator = has_date && take_format(&text, "T", fields);
+	const bool has_clock = take_clock(&text, &time);
+
+	if (!has_clock && (!has_date || has_separator))
+		return -EINVAL;
+	time.has_zone = has_clock && take_zone(&text, fields);
+	if (*text || (has_date && !is_real_date(*fields)))
+		return -EINVAL;
+	if (has_date) {
+		*ret_instant = (struct instant){ .kind = INSTANT_WALL };
+		return to_unix_ns(time, &ret_instant->ns);
+	}
+	const int seconds = (fields->tm_hour * 60 + fields->tm_min) * 60 + fields->tm_sec;
+
+	*ret_instant = (struct instant){ .kind = INSTANT_TIME_OF_DAY,
+					 .ns = (uint64_t)seconds * NS_PER_S + time.fraction_ns,
+					 .has_zone = time.has_zone,
+					 .utc_offset_s = (int32_t)fields->tm_gmtoff };
+	return 0;
+}
+
+/* The text is in capitals, has no spaces at either end, and may be changed. */
+static int parse_capitals(char *text, uint64_t now_unix_ns, struct instant *instant)
+{
+	char *ago = strstr(text, "AGO");
+
+	if (!strcmp(text, "NOW")) {
+		*instant = (struct instant){ INSTANT_WALL, now_unix_ns };
+		return 0;
+	}
+	if (*text == '@') {
+		instant->kind = INSTANT_WALL;
+		if (text[1 + strspn(text + 1, "0123456789.")])
+			return -EINVAL;
+		return parse_duration(text + 1, &instant->ns);
+	}
+	if (*text == '-') {
+		instant->kind = INSTANT_BEFORE_END;
+		return parse_duration(text + 1, &instant->ns);
+	}
+	if (ago && !strcmp(ago, "AGO")) {
+		*ago = '\0';
+		instant->kind = INSTANT_BEFORE_END;
+		return parse_duration(text, &instant->ns);
+	}
+	instant->kind = INSTANT_OFFSET;
+	const int result = parse_duration(text + (*text == '+'), &instant->ns);
+
+	return result == -EINVAL ? parse_calendar_time(text, now_unix_ns, instant) : result;
+}
+
+int parse_instant(const char *text, uint64_t now_unix_ns, struct instant *ret_instant)
+{
+	char capitals[TEXT_LIMIT_BYTES] = "";
+	struct instant instant = { 0 };
+
+	text = skip_spaces(text);
+	size_t length = strlen(text);
+
+	while (length && isspace((unsigned char)text[length - 1]))
+		length--;
+	if (length >= sizeof(capitals))
+		return -EINVAL;
+	for (size_t at = 0; at < length; at++)
+		capitals[at] = (char)toupper((unsigned char)text[at]);
+	const int result = parse_capitals(capitals, now_unix_ns, &instant);
+
+	if (result == 0)
+		*ret_instant = instant;
+	return result;
+}
+
+bool instant_needs_span(struct instant instant)
+{
+	return instant.kind == INSTANT_BEFORE_END || instant.kind == INSTANT_TIME_OF_DAY;
+}
+
+/*
+ * When the clock shows that time of day, so many days after the day of `unix_ns`. It goes through
+ * the calendar because a day on which the clocks change does not have 24 hours.
+ */
+static uint64_t occurrence_unix_ns(struct instant clock, uint64_t unix_ns, int days)
+{
+	const time_t seconds = (time_t)(unix_ns / NS_PER_S) + clock.utc_offset_s;
+	const int clock_s = (int)(clock.ns / NS_PER_S);
+	struct written_time time = { .fraction_ns = clock.ns % NS_PER_S,
+				     .has_zone = clock.has_zone };
+
+	(void)(clock.has_zone ? gmtime_r(&seconds, &time.fields) :
+				localtime_r(&seconds, &time.fields));
+	time.fields.tm_mday += days;
+	time.fields.tm_hour = clock_s / 3600;
+	time.fields.tm_min = clock_s / 60 % 60;
+	time.fields.tm_sec = clock_s % 60;
+	time.fields.tm_gmtoff = clock.utc_offset_s;
+	if (to_unix_ns(time, &unix_ns) < 0)
+		return seconds < 2 * (time_t)SECONDS_PER_DAY ? 0 : UINT64_MAX;
+	return unix_ns;
+}
+
+static uint64_t occurrence_after(struct instant clock, uint64_t unix_ns)
+{
+	const uint64_t same_day_ns = occurrence_unix_ns(clock, unix_ns, 0);
+
+	return same_day_ns > unix_ns ? same_day_ns : occurrence_unix_ns(clock, unix_ns, 1);
+}
+
+static uint64_t occurrence_at_or_before(struct instant clock, uint64_t unix_ns)
+{
+	const uint64_t same_day_ns = occurrence_unix_ns(clock, unix_ns, 0);
+
+	return same_day_ns <= unix_ns ? same_day_ns : occurrence_unix_ns(clock, unix_ns, -1);
+}
+
+struct instant instant_place(struct instant instant, struct wall_span span)
+{
+	if (instant.kind == INSTANT_BEFORE_END)
+		return (struct instant){ INSTANT_WALL,
+					 saturating_sub(span.last_unix_ns, instant.ns) };
+	if (instant.kind != INSTANT_TIME_OF_DAY)
+		return instant;
+	const uint64_t latest_ns = occurrence_at_or_before(instant, span.last_unix_ns);
+	const uint64_t next_ns = occurrence_after(instant, span.last_unix_ns);
+	const bool is_next_nearer = saturating_sub(next_ns, span.last_unix_ns) <
+				    saturating_sub(span.first_unix_ns, latest_ns);
+
+	return (struct instant){ INSTANT_WALL, is_next_nearer ? next_ns : latest_ns };
+}
+
+void instant_place_window(struct instant *since, struct instant *until, struct wall_span span)
+{
+	const struct instant written_since = *since;
+	const struct instant written_until = *until;
+
+	*since = instant_place(written_since, span);
+	*until = instant_place(written_until, span);
+	if (written_until.kind != INSTANT_TIME_OF_DAY || since->kind != INSTANT_WALL ||
+	    until->ns > since->ns)
+		return;
+	/*
+	 * The window ends after the span does, as with 08:40 to 08:53 at 08:43, or with 23:50 to
+	 * 00:10 at 23:55. A pair such as 08:53 to 08:40 is more likely a mistake than a window of
+	 * nearly a day, so it is left in the wrong order for the caller to refuse.
+	 */
+	const uint64_t next_ns = occurrence_after(written_until, since->ns);
+	const bool is_later_that_day = occurrence_unix_ns(written_until, since->ns, 0) == next_ns;
+
+	if (is_later_that_day || next_ns - since->ns <= SECONDS_PER_DAY / 2 * NS_PER_S)
+		until->ns = next_ns;
+}

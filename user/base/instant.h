@@ -1,0 +1,28 @@
+/* Points in time as people write them. `struct instant` itself is in base/units.h. */
+#pragma once
+
+#include "base/units.h"
+
+/* A stretch of wall-clock time, such as the one that a recording covers. */
+struct wall_span {
+	uint64_t first_unix_ns;
+	uint64_t last_unix_ns;
+};
+
+/*
+ * Takes a duration, a duration with a minus or "ago", a date and time, a time of day, or @SECONDS.
+ * Words such as "yesterday" count from `now_unix_ns`. Returns 0, -EINVAL or -ERANGE.
+ */
+int parse_instant(const char *text, uint64_t now_unix_ns, struct instant *ret_instant);
+
+/* Whether the instant has a meaning only once instant_place() has been given a span. */
+bool instant_needs_span(struct instant instant);
+
+/*
+ * Turns such an instant into a wall-clock time, and returns any other unchanged. A time of day
+ * becomes its latest occurrence in the span or, if there is none, the one nearest to the span.
+ */
+struct instant instant_place(struct instant instant, struct wall_span span);
+
+/* Places both ends of a window, so that two times of day belong to the same day or night. */
+void instant_place_window(struct instant *since, struct instant *until, struct wall_span span);
