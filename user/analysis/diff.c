@@ -17,6 +17,10 @@ int diff_side_fill(struct diff_side *side, const struct model *model)
 		figure_of(saturating_add(model->processes.count, model->loss.spill.processes));
 	side->processes.is_lower_bound = is_short;
 	side->has_failed = root && process_failed(root);
+	const bool is_unfinished = !model->has_end || (root && !(root->flags & PROCESS_EXITED));
+
+	side->is_cut = is_unfinished && model->until_ns > model->last_ns;
+	side->is_damaged = model->loss.skipped_bytes;
 	return grouping_add(&side->grouping, model) ?: grouping_finish(&side->grouping);
 }
 
@@ -37,6 +41,16 @@ int64_t signed_difference(uint64_t old, uint64_t new)
 	const int64_t size = (int64_t)MIN(MAX(old, new) - MIN(old, new), (uint64_t)INT64_MAX);
 
 	return new < old ? -size : size;
+}
+
+static bool is_whole(const struct diff_side *side)
+{
+	return !side->has_failed && !side->is_cut && !side->is_damaged;
+}
+
+bool diff_is_comparable(const struct diff *diff)
+{
+	return is_whole(&diff->old) && is_whole(&diff->new);
 }
 
 bool diff_exceeds(const struct diff *diff, double percent)

@@ -11,6 +11,8 @@ struct diff_side {
 	struct figure peak_rss;
 	struct figure processes;
 	bool has_failed; /* the wrapped command */
+	bool is_cut;	 /* the recording stops before the window or the command ends */
+	bool is_damaged; /* parts of the recording were skipped */
 };
 
 enum diff_change {
@@ -51,6 +53,9 @@ struct figure diff_total(const struct diff_side *side);
 
 /* new - old, held within the type's range. */
 int64_t signed_difference(uint64_t old, uint64_t new);
+
+/* A build that failed or was not recorded whole may have done less, so no gate can judge it. */
+bool diff_is_comparable(const struct diff *diff);
 
 /* Whether the total grew by more than that. Any growth from nothing does. */
 bool diff_exceeds(const struct diff *diff, double percent);

@@ -18,14 +18,18 @@ struct diff_options {
 	struct input_options input;
 };
 
-/* Digits with at most one point, and perhaps a percent sign. */
+/* Digits with at most one point, and perhaps a plus before them and a percent sign after. */
 static bool parse_percent(const char *text, double *ret_percent)
 {
+	text = skip_spaces(text);
+	text += *text == '+';
 	const size_t length = strspn(text, "0123456789.");
+	const char *rest = skip_spaces(text + length);
 	char *end;
 
 	*ret_percent = strtod(text, &end);
-	return length && length < 20 && end == text + length && (!*end || !strcmp(end, "%"));
+	return length && length < 20 && end == text + length &&
+	       !*skip_spaces(rest + (*rest == '%'));
 }
 
 /* One model at a time, so that comparing takes little more memory than reading. */
@@ -58,6 +62,10 @@ static int judge(const struct diff_view *view)
 	CLEANUP(buffer_done) struct buffer verdict = { 0 };
 
 	describe_verdict(&verdict, view);
+	if (!diff_is_comparable(view->diff)) {
+		log_message("not comparable: %s", buffer_string(&verdict));
+		return EXIT_NOT_COMPARABLE;
+	}
 	log_message("%s", buffer_string(&verdict));
 	return diff_exceeds(view->diff, view->limit_percent) ? EXIT_REGRESSED : 0;
 }
@@ -110,7 +118,7 @@ static const struct option_spec specs[] = {
 	{ "metric", 0, OPTION_METRIC, offsetof(struct diff_options, metric), "METRIC",
 	  .help = "the cost to compare (cpu)" },
 	{ "fail-above", 0, OPTION_TEXT, offsetof(struct diff_options, fail_above), "PERCENT",
-	  .help = "exit with status 3 if the metric's total grew by more" },
+	  .help = "exit with 3 if the metric's total grew by more, 4 if a build is not whole" },
 	{ "top", 0, OPTION_COUNT, offsetof(struct diff_options, top), "N",
 	  .help = "only the N largest changes (15; all in JSON and CSV)" },
 	{ "absolute", 0, OPTION_FLAG, offsetof(struct diff_options, is_absolute),

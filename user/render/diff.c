@@ -33,6 +33,23 @@ static const char *total_name(enum metric metric)
 	return metric == METRIC_WALL ? "wall" : "memory peak";
 }
 
+/* Adds why a gate cannot judge this side, if it cannot. */
+static void describe_obstacle(struct buffer *out, const struct diff_side *side, const char *name)
+{
+	if (side->has_failed)
+		buffer_printf(out, "the %s command failed, and ", name);
+	else if (side->is_cut || side->is_damaged)
+		buffer_printf(out, "the %s recording is %s, and ", name,
+			      side->is_cut ? "cut short" : "damaged");
+}
+
+static const char *verdict_name(const struct diff_view *view)
+{
+	if (!diff_is_comparable(view->diff))
+		return "Not comparable";
+	return diff_exceeds(view->diff, view->limit_percent) ? "Failed" : "Passed";
+}
+
 void describe_verdict(struct buffer *out, const struct diff_view *view)
 {
 	const enum metric metric = rules_of(view)->metric;
@@ -40,6 +57,12 @@ void describe_verdict(struct buffer *out, const struct diff_view *view)
 	const struct figure new = diff_total(&view->diff->new);
 	const bool is_exceeded = diff_exceeds(view->diff, view->limit_percent);
 
+	if (!diff_is_comparable(view->diff)) {
+		describe_obstacle(out, &view->diff->old, "old");
+		describe_obstacle(out, &view->diff->new, "new");
+		buffer_add_string(out, "the limit applies only to two whole, successful builds");
+		return;
+	}
 	buffer_printf(out, "%s went from %s to %s", total_name(metric),
 		      format_figure(old, metrics[metric].unit).text,
 		      format_figure(new, metrics[metric].unit).text);
@@ -196,8 +219,7 @@ static int render_for_people(const struct output *output, enum format format,
 		(void)fputs("## ptally diff\n\n", output->file);
 	if (format == FORMAT_MARKDOWN && view->has_limit) {
 		describe_verdict(&text, view);
-		(void)fprintf(output->file, "**%s:** %s.\n\n",
-			      diff_exceeds(view->diff, view->limit_percent) ? "Failed" : "Passed",
+		(void)fprintf(output->file, "**%s:** %s.\n\n", verdict_name(view),
 			      buffer_string(&text));
 		text.length = 0;
 	}
@@ -292,7 +314,10 @@ static int render_json(FILE *file, const struct diff_view *view)
 	json_total(&json, "processes", old->processes, new->processes);
 	if (view->has_limit) {
 		json_double(&json, "fail_above_percent", view->limit_percent);
-		json_bool(&json, "exceeded", diff_exceeds(view->diff, view->limit_percent));
+		json_bool(&json, "comparable", diff_is_comparable(view->diff));
+		json_bool(&json, "exceeded",
+			  diff_is_comparable(view->diff) &&
+				  diff_exceeds(view->diff, view->limit_percent));
 	}
 	json_rows(&json, view);
 	json_begin_object(&json, "old_loss");

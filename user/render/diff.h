@@ -14,5 +14,5 @@ struct diff_view {
 /* Returns 0 or -ENOMEM. */
 int render_diff(const struct output *output, enum format format, const struct diff_view *view);
 
-/* One sentence on how the total stands against the limit. */
+/* One sentence on how the total stands against the limit, or why that cannot be said. */
 void describe_verdict(struct buffer *out, const struct diff_view *view);
