@@ -74,11 +74,6 @@ static bool is_whole(const struct walk *walk, const struct process *process)
 	return step && !step->has_several_sources;
 }
 
-static bool is_make(const struct process *process)
-{
-	return bytes_is(process_name(process), "make") || bytes_is(process_name(process), "gmake");
-}
-
 /* The only pass over the processes themselves, which is what takes the time. */
 static int gather_members(struct walk *walk)
 {

@@ -121,57 +121,20 @@ static void find_oom_kills(const struct report *report, struct findings *finding
 		add_finding(findings, &finding);
 }
 
-/*
- * Builds run probes that are meant to fail. A failure counts if it was passed up to the command,
- * and a script is taken to have ended because of its last child alone.
- */
-static int find_failures(const struct report *report, struct findings *findings)
+static void find_failures(const struct report *report, struct findings *findings)
 {
-	enum {
-		IS_PASSED_UP = 1,
-		HAS_CAUSE = 2
-	};
-	struct finding finding = { .kind = FINDING_FAILED, .stake_ns = report->wall_ns };
-	const struct model *model = report->model;
+	struct finding finding = { .kind = FINDING_FAILED,
+				   .stake_ns = report->wall_ns,
+				   .count = report->failures.causes.count };
 
-	if (!report->root || !process_failed(report->root))
-		return 0;
-	CLEANUP_FREE uint8_t *marks = calloc(model->processes.count, sizeof(*marks));
-	CLEANUP_FREE uint64_t *last_success_ns = calloc(model->processes.count, sizeof(uint64_t));
+	finding.evidence_count = MIN(report->failures.causes.count, (size_t)EVIDENCE_LIMIT);
+	for (size_t at = 0; at < finding.evidence_count; at++) {
+		const struct process *cause = report->failures.causes.items[at];
 
-	if (!marks || !last_success_ns)
-		return -ENOMEM;
-	VECTOR_FOR_EACH(process, &model->processes) {
-		const struct process *parent = elder_parent(*process);
-
-		if (parent && !process_failed(*process) && !is_build_tool(parent))
-			last_success_ns[parent->index] = (*process)->id.start_ns;
+		finding.evidence[at] = (struct evidence){ cause, life_ns(report, cause), 1 };
 	}
-	marks[report->root->index] = IS_PASSED_UP;
-	VECTOR_FOR_EACH(failed, &report->failed) {
-		const struct process *parent = elder_parent(*failed);
-
-		if (!parent || !(marks[parent->index] & IS_PASSED_UP) ||
-		    (*failed)->outcome.end_ns < last_success_ns[parent->index] ||
-		    (step_of(&report->steps, parent) &&
-		     step_of(&report->steps, parent) == step_of(&report->steps, *failed)) ||
-		    (is_build_tool(parent) && is_probe(&report->steps, *failed)))
-			continue;
-		marks[(*failed)->index] = IS_PASSED_UP;
-		marks[parent->index] |= HAS_CAUSE;
-	}
-	VECTOR_FOR_EACH(failed, &report->failed) {
-		if (marks[(*failed)->index] != IS_PASSED_UP || *failed == report->root)
-			continue;
-		/* Ranked by when they ended, since the last failures are the likeliest causes. */
-		finding_offer(&finding, *failed, (*failed)->outcome.end_ns, 1);
-		finding.count++;
-	}
-	for (size_t at = 0; at < finding.evidence_count; at++)
-		finding.evidence[at].amount = life_ns(report, finding.evidence[at].process);
 	if (finding.count)
 		add_finding(findings, &finding);
-	return 0;
 }
 
 static uint64_t cpus_of(const struct report *report)
@@ -323,9 +286,9 @@ int findings_build(const struct report *report, struct findings *findings)
 	find_oom_kills(report, findings);
 	find_long_steps(report, findings);
 	find_queue_wait(report, findings);
-	if (find_failures(report, findings) < 0 || find_stretches(report, findings) < 0 ||
-	    find_repeats(report, findings) < 0 || find_swarm(report, findings) < 0 ||
-	    find_memory_peak(report, findings) < 0)
+	find_failures(report, findings);
+	if (find_stretches(report, findings) < 0 || find_repeats(report, findings) < 0 ||
+	    find_swarm(report, findings) < 0 || find_memory_peak(report, findings) < 0)
 		return -ENOMEM;
 	qsort(findings->items, findings->count, sizeof(*findings->items), by_stake);
 	return 0;

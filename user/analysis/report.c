@@ -118,6 +118,8 @@ static int explain(struct report *report)
 	const struct process *top = report->root ?: only_top(report->model);
 	int result = steps_build(report->model, &report->steps);
 
+	if (result == 0)
+		result = failures_build(&report->steps, report->root, &report->failures);
 	if (result == 0 && top)
 		result = critical_path_build(&report->steps, top, report->start_ns,
 					     report->start_ns + report->wall_ns,
@@ -160,5 +162,6 @@ void report_done(struct report *report)
 	vector_done(&report->failed);
 	vector_done(&report->still_running);
 	critical_path_done(&report->critical_path);
+	failures_done(&report->failures);
 	steps_done(&report->steps);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/critical_path.h"
+#include "analysis/failures.h"
 #include "analysis/findings.h"
 #include "model/metric.h"
 
@@ -29,6 +30,7 @@ struct report {
 	VECTOR(const struct process *) failed; /* in order of birth */
 	VECTOR(const struct process *) still_running;
 	struct steps steps;
+	struct failures failures;
 	struct critical_path critical_path; /* empty unless there is a command, or just one tree */
 	struct findings findings;
 };

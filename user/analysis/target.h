@@ -79,6 +79,8 @@ static inline struct bytes target_of(const struct steps *steps, const struct pro
 /* Whether it is, or was started by, a compiler that was only tried. */
 bool is_probe(const struct steps *steps, const struct process *process);
 
+bool is_make(const struct process *process);
+
 /* make, ninja and their like, which run jobs side by side and go on for a while after a failure. */
 bool is_build_tool(const struct process *process);
 

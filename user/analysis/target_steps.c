@@ -134,6 +134,11 @@ bool is_probe(const struct steps *steps, const struct process *process)
 	return steps->of_process[process->index] == INSIDE_PROBE;
 }
 
+bool is_make(const struct process *process)
+{
+	return bytes_is(process_name(process), "make") || bytes_is(process_name(process), "gmake");
+}
+
 bool is_build_tool(const struct process *process)
 {
 	static const char *const names[] = { "make", "gmake", "ninja", "samu",	  "cargo",

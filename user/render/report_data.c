@@ -83,6 +83,10 @@ int render_report_json(FILE *file, const struct report *report)
 	VECTOR_FOR_EACH(process, &report->failed)
 		json_process(&json, NULL, *process);
 	json_end_array(&json);
+	json_begin_array(&json, "failure_causes");
+	VECTOR_FOR_EACH(process, &report->failures.causes)
+		json_process(&json, NULL, *process);
+	json_end_array(&json);
 	json_totals(&json, report->totals);
 	json_memory(&json, report);
 	json_critical_path(&json, report);

@@ -25,6 +25,7 @@ struct page {
 	struct output output;
 	const struct report *report;
 	enum format format;
+	bool is_full;
 	size_t examples; /* lines for each list of processes */
 	size_t lines;	 /* printed so far */
 	struct buffer line;
@@ -116,6 +117,19 @@ static void print_times(struct page *page)
 		print_fact(page, "threads", STYLE_BOLD);
 }
 
+static uint64_t count_failed(const struct report *report)
+{
+	const struct spill_totals *lost = &report->model->loss.spill;
+
+	return saturating_add(report->failed.count,
+			      saturating_add(lost->failures, lost->signalled));
+}
+
+static bool has_succeeded(const struct report *report)
+{
+	return report->root && process_exit_code(report->root) == 0;
+}
+
 static void print_resources(struct page *page)
 {
 	const struct report *report = page->report;
@@ -136,6 +150,10 @@ static void print_resources(struct page *page)
 	buffer_printf(&page->line, "%s%s (%s exec%s)", model_is_short(model) ? ">=" : "",
 		      format_count(report->processes).text, format_count(report->execs).text,
 		      report->execs == 1 ? "" : "s");
+	if (has_succeeded(report) && count_failed(report))
+		buffer_printf(&page->line, "; the command tolerated %s non-zero status%s",
+			      format_count(count_failed(report)).text,
+			      count_failed(report) == 1 ? "" : "es");
 	print_fact(page, "processes", STYLE_BOLD);
 }
 
@@ -153,42 +171,51 @@ static void add_example(struct page *page, const struct process *process, const 
 	describe_step(&page->line, &page->report->steps, process, WIDEST_COLUMNS);
 }
 
-/* A failure that a parent only passed on says less than the child's, and the last says most. */
-static int print_failures(struct page *page)
+/* Ends the line that has been begun, and gives the first few of the processes. */
+static void print_failed(struct page *page, const char *label, enum style style,
+			 const struct process *const *processes, size_t count)
+{
+	if (count && !page->examples)
+		add_name(page, processes[0]);
+	print_fact(page, label, style);
+	for (size_t at = 0; at < MIN(count, page->examples); at++) {
+		add_example(page, processes[at], describe_status(processes[at]).text);
+		print_fact(page, "", STYLE_PLAIN);
+	}
+}
+
+/* Failures that the command survived are normal in a build, so only the full report lists them. */
+static void print_failures(struct page *page)
 {
 	const struct report *report = page->report;
-	const struct spill_totals *lost = &report->model->loss.spill;
-	const uint64_t count = report->failed.count + lost->failures + lost->signalled;
-	CLEANUP_FREE bool *has_failed_child =
-		calloc(report->model->processes.count + 1, sizeof(bool));
-	size_t shown = 0;
+	const struct failures *failures = &report->failures;
+	const size_t causes = failures->causes.count;
+	const size_t others = failures->others.count;
+	const uint64_t count = count_failed(report);
 
-	if (!has_failed_child)
-		return -ENOMEM;
-	if (!count)
-		return 0;
-	const bool is_harmless = report->root && process_exit_code(report->root) == 0;
-
-	buffer_printf(&page->line, "%s process%s%s%s", format_count(count).text,
-		      count == 1 ? "" : "es", is_harmless ? ", though the command succeeded" : "",
-		      page->examples && count > page->examples && report->failed.count ?
-			      "; the latest:" :
-			      "");
-	if (!page->examples && report->failed.count)
-		add_name(page, *vector_last(&report->failed));
-	print_fact(page, "failed", is_harmless ? STYLE_BOLD : STYLE_BAD);
-	for (size_t at = report->failed.count; at-- > 0 && shown < page->examples;) {
-		const struct process *process = report->failed.items[at];
-
-		if (process->parent)
-			has_failed_child[process->parent->index] = true;
-		if (has_failed_child[process->index] && count > page->examples)
-			continue;
-		add_example(page, process, describe_status(process).text);
-		print_fact(page, "", STYLE_PLAIN);
-		shown++;
+	if (causes) {
+		buffer_printf(&page->line, "%s step%s made the command fail",
+			      format_count(causes).text, causes == 1 ? "" : "s");
+		print_failed(page, "failed", STYLE_BAD, failures->causes.items, causes);
 	}
-	return 0;
+	if (causes || has_succeeded(report)) {
+		if (!page->is_full || !others)
+			return;
+		buffer_printf(&page->line, "%s failure%s that did not fail the command",
+			      format_count(others).text, others == 1 ? "" : "s");
+		print_failed(page, "tolerated", STYLE_BOLD, failures->others.items, others);
+	} else if (report->root && process_failed(report->root)) {
+		buffer_add_string(&page->line, "the command itself");
+		if (others)
+			buffer_printf(&page->line, ", which went on after %s other failure%s",
+				      format_count(others).text, others == 1 ? "" : "s");
+		print_failed(page, "failed", STYLE_BAD, failures->others.items, others);
+	} else if (count) {
+		buffer_printf(&page->line, "%s process%s%s", format_count(count).text,
+			      count == 1 ? "" : "es",
+			      page->examples && others > page->examples ? "; the latest:" : "");
+		print_failed(page, "failed", STYLE_BAD, failures->others.items, others);
+	}
 }
 
 static void print_survivors(struct page *page)
@@ -329,15 +356,13 @@ static void page_done(struct page *page)
 	buffer_done(&page->line);
 }
 
-static int print_facts(struct page *page)
+static void print_facts(struct page *page)
 {
 	print_title(page);
 	print_times(page);
 	print_resources(page);
-	const int result = print_failures(page);
-
+	print_failures(page);
 	print_survivors(page);
-	return result;
 }
 
 int render_report_text(const struct output *output, const struct report *report)
@@ -351,8 +376,7 @@ int render_report_text(const struct output *output, const struct report *report)
 	};
 
 	page.output.columns = MIN(output->columns, (size_t)WIDEST_COLUMNS);
-	if (print_facts(&page) < 0)
-		return -ENOMEM;
+	print_facts(&page);
 	print_steps(&page);
 	print_findings(&page, (SCREEN_LINES - page.lines - TABLE_TOP_LINES - TABLE_TOP_LINES -
 			       FEWEST_PROGRAM_LINES) /
@@ -412,10 +436,11 @@ static int print_tables(struct page *page)
 int render_report_full(const struct output *output, const struct report *report)
 {
 	CLEANUP(page_done)
-	struct page page = { .output = *output, .report = report, .examples = LONG_TABLE_LINES };
+	struct page page = {
+		.output = *output, .report = report, .is_full = true, .examples = LONG_TABLE_LINES
+	};
 
-	if (print_facts(&page) < 0)
-		return -ENOMEM;
+	print_facts(&page);
 	print_findings(&page, SIZE_MAX);
 	return print_tables(&page);
 }
@@ -426,8 +451,7 @@ int render_report_markdown(const struct output *output, const struct report *rep
 	struct page page = { .output = *output, .report = report, .format = FORMAT_MARKDOWN };
 
 	(void)fputs("## ptally report\n\n", output->file);
-	if (print_facts(&page) < 0)
-		return -ENOMEM;
+	print_facts(&page);
 	describe_loss(&page.line, report->model);
 	for (size_t at = 0; at < page.line.length; at++)
 		if (page.line.data[at] == '\n')
