@@ -92,11 +92,26 @@ static uint64_t start_of(const struct model *model, const struct process *root)
 	return MAX(root ? root->id.start_ns : 0, model_start_ns(model));
 }
 
+/*
+ * Returns the last moment for which any process was charged. A process that is still running was
+ * charged up to the capture's last sweep, which comes a little before the capture's end.
+ */
+static uint64_t last_charged_ns(const struct model *model)
+{
+	const uint64_t read_ns = model->has_end ? model->recent_sweeps_ns[0] : UINT64_MAX;
+
+	VECTOR_FOR_EACH(process, &model->processes)
+		if (!(*process)->outcome.end_ns)
+			return MAX(model->last_end_ns, MIN(read_ns, model_end_ns(model)));
+	return model->last_end_ns;
+}
+
 uint64_t elapsed_ns(const struct model *model, const struct process *root)
 {
-	const uint64_t end_ns = root && root->outcome.end_ns ? model->last_end_ns : 0;
+	const bool has_ended = root && root->outcome.end_ns;
 
-	return saturating_sub(end_ns ?: model_end_ns(model), start_of(model, root));
+	return saturating_sub(has_ended ? last_charged_ns(model) : model_end_ns(model),
+			      start_of(model, root));
 }
 
 static const struct process *only_top(const struct model *model)
