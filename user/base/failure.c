@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdarg.h>
 
+#include "base/limits.h"
+#include "base/memory_limit.h"
 #include "base/printable.h"
 
 void failure_write(struct failure *failure, const char *format, ...)
@@ -17,9 +19,36 @@ void failure_write(struct failure *failure, const char *format, ...)
 	*failure = next;
 }
 
+/* A reader lowers its own RLIMIT_DATA, and then the user's `ulimit` is not the cause. */
+static bool is_readers_limit(int error)
+{
+	return error == -ENOMEM && memory_limit_is_enforced();
+}
+
+void failure_blame_limit(struct failure *failure, int error)
+{
+	char remedy[96];
+
+	if (is_readers_limit(error) || !describe_limit(error, remedy, sizeof(remedy)))
+		return;
+	const char *cause = strerror(-error);
+	const char *quoted = strstr(failure->text, cause);
+
+	if (quoted)
+		failure_write(failure, "%.*s%s; %s", (int)(quoted - failure->text), failure->text,
+			      cause, remedy);
+}
+
 const char *failure_text(const struct failure *failure, int error)
 {
-	return failure->text[0] ? failure->text : strerror(-error);
+	static _Thread_local struct failure plain;
+
+	if (failure->text[0])
+		return failure->text;
+	if (is_readers_limit(error))
+		return memory_limit_refusal();
+	(void)fail(&plain, error, "%s", strerror(-error));
+	return plain.text;
 }
 
 void log_message(const char *format, ...)

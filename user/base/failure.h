@@ -10,15 +10,22 @@ struct failure {
 
 void failure_write(struct failure *failure, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/*
+ * If a resource limit explains the error and the sentence quotes the error's strerror(), replaces
+ * the rest of the sentence with that limit, since no other remedy would help.
+ */
+void failure_blame_limit(struct failure *failure, int error);
+
 /* Sets the sentence and gives `error` back: `return fail(failure, -EINVAL, "...");` */
 #define fail(failure, error, ...)                                                                  \
 	({                                                                                         \
 		int error_ = (error);                                                              \
 		failure_write(failure, __VA_ARGS__);                                               \
+		failure_blame_limit(failure, error_);                                              \
 		error_;                                                                            \
 	})
 
-/* The sentence, or the errno's own if none was set. */
+/* The sentence, or the errno's own if none was set. That one lasts until the thread's next call. */
 const char *failure_text(const struct failure *failure, int error);
 
 /* Prints "ptally: " and the message on standard error, as one safe line. */
