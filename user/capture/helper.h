@@ -32,8 +32,11 @@ struct helper_request {
 /* An abstract socket address: it leaves no file behind. Returns its length. */
 socklen_t helper_address(const char *name, struct sockaddr_un *ret_address);
 
-/* Runs sudo and returns the connected socket, or a negative errno. */
-int helper_launch(struct failure *failure);
+/*
+ * Runs sudo and returns the connected socket, or a negative errno. The helper writes to `log_fd`,
+ * an empty file: libbpf's messages before the verdict, and after it the reason for ending early.
+ */
+int helper_launch(int log_fd, struct failure *failure);
 
 /* What sudo runs. It returns once the helper proper has left for a session of its own. */
 int helper_detach(const char *socket_name, struct failure *failure);

@@ -1,12 +1,18 @@
 #include "capture/host.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "base/io.h"
+#include "base/limits.h"
 
 /* The start of a small file's first line. */
 static struct label first_line(const char *path)
@@ -76,6 +82,42 @@ int check_btf(struct failure *finding)
 		    "built with CONFIG_DEBUG_INFO_BTF=y");
 }
 
+/* Writes the path as one word of a shell command. */
+static void add_shell_word(struct buffer *command, const char *path)
+{
+	for (const char *next = path; *next; next++) {
+		if (ispunct((unsigned char)*next) ? !strchr("/._-+", *next) : *next == ' ')
+			buffer_add_string(command, "\\");
+		buffer_add_bytes(command, (struct bytes){ next, 1 });
+	}
+}
+
+int explain_no_privileges(const char *about_sudo, struct failure *failure)
+{
+	CLEANUP(buffer_done) struct buffer remedy = { 0 };
+	char executable[PATH_MAX] = { 0 };
+
+	if (prctl(PR_CAPBSET_READ, CAP_BPF) == 0 || prctl(PR_CAPBSET_READ, CAP_PERFMON) == 0) {
+		buffer_add_string(&remedy, "this container or service withholds them, so start it "
+					   "with both (--cap-add BPF --cap-add PERFMON), as root");
+	} else if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1) {
+		buffer_add_string(&remedy, "no_new_privs disables sudo and setcap here, so start "
+					   "ptally as root, or with both as ambient capabilities");
+	} else {
+		const bool has_path =
+			readlink("/proc/self/exe", executable, sizeof(executable) - 1) > 0;
+
+		buffer_printf(&remedy,
+			      "run ptally %s, or have an administrator grant them once: "
+			      "sudo setcap cap_bpf,cap_perfmon=ep ",
+			      about_sudo ? "as root" : "with sudo");
+		add_shell_word(&remedy, has_path ? executable : "/path/to/ptally");
+	}
+	return fail(failure, -EPERM, "capturing needs root, or CAP_BPF and CAP_PERFMON%s%s; %s",
+		    about_sudo ? ", and " : "", about_sudo ? about_sudo : "",
+		    buffer_string(&remedy));
+}
+
 int check_privileges(struct failure *finding)
 {
 	if (is_in_user_namespace())
@@ -89,8 +131,7 @@ int check_privileges(struct failure *finding)
 		return fail(finding, -EPERM,
 			    "this root lacks CAP_BPF and CAP_PERFMON; grant them (for a container, "
 			    "--cap-add BPF --cap-add PERFMON), or use sudo on the host");
-	return fail(finding, -EPERM,
-		    "capturing needs root, or CAP_BPF and CAP_PERFMON; run it with sudo");
+	return explain_no_privileges(NULL, finding);
 }
 
 int check_lockdown(struct failure *finding)
@@ -122,6 +163,13 @@ int check_kernel(struct failure *failure)
 
 int explain_load_error(int error, struct failure *failure)
 {
+	/* At a limit, libbpf can fail with an unrelated error, such as EINVAL or ESRCH. */
+	const bool is_plain = error == -EMFILE || error == -ENOMEM || error == -EPERM;
+	const int cause = is_plain ? error : (nearly_reached_limit() ?: error);
+	char remedy[96];
+
+	if (describe_limit(cause, remedy, sizeof(remedy)))
+		return fail(failure, cause, "cannot load the BPF programs: %s", strerror(-cause));
 	if (error == -ENOMEM || error == -E2BIG)
 		return fail(
 			failure, error,
@@ -136,6 +184,24 @@ int explain_load_error(int error, struct failure *failure)
 		    "the kernel refused the BPF programs (%s); it needs CONFIG_BPF_EVENTS and no "
 		    "lockdown=confidentiality at boot, and PTALLY_DEBUG=1 shows its reasons",
 		    strerror(-error));
+}
+
+int explain_fork_error(int error, const char *program, struct failure *failure)
+{
+	struct rlimit limit;
+
+	if (error != -EAGAIN)
+		return fail(failure, error, "cannot start %s: %s", program, strerror(-error));
+	/* The kernel exempts root from RLIMIT_NPROC. */
+	if (getuid() != 0 && getrlimit(RLIMIT_NPROC, &limit) == 0 &&
+	    limit.rlim_cur != RLIM_INFINITY)
+		return fail(failure, error,
+			    "cannot start %s: too many processes; raise 'ulimit -u', which sets a "
+			    "limit of %" PRIu64 ", or the cgroup's pids.max",
+			    program, (uint64_t)limit.rlim_cur);
+	return fail(failure, error,
+		    "cannot start %s: too many processes; raise the limit in the cgroup's pids.max",
+		    program);
 }
 
 uint32_t host_thread_count(void)

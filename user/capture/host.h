@@ -23,6 +23,12 @@ int check_kernel(struct failure *failure);
 /* Returns the error, with the likeliest cause and its remedy. */
 int explain_load_error(int error, struct failure *failure);
 
+/* Likewise, for an error from starting a process. */
+int explain_fork_error(int error, const char *program, struct failure *failure);
+
+/* Returns -EPERM, with a way to get the privileges here. `about_sudo` is a clause, or NULL. */
+int explain_no_privileges(const char *about_sudo, struct failure *failure);
+
 /* The threads alive on the whole host, or 0 if /proc does not say. */
 uint32_t host_thread_count(void);
 

@@ -1,6 +1,7 @@
 #include "capture/session.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 
 #include "base/io.h"
 #include "capture/helper.h"
@@ -10,13 +11,32 @@
 struct session {
 	struct capture *local; /* NULL with a helper */
 	int helper_fd;
+	int log_fd; /* what the helper writes for people */
+	off_t log_read_bytes;
 	struct recording_reader *reader;
 	struct event_sink sink;
 	enum event_kind awaited; /* 0 once it has come */
 };
 
-static int helper_died(struct failure *failure)
+static void print_helper_log(struct session *session)
 {
+	char text[4096];
+	ssize_t length;
+
+	while ((length = pread(session->log_fd, text, sizeof(text), session->log_read_bytes)) > 0) {
+		(void)write_all(STDERR_FILENO, text, (size_t)length);
+		session->log_read_bytes += length;
+	}
+}
+
+static int helper_died(const struct session *session, struct failure *failure)
+{
+	struct failure reason = { "" };
+
+	if (pread(session->log_fd, reason.text, sizeof(reason.text) - 1, session->log_read_bytes) >
+	    0)
+		return fail(failure, -ECONNRESET, "the capture helper ended early: %s",
+			    reason.text);
 	return fail(failure, -ECONNRESET,
 		    "the capture helper ended early; 'sudo ptally doctor' checks this host");
 }
@@ -25,7 +45,7 @@ static int send_to_helper(struct session *session, const void *data, size_t size
 			  struct failure *failure)
 {
 	if (send(session->helper_fd, data, size_bytes, MSG_NOSIGNAL) != (ssize_t)size_bytes)
-		return helper_died(failure);
+		return helper_died(session, failure);
 	return 0;
 }
 
@@ -37,12 +57,18 @@ static int open_helper(struct session *session, const struct capture_options *op
 
 	if (result < 0)
 		return result;
-	session->helper_fd = helper_launch(failure);
+	session->log_fd = memfd_create("ptally-helper-log", MFD_CLOEXEC);
+	if (session->log_fd < 0)
+		return -errno;
+	session->helper_fd = helper_launch(session->log_fd, failure);
 	if (session->helper_fd < 0)
 		return session->helper_fd;
 	result = send_to_helper(session, options, sizeof(*options), failure);
-	if (result < 0 || read_all(session->helper_fd, &verdict, sizeof(verdict)) < 0)
-		return helper_died(failure);
+	if (result == 0)
+		result = read_all(session->helper_fd, &verdict, sizeof(verdict));
+	print_helper_log(session);
+	if (result < 0)
+		return helper_died(session, failure);
 	*failure = verdict.failure;
 	return verdict.error;
 }
@@ -54,7 +80,7 @@ int session_open(const struct capture_options *options, struct session **ret_ses
 
 	if (!session)
 		return -ENOMEM;
-	session->helper_fd = -1;
+	session->helper_fd = session->log_fd = -1;
 	const int result = has_capture_privileges() || geteuid() == 0 ?
 				   capture_open(options, &session->local, failure) :
 				   open_helper(session, options, failure);
@@ -71,6 +97,7 @@ void session_free(struct session *session)
 	capture_free(session->local);
 	recording_reader_free(session->reader);
 	close_pointed(&session->helper_fd);
+	close_pointed(&session->log_fd);
 	free(session);
 }
 
@@ -96,7 +123,8 @@ int session_pump(struct session *session, struct failure *failure)
 		return capture_pump(session->local, failure);
 	const int result = recording_reader_pull(session->reader, session->helper_fd, failure);
 
-	return result == 0 || result == -ECONNRESET ? helper_died(failure) : MIN(result, 0);
+	return result == 0 || result == -ECONNRESET ? helper_died(session, failure) :
+						      MIN(result, 0);
 }
 
 /* Sends a request, and passes events on until the one that answers it. */

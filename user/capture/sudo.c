@@ -7,14 +7,13 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/limits.h"
 #include "capture/helper.h"
-
-#define NEEDS_ROOT "capturing needs root, or CAP_BPF and CAP_PERFMON"
+#include "capture/host.h"
 
 static int listen_on(const char *name)
 {
@@ -44,64 +43,71 @@ static int accept_root(int listener_fd)
 	}
 }
 
-/* sudo asks on the terminal itself, so the command's own streams are left untouched. */
-static int run_sudo(const char *executable, const char *socket_name, int messages_fd)
+/* sudo gets standard error for its own messages, and leaves the command's other streams alone. */
+static int run_sudo(const char *executable, const char *socket_name, int log_fd)
 {
-	const char *const argv[] = { "sudo", "--", executable, HELPER_COMMAND, socket_name, NULL };
+	const char *const debug = getenv("PTALLY_DEBUG") ? "--debug" : NULL;
+	const char *const argv[] = { "sudo",	  "--",	 executable, HELPER_COMMAND,
+				     socket_name, debug, NULL };
 	posix_spawn_file_actions_t actions;
 	pid_t pid = 0;
 	int error = posix_spawn_file_actions_init(&actions);
 
 	if (error)
 		return -error;
-	error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ?:
-			posix_spawn_file_actions_adddup2(&actions, messages_fd, STDOUT_FILENO) ?:
-			posix_spawn_file_actions_adddup2(&actions, messages_fd, STDERR_FILENO) ?:
-			posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
+	error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	if (!error)
+		error = posix_spawn_file_actions_adddup2(&actions, log_fd, STDOUT_FILENO);
+	if (!error)
+		error = posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	while (!error && waitpid(pid, NULL, 0) < 0 && errno == EINTR)
 		continue;
 	return -error;
 }
 
-static int explain_refusal(int messages_fd, struct failure *failure)
+static int explain_spawn_error(int error, struct failure *failure)
 {
-	char messages[1024] = { 0 };
-	ssize_t length = pread(messages_fd, messages, sizeof(messages) - 1, 0);
+	struct failure clause;
 
-	while (length > 0 && (messages[length - 1] == '\n' || messages[length - 1] == '\r'))
-		messages[--length] = '\0';
-	const char *last_line = strrchr(messages, '\n');
-
-	return fail(failure, -EPERM,
-		    NEEDS_ROOT ", and sudo refused (%.300s); run 'sudo -v' first, "
-			       "or run ptally as root",
-		    last_line	? last_line + 1 :
-		    messages[0] ? messages :
-				  "it gave no reason");
+	if (error == -EAGAIN || error == -ENOMEM || error == -EMFILE)
+		return explain_fork_error(error, "sudo", failure);
+	failure_write(&clause, "sudo cannot be run (%s)", strerror(-error));
+	return explain_no_privileges(clause.text, failure);
 }
 
-int helper_launch(struct failure *failure)
+/* sudo has printed its own reason by now. */
+static int explain_refusal(struct failure *failure)
+{
+	CLEANUP_CLOSE int terminal_fd = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	const int limit = nearly_reached_limit();
+
+	if (limit < 0)
+		return fail(failure, limit, "sudo failed, perhaps with: %s", strerror(-limit));
+	return explain_no_privileges(
+		terminal_fd < 0 ? "sudo refused (it has no terminal here to ask for a password)" :
+				  "sudo refused",
+		failure);
+}
+
+int helper_launch(int log_fd, struct failure *failure)
 {
 	char executable[PATH_MAX] = { 0 };
 	char name[40];
 
 	if (readlink("/proc/self/exe", executable, sizeof(executable) - 1) < 0)
-		return fail(failure, -errno, NEEDS_ROOT ", and sudo cannot be used without /proc");
+		return explain_no_privileges("sudo cannot be used without /proc", failure);
 	(void)snprintf(name, sizeof(name), "ptally-%016" PRIx64,
 		       hash_pair((uint64_t)getpid(), clock_ns(CLOCK_REALTIME)));
 	CLEANUP_CLOSE int listener_fd = listen_on(name);
-	CLEANUP_CLOSE int messages_fd = memfd_create("sudo", MFD_CLOEXEC);
 
-	if (listener_fd < 0 || messages_fd < 0)
-		return listener_fd < 0 ? listener_fd : -errno;
-	const int result = run_sudo(executable, name, messages_fd);
+	if (listener_fd < 0)
+		return listener_fd;
+	const int result = run_sudo(executable, name, log_fd);
 
 	if (result < 0)
-		return fail(failure, result,
-			    NEEDS_ROOT ", and sudo cannot be run (%s); run ptally as root",
-			    strerror(-result));
+		return explain_spawn_error(result, failure);
 	const int fd = accept_root(listener_fd);
 
-	return fd < 0 ? explain_refusal(messages_fd, failure) : fd;
+	return fd == -EAGAIN ? explain_refusal(failure) : fd;
 }
