@@ -74,6 +74,28 @@ START_TEST(job_control)
 }
 END_TEST
 
+/* An interactive bash moves to a process group of its own, and takes the terminal with it. */
+START_TEST(shell_suspends_itself)
+{
+	struct job *shell = job_start(
+		ARGS("job-shell", RUN, "--", "bash", "--norc", "--noediting", "+o", "history"),
+		&on_terminal);
+
+	for (int round = 0; round < 2; round++) {
+		job_send(shell, "suspend\n");
+		job_await(shell, &shell->out, text_format("stopped by signal %d\r\n", SIGSTOP));
+		job_await(shell, &shell->out, "waiting\r\n");
+		assert_succeeds(kill(shell->pid, SIGUSR1));
+		job_await(shell, &shell->out, "resumed\r\n");
+		job_send(shell, "echo $((6 * 7))\n");
+		job_await(shell, &shell->out, "42\r\n");
+	}
+	job_send(shell, "exit 6\n");
+	job_finish(shell);
+	assert_status(shell, 6);
+}
+END_TEST
+
 START_TEST(ctrl_c_in_a_fork_loop)
 {
 	assert_ctrl_c_ends_the_loop(
@@ -100,3 +122,4 @@ END_TEST
 TEST_SUITE(wrapper, streams_and_status_pass_through, sigterm_reaches_the_command,
 	   missing_command_is_127, unrunnable_command_is_126, inheritance_is_unchanged, job_control,
 	   ctrl_c_in_a_fork_loop, full_disk_leaves_the_command_unharmed);
+HOST_SUITE(shells, shell_suspends_itself);

@@ -202,6 +202,47 @@ int output_file_open(struct output_file *file, const char *path, struct failure 
 	return result < 0 ? explain_error(file, result, failure) : 0;
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool output_file_collides(const struct output_file *file, int fd)
+{
+	struct stat target;
+	struct stat other;
+	const int result = file->is_regular ? fstatat(file->directory_fd, file->name, &target, 0) :
+					      fstat(file->fd, &target);
+
+	return result == 0 && fstat(fd, &other) == 0 && is_same_file(&target, &other) &&
+	       !S_ISCHR(target.st_mode);
+}
+
+bool output_files_collide(const struct output_file *a, const struct output_file *b)
+{
+	struct stat directory_a;
+	struct stat directory_b;
+
+	if (!a->is_regular || !b->is_regular)
+		return a->is_regular ? output_file_collides(a, b->fd) :
+				       output_file_collides(b, a->fd);
+	return !strcmp(a->name, b->name) && fstat(a->directory_fd, &directory_a) == 0 &&
+	       fstat(b->directory_fd, &directory_b) == 0 &&
+	       is_same_file(&directory_a, &directory_b);
+}
+
+int output_file_check_binary(const struct output_file *file, struct failure *failure)
+{
+	if (isatty(file->fd))
+		return fail(failure, -ENOTTY, "a recording is binary; give -o a file, or a pipe");
+	if (output_file_collides(file, STDERR_FILENO))
+		return fail(failure, -EINVAL,
+			    "-o %s is also standard error, and cannot hold both messages and a "
+			    "recording; send one of them elsewhere",
+			    file->path);
+	return 0;
+}
+
 int open_output_directory(const char *path, struct failure *failure)
 {
 	CLEANUP(output_file_done) struct output_file file = OUTPUT_FILE_NONE;

@@ -24,6 +24,18 @@ struct output_file {
 /* Files get mode 0600, as arguments can hold secrets. All return 0 or a negative errno. */
 int output_file_open(struct output_file *file, const char *path, struct failure *failure);
 
+/*
+ * Whether the output would mix with what is written to the descriptor, or replace the descriptor's
+ * file. Devices such as /dev/null and terminals are made for sharing, and never collide.
+ */
+bool output_file_collides(const struct output_file *file, int fd);
+
+/* The same for two outputs, under whatever names they were opened. */
+bool output_files_collide(const struct output_file *a, const struct output_file *b);
+
+/* Refuses an output that a recording would not survive: a terminal, or standard error. */
+int output_file_check_binary(const struct output_file *file, struct failure *failure);
+
 /* Gives the file its name. Writing can go on afterwards. */
 int output_file_commit(struct output_file *file, struct failure *failure);
 

@@ -11,6 +11,7 @@
 
 #include "base/io.h"
 #include "base/units.h"
+#include "capture/host.h"
 
 struct exec_failure {
 	int32_t error;
@@ -53,12 +54,17 @@ static void note_inherited_fds(struct job *job)
 
 int job_prepare(struct job *job, const char *user, struct failure *failure)
 {
+	sigset_t on_large_file;
+
 	*job = (struct job){ .signal_fd = -1, .gate_fd = -1 };
 	note_inherited_fds(job);
 	/* Where SIGCHLD is ignored, no child can be waited for. */
 	(void)sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
 			&job->inherited_on_child);
-	(void)sigprocmask(SIG_SETMASK, NULL, &job->inherited_mask);
+	/* A write past 'ulimit -f' then fails with an error, and does not kill ptally. */
+	sigemptyset(&on_large_file);
+	sigaddset(&on_large_file, SIGXFSZ);
+	(void)sigprocmask(SIG_BLOCK, &on_large_file, &job->inherited_mask);
 	return user ? find_user(user, &job->user, failure) : 0;
 }
 
@@ -76,6 +82,8 @@ __attribute__((noreturn)) static void run_child(const struct job *job, int gate_
 	char go;
 
 	if (read_all(gate_fd, &go, sizeof(go)) < 0)
+		_exit(STATUS_OWN_FAILURE);
+	if (job->sends_stdout_to_stderr && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
 		_exit(STATUS_OWN_FAILURE);
 	if (!job->user.name || become_user(&job->user)) {
 		(void)sigaction(SIGCHLD, &job->inherited_on_child, NULL);
@@ -108,7 +116,7 @@ int job_fork(struct job *job, char *const *argv, struct failure *failure)
 	const pid_t pid = fork();
 
 	if (pid < 0)
-		return fail(failure, -errno, "cannot start the command: %s", strerror(errno));
+		return explain_fork_error(-errno, "the command", failure);
 	if (pid == 0) {
 		(void)close(job->gate_fd);
 		run_child(job, child_end, argv);
@@ -160,11 +168,17 @@ static bool is_job_control_stop(int signal_number)
 	return signal_number == SIGTSTP || signal_number == SIGTTIN || signal_number == SIGTTOU;
 }
 
-static bool is_in_foreground(void)
+static int open_terminal(void)
 {
-	CLEANUP_CLOSE int fd = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	return open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
+}
 
-	return fd >= 0 && tcgetpgrp(fd) == getpgrp();
+/* Returns the process group that has the terminal, or -1 if there is no terminal. */
+static pid_t foreground_group(void)
+{
+	CLEANUP_CLOSE int fd = open_terminal();
+
+	return fd < 0 ? -1 : tcgetpgrp(fd);
 }
 
 /* The shell watches ptally, so ptally stops or dies as the command did, by the same signal. */
@@ -179,24 +193,57 @@ static void raise_now(int signal_number)
 	(void)sigprocmask(SIG_BLOCK, &only, NULL);
 }
 
+/*
+ * Stops ptally along with the command, so that the shell takes the terminal back. The exception is
+ * a SIGSTOP to a command in the background: whoever sent it will continue the command alone.
+ */
+static void follow_stop(struct job *job, int signal_number)
+{
+	const pid_t foreground = foreground_group();
+	const bool has_terminal = foreground > 0 && foreground == getpgid(job->pid);
+
+	if (!is_job_control_stop(signal_number) && !job->was_told_to_stop && !has_terminal &&
+	    foreground != getpgrp())
+		return;
+	job->was_told_to_stop = false;
+	job->took_terminal |= has_terminal && foreground != getpgrp();
+	raise_now(signal_number);
+}
+
+/* The shell's `fg` knows only ptally's process group, so ptally repeats it for the command's. */
+static void continue_own_group(const struct job *job)
+{
+	CLEANUP_CLOSE int fd = job->took_terminal ? open_terminal() : -1;
+
+	if (fd >= 0 && tcgetpgrp(fd) == getpgrp())
+		(void)tcsetpgrp(fd, job->pid);
+	(void)killpg(job->pid, SIGCONT);
+}
+
 static void check_child(struct job *job)
 {
 	int status;
 
 	while (!job->has_ended && waitpid(job->pid, &status, WNOHANG | WUNTRACED) > 0) {
-		if (!WIFSTOPPED(status)) {
-			job->has_ended = true;
-			job->died_of_sigint = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
-			job->status =
-				WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-		} else if (is_job_control_stop(WSTOPSIG(status)) || job->was_told_to_stop ||
-			   is_in_foreground()) {
-			/* A plain SIGSTOP from afar is followed by a SIGCONT that ptally would
-			 * miss. */
-			job->was_told_to_stop = false;
-			raise_now(WSTOPSIG(status));
+		if (WIFSTOPPED(status)) {
+			follow_stop(job, WSTOPSIG(status));
+			continue;
 		}
+		job->has_ended = true;
+		job->died_of_sigint = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
+		job->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+		job->is_interrupted |= job->end_request && job->status == 128 + job->end_request;
 	}
+}
+
+static bool asks_to_end(int signal_number)
+{
+	struct sigaction action;
+
+	/* Under nohup a hang-up is ignored, but it still arrives because it is blocked. */
+	if (signal_number == SIGHUP)
+		return sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+	return signal_number == SIGINT || signal_number == SIGTERM || signal_number == SIGQUIT;
 }
 
 static void take_signal(struct job *job, const struct signalfd_siginfo *info)
@@ -213,15 +260,20 @@ static void take_signal(struct job *job, const struct signalfd_siginfo *info)
 	if (signal_number == SIGCHLD || is_own)
 		return;
 	job->saw_ctrl_c |= signal_number == SIGINT && info->ssi_code > 0;
+	if (asks_to_end(signal_number)) {
+		/* A running command may take any of these but SIGTERM as input, and go on. */
+		job->is_interrupted |= job->has_ended || signal_number == SIGTERM;
+		job->end_request = signal_number;
+	}
 	if (job->has_ended) {
-		job->is_interrupted |= signal_number == SIGINT || signal_number == SIGTERM ||
-				       signal_number == SIGHUP || signal_number == SIGQUIT;
 		if (is_job_control_stop(signal_number))
 			raise_now(signal_number);
 		return;
 	}
 	job->was_told_to_stop |= is_job_control_stop(signal_number);
-	if (!reached_command || getpgid(job->pid) != getpgrp())
+	if (signal_number == SIGCONT && getpgid(job->pid) == job->pid)
+		continue_own_group(job);
+	else if (!reached_command || getpgid(job->pid) != getpgrp())
 		(void)kill(job->pid, signal_number);
 }
 

@@ -23,15 +23,18 @@ struct job_user {
 struct job {
 	pid_t pid;
 	bool has_ended;
-	int status;	     /* as a shell would give it, once it has ended */
-	bool is_interrupted; /* a signal asked ptally to end after the command had */
-	int signal_fd;	     /* call job_attend() when this is readable */
+	int status;		     /* as a shell would give it, once it has ended */
+	bool is_interrupted;	     /* a signal asked ptally to end as soon as the command has */
+	int signal_fd;		     /* call job_attend() when this is readable */
+	bool sends_stdout_to_stderr; /* the caller may set this before job_fork() */
 	int gate_fd;
 	struct job_user user;
 	VECTOR(int) inherited_fds;
 	sigset_t inherited_mask;
 	struct sigaction inherited_on_child;
+	int end_request; /* the latest signal that asked to end, or 0 */
 	bool was_told_to_stop;
+	bool took_terminal; /* for a process group of its own, as an interactive shell does */
 	bool saw_ctrl_c;
 	bool died_of_sigint;
 };

@@ -121,8 +121,9 @@ static int record_to(const struct record_options *options, const struct capture_
 
 	if (result < 0)
 		return result;
-	if (isatty(file.fd))
-		return fail(failure, -ENOTTY, "a recording is binary; give -o a file, or a pipe");
+	result = output_file_check_binary(&file, failure);
+	if (result < 0)
+		return result;
 	CLEANUP(recording_writer_free_pointed)
 	struct recording_writer *writer = recording_writer_new(file.fd, WRITER_FILE);
 	CLEANUP(model_free_pointed) struct model *losses = model_new(&(struct model_options){ 0 });

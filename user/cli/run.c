@@ -81,9 +81,9 @@ static void explain(void *context, int error, struct failure *failure)
 	const struct run *run = context;
 
 	if (run->unwritable)
-		failure_write(failure,
-			      "cannot write %s: %s; make room, or use -o to record elsewhere",
-			      run->unwritable, strerror(-error));
+		(void)fail(failure, error,
+			   "cannot write %s: %s; make room, or use -o to record elsewhere",
+			   run->unwritable, strerror(-error));
 	log_message("%s%s", failure_text(failure, error),
 		    run->wrap.has_run ? " (capture has stopped; the command is not affected)" : "");
 }
@@ -100,18 +100,48 @@ static int open_output(struct run *run, struct output_file *file, const char *pa
 	return result;
 }
 
+/* A file is replaced by a new one, so what the command wrote to the old one would be lost. */
+static int check_not_replacing_streams(const struct output_file *file, struct failure *failure)
+{
+	for (int fd = STDOUT_FILENO; file->is_regular && fd <= STDERR_FILENO; fd++)
+		if (output_file_collides(file, fd))
+			return fail(failure, -EINVAL,
+				    "%s is also the command's standard %s, which would be lost; "
+				    "give each its own file",
+				    file->path, fd == STDOUT_FILENO ? "output" : "error");
+	return 0;
+}
+
+/* Makes sure that nothing else writes where the recording goes, and that no output is lost. */
+static int keep_outputs_apart(struct run *run, struct failure *failure)
+{
+	int result = check_not_replacing_streams(&run->json, failure);
+
+	if (result < 0 || !run->options->output)
+		return result;
+	result = check_not_replacing_streams(&run->recording, failure);
+	if (result < 0)
+		return result;
+	if (output_files_collide(&run->recording, &run->json))
+		return fail(failure, -EINVAL, "-o and --json need different files");
+	run->job.sends_stdout_to_stderr = output_file_collides(&run->recording, STDOUT_FILENO);
+	return output_file_check_binary(&run->recording, failure);
+}
+
 static int open_outputs(struct run *run, struct failure *failure)
 {
 	const struct run_options *options = run->options;
-	const int result = open_output(run, &run->recording, options->output, failure) ?:
-				   open_output(run, &run->json, options->json, failure);
+	int result = open_output(run, &run->recording, options->output, failure);
 
 	if (result < 0)
 		return result;
+	result = open_output(run, &run->json, options->json, failure);
+	if (result < 0)
+		return result;
+	result = keep_outputs_apart(run, failure);
+	if (result < 0)
+		return result;
 	if (options->output) {
-		if (isatty(run->recording.fd))
-			return fail(failure, -ENOTTY,
-				    "a recording is binary; give -o a file, or a pipe");
 		run->to_recording = recording_writer_new(run->recording.fd, WRITER_PLAIN);
 		if (!run->to_recording)
 			return -ENOMEM;
@@ -255,7 +285,7 @@ static int run_main(int argc, char **argv)
 
 static const struct option_spec specs[] = {
 	{ "output", 'o', OPTION_PATH, offsetof(struct run_options, output), "FILE",
-	  .help = "keep the recording, for the other commands to read" },
+	  .help = "keep the recording; with -, the command's output goes to standard error" },
 	{ "json", 0, OPTION_PATH, offsetof(struct run_options, json), "FILE",
 	  .help = "also write the report there, as JSON" },
 	{ "quiet", 'q', OPTION_FLAG, offsetof(struct run_options, is_quiet),

@@ -8,6 +8,12 @@ static int watch_event(void *context, const struct event *event)
 {
 	struct wrap *wrap = context;
 
+	if (event->kind == EVENT_START && wrap->waits_for_orphans) {
+		struct event start = *event;
+
+		start.start.flags |= CAPTURE_WAITS_FOR_ORPHANS;
+		return wrap->sink.take(wrap->sink.context, &start);
+	}
 	if (event->kind == EVENT_SWEEP)
 		wrap->is_empty = wrap->has_run && !event->sweep.living_threads;
 	wrap->saw_exit |= event->kind == EVENT_EXIT || event->kind == EVENT_REST;
