@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/memory_limit.h"
 #include "cli/mark.h"
 #include "cli/span.h"
 #include "event/reader.h"
@@ -232,7 +233,10 @@ int input_read(const char *path, const struct input_options *options, struct eve
 	       struct failure *failure)
 {
 	struct store_query query = query_for(path, options);
+	const int limited = memory_limit_enforce(failure);
 
+	if (limited < 0)
+		return limited;
 	if (query.since.kind == INSTANT_NONE && query.until.kind == INSTANT_NONE) {
 		query.since = query.until = options->focus;
 		/* Where two files meet, the rates at that instant are in the earlier. */

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "base/io.h"
+#include "base/memory_limit.h"
 #include "event/codec.h"
 #include "event/framing.h"
 
@@ -43,6 +44,7 @@ struct recording_reader {
 	uint64_t gap_at_bytes;
 	uint64_t offset_bytes; /* of the first byte of `pending` that is not yet taken */
 	uint64_t wasted_bytes;
+	uint64_t counted_bytes; /* toward the memory limit */
 	uint64_t record_count;
 	uint64_t time_ns;
 	size_t taken_bytes;
@@ -213,6 +215,8 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 	struct bytes records = buffer_bytes(&reader->records);
 	struct event event = { 0 };
 
+	memory_limit_add_input(saturating_sub(file_bytes, reader->counted_bytes));
+	reader->counted_bytes = file_bytes;
 	codec_begin_chunk(&reader->codec);
 	while (records.length) {
 		int result = codec_decode(&reader->codec, &records, &event);
@@ -229,9 +233,7 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 		reader->has_end = event.kind == EVENT_END;
 		result = reader->sink.take(reader->sink.context, &event);
 		if (result == -ENOMEM)
-			return fail(
-				failure, result,
-				"too large for the memory here; read part of it with --since and --until");
+			return fail(failure, result, "%s", memory_limit_refusal());
 		if (result < 0)
 			return result;
 	}
