@@ -110,18 +110,9 @@ struct model_observer activity_observer(struct activity *activity)
 static void add_process(struct activity *activity, const struct model *model,
 			const struct process *process)
 {
-	if (!process->detail || !process->detail->samples.count) {
-		spread(activity, MAX(process->id.start_ns, model_start_ns(model)),
-		       process->outcome.end_ns ?: model_end_ns(model),
-		       process_cost(process, COUNTER_CPU_NS),
-		       process_cost(process, COUNTER_RUNQUEUE_NS));
-		return;
-	}
-	VECTOR_FOR_EACH(sample, &process->detail->samples) {
-		if (sample->to_ns >= model->since_ns && sample->from_ns <= model->until_ns)
-			spread(activity, sample->from_ns, sample->to_ns, sample->cpu_ns,
-			       sample->runqueue_ns);
-	}
+	spread(activity, MAX(process->id.start_ns, model_start_ns(model)),
+	       process->outcome.end_ns ?: model_end_ns(model),
+	       process_cost(process, COUNTER_CPU_NS), process_cost(process, COUNTER_RUNQUEUE_NS));
 }
 
 void activity_measure(const struct model *model, struct activity *activity)

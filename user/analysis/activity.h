@@ -25,8 +25,8 @@ struct activity {
 struct model_observer activity_observer(struct activity *activity);
 
 /*
- * Fills a zeroed one from the model's observer if that is the one above, else from its samples,
- * else by spreading each process's cost over its life.
+ * Fills a zeroed one from the model's observer, which must be the one above wherever findings are
+ * shown. Without that observer, each process's cost is spread evenly over its life.
  */
 void activity_measure(const struct model *model, struct activity *activity);
 

@@ -1,4 +1,5 @@
 /* `export --format pprof`: a Profile message of google/pprof's profile.proto. */
+#include "analysis/report.h"
 #include "analysis/trie.h"
 #include "render/loss.h"
 #include "render/export.h"
@@ -169,7 +170,8 @@ static void add_header(struct profile *profile)
 	protobuf_uint(&profile->out, PROFILE_TIME_NS,
 		      clamped(model_unix_ns(model, model_start_ns(model))));
 	protobuf_uint(&profile->out, PROFILE_DURATION_NS,
-		      clamped(model_end_ns(model) - model_start_ns(model)));
+		      clamped(elapsed_ns(model,
+					 model->root.pid ? model_find(model, model->root) : NULL)));
 }
 
 /* Without a mapping that says it has its functions, pprof looks for a binary to read. */

@@ -2,6 +2,7 @@
  */
 #include <inttypes.h>
 
+#include "analysis/report.h"
 #include "analysis/trie.h"
 #include "base/sort.h"
 #include "render/loss.h"
@@ -149,6 +150,12 @@ static void write_frames(struct drawing *drawing)
 	}
 }
 
+/* Returns the wrapped command, or NULL. */
+static const struct process *root_of(const struct model *model)
+{
+	return model->root.pid ? model_find(model, model->root) : NULL;
+}
+
 /* A line each. Returns how many. */
 static uint32_t collect_notes(const struct drawing *drawing, struct buffer *notes)
 {
@@ -160,7 +167,7 @@ static uint32_t collect_notes(const struct drawing *drawing, struct buffer *note
 		      metrics[drawing->trie.rules.metric].name,
 		      format_count(drawing->trie.processes).text,
 		      drawing->trie.processes == 1 ? "" : "es",
-		      format_duration(model_end_ns(model) - model_start_ns(model)).text,
+		      format_duration(elapsed_ns(model, root_of(model))).text,
 		      format_wall_time(model_unix_ns(model, model_start_ns(model))).text);
 	describe_loss(notes, model);
 	if (drawing->omitted)
@@ -177,7 +184,7 @@ static uint32_t collect_notes(const struct drawing *drawing, struct buffer *note
 static void write_heading(struct drawing *drawing, struct bytes notes)
 {
 	const struct model *model = drawing->model;
-	const struct process *root = model->root.pid ? model_find(model, model->root) : NULL;
+	const struct process *root = root_of(model);
 	const struct bytes subject = root ? process_name(root) : text_bytes(model->capture.host);
 	const char *metric = metrics[drawing->trie.rules.metric].name;
 	const char *name = escaped(drawing, subject.length ? subject : bytes_of("ptally"));
