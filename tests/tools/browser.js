@@ -156,6 +156,13 @@ class Page {
 		await this.navigate(this.url + fragment);
 	}
 
+	async reload() {
+		const loaded = new Promise((resolve) => (this.onLoad = resolve));
+
+		await this.send("Page.reload");
+		await withinLimit(this.url, loaded);
+	}
+
 	async navigate(url) {
 		const loaded = new Promise((resolve) => (this.onLoad = resolve));
 		const { errorText } = await this.send("Page.navigate", { url });
@@ -299,6 +306,7 @@ function runTests(tests) {
 		let failed = 0;
 
 		for (const [name, test] of Object.entries(tests)) {
+			await page.resize(1280, 900);
 			await test(page).catch((error) => page.problems.push(error.stack));
 			const problems = page.problems.splice(0);
 

@@ -2,73 +2,13 @@
 "use strict";
 
 const assert = require("assert").strict;
-const fs = require("fs");
 const { runTests } = require("./browser.js");
+const {
+	NAMES, read, report, rows, named, open, text, assertDuration, clickLabelled, placeOf, countPixels, selectedName,
+	picture,
+} = require("./page-helpers.js");
 
-const UNITS = { "": 1, ns: 1, µs: 1e3, ms: 1e6, s: 1e9 };
-const NAMES = "#table td:first-child";
 const HOSTILE_NAME = "<img src=x onerror=alert(1)>";
-
-const read = (file) => JSON.parse(fs.readFileSync(file, "utf8"));
-const report = read("build.report.json");
-const rows = read("build.list.json").processes;
-const named = (name) => rows.find((row) => row.name === name);
-
-async function open(page, name, fragment) {
-	await page.open(`${name}.html`, fragment);
-	await page.waitFor(() => document.body.dataset.ready);
-}
-
-async function text(page, selector) {
-	return (await page.texts(selector)).join("\n");
-}
-
-/* Durations are shown to three digits. */
-function assertDuration(shown, expectedNs, tolerance = 0.006) {
-	const [, number, unit] = /([\d.]+)(\D*?)\)?$/.exec(shown);
-
-	assert.ok(Math.abs(number * UNITS[unit] - expectedNs) <= tolerance * expectedNs, `${shown} for ${expectedNs}`);
-}
-
-async function clickLabelled(page, selector, label) {
-	const { x, y } = await page.evaluate((wanted, start) => {
-		const node = [...document.querySelectorAll(wanted)].find((each) => each.textContent.startsWith(start));
-
-		node.scrollIntoView({ block: "center" });
-		return node.getBoundingClientRect().toJSON();
-	}, selector, label);
-
-	await page.click({ x: x + 4, y: y + 8 });
-}
-
-/* Where the middle of a process's life must be in the top row of a canvas that shows the whole. */
-async function placeOf(page, canvas, row) {
-	const box = await page.box(canvas);
-	const share = ((row.start_ns + row.end_ns) / 2 - rows[0].start_ns) / report.wall_ns;
-
-	return { x: box.x + share * box.width, y: box.y + 8 };
-}
-
-/* How many of a canvas's pixels have a colour of the style sheet's. */
-function countPixels(page, canvas, colour) {
-	return page.evaluate((selector, name) => {
-		const node = document.querySelector(selector);
-		const copy = new OffscreenCanvas(node.width, node.height).getContext("2d");
-
-		copy.drawImage(node, 0, 0);
-		const { data } = copy.getImageData(0, 0, node.width, node.height);
-		const wanted = getComputedStyle(node).getPropertyValue(`--${name}`).trim().slice(1);
-		const view = new DataView(data.buffer);
-		let count = 0;
-
-		for (let at = 0; at < data.length; at += 4)
-			count += view.getUint32(at) === parseInt(`${wanted}ff`, 16) ? 1 : 0;
-		return count;
-	}, canvas, colour);
-}
-
-const selectedName = (page) => text(page, "#details:not([hidden]) h2");
-const picture = (page) => page.evaluate(() => document.getElementById("lanes").toDataURL());
 
 runTests({
 	async "it opens on the report's figures and findings"(page) {
@@ -104,7 +44,7 @@ runTests({
 		assert.equal(await text(page, "#details pre"), "./third 150");
 		assert.match(await text(page, "#details .ancestry"), /^make -s -j2/);
 		assertDuration((await page.texts("#details tr")).find((row) => row.startsWith("CPU")), named("third").cpu_ns);
-		assert.match(await text(page, "#details"), /running\d.*third \(thread \d+\)/);
+		assert.match(await text(page, "#details"), /on a CPU\d.*third \(thread \d+\)/);
 		await page.click("#details .ancestry button");
 		assert.equal(await selectedName(page), "make");
 		assertDuration((await page.texts("#details td:nth-child(3)"))[2], report.totals.cpu_ns.value);
@@ -203,16 +143,6 @@ runTests({
 		assert.equal(await selectedName(page), "second");
 	},
 
-	async "the address keeps the view"(page) {
-		await open(page, "build");
-		await page.click(await placeOf(page, "#lanes", named("third")));
-		await page.press("+");
-		await page.waitFor(() => location.hash.includes("range"));
-		await open(page, "build", await page.evaluate(() => location.hash));
-		assert.equal(await selectedName(page), "third");
-		assertDuration(await text(page, "#range"), report.wall_ns / 2);
-	},
-
 	async "hostile names and arguments stay text"(page) {
 		await open(page, "hostile");
 		await page.hover("#lanes");
@@ -252,6 +182,9 @@ runTests({
 		assert.match(await text(page, "#warnings"), /stops before/);
 		assert.match((await page.texts("#figures .value"))[1], /^≥/);
 	},
+
+	...require("./page-navigation.js"),
+	...require("./page-reading.js"),
 
 	async "it follows the colour scheme, and fits a phone"(page) {
 		const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Records a build with a known longest chain, hostile names, and an overload. page.js then uses
-# their pages in Chromium.
+# Records a build with a known longest chain, failing steps, hostile names, and an overload. page.js
+# then uses their pages in Chromium.
 
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/../../scripts/lib/common.sh"
@@ -11,11 +11,12 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# convert NAME: the page, and the documents that its figures are compared with.
+# convert NAME [OPTION...]: the page, and the documents that its figures are compared with.
 convert() {
-	ptally export "$1.ptally" --format html -o "$1.html"
-	ptally report "$1.ptally" --format json >"$1.report.json"
-	ptally list "$1.ptally" --format json >"$1.list.json"
+	ptally export "$1.ptally" "${@:2}" --format html -o "$1.html"
+	ptally export "$1.ptally" "${@:2}" --format svg -o "$1.svg"
+	ptally report "$1.ptally" "${@:2}" --format json >"$1.report.json"
+	ptally list "$1.ptally" "${@:2}" --format json >"$1.list.json"
 }
 
 # The pipe keeps `first` going until `aside` is done, so the chain is the same under any load.
@@ -33,6 +34,33 @@ other: ; ptally mark phase warm-up; ./aside 100 3; cc -c hello.c; echo >aside-do
 END
 ptally run --quiet --states --interval 50ms -o build.ptally -- make -s -j2
 convert build
+cp build.ptally window.ptally
+convert window --since 150ms
+
+ptally run --quiet -o compile.ptally -- sh -c './first 20; cc -c hello.c; ./second 20'
+convert compile
+
+# Steps that end in every way, followed by one that succeeds. Some names contain others.
+for name in ld gold 'ld "new"'; do
+	cp first "$name"
+done
+cat >steps.sh <<'END'
+./ld 5 10
+./gold 5 2
+'./ld "new"' 5 0 "it's" failed
+sh -c 'kill -KILL $$' victim
+./ld 5 100
+./gold 5
+exit 1
+END
+ptally run --quiet -o steps.ptally -- sh steps.sh 2>/dev/null || (($? == 1))
+convert steps
+
+# The shell works just before an exec and then waits, all within one sample of its cost.
+# shellcheck disable=SC2016 # for the inner shell
+ptally run --quiet --interval 10s -o idle.ptally -- \
+	sh -c 'i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done; exec sleep 0.8'
+convert idle
 
 name='<img src=x onerror=alert(1)>'
 cp first "$name"

@@ -5,18 +5,23 @@
 
 EMBED(page_markup, FROM_FILE("page/page.html"));
 EMBED(page_style, FROM_FILE("page/page.css"));
+EMBED(page_guard, FROM_FILE("page/guard.js"));
 /* clang-format off */
 EMBED(page_script,
       FROM_FILE("page/elements.js")
       FROM_FILE("page/units.js")
       FROM_FILE("page/recording.js")
       FROM_FILE("page/view.js")
+      FROM_FILE("page/address.js")
+      FROM_FILE("page/search.js")
+      FROM_FILE("page/path.js")
       FROM_FILE("page/summary.js")
       FROM_FILE("page/plots.js")
       FROM_FILE("page/lanes.js")
       FROM_FILE("page/timeline.js")
       FROM_FILE("page/flame.js")
       FROM_FILE("page/tables.js")
+      FROM_FILE("page/states.js")
       FROM_FILE("page/details.js")
       FROM_FILE("page/main.js"));
 /* clang-format on */
@@ -79,8 +84,10 @@ static const char *write_markup(FILE *file, const char *markup, const char *comm
 
 static int write_page(FILE *file, const struct export_request *request)
 {
-	const char *rest = write_markup(file, page_markup, "<!-- style -->");
+	const char *rest = write_markup(file, page_markup, "<!-- guard -->");
 
+	(void)fprintf(file, "<script>\n%s</script>", page_guard);
+	rest = write_markup(file, rest, "<!-- style -->");
 	(void)fprintf(file, "<style>\n%s</style>", page_style);
 	rest = write_markup(file, rest, "<!-- recording and scripts -->");
 	(void)fputs("<script id=\"recording\" type=\"application/gzip\">", file);

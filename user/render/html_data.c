@@ -41,7 +41,7 @@ static void write_origin(struct page_writer *writer)
 	const struct capture_facts *capture = &writer->model->capture;
 	const struct process *root = writer->report.root;
 	const struct image *typed = root ? root->image : NULL;
-	const uint64_t unix_ns = model_unix_ns(writer->model, writer->report.start_ns);
+	const uint64_t unix_ns = model_unix_ns(writer->model, model_start_ns(writer->model));
 	struct json *json = &writer->json;
 
 	while (typed && typed->previous)
@@ -98,6 +98,8 @@ static void write_warnings(struct page_writer *writer)
 	json_end_array(&writer->json);
 	writer->words.length = 0;
 	json_bool(&writer->json, "isWindow", model->since_ns || model->until_ns != UINT64_MAX);
+	json_u64(&writer->json, "windowStart",
+		 saturating_sub(model->since_ns, model->capture.start_ns));
 }
 
 static void write_finding(struct page_writer *writer, const struct finding *finding)

@@ -158,6 +158,28 @@ static void write_lineage(struct page_writer *writer)
 		    json_u64(json, NULL, may_own_loss(model, *process)));
 }
 
+/* Orders statuses for sorting: no status, exit codes by value, signals by number, OOM kills. */
+static int32_t rank_status(const struct process *process)
+{
+	enum {
+		RANK_RUNNING = -3,
+		RANK_LEFT_SCOPE,
+		RANK_UNKNOWN,
+		RANK_FIRST_SIGNAL = 256,
+		RANK_OOM = 512
+	};
+
+	if (!(process->flags & PROCESS_EXITED))
+		return process->flags & PROCESS_LEFT ? RANK_LEFT_SCOPE : RANK_RUNNING;
+	if (process->outcome.flags & OUTCOME_NO_STATUS)
+		return RANK_UNKNOWN;
+	if (process->outcome.flags & OUTCOME_OOM)
+		return RANK_OOM;
+	if (process_signal(process) >= 0)
+		return RANK_FIRST_SIGNAL + process_signal(process);
+	return process_exit_code(process);
+}
+
 static void write_facts(struct page_writer *writer)
 {
 	const struct model *model = writer->model;
@@ -167,6 +189,11 @@ static void write_facts(struct page_writer *writer)
 		    json_text(json, NULL, describe_status(*process).text));
 	PAGE_COLUMN(writer, "failed", process, &model->processes,
 		    json_u64(json, NULL, process_failed(*process)));
+	/* The signal that killed it, or 0. */
+	PAGE_COLUMN(writer, "signal", process, &model->processes,
+		    json_i64(json, NULL, MAX(process_signal(*process), 0)));
+	PAGE_COLUMN(writer, "statusRank", process, &model->processes,
+		    json_i64(json, NULL, rank_status(*process)));
 	PAGE_COLUMN(writer, "user", process, &model->processes,
 		    page_text(writer, NULL, bytes_of(describe_user(model, (*process)->uid).text)));
 	PAGE_COLUMN(writer, "threads", process, &model->processes,

@@ -46,7 +46,10 @@ static int write_phases(struct page_writer *writer)
 	return result;
 }
 
-/* A link that is a whole step lights every process of that step. */
+/*
+ * Writes the path, and for each process the one that stands for it there: itself, the head of its
+ * step, or -1.
+ */
 static int write_critical_path(struct page_writer *writer)
 {
 	const struct model *model = writer->model;
@@ -64,12 +67,13 @@ static int write_critical_path(struct page_writer *writer)
 	json_end_object(json);
 	for (size_t at = 0; at < path->links.count; at++)
 		is_link[path->links.items[at].process->index] = true;
-	json_begin_array(json, "critical");
+	json_begin_array(json, "pathOwner");
 	for (size_t at = 0; at < model->processes.count; at++) {
 		const struct step *step =
 			step_of(&writer->report.steps, model->processes.items[at]);
+		const size_t owner = is_link[at] || !step ? at : step->head->index;
 
-		json_u64(json, NULL, is_link[at] || (step && is_link[step->head->index]));
+		json_i64(json, NULL, is_link[owner] ? (int64_t)owner : -1);
 	}
 	json_end_array(json);
 	return 0;
@@ -147,6 +151,17 @@ static int gather_workers(const struct model *model, struct subtree *workers)
 	return result;
 }
 
+/*
+ * Whether a process was already running when the page's time begins. The wrapped command is forked
+ * just before the capture starts, but does nothing until then.
+ */
+static bool started_earlier(const struct report *report, const struct process *process)
+{
+	if (process == report->root && report->model->since_ns <= report->model->capture.start_ns)
+		return false;
+	return process->id.start_ns < report->start_ns;
+}
+
 int page_write_timeline(struct page_writer *writer)
 {
 	const struct model *model = writer->model;
@@ -157,6 +172,8 @@ int page_write_timeline(struct page_writer *writer)
 	write_plots(writer, &timeline);
 	PAGE_COLUMN(writer, "start", process, &model->processes,
 		    page_time(writer, NULL, lifetime_start_ns(model, *process)));
+	PAGE_COLUMN(writer, "startedEarlier", process, &model->processes,
+		    json_u64(&writer->json, NULL, started_earlier(&writer->report, *process)));
 	PAGE_COLUMN(writer, "end", process, &model->processes,
 		    page_time(writer, NULL, lifetime_end_ns(model, *process)));
 	json_begin_array(&writer->json, "layouts");

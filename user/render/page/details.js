@@ -1,19 +1,12 @@
 /* The panel about the selected process. */
 /* global NONE, recording, imageOf, nameOf, labelOf, targetOf, colourOf, figureOf, sumOf, peakOf */
 /* global childrenOf, subtreeOf, view, watch, select, reveal, byId, element, fill, button, swatch, announce */
-/* global formatCount, formatFigure, formatInstant, formatShare, plural, shorten */
-/* exported startDetails, closeDetails */
+/* global formatCount, formatFigure, formatInstant, plural, shorten */
+/* global STATES, statesContent, selectedStep, earlierText, hideTooltip */
+/* exported startDetails, closeDetails, toggleDetailsFocus */
 "use strict";
 
 const LISTED_RELATIVES = 12;
-/* In the order of enum thread_state, which is how the strips number them. */
-const STATE_COLOURS = {
-	running: "running",
-	runnable: "waiting",
-	sleeping: "other",
-	uninterruptible: "bad",
-	stopped: "memory",
-};
 
 /* Where the keyboard goes back to when the panel closes. */
 let detailsOpener = null;
@@ -42,7 +35,8 @@ function figuresSection(process) {
 		return metric === "wall" ? { value: null } : { ...figure, isBound: figure.isBound || mayBeShort };
 	};
 	const { wall, rss } = recording.metrics;
-	const rows = Object.entries({ wall, rss, ...recording.metrics }).filter(([metric]) => !(metric in STATE_COLOURS));
+	const rows = Object.entries({ wall, rss, ...recording.metrics })
+		.filter(([metric]) => !STATES.some((state) => state.metric === metric));
 	const hasTree = members.length > 1;
 
 	return section("Figures", element("table",
@@ -54,40 +48,8 @@ function figuresSection(process) {
 			hasTree && element("td", formatFigure(whole(metric), unit))), { title: help }))));
 }
 
-/* Each part is a colour and a weight. */
-function strip(parts) {
-	return element("div.strip", parts.map(([colour, weight]) => {
-		const part = swatch(colour, "span");
-
-		part.style.flex = `${weight} 0 0`;
-		return part;
-	}));
-}
-
-function threadStrip({ tid, name, cells }) {
-	const colours = Object.values(STATE_COLOURS);
-
-	return [
-		element("p.muted", `${name} (thread ${tid})`),
-		strip(cells.match(/(.)\1*/g).map((run) => [colours[run[0]] || "wash", run.length])),
-	];
-}
-
 function statesSection(process) {
-	const states = Object.keys(STATE_COLOURS).map((state) => ({ state, ...figureOf(state, process) }));
-	const total = states.reduce((sum, { value }) => sum + value, 0);
-	const threads = recording.strips.filter((thread) => thread.process === process);
-	const unshown = recording.threads[process] - threads.length;
-
-	if (states[0].value === null)
-		return section("States", element("p.muted", "Record with --states to see where its threads waited."));
-	return section("States",
-		element("ol", states.filter(({ value }) => value).map((figure) => element("li",
-			element("span", swatch(STATE_COLOURS[figure.state]), figure.state),
-			element("span", `${formatFigure(figure, "ns")} (${formatShare(figure.value, total)})`)))),
-		threads.length && element("h3", "Threads, over the process's life"),
-		...threads.map(threadStrip),
-		threads.length && unshown > 0 && element("p.muted", `and ${plural(unshown, "more thread")}`));
+	return section("States", statesContent(process));
 }
 
 function relative(process) {
@@ -141,7 +103,11 @@ function factsSection(process) {
 }
 
 function detailsHeader(process) {
-	const { start, status, failed } = recording;
+	const { start, startedEarlier, windowStart, status, failed, path } = recording;
+	const step = selectedStep();
+	const started = startedEarlier[process] ? earlierText() :
+		windowStart ? `${formatInstant(start[process], 1e6)} into the window` :
+		`at ${formatInstant(start[process], 1e6)}`;
 
 	return [
 		element("header",
@@ -150,24 +116,47 @@ function detailsHeader(process) {
 			button("", closeDetails, "Close")),
 		targetOf(process) && element("p", element("b", targetOf(process))),
 		element("p.muted", element(failed[process] ? "b.bad" : "span", status[process]),
-			` · started at ${formatInstant(start[process], 1e6)}`,
-			recording.critical[process] && [" · ", element("span.on-path", "on the critical path")]),
+			` · started ${started}`),
+		step !== NONE && element("p.on-path",
+			`step ${formatCount(step + 1)} of ${formatCount(path.process.length)} on the critical path`),
 	];
+}
+
+function noteOpener(node) {
+	if (node && !byId("details").contains(node))
+		detailsOpener = node;
+}
+
+function returnFocus() {
+	const isUsable = detailsOpener && detailsOpener.isConnected && detailsOpener !== document.body;
+
+	(isUsable ? detailsOpener : byId("tracks")).focus({ preventScroll: true });
+}
+
+/* Moves the keyboard to the panel, or from the panel back to where it was. */
+function toggleDetailsFocus() {
+	if (byId("details").contains(document.activeElement))
+		returnFocus();
+	else
+		byId("details").focus({ preventScroll: true });
 }
 
 function closeDetails() {
 	if (byId("details").contains(document.activeElement))
-		(detailsOpener && detailsOpener.isConnected ? detailsOpener : byId("tracks")).focus({ preventScroll: true });
+		returnFocus();
 	select(NONE);
 }
 
 /* Text above wraps anew, but what the reader was on stays where it is. */
 function makeRoom(hasDetails) {
-	const anchor = byId("main").contains(document.activeElement) ? document.activeElement : byId("tracks");
+	const focused = document.activeElement;
+	const anchor = byId("main").contains(focused) && !byId("details").contains(focused) ? focused : byId("tracks");
 	const { top } = anchor.getBoundingClientRect();
 
 	document.body.classList.toggle("has-details", hasDetails);
-	scrollBy(0, anchor.getBoundingClientRect().top - top);
+	/* A page that was just opened from a link stays at its top. */
+	if (scrollY || focused !== document.body)
+		scrollBy(0, anchor.getBoundingClientRect().top - top);
 }
 
 function showDetails() {
@@ -175,17 +164,18 @@ function showDetails() {
 	const process = view.selected;
 	const focused = document.activeElement;
 
-	panel.hidden = process === NONE;
+	panel.hidden = byId("to-details").hidden = process === NONE;
+	hideTooltip();
 	makeRoom(!panel.hidden);
 	if (panel.hidden)
 		return;
-	detailsOpener = panel.contains(focused) ? detailsOpener : focused;
-	fill(panel, [detailsHeader, commandSection, ancestrySection, figuresSection, statesSection, childrenSection,
+	noteOpener(focused);
+	fill(panel, [detailsHeader, commandSection, statesSection, ancestrySection, figuresSection, childrenSection,
 		factsSection].map((part) => element("div", part(process))));
 	panel.scrollTop = 0;
 	announce(`${shorten(labelOf(process), 100)}, ${formatFigure(figureOf("wall", process), "ns")}`);
 	/* The timeline and the search keep the keyboard, since their keys go on to the next process. */
-	if (!byId("tracks").contains(focused) && focused.id !== "search")
+	if (!byId("tracks").contains(focused) && !byId("finder").contains(focused))
 		panel.focus({ preventScroll: true });
 	/* In a narrow window the panel lies over the page, perhaps over the bar that was clicked. */
 	if (!panel.offsetLeft && !byId("tables").contains(detailsOpener))
@@ -193,5 +183,7 @@ function showDetails() {
 }
 
 function startDetails() {
-	watch(["selected"], showDetails);
+	byId("to-details").onclick = toggleDetailsFocus;
+	byId("details").addEventListener("focusin", (event) => noteOpener(event.relatedTarget));
+	watch(["selected", "step"], showDetails);
 }

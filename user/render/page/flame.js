@@ -1,6 +1,6 @@
 /* The flame graph. A frame comes after its parent, and frame 0 holds everything. */
-/* global NONE, LOWER_BOUND, recording, programColour, makeFigure, view, watch, byId, element, fill, button, choices */
-/* global showTooltip, hideTooltip, formatFigure, formatShare, plural */
+/* global NONE, LOWER_BOUND, recording, programColour, makeFigure, view, watch, update */
+/* global byId, element, fill, button, choices, showTooltip, hideTooltip, formatFigure, formatShare, plural */
 /* exported startFlame */
 "use strict";
 
@@ -36,14 +36,12 @@ function weighFrames() {
 	}
 	frames.forEach(({ children }) => children.sort((a, b) => frames[b].value - frames[a].value));
 	flame.frames = frames;
-	flame.focus = frames[flame.focus].value ? flame.focus : 0;
 }
 
 function focusFrame(at) {
-	flame.focus = at;
 	hideTooltip();
-	showFrames();
 	flame.buttons.get(at).focus();
+	update({ frame: at ? String(at) : "" });
 }
 
 function addFrame({ at, left, width, depth }, isAbove) {
@@ -80,9 +78,13 @@ function moveAmongFrames(event, { parent, children }, at) {
 }
 
 function showFrames() {
-	const { frames, focus } = flame;
+	const { frames } = flame;
+	const asked = Number(view.frame);
+	const focus = asked in frames && frames[asked].value ? asked : 0;
+	const hadKeyboard = byId("frames").contains(document.activeElement);
 	const above = [];
 
+	flame.focus = focus;
 	for (let at = frames[focus].parent; at !== NONE; at = frames[at].parent)
 		above.unshift(at);
 	const placed = [{ at: focus, left: 0, width: view.width, depth: above.length }];
@@ -103,23 +105,21 @@ function showFrames() {
 	}
 	fill(byId("frames"), [...flame.buttons.values()]).style.height =
 		`${(placed[placed.length - 1].depth + 1) * FRAME_HEIGHT_PX}px`;
+	if (hadKeyboard)
+		flame.buttons.get(focus).focus({ preventScroll: true });
 }
 
 function startFlame() {
 	const measured = WEIGHTS.filter((metric) => recording.metrics[metric].total.value);
 	const offered = [...new Set([...measured, recording.weight])];
-	const mark = choices(byId("weights"), offered.map((metric) => recording.metrics[metric].label), choose);
+	const mark = choices(byId("weights"), offered.map((metric) => recording.metrics[metric].label),
+		(at) => update({ weight: offered[at] === recording.weight ? "" : offered[at] }));
 
-	function choose(at) {
-		flame.metric = offered[at];
-		mark(at);
-		weighFrames();
-		showFrames();
-	}
-
-	flame.metric = recording.weight;
-	mark(offered.indexOf(flame.metric));
 	byId("frames").onpointerleave = hideTooltip;
-	watch(["matches"], weighFrames);
-	watch(["matches", "width"], showFrames);
+	watch(["weight"], () => {
+		flame.metric = offered.includes(view.weight) ? view.weight : recording.weight;
+		mark(offered.indexOf(flame.metric));
+	});
+	watch(["weight", "matches"], weighFrames);
+	watch(["weight", "matches", "frame", "width"], showFrames);
 }

@@ -2,9 +2,9 @@
  * Processes as bars. A row is { bars, start, end, processOf, colourOf }: `bars` index the two columns of
  * times, in order and without overlap. Drawing costs as much as the pixels, whatever the count.
  */
-/* global NONE, recording, view, labelOf, targetOf, colourOf, stepColourOf, subtreeOf, byId */
+/* global NONE, recording, view, labelOf, targetOf, colourOf, stepColourOf, subtreeOf, selectedStep, byId */
 /* global paint, beginDrawing, fillSpan, cutToFit, drawGrid, xOf, timeAt, firstWhere */
-/* exported lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, processAt, markSelection */
+/* exported lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, barAt, markSelection */
 "use strict";
 
 const LABELLED_PX = 28;
@@ -131,7 +131,7 @@ function drawBars(context, row, bars, top, height) {
 		const edge = right - left > 3 ? right - 1 : right;
 
 		addRun(bodies, row.colourOf(process), left, edge);
-		if (recording.critical[process])
+		if (recording.pathOwner[process] !== NONE)
 			addRun(underlines, "critical", left, right);
 		if (recording.failed[process])
 			addRun(corners, "bad", Math.max(left, edge - 4), edge);
@@ -194,18 +194,19 @@ function drawLanes() {
 		drawRow(context, rows[at], rows[at].top - scrolled, rowHeight - 1);
 	for (const process of lanes.marked)
 		outline(context, start[process], end[process], rowOf(process).top - scrolled, rowHeight - 1);
-	if (view.selected !== NONE && !lanes.marked.length)
+	if (view.selected !== NONE && !lanes.marked.some((each) => end[each] >= view.from && start[each] <= view.to))
 		outline(context, start[view.selected], end[view.selected], 0, height);
 }
 
 function drawPath() {
 	const { context, height } = beginDrawing("path");
 	const row = lanes.path;
+	const step = selectedStep();
 
 	drawGrid(context, height);
 	drawRow(context, row, 0, height);
-	for (const bar of row.bars.filter((at) => row.processOf(at) === view.selected))
-		outline(context, row.start[bar], row.end[bar], 0, height);
+	if (step !== NONE)
+		outline(context, row.start[step], row.end[step], 0, height);
 }
 
 /* The position in the row of the bar that is nearest to a time, and how far off it is. */
@@ -217,15 +218,15 @@ function barNear({ bars, start, end }, time) {
 	return behind < ahead ? { at: next - 1, distance: behind } : { at: next, distance: ahead };
 }
 
-/* What the pointer is on. A search's matches win over their neighbours. */
-function processAt(row, x) {
+/* The bar that the pointer is on, or NONE. A search's matches win over their neighbours. */
+function barAt(row, x) {
 	const REACH_PX = 3;
 
 	for (const bars of view.matches ? [row.notable, row.bars] : [row.bars]) {
 		const { at, distance } = barNear({ ...row, bars }, timeAt(x));
 
 		if (distance <= timeAt(REACH_PX) - view.from)
-			return row.processOf(bars[at]);
+			return bars[at];
 	}
 	return NONE;
 }

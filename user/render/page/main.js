@@ -1,6 +1,5 @@
-/* Starts the page, and runs the bar at its top. */
-/* global recording, loadRecording, view, watch, update, search, reveal, restoreView, byId */
-/* global formatCount, formatFigure, sumOf */
+/* Starts the page, its theme, and the keys that work everywhere. */
+/* global loadRecording, view, update, search, byId, startAddress, startSearch */
 /* global showSummary, startTimeline, startFlame, startTables, startDetails, closeDetails */
 "use strict";
 
@@ -17,32 +16,9 @@ function startTheme() {
 	setTheme(darkness.matches);
 }
 
-/* Costliest first. */
-function listMatches() {
-	const { values } = recording.metrics.cpu;
-	const found = [];
-
-	(view.matches || []).forEach((isMatch, process) => isMatch && found.push(process));
-	return found.sort((a, b) => values[b] - values[a]);
-}
-
-function startSearch() {
+function listenToSearchKeys() {
 	const input = byId("search");
 
-	input.oninput = () => search(input.value);
-	input.onkeydown = (event) => {
-		const found = event.key === "Enter" ? listMatches() : [];
-		const at = found.indexOf(view.selected);
-
-		if (found.length)
-			reveal(found[(event.shiftKey ? Math.max(at, 0) - 1 + found.length : at + 1) % found.length]);
-	};
-	watch(["matches"], () => {
-		const found = listMatches();
-
-		byId("matches").textContent = !view.matches ? "" : !found.length ? "no match" :
-			`${formatCount(found.length)} found, ${formatFigure(sumOf("cpu", found), "ns")} CPU`;
-	});
 	document.addEventListener("keydown", (event) => {
 		if (event.key === "/" && event.target !== input) {
 			event.preventDefault();
@@ -57,15 +33,17 @@ function startSearch() {
 	});
 }
 
-async function main() {
+/* guard.js looks for this name, to tell that the file is whole. */
+async function startPage() {
 	startTheme();
 	await loadRecording(byId("recording").textContent);
 	byId("recording").remove();
 	byId("progress").hidden = true;
 	byId("main").hidden = false;
 	showSummary();
-	restoreView();
+	startAddress();
 	startSearch();
+	listenToSearchKeys();
 	startTimeline();
 	startFlame();
 	startTables();
@@ -74,9 +52,9 @@ async function main() {
 	requestAnimationFrame(() => (document.body.dataset.ready = "true"));
 }
 
-main().catch((error) => {
+startPage().catch((error) => {
 	byId("progress").hidden = false;
-	byId("progress").textContent = `This page could not be opened (${error.message}). The file may be cut short, ` +
+	byId("progress").textContent = `This page could not be opened (${error.message}). The file may be damaged, ` +
 		"or too large: export less with --since and --until. It needs Chrome 80, Firefox 113 or Safari 16.4.";
 	throw error;
 });

@@ -4,7 +4,8 @@
  */
 /* global DecompressionStream, capitalise */
 /* exported NONE, LOWER_BOUND, recording, loadRecording, nameOf, imageOf, targetOf, labelOf, commandOf, colourOf */
-/* exported stepColourOf, programColour, makeFigure, figureOf, sumOf, peakOf, childrenOf, subtreeOf, searchProcesses */
+/* exported stepColourOf, programColour, makeFigure, figureOf, sumOf, peakOf, childrenOf, subtreeOf */
+/* exported earlierText */
 "use strict";
 
 const NONE = -1;
@@ -19,6 +20,8 @@ const METRIC_LABELS = {
 	read_chars: "Read by calls",
 	write_chars: "Written by calls",
 	rss: "Peak RSS",
+	sleeping: "Asleep",
+	uninterruptible: "Blocked",
 };
 
 const recording = {};
@@ -108,24 +111,9 @@ function subtreeOf(process) {
 	return members;
 }
 
-/* Flags the processes in which every word is found. A text that many share is read only once. */
-function searchProcesses(query) {
-	const { id, image, target, status, failed } = recording;
-	const flags = new Uint8Array(recording.count).fill(1);
-
-	for (const word of query.split(/\s+/).filter(Boolean)) {
-		const pattern = new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
-		const inImage = recording.images.map(({ name, command }) => pattern.test(name) || pattern.test(command));
-		const inTarget = recording.targets.map((name) => pattern.test(name));
-		const asId = /^\d+$/.test(word) ? `${word}@` : /^\d+@/.test(word) && word;
-
-		for (let at = 0; at < flags.length; at++) {
-			flags[at] = flags[at] && (inImage[image[at]] || inTarget[target[at]] ||
-				(failed[at] && (word === "failed" || pattern.test(status[at]))) ||
-				(asId && id[at].startsWith(asId)));
-		}
-	}
-	return flags;
+/* What stands for the start of a process that was already running when the page's time begins. */
+function earlierText() {
+	return recording.windowStart ? "before the window" : "before the recording";
 }
 
 function linkChildren() {

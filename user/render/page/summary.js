@@ -46,10 +46,17 @@ function findingItem({ title, remedy, evidence, stake, from, to }) {
 		from !== undefined && button("", () => revealRange(from, to), "Show"));
 }
 
+function describeWindow() {
+	const { windowStart } = recording;
+
+	return windowStart ? `only a window of the recording; times count from ${formatDuration(windowStart)} into it` :
+		"only a window of the recording";
+}
+
 function showSummary() {
 	const { title, outcome, hasFailed, host, kernel, started, isWindow, warnings, findings } = recording;
 	const verdict = hasFailed ? "bad" : outcome === "exit 0" ? "good" : "";
-	const origin = [started, host, kernel && `Linux ${kernel}`, isWindow && "only a window of the recording"];
+	const origin = [started, host, kernel && `Linux ${kernel}`, isWindow && describeWindow()];
 
 	document.title = `${shorten(title, 80)} · ptally`;
 	fill(byId("title"), title).title = title;

@@ -1,9 +1,11 @@
 /*
  * The tables, which hold only what the search matches. A column is { heading, unit, of }, where
- * `of` gives a row's figure, or its text if there is no unit.
+ * `of` gives a row's figure, or its text if there is no unit. It may also have `keyOf`, for a value to
+ * sort by, and `textOf`, for words that replace some rows' figures.
  */
 /* global NONE, recording, nameOf, labelOf, colourOf, stepColourOf, programColour, figureOf, sumOf, peakOf */
-/* global view, watch, select, search, byId, element, fill, button, swatch, choices */
+/* global view, watch, update, select, selectedStep, selectStep, toggleSearch, programQuery, earlierText */
+/* global byId, element, fill, button, swatch, choices */
 /* global formatCount, formatFigure, formatShare, shorten */
 /* exported startTables */
 "use strict";
@@ -61,11 +63,11 @@ function groupColumns() {
 function programsTable() {
 	return {
 		title: "Programs",
-		note: "click one to search for it",
+		note: "click one to see it alone",
 		rows: () => groupsBy(nameOf, (name) => ({ name })),
 		columns: [{ heading: "Program", of: ({ name }) => name }, ...groupColumns()],
 		colour: ({ name }) => programColour(name),
-		open: ({ name }) => search(name),
+		open: ({ name, isLost }) => isLost || toggleSearch(programQuery(name)),
 	};
 }
 
@@ -80,6 +82,7 @@ function targetsTable() {
 			(at) => ({ name: recording.targets[at] || "(no target)" })),
 		columns: [{ heading: "Target", of: ({ name }) => name }, ...groupColumns()],
 		colour: (group) => (group.isLost ? "other" : colourOf(costliest(group))),
+		isSelected: (group) => !group.isLost && costliest(group) === view.selected,
 		open: (group) => select(group.isLost ? NONE : costliest(group)),
 	};
 }
@@ -98,12 +101,13 @@ function pathTable() {
 				of: (step) => ({ value: end[step] - start[step] }) },
 		],
 		colour: (step) => stepColourOf(process[step]),
-		open: (step) => select(process[step]),
+		open: selectStep,
+		isSelected: (step) => step === selectedStep(),
 	};
 }
 
 function processesTable() {
-	const { id, start, status } = recording;
+	const { id, start, startedEarlier, status, statusRank } = recording;
 
 	return {
 		title: "Processes",
@@ -113,33 +117,39 @@ function processesTable() {
 			{ heading: "Process", of: labelOf },
 			{ heading: "Pid", unit: "id", startsAscending: true,
 				of: (process) => ({ value: parseInt(id[process], 10) }) },
-			{ heading: "Start", unit: "ns", startsAscending: true, of: (process) => ({ value: start[process] }) },
+			{ heading: "Start", unit: "ns", startsAscending: true, of: (process) => ({ value: start[process] }),
+				keyOf: (process) => (startedEarlier[process] ? -1 : start[process]),
+				textOf: (process) => startedEarlier[process] && earlierText() },
 			...["wall", "cpu", "runqueue", "write", "rss"].map((metric) => metricColumn(metric, figureOf)),
-			{ heading: "Status", of: (process) => status[process] },
+			{ heading: "Status", startsAscending: false, of: (process) => status[process],
+				keyOf: (process) => statusRank[process] },
 		],
 		colour: colourOf,
 		open: select,
+		isSelected: (process) => process === view.selected,
 	};
 }
 
 function sortRows() {
-	const { unit, of } = table.sortedBy;
+	const { unit, of, keyOf = (row) => (unit ? of(row).value : of(row)) } = table.sortedBy;
 	const sign = table.isAscending ? 1 : -1;
-	const keyed = table.rows.map((row) => ({ row, key: unit ? of(row).value : of(row) }));
+	const keyed = table.rows.map((row) => ({ row, key: keyOf(row) }));
 
 	/* What was not measured goes last in either direction. */
 	keyed.sort(({ key: a }, { key: b }) => (a === null) - (b === null) || sign * ((a > b) - (a < b)));
 	table.rows = keyed.map(({ row }) => row);
 }
 
-function headingCell(column, at) {
-	const cell = element(column.unit ? "th" : "th.text", button("plain", () => {
-		table.isAscending = column === table.sortedBy ? !table.isAscending : !column.unit || column.startsAscending;
-		table.sortedBy = column;
-		sortRows();
-		showTable();
-		byId("table").querySelectorAll("th button")[at].focus();
-	}, column.heading));
+/* How the address names a table or a column. */
+function addressKey(title) {
+	return title.toLowerCase().replace(/ /g, "-");
+}
+
+function headingCell(column) {
+	const { heading, unit, startsAscending = !unit } = column;
+	const isAscending = column === table.sortedBy ? !table.isAscending : startsAscending;
+	const cell = element(unit ? "th" : "th.text",
+		button("plain", () => update({ sort: (isAscending ? "" : "-") + addressKey(heading) }), heading));
 
 	cell.title = column.help || "";
 	if (column === table.sortedBy)
@@ -154,11 +164,13 @@ function meter(value, whole) {
 	return Object.assign(element("span.meter", bar), { title: formatShare(value, whole) });
 }
 
-function bodyCell({ unit, of, hasMeter, whole = recording.metrics.cpu.total.value }, row) {
+function bodyCell({ unit, of, textOf, hasMeter, whole = recording.metrics.cpu.total.value }, row) {
 	const content = of(row);
 
 	if (!unit)
 		return element("td.text", content);
+	if (textOf && textOf(row))
+		return element("td.muted", textOf(row));
 	return element("td", formatFigure(content, unit), hasMeter && meter(content.value, whole));
 }
 
@@ -171,19 +183,40 @@ function bodyRow(row) {
 		{ onclick: () => open(row) });
 }
 
+function markSelectedRow() {
+	const { isSelected = () => false } = table.kind;
+
+	byId("table").querySelectorAll("tbody tr").forEach((node, at) =>
+		node.classList.toggle("selected", isSelected(table.rows[at])));
+}
+
 function showTable() {
 	const { kind, rows, limit } = table;
+	const buttons = () => [...byId("table").querySelectorAll("button")];
+	const focused = buttons().indexOf(document.activeElement);
 
 	fill(byId("table"), !rows.length ? element("p.empty", "Nothing matches.") : element("table",
 		element("thead", element("tr", kind.columns.map(headingCell))),
 		element("tbody", rows.slice(0, limit).map(bodyRow))));
+	/* The button that had the keyboard was replaced, so the nearest new one takes it. */
+	if (focused >= 0 && rows.length)
+		(buttons()[focused] || buttons().pop()).focus({ preventScroll: true });
+	markSelectedRow();
 	byId("more").hidden = rows.length <= limit;
 	byId("table-count").textContent = `${formatCount(Math.min(limit, rows.length))} of ${formatCount(rows.length)}`;
 	byId("table-note").textContent = view.matches ? `only what matches “${shorten(view.query, 30)}”` : kind.note;
 }
 
-function loadRows() {
-	Object.assign(table, { rows: table.kind.rows(), limit: FIRST_ROWS });
+function loadRows(kind) {
+	const asked = kind.columns.find(({ heading }) => addressKey(heading) === view.sort.replace(/^-/, ""));
+
+	Object.assign(table, {
+		kind,
+		rows: kind.rows(),
+		limit: FIRST_ROWS,
+		sortedBy: asked || kind.columns.find(({ hasMeter }) => hasMeter),
+		isAscending: Boolean(asked) && !view.sort.startsWith("-"),
+	});
 	sortRows();
 	showTable();
 }
@@ -191,22 +224,18 @@ function loadRows() {
 function startTables() {
 	const kinds = [programsTable(), recording.targets.some(Boolean) && targetsTable(),
 		recording.path.process.length && pathTable(), processesTable()].filter(Boolean);
-	const mark = choices(byId("tabs"), kinds.map(({ title }) => title), (at) => {
-		choose(at);
-		loadRows();
-	});
-
-	function choose(at) {
-		const kind = kinds[at];
-
-		mark(at);
-		Object.assign(table, { kind, sortedBy: kind.columns.find(({ hasMeter }) => hasMeter), isAscending: false });
-	}
+	const keys = kinds.map(({ title }, at) => (at ? addressKey(title) : ""));
+	const mark = choices(byId("tabs"), kinds.map(({ title }) => title), (at) => update({ table: keys[at], sort: "" }));
 
 	byId("more").onclick = () => {
 		table.limit += MORE_ROWS;
 		showTable();
 	};
-	choose(0);
-	watch(["matches"], loadRows);
+	watch(["table", "sort", "matches"], () => {
+		const at = Math.max(keys.indexOf(view.table), 0);
+
+		mark(at);
+		loadRows(kinds[at]);
+	});
+	watch(["selected", "step"], markSelectedRow);
 }

@@ -1,10 +1,11 @@
 /* The timeline's controls: pointer, wheel, keys, buttons and the legend. */
 /* global NONE, recording, labelOf, commandOf, figureOf, view, watch, update */
-/* global showRange, zoomBy, panBy, select, search, reveal */
+/* global showRange, zoomBy, panBy, select, toggleSearch, reveal */
+/* global FAILED_QUERY, programQuery, stepOf, walkPath, toggleDetailsFocus */
 /* global byId, element, fill, button, swatch, choices, showTooltip, hideTooltip */
 /* global clamp, formatDuration, formatFigure, formatInstant, plural, shorten */
 /* global readPaints, drawPlots, showReadings, timeAt */
-/* global lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, processAt, markSelection */
+/* global lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, barAt, markSelection */
 /* exported startTimeline */
 "use strict";
 
@@ -14,13 +15,20 @@ function pointerX(event) {
 	return clamp(event.clientX - byId("axis").getBoundingClientRect().left, 0, view.width);
 }
 
-function processUnder(target, event) {
-	if (target.id === "path")
-		return processAt(lanes.path, pointerX(event));
+/* The process under the pointer and its step on the critical path. Either can be NONE. */
+function selectionUnder(target, event) {
+	const x = pointerX(event);
+
+	if (target.id === "path") {
+		const step = barAt(lanes.path, x);
+
+		return { selected: step === NONE ? NONE : recording.path.process[step], step };
+	}
 	const y = event.clientY - byId("extent").getBoundingClientRect().top;
 	const row = target.id === "lanes" && lanes.rows[rowAt(y)];
+	const selected = row && y >= row.top ? barAt(row, x) : NONE;
 
-	return row && y >= row.top ? processAt(row, pointerX(event)) : NONE;
+	return { selected, step: selected === NONE ? NONE : stepOf(selected, timeAt(x)) };
 }
 
 function showCursor(from, to) {
@@ -29,7 +37,7 @@ function showCursor(from, to) {
 }
 
 function hoverTracks(event) {
-	const process = processUnder(event.target, event);
+	const process = selectionUnder(event.target, event).selected;
 	const shown = (metric) => formatFigure(figureOf(metric, process), recording.metrics[metric].unit);
 
 	showCursor(pointerX(event), pointerX(event));
@@ -73,7 +81,7 @@ function endDrag(drag, event) {
 	if (drag.isRange && Math.abs(x - drag.firstX) > DRAG_PX)
 		showRange(timeAt(Math.min(x, drag.firstX)), timeAt(Math.max(x, drag.firstX)));
 	else if (!drag.isRange && !drag.hasMoved)
-		select(processUnder(drag.target, event));
+		update(selectionUnder(drag.target, event));
 }
 
 function listenToPointer(tracks) {
@@ -111,15 +119,6 @@ function listenToPointer(tracks) {
 	}, { passive: false });
 }
 
-function selectAndFollow(process) {
-	const { start, end } = recording;
-	const half = (view.to - view.from) / 2;
-
-	select(process);
-	if (end[process] < view.from || start[process] > view.to)
-		showRange(start[process] - half, start[process] + half);
-}
-
 /* The middle of the visible part of the selection, or of the view. */
 function focusTime() {
 	const { start, end } = recording;
@@ -137,15 +136,7 @@ function moveSelection(across, down) {
 		return;
 	const at = from === NONE || down ? barNear(row, focusTime()).at : row.bars.indexOf(view.selected) + across;
 
-	selectAndFollow(row.bars[clamp(at, 0, row.bars.length - 1)]);
-}
-
-function walkPath(direction) {
-	const steps = [...new Set(recording.path.process)];
-	const at = steps.indexOf(view.selected);
-
-	if (steps.length)
-		selectAndFollow(steps[at < 0 && direction < 0 ? steps.length - 1 : clamp(at + direction, 0, steps.length - 1)]);
+	select(row.bars[clamp(at, 0, row.bars.length - 1)]);
 }
 
 function zoomAtFocus(factor) {
@@ -164,6 +155,7 @@ function listenToKeys(tracks) {
 		"0": () => showRange(0, recording.wall),
 		"[": () => walkPath(-1),
 		"]": () => walkPath(1),
+		"p": toggleDetailsFocus,
 	}));
 	const inTracks = new Map(Object.entries({
 		arrowleft: () => moveSelection(-1, 0),
@@ -191,10 +183,10 @@ function showLegend() {
 
 	fill(byId("legend"),
 		[...recording.colours].map(([name, colour]) =>
-			button("plain", () => search(view.query === name ? "" : name), swatch(colour), name)),
+			button("plain", () => toggleSearch(programQuery(name)), swatch(colour), name)),
 		others > 0 && element("span.muted", swatch("other"), plural(others, "other")),
 		recording.failed.includes(1) &&
-			button("plain", () => search(view.query === "failed" ? "" : "failed"), swatch("bad"), "failed"));
+			button("plain", () => toggleSearch(FAILED_QUERY), swatch("bad"), "failed"));
 }
 
 function showCaptions() {
@@ -237,6 +229,6 @@ function startTimeline() {
 	watch(["layout", "selected"], markSelection);
 	watch(["from", "to"], showCaptions);
 	watch(looks, drawPlots);
-	watch([...looks, "matches", "selected"], drawPath);
+	watch([...looks, "matches", "selected", "step"], drawPath);
 	watch([...looks, "matches", "selected", "layout", "scrolled"], drawLanes);
 }

@@ -1,7 +1,7 @@
 /* What the reader is looking at. Every part of the page changes it here, and is told of changes. */
 /* global NONE, recording, searchProcesses, clamp, byId */
 /* exported view, watch, update, showRange, zoomBy, panBy, select, search, reveal, revealRange */
-/* exported restoreView */
+/* exported follow, toggleSearch */
 "use strict";
 
 const NARROWEST_NS = 10e3;
@@ -11,8 +11,14 @@ const view = {
 	to: 1,
 	layout: 0,
 	selected: NONE,
+	step: NONE, /* of the critical path, if the selection was made as one */
 	query: "",
 	matches: null, /* a flag for each process, while there is a query */
+	weight: "", /* the flame graph's metric; this and the next four are empty for the default */
+	frame: "", /* the index of the widened frame */
+	table: "",
+	sort: "", /* a column's key, after a minus if the order is descending */
+	section: "", /* the one that a link in the header led to */
 	theme: "light",
 	width: 0, /* of the timeline, in CSS pixels */
 	height: 0, /* of the window */
@@ -76,13 +82,29 @@ function panBy(share) {
 	showRange(view.from + distance, view.to + distance);
 }
 
+/* Pans to a span of time if little or none of it is in view. The zoom stays. */
+function follow(from, to) {
+	const span = view.to - view.from;
+	const wanted = Math.min(to - from, span);
+
+	if (Math.min(to, view.to) - Math.max(from, view.from) < wanted / 2)
+		showRange(from - (span - wanted) / 2, from + (span + wanted) / 2);
+}
+
+/* Selects a process, or NONE, and brings it into the timeline's view. */
 function select(process) {
-	update({ selected: process });
+	update({ selected: process, step: NONE });
+	if (process !== NONE)
+		follow(recording.start[process], recording.end[process]);
 }
 
 function search(query) {
 	byId("search").value = query;
 	update({ query, matches: query.trim() ? searchProcesses(query) : null });
+}
+
+function toggleSearch(query) {
+	search(view.query === query ? "" : query);
 }
 
 function revealRange(from, to) {
@@ -95,37 +117,4 @@ function revealRange(from, to) {
 function reveal(process) {
 	select(process);
 	revealRange(recording.start[process], recording.end[process]);
-}
-
-function saveView() {
-	const fields = new URLSearchParams();
-
-	if (view.to - view.from < recording.wall)
-		fields.set("range", `${Math.round(view.from)}-${Math.round(view.to)}`);
-	if (view.selected !== NONE)
-		fields.set("process", recording.id[view.selected]);
-	if (view.query)
-		fields.set("search", view.query);
-	if (view.layout)
-		fields.set("layout", view.layout);
-	/* A sandboxed frame, as some CI servers use, may not change its address. */
-	if (self.origin !== "null" || location.protocol === "file:")
-		history.replaceState(null, "", `#${fields}`);
-}
-
-/* The address keeps the view, so that a link can point at one process. */
-function restoreView() {
-	const QUIET_MS = 300;
-	const fields = new URLSearchParams(location.hash.slice(1));
-	const range = /^(\d{1,21})-(\d{1,21})$/.exec(fields.get("range"));
-	let timer = null;
-
-	showRange(range ? Number(range[1]) : 0, range ? Number(range[2]) : recording.wall);
-	update({ layout: fields.get("layout") === "1" ? 1 : 0 });
-	select(recording.id.indexOf(fields.get("process")));
-	search(fields.get("search") || "");
-	watch(["from", "to", "selected", "query", "layout"], () => {
-		clearTimeout(timer);
-		timer = setTimeout(timer === null ? () => {} : saveView, QUIET_MS);
-	});
 }

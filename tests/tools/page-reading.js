@@ -1,0 +1,101 @@
+/* Tests that what the page says is right, and that it can be read. */
+"use strict";
+
+const assert = require("assert").strict;
+const fs = require("fs");
+const { read, rows, named, open, text, assertDuration, clickLabelled } = require("./page-helpers.js");
+
+/* The text of each match that is wider than its own box. */
+function cutOff(page, selector) {
+	return page.evaluate((wanted) => [...document.querySelectorAll(wanted)]
+		.filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.textContent), selector);
+}
+
+module.exports = {
+	async "statuses sort by value, with the failures together"(page) {
+		const worstFirst = ["SIGKILL", "exit 100", "exit 10", "exit 2", "exit 1", "exit 0", "exit 0"];
+
+		await open(page, "steps", "#table=processes");
+		await clickLabelled(page, "th button", "Status");
+		assert.deepEqual(await page.texts("#table td:last-child"), worstFirst);
+		await page.press("Enter");
+		assert.deepEqual(await page.texts("#table td:last-child"), worstFirst.reverse());
+	},
+
+	async "the findings are the report's"(page) {
+		assert.ok(read("idle.report.json").findings.length);
+		for (const name of ["idle", "build", "window"]) {
+			const { findings } = read(`${name}.report.json`);
+
+			await open(page, name);
+			assert.deepEqual(await page.texts("#findings div b"), findings.map(({ summary }) => summary));
+			assert.deepEqual(await page.texts("#findings .evidence button"),
+				findings.flatMap(({ evidence }) => evidence.map((each) => each.text)));
+			(await page.texts("#findings .stake b"))
+				.forEach((stake, at) => assertDuration(stake, findings[at].stake_ns));
+		}
+	},
+
+	async "the SVG's span is the page's wall time"(page) {
+		for (const name of ["steps", "window", "cut"]) {
+			await open(page, name);
+			assert.equal(/ over (\S+), from/.exec(fs.readFileSync(`${name}.svg`, "utf8"))[1].replace("us", "µs"),
+				(await page.texts("#figures .value"))[0]);
+		}
+	},
+
+	async "a process from before the window says so"(page) {
+		await open(page, "window", `#process=${rows[0].id}&table=processes&sort=start`);
+		assert.match(await text(page, "#details"), /started before the window/);
+		assert.equal((await page.texts("#table td:nth-child(3)"))[0], "before the window");
+		assert.match(await text(page, "#origin"), /times count from 150ms/);
+		await open(page, "window", `#process=${named("third").id}`);
+		assert.match(await text(page, "#details"), /started [\d.]+s into the window/);
+		await open(page, "build", `#process=${rows[0].id}`);
+		assert.match(await text(page, "#details"), /started at 0\.000s/);
+	},
+
+	async "the states strip is in sight, with times and plain words"(page) {
+		const { id, start_ns: start, end_ns: end } = named("first");
+
+		await page.resize(1280, 720);
+		await open(page, "build", `#process=${id}`);
+		assert.ok(await page.evaluate(() =>
+			document.querySelector(".strip-axis").getBoundingClientRect().bottom < innerHeight));
+		const ticks = (await page.texts(".strip-axis span")).map((tick) => parseFloat(tick) * 1e9 + rows[0].start_ns);
+
+		[start, (start + end) / 2, end].forEach((time, at) =>
+			assert.ok(Math.abs(ticks[at] - time) < (end - start) / 100));
+		assert.match(await text(page, "#details"), /waiting for a CPU/);
+		assert.doesNotMatch(await text(page, "#details"), /runnable|uninterruptible/);
+		/* It begins by reading the pipe. */
+		await page.hover('.strip [style*="other"]');
+		assert.match(await text(page, "#tooltip"), /^asleep until .*about [\d.]+s to [\d.]+s$/);
+	},
+
+	async "figures stay whole, and the search box usable, at any width"(page) {
+		for (const width of [1280, 950, 768, 390, 360]) {
+			await page.resize(width, 800);
+			await open(page, "build", `#process=${named("second").id}&search=i&table=processes`);
+			assert.deepEqual(await cutOff(page, "html, #bar, nav, #figures dl > *, #details"), []);
+			/* In a narrower window a table scrolls sideways. */
+			if (width === 1280)
+				assert.deepEqual(await cutOff(page, "#table"), []);
+			assert.ok((await page.box("#search")).width > 150, `at ${width}`);
+			assert.ok((await page.box("#next-match")).right <= width);
+			assert.ok((await page.box("#search")).bottom <= (await page.box("#bar")).bottom);
+		}
+	},
+
+	async "a file that is cut short anywhere says so"(page) {
+		const whole = fs.readFileSync("build.html");
+		const marks = ["<style>", "<main", '<script id="recording"', "function addressOf"];
+
+		for (const length of [...marks.map((mark) => whole.indexOf(mark) + 200), whole.lastIndexOf("</script>")]) {
+			fs.writeFileSync("short.html", whole.subarray(0, length));
+			await page.open("short.html");
+			assert.match(await page.evaluate(() => document.body.innerText),
+				/^This page could not be opened.*cut short/);
+		}
+	},
+};

@@ -1,0 +1,122 @@
+/* Keeps the address and the view equal, in both directions, so that any view can be linked to. */
+/* global NONE, recording, view, watch, update, showRange, search, byId */
+/* exported startAddress */
+"use strict";
+
+const SECTIONS = ["summary", "timeline", "flame", "tables"];
+/* These parts of the view go into the address as they are. An empty one means the default. */
+const TEXT_FIELDS = ["weight", "frame", "table", "sort", "section"];
+/* Browsers refuse a page that rewrites its address often: Safari allows 100 times in 30 seconds. */
+const SAVE_BURST = 10;
+const SAVE_PAUSE_MS = 400;
+
+function addressOf(shown) {
+	const fields = new URLSearchParams();
+
+	if (shown.to - shown.from < recording.wall)
+		fields.set("range", `${Math.round(shown.from)}-${Math.round(shown.to)}`);
+	if (shown.selected !== NONE)
+		fields.set("process", recording.id[shown.selected]);
+	if (shown.step !== NONE)
+		fields.set("step", shown.step + 1);
+	if (shown.query)
+		fields.set("search", shown.query);
+	if (shown.layout)
+		fields.set("layout", shown.layout);
+	TEXT_FIELDS.filter((key) => shown[key]).forEach((key) => fields.set(key, shown[key]));
+	return `#${fields}`;
+}
+
+/* `method` is "replaceState", or "pushState" for a view that Back should leave again. */
+function saveView(method) {
+	/* A sandboxed frame, as some CI servers use, may not change its address. */
+	const mayChange = self.origin !== "null" || location.protocol === "file:";
+
+	if (mayChange && addressOf(view) !== (location.hash || "#"))
+		history[method](null, "", addressOf(view));
+}
+
+/* Scrolls to a section, and gives it the keyboard. */
+function goToSection(section) {
+	byId(section).scrollIntoView();
+	byId(section === "timeline" ? "tracks" : section).focus({ preventScroll: true });
+}
+
+function loadView() {
+	const fields = new URLSearchParams(location.hash.slice(1));
+	const range = /^(\d{1,21})-(\d{1,21})$/.exec(fields.get("range"));
+	const selected = recording.id.indexOf(fields.get("process"));
+	const step = Number(fields.get("step")) - 1;
+	const isItsStep = selected !== NONE && recording.path.process[step] === recording.pathOwner[selected];
+
+	showRange(range ? Number(range[1]) : 0, range ? Number(range[2]) : recording.wall);
+	search(fields.get("search") || "");
+	TEXT_FIELDS.forEach((key) => update({ [key]: fields.get(key) || "" }));
+	update({
+		selected,
+		step: isItsStep ? step : NONE,
+		layout: fields.get("layout") === "1" ? 1 : 0,
+		/* A bare "#tables" names a section too. */
+		section: SECTIONS.find((name) => name === fields.get("section") || fields.has(name)) || "",
+	});
+	/* This runs after the watchers have drawn the view, which moves the sections. */
+	requestAnimationFrame(() => {
+		if (view.section)
+			goToSection(view.section);
+		saveView("replaceState");
+	});
+}
+
+/* Forgets the section once it is scrolled away, or a copied link would open in the wrong place. */
+function checkSection() {
+	const box = view.section && byId(view.section).getBoundingClientRect();
+
+	if (box && (box.bottom < 0 || box.top > innerHeight))
+		update({ section: "" });
+}
+
+function followLink(event, section) {
+	if (event.ctrlKey || event.metaKey || event.shiftKey)
+		return;
+	event.preventDefault();
+	saveView("replaceState");
+	update({ section });
+	saveView("pushState");
+	goToSection(section);
+}
+
+/* Returns a function that saves the view at once or, after a burst of changes, a moment later. */
+function limitedSaver() {
+	let allowance = SAVE_BURST;
+	let isWaiting = false;
+
+	function save() {
+		isWaiting = !allowance;
+		if (isWaiting)
+			return;
+		saveView("replaceState");
+		allowance--;
+	}
+
+	setInterval(() => {
+		allowance = Math.min(allowance + 1, SAVE_BURST);
+		if (isWaiting)
+			save();
+	}, SAVE_PAUSE_MS);
+	return save;
+}
+
+/* Call this before anything else watches the view. */
+function startAddress() {
+	const links = document.querySelectorAll("nav a");
+	const save = limitedSaver();
+
+	loadView();
+	addEventListener("hashchange", loadView);
+	addEventListener("scroll", checkSection);
+	links.forEach((link, at) => (link.onclick = (event) => followLink(event, SECTIONS[at])));
+	watch(["from", "to", "selected", "step", "query", "layout", ...TEXT_FIELDS], () => {
+		links.forEach((link, at) => (link.href = addressOf({ ...view, section: SECTIONS[at] })));
+		save();
+	});
+}

@@ -1,0 +1,112 @@
+/* The search: what a query matches, and the box, the count and the buttons in the header. */
+/* global recording, sumOf, view, watch, search, reveal, byId, element, fill, formatCount, formatFigure */
+/* exported FAILED_QUERY, programQuery, searchProcesses, startSearch */
+"use strict";
+
+const FAILED_QUERY = "is:failed";
+/* A term is a word, or "program:" and a name in double quotes. */
+const TERM = /program:"(?:\\.|[^"\\])*"|\S+/gi;
+
+/* The query that matches this program alone. */
+function programQuery(name) {
+	return `program:${/^[^\s"]+$/.test(name) ? name : `"${name.replace(/["\\]/g, "\\$&")}"`}`;
+}
+
+/* Undoes the shell quoting of a command, which shows the argument it's as 'it'\''s'. */
+function withoutQuoting(command) {
+	return command.replace(/'\\''|'/g, (quote) => (quote.length > 1 ? "'" : ""));
+}
+
+/* This and the next two each return a test of a process. */
+function programTest(typed) {
+	const name = /^".*"$/.test(typed) ? typed.slice(1, -1).replace(/\\(.)/g, "$1") : typed;
+	const isProgram = recording.images.map((image) => image.name === name);
+
+	return (process) => isProgram[recording.image[process]];
+}
+
+/* Returns nothing if the word names no way to end. */
+function endingTest(word) {
+	const { failed, signal, status } = recording;
+
+	return new Map([
+		["failed", (process) => failed[process]],
+		["killed", (process) => signal[process]],
+		["running", (process) => status[process] === "running"],
+	]).get(word.toLowerCase());
+}
+
+/* A text that many processes share is read only once. */
+function wordTest(word) {
+	const { id, image, target, status, failed } = recording;
+	/* Phones type a curly apostrophe. */
+	const pattern = new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/’/g, "['’]"), "i");
+	const inImage = recording.images.map(({ name, command }) =>
+		pattern.test(name) || pattern.test(command) || pattern.test(withoutQuoting(command)));
+	const inTarget = recording.targets.map((name) => pattern.test(name));
+	const asId = /^\d+$/.test(word) ? `${word}@` : /^\d+@/.test(word) && word;
+	const hasEnding = endingTest(word);
+
+	return (process) => inImage[image[process]] || inTarget[target[process]] ||
+		(hasEnding && hasEnding(process)) ||
+		(failed[process] && pattern.test(status[process])) ||
+		(asId && id[process].startsWith(asId));
+}
+
+/* Flags the processes that match every term. */
+function searchProcesses(query) {
+	const flags = new Uint8Array(recording.count).fill(1);
+
+	for (const term of query.match(TERM)) {
+		const [, field = "", value] = /^(program|is):(.+)$/i.exec(term) || [];
+		const test = field.toLowerCase() === "program" ? programTest(value) :
+			(field && endingTest(value)) || wordTest(term);
+
+		for (let process = 0; process < flags.length; process++)
+			flags[process] = flags[process] && test(process) ? 1 : 0;
+	}
+	return flags;
+}
+
+/* Costliest first. */
+function listMatches() {
+	const { values } = recording.metrics.cpu;
+	const found = [];
+
+	(view.matches || []).forEach((isMatch, process) => isMatch && found.push(process));
+	return found.sort((a, b) => values[b] - values[a]);
+}
+
+/* Goes to the next match, or for -1 to the previous one. The list wraps around. */
+function visitMatch(found, direction) {
+	const at = found.indexOf(view.selected);
+
+	if (found.length)
+		reveal(found[(direction < 0 ? Math.max(at, 0) - 1 + found.length : at + 1) % found.length]);
+}
+
+function showMatches(found) {
+	const at = found.indexOf(view.selected);
+	const count = formatCount(found.length);
+
+	byId("match-buttons").hidden = !found.length;
+	fill(byId("matches"), view.matches && (!found.length ? "no match" : [
+		at < 0 ? `${count} found` : `${formatCount(at + 1)} of ${count}`,
+		element("span", `, ${formatFigure(sumOf("cpu", found), "ns")} CPU`),
+	]));
+}
+
+function startSearch() {
+	const input = byId("search");
+	let found = [];
+
+	input.oninput = () => search(input.value);
+	input.onkeydown = (event) => {
+		if (event.key === "Enter")
+			visitMatch(found, event.shiftKey ? -1 : 1);
+	};
+	byId("previous-match").onclick = () => visitMatch(found, -1);
+	byId("next-match").onclick = () => visitMatch(found, 1);
+	watch(["matches"], () => (found = listMatches()));
+	watch(["matches", "selected"], () => showMatches(found));
+}

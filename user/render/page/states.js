@@ -1,0 +1,74 @@
+/* The panel's section on what a process's threads were doing, with a strip for each thread. */
+/* global recording, figureOf, element, swatch, showTooltip, hideTooltip */
+/* global clamp, formatFigure, formatInstant, formatShare, plural */
+/* exported STATES, statesContent */
+"use strict";
+
+/* In the order of enum thread_state, which is how the strips number them. */
+const STATES = [
+	{ metric: "running", colour: "running", words: "on a CPU" },
+	{ metric: "runnable", colour: "waiting", words: "waiting for a CPU" },
+	{ metric: "sleeping", colour: "other", words: "asleep until an event or a timer" },
+	{ metric: "uninterruptible", colour: "bad", words: "blocked on a disk or in the kernel" },
+	{ metric: "stopped", colour: "memory", words: "stopped by a signal or a debugger" },
+];
+const NO_STATE = { colour: "wash", words: "not alive, or not measured" };
+
+/* The time that is `share` of the way through a process's life, with digits that tell cells apart. */
+function formatTimeInLife(process, share) {
+	const start = recording.start[process];
+	const length = recording.end[process] - start;
+
+	return formatInstant(start + share * length, length / 200);
+}
+
+/* The neighbouring cells of one state, each with its bounds as shares of the strip. */
+function runsOf(cells) {
+	let done = 0;
+
+	return cells.match(/(.)\1*/g).map((run) => {
+		done += run.length;
+		return { ...STATES[run[0]] || NO_STATE, from: (done - run.length) / cells.length, to: done / cells.length };
+	});
+}
+
+function threadStrip({ process, tid, name, cells }) {
+	const runs = runsOf(cells);
+	const strip = element("div.strip", runs.map(({ colour, from, to }) => {
+		const part = swatch(colour, "span");
+
+		part.style.width = `${100 * (to - from)}%`;
+		return part;
+	}));
+
+	/* A finger cannot hover, so a touch shows the tooltip too. */
+	strip.onpointermove = strip.onclick = (event) => {
+		const { left, width } = strip.getBoundingClientRect();
+		const share = clamp((event.clientX - left) / width, 0, 1);
+		const { words, from, to } = runs.find((run) => run.to >= share);
+
+		showTooltip(event, element("b", words),
+			`about ${formatTimeInLife(process, from)} to ${formatTimeInLife(process, to)}`);
+	};
+	strip.onmouseleave = hideTooltip;
+	return [element("p.muted", `${name} (thread ${tid})`), strip];
+}
+
+function statesContent(process) {
+	const states = STATES.map((state) => ({ ...state, ...figureOf(state.metric, process) }));
+	const total = states.reduce((sum, { value }) => sum + value, 0);
+	const threads = recording.strips.filter((thread) => thread.process === process);
+	const unshown = recording.threads[process] - threads.length;
+
+	if (states[0].value === null)
+		return element("p.muted", "Record with --states to see where its threads waited.");
+	return element("div",
+		element("ol", states.filter(({ value }) => value).map((state) => element("li",
+			element("span", swatch(state.colour), state.words),
+			element("span", `${formatFigure(state, "ns")} (${formatShare(state.value, total)})`)))),
+		threads.length && [
+			...threads.map(threadStrip),
+			element("p.strip-axis", [0, 0.5, 1].map((share) => element("span", formatTimeInLife(process, share)))),
+			unshown > 0 && element("p.muted", `and ${plural(unshown, "more thread")}`),
+		]);
+}
