@@ -12,6 +12,26 @@ function cutOff(page, selector) {
 }
 
 module.exports = {
+	async "failed and killed steps are links at the top, if the command failed"(page) {
+		await open(page, "steps");
+		assert.deepEqual(await page.texts("#failures .bad"), ["Killed", "Failed"]);
+		assert.deepEqual(await page.texts("#failures button"),
+			["sh -c 'kill -KILL $$' victim (SIGKILL)",
+				"ld 5 100 (exit 100)", "gold 5 2 (exit 2)", "ld 5 10 (exit 10)"]);
+		assert.ok((await page.box("#failures")).bottom < (await page.box("#figures")).top);
+		assert.doesNotMatch(await text(page, "#findings"), /nothing stands out/);
+		await clickLabelled(page, "#failures button", "gold");
+		assert.equal(await text(page, "#details pre"), "./gold 5 2");
+		await open(page, "hostile");
+		assert.deepEqual(await page.texts("#failures .bad, #failures button"),
+			["Failed the command", "__proto__ 50 7 (exit 7)"]);
+		/* This build ignored its one failure. */
+		await open(page, "build");
+		assert.equal(await text(page, "#failures"), "");
+		await clickLabelled(page, "#figures button", "1 failed");
+		assert.deepEqual(await page.texts("#table td:last-child"), ["exit 3"]);
+	},
+
 	async "statuses sort by value, with the failures together"(page) {
 		const worstFirst = ["SIGKILL", "exit 100", "exit 10", "exit 2", "exit 1", "exit 0", "exit 0"];
 

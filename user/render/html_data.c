@@ -102,6 +102,17 @@ static void write_warnings(struct page_writer *writer)
 		 saturating_sub(model->since_ns, model->capture.start_ns));
 }
 
+/* These are process indexes: what failed the command, and the other steps that failed. */
+static void write_failures(struct page_writer *writer)
+{
+	const struct failures *failures = &writer->report.failures;
+
+	PAGE_COLUMN(writer, "failureCauses", process, &failures->causes,
+		    json_u64(&writer->json, NULL, (*process)->index));
+	PAGE_COLUMN(writer, "otherFailures", process, &failures->others,
+		    json_u64(&writer->json, NULL, (*process)->index));
+}
+
 static void write_finding(struct page_writer *writer, const struct finding *finding)
 {
 	struct json *json = &writer->json;
@@ -177,6 +188,7 @@ static int write_all(struct page_writer *writer, enum metric weight)
 	write_origin(writer);
 	write_headlines(writer);
 	write_warnings(writer);
+	write_failures(writer);
 	json_begin_array(json, "findings");
 	for (size_t at = 0; at < writer->report.findings.count; at++)
 		write_finding(writer, &writer->report.findings.items[at]);

@@ -1,8 +1,11 @@
-/* The top of the page: what ran, its headline figures, what was lost, and the findings. */
-/* global recording, reveal, revealRange, byId, element, fill, button */
+/* The top of the page: what ran, what was lost, what failed, its headline figures, and the findings. */
+/* global recording, labelOf, reveal, revealRange, update, search, FAILED_QUERY */
+/* global byId, element, fill, button */
 /* global formatCount, formatDuration, formatFigure, formatSize, plural, shorten */
 /* exported showSummary */
 "use strict";
+
+const LISTED_FAILURES = 8;
 
 function totalOf(metric) {
 	const { total, unit } = recording.metrics[metric];
@@ -14,13 +17,48 @@ function headline(label, value, note) {
 	return element("dl", element("dt", label), element("dd.value", value), element("dd.muted", note));
 }
 
+function failuresLink(text) {
+	return button("plain.link", () => {
+		search(FAILED_QUERY);
+		update({ table: "processes", sort: "-status" });
+		byId("tables").scrollIntoView();
+	}, text);
+}
+
+function failureLine(kind, heading, processes) {
+	const unlisted = processes.length - LISTED_FAILURES;
+
+	return processes.length && element("p", element(kind, heading),
+		processes.slice(0, LISTED_FAILURES).map((process) => button("plain.link", () => reveal(process),
+			element("span", shorten(labelOf(process), 60)), ` (${recording.status[process]})`)),
+		unlisted > 0 && failuresLink(`${formatCount(unlisted)} more`));
+}
+
+/* A good build has probes that fail, so unless the command failed only killed steps are listed. */
+function showFailures() {
+	const { hasFailed, failureCauses, otherFailures, signal, status } = recording;
+	/* SIGPIPE is the normal end of a pipeline whose reader has had enough. */
+	const isKilled = (process) => signal[process] && status[process] !== "SIGPIPE";
+	const kind = hasFailed && !failureCauses.length ? "b.bad" : "b.muted";
+	const lines = [
+		failureLine("b.bad", "Failed the command", failureCauses),
+		failureLine(kind, "Killed", otherFailures.filter(isKilled)),
+		hasFailed && failureLine(kind, failureCauses.length ? "Also failed" : "Failed",
+			otherFailures.filter((process) => !isKilled(process))),
+	];
+
+	fill(byId("failures"), lines).hidden = !lines.some(Boolean);
+	byId("failures").classList.toggle("fatal", hasFailed);
+}
+
 function showFigures() {
 	const { wall, cpus, metrics, memoryPeak, processTotal, failures, unfinished } = recording;
 	const steps = recording.path.process.length;
 	const cpu = metrics.cpu.total;
 	const cores = { ...cpu, value: wall && cpu.value !== null ? cpu.value / wall : null };
 	const fates = [
-		failures && `${formatCount(failures)} failed`,
+		failures && failuresLink(`${formatCount(failures)} failed`),
+		failures && unfinished && ", ",
 		unfinished && `${formatCount(unfinished)} still running`,
 	];
 
@@ -31,12 +69,13 @@ function showFigures() {
 			`of ${plural(cpus, "CPU")}; queue wait ${totalOf("runqueue")}`),
 		headline("Peak memory", formatSize(memoryPeak.bytes),
 			memoryPeak.processes > 1 ? `in ${formatCount(memoryPeak.processes)} processes, sampled` : "in one process"),
-		headline("Processes", formatFigure(processTotal, "count"), fates.filter(Boolean).join(", ") || "none failed"),
+		headline("Processes", formatFigure(processTotal, "count"), fates.some(Boolean) ? fates : "none failed"),
 		headline("Written to storage", totalOf("write"), `${totalOf("read")} read`));
 }
 
 function findingItem({ title, remedy, evidence, stake, from, to }) {
-	const links = evidence.map(({ process, text }) => button("plain", () => reveal(process), shorten(text, 100)));
+	const links = evidence.map(({ process, text }) =>
+		button("plain.link", () => reveal(process), shorten(text, 100)));
 
 	return element("li",
 		element("p.stake", stake && [element("b", `~${formatDuration(stake)}`), element("span.muted", " at stake")]),
@@ -44,6 +83,13 @@ function findingItem({ title, remedy, evidence, stake, from, to }) {
 			element("p", element("b", title), " ", remedy),
 			element("p.evidence", links)),
 		from !== undefined && button("", () => revealRange(from, to), "Show"));
+}
+
+function describeNoFindings() {
+	if (!recording.count)
+		return "No process was recorded.";
+	return recording.hasFailed || !byId("failures").hidden ? "No findings about speed or memory." :
+		"No findings: nothing stands out.";
 }
 
 function describeWindow() {
@@ -63,7 +109,8 @@ function showSummary() {
 	fill(byId("origin"), outcome && [element(`b.${verdict}`, outcome), " · "],
 		origin.filter(Boolean).join(" · "));
 	fill(byId("warnings"), warnings.map((warning) => element("p", element("b", "Incomplete: "), warning)));
+	showFailures();
 	showFigures();
 	fill(byId("findings"), findings.length ? element("ol.card", findings.map(findingItem)) :
-		element("p.card.empty", recording.count ? "No findings: nothing stands out." : "No process was recorded."));
+		element("p.card.empty", describeNoFindings()));
 }
