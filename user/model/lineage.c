@@ -161,6 +161,39 @@ int model_prune(struct model *model, uint64_t before_ns)
 	return result;
 }
 
+static bool ends_a_long_chain(const struct model *model, const struct process *process,
+			      uint64_t before_ns, uint32_t ancestors)
+{
+	for (uint32_t step = 0; step <= ancestors; step++, process = process->parent)
+		if (!process || !(process->flags & PROCESS_EXITED) ||
+		    !closed_before(model, process, before_ns))
+			return false;
+	return true;
+}
+
+/* The marked ancestors on the way move as well, so that no stretch is walked twice. */
+static void move_to_unmarked_ancestor(struct process *process)
+{
+	struct process *ancestor = process->parent;
+
+	while (ancestor && (ancestor->flags & PROCESS_MARKED))
+		ancestor = ancestor->parent;
+	for (struct process *parent; (parent = process->parent) != ancestor; process = parent)
+		set_parent(process, ancestor);
+}
+
+int model_prune_chains(struct model *model, uint64_t before_ns, uint32_t kept)
+{
+	VECTOR_FOR_EACH(process, &model->processes)
+		if (ends_a_long_chain(model, *process, before_ns, kept))
+			(*process)->flags |= PROCESS_MARKED;
+	VECTOR_FOR_EACH(process, &model->processes)
+		move_to_unmarked_ancestor(*process);
+	clear_flags(model, PROCESS_MARKED);
+	/* Those that were marked have no children now. */
+	return model_prune(model, before_ns);
+}
+
 static bool is_outside_window(const struct model *model, const struct process *process,
 			      uint64_t time_ns)
 {

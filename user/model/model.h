@@ -225,6 +225,13 @@ int model_relink(struct model *model);
  */
 int model_prune(struct model *model, uint64_t before_ns);
 
+/*
+ * Like model_prune(), but also frees a process that has children if its `kept` nearest ancestors
+ * have ended too. The children move up to the nearest ancestor that stays. Without this, a process
+ * that keeps handing over to its own child would fill the model.
+ */
+int model_prune_chains(struct model *model, uint64_t before_ns, uint32_t kept);
+
 /* The process at that index, for a pass in order: later ones start on their way into the cache. */
 static inline struct process *model_visit(const struct model *model, size_t at)
 {

@@ -33,7 +33,7 @@ bool row_matches(const struct rows *rows, const struct row *row, const char *tex
 
 	if (contains(row_name(rows, row, &room), text))
 		return true;
-	if (row->kind == ROW_GROUP)
+	if (row->kind == ROW_GROUP || row->kind == ROW_CHAIN)
 		return false;
 	return (parse_count(text, &pid) == 0 && pid && pid == row_pid(row)) ||
 	       contains(text_bytes(row->look->image.args), text) ||

@@ -204,6 +204,8 @@ static void draw_title(struct canvas *canvas, const struct row *row)
 		canvas_printf(canvas, INK_HEADING, "Nothing is selected at this time");
 	else if (row->kind == ROW_GROUP)
 		canvas_printf(canvas, INK_HEADING, "Enter lists the members of a group");
+	else if (row->kind == ROW_CHAIN)
+		canvas_printf(canvas, INK_HEADING, "The rest of a long chain of ended ancestors");
 	else if (row->actor->is_lost)
 		canvas_printf(canvas, INK_HEADING,
 			      "Processes whose events did not fit in the buffer");
@@ -222,7 +224,7 @@ void draw_detail(const struct screen *screen, struct canvas *canvas)
 	const struct row *row = screen_selected(screen);
 
 	draw_title(canvas, row);
-	if (!row || row->kind == ROW_GROUP)
+	if (!row || row->kind == ROW_GROUP || row->kind == ROW_CHAIN)
 		return;
 	draw_whole_command(canvas, row->look);
 	draw_ancestry(screen, canvas, row->actor);

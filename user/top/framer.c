@@ -66,7 +66,7 @@ static int book_frame(struct framer *framer)
 	int result = model_relink(model) ?: booking_review(&framer->booking);
 
 	result = result ?: booking_close(&framer->booking);
-	result = result ?: model_prune(model, before_ns);
+	result = result ?: model_prune_chains(model, before_ns, KEPT_ENDED_ANCESTORS);
 	return result ?: model_prune_cgroups(model, saturating_sub(before_ns, NAME_PATIENCE_NS));
 }
 

@@ -166,6 +166,33 @@ static bool trim_actor(struct reel *reel, struct actor *actor)
 	return true;
 }
 
+static bool ended_before_first_frame(const struct reel *reel, const struct actor *actor)
+{
+	const struct point *last = vector_last(&actor->points);
+
+	return !last->is_alive && last->frame < reel->first;
+}
+
+/*
+ * Moves an actor up to its grandparent if the parent has no row of its own in any frame that is
+ * kept. trim_actor() can then free the parent.
+ */
+static void skip_forgotten_parent(const struct reel *reel, struct actor *actor)
+{
+	struct actor *parent = actor->parent;
+	const struct actor *above = actor;
+
+	if (!parent || parent->screen_holds)
+		return;
+	/* The actor itself, its parent, and the ancestors that stay. */
+	for (uint32_t step = 0; step < 2 + KEPT_ENDED_ANCESTORS; step++, above = above->parent)
+		if (!above || !ended_before_first_frame(reel, above))
+			return;
+	parent->holders--;
+	actor->parent = parent->parent;
+	actor->parent->holders++;
+}
+
 static void drop_frames(struct reel *reel, size_t count)
 {
 	struct frame *frames = reel->frames.items;
@@ -191,6 +218,8 @@ void reel_drop_before(struct reel *reel, uint64_t number)
 	if (number <= reel->first)
 		return;
 	drop_frames(reel, number - reel->first);
+	for (size_t at = 0; at < reel->actors.count; at++)
+		skip_forgotten_parent(reel, actors[at]);
 	for (size_t at = reel->actors.count; at-- > 0;)
 		if (trim_actor(reel, actors[at]))
 			actors[at] = NULL;

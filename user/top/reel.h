@@ -8,6 +8,15 @@
 #include "model/figure.h"
 #include "model/model.h"
 
+/*
+ * In a chain of ended ancestors, the eldest have a row each and the others share the next one's.
+ * Those others can be forgotten, so a frame costs the same however long the chain has grown.
+ */
+enum {
+	SHOWN_ENDED_ANCESTORS = 16,
+	KEPT_ENDED_ANCESTORS = SHOWN_ENDED_ANCESTORS + 1
+};
+
 enum use {
 	USE_CPU_NS,
 	USE_WAIT_NS,
@@ -68,9 +77,10 @@ struct actor {
 	struct usage dropped; /* of descendants that have left the reel */
 	struct ending ending;
 	uint64_t brood_hash;
-	uint32_t index;	  /* in reel->actors */
-	uint32_t holders; /* children, processes of the model, and the screen */
-	bool is_lost;	  /* a brood of processes that only the spill totals know */
+	uint32_t index;	       /* in reel->actors */
+	uint32_t holders;      /* children, processes of the model, and the screen */
+	uint32_t screen_holds; /* the screen's part of `holders` */
+	bool is_lost;	       /* a brood of processes that only the spill totals know */
 };
 
 struct exit {

@@ -16,7 +16,8 @@ enum {
 struct slot {
 	const struct point *point; /* NULL if it is unborn, or outside the followed subtree */
 	uint32_t row;
-	bool is_present; /* alive, or active during the frame */
+	uint32_t ended_chain; /* how many have ended, counting from it up to a living ancestor */
+	bool is_present;      /* alive, or active during the frame */
 	bool has_present_below;
 	bool stands_alone; /* it, or a descendant, is alive or kept */
 };
@@ -70,9 +71,14 @@ static void survey(struct builder *builder)
 		const struct load load = load_of(actor, slot->point, query->frame);
 
 		load_add(&rows->total, &load);
-		if (!load.living)
+		if (!load.living) {
 			rows->ended_cpu_ns =
 				saturating_add(rows->ended_cpu_ns, load.usage.value[USE_CPU_NS]);
+			slot->ended_chain =
+				1 + (actor->parent ?
+					     builder->slots[actor->parent->index].ended_chain :
+					     0);
+		}
 		usage_add(&rows->account, &slot->point->total);
 		usage_add(&rows->account, &actor->dropped);
 		slot->stands_alone = slot->point->is_alive || actor == query->kept;
@@ -150,6 +156,16 @@ static uint64_t shared_key(const struct builder *builder, const struct actor *ac
 				 actor->is_lost);
 }
 
+/* The actor joins its parent's row if that is a chain's already, and otherwise begins one. */
+static int add_to_chain_row(struct builder *builder, struct actor *actor, uint32_t parent)
+{
+	const struct row *above = &builder->rows->all.items[parent];
+	const uint64_t key =
+		above->kind == ROW_CHAIN ? above->key : hash_pair(above->key, ROW_CHAIN);
+
+	return add_row(builder, actor, ROW_CHAIN, key, parent);
+}
+
 static int place_actor(struct builder *builder, struct actor *actor)
 {
 	const struct slot *slot = &builder->slots[actor->index];
@@ -167,6 +183,8 @@ static int place_actor(struct builder *builder, struct actor *actor)
 	const bool is_own = slot->point->is_alive || actor == builder->query->kept ||
 			    (is_link && (slot->stands_alone || !slot->is_present));
 
+	if (is_own && actor != builder->query->kept && slot->ended_chain > SHOWN_ENDED_ANCESTORS)
+		return add_to_chain_row(builder, actor, parent);
 	if (is_own && actor->id.pid)
 		return add_row(builder, actor, ROW_PROCESS,
 			       hash_pair(actor->id.start_ns, actor->id.pid), parent);
@@ -315,6 +333,8 @@ void rows_done(struct rows *rows)
 
 struct bytes row_name(const struct rows *rows, const struct row *row, struct label *room)
 {
+	if (row->kind == ROW_CHAIN)
+		return bytes_of("(more ended ancestors)");
 	if (rows->view == VIEW_CONTAINERS)
 		return look_container(row->look).data ? look_container(row->look) :
 							bytes_of("(no container)");

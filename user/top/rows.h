@@ -70,6 +70,7 @@ struct load {
 enum row_kind {
 	ROW_PROCESS,
 	ROW_BRIEF, /* siblings of one name that ended during the frame */
+	ROW_CHAIN, /* ended ancestors below the first SHOWN_ENDED_ANCESTORS of a chain */
 	ROW_GROUP,
 	ROW_EXIT,
 };

@@ -7,10 +7,14 @@ enum {
 /* A held actor stays in the reel however long ago it ended. */
 static void hold(struct actor **place, struct actor *actor)
 {
-	if (*place)
+	if (*place) {
 		(*place)->holders--;
-	if (actor)
+		(*place)->screen_holds--;
+	}
+	if (actor) {
 		actor->holders++;
+		actor->screen_holds++;
+	}
 	*place = actor;
 }
 

@@ -397,6 +397,8 @@ static void draw_row(struct canvas *canvas, const struct layout *layout, const s
 	draw_guides(canvas, layout, row);
 	if (row->kind == ROW_GROUP)
 		canvas_text(canvas, INK_ACCENT, row_name(&screen->rows, row, &room));
+	else if (row->kind == ROW_CHAIN)
+		canvas_text(canvas, INK_DIM, row_name(&screen->rows, row, &room));
 	else if (row->kind == ROW_BRIEF)
 		draw_brief(canvas, screen, row);
 	else
