@@ -57,6 +57,97 @@ START_TEST(bombs_are_refused_under_a_cap)
 }
 END_TEST
 
+/* Some 700,000 processes that are all alive at once. */
+static void write_births(void)
+{
+	write_bomb("\x01\x04\x02\x02\x01\x00", 6, 4 * MIB);
+}
+
+/* Runs each reader on the bomb, in a shell command that begins with `before`. */
+static void assert_every_reader_refuses(const char *before, const char *limit)
+{
+	static const char *const readers[] = { "report",
+					       "list",
+					       "tree",
+					       "summary",
+					       "stacks",
+					       "history",
+					       "events >/dev/null",
+					       "top --batch",
+					       "diff bomb",
+					       "export --format html -o out",
+					       "export --format perfetto -o out",
+					       "export --format pprof -o out",
+					       "list - <" };
+
+	for (size_t at = 0; at < sizeof(readers) / sizeof(*readers); at++) {
+		const struct job *job = job_run(
+			ARGS("sh", "-c", text_format("%s ptally %s bomb", before, readers[at])),
+			NULL);
+
+		assert_status(job, 1);
+		assert_contains(job->err.text, text_format("a reader may use %s", limit));
+	}
+}
+
+/* Thousands of processes, whose arguments are one letter repeated for 64 KiB or a little less. */
+static void write_long_commands(void)
+{
+	static const char birth_and_exec[22] =
+		"\x01\x04\x02\x02\x01\x00\x02\x0e\0\0\0\0\0\0\0\x03\x81\x80\x08\x01x\x01";
+	static char records[12000][sizeof(birth_and_exec)];
+
+	for (size_t at = 0; at < sizeof(records) / sizeof(*records); at++) {
+		/* The varint at offset 16 is twice the length, plus one. Equal lists would be
+		 * shared. */
+		const size_t length_field = 2 * (64 * KIB - at) + 1;
+
+		memcpy(records[at], birth_and_exec, sizeof(birth_and_exec));
+		records[at][16] = (char)(length_field | 0x80);
+		records[at][17] = (char)(length_field >> 7 | 0x80);
+		records[at][18] = (char)(length_field >> 14);
+	}
+	write_bomb(*records, sizeof(records), sizeof(records));
+}
+
+START_TEST(a_small_file_gets_little_memory)
+{
+	write_long_commands();
+	const struct job *job = job_run(ARGS("ptally", "list", "bomb"), NULL);
+	struct rusage usage;
+
+	assert_status(job, 1);
+	assert_matches(job->err.text, "bomb: too large .*384MiB and 256 bytes for each byte read");
+	assert_succeeds(getrusage(RUSAGE_CHILDREN, &usage));
+	ck_assert_int_lt(usage.ru_maxrss * KIB, 400 * MIB);
+}
+END_TEST
+
+START_TEST(the_user_can_choose_the_limit)
+{
+	write_births();
+	assert_every_reader_refuses("PTALLY_MEMORY_LIMIT=24M",
+				    "24.0MiB (set by PTALLY_MEMORY_LIMIT)");
+	const struct job *job =
+		job_run(ARGS("env", "PTALLY_MEMORY_LIMIT=lots", "ptally", "list", "bomb"), NULL);
+
+	assert_status(job, 1);
+	assert_contains(job->err.text, "PTALLY_MEMORY_LIMIT is 'lots'; give a size");
+}
+END_TEST
+
+START_TEST(a_reader_refuses_before_its_cgroup_kills_it)
+{
+	const char *inner = cgroup_create("inner").directory;
+
+	write_births();
+	file_write("/sys/fs/cgroup/cgroup.subtree_control", 0, "+memory");
+	file_write(text_format("%s/memory.max", sandbox_cgroup()->directory), 0, "48M");
+	assert_every_reader_refuses(text_format("in-cgroup %s", inner),
+				    "36.0MiB (three quarters of its cgroup's limit)");
+}
+END_TEST
+
 static const char *kept_recording(const char *name)
 {
 	return text_format("%s/tests/recordings/%s.ptally", build_directory(), name);
@@ -112,4 +203,6 @@ START_TEST(version_2_opens_whole)
 }
 END_TEST
 
-HOST_SUITE(recordings, bombs_are_refused_under_a_cap, version_1_opens_whole, version_2_opens_whole);
+HOST_SUITE(recordings, bombs_are_refused_under_a_cap, a_small_file_gets_little_memory,
+	   the_user_can_choose_the_limit, version_1_opens_whole, version_2_opens_whole);
+GUEST_SUITE(memory_cgroup, a_reader_refuses_before_its_cgroup_kills_it);
