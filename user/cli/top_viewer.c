@@ -135,7 +135,7 @@ static int end_source(struct viewer *viewer, int result)
 static int pump_pipe(struct viewer *viewer)
 {
 	struct reader_summary summary;
-	int result = recording_reader_pull(viewer->pipe, STDIN_FILENO, viewer->failure);
+	int result = recording_reader_pull_file(viewer->pipe, STDIN_FILENO, viewer->failure);
 
 	if (result > 0)
 		return 0;
@@ -244,7 +244,7 @@ static int start_source(struct viewer *viewer)
 		result = result ?: capture_start(viewer->capture, sink, viewer->failure);
 		return result == STOPPED ? end_source(viewer, result) : result;
 	}
-	if (options->is_batch || !is_piped(options))
+	if (options->is_batch || options->input.has_copy || !is_piped(options))
 		return end_source(
 			viewer, input_read(options->path, &options->input, sink, viewer->failure));
 	viewer->pipe = recording_reader_new(sink, options->input.keeps_going);

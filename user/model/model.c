@@ -1,3 +1,4 @@
+#include "base/instant.h"
 #include "model/internal.h"
 
 enum {
@@ -55,6 +56,8 @@ uint64_t model_resolve(const struct model *model, struct instant instant)
 {
 	const struct capture_facts *capture = &model->capture;
 
+	/* A time of day comes this far only from a pipe, whose end is not known yet. */
+	instant = instant_place(instant, (struct wall_span){ capture->unix_ns, capture->unix_ns });
 	if (instant.kind == INSTANT_OFFSET)
 		return saturating_add(model->first_ns, instant.ns);
 	return saturating_sub(saturating_add(capture->start_ns, instant.ns), capture->unix_ns);
