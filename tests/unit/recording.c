@@ -1,4 +1,6 @@
 /* The file format: what is written is read back, and what is cut or damaged is named. */
+#include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "base/io.h"
@@ -163,5 +165,39 @@ START_TEST(unknown_kinds_and_fields_are_skipped)
 }
 END_TEST
 
-TEST_SUITE(recording, cut_at_every_byte, damage_at_every_byte_costs_one_chunk,
-	   strangers_and_newer_versions_are_refused, unknown_kinds_and_fields_are_skipped);
+/* The pipe does not block, so a read that would have waited for more bytes fails instead. */
+START_TEST(a_pipe_gives_each_chunk_without_waiting_for_the_next)
+{
+	CLEANUP(sample_file_done) struct sample_file file = write_sample();
+	CLEANUP(model_free_pointed) struct model *model = model_new(&(struct model_options){ 0 });
+	CLEANUP(recording_reader_free_pointed)
+	struct recording_reader *reader = recording_reader_new(model_sink(model), false);
+	struct failure failure = { "" };
+	size_t written_bytes = 0;
+	int ends[2];
+
+	ck_assert_int_eq(pipe2(ends, O_NONBLOCK), 0);
+	/* Each chunk arrives in two halves. */
+	for (size_t half = 0; half < 2 * CHUNKS; half++) {
+		const size_t size_bytes =
+			(file.chunk_ends[half / 2] - written_bytes) / (2 - half % 2);
+		int ready_bytes;
+
+		ck_assert_int_eq(write_all(ends[1], file.bytes.data + written_bytes, size_bytes),
+				 0);
+		written_bytes += size_bytes;
+		/* zlib reads 16 bytes at least, so the last few of half a chunk may have to wait.
+		 */
+		while (ioctl(ends[0], FIONREAD, &ready_bytes) == 0 &&
+		       ready_bytes >= (half % 2 ? 1 : 32))
+			ck_assert_int_eq(recording_reader_pull_file(reader, ends[0], &failure), 1);
+		ck_assert_uint_eq(model->processes.count, (half + 1) / 2 * PER_CHUNK);
+	}
+	close(ends[0]);
+	close(ends[1]);
+}
+END_TEST
+
+TEST_SUITE(recording, a_pipe_gives_each_chunk_without_waiting_for_the_next, cut_at_every_byte,
+	   damage_at_every_byte_costs_one_chunk, strangers_and_newer_versions_are_refused,
+	   unknown_kinds_and_fields_are_skipped);
