@@ -46,6 +46,100 @@ tests:
           - exp_labels: { severity: warning, instance: a, unit: db.service, program: db }
             exp_annotations: { summary: The OOM killer ended db in db.service on a. }
 
+  - name: a new target label changes no figure and repeats no alert
+    interval: 1m
+    input_series:
+      - { series: 'ptally_build_info{instance="a"}', values: 1x9 stale }
+      - { series: 'ptally_build_info{instance="a",rack="7"}', values: _x10 1x10 }
+      - { series: 'ptally_cpu_seconds_total{instance="a",program="db"}', values: 100000+60x9 stale }
+      - { series: 'ptally_cpu_seconds_total{instance="a",rack="7",program="db"}', values: _x10 100600+60x10 }
+      - { series: 'ptally_oom_kills_total{instance="a",program="db"}', values: 1x9 stale }
+      - { series: 'ptally_oom_kills_total{instance="a",rack="7",program="db"}', values: _x10 1x10 }
+      - { series: 'ptally_oom_kills_total{instance="a",rack="7",program="new"}', values: _x13 1x7 }
+      - { series: 'ptally_processes_exited_total{instance="a",outcome="failure"}', values: 9000+2x9 stale }
+      - { series: 'ptally_processes_exited_total{instance="a",rack="7",outcome="failure"}', values: _x10 9020+2x10 }
+      # Here the new label has the name of one of ptally's own.
+      - { series: 'ptally_build_info{instance="b"}', values: 1x9 stale }
+      - { series: 'ptally_build_info{instance="b",unit="east"}', values: _x10 1x10 }
+      - { series: 'ptally_cpu_seconds_total{instance="b",program="db"}', values: 100000+60x9 stale }
+      - { series: 'ptally_cpu_seconds_total{instance="b",unit="east",program="db"}', values: _x10 100600+60x10 }
+      - { series: 'ptally_oom_kills_total{instance="b",program="db"}', values: 1x9 stale }
+      - { series: 'ptally_oom_kills_total{instance="b",unit="east",program="db"}', values: _x10 1x10 }
+    promql_expr_test:
+      - expr: min_over_time(container:ptally_cpu_seconds:rate5m{rack="7"}[10m])
+        eval_time: 20m
+        exp_samples: [{ labels: '{instance="a",rack="7"}', value: 1 }]
+      - expr: max by (instance) (max_over_time(container:ptally_cpu_seconds:rate5m[20m]))
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{instance="a"}', value: 1 }
+          - { labels: '{instance="b"}', value: 1 }
+      - expr: sum(group:ptally_processes_failed:increase5m)
+        eval_time: 12m
+        exp_samples: [{ value: 10 }]
+    alert_rule_test:
+      - { alertname: ProcessOomKilled, eval_time: 10m }
+      - { alertname: ProcessOomKilled, eval_time: 12m }
+      - alertname: ProcessOomKilled
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, rack: "7", program: new }
+            exp_annotations: { summary: The OOM killer ended new in no container or unit on a. }
+
+  # The database uses one core throughout, and ptally restarts just after the scrape at 9m.
+  - name: a restart keeps what was counted before it
+    interval: 1m
+    input_series:
+      - { series: 'ptally_build_info{instance="a"}', values: 1x20 }
+      - { series: 'process_start_time_seconds{instance="a"}', values: -9000x9 540x10 }
+      - { series: 'ptally_cpu_seconds_total{instance="a",container="db"}', values: 9000+60x9 60+60x10 }
+      - { series: 'ptally_cpu_seconds_total{instance="a",container="young"}', values: _x5 0+6x4 150x10 }
+      - { series: 'ptally_cpu_seconds_total{instance="a",container="ended"}', values: 0x7 30 30 stale }
+      - { series: 'ptally_processes_exited_total{instance="a",outcome="signal"}', values: 9000+2x9 2+2x10 }
+      # This one misses the scrape at 10m, which five minutes later leaves nothing to subtract.
+      - { series: 'ptally_build_info{instance="b"}', values: 1x9 stale 1x9 }
+      - { series: 'process_start_time_seconds{instance="b"}', values: -9000x9 stale 600x9 }
+      - { series: 'ptally_cpu_seconds_total{instance="b",container="db"}', values: 9000+60x9 stale 60+60x9 }
+    promql_expr_test:
+      - expr: min_over_time(container:ptally_cpu_seconds:rate5m{container="db"}[12m])
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{instance="a",container="db"}', value: 1 }
+          # Nobody counted the minute in which it was down.
+          - { labels: '{instance="b",container="db"}', value: 0.8 }
+      - expr: max(max_over_time(container:ptally_cpu_seconds:rate5m{container="db"}[12m]))
+        eval_time: 20m
+        exp_samples: [{ value: 1 }]
+      - expr: container:ptally_cpu_seconds:rate5m{container="ended"} >= bool 30 / 300
+        eval_time: 10m
+        exp_samples: [{ labels: '{instance="a",container="ended"}', value: 1 }]
+      - expr: container:ptally_cpu_seconds:rate5m{container="young"} * 300
+        eval_time: 12m
+        exp_samples: [{ labels: '{instance="a",container="young"}', value: 150 }]
+      - expr: sum(group:ptally_processes_failed:increase5m)
+        eval_time: 12m
+        exp_samples: [{ value: 10 }]
+
+  - name: a second OOM kill alerts although a restart lies between the two
+    interval: 1m
+    input_series:
+      - { series: 'ptally_build_info{instance="a"}', values: 1x25 }
+      - { series: 'process_start_time_seconds{instance="a"}', values: -9000x14 850x10 }
+      # No scrape sees the zero of the first, and one sees that of the second.
+      - { series: 'ptally_oom_kills_total{instance="a",program="quick"}', values: 0x5 1x19 }
+      - { series: 'ptally_oom_kills_total{instance="a",program="slow"}', values: 0x5 1x8 0 1x9 }
+      - { series: 'ptally_oom_kills_total{instance="a",program="once"}', values: 0x5 1x8 0x10 }
+    alert_rule_test:
+      - { alertname: ProcessOomKilled, eval_time: 14m }
+      - alertname: ProcessOomKilled
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, program: quick }
+            exp_annotations: { summary: The OOM killer ended quick in no container or unit on a. }
+          - exp_labels: { severity: warning, instance: a, program: slow }
+            exp_annotations: { summary: The OOM killer ended slow in no container or unit on a. }
+      - { alertname: ProcessOomKilled, eval_time: 22m }
+
   - name: each other alert fires for the bad host alone
     interval: 1m
     input_series:
@@ -55,6 +149,8 @@ tests:
       - { series: 'up{job="ptally",instance="good"}', values: 1x19 0 }
       - { series: 'ptally_healthy{instance="bad"}', values: 0x20 }
       - { series: 'ptally_healthy{instance="good"}', values: 1x20 }
+      - { series: 'ptally_host_pid_namespace{instance="bad"}', values: 0x20 }
+      - { series: 'ptally_host_pid_namespace{instance="good"}', values: 1x20 }
       - { series: 'ptally_store_up{instance="bad"}', values: 0x20 }
       - { series: 'ptally_store_up{instance="good"}', values: 1x17 0x2 }
       - { series: 'ptally_lost_events_total{instance="bad",reason="ring_full"}', values: 0+5x20 }
@@ -80,6 +176,11 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, instance: bad }
             exp_annotations: { summary: The table of tasks is full on bad; raise --max-tasks. }
+      - alertname: PtallyCannotSeeHost
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: bad }
+            exp_annotations: { summary: "ptally on bad counts only its own pid namespace; give it the host's." }
       - alertname: PtallyLosesDetail
         eval_time: 20m
         exp_alerts:
