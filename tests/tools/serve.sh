@@ -128,7 +128,7 @@ start_ptally() {
 
 has_ids_and_no_names() {
 	curl -fsS "http://${address[blind]}/metrics" >page &&
-		grep 'started_total{program="burn",container_id=' page && ! grep 'container=' page
+		grep 'started_total{program="burn",container_id=' page && ! grep 'container="[^"]' page
 }
 
 mkdir -m 700 root
@@ -139,6 +139,8 @@ start_ptally blind +bpf,+perfmon one
 cp "$TOP/scripts/deploy/rules.yml" .
 sed -e "s/host-1:9747/${address[one]}/; s/host-2:9747/${address[two]}/; s/15s/500ms/" \
 	"$TOP/scripts/deploy/prometheus.yml" >prometheus.yml
+# Kubernetes' service discovery adds these for the pod that ptally itself runs in.
+echo '        labels: { pod: own, namespace: own, container: own }' >>prometheus.yml
 start prometheus 'Listening on' prometheus --config.file prometheus.yml \
 	--storage.tsdb.path data --web.listen-address 127.0.0.1:0
 eventually holds 'sum(up) == 2'
@@ -161,6 +163,11 @@ for container in brief briefer web; do
 done
 check 'a container on two hosts has an id on each' \
 	holds 'count(sum by (instance, container_id) (ptally_processes{container="web"})) == 2'
+check "discovery's labels reach the daemon's own series" \
+	holds 'count(ptally_build_info{pod="own",namespace="own",container="own"}) == 2'
+check "no program is charged to ptally's own pod" \
+	holds 'absent(ptally_processes{pod="own"} or ptally_processes{namespace="own"} or
+		ptally_processes{container="own"}) and on () count(ptally_processes{container=""})'
 check 'Prometheus saw no counter fall' \
 	holds 'sum(resets(ptally_cpu_seconds_total[5m])) == 0'
 check 'every process with a hostile name is counted' \

@@ -7,8 +7,10 @@
 #include "support/text.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
-#define IN_WEB ",unit=\"web.service\""
-#define IN_DB ",unit=\"db.service\""
+#define NO_POD ",pod=\"\",namespace=\"\""
+#define NO_NAMES ",container=\"\"" NO_POD
+#define IN_WEB ",unit=\"web.service\"" NO_NAMES
+#define IN_DB ",unit=\"db.service\"" NO_NAMES
 #define CPU(program, owner)                                                                        \
 	"ptally_cpu_seconds_total{program=\"" program "\"" owner ",mode=\"user\"} "
 #define MINUTES(count) MS((count)*60000)
@@ -140,8 +142,9 @@ START_TEST(only_a_brief_stub_goes_to_the_next_program)
 }
 END_TEST
 
-#define UNNAMED ",container_id=\"" ID "\""
-#define NAMED(name) UNNAMED ",container=\"" name "\",pod=\"pod\",namespace=\"space\""
+#define WITH_ID ",container_id=\"" ID "\""
+#define UNNAMED WITH_ID NO_NAMES
+#define NAMED(name) WITH_ID ",container=\"" name "\",pod=\"pod\",namespace=\"space\""
 
 START_TEST(late_names_neither_move_nor_repeat_cost)
 {
@@ -207,7 +210,7 @@ START_TEST(programs_merge_before_owners_do)
 	assert_contains(page, CPU("(other)", IN_WEB) "0.006\n");
 	assert_contains(page, CPU("(other)", IN_DB) "0.016\n");
 	assert_contains(page, CPU("(other)", ",unit=\"(other)\",container_id=\"(other)\","
-					     "container=\"(other)\"") "0.032\n");
+					     "container=\"(other)\"" NO_POD) "0.032\n");
 	scrape_at(MINUTES(6));
 	run("c", CONTAINER, MINUTES(6), MS(64));
 	page = scrape_at(MINUTES(7));
@@ -238,7 +241,7 @@ START_TEST(finished_groups_linger_and_go)
 	ck_assert_uint_eq(ledger->model->processes.count, 1);
 	ck_assert_uint_eq(ledger->model->cgroups.by_serial.count, 1);
 	page = scrape_at(MINUTES(61));
-	assert_contains(page, "started_total{program=\"init\"} 1\n");
+	assert_contains(page, "started_total{program=\"init\"" NO_NAMES "} 1\n");
 	end();
 }
 END_TEST

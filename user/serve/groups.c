@@ -42,10 +42,14 @@ static struct owner *add_owner(struct group_table *table, struct bytes labels,
 static size_t write_owner_labels(struct buffer *labels, const struct cgroup *cgroup)
 {
 	labels->length = 0;
-	add_label(labels, "unit", text_bytes(cgroup->unit));
-	add_label(labels, "container_id", text_bytes(cgroup->container_id));
+	add_label_if_set(labels, "unit", text_bytes(cgroup->unit));
+	add_label_if_set(labels, "container_id", text_bytes(cgroup->container_id));
 	const size_t identity_bytes = labels->length;
 
+	/*
+	 * Service discovery adds these three for ptally's own pod. With honor_labels, Prometheus
+	 * fills in any that a series lacks, but leaves one that is there and empty.
+	 */
 	add_label(labels, "container", text_bytes(cgroup->container));
 	add_label(labels, "pod", text_bytes(cgroup->pod));
 	add_label(labels, "namespace", text_bytes(cgroup->pod_namespace));
@@ -57,7 +61,7 @@ static struct owner *get_owner(struct group_table *table, const struct cgroup *c
 {
 	const struct bytes common =
 		bytes_of(",unit=\"" PROGRAM_OTHER "\",container_id=\"" PROGRAM_OTHER
-			 "\",container=\"" PROGRAM_OTHER "\"");
+			 "\",container=\"" PROGRAM_OTHER "\",pod=\"\",namespace=\"\"");
 	struct buffer *labels = &table->scratch;
 	const size_t identity_bytes = write_owner_labels(labels, cgroup);
 

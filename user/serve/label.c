@@ -33,8 +33,6 @@ static void add_escaped(struct buffer *out, struct bytes value)
 
 void add_label(struct buffer *out, const char *name, struct bytes value)
 {
-	if (!value.length)
-		return;
 	value.length = MIN(value.length, (size_t)VALUE_LIMIT_BYTES);
 	buffer_add_char(out, ',');
 	buffer_add_string(out, name);
@@ -44,4 +42,10 @@ void add_label(struct buffer *out, const char *name, struct bytes value)
 	else
 		add_escaped(out, value);
 	buffer_add_char(out, '"');
+}
+
+void add_label_if_set(struct buffer *out, const char *name, struct bytes value)
+{
+	if (value.length)
+		add_label(out, name, value);
 }

@@ -3,5 +3,8 @@
 
 #include "base/buffer.h"
 
-/* Appends `,name="value"`, or nothing for an empty value, which Prometheus takes to be the same. */
+/* Appends `,name="value"`. */
 void add_label(struct buffer *out, const char *name, struct bytes value);
+
+/* The same, but nothing for an empty value. */
+void add_label_if_set(struct buffer *out, const char *name, struct bytes value);
