@@ -7,6 +7,7 @@
 #include "event/framing.h"
 #include "event/reader.h"
 #include "serve/store_files.h"
+#include "serve/store_holder.h"
 
 enum {
 	BOOT_SERIAL_SHIFT = 48
@@ -25,6 +26,7 @@ struct splicer {
 	uint64_t boots;
 	uint64_t shift_ns;
 	uint64_t last_ns; /* shifted */
+	bool has_deleted; /* files have gone since the last one that was read */
 	/* The file that is being read. */
 	const struct store_file *file;
 	bool is_open; /* its start has been read */
@@ -136,13 +138,19 @@ static void begin_boot(struct splicer *splicer, const struct event *start)
 	splicer->boots++;
 }
 
-static int report_hole(struct splicer *splicer)
+static int report_hole(struct splicer *splicer, uint64_t until_unix_ns)
 {
 	const uint64_t from_unix_ns = last_unix_ns(splicer);
+	const struct label length = format_duration(saturating_sub(until_unix_ns, from_unix_ns));
 
-	log_warning("%s has nothing for the %s after %s", splicer->query->directory,
-		    format_duration(saturating_sub(splicer->file->unix_ns, from_unix_ns)).text,
-		    format_wall_time(from_unix_ns).text);
+	if (splicer->has_deleted)
+		log_warning("%s: the %s after %s was deleted while earlier files were being read; "
+			    "read a copy of the store, or raise its limits or 'ulimit -n'",
+			    splicer->query->directory, length.text,
+			    format_wall_time(from_unix_ns).text);
+	else
+		log_warning("%s has nothing for the %s after %s", splicer->query->directory,
+			    length.text, format_wall_time(from_unix_ns).text);
 	return pass_gap(splicer, (struct gap_event){ 0 });
 }
 
@@ -161,8 +169,10 @@ static int take_start(struct splicer *splicer, struct event event)
 		return 0;
 	/* After damage that has been reported, the next file can follow at once. */
 	const bool meets = is_same_capture && splicer->file->unix_ns <= last_unix_ns(splicer);
-	const int result = splicer->has_start && !meets ? report_hole(splicer) : 0;
+	const int result =
+		splicer->has_start && !meets ? report_hole(splicer, splicer->file->unix_ns) : 0;
 
+	splicer->has_deleted = false;
 	if (splicer->has_start && !is_same_boot)
 		begin_boot(splicer, &event);
 	splicer->has_start = true;
@@ -227,21 +237,26 @@ static int take_event(void *context, const struct event *event)
 	return pass_on(splicer, &shifted);
 }
 
-static int read_one_file(struct splicer *splicer, int directory_fd, struct failure *failure)
+/* `fd` is the file's descriptor, or the negative errno of opening it. */
+static int read_one_file(struct splicer *splicer, int fd, struct failure *failure)
 {
 	const struct store_name name = store_file_name(splicer->file);
 	const char *directory = splicer->query->directory;
 	const struct event_sink sink = { .take = take_event, .context = splicer };
-	CLEANUP_CLOSE int fd = openat(directory_fd, name.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct reader_summary summary;
 
-	/* The daemon has just deleted it, or has only just made it. */
-	if ((fd < 0 && errno == ENOENT) || splicer->file->size_bytes < FILE_HEADER_BYTES)
+	/* The daemon has only just made it. */
+	if (splicer->file->size_bytes < FILE_HEADER_BYTES)
 		return 0;
+	/* Before the first file that is read, this only means that the store begins later now. */
+	if (fd == -ENOENT) {
+		splicer->has_deleted = splicer->has_start;
+		return 0;
+	}
 	if (fd < 0)
-		return fail(failure, -errno, "cannot read %s/%s: %s%s", directory, name.text,
-			    strerror(errno),
-			    errno == EACCES ? "; a store is private to its daemon's user" : "");
+		return fail(failure, fd, "cannot read %s/%s: %s%s", directory, name.text,
+			    strerror(-fd),
+			    fd == -EACCES ? "; a store is private to its daemon's user" : "");
 	splicer->is_open = splicer->in_keyframe = splicer->is_damaged = splicer->has_gap = false;
 	struct failure cause = { "" };
 	const int result = recording_read(fd, sink, true, &summary, &cause);
@@ -319,22 +334,38 @@ static size_t choose_files(const struct store_query *query, const struct store_f
 	return first;
 }
 
+static int read_files(struct splicer *splicer, int directory_fd, const struct store_file *files,
+		      size_t count, struct failure *failure)
+{
+	CLEANUP(store_holder_done) struct store_holder holder = { 0 };
+	int result = store_holder_open(&holder, directory_fd, files, count);
+
+	for (size_t at = 0; result == 0 && at < count; at++) {
+		CLEANUP_CLOSE int fd = store_holder_take_next(&holder);
+
+		splicer->file = &files[at];
+		result = read_one_file(splicer, fd, failure);
+		if (result == 0 && splicer->has_start && splicer->sink.idle)
+			result = splicer->sink.idle(splicer->sink.context);
+	}
+	if (result < 0 || !splicer->has_deleted)
+		return result;
+	splicer->has_end = false;
+	return report_hole(splicer, splicer->file->modified_unix_ns);
+}
+
 int store_read(const struct store_query *query, struct event_sink sink, struct failure *failure)
 {
 	CLEANUP(store_files_done) struct store_files files = { 0 };
 	CLEANUP_CLOSE int fd = open_store(query->directory, &files, failure);
 	struct splicer splicer = { .query = query, .sink = sink };
-	int result = 0;
 	size_t end;
 
 	if (fd < 0)
 		return fd;
-	for (size_t at = choose_files(query, &files, &end); result == 0 && at < end; at++) {
-		splicer.file = &files.all.items[at];
-		result = read_one_file(&splicer, fd, failure);
-		if (result == 0 && splicer.has_start && sink.idle)
-			result = sink.idle(sink.context);
-	}
+	const size_t first = choose_files(query, &files, &end);
+	int result = read_files(&splicer, fd, files.all.items + first, end - first, failure);
+
 	buffer_done(&splicer.boot_id);
 	if (result == 0 && !splicer.has_start)
 		return fail(

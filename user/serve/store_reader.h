@@ -19,7 +19,7 @@ struct store_query {
 int store_anchor_window(struct store_query *query, struct failure *failure);
 
 /*
- * Opens only the files that overlap the window. Where the store was not recording, it warns and
+ * Opens only the files that overlap the window. Where the store has nothing, it warns and
  * sends an EVENT_GAP of no bytes. After a reboot, times and identities are moved on so that they
  * continue the first boot's clock.
  */
