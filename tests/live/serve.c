@@ -165,6 +165,7 @@ START_TEST(overload_shows_as_lost_and_as_ill_health)
 		ARGS("--cgroup", watched.directory, "--buffer-size", "64K", "--max-tasks", "256"));
 
 	check_spill(&server);
+	job_await(server.job, &server.job->err, "did not fit in the ring buffer");
 	assert_contains(http_get(&server, "/healthz"), "200 OK");
 
 	struct job *crowd = job_start(
@@ -176,7 +177,25 @@ START_TEST(overload_shows_as_lost_and_as_ill_health)
 	assert_contains(health, "HTTP/1.1 503");
 	assert_contains(health, "--max-tasks");
 	assert_contains(scrape(&server), "\nptally_healthy 0\n");
+	job_await(server.job, &server.job->err, "could not be tracked");
 	server_stop(&server);
+}
+END_TEST
+
+START_TEST(a_nested_pid_namespace_is_reported)
+{
+	struct server server = { job_start(
+		ARGS("in-namespace", "pid", "ptally", "serve", "--listen", "127.0.0.1:0"), NULL) };
+
+	job_await(server.job, &server.job->err, "not the host's pid namespace");
+	job_await(server.job, &server.job->err, "/metrics");
+	server.port = (uint16_t)strtol(strstr(server.job->err.text, "0.0.1:") + 6, NULL, 10);
+	assert_contains(scrape(&server), "\nptally_host_pid_namespace 0\n");
+	json_t *verdict = document_from(ARGS("in-namespace", "pid", "ptally", "doctor"));
+
+	assert_json(verdict, "checks.8.name", "\"namespace\"");
+	assert_json(verdict, "checks.8.status", "\"warning\"");
+	assert_contains(string_at(verdict, "checks.8.remedy"), "hostPID");
 }
 END_TEST
 
@@ -209,11 +228,12 @@ START_TEST(brief_container_is_in_the_next_scrape)
 	ck_assert(series_sum(after, "ptally_oom_kills_total", NULL) == 1);
 	ck_assert(series_sum(after, EXITED, ARGS(id_label('e'), "\"signal\"")) == 1);
 	ck_assert(series_sum(after, "ptally_processes", ARGS("program=\"ksoftirqd\"")) == 2);
+	assert_contains(after, "\nptally_host_pid_namespace 1\n");
 	server_stop(&server);
 	output_of(ARGS("rm", "-r", files));
 }
 END_TEST
 
 TEST_SUITE(serve, counters_never_fall_and_the_cap_loses_nothing,
-	   overload_shows_as_lost_and_as_ill_health);
+	   overload_shows_as_lost_and_as_ill_health, a_nested_pid_namespace_is_reported);
 GUEST_SUITE(serve_host, brief_container_is_in_the_next_scrape);

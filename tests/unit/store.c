@@ -1,6 +1,7 @@
 /* The flight recorder, from a story to a directory and back. The truth is the story's arithmetic.
  */
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -32,6 +33,12 @@ static int take_event(void *context, const struct event *event)
 	const struct event_sink store = store_sink(daemon->store);
 
 	return model_apply(daemon->story.model, event) ?: store.take(store.context, event);
+}
+
+/* A story's seconds pass at once, so the filesystem has to be given time to catch up. */
+static void await_disk(struct daemon *daemon)
+{
+	ck_assert(store_wait(daemon->store, SECONDS(60)));
 }
 
 /* It starts `second` into the story's clock, and `unix_second` into its wall clock. */
@@ -68,6 +75,7 @@ static void start(struct daemon *daemon, struct store_options options, const cha
 	daemon->server = story_fork(story, 11, &launcher, 0);
 	story_exec(story, &daemon->server, SECONDS(second), "/bin/server --port 80");
 	story_exit(story, &launcher, SECONDS(second), 0, 0);
+	await_disk(daemon);
 }
 
 static void run_for(struct daemon *daemon, uint32_t seconds)
@@ -93,6 +101,7 @@ static void run_for(struct daemon *daemon, uint32_t seconds)
 		if (model_prune(story->model, UINT64_MAX) < 0)
 			ck_abort();
 	}
+	await_disk(daemon);
 }
 
 static void stop(struct daemon *daemon)
@@ -151,6 +160,20 @@ static struct model *load(struct store_query query)
 	return model;
 }
 
+/* Reads one file alone, and expects it to be whole. */
+static struct model *load_file(const char *directory, size_t index)
+{
+	struct model *model = model_new(&(struct model_options){ .keep = UINT32_MAX });
+	CLEANUP_CLOSE int fd = open(path_of(directory, index), O_RDONLY);
+	struct reader_summary summary;
+	struct failure failure;
+
+	ck_assert_int_eq(recording_read(fd, model_sink(model), false, &summary, &failure), 0);
+	ck_assert_int_eq(model_finish(model), 0);
+	ck_assert(!summary.is_cut);
+	return model;
+}
+
 static void assert_refused(struct store_query query, const char *words)
 {
 	CLEANUP(model_free_pointed) struct model *model = NULL;
@@ -206,18 +229,9 @@ START_TEST(each_file_reads_alone)
 
 	record((struct store_options){ directory }, 350);
 	for (size_t index = 0; index < 4; index++) {
-		CLEANUP(model_free_pointed)
-		struct model *model = model_new(&(struct model_options){ .keep = UINT32_MAX });
-		CLEANUP_CLOSE int fd = open(path_of(directory, index), O_RDONLY);
-		struct reader_summary summary;
-		struct failure failure;
-
-		ck_assert_int_eq(recording_read(fd, model_sink(model), false, &summary, &failure),
-				 0);
-		ck_assert_int_eq(model_finish(model), 0);
+		CLEANUP(model_free_pointed) struct model *model = load_file(directory, index);
 		const struct process *server = server_of(model);
 
-		ck_assert(!summary.is_cut);
 		assert_holds(model, index < 3 ? 100 : 50, 0);
 		ck_assert_uint_eq(model_start_ns(model), STORY_START_NS + SECONDS(100 * index));
 		ck_assert_mem_eq(server->image->args->data, "/bin/server\0--port", 19);
@@ -320,7 +334,8 @@ START_TEST(an_outage_is_a_visible_hole)
 	const struct subject doomed = story_fork(&daemon.story, 12, &daemon.server, 0);
 
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, limit.rlim_max });
-	run_for(&daemon, 119);
+	while (daemon.second < 119)
+		run_for(&daemon, 1);
 	story_exit(&daemon.story, &doomed, SECONDS(119), MS(5), 0);
 	ck_assert_int_eq(store_status(daemon.store).error, -EMFILE);
 	setrlimit(RLIMIT_NOFILE, &limit);
@@ -410,7 +425,135 @@ START_TEST(damage_inside_a_file_needs_keep_going)
 }
 END_TEST
 
+struct slow_reader {
+	const char *directory;
+	struct model *model;
+	size_t doomed_count;
+};
+
+/* It deletes the oldest files at its first event, as retention does while a reader is held up. */
+static int take_slowly(void *context, const struct event *event)
+{
+	struct slow_reader *reader = context;
+
+	for (; reader->doomed_count; reader->doomed_count--)
+		ck_assert_int_eq(unlink(path_of(reader->directory, 0)), 0);
+	return model_apply(reader->model, event);
+}
+
+static struct model *load_slowly(const char *directory, size_t doomed_count)
+{
+	struct slow_reader reader = { directory,
+				      model_new(&(struct model_options){ .keep = UINT32_MAX }),
+				      doomed_count };
+	const struct event_sink sink = { .take = take_slowly, .context = &reader };
+	struct failure failure = { "" };
+
+	ck_assert_msg(store_read(&(struct store_query){ directory }, sink, &failure) == 0, "%s",
+		      failure.text);
+	ck_assert_int_eq(model_finish(reader.model), 0);
+	return reader.model;
+}
+
+START_TEST(a_slow_reader_gets_files_that_are_deleted_meanwhile)
+{
+	CLEANUP(scratch_remove) char *directory = scratch_create();
+
+	record((struct store_options){ directory }, 350);
+	CLEANUP(model_free_pointed) struct model *model = load_slowly(directory, 4);
+
+	assert_holds(model, 350, 0);
+}
+END_TEST
+
+/* With 32 descriptors it holds the first file and 16 more. These files last 10 s each. */
+START_TEST(a_reader_short_of_descriptors_says_what_was_deleted)
+{
+	CLEANUP(scratch_remove) char *directory = scratch_create();
+	struct daemon daemon;
+	char log[1024] = "";
+
+	for (uint32_t run = 0; run < 24; run++) {
+		start(&daemon, (struct store_options){ directory }, "a", 10 * run, 10 * run);
+		run_for(&daemon, 10);
+		stop(&daemon);
+	}
+	const int log_fd = memfd_create("log", 0);
+
+	dup2(log_fd, STDERR_FILENO);
+	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 32, 32 }), 0);
+	CLEANUP(model_free_pointed) struct model *model = load_slowly(directory, 24);
+
+	ck_assert_uint_eq(total_cpu_ns(model), 170 * CPU_PER_SECOND_NS);
+	ck_assert(!model->has_end);
+	ck_assert_int_gt(pread(log_fd, log, sizeof(log) - 1, lseek(log_fd, -200, SEEK_END)), 0);
+	ck_assert_msg(strstr(log, "was deleted while"), "%s", log);
+}
+END_TEST
+
+static void run_job_as(struct daemon *daemon, uint32_t uid)
+{
+	const uint64_t at_ns = SECONDS(daemon->second);
+	struct subject job = story_subject(200 + uid % 1000, &daemon->server, at_ns);
+
+	job.uid = uid;
+	story_exec(&daemon->story, &job, at_ns, "/bin/job");
+	story_exit(&daemon->story, &job, at_ns, 0, 0);
+}
+
+static void name_user(struct daemon *daemon, uint32_t uid, const char *name)
+{
+	story_tell(&daemon->story,
+		   (struct event){ EVENT_USER, STORY_START_NS + SECONDS(daemon->second),
+				   .user = { uid, bytes_of(name) } });
+}
+
+static int count_names(void *count, const struct event *event)
+{
+	*(uint32_t *)count += event->kind == EVENT_USER;
+	return 0;
+}
+
+/* One name comes within the first file, one in the second, and one in the third. */
+START_TEST(each_file_names_its_users_once_however_late)
+{
+	static const char *const names[] = { "root", "bob", "eve" };
+	CLEANUP(scratch_remove) char *directory = scratch_create();
+	struct daemon daemon;
+
+	start(&daemon, (struct store_options){ directory }, "a", 0, 0);
+	for (uint32_t second = 0; second < 350; second++) {
+		run_job_as(&daemon, second % 3 * 65536);
+		if (second % 100 == 50)
+			name_user(&daemon, second / 100 * 65536, names[second / 100]);
+		run_for(&daemon, 1);
+	}
+	stop(&daemon);
+	for (size_t index = 0; index < 4; index++) {
+		CLEANUP(model_free_pointed) struct model *model = load_file(directory, index);
+		CLEANUP_CLOSE int fd = open(path_of(directory, index), O_RDONLY);
+		uint32_t count = 0;
+		const struct event_sink counter = { .take = count_names, .context = &count };
+		struct reader_summary summary;
+		struct failure failure;
+
+		assert_holds(model, index < 3 ? 100 : 50, 0);
+		for (uint32_t user = 0; user < 3; user++)
+			ck_assert_str_eq(model_user_name(model, user * 65536).data, names[user]);
+		ck_assert_int_eq(recording_read(fd, counter, false, &summary, &failure), 0);
+		/* The fourth is the server's user. */
+		ck_assert_uint_eq(count, 4);
+	}
+	CLEANUP(model_free_pointed) struct model *model = load((struct store_query){ directory });
+
+	assert_holds(model, 350, 0);
+}
+END_TEST
+
 TEST_SUITE(store, each_file_reads_alone, a_run_reads_as_one, a_window_opens_only_its_files,
 	   limits_delete_only_its_own_files, an_outage_is_a_visible_hole,
 	   a_restart_leaves_a_torn_file_alone, a_reboot_joins_nothing,
-	   damage_inside_a_file_needs_keep_going);
+	   damage_inside_a_file_needs_keep_going,
+	   a_slow_reader_gets_files_that_are_deleted_meanwhile,
+	   a_reader_short_of_descriptors_says_what_was_deleted,
+	   each_file_names_its_users_once_however_late);

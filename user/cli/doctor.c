@@ -1,6 +1,9 @@
+#include <signal.h>
+
 #include "base/clock.h"
 #include "capture/cgroup_paths.h"
 #include "capture/host.h"
+#include "capture/pid_namespace.h"
 #include "capture/trial.h"
 #include "cli/commands.h"
 #include "model/metric.h"
@@ -32,6 +35,7 @@ enum {
 	PROGRAMS,
 	COUNTERS,
 	WORKLOAD,
+	NAMESPACE,
 	CHECKS
 };
 
@@ -50,6 +54,13 @@ static void check_cgroups(struct check *check)
 	failure_write(
 		&check->finding, "%s",
 		mode ?: "none is mounted, so --cgroup cannot work; mount -t cgroup2 none /sys/fs/cgroup");
+}
+
+static void check_namespace(struct check *check)
+{
+	const bool sees_host = check_pid_namespace(&check->finding) == PID_NAMESPACE_HOST;
+
+	check->verdict = sees_host ? VERDICT_OK : VERDICT_WARNING;
 }
 
 static void check_counters(struct check *check, const struct model *model)
@@ -119,10 +130,9 @@ static void check_capture(struct check *checks)
 
 static bool run_checks(struct check *checks)
 {
-	static const char *const names[CHECKS] = {
-		"kernel",  "btf",      "privileges", "lockdown",
-		"cgroups", "programs", "counters",   "workload"
-	};
+	static const char *const names[CHECKS] = { "kernel",   "btf",	   "privileges",
+						   "lockdown", "cgroups",  "programs",
+						   "counters", "workload", "namespace" };
 	static int (*const conditions[])(struct failure *) = { check_kernel_version, check_btf,
 							       check_privileges, check_lockdown };
 	bool can_load = true;
@@ -133,6 +143,7 @@ static bool run_checks(struct check *checks)
 	for (size_t at = 0; at < ARRAY_SIZE(conditions); at++)
 		can_load &= conclude(&checks[at], conditions[at](&checks[at].finding));
 	check_cgroups(&checks[CGROUPS]);
+	check_namespace(&checks[NAMESPACE]);
 	if (can_load)
 		check_capture(checks);
 	return checks[WORKLOAD].verdict == VERDICT_OK;
@@ -199,6 +210,8 @@ static int doctor_main(int argc, char **argv)
 		return status;
 	if (operands.count)
 		return usage_error(&doctor_command, "unexpected '%s'", operands.items[0]);
+	/* A write past 'ulimit -f' then fails with an error, and does not kill ptally. */
+	(void)signal(SIGXFSZ, SIG_IGN);
 	const bool is_healthy = run_checks(checks);
 
 	if (format == FORMAT_TABLE)
@@ -217,10 +230,10 @@ static const struct option_spec specs[] = {
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "check that this host can capture, and say what to do if not",
-	.description =
-		"Checks the kernel, its BTF, privileges, lockdown and cgroups, loads the BPF "
-		"programs, and accounts a small workload of known cost. Exits with 1 if any of "
-		"that fails.",
+	.description = "Checks the kernel, its BTF, privileges, lockdown, cgroups and the pid "
+		       "namespace, loads the BPF programs, "
+		       "and accounts a small workload of known cost. Exits with 1 if any of "
+		       "that fails.",
 	.examples = (const char *const[]){ "sudo ptally doctor", NULL },
 	.groups = { { specs } },
 	.main = doctor_main,

@@ -17,6 +17,8 @@ enum {
 };
 
 struct recording_writer {
+	chunk_output *output;
+	void *context;
 	int fd;
 	int error;
 	enum writer_mode mode;
@@ -31,7 +33,8 @@ struct recording_writer {
 	struct codec codec;
 };
 
-struct recording_writer *recording_writer_new(int fd, enum writer_mode mode)
+struct recording_writer *recording_writer_new_to(chunk_output *output, void *context,
+						 enum writer_mode mode)
 {
 	struct recording_writer *writer = calloc(1, sizeof(*writer));
 
@@ -39,8 +42,25 @@ struct recording_writer *recording_writer_new(int fd, enum writer_mode mode)
 		free(writer);
 		return NULL;
 	}
-	writer->fd = fd;
+	writer->output = output;
+	writer->context = context;
 	writer->mode = mode;
+	return writer;
+}
+
+static int write_to_fd(void *fd, struct bytes bytes)
+{
+	return write_all(*(const int *)fd, bytes.data, bytes.length);
+}
+
+struct recording_writer *recording_writer_new(int fd, enum writer_mode mode)
+{
+	struct recording_writer *writer = recording_writer_new_to(write_to_fd, NULL, mode);
+
+	if (writer) {
+		writer->fd = fd;
+		writer->context = &writer->fd;
+	}
 	return writer;
 }
 
@@ -106,8 +126,9 @@ int recording_writer_flush(struct recording_writer *writer)
 {
 	if (writer->error || !writer->records.length)
 		return writer->error;
-	writer->error = pack_chunk(writer) ?:
-				write_all(writer->fd, writer->chunk.data, writer->chunk.length);
+	writer->error = pack_chunk(writer);
+	if (!writer->error)
+		writer->error = writer->output(writer->context, buffer_bytes(&writer->chunk));
 	writer->size_bytes += writer->chunk.length;
 	writer->flushed_ns = writer->latest_ns;
 	writer->records.length = 0;

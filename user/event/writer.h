@@ -16,6 +16,13 @@ enum writer_mode {
 
 /* The descriptor stays the caller's. Returns NULL if memory ran out. */
 struct recording_writer *recording_writer_new(int fd, enum writer_mode mode);
+
+/* Takes whole chunks, the first with the file's header before it. Returns 0 or a negative errno. */
+typedef int chunk_output(void *context, struct bytes bytes);
+
+/* The same, for a recording that goes to a function instead of a descriptor. */
+struct recording_writer *recording_writer_new_to(chunk_output *output, void *context,
+						 enum writer_mode mode);
 void recording_writer_free(struct recording_writer *writer);
 DEFINE_CLEANUP(recording_writer)
 

@@ -2,7 +2,9 @@
 
 #include "serve/exposition.h"
 #include "serve/listener.h"
+#include "serve/log_relay.h"
 #include "serve/loop.h"
+#include "serve/loss_log.h"
 #include "serve/own_cost.h"
 
 struct daemon {
@@ -12,6 +14,8 @@ struct daemon {
 	struct failure *failure;
 	int error; /* the capture's first; the next pump ends the loop with it */
 	bool was_missing_tasks;
+	enum pid_namespace pid_namespace;
+	struct loss_log loss_log;
 };
 
 static const char missing_tasks[] =
@@ -29,6 +33,17 @@ static int take_event(void *context, const struct event *event)
 	return store.take(store.context, event);
 }
 
+static void log_losses(struct daemon *daemon, uint64_t now_ns)
+{
+	CLEANUP(buffer_done) struct buffer lines = { 0 };
+
+	loss_log_collect(&daemon->loss_log, daemon->ledger->model, now_ns, &lines);
+	struct bytes rest = buffer_bytes(&lines);
+
+	for (struct bytes line; bytes_split(&rest, '\n', &line);)
+		log_warning("%.*s", (int)line.length, line.data);
+}
+
 static int on_idle(void *context)
 {
 	struct daemon *daemon = context;
@@ -42,6 +57,7 @@ static int on_idle(void *context)
 		else
 			log_message("the table of tasks has room again");
 	}
+	log_losses(daemon, capture_now_ns(daemon->capture));
 	return ledger_tidy(daemon->ledger, capture_now_ns(daemon->capture)) ?:
 		       store.idle ? store.idle(store.context) :
 				    0;
@@ -51,7 +67,13 @@ static int pump(void *context)
 {
 	struct daemon *daemon = context;
 
-	return daemon->error = daemon->error ?: capture_pump(daemon->capture, daemon->failure);
+	if (!daemon->error)
+		daemon->error = capture_pump(daemon->capture, daemon->failure);
+	/* The next regular sweep can be minutes away, and the store should not wait that long. */
+	if (!daemon->error && daemon->store &&
+	    store_awaits_sweep(daemon->store, capture_now_ns(daemon->capture)))
+		daemon->error = capture_sweep(daemon->capture, daemon->failure);
+	return daemon->error;
 }
 
 static int write_problem(struct buffer *body, const char *problem)
@@ -67,7 +89,7 @@ static int write_problem(struct buffer *body, const char *problem)
 static int write_metrics(void *context, struct buffer *body)
 {
 	struct daemon *daemon = context;
-	struct own_figures own = { 0 };
+	struct own_figures own = { .pid_namespace = daemon->pid_namespace };
 	struct store_status store;
 
 	daemon->error = pump(daemon)						?:
@@ -120,17 +142,27 @@ static int serve(struct daemon *daemon, const struct daemon_options *options, in
 					   .stop_fd = options->stop_fd,
 					   .pump = pump,
 					   .context = daemon };
-	const int result = capture_start(daemon->capture, sink, daemon->failure);
+	struct failure finding;
+	int result = capture_start(daemon->capture, sink, daemon->failure);
 
 	if (result < 0)
 		return result;
+	daemon->pid_namespace = check_pid_namespace(&finding);
+	if (daemon->pid_namespace != PID_NAMESPACE_HOST)
+		log_warning("%s", finding.text);
 	listener_describe(*listener_fd, &address);
 	log_message("ready: serving http://%s/metrics%s%s", buffer_string(&address),
 		    daemon->store ? " and recording to " : "", options->store.directory ?: "");
-	return loop_run(&loop) ?: daemon->error ?: capture_finish(daemon->capture, daemon->failure);
+	result = loop_run(&loop);
+	if (result == 0)
+		result = daemon->error;
+	if (result == 0)
+		result = capture_finish(daemon->capture, daemon->failure);
+	log_losses(daemon, UINT64_MAX);
+	return result;
 }
 
-int daemon_run(const struct daemon_options *options, struct failure *failure)
+static int open_and_serve(const struct daemon_options *options, struct failure *failure)
 {
 	CLEANUP_CLOSE int listener_fd = listener_open(&options->address, failure);
 	CLEANUP(ledger_free_pointed) struct ledger *ledger = ledger_new(&options->ledger);
@@ -146,4 +178,17 @@ int daemon_run(const struct daemon_options *options, struct failure *failure)
 	return result ?:
 			serve(&(struct daemon){ capture, ledger, store, failure }, options,
 			      &listener_fd);
+}
+
+int daemon_run(const struct daemon_options *options, struct failure *failure)
+{
+	struct log_relay *relay;
+	int result = log_relay_start(&relay);
+
+	if (result < 0)
+		return fail(failure, result, "cannot start the thread that writes the log: %s",
+			    strerror(-result));
+	result = open_and_serve(options, failure);
+	log_relay_stop(relay);
+	return result;
 }

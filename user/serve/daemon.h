@@ -1,4 +1,4 @@
-/* `ptally serve`: a capture, its books, the store and the endpoint, on one thread. */
+/* `ptally serve`: a capture, its books, the store and the endpoint. */
 #pragma once
 
 #include "capture/capture.h"

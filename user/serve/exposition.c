@@ -151,14 +151,20 @@ static void write_own(struct buffer *out, const struct own_figures *own)
 	write_if_known(out, "ptally_bpf_cpu_seconds_total",
 		       "Time in its BPF programs while kernel.bpf_stats_enabled was set.",
 		       own->bpf_cpu_ns);
+	if (own->pid_namespace != PID_NAMESPACE_UNKNOWN)
+		write_single(out, "ptally_host_pid_namespace",
+			     "1 in the host's pid namespace; 0 if it counts only those in its own.",
+			     own->pid_namespace == PID_NAMESPACE_HOST);
 	if (!own->store)
 		return;
 	write_single(out, "ptally_store_up", "1 while the store is being written, else 0.",
 		     !own->store->error);
-	write_single(out, "ptally_store_outages_total", "Times that the store stopped.",
+	write_single(out, "ptally_store_outages_total", "Times that the store stopped or stalled.",
 		     own->store->outages);
 	write_single(out, "ptally_store_bytes", "The size of the store's files.",
 		     own->store->size_bytes);
+	write_single(out, "ptally_store_queued_bytes", "What waits in memory for the filesystem.",
+		     own->store->queued_bytes);
 }
 
 void exposition_write(struct buffer *out, const struct ledger *ledger,

@@ -1,6 +1,7 @@
 /* A scrape's text, in Prometheus's format 0.0.4. */
 #pragma once
 
+#include "capture/pid_namespace.h"
 #include "serve/ledger.h"
 #include "serve/store.h"
 
@@ -11,7 +12,8 @@ struct own_figures {
 	uint64_t cpu_ns;
 	uint64_t resident_bytes;
 	uint64_t bpf_memory_bytes;
-	uint64_t bpf_cpu_ns;		  /* counted only while kernel.bpf_stats_enabled is set */
+	uint64_t bpf_cpu_ns; /* counted only while kernel.bpf_stats_enabled is set */
+	enum pid_namespace pid_namespace;
 	const struct store_status *store; /* NULL without one */
 };
 

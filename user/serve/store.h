@@ -17,10 +17,11 @@ struct store_options {
 };
 
 struct store_status {
-	int error; /* 0 while it writes; else why it has stopped */
+	int error; /* 0 while it writes; else why it has stopped or stalled */
 	uint64_t outages;
 	uint64_t files;
 	uint64_t size_bytes;
+	uint64_t queued_bytes; /* in memory, waiting for the filesystem */
 };
 
 struct store;
@@ -28,13 +29,22 @@ struct store;
 /* `model` is the live one, without a window. Fails if another process writes the directory. */
 int store_open(const struct store_options *options, const struct model *model,
 	       struct store **ret_store, struct failure *failure);
+
+/* Waits up to 10 s for what has not been written yet. */
 void store_free(struct store *store);
 DEFINE_CLEANUP(store)
 
 /*
  * Give it every event from EVENT_START on, each just AFTER the model has taken it, and pass `idle`
- * on. It never fails: it logs why it cannot write, tries again, and logs that it has resumed.
+ * on. It never fails and never waits for the filesystem: it logs why it cannot write, tries again,
+ * and logs that it has resumed.
  */
 struct event_sink store_sink(struct store *store);
+
+/* Whether the store has stopped, and would begin a new file if a sweep came now. */
+bool store_awaits_sweep(const struct store *store, uint64_t now_ns);
+
+/* Returns whether the filesystem took everything that was queued within that time. */
+bool store_wait(struct store *store, uint64_t patience_ns);
 
 struct store_status store_status(const struct store *store);

@@ -1,0 +1,14 @@
+/*
+ * Puts a pipe and a thread between the daemon and its standard error, which can be a file on the
+ * very filesystem that has stalled, or a pipe that nobody reads. Logging then never waits. Lines
+ * are dropped while the pipe is full.
+ */
+#pragma once
+
+struct log_relay;
+
+/* Returns 0 or a negative errno. */
+int log_relay_start(struct log_relay **ret_relay);
+
+/* Gives standard error back, and waits a few seconds for the lines that are left. */
+void log_relay_stop(struct log_relay *relay);
