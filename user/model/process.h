@@ -126,6 +126,8 @@ enum process_flag {
 	PROCESS_MARKED = 1 << 9,      /* scratch, for walks inside the model */
 	PROCESS_CHECKED = 1 << 10,
 	PROCESS_WIDE_COST = 1 << 11,
+	PROCESS_PARENT_IN_SCOPE =
+		1 << 12, /* with PROCESS_PARENT_LOST: the kernel tracked its creator */
 	/* With none of these, its counters are exact. */
 	PROCESS_DOUBTS = PROCESS_OPEN | PROCESS_SHORT | PROCESS_ESTIMATED,
 };

@@ -30,7 +30,15 @@ int render_programs(const struct output *output, enum format format, const struc
 		{ .heading = "PEAK RSS", .is_number = true, .drop_order = 3 },
 	};
 	const size_t count = report->programs.count;
-	const size_t named = count > rows ? rows - 1 : count;
+	const struct model *model = report->model;
+	const struct program_cost lost = {
+		.processes = model->loss.spill.processes,
+		.cpu = metric_of_spill(model, METRIC_CPU, &model->loss.spill),
+		.runqueue = metric_of_spill(model, METRIC_RUNQUEUE, &model->loss.spill),
+		.peak_rss = metric_of_spill(model, METRIC_RSS, &model->loss.spill).total,
+	};
+	const size_t room = lost.cpu.members && rows > 1 ? rows - 1 : rows;
+	const size_t named = count > room ? room - 1 : count;
 	struct table *table = table_new(output, format, columns, ARRAY_SIZE(columns));
 	struct program_cost others = { 0 };
 	char label[64];
@@ -55,6 +63,8 @@ int render_programs(const struct output *output, enum format format, const struc
 	(void)snprintf(label, sizeof(label), "(%zu others)", count - named);
 	if (named < count)
 		add_program(table, report, bytes_of(label), &others);
+	if (lost.cpu.members)
+		add_program(table, report, bytes_of("(lost)"), &lost);
 	return table_finish(table);
 }
 

@@ -225,6 +225,29 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 	table_text(table, buffer_bytes(&line), STYLE_PLAIN);
 }
 
+/* Where no command's line takes in what was lost, it stands beside the roots. */
+static void add_lost_line(const struct layout *layout, struct table *table, uint64_t whole)
+{
+	const struct subtree *tree = layout->view->tree;
+	const struct spill_totals *lost = &tree->model->loss.spill;
+	char label[64];
+
+	if (layout->view->snapshot || tree->root || !subtree_is_whole(tree) || !lost->processes)
+		return;
+	for (size_t at = 0; at < layout->shown_count; at++) {
+		const size_t series = layout->shown[at].series;
+		const struct sum sum = metric_of_spill(tree->model, (enum metric)series, lost);
+
+		table_figure(table, sum_figure(&sum), tree_series(layout->view, series)->unit);
+		if (!at)
+			table_share(table, sum.total.value, whole);
+	}
+	table_string(table, "");
+	(void)snprintf(label, sizeof(label), "(lost) %s%s", output_glyph(layout->output, "×", "x"),
+		       format_count(lost->processes).text);
+	table_text(table, bytes_of(label), STYLE_WARNING);
+}
+
 static struct table *begin_table(const struct layout *layout)
 {
 	struct column columns[SHOWN_LIMIT + 3];
@@ -296,6 +319,7 @@ int render_tree_table(const struct output *output, const struct tree_view *view)
 	for (uint32_t at = layout.folding.top_count ? 0 : NO_NODE; at != NO_NODE;
 	     at = folding_next(&layout.folding, at, view->max_depth))
 		add_line(&layout, table, at, total.total.value);
+	add_lost_line(&layout, table, total.total.value);
 	const int result = table_finish(table);
 
 	print_footer(&layout, &total);
