@@ -229,7 +229,8 @@ static void print_survivors(struct page *page)
 	if (report->root && !page->examples)
 		add_name(page, report->still_running.items[0]);
 	else if (report->root && report->root->outcome.end_ns &&
-		 !text_bytes(report->model->capture.scope).length)
+		 !text_bytes(report->model->capture.scope).length &&
+		 !(report->model->capture.flags & CAPTURE_WAITS_FOR_ORPHANS))
 		buffer_add_string(&page->line, " (see --wait-orphans)");
 	print_fact(page, "unfinished", STYLE_WARNING);
 	for (size_t at = 0; report->root && at < MIN(count, page->examples); at++) {
