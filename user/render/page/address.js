@@ -86,7 +86,7 @@ function followLink(event, section) {
 }
 
 /* Returns a function that saves the view at once or, after a burst of changes, a moment later. */
-function limitedSaver() {
+function limitedSaver(links) {
 	let allowance = SAVE_BURST;
 	let isWaiting = false;
 
@@ -95,6 +95,8 @@ function limitedSaver() {
 		if (isWaiting)
 			return;
 		saveView("replaceState");
+		/* These addresses serve a link that is copied, or opened in a new tab. */
+		links.forEach((link, at) => (link.href = addressOf({ ...view, section: SECTIONS[at] })));
 		allowance--;
 	}
 
@@ -109,14 +111,10 @@ function limitedSaver() {
 /* Call this before anything else watches the view. */
 function startAddress() {
 	const links = document.querySelectorAll("nav a");
-	const save = limitedSaver();
 
 	loadView();
 	addEventListener("hashchange", loadView);
 	addEventListener("scroll", checkSection);
 	links.forEach((link, at) => (link.onclick = (event) => followLink(event, SECTIONS[at])));
-	watch(["from", "to", "selected", "step", "query", "layout", ...TEXT_FIELDS], () => {
-		links.forEach((link, at) => (link.href = addressOf({ ...view, section: SECTIONS[at] })));
-		save();
-	});
+	watch(["from", "to", "selected", "step", "query", "layout", ...TEXT_FIELDS], limitedSaver(links));
 }
