@@ -144,6 +144,28 @@ START_TEST(loss_is_marked_and_in_the_total)
 }
 END_TEST
 
+START_TEST(only_a_lost_creator_puts_a_top_under_lost)
+{
+	struct story story = story_begin(NULL, 0);
+	const struct subject outsider = story_subject(1, NULL, 0);
+	const struct subject unseen = story_subject(2, &outsider, MS(1));
+	struct subject root = story_subject(3, &outsider, MS(2));
+	struct subject orphan = story_subject(4, &unseen, MS(3));
+
+	orphan.anchor = outsider.id;
+	story_exec(&story, &root, MS(2), "make");
+	story_exec(&story, &orphan, MS(3), "cc");
+	story_exit(&story, &root, MS(8), MS(2), 0);
+	story_exit(&story, &orphan, MS(9), MS(5), 0);
+	story_tell(&story, (struct event){ EVENT_SPILL, STORY_START_NS + MS(10),
+					   .spill.totals = { 1, .counters = { { MS(3) } } } });
+	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(20));
+
+	ck_assert_str_eq(folded(model, (struct trie_rules){ 0 }),
+			 "(lost) 3000000\n(lost);cc 5000000\nmake 2000000\n");
+}
+END_TEST
+
 START_TEST(an_older_ancestor_gets_no_invented_lifetime)
 {
 	struct story story = story_begin(NULL, 0);
@@ -273,6 +295,6 @@ START_TEST(huge_costs_saturate)
 END_TEST
 
 TEST_SUITE(stacks, the_report_keeps_the_two_kinds_apart, lifetimes_and_peaks_do_not_nest,
-	   loss_is_marked_and_in_the_total, an_older_ancestor_gets_no_invented_lifetime,
-	   threads_take_their_cost_from_their_process, deep_chains_stay_small,
-	   a_wide_graph_says_what_it_leaves_out, huge_costs_saturate);
+	   loss_is_marked_and_in_the_total, only_a_lost_creator_puts_a_top_under_lost,
+	   an_older_ancestor_gets_no_invented_lifetime, threads_take_their_cost_from_their_process,
+	   deep_chains_stay_small, a_wide_graph_says_what_it_leaves_out, huge_costs_saturate);

@@ -55,7 +55,16 @@ static int descend(struct trie *trie, uint32_t *at, enum frame_kind kind, struct
 	return hash_set_add(&trie->by_frame, hash, (void *)(uintptr_t)*at);
 }
 
-/* The top of a capture has a creator that is no row too, but that one was never in scope. */
+/* Processes enter a cgroup at any time. In other scopes, each new one is born to a member. */
+static bool scope_admits_outsiders(const struct model *model)
+{
+	const struct bytes scope = text_bytes(model->capture.scope);
+
+	return scope.data &&
+	       (strstr(scope.data, "--cgroup ") || strstr(scope.data, "--container "));
+}
+
+/* A true root has a creator that is no row too, but that one was never in scope. */
 static bool follows_a_loss(const struct model *model, const struct process *process)
 {
 	if (!(process->flags & PROCESS_PARENT_LOST))
@@ -65,7 +74,10 @@ static bool follows_a_loss(const struct model *model, const struct process *proc
 	if (process_id_equal(process->id, model->root) ||
 	    process->id.start_ns < model_start_ns(model))
 		return false;
-	return model->loss.spill.processes || model_is_short(model);
+	if (process->flags & PROCESS_PARENT_IN_SCOPE)
+		return true;
+	/* Its creator may have gone untracked, or may be in a damaged part of the file. */
+	return model_is_short(model) && !scope_admits_outsiders(model);
 }
 
 /* Moves `*at` from the parent's node to the process's. */

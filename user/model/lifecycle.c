@@ -97,6 +97,9 @@ static void link_to_parent(struct model *model, struct process *process,
 
 	if (!parent) {
 		process->flags |= PROCESS_PARENT_LOST;
+		/* The kernel names another anchor only for a parent that it could not announce. */
+		if (!model->in_keyframe && !process_id_equal(subject->anchor, subject->parent))
+			process->flags |= PROCESS_PARENT_IN_SCOPE;
 		process->detail->lost_parent = subject->parent;
 		model->has_lost_parents = true;
 		parent = model_find(model, subject->anchor);

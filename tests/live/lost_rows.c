@@ -1,0 +1,35 @@
+/* In a recording of a cgroup, what was lost stands beside the true roots and not above them. */
+#include "support/live.h"
+#include "support/subject.h"
+
+START_TEST(lost_stands_beside_the_roots_of_a_cgroup)
+{
+	const struct cgroup cgroup = cgroup_create("watched");
+	struct job *recorder = recorder_start(
+		RECORDING, ARGS("--cgroup", cgroup.directory, "--buffer-size", "64K"));
+
+	/* One root is born into the cgroup, and another moves in. */
+	output_of(ARGS("in-cgroup", cgroup.directory, "burn", "20"));
+	output_of(
+		ARGS("sh", "-c", "echo $$ >\"$0\"/cgroup.procs; burn 20; true", cgroup.directory));
+	recorder_pause(recorder);
+	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "exec",
+		       text_format("%d", scaled(600, 200))));
+	recorder_finish(recorder);
+	const int lost = (int)int_at(recording_read(RECORDING).report, "loss.processes");
+	const char *stacks =
+		output_of(ARGS("ptally", "stacks", RECORDING, "--stack-format", "flame"));
+
+	ck_assert_int_gt(lost, 0);
+	assert_matches(stacks, "^\\(lost\\) [0-9]+$");
+	assert_matches(stacks, "^burn [0-9]+$");
+	assert_matches(stacks, "^sh;burn [0-9]+$");
+	assert_matches(stacks, "^storm [0-9]+$");
+	assert_matches(output_of(ARGS("ptally", "report", RECORDING)),
+		       text_format("^\\(lost\\) +%d ", lost));
+	assert_matches(output_of(ARGS("ptally", "tree", RECORDING)),
+		       text_format("  \\(lost\\) ×%d$", lost));
+}
+END_TEST
+
+TEST_SUITE(lost_rows, lost_stands_beside_the_roots_of_a_cgroup);
