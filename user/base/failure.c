@@ -27,16 +27,18 @@ static bool is_readers_limit(int error)
 
 void failure_blame_limit(struct failure *failure, int error)
 {
-	char remedy[96];
-
-	if (is_readers_limit(error) || !describe_limit(error, remedy, sizeof(remedy)))
-		return;
 	const char *cause = strerror(-error);
 	const char *quoted = strstr(failure->text, cause);
+	char remedy[96];
 
-	if (quoted)
-		failure_write(failure, "%.*s%s; %s", (int)(quoted - failure->text), failure->text,
-			      cause, remedy);
+	if (!quoted)
+		return;
+	const int kept_bytes = (int)(quoted - failure->text);
+
+	if (is_readers_limit(error))
+		failure_write(failure, "%.*s%s", kept_bytes, failure->text, memory_limit_refusal());
+	else if (describe_limit(error, remedy, sizeof(remedy)))
+		failure_write(failure, "%.*s%s; %s", kept_bytes, failure->text, cause, remedy);
 }
 
 const char *failure_text(const struct failure *failure, int error)
