@@ -41,6 +41,9 @@ async function clickLabelled(page, selector, label) {
 
 /* Where the middle of a process's life must be in the top row of a canvas that shows the whole. */
 async function placeOf(page, canvas, row) {
+	/* A canvas takes its new width a frame after the panel opens or closes. */
+	await page.waitFor((selector) =>
+		document.querySelector(selector).clientWidth === document.getElementById("tracks").clientWidth, canvas);
 	const box = await page.box(canvas);
 	const share = ((row.start_ns + row.end_ns) / 2 - rows[0].start_ns) / report.wall_ns;
 

@@ -129,7 +129,7 @@ module.exports = {
 			await page.click(await placeOf(page, canvas, named("third")));
 			const step = await stepNumber(page);
 
-			/* Each of make's turns between its jobs is a step of its own. */
+			assert.equal(await selectedName(page), "third");
 			await page.press("[");
 			assert.equal(await stepNumber(page), step - 1);
 			await page.press("[");
@@ -147,6 +147,9 @@ module.exports = {
 		await page.press("]");
 		assert.ok(step > 1);
 		assert.equal(await stepNumber(page), step + 1);
+		assert.equal(await selectedName(page), "bash");
+		await page.press("]");
+		assert.equal(await selectedName(page), "second");
 	},
 
 	async "the timeline follows a row that is selected while zoomed elsewhere"(page) {

@@ -37,7 +37,10 @@ convert build
 cp build.ptally window.ptally
 convert window --since 150ms
 
-ptally run --quiet -o compile.ptally -- sh -c './first 20; cc -c hello.c; ./second 20'
+# The shell pauses between its children, so it is on the critical path several times.
+ptally run --quiet -o compile.ptally -- bash -c '
+	pause() { read -rt 0.2 <>aside-done; }
+	./first 20; pause; cc -c hello.c; pause; ./second 20; true'
 convert compile
 
 # Steps that end in every way, followed by one that succeeds. Some names contain others.
