@@ -259,7 +259,9 @@ int open_output_directory(const char *path, struct failure *failure)
 		memcpy(file.name, ".", sizeof("."));
 	else if (result < 0)
 		return explain_error(&file, result, failure);
-	if (mkdirat(file.directory_fd, file.name, 0700) == 0 || errno == EEXIST)
+	/* On a frozen filesystem, mkdirat() waits even if the directory is there. */
+	if (faccessat(file.directory_fd, file.name, F_OK, AT_EACCESS) == 0 ||
+	    mkdirat(file.directory_fd, file.name, 0700) == 0 || errno == EEXIST)
 		file.fd = openat(file.directory_fd, file.name,
 				 O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	return file.fd < 0 ? explain_error(&file, -errno, failure) : take_fd(&file.fd);
