@@ -1,45 +1,36 @@
 /*
  * Settling a dead thread at the next hook, without waiting for its free. A kernel can skip the free
- * hook, even without counting the miss, and the next fork then overwrites the task's counters.
+ * hook without counting the miss, and the next fork would then overwrite the task's counters.
  */
 #pragma once
 
 #include "settle.h"
 
-/* One cache line for every eight CPUs: a child often exits on another CPU than its parent's. */
 enum {
-	EXITING_SLOTS = 8,
-	CPUS_PER_LINE = 8,
-	EXITING_LINES = 64
+	SETTLED_PER_HOOK = 2
 };
 
-struct exiting_line {
-	__u32 seats[EXITING_SLOTS];
-} __attribute__((aligned(64)));
+/* The seats of the threads that have begun to exit, oldest first. */
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__uint(max_entries, 1);
+	__type(value, __u32);
+} exiting SEC(".maps");
 
-static struct exiting_line exiting[EXITING_LINES];
+/* The length of that queue, which can be read without taking its lock. */
+static __u64 exiting_count;
 
-static __always_inline __u32 *exiting_seats(void)
+/* If the queue is full, the thread is left to the free hook or the sweep. */
+static __always_inline bool note_exiting(__u32 seat)
 {
-	return exiting[bpf_get_smp_processor_id() / CPUS_PER_LINE % EXITING_LINES].seats;
+	if (bpf_map_push_elem(&exiting, &seat, 0))
+		return false;
+	__sync_fetch_and_add(&exiting_count, 1);
+	return true;
 }
 
-/* A thread that finds no slot, or loses a race for one, is left to the free hook. */
-__noinline int note_exiting(__u32 seat)
-{
-	__u32 *seats = exiting_seats();
-
-	for (__u32 slot = 0; slot < EXITING_SLOTS; slot++) {
-		if (!FRESH(seats[slot])) {
-			FRESH(seats[slot]) = seat;
-			break;
-		}
-	}
-	return 0;
-}
-
-/* Returns whether there is nothing more to wait for. The seat may have changed hands. */
-__noinline int settle_if_dead(__u32 seat)
+/* Returns whether there is nothing more to wait for. Another thread may have the seat by now. */
+static __always_inline bool settle_if_dead(__u32 seat)
 {
 	struct thread *thread = thread_at(seat);
 
@@ -52,8 +43,34 @@ __noinline int settle_if_dead(__u32 seat)
 		return true;
 	if (!task_is_dead(task) && thread_is_at(thread, task))
 		return false;
-	settle_thread(thread, token);
-	return true;
+	return settle_thread(thread, token);
+}
+
+/* Settles the oldest exiting thread if it is dead, and otherwise moves it to the queue's end. */
+__noinline int settle_oldest(void)
+{
+	__u32 seat = 0;
+
+	if (!FRESH(exiting_count) || bpf_map_pop_elem(&exiting, &seat))
+		return 0;
+	if (settle_if_dead(seat) || bpf_map_push_elem(&exiting, &seat, 0))
+		__sync_fetch_and_sub(&exiting_count, 1);
+	return 0;
+}
+
+static __always_inline void settle_if_freed(__u64 address)
+{
+	if (!(PEEK(task_at(address), __state) & TASK_DEAD))
+		return;
+	struct thread *thread = find_thread(address);
+
+	if (!thread)
+		return;
+	const __u64 token = FRESH(thread->claim);
+
+	/* The sweep may have settled the entry, and its seat gone to another. */
+	if (is_entry_of(thread, address))
+		settle_thread(thread, token);
 }
 
 int on_free(const __u64 *arguments);
@@ -73,49 +90,26 @@ struct {
 SEC("raw_tp/sched_process_free")
 int on_free(const __u64 *arguments)
 {
-	const __u64 address = arguments[0];
-	__u32 *seats = exiting_seats();
-
 	/*
 	 * There is no such program, so this goes on. From 6.13 a program that makes no tail call
 	 * may get one stack for each CPU, which a free would overwrite under a hook that had jumped
 	 * here.
 	 */
 	bpf_tail_call((void *)arguments, &settler, 1);
-	for (__u32 slot = 0; slot < EXITING_SLOTS; slot++) {
-		const __u32 seat = FRESH(seats[slot]);
+	const __u64 waiting = FRESH(exiting_count);
 
-		if (seat && settle_if_dead(seat))
-			__sync_val_compare_and_swap(&seats[slot], seat, 0);
-	}
-	if (!(PEEK(task_at(address), __state) & TASK_DEAD))
-		return 0;
-	struct thread *thread = find_thread(address);
-
-	if (!thread)
-		return 0;
-	const __u64 token = FRESH(thread->claim);
-
-	/* The sweep may have settled the entry, and its seat gone to another. */
-	if (is_entry_of(thread, address))
-		settle_thread(thread, token);
+	stop_preemption();
+	for (__u32 turn = 0; turn < SETTLED_PER_HOOK && turn < waiting; turn++)
+		settle_oldest();
+	settle_if_freed(arguments[0]);
+	allow_preemption();
 	return 0;
 }
 
-static __always_inline bool any_is_exiting(void)
+/* Jumps to on_free() if a thread waits to be settled. The hook's first argument must be a task. */
+static __always_inline int end_by_settling(const __u64 *arguments)
 {
-	const __u64 *pairs = (const void *)exiting_seats();
-	__u64 any = 0;
-
-	for (__u32 pair = 0; pair < EXITING_SLOTS / 2; pair++)
-		any |= FRESH(pairs[pair]);
-	return any;
-}
-
-/* For a hook whose first argument is a task. */
-static __always_inline int end_by_settling(const __u64 *arguments, bool is_needed)
-{
-	if (is_needed)
+	if (FRESH(exiting_count))
 		bpf_tail_call((void *)arguments, &settler, 0);
 	return 0;
 }

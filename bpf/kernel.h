@@ -4,6 +4,7 @@
 #include "peek.h"
 
 enum {
+	E2BIG = 7,
 	EBUSY = 16,
 	EEXIST = 17,
 	SIGKILL = 9,
@@ -47,6 +48,21 @@ static __always_inline __u64 opaque_zero(void)
 		barrier_var(pointer);                                                              \
 		!(pointer);                                                                        \
 	})
+
+#ifdef PROBE_READS
+#define stop_preemption() (void)0
+#define allow_preemption() (void)0
+#else
+extern void bpf_preempt_disable(void) __ksym __weak;
+extern void bpf_preempt_enable(void) __ksym __weak;
+
+/*
+ * Older kernels run every hook without preemption. These make newer ones do the same, so that a
+ * task never waits for a CPU while it holds a scratch buffer or an unfinished ring record.
+ */
+#define stop_preemption() (settings.is_preemptible ? bpf_preempt_disable() : (void)0)
+#define allow_preemption() (settings.is_preemptible ? bpf_preempt_enable() : (void)0)
+#endif
 
 static __always_inline __u64 pages_or_zero(__s64 pages)
 {

@@ -1,8 +1,8 @@
 /* The hooks on birth, exec and exit. None of them runs on a context switch. */
 #pragma once
 
-#include "exiting.h"
 #include "image.h"
+#include "preemption.h"
 #include "track.h"
 
 static __always_inline bool is_born_in_scope(__u64 address, const struct thread *creator,
@@ -21,8 +21,12 @@ static __always_inline bool is_born_in_scope(__u64 address, const struct thread 
 	return in_watched_cgroup(address);
 }
 
-/* task_newtask and not sched_process_fork, which io_uring's and vhost's workers never reach. */
-SEC("raw_tp/task_newtask")
+/*
+ * This tracepoint runs in the creator, just before the new task can first run. Unlike
+ * sched_process_fork it sees io_uring's and vhost's workers. Unlike task_newtask it runs with
+ * interrupts off, so no kernel can preempt it and a birth is never skipped.
+ */
+SEC("raw_tp/sched_wakeup_new")
 int on_birth(const __u64 *arguments)
 {
 	const __u64 address = arguments[0];
@@ -38,7 +42,7 @@ int on_birth(const __u64 *arguments)
 	const __u32 flags = TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0);
 
 	track_task(address, creator_address, parent ? parent->seat : 0, flags);
-	return end_by_settling(arguments, any_is_exiting());
+	return 0;
 }
 
 /* The reading in the record ends the old image's segment. */
@@ -69,8 +73,7 @@ __noinline int send_exec(struct thread *thread, struct process *process, __u64 p
 	return true;
 }
 
-SEC("raw_tp/sched_process_exec")
-int on_exec(const __u64 *arguments)
+static __always_inline bool handle_exec(const __u64 *arguments)
 {
 	const __u64 address = arguments[0];
 	const struct task_struct *task = task_at(address);
@@ -78,12 +81,14 @@ int on_exec(const __u64 *arguments)
 	struct process *process = process_of(thread);
 
 	if (!process)
-		return 0;
+		return false;
+	count_missed_execs(thread, process, (__u32)PEEK(task, self_exec_id) - 1);
+	thread->exec_id = (__u32)PEEK(task, self_exec_id);
 	thread->leader = true;
 	begin_image_memory(process, task);
 	if (thread->outside) {
 		process->undescribed = true;
-		return 0;
+		return true;
 	}
 	process->subject.execs++;
 	process->subject.uid = task_uid(task);
@@ -96,8 +101,10 @@ int on_exec(const __u64 *arguments)
 
 	if (scratch)
 		scratch->busy = 0;
-	return end_by_settling(arguments, any_is_exiting());
+	return true;
 }
+
+DEFINE_TASK_HOOK(exec, "sched_process_exec", WIRE_HOOK_EXEC)
 
 /* Only the time and the status: most of a brief process's CPU is not on its counter yet. */
 static __always_inline void end_process(struct process *process, __u64 address, __u64 now_ns)
@@ -119,31 +126,33 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 	process->exit_announced = true;
 }
 
-SEC("raw_tp/sched_process_exit")
-int on_exit(const __u64 *arguments)
+static __always_inline bool handle_exit(const __u64 *arguments)
 {
 	const __u64 address = arguments[0];
 	const struct task_struct *task = task_at(address);
 	struct thread *thread = find_thread(address);
 
 	if (!thread)
-		return 0;
+		return false;
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 	struct thread_states *entry = find_states(address);
 	struct process *process = process_of(thread);
-	const bool follows_another = any_is_exiting();
+	const bool follows_another = FRESH(exiting_count);
 
 	thread->end_ns = now_ns;
 	thread->exit_cpu_ns = PEEK(task, se.sum_exec_runtime);
-	note_exiting(thread->seat);
+	if (note_exiting(thread->seat))
+		keep_current_task(thread->seat);
 	if (entry)
 		entry->end_ns = now_ns;
 	/* Several threads can see the count at zero. */
 	if (process && !PEEK(task, signal, live.counter) && !is_outside(process) &&
 	    claim_end(process))
 		end_process(process, address, now_ns);
-	return end_by_settling(arguments, follows_another);
+	return follows_another;
 }
+
+DEFINE_TASK_HOOK(exit, "sched_process_exit", WIRE_HOOK_EXIT)
 
 static __always_inline int note_own_last_peak(bool at_exec)
 {
@@ -157,11 +166,13 @@ static __always_inline int note_own_last_peak(bool at_exec)
 }
 
 /* Those below are optional. This tracepoint dates from 6.10. */
-SEC("raw_tp/sched_prepare_exec")
-int before_exec(const void *arguments)
+static __always_inline bool handle_prepare_exec(const __u64 *arguments)
 {
-	return note_own_last_peak(true);
+	note_own_last_peak(true);
+	return true;
 }
+
+DEFINE_TASK_HOOK(prepare_exec, "sched_prepare_exec", WIRE_HOOK_PREPARE_EXEC)
 
 SEC("fentry/begin_new_exec")
 int before_exec_old(const void *arguments)

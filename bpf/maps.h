@@ -25,6 +25,8 @@ struct thread {
 	__u32 process_seat;
 	__u32 tid;
 	__u32 sweep_epoch;
+	__u32 exec_id; /* the kernel's count of execs, as of the last one that was counted here */
+	__u8 entries_after[WIRE_HOOKS]; /* see enter_hook() */
 	__u8 leader;
 	__u8 outside;
 	__u8 sampled;
@@ -102,7 +104,9 @@ HASH_MAP(thread_seats, __u64, __u32, 1);
 HASH_MAP(process_seats, struct wire_id, __u32, 1);
 HASH_MAP(states, __u64, struct thread_states, 1);
 HASH_MAP(spill, __u64, struct wire_spill, SPILL_CGROUPS);
+/* The value in both is the cgroup's index in the scope. */
 HASH_MAP(watched_cgroups, struct wire_cgroup_key, __u8, 1);
+HASH_MAP(removed_cgroups, struct wire_cgroup_path, __u8, 1);
 HASH_MAP(root_pids, __u32, __u64, 1); /* to the latest start time that the pid may have */
 
 struct fault_counts {

@@ -2,6 +2,7 @@
 #include "lifecycle.h"
 #include "marks.h"
 #include "moves.h"
+#include "restarts.h"
 #include "scheduler.h"
 #include "seed.h"
 #include "sweep.h"

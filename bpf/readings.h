@@ -120,6 +120,39 @@ __noinline int keep_as_rest(struct process *process, const struct thread *thread
 	return 0;
 }
 
+/*
+ * The kernel numbers a task's execs, so one whose hook was skipped shows as a gap before `exec_id`.
+ * It is counted, and the program that the process now runs is read again.
+ */
+__noinline int count_missed_execs(struct thread *thread, struct process *process, __u32 exec_id)
+{
+	if (!settings.is_preemptible || IS_NULL(thread) || IS_NULL(process))
+		return 0;
+	const __u32 counted_id = FRESH(thread->exec_id);
+	const __s32 missed = (__s32)(exec_id - counted_id);
+
+	if (missed <= 0 ||
+	    __sync_val_compare_and_swap(&thread->exec_id, counted_id, exec_id) != counted_id ||
+	    thread->outside)
+		return 0;
+	process->subject.execs += (__u32)missed;
+	process->undescribed = true;
+	return count_faults(WIRE_FAULT_SKIPPED, (__u64)missed);
+}
+
+/* An exec takes its number before its hook runs, and one that then fails kills the task. */
+static __always_inline void check_for_missed_execs(struct thread *thread, struct process *process,
+						   const struct task_struct *task)
+{
+	if (!settings.is_preemptible)
+		return;
+	const __u32 exec_id = (__u32)PEEK(task, self_exec_id);
+
+	if (exec_id != thread->exec_id && !PEEK_BITS(task, in_execve) &&
+	    !(task_wait_status(task) & 0x7f))
+		count_missed_execs(thread, process, exec_id);
+}
+
 static __always_inline void add_rss(struct thread *thread, struct process *process,
 				    struct wire_thread *reading)
 {
@@ -145,6 +178,8 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 	if (!token)
 		return false;
 	struct process *process = process_of(thread);
+
+	check_for_missed_execs(thread, process, task_at(thread->address));
 	struct wire_reading *record =
 		process ? reserve_about(process, WIRE_READING, sizeof(*record), now_ns) : NULL;
 

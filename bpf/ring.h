@@ -6,10 +6,11 @@
 /* Sixteenths of the ring that a kind of record may fill, so that bulk cannot crowd out the rest. */
 enum ring_share {
 	SHARE_WAKE = 4,
-	SHARE_BULK = 8, /* samples and seeds, which are sent again, and state transitions */
+	SHARE_MARKS = 5, /* any process can send these, so they yield to all else */
+	SHARE_BULK = 8,	 /* samples and seeds, which are sent again, and state transitions */
 	SHARE_FRAGMENT = 12,
 	SHARE_LIFECYCLE = 15,
-	SHARE_NAMES = 16, /* cgroup paths and marks, which nothing can recover */
+	SHARE_NAMES = 16, /* cgroup paths, which nothing can recover */
 };
 
 static __always_inline bool ring_has_room(enum ring_share share)
@@ -62,10 +63,10 @@ static __always_inline void *reserve_about(struct process *process, enum wire_ki
 					   __u64 size_bytes, __u64 time_ns)
 {
 	struct wire_process *record =
-		ring_reserve(size_bytes, kind == WIRE_MARK ? SHARE_NAMES : SHARE_LIFECYCLE);
+		ring_reserve(size_bytes, kind == WIRE_MARK ? SHARE_MARKS : SHARE_LIFECYCLE);
 
 	if (!record) {
-		count_fault(WIRE_FAULT_RING_FULL);
+		count_fault(kind == WIRE_MARK ? WIRE_FAULT_MARKS : WIRE_FAULT_RING_FULL);
 		return NULL;
 	}
 	fill_process_record(record, kind, process, time_ns);

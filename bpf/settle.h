@@ -5,6 +5,7 @@
 #pragma once
 
 #include "readings.h"
+#include "references.h"
 #include "roster.h"
 
 static __always_inline bool claim_end(struct process *process)
@@ -58,6 +59,7 @@ static __always_inline void spill_process(const struct process *process)
 		count_fault(WIRE_FAULT_UNSETTLED);
 		return;
 	}
+	total->changed_ns = bpf_ktime_get_boot_ns();
 	walk.total = total;
 	FOR_EACH_COUNTER(spill_counter, &walk);
 	__sync_fetch_and_add(&total->execs, process->subject.execs);
@@ -65,6 +67,9 @@ static __always_inline void spill_process(const struct process *process)
 		__sync_fetch_and_add(status & 0x7f ? &total->signalled : &total->failures, 1);
 	__sync_fetch_and_add(&total->oom_kills, process->outcome.flags & WIRE_EXIT_OOM);
 	__sync_fetch_and_add(&total->processes, 1);
+	/* User space takes out entries that have long been idle, and may have taken this one. */
+	if (spill_of(process->subject.cgroup) != total)
+		count_fault(WIRE_FAULT_UNSETTLED);
 }
 
 __noinline int send_rest(struct process *process, int closes, __u64 now_ns)
@@ -227,11 +232,14 @@ __noinline int settle_thread(struct thread *thread, __u64 token)
 			count_fault(WIRE_FAULT_UNSETTLED);
 			fall_back_on_reported(thread, &reading);
 			process->is_short = true;
+		} else {
+			check_for_missed_execs(thread, process, task);
 		}
 		if (!process->ended && process->references == 1)
 			end_late(process, task, is_readable, now_ns);
 		send_final_reading(process, thread, &reading, now_ns);
 	}
+	drop_kept_task(thread->seat);
 	leave_seat(ROSTER_THREADS, thread->seat);
 	return true;
 }

@@ -119,12 +119,12 @@ __noinline int index_thread(__u64 address, __u32 own_seat)
 	return 0;
 }
 
-/* A thread that finds no room leaves its process short. */
-__noinline int note_no_room(__u64 address)
+/* A thread that cannot be tracked leaves its process short. Only -E2BIG means a full table. */
+__noinline int note_untracked(__u64 address, int error)
 {
 	struct process *process = find_process(address);
 
-	count_fault(WIRE_FAULT_MAP_FULL);
+	count_fault(error == -E2BIG ? WIRE_FAULT_MAP_FULL : WIRE_FAULT_BUSY);
 	if (process)
 		process->is_short = process->has_rest = process->rest_pending = true;
 	return 0;
@@ -138,19 +138,20 @@ __noinline int seat_thread(__u64 address, __u64 process_start_ns)
 	struct thread *thread = thread_at(seat);
 
 	if (!thread)
-		return find_thread(address) ? 0 : note_no_room(address);
+		return find_thread(address) ? 0 : note_untracked(address, -E2BIG);
 	__builtin_memset(thread, 0, __builtin_offsetof(struct thread, base));
 	thread->address = address;
 	thread->start_ns = PEEK(task, start_boottime);
 	thread->process_start_ns = process_start_ns;
 	thread->seat = seat;
 	thread->tid = visible_tid(task);
+	thread->exec_id = (__u32)PEEK(task, self_exec_id);
 	const int error = index_thread(address, seat);
 
 	if (!error)
 		return (int)seat;
 	leave_seat(ROSTER_THREADS, seat);
-	return error == -EEXIST ? 0 : note_no_room(address);
+	return error == -EEXIST ? 0 : note_untracked(address, error);
 }
 
 struct hold_attempt {
@@ -202,18 +203,18 @@ __noinline int join_process(__u64 address, __u64 start_ns, __u32 pid)
 	return (int)process->seat;
 }
 
-/* Makes the thread's process a new entry, and announces it. Returns its seat, or 0. */
+/* Makes the thread's process a new entry, and announces it. Returns its seat, or an error. */
 __noinline int found_process(const struct thread *thread, __u32 pid, __u64 creator,
 			     __u32 parent_seat, __u32 flags)
 {
 	if (!thread)
-		return 0;
+		return -EBUSY;
 	const __u64 start_ns = thread->process_start_ns;
 	const __u32 seat = (__u32)take_seat(ROSTER_PROCESSES);
 	struct process *process = process_at(seat);
 
 	if (!process)
-		return 0;
+		return -E2BIG;
 	__builtin_memset(process, 0, __builtin_offsetof(struct process, rest));
 	process->subject.id = (struct wire_id){ .start_ns = start_ns, .pid = pid };
 	process->subject.threads = 1;
@@ -226,10 +227,24 @@ __noinline int found_process(const struct thread *thread, __u32 pid, __u64 creat
 	if (!creator && !index_process(process)) {
 		if (__sync_fetch_and_sub(&process->references, 1) == 1)
 			leave_seat(ROSTER_PROCESSES, seat);
-		return 0;
+		return -EBUSY;
 	}
 	announce_process(process, creator ? start_ns : bpf_ktime_get_boot_ns());
 	return (int)seat;
+}
+
+/* Returns the seat of the process that the thread joins, which may be new, or an error. */
+static __always_inline int join_or_adopt_process(const struct thread *thread, struct wire_id id,
+						 __u32 flags)
+{
+	int seat = join_process(thread->address, id.start_ns, id.pid);
+
+	if (seat)
+		return seat;
+	seat = found_process(thread, id.pid, 0, 0, flags);
+	if (seat != -EBUSY)
+		return seat;
+	return join_process(thread->address, id.start_ns, id.pid);
 }
 
 /*
@@ -249,19 +264,17 @@ __noinline int track_task(__u64 address, __u64 creator, __u32 parent_seat, __u32
 	if (!thread)
 		return false;
 	thread->leader = thread->tid == id.pid;
-	if (creator && thread->leader)
-		thread->process_seat =
-			(__u32)found_process(thread, id.pid, creator, parent_seat, flags);
-	else
-		thread->process_seat = (__u32)(join_process(address, id.start_ns, id.pid)	  ?:
-						       found_process(thread, id.pid, 0, 0, flags) ?:
-						       join_process(address, id.start_ns, id.pid));
-	if (!thread->process_seat) {
+	const int process_seat =
+		creator && thread->leader ?
+			found_process(thread, id.pid, creator, parent_seat, flags) :
+			join_or_adopt_process(thread, id, flags);
+
+	if (process_seat <= 0) {
 		bpf_map_delete_elem(&thread_seats, &address);
 		leave_seat(ROSTER_THREADS, thread->seat);
-		count_fault(WIRE_FAULT_MAP_FULL);
-		return false;
+		return note_untracked(address, process_seat);
 	}
+	thread->process_seat = (__u32)process_seat;
 	if (!(flags & TRACK_FROM_BIRTH))
 		rebase_thread(thread, 0);
 	if (settings.states)

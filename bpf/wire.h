@@ -55,7 +55,19 @@ enum wire_fault {
 	WIRE_FAULT_UNSETTLED,
 	WIRE_FAULT_INVISIBLE,
 	WIRE_FAULT_TRANSITIONS,
+	WIRE_FAULT_SKIPPED,
+	WIRE_FAULT_MARKS,
+	WIRE_FAULT_BUSY,
 	WIRE_FAULTS,
+};
+
+/* The hooks that the kernel can preempt. preemption.h says what that takes. */
+enum wire_hook {
+	WIRE_HOOK_EXEC,
+	WIRE_HOOK_EXIT,
+	WIRE_HOOK_RENAME,
+	WIRE_HOOK_PREPARE_EXEC,
+	WIRE_HOOKS,
 };
 
 enum wire_kind {
@@ -250,8 +262,15 @@ struct wire_cgroup_key {
 	__u64 hierarchy;
 };
 
+/* A cgroup's path from the true root of its hierarchy, padded with zeros. */
+struct wire_cgroup_path {
+	__u64 hierarchy;
+	char path[1024];
+};
+
 /* The processes of one cgroup that came and went without any record arriving. */
 struct wire_spill {
+	__u64 changed_ns;
 	__u64 processes;
 	__u64 execs;
 	__u64 failures;
@@ -282,6 +301,7 @@ struct wire_settings {
 	__u8 cgroups;
 	__u8 args;
 	__u8 states;
+	__u8 is_preemptible; /* the kernel can preempt a hook */
 	__u8 has_v1;
 	__u8 hierarchy_rank[WIRE_HIERARCHIES];
 };

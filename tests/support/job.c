@@ -171,8 +171,6 @@ void job_finish(struct job *job)
 		continue;
 	assert_succeeds(waitpid(job->pid, &status, 0));
 	job->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-	if (!in_guest() && job->err.text && strstr(job->err.text, "gone before"))
-		ck_abort_msg(SPOILED "the kernel skipped a hook: %.300s", job->err.text);
 }
 
 struct job *job_run(const char *const *argv, const struct job_options *options)

@@ -11,32 +11,72 @@
 #include "support/files.h"
 #include "support/text.h"
 
-#define MAX_KEY_BYTES 512
+#define MAX_KEY_BYTES 2048
 
 static int call_bpf(enum bpf_cmd command, union bpf_attr *attributes)
 {
 	return (int)syscall(SYS_bpf, command, attributes, sizeof(*attributes));
 }
 
-static size_t count_entries(uint32_t map_id)
+static int open_map(uint32_t map_id)
 {
-	char key[MAX_KEY_BYTES];
 	union bpf_attr attributes;
-	size_t count = 0;
 	int fd;
 
 	memset(&attributes, 0, sizeof(attributes));
 	attributes.map_id = map_id;
 	fd = call_bpf(BPF_MAP_GET_FD_BY_ID, &attributes);
 	assert_succeeds(fd);
+	return fd;
+}
 
+bool map_next_key(int fd, const void *after, void *ret_key)
+{
+	union bpf_attr attributes;
+
+	memset(&attributes, 0, sizeof(attributes));
 	attributes.map_fd = fd;
-	attributes.next_key = (uintptr_t)key;
-	for (; call_bpf(BPF_MAP_GET_NEXT_KEY, &attributes) == 0; count++)
-		attributes.key = (uintptr_t)key;
+	attributes.key = (uintptr_t)after;
+	attributes.next_key = (uintptr_t)ret_key;
+	if (call_bpf(BPF_MAP_GET_NEXT_KEY, &attributes) == 0)
+		return true;
 	ck_assert_int_eq(errno, ENOENT);
-	close(fd);
+	return false;
+}
+
+void map_set(int fd, const void *key, const void *value)
+{
+	union bpf_attr attributes;
+
+	memset(&attributes, 0, sizeof(attributes));
+	attributes.map_fd = fd;
+	attributes.key = (uintptr_t)key;
+	attributes.value = (uintptr_t)value;
+	assert_succeeds(call_bpf(BPF_MAP_UPDATE_ELEM, &attributes));
+}
+
+size_t map_entries(int fd)
+{
+	char key[MAX_KEY_BYTES];
+	size_t count = 0;
+
+	while (map_next_key(fd, count ? key : NULL, key))
+		count++;
 	return count;
+}
+
+static bool map_has_name(int fd, const char *name)
+{
+	struct bpf_map_info info;
+	union bpf_attr attributes;
+
+	memset(&info, 0, sizeof(info));
+	memset(&attributes, 0, sizeof(attributes));
+	attributes.info.bpf_fd = fd;
+	attributes.info.info_len = sizeof(info);
+	attributes.info.info = (uintptr_t)&info;
+	assert_succeeds(call_bpf(BPF_OBJ_GET_INFO_BY_FD, &attributes));
+	return !strcmp(info.name, name);
 }
 
 /* Returns 0 for a descriptor that is no hash map, or that has been closed meanwhile. */
@@ -58,18 +98,41 @@ static uint32_t hash_map_id(const char *fdinfo_path)
 	return type == BPF_MAP_TYPE_HASH || type == BPF_MAP_TYPE_PERCPU_HASH ? id : 0;
 }
 
-size_t hash_map_entries(pid_t pid)
+/* Opens the process's hash maps one by one, and returns -1 after the last. */
+static int next_hash_map(pid_t pid, glob_t *descriptors, size_t *position)
 {
-	glob_t descriptors;
-	size_t entries = 0;
-
-	ck_assert_int_eq(glob(text_format("/proc/%d/fdinfo/*", pid), 0, NULL, &descriptors), 0);
-	for (size_t i = 0; i < descriptors.gl_pathc; i++) {
-		uint32_t id = hash_map_id(descriptors.gl_pathv[i]);
+	if (!*position)
+		ck_assert_int_eq(glob(text_format("/proc/%d/fdinfo/*", pid), 0, NULL, descriptors),
+				 0);
+	while (*position < descriptors->gl_pathc) {
+		const uint32_t id = hash_map_id(descriptors->gl_pathv[(*position)++]);
 
 		if (id)
-			entries += count_entries(id);
+			return open_map(id);
 	}
+	return -1;
+}
+
+size_t hash_map_entries(pid_t pid)
+{
+	size_t position = 0, entries = 0;
+	glob_t descriptors;
+
+	for (int fd; (fd = next_hash_map(pid, &descriptors, &position)) >= 0; close(fd))
+		entries += map_entries(fd);
 	globfree(&descriptors);
 	return entries;
+}
+
+int hash_map_open(pid_t pid, const char *name)
+{
+	size_t position = 0;
+	glob_t descriptors;
+	int fd;
+
+	while ((fd = next_hash_map(pid, &descriptors, &position)) >= 0 && !map_has_name(fd, name))
+		close(fd);
+	globfree(&descriptors);
+	ck_assert_msg(fd >= 0, "process %d has no hash map named %s", pid, name);
+	return fd;
 }

@@ -2,10 +2,18 @@
 #ifndef TESTS_SUPPORT_MAPS_H
 #define TESTS_SUPPORT_MAPS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 /* The number of entries in all the hash maps that the process holds open. */
 size_t hash_map_entries(pid_t pid);
+
+/* One of those maps, by its name in bpf/maps.h. */
+int hash_map_open(pid_t pid, const char *name);
+
+size_t map_entries(int fd);
+bool map_next_key(int fd, const void *after, void *ret_key);
+void map_set(int fd, const void *key, const void *value);
 
 #endif

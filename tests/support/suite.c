@@ -85,20 +85,13 @@ static double now_s(void)
 /* Static, so that LeakSanitizer finds it from the forked test as well. */
 static SRunner *runner;
 
-enum verdict {
-	FAILED,
-	PASSED,
-	AGAIN
-};
-
-static enum verdict try_entry(const struct entry *entry, const struct suite_hooks *hooks,
-			      bool may_repeat)
+static bool run_entry(const struct entry *entry, const struct suite_hooks *hooks)
 {
 	Suite *suite = suite_create(entry->suite);
 	TCase *tcase = tcase_create(entry->test->name);
 	double start_s = now_s();
 	TestResult **failures;
-	enum verdict verdict;
+	bool has_passed;
 
 	tcase_set_timeout(tcase, hooks->timeout_s);
 	if (hooks->enter)
@@ -113,29 +106,16 @@ static enum verdict try_entry(const struct entry *entry, const struct suite_hook
 	if (hooks->after)
 		hooks->after();
 
-	verdict =
-		srunner_ntests_run(runner) == 1 && !srunner_ntests_failed(runner) ? PASSED : FAILED;
+	has_passed = srunner_ntests_run(runner) == 1 && !srunner_ntests_failed(runner);
 	failures = srunner_failures(runner);
-	if (may_repeat && srunner_ntests_failed(runner) &&
-	    !strncmp(tr_msg(failures[0]), SPOILED, strlen(SPOILED)))
-		verdict = AGAIN;
-	printf("%-7s %s.%s (%.1f s)\n", (const char *[]){ "FAIL", "ok", "again" }[verdict],
-	       entry->suite, entry->test->name, now_s() - start_s);
+	printf("%-7s %s.%s (%.1f s)\n", has_passed ? "ok" : "FAIL", entry->suite, entry->test->name,
+	       now_s() - start_s);
 	for (int i = 0; i < srunner_ntests_failed(runner); i++)
 		printf("        %s:%d: %s\n", tr_lfile(failures[i]), tr_lno(failures[i]),
 		       tr_msg(failures[i]));
 	free(failures);
 	srunner_free(runner);
-	return verdict;
-}
-
-static bool run_entry(const struct entry *entry, const struct suite_hooks *hooks)
-{
-	enum verdict verdict = AGAIN;
-
-	for (int tries_left = 2; verdict == AGAIN; tries_left--)
-		verdict = try_entry(entry, hooks, tries_left > 0);
-	return verdict == PASSED;
+	return has_passed;
 }
 
 static int run_selected(const struct suite_hooks *hooks)

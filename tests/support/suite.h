@@ -29,9 +29,6 @@ int suite_main(int argc, char **argv, const struct suite_hooks *hooks);
 
 bool in_guest(void);
 
-/* A failure that begins so is the machine's doing. The test gets two more tries, and says so. */
-#define SPOILED "spoiled: "
-
 #define SUITE_AT(place, name, ...)                                                                 \
 	__attribute__((constructor)) static void register_##name(void)                             \
 	{                                                                                          \

@@ -1,5 +1,6 @@
 /*
- * storm KIND COUNT [MS]: starts COUNT brief tasks, a few at a time. Each burns MS of CPU.
+ * storm KIND COUNT [MS [LANES]]: starts COUNT brief tasks, a few at a time. Each burns MS of CPU.
+ * With LANES, that many children each do all of this at once.
  *
  *   exec       processes that then exec noop
  *   fork       processes that do not exec
@@ -74,14 +75,26 @@ static void start_signed(int count)
 	await_children();
 }
 
+/* Returns only in the children. */
+static void split_into_lanes(int lanes)
+{
+	for (int lane = 0; lane < lanes; lane++)
+		if (must(fork()) == 0)
+			return;
+	await_children();
+	exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argv[1];
 	int count;
 
-	need_arguments(argc, 2, "KIND COUNT [MS]");
+	need_arguments(argc, 2, "KIND COUNT [MS [LANES]]");
 	count = number(argv[2]);
 	task_ms = argc > 3 ? number(argv[3]) : 0;
+	if (argc > 4)
+		split_into_lanes(number(argv[4]));
 	if (strcmp(kind, "unwaited") == 0)
 		signal(SIGCHLD, SIG_IGN);
 

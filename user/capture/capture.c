@@ -8,11 +8,13 @@
 #include "base/clock.h"
 #include "capture/cgroup_paths.h"
 #include "capture/container_files.h"
+#include "capture/container_follower.h"
 #include "capture/container_namer.h"
 #include "capture/host.h"
 #include "capture/programs.h"
 #include "capture/start_event.h"
 #include "capture/translate.h"
+#include "capture/user_namer.h"
 
 /* Waking with cold caches costs more than the few records that it finds. */
 #define DRAIN_NS (250 * NS_PER_MS)
@@ -38,6 +40,8 @@ struct capture {
 	volatile struct wire_control *control;
 	struct translator translator;
 	struct container_namer *namer;
+	struct container_follower follower;
+	struct user_namer users;
 	struct event_sink sink;
 	int poll_fd;
 	int timer_fd;
@@ -54,6 +58,7 @@ struct capture {
 	uint64_t skipped;
 	uint64_t skipped_read_ns;
 	uint32_t loss_reads_due;
+	bool has_spill_entries;
 	bool needs_repair;
 	struct faults_event faults;
 };
@@ -72,8 +77,12 @@ static int emit(struct capture *capture, struct event event)
 static int pass_on(void *context, const struct event *event)
 {
 	struct capture *capture = context;
-	const int result = capture->sink.take(capture->sink.context, event);
+	int result = 0;
 
+	if (event_has_subject(event->kind))
+		result = user_namer_notice(&capture->users, event->subject.uid, event->time_ns);
+	if (result == 0)
+		result = capture->sink.take(capture->sink.context, event);
 	if (event->kind == EVENT_CGROUP)
 		container_namer_notice(capture->namer, event->cgroup.path);
 	capture->exits += event->kind == EVENT_EXIT;
@@ -88,6 +97,11 @@ static int pass_on(void *context, const struct event *event)
 
 static int collect_names(struct capture *capture, uint64_t patience_ns)
 {
+	const int result =
+		user_namer_collect(&capture->users, patience_ns, capture_now_ns(capture));
+
+	if (result < 0)
+		return result;
 	if (patience_ns)
 		container_namer_hurry(capture->namer, patience_ns);
 	return container_namer_collect(capture->namer, capture->sink, capture_now_ns(capture));
@@ -185,8 +199,10 @@ static int load_for_scope(struct capture *capture, struct failure *failure)
 	for (uint32_t at = 0; result == 0 && at < scope->cgroup_count; at++)
 		result = resolve_cgroup(scope->cgroups[at], &cgroups[at], failure);
 	result = result ?: programs_load(&capture->options, &capture->programs, failure);
-	for (uint32_t at = 0; result == 0 && at < scope->cgroup_count; at++)
-		result = programs_watch_cgroup(capture->programs, cgroups[at]);
+	for (uint8_t at = 0; result == 0 && at < scope->cgroup_count; at++) {
+		result = programs_watch_cgroup(capture->programs, cgroups[at], at);
+		result = result == -EEXIST ? 0 : result;
+	}
 	return result;
 }
 
@@ -221,6 +237,8 @@ void capture_free(struct capture *capture)
 	close_pointed(&capture->timer_fd);
 	programs_free(capture->programs);
 	container_namer_free(capture->namer);
+	container_follower_done(&capture->follower);
+	user_namer_done(&capture->users);
 	translator_done(&capture->translator);
 	free(capture);
 }
@@ -290,11 +308,13 @@ static int report_faults(struct capture *capture, struct failure *failure)
 
 	if (result < 0)
 		return kernel_failed(failure, result, "read a BPF map");
-	faults.count[FAULT_SKIPPED] = capture->skipped;
+	faults.count[FAULT_SKIPPED] += capture->skipped;
+	faults.count[FAULT_SLOW_NAME] = capture->users.slow_lookups;
 	if (!memcmp(faults.count, before, sizeof(faults.count)))
 		return 0;
 	if (faults.count[FAULT_RING_FULL] != before[FAULT_RING_FULL] ||
 	    faults.count[FAULT_MAP_FULL] != before[FAULT_MAP_FULL] ||
+	    faults.count[FAULT_BUSY] != before[FAULT_BUSY] ||
 	    faults.count[FAULT_SKIPPED] != before[FAULT_SKIPPED]) {
 		capture->loss_reads_due = READS_AFTER_FAULT;
 		capture->needs_repair = true;
@@ -305,13 +325,19 @@ static int report_faults(struct capture *capture, struct failure *failure)
 
 static int collect_loss(struct capture *capture, struct failure *failure)
 {
-	const int result = report_faults(capture, failure);
+	int result = report_faults(capture, failure);
 
-	if (result < 0 || !capture->loss_reads_due)
+	if (result == 0 && capture->loss_reads_due) {
+		capture->loss_reads_due--;
+		capture->has_spill_entries = true;
+		result = sweep(capture, WIRE_SWEEP_PROCESSES, failure);
+	}
+	if (result < 0 || !capture->has_spill_entries)
 		return result;
-	capture->loss_reads_due--;
-	return sweep(capture, WIRE_SWEEP_PROCESSES, failure) ?:
-		       programs_read_spill(capture->programs, take_spill, capture);
+	result = programs_read_spill(capture->programs, capture_now_ns(capture), take_spill,
+				     capture);
+	capture->has_spill_entries = result > 0;
+	return MIN(result, 0);
 }
 
 /* While the maps are full, looking for the tasks that were left out would only fail again. */
@@ -351,7 +377,7 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 	const struct scope *scope = &capture->options.scope;
 	volatile struct wire_control *control = capture->control;
 
-	capture->sink = sink;
+	capture->sink = capture->users.sink = sink;
 	control->start_ns = capture->checked_ns = capture_now_ns(capture);
 	int result = send_start_event(sink, &capture->options, control->start_ns,
 				      capture_now_ns(capture) - control->start_ns,
@@ -403,6 +429,20 @@ static bool has_late_settlements(const struct capture *capture, uint64_t now_ns)
 	       waiting > (capture->options.is_prompt ? 0 : capture->options.max_tasks / 8);
 }
 
+/* The tasks of a new container have used nothing elsewhere, so they count from their birth. */
+static int follow_containers(struct capture *capture, struct failure *failure)
+{
+	int result = container_follower_check(&capture->follower, &capture->options.scope,
+					      capture->programs);
+
+	if (result <= 0)
+		return result;
+	capture->control->phase = WIRE_PHASE_SEEDING;
+	result = seed(capture, 0, failure);
+	capture->control->phase = WIRE_PHASE_RUNNING;
+	return result;
+}
+
 int capture_pump(struct capture *capture, struct failure *failure)
 {
 	struct epoll_event ready[3];
@@ -410,6 +450,9 @@ int capture_pump(struct capture *capture, struct failure *failure)
 	(void)epoll_wait(capture->poll_fd, ready, ARRAY_SIZE(ready), 0);
 	capture->earlier_exits = capture->exits;
 	int result = collect_names(capture, 0) ?: drain(capture) ?: collect_loss(capture, failure);
+
+	if (result == 0)
+		result = follow_containers(capture, failure);
 	const uint64_t now_ns = capture_now_ns(capture);
 	const uint64_t interval_ns = capture->options.interval_ns;
 
@@ -458,7 +501,7 @@ int capture_finish(struct capture *capture, struct failure *failure)
 	programs_detach(capture->programs);
 	return result						 ?:
 		       drain(capture)				 ?:
-		       collect_loss(capture, failure)		 ?:
 		       collect_names(capture, NAMES_PATIENCE_NS) ?:
+		       collect_loss(capture, failure)		 ?:
 		       emit(capture, (struct event){ .kind = EVENT_END });
 }

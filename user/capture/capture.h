@@ -14,7 +14,8 @@ struct scope {
 	uint32_t pid_count;
 	uint32_t pids[SCOPE_LIMIT]; /* with their descendants */
 	uint32_t cgroup_count;
-	const char *cgroups[SCOPE_LIMIT]; /* with the cgroups below them */
+	const char *cgroups[SCOPE_LIMIT];    /* with the cgroups below them */
+	const char *containers[SCOPE_LIMIT]; /* for each cgroup, the name that led to it, or NULL */
 };
 
 struct capture_options {

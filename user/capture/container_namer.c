@@ -1,12 +1,12 @@
 #include "capture/container_namer.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/macros.h"
+#include "base/thread.h"
 #include "base/vector.h"
 #include "capture/container_files.h"
 
@@ -160,21 +160,11 @@ static void *look_up_until_closed(void *context)
 	return NULL;
 }
 
-/* Commands take their signals from a descriptor, so no thread may accept one. */
 static bool start_thread(struct container_namer *namer)
 {
-	sigset_t all;
-	sigset_t before;
 	pthread_t thread;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	const int error = pthread_create(&thread, NULL, look_up_until_closed, namer);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (!error)
-		pthread_detach(thread);
-	return !error;
+	return thread_start(&thread, look_up_until_closed, namer) == 0 && !pthread_detach(thread);
 }
 
 /* Where this fails, the container keeps its id. */

@@ -143,9 +143,9 @@ static int refuse(const struct census *census, const char *wanted, bool is_ambig
 		    wanted, count ? buffer_string(&choices) : "; none is running");
 }
 
-int scope_add_container(struct scope *scope, const char *name_or_id, struct failure *failure)
+int scope_add_container(struct scope *scope, const char *name_or_id, struct text_pool *paths,
+			struct failure *failure)
 {
-	static struct text_pool directories;
 	CLEANUP(census_done) struct census census = { 0 };
 	const int result = take_census(&census);
 
@@ -164,11 +164,11 @@ int scope_add_container(struct scope *scope, const char *name_or_id, struct fail
 	VECTOR_FOR_EACH(container, &census.containers) {
 		if (!matches(container, name_or_id, by_name))
 			continue;
-		const struct text *kept =
-			text_intern(&directories, text_bytes(container->directory));
+		const struct text *kept = text_intern(paths, text_bytes(container->directory));
 
 		if (!kept)
 			return -ENOMEM;
+		scope->containers[scope->cgroup_count] = name_or_id;
 		scope->cgroups[scope->cgroup_count++] = kept->data;
 	}
 	return 0;

@@ -43,6 +43,8 @@ static uint32_t roster_blocks(const struct capture_options *options)
 static void size_maps(struct ptally_bpf *bpf, const struct capture_options *options)
 {
 	const uint32_t seats = roster_blocks(options) * WIRE_ROSTER_BLOCK_SEATS;
+	/* A container that is started again can take the place of several. */
+	const uint32_t watched = options->scope.cgroup_count ? 2 * SCOPE_LIMIT : 1;
 
 	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.thread_seats, options->max_tasks);
@@ -51,7 +53,11 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_max_entries(bpf->maps.roster, roster_blocks(options));
 	bpf_map__set_max_entries(bpf->maps.processes, seats);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
-	bpf_map__set_max_entries(bpf->maps.watched_cgroups, SCOPE_LIMIT);
+	bpf_map__set_max_entries(bpf->maps.exiting, seats);
+	bpf_map__set_max_entries(bpf->maps.kept_tasks,
+				 bpf->rodata->settings.is_preemptible ? seats + 1 : 1);
+	bpf_map__set_max_entries(bpf->maps.watched_cgroups, watched);
+	bpf_map__set_max_entries(bpf->maps.removed_cgroups, watched);
 	bpf_map__set_max_entries(bpf->maps.root_pids, SCOPE_LIMIT + 1);
 }
 
@@ -65,6 +71,11 @@ static bool needs_kprobes(void)
 #endif
 }
 
+bool is_entry_program(const struct bpf_program *program)
+{
+	return bytes_start_with(bytes_of(bpf_program__name(program)), bytes_of("enter_"));
+}
+
 static void configure(struct ptally_bpf *bpf, const struct capture_options *options,
 		      bool with_extras)
 {
@@ -73,6 +84,7 @@ static void configure(struct ptally_bpf *bpf, const struct capture_options *opti
 	const bool exit_sees_memory = kernel_is_at_least(6, 16);
 	const bool with_kprobes = with_extras && needs_kprobes();
 	const bool with_fentry = with_extras && !with_kprobes;
+	struct bpf_program *program;
 	struct wire_settings settings = {
 		.ring_bytes = options->ring_bytes,
 		.stub_growth_pages = STUB_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
@@ -81,19 +93,25 @@ static void configure(struct ptally_bpf *bpf, const struct capture_options *opti
 		.cgroups = options->scope.cgroup_count > 0,
 		.args = options->has_args,
 		.states = options->has_states,
+		.is_preemptible = kernel_is_at_least(7, 0),
 	};
 
 	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
 	memcpy((void *)&bpf->rodata->settings, &settings, sizeof(settings));
 	size_maps(bpf, options);
 	bpf_program__set_autoload(bpf->progs.on_arrival, settings.cgroups);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_made, settings.cgroups);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_removed, settings.cgroups);
 	bpf_program__set_autoload(bpf->progs.on_switch, options->has_states);
 	bpf_program__set_autoload(bpf->progs.on_wakeup, options->has_states);
-	bpf_program__set_autoload(bpf->progs.before_exec, with_extras && has_exec_tracepoint);
+	bpf_program__set_autoload(bpf->progs.on_prepare_exec, with_extras && has_exec_tracepoint);
 	bpf_program__set_autoload(bpf->progs.before_exec_old, with_fentry && !has_exec_tracepoint);
 	bpf_program__set_autoload(bpf->progs.before_exit_old, with_fentry && !exit_sees_memory);
 	bpf_program__set_autoload(bpf->progs.before_exec_probe, with_kprobes);
 	bpf_program__set_autoload(bpf->progs.before_exit_probe, with_kprobes);
+	bpf_object__for_each_program(program, bpf->obj)
+		if (is_entry_program(program))
+			bpf_program__set_autoload(program, settings.is_preemptible);
 }
 
 /* Gives libbpf the kernel's layout of every struct that the object names. */

@@ -19,3 +19,6 @@ struct object {
 /* Returns 0 or a negative errno. Either way it needs object_done(). */
 int object_load(struct object *object, const struct capture_options *options);
 void object_done(struct object *object);
+
+/* Whether it is one of the small programs that stand before a hook; see bpf/preemption.h. */
+bool is_entry_program(const struct bpf_program *program);

@@ -5,25 +5,28 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/vector.h"
 #include "capture/host.h"
 #include "capture/object.h"
 
+/* A cgroup's entry leaves the kernel's table of spills once it has been idle for this long. */
+#define SPILL_IDLE_NS NS_PER_S
+
 enum {
-	HOOK_LIMIT = 14,
 	DRAIN_PAUSED = -EINPROGRESS
 };
 
 struct hook {
 	struct bpf_link *link;
 	int program_fd;
-	bool is_optional;
+	bool counts_skips;
 };
 
 struct programs {
 	struct object object;
 	struct ring_buffer *ring;
-	struct hook hooks[HOOK_LIMIT];
-	size_t hook_count;
+	VECTOR(struct hook) hooks;
 	uint64_t ring_bytes;
 	uint64_t drained_bytes;
 	record_taker *take;
@@ -32,34 +35,67 @@ struct programs {
 	uint64_t *fault_counts; /* a row of WIRE_FAULTS for each possible CPU */
 };
 
-static int attach(struct programs *programs, struct bpf_program *program, bool is_optional)
+static int attach(struct programs *programs, struct bpf_program *program, bool counts_skips)
 {
 	if (!bpf_program__autoload(program))
 		return 0;
-	struct bpf_link *link = bpf_program__attach(program);
+	const struct hook hook = { bpf_program__attach(program), bpf_program__fd(program),
+				   counts_skips };
 
-	if (!link)
-		return is_optional ? 0 : -errno;
-	programs->hooks[programs->hook_count++] =
-		(struct hook){ link, bpf_program__fd(program), is_optional };
-	return 0;
+	if (!hook.link)
+		return -errno;
+	const int result = vector_push(&programs->hooks, hook);
+
+	if (result < 0)
+		bpf_link__destroy(hook.link);
+	return result;
+}
+
+/* Attaches the entry programs in the order of their definition, which the kernel then keeps. */
+static int attach_through_entries(struct programs *programs, struct bpf_program *const *hooks)
+{
+	const struct ptally_bpf *bpf = programs->object.bpf;
+	struct bpf_program *program;
+	int result = 0;
+
+	for (uint32_t hook = 0; result == 0 && hook < WIRE_HOOKS; hook++) {
+		const int fd = bpf_program__fd(hooks[hook]);
+
+		result = bpf_map_update_elem(bpf_map__fd(bpf->maps.hooks), &hook, &fd, BPF_ANY);
+	}
+	bpf_object__for_each_program(program, bpf->obj)
+		if (result == 0 && is_entry_program(program))
+			result = attach(programs, program, false);
+	return result;
 }
 
 static int attach_hooks(struct programs *programs)
 {
-	const typeof(programs->object.bpf->progs) *all = &programs->object.bpf->progs;
-	struct bpf_program *const needed[] = { all->on_free,   all->on_exit,	all->on_exec,
-					       all->on_move,   all->on_arrival, all->on_rename,
-					       all->on_switch, all->on_wakeup,	all->on_birth };
-	struct bpf_program *const optional[] = { all->before_exec, all->before_exec_old,
-						 all->before_exit_old, all->before_exec_probe,
-						 all->before_exit_probe };
+	const struct ptally_bpf *bpf = programs->object.bpf;
+	const typeof(bpf->progs) *all = &bpf->progs;
+	struct bpf_program *const task_hooks[WIRE_HOOKS] = {
+		[WIRE_HOOK_EXEC] = all->on_exec,
+		[WIRE_HOOK_EXIT] = all->on_exit,
+		[WIRE_HOOK_RENAME] = all->on_rename,
+		[WIRE_HOOK_PREPARE_EXEC] = all->on_prepare_exec,
+	};
+	struct bpf_program *const needed[] = { all->on_free,	       all->on_move,
+					       all->on_arrival,	       all->on_cgroup_made,
+					       all->on_cgroup_removed, all->on_switch,
+					       all->on_wakeup,	       all->on_birth };
+	struct bpf_program *const optional[] = { all->before_exec_old, all->before_exit_old,
+						 all->before_exec_probe, all->before_exit_probe };
 	int result = 0;
 
+	if (bpf->rodata->settings.is_preemptible)
+		result = attach_through_entries(programs, task_hooks);
+	else
+		for (size_t at = 0; result == 0 && at < WIRE_HOOKS; at++)
+			result = attach(programs, task_hooks[at], true);
 	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(needed); at++)
-		result = attach(programs, needed[at], false);
+		result = attach(programs, needed[at], true);
 	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(optional); at++)
-		result = attach(programs, optional[at], true);
+		(void)attach(programs, optional[at], false);
 	return result;
 }
 
@@ -112,8 +148,8 @@ int programs_load(const struct capture_options *options, struct programs **ret_p
 
 void programs_detach(struct programs *programs)
 {
-	while (programs->hook_count)
-		bpf_link__destroy(programs->hooks[--programs->hook_count].link);
+	while (programs->hooks.count)
+		bpf_link__destroy(programs->hooks.items[--programs->hooks.count].link);
 }
 
 void programs_free(struct programs *programs)
@@ -121,6 +157,7 @@ void programs_free(struct programs *programs)
 	if (!programs)
 		return;
 	programs_detach(programs);
+	vector_done(&programs->hooks);
 	ring_buffer__free(programs->ring);
 	object_done(&programs->object);
 	free(programs->fault_counts);
@@ -160,12 +197,44 @@ int programs_sweep(struct programs *programs, uint32_t epoch, uint32_t flags)
 	return run_program(programs->object.bpf->progs.sweep_maps, epoch, flags);
 }
 
-int programs_watch_cgroup(struct programs *programs, struct wire_cgroup_key key)
+int programs_watch_cgroup(struct programs *programs, struct wire_cgroup_key key, uint8_t index)
 {
-	const uint8_t present = 1;
-
 	return bpf_map_update_elem(bpf_map__fd(programs->object.bpf->maps.watched_cgroups), &key,
-				   &present, BPF_ANY);
+				   &index, BPF_NOEXIST);
+}
+
+void programs_unwatch_cgroup(struct programs *programs, struct wire_cgroup_key key)
+{
+	(void)bpf_map_delete_elem(bpf_map__fd(programs->object.bpf->maps.watched_cgroups), &key);
+}
+
+static bool find_removed_cgroup(int fd, uint8_t index, struct wire_cgroup_path *ret_path)
+{
+	for (const void *after = NULL; !bpf_map_get_next_key(fd, after, ret_path);
+	     after = ret_path) {
+		uint8_t found;
+
+		if (!bpf_map_lookup_elem(fd, ret_path, &found) && found == index)
+			return true;
+	}
+	return false;
+}
+
+bool programs_awaits_cgroup(const struct programs *programs, uint8_t index)
+{
+	struct wire_cgroup_path path;
+
+	return find_removed_cgroup(bpf_map__fd(programs->object.bpf->maps.removed_cgroups), index,
+				   &path);
+}
+
+void programs_stop_awaiting_cgroup(struct programs *programs, uint8_t index)
+{
+	const int fd = bpf_map__fd(programs->object.bpf->maps.removed_cgroups);
+	struct wire_cgroup_path path;
+
+	if (find_removed_cgroup(fd, index, &path))
+		(void)bpf_map_delete_elem(fd, &path);
 }
 
 int programs_add_root(struct programs *programs, uint32_t pid, uint64_t born_by_ns)
@@ -234,34 +303,57 @@ int programs_read_faults(struct programs *programs, uint64_t ret_counts[WIRE_FAU
 	return 0;
 }
 
-int programs_read_spill(struct programs *programs, spill_taker *take, void *context)
+static int read_spill(int fd, uint64_t cgroup, uint64_t now_ns, spill_taker *take, void *context)
+{
+	static const struct wire_spill dropped;
+	struct wire_spill spill;
+	int result = bpf_map_lookup_elem(fd, &cgroup, &spill);
+
+	if (result < 0 || !spill.processes)
+		return result;
+	if (cgroup == WIRE_SPILL_ELSEWHERE ||
+	    saturating_sub(now_ns, spill.changed_ns) < SPILL_IDLE_NS)
+		return take(context, cgroup, &spill);
+	result = bpf_map_lookup_and_delete_elem(fd, &cgroup, &spill);
+	if (result < 0)
+		return result;
+	result = take(context, cgroup, &spill);
+	if (result < 0)
+		return result;
+	return take(context, cgroup, &dropped);
+}
+
+int programs_read_spill(struct programs *programs, uint64_t now_ns, spill_taker *take,
+			void *context)
 {
 	const int fd = bpf_map__fd(programs->object.bpf->maps.spill);
-	uint64_t cgroup = 0;
-	int result = 0;
+	uint64_t next = 0;
+	int cgroups = 0;
 
-	for (const uint64_t *after = NULL; result == 0 && !bpf_map_get_next_key(fd, after, &cgroup);
-	     after = &cgroup) {
-		struct wire_spill spill;
+	/* The next key is found first, because the walk could not go on from a deleted one. */
+	for (bool has_next = !bpf_map_get_next_key(fd, NULL, &next); has_next;) {
+		const uint64_t cgroup = next;
 
-		result = bpf_map_lookup_elem(fd, &cgroup, &spill);
-		if (result == 0 && spill.processes)
-			result = take(context, cgroup, &spill);
+		has_next = !bpf_map_get_next_key(fd, &cgroup, &next);
+		const int result = read_spill(fd, cgroup, now_ns, take, context);
+
+		if (result < 0)
+			return result;
+		cgroups += cgroup != WIRE_SPILL_ELSEWHERE;
 	}
-	return result;
+	return cgroups;
 }
 
 uint64_t programs_skipped(const struct programs *programs)
 {
 	uint64_t skipped = 0;
 
-	for (const struct hook *hook = programs->hooks;
-	     hook < programs->hooks + programs->hook_count; hook++) {
+	VECTOR_FOR_EACH(hook, &programs->hooks) {
 		struct bpf_prog_info info;
 		uint32_t info_bytes = sizeof(info);
 
 		memset(&info, 0, sizeof(info));
-		if (!hook->is_optional &&
+		if (hook->counts_skips &&
 		    !bpf_obj_get_info_by_fd(hook->program_fd, &info, &info_bytes))
 			skipped += info.recursion_misses;
 	}

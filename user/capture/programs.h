@@ -23,7 +23,14 @@ volatile struct wire_control *programs_control(const struct programs *programs);
 /* Fills in the control block's namespace, clock and supported counters. */
 int programs_learn_context(struct programs *programs);
 
-int programs_watch_cgroup(struct programs *programs, struct wire_cgroup_key key);
+/* `index` is the cgroup's place in the scope. Fails with -EEXIST if it is watched already. */
+int programs_watch_cgroup(struct programs *programs, struct wire_cgroup_key key, uint8_t index);
+void programs_unwatch_cgroup(struct programs *programs, struct wire_cgroup_key key);
+
+/* Once a watched cgroup is removed, the programs wait for a new one at the same path. */
+bool programs_awaits_cgroup(const struct programs *programs, uint8_t index);
+void programs_stop_awaiting_cgroup(struct programs *programs, uint8_t index);
+
 int programs_add_root(struct programs *programs, uint32_t pid, uint64_t born_by_ns);
 
 /* One pass over the tasks of that process, or of all if the pid is 0. */
@@ -39,7 +46,13 @@ int programs_ring_fd(const struct programs *programs);
 int programs_drain(struct programs *programs, record_taker *take, void *context);
 
 int programs_read_faults(struct programs *programs, uint64_t ret_counts[WIRE_FAULTS]);
-int programs_read_spill(struct programs *programs, spill_taker *take, void *context);
+
+/*
+ * Gives `take` the totals of each cgroup. An entry that has been idle for a while is then dropped,
+ * and `take` gets totals of zero for it. Returns how many cgroups had an entry, or an error.
+ */
+int programs_read_spill(struct programs *programs, uint64_t now_ns, spill_taker *take,
+			void *context);
 
 /* How often the kernel passed over a hook because it was already running on that CPU. */
 uint64_t programs_skipped(const struct programs *programs);

@@ -1,7 +1,6 @@
 #include "capture/translate.h"
 
 #include <errno.h>
-#include <pwd.h>
 
 #include "capture/image_name.h"
 
@@ -16,7 +15,7 @@ SAME(WIRE_EXIT_SHARED_MEMORY, OUTCOME_SHARED_MEMORY);
 SAME(WIRE_IMAGE_CWD_CUT, IMAGE_CWD_CUT);
 SAME(WIRE_ARGS_BYTES, ARGS_LIMIT_BYTES);
 SAME(WIRE_REST_SHORT, REST_SHORT);
-SAME(WIRE_FAULT_TRANSITIONS, FAULT_TRANSITIONS);
+SAME(WIRE_FAULT_BUSY, FAULT_BUSY);
 SAME(WIRE_TRANSITION_BATCH, TRANSITION_BATCH);
 
 static int emit(struct translator *translator, const struct event *event)
@@ -27,23 +26,6 @@ static int emit(struct translator *translator, const struct event *event)
 static struct process_id id_of(struct wire_id id)
 {
 	return (struct process_id){ .start_ns = id.start_ns, .pid = id.pid };
-}
-
-/* Names are stored because recordings are read on other hosts. */
-static int name_user(struct translator *translator, uint32_t uid, uint64_t time_ns)
-{
-	uint64_t *known = &translator->known_users[uid % KNOWN_USERS];
-
-	if (*known == (uint64_t)uid + 1)
-		return 0;
-	*known = (uint64_t)uid + 1;
-	const struct passwd *account = getpwuid(uid);
-
-	if (!account)
-		return 0;
-	return emit(translator, &(struct event){ .kind = EVENT_USER,
-						 .time_ns = time_ns,
-						 .user = { uid, bytes_of(account->pw_name) } });
 }
 
 static void fill_reading(const struct translator *translator, const struct wire_thread *thread,
@@ -163,10 +145,7 @@ static int take_about_process(struct translator *translator, const struct wire_p
 {
 	const struct wire_subject *subject = &record->subject;
 	const struct wire_rest *rest = (const void *)record;
-	const int result = name_user(translator, subject->uid, event->time_ns);
 
-	if (result < 0)
-		return result;
 	event->subject = (struct subject){ id_of(subject->id),	   id_of(subject->parent),
 					   id_of(subject->anchor), subject->cgroup,
 					   subject->uid,	   subject->flags,

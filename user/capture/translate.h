@@ -6,8 +6,7 @@
 #include "wire.h"
 
 enum {
-	PENDING_ARGS = 64,
-	KNOWN_USERS = 256
+	PENDING_ARGS = 64
 };
 
 /* Long arguments arrive in fragments, ahead of their exec and mixed with other records. */
@@ -24,7 +23,6 @@ struct translator {
 	struct buffer paths;
 	struct pending_args pending[PENDING_ARGS];
 	size_t next_pending;
-	uint64_t known_users[KNOWN_USERS]; /* uid + 1, by uid modulo the size */
 };
 
 /* The context is the translator. Returns 0, -ENOMEM or the sink's error. */

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "capture/cgroup_paths.h"
 #include "capture/container_scope.h"
 #include "capture/tuning.h"
 
@@ -62,6 +61,8 @@ int apply_pids(const struct command *command, const struct text_list *pids, stru
 int apply_scope(const struct command *command, const struct scope_options *given,
 		struct scope *scope)
 {
+	static struct text_pool container_paths;
+
 	if (given->is_all && (given->pids.count || given->cgroups.count || given->containers.count))
 		return usage_error(
 			command, "--all already includes every other scope; give one or the other");
@@ -70,8 +71,8 @@ int apply_scope(const struct command *command, const struct scope_options *given
 		scope->cgroups[scope->cgroup_count++] = given->cgroups.items[at];
 	for (size_t at = 0; at < given->containers.count; at++) {
 		struct failure failure = { "" };
-		const int result =
-			scope_add_container(scope, given->containers.items[at], &failure);
+		const int result = scope_add_container(scope, given->containers.items[at],
+						       &container_paths, &failure);
 
 		if (result < 0)
 			return finish_command(result, &failure);
@@ -162,37 +163,13 @@ int open_stop_event(int output_fd)
 	return fd < 0 ? -errno : fd;
 }
 
-/* 0 if the path names no cgroup now. */
-static uint64_t cgroup_inode(const char *path)
-{
-	struct wire_cgroup_key key;
-	struct failure unused;
-
-	return resolve_cgroup(path, &key, &unused) == 0 ? key.inode : 0;
-}
-
-static void warn_of_new_cgroups(const struct scope *scope, const uint64_t *watched_inodes)
-{
-	for (uint32_t at = 0; at < scope->cgroup_count; at++) {
-		const uint64_t inode = cgroup_inode(scope->cgroups[at]);
-
-		if (inode && inode != watched_inodes[at])
-			log_warning(
-				"%s was removed and made again, and the new one was not followed; watch its parent instead",
-				scope->cgroups[at]);
-	}
-}
-
 int live_loop_run(const struct live_loop *loop, struct failure *failure)
 {
 	const uint64_t end_ns =
 		loop->duration_ns ? saturating_add(clock_ns(CLOCK_BOOTTIME), loop->duration_ns) :
 				    UINT64_MAX;
-	uint64_t watched_inodes[SCOPE_LIMIT] = { 0 };
 	int result = 0;
 
-	for (uint32_t at = 0; at < loop->scope->cgroup_count; at++)
-		watched_inodes[at] = cgroup_inode(loop->scope->cgroups[at]);
 	while (result == 0 && !(loop->is_over && *loop->is_over)) {
 		struct pollfd ready[] = { { .fd = capture_fd(loop->capture), .events = POLLIN },
 					  { .fd = loop->stop_fd, .events = POLLIN },
@@ -210,7 +187,6 @@ int live_loop_run(const struct live_loop *loop, struct failure *failure)
 		if (ready[0].revents)
 			result = capture_pump(loop->capture, failure);
 	}
-	warn_of_new_cgroups(loop->scope, watched_inodes);
 	return result ?: capture_finish(loop->capture, failure);
 }
 

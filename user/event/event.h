@@ -215,6 +215,7 @@ enum fault {
 	FAULT_SKIPPED,	   /* hooks that the kernel did not run, as they were running already */
 	FAULT_MARKS,	   /* marks that were dropped, by the rate limit or for lack of room */
 	FAULT_BUSY,	   /* tasks that were not tracked because a table entry stayed locked */
+	FAULT_SLOW_NAME,   /* look-ups of a user's name that took over a second */
 	FAULT_COUNT,
 };
 
@@ -224,7 +225,10 @@ struct faults_event {
 	uint64_t count[FAULT_COUNT];
 };
 
-/* The processes of one cgroup that no event mentions, cumulative. */
+/*
+ * The processes of one cgroup that no event mentions, cumulative. Totals of zero processes say that
+ * the capture has dropped this cgroup's entry, so any later totals start from zero again.
+ */
 struct spill_totals {
 	uint64_t processes;
 	uint64_t execs;

@@ -259,6 +259,10 @@ int apply_spill(struct model *model, const struct event *event)
 		return -ENOMEM;
 	struct spill_totals *seen = &cgroup->spill_seen;
 
+	if (!raw->processes) {
+		*seen = (struct spill_totals){ 0 };
+		return 0;
+	}
 	more->processes = advance_count(&seen->processes, raw->processes, &span);
 	more->execs = advance_count(&seen->execs, raw->execs, &span);
 	more->failures = advance_count(&seen->failures, raw->failures, &span);

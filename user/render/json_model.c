@@ -62,7 +62,7 @@ void json_loss_members(struct json *json, const struct loss *loss)
 		[FAULT_READ_FAILED] = "failed_reads",  [FAULT_UNSETTLED] = "unsettled_tasks",
 		[FAULT_INVISIBLE] = "invisible_tasks", [FAULT_TRANSITIONS] = "transitions",
 		[FAULT_SKIPPED] = "skipped_hooks",     [FAULT_MARKS] = "marks",
-		[FAULT_BUSY] = "contended_tasks",
+		[FAULT_BUSY] = "contended_tasks",      [FAULT_SLOW_NAME] = "slow_user_names",
 	};
 
 	for (size_t fault = 0; fault < FAULT_COUNT; fault++)

@@ -36,7 +36,7 @@ static void describe_gaps(struct buffer *out, const struct loss *loss)
 		buffer_printf(out, "skipped %s of damaged recording in ",
 			      format_size(loss->skipped_bytes).text);
 	else
-		buffer_add_string(out, "the store was not recording in ");
+		buffer_add_string(out, "the store has nothing in ");
 	add_counted(out, loss->gaps, "place", "places");
 	buffer_add_string(out, ", so totals are lower bounds\n");
 }
@@ -59,10 +59,13 @@ void describe_loss(struct buffer *out, const struct model *model)
 					"dropped, so histories have gaps, though times per state are whole; "
 					"raise --buffer-size" },
 		[FAULT_SKIPPED] = { "hook was", "hooks were",
-				    "skipped by the kernel under full preemption, so totals "
+				    "skipped by the kernel, so names may be wrong and totals "
 				    "are lower bounds; lower --interval to repair sooner" },
+		[FAULT_SLOW_NAME] = { "look-up of a user's name was",
+				      "look-ups of users' names were",
+				      "slow, so a uid may stand for a name; check this host's name service" },
 		[FAULT_MARKS] = { "mark was", "marks were",
-				  "dropped, though all costs are whole; send fewer marks" },
+				  "dropped, though all costs are whole; a cgroup may send 2,000 at once and then 100 a second" },
 		[FAULT_BUSY] = { "task was", "tasks were",
 				 "not tracked from birth because the kernel's table was locked, so "
 				 "totals are lower bounds; lower --interval to repair sooner" },

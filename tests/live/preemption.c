@@ -1,0 +1,97 @@
+/* More busy lanes than CPUs, so that a kernel that can preempt a hook does so often. */
+#include <stdlib.h>
+
+#include "support/live.h"
+
+enum {
+	LANES = 6,
+	/* The in-cgroup wrapper, the workload that it starts, and that one's lanes. */
+	LAUNCHERS = 2 + LANES,
+	LAUNCHER_EXECS = 2,
+};
+
+/* PTALLY_TEST_LANE_TASKS sets another size, for a longer trial by hand. */
+static int tasks_per_lane(void)
+{
+	const char *given = getenv("PTALLY_TEST_LANE_TASKS");
+
+	return given ? (int)strtol(given, NULL, 10) : scaled(700, 100);
+}
+
+static struct capture capture_lanes(const char *kind)
+{
+	struct cgroup cgroup = cgroup_create("truth");
+	struct capture capture = capture_run(ARGS(RUN, "--", "in-cgroup", cgroup.directory, "storm",
+						  kind, text_format("%d", tasks_per_lane()), "0",
+						  text_format("%d", LANES)));
+	const int64_t cpu_ns = capture_total(&capture, "cpu_ns") - int_at(capture.root, "cpu_ns");
+	json_t *row;
+	size_t at;
+
+	/* The cgroup counts in microseconds. */
+	ck_assert_int_eq(cpu_ns / 1000, cgroup_cpu_ns(&cgroup) / 1000);
+	assert_json(capture.report, "loss.skipped_hooks", "0");
+	assert_json(capture.report, "loss.unsettled_tasks", "0");
+	assert_json(capture.report, "loss.failed_reads", "0");
+	json_array_foreach(capture.rows, at, row) {
+		assert_json(row, "exit_code", "0");
+		ck_assert_msg(!json_object_get(json_object_get(row, "inexact"), "end_ns"),
+			      "its exit hook was skipped: %s", document_show(row));
+	}
+	return capture;
+}
+
+START_TEST(exec_storm)
+{
+	const struct capture capture = capture_lanes("exec");
+	const int count = LANES * tasks_per_lane();
+
+	ck_assert_int_eq(int_at(capture.report, "processes"), LAUNCHERS + count);
+	ck_assert_int_eq(int_at(capture.report, "execs"), LAUNCHER_EXECS + count);
+	ck_assert_uint_eq(count_rows_named(&capture, "noop"), count);
+}
+END_TEST
+
+START_TEST(fork_storm)
+{
+	const struct capture capture = capture_lanes("fork");
+
+	ck_assert_int_eq(int_at(capture.report, "processes"), LAUNCHERS + LANES * tasks_per_lane());
+	ck_assert_int_eq(int_at(capture.report, "execs"), LAUNCHER_EXECS);
+}
+END_TEST
+
+START_TEST(thread_storm)
+{
+	const struct capture capture = capture_lanes("threads");
+
+	ck_assert_int_eq(int_at(capture.report, "processes"), LAUNCHERS);
+	for (size_t at = LAUNCHERS - LANES; at < LAUNCHERS; at++)
+		ck_assert_uint_eq(size_at(json_array_get(capture.rows, at), "thread_rows"),
+				  tasks_per_lane() + 1);
+}
+END_TEST
+
+/* A mark has no effect by which a repeat could be told from the first. */
+START_TEST(each_mark_arrives_once)
+{
+	const int count = 300;
+	const struct capture capture = capture_run(ARGS(
+		RUN, "--buffer-size", "32M", "--", "sh", "-c",
+		text_format("for lane in $(seq %d); do mark-flood %d & done; wait", LANES, count)));
+	const char *events = output_of(ARGS("ptally", "events", RECORDING, "--format", "jsonl"));
+
+	assert_json(capture.report, "loss.marks", "0");
+	ck_assert_uint_eq(text_count(events, "\"flood\""), LANES * count);
+}
+END_TEST
+
+/* The programs of last resort would pass the tests above, with fewer safeguards. */
+START_TEST(the_programs_meant_for_this_kernel_load)
+{
+	assert_matches(output_of(ARGS("ptally", "doctor")), "^ok +programs");
+}
+END_TEST
+
+TEST_SUITE(preemption, the_programs_meant_for_this_kernel_load, exec_storm, fork_storm,
+	   thread_storm, each_mark_arrives_once);
