@@ -45,6 +45,7 @@ static void parse_command_line(struct bytes text, struct buffer *sink)
 	for (size_t at = 0; at < ARRAY_SIZE(fields); at++)
 		bytes_split(&rest, '\0', &fields[at]);
 	target_resolve(sink, target_parse(bytes_base_name(fields[0]), text), fields[1]);
+	buffer_add_bytes(sink, script_find(bytes_base_name(fields[0]), fields[1], text).name);
 	buffer_add_bytes(sink, name_of_running(fields[0], fields[1], text));
 	buffer_add_bytes(sink, name_of_executed(fields[0], fields[1], text));
 	mark_read(&(struct mark_event){ fields[0], fields[1], fields[2], fields[3], fields[4] },

@@ -96,7 +96,7 @@ START_TEST(tables_are_for_people)
 	assert_matches(report, "cpu.*[0-9] ?m?s");
 	assert_matches(report, "queue");
 	assert_matches(report, text_format("\\b%d\\b", NOOPS + 3));
-	assert_matches(report, "fail");
+	assert_contains(report, "tolerated 1 non-zero status");
 	assert_contains(report, "burn");
 	assert_lacks(report, "\x1b");
 

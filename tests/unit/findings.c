@@ -72,12 +72,11 @@ START_TEST(a_clean_build_has_none)
 }
 END_TEST
 
-START_TEST(one_core_is_found_from_charges_samples_or_lifetimes)
+START_TEST(one_core_is_found_from_charges_or_lifetimes)
 {
 	static struct activity activity;
 	const struct model_options ways[] = {
 		{ .keep = MODEL_KEEP_ARGS, .observer = activity_observer(&activity) },
-		{ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_SAMPLES },
 		{ .keep = MODEL_KEEP_ARGS },
 	};
 
@@ -157,7 +156,7 @@ START_TEST(waiting_is_told_from_a_daemon)
 			"idle: sleep 3 (3.00s)");
 	json_t *finding = assert_findings(
 		PLOT(NULL, { 0, "sh", 0, 3000 }, { 1, "java GradleWrapperMain", 0, 3000, 100 }),
-		"daemon: java GradleWrapperMain (3.00s)");
+		"daemon: GradleWrapperMain (3.00s)");
 
 	ck_assert_ptr_nonnull(
 		strstr(json_string_value(json_object_get(finding, "remedy")), "--include"));
@@ -319,7 +318,7 @@ END_TEST
 
 TEST_SUITE(findings, abridged_arguments_give_the_same_findings, a_lone_dash_is_found_wherever_it_is,
 	   a_clean_build_has_none, a_build_without_jobs_is_told_of_j,
-	   any_times_and_lineage_are_safe, one_core_is_found_from_charges_samples_or_lifetimes,
+	   any_times_and_lineage_are_safe, one_core_is_found_from_charges_or_lifetimes,
 	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
 	   one_long_step_holds_the_build_up, too_many_jobs_are_told_from_other_load,
 	   a_command_that_runs_again, a_swarm_of_tiny_processes, the_failure_that_mattered,

@@ -218,7 +218,7 @@ START_TEST(builds_in_different_places_merge)
 		  "/work/a/lib=30/2 /work/b/lib=30/2 /work/a=5/1 /work/b=5/1 /work=2/2 " },
 		{ { GROUP_BY_DIR, .is_relative = true }, "lib=60/4 .=10/2 /work=2/2 " },
 		{ { GROUP_BY_TARGET, .is_relative = true },
-		  "lib/a.c=60/4 main.c=10/2 (no target)=2/2 " },
+		  "lib/a.c=60/2 main.c=10/2 (no target)=2/2 " },
 	};
 
 	for (size_t at = 0; at < ARRAY_SIZE(cases); at++) {

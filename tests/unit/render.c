@@ -56,7 +56,7 @@ END_TEST
 static const char *tree_text(struct model *model)
 {
 	CLEANUP(subtree_done) struct subtree tree = { 0 };
-	const struct output output = capture_output(SIZE_MAX);
+	const struct output output = capture_output(1000);
 
 	ck_assert_int_eq(subtree_build(model, model->processes.items[0], &tree), 0);
 	ck_assert_int_eq(

@@ -13,6 +13,23 @@ static const struct {
 	{ "clang++-14.0 -include pre.h -MT x.c -MF y.c -c real.cc", "/src/sub/real.cc" },
 	{ "clang-14 -cc1 -main-file-name m.c -o m.o -x c dir/m.c", "/src/sub/dir/m.c" },
 	{ "gcc -x c -c table.inc -o t.o", "/src/sub/table.inc" },
+	{ "gcc --include cfg.h -c a.c -o a.o", "/src/sub/a.c" },
+	{ "gcc --imacros m.h -idirafter x.h -c a.c", "/src/sub/a.c" },
+	{ "gcc -xc -c a.txt", "/src/sub/a.txt" },
+	{ "gcc --language=c -c a.txt -o a.o", "/src/sub/a.txt" },
+	{ "gcc -xc -c a.txt b.txt", "" },
+	{ "gcc -c a.c b.c", "" },
+	{ "gcc a.c b.c", "/src/sub/a.out" },
+	{ "cc1 -quiet -imultiarch x86_64-linux-gnu a.txt -MD a.d -o /tmp/cc.s", "/src/sub/a.txt" },
+	{ "nvcc -o l.o -odir out", "/src/sub/l.o" },
+	{ "nvcc a.o -objtemp --output-file app", "/src/sub/app" },
+	{ "ld -o app -ounheard-of a.o", "/src/sub/app" },
+	{ "ld -oformat binary a.o", "/src/sub/a.out" },
+	{ "ar rb a.o lib.a m.o", "/src/sub/lib.a" },
+	{ "ar -r -a a.o lib.a m.o", "/src/sub/lib.a" },
+	{ "ar dN 2 archive m.o", "/src/sub/archive" },
+	{ "ranlib -D libx.a", "/src/sub/libx.a" },
+	{ "ar --version", "" },
 	{ "cc a.o b.o -oapp -lm", "/src/sub/app" },
 	{ "cc a.o b.o", "/src/sub/a.out" },
 	{ "cc a.c b.c -o both", "/src/sub/both" },
@@ -150,8 +167,8 @@ static struct subject start(struct story *story, uint32_t pid, const struct subj
 
 START_TEST(each_process_has_one_step)
 {
-	static const char *const expected[] = { "",	"a.c", "a.c", "a.c", "both", "b.c",
-						"both", "",    "",    "d.c", "d.c",  "e.c" };
+	static const char *const expected[] = { "",    "a.c", "a.c", "a.c", "both", "b.c",
+						"b.c", "",    "",    "d.c", "d.c",  "e.c" };
 	CLEANUP(steps_done) struct steps steps = { 0 };
 	struct story story = story_begin(NULL, 0);
 	const struct subject make = start(&story, 1, NULL, "make");

@@ -10,10 +10,27 @@ enum {
 	WHOLE_ARGS_BYTES = 32 * 1024 * 1024
 };
 
-/* A note is the target's kind, these flags, and the target's word. */
+/*
+ * A note is a byte each for the target's kind, its part and these flags. Then come the target's
+ * word, its detail and the script, each ended by a NUL.
+ */
 enum note_flag {
 	NOTE_SEVERAL_SOURCES = 1 << 0,
 	NOTE_NAMES_INPUT = 1 << 1,
+};
+
+enum {
+	NOTE_KIND_AT,
+	NOTE_PART_AT,
+	NOTE_FLAGS_AT,
+	NOTE_WORDS_AT
+};
+
+enum note_word {
+	NOTE_TARGET,
+	NOTE_DETAIL,
+	NOTE_SCRIPT,
+	NOTE_WORD_COUNT
 };
 
 static byte_row lone_dashes_after(const char *at)
@@ -48,12 +65,28 @@ static bool names_input(struct bytes args)
 static void write_note(struct bytes program, struct bytes args, struct buffer *note)
 {
 	const struct target target = target_parse(program, args);
+	const struct bytes words[NOTE_WORD_COUNT] = { target.word, target.detail,
+						      script_find(program, program, args).name };
 
 	buffer_add_char(note, (char)target.kind);
+	buffer_add_char(note, (char)target.part);
 	buffer_add_char(note, (char)((target.has_several_sources ? NOTE_SEVERAL_SOURCES : 0) |
 				     (names_input(args) ? NOTE_NAMES_INPUT : 0)));
-	/* No file has a longer name. */
-	buffer_add(note, target.word.data, MIN(target.word.length, (size_t)PATH_MAX));
+	for (size_t at = 0; at < NOTE_WORD_COUNT; at++) {
+		/* No file has a longer name. */
+		buffer_add(note, words[at].data, MIN(words[at].length, (size_t)PATH_MAX));
+		buffer_add_char(note, '\0');
+	}
+}
+
+static struct bytes read_note_word(const struct image *image, enum note_word wanted)
+{
+	struct bytes rest = bytes_after(image_note(image), NOTE_WORDS_AT);
+	struct bytes word = { 0 };
+
+	for (enum note_word at = 0; at <= wanted; at++)
+		(void)bytes_split(&rest, '\0', &word);
+	return word.length ? word : (struct bytes){ 0 };
 }
 
 struct abridging gist_abridging(void)
@@ -69,13 +102,34 @@ struct target target_of_image(const struct image *image)
 		return target_parse(text_bytes(image->name), image_args(image));
 	const struct bytes note = image_note(image);
 
-	return (struct target){ (enum target_kind)note.data[0], bytes_after(note, 2),
-				note.data[1] & NOTE_SEVERAL_SOURCES };
+	return (struct target){
+		.kind = (enum target_kind)note.data[NOTE_KIND_AT],
+		.word = read_note_word(image, NOTE_TARGET),
+		.has_several_sources = note.data[NOTE_FLAGS_AT] & NOTE_SEVERAL_SOURCES,
+		.part = (enum package_part)note.data[NOTE_PART_AT],
+		.detail = read_note_word(image, NOTE_DETAIL),
+	};
+}
+
+struct script script_of_image(const struct image *image)
+{
+	if (!image)
+		return (struct script){ 0 };
+	const struct bytes name = text_bytes(image->name);
+
+	if (image->flags & IMAGE_HAS_SCRIPT_NAME)
+		return (struct script){ name, args_after_program(name, image_args(image)) };
+	struct script script = script_find(name, text_bytes(image->exe), image_args(image));
+
+	/* The script's path may be cut, or lie beyond what is left of the arguments. */
+	if (image->args && (image->flags & IMAGE_ABRIDGED))
+		script.name = read_note_word(image, NOTE_SCRIPT);
+	return script;
 }
 
 bool image_names_input(const struct image *image)
 {
 	if (image->flags & IMAGE_ABRIDGED)
-		return image_note(image).data[1] & NOTE_NAMES_INPUT;
+		return image_note(image).data[NOTE_FLAGS_AT] & NOTE_NAMES_INPUT;
 	return names_input(image_args(image));
 }

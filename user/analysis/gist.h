@@ -9,6 +9,9 @@
 /* The image may be NULL. The model needs MODEL_KEEP_ARGS. */
 struct target target_of_image(const struct image *image);
 
+/* The image may be NULL. Without MODEL_KEEP_ARGS, only a script with a "#!" line is found. */
+struct script script_of_image(const struct image *image);
+
 /* Whether the command has arguments, and none of them is "-". */
 bool image_names_input(const struct image *image);
 

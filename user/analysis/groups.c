@@ -5,8 +5,15 @@
 #include "analysis/phases.h"
 #include "analysis/top_directory.h"
 
-const char *const group_by_names[] = { "program", "user",   "cgroup", "container",
-				       "dir",	  "target", "phase",  NULL };
+const char *const group_by_names[] = { "program", "user",  "cgroup", "container", "dir",
+				       "target",  "phase", "script", NULL };
+
+/* What the processes of one step add up to. */
+struct step_cost {
+	struct sum sum;
+	uint64_t inner_ns; /* the time in which steps inside it ran */
+	uint64_t inner_end_ns;
+};
 
 /* What holds while one model is added. */
 struct pass {
@@ -15,6 +22,7 @@ struct pass {
 	const struct text *top;
 	struct phases phases;
 	struct steps steps;
+	struct step_cost *step_costs; /* by step */
 	uint64_t cuts_left;
 	/* The process in hand. */
 	size_t first_entry;
@@ -53,7 +61,8 @@ static int note_charge(void *context, const struct change *change)
 struct model_options grouping_wants(struct grouping *grouping)
 {
 	const enum group_by by = grouping->rules.by;
-	struct model_options options = { .keep = (by == GROUP_BY_TARGET ? MODEL_KEEP_ARGS : 0U) |
+	const bool needs_args = by == GROUP_BY_TARGET || by == GROUP_BY_SCRIPT;
+	struct model_options options = { .keep = (needs_args ? MODEL_KEEP_ARGS : 0U) |
 						 (by == GROUP_BY_PHASE ? MODEL_KEEP_MARKS : 0U),
 					 .abridging = gist_abridging() };
 
@@ -214,15 +223,21 @@ static struct bytes directory_key(const struct pass *pass, const struct process 
 }
 
 /* In a build outside its source tree, the sources are relative to their own directory. */
-static struct bytes target_key(const struct pass *pass, const struct process *process)
+static struct bytes target_key(const struct pass *pass, const struct step *step)
 {
-	const struct step *step = step_of(&pass->steps, process);
-	const struct bytes path = text_or(step ? step->target : NULL, NO_TARGET_NAME);
+	const struct bytes path = text_bytes(step->target);
 
-	if (!step || !pass->grouping->rules.is_relative)
+	if (!pass->grouping->rules.is_relative)
 		return path;
 	return is_below_top(pass, path) ? path_relative(path, text_bytes(pass->top)) :
 					  step_label(&pass->steps, step);
+}
+
+static struct bytes script_key(const struct process *process)
+{
+	const struct bytes name = script_of_image(process->image).name;
+
+	return name.length ? name : bytes_of("(none)");
 }
 
 static struct bytes user_key(struct pass *pass, const struct process *process)
@@ -243,10 +258,85 @@ static struct bytes whole_key(struct pass *pass, const struct process *process)
 	case GROUP_BY_DIR:
 		return directory_key(pass, process);
 	case GROUP_BY_TARGET:
-		return target_key(pass, process);
+		return bytes_of(NO_TARGET_NAME);
+	case GROUP_BY_SCRIPT:
+		return script_key(process);
 	default:
 		return process_name(process);
 	}
+}
+
+/* Counters add up. Peaks do not, so a step's is that of its largest process. */
+static void add_to_step(struct pass *pass, const struct step *step)
+{
+	struct sum *sum = &pass->step_costs[step - pass->steps.all.items].sum;
+
+	if (metric_nests(pass->grouping->rules.metric))
+		sum_add(sum, pass->whole);
+	else if (!sum->members || pass->whole.value > sum->total.value)
+		*sum = (struct sum){ pass->whole, figure_has_value(pass->whole), 1 };
+}
+
+/* The time of a step that runs inside another is taken out of the outer one, to count once. */
+static void find_inner_times(struct pass *pass)
+{
+	const struct steps *steps = &pass->steps;
+
+	VECTOR_FOR_EACH(step, &steps->all) {
+		const struct process *parent = elder_parent(step->head);
+		const struct step *outer = parent ? step_of(steps, parent) : NULL;
+
+		if (!outer)
+			continue;
+		struct step_cost *cost = &pass->step_costs[outer - steps->all.items];
+		const uint64_t from_ns =
+			MAX(step_start_ns(steps, step), step_start_ns(steps, outer));
+		const uint64_t to_ns = MIN(step_end_ns(steps, step), step_end_ns(steps, outer));
+
+		cost->inner_ns += saturating_sub(to_ns, MAX(from_ns, cost->inner_end_ns));
+		cost->inner_end_ns = MAX(cost->inner_end_ns, to_ns);
+	}
+}
+
+static struct figure step_figure(const struct pass *pass, const struct step *step,
+				 const struct step_cost *cost)
+{
+	if (pass->grouping->rules.metric != METRIC_WALL)
+		return sum_figure(&cost->sum);
+	struct figure wall = metric_read(pass->model, step->last, METRIC_WALL);
+	const uint64_t start_ns = step_start_ns(&pass->steps, step);
+
+	wall.value = saturating_sub(step_end_ns(&pass->steps, step) - start_ns, cost->inner_ns);
+	wall.is_lower_bound |= start_ns != step->start_ns;
+	return wall;
+}
+
+static int add_steps(struct pass *pass)
+{
+	find_inner_times(pass);
+	for (size_t at = 0; at < pass->steps.all.count; at++) {
+		const struct step *step = &pass->steps.all.items[at];
+
+		if (!pass->step_costs[at].sum.members)
+			continue;
+		const struct figure figure = step_figure(pass, step, &pass->step_costs[at]);
+
+		pass->first_entry = pass->grouping->entries.count;
+		sum_add(&pass->grouping->total, figure);
+		if (add_share(pass, target_key(pass, step), figure, step->start_ns) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int find_steps(struct pass *pass)
+{
+	const int result = steps_build(pass->model, &pass->steps);
+
+	if (result < 0)
+		return result;
+	pass->step_costs = calloc(pass->steps.all.count + 1, sizeof(*pass->step_costs));
+	return pass->step_costs ? 0 : -ENOMEM;
 }
 
 static int add_process(struct pass *pass, const struct process *process)
@@ -260,6 +350,10 @@ static int add_process(struct pass *pass, const struct process *process)
 	if (process->outcome.end_ns && process->outcome.end_ns < pass->model->since_ns &&
 	    !(metric_nests(grouping->rules.metric) && pass->whole.value))
 		return 0;
+	if (by == GROUP_BY_TARGET && step_of(&pass->steps, process)) {
+		add_to_step(pass, step_of(&pass->steps, process));
+		return 0;
+	}
 	sum_add(&grouping->total, pass->whole);
 	if (is_by_place(by) || by == GROUP_BY_PHASE)
 		return add_charges(pass, process);
@@ -319,6 +413,7 @@ static void pass_done(struct pass *pass)
 	vector_done(&pass->grouping->charges);
 	phases_done(&pass->phases);
 	steps_done(&pass->steps);
+	free(pass->step_costs);
 }
 
 int grouping_add(struct grouping *grouping, const struct model *model)
@@ -334,10 +429,12 @@ int grouping_add(struct grouping *grouping, const struct model *model)
 	    (by == GROUP_BY_DIR || by == GROUP_BY_TARGET))
 		result = find_top_directory(model, &pass.top);
 	if (result == 0 && by == GROUP_BY_TARGET)
-		result = steps_build(model, &pass.steps);
+		result = find_steps(&pass);
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++)
 		result = add_process(&pass, model->processes.items[at]);
-	return result ?: add_loss(&pass);
+	if (result == 0 && by == GROUP_BY_TARGET)
+		result = add_steps(&pass);
+	return result < 0 ? result : add_loss(&pass);
 }
 
 static int largest_first(const void *left, const void *right)

@@ -20,6 +20,8 @@ enum group_by {
 	GROUP_BY_DIR,
 	GROUP_BY_TARGET,
 	GROUP_BY_PHASE,
+	GROUP_BY_SCRIPT,
+	GROUP_BY_COUNT,
 };
 
 /* By enum group_by, and ended by NULL: the choices of --by. */
@@ -31,7 +33,10 @@ struct group_rules {
 	bool is_relative; /* directories and targets, to each recording's top directory */
 };
 
-/* A process that was in several cgroups or phases is a member of each, with its cost there. */
+/*
+ * A process that was in several cgroups or phases is a member of each, with its cost there. The
+ * members of a target are its steps, each with all its processes.
+ */
 struct group {
 	const struct text *key; /* arbitrary bytes; "(none)" and the like where none applies */
 	struct sum sum;		/* `members` counts the processes, the lost among them */

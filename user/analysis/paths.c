@@ -40,6 +40,25 @@ struct bytes path_relative(struct bytes path, struct bytes directory)
 						    bytes_of(".");
 }
 
+struct bytes path_directory(struct bytes path)
+{
+	const char *slash = path.length ? memrchr(path.data, '/', path.length) : NULL;
+
+	if (!slash)
+		return bytes_of(".");
+	return (struct bytes){ path.data, MAX((size_t)(slash - path.data), 1U) };
+}
+
+size_t shared_end_bytes(struct bytes a, struct bytes b)
+{
+	size_t shared = 0;
+
+	while (shared < MIN(a.length, b.length) &&
+	       a.data[a.length - 1 - shared] == b.data[b.length - 1 - shared])
+		shared++;
+	return shared;
+}
+
 struct bytes path_common(struct bytes a, struct bytes b)
 {
 	size_t whole = 0;

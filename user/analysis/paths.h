@@ -29,5 +29,11 @@ bool path_is_within(struct bytes path, struct bytes directory);
 /* For a path within the directory: the rest of it, or ".". */
 struct bytes path_relative(struct bytes path, struct bytes directory);
 
+/* What precedes the last slash: "/" for a file in the root, and "." if there is no slash. */
+struct bytes path_directory(struct bytes path);
+
+/* How many bytes at the end of both are the same. */
+size_t shared_end_bytes(struct bytes a, struct bytes b);
+
 /* The whole components that both begin with, as a part of `a`. */
 struct bytes path_common(struct bytes a, struct bytes b);

@@ -135,6 +135,8 @@ static int explain(struct report *report)
 
 	if (result == 0)
 		result = failures_build(&report->steps, report->root, &report->failures);
+	if (result == 0)
+		result = longest_jobs_find(&report->steps, report->root, &report->longest);
 	if (result == 0 && top)
 		result = critical_path_build(&report->steps, top, report->start_ns,
 					     report->start_ns + report->wall_ns,

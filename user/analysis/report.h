@@ -4,6 +4,7 @@
 #include "analysis/critical_path.h"
 #include "analysis/failures.h"
 #include "analysis/findings.h"
+#include "analysis/jobs.h"
 #include "model/metric.h"
 
 /* Every process whose last name is the same. */
@@ -31,11 +32,12 @@ struct report {
 	VECTOR(const struct process *) still_running;
 	struct steps steps;
 	struct failures failures;
+	struct longest_jobs longest;
 	struct critical_path critical_path; /* empty unless there is a command, or just one tree */
 	struct findings findings;
 };
 
-/* For a finished model, best one that keeps arguments and has samples or activity_observer().
+/* For a finished model, best one that keeps arguments and has activity_observer().
  * Returns 0 or -ENOMEM; either way the report needs report_done(). */
 int report_build(const struct model *model, struct report *report);
 void report_done(struct report *report);

@@ -1,16 +1,16 @@
 /* The command lines of compilers, assemblers, linkers and archivers. */
-#include "analysis/target.h"
-
-#include "analysis/paths.h"
+#include "analysis/target_tools.h"
 #include "base/byte_row.h"
 
 enum tool {
 	TOOL_NONE,
 	TOOL_DRIVER,
+	TOOL_NVCC,
 	TOOL_COMPILER, /* the driver's inner program, whose -o is a temporary file */
 	TOOL_ASSEMBLER,
 	TOOL_LINKER,
 	TOOL_ARCHIVER,
+	TOOL_RANLIB,
 	TOOL_RUSTC,
 	TOOL_GO_COMPILE,
 	TOOL_GO_LINK,
@@ -40,7 +40,7 @@ static const struct {
 	{ WORD("clang"), TOOL_DRIVER, true },
 	{ WORD("clang++"), TOOL_DRIVER, true },
 	{ WORD("gfortran"), TOOL_DRIVER, true },
-	{ WORD("nvcc"), TOOL_DRIVER, false },
+	{ WORD("nvcc"), TOOL_NVCC, false },
 	{ WORD("cc1"), TOOL_COMPILER, false },
 	{ WORD("cc1plus"), TOOL_COMPILER, false },
 	{ WORD("cc1obj"), TOOL_COMPILER, false },
@@ -59,7 +59,7 @@ static const struct {
 	{ WORD("gold"), TOOL_LINKER, true },
 	{ WORD("collect2"), TOOL_LINKER, false },
 	{ WORD("ar"), TOOL_ARCHIVER, true },
-	{ WORD("ranlib"), TOOL_ARCHIVER, true },
+	{ WORD("ranlib"), TOOL_RANLIB, true },
 	{ WORD("rustc"), TOOL_RUSTC, false },
 	{ WORD("clippy-driver"), TOOL_RUSTC, false },
 	{ WORD("compile"), TOOL_GO_COMPILE, false },
@@ -108,6 +108,63 @@ static const struct bytes options_with_value[] = {
 	WORD("-soname"),
 	WORD("-rpath"),
 	WORD("-target"),
+	WORD("-MJ"),
+	WORD("-B"),
+	WORD("-F"),
+	WORD("-l"),
+	WORD("-u"),
+	WORD("-z"),
+	WORD("-e"),
+	WORD("-idirafter"),
+	WORD("-iprefix"),
+	WORD("-iwithprefix"),
+	WORD("-iwithprefixbefore"),
+	WORD("-isysroot"),
+	WORD("-imultiarch"),
+	WORD("-imultilib"),
+	WORD("-ivfsoverlay"),
+	WORD("-internal-isystem"),
+	WORD("-internal-externc-isystem"),
+	WORD("-aux-info"),
+	WORD("-specs"),
+	WORD("-wrapper"),
+	WORD("-arch"),
+	WORD("-Xcompiler"),
+	WORD("-Xptxas"),
+	WORD("-Xcudafe"),
+	WORD("-ccbin"),
+	WORD("-gencode"),
+	WORD("-order_file"),
+	WORD("-odir"),
+	WORD("-optf"),
+	WORD("--output-directory"),
+	WORD("--options-file"),
+	WORD("--include"),
+	WORD("--imacros"),
+	WORD("--pre-include"),
+	WORD("--include-directory"),
+	WORD("--include-path"),
+	WORD("--include-prefix"),
+	WORD("--define-macro"),
+	WORD("--undefine-macro"),
+	WORD("--library-directory"),
+	WORD("--sysroot"),
+	WORD("--dumpbase"),
+	WORD("--dumpbase-ext"),
+	WORD("--dumpdir"),
+	WORD("--dependency-output"),
+	WORD("--compiler-options"),
+	WORD("--compiler-bindir"),
+	WORD("--serialize-diagnostics"),
+	WORD("--oformat"),
+	WORD("--MD"),
+	WORD("--defsym"),
+};
+
+/* Beginnings of options that look like "-oFILE", and are not. */
+static const struct bytes options_like_output[] = {
+	WORD("-opaque-pointers"), WORD("-objcmt-"), WORD("-object-file-name"), WORD("-opt-record-"),
+	WORD("-oformat"),	  WORD("-omagic"),  WORD("-orphan-handling"),  WORD("-openmp"),
 };
 
 /* Every word of every command is looked up, and this turns away nearly all without a call. */
@@ -118,7 +175,7 @@ static bool ends_alike(struct bytes word, struct bytes known)
 
 static inline bool is_among(struct bytes word, const struct bytes *words, size_t count)
 {
-#pragma GCC unroll 32
+#pragma GCC unroll 128
 	for (size_t at = 0; at < count; at++)
 		if (ends_alike(word, words[at]) && bytes_equal(word, words[at]))
 			return true;
@@ -130,14 +187,6 @@ static bool strip_suffix(struct bytes *word, struct bytes suffix)
 	if (!bytes_end_with(*word, suffix))
 		return false;
 	word->length -= suffix.length;
-	return true;
-}
-
-static inline bool strip_prefix(struct bytes *word, const char *prefix)
-{
-	if (!bytes_start_with(*word, bytes_of(prefix)))
-		return false;
-	*word = bytes_after(*word, strlen(prefix));
 	return true;
 }
 
@@ -173,14 +222,18 @@ static enum tool find_tool(struct bytes program)
 	return TOOL_NONE;
 }
 
-static bool next_word(struct bytes *rest, struct bytes *ret_word)
+enum tool_role tool_role(struct bytes program)
 {
-	return bytes_split(rest, '\0', ret_word);
-}
-
-static bool is_option(struct bytes word)
-{
-	return word.length > 1 && word.data[0] == '-';
+	switch (find_tool(program)) {
+	case TOOL_SHELL:
+		return ROLE_SHELL;
+	case TOOL_COMPILER:
+		return ROLE_COMPILER;
+	case TOOL_ASSEMBLER:
+		return ROLE_ASSEMBLER;
+	default:
+		return bytes_is(program, "collect2") ? ROLE_COLLECTOR : ROLE_OTHER;
+	}
 }
 
 static bool is_source(struct bytes word)
@@ -198,59 +251,56 @@ static bool is_source(struct bytes word)
 			       ARRAY_SIZE(extensions));
 }
 
-static bool is_stream(struct bytes word)
-{
-	return bytes_is(word, "-") || bytes_is(word, "/dev/null") || bytes_is(word, "/dev/stdin") ||
-	       bytes_is(word, "/dev/stdout");
-}
-
-static struct target named(enum target_kind kind, struct bytes word)
-{
-	if (is_stream(word))
-		return (struct target){ .kind = TARGET_PROBE };
-	return (struct target){ .kind = word.length ? kind : TARGET_NONE, .word = word };
-}
-
-/* Takes "NAME VALUE" and "NAME=VALUE". */
-static inline bool take_value(struct bytes word, const char *name, struct bytes *rest,
-			      struct bytes *ret_value)
-{
-	if (!strip_prefix(&word, name))
-		return false;
-	if (!word.length)
-		return next_word(rest, ret_value);
-	if (!strip_prefix(&word, "="))
-		return false;
-	*ret_value = word;
-	return true;
-}
-
 struct files {
+	enum tool tool;
 	struct bytes source; /* the first */
 	struct bytes output;
+	struct bytes joined_output; /* from -oFILE, which may be a longer option after all */
 	size_t sources;
+	size_t unusual_sources; /* files with another extension, after -x */
 	bool has_objects;
 	bool reads_stream;
 	bool has_language; /* after -x, a file of any name is a source */
+	bool skips_link;
 };
+
+static bool is_joined_output(const struct files *files, struct bytes word)
+{
+	if (files->tool == TOOL_NVCC || memchr(word.data, '=', word.length))
+		return false;
+	for (size_t at = 0; at < ARRAY_SIZE(options_like_output); at++)
+		if (bytes_start_with(word, options_like_output[at]))
+			return false;
+	return true;
+}
+
+static bool takes_value(const struct files *files, struct bytes word)
+{
+	/* The driver passes these two on with the name of the file to write. */
+	if (files->tool == TOOL_COMPILER && (bytes_is(word, "-MD") || bytes_is(word, "-MMD")))
+		return true;
+	return is_among(word, options_with_value, ARRAY_SIZE(options_with_value));
+}
 
 static void take_option(struct files *files, struct bytes word, struct bytes *rest)
 {
 	const char letter = word.data[1];
 	struct bytes value = { 0 };
 
-	if (bytes_is(word, "-o")) {
-		(void)next_word(rest, &files->output);
-	} else if (bytes_is(word, "-x")) {
-		files->has_language = next_word(rest, &value) && !bytes_is(value, "none");
-	} else if (letter == 'o') {
-		/* Some of clang's and the linkers' long options begin like a joined -o. */
-		if (!memchr(word.data, '=', word.length) && !bytes_is(word, "-opaque-pointers"))
-			files->output = bytes_after(word, 2);
-	} else if ((letter != '-' || !take_value(word, "--output", rest, &files->output)) &&
-		   is_among(word, options_with_value, ARRAY_SIZE(options_with_value))) {
+	if (take_value(word, "-o", rest, &files->output) ||
+	    take_value(word, "--output", rest, &files->output) ||
+	    take_value(word, "--output-file", rest, &files->output))
+		return;
+	if (take_value(word, "-x", rest, &value) || take_value(word, "--language", rest, &value))
+		files->has_language = !bytes_is(value, "none");
+	else if (letter == 'x')
+		files->has_language = !bytes_is(word, "-xnone");
+	else if (takes_value(files, word))
 		(void)next_word(rest, &value);
-	}
+	else if (letter == 'o' && is_joined_output(files, word))
+		files->joined_output = bytes_after(word, 2);
+	else if ((word.length == 2 && strchr("cSEM", letter)) || bytes_is(word, "-MM"))
+		files->skips_link = true;
 }
 
 /*
@@ -286,9 +336,9 @@ static struct bytes after_plain_options(struct bytes rest)
 	return rest;
 }
 
-static struct files find_files(struct bytes rest)
+static struct files find_files(enum tool tool, struct bytes rest)
 {
-	struct files files = { .sources = 0 };
+	struct files files = { .tool = tool };
 	struct bytes unusual = { 0 };
 
 	for (struct bytes word; next_word(&rest, &word); rest = after_plain_options(rest)) {
@@ -300,112 +350,80 @@ static struct files find_files(struct bytes rest)
 			files.source = files.sources++ ? files.source : word;
 		else if (bytes_end_with(word, bytes_of(".o")))
 			files.has_objects = true;
-		else if (files.has_language && !bytes_start_with(word, bytes_of("@")))
+		else if ((files.has_language || tool == TOOL_COMPILER) &&
+			 !bytes_start_with(word, bytes_of("@"))) {
+			/* An unknown option's value looks the same, so a usual name goes first. */
+			files.unusual_sources += memchr(word.data, '.', word.length) != NULL;
 			unusual = word;
+		}
 	}
 	if (!files.sources && !files.reads_stream && unusual.length) {
 		files.source = unusual;
 		files.sources = 1;
 	}
+	if (!files.output.length)
+		files.output = files.joined_output;
 	return files;
 }
 
 static struct target parse_toolchain(enum tool tool, struct bytes rest)
 {
-	const struct files files = find_files(rest);
-	struct target target;
+	const struct files files = find_files(tool, rest);
+	const bool is_driver = tool == TOOL_DRIVER || tool == TOOL_NVCC;
+	/* With -c, a driver refuses -o beside several sources. */
+	const bool has_several_sources =
+		files.sources > 1 || (is_driver && files.skips_link && !files.output.length &&
+				      files.unusual_sources + is_source(files.source) > 1);
+	struct target target = { 0 };
 
 	if (files.reads_stream && !files.sources)
 		return (struct target){ .kind = TARGET_PROBE };
-	if (tool == TOOL_COMPILER || (tool == TOOL_DRIVER && files.sources == 1))
-		return named(TARGET_SOURCE, files.source);
+	if (tool == TOOL_COMPILER || (is_driver && files.sources == 1 && !has_several_sources)) {
+		target = target_named(TARGET_SOURCE, files.source);
+		target.detail = files.output;
+		return target;
+	}
+	/* A driver that only compiles several sources makes nothing itself, and has no target. */
 	if (files.output.length)
-		target = named(TARGET_OUTPUT, files.output);
-	else if (files.has_objects)
-		target = named(TARGET_OUTPUT, bytes_of("a.out"));
-	else
-		target = named(TARGET_SOURCE, tool == TOOL_LINKER ? bytes_of("") : files.source);
-	target.has_several_sources = files.sources > 1;
+		target = target_named(TARGET_OUTPUT, files.output);
+	else if (!files.skips_link && (files.has_objects || (is_driver && files.sources)))
+		target = target_named(TARGET_OUTPUT, bytes_of("a.out"));
+	else if (tool == TOOL_ASSEMBLER)
+		target = target_named(TARGET_SOURCE, files.source);
+	target.has_several_sources = has_several_sources;
+	target.detail = files.source;
 	return target;
 }
 
-/* The archive is the first word with a dot or a slash: the operation's letters have neither. */
-static struct target parse_archiver(struct bytes rest)
+/*
+ * ar's first word is its operation and modifiers, and words with a dash add to them. The modifiers
+ * a, b, i and N each take an operand that comes before the archive. ranlib has neither.
+ */
+static struct target parse_archiver(enum tool tool, struct bytes rest)
 {
+	bool has_operation = tool == TOOL_RANLIB;
+	size_t operands_before = 0;
 	struct bytes value;
 
 	for (struct bytes word; next_word(&rest, &word);) {
-		if (take_value(word, "--plugin", &rest, &value) || is_option(word) ||
-		    !word.length || word.data[0] == '@')
+		if (take_value(word, "--plugin", &rest, &value) ||
+		    take_value(word, "--target", &rest, &value) ||
+		    take_value(word, "--output", &rest, &value) ||
+		    take_value(word, "--format", &rest, &value) ||
+		    take_value(word, "--record-libdeps", &rest, &value) ||
+		    take_value(word, "-X", &rest, &value) || !word.length || word.data[0] == '@' ||
+		    bytes_start_with(word, bytes_of("--")) ||
+		    bytes_start_with(word, bytes_of("-X")))
 			continue;
-		if (memchr(word.data, '.', word.length) || memchr(word.data, '/', word.length))
-			return named(TARGET_OUTPUT, word);
+		if (!has_operation || is_option(word)) {
+			for (size_t at = 0; tool == TOOL_ARCHIVER && at < word.length; at++)
+				operands_before += strchr("abiN", word.data[at]) != NULL;
+			has_operation = true;
+		} else if (!operands_before--) {
+			return target_named(TARGET_OUTPUT, word);
+		}
 	}
 	return (struct target){ 0 };
-}
-
-static struct target parse_rustc(struct bytes rest)
-{
-	struct bytes crate = { 0 };
-	struct bytes source = { 0 };
-
-	for (struct bytes word; next_word(&rest, &word);) {
-		if (take_value(word, "--crate-name", &rest, &crate))
-			continue;
-		if (bytes_is(word, "-") ||
-		    (!is_option(word) && bytes_end_with(word, bytes_of(".rs"))))
-			source = word;
-	}
-	/* Cargo gives every package's build script the same crate name. */
-	if (!crate.length || is_stream(source) ||
-	    (source.length && bytes_start_with(crate, bytes_of("build_script_"))))
-		return named(TARGET_SOURCE, source);
-	return named(TARGET_PACKAGE, crate);
-}
-
-/* "compile", "asm" and "link" are common names, so Go's are known by their arguments too. */
-static struct target parse_go(enum tool tool, struct bytes rest)
-{
-	struct bytes package = { 0 };
-	struct bytes output = { 0 };
-	struct bytes source = { 0 };
-	struct bytes value;
-	bool is_go = false;
-
-	for (struct bytes word; next_word(&rest, &word);) {
-		if (take_value(word, "-p", &rest, &package) ||
-		    take_value(word, "-o", &rest, &output))
-			continue;
-		if (take_value(word, "-importcfg", &rest, &value) ||
-		    take_value(word, "-trimpath", &rest, &value) ||
-		    take_value(word, "-buildmode", &rest, &value))
-			is_go = true;
-		else if (!source.length && bytes_end_with(word, bytes_of(".go")))
-			source = word;
-	}
-	if (!is_go && !source.length)
-		return (struct target){ 0 };
-	if (tool == TOOL_GO_COMPILE)
-		return package.length ? named(TARGET_PACKAGE, package) :
-					named(TARGET_SOURCE, source);
-	/* The go command links in a directory whose name is new each time. */
-	if (output.length && memmem(output.data, output.length, "/go-build", strlen("/go-build")))
-		return named(TARGET_PACKAGE, bytes_base_name(output));
-	return named(TARGET_OUTPUT, output);
-}
-
-static struct target parse_javac(struct bytes rest)
-{
-	struct files files = { .sources = 0 };
-
-	for (struct bytes word; next_word(&rest, &word);) {
-		if (bytes_is(word, "-d"))
-			(void)next_word(&rest, &files.output);
-		else if (!is_option(word) && bytes_end_with(word, bytes_of(".java")))
-			files.source = files.sources++ ? files.source : word;
-	}
-	return files.sources != 1 && files.output.length ? named(TARGET_OUTPUT, files.output) :
-							   named(TARGET_SOURCE, files.source);
 }
 
 /* Moves past wrappers and their options, to the arguments of the tool that they run. */
@@ -426,33 +444,40 @@ static enum tool unwrap(struct bytes *rest)
 struct target target_parse(struct bytes program, struct bytes args)
 {
 	enum tool tool = find_tool(program);
-	struct bytes word;
 
+	if (tool == TOOL_NONE)
+		return bytes_start_with(program, bytes_of("build-script-")) ?
+			       parse_build_script(args) :
+			       (struct target){ 0 };
+	struct bytes rest = args_after_program(program, args);
+
+	/* A shell counts as the script that it runs, as in `bash libtool`. */
 	if (tool == TOOL_SHELL) {
-		(void)next_word(&args, &word);
-		if (!next_word(&args, &word) || !bytes_is(bytes_base_name(word), "libtool"))
-			return (struct target){ 0 };
-		tool = TOOL_WRAPPER;
+		const struct script script = script_find(program, program, args);
+
+		tool = find_tool(script.name) == TOOL_WRAPPER ? TOOL_WRAPPER : TOOL_NONE;
+		rest = script.args;
 	}
 	if (tool == TOOL_WRAPPER)
-		tool = unwrap(&args);
-	else if (tool == TOOL_NONE || !next_word(&args, &word))
-		return (struct target){ 0 };
+		tool = unwrap(&rest);
 	switch (tool) {
 	case TOOL_DRIVER:
+	case TOOL_NVCC:
 	case TOOL_COMPILER:
 	case TOOL_ASSEMBLER:
 	case TOOL_LINKER:
-		return parse_toolchain(tool, args);
+		return parse_toolchain(tool, rest);
 	case TOOL_ARCHIVER:
-		return parse_archiver(args);
+	case TOOL_RANLIB:
+		return parse_archiver(tool, rest);
 	case TOOL_RUSTC:
-		return parse_rustc(args);
+		return parse_rustc(rest);
 	case TOOL_GO_COMPILE:
+		return parse_go_compile(rest);
 	case TOOL_GO_LINK:
-		return parse_go(tool, args);
+		return parse_go_link(rest);
 	case TOOL_JAVAC:
-		return parse_javac(args);
+		return parse_javac(rest);
 	default:
 		return (struct target){ 0 };
 	}

@@ -12,11 +12,40 @@ enum target_kind {
 	TARGET_PACKAGE, /* a crate or a Go package: a name, not a path */
 };
 
+/* Which part of a Rust or Go package a step makes. Its name may depend on the other steps. */
+enum package_part {
+	PART_NONE,
+	PART_LIBRARY,
+	PART_BINARY,
+	PART_TEST,
+	PART_BUILD_SCRIPT_RUN,
+	PART_GO_MAIN,
+	PART_GO_LINK,
+	PART_COUNT,
+};
+
 struct target {
 	enum target_kind kind;
 	struct bytes word; /* within the arguments, or a constant; empty for the first two kinds */
 	bool has_several_sources;
+	enum package_part part;
+	/*
+	 * A second path, which may be empty: a source's output, an output's first source, a crate's
+	 * source, or the directory in which Go builds a command.
+	 */
+	struct bytes detail;
 };
+
+/* What a program does for the process that starts it. */
+enum tool_role {
+	ROLE_OTHER,
+	ROLE_SHELL,
+	ROLE_COMPILER, /* cc1 and its like, which only a compiler driver starts */
+	ROLE_ASSEMBLER,
+	ROLE_COLLECTOR, /* collect2, through which a driver links */
+};
+
+enum tool_role tool_role(struct bytes program);
 
 /* `program` is a base name, and `args` is all of argv, each ended by a NUL. Any bytes are safe. */
 struct target target_parse(struct bytes program, struct bytes args);
@@ -29,12 +58,15 @@ void target_resolve(struct buffer *out, struct target target, struct bytes cwd);
 
 /*
  * The outermost process that names a target, with all that descends from it. Only a compiler that
- * is given several sources, or one that a step's daemon starts later, has steps inside it.
+ * is given several sources, a build script, or a step's daemon has steps inside it.
  */
 struct step {
 	const struct process *head;
-	const struct text *target; /* resolved */
+	const struct process *last; /* the head, or the assembler that its driver ran after it */
+	const struct text *target;  /* resolved */
+	uint64_t start_ns; /* the head's birth, or its exec if it first ran other commands */
 	enum target_kind kind;
+	enum package_part part;
 	bool has_several_sources;
 };
 
@@ -75,6 +107,10 @@ static inline struct bytes target_of(const struct steps *steps, const struct pro
 
 	return text_bytes(step ? step->target : NULL);
 }
+
+/* The two ends of the step, within the window. */
+uint64_t step_start_ns(const struct steps *steps, const struct step *step);
+uint64_t step_end_ns(const struct steps *steps, const struct step *step);
 
 /* Whether it is, or was started by, a compiler that was only tried. */
 bool is_probe(const struct steps *steps, const struct process *process);

@@ -128,8 +128,7 @@ static struct image *new_image(struct model *model, const struct image_event *ev
 		return NULL;
 	like = like ?: &none;
 	image->references = 1;
-	/* A recording could claim any flag. */
-	image->flags = (uint16_t)(event->flags & ~(uint32_t)IMAGE_ABRIDGED);
+	image->flags = (uint16_t)event->flags;
 	image->start_ns = start_ns;
 	if (set_text(model, &image->name, event->name, like->name) &&
 	    set_text(model, &image->exe, event->exe, like->exe) &&
@@ -169,6 +168,37 @@ static void replace_image(struct model *model, struct process *process, struct i
 	release_image(model, old);
 }
 
+/*
+ * A script that begins "#!/usr/bin/env python3" takes two execs to start, and more if python3 is a
+ * shim such as pyenv's. The later ones are named after the interpreter. They keep the script's name
+ * here, so that it is the same as with "#!/usr/bin/python3". So does a script that executes an
+ * interpreter on itself, as configure does. `before` is the image that is being replaced, or NULL.
+ */
+static void keep_script_name(struct image_event *event, const struct image *before)
+{
+	const uint32_t before_flags = before ? before->flags : 0;
+	const bool was_seeking = before_flags & IMAGE_SEEKS_INTERPRETER;
+
+	if (script_is_run_by_env(event->name, event->exe, event->args))
+		event->flags |= IMAGE_SEEKS_INTERPRETER | IMAGE_HAS_SCRIPT_NAME;
+	else if (script_is_named(event->name, event->args))
+		event->flags |= IMAGE_HAS_SCRIPT_NAME;
+	if (!(before_flags & IMAGE_HAS_SCRIPT_NAME))
+		return;
+	const struct bytes name = text_bytes(before->name);
+	const struct bytes runs = script_find(event->name, event->exe, event->args).name;
+
+	if (!bytes_equal(runs, name)) {
+		/* Without arguments, the exec that follows env's is taken to be the interpreter. */
+		if (!was_seeking || (event->args.length && !args_name_file(event->args, name)))
+			return;
+		if (runs.data)
+			event->flags |= IMAGE_SEEKS_INTERPRETER;
+	}
+	event->name = name;
+	event->flags |= IMAGE_HAS_SCRIPT_NAME;
+}
+
 static int install_image(struct model *model, struct process *process,
 			 const struct image_event *description, uint64_t time_ns, bool is_exec)
 {
@@ -178,8 +208,14 @@ static int install_image(struct model *model, struct process *process,
 	detail->described_execs = detail->seen_execs;
 	if (time_ns > model->until_ns && process->image)
 		return 0;
-	struct image *image = new_image(model, description, process->image,
-					is_new ? time_ns : process->id.start_ns);
+	const bool has_own_image = process->flags & (PROCESS_OWN_IMAGE | PROCESS_ADOPTED);
+	struct image_event named = *description;
+
+	/* A recording could claim any flag. */
+	named.flags &= ~(uint32_t)IMAGE_DERIVED_FLAGS;
+	keep_script_name(&named, is_new && has_own_image ? process->image : NULL);
+	struct image *image =
+		new_image(model, &named, process->image, is_new ? time_ns : process->id.start_ns);
 
 	if (!image)
 		return -ENOMEM;

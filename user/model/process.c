@@ -15,23 +15,6 @@ struct bytes process_name(const struct process *process)
 	return image_name(process->image);
 }
 
-struct bytes args_after_program(struct bytes name, struct bytes args)
-{
-	enum {
-		SCRIPT_ARGUMENTS = 3
-	};
-	struct bytes rest = args;
-	struct bytes after_first = { 0 };
-	struct bytes word;
-
-	for (size_t at = 0; at < SCRIPT_ARGUMENTS && bytes_split(&rest, '\0', &word); at++) {
-		if (bytes_equal(bytes_base_name(word), name))
-			return rest;
-		after_first = at ? after_first : rest;
-	}
-	return after_first;
-}
-
 const struct image *process_image_at(const struct process *process, uint64_t time_ns)
 {
 	/* Late events are only a little late, and a hostile file must not make this quadratic. */

@@ -6,11 +6,16 @@
 #include "base/vector.h"
 #include "event/event.h"
 #include "model/cgroup.h"
+#include "model/script.h"
 
 enum {
 	/* Beyond enum image_flag. */
-	IMAGE_GUESSED = 1 << 14,  /* only the kernel's 15-byte name is known */
-	IMAGE_ABRIDGED = 1 << 15, /* see struct abridging */
+	IMAGE_HAS_SCRIPT_NAME = 1 << 12,   /* it is named after its script, not its interpreter */
+	IMAGE_SEEKS_INTERPRETER = 1 << 13, /* it is env, or a shim that env found */
+	IMAGE_GUESSED = 1 << 14,	   /* only the kernel's 15-byte name is known */
+	IMAGE_ABRIDGED = 1 << 15,	   /* see struct abridging */
+	/* The model works these out for itself, so they do not belong in a recording. */
+	IMAGE_DERIVED_FLAGS = IMAGE_HAS_SCRIPT_NAME | IMAGE_SEEKS_INTERPRETER | IMAGE_ABRIDGED,
 };
 
 /* One exec. Children that have not called exec share their parent's. Missing texts are NULL. */
@@ -180,9 +185,6 @@ struct counters process_counters(const struct process *process);
 /* The name of its latest image, or "(unknown)". */
 struct bytes process_name(const struct process *process);
 struct bytes image_name(const struct image *image);
-
-/* The kernel puts a script's interpreter, and perhaps an option, in front of its arguments. */
-struct bytes args_after_program(struct bytes name, struct bytes args);
 
 /* The image that it ran at that time; NULL if that is not known. */
 const struct image *process_image_at(const struct process *process, uint64_t time_ns);

@@ -1,5 +1,6 @@
 #include "render/describe.h"
 
+#include "analysis/gist.h"
 #include "base/utf8.h"
 
 static bool is_plain_word(struct bytes word)
@@ -43,14 +44,59 @@ void describe_command(struct buffer *out, const struct image *image, bool is_bri
 		buffer_add_string(out, " ...");
 }
 
+struct bytes program_label(const struct process *process)
+{
+	const struct bytes script = script_of_image(process->image).name;
+
+	return script.data ? script : process_name(process);
+}
+
+void describe_label(struct buffer *out, const struct steps *steps, const struct process *process)
+{
+	const struct bytes target = step_label(steps, step_of(steps, process));
+
+	buffer_add_bytes(out, program_label(process));
+	if (target.length)
+		buffer_add_char(out, ' ');
+	buffer_add_bytes(out, target);
+}
+
+void describe_arguments(struct buffer *out, const struct image *image, bool has_base_names)
+{
+	if (!image)
+		return;
+	const struct script script = script_of_image(image);
+	struct bytes rest = script.name.data ?
+				    script.args :
+				    args_after_program(image_name(image), image_args(image));
+
+	for (struct bytes word; bytes_split(&rest, '\0', &word);) {
+		const bool is_path =
+			is_plain_word(word) && word.data[0] != '-' && bytes_base_name(word).length;
+
+		buffer_add_char(out, ' ');
+		add_word(out, has_base_names && is_path ? bytes_base_name(word) : word);
+	}
+	if (image->flags & (IMAGE_ARGS_CUT | IMAGE_ABRIDGED))
+		buffer_add_string(out, " ...");
+}
+
 void describe_step(struct buffer *out, const struct steps *steps, const struct process *process,
 		   size_t limit_bytes)
 {
 	struct bytes label = step_label(steps, step_of(steps, process));
 	size_t end = saturating_add(out->length, limit_bytes);
 
+	buffer_add_bytes(out, program_label(process));
 	if (!label.length) {
-		describe_command(out, process->image, true);
+		const size_t name_end = out->length;
+
+		describe_arguments(out, process->image, false);
+		if (out->length > end) {
+			out->length = name_end;
+			describe_arguments(out, process->image, true);
+		}
+		end = MAX(end, name_end);
 		if (out->length <= end)
 			return;
 		while (end && utf8_is_continuation(out->data[end]))
@@ -60,7 +106,6 @@ void describe_step(struct buffer *out, const struct steps *steps, const struct p
 		return;
 	}
 	/* A path's end says most. */
-	buffer_add_bytes(out, process_name(process));
 	buffer_add_string(out, label.length > limit_bytes ? " ..." : " ");
 	while (label.length > limit_bytes || (label.length && utf8_is_continuation(*label.data)))
 		label = (struct bytes){ label.data + 1, label.length - 1 };
@@ -70,9 +115,11 @@ void describe_step(struct buffer *out, const struct steps *steps, const struct p
 void describe_command_and_target(struct buffer *out, const struct steps *steps,
 				 const struct process *process)
 {
-	const struct bytes label = step_label(steps, step_of(steps, process));
 	const size_t name_end = out->length + process_name(process).length;
+	struct bytes label = step_label(steps, step_of(steps, process));
 
+	if (!label.length && !bytes_equal(program_label(process), process_name(process)))
+		label = program_label(process);
 	describe_command(out, process->image, true);
 	if (!label.length || !buffer_reserve(out, label.length + 3) || out->failed)
 		return;

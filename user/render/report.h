@@ -23,6 +23,10 @@ int render_links(const struct output *output, enum format format, const struct r
 size_t choose_path_links(const struct report *report, struct path_link *links, size_t limit);
 size_t choose_longest_steps(const struct report *report, struct path_link *links, size_t limit);
 
+/* The name of links[at]. In a short list, it differs from the names of the other processes. */
+void describe_link(struct buffer *out, const struct steps *steps, const struct path_link *links,
+		   size_t count, size_t at, bool is_brief);
+
 /* A finding's "kind" in JSON. */
 const char *finding_name(enum finding_kind kind);
 

@@ -3,10 +3,6 @@
 #include "render/report.h"
 #include "render/table.h"
 
-enum {
-	STEP_BYTES = 120
-};
-
 static void add_program(struct table *table, const struct report *report, struct bytes name,
 			const struct program_cost *program)
 {
@@ -68,31 +64,10 @@ int render_programs(const struct output *output, enum format format, const struc
 	return table_finish(table);
 }
 
-static int longer_first(const void *left, const void *right)
-{
-	const struct path_link *a = left;
-	const struct path_link *b = right;
-
-	return COMPARE(path_link_ns(b), path_link_ns(a)) ?: COMPARE(a->start_ns, b->start_ns);
-}
-
 static int earlier_first(const void *left, const void *right)
 {
 	return COMPARE(((const struct path_link *)left)->start_ns,
 		       ((const struct path_link *)right)->start_ns);
-}
-
-/* Keeps `best` in order of length. */
-static void rank_link(struct path_link link, struct path_link *best, size_t *count, size_t limit)
-{
-	size_t at = *count;
-
-	for (; at && longer_first(&link, &best[at - 1]) < 0; at--)
-		if (at < limit)
-			best[at] = best[at - 1];
-	if (at < limit)
-		best[at] = link;
-	*count = MIN(*count + 1, limit);
 }
 
 size_t choose_path_links(const struct report *report, struct path_link *links, size_t limit)
@@ -108,16 +83,9 @@ size_t choose_path_links(const struct report *report, struct path_link *links, s
 
 size_t choose_longest_steps(const struct report *report, struct path_link *links, size_t limit)
 {
-	size_t count = 0;
+	const size_t count = MIN(limit, report->longest.count);
 
-	for (size_t at = 0; at < report->steps.all.count; at++) {
-		const struct process *head = report->steps.all.items[at].head;
-		const uint64_t start_ns = MAX(head->id.start_ns, model_start_ns(report->model));
-		const uint64_t end_ns = head->outcome.end_ns ?: model_end_ns(report->model);
-
-		rank_link((struct path_link){ head, start_ns, MAX(start_ns, end_ns) }, links,
-			  &count, limit);
-	}
+	memcpy(links, report->longest.links, count * sizeof(*links));
 	return count;
 }
 
@@ -148,7 +116,7 @@ int render_links(const struct output *output, enum format format, const struct r
 		(void)snprintf(cell.text, sizeof(cell.text), "%u", link->process->id.pid);
 		table_string(table, cell.text);
 		text.length = 0;
-		describe_step(&text, &report->steps, link->process, STEP_BYTES);
+		describe_link(&text, &report->steps, links, count, (size_t)(link - links), false);
 		table_text(table, buffer_bytes(&text), STYLE_PLAIN);
 	}
 	return table_finish(table) ?: text.failed ? -ENOMEM : 0;

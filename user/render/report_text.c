@@ -15,7 +15,6 @@ enum {
 	EXAMPLE_LINES = 2,
 	LONG_TABLE_LINES = 10,
 	BRIEF_LINKS = 3,
-	BRIEF_STEP_BYTES = 40,
 	STAKE_COLUMNS = 10,
 	LABEL_COLUMNS = 14,
 	WIDEST_COLUMNS = 100
@@ -161,7 +160,7 @@ static void print_resources(struct page *page)
 static void add_name(struct page *page, const struct process *process)
 {
 	buffer_add_string(&page->line, "; such as ");
-	buffer_add_bytes(&page->line, process_name(process));
+	buffer_add_bytes(&page->line, program_label(process));
 	buffer_printf(&page->line, " (pid %u)", process->id.pid);
 }
 
@@ -243,22 +242,12 @@ static void print_survivors(struct page *page)
 	}
 }
 
-/* A target says enough without its program, and room is short. */
 static void add_links(struct page *page, const struct path_link *links, size_t count,
 		      const char *separator)
 {
-	const struct steps *steps = &page->report->steps;
-
 	for (size_t at = 0; at < count; at++) {
-		const struct bytes label = step_label(steps, step_of(steps, links[at].process));
-
 		buffer_add_string(&page->line, at ? separator : "");
-		if (label.length)
-			buffer_add_bytes(&page->line, label.length > BRIEF_STEP_BYTES ?
-							      bytes_base_name(label) :
-							      label);
-		else
-			describe_step(&page->line, steps, links[at].process, BRIEF_STEP_BYTES / 2);
+		describe_link(&page->line, &page->report->steps, links, count, at, true);
 		buffer_printf(&page->line, " (%s)", format_duration(path_link_ns(&links[at])).text);
 	}
 }
@@ -283,7 +272,7 @@ static void print_steps(struct page *page)
 	const struct report *report = page->report;
 	const struct critical_path *path = &report->critical_path;
 
-	if (report->steps.all.count > 1) {
+	if (report->longest.count > 1) {
 		add_fitting_links(page, choose_longest_steps, ", ");
 		print_fact(page, "longest", STYLE_BOLD);
 	}
@@ -417,7 +406,7 @@ static int print_tables(struct page *page)
 					 page->format == FORMAT_MARKDOWN ? LONG_TABLE_LINES :
 									   SIZE_MAX);
 	}
-	if (result == 0 && report->steps.all.count) {
+	if (result == 0 && report->longest.count) {
 		print_heading(page, "Longest steps");
 		result = render_links(&page->output, page->format, report, links,
 				      choose_longest_steps(report, links, LONG_TABLE_LINES));

@@ -1,5 +1,6 @@
 #include "render/row.h"
 
+#include "analysis/gist.h"
 #include "render/describe.h"
 
 struct value {
@@ -250,6 +251,7 @@ void json_row_members(struct json *json, const struct model *model, const struct
 
 	for (size_t at = 0; at < count; at++)
 		json_value(json, fields[at].key, &fields[at].value);
+	json_bytes(json, "script", script_of_image(process->image).name);
 	json_begin_array(json, "argv");
 	for (struct bytes argument; bytes_split(&args, '\0', &argument);)
 		json_bytes(json, NULL, argument);

@@ -1,5 +1,6 @@
 #include "render/summary.h"
 
+#include "analysis/target.h"
 #include "render/json_model.h"
 #include "render/table.h"
 
@@ -127,7 +128,10 @@ static int render_csv(const struct output *output, const struct summary_view *vi
 static void add_row(struct table *table, const struct grouping *grouping, struct bytes key,
 		    const struct group *group, enum style style)
 {
-	table_text(table, key, style);
+	if (style == STYLE_PLAIN)
+		table_subject(table, bytes_of(""), key, bytes_of(""));
+	else
+		table_text(table, key, style);
 	add_cells(table, group, metrics[grouping->rules.metric].unit);
 	table_share(table, group->sum.total.value, grouping->total.total.value);
 }
@@ -150,16 +154,26 @@ static void add_remainders(struct table *table, const struct summary_view *view)
 			&(struct group){ .sum = grouping->lost }, STYLE_WARNING);
 }
 
+static const char *members_noun(const struct grouping *grouping)
+{
+	const bool is_one = grouping->total.members == 1;
+
+	if (grouping->rules.by != GROUP_BY_TARGET)
+		return is_one ? "process" : "processes";
+	if (grouping->lost.members || grouping_find(grouping, bytes_of(NO_TARGET_NAME)))
+		return is_one ? "process" : "steps and other processes";
+	return is_one ? "step" : "steps";
+}
+
 static void print_total(const struct output *output, const struct summary_view *view)
 {
 	const struct grouping *grouping = view->grouping;
 	const struct metric_info *metric = &metrics[grouping->rules.metric];
 	char line[256];
 
-	(void)snprintf(line, sizeof(line), "Total %s: %s in %s process%s%s", metric->name,
+	(void)snprintf(line, sizeof(line), "Total %s: %s in %s %s%s", metric->name,
 		       format_figure(sum_figure(&grouping->total), metric->unit).text,
-		       format_count(grouping->total.members).text,
-		       grouping->total.members == 1 ? "" : "es",
+		       format_count(grouping->total.members).text, members_noun(grouping),
 		       metric_nests(grouping->rules.metric) ?
 			       "" :
 		       grouping->rules.metric == METRIC_WALL ?
@@ -169,33 +183,11 @@ static void print_total(const struct output *output, const struct summary_view *
 	print_skipped(output, view->sources, &grouping->loss);
 }
 
-/* A table cuts a cell at its end, but the end of a path is the part that tells. */
-static struct bytes fit_path(const struct output *output, struct bytes path, struct buffer *room)
-{
-	enum {
-		FIGURE_COLUMNS = 56,
-		LEAST_COLUMNS = 24
-	};
-	const size_t columns = MAX(saturating_sub(output->columns, FIGURE_COLUMNS), LEAST_COLUMNS);
-
-	if (path.length <= columns)
-		return path;
-	const char *end = path.data + path.length;
-	const char *slash = memchr(end - columns + 1, '/', columns - 1) ?:
-				    memrchr(path.data + 1, '/', path.length - 1);
-
-	if (!slash)
-		return path;
-	room->length = 0;
-	buffer_add_string(room, output_glyph(output, "…", "~"));
-	buffer_add(room, slash, (size_t)(end - slash));
-	return room->failed ? path : buffer_bytes(room);
-}
-
 static int render_table(const struct output *output, const struct summary_view *view)
 {
-	static const char *const headings[] = { "PROGRAM",   "USER",   "CGROUP", "CONTAINER",
-						"DIRECTORY", "TARGET", "PHASE" };
+	static const char *const headings[GROUP_BY_COUNT] = { "PROGRAM",   "USER",	"CGROUP",
+							      "CONTAINER", "DIRECTORY", "TARGET",
+							      "PHASE",	   "SCRIPT" };
 	const struct grouping *grouping = view->grouping;
 	const struct column columns[] = {
 		{ headings[grouping->rules.by], .is_elastic = true },
@@ -208,7 +200,6 @@ static int render_table(const struct output *output, const struct summary_view *
 		{ "SUM", .is_number = true },
 		{ "SHARE", .is_number = true, .drop_order = 6 },
 	};
-	CLEANUP(buffer_done) struct buffer key = { 0 };
 	struct table *table = table_new(output, FORMAT_TABLE, columns, ARRAY_SIZE(columns));
 
 	if (!table)
@@ -216,8 +207,7 @@ static int render_table(const struct output *output, const struct summary_view *
 	for (size_t at = 0; at < shown_count(view); at++) {
 		const struct group *group = grouping->groups.items[at];
 
-		add_row(table, grouping, fit_path(output, text_bytes(group->key), &key), group,
-			STYLE_PLAIN);
+		add_row(table, grouping, text_bytes(group->key), group, STYLE_PLAIN);
 	}
 	add_remainders(table, view);
 	const int result = table_finish(table);

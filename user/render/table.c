@@ -6,11 +6,18 @@
 #include "base/utf8.h"
 #include "base/vector.h"
 #include "render/escape.h"
+#include "render/shorten.h"
 
 enum {
 	GAP_COLUMNS = 2,
 	ELASTIC_COMFORT_COLUMNS = 24,
 	ELASTIC_LEAST_COLUMNS = 4
+};
+
+/* Where a subject lies in `cells`. */
+struct subject_span {
+	size_t at;
+	size_t length;
 };
 
 struct table {
@@ -22,6 +29,11 @@ struct table {
 	size_t next_column;
 	/* A table holds every cell as a style byte, the text and a NUL; the others, one row. */
 	struct buffer cells;
+	VECTOR(struct subject_span) spans;
+	/* While printing. */
+	struct long_text *subjects; /* one for each span, and then an empty one */
+	size_t next_subject;
+	struct buffer shortened;
 };
 
 static void begin_cell(struct table *table, enum style style)
@@ -68,17 +80,39 @@ static void add_plain(struct table *table, const char *text, enum style style)
 	end_cell(table, text_at);
 }
 
-void table_text(struct table *table, struct bytes text, enum style style)
+static void add_escaped(struct table *table, struct bytes text)
 {
-	begin_cell(table, style);
-	const size_t text_at = table->cells.length;
-
 	if (table->format == FORMAT_CSV)
 		escape_csv(&table->cells, text);
 	else if (table->format == FORMAT_MARKDOWN)
 		escape_markdown(&table->cells, text);
 	else
 		buffer_add_printable(&table->cells, text, table->output.is_ascii);
+}
+
+void table_text(struct table *table, struct bytes text, enum style style)
+{
+	begin_cell(table, style);
+	const size_t text_at = table->cells.length;
+
+	add_escaped(table, text);
+	end_cell(table, text_at);
+}
+
+void table_subject(struct table *table, struct bytes before, struct bytes subject,
+		   struct bytes after)
+{
+	begin_cell(table, STYLE_PLAIN);
+	const size_t text_at = table->cells.length;
+
+	add_escaped(table, before);
+	struct subject_span span = { .at = table->cells.length };
+
+	add_escaped(table, subject);
+	span.length = table->cells.length - span.at;
+	if (table->format == FORMAT_TABLE && span.length && vector_push(&table->spans, span) < 0)
+		table->cells.failed = true;
+	add_escaped(table, after);
 	end_cell(table, text_at);
 }
 
@@ -212,6 +246,11 @@ static bool drop_a_column(struct table *table)
 static void fit_columns(struct table *table)
 {
 	const size_t room = table->output.columns;
+
+	for (size_t at = 0; room == SIZE_MAX && at < table->column_count; at++)
+		if (table->columns[at].piped_columns)
+			table->widths[at] =
+				MIN(table->widths[at], table->columns[at].piped_columns);
 	size_t limit = MIN(room, total_width(table, SIZE_MAX));
 
 	while (total_width(table, ELASTIC_COMFORT_COLUMNS) > room && drop_a_column(table))
@@ -223,19 +262,45 @@ static void fit_columns(struct table *table)
 			table->widths[at] = MIN(table->widths[at], limit);
 }
 
+/* Returns the cell with its subject cut, if it has one that would not be seen whole. */
+static struct bytes fit_subject(struct table *table, struct bytes cell, size_t width)
+{
+	enum {
+		LEAST_SUBJECT_COLUMNS = 6
+	};
+	const struct long_text subject = table->subjects[table->next_subject];
+
+	if (!subject.text.length || subject.text.data >= cell.data + cell.length)
+		return cell;
+	table->next_subject++;
+	const struct bytes before = { cell.data, (size_t)(subject.text.data - cell.data) };
+	const size_t after_at = before.length + subject.text.length;
+	/* If anything follows, there must be room for its first character and an ellipsis. */
+	const size_t taken = utf8_width(before) + MIN(cell.length - after_at, 2U);
+
+	if (utf8_width(cell) <= width || width < taken + LEAST_SUBJECT_COLUMNS)
+		return cell;
+	table->shortened.length = 0;
+	buffer_add_bytes(&table->shortened, before);
+	shorten(&table->shortened, subject, width - taken, output_glyph(&table->output, "…", "~"));
+	buffer_add(&table->shortened, cell.data + after_at, cell.length - after_at);
+	return table->shortened.failed ? cell : buffer_bytes(&table->shortened);
+}
+
 /* Spaces are owed until text follows them, so that no line ends in any. */
-static const char *print_row(const struct table *table, const char *cell)
+static const char *print_row(struct table *table, const char *cell)
 {
 	size_t owed = 0;
 	size_t used = 0;
 
 	for (size_t at = 0; at < table->column_count; at++) {
 		const enum style style = (enum style)(uint8_t)*cell;
-		const struct bytes text = bytes_of(cell + 1);
+		const struct bytes whole = bytes_of(cell + 1);
 		const size_t width = table->widths[at];
+		const struct bytes text = fit_subject(table, whole, width);
 		const size_t slack = saturating_sub(width, utf8_width(text));
 
-		cell += text.length + 2;
+		cell += whole.length + 2;
 		if (!width)
 			continue;
 		owed += table->columns[at].is_number ? slack : 0;
@@ -252,19 +317,35 @@ static const char *print_row(const struct table *table, const char *cell)
 	return cell;
 }
 
+static int print_table(struct table *table)
+{
+	const char *end = table->cells.data + table->cells.length;
+
+	table->subjects = calloc(table->spans.count + 1, sizeof(*table->subjects));
+	if (!table->subjects)
+		return -ENOMEM;
+	for (size_t at = 0; at < table->spans.count; at++)
+		table->subjects[at].text =
+			(struct bytes){ table->cells.data + table->spans.items[at].at,
+					table->spans.items[at].length };
+	if (compare_ends(table->subjects, table->spans.count) < 0)
+		return -ENOMEM;
+	fit_columns(table);
+	for (const char *cell = table->cells.data; cell < end && !ferror(table->output.file);)
+		cell = print_row(table, cell);
+	return 0;
+}
+
 int table_finish(struct table *table)
 {
-	const int result = table->cells.failed ? -ENOMEM : 0;
+	int result = table->cells.failed ? -ENOMEM : 0;
 
-	if (result == 0 && table->format == FORMAT_TABLE && !table->next_column) {
-		const char *end = table->cells.data + table->cells.length;
-
-		fit_columns(table);
-		for (const char *cell = table->cells.data;
-		     cell < end && !ferror(table->output.file);)
-			cell = print_row(table, cell);
-	}
+	if (result == 0 && table->format == FORMAT_TABLE && !table->next_column)
+		result = print_table(table);
 	buffer_done(&table->cells);
+	vector_done(&table->spans);
+	free(table->subjects);
+	buffer_done(&table->shortened);
 	free(table);
 	return result;
 }

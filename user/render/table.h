@@ -11,10 +11,11 @@ enum {
 
 struct column {
 	const char *heading;
-	const char *key;    /* the heading in CSV */
-	bool is_number;	    /* right-aligned */
-	bool is_elastic;    /* cut first when the terminal is narrow */
-	uint8_t drop_order; /* if that is not enough, the highest go first; 0 never does */
+	const char *key;      /* the heading in CSV */
+	bool is_number;	      /* right-aligned */
+	bool is_elastic;      /* cut first when the terminal is narrow */
+	uint8_t drop_order;   /* if that is not enough, the highest go first; 0 never does */
+	size_t piped_columns; /* if not 0, its greatest width where the output has no width */
 };
 
 struct table;
@@ -26,6 +27,14 @@ struct table *table_new(const struct output *output, enum format format,
 /* Arbitrary bytes. */
 void table_text(struct table *table, struct bytes text, enum style style);
 void table_string(struct table *table, const char *text);
+
+/*
+ * A cell whose `subject`, such as a path, tells it from the other rows. If it is too wide, `after`
+ * is cut first, and then the subject, which keeps its end and what differs from the other subjects.
+ * It is not for CSV, which quotes a cell as a whole.
+ */
+void table_subject(struct table *table, struct bytes before, struct bytes subject,
+		   struct bytes after);
 
 /* For people, in units, with ">=", "~" or why it is missing. In CSV, a plain number or nothing. */
 void table_figure(struct table *table, struct figure figure, enum unit unit);

@@ -20,12 +20,7 @@ void process_slicer_done(struct process_slicer *slicer)
 void process_title(const struct process_slicer *slicer, const struct process *process,
 		   struct buffer *out)
 {
-	const struct bytes target = step_label(&slicer->steps, step_of(&slicer->steps, process));
-
-	buffer_add_bytes(out, process_name(process));
-	if (target.length)
-		buffer_add_char(out, ' ');
-	buffer_add_bytes(out, target);
+	describe_label(out, &slicer->steps, process);
 }
 
 static size_t add_text(struct process_slicer *slicer, size_t count, const char *key,

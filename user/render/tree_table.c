@@ -1,5 +1,6 @@
 /* A tree for people: costliest first, with like siblings folded into one line. */
 #include "analysis/fold.h"
+#include "base/utf8.h"
 #include "render/describe.h"
 #include "render/table.h"
 #include "render/tree.h"
@@ -8,7 +9,9 @@
 enum {
 	INDENT_LIMIT = 24,
 	SHOWN_LIMIT = 12,
-	COMMAND_LIMIT_BYTES = 200
+	/* A line in a pipe or a file is about 120 columns wide, and more in a deep tree. */
+	PIPED_COMMAND_COLUMNS = 56,
+	AFTER_TARGET_BYTES = 200
 };
 
 struct shown {
@@ -154,37 +157,88 @@ static void add_branches(const struct layout *layout, uint32_t index, struct buf
 							 output_glyph(layout->output, "├─", "|-"));
 }
 
-/* For a line of several processes. */
-static void add_costliest_target(const struct layout *layout, const struct fold *fold,
-				 struct buffer *line)
+/* The three parts of a line's last cell; see table_subject(). */
+struct line {
+	struct buffer before;
+	struct buffer subject;
+	struct buffer after;
+};
+
+static void line_done(struct line *line)
 {
-	const struct step *costliest = NULL;
+	buffer_done(&line->before);
+	buffer_done(&line->subject);
+	buffer_done(&line->after);
+}
+
+/* What the process works on: its step's target, or else a script that its name does not give. */
+static struct bytes work_of(const struct layout *layout, const struct process *process)
+{
+	const struct step *step = step_of(&layout->steps, process);
+
+	if (step)
+		return step_label(&layout->steps, step);
+	const struct bytes label = program_label(process);
+
+	return bytes_equal(label, process_name(process)) ? (struct bytes){ 0 } : label;
+}
+
+/* For a line of several processes. */
+static void add_costliest_work(const struct layout *layout, const struct fold *fold,
+			       struct line *line)
+{
+	struct bytes costliest = { 0 };
 	uint64_t most = 0;
 
 	for (uint32_t at = 0; at < fold->member_count; at++) {
 		const struct process *process = member_of(layout, fold, at);
-		const struct step *step = step_of(&layout->steps, process);
 		const uint64_t own =
-			step && tree_has_member(layout->view, process) ?
+			tree_has_member(layout->view, process) ?
 				tree_own(layout->view, process, layout->shown[0].series).value :
 				0;
 
-		if (own > most) {
+		if (own > most && work_of(layout, process).length) {
 			most = own;
-			costliest = step;
+			costliest = work_of(layout, process);
 		}
 	}
-	if (!costliest)
+	if (!costliest.length)
 		return;
-	buffer_add_string(line, " [most: ");
-	buffer_add_bytes(line, step_label(&layout->steps, costliest));
-	buffer_add_char(line, ']');
+	buffer_add_string(&line->before, " [most: ");
+	buffer_add_bytes(&line->subject, costliest);
+	buffer_add_char(&line->after, ']');
+}
+
+/* A step is told from the others by its target, and any other process by its arguments. */
+static void add_command(const struct layout *layout, const struct process *process,
+			struct line *line)
+{
+	const struct bytes work = work_of(layout, process);
+
+	buffer_add_bytes(&line->before, process_name(process));
+	buffer_add_string(&line->before, work.length ? " [" : "");
+	if (!step_of(&layout->steps, process)) {
+		buffer_add_bytes(&line->before, work);
+		buffer_add_string(&line->before, work.length ? "]" : "");
+		describe_arguments(&line->subject, process->image, false);
+		return;
+	}
+	buffer_add_bytes(&line->subject, work);
+	buffer_add_char(&line->after, ']');
+	describe_arguments(&line->after, process->image, false);
+	if (line->after.length > AFTER_TARGET_BYTES) {
+		line->after.length = AFTER_TARGET_BYTES;
+		while (utf8_is_continuation(line->after.data[line->after.length]))
+			line->after.length--;
+		buffer_add_string(&line->after, "...");
+	}
 }
 
 static void add_line(const struct layout *layout, struct table *table, uint32_t index,
 		     uint64_t whole)
 {
-	CLEANUP(buffer_done) struct buffer line = { 0 };
+	CLEANUP(line_done) struct line line = { 0 };
+	char pid[16] = "";
 	const struct fold *fold = &layout->folding.folds.items[index];
 	const struct process *first = member_of(layout, fold, 0);
 	const struct sum *row = &layout->sums[index * layout->shown_count];
@@ -197,32 +251,26 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 			table_share(table, row[0].total.value, whole);
 	}
 	if (is_single)
-		buffer_printf(&line, "%u", first->id.pid);
-	table_text(table, buffer_bytes(&line), STYLE_DIM);
-	line.length = 0;
-	add_branches(layout, index, &line);
+		(void)snprintf(pid, sizeof(pid), "%u", first->id.pid);
+	table_text(table, bytes_of(pid), STYLE_DIM);
+	add_branches(layout, index, &line.before);
 	if (is_single) {
-		const size_t limit = line.length + COMMAND_LIMIT_BYTES;
-
 		if (!tree_has_member(layout->view, first))
-			buffer_add_string(&line, "(ended) ");
+			buffer_add_string(&line.before, "(ended) ");
 		else if (!layout->view->snapshot && process_failed(first))
-			buffer_printf(&line, "(%s) ", describe_status(first).text);
-		describe_command_and_target(&line, &layout->steps, first);
-		if (line.length > limit) {
-			line.length = limit;
-			buffer_add_string(&line, "...");
-		}
+			buffer_printf(&line.before, "(%s) ", describe_status(first).text);
+		add_command(layout, first, &line);
 	} else {
-		buffer_add_bytes(&line, process_name(first));
-		buffer_printf(&line, " %s%s", output_glyph(layout->output, "×", "x"),
+		buffer_add_bytes(&line.before, process_name(first));
+		buffer_printf(&line.before, " %s%s", output_glyph(layout->output, "×", "x"),
 			      format_count(fold->member_count).text);
 		/* The second column is their own cost: a mere driver leaves the naming to its
 		 * children. */
 		if (row[1].total.value >= row[0].total.value / 2)
-			add_costliest_target(layout, fold, &line);
+			add_costliest_work(layout, fold, &line);
 	}
-	table_text(table, buffer_bytes(&line), STYLE_PLAIN);
+	table_subject(table, buffer_bytes(&line.before), buffer_bytes(&line.subject),
+		      buffer_bytes(&line.after));
 }
 
 /* Where no command's line takes in what was lost, it stands beside the roots. */
@@ -252,7 +300,10 @@ static struct table *begin_table(const struct layout *layout)
 {
 	struct column columns[SHOWN_LIMIT + 3];
 	size_t count = 0;
+	size_t depth = 0;
 
+	VECTOR_FOR_EACH(fold, &layout->folding.folds)
+		depth = MAX(depth, MIN(fold->depth, (uint32_t)INDENT_LIMIT));
 	for (size_t at = 0; at < layout->shown_count; at++) {
 		columns[count++] = (struct column){ .heading = layout->shown[at].heading,
 						    .is_number = true,
@@ -263,7 +314,9 @@ static struct table *begin_table(const struct layout *layout)
 							    .drop_order = 5 };
 	}
 	columns[count++] = (struct column){ .heading = "PID", .is_number = true, .drop_order = 2 };
-	columns[count++] = (struct column){ .heading = "PROCESS", .is_elastic = true };
+	columns[count++] = (struct column){ .heading = "PROCESS",
+					    .is_elastic = true,
+					    .piped_columns = PIPED_COMMAND_COLUMNS + 2 * depth };
 	return table_new(layout->output, FORMAT_TABLE, columns, count);
 }
 
