@@ -1,6 +1,4 @@
 /* The names of scripts, in the readers and in the live commands. */
-#include <signal.h>
-
 #include "support/live.h"
 #include "support/scrape.h"
 #include "support/subject.h"
@@ -66,4 +64,5 @@ START_TEST(live_commands_give_the_same_names)
 }
 END_TEST
 
-TEST_SUITE(names, scripts_have_their_own_names, live_commands_give_the_same_names);
+/* The guest's env is busybox, which cannot be recognised in a capture without arguments. */
+HOST_SUITE(names, scripts_have_their_own_names, live_commands_give_the_same_names);

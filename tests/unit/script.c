@@ -46,6 +46,16 @@ START_TEST(interpreters_name_their_scripts)
 }
 END_TEST
 
+START_TEST(busybox_is_the_interpreter_that_it_is_called)
+{
+	static const char args[] = "sh\0-e\0dir/plain.sh";
+	const struct script script = script_find(bytes_of("busybox"), bytes_of("/bin/busybox"),
+						 (struct bytes){ args, sizeof(args) });
+
+	ck_assert(bytes_is(script.name, "plain.sh"));
+}
+END_TEST
+
 START_TEST(a_script_survives_abridging)
 {
 	struct model_options options = { .keep = MODEL_KEEP_ARGS, .abridging = gist_abridging() };
@@ -120,6 +130,8 @@ START_TEST(a_script_keeps_its_name_until_it_executes_another_program)
 		"gen", env, { "python3", "/usr/bin/env", "/usr/bin/env bash /shims/python3 ./gen" },
 		{ "bash", "/bin/bash", "bash /shims/python3 ./gen" },
 		{ "pyenv", "/bin/bash", "/bin/bash /libexec/pyenv exec python3 ./gen" }, python);
+	ASSERT_NAME("gen", { "gen", "/bin/busybox", "/usr/bin/env sh ./gen" },
+		    { "busybox", "/bin/busybox", "sh ./gen" });
 	ASSERT_NAME("python3", { "env", "/usr/bin/env", "env python3 ./gen x" }, python);
 	ASSERT_NAME("configure", { "configure", "/bin/dash", "/bin/sh ./configure" },
 		    { "bash", "/bin/bash", "/bin/bash ./configure" });
@@ -129,5 +141,6 @@ START_TEST(a_script_keeps_its_name_until_it_executes_another_program)
 }
 END_TEST
 
-TEST_SUITE(script, interpreters_name_their_scripts, a_script_survives_abridging,
-	   labels_use_the_script, a_script_keeps_its_name_until_it_executes_another_program);
+TEST_SUITE(script, busybox_is_the_interpreter_that_it_is_called, interpreters_name_their_scripts,
+	   a_script_survives_abridging, labels_use_the_script,
+	   a_script_keeps_its_name_until_it_executes_another_program);

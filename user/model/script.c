@@ -240,5 +240,8 @@ struct script script_find(struct bytes program, struct bytes exe, struct bytes a
 		return (struct script){ program, args_after_program(program, args) };
 	const struct interpreter *interpreter = find_interpreter(program);
 
+	/* A program such as busybox becomes whatever argv[0] names. */
+	if (!interpreter && !bytes_equal(bytes_base_name(first), program))
+		interpreter = find_interpreter(bytes_base_name(first));
 	return interpreter ? read_arguments(interpreter, rest) : (struct script){ 0 };
 }
