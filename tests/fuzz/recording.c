@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <jansson.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/io.h"
 #include "base/printable.h"
@@ -16,6 +17,14 @@
 int ptally_main(int argc, char **argv);
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* A reader limits its own memory, and ASan's shadow memory alone would be over that limit. */
+int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit)
+{
+	(void)resource;
+	(void)limit;
+	return 0;
+}
 
 enum {
 	INPUT_FD = 100,

@@ -54,9 +54,9 @@ static int stream_scope(struct event_stream *stream, const struct capture_option
 		return result;
 	if (!isatty(STDOUT_FILENO))
 		log_message("ready: watching %s", stream->model->capture.scope->data);
-	return live_loop_run(&(struct live_loop){ capture, &options->scope, stop_fd, STDOUT_FILENO,
-						  duration_ns, &watch.is_over },
-			     failure);
+	return live_loop_run(
+		&(struct live_loop){ capture, stop_fd, STDOUT_FILENO, duration_ns, &watch.is_over },
+		failure);
 }
 
 static void explain(void *context, int error, struct failure *failure)

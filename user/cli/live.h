@@ -47,7 +47,6 @@ int open_stop_event(int output_fd);
 
 struct live_loop {
 	struct capture *capture;
-	const struct scope *scope;
 	int stop_fd;
 	int output_fd;	      /* the loop ends if this is a pipe and its reader goes; or -1 */
 	uint64_t duration_ns; /* 0 for no limit */

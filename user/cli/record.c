@@ -100,9 +100,9 @@ static int record_scope(struct recorder *recorder, const struct capture_options 
 		    duration_ns ? "the time is up, or Ctrl-C" : "Ctrl-C");
 	recorder->is_ready = true;
 	recorder->started_ns = clock_ns(CLOCK_BOOTTIME);
-	result = live_loop_run(&(struct live_loop){ capture, &options->scope, stop_fd, -1,
-						    duration_ns, &recorder->is_over },
-			       failure);
+	result = live_loop_run(
+		&(struct live_loop){ capture, stop_fd, -1, duration_ns, &recorder->is_over },
+		failure);
 	if (recorder->shown_ns)
 		(void)fputs("\r\033[K", stderr);
 	if (result < 0)

@@ -32,12 +32,14 @@ static void describe_gaps(struct buffer *out, const struct loss *loss)
 {
 	if (!loss->gaps)
 		return;
-	if (loss->skipped_bytes)
+	if (loss->skipped_bytes) {
 		buffer_printf(out, "skipped %s of damaged recording in ",
 			      format_size(loss->skipped_bytes).text);
-	else
-		buffer_add_string(out, "the store has nothing in ");
-	add_counted(out, loss->gaps, "place", "places");
+		add_counted(out, loss->gaps, "place", "places");
+	} else {
+		buffer_add_string(out, "the store has ");
+		add_counted(out, loss->gaps, "gap", "gaps");
+	}
 	buffer_add_string(out, ", so totals are lower bounds\n");
 }
 
