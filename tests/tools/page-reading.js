@@ -32,6 +32,11 @@ module.exports = {
 		assert.deepEqual(await page.texts("#table td:last-child"), ["exit 3"]);
 	},
 
+	async "a script is labelled by its own name"(page) {
+		await open(page, "steps", "#table=processes&sort=start");
+		assert.equal((await page.texts("#table td:first-child"))[0], "steps.sh");
+	},
+
 	async "statuses sort by value, with the failures together"(page) {
 		const worstFirst = ["SIGKILL", "exit 100", "exit 10", "exit 2", "exit 1", "exit 0", "exit 0"];
 

@@ -71,11 +71,13 @@ static void write_image(struct page_writer *writer, const struct process *proces
 
 	json_begin_object(&writer->json, NULL);
 	page_text(writer, "name", image_name(image));
+	page_text(writer, "label", program_label(process));
 	page_text(writer, "exe", text_bytes(image->exe));
 	page_text(writer, "cwd", text_bytes(image->cwd));
 	describe_command(words, image, false);
 	page_words(writer, "command");
-	describe_command(words, image, true);
+	buffer_add_bytes(words, program_label(process));
+	describe_arguments(words, image, false);
 	if (words->length > BRIEF_BYTES) {
 		words->length = BRIEF_BYTES;
 		while (words->length && utf8_is_continuation(words->data[words->length]))

@@ -43,11 +43,11 @@ function targetOf(process) {
 	return recording.targets[recording.target[process]];
 }
 
-/* Its program and its target, or failing that its arguments. */
+/* Its script or program, and its target, or failing that its arguments. */
 function labelOf(process) {
-	const { name, brief } = imageOf(process);
+	const { label, brief } = imageOf(process);
 
-	return targetOf(process) ? `${name} ${targetOf(process)}` : brief;
+	return targetOf(process) ? `${label} ${targetOf(process)}` : brief;
 }
 
 function programColour(name) {
