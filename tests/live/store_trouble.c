@@ -147,6 +147,24 @@ START_TEST(a_long_freeze_is_bounded_and_leaves_a_hole)
 }
 END_TEST
 
+START_TEST(starts_on_a_frozen_store)
+{
+	const struct cgroup cgroup = cgroup_create("watched");
+
+	mount_own_disk();
+	assert_succeeds(mkdir(STORE, 0700));
+	const int frozen = freeze_disk();
+	struct server server = server_start(ARGS("--cgroup", cgroup.directory, "--store", STORE));
+
+	burn_as(&server, &cgroup, "during");
+	close(frozen);
+	server_stop(&server);
+	const struct capture capture = read_store();
+
+	row_named(&capture, "during");
+}
+END_TEST
+
 /* No sweep falls due within the test, so the daemon has to act between them. */
 START_TEST(a_removed_store_is_made_again)
 {
@@ -182,4 +200,4 @@ START_TEST(a_removed_store_is_made_again)
 END_TEST
 
 HOST_SUITE(store_trouble, a_brief_freeze_loses_nothing, a_long_freeze_is_bounded_and_leaves_a_hole,
-	   a_removed_store_is_made_again);
+	   starts_on_a_frozen_store, a_removed_store_is_made_again);

@@ -115,6 +115,7 @@ START_TEST(cost_stays_where_it_was_spent)
 	assert_contains(page, "started_total{program=\"first\"" IN_DB "} 1\n");
 	assert_contains(page, "{program=\"second\"" IN_WEB ",outcome=\"signal\"} 1\n");
 	assert_lacks(page, "program=\"init\",unit");
+	assert_lacks(page, "reason=\"(null)\"");
 	end();
 }
 END_TEST

@@ -22,8 +22,7 @@ void print_skipped(const struct output *output, const struct sources *sources,
 		(void)snprintf(line, sizeof(line), "Skipped: %s of damaged recording",
 			       format_size(loss->skipped_bytes).text);
 	else
-		(void)snprintf(line, sizeof(line),
-			       "Missing: time when the store was not recording");
+		(void)snprintf(line, sizeof(line), "Missing: time for which the store has nothing");
 	output_paragraph(output, line, STYLE_WARNING);
 }
 

@@ -46,7 +46,7 @@ static const char *const loss_reasons[FAULT_COUNT] = {
 	[FAULT_READ_FAILED] = "read_failed", [FAULT_UNSETTLED] = "unsettled",
 	[FAULT_INVISIBLE] = "invisible",     [FAULT_TRANSITIONS] = "transitions",
 	[FAULT_SKIPPED] = "hook_skipped",    [FAULT_MARKS] = "mark_dropped",
-	[FAULT_BUSY] = "task_table_busy",
+	[FAULT_BUSY] = "task_table_busy",    [FAULT_SLOW_NAME] = "slow_user_name",
 };
 
 static bool is_time(const char *name)
