@@ -91,11 +91,13 @@ static int send_image(const struct keyframe *keyframe, const struct process *pro
 
 	if (image) {
 		event.kind = EVENT_IMAGE;
-		event.image = (struct image_event){ .flags = image->flags | IMAGE_FOUND,
-						    .name = text_bytes(image->name),
-						    .exe = text_bytes(image->exe),
-						    .cwd = text_bytes(image->cwd),
-						    .args = image_args(image) };
+		event.image = (struct image_event){
+			.flags = (image->flags & ~(uint32_t)IMAGE_DERIVED_FLAGS) | IMAGE_FOUND,
+			.name = text_bytes(image->name),
+			.exe = text_bytes(image->exe),
+			.cwd = text_bytes(image->cwd),
+			.args = image_args(image)
+		};
 	}
 	return send_event(keyframe, event);
 }
