@@ -14,29 +14,29 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 PTALLY_CPPFLAGS := -Iuser -Ibpf -I$(BUILD) -D_GNU_SOURCE
 PTALLY_CFLAGS := -std=gnu11 $(WARNINGS)
 
-# The stages that need neither privileges nor libbpf, which the unit tests link.
-PURE_SOURCES := $(wildcard $(foreach stage,base event model analysis render,user/$(stage)/*.c))
-PURE_LIBS := -lz -lm
-SOURCES := $(PURE_SOURCES) $(wildcard user/capture/*.c user/cli/*.c)
-LIBS := -lbpf -lelf
+LIBS := -lbpf -lelf -lz -lm -pthread
+LEFT_OUT := user/static/%
 GENERATED := $(BUILD)/ptally.skel.h $(BUILD)/probing.skel.h
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .PHONY: all clean generated typecheck
 
-# Optional features add their own sources, libraries and generated files.
+# An optional feature adds its libraries, or names the sources that are left out without them.
 include $(wildcard user/*/*.mk)
 
+SOURCES := $(filter-out $(LEFT_OUT),$(wildcard user/*/*.c user/*/*/*.c))
+# The unit tests and the benchmarks link all but the command line.
+LIBRARY_SOURCES := $(filter-out user/cli/%,$(SOURCES))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-FEATURES := $(filter -D%,$(PTALLY_CPPFLAGS)) $(filter -l%,$(LIBS) $(PURE_LIBS))
+FEATURES := $(filter -D%,$(PTALLY_CPPFLAGS)) $(filter -l%,$(LIBS))
 
 all: $(BUILD)/ptally
 generated: $(GENERATED)
 
 $(BUILD)/ptally: $(OBJECTS)
 	$(SAY) "  LINK   $@"
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(PURE_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # Changes when an optional library comes or goes, so that the next `make` takes notice.
 ifneq ($(file <$(BUILD)/features),$(FEATURES))
@@ -55,9 +55,9 @@ $(BUILD)/user/%.o: user/%.c $(BUILD)/features | $(GENERATED)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ivmlinux -Ibpf \
 	-Wall -Wextra -Wconversion -Wno-unused-parameter -Wno-missing-field-initializers
 
-# The same programs twice: bpf/peek.h says why.
+# The same programs twice: bpf/compat/peek.h says why.
 $(BUILD)/probing.bpf.o: BPF_FLAGS += -DPROBE_READS
-$(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o: bpf/ptally.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+$(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o: bpf/ptally.bpf.c $(wildcard bpf/*/*.h vmlinux/*.h)
 	$(SAY) "  BPF    $@"
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.debug $<

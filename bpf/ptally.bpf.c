@@ -1,11 +1,11 @@
 /* ptally's BPF programs, as one object so that they share their maps. */
-#include "lifecycle.h"
-#include "marks.h"
-#include "moves.h"
-#include "restarts.h"
-#include "scheduler.h"
-#include "seed.h"
-#include "sweep.h"
+#include "hooks/lifecycle.h"
+#include "hooks/marks.h"
+#include "hooks/moves.h"
+#include "hooks/restarts.h"
+#include "hooks/scheduler.h"
+#include "hooks/seed.h"
+#include "hooks/sweep.h"
 
 /* The helpers that read kernel memory are only for programs with a GPL-compatible licence. */
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -15,7 +15,7 @@ INSTALL ?= install
 NATIVE_PTALLY ?= $(BUILD)/ptally
 
 # The unit would only fail without `serve`.
-UNIT := $(if $(filter user/serve/daemon.c,$(SOURCES)),$(wildcard scripts/deploy/ptally.service))
+UNIT := $(if $(filter user/serve/http/daemon.c,$(SOURCES)),$(wildcard scripts/deploy/ptally.service))
 DOCUMENTS := README.md $(wildcard docs/*.* scripts/deploy/*.yml)
 
 # Each is KIND:PATH, where KIND is the operand of `ptally completion`.
@@ -59,7 +59,7 @@ static: $(BUILD)/static/ptally
 $(BUILD)/static/ptally: $(OBJECTS) $(BUILD)/user/static/name_service.o
 	$(SAY) "  LINK   $@ (the warnings about name look-ups are expected)"
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(LIBS) $(PURE_LIBS) \
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(LIBS) \
 		$(shell $(PKG_CONFIG) --static --libs libbpf libelf)
 
 test-arm64:

@@ -13,8 +13,7 @@ TEST_CFLAGS = -std=gnu11 -O1 -g -Wall -Wextra -Wshadow -Wno-missing-field-initia
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CHECK_LIBS = $(shell pkg-config --libs check)
 
-UNIT_SOURCES := $(wildcard tests/unit/*.c) tests/support/suite.c $(PURE_SOURCES) \
-	user/capture/kernel_types.c
+UNIT_SOURCES := $(wildcard tests/unit/*.c) tests/support/suite.c $(LIBRARY_SOURCES)
 LIVE_SOURCES := $(wildcard tests/live/*.c tests/support/*.c)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
 
@@ -45,7 +44,7 @@ typecheck-tests:
 	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -Werror -fsyntax-only \
 		$(wildcard tests/unit/*.c) $(LIVE_SOURCES) $(WORKLOAD_SOURCES)
 
-$(TEST_OBJ)/sanitized/%.o: %.c
+$(TEST_OBJ)/sanitized/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "  CC     $< (sanitized)"
 	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
@@ -58,7 +57,7 @@ $(TEST_OBJ)/plain/%.o: %.c
 $(TEST_BUILD)/unit: $(UNIT_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "  LINK   $@"
-	$(Q)$(CC) $(SANITIZERS) -o $@ $^ $(PURE_LIBS) -lbpf -ljansson $(CHECK_LIBS)
+	$(Q)$(CC) $(SANITIZERS) -o $@ $^ $(LIBS) -ljansson $(CHECK_LIBS)
 
 $(TEST_BUILD)/live: $(LIVE_OBJECTS)
 	@mkdir -p $(@D)

@@ -1,4 +1,4 @@
-# Each tests/bench/*.c is a program that may use the product's unprivileged stages.
+# Each tests/bench/*.c is a program that may use the product's own code.
 
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
@@ -6,13 +6,13 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
 bench-programs: live-programs $(BENCH_PROGRAMS)
 
-$(BUILD)/libpure.a: $(PURE_SOURCES:%.c=$(BUILD)/%.o)
+$(BUILD)/libptally.a: $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-$(BENCH_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/libpure.a
+$(BENCH_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/libptally.a
 	@echo "  LINK   $@"
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -O2 -o $@ $^ $(PURE_LIBS)
+	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -O2 -o $@ $^ $(LIBS)
 
 # Every executable script here, one after the other. Needs root, and about 30 minutes.
 .PHONY: bench

@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/units.h"
-#include "event/writer.h"
+#include "recording/writer.h"
 
 #define START_NS (1000 * NS_PER_S)
 #define INTERVAL_NS (250 * NS_PER_MS)

@@ -18,6 +18,6 @@ $(TEST_OBJ)/fuzzed/%.o: %.c | $(GENERATED)
 $(FUZZERS): $(BUILD)/%: $(TEST_OBJ)/fuzzed/%.o $(FUZZ_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "  LINK   $@"
-	$(Q)$(CLANG) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(PURE_LIBS) -ljansson
+	$(Q)$(CLANG) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBS) -ljansson
 
 -include $(FUZZ_OBJECTS:.o=.d) $(FUZZERS:$(BUILD)/%=$(TEST_OBJ)/fuzzed/%.d)

@@ -1,10 +1,10 @@
 /* Every parser of text that others write, on the same bytes. */
-#include "analysis/target.h"
+#include "analysis/build/target.h"
 #include "base/clock.h"
 #include "base/instant.h"
-#include "capture/container_metadata.h"
 #include "capture/image_name.h"
-#include "event/cgroup_owner.h"
+#include "container/cgroup_owner.h"
+#include "container/metadata.h"
 #include "model/mark.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -12,7 +12,7 @@
 
 #include "base/io.h"
 #include "base/printable.h"
-#include "event/framing.h"
+#include "recording/framing.h"
 
 int ptally_main(int argc, char **argv);
 int LLVMFuzzerInitialize(const int *argc, char ***argv);

@@ -1,7 +1,7 @@
 /* The sudo helper does only what the command line would, and only for the user who ran sudo. */
 #include <stdlib.h>
 
-#include "capture/helper.h"
+#include "launch/helper.h"
 #include "support/live.h"
 
 static const struct job_options as_user = { .prepare = user_become };

@@ -9,7 +9,7 @@
 /* The number of entries in all the hash maps that the process holds open. */
 size_t hash_map_entries(pid_t pid);
 
-/* One of those maps, by its name in bpf/maps.h. */
+/* One of those maps, by its name in bpf/core/maps.h. */
 int hash_map_open(pid_t pid, const char *name);
 
 size_t map_entries(int fd);

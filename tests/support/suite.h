@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Check's old name for ck_abort_msg() would clash with ptally's own fail(). */
+#undef fail
+
 enum suite_place {
 	SUITE_ANYWHERE,
 	SUITE_HOST,

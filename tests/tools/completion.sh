@@ -103,7 +103,7 @@ manual_has_all_the_help() {
 hidden_commands_stay_hidden() {
 	local kind hidden
 
-	hidden=$(sed -n 's/^#define HELPER_COMMAND "\(.*\)"/\1/p' "$TOP/user/capture/helper.h")
+	hidden=$(sed -n 's/^#define HELPER_COMMAND "\(.*\)"/\1/p' "$TOP/user/launch/helper.h")
 	ptally "$hidden" --help >/dev/null
 	for kind in bash zsh fish man; do
 		[[ $(ptally completion "$kind") != *"$hidden"* ]] || die "$kind shows $hidden"

@@ -3,9 +3,9 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
-#include "capture/container_files.h"
-#include "capture/container_metadata.h"
-#include "capture/container_namer.h"
+#include "container/files.h"
+#include "container/metadata.h"
+#include "container/namer.h"
 #include "container_fixtures.h"
 #include "scratch.h"
 #include "story.h"

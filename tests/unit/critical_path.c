@@ -1,4 +1,4 @@
-#include "analysis/report.h"
+#include "analysis/build/report.h"
 #include "plot.h"
 
 /* Frees the model. The links are given by pid, and must not overlap. */

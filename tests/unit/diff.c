@@ -1,4 +1,4 @@
-#include "render/diff.h"
+#include "view/diff/diff.h"
 
 #include "plot.h"
 

@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "plot.h"
-#include "render/report.h"
+#include "view/report/report.h"
 
 #define EXIT(code) .status = (code) << 8
 

@@ -2,9 +2,9 @@
 #include <signal.h>
 
 #include "analysis/activity.h"
-#include "analysis/gist.h"
+#include "analysis/build/gist.h"
 #include "plot.h"
-#include "render/report.h"
+#include "view/report/report.h"
 
 /* Four compilations that fill the CPUs from `from` to `to`. */
 #define BUSY(name, from, to)                                                                       \

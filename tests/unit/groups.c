@@ -1,6 +1,6 @@
 /* Grouping by each key, and the ledger that `summary` prints. */
-#include "render/summary.h"
 #include "story.h"
+#include "view/summary/summary.h"
 
 static struct story begin(struct grouping *grouping)
 {

@@ -1,5 +1,5 @@
 /* Recorders: the model, marks, what fills them, and the formats of `history`. */
-#include "render/history.h"
+#include "view/history/history.h"
 
 #include "base/utf8.h"
 #include "story.h"

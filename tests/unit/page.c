@@ -1,5 +1,5 @@
 /* The data of the exported page. tests/tools/page.js uses the page itself. */
-#include "render/html_data.h"
+#include "export/html/data.h"
 #include "story.h"
 
 static json_t *data_of(struct model *model)

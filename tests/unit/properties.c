@@ -4,14 +4,14 @@
  */
 #include <sys/mman.h>
 
+#include "analysis/build/report.h"
 #include "analysis/groups.h"
-#include "analysis/report.h"
 #include "analysis/trie.h"
-#include "event/reader.h"
-#include "event/writer.h"
-#include "render/list.h"
-#include "render/row.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
 #include "story.h"
+#include "view/list/list.h"
+#include "view/row.h"
 
 enum {
 	SEEDS = 150,

@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
-#include "event/codec.h"
-#include "event/framing.h"
-#include "event/reader.h"
-#include "event/writer.h"
+#include "recording/codec.h"
+#include "recording/framing.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
 #include "story.h"
 
 enum {

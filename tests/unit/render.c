@@ -1,12 +1,12 @@
 /* Escapers, tables and the folded tree. */
-#include "analysis/gist.h"
+#include "analysis/build/gist.h"
 #include "base/utf8.h"
-#include "render/loss.h"
-#include "render/escape.h"
-#include "render/json.h"
-#include "render/table.h"
-#include "render/tree.h"
+#include "encode/escape.h"
+#include "encode/json.h"
+#include "encode/table.h"
 #include "story.h"
+#include "view/loss.h"
+#include "view/tree/tree.h"
 
 #define ODD "=a\xe6\xff\n\"<;\x1b\xc2\x9b\xe2\x80\xae日"
 

@@ -1,7 +1,7 @@
 /* The script that an interpreter runs, and the name of a script that env starts. */
-#include "analysis/gist.h"
+#include "analysis/build/gist.h"
 #include "plot.h"
-#include "render/describe.h"
+#include "view/describe.h"
 
 static const struct {
 	const char *command;

@@ -1,8 +1,8 @@
 /* Long paths in narrow tables. */
-#include "render/shorten.h"
+#include "encode/shorten.h"
 
 #include "base/utf8.h"
-#include "render/table.h"
+#include "encode/table.h"
 #include "story.h"
 
 #define DEEP "/a/very/deep/directory/that/goes/on/and/on/for/longer/than/a/line"

@@ -1,7 +1,7 @@
 /* The trie and its outputs, on histories that a kernel would not give on demand. */
-#include "render/stacks.h"
+#include "view/stacks/stacks.h"
 
-#include "render/export.h"
+#include "export/export.h"
 #include "story.h"
 
 #define assert_shows(text, part)                                                                   \

@@ -1,7 +1,7 @@
 /* Whole builds divided into steps. The commands are shortened from those of the real tools. */
 #include "analysis/groups.h"
 #include "plot.h"
-#include "render/report.h"
+#include "view/report/report.h"
 
 /* Frees the model. Expects each process's target in order of birth, with "-" for none. */
 static void assert_targets(struct model *model, const char *expected)

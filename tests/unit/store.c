@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 
 #include "container_fixtures.h"
-#include "event/reader.h"
+#include "recording/reader.h"
+#include "recording/store_files.h"
+#include "recording/store_reader.h"
 #include "scratch.h"
-#include "serve/store.h"
-#include "serve/store_files.h"
-#include "serve/store_reader.h"
+#include "serve/store/store.h"
 #include "story.h"
 
 #define SECONDS(count) MS(1000 * (uint64_t)(count))

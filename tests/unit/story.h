@@ -4,8 +4,8 @@
 #include <jansson.h>
 
 #include "base/clock.h"
+#include "encode/output.h"
 #include "model/model.h"
-#include "render/output.h"
 #include "support/suite.h"
 
 #define MS(count) ((uint64_t)(count)*NS_PER_MS)

@@ -1,5 +1,5 @@
 /* Command lines, and the steps that they make. */
-#include "analysis/target.h"
+#include "analysis/build/target.h"
 
 #include "story.h"
 

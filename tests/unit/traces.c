@@ -1,9 +1,9 @@
 /* Lanes, the timeline, and the two traces that are made from them. */
 #include "analysis/lanes.h"
-#include "render/export.h"
-#include "render/history.h"
+#include "export/export.h"
 #include "story.h"
 #include "support/trace.h"
+#include "view/history/history.h"
 
 static void json_release(json_t **value)
 {

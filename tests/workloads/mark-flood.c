@@ -1,7 +1,7 @@
 /* mark-flood COUNT: sends that many marks without a pause. */
 #include <sys/prctl.h>
 
-#include "wire.h"
+#include "shared/wire.h"
 #include "workload.h"
 
 int main(int argc, char **argv)

@@ -1,6 +1,6 @@
 #include "analysis/diff.h"
 
-#include "analysis/report.h"
+#include "analysis/build/report.h"
 
 int diff_side_fill(struct diff_side *side, const struct model *model)
 {

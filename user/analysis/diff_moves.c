@@ -2,9 +2,9 @@
  * Pairs paths that vanished with those that appeared, where a whole directory has another name:
  * a second checkout, or build-old and build-new. Paths that end alike vote on such renamings.
  */
+#include "analysis/build/target.h"
 #include "analysis/diff.h"
-#include "analysis/paths.h"
-#include "analysis/target.h"
+#include "base/paths.h"
 
 enum {
 	MOVE_LIMIT = 16

@@ -1,9 +1,9 @@
 #include "analysis/groups.h"
 
-#include "analysis/gist.h"
-#include "analysis/paths.h"
+#include "analysis/build/gist.h"
+#include "analysis/build/top_directory.h"
 #include "analysis/phases.h"
-#include "analysis/top_directory.h"
+#include "base/paths.h"
 
 const char *const group_by_names[] = { "program", "user",  "cgroup", "container", "dir",
 				       "target",  "phase", "script", NULL };

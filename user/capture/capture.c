@@ -7,14 +7,14 @@
 
 #include "base/clock.h"
 #include "capture/cgroup_paths.h"
-#include "capture/container_files.h"
 #include "capture/container_follower.h"
-#include "capture/container_namer.h"
 #include "capture/host.h"
 #include "capture/programs.h"
 #include "capture/start_event.h"
 #include "capture/translate.h"
 #include "capture/user_namer.h"
+#include "container/files.h"
+#include "container/namer.h"
 
 /* Waking with cold caches costs more than the few records that it finds. */
 #define DRAIN_NS (250 * NS_PER_MS)

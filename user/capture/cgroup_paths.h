@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/failure.h"
-#include "wire.h"
+#include "shared/wire.h"
 
 /* Ranks v1 hierarchies by number: higher says more about a process. False if there are none. */
 bool rank_hierarchies(uint8_t *ranks, size_t count);

@@ -6,8 +6,8 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "base/vector.h"
-#include "capture/container_files.h"
-#include "capture/container_metadata.h"
+#include "container/files.h"
+#include "container/metadata.h"
 
 enum {
 	SHORT_ID_BYTES = 12,

@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 
 #include "base/macros.h"
-#include "wire.h"
+#include "shared/wire.h"
 
 int mark_send(const struct mark_event *mark)
 {

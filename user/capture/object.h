@@ -6,7 +6,7 @@
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
-#include "wire.h"
+#include "shared/wire.h"
 
 #include "ptally.skel.h"
 #pragma GCC diagnostic pop
@@ -20,5 +20,5 @@ struct object {
 int object_load(struct object *object, const struct capture_options *options);
 void object_done(struct object *object);
 
-/* Whether it is one of the small programs that stand before a hook; see bpf/preemption.h. */
+/* Whether it is one of the small programs that stand before a hook; see bpf/hooks/preemption.h. */
 bool is_entry_program(const struct bpf_program *program);

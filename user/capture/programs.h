@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "capture/capture.h"
-#include "wire.h"
+#include "shared/wire.h"
 
 struct programs;
 

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "event/event.h"
-#include "wire.h"
+#include "shared/wire.h"
 
 enum {
 	PENDING_ARGS = 64

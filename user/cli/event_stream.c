@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/instant.h"
 #include "model/metric.h"
-#include "render/events.h"
+#include "view/events/events.h"
 
 static bool names_program(const struct text_list *programs, const struct process *process)
 {

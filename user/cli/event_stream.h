@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
+#include "encode/output.h"
 #include "model/model.h"
-#include "render/output.h"
 
 struct event_filter {
 	struct text_list programs;

@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 
 #include "base/memory_limit.h"
-#include "cli/mark.h"
+#include "cli/commands/mark.h"
 #include "cli/span.h"
-#include "event/reader.h"
-#include "render/loss.h"
-#include "serve/store_reader.h"
+#include "recording/reader.h"
+#include "recording/store_reader.h"
+#include "view/loss.h"
 
 const struct option_spec input_specs[] = {
 	{ "since", 0, OPTION_INSTANT, offsetof(struct input_options, since), "TIME",

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
+#include "encode/output.h"
 #include "model/metric.h"
-#include "render/output.h"
 
 struct input_options {
 	bool keeps_going;

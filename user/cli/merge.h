@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/input.h"
-#include "render/sources.h"
+#include "view/sources.h"
 
 struct merge {
 	enum metric metric; /* a recording that did not measure it counts as unreadable */

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "event/reader.h"
-#include "serve/store_files.h"
-#include "serve/store_reader.h"
+#include "recording/reader.h"
+#include "recording/store_files.h"
+#include "recording/store_reader.h"
 
 struct span_finder {
 	bool has_start;

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "event/reader.h"
+#include "recording/reader.h"
 #include "top/framer.h"
 #include "top/player.h"
 #include "top/terminal.h"

@@ -1,8 +1,8 @@
 /* Running a command under a capture, for `run` and `events`. */
 #pragma once
 
-#include "capture/job.h"
-#include "capture/session.h"
+#include "launch/job.h"
+#include "launch/session.h"
 
 struct wrap {
 	/* Set by the caller, who has called job_prepare(). */

@@ -1,6 +1,6 @@
 #include "model/cgroup.h"
 
-#include "event/cgroup_owner.h"
+#include "container/cgroup_owner.h"
 #include "model/model.h"
 
 enum {

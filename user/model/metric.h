@@ -1,7 +1,7 @@
 /* The one table of metrics. It drives tables, JSON, CSV, sorting and help. */
 #pragma once
 
-#include "model/figure.h"
+#include "base/figure.h"
 #include "model/model.h"
 
 /* The counters come first, under their own numbers. */

@@ -3,7 +3,7 @@
 
 #include "capture/pid_namespace.h"
 #include "serve/ledger.h"
-#include "serve/store.h"
+#include "serve/store/store.h"
 
 #define EXPOSITION_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 

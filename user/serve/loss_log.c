@@ -1,6 +1,6 @@
 #include "serve/loss_log.h"
 
-#include "render/loss.h"
+#include "view/loss.h"
 
 void loss_log_collect(struct loss_log *log, const struct model *model, uint64_t now_ns,
 		      struct buffer *lines)

@@ -1,8 +1,8 @@
 /* Filters, sorts and folds the rows. Nothing recurses: a chain can be of any depth. */
 #include <ctype.h>
 
-#include "render/describe.h"
 #include "top/rows.h"
+#include "view/describe.h"
 
 /* The NULs between arguments stand for spaces. */
 static bool contains(struct bytes haystack, const char *needle)

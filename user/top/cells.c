@@ -1,7 +1,7 @@
 /* Figures for a frame, and their narrow forms. */
 #include "base/clock.h"
+#include "encode/table.h"
 #include "model/metric.h"
-#include "render/table.h"
 #include "top/draw.h"
 
 struct figure rate_figure(const struct rows *rows, enum use use, uint64_t amount, bool is_bound)

@@ -1,8 +1,8 @@
 /* One row at length, and the account of a followed subtree that has ended. */
+#include "encode/table.h"
 #include "model/metric.h"
-#include "render/describe.h"
-#include "render/table.h"
 #include "top/draw.h"
+#include "view/describe.h"
 
 enum {
 	LABEL_COLUMNS = 10,

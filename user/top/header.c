@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
-#include "render/table.h"
+#include "encode/table.h"
 #include "top/draw.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* The page behind `?`: the loss and its remedies, the keys, and what the figures mean. */
-#include "render/loss.h"
 #include "top/draw.h"
+#include "view/loss.h"
 
 enum {
 	TERM_COLUMNS = 16,

@@ -1,7 +1,7 @@
 #include "top/reel.h"
 
 #include "base/clock.h"
-#include "render/describe.h"
+#include "view/describe.h"
 
 void usage_add(struct usage *total, const struct usage *more)
 {

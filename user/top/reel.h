@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/figure.h"
+#include "base/figure.h"
 #include "model/model.h"
 
 /*

@@ -1,6 +1,6 @@
 #include "top/rows.h"
 
-#include "render/describe.h"
+#include "view/describe.h"
 
 const char *const view_names[] = {
 	"tree", "list", "programs", "containers", "users", "exits", NULL

@@ -1,10 +1,10 @@
 /* The rows, under headings that depend on the view and the width. */
-#include "render/table.h"
+#include "encode/table.h"
 
 #include "base/printable.h"
 #include "base/utf8.h"
-#include "render/describe.h"
 #include "top/draw.h"
+#include "view/describe.h"
 
 enum field {
 	FIELD_ENDED_AT,

@@ -10,7 +10,7 @@
 #include <sys/signalfd.h>
 #include <termios.h>
 
-#include "render/output.h"
+#include "encode/output.h"
 #include "top/screen.h"
 
 #define NCURSES_NOMACROS

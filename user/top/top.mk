@@ -1,14 +1,9 @@
-# `ptally top`. Only the terminal needs ncursesw: without it, --batch still works.
-
-TOP_SOURCES := $(filter-out user/top/terminal%,$(wildcard user/top/*.c))
-PURE_SOURCES += $(TOP_SOURCES)
-SOURCES += $(TOP_SOURCES)
-
+# Only the terminal needs ncursesw. Without it, `top --batch` still works.
 NCURSES_LIBS := $(shell $(PKG_CONFIG) --libs ncursesw 2>/dev/null)
 ifneq ($(NCURSES_LIBS),)
-SOURCES += user/top/terminal.c
-LIBS += $(NCURSES_LIBS)
 PTALLY_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags-only-I ncursesw)
+LIBS += $(NCURSES_LIBS)
+LEFT_OUT += user/top/terminal_missing.c
 else
-SOURCES += user/top/terminal_missing.c
+LEFT_OUT += user/top/terminal.c
 endif

@@ -1,0 +1,64 @@
+/*
+ * Reading kernel memory. Each probe read is three nested calls, and a process's life takes about
+ * 150 of them, so where the kernel allows (6.2 and later) an address is given its type and then
+ * loaded from directly. The object is built both ways. A bad address reads as zero in both.
+ */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "shared/wire.h"
+
+const volatile struct wire_settings settings;
+
+#define FRESH(place) (*(volatile typeof(place) *)&(place))
+
+#ifdef PROBE_READS
+
+#define TYPED(type, address) ((const struct type *)(address))
+#define PEEK(object, ...) BPF_CORE_READ(object, __VA_ARGS__)
+#define PEEK_BITS(object, field) BPF_CORE_READ_BITFIELD_PROBED(object, field)
+
+#else
+
+extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym;
+
+#define TYPED(type, address)                                                                       \
+	((const struct type *)bpf_rdonly_cast((const void *)(address),                             \
+					      settings.type_ids[WIRE_TYPE_##type]))
+/* The object comes from TYPED() or from another PEEK(). */
+#define PEEK(object, ...) FRESH(___arrow(object, __VA_ARGS__))
+#define PEEK_BITS(object, field) BPF_CORE_READ_BITFIELD(object, field)
+
+#endif
+
+/* The address of the object that embeds `pointer` as its `member`. It has no type yet. */
+#define OWNER_OF(pointer, type, member)                                                            \
+	((type *)((char *)(pointer)-bpf_core_field_offset(((type *)0)->member)))
+
+/* Global functions take addresses as numbers, which the verifier's typed pointers are not. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
+
+static __always_inline const struct task_struct *task_at(__u64 address)
+{
+	return TYPED(task_struct, address);
+}
+
+static __always_inline void peek_task_name(const struct task_struct *task, char *name)
+{
+#ifdef PROBE_READS
+	bpf_core_read(name, sizeof(task->comm), &task->comm);
+#else
+	__builtin_memcpy(__builtin_assume_aligned(name, 8), __builtin_assume_aligned(task->comm, 8),
+			 sizeof(task->comm));
+#endif
+}

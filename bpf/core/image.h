@@ -1,0 +1,240 @@
+/* Describing what a process runs: its program, working directory and arguments. */
+#pragma once
+
+#include "core/readings.h"
+
+enum {
+	SCRATCH_SLOTS = 3,
+	PATH_STEPS = 512
+};
+
+/* Walk state lives here and not on the stack, where the verifier would follow every value. */
+struct scratch {
+	__u64 busy;
+	const struct dentry *dentry;
+	const struct mount *mount;
+	const struct dentry *mount_root;
+	const struct dentry *root_dentry;
+	const struct mount *root_mount;
+	__u32 part_end_bytes;
+	__u32 reached_root;
+	struct wire_image image;
+	struct wire_fragment fragment;
+};
+
+/* More than one per CPU, because a program can be preempted, and the iterator can sleep. */
+ARRAY_MAP(scratch_slots, BPF_MAP_TYPE_PERCPU_ARRAY, struct scratch, SCRATCH_SLOTS);
+
+static __always_inline struct scratch *scratch_at(__u32 slot)
+{
+	return bpf_map_lookup_elem(&scratch_slots, &slot);
+}
+
+__noinline int take_scratch_slot(void)
+{
+	for (__u32 slot = 0; slot < SCRATCH_SLOTS; slot++) {
+		struct scratch *scratch = scratch_at(slot);
+
+		if (scratch && !__sync_lock_test_and_set(&scratch->busy, 1))
+			return (int)slot;
+	}
+	count_fault(WIRE_FAULT_READ_FAILED);
+	return SCRATCH_SLOTS;
+}
+
+struct path_walk {
+	struct scratch *scratch;
+};
+
+static __always_inline void enter_mount(struct scratch *scratch, const struct mount *mount,
+					const struct dentry *dentry)
+{
+	scratch->mount = mount;
+	scratch->mount_root = PEEK(TYPED(mount, mount), mnt.mnt_root);
+	scratch->dentry = dentry;
+}
+
+static long append_path_component(__u32 step, struct path_walk *walk)
+{
+	struct scratch *scratch = walk->scratch;
+	const struct dentry *dentry = TYPED(dentry, scratch->dentry);
+	const struct mount *mount = TYPED(mount, scratch->mount);
+
+	scratch->reached_root = true;
+	if (dentry == scratch->root_dentry && mount == scratch->root_mount)
+		return 1;
+	if (dentry == scratch->mount_root) {
+		const struct mount *above = PEEK(mount, mnt_parent);
+
+		if (above == mount)
+			return 1;
+		enter_mount(scratch, above, PEEK(mount, mnt_mountpoint));
+		scratch->reached_root = false;
+		return 0;
+	}
+	const unsigned char *name = PEEK(dentry, d_name.name);
+	const struct dentry *parent = PEEK(dentry, d_parent);
+	const __u64 used_bytes = FRESH(scratch->image.data_bytes);
+	long name_bytes = 0;
+
+	if (used_bytes < 3ULL * WIRE_PATH_BYTES && used_bytes < scratch->part_end_bytes)
+		name_bytes = bpf_probe_read_kernel_str(scratch->image.data + used_bytes,
+						       WIRE_COMPONENT_BYTES, name);
+	/* A dentry that is its own parent, such as a memfd's, is the whole of its path. */
+	scratch->reached_root = name_bytes > 0 && parent == dentry;
+	if (name_bytes <= 0)
+		return 1;
+	scratch->image.data_bytes += (__u32)name_bytes;
+	scratch->dentry = parent;
+	return parent == dentry;
+}
+
+/* Appends the path from where the walk stands, as the process itself sees it, that is, up to its
+ * own root directory. */
+__noinline int append_path(__u32 slot, int is_cwd)
+{
+	struct path_walk walk = { .scratch = scratch_at(slot) };
+	struct scratch *scratch = walk.scratch;
+
+	if (!scratch)
+		return false;
+	const __u32 before_bytes = scratch->image.data_bytes;
+
+	scratch->part_end_bytes = before_bytes + WIRE_PATH_BYTES - WIRE_COMPONENT_BYTES;
+	bpf_loop(PATH_STEPS, append_path_component, &walk, 0);
+	if (is_cwd)
+		scratch->image.part_bytes[WIRE_CWD] = scratch->image.data_bytes - before_bytes;
+	else
+		scratch->image.part_bytes[WIRE_EXE] = scratch->image.data_bytes - before_bytes;
+	if (!scratch->reached_root) {
+		scratch->image.process.header.flags |=
+			is_cwd ? WIRE_IMAGE_CWD_CUT : WIRE_IMAGE_EXE_CUT;
+		count_fault(WIRE_FAULT_READ_FAILED);
+	}
+	return true;
+}
+
+static __always_inline void append_paths(struct scratch *scratch, __u32 slot,
+					 const struct task_struct *task, const char *filename)
+{
+	const struct file *exe = PEEK(task, mm, exe_file);
+	const struct fs_struct *fs = PEEK(task, fs);
+	struct wire_image *image = &scratch->image;
+	const long filename_bytes =
+		filename ? bpf_probe_read_kernel_str(image->data, WIRE_PATH_BYTES, filename) : 0;
+
+	image->data_bytes = (__u32)growth((__u64)filename_bytes, 1);
+	image->part_bytes[WIRE_FILENAME] = image->data_bytes;
+	scratch->root_dentry = PEEK(fs, root.dentry);
+	scratch->root_mount = OWNER_OF(PEEK(fs, root.mnt), struct mount, mnt);
+	enter_mount(scratch, OWNER_OF(PEEK(exe, f_path.mnt), struct mount, mnt),
+		    PEEK(exe, f_path.dentry));
+	append_path(slot, false);
+	enter_mount(scratch, OWNER_OF(PEEK(fs, pwd.mnt), struct mount, mnt), PEEK(fs, pwd.dentry));
+	append_path(slot, true);
+}
+
+struct args_walk {
+	struct scratch *scratch;
+	struct task_struct *task; /* to read from another process, which may sleep; else NULL */
+	__u64 address;
+	__u64 size_bytes;
+};
+
+static __always_inline bool copy_args(const struct args_walk *walk, bool is_remote, char *into,
+				      __u32 size_bytes, __u64 offset_bytes)
+{
+	const void *from = (const void *)(walk->address + offset_bytes);
+	const long error = is_remote ?
+				   bpf_copy_from_user_task(into, size_bytes, from, walk->task, 0) :
+				   bpf_probe_read_user(into, size_bytes, from);
+
+	if (error)
+		count_fault(WIRE_FAULT_READ_FAILED);
+	return !error;
+}
+
+static __always_inline long send_fragment(const struct args_walk *walk, bool is_remote)
+{
+	struct wire_image *image = &walk->scratch->image;
+	struct wire_fragment *fragment = &walk->scratch->fragment;
+	const __u32 offset_bytes = FRESH(image->fragment_bytes);
+	__u64 size_bytes = walk->size_bytes - offset_bytes;
+
+	if (!size_bytes)
+		return 1;
+	barrier_var(size_bytes);
+	if (size_bytes > WIRE_FRAGMENT_BYTES)
+		size_bytes = WIRE_FRAGMENT_BYTES;
+	fragment->header = (struct wire_header){ .kind = WIRE_FRAGMENT };
+	fragment->id = image->process.subject.id;
+	fragment->offset_bytes = offset_bytes;
+	fragment->data_bytes = (__u32)size_bytes;
+	if (!copy_args(walk, is_remote, fragment->data, (__u32)size_bytes, offset_bytes))
+		return 1;
+	if (!ring_output(fragment, __builtin_offsetof(struct wire_fragment, data) + size_bytes,
+			 SHARE_FRAGMENT)) {
+		count_fault(WIRE_FAULT_RING_FULL);
+		return 1;
+	}
+	image->fragment_bytes += (__u32)size_bytes;
+	return 0;
+}
+
+static long send_own_fragment(__u32 step, struct args_walk *walk)
+{
+	return send_fragment(walk, false);
+}
+
+static long send_remote_fragment(__u32 step, struct args_walk *walk)
+{
+	return send_fragment(walk, true);
+}
+
+/* Reads from arg_start to arg_end and no further: the environment follows. */
+static __always_inline void append_args(struct scratch *scratch, const struct task_struct *task,
+					struct task_struct *remote_task, bool is_remote)
+{
+	const struct mm_struct *mm = PEEK(task, mm);
+	struct args_walk walk = { scratch, remote_task, PEEK(mm, arg_start) };
+	struct wire_image *image = &scratch->image;
+	__u64 size_bytes = growth(PEEK(mm, arg_end), walk.address);
+	const __u64 used_bytes = FRESH(image->data_bytes);
+
+	barrier_var(size_bytes);
+	if (size_bytes > WIRE_FRAGMENT_BYTES) {
+		walk.size_bytes = size_bytes < WIRE_ARGS_BYTES ? size_bytes : WIRE_ARGS_BYTES;
+		bpf_loop(WIRE_ARGS_BYTES / WIRE_FRAGMENT_BYTES,
+			 is_remote ? send_remote_fragment : send_own_fragment, &walk, 0);
+	} else if (used_bytes <= 3ULL * WIRE_PATH_BYTES &&
+		   copy_args(&walk, is_remote, image->data + used_bytes, (__u32)size_bytes, 0)) {
+		image->part_bytes[WIRE_ARGS] = (__u32)size_bytes;
+		image->data_bytes += (__u32)size_bytes;
+	}
+	if (image->part_bytes[WIRE_ARGS] + image->fragment_bytes < size_bytes)
+		image->process.header.flags |= WIRE_IMAGE_ARGS_CUT;
+}
+
+static __always_inline void begin_image(struct scratch *scratch, const struct process *process,
+					__u64 now_ns)
+{
+	fill_process_record(&scratch->image.process, WIRE_IMAGE, process, now_ns);
+	scratch->image.thread.flags = 0;
+	scratch->image.fragment_bytes = 0;
+	scratch->image.part_bytes[WIRE_ARGS] = 0;
+}
+
+static __always_inline bool send_image(struct scratch *scratch, struct process *process)
+{
+	__u64 size_bytes = __builtin_offsetof(struct wire_image, data) + scratch->image.data_bytes;
+
+	barrier_var(size_bytes);
+	if (size_bytes > sizeof(scratch->image) ||
+	    !ring_output(&scratch->image, size_bytes, SHARE_LIFECYCLE)) {
+		count_fault(WIRE_FAULT_RING_FULL);
+		process->undescribed = true;
+		return false;
+	}
+	process->announced = true;
+	return true;
+}

@@ -1,0 +1,149 @@
+/* The kernel's books. User space sets the sizes marked 1 before it loads the programs. */
+#pragma once
+
+#include "compat/kernel.h"
+
+enum {
+	CLAIM_BUSY = 1,
+	SPILL_CGROUPS = 1024
+};
+
+/*
+ * `claim` is zero while the entry is being filled and once it is settled. Otherwise it is a token
+ * unique to the thread, with CLAIM_BUSY set while someone reports it. Whoever swaps the token for
+ * zero settles the thread, so the free hook and the sweep cannot both do it.
+ */
+struct thread {
+	__u64 claim;
+	__u64 address;
+	__u64 start_ns;
+	__u64 process_start_ns;
+	__u64 end_ns;
+	__u64 exit_cpu_ns; /* too little, but all there is if the task goes unsettled */
+	__u64 rss_pages;
+	__u32 seat;
+	__u32 process_seat;
+	__u32 tid;
+	__u32 sweep_epoch;
+	__u32 exec_id; /* the kernel's count of execs, as of the last one that was counted here */
+	__u8 entries_after[WIRE_HOOKS]; /* see enter_hook() */
+	__u8 leader;
+	__u8 outside;
+	__u8 sampled;
+	__u8 has_base;
+	__u64 reported[WIRE_COUNTERS];
+	__u64 base[WIRE_COUNTERS]; /* used before the capture, or outside the scope */
+};
+
+/* Flags that different CPUs set are whole bytes, so that no store undoes another. */
+struct process {
+	struct wire_subject subject;
+	struct wire_outcome outcome;
+	__u64 peak_floor_pages; /* a high-water mark up to this was not reached in the capture */
+	__u64 maxrss_floor_pages;
+	__u32 seat;
+	__u32 references; /* threads not yet settled; once zero, it never rises */
+	__u32 ended;
+	__u8 announced;
+	__u8 exit_announced;
+	__u8 by_lineage; /* in scope wherever it moves */
+	__u8 undescribed;
+	__u8 cgroup_unnamed;
+	__u8 shares_memory;
+	__u8 peak_seen;
+	__u8 is_short;
+	__u8 rest_pending;
+	__u8 has_rest;
+	__u8 held;		   /* over, and waiting for room in the ring to say so */
+	__u8 indexed;		   /* in process_seats */
+	__u64 rest[WIRE_COUNTERS]; /* all zero in a free entry */
+};
+
+/* The log is two batches long: one is sent, or read by the sweep, while the other fills. */
+struct thread_states {
+	__u64 since_ns;
+	__u64 end_ns;
+	__u64 sequence;
+	__u32 state;
+	__u32 muted;
+	__u64 total_ns[WIRE_STATES];
+	__u64 log[2][WIRE_TRANSITION_BATCH];
+	__u64 swept_sequence;
+	struct wire_id process;
+	__u64 start_ns;
+	__u32 tid;
+};
+
+#define HASH_MAP(name, key_type, value_type, entries)                                              \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_HASH);                                                   \
+		__uint(max_entries, entries);                                                      \
+		__type(key, key_type);                                                             \
+		__type(value, value_type);                                                         \
+	} name SEC(".maps")
+
+#define ARRAY_MAP(name, kind, value_type, entries)                                                 \
+	struct {                                                                                   \
+		__uint(type, kind);                                                                \
+		__uint(max_entries, entries);                                                      \
+		__type(key, __u32);                                                                \
+		__type(value, value_type);                                                         \
+	} name SEC(".maps")
+
+/*
+ * Entries lie in arrays, where a look-up is no call, at seats that the roster hands out. Seats
+ * count from 1, and a freed entry is reused at once.
+ */
+ARRAY_MAP(threads, BPF_MAP_TYPE_ARRAY, struct thread, 1);
+ARRAY_MAP(processes, BPF_MAP_TYPE_ARRAY, struct process, 1);
+
+/* By the task's address, since an exec from a second thread changes its tid. 0 is on its way out.
+ */
+HASH_MAP(thread_seats, __u64, __u32, 1);
+/* Leaves out the usual process, born in scope with one thread: that thread leads to it. */
+HASH_MAP(process_seats, struct wire_id, __u32, 1);
+HASH_MAP(states, __u64, struct thread_states, 1);
+HASH_MAP(spill, __u64, struct wire_spill, SPILL_CGROUPS);
+/* The value in both is the cgroup's index in the scope. */
+HASH_MAP(watched_cgroups, struct wire_cgroup_key, __u8, 1);
+HASH_MAP(removed_cgroups, struct wire_cgroup_path, __u8, 1);
+HASH_MAP(root_pids, __u32, __u64, 1); /* to the latest start time that the pid may have */
+
+struct fault_counts {
+	__u64 count[WIRE_FAULTS];
+};
+
+ARRAY_MAP(faults, BPF_MAP_TYPE_PERCPU_ARRAY, struct fault_counts, 1);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1);
+} ring SEC(".maps");
+
+struct wire_control control;
+
+/* These are too large for the stack, so each is inserted blank and filled in place. */
+static const union {
+	struct thread_states states;
+	struct wire_spill spill;
+} blank;
+
+__noinline int count_faults(enum wire_fault fault, __u64 count)
+{
+	const __u32 only = 0;
+	struct fault_counts *counts = bpf_map_lookup_elem(&faults, &only);
+	__u64 index = fault;
+
+	barrier_var(index);
+	/* Atomic although per-CPU: the free hook interrupts the others. */
+	if (counts && index < WIRE_FAULTS)
+		__sync_fetch_and_add(&counts->count[index], count);
+	if (!FRESH(control.has_faults))
+		control.has_faults = true;
+	return 0;
+}
+
+static __always_inline void count_fault(enum wire_fault fault)
+{
+	count_faults(fault, 1);
+}

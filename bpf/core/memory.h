@@ -1,0 +1,83 @@
+/* A process's own peak of resident memory, without what it inherited from its parent. */
+#pragma once
+
+#include "core/maps.h"
+
+static __always_inline void raise_peak(struct process *process, __u64 pages)
+{
+	if (pages > process->outcome.peak_pages)
+		process->outcome.peak_pages = pages;
+}
+
+/* The kernel raises its high-water mark lazily, so the present size counts as well. */
+static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 rss_pages)
+{
+	const __u64 mark_pages = PEEK(mm, hiwater_rss);
+
+	return mark_pages > rss_pages ? mark_pages : rss_pages;
+}
+
+/* Called when an address space is about to go: at an exit, or before an exec replaces it. */
+static __always_inline void note_last_peak(struct process *process, const struct task_struct *task,
+					   bool at_exec)
+{
+	const struct mm_struct *mm = PEEK(task, mm);
+
+	if (!mm || process->shares_memory)
+		return;
+	const bool is_copy = !process->subject.execs && !process->peak_floor_pages;
+	const __u64 rss_pages = task_rss_pages(task, mm);
+	const __u64 peak_pages = high_water_pages(mm, rss_pages);
+
+	/* Between fork and exec a child holds its parent's pages: only real growth is its own. */
+	if (at_exec && is_copy) {
+		const bool has_grown =
+			peak_pages > process->maxrss_floor_pages + settings.stub_growth_pages;
+
+		process->outcome.peak_pages = has_grown ? peak_pages : 0;
+	} else if (peak_pages > process->peak_floor_pages) {
+		raise_peak(process, peak_pages);
+	} else {
+		raise_peak(process, rss_pages);
+		process->outcome.flags |= WIRE_EXIT_PEAK_SHORT;
+	}
+	process->peak_seen = true;
+}
+
+/*
+ * For kernels that let no hook see the address space go. Their own maximum takes in every earlier
+ * image, the parent's too, so it is this image's only if it has risen.
+ */
+static __always_inline void note_peak_from_rusage(struct process *process, __u64 maxrss_pages)
+{
+	if (maxrss_pages > process->maxrss_floor_pages)
+		raise_peak(process, maxrss_pages);
+	else
+		process->outcome.flags |= WIRE_EXIT_PEAK_SHORT;
+}
+
+static __always_inline void begin_image_memory(struct process *process,
+					       const struct task_struct *task)
+{
+	const __u64 maxrss_pages = PEEK(task, signal, maxrss);
+
+	if (!process->peak_seen) {
+		if (process->subject.execs || process->peak_floor_pages)
+			note_peak_from_rusage(process, maxrss_pages);
+		else
+			process->outcome.peak_pages = 0;
+	}
+	process->maxrss_floor_pages = maxrss_pages;
+	process->peak_floor_pages = 0;
+	process->shares_memory = false;
+	process->peak_seen = false;
+}
+
+static __always_inline void end_memory(struct process *process, const struct task_struct *task)
+{
+	note_last_peak(process, task, false);
+	if (process->shares_memory)
+		process->outcome.flags |= WIRE_EXIT_SHARED_MEMORY;
+	else if (!process->peak_seen && !(process->subject.flags & WIRE_SUBJECT_KERNEL))
+		note_peak_from_rusage(process, PEEK(task, signal, maxrss));
+}

@@ -1,0 +1,68 @@
+/*
+ * References that keep an exiting task in memory until its final counters have been read, whatever
+ * becomes of the free hook. A referenced task does not reach that hook, so another hook or the
+ * sweep settles it. Only the kernels that can preempt a hook let these programs take a reference.
+ */
+#pragma once
+
+#include "core/maps.h"
+
+#ifdef PROBE_READS
+
+/* It stays unused, but both builds must have the same maps. */
+ARRAY_MAP(kept_tasks, BPF_MAP_TYPE_ARRAY, __u64, 1);
+
+static __always_inline void keep_current_task(__u32 seat)
+{
+}
+
+static __always_inline void drop_kept_task(__u32 seat)
+{
+}
+
+#else
+
+extern struct task_struct *bpf_task_acquire(struct task_struct *task) __ksym;
+extern void bpf_task_release(struct task_struct *task) __ksym;
+
+/* clang 14 loses the tag of a pointer that leads straight to a struct, but not to a typedef. */
+typedef struct task_struct task_type;
+
+struct kept_task {
+	task_type __attribute__((btf_type_tag("kptr"))) * task;
+};
+
+/* By seat. The verifier would not let a struct thread that held this be passed to a function. */
+ARRAY_MAP(kept_tasks, BPF_MAP_TYPE_ARRAY, struct kept_task, 1);
+
+static __always_inline struct kept_task *kept_task_at(__u32 seat)
+{
+	return settings.is_preemptible ? bpf_map_lookup_elem(&kept_tasks, &seat) : NULL;
+}
+
+static __always_inline void replace_kept_task(struct kept_task *kept, struct task_struct *task)
+{
+	struct task_struct *before = bpf_kptr_xchg(&kept->task, task);
+
+	if (before)
+		bpf_task_release(before);
+}
+
+static __always_inline void keep_current_task(__u32 seat)
+{
+	struct kept_task *kept = kept_task_at(seat);
+	struct task_struct *task = kept ? bpf_task_acquire(bpf_get_current_task_btf()) : NULL;
+
+	if (task)
+		replace_kept_task(kept, task);
+}
+
+static __always_inline void drop_kept_task(__u32 seat)
+{
+	struct kept_task *kept = kept_task_at(seat);
+
+	if (kept)
+		replace_kept_task(kept, NULL);
+}
+
+#endif

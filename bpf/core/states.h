@@ -1,0 +1,175 @@
+/* Each thread's scheduler state: time per state, summed here, and a log of the transitions. */
+#pragma once
+
+#include "core/ring.h"
+
+/*
+ * A thread that leaves the scope has `muted` set to 1. It still sends the batch that it was
+ * filling, and then counts its transitions in silence, so that its absence shows as a gap if it
+ * returns.
+ */
+enum {
+	MUTED_AND_SENT = 2
+};
+
+static __always_inline struct thread_states *find_states(__u64 address)
+{
+	return settings.states ? bpf_map_lookup_elem(&states, &address) : NULL;
+}
+
+/* Sends the first `count` entries of the batch that begins at `first_sequence`. */
+static __always_inline bool send_transitions(const struct thread_states *entry,
+					     __u64 first_sequence, __u32 count,
+					     enum ring_share share, __u64 now_ns)
+{
+	struct wire_transitions *record = ring_reserve(sizeof(*record), share);
+
+	if (!record)
+		return false;
+	record->header = (struct wire_header){ .kind = WIRE_TRANSITIONS, .time_ns = now_ns };
+	record->id = entry->process;
+	record->thread_start_ns = entry->start_ns;
+	record->first_sequence = first_sequence;
+	record->tid = entry->tid;
+	record->count = count;
+	__builtin_memcpy(record->entries, entry->log[first_sequence / WIRE_TRANSITION_BATCH % 2],
+			 sizeof(record->entries));
+	/* The thread ran on elsewhere and lapped this copy; it has sent the batch itself. */
+	if (FRESH(entry->sequence) - first_sequence >= 2ULL * WIRE_TRANSITION_BATCH)
+		record->count = 0;
+	ring_submit(record);
+	return true;
+}
+
+/* Of the batch that begins at `first_sequence`, whatever was never sent is lost. */
+static __always_inline void count_unsent(const struct thread_states *entry, __u64 first_sequence,
+					 __u64 sequence)
+{
+	const __u64 swept = FRESH(entry->swept_sequence);
+
+	if (swept < sequence && !entry->muted)
+		count_faults(WIRE_FAULT_TRANSITIONS,
+			     sequence - (swept > first_sequence ? swept : first_sequence));
+}
+
+/* The run queue's lock serialises the callers for any one thread. */
+static __always_inline void enter_state(struct thread_states *entry, enum wire_state state,
+					__u64 now_ns)
+{
+	const __u64 sequence = entry->sequence;
+	const __u64 left = entry->state;
+
+	if ((entry->end_ns && now_ns > entry->end_ns) || left >= WIRE_STATES)
+		return;
+	if (now_ns < entry->since_ns)
+		now_ns = entry->since_ns;
+	/* `since_ns` moves first, so a reader in between counts too little and never too much. */
+	const __u64 spent_ns = now_ns - entry->since_ns;
+
+	FRESH(entry->since_ns) = now_ns;
+	FRESH(entry->total_ns[left]) += spent_ns;
+	FRESH(entry->state) = state;
+	/* Until now, a flush could have made up for a full batch that did not fit. */
+	if (sequence % WIRE_TRANSITION_BATCH == 0)
+		count_unsent(entry, sequence - WIRE_TRANSITION_BATCH, sequence);
+	(&entry->log[0][0])[sequence % (2ULL * WIRE_TRANSITION_BATCH)] =
+		now_ns << WIRE_STATE_BITS | state;
+	FRESH(entry->sequence) = sequence + 1;
+	if ((sequence + 1) % WIRE_TRANSITION_BATCH || entry->muted == MUTED_AND_SENT)
+		return;
+	if (send_transitions(entry, sequence + 1 - WIRE_TRANSITION_BATCH, WIRE_TRANSITION_BATCH,
+			     SHARE_BULK, now_ns))
+		FRESH(entry->swept_sequence) = sequence + 1;
+	if (entry->muted)
+		__sync_val_compare_and_swap(&entry->muted, 1, MUTED_AND_SENT);
+}
+
+/*
+ * Sends the latest batch, full or not; user space drops the entries that it gets twice. It has the
+ * same right to the ring as the reading beside it, because its number is what reveals a gap.
+ */
+__noinline int flush_transitions(__u64 address, __u64 now_ns, int is_last_chance)
+{
+	struct thread_states *entry = find_states(address);
+
+	if (!entry || entry->muted == MUTED_AND_SENT)
+		return 0;
+	const __u64 swept = FRESH(entry->swept_sequence);
+	const __u64 sequence = FRESH(entry->sequence);
+	const __u32 count = (sequence - 1) % WIRE_TRANSITION_BATCH + 1;
+
+	if (sequence == swept)
+		return 0;
+	/* The thread may have sent a later batch meanwhile. */
+	if (send_transitions(entry, sequence - count, count, SHARE_LIFECYCLE, now_ns))
+		__sync_val_compare_and_swap(&entry->swept_sequence, swept, sequence);
+	else if (is_last_chance)
+		count_unsent(entry, sequence - count, sequence);
+	return 0;
+}
+
+struct state_times {
+	__u64 ns[WIRE_STATES];
+};
+
+/* Leaves the times as they are if the thread has no states. */
+__noinline int read_state_times(__u64 address, __u64 now_ns, struct state_times *times)
+{
+	const struct thread_states *entry = find_states(address);
+	__u64 open_ns = 0;
+
+	if (IS_NULL(entry) || IS_NULL(times))
+		return 0;
+	/* Totals first, then the open stretch: the opposite order to the writer's. */
+	for (__u32 state = 0; state < WIRE_STATES; state++)
+		times->ns[state] = FRESH(entry->total_ns[state]);
+	const __u32 current = FRESH(entry->state);
+	const __u64 since_ns = FRESH(entry->since_ns);
+	const __u64 until_ns = entry->end_ns ?: now_ns;
+
+	/* On a CPU in another state, it arrived unseen: the stretch is divided when it leaves. */
+	if (until_ns > since_ns && (current == WIRE_RUNNING || !task_on_cpu(task_at(address))))
+		open_ns = until_ns - since_ns;
+	__u64 index = current;
+
+	barrier_var(index);
+	if (index < WIRE_STATES)
+		times->ns[index] += open_ns;
+	return 0;
+}
+
+static __always_inline enum wire_state present_state(const struct task_struct *task)
+{
+	const __u32 state = PEEK(task, __state);
+
+	if (task_on_cpu(task))
+		return WIRE_RUNNING;
+	if (!state || (state & TASK_NEW))
+		return WIRE_RUNNABLE;
+	return blocked_state(state, PEEK_BITS(task, frozen));
+}
+
+__noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_ns)
+{
+	struct thread_states *entry;
+
+	if (!thread)
+		return 0;
+	const __u64 address = thread->address;
+
+	bpf_map_update_elem(&states, &address, &blank.states, BPF_ANY);
+	entry = find_states(address);
+	if (!entry) {
+		count_fault(WIRE_FAULT_MAP_FULL);
+		return 0;
+	}
+	entry->process = (struct wire_id){ .start_ns = thread->process_start_ns, .pid = pid };
+	entry->start_ns = thread->start_ns;
+	entry->tid = thread->tid;
+	entry->state = present_state(task_at(address));
+	entry->log[0][0] = since_ns << WIRE_STATE_BITS | entry->state;
+	entry->sequence = 1;
+	/* The scheduler hooks leave an entry alone until this is set. */
+	FRESH(entry->since_ns) = since_ns;
+	return 0;
+}

@@ -1,0 +1,115 @@
+/*
+ * Settling a dead thread at the next hook, without waiting for its free. A kernel can skip the free
+ * hook without counting the miss, and the next fork would then overwrite the task's counters.
+ */
+#pragma once
+
+#include "core/settle.h"
+
+enum {
+	SETTLED_PER_HOOK = 2
+};
+
+/* The seats of the threads that have begun to exit, oldest first. */
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__uint(max_entries, 1);
+	__type(value, __u32);
+} exiting SEC(".maps");
+
+/* The length of that queue, which can be read without taking its lock. */
+static __u64 exiting_count;
+
+/* If the queue is full, the thread is left to the free hook or the sweep. */
+static __always_inline bool note_exiting(__u32 seat)
+{
+	if (bpf_map_push_elem(&exiting, &seat, 0))
+		return false;
+	__sync_fetch_and_add(&exiting_count, 1);
+	return true;
+}
+
+/* Returns whether there is nothing more to wait for. Another thread may have the seat by now. */
+static __always_inline bool settle_if_dead(__u32 seat)
+{
+	struct thread *thread = thread_at(seat);
+
+	if (!thread)
+		return true;
+	const __u64 token = FRESH(thread->claim);
+	const struct task_struct *task = task_at(FRESH(thread->address));
+
+	if (!token || !thread->end_ns)
+		return true;
+	if (!task_is_dead(task) && thread_is_at(thread, task))
+		return false;
+	return settle_thread(thread, token);
+}
+
+/* Settles the oldest exiting thread if it is dead, and otherwise moves it to the queue's end. */
+__noinline int settle_oldest(void)
+{
+	__u32 seat = 0;
+
+	if (!FRESH(exiting_count) || bpf_map_pop_elem(&exiting, &seat))
+		return 0;
+	if (settle_if_dead(seat) || bpf_map_push_elem(&exiting, &seat, 0))
+		__sync_fetch_and_sub(&exiting_count, 1);
+	return 0;
+}
+
+static __always_inline void settle_if_freed(__u64 address)
+{
+	if (!(PEEK(task_at(address), __state) & TASK_DEAD))
+		return;
+	struct thread *thread = find_thread(address);
+
+	if (!thread)
+		return;
+	const __u64 token = FRESH(thread->claim);
+
+	/* The sweep may have settled the entry, and its seat gone to another. */
+	if (is_entry_of(thread, address))
+		settle_thread(thread, token);
+}
+
+int on_free(const __u64 *arguments);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__array(values, int(const __u64 *));
+} settler SEC(".maps") = { .values = { on_free } };
+
+/*
+ * Runs from RCU after the task's last context switch, so its counters are final. The other hooks
+ * jump here, with a living task, when a thread waits to be settled: this code is most of what the
+ * verifier has to read, and a call would give each of them a copy.
+ */
+SEC("raw_tp/sched_process_free")
+int on_free(const __u64 *arguments)
+{
+	/*
+	 * There is no such program, so this goes on. From 6.13 a program that makes no tail call
+	 * may get one stack for each CPU, which a free would overwrite under a hook that had jumped
+	 * here.
+	 */
+	bpf_tail_call((void *)arguments, &settler, 1);
+	const __u64 waiting = FRESH(exiting_count);
+
+	stop_preemption();
+	for (__u32 turn = 0; turn < SETTLED_PER_HOOK && turn < waiting; turn++)
+		settle_oldest();
+	settle_if_freed(arguments[0]);
+	allow_preemption();
+	return 0;
+}
+
+/* Jumps to on_free() if a thread waits to be settled. The hook's first argument must be a task. */
+static __always_inline int end_by_settling(const __u64 *arguments)
+{
+	if (FRESH(exiting_count))
+		bpf_tail_call((void *)arguments, &settler, 0);
+	return 0;
+}

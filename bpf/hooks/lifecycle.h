@@ -1,0 +1,201 @@
+/* The hooks on birth, exec and exit. None of them runs on a context switch. */
+#pragma once
+
+#include "core/image.h"
+#include "core/track.h"
+#include "hooks/preemption.h"
+
+static __always_inline bool is_born_in_scope(__u64 address, const struct thread *creator,
+					     __u64 creator_address)
+{
+	const struct task_struct *task = task_at(address);
+	const struct task_struct *origin = task_at(creator_address);
+
+	if (settings.all)
+		return visible_tid(task);
+	if (!settings.cgroups)
+		return false;
+	/* Once seeding is over, a child that stays in its creator's cgroups shares its standing. */
+	if (control.phase == WIRE_PHASE_RUNNING && PEEK(task, cgroups) == PEEK(origin, cgroups))
+		return creator && !creator->outside;
+	return in_watched_cgroup(address);
+}
+
+/*
+ * This tracepoint runs in the creator, just before the new task can first run. Unlike
+ * sched_process_fork it sees io_uring's and vhost's workers. Unlike task_newtask it runs with
+ * interrupts off, so no kernel can preempt it and a birth is never skipped.
+ */
+SEC("raw_tp/sched_wakeup_new")
+int on_birth(const __u64 *arguments)
+{
+	const __u64 address = arguments[0];
+	const __u64 creator_address = bpf_get_current_task();
+	const struct thread *creator = find_thread(creator_address);
+	const struct process *parent = process_of(creator);
+	const bool by_lineage = parent && parent->by_lineage;
+
+	if (!takes_in_tasks())
+		return 0;
+	if (!by_lineage && !is_born_in_scope(address, creator, creator_address))
+		return 0;
+	const __u32 flags = TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0);
+
+	track_task(address, creator_address, parent ? parent->seat : 0, flags);
+	return 0;
+}
+
+/* The reading in the record ends the old image's segment. */
+__noinline int send_exec(struct thread *thread, struct process *process, __u64 program, __u32 slot)
+{
+	struct scratch *scratch = scratch_at(slot);
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
+
+	if (IS_NULL(thread) || IS_NULL(process))
+		return false;
+	const struct task_struct *task = task_at(thread->address);
+
+	process->undescribed = !scratch;
+	if (!scratch)
+		return false;
+	begin_image(scratch, process, now_ns);
+	append_paths(scratch, slot, task, PEEK(TYPED(linux_binprm, program), filename));
+	if (settings.args)
+		append_args(scratch, task, NULL, false);
+	const __u64 token = lock_thread(thread);
+
+	if (!token)
+		return send_image(scratch, process);
+	take_reading(thread, now_ns, &scratch->image.thread);
+	if (send_image(scratch, process))
+		note_reported(thread, &scratch->image.thread);
+	unlock_thread(thread, token);
+	return true;
+}
+
+static __always_inline bool handle_exec(const __u64 *arguments)
+{
+	const __u64 address = arguments[0];
+	const struct task_struct *task = task_at(address);
+	struct thread *thread = find_thread(address);
+	struct process *process = process_of(thread);
+
+	if (!process)
+		return false;
+	count_missed_execs(thread, process, (__u32)PEEK(task, self_exec_id) - 1);
+	thread->exec_id = (__u32)PEEK(task, self_exec_id);
+	thread->leader = true;
+	begin_image_memory(process, task);
+	if (thread->outside) {
+		process->undescribed = true;
+		return true;
+	}
+	process->subject.execs++;
+	process->subject.uid = task_uid(task);
+	process->subject.flags &= ~(__u32)WIRE_SUBJECT_KERNEL;
+
+	const __u32 slot = (__u32)take_scratch_slot();
+
+	send_exec(thread, process, arguments[2], slot);
+	struct scratch *scratch = scratch_at(slot);
+
+	if (scratch)
+		scratch->busy = 0;
+	return true;
+}
+
+DEFINE_TASK_HOOK(exec, "sched_process_exec", WIRE_HOOK_EXEC)
+
+/* Only the time and the status: most of a brief process's CPU is not on its counter yet. */
+static __always_inline void end_process(struct process *process, __u64 address, __u64 now_ns)
+{
+	const struct task_struct *task = task_at(address);
+
+	process->subject.uid = task_uid(task);
+	process->outcome.end_ns = now_ns;
+	note_status(process, task);
+	end_memory(process, task);
+	if (process->cgroup_unnamed)
+		place_in_cgroup(process, address);
+	struct wire_exit *record = reserve_about(process, WIRE_EXIT, sizeof(*record), now_ns);
+
+	if (!record)
+		return;
+	record->outcome = process->outcome;
+	ring_submit(record);
+	process->exit_announced = true;
+}
+
+static __always_inline bool handle_exit(const __u64 *arguments)
+{
+	const __u64 address = arguments[0];
+	const struct task_struct *task = task_at(address);
+	struct thread *thread = find_thread(address);
+
+	if (!thread)
+		return false;
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
+	struct thread_states *entry = find_states(address);
+	struct process *process = process_of(thread);
+	const bool follows_another = FRESH(exiting_count);
+
+	thread->end_ns = now_ns;
+	thread->exit_cpu_ns = PEEK(task, se.sum_exec_runtime);
+	if (note_exiting(thread->seat))
+		keep_current_task(thread->seat);
+	if (entry)
+		entry->end_ns = now_ns;
+	/* Several threads can see the count at zero. */
+	if (process && !PEEK(task, signal, live.counter) && !is_outside(process) &&
+	    claim_end(process))
+		end_process(process, address, now_ns);
+	return follows_another;
+}
+
+DEFINE_TASK_HOOK(exit, "sched_process_exit", WIRE_HOOK_EXIT)
+
+static __always_inline int note_own_last_peak(bool at_exec)
+{
+	const __u64 address = bpf_get_current_task();
+	const struct thread *thread = find_thread(address);
+	struct process *process = process_of(thread);
+
+	if (process)
+		note_last_peak(process, task_at(address), at_exec);
+	return 0;
+}
+
+/* Those below are optional. This tracepoint dates from 6.10. */
+static __always_inline bool handle_prepare_exec(const __u64 *arguments)
+{
+	note_own_last_peak(true);
+	return true;
+}
+
+DEFINE_TASK_HOOK(prepare_exec, "sched_prepare_exec", WIRE_HOOK_PREPARE_EXEC)
+
+SEC("fentry/begin_new_exec")
+int before_exec_old(const void *arguments)
+{
+	return note_own_last_peak(true);
+}
+
+/* Before 6.16 the exit tracepoint comes after the address space is gone. */
+SEC("fentry/do_exit")
+int before_exit_old(const void *arguments)
+{
+	return note_own_last_peak(false);
+}
+
+/* The same two where fentry cannot attach to the kernel's own functions. */
+SEC("kprobe/begin_new_exec")
+int before_exec_probe(const void *registers)
+{
+	return note_own_last_peak(true);
+}
+
+SEC("kprobe/do_exit")
+int before_exit_probe(const void *registers)
+{
+	return note_own_last_peak(false);
+}

@@ -1,0 +1,80 @@
+/* Marks: a traced process hands over a request by renaming itself, which needs no privilege. */
+#pragma once
+
+#include "hooks/preemption.h"
+
+enum {
+	MARK_PREFIX_BYTES = sizeof(WIRE_MARK_PREFIX) - 1,
+	MARK_BURST = 2000,
+	MARK_SPACING_NS = 10 * 1000 * 1000,
+	MARK_LIMITS = 1024,
+};
+
+/* By cgroup, the time by which its marks so far would have been sent at the steady rate. */
+static __u64 marks_paid_ns[MARK_LIMITS];
+
+/* Each cgroup may send a burst, and then one mark for each MARK_SPACING_NS. */
+static __always_inline bool is_within_mark_rate(__u64 cgroup, __u64 now_ns)
+{
+	__u64 *paid_ns = &marks_paid_ns[cgroup % MARK_LIMITS];
+	const __u64 owed_ns = growth(FRESH(*paid_ns), now_ns);
+
+	if (owed_ns >= (__u64)MARK_BURST * MARK_SPACING_NS)
+		return false;
+	FRESH(*paid_ns) = now_ns + owed_ns + MARK_SPACING_NS;
+	return true;
+}
+
+static __always_inline const struct wire_mark_request *request_named_by(const char *kernel_name)
+{
+	char name[WIRE_NAME_BYTES] = { 0 };
+	__u64 address = 0;
+
+	bpf_probe_read_kernel_str(name, sizeof(name), kernel_name);
+	for (__u32 at = 0; at < MARK_PREFIX_BYTES; at++)
+		if (name[at] != WIRE_MARK_PREFIX[at])
+			return NULL;
+	for (__u32 at = MARK_PREFIX_BYTES; at < WIRE_NAME_BYTES - 1; at++)
+		address = address << 4 | ((name[at] - 'a') & 0xf);
+	return (const void *)address;
+}
+
+static __always_inline void send_mark(struct process *process,
+				      const struct wire_mark_request *request)
+{
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
+
+	if (!is_within_mark_rate(process->subject.cgroup, now_ns)) {
+		count_fault(WIRE_FAULT_MARKS);
+		return;
+	}
+	struct wire_mark *record = reserve_about(process, WIRE_MARK, sizeof(*record), now_ns);
+
+	if (!record)
+		return;
+	if (bpf_probe_read_user(&record->request, sizeof(record->request), request))
+		count_fault(WIRE_FAULT_READ_FAILED);
+	ring_submit(record);
+}
+
+static __always_inline bool handle_rename(const __u64 *arguments)
+{
+	const __u64 address = arguments[0];
+
+	/* Nearly every rename is an exec's. */
+	if (PEEK_BITS(task_at(address), in_execve))
+		return false;
+	const struct wire_mark_request *request = request_named_by((const char *)arguments[1]);
+
+	if (!request || address != bpf_get_current_task())
+		return false;
+	const struct thread *thread = find_thread(address);
+	struct process *process = process_of(thread);
+
+	if (!process || thread->outside)
+		return false;
+	send_mark(process, request);
+	return true;
+}
+
+DEFINE_TASK_HOOK(rename, "task_rename", WIRE_HOOK_RENAME)

@@ -1,0 +1,170 @@
+/* A move between cgroups: it ends a segment, and can take a task into or out of the scope. */
+#pragma once
+
+#include "core/track.h"
+
+enum {
+	THREADS_PER_PROCESS = 1 << 22
+};
+
+static __always_inline void set_outside(struct thread *thread, __u64 address, bool outside)
+{
+	struct thread_states *entry = find_states(address);
+
+	thread->outside = outside;
+	thread->sampled = false;
+	if (entry)
+		entry->muted = outside;
+}
+
+/*
+ * If the thread's reading does not fit, the base still moves with it on re-entry, and its process
+ * keeps the difference.
+ */
+__noinline int keep_unreported(struct thread *thread, __u64 now_ns)
+{
+	struct wire_thread reading = { 0 };
+
+	if (!thread)
+		return 0;
+	const __u64 token = lock_thread(thread);
+
+	if (!token)
+		return 0;
+	take_reading(thread, now_ns, &reading);
+	keep_as_rest(process_of(thread), thread, &reading);
+	thread->outside = true;
+	unlock_thread(thread, token);
+	return 0;
+}
+
+__noinline int move_thread(__u64 address, int is_inside, __u64 now_ns)
+{
+	struct thread *thread = find_thread(address);
+
+	if (!thread || task_is_exiting(task_at(address)))
+		return 0;
+	if (!thread->outside) {
+		if (!report_thread(thread, now_ns) && !is_inside)
+			keep_unreported(thread, now_ns);
+		if (!is_inside)
+			set_outside(thread, address, true);
+	} else if (is_inside) {
+		rebase_thread(thread, now_ns);
+		set_outside(thread, address, false);
+	}
+	return 0;
+}
+
+/* Over the threads that moved: one, or all of its process. */
+struct move_walk {
+	const struct list_head *head;
+	const struct list_head *node;
+	__u64 now_ns;
+	int is_inside;
+};
+
+static __always_inline struct move_walk move_walk_of(__u64 address)
+{
+	const char *signal =
+		(const char *)BPF_CORE_READ((const struct task_struct *)address, signal);
+	const struct list_head *head =
+		(const void *)(signal +
+			       bpf_core_field_offset(((struct signal_struct *)0)->thread_head));
+
+	return (struct move_walk){ head, head, bpf_ktime_get_boot_ns() };
+}
+
+static __always_inline __u64 next_moved_thread(struct move_walk *walk)
+{
+	const struct list_head *node = walk->node;
+
+	node = BPF_CORE_READ(node, next);
+	walk->node = node;
+	if (!node || node == walk->head)
+		return 0;
+	return (__u64)OWNER_OF(node, struct task_struct, thread_node);
+}
+
+static long move_next_thread(__u32 step, struct move_walk *walk)
+{
+	const __u64 address = next_moved_thread(walk);
+
+	if (!address)
+		return 1;
+	move_thread(address, walk->is_inside, walk->now_ns);
+	return 0;
+}
+
+static __always_inline void relabel_process(struct process *process, __u64 address,
+					    const struct move_walk *walk)
+{
+	if (walk->is_inside) {
+		process->subject.flags &= ~(__u32)WIRE_SUBJECT_OUTSIDE;
+		place_in_cgroup(process, address);
+	} else {
+		process->subject.flags |= WIRE_SUBJECT_OUTSIDE;
+		/* It may come back with a leader that was born outside. */
+		if (!task_is_exiting(task_at(address)))
+			index_process(process);
+	}
+	announce_process(process, walk->now_ns);
+}
+
+/* Fires after the move, once for a whole process. A process is labelled by its leader's cgroup. */
+SEC("raw_tp/cgroup_attach_task")
+int on_move(const __u64 *arguments)
+{
+	const __u64 address = arguments[2];
+	const bool is_whole_process = arguments[3] & 0xff;
+	struct process *process = find_process(address);
+
+	if (!process || !takes_in_tasks())
+		return 0;
+	const bool was_outside = is_outside(process);
+	struct move_walk walk = move_walk_of(address);
+
+	walk.is_inside = settings.all || process->by_lineage || in_watched_cgroup(address);
+	if (is_whole_process)
+		bpf_loop(THREADS_PER_PROCESS, move_next_thread, &walk, 0);
+	else
+		move_thread(address, walk.is_inside, walk.now_ns);
+	if ((walk.is_inside || !was_outside) &&
+	    (is_whole_process || task_is_leader(task_at(address))))
+		relabel_process(process, address, &walk);
+	return 0;
+}
+
+static __always_inline void take_in_thread(__u64 address)
+{
+	/* Tested in this order, or a task that is settled in between would be booked twice. */
+	if (!find_thread(address) && !task_is_exiting(task_at(address)))
+		track_task(address, 0, 0, 0);
+}
+
+static long take_in_next_thread(__u32 step, struct move_walk *walk)
+{
+	const __u64 address = next_moved_thread(walk);
+
+	if (!address)
+		return 1;
+	take_in_thread(address);
+	return 0;
+}
+
+/* Loaded only where cgroups are watched, and attached after on_move(). */
+SEC("raw_tp/cgroup_attach_task")
+int on_arrival(const __u64 *arguments)
+{
+	const __u64 address = arguments[2];
+
+	if (!takes_in_tasks() || !in_watched_cgroup(address))
+		return 0;
+	struct move_walk walk = move_walk_of(address);
+
+	if (arguments[3] & 0xff)
+		bpf_loop(THREADS_PER_PROCESS, take_in_next_thread, &walk, 0);
+	else
+		take_in_thread(address);
+	return 0;
+}

@@ -1,0 +1,68 @@
+/* The scheduler's hooks. They are loaded only for --states. */
+#pragma once
+
+#include "core/states.h"
+
+static __always_inline struct thread_states *find_begun_states(__u64 address)
+{
+	struct thread_states *entry = find_states(address);
+
+	return entry && entry->since_ns ? entry : NULL;
+}
+
+/*
+ * A kernel can skip the hook without counting the miss, and a task then leaves a CPU that it was
+ * never seen to get. The scheduler knows how long it has run since it was picked.
+ */
+__noinline int repair_arrival(__u64 address, __u64 now_ns)
+{
+	const struct task_struct *task = task_at(address);
+	struct thread_states *entry = find_states(address);
+	const __u64 ran_ns = PEEK(task, se.sum_exec_runtime) - PEEK(task, se.prev_sum_exec_runtime);
+	const __u64 arrived_ns = ran_ns < now_ns ? now_ns - ran_ns : 0;
+
+	if (entry)
+		enter_state(entry, WIRE_RUNNING,
+			    entry->end_ns && entry->end_ns < arrived_ns ? entry->end_ns :
+									  arrived_ns);
+	return 0;
+}
+
+/* Arguments: preempted, the task that leaves, the task that arrives, the state of the first. */
+SEC("tp_btf/sched_switch")
+int on_switch(const __u64 *arguments)
+{
+	const struct task_struct *task = (const void *)arguments[1];
+	struct thread_states *leaving = find_begun_states(arguments[1]);
+	struct thread_states *arriving = find_begun_states(arguments[2]);
+	__u64 now_ns = 0;
+
+	if (leaving) {
+		const __u32 state = (__u32)arguments[3];
+		/* A pending signal cancels the sleep, which 6.1 shows only in the task itself. */
+		const bool stays_queued = (arguments[0] & 0xff) || !state || !task->__state;
+
+		now_ns = bpf_ktime_get_boot_ns();
+		if (leaving->state != WIRE_RUNNING)
+			repair_arrival(bpf_get_current_task(), now_ns);
+		enter_state(leaving,
+			    stays_queued ?
+				    WIRE_RUNNABLE :
+				    blocked_state(state, BPF_CORE_READ_BITFIELD(task, frozen)),
+			    now_ns);
+	}
+	if (arriving)
+		enter_state(arriving, WIRE_RUNNING, now_ns ?: bpf_ktime_get_boot_ns());
+	return 0;
+}
+
+/* This also fires for tasks that never left the CPU or its queue. */
+SEC("raw_tp/sched_wakeup")
+int on_wakeup(const __u64 *arguments)
+{
+	struct thread_states *entry = find_begun_states(arguments[0]);
+
+	if (entry && entry->state > WIRE_RUNNABLE)
+		enter_state(entry, WIRE_RUNNABLE, bpf_ktime_get_boot_ns());
+	return 0;
+}

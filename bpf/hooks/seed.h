@@ -1,0 +1,104 @@
+/*
+ * Adopting tasks that the hooks did not see born, and describing processes whose exec they did not
+ * report. User space repeats the pass until it adopts nothing, since a child can precede its
+ * parent.
+ */
+#pragma once
+
+#include "core/image.h"
+#include "core/track.h"
+
+static __always_inline bool is_by_lineage(__u64 address)
+{
+	const struct process *process = find_process(address);
+
+	return process && process->by_lineage;
+}
+
+static __always_inline bool is_root(const struct task_struct *task)
+{
+	const struct wire_id id = process_id_of(task);
+	const __u64 *born_by_ns = bpf_map_lookup_elem(&root_pids, &id.pid);
+
+	return born_by_ns && id.start_ns <= *born_by_ns;
+}
+
+__noinline int adopt_task(__u64 address)
+{
+	const struct task_struct *task = task_at(address);
+	const bool by_lineage = is_root(task) || is_by_lineage(address) ||
+				is_by_lineage(address_of(PEEK(task, group_leader, real_parent)));
+	__u32 flags = by_lineage ? TRACK_BY_LINEAGE : 0;
+
+	/* Tested in this order, or a task that is settled in between would be booked twice. */
+	if (find_thread(address) || task_is_exiting(task))
+		return false;
+	if (!by_lineage && !settings.all && !in_watched_cgroup(address))
+		return false;
+	if (!ring_has_room(SHARE_BULK)) {
+		control.seed_unfinished = true;
+		return false;
+	}
+	/* One that turns up late in a watched cgroup may have spent its time elsewhere. */
+	if (PEEK(task, start_boottime) >= control.start_ns &&
+	    (by_lineage || settings.all || control.phase == WIRE_PHASE_SEEDING))
+		flags |= TRACK_FROM_BIRTH;
+	if (track_task(address, 0, 0, flags))
+		control.seed_adopted++;
+	return true;
+}
+
+static __always_inline struct process *find_undescribed(__u64 address)
+{
+	const struct thread *thread = find_thread(address);
+	struct process *process = process_of(thread);
+
+	if (!process || !process->undescribed || thread->outside ||
+	    task_is_exiting(task_at(address)))
+		return NULL;
+	if (process->subject.flags & WIRE_SUBJECT_KERNEL) {
+		process->undescribed = false;
+		return NULL;
+	}
+	if (!ring_has_room(SHARE_BULK)) {
+		control.seed_unfinished = true;
+		return NULL;
+	}
+	return process;
+}
+
+/* Sleepable, to read another process's arguments. */
+SEC("iter.s/task")
+int seed_task(struct bpf_iter__task *context)
+{
+	struct task_struct *typed_task = context->task;
+	struct process *process;
+	struct scratch *scratch;
+
+	if (!typed_task)
+		return 0;
+	const __u64 address = address_of(typed_task);
+	const struct task_struct *task = task_at(address);
+
+	adopt_task(address);
+	process = find_undescribed(address);
+	if (!process)
+		return 0;
+	const __u32 slot = (__u32)take_scratch_slot();
+
+	scratch = scratch_at(slot);
+	if (!scratch)
+		return 0;
+	process->undescribed = false;
+	begin_image(scratch, process, bpf_ktime_get_boot_ns());
+	scratch->image.process.header.flags = WIRE_IMAGE_FOUND;
+	peek_task_name(task, scratch->image.thread.name);
+	append_paths(scratch, slot, task, NULL);
+	if (settings.args)
+		append_args(scratch, task, typed_task, true);
+	/* The process may have ended while this slept, and its entry passed to another. */
+	if (has_identity(process, &scratch->image.process.subject.id) && !task_is_exiting(task))
+		send_image(scratch, process);
+	scratch->busy = 0;
+	return 0;
+}

@@ -1,0 +1,176 @@
+/*
+ * Programs that user space runs by hand. The sweep walks the roster, not the host's tasks, so it
+ * costs as much as the scope is large. It samples the living and settles the dead whose free is
+ * late: unreaped zombies, and all tasks where RCU is lazy.
+ */
+#pragma once
+
+#include "core/settle.h"
+
+struct sweep {
+	__u64 now_ns;
+	__u32 epoch;
+	__u32 flags;
+};
+
+static __always_inline bool has_changed(const struct thread *thread, const struct task_struct *task)
+{
+	const __u64 cpu_ns = PEEK(task, se.sum_exec_runtime) - base_cpu_ns(thread);
+
+	if (!thread->sampled || settings.states || cpu_ns != thread->reported[WIRE_CPU_NS])
+		return true;
+	if (task_is_queued(task))
+		return true;
+	if (!thread->leader)
+		return false;
+	/* Reclaim shrinks a process that never runs. */
+	const struct mm_struct *mm = PEEK(task, mm);
+
+	return mm && task_rss_pages(task, mm) != thread->rss_pages;
+}
+
+static __always_inline bool stop_if_ring_is_full(void)
+{
+	control.census.unfinished = !ring_has_room(SHARE_BULK);
+	return control.census.unfinished;
+}
+
+static __always_inline int sample_thread(struct thread *thread, __u64 address,
+					 const struct sweep *sweep)
+{
+	if (thread->sweep_epoch == sweep->epoch || !has_changed(thread, task_at(address)))
+		return 0;
+	if (stop_if_ring_is_full())
+		return 1;
+	thread->sweep_epoch = sweep->epoch;
+	report_thread(thread, sweep->now_ns);
+	if (settings.states)
+		flush_transitions(address, sweep->now_ns, false);
+	return 0;
+}
+
+/* Returns whether the sweep has to pause. */
+__noinline int sweep_thread(__u32 seat, const struct sweep *sweep)
+{
+	struct thread *thread = thread_at(seat);
+
+	if (IS_NULL(thread) || IS_NULL(sweep))
+		return 0;
+	const __u64 token = FRESH(thread->claim);
+	const __u64 address = FRESH(thread->address);
+	const struct task_struct *task = task_at(address);
+
+	if (token && (task_is_dead(task) || !thread_is_at(thread, task))) {
+		if (stop_if_ring_is_full())
+			return 1;
+		settle_thread(thread, token);
+		return 0;
+	}
+	control.census.threads++;
+	if (!token || thread->outside)
+		return 0;
+	if (task_is_exiting(task)) {
+		control.census.dying_threads++;
+		/* It may be released already, and then nothing holds back its free. */
+		if (PEEK(task, exit_state))
+			return 0;
+	} else {
+		control.census.living_threads++;
+	}
+	return sweep->flags & WIRE_SWEEP_SAMPLE ? sample_thread(thread, address, sweep) : 0;
+}
+
+/* Sends what did not fit earlier. Returns whether the sweep has to pause. */
+__noinline int sweep_process(__u32 seat, const struct sweep *sweep)
+{
+	struct process *process = process_at(seat);
+
+	if (IS_NULL(process) || IS_NULL(sweep))
+		return 0;
+	if (process->held) {
+		if (stop_if_ring_is_full())
+			return 1;
+		if (close_process(process))
+			return 0;
+	} else if (process->rest_pending && process->references) {
+		if (stop_if_ring_is_full())
+			return 1;
+		/* The reference keeps it from being closed, or spilled, under this record. */
+		if (hold_process(process)) {
+			send_rest(process, false, sweep->now_ns);
+			release_process(process);
+		}
+	}
+	control.census.processes++;
+	return 0;
+}
+
+struct word_walk {
+	const struct sweep *sweep;
+	__u64 taken;
+	enum roster_table table;
+	__u32 word;
+};
+
+static long sweep_next_seat(__u32 step, struct word_walk *walk)
+{
+	const __u64 bit = walk->taken & -walk->taken;
+	const __u32 seat = seat_of_bit(walk->word, bit);
+
+	walk->taken ^= bit;
+	if (!bit)
+		return 1;
+	return (walk->table == ROSTER_THREADS ? sweep_thread(seat, walk->sweep) :
+						sweep_process(seat, walk->sweep)) != 0;
+}
+
+static long sweep_word(__u32 step, struct sweep *sweep)
+{
+	const enum roster_table table = step / roster_words();
+	const __u32 word = step % roster_words();
+	const __u64 *taken = roster_word(table, word);
+	struct word_walk walk = { sweep, taken ? *taken : 0, table, word };
+
+	if (walk.taken)
+		bpf_loop(SEATS_PER_WORD, sweep_next_seat, &walk, 0);
+	return control.census.unfinished != 0;
+}
+
+/* Arguments: the sweep's number, and its wire_sweep_flags. */
+SEC("raw_tp")
+int sweep_maps(const __u64 *arguments)
+{
+	struct sweep sweep = { .now_ns = bpf_ktime_get_boot_ns(),
+			       .epoch = (__u32)arguments[0],
+			       .flags = (__u32)arguments[1] };
+	struct wire_header *marker;
+
+	bpf_loop((sweep.flags & WIRE_SWEEP_PROCESSES ? ROSTER_TABLES : 1) * roster_words(),
+		 sweep_word, &sweep, 0);
+	if (control.census.unfinished || !(sweep.flags & WIRE_SWEEP_SAMPLE))
+		return 0;
+	/* The marker travels through the ring so that it follows every sample that it covers. */
+	marker = ring_reserve(sizeof(*marker), SHARE_NAMES);
+	if (!marker) {
+		control.census.unfinished = true;
+		return 0;
+	}
+	*marker = (struct wire_header){ .kind = WIRE_SWEEP, .time_ns = sweep.now_ns };
+	ring_submit(marker);
+	return 0;
+}
+
+/* Tells the caller what it cannot see from inside its namespaces. */
+SEC("raw_tp")
+int learn_context(const void *arguments)
+{
+	const struct task_struct *task = task_at(bpf_get_current_task());
+	const struct upid *upid;
+
+	control.pid_level = PEEK(task, thread_pid, level);
+	upid = task_upid(task, control.pid_level);
+	control.pid_namespace = upid ? (__u64)PEEK(upid, ns) : 0;
+	control.supported_counters = supported_counters();
+	control.now_ns = bpf_ktime_get_boot_ns();
+	return 0;
+}

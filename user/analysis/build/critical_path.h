@@ -1,0 +1,32 @@
+/*
+ * The chain of steps that decided the end time. No build graph is read: each step is taken to have
+ * waited for whichever of its siblings ended last before it began.
+ */
+#pragma once
+
+#include "analysis/build/target.h"
+
+/* A whole step, a process without children, or a long stretch of a parent between two children. */
+struct path_link {
+	const struct process *process;
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+static inline uint64_t path_link_ns(const struct path_link *link)
+{
+	return link->end_ns - link->start_ns;
+}
+
+struct critical_path {
+	VECTOR(struct path_link) links; /* in order of time, and never overlapping */
+	uint64_t length_ns;		/* their sum; the rest of the wall time lies between them */
+};
+
+/*
+ * Of `root` and its descendants, between two instants. Returns 0 or -ENOMEM; either way it needs
+ * critical_path_done().
+ */
+int critical_path_build(const struct steps *steps, const struct process *root, uint64_t start_ns,
+			uint64_t end_ns, struct critical_path *path);
+void critical_path_done(struct critical_path *path);

@@ -1,0 +1,295 @@
+#include "analysis/build/findings_internal.h"
+#include "base/sort.h"
+
+/* Less than either of these is not worth saying. */
+#define LEAST_STAKE_NS (250 * NS_PER_MS)
+#define LEAST_STAKE_PERCENT 5
+
+#define LONG_STEP_NS (500 * NS_PER_MS)
+#define LONG_STEP_PERCENT 15
+#define LONG_STEP_MEDIANS 3
+#define CROWDED_PERCENT 75 /* queue wait, of CPU time */
+#define FULL_PERCENT 70	   /* CPU time, of all that the CPUs had */
+#define LARGE_PEAK_BYTES (UINT64_C(512) << 20)
+
+void finding_offer(struct finding *finding, const struct process *process, uint64_t amount,
+		   uint64_t count)
+{
+	size_t at = finding->evidence_count;
+
+	for (; at; at--) {
+		const struct evidence *above = &finding->evidence[at - 1];
+
+		if (above->amount > amount ||
+		    (above->amount == amount && above->process->index < process->index))
+			break;
+		if (at < EVIDENCE_LIMIT)
+			finding->evidence[at] = *above;
+	}
+	if (at < EVIDENCE_LIMIT)
+		finding->evidence[at] = (struct evidence){ process, amount, count };
+	finding->evidence_count = MIN(finding->evidence_count + 1, (size_t)EVIDENCE_LIMIT);
+}
+
+static void add_finding(struct findings *findings, const struct finding *finding)
+{
+	findings->items[findings->count++] = *finding;
+}
+
+void findings_weigh(struct findings *findings, const struct report *report,
+		    const struct finding *finding)
+{
+	if (finding->stake_ns >=
+	    MAX(LEAST_STAKE_NS, scale(report->wall_ns, LEAST_STAKE_PERCENT, 100)))
+		add_finding(findings, finding);
+}
+
+static bool has_keys(const void *item, const void *wanted)
+{
+	const struct tally *a = item;
+	const struct tally *b = wanted;
+
+	return a->key == b->key && a->second_key == b->second_key;
+}
+
+struct tally *tally_get(struct hash_set *tallies, const void *key, uint64_t second_key,
+			const struct process *process)
+{
+	const struct tally fresh = { key, second_key, { .process = process } };
+	const uint64_t hash = hash_pair((uintptr_t)key, second_key);
+	struct tally *tally = hash_set_find(tallies, hash, has_keys, &fresh);
+
+	if (tally)
+		return tally;
+	tally = malloc(sizeof(*tally));
+	if (!tally || hash_set_add(tallies, hash, tally) < 0) {
+		free(tally);
+		return NULL;
+	}
+	*tally = fresh;
+	return tally;
+}
+
+void tallies_offer(const struct hash_set *tallies, struct finding *finding)
+{
+	size_t position = 0;
+
+	for (const struct tally *tally; (tally = hash_set_next(tallies, &position));)
+		if (tally->evidence.amount)
+			finding_offer(finding, tally->evidence.process, tally->evidence.amount,
+				      tally->evidence.count);
+}
+
+void tallies_done(struct hash_set *tallies)
+{
+	size_t position = 0;
+
+	for (struct tally *tally; (tally = hash_set_next(tallies, &position));)
+		free(tally);
+	hash_set_done(tallies);
+}
+
+static const struct process *head_of(const struct report *report, const struct process *process)
+{
+	const struct step *step = step_of(&report->steps, process);
+
+	return step ? step->head : process;
+}
+
+static uint64_t life_ns(const struct report *report, const struct process *process)
+{
+	return metric_read(report->model, process, METRIC_WALL).value;
+}
+
+static void find_oom_kills(const struct report *report, struct findings *findings)
+{
+	struct finding finding = { .kind = FINDING_OOM };
+
+	VECTOR_FOR_EACH(failed, &report->failed) {
+		const uint64_t rss_bytes = metric_read(report->model, *failed, METRIC_RSS).value;
+
+		if (!((*failed)->outcome.flags & OUTCOME_OOM))
+			continue;
+		finding.count++;
+		finding.amount = MAX(finding.amount, rss_bytes);
+		finding.stake_ns = MAX(finding.stake_ns, life_ns(report, *failed));
+		finding_offer(&finding, *failed, rss_bytes, 1);
+	}
+	if (finding.count && report->root && process_failed(report->root))
+		finding.stake_ns = report->wall_ns;
+	if (finding.count)
+		add_finding(findings, &finding);
+}
+
+static void find_failures(const struct report *report, struct findings *findings)
+{
+	struct finding finding = { .kind = FINDING_FAILED,
+				   .stake_ns = report->wall_ns,
+				   .count = report->failures.causes.count };
+
+	finding.evidence_count = MIN(report->failures.causes.count, (size_t)EVIDENCE_LIMIT);
+	for (size_t at = 0; at < finding.evidence_count; at++) {
+		const struct process *cause = report->failures.causes.items[at];
+
+		finding.evidence[at] = (struct evidence){ cause, life_ns(report, cause), 1 };
+	}
+	if (finding.count)
+		add_finding(findings, &finding);
+}
+
+static uint64_t cpus_of(const struct report *report)
+{
+	return MAX(report->model->capture.cpus, 1U);
+}
+
+/* No order of the same work ends sooner than its CPU time divided among the CPUs. */
+static uint64_t slack_ns(const struct report *report)
+{
+	return saturating_sub(report->wall_ns,
+			      report->totals[METRIC_CPU].total.value / cpus_of(report));
+}
+
+/* Of the compilations or, in a build that has few, of the processes that do its work. Or 0. */
+static uint64_t median_length_ns(const struct report *report)
+{
+	enum {
+		SAMPLE_LIMIT = 1024,
+		FEWEST = 3
+	};
+	const struct steps *steps = &report->steps;
+	const size_t processes = report->model->processes.count;
+	uint64_t lengths_ns[SAMPLE_LIMIT];
+	size_t count = 0;
+
+	for (size_t at = 0; at < steps->all.count; at += steps->all.count / SAMPLE_LIMIT + 1)
+		if (steps->all.items[at].kind != TARGET_OUTPUT)
+			lengths_ns[count++] = life_ns(report, steps->all.items[at].head);
+	const bool has_few = count < FEWEST;
+
+	count = has_few ? 0 : count;
+	for (size_t at = 0; has_few && at < processes; at += processes / SAMPLE_LIMIT + 1) {
+		const struct process *process = report->model->processes.items[at];
+
+		if (!process->children && process_cost(process, COUNTER_CPU_NS) >= TINY_CPU_NS)
+			lengths_ns[count++] = life_ns(report, process);
+	}
+	if (count < FEWEST)
+		return 0;
+	sort_numbers(lengths_ns, count);
+	return lengths_ns[count / 2];
+}
+
+static void find_long_steps(const struct report *report, struct findings *findings)
+{
+	struct finding finding = { .kind = FINDING_LONG_STEP };
+	uint64_t excess_ns = 0;
+
+	finding.amount = median_length_ns(report);
+	if (!finding.amount)
+		return;
+	const uint64_t least_ns =
+		MAX(MAX(LONG_STEP_NS, scale(report->wall_ns, LONG_STEP_PERCENT, 100)),
+		    scale(finding.amount, LONG_STEP_MEDIANS, 1));
+
+	VECTOR_FOR_EACH(link, &report->critical_path.links) {
+		const struct process *process = link->process;
+		const bool is_work =
+			step_of(&report->steps, process) ||
+			process_cost(process, COUNTER_CPU_NS) >= path_link_ns(link) / 10;
+
+		if (path_link_ns(link) < least_ns || !is_work)
+			continue;
+		finding_offer(&finding, process, path_link_ns(link), 1);
+		finding.count++;
+		excess_ns += path_link_ns(link) - finding.amount;
+		if (path_link_ns(link) > finding.end_ns - finding.start_ns) {
+			finding.start_ns = link->start_ns;
+			finding.end_ns = link->end_ns;
+		}
+	}
+	finding.stake_ns =
+		MIN(excess_ns, saturating_add(slack_ns(report), excess_ns / cpus_of(report)));
+	findings_weigh(findings, report, &finding);
+}
+
+static void find_queue_wait(const struct report *report, struct findings *findings)
+{
+	const uint64_t cpu_ns = report->totals[METRIC_CPU].total.value;
+	const uint64_t wait_ns = report->totals[METRIC_RUNQUEUE].total.value;
+	const uint64_t cpus = cpus_of(report);
+	const uint64_t wanted_ns = saturating_add(cpu_ns, wait_ns);
+	/* A build that neither filled the CPUs nor far outnumbered them waited behind others. */
+	const bool is_own_doing = cpu_ns / cpus >= scale(report->wall_ns, FULL_PERCENT, 100);
+	const bool has_many_jobs = wanted_ns / cpus >= scale(report->wall_ns, 2, 1);
+	struct finding finding = {
+		.kind = is_own_doing || has_many_jobs ? FINDING_QUEUE : FINDING_STARVED,
+		.count = report->processes,
+		.amount = wait_ns,
+		.stake_ns = MIN(slack_ns(report),
+				scale(MIN(report->wall_ns, wanted_ns), wait_ns, wanted_ns)),
+	};
+
+	if (wait_ns < MAX(scale(cpu_ns, CROWDED_PERCENT, 100), 2 * LEAST_STAKE_NS))
+		return;
+	VECTOR_FOR_EACH(program, &report->programs) {
+		if (program->runqueue.total.value >= wait_ns / 100)
+			finding_offer(&finding, program->first, program->runqueue.total.value,
+				      program->processes);
+	}
+	if (finding.kind == FINDING_QUEUE)
+		add_finding(findings, &finding);
+	else
+		findings_weigh(findings, report, &finding);
+}
+
+static int find_memory_peak(const struct report *report, struct findings *findings)
+{
+	CLEANUP(tallies_done) struct hash_set by_step = { 0 };
+	const struct memory_peak *peak = &report->model->peak;
+	struct finding finding = { .kind = FINDING_MEMORY,
+				   .count = peak->members.count,
+				   .amount = peak->rss_bytes,
+				   .start_ns = peak->time_ns,
+				   .end_ns = peak->time_ns };
+
+	if (!report->root || peak->rss_bytes < LARGE_PEAK_BYTES)
+		return 0;
+	VECTOR_FOR_EACH(member, &peak->members) {
+		const struct process *process = model_find(report->model, member->id);
+
+		if (!process)
+			continue;
+		const struct process *head = head_of(report, process);
+		struct tally *tally = tally_get(&by_step, head, 0, head);
+
+		if (!tally)
+			return -ENOMEM;
+		tally->evidence.count = 1;
+		tally->evidence.amount = saturating_add(tally->evidence.amount, member->rss_bytes);
+	}
+	tallies_offer(&by_step, &finding);
+	add_finding(findings, &finding);
+	return 0;
+}
+
+static int by_stake(const void *left, const void *right)
+{
+	const struct finding *a = left;
+	const struct finding *b = right;
+
+	return COMPARE(b->stake_ns, a->stake_ns) ?: COMPARE(a->kind, b->kind);
+}
+
+int findings_build(const struct report *report, struct findings *findings)
+{
+	findings->count = 0;
+	find_oom_kills(report, findings);
+	find_long_steps(report, findings);
+	find_queue_wait(report, findings);
+	find_failures(report, findings);
+	if (find_stretches(report, findings) < 0 || find_repeats(report, findings) < 0 ||
+	    find_swarm(report, findings) < 0 || find_memory_peak(report, findings) < 0)
+		return -ENOMEM;
+	qsort(findings->items, findings->count, sizeof(*findings->items), by_stake);
+	return 0;
+}

@@ -1,0 +1,174 @@
+/* CPU that need not have been spent: commands run again, and swarms of tiny processes. */
+#include "analysis/build/findings_internal.h"
+#include "analysis/build/gist.h"
+#include "base/sort.h"
+
+#define SWARM_PROCESSES 200
+#define SWARM_PERCENT 10 /* of all CPU */
+
+/* The wall time that so much CPU took, at the build's average parallelism. */
+static uint64_t wall_share_ns(const struct report *report, uint64_t cpu_ns)
+{
+	return MIN(cpu_ns, scale(cpu_ns, report->wall_ns, report->totals[METRIC_CPU].total.value));
+}
+
+/* A filter's arguments do not say what it was given to work on. */
+static bool reads_a_pipe(const struct process *process)
+{
+	static const char *const filters[] = { "awk", "gawk", "mawk",  "sed",  "grep",	"sort",
+					       "cat", "cut",  "tr",    "tee",  "xargs", "gzip",
+					       "xz",  "zstd", "bzip2", "head", "tail",	"wc" };
+
+	for (size_t at = 0; at < ARRAY_SIZE(filters); at++)
+		if (bytes_is(process_name(process), filters[at]))
+			return true;
+	return !image_names_input(process->image);
+}
+
+static bool is_whole_command(const struct report *report, size_t index)
+{
+	const struct process *process = model_visit(report->model, index);
+	const struct step *step = step_at(&report->steps, index);
+
+	return (!step || step->head == process) && (process->flags & PROCESS_OWN_IMAGE) &&
+	       process->image && process->image->args && !(process->image->flags & IMAGE_ARGS_CUT);
+}
+
+/* The hashes of the argument lists that come more than once, in order. */
+struct repeats {
+	uint64_t *hashes;
+	size_t count;
+};
+
+static void repeats_done(struct repeats *repeats)
+{
+	free(repeats->hashes);
+}
+
+static struct repeats gather_repeats(const struct report *report)
+{
+	uint64_t *hashes = calloc(report->model->processes.count + 1, sizeof(*hashes));
+	struct repeats repeats = { hashes };
+	size_t commands = 0;
+
+	if (!hashes)
+		return repeats;
+	for (size_t at = 0; at < report->model->processes.count; at++)
+		if (is_whole_command(report, at))
+			hashes[commands++] = report->model->processes.items[at]->image->args_hash;
+	sort_numbers(hashes, commands);
+	for (size_t at = 1; at < commands; at++)
+		if (hashes[at] == hashes[at - 1] &&
+		    (at + 1 == commands || hashes[at + 1] != hashes[at]))
+			hashes[repeats.count++] = hashes[at];
+	return repeats;
+}
+
+static int compare_hashes(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static bool may_be_repeat(const struct report *report, const struct repeats *repeats,
+			  const struct process *process)
+{
+	return is_whole_command(report, process->index) &&
+	       bsearch(&process->image->args_hash, repeats->hashes, repeats->count,
+		       sizeof(*repeats->hashes), compare_hashes) &&
+	       !is_build_tool(process) && !reads_a_pipe(process);
+}
+
+static uint64_t *subtree_cpu_ns(const struct model *model)
+{
+	uint64_t *cpu_ns = calloc(model->processes.count + 1, sizeof(*cpu_ns));
+
+	for (size_t at = model->processes.count; cpu_ns && at-- > 0;) {
+		const struct process *process = model->processes.items[at];
+		const struct process *parent = elder_parent(process);
+
+		cpu_ns[at] = saturating_add(cpu_ns[at], process_cost(process, COUNTER_CPU_NS));
+		if (parent)
+			cpu_ns[parent->index] = saturating_add(cpu_ns[parent->index], cpu_ns[at]);
+	}
+	return cpu_ns;
+}
+
+int find_repeats(const struct report *report, struct findings *findings)
+{
+	const struct model *model = report->model;
+	CLEANUP(tallies_done) struct hash_set by_command = { 0 };
+	CLEANUP_FREE bool *is_counted = calloc(model->processes.count + 1, sizeof(*is_counted));
+	CLEANUP_FREE uint64_t *cpu_ns = NULL;
+	CLEANUP(repeats_done) struct repeats repeats = gather_repeats(report);
+	struct finding finding = { .kind = FINDING_REPEATED };
+
+	if (!is_counted || !repeats.hashes)
+		return -ENOMEM;
+	for (size_t at = 0; repeats.count && at < model->processes.count; at++) {
+		const struct process *process = model->processes.items[at];
+		const struct process *parent = elder_parent(process);
+
+		is_counted[at] = parent && is_counted[parent->index];
+		if (is_counted[at] || !may_be_repeat(report, &repeats, process))
+			continue;
+		/* A command that runs itself does not do its work twice. */
+		if (parent && parent->image &&
+		    parent->image->args_hash == process->image->args_hash)
+			continue;
+		struct tally *tally = tally_get(&by_command, process->image->cwd,
+						process->image->args_hash, process);
+
+		cpu_ns = cpu_ns ?: subtree_cpu_ns(model);
+		if (!tally || !cpu_ns)
+			return -ENOMEM;
+		/* Those that run side by side are a pool of workers. */
+		if (tally->evidence.count &&
+		    process_is_alive_at(tally->evidence.process, process->id.start_ns) &&
+		    !step_of(&report->steps, process))
+			continue;
+		if (!tally->evidence.count++)
+			continue;
+		is_counted[at] = true;
+		tally->evidence.amount = saturating_add(tally->evidence.amount, cpu_ns[at]);
+		finding.amount = saturating_add(finding.amount, cpu_ns[at]);
+		finding.count++;
+	}
+	tallies_offer(&by_command, &finding);
+	finding.stake_ns = wall_share_ns(report, finding.amount);
+	findings_weigh(findings, report, &finding);
+	return 0;
+}
+
+int find_swarm(const struct report *report, struct findings *findings)
+{
+	CLEANUP(tallies_done) struct hash_set by_name = { 0 };
+	struct finding finding = { .kind = FINDING_SWARM };
+	struct tally *tally = NULL;
+
+	for (size_t at = 0; at < report->model->processes.count; at++) {
+		if (step_at(&report->steps, at))
+			continue;
+		const struct process *process = report->model->processes.items[at];
+		const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);
+
+		if (cpu_ns >= TINY_CPU_NS || !(process->flags & PROCESS_EXITED))
+			continue;
+		const struct text *name = process->image ? process->image->name : NULL;
+
+		if (!tally || tally->key != name)
+			tally = tally_get(&by_name, name, 0, process);
+		if (!tally)
+			return -ENOMEM;
+		tally->evidence.count++;
+		tally->evidence.amount += cpu_ns;
+		finding.count++;
+		finding.amount += cpu_ns;
+	}
+	if (finding.count < SWARM_PROCESSES ||
+	    finding.amount < scale(report->totals[METRIC_CPU].total.value, SWARM_PERCENT, 100))
+		return 0;
+	tallies_offer(&by_name, &finding);
+	finding.stake_ns = wall_share_ns(report, finding.amount);
+	findings_weigh(findings, report, &finding);
+	return 0;
+}

@@ -1,0 +1,135 @@
+#include "analysis/build/gist.h"
+
+#include <limits.h>
+
+#include "base/byte_row.h"
+#include "base/paths.h"
+
+/* Those of a kernel's build take a quarter of this. */
+enum {
+	WHOLE_ARGS_BYTES = 32 * 1024 * 1024
+};
+
+/*
+ * A note is a byte each for the target's kind, its part and these flags. Then come the target's
+ * word, its detail and the script, each ended by a NUL.
+ */
+enum note_flag {
+	NOTE_SEVERAL_SOURCES = 1 << 0,
+	NOTE_NAMES_INPUT = 1 << 1,
+};
+
+enum {
+	NOTE_KIND_AT,
+	NOTE_PART_AT,
+	NOTE_FLAGS_AT,
+	NOTE_WORDS_AT
+};
+
+enum note_word {
+	NOTE_TARGET,
+	NOTE_DETAIL,
+	NOTE_SCRIPT,
+	NOTE_WORD_COUNT
+};
+
+static byte_row lone_dashes_after(const char *at)
+{
+	return (row_at(at) | (row_at(at + 1) ^ '-') | row_at(at + 2)) == 0;
+}
+
+/* memmem() is slow to find something so short. */
+static bool has_lone_dash(struct bytes args)
+{
+	const size_t span_bytes = sizeof(byte_row) + 2;
+
+	if (args.length < span_bytes)
+		return memmem(args.data, args.length, "\0-\0", 3);
+	const char *last = args.data + args.length - span_bytes;
+	byte_row found = lone_dashes_after(last);
+
+#pragma GCC unroll 4
+	for (const char *at = args.data; at < last; at += sizeof(byte_row))
+		found |= lone_dashes_after(at);
+	return row_first(found) < sizeof(found);
+}
+
+static bool names_input(struct bytes args)
+{
+	struct bytes rest = args;
+	struct bytes program;
+
+	return bytes_split(&rest, '\0', &program) && rest.length && !has_lone_dash(args);
+}
+
+static void write_note(struct bytes program, struct bytes args, struct buffer *note)
+{
+	const struct target target = target_parse(program, args);
+	const struct bytes words[NOTE_WORD_COUNT] = { target.word, target.detail,
+						      script_find(program, program, args).name };
+
+	buffer_add_char(note, (char)target.kind);
+	buffer_add_char(note, (char)target.part);
+	buffer_add_char(note, (char)((target.has_several_sources ? NOTE_SEVERAL_SOURCES : 0) |
+				     (names_input(args) ? NOTE_NAMES_INPUT : 0)));
+	for (size_t at = 0; at < NOTE_WORD_COUNT; at++) {
+		/* No file has a longer name. */
+		buffer_add(note, words[at].data, MIN(words[at].length, (size_t)PATH_MAX));
+		buffer_add_char(note, '\0');
+	}
+}
+
+static struct bytes read_note_word(const struct image *image, enum note_word wanted)
+{
+	struct bytes rest = bytes_after(image_note(image), NOTE_WORDS_AT);
+	struct bytes word = { 0 };
+
+	for (enum note_word at = 0; at <= wanted; at++)
+		(void)bytes_split(&rest, '\0', &word);
+	return word.length ? word : (struct bytes){ 0 };
+}
+
+struct abridging gist_abridging(void)
+{
+	return (struct abridging){ WHOLE_ARGS_BYTES, write_note };
+}
+
+struct target target_of_image(const struct image *image)
+{
+	if (!image || !image->args)
+		return (struct target){ 0 };
+	if (!(image->flags & IMAGE_ABRIDGED))
+		return target_parse(text_bytes(image->name), image_args(image));
+	const struct bytes note = image_note(image);
+
+	return (struct target){
+		.kind = (enum target_kind)note.data[NOTE_KIND_AT],
+		.word = read_note_word(image, NOTE_TARGET),
+		.has_several_sources = note.data[NOTE_FLAGS_AT] & NOTE_SEVERAL_SOURCES,
+		.part = (enum package_part)note.data[NOTE_PART_AT],
+		.detail = read_note_word(image, NOTE_DETAIL),
+	};
+}
+
+struct script script_of_image(const struct image *image)
+{
+	if (!image)
+		return (struct script){ 0 };
+	const struct bytes name = text_bytes(image->name);
+
+	if (image->flags & IMAGE_HAS_SCRIPT_NAME)
+		return (struct script){ name, args_after_program(name, image_args(image)) };
+	struct script script = script_find(name, text_bytes(image->exe), image_args(image));
+
+	/* The script's path may be cut, or lie beyond what is left of the arguments. */
+	if (image->args && (image->flags & IMAGE_ABRIDGED))
+		script.name = read_note_word(image, NOTE_SCRIPT);
+	return script;
+}
+
+bool image_names_input(const struct image *image)
+{
+	if (image->flags & IMAGE_ABRIDGED)
+		return image_note(image).data[NOTE_FLAGS_AT] & NOTE_NAMES_INPUT;
+	return names_input(image_args(image));
+}

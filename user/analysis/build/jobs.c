@@ -1,0 +1,133 @@
+#include "analysis/build/jobs.h"
+
+#include "analysis/build/gist.h"
+
+/* What a process's descendants say about it. Processes are given by index. */
+struct family {
+	uint64_t children_ns;	/* the sum of its children's lifetimes */
+	uint32_t longest_child; /* 0 if it has none */
+	bool runs_jobs; /* it is the command, a build tool or a step, or an ancestor of one */
+};
+
+static bool is_longer(const struct path_link *a, const struct path_link *b)
+{
+	if (path_link_ns(a) != path_link_ns(b))
+		return path_link_ns(a) > path_link_ns(b);
+	return a->start_ns < b->start_ns;
+}
+
+void rank_link(struct path_link link, struct path_link *best, size_t *count, size_t limit)
+{
+	size_t at = *count;
+
+	for (; at && is_longer(&link, &best[at - 1]); at--)
+		if (at < limit)
+			best[at] = best[at - 1];
+	if (at < limit)
+		best[at] = link;
+	*count = MIN(*count + 1, limit);
+}
+
+static struct path_link life_of(const struct model *model, const struct process *process)
+{
+	const uint64_t start_ns = MAX(process->id.start_ns, model_start_ns(model));
+	const uint64_t end_ns = process->outcome.end_ns ?: model_end_ns(model);
+
+	return (struct path_link){ process, start_ns, MAX(start_ns, end_ns) };
+}
+
+static uint64_t life_ns(const struct model *model, size_t index)
+{
+	const struct path_link life = life_of(model, model->processes.items[index]);
+
+	return path_link_ns(&life);
+}
+
+static void gather_families(const struct steps *steps, const struct process *root,
+			    struct family *families)
+{
+	const struct model *model = steps->model;
+
+	for (size_t at = model->processes.count; at-- > 0;) {
+		const struct step *step = step_at(steps, at);
+		const struct process *process = model->processes.items[at];
+
+		if (step && step->head != process)
+			continue;
+		families[at].runs_jobs |=
+			step || process == root || (process->children && is_build_tool(process));
+		if (!elder_parent(process))
+			continue;
+		struct family *parent = &families[process->parent->index];
+
+		parent->runs_jobs |= families[at].runs_jobs;
+		parent->children_ns = saturating_add(parent->children_ns, life_ns(model, at));
+		if (!parent->longest_child ||
+		    life_ns(model, at) > life_ns(model, parent->longest_child))
+			parent->longest_child = (uint32_t)at;
+	}
+}
+
+static bool is_job(const struct steps *steps, const struct process *root,
+		   const struct family *families, const struct process *process)
+{
+	const struct process *parent = elder_parent(process);
+	const struct family *family = &families[process->index];
+
+	if (!parent || !families[parent->index].runs_jobs || is_probe(steps, process))
+		return false;
+	/* Without a command there is no build, except where a build tool runs. */
+	if (!root && !is_build_tool(parent))
+		return false;
+	/* A daemon that outlives the command held nothing up. */
+	if (root && root->outcome.end_ns && !process->outcome.end_ns)
+		return false;
+	/* A generator may run a compiler briefly, and still do most of the work itself. */
+	return !family->runs_jobs ||
+	       (!is_build_tool(process) &&
+		family->children_ns < life_ns(steps->model, process->index) / 2);
+}
+
+/* `sh -c '...'` says little, so its job goes by the command that took most of its time. */
+static const struct process *namer_of(const struct model *model, const struct family *families,
+				      const struct process *job)
+{
+	const uint64_t half_ns = life_ns(model, job->index) / 2;
+
+	while (families[job->index].longest_child &&
+	       life_ns(model, families[job->index].longest_child) > half_ns &&
+	       (!(job->flags & PROCESS_OWN_IMAGE) || (tool_role(process_name(job)) == ROLE_SHELL &&
+						      !script_of_image(job->image).name.data)))
+		job = model->processes.items[families[job->index].longest_child];
+	return job;
+}
+
+int longest_jobs_find(const struct steps *steps, const struct process *root,
+		      struct longest_jobs *longest)
+{
+	const struct model *model = steps->model;
+	CLEANUP_FREE struct family *families =
+		calloc(model->processes.count + 1, sizeof(*families));
+
+	longest->count = 0;
+	if (!families)
+		return -ENOMEM;
+	gather_families(steps, root, families);
+	VECTOR_FOR_EACH(step, &steps->all) {
+		const struct path_link link = { step->head, step_start_ns(steps, step),
+						step_end_ns(steps, step) };
+
+		rank_link(link, longest->links, &longest->count, LONGEST_LIMIT);
+	}
+	for (size_t at = 0; at < model->processes.count; at++) {
+		const struct process *process = model->processes.items[at];
+
+		if (step_at(steps, at) || !is_job(steps, root, families, process))
+			continue;
+		struct path_link link = life_of(model, process);
+
+		link.process = namer_of(model, families, process);
+		rank_link(link, longest->links, &longest->count, LONGEST_LIMIT);
+	}
+	return 0;
+}

@@ -1,0 +1,20 @@
+/* The longest pieces of a build's work: its steps, and the jobs that name no target. */
+#pragma once
+
+#include "analysis/build/critical_path.h"
+
+enum {
+	LONGEST_LIMIT = 10
+};
+
+struct longest_jobs {
+	struct path_link links[LONGEST_LIMIT]; /* longest first */
+	size_t count;
+};
+
+/* `root` may be NULL. Returns 0 or -ENOMEM. */
+int longest_jobs_find(const struct steps *steps, const struct process *root,
+		      struct longest_jobs *longest);
+
+/* Adds a link to `best`, which is in order of length and holds at most `limit`. */
+void rank_link(struct path_link link, struct path_link *best, size_t *count, size_t limit);

@@ -1,0 +1,184 @@
+#include "analysis/build/report.h"
+
+static bool has_name(const void *program, const void *name)
+{
+	return ((const struct program_cost *)program)->name == name;
+}
+
+static struct program_cost *get_program(struct hash_set *programs, const struct process *process)
+{
+	const struct text *name = process->image ? process->image->name : NULL;
+	const uint64_t hash = hash_pair((uintptr_t)name, 0);
+	struct program_cost *program = hash_set_find(programs, hash, has_name, name);
+
+	if (program)
+		return program;
+	program = calloc(1, sizeof(*program));
+	if (!program || hash_set_add(programs, hash, program) < 0) {
+		free(program);
+		return NULL;
+	}
+	program->name = name;
+	program->first = process;
+	return program;
+}
+
+/* The sums of the processes whose counters are small and beyond doubt, as nearly all are. */
+struct plain_totals {
+	uint64_t processes;
+	struct counters counters;
+};
+
+static void add_to_totals(struct report *report, struct plain_totals *plain,
+			  const struct process *process)
+{
+	if (process->flags & (PROCESS_DOUBTS | PROCESS_WIDE_COST)) {
+		for (enum metric metric = 0; metric_nests(metric); metric++)
+			sum_add(&report->totals[metric],
+				metric_read(report->model, process, metric));
+		return;
+	}
+	plain->processes++;
+	for (size_t counter = 0; counter < NARROW_COUNTERS; counter++)
+		plain->counters.value[counter] += process->narrow_cost[counter];
+}
+
+static void finish_totals(struct report *report, const struct plain_totals *plain)
+{
+	for (enum metric metric = 0; metric_nests(metric); metric++) {
+		const struct sum sum =
+			metric_of_many(report->model, metric, plain->processes, &plain->counters);
+
+		if (sum.members)
+			sum_merge(&report->totals[metric], &sum);
+		sum_add_loss(&report->totals[metric], report->model, metric);
+	}
+}
+
+static int add_process(struct report *report, struct hash_set *programs,
+		       const struct process *process)
+{
+	const struct model *model = report->model;
+	const struct figure rss = metric_read(model, process, METRIC_RSS);
+	struct program_cost *program = get_program(programs, process);
+
+	if (!program)
+		return -ENOMEM;
+	if (!program->processes++ || rss.value > program->peak_rss.value)
+		program->peak_rss = rss;
+	sum_add(&program->cpu, metric_read(model, process, METRIC_CPU));
+	sum_add(&program->runqueue, metric_read(model, process, METRIC_RUNQUEUE));
+	report->execs += process->execs;
+	if (!report->largest || rss.value > report->largest_bytes) {
+		report->largest = process;
+		report->largest_bytes = rss.value;
+	}
+	if (process_failed(process) && process->outcome.end_ns >= model->since_ns)
+		return vector_push(&report->failed, process);
+	return process->outcome.end_ns ? 0 : vector_push(&report->still_running, process);
+}
+
+static int costlier_first(const void *left, const void *right)
+{
+	const struct program_cost *a = left;
+	const struct program_cost *b = right;
+
+	return COMPARE(b->cpu.total.value, a->cpu.total.value) ?:
+		       bytes_compare(text_bytes(a->name), text_bytes(b->name));
+}
+
+static uint64_t start_of(const struct model *model, const struct process *root)
+{
+	return MAX(root ? root->id.start_ns : 0, model_start_ns(model));
+}
+
+/*
+ * Returns the last moment for which any process was charged. A process that is still running was
+ * charged up to the capture's last sweep, which comes a little before the capture's end.
+ */
+static uint64_t last_charged_ns(const struct model *model)
+{
+	const uint64_t read_ns = model->has_end ? model->recent_sweeps_ns[0] : UINT64_MAX;
+
+	VECTOR_FOR_EACH(process, &model->processes)
+		if (!(*process)->outcome.end_ns)
+			return MAX(model->last_end_ns, MIN(read_ns, model_end_ns(model)));
+	return model->last_end_ns;
+}
+
+uint64_t elapsed_ns(const struct model *model, const struct process *root)
+{
+	const bool has_ended = root && root->outcome.end_ns;
+
+	return saturating_sub(has_ended ? last_charged_ns(model) : model_end_ns(model),
+			      start_of(model, root));
+}
+
+static const struct process *only_top(const struct model *model)
+{
+	const struct process *top = NULL;
+
+	VECTOR_FOR_EACH(process, &model->processes) {
+		if ((*process)->parent)
+			continue;
+		if (top)
+			return NULL;
+		top = *process;
+	}
+	return top;
+}
+
+static int explain(struct report *report)
+{
+	const struct process *top = report->root ?: only_top(report->model);
+	int result = steps_build(report->model, &report->steps);
+
+	if (result == 0)
+		result = failures_build(&report->steps, report->root, &report->failures);
+	if (result == 0)
+		result = longest_jobs_find(&report->steps, report->root, &report->longest);
+	if (result == 0 && top)
+		result = critical_path_build(&report->steps, top, report->start_ns,
+					     report->start_ns + report->wall_ns,
+					     &report->critical_path);
+	return result ?: findings_build(report, &report->findings);
+}
+
+int report_build(const struct model *model, struct report *report)
+{
+	struct hash_set programs = { 0 };
+	struct plain_totals plain = { 0 };
+	size_t position = 0;
+	int result = 0;
+
+	*report = (struct report){
+		.model = model,
+		.root = model->root.pid ? model_find(model, model->root) : NULL,
+		.processes = saturating_add(model->processes.count, model->loss.spill.processes),
+		.execs = model->loss.spill.execs,
+	};
+	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
+		add_to_totals(report, &plain, model_visit(model, at));
+		result = add_process(report, &programs, model->processes.items[at]);
+	}
+	for (struct program_cost *program; (program = hash_set_next(&programs, &position));) {
+		result = result ?: vector_push(&report->programs, *program);
+		free(program);
+	}
+	hash_set_done(&programs);
+	vector_sort(&report->programs, costlier_first);
+	finish_totals(report, &plain);
+	report->start_ns = start_of(model, report->root);
+	report->wall_ns = elapsed_ns(model, report->root);
+	return result ?: explain(report);
+}
+
+void report_done(struct report *report)
+{
+	vector_done(&report->programs);
+	vector_done(&report->failed);
+	vector_done(&report->still_running);
+	critical_path_done(&report->critical_path);
+	failures_done(&report->failures);
+	steps_done(&report->steps);
+}

@@ -1,0 +1,46 @@
+/* The facts of a report on a whole recording. */
+#pragma once
+
+#include "analysis/build/critical_path.h"
+#include "analysis/build/failures.h"
+#include "analysis/build/findings.h"
+#include "analysis/build/jobs.h"
+#include "model/metric.h"
+
+/* Every process whose last name is the same. */
+struct program_cost {
+	const struct text *name; /* NULL if unknown */
+	const struct process *first;
+	uint64_t processes;
+	struct sum cpu;
+	struct sum runqueue;
+	struct figure peak_rss; /* of the largest */
+};
+
+struct report {
+	const struct model *model;
+	const struct process *root; /* NULL without a wrapped command */
+	uint64_t start_ns;
+	uint64_t wall_ns;
+	uint64_t processes; /* the lost among them */
+	uint64_t execs;
+	struct sum totals[COUNTER_COUNT];
+	const struct process *largest; /* by peak RSS; NULL if there are no processes */
+	uint64_t largest_bytes;
+	VECTOR(struct program_cost) programs;  /* costliest first */
+	VECTOR(const struct process *) failed; /* in order of birth */
+	VECTOR(const struct process *) still_running;
+	struct steps steps;
+	struct failures failures;
+	struct longest_jobs longest;
+	struct critical_path critical_path; /* empty unless there is a command, or just one tree */
+	struct findings findings;
+};
+
+/* For a finished model, best one that keeps arguments and has activity_observer().
+ * Returns 0 or -ENOMEM; either way the report needs report_done(). */
+int report_build(const struct model *model, struct report *report);
+void report_done(struct report *report);
+
+/* A command's wall time ends with its last process, not with the capture's tidying up. */
+uint64_t elapsed_ns(const struct model *model, const struct process *root);

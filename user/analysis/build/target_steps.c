@@ -1,0 +1,320 @@
+/* Which step each process belongs to. */
+#include "analysis/build/gist.h"
+#include "analysis/build/target_tools.h"
+
+/* In `of_process`, beside the indexes of steps. */
+#define OUTSIDE_STEPS UINT32_MAX
+#define INSIDE_PROBE (UINT32_MAX - 1)
+
+/* What a process's children say about it as a compiler driver. All count from 1; 0 is none. */
+struct driver {
+	uint32_t compiler;  /* the index of its latest cc1 */
+	uint32_t collector; /* the index of its collect2 */
+	uint32_t open_step; /* the step of a source that it has compiled and not yet assembled */
+	bool has_several_sources;
+};
+
+struct builder {
+	struct steps *steps;
+	struct driver *drivers; /* by process index */
+	struct buffer path;
+};
+
+static void builder_done(struct builder *builder)
+{
+	free(builder->drivers);
+	buffer_done(&builder->path);
+}
+
+/* Names are interned and few, so this saves looking nearly every process up among the tools. */
+struct role_cache {
+	const struct text *names[64];
+	enum tool_role roles[64];
+};
+
+static enum tool_role role_of(struct role_cache *cache, const struct image *image)
+{
+	const size_t slot = hash_pair((uintptr_t)image->name, 0) % ARRAY_SIZE(cache->names);
+
+	if (cache->names[slot] != image->name) {
+		cache->names[slot] = image->name;
+		cache->roles[slot] = tool_role(text_bytes(image->name));
+	}
+	return cache->roles[slot];
+}
+
+static bool has_own_command(const struct process *process)
+{
+	/* A child that never called exec only repeats its parent's command. */
+	return process->image && (process->flags & (PROCESS_OWN_IMAGE | PROCESS_ADOPTED));
+}
+
+/* The parent of a cc1 or a collect2 is a driver, whatever its name. */
+static void find_drivers(struct builder *builder)
+{
+	const struct model *model = builder->steps->model;
+	struct role_cache cache = { 0 };
+
+	for (uint32_t at = 0; at < model->processes.count; at++) {
+		const struct process *process = model_visit(model, at);
+		const enum tool_role role =
+			has_own_command(process) ? role_of(&cache, process->image) : ROLE_OTHER;
+
+		if ((role != ROLE_COMPILER && role != ROLE_COLLECTOR) || !elder_parent(process))
+			continue;
+		struct driver *driver = &builder->drivers[process->parent->index];
+
+		if (role == ROLE_COLLECTOR) {
+			driver->collector = at + 1;
+		} else {
+			driver->has_several_sources = driver->compiler;
+			driver->compiler = at + 1;
+		}
+	}
+}
+
+/* A makefile or a script can run cc1 by hand, among much else. */
+static bool may_be_driver(const struct process *process)
+{
+	return !is_build_tool(process) && tool_role(process_name(process)) != ROLE_SHELL &&
+	       !script_of_image(process->image).name.data;
+}
+
+/* A driver whose own command names nothing takes the target of its compiler or its linker. */
+static struct target find_target(struct builder *builder, const struct process *process)
+{
+	struct process *const *processes = builder->steps->model->processes.items;
+	struct driver *driver = &builder->drivers[process->index];
+	struct target target = target_of_image(process->image);
+
+	if (target.has_several_sources)
+		driver->has_several_sources = true;
+	if (target.kind != TARGET_NONE || !(driver->compiler || driver->collector))
+		return target;
+	if (!may_be_driver(process)) {
+		driver->has_several_sources = false;
+		return target;
+	}
+	const uint32_t namer = driver->compiler && !driver->has_several_sources ? driver->compiler :
+										  driver->collector;
+
+	if (namer)
+		target = target_of_image(processes[namer - 1]->image);
+	target.has_several_sources = driver->has_several_sources;
+	return target;
+}
+
+/* Whether the parent ran this process first, and only then executed the command of its step. */
+static bool precedes_step(const struct step *step, const struct process *process)
+{
+	const struct image *image = step->head->image;
+
+	return process->parent == step->head && process->id.start_ns < image->start_ns &&
+	       (step->head->flags & PROCESS_OWN_IMAGE) &&
+	       target_of_image(image->previous).kind == TARGET_NONE;
+}
+
+/* Where the process belongs unless it begins a step. */
+static uint32_t inherit_place(struct steps *steps, const struct process *process)
+{
+	const struct process *parent = elder_parent(process);
+	const uint32_t place = parent ? steps->of_process[parent->index] : OUTSIDE_STEPS;
+
+	if (place >= steps->all.count || !precedes_step(&steps->all.items[place], process))
+		return place;
+	steps->all.items[place].start_ns = parent->image->start_ns;
+	return elder_parent(parent) ? steps->of_process[parent->parent->index] : OUTSIDE_STEPS;
+}
+
+static int add_step(struct builder *builder, const struct process *process, struct target target)
+{
+	struct steps *steps = builder->steps;
+	struct buffer *path = &builder->path;
+
+	path->length = 0;
+	target_resolve(path, target, text_bytes(process->image->cwd));
+	const struct step step = {
+		.head = process,
+		.last = process,
+		.target = path->failed ? NULL : text_copy(&steps->targets, buffer_bytes(path)),
+		.start_ns = process->id.start_ns,
+		.kind = target.kind,
+		.part = target.part,
+		.has_several_sources = target.has_several_sources,
+	};
+
+	steps->of_process[process->index] = (uint32_t)steps->all.count;
+	return step.target ? vector_push(&steps->all, step) : -ENOMEM;
+}
+
+/*
+ * A driver of several sources compiles and assembles each in turn. The assembler's arguments name a
+ * temporary file, so it joins the step before it. With no such step, its source is in assembly.
+ */
+static int place_assembler(struct builder *builder, struct driver *driver,
+			   const struct process *process, struct target target)
+{
+	struct steps *steps = builder->steps;
+
+	if (!driver->open_step)
+		return target.detail.length ?
+			       add_step(builder, process,
+					(struct target){ TARGET_SOURCE, target.detail }) :
+			       0;
+	steps->of_process[process->index] = driver->open_step - 1;
+	steps->all.items[driver->open_step - 1].last = process;
+	driver->open_step = 0;
+	return 0;
+}
+
+static int place_process(struct builder *builder, const struct process *process)
+{
+	struct steps *steps = builder->steps;
+	uint32_t *place = &steps->of_process[process->index];
+
+	*place = inherit_place(steps, process);
+	const struct step *outer = step_of(steps, process);
+	const struct process *parent = elder_parent(process);
+
+	if ((parent && !has_own_command(process)) || *place == INSIDE_PROBE ||
+	    (outer && !outer->has_several_sources &&
+	     process_is_alive_at(outer->head, process->id.start_ns)))
+		return 0;
+	const struct target target = find_target(builder, process);
+	struct driver *driver = parent ? &builder->drivers[parent->index] : NULL;
+
+	if (driver && driver->has_several_sources) {
+		if (tool_role(process_name(process)) == ROLE_ASSEMBLER)
+			return place_assembler(builder, driver, process, target);
+		driver->open_step =
+			target.kind == TARGET_SOURCE ? (uint32_t)steps->all.count + 1 : 0;
+	}
+	if (target.kind == TARGET_PROBE && !outer)
+		*place = INSIDE_PROBE;
+	if (!target.word.length || (outer && target.kind == TARGET_OUTPUT))
+		return 0;
+	return add_step(builder, process, target);
+}
+
+static int by_bytes(const void *left, const void *right)
+{
+	return bytes_compare(*(const struct bytes *)left, *(const struct bytes *)right);
+}
+
+/* In sorted order, what the first and the last decile share is shared by all between them. */
+static struct bytes find_source_directory(const struct steps *steps)
+{
+	enum {
+		SAMPLE_LIMIT = 512
+	};
+	struct bytes sample[SAMPLE_LIMIT];
+	size_t count = 0;
+
+	for (size_t at = 0; at < steps->all.count; at += steps->all.count / SAMPLE_LIMIT + 1) {
+		struct bytes path = text_bytes(steps->all.items[at].target);
+
+		if (steps->all.items[at].kind == TARGET_SOURCE && path_is_absolute(path)) {
+			path.length -= bytes_base_name(path).length + 1;
+			sample[count++] = path;
+		}
+	}
+	if (!count)
+		return bytes_of("");
+	qsort(sample, count, sizeof(*sample), by_bytes);
+	return path_common(sample[count / 10], sample[count - 1 - count / 10]);
+}
+
+int steps_build(const struct model *model, struct steps *steps)
+{
+	CLEANUP(builder_done)
+	struct builder builder = { steps,
+				   calloc(model->processes.count + 1, sizeof(struct driver)) };
+	const struct process *root = model->root.pid ? model_find(model, model->root) : NULL;
+
+	*steps = (struct steps){
+		.model = model,
+		.of_process = calloc(model->processes.count + 1, sizeof(*steps->of_process)),
+		.command_directory = text_bytes(root && root->image ? root->image->cwd : NULL),
+	};
+	if (!steps->of_process || !builder.drivers)
+		return -ENOMEM;
+	find_drivers(&builder);
+	for (size_t at = 0; at < model->processes.count; at++)
+		if (place_process(&builder, model_visit(model, at)) < 0)
+			return -ENOMEM;
+	steps->source_directory = find_source_directory(steps);
+	return steps_name_packages(steps);
+}
+
+int steps_share_targets(struct steps *steps)
+{
+	VECTOR_FOR_EACH(step, &steps->all) {
+		const struct text *shared = text_intern(&steps->targets, text_bytes(step->target));
+
+		if (!shared)
+			return -ENOMEM;
+		step->target = shared;
+	}
+	return 0;
+}
+
+void steps_done(struct steps *steps)
+{
+	vector_done(&steps->all);
+	free(TAKE_POINTER(steps->of_process));
+	text_pool_done(&steps->targets);
+}
+
+struct bytes step_label(const struct steps *steps, const struct step *step)
+{
+	if (!step)
+		return (struct bytes){ 0 };
+	const struct bytes path = text_bytes(step->target);
+	const struct bytes cwd = text_bytes(step->head->image->cwd);
+	/* The name of its own directory tells the build.rs of one package from that of another. */
+	const struct bytes bases[] = { steps->command_directory, steps->source_directory,
+				       bytes_equal(path_directory(path), cwd) ?
+					       path_directory(cwd) :
+					       cwd };
+
+	for (size_t at = 0; at < ARRAY_SIZE(bases); at++) {
+		if (!path_is_within(path, bases[at]))
+			continue;
+		return path.length == bases[at].length ? bytes_base_name(path) :
+							 path_relative(path, bases[at]);
+	}
+	return path;
+}
+
+uint64_t step_start_ns(const struct steps *steps, const struct step *step)
+{
+	return MAX(step->start_ns, model_start_ns(steps->model));
+}
+
+uint64_t step_end_ns(const struct steps *steps, const struct step *step)
+{
+	const uint64_t end_ns = step->last->outcome.end_ns ?: model_end_ns(steps->model);
+
+	return MAX(end_ns, step_start_ns(steps, step));
+}
+
+bool is_probe(const struct steps *steps, const struct process *process)
+{
+	return steps->of_process[process->index] == INSIDE_PROBE;
+}
+
+bool is_make(const struct process *process)
+{
+	return bytes_is(process_name(process), "make") || bytes_is(process_name(process), "gmake");
+}
+
+bool is_build_tool(const struct process *process)
+{
+	static const char *const names[] = { "make", "gmake", "ninja", "samu",	  "cargo",
+					     "go",   "scons", "xargs", "parallel" };
+
+	for (size_t at = 0; at < ARRAY_SIZE(names); at++)
+		if (bytes_is(process_name(process), names[at]))
+			return true;
+	return false;
+}

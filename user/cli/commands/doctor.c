@@ -1,0 +1,240 @@
+#include <signal.h>
+
+#include "base/clock.h"
+#include "capture/cgroup_paths.h"
+#include "capture/host.h"
+#include "capture/pid_namespace.h"
+#include "capture/trial.h"
+#include "cli/commands.h"
+#include "encode/json.h"
+#include "encode/output.h"
+#include "model/metric.h"
+
+enum verdict {
+	VERDICT_OK,
+	VERDICT_WARNING,
+	VERDICT_FAILED,
+	VERDICT_SKIPPED
+};
+
+static const char *const verdict_names[] = { "ok", "warning", "failed", "skipped" };
+
+/* A finding is the cause, then "; " and the remedy. */
+struct check {
+	const char *name;
+	enum verdict verdict;
+	struct failure finding;
+};
+
+enum {
+	KERNEL,
+	BTF,
+	PRIVILEGES,
+	LOCKDOWN,
+	CGROUPS,
+	PROGRAMS,
+	COUNTERS,
+	WORKLOAD,
+	NAMESPACE,
+	CHECKS
+};
+
+static bool conclude(struct check *check, int result)
+{
+	check->verdict = result < 0 ? VERDICT_FAILED : VERDICT_OK;
+	failure_write(&check->finding, "%s", failure_text(&check->finding, result));
+	return result == 0;
+}
+
+static void check_cgroups(struct check *check)
+{
+	const char *mode = cgroup_mode();
+
+	check->verdict = mode ? VERDICT_OK : VERDICT_WARNING;
+	failure_write(
+		&check->finding, "%s",
+		mode ?: "none is mounted, so --cgroup cannot work; mount -t cgroup2 none /sys/fs/cgroup");
+}
+
+static void check_namespace(struct check *check)
+{
+	const bool sees_host = check_pid_namespace(&check->finding) == PID_NAMESPACE_HOST;
+
+	check->verdict = sees_host ? VERDICT_OK : VERDICT_WARNING;
+}
+
+static void check_counters(struct check *check, const struct model *model)
+{
+	CLEANUP(buffer_done) struct buffer missing = { 0 };
+
+	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
+		if (!figure_has_value(metric_support(model, metric)))
+			buffer_printf(&missing, "%s%s", missing.length ? ", " : "",
+				      metrics[metric].name);
+	check->verdict = missing.length ? VERDICT_WARNING : VERDICT_OK;
+	if (missing.length)
+		failure_write(&check->finding,
+			      "the kernel does not count %s; build it with CONFIG_SCHED_INFO, "
+			      "CONFIG_TASK_XACCT and CONFIG_TASK_IO_ACCOUNTING",
+			      buffer_string(&missing));
+	else
+		failure_write(&check->finding, "CPU, queue wait, I/O, faults and switches");
+}
+
+static int judge_trial(const struct model *model, const struct trial *trial,
+		       struct failure *finding)
+{
+	const uint64_t cpu_ns = metric_total(model, METRIC_CPU).total.value;
+	/* wait4() can miss up to a tick of each process, and rounds down to microseconds. */
+	const uint64_t most_ns = trial->cpu_ns + trial->processes * (10 * NS_PER_MS);
+	const bool agrees = model->processes.count == trial->processes && cpu_ns >= trial->cpu_ns &&
+			    cpu_ns <= most_ns;
+
+	return fail(finding, agrees ? 0 : -EDOM,
+		    "%zu of %u processes, %s of CPU against %s from wait4%s",
+		    model->processes.count, trial->processes, format_duration(cpu_ns).text,
+		    format_duration(trial->cpu_ns).text,
+		    agrees ? "" : "; report this as a bug, with the kernel's version");
+}
+
+static void check_capture(struct check *checks)
+{
+	const struct capture_options options = { .has_args = true,
+						 .has_states = true,
+						 .interval_ns = NS_PER_S };
+	CLEANUP(model_free_pointed) struct model *model = model_new(&(struct model_options){ 0 });
+	CLEANUP(capture_free_pointed) struct capture *capture = NULL;
+	struct failure *finding = &checks[WORKLOAD].finding;
+	struct trial trial;
+
+	checks[PROGRAMS].finding = checks[WORKLOAD].finding = (struct failure){ "" };
+	const int result =
+		model ? capture_open(&options, &capture, &checks[PROGRAMS].finding) : -ENOMEM;
+
+	if (!conclude(&checks[PROGRAMS], result) || !model) {
+		failure_write(finding, "the programs did not load");
+		return;
+	}
+	failure_write(&checks[PROGRAMS].finding, "loaded and attached, those for --states too");
+	if (capture_is_last_resort(capture)) {
+		checks[PROGRAMS].verdict = VERDICT_WARNING;
+		failure_write(
+			&checks[PROGRAMS].finding,
+			"only the slower ones loaded, which are as exact; report this as a bug, with what PTALLY_DEBUG=1 prints");
+	}
+	if (conclude(&checks[WORKLOAD], capture_start(capture, model_sink(model), finding) ?:
+						trial_run(capture, &trial, finding)	   ?:
+						judge_trial(model, &trial, finding)))
+		check_counters(&checks[COUNTERS], model);
+}
+
+static bool run_checks(struct check *checks)
+{
+	static const char *const names[CHECKS] = { "kernel",   "btf",	   "privileges",
+						   "lockdown", "cgroups",  "programs",
+						   "counters", "workload", "namespace" };
+	static int (*const conditions[])(struct failure *) = { check_kernel_version, check_btf,
+							       check_privileges, check_lockdown };
+	bool can_load = true;
+
+	for (size_t at = 0; at < CHECKS; at++)
+		checks[at] =
+			(struct check){ names[at], VERDICT_SKIPPED, { "an earlier check failed" } };
+	for (size_t at = 0; at < ARRAY_SIZE(conditions); at++)
+		can_load &= conclude(&checks[at], conditions[at](&checks[at].finding));
+	check_cgroups(&checks[CGROUPS]);
+	check_namespace(&checks[NAMESPACE]);
+	if (can_load)
+		check_capture(checks);
+	return checks[WORKLOAD].verdict == VERDICT_OK;
+}
+
+static const char *remedy_of(const struct check *check, struct bytes *ret_cause)
+{
+	const char *text = check->finding.text;
+	const char *split = check->verdict == VERDICT_OK ? NULL : strstr(text, "; ");
+
+	*ret_cause = (struct bytes){ text, split ? (size_t)(split - text) : strlen(text) };
+	return split ? split + 2 : NULL;
+}
+
+static void print_text(const struct check *checks)
+{
+	static const enum style styles[] = { STYLE_GOOD, STYLE_WARNING, STYLE_BAD, STYLE_DIM };
+	const struct output output = output_for(stdout);
+
+	for (const struct check *check = checks; check < checks + CHECKS; check++) {
+		struct bytes cause;
+		const char *remedy = remedy_of(check, &cause);
+		const size_t used = output_fitted(&output, bytes_of(verdict_names[check->verdict]),
+						  8, styles[check->verdict]);
+
+		(void)printf("%*s%-11s %.*s\n", (int)(9 - used), "", check->name, (int)cause.length,
+			     cause.data);
+		if (remedy)
+			(void)printf("%9s%-11s %s\n", "", "  remedy:", remedy);
+	}
+}
+
+static int print_json(const struct check *checks, bool is_healthy)
+{
+	struct json json;
+
+	json_begin_document(&json, stdout);
+	json_bool(&json, "ok", is_healthy);
+	json_begin_array(&json, "checks");
+	for (const struct check *check = checks; check < checks + CHECKS; check++) {
+		struct bytes cause;
+		const char *remedy = remedy_of(check, &cause);
+
+		json_begin_object(&json, NULL);
+		json_text(&json, "name", check->name);
+		json_text(&json, "status", verdict_names[check->verdict]);
+		json_bytes(&json, "detail", cause);
+		json_text(&json, "remedy", remedy);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	return json_end_document(&json);
+}
+
+static int doctor_main(int argc, char **argv)
+{
+	const struct failure failure = { "" };
+	struct check checks[CHECKS];
+	struct operands operands;
+	int32_t format = FORMAT_TABLE;
+	const int status = command_parse(&doctor_command, argc, argv, &format, &operands);
+
+	if (status >= 0)
+		return status;
+	if (operands.count)
+		return usage_error(&doctor_command, "unexpected '%s'", operands.items[0]);
+	/* A write past 'ulimit -f' then fails with an error, and does not kill ptally. */
+	(void)signal(SIGXFSZ, SIG_IGN);
+	const bool is_healthy = run_checks(checks);
+
+	if (format == FORMAT_TABLE)
+		print_text(checks);
+	return finish_command(format == FORMAT_JSON ? print_json(checks, is_healthy) : 0, &failure) ?:
+		       is_healthy ? EXIT_SUCCESS :
+				    EXIT_FAILED;
+}
+
+static const struct option_spec specs[] = {
+	{ "format", 0, OPTION_CHOICE, 0, "FORMAT", .help = "how to print it",
+	  .choices = (const char *const[]){ "table", "json", NULL } },
+	{ 0 },
+};
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "check that this host can capture, and say what to do if not",
+	.description = "Checks the kernel, its BTF, privileges, lockdown, cgroups and the pid "
+		       "namespace, loads the BPF programs, "
+		       "and accounts a small workload of known cost. Exits with 1 if any of "
+		       "that fails.",
+	.examples = (const char *const[]){ "sudo ptally doctor", NULL },
+	.groups = { { specs } },
+	.main = doctor_main,
+};

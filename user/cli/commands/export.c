@@ -1,0 +1,181 @@
+#include "export/export.h"
+
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/output_file.h"
+#include "cli/commands.h"
+#include "cli/commands/report.h"
+#include "cli/input.h"
+#include "encode/gzip.h"
+
+static const char *const format_names[] = { "html", "perfetto", "chrome", "pprof", "svg", NULL };
+static const struct exporter *const exporters[] = { &html_exporter, &perfetto_exporter,
+						    &chrome_exporter, &pprof_exporter,
+						    &svg_exporter };
+
+struct export_options {
+	int32_t format;
+	int32_t metric;
+	const char *output;
+	struct input_options input;
+};
+
+struct export
+{
+	const struct exporter *exporter;
+	struct export_request request;
+	bool is_gzipped;
+};
+
+static int write_export(FILE *file, void *context)
+{
+	const struct export *export = context;
+	FILE *stream = export->is_gzipped ? gzip_open(file) : file;
+
+	if (!stream)
+		return -ENOMEM;
+	const int result = export->exporter->write(stream, &export->request);
+
+	return stream != file && fclose(stream) != 0 && result == 0 ? -errno : result;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat of_a;
+	struct stat of_b;
+
+	return stat(a, &of_a) == 0 && stat(b, &of_b) == 0 && S_ISREG(of_a.st_mode) &&
+	       of_a.st_dev == of_b.st_dev && of_a.st_ino == of_b.st_ino;
+}
+
+/* Removes the suffix from the name if the name ends in it, in either case. */
+static bool take_suffix(struct bytes *name, const char *suffix)
+{
+	const size_t length = strlen(suffix);
+
+	if (name->length < length ||
+	    strncasecmp(name->data + name->length - length, suffix, length) != 0)
+		return false;
+	name->length -= length;
+	return true;
+}
+
+/* The index of the format that a file's name implies, or -1. */
+static int32_t format_of_name(const char *path)
+{
+	static const struct {
+		const char *suffix;
+		const struct exporter *exporter;
+	} suffixes[] = {
+		{ ".html", &html_exporter },
+		{ ".htm", &html_exporter },
+		{ ".pftrace", &perfetto_exporter },
+		{ ".perfetto", &perfetto_exporter },
+		{ ".perfetto-trace", &perfetto_exporter },
+		{ ".json", &chrome_exporter },
+		{ ".pprof", &pprof_exporter },
+		{ ".prof", &pprof_exporter },
+		{ ".pb", &pprof_exporter },
+		{ ".svg", &svg_exporter },
+	};
+	struct bytes name = bytes_of(path);
+	const struct exporter *exporter = NULL;
+
+	(void)take_suffix(&name, ".gz");
+	for (size_t at = 0; !exporter && at < ARRAY_SIZE(suffixes); at++)
+		if (take_suffix(&name, suffixes[at].suffix))
+			exporter = suffixes[at].exporter;
+	for (size_t format = 0; format < ARRAY_SIZE(exporters); format++)
+		if (exporters[format] == exporter)
+			return (int32_t)format;
+	return -1;
+}
+
+static int export_file(const char *path, const struct export_options *options,
+		       struct failure *failure)
+{
+	CLEANUP(output_file_done) struct output_file file = OUTPUT_FILE_NONE;
+	CLEANUP(model_free_pointed) struct model *model = NULL;
+	const struct exporter *exporter = exporters[options->format];
+	struct bytes name = bytes_of(options->output);
+	struct export export = {
+		.exporter = exporter,
+		.request.metric = (enum metric)options->metric,
+		.is_gzipped = exporter->is_gzipped || take_suffix(&name, ".gz"),
+	};
+	int result = output_file_open(&file, options->output, failure);
+
+	if (result == 0 && (exporter->is_binary || export.is_gzipped) && isatty(file.fd))
+		return fail(failure, -ENOTTY, "this format is binary; give -o a file, or a pipe");
+	if (result < 0)
+		return result;
+	struct model_options model_options = { .keep = exporter->keep };
+
+	/* Findings must come from each charge, as the report's do, and not from merged samples. */
+	if (exporter->shows_findings)
+		model_options.observer = report_model_options().observer;
+	result = input_load(path, &options->input, model_options, &model, failure);
+	if (result < 0)
+		return result;
+	result = require_metric(model, export.request.metric, failure);
+	if (result < 0)
+		return result;
+	export.request.model = model;
+	return output_file_fill(&file, write_export, &export, failure);
+}
+
+static int export_main(int argc, char **argv)
+{
+	struct export_options options = { .format = -1, .metric = METRIC_CPU };
+	struct failure failure = { "" };
+	struct operands operands;
+	int status = command_parse(&export_command, argc, argv, &options, &operands);
+
+	if (status < 0)
+		status = check_one_input(&export_command, &options.input, &operands);
+	if (status >= 0)
+		return status;
+	if (options.format < 0 && options.output)
+		options.format = format_of_name(options.output);
+	if (options.format < 0)
+		return usage_error(
+			&export_command,
+			"choose a --format: html, perfetto, chrome, pprof or svg; or end the name after -o in .html, .pftrace, .json, .pprof or .svg");
+	if (!options.output)
+		return usage_error(&export_command,
+				   "say where to write: -o FILE, or -o - for a pipe");
+	if (is_same_file(operands.items[0], options.output))
+		return usage_error(&export_command,
+				   "-o names the recording itself; choose another file");
+	if (!metric_nests((enum metric)options.metric))
+		return usage_error(&export_command,
+				   "a flame graph needs a metric that adds up, which '%s' does not",
+				   metrics[options.metric].name);
+	return finish_command(export_file(operands.items[0], &options, &failure), &failure);
+}
+
+static const struct option_spec specs[] = {
+	{ "format", 0, OPTION_CHOICE, offsetof(struct export_options, format), "FORMAT",
+	  .help = "what to write, unless the name of OUT tells", .choices = format_names },
+	{ "output", 'o', OPTION_PATH, offsetof(struct export_options, output), "OUT",
+	  .help = "the file to write, gzipped if it ends in .gz, or - for a pipe" },
+	{ "metric", 0, OPTION_METRIC, offsetof(struct export_options, metric), "METRIC",
+	  .help = "what weighs a flame graph or a profile (cpu)" },
+	{ 0 },
+};
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "write a web page, a trace, a flame graph or a profile",
+	.operands = "FILE [--format FORMAT] -o OUT",
+	.description =
+		"Converts a recording: 'html' is one page that works offline, 'perfetto' and 'chrome' "
+		"are timelines for ui.perfetto.dev, 'svg' is a flame graph, and 'pprof' is a profile.",
+	.examples =
+		(const char *const[]){
+			"ptally export build.ptally -o build.html",
+			"ptally export build.ptally --format perfetto -o build.pftrace.gz", NULL },
+	.groups = { { specs }, { input_specs, offsetof(struct export_options, input) } },
+	.main = export_main,
+};

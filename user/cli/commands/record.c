@@ -1,0 +1,199 @@
+#include "base/clock.h"
+#include "base/output_file.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/live.h"
+#include "recording/writer.h"
+
+#define STATUS_PERIOD_NS (500 * NS_PER_MS)
+
+struct record_options {
+	const char *output;
+	uint64_t duration_ns;
+	struct scope_options scope;
+	struct tuning_options tuning;
+};
+
+/* The recorder keeps no table of processes: its memory is the same after a million of them. */
+struct recorder {
+	const struct scope *scope;
+	struct recording_writer *writer;
+	struct model *losses; /* fed only the events about the capture itself */
+	int write_error;
+	bool is_ready;
+	bool is_over;
+	bool shows_status;
+	uint64_t shown_ns;
+	uint64_t started_ns;
+	uint64_t execs;
+	uint64_t exits;
+	uint32_t living_threads;
+};
+
+static int record_event(void *context, const struct event *event)
+{
+	struct recorder *recorder = context;
+
+	recorder->execs += event->kind == EVENT_IMAGE && !(event->image.flags & IMAGE_FOUND);
+	recorder->exits += event->kind == EVENT_EXIT ||
+			   (event->kind == EVENT_REST && event->rest.outcome.end_ns);
+	if (event->kind == EVENT_SWEEP)
+		recorder->living_threads = event->sweep.living_threads;
+	recorder->is_over |= ends_scope(recorder->scope, event);
+	recorder->write_error = recording_writer_add(recorder->writer, event);
+	if (event->kind == EVENT_START || event->kind == EVENT_FAULTS || event->kind == EVENT_SPILL)
+		return recorder->write_error ?: model_apply(recorder->losses, event);
+	return recorder->write_error;
+}
+
+static void describe_progress(const struct recorder *recorder, struct buffer *text)
+{
+	const struct loss *loss = &recorder->losses->loss;
+
+	buffer_printf(text, "%s: %s threads alive, %s execs, %s exits, %s written",
+		      format_duration(clock_ns(CLOCK_BOOTTIME) - recorder->started_ns).text,
+		      format_count(recorder->living_threads).text,
+		      format_count(recorder->execs + loss->spill.execs).text,
+		      format_count(recorder->exits + loss->spill.processes).text,
+		      format_size(recording_writer_size_bytes(recorder->writer)).text);
+	if (loss->faults[FAULT_RING_FULL])
+		buffer_printf(text, ", %s events lost",
+			      format_count(loss->faults[FAULT_RING_FULL]).text);
+}
+
+static int record_idle(void *context)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	struct recorder *recorder = context;
+	const uint64_t now_ns = clock_ns(CLOCK_BOOTTIME);
+
+	/* A background job must not write over the prompt. */
+	if (recorder->is_ready && recorder->shows_status &&
+	    now_ns - recorder->shown_ns >= STATUS_PERIOD_NS &&
+	    tcgetpgrp(STDERR_FILENO) == getpgrp()) {
+		const struct output output = output_for(stderr);
+
+		recorder->shown_ns = now_ns;
+		describe_progress(recorder, &text);
+		(void)fputs("\r\033[K", stderr);
+		output_fitted(&output, buffer_bytes(&text), output.columns - 1, STYLE_PLAIN);
+	}
+	return recorder->write_error = recording_writer_idle(recorder->writer);
+}
+
+static int record_scope(struct recorder *recorder, const struct capture_options *options,
+			struct output_file *file, uint64_t duration_ns, struct failure *failure)
+{
+	CLEANUP(capture_free_pointed) struct capture *capture = NULL;
+	CLEANUP_CLOSE int stop_fd = open_stop_event(file->fd);
+	CLEANUP(buffer_done) struct buffer progress = { 0 };
+	const struct event_sink sink = { record_event, record_idle, recorder };
+	int result = MIN(stop_fd, 0)								?:
+			     capture_open(options, &capture, failure)				?:
+			     capture_start(capture, sink, failure)				?:
+			     (recorder->write_error = recording_writer_flush(recorder->writer)) ?:
+			     output_file_commit(file, failure);
+
+	if (result < 0)
+		return result;
+	log_message("ready: recording to %s until %s", file->path,
+		    duration_ns ? "the time is up, or Ctrl-C" : "Ctrl-C");
+	recorder->is_ready = true;
+	recorder->started_ns = clock_ns(CLOCK_BOOTTIME);
+	result = live_loop_run(
+		&(struct live_loop){ capture, stop_fd, -1, duration_ns, &recorder->is_over },
+		failure);
+	if (recorder->shown_ns)
+		(void)fputs("\r\033[K", stderr);
+	if (result < 0)
+		return result;
+	describe_progress(recorder, &progress);
+	log_message("recorded %s", buffer_string(&progress));
+	warn_of_loss(recorder->losses, NULL);
+	return 0;
+}
+
+static int record_to(const struct record_options *options, const struct capture_options *capture,
+		     struct failure *failure)
+{
+	CLEANUP(output_file_done) struct output_file file = OUTPUT_FILE_NONE;
+	int result = output_file_open(&file, options->output, failure);
+
+	if (result < 0)
+		return result;
+	result = output_file_check_binary(&file, failure);
+	if (result < 0)
+		return result;
+	CLEANUP(recording_writer_free_pointed)
+	struct recording_writer *writer = recording_writer_new(file.fd, WRITER_FILE);
+	CLEANUP(model_free_pointed) struct model *losses = model_new(&(struct model_options){ 0 });
+	struct recorder recorder = {
+		.scope = &capture->scope,
+		.writer = writer,
+		.losses = losses,
+		.shows_status = isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0,
+	};
+
+	if (!writer || !losses)
+		return -ENOMEM;
+	result = record_scope(&recorder, capture, &file, options->duration_ns, failure);
+	if (recorder.write_error)
+		return fail(failure, result, "cannot write %s: %s; %s", file.path,
+			    strerror(-result),
+			    recorder.is_ready ? "what was written can still be read" :
+						"choose another path");
+	return result;
+}
+
+static int record_main(int argc, char **argv)
+{
+	struct record_options options = { .tuning = HOST_TUNING };
+	struct capture_options capture = { 0 };
+	struct failure failure = { "" };
+	struct operands operands;
+	int status = command_parse(&record_command, argc, argv, &options, &operands);
+
+	if (status >= 0)
+		return status;
+	if (operands.count)
+		return usage_error(&record_command,
+				   "unexpected '%s'; 'ptally run' records a command",
+				   operands.items[0]);
+	if (!scope_is_given(&options.scope))
+		return usage_error(&record_command,
+				   "say what to record: --all, --pid, --cgroup or --container");
+	if (!options.output)
+		return usage_error(&record_command, "say where to record: -o FILE");
+	status = apply_tuning(&record_command, &options.tuning, &capture);
+	if (status < 0)
+		status = apply_scope(&record_command, &options.scope, &capture.scope);
+	return status >= 0 ? status :
+			     finish_command(record_to(&options, &capture, &failure), &failure);
+}
+
+static const struct option_spec specs[] = {
+	{ "output", 'o', OPTION_PATH, offsetof(struct record_options, output), "FILE",
+	  .help = "the recording to write, or - for a pipe" },
+	{ "duration", 0, OPTION_DURATION, offsetof(struct record_options, duration_ns), "TIME",
+	  .help = "stop after this long" },
+	{ 0 },
+};
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "record a host, a service or a container that is running",
+	.operands = "SCOPE -o FILE",
+	.description =
+		"Records until Ctrl-C, SIGTERM or --duration; with only --pid, also until the last "
+		"of those processes ends. Processes that were already running are charged only "
+		"for what they use meanwhile. Needs root, or CAP_BPF and CAP_PERFMON.",
+	.examples =
+		(const char *const[]){
+			"sudo ptally record --all --duration 30s -o host.ptally",
+			"sudo ptally record --cgroup /system.slice/cron.service -o cron.ptally",
+			NULL },
+	.groups = { { scope_specs, offsetof(struct record_options, scope) },
+		    { specs },
+		    { tuning_specs, offsetof(struct record_options, tuning) } },
+	.main = record_main,
+};

@@ -1,0 +1,91 @@
+#include "cli/commands/report.h"
+
+#include "analysis/activity.h"
+#include "analysis/build/gist.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "view/report/report.h"
+
+struct report_options {
+	int32_t format;
+	bool is_full;
+	struct input_options input;
+};
+
+const char *const report_formats[] = { "table", "json", "csv", "markdown", NULL };
+
+struct model_options report_model_options(void)
+{
+	static struct activity activity;
+
+	memset(&activity, 0, sizeof(activity));
+	return (struct model_options){ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
+				       .abridging = gist_abridging(),
+				       .observer = activity_observer(&activity) };
+}
+
+static int print_as(const struct model *model, enum format format, bool is_full, FILE *file)
+{
+	CLEANUP(report_done) struct report report = { 0 };
+	const struct output output = output_for(file);
+	const int result = report_build(model, &report);
+
+	if (result < 0)
+		return result;
+	if (format == FORMAT_JSON)
+		return render_report_json(file, &report);
+	if (format == FORMAT_CSV)
+		return render_report_csv(&output, &report);
+	if (format == FORMAT_MARKDOWN)
+		return render_report_markdown(&output, &report);
+	return is_full ? render_report_full(&output, &report) :
+			 render_report_text(&output, &report);
+}
+
+int print_report(const struct model *model, enum format format, FILE *file)
+{
+	return print_as(model, format, false, file);
+}
+
+static int report_main(int argc, char **argv)
+{
+	CLEANUP(model_free_pointed) struct model *model = NULL;
+	struct report_options options = { 0 };
+	struct failure failure = { "" };
+	struct operands operands;
+	int status = command_parse(&report_command, argc, argv, &options, &operands);
+
+	if (status < 0)
+		status = check_one_input(&report_command, &options.input, &operands);
+	if (status >= 0)
+		return status;
+	const int result =
+		input_load(operands.items[0], &options.input, report_model_options(), &model, &failure) ?:
+			print_as(model, (enum format)options.format, options.is_full, stdout);
+
+	return finish_command(result, &failure);
+}
+
+static const struct option_spec specs[] = {
+	{ "format", 0, OPTION_CHOICE, offsetof(struct report_options, format), "FORMAT",
+	  .help = "how to print it", .choices = report_formats },
+	{ "full", 0, OPTION_FLAG, offsetof(struct report_options, is_full),
+	  .help = "every finding and program and the whole critical path, however long" },
+	{ 0 },
+};
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "sum up a recording on one screen",
+	.operands = "FILE",
+	.description =
+		"Prints the report that 'ptally run' ends with: wall time, CPU, parallelism, "
+		"queue wait, I/O, memory, what failed or still runs, the inferred critical path, "
+		"findings ranked by the time at stake, and the costliest programs.",
+	.examples = (const char *const[]){ "ptally report build.ptally",
+					   "ptally report --full build.ptally",
+					   "ptally report --since 1s --format json build.ptally",
+					   NULL },
+	.groups = { { specs }, { input_specs, offsetof(struct report_options, input) } },
+	.main = report_main,
+};

@@ -1,0 +1,318 @@
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "base/output_file.h"
+#include "cli/commands.h"
+#include "cli/commands/report.h"
+#include "cli/input.h"
+#include "cli/live.h"
+#include "cli/wrap.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+
+struct run_options {
+	const char *output;
+	const char *json;
+	const char *user;
+	bool is_quiet;
+	bool waits_for_orphans;
+	struct text_list included;
+	struct tuning_options tuning;
+};
+
+/* The report is read back from the recording, or from a spool where that is no file. */
+struct run {
+	const struct run_options *options;
+	struct job job;
+	struct wrap wrap;
+	struct output_file recording;
+	struct output_file json;
+	int spool_fd;
+	struct recording_writer *to_recording;
+	struct recording_writer *to_spool;
+	const char *unwritable; /* the name of whichever failed */
+};
+
+static void run_done(struct run *run)
+{
+	job_done(&run->job);
+	recording_writer_free(run->to_recording);
+	recording_writer_free(run->to_spool);
+	output_file_done(&run->recording);
+	output_file_done(&run->json);
+	close_pointed(&run->spool_fd);
+}
+
+/* A NULL event is a pause. */
+static int write_event(void *context, const struct event *event)
+{
+	struct run *run = context;
+	struct recording_writer *const writers[] = { run->to_recording, run->to_spool };
+
+	for (size_t at = 0; at < ARRAY_SIZE(writers); at++) {
+		const int result = !writers[at] ? 0 :
+				   event	? recording_writer_add(writers[at], event) :
+						  recording_writer_idle(writers[at]);
+
+		if (result < 0) {
+			run->unwritable = at ? "the temporary recording" : run->recording.path;
+			return result;
+		}
+	}
+	return 0;
+}
+
+static int write_if_due(void *run)
+{
+	return write_event(run, NULL);
+}
+
+/* A quick command may have removed the directory already; restore_recording() sees to that. */
+static int commit_recording(void *context, struct failure *failure)
+{
+	struct failure finding = { "" };
+	const int result = output_file_commit(&((struct run *)context)->recording, &finding);
+
+	return result == 0 || result == -ENOENT ? 0 : fail(failure, result, "%s", finding.text);
+}
+
+static void explain(void *context, int error, struct failure *failure)
+{
+	const struct run *run = context;
+
+	if (run->unwritable)
+		(void)fail(failure, error,
+			   "cannot write %s: %s; make room, or use -o to record elsewhere",
+			   run->unwritable, strerror(-error));
+	log_message("%s%s", failure_text(failure, error),
+		    run->wrap.has_run ? " (capture has stopped; the command is not affected)" : "");
+}
+
+static int open_output(struct run *run, struct output_file *file, const char *path,
+		       struct failure *failure)
+{
+	const struct job_user *user = &run->job.user;
+	const int result = path ? output_file_open(file, path, failure) : 0;
+
+	if (result == 0 && file->is_regular && user->name &&
+	    fchown(file->fd, user->uid, user->gid) < 0)
+		log_warning("%s stays root's: %s", path, strerror(errno));
+	return result;
+}
+
+/* A file is replaced by a new one, so what the command wrote to the old one would be lost. */
+static int check_not_replacing_streams(const struct output_file *file, struct failure *failure)
+{
+	for (int fd = STDOUT_FILENO; file->is_regular && fd <= STDERR_FILENO; fd++)
+		if (output_file_collides(file, fd))
+			return fail(failure, -EINVAL,
+				    "%s is also the command's standard %s, which would be lost; "
+				    "give each its own file",
+				    file->path, fd == STDOUT_FILENO ? "output" : "error");
+	return 0;
+}
+
+/* Makes sure that nothing else writes where the recording goes, and that no output is lost. */
+static int keep_outputs_apart(struct run *run, struct failure *failure)
+{
+	int result = check_not_replacing_streams(&run->json, failure);
+
+	if (result < 0 || !run->options->output)
+		return result;
+	result = check_not_replacing_streams(&run->recording, failure);
+	if (result < 0)
+		return result;
+	if (output_files_collide(&run->recording, &run->json))
+		return fail(failure, -EINVAL, "-o and --json need different files");
+	run->job.sends_stdout_to_stderr = output_file_collides(&run->recording, STDOUT_FILENO);
+	return output_file_check_binary(&run->recording, failure);
+}
+
+static int open_outputs(struct run *run, struct failure *failure)
+{
+	const struct run_options *options = run->options;
+	int result = open_output(run, &run->recording, options->output, failure);
+
+	if (result < 0)
+		return result;
+	result = open_output(run, &run->json, options->json, failure);
+	if (result < 0)
+		return result;
+	result = keep_outputs_apart(run, failure);
+	if (result < 0)
+		return result;
+	if (options->output) {
+		run->to_recording = recording_writer_new(run->recording.fd, WRITER_PLAIN);
+		if (!run->to_recording)
+			return -ENOMEM;
+	}
+	if (run->recording.is_regular)
+		return 0;
+	run->spool_fd = open_spool(failure);
+	if (run->spool_fd < 0)
+		return run->spool_fd;
+	run->to_spool = recording_writer_new(run->spool_fd, WRITER_PLAIN);
+	return run->to_spool ? 0 : -ENOMEM;
+}
+
+/* A command such as `make clean all` can remove the directory, and make it anew. */
+static int reopen_output(struct run *run, struct output_file *file, struct failure *failure)
+{
+	if (!file->is_regular)
+		return 0;
+	output_file_done(file);
+	return open_output(run, file, file->path, failure);
+}
+
+static int restore_recording(struct run *run, struct failure *failure)
+{
+	struct output_file *file = &run->recording;
+	struct stat status;
+
+	if (!file->is_regular || fstat(file->fd, &status) < 0 || status.st_nlink)
+		return 0;
+	CLEANUP_CLOSE int removed_fd = take_fd(&file->fd);
+	const int result = reopen_output(run, file, failure);
+
+	for (off_t offset = 0; result == 0 && offset < status.st_size;)
+		if (sendfile(file->fd, removed_fd, &offset, (size_t)(status.st_size - offset)) <= 0)
+			return fail(failure, -EIO,
+				    "the command removed %s, and it cannot be written again: %s",
+				    file->path, strerror(errno));
+	return result ?: output_file_commit(file, failure);
+}
+
+static int write_json(FILE *stream, void *model)
+{
+	return print_report(model, FORMAT_JSON, stream);
+}
+
+/* Standard error is not buffered, and the command's survivors may be writing to it too. */
+static int write_text(const struct model *model)
+{
+	static char held[16 * 1024];
+
+	(void)setvbuf(stderr, held, _IOFBF, sizeof(held));
+	(void)fputc('\n', stderr);
+	const int result = print_report(model, FORMAT_TABLE, stderr);
+
+	(void)fflush(stderr);
+	return result;
+}
+
+static int report_on(struct run *run, struct failure *failure)
+{
+	const struct model_options wanted = report_model_options();
+	CLEANUP(model_free_pointed) struct model *model = model_new(&wanted);
+	const int fd = run->spool_fd >= 0 ? run->spool_fd : run->recording.fd;
+	struct reader_summary summary;
+
+	if (!model)
+		return -ENOMEM;
+	if (lseek(fd, 0, SEEK_SET) < 0)
+		return -errno;
+	int result = recording_read(fd, model_sink(model), false, &summary, failure) ?:
+			     model_finish(model);
+
+	if (result < 0)
+		return fail(failure, result, "cannot read the recording back: %s",
+			    failure_text(failure, result));
+	if (!run->options->is_quiet)
+		result = write_text(model);
+	warn_of_loss(model, NULL);
+	if (result < 0 || !run->options->json)
+		return result;
+	return reopen_output(run, &run->json, failure) ?:
+		       output_file_fill(&run->json, write_json, model, failure);
+}
+
+static int account_command(const struct run_options *options, const struct capture_options *capture,
+			   char *const *argv)
+{
+	CLEANUP(run_done)
+	struct run run = { .options = options,
+			   .recording = OUTPUT_FILE_NONE,
+			   .json = OUTPUT_FILE_NONE,
+			   .spool_fd = -1 };
+	struct failure failure = { "" };
+	int result = job_prepare(&run.job, options->user, &failure) ?: open_outputs(&run, &failure);
+
+	if (result < 0) {
+		report_failure(&failure, result);
+		return STATUS_OWN_FAILURE;
+	}
+	run.wrap = (struct wrap){ .job = &run.job,
+				  .argv = argv,
+				  .sink = { write_event, write_if_due, &run },
+				  .waits_for_orphans = options->waits_for_orphans,
+				  .on_running = commit_recording,
+				  .on_failure = explain };
+	result = wrap_run(&run.wrap, capture, &failure);
+	job_done(&run.job);
+	if (result == 0) {
+		result = !options->is_quiet || options->json ? report_on(&run, &failure) : 0;
+		result = result ?: restore_recording(&run, &failure);
+		if (result < 0)
+			report_failure(&failure, result);
+	}
+	return job_conclude(&run.job, result < 0);
+}
+
+static int run_main(int argc, char **argv)
+{
+	struct run_options options = { .tuning = BUILD_TUNING };
+	struct capture_options capture = { 0 };
+	struct operands operands;
+	int status = command_parse(&run_command, argc, argv, &options, &operands);
+
+	if (status < 0)
+		status = apply_tuning(&run_command, &options.tuning, &capture);
+	if (status < 0)
+		status = apply_pids(&run_command, &options.included, &capture.scope);
+	if (status >= 0)
+		return status;
+	if (!operands.count)
+		return usage_error(&run_command,
+				   "give a command to run, as in 'ptally run -- make'");
+	if (options.waits_for_orphans && options.included.count)
+		return usage_error(&run_command,
+				   "--wait-orphans would wait for the --include daemon "
+				   "too; give only one of them");
+	if (options.output && options.json && !strcmp(options.output, options.json))
+		return usage_error(&run_command, "-o and --json need different files");
+	return account_command(&options, &capture, operands.items);
+}
+
+static const struct option_spec specs[] = {
+	{ "output", 'o', OPTION_PATH, offsetof(struct run_options, output), "FILE",
+	  .help = "keep the recording; with -, the command's output goes to standard error" },
+	{ "json", 0, OPTION_PATH, offsetof(struct run_options, json), "FILE",
+	  .help = "also write the report there, as JSON" },
+	{ "quiet", 'q', OPTION_FLAG, offsetof(struct run_options, is_quiet),
+	  .help = "print no report" },
+	{ "wait-orphans", 0, OPTION_FLAG, offsetof(struct run_options, waits_for_orphans),
+	  .help = "wait for every descendant, daemons too; Ctrl-C stops waiting" },
+	{ "user", 0, OPTION_TEXT, offsetof(struct run_options, user), "USER",
+	  .help = "as root: run the command as this user, who gets the files" },
+	{ "include", 0, OPTION_TEXTS, offsetof(struct run_options, included), "PID",
+	  .help = "also charge this running process, such as a build daemon; repeats" },
+	{ 0 },
+};
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "run a command and account for it and all that it starts",
+	.operands = "-- COMMAND...",
+	.description =
+		"Runs the command as 'time' would, then prints on standard error what it and "
+		"all its descendants cost. Without privileges it asks sudo for the capture "
+		"alone; the command and the files stay yours.\n\n"
+		"The exit status is the command's: 128+N for signal N, 127 if it was not found, "
+		"126 if it could not be run, and 125 if ptally itself failed.",
+	.examples =
+		(const char *const[]){ "ptally run -- make -j4",
+				       "ptally run -o build.ptally --states -- make -j4", NULL },
+	.groups = { { specs }, { tuning_specs, offsetof(struct run_options, tuning) } },
+	.stops_at_operand = true,
+	.main = run_main,
+};

@@ -1,0 +1,92 @@
+#include "cli/completion/completion.h"
+
+#include <errno.h>
+
+#include "cli/commands.h"
+
+bool wraps_a_command(const struct command *command)
+{
+	return command->operands && strstr(command->operands, "-- COMMAND");
+}
+
+enum offer offer_for_value(const struct option_spec *spec, struct buffer *words)
+{
+	const char *name = spec->value_name ?: "";
+
+	if (spec->type == OPTION_CHOICE || spec->type == OPTION_METRIC) {
+		option_list_choices(spec, " ", words);
+		return OFFER_WORDS;
+	}
+	if (!strcmp(name, "DIR") || !strcmp(name, "PATH"))
+		return OFFER_DIRECTORIES;
+	if (spec->type == OPTION_PATH)
+		return OFFER_FILES;
+	if (!strcmp(name, "USER"))
+		return OFFER_USERS;
+	return !strcmp(name, "PID") ? OFFER_PIDS : OFFER_NOTHING;
+}
+
+/* Reads the usage line: "a|b" is a choice of words, and a FILE that follows -o is not an operand.
+ */
+enum offer offer_for_operand(const struct command *command, struct buffer *words)
+{
+	const char *usage = command->operands ?: "";
+	const char *file = strstr(usage, "FILE") ?: strstr(usage, "OLD");
+	const char *option = strstr(usage, " -o ");
+
+	if (file && (!option || file < option))
+		return OFFER_FILES;
+	if (wraps_a_command(command))
+		return OFFER_COMMAND;
+	if (!strchr(usage, '|') || strchr(usage, ' '))
+		return OFFER_NOTHING;
+	for (const char *at = usage; *at; at++)
+		buffer_add(words, *at == '|' ? " " : at, 1);
+	return OFFER_WORDS;
+}
+
+static int print_text(void (*writer)(struct buffer *))
+{
+	CLEANUP(buffer_done) struct buffer out = { 0 };
+	const struct failure failure = { "" };
+
+	writer(&out);
+	if (!out.failed)
+		(void)fputs(buffer_string(&out), stdout);
+	return finish_command(out.failed ? -ENOMEM : 0, &failure);
+}
+
+static int completion_main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*writer)(struct buffer *);
+	} kinds[] = {
+		{ "bash", write_bash_completion },
+		{ "zsh", write_zsh_completion },
+		{ "fish", write_fish_completion },
+		{ "man", write_manual },
+	};
+	struct operands operands;
+	const int status = command_parse(&completion_command, argc, argv, NULL, &operands);
+
+	if (status >= 0)
+		return status;
+	for (size_t at = 0; operands.count == 1 && at < ARRAY_SIZE(kinds); at++)
+		if (!strcmp(operands.items[0], kinds[at].name))
+			return print_text(kinds[at].writer);
+	return usage_error(&completion_command, "give one of %s", completion_command.operands);
+}
+
+const struct command completion_command = {
+	.name = "completion",
+	.summary = "print a shell's completions, or the manual page",
+	.operands = "bash|zsh|fish|man",
+	.description =
+		"Prints the script that completes ptally's commands, options and values in that "
+		"shell; 'man' prints the manual page. 'make install' and the package put all "
+		"four in place.",
+	.examples = (const char *const[]){ "source <(ptally completion bash)",
+					   "ptally completion man | man -l -", NULL },
+	.main = completion_main,
+};

@@ -1,0 +1,178 @@
+#include "container/cgroup_owner.h"
+
+#include "base/macros.h"
+
+static bool take_prefix(struct bytes *text, const char *prefix)
+{
+	const size_t length = strlen(prefix);
+
+	if (!bytes_start_with(*text, bytes_of(prefix)))
+		return false;
+	*text = (struct bytes){ text->data + length, text->length - length };
+	return true;
+}
+
+static bool take_suffix(struct bytes *text, const char *suffix)
+{
+	const size_t length = strlen(suffix);
+
+	if (text->length < length ||
+	    memcmp(text->data + text->length - length, suffix, length) != 0)
+		return false;
+	text->length -= length;
+	return true;
+}
+
+static int hex_value(char digit)
+{
+	if (digit >= '0' && digit <= '9')
+		return digit - '0';
+	return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
+}
+
+bool is_container_id(struct bytes text)
+{
+	if (text.length != CONTAINER_ID_BYTES)
+		return false;
+	for (size_t at = 0; at < text.length; at++)
+		if (hex_value(text.data[at]) < 0)
+			return false;
+	return true;
+}
+
+static void copy_name(char *out, struct bytes name)
+{
+	memcpy(out, name.data, name.length);
+	out[name.length] = '\0';
+}
+
+/* systemd writes the bytes that a unit's name cannot hold as \xNN. */
+static void copy_unescaped(char *out, struct bytes name)
+{
+	for (size_t at = 0; at < name.length; at++) {
+		const char *from = name.data + at;
+		const bool is_escape = name.length - at >= 4 && from[0] == '\\' && from[1] == 'x' &&
+				       hex_value(from[2]) > 0 && hex_value(from[3]) >= 0;
+
+		*out = *from;
+		if (is_escape) {
+			*out = (char)(hex_value(from[2]) * 16 + hex_value(from[3]));
+			at += 3;
+		}
+		out++;
+	}
+	*out = '\0';
+}
+
+/* Returns whether the search goes on: only slices can lie above a unit. */
+static bool find_unit(struct bytes name, struct cgroup_owner *owner)
+{
+	static const char *const types[] = { ".service", ".scope", ".socket", ".mount", ".swap" };
+
+	/* systemd puts this before a name that could be taken for one of the kernel's files. */
+	take_prefix(&name, "_");
+	for (size_t at = 0; at < ARRAY_SIZE(types); at++) {
+		struct bytes stem = name;
+
+		if (take_suffix(&stem, types[at]) && stem.length)
+			copy_name(owner->unit, name);
+	}
+	return take_suffix(&name, ".slice");
+}
+
+/* "podUID", or "kubepods-QOS-podUID.slice" with underscores for dashes. Static pods have neither.
+ */
+static void find_pod(struct bytes name, struct cgroup_owner *owner)
+{
+	const char *dot = memchr(name.data, '.', name.length);
+	char uid[POD_UID_BYTES + 1];
+	size_t digits = 0;
+
+	if (dot)
+		name.length = (size_t)(dot - name.data);
+	if (!take_prefix(&name, "pod")) {
+		const char *dash = memrchr(name.data, '-', name.length);
+
+		if (!dash)
+			return;
+		name = (struct bytes){ dash, name.length - (size_t)(dash - name.data) };
+		if (!take_prefix(&name, "-pod"))
+			return;
+	}
+	if (name.length > POD_UID_BYTES)
+		return;
+	copy_name(uid, name);
+	for (size_t at = 0; at < name.length; at++) {
+		if (hex_value(uid[at]) >= 0)
+			digits++;
+		else if (uid[at] == '_' || uid[at] == '-')
+			uid[at] = '-';
+		else
+			return;
+	}
+	if (digits == 32)
+		copy_name(owner->pod_uid, bytes_of(uid));
+}
+
+/* "ID", "RUNTIME-ID", "RUNTIME-ID.scope" or "SLICE:RUNTIME:ID". conmon is outside its container. */
+static bool find_oci_id(struct bytes name, struct cgroup_owner *owner)
+{
+	take_suffix(&name, ".scope");
+	if (name.length < CONTAINER_ID_BYTES)
+		return false;
+	struct bytes runtime = { name.data, name.length - CONTAINER_ID_BYTES };
+	const struct bytes id = { name.data + runtime.length, CONTAINER_ID_BYTES };
+
+	if (!is_container_id(id) ||
+	    (runtime.length && !take_suffix(&runtime, "-") && !take_suffix(&runtime, ":")) ||
+	    take_suffix(&runtime, "conmon"))
+		return false;
+	copy_name(owner->container_id, id);
+	return true;
+}
+
+static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_owner *owner)
+{
+	if (take_prefix(&name, "lxc.payload.") || bytes_is(parent, "lxc") ||
+	    bytes_is(parent, "lxc.payload")) {
+		if (name.length)
+			copy_name(owner->container_id, name);
+		return name.length;
+	}
+	/* Without "payload" it is nspawn's supervisor, or a virtual machine. */
+	if (!bytes_is(name, "payload"))
+		return false;
+	const bool is_nspawn =
+		take_prefix(&parent, "machine-") ?
+			take_suffix(&parent, ".scope") :
+			take_prefix(&parent, "systemd-nspawn@") && take_suffix(&parent, ".service");
+
+	if (!is_nspawn || !parent.length)
+		return false;
+	copy_unescaped(owner->container_id, parent);
+	return true;
+}
+
+/* A runtime's parent cgroup is configurable and containers nest, so every component counts. */
+void parse_cgroup_owner(struct bytes path, struct cgroup_owner *ret_owner)
+{
+	struct bytes parent = bytes_of("");
+	struct bytes rest = path;
+	bool may_be_unit = true;
+
+	memset(ret_owner, 0, sizeof(*ret_owner));
+	for (struct bytes name; bytes_split(&rest, '/', &name); parent = name) {
+		if (name.length > CGROUP_NAME_BYTES)
+			name.length = 0;
+		if (!name.length)
+			continue;
+		may_be_unit = may_be_unit && find_unit(name, ret_owner);
+		find_pod(name, ret_owner);
+		const bool has_id = find_oci_id(name, ret_owner);
+
+		if (has_id || find_machine(parent, name, ret_owner)) {
+			ret_owner->id_is_name = !has_id;
+			ret_owner->container_bytes = (size_t)(name.data - path.data) + name.length;
+		}
+	}
+}

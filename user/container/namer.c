@@ -1,0 +1,241 @@
+#include "container/namer.h"
+
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/macros.h"
+#include "base/thread.h"
+#include "base/vector.h"
+#include "container/files.h"
+
+/* Some runtimes write their files after the container starts. Each wait is four times the last. */
+#define FIRST_WAIT_NS (25 * NS_PER_MS)
+#define LAST_WAIT_NS (30 * NS_PER_S)
+
+enum {
+	PENDING_LIMIT = 8192
+};
+
+struct pending {
+	struct container_lookup lookup;
+	uint64_t due_ns;
+	uint64_t wait_ns;
+};
+
+struct lookups {
+	VECTOR(struct container_lookup) all;
+};
+
+/* The lock is never held across a read. Whichever thread lets go last frees it all. */
+struct container_namer {
+	const char *root;
+	int ready_fd;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	bool has_thread;
+	bool is_closed;
+	uint64_t hurries_asked;
+	uint64_t hurries_done;
+	struct hash_set pending;
+	struct lookups found;
+};
+
+struct container_namer *container_namer_new(const char *root)
+{
+	struct container_namer *namer = calloc(1, sizeof(*namer));
+
+	if (!namer)
+		return NULL;
+	namer->root = root;
+	namer->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	namer->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	namer->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (namer->ready_fd >= 0)
+		return namer;
+	free(namer);
+	return NULL;
+}
+
+static void destroy(struct container_namer *namer)
+{
+	size_t position = 0;
+
+	for (struct pending *pending; (pending = hash_set_next(&namer->pending, &position));)
+		free(pending);
+	hash_set_done(&namer->pending);
+	vector_done(&namer->found.all);
+	close_pointed(&namer->ready_fd);
+	free(namer);
+}
+
+void container_namer_free(struct container_namer *namer)
+{
+	if (!namer)
+		return;
+	pthread_mutex_lock(&namer->lock);
+	const bool is_last = !namer->has_thread;
+
+	namer->is_closed = true;
+	pthread_cond_broadcast(&namer->changed);
+	pthread_mutex_unlock(&namer->lock);
+	if (is_last)
+		destroy(namer);
+}
+
+static bool has_id(const void *pending, const void *id)
+{
+	return !strcmp(((const struct pending *)pending)->lookup.id, id);
+}
+
+static struct pending *find_pending(const struct container_namer *namer, const char *id)
+{
+	return hash_set_find(&namer->pending, hash_bytes(bytes_of(id)), has_id, id);
+}
+
+/* Returns when the next falls due. Those that are nearly due come along, and share the reads. */
+static uint64_t gather_due(const struct container_namer *namer, struct lookups *batch)
+{
+	const bool is_hurried = namer->hurries_done != namer->hurries_asked;
+	const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t next_ns = UINT64_MAX;
+	size_t position = 0;
+
+	for (const struct pending *pending; (pending = hash_set_next(&namer->pending, &position));)
+		if ((!is_hurried && pending->due_ns > now_ns + pending->wait_ns / 2) ||
+		    vector_push(&batch->all, pending->lookup) < 0)
+			next_ns = MIN(next_ns, pending->due_ns);
+	return next_ns;
+}
+
+static void settle(struct container_namer *namer, const struct container_lookup *lookup)
+{
+	struct pending *pending = find_pending(namer, lookup->id);
+
+	pending->wait_ns = MAX(4 * pending->wait_ns, FIRST_WAIT_NS);
+	pending->due_ns = clock_ns(CLOCK_MONOTONIC) + pending->wait_ns;
+	if (*lookup->name)
+		(void)vector_push(&namer->found.all, *lookup);
+	else if (pending->wait_ns <= LAST_WAIT_NS)
+		return;
+	hash_set_remove(&namer->pending, hash_bytes(bytes_of(lookup->id)), pending);
+	free(pending);
+}
+
+static int wait_until(struct container_namer *namer, uint64_t time_ns)
+{
+	const struct timespec deadline = timespec_of(time_ns);
+
+	return pthread_cond_clockwait(&namer->changed, &namer->lock, CLOCK_MONOTONIC, &deadline);
+}
+
+static void *look_up_until_closed(void *context)
+{
+	struct container_namer *namer = context;
+
+	pthread_mutex_lock(&namer->lock);
+	while (!namer->is_closed) {
+		struct lookups batch = { 0 };
+		const uint64_t hurries = namer->hurries_asked;
+		const uint64_t next_ns = gather_due(namer, &batch);
+
+		if (!batch.all.count && hurries == namer->hurries_done) {
+			wait_until(namer, next_ns);
+			continue;
+		}
+		pthread_mutex_unlock(&namer->lock);
+		look_up_containers(namer->root, batch.all.items, batch.all.count);
+		pthread_mutex_lock(&namer->lock);
+		VECTOR_FOR_EACH(lookup, &batch.all)
+			settle(namer, lookup);
+		vector_done(&batch.all);
+		namer->hurries_done = hurries;
+		pthread_cond_broadcast(&namer->changed);
+		if (namer->found.all.count)
+			(void)eventfd_write(namer->ready_fd, 1);
+	}
+	pthread_mutex_unlock(&namer->lock);
+	destroy(namer);
+	return NULL;
+}
+
+static bool start_thread(struct container_namer *namer)
+{
+	pthread_t thread;
+
+	return thread_start(&thread, look_up_until_closed, namer) == 0 && !pthread_detach(thread);
+}
+
+/* Where this fails, the container keeps its id. */
+static void add_pending(struct container_namer *namer, const struct container_lookup *lookup)
+{
+	struct pending *pending = calloc(1, sizeof(*pending));
+
+	if (!pending ||
+	    hash_set_add(&namer->pending, hash_bytes(bytes_of(lookup->id)), pending) < 0) {
+		free(pending);
+		return;
+	}
+	pending->lookup = *lookup;
+	namer->has_thread = namer->has_thread || start_thread(namer);
+	pthread_cond_broadcast(&namer->changed);
+}
+
+void container_namer_notice(struct container_namer *namer, struct bytes cgroup_path)
+{
+	struct container_lookup lookup;
+
+	if (!container_lookup_for(cgroup_path, &lookup))
+		return;
+	pthread_mutex_lock(&namer->lock);
+	if (namer->pending.count < PENDING_LIMIT && !find_pending(namer, lookup.id))
+		add_pending(namer, &lookup);
+	pthread_mutex_unlock(&namer->lock);
+}
+
+int container_namer_fd(const struct container_namer *namer)
+{
+	return namer->ready_fd;
+}
+
+void container_namer_hurry(struct container_namer *namer, uint64_t patience_ns)
+{
+	const uint64_t give_up_ns = saturating_add(clock_ns(CLOCK_MONOTONIC), patience_ns);
+
+	pthread_mutex_lock(&namer->lock);
+	if (namer->has_thread && namer->pending.count) {
+		namer->hurries_asked++;
+		pthread_cond_broadcast(&namer->changed);
+		while (namer->hurries_done != namer->hurries_asked &&
+		       wait_until(namer, give_up_ns) == 0)
+			continue;
+	}
+	pthread_mutex_unlock(&namer->lock);
+}
+
+int container_namer_collect(struct container_namer *namer, struct event_sink sink, uint64_t time_ns)
+{
+	eventfd_t count;
+	int result = 0;
+
+	pthread_mutex_lock(&namer->lock);
+	struct lookups found = namer->found;
+
+	namer->found = (struct lookups){ 0 };
+	if (found.all.count)
+		(void)eventfd_read(namer->ready_fd, &count);
+	pthread_mutex_unlock(&namer->lock);
+	VECTOR_FOR_EACH(lookup, &found.all) {
+		const struct event event = {
+			.kind = EVENT_CONTAINER,
+			.time_ns = time_ns,
+			.container = { bytes_of(lookup->id), bytes_of(lookup->name),
+				       bytes_of(lookup->pod), bytes_of(lookup->pod_namespace) },
+		};
+
+		result = result ?: sink.take(sink.context, &event);
+	}
+	vector_done(&found.all);
+	return result;
+}

@@ -1,0 +1,351 @@
+#include "encode/table.h"
+
+#include <inttypes.h>
+
+#include "base/printable.h"
+#include "base/utf8.h"
+#include "base/vector.h"
+#include "encode/escape.h"
+#include "encode/shorten.h"
+
+enum {
+	GAP_COLUMNS = 2,
+	ELASTIC_COMFORT_COLUMNS = 24,
+	ELASTIC_LEAST_COLUMNS = 4
+};
+
+/* Where a subject lies in `cells`. */
+struct subject_span {
+	size_t at;
+	size_t length;
+};
+
+struct table {
+	struct output output;
+	enum format format;
+	struct column columns[TABLE_COLUMN_LIMIT];
+	size_t widths[TABLE_COLUMN_LIMIT]; /* 0 once a column is dropped */
+	size_t column_count;
+	size_t next_column;
+	/* A table holds every cell as a style byte, the text and a NUL; the others, one row. */
+	struct buffer cells;
+	VECTOR(struct subject_span) spans;
+	/* While printing. */
+	struct long_text *subjects; /* one for each span, and then an empty one */
+	size_t next_subject;
+	struct buffer shortened;
+};
+
+static void begin_cell(struct table *table, enum style style)
+{
+	if (table->format == FORMAT_TABLE)
+		buffer_add_char(&table->cells, (char)style);
+	else if (table->format == FORMAT_MARKDOWN)
+		buffer_add_string(&table->cells, table->next_column ? " " : "| ");
+	else if (table->next_column)
+		buffer_add_char(&table->cells, ',');
+}
+
+static void end_cell(struct table *table, size_t text_at)
+{
+	struct buffer *cells = &table->cells;
+	size_t *width = &table->widths[table->next_column];
+
+	table->next_column = (table->next_column + 1) % table->column_count;
+	if (cells->failed)
+		return;
+	if (table->format == FORMAT_TABLE) {
+		const size_t used = utf8_width(
+			(struct bytes){ cells->data + text_at, cells->length - text_at });
+
+		*width = MAX(*width, used);
+		buffer_add_char(cells, '\0');
+		return;
+	}
+	if (table->format == FORMAT_MARKDOWN)
+		buffer_add_string(cells, " |");
+	if (!table->next_column) {
+		(void)fprintf(table->output.file, "%s\n", buffer_string(cells));
+		cells->length = 0;
+	}
+}
+
+/* Our own text, which needs no escaping. */
+static void add_plain(struct table *table, const char *text, enum style style)
+{
+	begin_cell(table, style);
+	const size_t text_at = table->cells.length;
+
+	buffer_add_string(&table->cells, text);
+	end_cell(table, text_at);
+}
+
+static void add_escaped(struct table *table, struct bytes text)
+{
+	if (table->format == FORMAT_CSV)
+		escape_csv(&table->cells, text);
+	else if (table->format == FORMAT_MARKDOWN)
+		escape_markdown(&table->cells, text);
+	else
+		buffer_add_printable(&table->cells, text, table->output.is_ascii);
+}
+
+void table_text(struct table *table, struct bytes text, enum style style)
+{
+	begin_cell(table, style);
+	const size_t text_at = table->cells.length;
+
+	add_escaped(table, text);
+	end_cell(table, text_at);
+}
+
+void table_subject(struct table *table, struct bytes before, struct bytes subject,
+		   struct bytes after)
+{
+	begin_cell(table, STYLE_PLAIN);
+	const size_t text_at = table->cells.length;
+
+	add_escaped(table, before);
+	struct subject_span span = { .at = table->cells.length };
+
+	add_escaped(table, subject);
+	span.length = table->cells.length - span.at;
+	if (table->format == FORMAT_TABLE && span.length && vector_push(&table->spans, span) < 0)
+		table->cells.failed = true;
+	add_escaped(table, after);
+	end_cell(table, text_at);
+}
+
+void table_string(struct table *table, const char *text)
+{
+	table_text(table, bytes_of(text), STYLE_PLAIN);
+}
+
+struct table *table_new(const struct output *output, enum format format,
+			const struct column *columns, size_t column_count)
+{
+	struct table *table = column_count <= TABLE_COLUMN_LIMIT ? calloc(1, sizeof(*table)) : NULL;
+
+	if (!table)
+		return NULL;
+	table->output = *output;
+	table->format = format;
+	table->column_count = column_count;
+	memcpy(table->columns, columns, column_count * sizeof(*columns));
+	for (size_t at = 0; at < column_count; at++)
+		add_plain(table, format == FORMAT_CSV ? columns[at].key : columns[at].heading,
+			  STYLE_BOLD);
+	for (size_t at = 0; format == FORMAT_MARKDOWN && at < column_count; at++)
+		add_plain(table, columns[at].is_number ? "--:" : "---", STYLE_PLAIN);
+	return table;
+}
+
+struct label format_figure(struct figure figure, enum unit unit)
+{
+	static const char *const absences[] = { [FIGURE_WARMING_UP] = "warming",
+						[FIGURE_PERMISSION_DENIED] = "denied",
+						[FIGURE_UNSUPPORTED] = "n/a",
+						[FIGURE_UNAVAILABLE] = "-" };
+	struct label label;
+
+	if (!figure_has_value(figure))
+		(void)snprintf(label.text, sizeof(label.text), "%s", absences[figure.state]);
+	else
+		(void)snprintf(label.text, sizeof(label.text), "%s%.32s%s",
+			       figure.is_lower_bound ? ">=" :
+			       figure.is_estimate    ? "~" :
+						       "",
+			       format_value(figure.value, unit).text,
+			       figure.state == FIGURE_STALE ? "*" : "");
+	return label;
+}
+
+static struct label plain_number(uint64_t value, enum unit unit)
+{
+	struct label label;
+
+	if (unit == UNIT_MILLIPERCENT)
+		(void)snprintf(label.text, sizeof(label.text), "%.3f", (double)value / 1000);
+	else
+		(void)snprintf(label.text, sizeof(label.text), "%" PRIu64, value);
+	return label;
+}
+
+void table_figure(struct table *table, struct figure figure, enum unit unit)
+{
+	if (table->format != FORMAT_CSV)
+		add_plain(table, format_figure(figure, unit).text,
+			  figure_has_value(figure) && figure.value ? STYLE_PLAIN : STYLE_DIM);
+	else if (figure_has_value(figure))
+		add_plain(table, plain_number(figure.value, unit).text, STYLE_PLAIN);
+	else
+		add_plain(table, "", STYLE_PLAIN);
+}
+
+void table_number(struct table *table, uint64_t value, enum unit unit)
+{
+	table_figure(table, figure_of(value), unit);
+}
+
+void table_signed(struct table *table, int64_t value, enum unit unit)
+{
+	const uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+	const bool is_csv = table->format == FORMAT_CSV;
+	char text[sizeof(struct label) + 1];
+
+	(void)snprintf(text, sizeof(text), "%s%s",
+		       value < 0	? "-" :
+		       value && !is_csv ? "+" :
+					  "",
+		       is_csv ? plain_number(size, unit).text : format_value(size, unit).text);
+	add_plain(table, text, STYLE_PLAIN);
+}
+
+void table_share(struct table *table, uint64_t part, uint64_t whole)
+{
+	if (table->format != FORMAT_CSV)
+		add_plain(table, format_share(part, whole).text, STYLE_PLAIN);
+	else
+		add_plain(table,
+			  whole ? plain_number(scale(part, 100000, whole), UNIT_MILLIPERCENT).text :
+				  "",
+			  STYLE_PLAIN);
+}
+
+static size_t total_width(const struct table *table, size_t elastic_limit)
+{
+	size_t total = 0;
+
+	for (size_t at = 0; at < table->column_count; at++) {
+		const size_t width = table->widths[at];
+
+		if (width)
+			total +=
+				(total ? GAP_COLUMNS : 0) +
+				(table->columns[at].is_elastic ? MIN(width, elastic_limit) : width);
+	}
+	return total;
+}
+
+static bool drop_a_column(struct table *table)
+{
+	uint8_t highest = 0;
+	size_t chosen = 0;
+
+	for (size_t at = 0; at < table->column_count; at++) {
+		if (table->widths[at] && table->columns[at].drop_order > highest) {
+			highest = table->columns[at].drop_order;
+			chosen = at;
+		}
+	}
+	if (highest)
+		table->widths[chosen] = 0;
+	return highest;
+}
+
+static void fit_columns(struct table *table)
+{
+	const size_t room = table->output.columns;
+
+	for (size_t at = 0; room == SIZE_MAX && at < table->column_count; at++)
+		if (table->columns[at].piped_columns)
+			table->widths[at] =
+				MIN(table->widths[at], table->columns[at].piped_columns);
+	size_t limit = MIN(room, total_width(table, SIZE_MAX));
+
+	while (total_width(table, ELASTIC_COMFORT_COLUMNS) > room && drop_a_column(table))
+		continue;
+	while (limit > ELASTIC_LEAST_COLUMNS && total_width(table, limit) > room)
+		limit--;
+	for (size_t at = 0; at < table->column_count; at++)
+		if (table->columns[at].is_elastic)
+			table->widths[at] = MIN(table->widths[at], limit);
+}
+
+/* Returns the cell with its subject cut, if it has one that would not be seen whole. */
+static struct bytes fit_subject(struct table *table, struct bytes cell, size_t width)
+{
+	enum {
+		LEAST_SUBJECT_COLUMNS = 6
+	};
+	const struct long_text subject = table->subjects[table->next_subject];
+
+	if (!subject.text.length || subject.text.data >= cell.data + cell.length)
+		return cell;
+	table->next_subject++;
+	const struct bytes before = { cell.data, (size_t)(subject.text.data - cell.data) };
+	const size_t after_at = before.length + subject.text.length;
+	/* If anything follows, there must be room for its first character and an ellipsis. */
+	const size_t taken = utf8_width(before) + MIN(cell.length - after_at, 2U);
+
+	if (utf8_width(cell) <= width || width < taken + LEAST_SUBJECT_COLUMNS)
+		return cell;
+	table->shortened.length = 0;
+	buffer_add_bytes(&table->shortened, before);
+	shorten(&table->shortened, subject, width - taken, output_glyph(&table->output, "…", "~"));
+	buffer_add(&table->shortened, cell.data + after_at, cell.length - after_at);
+	return table->shortened.failed ? cell : buffer_bytes(&table->shortened);
+}
+
+/* Spaces are owed until text follows them, so that no line ends in any. */
+static const char *print_row(struct table *table, const char *cell)
+{
+	size_t owed = 0;
+	size_t used = 0;
+
+	for (size_t at = 0; at < table->column_count; at++) {
+		const enum style style = (enum style)(uint8_t)*cell;
+		const struct bytes whole = bytes_of(cell + 1);
+		const size_t width = table->widths[at];
+		const struct bytes text = fit_subject(table, whole, width);
+		const size_t slack = saturating_sub(width, utf8_width(text));
+
+		cell += whole.length + 2;
+		if (!width)
+			continue;
+		owed += table->columns[at].is_number ? slack : 0;
+		if (text.length && used + owed < table->output.columns) {
+			(void)fprintf(table->output.file, "%*s", (int)owed, "");
+			used += owed;
+			used += output_fitted(&table->output, text,
+					      MIN(width, table->output.columns - used), style);
+			owed = 0;
+		}
+		owed += (table->columns[at].is_number ? 0 : slack) + GAP_COLUMNS;
+	}
+	(void)fputc('\n', table->output.file);
+	return cell;
+}
+
+static int print_table(struct table *table)
+{
+	const char *end = table->cells.data + table->cells.length;
+
+	table->subjects = calloc(table->spans.count + 1, sizeof(*table->subjects));
+	if (!table->subjects)
+		return -ENOMEM;
+	for (size_t at = 0; at < table->spans.count; at++)
+		table->subjects[at].text =
+			(struct bytes){ table->cells.data + table->spans.items[at].at,
+					table->spans.items[at].length };
+	if (compare_ends(table->subjects, table->spans.count) < 0)
+		return -ENOMEM;
+	fit_columns(table);
+	for (const char *cell = table->cells.data; cell < end && !ferror(table->output.file);)
+		cell = print_row(table, cell);
+	return 0;
+}
+
+int table_finish(struct table *table)
+{
+	int result = table->cells.failed ? -ENOMEM : 0;
+
+	if (result == 0 && table->format == FORMAT_TABLE && !table->next_column)
+		result = print_table(table);
+	buffer_done(&table->cells);
+	vector_done(&table->spans);
+	free(table->subjects);
+	buffer_done(&table->shortened);
+	free(table);
+	return result;
+}

@@ -1,0 +1,51 @@
+/* Typed cells that come out as an aligned table, as CSV, or as Markdown. */
+#pragma once
+
+#include "base/figure.h"
+#include "base/units.h"
+#include "encode/output.h"
+
+enum {
+	TABLE_COLUMN_LIMIT = 48
+};
+
+struct column {
+	const char *heading;
+	const char *key;      /* the heading in CSV */
+	bool is_number;	      /* right-aligned */
+	bool is_elastic;      /* cut first when the terminal is narrow */
+	uint8_t drop_order;   /* if that is not enough, the highest go first; 0 never does */
+	size_t piped_columns; /* if not 0, its greatest width where the output has no width */
+};
+
+struct table;
+
+/* Copies the columns. Cells then follow row by row. Returns NULL if memory ran out. */
+struct table *table_new(const struct output *output, enum format format,
+			const struct column *columns, size_t column_count);
+
+/* Arbitrary bytes. */
+void table_text(struct table *table, struct bytes text, enum style style);
+void table_string(struct table *table, const char *text);
+
+/*
+ * A cell whose `subject`, such as a path, tells it from the other rows. If it is too wide, `after`
+ * is cut first, and then the subject, which keeps its end and what differs from the other subjects.
+ * It is not for CSV, which quotes a cell as a whole.
+ */
+void table_subject(struct table *table, struct bytes before, struct bytes subject,
+		   struct bytes after);
+
+/* For people, in units, with ">=", "~" or why it is missing. In CSV, a plain number or nothing. */
+void table_figure(struct table *table, struct figure figure, enum unit unit);
+void table_number(struct table *table, uint64_t value, enum unit unit);
+/* With its sign, as a difference is shown. */
+void table_signed(struct table *table, int64_t value, enum unit unit);
+/* A percentage; in CSV without the sign. */
+void table_share(struct table *table, uint64_t part, uint64_t whole);
+
+/* Prints whatever is held back for alignment, and frees the table. Returns 0 or -ENOMEM. */
+int table_finish(struct table *table);
+
+/* A figure as the tables show it. */
+struct label format_figure(struct figure figure, enum unit unit);

@@ -1,0 +1,11 @@
+/* Files built into the program as strings. The compiler's dependencies omit them: see embed.mk. */
+#pragma once
+
+/* Paths are from the top of the tree, where make runs. */
+#define FROM_FILE(name) ".incbin \"user/export/" name "\"\n"
+
+/* The symbol is global, since link-time optimization can move its users to another object. */
+#define EMBED(symbol, files)                                                                       \
+	extern const char symbol[];                                                                \
+	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files                   \
+		".byte 0\n.popsection")

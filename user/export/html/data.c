@@ -1,0 +1,224 @@
+/* The page's summary and its metrics. */
+#include "export/html/data.h"
+
+#include "base/printable.h"
+#include "view/describe.h"
+#include "view/json_model.h"
+#include "view/loss.h"
+#include "view/report/report.h"
+
+void page_text(struct page_writer *writer, const char *key, struct bytes text)
+{
+	writer->printable.length = 0;
+	buffer_add_printable(&writer->printable, text, false);
+	json_text(&writer->json, key, buffer_string(&writer->printable));
+}
+
+void page_words(struct page_writer *writer, const char *key)
+{
+	page_text(writer, key, buffer_bytes(&writer->words));
+	writer->words.length = 0;
+}
+
+void page_time(struct page_writer *writer, const char *key, uint64_t time_ns)
+{
+	const uint64_t offset_ns = saturating_sub(time_ns, writer->report.start_ns);
+
+	json_u64(&writer->json, key, MIN(offset_ns, writer->report.wall_ns));
+}
+
+static void write_figure(struct json *json, const char *key, struct figure figure)
+{
+	json_begin_object(json, key);
+	json_figure(json, "value", figure, UNIT_COUNT);
+	json_bool(json, "isBound", figure.is_lower_bound);
+	json_bool(json, "isEstimate", figure.is_estimate);
+	json_end_object(json);
+}
+
+static void write_origin(struct page_writer *writer)
+{
+	const struct capture_facts *capture = &writer->model->capture;
+	const struct process *root = writer->report.root;
+	const struct image *typed = root ? root->image : NULL;
+	const uint64_t unix_ns = model_unix_ns(writer->model, model_start_ns(writer->model));
+	struct json *json = &writer->json;
+
+	while (typed && typed->previous)
+		typed = typed->previous;
+	if (root)
+		describe_command(&writer->words, typed, true);
+	else
+		buffer_printf(&writer->words, "ptally record %s",
+			      capture->scope ? capture->scope->data : "");
+	page_words(writer, "title");
+	json_text(json, "outcome", root ? describe_status(root).text : "");
+	json_bool(json, "hasFailed", root && process_failed(root));
+	page_text(writer, "host", text_bytes(capture->host));
+	page_text(writer, "kernel", text_bytes(capture->kernel));
+	json_text(json, "started", writer->model->has_start ? format_wall_time(unix_ns).text : "");
+	json_u64(json, "cpus", capture->cpus);
+}
+
+static void write_headlines(struct page_writer *writer)
+{
+	const struct report *report = &writer->report;
+	const struct model *model = writer->model;
+	const struct spill_totals *lost = &model->loss.spill;
+	struct json *json = &writer->json;
+
+	json_u64(json, "wall", report->wall_ns);
+	write_figure(json, "processTotal",
+		     (struct figure){ report->processes, .is_lower_bound = model_is_short(model) });
+	json_u64(json, "lostProcesses", lost->processes);
+	json_u64(json, "failures",
+		 saturating_add(report->failed.count,
+				saturating_add(lost->failures, lost->signalled)));
+	json_u64(json, "unfinished", report->still_running.count);
+	json_begin_object(json, "memoryPeak");
+	json_u64(json, "bytes", model->peak.rss_bytes);
+	json_u64(json, "processes", model->peak.members.count);
+	json_end_object(json);
+}
+
+static void write_warnings(struct page_writer *writer)
+{
+	const struct model *model = writer->model;
+
+	describe_loss(&writer->words, model);
+	if (!model->has_end && model->until_ns > model->last_ns)
+		buffer_add_string(&writer->words,
+				  "the recording stops before the capture's end, so "
+				  "what was running then has lower bounds\n");
+	struct bytes lines = buffer_bytes(&writer->words);
+
+	json_begin_array(&writer->json, "warnings");
+	for (struct bytes line; bytes_split(&lines, '\n', &line);)
+		page_text(writer, NULL, line);
+	json_end_array(&writer->json);
+	writer->words.length = 0;
+	json_bool(&writer->json, "isWindow", model->since_ns || model->until_ns != UINT64_MAX);
+	json_u64(&writer->json, "windowStart",
+		 saturating_sub(model->since_ns, model->capture.start_ns));
+}
+
+/* These are process indexes: what failed the command, and the other steps that failed. */
+static void write_failures(struct page_writer *writer)
+{
+	const struct failures *failures = &writer->report.failures;
+
+	PAGE_COLUMN(writer, "failureCauses", process, &failures->causes,
+		    json_u64(&writer->json, NULL, (*process)->index));
+	PAGE_COLUMN(writer, "otherFailures", process, &failures->others,
+		    json_u64(&writer->json, NULL, (*process)->index));
+}
+
+static void write_finding(struct page_writer *writer, const struct finding *finding)
+{
+	struct json *json = &writer->json;
+
+	json_begin_object(json, NULL);
+	describe_finding(&writer->words, &writer->report, finding);
+	page_words(writer, "title");
+	describe_remedy(&writer->words, &writer->report, finding);
+	page_words(writer, "remedy");
+	json_u64(json, "stake", finding->stake_ns);
+	if (finding->start_ns) {
+		page_time(writer, "from", finding->start_ns);
+		page_time(writer, "to", finding->end_ns);
+	}
+	json_begin_array(json, "evidence");
+	for (size_t at = 0; at < finding->evidence_count; at++) {
+		json_begin_object(json, NULL);
+		json_u64(json, "process", finding->evidence[at].process->index);
+		describe_evidence(&writer->words, &writer->report, finding, at);
+		page_words(writer, "text");
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static void write_metric_values(struct page_writer *writer, enum metric metric)
+{
+	const struct model *model = writer->model;
+	const bool is_measured = figure_has_value(metric_support(model, metric));
+	struct json *json = &writer->json;
+
+	/* 1 marks a lower bound, 2 an estimate. */
+	json_begin_array(json, "doubts");
+	for (size_t at = 0; is_measured && at < model->processes.count; at++) {
+		const struct figure figure = metric_read(model, model->processes.items[at], metric);
+
+		json_u64(json, NULL,
+			 (figure.is_lower_bound ? 1 : 0) | (figure.is_estimate ? 2 : 0));
+	}
+	json_end_array(json);
+	json_begin_array(json, "values");
+	for (size_t at = 0; is_measured && at < model->processes.count; at++)
+		json_figure(json, NULL, metric_read(model, model->processes.items[at], metric),
+			    UNIT_COUNT);
+	json_end_array(json);
+}
+
+static void write_metric(struct page_writer *writer, enum metric metric)
+{
+	const struct metric_info *info = &metrics[metric];
+	struct json *json = &writer->json;
+
+	json_begin_object(json, info->name);
+	json_text(json, "unit",
+		  info->unit == UNIT_NS	   ? "ns" :
+		  info->unit == UNIT_BYTES ? "bytes" :
+					     "count");
+	json_text(json, "help", info->help);
+	if (metric_nests(metric)) {
+		write_figure(json, "total", sum_figure(&writer->report.totals[metric]));
+		json_u64(json, "lost", writer->model->loss.spill.counters.value[metric]);
+	}
+	write_metric_values(writer, metric);
+	json_end_object(json);
+}
+
+static int write_all(struct page_writer *writer, enum metric weight)
+{
+	struct json *json = &writer->json;
+
+	json_begin_object(json, NULL);
+	write_origin(writer);
+	write_headlines(writer);
+	write_warnings(writer);
+	write_failures(writer);
+	json_begin_array(json, "findings");
+	for (size_t at = 0; at < writer->report.findings.count; at++)
+		write_finding(writer, &writer->report.findings.items[at]);
+	json_end_array(json);
+	json_text(json, "weight", metrics[weight].name);
+	json_begin_object(json, "metrics");
+	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+		write_metric(writer, metric);
+	json_end_object(json);
+	const int result = page_write_processes(writer)	       ?:
+				   page_write_timeline(writer) ?:
+								 page_write_strips(writer);
+
+	json_end_object(json);
+	return result;
+}
+
+int html_write_data(FILE *file, const struct export_request *request)
+{
+	struct page_writer writer = { .json.file = file, .model = request->model };
+	int result = report_build(writer.model, &writer.report);
+
+	result = result ?: steps_share_targets(&writer.report.steps);
+	result = result ?: subtree_build(writer.model, NULL, &writer.forest);
+	result = result ?: write_all(&writer, request->metric);
+	if (json_finish(&writer.json) < 0 || writer.words.failed || writer.printable.failed)
+		result = -ENOMEM;
+	buffer_done(&writer.words);
+	buffer_done(&writer.printable);
+	subtree_done(&writer.forest);
+	report_done(&writer.report);
+	return result;
+}

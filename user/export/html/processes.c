@@ -1,0 +1,219 @@
+/* Who each of the page's processes was. What many of them share is written once. */
+#include "analysis/trie.h"
+#include "base/utf8.h"
+#include "export/html/data.h"
+#include "view/describe.h"
+#include "view/json_model.h"
+
+enum {
+	BRIEF_BYTES = 160,
+	EARLIER_NAMES = 8
+};
+
+/* Something that processes share, and the first of them. */
+struct shared {
+	const void *key;
+	const struct process *process;
+};
+
+struct sharing {
+	const char *column; /* of each process's index into the list */
+	const char *list;
+	const void *(*key_of)(const struct page_writer *writer, const struct process *process);
+	void (*write)(struct page_writer *writer, const struct process *process);
+};
+
+static bool has_key(const void *shared, const void *key)
+{
+	return ((const struct shared *)shared)->key == key;
+}
+
+/* The list has room for every process, so the set's pointers into it stay good. */
+static int write_shared(struct page_writer *writer, const struct sharing *sharing)
+{
+	const struct model *model = writer->model;
+	CLEANUP_FREE struct shared *list = calloc(model->processes.count + 1, sizeof(*list));
+	CLEANUP(hash_set_done) struct hash_set seen = { 0 };
+	int result = list ? 0 : -ENOMEM;
+
+	json_begin_array(&writer->json, sharing->column);
+	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
+		const void *key = sharing->key_of(writer, model->processes.items[at]);
+		const uint64_t hash = hash_pair((uintptr_t)key, 0);
+		struct shared *shared = hash_set_find(&seen, hash, has_key, key);
+
+		if (!shared) {
+			shared = &list[seen.count];
+			*shared = (struct shared){ key, model->processes.items[at] };
+			result = hash_set_add(&seen, hash, shared);
+		}
+		json_i64(&writer->json, NULL, shared - list);
+	}
+	json_end_array(&writer->json);
+	json_begin_array(&writer->json, sharing->list);
+	for (size_t at = 0; result == 0 && at < seen.count; at++)
+		sharing->write(writer, list[at].process);
+	json_end_array(&writer->json);
+	return result;
+}
+
+static const void *image_key(const struct page_writer *writer, const struct process *process)
+{
+	(void)writer;
+	return process->image;
+}
+
+static void write_image(struct page_writer *writer, const struct process *process)
+{
+	const struct image *image = process->image ?: &(const struct image){ 0 };
+	const struct image *earlier = image->previous;
+	struct buffer *words = &writer->words;
+
+	json_begin_object(&writer->json, NULL);
+	page_text(writer, "name", image_name(image));
+	page_text(writer, "label", program_label(process));
+	page_text(writer, "exe", text_bytes(image->exe));
+	page_text(writer, "cwd", text_bytes(image->cwd));
+	describe_command(words, image, false);
+	page_words(writer, "command");
+	buffer_add_bytes(words, program_label(process));
+	describe_arguments(words, image, false);
+	if (words->length > BRIEF_BYTES) {
+		words->length = BRIEF_BYTES;
+		while (words->length && utf8_is_continuation(words->data[words->length]))
+			words->length--;
+		buffer_add_string(words, "...");
+	}
+	page_words(writer, "brief");
+	for (size_t at = 0; earlier && at < EARLIER_NAMES; at++, earlier = earlier->previous) {
+		buffer_add_bytes(words, image_name(earlier));
+		buffer_add_string(words, earlier->previous ? ", after " : "");
+	}
+	buffer_add_string(words, earlier ? "others" : "");
+	page_words(writer, "earlier");
+	json_end_object(&writer->json);
+}
+
+static const void *target_key(const struct page_writer *writer, const struct process *process)
+{
+	const struct step *step = step_of(&writer->report.steps, process);
+
+	return step ? step->target : NULL;
+}
+
+static void write_target(struct page_writer *writer, const struct process *process)
+{
+	const struct steps *steps = &writer->report.steps;
+
+	page_text(writer, NULL, step_label(steps, step_of(steps, process)));
+}
+
+static const void *cgroup_key(const struct page_writer *writer, const struct process *process)
+{
+	(void)writer;
+	return process->cgroup;
+}
+
+static void write_cgroup(struct page_writer *writer, const struct process *process)
+{
+	const struct cgroup *cgroup = process->cgroup;
+
+	json_begin_object(&writer->json, NULL);
+	page_text(writer, "path", text_bytes(cgroup->path));
+	page_text(writer, "container", text_bytes(cgroup->container ?: cgroup->container_id));
+	json_end_object(&writer->json);
+}
+
+/* The page weighs the frames itself, by whichever metric the reader chooses. */
+static int write_frames(struct page_writer *writer)
+{
+	const struct model *model = writer->model;
+	CLEANUP(trie_done) struct trie trie = { .rules.metric = METRIC_CPU };
+	CLEANUP_FREE uint32_t *frames = calloc(model->processes.count + 1, sizeof(*frames));
+	struct json *json = &writer->json;
+
+	if (!frames || trie_add(&trie, model, frames) < 0 || trie_finish(&trie) < 0)
+		return -ENOMEM;
+	PAGE_COLUMN(writer, "frame", process, &model->processes,
+		    json_u64(json, NULL, frames[(*process)->index]));
+	json_begin_object(json, "frames");
+	PAGE_COLUMN(writer, "name", node, &trie.nodes,
+		    page_text(writer, NULL, text_bytes(node->name)));
+	PAGE_COLUMN(writer, "parent", node, &trie.nodes,
+		    json_i64(json, NULL, (int32_t)node->parent));
+	json_u64(json, "lost", trie.lost_node);
+	json_end_object(json);
+	return 0;
+}
+
+static void write_lineage(struct page_writer *writer)
+{
+	const struct model *model = writer->model;
+	struct json *json = &writer->json;
+
+	PAGE_COLUMN(writer, "id", process, &model->processes,
+		    json_text(json, NULL, format_process_id((*process)->id).text));
+	PAGE_COLUMN(
+		writer, "parent", process, &model->processes,
+		json_i64(json, NULL, (*process)->parent ? (int64_t)(*process)->parent->index : -1));
+	PAGE_COLUMN(writer, "mayOwnLoss", process, &model->processes,
+		    json_u64(json, NULL, may_own_loss(model, *process)));
+}
+
+/* Orders statuses for sorting: no status, exit codes by value, signals by number, OOM kills. */
+static int32_t rank_status(const struct process *process)
+{
+	enum {
+		RANK_RUNNING = -3,
+		RANK_LEFT_SCOPE,
+		RANK_UNKNOWN,
+		RANK_FIRST_SIGNAL = 256,
+		RANK_OOM = 512
+	};
+
+	if (!(process->flags & PROCESS_EXITED))
+		return process->flags & PROCESS_LEFT ? RANK_LEFT_SCOPE : RANK_RUNNING;
+	if (process->outcome.flags & OUTCOME_NO_STATUS)
+		return RANK_UNKNOWN;
+	if (process->outcome.flags & OUTCOME_OOM)
+		return RANK_OOM;
+	if (process_signal(process) >= 0)
+		return RANK_FIRST_SIGNAL + process_signal(process);
+	return process_exit_code(process);
+}
+
+static void write_facts(struct page_writer *writer)
+{
+	const struct model *model = writer->model;
+	struct json *json = &writer->json;
+
+	PAGE_COLUMN(writer, "status", process, &model->processes,
+		    json_text(json, NULL, describe_status(*process).text));
+	PAGE_COLUMN(writer, "failed", process, &model->processes,
+		    json_u64(json, NULL, process_failed(*process)));
+	/* The signal that killed it, or 0. */
+	PAGE_COLUMN(writer, "signal", process, &model->processes,
+		    json_i64(json, NULL, MAX(process_signal(*process), 0)));
+	PAGE_COLUMN(writer, "statusRank", process, &model->processes,
+		    json_i64(json, NULL, rank_status(*process)));
+	PAGE_COLUMN(writer, "user", process, &model->processes,
+		    page_text(writer, NULL, bytes_of(describe_user(model, (*process)->uid).text)));
+	PAGE_COLUMN(writer, "threads", process, &model->processes,
+		    json_u64(json, NULL, (*process)->threads));
+}
+
+int page_write_processes(struct page_writer *writer)
+{
+	static const struct sharing sharings[] = {
+		{ "image", "images", image_key, write_image },
+		{ "target", "targets", target_key, write_target },
+		{ "cgroup", "cgroups", cgroup_key, write_cgroup },
+	};
+	int result = write_frames(writer);
+
+	write_lineage(writer);
+	write_facts(writer);
+	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(sharings); at++)
+		result = write_shared(writer, &sharings[at]);
+	return result;
+}

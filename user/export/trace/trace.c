@@ -1,0 +1,344 @@
+#include "export/trace/trace.h"
+
+#include <math.h>
+
+#include "analysis/lanes.h"
+#include "export/trace/process.h"
+#include "view/loss.h"
+
+/* Viewers slow down past a few thousand rows. */
+enum {
+	OWN_TRACK_PROCESSES = 100,
+	OWN_TRACK_THREADS = 1000,
+	COUNTER_STEPS = 2000
+};
+
+struct trace {
+	const struct model *model;
+	const struct trace_writer *writer;
+	uint64_t track_count;
+	struct subtree tree;
+	struct process_slicer slicer;
+	struct recorder recorder;
+	struct buffer name;
+	uint64_t own_thread_tracks;
+	struct lanes shared; /* the threads without a track of their own; nodes index `sharers` */
+	VECTOR(struct recorder) sharers;
+};
+
+static struct track declare(struct trace *trace, struct track track)
+{
+	track.id = ++trace->track_count;
+	trace->writer->declare(trace->writer->context, &track);
+	return track;
+}
+
+static uint64_t declare_group(struct trace *trace, const char *name)
+{
+	return declare(trace, (struct track){ TRACK_GROUP, .name = bytes_of(name) }).id;
+}
+
+static void begin_slice(struct trace *trace, const struct track *track, const struct slice *slice)
+{
+	trace->writer->begin(trace->writer->context, track, slice);
+}
+
+static void end_slice(struct trace *trace, const struct track *track, uint64_t time_ns)
+{
+	if (trace->writer->end)
+		trace->writer->end(trace->writer->context, track, time_ns);
+}
+
+static void count(struct trace *trace, const struct track *track, uint64_t time_ns,
+		  long double value)
+{
+	trace->writer->count(trace->writer->context, track, time_ns, value);
+}
+
+static void write_states(struct trace *trace, const struct track *track,
+			 const struct recorder *recorder)
+{
+	for (size_t at = 0; at < recorder_count(recorder); at++) {
+		/* A command's fork comes just before the capture, where a trace has no time. */
+		const uint64_t start_ns =
+			MAX(recorder_entry(recorder, at)->time_ns, model_start_ns(trace->model));
+		const struct slice slice = { start_ns,
+					     MAX(recorder_entry_end_ns(recorder, at), start_ns),
+					     recorder->source == SOURCE_MARK ? "mark" : "state",
+					     recorder_state_name(recorder, at) };
+
+		begin_slice(trace, track, &slice);
+		end_slice(trace, track, slice.end_ns);
+	}
+}
+
+static void write_recorder(struct trace *trace, uint64_t group, const struct recorder *recorder)
+{
+	const bool is_enum = recorder->type == RECORDER_ENUM;
+
+	if (!recorder_count(recorder))
+		return;
+	const struct track track = declare(
+		trace,
+		(struct track){ is_enum ? TRACK_SLICES : TRACK_COUNTER, .group = group,
+				.name = buffer_bytes(&recorder->name), .units = recorder->units });
+
+	if (is_enum) {
+		write_states(trace, &track, recorder);
+		return;
+	}
+	for (size_t at = 0; at < recorder_count(recorder); at++)
+		count(trace, &track, recorder_entry(recorder, at)->time_ns,
+		      recorder_entry(recorder, at)->number);
+	/* A viewer would hold the last level until the trace ends. */
+	if (recorder->process && recorder->process->outcome.end_ns)
+		count(trace, &track, recorder->end_ns, 0);
+}
+
+static struct track declare_counter(struct trace *trace, uint64_t group, const char *name,
+				    const char *units)
+{
+	return declare(trace, (struct track){ TRACK_COUNTER, .group = group, .name = bytes_of(name),
+					      .units = bytes_of(units) });
+}
+
+/* Whatever the capture missed is a slice, so that it stays with the trace. */
+static int write_loss(struct trace *trace, uint64_t group)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	const struct model *model = trace->model;
+
+	describe_loss(&text, model);
+	if (!text.length)
+		return text.failed ? -ENOMEM : 0;
+	const struct track track = declare(
+		trace, (struct track){ TRACK_SLICES, .group = group, .name = bytes_of("loss") });
+	const struct slice_arg what = { "what", { text.data, text.length - 1 } };
+	const bool is_dated = model->loss.to_ns && !model->loss.gaps;
+	const uint64_t end_ns =
+		MAX(MIN(is_dated ? model->loss.to_ns : UINT64_MAX, model_end_ns(model)),
+		    model_start_ns(model));
+	const uint64_t start_ns = MAX(is_dated ? model->loss.from_ns : 0, model_start_ns(model));
+
+	begin_slice(trace, &track,
+		    &(struct slice){ MIN(start_ns, end_ns), end_ns, "loss",
+				     bytes_of("incomplete capture"), &what, 1 });
+	end_slice(trace, &track, end_ns);
+	return 0;
+}
+
+static int write_overview(struct trace *trace)
+{
+	CLEANUP(timeline_done) struct timeline timeline = { 0 };
+
+	if (timeline_build(&trace->tree, COUNTER_STEPS, &timeline) < 0)
+		return -ENOMEM;
+	const uint64_t group = declare_group(trace, "overview");
+	const struct track loads[] = { declare_counter(trace, group, "parallelism", "cores"),
+				       declare_counter(trace, group, "run queue", "threads") };
+	const struct track memory = declare_counter(trace, group, "memory (sampled RSS)", "bytes");
+	double levels[] = { -1, -1 };
+
+	for (size_t at = 0; at < timeline.steps.count; at++) {
+		const struct timeline_step *step = &timeline.steps.items[at];
+
+		for (size_t load = 0; load < ARRAY_SIZE(loads); load++) {
+			const double level =
+				round((load ? step->waiting : step->running) * 1000) / 1000;
+
+			if (level != levels[load])
+				count(trace, &loads[load], timeline_step_start_ns(&timeline, at),
+				      level);
+			levels[load] = level;
+		}
+	}
+	VECTOR_FOR_EACH(level, &timeline.memory)
+		count(trace, &memory, level->time_ns, level->rss_bytes);
+	return write_loss(trace, group);
+}
+
+static int write_marks(struct trace *trace)
+{
+	CLEANUP(marks_done) struct marks marks = { 0 };
+
+	if (marks_build(trace->model, NULL, 0, &marks) < 0)
+		return -ENOMEM;
+	const uint64_t group = marks.recorders.count ? declare_group(trace, "marks") : 0;
+
+	VECTOR_FOR_EACH(recorder, &marks.recorders)
+		write_recorder(trace, group, recorder);
+	return 0;
+}
+
+/* Returns a track like the first lane's; the others' ids follow it. */
+static struct track declare_lanes(struct trace *trace, const char *group_name, uint32_t lane_count)
+{
+	const uint64_t group = declare_group(trace, group_name);
+	char name[32];
+
+	for (uint32_t lane = 0; lane < lane_count; lane++) {
+		(void)snprintf(name, sizeof(name), "lane %u", lane + 1);
+		declare(trace,
+			(struct track){ TRACK_SLICES, .group = group, .name = bytes_of(name) });
+	}
+	return (struct track){ TRACK_SLICES, group + 1, group };
+}
+
+/* The slices of a lane that have begun and not ended. */
+struct open_lane {
+	uint32_t first_row;
+	uint32_t depth;
+};
+
+static void close_lane(struct trace *trace, const struct track *track, struct open_lane *lane,
+		       const uint64_t *row_ends_ns, uint32_t depth)
+{
+	while (lane->depth > depth)
+		end_slice(trace, track, row_ends_ns[lane->first_row + --lane->depth]);
+}
+
+static int write_lanes(struct trace *trace)
+{
+	CLEANUP(lanes_done) struct lanes lanes = { 0 };
+
+	if (lanes_build(&trace->tree, &lanes) < 0)
+		return -ENOMEM;
+	CLEANUP_FREE struct open_lane *open = calloc(lanes.lane_count + 1UL, sizeof(*open));
+	CLEANUP_FREE uint64_t *row_ends_ns = calloc(lanes.row_count + 1UL, sizeof(*row_ends_ns));
+	struct track track = declare_lanes(trace, "processes", lanes.lane_count);
+	const uint64_t first_id = track.id;
+	struct slice slice;
+
+	if (!open || !row_ends_ns)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(slot, &lanes.slots) {
+		if (process_slice(&trace->slicer, trace->tree.nodes.items[slot->node].process,
+				  &slice) < 0)
+			return -ENOMEM;
+		track.id = first_id + slot->lane;
+		close_lane(trace, &track, &open[slot->lane], row_ends_ns, slot->level);
+		open[slot->lane] = (struct open_lane){ slot->row - slot->level, slot->level + 1 };
+		row_ends_ns[slot->row] = slot->end_ns;
+		begin_slice(trace, &track, &slice);
+	}
+	for (uint32_t lane = 0; lane < lanes.lane_count; lane++) {
+		track.id = first_id + lane;
+		close_lane(trace, &track, &open[lane], row_ends_ns, 0);
+	}
+	return 0;
+}
+
+/* Keeps the trace's recorder, which has just been filled, for a shared lane. */
+static int share_lane(struct trace *trace)
+{
+	const struct lane_slot slot = { trace->recorder.start_ns, trace->recorder.end_ns,
+					(uint32_t)trace->sharers.count };
+
+	if (vector_push(&trace->shared.slots, slot) < 0 ||
+	    vector_push(&trace->sharers, trace->recorder) < 0)
+		return -ENOMEM;
+	trace->recorder = (struct recorder){ 0 };
+	return 0;
+}
+
+struct thread_home {
+	struct trace *trace;
+	uint64_t group; /* 0 if the process has none */
+};
+
+static int take_thread(void *context, const struct recorder *recorder)
+{
+	const struct thread_home *home = context;
+
+	if (!home->group || home->trace->own_thread_tracks == OWN_TRACK_THREADS)
+		return share_lane(home->trace);
+	home->trace->own_thread_tracks++;
+	write_recorder(home->trace, home->group, recorder);
+	return 0;
+}
+
+static int write_process(struct trace *trace, const struct process *process, bool has_own_tracks)
+{
+	static int (*const fillers[])(const struct model *, const struct process *,
+				      struct recorder *) = { history_of_lifecycle, history_of_cpu,
+							     history_of_rss };
+	struct thread_home home = { trace };
+
+	if (has_own_tracks) {
+		trace->name.length = 0;
+		process_title(&trace->slicer, process, &trace->name);
+		home.group = declare(trace, (struct track){ TRACK_PROCESS, .process = process,
+							    .name = buffer_bytes(&trace->name) })
+				     .id;
+	}
+	for (size_t at = 0; has_own_tracks && at < ARRAY_SIZE(fillers); at++) {
+		if (fillers[at](trace->model, process, &trace->recorder) < 0)
+			return -ENOMEM;
+		write_recorder(trace, home.group, &trace->recorder);
+	}
+	return history_visit_threads(trace->model, process, &trace->recorder,
+				     (struct recorder_visitor){ take_thread, &home });
+}
+
+/* In order of birth, since a reader gives a pid's name to its latest holder. */
+static int write_processes(struct trace *trace)
+{
+	CLEANUP_FREE bool *has_own_tracks =
+		history_choose_costliest(&trace->tree, OWN_TRACK_PROCESSES);
+	int result = has_own_tracks ? 0 : -ENOMEM;
+
+	for (size_t at = 0; result == 0 && at < trace->model->processes.count; at++)
+		result =
+			write_process(trace, trace->model->processes.items[at], has_own_tracks[at]);
+	return result;
+}
+
+static int write_shared_threads(struct trace *trace)
+{
+	if (!trace->sharers.count)
+		return 0;
+	if (lanes_pack(&trace->shared) < 0)
+		return -ENOMEM;
+	struct track track = declare_lanes(trace, "other threads", trace->shared.lane_count);
+	const uint64_t first_id = track.id;
+
+	VECTOR_FOR_EACH(slot, &trace->shared.slots) {
+		const struct recorder *recorder = &trace->sharers.items[slot->node];
+		const struct slice_arg name = { "recorder", buffer_bytes(&recorder->name) };
+
+		trace->name.length = 0;
+		process_title(&trace->slicer, recorder->process, &trace->name);
+		track.id = first_id + slot->lane;
+		begin_slice(trace, &track,
+			    &(struct slice){ slot->start_ns, slot->end_ns, "thread",
+					     buffer_bytes(&trace->name), &name, 1 });
+		write_states(trace, &track, recorder);
+		end_slice(trace, &track, slot->end_ns);
+	}
+	return 0;
+}
+
+static void trace_done(struct trace *trace)
+{
+	VECTOR_FOR_EACH(recorder, &trace->sharers)
+		recorder_done(recorder);
+	vector_done(&trace->sharers);
+	lanes_done(&trace->shared);
+	buffer_done(&trace->name);
+	recorder_done(&trace->recorder);
+	process_slicer_done(&trace->slicer);
+	subtree_done(&trace->tree);
+}
+
+int trace_write(const struct model *model, const struct trace_writer *writer)
+{
+	static int (*const parts[])(struct trace *) = { write_overview, write_marks, write_lanes,
+							write_processes, write_shared_threads };
+	CLEANUP(trace_done) struct trace trace = { model, writer };
+	int result = subtree_build(model, NULL, &trace.tree) ?:
+			     process_slicer_init(&trace.slicer, model);
+
+	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(parts); at++)
+		result = parts[at](&trace);
+	return trace.name.failed ? -ENOMEM : result;
+}

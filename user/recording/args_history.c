@@ -1,0 +1,212 @@
+#include "recording/args_history.h"
+
+#include <endian.h>
+
+/* Damage costs the arguments that follow it until the history is next emptied. */
+enum {
+	HISTORY_CHUNKS = 16,
+	HISTORY_CHEAP_BYTES = 4096, /* a chunk does not depend on so little */
+	HISTORY_TARGET_BYTES = 1024 * 1024,
+	HISTORY_LIMIT_BYTES = 4 * 1024 * 1024,
+};
+
+enum {
+	LEAST_COPY_BYTES = 6,
+	WORD_BYTES = sizeof(uint64_t)
+};
+
+/*
+ * A list begins with 0, or states its position: how many bytes of arguments came before it. Unlike
+ * the history's length, that cannot come out right by chance when chunks are missing.
+ */
+enum opening_flag {
+	OPENING_STATES = 1 << 0,
+	OPENING_EMPTIES = 1 << 1,
+	OPENING_POSITION_UNIT = 1 << 2
+};
+
+struct copy {
+	size_t to;
+	size_t from;
+	size_t size_bytes;
+};
+
+void args_history_begin_chunk(struct args_history *history)
+{
+	history->chunks++;
+	history->is_stated = false;
+}
+
+void args_history_done(struct args_history *history)
+{
+	buffer_done(&history->text);
+}
+
+static uint64_t load_word(const char *at)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return le64toh(word);
+}
+
+/* The text has a word to spare after its end. */
+static size_t common_bytes(const struct buffer *text, size_t from, size_t to)
+{
+	const size_t most_bytes = text->length - to;
+
+	for (size_t same_bytes = 0; same_bytes < most_bytes; same_bytes += WORD_BYTES) {
+		const uint64_t difference = load_word(text->data + from + same_bytes) ^
+					    load_word(text->data + to + same_bytes);
+
+		if (difference)
+			return MIN(same_bytes + (size_t)__builtin_ctzll(difference) / 8,
+				   most_bytes);
+	}
+	return most_bytes;
+}
+
+/*
+ * Anchors from before the history was emptied are harmless: every one is checked. Above its place
+ * each holds more bits of the hash, which spare most misses a visit to text that is out of the
+ * cache.
+ */
+static struct copy longest_copy(struct args_history *history, size_t to)
+{
+	const uint64_t hash = load_word(history->text.data + to) * 0x9e3779b97f4a7c15;
+	const uint32_t tag =
+		(uint32_t)(hash >> (32 - ARGS_ANCHOR_BITS)) & ~(HISTORY_LIMIT_BYTES - 1U);
+	uint32_t *anchors = history->anchors[hash >> (64 - ARGS_ANCHOR_BITS)];
+	struct copy best = { to };
+	uint32_t newer = tag | (uint32_t)to;
+
+	for (size_t way = 0; way < ARGS_ANCHOR_WAYS; way++) {
+		const uint32_t anchor = anchors[way];
+		const uint32_t from = anchor ^ tag;
+		const size_t size_bytes = from < to ? common_bytes(&history->text, from, to) : 0;
+
+		if (size_bytes > best.size_bytes)
+			best = (struct copy){ to, from, size_bytes };
+		anchors[way] = newer;
+		newer = anchor;
+	}
+	return best;
+}
+
+static void write_opening(struct args_history *history, struct buffer *out)
+{
+	const size_t held_bytes = history->text.length;
+	const bool is_due = held_bytes < HISTORY_CHEAP_BYTES || history->chunks >= HISTORY_CHUNKS;
+	const bool empties = held_bytes >= HISTORY_TARGET_BYTES || (is_due && !history->is_stated);
+	const uint64_t statement = history->position_bytes * OPENING_POSITION_UNIT | OPENING_STATES;
+
+	if (empties)
+		history->text.length = history->chunks = 0;
+	buffer_add_varint(out, empties		  ? statement | OPENING_EMPTIES :
+			       history->is_stated ? 0 :
+						    statement);
+	history->is_stated = true;
+}
+
+/* The new bytes from `written` up to the copy, and then the copy. One of no bytes ends the list. */
+static void write_piece(const struct buffer *text, size_t written, struct copy copy,
+			struct buffer *out)
+{
+	buffer_add_varint(out, 2 * copy.size_bytes + (copy.to > written));
+	if (copy.to > written) {
+		buffer_add_varint(out, copy.to - written);
+		buffer_add(out, text->data + written, copy.to - written);
+	}
+	if (copy.size_bytes)
+		buffer_add_varint(out, copy.to - copy.from);
+}
+
+void args_write(struct args_history *history, struct bytes args, struct buffer *out)
+{
+	struct buffer *text = &history->text;
+
+	write_opening(history, out);
+	if (!buffer_reserve(text, args.length + WORD_BYTES)) {
+		out->failed = true;
+		return;
+	}
+	size_t written = text->length;
+
+	buffer_add_bytes(text, args);
+	history->position_bytes += args.length;
+	memset(text->data + text->length, 0, WORD_BYTES);
+	for (size_t at = written; at + LEAST_COPY_BYTES <= text->length;) {
+		struct copy copy = longest_copy(history, at);
+
+		if (copy.size_bytes < LEAST_COPY_BYTES) {
+			at++;
+			continue;
+		}
+		while (copy.to > written && copy.from &&
+		       text->data[copy.to - 1] == text->data[copy.from - 1])
+			copy = (struct copy){ copy.to - 1, copy.from - 1, copy.size_bytes + 1 };
+		write_piece(text, written, copy, out);
+		at = written = copy.to + copy.size_bytes;
+	}
+	write_piece(text, written, (struct copy){ .to = text->length }, out);
+}
+
+static void read_opening(struct args_history *history, struct fields *fields)
+{
+	const uint64_t opening = fields_read_varint(fields);
+
+	if (opening & OPENING_EMPTIES) {
+		history->text.length = 0;
+		history->position_bytes = opening / OPENING_POSITION_UNIT;
+		history->is_lost = false;
+	} else if (opening && opening / OPENING_POSITION_UNIT != history->position_bytes) {
+		history->is_lost = true;
+	}
+}
+
+/* Returns whether the piece is well formed. A copy may overlap itself, and then repeats. */
+static bool add_piece(struct buffer *text, size_t limit_bytes, struct bytes fresh,
+		      uint64_t size_bytes, uint64_t distance_bytes)
+{
+	const size_t to = text->length + fresh.length;
+
+	if (saturating_add(to, size_bytes) > limit_bytes ||
+	    (size_bytes && (!distance_bytes || distance_bytes > to)) ||
+	    !buffer_reserve(text, fresh.length + size_bytes))
+		return false;
+	buffer_add_bytes(text, fresh);
+	for (const size_t from = to - distance_bytes; size_bytes;) {
+		const size_t step_bytes = MIN(size_bytes, text->length - from);
+
+		memcpy(text->data + text->length, text->data + from, step_bytes);
+		text->length += step_bytes;
+		size_bytes -= step_bytes;
+	}
+	return true;
+}
+
+struct bytes args_read(struct args_history *history, struct fields *fields)
+{
+	struct buffer *text = &history->text;
+
+	read_opening(history, fields);
+	const size_t start = text->length;
+	const size_t limit_bytes = MIN(start + ARGS_LIMIT_BYTES, (size_t)HISTORY_LIMIT_BYTES);
+
+	for (uint64_t size_bytes = 1; size_bytes && !fields->is_malformed;) {
+		const uint64_t code = fields_read_varint(fields);
+		struct bytes fresh;
+
+		fields_read_bytes(fields, code % 2 ? fields_read_varint(fields) : 0, &fresh);
+		size_bytes = code / 2;
+		const uint64_t distance_bytes = size_bytes ? fields_read_varint(fields) : 0;
+
+		if (!history->is_lost &&
+		    !add_piece(text, limit_bytes, fresh, size_bytes, distance_bytes))
+			fields->is_malformed = true;
+	}
+	history->position_bytes += text->length - start;
+	history->read_bytes += text->length - start;
+	return text->length > start ? (struct bytes){ text->data + start, text->length - start } :
+				      bytes_of("");
+}

@@ -1,0 +1,508 @@
+#include "recording/codec.h"
+
+#include <errno.h>
+
+#include "recording/fields.h"
+
+/* The functions below store through their event only when reading. */
+
+enum subject_field {
+	HAS_START = 1 << 0, /* a process that its slot does not hold */
+	HAS_EXECS = 1 << 1,
+	HAS_PARENT = 1 << 2,
+	HAS_THREADS = 1 << 3,
+	HAS_FLAGS = 1 << 4,
+	HAS_CGROUP = 1 << 5,
+	HAS_UID = 1 << 6,
+	HAS_ANCHOR = 1 << 7,
+};
+
+enum reading_field {
+	HAS_THREAD = 1 << 0, /* it is not the leader */
+	HAS_END = 1 << 1,
+	HAS_RSS = 1 << 2,
+	READING_FIELD_BITS = 3 /* the reading's flags lie above them */
+};
+
+enum outcome_field {
+	HAS_OUTCOME_FLAGS = 1 << 0,
+	HAS_STATUS = 1 << 1,
+	HAS_OTHER_END = 1 << 2, /* than the event's time */
+};
+
+/* Ticks are whole milliseconds at the usual rates, and memory and storage go by the page. */
+enum {
+	TICK_UNIT_NS = 1000000,
+	PAGE_UNIT_BYTES = 4096
+};
+
+void codec_begin_chunk(struct codec *codec)
+{
+	codec->time_ns = 0;
+	codec->last_slot = 0;
+	memset(codec->slots, 0, sizeof(codec->slots));
+	known_texts_clear(&codec->texts);
+	args_history_begin_chunk(&codec->args);
+}
+
+void codec_done(struct codec *codec)
+{
+	args_history_done(&codec->args);
+}
+
+static const struct subject *last_subject(const struct codec *codec)
+{
+	return &codec->slots[codec->last_slot].subject;
+}
+
+FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, struct process_id *id,
+			   struct process_id near)
+{
+	field_delta32(fields, &id->pid, near.pid);
+	const struct process_id known = codec->slots[id->pid % CODEC_SLOTS].subject.id;
+
+	field_delta(fields, &id->start_ns, known.pid == id->pid ? known.start_ns : near.start_ns);
+}
+
+/* A new process most resembles the last subject: often its parent or a sibling. */
+FIELD_INLINE void expect_subject(const struct codec *codec, uint32_t pid, bool is_new,
+				 struct subject *ret_subject)
+{
+	*ret_subject = codec->slots[is_new ? codec->last_slot : pid % CODEC_SLOTS].subject;
+	if (is_new) {
+		ret_subject->execs = 0;
+		ret_subject->threads = 1;
+	}
+}
+
+static uint32_t differing_fields(const struct codec *codec, const struct subject *subject)
+{
+	const struct process_id held = codec->slots[subject->id.pid % CODEC_SLOTS].subject.id;
+	const bool is_new = !process_id_equal(held, subject->id);
+	struct subject expected;
+
+	expect_subject(codec, subject->id.pid, is_new, &expected);
+	return (is_new ? HAS_START : 0U) | (subject->execs != expected.execs ? HAS_EXECS : 0U) |
+	       (process_id_equal(subject->parent, expected.parent) ? 0U : HAS_PARENT) |
+	       (subject->threads != expected.threads ? HAS_THREADS : 0U) |
+	       (subject->flags != expected.flags ? HAS_FLAGS : 0U) |
+	       (subject->cgroup != expected.cgroup ? HAS_CGROUP : 0U) |
+	       (subject->uid != expected.uid ? HAS_UID : 0U) |
+	       (process_id_equal(subject->anchor, subject->parent) ? 0U : HAS_ANCHOR);
+}
+
+FIELD_INLINE void field_subject(struct fields *fields, struct codec *codec, struct event *event)
+{
+	struct subject *subject = &event->subject;
+	uint32_t present = fields->out ? differing_fields(codec, subject) : 0;
+	uint32_t pid = fields->out ? subject->id.pid : 0;
+
+	field_delta32(fields, &pid, last_subject(codec)->id.pid);
+	field_u32(fields, &present);
+	if (!fields->out) {
+		expect_subject(codec, pid, present & HAS_START, subject);
+		subject->id.pid = pid;
+	}
+	if (present & HAS_START)
+		field_delta(fields, &subject->id.start_ns, event->time_ns);
+	if (present & HAS_EXECS)
+		field_u32(fields, &subject->execs);
+	if (present & HAS_PARENT)
+		field_id(fields, codec, &subject->parent, subject->id);
+	if (present & HAS_THREADS)
+		field_u32(fields, &subject->threads);
+	if (present & HAS_FLAGS)
+		field_u32(fields, &subject->flags);
+	if (present & HAS_CGROUP)
+		field_u64(fields, &subject->cgroup);
+	if (present & HAS_UID)
+		field_u32(fields, &subject->uid);
+	if (present & HAS_ANCHOR)
+		field_id(fields, codec, &subject->anchor, subject->id);
+	else if (!fields->out)
+		subject->anchor =
+			(struct process_id){ subject->parent.start_ns, subject->parent.pid };
+	codec->last_slot = pid % CODEC_SLOTS;
+	codec->subject_time_ns =
+		present & HAS_START ? event->time_ns : codec->slots[codec->last_slot].time_ns;
+}
+
+/* Zero, or a time that is usually close to the event's. */
+FIELD_INLINE void field_optional_time(struct fields *fields, uint64_t *time_ns, uint64_t near_ns)
+{
+	uint64_t distance = fields->out && *time_ns ? *time_ns - near_ns : 0;
+	uint32_t is_set = fields->out && *time_ns;
+
+	field_u32(fields, &is_set);
+	if (is_set)
+		field_delta(fields, &distance, 0);
+	if (!fields->out)
+		*time_ns = is_set ? near_ns + distance : 0;
+}
+
+FIELD_INLINE void field_counter(struct fields *fields, uint32_t counter, uint64_t *value)
+{
+	if (counter == COUNTER_USER_NS || counter == COUNTER_SYSTEM_NS)
+		field_round(fields, value, TICK_UNIT_NS);
+	else if (counter == COUNTER_READ_BYTES || counter == COUNTER_WRITE_BYTES)
+		field_round(fields, value, PAGE_UNIT_BYTES);
+	else
+		field_u64(fields, value);
+}
+
+/* As field_sparse(). Unrolled, each counter has a branch of its own, which predicts better. */
+FIELD_INLINE void field_thread_counters(struct fields *fields, uint64_t *values)
+{
+	uint64_t mask = fields->out ? sparse_mask(values, COUNTER_COUNT) : 0;
+
+	field_u64(fields, &mask);
+#pragma GCC unroll 32
+	for (uint32_t counter = 0; counter < COUNTER_COUNT; counter++) {
+		if (mask >> counter & 1)
+			field_counter(fields, counter, &values[counter]);
+		else if (!fields->out)
+			values[counter] = 0;
+	}
+	for (mask >>= COUNTER_COUNT; mask; mask &= mask - 1)
+		fields_read_varint(fields);
+}
+
+FIELD_INLINE void field_reading_v1(struct fields *fields, const struct event *event,
+				   struct reading *reading)
+{
+	field_u32(fields, &reading->flags);
+	if (!(reading->flags & READING_VALID))
+		return;
+	field_delta32(fields, &reading->tid, event->subject.id.pid);
+	field_delta(fields, &reading->start_ns, event->subject.id.start_ns);
+	field_bytes(fields, &reading->name);
+	field_optional_time(fields, &reading->end_ns, event->time_ns);
+	field_u64(fields, &reading->rss_bytes);
+	field_sparse(fields, reading->counters.value, COUNTER_COUNT);
+}
+
+static uint64_t reading_fields(const struct reading *reading, struct process_id leader)
+{
+	if (!(reading->flags & READING_VALID))
+		return (uint64_t)reading->flags << READING_FIELD_BITS;
+	return (uint64_t)reading->flags << READING_FIELD_BITS |
+	       (reading->tid != leader.pid || reading->start_ns != leader.start_ns ? HAS_THREAD :
+										     0U) |
+	       (reading->end_ns ? HAS_END : 0U) | (reading->rss_bytes ? HAS_RSS : 0U);
+}
+
+FIELD_INLINE void field_reading(struct fields *fields, struct codec *codec,
+				const struct event *event, struct reading *reading)
+{
+	const struct process_id leader = event->subject.id;
+	uint64_t present = fields->out ? reading_fields(reading, leader) : 0;
+
+	if (!fields->out && codec->is_version_1) {
+		field_reading_v1(fields, event, reading);
+		return;
+	}
+	field_u64(fields, &present);
+	if (!fields->out)
+		reading->flags = (uint32_t)(present >> READING_FIELD_BITS);
+	if (!(reading->flags & READING_VALID))
+		return;
+	if (!fields->out) {
+		reading->tid = leader.pid;
+		reading->start_ns = leader.start_ns;
+		reading->end_ns = reading->rss_bytes = 0;
+	}
+	field_known_text(fields, &codec->texts, &reading->name);
+	if (present & HAS_THREAD) {
+		field_delta32(fields, &reading->tid, leader.pid);
+		field_delta(fields, &reading->start_ns, leader.start_ns);
+	}
+	if (present & HAS_END)
+		field_delta(fields, &reading->end_ns, codec->subject_time_ns);
+	if (present & HAS_RSS)
+		field_round(fields, &reading->rss_bytes, PAGE_UNIT_BYTES);
+	field_thread_counters(fields, reading->counters.value);
+}
+
+FIELD_INLINE void field_outcome_v1(struct fields *fields, const struct event *event,
+				   struct outcome *outcome)
+{
+	field_u32(fields, &outcome->flags);
+	field_u32(fields, &outcome->wait_status);
+	field_optional_time(fields, &outcome->end_ns, event->time_ns);
+	field_u64(fields, &outcome->peak_rss_bytes);
+}
+
+static uint32_t outcome_fields(const struct outcome *outcome, uint64_t time_ns)
+{
+	return (outcome->flags ? HAS_OUTCOME_FLAGS : 0U) |
+	       (outcome->wait_status ? HAS_STATUS : 0U) |
+	       (outcome->end_ns != time_ns ? HAS_OTHER_END : 0U);
+}
+
+FIELD_INLINE void field_outcome(struct fields *fields, const struct codec *codec,
+				const struct event *event, struct outcome *outcome)
+{
+	uint32_t present = fields->out ? outcome_fields(outcome, event->time_ns) : 0;
+
+	if (!fields->out && codec->is_version_1) {
+		field_outcome_v1(fields, event, outcome);
+		return;
+	}
+	field_u32(fields, &present);
+	if (!fields->out)
+		*outcome = (struct outcome){ .end_ns = event->time_ns };
+	if (present & HAS_OUTCOME_FLAGS)
+		field_u32(fields, &outcome->flags);
+	if (present & HAS_STATUS)
+		field_u32(fields, &outcome->wait_status);
+	if (present & HAS_OTHER_END)
+		field_optional_time(fields, &outcome->end_ns, event->time_ns);
+	field_round(fields, &outcome->peak_rss_bytes, PAGE_UNIT_BYTES);
+}
+
+FIELD_INLINE void field_args(struct fields *fields, struct codec *codec, struct image_event *image)
+{
+	if (fields->out) {
+		args_write(&codec->args, image->args, fields->out);
+		return;
+	}
+	/* A copy keeps the caller's cursor in registers. */
+	struct fields own = *fields;
+
+	image->args = args_read(&codec->args, &own);
+	if (codec->args.is_lost)
+		image->flags |= IMAGE_ARGS_CUT | IMAGE_ARGS_LOST;
+	fields->at = own.at;
+	fields->is_malformed = own.is_malformed;
+}
+
+FIELD_INLINE void field_image(struct fields *fields, struct codec *codec, struct event *event)
+{
+	struct image_event *image = &event->image;
+
+	field_u32(fields, &image->flags);
+	if (!fields->out && codec->is_version_1) {
+		field_bytes(fields, &image->name);
+		field_bytes(fields, &image->exe);
+		field_bytes(fields, &image->cwd);
+		field_bytes(fields, &image->args);
+	} else {
+		field_known_text(fields, &codec->texts, &image->name);
+		field_known_text(fields, &codec->texts, &image->exe);
+		field_known_text(fields, &codec->texts, &image->cwd);
+		field_args(fields, codec, image);
+	}
+	field_reading(fields, codec, event, &image->reading);
+}
+
+FIELD_INLINE void field_mark(struct fields *fields, struct mark_event *mark)
+{
+	field_bytes(fields, &mark->name);
+	field_bytes(fields, &mark->value);
+	field_bytes(fields, &mark->states);
+	field_bytes(fields, &mark->units);
+	field_bytes(fields, &mark->range);
+}
+
+FIELD_INLINE void field_start(struct fields *fields, struct start_event *start)
+{
+	field_u64(fields, &start->unix_ns);
+	field_u64(fields, &start->interval_ns);
+	field_u32(fields, &start->flags);
+	field_u32(fields, &start->supported_counters);
+	field_u32(fields, &start->cpus);
+	field_u32(fields, &start->max_tasks);
+	field_u64(fields, &start->ring_bytes);
+	field_bytes(fields, &start->host);
+	field_bytes(fields, &start->boot_id);
+	field_bytes(fields, &start->kernel);
+	field_bytes(fields, &start->version);
+	field_bytes(fields, &start->scope);
+}
+
+FIELD_INLINE void field_spill(struct fields *fields, struct spill_event *spill)
+{
+	field_u64(fields, &spill->cgroup);
+	field_u64(fields, &spill->totals.processes);
+	field_u64(fields, &spill->totals.execs);
+	field_u64(fields, &spill->totals.failures);
+	field_u64(fields, &spill->totals.signalled);
+	field_u64(fields, &spill->totals.oom_kills);
+	field_sparse(fields, spill->totals.counters.value, COUNTER_COUNT);
+}
+
+FIELD_INLINE void field_transitions(struct fields *fields, const struct codec *codec,
+				    struct event *event)
+{
+	struct transitions_event *batch = &event->transitions;
+	uint64_t previous_ns = event->time_ns;
+
+	field_id(fields, codec, &batch->process, last_subject(codec)->id);
+	field_delta32(fields, &batch->tid, batch->process.pid);
+	field_delta(fields, &batch->thread_start_ns, batch->process.start_ns);
+	field_u64(fields, &batch->first_sequence);
+	field_u32(fields, &batch->count);
+	if (batch->count > TRANSITION_BATCH) {
+		fields->is_malformed = true;
+		return;
+	}
+	for (struct transition *entry = batch->entries; entry < batch->entries + batch->count;
+	     entry++) {
+		uint32_t state = fields->out ? entry->state : 0;
+
+		field_u32(fields, &state);
+		field_delta(fields, &entry->time_ns, previous_ns);
+		previous_ns = entry->time_ns;
+		if (state >= STATE_COUNT)
+			fields->is_malformed = true;
+		else if (!fields->out)
+			entry->state = (enum thread_state)state;
+	}
+}
+
+/* Returns whether the kind is known. */
+FIELD_INLINE bool field_process_body(struct fields *fields, struct codec *codec,
+				     struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_PROCESS:
+		return true;
+	case EVENT_IMAGE:
+		field_image(fields, codec, event);
+		return true;
+	case EVENT_READING:
+		field_reading(fields, codec, event, &event->reading);
+		return true;
+	case EVENT_EXIT:
+		field_outcome(fields, codec, event, &event->exit);
+		return true;
+	case EVENT_REST:
+		field_u32(fields, &event->rest.flags);
+		field_outcome(fields, codec, event, &event->rest.outcome);
+		field_sparse(fields, event->rest.counters.value, COUNTER_COUNT);
+		return true;
+	case EVENT_MARK:
+		field_mark(fields, &event->mark);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool field_capture_body(struct fields *fields, const struct codec *codec,
+			       struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_START:
+		field_start(fields, &event->start);
+		return true;
+	case EVENT_ROOT:
+		field_id(fields, codec, &event->root, last_subject(codec)->id);
+		return true;
+	case EVENT_SWEEP:
+		field_u32(fields, &event->sweep.living_threads);
+		field_u32(fields, &event->sweep.threads);
+		field_u32(fields, &event->sweep.processes);
+		return true;
+	case EVENT_FAULTS:
+		field_delta(fields, &event->faults.since_ns, event->time_ns);
+		field_sparse(fields, event->faults.count, FAULT_COUNT);
+		return true;
+	case EVENT_SPILL:
+		field_spill(fields, &event->spill);
+		return true;
+	case EVENT_CGROUP:
+		field_u64(fields, &event->cgroup.serial);
+		field_u32(fields, &event->cgroup.hierarchy);
+		field_bytes(fields, &event->cgroup.path);
+		return true;
+	case EVENT_CONTAINER:
+		field_bytes(fields, &event->container.id);
+		field_bytes(fields, &event->container.name);
+		field_bytes(fields, &event->container.pod);
+		field_bytes(fields, &event->container.pod_namespace);
+		return true;
+	case EVENT_USER:
+		field_u32(fields, &event->user.uid);
+		field_bytes(fields, &event->user.name);
+		return true;
+	case EVENT_TRANSITIONS:
+		field_transitions(fields, codec, event);
+		return true;
+	case EVENT_GAP:
+		field_u64(fields, &event->gap.offset_bytes);
+		field_u64(fields, &event->gap.size_bytes);
+		return true;
+	default:
+		return event->kind == EVENT_END || event->kind == EVENT_KEYFRAME ||
+		       event->kind == EVENT_KEYFRAME_END;
+	}
+}
+
+/* Time and subject come first in every record, so that an unknown kind can be skipped. */
+FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struct event *event)
+{
+	field_delta(fields, &event->time_ns, codec->time_ns);
+	codec->time_ns = event->time_ns;
+	if (!event_has_subject(event->kind)) {
+		/* A copy keeps the cursor of the common kinds in registers. */
+		struct fields rest = *fields;
+		const bool is_known = field_capture_body(&rest, codec, event);
+
+		fields->is_malformed = rest.is_malformed;
+		return is_known;
+	}
+	field_subject(fields, codec, event);
+	const bool is_known = field_process_body(fields, codec, event);
+
+	/* Last, because a processor stalls on copying whole what was just stored in parts. */
+	codec->slots[codec->last_slot] = (struct codec_slot){ event->subject, event->time_ns };
+	return is_known;
+}
+
+void codec_encode(struct codec *codec, const struct event *event, struct buffer *records)
+{
+	struct fields fields = { .out = records };
+	struct buffer length_field = { 0 };
+	char length_bytes[2 * VARINT_MAX_BYTES];
+
+	buffer_add_varint(records, event->kind);
+	buffer_add_char(records, 0);
+	const size_t body_at = records->length;
+
+	field_record(&fields, codec, (struct event *)event);
+	const size_t body_bytes = records->length - body_at;
+
+	/* One byte was left for the length, which is enough for most; others move up. */
+	length_field = (struct buffer){ .data = length_bytes, .capacity = sizeof(length_bytes) };
+	buffer_add_varint(&length_field, body_bytes);
+	if (records->failed || !buffer_reserve(records, length_field.length))
+		return;
+	if (length_field.length > 1)
+		memmove(records->data + body_at + length_field.length - 1, records->data + body_at,
+			body_bytes);
+	memcpy(records->data + body_at - 1, length_bytes, length_field.length);
+	records->length += length_field.length - 1;
+}
+
+int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event)
+{
+	const uint8_t *start = (const uint8_t *)records->data;
+	struct fields frame = { .at = start, .end = start + records->length };
+	const uint64_t kind = fields_read_varint(&frame);
+	struct bytes body = { 0 };
+
+	field_bytes(&frame, &body);
+	if (frame.is_malformed || !kind || kind > UINT16_MAX || !body.length)
+		return -EBADMSG;
+	*records = (struct bytes){ (const char *)frame.at, (size_t)(frame.end - frame.at) };
+
+	struct fields fields = { .at = (const uint8_t *)body.data, .end = frame.at };
+
+	ret_event->kind = (enum event_kind)kind;
+	const bool is_known = field_record(&fields, codec, ret_event);
+
+	if (fields.is_malformed)
+		return codec->args.text.failed ? -ENOMEM : -EBADMSG;
+	return is_known;
+}

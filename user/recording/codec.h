@@ -1,0 +1,38 @@
+/*
+ * Events to and from the records inside a chunk; docs/recording-format.md has the layout. Records
+ * are written against the ones before them in the chunk. Only the latest version is written.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "event/event.h"
+#include "recording/args_history.h"
+#include "recording/known_texts.h"
+
+enum {
+	CODEC_SLOTS = 512
+};
+
+struct codec_slot {
+	struct subject subject;
+	uint64_t time_ns;
+};
+
+/* A zeroed codec is ready for its first chunk. */
+struct codec {
+	bool is_version_1;
+	uint64_t time_ns;
+	uint64_t subject_time_ns; /* of the record before this one in the subject's slot */
+	uint32_t last_slot;
+	struct codec_slot slots[CODEC_SLOTS]; /* the latest subject, by pid modulo the size */
+	struct known_texts texts;
+	struct args_history args;
+};
+
+void codec_begin_chunk(struct codec *codec);
+void codec_done(struct codec *codec);
+
+void codec_encode(struct codec *codec, const struct event *event, struct buffer *records);
+
+/* Takes one record off `records`. Returns 1, 0 for a kind it does not know, -EBADMSG or -ENOMEM. */
+int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event);

@@ -1,0 +1,49 @@
+/* The names and paths that a chunk has spelt out, so that later records give only a number. */
+#pragma once
+
+#include "recording/fields.h"
+
+enum {
+	KNOWN_TEXTS = 255,
+	KNOWN_TEXT_SLOTS = 512,
+	KNOWN_POOL_BYTES = 16384
+};
+
+struct known_texts {
+	uint32_t count;
+	uint16_t ends[KNOWN_TEXTS + 1];	 /* text N lies from ends[N] to ends[N + 1] */
+	uint8_t slots[KNOWN_TEXT_SLOTS]; /* the writer's hash table: numbers counted from 1 */
+	char pool[KNOWN_POOL_BYTES];
+};
+
+void known_texts_clear(struct known_texts *known);
+void known_texts_write(struct known_texts *known, struct bytes text, struct buffer *out);
+
+/* Returns whether there was room. */
+bool known_texts_add(struct known_texts *known, struct bytes text);
+
+static inline struct bytes known_text(const struct known_texts *known, size_t number)
+{
+	return (struct bytes){ known->pool + known->ends[number],
+			       (size_t)(known->ends[number + 1] - known->ends[number]) };
+}
+
+/* Twice the length and then the bytes, or twice the text's number plus one. */
+FIELD_INLINE void field_known_text(struct fields *fields, struct known_texts *known,
+				   struct bytes *text)
+{
+	if (fields->out) {
+		known_texts_write(known, *text, fields->out);
+		return;
+	}
+	const uint64_t code = fields_read_varint(fields);
+
+	if (code % 2 == 0) {
+		fields_read_bytes(fields, code / 2, text);
+		known_texts_add(known, *text);
+	} else if (code / 2 < known->count) {
+		*text = known_text(known, code / 2);
+	} else {
+		fields->is_malformed = true;
+	}
+}

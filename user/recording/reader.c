@@ -1,0 +1,465 @@
+#include "recording/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/ioctl.h>
+
+#include "base/io.h"
+#include "base/memory_limit.h"
+#include "recording/codec.h"
+#include "recording/framing.h"
+
+enum {
+	READ_STEP_BYTES = 128 * 1024,
+	CHECKS_PER_BYTE = 16
+};
+
+/*
+ * gzread() returns only when it has all that it was asked for. It passes a request for twice its
+ * buffer or more straight to read(), and rounds a smaller one up to that. A pipe therefore gets
+ * the smallest buffer that zlib allows, or a live recording would wait for bytes not yet written.
+ */
+enum {
+	FILE_BUFFER_BYTES = READ_STEP_BYTES / 2,
+	PIPE_BUFFER_BYTES = 8,
+	PIPE_STEP_BYTES = 2 * PIPE_BUFFER_BYTES,
+	PIPE_TAIL_BYTES = 4 * PIPE_STEP_BYTES
+};
+
+/* Real records take several bytes each, however well they compress. A bomb's take far less. */
+enum {
+	FREE_RECORDS = 1000000,
+	RECORDS_PER_BYTE = 4,
+	FREE_ARGS_BYTES = 256 * 1024 * 1024,
+	ARGS_BYTES_PER_BYTE = 16384
+};
+
+struct recording_reader {
+	struct event_sink sink;
+	bool keep_going;
+	bool has_header;
+	bool has_end;
+	bool is_in_gap;
+	uint64_t gap_at_bytes;
+	uint64_t offset_bytes; /* of the first byte of `pending` that is not yet taken */
+	uint64_t wasted_bytes;
+	uint64_t counted_bytes; /* toward the memory limit */
+	uint64_t record_count;
+	uint64_t time_ns;
+	size_t taken_bytes;
+	struct reader_summary summary;
+	gzFile file; /* opened by the first recording_reader_pull_file() */
+	bool is_pipe;
+	int copy_fd;
+	z_stream inflater;
+	struct buffer pending;
+	struct buffer records;
+	struct codec codec;
+};
+
+struct recording_reader *recording_reader_new(struct event_sink sink, bool keep_going)
+{
+	struct recording_reader *reader = calloc(1, sizeof(*reader));
+
+	if (!reader || inflateInit(&reader->inflater) != Z_OK) {
+		free(reader);
+		return NULL;
+	}
+	reader->sink = sink;
+	reader->keep_going = keep_going;
+	reader->copy_fd = -1;
+	return reader;
+}
+
+void recording_reader_free(struct recording_reader *reader)
+{
+	if (!reader)
+		return;
+	if (reader->file)
+		(void)gzclose(reader->file);
+	inflateEnd(&reader->inflater);
+	buffer_done(&reader->pending);
+	buffer_done(&reader->records);
+	codec_done(&reader->codec);
+	free(reader);
+}
+
+static struct bytes untaken(const struct recording_reader *reader)
+{
+	if (!reader->pending.data)
+		return bytes_of("");
+	return (struct bytes){ reader->pending.data + reader->taken_bytes,
+			       reader->pending.length - reader->taken_bytes };
+}
+
+static void advance(struct recording_reader *reader, size_t size_bytes)
+{
+	reader->taken_bytes += size_bytes;
+	reader->offset_bytes += size_bytes;
+}
+
+/* True for a beginning of `magic` too, since more may come. */
+static bool may_begin_with(struct bytes bytes, const char *magic)
+{
+	return !memcmp(bytes.data, magic, MIN(bytes.length, (size_t)MAGIC_BYTES));
+}
+
+static int take_header(struct recording_reader *reader, struct failure *failure)
+{
+	const struct bytes bytes = untaken(reader);
+
+	if (!may_begin_with(bytes, RECORDING_MAGIC))
+		return fail(failure, -EPROTO,
+			    "not a ptally recording; make one with 'ptally run -o FILE' or "
+			    "'ptally record'");
+	if (bytes.length < FILE_HEADER_BYTES)
+		return 0;
+	const uint32_t version = load_le32(bytes.data + MAGIC_BYTES);
+
+	if (!version || version > RECORDING_VERSION)
+		return fail(failure, -EPROTO,
+			    "recording format version %" PRIu32 " is %s; this ptally reads up to "
+			    "version %d, so upgrade it",
+			    version, version ? "newer" : "unknown", RECORDING_VERSION);
+	advance(reader, FILE_HEADER_BYTES);
+	reader->has_header = true;
+	reader->codec.is_version_1 = version == 1;
+	return 0;
+}
+
+static int open_gap(struct recording_reader *reader, const char *cause, struct failure *failure)
+{
+	if (!reader->keep_going)
+		return fail(failure, -EBADMSG,
+			    "damaged at offset %" PRIu64
+			    " (%s); use -k to skip to the next whole chunk",
+			    reader->offset_bytes, cause);
+	if (!reader->is_in_gap)
+		reader->gap_at_bytes = reader->offset_bytes;
+	reader->is_in_gap = true;
+	reader->codec.args.is_lost = true;
+	return 0;
+}
+
+static int close_gap(struct recording_reader *reader)
+{
+	const struct event event = {
+		.kind = EVENT_GAP,
+		.time_ns = reader->time_ns,
+		.gap = { reader->gap_at_bytes, reader->offset_bytes - reader->gap_at_bytes },
+	};
+
+	if (!reader->is_in_gap)
+		return 0;
+	reader->is_in_gap = false;
+	if (!reader->summary.gaps++)
+		reader->summary.first_gap_bytes = event.gap.offset_bytes;
+	reader->summary.skipped_bytes += event.gap.size_bytes;
+	return reader->sink.take(reader->sink.context, &event);
+}
+
+/* Moves to the next sync marker, or to where one might be beginning. */
+static int skip_damage(struct recording_reader *reader, const char *cause, struct failure *failure)
+{
+	const int result = open_gap(reader, cause, failure);
+	const struct bytes bytes = untaken(reader);
+
+	if (result < 0)
+		return result;
+	const char *next = memmem(bytes.data + 1, bytes.length - 1, CHUNK_SYNC, MAGIC_BYTES);
+
+	advance(reader, next ? (size_t)(next - bytes.data) :
+			       MAX(saturating_sub(bytes.length, MAGIC_BYTES - 1), 1U));
+	return 1;
+}
+
+static bool inflate_chunk(struct recording_reader *reader, const char *chunk)
+{
+	const uint32_t inflated_bytes = load_le32(chunk + CHUNK_INFLATED_AT);
+	z_stream *inflater = &reader->inflater;
+
+	reader->records.length = 0;
+	if (!buffer_reserve(&reader->records, inflated_bytes))
+		return false;
+	inflateReset(inflater);
+	/* The chunk's CRC has been checked; zlib's own checksum would repeat the work. */
+	inflateValidate(inflater, 0);
+	inflater->next_in = (Bytef *)chunk + CHUNK_HEADER_BYTES;
+	inflater->avail_in = load_le32(chunk + CHUNK_STORED_AT);
+	inflater->next_out = (Bytef *)reader->records.data;
+	inflater->avail_out = inflated_bytes;
+	reader->records.length = inflated_bytes;
+	return inflate(inflater, Z_FINISH) == Z_STREAM_END && !inflater->avail_out;
+}
+
+static int refuse_bomb(uint32_t limit, const char *what, struct failure *failure)
+{
+	return fail(
+		failure, -E2BIG,
+		"holds more than %u %s for each byte, which ptally never writes; do not trust it",
+		limit, what);
+}
+
+/* Returns 1, 0 for a malformed record, or an error. */
+static int deliver_records(struct recording_reader *reader, uint32_t stored_bytes,
+			   struct failure *failure)
+{
+	/* A gzipped file is measured by its compressed size. A pipe has no offset to tell that. */
+	const uint64_t file_bytes =
+		reader->file && !reader->is_pipe ?
+			MIN((uint64_t)gzoffset(reader->file), reader->offset_bytes + stored_bytes) :
+			reader->offset_bytes + stored_bytes;
+	const uint64_t record_limit = FREE_RECORDS + RECORDS_PER_BYTE * file_bytes;
+	const uint64_t args_limit_bytes = FREE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes;
+	struct bytes records = buffer_bytes(&reader->records);
+	struct event event = { 0 };
+
+	memory_limit_add_input(saturating_sub(file_bytes, reader->counted_bytes));
+	reader->counted_bytes = file_bytes;
+	codec_begin_chunk(&reader->codec);
+	while (records.length) {
+		int result = codec_decode(&reader->codec, &records, &event);
+
+		if (result < 0)
+			return result == -EBADMSG ? 0 : result;
+		if (++reader->record_count > record_limit)
+			return refuse_bomb(RECORDS_PER_BYTE, "records", failure);
+		if (reader->codec.args.read_bytes > args_limit_bytes)
+			return refuse_bomb(ARGS_BYTES_PER_BYTE, "bytes of arguments", failure);
+		if (result == 0)
+			continue;
+		reader->time_ns = event.time_ns;
+		reader->has_end = event.kind == EVENT_END;
+		result = reader->sink.take(reader->sink.context, &event);
+		if (result == -ENOMEM)
+			return fail(failure, result, "%s", memory_limit_refusal());
+		if (result < 0)
+			return result;
+	}
+	return 1;
+}
+
+/* False markers that each claim a long chunk would make the search for a true one quadratic. */
+static bool has_valid_crc(struct recording_reader *reader, const char *chunk, uint32_t stored_bytes)
+{
+	if (reader->wasted_bytes / CHECKS_PER_BYTE > reader->offset_bytes + CHUNK_LIMIT_BYTES)
+		return false;
+	if (chunk_crc(chunk, stored_bytes) == load_le32(chunk + CHUNK_CRC_AT))
+		return true;
+	reader->wasted_bytes += stored_bytes;
+	return false;
+}
+
+/* Returns 1 if it moved on, 0 if it needs more bytes, or an error. */
+static int take_chunk(struct recording_reader *reader, struct failure *failure)
+{
+	const struct bytes bytes = untaken(reader);
+
+	if (!may_begin_with(bytes, CHUNK_SYNC))
+		return skip_damage(reader, "no chunk begins there", failure);
+	if (bytes.length < CHUNK_HEADER_BYTES)
+		return 0;
+	const uint32_t stored_bytes = load_le32(bytes.data + CHUNK_STORED_AT);
+
+	if (MAX(stored_bytes, load_le32(bytes.data + CHUNK_INFLATED_AT)) > CHUNK_LIMIT_BYTES)
+		return skip_damage(reader, "a chunk claims more than the limit of 4 MiB", failure);
+	if (bytes.length - CHUNK_HEADER_BYTES < stored_bytes)
+		return 0;
+	if (!has_valid_crc(reader, bytes.data, stored_bytes))
+		return skip_damage(reader, "a chunk fails its checksum", failure);
+	int result = inflate_chunk(reader, bytes.data);
+
+	if (reader->records.failed)
+		return -ENOMEM;
+	if (result)
+		result = close_gap(reader) ?: deliver_records(reader, stored_bytes, failure);
+	if (result == 0)
+		result = open_gap(reader, "a chunk holds a malformed record", failure);
+	advance(reader, CHUNK_HEADER_BYTES + stored_bytes);
+	return result < 0 ? result : 1;
+}
+
+static int take_chunks(struct recording_reader *reader, struct failure *failure)
+{
+	int result = reader->has_header ? 0 : take_header(reader, failure);
+
+	if (result < 0 || !reader->has_header)
+		return result;
+	do
+		result = untaken(reader).length ? take_chunk(reader, failure) : 0;
+	while (result > 0);
+	return result;
+}
+
+static bool make_room(struct recording_reader *reader, size_t more_bytes)
+{
+	const struct bytes kept = untaken(reader);
+
+	if (reader->taken_bytes >= kept.length && reader->taken_bytes) {
+		memmove(reader->pending.data, kept.data, kept.length);
+		reader->pending.length = kept.length;
+		reader->taken_bytes = 0;
+	}
+	return buffer_reserve(&reader->pending, more_bytes);
+}
+
+/* Takes the bytes that have just been read to the end of `pending`. None mean the end. */
+static int take_read_bytes(struct recording_reader *reader, size_t size_bytes,
+			   struct failure *failure)
+{
+	const char *added = reader->pending.data + reader->pending.length;
+	int result = reader->copy_fd < 0 ? 0 : write_all(reader->copy_fd, added, size_bytes);
+
+	if (result < 0)
+		return fail(failure, result,
+			    "cannot keep a temporary copy: %s; name a file instead",
+			    strerror(-result));
+	reader->pending.length += size_bytes;
+	result = take_chunks(reader, failure);
+	if (result == 0 && reader->sink.idle)
+		result = reader->sink.idle(reader->sink.context);
+	return result < 0 ? result : size_bytes > 0;
+}
+
+int recording_reader_pull(struct recording_reader *reader, int fd, struct failure *failure)
+{
+	if (!make_room(reader, READ_STEP_BYTES))
+		return -ENOMEM;
+	const ssize_t got =
+		read(fd, reader->pending.data + reader->pending.length, READ_STEP_BYTES);
+
+	if (got < 0)
+		return errno == EINTR ? 1 : -errno;
+	return take_read_bytes(reader, (size_t)got, failure);
+}
+
+static int open_file(struct recording_reader *reader, int fd)
+{
+	/* zlib closes the descriptor that it is given. */
+	CLEANUP_CLOSE int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	if (own_fd < 0)
+		return -errno;
+	reader->is_pipe = lseek(fd, 0, SEEK_CUR) < 0;
+	reader->file = gzdopen(own_fd, "r");
+	if (!reader->file)
+		return -ENOMEM;
+	take_fd(&own_fd);
+	(void)gzbuffer(reader->file, reader->is_pipe ? PIPE_BUFFER_BYTES : FILE_BUFFER_BYTES);
+	return 0;
+}
+
+/* How many more bytes complete the header or the chunk that has begun to arrive. */
+static size_t missing_bytes(const struct recording_reader *reader)
+{
+	const struct bytes bytes = untaken(reader);
+
+	if (!reader->has_header)
+		return FILE_HEADER_BYTES - bytes.length;
+	if (bytes.length < CHUNK_HEADER_BYTES)
+		return CHUNK_HEADER_BYTES - bytes.length;
+	return CHUNK_HEADER_BYTES + load_le32(bytes.data + CHUNK_STORED_AT) - bytes.length;
+}
+
+/*
+ * Takes what is in the pipe already, so that a caller that polls is not kept waiting. The last
+ * bytes there are asked for exactly, since a request that zlib rounds up would wait for more.
+ */
+static size_t pipe_step_bytes(const struct recording_reader *reader, int fd)
+{
+	const size_t wanted_bytes = missing_bytes(reader);
+	int ready_bytes = 0;
+
+	(void)ioctl(fd, FIONREAD, &ready_bytes);
+	const size_t step_bytes = MAX((size_t)ready_bytes, (size_t)PIPE_STEP_BYTES);
+
+	if (step_bytes + PIPE_STEP_BYTES <= wanted_bytes)
+		return step_bytes;
+	return MAX(wanted_bytes, saturating_sub(step_bytes, PIPE_TAIL_BYTES));
+}
+
+/* Nothing after damage to a gzip stream can be read, so with -k the recording ends there. */
+static int take_file_error(struct recording_reader *reader, struct failure *failure)
+{
+	const int read_error = -errno;
+	int code;
+
+	(void)gzerror(reader->file, &code);
+	if (code != Z_DATA_ERROR)
+		return code == Z_ERRNO ? read_error : -ENOMEM;
+	if (reader->keep_going)
+		return 0;
+	return fail(failure, -EBADMSG,
+		    "its gzip compression is damaged; use -k to read what comes before the damage");
+}
+
+int recording_reader_pull_file(struct recording_reader *reader, int fd, struct failure *failure)
+{
+	const int result = reader->file ? 0 : open_file(reader, fd);
+
+	if (result < 0)
+		return result;
+	const size_t step_bytes = reader->is_pipe ? pipe_step_bytes(reader, fd) : READ_STEP_BYTES;
+
+	if (!make_room(reader, step_bytes))
+		return -ENOMEM;
+	const int got = gzread(reader->file, reader->pending.data + reader->pending.length,
+			       (unsigned int)step_bytes);
+
+	if (got < 0)
+		return take_file_error(reader, failure);
+	return take_read_bytes(reader, (size_t)got, failure);
+}
+
+void recording_reader_copy_to(struct recording_reader *reader, int fd)
+{
+	reader->copy_fd = fd;
+}
+
+int recording_reader_finish(struct recording_reader *reader, struct reader_summary *ret_summary,
+			    struct failure *failure)
+{
+	int result = 0;
+
+	/* A chunk that runs past the end is a cut, unless another begins inside it. */
+	for (struct bytes left = untaken(reader);
+	     result >= 0 && reader->has_header && left.length > MAGIC_BYTES &&
+	     memmem(left.data + 1, left.length - 1, CHUNK_SYNC, MAGIC_BYTES);
+	     left = untaken(reader)) {
+		result = skip_damage(reader, "a chunk's length is wrong", failure);
+		if (result >= 0)
+			result = take_chunks(reader, failure);
+	}
+	if (result < 0)
+		return result;
+	advance(reader, untaken(reader).length);
+	if (!reader->offset_bytes)
+		return fail(failure, -EPROTO, "empty, so not a ptally recording");
+	if (!reader->has_header)
+		return fail(failure, -EPROTO, "cut inside its header: nothing was recorded");
+	result = close_gap(reader);
+	reader->summary.is_cut = !reader->has_end;
+	reader->summary.size_bytes = reader->offset_bytes;
+	*ret_summary = reader->summary;
+	return result;
+}
+
+int recording_reader_read(struct recording_reader *reader, int fd,
+			  struct reader_summary *ret_summary, struct failure *failure)
+{
+	int result = 1;
+
+	while (result > 0)
+		result = recording_reader_pull_file(reader, fd, failure);
+	return result < 0 ? result : recording_reader_finish(reader, ret_summary, failure);
+}
+
+int recording_read(int fd, struct event_sink sink, bool keep_going,
+		   struct reader_summary *ret_summary, struct failure *failure)
+{
+	CLEANUP(recording_reader_free_pointed)
+	struct recording_reader *reader = recording_reader_new(sink, keep_going);
+
+	return reader ? recording_reader_read(reader, fd, ret_summary, failure) : -ENOMEM;
+}

@@ -1,0 +1,194 @@
+#include "serve/http/daemon.h"
+
+#include "serve/exposition.h"
+#include "serve/http/listener.h"
+#include "serve/http/log_relay.h"
+#include "serve/http/loop.h"
+#include "serve/http/own_cost.h"
+#include "serve/loss_log.h"
+
+struct daemon {
+	struct capture *capture;
+	struct ledger *ledger;
+	struct store *store;
+	struct failure *failure;
+	int error; /* the capture's first; the next pump ends the loop with it */
+	bool was_missing_tasks;
+	enum pid_namespace pid_namespace;
+	struct loss_log loss_log;
+};
+
+static const char missing_tasks[] =
+	"the table of tasks is full, so some processes go uncounted; raise --max-tasks";
+
+static int take_event(void *context, const struct event *event)
+{
+	const struct daemon *daemon = context;
+	const int result = model_apply(daemon->ledger->model, event);
+
+	if (result < 0 || !daemon->store)
+		return result;
+	const struct event_sink store = store_sink(daemon->store);
+
+	return store.take(store.context, event);
+}
+
+static void log_losses(struct daemon *daemon, uint64_t now_ns)
+{
+	CLEANUP(buffer_done) struct buffer lines = { 0 };
+
+	loss_log_collect(&daemon->loss_log, daemon->ledger->model, now_ns, &lines);
+	struct bytes rest = buffer_bytes(&lines);
+
+	for (struct bytes line; bytes_split(&rest, '\n', &line);)
+		log_warning("%.*s", (int)line.length, line.data);
+}
+
+static int on_idle(void *context)
+{
+	struct daemon *daemon = context;
+	const struct event_sink store =
+		daemon->store ? store_sink(daemon->store) : (struct event_sink){ 0 };
+
+	if (ledger_is_missing_tasks(daemon->ledger) != daemon->was_missing_tasks) {
+		daemon->was_missing_tasks = !daemon->was_missing_tasks;
+		if (daemon->was_missing_tasks)
+			log_warning("%s", missing_tasks);
+		else
+			log_message("the table of tasks has room again");
+	}
+	log_losses(daemon, capture_now_ns(daemon->capture));
+	return ledger_tidy(daemon->ledger, capture_now_ns(daemon->capture)) ?:
+		       store.idle ? store.idle(store.context) :
+				    0;
+}
+
+static int pump(void *context)
+{
+	struct daemon *daemon = context;
+
+	if (!daemon->error)
+		daemon->error = capture_pump(daemon->capture, daemon->failure);
+	/* The next regular sweep can be minutes away, and the store should not wait that long. */
+	if (!daemon->error && daemon->store &&
+	    store_awaits_sweep(daemon->store, capture_now_ns(daemon->capture)))
+		daemon->error = capture_sweep(daemon->capture, daemon->failure);
+	return daemon->error;
+}
+
+static int write_problem(struct buffer *body, const char *problem)
+{
+	buffer_printf(body, "%s\n", problem);
+	return STATUS_UNAVAILABLE;
+}
+
+/*
+ * The sweep settles the dead and reads the living, so a scrape is as fresh as its request. Since
+ * each scrape drains the ring first, a queue of them holds capture up no longer than one does.
+ */
+static int write_metrics(void *context, struct buffer *body)
+{
+	struct daemon *daemon = context;
+	struct own_figures own = { .pid_namespace = daemon->pid_namespace };
+	struct store_status store;
+
+	daemon->error = pump(daemon)						?:
+				capture_sweep(daemon->capture, daemon->failure) ?:
+				ledger_publish(daemon->ledger, capture_now_ns(daemon->capture));
+	if (daemon->error)
+		return write_problem(body, failure_text(daemon->failure, daemon->error));
+	if (daemon->store) {
+		store = store_status(daemon->store);
+		own.store = &store;
+	}
+	own_cost_read(&own);
+	exposition_write(body, daemon->ledger, &own);
+	return STATUS_OK;
+}
+
+static int write_health(void *context, struct buffer *body)
+{
+	struct daemon *daemon = context;
+
+	if (pump(daemon) < 0)
+		return write_problem(body, failure_text(daemon->failure, daemon->error));
+	if (ledger_is_missing_tasks(daemon->ledger))
+		return write_problem(body, missing_tasks);
+	buffer_add_string(body, "ok\n");
+	return STATUS_OK;
+}
+
+static int write_index(void *context, struct buffer *body)
+{
+	(void)context;
+	buffer_add_string(body, "ptally serves /metrics and /healthz\n");
+	return STATUS_OK;
+}
+
+static const struct http_page pages[] = {
+	{ "/metrics", EXPOSITION_CONTENT_TYPE, write_metrics, .is_large = true },
+	{ "/healthz", .write = write_health },
+	{ "/", .write = write_index },
+	{ 0 },
+};
+
+static int serve(struct daemon *daemon, const struct daemon_options *options, int *listener_fd)
+{
+	CLEANUP(buffer_done) struct buffer address = { 0 };
+	const struct event_sink sink = { take_event, on_idle, daemon };
+	const struct loop_options loop = { .listener_fd = listener_fd,
+					   .pages = pages,
+					   .capture_fd = capture_fd(daemon->capture),
+					   .stop_fd = options->stop_fd,
+					   .pump = pump,
+					   .context = daemon };
+	struct failure finding;
+	int result = capture_start(daemon->capture, sink, daemon->failure);
+
+	if (result < 0)
+		return result;
+	daemon->pid_namespace = check_pid_namespace(&finding);
+	if (daemon->pid_namespace != PID_NAMESPACE_HOST)
+		log_warning("%s", finding.text);
+	listener_describe(*listener_fd, &address);
+	log_message("ready: serving http://%s/metrics%s%s", buffer_string(&address),
+		    daemon->store ? " and recording to " : "", options->store.directory ?: "");
+	result = loop_run(&loop);
+	if (result == 0)
+		result = daemon->error;
+	if (result == 0)
+		result = capture_finish(daemon->capture, daemon->failure);
+	log_losses(daemon, UINT64_MAX);
+	return result;
+}
+
+static int open_and_serve(const struct daemon_options *options, struct failure *failure)
+{
+	CLEANUP_CLOSE int listener_fd = listener_open(&options->address, failure);
+	CLEANUP(ledger_free_pointed) struct ledger *ledger = ledger_new(&options->ledger);
+	CLEANUP(capture_free_pointed) struct capture *capture = NULL;
+	CLEANUP(store_free_pointed) struct store *store = NULL;
+
+	if (listener_fd < 0 || !ledger)
+		return ledger ? listener_fd : -ENOMEM;
+	int result = capture_open(&options->capture, &capture, failure);
+
+	if (result == 0 && options->store.directory)
+		result = store_open(&options->store, ledger->model, &store, failure);
+	return result ?:
+			serve(&(struct daemon){ capture, ledger, store, failure }, options,
+			      &listener_fd);
+}
+
+int daemon_run(const struct daemon_options *options, struct failure *failure)
+{
+	struct log_relay *relay;
+	int result = log_relay_start(&relay);
+
+	if (result < 0)
+		return fail(failure, result, "cannot start the thread that writes the log: %s",
+			    strerror(-result));
+	result = open_and_serve(options, failure);
+	log_relay_stop(relay);
+	return result;
+}

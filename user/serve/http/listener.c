@@ -1,0 +1,90 @@
+#include "serve/http/listener.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+enum {
+	BACKLOG = 128
+};
+
+static int listen_at(const struct addrinfo *place, bool is_everywhere)
+{
+	CLEANUP_CLOSE int fd =
+		socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	const int on = 1;
+	const int off = 0;
+
+	if (fd < 0)
+		return -errno;
+	/* A restart must not wait for the last connections to time out. */
+	(void)setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+	if (is_everywhere && place->ai_family == AF_INET6)
+		(void)setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off));
+	if (bind(fd, place->ai_addr, place->ai_addrlen) < 0 || listen(fd, BACKLOG) < 0)
+		return -errno;
+	return take_fd(&fd);
+}
+
+/* Every interface means IPv6 where there is any, which takes IPv4 too. A name means IPv4 first. */
+static int listen_at_best(const struct addrinfo *places, bool is_everywhere)
+{
+	const int families[] = { is_everywhere ? AF_INET6 : AF_INET,
+				 is_everywhere ? AF_INET : AF_INET6 };
+	int result = -EADDRNOTAVAIL;
+
+	for (size_t at = 0; at < ARRAY_SIZE(families); at++)
+		for (const struct addrinfo *place = places; place; place = place->ai_next)
+			if (place->ai_family == families[at] &&
+			    (result == -EADDRNOTAVAIL || result == -EAFNOSUPPORT))
+				result = listen_at(place, is_everywhere);
+	return result;
+}
+
+static const char *remedy_for(int error)
+{
+	if (error == -EADDRINUSE)
+		return "stop what holds the port, or give --listen another";
+	if (error == -EACCES)
+		return "give --listen a port above 1023";
+	return "give --listen an address of this host";
+}
+
+int listener_open(const struct listen_address *address, struct failure *failure)
+{
+	const struct addrinfo hints = { .ai_flags = AI_PASSIVE | AI_NUMERICSERV,
+					.ai_socktype = SOCK_STREAM };
+	const bool is_everywhere = !address->host[0];
+	struct addrinfo *places;
+	char port[8];
+
+	(void)snprintf(port, sizeof(port), "%u", address->port);
+	const int error = getaddrinfo(is_everywhere ? NULL : address->host, port, &hints, &places);
+
+	if (error)
+		return fail(failure, -EADDRNOTAVAIL, "cannot listen on '%s': %s; %s", address->host,
+			    gai_strerror(error), remedy_for(-EADDRNOTAVAIL));
+	const int fd = listen_at_best(places, is_everywhere);
+
+	freeaddrinfo(places);
+	if (fd >= 0)
+		return fd;
+	return fail(failure, fd,
+		    strchr(address->host, ':') ? "cannot listen on [%s]:%s: %s; %s" :
+						 "cannot listen on %s:%s: %s; %s",
+		    address->host, port, strerror(-fd), remedy_for(fd));
+}
+
+void listener_describe(int fd, struct buffer *text)
+{
+	struct sockaddr_storage address = { 0 };
+	socklen_t address_bytes = sizeof(address);
+	char host[NI_MAXHOST] = "";
+	char port[NI_MAXSERV] = "";
+
+	if (getsockname(fd, (struct sockaddr *)&address, &address_bytes) == 0)
+		(void)getnameinfo((struct sockaddr *)&address, address_bytes, host, sizeof(host),
+				  port, sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV);
+	buffer_printf(text, address.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+}

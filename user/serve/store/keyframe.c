@@ -1,0 +1,179 @@
+#include "serve/store/keyframe.h"
+
+struct keyframe {
+	const struct model *model;
+	struct event_sink sink;
+	uint64_t time_ns;
+	bool *is_sent; /* by process index */
+	VECTOR(const struct process *) lineage;
+};
+
+static int send_event(const struct keyframe *keyframe, struct event event)
+{
+	event.time_ns = keyframe->time_ns;
+	return keyframe->sink.take(keyframe->sink.context, &event);
+}
+
+static int send_containers(const struct keyframe *keyframe)
+{
+	const struct hash_set *containers = &keyframe->model->cgroups.containers;
+	size_t position = 0;
+	int result = 0;
+
+	for (const struct container *container;
+	     result == 0 && (container = hash_set_next(containers, &position));) {
+		const struct container_event names = { text_bytes(container->id),
+						       text_bytes(container->name),
+						       text_bytes(container->pod),
+						       text_bytes(container->pod_namespace) };
+
+		if (container->renames)
+			result = send_event(keyframe, (struct event){ .kind = EVENT_CONTAINER,
+								      .container = names });
+	}
+	return result;
+}
+
+static int send_cgroups(const struct keyframe *keyframe)
+{
+	const struct hash_set *cgroups = &keyframe->model->cgroups.by_serial;
+	size_t position = 0;
+	int result = 0;
+
+	for (const struct cgroup *cgroup;
+	     result == 0 && (cgroup = hash_set_next(cgroups, &position));) {
+		const struct cgroup_event name = { cgroup->serial, cgroup->hierarchy,
+						   text_bytes(cgroup->path) };
+		const struct spill_event spill = { cgroup->serial, cgroup->spill_seen };
+
+		if (cgroup->path)
+			result = send_event(keyframe,
+					    (struct event){ .kind = EVENT_CGROUP, .cgroup = name });
+		if (result == 0 && cgroup_has_spilled(cgroup))
+			result = send_event(keyframe,
+					    (struct event){ .kind = EVENT_SPILL, .spill = spill });
+	}
+	return result;
+}
+
+static int send_faults(const struct keyframe *keyframe)
+{
+	struct event event = { .kind = EVENT_FAULTS, .faults.since_ns = keyframe->time_ns };
+	uint64_t any = 0;
+
+	for (size_t fault = 0; fault < FAULT_COUNT; fault++)
+		any |= event.faults.count[fault] = keyframe->model->faults_seen[fault];
+	return any ? send_event(keyframe, event) : 0;
+}
+
+/* Each counts as found running: the file does not hold its birth. */
+static struct subject subject_of(const struct process *process)
+{
+	const bool is_open = process->flags & PROCESS_OPEN;
+
+	return (struct subject){
+		.id = process->id,
+		.parent = process_creator(process),
+		.anchor = process->parent ? process->parent->id : (struct process_id){ 0 },
+		.cgroup = process->cgroup->serial,
+		.uid = process->uid,
+		.flags = SUBJECT_ADOPTED | (process->flags & PROCESS_KERNEL ? SUBJECT_KERNEL : 0U) |
+			 (is_open && (process->flags & PROCESS_LEFT) ? SUBJECT_OUTSIDE : 0U),
+		.execs = is_open ? process->detail->seen_execs : process->execs,
+		.threads = process->threads,
+	};
+}
+
+static int send_image(const struct keyframe *keyframe, const struct process *process)
+{
+	struct event event = { .kind = EVENT_PROCESS, .subject = subject_of(process) };
+	const struct image *image = process->image;
+
+	if (image) {
+		event.kind = EVENT_IMAGE;
+		event.image = (struct image_event){
+			.flags = (image->flags & ~(uint32_t)IMAGE_DERIVED_FLAGS) | IMAGE_FOUND,
+			.name = text_bytes(image->name),
+			.exe = text_bytes(image->exe),
+			.cwd = text_bytes(image->cwd),
+			.args = image_args(image)
+		};
+	}
+	return send_event(keyframe, event);
+}
+
+static int send_threads(const struct keyframe *keyframe, const struct process *process)
+{
+	struct event event = { .kind = EVENT_READING, .subject = subject_of(process) };
+	const struct process_detail *detail = process->detail;
+	int result = 0;
+
+	for (const struct thread *thread = detail->threads; result == 0 && thread;
+	     thread = thread->next) {
+		if (thread->is_settled)
+			continue;
+		event.reading = (struct reading){
+			.flags = READING_VALID | (detail->rss_at_ns ? READING_HAS_RSS : 0U),
+			.tid = thread->tid,
+			.start_ns = thread->start_ns,
+			.end_ns = thread->end_ns,
+			.rss_bytes = detail->rss_bytes,
+			.name = bytes_of(thread->name),
+			.counters = thread->seen,
+		};
+		result = send_event(keyframe, event);
+	}
+	return result;
+}
+
+static int send_process(const struct keyframe *keyframe, const struct process *process)
+{
+	struct event rest = { .kind = EVENT_REST, .subject = subject_of(process) };
+	const bool is_open = process->flags & PROCESS_OPEN;
+	const int result = send_image(keyframe, process) ?:
+				   is_open		 ? send_threads(keyframe, process) :
+							   0;
+
+	if (process->flags & PROCESS_EXITED)
+		rest.rest.outcome = process->outcome;
+	if (is_open)
+		rest.rest.counters = process->detail->rest;
+	else
+		rest.rest.flags = REST_CLOSES;
+	if (result < 0 || (is_open && !rest.rest.outcome.end_ns && !process->detail->rest_at_ns))
+		return result;
+	return send_event(keyframe, rest);
+}
+
+/* The process, after those of its ancestors that have not been sent, dead or alive. */
+static int send_lineage(struct keyframe *keyframe, const struct process *process)
+{
+	int result = 0;
+
+	for (; result == 0 && process && !keyframe->is_sent[process->index];
+	     process = process->parent) {
+		keyframe->is_sent[process->index] = true;
+		result = vector_push(&keyframe->lineage, process);
+	}
+	while (result == 0 && keyframe->lineage.count)
+		result = send_process(keyframe, keyframe->lineage.items[--keyframe->lineage.count]);
+	return result;
+}
+
+int send_keyframe(const struct model *model, uint64_t time_ns, struct event_sink sink)
+{
+	CLEANUP_FREE bool *is_sent = calloc(model->processes.count + 1, sizeof(*is_sent));
+	struct keyframe keyframe = { model, sink, time_ns, is_sent };
+
+	if (!is_sent)
+		return -ENOMEM;
+	int result = send_event(&keyframe, (struct event){ .kind = EVENT_KEYFRAME });
+
+	result = result ?: send_faults(&keyframe);
+	result = result ?: send_containers(&keyframe);
+	result = result ?: send_cgroups(&keyframe);
+	VECTOR_FOR_EACH(process, &model->open)
+		result = result ?: send_lineage(&keyframe, *process);
+	vector_done(&keyframe.lineage);
+	return result ?: send_event(&keyframe, (struct event){ .kind = EVENT_KEYFRAME_END });
+}

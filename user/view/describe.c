@@ -1,0 +1,169 @@
+#include "view/describe.h"
+
+#include "analysis/build/gist.h"
+#include "base/utf8.h"
+
+static bool is_plain_word(struct bytes word)
+{
+	for (size_t at = 0; at < word.length; at++)
+		if ((uint8_t)word.data[at] <= ' ' ||
+		    strchr("\"'\\$`|&;<>()*?[]{}#~!", word.data[at]))
+			return false;
+	return word.length;
+}
+
+static void add_word(struct buffer *out, struct bytes word)
+{
+	if (is_plain_word(word)) {
+		buffer_add_bytes(out, word);
+		return;
+	}
+	buffer_add_char(out, '\'');
+	for (size_t at = 0; at < word.length; at++)
+		buffer_add(out, word.data[at] == '\'' ? "'\\''" : &word.data[at],
+			   word.data[at] == '\'' ? 4 : 1);
+	buffer_add_char(out, '\'');
+}
+
+void describe_command(struct buffer *out, const struct image *image, bool is_brief)
+{
+	const bool has_args = image && image->args;
+	struct bytes rest = !has_args ? bytes_of("") :
+			    is_brief  ? args_after_program(image_name(image), image_args(image)) :
+					image_args(image);
+	bool is_first = has_args && !is_brief;
+
+	if (!is_first)
+		buffer_add_bytes(out, image_name(image));
+	for (struct bytes word; bytes_split(&rest, '\0', &word); is_first = false) {
+		if (!is_first)
+			buffer_add_char(out, ' ');
+		add_word(out, word);
+	}
+	if (image && (image->flags & (IMAGE_ARGS_CUT | IMAGE_ABRIDGED)))
+		buffer_add_string(out, " ...");
+}
+
+struct bytes program_label(const struct process *process)
+{
+	const struct bytes script = script_of_image(process->image).name;
+
+	return script.data ? script : process_name(process);
+}
+
+void describe_label(struct buffer *out, const struct steps *steps, const struct process *process)
+{
+	const struct bytes target = step_label(steps, step_of(steps, process));
+
+	buffer_add_bytes(out, program_label(process));
+	if (target.length)
+		buffer_add_char(out, ' ');
+	buffer_add_bytes(out, target);
+}
+
+void describe_arguments(struct buffer *out, const struct image *image, bool has_base_names)
+{
+	if (!image)
+		return;
+	const struct script script = script_of_image(image);
+	struct bytes rest = script.name.data ?
+				    script.args :
+				    args_after_program(image_name(image), image_args(image));
+
+	for (struct bytes word; bytes_split(&rest, '\0', &word);) {
+		const bool is_path =
+			is_plain_word(word) && word.data[0] != '-' && bytes_base_name(word).length;
+
+		buffer_add_char(out, ' ');
+		add_word(out, has_base_names && is_path ? bytes_base_name(word) : word);
+	}
+	if (image->flags & (IMAGE_ARGS_CUT | IMAGE_ABRIDGED))
+		buffer_add_string(out, " ...");
+}
+
+void describe_step(struct buffer *out, const struct steps *steps, const struct process *process,
+		   size_t limit_bytes)
+{
+	struct bytes label = step_label(steps, step_of(steps, process));
+	size_t end = saturating_add(out->length, limit_bytes);
+
+	buffer_add_bytes(out, program_label(process));
+	if (!label.length) {
+		const size_t name_end = out->length;
+
+		describe_arguments(out, process->image, false);
+		if (out->length > end) {
+			out->length = name_end;
+			describe_arguments(out, process->image, true);
+		}
+		end = MAX(end, name_end);
+		if (out->length <= end)
+			return;
+		while (end && utf8_is_continuation(out->data[end]))
+			end--;
+		out->length = end;
+		buffer_add_string(out, "...");
+		return;
+	}
+	/* A path's end says most. */
+	buffer_add_string(out, label.length > limit_bytes ? " ..." : " ");
+	while (label.length > limit_bytes || (label.length && utf8_is_continuation(*label.data)))
+		label = (struct bytes){ label.data + 1, label.length - 1 };
+	buffer_add_bytes(out, label);
+}
+
+void describe_command_and_target(struct buffer *out, const struct steps *steps,
+				 const struct process *process)
+{
+	const size_t name_end = out->length + process_name(process).length;
+	struct bytes label = step_label(steps, step_of(steps, process));
+
+	if (!label.length && !bytes_equal(program_label(process), process_name(process)))
+		label = program_label(process);
+	describe_command(out, process->image, true);
+	if (!label.length || !buffer_reserve(out, label.length + 3) || out->failed)
+		return;
+	char *gap = out->data + name_end;
+
+	memmove(gap + label.length + 3, gap, out->length - name_end);
+	gap[0] = ' ';
+	gap[1] = '[';
+	memcpy(gap + 2, label.data, label.length);
+	gap[label.length + 2] = ']';
+	out->length += label.length + 3;
+}
+
+struct label describe_status(const struct process *process)
+{
+	const int32_t signal_number = process_signal(process);
+	const char *signal_name = signal_number > 0 ? sigabbrev_np(signal_number) : NULL;
+	struct label label;
+
+	if (!(process->flags & PROCESS_EXITED))
+		return process->flags & PROCESS_LEFT ? (struct label){ "left scope" } :
+						       (struct label){ "running" };
+	if (process->outcome.flags & OUTCOME_NO_STATUS)
+		return (struct label){ "ended" };
+	if (process->outcome.flags & OUTCOME_OOM)
+		return (struct label){ "OOM-killed" };
+	if (signal_name)
+		(void)snprintf(label.text, sizeof(label.text), "SIG%s", signal_name);
+	else if (signal_number >= 0)
+		(void)snprintf(label.text, sizeof(label.text), "signal %d", signal_number);
+	else
+		(void)snprintf(label.text, sizeof(label.text), "exit %d",
+			       process_exit_code(process));
+	return label;
+}
+
+struct label describe_user(const struct model *model, uint32_t uid)
+{
+	const struct bytes name = model_user_name(model, uid);
+	struct label label;
+
+	if (name.length)
+		(void)snprintf(label.text, sizeof(label.text), "%s", name.data);
+	else
+		(void)snprintf(label.text, sizeof(label.text), "%u", uid);
+	return label;
+}

@@ -1,0 +1,117 @@
+#include "view/events/events.h"
+
+#include "base/clock.h"
+#include "view/describe.h"
+#include "view/row.h"
+
+static const char *const kind_names[] = { "fork", "exec", "exit", "mark", "loss" };
+
+/* Rows stream, so the widths are fixed. A narrow terminal gives up the user for the command. */
+static bool shows_user(const struct output *output)
+{
+	return output->columns >= 100;
+}
+
+static void add_cells(struct buffer *text, const struct output *output, const char *const cells[8])
+{
+	buffer_printf(text, "%-12s %-5s %7s %7s ", cells[0], cells[1], cells[2], cells[3]);
+	if (shows_user(output))
+		buffer_printf(text, "%-8s ", cells[4]);
+	buffer_printf(text, "%-7s %7s %9s ", cells[5], cells[6], cells[7]);
+}
+
+void render_event_heading(const struct output *output)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+
+	add_cells(&text, output,
+		  (const char *const[]){ "TIME", "EVENT", "PID", "PPID", "USER", "STATUS", "CPU",
+					 "PEAK RSS" });
+	buffer_add_string(&text, "COMMAND");
+	output_line(output, buffer_bytes(&text), STYLE_BOLD);
+}
+
+static struct label time_of_day(const struct model *model, uint64_t time_ns)
+{
+	const uint64_t unix_ns = model_unix_ns(model, time_ns);
+	const struct label date = format_wall_time(unix_ns);
+	struct label label;
+
+	(void)snprintf(label.text, sizeof(label.text), "%.8s.%03u",
+		       strchr(date.text, ' ') ? strchr(date.text, ' ') + 1 : date.text,
+		       (uint32_t)(unix_ns % NS_PER_S / NS_PER_MS));
+	return label;
+}
+
+static void add_process_cells(struct buffer *text, const struct output *output,
+			      const struct model *model, const struct event_line *line)
+{
+	const struct process *process = line->process;
+	const bool is_exit = line->kind == LINE_EXIT;
+	const struct label time = time_of_day(model, line->time_ns);
+	const struct label user = describe_user(model, process->uid);
+	const struct label status = describe_status(process);
+	const struct label cpu = format_figure(metric_read(model, process, METRIC_CPU), UNIT_NS);
+	const struct label rss = format_figure(metric_read(model, process, METRIC_RSS), UNIT_BYTES);
+	char parent[16] = "-";
+	char pid[16];
+
+	(void)snprintf(pid, sizeof(pid), "%u", process->id.pid);
+	if (process_creator(process).pid)
+		(void)snprintf(parent, sizeof(parent), "%u", process_creator(process).pid);
+	add_cells(text, output,
+		  (const char *const[]){ time.text, kind_names[line->kind], pid, parent, user.text,
+					 is_exit ? status.text : "", is_exit ? cpu.text : "",
+					 is_exit ? rss.text : "" });
+}
+
+int render_event_text(const struct output *output, const struct model *model,
+		      const struct event_line *line)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	const struct loss *loss = &model->loss;
+	enum style style = line->kind == LINE_FORK ? STYLE_DIM : STYLE_PLAIN;
+
+	if (line->kind == LINE_LOSS) {
+		style = STYLE_WARNING;
+		buffer_printf(
+			&text,
+			"%-12s loss  so far %s events, %s processes (%s of CPU), %s untracked",
+			time_of_day(model, line->time_ns).text,
+			format_count(loss->faults[FAULT_RING_FULL]).text,
+			format_count(loss->spill.processes).text,
+			format_duration(loss->spill.counters.value[COUNTER_CPU_NS]).text,
+			format_count(loss->faults[FAULT_MAP_FULL]).text);
+	} else if (line->kind == LINE_MARK) {
+		add_process_cells(&text, output, model, line);
+		buffer_add_bytes(&text, line->mark->name);
+		buffer_add_string(&text, " = ");
+		buffer_add_bytes(&text, line->mark->value);
+	} else {
+		add_process_cells(&text, output, model, line);
+		describe_command(&text, line->process->image, true);
+		if (line->kind == LINE_EXIT && process_failed(line->process))
+			style = STYLE_BAD;
+	}
+	output_line(output, buffer_bytes(&text), style);
+	return text.failed ? -ENOMEM : 0;
+}
+
+int render_event_json(FILE *file, const struct model *model, const struct event_line *line)
+{
+	struct json json;
+
+	json_begin_line(&json, file);
+	json_text(&json, "event", kind_names[line->kind]);
+	json_u64(&json, "time_ns", line->time_ns);
+	if (line->kind == LINE_LOSS)
+		json_loss_members(&json, &model->loss);
+	else
+		json_row_members(&json, model, line->process,
+				 line->kind == LINE_EXIT ? ROW_OUTCOME : 0);
+	if (line->kind == LINE_MARK) {
+		json_bytes(&json, "mark", line->mark->name);
+		json_bytes(&json, "value", line->mark->value);
+	}
+	return json_end_document(&json);
+}

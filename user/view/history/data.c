@@ -1,0 +1,208 @@
+/* Recorders for programs: JSON, CSV, and the layout of Fuchsia's Inspect. */
+#include <inttypes.h>
+
+#include "base/printable.h"
+#include "encode/escape.h"
+#include "view/history/history.h"
+#include "view/json_model.h"
+
+static void json_number(struct json *json, const char *key, long double number)
+{
+	if (number_is_integer(number))
+		json_i64(json, key, (int64_t)number);
+	else
+		json_double(json, key, (double)number);
+}
+
+static void json_metadata(struct json *json, const struct recorder *recorder)
+{
+	json_bytes(json, "name", buffer_bytes(&recorder->name));
+	json_text(json, "type", recorder_type_name(recorder->type));
+	if (recorder->type == RECORDER_ENUM) {
+		json_begin_object(json, "states");
+		VECTOR_FOR_EACH(state, &recorder->states) {
+			json_key(json, state->name);
+			json_i64(json, NULL, state->number);
+		}
+		json_end_object(json);
+	} else {
+		json_none(json, "states");
+	}
+	json_bytes(json, "units", recorder->units);
+	if (recorder->range.is_set) {
+		json_begin_object(json, "range");
+		json_number(json, "min_inc", recorder->range.min);
+		json_number(json, "max_inc", recorder->range.max);
+		json_end_object(json);
+	} else {
+		json_none(json, "range");
+	}
+}
+
+static int json_recorder(void *context, const struct recorder *recorder)
+{
+	struct json *json = context;
+
+	json_begin_object(json, NULL);
+	json_metadata(json, recorder);
+	json_u64(json, "dropped", recorder->dropped);
+	json_u64(json, "lost", recorder->lost);
+	json_u64(json, "end_ns", recorder->end_ns);
+	json_begin_array(json, "history");
+	for (size_t at = 0; at < recorder_count(recorder); at++) {
+		json_begin_object(json, NULL);
+		json_u64(json, "time_ns", recorder_entry(recorder, at)->time_ns);
+		if (recorder->type == RECORDER_ENUM)
+			json_bytes(json, "value", recorder_state_name(recorder, at));
+		else
+			json_number(json, "value", recorder_entry(recorder, at)->number);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_end_object(json);
+	return 0;
+}
+
+int render_history_json(const struct output *output, const struct history *history)
+{
+	struct json json;
+
+	json_begin_document(&json, output->file);
+	json_begin_array(&json, "recorders");
+	const int result =
+		history_visit(history, (struct recorder_visitor){ json_recorder, &json });
+
+	json_end_array(&json);
+	json_begin_array(&json, "rejected_marks");
+	VECTOR_FOR_EACH(rejected, &history->marks->rejected) {
+		json_begin_object(&json, NULL);
+		json_u64(&json, "time_ns", rejected->mark->time_ns);
+		json_id(&json, "id", rejected->mark->process);
+		json_bytes(&json, "mark", text_bytes(rejected->mark->name));
+		json_bytes(&json, "value", text_bytes(rejected->mark->value));
+		json_text(&json, "problem", rejected->problem);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_loss(&json, &history->tree->model->loss);
+	return json_end_document(&json) ?: result;
+}
+
+struct lines {
+	FILE *file;
+	struct buffer text;
+};
+
+static int write_lines(struct lines *lines)
+{
+	if (lines->text.failed)
+		return -ENOMEM;
+	(void)fwrite(lines->text.data, 1, lines->text.length, lines->file);
+	lines->text.length = 0;
+	return 0;
+}
+
+static int visit_as_lines(const struct output *output, const struct history *history,
+			  const char *head, int (*take)(void *, const struct recorder *))
+{
+	struct lines lines = { output->file };
+
+	(void)fputs(head, output->file);
+	const int result = history_visit(history, (struct recorder_visitor){ take, &lines });
+
+	buffer_done(&lines.text);
+	return result;
+}
+
+static int csv_recorder(void *context, const struct recorder *recorder)
+{
+	CLEANUP(buffer_done) struct buffer opening = { 0 };
+	struct lines *lines = context;
+	int result = 0;
+
+	escape_csv(&opening, buffer_bytes(&recorder->name));
+	buffer_printf(&opening, ",%s,", recorder_type_name(recorder->type));
+	escape_csv(&opening, recorder->units);
+	for (size_t at = 0; result == 0 && at < recorder_count(recorder); at++) {
+		const struct recorder_entry *entry = recorder_entry(recorder, at);
+
+		buffer_add_bytes(&lines->text, buffer_bytes(&opening));
+		buffer_printf(&lines->text, ",%" PRIu64 ",", entry->time_ns);
+		if (recorder->type == RECORDER_ENUM)
+			escape_csv(&lines->text, recorder_state_name(recorder, at));
+		else
+			buffer_add_string(&lines->text, format_number(entry->number).text);
+		buffer_add_char(&lines->text, '\n');
+		result = opening.failed ? -ENOMEM : write_lines(lines);
+	}
+	return result;
+}
+
+int render_history_csv(const struct output *output, const struct history *history)
+{
+	return visit_as_lines(output, history, "name,type,units,time_ns,value\n", csv_recorder);
+}
+
+/* A leading space would pass for indentation. */
+static void add_inspect_text(struct buffer *out, const char *before, struct bytes text,
+			     const char *after)
+{
+	buffer_add_string(out, before);
+	if (bytes_start_with(text, bytes_of(" "))) {
+		buffer_add_string(out, "\\x20");
+		text = (struct bytes){ text.data + 1, text.length - 1 };
+	}
+	buffer_add_printable(out, text, false);
+	buffer_add_string(out, after);
+}
+
+static void add_inspect_metadata(struct buffer *out, const struct recorder *recorder)
+{
+	add_inspect_text(out, "    ", buffer_bytes(&recorder->name), ":\n      metadata:\n");
+	add_inspect_text(out, "        name = ", buffer_bytes(&recorder->name), "\n");
+	buffer_printf(out, "        type = %s\n", recorder_type_name(recorder->type));
+	if (recorder->type == RECORDER_ENUM)
+		buffer_add_string(out, "        states:\n");
+	else
+		add_inspect_text(out, "        units = ", recorder->units, "\n");
+	VECTOR_FOR_EACH(state, &recorder->states) {
+		add_inspect_text(out, "          ", state->name, " = ");
+		buffer_printf(out, "%" PRId64 "\n", state->number);
+	}
+	if (recorder->range.is_set)
+		buffer_printf(out,
+			      "        range:\n          min_inc = %s\n          max_inc = %s\n",
+			      format_number(recorder->range.min).text,
+			      format_number(recorder->range.max).text);
+}
+
+static int inspect_recorder(void *context, const struct recorder *recorder)
+{
+	struct lines *lines = context;
+
+	add_inspect_metadata(&lines->text, recorder);
+	buffer_add_string(&lines->text, "      history:\n");
+	int result = write_lines(lines);
+
+	for (size_t at = 0; result == 0 && at < recorder_count(recorder); at++) {
+		const struct recorder_entry *entry = recorder_entry(recorder, at);
+
+		buffer_printf(&lines->text, "        %zu:\n          @time = %" PRIu64 "\n", at,
+			      entry->time_ns);
+		if (recorder->type == RECORDER_ENUM)
+			add_inspect_text(&lines->text,
+					 "          value = ", recorder_state_name(recorder, at),
+					 "\n");
+		else
+			buffer_printf(&lines->text, "          value = %s\n",
+				      format_number(entry->number).text);
+		result = write_lines(lines);
+	}
+	return result;
+}
+
+int render_history_inspect(const struct output *output, const struct history *history)
+{
+	return visit_as_lines(output, history, "root:\n  power_observability_state_recorders:\n",
+			      inspect_recorder);
+}

@@ -1,0 +1,10 @@
+/* The formats of `history`. Each returns 0 or -ENOMEM. */
+#pragma once
+
+#include "analysis/history.h"
+#include "encode/output.h"
+
+int render_history_table(const struct output *output, const struct history *history);
+int render_history_json(const struct output *output, const struct history *history);
+int render_history_csv(const struct output *output, const struct history *history);
+int render_history_inspect(const struct output *output, const struct history *history);

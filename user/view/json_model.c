@@ -1,0 +1,83 @@
+#include "view/json_model.h"
+
+void json_id(struct json *json, const char *key, struct process_id id)
+{
+	json_text(json, key, id.pid ? format_process_id(id).text : NULL);
+}
+
+void json_process(struct json *json, const char *key, const struct process *process)
+{
+	json_id(json, key, process ? process->id : (struct process_id){ 0 });
+}
+
+void json_figure(struct json *json, const char *key, struct figure figure, enum unit unit)
+{
+	if (!figure_has_value(figure))
+		json_none(json, key);
+	else if (unit == UNIT_MILLIPERCENT)
+		json_double(json, key, (double)figure.value / 1000);
+	else
+		json_u64(json, key, figure.value);
+}
+
+void json_sum(struct json *json, const char *key, const struct sum *sum, enum unit unit)
+{
+	const struct figure total = sum_figure(sum);
+
+	json_begin_object(json, key);
+	json_figure(json, "value", total, unit);
+	json_text(json, "state", figure_state_name(total.state));
+	json_u64(json, "contributors", sum->contributors);
+	json_u64(json, "members", sum->members);
+	json_bool(json, "partial", total.is_lower_bound);
+	if (total.is_estimate)
+		json_bool(json, "estimate", true);
+	if (total.age_ns)
+		json_u64(json, "age_ns", total.age_ns);
+	if (total.reason)
+		json_text(json, "reason", total.reason);
+	json_end_object(json);
+}
+
+void json_totals(struct json *json, const struct sum totals[COUNTER_COUNT])
+{
+	json_begin_object(json, "totals");
+	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
+		json_sum(json, metrics[metric].key, &totals[metric], metrics[metric].unit);
+	json_end_object(json);
+	if (!totals[METRIC_FIRST_STATE].contributors) {
+		json_none(json, "state_ns");
+		return;
+	}
+	json_begin_object(json, "state_ns");
+	for (enum metric metric = METRIC_FIRST_STATE; metric_nests(metric); metric++)
+		json_sum(json, metrics[metric].name, &totals[metric], UNIT_NS);
+	json_end_object(json);
+}
+
+void json_loss_members(struct json *json, const struct loss *loss)
+{
+	static const char *const fault_keys[FAULT_COUNT] = {
+		[FAULT_RING_FULL] = "events",	       [FAULT_MAP_FULL] = "untracked_tasks",
+		[FAULT_READ_FAILED] = "failed_reads",  [FAULT_UNSETTLED] = "unsettled_tasks",
+		[FAULT_INVISIBLE] = "invisible_tasks", [FAULT_TRANSITIONS] = "transitions",
+		[FAULT_SKIPPED] = "skipped_hooks",     [FAULT_MARKS] = "marks",
+		[FAULT_BUSY] = "contended_tasks",      [FAULT_SLOW_NAME] = "slow_user_names",
+	};
+
+	for (size_t fault = 0; fault < FAULT_COUNT; fault++)
+		json_u64(json, fault_keys[fault], loss->faults[fault]);
+	json_u64(json, "skipped_bytes", loss->skipped_bytes);
+	json_u64(json, "argument_lists", loss->argument_lists);
+	json_u64(json, "processes", loss->spill.processes);
+	json_u64(json, "execs", loss->spill.execs);
+	for (enum metric metric = 0; metric_nests(metric); metric++)
+		json_u64(json, metrics[metric].key, loss->spill.counters.value[metric]);
+}
+
+void json_loss(struct json *json, const struct loss *loss)
+{
+	json_begin_object(json, "loss");
+	json_loss_members(json, loss);
+	json_end_object(json);
+}

@@ -1,0 +1,193 @@
+#include "view/list/list.h"
+
+#include <inttypes.h>
+
+#include "analysis/build/gist.h"
+#include "view/describe.h"
+#include "view/row.h"
+
+struct shown_metrics {
+	enum metric items[METRIC_COUNT];
+	uint8_t drop_orders[METRIC_COUNT];
+	size_t count;
+};
+
+static void show(struct shown_metrics *shown, enum metric metric, uint8_t drop_order)
+{
+	size_t at = 0;
+
+	while (at < shown->count && shown->items[at] != metric)
+		at++;
+	shown->items[at] = metric;
+	shown->drop_orders[at] = drop_order;
+	shown->count = MAX(shown->count, at + 1);
+}
+
+static struct shown_metrics choose_metrics(const struct listing *listing)
+{
+	struct shown_metrics shown = { .count = 0 };
+
+	show(&shown, METRIC_WALL, 2);
+	show(&shown, METRIC_CPU, 0);
+	show(&shown, METRIC_RUNQUEUE, 7);
+	show(&shown, METRIC_RSS, 3);
+	show(&shown, METRIC_READ, 9);
+	show(&shown, METRIC_WRITE, 9);
+	if (listing->model->capture.flags & CAPTURE_STATES) {
+		show(&shown, metric_of_state(STATE_RUNNING), 8);
+		show(&shown, metric_of_state(STATE_RUNNABLE), 4);
+		show(&shown, metric_of_state(STATE_SLEEPING), 4);
+		show(&shown, metric_of_state(STATE_UNINTERRUPTIBLE), 4);
+		show(&shown, metric_of_state(STATE_STOPPED), 5);
+	}
+	show(&shown, listing->featured, 0);
+	return shown;
+}
+
+static void add_pid(struct table *table, uint32_t pid)
+{
+	char text[16] = "-";
+
+	if (pid)
+		(void)snprintf(text, sizeof(text), "%" PRIu32, pid);
+	table_string(table, text);
+}
+
+static void add_start(struct table *table, const struct model *model, uint64_t start_ns)
+{
+	char text[32] = "before";
+
+	if (start_ns >= model->first_ns)
+		(void)snprintf(text, sizeof(text), "%.3fs",
+			       (double)(start_ns - model->first_ns) / 1e9);
+	table_string(table, text);
+}
+
+static void add_thread_rows(struct table *table, const struct model *model,
+			    const struct process *process, const struct shown_metrics *shown)
+{
+	const struct thread *thread = process->detail ? process->detail->threads : NULL;
+
+	while (thread && thread->next)
+		thread = thread->next;
+	for (; thread && process->threads > 1; thread = thread->previous) {
+		char name[sizeof(thread->name) + 8];
+
+		add_pid(table, thread->tid);
+		table_string(table, "");
+		add_start(table, model, thread->start_ns);
+		for (size_t at = 0; at < shown->count; at++) {
+			const enum metric metric = shown->items[at];
+
+			if (metric_nests(metric) && figure_has_value(metric_support(model, metric)))
+				table_number(table, thread->cost.value[metric],
+					     metrics[metric].unit);
+			else
+				table_string(table, "");
+		}
+		table_string(table, "");
+		table_string(table, "");
+		(void)snprintf(name, sizeof(name), "  {%s}", thread->name);
+		table_text(table, bytes_of(name), STYLE_DIM);
+	}
+}
+
+static void add_row(struct table *table, const struct steps *steps, const struct process *process,
+		    const struct shown_metrics *shown)
+{
+	const struct model *model = steps->model;
+	CLEANUP(buffer_done) struct buffer command = { 0 };
+
+	add_pid(table, process->id.pid);
+	add_pid(table, process->parent ? process->parent->id.pid : 0);
+	add_start(table, model, process->id.start_ns);
+	for (size_t at = 0; at < shown->count; at++)
+		table_figure(table, metric_read(model, process, shown->items[at]),
+			     metrics[shown->items[at]].unit);
+	table_string(table, describe_user(model, process->uid).text);
+	table_text(table, bytes_of(describe_status(process).text),
+		   process_failed(process) ? STYLE_BAD : STYLE_PLAIN);
+	describe_command_and_target(&command, steps, process);
+	table_text(table, buffer_bytes(&command), STYLE_PLAIN);
+}
+
+static int render_table(const struct output *output, const struct listing *listing,
+			const struct steps *steps)
+{
+	const struct shown_metrics shown = choose_metrics(listing);
+	struct column columns[TABLE_COLUMN_LIMIT] = {
+		{ .heading = "PID", .is_number = true },
+		{ .heading = "PPID", .is_number = true, .drop_order = 8 },
+		{ .heading = "START", .is_number = true, .drop_order = 6 },
+	};
+	size_t count = 3;
+
+	for (size_t at = 0; at < shown.count; at++)
+		columns[count++] = (struct column){ .heading = metrics[shown.items[at]].heading,
+						    .is_number = true,
+						    .drop_order = shown.drop_orders[at] };
+	columns[count++] = (struct column){ .heading = "USER", .drop_order = 10 };
+	columns[count++] = (struct column){ .heading = "STATUS", .drop_order = 1 };
+	columns[count++] = (struct column){ .heading = "COMMAND", .is_elastic = true };
+	struct table *table = table_new(output, FORMAT_TABLE, columns, count);
+
+	if (!table)
+		return -ENOMEM;
+	for (size_t at = 0; at < listing->count; at++) {
+		add_row(table, steps, listing->rows[at], &shown);
+		if (listing->parts & ROW_THREADS)
+			add_thread_rows(table, listing->model, listing->rows[at], &shown);
+	}
+	return table_finish(table);
+}
+
+static int render_csv(const struct output *output, const struct listing *listing,
+		      const struct steps *steps)
+{
+	struct column columns[TABLE_COLUMN_LIMIT];
+	size_t count = csv_row_columns(columns);
+
+	columns[count++] = (struct column){ .key = "target" };
+	columns[count++] = (struct column){ .key = "script" };
+	struct table *table = table_new(output, FORMAT_CSV, columns, count);
+
+	if (!table)
+		return -ENOMEM;
+	for (size_t at = 0; at < listing->count; at++) {
+		csv_row(table, listing->model, listing->rows[at]);
+		table_text(table, target_of(steps, listing->rows[at]), STYLE_PLAIN);
+		table_text(table, script_of_image(listing->rows[at]->image).name, STYLE_PLAIN);
+	}
+	return table_finish(table);
+}
+
+static int render_json(const struct output *output, const struct listing *listing,
+		       const struct steps *steps)
+{
+	struct json json;
+
+	json_begin_document(&json, output->file);
+	json_begin_array(&json, "processes");
+	for (size_t at = 0; at < listing->count; at++) {
+		json_begin_object(&json, NULL);
+		json_row_members(&json, listing->model, listing->rows[at],
+				 listing->parts | ROW_OUTCOME);
+		json_bytes(&json, "target", target_of(steps, listing->rows[at]));
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_loss(&json, &listing->model->loss);
+	return json_end_document(&json);
+}
+
+int render_list(const struct output *output, enum format format, const struct listing *listing)
+{
+	CLEANUP(steps_done) struct steps steps = { 0 };
+
+	if (steps_build(listing->model, &steps) < 0)
+		return -ENOMEM;
+	if (format == FORMAT_JSON)
+		return render_json(output, listing, &steps);
+	return format == FORMAT_CSV ? render_csv(output, listing, &steps) :
+				      render_table(output, listing, &steps);
+}

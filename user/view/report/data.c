@@ -1,0 +1,120 @@
+/* The report for programs. */
+#include "encode/table.h"
+#include "view/json_model.h"
+#include "view/report/report.h"
+
+static void json_status(struct json *json, const char *key, int32_t value)
+{
+	if (value < 0)
+		json_none(json, key);
+	else
+		json_i64(json, key, value);
+}
+
+static void json_memory(struct json *json, const struct report *report)
+{
+	const struct model *model = report->model;
+
+	json_begin_object(json, "memory");
+	json_u64(json, "peak_process_bytes", report->largest_bytes);
+	json_process(json, "peak_process", report->largest);
+	json_u64(json, "peak_tree_bytes", model->peak.rss_bytes);
+	json_bool(json, "peak_tree_sampled", true);
+	json_u64(json, "peak_tree_time_ns", model->peak.time_ns);
+	json_begin_array(json, "peak_tree_members");
+	VECTOR_FOR_EACH(member, &model->peak.members)
+		json_id(json, NULL, member->id);
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static void json_programs(struct json *json, const struct report *report)
+{
+	json_begin_array(json, "programs");
+	VECTOR_FOR_EACH(program, &report->programs) {
+		json_begin_object(json, NULL);
+		json_bytes(json, "name", text_bytes(program->name));
+		json_u64(json, "processes", program->processes);
+		json_figure(json, "cpu_ns", sum_figure(&program->cpu), UNIT_NS);
+		json_figure(json, "runqueue_ns", sum_figure(&program->runqueue), UNIT_NS);
+		json_figure(json, "peak_rss_bytes", program->peak_rss, UNIT_BYTES);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void json_capture(struct json *json, const struct model *model)
+{
+	const struct capture_facts *capture = &model->capture;
+
+	json_begin_object(json, "capture");
+	json_bytes(json, "host", text_bytes(capture->host));
+	json_bytes(json, "boot_id", text_bytes(capture->boot_id));
+	json_bytes(json, "kernel", text_bytes(capture->kernel));
+	json_bytes(json, "version", text_bytes(capture->version));
+	json_bytes(json, "scope", text_bytes(capture->scope));
+	json_u64(json, "cpus", capture->cpus);
+	json_u64(json, "start_ns", model_start_ns(model));
+	json_u64(json, "end_ns", model_end_ns(model));
+	json_u64(json, "start_unix_ns", model_unix_ns(model, model_start_ns(model)));
+	json_u64(json, "interval_ns", capture->interval_ns);
+	json_bool(json, "complete", model->has_end);
+	json_u64(json, "kernel_threads", model->census.threads);
+	json_u64(json, "kernel_processes", model->census.processes);
+	json_end_object(json);
+}
+
+int render_report_json(FILE *file, const struct report *report)
+{
+	struct json json;
+
+	json_begin_document(&json, file);
+	json_process(&json, "root", report->root);
+	json_status(&json, "exit_code", report->root ? process_exit_code(report->root) : -1);
+	json_status(&json, "signal", report->root ? process_signal(report->root) : -1);
+	json_u64(&json, "wall_ns", report->wall_ns);
+	json_u64(&json, "processes", report->processes);
+	json_u64(&json, "execs", report->execs);
+	json_begin_array(&json, "still_running");
+	VECTOR_FOR_EACH(process, &report->still_running)
+		json_process(&json, NULL, *process);
+	json_end_array(&json);
+	json_begin_array(&json, "failed");
+	VECTOR_FOR_EACH(process, &report->failed)
+		json_process(&json, NULL, *process);
+	json_end_array(&json);
+	json_begin_array(&json, "failure_causes");
+	VECTOR_FOR_EACH(process, &report->failures.causes)
+		json_process(&json, NULL, *process);
+	json_end_array(&json);
+	json_totals(&json, report->totals);
+	json_memory(&json, report);
+	json_critical_path(&json, report);
+	json_bool(&json, "critical_path_inferred", true);
+	json_findings(&json, report);
+	json_programs(&json, report);
+	json_capture(&json, report->model);
+	json_loss(&json, &report->model->loss);
+	return json_end_document(&json);
+}
+
+int render_report_csv(const struct output *output, const struct report *report)
+{
+	static const struct column columns[] = { { .key = "name" },
+						 { .key = "processes" },
+						 { .key = "cpu_ns" },
+						 { .key = "runqueue_ns" },
+						 { .key = "peak_rss_bytes" } };
+	struct table *table = table_new(output, FORMAT_CSV, columns, ARRAY_SIZE(columns));
+
+	if (!table)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(program, &report->programs) {
+		table_text(table, text_bytes(program->name), STYLE_PLAIN);
+		table_number(table, program->processes, UNIT_COUNT);
+		table_figure(table, sum_figure(&program->cpu), UNIT_NS);
+		table_figure(table, sum_figure(&program->runqueue), UNIT_NS);
+		table_figure(table, program->peak_rss, UNIT_BYTES);
+	}
+	return table_finish(table);
+}

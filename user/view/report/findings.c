@@ -1,0 +1,212 @@
+/* Findings in words, and as JSON. */
+#include "view/describe.h"
+#include "view/json_model.h"
+#include "view/report/report.h"
+
+enum {
+	SUBJECT_BYTES = 48
+};
+
+static const struct {
+	const char *name;
+	const char *remedy;
+} kinds[FINDING_KINDS] = {
+	[FINDING_OOM] = { "oom_killed", "Lower -j, or raise the limit." },
+	[FINDING_FAILED] = { "failed", "" },
+	[FINDING_DAEMON] = { "daemon", "Try --include PID." },
+	[FINDING_IDLE] = { "idle", "Overlap the wait." },
+	[FINDING_SERIAL] = { "serial", "Split or overlap these." },
+	[FINDING_LONG_STEP] = { "long_step", "Split, or start sooner." },
+	[FINDING_QUEUE] = { "too_many_jobs", NULL },
+	[FINDING_STARVED] = { "cpu_contention", "Other load, or a quota?" },
+	[FINDING_REPEATED] = { "repeated", "Keep the result." },
+	[FINDING_SWARM] = { "swarm", "Batch them." },
+	[FINDING_MEMORY] = { "memory_peak", "Keep these apart." },
+};
+
+const char *finding_name(enum finding_kind kind)
+{
+	return kinds[kind].name;
+}
+
+static bool is_about_memory(const struct finding *finding)
+{
+	return finding->kind == FINDING_OOM || finding->kind == FINDING_MEMORY;
+}
+
+static struct label offset_of(const struct report *report, uint64_t time_ns)
+{
+	struct label label;
+
+	(void)snprintf(label.text, sizeof(label.text), "%.1fs",
+		       (double)saturating_sub(time_ns, report->model->first_ns) / 1e9);
+	return label;
+}
+
+static void describe_stretches(struct buffer *out, const struct report *report,
+			       const struct finding *finding, const char *what)
+{
+	buffer_printf(out, "%s for %s", what, format_duration(finding->amount).text);
+	if (finding->count == 1)
+		buffer_printf(out, ", from %s.", offset_of(report, finding->start_ns).text);
+	else
+		buffer_printf(out, " in %s stretches.", format_count(finding->count).text);
+}
+
+void describe_finding(struct buffer *out, const struct report *report,
+		      const struct finding *finding)
+{
+	const struct label count = format_count(finding->count);
+	const struct label amount =
+		format_value(finding->amount, is_about_memory(finding) ? UNIT_BYTES : UNIT_NS);
+	const bool is_one = finding->count == 1;
+
+	switch (finding->kind) {
+	case FINDING_OOM:
+		buffer_printf(out, "%s process%s OOM-killed.", count.text,
+			      is_one ? " was" : "es were");
+		break;
+	case FINDING_FAILED:
+		buffer_printf(out, "%s step%s failed, and so did the command.", count.text,
+			      is_one ? "" : "s");
+		break;
+	case FINDING_DAEMON:
+		buffer_printf(out, "Idle for %s: a daemon probably did the work.", amount.text);
+		break;
+	case FINDING_IDLE:
+		describe_stretches(out, report, finding, "No core was in use");
+		break;
+	case FINDING_SERIAL:
+		describe_stretches(out, report, finding, "Only one core");
+		break;
+	case FINDING_LONG_STEP:
+		buffer_printf(out, "%s long step%s held it up (median %s).", count.text,
+			      is_one ? "" : "s", amount.text);
+		break;
+	case FINDING_QUEUE:
+		buffer_printf(out, "Too many jobs: %s spent waiting for a CPU.", amount.text);
+		break;
+	case FINDING_STARVED:
+		buffer_printf(out, "Jobs spent %s waiting for a CPU.", amount.text);
+		break;
+	case FINDING_REPEATED:
+		buffer_printf(out, "%s identical rerun%s took %s of CPU.", count.text,
+			      is_one ? "" : "s", amount.text);
+		break;
+	case FINDING_SWARM:
+		buffer_printf(out, "%s tiny processes took %s of CPU.", count.text, amount.text);
+		break;
+	default:
+		buffer_printf(out, "Memory peaked at %s, at %s.", amount.text,
+			      offset_of(report, finding->start_ns).text);
+	}
+}
+
+void describe_remedy(struct buffer *out, const struct report *report, const struct finding *finding)
+{
+	if (finding->kind == FINDING_QUEUE)
+		buffer_printf(out, "Try -j%u.", MAX(report->model->capture.cpus, 1U));
+	else if (finding->kind == FINDING_SERIAL &&
+		 finding->amount > scale(report->wall_ns, 9, 10) && report->steps.all.count > 2 &&
+		 finding->evidence_count &&
+		 (finding->evidence[0].amount < finding->amount / 2 ||
+		  !step_of(&report->steps, finding->evidence[0].process)))
+		buffer_printf(out, "Is -j%u missing?", report->model->capture.cpus);
+	else if (finding->kind != FINDING_MEMORY || finding->count > 1)
+		buffer_add_string(out, kinds[finding->kind].remedy);
+}
+
+void describe_evidence(struct buffer *out, const struct report *report,
+		       const struct finding *finding, size_t at)
+{
+	const struct evidence *evidence = &finding->evidence[at];
+	const enum finding_kind kind = finding->kind;
+	const bool is_program =
+		kind == FINDING_QUEUE || kind == FINDING_STARVED || kind == FINDING_SWARM;
+
+	if (is_program)
+		buffer_add_bytes(out, process_name(evidence->process));
+	else
+		describe_step(out, &report->steps, evidence->process, SUBJECT_BYTES);
+	buffer_add_string(out, " (");
+	if (kind == FINDING_REPEATED || kind == FINDING_SWARM)
+		buffer_printf(out, "%s runs, ", format_count(evidence->count).text);
+	if (kind == FINDING_FAILED)
+		buffer_printf(out, "%s, pid %u)", describe_status(evidence->process).text,
+			      evidence->process->id.pid);
+	else
+		buffer_printf(out, "%s)",
+			      format_value(evidence->amount,
+					   is_about_memory(finding) ? UNIT_BYTES : UNIT_NS)
+				      .text);
+}
+
+static void json_subject(struct json *json, const struct report *report,
+			 const struct process *process)
+{
+	json_process(json, "id", process);
+	json_bytes(json, "name", process_name(process));
+	json_bytes(json, "target", target_of(&report->steps, process));
+}
+
+/* Empties the buffer for the next sentence. */
+static void json_sentence(struct json *json, const char *key, struct buffer *text)
+{
+	json_bytes(json, key, text->length ? buffer_bytes(text) : bytes_of(""));
+	json->pending.failed |= text->failed;
+	text->length = 0;
+}
+
+static void json_finding(struct json *json, const struct report *report,
+			 const struct finding *finding)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	const char *amount_key = is_about_memory(finding) ? "rss_bytes" : "time_ns";
+
+	json_begin_object(json, NULL);
+	json_text(json, "kind", finding_name(finding->kind));
+	json_u64(json, "stake_ns", finding->stake_ns);
+	describe_finding(&text, report, finding);
+	json_sentence(json, "summary", &text);
+	describe_remedy(&text, report, finding);
+	json_sentence(json, "remedy", &text);
+	json_u64(json, "count", finding->count);
+	json_u64(json, amount_key, finding->amount);
+	if (finding->start_ns) {
+		json_u64(json, "start_ns", finding->start_ns);
+		json_u64(json, "end_ns", finding->end_ns);
+	}
+	json_begin_array(json, "evidence");
+	for (size_t at = 0; at < finding->evidence_count; at++) {
+		json_begin_object(json, NULL);
+		json_subject(json, report, finding->evidence[at].process);
+		json_u64(json, "count", finding->evidence[at].count);
+		json_u64(json, amount_key, finding->evidence[at].amount);
+		describe_evidence(&text, report, finding, at);
+		json_sentence(json, "text", &text);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_end_object(json);
+}
+
+void json_findings(struct json *json, const struct report *report)
+{
+	json_begin_array(json, "findings");
+	for (size_t at = 0; at < report->findings.count; at++)
+		json_finding(json, report, &report->findings.items[at]);
+	json_end_array(json);
+}
+
+void json_critical_path(struct json *json, const struct report *report)
+{
+	json_begin_array(json, "critical_path");
+	VECTOR_FOR_EACH(link, &report->critical_path.links) {
+		json_begin_object(json, NULL);
+		json_subject(json, report, link->process);
+		json_u64(json, "start_ns", link->start_ns);
+		json_u64(json, "end_ns", link->end_ns);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}

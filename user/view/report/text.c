@@ -1,0 +1,470 @@
+/* The report for people: on one screen however large the recording, in full, or as Markdown. */
+#include "base/printable.h"
+#include "encode/escape.h"
+#include "encode/table.h"
+#include "view/describe.h"
+#include "view/loss.h"
+#include "view/report/report.h"
+
+enum {
+	SCREEN_LINES = 24,
+	PROGRAM_LINES = 6,
+	FEWEST_PROGRAM_LINES = 3,
+	TABLE_TOP_LINES = 2, /* a blank one and the heading */
+	FINDING_LINES = 2,
+	EXAMPLE_LINES = 2,
+	LONG_TABLE_LINES = 10,
+	BRIEF_LINKS = 3,
+	STAKE_COLUMNS = 10,
+	LABEL_COLUMNS = 14,
+	WIDEST_COLUMNS = 100
+};
+
+struct page {
+	struct output output;
+	const struct report *report;
+	enum format format;
+	bool is_full;
+	size_t examples; /* lines for each list of processes */
+	size_t lines;	 /* printed so far */
+	struct buffer line;
+};
+
+static struct label total_of(const struct report *report, enum metric metric)
+{
+	return format_figure(sum_figure(&report->totals[metric]), metrics[metric].unit);
+}
+
+/* Prints the line that has been gathered, behind a label. */
+static void print_labelled(struct page *page, const char *label, size_t columns, enum style style,
+			   enum style text_style)
+{
+	struct output rest = page->output;
+
+	rest.columns -= columns;
+	(void)fprintf(rest.file, "%*s",
+		      (int)(columns - output_fitted(&rest, bytes_of(label), columns, style)), "");
+	output_line(&rest, buffer_bytes(&page->line), text_style);
+	page->line.length = 0;
+	page->lines++;
+}
+
+static void print_markdown(struct page *page, const char *before, const char *after)
+{
+	CLEANUP(buffer_done) struct buffer escaped = { 0 };
+
+	escape_markdown(&escaped, buffer_bytes(&page->line));
+	(void)fprintf(page->output.file, "%s%s%s", before, buffer_string(&escaped), after);
+	page->line.failed |= escaped.failed;
+	page->line.length = 0;
+}
+
+static void print_fact(struct page *page, const char *label, enum style style)
+{
+	if (page->format != FORMAT_MARKDOWN) {
+		print_labelled(page, label, LABEL_COLUMNS, style, STYLE_PLAIN);
+		return;
+	}
+	(void)fprintf(page->output.file, "| %s ", label);
+	print_markdown(page, "| ", page->lines++ ? " |\n" : " |\n| --- | --- |\n");
+}
+
+static void print_title(struct page *page)
+{
+	const struct model *model = page->report->model;
+	const struct process *root = page->report->root;
+	const struct image *typed = root ? root->image : NULL;
+
+	if (!root) {
+		buffer_printf(&page->line, "%s on %s, from %s",
+			      model->capture.scope && model->capture.scope->length ?
+				      model->capture.scope->data :
+				      "recording",
+			      model->capture.host ? model->capture.host->data : "an unknown host",
+			      format_wall_time(model_unix_ns(model, model_start_ns(model))).text);
+		print_fact(page, "capture", STYLE_BOLD);
+		return;
+	}
+	while (typed && typed->previous)
+		typed = typed->previous;
+	describe_command(&page->line, typed, true);
+	print_fact(page, "command", STYLE_BOLD);
+}
+
+static void print_times(struct page *page)
+{
+	const struct report *report = page->report;
+	const double cores =
+		(double)report->totals[METRIC_CPU].total.value / (double)report->wall_ns;
+
+	buffer_add_string(&page->line, format_duration(report->wall_ns).text);
+	if (report->root)
+		buffer_printf(&page->line, " (%s)", describe_status(report->root).text);
+	print_fact(page, "wall", STYLE_BOLD);
+	buffer_printf(&page->line, "%s (user %s, system %s)", total_of(report, METRIC_CPU).text,
+		      total_of(report, METRIC_USER).text, total_of(report, METRIC_SYSTEM).text);
+	print_fact(page, "CPU", STYLE_BOLD);
+	buffer_printf(&page->line, "%.2f of %u CPUs on average; queue wait %s",
+		      report->wall_ns ? cores : 0, report->model->capture.cpus,
+		      total_of(report, METRIC_RUNQUEUE).text);
+	print_fact(page, "parallelism", STYLE_BOLD);
+	for (enum metric metric = METRIC_FIRST_STATE; metric_nests(metric); metric++)
+		if (report->totals[metric].total.value)
+			buffer_printf(&page->line, "%s%s %s", page->line.length ? ", " : "",
+				      metrics[metric].name, total_of(report, metric).text);
+	if (page->line.length)
+		print_fact(page, "threads", STYLE_BOLD);
+}
+
+static uint64_t count_failed(const struct report *report)
+{
+	const struct spill_totals *lost = &report->model->loss.spill;
+
+	return saturating_add(report->failed.count,
+			      saturating_add(lost->failures, lost->signalled));
+}
+
+static bool has_succeeded(const struct report *report)
+{
+	return report->root && process_exit_code(report->root) == 0;
+}
+
+static void print_resources(struct page *page)
+{
+	const struct report *report = page->report;
+	const struct model *model = report->model;
+
+	buffer_printf(&page->line, "storage %s read, %s written; all calls %s, %s",
+		      total_of(report, METRIC_READ).text, total_of(report, METRIC_WRITE).text,
+		      total_of(report, METRIC_READ_CHARS).text,
+		      total_of(report, METRIC_WRITE_CHARS).text);
+	print_fact(page, "I/O", STYLE_BOLD);
+	buffer_printf(&page->line, "%s peak", format_size(model->peak.rss_bytes).text);
+	if (model->peak.members.count > 1)
+		buffer_printf(&page->line, " in %s processes (sampled; shared pages count in each)",
+			      format_count(model->peak.members.count).text);
+	else
+		buffer_add_string(&page->line, ", in one process (no sampled sum was larger)");
+	print_fact(page, "memory", STYLE_BOLD);
+	buffer_printf(&page->line, "%s%s (%s exec%s)", model_is_short(model) ? ">=" : "",
+		      format_count(report->processes).text, format_count(report->execs).text,
+		      report->execs == 1 ? "" : "s");
+	if (has_succeeded(report) && count_failed(report))
+		buffer_printf(&page->line, "; the command tolerated %s non-zero status%s",
+			      format_count(count_failed(report)).text,
+			      count_failed(report) == 1 ? "" : "es");
+	print_fact(page, "processes", STYLE_BOLD);
+}
+
+/* Where there is no room for a line of its own. */
+static void add_name(struct page *page, const struct process *process)
+{
+	buffer_add_string(&page->line, "; such as ");
+	buffer_add_bytes(&page->line, program_label(process));
+	buffer_printf(&page->line, " (pid %u)", process->id.pid);
+}
+
+static void add_example(struct page *page, const struct process *process, const char *status)
+{
+	buffer_printf(&page->line, "%s, pid %u: ", status, process->id.pid);
+	describe_step(&page->line, &page->report->steps, process, WIDEST_COLUMNS);
+}
+
+/* Ends the line that has been begun, and gives the first few of the processes. */
+static void print_failed(struct page *page, const char *label, enum style style,
+			 const struct process *const *processes, size_t count)
+{
+	if (count && !page->examples)
+		add_name(page, processes[0]);
+	print_fact(page, label, style);
+	for (size_t at = 0; at < MIN(count, page->examples); at++) {
+		add_example(page, processes[at], describe_status(processes[at]).text);
+		print_fact(page, "", STYLE_PLAIN);
+	}
+}
+
+/* Failures that the command survived are normal in a build, so only the full report lists them. */
+static void print_failures(struct page *page)
+{
+	const struct report *report = page->report;
+	const struct failures *failures = &report->failures;
+	const size_t causes = failures->causes.count;
+	const size_t others = failures->others.count;
+	const uint64_t count = count_failed(report);
+
+	if (causes) {
+		buffer_printf(&page->line, "%s step%s made the command fail",
+			      format_count(causes).text, causes == 1 ? "" : "s");
+		print_failed(page, "failed", STYLE_BAD, failures->causes.items, causes);
+	}
+	if (causes || has_succeeded(report)) {
+		if (!page->is_full || !others)
+			return;
+		buffer_printf(&page->line, "%s failure%s that did not fail the command",
+			      format_count(others).text, others == 1 ? "" : "s");
+		print_failed(page, "tolerated", STYLE_BOLD, failures->others.items, others);
+	} else if (report->root && process_failed(report->root)) {
+		buffer_add_string(&page->line, "the command itself");
+		if (others)
+			buffer_printf(&page->line, ", which went on after %s other failure%s",
+				      format_count(others).text, others == 1 ? "" : "s");
+		print_failed(page, "failed", STYLE_BAD, failures->others.items, others);
+	} else if (count) {
+		buffer_printf(&page->line, "%s process%s%s", format_count(count).text,
+			      count == 1 ? "" : "es",
+			      page->examples && others > page->examples ? "; the latest:" : "");
+		print_failed(page, "failed", STYLE_BAD, failures->others.items, others);
+	}
+}
+
+static void print_survivors(struct page *page)
+{
+	const struct report *report = page->report;
+	const size_t count = report->still_running.count;
+
+	if (!count)
+		return;
+	buffer_printf(&page->line, "%s still running, charged so far", format_count(count).text);
+	if (report->root && !page->examples)
+		add_name(page, report->still_running.items[0]);
+	else if (report->root && report->root->outcome.end_ns &&
+		 !text_bytes(report->model->capture.scope).length &&
+		 !(report->model->capture.flags & CAPTURE_WAITS_FOR_ORPHANS))
+		buffer_add_string(&page->line, " (see --wait-orphans)");
+	print_fact(page, "unfinished", STYLE_WARNING);
+	for (size_t at = 0; report->root && at < MIN(count, page->examples); at++) {
+		const struct process *process = report->still_running.items[at];
+
+		add_example(page, process,
+			    format_figure(metric_read(report->model, process, METRIC_CPU), UNIT_NS)
+				    .text);
+		print_fact(page, "", STYLE_PLAIN);
+	}
+}
+
+static void add_links(struct page *page, const struct path_link *links, size_t count,
+		      const char *separator)
+{
+	for (size_t at = 0; at < count; at++) {
+		buffer_add_string(&page->line, at ? separator : "");
+		describe_link(&page->line, &page->report->steps, links, count, at, true);
+		buffer_printf(&page->line, " (%s)", format_duration(path_link_ns(&links[at])).text);
+	}
+}
+
+typedef size_t link_chooser(const struct report *report, struct path_link *links, size_t limit);
+
+/* As many as fit on the line, the longest first to be kept. */
+static void add_fitting_links(struct page *page, link_chooser *choose, const char *separator)
+{
+	struct path_link links[BRIEF_LINKS];
+
+	for (size_t limit = BRIEF_LINKS; limit; limit--) {
+		page->line.length = 0;
+		add_links(page, links, choose(page->report, links, limit), separator);
+		if (page->line.length + LABEL_COLUMNS <= page->output.columns)
+			return;
+	}
+}
+
+static void print_steps(struct page *page)
+{
+	const struct report *report = page->report;
+	const struct critical_path *path = &report->critical_path;
+
+	if (report->longest.count > 1) {
+		add_fitting_links(page, choose_longest_steps, ", ");
+		print_fact(page, "longest", STYLE_BOLD);
+	}
+	if (!path->links.count || report->processes < 2)
+		return;
+	buffer_printf(&page->line, "inferred: %s step%s, %s of the wall time%s",
+		      format_count(path->links.count).text, path->links.count == 1 ? "" : "s",
+		      format_share(path->length_ns, report->wall_ns).text,
+		      path->links.count > 1 ? "; mainly:" : ":");
+	print_fact(page, "critical path", STYLE_BOLD);
+	add_fitting_links(page, choose_path_links, " > ");
+	print_fact(page, "", STYLE_PLAIN);
+}
+
+static struct label stake_of(const struct finding *finding)
+{
+	const struct figure stake = { .value = finding->stake_ns, .is_estimate = true };
+
+	return finding->stake_ns ? format_figure(stake, UNIT_NS) : (struct label){ "-" };
+}
+
+static void add_advice(struct page *page, const struct finding *finding)
+{
+	describe_finding(&page->line, page->report, finding);
+	buffer_add_char(&page->line, ' ');
+	describe_remedy(&page->line, page->report, finding);
+	if (page->line.length && page->line.data[page->line.length - 1] == ' ')
+		page->line.length--;
+}
+
+static void print_finding(struct page *page, const struct finding *finding, bool is_full)
+{
+	add_advice(page, finding);
+	print_labelled(page, stake_of(finding).text, STAKE_COLUMNS,
+		       finding->kind <= FINDING_FAILED ? STYLE_BAD : STYLE_WARNING, STYLE_BOLD);
+	for (size_t at = 0; at < finding->evidence_count; at++) {
+		const size_t kept = page->line.length;
+
+		buffer_add_string(&page->line, kept ? ", " : "");
+		describe_evidence(&page->line, page->report, finding, at);
+		if (kept && page->line.length + STAKE_COLUMNS > page->output.columns) {
+			page->line.length = kept;
+			break;
+		}
+		if (is_full)
+			print_labelled(page, "", STAKE_COLUMNS, STYLE_PLAIN, STYLE_PLAIN);
+	}
+	if (page->line.length)
+		print_labelled(page, "", STAKE_COLUMNS, STYLE_PLAIN, STYLE_PLAIN);
+}
+
+static void print_findings(struct page *page, size_t limit)
+{
+	const struct findings *findings = &page->report->findings;
+
+	if (!findings->count)
+		return;
+	(void)fputc('\n', page->output.file);
+	page->lines++;
+	buffer_add_string(&page->line, "FINDING");
+	if (findings->count > limit)
+		buffer_printf(&page->line, " (%zu more in 'ptally report --full')",
+			      findings->count - limit);
+	print_labelled(page, "AT STAKE", STAKE_COLUMNS, STYLE_BOLD, STYLE_BOLD);
+	for (size_t at = 0; at < MIN(findings->count, limit); at++)
+		print_finding(page, &findings->items[at], limit == SIZE_MAX);
+}
+
+static void page_done(struct page *page)
+{
+	buffer_done(&page->line);
+}
+
+static void print_facts(struct page *page)
+{
+	print_title(page);
+	print_times(page);
+	print_resources(page);
+	print_failures(page);
+	print_survivors(page);
+}
+
+int render_report_text(const struct output *output, const struct report *report)
+{
+	const size_t findings = report->findings.count;
+	CLEANUP(page_done)
+	struct page page = {
+		.output = *output,
+		.report = report,
+		.examples = saturating_sub(EXAMPLE_LINES, findings / 2 + (findings > 0)),
+	};
+
+	page.output.columns = MIN(output->columns, (size_t)WIDEST_COLUMNS);
+	print_facts(&page);
+	print_steps(&page);
+	print_findings(&page, (SCREEN_LINES - page.lines - TABLE_TOP_LINES - TABLE_TOP_LINES -
+			       FEWEST_PROGRAM_LINES) /
+				      FINDING_LINES);
+	if (page.line.failed)
+		return -ENOMEM;
+	if (!report->programs.count)
+		return 0;
+	(void)fputc('\n', output->file);
+	return render_programs(
+		&page.output, FORMAT_TABLE, report,
+		MIN(SCREEN_LINES - page.lines - TABLE_TOP_LINES, (size_t)PROGRAM_LINES));
+}
+
+static void print_heading(struct page *page, const char *heading)
+{
+	if (page->format == FORMAT_MARKDOWN) {
+		(void)fprintf(page->output.file, "\n### %s\n\n", heading);
+		return;
+	}
+	(void)fputc('\n', page->output.file);
+	output_line(&page->output, bytes_of(heading), STYLE_BOLD);
+}
+
+/* Markdown keeps to the longest links, since CI services cut a long summary. */
+static int print_tables(struct page *page)
+{
+	const struct report *report = page->report;
+	const struct critical_path *path = &report->critical_path;
+	const bool is_cut = page->format == FORMAT_MARKDOWN && path->links.count > LONG_TABLE_LINES;
+	struct path_link links[LONG_TABLE_LINES];
+	int result = page->line.failed ? -ENOMEM : 0;
+
+	if (result == 0 && report->programs.count) {
+		print_heading(page, "Programs");
+		result = render_programs(&page->output, page->format, report,
+					 page->format == FORMAT_MARKDOWN ? LONG_TABLE_LINES :
+									   SIZE_MAX);
+	}
+	if (result == 0 && report->longest.count) {
+		print_heading(page, "Longest steps");
+		result = render_links(&page->output, page->format, report, links,
+				      choose_longest_steps(report, links, LONG_TABLE_LINES));
+	}
+	if (result < 0 || !path->links.count)
+		return result;
+	buffer_add_string(&page->line, "Critical path (inferred)");
+	if (is_cut)
+		buffer_printf(&page->line, ": the longest of %s steps",
+			      format_count(path->links.count).text);
+	print_heading(page, buffer_string(&page->line));
+	return render_links(&page->output, page->format, report, is_cut ? links : path->links.items,
+			    is_cut ? choose_path_links(report, links, LONG_TABLE_LINES) :
+				     path->links.count);
+}
+
+int render_report_full(const struct output *output, const struct report *report)
+{
+	CLEANUP(page_done)
+	struct page page = {
+		.output = *output, .report = report, .is_full = true, .examples = LONG_TABLE_LINES
+	};
+
+	print_facts(&page);
+	print_findings(&page, SIZE_MAX);
+	return print_tables(&page);
+}
+
+int render_report_markdown(const struct output *output, const struct report *report)
+{
+	CLEANUP(page_done)
+	struct page page = { .output = *output, .report = report, .format = FORMAT_MARKDOWN };
+
+	(void)fputs("## ptally report\n\n", output->file);
+	print_facts(&page);
+	describe_loss(&page.line, report->model);
+	for (size_t at = 0; at < page.line.length; at++)
+		if (page.line.data[at] == '\n')
+			page.line.data[at] = at + 1 < page.line.length ? ' ' : '.';
+	if (page.line.length)
+		print_fact(&page, "loss", STYLE_WARNING);
+	print_heading(&page, "Findings");
+	if (!report->findings.count)
+		(void)fputs("None.\n", output->file);
+	for (size_t at = 0; at < report->findings.count; at++) {
+		const struct finding *finding = &report->findings.items[at];
+
+		(void)fputs("- ", output->file);
+		if (finding->stake_ns)
+			(void)fprintf(output->file, "**About %s at stake.** ",
+				      format_duration(finding->stake_ns).text);
+		add_advice(&page, finding);
+		print_markdown(&page, "", "\n");
+		for (size_t piece = 0; piece < finding->evidence_count; piece++) {
+			/* Behind a tag, a name cannot begin a list or a heading of its own. */
+			describe_evidence(&page.line, report, finding, piece);
+			print_markdown(&page, "  - <code>", "</code>\n");
+		}
+	}
+	return print_tables(&page);
+}

@@ -1,0 +1,325 @@
+#include "view/row.h"
+
+#include "analysis/build/gist.h"
+#include "view/describe.h"
+
+struct value {
+	enum {
+		VALUE_NULL,
+		VALUE_NUMBER,
+		VALUE_BOOL,
+		VALUE_TEXT,
+		VALUE_LABEL
+	} type;
+	uint64_t number;
+	struct bytes text;
+	struct label label;
+};
+
+struct field {
+	const char *key;
+	struct value value;
+};
+
+enum {
+	IDENTITY_FIELDS = 13,
+	OUTCOME_FIELDS = 5,
+	FLAW_LIMIT = METRIC_COUNT + 8
+};
+
+static struct value number(uint64_t value, bool is_known)
+{
+	return (struct value){ .type = is_known ? VALUE_NUMBER : VALUE_NULL, .number = value };
+}
+
+static struct value truth(bool value)
+{
+	return (struct value){ .type = VALUE_BOOL, .number = value };
+}
+
+static struct value text(const struct text *value)
+{
+	return (struct value){ .type = value ? VALUE_TEXT : VALUE_NULL, .text = text_bytes(value) };
+}
+
+static struct value identity(const struct process *process)
+{
+	if (!process)
+		return text(NULL);
+	return (struct value){ .type = VALUE_LABEL, .label = format_process_id(process->id) };
+}
+
+static const struct image *image_of(const struct process *process)
+{
+	static const struct image unknown = { .flags = IMAGE_GUESSED };
+
+	return process->image ?: &unknown;
+}
+
+static size_t gather_fields(const struct model *model, const struct process *process,
+			    uint32_t parts, struct field fields[IDENTITY_FIELDS + OUTCOME_FIELDS])
+{
+	const struct image *image = image_of(process);
+	const struct bytes user = model_user_name(model, process->uid);
+	const int32_t exit_code = process_exit_code(process);
+	const int32_t signal_number = process_signal(process);
+	const struct field all[IDENTITY_FIELDS + OUTCOME_FIELDS] = {
+		{ "id", identity(process) },
+		{ "pid", number(process->id.pid, true) },
+		{ "parent", identity(process->parent) },
+		{ "name", { .type = VALUE_TEXT, .text = process_name(process) } },
+		{ "exe", text(image->exe) },
+		{ "argv_truncated", truth(image->flags & IMAGE_ARGS_CUT) },
+		{ "cwd", text(image->cwd) },
+		{ "uid", number(process->uid, true) },
+		{ "user", { .type = user.data ? VALUE_TEXT : VALUE_NULL, .text = user } },
+		{ "cgroup", text(process->cgroup->path) },
+		{ "container_id", text(process->cgroup->container_id) },
+		{ "container", text(process->cgroup->container) },
+		{ "start_ns", number(process->id.start_ns, true) },
+		{ "end_ns", number(process->outcome.end_ns, process->flags & PROCESS_EXITED) },
+		{ "exit_code", number((uint64_t)exit_code, exit_code >= 0) },
+		{ "signal", number((uint64_t)signal_number, signal_number >= 0) },
+		{ "oom_killed", truth(process->outcome.flags & OUTCOME_OOM) },
+		{ "threads", number(process->threads, true) },
+	};
+
+	memcpy(fields, all, sizeof(all));
+	return parts & ROW_OUTCOME ? ARRAY_SIZE(all) : IDENTITY_FIELDS;
+}
+
+struct flaw {
+	const char *key;
+	const char *reason;
+};
+
+struct flaws {
+	struct flaw items[FLAW_LIMIT];
+	size_t count;
+};
+
+static void note_flaw(struct flaws *flaws, const char *key, const char *reason)
+{
+	if (reason)
+		flaws->items[flaws->count++] = (struct flaw){ key, reason };
+}
+
+static void note_identity_flaws(const struct model *model, const struct process *process,
+				struct flaws *flaws)
+{
+	const uint32_t image_flags = image_of(process)->flags;
+	const bool is_guess = (image_flags & IMAGE_GUESSED) && !(process->flags & PROCESS_KERNEL);
+	const char *missing = is_guess ? "not_captured" : NULL;
+
+	note_flaw(flaws, "name", is_guess ? "short_name" : NULL);
+	note_flaw(flaws, "exe", image_flags & IMAGE_EXE_CUT ? "truncated" : missing);
+	note_flaw(flaws, "cwd", image_flags & IMAGE_CWD_CUT ? "truncated" : missing);
+	if (!(model->capture.flags & CAPTURE_ARGS))
+		note_flaw(flaws, "argv", "no_args");
+	else
+		note_flaw(flaws, "argv", image_flags & IMAGE_ARGS_LOST ? "not_captured" : missing);
+	note_flaw(flaws, "cgroup", process->cgroup->path ? NULL : "not_captured");
+	if ((process->flags & PROCESS_PARENT_LOST) && process->parent)
+		note_flaw(flaws, "parent", "nearest_recorded_ancestor");
+}
+
+static struct flaws gather_flaws(const struct model *model, const struct process *process,
+				 uint32_t parts)
+{
+	struct flaws flaws = { .count = 0 };
+
+	note_identity_flaws(model, process, &flaws);
+	if (!(parts & ROW_OUTCOME))
+		return flaws;
+	note_flaw(&flaws, "end_ns",
+		  process->flags & PROCESS_LEFT		? "left_scope" :
+		  process->outcome.flags & OUTCOME_LATE ? "upper_bound" :
+							  NULL);
+	note_flaw(&flaws, "exit_code",
+		  process->outcome.flags & OUTCOME_NO_STATUS ? "not_captured" : NULL);
+	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
+		note_flaw(&flaws, metrics[metric].key,
+			  figure_flaw(metric_read(model, process, metric)));
+	note_flaw(&flaws, metrics[METRIC_RSS].key,
+		  figure_flaw(metric_read(model, process, METRIC_RSS)));
+	if (model->capture.flags & CAPTURE_STATES)
+		note_flaw(&flaws, "state_ns",
+			  figure_flaw(metric_read(model, process, METRIC_FIRST_STATE)));
+	return flaws;
+}
+
+static void json_value(struct json *json, const char *key, const struct value *value)
+{
+	if (value->type == VALUE_NUMBER)
+		json_u64(json, key, value->number);
+	else if (value->type == VALUE_BOOL)
+		json_bool(json, key, value->number);
+	else
+		json_bytes(json, key,
+			   value->type == VALUE_LABEL ? bytes_of(value->label.text) : value->text);
+}
+
+void json_costs(struct json *json, const struct figure figures[COUNTER_COUNT])
+{
+	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
+		json_figure(json, metrics[metric].key, figures[metric], metrics[metric].unit);
+	if (!figure_has_value(figures[METRIC_FIRST_STATE])) {
+		json_none(json, "state_ns");
+		return;
+	}
+	json_begin_object(json, "state_ns");
+	for (enum metric metric = METRIC_FIRST_STATE; metric_nests(metric); metric++)
+		json_figure(json, metrics[metric].name, figures[metric], UNIT_NS);
+	json_end_object(json);
+}
+
+static void json_counters(struct json *json, const struct model *model, const struct counters *cost)
+{
+	struct figure figures[COUNTER_COUNT];
+
+	for (enum metric metric = 0; metric_nests(metric); metric++) {
+		figures[metric] = metric_support(model, metric);
+		figures[metric].value = cost->value[metric];
+	}
+	json_costs(json, figures);
+}
+
+static void json_images(struct json *json, const struct process *process)
+{
+	VECTOR(const struct image *) newest_first = { 0 };
+
+	for (const struct image *image = process->flags & PROCESS_OWN_IMAGE ? process->image : NULL;
+	     image; image = image->previous)
+		json->pending.failed |= vector_push(&newest_first, image) < 0;
+	json_begin_array(json, "images");
+	for (size_t at = newest_first.count; at-- > 0;) {
+		json_begin_object(json, NULL);
+		json_bytes(json, "name", image_name(newest_first.items[at]));
+		json_u64(json, "start_ns", newest_first.items[at]->start_ns);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	vector_done(&newest_first);
+}
+
+static void json_threads(struct json *json, const struct model *model,
+			 const struct process *process)
+{
+	const struct thread *thread = process->detail ? process->detail->threads : NULL;
+
+	while (thread && thread->next)
+		thread = thread->next;
+	json_begin_array(json, "thread_rows");
+	for (; thread; thread = thread->previous) {
+		json_begin_object(json, NULL);
+		json_u64(json, "tid", thread->tid);
+		json_text(json, "name", thread->name);
+		json_u64(json, "start_ns", thread->start_ns);
+		if (thread->end_ns)
+			json_u64(json, "end_ns", thread->end_ns);
+		else
+			json_none(json, "end_ns");
+		json_counters(json, model, &thread->cost);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void json_segments(struct json *json, const struct model *model,
+			  const struct process *process)
+{
+	json_begin_array(json, "segments");
+	for (size_t at = 0; process->detail && at < process->detail->segments.count; at++) {
+		const struct segment *segment = &process->detail->segments.items[at];
+
+		json_begin_object(json, NULL);
+		json_bytes(json, "name", image_name(segment->image));
+		json_bytes(json, "cgroup", text_bytes(segment->cgroup->path));
+		json_counters(json, model, &segment->cost);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+void json_row_members(struct json *json, const struct model *model, const struct process *process,
+		      uint32_t parts)
+{
+	struct field fields[IDENTITY_FIELDS + OUTCOME_FIELDS];
+	const size_t count = gather_fields(model, process, parts, fields);
+	const struct flaws flaws = gather_flaws(model, process, parts);
+	struct bytes args = image_args(image_of(process));
+
+	for (size_t at = 0; at < count; at++)
+		json_value(json, fields[at].key, &fields[at].value);
+	json_bytes(json, "script", script_of_image(process->image).name);
+	json_begin_array(json, "argv");
+	for (struct bytes argument; bytes_split(&args, '\0', &argument);)
+		json_bytes(json, NULL, argument);
+	json_end_array(json);
+	if (parts & ROW_OUTCOME) {
+		json_images(json, process);
+		json_figure(json, metrics[METRIC_RSS].key, metric_read(model, process, METRIC_RSS),
+			    UNIT_BYTES);
+		const struct counters cost = process_counters(process);
+
+		json_counters(json, model, &cost);
+	}
+	if (parts & ROW_THREADS)
+		json_threads(json, model, process);
+	if (parts & ROW_SEGMENTS)
+		json_segments(json, model, process);
+	json_begin_object(json, "inexact");
+	for (size_t at = 0; at < flaws.count; at++)
+		json_text(json, flaws.items[at].key, flaws.items[at].reason);
+	json_end_object(json);
+}
+
+size_t csv_row_columns(struct column *columns)
+{
+	static struct cgroup nowhere;
+	static const struct process nobody = { .cgroup = &nowhere };
+	static const struct model empty;
+	struct field fields[IDENTITY_FIELDS + OUTCOME_FIELDS];
+	size_t count = gather_fields(&empty, &nobody, ROW_OUTCOME, fields);
+
+	for (size_t at = 0; at < count; at++)
+		columns[at] = (struct column){ .key = fields[at].key };
+	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+		columns[count++] = (struct column){ .key = metrics[metric].key };
+	columns[count++] = (struct column){ .key = "argv" };
+	columns[count++] = (struct column){ .key = "inexact" };
+	return count;
+}
+
+static void csv_value(struct table *table, const struct value *value)
+{
+	if (value->type == VALUE_NUMBER)
+		table_number(table, value->number, UNIT_COUNT);
+	else if (value->type == VALUE_BOOL)
+		table_string(table, value->number ? "true" : "false");
+	else
+		table_text(table,
+			   value->type == VALUE_LABEL ? bytes_of(value->label.text) : value->text,
+			   STYLE_PLAIN);
+}
+
+void csv_row(struct table *table, const struct model *model, const struct process *process)
+{
+	CLEANUP(buffer_done) struct buffer cell = { 0 };
+	struct field fields[IDENTITY_FIELDS + OUTCOME_FIELDS];
+	const size_t count = gather_fields(model, process, ROW_OUTCOME, fields);
+	const struct flaws flaws = gather_flaws(model, process, ROW_OUTCOME);
+
+	for (size_t at = 0; at < count; at++)
+		csv_value(table, &fields[at].value);
+	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+		table_figure(table, metric_read(model, process, metric), metrics[metric].unit);
+	if (image_of(process)->args)
+		describe_command(&cell, process->image, false);
+	table_text(table, buffer_bytes(&cell), STYLE_PLAIN);
+	cell.length = 0;
+	for (size_t at = 0; at < flaws.count; at++)
+		buffer_printf(&cell, "%s%s=%s", at ? " " : "", flaws.items[at].key,
+			      flaws.items[at].reason);
+	table_text(table, buffer_bytes(&cell), STYLE_PLAIN);
+}

@@ -1,0 +1,22 @@
+/* A process's row: the same fields, in the same order, as JSON and as CSV. */
+#pragma once
+
+#include "encode/table.h"
+#include "view/json_model.h"
+
+enum row_part {
+	ROW_OUTCOME = 1 << 0,  /* how it ended and what it cost; without it, only who it is */
+	ROW_THREADS = 1 << 1,  /* needs MODEL_KEEP_THREADS */
+	ROW_SEGMENTS = 1 << 2, /* needs MODEL_KEEP_SEGMENTS */
+};
+
+/* Writes the members of a row into the object that is open. */
+void json_row_members(struct json *json, const struct model *model, const struct process *process,
+		      uint32_t parts);
+
+/* The keys of "totals" as plain numbers, then "state_ns". */
+void json_costs(struct json *json, const struct figure figures[COUNTER_COUNT]);
+
+/* Fills at most TABLE_COLUMN_LIMIT columns and returns how many. */
+size_t csv_row_columns(struct column *columns);
+void csv_row(struct table *table, const struct model *model, const struct process *process);

@@ -1,0 +1,182 @@
+/* A tree for programs: one JSON node or CSV row for each member, in the members' order. */
+#include "view/row.h"
+#include "view/tree/tree.h"
+
+/* Only the values are kept of each roll-up: the sums of a million nodes would take a GiB. */
+struct rolled_up {
+	uint64_t *values[COUNTER_COUNT];
+	uint32_t *missing; /* a bit for each series */
+	uint32_t *partial;
+};
+
+static void rolled_up_done(struct rolled_up *all)
+{
+	for (size_t series = 0; series < COUNTER_COUNT; series++)
+		free(all->values[series]);
+	free(all->missing);
+	free(all->partial);
+}
+
+static int roll_up_all(const struct tree_view *view, struct rolled_up *all)
+{
+	const size_t count = view->tree->nodes.count;
+
+	all->missing = calloc(count + 1, sizeof(*all->missing));
+	all->partial = calloc(count + 1, sizeof(*all->partial));
+	for (size_t series = 0; series < tree_series_count(view); series++) {
+		CLEANUP_FREE struct sum *sums = tree_roll_up(view, series);
+		uint64_t *values = all->values[series] = calloc(count + 1, sizeof(*values));
+
+		if (!sums || !values || !all->missing || !all->partial)
+			return -ENOMEM;
+		for (size_t node = 0; node < count; node++) {
+			if (sums[node].total.value)
+				values[node] = sums[node].total.value;
+			all->missing[node] |= (uint32_t)!sums[node].contributors << series;
+			all->partial[node] |= (uint32_t)sums[node].total.is_lower_bound << series;
+		}
+	}
+	return 0;
+}
+
+static struct figure subtree_figure(const struct rolled_up *all, size_t node, size_t series)
+{
+	return (struct figure){
+		.value = all->values[series][node],
+		.state = all->missing[node] >> series & 1 ? FIGURE_UNAVAILABLE : FIGURE_AVAILABLE,
+	};
+}
+
+static bool is_listed(const struct tree_view *view, const struct subtree_node *node)
+{
+	return node->depth <= view->max_depth && tree_has_member(view, node->process);
+}
+
+static void json_figures(struct json *json, const char *key, const struct tree_view *view,
+			 const struct figure *figures)
+{
+	json_begin_object(json, key);
+	if (!view->snapshot)
+		json_costs(json, figures);
+	for (size_t series = 0; view->snapshot && series < GAUGE_COUNT; series++)
+		json_figure(json, gauges[series].key, figures[series], gauges[series].unit);
+	json_end_object(json);
+}
+
+static void json_node(struct json *json, const struct tree_view *view, const struct rolled_up *all,
+		      size_t at)
+{
+	const struct subtree_node *node = &view->tree->nodes.items[at];
+	struct figure own[COUNTER_COUNT];
+	struct figure below[COUNTER_COUNT];
+
+	for (size_t series = 0; series < tree_series_count(view); series++) {
+		own[series] = tree_own(view, node->process, series);
+		below[series] = subtree_figure(all, at, series);
+	}
+	json_begin_object(json, NULL);
+	json_process(json, "id", node->process);
+	json_process(json, "parent",
+		     node->parent == NO_NODE ? NULL :
+					       view->tree->nodes.items[node->parent].process);
+	json_bytes(json, "name", process_name(node->process));
+	json_u64(json, "depth", node->depth);
+	json_figures(json, "own", view, own);
+	json_figures(json, "subtree", view, below);
+	json_bool(json, "partial", all->partial[at]);
+	if (view->snapshot)
+		json_text(json, "state", figure_state_name(own[GAUGE_CPU].state));
+	json_end_object(json);
+}
+
+static void json_tree_totals(struct json *json, const struct tree_view *view)
+{
+	struct sum totals[COUNTER_COUNT];
+
+	for (size_t series = 0; series < tree_series_count(view); series++)
+		totals[series] = tree_total(view, series);
+	if (!view->snapshot) {
+		json_totals(json, totals);
+		return;
+	}
+	json_u64(json, "time_ns", view->snapshot->time_ns);
+	json_begin_object(json, "totals");
+	for (size_t series = 0; series < GAUGE_COUNT; series++)
+		json_sum(json, gauges[series].key, &totals[series], gauges[series].unit);
+	json_end_object(json);
+}
+
+int render_tree_json(const struct output *output, const struct tree_view *view)
+{
+	CLEANUP(rolled_up_done) struct rolled_up all = { 0 };
+	const struct subtree *tree = view->tree;
+	struct json json;
+
+	if (roll_up_all(view, &all) < 0)
+		return -ENOMEM;
+	json_begin_document(&json, output->file);
+	json_process(&json, "root", tree->root ?: model_find(tree->model, tree->model->root));
+	json_begin_array(&json, "members");
+	VECTOR_FOR_EACH(node, &tree->nodes)
+		if (tree_has_member(view, node->process))
+			json_process(&json, NULL, node->process);
+	json_end_array(&json);
+	json_tree_totals(&json, view);
+	json_u64(&json, "cycles_broken", tree->cycles_broken);
+	json_begin_array(&json, "nodes");
+	for (size_t at = 0; at < tree->nodes.count; at++)
+		if (is_listed(view, &tree->nodes.items[at]))
+			json_node(&json, view, &all, at);
+	json_end_array(&json);
+	json_loss(&json, &tree->model->loss);
+	return json_end_document(&json);
+}
+
+static void csv_node(struct table *table, const struct tree_view *view, const struct rolled_up *all,
+		     size_t at)
+{
+	const struct subtree_node *nodes = view->tree->nodes.items;
+	const struct subtree_node *node = &nodes[at];
+
+	table_string(table, format_process_id(node->process->id).text);
+	table_string(table, node->parent == NO_NODE ?
+				    "" :
+				    format_process_id(nodes[node->parent].process->id).text);
+	table_text(table, process_name(node->process), STYLE_PLAIN);
+	table_number(table, node->depth, UNIT_COUNT);
+	table_string(table, all->partial[at] ? "true" : "false");
+	for (size_t series = 0; series < tree_series_count(view); series++) {
+		const enum unit unit = tree_series(view, series)->unit;
+
+		table_figure(table, tree_own(view, node->process, series), unit);
+		table_figure(table, subtree_figure(all, at, series), unit);
+	}
+}
+
+int render_tree_csv(const struct output *output, const struct tree_view *view)
+{
+	CLEANUP(rolled_up_done) struct rolled_up all = { 0 };
+	struct column columns[TABLE_COLUMN_LIMIT] = {
+		{ .key = "id" },    { .key = "parent" },  { .key = "name" },
+		{ .key = "depth" }, { .key = "partial" },
+	};
+	struct label keys[COUNTER_COUNT];
+	size_t count = 5;
+
+	for (size_t series = 0; series < tree_series_count(view); series++) {
+		const char *key = tree_series(view, series)->key;
+
+		(void)snprintf(keys[series].text, sizeof(keys[series].text), "subtree_%s", key);
+		columns[count++].key = key;
+		columns[count++].key = keys[series].text;
+	}
+	struct table *table =
+		roll_up_all(view, &all) < 0 ? NULL : table_new(output, FORMAT_CSV, columns, count);
+
+	if (!table)
+		return -ENOMEM;
+	for (size_t at = 0; at < view->tree->nodes.count; at++)
+		if (is_listed(view, &view->tree->nodes.items[at]))
+			csv_node(table, view, &all, at);
+	return table_finish(table);
+}

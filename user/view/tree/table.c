@@ -1,0 +1,380 @@
+/* A tree for people: costliest first, with like siblings folded into one line. */
+#include "analysis/fold.h"
+#include "base/utf8.h"
+#include "encode/table.h"
+#include "view/describe.h"
+#include "view/tree/tree.h"
+
+/* Deeper lines state their depth instead, or a long chain's output would be quadratic. */
+enum {
+	INDENT_LIMIT = 24,
+	SHOWN_LIMIT = 12,
+	/* A line in a pipe or a file is about 120 columns wide, and more in a deep tree. */
+	PIPED_COMMAND_COLUMNS = 56,
+	AFTER_TARGET_BYTES = 200
+};
+
+struct shown {
+	const char *heading;
+	size_t series;
+	bool is_own;
+	uint8_t drop_order;
+};
+
+struct layout {
+	const struct tree_view *view;
+	const struct output *output;
+	const struct shown *shown;
+	size_t shown_count;
+	struct folding folding;
+	struct steps steps;
+	struct sum *sums; /* a row of `shown_count` for each fold */
+};
+
+static const struct shown account_columns[] = {
+	{ "TREE CPU", METRIC_CPU, false, 0 },
+	{ "OWN CPU", METRIC_CPU, true, 1 },
+	{ "QUEUE", METRIC_RUNQUEUE, false, 6 },
+	{ "READ", METRIC_READ, false, 8 },
+	{ "WRITE", METRIC_WRITE, false, 8 },
+	{ "RUNNING", METRIC_FIRST_STATE + STATE_RUNNING, false, 7 },
+	{ "RUNNABLE", METRIC_FIRST_STATE + STATE_RUNNABLE, false, 3 },
+	{ "SLEEPING", METRIC_FIRST_STATE + STATE_SLEEPING, false, 3 },
+	{ "UNINTR", METRIC_FIRST_STATE + STATE_UNINTERRUPTIBLE, false, 4 },
+	{ "STOPPED", METRIC_FIRST_STATE + STATE_STOPPED, false, 5 },
+};
+
+static const struct shown snapshot_columns[] = {
+	{ "TREE%", GAUGE_CPU, false, 0 },    { "CPU%", GAUGE_CPU, true, 1 },
+	{ "TREE RSS", GAUGE_RSS, false, 2 }, { "RSS", GAUGE_RSS, true, 3 },
+	{ "READ", GAUGE_READ, false, 8 },    { "WRITE", GAUGE_WRITE, false, 8 },
+};
+
+static void layout_done(struct layout *layout)
+{
+	folding_done(&layout->folding);
+	steps_done(&layout->steps);
+	free(layout->sums);
+}
+
+static int fold_tree(struct layout *layout)
+{
+	const struct subtree *tree = layout->view->tree;
+	CLEANUP_FREE uint64_t *weights = calloc(tree->nodes.count + 1, sizeof(*weights));
+	CLEANUP_FREE bool *is_shown = calloc(tree->nodes.count + 1, sizeof(*is_shown));
+	const struct fold_rules rules = { layout->view->folds, weights, is_shown };
+
+	if (!weights || !is_shown)
+		return -ENOMEM;
+	for (size_t at = tree->nodes.count; at-- > 0;) {
+		const struct subtree_node *node = &tree->nodes.items[at];
+
+		if (tree_has_member(layout->view, node->process)) {
+			is_shown[at] = true;
+			weights[at] =
+				saturating_add(weights[at], tree_own(layout->view, node->process,
+								     layout->shown[0].series)
+								    .value);
+		}
+		if (node->parent != NO_NODE) {
+			is_shown[node->parent] |= is_shown[at];
+			weights[node->parent] = saturating_add(weights[node->parent], weights[at]);
+		}
+	}
+	return folding_build(tree, &rules, &layout->folding);
+}
+
+static const struct process *member_of(const struct layout *layout, const struct fold *fold,
+				       uint32_t at)
+{
+	const struct subtree_node *nodes = layout->view->tree->nodes.items;
+	const uint32_t *members = layout->folding.members + fold->first_member;
+
+	/* Callers go through them in order, and they lie far apart. */
+	if (fold->member_count - at > FETCH_AHEAD)
+		prefetch_process(nodes[members[at + FETCH_AHEAD]].process);
+	return nodes[members[at]].process;
+}
+
+static void add_members(const struct layout *layout, const struct fold *fold, struct sum *row)
+{
+	const struct tree_view *view = layout->view;
+
+	for (uint32_t member = 0; member < fold->member_count; member++) {
+		const struct process *process = member_of(layout, fold, member);
+		const bool may_miss = !view->snapshot && may_own_loss(view->tree->model, process);
+
+		for (size_t at = 0; tree_has_member(view, process) && at < layout->shown_count;
+		     at++) {
+			sum_add(&row[at], tree_own(view, process, layout->shown[at].series));
+			if (may_miss && !layout->shown[at].is_own)
+				sum_understate(&row[at]);
+		}
+	}
+}
+
+static int sum_folds(struct layout *layout)
+{
+	const struct subtree *tree = layout->view->tree;
+	const size_t width = layout->shown_count;
+
+	layout->sums = calloc(layout->folding.folds.count * width + 1, sizeof(*layout->sums));
+	if (!layout->sums)
+		return -ENOMEM;
+	for (size_t index = layout->folding.folds.count; index-- > 0;) {
+		const struct fold *fold = &layout->folding.folds.items[index];
+		struct sum *row = &layout->sums[index * width];
+
+		add_members(layout, fold, row);
+		for (size_t at = 0; fold->parent != NO_NODE && at < width; at++)
+			if (!layout->shown[at].is_own)
+				sum_merge(&layout->sums[fold->parent * width + at], &row[at]);
+	}
+	/* The command's own line takes in what was lost, all of which descended from it. */
+	for (size_t at = 0; tree->root && !layout->view->snapshot && at < width; at++)
+		if (!layout->shown[at].is_own && tree->model->loss.spill.processes)
+			layout->sums[at] = tree_total(layout->view, layout->shown[at].series);
+	return 0;
+}
+
+static void add_branches(const struct layout *layout, uint32_t index, struct buffer *line)
+{
+	const struct fold *folds = layout->folding.folds.items;
+	const uint32_t depth = folds[index].depth;
+	bool is_last[INDENT_LIMIT + 1];
+
+	if (depth > INDENT_LIMIT) {
+		buffer_printf(line, "%*s[%u] ", 2 * INDENT_LIMIT, "", depth);
+		return;
+	}
+	for (uint32_t at = index; folds[at].depth; at = folds[at].parent)
+		is_last[folds[at].depth] = folding_is_last_sibling(&layout->folding, at);
+	for (uint32_t level = 1; level < depth; level++)
+		buffer_add_string(line,
+				  is_last[level] ? "  " : output_glyph(layout->output, "│ ", "| "));
+	if (depth)
+		buffer_add_string(line, is_last[depth] ? output_glyph(layout->output, "└─", "`-") :
+							 output_glyph(layout->output, "├─", "|-"));
+}
+
+/* The three parts of a line's last cell; see table_subject(). */
+struct line {
+	struct buffer before;
+	struct buffer subject;
+	struct buffer after;
+};
+
+static void line_done(struct line *line)
+{
+	buffer_done(&line->before);
+	buffer_done(&line->subject);
+	buffer_done(&line->after);
+}
+
+/* What the process works on: its step's target, or else a script that its name does not give. */
+static struct bytes work_of(const struct layout *layout, const struct process *process)
+{
+	const struct step *step = step_of(&layout->steps, process);
+
+	if (step)
+		return step_label(&layout->steps, step);
+	const struct bytes label = program_label(process);
+
+	return bytes_equal(label, process_name(process)) ? (struct bytes){ 0 } : label;
+}
+
+/* For a line of several processes. */
+static void add_costliest_work(const struct layout *layout, const struct fold *fold,
+			       struct line *line)
+{
+	struct bytes costliest = { 0 };
+	uint64_t most = 0;
+
+	for (uint32_t at = 0; at < fold->member_count; at++) {
+		const struct process *process = member_of(layout, fold, at);
+		const uint64_t own =
+			tree_has_member(layout->view, process) ?
+				tree_own(layout->view, process, layout->shown[0].series).value :
+				0;
+
+		if (own > most && work_of(layout, process).length) {
+			most = own;
+			costliest = work_of(layout, process);
+		}
+	}
+	if (!costliest.length)
+		return;
+	buffer_add_string(&line->before, " [most: ");
+	buffer_add_bytes(&line->subject, costliest);
+	buffer_add_char(&line->after, ']');
+}
+
+/* A step is told from the others by its target, and any other process by its arguments. */
+static void add_command(const struct layout *layout, const struct process *process,
+			struct line *line)
+{
+	const struct bytes work = work_of(layout, process);
+
+	buffer_add_bytes(&line->before, process_name(process));
+	buffer_add_string(&line->before, work.length ? " [" : "");
+	if (!step_of(&layout->steps, process)) {
+		buffer_add_bytes(&line->before, work);
+		buffer_add_string(&line->before, work.length ? "]" : "");
+		describe_arguments(&line->subject, process->image, false);
+		return;
+	}
+	buffer_add_bytes(&line->subject, work);
+	buffer_add_char(&line->after, ']');
+	describe_arguments(&line->after, process->image, false);
+	if (line->after.length > AFTER_TARGET_BYTES) {
+		line->after.length = AFTER_TARGET_BYTES;
+		while (utf8_is_continuation(line->after.data[line->after.length]))
+			line->after.length--;
+		buffer_add_string(&line->after, "...");
+	}
+}
+
+static void add_line(const struct layout *layout, struct table *table, uint32_t index,
+		     uint64_t whole)
+{
+	CLEANUP(line_done) struct line line = { 0 };
+	char pid[16] = "";
+	const struct fold *fold = &layout->folding.folds.items[index];
+	const struct process *first = member_of(layout, fold, 0);
+	const struct sum *row = &layout->sums[index * layout->shown_count];
+	const bool is_single = fold->member_count == 1;
+
+	for (size_t at = 0; at < layout->shown_count; at++) {
+		table_figure(table, sum_figure(&row[at]),
+			     tree_series(layout->view, layout->shown[at].series)->unit);
+		if (!at && !layout->view->snapshot)
+			table_share(table, row[0].total.value, whole);
+	}
+	if (is_single)
+		(void)snprintf(pid, sizeof(pid), "%u", first->id.pid);
+	table_text(table, bytes_of(pid), STYLE_DIM);
+	add_branches(layout, index, &line.before);
+	if (is_single) {
+		if (!tree_has_member(layout->view, first))
+			buffer_add_string(&line.before, "(ended) ");
+		else if (!layout->view->snapshot && process_failed(first))
+			buffer_printf(&line.before, "(%s) ", describe_status(first).text);
+		add_command(layout, first, &line);
+	} else {
+		buffer_add_bytes(&line.before, process_name(first));
+		buffer_printf(&line.before, " %s%s", output_glyph(layout->output, "×", "x"),
+			      format_count(fold->member_count).text);
+		/* The second column is their own cost: a mere driver leaves the naming to its
+		 * children. */
+		if (row[1].total.value >= row[0].total.value / 2)
+			add_costliest_work(layout, fold, &line);
+	}
+	table_subject(table, buffer_bytes(&line.before), buffer_bytes(&line.subject),
+		      buffer_bytes(&line.after));
+}
+
+/* Where no command's line takes in what was lost, it stands beside the roots. */
+static void add_lost_line(const struct layout *layout, struct table *table, uint64_t whole)
+{
+	const struct subtree *tree = layout->view->tree;
+	const struct spill_totals *lost = &tree->model->loss.spill;
+	char label[64];
+
+	if (layout->view->snapshot || tree->root || !subtree_is_whole(tree) || !lost->processes)
+		return;
+	for (size_t at = 0; at < layout->shown_count; at++) {
+		const size_t series = layout->shown[at].series;
+		const struct sum sum = metric_of_spill(tree->model, (enum metric)series, lost);
+
+		table_figure(table, sum_figure(&sum), tree_series(layout->view, series)->unit);
+		if (!at)
+			table_share(table, sum.total.value, whole);
+	}
+	table_string(table, "");
+	(void)snprintf(label, sizeof(label), "(lost) %s%s", output_glyph(layout->output, "×", "x"),
+		       format_count(lost->processes).text);
+	table_text(table, bytes_of(label), STYLE_WARNING);
+}
+
+static struct table *begin_table(const struct layout *layout)
+{
+	struct column columns[SHOWN_LIMIT + 3];
+	size_t count = 0;
+	size_t depth = 0;
+
+	VECTOR_FOR_EACH(fold, &layout->folding.folds)
+		depth = MAX(depth, MIN(fold->depth, (uint32_t)INDENT_LIMIT));
+	for (size_t at = 0; at < layout->shown_count; at++) {
+		columns[count++] = (struct column){ .heading = layout->shown[at].heading,
+						    .is_number = true,
+						    .drop_order = layout->shown[at].drop_order };
+		if (!at && !layout->view->snapshot)
+			columns[count++] = (struct column){ .heading = "SHARE",
+							    .is_number = true,
+							    .drop_order = 5 };
+	}
+	columns[count++] = (struct column){ .heading = "PID", .is_number = true, .drop_order = 2 };
+	columns[count++] = (struct column){ .heading = "PROCESS",
+					    .is_elastic = true,
+					    .piped_columns = PIPED_COMMAND_COLUMNS + 2 * depth };
+	return table_new(layout->output, FORMAT_TABLE, columns, count);
+}
+
+static void print_footer(const struct layout *layout, const struct sum *total)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	const struct snapshot *snapshot = layout->view->snapshot;
+	const struct subtree *tree = layout->view->tree;
+
+	if (snapshot) {
+		buffer_printf(
+			&text, "At %s: %s alive, CPU%% %s from %s of them. ",
+			format_duration(saturating_sub(snapshot->time_ns, tree->model->first_ns))
+				.text,
+			format_count(total->members).text,
+			format_figure(sum_figure(total), UNIT_MILLIPERCENT).text,
+			format_count(total->contributors).text);
+		if (snapshot->stale_ns)
+			buffer_printf(&text, "* is stale, sampled %s earlier. ",
+				      format_duration(snapshot->stale_ns).text);
+		buffer_add_string(&text, "TREE RSS counts shared pages once per process.");
+	} else {
+		buffer_printf(&text,
+			      "%s process%s, %s of CPU. All but OWN CPU covers the whole subtree.",
+			      format_count(total->members).text, total->members == 1 ? "" : "es",
+			      format_figure(sum_figure(total), UNIT_NS).text);
+	}
+	if (tree->cycles_broken)
+		buffer_printf(&text, " Parent cycles cut: %u.", tree->cycles_broken);
+	output_paragraph(layout->output, buffer_string(&text), STYLE_DIM);
+}
+
+int render_tree_table(const struct output *output, const struct tree_view *view)
+{
+	const bool has_states = view->tree->model->capture.flags & CAPTURE_STATES;
+	CLEANUP(layout_done)
+	struct layout layout = {
+		.view = view,
+		.output = output,
+		.shown = view->snapshot ? snapshot_columns : account_columns,
+		.shown_count = view->snapshot ?
+				       ARRAY_SIZE(snapshot_columns) :
+				       ARRAY_SIZE(account_columns) - (has_states ? 0 : STATE_COUNT),
+	};
+	const struct sum total = tree_total(view, layout.shown[0].series);
+	struct table *table = steps_build(view->tree->model, &layout.steps) < 0 ||
+					      fold_tree(&layout) < 0 || sum_folds(&layout) < 0 ?
+				      NULL :
+				      begin_table(&layout);
+
+	if (!table)
+		return -ENOMEM;
+	for (uint32_t at = layout.folding.top_count ? 0 : NO_NODE; at != NO_NODE;
+	     at = folding_next(&layout.folding, at, view->max_depth))
+		add_line(&layout, table, at, total.total.value);
+	add_lost_line(&layout, table, total.total.value);
+	const int result = table_finish(table);
+
+	print_footer(&layout, &total);
+	return result;
+}
