@@ -55,7 +55,7 @@ $(BUILD)/user/%.o: user/%.c $(BUILD)/features | $(GENERATED)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ivmlinux -Ibpf \
 	-Wall -Wextra -Wconversion -Wno-unused-parameter -Wno-missing-field-initializers
 
-# The same programs twice: bpf/compat/peek.h says why.
+# The same programs twice: bpf/compat/read.h says why.
 $(BUILD)/probing.bpf.o: BPF_FLAGS += -DPROBE_READS
 $(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o: bpf/ptally.bpf.c $(wildcard bpf/*/*.h vmlinux/*.h)
 	$(SAY) "  BPF    $@"

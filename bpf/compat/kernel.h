@@ -1,7 +1,7 @@
 /* What the kernel's objects mean, and every difference between the supported kernels. */
 #pragma once
 
-#include "compat/peek.h"
+#include "compat/read.h"
 
 enum {
 	E2BIG = 7,
@@ -71,9 +71,9 @@ static __always_inline __u64 pages_or_zero(__s64 pages)
 
 /* Up to 6.1 each thread holds back its last few faults, which for a tiny program are all. */
 #define ATOMIC_RSS(task, mm, kind)                                                                 \
-	(PEEK((const struct mm_struct___atomic_rss *)(mm), rss_stat.count[kind].counter) +         \
+	(KREAD((const struct mm_struct___atomic_rss *)(mm), rss_stat.count[kind].counter) +        \
 	 (bpf_core_field_exists(((struct task_struct___atomic_rss *)0)->rss_stat) ?                \
-		  PEEK((const struct task_struct___atomic_rss *)(task), rss_stat.count[kind]) :    \
+		  KREAD((const struct task_struct___atomic_rss *)(task), rss_stat.count[kind]) :   \
 		  0))
 
 /* From 6.2 the counts are per-CPU counters, whose shared part can even be negative. */
@@ -87,54 +87,54 @@ static __always_inline __u64 task_rss_pages(const struct task_struct *task,
 		       pages_or_zero(ATOMIC_RSS(task, mm, MM_ANONPAGES)) +
 		       pages_or_zero(ATOMIC_RSS(task, mm, MM_SHMEMPAGES));
 #endif
-	return pages_or_zero(PEEK(mm, rss_stat[MM_FILEPAGES].count)) +
-	       pages_or_zero(PEEK(mm, rss_stat[MM_ANONPAGES].count)) +
-	       pages_or_zero(PEEK(mm, rss_stat[MM_SHMEMPAGES].count));
+	return pages_or_zero(KREAD(mm, rss_stat[MM_FILEPAGES].count)) +
+	       pages_or_zero(KREAD(mm, rss_stat[MM_ANONPAGES].count)) +
+	       pages_or_zero(KREAD(mm, rss_stat[MM_SHMEMPAGES].count));
 }
 
 /* The field is an int up to 6.x, a byte later, and missing on uniprocessor builds. */
 static __always_inline bool task_on_cpu(const struct task_struct *task)
 {
-	return bpf_core_field_exists(task->on_cpu) && PEEK_BITS(task, on_cpu);
+	return bpf_core_field_exists(task->on_cpu) && KREAD_BITS(task, on_cpu);
 }
 
 /* True once the task has made its last context switch, after which no counter moves. */
 static __always_inline bool task_is_dead(const struct task_struct *task)
 {
-	return (PEEK(task, __state) & TASK_DEAD) && !task_on_cpu(task);
+	return (KREAD(task, __state) & TASK_DEAD) && !task_on_cpu(task);
 }
 
 static __always_inline bool task_is_exiting(const struct task_struct *task)
 {
-	return PEEK(task, flags) & PF_EXITING;
+	return KREAD(task, flags) & PF_EXITING;
 }
 
 static __always_inline bool task_is_leader(const struct task_struct *task)
 {
-	return PEEK(task, group_leader) == task;
+	return KREAD(task, group_leader) == task;
 }
 
 static __always_inline __u32 task_uid(const struct task_struct *task)
 {
-	return PEEK(task, real_cred, uid.val);
+	return KREAD(task, real_cred, uid.val);
 }
 
 static __always_inline __u32 task_wait_status(const struct task_struct *task)
 {
-	const struct signal_struct *signal = PEEK(task, signal);
+	const struct signal_struct *signal = KREAD(task, signal);
 
-	if (PEEK(signal, flags) & SIGNAL_GROUP_EXIT)
-		return (__u32)PEEK(signal, group_exit_code);
-	return (__u32)PEEK(task, exit_code);
+	if (KREAD(signal, flags) & SIGNAL_GROUP_EXIT)
+		return (__u32)KREAD(signal, group_exit_code);
+	return (__u32)KREAD(task, exit_code);
 }
 
 static __always_inline const struct upid *task_upid(const struct task_struct *task, __u32 level)
 {
 	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
 
-	if (!pid || PEEK(TYPED(pid, pid), level) < level)
+	if (!pid || KREAD(KCAST(pid, pid), level) < level)
 		return NULL;
-	return TYPED(upid, (const char *)pid + bpf_core_field_offset(pid->numbers) +
+	return KCAST(upid, (const char *)pid + bpf_core_field_offset(pid->numbers) +
 				   (__u64)level * bpf_core_type_size(struct upid));
 }
 
@@ -153,12 +153,12 @@ static __always_inline __u32 supported_counters(void)
 	return mask;
 }
 
-#define READ_IF_BUILT(task, field) (bpf_core_field_exists((task)->field) ? PEEK(task, field) : 0)
+#define READ_IF_BUILT(task, field) (bpf_core_field_exists((task)->field) ? KREAD(task, field) : 0)
 
 /* Whether the task is in a run queue now, and the kernel has noted when it got there. */
 static __always_inline bool task_is_queued(const struct task_struct *task)
 {
-	return READ_IF_BUILT(task, sched_info.last_queued) && !PEEK(task, __state);
+	return READ_IF_BUILT(task, sched_info.last_queued) && !KREAD(task, __state);
 }
 
 /*
@@ -173,7 +173,7 @@ static __always_inline __u64 task_runqueue_ns(const struct task_struct *task)
 
 	if (!bpf_core_field_exists(task->se.cfs_rq) || !task_is_queued(task))
 		return finished_ns;
-	const __u64 clock_ns = PEEK(task, se.cfs_rq, rq, clock);
+	const __u64 clock_ns = KREAD(task, se.cfs_rq, rq, clock);
 	const __u64 queued_ns = READ_IF_BUILT(task, sched_info.last_queued);
 
 	return queued_ns && clock_ns > queued_ns ? finished_ns + clock_ns - queued_ns : finished_ns;
@@ -182,18 +182,18 @@ static __always_inline __u64 task_runqueue_ns(const struct task_struct *task)
 /* The thread's own counters. Those of signal_struct would add in the children it has reaped. */
 static __always_inline void task_counters(const struct task_struct *task, __u64 *counters)
 {
-	counters[WIRE_CPU_NS] = PEEK(task, se.sum_exec_runtime);
-	counters[WIRE_USER_TICKS_NS] = PEEK(task, utime);
-	counters[WIRE_SYSTEM_TICKS_NS] = PEEK(task, stime);
+	counters[WIRE_CPU_NS] = KREAD(task, se.sum_exec_runtime);
+	counters[WIRE_USER_TICKS_NS] = KREAD(task, utime);
+	counters[WIRE_SYSTEM_TICKS_NS] = KREAD(task, stime);
 	counters[WIRE_RUNQUEUE_NS] = task_runqueue_ns(task);
 	counters[WIRE_READ_BYTES] = READ_IF_BUILT(task, ioac.read_bytes);
 	counters[WIRE_WRITE_BYTES] = READ_IF_BUILT(task, ioac.write_bytes);
 	counters[WIRE_READ_CHARS] = READ_IF_BUILT(task, ioac.rchar);
 	counters[WIRE_WRITE_CHARS] = READ_IF_BUILT(task, ioac.wchar);
-	counters[WIRE_MINOR_FAULTS] = PEEK(task, min_flt);
-	counters[WIRE_MAJOR_FAULTS] = PEEK(task, maj_flt);
-	counters[WIRE_VOLUNTARY_SWITCHES] = PEEK(task, nvcsw);
-	counters[WIRE_INVOLUNTARY_SWITCHES] = PEEK(task, nivcsw);
+	counters[WIRE_MINOR_FAULTS] = KREAD(task, min_flt);
+	counters[WIRE_MAJOR_FAULTS] = KREAD(task, maj_flt);
+	counters[WIRE_VOLUNTARY_SWITCHES] = KREAD(task, nvcsw);
+	counters[WIRE_INVOLUNTARY_SWITCHES] = KREAD(task, nivcsw);
 }
 
 /* What a task that is off the run queue waits in. Idle kernel threads are asleep, not in D. */

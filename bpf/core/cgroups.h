@@ -89,7 +89,7 @@ static long append_cgroup_name(__u32 step, struct cgroup_path_walk *walk)
 	const struct cgroup *cgroup = walk->cgroup;
 	const struct cgroup *parent = cgroup_parent(cgroup);
 	const char *name = BPF_CORE_READ(cgroup, kn, name);
-	const __u64 used_bytes = FRESH(record->path_bytes);
+	const __u64 used_bytes = READ_ONCE(record->path_bytes);
 	long name_bytes;
 
 	if (!parent) {
@@ -111,13 +111,13 @@ static long append_cgroup_name(__u32 step, struct cgroup_path_walk *walk)
  * Sends the path while the cgroup still exists; a brief container's is gone before user space
  * could look. The record's flag says that the path lacks its top.
  */
-static __always_inline bool announce_cgroup(const struct cgroup *cgroup)
+static __always_inline bool report_cgroup(const struct cgroup *cgroup)
 {
-	struct wire_cgroup *record = ring_reserve(sizeof(*record), SHARE_NAMES);
+	struct wire_cgroup *record = ring_reserve(sizeof(*record), PRIORITY_NAMES);
 	struct cgroup_path_walk walk = { .record = record, .cgroup = cgroup };
 
 	if (!record) {
-		count_fault(WIRE_FAULT_RING_FULL);
+		count_drop(WIRE_DROP_RING_FULL);
 		return false;
 	}
 	record->header = (struct wire_header){ .kind = WIRE_CGROUP,
@@ -140,8 +140,8 @@ __noinline int place_in_cgroup(struct process *process, __u64 address)
 
 	if (!process)
 		return 0;
-	process->cgroup_unnamed = serial && !announce_cgroup(cgroup);
-	process->subject.cgroup = serial;
+	process->cgroup_unnamed = serial && !report_cgroup(cgroup);
+	process->info.cgroup = serial;
 	return 0;
 }
 

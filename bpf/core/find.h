@@ -4,42 +4,42 @@
 #include "core/maps.h"
 
 enum {
-	LIKELY_SEAT_BITS = 9
+	LIKELY_SLOT_BITS = 9
 };
 
 __noinline int namespaced_tid(__u64 address)
 {
 	const struct upid *upid = task_upid((const void *)address, control.pid_level);
 
-	return upid && (__u64)PEEK(upid, ns) == control.pid_namespace ? PEEK(upid, nr) : 0;
+	return upid && (__u64)KREAD(upid, ns) == control.pid_namespace ? KREAD(upid, nr) : 0;
 }
 
 /* The task's id in the reader's pid namespace, or 0 if that cannot see it. */
 static __always_inline __u32 visible_tid(const struct task_struct *task)
 {
-	return (__u32)(control.pid_level ? namespaced_tid(address_of(task)) : PEEK(task, pid));
+	return (__u32)(control.pid_level ? namespaced_tid(address_of(task)) : KREAD(task, pid));
 }
 
 static __always_inline struct wire_id process_id_of(const struct task_struct *task)
 {
-	const struct task_struct *leader = PEEK(task, group_leader);
+	const struct task_struct *leader = KREAD(task, group_leader);
 	struct wire_id id = { .pid = visible_tid(leader) };
 
 	if (id.pid)
-		id.start_ns = PEEK(leader, start_boottime);
+		id.start_ns = KREAD(leader, start_boottime);
 	return id;
 }
 
-static __always_inline struct thread *thread_at(__u32 seat)
+static __always_inline struct thread *thread_at(__u32 slot)
 {
-	const __u32 index = seat - 1;
+	const __u32 index = slot - 1;
 
 	return bpf_map_lookup_elem(&threads, &index);
 }
 
-static __always_inline struct process *process_at(__u32 seat)
+static __always_inline struct process *process_at(__u32 slot)
 {
-	const __u32 index = seat - 1;
+	const __u32 index = slot - 1;
 
 	return bpf_map_lookup_elem(&processes, &index);
 }
@@ -47,66 +47,66 @@ static __always_inline struct process *process_at(__u32 seat)
 /* It stays the thread's own only while the thread cannot be settled. */
 static __always_inline struct process *process_of(const struct thread *thread)
 {
-	return thread ? process_at(thread->process_seat) : NULL;
+	return thread ? process_at(thread->process_slot) : NULL;
 }
 
 /* False if the address has passed to another task. A thread that execs takes the leader's start. */
 static __always_inline bool thread_is_at(const struct thread *thread,
 					 const struct task_struct *task)
 {
-	const __u64 start_ns = PEEK(task, start_boottime);
+	const __u64 start_ns = KREAD(task, start_boottime);
 
 	return start_ns == thread->start_ns || start_ns == thread->process_start_ns;
 }
 
 static __always_inline bool is_entry_of(const struct thread *thread, __u64 address)
 {
-	return FRESH(thread->address) == address && thread_is_at(thread, task_at(address));
+	return READ_ONCE(thread->address) == address && thread_is_at(thread, task_at(address));
 }
 
 /* Where a task that was tracked lately is likely to sit, which spares the hash's two cache misses.
  */
-static __u32 likely_seats[1 << LIKELY_SEAT_BITS];
+static __u32 likely_slots[1 << LIKELY_SLOT_BITS];
 
-static __always_inline __u32 *likely_seat(__u64 address)
+static __always_inline __u32 *likely_slot(__u64 address)
 {
-	return &likely_seats[address * 0x9e3779b97f4a7c15 >> (64 - LIKELY_SEAT_BITS)];
+	return &likely_slots[address * 0x9e3779b97f4a7c15 >> (64 - LIKELY_SLOT_BITS)];
 }
 
 static __always_inline struct thread *find_thread(__u64 address)
 {
-	struct thread *thread = thread_at(FRESH(*likely_seat(address)));
+	struct thread *thread = thread_at(READ_ONCE(*likely_slot(address)));
 
-	if (thread && FRESH(thread->claim) && is_entry_of(thread, address))
+	if (thread && READ_ONCE(thread->claim) && is_entry_of(thread, address))
 		return thread;
-	const __u32 *seat = bpf_map_lookup_elem(&thread_seats, &address);
+	const __u32 *slot = bpf_map_lookup_elem(&thread_slots, &address);
 
-	thread = seat ? thread_at(*seat) : NULL;
+	thread = slot ? thread_at(*slot) : NULL;
 	return thread && is_entry_of(thread, address) ? thread : NULL;
 }
 
 static __always_inline bool has_identity(const struct process *process, const struct wire_id *id)
 {
-	return FRESH(process->subject.id.pid) == id->pid &&
-	       FRESH(process->subject.id.start_ns) == id->start_ns;
+	return READ_ONCE(process->info.id.pid) == id->pid &&
+	       READ_ONCE(process->info.id.start_ns) == id->start_ns;
 }
 
 /* The seat of any task's process, or 0. Nothing keeps that process from ending meanwhile. */
-__noinline int find_process_seat(__u64 address)
+__noinline int find_process_slot(__u64 address)
 {
 	const struct task_struct *task = task_at(address);
 	const struct wire_id id = process_id_of(task);
-	const struct thread *leader = find_thread(address_of(PEEK(task, group_leader)));
+	const struct thread *leader = find_thread(address_of(KREAD(task, group_leader)));
 	const struct process *process = process_of(leader);
 
 	if (process && has_identity(process, &id))
-		return (int)process->seat;
-	const __u32 *seat = bpf_map_lookup_elem(&process_seats, &id);
+		return (int)process->slot;
+	const __u32 *slot = bpf_map_lookup_elem(&process_slots, &id);
 
-	return seat ? (int)*seat : 0;
+	return slot ? (int)*slot : 0;
 }
 
 static __always_inline struct process *find_process(__u64 address)
 {
-	return process_at((__u32)find_process_seat(address));
+	return process_at((__u32)find_process_slot(address));
 }

@@ -1,7 +1,7 @@
 /* Describing what a process runs: its program, working directory and arguments. */
 #pragma once
 
-#include "core/readings.h"
+#include "core/usage.h"
 
 enum {
 	SCRATCH_SLOTS = 3,
@@ -30,7 +30,7 @@ static __always_inline struct scratch *scratch_at(__u32 slot)
 	return bpf_map_lookup_elem(&scratch_slots, &slot);
 }
 
-__noinline int take_scratch_slot(void)
+__noinline int alloc_scratch(void)
 {
 	for (__u32 slot = 0; slot < SCRATCH_SLOTS; slot++) {
 		struct scratch *scratch = scratch_at(slot);
@@ -38,7 +38,7 @@ __noinline int take_scratch_slot(void)
 		if (scratch && !__sync_lock_test_and_set(&scratch->busy, 1))
 			return (int)slot;
 	}
-	count_fault(WIRE_FAULT_READ_FAILED);
+	count_drop(WIRE_DROP_READ_FAILED);
 	return SCRATCH_SLOTS;
 }
 
@@ -50,31 +50,31 @@ static __always_inline void enter_mount(struct scratch *scratch, const struct mo
 					const struct dentry *dentry)
 {
 	scratch->mount = mount;
-	scratch->mount_root = PEEK(TYPED(mount, mount), mnt.mnt_root);
+	scratch->mount_root = KREAD(KCAST(mount, mount), mnt.mnt_root);
 	scratch->dentry = dentry;
 }
 
 static long append_path_component(__u32 step, struct path_walk *walk)
 {
 	struct scratch *scratch = walk->scratch;
-	const struct dentry *dentry = TYPED(dentry, scratch->dentry);
-	const struct mount *mount = TYPED(mount, scratch->mount);
+	const struct dentry *dentry = KCAST(dentry, scratch->dentry);
+	const struct mount *mount = KCAST(mount, scratch->mount);
 
 	scratch->reached_root = true;
 	if (dentry == scratch->root_dentry && mount == scratch->root_mount)
 		return 1;
 	if (dentry == scratch->mount_root) {
-		const struct mount *above = PEEK(mount, mnt_parent);
+		const struct mount *above = KREAD(mount, mnt_parent);
 
 		if (above == mount)
 			return 1;
-		enter_mount(scratch, above, PEEK(mount, mnt_mountpoint));
+		enter_mount(scratch, above, KREAD(mount, mnt_mountpoint));
 		scratch->reached_root = false;
 		return 0;
 	}
-	const unsigned char *name = PEEK(dentry, d_name.name);
-	const struct dentry *parent = PEEK(dentry, d_parent);
-	const __u64 used_bytes = FRESH(scratch->image.data_bytes);
+	const unsigned char *name = KREAD(dentry, d_name.name);
+	const struct dentry *parent = KREAD(dentry, d_parent);
+	const __u64 used_bytes = READ_ONCE(scratch->image.data_bytes);
 	long name_bytes = 0;
 
 	if (used_bytes < 3ULL * WIRE_PATH_BYTES && used_bytes < scratch->part_end_bytes)
@@ -109,7 +109,7 @@ __noinline int append_path(__u32 slot, int is_cwd)
 	if (!scratch->reached_root) {
 		scratch->image.process.header.flags |=
 			is_cwd ? WIRE_IMAGE_CWD_CUT : WIRE_IMAGE_EXE_CUT;
-		count_fault(WIRE_FAULT_READ_FAILED);
+		count_drop(WIRE_DROP_READ_FAILED);
 	}
 	return true;
 }
@@ -117,20 +117,21 @@ __noinline int append_path(__u32 slot, int is_cwd)
 static __always_inline void append_paths(struct scratch *scratch, __u32 slot,
 					 const struct task_struct *task, const char *filename)
 {
-	const struct file *exe = PEEK(task, mm, exe_file);
-	const struct fs_struct *fs = PEEK(task, fs);
+	const struct file *exe = KREAD(task, mm, exe_file);
+	const struct fs_struct *fs = KREAD(task, fs);
 	struct wire_image *image = &scratch->image;
 	const long filename_bytes =
 		filename ? bpf_probe_read_kernel_str(image->data, WIRE_PATH_BYTES, filename) : 0;
 
 	image->data_bytes = (__u32)growth((__u64)filename_bytes, 1);
 	image->part_bytes[WIRE_FILENAME] = image->data_bytes;
-	scratch->root_dentry = PEEK(fs, root.dentry);
-	scratch->root_mount = OWNER_OF(PEEK(fs, root.mnt), struct mount, mnt);
-	enter_mount(scratch, OWNER_OF(PEEK(exe, f_path.mnt), struct mount, mnt),
-		    PEEK(exe, f_path.dentry));
+	scratch->root_dentry = KREAD(fs, root.dentry);
+	scratch->root_mount = OWNER_OF(KREAD(fs, root.mnt), struct mount, mnt);
+	enter_mount(scratch, OWNER_OF(KREAD(exe, f_path.mnt), struct mount, mnt),
+		    KREAD(exe, f_path.dentry));
 	append_path(slot, false);
-	enter_mount(scratch, OWNER_OF(PEEK(fs, pwd.mnt), struct mount, mnt), PEEK(fs, pwd.dentry));
+	enter_mount(scratch, OWNER_OF(KREAD(fs, pwd.mnt), struct mount, mnt),
+		    KREAD(fs, pwd.dentry));
 	append_path(slot, true);
 }
 
@@ -150,7 +151,7 @@ static __always_inline bool copy_args(const struct args_walk *walk, bool is_remo
 				   bpf_probe_read_user(into, size_bytes, from);
 
 	if (error)
-		count_fault(WIRE_FAULT_READ_FAILED);
+		count_drop(WIRE_DROP_READ_FAILED);
 	return !error;
 }
 
@@ -158,7 +159,7 @@ static __always_inline long send_fragment(const struct args_walk *walk, bool is_
 {
 	struct wire_image *image = &walk->scratch->image;
 	struct wire_fragment *fragment = &walk->scratch->fragment;
-	const __u32 offset_bytes = FRESH(image->fragment_bytes);
+	const __u32 offset_bytes = READ_ONCE(image->fragment_bytes);
 	__u64 size_bytes = walk->size_bytes - offset_bytes;
 
 	if (!size_bytes)
@@ -167,14 +168,14 @@ static __always_inline long send_fragment(const struct args_walk *walk, bool is_
 	if (size_bytes > WIRE_FRAGMENT_BYTES)
 		size_bytes = WIRE_FRAGMENT_BYTES;
 	fragment->header = (struct wire_header){ .kind = WIRE_FRAGMENT };
-	fragment->id = image->process.subject.id;
+	fragment->id = image->process.info.id;
 	fragment->offset_bytes = offset_bytes;
 	fragment->data_bytes = (__u32)size_bytes;
 	if (!copy_args(walk, is_remote, fragment->data, (__u32)size_bytes, offset_bytes))
 		return 1;
 	if (!ring_output(fragment, __builtin_offsetof(struct wire_fragment, data) + size_bytes,
-			 SHARE_FRAGMENT)) {
-		count_fault(WIRE_FAULT_RING_FULL);
+			 PRIORITY_FRAGMENT)) {
+		count_drop(WIRE_DROP_RING_FULL);
 		return 1;
 	}
 	image->fragment_bytes += (__u32)size_bytes;
@@ -195,11 +196,11 @@ static long send_remote_fragment(__u32 step, struct args_walk *walk)
 static __always_inline void append_args(struct scratch *scratch, const struct task_struct *task,
 					struct task_struct *remote_task, bool is_remote)
 {
-	const struct mm_struct *mm = PEEK(task, mm);
-	struct args_walk walk = { scratch, remote_task, PEEK(mm, arg_start) };
+	const struct mm_struct *mm = KREAD(task, mm);
+	struct args_walk walk = { scratch, remote_task, KREAD(mm, arg_start) };
 	struct wire_image *image = &scratch->image;
-	__u64 size_bytes = growth(PEEK(mm, arg_end), walk.address);
-	const __u64 used_bytes = FRESH(image->data_bytes);
+	__u64 size_bytes = growth(KREAD(mm, arg_end), walk.address);
+	const __u64 used_bytes = READ_ONCE(image->data_bytes);
 
 	barrier_var(size_bytes);
 	if (size_bytes > WIRE_FRAGMENT_BYTES) {
@@ -230,11 +231,11 @@ static __always_inline bool send_image(struct scratch *scratch, struct process *
 
 	barrier_var(size_bytes);
 	if (size_bytes > sizeof(scratch->image) ||
-	    !ring_output(&scratch->image, size_bytes, SHARE_LIFECYCLE)) {
-		count_fault(WIRE_FAULT_RING_FULL);
-		process->undescribed = true;
+	    !ring_output(&scratch->image, size_bytes, PRIORITY_LIFECYCLE)) {
+		count_drop(WIRE_DROP_RING_FULL);
+		process->needs_exec_info = true;
 		return false;
 	}
-	process->announced = true;
+	process->is_reported = true;
 	return true;
 }

@@ -5,7 +5,7 @@
 
 enum {
 	CLAIM_BUSY = 1,
-	SPILL_CGROUPS = 1024
+	LOST_CGROUPS = 1024
 };
 
 /*
@@ -21,8 +21,8 @@ struct thread {
 	__u64 end_ns;
 	__u64 exit_cpu_ns; /* too little, but all there is if the task goes unsettled */
 	__u64 rss_pages;
-	__u32 seat;
-	__u32 process_seat;
+	__u32 slot;
+	__u32 process_slot;
 	__u32 tid;
 	__u32 sweep_epoch;
 	__u32 exec_id; /* the kernel's count of execs, as of the last one that was counted here */
@@ -37,26 +37,26 @@ struct thread {
 
 /* Flags that different CPUs set are whole bytes, so that no store undoes another. */
 struct process {
-	struct wire_subject subject;
-	struct wire_outcome outcome;
+	struct wire_process_info info;
+	struct wire_exit_info exit_info;
 	__u64 peak_floor_pages; /* a high-water mark up to this was not reached in the capture */
 	__u64 maxrss_floor_pages;
-	__u32 seat;
+	__u32 slot;
 	__u32 references; /* threads not yet settled; once zero, it never rises */
 	__u32 ended;
-	__u8 announced;
-	__u8 exit_announced;
+	__u8 is_reported;
+	__u8 exit_is_reported;
 	__u8 by_lineage; /* in scope wherever it moves */
-	__u8 undescribed;
+	__u8 needs_exec_info;
 	__u8 cgroup_unnamed;
 	__u8 shares_memory;
 	__u8 peak_seen;
-	__u8 is_short;
-	__u8 rest_pending;
-	__u8 has_rest;
-	__u8 held;		   /* over, and waiting for room in the ring to say so */
-	__u8 indexed;		   /* in process_seats */
-	__u64 rest[WIRE_COUNTERS]; /* all zero in a free entry */
+	__u8 is_incomplete;
+	__u8 must_send_unreported;
+	__u8 has_unreported;
+	__u8 close_pending;		 /* over, and waiting for room in the ring to say so */
+	__u8 indexed;			 /* in process_slots */
+	__u64 unreported[WIRE_COUNTERS]; /* all zero in a free entry */
 };
 
 /* The log is two batches long: one is sent, or read by the sweep, while the other fills. */
@@ -99,21 +99,21 @@ ARRAY_MAP(processes, BPF_MAP_TYPE_ARRAY, struct process, 1);
 
 /* By the task's address, since an exec from a second thread changes its tid. 0 is on its way out.
  */
-HASH_MAP(thread_seats, __u64, __u32, 1);
+HASH_MAP(thread_slots, __u64, __u32, 1);
 /* Leaves out the usual process, born in scope with one thread: that thread leads to it. */
-HASH_MAP(process_seats, struct wire_id, __u32, 1);
+HASH_MAP(process_slots, struct wire_id, __u32, 1);
 HASH_MAP(states, __u64, struct thread_states, 1);
-HASH_MAP(spill, __u64, struct wire_spill, SPILL_CGROUPS);
+HASH_MAP(lost_totals, __u64, struct wire_lost_totals, LOST_CGROUPS);
 /* The value in both is the cgroup's index in the scope. */
 HASH_MAP(watched_cgroups, struct wire_cgroup_key, __u8, 1);
 HASH_MAP(removed_cgroups, struct wire_cgroup_path, __u8, 1);
 HASH_MAP(root_pids, __u32, __u64, 1); /* to the latest start time that the pid may have */
 
-struct fault_counts {
-	__u64 count[WIRE_FAULTS];
+struct drop_counts {
+	__u64 count[WIRE_DROP_REASONS];
 };
 
-ARRAY_MAP(faults, BPF_MAP_TYPE_PERCPU_ARRAY, struct fault_counts, 1);
+ARRAY_MAP(drops, BPF_MAP_TYPE_PERCPU_ARRAY, struct drop_counts, 1);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -125,25 +125,25 @@ struct wire_control control;
 /* These are too large for the stack, so each is inserted blank and filled in place. */
 static const union {
 	struct thread_states states;
-	struct wire_spill spill;
+	struct wire_lost_totals lost_totals;
 } blank;
 
-__noinline int count_faults(enum wire_fault fault, __u64 count)
+__noinline int count_drops(enum wire_drop_reason reason, __u64 count)
 {
 	const __u32 only = 0;
-	struct fault_counts *counts = bpf_map_lookup_elem(&faults, &only);
-	__u64 index = fault;
+	struct drop_counts *counts = bpf_map_lookup_elem(&drops, &only);
+	__u64 index = reason;
 
 	barrier_var(index);
 	/* Atomic although per-CPU: the free hook interrupts the others. */
-	if (counts && index < WIRE_FAULTS)
+	if (counts && index < WIRE_DROP_REASONS)
 		__sync_fetch_and_add(&counts->count[index], count);
-	if (!FRESH(control.has_faults))
-		control.has_faults = true;
+	if (!READ_ONCE(control.has_drops))
+		control.has_drops = true;
 	return 0;
 }
 
-static __always_inline void count_fault(enum wire_fault fault)
+static __always_inline void count_drop(enum wire_drop_reason reason)
 {
-	count_faults(fault, 1);
+	count_drops(reason, 1);
 }

@@ -5,14 +5,14 @@
 
 static __always_inline void raise_peak(struct process *process, __u64 pages)
 {
-	if (pages > process->outcome.peak_pages)
-		process->outcome.peak_pages = pages;
+	if (pages > process->exit_info.peak_pages)
+		process->exit_info.peak_pages = pages;
 }
 
 /* The kernel raises its high-water mark lazily, so the present size counts as well. */
 static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 rss_pages)
 {
-	const __u64 mark_pages = PEEK(mm, hiwater_rss);
+	const __u64 mark_pages = KREAD(mm, hiwater_rss);
 
 	return mark_pages > rss_pages ? mark_pages : rss_pages;
 }
@@ -21,11 +21,11 @@ static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 
 static __always_inline void note_last_peak(struct process *process, const struct task_struct *task,
 					   bool at_exec)
 {
-	const struct mm_struct *mm = PEEK(task, mm);
+	const struct mm_struct *mm = KREAD(task, mm);
 
 	if (!mm || process->shares_memory)
 		return;
-	const bool is_copy = !process->subject.execs && !process->peak_floor_pages;
+	const bool is_copy = !process->info.execs && !process->peak_floor_pages;
 	const __u64 rss_pages = task_rss_pages(task, mm);
 	const __u64 peak_pages = high_water_pages(mm, rss_pages);
 
@@ -34,12 +34,12 @@ static __always_inline void note_last_peak(struct process *process, const struct
 		const bool has_grown =
 			peak_pages > process->maxrss_floor_pages + settings.stub_growth_pages;
 
-		process->outcome.peak_pages = has_grown ? peak_pages : 0;
+		process->exit_info.peak_pages = has_grown ? peak_pages : 0;
 	} else if (peak_pages > process->peak_floor_pages) {
 		raise_peak(process, peak_pages);
 	} else {
 		raise_peak(process, rss_pages);
-		process->outcome.flags |= WIRE_EXIT_PEAK_SHORT;
+		process->exit_info.flags |= WIRE_EXIT_PEAK_INCOMPLETE;
 	}
 	process->peak_seen = true;
 }
@@ -53,19 +53,19 @@ static __always_inline void note_peak_from_rusage(struct process *process, __u64
 	if (maxrss_pages > process->maxrss_floor_pages)
 		raise_peak(process, maxrss_pages);
 	else
-		process->outcome.flags |= WIRE_EXIT_PEAK_SHORT;
+		process->exit_info.flags |= WIRE_EXIT_PEAK_INCOMPLETE;
 }
 
 static __always_inline void begin_image_memory(struct process *process,
 					       const struct task_struct *task)
 {
-	const __u64 maxrss_pages = PEEK(task, signal, maxrss);
+	const __u64 maxrss_pages = KREAD(task, signal, maxrss);
 
 	if (!process->peak_seen) {
-		if (process->subject.execs || process->peak_floor_pages)
+		if (process->info.execs || process->peak_floor_pages)
 			note_peak_from_rusage(process, maxrss_pages);
 		else
-			process->outcome.peak_pages = 0;
+			process->exit_info.peak_pages = 0;
 	}
 	process->maxrss_floor_pages = maxrss_pages;
 	process->peak_floor_pages = 0;
@@ -77,7 +77,7 @@ static __always_inline void end_memory(struct process *process, const struct tas
 {
 	note_last_peak(process, task, false);
 	if (process->shares_memory)
-		process->outcome.flags |= WIRE_EXIT_SHARED_MEMORY;
-	else if (!process->peak_seen && !(process->subject.flags & WIRE_SUBJECT_KERNEL))
-		note_peak_from_rusage(process, PEEK(task, signal, maxrss));
+		process->exit_info.flags |= WIRE_EXIT_SHARED_MEMORY;
+	else if (!process->peak_seen && !(process->info.flags & WIRE_INFO_KERNEL))
+		note_peak_from_rusage(process, KREAD(task, signal, maxrss));
 }

@@ -12,11 +12,11 @@
 /* It stays unused, but both builds must have the same maps. */
 ARRAY_MAP(kept_tasks, BPF_MAP_TYPE_ARRAY, __u64, 1);
 
-static __always_inline void keep_current_task(__u32 seat)
+static __always_inline void keep_current_task(__u32 slot)
 {
 }
 
-static __always_inline void drop_kept_task(__u32 seat)
+static __always_inline void drop_kept_task(__u32 slot)
 {
 }
 
@@ -35,9 +35,9 @@ struct kept_task {
 /* By seat. The verifier would not let a struct thread that held this be passed to a function. */
 ARRAY_MAP(kept_tasks, BPF_MAP_TYPE_ARRAY, struct kept_task, 1);
 
-static __always_inline struct kept_task *kept_task_at(__u32 seat)
+static __always_inline struct kept_task *kept_task_at(__u32 slot)
 {
-	return settings.is_preemptible ? bpf_map_lookup_elem(&kept_tasks, &seat) : NULL;
+	return settings.is_preemptible ? bpf_map_lookup_elem(&kept_tasks, &slot) : NULL;
 }
 
 static __always_inline void replace_kept_task(struct kept_task *kept, struct task_struct *task)
@@ -48,18 +48,18 @@ static __always_inline void replace_kept_task(struct kept_task *kept, struct tas
 		bpf_task_release(before);
 }
 
-static __always_inline void keep_current_task(__u32 seat)
+static __always_inline void keep_current_task(__u32 slot)
 {
-	struct kept_task *kept = kept_task_at(seat);
+	struct kept_task *kept = kept_task_at(slot);
 	struct task_struct *task = kept ? bpf_task_acquire(bpf_get_current_task_btf()) : NULL;
 
 	if (task)
 		replace_kept_task(kept, task);
 }
 
-static __always_inline void drop_kept_task(__u32 seat)
+static __always_inline void drop_kept_task(__u32 slot)
 {
-	struct kept_task *kept = kept_task_at(seat);
+	struct kept_task *kept = kept_task_at(slot);
 
 	if (kept)
 		replace_kept_task(kept, NULL);

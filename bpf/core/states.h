@@ -20,9 +20,9 @@ static __always_inline struct thread_states *find_states(__u64 address)
 /* Sends the first `count` entries of the batch that begins at `first_sequence`. */
 static __always_inline bool send_transitions(const struct thread_states *entry,
 					     __u64 first_sequence, __u32 count,
-					     enum ring_share share, __u64 now_ns)
+					     enum ring_priority priority, __u64 now_ns)
 {
-	struct wire_transitions *record = ring_reserve(sizeof(*record), share);
+	struct wire_transitions *record = ring_reserve(sizeof(*record), priority);
 
 	if (!record)
 		return false;
@@ -35,7 +35,7 @@ static __always_inline bool send_transitions(const struct thread_states *entry,
 	__builtin_memcpy(record->entries, entry->log[first_sequence / WIRE_TRANSITION_BATCH % 2],
 			 sizeof(record->entries));
 	/* The thread ran on elsewhere and lapped this copy; it has sent the batch itself. */
-	if (FRESH(entry->sequence) - first_sequence >= 2ULL * WIRE_TRANSITION_BATCH)
+	if (READ_ONCE(entry->sequence) - first_sequence >= 2ULL * WIRE_TRANSITION_BATCH)
 		record->count = 0;
 	ring_submit(record);
 	return true;
@@ -45,11 +45,11 @@ static __always_inline bool send_transitions(const struct thread_states *entry,
 static __always_inline void count_unsent(const struct thread_states *entry, __u64 first_sequence,
 					 __u64 sequence)
 {
-	const __u64 swept = FRESH(entry->swept_sequence);
+	const __u64 swept = READ_ONCE(entry->swept_sequence);
 
 	if (swept < sequence && !entry->muted)
-		count_faults(WIRE_FAULT_TRANSITIONS,
-			     sequence - (swept > first_sequence ? swept : first_sequence));
+		count_drops(WIRE_DROP_TRANSITIONS,
+			    sequence - (swept > first_sequence ? swept : first_sequence));
 }
 
 /* The run queue's lock serialises the callers for any one thread. */
@@ -66,20 +66,20 @@ static __always_inline void enter_state(struct thread_states *entry, enum wire_s
 	/* `since_ns` moves first, so a reader in between counts too little and never too much. */
 	const __u64 spent_ns = now_ns - entry->since_ns;
 
-	FRESH(entry->since_ns) = now_ns;
-	FRESH(entry->total_ns[left]) += spent_ns;
-	FRESH(entry->state) = state;
+	READ_ONCE(entry->since_ns) = now_ns;
+	READ_ONCE(entry->total_ns[left]) += spent_ns;
+	READ_ONCE(entry->state) = state;
 	/* Until now, a flush could have made up for a full batch that did not fit. */
 	if (sequence % WIRE_TRANSITION_BATCH == 0)
 		count_unsent(entry, sequence - WIRE_TRANSITION_BATCH, sequence);
 	(&entry->log[0][0])[sequence % (2ULL * WIRE_TRANSITION_BATCH)] =
 		now_ns << WIRE_STATE_BITS | state;
-	FRESH(entry->sequence) = sequence + 1;
+	READ_ONCE(entry->sequence) = sequence + 1;
 	if ((sequence + 1) % WIRE_TRANSITION_BATCH || entry->muted == MUTED_AND_SENT)
 		return;
 	if (send_transitions(entry, sequence + 1 - WIRE_TRANSITION_BATCH, WIRE_TRANSITION_BATCH,
-			     SHARE_BULK, now_ns))
-		FRESH(entry->swept_sequence) = sequence + 1;
+			     PRIORITY_BULK, now_ns))
+		READ_ONCE(entry->swept_sequence) = sequence + 1;
 	if (entry->muted)
 		__sync_val_compare_and_swap(&entry->muted, 1, MUTED_AND_SENT);
 }
@@ -94,14 +94,14 @@ __noinline int flush_transitions(__u64 address, __u64 now_ns, int is_last_chance
 
 	if (!entry || entry->muted == MUTED_AND_SENT)
 		return 0;
-	const __u64 swept = FRESH(entry->swept_sequence);
-	const __u64 sequence = FRESH(entry->sequence);
+	const __u64 swept = READ_ONCE(entry->swept_sequence);
+	const __u64 sequence = READ_ONCE(entry->sequence);
 	const __u32 count = (sequence - 1) % WIRE_TRANSITION_BATCH + 1;
 
 	if (sequence == swept)
 		return 0;
 	/* The thread may have sent a later batch meanwhile. */
-	if (send_transitions(entry, sequence - count, count, SHARE_LIFECYCLE, now_ns))
+	if (send_transitions(entry, sequence - count, count, PRIORITY_LIFECYCLE, now_ns))
 		__sync_val_compare_and_swap(&entry->swept_sequence, swept, sequence);
 	else if (is_last_chance)
 		count_unsent(entry, sequence - count, sequence);
@@ -122,9 +122,9 @@ __noinline int read_state_times(__u64 address, __u64 now_ns, struct state_times 
 		return 0;
 	/* Totals first, then the open stretch: the opposite order to the writer's. */
 	for (__u32 state = 0; state < WIRE_STATES; state++)
-		times->ns[state] = FRESH(entry->total_ns[state]);
-	const __u32 current = FRESH(entry->state);
-	const __u64 since_ns = FRESH(entry->since_ns);
+		times->ns[state] = READ_ONCE(entry->total_ns[state]);
+	const __u32 current = READ_ONCE(entry->state);
+	const __u64 since_ns = READ_ONCE(entry->since_ns);
 	const __u64 until_ns = entry->end_ns ?: now_ns;
 
 	/* On a CPU in another state, it arrived unseen: the stretch is divided when it leaves. */
@@ -140,13 +140,13 @@ __noinline int read_state_times(__u64 address, __u64 now_ns, struct state_times 
 
 static __always_inline enum wire_state present_state(const struct task_struct *task)
 {
-	const __u32 state = PEEK(task, __state);
+	const __u32 state = KREAD(task, __state);
 
 	if (task_on_cpu(task))
 		return WIRE_RUNNING;
 	if (!state || (state & TASK_NEW))
 		return WIRE_RUNNABLE;
-	return blocked_state(state, PEEK_BITS(task, frozen));
+	return blocked_state(state, KREAD_BITS(task, frozen));
 }
 
 __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_ns)
@@ -160,7 +160,7 @@ __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_
 	bpf_map_update_elem(&states, &address, &blank.states, BPF_ANY);
 	entry = find_states(address);
 	if (!entry) {
-		count_fault(WIRE_FAULT_MAP_FULL);
+		count_drop(WIRE_DROP_MAP_FULL);
 		return 0;
 	}
 	entry->process = (struct wire_id){ .start_ns = thread->process_start_ns, .pid = pid };
@@ -170,6 +170,6 @@ __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_
 	entry->log[0][0] = since_ns << WIRE_STATE_BITS | entry->state;
 	entry->sequence = 1;
 	/* The scheduler hooks leave an entry alone until this is set. */
-	FRESH(entry->since_ns) = since_ns;
+	READ_ONCE(entry->since_ns) = since_ns;
 	return 0;
 }

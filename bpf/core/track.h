@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/cgroups.h"
-#include "core/settle.h"
+#include "core/finalize.h"
 
 enum {
-	HOLD_ATTEMPTS = 1024
+	GET_ATTEMPTS = 1024
 };
 
 enum track_flag {
@@ -13,7 +13,7 @@ enum track_flag {
 	TRACK_FROM_BIRTH = 1 << 1, /* all that it has used so far belongs to the capture */
 };
 
-static __always_inline bool takes_in_tasks(void)
+static __always_inline bool accepts_new_tasks(void)
 {
 	return control.phase == WIRE_PHASE_SEEDING || control.phase == WIRE_PHASE_RUNNING;
 }
@@ -21,16 +21,16 @@ static __always_inline bool takes_in_tasks(void)
 static __always_inline void inherit_memory(struct process *process, const struct task_struct *task,
 					   const struct task_struct *origin, __u32 flags)
 {
-	const struct mm_struct *mm = PEEK(task, mm);
+	const struct mm_struct *mm = KREAD(task, mm);
 
 	if (!mm)
 		return;
-	process->shares_memory = mm == PEEK(origin, mm);
+	process->shares_memory = mm == KREAD(origin, mm);
 	if (flags & TRACK_FROM_BIRTH) {
-		process->maxrss_floor_pages = PEEK(mm, hiwater_rss);
+		process->maxrss_floor_pages = KREAD(mm, hiwater_rss);
 		return;
 	}
-	const __u64 maxrss_pages = PEEK(task, signal, maxrss);
+	const __u64 maxrss_pages = KREAD(task, signal, maxrss);
 	const __u64 floor_pages = high_water_pages(mm, task_rss_pages(task, mm)) ?: 1;
 
 	process->peak_floor_pages = floor_pages;
@@ -39,30 +39,31 @@ static __always_inline void inherit_memory(struct process *process, const struct
 
 /* Fills a new entry. `creator` is 0 for a process that was found running. */
 static __always_inline void introduce_process(struct process *process, __u64 address, __u64 creator,
-					      __u32 parent_seat, __u32 flags)
+					      __u32 parent_slot, __u32 flags)
 {
 	const struct task_struct *task = task_at(address);
 	const struct task_struct *origin =
-		creator ? task_at(creator) : PEEK(task, group_leader, real_parent);
+		creator ? task_at(creator) : KREAD(task, group_leader, real_parent);
 	const struct wire_id parent_id = process_id_of(origin);
 
-	process->subject.parent = parent_id;
-	process->subject.anchor = parent_id;
-	process->subject.uid = task_uid(task);
-	process->subject.flags = (creator ? 0 : WIRE_SUBJECT_ADOPTED) |
-				 (PEEK(task, flags) & PF_KTHREAD ? WIRE_SUBJECT_KERNEL : 0);
+	process->info.parent = parent_id;
+	process->info.known_ancestor = parent_id;
+	process->info.uid = task_uid(task);
+	process->info.flags = (creator ? 0 : WIRE_INFO_PREEXISTING) |
+			      (KREAD(task, flags) & PF_KTHREAD ? WIRE_INFO_KERNEL : 0);
 	process->by_lineage = flags & TRACK_BY_LINEAGE;
 	inherit_memory(process, task, origin, flags);
 
 	const struct process *parent =
-		process_at(parent_seat ?: (__u32)find_process_seat(address_of(origin)));
+		process_at(parent_slot ?: (__u32)find_process_slot(address_of(origin)));
 
-	process->undescribed = !creator || !parent || !parent->announced || parent->undescribed;
-	if (parent && !parent->announced)
-		process->subject.anchor = parent->subject.anchor;
+	process->needs_exec_info =
+		!creator || !parent || !parent->is_reported || parent->needs_exec_info;
+	if (parent && !parent->is_reported)
+		process->info.known_ancestor = parent->info.known_ancestor;
 	if (parent && !parent->cgroup_unnamed && !is_outside(parent) &&
-	    PEEK(task, cgroups) == PEEK(origin, cgroups))
-		process->subject.cgroup = parent->subject.cgroup;
+	    KREAD(task, cgroups) == KREAD(origin, cgroups))
+		process->info.cgroup = parent->info.cgroup;
 	else
 		place_in_cgroup(process, address);
 }
@@ -91,24 +92,24 @@ __noinline int rebase_thread(struct thread *thread, __u64 now_ns)
  * Returns 0, -EEXIST if the task is in the books, or another error. An earlier task at this
  * address, whose end no hook saw, loses the address and keeps its seat until it is settled.
  */
-__noinline int index_thread(__u64 address, __u32 own_seat)
+__noinline int index_thread(__u64 address, __u32 own_slot)
 {
-	const int error = (int)bpf_map_update_elem(&thread_seats, &address, &own_seat, BPF_NOEXIST);
+	const int error = (int)bpf_map_update_elem(&thread_slots, &address, &own_slot, BPF_NOEXIST);
 
 	if (error != -EEXIST)
 		return error;
-	__u32 *seat = bpf_map_lookup_elem(&thread_seats, &address);
+	__u32 *slot = bpf_map_lookup_elem(&thread_slots, &address);
 
-	if (!seat)
+	if (!slot)
 		return -EBUSY;
-	const __u32 held = FRESH(*seat);
+	const __u32 held = READ_ONCE(*slot);
 	const struct thread *holder = thread_at(held);
 
 	if (!holder)
 		return -EBUSY;
 	if (is_entry_of(holder, address))
 		return -EEXIST;
-	const __u32 found = __sync_val_compare_and_swap(seat, held, own_seat);
+	const __u32 found = __sync_val_compare_and_swap(slot, held, own_slot);
 
 	if (found != held)
 		return found ? -EEXIST : -EBUSY;
@@ -124,45 +125,46 @@ __noinline int note_untracked(__u64 address, int error)
 {
 	struct process *process = find_process(address);
 
-	count_fault(error == -E2BIG ? WIRE_FAULT_MAP_FULL : WIRE_FAULT_BUSY);
+	count_drop(error == -E2BIG ? WIRE_DROP_MAP_FULL : WIRE_DROP_BUSY);
 	if (process)
-		process->is_short = process->has_rest = process->rest_pending = true;
+		process->is_incomplete = process->has_unreported = process->must_send_unreported =
+			true;
 	return 0;
 }
 
 /* Returns the new entry's seat, or 0. */
-__noinline int seat_thread(__u64 address, __u64 process_start_ns)
+__noinline int thread_create(__u64 address, __u64 process_start_ns)
 {
 	const struct task_struct *task = task_at(address);
-	const __u32 seat = (__u32)take_seat(ROSTER_THREADS);
-	struct thread *thread = thread_at(seat);
+	const __u32 slot = (__u32)alloc_slot(THREAD_TABLE);
+	struct thread *thread = thread_at(slot);
 
 	if (!thread)
 		return find_thread(address) ? 0 : note_untracked(address, -E2BIG);
 	__builtin_memset(thread, 0, __builtin_offsetof(struct thread, base));
 	thread->address = address;
-	thread->start_ns = PEEK(task, start_boottime);
+	thread->start_ns = KREAD(task, start_boottime);
 	thread->process_start_ns = process_start_ns;
-	thread->seat = seat;
+	thread->slot = slot;
 	thread->tid = visible_tid(task);
-	thread->exec_id = (__u32)PEEK(task, self_exec_id);
-	const int error = index_thread(address, seat);
+	thread->exec_id = (__u32)KREAD(task, self_exec_id);
+	const int error = index_thread(address, slot);
 
 	if (!error)
-		return (int)seat;
-	leave_seat(ROSTER_THREADS, seat);
+		return (int)slot;
+	free_slot(THREAD_TABLE, slot);
 	return error == -EEXIST ? 0 : note_untracked(address, error);
 }
 
-struct hold_attempt {
+struct get_attempt {
 	struct process *process;
 	__u64 is_held;
 };
 
-static long try_to_hold(__u32 attempt, struct hold_attempt *state)
+static long try_process_get(__u32 attempt, struct get_attempt *state)
 {
-	if (!hold_process(state->process))
-		return !FRESH(state->process->references);
+	if (!process_get(state->process))
+		return !READ_ONCE(state->process->references);
 	state->is_held = true;
 	return 1;
 }
@@ -170,10 +172,10 @@ static long try_to_hold(__u32 attempt, struct hold_attempt *state)
 /* Whatever has a second thread, or was found running, must be found without its first thread. */
 static __always_inline bool index_process(struct process *process)
 {
-	const struct wire_id id = process->subject.id;
-	const __u32 seat = process->seat;
+	const struct wire_id id = process->info.id;
+	const __u32 slot = process->slot;
 
-	if (!process->indexed && !bpf_map_update_elem(&process_seats, &id, &seat, BPF_NOEXIST))
+	if (!process->indexed && !bpf_map_update_elem(&process_slots, &id, &slot, BPF_NOEXIST))
 		process->indexed = true;
 	return process->indexed;
 }
@@ -186,101 +188,101 @@ __noinline int join_process(__u64 address, __u64 start_ns, __u32 pid)
 
 	if (!process)
 		return 0;
-	struct hold_attempt state = { process, opaque_zero() };
+	struct get_attempt state = { process, opaque_zero() };
 
-	bpf_loop(HOLD_ATTEMPTS, try_to_hold, &state, 0);
+	bpf_loop(GET_ATTEMPTS, try_process_get, &state, 0);
 	if (!state.is_held)
 		return 0;
 	/* The seat changed hands just now. If its new holder ends as fast, the last sweep closes
 	 * it. */
 	if (!has_identity(process, &id)) {
 		if (__sync_fetch_and_sub(&process->references, 1) == 1)
-			process->held = true;
+			process->close_pending = true;
 		return 0;
 	}
 	index_process(process);
-	__sync_fetch_and_add(&process->subject.threads, 1);
-	return (int)process->seat;
+	__sync_fetch_and_add(&process->info.threads, 1);
+	return (int)process->slot;
 }
 
 /* Makes the thread's process a new entry, and announces it. Returns its seat, or an error. */
-__noinline int found_process(const struct thread *thread, __u32 pid, __u64 creator,
-			     __u32 parent_seat, __u32 flags)
+__noinline int process_create(const struct thread *thread, __u32 pid, __u64 creator,
+			      __u32 parent_slot, __u32 flags)
 {
 	if (!thread)
 		return -EBUSY;
 	const __u64 start_ns = thread->process_start_ns;
-	const __u32 seat = (__u32)take_seat(ROSTER_PROCESSES);
-	struct process *process = process_at(seat);
+	const __u32 slot = (__u32)alloc_slot(PROCESS_TABLE);
+	struct process *process = process_at(slot);
 
 	if (!process)
 		return -E2BIG;
-	__builtin_memset(process, 0, __builtin_offsetof(struct process, rest));
-	process->subject.id = (struct wire_id){ .start_ns = start_ns, .pid = pid };
-	process->subject.threads = 1;
-	process->seat = seat;
-	introduce_process(process, thread->address, creator, parent_seat,
+	__builtin_memset(process, 0, __builtin_offsetof(struct process, unreported));
+	process->info.id = (struct wire_id){ .start_ns = start_ns, .pid = pid };
+	process->info.threads = 1;
+	process->slot = slot;
+	introduce_process(process, thread->address, creator, parent_slot,
 			  creator || start_ns >= control.start_ns ? flags :
 								    flags & TRACK_BY_LINEAGE);
-	FRESH(process->references) = 1;
+	READ_ONCE(process->references) = 1;
 	/* Another CPU may have adopted another of its threads meanwhile. */
 	if (!creator && !index_process(process)) {
 		if (__sync_fetch_and_sub(&process->references, 1) == 1)
-			leave_seat(ROSTER_PROCESSES, seat);
+			free_slot(PROCESS_TABLE, slot);
 		return -EBUSY;
 	}
-	announce_process(process, creator ? start_ns : bpf_ktime_get_boot_ns());
-	return (int)seat;
+	report_process(process, creator ? start_ns : bpf_ktime_get_boot_ns());
+	return (int)slot;
 }
 
 /* Returns the seat of the process that the thread joins, which may be new, or an error. */
 static __always_inline int join_or_adopt_process(const struct thread *thread, struct wire_id id,
 						 __u32 flags)
 {
-	int seat = join_process(thread->address, id.start_ns, id.pid);
+	int slot = join_process(thread->address, id.start_ns, id.pid);
 
-	if (seat)
-		return seat;
-	seat = found_process(thread, id.pid, 0, 0, flags);
-	if (seat != -EBUSY)
-		return seat;
+	if (slot)
+		return slot;
+	slot = process_create(thread, id.pid, 0, 0, flags);
+	if (slot != -EBUSY)
+		return slot;
 	return join_process(thread->address, id.start_ns, id.pid);
 }
 
 /*
  * Returns whether the task is new to the books. At a birth `creator` is the task that forked, and
- * `parent_seat` that of its process if it has one; otherwise both are 0.
+ * `parent_slot` that of its process if it has one; otherwise both are 0.
  */
-__noinline int track_task(__u64 address, __u64 creator, __u32 parent_seat, __u32 flags)
+__noinline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32 flags)
 {
 	const struct wire_id id = process_id_of(task_at(address));
 
 	if (!id.pid) {
-		count_fault(WIRE_FAULT_INVISIBLE);
+		count_drop(WIRE_DROP_INVISIBLE);
 		return false;
 	}
-	struct thread *thread = thread_at((__u32)seat_thread(address, id.start_ns));
+	struct thread *thread = thread_at((__u32)thread_create(address, id.start_ns));
 
 	if (!thread)
 		return false;
 	thread->leader = thread->tid == id.pid;
-	const int process_seat =
+	const int process_slot =
 		creator && thread->leader ?
-			found_process(thread, id.pid, creator, parent_seat, flags) :
+			process_create(thread, id.pid, creator, parent_slot, flags) :
 			join_or_adopt_process(thread, id, flags);
 
-	if (process_seat <= 0) {
-		bpf_map_delete_elem(&thread_seats, &address);
-		leave_seat(ROSTER_THREADS, thread->seat);
-		return note_untracked(address, process_seat);
+	if (process_slot <= 0) {
+		bpf_map_delete_elem(&thread_slots, &address);
+		free_slot(THREAD_TABLE, thread->slot);
+		return note_untracked(address, process_slot);
 	}
-	thread->process_seat = (__u32)process_seat;
+	thread->process_slot = (__u32)process_slot;
 	if (!(flags & TRACK_FROM_BIRTH))
 		rebase_thread(thread, 0);
 	if (settings.states)
 		begin_states(thread, id.pid,
 			     flags & TRACK_FROM_BIRTH ? thread->start_ns : bpf_ktime_get_boot_ns());
-	FRESH(*likely_seat(address)) = thread->seat;
+	READ_ONCE(*likely_slot(address)) = thread->slot;
 	__sync_lock_test_and_set(&thread->claim, (thread->start_ns + 1) << 1);
 	return true;
 }

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "core/settle.h"
+#include "core/finalize.h"
 
 enum {
-	SETTLED_PER_HOOK = 2
+	FINALIZED_PER_HOOK = 2
 };
 
 /* The seats of the threads that have begun to exit, oldest first. */
@@ -21,56 +21,56 @@ struct {
 static __u64 exiting_count;
 
 /* If the queue is full, the thread is left to the free hook or the sweep. */
-static __always_inline bool note_exiting(__u32 seat)
+static __always_inline bool note_exiting(__u32 slot)
 {
-	if (bpf_map_push_elem(&exiting, &seat, 0))
+	if (bpf_map_push_elem(&exiting, &slot, 0))
 		return false;
 	__sync_fetch_and_add(&exiting_count, 1);
 	return true;
 }
 
 /* Returns whether there is nothing more to wait for. Another thread may have the seat by now. */
-static __always_inline bool settle_if_dead(__u32 seat)
+static __always_inline bool finalize_if_dead(__u32 slot)
 {
-	struct thread *thread = thread_at(seat);
+	struct thread *thread = thread_at(slot);
 
 	if (!thread)
 		return true;
-	const __u64 token = FRESH(thread->claim);
-	const struct task_struct *task = task_at(FRESH(thread->address));
+	const __u64 token = READ_ONCE(thread->claim);
+	const struct task_struct *task = task_at(READ_ONCE(thread->address));
 
 	if (!token || !thread->end_ns)
 		return true;
 	if (!task_is_dead(task) && thread_is_at(thread, task))
 		return false;
-	return settle_thread(thread, token);
+	return finalize_thread(thread, token);
 }
 
 /* Settles the oldest exiting thread if it is dead, and otherwise moves it to the queue's end. */
-__noinline int settle_oldest(void)
+__noinline int finalize_oldest(void)
 {
-	__u32 seat = 0;
+	__u32 slot = 0;
 
-	if (!FRESH(exiting_count) || bpf_map_pop_elem(&exiting, &seat))
+	if (!READ_ONCE(exiting_count) || bpf_map_pop_elem(&exiting, &slot))
 		return 0;
-	if (settle_if_dead(seat) || bpf_map_push_elem(&exiting, &seat, 0))
+	if (finalize_if_dead(slot) || bpf_map_push_elem(&exiting, &slot, 0))
 		__sync_fetch_and_sub(&exiting_count, 1);
 	return 0;
 }
 
-static __always_inline void settle_if_freed(__u64 address)
+static __always_inline void finalize_if_freed(__u64 address)
 {
-	if (!(PEEK(task_at(address), __state) & TASK_DEAD))
+	if (!(KREAD(task_at(address), __state) & TASK_DEAD))
 		return;
 	struct thread *thread = find_thread(address);
 
 	if (!thread)
 		return;
-	const __u64 token = FRESH(thread->claim);
+	const __u64 token = READ_ONCE(thread->claim);
 
 	/* The sweep may have settled the entry, and its seat gone to another. */
 	if (is_entry_of(thread, address))
-		settle_thread(thread, token);
+		finalize_thread(thread, token);
 }
 
 int on_free(const __u64 *arguments);
@@ -80,7 +80,7 @@ struct {
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
 	__array(values, int(const __u64 *));
-} settler SEC(".maps") = { .values = { on_free } };
+} finalizer SEC(".maps") = { .values = { on_free } };
 
 /*
  * Runs from RCU after the task's last context switch, so its counters are final. The other hooks
@@ -95,21 +95,21 @@ int on_free(const __u64 *arguments)
 	 * may get one stack for each CPU, which a free would overwrite under a hook that had jumped
 	 * here.
 	 */
-	bpf_tail_call((void *)arguments, &settler, 1);
-	const __u64 waiting = FRESH(exiting_count);
+	bpf_tail_call((void *)arguments, &finalizer, 1);
+	const __u64 waiting = READ_ONCE(exiting_count);
 
 	stop_preemption();
-	for (__u32 turn = 0; turn < SETTLED_PER_HOOK && turn < waiting; turn++)
-		settle_oldest();
-	settle_if_freed(arguments[0]);
+	for (__u32 turn = 0; turn < FINALIZED_PER_HOOK && turn < waiting; turn++)
+		finalize_oldest();
+	finalize_if_freed(arguments[0]);
 	allow_preemption();
 	return 0;
 }
 
 /* Jumps to on_free() if a thread waits to be settled. The hook's first argument must be a task. */
-static __always_inline int end_by_settling(const __u64 *arguments)
+static __always_inline int end_by_finalizing(const __u64 *arguments)
 {
-	if (FRESH(exiting_count))
-		bpf_tail_call((void *)arguments, &settler, 0);
+	if (READ_ONCE(exiting_count))
+		bpf_tail_call((void *)arguments, &finalizer, 0);
 	return 0;
 }

@@ -16,7 +16,7 @@ static __always_inline bool is_born_in_scope(__u64 address, const struct thread 
 	if (!settings.cgroups)
 		return false;
 	/* Once seeding is over, a child that stays in its creator's cgroups shares its standing. */
-	if (control.phase == WIRE_PHASE_RUNNING && PEEK(task, cgroups) == PEEK(origin, cgroups))
+	if (control.phase == WIRE_PHASE_RUNNING && KREAD(task, cgroups) == KREAD(origin, cgroups))
 		return creator && !creator->outside;
 	return in_watched_cgroup(address);
 }
@@ -35,13 +35,13 @@ int on_birth(const __u64 *arguments)
 	const struct process *parent = process_of(creator);
 	const bool by_lineage = parent && parent->by_lineage;
 
-	if (!takes_in_tasks())
+	if (!accepts_new_tasks())
 		return 0;
 	if (!by_lineage && !is_born_in_scope(address, creator, creator_address))
 		return 0;
 	const __u32 flags = TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0);
 
-	track_task(address, creator_address, parent ? parent->seat : 0, flags);
+	track_task(address, creator_address, parent ? parent->slot : 0, flags);
 	return 0;
 }
 
@@ -55,18 +55,18 @@ __noinline int send_exec(struct thread *thread, struct process *process, __u64 p
 		return false;
 	const struct task_struct *task = task_at(thread->address);
 
-	process->undescribed = !scratch;
+	process->needs_exec_info = !scratch;
 	if (!scratch)
 		return false;
 	begin_image(scratch, process, now_ns);
-	append_paths(scratch, slot, task, PEEK(TYPED(linux_binprm, program), filename));
+	append_paths(scratch, slot, task, KREAD(KCAST(linux_binprm, program), filename));
 	if (settings.args)
 		append_args(scratch, task, NULL, false);
 	const __u64 token = lock_thread(thread);
 
 	if (!token)
 		return send_image(scratch, process);
-	take_reading(thread, now_ns, &scratch->image.thread);
+	read_thread_usage(thread, now_ns, &scratch->image.thread);
 	if (send_image(scratch, process))
 		note_reported(thread, &scratch->image.thread);
 	unlock_thread(thread, token);
@@ -82,19 +82,19 @@ static __always_inline bool handle_exec(const __u64 *arguments)
 
 	if (!process)
 		return false;
-	count_missed_execs(thread, process, (__u32)PEEK(task, self_exec_id) - 1);
-	thread->exec_id = (__u32)PEEK(task, self_exec_id);
+	count_missed_execs(thread, process, (__u32)KREAD(task, self_exec_id) - 1);
+	thread->exec_id = (__u32)KREAD(task, self_exec_id);
 	thread->leader = true;
 	begin_image_memory(process, task);
 	if (thread->outside) {
-		process->undescribed = true;
+		process->needs_exec_info = true;
 		return true;
 	}
-	process->subject.execs++;
-	process->subject.uid = task_uid(task);
-	process->subject.flags &= ~(__u32)WIRE_SUBJECT_KERNEL;
+	process->info.execs++;
+	process->info.uid = task_uid(task);
+	process->info.flags &= ~(__u32)WIRE_INFO_KERNEL;
 
-	const __u32 slot = (__u32)take_scratch_slot();
+	const __u32 slot = (__u32)alloc_scratch();
 
 	send_exec(thread, process, arguments[2], slot);
 	struct scratch *scratch = scratch_at(slot);
@@ -111,8 +111,8 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 {
 	const struct task_struct *task = task_at(address);
 
-	process->subject.uid = task_uid(task);
-	process->outcome.end_ns = now_ns;
+	process->info.uid = task_uid(task);
+	process->exit_info.end_ns = now_ns;
 	note_status(process, task);
 	end_memory(process, task);
 	if (process->cgroup_unnamed)
@@ -121,9 +121,9 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 
 	if (!record)
 		return;
-	record->outcome = process->outcome;
+	record->exit_info = process->exit_info;
 	ring_submit(record);
-	process->exit_announced = true;
+	process->exit_is_reported = true;
 }
 
 static __always_inline bool handle_exit(const __u64 *arguments)
@@ -137,16 +137,16 @@ static __always_inline bool handle_exit(const __u64 *arguments)
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 	struct thread_states *entry = find_states(address);
 	struct process *process = process_of(thread);
-	const bool follows_another = FRESH(exiting_count);
+	const bool follows_another = READ_ONCE(exiting_count);
 
 	thread->end_ns = now_ns;
-	thread->exit_cpu_ns = PEEK(task, se.sum_exec_runtime);
-	if (note_exiting(thread->seat))
-		keep_current_task(thread->seat);
+	thread->exit_cpu_ns = KREAD(task, se.sum_exec_runtime);
+	if (note_exiting(thread->slot))
+		keep_current_task(thread->slot);
 	if (entry)
 		entry->end_ns = now_ns;
 	/* Several threads can see the count at zero. */
-	if (process && !PEEK(task, signal, live.counter) && !is_outside(process) &&
+	if (process && !KREAD(task, signal, live.counter) && !is_outside(process) &&
 	    claim_end(process))
 		end_process(process, address, now_ns);
 	return follows_another;

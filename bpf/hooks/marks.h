@@ -17,11 +17,11 @@ static __u64 marks_paid_ns[MARK_LIMITS];
 static __always_inline bool is_within_mark_rate(__u64 cgroup, __u64 now_ns)
 {
 	__u64 *paid_ns = &marks_paid_ns[cgroup % MARK_LIMITS];
-	const __u64 owed_ns = growth(FRESH(*paid_ns), now_ns);
+	const __u64 owed_ns = growth(READ_ONCE(*paid_ns), now_ns);
 
 	if (owed_ns >= (__u64)MARK_BURST * MARK_SPACING_NS)
 		return false;
-	FRESH(*paid_ns) = now_ns + owed_ns + MARK_SPACING_NS;
+	READ_ONCE(*paid_ns) = now_ns + owed_ns + MARK_SPACING_NS;
 	return true;
 }
 
@@ -44,8 +44,8 @@ static __always_inline void send_mark(struct process *process,
 {
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 
-	if (!is_within_mark_rate(process->subject.cgroup, now_ns)) {
-		count_fault(WIRE_FAULT_MARKS);
+	if (!is_within_mark_rate(process->info.cgroup, now_ns)) {
+		count_drop(WIRE_DROP_MARKS);
 		return;
 	}
 	struct wire_mark *record = reserve_about(process, WIRE_MARK, sizeof(*record), now_ns);
@@ -53,7 +53,7 @@ static __always_inline void send_mark(struct process *process,
 	if (!record)
 		return;
 	if (bpf_probe_read_user(&record->request, sizeof(record->request), request))
-		count_fault(WIRE_FAULT_READ_FAILED);
+		count_drop(WIRE_DROP_READ_FAILED);
 	ring_submit(record);
 }
 
@@ -62,7 +62,7 @@ static __always_inline bool handle_rename(const __u64 *arguments)
 	const __u64 address = arguments[0];
 
 	/* Nearly every rename is an exec's. */
-	if (PEEK_BITS(task_at(address), in_execve))
+	if (KREAD_BITS(task_at(address), in_execve))
 		return false;
 	const struct wire_mark_request *request = request_named_by((const char *)arguments[1]);
 

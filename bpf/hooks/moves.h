@@ -23,7 +23,7 @@ static __always_inline void set_outside(struct thread *thread, __u64 address, bo
  */
 __noinline int keep_unreported(struct thread *thread, __u64 now_ns)
 {
-	struct wire_thread reading = { 0 };
+	struct wire_thread usage = { 0 };
 
 	if (!thread)
 		return 0;
@@ -31,8 +31,8 @@ __noinline int keep_unreported(struct thread *thread, __u64 now_ns)
 
 	if (!token)
 		return 0;
-	take_reading(thread, now_ns, &reading);
-	keep_as_rest(process_of(thread), thread, &reading);
+	read_thread_usage(thread, now_ns, &usage);
+	add_to_unreported(process_of(thread), thread, &usage);
 	thread->outside = true;
 	unlock_thread(thread, token);
 	return 0;
@@ -100,15 +100,15 @@ static __always_inline void relabel_process(struct process *process, __u64 addre
 					    const struct move_walk *walk)
 {
 	if (walk->is_inside) {
-		process->subject.flags &= ~(__u32)WIRE_SUBJECT_OUTSIDE;
+		process->info.flags &= ~(__u32)WIRE_INFO_OUTSIDE;
 		place_in_cgroup(process, address);
 	} else {
-		process->subject.flags |= WIRE_SUBJECT_OUTSIDE;
+		process->info.flags |= WIRE_INFO_OUTSIDE;
 		/* It may come back with a leader that was born outside. */
 		if (!task_is_exiting(task_at(address)))
 			index_process(process);
 	}
-	announce_process(process, walk->now_ns);
+	report_process(process, walk->now_ns);
 }
 
 /* Fires after the move, once for a whole process. A process is labelled by its leader's cgroup. */
@@ -119,7 +119,7 @@ int on_move(const __u64 *arguments)
 	const bool is_whole_process = arguments[3] & 0xff;
 	struct process *process = find_process(address);
 
-	if (!process || !takes_in_tasks())
+	if (!process || !accepts_new_tasks())
 		return 0;
 	const bool was_outside = is_outside(process);
 	struct move_walk walk = move_walk_of(address);
@@ -135,20 +135,20 @@ int on_move(const __u64 *arguments)
 	return 0;
 }
 
-static __always_inline void take_in_thread(__u64 address)
+static __always_inline void track_arriving_thread(__u64 address)
 {
 	/* Tested in this order, or a task that is settled in between would be booked twice. */
 	if (!find_thread(address) && !task_is_exiting(task_at(address)))
 		track_task(address, 0, 0, 0);
 }
 
-static long take_in_next_thread(__u32 step, struct move_walk *walk)
+static long track_next_arriving_thread(__u32 step, struct move_walk *walk)
 {
 	const __u64 address = next_moved_thread(walk);
 
 	if (!address)
 		return 1;
-	take_in_thread(address);
+	track_arriving_thread(address);
 	return 0;
 }
 
@@ -158,13 +158,13 @@ int on_arrival(const __u64 *arguments)
 {
 	const __u64 address = arguments[2];
 
-	if (!takes_in_tasks() || !in_watched_cgroup(address))
+	if (!accepts_new_tasks() || !in_watched_cgroup(address))
 		return 0;
 	struct move_walk walk = move_walk_of(address);
 
 	if (arguments[3] & 0xff)
-		bpf_loop(THREADS_PER_PROCESS, take_in_next_thread, &walk, 0);
+		bpf_loop(THREADS_PER_PROCESS, track_next_arriving_thread, &walk, 0);
 	else
-		take_in_thread(address);
+		track_arriving_thread(address);
 	return 0;
 }

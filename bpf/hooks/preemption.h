@@ -58,7 +58,7 @@ static __always_inline int enter_hook(const __u64 *arguments, enum wire_hook hoo
 		const bool settles = handle_##name(arguments);                                     \
                                                                                                    \
 		allow_preemption();                                                                \
-		return settles ? end_by_settling(arguments) : 0;                                   \
+		return settles ? end_by_finalizing(arguments) : 0;                                 \
 	}                                                                                          \
 	DEFINE_ENTRY(name, tracepoint, hook, 3)                                                    \
 	DEFINE_ENTRY(name, tracepoint, hook, 2)                                                    \

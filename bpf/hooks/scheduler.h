@@ -18,7 +18,8 @@ __noinline int repair_arrival(__u64 address, __u64 now_ns)
 {
 	const struct task_struct *task = task_at(address);
 	struct thread_states *entry = find_states(address);
-	const __u64 ran_ns = PEEK(task, se.sum_exec_runtime) - PEEK(task, se.prev_sum_exec_runtime);
+	const __u64 ran_ns =
+		KREAD(task, se.sum_exec_runtime) - KREAD(task, se.prev_sum_exec_runtime);
 	const __u64 arrived_ns = ran_ns < now_ns ? now_ns - ran_ns : 0;
 
 	if (entry)

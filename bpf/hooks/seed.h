@@ -27,7 +27,7 @@ __noinline int adopt_task(__u64 address)
 {
 	const struct task_struct *task = task_at(address);
 	const bool by_lineage = is_root(task) || is_by_lineage(address) ||
-				is_by_lineage(address_of(PEEK(task, group_leader, real_parent)));
+				is_by_lineage(address_of(KREAD(task, group_leader, real_parent)));
 	__u32 flags = by_lineage ? TRACK_BY_LINEAGE : 0;
 
 	/* Tested in this order, or a task that is settled in between would be booked twice. */
@@ -35,12 +35,12 @@ __noinline int adopt_task(__u64 address)
 		return false;
 	if (!by_lineage && !settings.all && !in_watched_cgroup(address))
 		return false;
-	if (!ring_has_room(SHARE_BULK)) {
+	if (!ring_has_room(PRIORITY_BULK)) {
 		control.seed_unfinished = true;
 		return false;
 	}
 	/* One that turns up late in a watched cgroup may have spent its time elsewhere. */
-	if (PEEK(task, start_boottime) >= control.start_ns &&
+	if (KREAD(task, start_boottime) >= control.start_ns &&
 	    (by_lineage || settings.all || control.phase == WIRE_PHASE_SEEDING))
 		flags |= TRACK_FROM_BIRTH;
 	if (track_task(address, 0, 0, flags))
@@ -48,19 +48,19 @@ __noinline int adopt_task(__u64 address)
 	return true;
 }
 
-static __always_inline struct process *find_undescribed(__u64 address)
+static __always_inline struct process *find_process_without_exec_info(__u64 address)
 {
 	const struct thread *thread = find_thread(address);
 	struct process *process = process_of(thread);
 
-	if (!process || !process->undescribed || thread->outside ||
+	if (!process || !process->needs_exec_info || thread->outside ||
 	    task_is_exiting(task_at(address)))
 		return NULL;
-	if (process->subject.flags & WIRE_SUBJECT_KERNEL) {
-		process->undescribed = false;
+	if (process->info.flags & WIRE_INFO_KERNEL) {
+		process->needs_exec_info = false;
 		return NULL;
 	}
-	if (!ring_has_room(SHARE_BULK)) {
+	if (!ring_has_room(PRIORITY_BULK)) {
 		control.seed_unfinished = true;
 		return NULL;
 	}
@@ -81,23 +81,23 @@ int seed_task(struct bpf_iter__task *context)
 	const struct task_struct *task = task_at(address);
 
 	adopt_task(address);
-	process = find_undescribed(address);
+	process = find_process_without_exec_info(address);
 	if (!process)
 		return 0;
-	const __u32 slot = (__u32)take_scratch_slot();
+	const __u32 slot = (__u32)alloc_scratch();
 
 	scratch = scratch_at(slot);
 	if (!scratch)
 		return 0;
-	process->undescribed = false;
+	process->needs_exec_info = false;
 	begin_image(scratch, process, bpf_ktime_get_boot_ns());
-	scratch->image.process.header.flags = WIRE_IMAGE_FOUND;
-	peek_task_name(task, scratch->image.thread.name);
+	scratch->image.process.header.flags = WIRE_IMAGE_PREEXISTING;
+	read_task_name(task, scratch->image.thread.name);
 	append_paths(scratch, slot, task, NULL);
 	if (settings.args)
 		append_args(scratch, task, typed_task, true);
 	/* The process may have ended while this slept, and its entry passed to another. */
-	if (has_identity(process, &scratch->image.process.subject.id) && !task_is_exiting(task))
+	if (has_identity(process, &scratch->image.process.info.id) && !task_is_exiting(task))
 		send_image(scratch, process);
 	scratch->busy = 0;
 	return 0;

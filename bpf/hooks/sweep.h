@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/settle.h"
+#include "core/finalize.h"
 
 struct sweep {
 	__u64 now_ns;
@@ -15,7 +15,7 @@ struct sweep {
 
 static __always_inline bool has_changed(const struct thread *thread, const struct task_struct *task)
 {
-	const __u64 cpu_ns = PEEK(task, se.sum_exec_runtime) - base_cpu_ns(thread);
+	const __u64 cpu_ns = KREAD(task, se.sum_exec_runtime) - base_cpu_ns(thread);
 
 	if (!thread->sampled || settings.states || cpu_ns != thread->reported[WIRE_CPU_NS])
 		return true;
@@ -24,15 +24,15 @@ static __always_inline bool has_changed(const struct thread *thread, const struc
 	if (!thread->leader)
 		return false;
 	/* Reclaim shrinks a process that never runs. */
-	const struct mm_struct *mm = PEEK(task, mm);
+	const struct mm_struct *mm = KREAD(task, mm);
 
 	return mm && task_rss_pages(task, mm) != thread->rss_pages;
 }
 
 static __always_inline bool stop_if_ring_is_full(void)
 {
-	control.census.unfinished = !ring_has_room(SHARE_BULK);
-	return control.census.unfinished;
+	control.sweep_stats.unfinished = !ring_has_room(PRIORITY_BULK);
+	return control.sweep_stats.unfinished;
 }
 
 static __always_inline int sample_thread(struct thread *thread, __u64 address,
@@ -50,90 +50,90 @@ static __always_inline int sample_thread(struct thread *thread, __u64 address,
 }
 
 /* Returns whether the sweep has to pause. */
-__noinline int sweep_thread(__u32 seat, const struct sweep *sweep)
+__noinline int sweep_thread(__u32 slot, const struct sweep *sweep)
 {
-	struct thread *thread = thread_at(seat);
+	struct thread *thread = thread_at(slot);
 
 	if (IS_NULL(thread) || IS_NULL(sweep))
 		return 0;
-	const __u64 token = FRESH(thread->claim);
-	const __u64 address = FRESH(thread->address);
+	const __u64 token = READ_ONCE(thread->claim);
+	const __u64 address = READ_ONCE(thread->address);
 	const struct task_struct *task = task_at(address);
 
 	if (token && (task_is_dead(task) || !thread_is_at(thread, task))) {
 		if (stop_if_ring_is_full())
 			return 1;
-		settle_thread(thread, token);
+		finalize_thread(thread, token);
 		return 0;
 	}
-	control.census.threads++;
+	control.sweep_stats.threads++;
 	if (!token || thread->outside)
 		return 0;
 	if (task_is_exiting(task)) {
-		control.census.dying_threads++;
+		control.sweep_stats.dying_threads++;
 		/* It may be released already, and then nothing holds back its free. */
-		if (PEEK(task, exit_state))
+		if (KREAD(task, exit_state))
 			return 0;
 	} else {
-		control.census.living_threads++;
+		control.sweep_stats.living_threads++;
 	}
 	return sweep->flags & WIRE_SWEEP_SAMPLE ? sample_thread(thread, address, sweep) : 0;
 }
 
 /* Sends what did not fit earlier. Returns whether the sweep has to pause. */
-__noinline int sweep_process(__u32 seat, const struct sweep *sweep)
+__noinline int sweep_process(__u32 slot, const struct sweep *sweep)
 {
-	struct process *process = process_at(seat);
+	struct process *process = process_at(slot);
 
 	if (IS_NULL(process) || IS_NULL(sweep))
 		return 0;
-	if (process->held) {
+	if (process->close_pending) {
 		if (stop_if_ring_is_full())
 			return 1;
 		if (close_process(process))
 			return 0;
-	} else if (process->rest_pending && process->references) {
+	} else if (process->must_send_unreported && process->references) {
 		if (stop_if_ring_is_full())
 			return 1;
 		/* The reference keeps it from being closed, or spilled, under this record. */
-		if (hold_process(process)) {
-			send_rest(process, false, sweep->now_ns);
-			release_process(process);
+		if (process_get(process)) {
+			send_unreported(process, false, sweep->now_ns);
+			process_put(process);
 		}
 	}
-	control.census.processes++;
+	control.sweep_stats.processes++;
 	return 0;
 }
 
 struct word_walk {
 	const struct sweep *sweep;
 	__u64 taken;
-	enum roster_table table;
+	enum slot_table table;
 	__u32 word;
 };
 
-static long sweep_next_seat(__u32 step, struct word_walk *walk)
+static long sweep_next_slot(__u32 step, struct word_walk *walk)
 {
 	const __u64 bit = walk->taken & -walk->taken;
-	const __u32 seat = seat_of_bit(walk->word, bit);
+	const __u32 slot = slot_of_bit(walk->word, bit);
 
 	walk->taken ^= bit;
 	if (!bit)
 		return 1;
-	return (walk->table == ROSTER_THREADS ? sweep_thread(seat, walk->sweep) :
-						sweep_process(seat, walk->sweep)) != 0;
+	return (walk->table == THREAD_TABLE ? sweep_thread(slot, walk->sweep) :
+					      sweep_process(slot, walk->sweep)) != 0;
 }
 
 static long sweep_word(__u32 step, struct sweep *sweep)
 {
-	const enum roster_table table = step / roster_words();
-	const __u32 word = step % roster_words();
-	const __u64 *taken = roster_word(table, word);
+	const enum slot_table table = step / bitmap_words();
+	const __u32 word = step % bitmap_words();
+	const __u64 *taken = bitmap_word(table, word);
 	struct word_walk walk = { sweep, taken ? *taken : 0, table, word };
 
 	if (walk.taken)
-		bpf_loop(SEATS_PER_WORD, sweep_next_seat, &walk, 0);
-	return control.census.unfinished != 0;
+		bpf_loop(SLOTS_PER_WORD, sweep_next_slot, &walk, 0);
+	return control.sweep_stats.unfinished != 0;
 }
 
 /* Arguments: the sweep's number, and its wire_sweep_flags. */
@@ -145,14 +145,14 @@ int sweep_maps(const __u64 *arguments)
 			       .flags = (__u32)arguments[1] };
 	struct wire_header *marker;
 
-	bpf_loop((sweep.flags & WIRE_SWEEP_PROCESSES ? ROSTER_TABLES : 1) * roster_words(),
+	bpf_loop((sweep.flags & WIRE_SWEEP_PROCESSES ? SLOT_TABLES : 1) * bitmap_words(),
 		 sweep_word, &sweep, 0);
-	if (control.census.unfinished || !(sweep.flags & WIRE_SWEEP_SAMPLE))
+	if (control.sweep_stats.unfinished || !(sweep.flags & WIRE_SWEEP_SAMPLE))
 		return 0;
 	/* The marker travels through the ring so that it follows every sample that it covers. */
-	marker = ring_reserve(sizeof(*marker), SHARE_NAMES);
+	marker = ring_reserve(sizeof(*marker), PRIORITY_NAMES);
 	if (!marker) {
-		control.census.unfinished = true;
+		control.sweep_stats.unfinished = true;
 		return 0;
 	}
 	*marker = (struct wire_header){ .kind = WIRE_SWEEP, .time_ns = sweep.now_ns };
@@ -167,9 +167,9 @@ int learn_context(const void *arguments)
 	const struct task_struct *task = task_at(bpf_get_current_task());
 	const struct upid *upid;
 
-	control.pid_level = PEEK(task, thread_pid, level);
+	control.pid_level = KREAD(task, thread_pid, level);
 	upid = task_upid(task, control.pid_level);
-	control.pid_namespace = upid ? (__u64)PEEK(upid, ns) : 0;
+	control.pid_namespace = upid ? (__u64)KREAD(upid, ns) : 0;
 	control.supported_counters = supported_counters();
 	control.now_ns = bpf_ktime_get_boot_ns();
 	return 0;

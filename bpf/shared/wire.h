@@ -19,7 +19,7 @@ enum {
 	WIRE_HIERARCHIES = 32,
 	WIRE_TRANSITION_BATCH = 16,
 	WIRE_STATE_BITS = 3,
-	WIRE_ROSTER_BLOCK_SEATS = 256,
+	WIRE_SLOTS_PER_BLOCK = 256,
 };
 
 enum wire_state {
@@ -48,17 +48,17 @@ enum wire_counter {
 	WIRE_COUNTERS = WIRE_FIRST_STATE_NS + WIRE_STATES,
 };
 
-enum wire_fault {
-	WIRE_FAULT_RING_FULL,
-	WIRE_FAULT_MAP_FULL,
-	WIRE_FAULT_READ_FAILED,
-	WIRE_FAULT_UNSETTLED,
-	WIRE_FAULT_INVISIBLE,
-	WIRE_FAULT_TRANSITIONS,
-	WIRE_FAULT_SKIPPED,
-	WIRE_FAULT_MARKS,
-	WIRE_FAULT_BUSY,
-	WIRE_FAULTS,
+enum wire_drop_reason {
+	WIRE_DROP_RING_FULL,
+	WIRE_DROP_MAP_FULL,
+	WIRE_DROP_READ_FAILED,
+	WIRE_DROP_NOT_FINALIZED,
+	WIRE_DROP_INVISIBLE,
+	WIRE_DROP_TRANSITIONS,
+	WIRE_DROP_SKIPPED,
+	WIRE_DROP_MARKS,
+	WIRE_DROP_BUSY,
+	WIRE_DROP_REASONS,
 };
 
 /* The hooks that the kernel can preempt. preemption.h says what that takes. */
@@ -74,47 +74,47 @@ enum wire_kind {
 	WIRE_PROCESS,
 	WIRE_IMAGE,
 	WIRE_FRAGMENT,
-	WIRE_READING,
+	WIRE_THREAD_USAGE,
 	WIRE_EXIT,
-	WIRE_REST,
+	WIRE_UNREPORTED,
 	WIRE_MARK,
 	WIRE_CGROUP,
 	WIRE_TRANSITIONS,
 	WIRE_SWEEP,
 };
 
-enum wire_subject_flag {
-	WIRE_SUBJECT_ADOPTED = 1 << 0, /* found running, not seen at its birth */
-	WIRE_SUBJECT_KERNEL = 1 << 1,
-	WIRE_SUBJECT_OUTSIDE = 1 << 2, /* has left the watched cgroups */
+enum wire_info_flag {
+	WIRE_INFO_PREEXISTING = 1 << 0, /* found running, not seen at its birth */
+	WIRE_INFO_KERNEL = 1 << 1,
+	WIRE_INFO_OUTSIDE = 1 << 2, /* has left the watched cgroups */
 };
 
-enum wire_reading_flag {
-	WIRE_READING_VALID = 1 << 0,
-	WIRE_READING_FINAL = 1 << 1,
-	WIRE_READING_CLOSES = 1 << 2, /* the process's last record */
-	WIRE_READING_HAS_RSS = 1 << 3,
-	WIRE_READING_SHORT = 1 << 4, /* the task was gone before its final counters were read */
+enum wire_usage_flag {
+	WIRE_USAGE_VALID = 1 << 0,
+	WIRE_USAGE_FINAL = 1 << 1,
+	WIRE_USAGE_CLOSES = 1 << 2, /* the process's last record */
+	WIRE_USAGE_HAS_RSS = 1 << 3,
+	WIRE_USAGE_INCOMPLETE = 1 << 4, /* the task was gone before its final counters were read */
 };
 
 enum wire_exit_flag {
 	WIRE_EXIT_OOM = 1 << 0,
 	WIRE_EXIT_LATE = 1 << 1, /* noticed afterwards: the time is an upper bound */
 	WIRE_EXIT_NO_STATUS = 1 << 2,
-	WIRE_EXIT_PEAK_SHORT = 1 << 3,
+	WIRE_EXIT_PEAK_INCOMPLETE = 1 << 3,
 	WIRE_EXIT_SHARED_MEMORY = 1 << 4, /* never had an address space of its own */
 };
 
 enum wire_image_flag {
-	WIRE_IMAGE_FOUND = 1 << 0, /* read from a running process, not at its exec */
+	WIRE_IMAGE_PREEXISTING = 1 << 0, /* read from a running process, not at its exec */
 	WIRE_IMAGE_ARGS_CUT = 1 << 1,
 	WIRE_IMAGE_EXE_CUT = 1 << 2,
 	WIRE_IMAGE_CWD_CUT = 1 << 3,
 };
 
-enum wire_rest_flag {
-	WIRE_REST_CLOSES = 1 << 0,
-	WIRE_REST_SHORT = 1 << 1,
+enum wire_unreported_flag {
+	WIRE_UNREPORTED_CLOSES = 1 << 0,
+	WIRE_UNREPORTED_INCOMPLETE = 1 << 1,
 };
 
 struct wire_id {
@@ -123,10 +123,11 @@ struct wire_id {
 	__u32 zero;
 };
 
-struct wire_subject {
+struct wire_process_info {
 	struct wire_id id;
 	struct wire_id parent;
-	struct wire_id anchor; /* the nearest ancestor that user space had heard of at the birth */
+	struct wire_id
+		known_ancestor; /* the nearest ancestor that user space had heard of at the birth */
 	__u64 cgroup;
 	__u32 uid;
 	__u32 flags;
@@ -150,7 +151,7 @@ struct wire_thread {
 	__u64 counters[WIRE_COUNTERS];
 };
 
-struct wire_outcome {
+struct wire_exit_info {
 	__u64 end_ns;
 	__u64 peak_pages;
 	__u32 wait_status;
@@ -159,23 +160,23 @@ struct wire_outcome {
 
 struct wire_process {
 	struct wire_header header;
-	struct wire_subject subject;
+	struct wire_process_info info;
 };
 
-struct wire_reading {
+struct wire_usage {
 	struct wire_process process;
 	struct wire_thread thread;
 };
 
 struct wire_exit {
 	struct wire_process process;
-	struct wire_outcome outcome;
+	struct wire_exit_info exit_info;
 };
 
 /* The counters of threads whose own records did not fit, and the exit if that did not. */
-struct wire_rest {
+struct wire_unreported {
 	struct wire_process process;
-	struct wire_outcome outcome;
+	struct wire_exit_info exit_info;
 	__u64 counters[WIRE_COUNTERS];
 };
 
@@ -248,12 +249,12 @@ enum wire_sweep_flag {
 };
 
 /* What one pass over the maps found. */
-struct wire_census {
+struct wire_sweep_stats {
 	__u32 threads;
 	__u32 living_threads;
 	__u32 dying_threads;
 	__u32 processes;
-	__u32 undescribed;
+	__u32 needs_exec_info;
 	__u32 unfinished; /* the ring filled: drain it and pass again */
 };
 
@@ -269,7 +270,7 @@ struct wire_cgroup_path {
 };
 
 /* The processes of one cgroup that came and went without any record arriving. */
-struct wire_spill {
+struct wire_lost_totals {
 	__u64 changed_ns;
 	__u64 processes;
 	__u64 execs;
@@ -280,9 +281,9 @@ struct wire_spill {
 };
 
 /* Takes the spill of cgroups that find the table full. */
-#define WIRE_SPILL_ELSEWHERE (~0ULL)
+#define WIRE_LOST_ELSEWHERE (~0ULL)
 
-/* The kernel's structs that TYPED() can give to an address. */
+/* The kernel's structs that KCAST() can give to an address. */
 #define WIRE_TYPE_NAMES(each)                                                                      \
 	each(task_struct) each(pid) each(upid) each(dentry) each(mount) each(linux_binprm)
 #define WIRE_TYPE_OF(name) WIRE_TYPE_##name,
@@ -295,7 +296,7 @@ enum wire_type {
 struct wire_settings {
 	__u64 ring_bytes;
 	__u64 stub_growth_pages;
-	__u32 roster_blocks;
+	__u32 bitmap_blocks;
 	__u32 type_ids[WIRE_TYPES]; /* in the kernel's BTF */
 	__u8 all;
 	__u8 cgroups;
@@ -322,10 +323,10 @@ struct wire_control {
 	__u32 phase;
 	__u32 supported_counters;
 	__u32 wake_sent;
-	__u32 has_faults; /* until then the counts need no reading */
+	__u32 has_drops; /* until then the counts need no reading */
 	__u32 seed_adopted;
 	__u32 seed_unfinished;
-	struct wire_census census;
+	struct wire_sweep_stats sweep_stats;
 };
 
 _Static_assert(sizeof(struct wire_process) == 88, "padding would leak kernel memory");

@@ -41,10 +41,11 @@ static uint64_t noise(uint64_t below)
 	return state % below;
 }
 
-static struct subject start(const struct subject *parent, uint64_t at_ns, const char *command)
+static struct process_info start(const struct process_info *parent, uint64_t at_ns,
+				 const char *command)
 {
-	struct subject subject = { .id = { at_ns, (uint32_t)(100 + births++ % PID_LIMIT) },
-				   .threads = 1 };
+	struct process_info info = { .id = { at_ns, (uint32_t)(100 + births++ % PID_LIMIT) },
+				     .threads = 1 };
 	const struct bytes name = { command, strcspn(command, " ") };
 	char args[COMMAND_BYTES];
 	size_t length = 0;
@@ -53,36 +54,35 @@ static struct subject start(const struct subject *parent, uint64_t at_ns, const 
 		args[length] = (char)(command[length] == ' ' ? '\0' : command[length]);
 	while (command[length++]);
 	if (parent)
-		subject.parent = subject.anchor = parent->id;
-	tell((struct event){ EVENT_PROCESS, at_ns, subject });
-	subject.execs = 1;
-	tell((struct event){ EVENT_IMAGE, at_ns + 100000 + noise(50000), subject,
+		info.parent = info.known_ancestor = parent->id;
+	tell((struct event){ EVENT_PROCESS, at_ns, info });
+	info.execs = 1;
+	tell((struct event){ EVENT_IMAGE, at_ns + 100000 + noise(50000), info,
 			     .image = { 0,
 					name,
 					name,
 					bytes_of("/src"),
 					{ args, length },
-					{ READING_VALID, subject.id.pid, at_ns, .name = name,
+					{ USAGE_VALID, info.id.pid, at_ns, .name = name,
 					  .counters = { { 50000 + noise(50000) } } } } });
-	return subject;
+	return info;
 }
 
-static void finish(const struct subject *subject, uint64_t at_ns, uint64_t cpu_ns)
+static void finish(const struct process_info *info, uint64_t at_ns, uint64_t cpu_ns)
 {
 	const struct counters cost = {
 		{ cpu_ns, cpu_ns / 4000000 * 4000000, 0, noise(cpu_ns / 8 + 1), 0, 4096 * noise(8),
 		  noise(900000), noise(9000), 80 + noise(4000), 0, 1 + noise(3), noise(9) }
 	};
 
-	tell((struct event){ EVENT_EXIT, at_ns, *subject,
+	tell((struct event){ EVENT_EXIT, at_ns, *info,
 			     .exit = { at_ns, 4096 * (300 + noise(cpu_ns / 10000 + 1)) } });
-	tell((struct event){ EVENT_READING, at_ns + noise(20000), *subject,
-			     .reading = { READING_VALID | READING_FINAL | READING_CLOSES,
-					  subject->id.pid, subject->id.start_ns, at_ns,
-					  .counters = cost } });
+	tell((struct event){ EVENT_THREAD_USAGE, at_ns + noise(20000), *info,
+			     .usage = { USAGE_VALID | USAGE_FINAL | USAGE_CLOSES, info->id.pid,
+					info->id.start_ns, at_ns, .counters = cost } });
 }
 
-static uint64_t compile(const struct subject *make, uint64_t at_ns, uint64_t file)
+static uint64_t compile(const struct process_info *make, uint64_t at_ns, uint64_t file)
 {
 	const uint64_t work_ns = 5 * NS_PER_MS + noise(60 * NS_PER_MS) * (noise(50) ? 1 : 10);
 	char source[64];
@@ -90,18 +90,18 @@ static uint64_t compile(const struct subject *make, uint64_t at_ns, uint64_t fil
 
 	snprintf(source, sizeof(source), "dir%lu/file%lu", file % 97, file);
 	snprintf(command, sizeof(command), "sh -c compile-%s %s", source, flags);
-	const struct subject shell = start(make, at_ns, command);
+	const struct process_info shell = start(make, at_ns, command);
 
 	snprintf(command, sizeof(command), "gcc -c %s.c %s -o %s.o", source, flags, source);
-	const struct subject gcc = start(&shell, at_ns + NS_PER_MS, command);
+	const struct process_info gcc = start(&shell, at_ns + NS_PER_MS, command);
 
 	snprintf(command, sizeof(command), "cc1 -quiet %s %s.c -o /tmp/cc.s", flags, source);
-	const struct subject cc1 = start(&gcc, at_ns + 2 * NS_PER_MS, command);
+	const struct process_info cc1 = start(&gcc, at_ns + 2 * NS_PER_MS, command);
 
 	at_ns += 2 * NS_PER_MS + work_ns;
 	finish(&cc1, at_ns, work_ns);
 	snprintf(command, sizeof(command), "as --64 -o %s.o /tmp/cc.s", source);
-	const struct subject as = start(&gcc, at_ns + 100000, command);
+	const struct process_info as = start(&gcc, at_ns + 100000, command);
 
 	finish(&as, at_ns + 3 * NS_PER_MS, 2 * NS_PER_MS + noise(500000));
 	finish(&gcc, at_ns + 3 * NS_PER_MS + 200000, 900000 + noise(200000));
@@ -109,7 +109,7 @@ static uint64_t compile(const struct subject *make, uint64_t at_ns, uint64_t fil
 	return at_ns + 4 * NS_PER_MS;
 }
 
-static uint64_t build(const struct subject *make, uint64_t count)
+static uint64_t build(const struct process_info *make, uint64_t count)
 {
 	uint64_t free_ns[LANES] = { 0 };
 	uint64_t end_ns = START_NS + NS_PER_MS;
@@ -125,12 +125,12 @@ static uint64_t build(const struct subject *make, uint64_t count)
 	return end_ns;
 }
 
-static uint64_t chain(struct subject parent, uint64_t count)
+static uint64_t chain(struct process_info parent, uint64_t count)
 {
 	uint64_t at_ns = START_NS + NS_PER_MS;
 
 	for (bool is_root = true; births < count; is_root = false, at_ns += NS_PER_MS) {
-		const struct subject child = start(&parent, at_ns, "sh -c again");
+		const struct process_info child = start(&parent, at_ns, "sh -c again");
 
 		if (!is_root)
 			finish(&parent, at_ns + 500000, 400000);
@@ -158,7 +158,7 @@ int main(int argc, char **argv)
 	tell((struct event){ EVENT_START, START_NS,
 			     .start = { 1900000000 * NS_PER_S, INTERVAL_NS, CAPTURE_ARGS,
 					UINT32_MAX, LANES, .host = bytes_of("synthetic") } });
-	const struct subject make = start(NULL, START_NS, "make -j8");
+	const struct process_info make = start(NULL, START_NS, "make -j8");
 
 	tell((struct event){ EVENT_ROOT, START_NS, .root = make.id });
 	const uint64_t end_ns =

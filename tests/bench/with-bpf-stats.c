@@ -86,7 +86,7 @@ static void search_family(void)
 	}
 }
 
-static void write_figures(const char *path)
+static void write_measurements(const char *path)
 {
 	CLEANUP(buffer_done) struct buffer each_path = { 0 };
 	uint64_t total_ns = 0;
@@ -133,6 +133,6 @@ int main(int argc, char **argv)
 		usleep(50000);
 		search_family();
 	}
-	write_figures(argv[1]);
+	write_measurements(argv[1]);
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

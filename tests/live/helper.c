@@ -39,7 +39,7 @@ static struct job *start_helper(const struct listener *listener)
 }
 
 /* Plays the launcher's part up to the verdict, and returns the socket. */
-static int ask(struct capture_options options, struct helper_verdict *ret_verdict)
+static int ask(struct capture_options options, struct helper_reply *ret_verdict)
 {
 	const struct listener listener = listen_as(USER_UID);
 	const struct job *helper = start_helper(&listener);
@@ -56,7 +56,7 @@ static int ask(struct capture_options options, struct helper_verdict *ret_verdic
 
 static void assert_refused(struct capture_options options, const char *cause)
 {
-	struct helper_verdict verdict;
+	struct helper_reply verdict;
 
 	close(ask(options, &verdict));
 	ck_assert_msg(verdict.error < 0, "the helper did not refuse: %s", cause);
@@ -115,7 +115,7 @@ static bool serves_command(const struct job *command)
 	const struct helper_request requests[] = { { HELPER_START },
 						   { HELPER_ADD_COMMAND, (uint32_t)command->pid },
 						   { HELPER_FINISH } };
-	struct helper_verdict verdict;
+	struct helper_reply verdict;
 	const int fd = ask((struct capture_options){ 0 }, &verdict);
 	FILE *recording = fopen(RECORDING, "we");
 	char block[4096];

@@ -113,7 +113,7 @@ START_TEST(the_table_of_losses_forgets_dead_cgroups)
 	struct shell late = shell_start("watched/late");
 	struct job *recorder = recorder_start(
 		RECORDING, ARGS("--cgroup", watched.directory, "--buffer-size", "64K"));
-	const int table = hash_map_open(recorder->pid, "spill");
+	const int table = hash_map_open(recorder->pid, "lost_totals");
 	const int64_t before_ns = cgroup_cpu_ns(&late.cgroup);
 
 	for (int round = 0; round < 2; round++) {
@@ -173,7 +173,7 @@ START_TEST(a_locked_entry_is_no_full_table)
 	const struct cgroup watched = cgroup_create("watched");
 	struct server server =
 		server_start(ARGS("--cgroup", watched.directory, "--interval", "100ms"));
-	const int table = hash_map_open(server.job->pid, "thread_seats");
+	const int table = hash_map_open(server.job->pid, "thread_slots");
 	const uint32_t being_deleted = 0;
 	uint64_t addresses[64];
 	const size_t count = find_freed_addresses(&watched, table, addresses, COUNT_OF(addresses));

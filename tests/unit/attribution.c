@@ -164,21 +164,21 @@ END_TEST
 START_TEST(pruning_keeps_only_what_is_needed)
 {
 	struct story story = story_begin(&(struct model_options){ 0 }, 0);
-	const struct event spill = { EVENT_SPILL, STORY_START_NS,
-				     .spill = { 3, { .processes = 5 } } };
-	struct subject mover = story_subject(10, NULL, 0);
+	const struct event lost = { EVENT_LOST_TOTALS, STORY_START_NS,
+				    .lost = { 3, { .processes = 5 } } };
+	struct process_info mover = story_subject(10, NULL, 0);
 	struct model *model = story.model;
 
 	for (mover.cgroup = 1; mover.cgroup <= 2; mover.cgroup++) {
 		name_cgroup(&story, mover.cgroup, "/docker/" ID, 0);
 		story_tell(&story, (struct event){ EVENT_PROCESS, STORY_START_NS + MS(1), mover });
 	}
-	story_tell(&story, spill);
+	story_tell(&story, lost);
 	name_cgroup(&story, 4, "/recent", MS(5000));
 	const size_t texts = model->texts.texts.count;
 
 	for (uint32_t serial = 100; serial < 1100; serial++) {
-		struct subject brief = story_subject(serial, NULL, MS(2));
+		struct process_info brief = story_subject(serial, NULL, MS(2));
 		char path[80];
 
 		snprintf(path, sizeof(path), "/docker/%064x", serial);
@@ -192,8 +192,8 @@ START_TEST(pruning_keeps_only_what_is_needed)
 	ck_assert_uint_eq(model->cgroups.containers.count, 1);
 	ck_assert_uint_eq(model->texts.texts.count, texts);
 
-	story_tell(&story, spill);
-	ck_assert_uint_eq(model->loss.spill.processes, 5);
+	story_tell(&story, lost);
+	ck_assert_uint_eq(model->loss.lost.processes, 5);
 	mover.cgroup = 1099;
 	name_cgroup(&story, mover.cgroup, "/again", MS(6000));
 	story_tell(&story, (struct event){ EVENT_PROCESS, STORY_START_NS + MS(6000), mover });
@@ -294,7 +294,7 @@ START_TEST(a_late_file_is_read_on_a_retry)
 
 	name_cgroup(&story, 1, "/docker/" ID, 0);
 	container_namer_notice(namer, bytes_of("/docker/" ID));
-	container_namer_hurry(namer, 100 * NS_PER_S);
+	container_namer_flush(namer, 100 * NS_PER_S);
 	ck_assert_int_eq(poll(&ready, 1, 0), 0);
 
 	put_file(root, "/var/lib/docker" DOCKER_FILE, DOCKER_CONFIG);

@@ -46,30 +46,31 @@ static struct bytes any_text(size_t most_bytes)
 
 static struct event any_exec(void)
 {
-	const struct subject subject = story_subject((uint32_t)(noise() % 2000), NULL, noise() % 3);
-	struct event event = { EVENT_IMAGE, any_number(), subject,
+	const struct process_info info =
+		story_subject((uint32_t)(noise() % 2000), NULL, noise() % 3);
+	struct event event = { EVENT_IMAGE, any_number(), info,
 			       .image = { 0, any_text(15), any_text(90),
 					  any_text(noise() % 20 ? 40 : 4096),
 					  any_text(noise() % 50 ? noise() % 3000 : 128 * 1024) } };
-	struct reading *reading = &event.image.reading;
+	struct thread_usage *usage = &event.image.usage;
 
-	*reading = (struct reading){ READING_VALID,
-				     subject.id.pid + noise() % 2,
-				     noise() % 2 ? subject.id.start_ns : any_number(),
-				     any_number(),
-				     any_number(),
-				     any_text(15) };
+	*usage = (struct thread_usage){ USAGE_VALID,
+					info.id.pid + noise() % 2,
+					noise() % 2 ? info.id.start_ns : any_number(),
+					any_number(),
+					any_number(),
+					any_text(15) };
 	for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
-		reading->counters.value[counter] = any_number();
+		usage->counters.value[counter] = any_number();
 	return event;
 }
 
 static void assert_same_exec(const struct event *got, const struct event *sent)
 {
-	const struct reading *a = &got->image.reading, *b = &sent->image.reading;
+	const struct thread_usage *a = &got->image.usage, *b = &sent->image.usage;
 
 	ck_assert(got->time_ns == sent->time_ns && got->image.flags == sent->image.flags &&
-		  process_id_equal(got->subject.id, sent->subject.id));
+		  process_id_equal(got->info.id, sent->info.id));
 	ck_assert(bytes_equal(got->image.name, sent->image.name) &&
 		  bytes_equal(got->image.exe, sent->image.exe) &&
 		  bytes_equal(got->image.cwd, sent->image.cwd) && bytes_equal(a->name, b->name));
@@ -81,7 +82,7 @@ static void assert_same_exec(const struct event *got, const struct event *sent)
 
 START_TEST(any_exec_and_exit_come_back)
 {
-	static struct codec writing, reading;
+	static struct codec writing, usage;
 	CLEANUP(buffer_done) struct buffer record = { 0 };
 
 	for (int count = 0; count < 5000; count++) {
@@ -90,32 +91,33 @@ START_TEST(any_exec_and_exit_come_back)
 
 		if (noise() % 300 == 0) {
 			codec_begin_chunk(&writing);
-			codec_begin_chunk(&reading);
+			codec_begin_chunk(&usage);
 		}
 		record.length = 0;
 		codec_encode(&writing, &sent, &record);
 		ck_assert_int_eq(
-			codec_decode(&reading, &(struct bytes){ record.data, record.length }, &got),
+			codec_decode(&usage, &(struct bytes){ record.data, record.length }, &got),
 			1);
 		assert_same_exec(&got, &sent);
 
 		const uint64_t time_ns = any_number();
-		const struct outcome outcome = { noise() % 2 ? time_ns : any_number(), any_number(),
-						 noise() % 3, noise() % 2 };
+		const struct exit_info exit_info = { noise() % 2 ? time_ns : any_number(),
+						     any_number(), noise() % 3, noise() % 2 };
 
 		record.length = 0;
 		codec_encode(&writing,
-			     &(struct event){ EVENT_EXIT, time_ns, sent.subject, .exit = outcome },
+			     &(struct event){ EVENT_EXIT, time_ns, sent.info, .exit = exit_info },
 			     &record);
 		ck_assert_int_eq(
-			codec_decode(&reading, &(struct bytes){ record.data, record.length }, &got),
+			codec_decode(&usage, &(struct bytes){ record.data, record.length }, &got),
 			1);
-		ck_assert(got.exit.end_ns == outcome.end_ns && got.exit.flags == outcome.flags &&
-			  got.exit.wait_status == outcome.wait_status &&
-			  got.exit.peak_rss_bytes == outcome.peak_rss_bytes);
+		ck_assert(got.exit.end_ns == exit_info.end_ns &&
+			  got.exit.flags == exit_info.flags &&
+			  got.exit.wait_status == exit_info.wait_status &&
+			  got.exit.peak_rss_bytes == exit_info.peak_rss_bytes);
 	}
 	codec_done(&writing);
-	codec_done(&reading);
+	codec_done(&usage);
 }
 END_TEST
 
@@ -133,13 +135,13 @@ static const char *command_of(uint32_t pid)
 static void write_build(struct buffer *file, size_t *chunk_ends, enum writer_mode mode)
 {
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
-	CLEANUP(recording_writer_free_pointed)
+	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(fd, mode);
 	struct story story = { .sink = recording_writer_sink(writer) };
 	char path[32];
 
 	for (uint32_t pid = 1; pid <= CHUNKS * EXECS_PER_CHUNK; pid++) {
-		struct subject process = story_fork(&story, pid, NULL, pid);
+		struct process_info process = story_fork(&story, pid, NULL, pid);
 
 		story_exec(&story, &process, pid, command_of(pid));
 		if (pid % EXECS_PER_CHUNK)
@@ -156,7 +158,7 @@ static int note_arguments(void *fates, const struct event *event)
 {
 	if (event->kind != EVENT_IMAGE)
 		return 0;
-	const uint32_t pid = event->subject.id.pid;
+	const uint32_t pid = event->info.id.pid;
 	const bool is_cut = event->image.flags & IMAGE_ARGS_CUT;
 	const char *command = command_of(pid);
 
@@ -222,13 +224,13 @@ END_TEST
 static uint64_t size_of_execs(enum writer_mode mode, uint64_t gap_ns, const char *command)
 {
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
-	CLEANUP(recording_writer_free_pointed)
+	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(fd, mode);
 	struct story story = { .sink = recording_writer_sink(writer) };
 
 	story_tell(&story, (struct event){ EVENT_START, STORY_START_NS, .start.cpus = 2 });
 	for (uint32_t pid = 1; pid <= 1000; pid++) {
-		struct subject process = story_fork(&story, pid, NULL, pid * gap_ns);
+		struct process_info process = story_fork(&story, pid, NULL, pid * gap_ns);
 
 		story_exec(&story, &process, pid * gap_ns, command);
 	}

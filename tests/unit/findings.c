@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "analysis/activity.h"
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "plot.h"
 #include "view/report/report.h"
 
@@ -137,7 +137,7 @@ START_TEST(any_times_and_lineage_are_safe)
 						      times_ms[dice >> 17 & 7],
 						      (dice >> 20 & 1) << 8 };
 		}
-		CLEANUP(model_free_pointed)
+		CLEANUP(model_freep)
 		struct model *model = plot_model(NULL, jobs, ARRAY_SIZE(jobs));
 		CLEANUP(report_done) struct report report = { 0 };
 
@@ -200,10 +200,11 @@ END_TEST
 /* All that tells these commands apart lies beyond what is kept of them. */
 START_TEST(abridged_arguments_give_the_same_findings)
 {
-	struct model_options options = { .keep = MODEL_KEEP_ARGS, .abridging = gist_abridging() };
+	struct model_options options = { .keep = MODEL_KEEP_ARGS,
+					 .args_truncation = args_summary_truncation() };
 
 	for (int is_abridged = 0; is_abridged < 2; is_abridged++) {
-		options.abridging.after_bytes = is_abridged ? 0 : UINT64_MAX;
+		options.args_truncation.after_bytes = is_abridged ? 0 : UINT64_MAX;
 		struct model *model = PLOT(&options, { 0, "make", 0, 3000 },
 					   { 1, LONG("gcc", "-c a.c"), 0, 1000, 1000 },
 					   { 1, LONG("gcc", "-c b.c"), 0, 1000, 1000 },
@@ -214,7 +215,7 @@ START_TEST(abridged_arguments_give_the_same_findings)
 					   { 1, LONG("lint", "-"), 0, 500, 500 },
 					   { 1, LONG("lint", "-"), 501, 3000, 2400 });
 
-		ck_assert_int_eq(!!(model->processes.items[1]->image->flags & IMAGE_ABRIDGED),
+		ck_assert_int_eq(!!(model->processes.items[1]->image->flags & IMAGE_ARGS_TRUNCATED),
 				 is_abridged);
 		assert_about(assert_findings(model, "repeated: gcc a.c (2 runs, 2.00s)"), "time_ns",
 			     MS(2000));
@@ -290,7 +291,7 @@ static size_t count_of(const char *text, char byte)
 
 START_TEST(the_worst_build_fits_a_screen_and_stays_text)
 {
-	CLEANUP(model_free_pointed)
+	CLEANUP(model_freep)
 	struct model *model =
 		PLOT(NULL, { 0, "make <b>|`x`", 0, 12000, .status = 2 << 8 }, BUSY("a", 0, 1000),
 		     BUSY("a", 1000, 2000), { 1, "sleep 2", 2000, 4000 }, { 1, "left", 1, 0 },

@@ -11,7 +11,7 @@ static struct story begin(struct grouping *grouping)
 
 static void add(struct grouping *grouping, struct story *story, uint64_t end_ms)
 {
-	CLEANUP(model_free_pointed) struct model *model = story_end(story, MS(end_ms));
+	CLEANUP(model_freep) struct model *model = story_end(story, MS(end_ms));
 
 	ck_assert_int_eq(grouping_add(grouping, model), 0);
 }
@@ -41,7 +41,7 @@ static const char *sums(struct grouping *grouping)
 	return captured_text();
 }
 
-static void tell_mark(struct story *story, const struct subject *process, uint64_t at_ms,
+static void tell_mark(struct story *story, const struct process_info *process, uint64_t at_ms,
 		      const char *name, const char *value, const char *states)
 {
 	story_tell(story,
@@ -55,7 +55,7 @@ START_TEST(the_ledger_sorts_by_any_column)
 	struct story story = begin(&grouping);
 
 	for (uint32_t pid = 201; pid > 0; pid--) {
-		struct subject process = story_fork(&story, pid, NULL, 0);
+		struct process_info process = story_fork(&story, pid, NULL, 0);
 
 		story_exec(&story, &process, 0, pid > 200 ? "ld" : "cc");
 		story_exit(&story, &process, MS(1), pid, 0);
@@ -78,7 +78,7 @@ END_TEST
 static void tell_move(struct grouping *grouping)
 {
 	struct story story = begin(grouping);
-	struct subject process = story_fork(&story, 1, NULL, 0);
+	struct process_info process = story_fork(&story, 1, NULL, 0);
 
 	story_tell(&story, (struct event){ EVENT_CGROUP, STORY_START_NS,
 					   .cgroup = { 5, 0, bytes_of("/docker/" ID) } });
@@ -91,8 +91,8 @@ static void tell_move(struct grouping *grouping)
 	process.cgroup = 0;
 	story_tell(&story, story_reading(&process, MS(20), 30));
 	story_exit(&story, &process, MS(30), 35, 0);
-	story_tell(&story, (struct event){ EVENT_SPILL, STORY_START_NS + MS(30),
-					   .spill = { 5, { 3, .counters = { { 7 } } } } });
+	story_tell(&story, (struct event){ EVENT_LOST_TOTALS, STORY_START_NS + MS(30),
+					   .lost = { 5, { 3, .counters = { { 7 } } } } });
 	add(grouping, &story, 30);
 }
 
@@ -103,7 +103,7 @@ static json_int_t lost_cpu_ns(struct grouping *grouping)
 		json_object_get(json_object_get(captured_json(), "loss"), "cpu_ns"));
 }
 
-START_TEST(places_charge_segments_and_take_in_spill)
+START_TEST(places_charge_segments_and_take_in_lost)
 {
 	CLEANUP(grouping_done) struct grouping cgroups = { .rules.by = GROUP_BY_CGROUP };
 	CLEANUP(grouping_done) struct grouping containers = { .rules.by = GROUP_BY_CONTAINER };
@@ -126,7 +126,7 @@ END_TEST
 static void tell_phases(struct grouping *grouping)
 {
 	struct story story = begin(grouping);
-	const struct subject script = story_fork(&story, 1, NULL, 0);
+	const struct process_info script = story_fork(&story, 1, NULL, 0);
 
 	story_sample(&story, &script, MS(10), 1, 0);
 	tell_mark(&story, &script, 10, "phase", "build", "build=0,test=1");
@@ -134,7 +134,7 @@ static void tell_phases(struct grouping *grouping)
 	tell_mark(&story, &script, 25, "other", "idle", "");
 	tell_mark(&story, &script, 30, "phase", "1", "");
 	tell_mark(&story, &script, 35, "phase", "undeclared", "");
-	const struct subject child = story_fork(&story, 2, &script, MS(40));
+	const struct process_info child = story_fork(&story, 2, &script, MS(40));
 
 	story_exit(&story, &child, MS(50), 1000, 0);
 	tell_mark(&story, &script, 110, "phase", "build", "");
@@ -162,10 +162,10 @@ START_TEST(many_processes_over_many_phases_still_add_up)
 {
 	CLEANUP(grouping_done) struct grouping grouping = { .rules = { GROUP_BY_PHASE } };
 	struct story story = begin(&grouping);
-	const struct subject script = story_fork(&story, 1, NULL, 0);
+	const struct process_info script = story_fork(&story, 1, NULL, 0);
 
 	for (uint32_t at = 0; at < 20000; at++) {
-		const struct subject child = story_fork(&story, at + 2, &script, 0);
+		const struct process_info child = story_fork(&story, at + 2, &script, 0);
 
 		tell_mark(&story, &script, at, "phase", at % 2 ? "odd" : "even", "");
 		story_exit(&story, &child, MS(20000), 999983, 0);
@@ -179,10 +179,11 @@ START_TEST(many_processes_over_many_phases_still_add_up)
 }
 END_TEST
 
-static struct subject run_in(struct story *story, uint32_t pid, const struct subject *parent,
-			     const char *cwd, struct bytes args)
+static struct process_info run_in(struct story *story, uint32_t pid,
+				  const struct process_info *parent, const char *cwd,
+				  struct bytes args)
 {
-	struct subject process = story_fork(story, pid, parent, MS(pid));
+	struct process_info process = story_fork(story, pid, parent, MS(pid));
 
 	process.execs = 1;
 	story_tell(story, (struct event){ EVENT_IMAGE, process.id.start_ns, process,
@@ -199,8 +200,8 @@ static struct subject run_in(struct story *story, uint32_t pid, const struct sub
 static void tell_build(struct grouping *grouping, const char *top, const char *lib)
 {
 	struct story story = begin(grouping);
-	const struct subject make = run_in(&story, 1, NULL, "/work", WORDS("make"));
-	const struct subject gcc = run_in(&story, 10, &make, lib, WORDS("gcc\0-c\0a.c"));
+	const struct process_info make = run_in(&story, 1, NULL, "/work", WORDS("make"));
+	const struct process_info gcc = run_in(&story, 10, &make, lib, WORDS("gcc\0-c\0a.c"));
 
 	story_tell(&story, (struct event){ EVENT_ROOT, STORY_START_NS, .root = make.id });
 	run_in(&story, 20, &gcc, lib, WORDS("cc1\0a.c"));
@@ -231,6 +232,6 @@ START_TEST(builds_in_different_places_merge)
 }
 END_TEST
 
-TEST_SUITE(groups, the_ledger_sorts_by_any_column, places_charge_segments_and_take_in_spill,
+TEST_SUITE(groups, the_ledger_sorts_by_any_column, places_charge_segments_and_take_in_lost,
 	   phases_interpolate_only_at_their_edges, many_processes_over_many_phases_still_add_up,
 	   builds_in_different_places_merge);

@@ -33,24 +33,24 @@ static void render(const struct model *model, struct view view,
 	ck_assert_int_eq(renderer(&output, &history), 0);
 }
 
-static json_t *only_recorder(const struct model *model, struct view view)
+static json_t *only_series(const struct model *model, struct view view)
 {
 	render(model, view, render_history_json);
-	json_t *recorders = json_object_get(captured_json(), "recorders");
+	json_t *all_series = json_object_get(captured_json(), "recorders");
 
-	ck_assert_uint_eq(json_array_size(recorders), 1);
-	return json_array_get(recorders, 0);
+	ck_assert_uint_eq(json_array_size(all_series), 1);
+	return json_array_get(all_series, 0);
 }
 
 /* "MS:VALUE MS:VALUE ...", until the next call. */
-static const char *entries_of(json_t *recorder)
+static const char *entries_of(json_t *series)
 {
 	static char text[1024];
 	size_t i, length = 0;
 	json_t *entry;
 
 	text[0] = '\0';
-	json_array_foreach(json_object_get(recorder, "history"), i, entry) {
+	json_array_foreach(json_object_get(series, "history"), i, entry) {
 		const json_int_t time_ns = json_integer_value(json_object_get(entry, "time_ns"));
 		json_t *value = json_object_get(entry, "value");
 		CLEANUP_FREE char *number = json_dumps(value, JSON_ENCODE_ANY);
@@ -64,7 +64,7 @@ static const char *entries_of(json_t *recorder)
 }
 
 #define assert_entries(model, name, expected)                                                      \
-	ck_assert_str_eq(entries_of(only_recorder(model, (struct view){ .pattern = (name) })),     \
+	ck_assert_str_eq(entries_of(only_series(model, (struct view){ .pattern = (name) })),       \
 			 expected)
 
 static json_int_t int_of(json_t *object, const char *key)
@@ -72,7 +72,7 @@ static json_int_t int_of(json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
-static void mark(struct story *story, const struct subject *by, uint64_t ms, const char *name,
+static void mark(struct story *story, const struct process_info *by, uint64_t ms, const char *name,
 		 const char *value, struct mark_event options)
 {
 	options.name = bytes_of(name);
@@ -88,16 +88,16 @@ static void mark(struct story *story, const struct subject *by, uint64_t ms, con
 START_TEST(the_oldest_entries_give_way)
 {
 	for (uint64_t capacity = 0; capacity < 13; capacity++) {
-		CLEANUP(recorder_done) struct recorder recorder = { .capacity = capacity };
+		CLEANUP(series_done) struct series series = { .capacity = capacity };
 		const uint64_t kept = capacity && capacity < 11 ? capacity : 11;
 
-		recorder_begin(&recorder, RECORDER_NUMERIC, SOURCE_MARK, 0, 100);
+		series_begin(&series, SERIES_NUMERIC, SOURCE_MARK, 0, 100);
 		for (uint64_t at = 0; at < 11; at++)
-			ck_assert_int_eq(recorder_add_number(&recorder, at, 7), 0);
-		ck_assert_uint_eq(recorder_count(&recorder), kept);
-		ck_assert_uint_eq(recorder.dropped, 11 - kept);
+			ck_assert_int_eq(series_add_number(&series, at, 7), 0);
+		ck_assert_uint_eq(series_count(&series), kept);
+		ck_assert_uint_eq(series.dropped, 11 - kept);
 		for (size_t at = 0; at < kept; at++)
-			ck_assert_uint_eq(recorder_entry(&recorder, at)->time_ns, 11 - kept + at);
+			ck_assert_uint_eq(series_entry(&series, at)->time_ns, 11 - kept + at);
 	}
 }
 END_TEST
@@ -125,7 +125,7 @@ END_TEST
 START_TEST(contradicting_marks_are_set_aside)
 {
 	struct story story = story_begin(NULL, 0);
-	const struct subject shell = story_fork(&story, 10, NULL, 0);
+	const struct process_info shell = story_fork(&story, 10, NULL, 0);
 
 	mark(&story, &shell, 2, "phase", "link", PLAIN);
 	mark(&story, &shell, 1, "phase", "compile", PLAIN);
@@ -146,7 +146,7 @@ START_TEST(contradicting_marks_are_set_aside)
 	mark(&story, &shell, 5, "mood", "5", PLAIN);
 	mark(&story, &shell, 5, "twins", "a", STATES("a=1,b=1"));
 	mark(&story, &shell, 5, "10@1000000000000/cpu", "5", PLAIN);
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(10));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(10));
 
 	assert_entries(model, "phase", "1:compile 2:link 3:link 4:test");
 	assert_entries(model, "power", "1:on 2:off");
@@ -154,7 +154,7 @@ START_TEST(contradicting_marks_are_set_aside)
 	assert_entries(model, "mood", "1:calm");
 	assert_entries(model, "10@1000000000000/cpu", "");
 	ck_assert_uint_eq(json_array_size(json_object_get(captured_json(), "rejected_marks")), 9);
-	json_t *latest = only_recorder(model, (struct view){ .pattern = "phase", .capacity = 1 });
+	json_t *latest = only_series(model, (struct view){ .pattern = "phase", .capacity = 1 });
 
 	ck_assert_str_eq(entries_of(latest), "4:test");
 	ck_assert_int_eq(int_of(latest, "dropped"), 3);
@@ -166,8 +166,8 @@ END_TEST
 static struct model *tell_job(const struct model_options *options)
 {
 	struct story story = story_begin(options, 0);
-	const struct subject shell = story_fork(&story, 10, NULL, 0);
-	struct subject child = story_fork(&story, 11, &shell, MS(500));
+	const struct process_info shell = story_fork(&story, 10, NULL, 0);
+	struct process_info child = story_fork(&story, 11, &shell, MS(500));
 
 	mark(&story, &shell, 100, "phase", "setup", PLAIN);
 	story_exec(&story, &child, MS(600), "env cc");
@@ -186,7 +186,7 @@ static struct model *tell_job(const struct model_options *options)
 
 START_TEST(every_process_has_a_lifecycle_cpu_and_rss)
 {
-	CLEANUP(model_free_pointed) struct model *model = tell_job(NULL);
+	CLEANUP(model_freep) struct model *model = tell_job(NULL);
 	const struct process *child = model->processes.items[1];
 
 	assert_entries(model, "11@1000500000000/lifecycle",
@@ -196,9 +196,9 @@ START_TEST(every_process_has_a_lifecycle_cpu_and_rss)
 	assert_entries(model, "11/rss", "1000:1000 3000:3000");
 	assert_entries(model, "all/tree_rss", "1000:1100 2000:1100 3000:3100 4000:100");
 	assert_entries(model, "all/tree_cpu", "0:25 1000:0 2000:100 3000:12.5");
-	ck_assert_str_eq(entries_of(only_recorder(model, (struct view){ child, "*/tree_rss" })),
+	ck_assert_str_eq(entries_of(only_series(model, (struct view){ child, "*/tree_rss" })),
 			 "1000:1000 2000:1000 3000:3000 4000:0");
-	ck_assert_str_eq(entries_of(only_recorder(model, (struct view){ child, "phase" })),
+	ck_assert_str_eq(entries_of(only_series(model, (struct view){ child, "phase" })),
 			 "800:build");
 }
 END_TEST
@@ -206,15 +206,15 @@ END_TEST
 START_TEST(an_exit_during_a_sweep_counts_as_the_peak_counts_it)
 {
 	struct story story = story_begin(NULL, 0);
-	const struct subject shell = story_fork(&story, 10, NULL, 0);
-	const struct subject child = story_fork(&story, 11, &shell, 0);
+	const struct process_info shell = story_fork(&story, 10, NULL, 0);
+	const struct process_info child = story_fork(&story, 11, &shell, 0);
 
 	story_sample(&story, &child, MS(10), 0, MIB(1));
 	story_sweep(&story, MS(10));
 	story_sample(&story, &shell, MS(20), 0, MIB(2));
 	story_exit(&story, &child, MS(21), 0, 0);
 	story_sweep(&story, MS(20));
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(30));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(30));
 
 	ck_assert_uint_eq(model->peak.rss_bytes, MIB(2));
 	assert_entries(model, "all/tree_rss", "10:1048576 20:2097152");
@@ -223,7 +223,7 @@ END_TEST
 
 START_TEST(a_window_opens_with_the_values_in_force)
 {
-	CLEANUP(model_free_pointed)
+	CLEANUP(model_freep)
 	struct model *model = tell_job(&(struct model_options){
 		HISTORY_KEEP, { INSTANT_OFFSET, MS(1500) }, { INSTANT_OFFSET, MS(3200) } });
 
@@ -235,8 +235,8 @@ START_TEST(a_window_opens_with_the_values_in_force)
 END_TEST
 
 /* One letter a millisecond from `from_ms`: Running, Queued, Sleeping, Disk, sTopped; '-' stays. */
-static void tell_states(struct story *story, const struct subject *process, uint64_t first_sequence,
-			uint64_t from_ms, const char *letters)
+static void tell_states(struct story *story, const struct process_info *process,
+			uint64_t first_sequence, uint64_t from_ms, const char *letters)
 {
 	static const char names[] = "RQSDT";
 	struct event event = { EVENT_TRANSITIONS, AT(from_ms),
@@ -252,16 +252,16 @@ static void tell_states(struct story *story, const struct subject *process, uint
 	story_tell(story, event);
 }
 
-static void settle(struct story *story, const struct subject *process, uint64_t ms,
+static void settle(struct story *story, const struct process_info *process, uint64_t ms,
 		   const uint64_t state_ms[STATE_COUNT])
 {
 	struct event last = story_reading(process, MS(ms), 0);
 
 	story_tell(story, (struct event){ EVENT_EXIT, AT(ms), *process, .exit = { AT(ms) } });
-	last.reading.flags |= READING_FINAL | READING_CLOSES;
-	last.reading.end_ns = AT(ms);
+	last.usage.flags |= USAGE_FINAL | USAGE_CLOSES;
+	last.usage.end_ns = AT(ms);
 	for (size_t state = 0; state < STATE_COUNT; state++)
-		last.reading.counters.value[COUNTER_FIRST_STATE_NS + state] = MS(state_ms[state]);
+		last.usage.counters.value[COUNTER_FIRST_STATE_NS + state] = MS(state_ms[state]);
 	story_tell(story, last);
 }
 
@@ -269,7 +269,7 @@ static struct model *tell_threads(void)
 {
 	struct story story =
 		story_begin(&(struct model_options){ .keep = HISTORY_KEEP }, CAPTURE_STATES);
-	struct subject all[5];
+	struct process_info all[5];
 
 	for (uint32_t at = 0; at < ARRAY_SIZE(all); at++)
 		all[at] = story_fork(&story, at + 1, NULL, 0);
@@ -283,21 +283,21 @@ static struct model *tell_threads(void)
 	settle(&story, &all[2], 20, (uint64_t[]){ 10, 5, 5, 0, 0 });
 	settle(&story, &all[3], 20, (uint64_t[]){ 20, 0, 0, 0, 0 });
 	tell_states(&story, &all[4], 0, 0, "QR");
-	story_tell(&story, (struct event){ EVENT_REST, AT(20), all[4],
-					   .rest = { REST_CLOSES, { AT(20) } } });
+	story_tell(&story, (struct event){ EVENT_UNREPORTED, AT(20), all[4],
+					   .unreported = { UNREPORTED_CLOSES, { AT(20) } } });
 	return story_end(&story, MS(20));
 }
 
 START_TEST(lost_transitions_are_gaps)
 {
-	CLEANUP(model_free_pointed) struct model *model = tell_threads();
+	CLEANUP(model_freep) struct model *model = tell_threads();
 
 	assert_entries(model, "1/1/state",
 		       "0:runnable 2:running 6:sleeping 12:uninterruptible 14:stopped 18:running");
 	assert_entries(model, "2/2/state",
 		       "0:runnable 1:running 2:sleeping 2:unknown 15:runnable 16:running");
 	ck_assert_int_eq(
-		int_of(only_recorder(model, (struct view){ .pattern = "2/2/state" }), "lost"), 37);
+		int_of(only_series(model, (struct view){ .pattern = "2/2/state" }), "lost"), 37);
 	/* Only the exact totals betray this one. */
 	assert_entries(model, "3/3/state", "0:runnable 1:running 1:unknown");
 	assert_entries(model, "4/4/state", "0:unknown");
@@ -305,10 +305,10 @@ START_TEST(lost_transitions_are_gaps)
 }
 END_TEST
 
-START_TEST(a_reused_thread_id_is_one_recorder)
+START_TEST(a_reused_thread_id_is_one_series)
 {
 	struct story story = story_begin(NULL, CAPTURE_STATES);
-	const struct subject process = story_fork(&story, 1, NULL, 0);
+	const struct process_info process = story_fork(&story, 1, NULL, 0);
 
 	for (uint64_t ms = 1; ms < 10; ms += 5) {
 		struct event last = story_reading(&process, MS(ms + 2), 0);
@@ -321,12 +321,12 @@ START_TEST(a_reused_thread_id_is_one_recorder)
 							    7,
 							    1,
 							    { { AT(ms), STATE_RUNNING } } } });
-		last.reading =
-			(struct reading){ READING_VALID | READING_FINAL, 7, AT(ms), AT(ms + 2) };
-		last.reading.counters.value[COUNTER_FIRST_STATE_NS] = MS(2);
+		last.usage =
+			(struct thread_usage){ USAGE_VALID | USAGE_FINAL, 7, AT(ms), AT(ms + 2) };
+		last.usage.counters.value[COUNTER_FIRST_STATE_NS] = MS(2);
 		story_tell(&story, last);
 	}
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(10));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(10));
 
 	assert_entries(model, "1/7/state", "1:running 3:exited 6:running");
 }
@@ -334,8 +334,8 @@ END_TEST
 
 START_TEST(charts_show_when)
 {
-	CLEANUP(model_free_pointed) struct model *threads = tell_threads();
-	CLEANUP(model_free_pointed) struct model *job = tell_job(NULL);
+	CLEANUP(model_freep) struct model *threads = tell_threads();
+	CLEANUP(model_freep) struct model *job = tell_job(NULL);
 
 	render(threads, (struct view){ .columns = 60, .is_ascii = true }, render_history_table);
 	ck_assert_ptr_nonnull(strstr(captured_text(), " ++####......DDTTTT## "));
@@ -358,11 +358,11 @@ START_TEST(odd_bytes_stay_text_in_every_format)
 	};
 	static const char odd[] = " =a\xff\n\x1b\",";
 	struct story story = story_begin(NULL, 0);
-	const struct subject shell = story_fork(&story, 10, NULL, 0);
+	const struct process_info shell = story_fork(&story, 10, NULL, 0);
 
 	mark(&story, &shell, 1, odd, odd, PLAIN);
 	mark(&story, &shell, 1, "size", "-1", UNITS(odd));
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(10));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(10));
 
 	assert_entries(model, odd, "1: =a\\xff\n\x1b\",");
 	for (size_t at = 0; at < ARRAY_SIZE(renderers); at++) {
@@ -379,5 +379,4 @@ TEST_SUITE(history, an_exit_during_a_sweep_counts_as_the_peak_counts_it,
 	   the_oldest_entries_give_way, numbers_come_back_as_given,
 	   contradicting_marks_are_set_aside, every_process_has_a_lifecycle_cpu_and_rss,
 	   a_window_opens_with_the_values_in_force, lost_transitions_are_gaps,
-	   a_reused_thread_id_is_one_recorder, charts_show_when,
-	   odd_bytes_stay_text_in_every_format);
+	   a_reused_thread_id_is_one_series, charts_show_when, odd_bytes_stay_text_in_every_format);

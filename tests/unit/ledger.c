@@ -24,7 +24,7 @@ enum {
 static struct ledger *ledger;
 static struct story story;
 static struct buffer text;
-static struct subject init;
+static struct process_info init;
 static uint32_t next_pid;
 
 static void name_cgroup(uint64_t serial, const char *path)
@@ -54,16 +54,16 @@ static void end(void)
 	buffer_done(&text);
 }
 
-static struct subject fork_in(uint64_t cgroup, uint64_t at_ns)
+static struct process_info fork_in(uint64_t cgroup, uint64_t at_ns)
 {
-	struct subject child = story_subject(next_pid++, &init, at_ns);
+	struct process_info child = story_subject(next_pid++, &init, at_ns);
 
 	child.cgroup = cgroup;
 	story_tell(&story, (struct event){ EVENT_PROCESS, child.id.start_ns, child });
 	return child;
 }
 
-static void move_to(struct subject *process, uint64_t cgroup, uint64_t at_ns)
+static void move_to(struct process_info *process, uint64_t cgroup, uint64_t at_ns)
 {
 	process->cgroup = cgroup;
 	story_tell(&story, (struct event){ EVENT_PROCESS, STORY_START_NS + at_ns, *process });
@@ -71,7 +71,7 @@ static void move_to(struct subject *process, uint64_t cgroup, uint64_t at_ns)
 
 static void run(const char *program, uint64_t cgroup, uint64_t at_ns, uint64_t cpu_ns)
 {
-	struct subject child = fork_in(cgroup, at_ns);
+	struct process_info child = fork_in(cgroup, at_ns);
 
 	story_exec(&story, &child, at_ns, program);
 	story_exit(&story, &child, at_ns + cpu_ns, cpu_ns, 0);
@@ -81,7 +81,7 @@ static const char *scrape_at(uint64_t at_ns)
 {
 	text.length = 0;
 	ck_assert_int_eq(ledger_publish(ledger, STORY_START_NS + at_ns), 0);
-	exposition_write(&text, ledger, &(struct own_figures){ 0 });
+	exposition_write(&text, ledger, &(struct own_measurements){ 0 });
 	return buffer_string(&text);
 }
 
@@ -95,7 +95,7 @@ static void name_container(const char *name)
 START_TEST(cost_stays_where_it_was_spent)
 {
 	begin(100);
-	struct subject child = fork_in(WEB, 0);
+	struct process_info child = fork_in(WEB, 0);
 
 	story_sample(&story, &child, MS(2), MS(1), 0);
 	move_to(&child, DB, MS(2));
@@ -123,8 +123,8 @@ END_TEST
 START_TEST(only_a_brief_stub_goes_to_the_next_program)
 {
 	begin(100);
-	struct subject busy = fork_in(WEB, 0);
-	const struct subject idle = fork_in(DB, 0);
+	struct process_info busy = fork_in(WEB, 0);
+	const struct process_info idle = fork_in(DB, 0);
 
 	story_sample(&story, &busy, MS(300), MS(300), 0);
 	story_exec(&story, &busy, MS(301), "later");
@@ -262,24 +262,23 @@ START_TEST(names_that_escape_alike_share_a_series)
 }
 END_TEST
 
-START_TEST(spill_counts_once)
+START_TEST(lost_counts_once)
 {
-	const struct event spill = { EVENT_SPILL, STORY_START_NS + MS(1),
-				     .spill = {
-					     WEB,
-					     { 10, .failures = 2, .signalled = 1, .oom_kills = 1,
-					       .counters = { { [COUNTER_CPU_NS] = MS(70) } } } } };
+	const struct event lost = { EVENT_LOST_TOTALS, STORY_START_NS + MS(1),
+				    .lost = { WEB,
+					      { 10, .failures = 2, .signalled = 1, .oom_kills = 1,
+						.counters = { { [COUNTER_CPU_NS] = MS(70) } } } } };
 
 	begin(2);
-	story_tell(&story, spill);
-	story_tell(&story, spill);
+	story_tell(&story, lost);
+	story_tell(&story, lost);
 	const char *page = scrape_at(MS(100));
 
 	assert_contains(page, CPU("(lost)", IN_WEB) "0.07\n");
 	assert_contains(page, "{program=\"(lost)\"" IN_WEB ",outcome=\"success\"} 7\n");
 	assert_contains(page, "oom_kills_total{program=\"(lost)\"" IN_WEB "} 1\n");
 	scrape_at(MINUTES(6));
-	story_tell(&story, spill);
+	story_tell(&story, lost);
 	page = scrape_at(MINUTES(6));
 	assert_lacks(page, "(lost)");
 	end();
@@ -289,8 +288,8 @@ END_TEST
 START_TEST(health_returns_once_the_table_has_room)
 {
 	begin(100);
-	story_tell(&story, (struct event){ EVENT_FAULTS, STORY_START_NS,
-					   .faults = { .count[FAULT_MAP_FULL] = 1 } });
+	story_tell(&story, (struct event){ EVENT_DROPS, STORY_START_NS,
+					   .drops = { .count[DROP_MAP_FULL] = 1 } });
 	story_sweep(&story, MS(1000));
 	ck_assert(ledger_is_missing_tasks(ledger));
 	story_tell(&story, (struct event){ EVENT_SWEEP, STORY_START_NS + MINUTES(1),
@@ -322,5 +321,5 @@ END_TEST
 TEST_SUITE(ledger, a_new_container_waits_a_moment_for_its_name, cost_stays_where_it_was_spent,
 	   only_a_brief_stub_goes_to_the_next_program, late_names_neither_move_nor_repeat_cost,
 	   programs_merge_before_owners_do, finished_groups_linger_and_go,
-	   names_that_escape_alike_share_a_series, spill_counts_once,
+	   names_that_escape_alike_share_a_series, lost_counts_once,
 	   health_returns_once_the_table_has_room, parses_listen_addresses);

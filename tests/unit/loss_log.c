@@ -19,11 +19,11 @@ static const char *lines_at(uint64_t now_ns)
 START_TEST(every_reason_is_logged_at_once)
 {
 	ck_assert_str_eq(lines_at(0), "");
-	for (size_t fault = 0; fault < FAULT_COUNT; fault++) {
-		model.loss.faults[fault] = 7;
+	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
+		model.loss.drops[reason] = 7;
 		const char *lines = lines_at(0);
 
-		ck_assert_msg(!strncmp(lines, "7 ", 2), "reason %zu gave '%s'", fault, lines);
+		ck_assert_msg(!strncmp(lines, "7 ", 2), "reason %zu gave '%s'", reason, lines);
 		ck_assert_str_eq(strchr(lines, '\n'), "\n");
 	}
 }
@@ -31,14 +31,14 @@ END_TEST
 
 START_TEST(a_flood_gets_a_line_a_minute_and_all_of_it_is_counted)
 {
-	model.loss.faults[FAULT_MARKS] = 10;
+	model.loss.drops[DROP_MARKS] = 10;
 	assert_contains(lines_at(0), "10 marks were dropped");
 	for (uint64_t second = 1; second < 60; second++) {
-		model.loss.faults[FAULT_MARKS] += 10;
+		model.loss.drops[DROP_MARKS] += 10;
 		ck_assert_str_eq(lines_at(second * NS_PER_S), "");
 	}
 	assert_contains(lines_at(60 * NS_PER_S), "590 marks were dropped");
-	model.loss.faults[FAULT_MARKS]++;
+	model.loss.drops[DROP_MARKS]++;
 	assert_contains(lines_at(UINT64_MAX), "1 mark was dropped");
 	ck_assert_str_eq(lines_at(UINT64_MAX), "");
 }

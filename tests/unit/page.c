@@ -21,10 +21,10 @@ static void assert_value(const json_t *object, const char *key, const char *expe
 START_TEST(work_leaves_out_parents_that_waited)
 {
 	struct story story = story_begin(NULL, 0);
-	const struct subject idle = story_fork(&story, 10, NULL, 0);
-	const struct subject busy = story_fork(&story, 11, &idle, MS(1));
-	const struct subject sleeper = story_fork(&story, 12, &busy, MS(2));
-	const struct subject brief = story_fork(&story, 13, &sleeper, MS(3));
+	const struct process_info idle = story_fork(&story, 10, NULL, 0);
+	const struct process_info busy = story_fork(&story, 11, &idle, MS(1));
+	const struct process_info sleeper = story_fork(&story, 12, &busy, MS(2));
+	const struct process_info brief = story_fork(&story, 13, &sleeper, MS(3));
 
 	story_exit(&story, &brief, MS(4), MS(1), 0);
 	story_exit(&story, &sleeper, MS(98), 0, 0);
@@ -40,7 +40,7 @@ END_TEST
 START_TEST(forks_share_one_command)
 {
 	struct story story = story_begin(NULL, 0);
-	struct subject shell = story_fork(&story, 10, NULL, 0);
+	struct process_info shell = story_fork(&story, 10, NULL, 0);
 
 	story_exec(&story, &shell, MS(1), "sh \x1b\xff");
 	story_fork(&story, 11, &shell, MS(2));
@@ -58,7 +58,7 @@ END_TEST
 START_TEST(a_strip_shows_states_in_proportion)
 {
 	struct story story = story_begin(NULL, CAPTURE_STATES);
-	const struct subject process = story_fork(&story, 10, NULL, 0);
+	const struct process_info process = story_fork(&story, 10, NULL, 0);
 	char expected[121] = "";
 
 	story_sample(&story, &process, MS(1), MS(1), MIB(1));

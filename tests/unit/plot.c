@@ -1,23 +1,23 @@
 #include "plot.h"
 
-static void finish(struct story *story, const struct subject *subject, const struct plot_job *job)
+static void finish(struct story *story, const struct process_info *info, const struct plot_job *job)
 {
-	struct event last = story_reading(subject, MS(job->end_ms), MS(job->cpu_ms));
+	struct event last = story_reading(info, MS(job->end_ms), MS(job->cpu_ms));
 
 	story_tell(story,
-		   (struct event){ EVENT_EXIT, last.time_ns, *subject,
+		   (struct event){ EVENT_EXIT, last.time_ns, *info,
 				   .exit = { last.time_ns, MIB(job->peak_mib ?: 1), job->status,
-					     job->is_oom_killed ? OUTCOME_OOM : 0 } });
-	last.reading.flags |= READING_FINAL | READING_CLOSES;
-	last.reading.end_ns = last.time_ns;
-	last.reading.counters.value[COUNTER_RUNQUEUE_NS] = MS(job->wait_ms);
+					     job->is_oom_killed ? EXIT_OOM : 0 } });
+	last.usage.flags |= USAGE_FINAL | USAGE_CLOSES;
+	last.usage.end_ns = last.time_ns;
+	last.usage.counters.value[COUNTER_RUNQUEUE_NS] = MS(job->wait_ms);
 	story_tell(story, last);
 }
 
 struct model *plot_model(const struct model_options *options, const struct plot_job *jobs,
 			 size_t count)
 {
-	CLEANUP_FREE struct subject *subjects = calloc(count, sizeof(*subjects));
+	CLEANUP_FREE struct process_info *subjects = calloc(count, sizeof(*subjects));
 	struct story story = story_begin(options, 0);
 	uint32_t end_ms = 0;
 

@@ -22,7 +22,7 @@ enum {
 };
 
 struct actor {
-	struct subject subject;
+	struct process_info info;
 	int parent;
 	bool is_alive;
 	bool is_announced;
@@ -37,8 +37,8 @@ struct world {
 	bool has_untracked;
 	struct actor actors[PROCESS_LIMIT];
 	int count;
-	struct spill_totals spill;
-	struct faults_event faults;
+	struct lost_totals lost;
+	struct drops_event drops;
 	VECTOR(struct event) events;
 };
 
@@ -58,7 +58,7 @@ static void record(struct world *world, struct event event)
 static bool send(struct world *world, struct actor *actor, struct event event)
 {
 	if (world->now_ns / MS(100) % 2 && below(world, 100) < world->drop_percent) {
-		world->faults.count[FAULT_RING_FULL]++;
+		world->drops.count[DROP_RING_FULL]++;
 		return false;
 	}
 	record(world, event);
@@ -69,7 +69,7 @@ static bool send(struct world *world, struct actor *actor, struct event event)
 static bool is_taken(const struct world *world, uint32_t pid)
 {
 	for (int at = 0; at < world->count; at++)
-		if (world->actors[at].is_alive && world->actors[at].subject.id.pid == pid)
+		if (world->actors[at].is_alive && world->actors[at].info.id.pid == pid)
 			return true;
 	return false;
 }
@@ -83,64 +83,62 @@ static void give_birth(struct world *world, int parent_at)
 		return;
 	struct actor *actor = &world->actors[world->count++];
 
-	*actor =
-		(struct actor){ story_subject(pid, parent ? &parent->subject : NULL, world->now_ns),
-				parent_at, true };
+	*actor = (struct actor){ story_subject(pid, parent ? &parent->info : NULL, world->now_ns),
+				 parent_at, true };
 	if (parent && !parent->is_announced)
-		actor->subject.anchor = parent->subject.anchor;
-	send(world, actor,
-	     (struct event){ EVENT_PROCESS, actor->subject.id.start_ns, actor->subject });
+		actor->info.known_ancestor = parent->info.known_ancestor;
+	send(world, actor, (struct event){ EVENT_PROCESS, actor->info.id.start_ns, actor->info });
 }
 
 static void call_exec(struct world *world, struct actor *actor)
 {
 	static const char *const names[] = { "sh", "gcc", "cc1", "odd;\xff name" };
 	const struct bytes name = bytes_of(names[below(world, ARRAY_SIZE(names))]);
-	struct event event = story_reading(&actor->subject, world->now_ns, actor->cpu_ns);
-	const struct reading reading = event.reading;
+	struct event event = story_reading(&actor->info, world->now_ns, actor->cpu_ns);
+	const struct thread_usage usage = event.usage;
 
 	event.kind = EVENT_IMAGE;
-	event.subject.execs = ++actor->subject.execs;
-	event.image = (struct image_event){ 0, name, name, bytes_of("/"), name, reading };
+	event.info.execs = ++actor->info.execs;
+	event.image = (struct image_event){ 0, name, name, bytes_of("/"), name, usage };
 	if (send(world, actor, event))
 		actor->reported_ns = actor->cpu_ns;
 }
 
 static void die(struct world *world, struct actor *actor)
 {
-	struct event last = story_reading(&actor->subject, world->now_ns, actor->cpu_ns);
-	const struct outcome outcome = { last.time_ns, MIB(1 + below(world, 9)),
-					 (uint32_t)below(world, 3) << 8 };
-	struct event rest = { EVENT_REST, last.time_ns, actor->subject,
-			      .rest = { REST_CLOSES, outcome } };
+	struct event last = story_reading(&actor->info, world->now_ns, actor->cpu_ns);
+	const struct exit_info exit_info = { last.time_ns, MIB(1 + below(world, 9)),
+					     (uint32_t)below(world, 3) << 8 };
+	struct event rest = { EVENT_UNREPORTED, last.time_ns, actor->info,
+			      .unreported = { UNREPORTED_CLOSES, exit_info } };
 
 	actor->is_alive = false;
 	send(world, actor,
-	     (struct event){ EVENT_EXIT, last.time_ns, actor->subject, .exit = outcome });
-	last.reading.flags |= READING_FINAL;
+	     (struct event){ EVENT_EXIT, last.time_ns, actor->info, .exit = exit_info });
+	last.usage.flags |= USAGE_FINAL;
 	if (!send(world, actor, last))
-		rest.rest.counters.value[COUNTER_CPU_NS] = actor->cpu_ns - actor->reported_ns;
+		rest.unreported.counters.value[COUNTER_CPU_NS] = actor->cpu_ns - actor->reported_ns;
 	if (send(world, actor, rest))
 		return;
 	if (actor->is_announced) {
 		record(world, rest);
 		return;
 	}
-	world->spill.processes++;
-	world->spill.counters.value[COUNTER_CPU_NS] += actor->cpu_ns;
+	world->lost.processes++;
+	world->lost.counters.value[COUNTER_CPU_NS] += actor->cpu_ns;
 }
 
 static void sweep(struct world *world)
 {
 	const uint64_t time_ns = STORY_START_NS + world->now_ns;
 
-	record(world, (struct event){ EVENT_FAULTS, time_ns, .faults = world->faults });
-	record(world, (struct event){ EVENT_SPILL, time_ns, .spill = { 0, world->spill } });
-	world->faults.since_ns = time_ns;
+	record(world, (struct event){ EVENT_DROPS, time_ns, .drops = world->drops });
+	record(world, (struct event){ EVENT_LOST_TOTALS, time_ns, .lost = { 0, world->lost } });
+	world->drops.since_ns = time_ns;
 	for (struct actor *actor = world->actors; actor < world->actors + world->count; actor++) {
 		if (!actor->is_alive)
 			continue;
-		record(world, story_reading(&actor->subject, world->now_ns, actor->cpu_ns));
+		record(world, story_reading(&actor->info, world->now_ns, actor->cpu_ns));
 		actor->reported_ns = actor->cpu_ns;
 		actor->is_announced = true;
 	}
@@ -173,8 +171,8 @@ static void shuffle_across_processes(struct world *world)
 		struct event *pair = &world->events.items[below(world, world->events.count - 1)];
 		const struct event first = pair[0];
 
-		if (event_has_subject(first.kind) && event_has_subject(pair[1].kind) &&
-		    !process_id_equal(first.subject.id, pair[1].subject.id)) {
+		if (event_is_about_process(first.kind) && event_is_about_process(pair[1].kind) &&
+		    !process_id_equal(first.info.id, pair[1].info.id)) {
 			pair[0] = pair[1];
 			pair[1] = first;
 		}
@@ -183,10 +181,10 @@ static void shuffle_across_processes(struct world *world)
 
 static void invent(struct world *world, uint64_t seed)
 {
-	*world = (struct world){ .random = seed, .faults.since_ns = STORY_START_NS };
+	*world = (struct world){ .random = seed, .drops.since_ns = STORY_START_NS };
 	world->drop_percent = seed % 3 ? 90 : 0;
 	world->has_untracked = seed % 7 == 0;
-	world->faults.count[FAULT_MAP_FULL] = world->has_untracked;
+	world->drops.count[DROP_MAP_FULL] = world->has_untracked;
 	give_birth(world, NOBODY);
 	for (int at = 0; at < STEPS; at++)
 		step(world);
@@ -208,7 +206,7 @@ static struct model *tell_directly(const struct world *world)
 static struct model *tell_through_a_file(const struct world *world)
 {
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
-	CLEANUP(recording_writer_free_pointed)
+	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(fd, WRITER_FILE);
 	struct story story = story_begin(NULL, 0);
 	struct reader_summary summary;
@@ -259,7 +257,7 @@ static bool check_actor(const struct world *world, const struct model *model, in
 {
 	CLEANUP(subtree_done) struct subtree tree = { 0 };
 	const struct actor *actor = &world->actors[at];
-	const struct process *process = model_find(model, actor->subject.id);
+	const struct process *process = model_find(model, actor->info.id);
 	uint64_t of_members_ns = 0;
 
 	if (!process != !actor->is_announced)
@@ -269,12 +267,12 @@ static bool check_actor(const struct world *world, const struct model *model, in
 	if (process_cost(process, COUNTER_CPU_NS) != actor->cpu_ns ||
 	    !(process->flags & PROCESS_EXITED) != actor->is_alive || (at && !process->parent) ||
 	    (at && world->actors[actor->parent].is_announced &&
-	     !process_id_equal(process->parent->id, actor->subject.parent)) ||
+	     !process_id_equal(process->parent->id, actor->info.parent)) ||
 	    subtree_build(model, process, &tree) < 0)
 		ck_abort_msg("process %d has the wrong cost, end or parent", at);
 	for (size_t node = 0; node < tree.nodes.count; node++)
 		of_members_ns += process_cost(tree.nodes.items[node].process, COUNTER_CPU_NS);
-	const struct figure total = subtree_total(&tree, METRIC_CPU).total;
+	const struct measurement total = subtree_total(&tree, METRIC_CPU).total;
 	const uint64_t truth_ns = true_subtree_ns(world, at);
 
 	if (total.value != of_members_ns || total.value > truth_ns ||
@@ -316,8 +314,8 @@ START_TEST(histories_match_the_reference)
 
 	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
 		invent(&world, seed);
-		CLEANUP(model_free_pointed) struct model *told = tell_directly(&world);
-		CLEANUP(model_free_pointed) struct model *read = tell_through_a_file(&world);
+		CLEANUP(model_freep) struct model *told = tell_directly(&world);
+		CLEANUP(model_freep) struct model *read = tell_through_a_file(&world);
 		CLEANUP_FREE char *told_rows = every_row(told);
 		CLEANUP_FREE char *read_rows = every_row(read);
 
@@ -326,7 +324,7 @@ START_TEST(histories_match_the_reference)
 		for (int at = 0; at < world.count; at++)
 			partial += check_actor(&world, read, at);
 		check_views(&world, read);
-		lost += world.spill.processes;
+		lost += world.lost.processes;
 		vector_done(&world.events);
 	}
 	/* Or the histories have stopped reaching the cases that they are for. */

@@ -29,14 +29,14 @@ static void sample_file_done(struct sample_file *file)
 static struct sample_file write_sample(void)
 {
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
-	CLEANUP(recording_writer_free_pointed)
+	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(fd, WRITER_ARCHIVE);
 	struct story story = { .sink = recording_writer_sink(writer) };
 	struct sample_file file = { 0 };
 	char path[32];
 
 	for (uint32_t pid = 1; pid <= CHUNKS * PER_CHUNK; pid++) {
-		struct subject process = story_fork(&story, pid, NULL, pid);
+		struct process_info process = story_fork(&story, pid, NULL, pid);
 
 		story_exec(&story, &process, pid, "cc -c main.c");
 		story_exit(&story, &process, pid + 1, 100, 0);
@@ -61,8 +61,8 @@ struct outcome_of_reading {
 
 static struct outcome_of_reading read_bytes(struct bytes bytes, size_t step, bool keep_going)
 {
-	CLEANUP(model_free_pointed) struct model *model = model_new(&(struct model_options){ 0 });
-	CLEANUP(recording_reader_free_pointed)
+	CLEANUP(model_freep) struct model *model = model_new(&(struct model_options){ 0 });
+	CLEANUP(recording_reader_freep)
 	struct recording_reader *reader = recording_reader_new(model_sink(model), keep_going);
 	struct outcome_of_reading read = { 0 };
 
@@ -143,13 +143,13 @@ START_TEST(unknown_kinds_and_fields_are_skipped)
 {
 	CLEANUP(buffer_done) struct buffer records = { 0 };
 	CLEANUP_FREE struct codec *codec = calloc(1, sizeof(*codec));
-	const struct subject subject = story_subject(77, NULL, 5);
+	const struct process_info info = story_subject(77, NULL, 5);
 	struct event event;
 
-	codec_encode(codec, &(struct event){ (enum event_kind)29, 123, subject }, &records);
+	codec_encode(codec, &(struct event){ (enum event_kind)29, 123, info }, &records);
 	const size_t second_at = records.length;
 
-	codec_encode(codec, &(struct event){ EVENT_EXIT, 456, subject, .exit.wait_status = 9 },
+	codec_encode(codec, &(struct event){ EVENT_EXIT, 456, info, .exit.wait_status = 9 },
 		     &records);
 	buffer_add(&records, "\x05\x06", 2);
 	records.data[second_at + 1] += 2;
@@ -160,7 +160,7 @@ START_TEST(unknown_kinds_and_fields_are_skipped)
 	ck_assert_int_eq(codec_decode(codec, &rest, &event), 1);
 	ck_assert_uint_eq(rest.length, 0);
 	ck_assert_uint_eq(event.time_ns, 456);
-	ck_assert(process_id_equal(event.subject.id, subject.id));
+	ck_assert(process_id_equal(event.info.id, info.id));
 	ck_assert_uint_eq(event.exit.wait_status, 9);
 }
 END_TEST
@@ -169,8 +169,8 @@ END_TEST
 START_TEST(a_pipe_gives_each_chunk_without_waiting_for_the_next)
 {
 	CLEANUP(sample_file_done) struct sample_file file = write_sample();
-	CLEANUP(model_free_pointed) struct model *model = model_new(&(struct model_options){ 0 });
-	CLEANUP(recording_reader_free_pointed)
+	CLEANUP(model_freep) struct model *model = model_new(&(struct model_options){ 0 });
+	CLEANUP(recording_reader_freep)
 	struct recording_reader *reader = recording_reader_new(model_sink(model), false);
 	struct failure failure = { "" };
 	size_t written_bytes = 0;

@@ -1,5 +1,5 @@
 /* Escapers, tables and the folded tree. */
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "base/utf8.h"
 #include "encode/escape.h"
 #include "encode/json.h"
@@ -40,7 +40,8 @@ START_TEST(tables_fit_any_width)
 		const struct output output = capture_output(width);
 		struct table *table = table_new(&output, FORMAT_TABLE, columns, 3);
 
-		table_figure(table, (struct figure){ MS(1500), .is_lower_bound = true }, UNIT_NS);
+		table_measurement(table, (struct measurement){ MS(1500), .is_lower_bound = true },
+				  UNIT_NS);
 		table_string(table, "spare");
 		table_string(table, "日本語の長い名前がここに続いていきます and more");
 		ck_assert_int_eq(table_finish(table), 0);
@@ -69,12 +70,12 @@ static const char *tree_text(struct model *model)
 START_TEST(siblings_fold_across_folded_parents)
 {
 	struct story story = story_begin(NULL, 0);
-	struct subject make = story_fork(&story, 1, NULL, 0);
+	struct process_info make = story_fork(&story, 1, NULL, 0);
 
 	story_exec(&story, &make, 0, "make -j4");
 	for (uint32_t step = 1; step <= 212; step++) {
-		struct subject gcc = story_fork(&story, 2 * step, &make, step);
-		struct subject cc1 = story_fork(&story, 2 * step + 1, &gcc, step);
+		struct process_info gcc = story_fork(&story, 2 * step, &make, step);
+		struct process_info cc1 = story_fork(&story, 2 * step + 1, &gcc, step);
 
 		story_exec(&story, &gcc, step, "gcc");
 		story_exec(&story, &cc1, step, "cc1");
@@ -97,7 +98,7 @@ START_TEST(a_deep_chain_takes_linear_space)
 		DEPTH = 100000
 	};
 	struct story story = story_begin(&(struct model_options){ 0 }, 0);
-	struct subject last = story_fork(&story, 1, NULL, 0);
+	struct process_info last = story_fork(&story, 1, NULL, 0);
 
 	for (uint32_t pid = 2; pid <= DEPTH; pid++)
 		last = story_fork(&story, pid, &last, pid);
@@ -111,10 +112,11 @@ END_TEST
 START_TEST(an_abridged_command_keeps_what_follows_its_program)
 {
 	struct story story = story_begin(
-		&(struct model_options){ MODEL_KEEP_ARGS,
-					 .abridging = { 0, gist_abridging().write_note } },
+		&(struct model_options){
+			MODEL_KEEP_ARGS,
+			.args_truncation = { 0, args_summary_truncation().write_note } },
 		0);
-	struct subject gcc = story_fork(&story, 1, NULL, 0);
+	struct process_info gcc = story_fork(&story, 1, NULL, 0);
 	CLEANUP(buffer_done) struct buffer text = { 0 };
 
 	buffer_printf(&text, "/%0300d/gcc -D%0120d日本 -c main.c", 0, 0);
@@ -128,7 +130,7 @@ END_TEST
 START_TEST(lost_arguments_are_counted_and_shown)
 {
 	struct story story = story_begin(NULL, 0);
-	struct subject gcc = story_fork(&story, 1, NULL, 0);
+	struct process_info gcc = story_fork(&story, 1, NULL, 0);
 	CLEANUP(buffer_done) struct buffer warnings = { 0 };
 
 	gcc.execs++;

@@ -1,5 +1,5 @@
 /* The script that an interpreter runs, and the name of a script that env starts. */
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "plot.h"
 #include "view/describe.h"
 
@@ -35,7 +35,7 @@ static const struct {
 START_TEST(interpreters_name_their_scripts)
 {
 	for (size_t at = 0; at < ARRAY_SIZE(commands); at++) {
-		CLEANUP(model_free_pointed)
+		CLEANUP(model_freep)
 		struct model *model = PLOT(NULL, { 0, commands[at].command, 0, 1 });
 		const struct bytes name = script_of_image(model->processes.items[0]->image).name;
 
@@ -58,22 +58,23 @@ END_TEST
 
 START_TEST(a_script_survives_abridging)
 {
-	struct model_options options = { .keep = MODEL_KEEP_ARGS, .abridging = gist_abridging() };
+	struct model_options options = { .keep = MODEL_KEEP_ARGS,
+					 .args_truncation = args_summary_truncation() };
 	char command[400];
 
-	options.abridging.after_bytes = 0;
+	options.args_truncation.after_bytes = 0;
 	snprintf(command, sizeof(command), "java -cp %0300d org.Main", 0);
-	CLEANUP(model_free_pointed) struct model *model = PLOT(&options, { 0, command, 0, 1 });
+	CLEANUP(model_freep) struct model *model = PLOT(&options, { 0, command, 0, 1 });
 	const struct image *image = model->processes.items[0]->image;
 
-	ck_assert(image->flags & IMAGE_ABRIDGED);
+	ck_assert(image->flags & IMAGE_ARGS_TRUNCATED);
 	ck_assert(bytes_is(script_of_image(image).name, "org.Main"));
 }
 END_TEST
 
 START_TEST(labels_use_the_script)
 {
-	CLEANUP(model_free_pointed)
+	CLEANUP(model_freep)
 	struct model *model =
 		PLOT(NULL, { 0, "node /tmp/some/long/path/bin/tsc -p /a/deep/project", 0, 1 });
 	CLEANUP(steps_done) struct steps steps = { 0 };
@@ -95,7 +96,7 @@ struct exec {
 static void assert_name(const char *expected, const struct exec *execs, size_t count)
 {
 	struct story story = story_begin(&(struct model_options){ 0 }, 0);
-	struct subject process = story_fork(&story, 1, NULL, 0);
+	struct process_info process = story_fork(&story, 1, NULL, 0);
 
 	for (size_t at = 0; at < count; at++) {
 		CLEANUP_FREE char *args = strdup(execs[at].command ?: "");
@@ -109,7 +110,7 @@ static void assert_name(const char *expected, const struct exec *execs, size_t c
 							      .exe = bytes_of(execs[at].exe),
 							      .args = { args, length } } });
 	}
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(99));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(99));
 
 	ck_assert_str_eq(process_name(model->processes.items[0]).data, expected);
 }

@@ -9,19 +9,20 @@
 
 static const struct sources one_source = { .read = 1 };
 
-static struct subject spawn(struct story *story, uint32_t pid, const struct subject *parent,
-			    uint64_t at_ms, const char *command)
+static struct process_info spawn(struct story *story, uint32_t pid,
+				 const struct process_info *parent, uint64_t at_ms,
+				 const char *command)
 {
-	struct subject process = story_fork(story, pid, parent, MS(at_ms));
+	struct process_info process = story_fork(story, pid, parent, MS(at_ms));
 
 	story_exec(story, &process, MS(at_ms), command);
 	return process;
 }
 
-static void run(struct story *story, uint32_t pid, const struct subject *parent, uint64_t at_ms,
-		const char *command, uint64_t cpu_ms)
+static void run(struct story *story, uint32_t pid, const struct process_info *parent,
+		uint64_t at_ms, const char *command, uint64_t cpu_ms)
 {
-	const struct subject process = spawn(story, pid, parent, at_ms, command);
+	const struct process_info process = spawn(story, pid, parent, at_ms, command);
 
 	story_exit(story, &process, MS(at_ms + cpu_ms), MS(cpu_ms), 0);
 }
@@ -30,8 +31,8 @@ static void run(struct story *story, uint32_t pid, const struct subject *parent,
 static struct model *tell_build(void)
 {
 	struct story story = story_begin(NULL, 0);
-	const struct subject make = spawn(&story, 1, NULL, 0, "make");
-	const struct subject shell = spawn(&story, 2, &make, 1, "sh");
+	const struct process_info make = spawn(&story, 1, NULL, 0, "make");
+	const struct process_info shell = spawn(&story, 2, &make, 1, "sh");
 
 	run(&story, 3, &shell, 2, "cc", 20);
 	run(&story, 4, &shell, 30, "cc", 60);
@@ -81,7 +82,7 @@ static const char *report(const struct model *model, enum metric metric, struct 
 
 START_TEST(the_report_keeps_the_two_kinds_apart)
 {
-	CLEANUP(model_free_pointed) struct model *model = tell_build();
+	CLEANUP(model_freep) struct model *model = tell_build();
 	const char *text = report(model, METRIC_CPU, (struct stacks_view){ .top = 1 });
 
 	ck_assert_str_eq(text, "Unique Stacks: 3\nTotal: 100ms cpu in 8 processes\n\n"
@@ -104,7 +105,7 @@ END_TEST
 
 START_TEST(lifetimes_and_peaks_do_not_nest)
 {
-	CLEANUP(model_free_pointed) struct model *model = tell_build();
+	CLEANUP(model_freep) struct model *model = tell_build();
 
 	assert_shows(report(model, METRIC_WALL, (struct stacks_view){ 0 }),
 		     "COUNT LOCAL MEDIAN P99 MEAN STDDEV\n#0 make 1 200ms 200ms");
@@ -115,20 +116,19 @@ END_TEST
 START_TEST(loss_is_marked_and_in_the_total)
 {
 	struct story story = story_begin(NULL, 0);
-	const struct subject make = spawn(&story, 1, NULL, 0, "make");
-	const struct subject unseen = story_subject(2, &make, MS(1));
-	struct subject orphan = story_subject(3, &unseen, MS(2));
+	const struct process_info make = spawn(&story, 1, NULL, 0, "make");
+	const struct process_info unseen = story_subject(2, &make, MS(1));
+	struct process_info orphan = story_subject(3, &unseen, MS(2));
 
-	orphan.anchor = make.id;
+	orphan.known_ancestor = make.id;
 	story_exec(&story, &orphan, MS(2), "cc");
 	story_exit(&story, &orphan, MS(9), MS(5), 0);
-	story_tell(&story,
-		   (struct event){ EVENT_FAULTS, STORY_START_NS + MS(10),
-				   .faults = { STORY_START_NS, { [FAULT_RING_FULL] = 9 } } });
-	story_tell(&story, (struct event){ EVENT_SPILL, STORY_START_NS + MS(10),
-					   .spill.totals = { 4, .counters = { { MS(3) } } } });
+	story_tell(&story, (struct event){ EVENT_DROPS, STORY_START_NS + MS(10),
+					   .drops = { STORY_START_NS, { [DROP_RING_FULL] = 9 } } });
+	story_tell(&story, (struct event){ EVENT_LOST_TOTALS, STORY_START_NS + MS(10),
+					   .lost.totals = { 4, .counters = { { MS(3) } } } });
 	story_exit(&story, &make, MS(20), MS(2), 0);
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(20));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(20));
 
 	ck_assert_str_eq(folded(model, (struct trie_rules){ 0 }),
 			 "(lost) 3000000\nmake 2000000\nmake;(lost);cc 5000000\n");
@@ -147,19 +147,19 @@ END_TEST
 START_TEST(only_a_lost_creator_puts_a_top_under_lost)
 {
 	struct story story = story_begin(NULL, 0);
-	const struct subject outsider = story_subject(1, NULL, 0);
-	const struct subject unseen = story_subject(2, &outsider, MS(1));
-	struct subject root = story_subject(3, &outsider, MS(2));
-	struct subject orphan = story_subject(4, &unseen, MS(3));
+	const struct process_info outsider = story_subject(1, NULL, 0);
+	const struct process_info unseen = story_subject(2, &outsider, MS(1));
+	struct process_info root = story_subject(3, &outsider, MS(2));
+	struct process_info orphan = story_subject(4, &unseen, MS(3));
 
-	orphan.anchor = outsider.id;
+	orphan.known_ancestor = outsider.id;
 	story_exec(&story, &root, MS(2), "make");
 	story_exec(&story, &orphan, MS(3), "cc");
 	story_exit(&story, &root, MS(8), MS(2), 0);
 	story_exit(&story, &orphan, MS(9), MS(5), 0);
-	story_tell(&story, (struct event){ EVENT_SPILL, STORY_START_NS + MS(10),
-					   .spill.totals = { 1, .counters = { { MS(3) } } } });
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(20));
+	story_tell(&story, (struct event){ EVENT_LOST_TOTALS, STORY_START_NS + MS(10),
+					   .lost.totals = { 1, .counters = { { MS(3) } } } });
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(20));
 
 	ck_assert_str_eq(folded(model, (struct trie_rules){ 0 }),
 			 "(lost) 3000000\n(lost);cc 5000000\nmake 2000000\n");
@@ -169,13 +169,13 @@ END_TEST
 START_TEST(an_older_ancestor_gets_no_invented_lifetime)
 {
 	struct story story = story_begin(NULL, 0);
-	struct subject shell = { .id = { MS(5), 1 },
-				 .parent = { 1, 99 },
-				 .flags = SUBJECT_ADOPTED };
+	struct process_info shell = { .id = { MS(5), 1 },
+				      .parent = { 1, 99 },
+				      .flags = INFO_PREEXISTING };
 
 	story_exec(&story, &shell, 0, "bash");
 	run(&story, 2, &shell, 10, "ls", 5);
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(50));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(50));
 
 	assert_shows(report(model, METRIC_WALL, (struct stacks_view){ 0 }),
 		     "#0 bash (earlier) 1 >=50.0ms >=50.0ms");
@@ -187,17 +187,17 @@ START_TEST(threads_take_their_cost_from_their_process)
 	struct story story = story_begin(NULL, 0);
 
 	for (uint32_t pid = 10; pid <= 20; pid += 10) {
-		const struct subject server = spawn(&story, pid, NULL, 0, "db");
+		const struct process_info server = spawn(&story, pid, NULL, 0, "db");
 		struct event worker = story_reading(&server, MS(50), 30);
 
-		worker.reading.tid = pid + 1;
-		worker.reading.name = bytes_of("io");
+		worker.usage.tid = pid + 1;
+		worker.usage.name = bytes_of("io");
 		story_tell(&story, worker);
-		story_tell(&story, (struct event){ EVENT_REST, worker.time_ns, server,
-						   .rest.counters = { { 1 } } });
+		story_tell(&story, (struct event){ EVENT_UNREPORTED, worker.time_ns, server,
+						   .unreported.counters = { { 1 } } });
 		story_exit(&story, &server, MS(60), 4, 0);
 	}
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(60));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(60));
 
 	ck_assert_str_eq(folded(model, (struct trie_rules){ 0 }), "db 70\n");
 	ck_assert_str_eq(folded(model, (struct trie_rules){ .threads = THREADS_BY_NAME }),
@@ -212,7 +212,7 @@ END_TEST
 static struct model *tell_chain(uint32_t length, uint32_t period)
 {
 	struct story story = story_begin(&(struct model_options){ 0 }, 0);
-	struct subject process;
+	struct process_info process;
 	char name[16];
 
 	for (uint32_t at = 0; at < length; at++) {
@@ -233,7 +233,7 @@ static size_t export_size(const struct model *model, const struct exporter *expo
 
 static void check_chain(uint32_t length, uint32_t period, size_t line_count, const char *note)
 {
-	CLEANUP(model_free_pointed) struct model *model = tell_chain(length, period);
+	CLEANUP(model_freep) struct model *model = tell_chain(length, period);
 	const char *text = folded(model, (struct trie_rules){ 0 });
 	uint64_t total = 0;
 	size_t lines = 0;
@@ -265,11 +265,11 @@ START_TEST(a_wide_graph_says_what_it_leaves_out)
 
 	for (uint32_t at = 1; at <= 10500; at++) {
 		snprintf(name, sizeof(name), "p%u", at);
-		const struct subject process = spawn(&story, at, NULL, 0, name);
+		const struct process_info process = spawn(&story, at, NULL, 0, name);
 
 		story_exit(&story, &process, MS(1), at, 0);
 	}
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(1));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(1));
 
 	export_size(model, &svg_exporter);
 	assert_shows(captured_text(), "501 frames of 501ns or less are not drawn");
@@ -283,11 +283,11 @@ START_TEST(huge_costs_saturate)
 	struct story story = story_begin(NULL, 0);
 
 	for (uint32_t pid = 1; pid <= 3; pid++) {
-		const struct subject process = spawn(&story, pid, NULL, 0, "hog");
+		const struct process_info process = spawn(&story, pid, NULL, 0, "hog");
 
 		story_exit(&story, &process, MS(1), pid > 1 ? UINT64_MAX : 0, 0);
 	}
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(1));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(1));
 
 	ck_assert_str_eq(folded(model, (struct trie_rules){ 0 }), "hog 18446744073709551615\n");
 	assert_shows(report(model, METRIC_CPU, (struct stacks_view){ 0 }), "Total: >=");

@@ -102,7 +102,7 @@ static void assert_group(const struct model *model, enum metric metric, const ch
 
 START_TEST(a_target_counts_each_step_once)
 {
-	CLEANUP(model_free_pointed)
+	CLEANUP(model_freep)
 	struct model *model =
 		PLOT(NULL, { 0, "make", 0, 2000 }, { 1, "g++ -c r.cc", 0, 850, 5 },
 		     { 2, "cc1plus r.cc", 1, 800, 700, .peak_mib = 90 },
@@ -148,11 +148,11 @@ END_TEST
 START_TEST(a_step_begins_when_its_shell_executes_the_compiler)
 {
 	struct story story = story_begin(NULL, 0);
-	struct subject shell = story_fork(&story, 1, NULL, 0);
+	struct process_info shell = story_fork(&story, 1, NULL, 0);
 
 	story_exec(&story, &shell, 0, "bash -c generate;gcc");
 	story_tell(&story, (struct event){ EVENT_ROOT, STORY_START_NS, .root = shell.id });
-	struct subject generator = story_fork(&story, 2, &shell, MS(1));
+	struct process_info generator = story_fork(&story, 2, &shell, MS(1));
 
 	story_exec(&story, &generator, MS(1), "generate");
 	story_exit(&story, &generator, MS(2001), 0, 0);

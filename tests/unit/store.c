@@ -22,17 +22,17 @@
 struct daemon {
 	struct story story;
 	struct store *store;
-	struct subject server;
+	struct process_info server;
 	uint32_t first_second;
 	uint32_t second;
 };
 
-static int take_event(void *context, const struct event *event)
+static int on_event(void *context, const struct event *event)
 {
 	struct daemon *daemon = context;
 	const struct event_sink store = store_sink(daemon->store);
 
-	return model_apply(daemon->story.model, event) ?: store.take(store.context, event);
+	return model_apply(daemon->story.model, event) ?: store.handle(store.context, event);
 }
 
 /* A story's seconds pass at once, so the filesystem has to be given time to catch up. */
@@ -51,7 +51,7 @@ static void start(struct daemon *daemon, struct store_options options, const cha
 
 	*daemon = (struct daemon){ .first_second = second, .second = second };
 	story->model = model_new(&(struct model_options){ .keep = STORE_MODEL_KEEP });
-	story->sink = (struct event_sink){ .take = take_event, .context = daemon };
+	story->sink = (struct event_sink){ .handle = on_event, .context = daemon };
 	options.retain_ns = options.retain_ns ?: RETAIN_NS;
 	ck_assert_msg(store_open(&options, story->model, &daemon->store, &failure) == 0, "%s",
 		      failure.text);
@@ -67,7 +67,7 @@ static void start(struct daemon *daemon, struct store_options options, const cha
 			   .cgroup = { 5, 0, bytes_of(*boot == 'a' ? "/docker/" ID : "/other") } });
 	story_tell(story, (struct event){ EVENT_CONTAINER, time_ns,
 					  .container = { bytes_of(ID), bytes_of("web") } });
-	struct subject launcher = story_subject(10, NULL, 0);
+	struct process_info launcher = story_subject(10, NULL, 0);
 
 	launcher.cgroup = 5;
 	launcher.uid = 7;
@@ -86,16 +86,16 @@ static void run_for(struct daemon *daemon, uint32_t seconds)
 		const uint64_t at_ns = SECONDS(daemon->second++);
 		const uint64_t time_ns = STORY_START_NS + at_ns;
 		const uint64_t count = daemon->second - daemon->first_second;
-		struct subject job = story_fork(story, 100, &daemon->server, at_ns + MS(200));
+		struct process_info job = story_fork(story, 100, &daemon->server, at_ns + MS(200));
 
 		story_exec(story, &job, at_ns + MS(201), "/bin/job");
 		story_exit(story, &job, at_ns + MS(300), MS(10), 0);
-		story_tell(story, (struct event){ EVENT_FAULTS, time_ns + MS(500),
-						  .faults = { time_ns + MS(400), { count } } });
+		story_tell(story, (struct event){ EVENT_DROPS, time_ns + MS(500),
+						  .drops = { time_ns + MS(400), { count } } });
 		story_tell(story,
 			   (struct event){
-				   EVENT_SPILL, time_ns + MS(500),
-				   .spill = { 5, { count, .counters = { { count * MS(1) } } } } });
+				   EVENT_LOST_TOTALS, time_ns + MS(500),
+				   .lost = { 5, { count, .counters = { { count * MS(1) } } } } });
 		story_sample(story, &daemon->server, at_ns + MS(1000), count * MS(100), MIB(3));
 		story_sweep(story, at_ns + MS(1000));
 		if (model_prune(story->model, UINT64_MAX) < 0)
@@ -144,7 +144,7 @@ static const char *path_of(const char *directory, size_t index)
 
 static int try_load(struct store_query query, struct model **ret_model, struct failure *failure)
 {
-	int result = store_anchor_window(&query, failure);
+	int result = store_resolve_window(&query, failure);
 
 	*ret_model = model_new(&(struct model_options){ UINT32_MAX, query.since, query.until });
 	result = result ?: store_read(&query, model_sink(*ret_model), failure);
@@ -176,7 +176,7 @@ static struct model *load_file(const char *directory, size_t index)
 
 static void assert_refused(struct store_query query, const char *words)
 {
-	CLEANUP(model_free_pointed) struct model *model = NULL;
+	CLEANUP(model_freep) struct model *model = NULL;
 	struct failure failure = { "" };
 
 	ck_assert_int_lt(try_load(query, &model, &failure), 0);
@@ -185,7 +185,7 @@ static void assert_refused(struct store_query query, const char *words)
 
 static uint64_t total_cpu_ns(const struct model *model)
 {
-	uint64_t cpu_ns = model->loss.spill.counters.value[COUNTER_CPU_NS];
+	uint64_t cpu_ns = model->loss.lost.counters.value[COUNTER_CPU_NS];
 
 	VECTOR_FOR_EACH(process, &model->processes)
 		cpu_ns += process_cost(*process, COUNTER_CPU_NS);
@@ -195,8 +195,8 @@ static uint64_t total_cpu_ns(const struct model *model)
 static void assert_holds(const struct model *model, uint64_t seconds, uint64_t gaps)
 {
 	ck_assert_uint_eq(total_cpu_ns(model), seconds * CPU_PER_SECOND_NS);
-	ck_assert_uint_eq(model->loss.spill.processes, seconds);
-	ck_assert_uint_eq(model->loss.faults[FAULT_RING_FULL], seconds);
+	ck_assert_uint_eq(model->loss.lost.processes, seconds);
+	ck_assert_uint_eq(model->loss.drops[DROP_RING_FULL], seconds);
 	ck_assert_uint_eq(model->loss.gaps, gaps);
 }
 
@@ -229,7 +229,7 @@ START_TEST(each_file_reads_alone)
 
 	record((struct store_options){ directory }, 350);
 	for (size_t index = 0; index < 4; index++) {
-		CLEANUP(model_free_pointed) struct model *model = load_file(directory, index);
+		CLEANUP(model_freep) struct model *model = load_file(directory, index);
 		const struct process *server = server_of(model);
 
 		assert_holds(model, index < 3 ? 100 : 50, 0);
@@ -248,7 +248,7 @@ START_TEST(a_run_reads_as_one)
 	CLEANUP(scratch_remove) char *directory = scratch_create();
 
 	record((struct store_options){ directory }, 350);
-	CLEANUP(model_free_pointed) struct model *model = load((struct store_query){ directory });
+	CLEANUP(model_freep) struct model *model = load((struct store_query){ directory });
 
 	assert_holds(model, 350, 0);
 	ck_assert_uint_eq(model->processes.count, 352);
@@ -272,7 +272,7 @@ START_TEST(a_window_opens_only_its_files)
 	overwrite(path_of(directory, 0), 0, "ruined");
 	overwrite(path_of(directory, 3), 0, "ruined");
 	for (size_t at = 0; at < ARRAY_SIZE(windows); at++) {
-		CLEANUP(model_free_pointed) struct model *model = load(windows[at]);
+		CLEANUP(model_freep) struct model *model = load(windows[at]);
 
 		assert_holds(model, 150, 0);
 		ck_assert_uint_eq(server_of(model)->children, 150);
@@ -295,7 +295,7 @@ START_TEST(limits_delete_only_its_own_files)
 		overwrite(strangers[at], 0, "mine");
 	ck_assert_int_eq(symlink("build.ptally", "00000000-20200101T000000.000000Z.ptally"), 0);
 	record((struct store_options){ directory }, 2050);
-	CLEANUP(model_free_pointed) struct model *model = load((struct store_query){ directory });
+	CLEANUP(model_freep) struct model *model = load((struct store_query){ directory });
 
 	assert_holds(model, 850, 0);
 	start(&daemon,
@@ -331,7 +331,7 @@ START_TEST(an_outage_is_a_visible_hole)
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	start(&daemon, (struct store_options){ directory }, "a", 0, 0);
-	const struct subject doomed = story_fork(&daemon.story, 12, &daemon.server, 0);
+	const struct process_info doomed = story_fork(&daemon.story, 12, &daemon.server, 0);
 
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, limit.rlim_max });
 	while (daemon.second < 119)
@@ -343,7 +343,7 @@ START_TEST(an_outage_is_a_visible_hole)
 	ck_assert_int_eq(store_status(daemon.store).error, 0);
 	ck_assert_uint_eq(store_status(daemon.store).outages, 1);
 	stop(&daemon);
-	CLEANUP(model_free_pointed) struct model *model = load((struct store_query){ directory });
+	CLEANUP(model_freep) struct model *model = load((struct store_query){ directory });
 
 	assert_holds(model, 130, 1);
 	ck_assert(
@@ -370,7 +370,7 @@ START_TEST(a_restart_leaves_a_torn_file_alone)
 			 -EBUSY);
 	run_for(&daemon, 30);
 	stop(&daemon);
-	CLEANUP(model_free_pointed) struct model *model = load((struct store_query){ directory });
+	CLEANUP(model_freep) struct model *model = load((struct store_query){ directory });
 
 	ck_assert_int_eq(size_of(path_of(directory, 1)), torn_bytes + 4096);
 	assert_holds(model, 130, 1);
@@ -390,7 +390,7 @@ START_TEST(a_reboot_joins_nothing)
 	      2000);
 	run_for(&daemon, 30);
 	stop(&daemon);
-	CLEANUP(model_free_pointed) struct model *model = load((struct store_query){ directory });
+	CLEANUP(model_freep) struct model *model = load((struct store_query){ directory });
 	const struct process *last = *vector_last(&model->processes);
 
 	assert_holds(model, 180, 1);
@@ -400,7 +400,7 @@ START_TEST(a_reboot_joins_nothing)
 	ck_assert_str_eq(server_of(model)->cgroup->container->data, "web");
 	ck_assert_uint_eq(model_unix_ns(model, last->id.start_ns), STORY_UNIX_NS + MS(2029200));
 
-	CLEANUP(model_free_pointed)
+	CLEANUP(model_freep)
 	struct model *window = load((struct store_query){
 		directory, { INSTANT_OFFSET, SECONDS(140) }, { INSTANT_OFFSET, SECONDS(2010) } });
 
@@ -417,7 +417,7 @@ START_TEST(damage_inside_a_file_needs_keep_going)
 	/* This lies in the keyframe, which is the second chunk. */
 	overwrite(path_of(directory, 1), 150, "ruined");
 	assert_refused((struct store_query){ directory }, "use -k");
-	CLEANUP(model_free_pointed)
+	CLEANUP(model_freep)
 	struct model *model = load((struct store_query){ directory, .keeps_going = true });
 
 	ck_assert_uint_eq(total_cpu_ns(model), 250 * CPU_PER_SECOND_NS);
@@ -446,7 +446,7 @@ static struct model *load_slowly(const char *directory, size_t doomed_count)
 	struct slow_reader reader = { directory,
 				      model_new(&(struct model_options){ .keep = UINT32_MAX }),
 				      doomed_count };
-	const struct event_sink sink = { .take = take_slowly, .context = &reader };
+	const struct event_sink sink = { .handle = take_slowly, .context = &reader };
 	struct failure failure = { "" };
 
 	ck_assert_msg(store_read(&(struct store_query){ directory }, sink, &failure) == 0, "%s",
@@ -460,7 +460,7 @@ START_TEST(a_slow_reader_gets_files_that_are_deleted_meanwhile)
 	CLEANUP(scratch_remove) char *directory = scratch_create();
 
 	record((struct store_options){ directory }, 350);
-	CLEANUP(model_free_pointed) struct model *model = load_slowly(directory, 4);
+	CLEANUP(model_freep) struct model *model = load_slowly(directory, 4);
 
 	assert_holds(model, 350, 0);
 }
@@ -482,7 +482,7 @@ START_TEST(a_reader_short_of_descriptors_says_what_was_deleted)
 
 	dup2(log_fd, STDERR_FILENO);
 	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 32, 32 }), 0);
-	CLEANUP(model_free_pointed) struct model *model = load_slowly(directory, 24);
+	CLEANUP(model_freep) struct model *model = load_slowly(directory, 24);
 
 	ck_assert_uint_eq(total_cpu_ns(model), 170 * CPU_PER_SECOND_NS);
 	ck_assert(!model->has_end);
@@ -494,7 +494,7 @@ END_TEST
 static void run_job_as(struct daemon *daemon, uint32_t uid)
 {
 	const uint64_t at_ns = SECONDS(daemon->second);
-	struct subject job = story_subject(200 + uid % 1000, &daemon->server, at_ns);
+	struct process_info job = story_subject(200 + uid % 1000, &daemon->server, at_ns);
 
 	job.uid = uid;
 	story_exec(&daemon->story, &job, at_ns, "/bin/job");
@@ -530,10 +530,10 @@ START_TEST(each_file_names_its_users_once_however_late)
 	}
 	stop(&daemon);
 	for (size_t index = 0; index < 4; index++) {
-		CLEANUP(model_free_pointed) struct model *model = load_file(directory, index);
+		CLEANUP(model_freep) struct model *model = load_file(directory, index);
 		CLEANUP_CLOSE int fd = open(path_of(directory, index), O_RDONLY);
 		uint32_t count = 0;
-		const struct event_sink counter = { .take = count_names, .context = &count };
+		const struct event_sink counter = { .handle = count_names, .context = &count };
 		struct reader_summary summary;
 		struct failure failure;
 
@@ -544,7 +544,7 @@ START_TEST(each_file_names_its_users_once_however_late)
 		/* The fourth is the server's user. */
 		ck_assert_uint_eq(count, 4);
 	}
-	CLEANUP(model_free_pointed) struct model *model = load((struct store_query){ directory });
+	CLEANUP(model_freep) struct model *model = load((struct store_query){ directory });
 
 	assert_holds(model, 350, 0);
 }

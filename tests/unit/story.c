@@ -9,7 +9,7 @@ static struct {
 
 void story_tell(struct story *story, struct event event)
 {
-	const int result = story->sink.take(story->sink.context, &event);
+	const int result = story->sink.handle(story->sink.context, &event);
 
 	/* Check logs every assertion that passes, which would dominate a long story. */
 	if (result != 0)
@@ -34,28 +34,29 @@ struct story story_begin(const struct model_options *options, uint32_t flags)
 	return story;
 }
 
-struct subject story_subject(uint32_t pid, const struct subject *parent, uint64_t at_ns)
+struct process_info story_subject(uint32_t pid, const struct process_info *parent, uint64_t at_ns)
 {
-	struct subject subject = { .id = { STORY_START_NS + at_ns, pid }, .threads = 1 };
+	struct process_info info = { .id = { STORY_START_NS + at_ns, pid }, .threads = 1 };
 
 	if (parent) {
-		subject.parent = subject.anchor = parent->id;
-		subject.cgroup = parent->cgroup;
-		subject.uid = parent->uid;
+		info.parent = info.known_ancestor = parent->id;
+		info.cgroup = parent->cgroup;
+		info.uid = parent->uid;
 	}
-	return subject;
+	return info;
 }
 
-struct subject story_fork(struct story *story, uint32_t pid, const struct subject *parent,
-			  uint64_t at_ns)
+struct process_info story_fork(struct story *story, uint32_t pid, const struct process_info *parent,
+			       uint64_t at_ns)
 {
-	const struct subject subject = story_subject(pid, parent, at_ns);
+	const struct process_info info = story_subject(pid, parent, at_ns);
 
-	story_tell(story, (struct event){ EVENT_PROCESS, subject.id.start_ns, subject });
-	return subject;
+	story_tell(story, (struct event){ EVENT_PROCESS, info.id.start_ns, info });
+	return info;
 }
 
-void story_exec(struct story *story, struct subject *process, uint64_t at_ns, const char *command)
+void story_exec(struct story *story, struct process_info *process, uint64_t at_ns,
+		const char *command)
 {
 	CLEANUP_FREE char *args = strdup(command);
 	const struct bytes program = { command, strcspn(command, " ") };
@@ -70,23 +71,23 @@ void story_exec(struct story *story, struct subject *process, uint64_t at_ns, co
 						     .args = { args, strlen(command) + 1 } } });
 }
 
-struct event story_reading(const struct subject *process, uint64_t at_ns, uint64_t cpu_ns)
+struct event story_reading(const struct process_info *process, uint64_t at_ns, uint64_t cpu_ns)
 {
-	return (struct event){ EVENT_READING, STORY_START_NS + at_ns, *process,
-			       .reading = { .flags = READING_VALID,
-					    .tid = process->id.pid,
-					    .start_ns = process->id.start_ns,
-					    .name = bytes_of("thread"),
-					    .counters = { { [COUNTER_CPU_NS] = cpu_ns } } } };
+	return (struct event){ EVENT_THREAD_USAGE, STORY_START_NS + at_ns, *process,
+			       .usage = { .flags = USAGE_VALID,
+					  .tid = process->id.pid,
+					  .start_ns = process->id.start_ns,
+					  .name = bytes_of("thread"),
+					  .counters = { { [COUNTER_CPU_NS] = cpu_ns } } } };
 }
 
-void story_sample(struct story *story, const struct subject *process, uint64_t at_ns,
+void story_sample(struct story *story, const struct process_info *process, uint64_t at_ns,
 		  uint64_t cpu_ns, uint64_t rss_bytes)
 {
 	struct event event = story_reading(process, at_ns, cpu_ns);
 
-	event.reading.flags |= READING_HAS_RSS;
-	event.reading.rss_bytes = rss_bytes;
+	event.usage.flags |= USAGE_HAS_RSS;
+	event.usage.rss_bytes = rss_bytes;
 	story_tell(story, event);
 }
 
@@ -95,15 +96,15 @@ void story_sweep(struct story *story, uint64_t at_ns)
 	story_tell(story, (struct event){ .kind = EVENT_SWEEP, .time_ns = STORY_START_NS + at_ns });
 }
 
-void story_exit(struct story *story, const struct subject *process, uint64_t at_ns, uint64_t cpu_ns,
-		uint32_t wait_status)
+void story_exit(struct story *story, const struct process_info *process, uint64_t at_ns,
+		uint64_t cpu_ns, uint32_t wait_status)
 {
 	struct event last = story_reading(process, at_ns, cpu_ns);
 
 	story_tell(story, (struct event){ EVENT_EXIT, last.time_ns, *process,
 					  .exit = { last.time_ns, MIB(1), wait_status } });
-	last.reading.flags |= READING_FINAL | READING_CLOSES;
-	last.reading.end_ns = last.time_ns;
+	last.usage.flags |= USAGE_FINAL | USAGE_CLOSES;
+	last.usage.end_ns = last.time_ns;
 	story_tell(story, last);
 }
 

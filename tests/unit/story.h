@@ -26,22 +26,23 @@ struct story story_begin(const struct model_options *options, uint32_t flags);
 void story_tell(struct story *story, struct event event);
 
 /* The subject is the caller's handle on the process. `parent` may be NULL. */
-struct subject story_subject(uint32_t pid, const struct subject *parent, uint64_t at_ns);
-struct subject story_fork(struct story *story, uint32_t pid, const struct subject *parent,
-			  uint64_t at_ns);
+struct process_info story_subject(uint32_t pid, const struct process_info *parent, uint64_t at_ns);
+struct process_info story_fork(struct story *story, uint32_t pid, const struct process_info *parent,
+			       uint64_t at_ns);
 
 /* The command is split at spaces. It runs in /src. */
-void story_exec(struct story *story, struct subject *process, uint64_t at_ns, const char *command);
+void story_exec(struct story *story, struct process_info *process, uint64_t at_ns,
+		const char *command);
 
 /* A reading of its only thread; `cpu_ns` is cumulative. */
-struct event story_reading(const struct subject *process, uint64_t at_ns, uint64_t cpu_ns);
-void story_sample(struct story *story, const struct subject *process, uint64_t at_ns,
+struct event story_reading(const struct process_info *process, uint64_t at_ns, uint64_t cpu_ns);
+void story_sample(struct story *story, const struct process_info *process, uint64_t at_ns,
 		  uint64_t cpu_ns, uint64_t rss_bytes);
 void story_sweep(struct story *story, uint64_t at_ns);
 
 /* Exit and settlement, with a peak of 1 MiB. */
-void story_exit(struct story *story, const struct subject *process, uint64_t at_ns, uint64_t cpu_ns,
-		uint32_t wait_status);
+void story_exit(struct story *story, const struct process_info *process, uint64_t at_ns,
+		uint64_t cpu_ns, uint32_t wait_status);
 
 /* Ends the capture and finishes the model, which the caller frees. */
 struct model *story_end(struct story *story, uint64_t at_ns);

@@ -13,7 +13,7 @@ static const struct {
 } family[] = { { 1, -1, 1, 8 },	       { 100, 0, 20, 64 },    { 200, 0, 5, 8 },
 	       { 101, 1, 1200, 2048 }, { 102, 1, 980, 1024 }, { 103, 3, 300, 256 } };
 
-static struct subject subjects[ARRAY_SIZE(family)];
+static struct process_info subjects[ARRAY_SIZE(family)];
 
 static struct model *family_model(bool is_reversed)
 {
@@ -22,7 +22,7 @@ static struct model *family_model(bool is_reversed)
 	for (size_t at = 0; at < ARRAY_SIZE(family); at++)
 		subjects[at] =
 			story_subject(family[at].pid, at ? &subjects[family[at].parent] : NULL, at);
-	subjects[0].parent = subjects[0].anchor = subjects[0].id;
+	subjects[0].parent = subjects[0].known_ancestor = subjects[0].id;
 	for (uint64_t second = 1; second <= 2; second++) {
 		for (size_t step = 0; step < ARRAY_SIZE(family); step++) {
 			const size_t at = is_reversed ? ARRAY_SIZE(family) - 1 - step : step;
@@ -46,7 +46,7 @@ static struct subtree subtree_of(const struct model *model, struct process_id id
 
 static void assert_sum(struct sum sum, uint64_t value, uint64_t contributors, bool is_partial)
 {
-	ck_assert(figure_has_value(sum_figure(&sum)));
+	ck_assert(measurement_has_value(sum_measurement(&sum)));
 	ck_assert_uint_eq(sum.total.value, value);
 	ck_assert_uint_eq(sum.contributors, contributors);
 	ck_assert_uint_eq(sum.members, 4);
@@ -56,7 +56,7 @@ static void assert_sum(struct sum sum, uint64_t value, uint64_t contributors, bo
 START_TEST(members_and_sums_whatever_the_order)
 {
 	for (int is_reversed = 0; is_reversed < 2; is_reversed++) {
-		CLEANUP(model_free_pointed) struct model *model = family_model(is_reversed);
+		CLEANUP(model_freep) struct model *model = family_model(is_reversed);
 		CLEANUP(subtree_done) struct subtree tree = subtree_of(model, subjects[1].id);
 		const struct snapshot snapshot = snapshot_at(model, STORY_START_NS + MS(2000));
 
@@ -74,23 +74,25 @@ END_TEST
 struct override {
 	struct snapshot snapshot;
 	uint32_t pid;
-	enum figure_state state;
+	enum measurement_state state;
 };
 
 static void add_overridden(const void *context, const struct process *process, struct sum *sum)
 {
 	const struct override *override = context;
-	struct figure figure = snapshot_read(&override->snapshot, process, GAUGE_CPU);
+	struct measurement measurement = snapshot_read(&override->snapshot, process, GAUGE_CPU);
 
 	if (!override->pid || override->pid == process->id.pid)
-		figure = (struct figure){ override->state == FIGURE_STALE ? figure.value : 0,
-					  override->state };
-	sum_add(sum, figure);
+		measurement = (struct measurement){ override->state == MEASUREMENT_STALE ?
+							    measurement.value :
+							    0,
+						    override->state };
+	sum_add(sum, measurement);
 }
 
-static struct sum cpu_with(uint32_t pid, enum figure_state state)
+static struct sum cpu_with(uint32_t pid, enum measurement_state state)
 {
-	CLEANUP(model_free_pointed) struct model *model = family_model(false);
+	CLEANUP(model_freep) struct model *model = family_model(false);
 	CLEANUP(subtree_done) struct subtree tree = subtree_of(model, subjects[1].id);
 	const struct override override = { snapshot_at(model, STORY_START_NS + MS(2000)), pid,
 					   state };
@@ -98,9 +100,9 @@ static struct sum cpu_with(uint32_t pid, enum figure_state state)
 	return subtree_sum(&tree, add_overridden, &override);
 }
 
-static void assert_no_number(struct sum sum, enum figure_state state)
+static void assert_no_number(struct sum sum, enum measurement_state state)
 {
-	ck_assert_int_eq(sum_figure(&sum).state, state);
+	ck_assert_int_eq(sum_measurement(&sum).state, state);
 	ck_assert_uint_eq(sum.contributors, 0);
 	ck_assert_uint_eq(sum.members, 4);
 	ck_assert(!sum.total.is_lower_bound);
@@ -108,37 +110,37 @@ static void assert_no_number(struct sum sum, enum figure_state state)
 
 START_TEST(coverage)
 {
-	assert_sum(cpu_with(103, FIGURE_PERMISSION_DENIED), 220000, 3, true);
-	assert_sum(cpu_with(100, FIGURE_PERMISSION_DENIED), 248000, 3, true);
-	assert_sum(cpu_with(101, FIGURE_STALE), 250000, 4, false);
-	assert_no_number(cpu_with(0, FIGURE_PERMISSION_DENIED), FIGURE_PERMISSION_DENIED);
-	assert_no_number(cpu_with(0, FIGURE_WARMING_UP), FIGURE_WARMING_UP);
+	assert_sum(cpu_with(103, MEASUREMENT_PERMISSION_DENIED), 220000, 3, true);
+	assert_sum(cpu_with(100, MEASUREMENT_PERMISSION_DENIED), 248000, 3, true);
+	assert_sum(cpu_with(101, MEASUREMENT_STALE), 250000, 4, false);
+	assert_no_number(cpu_with(0, MEASUREMENT_PERMISSION_DENIED), MEASUREMENT_PERMISSION_DENIED);
+	assert_no_number(cpu_with(0, MEASUREMENT_WARMING_UP), MEASUREMENT_WARMING_UP);
 }
 END_TEST
 
 START_TEST(unsupported_is_not_zero)
 {
-	CLEANUP(model_free_pointed) struct model *model = family_model(false);
+	CLEANUP(model_freep) struct model *model = family_model(false);
 	CLEANUP(subtree_done) struct subtree tree = subtree_of(model, subjects[1].id);
 	const struct snapshot snapshot = snapshot_at(model, STORY_START_NS + MS(2000));
 
 	model->capture.supported_counters &= ~(1U << COUNTER_READ_BYTES);
-	assert_no_number(snapshot_total(&snapshot, &tree, GAUGE_READ), FIGURE_UNSUPPORTED);
-	assert_no_number(subtree_total(&tree, METRIC_READ), FIGURE_UNSUPPORTED);
+	assert_no_number(snapshot_total(&snapshot, &tree, GAUGE_READ), MEASUREMENT_UNSUPPORTED);
+	assert_no_number(subtree_total(&tree, METRIC_READ), MEASUREMENT_UNSUPPORTED);
 }
 END_TEST
 
 START_TEST(warming_up_then_stale)
 {
-	CLEANUP(model_free_pointed) struct model *model = family_model(false);
+	CLEANUP(model_freep) struct model *model = family_model(false);
 	CLEANUP(subtree_done) struct subtree tree = subtree_of(model, subjects[1].id);
 	const struct snapshot early = snapshot_at(model, STORY_START_NS + MS(500));
 	const struct snapshot late = snapshot_at(model, STORY_START_NS + MS(6000));
 	const struct sum stale = snapshot_total(&late, &tree, GAUGE_CPU);
 
-	assert_no_number(snapshot_total(&early, &tree, GAUGE_CPU), FIGURE_WARMING_UP);
+	assert_no_number(snapshot_total(&early, &tree, GAUGE_CPU), MEASUREMENT_WARMING_UP);
 	assert_sum(stale, 250000, 4, false);
-	ck_assert_int_eq(stale.total.state, FIGURE_STALE);
+	ck_assert_int_eq(stale.total.state, MEASUREMENT_STALE);
 	ck_assert_uint_eq(stale.total.age_ns, MS(4000));
 }
 END_TEST
@@ -147,10 +149,10 @@ START_TEST(sums_saturate_and_empty_ones_have_no_number)
 {
 	struct sum sum = { 0 };
 
-	ck_assert(!figure_has_value(sum_figure(&sum)));
+	ck_assert(!measurement_has_value(sum_measurement(&sum)));
 	ck_assert(!strcmp(format_share(0, 0).text, "-"));
-	sum_add(&sum, figure_of(UINT64_MAX - 1));
-	sum_add(&sum, figure_of(7));
+	sum_add(&sum, measurement_of(UINT64_MAX - 1));
+	sum_add(&sum, measurement_of(7));
 	ck_assert_uint_eq(sum.total.value, UINT64_MAX);
 	ck_assert(sum.total.is_lower_bound);
 }
@@ -158,7 +160,7 @@ END_TEST
 
 START_TEST(identity_needs_the_start_time_and_self_parents_are_dropped)
 {
-	CLEANUP(model_free_pointed) struct model *model = family_model(false);
+	CLEANUP(model_freep) struct model *model = family_model(false);
 	CLEANUP(subtree_done) struct subtree tree = subtree_of(model, subjects[0].id);
 
 	ck_assert_ptr_null(
@@ -171,15 +173,15 @@ END_TEST
 START_TEST(a_ring_is_cut_once_from_any_member)
 {
 	struct story story = story_begin(NULL, 0);
-	struct subject ring[3];
+	struct process_info ring[3];
 
 	for (uint32_t at = 0; at < 3; at++)
 		ring[at] = story_subject(300 + at, NULL, at);
 	for (uint32_t at = 0; at < 3; at++) {
-		ring[at].parent = ring[at].anchor = ring[(at + 1) % 3].id;
+		ring[at].parent = ring[at].known_ancestor = ring[(at + 1) % 3].id;
 		story_sample(&story, &ring[at], MS(1), 10, 0);
 	}
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(2));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(2));
 
 	for (uint32_t at = 0; at <= 3; at++) {
 		CLEANUP(subtree_done) struct subtree tree = { 0 };

@@ -156,13 +156,13 @@ START_TEST(no_word_hides_among_plain_options)
 }
 END_TEST
 
-static struct subject start(struct story *story, uint32_t pid, const struct subject *parent,
-			    const char *command)
+static struct process_info start(struct story *story, uint32_t pid,
+				 const struct process_info *parent, const char *command)
 {
-	struct subject subject = story_fork(story, pid, parent, MS(pid));
+	struct process_info info = story_fork(story, pid, parent, MS(pid));
 
-	story_exec(story, &subject, MS(pid), command);
-	return subject;
+	story_exec(story, &info, MS(pid), command);
+	return info;
 }
 
 START_TEST(each_process_has_one_step)
@@ -171,24 +171,25 @@ START_TEST(each_process_has_one_step)
 						"b.c", "",    "",    "d.c", "d.c",  "e.c" };
 	CLEANUP(steps_done) struct steps steps = { 0 };
 	struct story story = story_begin(NULL, 0);
-	const struct subject make = start(&story, 1, NULL, "make");
-	const struct subject wrapper = start(&story, 2, &make, "ccache gcc -c a.c");
-	const struct subject gcc = start(&story, 3, &wrapper, "gcc -c /tmp/a.i");
+	const struct process_info make = start(&story, 1, NULL, "make");
+	const struct process_info wrapper = start(&story, 2, &make, "ccache gcc -c a.c");
+	const struct process_info gcc = start(&story, 3, &wrapper, "gcc -c /tmp/a.i");
 
 	start(&story, 4, &gcc, "as -o /tmp/a.o /tmp/a.s");
-	const struct subject both = start(&story, 5, &make, "gcc b.c c.c -o both");
+	const struct process_info both = start(&story, 5, &make, "gcc b.c c.c -o both");
 
 	start(&story, 6, &both, "cc1 b.c");
 	start(&story, 7, &both, "as -o /tmp/cc1.o");
-	const struct subject probe = start(&story, 8, &make, "gcc -c -x c /dev/null -o probe.o");
+	const struct process_info probe =
+		start(&story, 8, &make, "gcc -c -x c /dev/null -o probe.o");
 
 	start(&story, 9, &probe, "as -o probe.o");
-	const struct subject client = start(&story, 10, &make, "sccache gcc -c d.c");
-	const struct subject server = start(&story, 11, &client, "sccache");
+	const struct process_info client = start(&story, 10, &make, "sccache gcc -c d.c");
+	const struct process_info server = start(&story, 11, &client, "sccache");
 
 	story_exit(&story, &client, MS(12), 0, 0);
 	start(&story, 13, &server, "gcc -c e.c");
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(99));
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(99));
 
 	ck_assert_int_eq(steps_build(model, &steps), 0);
 	ck_assert_uint_eq(model->processes.count, ARRAY_SIZE(expected));

@@ -4,13 +4,14 @@
 #include "top_rig.h"
 
 /* `count` children of 10 ms each, all born and dead within the second that begins then. */
-static void brief_children(const struct subject *parent, uint64_t from_ns, uint32_t count,
+static void brief_children(const struct process_info *parent, uint64_t from_ns, uint32_t count,
 			   const char *command)
 {
 	static uint32_t pid = 1000;
 
 	for (uint32_t at = 1; at <= count; at++) {
-		const struct subject child = rig_spawn(pid++, parent, from_ns + 10 * at, command);
+		const struct process_info child =
+			rig_spawn(pid++, parent, from_ns + 10 * at, command);
 
 		story_exit(&rig.story, &child, from_ns + MS(20), MS(10), 0);
 	}
@@ -25,7 +26,7 @@ START_TEST(worked_example)
 		     { 200, 0, 5, 1, "zsh" },	       { 101, 1, 1200, 2048, "rustc a" },
 		     { 102, 1, 980, 1024, "rustc b" }, { 103, 3, 300, 256, "cc" } };
 	struct story *story = rig_begin(NULL, 0);
-	struct subject all[ARRAY_SIZE(cast)];
+	struct process_info all[ARRAY_SIZE(cast)];
 
 	for (size_t at = 0; at < ARRAY_SIZE(cast); at++) {
 		all[at] = rig_spawn(cast[at].pid, at ? &all[cast[at].parent] : NULL, 10 * at,
@@ -54,14 +55,14 @@ END_TEST
 START_TEST(brief_children_fold_under_their_parent)
 {
 	struct story *story = rig_begin(NULL, 0);
-	const struct subject make = rig_spawn(10, NULL, 0, "make");
-	const struct subject slow = rig_spawn(11, &make, 5, "cc1 slow.c");
+	const struct process_info make = rig_spawn(10, NULL, 0, "make");
+	const struct process_info slow = rig_spawn(11, &make, 5, "cc1 slow.c");
 
 	story_sample(story, &slow, MS(1000), MS(500), MIB(1));
 	story_sweep(story, MS(1000));
 	brief_children(&make, MS(1000), 36, "cc1 x.c");
 	story_exit(story, &slow, MS(1500), MS(600), 1 << 8);
-	const struct subject shell = rig_spawn(12, &make, MS(1100), "sh");
+	const struct process_info shell = rig_spawn(12, &make, MS(1100), "sh");
 
 	brief_children(&shell, MS(1100), 4, "as");
 	story_exit(story, &shell, MS(1200), 0, 0);
@@ -84,13 +85,13 @@ END_TEST
 START_TEST(wait_and_io_are_rates)
 {
 	struct story *story = rig_begin(NULL, 0);
-	const struct subject dd = rig_spawn(10, NULL, 0, "dd");
-	struct event reading = story_reading(&dd, MS(2000), MS(100));
+	const struct process_info dd = rig_spawn(10, NULL, 0, "dd");
+	struct event usage = story_reading(&dd, MS(2000), MS(100));
 
-	reading.reading.counters.value[COUNTER_RUNQUEUE_NS] = MS(500);
-	reading.reading.counters.value[COUNTER_READ_BYTES] = MIB(4);
-	reading.reading.counters.value[COUNTER_WRITE_BYTES] = MIB(60);
-	story_tell(story, reading);
+	usage.usage.counters.value[COUNTER_RUNQUEUE_NS] = MS(500);
+	usage.usage.counters.value[COUNTER_READ_BYTES] = MIB(4);
+	usage.usage.counters.value[COUNTER_WRITE_BYTES] = MIB(60);
+	story_tell(story, usage);
 	story_sweep(story, MS(2000));
 	assert_cell("dd", "WAIT%", "25.0");
 	assert_cell("dd", "READ/s", "2.0M");
@@ -107,7 +108,7 @@ END_TEST
 START_TEST(first_sweep_has_levels_but_no_rates)
 {
 	struct story *story = rig_begin(NULL, 0);
-	const struct subject daemon = rig_spawn(10, NULL, 0, "daemon");
+	const struct process_info daemon = rig_spawn(10, NULL, 0, "daemon");
 
 	story_sample(story, &daemon, MS(5), MS(4), MIB(8));
 	story_sweep(story, MS(5));
@@ -120,9 +121,9 @@ END_TEST
 START_TEST(daemon_stays_under_its_dead_creator)
 {
 	struct story *story = rig_begin(NULL, 0);
-	const struct subject shell = rig_spawn(10, NULL, 0, "bash");
-	const struct subject middle = rig_spawn(11, &shell, 10, "setsid");
-	const struct subject daemon = rig_spawn(12, &middle, 20, "daemon");
+	const struct process_info shell = rig_spawn(10, NULL, 0, "bash");
+	const struct process_info middle = rig_spawn(11, &shell, 10, "setsid");
+	const struct process_info daemon = rig_spawn(12, &middle, 20, "daemon");
 
 	story_exit(story, &middle, 30, 0, 0);
 	rig.player.history_ns = 0;
@@ -139,13 +140,12 @@ END_TEST
 START_TEST(loss_is_a_row_and_bounds_the_subtrees)
 {
 	struct story *story = rig_begin(NULL, 0);
-	const struct subject make = rig_spawn(10, NULL, 0, "make");
+	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 	const uint64_t at_ns = STORY_START_NS + MS(500);
 
-	story_tell(story,
-		   (struct event){ EVENT_FAULTS, at_ns, .faults.count[FAULT_RING_FULL] = 90 });
-	story_tell(story, (struct event){ EVENT_SPILL, at_ns,
-					  .spill.totals = { 30, .counters = { { MS(300) } } } });
+	story_tell(story, (struct event){ EVENT_DROPS, at_ns, .drops.count[DROP_RING_FULL] = 90 });
+	story_tell(story, (struct event){ EVENT_LOST_TOTALS, at_ns,
+					  .lost.totals = { 30, .counters = { { MS(300) } } } });
 	story_sample(story, &make, MS(1000), MS(100), MIB(1));
 	story_sweep(story, MS(1000));
 	assert_cell("(lost) ×30", "TREE%", "30.0");
@@ -155,8 +155,8 @@ START_TEST(loss_is_a_row_and_bounds_the_subtrees)
 	story_sweep(story, MS(2000));
 	assert_cell("make", "TREE%", "0.0");
 	assert_cell("make", "TIME", ">=100ms");
-	story_tell(story, (struct event){ EVENT_FAULTS, at_ns + MS(2000),
-					  .faults.count[FAULT_MAP_FULL] = 2 });
+	story_tell(story, (struct event){ EVENT_DROPS, at_ns + MS(2000),
+					  .drops.count[DROP_MAP_FULL] = 2 });
 	story_sweep(story, MS(3000));
 	assert_shows(">=0.0% of 400%");
 	type("?");
@@ -172,7 +172,7 @@ START_TEST(groups_by_container_and_user)
 {
 	static const char id[] = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
 	struct story *story = rig_begin(NULL, 0);
-	struct subject inside = story_subject(20, NULL, 0);
+	struct process_info inside = story_subject(20, NULL, 0);
 	char path[128];
 
 	snprintf(path, sizeof(path), "/system.slice/docker-%s.scope", id);
@@ -207,16 +207,16 @@ END_TEST
 START_TEST(failures_survive_a_storm_of_exits)
 {
 	struct story *story = rig_begin(NULL, 0);
-	const struct subject make = rig_spawn(10, NULL, 0, "make");
+	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 
 	brief_children(&make, 0, 500, "true");
-	const struct subject crash = rig_spawn(11, &make, MS(100), "crash");
-	const struct subject hog = rig_spawn(12, &make, MS(100), "hog");
+	const struct process_info crash = rig_spawn(11, &make, MS(100), "crash");
+	const struct process_info hog = rig_spawn(12, &make, MS(100), "hog");
 
 	story_exit(story, &crash, MS(200), MS(7), SIGSEGV);
 	story_tell(story, (struct event){ EVENT_EXIT, STORY_START_NS + MS(300), hog,
 					  .exit = { STORY_START_NS + MS(300), MIB(900), SIGKILL,
-						    OUTCOME_OOM } });
+						    EXIT_OOM } });
 	story_exit(story, &hog, MS(300), 0, SIGKILL);
 	story_sweep(story, MS(1000));
 	assert_shows("502 ended, 1 failed, 1 OOM-killed");
@@ -234,7 +234,7 @@ END_TEST
 START_TEST(history_is_bounded_and_accounts_are_not)
 {
 	struct story *story = rig_begin(NULL, 0);
-	const struct subject make = rig_spawn(10, NULL, 0, "make");
+	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 	const struct reel *reel = rig.screen.reel;
 	char name[32];
 
@@ -267,14 +267,14 @@ START_TEST(window_and_interval_choose_the_frames)
 								  { INSTANT_OFFSET, MS(2000) },
 								  { INSTANT_OFFSET, MS(5500) } },
 					0);
-	const struct subject busy = rig_spawn(10, NULL, 0, "busy");
+	const struct process_info busy = rig_spawn(10, NULL, 0, "busy");
 	const struct event last = { EVENT_SWEEP, STORY_START_NS + MS(6000) };
 
 	for (uint64_t second = 1; second <= 5; second++) {
 		story_sample(story, &busy, MS(1000 * second), MS(10 * second * second), MIB(1));
 		story_sweep(story, MS(1000 * second));
 	}
-	ck_assert_int_eq(story->sink.take(story->sink.context, &last), -ECANCELED);
+	ck_assert_int_eq(story->sink.handle(story->sink.context, &last), -ECANCELED);
 	ck_assert_uint_eq(rig.screen.reel->frames.count, 2);
 	type("g");
 	assert_cell("busy", "CPU%", "6.0");
@@ -285,7 +285,7 @@ END_TEST
 START_TEST(cut_recording_ends_in_bounds)
 {
 	rig_begin(NULL, 0);
-	const struct subject make = rig_spawn(10, NULL, 0, "make");
+	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 
 	brief_children(&make, MS(80), 1, "cc");
 	ck_assert_int_eq(framer_finish(rig.framer), 0);
@@ -298,7 +298,7 @@ END_TEST
 START_TEST(chain_of_any_depth)
 {
 	struct story *story = rig_begin(NULL, 0);
-	struct subject last = rig_spawn(1, NULL, 0, "first");
+	struct process_info last = rig_spawn(1, NULL, 0, "first");
 
 	for (uint32_t pid = 2; pid <= 30000; pid++)
 		last = story_fork(story, pid, &last, pid);

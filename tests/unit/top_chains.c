@@ -7,12 +7,13 @@ enum {
 };
 
 /* Each link uses 5 ms of CPU in its 10 ms. Returns the last, which is alive. */
-static struct subject extend_chain(struct subject last, uint32_t first_frame, uint32_t end_frame)
+static struct process_info extend_chain(struct process_info last, uint32_t first_frame,
+					uint32_t end_frame)
 {
 	for (uint32_t frame = first_frame; frame < end_frame; frame++) {
 		for (uint32_t link = 1; link <= LINKS_PER_FRAME; link++) {
 			const uint64_t at_ns = MS(1000) * frame + MS(10) * link - MS(2);
-			const struct subject child =
+			const struct process_info child =
 				rig_spawn(last.id.pid + 1, &last, at_ns, "again");
 
 			story_exit(&rig.story, &last, at_ns + MS(1), MS(5), 0);
@@ -45,7 +46,7 @@ START_TEST(a_followed_link_keeps_its_descendants)
 {
 	rig_begin(NULL, 0);
 	rig.player.history_ns = 0;
-	const struct subject followed = extend_chain(rig_spawn(1, NULL, 0, "first"), 0, 2);
+	const struct process_info followed = extend_chain(rig_spawn(1, NULL, 0, "first"), 0, 2);
 
 	screen_follow(&rig.screen, rig.screen.reel->actors.items[2 * LINKS_PER_FRAME]);
 	ck_assert_uint_eq(rig.screen.query.root->id.pid, followed.id.pid);

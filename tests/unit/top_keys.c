@@ -2,7 +2,7 @@
 #include "base/utf8.h"
 #include "top_rig.h"
 
-static struct subject init, alpha, beta, leaf;
+static struct process_info init, alpha, beta, leaf;
 
 /* One frame: alpha at 30% with a leaf at 5%, and beta at 10% but larger. */
 static struct story *begin_family(uint32_t capture_flags)
@@ -142,11 +142,11 @@ END_TEST
 START_TEST(detail_pane)
 {
 	struct story *story = begin_family(CAPTURE_STATES);
-	struct event reading = story_reading(&leaf, MS(2000), MS(300));
+	struct event usage = story_reading(&leaf, MS(2000), MS(300));
 
-	reading.reading.counters.value[COUNTER_FIRST_STATE_NS + STATE_RUNNING] = MS(250);
-	reading.reading.counters.value[COUNTER_FIRST_STATE_NS + STATE_UNINTERRUPTIBLE] = MS(750);
-	story_tell(story, reading);
+	usage.usage.counters.value[COUNTER_FIRST_STATE_NS + STATE_RUNNING] = MS(250);
+	usage.usage.counters.value[COUNTER_FIRST_STATE_NS + STATE_UNINTERRUPTIBLE] = MS(750);
+	story_tell(story, usage);
 	story_sweep(story, MS(2000));
 	type("/40");
 	press(PRESS_ENTER);
@@ -192,9 +192,9 @@ static void tell_anything(struct story *story, uint64_t now_ns)
 	static const char *const commands[] = { "\033[2J\a \n\r\xff",
 						"編譯器 引数引数引数引数引数引数",
 						"e\xcc\x81\xe2\x80\xae %s%n", "", "half\xe6\x97" };
-	static struct subject cast[12];
-	struct subject *process = &cast[rand() % ARRAY_SIZE(cast)];
-	const struct subject parent = cast[rand() % ARRAY_SIZE(cast)];
+	static struct process_info cast[12];
+	struct process_info *process = &cast[rand() % ARRAY_SIZE(cast)];
+	const struct process_info parent = cast[rand() % ARRAY_SIZE(cast)];
 	const uint64_t at_ns = rand() % 50 ? now_ns : any_number();
 
 	switch (rand() % 8) {
@@ -207,8 +207,8 @@ static void tell_anything(struct story *story, uint64_t now_ns)
 		story_exit(story, process, at_ns, any_number(), rand() % 3);
 		break;
 	case 3:
-		story_tell(story, (struct event){ EVENT_SPILL, STORY_START_NS + at_ns,
-						  .spill = { rand() % 3, { any_number() } } });
+		story_tell(story, (struct event){ EVENT_LOST_TOTALS, STORY_START_NS + at_ns,
+						  .lost = { rand() % 3, { any_number() } } });
 		break;
 	case 4:
 		story_sweep(story, now_ns);

@@ -40,10 +40,10 @@ void rig_end(void)
 	rig = (struct rig){ 0 };
 }
 
-struct subject rig_spawn(uint32_t pid, const struct subject *parent, uint64_t at_ns,
-			 const char *command)
+struct process_info rig_spawn(uint32_t pid, const struct process_info *parent, uint64_t at_ns,
+			      const char *command)
 {
-	struct subject process = story_fork(&rig.story, pid, parent, at_ns);
+	struct process_info process = story_fork(&rig.story, pid, parent, at_ns);
 
 	story_exec(&rig.story, &process, at_ns + 1, command);
 	return process;

@@ -18,8 +18,8 @@ extern struct rig {
 struct story *rig_begin(const struct framer_options *options, uint32_t capture_flags);
 void rig_end(void);
 
-struct subject rig_spawn(uint32_t pid, const struct subject *parent, uint64_t at_ns,
-			 const char *command);
+struct process_info rig_spawn(uint32_t pid, const struct process_info *parent, uint64_t at_ns,
+			      const char *command);
 
 void press(uint32_t key);
 void type(const char *keys);

@@ -36,13 +36,13 @@ static json_int_t int_of(json_t *object, const char *key)
 static struct model *tell_build(uint32_t jobs, uint32_t flags)
 {
 	struct story story = story_begin(NULL, flags);
-	struct subject make = story_fork(&story, 1, NULL, 0);
+	struct process_info make = story_fork(&story, 1, NULL, 0);
 
 	story_exec(&story, &make, 0, "make -j4");
 	for (uint32_t job = 0; job < jobs; job++) {
 		const uint64_t start_ns = MS(1 + job / 4 * 10) + job % 4;
-		struct subject shell = story_fork(&story, 2 + job % 50 * 2, &make, start_ns);
-		struct subject compiler =
+		struct process_info shell = story_fork(&story, 2 + job % 50 * 2, &make, start_ns);
+		struct process_info compiler =
 			story_fork(&story, shell.id.pid + 1, &shell, start_ns + MS(1));
 
 		story_exec(&story, &shell, start_ns + 1, "sh -c \xff\x1b");
@@ -55,7 +55,7 @@ static struct model *tell_build(uint32_t jobs, uint32_t flags)
 
 START_TEST(a_large_build_needs_few_rows)
 {
-	CLEANUP(model_free_pointed) struct model *model = tell_build(25000, 0);
+	CLEANUP(model_freep) struct model *model = tell_build(25000, 0);
 	CLEANUP(timeline_done) struct timeline timeline = { 0 };
 	CLEANUP(subtree_done) struct subtree tree = { 0 };
 	CLEANUP(lanes_done) struct lanes lanes = { 0 };
@@ -77,7 +77,7 @@ END_TEST
 static struct model *tell_tangle(uint32_t seed)
 {
 	struct story story = story_begin(NULL, CAPTURE_STATES);
-	struct subject all[300];
+	struct process_info all[300];
 
 	for (uint32_t at = 0; at < ARRAY_SIZE(all); at++) {
 		const uint32_t parent = at < 100 ? at - 1 : (uint32_t)rand_r(&seed) % at;
@@ -94,7 +94,7 @@ static struct model *tell_tangle(uint32_t seed)
 START_TEST(a_row_holds_one_process_at_a_time_under_its_parent)
 {
 	for (uint32_t seed = 0; seed < 5; seed++) {
-		CLEANUP(model_free_pointed) struct model *model = tell_tangle(seed);
+		CLEANUP(model_freep) struct model *model = tell_tangle(seed);
 		CLEANUP(subtree_done) struct subtree tree = { 0 };
 		CLEANUP(lanes_done) struct lanes lanes = { 0 };
 		struct lane_slot latest[300] = { 0 };
@@ -150,7 +150,7 @@ static void assert_build_is_traced(json_t *tracks)
 
 START_TEST(both_traces_hold_every_process_and_thread)
 {
-	CLEANUP(model_free_pointed) struct model *model = tell_build(400, CAPTURE_STATES);
+	CLEANUP(model_freep) struct model *model = tell_build(400, CAPTURE_STATES);
 	CLEANUP(json_release) json_t *perfetto = export_tracks(model, &perfetto_exporter);
 	CLEANUP(json_release) json_t *chrome = export_tracks(model, &chrome_exporter);
 	size_t i, holders = 0;
@@ -167,16 +167,16 @@ END_TEST
 START_TEST(memory_and_loss_are_in_the_overview)
 {
 	struct story story = story_begin(NULL, 0);
-	const struct subject one = story_fork(&story, 1, NULL, 0);
-	const struct subject other = story_fork(&story, 2, &one, 0);
+	const struct process_info one = story_fork(&story, 1, NULL, 0);
+	const struct process_info other = story_fork(&story, 2, &one, 0);
 
 	story_sample(&story, &one, MS(10), 0, MIB(2));
 	story_sample(&story, &other, MS(10), 0, MIB(3));
 	story_sweep(&story, MS(10));
-	story_tell(&story, (struct event){ EVENT_FAULTS, STORY_START_NS + MS(15),
-					   .faults = { STORY_START_NS + MS(12),
-						       { [FAULT_RING_FULL] = 9 } } });
-	CLEANUP(model_free_pointed) struct model *model = story_end(&story, MS(20));
+	story_tell(&story, (struct event){ EVENT_DROPS, STORY_START_NS + MS(15),
+					   .drops = { STORY_START_NS + MS(12),
+						      { [DROP_RING_FULL] = 9 } } });
+	CLEANUP(model_freep) struct model *model = story_end(&story, MS(20));
 	CLEANUP(json_release) json_t *tracks = export_tracks(model, &perfetto_exporter);
 	json_t *levels = json_object_get(trace_track(tracks, "memory (sampled RSS)"), "counts");
 	json_t *loss = json_array_get(json_object_get(trace_track(tracks, "loss"), "slices"), 0);
@@ -198,30 +198,31 @@ static uint64_t wild_number(uint32_t *seed)
 	return base + (uint64_t)rand_r(seed) % 100;
 }
 
-static struct event wild_event(uint32_t *seed, const struct subject *subject)
+static struct event wild_event(uint32_t *seed, const struct process_info *info)
 {
-	static const enum event_kind kinds[] = { EVENT_READING, EVENT_READING, EVENT_SWEEP,
-						 EVENT_EXIT,	EVENT_MARK,    EVENT_TRANSITIONS,
+	static const enum event_kind kinds[] = { EVENT_THREAD_USAGE, EVENT_THREAD_USAGE,
+						 EVENT_SWEEP,	     EVENT_EXIT,
+						 EVENT_MARK,	     EVENT_TRANSITIONS,
 						 EVENT_IMAGE };
 	struct event event = { kinds[(size_t)rand_r(seed) % ARRAY_SIZE(kinds)], wild_number(seed),
-			       *subject };
+			       *info };
 	const uint32_t choice = (uint32_t)rand_r(seed);
 
-	if (event.kind == EVENT_READING) {
-		event.reading = (struct reading){
-			READING_VALID | (choice & (READING_FINAL | READING_HAS_RSS)), choice % 2,
-			subject->id.start_ns, choice % 3 ? 0 : wild_number(seed), wild_number(seed)
+	if (event.kind == EVENT_THREAD_USAGE) {
+		event.usage = (struct thread_usage){
+			USAGE_VALID | (choice & (USAGE_FINAL | USAGE_HAS_RSS)), choice % 2,
+			info->id.start_ns, choice % 3 ? 0 : wild_number(seed), wild_number(seed)
 		};
 		for (size_t at = 0; at < COUNTER_COUNT; at++)
-			event.reading.counters.value[at] = wild_number(seed);
+			event.usage.counters.value[at] = wild_number(seed);
 	} else if (event.kind == EVENT_EXIT) {
-		event.exit = (struct outcome){ wild_number(seed), wild_number(seed) };
+		event.exit = (struct exit_info){ wild_number(seed), wild_number(seed) };
 	} else if (event.kind == EVENT_MARK) {
 		event.mark = (struct mark_event){ bytes_of("m"),
 						  bytes_of(choice % 2 ? "-1e308" : "1e308") };
 	} else if (event.kind == EVENT_TRANSITIONS) {
-		event.transitions = (struct transitions_event){ subject->id,
-								subject->id.start_ns,
+		event.transitions = (struct transitions_event){ info->id,
+								info->id.start_ns,
 								wild_number(seed),
 								choice % 2,
 								1,
@@ -239,14 +240,14 @@ START_TEST(any_times_and_counts_are_safe)
 		CLEANUP(timeline_done) struct timeline timeline = { 0 };
 		CLEANUP(subtree_done) struct subtree tree = { 0 };
 		CLEANUP(marks_done) struct marks marks = { 0 };
-		struct subject all[3];
+		struct process_info all[3];
 
 		for (uint32_t at = 0; at < ARRAY_SIZE(all); at++)
 			all[at] = story_fork(&story, at + 1, at ? all : NULL,
 					     wild_number(&seed) - STORY_START_NS);
 		for (uint32_t step = 0; step < round; step++)
 			story_tell(&story, wild_event(&seed, &all[step % ARRAY_SIZE(all)]));
-		CLEANUP(model_free_pointed) struct model *model = story_end(&story, 0);
+		CLEANUP(model_freep) struct model *model = story_end(&story, 0);
 		const struct output output = capture_output(80);
 
 		ck_assert_int_eq(subtree_build(model, NULL, &tree) ?:

@@ -93,16 +93,16 @@ static int notice(void *context, const struct change *change)
 	if (change->kind == CHANGE_CHARGED)
 		spread_counters(activity, change->charge->from_ns, change->charge->to_ns,
 				&change->charge->cost);
-	else if (change->kind == CHANGE_SPILLED)
-		spread_counters(activity, change->spillage->from_ns, change->spillage->to_ns,
-				&change->spillage->totals.counters);
+	else if (change->kind == CHANGE_LOST)
+		spread_counters(activity, change->lost_delta->from_ns, change->lost_delta->to_ns,
+				&change->lost_delta->totals.counters);
 	return 0;
 }
 
 struct model_observer activity_observer(struct activity *activity)
 {
 	/* The first event gives the origin. */
-	const uint32_t heard = 1U << CHANGE_EVENT | 1U << CHANGE_CHARGED | 1U << CHANGE_SPILLED;
+	const uint32_t heard = 1U << CHANGE_EVENT | 1U << CHANGE_CHARGED | 1U << CHANGE_LOST;
 
 	return (struct model_observer){ notice, activity, ~heard };
 }
@@ -111,7 +111,7 @@ static void add_process(struct activity *activity, const struct model *model,
 			const struct process *process)
 {
 	spread(activity, MAX(process->id.start_ns, model_start_ns(model)),
-	       process->outcome.end_ns ?: model_end_ns(model),
+	       process->exit_info.end_ns ?: model_end_ns(model),
 	       process_cost(process, COUNTER_CPU_NS), process_cost(process, COUNTER_RUNQUEUE_NS));
 }
 
@@ -123,9 +123,9 @@ void activity_measure(const struct model *model, struct activity *activity)
 		activity->origin_ns = model->first_ns;
 		for (size_t at = 0; at < model->processes.count; at++)
 			add_process(activity, model, model->processes.items[at]);
-		if (model->loss.spill.processes)
+		if (model->loss.lost.processes)
 			spread_counters(activity, model->loss.from_ns, model->loss.to_ns,
-					&model->loss.spill.counters);
+					&model->loss.lost.counters);
 	}
 	reach(activity, model_end_ns(model));
 	settle_slopes(activity);

@@ -6,16 +6,16 @@ int diff_side_fill(struct diff_side *side, const struct model *model)
 {
 	const struct process *root = model->root.pid ? model_find(model, model->root) : NULL;
 	const struct sum cpu = metric_total(model, METRIC_CPU);
-	const bool is_short = model_is_short(model) || !model->has_end;
+	const bool is_incomplete = model_is_incomplete(model) || !model->has_end;
 
-	side->wall = figure_of(elapsed_ns(model, root));
+	side->wall = measurement_of(elapsed_ns(model, root));
 	side->wall.is_lower_bound = !model->has_end;
-	side->cpu = cpu.members ? sum_figure(&cpu) : figure_of(0);
-	side->peak_rss = figure_of(model->peak.rss_bytes);
-	side->peak_rss.is_lower_bound = is_short;
+	side->cpu = cpu.members ? sum_measurement(&cpu) : measurement_of(0);
+	side->peak_rss = measurement_of(model->peak.rss_bytes);
+	side->peak_rss.is_lower_bound = is_incomplete;
 	side->processes =
-		figure_of(saturating_add(model->processes.count, model->loss.spill.processes));
-	side->processes.is_lower_bound = is_short;
+		measurement_of(saturating_add(model->processes.count, model->loss.lost.processes));
+	side->processes.is_lower_bound = is_incomplete;
 	side->has_failed = root && process_failed(root);
 	const bool is_unfinished = !model->has_end || (root && !(root->flags & PROCESS_EXITED));
 
@@ -24,13 +24,14 @@ int diff_side_fill(struct diff_side *side, const struct model *model)
 	return grouping_add(&side->grouping, model) ?: grouping_finish(&side->grouping);
 }
 
-struct figure diff_total(const struct diff_side *side)
+struct measurement diff_total(const struct diff_side *side)
 {
 	const struct grouping *grouping = &side->grouping;
 
 	if (!metric_nests(grouping->rules.metric))
 		return grouping->rules.metric == METRIC_WALL ? side->wall : side->peak_rss;
-	struct figure total = grouping->total.members ? sum_figure(&grouping->total) : figure_of(0);
+	struct measurement total =
+		grouping->total.members ? sum_measurement(&grouping->total) : measurement_of(0);
 
 	total.is_lower_bound |= side->wall.is_lower_bound;
 	return total;

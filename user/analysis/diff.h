@@ -6,10 +6,10 @@
 /* A recording's headline figures, which outlive its model. */
 struct diff_side {
 	struct grouping grouping;
-	struct figure wall;
-	struct figure cpu;
-	struct figure peak_rss;
-	struct figure processes;
+	struct measurement wall;
+	struct measurement cpu;
+	struct measurement peak_rss;
+	struct measurement processes;
 	bool has_failed; /* the wrapped command */
 	bool is_cut;	 /* the recording stops before the window or the command ends */
 	bool is_damaged; /* parts of the recording were skipped */
@@ -49,7 +49,7 @@ void diff_done(struct diff *diff);
 int diff_pair_moved(struct diff *diff);
 
 /* Lifetimes and peaks do not add up, so their totals are the elapsed time and the tree's peak. */
-struct figure diff_total(const struct diff_side *side);
+struct measurement diff_total(const struct diff_side *side);
 
 /* new - old, held within the type's range. */
 int64_t signed_difference(uint64_t old, uint64_t new);

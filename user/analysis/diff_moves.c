@@ -162,7 +162,7 @@ static void apply_move(struct pairing *pairing, const struct move *move)
 						  sizeof(struct diff_row *), against_key);
 
 		if (found && (*found)->new && !(*found)->old)
-			(*found)->old = TAKE_POINTER(row->old);
+			(*found)->old = MOVE_POINTER(row->old);
 	}
 }
 

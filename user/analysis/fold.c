@@ -132,7 +132,7 @@ int folding_build(const struct subtree *tree, const struct fold_rules *rules,
 void folding_done(struct folding *folding)
 {
 	vector_done(&folding->folds);
-	free(TAKE_POINTER(folding->members));
+	free(MOVE_POINTER(folding->members));
 }
 
 bool folding_is_last_sibling(const struct folding *folding, uint32_t at)

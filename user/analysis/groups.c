@@ -1,6 +1,6 @@
 #include "analysis/groups.h"
 
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "analysis/build/top_directory.h"
 #include "analysis/phases.h"
 #include "base/paths.h"
@@ -26,7 +26,7 @@ struct pass {
 	uint64_t cuts_left;
 	/* The process in hand. */
 	size_t first_entry;
-	struct figure whole;
+	struct measurement whole;
 	char uid[12];
 };
 
@@ -64,7 +64,7 @@ struct model_options grouping_wants(struct grouping *grouping)
 	const bool needs_args = by == GROUP_BY_TARGET || by == GROUP_BY_SCRIPT;
 	struct model_options options = { .keep = (needs_args ? MODEL_KEEP_ARGS : 0U) |
 						 (by == GROUP_BY_PHASE ? MODEL_KEEP_MARKS : 0U),
-					 .abridging = gist_abridging() };
+					 .args_truncation = args_summary_truncation() };
 
 	/* A recording that could not be read to its end leaves its charges behind. */
 	grouping->charges.count = 0;
@@ -103,7 +103,8 @@ static struct group *get_group(struct grouping *grouping, struct bytes key)
 }
 
 /* Adds to the entry that the process in hand has in that group, or gives it one. */
-static int add_share(struct pass *pass, struct bytes key, struct figure share, uint64_t from_ns)
+static int add_share(struct pass *pass, struct bytes key, struct measurement share,
+		     uint64_t from_ns)
 {
 	struct grouping *grouping = pass->grouping;
 	struct group *group = get_group(grouping, key);
@@ -111,11 +112,11 @@ static int add_share(struct pass *pass, struct bytes key, struct figure share, u
 	if (!group)
 		return -ENOMEM;
 	group->first_ns = MIN(group->first_ns, saturating_sub(from_ns, pass->model->first_ns));
-	group->doubt.is_lower_bound |= share.is_lower_bound;
-	group->doubt.is_estimate |= share.is_estimate;
+	group->quality.is_lower_bound |= share.is_lower_bound;
+	group->quality.is_estimate |= share.is_estimate;
 	if (group->last_entry <= pass->first_entry) {
 		sum_add(&group->sum, share);
-		if (!figure_has_value(share))
+		if (!measurement_has_value(share))
 			return 0;
 		group->last_entry = grouping->entries.count + 1;
 		return vector_push(&grouping->entries, (struct group_entry){ group, share.value });
@@ -151,7 +152,7 @@ static int add_over_phases(struct pass *pass, const struct group_charge *charge)
 	const uint64_t length_ns = saturating_sub(charge->to_ns, charge->from_ns);
 	size_t first = phases_find(&pass->phases, charge->from_ns);
 	size_t last = length_ns ? phases_find(&pass->phases, charge->to_ns - 1) : first;
-	struct figure share = pass->whole;
+	struct measurement share = pass->whole;
 	uint64_t given = 0;
 
 	/* A lifetime is cut exactly. A counter was read only at the two ends. */
@@ -174,7 +175,7 @@ static int add_over_phases(struct pass *pass, const struct group_charge *charge)
 		if (add_share(pass, text_or(phases[at].name, "(none)"), share,
 			      MAX(phases[at].from_ns, charge->from_ns)) < 0)
 			return -ENOMEM;
-		if (!figure_has_value(share))
+		if (!measurement_has_value(share))
 			break;
 	}
 	return 0;
@@ -183,7 +184,7 @@ static int add_over_phases(struct pass *pass, const struct group_charge *charge)
 static int add_charge(struct pass *pass, const struct group_charge *charge)
 {
 	const enum group_by by = pass->grouping->rules.by;
-	struct figure share = pass->whole;
+	struct measurement share = pass->whole;
 
 	if (by == GROUP_BY_PHASE)
 		return add_over_phases(pass, charge);
@@ -197,12 +198,12 @@ static int add_charges(struct pass *pass, const struct process *process)
 	const struct group_charge life = {
 		.cgroup = process->cgroup,
 		.from_ns = MAX(process->id.start_ns, model_start_ns(pass->model)),
-		.to_ns = process->outcome.end_ns ?: model_end_ns(pass->model),
+		.to_ns = process->exit_info.end_ns ?: model_end_ns(pass->model),
 		.value = pass->whole.value,
 	};
 	size_t next = grouping->charges.count ? (uintptr_t)process->attachment : 0;
 
-	if (!next || !figure_has_value(pass->whole))
+	if (!next || !measurement_has_value(pass->whole))
 		return add_charge(pass, &life);
 	for (; next; next = grouping->charges.items[next - 1].previous)
 		if (add_charge(pass, &grouping->charges.items[next - 1]) < 0)
@@ -274,7 +275,7 @@ static void add_to_step(struct pass *pass, const struct step *step)
 	if (metric_nests(pass->grouping->rules.metric))
 		sum_add(sum, pass->whole);
 	else if (!sum->members || pass->whole.value > sum->total.value)
-		*sum = (struct sum){ pass->whole, figure_has_value(pass->whole), 1 };
+		*sum = (struct sum){ pass->whole, measurement_has_value(pass->whole), 1 };
 }
 
 /* The time of a step that runs inside another is taken out of the outer one, to count once. */
@@ -298,12 +299,12 @@ static void find_inner_times(struct pass *pass)
 	}
 }
 
-static struct figure step_figure(const struct pass *pass, const struct step *step,
-				 const struct step_cost *cost)
+static struct measurement step_measurement(const struct pass *pass, const struct step *step,
+					   const struct step_cost *cost)
 {
 	if (pass->grouping->rules.metric != METRIC_WALL)
-		return sum_figure(&cost->sum);
-	struct figure wall = metric_read(pass->model, step->last, METRIC_WALL);
+		return sum_measurement(&cost->sum);
+	struct measurement wall = metric_read(pass->model, step->last, METRIC_WALL);
 	const uint64_t start_ns = step_start_ns(&pass->steps, step);
 
 	wall.value = saturating_sub(step_end_ns(&pass->steps, step) - start_ns, cost->inner_ns);
@@ -319,11 +320,12 @@ static int add_steps(struct pass *pass)
 
 		if (!pass->step_costs[at].sum.members)
 			continue;
-		const struct figure figure = step_figure(pass, step, &pass->step_costs[at]);
+		const struct measurement measurement =
+			step_measurement(pass, step, &pass->step_costs[at]);
 
 		pass->first_entry = pass->grouping->entries.count;
-		sum_add(&pass->grouping->total, figure);
-		if (add_share(pass, target_key(pass, step), figure, step->start_ns) < 0)
+		sum_add(&pass->grouping->total, measurement);
+		if (add_share(pass, target_key(pass, step), measurement, step->start_ns) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -347,7 +349,7 @@ static int add_process(struct pass *pass, const struct process *process)
 	pass->whole = metric_read(pass->model, process, grouping->rules.metric);
 	pass->first_entry = grouping->entries.count;
 	/* It ended before the window, and is in the model only as a link in a lineage. */
-	if (process->outcome.end_ns && process->outcome.end_ns < pass->model->since_ns &&
+	if (process->exit_info.end_ns && process->exit_info.end_ns < pass->model->since_ns &&
 	    !(metric_nests(grouping->rules.metric) && pass->whole.value))
 		return 0;
 	if (by == GROUP_BY_TARGET && step_of(&pass->steps, process)) {
@@ -362,9 +364,9 @@ static int add_process(struct pass *pass, const struct process *process)
 
 void loss_merge(struct loss *total, const struct loss *more)
 {
-	spill_add(&total->spill, &more->spill);
-	for (size_t fault = 0; fault < FAULT_COUNT; fault++)
-		total->faults[fault] = saturating_add(total->faults[fault], more->faults[fault]);
+	lost_totals_add(&total->lost, &more->lost);
+	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++)
+		total->drops[reason] = saturating_add(total->drops[reason], more->drops[reason]);
 	total->gaps = saturating_add(total->gaps, more->gaps);
 	total->skipped_bytes = saturating_add(total->skipped_bytes, more->skipped_bytes);
 	total->argument_lists = saturating_add(total->argument_lists, more->argument_lists);
@@ -378,14 +380,14 @@ static int add_loss(struct pass *pass)
 	struct loss loss = pass->model->loss;
 	size_t position = 0;
 
-	loss.spill = (struct spill_totals){ 0 };
+	loss.lost = (struct lost_totals){ 0 };
 	for (const struct cgroup *cgroup; (cgroup = hash_set_next(cgroups, &position));) {
 		const struct sum lost =
-			metric_of_spill(pass->model, grouping->rules.metric, &cgroup->spill);
+			metric_of_lost(pass->model, grouping->rules.metric, &cgroup->lost);
 
 		if (!lost.members || !is_by_place(grouping->rules.by) ||
 		    cgroup->serial == CGROUP_ELSEWHERE) {
-			spill_add(&loss.spill, &cgroup->spill);
+			lost_totals_add(&loss.lost, &cgroup->lost);
 			continue;
 		}
 		struct group *group = get_group(grouping, place_key(grouping->rules.by, cgroup));
@@ -397,13 +399,13 @@ static int add_loss(struct pass *pass)
 		group->lost_processes = saturating_add(group->lost_processes, lost.members);
 		group->lost_value = saturating_add(group->lost_value, lost.total.value);
 	}
-	const struct sum rest = metric_of_spill(pass->model, grouping->rules.metric, &loss.spill);
+	const struct sum rest = metric_of_lost(pass->model, grouping->rules.metric, &loss.lost);
 
 	if (rest.members) {
 		sum_merge(&grouping->lost, &rest);
 		sum_merge(&grouping->total, &rest);
 	}
-	grouping->is_short |= model_is_short(pass->model);
+	grouping->is_incomplete |= model_is_incomplete(pass->model);
 	loss_merge(&grouping->loss, &loss);
 	return 0;
 }
@@ -467,11 +469,11 @@ int grouping_finish(struct grouping *grouping)
 		group->distribution =
 			distribution_of(values + group->last_entry, group->distribution.count);
 		/* What is missing from all the groups may belong to any of them. */
-		if (grouping->is_short || grouping->lost.members)
-			sum_understate(&group->sum);
+		if (grouping->is_incomplete || grouping->lost.members)
+			sum_mark_incomplete(&group->sum);
 	}
-	if (grouping->is_short)
-		sum_understate(&grouping->total);
+	if (grouping->is_incomplete)
+		sum_mark_incomplete(&grouping->total);
 	vector_sort(&grouping->groups, largest_first);
 	return 0;
 }

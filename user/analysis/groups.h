@@ -41,7 +41,7 @@ struct group {
 	const struct text *key; /* arbitrary bytes; "(none)" and the like where none applies */
 	struct sum sum;		/* `members` counts the processes, the lost among them */
 	struct distribution distribution; /* of those that have a row and a figure */
-	struct figure doubt;		  /* no value: the flags of the distribution's figures */
+	struct measurement quality;	  /* no value: the flags of the distribution's figures */
 	uint64_t lost_processes;	  /* a cgroup or container takes in its own spill */
 	uint64_t lost_value;
 	uint64_t first_ns; /* when its first member began, from the start of its recording */
@@ -70,7 +70,7 @@ struct grouping {
 	struct sum lost;	       /* of the metric, what no group holds */
 	struct loss loss;	       /* of all recordings, less the spill that groups took in */
 	uint64_t rejected_marks;       /* of those named `phase` */
-	bool is_short;
+	bool is_incomplete;
 	VECTOR(struct group_charge) charges;
 	VECTOR(struct group_entry) entries;
 	struct hash_set by_key;

@@ -4,17 +4,17 @@
 
 struct filter {
 	const struct history *history;
-	struct recorder_visitor visitor;
+	struct series_visitor visitor;
 	struct buffer name;
 };
 
-void history_short_name(const struct recorder *recorder, struct buffer *out)
+void history_short_name(const struct series *series, struct buffer *out)
 {
-	struct bytes rest = buffer_bytes(&recorder->name);
+	struct bytes rest = buffer_bytes(&series->name);
 	struct bytes id;
 
-	if (recorder->process && bytes_split(&rest, '/', &id))
-		buffer_printf(out, "%u/", recorder->process->id.pid);
+	if (series->process && bytes_split(&rest, '/', &id))
+		buffer_printf(out, "%u/", series->process->id.pid);
 	buffer_add_bytes(out, rest);
 }
 
@@ -31,62 +31,61 @@ static bool name_matches(struct filter *filter)
 	return false;
 }
 
-static int take_if_wanted(void *context, const struct recorder *recorder)
+static int take_if_wanted(void *context, const struct series *series)
 {
 	struct filter *filter = context;
 	bool is_wanted = !filter->history->pattern_count;
 
 	if (!is_wanted) {
 		filter->name.length = 0;
-		buffer_add_bytes(&filter->name, buffer_bytes(&recorder->name));
+		buffer_add_bytes(&filter->name, buffer_bytes(&series->name));
 		is_wanted = name_matches(filter);
 	}
-	if (!is_wanted && recorder->process) {
+	if (!is_wanted && series->process) {
 		filter->name.length = 0;
-		history_short_name(recorder, &filter->name);
+		history_short_name(series, &filter->name);
 		is_wanted = name_matches(filter);
 	}
 	if (filter->name.failed)
 		return -ENOMEM;
-	return is_wanted ? filter->visitor.take(filter->visitor.context, recorder) : 0;
+	return is_wanted ? filter->visitor.handle(filter->visitor.context, series) : 0;
 }
 
 static int visit_process(struct filter *filter, const struct process *process,
-			 struct recorder *recorder)
+			 struct series *series)
 {
 	static int (*const fillers[])(const struct model *, const struct process *,
-				      struct recorder *) = { history_of_lifecycle, history_of_cpu,
-							     history_of_rss };
+				      struct series *) = { history_of_lifecycle, history_of_cpu,
+							   history_of_rss };
 	const struct model *model = filter->history->tree->model;
 
 	for (size_t at = 0; at < ARRAY_SIZE(fillers); at++) {
 		const int result =
-			fillers[at](model, process, recorder) ?: take_if_wanted(filter, recorder);
+			fillers[at](model, process, series) ?: take_if_wanted(filter, series);
 
 		if (result)
 			return result;
 	}
-	return history_visit_threads(model, process, recorder,
-				     (struct recorder_visitor){ take_if_wanted, filter });
+	return history_visit_threads(model, process, series,
+				     (struct series_visitor){ take_if_wanted, filter });
 }
 
-int history_visit(const struct history *history, struct recorder_visitor visitor)
+int history_visit(const struct history *history, struct series_visitor visitor)
 {
-	CLEANUP(recorder_done) struct recorder recorder = { .capacity = history->capacity };
+	CLEANUP(series_done) struct series series = { .capacity = history->capacity };
 	const struct subtree *tree = history->tree;
 	struct filter filter = { history, visitor };
 	int result = 0;
 
-	VECTOR_FOR_EACH(marked, &history->marks->recorders)
+	VECTOR_FOR_EACH(marked, &history->marks->all_series)
 		result = result ?: take_if_wanted(&filter, marked);
-	result = result ?: history_of_tree_cpu(history->timeline, tree->root, &recorder);
-	result = result ?: take_if_wanted(&filter, &recorder);
-	result = result ?: history_of_tree_rss(history->timeline, tree->root, &recorder);
-	result = result ?: take_if_wanted(&filter, &recorder);
+	result = result ?: history_of_tree_cpu(history->timeline, tree->root, &series);
+	result = result ?: take_if_wanted(&filter, &series);
+	result = result ?: history_of_tree_rss(history->timeline, tree->root, &series);
+	result = result ?: take_if_wanted(&filter, &series);
 	for (size_t at = 0; result == 0 && at < tree->model->processes.count; at++)
 		if (history->is_shown[at])
-			result =
-				visit_process(&filter, tree->model->processes.items[at], &recorder);
+			result = visit_process(&filter, tree->model->processes.items[at], &series);
 	buffer_done(&filter.name);
 	return result;
 }

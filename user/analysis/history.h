@@ -9,27 +9,25 @@
 
 /* Each empties the recorder and fills it. They return 0 or -ENOMEM. */
 int history_of_lifecycle(const struct model *model, const struct process *process,
-			 struct recorder *recorder);
-int history_of_cpu(const struct model *model, const struct process *process,
-		   struct recorder *recorder);
-int history_of_rss(const struct model *model, const struct process *process,
-		   struct recorder *recorder);
+			 struct series *series);
+int history_of_cpu(const struct model *model, const struct process *process, struct series *series);
+int history_of_rss(const struct model *model, const struct process *process, struct series *series);
 
 /* `root` names them, and is NULL for a forest. */
 int history_of_tree_cpu(const struct timeline *timeline, const struct process *root,
-			struct recorder *recorder);
+			struct series *series);
 int history_of_tree_rss(const struct timeline *timeline, const struct process *root,
-			struct recorder *recorder);
+			struct series *series);
 
 /* The recorder lasts until `take` returns. Any result but 0 ends the visit and comes back. */
-struct recorder_visitor {
-	int (*take)(void *context, const struct recorder *recorder);
+struct series_visitor {
+	int (*handle)(void *context, const struct series *series);
 	void *context;
 };
 
 /* A recorder for each thread id, in their order; none without --states. */
 int history_visit_threads(const struct model *model, const struct process *process,
-			  struct recorder *recorder, struct recorder_visitor visitor);
+			  struct series *series, struct series_visitor visitor);
 
 struct history {
 	const struct subtree *tree;
@@ -42,10 +40,10 @@ struct history {
 };
 
 /* The marks' recorders, the subtree's, and then each process's in order of birth. */
-int history_visit(const struct history *history, struct recorder_visitor visitor);
+int history_visit(const struct history *history, struct series_visitor visitor);
 
 /* The name without its process's start time, which a pattern can match too. */
-void history_short_name(const struct recorder *recorder, struct buffer *out);
+void history_short_name(const struct series *series, struct buffer *out);
 
 /* By process index, the `limit` members that used most CPU. The caller frees it; NULL is -ENOMEM.
  */

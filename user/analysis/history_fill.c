@@ -19,77 +19,77 @@ static const char *const stage_names[] = { "forked", "exec", "exited", "found", 
 static const char *const state_names[] = { "running", "runnable", "sleeping", "uninterruptible",
 					   "stopped", "unknown",  "exited" };
 
-static int name_recorder(struct recorder *recorder, const struct process *process, const char *leaf)
+static int name_series(struct series *series, const struct process *process, const char *leaf)
 {
-	recorder->process = process;
-	buffer_add_string(&recorder->name, process ? format_process_id(process->id).text : "all");
-	buffer_add_char(&recorder->name, '/');
-	buffer_add_string(&recorder->name, leaf);
-	return recorder->name.failed ? -ENOMEM : 0;
+	series->process = process;
+	buffer_add_string(&series->name, process ? format_process_id(process->id).text : "all");
+	buffer_add_char(&series->name, '/');
+	buffer_add_string(&series->name, leaf);
+	return series->name.failed ? -ENOMEM : 0;
 }
 
-static int begin_for_process(struct recorder *recorder, const struct model *model,
-			     const struct process *process, enum recorder_source source,
+static int begin_for_process(struct series *series, const struct model *model,
+			     const struct process *process, enum series_source source,
 			     const char *leaf)
 {
-	recorder_begin(recorder, source == SOURCE_LIFECYCLE ? RECORDER_ENUM : RECORDER_NUMERIC,
-		       source, lifetime_start_ns(model, process), lifetime_end_ns(model, process));
-	return name_recorder(recorder, process, leaf);
+	series_begin(series, source == SOURCE_LIFECYCLE ? SERIES_ENUM : SERIES_NUMERIC, source,
+		     lifetime_start_ns(model, process), lifetime_end_ns(model, process));
+	return name_series(series, process, leaf);
 }
 
-static int declare_states(struct recorder *recorder, const char *const *names, size_t count)
+static int declare_states(struct series *series, const char *const *names, size_t count)
 {
-	for (size_t at = recorder->states.count; at < count; at++)
-		if (vector_push(&recorder->states,
-				(struct recorder_state){ bytes_of(names[at]), (int64_t)at }) < 0)
+	for (size_t at = series->states.count; at < count; at++)
+		if (vector_push(&series->states,
+				(struct series_state){ bytes_of(names[at]), (int64_t)at }) < 0)
 			return -ENOMEM;
 	return 0;
 }
 
 /* The rare states come last, and are declared only where they occur. */
-static int add_named(struct recorder *recorder, const char *const *names, uint64_t time_ns,
+static int add_named(struct series *series, const char *const *names, uint64_t time_ns,
 		     uint32_t state)
 {
-	return declare_states(recorder, names, state + 1UL) ?:
-		       recorder_add_state(recorder, time_ns, state);
+	return declare_states(series, names, state + 1UL) ?:
+							    series_add_state(series, time_ns, state);
 }
 
-static int add_execs(struct recorder *recorder, const struct process *process)
+static int add_execs(struct series *series, const struct process *process)
 {
 	VECTOR(uint64_t) times_ns = { 0 };
 	int result = 0;
 
 	for (const struct image *image = process->flags & PROCESS_OWN_IMAGE ? process->image : NULL;
-	     result == 0 && image && image->start_ns >= recorder->start_ns; image = image->previous)
+	     result == 0 && image && image->start_ns >= series->start_ns; image = image->previous)
 		result = vector_push(&times_ns, image->start_ns);
 	for (size_t at = times_ns.count; result == 0 && at-- > 0;)
-		result = recorder_add_state(recorder, MIN(times_ns.items[at], recorder->end_ns),
-					    STAGE_EXEC);
+		result = series_add_state(series, MIN(times_ns.items[at], series->end_ns),
+					  STAGE_EXEC);
 	vector_done(&times_ns);
 	return result;
 }
 
 int history_of_lifecycle(const struct model *model, const struct process *process,
-			 struct recorder *recorder)
+			 struct series *series)
 {
 	/* A wrapped command is forked just before its capture starts. */
 	const bool is_command = process_id_equal(process->id, model->root) &&
 				model_start_ns(model) <= model->capture.start_ns;
 	const bool saw_birth = is_command || process->id.start_ns >= model_start_ns(model);
-	const bool has_ended = process->outcome.end_ns >= model_start_ns(model) &&
+	const bool has_ended = process->exit_info.end_ns >= model_start_ns(model) &&
 			       (process->flags & (PROCESS_EXITED | PROCESS_LEFT));
-	int result = begin_for_process(recorder, model, process, SOURCE_LIFECYCLE, "lifecycle");
+	int result = begin_for_process(series, model, process, SOURCE_LIFECYCLE, "lifecycle");
 
 	if (is_command)
-		recorder->start_ns = MIN(recorder->start_ns, process->id.start_ns);
-	result = result ?: declare_states(recorder, stage_names, STAGE_EXITED + 1);
+		series->start_ns = MIN(series->start_ns, process->id.start_ns);
+	result = result ?: declare_states(series, stage_names, STAGE_EXITED + 1);
 	result = result ?:
-			  add_named(recorder, stage_names, recorder->start_ns,
+			  add_named(series, stage_names, series->start_ns,
 				    saw_birth ? STAGE_FORKED : STAGE_FOUND);
-	result = result ?: add_execs(recorder, process);
+	result = result ?: add_execs(series, process);
 	if (result < 0 || !has_ended)
 		return result;
-	return add_named(recorder, stage_names, recorder->end_ns,
+	return add_named(series, stage_names, series->end_ns,
 			 process->flags & PROCESS_EXITED ? STAGE_EXITED : STAGE_LEFT);
 }
 
@@ -103,13 +103,12 @@ static bool was_swept_before(const struct model *model, uint64_t sweep, uint64_t
 	return sweep < model->sweeps.count && model->sweeps.items[sweep].time_ns < time_ns;
 }
 
-int history_of_cpu(const struct model *model, const struct process *process,
-		   struct recorder *recorder)
+int history_of_cpu(const struct model *model, const struct process *process, struct series *series)
 {
 	const size_t count = process->detail ? process->detail->samples.count : 0;
-	int result = begin_for_process(recorder, model, process, SOURCE_CPU, "cpu");
+	int result = begin_for_process(series, model, process, SOURCE_CPU, "cpu");
 
-	recorder->units = bytes_of("percent");
+	series->units = bytes_of("percent");
 	for (size_t at = 0; result == 0 && at < count; at++) {
 		const struct sample *sample = &process->detail->samples.items[at];
 		const bool has_next = at + 1 < count;
@@ -118,59 +117,56 @@ int history_of_cpu(const struct model *model, const struct process *process,
 		const uint64_t span_ns = MAX(saturating_sub(sample->to_ns, sample->from_ns),
 					     sample->cpu_ns / MAX(process->threads, 1U));
 
-		result = recorder_add_number(
-			recorder, sample->from_ns,
+		result = series_add_number(
+			series, sample->from_ns,
 			percent_of_core(span_ns ? (double)sample->cpu_ns / (double)span_ns : 0));
 		/* A sweep reports only what changed, so one that passed it over measured zero. */
 		if (result == 0 &&
 		    (has_next ? sample[1].sweep > sample->sweep + 1 :
-				was_swept_before(model, sample->sweep + 1UL, recorder->end_ns)))
-			result = recorder_add_number(recorder, sample->to_ns, 0);
+				was_swept_before(model, sample->sweep + 1UL, series->end_ns)))
+			result = series_add_number(series, sample->to_ns, 0);
 	}
 	return result;
 }
 
-int history_of_rss(const struct model *model, const struct process *process,
-		   struct recorder *recorder)
+int history_of_rss(const struct model *model, const struct process *process, struct series *series)
 {
 	const size_t count = process->detail ? process->detail->samples.count : 0;
-	int result = begin_for_process(recorder, model, process, SOURCE_RSS, "rss");
+	int result = begin_for_process(series, model, process, SOURCE_RSS, "rss");
 
-	recorder->units = bytes_of("bytes");
+	series->units = bytes_of("bytes");
 	for (size_t at = 0; result == 0 && at < count; at++) {
 		const struct sample *sample = &process->detail->samples.items[at];
 
 		/* The sample that an exit closes only repeats the level before it. */
 		if (sample->has_rss &&
-		    was_swept_before(model, sample->sweep, process->outcome.end_ns ?: UINT64_MAX))
-			result = recorder_add_number(recorder, sample->to_ns, sample->rss_bytes);
+		    was_swept_before(model, sample->sweep, process->exit_info.end_ns ?: UINT64_MAX))
+			result = series_add_number(series, sample->to_ns, sample->rss_bytes);
 	}
 	return result;
 }
 
 int history_of_tree_cpu(const struct timeline *timeline, const struct process *root,
-			struct recorder *recorder)
+			struct series *series)
 {
-	recorder_begin(recorder, RECORDER_NUMERIC, SOURCE_TREE_CPU, timeline->start_ns,
-		       timeline->end_ns);
-	recorder->units = bytes_of("percent");
+	series_begin(series, SERIES_NUMERIC, SOURCE_TREE_CPU, timeline->start_ns, timeline->end_ns);
+	series->units = bytes_of("percent");
 	for (size_t at = 0; at < timeline->steps.count; at++)
-		if (recorder_add_number(recorder, timeline_step_start_ns(timeline, at),
-					percent_of_core(timeline->steps.items[at].running)) < 0)
+		if (series_add_number(series, timeline_step_start_ns(timeline, at),
+				      percent_of_core(timeline->steps.items[at].running)) < 0)
 			return -ENOMEM;
-	return name_recorder(recorder, root, "tree_cpu");
+	return name_series(series, root, "tree_cpu");
 }
 
 int history_of_tree_rss(const struct timeline *timeline, const struct process *root,
-			struct recorder *recorder)
+			struct series *series)
 {
-	recorder_begin(recorder, RECORDER_NUMERIC, SOURCE_TREE_RSS, timeline->start_ns,
-		       timeline->end_ns);
-	recorder->units = bytes_of("bytes");
+	series_begin(series, SERIES_NUMERIC, SOURCE_TREE_RSS, timeline->start_ns, timeline->end_ns);
+	series->units = bytes_of("bytes");
 	VECTOR_FOR_EACH(level, &timeline->memory)
-		if (recorder_add_number(recorder, level->time_ns, level->rss_bytes) < 0)
+		if (series_add_number(series, level->time_ns, level->rss_bytes) < 0)
 			return -ENOMEM;
-	return name_recorder(recorder, root, "tree_rss");
+	return name_series(series, root, "tree_rss");
 }
 
 /*
@@ -206,45 +202,43 @@ static uint64_t thread_end_ns(const struct model *model, const struct thread *th
 		   thread->process->flags & PROCESS_LEFT ? process_end_ns : model_end_ns(model));
 }
 
-static int add_thread(const struct model *model, const struct thread *thread,
-		      struct recorder *recorder)
+static int add_thread(const struct model *model, const struct thread *thread, struct series *series)
 {
 	const uint64_t known_ns =
 		thread->transitions.count ? known_until_ns(thread) : thread->start_ns;
 	/* A capture ends a moment after its last sweep, and a store's file within an interval. */
 	const uint64_t due_ns = thread->end_ns || !model->has_end ?
 					thread_end_ns(model, thread) :
-					MIN(model->recent_sweeps_ns[0], recorder->end_ns);
+					MIN(model->recent_sweeps_ns[0], series->end_ns);
 
-	recorder->lost = saturating_add(recorder->lost, thread->dropped_transitions);
+	series->lost = saturating_add(series->lost, thread->dropped_transitions);
 	VECTOR_FOR_EACH(transition, &thread->transitions)
-		if (add_named(recorder, state_names, transition->time_ns,
+		if (add_named(series, state_names, transition->time_ns,
 			      MIN((uint32_t)transition->state, (uint32_t)STATE_UNKNOWN)) < 0)
 			return -ENOMEM;
 	return known_ns < due_ns || !thread->transitions.count ?
-		       add_named(recorder, state_names, known_ns, STATE_UNKNOWN) :
+		       add_named(series, state_names, known_ns, STATE_UNKNOWN) :
 		       0;
 }
 
 /* A process can reuse a thread id, and a store can hold one thread in several captures. */
 static int fill_threads(const struct model *model, const struct thread *const *same_id,
-			size_t count, struct recorder *recorder)
+			size_t count, struct series *series)
 {
 	const struct thread *last = same_id[count - 1];
 	char leaf[32];
 
-	recorder_begin(recorder, RECORDER_ENUM, SOURCE_THREAD,
-		       MAX(same_id[0]->start_ns, model_start_ns(model)),
-		       thread_end_ns(model, last));
-	recorder->thread = last;
+	series_begin(series, SERIES_ENUM, SOURCE_THREAD,
+		     MAX(same_id[0]->start_ns, model_start_ns(model)), thread_end_ns(model, last));
+	series->thread = last;
 	(void)snprintf(leaf, sizeof(leaf), "%u/state", last->tid);
-	int result = name_recorder(recorder, last->process, leaf) ?:
-			     declare_states(recorder, state_names, STATE_COUNT);
+	int result = name_series(series, last->process, leaf) ?:
+			     declare_states(series, state_names, STATE_COUNT);
 
 	for (size_t at = 0; result == 0 && at < count; at++) {
-		result = add_thread(model, same_id[at], recorder);
+		result = add_thread(model, same_id[at], series);
 		if (result == 0 && at + 1 < count)
-			result = add_named(recorder, state_names, same_id[at]->end_ns,
+			result = add_named(series, state_names, same_id[at]->end_ns,
 					   same_id[at]->start_ns == same_id[at + 1]->start_ns ?
 						   STATE_UNKNOWN :
 						   STATE_EXITED);
@@ -261,7 +255,7 @@ static int by_id_then_time(const void *left, const void *right)
 }
 
 int history_visit_threads(const struct model *model, const struct process *process,
-			  struct recorder *recorder, struct recorder_visitor visitor)
+			  struct series *series, struct series_visitor visitor)
 {
 	VECTOR(const struct thread *) threads = { 0 };
 	int result = 0;
@@ -277,8 +271,8 @@ int history_visit_threads(const struct model *model, const struct process *proce
 	for (size_t first = 0, end = 0; result == 0 && first < threads.count; first = end) {
 		while (end < threads.count && threads.items[end]->tid == threads.items[first]->tid)
 			end++;
-		result = fill_threads(model, threads.items + first, end - first, recorder) ?:
-				 visitor.take(visitor.context, recorder);
+		result = fill_threads(model, threads.items + first, end - first, series) ?:
+				 visitor.handle(visitor.context, series);
 	}
 	vector_done(&threads);
 	return result;

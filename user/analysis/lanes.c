@@ -26,7 +26,7 @@ uint64_t lifetime_start_ns(const struct model *model, const struct process *proc
 
 uint64_t lifetime_end_ns(const struct model *model, const struct process *process)
 {
-	const uint64_t end_ns = MIN(process->outcome.end_ns ?: UINT64_MAX, model_end_ns(model));
+	const uint64_t end_ns = MIN(process->exit_info.end_ns ?: UINT64_MAX, model_end_ns(model));
 
 	return MAX(end_ns, lifetime_start_ns(model, process));
 }

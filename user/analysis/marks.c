@@ -11,7 +11,7 @@ struct named_state {
 struct builder {
 	const struct model *model;
 	bool *is_member; /* by process index; NULL for all */
-	struct recorder recorder;
+	struct series series;
 	struct hash_set names; /* of struct named_state */
 	bool has_type;
 	bool has_declared_states;
@@ -31,7 +31,7 @@ static void forget_names(struct builder *builder)
 static void builder_done(struct builder *builder)
 {
 	forget_names(builder);
-	recorder_done(&builder->recorder);
+	series_done(&builder->series);
 	mark_meaning_done(&builder->meaning);
 	free(builder->is_member);
 }
@@ -41,15 +41,15 @@ static bool has_name(const void *named, const void *name)
 	return bytes_equal(((const struct named_state *)named)->name, *(const struct bytes *)name);
 }
 
-static const struct recorder_state *find_state(const struct builder *builder, struct bytes name)
+static const struct series_state *find_state(const struct builder *builder, struct bytes name)
 {
 	const struct named_state *named =
 		hash_set_find(&builder->names, hash_bytes(name), has_name, &name);
 
-	return named ? &builder->recorder.states.items[named->index] : NULL;
+	return named ? &builder->series.states.items[named->index] : NULL;
 }
 
-static int add_state(struct builder *builder, struct recorder_state state)
+static int add_state(struct builder *builder, struct series_state state)
 {
 	struct named_state *named = malloc(sizeof(*named));
 
@@ -57,21 +57,21 @@ static int add_state(struct builder *builder, struct recorder_state state)
 		free(named);
 		return -ENOMEM;
 	}
-	*named = (struct named_state){ state.name, (uint32_t)builder->recorder.states.count };
-	return vector_push(&builder->recorder.states, state);
+	*named = (struct named_state){ state.name, (uint32_t)builder->series.states.count };
+	return vector_push(&builder->series.states, state);
 }
 
 /* States that were numbered as they appeared may be the first of a declaration that comes later. */
 static bool declaration_agrees(const struct builder *builder)
 {
-	const size_t known = builder->recorder.states.count;
+	const size_t known = builder->series.states.count;
 	const size_t declared = builder->meaning.states.count;
 
 	if (declared < known || (builder->has_declared_states && declared > known))
 		return false;
 	for (size_t at = 0; at < known; at++) {
-		const struct recorder_state *old = &builder->recorder.states.items[at];
-		const struct recorder_state *new = &builder->meaning.states.items[at];
+		const struct series_state *old = &builder->series.states.items[at];
+		const struct series_state *new = &builder->meaning.states.items[at];
 
 		if (old->number != new->number || !bytes_equal(old->name, new->name))
 			return false;
@@ -82,7 +82,7 @@ static bool declaration_agrees(const struct builder *builder)
 static int settle_state(struct builder *builder, struct bytes value, uint32_t *ret_state,
 			const char **ret_problem)
 {
-	struct recorder *recorder = &builder->recorder;
+	struct series *series = &builder->series;
 	const struct mark_meaning *meaning = &builder->meaning;
 
 	if (meaning->states.count && !declaration_agrees(builder)) {
@@ -90,19 +90,19 @@ static int settle_state(struct builder *builder, struct bytes value, uint32_t *r
 		return -EINVAL;
 	}
 	builder->has_declared_states |= meaning->states.count > 0;
-	while (recorder->states.count < meaning->states.count)
-		if (add_state(builder, meaning->states.items[recorder->states.count]) < 0)
+	while (series->states.count < meaning->states.count)
+		if (add_state(builder, meaning->states.items[series->states.count]) < 0)
 			return -ENOMEM;
-	const struct recorder_state *state = find_state(builder, value);
+	const struct series_state *state = find_state(builder, value);
 
 	if (!state && builder->has_declared_states)
-		state = find_numbered_state(recorder->states.items, recorder->states.count, value);
-	*ret_state = (uint32_t)(state ? (size_t)(state - recorder->states.items) :
-					recorder->states.count);
+		state = find_numbered_state(series->states.items, series->states.count, value);
+	*ret_state =
+		(uint32_t)(state ? (size_t)(state - series->states.items) : series->states.count);
 	if (state)
 		return 0;
-	if (!builder->has_declared_states && meaning->type == RECORDER_ENUM)
-		return add_state(builder, (struct recorder_state){ value, *ret_state });
+	if (!builder->has_declared_states && meaning->type == SERIES_ENUM)
+		return add_state(builder, (struct series_state){ value, *ret_state });
 	*ret_problem = builder->has_declared_states ?
 			       "the value is not among the states that were declared" :
 			       "it is a number, and earlier marks made an enum";
@@ -111,20 +111,20 @@ static int settle_state(struct builder *builder, struct bytes value, uint32_t *r
 
 static int settle_measure(struct builder *builder, struct bytes units, const char **ret_problem)
 {
-	struct recorder *recorder = &builder->recorder;
+	struct series *series = &builder->series;
 
-	if (builder->meaning.type != RECORDER_NUMERIC) {
+	if (builder->meaning.type != SERIES_NUMERIC) {
 		*ret_problem = "it is an enum, and earlier marks made a number";
 		return -EINVAL;
 	}
-	if (units.length && recorder->units.length && !bytes_equal(units, recorder->units)) {
+	if (units.length && series->units.length && !bytes_equal(units, series->units)) {
 		*ret_problem = "its units differ from the earlier ones";
 		return -EINVAL;
 	}
 	if (units.length)
-		recorder->units = units;
-	if (!recorder->range.is_set)
-		recorder->range = builder->meaning.range;
+		series->units = units;
+	if (!series->range.is_set)
+		series->range = builder->meaning.range;
 	return 0;
 }
 
@@ -142,39 +142,39 @@ static int take_mark(struct builder *builder, const struct mark *mark, const cha
 	const struct mark_event text = { text_bytes(mark->name), text_bytes(mark->value),
 					 text_bytes(mark->states), text_bytes(mark->units),
 					 text_bytes(mark->range) };
-	struct recorder *recorder = &builder->recorder;
+	struct series *series = &builder->series;
 	int result = mark_read(&text, &builder->meaning, ret_problem);
 	uint32_t state = 0;
 
 	if (result < 0)
 		return result;
 	if (!builder->has_type)
-		recorder->type = builder->meaning.type;
+		series->type = builder->meaning.type;
 	builder->has_type = true;
-	if (recorder->type == RECORDER_ENUM && (text.units.length || text.range.length)) {
+	if (series->type == SERIES_ENUM && (text.units.length || text.range.length)) {
 		*ret_problem = "it is a number, and earlier marks made an enum";
 		return -EINVAL;
 	}
-	result = recorder->type == RECORDER_ENUM ?
+	result = series->type == SERIES_ENUM ?
 			 settle_state(builder, text.value, &state, ret_problem) :
 			 settle_measure(builder, text.units, ret_problem);
 	if (result < 0 || !is_wanted(builder, mark))
 		return result;
-	return recorder->type == RECORDER_ENUM ?
-		       recorder_add_state(recorder, mark->time_ns, state) :
-		       recorder_add_number(recorder, mark->time_ns, builder->meaning.number);
+	return series->type == SERIES_ENUM ?
+		       series_add_state(series, mark->time_ns, state) :
+		       series_add_number(series, mark->time_ns, builder->meaning.number);
 }
 
-static int add_recorder(struct builder *builder, const struct mark *const *same_name, size_t count,
-			struct marks *marks)
+static int add_series(struct builder *builder, const struct mark *const *same_name, size_t count,
+		      struct marks *marks)
 {
-	struct recorder *recorder = &builder->recorder;
+	struct series *series = &builder->series;
 
 	forget_names(builder);
 	builder->has_type = builder->has_declared_states = false;
-	recorder_begin(recorder, RECORDER_ENUM, SOURCE_MARK, model_start_ns(builder->model),
-		       model_end_ns(builder->model));
-	buffer_add_bytes(&recorder->name, text_bytes(same_name[0]->name));
+	series_begin(series, SERIES_ENUM, SOURCE_MARK, model_start_ns(builder->model),
+		     model_end_ns(builder->model));
+	buffer_add_bytes(&series->name, text_bytes(same_name[0]->name));
 	for (size_t at = 0; at < count; at++) {
 		struct rejected_mark rejected = { same_name[at] };
 		const int result = take_mark(builder, same_name[at], &rejected.problem);
@@ -183,11 +183,11 @@ static int add_recorder(struct builder *builder, const struct mark *const *same_
 		    (result < 0 && vector_push(&marks->rejected, rejected) < 0))
 			return -ENOMEM;
 	}
-	if (!recorder_count(recorder))
+	if (!series_count(series))
 		return 0;
-	if (recorder->name.failed || vector_push(&marks->recorders, *recorder) < 0)
+	if (series->name.failed || vector_push(&marks->all_series, *series) < 0)
 		return -ENOMEM;
-	*recorder = (struct recorder){ .capacity = recorder->capacity };
+	*series = (struct series){ .capacity = series->capacity };
 	return 0;
 }
 
@@ -204,7 +204,7 @@ static int by_name_then_time(const void *left, const void *right)
 int marks_build(const struct model *model, const struct subtree *tree, uint64_t capacity,
 		struct marks *marks)
 {
-	CLEANUP(builder_done) struct builder builder = { model, .recorder.capacity = capacity };
+	CLEANUP(builder_done) struct builder builder = { model, .series.capacity = capacity };
 	const size_t count = model->marks.count;
 	CLEANUP_FREE const struct mark **sorted = calloc(count + 1, sizeof(const struct mark *));
 
@@ -220,7 +220,7 @@ int marks_build(const struct model *model, const struct subtree *tree, uint64_t 
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && sorted[end]->name == sorted[first]->name)
 			end++;
-		if (add_recorder(&builder, sorted + first, end - first, marks) < 0)
+		if (add_series(&builder, sorted + first, end - first, marks) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -228,8 +228,8 @@ int marks_build(const struct model *model, const struct subtree *tree, uint64_t 
 
 void marks_done(struct marks *marks)
 {
-	VECTOR_FOR_EACH(recorder, &marks->recorders)
-		recorder_done(recorder);
-	vector_done(&marks->recorders);
+	VECTOR_FOR_EACH(series, &marks->all_series)
+		series_done(series);
+	vector_done(&marks->all_series);
 	vector_done(&marks->rejected);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/subtree.h"
-#include "model/recorder.h"
+#include "model/series.h"
 
 /* A mark that makes no sense, or contradicts an earlier one of its name. It is in no recorder. */
 struct rejected_mark {
@@ -11,7 +11,7 @@ struct rejected_mark {
 };
 
 struct marks {
-	VECTOR(struct recorder) recorders; /* by name */
+	VECTOR(struct series) all_series; /* by name */
 	VECTOR(struct rejected_mark) rejected;
 };
 

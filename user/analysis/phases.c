@@ -4,13 +4,12 @@
 
 #define PHASE_MARK "phase"
 
-static int add_phase(struct phases *phases, const struct recorder *recorder, size_t at)
+static int add_phase(struct phases *phases, const struct series *series, size_t at)
 {
-	const struct recorder_entry *entry = recorder_entry(recorder, at);
+	const struct series_entry *entry = series_entry(series, at);
 	const struct label number = format_number(entry->number);
-	const struct bytes name = recorder->type == RECORDER_ENUM ?
-					  recorder_state_name(recorder, at) :
-					  bytes_of(number.text);
+	const struct bytes name =
+		series->type == SERIES_ENUM ? series_state_name(series, at) : bytes_of(number.text);
 	const struct phase phase = { entry->time_ns, text_intern(&phases->names, name) };
 
 	if (!phase.name)
@@ -28,11 +27,11 @@ int phases_build(const struct model *model, struct phases *phases)
 	int result = vector_push(&phases->list, (struct phase){ 0 }) ?:
 			     marks_build(model, NULL, 0, &marks);
 
-	VECTOR_FOR_EACH(recorder, &marks.recorders) {
-		if (!bytes_is(buffer_bytes(&recorder->name), PHASE_MARK))
+	VECTOR_FOR_EACH(series, &marks.all_series) {
+		if (!bytes_is(buffer_bytes(&series->name), PHASE_MARK))
 			continue;
-		for (size_t at = 0; result == 0 && at < recorder_count(recorder); at++)
-			result = add_phase(phases, recorder, at);
+		for (size_t at = 0; result == 0 && at < series_count(series); at++)
+			result = add_phase(phases, series, at);
 	}
 	VECTOR_FOR_EACH(rejected, &marks.rejected)
 		phases->rejected += bytes_is(text_bytes(rejected->mark->name), PHASE_MARK);

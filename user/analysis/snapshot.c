@@ -45,8 +45,8 @@ static const struct sample *last_sample(const struct snapshot *snapshot,
 	return low ? &process->detail->samples.items[low - 1] : NULL;
 }
 
-static struct figure read_rate(const struct snapshot *snapshot, const struct process *process,
-			       const struct sample *sample, enum gauge gauge)
+static struct measurement read_rate(const struct snapshot *snapshot, const struct process *process,
+				    const struct sample *sample, enum gauge gauge)
 {
 	const struct sweep *sweep = &snapshot->model->sweeps.items[snapshot->sweeps - 1];
 	const bool is_first = sample == process->detail->samples.items;
@@ -56,35 +56,35 @@ static struct figure read_rate(const struct snapshot *snapshot, const struct pro
 	/* A birth is a first reading, of zero. A process that was found running has only this one.
 	 */
 	if (sample->sweep + 1 < snapshot->sweeps)
-		return figure_of(0);
-	if ((is_first && (process->flags & PROCESS_ADOPTED)) || from_ns >= sweep->time_ns)
-		return (struct figure){ .state = FIGURE_WARMING_UP };
+		return measurement_of(0);
+	if ((is_first && (process->flags & PROCESS_PREEXISTING)) || from_ns >= sweep->time_ns)
+		return (struct measurement){ .state = MEASUREMENT_WARMING_UP };
 	const uint64_t span_ns = sweep->time_ns - from_ns;
 
 	if (gauge == GAUGE_CPU)
-		return figure_of(scale(sample->cpu_ns, 100000, span_ns));
-	return figure_of(scale(gauge == GAUGE_READ ? sample->read_bytes : sample->write_bytes,
-			       NS_PER_S, span_ns));
+		return measurement_of(scale(sample->cpu_ns, 100000, span_ns));
+	return measurement_of(scale(gauge == GAUGE_READ ? sample->read_bytes : sample->write_bytes,
+				    NS_PER_S, span_ns));
 }
 
-struct figure snapshot_read(const struct snapshot *snapshot, const struct process *process,
-			    enum gauge gauge)
+struct measurement snapshot_read(const struct snapshot *snapshot, const struct process *process,
+				 enum gauge gauge)
 {
 	static const enum metric sources[] = { METRIC_CPU, METRIC_RSS, METRIC_READ, METRIC_WRITE };
 	const struct sample *sample = last_sample(snapshot, process);
-	struct figure figure = metric_support(snapshot->model, sources[gauge]);
+	struct measurement measurement = metric_support(snapshot->model, sources[gauge]);
 
-	if (!figure_has_value(figure))
-		return figure;
+	if (!measurement_has_value(measurement))
+		return measurement;
 	if (!sample || !sample->has_rss)
-		return (struct figure){ .state = FIGURE_WARMING_UP };
-	figure = gauge == GAUGE_RSS ? figure_of(sample->rss_bytes) :
-				      read_rate(snapshot, process, sample, gauge);
-	if (figure_has_value(figure) && snapshot->stale_ns) {
-		figure.state = FIGURE_STALE;
-		figure.age_ns = snapshot->stale_ns;
+		return (struct measurement){ .state = MEASUREMENT_WARMING_UP };
+	measurement = gauge == GAUGE_RSS ? measurement_of(sample->rss_bytes) :
+					   read_rate(snapshot, process, sample, gauge);
+	if (measurement_has_value(measurement) && snapshot->stale_ns) {
+		measurement.state = MEASUREMENT_STALE;
+		measurement.age_ns = snapshot->stale_ns;
 	}
-	return figure;
+	return measurement;
 }
 
 struct gauge_at {
@@ -103,8 +103,8 @@ static void add_if_alive(const void *context, const struct process *process, str
 	sum_add(sum, snapshot_read(at->snapshot, process, at->gauge));
 	/* Spilled processes lived only during the overload; untracked ones may live on. */
 	if (may_own_loss(model, process) && time_ns >= model->loss.from_ns &&
-	    (time_ns <= model->loss.to_ns || model_is_short(model)))
-		sum_understate(sum);
+	    (time_ns <= model->loss.to_ns || model_is_incomplete(model)))
+		sum_mark_incomplete(sum);
 }
 
 struct sum snapshot_total(const struct snapshot *snapshot, const struct subtree *tree,

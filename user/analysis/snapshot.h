@@ -25,8 +25,8 @@ struct snapshot {
 struct snapshot snapshot_at(const struct model *model, uint64_t time_ns);
 
 /* For a process that is alive at the snapshot's time. */
-struct figure snapshot_read(const struct snapshot *snapshot, const struct process *process,
-			    enum gauge gauge);
+struct measurement snapshot_read(const struct snapshot *snapshot, const struct process *process,
+				 enum gauge gauge);
 
 /* Over the members that are alive; see subtree_sum() and subtree_roll_up(). */
 struct sum snapshot_total(const struct snapshot *snapshot, const struct subtree *tree,

@@ -116,12 +116,12 @@ bool may_own_loss(const struct model *model, const struct process *process)
 
 	if (loss->gaps)
 		return true;
-	return (loss->spill.processes || loss->is_estimate || model_is_short(model)) &&
+	return (loss->lost.processes || loss->is_estimate || model_is_incomplete(model)) &&
 	       process->id.start_ns <= loss->to_ns &&
-	       (!process->outcome.end_ns || process->outcome.end_ns >= loss->from_ns);
+	       (!process->exit_info.end_ns || process->exit_info.end_ns >= loss->from_ns);
 }
 
-struct sum subtree_sum(const struct subtree *tree, figure_adder *add, const void *context)
+struct sum subtree_sum(const struct subtree *tree, measurement_adder *add, const void *context)
 {
 	struct sum sum = { 0 };
 
@@ -130,7 +130,7 @@ struct sum subtree_sum(const struct subtree *tree, figure_adder *add, const void
 	return sum;
 }
 
-struct sum *subtree_roll_up(const struct subtree *tree, figure_adder *add, const void *context)
+struct sum *subtree_roll_up(const struct subtree *tree, measurement_adder *add, const void *context)
 {
 	struct sum *sums = calloc(tree->nodes.count + 1, sizeof(*sums));
 
@@ -155,7 +155,7 @@ static void add_account(const void *context, const struct process *process, stru
 
 	sum_add(sum, metric_read(account->model, process, account->metric));
 	if (may_own_loss(account->model, process))
-		sum_understate(sum);
+		sum_mark_incomplete(sum);
 }
 
 struct sum subtree_total(const struct subtree *tree, enum metric metric)

@@ -24,7 +24,7 @@ struct subtree {
 };
 
 /* Adds the process's figure to the sum, if the process is a member. */
-typedef void figure_adder(const void *context, const struct process *process, struct sum *sum);
+typedef void measurement_adder(const void *context, const struct process *process, struct sum *sum);
 
 /* With a NULL root, the forest. Returns 0 or -ENOMEM. */
 int subtree_build(const struct model *model, const struct process *root, struct subtree *ret_tree);
@@ -37,10 +37,11 @@ bool subtree_is_whole(const struct subtree *tree);
 bool may_own_loss(const struct model *model, const struct process *process);
 
 /* Over the members, in their order. */
-struct sum subtree_sum(const struct subtree *tree, figure_adder *add, const void *context);
+struct sum subtree_sum(const struct subtree *tree, measurement_adder *add, const void *context);
 
 /* Each node's sum over its own subtree, for the caller to free. NULL if memory ran out. */
-struct sum *subtree_roll_up(const struct subtree *tree, figure_adder *add, const void *context);
+struct sum *subtree_roll_up(const struct subtree *tree, measurement_adder *add,
+			    const void *context);
 
 /* The account of a metric that nests: with the loss if it is whole, else partial if it may be. */
 struct sum subtree_total(const struct subtree *tree, enum metric metric);

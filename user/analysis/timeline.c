@@ -106,7 +106,7 @@ static size_t first_sweep_from(const struct model *model, uint64_t time_ns)
 static void note_level_changes(const struct model *model, const struct process *process,
 			       __int128 *changes)
 {
-	const size_t end = first_sweep_from(model, process->outcome.end_ns ?: UINT64_MAX);
+	const size_t end = first_sweep_from(model, process->exit_info.end_ns ?: UINT64_MAX);
 	uint64_t level_bytes = 0;
 
 	if (!process->detail)

@@ -77,7 +77,7 @@ static bool follows_a_loss(const struct model *model, const struct process *proc
 	if (process->flags & PROCESS_PARENT_IN_SCOPE)
 		return true;
 	/* Its creator may have gone untracked, or may be in a damaged part of the file. */
-	return model_is_short(model) && !scope_admits_outsiders(model);
+	return model_is_incomplete(model) && !scope_admits_outsiders(model);
 }
 
 /* Moves `*at` from the parent's node to the process's. */
@@ -105,43 +105,43 @@ static int place_process(struct trie *trie, const struct model *model,
 	return result ?: descend(trie, at, FRAME_PROCESS, name);
 }
 
-static int add_member(struct trie *trie, uint32_t at, bool is_terminal, struct figure own)
+static int add_member(struct trie *trie, uint32_t at, bool is_terminal, struct measurement own)
 {
 	struct trie_node *node = &trie->nodes.items[at];
 
 	sum_add(is_terminal ? &node->terminal.own : &node->intermediate.own, own);
-	if (!trie->rules.keeps_values || !figure_has_value(own))
+	if (!trie->rules.keeps_values || !measurement_has_value(own))
 		return 0;
 	return vector_push(&trie->entries, (struct trie_entry){ own.value, at, is_terminal });
 }
 
 /* `whole` is the process's figure, which lends the thread's its doubts. */
-static struct figure read_thread(const struct model *model, const struct thread *thread,
-				 enum metric metric, struct figure whole)
+static struct measurement read_thread(const struct model *model, const struct thread *thread,
+				      enum metric metric, struct measurement whole)
 {
 	const uint64_t start_ns = MAX(thread->start_ns, model_start_ns(model));
 	const uint64_t end_ns = MIN(thread->end_ns ?: UINT64_MAX, model_end_ns(model));
 
 	if (metric == METRIC_RSS)
-		return (struct figure){ .state = FIGURE_UNAVAILABLE,
-					.reason = "shared_by_threads" };
+		return (struct measurement){ .state = MEASUREMENT_UNAVAILABLE,
+					     .reason = "shared_by_threads" };
 	if (metric == METRIC_WALL)
-		return (struct figure){ .value = saturating_sub(end_ns, start_ns),
-					.is_lower_bound = start_ns != thread->start_ns ||
-							  end_ns != thread->end_ns };
+		return (struct measurement){ .value = saturating_sub(end_ns, start_ns),
+					     .is_lower_bound = start_ns != thread->start_ns ||
+							       end_ns != thread->end_ns };
 	whole.value = MIN(whole.value, thread->cost.value[metric]);
 	return whole;
 }
 
 /* Takes the threads' cost out of `own`, which keeps that of threads whose records were lost. */
 static int add_threads(struct trie *trie, const struct model *model, const struct process *process,
-		       uint32_t process_node, struct figure *own, bool *ret_has_threads)
+		       uint32_t process_node, struct measurement *own, bool *ret_has_threads)
 {
 	const enum metric metric = trie->rules.metric;
 
 	for (const struct thread *thread = process->detail->threads; thread;
 	     thread = thread->next) {
-		const struct figure figure = read_thread(model, thread, metric, *own);
+		const struct measurement measurement = read_thread(model, thread, metric, *own);
 		uint32_t at = process_node;
 		char name[48];
 
@@ -154,10 +154,10 @@ static int add_threads(struct trie *trie, const struct model *model, const struc
 		else
 			(void)snprintf(name, sizeof(name), "[thread %s]", thread->name);
 		if (descend(trie, &at, FRAME_THREAD, bytes_of(name)) < 0 ||
-		    add_member(trie, at, true, figure) < 0)
+		    add_member(trie, at, true, measurement) < 0)
 			return -ENOMEM;
 		if (metric_nests(metric))
-			own->value -= figure.value;
+			own->value -= measurement.value;
 		*ret_has_threads = true;
 	}
 	return 0;
@@ -166,7 +166,7 @@ static int add_threads(struct trie *trie, const struct model *model, const struc
 static int add_process(struct trie *trie, const struct model *model, const struct process *process,
 		       uint32_t *at)
 {
-	struct figure own = metric_read(model, process, trie->rules.metric);
+	struct measurement own = metric_read(model, process, trie->rules.metric);
 	bool has_threads = false;
 	int result = place_process(trie, model, process, at);
 
@@ -188,12 +188,12 @@ static int add_process(struct trie *trie, const struct model *model, const struc
 
 static int add_loss(struct trie *trie, const struct model *model)
 {
-	struct sum lost = { .total = { .state = FIGURE_UNAVAILABLE, .reason = "lost" },
-			    .members = model->loss.spill.processes };
+	struct sum lost = { .total = { .state = MEASUREMENT_UNAVAILABLE, .reason = "lost" },
+			    .members = model->loss.lost.processes };
 	uint32_t at = TRIE_ROOT;
 
 	loss_merge(&trie->loss, &model->loss);
-	trie->is_short |= model_is_short(model);
+	trie->is_incomplete |= model_is_incomplete(model);
 	trie->processes = saturating_add(trie->processes, lost.members);
 	if (metric_nests(trie->rules.metric)) {
 		lost = (struct sum){ 0 };
@@ -264,9 +264,9 @@ static int link_children(struct trie *trie)
 	return 0;
 }
 
-static void add_to_total(struct figure *total, struct figure more)
+static void add_to_total(struct measurement *total, struct measurement more)
 {
-	total->is_lower_bound |= more.is_lower_bound || !figure_has_value(more) ||
+	total->is_lower_bound |= more.is_lower_bound || !measurement_has_value(more) ||
 				 more.value > UINT64_MAX - total->value;
 	total->is_estimate |= more.is_estimate;
 	total->value = saturating_add(total->value, more.value);
@@ -274,7 +274,8 @@ static void add_to_total(struct figure *total, struct figure more)
 
 static void add_up(struct trie *trie)
 {
-	const struct figure none = { .state = FIGURE_UNAVAILABLE, .reason = "does_not_nest" };
+	const struct measurement none = { .state = MEASUREMENT_UNAVAILABLE,
+					  .reason = "does_not_nest" };
 	struct trie_node *nodes = trie->nodes.items;
 
 	for (size_t at = trie->nodes.count; at-- > 0;) {
@@ -288,7 +289,7 @@ static void add_up(struct trie *trie)
 			add_to_total(&nodes[node->parent].total, node->total);
 	}
 	/* The root holds all that was lost; any other node may be short of its part. */
-	nodes[TRIE_ROOT].total.is_lower_bound |= trie->is_short;
+	nodes[TRIE_ROOT].total.is_lower_bound |= trie->is_incomplete;
 	for (size_t at = trie->nodes.count; at-- > 1;) {
 		nodes[at].total.is_lower_bound |= nodes[at].may_own_loss;
 		nodes[nodes[at].parent].may_own_loss |= nodes[at].may_own_loss;
@@ -335,7 +336,7 @@ void trie_done(struct trie *trie)
 {
 	vector_done(&trie->nodes);
 	vector_done(&trie->entries);
-	free(TAKE_POINTER(trie->values));
+	free(MOVE_POINTER(trie->values));
 	hash_set_done(&trie->by_frame);
 	text_pool_done(&trie->names);
 }

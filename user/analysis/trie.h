@@ -52,7 +52,8 @@ struct trie_node {
 	uint64_t folded; /* how many are here by recursion past TRIE_RECURSION_DEPTH */
 	struct population terminal;
 	struct population intermediate;
-	struct figure total; /* its own and all below it; missing for a metric that does not nest */
+	struct measurement
+		total; /* its own and all below it; missing for a metric that does not nest */
 };
 
 struct trie_rules {
@@ -76,7 +77,7 @@ struct trie {
 	uint32_t depth;		/* of the deepest node */
 	uint32_t lost_node;	/* the top "(lost)" frame if it holds a cost, else TRIE_ROOT */
 	struct loss loss;	/* of all recordings */
-	bool is_short;
+	bool is_incomplete;
 	VECTOR(struct trie_entry) entries;
 	uint64_t *values;
 	struct hash_set by_frame;

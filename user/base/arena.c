@@ -101,7 +101,7 @@ static size_t grains_of(size_t size_bytes)
 	return (size_bytes + ARENA_GRAIN_BYTES - 1) / ARENA_GRAIN_BYTES ?: 1;
 }
 
-void *arena_take(struct arena *arena, size_t size_bytes)
+void *arena_alloc(struct arena *arena, size_t size_bytes)
 {
 	if (!is_small(size_bytes))
 		return add_block(arena, size_bytes);

@@ -22,7 +22,7 @@ struct arena {
 };
 
 /* Zeroed memory, or NULL. All arenas together get memory_ceiling_bytes(). For one thread only. */
-void *arena_take(struct arena *arena, size_t size_bytes);
+void *arena_alloc(struct arena *arena, size_t size_bytes);
 
 /* The size is the one that it was taken with. NULL is ignored. */
 void arena_give(struct arena *arena, void *object, size_t size_bytes);

@@ -16,26 +16,26 @@
 	__attribute__((format(printf, format_at, arguments_at)))
 
 #define CLEANUP(function) __attribute__((cleanup(function)))
-#define CLEANUP_FREE CLEANUP(free_pointed)
-#define CLEANUP_CLOSE CLEANUP(close_pointed)
-#define CLEANUP_FCLOSE CLEANUP(fclose_pointed)
+#define CLEANUP_FREE CLEANUP(freep)
+#define CLEANUP_CLOSE CLEANUP(closep)
+#define CLEANUP_FCLOSE CLEANUP(fclosep)
 
-/* Defines `type_free_pointed`, for CLEANUP, from a `type_free` that accepts NULL. */
+/* Defines `type_freep`, for CLEANUP, from a `type_free` that accepts NULL. */
 #define DEFINE_CLEANUP(type)                                                                       \
-	static inline void type##_free_pointed(struct type **pointer)                              \
+	static inline void type##_freep(struct type **pointer)                                     \
 	{                                                                                          \
 		type##_free(*pointer);                                                             \
 	}
 
 /* Hands ownership on, so that the scope's cleanup finds nothing. */
-#define TAKE_POINTER(pointer)                                                                      \
+#define MOVE_POINTER(pointer)                                                                      \
 	({                                                                                         \
 		typeof(pointer) taken_ = (pointer);                                                \
 		(pointer) = NULL;                                                                  \
 		taken_;                                                                            \
 	})
 
-static inline int take_fd(int *fd)
+static inline int move_fd(int *fd)
 {
 	const int taken = *fd;
 
@@ -43,18 +43,18 @@ static inline int take_fd(int *fd)
 	return taken;
 }
 
-static inline void free_pointed(void *pointer)
+static inline void freep(void *pointer)
 {
 	free(*(void **)pointer);
 }
 
-static inline void close_pointed(int *fd)
+static inline void closep(int *fd)
 {
 	if (*fd >= 0)
-		(void)close(take_fd(fd));
+		(void)close(move_fd(fd));
 }
 
-static inline void fclose_pointed(FILE **file)
+static inline void fclosep(FILE **file)
 {
 	if (*file)
 		(void)fclose(*file);

@@ -42,7 +42,7 @@ static int change_directory(struct output_file *file, const char *name, int flag
 
 	if (fd < 0)
 		return -errno;
-	close_pointed(&file->directory_fd);
+	closep(&file->directory_fd);
 	file->directory_fd = fd;
 	return 0;
 }
@@ -264,7 +264,7 @@ int open_output_directory(const char *path, struct failure *failure)
 	    mkdirat(file.directory_fd, file.name, 0700) == 0 || errno == EEXIST)
 		file.fd = openat(file.directory_fd, file.name,
 				 O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return file.fd < 0 ? explain_error(&file, -errno, failure) : take_fd(&file.fd);
+	return file.fd < 0 ? explain_error(&file, -errno, failure) : move_fd(&file.fd);
 }
 
 int output_file_commit(struct output_file *file, struct failure *failure)
@@ -291,7 +291,7 @@ int output_file_fill(struct output_file *file, stream_writer *write, void *conte
 
 	if (!stream)
 		return -errno;
-	take_fd(&fd);
+	move_fd(&fd);
 	int result = write(stream, context);
 
 	if (result == 0 && (fflush(stream) != 0 || ferror(stream)))
@@ -308,8 +308,8 @@ void output_file_done(struct output_file *file)
 	if (file->draft_name[0])
 		(void)unlinkat(file->directory_fd, file->draft_name, 0);
 	file->draft_name[0] = '\0';
-	close_pointed(&file->fd);
-	close_pointed(&file->directory_fd);
+	closep(&file->fd);
+	closep(&file->directory_fd);
 }
 
 int open_spool(struct failure *failure)

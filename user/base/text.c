@@ -8,7 +8,7 @@ static bool text_matches(const void *text, const void *bytes)
 struct text *text_copy(struct text_pool *pool, struct bytes bytes)
 {
 	struct text *text = bytes.length < UINT32_MAX ?
-				    arena_take(&pool->memory, sizeof(*text) + bytes.length + 1) :
+				    arena_alloc(&pool->memory, sizeof(*text) + bytes.length + 1) :
 				    NULL;
 
 	if (!text)

@@ -20,10 +20,10 @@
 #define DRAIN_NS (250 * NS_PER_MS)
 #define PROMPT_DRAIN_NS (25 * NS_PER_MS)
 /* Dead tasks hold their map entries until they are settled, however rare the samples are. */
-#define SETTLE_NS NS_PER_S
+#define FINALIZE_NS NS_PER_S
 /* Tearing down a large address space takes a while, but a hung exit must not hang ptally. */
-#define DYING_PATIENCE_NS (3 * NS_PER_S)
-#define NAMES_PATIENCE_NS (500 * NS_PER_MS)
+#define DYING_TIMEOUT_NS (3 * NS_PER_S)
+#define NAMES_TIMEOUT_NS (500 * NS_PER_MS)
 
 enum {
 	DEFAULT_RING_BYTES = 4 << 20,
@@ -31,7 +31,7 @@ enum {
 	PASS_LIMIT = 4096,
 	ADOPTION_PASS_LIMIT = 32,
 	/* A fault is counted just before its spill is added, so the books are read twice. */
-	READS_AFTER_FAULT = 2,
+	READS_AFTER_DROP = 2,
 };
 
 struct capture {
@@ -58,9 +58,9 @@ struct capture {
 	uint64_t skipped;
 	uint64_t skipped_read_ns;
 	uint32_t loss_reads_due;
-	bool has_spill_entries;
+	bool has_lost_entries;
 	bool needs_repair;
-	struct faults_event faults;
+	struct drops_event drops;
 };
 
 uint64_t capture_now_ns(const struct capture *capture)
@@ -71,7 +71,7 @@ uint64_t capture_now_ns(const struct capture *capture)
 static int emit(struct capture *capture, struct event event)
 {
 	event.time_ns = event.time_ns ?: capture_now_ns(capture);
-	return capture->sink.take(capture->sink.context, &event);
+	return capture->sink.handle(capture->sink.context, &event);
 }
 
 static int pass_on(void *context, const struct event *event)
@@ -79,31 +79,30 @@ static int pass_on(void *context, const struct event *event)
 	struct capture *capture = context;
 	int result = 0;
 
-	if (event_has_subject(event->kind))
-		result = user_namer_notice(&capture->users, event->subject.uid, event->time_ns);
+	if (event_is_about_process(event->kind))
+		result = user_namer_notice(&capture->users, event->info.uid, event->time_ns);
 	if (result == 0)
-		result = capture->sink.take(capture->sink.context, event);
+		result = capture->sink.handle(capture->sink.context, event);
 	if (event->kind == EVENT_CGROUP)
 		container_namer_notice(capture->namer, event->cgroup.path);
 	capture->exits += event->kind == EVENT_EXIT;
-	capture->closes += event->kind == EVENT_REST || (event->kind == EVENT_READING &&
-							 (event->reading.flags & READING_CLOSES));
+	capture->closes += event->kind == EVENT_UNREPORTED || (event->kind == EVENT_THREAD_USAGE &&
+							       (event->usage.flags & USAGE_CLOSES));
 	if (result < 0 || !capture->awaited_root || event->kind != EVENT_IMAGE ||
-	    event->subject.id.pid != capture->awaited_root)
+	    event->info.id.pid != capture->awaited_root)
 		return result;
 	capture->awaited_root = 0;
-	return emit(capture, (struct event){ .kind = EVENT_ROOT, .root = event->subject.id });
+	return emit(capture, (struct event){ .kind = EVENT_ROOT, .root = event->info.id });
 }
 
-static int collect_names(struct capture *capture, uint64_t patience_ns)
+static int collect_names(struct capture *capture, uint64_t timeout_ns)
 {
-	const int result =
-		user_namer_collect(&capture->users, patience_ns, capture_now_ns(capture));
+	const int result = user_namer_collect(&capture->users, timeout_ns, capture_now_ns(capture));
 
 	if (result < 0)
 		return result;
-	if (patience_ns)
-		container_namer_hurry(capture->namer, patience_ns);
+	if (timeout_ns)
+		container_namer_flush(capture->namer, timeout_ns);
 	return container_namer_collect(capture->namer, capture->sink, capture_now_ns(capture));
 }
 
@@ -209,13 +208,13 @@ static int load_for_scope(struct capture *capture, struct failure *failure)
 int capture_open(const struct capture_options *options, struct capture **ret_capture,
 		 struct failure *failure)
 {
-	CLEANUP(capture_free_pointed) struct capture *capture = calloc(1, sizeof(*capture));
+	CLEANUP(capture_freep) struct capture *capture = calloc(1, sizeof(*capture));
 
 	if (!capture)
 		return -ENOMEM;
 	capture->poll_fd = capture->timer_fd = -1;
 	capture->options = *options;
-	capture->translator.sink = (struct event_sink){ .take = pass_on, .context = capture };
+	capture->translator.sink = (struct event_sink){ .handle = pass_on, .context = capture };
 	capture->translator.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
 	choose_sizes(&capture->options);
 	int result = load_for_scope(capture, failure);
@@ -225,7 +224,7 @@ int capture_open(const struct capture_options *options, struct capture **ret_cap
 	capture->control = programs_control(capture->programs);
 	result = learn_context(capture, failure) ?: open_timer(capture);
 	if (result == 0)
-		*ret_capture = TAKE_POINTER(capture);
+		*ret_capture = MOVE_POINTER(capture);
 	return result;
 }
 
@@ -233,8 +232,8 @@ void capture_free(struct capture *capture)
 {
 	if (!capture)
 		return;
-	close_pointed(&capture->poll_fd);
-	close_pointed(&capture->timer_fd);
+	closep(&capture->poll_fd);
+	closep(&capture->timer_fd);
 	programs_free(capture->programs);
 	container_namer_free(capture->namer);
 	container_follower_done(&capture->follower);
@@ -267,7 +266,7 @@ static int seed(struct capture *capture, uint32_t pid, struct failure *failure)
 
 static int sweep(struct capture *capture, uint32_t flags, struct failure *failure)
 {
-	const volatile struct wire_census *census = &capture->control->census;
+	const volatile struct wire_sweep_stats *sweep_stats = &capture->control->sweep_stats;
 
 	capture->epoch += flags & WIRE_SWEEP_SAMPLE ? 1 : 0;
 	for (uint32_t pass = 0; pass < PASS_LIMIT; pass++) {
@@ -275,14 +274,14 @@ static int sweep(struct capture *capture, uint32_t flags, struct failure *failur
 
 		if (result < 0)
 			return kernel_failed(failure, result, "sweep the BPF maps");
-		capture->needs_repair |= census->undescribed;
-		capture->translator.census =
-			(struct sweep_event){ census->living_threads, census->threads,
-					      census->processes };
+		capture->needs_repair |= sweep_stats->needs_exec_info;
+		capture->translator.sweep_stats =
+			(struct sweep_event){ sweep_stats->living_threads, sweep_stats->threads,
+					      sweep_stats->processes };
 		result = drain(capture);
 		if (result < 0)
 			return result;
-		if (!census->unfinished)
+		if (!sweep_stats->unfinished)
 			break;
 	}
 	capture->exits = capture->earlier_exits = capture->closes = 0;
@@ -290,53 +289,53 @@ static int sweep(struct capture *capture, uint32_t flags, struct failure *failur
 	return 0;
 }
 
-static int take_spill(void *capture, uint64_t cgroup, const struct wire_spill *spill)
+static int on_lost_totals(void *capture, uint64_t cgroup, const struct wire_lost_totals *lost)
 {
-	return emit(capture, (struct event){ .kind = EVENT_SPILL,
-					     .spill = { cgroup, translate_spill(spill) } });
+	return emit(capture, (struct event){ .kind = EVENT_LOST_TOTALS,
+					     .lost = { cgroup, translate_lost_totals(lost) } });
 }
 
-static int report_faults(struct capture *capture, struct failure *failure)
+static int report_drops(struct capture *capture, struct failure *failure)
 {
-	struct faults_event faults = { .since_ns = capture->checked_ns };
-	const uint64_t *before = capture->faults.count;
+	struct drops_event drops = { .since_ns = capture->checked_ns };
+	const uint64_t *before = capture->drops.count;
 
 	capture->checked_ns = capture_now_ns(capture);
-	const int result = capture->control->has_faults ?
-				   programs_read_faults(capture->programs, faults.count) :
+	const int result = capture->control->has_drops ?
+				   programs_read_drops(capture->programs, drops.count) :
 				   0;
 
 	if (result < 0)
 		return kernel_failed(failure, result, "read a BPF map");
-	faults.count[FAULT_SKIPPED] += capture->skipped;
-	faults.count[FAULT_SLOW_NAME] = capture->users.slow_lookups;
-	if (!memcmp(faults.count, before, sizeof(faults.count)))
+	drops.count[DROP_SKIPPED] += capture->skipped;
+	drops.count[DROP_SLOW_NAME] = capture->users.slow_lookups;
+	if (!memcmp(drops.count, before, sizeof(drops.count)))
 		return 0;
-	if (faults.count[FAULT_RING_FULL] != before[FAULT_RING_FULL] ||
-	    faults.count[FAULT_MAP_FULL] != before[FAULT_MAP_FULL] ||
-	    faults.count[FAULT_BUSY] != before[FAULT_BUSY] ||
-	    faults.count[FAULT_SKIPPED] != before[FAULT_SKIPPED]) {
-		capture->loss_reads_due = READS_AFTER_FAULT;
+	if (drops.count[DROP_RING_FULL] != before[DROP_RING_FULL] ||
+	    drops.count[DROP_MAP_FULL] != before[DROP_MAP_FULL] ||
+	    drops.count[DROP_BUSY] != before[DROP_BUSY] ||
+	    drops.count[DROP_SKIPPED] != before[DROP_SKIPPED]) {
+		capture->loss_reads_due = READS_AFTER_DROP;
 		capture->needs_repair = true;
 	}
-	capture->faults = faults;
-	return emit(capture, (struct event){ .kind = EVENT_FAULTS, .faults = faults });
+	capture->drops = drops;
+	return emit(capture, (struct event){ .kind = EVENT_DROPS, .drops = drops });
 }
 
 static int collect_loss(struct capture *capture, struct failure *failure)
 {
-	int result = report_faults(capture, failure);
+	int result = report_drops(capture, failure);
 
 	if (result == 0 && capture->loss_reads_due) {
 		capture->loss_reads_due--;
-		capture->has_spill_entries = true;
+		capture->has_lost_entries = true;
 		result = sweep(capture, WIRE_SWEEP_PROCESSES, failure);
 	}
-	if (result < 0 || !capture->has_spill_entries)
+	if (result < 0 || !capture->has_lost_entries)
 		return result;
-	result = programs_read_spill(capture->programs, capture_now_ns(capture), take_spill,
-				     capture);
-	capture->has_spill_entries = result > 0;
+	result = programs_read_lost_totals(capture->programs, capture_now_ns(capture),
+					   on_lost_totals, capture);
+	capture->has_lost_entries = result > 0;
 	return MIN(result, 0);
 }
 
@@ -344,7 +343,7 @@ static int collect_loss(struct capture *capture, struct failure *failure)
 static int repair(struct capture *capture, struct failure *failure)
 {
 	if (!capture->needs_repair ||
-	    capture->translator.census.threads > capture->options.max_tasks / 8 * 7)
+	    capture->translator.sweep_stats.threads > capture->options.max_tasks / 8 * 7)
 		return 0;
 	capture->needs_repair = false;
 	return seed(capture, 0, failure);
@@ -359,7 +358,7 @@ static int sample(struct capture *capture, struct failure *failure)
 	return sweep(capture, WIRE_SWEEP_SAMPLE, failure) ?: repair(capture, failure);
 }
 
-static int rest_until_due(struct capture *capture)
+static int arm_timer(struct capture *capture)
 {
 	const uint64_t drain_ns = capture->options.is_prompt ? PROMPT_DRAIN_NS : DRAIN_NS;
 	const uint64_t to_sample_ns =
@@ -387,13 +386,13 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 		result = programs_add_root(capture->programs, scope->pids[at], control->start_ns);
 	control->phase = WIRE_PHASE_SEEDING;
 	if (result == 0 && (scope->is_all || scope->pid_count || scope->cgroup_count))
-		result = seed(capture, 0, failure)			   ?:
-				 collect_names(capture, NAMES_PATIENCE_NS) ?:
-									     sample(capture, failure);
+		result = seed(capture, 0, failure)			  ?:
+				 collect_names(capture, NAMES_TIMEOUT_NS) ?:
+									    sample(capture, failure);
 	control->phase = WIRE_PHASE_RUNNING;
 	capture->swept_ns = capture_now_ns(capture);
 	capture->next_sample_ns = saturating_add(capture->swept_ns, capture->options.interval_ns);
-	return result ?: rest_until_due(capture);
+	return result ?: arm_timer(capture);
 }
 
 int capture_add_command(struct capture *capture, uint32_t pid, struct failure *failure)
@@ -405,7 +404,7 @@ int capture_add_command(struct capture *capture, uint32_t pid, struct failure *f
 
 	if (result == 0 && capture->awaited_root)
 		return fail(failure, -ESRCH, "cannot track the command; raise --max-tasks");
-	return result ?: rest_until_due(capture);
+	return result ?: arm_timer(capture);
 }
 
 bool capture_is_last_resort(const struct capture *capture)
@@ -418,14 +417,15 @@ int capture_fd(const struct capture *capture)
 	return capture->poll_fd;
 }
 
-static bool has_late_settlements(const struct capture *capture, uint64_t now_ns)
+static bool has_threads_to_finalize(const struct capture *capture, uint64_t now_ns)
 {
 	const uint64_t waiting = saturating_sub(capture->earlier_exits, capture->closes);
 
-	if (capture->options.is_prompt && capture->control->census.dying_threads)
+	if (capture->options.is_prompt && capture->control->sweep_stats.dying_threads)
 		return true;
 	/* A thread's exit sends no event, so even an idle scope is swept now and then. */
-	return now_ns - capture->swept_ns >= (waiting ? SETTLE_NS : 10 * SETTLE_NS) + DRAIN_NS ||
+	return now_ns - capture->swept_ns >=
+		       (waiting ? FINALIZE_NS : 10 * FINALIZE_NS) + DRAIN_NS ||
 	       waiting > (capture->options.is_prompt ? 0 : capture->options.max_tasks / 8);
 }
 
@@ -463,26 +463,26 @@ int capture_pump(struct capture *capture, struct failure *failure)
 		capture->next_sample_ns =
 			saturating_add(is_behind ? now_ns : capture->next_sample_ns, interval_ns);
 		result = sample(capture, failure);
-	} else if (result == 0 && has_late_settlements(capture, now_ns)) {
+	} else if (result == 0 && has_threads_to_finalize(capture, now_ns)) {
 		result = sweep(capture, 0, failure);
 	}
-	return result ?: rest_until_due(capture);
+	return result ?: arm_timer(capture);
 }
 
 int capture_sweep(struct capture *capture, struct failure *failure)
 {
-	return sample(capture, failure) ?: rest_until_due(capture);
+	return sample(capture, failure) ?: arm_timer(capture);
 }
 
-static int settle_the_dying(struct capture *capture, struct failure *failure)
+static int finalize_dying_threads(struct capture *capture, struct failure *failure)
 {
-	const uint64_t give_up_ns = capture_now_ns(capture) + DYING_PATIENCE_NS;
+	const uint64_t give_up_ns = capture_now_ns(capture) + DYING_TIMEOUT_NS;
 
 	for (uint64_t pause_ns = 50 * NS_PER_US;; pause_ns = MIN(2 * pause_ns, 10 * NS_PER_MS)) {
 		const int result = sweep(capture, 0, failure);
 		const struct timespec pause = timespec_of(pause_ns);
 
-		if (result < 0 || !capture->control->census.dying_threads ||
+		if (result < 0 || !capture->control->sweep_stats.dying_threads ||
 		    capture_now_ns(capture) > give_up_ns)
 			return result;
 		(void)nanosleep(&pause, NULL);
@@ -494,14 +494,14 @@ int capture_finish(struct capture *capture, struct failure *failure)
 	int result = drain(capture) ?: collect_loss(capture, failure) ?: repair(capture, failure);
 
 	capture->control->phase = WIRE_PHASE_STOPPING;
-	result = result					    ?:
-			 settle_the_dying(capture, failure) ?:
+	result = result						  ?:
+			 finalize_dying_threads(capture, failure) ?:
 			 sweep(capture, WIRE_SWEEP_SAMPLE | WIRE_SWEEP_PROCESSES, failure);
 	capture->skipped = programs_skipped(capture->programs);
 	programs_detach(capture->programs);
-	return result						 ?:
-		       drain(capture)				 ?:
-		       collect_names(capture, NAMES_PATIENCE_NS) ?:
-		       collect_loss(capture, failure)		 ?:
+	return result						?:
+		       drain(capture)				?:
+		       collect_names(capture, NAMES_TIMEOUT_NS) ?:
+		       collect_loss(capture, failure)		?:
 		       emit(capture, (struct event){ .kind = EVENT_END });
 }

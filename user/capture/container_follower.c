@@ -43,7 +43,7 @@ static void *search_for_containers(void *context)
 static int start_search(struct container_follower *follower, const struct scope *scope,
 			struct programs *programs)
 {
-	CLEANUP(container_search_free_pointed) struct container_search *search = NULL;
+	CLEANUP(container_search_freep) struct container_search *search = NULL;
 
 	for (uint8_t index = 0; index < scope->cgroup_count; index++) {
 		if (!scope->containers[index] || !programs_awaits_cgroup(programs, index))
@@ -54,7 +54,7 @@ static int start_search(struct container_follower *follower, const struct scope 
 		search->names[index] = scope->containers[index];
 	}
 	if (search && background_start(&follower->background, search_for_containers, search) == 0)
-		follower->search = TAKE_POINTER(search);
+		follower->search = MOVE_POINTER(search);
 	return 0;
 }
 
@@ -76,8 +76,8 @@ static bool watch_new_cgroup(struct programs *programs, const char *path, uint8_
 
 static bool watch_what_was_found(struct container_follower *follower, struct programs *programs)
 {
-	CLEANUP(container_search_free_pointed)
-	struct container_search *search = TAKE_POINTER(follower->search);
+	CLEANUP(container_search_freep)
+	struct container_search *search = MOVE_POINTER(follower->search);
 	bool has_new_cgroup = false;
 
 	for (uint32_t at = 0; at < search->found.cgroup_count; at++) {

@@ -35,27 +35,27 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 	return vfprintf(stderr, format, arguments);
 }
 
-static uint32_t roster_blocks(const struct capture_options *options)
+static uint32_t bitmap_blocks(const struct capture_options *options)
 {
-	return options->max_tasks / WIRE_ROSTER_BLOCK_SEATS + 1;
+	return options->max_tasks / WIRE_SLOTS_PER_BLOCK + 1;
 }
 
 static void size_maps(struct ptally_bpf *bpf, const struct capture_options *options)
 {
-	const uint32_t seats = roster_blocks(options) * WIRE_ROSTER_BLOCK_SEATS;
+	const uint32_t slots = bitmap_blocks(options) * WIRE_SLOTS_PER_BLOCK;
 	/* A container that is started again can take the place of several. */
 	const uint32_t watched = options->scope.cgroup_count ? 2 * SCOPE_LIMIT : 1;
 
 	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
-	bpf_map__set_max_entries(bpf->maps.thread_seats, options->max_tasks);
-	bpf_map__set_max_entries(bpf->maps.process_seats, options->max_tasks);
-	bpf_map__set_max_entries(bpf->maps.threads, seats);
-	bpf_map__set_max_entries(bpf->maps.roster, roster_blocks(options));
-	bpf_map__set_max_entries(bpf->maps.processes, seats);
+	bpf_map__set_max_entries(bpf->maps.thread_slots, options->max_tasks);
+	bpf_map__set_max_entries(bpf->maps.process_slots, options->max_tasks);
+	bpf_map__set_max_entries(bpf->maps.threads, slots);
+	bpf_map__set_max_entries(bpf->maps.slot_bitmap, bitmap_blocks(options));
+	bpf_map__set_max_entries(bpf->maps.processes, slots);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
-	bpf_map__set_max_entries(bpf->maps.exiting, seats);
+	bpf_map__set_max_entries(bpf->maps.exiting, slots);
 	bpf_map__set_max_entries(bpf->maps.kept_tasks,
-				 bpf->rodata->settings.is_preemptible ? seats + 1 : 1);
+				 bpf->rodata->settings.is_preemptible ? slots + 1 : 1);
 	bpf_map__set_max_entries(bpf->maps.watched_cgroups, watched);
 	bpf_map__set_max_entries(bpf->maps.removed_cgroups, watched);
 	bpf_map__set_max_entries(bpf->maps.root_pids, SCOPE_LIMIT + 1);
@@ -88,7 +88,7 @@ static void configure(struct ptally_bpf *bpf, const struct capture_options *opti
 	struct wire_settings settings = {
 		.ring_bytes = options->ring_bytes,
 		.stub_growth_pages = STUB_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
-		.roster_blocks = roster_blocks(options),
+		.bitmap_blocks = bitmap_blocks(options),
 		.all = options->scope.is_all,
 		.cgroups = options->scope.cgroup_count > 0,
 		.args = options->has_args,
@@ -208,5 +208,5 @@ int object_load(struct object *object, const struct capture_options *options)
 
 void object_done(struct object *object)
 {
-	ptally_bpf__destroy(TAKE_POINTER(object->bpf));
+	ptally_bpf__destroy(MOVE_POINTER(object->bpf));
 }

@@ -11,7 +11,7 @@
 #include "capture/object.h"
 
 /* A cgroup's entry leaves the kernel's table of spills once it has been idle for this long. */
-#define SPILL_IDLE_NS NS_PER_S
+#define LOST_IDLE_NS NS_PER_S
 
 enum {
 	DRAIN_PAUSED = -EINPROGRESS
@@ -29,10 +29,10 @@ struct programs {
 	VECTOR(struct hook) hooks;
 	uint64_t ring_bytes;
 	uint64_t drained_bytes;
-	record_taker *take;
+	record_handler *handle;
 	void *context;
 	size_t cpus;
-	uint64_t *fault_counts; /* a row of WIRE_FAULTS for each possible CPU */
+	uint64_t *drop_counts; /* a row of WIRE_DROP_REASONS for each possible CPU */
 };
 
 static int attach(struct programs *programs, struct bpf_program *program, bool counts_skips)
@@ -102,7 +102,7 @@ static int attach_hooks(struct programs *programs)
 static int take_record(void *context, void *record, size_t size_bytes)
 {
 	struct programs *programs = context;
-	const int result = programs->take(programs->context, record, size_bytes);
+	const int result = programs->handle(programs->context, record, size_bytes);
 
 	/* libbpf goes on while records come, which in a storm would starve the caller's timers. */
 	programs->drained_bytes += size_bytes;
@@ -111,27 +111,27 @@ static int take_record(void *context, void *record, size_t size_bytes)
 
 static int prepare_maps(struct programs *programs)
 {
-	static const struct wire_spill nothing;
-	const uint64_t elsewhere = WIRE_SPILL_ELSEWHERE;
+	static const struct wire_lost_totals nothing;
+	const uint64_t elsewhere = WIRE_LOST_ELSEWHERE;
 	const int cpus = libbpf_num_possible_cpus();
 
 	if (cpus < 0)
 		return cpus;
 	programs->cpus = (size_t)cpus;
-	programs->fault_counts = calloc(programs->cpus, WIRE_FAULTS * sizeof(uint64_t));
-	if (!programs->fault_counts)
+	programs->drop_counts = calloc(programs->cpus, WIRE_DROP_REASONS * sizeof(uint64_t));
+	if (!programs->drop_counts)
 		return -ENOMEM;
 	programs->ring = ring_buffer__new(programs_ring_fd(programs), take_record, programs, NULL);
 	if (!programs->ring)
 		return -errno;
-	return bpf_map_update_elem(bpf_map__fd(programs->object.bpf->maps.spill), &elsewhere,
+	return bpf_map_update_elem(bpf_map__fd(programs->object.bpf->maps.lost_totals), &elsewhere,
 				   &nothing, BPF_ANY);
 }
 
 int programs_load(const struct capture_options *options, struct programs **ret_programs,
 		  struct failure *failure)
 {
-	CLEANUP(programs_free_pointed) struct programs *programs = calloc(1, sizeof(*programs));
+	CLEANUP(programs_freep) struct programs *programs = calloc(1, sizeof(*programs));
 
 	if (!programs)
 		return -ENOMEM;
@@ -142,7 +142,7 @@ int programs_load(const struct capture_options *options, struct programs **ret_p
 
 	if (result < 0)
 		return explain_load_error(result, failure);
-	*ret_programs = TAKE_POINTER(programs);
+	*ret_programs = MOVE_POINTER(programs);
 	return 0;
 }
 
@@ -160,7 +160,7 @@ void programs_free(struct programs *programs)
 	vector_done(&programs->hooks);
 	ring_buffer__free(programs->ring);
 	object_done(&programs->object);
-	free(programs->fault_counts);
+	free(programs->drop_counts);
 	free(programs);
 }
 
@@ -193,7 +193,7 @@ int programs_learn_context(struct programs *programs)
 
 int programs_sweep(struct programs *programs, uint32_t epoch, uint32_t flags)
 {
-	programs_control(programs)->census = (struct wire_census){ 0 };
+	programs_control(programs)->sweep_stats = (struct wire_sweep_stats){ 0 };
 	return run_program(programs->object.bpf->progs.sweep_maps, epoch, flags);
 }
 
@@ -278,9 +278,9 @@ int programs_ring_fd(const struct programs *programs)
 	return bpf_map__fd(programs->object.bpf->maps.ring);
 }
 
-int programs_drain(struct programs *programs, record_taker *take, void *context)
+int programs_drain(struct programs *programs, record_handler *handle, void *context)
 {
-	programs->take = take;
+	programs->handle = handle;
 	programs->context = context;
 	programs->drained_bytes = 0;
 	const int result = ring_buffer__consume(programs->ring);
@@ -289,44 +289,44 @@ int programs_drain(struct programs *programs, record_taker *take, void *context)
 	return result == DRAIN_PAUSED ? 1 : MIN(result, 0);
 }
 
-int programs_read_faults(struct programs *programs, uint64_t ret_counts[WIRE_FAULTS])
+int programs_read_drops(struct programs *programs, uint64_t ret_counts[WIRE_DROP_REASONS])
 {
 	const uint32_t only = 0;
-	const int result = bpf_map_lookup_elem(bpf_map__fd(programs->object.bpf->maps.faults),
-					       &only, programs->fault_counts);
+	const int result = bpf_map_lookup_elem(bpf_map__fd(programs->object.bpf->maps.drops), &only,
+					       programs->drop_counts);
 
 	if (result < 0)
 		return result;
-	memset(ret_counts, 0, WIRE_FAULTS * sizeof(*ret_counts));
-	for (size_t at = 0; at < programs->cpus * WIRE_FAULTS; at++)
-		ret_counts[at % WIRE_FAULTS] += programs->fault_counts[at];
+	memset(ret_counts, 0, WIRE_DROP_REASONS * sizeof(*ret_counts));
+	for (size_t at = 0; at < programs->cpus * WIRE_DROP_REASONS; at++)
+		ret_counts[at % WIRE_DROP_REASONS] += programs->drop_counts[at];
 	return 0;
 }
 
-static int read_spill(int fd, uint64_t cgroup, uint64_t now_ns, spill_taker *take, void *context)
+static int read_lost_totals(int fd, uint64_t cgroup, uint64_t now_ns, lost_totals_handler *handle,
+			    void *context)
 {
-	static const struct wire_spill dropped;
-	struct wire_spill spill;
-	int result = bpf_map_lookup_elem(fd, &cgroup, &spill);
+	static const struct wire_lost_totals dropped;
+	struct wire_lost_totals lost;
+	int result = bpf_map_lookup_elem(fd, &cgroup, &lost);
 
-	if (result < 0 || !spill.processes)
+	if (result < 0 || !lost.processes)
 		return result;
-	if (cgroup == WIRE_SPILL_ELSEWHERE ||
-	    saturating_sub(now_ns, spill.changed_ns) < SPILL_IDLE_NS)
-		return take(context, cgroup, &spill);
-	result = bpf_map_lookup_and_delete_elem(fd, &cgroup, &spill);
+	if (cgroup == WIRE_LOST_ELSEWHERE || saturating_sub(now_ns, lost.changed_ns) < LOST_IDLE_NS)
+		return handle(context, cgroup, &lost);
+	result = bpf_map_lookup_and_delete_elem(fd, &cgroup, &lost);
 	if (result < 0)
 		return result;
-	result = take(context, cgroup, &spill);
+	result = handle(context, cgroup, &lost);
 	if (result < 0)
 		return result;
-	return take(context, cgroup, &dropped);
+	return handle(context, cgroup, &dropped);
 }
 
-int programs_read_spill(struct programs *programs, uint64_t now_ns, spill_taker *take,
-			void *context)
+int programs_read_lost_totals(struct programs *programs, uint64_t now_ns,
+			      lost_totals_handler *handle, void *context)
 {
-	const int fd = bpf_map__fd(programs->object.bpf->maps.spill);
+	const int fd = bpf_map__fd(programs->object.bpf->maps.lost_totals);
 	uint64_t next = 0;
 	int cgroups = 0;
 
@@ -335,11 +335,11 @@ int programs_read_spill(struct programs *programs, uint64_t now_ns, spill_taker 
 		const uint64_t cgroup = next;
 
 		has_next = !bpf_map_get_next_key(fd, &cgroup, &next);
-		const int result = read_spill(fd, cgroup, now_ns, take, context);
+		const int result = read_lost_totals(fd, cgroup, now_ns, handle, context);
 
 		if (result < 0)
 			return result;
-		cgroups += cgroup != WIRE_SPILL_ELSEWHERE;
+		cgroups += cgroup != WIRE_LOST_ELSEWHERE;
 	}
 	return cgroups;
 }

@@ -8,8 +8,9 @@
 
 struct programs;
 
-typedef int record_taker(void *context, const void *record, size_t size_bytes);
-typedef int spill_taker(void *context, uint64_t cgroup, const struct wire_spill *spill);
+typedef int record_handler(void *context, const void *record, size_t size_bytes);
+typedef int lost_totals_handler(void *context, uint64_t cgroup,
+				const struct wire_lost_totals *lost);
 
 /* The options' sizes must be filled in. All return 0 or a negative errno. */
 int programs_load(const struct capture_options *options, struct programs **ret_programs,
@@ -43,16 +44,16 @@ int programs_sweep(struct programs *programs, uint32_t epoch, uint32_t flags);
 int programs_ring_fd(const struct programs *programs);
 
 /* Returns 1 if it stopped after a ring's worth with more to come, else 0, or the taker's error. */
-int programs_drain(struct programs *programs, record_taker *take, void *context);
+int programs_drain(struct programs *programs, record_handler *handle, void *context);
 
-int programs_read_faults(struct programs *programs, uint64_t ret_counts[WIRE_FAULTS]);
+int programs_read_drops(struct programs *programs, uint64_t ret_counts[WIRE_DROP_REASONS]);
 
 /*
  * Gives `take` the totals of each cgroup. An entry that has been idle for a while is then dropped,
  * and `take` gets totals of zero for it. Returns how many cgroups had an entry, or an error.
  */
-int programs_read_spill(struct programs *programs, uint64_t now_ns, spill_taker *take,
-			void *context);
+int programs_read_lost_totals(struct programs *programs, uint64_t now_ns,
+			      lost_totals_handler *handle, void *context);
 
 /* How often the kernel passed over a hook because it was already running on that CPU. */
 uint64_t programs_skipped(const struct programs *programs);

@@ -47,7 +47,7 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 		.scope = bytes_of(scope.length ? buffer_string(&scope) + 1 : ""),
 	};
 
-	return sink.take(
+	return sink.handle(
 		sink.context,
 		&(struct event){ .kind = EVENT_START, .time_ns = start_ns, .start = start });
 }

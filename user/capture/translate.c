@@ -9,18 +9,18 @@
 SAME(WIRE_COUNTERS, COUNTER_COUNT);
 SAME(WIRE_FIRST_STATE_NS, COUNTER_FIRST_STATE_NS);
 SAME(WIRE_STOPPED, STATE_STOPPED);
-SAME(WIRE_SUBJECT_OUTSIDE, SUBJECT_OUTSIDE);
-SAME(WIRE_READING_SHORT, READING_SHORT);
-SAME(WIRE_EXIT_SHARED_MEMORY, OUTCOME_SHARED_MEMORY);
+SAME(WIRE_INFO_OUTSIDE, INFO_OUTSIDE);
+SAME(WIRE_USAGE_INCOMPLETE, USAGE_INCOMPLETE);
+SAME(WIRE_EXIT_SHARED_MEMORY, EXIT_SHARED_MEMORY);
 SAME(WIRE_IMAGE_CWD_CUT, IMAGE_CWD_CUT);
 SAME(WIRE_ARGS_BYTES, ARGS_LIMIT_BYTES);
-SAME(WIRE_REST_SHORT, REST_SHORT);
-SAME(WIRE_FAULT_BUSY, FAULT_BUSY);
+SAME(WIRE_UNREPORTED_INCOMPLETE, UNREPORTED_INCOMPLETE);
+SAME(WIRE_DROP_BUSY, DROP_BUSY);
 SAME(WIRE_TRANSITION_BATCH, TRANSITION_BATCH);
 
 static int emit(struct translator *translator, const struct event *event)
 {
-	return translator->sink.take(translator->sink.context, event);
+	return translator->sink.handle(translator->sink.context, event);
 }
 
 static struct process_id id_of(struct wire_id id)
@@ -28,25 +28,25 @@ static struct process_id id_of(struct wire_id id)
 	return (struct process_id){ .start_ns = id.start_ns, .pid = id.pid };
 }
 
-static void fill_reading(const struct translator *translator, const struct wire_thread *thread,
-			 struct reading *reading)
+static void fill_usage(const struct translator *translator, const struct wire_thread *thread,
+		       struct thread_usage *usage)
 {
-	reading->flags = thread->flags;
-	reading->tid = thread->tid;
-	reading->start_ns = thread->start_ns;
-	reading->end_ns = thread->end_ns;
-	reading->rss_bytes = thread->rss_pages * translator->page_bytes;
-	reading->name = (struct bytes){ thread->name, strnlen(thread->name, WIRE_NAME_BYTES - 1) };
-	memcpy(&reading->counters, thread->counters, sizeof(reading->counters));
+	usage->flags = thread->flags;
+	usage->tid = thread->tid;
+	usage->start_ns = thread->start_ns;
+	usage->end_ns = thread->end_ns;
+	usage->rss_bytes = thread->rss_pages * translator->page_bytes;
+	usage->name = (struct bytes){ thread->name, strnlen(thread->name, WIRE_NAME_BYTES - 1) };
+	memcpy(&usage->counters, thread->counters, sizeof(usage->counters));
 }
 
-static struct outcome outcome_of(const struct translator *translator,
-				 const struct wire_outcome *outcome)
+static struct exit_info exit_info_of(const struct translator *translator,
+				     const struct wire_exit_info *exit_info)
 {
-	return (struct outcome){ .end_ns = outcome->end_ns,
-				 .peak_rss_bytes = outcome->peak_pages * translator->page_bytes,
-				 .wait_status = outcome->wait_status,
-				 .flags = outcome->flags };
+	return (struct exit_info){ .end_ns = exit_info->end_ns,
+				   .peak_rss_bytes = exit_info->peak_pages * translator->page_bytes,
+				   .wait_status = exit_info->wait_status,
+				   .flags = exit_info->flags };
 }
 
 /* The kernel side walks from the leaf up. A path that lacks its top begins with "...". */
@@ -94,8 +94,7 @@ static int take_image(struct translator *translator, const struct wire_image *re
 		      struct event *event)
 {
 	struct pending_args *pending =
-		record->fragment_bytes ? find_pending(translator, record->process.subject.id) :
-					 NULL;
+		record->fragment_bytes ? find_pending(translator, record->process.info.id) : NULL;
 	struct image_event *image = &event->image;
 	struct buffer *paths = &translator->paths;
 	struct bytes parts[WIRE_IMAGE_PARTS];
@@ -116,9 +115,9 @@ static int take_image(struct translator *translator, const struct wire_image *re
 		return -ENOMEM;
 	image->exe = (struct bytes){ paths->data, exe_bytes };
 	image->cwd = (struct bytes){ paths->data + exe_bytes, paths->length - exe_bytes };
-	fill_reading(translator, &record->thread, &image->reading);
-	image->name = image->flags & IMAGE_FOUND ?
-			      name_of_running(image->reading.name, image->exe, image->args) :
+	fill_usage(translator, &record->thread, &image->usage);
+	image->name = image->flags & IMAGE_PREEXISTING ?
+			      name_of_running(image->usage.name, image->exe, image->args) :
 			      name_of_executed(parts[WIRE_FILENAME], image->exe, image->args);
 	const int result = emit(translator, event);
 
@@ -143,31 +142,33 @@ static void fill_mark(const struct wire_mark_request *request, struct mark_event
 static int take_about_process(struct translator *translator, const struct wire_process *record,
 			      struct event *event)
 {
-	const struct wire_subject *subject = &record->subject;
-	const struct wire_rest *rest = (const void *)record;
+	const struct wire_process_info *info = &record->info;
+	const struct wire_unreported *rest = (const void *)record;
 
-	event->subject = (struct subject){ id_of(subject->id),	   id_of(subject->parent),
-					   id_of(subject->anchor), subject->cgroup,
-					   subject->uid,	   subject->flags,
-					   subject->execs,	   subject->threads };
+	event->info = (struct process_info){
+		id_of(info->id), id_of(info->parent), id_of(info->known_ancestor),
+		info->cgroup,	 info->uid,	      info->flags,
+		info->execs,	 info->threads
+	};
 	switch (record->header.kind) {
 	case WIRE_IMAGE:
 		event->kind = EVENT_IMAGE;
 		return take_image(translator, (const void *)record, event);
-	case WIRE_READING:
-		event->kind = EVENT_READING;
-		fill_reading(translator, &((const struct wire_reading *)record)->thread,
-			     &event->reading);
+	case WIRE_THREAD_USAGE:
+		event->kind = EVENT_THREAD_USAGE;
+		fill_usage(translator, &((const struct wire_usage *)record)->thread, &event->usage);
 		break;
 	case WIRE_EXIT:
 		event->kind = EVENT_EXIT;
-		event->exit = outcome_of(translator, &((const struct wire_exit *)record)->outcome);
+		event->exit =
+			exit_info_of(translator, &((const struct wire_exit *)record)->exit_info);
 		break;
-	case WIRE_REST:
-		event->kind = EVENT_REST;
-		event->rest.flags = record->header.flags;
-		event->rest.outcome = outcome_of(translator, &rest->outcome);
-		memcpy(&event->rest.counters, rest->counters, sizeof(event->rest.counters));
+	case WIRE_UNREPORTED:
+		event->kind = EVENT_UNREPORTED;
+		event->unreported.flags = record->header.flags;
+		event->unreported.exit_info = exit_info_of(translator, &rest->exit_info);
+		memcpy(&event->unreported.counters, rest->counters,
+		       sizeof(event->unreported.counters));
 		break;
 	case WIRE_MARK:
 		event->kind = EVENT_MARK;
@@ -228,22 +229,22 @@ int translate_record(void *context, const void *record, size_t size_bytes)
 		return take_transitions(translator, record, &event);
 	case WIRE_SWEEP:
 		event.kind = EVENT_SWEEP;
-		event.sweep = translator->census;
+		event.sweep = translator->sweep_stats;
 		return emit(translator, &event);
 	default:
 		return take_about_process(translator, record, &event);
 	}
 }
 
-struct spill_totals translate_spill(const struct wire_spill *spill)
+struct lost_totals translate_lost_totals(const struct wire_lost_totals *lost)
 {
-	struct spill_totals totals = { .processes = spill->processes,
-				       .execs = spill->execs,
-				       .failures = spill->failures,
-				       .signalled = spill->signalled,
-				       .oom_kills = spill->oom_kills };
+	struct lost_totals totals = { .processes = lost->processes,
+				      .execs = lost->execs,
+				      .failures = lost->failures,
+				      .signalled = lost->signalled,
+				      .oom_kills = lost->oom_kills };
 
-	memcpy(&totals.counters, spill->counters, sizeof(totals.counters));
+	memcpy(&totals.counters, lost->counters, sizeof(totals.counters));
 	return totals;
 }
 

@@ -19,7 +19,7 @@ struct pending_args {
 struct translator {
 	struct event_sink sink;
 	uint64_t page_bytes;
-	struct sweep_event census; /* for the next sweep marker */
+	struct sweep_event sweep_stats; /* for the next sweep marker */
 	struct buffer paths;
 	struct pending_args pending[PENDING_ARGS];
 	size_t next_pending;
@@ -29,4 +29,4 @@ struct translator {
 int translate_record(void *context, const void *record, size_t size_bytes);
 void translator_done(struct translator *translator);
 
-struct spill_totals translate_spill(const struct wire_spill *spill);
+struct lost_totals translate_lost_totals(const struct wire_lost_totals *lost);

@@ -42,13 +42,13 @@ static int start_next_lookup(struct user_namer *namer)
 	if (background_start(&namer->background, look_up, lookup) < 0)
 		return 0;
 	namer->waiting_uids.count--;
-	namer->lookup = TAKE_POINTER(lookup);
+	namer->lookup = MOVE_POINTER(lookup);
 	return 0;
 }
 
 static int send_name(struct user_namer *namer, uint64_t time_ns)
 {
-	CLEANUP_FREE struct user_lookup *lookup = TAKE_POINTER(namer->lookup);
+	CLEANUP_FREE struct user_lookup *lookup = MOVE_POINTER(namer->lookup);
 
 	if (!lookup->found)
 		return 0;
@@ -56,7 +56,7 @@ static int send_name(struct user_namer *namer, uint64_t time_ns)
 				     .time_ns = time_ns,
 				     .user = { lookup->uid, bytes_of(lookup->found->pw_name) } };
 
-	return namer->sink.take(namer->sink.context, &event);
+	return namer->sink.handle(namer->sink.context, &event);
 }
 
 int user_namer_collect(struct user_namer *namer, uint64_t timeout_ns, uint64_t time_ns)

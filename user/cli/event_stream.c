@@ -56,7 +56,7 @@ static bool passes(const struct event_stream *stream, const struct event_line *l
 		return !filter->only_failed && !filter->min_cpu_ns && !filter->min_duration_ns;
 	return (!filter->only_failed || process_failed(process)) &&
 	       process_cost(process, COUNTER_CPU_NS) >= filter->min_cpu_ns &&
-	       process->outcome.end_ns - process->id.start_ns >= filter->min_duration_ns;
+	       process->exit_info.end_ns - process->id.start_ns >= filter->min_duration_ns;
 }
 
 static void print_heading(struct event_stream *stream)
@@ -94,7 +94,7 @@ static int notice(void *context, const struct change *change)
 	const struct process *process = change->process;
 	struct event_line line = { .time_ns = change->time_ns, .process = process };
 
-	if (change->kind == CHANGE_BORN && !(process->flags & PROCESS_ADOPTED) &&
+	if (change->kind == CHANGE_BORN && !(process->flags & PROCESS_PREEXISTING) &&
 	    !stream->model->in_keyframe) {
 		line.kind = LINE_FORK;
 	} else if (change->kind == CHANGE_EXECUTED) {
@@ -103,7 +103,7 @@ static int notice(void *context, const struct change *change)
 		   !stream->model->in_keyframe) {
 		/* An exit shows once its cost is final, which is some milliseconds later. */
 		line.kind = LINE_EXIT;
-		line.time_ns = process->outcome.end_ns;
+		line.time_ns = process->exit_info.end_ns;
 	} else if (change->kind == CHANGE_EVENT && change->event->kind == EVENT_MARK && process) {
 		line.kind = LINE_MARK;
 		line.mark = &change->event->mark;
@@ -113,14 +113,14 @@ static int notice(void *context, const struct change *change)
 	return print_line(stream, line);
 }
 
-static int take_event(void *context, const struct event *event)
+static int on_event(void *context, const struct event *event)
 {
 	enum {
 		PRUNE_SLACK = 4096
 	};
 	struct event_stream *stream = context;
 	struct model *model = stream->model;
-	const bool is_loss = event->kind == EVENT_FAULTS || event->kind == EVENT_SPILL ||
+	const bool is_loss = event->kind == EVENT_DROPS || event->kind == EVENT_LOST_TOTALS ||
 			     event->kind == EVENT_GAP;
 	int result = (is_loss ? 0 : print_loss(stream)) ?: model_apply(model, event);
 
@@ -165,10 +165,10 @@ int event_stream_open(struct event_stream *stream, struct instant since, struct 
 
 struct event_sink event_stream_sink(struct event_stream *stream)
 {
-	return (struct event_sink){ take_event, flush_lines, stream };
+	return (struct event_sink){ on_event, flush_lines, stream };
 }
 
 void event_stream_done(struct event_stream *stream)
 {
-	model_free(TAKE_POINTER(stream->model));
+	model_free(MOVE_POINTER(stream->model));
 }

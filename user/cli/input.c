@@ -112,7 +112,7 @@ static int measure_recording(const char *path, struct input_options *options,
 		return fail(failure, result, "%s: %s", name_of(path),
 			    failure_text(failure, result));
 	options->has_copy = copy_fd >= 0;
-	options->copy_fd = take_fd(&copy_fd);
+	options->copy_fd = move_fd(&copy_fd);
 	return 0;
 }
 
@@ -155,17 +155,17 @@ static int anchor_store_offsets(const char *path, struct input_options *options,
 {
 	struct store_query window = query_for(path, options);
 	struct store_query focus = { .directory = path, .since = options->focus };
-	int result = store_anchor_window(&window, failure);
+	int result = store_resolve_window(&window, failure);
 
 	if (result == 0 && focus.since.kind == INSTANT_OFFSET)
-		result = store_anchor_window(&focus, failure);
+		result = store_resolve_window(&focus, failure);
 	options->since = window.since;
 	options->until = window.until;
 	options->focus = focus.since;
 	return result;
 }
 
-/* Like input_anchor_window(), for a command that prints nothing until its input has ended. */
+/* Like input_resolve_window(), for a command that prints nothing until its input has ended. */
 static int anchor_instants(const char *path, struct input_options *options, struct failure *failure)
 {
 	struct wall_span span = { 0 };
@@ -180,7 +180,7 @@ static int anchor_instants(const char *path, struct input_options *options, stru
 	return place_instants(path, options, span, failure);
 }
 
-int input_anchor_window(const char *path, struct input_options *options, struct failure *failure)
+int input_resolve_window(const char *path, struct input_options *options, struct failure *failure)
 {
 	if (is_pipe(path) && options->since.kind != INSTANT_BEFORE_END &&
 	    options->until.kind != INSTANT_BEFORE_END)
@@ -219,7 +219,7 @@ static int tell_dates(void *context, const struct event *event)
 		tell_date(teller->path, "--until", until, instant_place(until, start));
 		teller->has_told = true;
 	}
-	return teller->sink.take(teller->sink.context, event);
+	return teller->sink.handle(teller->sink.context, event);
 }
 
 static int pass_idle(void *context)
@@ -301,7 +301,7 @@ int input_load(const char *path, const struct input_options *options, struct mod
 	wanted.keep |= MODEL_KEEP_MARKS;
 	wanted.since = anchored.since;
 	wanted.until = anchored.until;
-	CLEANUP(model_free_pointed) struct model *model = model_new(&wanted);
+	CLEANUP(model_freep) struct model *model = model_new(&wanted);
 
 	if (!model)
 		return -ENOMEM;
@@ -314,7 +314,7 @@ int input_load(const char *path, const struct input_options *options, struct mod
 	result = warn_of_marks(model);
 	if (result < 0)
 		return result;
-	*ret_model = TAKE_POINTER(model);
+	*ret_model = MOVE_POINTER(model);
 	return 0;
 }
 
@@ -358,12 +358,12 @@ int input_find_process(const struct model *model, const char *id,
 
 int require_metric(const struct model *model, enum metric metric, struct failure *failure)
 {
-	const struct figure support = metric_support(model, metric);
+	const struct measurement support = metric_support(model, metric);
 
-	if (figure_has_value(support))
+	if (measurement_has_value(support))
 		return 0;
 	return fail(failure, -ENODATA, "this recording has no figures for '%s': %s",
 		    metrics[metric].name,
-		    support.state == FIGURE_UNSUPPORTED ? "its kernel does not count them" :
-							  "record with --states");
+		    support.state == MEASUREMENT_UNSUPPORTED ? "its kernel does not count them" :
+							       "record with --states");
 }

@@ -35,7 +35,7 @@ int check_one_input(const struct command *command, const struct input_options *o
  * It is for commands that print as they read, so it waits for the end of a pipe only if an instant
  * counts back from there. A time of day on a pipe is left for model_resolve() to place.
  */
-int input_anchor_window(const char *path, struct input_options *options, struct failure *failure);
+int input_resolve_window(const char *path, struct input_options *options, struct failure *failure);
 
 /* For a command that shows one instant: without a window, a store opens only that one's file. */
 int input_focus(const char *path, struct input_options *options, struct instant *instant,

@@ -11,7 +11,7 @@ int check_many_inputs(const struct command *command, const struct input_options 
 static int merge_one(const char *path, const struct input_options *options,
 		     const struct merge *merge, struct failure *failure)
 {
-	CLEANUP(model_free_pointed) struct model *model = NULL;
+	CLEANUP(model_freep) struct model *model = NULL;
 	struct failure cause = { "" };
 	int result = input_load(path, options, merge->wants(merge->context), &model, failure);
 

@@ -41,8 +41,8 @@ int span_of_recording(int fd, int copy_fd, bool keep_going, struct wall_span *re
 		      struct failure *failure)
 {
 	struct span_finder finder = { 0 };
-	const struct event_sink sink = { .take = note_event, .context = &finder };
-	CLEANUP(recording_reader_free_pointed)
+	const struct event_sink sink = { .handle = note_event, .context = &finder };
+	CLEANUP(recording_reader_freep)
 	struct recording_reader *reader = recording_reader_new(sink, keep_going);
 	const int reread_fd = copy_fd < 0 ? fd : copy_fd;
 	const off_t start_offset = lseek(reread_fd, 0, SEEK_CUR);
@@ -66,7 +66,7 @@ int span_of_store(const char *directory, struct wall_span *ret_span, struct fail
 	CLEANUP(store_files_done) struct store_files files = { 0 };
 	CLEANUP_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct span_finder finder = { 0 };
-	const struct event_sink sink = { .take = note_event, .context = &finder };
+	const struct event_sink sink = { .handle = note_event, .context = &finder };
 	int result = fd < 0 ? -errno : store_files_list(fd, &files);
 
 	if (result < 0)

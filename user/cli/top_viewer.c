@@ -193,7 +193,7 @@ static int turn(struct viewer *viewer, bool awaits_room)
 static bool scope_has_ended(const struct viewer *viewer)
 {
 	const struct event sweep = { .kind = EVENT_SWEEP,
-				     .sweep = viewer->screen.reel->model->census };
+				     .sweep = viewer->screen.reel->model->sweep_stats };
 
 	return viewer->capture && ends_scope(&viewer->options->capture.scope, &sweep);
 }
@@ -304,7 +304,7 @@ int viewer_run(const struct viewer_options *options, struct failure *failure)
 	clearerr(stdout);
 	capture_free(viewer.capture);
 	recording_reader_free(viewer.pipe);
-	close_pointed(&viewer.stop_fd);
+	closep(&viewer.stop_fd);
 	canvas_done(&viewer.canvas);
 	screen_done(&viewer.screen);
 	framer_free(viewer.framer);

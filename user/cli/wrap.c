@@ -12,12 +12,12 @@ static int watch_event(void *context, const struct event *event)
 		struct event start = *event;
 
 		start.start.flags |= CAPTURE_WAITS_FOR_ORPHANS;
-		return wrap->sink.take(wrap->sink.context, &start);
+		return wrap->sink.handle(wrap->sink.context, &start);
 	}
 	if (event->kind == EVENT_SWEEP)
 		wrap->is_empty = wrap->has_run && !event->sweep.living_threads;
-	wrap->saw_exit |= event->kind == EVENT_EXIT || event->kind == EVENT_REST;
-	return wrap->sink.take(wrap->sink.context, event);
+	wrap->saw_exit |= event->kind == EVENT_EXIT || event->kind == EVENT_UNREPORTED;
+	return wrap->sink.handle(wrap->sink.context, event);
 }
 
 static int pass_idle(void *context)
@@ -48,7 +48,7 @@ static int follow_command(struct wrap *wrap, struct failure *failure)
 
 		(void)ppoll(ready, ARRAY_SIZE(ready), wrap->duration_ns ? &left : NULL, NULL);
 		if (ready[1].revents)
-			job_attend(wrap->job);
+			job_watch_signals(wrap->job);
 		if (ready[0].revents)
 			result = session_pump(wrap->session, failure);
 		/* Only the kernel knows who is left, and only an exit can change its answer. */
@@ -83,12 +83,12 @@ int wrap_run(struct wrap *wrap, const struct capture_options *options, struct fa
 		result = (wrap->on_running ? wrap->on_running(wrap->sink.context, failure) : 0) ?:
 				 follow_command(wrap, failure);
 	}
-	session_free(TAKE_POINTER(wrap->session));
+	session_free(MOVE_POINTER(wrap->session));
 	if (result < 0)
 		wrap->on_failure(wrap->sink.context, result, failure);
 	while (wrap->has_run && !wrap->job->has_ended) {
 		(void)poll(&(struct pollfd){ .fd = wrap->job->signal_fd, .events = POLLIN }, 1, -1);
-		job_attend(wrap->job);
+		job_watch_signals(wrap->job);
 	}
 	return result;
 }

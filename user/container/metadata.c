@@ -20,7 +20,7 @@ void parse_kubelet_log_name(struct bytes name, struct names_sink sink)
 	if (bytes_split(&rest, '_', &names.pod) && bytes_split(&rest, '_', &names.pod_namespace) &&
 	    rest.length) {
 		names.name = rest;
-		sink.take(sink.context, &names);
+		sink.handle(sink.context, &names);
 	}
 }
 
@@ -106,7 +106,7 @@ static bool find_pod(const json_t *labels, struct container_event *names)
 static void deliver(const struct container_event *names, struct names_sink sink)
 {
 	if (names->name.length && is_container_id(names->id))
-		sink.take(sink.context, names);
+		sink.handle(sink.context, names);
 }
 
 void parse_oci_config(struct bytes json, struct bytes id, struct names_sink sink)

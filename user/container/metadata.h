@@ -6,7 +6,7 @@
 
 /* The names are borrowed. What a parser does not understand, it passes over. */
 struct names_sink {
-	void (*take)(void *context, const struct container_event *names);
+	void (*handle)(void *context, const struct container_event *names);
 	void *context;
 };
 

@@ -66,7 +66,7 @@ static void destroy(struct container_namer *namer)
 		free(pending);
 	hash_set_done(&namer->pending);
 	vector_done(&namer->found.all);
-	close_pointed(&namer->ready_fd);
+	closep(&namer->ready_fd);
 	free(namer);
 }
 
@@ -199,9 +199,9 @@ int container_namer_fd(const struct container_namer *namer)
 	return namer->ready_fd;
 }
 
-void container_namer_hurry(struct container_namer *namer, uint64_t patience_ns)
+void container_namer_flush(struct container_namer *namer, uint64_t timeout_ns)
 {
-	const uint64_t give_up_ns = saturating_add(clock_ns(CLOCK_MONOTONIC), patience_ns);
+	const uint64_t give_up_ns = saturating_add(clock_ns(CLOCK_MONOTONIC), timeout_ns);
 
 	pthread_mutex_lock(&namer->lock);
 	if (namer->has_thread && namer->pending.count) {
@@ -234,7 +234,7 @@ int container_namer_collect(struct container_namer *namer, struct event_sink sin
 				       bytes_of(lookup->pod), bytes_of(lookup->pod_namespace) },
 		};
 
-		result = result ?: sink.take(sink.context, &event);
+		result = result ?: sink.handle(sink.context, &event);
 	}
 	vector_done(&found.all);
 	return result;

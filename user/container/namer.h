@@ -21,7 +21,7 @@ void container_namer_notice(struct container_namer *namer, struct bytes cgroup_p
 int container_namer_fd(const struct container_namer *namer);
 
 /* Tries all that are missing at once, and waits at most that long for the answers. */
-void container_namer_hurry(struct container_namer *namer, uint64_t patience_ns);
+void container_namer_flush(struct container_namer *namer, uint64_t timeout_ns);
 
 /* Sends an EVENT_CONTAINER for each that has been found. Returns 0 or the sink's error. */
 int container_namer_collect(struct container_namer *namer, struct event_sink sink,

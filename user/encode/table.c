@@ -99,8 +99,7 @@ void table_text(struct table *table, struct bytes text, enum style style)
 	end_cell(table, text_at);
 }
 
-void table_subject(struct table *table, struct bytes before, struct bytes subject,
-		   struct bytes after)
+void table_subject(struct table *table, struct bytes before, struct bytes info, struct bytes after)
 {
 	begin_cell(table, STYLE_PLAIN);
 	const size_t text_at = table->cells.length;
@@ -108,7 +107,7 @@ void table_subject(struct table *table, struct bytes before, struct bytes subjec
 	add_escaped(table, before);
 	struct subject_span span = { .at = table->cells.length };
 
-	add_escaped(table, subject);
+	add_escaped(table, info);
 	span.length = table->cells.length - span.at;
 	if (table->format == FORMAT_TABLE && span.length && vector_push(&table->spans, span) < 0)
 		table->cells.failed = true;
@@ -140,23 +139,25 @@ struct table *table_new(const struct output *output, enum format format,
 	return table;
 }
 
-struct label format_figure(struct figure figure, enum unit unit)
+struct label format_measurement(struct measurement measurement, enum unit unit)
 {
-	static const char *const absences[] = { [FIGURE_WARMING_UP] = "warming",
-						[FIGURE_PERMISSION_DENIED] = "denied",
-						[FIGURE_UNSUPPORTED] = "n/a",
-						[FIGURE_UNAVAILABLE] = "-" };
+	static const char *const out_of_scope_spans[] = { [MEASUREMENT_WARMING_UP] = "warming",
+							  [MEASUREMENT_PERMISSION_DENIED] =
+								  "denied",
+							  [MEASUREMENT_UNSUPPORTED] = "n/a",
+							  [MEASUREMENT_UNAVAILABLE] = "-" };
 	struct label label;
 
-	if (!figure_has_value(figure))
-		(void)snprintf(label.text, sizeof(label.text), "%s", absences[figure.state]);
+	if (!measurement_has_value(measurement))
+		(void)snprintf(label.text, sizeof(label.text), "%s",
+			       out_of_scope_spans[measurement.state]);
 	else
 		(void)snprintf(label.text, sizeof(label.text), "%s%.32s%s",
-			       figure.is_lower_bound ? ">=" :
-			       figure.is_estimate    ? "~" :
-						       "",
-			       format_value(figure.value, unit).text,
-			       figure.state == FIGURE_STALE ? "*" : "");
+			       measurement.is_lower_bound ? ">=" :
+			       measurement.is_estimate	  ? "~" :
+							    "",
+			       format_value(measurement.value, unit).text,
+			       measurement.state == MEASUREMENT_STALE ? "*" : "");
 	return label;
 }
 
@@ -171,20 +172,21 @@ static struct label plain_number(uint64_t value, enum unit unit)
 	return label;
 }
 
-void table_figure(struct table *table, struct figure figure, enum unit unit)
+void table_measurement(struct table *table, struct measurement measurement, enum unit unit)
 {
 	if (table->format != FORMAT_CSV)
-		add_plain(table, format_figure(figure, unit).text,
-			  figure_has_value(figure) && figure.value ? STYLE_PLAIN : STYLE_DIM);
-	else if (figure_has_value(figure))
-		add_plain(table, plain_number(figure.value, unit).text, STYLE_PLAIN);
+		add_plain(table, format_measurement(measurement, unit).text,
+			  measurement_has_value(measurement) && measurement.value ? STYLE_PLAIN :
+										    STYLE_DIM);
+	else if (measurement_has_value(measurement))
+		add_plain(table, plain_number(measurement.value, unit).text, STYLE_PLAIN);
 	else
 		add_plain(table, "", STYLE_PLAIN);
 }
 
 void table_number(struct table *table, uint64_t value, enum unit unit)
 {
-	table_figure(table, figure_of(value), unit);
+	table_measurement(table, measurement_of(value), unit);
 }
 
 void table_signed(struct table *table, int64_t value, enum unit unit)
@@ -268,13 +270,13 @@ static struct bytes fit_subject(struct table *table, struct bytes cell, size_t w
 	enum {
 		LEAST_SUBJECT_COLUMNS = 6
 	};
-	const struct long_text subject = table->subjects[table->next_subject];
+	const struct long_text info = table->subjects[table->next_subject];
 
-	if (!subject.text.length || subject.text.data >= cell.data + cell.length)
+	if (!info.text.length || info.text.data >= cell.data + cell.length)
 		return cell;
 	table->next_subject++;
-	const struct bytes before = { cell.data, (size_t)(subject.text.data - cell.data) };
-	const size_t after_at = before.length + subject.text.length;
+	const struct bytes before = { cell.data, (size_t)(info.text.data - cell.data) };
+	const size_t after_at = before.length + info.text.length;
 	/* If anything follows, there must be room for its first character and an ellipsis. */
 	const size_t taken = utf8_width(before) + MIN(cell.length - after_at, 2U);
 
@@ -282,7 +284,7 @@ static struct bytes fit_subject(struct table *table, struct bytes cell, size_t w
 		return cell;
 	table->shortened.length = 0;
 	buffer_add_bytes(&table->shortened, before);
-	shorten(&table->shortened, subject, width - taken, output_glyph(&table->output, "…", "~"));
+	shorten(&table->shortened, info, width - taken, output_glyph(&table->output, "…", "~"));
 	buffer_add(&table->shortened, cell.data + after_at, cell.length - after_at);
 	return table->shortened.failed ? cell : buffer_bytes(&table->shortened);
 }

@@ -1,7 +1,7 @@
 /* Typed cells that come out as an aligned table, as CSV, or as Markdown. */
 #pragma once
 
-#include "base/figure.h"
+#include "base/measurement.h"
 #include "base/units.h"
 #include "encode/output.h"
 
@@ -33,11 +33,10 @@ void table_string(struct table *table, const char *text);
  * is cut first, and then the subject, which keeps its end and what differs from the other subjects.
  * It is not for CSV, which quotes a cell as a whole.
  */
-void table_subject(struct table *table, struct bytes before, struct bytes subject,
-		   struct bytes after);
+void table_subject(struct table *table, struct bytes before, struct bytes info, struct bytes after);
 
 /* For people, in units, with ">=", "~" or why it is missing. In CSV, a plain number or nothing. */
-void table_figure(struct table *table, struct figure figure, enum unit unit);
+void table_measurement(struct table *table, struct measurement measurement, enum unit unit);
 void table_number(struct table *table, uint64_t value, enum unit unit);
 /* With its sign, as a difference is shown. */
 void table_signed(struct table *table, int64_t value, enum unit unit);
@@ -48,4 +47,4 @@ void table_share(struct table *table, uint64_t part, uint64_t whole);
 int table_finish(struct table *table);
 
 /* A figure as the tables show it. */
-struct label format_figure(struct figure figure, enum unit unit);
+struct label format_measurement(struct measurement measurement, enum unit unit);

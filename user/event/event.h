@@ -55,17 +55,17 @@ enum event_kind {
 	/* These have a subject. */
 	EVENT_PROCESS = 1, /* born, found, or moved to another cgroup */
 	EVENT_IMAGE = 2,
-	EVENT_READING = 3,
+	EVENT_THREAD_USAGE = 3,
 	EVENT_EXIT = 4,
-	EVENT_REST = 5,
+	EVENT_UNREPORTED = 5,
 	EVENT_MARK = 6,
 	/* These have none. */
 	EVENT_START = 32,
 	EVENT_END = 33,
 	EVENT_ROOT = 34,
 	EVENT_SWEEP = 35, /* every living thread whose counters moved has just been read */
-	EVENT_FAULTS = 36,
-	EVENT_SPILL = 37,
+	EVENT_DROPS = 36,
+	EVENT_LOST_TOTALS = 37,
 	EVENT_CGROUP = 38,
 	EVENT_CONTAINER = 39,
 	EVENT_USER = 40,
@@ -77,39 +77,39 @@ enum event_kind {
 	EVENT_GAP = 44, /* a reader skipped damage here */
 };
 
-static inline bool event_has_subject(uint64_t kind)
+static inline bool event_is_about_process(uint64_t kind)
 {
 	return kind < EVENT_START;
 }
 
-enum subject_flag {
-	SUBJECT_ADOPTED = 1 << 0, /* found running, not seen at its birth */
-	SUBJECT_KERNEL = 1 << 1,
-	SUBJECT_OUTSIDE = 1 << 2, /* has left the watched cgroups */
+enum info_flag {
+	INFO_PREEXISTING = 1 << 0, /* found running, not seen at its birth */
+	INFO_KERNEL = 1 << 1,
+	INFO_OUTSIDE = 1 << 2, /* has left the watched cgroups */
 };
 
 /* The process that an event is about, whole enough for the event to make sense alone. */
-struct subject {
+struct process_info {
 	struct process_id id;
 	struct process_id parent;
-	struct process_id anchor; /* stands in for a parent that no event ever mentions */
-	uint64_t cgroup;	  /* a serial number, named by EVENT_CGROUP; 0 is the root */
+	struct process_id known_ancestor; /* stands in for a parent that no event ever mentions */
+	uint64_t cgroup; /* a serial number, named by EVENT_CGROUP; 0 is the root */
 	uint32_t uid;
 	uint32_t flags;
 	uint32_t execs;	  /* so far in the capture */
 	uint32_t threads; /* likewise */
 };
 
-enum reading_flag {
-	READING_VALID = 1 << 0,
-	READING_FINAL = 1 << 1,
-	READING_CLOSES = 1 << 2, /* the process's last event */
-	READING_HAS_RSS = 1 << 3,
-	READING_SHORT = 1 << 4, /* the true final counters could not be read */
+enum usage_flag {
+	USAGE_VALID = 1 << 0,
+	USAGE_FINAL = 1 << 1,
+	USAGE_CLOSES = 1 << 2, /* the process's last event */
+	USAGE_HAS_RSS = 1 << 3,
+	USAGE_INCOMPLETE = 1 << 4, /* the true final counters could not be read */
 };
 
 /* All that one thread has used in the capture so far. */
-struct reading {
+struct thread_usage {
 	uint32_t flags;
 	uint32_t tid; /* at its birth */
 	uint64_t start_ns;
@@ -120,7 +120,7 @@ struct reading {
 };
 
 enum image_flag {
-	IMAGE_FOUND = 1 << 0, /* read from a running process, not at its exec */
+	IMAGE_PREEXISTING = 1 << 0, /* read from a running process, not at its exec */
 	IMAGE_ARGS_CUT = 1 << 1,
 	IMAGE_EXE_CUT = 1 << 2,
 	IMAGE_CWD_CUT = 1 << 3,
@@ -136,34 +136,34 @@ struct image_event {
 	struct bytes name;
 	struct bytes exe;
 	struct bytes cwd;
-	struct bytes args;	/* each ended by a NUL */
-	struct reading reading; /* if valid, the end of the previous image's segment */
+	struct bytes args;	   /* each ended by a NUL */
+	struct thread_usage usage; /* if valid, the end of the previous image's segment */
 };
 
-enum outcome_flag {
-	OUTCOME_OOM = 1 << 0,
-	OUTCOME_LATE = 1 << 1, /* noticed afterwards: the time is an upper bound */
-	OUTCOME_NO_STATUS = 1 << 2,
-	OUTCOME_PEAK_SHORT = 1 << 3,
-	OUTCOME_SHARED_MEMORY = 1 << 4,
+enum exit_flag {
+	EXIT_OOM = 1 << 0,
+	EXIT_LATE = 1 << 1, /* noticed afterwards: the time is an upper bound */
+	EXIT_NO_STATUS = 1 << 2,
+	EXIT_PEAK_INCOMPLETE = 1 << 3,
+	EXIT_SHARED_MEMORY = 1 << 4,
 };
 
-struct outcome {
+struct exit_info {
 	uint64_t end_ns;
 	uint64_t peak_rss_bytes;
 	uint32_t wait_status;
 	uint32_t flags;
 };
 
-enum rest_flag {
-	REST_CLOSES = 1 << 0,
-	REST_SHORT = 1 << 1,
+enum unreported_flag {
+	UNREPORTED_CLOSES = 1 << 0,
+	UNREPORTED_INCOMPLETE = 1 << 1,
 };
 
 /* What the process's lost events held, cumulative. The outcome counts if it has an end time. */
-struct rest_event {
+struct unreported_event {
 	uint32_t flags;
-	struct outcome outcome;
+	struct exit_info exit_info;
 	struct counters counters;
 };
 
@@ -205,31 +205,31 @@ struct sweep_event {
 	uint32_t processes; /* counted only at the end and after a loss; else 0 */
 };
 
-enum fault {
-	FAULT_RING_FULL,   /* events that did not fit; their cost still arrives */
-	FAULT_MAP_FULL,	   /* tasks that could not be tracked */
-	FAULT_READ_FAILED, /* paths and arguments that could not be read whole */
-	FAULT_UNSETTLED,   /* tasks whose final counters were never read */
-	FAULT_INVISIBLE,   /* tasks in scope but outside the pid namespace */
-	FAULT_TRANSITIONS, /* state transitions that did not fit */
-	FAULT_SKIPPED,	   /* hooks that the kernel did not run, as they were running already */
-	FAULT_MARKS,	   /* marks that were dropped, by the rate limit or for lack of room */
-	FAULT_BUSY,	   /* tasks that were not tracked because a table entry stayed locked */
-	FAULT_SLOW_NAME,   /* look-ups of a user's name that took over a second */
-	FAULT_COUNT,
+enum drop_reason {
+	DROP_RING_FULL,	    /* events that did not fit; their cost still arrives */
+	DROP_MAP_FULL,	    /* tasks that could not be tracked */
+	DROP_READ_FAILED,   /* paths and arguments that could not be read whole */
+	DROP_NOT_FINALIZED, /* tasks whose final counters were never read */
+	DROP_INVISIBLE,	    /* tasks in scope but outside the pid namespace */
+	DROP_TRANSITIONS,   /* state transitions that did not fit */
+	DROP_SKIPPED,	    /* hooks that the kernel did not run, as they were running already */
+	DROP_MARKS,	    /* marks that were dropped, by the rate limit or for lack of room */
+	DROP_BUSY,	    /* tasks that were not tracked because a table entry stayed locked */
+	DROP_SLOW_NAME,	    /* look-ups of a user's name that took over a second */
+	DROP_REASON_COUNT,
 };
 
 /* Cumulative. Whatever is new happened after `since_ns`. */
-struct faults_event {
+struct drops_event {
 	uint64_t since_ns;
-	uint64_t count[FAULT_COUNT];
+	uint64_t count[DROP_REASON_COUNT];
 };
 
 /*
  * The processes of one cgroup that no event mentions, cumulative. Totals of zero processes say that
  * the capture has dropped this cgroup's entry, so any later totals start from zero again.
  */
-struct spill_totals {
+struct lost_totals {
 	uint64_t processes;
 	uint64_t execs;
 	uint64_t failures; /* exited with a status other than zero */
@@ -240,9 +240,9 @@ struct spill_totals {
 
 #define CGROUP_ELSEWHERE UINT64_MAX
 
-struct spill_event {
+struct lost_event {
 	uint64_t cgroup; /* CGROUP_ELSEWHERE when the kernel's table of them was full */
-	struct spill_totals totals;
+	struct lost_totals totals;
 };
 
 struct cgroup_event {
@@ -291,18 +291,18 @@ struct gap_event {
 struct event {
 	enum event_kind kind;
 	uint64_t time_ns;
-	struct subject subject;
+	struct process_info info;
 	union {
 		struct image_event image;
-		struct reading reading;
-		struct outcome exit;
-		struct rest_event rest;
+		struct thread_usage usage;
+		struct exit_info exit;
+		struct unreported_event unreported;
 		struct mark_event mark;
 		struct start_event start;
 		struct process_id root; /* the wrapped command */
 		struct sweep_event sweep;
-		struct faults_event faults;
-		struct spill_event spill;
+		struct drops_event drops;
+		struct lost_event lost;
 		struct cgroup_event cgroup;
 		struct container_event container;
 		struct user_event user;
@@ -313,7 +313,7 @@ struct event {
 
 /* Both return 0 or a negative errno, which stops the source and comes back from it. */
 struct event_sink {
-	int (*take)(void *context, const struct event *event);
+	int (*handle)(void *context, const struct event *event);
 	int (*idle)(void *context); /* optional: a live source has nothing more for now */
 	void *context;
 };

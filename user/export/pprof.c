@@ -98,7 +98,7 @@ static void choose_metrics(struct profile *profile, enum metric requested)
 	bool has_requested = false;
 
 	for (size_t at = 0; at < ARRAY_SIZE(usual); at++) {
-		if (!figure_has_value(metric_support(profile->model, usual[at])))
+		if (!measurement_has_value(metric_support(profile->model, usual[at])))
 			continue;
 		profile->metrics[profile->metric_count++] = usual[at];
 		has_requested |= usual[at] == requested;
@@ -132,8 +132,8 @@ static int add_up(struct profile *profile)
 
 		add_cost(profile, nodes[(*process)->index], &cost, 1);
 	}
-	add_cost(profile, profile->trie.lost_node, &model->loss.spill.counters,
-		 model->loss.spill.processes);
+	add_cost(profile, profile->trie.lost_node, &model->loss.lost.counters,
+		 model->loss.lost.processes);
 	return 0;
 }
 
@@ -190,7 +190,7 @@ static void add_mapping(struct profile *profile)
 
 static void add_comments(struct profile *profile)
 {
-	const struct figure total = profile->trie.nodes.items[TRIE_ROOT].total;
+	const struct measurement total = profile->trie.nodes.items[TRIE_ROOT].total;
 	CLEANUP(buffer_done) struct buffer notes = { 0 };
 
 	describe_loss(&notes, profile->model);

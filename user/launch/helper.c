@@ -126,7 +126,7 @@ static int obey(struct helper *helper)
 
 static int relay_capture(struct helper *helper)
 {
-	CLEANUP(recording_writer_free_pointed)
+	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(helper->fd, WRITER_RELAY);
 	int result = writer ? start_capture(helper, writer) : -ENOMEM;
 
@@ -144,7 +144,7 @@ static int relay_capture(struct helper *helper)
 
 static int serve_launcher(struct helper *helper)
 {
-	struct helper_verdict verdict = { .error = open_capture(helper) };
+	struct helper_reply verdict = { .error = open_capture(helper) };
 
 	if (verdict.error < 0)
 		(void)snprintf(verdict.failure.text, sizeof(verdict.failure.text), "%s",
@@ -203,7 +203,7 @@ static int connect_to_caller(const char *socket_name, uid_t *ret_caller, struct 
 			    "the helper's socket belongs to uid %u, not to the user who ran sudo",
 			    peer.uid);
 	*ret_caller = peer.uid;
-	return take_fd(&fd);
+	return move_fd(&fd);
 }
 
 int helper_detach(const char *socket_name, struct failure *failure)

@@ -9,15 +9,15 @@
 #define HELPER_COMMAND "capture-helper"
 
 /*
- * The launcher sends a capture_options and gets a helper_verdict. After that it sends requests,
+ * The launcher sends a capture_options and gets a helper_reply. After that it sends requests,
  * and gets a recording. Both halves are the same executable.
  */
-struct helper_verdict {
+struct helper_reply {
 	int32_t error;
 	struct failure failure;
 };
 
-enum helper_verb {
+enum helper_request_type {
 	HELPER_START,
 	HELPER_ADD_COMMAND,
 	HELPER_SWEEP,

@@ -98,14 +98,14 @@ __attribute__((noreturn)) static void run_child(const struct job *job, int gate_
 
 int job_fork(struct job *job, char *const *argv, struct failure *failure)
 {
-	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT };
+	static const int drops[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT };
 	sigset_t signals;
 	int gate[2];
 
 	/* Blocked and not caught, so that the child has only its mask to restore. */
 	sigfillset(&signals);
-	for (size_t at = 0; at < ARRAY_SIZE(faults); at++)
-		sigdelset(&signals, faults[at]);
+	for (size_t at = 0; at < ARRAY_SIZE(drops); at++)
+		sigdelset(&signals, drops[at]);
 	(void)sigprocmask(SIG_BLOCK, &signals, NULL);
 	job->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (job->signal_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
@@ -135,7 +135,7 @@ static void reap(struct job *job, int status)
 
 int job_release(struct job *job, const char *program, struct failure *failure)
 {
-	CLEANUP_CLOSE int gate_fd = take_fd(&job->gate_fd);
+	CLEANUP_CLOSE int gate_fd = move_fd(&job->gate_fd);
 	struct exec_failure report;
 
 	/* A successful exec closes the other end. */
@@ -157,7 +157,7 @@ void job_drop_descriptors(struct job *job, bool keeps_stdout)
 	CLEANUP_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	VECTOR_FOR_EACH(fd, &job->inherited_fds)
-		close_pointed(fd);
+		closep(fd);
 	(void)dup2(null_fd, STDIN_FILENO);
 	if (!keeps_stdout)
 		(void)dup2(null_fd, STDOUT_FILENO);
@@ -277,7 +277,7 @@ static void take_signal(struct job *job, const struct signalfd_siginfo *info)
 		(void)kill(job->pid, signal_number);
 }
 
-void job_attend(struct job *job)
+void job_watch_signals(struct job *job)
 {
 	struct signalfd_siginfo info;
 
@@ -291,7 +291,7 @@ void job_done(struct job *job)
 	sigset_t mask = job->inherited_mask;
 
 	if (job->gate_fd >= 0) {
-		close_pointed(&job->gate_fd);
+		closep(&job->gate_fd);
 		if (job->pid)
 			reap(job, STATUS_OWN_FAILURE);
 	}
@@ -299,15 +299,15 @@ void job_done(struct job *job)
 		/* Whatever is pending was meant for the command, and must not end the report. */
 		for (struct signalfd_siginfo info; read(job->signal_fd, &info, sizeof(info)) > 0;)
 			continue;
-		close_pointed(&job->signal_fd);
+		closep(&job->signal_fd);
 		sigaddset(&mask, SIGPIPE);
 		sigaddset(&mask, SIGXFSZ);
 		sigaddset(&mask, SIGTTOU);
 		(void)sigprocmask(SIG_SETMASK, &mask, NULL);
 	}
 	vector_done(&job->inherited_fds);
-	free(TAKE_POINTER(job->user.name));
-	free(TAKE_POINTER(job->user.home));
+	free(MOVE_POINTER(job->user.name));
+	free(MOVE_POINTER(job->user.home));
 }
 
 int job_conclude(const struct job *job, bool has_failed)

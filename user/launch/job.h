@@ -25,7 +25,7 @@ struct job {
 	bool has_ended;
 	int status;		     /* as a shell would give it, once it has ended */
 	bool is_interrupted;	     /* a signal asked ptally to end as soon as the command has */
-	int signal_fd;		     /* call job_attend() when this is readable */
+	int signal_fd;		     /* call job_watch_signals() when this is readable */
 	bool sends_stdout_to_stderr; /* the caller may set this before job_fork() */
 	int gate_fd;
 	struct job_user user;
@@ -52,7 +52,7 @@ int job_release(struct job *job, const char *program, struct failure *failure);
 void job_drop_descriptors(struct job *job, bool keeps_stdout);
 
 /* Forwards signals, stops when the command stops, and reaps it. */
-void job_attend(struct job *job);
+void job_watch_signals(struct job *job);
 
 /* Gives ptally its own signals back. A command that was never released does not run. */
 void job_done(struct job *job);

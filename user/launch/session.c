@@ -52,7 +52,7 @@ static int send_to_helper(struct session *session, const void *data, size_t size
 static int open_helper(struct session *session, const struct capture_options *options,
 		       struct failure *failure)
 {
-	struct helper_verdict verdict;
+	struct helper_reply verdict;
 	int result = check_kernel(failure);
 
 	if (result < 0)
@@ -76,7 +76,7 @@ static int open_helper(struct session *session, const struct capture_options *op
 int session_open(const struct capture_options *options, struct session **ret_session,
 		 struct failure *failure)
 {
-	CLEANUP(session_free_pointed) struct session *session = calloc(1, sizeof(*session));
+	CLEANUP(session_freep) struct session *session = calloc(1, sizeof(*session));
 
 	if (!session)
 		return -ENOMEM;
@@ -86,7 +86,7 @@ int session_open(const struct capture_options *options, struct session **ret_ses
 				   open_helper(session, options, failure);
 
 	if (result == 0)
-		*ret_session = TAKE_POINTER(session);
+		*ret_session = MOVE_POINTER(session);
 	return result;
 }
 
@@ -96,8 +96,8 @@ void session_free(struct session *session)
 		return;
 	capture_free(session->local);
 	recording_reader_free(session->reader);
-	close_pointed(&session->helper_fd);
-	close_pointed(&session->log_fd);
+	closep(&session->helper_fd);
+	closep(&session->log_fd);
 	free(session);
 }
 
@@ -107,7 +107,7 @@ static int take_relayed(void *context, const struct event *event)
 
 	if (event->kind == session->awaited)
 		session->awaited = 0;
-	return session->sink.take(session->sink.context, event);
+	return session->sink.handle(session->sink.context, event);
 }
 
 static int pass_idle(void *context)

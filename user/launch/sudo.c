@@ -24,7 +24,7 @@ static int listen_on(const char *name)
 	if (fd < 0 || bind(fd, (const struct sockaddr *)&address, address_bytes) < 0 ||
 	    listen(fd, SOMAXCONN) < 0)
 		return -errno;
-	return take_fd(&fd);
+	return move_fd(&fd);
 }
 
 /* Anyone can connect to an abstract socket. */
@@ -39,7 +39,7 @@ static int accept_root(int listener_fd)
 			return -errno;
 		if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_bytes) == 0 &&
 		    peer.uid == 0)
-			return take_fd(&fd);
+			return move_fd(&fd);
 	}
 }
 

@@ -94,13 +94,13 @@ static void join_container(struct cgroup *cgroup, struct container *container)
 
 static void forget_path(struct text_pool *texts, struct cgroup *cgroup)
 {
-	text_release(texts, TAKE_POINTER(cgroup->path));
-	text_release(texts, TAKE_POINTER(cgroup->unit));
-	text_release(texts, TAKE_POINTER(cgroup->container_id));
-	text_release(texts, TAKE_POINTER(cgroup->container));
-	text_release(texts, TAKE_POINTER(cgroup->pod));
-	text_release(texts, TAKE_POINTER(cgroup->pod_namespace));
-	if (!TAKE_POINTER(cgroup->owner))
+	text_release(texts, MOVE_POINTER(cgroup->path));
+	text_release(texts, MOVE_POINTER(cgroup->unit));
+	text_release(texts, MOVE_POINTER(cgroup->container_id));
+	text_release(texts, MOVE_POINTER(cgroup->container));
+	text_release(texts, MOVE_POINTER(cgroup->pod));
+	text_release(texts, MOVE_POINTER(cgroup->pod_namespace));
+	if (!MOVE_POINTER(cgroup->owner))
 		return;
 	*cgroup->link_of_owner = cgroup->next_of_owner;
 	if (cgroup->next_of_owner)
@@ -203,11 +203,11 @@ static void mark_cgroups_of(const struct process *process)
 		((struct cgroup *)segment->cgroup)->is_in_use = true;
 }
 
-bool cgroup_has_spilled(const struct cgroup *cgroup)
+bool cgroup_has_lost_totals(const struct cgroup *cgroup)
 {
-	static const struct spill_totals none;
+	static const struct lost_totals none;
 
-	return memcmp(&cgroup->spill_seen, &none, sizeof(none)) != 0;
+	return memcmp(&cgroup->lost_seen, &none, sizeof(none)) != 0;
 }
 
 static int prune_containers(struct model *model, uint64_t before_ns)
@@ -245,7 +245,7 @@ int model_prune_cgroups(struct model *model, uint64_t before_ns)
 		mark_cgroups_of(*process);
 	for (struct cgroup *cgroup; (cgroup = hash_set_next(cgroups, &position));) {
 		if (!cgroup->is_in_use && cgroup->named_ns < before_ns &&
-		    !cgroup_has_spilled(cgroup))
+		    !cgroup_has_lost_totals(cgroup))
 			result = result ?: vector_push(&unused, cgroup);
 		cgroup->is_in_use = false;
 	}

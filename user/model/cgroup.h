@@ -17,8 +17,8 @@ struct cgroup {
 	struct text *container; /* its name */
 	struct text *pod;	/* its name, or its UID while that is unknown */
 	struct text *pod_namespace;
-	struct spill_totals spill_seen; /* as of the latest EVENT_SPILL */
-	struct spill_totals spill;	/* within the window */
+	struct lost_totals lost_seen; /* as of the latest EVENT_LOST_TOTALS */
+	struct lost_totals lost;      /* within the window */
 	/* The table's own. */
 	struct container *owner;
 	struct cgroup *next_of_owner;
@@ -49,8 +49,8 @@ static inline struct text *cgroup_container_label(const struct cgroup *cgroup)
 	return cgroup->container ?: cgroup->container_id;
 }
 
-/* The kernel repeats such a cgroup's totals, which would count again without `spill_seen`. */
-bool cgroup_has_spilled(const struct cgroup *cgroup);
+/* The kernel repeats such a cgroup's totals, which would count again without `lost_seen`. */
+bool cgroup_has_lost_totals(const struct cgroup *cgroup);
 
 /* Makes an entry, as yet unnamed, for a new serial number. NULL if memory ran out. */
 struct cgroup *cgroup_table_get(struct cgroup_table *table, struct text_pool *texts,

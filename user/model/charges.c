@@ -168,68 +168,67 @@ static uint64_t last_read_ns(const struct model *model, uint64_t read_at_ns, uin
 	return MIN(read_at_ns, to_ns);
 }
 
-static int apply_rss(struct model *model, struct process *process, const struct reading *reading,
+static int apply_rss(struct model *model, struct process *process, const struct thread_usage *usage,
 		     uint64_t time_ns)
 {
-	if (!(reading->flags & READING_HAS_RSS) || time_ns < process->detail->rss_at_ns)
+	if (!(usage->flags & USAGE_HAS_RSS) || time_ns < process->detail->rss_at_ns)
 		return 0;
-	set_rss(model, process, reading->rss_bytes, time_ns);
+	set_rss(model, process, usage->rss_bytes, time_ns);
 	if (!keeps(model, MODEL_KEEP_SAMPLES))
 		return 0;
 	struct sample *sample = open_sample(model, process, time_ns, time_ns);
 
 	if (!sample)
 		return -ENOMEM;
-	sample->rss_bytes = reading->rss_bytes;
+	sample->rss_bytes = usage->rss_bytes;
 	sample->has_rss = true;
 	return 0;
 }
 
-int apply_reading(struct model *model, struct process *process, const struct reading *reading,
-		  uint64_t time_ns)
+int apply_usage(struct model *model, struct process *process, const struct thread_usage *usage,
+		uint64_t time_ns)
 {
 	struct charge charge;
 	int result = 0;
 
-	if (!(reading->flags & READING_VALID))
+	if (!(usage->flags & USAGE_VALID))
 		return 0;
-	struct thread *thread = get_thread(model, process, reading->tid, reading->start_ns);
+	struct thread *thread = get_thread(model, process, usage->tid, usage->start_ns);
 
 	if (!thread)
 		return -ENOMEM;
-	if (reading->name.length) {
+	if (usage->name.length) {
 		memset(thread->name, 0, sizeof(thread->name));
-		memcpy(thread->name, reading->name.data,
-		       MIN(reading->name.length, sizeof(thread->name) - 1));
+		memcpy(thread->name, usage->name.data,
+		       MIN(usage->name.length, sizeof(thread->name) - 1));
 	}
-	charge.to_ns = reading->end_ns ?: time_ns;
+	charge.to_ns = usage->end_ns ?: time_ns;
 	charge.from_ns = last_read_ns(model, thread->read_at_ns, charge.to_ns);
 	thread->read_at_ns = MAX(thread->read_at_ns, charge.to_ns);
-	thread->end_ns = reading->end_ns;
-	if (advance_counters(&thread->seen, &reading->counters, &charge.cost) &&
-	    !is_baseline(model))
+	thread->end_ns = usage->end_ns;
+	if (advance_counters(&thread->seen, &usage->counters, &charge.cost) && !is_baseline(model))
 		result = book_charge(model, process, thread, &charge);
-	if (reading->flags & READING_SHORT)
-		process->flags |= PROCESS_SHORT;
-	if (reading->flags & READING_FINAL) {
+	if (usage->flags & USAGE_INCOMPLETE)
+		process->flags |= PROCESS_INCOMPLETE;
+	if (usage->flags & USAGE_FINAL) {
 		thread->end_ns = charge.to_ns;
 		retire_thread(model, thread);
 	}
-	return result ?: apply_rss(model, process, reading, time_ns);
+	return result ?: apply_rss(model, process, usage, time_ns);
 }
 
-int apply_rest(struct model *model, struct process *process, const struct event *event)
+int apply_unreported(struct model *model, struct process *process, const struct event *event)
 {
 	struct process_detail *detail = process->detail;
-	const uint64_t read_at_ns = MAX(detail->rest_at_ns, process->id.start_ns);
-	struct charge charge = { .to_ns = process->outcome.end_ns ?: event->time_ns };
+	const uint64_t read_at_ns = MAX(detail->unreported_at_ns, process->id.start_ns);
+	struct charge charge = { .to_ns = process->exit_info.end_ns ?: event->time_ns };
 
-	if (event->rest.flags & REST_SHORT)
-		process->flags |= PROCESS_SHORT;
+	if (event->unreported.flags & UNREPORTED_INCOMPLETE)
+		process->flags |= PROCESS_INCOMPLETE;
 	charge.from_ns =
 		last_read_ns(model, MAX(read_at_ns, model->capture.start_ns), charge.to_ns);
-	detail->rest_at_ns = charge.to_ns;
-	if (!advance_counters(&detail->rest, &event->rest.counters, &charge.cost) ||
+	detail->unreported_at_ns = charge.to_ns;
+	if (!advance_counters(&detail->unreported, &event->unreported.counters, &charge.cost) ||
 	    is_baseline(model))
 		return 0;
 	return book_charge(model, process, NULL, &charge);
@@ -243,24 +242,24 @@ static uint64_t advance_count(uint64_t *seen, uint64_t raw, const struct span *s
 	return span->overlap == OVERLAP_PART ? share_of(growth, span) : growth;
 }
 
-int apply_spill(struct model *model, const struct event *event)
+int apply_lost_totals(struct model *model, const struct event *event)
 {
 	struct cgroup *cgroup =
-		cgroup_table_get(&model->cgroups, &model->texts, event->spill.cgroup);
-	const uint64_t from_ns = MIN(MAX(model->faults_since_ns, model->first_ns), event->time_ns);
+		cgroup_table_get(&model->cgroups, &model->texts, event->lost.cgroup);
+	const uint64_t from_ns = MIN(MAX(model->drops_since_ns, model->first_ns), event->time_ns);
 	const struct span span = clip_span(model, from_ns, event->time_ns);
-	struct spillage spillage = { .cgroup = cgroup,
-				     .from_ns = span.from_ns,
-				     .to_ns = span.to_ns };
-	const struct spill_totals *raw = &event->spill.totals;
-	struct spill_totals *more = &spillage.totals;
+	struct lost_delta lost_delta = { .cgroup = cgroup,
+					 .from_ns = span.from_ns,
+					 .to_ns = span.to_ns };
+	const struct lost_totals *raw = &event->lost.totals;
+	struct lost_totals *more = &lost_delta.totals;
 
 	if (!cgroup)
 		return -ENOMEM;
-	struct spill_totals *seen = &cgroup->spill_seen;
+	struct lost_totals *seen = &cgroup->lost_seen;
 
 	if (!raw->processes) {
-		*seen = (struct spill_totals){ 0 };
+		*seen = (struct lost_totals){ 0 };
 		return 0;
 	}
 	more->processes = advance_count(&seen->processes, raw->processes, &span);
@@ -275,7 +274,7 @@ int apply_spill(struct model *model, const struct event *event)
 		interpolate(&more->counters, &span);
 		model->loss.is_estimate = true;
 	}
-	spill_add(&cgroup->spill, more);
-	spill_add(&model->loss.spill, more);
-	return NOTIFY(model, CHANGE_SPILLED, .time_ns = event->time_ns, .spillage = &spillage);
+	lost_totals_add(&cgroup->lost, more);
+	lost_totals_add(&model->loss.lost, more);
+	return NOTIFY(model, CHANGE_LOST, .time_ns = event->time_ns, .lost_delta = &lost_delta);
 }

@@ -64,17 +64,17 @@ static size_t beginning_bytes(const struct image_event *event)
 }
 
 /* Returns what to keep. Data is NULL if memory ran out. */
-static struct bytes abridge(struct model *model, struct image *image,
-			    const struct image_event *event)
+static struct bytes truncate_args(struct model *model, struct image *image,
+				  const struct image_event *event)
 {
-	struct buffer *text = &model->abridged_args;
+	struct buffer *text = &model->truncated_args;
 	const size_t kept_bytes = beginning_bytes(event);
 
 	if (kept_bytes >= event->args.length)
 		return event->args;
 	text->length = 0;
-	model->options.abridging.write_note(event->name, event->args, text);
-	image->flags |= IMAGE_ABRIDGED;
+	model->options.args_truncation.write_note(event->name, event->args, text);
+	image->flags |= IMAGE_ARGS_TRUNCATED;
 	image->note_bytes = (uint16_t)text->length;
 	buffer_add(text, event->args.data, kept_bytes);
 	return text->failed ? (struct bytes){ 0 } : buffer_bytes(text);
@@ -101,18 +101,18 @@ static struct text *share_args(struct model *model, struct bytes args, uint64_t 
 
 static bool set_args(struct model *model, struct image *image, const struct image_event *event)
 {
-	const struct abridging *abridging = &model->options.abridging;
+	const struct args_truncation *args_truncation = &model->options.args_truncation;
 	struct bytes args = event->args;
 
 	if (!args.length || !keeps(model, MODEL_KEEP_ARGS))
 		return true;
 	image->args_hash = hash_bytes(args);
-	if (!abridging->write_note) {
+	if (!args_truncation->write_note) {
 		image->args = text_intern(&model->texts, args);
 		return image->args;
 	}
-	if (model->args_bytes >= abridging->after_bytes)
-		args = abridge(model, image, event);
+	if (model->args_bytes >= args_truncation->after_bytes)
+		args = truncate_args(model, image, event);
 	if (args.data)
 		image->args = share_args(model, args, image->args_hash);
 	return image->args;
@@ -122,7 +122,7 @@ static struct image *new_image(struct model *model, const struct image_event *ev
 			       const struct image *like, uint64_t start_ns)
 {
 	static const struct image none;
-	struct image *image = arena_take(&model->image_memory, sizeof(*image));
+	struct image *image = arena_alloc(&model->image_memory, sizeof(*image));
 
 	if (!image)
 		return NULL;
@@ -143,7 +143,7 @@ static void push_image(struct model *model, struct process *process, struct imag
 	if (process->flags & PROCESS_OWN_IMAGE) {
 		image->previous = process->image;
 		if (image->previous && !keeps(model, MODEL_KEEP_IMAGES))
-			release_image(model, TAKE_POINTER(image->previous->previous));
+			release_image(model, MOVE_POINTER(image->previous->previous));
 	} else {
 		release_image(model, process->detail->first_image);
 		process->detail->first_image = process->image;
@@ -208,7 +208,7 @@ static int install_image(struct model *model, struct process *process,
 	detail->described_execs = detail->seen_execs;
 	if (time_ns > model->until_ns && process->image)
 		return 0;
-	const bool has_own_image = process->flags & (PROCESS_OWN_IMAGE | PROCESS_ADOPTED);
+	const bool has_own_image = process->flags & (PROCESS_OWN_IMAGE | PROCESS_PREEXISTING);
 	struct image_event named = *description;
 
 	/* A recording could claim any flag. */
@@ -224,7 +224,7 @@ static int install_image(struct model *model, struct process *process,
 	else
 		replace_image(model, process, image);
 	/* Until now its samples showed its parent's pages. */
-	if (is_exec && !image->previous && !(process->flags & PROCESS_ADOPTED))
+	if (is_exec && !image->previous && !(process->flags & PROCESS_PREEXISTING))
 		detail->window_rss_bytes = 0;
 	return notify_about(model, is_exec ? CHANGE_EXECUTED : CHANGE_DESCRIBED, process, time_ns);
 }
@@ -236,10 +236,10 @@ static bool is_described(const struct process *process)
 
 int apply_image(struct model *model, struct process *process, const struct event *event)
 {
-	const bool is_exec = !(event->image.flags & IMAGE_FOUND);
+	const bool is_exec = !(event->image.flags & IMAGE_PREEXISTING);
 
 	/* A description that was read while the process called exec is already out of date. */
-	if (!is_exec && (event->subject.execs < process->detail->seen_execs ||
+	if (!is_exec && (event->info.execs < process->detail->seen_execs ||
 			 (is_described(process) && !(process->image->flags & IMAGE_GUESSED))))
 		return 0;
 	if ((event->image.flags & IMAGE_ARGS_LOST) && (model->capture.flags & CAPTURE_ARGS) &&
@@ -251,9 +251,9 @@ int apply_image(struct model *model, struct process *process, const struct event
 /* Where the exec was lost, or there never was one, the thread's short name is the best there is. */
 int guess_image(struct model *model, struct process *process, const struct event *event)
 {
-	const struct bytes name = event->reading.name;
+	const struct bytes name = event->usage.name;
 
-	if (!(event->reading.flags & READING_VALID) || !name.length)
+	if (!(event->usage.flags & USAGE_VALID) || !name.length)
 		return 0;
 	/* Kernel threads rename themselves. */
 	if (is_described(process) &&

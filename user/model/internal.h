@@ -55,7 +55,7 @@ int compare_births(struct process_id a, struct process_id b);
 int apply_process_event(struct model *model, const struct event *event,
 			struct process **ret_process);
 int close_process(struct model *model, struct process *process, uint64_t time_ns);
-int end_the_unheard(struct model *model);
+int end_silent_processes(struct model *model);
 void free_detail(struct model *model, struct process *process);
 void free_process(struct model *model, struct process *process);
 
@@ -80,10 +80,10 @@ int add_to_cost(struct model *model, struct process *process, const struct count
 void free_cost(struct model *model, struct process *process);
 
 /* charges.c */
-int apply_reading(struct model *model, struct process *process, const struct reading *reading,
-		  uint64_t time_ns);
-int apply_rest(struct model *model, struct process *process, const struct event *event);
-int apply_spill(struct model *model, const struct event *event);
+int apply_usage(struct model *model, struct process *process, const struct thread_usage *usage,
+		uint64_t time_ns);
+int apply_unreported(struct model *model, struct process *process, const struct event *event);
+int apply_lost_totals(struct model *model, const struct event *event);
 
 /* memory.c */
 void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns);

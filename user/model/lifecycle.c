@@ -3,7 +3,7 @@
 
 void free_detail(struct model *model, struct process *process)
 {
-	struct process_detail *detail = TAKE_POINTER(process->detail);
+	struct process_detail *detail = MOVE_POINTER(process->detail);
 
 	if (!detail)
 		return;
@@ -11,7 +11,7 @@ void free_detail(struct model *model, struct process *process)
 	release_image(model, detail->first_image);
 	vector_done(&detail->segments);
 	vector_done(&detail->samples);
-	vector_done(&detail->absences);
+	vector_done(&detail->out_of_scope_spans);
 	arena_give(&model->memory, detail->folded, sizeof(*detail->folded));
 	arena_give(&model->memory, detail, sizeof(*detail));
 }
@@ -27,9 +27,9 @@ void free_process(struct model *model, struct process *process)
 static int open_process(struct model *model, struct process *process)
 {
 	if (process->detail)
-		process->detail->rest = (struct counters){ 0 };
+		process->detail->unreported = (struct counters){ 0 };
 	else
-		process->detail = arena_take(&model->memory, sizeof(*process->detail));
+		process->detail = arena_alloc(&model->memory, sizeof(*process->detail));
 	if (!process->detail || vector_push(&model->open, process) < 0)
 		return -ENOMEM;
 	struct process_detail *detail = process->detail;
@@ -47,7 +47,7 @@ static void leave_scope(struct model *model, struct process *process, uint64_t t
 	if (process->flags & (PROCESS_EXITED | PROCESS_LEFT))
 		return;
 	process->flags |= PROCESS_LEFT;
-	process->outcome.end_ns = MAX(time_ns, process->id.start_ns);
+	process->exit_info.end_ns = MAX(time_ns, process->id.start_ns);
 	set_rss(model, process, 0, UINT64_MAX);
 }
 
@@ -61,8 +61,8 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 	leave_scope(model, process, time_ns);
 	for (struct thread *thread = detail->threads, *next; thread; thread = next) {
 		next = thread->next;
-		if (!thread->is_settled) {
-			thread->end_ns = thread->end_ns ?: process->outcome.end_ns;
+		if (!thread->is_finalized) {
+			thread->end_ns = thread->end_ns ?: process->exit_info.end_ns;
 			retire_thread(model, thread);
 		}
 	}
@@ -73,7 +73,7 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 
 	/* These have only their samples to show for a peak. */
 	if (process->id.start_ns < model_start_ns(model) || (process->flags & PROCESS_LEFT) ||
-	    process->outcome.end_ns > model->until_ns)
+	    process->exit_info.end_ns > model->until_ns)
 		return result;
 	if (!keeps(model, lasting) && !detail->folded && !(process->flags & PROCESS_PARENT_LOST))
 		free_detail(model, process);
@@ -89,22 +89,22 @@ static struct cgroup *get_cgroup(struct model *model, uint64_t serial)
 
 /* Only earlier processes can be linked to here, so these links form no cycle. */
 static void link_to_parent(struct model *model, struct process *process,
-			   const struct subject *subject)
+			   const struct process_info *info)
 {
-	if (!subject->parent.pid || process_id_equal(subject->parent, subject->id))
+	if (!info->parent.pid || process_id_equal(info->parent, info->id))
 		return;
-	struct process *parent = model_find(model, subject->parent);
+	struct process *parent = model_find(model, info->parent);
 
 	if (!parent) {
 		process->flags |= PROCESS_PARENT_LOST;
 		/* The kernel names another anchor only for a parent that it could not announce. */
-		if (!model->in_keyframe && !process_id_equal(subject->anchor, subject->parent))
+		if (!model->in_keyframe && !process_id_equal(info->known_ancestor, info->parent))
 			process->flags |= PROCESS_PARENT_IN_SCOPE;
-		process->detail->lost_parent = subject->parent;
+		process->detail->lost_parent = info->parent;
 		model->has_lost_parents = true;
-		parent = model_find(model, subject->anchor);
-	} else if (!(subject->flags & SUBJECT_ADOPTED)) {
-		process->image = keep_image(process_image_at(parent, subject->id.start_ns));
+		parent = model_find(model, info->known_ancestor);
+	} else if (!(info->flags & INFO_PREEXISTING)) {
+		process->image = keep_image(process_image_at(parent, info->id.start_ns));
 	}
 	if (parent && parent != process) {
 		process->parent = parent;
@@ -114,61 +114,60 @@ static void link_to_parent(struct model *model, struct process *process,
 
 static int add_process(struct model *model, const struct event *event, struct process **ret_process)
 {
-	const struct subject *subject = &event->subject;
-	struct process *process = arena_take(&model->memory, sizeof(*process));
+	const struct process_info *info = &event->info;
+	struct process *process = arena_alloc(&model->memory, sizeof(*process));
 
 	if (!process || model->processes.count >= UINT32_MAX - 1 ||
 	    vector_push(&model->processes, process) < 0)
 		return -ENOMEM;
-	process->id = subject->id;
+	process->id = info->id;
 	process->index = (uint32_t)(model->processes.count - 1);
-	process->uid = subject->uid;
-	process->flags = (subject->flags & SUBJECT_ADOPTED ? PROCESS_ADOPTED : 0U) |
-			 (subject->flags & SUBJECT_KERNEL ? PROCESS_KERNEL : 0U);
-	process->cgroup = get_cgroup(model, subject->cgroup);
+	process->uid = info->uid;
+	process->flags = (info->flags & INFO_PREEXISTING ? PROCESS_PREEXISTING : 0U) |
+			 (info->flags & INFO_KERNEL ? PROCESS_KERNEL : 0U);
+	process->cgroup = get_cgroup(model, info->cgroup);
 	if (!process->cgroup || open_process(model, process) < 0 || index_add(model, process) < 0)
 		return -ENOMEM;
-	link_to_parent(model, process, subject);
+	link_to_parent(model, process, info);
 	*ret_process = process;
 	return notify_about(model, CHANGE_BORN, process, process->id.start_ns);
 }
 
-static void count_from_subject(const struct model *model, struct process *process,
-			       const struct event *event)
+static void count_from_info(const struct model *model, struct process *process,
+			    const struct event *event)
 {
-	const struct subject *subject = &event->subject;
+	const struct process_info *info = &event->info;
 	struct process_detail *detail = process->detail;
 
-	if (subject->execs > detail->seen_execs) {
+	if (info->execs > detail->seen_execs) {
 		if (is_in_window(model, event->time_ns) && !is_baseline(model))
-			process->execs += subject->execs - detail->seen_execs;
-		detail->seen_execs = subject->execs;
+			process->execs += info->execs - detail->seen_execs;
+		detail->seen_execs = info->execs;
 	}
-	if (subject->threads > detail->seen_threads) {
-		process->threads += subject->threads - detail->seen_threads;
-		detail->seen_threads = subject->threads;
+	if (info->threads > detail->seen_threads) {
+		process->threads += info->threads - detail->seen_threads;
+		detail->seen_threads = info->threads;
 	}
 	if (event->time_ns > model->until_ns)
 		return;
-	process->uid = subject->uid;
-	if (!(subject->flags & SUBJECT_KERNEL))
+	process->uid = info->uid;
+	if (!(info->flags & INFO_KERNEL))
 		process->flags &= ~(uint32_t)PROCESS_KERNEL;
 }
 
 /* Any event can bring the news of a move, since the one that was meant to may have been lost. */
-static int place_from_subject(struct model *model, struct process *process,
-			      const struct event *event)
+static int place_from_info(struct model *model, struct process *process, const struct event *event)
 {
-	const struct subject *subject = &event->subject;
-	const bool is_outside = subject->flags & SUBJECT_OUTSIDE;
+	const struct process_info *info = &event->info;
+	const bool is_outside = info->flags & INFO_OUTSIDE;
 	const bool has_left = process->flags & PROCESS_LEFT;
 	struct process_detail *detail = process->detail;
 
-	if ((subject->cgroup == process->cgroup->serial && is_outside == has_left) ||
+	if ((info->cgroup == process->cgroup->serial && is_outside == has_left) ||
 	    event->time_ns < detail->placed_ns || event->time_ns > model->until_ns ||
 	    (process->flags & PROCESS_EXITED))
 		return 0;
-	struct cgroup *cgroup = get_cgroup(model, subject->cgroup);
+	struct cgroup *cgroup = get_cgroup(model, info->cgroup);
 
 	if (!cgroup)
 		return -ENOMEM;
@@ -178,26 +177,29 @@ static int place_from_subject(struct model *model, struct process *process,
 	if (is_outside) {
 		leave_scope(model, process, event->time_ns);
 	} else if (has_left) {
-		const struct absence absence = { process->outcome.end_ns, event->time_ns };
+		const struct out_of_scope_span out_of_scope_span = { process->exit_info.end_ns,
+								     event->time_ns };
 
-		if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&detail->absences, absence) < 0)
+		if (keeps(model, MODEL_KEEP_SAMPLES) &&
+		    vector_push(&detail->out_of_scope_spans, out_of_scope_span) < 0)
 			return -ENOMEM;
 		process->flags &= ~(uint32_t)PROCESS_LEFT;
-		process->outcome.end_ns = 0;
+		process->exit_info.end_ns = 0;
 		detail->rss_at_ns = 0;
 	}
 	return notify_about(model, CHANGE_MOVED, process, event->time_ns);
 }
 
-static int apply_exit(struct model *model, struct process *process, const struct outcome *outcome)
+static int apply_exit(struct model *model, struct process *process,
+		      const struct exit_info *exit_info)
 {
-	if (!outcome->end_ns || (process->flags & PROCESS_EXITED))
+	if (!exit_info->end_ns || (process->flags & PROCESS_EXITED))
 		return 0;
-	process->outcome = *outcome;
-	process->outcome.end_ns = MAX(outcome->end_ns, process->id.start_ns);
+	process->exit_info = *exit_info;
+	process->exit_info.end_ns = MAX(exit_info->end_ns, process->id.start_ns);
 	process->flags = (process->flags & ~(uint32_t)PROCESS_LEFT) | PROCESS_EXITED;
 	set_rss(model, process, 0, UINT64_MAX);
-	return notify_about(model, CHANGE_EXITED, process, process->outcome.end_ns);
+	return notify_about(model, CHANGE_EXITED, process, process->exit_info.end_ns);
 }
 
 static int apply_body(struct model *model, struct process *process, const struct event *event)
@@ -205,16 +207,16 @@ static int apply_body(struct model *model, struct process *process, const struct
 	switch (event->kind) {
 	case EVENT_IMAGE:
 		/* The reading belongs to the image that the exec replaces. */
-		return apply_reading(model, process, &event->image.reading, event->time_ns) ?:
+		return apply_usage(model, process, &event->image.usage, event->time_ns) ?:
 			       apply_image(model, process, event);
-	case EVENT_READING:
+	case EVENT_THREAD_USAGE:
 		return guess_image(model, process, event) ?:
-			       apply_reading(model, process, &event->reading, event->time_ns);
+			       apply_usage(model, process, &event->usage, event->time_ns);
 	case EVENT_EXIT:
 		return apply_exit(model, process, &event->exit);
-	case EVENT_REST:
-		return apply_exit(model, process, &event->rest.outcome) ?:
-			       apply_rest(model, process, event);
+	case EVENT_UNREPORTED:
+		return apply_exit(model, process, &event->unreported.exit_info) ?:
+			       apply_unreported(model, process, event);
 	default:
 		return 0;
 	}
@@ -222,14 +224,14 @@ static int apply_body(struct model *model, struct process *process, const struct
 
 static bool closes(const struct event *event)
 {
-	return (event->kind == EVENT_READING && (event->reading.flags & READING_CLOSES)) ||
-	       (event->kind == EVENT_REST && (event->rest.flags & REST_CLOSES));
+	return (event->kind == EVENT_THREAD_USAGE && (event->usage.flags & USAGE_CLOSES)) ||
+	       (event->kind == EVENT_UNREPORTED && (event->unreported.flags & UNREPORTED_CLOSES));
 }
 
 int apply_process_event(struct model *model, const struct event *event,
 			struct process **ret_process)
 {
-	struct process *process = model_find(model, event->subject.id);
+	struct process *process = model_find(model, event->info.id);
 	int result = 0;
 
 	if (!process)
@@ -242,38 +244,38 @@ int apply_process_event(struct model *model, const struct event *event,
 	if (result < 0)
 		return result;
 	*ret_process = process;
-	process->detail->heard_after_gaps = (uint32_t)model->loss.gaps;
-	count_from_subject(model, process, event);
-	result = apply_body(model, process, event) ?: place_from_subject(model, process, event);
+	process->detail->gaps_before_last_event = (uint32_t)model->loss.gaps;
+	count_from_info(model, process, event);
+	result = apply_body(model, process, event) ?: place_from_info(model, process, event);
 	if (result == 0 && closes(event))
 		result = close_process(model, process, event->time_ns);
 	return result;
 }
 
-static bool is_unheard(const struct model *model, const struct process *process)
+static bool is_silent_since_gap(const struct model *model, const struct process *process)
 {
-	return process->detail->heard_after_gaps != (uint32_t)model->loss.gaps;
+	return process->detail->gaps_before_last_event != (uint32_t)model->loss.gaps;
 }
 
 /* If the kernel ended with no more than those heard of since the last gap, the rest died in one. */
-int end_the_unheard(struct model *model)
+int end_silent_processes(struct model *model)
 {
-	const struct outcome unknown = { .end_ns = model->gap_ns,
-					 .flags = OUTCOME_LATE | OUTCOME_NO_STATUS |
-						  OUTCOME_PEAK_SHORT };
+	const struct exit_info unknown = {
+		.end_ns = model->gap_ns, .flags = EXIT_LATE | EXIT_NO_STATUS | EXIT_PEAK_INCOMPLETE
+	};
 	size_t heard = 0;
 	int result = 0;
 
 	for (size_t at = 0; at < model->open.count; at++)
-		heard += !is_unheard(model, model->open.items[at]);
-	if (!model->has_end || !model->loss.skipped_bytes || heard < model->census.processes)
+		heard += !is_silent_since_gap(model, model->open.items[at]);
+	if (!model->has_end || !model->loss.skipped_bytes || heard < model->sweep_stats.processes)
 		return 0;
 	for (size_t at = model->open.count; result == 0 && at-- > 0;) {
 		struct process *process = model->open.items[at];
 
-		if (!is_unheard(model, process))
+		if (!is_silent_since_gap(model, process))
 			continue;
-		process->flags |= PROCESS_SHORT;
+		process->flags |= PROCESS_INCOMPLETE;
 		result = apply_exit(model, process, &unknown) ?:
 				 close_process(model, process, model->gap_ns);
 	}

@@ -79,10 +79,10 @@ static int fold_into_parent(struct model *model, struct process *process)
 	struct process *parent = process->parent;
 
 	if (!parent->detail)
-		parent->detail = arena_take(&model->memory, sizeof(*parent->detail));
+		parent->detail = arena_alloc(&model->memory, sizeof(*parent->detail));
 	if (parent->detail && !parent->detail->folded)
 		parent->detail->folded =
-			arena_take(&model->memory, sizeof(*parent->detail->folded));
+			arena_alloc(&model->memory, sizeof(*parent->detail->folded));
 	if (!parent->detail || !parent->detail->folded)
 		return -ENOMEM;
 	const struct counters cost = process_counters(process);
@@ -149,7 +149,7 @@ static bool closed_before(const struct model *model, const struct process *proce
 			  uint64_t time_ns)
 {
 	(void)model;
-	return !(process->flags & PROCESS_OPEN) && process->outcome.end_ns < time_ns;
+	return !(process->flags & PROCESS_OPEN) && process->exit_info.end_ns < time_ns;
 }
 
 int model_prune(struct model *model, uint64_t before_ns)
@@ -199,7 +199,7 @@ static bool is_outside_window(const struct model *model, const struct process *p
 {
 	return !(process->flags & PROCESS_OPEN) &&
 	       (process->id.start_ns > model->until_ns ||
-		(process->outcome.end_ns && process->outcome.end_ns < time_ns));
+		(process->exit_info.end_ns && process->exit_info.end_ns < time_ns));
 }
 
 int drop_outside_window(struct model *model)
@@ -222,13 +222,13 @@ static int apply_window(struct model *model)
 		struct process *process = model->open.items[at];
 
 		if (process->id.start_ns > model->until_ns ||
-		    (process->outcome.end_ns && process->outcome.end_ns < model->since_ns))
+		    (process->exit_info.end_ns && process->exit_info.end_ns < model->since_ns))
 			result = close_process(model, process, model->last_ns);
 	}
 	result = result ?: drop_outside_window(model);
 	VECTOR_FOR_EACH(process, &model->processes) {
-		if ((*process)->outcome.end_ns > model->until_ns) {
-			(*process)->outcome = (struct outcome){ 0 };
+		if ((*process)->exit_info.end_ns > model->until_ns) {
+			(*process)->exit_info = (struct exit_info){ 0 };
 			(*process)->flags &= ~(uint32_t)(PROCESS_EXITED | PROCESS_LEFT);
 		}
 	}
@@ -266,7 +266,7 @@ static void sort_by_birth(struct model *model)
 
 int model_finish(struct model *model)
 {
-	int result = end_the_unheard(model) ?: model_relink(model);
+	int result = end_silent_processes(model) ?: model_relink(model);
 
 	if (result == 0 && has_window(model))
 		result = apply_window(model);
@@ -274,7 +274,7 @@ int model_finish(struct model *model)
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
 		const struct process *process = model_visit(model, at);
 
-		model->last_end_ns = MAX(model->last_end_ns, process->outcome.end_ns);
+		model->last_end_ns = MAX(model->last_end_ns, process->exit_info.end_ns);
 		result = offer_own_peak(model, process);
 	}
 	finish_memory(model);

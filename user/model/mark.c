@@ -2,24 +2,24 @@
 
 static int by_name(const void *left, const void *right)
 {
-	return bytes_compare(((const struct recorder_state *)left)->name,
-			     ((const struct recorder_state *)right)->name);
+	return bytes_compare(((const struct series_state *)left)->name,
+			     ((const struct series_state *)right)->name);
 }
 
 static int by_number(const void *left, const void *right)
 {
-	return COMPARE(((const struct recorder_state *)left)->number,
-		       ((const struct recorder_state *)right)->number);
+	return COMPARE(((const struct series_state *)left)->number,
+		       ((const struct series_state *)right)->number);
 }
 
-const struct recorder_state *find_numbered_state(const struct recorder_state *states, size_t count,
-						 struct bytes text)
+const struct series_state *find_numbered_state(const struct series_state *states, size_t count,
+					       struct bytes text)
 {
 	long double number;
 
 	if (!count || !parse_number(text, &number) || !number_is_integer(number))
 		return NULL;
-	return bsearch(&(struct recorder_state){ .number = (int64_t)number }, states, count,
+	return bsearch(&(struct series_state){ .number = (int64_t)number }, states, count,
 		       sizeof(*states), by_number);
 }
 
@@ -52,8 +52,8 @@ static int read_states(const struct mark_event *mark, struct mark_meaning *meani
 		    !parse_number(pair, &number) || !number_is_integer(number))
 			return refuse(ret_problem,
 				      "--states takes names and whole numbers, such as off=0,on=1");
-		if (vector_push(&meaning->states,
-				(struct recorder_state){ name, (int64_t)number }) < 0)
+		if (vector_push(&meaning->states, (struct series_state){ name, (int64_t)number }) <
+		    0)
 			return -ENOMEM;
 		is_named |= bytes_equal(name, mark->value);
 	}
@@ -65,7 +65,7 @@ static int read_states(const struct mark_event *mark, struct mark_meaning *meani
 	return 0;
 }
 
-static bool read_range(struct bytes text, struct recorder_range *range)
+static bool read_range(struct bytes text, struct series_range *range)
 {
 	struct bytes least;
 
@@ -79,12 +79,12 @@ int mark_read(const struct mark_event *mark, struct mark_meaning *meaning, const
 	const bool is_measure = mark->units.length || mark->range.length;
 	const bool is_number = parse_number(mark->value, &meaning->number);
 
-	meaning->type = is_number && !mark->states.length ? RECORDER_NUMERIC : RECORDER_ENUM;
+	meaning->type = is_number && !mark->states.length ? SERIES_NUMERIC : SERIES_ENUM;
 	meaning->states.count = 0;
 	meaning->range.is_set = false;
 	if (!mark->name.length || !mark->value.length)
 		return refuse(ret_problem, "a name or a value cannot be empty");
-	if (recorder_name_is_reserved(mark->name))
+	if (series_name_is_reserved(mark->name))
 		return refuse(ret_problem, "the name clashes with ptally's own recorders");
 	if (is_measure && mark->states.length)
 		return refuse(ret_problem, "--states cannot go with --units or --range");

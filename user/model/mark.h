@@ -1,14 +1,14 @@
 /* What one mark says, read alone. `ptally mark` and the readers apply the same rules. */
 #pragma once
 
-#include "model/recorder.h"
+#include "model/series.h"
 
 /* It borrows from the mark's text. A zeroed one can be read into, again and again. */
 struct mark_meaning {
-	enum recorder_type type;
+	enum series_type type;
 	long double number; /* if it is numeric */
-	struct recorder_range range;
-	VECTOR(struct recorder_state) states; /* those that it declares, by number */
+	struct series_range range;
+	VECTOR(struct series_state) states; /* those that it declares, by number */
 };
 
 /* Returns 0, -ENOMEM, or -EINVAL with what is wrong in `*ret_problem`. */
@@ -17,5 +17,5 @@ int mark_read(const struct mark_event *mark, struct mark_meaning *meaning,
 void mark_meaning_done(struct mark_meaning *meaning);
 
 /* Among states in order of number: the one whose number the text spells, or NULL. */
-const struct recorder_state *find_numbered_state(const struct recorder_state *states, size_t count,
-						 struct bytes text);
+const struct series_state *find_numbered_state(const struct series_state *states, size_t count,
+					       struct bytes text);

@@ -68,7 +68,7 @@ int offer_own_peak(struct model *model, const struct process *process)
 {
 	struct memory_peak *peak = &model->peak;
 
-	if (!process->detail && process->outcome.peak_rss_bytes <= peak->rss_bytes)
+	if (!process->detail && process->exit_info.peak_rss_bytes <= peak->rss_bytes)
 		return 0;
 	const struct peak_member member = { process->id,
 					    metric_read(model, process, METRIC_RSS).value };
@@ -76,7 +76,7 @@ int offer_own_peak(struct model *model, const struct process *process)
 	if (member.rss_bytes <= peak->rss_bytes)
 		return 0;
 	peak->rss_bytes = member.rss_bytes;
-	peak->time_ns = process->outcome.end_ns ?: model_end_ns(model);
+	peak->time_ns = process->exit_info.end_ns ?: model_end_ns(model);
 	peak->members.count = 0;
 	return vector_push(&peak->members, member);
 }

@@ -44,73 +44,74 @@ int metric_find(const char *name)
 	return -EINVAL;
 }
 
-struct figure metric_support(const struct model *model, enum metric metric)
+struct measurement metric_support(const struct model *model, enum metric metric)
 {
 	if (!metric_nests(metric))
-		return figure_of(0);
+		return measurement_of(0);
 	if (metric >= METRIC_FIRST_STATE && !(model->capture.flags & CAPTURE_STATES))
-		return FIGURE_NEEDS_STATES;
+		return MEASUREMENT_NEEDS_STATES;
 	if (!(model->capture.supported_counters >> metric & 1))
-		return (struct figure){ .state = FIGURE_UNSUPPORTED };
-	return figure_of(0);
+		return (struct measurement){ .state = MEASUREMENT_UNSUPPORTED };
+	return measurement_of(0);
 }
 
-static struct figure read_wall(const struct model *model, const struct process *process)
+static struct measurement read_wall(const struct model *model, const struct process *process)
 {
 	const uint64_t start_ns = MAX(process->id.start_ns, model_start_ns(model));
-	const uint64_t end_ns = process->outcome.end_ns ?: model_end_ns(model);
+	const uint64_t end_ns = process->exit_info.end_ns ?: model_end_ns(model);
 
-	return (struct figure){
+	return (struct measurement){
 		.value = saturating_sub(end_ns, start_ns),
 		.is_lower_bound =
 			start_ns != process->id.start_ns || !(process->flags & PROCESS_EXITED),
-		.is_estimate = process->outcome.flags & OUTCOME_LATE,
+		.is_estimate = process->exit_info.flags & EXIT_LATE,
 	};
 }
 
-static struct figure read_rss(const struct model *model, const struct process *process)
+static struct measurement read_rss(const struct model *model, const struct process *process)
 {
 	const uint64_t sampled_bytes = process->detail ? process->detail->window_rss_bytes : 0;
-	const struct outcome *outcome = &process->outcome;
+	const struct exit_info *exit_info = &process->exit_info;
 
 	if (process->flags & PROCESS_KERNEL)
-		return figure_of(0);
-	if (outcome->flags & OUTCOME_SHARED_MEMORY)
-		return (struct figure){ .state = FIGURE_UNAVAILABLE,
-					.reason = "shared_with_parent" };
+		return measurement_of(0);
+	if (exit_info->flags & EXIT_SHARED_MEMORY)
+		return (struct measurement){ .state = MEASUREMENT_UNAVAILABLE,
+					     .reason = "shared_with_parent" };
 	/* The kernel's peak covers the whole capture, which may have begun before this view. */
 	if (!(process->flags & PROCESS_EXITED) ||
 	    MAX(process->id.start_ns, model->capture.start_ns) < model_start_ns(model))
-		return (struct figure){ .value = sampled_bytes, .is_lower_bound = true };
+		return (struct measurement){ .value = sampled_bytes, .is_lower_bound = true };
 	/* No process runs in no memory: the kernel's per-CPU counts had not yet been gathered. */
-	return (struct figure){ .value = outcome->peak_rss_bytes,
-				.is_lower_bound = (outcome->flags & OUTCOME_PEAK_SHORT) ||
-						  !outcome->peak_rss_bytes };
+	return (struct measurement){ .value = exit_info->peak_rss_bytes,
+				     .is_lower_bound = (exit_info->flags & EXIT_PEAK_INCOMPLETE) ||
+						       !exit_info->peak_rss_bytes };
 }
 
 /* The last sweep of a capture reads every living thread; otherwise some cost is still to come. */
-static bool is_unsettled(const struct model *model, const struct process *process)
+static bool has_cost_to_come(const struct model *model, const struct process *process)
 {
 	if (!(process->flags & PROCESS_OPEN) || model->until_ns <= model->recent_sweeps_ns[0])
 		return false;
 	return !model->has_end || model->loss.gaps;
 }
 
-struct figure metric_read_slowly(const struct model *model, const struct process *process,
-				 enum metric metric)
+struct measurement metric_read_slowly(const struct model *model, const struct process *process,
+				      enum metric metric)
 {
 	if (metric == METRIC_WALL)
 		return read_wall(model, process);
 	if (metric == METRIC_RSS)
 		return read_rss(model, process);
-	struct figure figure = metric_support(model, metric);
+	struct measurement measurement = metric_support(model, metric);
 
-	if (!figure_has_value(figure))
-		return figure;
-	figure.value = process_cost(process, (enum counter)metric);
-	figure.is_lower_bound = (process->flags & PROCESS_SHORT) || is_unsettled(model, process);
-	figure.is_estimate = process->flags & PROCESS_ESTIMATED;
-	return figure;
+	if (!measurement_has_value(measurement))
+		return measurement;
+	measurement.value = process_cost(process, (enum counter)metric);
+	measurement.is_lower_bound =
+		(process->flags & PROCESS_INCOMPLETE) || has_cost_to_come(model, process);
+	measurement.is_estimate = process->flags & PROCESS_ESTIMATED;
+	return measurement;
 }
 
 struct sum metric_of_many(const struct model *model, enum metric metric, uint64_t processes,
@@ -119,8 +120,9 @@ struct sum metric_of_many(const struct model *model, enum metric metric, uint64_
 	struct sum sum = { .total = metric_support(model, metric), .members = processes };
 
 	if (!metric_nests(metric))
-		sum.total = (struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "lost" };
-	if (!figure_has_value(sum.total))
+		sum.total =
+			(struct measurement){ .state = MEASUREMENT_UNAVAILABLE, .reason = "lost" };
+	if (!measurement_has_value(sum.total))
 		return sum;
 	sum.total.value = counters->value[metric];
 	/* A window can hold a share of the spill that rounds to no process at all. */
@@ -128,23 +130,23 @@ struct sum metric_of_many(const struct model *model, enum metric metric, uint64_
 	return sum;
 }
 
-struct sum metric_of_spill(const struct model *model, enum metric metric,
-			   const struct spill_totals *spill)
+struct sum metric_of_lost(const struct model *model, enum metric metric,
+			  const struct lost_totals *lost)
 {
-	struct sum sum = metric_of_many(model, metric, spill->processes, &spill->counters);
+	struct sum sum = metric_of_many(model, metric, lost->processes, &lost->counters);
 
-	sum.total.is_estimate = figure_has_value(sum.total) && model->loss.is_estimate;
+	sum.total.is_estimate = measurement_has_value(sum.total) && model->loss.is_estimate;
 	return sum;
 }
 
 void sum_add_loss(struct sum *sum, const struct model *model, enum metric metric)
 {
-	const struct sum lost = metric_of_spill(model, metric, &model->loss.spill);
+	const struct sum lost = metric_of_lost(model, metric, &model->loss.lost);
 
 	if (lost.members)
 		sum_merge(sum, &lost);
-	if (model_is_short(model))
-		sum_understate(sum);
+	if (model_is_incomplete(model))
+		sum_mark_incomplete(sum);
 }
 
 struct sum metric_total(const struct model *model, enum metric metric)

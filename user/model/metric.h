@@ -1,7 +1,7 @@
 /* The one table of metrics. It drives tables, JSON, CSV, sorting and help. */
 #pragma once
 
-#include "base/figure.h"
+#include "base/measurement.h"
 #include "model/model.h"
 
 /* The counters come first, under their own numbers. */
@@ -49,32 +49,32 @@ static inline enum metric metric_of_state(enum thread_state state)
 int metric_find(const char *name);
 
 /* A figure without a value if the capture did not measure this metric; otherwise zero. */
-struct figure metric_support(const struct model *model, enum metric metric);
+struct measurement metric_support(const struct model *model, enum metric metric);
 
-#define FIGURE_NEEDS_STATES                                                                        \
-	((struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "needs_states" })
+#define MEASUREMENT_NEEDS_STATES                                                                   \
+	((struct measurement){ .state = MEASUREMENT_UNAVAILABLE, .reason = "needs_states" })
 
-struct figure metric_read_slowly(const struct model *model, const struct process *process,
-				 enum metric metric);
+struct measurement metric_read_slowly(const struct model *model, const struct process *process,
+				      enum metric metric);
 
 /* The process's own figure, within the window. Readers call this tens of millions of times. */
-static inline struct figure metric_read(const struct model *model, const struct process *process,
-					enum metric metric)
+static inline struct measurement metric_read(const struct model *model,
+					     const struct process *process, enum metric metric)
 {
 	if (metric < METRIC_FIRST_STATE && (model->capture.supported_counters >> metric & 1) &&
-	    !(process->flags & PROCESS_DOUBTS))
-		return figure_of(process_cost(process, (enum counter)metric));
+	    !(process->flags & PROCESS_INEXACT))
+		return measurement_of(process_cost(process, (enum counter)metric));
 	if (metric >= METRIC_FIRST_STATE && metric_nests(metric) &&
 	    !(model->capture.flags & CAPTURE_STATES))
-		return FIGURE_NEEDS_STATES;
+		return MEASUREMENT_NEEDS_STATES;
 	return metric_read_slowly(model, process, metric);
 }
 
 /* For so many processes, of which only the sums of the counters are at hand. */
 struct sum metric_of_many(const struct model *model, enum metric metric, uint64_t processes,
 			  const struct counters *counters);
-struct sum metric_of_spill(const struct model *model, enum metric metric,
-			   const struct spill_totals *spill);
+struct sum metric_of_lost(const struct model *model, enum metric metric,
+			  const struct lost_totals *lost);
 
 /* For a metric that nests: adds the lost processes, and says so if there may be more. */
 void sum_add_loss(struct sum *sum, const struct model *model, enum metric metric);

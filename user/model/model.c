@@ -48,7 +48,7 @@ void model_free(struct model *model)
 	hash_set_done(&model->open_threads);
 	hash_set_done(&model->users);
 	text_pool_done(&model->texts);
-	buffer_done(&model->abridged_args);
+	buffer_done(&model->truncated_args);
 	free(model);
 }
 
@@ -90,8 +90,8 @@ static int end_previous_capture(struct model *model)
 			return result;
 	}
 	for (struct cgroup *cgroup; (cgroup = hash_set_next(&model->cgroups.by_serial, &position));)
-		cgroup->spill_seen = (struct spill_totals){ 0 };
-	memset(model->faults_seen, 0, sizeof(model->faults_seen));
+		cgroup->lost_seen = (struct lost_totals){ 0 };
+	memset(model->drops_seen, 0, sizeof(model->drops_seen));
 	return 0;
 }
 
@@ -151,7 +151,7 @@ static int apply_sweep(struct model *model, const struct event *event)
 
 	note_sweep_time(model, event->time_ns);
 	model->sweep_count++;
-	model->census = event->sweep;
+	model->sweep_stats = event->sweep;
 	if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&model->sweeps, sweep) < 0)
 		return -ENOMEM;
 	/* So that a short window of a long recording needs little memory. */
@@ -162,22 +162,22 @@ static int apply_sweep(struct model *model, const struct event *event)
 		       note_swept_memory(model, event->time_ns);
 }
 
-static void apply_faults(struct model *model, const struct event *event)
+static void apply_drops(struct model *model, const struct event *event)
 {
-	const uint64_t from_ns = event->faults.since_ns;
+	const uint64_t from_ns = event->drops.since_ns;
 	const bool counts = !is_baseline(model) && from_ns <= model->until_ns &&
 			    event->time_ns >= model->since_ns;
 	struct loss *loss = &model->loss;
 
-	model->faults_since_ns = from_ns;
-	for (size_t fault = 0; fault < FAULT_COUNT; fault++) {
+	model->drops_since_ns = from_ns;
+	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
 		const uint64_t more =
-			saturating_sub(event->faults.count[fault], model->faults_seen[fault]);
+			saturating_sub(event->drops.count[reason], model->drops_seen[reason]);
 
-		model->faults_seen[fault] += more;
+		model->drops_seen[reason] += more;
 		if (!more || !counts)
 			continue;
-		loss->faults[fault] = saturating_add(loss->faults[fault], more);
+		loss->drops[reason] = saturating_add(loss->drops[reason], more);
 		loss->from_ns = loss->to_ns ? MIN(loss->from_ns, from_ns) : from_ns;
 		loss->to_ns = MAX(loss->to_ns, event->time_ns);
 	}
@@ -217,7 +217,7 @@ struct bytes model_user_name(const struct model *model, uint32_t uid)
 
 static int apply_mark(struct model *model, const struct event *event)
 {
-	struct mark mark = { .time_ns = event->time_ns, .process = event->subject.id };
+	struct mark mark = { .time_ns = event->time_ns, .process = event->info.id };
 
 	if (!keeps(model, MODEL_KEEP_MARKS))
 		return 0;
@@ -247,8 +247,8 @@ static int apply_capture_event(struct model *model, const struct event *event)
 		return apply_start(model, event);
 	case EVENT_SWEEP:
 		return apply_sweep(model, event);
-	case EVENT_SPILL:
-		return apply_spill(model, event);
+	case EVENT_LOST_TOTALS:
+		return apply_lost_totals(model, event);
 	case EVENT_CGROUP:
 	case EVENT_CONTAINER:
 		return cgroup_table_apply(&model->cgroups, &model->texts, event);
@@ -259,8 +259,8 @@ static int apply_capture_event(struct model *model, const struct event *event)
 	case EVENT_ROOT:
 		model->root = event->root;
 		break;
-	case EVENT_FAULTS:
-		apply_faults(model, event);
+	case EVENT_DROPS:
+		apply_drops(model, event);
 		break;
 	case EVENT_KEYFRAME:
 		begin_keyframe(model, event->time_ns);
@@ -293,7 +293,7 @@ int model_apply(struct model *model, const struct event *event)
 	if (!model->gap_ns)
 		model->gap_ns = event->time_ns;
 	model->scan_budget += SCANS_PER_EVENT;
-	if (event_has_subject(event->kind)) {
+	if (event_is_about_process(event->kind)) {
 		model->is_fresh &= model->in_keyframe;
 		result = apply_process_event(model, event, &process);
 		if (result == 0 && event->kind == EVENT_MARK)
@@ -308,14 +308,14 @@ int model_apply(struct model *model, const struct event *event)
 			       .event = event);
 }
 
-static int take_event(void *model, const struct event *event)
+static int on_event(void *model, const struct event *event)
 {
 	return model_apply(model, event);
 }
 
 struct event_sink model_sink(struct model *model)
 {
-	return (struct event_sink){ .take = take_event, .context = model };
+	return (struct event_sink){ .handle = on_event, .context = model };
 }
 
 uint64_t model_start_ns(const struct model *model)
@@ -330,10 +330,10 @@ uint64_t model_end_ns(const struct model *model)
 	return MAX(end_ns, model_start_ns(model));
 }
 
-bool model_is_short(const struct model *model)
+bool model_is_incomplete(const struct model *model)
 {
-	const uint64_t *faults = model->loss.faults;
+	const uint64_t *drops = model->loss.drops;
 
-	return model->loss.gaps || faults[FAULT_MAP_FULL] || faults[FAULT_UNSETTLED] ||
-	       faults[FAULT_INVISIBLE] || faults[FAULT_SKIPPED] || faults[FAULT_BUSY];
+	return model->loss.gaps || drops[DROP_MAP_FULL] || drops[DROP_NOT_FINALIZED] ||
+	       drops[DROP_INVISIBLE] || drops[DROP_SKIPPED] || drops[DROP_BUSY];
 }

@@ -30,15 +30,15 @@ struct charge {
 };
 
 /* Processes that were lost since the last such change, cut to the window. */
-struct spillage {
+struct lost_delta {
 	const struct cgroup *cgroup;
 	uint64_t from_ns;
 	uint64_t to_ns;
-	struct spill_totals totals;
+	struct lost_totals totals;
 };
 
 enum change_kind {
-	CHANGE_BORN, /* or found: see PROCESS_ADOPTED */
+	CHANGE_BORN, /* or found: see PROCESS_PREEXISTING */
 	CHANGE_EXECUTED,
 	CHANGE_DESCRIBED, /* its image became known without an exec */
 	CHANGE_MOVED,	  /* to another cgroup, or into or out of the scope */
@@ -46,7 +46,7 @@ enum change_kind {
 	CHANGE_EXITED,
 	CHANGE_CLOSED,	/* its figures are final */
 	CHANGE_DROPPED, /* about to be freed */
-	CHANGE_SPILLED,
+	CHANGE_LOST,
 	CHANGE_EVENT, /* after each event's other changes; `process` is its subject, if any */
 };
 
@@ -56,7 +56,7 @@ struct change {
 	uint64_t time_ns;
 	union {
 		const struct charge *charge;
-		const struct spillage *spillage;
+		const struct lost_delta *lost_delta;
 		const struct event *event;
 	};
 };
@@ -73,7 +73,7 @@ struct model_observer {
  * list, and whatever `write_note` makes of the whole, in less than 64 KiB. Without that function it
  * keeps all.
  */
-struct abridging {
+struct args_truncation {
 	uint64_t after_bytes;
 	void (*write_note)(struct bytes program, struct bytes args, struct buffer *note);
 };
@@ -83,7 +83,7 @@ struct model_options {
 	struct instant since;
 	struct instant until;
 	struct model_observer observer;
-	struct abridging abridging;
+	struct args_truncation args_truncation;
 };
 
 /* From EVENT_START. */
@@ -104,8 +104,8 @@ struct capture_facts {
 };
 
 struct loss {
-	struct spill_totals spill; /* what the totals hold and the rows do not */
-	uint64_t faults[FAULT_COUNT];
+	struct lost_totals lost; /* what the totals hold and the rows do not */
+	uint64_t drops[DROP_REASON_COUNT];
 	uint64_t from_ns; /* all faults fell between these two times */
 	uint64_t to_ns;
 	uint64_t gaps; /* damaged stretches of the recording that were skipped */
@@ -178,12 +178,12 @@ struct model {
 	uint32_t sweep_count;
 	uint64_t gap_ns;      /* the first event after the latest gap */
 	uint64_t scan_budget; /* open processes that may still be visited; see may_scan_open() */
-	struct sweep_event census; /* from the latest sweep */
-	uint64_t rss_bytes;	   /* of the living, as last sampled */
+	struct sweep_event sweep_stats; /* from the latest sweep */
+	uint64_t rss_bytes;		/* of the living, as last sampled */
 	struct memory_peak peak;
 	struct loss loss;
-	uint64_t faults_seen[FAULT_COUNT];
-	uint64_t faults_since_ns;
+	uint64_t drops_seen[DROP_REASON_COUNT];
+	uint64_t drops_since_ns;
 	struct cgroup_table cgroups;
 	struct cgroup *last_cgroup;
 	struct hash_set by_id;
@@ -195,7 +195,7 @@ struct model {
 	struct text_pool texts;
 	struct recent_args recent_args[RECENT_ARGS_SLOTS];
 	uint64_t args_bytes; /* held now, if they may be abridged */
-	struct buffer abridged_args;
+	struct buffer truncated_args;
 	struct arena memory;	   /* of processes, their details and threads */
 	struct arena image_memory; /* apart, so that a pass over the processes reads less */
 	size_t kept_processes;	   /* when those outside the window were last dropped */
@@ -256,4 +256,4 @@ uint64_t model_resolve(const struct model *model, struct instant instant);
 uint64_t model_unix_ns(const struct model *model, uint64_t time_ns);
 
 /* Whether some cost is in neither the rows nor the spill, which makes totals lower bounds. */
-bool model_is_short(const struct model *model);
+bool model_is_incomplete(const struct model *model);

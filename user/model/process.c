@@ -39,36 +39,36 @@ struct process_id process_creator(const struct process *process)
 
 bool process_is_alive_at(const struct process *process, uint64_t time_ns)
 {
-	for (size_t at = 0; process->detail && at < process->detail->absences.count; at++)
-		if (time_ns >= process->detail->absences.items[at].from_ns &&
-		    time_ns < process->detail->absences.items[at].to_ns)
+	for (size_t at = 0; process->detail && at < process->detail->out_of_scope_spans.count; at++)
+		if (time_ns >= process->detail->out_of_scope_spans.items[at].from_ns &&
+		    time_ns < process->detail->out_of_scope_spans.items[at].to_ns)
 			return false;
 	return process->id.start_ns <= time_ns &&
-	       (!process->outcome.end_ns || time_ns < process->outcome.end_ns);
+	       (!process->exit_info.end_ns || time_ns < process->exit_info.end_ns);
 }
 
 static bool has_status(const struct process *process)
 {
-	return (process->flags & PROCESS_EXITED) && !(process->outcome.flags & OUTCOME_NO_STATUS);
+	return (process->flags & PROCESS_EXITED) && !(process->exit_info.flags & EXIT_NO_STATUS);
 }
 
 int32_t process_exit_code(const struct process *process)
 {
-	const int status = (int)(process->outcome.wait_status & 0xffff);
+	const int status = (int)(process->exit_info.wait_status & 0xffff);
 
 	return has_status(process) && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
 int32_t process_signal(const struct process *process)
 {
-	const int status = (int)(process->outcome.wait_status & 0xffff);
+	const int status = (int)(process->exit_info.wait_status & 0xffff);
 
 	return has_status(process) && !WIFEXITED(status) ? WTERMSIG(status) : -1;
 }
 
 bool process_failed(const struct process *process)
 {
-	return has_status(process) && process->outcome.wait_status;
+	return has_status(process) && process->exit_info.wait_status;
 }
 
 int process_id_compare(struct process_id a, struct process_id b)
@@ -110,7 +110,7 @@ void counters_add(struct counters *total, const struct counters *more)
 		total->value[counter] = saturating_add(total->value[counter], more->value[counter]);
 }
 
-void spill_add(struct spill_totals *total, const struct spill_totals *more)
+void lost_totals_add(struct lost_totals *total, const struct lost_totals *more)
 {
 	total->processes = saturating_add(total->processes, more->processes);
 	total->execs = saturating_add(total->execs, more->execs);

@@ -13,9 +13,10 @@ enum {
 	IMAGE_HAS_SCRIPT_NAME = 1 << 12,   /* it is named after its script, not its interpreter */
 	IMAGE_SEEKS_INTERPRETER = 1 << 13, /* it is env, or a shim that env found */
 	IMAGE_GUESSED = 1 << 14,	   /* only the kernel's 15-byte name is known */
-	IMAGE_ABRIDGED = 1 << 15,	   /* see struct abridging */
+	IMAGE_ARGS_TRUNCATED = 1 << 15,	   /* see struct abridging */
 	/* The model works these out for itself, so they do not belong in a recording. */
-	IMAGE_DERIVED_FLAGS = IMAGE_HAS_SCRIPT_NAME | IMAGE_SEEKS_INTERPRETER | IMAGE_ABRIDGED,
+	IMAGE_DERIVED_FLAGS =
+		IMAGE_HAS_SCRIPT_NAME | IMAGE_SEEKS_INTERPRETER | IMAGE_ARGS_TRUNCATED,
 };
 
 /* One exec. Children that have not called exec share their parent's. Missing texts are NULL. */
@@ -55,7 +56,7 @@ struct thread {
 	struct thread *next;
 	struct thread *previous;
 	uint32_t tid; /* at its birth; an exec from a second thread does not change it here */
-	bool is_settled;
+	bool is_finalized;
 	char name[16];
 	uint64_t start_ns;
 	uint64_t end_ns; /* 0 while it lives */
@@ -89,7 +90,7 @@ struct sample {
 };
 
 /* A time outside the watched cgroups, from which the process came back. */
-struct absence {
+struct out_of_scope_span {
 	uint64_t from_ns;
 	uint64_t to_ns;
 };
@@ -100,14 +101,14 @@ struct process_detail {
 	struct thread *leader;	/* from its first reading until it is settled */
 	VECTOR(struct segment) segments;
 	VECTOR(struct sample) samples;
-	VECTOR(struct absence) absences; /* with the samples */
-	struct counters *folded;	 /* of descendants that model_prune() dropped, or NULL */
-	struct counters rest;		 /* as of the latest EVENT_REST */
-	struct process_id lost_parent;	 /* with PROCESS_PARENT_LOST */
-	struct image *first_image;	 /* inherited or found, once an exec has replaced it */
+	VECTOR(struct out_of_scope_span) out_of_scope_spans; /* with the samples */
+	struct counters *folded;       /* of descendants that model_prune() dropped, or NULL */
+	struct counters unreported;    /* as of the latest EVENT_UNREPORTED */
+	struct process_id lost_parent; /* with PROCESS_PARENT_LOST */
+	struct image *first_image;     /* inherited or found, once an exec has replaced it */
 	struct cgroup *previous_cgroup;
 	uint64_t placed_ns; /* when it entered its cgroup */
-	uint64_t rest_at_ns;
+	uint64_t unreported_at_ns;
 	uint64_t rss_bytes; /* the latest sample; 0 once it has ended */
 	uint64_t rss_at_ns;
 	uint64_t window_rss_bytes;
@@ -115,18 +116,18 @@ struct process_detail {
 	uint32_t described_execs;
 	uint32_t seen_threads;
 	uint32_t open_index;
-	uint32_t heard_after_gaps; /* how many gaps came before its latest event */
+	uint32_t gaps_before_last_event; /* how many gaps came before its latest event */
 };
 
 enum process_flag {
 	PROCESS_OPEN = 1 << 0, /* more events about it are due */
 	PROCESS_EXITED = 1 << 1,
-	PROCESS_LEFT = 1 << 2,	  /* alive when last seen, at end_ns: it left the scope */
-	PROCESS_ADOPTED = 1 << 3, /* found running */
+	PROCESS_LEFT = 1 << 2,	      /* alive when last seen, at end_ns: it left the scope */
+	PROCESS_PREEXISTING = 1 << 3, /* found running */
 	PROCESS_KERNEL = 1 << 4,
 	PROCESS_OWN_IMAGE = 1 << 5,   /* `image` comes from an exec of its own */
 	PROCESS_PARENT_LOST = 1 << 6, /* its creator is no row: `parent` is an ancestor, or NULL */
-	PROCESS_SHORT = 1 << 7,	      /* some of its cost could not be read */
+	PROCESS_INCOMPLETE = 1 << 7,  /* some of its cost could not be read */
 	PROCESS_ESTIMATED = 1 << 8,   /* its cost was interpolated at the window's edge */
 	PROCESS_MARKED = 1 << 9,      /* scratch, for walks inside the model */
 	PROCESS_CHECKED = 1 << 10,
@@ -134,7 +135,7 @@ enum process_flag {
 	PROCESS_PARENT_IN_SCOPE =
 		1 << 12, /* with PROCESS_PARENT_LOST: the kernel tracked its creator */
 	/* With none of these, its counters are exact. */
-	PROCESS_DOUBTS = PROCESS_OPEN | PROCESS_SHORT | PROCESS_ESTIMATED,
+	PROCESS_INEXACT = PROCESS_OPEN | PROCESS_INCOMPLETE | PROCESS_ESTIMATED,
 };
 
 enum {
@@ -147,9 +148,9 @@ struct process {
 	struct image *image;	/* the latest; NULL if nothing is known */
 	struct cgroup *cgroup;	/* the latest; never NULL */
 	struct process_detail *detail;
-	void *attachment;	/* the observer's own */
-	struct outcome outcome; /* end_ns is 0 while it runs; the status needs PROCESS_EXITED */
-	uint32_t index;		/* in model->processes */
+	void *attachment;	    /* the observer's own */
+	struct exit_info exit_info; /* end_ns is 0 while it runs; the status needs PROCESS_EXITED */
+	uint32_t index;		    /* in model->processes */
 	uint32_t flags;
 	uint32_t uid;
 	uint32_t execs;
@@ -209,4 +210,4 @@ struct label format_process_id(struct process_id id);
 int parse_process_id(const char *text, struct process_id *ret_id, bool *ret_has_start);
 
 void counters_add(struct counters *total, const struct counters *more);
-void spill_add(struct spill_totals *total, const struct spill_totals *more);
+void lost_totals_add(struct lost_totals *total, const struct lost_totals *more);

@@ -37,7 +37,7 @@ struct thread *get_thread(struct model *model, struct process *process, uint32_t
 
 	if (thread)
 		return thread;
-	thread = arena_take(&model->memory, sizeof(*thread));
+	thread = arena_alloc(&model->memory, sizeof(*thread));
 	if (!thread)
 		return NULL;
 	if (is_leader(key))
@@ -69,7 +69,7 @@ void retire_thread(struct model *model, struct thread *thread)
 		thread->process->detail->leader = NULL;
 	else
 		hash_set_remove(&model->open_threads, thread_hash(key), thread);
-	thread->is_settled = true;
+	thread->is_finalized = true;
 	if (keeps(model, MODEL_KEEP_THREADS) ||
 	    (keeps(model, MODEL_KEEP_TRANSITIONS) && (model->capture.flags & CAPTURE_STATES)))
 		return;
@@ -84,7 +84,7 @@ void retire_thread(struct model *model, struct thread *thread)
 
 void free_threads(struct model *model, struct process_detail *detail)
 {
-	for (struct thread *thread = TAKE_POINTER(detail->threads), *next; thread; thread = next) {
+	for (struct thread *thread = MOVE_POINTER(detail->threads), *next; thread; thread = next) {
 		next = thread->next;
 		free_thread(model, thread);
 	}

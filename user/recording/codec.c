@@ -6,7 +6,7 @@
 
 /* The functions below store through their event only when reading. */
 
-enum subject_field {
+enum info_field {
 	HAS_START = 1 << 0, /* a process that its slot does not hold */
 	HAS_EXECS = 1 << 1,
 	HAS_PARENT = 1 << 2,
@@ -14,18 +14,18 @@ enum subject_field {
 	HAS_FLAGS = 1 << 4,
 	HAS_CGROUP = 1 << 5,
 	HAS_UID = 1 << 6,
-	HAS_ANCHOR = 1 << 7,
+	HAS_KNOWN_ANCESTOR = 1 << 7,
 };
 
-enum reading_field {
+enum usage_field {
 	HAS_THREAD = 1 << 0, /* it is not the leader */
 	HAS_END = 1 << 1,
 	HAS_RSS = 1 << 2,
-	READING_FIELD_BITS = 3 /* the reading's flags lie above them */
+	USAGE_FIELD_BITS = 3 /* the reading's flags lie above them */
 };
 
-enum outcome_field {
-	HAS_OUTCOME_FLAGS = 1 << 0,
+enum exit_field {
+	HAS_EXIT_FLAGS = 1 << 0,
 	HAS_STATUS = 1 << 1,
 	HAS_OTHER_END = 1 << 2, /* than the event's time */
 };
@@ -50,80 +50,81 @@ void codec_done(struct codec *codec)
 	args_history_done(&codec->args);
 }
 
-static const struct subject *last_subject(const struct codec *codec)
+static const struct process_info *last_info(const struct codec *codec)
 {
-	return &codec->slots[codec->last_slot].subject;
+	return &codec->slots[codec->last_slot].info;
 }
 
 FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, struct process_id *id,
 			   struct process_id near)
 {
 	field_delta32(fields, &id->pid, near.pid);
-	const struct process_id known = codec->slots[id->pid % CODEC_SLOTS].subject.id;
+	const struct process_id known = codec->slots[id->pid % CODEC_SLOTS].info.id;
 
 	field_delta(fields, &id->start_ns, known.pid == id->pid ? known.start_ns : near.start_ns);
 }
 
 /* A new process most resembles the last subject: often its parent or a sibling. */
-FIELD_INLINE void expect_subject(const struct codec *codec, uint32_t pid, bool is_new,
-				 struct subject *ret_subject)
+FIELD_INLINE void expect_info(const struct codec *codec, uint32_t pid, bool is_new,
+			      struct process_info *ret_info)
 {
-	*ret_subject = codec->slots[is_new ? codec->last_slot : pid % CODEC_SLOTS].subject;
+	*ret_info = codec->slots[is_new ? codec->last_slot : pid % CODEC_SLOTS].info;
 	if (is_new) {
-		ret_subject->execs = 0;
-		ret_subject->threads = 1;
+		ret_info->execs = 0;
+		ret_info->threads = 1;
 	}
 }
 
-static uint32_t differing_fields(const struct codec *codec, const struct subject *subject)
+static uint32_t differing_fields(const struct codec *codec, const struct process_info *info)
 {
-	const struct process_id held = codec->slots[subject->id.pid % CODEC_SLOTS].subject.id;
-	const bool is_new = !process_id_equal(held, subject->id);
-	struct subject expected;
+	const struct process_id held = codec->slots[info->id.pid % CODEC_SLOTS].info.id;
+	const bool is_new = !process_id_equal(held, info->id);
+	struct process_info expected;
 
-	expect_subject(codec, subject->id.pid, is_new, &expected);
-	return (is_new ? HAS_START : 0U) | (subject->execs != expected.execs ? HAS_EXECS : 0U) |
-	       (process_id_equal(subject->parent, expected.parent) ? 0U : HAS_PARENT) |
-	       (subject->threads != expected.threads ? HAS_THREADS : 0U) |
-	       (subject->flags != expected.flags ? HAS_FLAGS : 0U) |
-	       (subject->cgroup != expected.cgroup ? HAS_CGROUP : 0U) |
-	       (subject->uid != expected.uid ? HAS_UID : 0U) |
-	       (process_id_equal(subject->anchor, subject->parent) ? 0U : HAS_ANCHOR);
+	expect_info(codec, info->id.pid, is_new, &expected);
+	return (is_new ? HAS_START : 0U) | (info->execs != expected.execs ? HAS_EXECS : 0U) |
+	       (process_id_equal(info->parent, expected.parent) ? 0U : HAS_PARENT) |
+	       (info->threads != expected.threads ? HAS_THREADS : 0U) |
+	       (info->flags != expected.flags ? HAS_FLAGS : 0U) |
+	       (info->cgroup != expected.cgroup ? HAS_CGROUP : 0U) |
+	       (info->uid != expected.uid ? HAS_UID : 0U) |
+	       (process_id_equal(info->known_ancestor, info->parent) ? 0U : HAS_KNOWN_ANCESTOR);
 }
 
-FIELD_INLINE void field_subject(struct fields *fields, struct codec *codec, struct event *event)
+FIELD_INLINE void field_process_info(struct fields *fields, struct codec *codec,
+				     struct event *event)
 {
-	struct subject *subject = &event->subject;
-	uint32_t present = fields->out ? differing_fields(codec, subject) : 0;
-	uint32_t pid = fields->out ? subject->id.pid : 0;
+	struct process_info *info = &event->info;
+	uint32_t present = fields->out ? differing_fields(codec, info) : 0;
+	uint32_t pid = fields->out ? info->id.pid : 0;
 
-	field_delta32(fields, &pid, last_subject(codec)->id.pid);
+	field_delta32(fields, &pid, last_info(codec)->id.pid);
 	field_u32(fields, &present);
 	if (!fields->out) {
-		expect_subject(codec, pid, present & HAS_START, subject);
-		subject->id.pid = pid;
+		expect_info(codec, pid, present & HAS_START, info);
+		info->id.pid = pid;
 	}
 	if (present & HAS_START)
-		field_delta(fields, &subject->id.start_ns, event->time_ns);
+		field_delta(fields, &info->id.start_ns, event->time_ns);
 	if (present & HAS_EXECS)
-		field_u32(fields, &subject->execs);
+		field_u32(fields, &info->execs);
 	if (present & HAS_PARENT)
-		field_id(fields, codec, &subject->parent, subject->id);
+		field_id(fields, codec, &info->parent, info->id);
 	if (present & HAS_THREADS)
-		field_u32(fields, &subject->threads);
+		field_u32(fields, &info->threads);
 	if (present & HAS_FLAGS)
-		field_u32(fields, &subject->flags);
+		field_u32(fields, &info->flags);
 	if (present & HAS_CGROUP)
-		field_u64(fields, &subject->cgroup);
+		field_u64(fields, &info->cgroup);
 	if (present & HAS_UID)
-		field_u32(fields, &subject->uid);
-	if (present & HAS_ANCHOR)
-		field_id(fields, codec, &subject->anchor, subject->id);
+		field_u32(fields, &info->uid);
+	if (present & HAS_KNOWN_ANCESTOR)
+		field_id(fields, codec, &info->known_ancestor, info->id);
 	else if (!fields->out)
-		subject->anchor =
-			(struct process_id){ subject->parent.start_ns, subject->parent.pid };
+		info->known_ancestor =
+			(struct process_id){ info->parent.start_ns, info->parent.pid };
 	codec->last_slot = pid % CODEC_SLOTS;
-	codec->subject_time_ns =
+	codec->slot_time_ns =
 		present & HAS_START ? event->time_ns : codec->slots[codec->last_slot].time_ns;
 }
 
@@ -167,97 +168,96 @@ FIELD_INLINE void field_thread_counters(struct fields *fields, uint64_t *values)
 		fields_read_varint(fields);
 }
 
-FIELD_INLINE void field_reading_v1(struct fields *fields, const struct event *event,
-				   struct reading *reading)
+FIELD_INLINE void field_usage_v1(struct fields *fields, const struct event *event,
+				 struct thread_usage *usage)
 {
-	field_u32(fields, &reading->flags);
-	if (!(reading->flags & READING_VALID))
+	field_u32(fields, &usage->flags);
+	if (!(usage->flags & USAGE_VALID))
 		return;
-	field_delta32(fields, &reading->tid, event->subject.id.pid);
-	field_delta(fields, &reading->start_ns, event->subject.id.start_ns);
-	field_bytes(fields, &reading->name);
-	field_optional_time(fields, &reading->end_ns, event->time_ns);
-	field_u64(fields, &reading->rss_bytes);
-	field_sparse(fields, reading->counters.value, COUNTER_COUNT);
+	field_delta32(fields, &usage->tid, event->info.id.pid);
+	field_delta(fields, &usage->start_ns, event->info.id.start_ns);
+	field_bytes(fields, &usage->name);
+	field_optional_time(fields, &usage->end_ns, event->time_ns);
+	field_u64(fields, &usage->rss_bytes);
+	field_sparse(fields, usage->counters.value, COUNTER_COUNT);
 }
 
-static uint64_t reading_fields(const struct reading *reading, struct process_id leader)
+static uint64_t usage_fields(const struct thread_usage *usage, struct process_id leader)
 {
-	if (!(reading->flags & READING_VALID))
-		return (uint64_t)reading->flags << READING_FIELD_BITS;
-	return (uint64_t)reading->flags << READING_FIELD_BITS |
-	       (reading->tid != leader.pid || reading->start_ns != leader.start_ns ? HAS_THREAD :
-										     0U) |
-	       (reading->end_ns ? HAS_END : 0U) | (reading->rss_bytes ? HAS_RSS : 0U);
+	if (!(usage->flags & USAGE_VALID))
+		return (uint64_t)usage->flags << USAGE_FIELD_BITS;
+	return (uint64_t)usage->flags << USAGE_FIELD_BITS |
+	       (usage->tid != leader.pid || usage->start_ns != leader.start_ns ? HAS_THREAD : 0U) |
+	       (usage->end_ns ? HAS_END : 0U) | (usage->rss_bytes ? HAS_RSS : 0U);
 }
 
-FIELD_INLINE void field_reading(struct fields *fields, struct codec *codec,
-				const struct event *event, struct reading *reading)
+FIELD_INLINE void field_usage(struct fields *fields, struct codec *codec, const struct event *event,
+			      struct thread_usage *usage)
 {
-	const struct process_id leader = event->subject.id;
-	uint64_t present = fields->out ? reading_fields(reading, leader) : 0;
+	const struct process_id leader = event->info.id;
+	uint64_t present = fields->out ? usage_fields(usage, leader) : 0;
 
 	if (!fields->out && codec->is_version_1) {
-		field_reading_v1(fields, event, reading);
+		field_usage_v1(fields, event, usage);
 		return;
 	}
 	field_u64(fields, &present);
 	if (!fields->out)
-		reading->flags = (uint32_t)(present >> READING_FIELD_BITS);
-	if (!(reading->flags & READING_VALID))
+		usage->flags = (uint32_t)(present >> USAGE_FIELD_BITS);
+	if (!(usage->flags & USAGE_VALID))
 		return;
 	if (!fields->out) {
-		reading->tid = leader.pid;
-		reading->start_ns = leader.start_ns;
-		reading->end_ns = reading->rss_bytes = 0;
+		usage->tid = leader.pid;
+		usage->start_ns = leader.start_ns;
+		usage->end_ns = usage->rss_bytes = 0;
 	}
-	field_known_text(fields, &codec->texts, &reading->name);
+	field_known_text(fields, &codec->texts, &usage->name);
 	if (present & HAS_THREAD) {
-		field_delta32(fields, &reading->tid, leader.pid);
-		field_delta(fields, &reading->start_ns, leader.start_ns);
+		field_delta32(fields, &usage->tid, leader.pid);
+		field_delta(fields, &usage->start_ns, leader.start_ns);
 	}
 	if (present & HAS_END)
-		field_delta(fields, &reading->end_ns, codec->subject_time_ns);
+		field_delta(fields, &usage->end_ns, codec->slot_time_ns);
 	if (present & HAS_RSS)
-		field_round(fields, &reading->rss_bytes, PAGE_UNIT_BYTES);
-	field_thread_counters(fields, reading->counters.value);
+		field_round(fields, &usage->rss_bytes, PAGE_UNIT_BYTES);
+	field_thread_counters(fields, usage->counters.value);
 }
 
-FIELD_INLINE void field_outcome_v1(struct fields *fields, const struct event *event,
-				   struct outcome *outcome)
+FIELD_INLINE void field_exit_info_v1(struct fields *fields, const struct event *event,
+				     struct exit_info *exit_info)
 {
-	field_u32(fields, &outcome->flags);
-	field_u32(fields, &outcome->wait_status);
-	field_optional_time(fields, &outcome->end_ns, event->time_ns);
-	field_u64(fields, &outcome->peak_rss_bytes);
+	field_u32(fields, &exit_info->flags);
+	field_u32(fields, &exit_info->wait_status);
+	field_optional_time(fields, &exit_info->end_ns, event->time_ns);
+	field_u64(fields, &exit_info->peak_rss_bytes);
 }
 
-static uint32_t outcome_fields(const struct outcome *outcome, uint64_t time_ns)
+static uint32_t exit_fields(const struct exit_info *exit_info, uint64_t time_ns)
 {
-	return (outcome->flags ? HAS_OUTCOME_FLAGS : 0U) |
-	       (outcome->wait_status ? HAS_STATUS : 0U) |
-	       (outcome->end_ns != time_ns ? HAS_OTHER_END : 0U);
+	return (exit_info->flags ? HAS_EXIT_FLAGS : 0U) |
+	       (exit_info->wait_status ? HAS_STATUS : 0U) |
+	       (exit_info->end_ns != time_ns ? HAS_OTHER_END : 0U);
 }
 
-FIELD_INLINE void field_outcome(struct fields *fields, const struct codec *codec,
-				const struct event *event, struct outcome *outcome)
+FIELD_INLINE void field_exit_info(struct fields *fields, const struct codec *codec,
+				  const struct event *event, struct exit_info *exit_info)
 {
-	uint32_t present = fields->out ? outcome_fields(outcome, event->time_ns) : 0;
+	uint32_t present = fields->out ? exit_fields(exit_info, event->time_ns) : 0;
 
 	if (!fields->out && codec->is_version_1) {
-		field_outcome_v1(fields, event, outcome);
+		field_exit_info_v1(fields, event, exit_info);
 		return;
 	}
 	field_u32(fields, &present);
 	if (!fields->out)
-		*outcome = (struct outcome){ .end_ns = event->time_ns };
-	if (present & HAS_OUTCOME_FLAGS)
-		field_u32(fields, &outcome->flags);
+		*exit_info = (struct exit_info){ .end_ns = event->time_ns };
+	if (present & HAS_EXIT_FLAGS)
+		field_u32(fields, &exit_info->flags);
 	if (present & HAS_STATUS)
-		field_u32(fields, &outcome->wait_status);
+		field_u32(fields, &exit_info->wait_status);
 	if (present & HAS_OTHER_END)
-		field_optional_time(fields, &outcome->end_ns, event->time_ns);
-	field_round(fields, &outcome->peak_rss_bytes, PAGE_UNIT_BYTES);
+		field_optional_time(fields, &exit_info->end_ns, event->time_ns);
+	field_round(fields, &exit_info->peak_rss_bytes, PAGE_UNIT_BYTES);
 }
 
 FIELD_INLINE void field_args(struct fields *fields, struct codec *codec, struct image_event *image)
@@ -292,7 +292,7 @@ FIELD_INLINE void field_image(struct fields *fields, struct codec *codec, struct
 		field_known_text(fields, &codec->texts, &image->cwd);
 		field_args(fields, codec, image);
 	}
-	field_reading(fields, codec, event, &image->reading);
+	field_usage(fields, codec, event, &image->usage);
 }
 
 FIELD_INLINE void field_mark(struct fields *fields, struct mark_event *mark)
@@ -320,15 +320,15 @@ FIELD_INLINE void field_start(struct fields *fields, struct start_event *start)
 	field_bytes(fields, &start->scope);
 }
 
-FIELD_INLINE void field_spill(struct fields *fields, struct spill_event *spill)
+FIELD_INLINE void field_lost_totals(struct fields *fields, struct lost_event *lost)
 {
-	field_u64(fields, &spill->cgroup);
-	field_u64(fields, &spill->totals.processes);
-	field_u64(fields, &spill->totals.execs);
-	field_u64(fields, &spill->totals.failures);
-	field_u64(fields, &spill->totals.signalled);
-	field_u64(fields, &spill->totals.oom_kills);
-	field_sparse(fields, spill->totals.counters.value, COUNTER_COUNT);
+	field_u64(fields, &lost->cgroup);
+	field_u64(fields, &lost->totals.processes);
+	field_u64(fields, &lost->totals.execs);
+	field_u64(fields, &lost->totals.failures);
+	field_u64(fields, &lost->totals.signalled);
+	field_u64(fields, &lost->totals.oom_kills);
+	field_sparse(fields, lost->totals.counters.value, COUNTER_COUNT);
 }
 
 FIELD_INLINE void field_transitions(struct fields *fields, const struct codec *codec,
@@ -337,7 +337,7 @@ FIELD_INLINE void field_transitions(struct fields *fields, const struct codec *c
 	struct transitions_event *batch = &event->transitions;
 	uint64_t previous_ns = event->time_ns;
 
-	field_id(fields, codec, &batch->process, last_subject(codec)->id);
+	field_id(fields, codec, &batch->process, last_info(codec)->id);
 	field_delta32(fields, &batch->tid, batch->process.pid);
 	field_delta(fields, &batch->thread_start_ns, batch->process.start_ns);
 	field_u64(fields, &batch->first_sequence);
@@ -370,16 +370,16 @@ FIELD_INLINE bool field_process_body(struct fields *fields, struct codec *codec,
 	case EVENT_IMAGE:
 		field_image(fields, codec, event);
 		return true;
-	case EVENT_READING:
-		field_reading(fields, codec, event, &event->reading);
+	case EVENT_THREAD_USAGE:
+		field_usage(fields, codec, event, &event->usage);
 		return true;
 	case EVENT_EXIT:
-		field_outcome(fields, codec, event, &event->exit);
+		field_exit_info(fields, codec, event, &event->exit);
 		return true;
-	case EVENT_REST:
-		field_u32(fields, &event->rest.flags);
-		field_outcome(fields, codec, event, &event->rest.outcome);
-		field_sparse(fields, event->rest.counters.value, COUNTER_COUNT);
+	case EVENT_UNREPORTED:
+		field_u32(fields, &event->unreported.flags);
+		field_exit_info(fields, codec, event, &event->unreported.exit_info);
+		field_sparse(fields, event->unreported.counters.value, COUNTER_COUNT);
 		return true;
 	case EVENT_MARK:
 		field_mark(fields, &event->mark);
@@ -397,19 +397,19 @@ static bool field_capture_body(struct fields *fields, const struct codec *codec,
 		field_start(fields, &event->start);
 		return true;
 	case EVENT_ROOT:
-		field_id(fields, codec, &event->root, last_subject(codec)->id);
+		field_id(fields, codec, &event->root, last_info(codec)->id);
 		return true;
 	case EVENT_SWEEP:
 		field_u32(fields, &event->sweep.living_threads);
 		field_u32(fields, &event->sweep.threads);
 		field_u32(fields, &event->sweep.processes);
 		return true;
-	case EVENT_FAULTS:
-		field_delta(fields, &event->faults.since_ns, event->time_ns);
-		field_sparse(fields, event->faults.count, FAULT_COUNT);
+	case EVENT_DROPS:
+		field_delta(fields, &event->drops.since_ns, event->time_ns);
+		field_sparse(fields, event->drops.count, DROP_REASON_COUNT);
 		return true;
-	case EVENT_SPILL:
-		field_spill(fields, &event->spill);
+	case EVENT_LOST_TOTALS:
+		field_lost_totals(fields, &event->lost);
 		return true;
 	case EVENT_CGROUP:
 		field_u64(fields, &event->cgroup.serial);
@@ -444,7 +444,7 @@ FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struc
 {
 	field_delta(fields, &event->time_ns, codec->time_ns);
 	codec->time_ns = event->time_ns;
-	if (!event_has_subject(event->kind)) {
+	if (!event_is_about_process(event->kind)) {
 		/* A copy keeps the cursor of the common kinds in registers. */
 		struct fields rest = *fields;
 		const bool is_known = field_capture_body(&rest, codec, event);
@@ -452,11 +452,11 @@ FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struc
 		fields->is_malformed = rest.is_malformed;
 		return is_known;
 	}
-	field_subject(fields, codec, event);
+	field_process_info(fields, codec, event);
 	const bool is_known = field_process_body(fields, codec, event);
 
 	/* Last, because a processor stalls on copying whole what was just stored in parts. */
-	codec->slots[codec->last_slot] = (struct codec_slot){ event->subject, event->time_ns };
+	codec->slots[codec->last_slot] = (struct codec_slot){ event->info, event->time_ns };
 	return is_known;
 }
 

@@ -14,7 +14,7 @@ enum {
 };
 
 struct codec_slot {
-	struct subject subject;
+	struct process_info info;
 	uint64_t time_ns;
 };
 
@@ -22,7 +22,7 @@ struct codec_slot {
 struct codec {
 	bool is_version_1;
 	uint64_t time_ns;
-	uint64_t subject_time_ns; /* of the record before this one in the subject's slot */
+	uint64_t slot_time_ns; /* of the record before this one in the subject's slot */
 	uint32_t last_slot;
 	struct codec_slot slots[CODEC_SLOTS]; /* the latest subject, by pid modulo the size */
 	struct known_texts texts;

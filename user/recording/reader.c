@@ -156,7 +156,7 @@ static int close_gap(struct recording_reader *reader)
 	if (!reader->summary.gaps++)
 		reader->summary.first_gap_bytes = event.gap.offset_bytes;
 	reader->summary.skipped_bytes += event.gap.size_bytes;
-	return reader->sink.take(reader->sink.context, &event);
+	return reader->sink.handle(reader->sink.context, &event);
 }
 
 /* Moves to the next sync marker, or to where one might be beginning. */
@@ -231,7 +231,7 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 			continue;
 		reader->time_ns = event.time_ns;
 		reader->has_end = event.kind == EVENT_END;
-		result = reader->sink.take(reader->sink.context, &event);
+		result = reader->sink.handle(reader->sink.context, &event);
 		if (result == -ENOMEM)
 			return fail(failure, result, "%s", memory_limit_refusal());
 		if (result < 0)
@@ -345,7 +345,7 @@ static int open_file(struct recording_reader *reader, int fd)
 	reader->file = gzdopen(own_fd, "r");
 	if (!reader->file)
 		return -ENOMEM;
-	take_fd(&own_fd);
+	move_fd(&own_fd);
 	(void)gzbuffer(reader->file, reader->is_pipe ? PIPE_BUFFER_BYTES : FILE_BUFFER_BYTES);
 	return 0;
 }
@@ -458,7 +458,7 @@ int recording_reader_read(struct recording_reader *reader, int fd,
 int recording_read(int fd, struct event_sink sink, bool keep_going,
 		   struct reader_summary *ret_summary, struct failure *failure)
 {
-	CLEANUP(recording_reader_free_pointed)
+	CLEANUP(recording_reader_freep)
 	struct recording_reader *reader = recording_reader_new(sink, keep_going);
 
 	return reader ? recording_reader_read(reader, fd, ret_summary, failure) : -ENOMEM;

@@ -56,7 +56,7 @@ int store_files_list(int directory_fd, struct store_files *files)
 
 	if (!directory)
 		return -errno;
-	take_fd(&fd);
+	move_fd(&fd);
 	files->all.count = 0;
 	for (const struct dirent *entry; result == 0 && (entry = readdir(directory));) {
 		struct store_file file;

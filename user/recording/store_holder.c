@@ -45,6 +45,6 @@ int store_holder_take_next(struct store_holder *holder)
 void store_holder_done(struct store_holder *holder)
 {
 	for (size_t at = holder->taken; at < holder->fds.count; at++)
-		close_pointed(&holder->fds.items[at]);
+		closep(&holder->fds.items[at]);
 	vector_done(&holder->fds);
 }

@@ -41,7 +41,7 @@ struct splicer {
 static int pass_on(struct splicer *splicer, const struct event *event)
 {
 	splicer->last_ns = MAX(splicer->last_ns, event->time_ns);
-	splicer->sink_error = splicer->sink.take(splicer->sink.context, event);
+	splicer->sink_error = splicer->sink.handle(splicer->sink.context, event);
 	return splicer->sink_error;
 }
 
@@ -74,39 +74,39 @@ static void shift_cgroup(const struct splicer *splicer, uint64_t *serial)
 		*serial += splicer->boots << BOOT_SERIAL_SHIFT;
 }
 
-static void shift_reading(const struct splicer *splicer, struct reading *reading)
+static void shift_usage(const struct splicer *splicer, struct thread_usage *usage)
 {
-	shift_time(splicer, &reading->start_ns);
-	shift_end(splicer, &reading->end_ns);
+	shift_time(splicer, &usage->start_ns);
+	shift_end(splicer, &usage->end_ns);
 }
 
 static void shift_event(const struct splicer *splicer, struct event *event)
 {
 	shift_time(splicer, &event->time_ns);
-	if (event_has_subject(event->kind)) {
-		shift_id(splicer, &event->subject.id);
-		shift_id(splicer, &event->subject.parent);
-		shift_id(splicer, &event->subject.anchor);
-		shift_cgroup(splicer, &event->subject.cgroup);
+	if (event_is_about_process(event->kind)) {
+		shift_id(splicer, &event->info.id);
+		shift_id(splicer, &event->info.parent);
+		shift_id(splicer, &event->info.known_ancestor);
+		shift_cgroup(splicer, &event->info.cgroup);
 	}
 	switch (event->kind) {
 	case EVENT_IMAGE:
-		shift_reading(splicer, &event->image.reading);
+		shift_usage(splicer, &event->image.usage);
 		break;
-	case EVENT_READING:
-		shift_reading(splicer, &event->reading);
+	case EVENT_THREAD_USAGE:
+		shift_usage(splicer, &event->usage);
 		break;
 	case EVENT_EXIT:
 		shift_end(splicer, &event->exit.end_ns);
 		break;
-	case EVENT_REST:
-		shift_end(splicer, &event->rest.outcome.end_ns);
+	case EVENT_UNREPORTED:
+		shift_end(splicer, &event->unreported.exit_info.end_ns);
 		break;
-	case EVENT_FAULTS:
-		shift_time(splicer, &event->faults.since_ns);
+	case EVENT_DROPS:
+		shift_time(splicer, &event->drops.since_ns);
 		break;
-	case EVENT_SPILL:
-		shift_cgroup(splicer, &event->spill.cgroup);
+	case EVENT_LOST_TOTALS:
+		shift_cgroup(splicer, &event->lost.cgroup);
 		break;
 	case EVENT_CGROUP:
 		shift_cgroup(splicer, &event->cgroup.serial);
@@ -201,7 +201,7 @@ static int release_gap(struct splicer *splicer)
 	return pass_gap(splicer, splicer->gap);
 }
 
-static int take_event(void *context, const struct event *event)
+static int on_event(void *context, const struct event *event)
 {
 	struct splicer *splicer = context;
 
@@ -242,7 +242,7 @@ static int read_one_file(struct splicer *splicer, int fd, struct failure *failur
 {
 	const struct store_name name = store_file_name(splicer->file);
 	const char *directory = splicer->query->directory;
-	const struct event_sink sink = { .take = take_event, .context = splicer };
+	const struct event_sink sink = { .handle = on_event, .context = splicer };
 	struct reader_summary summary;
 
 	/* The daemon has only just made it. */
@@ -293,7 +293,7 @@ static int open_store(const char *directory, struct store_files *files, struct f
 			"%s is a directory, but no store; name a recording, or a directory that "
 			"'ptally serve --store' writes",
 			directory);
-	return take_fd(&fd);
+	return move_fd(&fd);
 }
 
 static struct instant anchored(struct instant instant, const struct store_files *files)
@@ -304,7 +304,7 @@ static struct instant anchored(struct instant instant, const struct store_files 
 				 saturating_add(files->all.items[0].unix_ns, instant.ns) };
 }
 
-int store_anchor_window(struct store_query *query, struct failure *failure)
+int store_resolve_window(struct store_query *query, struct failure *failure)
 {
 	CLEANUP(store_files_done) struct store_files files = { 0 };
 	CLEANUP_CLOSE int fd = open_store(query->directory, &files, failure);

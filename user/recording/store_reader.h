@@ -16,7 +16,7 @@ struct store_query {
  * Turns instants that count from the store's start into wall-clock times. Give the model those too:
  * it counts from the first file that it sees, so an offset makes the reader begin at the oldest.
  */
-int store_anchor_window(struct store_query *query, struct failure *failure);
+int store_resolve_window(struct store_query *query, struct failure *failure);
 
 /*
  * Opens only the files that overlap the window. Where the store has nothing, it warns and

@@ -165,7 +165,7 @@ uint64_t recording_writer_size_bytes(const struct recording_writer *writer)
 	return writer->size_bytes;
 }
 
-static int take_event(void *writer, const struct event *event)
+static int on_event(void *writer, const struct event *event)
 {
 	return recording_writer_add(writer, event);
 }
@@ -177,5 +177,5 @@ static int take_idle(void *writer)
 
 struct event_sink recording_writer_sink(struct recording_writer *writer)
 {
-	return (struct event_sink){ take_event, take_idle, writer };
+	return (struct event_sink){ on_event, take_idle, writer };
 }

@@ -41,12 +41,12 @@ static const struct family families[] = {
 	  .series = { { "", GROUP_RESIDENT_BYTES } } },
 };
 
-static const char *const loss_reasons[FAULT_COUNT] = {
-	[FAULT_RING_FULL] = "ring_full",     [FAULT_MAP_FULL] = "task_table_full",
-	[FAULT_READ_FAILED] = "read_failed", [FAULT_UNSETTLED] = "unsettled",
-	[FAULT_INVISIBLE] = "invisible",     [FAULT_TRANSITIONS] = "transitions",
-	[FAULT_SKIPPED] = "hook_skipped",    [FAULT_MARKS] = "mark_dropped",
-	[FAULT_BUSY] = "task_table_busy",    [FAULT_SLOW_NAME] = "slow_user_name",
+static const char *const loss_reasons[DROP_REASON_COUNT] = {
+	[DROP_RING_FULL] = "ring_full",	    [DROP_MAP_FULL] = "task_table_full",
+	[DROP_READ_FAILED] = "read_failed", [DROP_NOT_FINALIZED] = "unsettled",
+	[DROP_INVISIBLE] = "invisible",	    [DROP_TRANSITIONS] = "transitions",
+	[DROP_SKIPPED] = "hook_skipped",    [DROP_MARKS] = "mark_dropped",
+	[DROP_BUSY] = "task_table_busy",    [DROP_SLOW_NAME] = "slow_user_name",
 };
 
 static bool is_time(const char *name)
@@ -124,16 +124,17 @@ static void write_capture(struct buffer *out, const struct ledger *ledger)
 	const struct model *model = ledger->model;
 
 	write_heading(out, "ptally_lost_events_total", "What the capture missed, by the reason.");
-	for (size_t fault = 0; fault < FAULT_COUNT; fault++) {
-		buffer_printf(out, "ptally_lost_events_total{reason=\"%s\"}", loss_reasons[fault]);
-		write_value(out, model->loss.faults[fault], false);
+	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
+		buffer_printf(out, "ptally_lost_events_total{reason=\"%s\"}", loss_reasons[reason]);
+		write_value(out, model->loss.drops[reason], false);
 	}
 	write_single(out, "ptally_healthy", "1 if /healthz would succeed, else 0.",
 		     !ledger_is_missing_tasks(ledger));
 	write_single(out, "ptally_groups", "Groups, living and finished.",
 		     ledger->table.groups.count);
 	write_single(out, "ptally_max_groups", "The value of --max-groups.", ledger->table.limit);
-	write_single(out, "ptally_tasks", "Threads in the kernel's table.", model->census.threads);
+	write_single(out, "ptally_tasks", "Threads in the kernel's table.",
+		     model->sweep_stats.threads);
 	write_single(out, "ptally_max_tasks", "The size of that table.", model->capture.max_tasks);
 	write_heading(out, "ptally_build_info", "The version of ptally.");
 	buffer_add_string(out, "ptally_build_info{version=\"" PTALLY_VERSION "\"} 1\n");
@@ -141,7 +142,7 @@ static void write_capture(struct buffer *out, const struct ledger *ledger)
 		     "When counting began, since the Unix epoch.", model->capture.unix_ns);
 }
 
-static void write_own(struct buffer *out, const struct own_figures *own)
+static void write_own(struct buffer *out, const struct own_measurements *own)
 {
 	write_if_known(out, "process_cpu_seconds_total", "CPU time of ptally itself.", own->cpu_ns);
 	write_if_known(out, "process_resident_memory_bytes", "Resident memory of ptally itself.",
@@ -168,7 +169,7 @@ static void write_own(struct buffer *out, const struct own_figures *own)
 }
 
 void exposition_write(struct buffer *out, const struct ledger *ledger,
-		      const struct own_figures *own)
+		      const struct own_measurements *own)
 {
 	const uint32_t supported = ledger->model->capture.supported_counters;
 

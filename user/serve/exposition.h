@@ -8,7 +8,7 @@
 #define EXPOSITION_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 /* The daemon's own figures. A zero that cannot be a measurement is left out of the scrape. */
-struct own_figures {
+struct own_measurements {
 	uint64_t cpu_ns;
 	uint64_t resident_bytes;
 	uint64_t bpf_memory_bytes;
@@ -19,4 +19,4 @@ struct own_figures {
 
 /* Appends every series. The ledger must have been published. */
 void exposition_write(struct buffer *out, const struct ledger *ledger,
-		      const struct own_figures *own);
+		      const struct own_measurements *own);

@@ -35,7 +35,7 @@ static struct owner *add_owner(struct group_table *table, struct bytes labels,
 	owner->identity_bytes = identity_bytes;
 	if (!owner->labels || hash_set_add(&table->owners, hash_bytes(labels), owner) < 0)
 		return NULL;
-	return TAKE_POINTER(owner);
+	return MOVE_POINTER(owner);
 }
 
 /* Returns the length of the part that the cgroup's path fixes. The names can come later. */
@@ -105,7 +105,7 @@ static struct group *add_group(struct group_table *table, struct owner *owner, s
 	if (!group->program || hash_set_add(&table->by_program, hash, group) < 0)
 		return NULL;
 	owner->group_count++;
-	return table->groups.items[table->groups.count++] = TAKE_POINTER(group);
+	return table->groups.items[table->groups.count++] = MOVE_POINTER(group);
 }
 
 /* The last free place goes to the owner's PROGRAM_OTHER, which the next program would need. */

@@ -9,7 +9,7 @@
 /* Events about a process that has closed are ignored only while the model remembers it. */
 #define MEMORY_NS (500 * NS_PER_MS)
 /* A brief container's name can come after its end. */
-#define NAME_PATIENCE_NS (30 * NS_PER_S)
+#define NAME_TIMEOUT_NS (30 * NS_PER_S)
 /* Where names can be had, a new container waits for its own, or its cost would be split in two. */
 #define NAME_WAIT_NS NS_PER_S
 #define CENSUS_PERIOD_NS (30 * NS_PER_S)
@@ -75,7 +75,7 @@ static int book_part(struct ledger *ledger, const struct process *process, struc
 /* Books the start, and the cost so far, to the program that the process runs now. */
 static int settle_stub(struct ledger *ledger, struct process *process)
 {
-	CLEANUP_FREE struct stub *stub = TAKE_POINTER(process->attachment);
+	CLEANUP_FREE struct stub *stub = MOVE_POINTER(process->attachment);
 
 	if (!stub)
 		return 0;
@@ -139,18 +139,18 @@ static int book_exit(struct ledger *ledger, const struct process *process)
 		add(group, GROUP_EXITED_UNSEEN, 1);
 	else
 		add(group, process_failed(process) ? GROUP_FAILED : GROUP_SUCCEEDED, 1);
-	add(group, GROUP_OOM_KILLS, process->outcome.flags & OUTCOME_OOM ? 1 : 0);
+	add(group, GROUP_OOM_KILLS, process->exit_info.flags & EXIT_OOM ? 1 : 0);
 	return 0;
 }
 
-static int book_spill(struct ledger *ledger, const struct spillage *spillage)
+static int book_lost(struct ledger *ledger, const struct lost_delta *lost_delta)
 {
-	const struct spill_totals *totals = &spillage->totals;
+	const struct lost_totals *totals = &lost_delta->totals;
 
 	/* The kernel's totals are read again at every loss, long after their cgroups have gone. */
 	if (!totals->processes && !totals->counters.value[COUNTER_CPU_NS])
 		return 0;
-	struct group *group = group_table_get(&ledger->table, spillage->cgroup,
+	struct group *group = group_table_get(&ledger->table, lost_delta->cgroup,
 					      bytes_of(PROGRAM_LOST), ledger->model->last_ns);
 
 	if (!group)
@@ -170,11 +170,11 @@ static void watch_task_table(struct ledger *ledger, uint64_t time_ns)
 {
 	const struct model *model = ledger->model;
 
-	if (model->loss.faults[FAULT_MAP_FULL] > ledger->untracked) {
-		ledger->untracked = model->loss.faults[FAULT_MAP_FULL];
+	if (model->loss.drops[DROP_MAP_FULL] > ledger->untracked) {
+		ledger->untracked = model->loss.drops[DROP_MAP_FULL];
 		ledger->untracked_at_ns = time_ns;
 	} else if (saturating_sub(time_ns, ledger->untracked_at_ns) >= RECOVERY_NS &&
-		   model->census.threads <= model->capture.max_tasks / 8 * 7) {
+		   model->sweep_stats.threads <= model->capture.max_tasks / 8 * 7) {
 		ledger->untracked_at_ns = 0;
 	}
 }
@@ -195,7 +195,7 @@ static int name_container(struct ledger *ledger, struct bytes id)
 
 static int notice_event(struct ledger *ledger, const struct event *event)
 {
-	if (event->kind == EVENT_FAULTS || event->kind == EVENT_SWEEP)
+	if (event->kind == EVENT_DROPS || event->kind == EVENT_SWEEP)
 		watch_task_table(ledger, event->time_ns);
 	return event->kind == EVENT_CONTAINER ? name_container(ledger, event->container.id) : 0;
 }
@@ -223,8 +223,8 @@ static int notice(void *context, const struct change *change)
 		return settle_stub(ledger, process)	       ?:
 			       process->flags & PROCESS_EXITED ? book_exit(ledger, process) :
 								 0;
-	case CHANGE_SPILLED:
-		return book_spill(ledger, change->spillage);
+	case CHANGE_LOST:
+		return book_lost(ledger, change->lost_delta);
 	case CHANGE_EVENT:
 		return notice_event(ledger, change->event);
 	default:
@@ -242,7 +242,7 @@ struct ledger *ledger_new(const struct ledger_options *options)
 	ledger->linger_ns = options->linger_ns;
 	ledger->model = model_new(
 		&(struct model_options){ .keep = options->keep, .observer = { notice, ledger } });
-	return ledger->model ? TAKE_POINTER(ledger) : NULL;
+	return ledger->model ? MOVE_POINTER(ledger) : NULL;
 }
 
 void ledger_free(struct ledger *ledger)
@@ -291,7 +291,7 @@ static int prune(struct ledger *ledger, uint64_t now_ns)
 	ledger->has_closed = false;
 	ledger->pruned_ns = now_ns;
 	return model_prune(ledger->model, saturating_sub(now_ns, MEMORY_NS)) ?:
-		       model_prune_cgroups(ledger->model, saturating_sub(now_ns, NAME_PATIENCE_NS));
+		       model_prune_cgroups(ledger->model, saturating_sub(now_ns, NAME_TIMEOUT_NS));
 }
 
 /*
@@ -301,11 +301,11 @@ static int prune(struct ledger *ledger, uint64_t now_ns)
 int ledger_tidy(struct ledger *ledger, uint64_t now_ns)
 {
 	if (saturating_sub(now_ns, ledger->counted_ns) >= CENSUS_PERIOD_NS) {
-		const uint64_t patience_ns = saturating_add(ledger->linger_ns, ledger->linger_ns);
+		const uint64_t timeout_ns = saturating_add(ledger->linger_ns, ledger->linger_ns);
 
 		if (take_census(ledger, now_ns) < 0)
 			return -ENOMEM;
-		group_table_expire(&ledger->table, saturating_sub(now_ns, patience_ns));
+		group_table_expire(&ledger->table, saturating_sub(now_ns, timeout_ns));
 	}
 	if (saturating_sub(now_ns, ledger->pruned_ns) <
 	    (ledger->has_closed ? MEMORY_NS : CENSUS_PERIOD_NS))

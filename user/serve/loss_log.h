@@ -9,8 +9,8 @@
 
 /* Zero it. Each reason has its own limit, so that a flood of one hides no other. */
 struct loss_log {
-	uint64_t reported[FAULT_COUNT];
-	uint64_t quiet_until_ns[FAULT_COUNT];
+	uint64_t reported[DROP_REASON_COUNT];
+	uint64_t quiet_until_ns[DROP_REASON_COUNT];
 };
 
 /*

@@ -76,7 +76,7 @@ static struct point *open_point(struct booking *booking, struct actor *actor,
 	if (!point.look)
 		return NULL;
 	point.frame = reel_end(booking->reel);
-	point.is_short = false;
+	point.is_incomplete = false;
 	/* With the slack of its vector. */
 	booking->frame.size_bytes += sizeof(point) * 3 / 2;
 	actor->points.items[actor->points.count++] = point;
@@ -141,9 +141,9 @@ static int cast(struct booking *booking, struct process *process, bool is_brief)
 static int book_exit(struct booking *booking, const struct process *process, struct tab *tab)
 {
 	const struct model *model = booking->reel->model;
-	const enum exit_class class = process->outcome.flags & OUTCOME_OOM ? EXIT_CLASS_OOM :
-				      process_failed(process)		   ? EXIT_CLASS_FAILED :
-									     EXIT_CLASS_CLEAN;
+	const enum exit_class class = process->exit_info.flags & EXIT_OOM ? EXIT_CLASS_OOM :
+				      process_failed(process)		  ? EXIT_CLASS_FAILED :
+									    EXIT_CLASS_CLEAN;
 
 	tab->has_ended = true;
 	tab->usage.value[USE_EXITS] = 1;
@@ -157,7 +157,7 @@ static int book_exit(struct booking *booking, const struct process *process, str
 		.id = process->id,
 		.actor = tab->actor,
 		.look = new_look(booking, process->image, process->cgroup, process->uid),
-		.ending = { process->outcome, process->flags },
+		.ending = { process->exit_info, process->flags },
 		.cpu = metric_read(model, process, METRIC_CPU),
 		.peak_rss = metric_read(model, process, METRIC_RSS),
 	};
@@ -192,9 +192,9 @@ static int book_process(struct booking *booking, const struct process *process)
 		return -ENOMEM;
 	usage_add(&point->total, &tab->usage);
 	usage_add(&booking->frame.usage, &tab->usage);
-	point->is_short |= (process->flags & PROCESS_SHORT) != 0;
+	point->is_incomplete |= (process->flags & PROCESS_INCOMPLETE) != 0;
 	if (actor->id.pid) {
-		actor->ending = (struct ending){ process->outcome, process->flags };
+		actor->ending = (struct ending){ process->exit_info, process->flags };
 		point->is_alive = !is_gone(process);
 		point->rss_bytes = point->is_alive ? process->detail->rss_bytes : 0;
 		point->has_rss = !point->is_alive || process->detail->rss_at_ns ||
@@ -205,12 +205,12 @@ static int book_process(struct booking *booking, const struct process *process)
 	return 0;
 }
 
-static int book_spill(struct booking *booking, const struct spillage *spillage)
+static int book_lost(struct booking *booking, const struct lost_delta *lost_delta)
 {
 	struct text_pool *texts = &booking->reel->model->texts;
-	const struct spill_totals *totals = &spillage->totals;
+	const struct lost_totals *totals = &lost_delta->totals;
 	const struct image image = { .name = text_intern(texts, bytes_of("(lost)")) };
-	const struct brood_key key = { .cgroup = spillage->cgroup, .is_lost = true };
+	const struct brood_key key = { .cgroup = lost_delta->cgroup, .is_lost = true };
 	struct usage usage = usage_of(&totals->counters);
 	struct point *point = NULL;
 
@@ -227,13 +227,13 @@ static int book_spill(struct booking *booking, const struct spillage *spillage)
 		return -ENOMEM;
 	usage_add(&point->total, &usage);
 	usage_add(&booking->frame.usage, &usage);
-	booking->frame.has_spill = true;
+	booking->frame.has_lost = true;
 	return 0;
 }
 
 static void close_tab(struct process *process)
 {
-	struct tab *tab = TAKE_POINTER(process->attachment);
+	struct tab *tab = MOVE_POINTER(process->attachment);
 
 	if (tab && tab->actor)
 		tab->actor->holders--;
@@ -270,11 +270,11 @@ int booking_notice(struct booking *booking, const struct change *change)
 	const struct model *model = booking->reel->model;
 	struct process *process = change->process;
 
-	if (change->kind == CHANGE_SPILLED) {
-		const struct spill_totals *totals = &change->spillage->totals;
+	if (change->kind == CHANGE_LOST) {
+		const struct lost_totals *totals = &change->lost_delta->totals;
 
 		return totals->processes || totals->counters.value[COUNTER_CPU_NS] ?
-			       book_spill(booking, change->spillage) :
+			       book_lost(booking, change->lost_delta) :
 			       0;
 	}
 	if (change->kind == CHANGE_DROPPED)
@@ -307,7 +307,7 @@ static int by_end(const void *left, const void *right)
 	const struct exit *a = left;
 	const struct exit *b = right;
 
-	return COMPARE(a->ending.outcome.end_ns, b->ending.outcome.end_ns) ?:
+	return COMPARE(a->ending.exit_info.end_ns, b->ending.exit_info.end_ns) ?:
 		       process_id_compare(a->id, b->id);
 }
 

@@ -126,7 +126,7 @@ static void draw_life(const struct screen *screen, struct canvas *canvas, const 
 	const struct ending *ending = row->exit ? &row->exit->ending : &row->actor->ending;
 	const uint64_t start_ns = row->exit ? row->exit->id.start_ns : row->actor->id.start_ns;
 	const uint64_t end_ns =
-		row->own.living ? screen->rows.frame->to_ns : ending->outcome.end_ns;
+		row->own.living ? screen->rows.frame->to_ns : ending->exit_info.end_ns;
 
 	draw_label(canvas, "Life");
 	canvas_printf(canvas, INK_PLAIN, "born %s", time_of(screen, start_ns).text);
@@ -142,25 +142,25 @@ static void draw_life(const struct screen *screen, struct canvas *canvas, const 
 	canvas_end_line(canvas);
 }
 
-static struct figure series_at(const struct screen *screen, const struct actor *actor,
-			       uint32_t series, uint64_t number)
+static struct measurement series_at(const struct screen *screen, const struct actor *actor,
+				    uint32_t series, uint64_t number)
 {
 	const struct point *point = actor_point_at(actor, number);
 	const struct rows then = { screen->reel, reel_frame(screen->reel, number) };
 	const enum use use = series == SERIES_CPU ? USE_CPU_NS : USE_WAIT_NS;
 
 	if (!point || (!point->is_alive && point->frame != number))
-		return (struct figure){ .state = FIGURE_UNAVAILABLE };
+		return (struct measurement){ .state = MEASUREMENT_UNAVAILABLE };
 	if (series == SERIES_RSS)
-		return rss_figure(&(struct load){ .rss_bytes = point->rss_bytes,
-						  .living = point->is_alive,
-						  .unsampled = !point->has_rss },
-				  false);
+		return rss_measurement(&(struct load){ .rss_bytes = point->rss_bytes,
+						       .living = point->is_alive,
+						       .unsampled = !point->has_rss },
+				       false);
 	if (series < STATE_COUNT)
-		return figure_of(point->state_percent[series] * UINT64_C(1000));
-	return rate_figure(&then, use,
-			   point->frame == number ? actor_usage_at(actor, point).value[use] : 0,
-			   point->frame == number && point->is_short);
+		return measurement_of(point->state_percent[series] * UINT64_C(1000));
+	return rate_measurement(
+		&then, use, point->frame == number ? actor_usage_at(actor, point).value[use] : 0,
+		point->frame == number && point->is_incomplete);
 }
 
 static void draw_series(const struct screen *screen, struct canvas *canvas,
@@ -169,13 +169,13 @@ static void draw_series(const struct screen *screen, struct canvas *canvas,
 	const uint64_t end = screen->query.frame + 1;
 	const size_t cells = saturating_sub(canvas->columns, LABEL_COLUMNS + VALUE_COLUMNS);
 	const uint64_t first = MAX(screen->reel->first, saturating_sub(end, cells));
-	const struct figure now = series_at(screen, actor, series, end - 1);
+	const struct measurement now = series_at(screen, actor, series, end - 1);
 	uint64_t most = series == SERIES_RSS ? 1 : 100000;
 
 	draw_label(canvas, label);
 	canvas_printf(canvas, INK_PLAIN, "%*s ", VALUE_COLUMNS - 1,
 		      series == SERIES_RSS ? format_brief_size(now).text :
-					     format_figure(now, UNIT_MILLIPERCENT).text);
+					     format_measurement(now, UNIT_MILLIPERCENT).text);
 	for (uint64_t number = first; number < end; number++)
 		most = MAX(most, series_at(screen, actor, series, number).value);
 	for (uint64_t number = first; number < end; number++)
@@ -238,12 +238,13 @@ void draw_detail(const struct screen *screen, struct canvas *canvas)
 static void draw_total(const struct screen *screen, struct canvas *canvas, const char *label,
 		       enum metric metric, enum use use)
 {
-	struct figure figure = metric_support(screen->reel->model, metric);
+	struct measurement measurement = metric_support(screen->reel->model, metric);
 
-	figure.value = screen->rows.account.value[use];
-	figure.is_lower_bound = screen->rows.frame->has_lost_cost;
+	measurement.value = screen->rows.account.value[use];
+	measurement.is_lower_bound = screen->rows.frame->has_lost_cost;
 	draw_label(canvas, label);
-	canvas_printf(canvas, INK_BOLD, "%s", format_figure(figure, metrics[metric].unit).text);
+	canvas_printf(canvas, INK_BOLD, "%s",
+		      format_measurement(measurement, metrics[metric].unit).text);
 	canvas_end_line(canvas);
 }
 
@@ -279,7 +280,7 @@ void draw_account(const struct screen *screen, struct canvas *canvas)
 	canvas_end_line(canvas);
 	if (point) {
 		canvas_printf(canvas, INK_BOLD, "The subtree ended at %s: ",
-			      time_of(screen, root->ending.outcome.end_ns).text);
+			      time_of(screen, root->ending.exit_info.end_ns).text);
 		canvas_printf(canvas, ending_ink(&root->ending), "%s",
 			      ending_status(&root->ending).text);
 		canvas_printf(canvas, INK_BOLD, ". Its final account:");
@@ -287,7 +288,7 @@ void draw_account(const struct screen *screen, struct canvas *canvas)
 		draw_whole_command(canvas, point->look);
 		draw_label(canvas, "Lived");
 		canvas_printf(canvas, INK_BOLD, "%s",
-			      format_duration(saturating_sub(root->ending.outcome.end_ns,
+			      format_duration(saturating_sub(root->ending.exit_info.end_ns,
 							     root->id.start_ns))
 				      .text);
 		if (root->id.start_ns < screen->reel->model->first_ns)

@@ -25,15 +25,16 @@ bool screen_root_is_absent(const struct screen *screen);
 /* cells.c */
 
 /* Times as millipercent of a core, bytes a second, and counts in thousandths a second. */
-struct figure rate_figure(const struct rows *rows, enum use use, uint64_t amount, bool is_bound);
-struct figure rss_figure(const struct load *load, bool is_bound);
+struct measurement rate_measurement(const struct rows *rows, enum use use, uint64_t amount,
+				    bool is_bound);
+struct measurement rss_measurement(const struct load *load, bool is_bound);
 
 /* Whether processes that the frame lost may belong in a sum over a subtree, or over everything. */
 bool frame_is_partial(const struct frame *frame, bool is_whole);
 
-/* As format_figure(), in five columns or so: "12.3M". */
-struct label format_brief_size(struct figure figure);
-struct label format_births(struct figure figure);
+/* As format_measurement(), in five columns or so: "12.3M". */
+struct label format_brief_size(struct measurement measurement);
+struct label format_births(struct measurement measurement);
 struct label format_time_of_day(uint64_t unix_ns);
 
 enum ink ending_ink(const struct ending *ending);

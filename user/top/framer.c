@@ -4,7 +4,7 @@
 #include "top/booking.h"
 
 /* A cgroup is named ahead of its first process. */
-#define NAME_PATIENCE_NS (10 * NS_PER_S)
+#define NAME_TIMEOUT_NS (10 * NS_PER_S)
 
 enum {
 	/* A pass over everything waits until this fraction of it has changed: none is quadratic. */
@@ -28,28 +28,28 @@ struct framer {
 	bool is_first; /* the open frame is the first of a capture */
 };
 
-static uint64_t more_faults(const struct framer *framer, enum fault fault)
+static uint64_t more_drops(const struct framer *framer, enum drop_reason reason)
 {
-	return framer->reel.model->loss.faults[fault] - framer->loss.faults[fault];
+	return framer->reel.model->loss.drops[reason] - framer->loss.drops[reason];
 }
 
 static void note_loss(struct framer *framer, struct frame *frame)
 {
 	const struct loss *loss = &framer->reel.model->loss;
 
-	frame->lost_events = loss->faults[FAULT_RING_FULL];
-	frame->lost_processes = loss->spill.processes;
-	frame->other_faults = loss->gaps;
-	for (size_t fault = FAULT_RING_FULL + 1; fault < FAULT_COUNT; fault++)
-		frame->other_faults = saturating_add(frame->other_faults, loss->faults[fault]);
-	frame->has_spill |= more_faults(framer, FAULT_RING_FULL) > 0;
+	frame->lost_events = loss->drops[DROP_RING_FULL];
+	frame->lost_processes = loss->lost.processes;
+	frame->other_drops = loss->gaps;
+	for (size_t reason = DROP_RING_FULL + 1; reason < DROP_REASON_COUNT; reason++)
+		frame->other_drops = saturating_add(frame->other_drops, loss->drops[reason]);
+	frame->has_lost |= more_drops(framer, DROP_RING_FULL) > 0;
 	/* Tasks that were never tracked may live on; the other faults pass. */
-	frame->is_short |= loss->faults[FAULT_MAP_FULL] || loss->faults[FAULT_INVISIBLE] ||
-			   more_faults(framer, FAULT_UNSETTLED) ||
-			   more_faults(framer, FAULT_SKIPPED) || more_faults(framer, FAULT_BUSY) ||
-			   loss->gaps != framer->loss.gaps;
-	frame->has_lost_cost =
-		frame->is_short || loss->spill.processes || model_is_short(framer->reel.model);
+	frame->is_incomplete |= loss->drops[DROP_MAP_FULL] || loss->drops[DROP_INVISIBLE] ||
+				more_drops(framer, DROP_NOT_FINALIZED) ||
+				more_drops(framer, DROP_SKIPPED) || more_drops(framer, DROP_BUSY) ||
+				loss->gaps != framer->loss.gaps;
+	frame->has_lost_cost = frame->is_incomplete || loss->lost.processes ||
+			       model_is_incomplete(framer->reel.model);
 	framer->loss = *loss;
 }
 
@@ -67,7 +67,7 @@ static int book_frame(struct framer *framer)
 
 	result = result ?: booking_close(&framer->booking);
 	result = result ?: model_prune_chains(model, before_ns, KEPT_ENDED_ANCESTORS);
-	return result ?: model_prune_cgroups(model, saturating_sub(before_ns, NAME_PATIENCE_NS));
+	return result ?: model_prune_cgroups(model, saturating_sub(before_ns, NAME_TIMEOUT_NS));
 }
 
 static bool is_by(const struct framer *framer, struct instant instant, uint64_t time_ns)
@@ -129,7 +129,7 @@ static int end_capture(struct framer *framer)
 {
 	const struct booking *booking = &framer->booking;
 
-	return booking->due.count || booking->frame.has_spill ?
+	return booking->due.count || booking->frame.has_lost ?
 		       end_frame(framer, framer->latest_ns) :
 		       0;
 }
@@ -144,7 +144,7 @@ static void begin_capture(struct framer *framer, uint64_t time_ns)
 	framer->has_begun = framer->is_first = true;
 }
 
-static int take_event(struct framer *framer, const struct event *event)
+static int on_event(struct framer *framer, const struct event *event)
 {
 	const struct model *model = framer->reel.model;
 
@@ -168,11 +168,11 @@ static int notice(void *context, const struct change *change)
 }
 
 /* Frames end outside model_apply(), since they prune the model. */
-static int take(void *context, const struct event *event)
+static int handle(void *context, const struct event *event)
 {
 	struct framer *framer = context;
 
-	return model_apply(framer->reel.model, event) ?: take_event(framer, event);
+	return model_apply(framer->reel.model, event) ?: on_event(framer, event);
 }
 
 struct framer *framer_new(const struct framer_options *options)
@@ -203,7 +203,7 @@ void framer_free(struct framer *framer)
 
 struct event_sink framer_sink(struct framer *framer)
 {
-	return (struct event_sink){ .take = take, .context = framer };
+	return (struct event_sink){ .handle = handle, .context = framer };
 }
 
 struct reel *framer_reel(struct framer *framer)
@@ -214,7 +214,7 @@ struct reel *framer_reel(struct framer *framer)
 int framer_finish(struct framer *framer)
 {
 	/* No sweep has read the living since the last frame. */
-	framer->booking.frame.is_short = true;
+	framer->booking.frame.is_incomplete = true;
 	const int result = end_capture(framer);
 
 	if (framer->options.since.kind != INSTANT_NONE)

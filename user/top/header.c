@@ -16,9 +16,9 @@ static void draw_loss(const struct frame *frame, struct canvas *canvas)
 {
 	const enum ink ink = frame_is_partial(frame, false) ? INK_ALARM : INK_WARNING;
 
-	if (!frame->lost_events && !frame->lost_processes && !frame->other_faults) {
-		canvas_printf(canvas, frame->is_short ? INK_WARNING : INK_GOOD,
-			      frame->is_short ? "cut short" : "no loss");
+	if (!frame->lost_events && !frame->lost_processes && !frame->other_drops) {
+		canvas_printf(canvas, frame->is_incomplete ? INK_WARNING : INK_GOOD,
+			      frame->is_incomplete ? "cut short" : "no loss");
 		return;
 	}
 	canvas_printf(canvas, ink, "LOSS");
@@ -27,8 +27,8 @@ static void draw_loss(const struct frame *frame, struct canvas *canvas)
 			      format_count(frame->lost_processes).text);
 	else if (frame->lost_events)
 		canvas_printf(canvas, ink, " %s events", format_count(frame->lost_events).text);
-	if (frame->other_faults)
-		canvas_printf(canvas, ink, " %s faults", format_count(frame->other_faults).text);
+	if (frame->other_drops)
+		canvas_printf(canvas, ink, " %s faults", format_count(frame->other_drops).text);
 }
 
 static void draw_position(const struct screen *screen, struct canvas *canvas)
@@ -81,13 +81,13 @@ void draw_status(const struct screen *screen, struct canvas *canvas)
 static bool total_is_partial(const struct screen *screen)
 {
 	return frame_is_partial(screen->rows.frame, !screen->query.root) ||
-	       screen->rows.total.is_short;
+	       screen->rows.total.is_incomplete;
 }
 
-static struct figure total_rate(const struct screen *screen, enum use use)
+static struct measurement total_rate(const struct screen *screen, enum use use)
 {
-	return rate_figure(&screen->rows, use, screen->rows.total.usage.value[use],
-			   total_is_partial(screen));
+	return rate_measurement(&screen->rows, use, screen->rows.total.usage.value[use],
+				total_is_partial(screen));
 }
 
 /* The whole capture's CPU, a cell a frame, with the shown frame marked. */
@@ -118,7 +118,7 @@ static void draw_meter(const struct screen *screen, struct canvas *canvas)
 {
 	const uint32_t cpus = MAX(screen->reel->model->capture.cpus, 1U);
 	const uint64_t capacity = cpus * UINT64_C(100000);
-	const struct figure cpu = total_rate(screen, USE_CPU_NS);
+	const struct measurement cpu = total_rate(screen, USE_CPU_NS);
 	const size_t cells = MIN(canvas_width(canvas) / 4, (size_t)40);
 	const uint64_t filled = MIN(scale(cpu.value, 2 * cells, capacity), 2 * cells) / 2 +
 				(cpu.value < capacity && cpu.value >= 1000);
@@ -132,8 +132,8 @@ static void draw_meter(const struct screen *screen, struct canvas *canvas)
 			      cell < filled - ended ? "|" :
 			      cell < filled	    ? ":" :
 						      " ");
-	canvas_printf(canvas, INK_BOLD, "] %5s%s", format_figure(cpu, UNIT_MILLIPERCENT).text,
-		      figure_has_value(cpu) ? "%" : "");
+	canvas_printf(canvas, INK_BOLD, "] %5s%s", format_measurement(cpu, UNIT_MILLIPERCENT).text,
+		      measurement_has_value(cpu) ? "%" : "");
 	canvas_printf(canvas, INK_DIM, " of %" PRIu64 "%%", capacity / 1000);
 	if (!screen->is_batch) {
 		canvas_printf(canvas, INK_PLAIN, "  ");
@@ -160,8 +160,9 @@ static void draw_counts(const struct screen *screen, struct canvas *canvas)
 			      format_count(usage[USE_OOM_KILLS]).text);
 	}
 	canvas_printf(canvas, INK_ACCENT, "  RSS ");
-	canvas_printf(canvas, INK_BOLD, "%s",
-		      format_brief_size(rss_figure(total, screen->rows.frame->is_short)).text);
+	canvas_printf(
+		canvas, INK_BOLD, "%s",
+		format_brief_size(rss_measurement(total, screen->rows.frame->is_incomplete)).text);
 	canvas_printf(canvas, INK_DIM, "%s",
 		      canvas->column + 39 <= canvas_width(canvas) ?
 			      " (shared pages count once per process)" :

@@ -70,13 +70,13 @@ struct bytes look_container(const struct look *look)
 struct label ending_status(const struct ending *ending)
 {
 	return describe_status(
-		&(struct process){ .outcome = ending->outcome, .flags = ending->flags });
+		&(struct process){ .exit_info = ending->exit_info, .flags = ending->flags });
 }
 
 bool ending_is_failure(const struct ending *ending)
 {
 	return process_failed(
-		&(struct process){ .outcome = ending->outcome, .flags = ending->flags });
+		&(struct process){ .exit_info = ending->exit_info, .flags = ending->flags });
 }
 
 struct actor *reel_add_actor(struct reel *reel, struct actor *parent)

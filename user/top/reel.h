@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/figure.h"
+#include "base/measurement.h"
 #include "model/model.h"
 
 /*
@@ -61,11 +61,11 @@ struct point {
 	uint8_t state_percent[STATE_COUNT]; /* of its threads' time, with --states */
 	bool is_alive;
 	bool has_rss;
-	bool is_short;
+	bool is_incomplete;
 };
 
 struct ending {
-	struct outcome outcome;
+	struct exit_info exit_info;
 	uint32_t flags; /* enum process_flag */
 };
 
@@ -88,8 +88,8 @@ struct exit {
 	const struct actor *actor;
 	struct look *look;
 	struct ending ending;
-	struct figure cpu;
-	struct figure peak_rss;
+	struct measurement cpu;
+	struct measurement peak_rss;
 };
 
 struct frame {
@@ -101,11 +101,11 @@ struct frame {
 	VECTOR(struct exit) exits; /* a bounded choice, oldest first */
 	uint64_t lost_events;	   /* these three count from the start */
 	uint64_t lost_processes;
-	uint64_t other_faults;
+	uint64_t other_drops;
 	uint64_t size_bytes; /* what dropping it frees */
 	bool is_warming;     /* it ends at the first reading, so it has levels but no rates */
-	bool has_spill;	     /* any subtree may own some of it */
-	bool is_short;	     /* some cost is missing even from its total */
+	bool has_lost;	     /* any subtree may own some of it */
+	bool is_incomplete;  /* some cost is missing even from its total */
 	bool has_lost_cost;  /* this frame or an earlier one has either flaw */
 };
 

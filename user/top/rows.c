@@ -36,7 +36,7 @@ static void load_add(struct load *total, const struct load *more)
 	total->rss_bytes = saturating_add(total->rss_bytes, more->rss_bytes);
 	total->living += more->living;
 	total->unsampled += more->unsampled;
-	total->is_short |= more->is_short;
+	total->is_incomplete |= more->is_incomplete;
 }
 
 static struct load load_of(const struct actor *actor, const struct point *point, uint64_t frame)
@@ -48,7 +48,7 @@ static struct load load_of(const struct actor *actor, const struct point *point,
 		.rss_bytes = point->rss_bytes,
 		.living = point->is_alive,
 		.unsampled = point->is_alive && !point->has_rss,
-		.is_short = point->is_short && point->frame == frame,
+		.is_incomplete = point->is_incomplete && point->frame == frame,
 	};
 }
 
@@ -261,7 +261,7 @@ static int add_exits(struct builder *builder, const struct frame *frame)
 {
 	for (size_t at = frame->exits.count; at-- > 0;) {
 		const struct exit *exit = &frame->exits.items[at];
-		const uint64_t age_ns = saturating_sub(frame->to_ns, exit->ending.outcome.end_ns);
+		const uint64_t age_ns = saturating_sub(frame->to_ns, exit->ending.exit_info.end_ns);
 
 		if (!builder->slots[exit->actor->index].point ||
 		    (builder->query->wants_failures && !ending_is_failure(&exit->ending)))

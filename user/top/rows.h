@@ -64,7 +64,7 @@ struct load {
 	uint64_t rss_bytes;
 	uint32_t living;
 	uint32_t unsampled; /* of the living, those whose RSS is not yet known */
-	bool is_short;
+	bool is_incomplete;
 };
 
 enum row_kind {

@@ -87,22 +87,22 @@ struct layout {
 	bool has_thin_guides;
 };
 
-static struct cell percent_cell(struct figure figure)
+static struct cell percent_cell(struct measurement measurement)
 {
-	return (struct cell){ format_figure(figure, UNIT_MILLIPERCENT),
-			      figure.value < QUIET_MILLIPERCENT ? INK_DIM :
-			      figure.value < BUSY_MILLIPERCENT	? INK_PLAIN :
-								  INK_BOLD };
+	return (struct cell){ format_measurement(measurement, UNIT_MILLIPERCENT),
+			      measurement.value < QUIET_MILLIPERCENT ? INK_DIM :
+			      measurement.value < BUSY_MILLIPERCENT  ? INK_PLAIN :
+								       INK_BOLD };
 }
 
-static struct cell figure_cell(struct label label, struct figure figure)
+static struct cell measurement_cell(struct label label, struct measurement measurement)
 {
-	return (struct cell){ label, figure.value ? INK_PLAIN : INK_DIM };
+	return (struct cell){ label, measurement.value ? INK_PLAIN : INK_DIM };
 }
 
-static struct cell size_cell(struct figure figure)
+static struct cell size_cell(struct measurement measurement)
 {
-	return figure_cell(format_brief_size(figure), figure);
+	return measurement_cell(format_brief_size(measurement), measurement);
 }
 
 static struct cell count_cell(uint64_t count, enum ink ink)
@@ -118,8 +118,8 @@ static bool row_is_partial(const struct screen *screen, const struct row *row)
 		row->actor->is_lost || (view == VIEW_CONTAINERS && !screen->query.root);
 
 	if (view == VIEW_LIST && row->kind == ROW_PROCESS)
-		return row->tree.is_short;
-	return row->tree.is_short || frame_is_partial(screen->rows.frame, is_whole);
+		return row->tree.is_incomplete;
+	return row->tree.is_incomplete || frame_is_partial(screen->rows.frame, is_whole);
 }
 
 static struct cell rate_cell(const struct screen *screen, const struct row *row, enum field field)
@@ -127,40 +127,44 @@ static struct cell rate_cell(const struct screen *screen, const struct row *row,
 	const struct rows *rows = &screen->rows;
 	const uint64_t *tree = row->tree.usage.value;
 	const bool is_bound = row_is_partial(screen, row);
-	struct figure figure;
+	struct measurement measurement;
 
 	switch (field) {
 	case FIELD_CPU:
-		return percent_cell(
-			rate_figure(rows, USE_CPU_NS, row->own.usage.value[USE_CPU_NS],
-				    row->kind == ROW_PROCESS ? row->own.is_short : is_bound));
+		return percent_cell(rate_measurement(
+			rows, USE_CPU_NS, row->own.usage.value[USE_CPU_NS],
+			row->kind == ROW_PROCESS ? row->own.is_incomplete : is_bound));
 	case FIELD_TREE:
-		return percent_cell(rate_figure(rows, USE_CPU_NS, tree[USE_CPU_NS], is_bound));
+		return percent_cell(rate_measurement(rows, USE_CPU_NS, tree[USE_CPU_NS], is_bound));
 	case FIELD_WAIT:
-		return percent_cell(rate_figure(rows, USE_WAIT_NS, tree[USE_WAIT_NS], is_bound));
+		return percent_cell(
+			rate_measurement(rows, USE_WAIT_NS, tree[USE_WAIT_NS], is_bound));
 	case FIELD_RSS:
-		return size_cell(rss_figure(&row->tree, rows->frame->is_short && is_bound));
+		return size_cell(
+			rss_measurement(&row->tree, rows->frame->is_incomplete && is_bound));
 	case FIELD_IO:
-		return size_cell(rate_figure(
+		return size_cell(rate_measurement(
 			rows, USE_READ_BYTES,
 			saturating_add(tree[USE_READ_BYTES], tree[USE_WRITE_BYTES]), is_bound));
 	case FIELD_READ:
-		return size_cell(rate_figure(rows, USE_READ_BYTES, tree[USE_READ_BYTES], is_bound));
+		return size_cell(
+			rate_measurement(rows, USE_READ_BYTES, tree[USE_READ_BYTES], is_bound));
 	case FIELD_WRITE:
 		return size_cell(
-			rate_figure(rows, USE_WRITE_BYTES, tree[USE_WRITE_BYTES], is_bound));
+			rate_measurement(rows, USE_WRITE_BYTES, tree[USE_WRITE_BYTES], is_bound));
 	case FIELD_BIRTHS:
-		figure = rate_figure(rows, USE_BIRTHS, row_births(row), is_bound);
-		return figure_cell(format_births(figure), figure);
+		measurement = rate_measurement(rows, USE_BIRTHS, row_births(row), is_bound);
+		return measurement_cell(format_births(measurement), measurement);
 	case FIELD_ALIVE:
 		return count_cell(row->tree.living, INK_PLAIN);
 	case FIELD_FAILURES:
 		return count_cell(saturating_add(tree[USE_FAILURES], tree[USE_OOM_KILLS]), INK_BAD);
 	default:
-		figure = figure_of(row->tree.time_ns);
-		figure.is_lower_bound = rows->view == VIEW_TREE && rows->frame->has_lost_cost;
+		measurement = measurement_of(row->tree.time_ns);
+		measurement.is_lower_bound = rows->view == VIEW_TREE && rows->frame->has_lost_cost;
 		return row->kind == ROW_PROCESS ?
-			       figure_cell(format_figure(figure, UNIT_NS), figure) :
+			       measurement_cell(format_measurement(measurement, UNIT_NS),
+						measurement) :
 			       (struct cell){ { "" } };
 	}
 }
@@ -177,9 +181,9 @@ static struct cell exit_cell(const struct row *row, enum field field)
 	case FIELD_STATUS:
 		return (struct cell){ ending_status(&exit->ending), ending_ink(&exit->ending) };
 	case FIELD_SPENT:
-		return figure_cell(format_figure(exit->cpu, UNIT_NS), exit->cpu);
+		return measurement_cell(format_measurement(exit->cpu, UNIT_NS), exit->cpu);
 	case FIELD_WALL:
-		return (struct cell){ format_duration(exit->ending.outcome.end_ns -
+		return (struct cell){ format_duration(exit->ending.exit_info.end_ns -
 						      exit->id.start_ns) };
 	case FIELD_PEAK:
 		return size_cell(exit->peak_rss);

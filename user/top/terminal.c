@@ -150,7 +150,7 @@ static int open_input(struct terminal *terminal)
 	    epoll_ctl(terminal->poll_fd, EPOLL_CTL_ADD, terminal->resize_fd, &readable) < 0 ||
 	    tcgetattr(STDOUT_FILENO, &rescue.modes) < 0 || !(terminal->input = fdopen(fd, "r")))
 		return -errno;
-	(void)take_fd(&fd);
+	(void)move_fd(&fd);
 	return 0;
 }
 
@@ -204,9 +204,9 @@ void terminal_free(struct terminal *terminal)
 		replace_handlers(restore_and_die, SIG_DFL);
 		delscreen(terminal->screen);
 	}
-	fclose_pointed(&terminal->input);
-	close_pointed(&terminal->poll_fd);
-	close_pointed(&terminal->resize_fd);
+	fclosep(&terminal->input);
+	closep(&terminal->poll_fd);
+	closep(&terminal->resize_fd);
 	free(terminal);
 }
 

@@ -1,6 +1,6 @@
 #include "view/describe.h"
 
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "base/utf8.h"
 
 static bool is_plain_word(struct bytes word)
@@ -40,7 +40,7 @@ void describe_command(struct buffer *out, const struct image *image, bool is_bri
 			buffer_add_char(out, ' ');
 		add_word(out, word);
 	}
-	if (image && (image->flags & (IMAGE_ARGS_CUT | IMAGE_ABRIDGED)))
+	if (image && (image->flags & (IMAGE_ARGS_CUT | IMAGE_ARGS_TRUNCATED)))
 		buffer_add_string(out, " ...");
 }
 
@@ -77,7 +77,7 @@ void describe_arguments(struct buffer *out, const struct image *image, bool has_
 		buffer_add_char(out, ' ');
 		add_word(out, has_base_names && is_path ? bytes_base_name(word) : word);
 	}
-	if (image->flags & (IMAGE_ARGS_CUT | IMAGE_ABRIDGED))
+	if (image->flags & (IMAGE_ARGS_CUT | IMAGE_ARGS_TRUNCATED))
 		buffer_add_string(out, " ...");
 }
 
@@ -142,9 +142,9 @@ struct label describe_status(const struct process *process)
 	if (!(process->flags & PROCESS_EXITED))
 		return process->flags & PROCESS_LEFT ? (struct label){ "left scope" } :
 						       (struct label){ "running" };
-	if (process->outcome.flags & OUTCOME_NO_STATUS)
+	if (process->exit_info.flags & EXIT_NO_STATUS)
 		return (struct label){ "ended" };
-	if (process->outcome.flags & OUTCOME_OOM)
+	if (process->exit_info.flags & EXIT_OOM)
 		return (struct label){ "OOM-killed" };
 	if (signal_name)
 		(void)snprintf(label.text, sizeof(label.text), "SIG%s", signal_name);

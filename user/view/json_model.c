@@ -10,23 +10,24 @@ void json_process(struct json *json, const char *key, const struct process *proc
 	json_id(json, key, process ? process->id : (struct process_id){ 0 });
 }
 
-void json_figure(struct json *json, const char *key, struct figure figure, enum unit unit)
+void json_measurement(struct json *json, const char *key, struct measurement measurement,
+		      enum unit unit)
 {
-	if (!figure_has_value(figure))
+	if (!measurement_has_value(measurement))
 		json_none(json, key);
 	else if (unit == UNIT_MILLIPERCENT)
-		json_double(json, key, (double)figure.value / 1000);
+		json_double(json, key, (double)measurement.value / 1000);
 	else
-		json_u64(json, key, figure.value);
+		json_u64(json, key, measurement.value);
 }
 
 void json_sum(struct json *json, const char *key, const struct sum *sum, enum unit unit)
 {
-	const struct figure total = sum_figure(sum);
+	const struct measurement total = sum_measurement(sum);
 
 	json_begin_object(json, key);
-	json_figure(json, "value", total, unit);
-	json_text(json, "state", figure_state_name(total.state));
+	json_measurement(json, "value", total, unit);
+	json_text(json, "state", measurement_state_name(total.state));
 	json_u64(json, "contributors", sum->contributors);
 	json_u64(json, "members", sum->members);
 	json_bool(json, "partial", total.is_lower_bound);
@@ -57,22 +58,22 @@ void json_totals(struct json *json, const struct sum totals[COUNTER_COUNT])
 
 void json_loss_members(struct json *json, const struct loss *loss)
 {
-	static const char *const fault_keys[FAULT_COUNT] = {
-		[FAULT_RING_FULL] = "events",	       [FAULT_MAP_FULL] = "untracked_tasks",
-		[FAULT_READ_FAILED] = "failed_reads",  [FAULT_UNSETTLED] = "unsettled_tasks",
-		[FAULT_INVISIBLE] = "invisible_tasks", [FAULT_TRANSITIONS] = "transitions",
-		[FAULT_SKIPPED] = "skipped_hooks",     [FAULT_MARKS] = "marks",
-		[FAULT_BUSY] = "contended_tasks",      [FAULT_SLOW_NAME] = "slow_user_names",
+	static const char *const drop_keys[DROP_REASON_COUNT] = {
+		[DROP_RING_FULL] = "events",	      [DROP_MAP_FULL] = "untracked_tasks",
+		[DROP_READ_FAILED] = "failed_reads",  [DROP_NOT_FINALIZED] = "unsettled_tasks",
+		[DROP_INVISIBLE] = "invisible_tasks", [DROP_TRANSITIONS] = "transitions",
+		[DROP_SKIPPED] = "skipped_hooks",     [DROP_MARKS] = "marks",
+		[DROP_BUSY] = "contended_tasks",      [DROP_SLOW_NAME] = "slow_user_names",
 	};
 
-	for (size_t fault = 0; fault < FAULT_COUNT; fault++)
-		json_u64(json, fault_keys[fault], loss->faults[fault]);
+	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++)
+		json_u64(json, drop_keys[reason], loss->drops[reason]);
 	json_u64(json, "skipped_bytes", loss->skipped_bytes);
 	json_u64(json, "argument_lists", loss->argument_lists);
-	json_u64(json, "processes", loss->spill.processes);
-	json_u64(json, "execs", loss->spill.execs);
+	json_u64(json, "processes", loss->lost.processes);
+	json_u64(json, "execs", loss->lost.execs);
 	for (enum metric metric = 0; metric_nests(metric); metric++)
-		json_u64(json, metrics[metric].key, loss->spill.counters.value[metric]);
+		json_u64(json, metrics[metric].key, loss->lost.counters.value[metric]);
 }
 
 void json_loss(struct json *json, const struct loss *loss)

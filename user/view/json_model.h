@@ -10,7 +10,8 @@ void json_id(struct json *json, const char *key, struct process_id id);
 void json_process(struct json *json, const char *key, const struct process *process);
 
 /* A plain number in the unit's base, or null. */
-void json_figure(struct json *json, const char *key, struct figure figure, enum unit unit);
+void json_measurement(struct json *json, const char *key, struct measurement measurement,
+		      enum unit unit);
 void json_sum(struct json *json, const char *key, const struct sum *sum, enum unit unit);
 
 /* "totals", and "state_ns" beside it: null unless states were recorded. */

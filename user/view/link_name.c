@@ -1,5 +1,5 @@
 /* Names for the steps of a short list, which differ even where their targets are the same. */
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "base/paths.h"
 #include "view/describe.h"
 #include "view/report/report.h"

@@ -11,16 +11,16 @@ static void describe_overload(struct buffer *out, const struct model *model)
 {
 	const struct loss *loss = &model->loss;
 
-	if (!loss->faults[FAULT_RING_FULL] && !loss->spill.processes)
+	if (!loss->drops[DROP_RING_FULL] && !loss->lost.processes)
 		return;
-	add_counted(out, loss->faults[FAULT_RING_FULL], "event", "events");
+	add_counted(out, loss->drops[DROP_RING_FULL], "event", "events");
 	buffer_add_string(out, " did not fit in the ring buffer: ");
-	if (loss->spill.processes) {
-		add_counted(out, loss->spill.processes, "process", "processes");
+	if (loss->lost.processes) {
+		add_counted(out, loss->lost.processes, "process", "processes");
 		buffer_printf(out, " (%s of CPU) %s no row",
-			      format_duration(loss->spill.counters.value[COUNTER_CPU_NS]).text,
-			      loss->spill.processes == 1 ? "is in the totals but has" :
-							   "are in the totals but have");
+			      format_duration(loss->lost.counters.value[COUNTER_CPU_NS]).text,
+			      loss->lost.processes == 1 ? "is in the totals but has" :
+							  "are in the totals but have");
 	} else {
 		buffer_add_string(out, "costs are whole, but some names and arguments may not be");
 	}
@@ -49,44 +49,44 @@ void describe_loss(struct buffer *out, const struct model *model)
 		const char *one;
 		const char *more;
 		const char *consequence;
-	} wordings[FAULT_COUNT] = {
-		[FAULT_READ_FAILED] = { "path or argument list", "paths or argument lists",
-					"could not be read whole" },
-		[FAULT_UNSETTLED] = { "task was gone before its", "tasks were gone before their",
-				      "last reading, so totals are lower bounds; lower --interval" },
-		[FAULT_INVISIBLE] = { "task was", "tasks were",
-				      "outside this pid namespace, so totals are lower "
-				      "bounds; run ptally in the host's" },
-		[FAULT_TRANSITIONS] = { "state transition was", "state transitions were",
-					"dropped, so histories have gaps, though times per state are whole; "
-					"raise --buffer-size" },
-		[FAULT_SKIPPED] = { "hook was", "hooks were",
-				    "skipped by the kernel, so names may be wrong and totals "
-				    "are lower bounds; lower --interval to repair sooner" },
-		[FAULT_SLOW_NAME] = { "look-up of a user's name was",
-				      "look-ups of users' names were",
-				      "slow, so a uid may stand for a name; check this host's name service" },
-		[FAULT_MARKS] = { "mark was", "marks were",
-				  "dropped, though all costs are whole; a cgroup may send 2,000 at once and then 100 a second" },
-		[FAULT_BUSY] = { "task was", "tasks were",
-				 "not tracked from birth because the kernel's table was locked, so "
-				 "totals are lower bounds; lower --interval to repair sooner" },
+	} wordings[DROP_REASON_COUNT] = {
+		[DROP_READ_FAILED] = { "path or argument list", "paths or argument lists",
+				       "could not be read whole" },
+		[DROP_NOT_FINALIZED] = { "task was gone before its", "tasks were gone before their",
+					 "last reading, so totals are lower bounds; lower --interval" },
+		[DROP_INVISIBLE] = { "task was", "tasks were",
+				     "outside this pid namespace, so totals are lower "
+				     "bounds; run ptally in the host's" },
+		[DROP_TRANSITIONS] = { "state transition was", "state transitions were",
+				       "dropped, so histories have gaps, though times per state are whole; "
+				       "raise --buffer-size" },
+		[DROP_SKIPPED] = { "hook was", "hooks were",
+				   "skipped by the kernel, so names may be wrong and totals "
+				   "are lower bounds; lower --interval to repair sooner" },
+		[DROP_SLOW_NAME] = { "look-up of a user's name was",
+				     "look-ups of users' names were",
+				     "slow, so a uid may stand for a name; check this host's name service" },
+		[DROP_MARKS] = { "mark was", "marks were",
+				 "dropped, though all costs are whole; a cgroup may send 2,000 at once and then 100 a second" },
+		[DROP_BUSY] = { "task was", "tasks were",
+				"not tracked from birth because the kernel's table was locked, so "
+				"totals are lower bounds; lower --interval to repair sooner" },
 	};
-	const uint64_t *faults = model->loss.faults;
+	const uint64_t *drops = model->loss.drops;
 
 	describe_overload(out, model);
-	if (faults[FAULT_MAP_FULL]) {
-		add_counted(out, faults[FAULT_MAP_FULL], "task", "tasks");
+	if (drops[DROP_MAP_FULL]) {
+		add_counted(out, drops[DROP_MAP_FULL], "task", "tasks");
 		buffer_printf(out,
 			      " could not be tracked, so totals are lower bounds; raise "
 			      "--max-tasks from %u\n",
 			      model->capture.max_tasks);
 	}
-	for (size_t fault = 0; fault < FAULT_COUNT; fault++) {
-		if (!faults[fault] || !wordings[fault].one)
+	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
+		if (!drops[reason] || !wordings[reason].one)
 			continue;
-		add_counted(out, faults[fault], wordings[fault].one, wordings[fault].more);
-		buffer_printf(out, " %s\n", wordings[fault].consequence);
+		add_counted(out, drops[reason], wordings[reason].one, wordings[reason].more);
+		buffer_printf(out, " %s\n", wordings[reason].consequence);
 	}
 	describe_gaps(out, &model->loss);
 	if (model->loss.argument_lists) {

@@ -1,6 +1,6 @@
 #include "view/row.h"
 
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "view/describe.h"
 
 struct value {
@@ -23,8 +23,8 @@ struct field {
 
 enum {
 	IDENTITY_FIELDS = 13,
-	OUTCOME_FIELDS = 5,
-	FLAW_LIMIT = METRIC_COUNT + 8
+	EXIT_FIELDS = 5,
+	QUALITY_NOTE_LIMIT = METRIC_COUNT + 8
 };
 
 static struct value number(uint64_t value, bool is_known)
@@ -57,13 +57,13 @@ static const struct image *image_of(const struct process *process)
 }
 
 static size_t gather_fields(const struct model *model, const struct process *process,
-			    uint32_t parts, struct field fields[IDENTITY_FIELDS + OUTCOME_FIELDS])
+			    uint32_t parts, struct field fields[IDENTITY_FIELDS + EXIT_FIELDS])
 {
 	const struct image *image = image_of(process);
 	const struct bytes user = model_user_name(model, process->uid);
 	const int32_t exit_code = process_exit_code(process);
 	const int32_t signal_number = process_signal(process);
-	const struct field all[IDENTITY_FIELDS + OUTCOME_FIELDS] = {
+	const struct field all[IDENTITY_FIELDS + EXIT_FIELDS] = {
 		{ "id", identity(process) },
 		{ "pid", number(process->id.pid, true) },
 		{ "parent", identity(process->parent) },
@@ -77,75 +77,76 @@ static size_t gather_fields(const struct model *model, const struct process *pro
 		{ "container_id", text(process->cgroup->container_id) },
 		{ "container", text(process->cgroup->container) },
 		{ "start_ns", number(process->id.start_ns, true) },
-		{ "end_ns", number(process->outcome.end_ns, process->flags & PROCESS_EXITED) },
+		{ "end_ns", number(process->exit_info.end_ns, process->flags & PROCESS_EXITED) },
 		{ "exit_code", number((uint64_t)exit_code, exit_code >= 0) },
 		{ "signal", number((uint64_t)signal_number, signal_number >= 0) },
-		{ "oom_killed", truth(process->outcome.flags & OUTCOME_OOM) },
+		{ "oom_killed", truth(process->exit_info.flags & EXIT_OOM) },
 		{ "threads", number(process->threads, true) },
 	};
 
 	memcpy(fields, all, sizeof(all));
-	return parts & ROW_OUTCOME ? ARRAY_SIZE(all) : IDENTITY_FIELDS;
+	return parts & ROW_EXIT ? ARRAY_SIZE(all) : IDENTITY_FIELDS;
 }
 
-struct flaw {
+struct quality_note {
 	const char *key;
 	const char *reason;
 };
 
-struct flaws {
-	struct flaw items[FLAW_LIMIT];
+struct quality_notes {
+	struct quality_note items[QUALITY_NOTE_LIMIT];
 	size_t count;
 };
 
-static void note_flaw(struct flaws *flaws, const char *key, const char *reason)
+static void note_quality(struct quality_notes *quality_notes, const char *key, const char *reason)
 {
 	if (reason)
-		flaws->items[flaws->count++] = (struct flaw){ key, reason };
+		quality_notes->items[quality_notes->count++] = (struct quality_note){ key, reason };
 }
 
-static void note_identity_flaws(const struct model *model, const struct process *process,
-				struct flaws *flaws)
+static void note_identity_quality(const struct model *model, const struct process *process,
+				  struct quality_notes *quality_notes)
 {
 	const uint32_t image_flags = image_of(process)->flags;
 	const bool is_guess = (image_flags & IMAGE_GUESSED) && !(process->flags & PROCESS_KERNEL);
 	const char *missing = is_guess ? "not_captured" : NULL;
 
-	note_flaw(flaws, "name", is_guess ? "short_name" : NULL);
-	note_flaw(flaws, "exe", image_flags & IMAGE_EXE_CUT ? "truncated" : missing);
-	note_flaw(flaws, "cwd", image_flags & IMAGE_CWD_CUT ? "truncated" : missing);
+	note_quality(quality_notes, "name", is_guess ? "short_name" : NULL);
+	note_quality(quality_notes, "exe", image_flags & IMAGE_EXE_CUT ? "truncated" : missing);
+	note_quality(quality_notes, "cwd", image_flags & IMAGE_CWD_CUT ? "truncated" : missing);
 	if (!(model->capture.flags & CAPTURE_ARGS))
-		note_flaw(flaws, "argv", "no_args");
+		note_quality(quality_notes, "argv", "no_args");
 	else
-		note_flaw(flaws, "argv", image_flags & IMAGE_ARGS_LOST ? "not_captured" : missing);
-	note_flaw(flaws, "cgroup", process->cgroup->path ? NULL : "not_captured");
+		note_quality(quality_notes, "argv",
+			     image_flags & IMAGE_ARGS_LOST ? "not_captured" : missing);
+	note_quality(quality_notes, "cgroup", process->cgroup->path ? NULL : "not_captured");
 	if ((process->flags & PROCESS_PARENT_LOST) && process->parent)
-		note_flaw(flaws, "parent", "nearest_recorded_ancestor");
+		note_quality(quality_notes, "parent", "nearest_recorded_ancestor");
 }
 
-static struct flaws gather_flaws(const struct model *model, const struct process *process,
-				 uint32_t parts)
+static struct quality_notes gather_quality_notes(const struct model *model,
+						 const struct process *process, uint32_t parts)
 {
-	struct flaws flaws = { .count = 0 };
+	struct quality_notes quality_notes = { .count = 0 };
 
-	note_identity_flaws(model, process, &flaws);
-	if (!(parts & ROW_OUTCOME))
-		return flaws;
-	note_flaw(&flaws, "end_ns",
-		  process->flags & PROCESS_LEFT		? "left_scope" :
-		  process->outcome.flags & OUTCOME_LATE ? "upper_bound" :
-							  NULL);
-	note_flaw(&flaws, "exit_code",
-		  process->outcome.flags & OUTCOME_NO_STATUS ? "not_captured" : NULL);
+	note_identity_quality(model, process, &quality_notes);
+	if (!(parts & ROW_EXIT))
+		return quality_notes;
+	note_quality(&quality_notes, "end_ns",
+		     process->flags & PROCESS_LEFT	  ? "left_scope" :
+		     process->exit_info.flags & EXIT_LATE ? "upper_bound" :
+							    NULL);
+	note_quality(&quality_notes, "exit_code",
+		     process->exit_info.flags & EXIT_NO_STATUS ? "not_captured" : NULL);
 	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
-		note_flaw(&flaws, metrics[metric].key,
-			  figure_flaw(metric_read(model, process, metric)));
-	note_flaw(&flaws, metrics[METRIC_RSS].key,
-		  figure_flaw(metric_read(model, process, METRIC_RSS)));
+		note_quality(&quality_notes, metrics[metric].key,
+			     measurement_quality(metric_read(model, process, metric)));
+	note_quality(&quality_notes, metrics[METRIC_RSS].key,
+		     measurement_quality(metric_read(model, process, METRIC_RSS)));
 	if (model->capture.flags & CAPTURE_STATES)
-		note_flaw(&flaws, "state_ns",
-			  figure_flaw(metric_read(model, process, METRIC_FIRST_STATE)));
-	return flaws;
+		note_quality(&quality_notes, "state_ns",
+			     measurement_quality(metric_read(model, process, METRIC_FIRST_STATE)));
+	return quality_notes;
 }
 
 static void json_value(struct json *json, const char *key, const struct value *value)
@@ -159,29 +160,30 @@ static void json_value(struct json *json, const char *key, const struct value *v
 			   value->type == VALUE_LABEL ? bytes_of(value->label.text) : value->text);
 }
 
-void json_costs(struct json *json, const struct figure figures[COUNTER_COUNT])
+void json_costs(struct json *json, const struct measurement measurements[COUNTER_COUNT])
 {
 	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
-		json_figure(json, metrics[metric].key, figures[metric], metrics[metric].unit);
-	if (!figure_has_value(figures[METRIC_FIRST_STATE])) {
+		json_measurement(json, metrics[metric].key, measurements[metric],
+				 metrics[metric].unit);
+	if (!measurement_has_value(measurements[METRIC_FIRST_STATE])) {
 		json_none(json, "state_ns");
 		return;
 	}
 	json_begin_object(json, "state_ns");
 	for (enum metric metric = METRIC_FIRST_STATE; metric_nests(metric); metric++)
-		json_figure(json, metrics[metric].name, figures[metric], UNIT_NS);
+		json_measurement(json, metrics[metric].name, measurements[metric], UNIT_NS);
 	json_end_object(json);
 }
 
 static void json_counters(struct json *json, const struct model *model, const struct counters *cost)
 {
-	struct figure figures[COUNTER_COUNT];
+	struct measurement measurements[COUNTER_COUNT];
 
 	for (enum metric metric = 0; metric_nests(metric); metric++) {
-		figures[metric] = metric_support(model, metric);
-		figures[metric].value = cost->value[metric];
+		measurements[metric] = metric_support(model, metric);
+		measurements[metric].value = cost->value[metric];
 	}
-	json_costs(json, figures);
+	json_costs(json, measurements);
 }
 
 static void json_images(struct json *json, const struct process *process)
@@ -244,9 +246,9 @@ static void json_segments(struct json *json, const struct model *model,
 void json_row_members(struct json *json, const struct model *model, const struct process *process,
 		      uint32_t parts)
 {
-	struct field fields[IDENTITY_FIELDS + OUTCOME_FIELDS];
+	struct field fields[IDENTITY_FIELDS + EXIT_FIELDS];
 	const size_t count = gather_fields(model, process, parts, fields);
-	const struct flaws flaws = gather_flaws(model, process, parts);
+	const struct quality_notes quality_notes = gather_quality_notes(model, process, parts);
 	struct bytes args = image_args(image_of(process));
 
 	for (size_t at = 0; at < count; at++)
@@ -256,10 +258,10 @@ void json_row_members(struct json *json, const struct model *model, const struct
 	for (struct bytes argument; bytes_split(&args, '\0', &argument);)
 		json_bytes(json, NULL, argument);
 	json_end_array(json);
-	if (parts & ROW_OUTCOME) {
+	if (parts & ROW_EXIT) {
 		json_images(json, process);
-		json_figure(json, metrics[METRIC_RSS].key, metric_read(model, process, METRIC_RSS),
-			    UNIT_BYTES);
+		json_measurement(json, metrics[METRIC_RSS].key,
+				 metric_read(model, process, METRIC_RSS), UNIT_BYTES);
 		const struct counters cost = process_counters(process);
 
 		json_counters(json, model, &cost);
@@ -269,8 +271,8 @@ void json_row_members(struct json *json, const struct model *model, const struct
 	if (parts & ROW_SEGMENTS)
 		json_segments(json, model, process);
 	json_begin_object(json, "inexact");
-	for (size_t at = 0; at < flaws.count; at++)
-		json_text(json, flaws.items[at].key, flaws.items[at].reason);
+	for (size_t at = 0; at < quality_notes.count; at++)
+		json_text(json, quality_notes.items[at].key, quality_notes.items[at].reason);
 	json_end_object(json);
 }
 
@@ -279,8 +281,8 @@ size_t csv_row_columns(struct column *columns)
 	static struct cgroup nowhere;
 	static const struct process nobody = { .cgroup = &nowhere };
 	static const struct model empty;
-	struct field fields[IDENTITY_FIELDS + OUTCOME_FIELDS];
-	size_t count = gather_fields(&empty, &nobody, ROW_OUTCOME, fields);
+	struct field fields[IDENTITY_FIELDS + EXIT_FIELDS];
+	size_t count = gather_fields(&empty, &nobody, ROW_EXIT, fields);
 
 	for (size_t at = 0; at < count; at++)
 		columns[at] = (struct column){ .key = fields[at].key };
@@ -306,20 +308,20 @@ static void csv_value(struct table *table, const struct value *value)
 void csv_row(struct table *table, const struct model *model, const struct process *process)
 {
 	CLEANUP(buffer_done) struct buffer cell = { 0 };
-	struct field fields[IDENTITY_FIELDS + OUTCOME_FIELDS];
-	const size_t count = gather_fields(model, process, ROW_OUTCOME, fields);
-	const struct flaws flaws = gather_flaws(model, process, ROW_OUTCOME);
+	struct field fields[IDENTITY_FIELDS + EXIT_FIELDS];
+	const size_t count = gather_fields(model, process, ROW_EXIT, fields);
+	const struct quality_notes quality_notes = gather_quality_notes(model, process, ROW_EXIT);
 
 	for (size_t at = 0; at < count; at++)
 		csv_value(table, &fields[at].value);
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		table_figure(table, metric_read(model, process, metric), metrics[metric].unit);
+		table_measurement(table, metric_read(model, process, metric), metrics[metric].unit);
 	if (image_of(process)->args)
 		describe_command(&cell, process->image, false);
 	table_text(table, buffer_bytes(&cell), STYLE_PLAIN);
 	cell.length = 0;
-	for (size_t at = 0; at < flaws.count; at++)
-		buffer_printf(&cell, "%s%s=%s", at ? " " : "", flaws.items[at].key,
-			      flaws.items[at].reason);
+	for (size_t at = 0; at < quality_notes.count; at++)
+		buffer_printf(&cell, "%s%s=%s", at ? " " : "", quality_notes.items[at].key,
+			      quality_notes.items[at].reason);
 	table_text(table, buffer_bytes(&cell), STYLE_PLAIN);
 }

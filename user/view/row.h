@@ -5,7 +5,7 @@
 #include "view/json_model.h"
 
 enum row_part {
-	ROW_OUTCOME = 1 << 0,  /* how it ended and what it cost; without it, only who it is */
+	ROW_EXIT = 1 << 0,     /* how it ended and what it cost; without it, only who it is */
 	ROW_THREADS = 1 << 1,  /* needs MODEL_KEEP_THREADS */
 	ROW_SEGMENTS = 1 << 2, /* needs MODEL_KEEP_SEGMENTS */
 };
@@ -15,7 +15,7 @@ void json_row_members(struct json *json, const struct model *model, const struct
 		      uint32_t parts);
 
 /* The keys of "totals" as plain numbers, then "state_ns". */
-void json_costs(struct json *json, const struct figure figures[COUNTER_COUNT]);
+void json_costs(struct json *json, const struct measurement measurements[COUNTER_COUNT]);
 
 /* Fills at most TABLE_COLUMN_LIMIT columns and returns how many. */
 size_t csv_row_columns(struct column *columns);

@@ -53,9 +53,9 @@ static void walk_done(struct walk *walk)
 static uint64_t end_of(const struct walk *walk, const struct process *process)
 {
 	/* What outlives a command that has ended held nothing up. */
-	if (!process->outcome.end_ns && walk->root->outcome.end_ns)
+	if (!process->exit_info.end_ns && walk->root->exit_info.end_ns)
 		return UINT64_MAX;
-	return MIN(process->outcome.end_ns ?: UINT64_MAX, walk->end_ns);
+	return MIN(process->exit_info.end_ns ?: UINT64_MAX, walk->end_ns);
 }
 
 static int by_end(const void *left, const void *right)
@@ -172,7 +172,7 @@ static int add_link(struct walk *walk, const struct process *process, uint64_t f
 	const struct path_link link = { process, MAX(from_ns, walk->start_ns), to_ns };
 	const uint64_t length_ns = saturating_sub(link.end_ns, link.start_ns);
 	const uint64_t life_ns =
-		saturating_sub(process->outcome.end_ns ?: walk->end_ns, process->id.start_ns);
+		saturating_sub(process->exit_info.end_ns ?: walk->end_ns, process->id.start_ns);
 
 	if (!length_ns)
 		return 0;

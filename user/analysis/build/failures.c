@@ -199,11 +199,11 @@ static bool may_explain_parent(const struct steps *steps, const struct process *
 {
 	const struct process *parent = elder_parent(process);
 
-	if (!parent || !process_failed(parent) || !process->outcome.end_ns ||
-	    process->outcome.end_ns < process->id.start_ns)
+	if (!parent || !process_failed(parent) || !process->exit_info.end_ns ||
+	    process->exit_info.end_ns < process->id.start_ns)
 		return false;
 	/* The parent went on to execute another program, and that is what failed. */
-	if (parent->image && process->outcome.end_ns < parent->image->start_ns)
+	if (parent->image && process->exit_info.end_ns < parent->image->start_ns)
 		return false;
 	return !shares_step_with_parent(steps, process) &&
 	       !(is_build_tool(parent) && is_probe(steps, process));
@@ -232,7 +232,7 @@ static int blame_from(struct search *search, const struct process *root)
 		if (!may_explain_parent(search->steps, child))
 			continue;
 		const struct moment birth = { child, child->id.start_ns, child->parent->index };
-		const struct moment end = { child, child->outcome.end_ns, child->parent->index,
+		const struct moment end = { child, child->exit_info.end_ns, child->parent->index,
 					    .is_end = true };
 
 		if (vector_push(&search->moments, birth) < 0 ||
@@ -260,8 +260,8 @@ static int likelier_first(const void *left, const void *right)
 
 	if (fails_routinely(a) != fails_routinely(b))
 		return fails_routinely(a) ? 1 : -1;
-	if (a->outcome.end_ns != b->outcome.end_ns)
-		return COMPARE(a->outcome.end_ns, b->outcome.end_ns);
+	if (a->exit_info.end_ns != b->exit_info.end_ns)
+		return COMPARE(a->exit_info.end_ns, b->exit_info.end_ns);
 	return COMPARE(a->index, b->index);
 }
 
@@ -278,7 +278,7 @@ int failures_build(const struct steps *steps, const struct process *root, struct
 	for (size_t at = model->processes.count; result == 0 && at-- > 0;) {
 		const struct process *process = model->processes.items[at];
 
-		if (!process_failed(process) || process->outcome.end_ns < model->since_ns ||
+		if (!process_failed(process) || process->exit_info.end_ns < model->since_ns ||
 		    process == root || shares_step_with_parent(steps, process))
 			continue;
 		const uint8_t marks = search.marks[at];

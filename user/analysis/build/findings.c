@@ -108,7 +108,7 @@ static void find_oom_kills(const struct report *report, struct findings *finding
 	VECTOR_FOR_EACH(failed, &report->failed) {
 		const uint64_t rss_bytes = metric_read(report->model, *failed, METRIC_RSS).value;
 
-		if (!((*failed)->outcome.flags & OUTCOME_OOM))
+		if (!((*failed)->exit_info.flags & EXIT_OOM))
 			continue;
 		finding.count++;
 		finding.amount = MAX(finding.amount, rss_bytes);
@@ -288,7 +288,7 @@ int findings_build(const struct report *report, struct findings *findings)
 	find_queue_wait(report, findings);
 	find_failures(report, findings);
 	if (find_stretches(report, findings) < 0 || find_repeats(report, findings) < 0 ||
-	    find_swarm(report, findings) < 0 || find_memory_peak(report, findings) < 0)
+	    find_tiny_processes(report, findings) < 0 || find_memory_peak(report, findings) < 0)
 		return -ENOMEM;
 	qsort(findings->items, findings->count, sizeof(*findings->items), by_stake);
 	return 0;

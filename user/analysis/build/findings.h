@@ -5,17 +5,17 @@
 
 /* Beside each is what its `count` and `amount` are. */
 enum finding_kind {
-	FINDING_OOM,	   /* processes killed; the largest one's peak RSS */
-	FINDING_FAILED,	   /* steps that failed the command; nothing */
-	FINDING_DAEMON,	   /* stretches; their length */
-	FINDING_IDLE,	   /* stretches; their length */
-	FINDING_SERIAL,	   /* stretches; their length */
-	FINDING_LONG_STEP, /* steps; the median step's length */
-	FINDING_QUEUE,	   /* processes; their wait, behind the build's own jobs */
-	FINDING_STARVED,   /* processes; their wait, behind other load or a quota */
-	FINDING_REPEATED,  /* runs after the first; their CPU */
-	FINDING_SWARM,	   /* processes; their CPU */
-	FINDING_MEMORY,	   /* processes; the peak */
+	FINDING_OOM,		/* processes killed; the largest one's peak RSS */
+	FINDING_FAILED,		/* steps that failed the command; nothing */
+	FINDING_DAEMON,		/* stretches; their length */
+	FINDING_IDLE,		/* stretches; their length */
+	FINDING_SERIAL,		/* stretches; their length */
+	FINDING_LONG_STEP,	/* steps; the median step's length */
+	FINDING_QUEUE,		/* processes; their wait, behind the build's own jobs */
+	FINDING_STARVED,	/* processes; their wait, behind other load or a quota */
+	FINDING_REPEATED,	/* runs after the first; their CPU */
+	FINDING_TINY_PROCESSES, /* processes; their CPU */
+	FINDING_MEMORY,		/* processes; the peak */
 	FINDING_KINDS,
 };
 

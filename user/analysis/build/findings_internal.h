@@ -17,7 +17,7 @@ void findings_weigh(struct findings *findings, const struct report *report,
 /* Each adds what it finds, and returns 0 or -ENOMEM. */
 int find_stretches(const struct report *report, struct findings *findings);
 int find_repeats(const struct report *report, struct findings *findings);
-int find_swarm(const struct report *report, struct findings *findings);
+int find_tiny_processes(const struct report *report, struct findings *findings);
 
 /* Evidence that adds up by a key, such as a name. A zeroed set is empty. */
 struct tally {

@@ -95,7 +95,7 @@ static void blame_runner(const struct report *report, struct finding *finding)
 	}
 	for (; process; process = process->parent) {
 		const uint64_t covered_ns = overlap_ns(&longest, process->id.start_ns,
-						       process->outcome.end_ns ?: UINT64_MAX);
+						       process->exit_info.end_ns ?: UINT64_MAX);
 
 		if (covered_ns >= length_ns / 2) {
 			finding->evidence_count = 0;
@@ -176,7 +176,7 @@ int find_stretches(const struct report *report, struct findings *findings)
 	struct finding serial = { .kind = FINDING_SERIAL };
 
 	/* Cost that was never measured would pass for idleness. */
-	if (!report->root || model_is_short(report->model))
+	if (!report->root || model_is_incomplete(report->model))
 		return 0;
 	CLEANUP_FREE struct survey *survey = calloc(1, sizeof(*survey));
 

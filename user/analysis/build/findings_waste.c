@@ -1,10 +1,10 @@
 /* CPU that need not have been spent: commands run again, and swarms of tiny processes. */
+#include "analysis/build/args_summary.h"
 #include "analysis/build/findings_internal.h"
-#include "analysis/build/gist.h"
 #include "base/sort.h"
 
-#define SWARM_PROCESSES 200
-#define SWARM_PERCENT 10 /* of all CPU */
+#define TINY_PROCESSES 200
+#define TINY_PERCENT 10 /* of all CPU */
 
 /* The wall time that so much CPU took, at the build's average parallelism. */
 static uint64_t wall_share_ns(const struct report *report, uint64_t cpu_ns)
@@ -139,10 +139,10 @@ int find_repeats(const struct report *report, struct findings *findings)
 	return 0;
 }
 
-int find_swarm(const struct report *report, struct findings *findings)
+int find_tiny_processes(const struct report *report, struct findings *findings)
 {
 	CLEANUP(tallies_done) struct hash_set by_name = { 0 };
-	struct finding finding = { .kind = FINDING_SWARM };
+	struct finding finding = { .kind = FINDING_TINY_PROCESSES };
 	struct tally *tally = NULL;
 
 	for (size_t at = 0; at < report->model->processes.count; at++) {
@@ -164,8 +164,8 @@ int find_swarm(const struct report *report, struct findings *findings)
 		finding.count++;
 		finding.amount += cpu_ns;
 	}
-	if (finding.count < SWARM_PROCESSES ||
-	    finding.amount < scale(report->totals[METRIC_CPU].total.value, SWARM_PERCENT, 100))
+	if (finding.count < TINY_PROCESSES ||
+	    finding.amount < scale(report->totals[METRIC_CPU].total.value, TINY_PERCENT, 100))
 		return 0;
 	tallies_offer(&by_name, &finding);
 	finding.stake_ns = wall_share_ns(report, finding.amount);

@@ -1,6 +1,6 @@
 #include "analysis/build/jobs.h"
 
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 
 /* What a process's descendants say about it. Processes are given by index. */
 struct family {
@@ -31,7 +31,7 @@ void rank_link(struct path_link link, struct path_link *best, size_t *count, siz
 static struct path_link life_of(const struct model *model, const struct process *process)
 {
 	const uint64_t start_ns = MAX(process->id.start_ns, model_start_ns(model));
-	const uint64_t end_ns = process->outcome.end_ns ?: model_end_ns(model);
+	const uint64_t end_ns = process->exit_info.end_ns ?: model_end_ns(model);
 
 	return (struct path_link){ process, start_ns, MAX(start_ns, end_ns) };
 }
@@ -80,7 +80,7 @@ static bool is_job(const struct steps *steps, const struct process *root,
 	if (!root && !is_build_tool(parent))
 		return false;
 	/* A daemon that outlives the command held nothing up. */
-	if (root && root->outcome.end_ns && !process->outcome.end_ns)
+	if (root && root->exit_info.end_ns && !process->exit_info.end_ns)
 		return false;
 	/* A generator may run a compiler briefly, and still do most of the work itself. */
 	return !family->runs_jobs ||

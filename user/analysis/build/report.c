@@ -32,7 +32,7 @@ struct plain_totals {
 static void add_to_totals(struct report *report, struct plain_totals *plain,
 			  const struct process *process)
 {
-	if (process->flags & (PROCESS_DOUBTS | PROCESS_WIDE_COST)) {
+	if (process->flags & (PROCESS_INEXACT | PROCESS_WIDE_COST)) {
 		for (enum metric metric = 0; metric_nests(metric); metric++)
 			sum_add(&report->totals[metric],
 				metric_read(report->model, process, metric));
@@ -59,7 +59,7 @@ static int add_process(struct report *report, struct hash_set *programs,
 		       const struct process *process)
 {
 	const struct model *model = report->model;
-	const struct figure rss = metric_read(model, process, METRIC_RSS);
+	const struct measurement rss = metric_read(model, process, METRIC_RSS);
 	struct program_cost *program = get_program(programs, process);
 
 	if (!program)
@@ -73,9 +73,9 @@ static int add_process(struct report *report, struct hash_set *programs,
 		report->largest = process;
 		report->largest_bytes = rss.value;
 	}
-	if (process_failed(process) && process->outcome.end_ns >= model->since_ns)
+	if (process_failed(process) && process->exit_info.end_ns >= model->since_ns)
 		return vector_push(&report->failed, process);
-	return process->outcome.end_ns ? 0 : vector_push(&report->still_running, process);
+	return process->exit_info.end_ns ? 0 : vector_push(&report->still_running, process);
 }
 
 static int costlier_first(const void *left, const void *right)
@@ -101,14 +101,14 @@ static uint64_t last_charged_ns(const struct model *model)
 	const uint64_t read_ns = model->has_end ? model->recent_sweeps_ns[0] : UINT64_MAX;
 
 	VECTOR_FOR_EACH(process, &model->processes)
-		if (!(*process)->outcome.end_ns)
+		if (!(*process)->exit_info.end_ns)
 			return MAX(model->last_end_ns, MIN(read_ns, model_end_ns(model)));
 	return model->last_end_ns;
 }
 
 uint64_t elapsed_ns(const struct model *model, const struct process *root)
 {
-	const bool has_ended = root && root->outcome.end_ns;
+	const bool has_ended = root && root->exit_info.end_ns;
 
 	return saturating_sub(has_ended ? last_charged_ns(model) : model_end_ns(model),
 			      start_of(model, root));
@@ -154,8 +154,8 @@ int report_build(const struct model *model, struct report *report)
 	*report = (struct report){
 		.model = model,
 		.root = model->root.pid ? model_find(model, model->root) : NULL,
-		.processes = saturating_add(model->processes.count, model->loss.spill.processes),
-		.execs = model->loss.spill.execs,
+		.processes = saturating_add(model->processes.count, model->loss.lost.processes),
+		.execs = model->loss.lost.execs,
 	};
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
 		add_to_totals(report, &plain, model_visit(model, at));

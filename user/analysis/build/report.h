@@ -14,7 +14,7 @@ struct program_cost {
 	uint64_t processes;
 	struct sum cpu;
 	struct sum runqueue;
-	struct figure peak_rss; /* of the largest */
+	struct measurement peak_rss; /* of the largest */
 };
 
 struct report {

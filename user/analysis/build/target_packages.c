@@ -4,7 +4,7 @@
  */
 #include <ctype.h>
 
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "analysis/build/target_tools.h"
 
 struct package {

@@ -1,5 +1,5 @@
 /* Which step each process belongs to. */
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "analysis/build/target_tools.h"
 
 /* In `of_process`, beside the indexes of steps. */
@@ -46,7 +46,7 @@ static enum tool_role role_of(struct role_cache *cache, const struct image *imag
 static bool has_own_command(const struct process *process)
 {
 	/* A child that never called exec only repeats its parent's command. */
-	return process->image && (process->flags & (PROCESS_OWN_IMAGE | PROCESS_ADOPTED));
+	return process->image && (process->flags & (PROCESS_OWN_IMAGE | PROCESS_PREEXISTING));
 }
 
 /* The parent of a cc1 or a collect2 is a driver, whatever its name. */
@@ -261,7 +261,7 @@ int steps_share_targets(struct steps *steps)
 void steps_done(struct steps *steps)
 {
 	vector_done(&steps->all);
-	free(TAKE_POINTER(steps->of_process));
+	free(MOVE_POINTER(steps->of_process));
 	text_pool_done(&steps->targets);
 }
 
@@ -293,7 +293,7 @@ uint64_t step_start_ns(const struct steps *steps, const struct step *step)
 
 uint64_t step_end_ns(const struct steps *steps, const struct step *step)
 {
-	const uint64_t end_ns = step->last->outcome.end_ns ?: model_end_ns(steps->model);
+	const uint64_t end_ns = step->last->exit_info.end_ns ?: model_end_ns(steps->model);
 
 	return MAX(end_ns, step_start_ns(steps, step));
 }

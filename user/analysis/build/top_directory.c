@@ -5,7 +5,7 @@
 /* A child that never called exec shows the directory that its parent started in, not its own. */
 static const struct text *own_directory(const struct process *process)
 {
-	const bool is_own = process->flags & (PROCESS_OWN_IMAGE | PROCESS_ADOPTED);
+	const bool is_own = process->flags & (PROCESS_OWN_IMAGE | PROCESS_PREEXISTING);
 
 	return is_own && process->image ? process->image->cwd : NULL;
 }

@@ -36,7 +36,7 @@ static bool parse_percent(const char *text, double *ret_percent)
 static int load_side(const char *path, const struct diff_options *options, struct diff_side *side,
 		     struct failure *failure)
 {
-	CLEANUP(model_free_pointed) struct model *model = NULL;
+	CLEANUP(model_freep) struct model *model = NULL;
 	struct failure reason = { "" };
 
 	side->grouping.rules = (struct group_rules){ .by = (enum group_by)options->by,

@@ -4,7 +4,7 @@
 #include "capture/cgroup_paths.h"
 #include "capture/host.h"
 #include "capture/pid_namespace.h"
-#include "capture/trial.h"
+#include "capture/self_test.h"
 #include "cli/commands.h"
 #include "encode/json.h"
 #include "encode/output.h"
@@ -68,7 +68,7 @@ static void check_counters(struct check *check, const struct model *model)
 	CLEANUP(buffer_done) struct buffer missing = { 0 };
 
 	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
-		if (!figure_has_value(metric_support(model, metric)))
+		if (!measurement_has_value(metric_support(model, metric)))
 			buffer_printf(&missing, "%s%s", missing.length ? ", " : "",
 				      metrics[metric].name);
 	check->verdict = missing.length ? VERDICT_WARNING : VERDICT_OK;
@@ -81,19 +81,19 @@ static void check_counters(struct check *check, const struct model *model)
 		failure_write(&check->finding, "CPU, queue wait, I/O, faults and switches");
 }
 
-static int judge_trial(const struct model *model, const struct trial *trial,
-		       struct failure *finding)
+static int judge_self_test(const struct model *model, const struct self_test *self_test,
+			   struct failure *finding)
 {
 	const uint64_t cpu_ns = metric_total(model, METRIC_CPU).total.value;
 	/* wait4() can miss up to a tick of each process, and rounds down to microseconds. */
-	const uint64_t most_ns = trial->cpu_ns + trial->processes * (10 * NS_PER_MS);
-	const bool agrees = model->processes.count == trial->processes && cpu_ns >= trial->cpu_ns &&
-			    cpu_ns <= most_ns;
+	const uint64_t most_ns = self_test->cpu_ns + self_test->processes * (10 * NS_PER_MS);
+	const bool agrees = model->processes.count == self_test->processes &&
+			    cpu_ns >= self_test->cpu_ns && cpu_ns <= most_ns;
 
 	return fail(finding, agrees ? 0 : -EDOM,
 		    "%zu of %u processes, %s of CPU against %s from wait4%s",
-		    model->processes.count, trial->processes, format_duration(cpu_ns).text,
-		    format_duration(trial->cpu_ns).text,
+		    model->processes.count, self_test->processes, format_duration(cpu_ns).text,
+		    format_duration(self_test->cpu_ns).text,
 		    agrees ? "" : "; report this as a bug, with the kernel's version");
 }
 
@@ -102,10 +102,10 @@ static void check_capture(struct check *checks)
 	const struct capture_options options = { .has_args = true,
 						 .has_states = true,
 						 .interval_ns = NS_PER_S };
-	CLEANUP(model_free_pointed) struct model *model = model_new(&(struct model_options){ 0 });
-	CLEANUP(capture_free_pointed) struct capture *capture = NULL;
+	CLEANUP(model_freep) struct model *model = model_new(&(struct model_options){ 0 });
+	CLEANUP(capture_freep) struct capture *capture = NULL;
 	struct failure *finding = &checks[WORKLOAD].finding;
-	struct trial trial;
+	struct self_test self_test;
 
 	checks[PROGRAMS].finding = checks[WORKLOAD].finding = (struct failure){ "" };
 	const int result =
@@ -122,9 +122,9 @@ static void check_capture(struct check *checks)
 			&checks[PROGRAMS].finding,
 			"only the slower ones loaded, which are as exact; report this as a bug, with what PTALLY_DEBUG=1 prints");
 	}
-	if (conclude(&checks[WORKLOAD], capture_start(capture, model_sink(model), finding) ?:
-						trial_run(capture, &trial, finding)	   ?:
-						judge_trial(model, &trial, finding)))
+	if (conclude(&checks[WORKLOAD], capture_start(capture, model_sink(model), finding)  ?:
+						self_test_run(capture, &self_test, finding) ?:
+						judge_self_test(model, &self_test, finding)))
 		check_counters(&checks[COUNTERS], model);
 }
 

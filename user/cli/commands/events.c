@@ -27,7 +27,7 @@ static int watch_event(void *context, const struct event *event)
 	struct watch *watch = context;
 
 	watch->is_over |= ends_scope(watch->scope, event);
-	return watch->sink.take(watch->sink.context, event);
+	return watch->sink.handle(watch->sink.context, event);
 }
 
 static int watch_idle(void *context)
@@ -40,7 +40,7 @@ static int watch_idle(void *context)
 static int stream_scope(struct event_stream *stream, const struct capture_options *options,
 			uint64_t duration_ns, struct failure *failure)
 {
-	CLEANUP(capture_free_pointed) struct capture *capture = NULL;
+	CLEANUP(capture_freep) struct capture *capture = NULL;
 	CLEANUP_CLOSE int stop_fd = open_stop_event(STDOUT_FILENO);
 	struct watch watch = { .sink = event_stream_sink(stream), .scope = &options->scope };
 	const int result =
@@ -138,7 +138,7 @@ static int events_main(int argc, char **argv)
 				       .output = output_for(stdout),
 				       .is_json = options.format };
 	int result = operands.before_dashes && operands.count ?
-			     input_anchor_window(operands.items[0], &options.input, &failure) :
+			     input_resolve_window(operands.items[0], &options.input, &failure) :
 			     0;
 
 	result = result ?: event_stream_open(&stream, options.input.since, options.input.until);

@@ -96,7 +96,7 @@ static int export_file(const char *path, const struct export_options *options,
 		       struct failure *failure)
 {
 	CLEANUP(output_file_done) struct output_file file = OUTPUT_FILE_NONE;
-	CLEANUP(model_free_pointed) struct model *model = NULL;
+	CLEANUP(model_freep) struct model *model = NULL;
 	const struct exporter *exporter = exporters[options->format];
 	struct bytes name = bytes_of(options->output);
 	struct export export = {

@@ -18,10 +18,10 @@ struct history_options {
 	struct input_options input;
 };
 
-static int stop_at_first(void *context, const struct recorder *recorder)
+static int stop_at_first(void *context, const struct series *series)
 {
 	(void)context;
-	(void)recorder;
+	(void)series;
 	return 1;
 }
 
@@ -35,7 +35,7 @@ static int check_names(const struct history *history, struct failure *failure)
 		const char *pattern = history->patterns[at];
 
 		one.patterns = &pattern;
-		const int result = history_visit(&one, (struct recorder_visitor){ stop_at_first });
+		const int result = history_visit(&one, (struct series_visitor){ stop_at_first });
 
 		if (result < 0)
 			return result;
@@ -88,7 +88,7 @@ static int print_history(const struct subtree *tree, const struct history_option
 static int read_history(const char *path, const struct history_options *options,
 			struct failure *failure)
 {
-	CLEANUP(model_free_pointed) struct model *model = NULL;
+	CLEANUP(model_freep) struct model *model = NULL;
 	CLEANUP(subtree_done) struct subtree tree = { 0 };
 	const struct process *root = NULL;
 	int result = input_load(path, &options->input,

@@ -59,7 +59,7 @@ static int print_list(const struct model *model, const struct list_options *opti
 
 static int list_main(int argc, char **argv)
 {
-	CLEANUP(model_free_pointed) struct model *model = NULL;
+	CLEANUP(model_freep) struct model *model = NULL;
 	struct list_options options = { .sort = -1, .top = UINT64_MAX };
 	struct failure failure = { "" };
 	struct operands operands;

@@ -34,14 +34,15 @@ static int record_event(void *context, const struct event *event)
 {
 	struct recorder *recorder = context;
 
-	recorder->execs += event->kind == EVENT_IMAGE && !(event->image.flags & IMAGE_FOUND);
+	recorder->execs += event->kind == EVENT_IMAGE && !(event->image.flags & IMAGE_PREEXISTING);
 	recorder->exits += event->kind == EVENT_EXIT ||
-			   (event->kind == EVENT_REST && event->rest.outcome.end_ns);
+			   (event->kind == EVENT_UNREPORTED && event->unreported.exit_info.end_ns);
 	if (event->kind == EVENT_SWEEP)
 		recorder->living_threads = event->sweep.living_threads;
 	recorder->is_over |= ends_scope(recorder->scope, event);
 	recorder->write_error = recording_writer_add(recorder->writer, event);
-	if (event->kind == EVENT_START || event->kind == EVENT_FAULTS || event->kind == EVENT_SPILL)
+	if (event->kind == EVENT_START || event->kind == EVENT_DROPS ||
+	    event->kind == EVENT_LOST_TOTALS)
 		return recorder->write_error ?: model_apply(recorder->losses, event);
 	return recorder->write_error;
 }
@@ -53,12 +54,12 @@ static void describe_progress(const struct recorder *recorder, struct buffer *te
 	buffer_printf(text, "%s: %s threads alive, %s execs, %s exits, %s written",
 		      format_duration(clock_ns(CLOCK_BOOTTIME) - recorder->started_ns).text,
 		      format_count(recorder->living_threads).text,
-		      format_count(recorder->execs + loss->spill.execs).text,
-		      format_count(recorder->exits + loss->spill.processes).text,
+		      format_count(recorder->execs + loss->lost.execs).text,
+		      format_count(recorder->exits + loss->lost.processes).text,
 		      format_size(recording_writer_size_bytes(recorder->writer)).text);
-	if (loss->faults[FAULT_RING_FULL])
+	if (loss->drops[DROP_RING_FULL])
 		buffer_printf(text, ", %s events lost",
-			      format_count(loss->faults[FAULT_RING_FULL]).text);
+			      format_count(loss->drops[DROP_RING_FULL]).text);
 }
 
 static int record_idle(void *context)
@@ -84,7 +85,7 @@ static int record_idle(void *context)
 static int record_scope(struct recorder *recorder, const struct capture_options *options,
 			struct output_file *file, uint64_t duration_ns, struct failure *failure)
 {
-	CLEANUP(capture_free_pointed) struct capture *capture = NULL;
+	CLEANUP(capture_freep) struct capture *capture = NULL;
 	CLEANUP_CLOSE int stop_fd = open_stop_event(file->fd);
 	CLEANUP(buffer_done) struct buffer progress = { 0 };
 	const struct event_sink sink = { record_event, record_idle, recorder };
@@ -124,9 +125,9 @@ static int record_to(const struct record_options *options, const struct capture_
 	result = output_file_check_binary(&file, failure);
 	if (result < 0)
 		return result;
-	CLEANUP(recording_writer_free_pointed)
+	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(file.fd, WRITER_FILE);
-	CLEANUP(model_free_pointed) struct model *losses = model_new(&(struct model_options){ 0 });
+	CLEANUP(model_freep) struct model *losses = model_new(&(struct model_options){ 0 });
 	struct recorder recorder = {
 		.scope = &capture->scope,
 		.writer = writer,

@@ -1,7 +1,7 @@
 #include "cli/commands/report.h"
 
 #include "analysis/activity.h"
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "view/report/report.h"
@@ -20,7 +20,7 @@ struct model_options report_model_options(void)
 
 	memset(&activity, 0, sizeof(activity));
 	return (struct model_options){ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
-				       .abridging = gist_abridging(),
+				       .args_truncation = args_summary_truncation(),
 				       .observer = activity_observer(&activity) };
 }
 
@@ -49,7 +49,7 @@ int print_report(const struct model *model, enum format format, FILE *file)
 
 static int report_main(int argc, char **argv)
 {
-	CLEANUP(model_free_pointed) struct model *model = NULL;
+	CLEANUP(model_freep) struct model *model = NULL;
 	struct report_options options = { 0 };
 	struct failure failure = { "" };
 	struct operands operands;

@@ -40,7 +40,7 @@ static void run_done(struct run *run)
 	recording_writer_free(run->to_spool);
 	output_file_done(&run->recording);
 	output_file_done(&run->json);
-	close_pointed(&run->spool_fd);
+	closep(&run->spool_fd);
 }
 
 /* A NULL event is a pause. */
@@ -171,7 +171,7 @@ static int restore_recording(struct run *run, struct failure *failure)
 
 	if (!file->is_regular || fstat(file->fd, &status) < 0 || status.st_nlink)
 		return 0;
-	CLEANUP_CLOSE int removed_fd = take_fd(&file->fd);
+	CLEANUP_CLOSE int removed_fd = move_fd(&file->fd);
 	const int result = reopen_output(run, file, failure);
 
 	for (off_t offset = 0; result == 0 && offset < status.st_size;)
@@ -203,7 +203,7 @@ static int write_text(const struct model *model)
 static int report_on(struct run *run, struct failure *failure)
 {
 	const struct model_options wanted = report_model_options();
-	CLEANUP(model_free_pointed) struct model *model = model_new(&wanted);
+	CLEANUP(model_freep) struct model *model = model_new(&wanted);
 	const int fd = run->spool_fd >= 0 ? run->spool_fd : run->recording.fd;
 	struct reader_summary summary;
 

@@ -45,7 +45,7 @@ static int prepare_replay(struct viewer_options *viewer, struct failure *failure
 	if (!viewer->history_bytes)
 		viewer->history_bytes =
 			MIN(memory_ceiling_bytes() / 2, (uint64_t)REPLAY_HISTORY_BYTES);
-	return input_anchor_window(viewer->path, &viewer->input, failure);
+	return input_resolve_window(viewer->path, &viewer->input, failure);
 }
 
 static int apply_live(struct top_options *options)

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 
@@ -24,13 +24,13 @@ static struct label offset_of(const struct model *model, uint64_t time_ns)
 static int check_instant(const struct model *model, const struct process *root, uint64_t time_ns,
 			 struct failure *failure)
 {
-	if (root && root->outcome.end_ns && time_ns >= root->outcome.end_ns)
+	if (root && root->exit_info.end_ns && time_ns >= root->exit_info.end_ns)
 		return fail(failure, -ESRCH,
 			    "the subtree of %s ended at %s (%" PRIu64
 			    " ns on the boot clock); give an "
 			    "earlier --at, or none for its account",
 			    format_process_id(root->id).text,
-			    offset_of(model, root->outcome.end_ns).text, root->outcome.end_ns);
+			    offset_of(model, root->exit_info.end_ns).text, root->exit_info.end_ns);
 	if (time_ns < model_start_ns(model) || time_ns > model_end_ns(model))
 		return fail(failure, -ERANGE,
 			    "--at is outside the recording, which covers %s to %s from %s",
@@ -80,7 +80,7 @@ static int print_tree(const struct model *model, const struct tree_options *opti
 
 static int tree_main(int argc, char **argv)
 {
-	CLEANUP(model_free_pointed) struct model *model = NULL;
+	CLEANUP(model_freep) struct model *model = NULL;
 	struct tree_options options = { .depth = UINT64_MAX };
 	struct failure failure = { "" };
 	struct operands operands;
@@ -94,7 +94,8 @@ static int tree_main(int argc, char **argv)
 		.keep = (options.format == FORMAT_TABLE ? MODEL_KEEP_ARGS : 0U) |
 			(options.at.kind == INSTANT_NONE ? 0U :
 							   MODEL_KEEP_SAMPLES | MODEL_KEEP_IMAGES),
-		.abridging = options.is_unfolded ? (struct abridging){ 0 } : gist_abridging(),
+		.args_truncation = options.is_unfolded ? (struct args_truncation){ 0 } :
+							 args_summary_truncation(),
 	};
 	const int result =
 		input_focus(operands.items[0], &options.input, &options.at, &failure)		?:

@@ -91,10 +91,11 @@ static void write_details(struct drawing *drawing, const struct trie_node *node)
 	FILE *file = drawing->file;
 
 	(void)fprintf(file, "<title>%s\ntotal %s (%s)", escaped(drawing, text_bytes(node->name)),
-		      format_figure(node->total, drawing->unit).text,
+		      format_measurement(node->total, drawing->unit).text,
 		      format_share(node->total.value, drawing->total).text);
 	if (own.members)
-		(void)fprintf(file, "\nown %s (%s)", format_figure(own.total, drawing->unit).text,
+		(void)fprintf(file, "\nown %s (%s)",
+			      format_measurement(own.total, drawing->unit).text,
 			      format_share(own.total.value, drawing->total).text);
 	if (count)
 		(void)fprintf(file, "\n%s process%s", format_count(count).text,
@@ -162,13 +163,14 @@ static uint32_t collect_notes(const struct drawing *drawing, struct buffer *note
 	const struct model *model = drawing->model;
 	uint32_t count = 0;
 
-	buffer_printf(notes, "%s %s in %s process%s over %s, from %s\n",
-		      format_figure(drawing->trie.nodes.items[TRIE_ROOT].total, drawing->unit).text,
-		      metrics[drawing->trie.rules.metric].name,
-		      format_count(drawing->trie.processes).text,
-		      drawing->trie.processes == 1 ? "" : "es",
-		      format_duration(elapsed_ns(model, root_of(model))).text,
-		      format_wall_time(model_unix_ns(model, model_start_ns(model))).text);
+	buffer_printf(
+		notes, "%s %s in %s process%s over %s, from %s\n",
+		format_measurement(drawing->trie.nodes.items[TRIE_ROOT].total, drawing->unit).text,
+		metrics[drawing->trie.rules.metric].name,
+		format_count(drawing->trie.processes).text,
+		drawing->trie.processes == 1 ? "" : "es",
+		format_duration(elapsed_ns(model, root_of(model))).text,
+		format_wall_time(model_unix_ns(model, model_start_ns(model))).text);
 	describe_loss(notes, model);
 	if (drawing->omitted)
 		buffer_printf(notes,

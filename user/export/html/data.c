@@ -27,12 +27,12 @@ void page_time(struct page_writer *writer, const char *key, uint64_t time_ns)
 	json_u64(&writer->json, key, MIN(offset_ns, writer->report.wall_ns));
 }
 
-static void write_figure(struct json *json, const char *key, struct figure figure)
+static void write_measurement(struct json *json, const char *key, struct measurement measurement)
 {
 	json_begin_object(json, key);
-	json_figure(json, "value", figure, UNIT_COUNT);
-	json_bool(json, "isBound", figure.is_lower_bound);
-	json_bool(json, "isEstimate", figure.is_estimate);
+	json_measurement(json, "value", measurement, UNIT_COUNT);
+	json_bool(json, "isBound", measurement.is_lower_bound);
+	json_bool(json, "isEstimate", measurement.is_estimate);
 	json_end_object(json);
 }
 
@@ -64,12 +64,13 @@ static void write_headlines(struct page_writer *writer)
 {
 	const struct report *report = &writer->report;
 	const struct model *model = writer->model;
-	const struct spill_totals *lost = &model->loss.spill;
+	const struct lost_totals *lost = &model->loss.lost;
 	struct json *json = &writer->json;
 
 	json_u64(json, "wall", report->wall_ns);
-	write_figure(json, "processTotal",
-		     (struct figure){ report->processes, .is_lower_bound = model_is_short(model) });
+	write_measurement(json, "processTotal",
+			  (struct measurement){ report->processes,
+						.is_lower_bound = model_is_incomplete(model) });
 	json_u64(json, "lostProcesses", lost->processes);
 	json_u64(json, "failures",
 		 saturating_add(report->failed.count,
@@ -142,22 +143,23 @@ static void write_finding(struct page_writer *writer, const struct finding *find
 static void write_metric_values(struct page_writer *writer, enum metric metric)
 {
 	const struct model *model = writer->model;
-	const bool is_measured = figure_has_value(metric_support(model, metric));
+	const bool is_measured = measurement_has_value(metric_support(model, metric));
 	struct json *json = &writer->json;
 
 	/* 1 marks a lower bound, 2 an estimate. */
 	json_begin_array(json, "doubts");
 	for (size_t at = 0; is_measured && at < model->processes.count; at++) {
-		const struct figure figure = metric_read(model, model->processes.items[at], metric);
+		const struct measurement measurement =
+			metric_read(model, model->processes.items[at], metric);
 
 		json_u64(json, NULL,
-			 (figure.is_lower_bound ? 1 : 0) | (figure.is_estimate ? 2 : 0));
+			 (measurement.is_lower_bound ? 1 : 0) | (measurement.is_estimate ? 2 : 0));
 	}
 	json_end_array(json);
 	json_begin_array(json, "values");
 	for (size_t at = 0; is_measured && at < model->processes.count; at++)
-		json_figure(json, NULL, metric_read(model, model->processes.items[at], metric),
-			    UNIT_COUNT);
+		json_measurement(json, NULL, metric_read(model, model->processes.items[at], metric),
+				 UNIT_COUNT);
 	json_end_array(json);
 }
 
@@ -173,8 +175,8 @@ static void write_metric(struct page_writer *writer, enum metric metric)
 					     "count");
 	json_text(json, "help", info->help);
 	if (metric_nests(metric)) {
-		write_figure(json, "total", sum_figure(&writer->report.totals[metric]));
-		json_u64(json, "lost", writer->model->loss.spill.counters.value[metric]);
+		write_measurement(json, "total", sum_measurement(&writer->report.totals[metric]));
+		json_u64(json, "lost", writer->model->loss.lost.counters.value[metric]);
 	}
 	write_metric_values(writer, metric);
 	json_end_object(json);

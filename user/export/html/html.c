@@ -67,8 +67,8 @@ static int write_packed_data(FILE *file, const struct export_request *request)
 	const int result = compressed ? html_write_data(compressed, request) : -ENOMEM;
 
 	/* Neither can fail to write: errors stay on `file`, which the caller checks. */
-	fclose_pointed(&compressed);
-	fclose_pointed(&encoded);
+	fclosep(&compressed);
+	fclosep(&encoded);
 	write_group(&encoder);
 	return result;
 }

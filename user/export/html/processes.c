@@ -173,9 +173,9 @@ static int32_t rank_status(const struct process *process)
 
 	if (!(process->flags & PROCESS_EXITED))
 		return process->flags & PROCESS_LEFT ? RANK_LEFT_SCOPE : RANK_RUNNING;
-	if (process->outcome.flags & OUTCOME_NO_STATUS)
+	if (process->exit_info.flags & EXIT_NO_STATUS)
 		return RANK_UNKNOWN;
-	if (process->outcome.flags & OUTCOME_OOM)
+	if (process->exit_info.flags & EXIT_OOM)
 		return RANK_OOM;
 	if (process_signal(process) >= 0)
 		return RANK_FIRST_SIGNAL + process_signal(process);

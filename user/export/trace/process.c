@@ -14,7 +14,7 @@ void process_slicer_done(struct process_slicer *slicer)
 	steps_done(&slicer->steps);
 	buffer_done(&slicer->title);
 	buffer_done(&slicer->command);
-	buffer_done(&slicer->flaws);
+	buffer_done(&slicer->quality_notes);
 }
 
 void process_title(const struct process_slicer *slicer, const struct process *process,
@@ -56,20 +56,21 @@ static size_t add_identity(struct process_slicer *slicer, const struct process *
 int process_slice(struct process_slicer *slicer, const struct process *process,
 		  struct slice *ret_slice)
 {
-	slicer->title.length = slicer->command.length = slicer->flaws.length = 0;
+	slicer->title.length = slicer->command.length = slicer->quality_notes.length = 0;
 	process_title(slicer, process, &slicer->title);
 	size_t count = add_identity(slicer, process);
 
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-		const struct figure figure = metric_read(slicer->model, process, metric);
+		const struct measurement measurement = metric_read(slicer->model, process, metric);
 
-		if (!figure_has_value(figure))
+		if (!measurement_has_value(measurement))
 			continue;
 		slicer->args[count++] =
-			(struct slice_arg){ metrics[metric].key, .number = figure.value };
-		if (figure_flaw(figure))
-			buffer_printf(&slicer->flaws, "%s%s: %s", slicer->flaws.length ? ", " : "",
-				      metrics[metric].key, figure_flaw(figure));
+			(struct slice_arg){ metrics[metric].key, .number = measurement.value };
+		if (measurement_quality(measurement))
+			buffer_printf(&slicer->quality_notes, "%s%s: %s",
+				      slicer->quality_notes.length ? ", " : "", metrics[metric].key,
+				      measurement_quality(measurement));
 	}
 	*ret_slice = (struct slice){
 		.start_ns = lifetime_start_ns(slicer->model, process),
@@ -77,7 +78,10 @@ int process_slice(struct process_slicer *slicer, const struct process *process,
 		.category = "process",
 		.name = buffer_bytes(&slicer->title),
 		.args = slicer->args,
-		.arg_count = add_text(slicer, count, "inexact", buffer_bytes(&slicer->flaws)),
+		.arg_count =
+			add_text(slicer, count, "inexact", buffer_bytes(&slicer->quality_notes)),
 	};
-	return slicer->title.failed || slicer->command.failed || slicer->flaws.failed ? -ENOMEM : 0;
+	return slicer->title.failed || slicer->command.failed || slicer->quality_notes.failed ?
+		       -ENOMEM :
+		       0;
 }

@@ -14,7 +14,7 @@ struct process_slicer {
 	struct steps steps;
 	struct buffer title;
 	struct buffer command;
-	struct buffer flaws;
+	struct buffer quality_notes;
 	struct label id;
 	struct label parent;
 	struct label status;

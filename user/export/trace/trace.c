@@ -19,11 +19,11 @@ struct trace {
 	uint64_t track_count;
 	struct subtree tree;
 	struct process_slicer slicer;
-	struct recorder recorder;
+	struct series series;
 	struct buffer name;
 	uint64_t own_thread_tracks;
 	struct lanes shared; /* the threads without a track of their own; nodes index `sharers` */
-	VECTOR(struct recorder) sharers;
+	VECTOR(struct series) sharers;
 };
 
 static struct track declare(struct trace *trace, struct track track)
@@ -56,43 +56,43 @@ static void count(struct trace *trace, const struct track *track, uint64_t time_
 }
 
 static void write_states(struct trace *trace, const struct track *track,
-			 const struct recorder *recorder)
+			 const struct series *series)
 {
-	for (size_t at = 0; at < recorder_count(recorder); at++) {
+	for (size_t at = 0; at < series_count(series); at++) {
 		/* A command's fork comes just before the capture, where a trace has no time. */
 		const uint64_t start_ns =
-			MAX(recorder_entry(recorder, at)->time_ns, model_start_ns(trace->model));
+			MAX(series_entry(series, at)->time_ns, model_start_ns(trace->model));
 		const struct slice slice = { start_ns,
-					     MAX(recorder_entry_end_ns(recorder, at), start_ns),
-					     recorder->source == SOURCE_MARK ? "mark" : "state",
-					     recorder_state_name(recorder, at) };
+					     MAX(series_entry_end_ns(series, at), start_ns),
+					     series->source == SOURCE_MARK ? "mark" : "state",
+					     series_state_name(series, at) };
 
 		begin_slice(trace, track, &slice);
 		end_slice(trace, track, slice.end_ns);
 	}
 }
 
-static void write_recorder(struct trace *trace, uint64_t group, const struct recorder *recorder)
+static void write_series(struct trace *trace, uint64_t group, const struct series *series)
 {
-	const bool is_enum = recorder->type == RECORDER_ENUM;
+	const bool is_enum = series->type == SERIES_ENUM;
 
-	if (!recorder_count(recorder))
+	if (!series_count(series))
 		return;
-	const struct track track = declare(
-		trace,
-		(struct track){ is_enum ? TRACK_SLICES : TRACK_COUNTER, .group = group,
-				.name = buffer_bytes(&recorder->name), .units = recorder->units });
+	const struct track track =
+		declare(trace, (struct track){ is_enum ? TRACK_SLICES : TRACK_COUNTER,
+					       .group = group, .name = buffer_bytes(&series->name),
+					       .units = series->units });
 
 	if (is_enum) {
-		write_states(trace, &track, recorder);
+		write_states(trace, &track, series);
 		return;
 	}
-	for (size_t at = 0; at < recorder_count(recorder); at++)
-		count(trace, &track, recorder_entry(recorder, at)->time_ns,
-		      recorder_entry(recorder, at)->number);
+	for (size_t at = 0; at < series_count(series); at++)
+		count(trace, &track, series_entry(series, at)->time_ns,
+		      series_entry(series, at)->number);
 	/* A viewer would hold the last level until the trace ends. */
-	if (recorder->process && recorder->process->outcome.end_ns)
-		count(trace, &track, recorder->end_ns, 0);
+	if (series->process && series->process->exit_info.end_ns)
+		count(trace, &track, series->end_ns, 0);
 }
 
 static struct track declare_counter(struct trace *trace, uint64_t group, const char *name,
@@ -163,10 +163,10 @@ static int write_marks(struct trace *trace)
 
 	if (marks_build(trace->model, NULL, 0, &marks) < 0)
 		return -ENOMEM;
-	const uint64_t group = marks.recorders.count ? declare_group(trace, "marks") : 0;
+	const uint64_t group = marks.all_series.count ? declare_group(trace, "marks") : 0;
 
-	VECTOR_FOR_EACH(recorder, &marks.recorders)
-		write_recorder(trace, group, recorder);
+	VECTOR_FOR_EACH(series, &marks.all_series)
+		write_series(trace, group, series);
 	return 0;
 }
 
@@ -231,13 +231,13 @@ static int write_lanes(struct trace *trace)
 /* Keeps the trace's recorder, which has just been filled, for a shared lane. */
 static int share_lane(struct trace *trace)
 {
-	const struct lane_slot slot = { trace->recorder.start_ns, trace->recorder.end_ns,
+	const struct lane_slot slot = { trace->series.start_ns, trace->series.end_ns,
 					(uint32_t)trace->sharers.count };
 
 	if (vector_push(&trace->shared.slots, slot) < 0 ||
-	    vector_push(&trace->sharers, trace->recorder) < 0)
+	    vector_push(&trace->sharers, trace->series) < 0)
 		return -ENOMEM;
-	trace->recorder = (struct recorder){ 0 };
+	trace->series = (struct series){ 0 };
 	return 0;
 }
 
@@ -246,22 +246,22 @@ struct thread_home {
 	uint64_t group; /* 0 if the process has none */
 };
 
-static int take_thread(void *context, const struct recorder *recorder)
+static int take_thread(void *context, const struct series *series)
 {
 	const struct thread_home *home = context;
 
 	if (!home->group || home->trace->own_thread_tracks == OWN_TRACK_THREADS)
 		return share_lane(home->trace);
 	home->trace->own_thread_tracks++;
-	write_recorder(home->trace, home->group, recorder);
+	write_series(home->trace, home->group, series);
 	return 0;
 }
 
 static int write_process(struct trace *trace, const struct process *process, bool has_own_tracks)
 {
 	static int (*const fillers[])(const struct model *, const struct process *,
-				      struct recorder *) = { history_of_lifecycle, history_of_cpu,
-							     history_of_rss };
+				      struct series *) = { history_of_lifecycle, history_of_cpu,
+							   history_of_rss };
 	struct thread_home home = { trace };
 
 	if (has_own_tracks) {
@@ -272,12 +272,12 @@ static int write_process(struct trace *trace, const struct process *process, boo
 				     .id;
 	}
 	for (size_t at = 0; has_own_tracks && at < ARRAY_SIZE(fillers); at++) {
-		if (fillers[at](trace->model, process, &trace->recorder) < 0)
+		if (fillers[at](trace->model, process, &trace->series) < 0)
 			return -ENOMEM;
-		write_recorder(trace, home.group, &trace->recorder);
+		write_series(trace, home.group, &trace->series);
 	}
-	return history_visit_threads(trace->model, process, &trace->recorder,
-				     (struct recorder_visitor){ take_thread, &home });
+	return history_visit_threads(trace->model, process, &trace->series,
+				     (struct series_visitor){ take_thread, &home });
 }
 
 /* In order of birth, since a reader gives a pid's name to its latest holder. */
@@ -303,16 +303,16 @@ static int write_shared_threads(struct trace *trace)
 	const uint64_t first_id = track.id;
 
 	VECTOR_FOR_EACH(slot, &trace->shared.slots) {
-		const struct recorder *recorder = &trace->sharers.items[slot->node];
-		const struct slice_arg name = { "recorder", buffer_bytes(&recorder->name) };
+		const struct series *series = &trace->sharers.items[slot->node];
+		const struct slice_arg name = { "recorder", buffer_bytes(&series->name) };
 
 		trace->name.length = 0;
-		process_title(&trace->slicer, recorder->process, &trace->name);
+		process_title(&trace->slicer, series->process, &trace->name);
 		track.id = first_id + slot->lane;
 		begin_slice(trace, &track,
 			    &(struct slice){ slot->start_ns, slot->end_ns, "thread",
 					     buffer_bytes(&trace->name), &name, 1 });
-		write_states(trace, &track, recorder);
+		write_states(trace, &track, series);
 		end_slice(trace, &track, slot->end_ns);
 	}
 	return 0;
@@ -320,12 +320,12 @@ static int write_shared_threads(struct trace *trace)
 
 static void trace_done(struct trace *trace)
 {
-	VECTOR_FOR_EACH(recorder, &trace->sharers)
-		recorder_done(recorder);
+	VECTOR_FOR_EACH(series, &trace->sharers)
+		series_done(series);
 	vector_done(&trace->sharers);
 	lanes_done(&trace->shared);
 	buffer_done(&trace->name);
-	recorder_done(&trace->recorder);
+	series_done(&trace->series);
 	process_slicer_done(&trace->slicer);
 	subtree_done(&trace->tree);
 }

@@ -13,8 +13,8 @@
 #define GRACE_NS NS_PER_S
 
 enum {
-	REQUEST_PATIENCE_S = 5,
-	ANSWER_PATIENCE_S = 30,
+	REQUEST_TIMEOUT_S = 5,
+	ANSWER_TIMEOUT_S = 30,
 	CLIENT_LIMIT = 128,
 	INPUT_LIMIT_BYTES = 32 << 10,
 	OUTPUT_LIMIT_BYTES = 16 << 20,
@@ -105,7 +105,7 @@ static void adopt(struct client *client)
 		dismiss_one(client->clients);
 	client->connection = connection;
 	evhttp_connection_set_closecb(connection, on_close, client);
-	(void)evtimer_add(client->alarm, &(struct timeval){ .tv_sec = REQUEST_PATIENCE_S });
+	(void)evtimer_add(client->alarm, &(struct timeval){ .tv_sec = REQUEST_TIMEOUT_S });
 }
 
 static void on_alarm(evutil_socket_t fd, short what, void *context)
@@ -140,7 +140,7 @@ static struct bufferevent *on_accept(struct event_base *base, void *context)
 	TAILQ_INSERT_TAIL(&clients->all, client, link);
 	clients->count++;
 	/* This runs once the server has set the connection up, and before its first read. */
-	event_active(TAKE_POINTER(client)->alarm, EV_TIMEOUT, 0);
+	event_active(MOVE_POINTER(client)->alarm, EV_TIMEOUT, 0);
 	return stream;
 }
 
@@ -151,7 +151,7 @@ struct clients *clients_new(struct evhttp *http)
 	if (!clients)
 		return NULL;
 	TAILQ_INIT(&clients->all);
-	evhttp_set_timeout(http, ANSWER_PATIENCE_S);
+	evhttp_set_timeout(http, ANSWER_TIMEOUT_S);
 	evhttp_set_bevcb(http, on_accept, clients);
 	return clients;
 }
@@ -169,7 +169,7 @@ void clients_note_request(struct clients *clients, struct evhttp_request *reques
 		if (at->connection != evhttp_request_get_connection(request))
 			continue;
 		at->asked_ns = clock_ns(CLOCK_MONOTONIC);
-		(void)evtimer_add(at->alarm, &(struct timeval){ .tv_sec = ANSWER_PATIENCE_S });
+		(void)evtimer_add(at->alarm, &(struct timeval){ .tv_sec = ANSWER_TIMEOUT_S });
 	}
 }
 

@@ -21,7 +21,7 @@ struct daemon {
 static const char missing_tasks[] =
 	"the table of tasks is full, so some processes go uncounted; raise --max-tasks";
 
-static int take_event(void *context, const struct event *event)
+static int on_event(void *context, const struct event *event)
 {
 	const struct daemon *daemon = context;
 	const int result = model_apply(daemon->ledger->model, event);
@@ -30,7 +30,7 @@ static int take_event(void *context, const struct event *event)
 		return result;
 	const struct event_sink store = store_sink(daemon->store);
 
-	return store.take(store.context, event);
+	return store.handle(store.context, event);
 }
 
 static void log_losses(struct daemon *daemon, uint64_t now_ns)
@@ -89,7 +89,7 @@ static int write_problem(struct buffer *body, const char *problem)
 static int write_metrics(void *context, struct buffer *body)
 {
 	struct daemon *daemon = context;
-	struct own_figures own = { .pid_namespace = daemon->pid_namespace };
+	struct own_measurements own = { .pid_namespace = daemon->pid_namespace };
 	struct store_status store;
 
 	daemon->error = pump(daemon)						?:
@@ -135,7 +135,7 @@ static const struct http_page pages[] = {
 static int serve(struct daemon *daemon, const struct daemon_options *options, int *listener_fd)
 {
 	CLEANUP(buffer_done) struct buffer address = { 0 };
-	const struct event_sink sink = { take_event, on_idle, daemon };
+	const struct event_sink sink = { on_event, on_idle, daemon };
 	const struct loop_options loop = { .listener_fd = listener_fd,
 					   .pages = pages,
 					   .capture_fd = capture_fd(daemon->capture),
@@ -165,9 +165,9 @@ static int serve(struct daemon *daemon, const struct daemon_options *options, in
 static int open_and_serve(const struct daemon_options *options, struct failure *failure)
 {
 	CLEANUP_CLOSE int listener_fd = listener_open(&options->address, failure);
-	CLEANUP(ledger_free_pointed) struct ledger *ledger = ledger_new(&options->ledger);
-	CLEANUP(capture_free_pointed) struct capture *capture = NULL;
-	CLEANUP(store_free_pointed) struct store *store = NULL;
+	CLEANUP(ledger_freep) struct ledger *ledger = ledger_new(&options->ledger);
+	CLEANUP(capture_freep) struct capture *capture = NULL;
+	CLEANUP(store_freep) struct store *store = NULL;
 
 	if (listener_fd < 0 || !ledger)
 		return ledger ? listener_fd : -ENOMEM;

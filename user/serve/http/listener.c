@@ -24,7 +24,7 @@ static int listen_at(const struct addrinfo *place, bool is_everywhere)
 		(void)setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off));
 	if (bind(fd, place->ai_addr, place->ai_addrlen) < 0 || listen(fd, BACKLOG) < 0)
 		return -errno;
-	return take_fd(&fd);
+	return move_fd(&fd);
 }
 
 /* Every interface means IPv6 where there is any, which takes IPv4 too. A name means IPv4 first. */

@@ -8,7 +8,7 @@
 #include "base/io.h"
 #include "base/thread.h"
 
-#define CLOSING_PATIENCE_NS (5 * NS_PER_S)
+#define CLOSING_TIMEOUT_NS (5 * NS_PER_S)
 
 struct log_relay {
 	pthread_t thread;
@@ -28,8 +28,8 @@ static void *copy_until_closed(void *context)
 
 static void destroy(struct log_relay *relay)
 {
-	close_pointed(&relay->pipe_fd);
-	close_pointed(&relay->log_fd);
+	closep(&relay->pipe_fd);
+	closep(&relay->log_fd);
 	free(relay);
 }
 
@@ -72,7 +72,7 @@ int log_relay_start(struct log_relay **ret_relay)
 void log_relay_stop(struct log_relay *relay)
 {
 	const struct timespec deadline =
-		timespec_of(clock_ns(CLOCK_MONOTONIC) + CLOSING_PATIENCE_NS);
+		timespec_of(clock_ns(CLOCK_MONOTONIC) + CLOSING_TIMEOUT_NS);
 
 	/* This closes the pipe's only writing end, so the thread reads to the end and returns. */
 	(void)dup2(relay->log_fd, STDERR_FILENO);

@@ -24,7 +24,7 @@ static uint64_t number_after(const char *text, const char *key)
 }
 
 /* Only the descriptors of BPF maps and programs have these two lines. */
-static void add_bpf_objects(struct own_figures *own, struct buffer *contents)
+static void add_bpf_objects(struct own_measurements *own, struct buffer *contents)
 {
 	DIR *directory = opendir("/proc/self/fdinfo");
 
@@ -42,7 +42,7 @@ static void add_bpf_objects(struct own_figures *own, struct buffer *contents)
 	(void)closedir(directory);
 }
 
-void own_cost_read(struct own_figures *own)
+void own_cost_read(struct own_measurements *own)
 {
 	CLEANUP(buffer_done) struct buffer contents = { 0 };
 

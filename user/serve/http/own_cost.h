@@ -4,4 +4,4 @@
 #include "serve/exposition.h"
 
 /* Fills in the CPU and the memory. What cannot be read stays zero. */
-void own_cost_read(struct own_figures *own);
+void own_cost_read(struct own_measurements *own);

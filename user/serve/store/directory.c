@@ -11,7 +11,7 @@ static int claim(struct store_directory *directory, struct failure *failure)
 {
 	const char *path = directory->options.directory;
 
-	close_pointed(&directory->directory_fd);
+	closep(&directory->directory_fd);
 	directory->finished.all.count = 0;
 	directory->finished_bytes = 0;
 	CLEANUP_CLOSE int fd = open_output_directory(path, failure);
@@ -34,7 +34,7 @@ static int claim(struct store_directory *directory, struct failure *failure)
 	}
 	if (result < 0)
 		return result;
-	directory->directory_fd = take_fd(&fd);
+	directory->directory_fd = move_fd(&fd);
 	return 0;
 }
 
@@ -49,8 +49,8 @@ int store_directory_open(struct store_directory *directory, const struct store_o
 
 void store_directory_done(struct store_directory *directory)
 {
-	close_pointed(&directory->fd);
-	close_pointed(&directory->directory_fd);
+	closep(&directory->fd);
+	closep(&directory->directory_fd);
 	store_files_done(&directory->finished);
 }
 
@@ -125,7 +125,7 @@ void store_directory_close(struct store_directory *directory, uint64_t now_unix_
 		if (vector_push(&directory->finished.all, file) == 0)
 			directory->finished_bytes += file.size_bytes;
 	}
-	close_pointed(&directory->fd);
+	closep(&directory->fd);
 	directory->file.size_bytes = 0;
 }
 

@@ -11,7 +11,7 @@ struct keyframe {
 static int send_event(const struct keyframe *keyframe, struct event event)
 {
 	event.time_ns = keyframe->time_ns;
-	return keyframe->sink.take(keyframe->sink.context, &event);
+	return keyframe->sink.handle(keyframe->sink.context, &event);
 }
 
 static int send_containers(const struct keyframe *keyframe)
@@ -44,41 +44,41 @@ static int send_cgroups(const struct keyframe *keyframe)
 	     result == 0 && (cgroup = hash_set_next(cgroups, &position));) {
 		const struct cgroup_event name = { cgroup->serial, cgroup->hierarchy,
 						   text_bytes(cgroup->path) };
-		const struct spill_event spill = { cgroup->serial, cgroup->spill_seen };
+		const struct lost_event lost = { cgroup->serial, cgroup->lost_seen };
 
 		if (cgroup->path)
 			result = send_event(keyframe,
 					    (struct event){ .kind = EVENT_CGROUP, .cgroup = name });
-		if (result == 0 && cgroup_has_spilled(cgroup))
-			result = send_event(keyframe,
-					    (struct event){ .kind = EVENT_SPILL, .spill = spill });
+		if (result == 0 && cgroup_has_lost_totals(cgroup))
+			result = send_event(keyframe, (struct event){ .kind = EVENT_LOST_TOTALS,
+								      .lost = lost });
 	}
 	return result;
 }
 
-static int send_faults(const struct keyframe *keyframe)
+static int send_drops(const struct keyframe *keyframe)
 {
-	struct event event = { .kind = EVENT_FAULTS, .faults.since_ns = keyframe->time_ns };
+	struct event event = { .kind = EVENT_DROPS, .drops.since_ns = keyframe->time_ns };
 	uint64_t any = 0;
 
-	for (size_t fault = 0; fault < FAULT_COUNT; fault++)
-		any |= event.faults.count[fault] = keyframe->model->faults_seen[fault];
+	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++)
+		any |= event.drops.count[reason] = keyframe->model->drops_seen[reason];
 	return any ? send_event(keyframe, event) : 0;
 }
 
 /* Each counts as found running: the file does not hold its birth. */
-static struct subject subject_of(const struct process *process)
+static struct process_info process_info_of(const struct process *process)
 {
 	const bool is_open = process->flags & PROCESS_OPEN;
 
-	return (struct subject){
+	return (struct process_info){
 		.id = process->id,
 		.parent = process_creator(process),
-		.anchor = process->parent ? process->parent->id : (struct process_id){ 0 },
+		.known_ancestor = process->parent ? process->parent->id : (struct process_id){ 0 },
 		.cgroup = process->cgroup->serial,
 		.uid = process->uid,
-		.flags = SUBJECT_ADOPTED | (process->flags & PROCESS_KERNEL ? SUBJECT_KERNEL : 0U) |
-			 (is_open && (process->flags & PROCESS_LEFT) ? SUBJECT_OUTSIDE : 0U),
+		.flags = INFO_PREEXISTING | (process->flags & PROCESS_KERNEL ? INFO_KERNEL : 0U) |
+			 (is_open && (process->flags & PROCESS_LEFT) ? INFO_OUTSIDE : 0U),
 		.execs = is_open ? process->detail->seen_execs : process->execs,
 		.threads = process->threads,
 	};
@@ -86,34 +86,34 @@ static struct subject subject_of(const struct process *process)
 
 static int send_image(const struct keyframe *keyframe, const struct process *process)
 {
-	struct event event = { .kind = EVENT_PROCESS, .subject = subject_of(process) };
+	struct event event = { .kind = EVENT_PROCESS, .info = process_info_of(process) };
 	const struct image *image = process->image;
 
 	if (image) {
 		event.kind = EVENT_IMAGE;
-		event.image = (struct image_event){
-			.flags = (image->flags & ~(uint32_t)IMAGE_DERIVED_FLAGS) | IMAGE_FOUND,
-			.name = text_bytes(image->name),
-			.exe = text_bytes(image->exe),
-			.cwd = text_bytes(image->cwd),
-			.args = image_args(image)
-		};
+		event.image = (struct image_event){ .flags = (image->flags &
+							      ~(uint32_t)IMAGE_DERIVED_FLAGS) |
+							     IMAGE_PREEXISTING,
+						    .name = text_bytes(image->name),
+						    .exe = text_bytes(image->exe),
+						    .cwd = text_bytes(image->cwd),
+						    .args = image_args(image) };
 	}
 	return send_event(keyframe, event);
 }
 
 static int send_threads(const struct keyframe *keyframe, const struct process *process)
 {
-	struct event event = { .kind = EVENT_READING, .subject = subject_of(process) };
+	struct event event = { .kind = EVENT_THREAD_USAGE, .info = process_info_of(process) };
 	const struct process_detail *detail = process->detail;
 	int result = 0;
 
 	for (const struct thread *thread = detail->threads; result == 0 && thread;
 	     thread = thread->next) {
-		if (thread->is_settled)
+		if (thread->is_finalized)
 			continue;
-		event.reading = (struct reading){
-			.flags = READING_VALID | (detail->rss_at_ns ? READING_HAS_RSS : 0U),
+		event.usage = (struct thread_usage){
+			.flags = USAGE_VALID | (detail->rss_at_ns ? USAGE_HAS_RSS : 0U),
 			.tid = thread->tid,
 			.start_ns = thread->start_ns,
 			.end_ns = thread->end_ns,
@@ -128,19 +128,20 @@ static int send_threads(const struct keyframe *keyframe, const struct process *p
 
 static int send_process(const struct keyframe *keyframe, const struct process *process)
 {
-	struct event rest = { .kind = EVENT_REST, .subject = subject_of(process) };
+	struct event rest = { .kind = EVENT_UNREPORTED, .info = process_info_of(process) };
 	const bool is_open = process->flags & PROCESS_OPEN;
 	const int result = send_image(keyframe, process) ?:
 				   is_open		 ? send_threads(keyframe, process) :
 							   0;
 
 	if (process->flags & PROCESS_EXITED)
-		rest.rest.outcome = process->outcome;
+		rest.unreported.exit_info = process->exit_info;
 	if (is_open)
-		rest.rest.counters = process->detail->rest;
+		rest.unreported.counters = process->detail->unreported;
 	else
-		rest.rest.flags = REST_CLOSES;
-	if (result < 0 || (is_open && !rest.rest.outcome.end_ns && !process->detail->rest_at_ns))
+		rest.unreported.flags = UNREPORTED_CLOSES;
+	if (result < 0 ||
+	    (is_open && !rest.unreported.exit_info.end_ns && !process->detail->unreported_at_ns))
 		return result;
 	return send_event(keyframe, rest);
 }
@@ -169,7 +170,7 @@ int send_keyframe(const struct model *model, uint64_t time_ns, struct event_sink
 		return -ENOMEM;
 	int result = send_event(&keyframe, (struct event){ .kind = EVENT_KEYFRAME });
 
-	result = result ?: send_faults(&keyframe);
+	result = result ?: send_drops(&keyframe);
 	result = result ?: send_containers(&keyframe);
 	result = result ?: send_cgroups(&keyframe);
 	VECTOR_FOR_EACH(process, &model->open)

@@ -203,9 +203,9 @@ int store_queue_add(struct store_queue *queue, const struct store_job *job)
 	return has_room ? 0 : -ENOBUFS;
 }
 
-bool store_queue_wait(struct store_queue *queue, uint64_t patience_ns)
+bool store_queue_wait(struct store_queue *queue, uint64_t timeout_ns)
 {
-	const struct timespec deadline = timespec_of(clock_ns(CLOCK_MONOTONIC) + patience_ns);
+	const struct timespec deadline = timespec_of(clock_ns(CLOCK_MONOTONIC) + timeout_ns);
 	int error = 0;
 
 	pthread_mutex_lock(&queue->lock);

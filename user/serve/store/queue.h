@@ -54,6 +54,6 @@ void store_queue_free(struct store_queue *queue);
 int store_queue_add(struct store_queue *queue, const struct store_job *job);
 
 /* Returns whether every job was finished within that time. */
-bool store_queue_wait(struct store_queue *queue, uint64_t patience_ns);
+bool store_queue_wait(struct store_queue *queue, uint64_t timeout_ns);
 
 struct store_progress store_queue_progress(struct store_queue *queue);

@@ -15,7 +15,7 @@
 /* A stall begins when the filesystem is this far behind, and ends when it has nearly caught up. */
 #define STALL_NS (2 * NS_PER_S)
 #define CAUGHT_UP_NS (STALL_NS / 4)
-#define CLOSING_PATIENCE_NS (10 * NS_PER_S)
+#define CLOSING_TIMEOUT_NS (10 * NS_PER_S)
 
 enum {
 	FILES_PER_LIMIT = 8, /* so that deleting one leaves most of what may be kept */
@@ -93,7 +93,7 @@ static void close_file(struct store *store)
 {
 	if (!store->writer)
 		return;
-	recording_writer_free(TAKE_POINTER(store->writer));
+	recording_writer_free(MOVE_POINTER(store->writer));
 	user_set_done(&store->users);
 	user_set_done(&store->nameless_users);
 	/* If the queue is too full for this, the next file's creation closes the file. */
@@ -185,8 +185,8 @@ static int write_event(void *context, const struct event *event)
 	if (event->kind == EVENT_USER) {
 		user_set_remove(&store->nameless_users, event->user.uid);
 		result = user_set_add(&store->users, event->user.uid);
-	} else if (event_has_subject(event->kind)) {
-		result = mention_user(store, event->subject.uid, event->time_ns);
+	} else if (event_is_about_process(event->kind)) {
+		result = mention_user(store, event->info.uid, event->time_ns);
 	}
 	return result < 0 ? result : recording_writer_add(store->writer, event);
 }
@@ -203,7 +203,7 @@ static int keep_chunk(void *buffer, struct bytes bytes)
 static void append_name(struct store *store, struct nameless_file *nameless, struct user_event user)
 {
 	CLEANUP(buffer_done) struct buffer chunk = { 0 };
-	CLEANUP(recording_writer_free_pointed)
+	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer =
 		recording_writer_new_to(keep_chunk, &chunk, WRITER_ARCHIVE);
 	const struct event name = { EVENT_USER, nameless->end_ns, .user = user };
@@ -254,7 +254,7 @@ static int write_start(struct store *store)
 /* A failed attempt uses its number up, which shows readers that something is missing. */
 static int begin_file(struct store *store, const struct event *last)
 {
-	const struct event_sink sink = { .take = write_event, .context = store };
+	const struct event_sink sink = { .handle = write_event, .context = store };
 
 	store->file = (struct store_file){ .sequence = store->next_sequence++,
 					   .unix_ns = unix_ns_at(store, last->time_ns) };
@@ -341,7 +341,7 @@ static int record_event(struct store *store, const struct event *event)
 	return is_file_due(store, event) ? rotate(store, event) : 0;
 }
 
-static int take_event(void *context, const struct event *event)
+static int on_event(void *context, const struct event *event)
 {
 	struct store *store = context;
 
@@ -370,13 +370,13 @@ static int take_idle(void *context)
 
 struct event_sink store_sink(struct store *store)
 {
-	return (struct event_sink){ take_event, take_idle, store };
+	return (struct event_sink){ on_event, take_idle, store };
 }
 
 int store_open(const struct store_options *options, const struct model *model,
 	       struct store **ret_store, struct failure *failure)
 {
-	CLEANUP(store_free_pointed) struct store *store = calloc(1, sizeof(*store));
+	CLEANUP(store_freep) struct store *store = calloc(1, sizeof(*store));
 
 	if (!store)
 		return -ENOMEM;
@@ -389,13 +389,13 @@ int store_open(const struct store_options *options, const struct model *model,
 	if (result < 0)
 		return result;
 	follow_progress(store);
-	*ret_store = TAKE_POINTER(store);
+	*ret_store = MOVE_POINTER(store);
 	return 0;
 }
 
-bool store_wait(struct store *store, uint64_t patience_ns)
+bool store_wait(struct store *store, uint64_t timeout_ns)
 {
-	const bool is_done = store_queue_wait(store->queue, patience_ns);
+	const bool is_done = store_queue_wait(store->queue, timeout_ns);
 
 	follow_progress(store);
 	return is_done;
@@ -408,7 +408,7 @@ void store_free(struct store *store)
 	if (store->writer)
 		(void)recording_writer_flush(store->writer);
 	close_file(store);
-	if (store->queue && !store_wait(store, CLOSING_PATIENCE_NS))
+	if (store->queue && !store_wait(store, CLOSING_TIMEOUT_NS))
 		log_warning("the store %s is still stalled, so its last %s are lost",
 			    store->options.directory,
 			    format_size(store_status(store).queued_bytes).text);

@@ -45,6 +45,6 @@ struct event_sink store_sink(struct store *store);
 bool store_awaits_sweep(const struct store *store, uint64_t now_ns);
 
 /* Returns whether the filesystem took everything that was queued within that time. */
-bool store_wait(struct store *store, uint64_t patience_ns);
+bool store_wait(struct store *store, uint64_t timeout_ns);
 
 struct store_status store_status(const struct store *store);

@@ -53,8 +53,8 @@ static const char *verdict_name(const struct diff_view *view)
 void describe_verdict(struct buffer *out, const struct diff_view *view)
 {
 	const enum metric metric = rules_of(view)->metric;
-	const struct figure old = diff_total(&view->diff->old);
-	const struct figure new = diff_total(&view->diff->new);
+	const struct measurement old = diff_total(&view->diff->old);
+	const struct measurement new = diff_total(&view->diff->new);
 	const bool is_exceeded = diff_exceeds(view->diff, view->limit_percent);
 
 	if (!diff_is_comparable(view->diff)) {
@@ -64,8 +64,8 @@ void describe_verdict(struct buffer *out, const struct diff_view *view)
 		return;
 	}
 	buffer_printf(out, "%s went from %s to %s", total_name(metric),
-		      format_figure(old, metrics[metric].unit).text,
-		      format_figure(new, metrics[metric].unit).text);
+		      format_measurement(old, metrics[metric].unit).text,
+		      format_measurement(new, metrics[metric].unit).text);
 	if (old.value)
 		buffer_printf(out, " (%s)", format_growth(old.value, new.value).text);
 	buffer_printf(out, ", %s the limit of +%g%%", is_exceeded ? "above" : "within",
@@ -75,12 +75,12 @@ void describe_verdict(struct buffer *out, const struct diff_view *view)
 			      is_exceeded ? "old" : "new");
 }
 
-static void add_total(struct table *table, const char *name, struct figure old, struct figure new,
-		      enum unit unit)
+static void add_total(struct table *table, const char *name, struct measurement old,
+		      struct measurement new, enum unit unit)
 {
 	table_string(table, name);
-	table_figure(table, old, unit);
-	table_figure(table, new, unit);
+	table_measurement(table, old, unit);
+	table_measurement(table, new, unit);
 	table_signed(table, signed_difference(old.value, new.value), unit);
 	table_string(table, format_growth(old.value, new.value).text);
 }
@@ -122,9 +122,10 @@ static uint64_t members_of(const struct sum *sum)
 	return sum ? sum->members : 0;
 }
 
-static struct figure figure_or_none(const struct sum *sum)
+static struct measurement measurement_or_none(const struct sum *sum)
 {
-	return sum ? sum_figure(sum) : (struct figure){ .state = FIGURE_UNAVAILABLE };
+	return sum ? sum_measurement(sum) :
+		     (struct measurement){ .state = MEASUREMENT_UNAVAILABLE };
 }
 
 static void add_row(struct table *table, const struct diff_row *row, enum unit unit)
@@ -138,8 +139,8 @@ static void add_row(struct table *table, const struct diff_row *row, enum unit u
 				    format_growth(value_of(row->old), value_of(row->new)).text :
 				    change_names[row->change]),
 		   row->delta > 0 ? STYLE_BAD : STYLE_GOOD);
-	table_figure(table, figure_or_none(row->old), unit);
-	table_figure(table, figure_or_none(row->new), unit);
+	table_measurement(table, measurement_or_none(row->old), unit);
+	table_measurement(table, measurement_or_none(row->new), unit);
 	if (is_in_both && row->old->members != row->new->members)
 		(void)snprintf(counts, sizeof(counts), "%s to %s",
 			       format_count(row->old->members).text,
@@ -269,7 +270,8 @@ static void json_change(struct json *json, uint64_t old, uint64_t new)
 	json_i64(json, "delta", signed_difference(old, new));
 }
 
-static void json_total(struct json *json, const char *key, struct figure old, struct figure new)
+static void json_total(struct json *json, const char *key, struct measurement old,
+		       struct measurement new)
 {
 	json_begin_object(json, key);
 	json_change(json, old.value, new.value);
@@ -290,8 +292,8 @@ static void json_rows(struct json *json, const struct diff_view *view)
 		json_u64(json, "old_count", members_of(row->old));
 		json_u64(json, "new_count", members_of(row->new));
 		json_bool(json, "partial",
-			  figure_or_none(row->old).is_lower_bound ||
-				  figure_or_none(row->new).is_lower_bound);
+			  measurement_or_none(row->old).is_lower_bound ||
+				  measurement_or_none(row->new).is_lower_bound);
 		json_end_object(json);
 	}
 	json_end_array(json);

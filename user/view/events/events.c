@@ -51,8 +51,10 @@ static void add_process_cells(struct buffer *text, const struct output *output,
 	const struct label time = time_of_day(model, line->time_ns);
 	const struct label user = describe_user(model, process->uid);
 	const struct label status = describe_status(process);
-	const struct label cpu = format_figure(metric_read(model, process, METRIC_CPU), UNIT_NS);
-	const struct label rss = format_figure(metric_read(model, process, METRIC_RSS), UNIT_BYTES);
+	const struct label cpu =
+		format_measurement(metric_read(model, process, METRIC_CPU), UNIT_NS);
+	const struct label rss =
+		format_measurement(metric_read(model, process, METRIC_RSS), UNIT_BYTES);
 	char parent[16] = "-";
 	char pid[16];
 
@@ -78,10 +80,10 @@ int render_event_text(const struct output *output, const struct model *model,
 			&text,
 			"%-12s loss  so far %s events, %s processes (%s of CPU), %s untracked",
 			time_of_day(model, line->time_ns).text,
-			format_count(loss->faults[FAULT_RING_FULL]).text,
-			format_count(loss->spill.processes).text,
-			format_duration(loss->spill.counters.value[COUNTER_CPU_NS]).text,
-			format_count(loss->faults[FAULT_MAP_FULL]).text);
+			format_count(loss->drops[DROP_RING_FULL]).text,
+			format_count(loss->lost.processes).text,
+			format_duration(loss->lost.counters.value[COUNTER_CPU_NS]).text,
+			format_count(loss->drops[DROP_MAP_FULL]).text);
 	} else if (line->kind == LINE_MARK) {
 		add_process_cells(&text, output, model, line);
 		buffer_add_bytes(&text, line->mark->name);
@@ -108,7 +110,7 @@ int render_event_json(FILE *file, const struct model *model, const struct event_
 		json_loss_members(&json, &model->loss);
 	else
 		json_row_members(&json, model, line->process,
-				 line->kind == LINE_EXIT ? ROW_OUTCOME : 0);
+				 line->kind == LINE_EXIT ? ROW_EXIT : 0);
 	if (line->kind == LINE_MARK) {
 		json_bytes(&json, "mark", line->mark->name);
 		json_bytes(&json, "value", line->mark->value);

@@ -42,20 +42,20 @@ const char *chart_state_glyph(const struct output *output, uint32_t state)
 	return state < ARRAY_SIZE(glyphs) ? glyphs[state][output->is_ascii] : " ";
 }
 
-static const char *glyph_of(const struct chart *chart, const struct recorder *recorder,
+static const char *glyph_of(const struct chart *chart, const struct series *series,
 			    const struct tally *tallies, uint32_t state)
 {
-	return recorder->source == SOURCE_THREAD ? chart_state_glyph(chart->output, state) :
-						   tallies[state].letter;
+	return series->source == SOURCE_THREAD ? chart_state_glyph(chart->output, state) :
+						 tallies[state].letter;
 }
 
 /* Each state gets the first letter of its name that no earlier state took. */
-static void choose_letters(const struct recorder *recorder, struct tally *tallies)
+static void choose_letters(const struct series *series, struct tally *tallies)
 {
 	bool is_taken[128] = { 0 };
 
-	for (size_t state = 0; state < recorder->states.count; state++) {
-		const struct bytes name = recorder->states.items[state].name;
+	for (size_t state = 0; state < series->states.count; state++) {
+		const struct bytes name = series->states.items[state].name;
 
 		tallies[state].letter[0] = '*';
 		for (size_t at = 0; at < name.length; at++) {
@@ -71,22 +71,22 @@ static void choose_letters(const struct recorder *recorder, struct tally *tallie
 }
 
 /* A cell shows the state that held longest in it, unless there is a gap, which must not hide. */
-static long double weigh_state(const struct recorder *recorder, uint32_t state, struct tally *tally,
+static long double weigh_state(const struct series *series, uint32_t state, struct tally *tally,
 			       size_t cell, uint64_t time_ns)
 {
 	tally->cell_ns = (tally->cell == cell ? tally->cell_ns : 0) + time_ns;
 	tally->cell = cell;
-	if (recorder->source == SOURCE_THREAD && state == STATE_UNKNOWN)
+	if (series->source == SOURCE_THREAD && state == STATE_UNKNOWN)
 		return 0x1p64L;
 	return tally->cell_ns;
 }
 
-static void fill_cells(const struct chart *chart, const struct recorder *recorder,
+static void fill_cells(const struct chart *chart, const struct series *series,
 		       struct tally *tallies, struct cell *cells)
 {
-	for (size_t at = 0; at < recorder_count(recorder); at++) {
-		const struct recorder_entry *entry = recorder_entry(recorder, at);
-		const uint64_t end_ns = recorder_entry_end_ns(recorder, at);
+	for (size_t at = 0; at < series_count(series); at++) {
+		const struct series_entry *entry = series_entry(series, at);
+		const uint64_t end_ns = series_entry_end_ns(series, at);
 		const size_t last = cell_at(chart, end_ns - (end_ns > entry->time_ns));
 		struct tally *tally = &tallies[entry->state];
 
@@ -96,9 +96,9 @@ static void fill_cells(const struct chart *chart, const struct recorder *recorde
 			const uint64_t from_ns = MAX(entry->time_ns, cell_start_ns(chart, cell));
 			const uint64_t to_ns = MIN(end_ns, cell_start_ns(chart, cell + 1));
 			const long double height =
-				recorder->type == RECORDER_NUMERIC ?
+				series->type == SERIES_NUMERIC ?
 					entry->number :
-					weigh_state(recorder, entry->state, tally, cell,
+					weigh_state(series, entry->state, tally, cell,
 						    saturating_sub(to_ns, from_ns));
 
 			if (!cells[cell].is_used || height > cells[cell].height)
@@ -107,58 +107,58 @@ static void fill_cells(const struct chart *chart, const struct recorder *recorde
 	}
 }
 
-void chart_add_number(struct buffer *out, const struct recorder *recorder, long double number)
+void chart_add_number(struct buffer *out, const struct series *series, long double number)
 {
-	if (recorder->source == SOURCE_MARK)
+	if (series->source == SOURCE_MARK)
 		buffer_add_string(out, format_number(number).text);
-	else if (recorder->source == SOURCE_RSS || recorder->source == SOURCE_TREE_RSS)
+	else if (series->source == SOURCE_RSS || series->source == SOURCE_TREE_RSS)
 		buffer_add_string(out, format_size((uint64_t)number).text);
 	else
 		buffer_printf(out, "%.*f%%", number > 0 && number < 10, (double)number);
 }
 
-static void summarize_numbers(const struct recorder *recorder, struct recorder_range seen,
+static void summarize_numbers(const struct series *series, struct series_range seen,
 			      struct buffer *summary)
 {
-	const bool is_mark = recorder->source == SOURCE_MARK;
+	const bool is_mark = series->source == SOURCE_MARK;
 
 	if (is_mark && seen.min < seen.max) {
-		chart_add_number(summary, recorder, seen.min);
+		chart_add_number(summary, series, seen.min);
 		buffer_add_string(summary, " to ");
 	}
 	buffer_add_string(summary, is_mark ? "" : "max ");
-	chart_add_number(summary, recorder, seen.max);
+	chart_add_number(summary, series, seen.max);
 	if (!is_mark) {
-		buffer_add_string(summary, recorder->source == SOURCE_TREE_RSS ? ", sampled" : "");
+		buffer_add_string(summary, series->source == SOURCE_TREE_RSS ? ", sampled" : "");
 		return;
 	}
-	buffer_add_string(summary, recorder->units.length ? " " : "");
-	buffer_add_bytes(summary, recorder->units);
+	buffer_add_string(summary, series->units.length ? " " : "");
+	buffer_add_bytes(summary, series->units);
 	if (seen.min < seen.max) {
 		buffer_add_string(summary, ", last ");
-		chart_add_number(summary, recorder,
-				 recorder_entry(recorder, recorder_count(recorder) - 1)->number);
+		chart_add_number(summary, series,
+				 series_entry(series, series_count(series) - 1)->number);
 	}
 }
 
-static void draw_numbers(const struct chart *chart, const struct recorder *recorder,
+static void draw_numbers(const struct chart *chart, const struct series *series,
 			 const struct cell *cells, struct buffer *line, struct buffer *summary)
 {
 	static const char *const bars[][2] = { { "▁", "_" }, { "▂", "." }, { "▃", ":" },
 					       { "▄", "-" }, { "▅", "=" }, { "▆", "+" },
 					       { "▇", "*" }, { "█", "#" } };
-	struct recorder_range seen = { true, recorder_entry(recorder, 0)->number,
-				       recorder_entry(recorder, 0)->number };
+	struct series_range seen = { true, series_entry(series, 0)->number,
+				     series_entry(series, 0)->number };
 
-	for (size_t at = 1; at < recorder_count(recorder); at++) {
-		seen.min = MIN(seen.min, recorder_entry(recorder, at)->number);
-		seen.max = MAX(seen.max, recorder_entry(recorder, at)->number);
+	for (size_t at = 1; at < series_count(series); at++) {
+		seen.min = MIN(seen.min, series_entry(series, at)->number);
+		seen.max = MAX(seen.max, series_entry(series, at)->number);
 	}
-	struct recorder_range axis = recorder->range.is_set ? recorder->range : seen;
+	struct series_range axis = series->range.is_set ? series->range : seen;
 
-	if (recorder->source != SOURCE_MARK)
+	if (series->source != SOURCE_MARK)
 		axis.min = 0;
-	if (recorder->source == SOURCE_CPU || recorder->source == SOURCE_TREE_CPU)
+	if (series->source == SOURCE_CPU || series->source == SOURCE_TREE_CPU)
 		axis.max = MAX(axis.max, 100);
 	for (const struct cell *cell = cells; cell < cells + chart->columns; cell++) {
 		const long double share =
@@ -167,23 +167,22 @@ static void draw_numbers(const struct chart *chart, const struct recorder *recor
 
 		buffer_add_string(line, cell->is_used ? bars[bar][chart->output->is_ascii] : " ");
 	}
-	summarize_numbers(recorder, seen, summary);
+	summarize_numbers(series, seen, summary);
 }
 
-static void draw_states(const struct chart *chart, const struct recorder *recorder,
+static void draw_states(const struct chart *chart, const struct series *series,
 			const struct tally *tallies, const struct cell *cells, struct buffer *line,
 			struct buffer *summary)
 {
-	const uint64_t whole_ns = recorder->end_ns - recorder_entry(recorder, 0)->time_ns;
+	const uint64_t whole_ns = series->end_ns - series_entry(series, 0)->time_ns;
 	size_t listed = 0;
 
 	for (const struct cell *cell = cells; cell < cells + chart->columns; cell++)
-		buffer_add_string(line, cell->is_used ?
-						glyph_of(chart, recorder, tallies, cell->state) :
-						" ");
-	for (uint32_t state = 0; state < recorder->states.count; state++) {
+		buffer_add_string(
+			line, cell->is_used ? glyph_of(chart, series, tallies, cell->state) : " ");
+	for (uint32_t state = 0; state < series->states.count; state++) {
 		const uint64_t percent = (scale(tallies[state].time_ns, 200, whole_ns) + 1) / 2;
-		const bool is_mark = recorder->source == SOURCE_MARK;
+		const bool is_mark = series->source == SOURCE_MARK;
 
 		if (!tallies[state].entries || (!is_mark && !percent && state != STATE_UNKNOWN))
 			continue;
@@ -192,22 +191,22 @@ static void draw_states(const struct chart *chart, const struct recorder *record
 			break;
 		}
 		buffer_printf(summary, "%s%s%s", listed == 1 ? "" : " ",
-			      glyph_of(chart, recorder, tallies, state), is_mark ? "=" : "");
+			      glyph_of(chart, series, tallies, state), is_mark ? "=" : "");
 		if (is_mark)
-			buffer_add_bytes(summary, recorder->states.items[state].name);
+			buffer_add_bytes(summary, series->states.items[state].name);
 		buffer_printf(summary, " %u%%", (uint32_t)percent);
 	}
 }
 
 /* Its entries are events, so each shows where it happened, and a line joins them. */
-static void draw_lifecycle(const struct chart *chart, const struct recorder *recorder,
+static void draw_lifecycle(const struct chart *chart, const struct series *series,
 			   const struct cell *cells, struct buffer *line)
 {
 	const char *events[CHART_COLUMN_LIMIT] = { 0 };
 
-	for (size_t at = 0; at < recorder_count(recorder); at++) {
-		const struct bytes name = recorder_state_name(recorder, at);
-		const char **event = &events[cell_at(chart, recorder_entry(recorder, at)->time_ns)];
+	for (size_t at = 0; at < series_count(series); at++) {
+		const struct bytes name = series_state_name(series, at);
+		const char **event = &events[cell_at(chart, series_entry(series, at)->time_ns)];
 
 		if (bytes_is(name, "exited"))
 			*event = "x";
@@ -224,25 +223,25 @@ static void draw_lifecycle(const struct chart *chart, const struct recorder *rec
 	}
 }
 
-int chart_draw(const struct chart *chart, const struct recorder *recorder, struct buffer *line,
+int chart_draw(const struct chart *chart, const struct series *series, struct buffer *line,
 	       struct buffer *summary)
 {
-	CLEANUP_FREE struct tally *tallies = calloc(recorder->states.count + 1, sizeof(*tallies));
+	CLEANUP_FREE struct tally *tallies = calloc(series->states.count + 1, sizeof(*tallies));
 	struct cell cells[CHART_COLUMN_LIMIT] = { 0 };
 
 	if (!tallies)
 		return -ENOMEM;
-	if (!recorder_count(recorder)) {
+	if (!series_count(series)) {
 		buffer_add_string(summary, "no sample");
 		return 0;
 	}
-	choose_letters(recorder, tallies);
-	fill_cells(chart, recorder, tallies, cells);
-	if (recorder->type == RECORDER_NUMERIC)
-		draw_numbers(chart, recorder, cells, line, summary);
-	else if (recorder->source == SOURCE_LIFECYCLE)
-		draw_lifecycle(chart, recorder, cells, line);
+	choose_letters(series, tallies);
+	fill_cells(chart, series, tallies, cells);
+	if (series->type == SERIES_NUMERIC)
+		draw_numbers(chart, series, cells, line, summary);
+	else if (series->source == SOURCE_LIFECYCLE)
+		draw_lifecycle(chart, series, cells, line);
 	else
-		draw_states(chart, recorder, tallies, cells, line, summary);
+		draw_states(chart, series, tallies, cells, line, summary);
 	return line->failed || summary->failed ? -ENOMEM : 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "encode/output.h"
-#include "model/recorder.h"
+#include "model/series.h"
 
 enum {
 	CHART_COLUMN_LIMIT = 100
@@ -16,11 +16,11 @@ struct chart {
 };
 
 /* Appends the chart to `line`, and its figures in words to `summary`. Returns 0 or -ENOMEM. */
-int chart_draw(const struct chart *chart, const struct recorder *recorder, struct buffer *line,
+int chart_draw(const struct chart *chart, const struct series *series, struct buffer *line,
 	       struct buffer *summary);
 
 /* What stands for a thread's state; STATE_UNKNOWN too. */
 const char *chart_state_glyph(const struct output *output, uint32_t state);
 
 /* A number for people, in its recorder's units. */
-void chart_add_number(struct buffer *out, const struct recorder *recorder, long double number);
+void chart_add_number(struct buffer *out, const struct series *series, long double number);

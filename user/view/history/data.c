@@ -14,13 +14,13 @@ static void json_number(struct json *json, const char *key, long double number)
 		json_double(json, key, (double)number);
 }
 
-static void json_metadata(struct json *json, const struct recorder *recorder)
+static void json_metadata(struct json *json, const struct series *series)
 {
-	json_bytes(json, "name", buffer_bytes(&recorder->name));
-	json_text(json, "type", recorder_type_name(recorder->type));
-	if (recorder->type == RECORDER_ENUM) {
+	json_bytes(json, "name", buffer_bytes(&series->name));
+	json_text(json, "type", series_type_name(series->type));
+	if (series->type == SERIES_ENUM) {
 		json_begin_object(json, "states");
-		VECTOR_FOR_EACH(state, &recorder->states) {
+		VECTOR_FOR_EACH(state, &series->states) {
 			json_key(json, state->name);
 			json_i64(json, NULL, state->number);
 		}
@@ -28,34 +28,34 @@ static void json_metadata(struct json *json, const struct recorder *recorder)
 	} else {
 		json_none(json, "states");
 	}
-	json_bytes(json, "units", recorder->units);
-	if (recorder->range.is_set) {
+	json_bytes(json, "units", series->units);
+	if (series->range.is_set) {
 		json_begin_object(json, "range");
-		json_number(json, "min_inc", recorder->range.min);
-		json_number(json, "max_inc", recorder->range.max);
+		json_number(json, "min_inc", series->range.min);
+		json_number(json, "max_inc", series->range.max);
 		json_end_object(json);
 	} else {
 		json_none(json, "range");
 	}
 }
 
-static int json_recorder(void *context, const struct recorder *recorder)
+static int json_series(void *context, const struct series *series)
 {
 	struct json *json = context;
 
 	json_begin_object(json, NULL);
-	json_metadata(json, recorder);
-	json_u64(json, "dropped", recorder->dropped);
-	json_u64(json, "lost", recorder->lost);
-	json_u64(json, "end_ns", recorder->end_ns);
+	json_metadata(json, series);
+	json_u64(json, "dropped", series->dropped);
+	json_u64(json, "lost", series->lost);
+	json_u64(json, "end_ns", series->end_ns);
 	json_begin_array(json, "history");
-	for (size_t at = 0; at < recorder_count(recorder); at++) {
+	for (size_t at = 0; at < series_count(series); at++) {
 		json_begin_object(json, NULL);
-		json_u64(json, "time_ns", recorder_entry(recorder, at)->time_ns);
-		if (recorder->type == RECORDER_ENUM)
-			json_bytes(json, "value", recorder_state_name(recorder, at));
+		json_u64(json, "time_ns", series_entry(series, at)->time_ns);
+		if (series->type == SERIES_ENUM)
+			json_bytes(json, "value", series_state_name(series, at));
 		else
-			json_number(json, "value", recorder_entry(recorder, at)->number);
+			json_number(json, "value", series_entry(series, at)->number);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -69,8 +69,7 @@ int render_history_json(const struct output *output, const struct history *histo
 
 	json_begin_document(&json, output->file);
 	json_begin_array(&json, "recorders");
-	const int result =
-		history_visit(history, (struct recorder_visitor){ json_recorder, &json });
+	const int result = history_visit(history, (struct series_visitor){ json_series, &json });
 
 	json_end_array(&json);
 	json_begin_array(&json, "rejected_marks");
@@ -103,33 +102,33 @@ static int write_lines(struct lines *lines)
 }
 
 static int visit_as_lines(const struct output *output, const struct history *history,
-			  const char *head, int (*take)(void *, const struct recorder *))
+			  const char *head, int (*handle)(void *, const struct series *))
 {
 	struct lines lines = { output->file };
 
 	(void)fputs(head, output->file);
-	const int result = history_visit(history, (struct recorder_visitor){ take, &lines });
+	const int result = history_visit(history, (struct series_visitor){ handle, &lines });
 
 	buffer_done(&lines.text);
 	return result;
 }
 
-static int csv_recorder(void *context, const struct recorder *recorder)
+static int csv_series(void *context, const struct series *series)
 {
 	CLEANUP(buffer_done) struct buffer opening = { 0 };
 	struct lines *lines = context;
 	int result = 0;
 
-	escape_csv(&opening, buffer_bytes(&recorder->name));
-	buffer_printf(&opening, ",%s,", recorder_type_name(recorder->type));
-	escape_csv(&opening, recorder->units);
-	for (size_t at = 0; result == 0 && at < recorder_count(recorder); at++) {
-		const struct recorder_entry *entry = recorder_entry(recorder, at);
+	escape_csv(&opening, buffer_bytes(&series->name));
+	buffer_printf(&opening, ",%s,", series_type_name(series->type));
+	escape_csv(&opening, series->units);
+	for (size_t at = 0; result == 0 && at < series_count(series); at++) {
+		const struct series_entry *entry = series_entry(series, at);
 
 		buffer_add_bytes(&lines->text, buffer_bytes(&opening));
 		buffer_printf(&lines->text, ",%" PRIu64 ",", entry->time_ns);
-		if (recorder->type == RECORDER_ENUM)
-			escape_csv(&lines->text, recorder_state_name(recorder, at));
+		if (series->type == SERIES_ENUM)
+			escape_csv(&lines->text, series_state_name(series, at));
 		else
 			buffer_add_string(&lines->text, format_number(entry->number).text);
 		buffer_add_char(&lines->text, '\n');
@@ -140,7 +139,7 @@ static int csv_recorder(void *context, const struct recorder *recorder)
 
 int render_history_csv(const struct output *output, const struct history *history)
 {
-	return visit_as_lines(output, history, "name,type,units,time_ns,value\n", csv_recorder);
+	return visit_as_lines(output, history, "name,type,units,time_ns,value\n", csv_series);
 }
 
 /* A leading space would pass for indentation. */
@@ -156,43 +155,42 @@ static void add_inspect_text(struct buffer *out, const char *before, struct byte
 	buffer_add_string(out, after);
 }
 
-static void add_inspect_metadata(struct buffer *out, const struct recorder *recorder)
+static void add_inspect_metadata(struct buffer *out, const struct series *series)
 {
-	add_inspect_text(out, "    ", buffer_bytes(&recorder->name), ":\n      metadata:\n");
-	add_inspect_text(out, "        name = ", buffer_bytes(&recorder->name), "\n");
-	buffer_printf(out, "        type = %s\n", recorder_type_name(recorder->type));
-	if (recorder->type == RECORDER_ENUM)
+	add_inspect_text(out, "    ", buffer_bytes(&series->name), ":\n      metadata:\n");
+	add_inspect_text(out, "        name = ", buffer_bytes(&series->name), "\n");
+	buffer_printf(out, "        type = %s\n", series_type_name(series->type));
+	if (series->type == SERIES_ENUM)
 		buffer_add_string(out, "        states:\n");
 	else
-		add_inspect_text(out, "        units = ", recorder->units, "\n");
-	VECTOR_FOR_EACH(state, &recorder->states) {
+		add_inspect_text(out, "        units = ", series->units, "\n");
+	VECTOR_FOR_EACH(state, &series->states) {
 		add_inspect_text(out, "          ", state->name, " = ");
 		buffer_printf(out, "%" PRId64 "\n", state->number);
 	}
-	if (recorder->range.is_set)
+	if (series->range.is_set)
 		buffer_printf(out,
 			      "        range:\n          min_inc = %s\n          max_inc = %s\n",
-			      format_number(recorder->range.min).text,
-			      format_number(recorder->range.max).text);
+			      format_number(series->range.min).text,
+			      format_number(series->range.max).text);
 }
 
-static int inspect_recorder(void *context, const struct recorder *recorder)
+static int inspect_series(void *context, const struct series *series)
 {
 	struct lines *lines = context;
 
-	add_inspect_metadata(&lines->text, recorder);
+	add_inspect_metadata(&lines->text, series);
 	buffer_add_string(&lines->text, "      history:\n");
 	int result = write_lines(lines);
 
-	for (size_t at = 0; result == 0 && at < recorder_count(recorder); at++) {
-		const struct recorder_entry *entry = recorder_entry(recorder, at);
+	for (size_t at = 0; result == 0 && at < series_count(series); at++) {
+		const struct series_entry *entry = series_entry(series, at);
 
 		buffer_printf(&lines->text, "        %zu:\n          @time = %" PRIu64 "\n", at,
 			      entry->time_ns);
-		if (recorder->type == RECORDER_ENUM)
+		if (series->type == SERIES_ENUM)
 			add_inspect_text(&lines->text,
-					 "          value = ", recorder_state_name(recorder, at),
-					 "\n");
+					 "          value = ", series_state_name(series, at), "\n");
 		else
 			buffer_printf(&lines->text, "          value = %s\n",
 				      format_number(entry->number).text);
@@ -204,5 +202,5 @@ static int inspect_recorder(void *context, const struct recorder *recorder)
 int render_history_inspect(const struct output *output, const struct history *history)
 {
 	return visit_as_lines(output, history, "root:\n  power_observability_state_recorders:\n",
-			      inspect_recorder);
+			      inspect_series);
 }

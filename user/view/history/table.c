@@ -17,7 +17,7 @@ struct page {
 	struct buffer line;
 	struct buffer summary;
 	uint64_t rows;
-	uint32_t sources; /* a bit for each recorder_source that has a row */
+	uint32_t sources; /* a bit for each series_source that has a row */
 };
 
 static struct label offset_of(const struct page *page, uint64_t time_ns)
@@ -41,53 +41,52 @@ static struct chart chart_for(const struct output *output, const struct subtree 
 	return chart;
 }
 
-static void add_name(struct page *page, const struct recorder *recorder)
+static void add_name(struct page *page, const struct series *series)
 {
 	page->line.length = 0;
 	if (page->chart.output->columns < WHOLE_NAME_COLUMNS)
-		history_short_name(recorder, &page->line);
+		history_short_name(series, &page->line);
 	else
-		buffer_add_bytes(&page->line, buffer_bytes(&recorder->name));
+		buffer_add_bytes(&page->line, buffer_bytes(&series->name));
 	table_text(page->table, buffer_bytes(&page->line), STYLE_PLAIN);
-	if (recorder->thread && recorder->thread->tid != recorder->process->id.pid)
-		table_string(page->table, recorder->thread->name);
+	if (series->thread && series->thread->tid != series->process->id.pid)
+		table_string(page->table, series->thread->name);
 	else
 		table_text(page->table,
-			   recorder->process ? process_name(recorder->process) : bytes_of(""),
-			   recorder->source == SOURCE_LIFECYCLE ? STYLE_BOLD : STYLE_DIM);
+			   series->process ? process_name(series->process) : bytes_of(""),
+			   series->source == SOURCE_LIFECYCLE ? STYLE_BOLD : STYLE_DIM);
 }
 
-static int add_row(void *context, const struct recorder *recorder)
+static int add_row(void *context, const struct series *series)
 {
 	struct page *page = context;
 
 	/* A process that lived between two samples has no RSS to draw. */
-	if (!recorder_count(recorder) && !page->history->pattern_count)
+	if (!series_count(series) && !page->history->pattern_count)
 		return 0;
-	add_name(page, recorder);
+	add_name(page, series);
 	page->line.length = page->summary.length = 0;
-	const int result = chart_draw(&page->chart, recorder, &page->line, &page->summary);
+	const int result = chart_draw(&page->chart, series, &page->line, &page->summary);
 
-	if (recorder->source == SOURCE_LIFECYCLE)
+	if (series->source == SOURCE_LIFECYCLE)
 		buffer_printf(&page->summary, "%s, %s",
-			      format_figure(metric_read(page->history->tree->model,
-							recorder->process, METRIC_WALL),
-					    UNIT_NS)
+			      format_measurement(metric_read(page->history->tree->model,
+							     series->process, METRIC_WALL),
+						 UNIT_NS)
 				      .text,
-			      describe_status(recorder->process).text);
-	if (recorder->dropped)
-		buffer_printf(&page->summary, " (%s dropped)",
-			      format_count(recorder->dropped).text);
+			      describe_status(series->process).text);
+	if (series->dropped)
+		buffer_printf(&page->summary, " (%s dropped)", format_count(series->dropped).text);
 	while (page->line.length && page->line.data[page->line.length - 1] == ' ')
 		page->line.length--;
 	table_text(page->table, buffer_bytes(&page->line), STYLE_PLAIN);
 	table_text(page->table, buffer_bytes(&page->summary), STYLE_PLAIN);
 	page->rows++;
-	page->sources |= 1U << recorder->source;
+	page->sources |= 1U << series->source;
 	return result;
 }
 
-static int list_entries(void *context, const struct recorder *recorder)
+static int list_entries(void *context, const struct series *series)
 {
 	static const struct column columns[] = { { "AT", .is_number = true },
 						 { "FOR", .is_number = true },
@@ -98,20 +97,20 @@ static int list_entries(void *context, const struct recorder *recorder)
 
 	if (!table)
 		return -ENOMEM;
-	for (size_t at = 0; at < recorder_count(recorder); at++) {
-		const struct recorder_entry *entry = recorder_entry(recorder, at);
+	for (size_t at = 0; at < series_count(series); at++) {
+		const struct series_entry *entry = series_entry(series, at);
 		const uint64_t since_start_ns =
 			saturating_sub(entry->time_ns, page->history->tree->model->first_ns);
 
 		page->line.length = 0;
 		buffer_printf(&page->line, "%.6fs", (double)since_start_ns / 1e9);
 		table_text(table, buffer_bytes(&page->line), STYLE_PLAIN);
-		table_number(table, recorder_entry_end_ns(recorder, at) - entry->time_ns, UNIT_NS);
+		table_number(table, series_entry_end_ns(series, at) - entry->time_ns, UNIT_NS);
 		page->line.length = 0;
-		if (recorder->type == RECORDER_ENUM)
-			buffer_add_bytes(&page->line, recorder_state_name(recorder, at));
+		if (series->type == SERIES_ENUM)
+			buffer_add_bytes(&page->line, series_state_name(series, at));
 		else
-			chart_add_number(&page->line, recorder, entry->number);
+			chart_add_number(&page->line, series, entry->number);
 		table_text(table, buffer_bytes(&page->line), STYLE_PLAIN);
 	}
 	return table_finish(table);
@@ -167,13 +166,13 @@ static int print_page(struct page *page)
 	page->table = table_new(page->chart.output, FORMAT_TABLE, columns, ARRAY_SIZE(columns));
 	if (!page->table)
 		return -ENOMEM;
-	int result = history_visit(page->history, (struct recorder_visitor){ add_row, page });
+	int result = history_visit(page->history, (struct series_visitor){ add_row, page });
 
 	result = table_finish(page->table) ?: result;
 	if (result == 0 && page->rows == 1 && page->history->pattern_count) {
 		(void)fputc('\n', page->chart.output->file);
-		result = history_visit(page->history,
-				       (struct recorder_visitor){ list_entries, page });
+		result =
+			history_visit(page->history, (struct series_visitor){ list_entries, page });
 	}
 	print_legend(page);
 	return page->line.failed ? -ENOMEM : result;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 #include "view/describe.h"
 #include "view/row.h"
 
@@ -79,7 +79,8 @@ static void add_thread_rows(struct table *table, const struct model *model,
 		for (size_t at = 0; at < shown->count; at++) {
 			const enum metric metric = shown->items[at];
 
-			if (metric_nests(metric) && figure_has_value(metric_support(model, metric)))
+			if (metric_nests(metric) &&
+			    measurement_has_value(metric_support(model, metric)))
 				table_number(table, thread->cost.value[metric],
 					     metrics[metric].unit);
 			else
@@ -102,8 +103,8 @@ static void add_row(struct table *table, const struct steps *steps, const struct
 	add_pid(table, process->parent ? process->parent->id.pid : 0);
 	add_start(table, model, process->id.start_ns);
 	for (size_t at = 0; at < shown->count; at++)
-		table_figure(table, metric_read(model, process, shown->items[at]),
-			     metrics[shown->items[at]].unit);
+		table_measurement(table, metric_read(model, process, shown->items[at]),
+				  metrics[shown->items[at]].unit);
 	table_string(table, describe_user(model, process->uid).text);
 	table_text(table, bytes_of(describe_status(process).text),
 		   process_failed(process) ? STYLE_BAD : STYLE_PLAIN);
@@ -171,7 +172,7 @@ static int render_json(const struct output *output, const struct listing *listin
 	for (size_t at = 0; at < listing->count; at++) {
 		json_begin_object(&json, NULL);
 		json_row_members(&json, listing->model, listing->rows[at],
-				 listing->parts | ROW_OUTCOME);
+				 listing->parts | ROW_EXIT);
 		json_bytes(&json, "target", target_of(steps, listing->rows[at]));
 		json_end_object(&json);
 	}

@@ -35,9 +35,9 @@ static void json_programs(struct json *json, const struct report *report)
 		json_begin_object(json, NULL);
 		json_bytes(json, "name", text_bytes(program->name));
 		json_u64(json, "processes", program->processes);
-		json_figure(json, "cpu_ns", sum_figure(&program->cpu), UNIT_NS);
-		json_figure(json, "runqueue_ns", sum_figure(&program->runqueue), UNIT_NS);
-		json_figure(json, "peak_rss_bytes", program->peak_rss, UNIT_BYTES);
+		json_measurement(json, "cpu_ns", sum_measurement(&program->cpu), UNIT_NS);
+		json_measurement(json, "runqueue_ns", sum_measurement(&program->runqueue), UNIT_NS);
+		json_measurement(json, "peak_rss_bytes", program->peak_rss, UNIT_BYTES);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -59,8 +59,8 @@ static void json_capture(struct json *json, const struct model *model)
 	json_u64(json, "start_unix_ns", model_unix_ns(model, model_start_ns(model)));
 	json_u64(json, "interval_ns", capture->interval_ns);
 	json_bool(json, "complete", model->has_end);
-	json_u64(json, "kernel_threads", model->census.threads);
-	json_u64(json, "kernel_processes", model->census.processes);
+	json_u64(json, "kernel_threads", model->sweep_stats.threads);
+	json_u64(json, "kernel_processes", model->sweep_stats.processes);
 	json_end_object(json);
 }
 
@@ -112,9 +112,9 @@ int render_report_csv(const struct output *output, const struct report *report)
 	VECTOR_FOR_EACH(program, &report->programs) {
 		table_text(table, text_bytes(program->name), STYLE_PLAIN);
 		table_number(table, program->processes, UNIT_COUNT);
-		table_figure(table, sum_figure(&program->cpu), UNIT_NS);
-		table_figure(table, sum_figure(&program->runqueue), UNIT_NS);
-		table_figure(table, program->peak_rss, UNIT_BYTES);
+		table_measurement(table, sum_measurement(&program->cpu), UNIT_NS);
+		table_measurement(table, sum_measurement(&program->runqueue), UNIT_NS);
+		table_measurement(table, program->peak_rss, UNIT_BYTES);
 	}
 	return table_finish(table);
 }

@@ -20,7 +20,7 @@ static const struct {
 	[FINDING_QUEUE] = { "too_many_jobs", NULL },
 	[FINDING_STARVED] = { "cpu_contention", "Other load, or a quota?" },
 	[FINDING_REPEATED] = { "repeated", "Keep the result." },
-	[FINDING_SWARM] = { "swarm", "Batch them." },
+	[FINDING_TINY_PROCESSES] = { "swarm", "Batch them." },
 	[FINDING_MEMORY] = { "memory_peak", "Keep these apart." },
 };
 
@@ -93,7 +93,7 @@ void describe_finding(struct buffer *out, const struct report *report,
 		buffer_printf(out, "%s identical rerun%s took %s of CPU.", count.text,
 			      is_one ? "" : "s", amount.text);
 		break;
-	case FINDING_SWARM:
+	case FINDING_TINY_PROCESSES:
 		buffer_printf(out, "%s tiny processes took %s of CPU.", count.text, amount.text);
 		break;
 	default:
@@ -122,14 +122,14 @@ void describe_evidence(struct buffer *out, const struct report *report,
 	const struct evidence *evidence = &finding->evidence[at];
 	const enum finding_kind kind = finding->kind;
 	const bool is_program =
-		kind == FINDING_QUEUE || kind == FINDING_STARVED || kind == FINDING_SWARM;
+		kind == FINDING_QUEUE || kind == FINDING_STARVED || kind == FINDING_TINY_PROCESSES;
 
 	if (is_program)
 		buffer_add_bytes(out, process_name(evidence->process));
 	else
 		describe_step(out, &report->steps, evidence->process, SUBJECT_BYTES);
 	buffer_add_string(out, " (");
-	if (kind == FINDING_REPEATED || kind == FINDING_SWARM)
+	if (kind == FINDING_REPEATED || kind == FINDING_TINY_PROCESSES)
 		buffer_printf(out, "%s runs, ", format_count(evidence->count).text);
 	if (kind == FINDING_FAILED)
 		buffer_printf(out, "%s, pid %u)", describe_status(evidence->process).text,

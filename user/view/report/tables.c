@@ -8,10 +8,10 @@ static void add_program(struct table *table, const struct report *report, struct
 {
 	table_text(table, name, STYLE_PLAIN);
 	table_number(table, program->processes, UNIT_COUNT);
-	table_figure(table, sum_figure(&program->cpu), UNIT_NS);
+	table_measurement(table, sum_measurement(&program->cpu), UNIT_NS);
 	table_share(table, program->cpu.total.value, report->totals[METRIC_CPU].total.value);
-	table_figure(table, sum_figure(&program->runqueue), UNIT_NS);
-	table_figure(table, program->peak_rss, UNIT_BYTES);
+	table_measurement(table, sum_measurement(&program->runqueue), UNIT_NS);
+	table_measurement(table, program->peak_rss, UNIT_BYTES);
 }
 
 int render_programs(const struct output *output, enum format format, const struct report *report,
@@ -28,10 +28,10 @@ int render_programs(const struct output *output, enum format format, const struc
 	const size_t count = report->programs.count;
 	const struct model *model = report->model;
 	const struct program_cost lost = {
-		.processes = model->loss.spill.processes,
-		.cpu = metric_of_spill(model, METRIC_CPU, &model->loss.spill),
-		.runqueue = metric_of_spill(model, METRIC_RUNQUEUE, &model->loss.spill),
-		.peak_rss = metric_of_spill(model, METRIC_RSS, &model->loss.spill).total,
+		.processes = model->loss.lost.processes,
+		.cpu = metric_of_lost(model, METRIC_CPU, &model->loss.lost),
+		.runqueue = metric_of_lost(model, METRIC_RUNQUEUE, &model->loss.lost),
+		.peak_rss = metric_of_lost(model, METRIC_RSS, &model->loss.lost).total,
 	};
 	const size_t room = lost.cpu.members && rows > 1 ? rows - 1 : rows;
 	const size_t named = count > room ? room - 1 : count;

@@ -32,7 +32,7 @@ struct page {
 
 static struct label total_of(const struct report *report, enum metric metric)
 {
-	return format_figure(sum_figure(&report->totals[metric]), metrics[metric].unit);
+	return format_measurement(sum_measurement(&report->totals[metric]), metrics[metric].unit);
 }
 
 /* Prints the line that has been gathered, behind a label. */
@@ -118,7 +118,7 @@ static void print_times(struct page *page)
 
 static uint64_t count_failed(const struct report *report)
 {
-	const struct spill_totals *lost = &report->model->loss.spill;
+	const struct lost_totals *lost = &report->model->loss.lost;
 
 	return saturating_add(report->failed.count,
 			      saturating_add(lost->failures, lost->signalled));
@@ -146,7 +146,7 @@ static void print_resources(struct page *page)
 	else
 		buffer_add_string(&page->line, ", in one process (no sampled sum was larger)");
 	print_fact(page, "memory", STYLE_BOLD);
-	buffer_printf(&page->line, "%s%s (%s exec%s)", model_is_short(model) ? ">=" : "",
+	buffer_printf(&page->line, "%s%s (%s exec%s)", model_is_incomplete(model) ? ">=" : "",
 		      format_count(report->processes).text, format_count(report->execs).text,
 		      report->execs == 1 ? "" : "s");
 	if (has_succeeded(report) && count_failed(report))
@@ -227,7 +227,7 @@ static void print_survivors(struct page *page)
 	buffer_printf(&page->line, "%s still running, charged so far", format_count(count).text);
 	if (report->root && !page->examples)
 		add_name(page, report->still_running.items[0]);
-	else if (report->root && report->root->outcome.end_ns &&
+	else if (report->root && report->root->exit_info.end_ns &&
 		 !text_bytes(report->model->capture.scope).length &&
 		 !(report->model->capture.flags & CAPTURE_WAITS_FOR_ORPHANS))
 		buffer_add_string(&page->line, " (see --wait-orphans)");
@@ -235,9 +235,10 @@ static void print_survivors(struct page *page)
 	for (size_t at = 0; report->root && at < MIN(count, page->examples); at++) {
 		const struct process *process = report->still_running.items[at];
 
-		add_example(page, process,
-			    format_figure(metric_read(report->model, process, METRIC_CPU), UNIT_NS)
-				    .text);
+		add_example(
+			page, process,
+			format_measurement(metric_read(report->model, process, METRIC_CPU), UNIT_NS)
+				.text);
 		print_fact(page, "", STYLE_PLAIN);
 	}
 }
@@ -289,9 +290,9 @@ static void print_steps(struct page *page)
 
 static struct label stake_of(const struct finding *finding)
 {
-	const struct figure stake = { .value = finding->stake_ns, .is_estimate = true };
+	const struct measurement stake = { .value = finding->stake_ns, .is_estimate = true };
 
-	return finding->stake_ns ? format_figure(stake, UNIT_NS) : (struct label){ "-" };
+	return finding->stake_ns ? format_measurement(stake, UNIT_NS) : (struct label){ "-" };
 }
 
 static void add_advice(struct page *page, const struct finding *finding)

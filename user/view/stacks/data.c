@@ -25,10 +25,10 @@ bool *stacks_select(const struct stacks_view *view)
 	return is_selected;
 }
 
-struct figure stacks_local(const struct trie *trie, const struct trie_node *node,
-			   const struct population *population)
+struct measurement stacks_local(const struct trie *trie, const struct trie_node *node,
+				const struct population *population)
 {
-	struct figure local = sum_figure(&population->own);
+	struct measurement local = sum_measurement(&population->own);
 
 	if (trie->rules.metric == METRIC_RSS)
 		local.value = trie_distribution(trie, node, population).max;
@@ -118,14 +118,14 @@ static void json_population(struct json *json, const char *key, const struct tri
 	json_begin_object(json, key);
 	json_u64(json, "count", population->own.members);
 	json_u64(json, "began_earlier", population->early);
-	json_figure(json, "sum", population->own.total, UNIT_COUNT);
+	json_measurement(json, "sum", population->own.total, UNIT_COUNT);
 	for (size_t at = 0; at < ARRAY_SIZE(keys); at++) {
 		if (spread.count)
 			json_u64(json, keys[at], values[at]);
 		else
 			json_none(json, keys[at]);
 	}
-	json_text(json, "inexact", figure_flaw(population->own.total));
+	json_text(json, "inexact", measurement_quality(population->own.total));
 	json_end_object(json);
 }
 
@@ -144,8 +144,8 @@ static void json_node(struct json *json, const struct trie *trie, uint32_t at)
 	json_bytes(json, "name", text_bytes(node->name));
 	json_text(json, "kind", kinds[node->kind]);
 	json_u64(json, "folded", node->folded);
-	json_figure(json, "total", node->total, UNIT_COUNT);
-	json_text(json, "inexact", figure_flaw(node->total));
+	json_measurement(json, "total", node->total, UNIT_COUNT);
+	json_text(json, "inexact", measurement_quality(node->total));
 	json_population(json, "terminal", trie, node, &node->terminal);
 	json_population(json, "intermediate", trie, node, &node->intermediate);
 	json_end_object(json);
@@ -154,7 +154,7 @@ static void json_node(struct json *json, const struct trie *trie, uint32_t at)
 int render_stacks_json(FILE *file, const struct stacks_view *view)
 {
 	const struct trie *trie = view->trie;
-	const struct figure total = trie->nodes.items[TRIE_ROOT].total;
+	const struct measurement total = trie->nodes.items[TRIE_ROOT].total;
 	CLEANUP_FREE bool *is_selected = stacks_select(view);
 	struct json json;
 
@@ -167,8 +167,8 @@ int render_stacks_json(FILE *file, const struct stacks_view *view)
 	json_text(&json, "metric", metrics[trie->rules.metric].key);
 	json_u64(&json, "unique_stacks", trie->unique_stacks);
 	json_u64(&json, "processes", trie->processes);
-	json_figure(&json, "total", total, UNIT_COUNT);
-	json_text(&json, "inexact", figure_flaw(total));
+	json_measurement(&json, "total", total, UNIT_COUNT);
+	json_text(&json, "inexact", measurement_quality(total));
 	json_begin_array(&json, "nodes");
 	for (uint32_t at = TRIE_ROOT; (at = trie_next(trie, at)) != NO_NODE;)
 		if (is_selected[at])

@@ -29,5 +29,5 @@ bool stacks_is_program(const struct stacks_view *view, const struct trie_node *n
 bool *stacks_select(const struct stacks_view *view);
 
 /* The sum of the members' own figures or, for peaks, the largest. */
-struct figure stacks_local(const struct trie *trie, const struct trie_node *node,
-			   const struct population *population);
+struct measurement stacks_local(const struct trie *trie, const struct trie_node *node,
+				const struct population *population);

@@ -8,7 +8,7 @@ struct ranked_stack {
 	uint32_t node;
 	uint32_t order; /* depth first, which settles ties whatever the order of the input */
 	uint64_t count;
-	struct figure cost;
+	struct measurement cost;
 };
 
 struct page {
@@ -60,28 +60,29 @@ static void add_name(struct page *page, struct table *table, const struct trie_n
 	page->text.length = 0;
 }
 
-static void add_cost(const struct page *page, struct table *table, struct figure cost)
+static void add_cost(const struct page *page, struct table *table, struct measurement cost)
 {
-	table_figure(table, cost, page->unit);
-	table_share(table, cost.value, figure_has_value(cost) ? page->total : 0);
+	table_measurement(table, cost, page->unit);
+	table_share(table, cost.value, measurement_has_value(cost) ? page->total : 0);
 }
 
 /* Bounds on the values bound their percentiles and their mean, but not their deviation. */
 static void add_spread(const struct page *page, struct table *table, struct distribution spread,
-		       struct figure figure)
+		       struct measurement measurement)
 {
 	const uint64_t values[] = { spread.median, spread.p99, spread.mean };
 
 	if (!spread.count)
-		figure = (struct figure){ .state = FIGURE_UNAVAILABLE };
+		measurement = (struct measurement){ .state = MEASUREMENT_UNAVAILABLE };
 	for (size_t at = 0; at < ARRAY_SIZE(values); at++) {
-		figure.value = values[at];
-		table_figure(table, figure, page->unit);
+		measurement.value = values[at];
+		table_measurement(table, measurement, page->unit);
 	}
-	figure.value = spread.deviation;
-	figure.is_estimate = spread.count > 1 && (figure.is_estimate || figure.is_lower_bound);
-	figure.is_lower_bound = false;
-	table_figure(table, figure, page->unit);
+	measurement.value = spread.deviation;
+	measurement.is_estimate =
+		spread.count > 1 && (measurement.is_estimate || measurement.is_lower_bound);
+	measurement.is_lower_bound = false;
+	table_measurement(table, measurement, page->unit);
 }
 
 /* As in llvm-xray, the leaf shows the processes without children and the rest those with some. */
@@ -91,8 +92,8 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 	const struct population *population = is_leaf ? &node->terminal : &node->intermediate;
 	struct distribution of_leaf = { 0 };
 	struct distribution *spread = is_leaf ? &of_leaf : &page->ancestors[at];
-	struct figure local = sum_figure(&population->own);
-	struct figure stack = node->total;
+	struct measurement local = sum_measurement(&population->own);
+	struct measurement stack = node->total;
 	char level[16];
 
 	if (!spread->count)
@@ -108,13 +109,14 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 	(void)snprintf(level, sizeof(level), "#%" PRIu32, node->depth - 1);
 	table_string(table, level);
 	add_name(page, table, node, population);
-	table_figure(table, population->own.members ? figure_of(population->own.members) : local,
-		     UNIT_COUNT);
+	table_measurement(table,
+			  population->own.members ? measurement_of(population->own.members) : local,
+			  UNIT_COUNT);
 	if (metric_nests(page->trie->rules.metric)) {
 		add_cost(page, table, local);
 		add_cost(page, table, stack);
 	} else {
-		table_figure(table, local, page->unit);
+		table_measurement(table, local, page->unit);
 	}
 	add_spread(page, table, *spread, local);
 }
@@ -148,7 +150,8 @@ static int print_stack(struct page *page, const struct ranked_stack *stack)
 		(ARRAY_SIZE(columns) - FIRST_SPREAD) * sizeof(*columns));
 	(void)fputc('\n', page->output->file);
 	buffer_printf(&page->text, "%s: %s, Count: %s", is_peak ? "Peak" : "Sum",
-		      format_figure(stack->cost, page->unit).text, format_count(stack->count).text);
+		      format_measurement(stack->cost, page->unit).text,
+		      format_count(stack->count).text);
 	print_text(page, STYLE_PLAIN);
 	struct table *table =
 		table_new(page->output, FORMAT_TABLE, columns, ARRAY_SIZE(columns) - unused);
@@ -244,7 +247,7 @@ static void print_program(struct page *page)
 	if (own.members && metric_nests(page->trie->rules.metric) &&
 	    page->trie->rules.threads == THREADS_FOLDED)
 		buffer_printf(&page->text, ", local cost %s (%s)",
-			      format_figure(own.total, page->unit).text,
+			      format_measurement(own.total, page->unit).text,
 			      format_share(own.total.value, page->total).text);
 	print_text(page, STYLE_BOLD);
 }
@@ -260,7 +263,7 @@ static void print_heading(struct page *page)
 	buffer_add_string(&page->text, "Total: ");
 	if (metric_nests(trie->rules.metric))
 		buffer_printf(&page->text, "%s %s in ",
-			      format_figure(nodes[TRIE_ROOT].total, page->unit).text, metric);
+			      format_measurement(nodes[TRIE_ROOT].total, page->unit).text, metric);
 	add_processes(page, trie->processes);
 	if (page->view->sources->read > 1)
 		buffer_printf(&page->text, " from %s recordings",
@@ -274,7 +277,7 @@ static void print_heading(struct page *page)
 		buffer_add_string(&page->text, "Lost: ");
 		if (lost.contributors)
 			buffer_printf(&page->text, "%s in ",
-				      format_figure(lost.total, page->unit).text);
+				      format_measurement(lost.total, page->unit).text);
 		add_processes(page, lost.members);
 		buffer_add_string(&page->text, ", in the total but in no stack");
 		print_text(page, STYLE_WARNING);

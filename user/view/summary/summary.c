@@ -7,7 +7,7 @@
 const char *const summary_column_names[] = { "key", "count", "min",  "median", "p90", "p99",
 					     "max", "sum",   "mean", "start",  NULL };
 
-static struct figure read_column(const struct group *group, enum summary_column column)
+static struct measurement read_column(const struct group *group, enum summary_column column)
 {
 	const struct distribution *spread = &group->distribution;
 	const uint64_t values[] = {
@@ -15,16 +15,17 @@ static struct figure read_column(const struct group *group, enum summary_column 
 		[SUMMARY_P90] = spread->p90, [SUMMARY_P99] = spread->p99,
 		[SUMMARY_MAX] = spread->max, [SUMMARY_MEAN] = spread->mean,
 	};
-	struct figure figure = group->doubt;
+	struct measurement measurement = group->quality;
 
 	if (column == SUMMARY_COUNT)
-		return figure_of(group->sum.members);
+		return measurement_of(group->sum.members);
 	if (column == SUMMARY_SUM)
-		return sum_figure(&group->sum);
+		return sum_measurement(&group->sum);
 	if (!spread->count)
-		return (struct figure){ .state = FIGURE_UNAVAILABLE, .reason = "no_members" };
-	figure.value = values[column];
-	return figure;
+		return (struct measurement){ .state = MEASUREMENT_UNAVAILABLE,
+					     .reason = "no_members" };
+	measurement.value = values[column];
+	return measurement;
 }
 
 static int by_column(const void *left, const void *right, void *context)
@@ -62,17 +63,18 @@ static void json_group(struct json *json, const struct group *group, enum unit u
 	json_begin_object(json, NULL);
 	json_bytes(json, "key", text_bytes(group->key));
 	for (enum summary_column column = SUMMARY_COUNT; column <= SUMMARY_MEAN; column++)
-		json_figure(json, summary_column_names[column], read_column(group, column), unit);
+		json_measurement(json, summary_column_names[column], read_column(group, column),
+				 unit);
 	if (group->lost_processes) {
 		json_u64(json, "lost_count", group->lost_processes);
 		json_u64(json, "lost_sum", group->lost_value);
 	}
 	json_begin_object(json, "inexact");
 	for (enum summary_column column = SUMMARY_MIN; column <= SUMMARY_MEAN; column++) {
-		const char *flaw = figure_flaw(read_column(group, column));
+		const char *quality_note = measurement_quality(read_column(group, column));
 
-		if (flaw)
-			json_text(json, summary_column_names[column], flaw);
+		if (quality_note)
+			json_text(json, summary_column_names[column], quality_note);
 	}
 	json_end_object(json);
 	json_end_object(json);
@@ -100,7 +102,7 @@ static void add_cells(struct table *table, const struct group *group, enum unit 
 {
 	table_number(table, group->sum.members, UNIT_COUNT);
 	for (enum summary_column column = SUMMARY_MIN; column <= SUMMARY_SUM; column++)
-		table_figure(table, read_column(group, column), unit);
+		table_measurement(table, read_column(group, column), unit);
 }
 
 static int render_csv(const struct output *output, const struct summary_view *view)
@@ -119,8 +121,8 @@ static int render_csv(const struct output *output, const struct summary_view *vi
 
 		table_text(table, text_bytes(group->key), STYLE_PLAIN);
 		add_cells(table, group, unit);
-		table_figure(table, read_column(group, SUMMARY_MEAN), unit);
-		table_string(table, figure_flaw(sum_figure(&group->sum)) ?: "");
+		table_measurement(table, read_column(group, SUMMARY_MEAN), unit);
+		table_string(table, measurement_quality(sum_measurement(&group->sum)) ?: "");
 	}
 	return table_finish(table);
 }
@@ -172,7 +174,7 @@ static void print_total(const struct output *output, const struct summary_view *
 	char line[256];
 
 	(void)snprintf(line, sizeof(line), "Total %s: %s in %s %s%s", metric->name,
-		       format_figure(sum_figure(&grouping->total), metric->unit).text,
+		       format_measurement(sum_measurement(&grouping->total), metric->unit).text,
 		       format_count(grouping->total.members).text, members_noun(grouping),
 		       metric_nests(grouping->rules.metric) ?
 			       "" :

@@ -39,11 +39,13 @@ static int roll_up_all(const struct tree_view *view, struct rolled_up *all)
 	return 0;
 }
 
-static struct figure subtree_figure(const struct rolled_up *all, size_t node, size_t series)
+static struct measurement subtree_measurement(const struct rolled_up *all, size_t node,
+					      size_t series)
 {
-	return (struct figure){
+	return (struct measurement){
 		.value = all->values[series][node],
-		.state = all->missing[node] >> series & 1 ? FIGURE_UNAVAILABLE : FIGURE_AVAILABLE,
+		.state = all->missing[node] >> series & 1 ? MEASUREMENT_UNAVAILABLE :
+							    MEASUREMENT_AVAILABLE,
 	};
 }
 
@@ -52,14 +54,15 @@ static bool is_listed(const struct tree_view *view, const struct subtree_node *n
 	return node->depth <= view->max_depth && tree_has_member(view, node->process);
 }
 
-static void json_figures(struct json *json, const char *key, const struct tree_view *view,
-			 const struct figure *figures)
+static void json_measurements(struct json *json, const char *key, const struct tree_view *view,
+			      const struct measurement *measurements)
 {
 	json_begin_object(json, key);
 	if (!view->snapshot)
-		json_costs(json, figures);
+		json_costs(json, measurements);
 	for (size_t series = 0; view->snapshot && series < GAUGE_COUNT; series++)
-		json_figure(json, gauges[series].key, figures[series], gauges[series].unit);
+		json_measurement(json, gauges[series].key, measurements[series],
+				 gauges[series].unit);
 	json_end_object(json);
 }
 
@@ -67,12 +70,12 @@ static void json_node(struct json *json, const struct tree_view *view, const str
 		      size_t at)
 {
 	const struct subtree_node *node = &view->tree->nodes.items[at];
-	struct figure own[COUNTER_COUNT];
-	struct figure below[COUNTER_COUNT];
+	struct measurement own[COUNTER_COUNT];
+	struct measurement below[COUNTER_COUNT];
 
 	for (size_t series = 0; series < tree_series_count(view); series++) {
 		own[series] = tree_own(view, node->process, series);
-		below[series] = subtree_figure(all, at, series);
+		below[series] = subtree_measurement(all, at, series);
 	}
 	json_begin_object(json, NULL);
 	json_process(json, "id", node->process);
@@ -81,11 +84,11 @@ static void json_node(struct json *json, const struct tree_view *view, const str
 					       view->tree->nodes.items[node->parent].process);
 	json_bytes(json, "name", process_name(node->process));
 	json_u64(json, "depth", node->depth);
-	json_figures(json, "own", view, own);
-	json_figures(json, "subtree", view, below);
+	json_measurements(json, "own", view, own);
+	json_measurements(json, "subtree", view, below);
 	json_bool(json, "partial", all->partial[at]);
 	if (view->snapshot)
-		json_text(json, "state", figure_state_name(own[GAUGE_CPU].state));
+		json_text(json, "state", measurement_state_name(own[GAUGE_CPU].state));
 	json_end_object(json);
 }
 
@@ -148,8 +151,8 @@ static void csv_node(struct table *table, const struct tree_view *view, const st
 	for (size_t series = 0; series < tree_series_count(view); series++) {
 		const enum unit unit = tree_series(view, series)->unit;
 
-		table_figure(table, tree_own(view, node->process, series), unit);
-		table_figure(table, subtree_figure(all, at, series), unit);
+		table_measurement(table, tree_own(view, node->process, series), unit);
+		table_measurement(table, subtree_measurement(all, at, series), unit);
 	}
 }
 

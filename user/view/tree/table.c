@@ -108,7 +108,7 @@ static void add_members(const struct layout *layout, const struct fold *fold, st
 		     at++) {
 			sum_add(&row[at], tree_own(view, process, layout->shown[at].series));
 			if (may_miss && !layout->shown[at].is_own)
-				sum_understate(&row[at]);
+				sum_mark_incomplete(&row[at]);
 		}
 	}
 }
@@ -132,7 +132,7 @@ static int sum_folds(struct layout *layout)
 	}
 	/* The command's own line takes in what was lost, all of which descended from it. */
 	for (size_t at = 0; tree->root && !layout->view->snapshot && at < width; at++)
-		if (!layout->shown[at].is_own && tree->model->loss.spill.processes)
+		if (!layout->shown[at].is_own && tree->model->loss.lost.processes)
 			layout->sums[at] = tree_total(layout->view, layout->shown[at].series);
 	return 0;
 }
@@ -245,8 +245,8 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 	const bool is_single = fold->member_count == 1;
 
 	for (size_t at = 0; at < layout->shown_count; at++) {
-		table_figure(table, sum_figure(&row[at]),
-			     tree_series(layout->view, layout->shown[at].series)->unit);
+		table_measurement(table, sum_measurement(&row[at]),
+				  tree_series(layout->view, layout->shown[at].series)->unit);
 		if (!at && !layout->view->snapshot)
 			table_share(table, row[0].total.value, whole);
 	}
@@ -277,16 +277,17 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 static void add_lost_line(const struct layout *layout, struct table *table, uint64_t whole)
 {
 	const struct subtree *tree = layout->view->tree;
-	const struct spill_totals *lost = &tree->model->loss.spill;
+	const struct lost_totals *lost = &tree->model->loss.lost;
 	char label[64];
 
 	if (layout->view->snapshot || tree->root || !subtree_is_whole(tree) || !lost->processes)
 		return;
 	for (size_t at = 0; at < layout->shown_count; at++) {
 		const size_t series = layout->shown[at].series;
-		const struct sum sum = metric_of_spill(tree->model, (enum metric)series, lost);
+		const struct sum sum = metric_of_lost(tree->model, (enum metric)series, lost);
 
-		table_figure(table, sum_figure(&sum), tree_series(layout->view, series)->unit);
+		table_measurement(table, sum_measurement(&sum),
+				  tree_series(layout->view, series)->unit);
 		if (!at)
 			table_share(table, sum.total.value, whole);
 	}
@@ -332,7 +333,7 @@ static void print_footer(const struct layout *layout, const struct sum *total)
 			format_duration(saturating_sub(snapshot->time_ns, tree->model->first_ns))
 				.text,
 			format_count(total->members).text,
-			format_figure(sum_figure(total), UNIT_MILLIPERCENT).text,
+			format_measurement(sum_measurement(total), UNIT_MILLIPERCENT).text,
 			format_count(total->contributors).text);
 		if (snapshot->stale_ns)
 			buffer_printf(&text, "* is stale, sampled %s earlier. ",
@@ -342,7 +343,7 @@ static void print_footer(const struct layout *layout, const struct sum *total)
 		buffer_printf(&text,
 			      "%s process%s, %s of CPU. All but OWN CPU covers the whole subtree.",
 			      format_count(total->members).text, total->members == 1 ? "" : "es",
-			      format_figure(sum_figure(total), UNIT_NS).text);
+			      format_measurement(sum_measurement(total), UNIT_NS).text);
 	}
 	if (tree->cycles_broken)
 		buffer_printf(&text, " Parent cycles cut: %u.", tree->cycles_broken);

@@ -32,8 +32,8 @@ static inline bool tree_has_member(const struct tree_view *view, const struct pr
 	return !view->snapshot || process_is_alive_at(process, view->snapshot->time_ns);
 }
 
-static inline struct figure tree_own(const struct tree_view *view, const struct process *process,
-				     size_t series)
+static inline struct measurement tree_own(const struct tree_view *view,
+					  const struct process *process, size_t series)
 {
 	return view->snapshot ? snapshot_read(view->snapshot, process, (enum gauge)series) :
 				metric_read(view->tree->model, process, (enum metric)series);

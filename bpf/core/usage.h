@@ -31,7 +31,7 @@ static __always_inline __u64 base_cpu_ns(const struct thread *thread)
 
 struct counter_walk {
 	const struct thread *thread;
-	struct wire_thread *reading;
+	struct wire_thread *usage;
 	struct process *process;
 };
 
@@ -45,7 +45,7 @@ static long deduct_base(__u64 counter, struct counter_walk *walk)
 
 	if (counter >= WIRE_COUNTERS)
 		return 1;
-	__u64 *value = &walk->reading->counters[counter];
+	__u64 *value = &walk->usage->counters[counter];
 
 	*value =
 		thread->outside ? thread->reported[counter] : growth(*value, thread->base[counter]);
@@ -53,32 +53,33 @@ static long deduct_base(__u64 counter, struct counter_walk *walk)
 }
 
 /* The verifier wants a reading on the stack zeroed first. */
-__noinline int take_reading(const struct thread *thread, __u64 now_ns, struct wire_thread *reading)
+__noinline int read_thread_usage(const struct thread *thread, __u64 now_ns,
+				 struct wire_thread *usage)
 {
-	if (IS_NULL(thread) || IS_NULL(reading))
+	if (IS_NULL(thread) || IS_NULL(usage))
 		return 0;
-	struct counter_walk walk = { thread, reading };
-	const __u64 address = FRESH(thread->address);
+	struct counter_walk walk = { thread, usage };
+	const __u64 address = READ_ONCE(thread->address);
 
-	reading->start_ns = thread->start_ns;
-	reading->end_ns = thread->end_ns;
-	reading->rss_pages = 0;
-	reading->tid = thread->tid;
-	reading->flags = WIRE_READING_VALID;
-	peek_task_name(task_at(address), reading->name);
-	read_raw_counters(address, now_ns, reading->counters);
+	usage->start_ns = thread->start_ns;
+	usage->end_ns = thread->end_ns;
+	usage->rss_pages = 0;
+	usage->tid = thread->tid;
+	usage->flags = WIRE_USAGE_VALID;
+	read_task_name(task_at(address), usage->name);
+	read_raw_counters(address, now_ns, usage->counters);
 	if (thread->has_base || thread->outside)
 		FOR_EACH_COUNTER(deduct_base, &walk);
 	/* A reading can miss a wait that ends just then, and no counter may fall. */
-	reading->counters[WIRE_RUNQUEUE_NS] +=
-		growth(thread->reported[WIRE_RUNQUEUE_NS], reading->counters[WIRE_RUNQUEUE_NS]);
+	usage->counters[WIRE_RUNQUEUE_NS] +=
+		growth(thread->reported[WIRE_RUNQUEUE_NS], usage->counters[WIRE_RUNQUEUE_NS]);
 	return 0;
 }
 
 /* Keeps the sweep, an exec and a move from reporting one thread at once. Zero if it is taken. */
 static __always_inline __u64 lock_thread(struct thread *thread)
 {
-	const __u64 token = FRESH(thread->claim) & ~(__u64)CLAIM_BUSY;
+	const __u64 token = READ_ONCE(thread->claim) & ~(__u64)CLAIM_BUSY;
 
 	if (!token ||
 	    __sync_val_compare_and_swap(&thread->claim, token, token | CLAIM_BUSY) != token)
@@ -91,32 +92,32 @@ static __always_inline void unlock_thread(struct thread *thread, __u64 token)
 	__sync_lock_test_and_set(&thread->claim, token);
 }
 
-static __always_inline void note_reported(struct thread *thread, const struct wire_thread *reading)
+static __always_inline void note_reported(struct thread *thread, const struct wire_thread *usage)
 {
-	__builtin_memcpy(thread->reported, reading->counters, sizeof(thread->reported));
+	__builtin_memcpy(thread->reported, usage->counters, sizeof(thread->reported));
 }
 
-static long add_to_rest(__u64 counter, struct counter_walk *walk)
+static long add_unreported_counter(__u64 counter, struct counter_walk *walk)
 {
 	if (counter >= WIRE_COUNTERS)
 		return 1;
 	__sync_fetch_and_add(
-		&walk->process->rest[counter],
-		growth(walk->reading->counters[counter], walk->thread->reported[counter]));
+		&walk->process->unreported[counter],
+		growth(walk->usage->counters[counter], walk->thread->reported[counter]));
 	return 0;
 }
 
 /* A reading that must not be lost and did not fit: the process takes what was not yet reported. */
-__noinline int keep_as_rest(struct process *process, const struct thread *thread,
-			    struct wire_thread *reading)
+__noinline int add_to_unreported(struct process *process, const struct thread *thread,
+				 struct wire_thread *usage)
 {
-	if (IS_NULL(process) || IS_NULL(thread) || IS_NULL(reading))
+	if (IS_NULL(process) || IS_NULL(thread) || IS_NULL(usage))
 		return 0;
-	struct counter_walk walk = { thread, reading, process };
+	struct counter_walk walk = { thread, usage, process };
 
-	FOR_EACH_COUNTER(add_to_rest, &walk);
-	process->has_rest = true;
-	process->rest_pending = true;
+	FOR_EACH_COUNTER(add_unreported_counter, &walk);
+	process->has_unreported = true;
+	process->must_send_unreported = true;
 	return 0;
 }
 
@@ -128,16 +129,16 @@ __noinline int count_missed_execs(struct thread *thread, struct process *process
 {
 	if (!settings.is_preemptible || IS_NULL(thread) || IS_NULL(process))
 		return 0;
-	const __u32 counted_id = FRESH(thread->exec_id);
+	const __u32 counted_id = READ_ONCE(thread->exec_id);
 	const __s32 missed = (__s32)(exec_id - counted_id);
 
 	if (missed <= 0 ||
 	    __sync_val_compare_and_swap(&thread->exec_id, counted_id, exec_id) != counted_id ||
 	    thread->outside)
 		return 0;
-	process->subject.execs += (__u32)missed;
-	process->undescribed = true;
-	return count_faults(WIRE_FAULT_SKIPPED, (__u64)missed);
+	process->info.execs += (__u32)missed;
+	process->needs_exec_info = true;
+	return count_drops(WIRE_DROP_SKIPPED, (__u64)missed);
 }
 
 /* An exec takes its number before its hook runs, and one that then fails kills the task. */
@@ -146,25 +147,25 @@ static __always_inline void check_for_missed_execs(struct thread *thread, struct
 {
 	if (!settings.is_preemptible)
 		return;
-	const __u32 exec_id = (__u32)PEEK(task, self_exec_id);
+	const __u32 exec_id = (__u32)KREAD(task, self_exec_id);
 
-	if (exec_id != thread->exec_id && !PEEK_BITS(task, in_execve) &&
+	if (exec_id != thread->exec_id && !KREAD_BITS(task, in_execve) &&
 	    !(task_wait_status(task) & 0x7f))
 		count_missed_execs(thread, process, exec_id);
 }
 
 static __always_inline void add_rss(struct thread *thread, struct process *process,
-				    struct wire_thread *reading)
+				    struct wire_thread *usage)
 {
 	const struct task_struct *task = task_at(thread->address);
-	const struct mm_struct *mm = PEEK(task, mm);
+	const struct mm_struct *mm = KREAD(task, mm);
 
-	reading->flags |= WIRE_READING_HAS_RSS;
+	usage->flags |= WIRE_USAGE_HAS_RSS;
 	thread->rss_pages = mm ? task_rss_pages(task, mm) : 0;
-	if (process->shares_memory || (process->subject.flags & WIRE_SUBJECT_KERNEL))
+	if (process->shares_memory || (process->info.flags & WIRE_INFO_KERNEL))
 		return;
-	reading->rss_pages = thread->rss_pages;
-	raise_peak(process, reading->rss_pages);
+	usage->rss_pages = thread->rss_pages;
+	raise_peak(process, usage->rss_pages);
 }
 
 /*
@@ -180,20 +181,20 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 	struct process *process = process_of(thread);
 
 	check_for_missed_execs(thread, process, task_at(thread->address));
-	struct wire_reading *record =
-		process ? reserve_about(process, WIRE_READING, sizeof(*record), now_ns) : NULL;
+	struct wire_usage *record =
+		process ? reserve_about(process, WIRE_THREAD_USAGE, sizeof(*record), now_ns) : NULL;
 
 	if (!record) {
 		unlock_thread(thread, token);
 		return false;
 	}
-	take_reading(thread, now_ns, &record->thread);
+	read_thread_usage(thread, now_ns, &record->thread);
 	add_rss(thread, process, &record->thread);
 	note_reported(thread, &record->thread);
 	ring_submit(record);
 	thread->sampled = true;
-	if (process->undescribed)
-		control.census.undescribed = true;
+	if (process->needs_exec_info)
+		control.sweep_stats.needs_exec_info = true;
 	unlock_thread(thread, token);
 	return true;
 }

@@ -16,4 +16,4 @@ struct script script_of_image(const struct image *image);
 bool image_names_input(const struct image *image);
 
 /* For model_options. */
-struct abridging gist_abridging(void);
+struct args_truncation args_summary_truncation(void);

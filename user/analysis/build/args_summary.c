@@ -1,4 +1,4 @@
-#include "analysis/build/gist.h"
+#include "analysis/build/args_summary.h"
 
 #include <limits.h>
 
@@ -89,16 +89,16 @@ static struct bytes read_note_word(const struct image *image, enum note_word wan
 	return word.length ? word : (struct bytes){ 0 };
 }
 
-struct abridging gist_abridging(void)
+struct args_truncation args_summary_truncation(void)
 {
-	return (struct abridging){ WHOLE_ARGS_BYTES, write_note };
+	return (struct args_truncation){ WHOLE_ARGS_BYTES, write_note };
 }
 
 struct target target_of_image(const struct image *image)
 {
 	if (!image || !image->args)
 		return (struct target){ 0 };
-	if (!(image->flags & IMAGE_ABRIDGED))
+	if (!(image->flags & IMAGE_ARGS_TRUNCATED))
 		return target_parse(text_bytes(image->name), image_args(image));
 	const struct bytes note = image_note(image);
 
@@ -122,14 +122,14 @@ struct script script_of_image(const struct image *image)
 	struct script script = script_find(name, text_bytes(image->exe), image_args(image));
 
 	/* The script's path may be cut, or lie beyond what is left of the arguments. */
-	if (image->args && (image->flags & IMAGE_ABRIDGED))
+	if (image->args && (image->flags & IMAGE_ARGS_TRUNCATED))
 		script.name = read_note_word(image, NOTE_SCRIPT);
 	return script;
 }
 
 bool image_names_input(const struct image *image)
 {
-	if (image->flags & IMAGE_ABRIDGED)
+	if (image->flags & IMAGE_ARGS_TRUNCATED)
 		return image_note(image).data[NOTE_FLAGS_AT] & NOTE_NAMES_INPUT;
 	return names_input(image_args(image));
 }

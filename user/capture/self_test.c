@@ -1,4 +1,4 @@
-#include "capture/trial.h"
+#include "capture/self_test.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -37,7 +37,7 @@ static uint64_t timeval_ns(struct timeval time)
 	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-int trial_run(struct capture *capture, struct trial *ret_trial, struct failure *failure)
+int self_test_run(struct capture *capture, struct self_test *ret_result, struct failure *failure)
 {
 	struct rusage usage = { 0 };
 	int status = 0;
@@ -61,7 +61,7 @@ int trial_run(struct capture *capture, struct trial *ret_trial, struct failure *
 	if (pid > 0 && (wait4(pid, &status, 0, &usage) < 0 || status) && result == 0)
 		result = fail(failure, -ECHILD,
 			      "the trial workload could not fork; check 'ulimit -u'");
-	*ret_trial = (struct trial){ CHILDREN + 1,
-				     timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime) };
+	*ret_result = (struct self_test){ CHILDREN + 1,
+					  timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime) };
 	return result ?: capture_finish(capture, failure);
 }

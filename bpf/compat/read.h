@@ -14,24 +14,24 @@
 
 const volatile struct wire_settings settings;
 
-#define FRESH(place) (*(volatile typeof(place) *)&(place))
+#define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
 
 #ifdef PROBE_READS
 
-#define TYPED(type, address) ((const struct type *)(address))
-#define PEEK(object, ...) BPF_CORE_READ(object, __VA_ARGS__)
-#define PEEK_BITS(object, field) BPF_CORE_READ_BITFIELD_PROBED(object, field)
+#define KCAST(type, address) ((const struct type *)(address))
+#define KREAD(object, ...) BPF_CORE_READ(object, __VA_ARGS__)
+#define KREAD_BITS(object, field) BPF_CORE_READ_BITFIELD_PROBED(object, field)
 
 #else
 
 extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym;
 
-#define TYPED(type, address)                                                                       \
+#define KCAST(type, address)                                                                       \
 	((const struct type *)bpf_rdonly_cast((const void *)(address),                             \
 					      settings.type_ids[WIRE_TYPE_##type]))
-/* The object comes from TYPED() or from another PEEK(). */
-#define PEEK(object, ...) FRESH(___arrow(object, __VA_ARGS__))
-#define PEEK_BITS(object, field) BPF_CORE_READ_BITFIELD(object, field)
+/* The object comes from KCAST() or from another KREAD(). */
+#define KREAD(object, ...) READ_ONCE(___arrow(object, __VA_ARGS__))
+#define KREAD_BITS(object, field) BPF_CORE_READ_BITFIELD(object, field)
 
 #endif
 
@@ -50,10 +50,10 @@ static __always_inline __u64 address_of(const void *pointer)
 
 static __always_inline const struct task_struct *task_at(__u64 address)
 {
-	return TYPED(task_struct, address);
+	return KCAST(task_struct, address);
 }
 
-static __always_inline void peek_task_name(const struct task_struct *task, char *name)
+static __always_inline void read_task_name(const struct task_struct *task, char *name)
 {
 #ifdef PROBE_READS
 	bpf_core_read(name, sizeof(task->comm), &task->comm);

@@ -1,0 +1,249 @@
+/*
+ * The end of a thread and of a process. A process that user space has heard of always gets its
+ * whole cost, however late; one that it never heard of goes to its cgroup's spill total.
+ */
+#pragma once
+
+#include "core/references.h"
+#include "core/slots.h"
+#include "core/usage.h"
+
+static __always_inline bool claim_end(struct process *process)
+{
+	return !__sync_val_compare_and_swap(&process->ended, 0, 1);
+}
+
+static __always_inline void note_status(struct process *process, const struct task_struct *task)
+{
+	const __u32 status = task_wait_status(task);
+
+	process->exit_info.wait_status = status;
+	/* The OOM killer also marks tasks that were leaving anyway; those keep their own status. */
+	if (status == SIGKILL && KREAD(task, signal, oom_mm))
+		process->exit_info.flags |= WIRE_EXIT_OOM;
+}
+
+static __always_inline bool is_outside(const struct process *process)
+{
+	return process->info.flags & WIRE_INFO_OUTSIDE;
+}
+
+static __always_inline struct wire_lost_totals *lost_totals_of(__u64 cgroup)
+{
+	const __u64 elsewhere = WIRE_LOST_ELSEWHERE;
+
+	bpf_map_update_elem(&lost_totals, &cgroup, &blank.lost_totals, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&lost_totals, &cgroup) ?:
+		       bpf_map_lookup_elem(&lost_totals, &elsewhere);
+}
+
+struct lost_walk {
+	const struct process *process;
+	struct wire_lost_totals *total;
+};
+
+static long add_lost_counter(__u64 counter, struct lost_walk *walk)
+{
+	if (counter >= WIRE_COUNTERS)
+		return 1;
+	__sync_fetch_and_add(&walk->total->counters[counter], walk->process->unreported[counter]);
+	return 0;
+}
+
+static __always_inline void add_to_lost_totals(const struct process *process)
+{
+	struct wire_lost_totals *total = lost_totals_of(process->info.cgroup);
+	struct lost_walk walk = { process };
+	const __u32 status = process->exit_info.wait_status;
+
+	if (!total) {
+		count_drop(WIRE_DROP_NOT_FINALIZED);
+		return;
+	}
+	total->changed_ns = bpf_ktime_get_boot_ns();
+	walk.total = total;
+	FOR_EACH_COUNTER(add_lost_counter, &walk);
+	__sync_fetch_and_add(&total->execs, process->info.execs);
+	if (status)
+		__sync_fetch_and_add(status & 0x7f ? &total->signalled : &total->failures, 1);
+	__sync_fetch_and_add(&total->oom_kills, process->exit_info.flags & WIRE_EXIT_OOM);
+	__sync_fetch_and_add(&total->processes, 1);
+	/* User space takes out entries that have long been idle, and may have taken this one. */
+	if (lost_totals_of(process->info.cgroup) != total)
+		count_drop(WIRE_DROP_NOT_FINALIZED);
+}
+
+__noinline int send_unreported(struct process *process, int closes, __u64 now_ns)
+{
+	if (!process)
+		return false;
+	struct wire_unreported *record =
+		reserve_about(process, WIRE_UNREPORTED, sizeof(*record), now_ns);
+
+	if (!record)
+		return false;
+	process->must_send_unreported = false;
+	record->process.header.flags = (closes ? WIRE_UNREPORTED_CLOSES : 0) |
+				       (process->is_incomplete ? WIRE_UNREPORTED_INCOMPLETE : 0);
+	record->exit_info = process->exit_info;
+	if (!closes || process->exit_is_reported)
+		record->exit_info.end_ns = 0;
+	__builtin_memcpy(record->counters, process->unreported, sizeof(record->counters));
+	ring_submit(record);
+	return true;
+}
+
+static __always_inline void unindex_process(struct process *process)
+{
+	const struct wire_id id = process->info.id;
+
+	if (process->indexed)
+		bpf_map_delete_elem(&process_slots, &id);
+	process->indexed = false;
+}
+
+/* Called by whoever dropped the last reference, and then by the sweep while it is held. */
+__noinline int close_process(struct process *process)
+{
+	if (!process)
+		return true;
+	unindex_process(process);
+	if (!send_unreported(process, true, bpf_ktime_get_boot_ns())) {
+		if (process->is_reported) {
+			process->close_pending = true;
+			return false;
+		}
+		add_to_lost_totals(process);
+	}
+	__builtin_memset(process->unreported, 0, sizeof(process->unreported));
+	process->close_pending = false;
+	free_slot(PROCESS_TABLE, process->slot);
+	return true;
+}
+
+/* Fails if the process is closing, and now and then if another CPU is at it. */
+static __always_inline bool process_get(struct process *process)
+{
+	const __u32 references = READ_ONCE(process->references);
+
+	return references && __sync_val_compare_and_swap(&process->references, references,
+							 references + 1) == references;
+}
+
+static __always_inline void process_put(struct process *process)
+{
+	if (__sync_fetch_and_sub(&process->references, 1) == 1)
+		close_process(process);
+}
+
+/* The exit hook was skipped, or the last thread was not tracked. */
+static __always_inline void end_late(struct process *process, const struct task_struct *task,
+				     bool is_readable, __u64 now_ns)
+{
+	if (is_outside(process) || (is_readable && KREAD(task, signal, live.counter)) ||
+	    !claim_end(process))
+		return;
+	process->exit_info.flags |= WIRE_EXIT_LATE | WIRE_EXIT_PEAK_INCOMPLETE;
+	if (is_readable)
+		note_status(process, task);
+	else
+		process->exit_info.flags |= WIRE_EXIT_NO_STATUS;
+	process->exit_info.end_ns = now_ns;
+}
+
+/* Drops the thread's reference. For most processes this one record closes them too. */
+static __always_inline void send_final_usage(struct process *process, const struct thread *thread,
+					     struct wire_thread *usage, __u64 now_ns)
+{
+	/* Before the record has its place, so that it follows those of the other threads. */
+	const bool is_last = READ_ONCE(process->references) == 1;
+	struct wire_usage *record =
+		reserve_about(process, WIRE_THREAD_USAGE, sizeof(*record), now_ns);
+
+	if (!record) {
+		add_to_unreported(process, thread, usage);
+		process_put(process);
+		return;
+	}
+	const bool closes = is_last && process->exit_is_reported &&
+			    !READ_ONCE(process->has_unreported) &&
+			    __sync_val_compare_and_swap(&process->references, 1, 0) == 1;
+
+	record->thread = *usage;
+	record->thread.flags |= WIRE_USAGE_FINAL | (closes ? WIRE_USAGE_CLOSES : 0);
+	ring_submit(record);
+	if (!closes) {
+		process_put(process);
+		return;
+	}
+	unindex_process(process);
+	free_slot(PROCESS_TABLE, process->slot);
+}
+
+/* The task is gone, and its address in other use. */
+static __always_inline void fall_back_on_reported(const struct thread *thread,
+						  struct wire_thread *usage)
+{
+	__builtin_memcpy(usage->counters, thread->reported, sizeof(usage->counters));
+	if (!thread->outside)
+		usage->counters[WIRE_CPU_NS] += growth(thread->exit_cpu_ns - base_cpu_ns(thread),
+						       thread->reported[WIRE_CPU_NS]);
+	usage->name[0] = '\0';
+	usage->flags |= WIRE_USAGE_INCOMPLETE;
+}
+
+/* The address may already lead to a later task's entry, which then has the states as well. */
+__noinline int unindex_thread(__u64 address, __u32 own_slot, __u64 now_ns)
+{
+	__u32 *slot = bpf_map_lookup_elem(&thread_slots, &address);
+
+	if (!slot || __sync_val_compare_and_swap(slot, own_slot, 0) != own_slot)
+		return 0;
+	if (settings.states) {
+		flush_transitions(address, now_ns, true);
+		bpf_map_delete_elem(&states, &address);
+	}
+	/* If its bucket is busy, the next task at this address takes the entry over. */
+	if (bpf_map_delete_elem(&thread_slots, &address))
+		*slot = own_slot;
+	return 0;
+}
+
+/*
+ * Books the final counters of a dead thread, if `token` still claims its entry. They are read
+ * before the claim is taken: a claim that then succeeds proves that the free hook had not yet run.
+ */
+__noinline int finalize_thread(struct thread *thread, __u64 token)
+{
+	struct wire_thread usage = { 0 };
+
+	if (!thread || !token || (token & CLAIM_BUSY))
+		return false;
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
+	const __u64 address = READ_ONCE(thread->address);
+	const struct task_struct *task = task_at(address);
+
+	read_thread_usage(thread, now_ns, &usage);
+	const bool is_readable = thread_is_at(thread, task);
+
+	if (__sync_val_compare_and_swap(&thread->claim, token, 0) != token)
+		return false;
+	struct process *process = process_of(thread);
+
+	unindex_thread(address, thread->slot, now_ns);
+	if (process) {
+		if (!is_readable) {
+			count_drop(WIRE_DROP_NOT_FINALIZED);
+			fall_back_on_reported(thread, &usage);
+			process->is_incomplete = true;
+		} else {
+			check_for_missed_execs(thread, process, task);
+		}
+		if (!process->ended && process->references == 1)
+			end_late(process, task, is_readable, now_ns);
+		send_final_usage(process, thread, &usage, now_ns);
+	}
+	drop_kept_task(thread->slot);
+	free_slot(THREAD_TABLE, thread->slot);
+	return true;
+}

@@ -1,0 +1,96 @@
+/*
+ * Which seats of the two tables are taken. The lowest free one is given out, so entries stay warm
+ * in the cache, and a sweep costs as much as the scope is large.
+ */
+#pragma once
+
+#include "core/maps.h"
+
+enum slot_table {
+	THREAD_TABLE,
+	PROCESS_TABLE,
+	SLOT_TABLES
+};
+
+enum {
+	SLOTS_PER_WORD = 64,
+	WORDS_PER_BLOCK = WIRE_SLOTS_PER_BLOCK / SLOTS_PER_WORD
+};
+
+/* Each CPU starts its search in a block of its own, so CPUs seldom share a cache line here. */
+struct bitmap_block {
+	__u64 taken[WORDS_PER_BLOCK * SLOT_TABLES];
+};
+
+ARRAY_MAP(slot_bitmap, BPF_MAP_TYPE_ARRAY, struct bitmap_block, 1);
+
+static __always_inline __u32 bitmap_words(void)
+{
+	return settings.bitmap_blocks * WORDS_PER_BLOCK;
+}
+
+static __always_inline __u64 *bitmap_word(enum slot_table table, __u32 word)
+{
+	const __u32 index = word / WORDS_PER_BLOCK;
+	struct bitmap_block *block = bpf_map_lookup_elem(&slot_bitmap, &index);
+
+	return block ? &block->taken[(word * SLOT_TABLES + table) %
+				     (WORDS_PER_BLOCK * SLOT_TABLES)] :
+		       NULL;
+}
+
+/* The seat that a word's only set bit stands for. BPF has no instruction that finds a bit. */
+static __always_inline __u32 slot_of_bit(__u32 word, __u64 bit)
+{
+	__u64 below = bit - 1;
+
+	below -= below >> 1 & 0x5555555555555555;
+	below = (below & 0x3333333333333333) + (below >> 2 & 0x3333333333333333);
+	below = (below + (below >> 4)) & 0x0f0f0f0f0f0f0f0f;
+	return word * SLOTS_PER_WORD + (__u32)(below * 0x0101010101010101 >> 56) + 1;
+}
+
+struct slot_search {
+	enum slot_table table;
+	__u32 word;
+	__u32 slot;
+};
+
+/* A word is tried until it is full, so losing a race for its last seats costs no seat. */
+static long try_word(__u32 step, struct slot_search *search)
+{
+	__u64 *taken = bitmap_word(search->table, search->word);
+
+	if (!taken)
+		return 1;
+	const __u64 before = READ_ONCE(*taken);
+	const __u64 bit = ~before & (before + 1);
+
+	if (!bit) {
+		search->word = (search->word + 1) % bitmap_words();
+		return 0;
+	}
+	if (__sync_val_compare_and_swap(taken, before, before | bit) != before)
+		return 0;
+	search->slot = slot_of_bit(search->word, bit);
+	return 1;
+}
+
+/* Returns 0 if the table is full. */
+__noinline int alloc_slot(enum slot_table table)
+{
+	struct slot_search search = { table,
+				      bpf_get_smp_processor_id() * WORDS_PER_BLOCK % bitmap_words(),
+				      (__u32)opaque_zero() };
+
+	bpf_loop(bitmap_words() + SLOTS_PER_WORD, try_word, &search, 0);
+	return (int)search.slot;
+}
+
+static __always_inline void free_slot(enum slot_table table, __u32 slot)
+{
+	__u64 *taken = bitmap_word(table, (slot - 1) / SLOTS_PER_WORD);
+
+	if (taken)
+		__sync_fetch_and_and(taken, ~(1ULL << (slot - 1) % SLOTS_PER_WORD));
+}

@@ -1,0 +1,71 @@
+/* Figures that say how good they are, and sums that say how much they cover. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum measurement_state {
+	MEASUREMENT_AVAILABLE,
+	MEASUREMENT_STALE,	/* it has a number, `age_ns` old */
+	MEASUREMENT_WARMING_UP, /* a rate with one sample */
+	MEASUREMENT_PERMISSION_DENIED,
+	MEASUREMENT_UNSUPPORTED,
+	MEASUREMENT_UNAVAILABLE, /* see `reason` */
+};
+
+struct measurement {
+	uint64_t value;
+	enum measurement_state state;
+	bool is_lower_bound;
+	bool is_estimate;
+	uint64_t age_ns;
+	const char *reason;
+};
+
+/* A zeroed sum is empty. `total.is_lower_bound` is what the outputs call "partial". */
+struct sum {
+	struct measurement total;
+	uint64_t contributors;
+	uint64_t members;
+};
+
+static inline struct measurement measurement_of(uint64_t value)
+{
+	return (struct measurement){ .value = value };
+}
+
+static inline bool measurement_has_value(struct measurement measurement)
+{
+	return measurement.state <= MEASUREMENT_STALE;
+}
+
+const char *measurement_state_name(enum measurement_state state);
+
+/* "lower_bound", "estimate", the reason that it is missing, or NULL if it is exact. */
+const char *measurement_quality(struct measurement measurement);
+
+void sum_merge(struct sum *sum, const struct sum *more);
+
+static inline void sum_add(struct sum *sum, struct measurement measurement)
+{
+	const bool is_plain = measurement.state == MEASUREMENT_AVAILABLE &&
+			      !measurement.is_lower_bound && !measurement.is_estimate &&
+			      !measurement.age_ns;
+
+	if (is_plain && sum->contributors && sum->total.state == MEASUREMENT_AVAILABLE &&
+	    measurement.value <= UINT64_MAX - sum->total.value && sum->members < UINT64_MAX) {
+		sum->total.value += measurement.value;
+		sum->contributors++;
+		sum->members++;
+	} else if (!measurement_has_value(measurement) && sum->members && !sum->contributors) {
+		sum->members += sum->members < UINT64_MAX;
+	} else {
+		sum_merge(sum, &(struct sum){ measurement, measurement_has_value(measurement), 1 });
+	}
+}
+
+/* Records that the sum misses an unknown amount. */
+void sum_mark_incomplete(struct sum *sum);
+
+/* The total, which an empty sum does not have. */
+struct measurement sum_measurement(const struct sum *sum);
