@@ -138,18 +138,16 @@ static __always_inline const struct upid *task_upid(const struct task_struct *ta
 				   (__u64)level * bpf_core_type_size(struct upid));
 }
 
-/* Three pairs of counters depend on the kernel's configuration. */
+/* Returns a bit for each counter that this kernel keeps. Some depend on its configuration. */
 static __always_inline __u32 supported_counters(void)
 {
 	const struct task_struct *task = NULL;
-	__u32 mask = (1U << WIRE_COUNTERS) - 1;
+	__u32 mask = (1U << COUNTER_COUNT) - 1;
 
-	if (!bpf_core_field_exists(task->sched_info.run_delay))
-		mask &= ~(1U << WIRE_RUNQUEUE_NS);
-	if (!bpf_core_field_exists(task->ioac.read_bytes))
-		mask &= ~(1U << WIRE_READ_BYTES | 1U << WIRE_WRITE_BYTES);
-	if (!bpf_core_field_exists(task->ioac.rchar))
-		mask &= ~(1U << WIRE_READ_CHARS | 1U << WIRE_WRITE_CHARS);
+#define CHECK_COUNTER(NAME, id, field, ...)                                                        \
+	if (!bpf_core_field_exists(task->field))                                                   \
+		mask &= ~(1U << COUNTER_##NAME);
+	TASK_COUNTERS(CHECK_COUNTER)
 	return mask;
 }
 
@@ -162,48 +160,37 @@ static __always_inline bool task_is_queued(const struct task_struct *task)
 }
 
 /*
- * All the time that the task has waited for a CPU. The kernel adds a wait to run_delay only when it
- * ends, so the wait in progress is added here, or a starved task would show none. That wait is
- * timed by the run queue's own clock, which a task leads to only with CONFIG_FAIR_GROUP_SCHED.
- * The reads are in an order that can miss a wait that ends meanwhile, but cannot count it twice.
+ * Returns how long the task has been waiting for a CPU, if it is waiting now. The kernel adds a
+ * wait to run_delay only when it ends, so a starved task would otherwise show none. The run queue's
+ * clock can be reached only with CONFIG_FAIR_GROUP_SCHED. Call this after reading run_delay: in
+ * that order a wait that ends meanwhile can be missed, but not counted twice.
  */
-static __always_inline __u64 task_runqueue_ns(const struct task_struct *task)
+static __always_inline __u64 open_runqueue_wait_ns(const struct task_struct *task)
 {
-	const __u64 finished_ns = READ_IF_BUILT(task, sched_info.run_delay);
-
 	if (!bpf_core_field_exists(task->se.cfs_rq) || !task_is_queued(task))
-		return finished_ns;
+		return 0;
 	const __u64 clock_ns = KREAD(task, se.cfs_rq, rq, clock);
 	const __u64 queued_ns = READ_IF_BUILT(task, sched_info.last_queued);
 
-	return queued_ns && clock_ns > queued_ns ? finished_ns + clock_ns - queued_ns : finished_ns;
+	return queued_ns && clock_ns > queued_ns ? clock_ns - queued_ns : 0;
 }
 
 /* The thread's own counters. Those of signal_struct would add in the children it has reaped. */
 static __always_inline void task_counters(const struct task_struct *task, __u64 *counters)
 {
-	counters[WIRE_CPU_NS] = KREAD(task, se.sum_exec_runtime);
-	counters[WIRE_USER_TICKS_NS] = KREAD(task, utime);
-	counters[WIRE_SYSTEM_TICKS_NS] = KREAD(task, stime);
-	counters[WIRE_RUNQUEUE_NS] = task_runqueue_ns(task);
-	counters[WIRE_READ_BYTES] = READ_IF_BUILT(task, ioac.read_bytes);
-	counters[WIRE_WRITE_BYTES] = READ_IF_BUILT(task, ioac.write_bytes);
-	counters[WIRE_READ_CHARS] = READ_IF_BUILT(task, ioac.rchar);
-	counters[WIRE_WRITE_CHARS] = READ_IF_BUILT(task, ioac.wchar);
-	counters[WIRE_MINOR_FAULTS] = KREAD(task, min_flt);
-	counters[WIRE_MAJOR_FAULTS] = KREAD(task, maj_flt);
-	counters[WIRE_VOLUNTARY_SWITCHES] = KREAD(task, nvcsw);
-	counters[WIRE_INVOLUNTARY_SWITCHES] = KREAD(task, nivcsw);
+#define READ_COUNTER(NAME, id, field, ...) counters[COUNTER_##NAME] = READ_IF_BUILT(task, field);
+	TASK_COUNTERS(READ_COUNTER)
+	counters[COUNTER_RUNQUEUE_NS] += open_runqueue_wait_ns(task);
 }
 
 /* What a task that is off the run queue waits in. Idle kernel threads are asleep, not in D. */
-static __always_inline enum wire_state blocked_state(__u32 state, bool frozen)
+static __always_inline enum thread_state blocked_state(__u32 state, bool frozen)
 {
 	/* A vfork parent sets `frozen` too, to let its cgroup freeze. That is no stop. */
 	if ((frozen && !(state & TASK_UNINTERRUPTIBLE)) ||
 	    (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN)))
-		return WIRE_STOPPED;
+		return STATE_STOPPED;
 	if ((state & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT)) && !(state & TASK_NOLOAD))
-		return WIRE_UNINTERRUPTIBLE;
-	return WIRE_SLEEPING;
+		return STATE_UNINTERRUPTIBLE;
+	return STATE_SLEEPING;
 }

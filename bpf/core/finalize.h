@@ -44,7 +44,7 @@ struct lost_walk {
 
 static long add_lost_counter(__u64 counter, struct lost_walk *walk)
 {
-	if (counter >= WIRE_COUNTERS)
+	if (counter >= COUNTER_COUNT)
 		return 1;
 	__sync_fetch_and_add(&walk->total->counters[counter], walk->process->unreported[counter]);
 	return 0;
@@ -186,8 +186,8 @@ static __always_inline void fall_back_on_reported(const struct thread *thread,
 {
 	__builtin_memcpy(usage->counters, thread->reported, sizeof(usage->counters));
 	if (!thread->outside)
-		usage->counters[WIRE_CPU_NS] += growth(thread->exit_cpu_ns - base_cpu_ns(thread),
-						       thread->reported[WIRE_CPU_NS]);
+		usage->counters[COUNTER_CPU_NS] += growth(thread->exit_cpu_ns - base_cpu_ns(thread),
+							  thread->reported[COUNTER_CPU_NS]);
 	usage->name[0] = '\0';
 	usage->flags |= WIRE_USAGE_INCOMPLETE;
 }

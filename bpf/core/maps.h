@@ -31,8 +31,8 @@ struct thread {
 	__u8 outside;
 	__u8 sampled;
 	__u8 has_base;
-	__u64 reported[WIRE_COUNTERS];
-	__u64 base[WIRE_COUNTERS]; /* used before the capture, or outside the scope */
+	__u64 reported[COUNTER_COUNT];
+	__u64 base[COUNTER_COUNT]; /* used before the capture, or outside the scope */
 };
 
 /* Flags that different CPUs set are whole bytes, so that no store undoes another. */
@@ -56,7 +56,7 @@ struct process {
 	__u8 has_unreported;
 	__u8 close_pending;		 /* over, and waiting for room in the ring to say so */
 	__u8 indexed;			 /* in process_slots */
-	__u64 unreported[WIRE_COUNTERS]; /* all zero in a free entry */
+	__u64 unreported[COUNTER_COUNT]; /* all zero in a free entry */
 };
 
 /* The log is two batches long: one is sent, or read by the sweep, while the other fills. */
@@ -66,7 +66,7 @@ struct thread_states {
 	__u64 sequence;
 	__u32 state;
 	__u32 muted;
-	__u64 total_ns[WIRE_STATES];
+	__u64 total_ns[STATE_COUNT];
 	__u64 log[2][WIRE_TRANSITION_BATCH];
 	__u64 swept_sequence;
 	struct wire_id process;

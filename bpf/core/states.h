@@ -53,13 +53,13 @@ static __always_inline void count_unsent(const struct thread_states *entry, __u6
 }
 
 /* The run queue's lock serialises the callers for any one thread. */
-static __always_inline void enter_state(struct thread_states *entry, enum wire_state state,
+static __always_inline void enter_state(struct thread_states *entry, enum thread_state state,
 					__u64 now_ns)
 {
 	const __u64 sequence = entry->sequence;
 	const __u64 left = entry->state;
 
-	if ((entry->end_ns && now_ns > entry->end_ns) || left >= WIRE_STATES)
+	if ((entry->end_ns && now_ns > entry->end_ns) || left >= STATE_COUNT)
 		return;
 	if (now_ns < entry->since_ns)
 		now_ns = entry->since_ns;
@@ -109,7 +109,7 @@ __noinline int flush_transitions(__u64 address, __u64 now_ns, int is_last_chance
 }
 
 struct state_times {
-	__u64 ns[WIRE_STATES];
+	__u64 ns[STATE_COUNT];
 };
 
 /* Leaves the times as they are if the thread has no states. */
@@ -121,31 +121,31 @@ __noinline int read_state_times(__u64 address, __u64 now_ns, struct state_times 
 	if (IS_NULL(entry) || IS_NULL(times))
 		return 0;
 	/* Totals first, then the open stretch: the opposite order to the writer's. */
-	for (__u32 state = 0; state < WIRE_STATES; state++)
+	for (__u32 state = 0; state < STATE_COUNT; state++)
 		times->ns[state] = READ_ONCE(entry->total_ns[state]);
 	const __u32 current = READ_ONCE(entry->state);
 	const __u64 since_ns = READ_ONCE(entry->since_ns);
 	const __u64 until_ns = entry->end_ns ?: now_ns;
 
 	/* On a CPU in another state, it arrived unseen: the stretch is divided when it leaves. */
-	if (until_ns > since_ns && (current == WIRE_RUNNING || !task_on_cpu(task_at(address))))
+	if (until_ns > since_ns && (current == STATE_RUNNING || !task_on_cpu(task_at(address))))
 		open_ns = until_ns - since_ns;
 	__u64 index = current;
 
 	barrier_var(index);
-	if (index < WIRE_STATES)
+	if (index < STATE_COUNT)
 		times->ns[index] += open_ns;
 	return 0;
 }
 
-static __always_inline enum wire_state present_state(const struct task_struct *task)
+static __always_inline enum thread_state present_state(const struct task_struct *task)
 {
 	const __u32 state = KREAD(task, __state);
 
 	if (task_on_cpu(task))
-		return WIRE_RUNNING;
+		return STATE_RUNNING;
 	if (!state || (state & TASK_NEW))
-		return WIRE_RUNNABLE;
+		return STATE_RUNNABLE;
 	return blocked_state(state, KREAD_BITS(task, frozen));
 }
 

@@ -70,7 +70,7 @@ static __always_inline void introduce_process(struct process *process, __u64 add
 
 static long deduct_reported(__u64 counter, struct thread **thread)
 {
-	if (counter >= WIRE_COUNTERS)
+	if (counter >= COUNTER_COUNT)
 		return 1;
 	(*thread)->base[counter] -= (*thread)->reported[counter];
 	return 0;

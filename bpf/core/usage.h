@@ -6,7 +6,7 @@
 
 static __always_inline void read_raw_counters(__u64 address, __u64 now_ns, __u64 *counters)
 {
-	struct state_times *times = (void *)(counters + WIRE_FIRST_STATE_NS);
+	struct state_times *times = (void *)(counters + COUNTER_FIRST_STATE_NS);
 
 	task_counters(task_at(address), counters);
 	*times = (struct state_times){ 0 };
@@ -26,7 +26,7 @@ static __always_inline __u64 growth(__u64 later, __u64 earlier)
 
 static __always_inline __u64 base_cpu_ns(const struct thread *thread)
 {
-	return thread->has_base ? thread->base[WIRE_CPU_NS] : 0;
+	return thread->has_base ? thread->base[COUNTER_CPU_NS] : 0;
 }
 
 struct counter_walk {
@@ -36,14 +36,14 @@ struct counter_walk {
 };
 
 /* Rare work on all the counters is done by loops: unrolled, it would slow every start. */
-#define FOR_EACH_COUNTER(step, walk) bpf_loop(WIRE_COUNTERS, step, walk, 0)
+#define FOR_EACH_COUNTER(step, walk) bpf_loop(COUNTER_COUNT, step, walk, 0)
 
 /* A thread that is outside the scope stays at the counters that it left with. */
 static long deduct_base(__u64 counter, struct counter_walk *walk)
 {
 	const struct thread *thread = walk->thread;
 
-	if (counter >= WIRE_COUNTERS)
+	if (counter >= COUNTER_COUNT)
 		return 1;
 	__u64 *value = &walk->usage->counters[counter];
 
@@ -71,8 +71,8 @@ __noinline int read_thread_usage(const struct thread *thread, __u64 now_ns,
 	if (thread->has_base || thread->outside)
 		FOR_EACH_COUNTER(deduct_base, &walk);
 	/* A reading can miss a wait that ends just then, and no counter may fall. */
-	usage->counters[WIRE_RUNQUEUE_NS] +=
-		growth(thread->reported[WIRE_RUNQUEUE_NS], usage->counters[WIRE_RUNQUEUE_NS]);
+	usage->counters[COUNTER_RUNQUEUE_NS] +=
+		growth(thread->reported[COUNTER_RUNQUEUE_NS], usage->counters[COUNTER_RUNQUEUE_NS]);
 	return 0;
 }
 
@@ -99,7 +99,7 @@ static __always_inline void note_reported(struct thread *thread, const struct wi
 
 static long add_unreported_counter(__u64 counter, struct counter_walk *walk)
 {
-	if (counter >= WIRE_COUNTERS)
+	if (counter >= COUNTER_COUNT)
 		return 1;
 	__sync_fetch_and_add(
 		&walk->process->unreported[counter],

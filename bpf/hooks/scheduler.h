@@ -23,7 +23,7 @@ __noinline int repair_arrival(__u64 address, __u64 now_ns)
 	const __u64 arrived_ns = ran_ns < now_ns ? now_ns - ran_ns : 0;
 
 	if (entry)
-		enter_state(entry, WIRE_RUNNING,
+		enter_state(entry, STATE_RUNNING,
 			    entry->end_ns && entry->end_ns < arrived_ns ? entry->end_ns :
 									  arrived_ns);
 	return 0;
@@ -44,16 +44,16 @@ int on_switch(const __u64 *arguments)
 		const bool stays_queued = (arguments[0] & 0xff) || !state || !task->__state;
 
 		now_ns = bpf_ktime_get_boot_ns();
-		if (leaving->state != WIRE_RUNNING)
+		if (leaving->state != STATE_RUNNING)
 			repair_arrival(bpf_get_current_task(), now_ns);
 		enter_state(leaving,
 			    stays_queued ?
-				    WIRE_RUNNABLE :
+				    STATE_RUNNABLE :
 				    blocked_state(state, BPF_CORE_READ_BITFIELD(task, frozen)),
 			    now_ns);
 	}
 	if (arriving)
-		enter_state(arriving, WIRE_RUNNING, now_ns ?: bpf_ktime_get_boot_ns());
+		enter_state(arriving, STATE_RUNNING, now_ns ?: bpf_ktime_get_boot_ns());
 	return 0;
 }
 
@@ -63,7 +63,7 @@ int on_wakeup(const __u64 *arguments)
 {
 	struct thread_states *entry = find_begun_states(arguments[0]);
 
-	if (entry && entry->state > WIRE_RUNNABLE)
-		enter_state(entry, WIRE_RUNNABLE, bpf_ktime_get_boot_ns());
+	if (entry && entry->state > STATE_RUNNABLE)
+		enter_state(entry, STATE_RUNNABLE, bpf_ktime_get_boot_ns());
 	return 0;
 }

@@ -17,7 +17,7 @@ static __always_inline bool has_changed(const struct thread *thread, const struc
 {
 	const __u64 cpu_ns = KREAD(task, se.sum_exec_runtime) - base_cpu_ns(thread);
 
-	if (!thread->sampled || settings.states || cpu_ns != thread->reported[WIRE_CPU_NS])
+	if (!thread->sampled || settings.states || cpu_ns != thread->reported[COUNTER_CPU_NS])
 		return true;
 	if (task_is_queued(task))
 		return true;

@@ -8,6 +8,8 @@
 #include <linux/types.h>
 #endif
 
+#include "shared/counters.h"
+
 enum {
 	WIRE_NAME_BYTES = 16,
 	WIRE_COMPONENT_BYTES = 256,
@@ -20,32 +22,6 @@ enum {
 	WIRE_TRANSITION_BATCH = 16,
 	WIRE_STATE_BITS = 3,
 	WIRE_SLOTS_PER_BLOCK = 256,
-};
-
-enum wire_state {
-	WIRE_RUNNING,
-	WIRE_RUNNABLE,
-	WIRE_SLEEPING,
-	WIRE_UNINTERRUPTIBLE,
-	WIRE_STOPPED,
-	WIRE_STATES,
-};
-
-enum wire_counter {
-	WIRE_CPU_NS,
-	WIRE_USER_TICKS_NS,
-	WIRE_SYSTEM_TICKS_NS,
-	WIRE_RUNQUEUE_NS,
-	WIRE_READ_BYTES,
-	WIRE_WRITE_BYTES,
-	WIRE_READ_CHARS,
-	WIRE_WRITE_CHARS,
-	WIRE_MINOR_FAULTS,
-	WIRE_MAJOR_FAULTS,
-	WIRE_VOLUNTARY_SWITCHES,
-	WIRE_INVOLUNTARY_SWITCHES,
-	WIRE_FIRST_STATE_NS,
-	WIRE_COUNTERS = WIRE_FIRST_STATE_NS + WIRE_STATES,
 };
 
 enum wire_drop_reason {
@@ -148,7 +124,7 @@ struct wire_thread {
 	__u32 tid;
 	__u32 flags;
 	char name[WIRE_NAME_BYTES];
-	__u64 counters[WIRE_COUNTERS];
+	__u64 counters[COUNTER_COUNT];
 };
 
 struct wire_exit_info {
@@ -177,7 +153,7 @@ struct wire_exit {
 struct wire_unreported {
 	struct wire_process process;
 	struct wire_exit_info exit_info;
-	__u64 counters[WIRE_COUNTERS];
+	__u64 counters[COUNTER_COUNT];
 };
 
 enum wire_image_part {
@@ -277,7 +253,7 @@ struct wire_lost_totals {
 	__u64 failures;
 	__u64 signalled;
 	__u64 oom_kills;
-	__u64 counters[WIRE_COUNTERS];
+	__u64 counters[COUNTER_COUNT];
 };
 
 /* Takes the spill of cgroups that find the table full. */
@@ -330,4 +306,5 @@ struct wire_control {
 };
 
 _Static_assert(sizeof(struct wire_process) == 88, "padding would leak kernel memory");
-_Static_assert(sizeof(struct wire_thread) == 184, "padding would leak kernel memory");
+_Static_assert(sizeof(struct wire_thread) == 48 + 8 * COUNTER_COUNT,
+	       "padding would leak kernel memory");

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/bytes.h"
+#include "event/counters.h"
 
 /* A pid alone is no identity: the start time tells its holders apart. Pid 0 means nobody. */
 struct process_id {
@@ -19,37 +20,6 @@ static inline bool process_id_equal(struct process_id a, struct process_id b)
 {
 	return a.pid == b.pid && a.start_ns == b.start_ns;
 }
-
-enum thread_state {
-	STATE_RUNNING,
-	STATE_RUNNABLE,
-	STATE_SLEEPING,
-	STATE_UNINTERRUPTIBLE,
-	STATE_STOPPED,
-	STATE_COUNT,
-};
-
-/* In events, user and system time are tick samples. The model scales them to add up to CPU. */
-enum counter {
-	COUNTER_CPU_NS,
-	COUNTER_USER_NS,
-	COUNTER_SYSTEM_NS,
-	COUNTER_RUNQUEUE_NS,
-	COUNTER_READ_BYTES,
-	COUNTER_WRITE_BYTES,
-	COUNTER_READ_CHARS,
-	COUNTER_WRITE_CHARS,
-	COUNTER_MINOR_FAULTS,
-	COUNTER_MAJOR_FAULTS,
-	COUNTER_VOLUNTARY_SWITCHES,
-	COUNTER_INVOLUNTARY_SWITCHES,
-	COUNTER_FIRST_STATE_NS, /* then one for each thread_state */
-	COUNTER_COUNT = COUNTER_FIRST_STATE_NS + STATE_COUNT,
-};
-
-struct counters {
-	uint64_t value[COUNTER_COUNT];
-};
 
 enum event_kind {
 	/* These have a subject. */

@@ -21,7 +21,8 @@ static bool advance_counters(struct counters *seen, const struct counters *raw,
 	growth[COUNTER_USER_NS] = growth[COUNTER_CPU_NS] - growth[COUNTER_SYSTEM_NS];
 #pragma GCC unroll 32
 	for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
-		if (counter > COUNTER_SYSTEM_NS)
+		if (counter != COUNTER_CPU_NS && counter != COUNTER_USER_NS &&
+		    counter != COUNTER_SYSTEM_NS)
 			growth[counter] = saturating_sub(raw->value[counter], seen->value[counter]);
 		seen->value[counter] += growth[counter];
 		any |= growth[counter];

@@ -1,38 +1,15 @@
 #include "model/metric.h"
 
-#define STATE_METRIC(state, name, heading, help)                                                   \
-	[METRIC_FIRST_STATE + (state)] = { name, name "_ns", heading, UNIT_NS, help }
+#define COUNTER_METRIC(NAME, id, field, unit, name, key, heading, help)                            \
+	[COUNTER_##NAME] = { name, key, heading, UNIT_##unit, help },
+#define STATE_METRIC(NAME, id, name, heading, help)                                                \
+	[METRIC_FIRST_STATE + STATE_##NAME] = { name, name "_ns", heading, UNIT_NS, help },
 
 const struct metric_info metrics[METRIC_COUNT] = {
-	[METRIC_CPU] = { "cpu", "cpu_ns", "CPU", UNIT_NS, "time on a CPU" },
-	[METRIC_USER] = { "user", "user_ns", "USER", UNIT_NS, "CPU time in user mode" },
-	[METRIC_SYSTEM] = { "system", "system_ns", "SYSTEM", UNIT_NS, "CPU time in the kernel" },
-	[METRIC_RUNQUEUE] = { "runqueue", "runqueue_ns", "QUEUE", UNIT_NS,
-			      "time spent waiting for a CPU" },
-	[METRIC_READ] = { "read", "read_bytes", "READ", UNIT_BYTES, "bytes read from storage" },
-	[METRIC_WRITE] = { "write", "write_bytes", "WRITE", UNIT_BYTES,
-			   "bytes written to storage" },
-	[METRIC_READ_CHARS] = { "read_chars", "read_chars", "RCHARS", UNIT_BYTES,
-				"bytes through read calls, pipes and cache hits included" },
-	[METRIC_WRITE_CHARS] = { "write_chars", "write_chars", "WCHARS", UNIT_BYTES,
-				 "bytes through write calls" },
-	[METRIC_MINOR_FAULTS] = { "minor_faults", "minor_faults", "MINFLT", UNIT_COUNT,
-				  "page faults served from memory" },
-	[METRIC_MAJOR_FAULTS] = { "major_faults", "major_faults", "MAJFLT", UNIT_COUNT,
-				  "page faults that waited for storage" },
-	[METRIC_VOLUNTARY_SWITCHES] = { "voluntary_switches", "voluntary_switches", "VCSW",
-					UNIT_COUNT, "times it gave up the CPU to wait" },
-	[METRIC_INVOLUNTARY_SWITCHES] = { "involuntary_switches", "involuntary_switches", "ICSW",
-					  UNIT_COUNT, "times it was preempted" },
-	STATE_METRIC(STATE_RUNNING, "running", "RUNNING", "thread time on a CPU (--states)"),
-	STATE_METRIC(STATE_RUNNABLE, "runnable", "RUNNABLE", "thread time queued (--states)"),
-	STATE_METRIC(STATE_SLEEPING, "sleeping", "SLEEPING", "thread time asleep (--states)"),
-	STATE_METRIC(STATE_UNINTERRUPTIBLE, "uninterruptible", "UNINTR",
-		     "thread time in D state (--states)"),
-	STATE_METRIC(STATE_STOPPED, "stopped", "STOPPED", "thread time stopped (--states)"),
 	[METRIC_WALL] = { "wall", "wall_ns", "WALL", UNIT_NS, "the process's lifetime" },
 	[METRIC_RSS] = { "rss", "peak_rss_bytes", "PEAK RSS", UNIT_BYTES,
 			 "the process's own peak of resident memory" },
+	TASK_COUNTERS(COUNTER_METRIC) THREAD_STATES(STATE_METRIC)
 };
 
 int metric_find(const char *name)

@@ -141,7 +141,8 @@ FIELD_INLINE void field_optional_time(struct fields *fields, uint64_t *time_ns, 
 		*time_ns = is_set ? near_ns + distance : 0;
 }
 
-FIELD_INLINE void field_counter(struct fields *fields, uint32_t counter, uint64_t *value)
+/* Only these four are ever rounded, because a reader must be able to skip any newer counter. */
+FIELD_INLINE void field_rounded_counter(struct fields *fields, uint32_t counter, uint64_t *value)
 {
 	if (counter == COUNTER_USER_NS || counter == COUNTER_SYSTEM_NS)
 		field_round(fields, value, TICK_UNIT_NS);
@@ -151,21 +152,65 @@ FIELD_INLINE void field_counter(struct fields *fields, uint32_t counter, uint64_
 		field_u64(fields, value);
 }
 
-/* As field_sparse(). Unrolled, each counter has a branch of its own, which predicts better. */
-FIELD_INLINE void field_thread_counters(struct fields *fields, uint64_t *values)
+/*
+ * A mask with a bit for the id of each counter that is not zero, and then those counters. The loops
+ * are unrolled so that each counter has its own branch, which the processor predicts better.
+ */
+FIELD_INLINE void field_rounded_counters(struct fields *fields, uint64_t *values)
 {
-	uint64_t mask = fields->out ? sparse_mask(values, COUNTER_COUNT) : 0;
+	uint64_t mask = 0;
 
+#pragma GCC unroll 32
+	for (uint32_t id = 0; id < COUNTER_COUNT; id++)
+		mask |= (uint64_t)(fields->out && values[counter_with_id[id]]) << id;
 	field_u64(fields, &mask);
 #pragma GCC unroll 32
-	for (uint32_t counter = 0; counter < COUNTER_COUNT; counter++) {
-		if (mask >> counter & 1)
-			field_counter(fields, counter, &values[counter]);
+	for (uint32_t id = 0; id < COUNTER_COUNT; id++) {
+		const uint32_t counter = counter_with_id[id];
+
+		if (mask >> id & 1)
+			field_rounded_counter(fields, counter, &values[counter]);
 		else if (!fields->out)
 			values[counter] = 0;
 	}
 	for (mask >>= COUNTER_COUNT; mask; mask &= mask - 1)
 		fields_read_varint(fields);
+}
+
+/* The same without rounding, for the rare records. */
+static void field_counters(struct fields *fields, struct counters *counters)
+{
+	uint64_t by_id[COUNTER_COUNT];
+
+	for (uint32_t id = 0; fields->out && id < COUNTER_COUNT; id++)
+		by_id[id] = counters->value[counter_with_id[id]];
+	field_sparse(fields, by_id, COUNTER_COUNT);
+	for (uint32_t id = 0; !fields->out && id < COUNTER_COUNT; id++)
+		counters->value[counter_with_id[id]] = by_id[id];
+}
+
+/* A set of counters has a bit for each index in memory, and a bit for each id in a recording. */
+static void field_counter_set(struct fields *fields, uint32_t *set)
+{
+	uint64_t by_id = 0;
+
+	for (uint32_t id = 0; fields->out && id < COUNTER_COUNT; id++)
+		by_id |= (uint64_t)(*set >> counter_with_id[id] & 1) << id;
+	field_u64(fields, &by_id);
+	if (fields->out)
+		return;
+	*set = 0;
+	for (uint32_t id = 0; id < COUNTER_COUNT; id++)
+		*set |= (uint32_t)(by_id >> id & 1) << counter_with_id[id];
+}
+
+/* Calls field_counters() on a copy, which lets the caller's cursor stay in registers. */
+FIELD_INLINE void field_counters_aside(struct fields *fields, struct counters *counters)
+{
+	struct fields copy = *fields;
+
+	field_counters(&copy, counters);
+	*fields = copy;
 }
 
 FIELD_INLINE void field_usage_v1(struct fields *fields, const struct event *event,
@@ -179,7 +224,7 @@ FIELD_INLINE void field_usage_v1(struct fields *fields, const struct event *even
 	field_bytes(fields, &usage->name);
 	field_optional_time(fields, &usage->end_ns, event->time_ns);
 	field_u64(fields, &usage->rss_bytes);
-	field_sparse(fields, usage->counters.value, COUNTER_COUNT);
+	field_counters_aside(fields, &usage->counters);
 }
 
 static uint64_t usage_fields(const struct thread_usage *usage, struct process_id leader)
@@ -220,7 +265,7 @@ FIELD_INLINE void field_usage(struct fields *fields, struct codec *codec, const 
 		field_delta(fields, &usage->end_ns, codec->slot_time_ns);
 	if (present & HAS_RSS)
 		field_round(fields, &usage->rss_bytes, PAGE_UNIT_BYTES);
-	field_thread_counters(fields, usage->counters.value);
+	field_rounded_counters(fields, usage->counters.value);
 }
 
 FIELD_INLINE void field_exit_info_v1(struct fields *fields, const struct event *event,
@@ -309,7 +354,7 @@ FIELD_INLINE void field_start(struct fields *fields, struct start_event *start)
 	field_u64(fields, &start->unix_ns);
 	field_u64(fields, &start->interval_ns);
 	field_u32(fields, &start->flags);
-	field_u32(fields, &start->supported_counters);
+	field_counter_set(fields, &start->supported_counters);
 	field_u32(fields, &start->cpus);
 	field_u32(fields, &start->max_tasks);
 	field_u64(fields, &start->ring_bytes);
@@ -328,7 +373,7 @@ FIELD_INLINE void field_lost_totals(struct fields *fields, struct lost_event *lo
 	field_u64(fields, &lost->totals.failures);
 	field_u64(fields, &lost->totals.signalled);
 	field_u64(fields, &lost->totals.oom_kills);
-	field_sparse(fields, lost->totals.counters.value, COUNTER_COUNT);
+	field_counters(fields, &lost->totals.counters);
 }
 
 FIELD_INLINE void field_transitions(struct fields *fields, const struct codec *codec,
@@ -379,7 +424,7 @@ FIELD_INLINE bool field_process_body(struct fields *fields, struct codec *codec,
 	case EVENT_UNREPORTED:
 		field_u32(fields, &event->unreported.flags);
 		field_exit_info(fields, codec, event, &event->unreported.exit_info);
-		field_sparse(fields, event->unreported.counters.value, COUNTER_COUNT);
+		field_counters_aside(fields, &event->unreported.counters);
 		return true;
 	case EVENT_MARK:
 		field_mark(fields, &event->mark);

@@ -1,0 +1,17 @@
+/* A value for each counter, and the ids under which recordings store them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "shared/counters.h"
+
+struct counters {
+	uint64_t value[COUNTER_COUNT];
+};
+
+#define COUNTER_AT_ID(NAME, id, ...) [id] = COUNTER_##NAME,
+#define STATE_AT_ID(NAME, id, ...) [id] = COUNTER_FIRST_STATE_NS + STATE_##NAME,
+
+/* The compiler complains here about an id that is used twice, or that skips a free one. */
+static const uint8_t counter_with_id[COUNTER_COUNT] = { TASK_COUNTERS(COUNTER_AT_ID)
+								THREAD_STATES(STATE_AT_ID) };
