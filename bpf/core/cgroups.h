@@ -113,14 +113,14 @@ static long append_cgroup_name(__u32 step, struct cgroup_path_walk *walk)
  */
 static __always_inline bool report_cgroup(const struct cgroup *cgroup)
 {
-	struct wire_cgroup *record = ring_reserve(sizeof(*record), PRIORITY_NAMES);
+	struct wire_cgroup *record = ring_reserve(sizeof(*record), priority_of(EVENT_CGROUP));
 	struct cgroup_path_walk walk = { .record = record, .cgroup = cgroup };
 
 	if (!record) {
-		count_drop(WIRE_DROP_RING_FULL);
+		count_drop(DROP_RING_FULL);
 		return false;
 	}
-	record->header = (struct wire_header){ .kind = WIRE_CGROUP,
+	record->header = (struct wire_header){ .kind = EVENT_CGROUP,
 					       .flags = 1,
 					       .time_ns = bpf_ktime_get_boot_ns() };
 	record->serial = BPF_CORE_READ(cgroup, self.serial_nr);

@@ -20,12 +20,12 @@ static __always_inline void note_status(struct process *process, const struct ta
 	process->exit_info.wait_status = status;
 	/* The OOM killer also marks tasks that were leaving anyway; those keep their own status. */
 	if (status == SIGKILL && KREAD(task, signal, oom_mm))
-		process->exit_info.flags |= WIRE_EXIT_OOM;
+		process->exit_info.flags |= EXIT_OOM;
 }
 
 static __always_inline bool is_outside(const struct process *process)
 {
-	return process->info.flags & WIRE_INFO_OUTSIDE;
+	return process->info.flags & INFO_OUTSIDE;
 }
 
 static __always_inline struct wire_lost_totals *lost_totals_of(__u64 cgroup)
@@ -57,7 +57,7 @@ static __always_inline void add_to_lost_totals(const struct process *process)
 	const __u32 status = process->exit_info.wait_status;
 
 	if (!total) {
-		count_drop(WIRE_DROP_NOT_FINALIZED);
+		count_drop(DROP_NOT_FINALIZED);
 		return;
 	}
 	total->changed_ns = bpf_ktime_get_boot_ns();
@@ -66,11 +66,11 @@ static __always_inline void add_to_lost_totals(const struct process *process)
 	__sync_fetch_and_add(&total->execs, process->info.execs);
 	if (status)
 		__sync_fetch_and_add(status & 0x7f ? &total->signalled : &total->failures, 1);
-	__sync_fetch_and_add(&total->oom_kills, process->exit_info.flags & WIRE_EXIT_OOM);
+	__sync_fetch_and_add(&total->oom_kills, process->exit_info.flags & EXIT_OOM);
 	__sync_fetch_and_add(&total->processes, 1);
 	/* User space takes out entries that have long been idle, and may have taken this one. */
 	if (lost_totals_of(process->info.cgroup) != total)
-		count_drop(WIRE_DROP_NOT_FINALIZED);
+		count_drop(DROP_NOT_FINALIZED);
 }
 
 __noinline int send_unreported(struct process *process, int closes, __u64 now_ns)
@@ -78,13 +78,13 @@ __noinline int send_unreported(struct process *process, int closes, __u64 now_ns
 	if (!process)
 		return false;
 	struct wire_unreported *record =
-		reserve_about(process, WIRE_UNREPORTED, sizeof(*record), now_ns);
+		reserve_about(process, EVENT_UNREPORTED, sizeof(*record), now_ns);
 
 	if (!record)
 		return false;
 	process->must_send_unreported = false;
-	record->process.header.flags = (closes ? WIRE_UNREPORTED_CLOSES : 0) |
-				       (process->is_incomplete ? WIRE_UNREPORTED_INCOMPLETE : 0);
+	record->process.header.flags = (closes ? UNREPORTED_CLOSES : 0) |
+				       (process->is_incomplete ? UNREPORTED_INCOMPLETE : 0);
 	record->exit_info = process->exit_info;
 	if (!closes || process->exit_is_reported)
 		record->exit_info.end_ns = 0;
@@ -143,11 +143,11 @@ static __always_inline void end_late(struct process *process, const struct task_
 	if (is_outside(process) || (is_readable && KREAD(task, signal, live.counter)) ||
 	    !claim_end(process))
 		return;
-	process->exit_info.flags |= WIRE_EXIT_LATE | WIRE_EXIT_PEAK_INCOMPLETE;
+	process->exit_info.flags |= EXIT_LATE | EXIT_PEAK_INCOMPLETE;
 	if (is_readable)
 		note_status(process, task);
 	else
-		process->exit_info.flags |= WIRE_EXIT_NO_STATUS;
+		process->exit_info.flags |= EXIT_NO_STATUS;
 	process->exit_info.end_ns = now_ns;
 }
 
@@ -158,7 +158,7 @@ static __always_inline void send_final_usage(struct process *process, const stru
 	/* Before the record has its place, so that it follows those of the other threads. */
 	const bool is_last = READ_ONCE(process->references) == 1;
 	struct wire_usage *record =
-		reserve_about(process, WIRE_THREAD_USAGE, sizeof(*record), now_ns);
+		reserve_about(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns);
 
 	if (!record) {
 		add_to_unreported(process, thread, usage);
@@ -170,7 +170,7 @@ static __always_inline void send_final_usage(struct process *process, const stru
 			    __sync_val_compare_and_swap(&process->references, 1, 0) == 1;
 
 	record->thread = *usage;
-	record->thread.flags |= WIRE_USAGE_FINAL | (closes ? WIRE_USAGE_CLOSES : 0);
+	record->thread.flags |= USAGE_FINAL | (closes ? USAGE_CLOSES : 0);
 	ring_submit(record);
 	if (!closes) {
 		process_put(process);
@@ -189,7 +189,7 @@ static __always_inline void fall_back_on_reported(const struct thread *thread,
 		usage->counters[COUNTER_CPU_NS] += growth(thread->exit_cpu_ns - base_cpu_ns(thread),
 							  thread->reported[COUNTER_CPU_NS]);
 	usage->name[0] = '\0';
-	usage->flags |= WIRE_USAGE_INCOMPLETE;
+	usage->flags |= USAGE_INCOMPLETE;
 }
 
 /* The address may already lead to a later task's entry, which then has the states as well. */
@@ -233,7 +233,7 @@ __noinline int finalize_thread(struct thread *thread, __u64 token)
 	unindex_thread(address, thread->slot, now_ns);
 	if (process) {
 		if (!is_readable) {
-			count_drop(WIRE_DROP_NOT_FINALIZED);
+			count_drop(DROP_NOT_FINALIZED);
 			fall_back_on_reported(thread, &usage);
 			process->is_incomplete = true;
 		} else {

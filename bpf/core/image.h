@@ -38,7 +38,7 @@ __noinline int alloc_scratch(void)
 		if (scratch && !__sync_lock_test_and_set(&scratch->busy, 1))
 			return (int)slot;
 	}
-	count_drop(WIRE_DROP_READ_FAILED);
+	count_drop(DROP_READ_FAILED);
 	return SCRATCH_SLOTS;
 }
 
@@ -107,9 +107,8 @@ __noinline int append_path(__u32 slot, int is_cwd)
 	else
 		scratch->image.part_bytes[WIRE_EXE] = scratch->image.data_bytes - before_bytes;
 	if (!scratch->reached_root) {
-		scratch->image.process.header.flags |=
-			is_cwd ? WIRE_IMAGE_CWD_CUT : WIRE_IMAGE_EXE_CUT;
-		count_drop(WIRE_DROP_READ_FAILED);
+		scratch->image.process.header.flags |= is_cwd ? IMAGE_CWD_CUT : IMAGE_EXE_CUT;
+		count_drop(DROP_READ_FAILED);
 	}
 	return true;
 }
@@ -151,7 +150,7 @@ static __always_inline bool copy_args(const struct args_walk *walk, bool is_remo
 				   bpf_probe_read_user(into, size_bytes, from);
 
 	if (error)
-		count_drop(WIRE_DROP_READ_FAILED);
+		count_drop(DROP_READ_FAILED);
 	return !error;
 }
 
@@ -175,7 +174,7 @@ static __always_inline long send_fragment(const struct args_walk *walk, bool is_
 		return 1;
 	if (!ring_output(fragment, __builtin_offsetof(struct wire_fragment, data) + size_bytes,
 			 PRIORITY_FRAGMENT)) {
-		count_drop(WIRE_DROP_RING_FULL);
+		count_drop(DROP_RING_FULL);
 		return 1;
 	}
 	image->fragment_bytes += (__u32)size_bytes;
@@ -204,8 +203,8 @@ static __always_inline void append_args(struct scratch *scratch, const struct ta
 
 	barrier_var(size_bytes);
 	if (size_bytes > WIRE_FRAGMENT_BYTES) {
-		walk.size_bytes = size_bytes < WIRE_ARGS_BYTES ? size_bytes : WIRE_ARGS_BYTES;
-		bpf_loop(WIRE_ARGS_BYTES / WIRE_FRAGMENT_BYTES,
+		walk.size_bytes = size_bytes < ARGS_LIMIT_BYTES ? size_bytes : ARGS_LIMIT_BYTES;
+		bpf_loop(ARGS_LIMIT_BYTES / WIRE_FRAGMENT_BYTES,
 			 is_remote ? send_remote_fragment : send_own_fragment, &walk, 0);
 	} else if (used_bytes <= 3ULL * WIRE_PATH_BYTES &&
 		   copy_args(&walk, is_remote, image->data + used_bytes, (__u32)size_bytes, 0)) {
@@ -213,13 +212,13 @@ static __always_inline void append_args(struct scratch *scratch, const struct ta
 		image->data_bytes += (__u32)size_bytes;
 	}
 	if (image->part_bytes[WIRE_ARGS] + image->fragment_bytes < size_bytes)
-		image->process.header.flags |= WIRE_IMAGE_ARGS_CUT;
+		image->process.header.flags |= IMAGE_ARGS_CUT;
 }
 
 static __always_inline void begin_image(struct scratch *scratch, const struct process *process,
 					__u64 now_ns)
 {
-	fill_process_record(&scratch->image.process, WIRE_IMAGE, process, now_ns);
+	fill_process_record(&scratch->image.process, EVENT_IMAGE, process, now_ns);
 	scratch->image.thread.flags = 0;
 	scratch->image.fragment_bytes = 0;
 	scratch->image.part_bytes[WIRE_ARGS] = 0;
@@ -231,8 +230,8 @@ static __always_inline bool send_image(struct scratch *scratch, struct process *
 
 	barrier_var(size_bytes);
 	if (size_bytes > sizeof(scratch->image) ||
-	    !ring_output(&scratch->image, size_bytes, PRIORITY_LIFECYCLE)) {
-		count_drop(WIRE_DROP_RING_FULL);
+	    !ring_output(&scratch->image, size_bytes, priority_of(EVENT_IMAGE))) {
+		count_drop(DROP_RING_FULL);
 		process->needs_exec_info = true;
 		return false;
 	}

@@ -67,7 +67,7 @@ struct thread_states {
 	__u32 state;
 	__u32 muted;
 	__u64 total_ns[STATE_COUNT];
-	__u64 log[2][WIRE_TRANSITION_BATCH];
+	__u64 log[2][TRANSITION_BATCH];
 	__u64 swept_sequence;
 	struct wire_id process;
 	__u64 start_ns;
@@ -110,7 +110,7 @@ HASH_MAP(removed_cgroups, struct wire_cgroup_path, __u8, 1);
 HASH_MAP(root_pids, __u32, __u64, 1); /* to the latest start time that the pid may have */
 
 struct drop_counts {
-	__u64 count[WIRE_DROP_REASONS];
+	__u64 count[DROP_REASON_COUNT];
 };
 
 ARRAY_MAP(drops, BPF_MAP_TYPE_PERCPU_ARRAY, struct drop_counts, 1);
@@ -128,7 +128,7 @@ static const union {
 	struct wire_lost_totals lost_totals;
 } blank;
 
-__noinline int count_drops(enum wire_drop_reason reason, __u64 count)
+__noinline int count_drops(enum drop_reason reason, __u64 count)
 {
 	const __u32 only = 0;
 	struct drop_counts *counts = bpf_map_lookup_elem(&drops, &only);
@@ -136,14 +136,14 @@ __noinline int count_drops(enum wire_drop_reason reason, __u64 count)
 
 	barrier_var(index);
 	/* Atomic although per-CPU: the free hook interrupts the others. */
-	if (counts && index < WIRE_DROP_REASONS)
+	if (counts && index < DROP_REASON_COUNT)
 		__sync_fetch_and_add(&counts->count[index], count);
 	if (!READ_ONCE(control.has_drops))
 		control.has_drops = true;
 	return 0;
 }
 
-static __always_inline void count_drop(enum wire_drop_reason reason)
+static __always_inline void count_drop(enum drop_reason reason)
 {
 	count_drops(reason, 1);
 }

@@ -39,7 +39,7 @@ static __always_inline void note_last_peak(struct process *process, const struct
 		raise_peak(process, peak_pages);
 	} else {
 		raise_peak(process, rss_pages);
-		process->exit_info.flags |= WIRE_EXIT_PEAK_INCOMPLETE;
+		process->exit_info.flags |= EXIT_PEAK_INCOMPLETE;
 	}
 	process->peak_seen = true;
 }
@@ -53,7 +53,7 @@ static __always_inline void note_peak_from_rusage(struct process *process, __u64
 	if (maxrss_pages > process->maxrss_floor_pages)
 		raise_peak(process, maxrss_pages);
 	else
-		process->exit_info.flags |= WIRE_EXIT_PEAK_INCOMPLETE;
+		process->exit_info.flags |= EXIT_PEAK_INCOMPLETE;
 }
 
 static __always_inline void begin_image_memory(struct process *process,
@@ -77,7 +77,7 @@ static __always_inline void end_memory(struct process *process, const struct tas
 {
 	note_last_peak(process, task, false);
 	if (process->shares_memory)
-		process->exit_info.flags |= WIRE_EXIT_SHARED_MEMORY;
-	else if (!process->peak_seen && !(process->info.flags & WIRE_INFO_KERNEL))
+		process->exit_info.flags |= EXIT_SHARED_MEMORY;
+	else if (!process->peak_seen && !(process->info.flags & INFO_KERNEL))
 		note_peak_from_rusage(process, KREAD(task, signal, maxrss));
 }

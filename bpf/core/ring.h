@@ -3,15 +3,26 @@
 
 #include "core/find.h"
 
-/* Sixteenths of the ring that a kind of record may fill, so that bulk cannot crowd out the rest. */
-enum ring_priority {
-	PRIORITY_WAKE = 4,
-	PRIORITY_MARKS = 5, /* any process can send these, so they yield to all else */
-	PRIORITY_BULK = 8,  /* samples and seeds, which are sent again, and state transitions */
-	PRIORITY_FRAGMENT = 12,
-	PRIORITY_LIFECYCLE = 15,
-	PRIORITY_NAMES = 16, /* cgroup paths, which nothing can recover */
-};
+/* The reader is woken once this many sixteenths of the ring are full. */
+#define WAKE_SIXTEENTHS 4
+
+static __always_inline enum ring_priority priority_of(enum event_kind kind)
+{
+#define RETURN_PRIORITY(NAME, name, id, priority, reason)                                          \
+	if (kind == EVENT_##NAME)                                                                  \
+		return priority;
+	RING_EVENTS(RETURN_PRIORITY)
+	return PRIORITY_OPTIONAL;
+}
+
+static __always_inline enum drop_reason drop_reason_of(enum event_kind kind)
+{
+#define RETURN_REASON(NAME, name, id, priority, reason)                                            \
+	if (kind == EVENT_##NAME)                                                                  \
+		return reason;
+	RING_EVENTS(RETURN_REASON)
+	return DROP_RING_FULL;
+}
 
 static __always_inline bool ring_has_room(enum ring_priority priority)
 {
@@ -33,7 +44,7 @@ __noinline int filling_ring_admits(enum ring_priority priority)
 
 static __always_inline bool ring_admits(enum ring_priority priority)
 {
-	return ring_has_room(PRIORITY_WAKE) || filling_ring_admits(priority);
+	return ring_has_room(WAKE_SIXTEENTHS) || filling_ring_admits(priority);
 }
 
 static __always_inline void *ring_reserve(__u64 size_bytes, enum ring_priority priority)
@@ -52,7 +63,7 @@ static __always_inline bool ring_output(void *record, __u64 size_bytes, enum rin
 	       !bpf_ringbuf_output(&ring, record, size_bytes, BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void fill_process_record(struct wire_process *record, enum wire_kind kind,
+static __always_inline void fill_process_record(struct wire_process *record, enum event_kind kind,
 						const struct process *process, __u64 time_ns)
 {
 	record->header = (struct wire_header){ .kind = kind, .time_ns = time_ns };
@@ -60,14 +71,13 @@ static __always_inline void fill_process_record(struct wire_process *record, enu
 }
 
 /* Any record about a process introduces it, so the first that fits makes it a row. */
-static __always_inline void *reserve_about(struct process *process, enum wire_kind kind,
+static __always_inline void *reserve_about(struct process *process, enum event_kind kind,
 					   __u64 size_bytes, __u64 time_ns)
 {
-	struct wire_process *record =
-		ring_reserve(size_bytes, kind == WIRE_MARK ? PRIORITY_MARKS : PRIORITY_LIFECYCLE);
+	struct wire_process *record = ring_reserve(size_bytes, priority_of(kind));
 
 	if (!record) {
-		count_drop(kind == WIRE_MARK ? WIRE_DROP_MARKS : WIRE_DROP_RING_FULL);
+		count_drop(drop_reason_of(kind));
 		return NULL;
 	}
 	fill_process_record(record, kind, process, time_ns);
@@ -78,7 +88,7 @@ static __always_inline void *reserve_about(struct process *process, enum wire_ki
 static __always_inline void report_process(struct process *process, __u64 time_ns)
 {
 	struct wire_process *record =
-		reserve_about(process, WIRE_PROCESS, sizeof(*record), time_ns);
+		reserve_about(process, EVENT_PROCESS, sizeof(*record), time_ns);
 
 	if (record)
 		ring_submit(record);

@@ -26,16 +26,16 @@ static __always_inline bool send_transitions(const struct thread_states *entry,
 
 	if (!record)
 		return false;
-	record->header = (struct wire_header){ .kind = WIRE_TRANSITIONS, .time_ns = now_ns };
+	record->header = (struct wire_header){ .kind = EVENT_TRANSITIONS, .time_ns = now_ns };
 	record->id = entry->process;
 	record->thread_start_ns = entry->start_ns;
 	record->first_sequence = first_sequence;
 	record->tid = entry->tid;
 	record->count = count;
-	__builtin_memcpy(record->entries, entry->log[first_sequence / WIRE_TRANSITION_BATCH % 2],
+	__builtin_memcpy(record->entries, entry->log[first_sequence / TRANSITION_BATCH % 2],
 			 sizeof(record->entries));
 	/* The thread ran on elsewhere and lapped this copy; it has sent the batch itself. */
-	if (READ_ONCE(entry->sequence) - first_sequence >= 2ULL * WIRE_TRANSITION_BATCH)
+	if (READ_ONCE(entry->sequence) - first_sequence >= 2ULL * TRANSITION_BATCH)
 		record->count = 0;
 	ring_submit(record);
 	return true;
@@ -48,7 +48,7 @@ static __always_inline void count_unsent(const struct thread_states *entry, __u6
 	const __u64 swept = READ_ONCE(entry->swept_sequence);
 
 	if (swept < sequence && !entry->muted)
-		count_drops(WIRE_DROP_TRANSITIONS,
+		count_drops(DROP_TRANSITIONS,
 			    sequence - (swept > first_sequence ? swept : first_sequence));
 }
 
@@ -70,15 +70,15 @@ static __always_inline void enter_state(struct thread_states *entry, enum thread
 	READ_ONCE(entry->total_ns[left]) += spent_ns;
 	READ_ONCE(entry->state) = state;
 	/* Until now, a flush could have made up for a full batch that did not fit. */
-	if (sequence % WIRE_TRANSITION_BATCH == 0)
-		count_unsent(entry, sequence - WIRE_TRANSITION_BATCH, sequence);
-	(&entry->log[0][0])[sequence % (2ULL * WIRE_TRANSITION_BATCH)] =
+	if (sequence % TRANSITION_BATCH == 0)
+		count_unsent(entry, sequence - TRANSITION_BATCH, sequence);
+	(&entry->log[0][0])[sequence % (2ULL * TRANSITION_BATCH)] =
 		now_ns << WIRE_STATE_BITS | state;
 	READ_ONCE(entry->sequence) = sequence + 1;
-	if ((sequence + 1) % WIRE_TRANSITION_BATCH || entry->muted == MUTED_AND_SENT)
+	if ((sequence + 1) % TRANSITION_BATCH || entry->muted == MUTED_AND_SENT)
 		return;
-	if (send_transitions(entry, sequence + 1 - WIRE_TRANSITION_BATCH, WIRE_TRANSITION_BATCH,
-			     PRIORITY_BULK, now_ns))
+	if (send_transitions(entry, sequence + 1 - TRANSITION_BATCH, TRANSITION_BATCH,
+			     priority_of(EVENT_TRANSITIONS), now_ns))
 		READ_ONCE(entry->swept_sequence) = sequence + 1;
 	if (entry->muted)
 		__sync_val_compare_and_swap(&entry->muted, 1, MUTED_AND_SENT);
@@ -96,7 +96,7 @@ __noinline int flush_transitions(__u64 address, __u64 now_ns, int is_last_chance
 		return 0;
 	const __u64 swept = READ_ONCE(entry->swept_sequence);
 	const __u64 sequence = READ_ONCE(entry->sequence);
-	const __u32 count = (sequence - 1) % WIRE_TRANSITION_BATCH + 1;
+	const __u32 count = (sequence - 1) % TRANSITION_BATCH + 1;
 
 	if (sequence == swept)
 		return 0;
@@ -160,7 +160,7 @@ __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_
 	bpf_map_update_elem(&states, &address, &blank.states, BPF_ANY);
 	entry = find_states(address);
 	if (!entry) {
-		count_drop(WIRE_DROP_MAP_FULL);
+		count_drop(DROP_MAP_FULL);
 		return 0;
 	}
 	entry->process = (struct wire_id){ .start_ns = thread->process_start_ns, .pid = pid };

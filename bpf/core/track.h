@@ -49,8 +49,8 @@ static __always_inline void introduce_process(struct process *process, __u64 add
 	process->info.parent = parent_id;
 	process->info.known_ancestor = parent_id;
 	process->info.uid = task_uid(task);
-	process->info.flags = (creator ? 0 : WIRE_INFO_PREEXISTING) |
-			      (KREAD(task, flags) & PF_KTHREAD ? WIRE_INFO_KERNEL : 0);
+	process->info.flags = (creator ? 0 : INFO_PREEXISTING) |
+			      (KREAD(task, flags) & PF_KTHREAD ? INFO_KERNEL : 0);
 	process->by_lineage = flags & TRACK_BY_LINEAGE;
 	inherit_memory(process, task, origin, flags);
 
@@ -125,7 +125,7 @@ __noinline int note_untracked(__u64 address, int error)
 {
 	struct process *process = find_process(address);
 
-	count_drop(error == -E2BIG ? WIRE_DROP_MAP_FULL : WIRE_DROP_BUSY);
+	count_drop(error == -E2BIG ? DROP_MAP_FULL : DROP_BUSY);
 	if (process)
 		process->is_incomplete = process->has_unreported = process->must_send_unreported =
 			true;
@@ -258,7 +258,7 @@ __noinline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32
 	const struct wire_id id = process_id_of(task_at(address));
 
 	if (!id.pid) {
-		count_drop(WIRE_DROP_INVISIBLE);
+		count_drop(DROP_INVISIBLE);
 		return false;
 	}
 	struct thread *thread = thread_at((__u32)thread_create(address, id.start_ns));

@@ -65,7 +65,7 @@ __noinline int read_thread_usage(const struct thread *thread, __u64 now_ns,
 	usage->end_ns = thread->end_ns;
 	usage->rss_pages = 0;
 	usage->tid = thread->tid;
-	usage->flags = WIRE_USAGE_VALID;
+	usage->flags = USAGE_VALID;
 	read_task_name(task_at(address), usage->name);
 	read_raw_counters(address, now_ns, usage->counters);
 	if (thread->has_base || thread->outside)
@@ -138,7 +138,7 @@ __noinline int count_missed_execs(struct thread *thread, struct process *process
 		return 0;
 	process->info.execs += (__u32)missed;
 	process->needs_exec_info = true;
-	return count_drops(WIRE_DROP_SKIPPED, (__u64)missed);
+	return count_drops(DROP_SKIPPED, (__u64)missed);
 }
 
 /* An exec takes its number before its hook runs, and one that then fails kills the task. */
@@ -160,9 +160,9 @@ static __always_inline void add_rss(struct thread *thread, struct process *proce
 	const struct task_struct *task = task_at(thread->address);
 	const struct mm_struct *mm = KREAD(task, mm);
 
-	usage->flags |= WIRE_USAGE_HAS_RSS;
+	usage->flags |= USAGE_HAS_RSS;
 	thread->rss_pages = mm ? task_rss_pages(task, mm) : 0;
-	if (process->shares_memory || (process->info.flags & WIRE_INFO_KERNEL))
+	if (process->shares_memory || (process->info.flags & INFO_KERNEL))
 		return;
 	usage->rss_pages = thread->rss_pages;
 	raise_peak(process, usage->rss_pages);
@@ -182,7 +182,8 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 
 	check_for_missed_execs(thread, process, task_at(thread->address));
 	struct wire_usage *record =
-		process ? reserve_about(process, WIRE_THREAD_USAGE, sizeof(*record), now_ns) : NULL;
+		process ? reserve_about(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns) :
+			  NULL;
 
 	if (!record) {
 		unlock_thread(thread, token);

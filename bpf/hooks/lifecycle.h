@@ -92,7 +92,7 @@ static __always_inline bool handle_exec(const __u64 *arguments)
 	}
 	process->info.execs++;
 	process->info.uid = task_uid(task);
-	process->info.flags &= ~(__u32)WIRE_INFO_KERNEL;
+	process->info.flags &= ~(__u32)INFO_KERNEL;
 
 	const __u32 slot = (__u32)alloc_scratch();
 
@@ -117,7 +117,7 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 	end_memory(process, task);
 	if (process->cgroup_unnamed)
 		place_in_cgroup(process, address);
-	struct wire_exit *record = reserve_about(process, WIRE_EXIT, sizeof(*record), now_ns);
+	struct wire_exit *record = reserve_about(process, EVENT_EXIT, sizeof(*record), now_ns);
 
 	if (!record)
 		return;

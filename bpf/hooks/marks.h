@@ -45,15 +45,15 @@ static __always_inline void send_mark(struct process *process,
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 
 	if (!is_within_mark_rate(process->info.cgroup, now_ns)) {
-		count_drop(WIRE_DROP_MARKS);
+		count_drop(DROP_MARKS);
 		return;
 	}
-	struct wire_mark *record = reserve_about(process, WIRE_MARK, sizeof(*record), now_ns);
+	struct wire_mark *record = reserve_about(process, EVENT_MARK, sizeof(*record), now_ns);
 
 	if (!record)
 		return;
 	if (bpf_probe_read_user(&record->request, sizeof(record->request), request))
-		count_drop(WIRE_DROP_READ_FAILED);
+		count_drop(DROP_READ_FAILED);
 	ring_submit(record);
 }
 

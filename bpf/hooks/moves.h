@@ -100,10 +100,10 @@ static __always_inline void relabel_process(struct process *process, __u64 addre
 					    const struct move_walk *walk)
 {
 	if (walk->is_inside) {
-		process->info.flags &= ~(__u32)WIRE_INFO_OUTSIDE;
+		process->info.flags &= ~(__u32)INFO_OUTSIDE;
 		place_in_cgroup(process, address);
 	} else {
-		process->info.flags |= WIRE_INFO_OUTSIDE;
+		process->info.flags |= INFO_OUTSIDE;
 		/* It may come back with a leader that was born outside. */
 		if (!task_is_exiting(task_at(address)))
 			index_process(process);

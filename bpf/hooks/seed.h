@@ -56,7 +56,7 @@ static __always_inline struct process *find_process_without_exec_info(__u64 addr
 	if (!process || !process->needs_exec_info || thread->outside ||
 	    task_is_exiting(task_at(address)))
 		return NULL;
-	if (process->info.flags & WIRE_INFO_KERNEL) {
+	if (process->info.flags & INFO_KERNEL) {
 		process->needs_exec_info = false;
 		return NULL;
 	}
@@ -91,7 +91,7 @@ int seed_task(struct bpf_iter__task *context)
 		return 0;
 	process->needs_exec_info = false;
 	begin_image(scratch, process, bpf_ktime_get_boot_ns());
-	scratch->image.process.header.flags = WIRE_IMAGE_PREEXISTING;
+	scratch->image.process.header.flags = IMAGE_PREEXISTING;
 	read_task_name(task, scratch->image.thread.name);
 	append_paths(scratch, slot, task, NULL);
 	if (settings.args)

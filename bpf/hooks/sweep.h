@@ -150,12 +150,12 @@ int sweep_maps(const __u64 *arguments)
 	if (control.sweep_stats.unfinished || !(sweep.flags & WIRE_SWEEP_SAMPLE))
 		return 0;
 	/* The marker travels through the ring so that it follows every sample that it covers. */
-	marker = ring_reserve(sizeof(*marker), PRIORITY_NAMES);
+	marker = ring_reserve(sizeof(*marker), priority_of(EVENT_SWEEP));
 	if (!marker) {
 		control.sweep_stats.unfinished = true;
 		return 0;
 	}
-	*marker = (struct wire_header){ .kind = WIRE_SWEEP, .time_ns = sweep.now_ns };
+	*marker = (struct wire_header){ .kind = EVENT_SWEEP, .time_ns = sweep.now_ns };
 	ring_submit(marker);
 	return 0;
 }

@@ -32,7 +32,7 @@ struct programs {
 	record_handler *handle;
 	void *context;
 	size_t cpus;
-	uint64_t *drop_counts; /* a row of WIRE_DROP_REASONS for each possible CPU */
+	uint64_t *drop_counts; /* a row of DROP_REASON_COUNT for each possible CPU */
 };
 
 static int attach(struct programs *programs, struct bpf_program *program, bool counts_skips)
@@ -118,7 +118,7 @@ static int prepare_maps(struct programs *programs)
 	if (cpus < 0)
 		return cpus;
 	programs->cpus = (size_t)cpus;
-	programs->drop_counts = calloc(programs->cpus, WIRE_DROP_REASONS * sizeof(uint64_t));
+	programs->drop_counts = calloc(programs->cpus, DROP_REASON_COUNT * sizeof(uint64_t));
 	if (!programs->drop_counts)
 		return -ENOMEM;
 	programs->ring = ring_buffer__new(programs_ring_fd(programs), take_record, programs, NULL);
@@ -289,7 +289,7 @@ int programs_drain(struct programs *programs, record_handler *handle, void *cont
 	return result == DRAIN_PAUSED ? 1 : MIN(result, 0);
 }
 
-int programs_read_drops(struct programs *programs, uint64_t ret_counts[WIRE_DROP_REASONS])
+int programs_read_drops(struct programs *programs, uint64_t ret_counts[DROP_REASON_COUNT])
 {
 	const uint32_t only = 0;
 	const int result = bpf_map_lookup_elem(bpf_map__fd(programs->object.bpf->maps.drops), &only,
@@ -297,9 +297,9 @@ int programs_read_drops(struct programs *programs, uint64_t ret_counts[WIRE_DROP
 
 	if (result < 0)
 		return result;
-	memset(ret_counts, 0, WIRE_DROP_REASONS * sizeof(*ret_counts));
-	for (size_t at = 0; at < programs->cpus * WIRE_DROP_REASONS; at++)
-		ret_counts[at % WIRE_DROP_REASONS] += programs->drop_counts[at];
+	memset(ret_counts, 0, DROP_REASON_COUNT * sizeof(*ret_counts));
+	for (size_t at = 0; at < programs->cpus * DROP_REASON_COUNT; at++)
+		ret_counts[at % DROP_REASON_COUNT] += programs->drop_counts[at];
 	return 0;
 }
 

@@ -46,7 +46,7 @@ int programs_ring_fd(const struct programs *programs);
 /* Returns 1 if it stopped after a ring's worth with more to come, else 0, or the taker's error. */
 int programs_drain(struct programs *programs, record_handler *handle, void *context);
 
-int programs_read_drops(struct programs *programs, uint64_t ret_counts[WIRE_DROP_REASONS]);
+int programs_read_drops(struct programs *programs, uint64_t ret_counts[DROP_REASON_COUNT]);
 
 /*
  * Gives `take` the totals of each cgroup. An entry that has been idle for a while is then dropped,

@@ -4,17 +4,6 @@
 
 #include "capture/image_name.h"
 
-#define SAME(wire, event) _Static_assert((int)(wire) == (int)(event), #wire " is copied as it is")
-
-SAME(WIRE_INFO_OUTSIDE, INFO_OUTSIDE);
-SAME(WIRE_USAGE_INCOMPLETE, USAGE_INCOMPLETE);
-SAME(WIRE_EXIT_SHARED_MEMORY, EXIT_SHARED_MEMORY);
-SAME(WIRE_IMAGE_CWD_CUT, IMAGE_CWD_CUT);
-SAME(WIRE_ARGS_BYTES, ARGS_LIMIT_BYTES);
-SAME(WIRE_UNREPORTED_INCOMPLETE, UNREPORTED_INCOMPLETE);
-SAME(WIRE_DROP_BUSY, DROP_BUSY);
-SAME(WIRE_TRANSITION_BATCH, TRANSITION_BATCH);
-
 static int emit(struct translator *translator, const struct event *event)
 {
 	return translator->sink.handle(translator->sink.context, event);
@@ -71,7 +60,7 @@ static struct pending_args *find_pending(struct translator *translator, struct w
 	return NULL;
 }
 
-static int take_fragment(struct translator *translator, const struct wire_fragment *fragment)
+static int add_fragment(struct translator *translator, const struct wire_fragment *fragment)
 {
 	struct pending_args *pending = find_pending(translator, fragment->id);
 
@@ -87,8 +76,8 @@ static int take_fragment(struct translator *translator, const struct wire_fragme
 	return pending->text.failed ? -ENOMEM : 0;
 }
 
-static int take_image(struct translator *translator, const struct wire_image *record,
-		      struct event *event)
+static int translate_image(struct translator *translator, const struct wire_image *record,
+			   struct event *event)
 {
 	struct pending_args *pending =
 		record->fragment_bytes ? find_pending(translator, record->process.info.id) : NULL;
@@ -125,8 +114,41 @@ static int take_image(struct translator *translator, const struct wire_image *re
 	return result;
 }
 
-static void fill_mark(const struct wire_mark_request *request, struct mark_event *mark)
+static int translate_process(struct translator *translator, const struct wire_process *record,
+			     struct event *event)
 {
+	(void)record;
+	return emit(translator, event);
+}
+
+static int translate_thread_usage(struct translator *translator, const struct wire_usage *record,
+				  struct event *event)
+{
+	fill_usage(translator, &record->thread, &event->usage);
+	return emit(translator, event);
+}
+
+static int translate_exit(struct translator *translator, const struct wire_exit *record,
+			  struct event *event)
+{
+	event->exit = exit_info_of(translator, &record->exit_info);
+	return emit(translator, event);
+}
+
+static int translate_unreported(struct translator *translator, const struct wire_unreported *record,
+				struct event *event)
+{
+	event->unreported.flags = record->process.header.flags;
+	event->unreported.exit_info = exit_info_of(translator, &record->exit_info);
+	memcpy(&event->unreported.counters, record->counters, sizeof(record->counters));
+	return emit(translator, event);
+}
+
+static int translate_mark(struct translator *translator, const struct wire_mark *record,
+			  struct event *event)
+{
+	const struct wire_mark_request *request = &record->request;
+	struct mark_event *mark = &event->mark;
 	struct bytes *const fields[] = { &mark->name, &mark->value, &mark->states, &mark->units,
 					 &mark->range };
 	struct bytes rest = { request->data, MIN(request->data_bytes, sizeof(request->data)) };
@@ -134,67 +156,33 @@ static void fill_mark(const struct wire_mark_request *request, struct mark_event
 	for (size_t at = 0; at < ARRAY_SIZE(fields); at++)
 		if (!bytes_split(&rest, '\0', fields[at]))
 			*fields[at] = bytes_of("");
-}
-
-static int take_about_process(struct translator *translator, const struct wire_process *record,
-			      struct event *event)
-{
-	const struct wire_process_info *info = &record->info;
-	const struct wire_unreported *rest = (const void *)record;
-
-	event->info = (struct process_info){
-		id_of(info->id), id_of(info->parent), id_of(info->known_ancestor),
-		info->cgroup,	 info->uid,	      info->flags,
-		info->execs,	 info->threads
-	};
-	switch (record->header.kind) {
-	case WIRE_IMAGE:
-		event->kind = EVENT_IMAGE;
-		return take_image(translator, (const void *)record, event);
-	case WIRE_THREAD_USAGE:
-		event->kind = EVENT_THREAD_USAGE;
-		fill_usage(translator, &((const struct wire_usage *)record)->thread, &event->usage);
-		break;
-	case WIRE_EXIT:
-		event->kind = EVENT_EXIT;
-		event->exit =
-			exit_info_of(translator, &((const struct wire_exit *)record)->exit_info);
-		break;
-	case WIRE_UNREPORTED:
-		event->kind = EVENT_UNREPORTED;
-		event->unreported.flags = record->header.flags;
-		event->unreported.exit_info = exit_info_of(translator, &rest->exit_info);
-		memcpy(&event->unreported.counters, rest->counters,
-		       sizeof(event->unreported.counters));
-		break;
-	case WIRE_MARK:
-		event->kind = EVENT_MARK;
-		fill_mark(&((const struct wire_mark *)record)->request, &event->mark);
-		break;
-	default:
-		event->kind = EVENT_PROCESS;
-	}
 	return emit(translator, event);
 }
 
-static int take_cgroup(struct translator *translator, const struct wire_cgroup *record,
-		       struct event *event)
+static int translate_sweep(struct translator *translator, const struct wire_header *record,
+			   struct event *event)
+{
+	(void)record;
+	event->sweep = translator->sweep_stats;
+	return emit(translator, event);
+}
+
+static int translate_cgroup(struct translator *translator, const struct wire_cgroup *record,
+			    struct event *event)
 {
 	translator->paths.length = 0;
 	add_path(&translator->paths, (struct bytes){ record->path, record->path_bytes },
 		 record->header.flags);
-	event->kind = EVENT_CGROUP;
 	event->cgroup = (struct cgroup_event){ record->serial, record->hierarchy,
 					       buffer_bytes(&translator->paths) };
 	return translator->paths.failed ? -ENOMEM : emit(translator, event);
 }
 
-static int take_transitions(struct translator *translator, const struct wire_transitions *record,
-			    struct event *event)
+static int translate_transitions(struct translator *translator,
+				 const struct wire_transitions *record, struct event *event)
 {
 	struct transitions_event *batch = &event->transitions;
 
-	event->kind = EVENT_TRANSITIONS;
 	batch->process = id_of(record->id);
 	batch->thread_start_ns = record->thread_start_ns;
 	batch->first_sequence = record->first_sequence;
@@ -208,6 +196,15 @@ static int take_transitions(struct translator *translator, const struct wire_tra
 	return batch->count ? emit(translator, event) : 0;
 }
 
+static struct process_info process_info_of(const struct wire_process_info *info)
+{
+	return (struct process_info){
+		id_of(info->id), id_of(info->parent), id_of(info->known_ancestor),
+		info->cgroup,	 info->uid,	      info->flags,
+		info->execs,	 info->threads
+	};
+}
+
 int translate_record(void *context, const void *record, size_t size_bytes)
 {
 	struct translator *translator = context;
@@ -216,21 +213,17 @@ int translate_record(void *context, const void *record, size_t size_bytes)
 
 	if (size_bytes < sizeof(*header))
 		return -EPROTO;
+	if (header->kind == WIRE_FRAGMENT)
+		return add_fragment(translator, record);
+	event.kind = header->kind;
 	event.time_ns = header->time_ns;
-	switch (header->kind) {
-	case WIRE_FRAGMENT:
-		return take_fragment(translator, record);
-	case WIRE_CGROUP:
-		return take_cgroup(translator, record, &event);
-	case WIRE_TRANSITIONS:
-		return take_transitions(translator, record, &event);
-	case WIRE_SWEEP:
-		event.kind = EVENT_SWEEP;
-		event.sweep = translator->sweep_stats;
-		return emit(translator, &event);
-	default:
-		return take_about_process(translator, record, &event);
-	}
+	if (event_is_about_process(event.kind))
+		event.info = process_info_of(&((const struct wire_process *)record)->info);
+#define TRANSLATE(NAME, name, ...)                                                                 \
+	if (event.kind == EVENT_##NAME)                                                            \
+		return translate_##name(translator, record, &event);
+	RING_EVENTS(TRANSLATE)
+	return -EPROTO;
 }
 
 struct lost_totals translate_lost_totals(const struct wire_lost_totals *lost)

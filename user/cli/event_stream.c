@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/instant.h"
+#include "event/kinds.h"
 #include "model/metric.h"
 #include "view/events/events.h"
 
@@ -104,9 +105,10 @@ static int notice(void *context, const struct change *change)
 		/* An exit shows once its cost is final, which is some milliseconds later. */
 		line.kind = LINE_EXIT;
 		line.time_ns = process->exit_info.end_ns;
-	} else if (change->kind == CHANGE_EVENT && change->event->kind == EVENT_MARK && process) {
-		line.kind = LINE_MARK;
-		line.mark = &change->event->mark;
+	} else if (change->kind == CHANGE_EVENT && process &&
+		   event_is_listed(change->event->kind) && !stream->model->in_keyframe) {
+		line.kind = LINE_EVENT;
+		line.event = change->event;
 	} else {
 		return 0;
 	}

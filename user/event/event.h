@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "event/counters.h"
+#include "shared/events.h"
 
 /* A pid alone is no identity: the start time tells its holders apart. Pid 0 means nobody. */
 struct process_id {
@@ -21,42 +22,10 @@ static inline bool process_id_equal(struct process_id a, struct process_id b)
 	return a.pid == b.pid && a.start_ns == b.start_ns;
 }
 
-enum event_kind {
-	/* These have a subject. */
-	EVENT_PROCESS = 1, /* born, found, or moved to another cgroup */
-	EVENT_IMAGE = 2,
-	EVENT_THREAD_USAGE = 3,
-	EVENT_EXIT = 4,
-	EVENT_UNREPORTED = 5,
-	EVENT_MARK = 6,
-	/* These have none. */
-	EVENT_START = 32,
-	EVENT_END = 33,
-	EVENT_ROOT = 34,
-	EVENT_SWEEP = 35, /* every living thread whose counters moved has just been read */
-	EVENT_DROPS = 36,
-	EVENT_LOST_TOTALS = 37,
-	EVENT_CGROUP = 38,
-	EVENT_CONTAINER = 39,
-	EVENT_USER = 40,
-	EVENT_TRANSITIONS = 41,
-	/* The events between these two restate earlier ones: they set baselines and cost nothing.
-	 */
-	EVENT_KEYFRAME = 42,
-	EVENT_KEYFRAME_END = 43,
-	EVENT_GAP = 44, /* a reader skipped damage here */
-};
-
 static inline bool event_is_about_process(uint64_t kind)
 {
 	return kind < EVENT_START;
 }
-
-enum info_flag {
-	INFO_PREEXISTING = 1 << 0, /* found running, not seen at its birth */
-	INFO_KERNEL = 1 << 1,
-	INFO_OUTSIDE = 1 << 2, /* has left the watched cgroups */
-};
 
 /* The process that an event is about, whole enough for the event to make sense alone. */
 struct process_info {
@@ -70,14 +39,6 @@ struct process_info {
 	uint32_t threads; /* likewise */
 };
 
-enum usage_flag {
-	USAGE_VALID = 1 << 0,
-	USAGE_FINAL = 1 << 1,
-	USAGE_CLOSES = 1 << 2, /* the process's last event */
-	USAGE_HAS_RSS = 1 << 3,
-	USAGE_INCOMPLETE = 1 << 4, /* the true final counters could not be read */
-};
-
 /* All that one thread has used in the capture so far. */
 struct thread_usage {
 	uint32_t flags;
@@ -89,18 +50,6 @@ struct thread_usage {
 	struct counters counters;
 };
 
-enum image_flag {
-	IMAGE_PREEXISTING = 1 << 0, /* read from a running process, not at its exec */
-	IMAGE_ARGS_CUT = 1 << 1,
-	IMAGE_EXE_CUT = 1 << 2,
-	IMAGE_CWD_CUT = 1 << 3,
-	IMAGE_ARGS_LOST = 1 << 4, /* cut to nothing: they went with an earlier part of the file */
-};
-
-enum {
-	ARGS_LIMIT_BYTES = 128 * 1024
-};
-
 struct image_event {
 	uint32_t flags;
 	struct bytes name;
@@ -110,24 +59,11 @@ struct image_event {
 	struct thread_usage usage; /* if valid, the end of the previous image's segment */
 };
 
-enum exit_flag {
-	EXIT_OOM = 1 << 0,
-	EXIT_LATE = 1 << 1, /* noticed afterwards: the time is an upper bound */
-	EXIT_NO_STATUS = 1 << 2,
-	EXIT_PEAK_INCOMPLETE = 1 << 3,
-	EXIT_SHARED_MEMORY = 1 << 4,
-};
-
 struct exit_info {
 	uint64_t end_ns;
 	uint64_t peak_rss_bytes;
 	uint32_t wait_status;
 	uint32_t flags;
-};
-
-enum unreported_flag {
-	UNREPORTED_CLOSES = 1 << 0,
-	UNREPORTED_INCOMPLETE = 1 << 1,
 };
 
 /* What the process's lost events held, cumulative. The outcome counts if it has an end time. */
@@ -173,20 +109,6 @@ struct sweep_event {
 	uint32_t living_threads;
 	uint32_t threads;   /* entries in the kernel's maps */
 	uint32_t processes; /* counted only at the end and after a loss; else 0 */
-};
-
-enum drop_reason {
-	DROP_RING_FULL,	    /* events that did not fit; their cost still arrives */
-	DROP_MAP_FULL,	    /* tasks that could not be tracked */
-	DROP_READ_FAILED,   /* paths and arguments that could not be read whole */
-	DROP_NOT_FINALIZED, /* tasks whose final counters were never read */
-	DROP_INVISIBLE,	    /* tasks in scope but outside the pid namespace */
-	DROP_TRANSITIONS,   /* state transitions that did not fit */
-	DROP_SKIPPED,	    /* hooks that the kernel did not run, as they were running already */
-	DROP_MARKS,	    /* marks that were dropped, by the rate limit or for lack of room */
-	DROP_BUSY,	    /* tasks that were not tracked because a table entry stayed locked */
-	DROP_SLOW_NAME,	    /* look-ups of a user's name that took over a second */
-	DROP_REASON_COUNT,
 };
 
 /* Cumulative. Whatever is new happened after `since_ns`. */
@@ -236,10 +158,6 @@ struct user_event {
 struct transition {
 	uint64_t time_ns;
 	enum thread_state state;
-};
-
-enum {
-	TRANSITION_BATCH = 16
 };
 
 /* A thread's transitions are numbered from 0, which shows both repeats and gaps. */

@@ -1,4 +1,5 @@
 #include "base/instant.h"
+#include "event/drops.h"
 #include "model/internal.h"
 
 enum {
@@ -332,8 +333,8 @@ uint64_t model_end_ns(const struct model *model)
 
 bool model_is_incomplete(const struct model *model)
 {
-	const uint64_t *drops = model->loss.drops;
-
-	return model->loss.gaps || drops[DROP_MAP_FULL] || drops[DROP_NOT_FINALIZED] ||
-	       drops[DROP_INVISIBLE] || drops[DROP_SKIPPED] || drops[DROP_BUSY];
+	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++)
+		if (model->loss.drops[reason] && drop_infos[reason].loses_cost)
+			return true;
+	return model->loss.gaps;
 }

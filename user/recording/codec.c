@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "event/kinds.h"
 #include "recording/fields.h"
 
 /* The functions below store through their event only when reading. */
@@ -15,6 +16,7 @@ enum info_field {
 	HAS_CGROUP = 1 << 5,
 	HAS_UID = 1 << 6,
 	HAS_KNOWN_ANCESTOR = 1 << 7,
+	INFO_FIELD_BITS = 8 /* each higher bit stands for one number that a later version added */
 };
 
 enum usage_field {
@@ -123,6 +125,8 @@ FIELD_INLINE void field_process_info(struct fields *fields, struct codec *codec,
 	else if (!fields->out)
 		info->known_ancestor =
 			(struct process_id){ info->parent.start_ns, info->parent.pid };
+	for (uint32_t unknown = present >> INFO_FIELD_BITS; unknown; unknown &= unknown - 1)
+		fields_read_varint(fields);
 	codec->last_slot = pid % CODEC_SLOTS;
 	codec->slot_time_ns =
 		present & HAS_START ? event->time_ns : codec->slots[codec->last_slot].time_ns;
@@ -340,44 +344,7 @@ FIELD_INLINE void field_image(struct fields *fields, struct codec *codec, struct
 	field_usage(fields, codec, event, &image->usage);
 }
 
-FIELD_INLINE void field_mark(struct fields *fields, struct mark_event *mark)
-{
-	field_bytes(fields, &mark->name);
-	field_bytes(fields, &mark->value);
-	field_bytes(fields, &mark->states);
-	field_bytes(fields, &mark->units);
-	field_bytes(fields, &mark->range);
-}
-
-FIELD_INLINE void field_start(struct fields *fields, struct start_event *start)
-{
-	field_u64(fields, &start->unix_ns);
-	field_u64(fields, &start->interval_ns);
-	field_u32(fields, &start->flags);
-	field_counter_set(fields, &start->supported_counters);
-	field_u32(fields, &start->cpus);
-	field_u32(fields, &start->max_tasks);
-	field_u64(fields, &start->ring_bytes);
-	field_bytes(fields, &start->host);
-	field_bytes(fields, &start->boot_id);
-	field_bytes(fields, &start->kernel);
-	field_bytes(fields, &start->version);
-	field_bytes(fields, &start->scope);
-}
-
-FIELD_INLINE void field_lost_totals(struct fields *fields, struct lost_event *lost)
-{
-	field_u64(fields, &lost->cgroup);
-	field_u64(fields, &lost->totals.processes);
-	field_u64(fields, &lost->totals.execs);
-	field_u64(fields, &lost->totals.failures);
-	field_u64(fields, &lost->totals.signalled);
-	field_u64(fields, &lost->totals.oom_kills);
-	field_counters(fields, &lost->totals.counters);
-}
-
-FIELD_INLINE void field_transitions(struct fields *fields, const struct codec *codec,
-				    struct event *event)
+static void field_transitions(struct fields *fields, const struct codec *codec, struct event *event)
 {
 	struct transitions_event *batch = &event->transitions;
 	uint64_t previous_ns = event->time_ns;
@@ -405,9 +372,54 @@ FIELD_INLINE void field_transitions(struct fields *fields, const struct codec *c
 	}
 }
 
-/* Returns whether the kind is known. */
-FIELD_INLINE bool field_process_body(struct fields *fields, struct codec *codec,
-				     struct event *event)
+static void field_described(struct fields *fields, const struct codec *codec, struct event *event,
+			    const struct event_field *field)
+{
+	void *value = event_field_at(event, field);
+
+	switch (field->type) {
+	case FIELD_U32:
+		return field_u32(fields, value);
+	case FIELD_U64:
+	case FIELD_CGROUP:
+		return field_u64(fields, value);
+	case FIELD_TEXT:
+		return field_bytes(fields, value);
+	case FIELD_TIME:
+		return field_delta(fields, value, event->time_ns);
+	case FIELD_PROCESS_ID:
+		return field_id(fields, codec, value, last_info(codec)->id);
+	case FIELD_COUNTERS:
+		return field_counters(fields, value);
+	case FIELD_COUNTER_SET:
+		return field_counter_set(fields, value);
+	case FIELD_DROP_COUNTS:
+		return field_sparse(fields, value, DROP_REASON_COUNT);
+	case FIELD_TRANSITIONS:
+		return field_transitions(fields, codec, event);
+	case FIELD_NONE:
+		break;
+	}
+}
+
+/* Handles any kind by its descriptor. Returns whether the kind is known. */
+FIELD_INLINE bool field_described_body(struct fields *fields, const struct codec *codec,
+				       struct event *event)
+{
+	const struct event_descriptor *descriptor = event_descriptor_of(event->kind);
+	/* Working on a copy lets the caller's cursor stay in registers. */
+	struct fields copy = *fields;
+
+	if (!descriptor)
+		return false;
+	for (const struct event_field *field = descriptor->fields; field->type; field++)
+		field_described(&copy, codec, event, field);
+	fields->is_malformed = copy.is_malformed;
+	return true;
+}
+
+/* Packs the frequent kinds by hand. Returns whether the kind is known. */
+FIELD_INLINE bool field_body(struct fields *fields, struct codec *codec, struct event *event)
 {
 	switch (event->kind) {
 	case EVENT_PROCESS:
@@ -426,81 +438,23 @@ FIELD_INLINE bool field_process_body(struct fields *fields, struct codec *codec,
 		field_exit_info(fields, codec, event, &event->unreported.exit_info);
 		field_counters_aside(fields, &event->unreported.counters);
 		return true;
-	case EVENT_MARK:
-		field_mark(fields, &event->mark);
-		return true;
 	default:
-		return false;
+		return field_described_body(fields, codec, event);
 	}
 }
 
-static bool field_capture_body(struct fields *fields, const struct codec *codec,
-			       struct event *event)
-{
-	switch (event->kind) {
-	case EVENT_START:
-		field_start(fields, &event->start);
-		return true;
-	case EVENT_ROOT:
-		field_id(fields, codec, &event->root, last_info(codec)->id);
-		return true;
-	case EVENT_SWEEP:
-		field_u32(fields, &event->sweep.living_threads);
-		field_u32(fields, &event->sweep.threads);
-		field_u32(fields, &event->sweep.processes);
-		return true;
-	case EVENT_DROPS:
-		field_delta(fields, &event->drops.since_ns, event->time_ns);
-		field_sparse(fields, event->drops.count, DROP_REASON_COUNT);
-		return true;
-	case EVENT_LOST_TOTALS:
-		field_lost_totals(fields, &event->lost);
-		return true;
-	case EVENT_CGROUP:
-		field_u64(fields, &event->cgroup.serial);
-		field_u32(fields, &event->cgroup.hierarchy);
-		field_bytes(fields, &event->cgroup.path);
-		return true;
-	case EVENT_CONTAINER:
-		field_bytes(fields, &event->container.id);
-		field_bytes(fields, &event->container.name);
-		field_bytes(fields, &event->container.pod);
-		field_bytes(fields, &event->container.pod_namespace);
-		return true;
-	case EVENT_USER:
-		field_u32(fields, &event->user.uid);
-		field_bytes(fields, &event->user.name);
-		return true;
-	case EVENT_TRANSITIONS:
-		field_transitions(fields, codec, event);
-		return true;
-	case EVENT_GAP:
-		field_u64(fields, &event->gap.offset_bytes);
-		field_u64(fields, &event->gap.size_bytes);
-		return true;
-	default:
-		return event->kind == EVENT_END || event->kind == EVENT_KEYFRAME ||
-		       event->kind == EVENT_KEYFRAME_END;
-	}
-}
-
-/* Time and subject come first in every record, so that an unknown kind can be skipped. */
+/* The time and the process come first in every record, so that an unknown kind can be skipped. */
 FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struct event *event)
 {
 	field_delta(fields, &event->time_ns, codec->time_ns);
 	codec->time_ns = event->time_ns;
-	if (!event_is_about_process(event->kind)) {
-		/* A copy keeps the cursor of the common kinds in registers. */
-		struct fields rest = *fields;
-		const bool is_known = field_capture_body(&rest, codec, event);
-
-		fields->is_malformed = rest.is_malformed;
-		return is_known;
-	}
+	if (!event_is_about_process(event->kind))
+		return field_described_body(fields, codec, event);
 	field_process_info(fields, codec, event);
-	const bool is_known = field_process_body(fields, codec, event);
+	const bool is_known = field_body(fields, codec, event);
 
-	/* Last, because a processor stalls on copying whole what was just stored in parts. */
+	/* This comes last, because a processor stalls on copying what it has just stored in parts.
+	 */
 	codec->slots[codec->last_slot] = (struct codec_slot){ event->info, event->time_ns };
 	return is_known;
 }

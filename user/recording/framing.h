@@ -10,7 +10,7 @@
 #define CHUNK_SYNC "\xf1PTchnk\x1f"
 
 enum {
-	RECORDING_VERSION = 2,
+	RECORDING_VERSION = 3,
 	MAGIC_BYTES = 8,
 	FILE_HEADER_BYTES = MAGIC_BYTES + 4,
 	/* Sync marker, stored length, inflated length, CRC-32 of the two lengths and the data. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "event/kinds.h"
 #include "recording/framing.h"
 #include "recording/reader.h"
 #include "recording/store_files.h"
@@ -48,78 +49,6 @@ static int pass_on(struct splicer *splicer, const struct event *event)
 static int pass_gap(struct splicer *splicer, struct gap_event gap)
 {
 	return pass_on(splicer, &(struct event){ EVENT_GAP, splicer->last_ns, .gap = gap });
-}
-
-static void shift_time(const struct splicer *splicer, uint64_t *time_ns)
-{
-	*time_ns = saturating_add(*time_ns, splicer->shift_ns);
-}
-
-static void shift_end(const struct splicer *splicer, uint64_t *end_ns)
-{
-	if (*end_ns)
-		shift_time(splicer, end_ns);
-}
-
-static void shift_id(const struct splicer *splicer, struct process_id *id)
-{
-	if (id->pid)
-		shift_time(splicer, &id->start_ns);
-}
-
-/* Serial numbers begin again with each boot. */
-static void shift_cgroup(const struct splicer *splicer, uint64_t *serial)
-{
-	if (*serial && *serial != CGROUP_ELSEWHERE)
-		*serial += splicer->boots << BOOT_SERIAL_SHIFT;
-}
-
-static void shift_usage(const struct splicer *splicer, struct thread_usage *usage)
-{
-	shift_time(splicer, &usage->start_ns);
-	shift_end(splicer, &usage->end_ns);
-}
-
-static void shift_event(const struct splicer *splicer, struct event *event)
-{
-	shift_time(splicer, &event->time_ns);
-	if (event_is_about_process(event->kind)) {
-		shift_id(splicer, &event->info.id);
-		shift_id(splicer, &event->info.parent);
-		shift_id(splicer, &event->info.known_ancestor);
-		shift_cgroup(splicer, &event->info.cgroup);
-	}
-	switch (event->kind) {
-	case EVENT_IMAGE:
-		shift_usage(splicer, &event->image.usage);
-		break;
-	case EVENT_THREAD_USAGE:
-		shift_usage(splicer, &event->usage);
-		break;
-	case EVENT_EXIT:
-		shift_end(splicer, &event->exit.end_ns);
-		break;
-	case EVENT_UNREPORTED:
-		shift_end(splicer, &event->unreported.exit_info.end_ns);
-		break;
-	case EVENT_DROPS:
-		shift_time(splicer, &event->drops.since_ns);
-		break;
-	case EVENT_LOST_TOTALS:
-		shift_cgroup(splicer, &event->lost.cgroup);
-		break;
-	case EVENT_CGROUP:
-		shift_cgroup(splicer, &event->cgroup.serial);
-		break;
-	case EVENT_TRANSITIONS:
-		shift_id(splicer, &event->transitions.process);
-		shift_time(splicer, &event->transitions.thread_start_ns);
-		for (uint32_t at = 0; at < event->transitions.count; at++)
-			shift_time(splicer, &event->transitions.entries[at].time_ns);
-		break;
-	default:
-		break;
-	}
 }
 
 static uint64_t last_unix_ns(const struct splicer *splicer)
@@ -186,7 +115,7 @@ static int take_start(struct splicer *splicer, struct event event)
 			event.time_ns, saturating_sub(splicer->file->unix_ns, event.start.unix_ns));
 		event.start.unix_ns = splicer->file->unix_ns;
 	}
-	shift_event(splicer, &event);
+	event_shift(&event, splicer->shift_ns, splicer->boots << BOOT_SERIAL_SHIFT);
 	return result ?: pass_on(splicer, &event);
 }
 
@@ -233,7 +162,7 @@ static int on_event(void *context, const struct event *event)
 		return pass_on(splicer, event);
 	struct event shifted = *event;
 
-	shift_event(splicer, &shifted);
+	event_shift(&shifted, splicer->shift_ns, splicer->boots << BOOT_SERIAL_SHIFT);
 	return pass_on(splicer, &shifted);
 }
 

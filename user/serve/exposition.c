@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/version.h"
+#include "event/drops.h"
 
 struct series {
 	const char *label; /* beside the group's own; NULL ends a list */
@@ -39,14 +40,6 @@ static const struct family families[] = {
 	{ "ptally_processes", "Processes alive.", .series = { { "", GROUP_PROCESSES } } },
 	{ "ptally_resident_bytes", "Resident memory. Shared pages count once for each process.",
 	  .series = { { "", GROUP_RESIDENT_BYTES } } },
-};
-
-static const char *const loss_reasons[DROP_REASON_COUNT] = {
-	[DROP_RING_FULL] = "ring_full",	    [DROP_MAP_FULL] = "task_table_full",
-	[DROP_READ_FAILED] = "read_failed", [DROP_NOT_FINALIZED] = "unsettled",
-	[DROP_INVISIBLE] = "invisible",	    [DROP_TRANSITIONS] = "transitions",
-	[DROP_SKIPPED] = "hook_skipped",    [DROP_MARKS] = "mark_dropped",
-	[DROP_BUSY] = "task_table_busy",    [DROP_SLOW_NAME] = "slow_user_name",
 };
 
 static bool is_time(const char *name)
@@ -125,7 +118,8 @@ static void write_capture(struct buffer *out, const struct ledger *ledger)
 
 	write_heading(out, "ptally_lost_events_total", "What the capture missed, by the reason.");
 	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
-		buffer_printf(out, "ptally_lost_events_total{reason=\"%s\"}", loss_reasons[reason]);
+		buffer_printf(out, "ptally_lost_events_total{reason=\"%s\"}",
+			      drop_infos[reason].label);
 		write_value(out, model->loss.drops[reason], false);
 	}
 	write_single(out, "ptally_healthy", "1 if /healthz would succeed, else 0.",

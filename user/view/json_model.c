@@ -1,5 +1,7 @@
 #include "view/json_model.h"
 
+#include "event/drops.h"
+
 void json_id(struct json *json, const char *key, struct process_id id)
 {
 	json_text(json, key, id.pid ? format_process_id(id).text : NULL);
@@ -58,16 +60,8 @@ void json_totals(struct json *json, const struct sum totals[COUNTER_COUNT])
 
 void json_loss_members(struct json *json, const struct loss *loss)
 {
-	static const char *const drop_keys[DROP_REASON_COUNT] = {
-		[DROP_RING_FULL] = "events",	      [DROP_MAP_FULL] = "untracked_tasks",
-		[DROP_READ_FAILED] = "failed_reads",  [DROP_NOT_FINALIZED] = "unsettled_tasks",
-		[DROP_INVISIBLE] = "invisible_tasks", [DROP_TRANSITIONS] = "transitions",
-		[DROP_SKIPPED] = "skipped_hooks",     [DROP_MARKS] = "marks",
-		[DROP_BUSY] = "contended_tasks",      [DROP_SLOW_NAME] = "slow_user_names",
-	};
-
 	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++)
-		json_u64(json, drop_keys[reason], loss->drops[reason]);
+		json_u64(json, drop_infos[reason].key, loss->drops[reason]);
 	json_u64(json, "skipped_bytes", loss->skipped_bytes);
 	json_u64(json, "argument_lists", loss->argument_lists);
 	json_u64(json, "processes", loss->lost.processes);

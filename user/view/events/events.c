@@ -1,10 +1,51 @@
 #include "view/events/events.h"
 
 #include "base/clock.h"
+#include "event/kinds.h"
 #include "view/describe.h"
 #include "view/row.h"
 
-static const char *const kind_names[] = { "fork", "exec", "exit", "mark", "loss" };
+static const char *name_of(const struct event_line *line)
+{
+	static const char *const names[] = { "fork", "exec", "exit", "loss" };
+
+	return line->kind == LINE_EVENT ? event_descriptor_of(line->event->kind)->name :
+					  names[line->kind];
+}
+
+static uint64_t number_in(const struct event *event, const struct event_field *field)
+{
+	const void *value = event_field_at(event, field);
+
+	return field->type == FIELD_U32 ? *(const uint32_t *)value : *(const uint64_t *)value;
+}
+
+/* Adds each field that has a key: to `json` if that is given, and otherwise to `text`. */
+static void add_fields(struct json *json, struct buffer *text, const struct event *event)
+{
+	const char *separator = "";
+
+	for (const struct event_field *field = event_descriptor_of(event->kind)->fields;
+	     field->type; field++) {
+		const struct bytes *bytes =
+			field->type == FIELD_TEXT ? event_field_at(event, field) : NULL;
+
+		if (!field->key)
+			continue;
+		if (json && bytes) {
+			json_bytes(json, field->key, *bytes);
+		} else if (json) {
+			json_u64(json, field->key, number_in(event, field));
+		} else {
+			const struct label number = bytes ? (struct label){ "" } :
+							    format_count(number_in(event, field));
+
+			buffer_add_string(text, separator);
+			buffer_add_bytes(text, bytes ? *bytes : bytes_of(number.text));
+			separator = " = ";
+		}
+	}
+}
 
 /* Rows stream, so the widths are fixed. A narrow terminal gives up the user for the command. */
 static bool shows_user(const struct output *output)
@@ -62,7 +103,7 @@ static void add_process_cells(struct buffer *text, const struct output *output,
 	if (process_creator(process).pid)
 		(void)snprintf(parent, sizeof(parent), "%u", process_creator(process).pid);
 	add_cells(text, output,
-		  (const char *const[]){ time.text, kind_names[line->kind], pid, parent, user.text,
+		  (const char *const[]){ time.text, name_of(line), pid, parent, user.text,
 					 is_exit ? status.text : "", is_exit ? cpu.text : "",
 					 is_exit ? rss.text : "" });
 }
@@ -84,11 +125,9 @@ int render_event_text(const struct output *output, const struct model *model,
 			format_count(loss->lost.processes).text,
 			format_duration(loss->lost.counters.value[COUNTER_CPU_NS]).text,
 			format_count(loss->drops[DROP_MAP_FULL]).text);
-	} else if (line->kind == LINE_MARK) {
+	} else if (line->kind == LINE_EVENT) {
 		add_process_cells(&text, output, model, line);
-		buffer_add_bytes(&text, line->mark->name);
-		buffer_add_string(&text, " = ");
-		buffer_add_bytes(&text, line->mark->value);
+		add_fields(NULL, &text, line->event);
 	} else {
 		add_process_cells(&text, output, model, line);
 		describe_command(&text, line->process->image, true);
@@ -104,16 +143,14 @@ int render_event_json(FILE *file, const struct model *model, const struct event_
 	struct json json;
 
 	json_begin_line(&json, file);
-	json_text(&json, "event", kind_names[line->kind]);
+	json_text(&json, "event", name_of(line));
 	json_u64(&json, "time_ns", line->time_ns);
 	if (line->kind == LINE_LOSS)
 		json_loss_members(&json, &model->loss);
 	else
 		json_row_members(&json, model, line->process,
 				 line->kind == LINE_EXIT ? ROW_EXIT : 0);
-	if (line->kind == LINE_MARK) {
-		json_bytes(&json, "mark", line->mark->name);
-		json_bytes(&json, "value", line->mark->value);
-	}
+	if (line->kind == LINE_EVENT)
+		add_fields(&json, NULL, line->event);
 	return json_end_document(&json);
 }

@@ -8,15 +8,15 @@ enum line_kind {
 	LINE_FORK,
 	LINE_EXEC,
 	LINE_EXIT,
-	LINE_MARK,
-	LINE_LOSS
+	LINE_LOSS,
+	LINE_EVENT /* any kind whose descriptor has fields to show, such as a mark */
 };
 
 struct event_line {
 	enum line_kind kind;
 	uint64_t time_ns;
 	const struct process *process; /* NULL for a loss, which shows the model's so far */
-	const struct mark_event *mark;
+	const struct event *event;     /* for LINE_EVENT */
 };
 
 void render_event_heading(const struct output *output);
