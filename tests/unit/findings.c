@@ -74,9 +74,8 @@ END_TEST
 
 START_TEST(one_core_is_found_from_charges_or_lifetimes)
 {
-	static struct activity activity;
 	const struct model_options ways[] = {
-		{ .keep = MODEL_KEEP_ARGS, .observer = activity_observer(&activity) },
+		{ .keep = MODEL_KEEP_ARGS, .observers = { activity_observer() } },
 		{ .keep = MODEL_KEEP_ARGS },
 	};
 

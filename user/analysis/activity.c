@@ -99,12 +99,13 @@ static int notice(void *context, const struct change *change)
 	return 0;
 }
 
-struct model_observer activity_observer(struct activity *activity)
+struct model_observer activity_observer(void)
 {
 	/* The first event gives the origin. */
 	const uint32_t heard = 1U << CHANGE_EVENT | 1U << CHANGE_CHARGED | 1U << CHANGE_LOST;
 
-	return (struct model_observer){ notice, activity, ~heard };
+	return (struct model_observer){ notice, .ignored = ~heard,
+					.context_bytes = sizeof(struct activity) };
 }
 
 static void add_process(struct activity *activity, const struct model *model,
@@ -117,8 +118,10 @@ static void add_process(struct activity *activity, const struct model *model,
 
 void activity_measure(const struct model *model, struct activity *activity)
 {
-	if (model->options.observer.notice == notice) {
-		*activity = *(const struct activity *)model->options.observer.context;
+	const struct activity *observed = model_observer_context(model, notice);
+
+	if (observed) {
+		*activity = *observed;
 	} else {
 		activity->origin_ns = model->first_ns;
 		for (size_t at = 0; at < model->processes.count; at++)

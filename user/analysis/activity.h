@@ -22,7 +22,7 @@ struct activity {
 };
 
 /* Gathers it while a model is read, which spares the model from keeping samples. */
-struct model_observer activity_observer(struct activity *activity);
+struct model_observer activity_observer(void);
 
 /*
  * Fills a zeroed one from the model's observer, which must be the one above wherever findings are

@@ -39,12 +39,13 @@ static bool is_by_place(enum group_by by)
 static int note_charge(void *context, const struct change *change)
 {
 	struct grouping *grouping = context;
+	void **latest = process_slot(change->model, note_charge, change->process);
 	const struct group_charge charge = {
 		.cgroup = change->charge->cgroup,
 		.from_ns = change->charge->from_ns,
 		.to_ns = change->charge->to_ns,
 		.value = change->charge->cost.value[grouping->rules.metric],
-		.previous = (uintptr_t)change->process->attachment,
+		.previous = (uintptr_t)*latest,
 	};
 	struct group_charge *last =
 		charge.previous ? &grouping->charges.items[charge.previous - 1] : NULL;
@@ -54,7 +55,7 @@ static int note_charge(void *context, const struct change *change)
 		return 0;
 	}
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	change->process->attachment = (void *)(grouping->charges.count + 1);
+	*latest = (void *)(grouping->charges.count + 1);
 	return vector_push(&grouping->charges, charge);
 }
 
@@ -69,8 +70,9 @@ struct model_options grouping_wants(struct grouping *grouping)
 	/* A recording that could not be read to its end leaves its charges behind. */
 	grouping->charges.count = 0;
 	if (metric_nests(grouping->rules.metric) && (is_by_place(by) || by == GROUP_BY_PHASE))
-		options.observer =
-			(struct model_observer){ note_charge, grouping, ~(1U << CHANGE_CHARGED) };
+		options.observers[0] =
+			(struct model_observer){ note_charge, grouping, ~(1U << CHANGE_CHARGED),
+						 .needs_slot = true };
 	return options;
 }
 
@@ -201,7 +203,9 @@ static int add_charges(struct pass *pass, const struct process *process)
 		.to_ns = process->exit_info.end_ns ?: model_end_ns(pass->model),
 		.value = pass->whole.value,
 	};
-	size_t next = grouping->charges.count ? (uintptr_t)process->attachment : 0;
+	size_t next = grouping->charges.count ?
+			      (uintptr_t)*process_slot(pass->model, note_charge, process) :
+			      0;
 
 	if (!next || !measurement_has_value(pass->whole))
 		return add_charge(pass, &life);

@@ -157,7 +157,7 @@ static int flush_lines(void *context)
 int event_stream_open(struct event_stream *stream, struct instant since, struct instant until)
 {
 	const struct model_options wanted = { .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
-					      .observer = { notice, stream } };
+					      .observers = { { notice, stream } } };
 
 	stream->since = since;
 	stream->until = until;

@@ -5,17 +5,16 @@
 
 static inline bool is_observed(const struct model *model, enum change_kind kind)
 {
-	const struct model_observer *observer = &model->options.observer;
-
-	return observer->notice && !(observer->ignored >> kind & 1);
+	return model->observed_changes >> kind & 1;
 }
 
-/* A macro, so that a change which nobody observes is never put together. */
-#define NOTIFY(model, change_kind, ...)                                                            \
-	(is_observed(model, change_kind) ?                                                         \
-		 (model)->options.observer.notice(                                                 \
-			 (model)->options.observer.context,                                        \
-			 &(const struct change){ .kind = (change_kind), __VA_ARGS__ }) :           \
+int notify_observers(const struct model *model, const struct change *change);
+
+/* This is a macro so that a change which nobody observes is never put together. */
+#define NOTIFY(of_model, change_kind, ...)                                                         \
+	(is_observed(of_model, change_kind) ?                                                      \
+		 notify_observers(of_model, &(const struct change){ (change_kind), (of_model),     \
+								    __VA_ARGS__ }) :               \
 		 0)
 
 static inline int notify_about(struct model *model, enum change_kind kind, struct process *process,

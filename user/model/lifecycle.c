@@ -21,7 +21,7 @@ void free_process(struct model *model, struct process *process)
 	free_detail(model, process);
 	free_cost(model, process);
 	release_image(model, process->image);
-	arena_give(&model->memory, process, sizeof(*process));
+	arena_give(&model->memory, process, model->process_bytes);
 }
 
 static int open_process(struct model *model, struct process *process)
@@ -115,7 +115,7 @@ static void link_to_parent(struct model *model, struct process *process,
 static int add_process(struct model *model, const struct event *event, struct process **ret_process)
 {
 	const struct process_info *info = &event->info;
-	struct process *process = arena_alloc(&model->memory, sizeof(*process));
+	struct process *process = arena_alloc(&model->memory, model->process_bytes);
 
 	if (!process || model->processes.count >= UINT32_MAX - 1 ||
 	    vector_push(&model->processes, process) < 0)

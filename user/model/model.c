@@ -12,6 +12,11 @@ struct user {
 	struct text *name;
 };
 
+#define FOR_EACH_OBSERVER(observer, model)                                                         \
+	for (typeof(&*(model)->options.observers) observer = (model)->options.observers;           \
+	     (observer) < (model)->options.observers + MODEL_OBSERVER_LIMIT && (observer)->notice; \
+	     (observer)++)
+
 struct model *model_new(const struct model_options *options)
 {
 	struct model *model = calloc(1, sizeof(*model));
@@ -21,7 +26,40 @@ struct model *model_new(const struct model_options *options)
 	model->options = *options;
 	model->until_ns = UINT64_MAX;
 	model->capture.supported_counters = (1U << COUNTER_FIRST_STATE_NS) - 1;
+	model->process_bytes = sizeof(struct process);
+	FOR_EACH_OBSERVER(observer, model) {
+		model->observed_changes |= ~observer->ignored;
+		model->process_bytes += observer->needs_slot ? sizeof(void *) : 0;
+		if (!observer->context_bytes)
+			continue;
+		observer->context = arena_alloc(&model->memory, observer->context_bytes);
+		if (!observer->context) {
+			model_free(model);
+			return NULL;
+		}
+	}
 	return model;
+}
+
+int notify_observers(const struct model *model, const struct change *change)
+{
+	FOR_EACH_OBSERVER(observer, model) {
+		const int result = observer->ignored >> change->kind & 1 ?
+					   0 :
+					   observer->notice(observer->context, change);
+
+		if (result < 0)
+			return result;
+	}
+	return 0;
+}
+
+void *model_observer_context(const struct model *model, change_handler *notice)
+{
+	FOR_EACH_OBSERVER(observer, model)
+		if (observer->notice == notice)
+			return observer->context;
+	return NULL;
 }
 
 void model_free(struct model *model)

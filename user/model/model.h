@@ -52,6 +52,7 @@ enum change_kind {
 
 struct change {
 	enum change_kind kind;
+	const struct model *model;
 	struct process *process;
 	uint64_t time_ns;
 	union {
@@ -61,11 +62,20 @@ struct change {
 	};
 };
 
-/* A negative errno from `notice` comes back from model_apply(). */
+/* A negative errno from this comes back from model_apply(). */
+typedef int change_handler(void *context, const struct change *change);
+
+/* Code that hears of each change while the model takes in events. Its `notice` identifies it. */
 struct model_observer {
-	int (*notice)(void *context, const struct change *change);
+	change_handler *notice;
 	void *context;
-	uint32_t ignored; /* a bit for each change_kind that it need not hear of */
+	uint32_t ignored;     /* a bit for each change_kind that it need not hear of */
+	bool needs_slot;      /* each process then has a pointer for it; see process_slot() */
+	size_t context_bytes; /* if set, the model allocates a zeroed context of this size */
+};
+
+enum {
+	MODEL_OBSERVER_LIMIT = 4
 };
 
 /*
@@ -82,7 +92,7 @@ struct model_options {
 	uint32_t keep;
 	struct instant since;
 	struct instant until;
-	struct model_observer observer;
+	struct model_observer observers[MODEL_OBSERVER_LIMIT]; /* called in this order */
 	struct args_truncation args_truncation;
 };
 
@@ -161,6 +171,8 @@ enum {
 struct model {
 	struct model_options options;
 	struct capture_facts capture;
+	uint32_t observed_changes; /* a bit for each change_kind that some observer wants */
+	size_t process_bytes;	   /* of a process with its slots */
 	bool has_start;
 	bool has_end;
 	uint64_t first_ns; /* the span of the events read */
@@ -240,6 +252,21 @@ static inline struct process *model_visit(const struct model *model, size_t at)
 		__builtin_prefetch(model->processes.items[at + FETCH_AHEAD]->image);
 	}
 	return model->processes.items[at];
+}
+
+/* Returns the context of the observer with that function, or NULL if the model has no such one. */
+void *model_observer_context(const struct model *model, change_handler *notice);
+
+/* Returns that observer's own pointer in the process, which is NULL at first. */
+static inline void **process_slot(const struct model *model, change_handler *notice,
+				  const struct process *process)
+{
+	void **slot = (void **)process->slots;
+
+	for (const struct model_observer *observer = model->options.observers;
+	     observer->notice != notice; observer++)
+		slot += observer->needs_slot;
+	return slot;
 }
 
 struct process *model_find(const struct model *model, struct process_id id);

@@ -148,7 +148,6 @@ struct process {
 	struct image *image;	/* the latest; NULL if nothing is known */
 	struct cgroup *cgroup;	/* the latest; never NULL */
 	struct process_detail *detail;
-	void *attachment;	    /* the observer's own */
 	struct exit_info exit_info; /* end_ns is 0 while it runs; the status needs PROCESS_EXITED */
 	uint32_t index;		    /* in model->processes */
 	uint32_t flags;
@@ -161,6 +160,7 @@ struct process {
 		uint32_t narrow_cost[NARROW_COUNTERS];
 		struct counters *wide_cost;
 	};
+	void *slots[]; /* one for each observer that needs one; see process_slot() */
 };
 
 static inline uint64_t process_cost(const struct process *process, enum counter counter)

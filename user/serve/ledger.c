@@ -28,6 +28,13 @@ struct stub {
 	struct stub_cost parts[2];
 };
 
+static change_handler notice;
+
+static struct stub **stub_of(const struct ledger *ledger, const struct process *process)
+{
+	return (struct stub **)process_slot(ledger->model, notice, process);
+}
+
 static void add(struct group *group, enum group_value which, uint64_t amount)
 {
 	group->value[which] = saturating_add(group->value[which], amount);
@@ -75,7 +82,7 @@ static int book_part(struct ledger *ledger, const struct process *process, struc
 /* Books the start, and the cost so far, to the program that the process runs now. */
 static int settle_stub(struct ledger *ledger, struct process *process)
 {
-	CLEANUP_FREE struct stub *stub = MOVE_POINTER(process->attachment);
+	CLEANUP_FREE struct stub *stub = MOVE_POINTER(*stub_of(ledger, process));
 
 	if (!stub)
 		return 0;
@@ -95,7 +102,7 @@ static int settle_stub(struct ledger *ledger, struct process *process)
 /* The first part is in the cgroup that the process has left, and the second in its present one. */
 static int move_stub(struct ledger *ledger, struct process *process)
 {
-	struct stub *stub = process->attachment;
+	struct stub *stub = *stub_of(ledger, process);
 
 	if (!stub)
 		return 0;
@@ -108,7 +115,7 @@ static int move_stub(struct ledger *ledger, struct process *process)
 
 static int book_charge(struct ledger *ledger, struct process *process, const struct charge *charge)
 {
-	struct stub *stub = process->attachment;
+	struct stub *stub = *stub_of(ledger, process);
 
 	if (stub) {
 		struct stub_cost *part = &stub->parts[charge->cgroup == process->cgroup];
@@ -207,8 +214,8 @@ static int notice(void *context, const struct change *change)
 
 	switch (change->kind) {
 	case CHANGE_BORN:
-		process->attachment = calloc(1, sizeof(struct stub));
-		return process->attachment ? 0 : -ENOMEM;
+		*stub_of(ledger, process) = calloc(1, sizeof(struct stub));
+		return *stub_of(ledger, process) ? 0 : -ENOMEM;
 	case CHANGE_EXECUTED:
 	case CHANGE_DESCRIBED:
 		return settle_stub(ledger, process);
@@ -240,8 +247,8 @@ struct ledger *ledger_new(const struct ledger_options *options)
 		return NULL;
 	ledger->table.limit = options->max_groups;
 	ledger->linger_ns = options->linger_ns;
-	ledger->model = model_new(
-		&(struct model_options){ .keep = options->keep, .observer = { notice, ledger } });
+	ledger->model = model_new(&(struct model_options){
+		.keep = options->keep, .observers = { { notice, ledger, .needs_slot = true } } });
 	return ledger->model ? MOVE_POINTER(ledger) : NULL;
 }
 
@@ -250,7 +257,7 @@ void ledger_free(struct ledger *ledger)
 	if (!ledger)
 		return;
 	for (size_t at = 0; at < ledger->model->open.count; at++)
-		free(ledger->model->open.items[at]->attachment);
+		free(*stub_of(ledger, ledger->model->open.items[at]));
 	model_free(ledger->model);
 	group_table_done(&ledger->table);
 	free(ledger);

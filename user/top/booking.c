@@ -111,14 +111,18 @@ static struct actor *get_brood(struct booking *booking, struct actor *parent,
 	return brood;
 }
 
+static struct tab **tab_of(const struct booking *booking, const struct process *process)
+{
+	return (struct tab **)process_slot(booking->reel->model, booking_notice, process);
+}
+
 /* Gives an actor to the process and to those of its ancestors that lack one, eldest first. */
 static int cast(struct booking *booking, struct process *process, bool is_brief)
 {
 	struct actor *actor = NULL;
 
 	booking->chain.count = 0;
-	for (; process && !(actor = ((struct tab *)process->attachment)->actor);
-	     process = process->parent)
+	for (; process && !(actor = (*tab_of(booking, process))->actor); process = process->parent)
 		if (vector_push(&booking->chain, process) < 0)
 			return -ENOMEM;
 	while (booking->chain.count) {
@@ -133,7 +137,7 @@ static int cast(struct booking *booking, struct process *process, bool is_brief)
 		if (!is_shared)
 			actor->id = process->id;
 		actor->holders++;
-		((struct tab *)process->attachment)->actor = actor;
+		(*tab_of(booking, process))->actor = actor;
 	}
 	return 0;
 }
@@ -180,7 +184,7 @@ static void book_states(struct point *point, const struct tab *tab)
 
 static int book_process(struct booking *booking, const struct process *process)
 {
-	struct tab *tab = process->attachment;
+	struct tab *tab = *tab_of(booking, process);
 	struct actor *actor = tab->actor;
 	struct point *point =
 		open_point(booking, actor, process->image, process->cgroup, process->uid);
@@ -231,9 +235,9 @@ static int book_lost(struct booking *booking, const struct lost_delta *lost_delt
 	return 0;
 }
 
-static void close_tab(struct process *process)
+static void close_tab(const struct booking *booking, struct process *process)
 {
-	struct tab *tab = MOVE_POINTER(process->attachment);
+	struct tab *tab = MOVE_POINTER(*tab_of(booking, process));
 
 	if (tab && tab->actor)
 		tab->actor->holders--;
@@ -242,7 +246,8 @@ static void close_tab(struct process *process)
 
 static struct tab *open_tab(struct booking *booking, struct process *process)
 {
-	struct tab *tab = process->attachment = process->attachment ?: calloc(1, sizeof(*tab));
+	struct tab **slot = tab_of(booking, process);
+	struct tab *tab = *slot = *slot ?: calloc(1, sizeof(*tab));
 
 	if (!tab || (!tab->is_due && vector_push(&booking->due, process) < 0))
 		return NULL;
@@ -254,7 +259,7 @@ int booking_review(struct booking *booking)
 {
 	VECTOR_FOR_EACH(item, &booking->reel->model->open) {
 		struct process *process = *item;
-		const struct tab *tab = process->attachment;
+		const struct tab *tab = *tab_of(booking, process);
 
 		if (!tab->is_due &&
 		    vector_last(&tab->actor->points)->look->place.revision !=
@@ -265,8 +270,9 @@ int booking_review(struct booking *booking)
 	return 0;
 }
 
-int booking_notice(struct booking *booking, const struct change *change)
+int booking_notice(void *context, const struct change *change)
 {
+	struct booking *booking = context;
 	const struct model *model = booking->reel->model;
 	struct process *process = change->process;
 
@@ -278,7 +284,7 @@ int booking_notice(struct booking *booking, const struct change *change)
 			       0;
 	}
 	if (change->kind == CHANGE_DROPPED)
-		close_tab(process);
+		close_tab(booking, process);
 	if (!process || change->kind == CHANGE_DROPPED)
 		return 0;
 	struct tab *tab = open_tab(booking, process);
@@ -337,7 +343,7 @@ int booking_close(struct booking *booking)
 void booking_done(struct booking *booking)
 {
 	VECTOR_FOR_EACH(process, &booking->reel->model->processes)
-		close_tab(*process);
+		close_tab(booking, *process);
 	VECTOR_FOR_EACH(exit, &booking->frame.exits)
 		look_release(booking->reel, exit->look);
 	vector_done(&booking->frame.exits);

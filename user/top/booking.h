@@ -29,7 +29,7 @@ struct booking {
 };
 
 /* Each returns 0 or -ENOMEM. */
-int booking_notice(struct booking *booking, const struct change *change);
+int booking_notice(void *context, const struct change *change);
 /* Finds the idle processes whose container has been named since they were booked. */
 int booking_review(struct booking *booking);
 /* Appends the frame, whose times the caller has set, and begins an empty one. */

@@ -160,13 +160,6 @@ static int on_event(struct framer *framer, const struct event *event)
 	return event->kind == EVENT_END ? end_capture(framer) : 0;
 }
 
-static int notice(void *context, const struct change *change)
-{
-	struct framer *framer = context;
-
-	return booking_notice(&framer->booking, change);
-}
-
 /* Frames end outside model_apply(), since they prune the model. */
 static int handle(void *context, const struct event *event)
 {
@@ -183,8 +176,9 @@ struct framer *framer_new(const struct framer_options *options)
 		return NULL;
 	framer->options = *options;
 	framer->booking.reel = &framer->reel;
-	framer->reel.model = model_new(
-		&(struct model_options){ .keep = MODEL_KEEP_ARGS, .observer = { notice, framer } });
+	framer->reel.model = model_new(&(struct model_options){
+		.keep = MODEL_KEEP_ARGS,
+		.observers = { { booking_notice, &framer->booking, .needs_slot = true } } });
 	if (framer->reel.model)
 		return framer;
 	free(framer);

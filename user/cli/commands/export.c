@@ -1,3 +1,4 @@
+#include "analysis/activity.h"
 #include "export/export.h"
 
 #include <strings.h>
@@ -5,7 +6,6 @@
 
 #include "base/output_file.h"
 #include "cli/commands.h"
-#include "cli/commands/report.h"
 #include "cli/input.h"
 #include "encode/gzip.h"
 
@@ -114,7 +114,7 @@ static int export_file(const char *path, const struct export_options *options,
 
 	/* Findings must come from each charge, as the report's do, and not from merged samples. */
 	if (exporter->shows_findings)
-		model_options.observer = report_model_options().observer;
+		model_options.observers[0] = activity_observer();
 	result = input_load(path, &options->input, model_options, &model, failure);
 	if (result < 0)
 		return result;

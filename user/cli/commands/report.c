@@ -16,12 +16,9 @@ const char *const report_formats[] = { "table", "json", "csv", "markdown", NULL 
 
 struct model_options report_model_options(void)
 {
-	static struct activity activity;
-
-	memset(&activity, 0, sizeof(activity));
 	return (struct model_options){ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
 				       .args_truncation = args_summary_truncation(),
-				       .observer = activity_observer(&activity) };
+				       .observers = { activity_observer() } };
 }
 
 static int print_as(const struct model *model, enum format format, bool is_full, FILE *file)
