@@ -26,7 +26,8 @@ struct thread {
 	__u32 tid;
 	__u32 sweep_epoch;
 	__u32 exec_id; /* the kernel's count of execs, as of the last one that was counted here */
-	__u8 entries_after[WIRE_HOOKS]; /* see enter_hook() */
+	__u8 entered_hook; /* these two are for enter_hook() */
+	__u8 entries_after;
 	__u8 leader;
 	__u8 outside;
 	__u8 sampled;

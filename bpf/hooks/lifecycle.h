@@ -3,7 +3,7 @@
 
 #include "core/image.h"
 #include "core/track.h"
-#include "hooks/preemption.h"
+#include "hooks/entry.h"
 
 static __always_inline bool is_born_in_scope(__u64 address, const struct thread *creator,
 					     __u64 creator_address)
@@ -104,7 +104,7 @@ static __always_inline bool handle_exec(const __u64 *arguments)
 	return true;
 }
 
-DEFINE_TASK_HOOK(exec, "sched_process_exec", WIRE_HOOK_EXEC)
+DEFINE_TASK_HOOK(exec, "sched_process_exec")
 
 /* Only the time and the status: most of a brief process's CPU is not on its counter yet. */
 static __always_inline void end_process(struct process *process, __u64 address, __u64 now_ns)
@@ -152,7 +152,7 @@ static __always_inline bool handle_exit(const __u64 *arguments)
 	return follows_another;
 }
 
-DEFINE_TASK_HOOK(exit, "sched_process_exit", WIRE_HOOK_EXIT)
+DEFINE_TASK_HOOK(exit, "sched_process_exit")
 
 static __always_inline int note_own_last_peak(bool at_exec)
 {
@@ -168,34 +168,33 @@ static __always_inline int note_own_last_peak(bool at_exec)
 /* Those below are optional. This tracepoint dates from 6.10. */
 static __always_inline bool handle_prepare_exec(const __u64 *arguments)
 {
-	note_own_last_peak(true);
-	return true;
+	return note_own_last_peak(true);
 }
 
-DEFINE_TASK_HOOK(prepare_exec, "sched_prepare_exec", WIRE_HOOK_PREPARE_EXEC)
+DEFINE_TASK_HOOK(prepare_exec, "sched_prepare_exec")
 
 SEC("fentry/begin_new_exec")
-int before_exec_old(const void *arguments)
+int before_exec_fentry(const void *arguments)
 {
 	return note_own_last_peak(true);
 }
 
 /* Before 6.16 the exit tracepoint comes after the address space is gone. */
 SEC("fentry/do_exit")
-int before_exit_old(const void *arguments)
+int before_exit_fentry(const void *arguments)
 {
 	return note_own_last_peak(false);
 }
 
 /* The same two where fentry cannot attach to the kernel's own functions. */
 SEC("kprobe/begin_new_exec")
-int before_exec_probe(const void *registers)
+int before_exec_kprobe(const void *registers)
 {
 	return note_own_last_peak(true);
 }
 
 SEC("kprobe/do_exit")
-int before_exit_probe(const void *registers)
+int before_exit_kprobe(const void *registers)
 {
 	return note_own_last_peak(false);
 }

@@ -1,7 +1,7 @@
 /* Marks: a traced process hands over a request by renaming itself, which needs no privilege. */
 #pragma once
 
-#include "hooks/preemption.h"
+#include "hooks/entry.h"
 
 enum {
 	MARK_PREFIX_BYTES = sizeof(WIRE_MARK_PREFIX) - 1,
@@ -77,4 +77,4 @@ static __always_inline bool handle_rename(const __u64 *arguments)
 	return true;
 }
 
-DEFINE_TASK_HOOK(rename, "task_rename", WIRE_HOOK_RENAME)
+DEFINE_TASK_HOOK(rename, "task_rename")

@@ -11,15 +11,6 @@ enum {
 	WIRE_SLOTS_PER_BLOCK = 256,
 };
 
-/* The hooks that the kernel can preempt. preemption.h says what that takes. */
-enum wire_hook {
-	WIRE_HOOK_EXEC,
-	WIRE_HOOK_EXIT,
-	WIRE_HOOK_RENAME,
-	WIRE_HOOK_PREPARE_EXEC,
-	WIRE_HOOKS,
-};
-
 enum wire_sweep_flag {
 	WIRE_SWEEP_SAMPLE = 1 << 0,
 	WIRE_SWEEP_PROCESSES = 1 << 1,

@@ -57,7 +57,7 @@ static struct bytes raw_bytes(const struct btf *btf)
 
 START_TEST(a_struct_keeps_its_layout_and_loses_the_rest)
 {
-	struct wanted_struct wanted[] = { { "task___old" }, { "missing" }, { "task" }, { "" } };
+	struct wanted_type wanted[] = { { "task___old" }, { "missing" }, { "task" }, { "" } };
 	CLEANUP(buffer_done) struct buffer out = { 0 };
 	struct btf *whole = make_kernel();
 	const int whole_id = btf__find_by_name_kind(whole, "task", BTF_KIND_STRUCT);
@@ -99,8 +99,8 @@ static int reduce_copy(struct bytes whole, size_t changed_at, char value)
 
 	if (changed_at < whole.length)
 		copy[changed_at] = value;
-	return reduce_btf((struct bytes){ copy, whole.length }, &(struct wanted_struct){ "task" },
-			  1, &out);
+	return reduce_btf((struct bytes){ copy, whole.length }, &(struct wanted_type){ "task" }, 1,
+			  &out);
 }
 
 /* A later kernel may have kinds that this cannot step over. */

@@ -116,6 +116,8 @@ static int drain(struct capture *capture)
 
 static int kernel_failed(struct failure *failure, int error, const char *action)
 {
+	if (check_kernel_features(failure) == -ENOSYS)
+		return -ENOSYS;
 	return fail(failure, error, "cannot %s: %s; 'ptally doctor' checks this host", action,
 		    strerror(-error));
 }

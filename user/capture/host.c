@@ -13,6 +13,7 @@
 
 #include "base/io.h"
 #include "base/limits.h"
+#include "capture/features.h"
 
 /* The start of a small file's first line. */
 static struct label first_line(const char *path)
@@ -27,18 +28,6 @@ static struct label first_line(const char *path)
 			       text);
 	}
 	return line;
-}
-
-bool kernel_is_at_least(uint32_t major, uint32_t minor)
-{
-	struct utsname system = { 0 };
-	char *rest;
-
-	(void)uname(&system);
-	const unsigned long found_major = strtoul(system.release, &rest, 10);
-	const unsigned long found_minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
-
-	return found_major > major || (found_major == major && found_minor >= minor);
 }
 
 bool has_capture_privileges(void)
@@ -61,14 +50,30 @@ static bool is_in_user_namespace(void)
 	return map.text[0] && !strstr(map.text, "4294967295");
 }
 
-int check_kernel_version(struct failure *finding)
+int describe_kernel(struct failure *finding)
 {
 	struct utsname system = { 0 };
 
 	(void)uname(&system);
-	if (kernel_is_at_least(6, 1))
-		return fail(finding, 0, "Linux %s on %s", system.release, system.machine);
-	return fail(finding, -ENOSYS, "Linux %s is too old; boot 6.1 or later", system.release);
+	return fail(finding, 0, "Linux %s on %s", system.release, system.machine);
+}
+
+int check_kernel_features(struct failure *finding)
+{
+	CLEANUP(buffer_done) struct buffer names = { 0 };
+	struct kernel_features features;
+	const int result = probe_kernel_features(&features);
+
+	if (result < 0)
+		return fail(finding, result, "cannot read " BTF_PATH ": %s", strerror(-result));
+	if (missing_kernel_feature(&features))
+		return fail(
+			finding, -ENOSYS,
+			"this kernel lacks %s; boot Linux 6.1 or later, or a kernel with its BPF features",
+			missing_kernel_feature(&features));
+	describe_kernel_features(&features, &names);
+	return fail(finding, 0, "all that is needed%s%s", names.length ? ", and " : "",
+		    buffer_string(&names));
 }
 
 int check_btf(struct failure *finding)
@@ -152,10 +157,10 @@ int check_lockdown(struct failure *finding)
 int check_kernel(struct failure *failure)
 {
 	struct failure finding;
-	const int result = check_kernel_version(&finding) ?:
-				   check_btf(&finding)	  ?:
-							    check_lockdown(&finding);
+	int result = check_btf(&finding);
 
+	if (result == 0)
+		result = check_lockdown(&finding);
 	if (result < 0)
 		*failure = finding;
 	return result;
@@ -166,8 +171,11 @@ int explain_load_error(int error, struct failure *failure)
 	/* At a limit, libbpf can fail with an unrelated error, such as EINVAL or ESRCH. */
 	const bool is_plain = error == -EMFILE || error == -ENOMEM || error == -EPERM;
 	const int cause = is_plain ? error : (nearly_reached_limit() ?: error);
+	struct failure finding;
 	char remedy[96];
 
+	if (check_kernel_features(&finding) == -ENOSYS)
+		return fail(failure, -ENOSYS, "%s", finding.text);
 	if (describe_limit(cause, remedy, sizeof(remedy)))
 		return fail(failure, cause, "cannot load the BPF programs: %s", strerror(-cause));
 	if (error == -ENOMEM || error == -E2BIG)

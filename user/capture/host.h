@@ -8,11 +8,11 @@
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 
-bool kernel_is_at_least(uint32_t major, uint32_t minor);
 bool has_capture_privileges(void);
 
 /* Each returns 0 or a negative errno, and either way leaves a sentence on what it found. */
-int check_kernel_version(struct failure *finding);
+int describe_kernel(struct failure *finding);
+int check_kernel_features(struct failure *finding);
 int check_btf(struct failure *finding);
 int check_privileges(struct failure *finding);
 int check_lockdown(struct failure *finding);

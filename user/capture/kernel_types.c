@@ -103,7 +103,7 @@ static const char *name_at(const struct reduction *reduction, uint32_t offset_by
 	return offset_bytes < reduction->names.length ? reduction->names.data + offset_bytes : "";
 }
 
-static struct bytes plain_name(const struct wanted_struct *wanted)
+static struct bytes plain_name(const struct wanted_type *wanted)
 {
 	const char *flavour = strstr(wanted->name, "___");
 
@@ -116,8 +116,9 @@ static bool has_name(const void *wanted, const void *name)
 	return bytes_equal(plain_name(wanted), *(const struct bytes *)name);
 }
 
-/* Notes where every type lies, and keeps the wanted structs. */
-static int survey(struct reduction *reduction, const struct hash_set *by_name)
+/* Notes where every type lies, and keeps the wanted ones. `kinds` has a bit for each kind of those.
+ */
+static int index_types(struct reduction *reduction, const struct hash_set *by_name, uint32_t kinds)
 {
 	for (size_t place = 0; place < reduction->word_count;) {
 		const struct btf_type *type = type_at(reduction, place);
@@ -129,14 +130,14 @@ static int survey(struct reduction *reduction, const struct hash_set *by_name)
 		if (vector_push(&reduction->places, (uint32_t)place) < 0)
 			return -ENOMEM;
 		place += words_of(type);
-		if (kind != BTF_KIND_STRUCT)
+		if (!(kinds >> kind & 1))
 			continue;
 		const struct bytes name = bytes_of(name_at(reduction, type->name_off));
-		struct wanted_struct *wanted =
+		struct wanted_type *wanted =
 			hash_set_find(by_name, hash_bytes(name), has_name, &name);
 		const uint32_t id = (uint32_t)reduction->places.count;
 
-		if (!wanted)
+		if (!wanted || kind != (wanted->kind ?: BTF_KIND_STRUCT))
 			continue;
 		wanted->id = wanted->id ?: id;
 		if (vector_push(&reduction->kept, id) < 0)
@@ -227,41 +228,43 @@ static int copy_kept(struct reduction *reduction, struct buffer *out)
 	return reduction->error;
 }
 
-int reduce_btf(struct bytes whole, struct wanted_struct *wanted, size_t count, struct buffer *out)
+int reduce_btf(struct bytes whole, struct wanted_type *wanted, size_t count, struct buffer *out)
 {
 	CLEANUP(reduction_done) struct reduction reduction = { 0 };
 	CLEANUP(hash_set_done) struct hash_set by_name = { 0 };
+	uint32_t kinds = 0;
 	int result = find_sections(&reduction, whole);
 
 	for (size_t at = 0; result == 0 && at < count; at++) {
 		const struct bytes name = plain_name(&wanted[at]);
 
+		kinds |= 1U << (wanted[at].kind ?: BTF_KIND_STRUCT);
 		if (name.length && !hash_set_find(&by_name, hash_bytes(name), has_name, &name))
 			result = hash_set_add(&by_name, hash_bytes(name), &wanted[at]);
 	}
-	return result ?: survey(&reduction, &by_name) ?: copy_kept(&reduction, out);
+	if (result == 0)
+		result = index_types(&reduction, &by_name, kinds);
+	return result == 0 && out ? copy_kept(&reduction, out) : result;
 }
 
-int write_kernel_types(int fd, struct wanted_struct *wanted, size_t count)
+int find_kernel_types(struct wanted_type *wanted, size_t count, struct buffer *out)
 {
-	CLEANUP_CLOSE int whole_fd = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
+	CLEANUP_CLOSE int fd = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
 	CLEANUP(buffer_done) struct buffer copy = { 0 };
-	CLEANUP(buffer_done) struct buffer reduced = { 0 };
 	struct stat status;
 	int result;
 
-	if (whole_fd < 0 || fstat(whole_fd, &status) < 0)
+	if (fd < 0 || fstat(fd, &status) < 0)
 		return -errno;
 	const size_t size_bytes = (size_t)status.st_size;
-	/* Possible from 6.16. */
-	void *mapped = mmap(NULL, size_bytes, PROT_READ, MAP_PRIVATE, whole_fd, 0);
+	void *mapped = mmap(NULL, size_bytes, PROT_READ, MAP_PRIVATE, fd, 0);
 
-	if (mapped != MAP_FAILED) {
-		result = reduce_btf((struct bytes){ mapped, size_bytes }, wanted, count, &reduced);
-		(void)munmap(mapped, size_bytes);
-	} else {
-		result = read_file(BTF_PATH, BTF_LIMIT_BYTES, &copy) ?:
-				 reduce_btf(buffer_bytes(&copy), wanted, count, &reduced);
+	/* Kernels before 6.16 cannot map the file. */
+	if (mapped == MAP_FAILED) {
+		result = read_file(BTF_PATH, BTF_LIMIT_BYTES, &copy);
+		return result < 0 ? result : reduce_btf(buffer_bytes(&copy), wanted, count, out);
 	}
-	return result ?: write_all(fd, reduced.data, reduced.length);
+	result = reduce_btf((struct bytes){ mapped, size_bytes }, wanted, count, out);
+	(void)munmap(mapped, size_bytes);
+	return result;
 }

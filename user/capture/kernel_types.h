@@ -6,16 +6,17 @@
 
 #include "base/buffer.h"
 
-struct wanted_struct {
-	const char *name; /* a flavour, from "___" on, is ignored */
-	uint32_t id;	  /* becomes the first such struct's id in the whole, or 0 */
+struct wanted_type {
+	const char *name; /* a suffix from "___" on is ignored */
+	uint32_t kind;	  /* a BTF_KIND_ value; 0 stands for a struct */
+	uint32_t id;	  /* becomes the first such type's id in the kernel's BTF, or stays 0 */
 };
 
 /*
- * Appends a BTF file of the structs with those names and all that they hold by value. Returns 0,
- * -ENOMEM, or -EBADMSG if `whole` is not BTF as this knows it.
+ * Finds the wanted types in `whole`. If `out` is given, appends to it a BTF file with those structs
+ * and all that they hold by value. Returns 0, -ENOMEM, or -EBADMSG if `whole` is not understood.
  */
-int reduce_btf(struct bytes whole, struct wanted_struct *wanted, size_t count, struct buffer *out);
+int reduce_btf(struct bytes whole, struct wanted_type *wanted, size_t count, struct buffer *out);
 
-/* The same from the running kernel's, written to `fd`. */
-int write_kernel_types(int fd, struct wanted_struct *wanted, size_t count);
+/* Does the same with the running kernel's BTF. */
+int find_kernel_types(struct wanted_type *wanted, size_t count, struct buffer *out);

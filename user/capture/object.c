@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "base/vector.h"
+#include "base/io.h"
 #include "capture/cgroup_paths.h"
-#include "capture/host.h"
+#include "capture/hooks.h"
 #include "capture/kernel_types.h"
 
 #pragma GCC diagnostic push
@@ -61,30 +61,9 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_max_entries(bpf->maps.root_pids, SCOPE_LIMIT + 1);
 }
 
-/* On arm64, fentry needs ftrace's direct calls, which date from 6.4. */
-static bool needs_kprobes(void)
+static void configure(struct object *object, const struct capture_options *options,
+		      bool with_optional)
 {
-#ifdef __aarch64__
-	return !kernel_is_at_least(6, 4);
-#else
-	return false;
-#endif
-}
-
-bool is_entry_program(const struct bpf_program *program)
-{
-	return bytes_start_with(bytes_of(bpf_program__name(program)), bytes_of("enter_"));
-}
-
-static void configure(struct ptally_bpf *bpf, const struct capture_options *options,
-		      bool with_extras)
-{
-	/* A wrong guess from the version costs only the exactness of peaks, and they say so. */
-	const bool has_exec_tracepoint = kernel_is_at_least(6, 10);
-	const bool exit_sees_memory = kernel_is_at_least(6, 16);
-	const bool with_kprobes = with_extras && needs_kprobes();
-	const bool with_fentry = with_extras && !with_kprobes;
-	struct bpf_program *program;
 	struct wire_settings settings = {
 		.ring_bytes = options->ring_bytes,
 		.stub_growth_pages = STUB_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
@@ -93,35 +72,24 @@ static void configure(struct ptally_bpf *bpf, const struct capture_options *opti
 		.cgroups = options->scope.cgroup_count > 0,
 		.args = options->has_args,
 		.states = options->has_states,
-		.is_preemptible = kernel_is_at_least(7, 0),
+		.is_preemptible = object->features.has[FEATURE_PREEMPTS_HOOKS],
 	};
 
 	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
-	memcpy((void *)&bpf->rodata->settings, &settings, sizeof(settings));
-	size_maps(bpf, options);
-	bpf_program__set_autoload(bpf->progs.on_arrival, settings.cgroups);
-	bpf_program__set_autoload(bpf->progs.on_cgroup_made, settings.cgroups);
-	bpf_program__set_autoload(bpf->progs.on_cgroup_removed, settings.cgroups);
-	bpf_program__set_autoload(bpf->progs.on_switch, options->has_states);
-	bpf_program__set_autoload(bpf->progs.on_wakeup, options->has_states);
-	bpf_program__set_autoload(bpf->progs.on_prepare_exec, with_extras && has_exec_tracepoint);
-	bpf_program__set_autoload(bpf->progs.before_exec_old, with_fentry && !has_exec_tracepoint);
-	bpf_program__set_autoload(bpf->progs.before_exit_old, with_fentry && !exit_sees_memory);
-	bpf_program__set_autoload(bpf->progs.before_exec_probe, with_kprobes);
-	bpf_program__set_autoload(bpf->progs.before_exit_probe, with_kprobes);
-	bpf_object__for_each_program(program, bpf->obj)
-		if (is_entry_program(program))
-			bpf_program__set_autoload(program, settings.is_preemptible);
+	memcpy((void *)&object->bpf->rodata->settings, &settings, sizeof(settings));
+	size_maps(object->bpf, options);
+	hooks_choose(object, with_optional);
 }
 
 /* Gives libbpf the kernel's layout of every struct that the object names. */
 static int supply_types(struct ptally_bpf *bpf, int types_fd)
 {
 #define WANT(name) { #name },
-	static const struct wanted_struct cast_to[WIRE_TYPES] = { WIRE_TYPE_NAMES(WANT) };
+	static const struct wanted_type cast_to[WIRE_TYPES] = { WIRE_TYPE_NAMES(WANT) };
 	const struct btf *own = bpf_object__btf(bpf->obj);
 	const uint32_t own_count = own ? btf__type_cnt(own) : 0;
-	CLEANUP_FREE struct wanted_struct *wanted = calloc(WIRE_TYPES + own_count, sizeof(*wanted));
+	CLEANUP_FREE struct wanted_type *wanted = calloc(WIRE_TYPES + own_count, sizeof(*wanted));
+	CLEANUP(buffer_done) struct buffer reduced = { 0 };
 	size_t count = WIRE_TYPES;
 
 	if (!wanted)
@@ -133,11 +101,13 @@ static int supply_types(struct ptally_bpf *bpf, int types_fd)
 		if (btf_is_struct(type))
 			wanted[count++].name = btf__name_by_offset(own, type->name_off);
 	}
-	const int result = write_kernel_types(types_fd, wanted, count);
+	const int result = find_kernel_types(wanted, count, &reduced);
 
+	if (result < 0)
+		return result;
 	for (size_t type = 0; type < WIRE_TYPES; type++)
 		bpf->rodata->settings.type_ids[type] = wanted[type].id;
-	return result;
+	return write_all(types_fd, reduced.data, reduced.length);
 }
 
 static int open_build(struct object *object, const char *types_path)
@@ -150,7 +120,7 @@ static int open_build(struct object *object, const char *types_path)
 		return -ENOMEM;
 	struct bpf_object_skeleton *skeleton = object->bpf->skeleton;
 
-	if (object->is_last_resort || !kernel_is_at_least(6, 2))
+	if (object->is_last_resort || !object->features.has[FEATURE_DIRECT_READS])
 		skeleton->data = (void *)probing_bpf__elf_bytes(&skeleton->data_sz);
 	memset(&options, 0, sizeof(options));
 	options.sz = sizeof(options);
@@ -159,7 +129,7 @@ static int open_build(struct object *object, const char *types_path)
 }
 
 static int load_build(struct object *object, const struct capture_options *options,
-		      bool with_extras)
+		      bool with_optional)
 {
 	const bool reduces_types = !object->is_last_resort;
 	CLEANUP_CLOSE int types_fd = reduces_types ? memfd_create("ptally-types", MFD_CLOEXEC) : -1;
@@ -173,7 +143,7 @@ static int load_build(struct object *object, const struct capture_options *optio
 
 	if (result < 0)
 		return result;
-	configure(object->bpf, options, with_extras);
+	configure(object, options, with_optional);
 	result = reduces_types ? supply_types(object->bpf, types_fd) : 0;
 	/* libbpf may raise this limit, and a wrapped command would inherit that. */
 	(void)getrlimit(RLIMIT_MEMLOCK, &locked);
@@ -183,11 +153,12 @@ static int load_build(struct object *object, const struct capture_options *optio
 }
 
 /* Some kernels refuse fentry programs. */
-static int load_with_or_without_extras(struct object *object, const struct capture_options *options)
+static int load_with_or_without_optional(struct object *object,
+					 const struct capture_options *options)
 {
 	const int result = load_build(object, options, true);
 
-	if (result == 0 || result == -ENOMEM || kernel_is_at_least(6, 16))
+	if (result == 0 || result == -ENOMEM || object->features.has[FEATURE_EXIT_SEES_MEMORY])
 		return result;
 	return load_build(object, options, false);
 }
@@ -195,11 +166,14 @@ static int load_with_or_without_extras(struct object *object, const struct captu
 int object_load(struct object *object, const struct capture_options *options)
 {
 	libbpf_set_print(print_libbpf);
-	int result = load_with_or_without_extras(object, options);
+	int result = probe_kernel_features(&object->features);
 
+	if (result < 0)
+		return result;
+	result = load_with_or_without_optional(object, options);
 	if (result < 0 && result != -ENOMEM) {
 		object->is_last_resort = true;
-		result = load_with_or_without_extras(object, options);
+		result = load_with_or_without_optional(object, options);
 	}
 	/* Loading parsed the kernel's BTF, several MiB that are free again. */
 	malloc_trim(0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "capture/features.h"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
@@ -13,12 +14,10 @@
 
 struct object {
 	struct ptally_bpf *bpf;
+	struct kernel_features features;
 	bool is_last_resort; /* the slower build, relocated by libbpf alone */
 };
 
 /* Returns 0 or a negative errno. Either way it needs object_done(). */
 int object_load(struct object *object, const struct capture_options *options);
 void object_done(struct object *object);
-
-/* Whether it is one of the small programs that stand before a hook; see bpf/hooks/preemption.h. */
-bool is_entry_program(const struct bpf_program *program);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/vector.h"
+#include "capture/hooks.h"
 #include "capture/host.h"
 #include "capture/object.h"
 
@@ -17,16 +17,10 @@ enum {
 	DRAIN_PAUSED = -EINPROGRESS
 };
 
-struct hook {
-	struct bpf_link *link;
-	int program_fd;
-	bool counts_skips;
-};
-
 struct programs {
 	struct object object;
 	struct ring_buffer *ring;
-	VECTOR(struct hook) hooks;
+	struct hooks hooks;
 	uint64_t ring_bytes;
 	uint64_t drained_bytes;
 	record_handler *handle;
@@ -34,70 +28,6 @@ struct programs {
 	size_t cpus;
 	uint64_t *drop_counts; /* a row of DROP_REASON_COUNT for each possible CPU */
 };
-
-static int attach(struct programs *programs, struct bpf_program *program, bool counts_skips)
-{
-	if (!bpf_program__autoload(program))
-		return 0;
-	const struct hook hook = { bpf_program__attach(program), bpf_program__fd(program),
-				   counts_skips };
-
-	if (!hook.link)
-		return -errno;
-	const int result = vector_push(&programs->hooks, hook);
-
-	if (result < 0)
-		bpf_link__destroy(hook.link);
-	return result;
-}
-
-/* Attaches the entry programs in the order of their definition, which the kernel then keeps. */
-static int attach_through_entries(struct programs *programs, struct bpf_program *const *hooks)
-{
-	const struct ptally_bpf *bpf = programs->object.bpf;
-	struct bpf_program *program;
-	int result = 0;
-
-	for (uint32_t hook = 0; result == 0 && hook < WIRE_HOOKS; hook++) {
-		const int fd = bpf_program__fd(hooks[hook]);
-
-		result = bpf_map_update_elem(bpf_map__fd(bpf->maps.hooks), &hook, &fd, BPF_ANY);
-	}
-	bpf_object__for_each_program(program, bpf->obj)
-		if (result == 0 && is_entry_program(program))
-			result = attach(programs, program, false);
-	return result;
-}
-
-static int attach_hooks(struct programs *programs)
-{
-	const struct ptally_bpf *bpf = programs->object.bpf;
-	const typeof(bpf->progs) *all = &bpf->progs;
-	struct bpf_program *const task_hooks[WIRE_HOOKS] = {
-		[WIRE_HOOK_EXEC] = all->on_exec,
-		[WIRE_HOOK_EXIT] = all->on_exit,
-		[WIRE_HOOK_RENAME] = all->on_rename,
-		[WIRE_HOOK_PREPARE_EXEC] = all->on_prepare_exec,
-	};
-	struct bpf_program *const needed[] = { all->on_free,	       all->on_move,
-					       all->on_arrival,	       all->on_cgroup_made,
-					       all->on_cgroup_removed, all->on_switch,
-					       all->on_wakeup,	       all->on_birth };
-	struct bpf_program *const optional[] = { all->before_exec_old, all->before_exit_old,
-						 all->before_exec_probe, all->before_exit_probe };
-	int result = 0;
-
-	if (bpf->rodata->settings.is_preemptible)
-		result = attach_through_entries(programs, task_hooks);
-	else
-		for (size_t at = 0; result == 0 && at < WIRE_HOOKS; at++)
-			result = attach(programs, task_hooks[at], true);
-	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(needed); at++)
-		result = attach(programs, needed[at], true);
-	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(optional); at++)
-		(void)attach(programs, optional[at], false);
-	return result;
-}
 
 static int take_record(void *context, void *record, size_t size_bytes)
 {
@@ -136,10 +66,12 @@ int programs_load(const struct capture_options *options, struct programs **ret_p
 	if (!programs)
 		return -ENOMEM;
 	programs->ring_bytes = options->ring_bytes;
-	const int result = object_load(&programs->object, options) ?:
-				   prepare_maps(programs)	   ?:
-								     attach_hooks(programs);
+	int result = object_load(&programs->object, options);
 
+	if (result == 0)
+		result = prepare_maps(programs);
+	if (result == 0)
+		result = hooks_attach(&programs->hooks, &programs->object);
 	if (result < 0)
 		return explain_load_error(result, failure);
 	*ret_programs = MOVE_POINTER(programs);
@@ -148,8 +80,7 @@ int programs_load(const struct capture_options *options, struct programs **ret_p
 
 void programs_detach(struct programs *programs)
 {
-	while (programs->hooks.count)
-		bpf_link__destroy(programs->hooks.items[--programs->hooks.count].link);
+	hooks_detach(&programs->hooks);
 }
 
 void programs_free(struct programs *programs)
@@ -157,7 +88,6 @@ void programs_free(struct programs *programs)
 	if (!programs)
 		return;
 	programs_detach(programs);
-	vector_done(&programs->hooks);
 	ring_buffer__free(programs->ring);
 	object_done(&programs->object);
 	free(programs->drop_counts);
@@ -346,16 +276,5 @@ int programs_read_lost_totals(struct programs *programs, uint64_t now_ns,
 
 uint64_t programs_skipped(const struct programs *programs)
 {
-	uint64_t skipped = 0;
-
-	VECTOR_FOR_EACH(hook, &programs->hooks) {
-		struct bpf_prog_info info;
-		uint32_t info_bytes = sizeof(info);
-
-		memset(&info, 0, sizeof(info));
-		if (hook->counts_skips &&
-		    !bpf_obj_get_info_by_fd(hook->program_fd, &info, &info_bytes))
-			skipped += info.recursion_misses;
-	}
-	return skipped;
+	return hooks_skipped(&programs->hooks);
 }

@@ -36,6 +36,7 @@ enum {
 	COUNTERS,
 	WORKLOAD,
 	NAMESPACE,
+	FEATURES,
 	CHECKS
 };
 
@@ -132,8 +133,9 @@ static bool run_checks(struct check *checks)
 {
 	static const char *const names[CHECKS] = { "kernel",   "btf",	   "privileges",
 						   "lockdown", "cgroups",  "programs",
-						   "counters", "workload", "namespace" };
-	static int (*const conditions[])(struct failure *) = { check_kernel_version, check_btf,
+						   "counters", "workload", "namespace",
+						   "features" };
+	static int (*const conditions[])(struct failure *) = { describe_kernel, check_btf,
 							       check_privileges, check_lockdown };
 	bool can_load = true;
 
@@ -144,6 +146,10 @@ static bool run_checks(struct check *checks)
 		can_load &= conclude(&checks[at], conditions[at](&checks[at].finding));
 	check_cgroups(&checks[CGROUPS]);
 	check_namespace(&checks[NAMESPACE]);
+	/* A feature that seems to be missing may have another name here, so loading decides. */
+	if (checks[BTF].verdict == VERDICT_OK &&
+	    !conclude(&checks[FEATURES], check_kernel_features(&checks[FEATURES].finding)))
+		checks[FEATURES].verdict = VERDICT_WARNING;
 	if (can_load)
 		check_capture(checks);
 	return checks[WORKLOAD].verdict == VERDICT_OK;

@@ -1,0 +1,36 @@
+/*
+ * What this kernel can do. It is read from the kernel's BTF and never from its version, because
+ * distributions add new features to kernels with old numbers.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+enum kernel_feature {
+	/* The programs cannot run without these. */
+	FEATURE_RING_BUFFER,
+	FEATURE_BPF_LOOP,
+	FEATURE_READS_OTHER_TASKS,
+	FEATURE_ITERATES_ONE_PROCESS,
+	/* These decide which programs are loaded. */
+	FEATURE_DIRECT_READS,
+	FEATURE_FENTRY,
+	FEATURE_PREPARE_EXEC,
+	FEATURE_EXIT_SEES_MEMORY,
+	FEATURE_PREEMPTS_HOOKS,
+	FEATURE_COUNT,
+	FEATURE_FIRST_OPTIONAL = FEATURE_DIRECT_READS,
+};
+
+struct kernel_features {
+	bool has[FEATURE_COUNT];
+};
+
+/* Needs no privileges. Returns 0, or a negative errno if the BTF cannot be read. */
+int probe_kernel_features(struct kernel_features *ret_features);
+
+/* Names the first feature that the programs need and the kernel lacks, or returns NULL. */
+const char *missing_kernel_feature(const struct kernel_features *features);
+
+/* Appends the names of the optional features that the kernel has. */
+void describe_kernel_features(const struct kernel_features *features, struct buffer *out);

@@ -1,0 +1,135 @@
+#include "capture/hooks.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+enum need {
+	NEED_NOT_AT_ALL,
+	NEED_IF_POSSIBLE, /* without it, peaks of memory are marked as lower bounds */
+	NEED_ALWAYS,
+};
+
+/* The entry programs stand before the hooks that the kernel can preempt; see bpf/hooks/entry.h. */
+static bool is_entry(const struct bpf_program *program)
+{
+	return bytes_start_with(bytes_of(bpf_program__name(program)), bytes_of("enter_"));
+}
+
+/* The table of hooks. A program that is not listed here is always loaded and attached. */
+static enum need need_of(const struct object *object, const struct bpf_program *program)
+{
+	const typeof(object->bpf->progs) *all = &object->bpf->progs;
+	const struct wire_settings settings = object->bpf->rodata->settings;
+	const bool *has = object->features.has;
+	const bool lacks_exec_hook = !has[FEATURE_PREPARE_EXEC];
+	const bool lacks_exit_hook = !has[FEATURE_EXIT_SEES_MEMORY];
+	const struct {
+		const struct bpf_program *program;
+		bool is_wanted;
+		enum need need;
+	} table[] = {
+		{ all->on_arrival, settings.cgroups, NEED_ALWAYS },
+		{ all->on_cgroup_made, settings.cgroups, NEED_ALWAYS },
+		{ all->on_cgroup_removed, settings.cgroups, NEED_ALWAYS },
+		{ all->on_switch, settings.states, NEED_ALWAYS },
+		{ all->on_wakeup, settings.states, NEED_ALWAYS },
+		{ all->on_prepare_exec, !lacks_exec_hook, NEED_ALWAYS },
+		{ all->before_exec_fentry, lacks_exec_hook && has[FEATURE_FENTRY],
+		  NEED_IF_POSSIBLE },
+		{ all->before_exit_fentry, lacks_exit_hook && has[FEATURE_FENTRY],
+		  NEED_IF_POSSIBLE },
+		{ all->before_exec_kprobe, lacks_exec_hook && !has[FEATURE_FENTRY],
+		  NEED_IF_POSSIBLE },
+		{ all->before_exit_kprobe, lacks_exit_hook && !has[FEATURE_FENTRY],
+		  NEED_IF_POSSIBLE },
+	};
+
+	for (size_t at = 0; at < ARRAY_SIZE(table); at++)
+		if (table[at].program == program)
+			return table[at].is_wanted ? table[at].need : NEED_NOT_AT_ALL;
+	return is_entry(program) && !settings.is_preemptible ? NEED_NOT_AT_ALL : NEED_ALWAYS;
+}
+
+void hooks_choose(struct object *object, bool with_optional)
+{
+	const enum need least = with_optional ? NEED_IF_POSSIBLE : NEED_ALWAYS;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object->bpf->obj)
+		bpf_program__set_autoload(program, need_of(object, program) >= least);
+}
+
+/* Returns the map through which entry programs reach this one, or NULL if they are not in use. */
+static const struct bpf_map *jump_map_of(const struct object *object,
+					 const struct bpf_program *program)
+{
+	char name[64];
+
+	if (!object->bpf->rodata->settings.is_preemptible)
+		return NULL;
+	(void)snprintf(name, sizeof(name), "jump_%s", bpf_program__name(program));
+	return bpf_object__find_map_by_name(object->bpf->obj, name);
+}
+
+static int attach(struct hooks *hooks, const struct object *object, struct bpf_program *program)
+{
+	const char *section = bpf_program__section_name(program);
+	const struct bpf_map *jump_map = jump_map_of(object, program);
+	const bool is_optional = need_of(object, program) == NEED_IF_POSSIBLE;
+	const int fd = bpf_program__fd(program);
+	const uint32_t only = 0;
+
+	/* User space runs these itself. */
+	if (!strcmp(section, "raw_tp") || !strcmp(section, "iter.s/task"))
+		return 0;
+	if (jump_map)
+		return bpf_map_update_elem(bpf_map__fd(jump_map), &only, &fd, BPF_ANY);
+	const struct attached_hook hook = { bpf_program__attach(program), fd,
+					    !is_optional && !is_entry(program) };
+
+	if (!hook.link)
+		return is_optional ? 0 : -errno;
+	const int result = vector_push(&hooks->attached, hook);
+
+	if (result < 0)
+		bpf_link__destroy(hook.link);
+	return result;
+}
+
+/* Programs on one tracepoint are attached, and later run, in the order of their definitions. */
+int hooks_attach(struct hooks *hooks, const struct object *object)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object->bpf->obj) {
+		const int result =
+			bpf_program__autoload(program) ? attach(hooks, object, program) : 0;
+
+		if (result < 0)
+			return result;
+	}
+	return 0;
+}
+
+void hooks_detach(struct hooks *hooks)
+{
+	while (hooks->attached.count)
+		bpf_link__destroy(hooks->attached.items[--hooks->attached.count].link);
+	vector_done(&hooks->attached);
+}
+
+uint64_t hooks_skipped(const struct hooks *hooks)
+{
+	uint64_t skipped = 0;
+
+	VECTOR_FOR_EACH(hook, &hooks->attached) {
+		struct bpf_prog_info info;
+		uint32_t info_bytes = sizeof(info);
+
+		memset(&info, 0, sizeof(info));
+		if (hook->counts_skips &&
+		    !bpf_obj_get_info_by_fd(hook->program_fd, &info, &info_bytes))
+			skipped += info.recursion_misses;
+	}
+	return skipped;
+}

@@ -1,0 +1,25 @@
+/* Chooses which BPF programs are loaded, and attaches those that are hooks. */
+#pragma once
+
+#include "base/vector.h"
+#include "capture/object.h"
+
+struct attached_hook {
+	struct bpf_link *link;
+	int program_fd;
+	bool counts_skips;
+};
+
+struct hooks {
+	VECTOR(struct attached_hook) attached;
+};
+
+/* Call this between opening and loading the object, once its settings are filled in. */
+void hooks_choose(struct object *object, bool with_optional);
+
+/* Returns 0 or a negative errno. An optional hook that cannot be attached is passed over. */
+int hooks_attach(struct hooks *hooks, const struct object *object);
+void hooks_detach(struct hooks *hooks);
+
+/* Returns how often the kernel skipped a hook because it was already running on that CPU. */
+uint64_t hooks_skipped(const struct hooks *hooks);
