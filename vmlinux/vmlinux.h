@@ -71,6 +71,7 @@ struct pid {
 
 struct cred {
 	kuid_t uid;
+	kuid_t euid;
 };
 
 struct qstr {
@@ -194,6 +195,7 @@ struct task_io_accounting {
 	__u64 wchar;
 	__u64 read_bytes;
 	__u64 write_bytes;
+	__u64 cancelled_write_bytes;
 };
 
 struct task_struct {

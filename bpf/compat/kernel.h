@@ -114,9 +114,13 @@ static __always_inline bool task_is_leader(const struct task_struct *task)
 	return KREAD(task, group_leader) == task;
 }
 
-static __always_inline __u32 task_uid(const struct task_struct *task)
+static __always_inline void read_task_uids(const struct task_struct *task,
+					   struct wire_process_info *info)
 {
-	return KREAD(task, real_cred, uid.val);
+	const struct cred *credentials = KREAD(task, real_cred);
+
+	info->uid = KREAD(credentials, uid.val);
+	info->euid = KREAD(credentials, euid.val);
 }
 
 static __always_inline __u32 task_wait_status(const struct task_struct *task)

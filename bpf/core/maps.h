@@ -42,6 +42,8 @@ struct process {
 	struct wire_exit_info exit_info;
 	__u64 peak_floor_pages; /* a high-water mark up to this was not reached in the capture */
 	__u64 maxrss_floor_pages;
+	__u64 renamed_ns; /* when it took `title`, or 0 if there is no new title to send */
+	char title[WIRE_NAME_BYTES];
 	__u32 slot;
 	__u32 references; /* threads not yet settled; once zero, it never rises */
 	__u32 ended;

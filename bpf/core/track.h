@@ -48,7 +48,7 @@ static __always_inline void introduce_process(struct process *process, __u64 add
 
 	process->info.parent = parent_id;
 	process->info.known_ancestor = parent_id;
-	process->info.uid = task_uid(task);
+	read_task_uids(task, &process->info);
 	process->info.flags = (creator ? 0 : INFO_PREEXISTING) |
 			      (KREAD(task, flags) & PF_KTHREAD ? INFO_KERNEL : 0);
 	process->by_lineage = flags & TRACK_BY_LINEAGE;

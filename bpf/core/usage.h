@@ -154,6 +154,24 @@ static __always_inline void check_for_missed_execs(struct thread *thread, struct
 		count_missed_execs(thread, process, exec_id);
 }
 
+/*
+ * Sends the name that the process last gave itself, if that is new. This happens at a sample and at
+ * the exit, not at each rename, so a process that renames itself without pause costs nothing.
+ */
+static __always_inline void send_new_title(struct process *process)
+{
+	const __u64 renamed_ns = READ_ONCE(process->renamed_ns);
+	struct wire_title *record =
+		renamed_ns ? reserve_about(process, EVENT_TITLE, sizeof(*record), renamed_ns) :
+			     NULL;
+
+	if (!record)
+		return;
+	__builtin_memcpy(record->title, process->title, sizeof(record->title));
+	__sync_val_compare_and_swap(&process->renamed_ns, renamed_ns, 0);
+	ring_submit(record);
+}
+
 static __always_inline void add_rss(struct thread *thread, struct process *process,
 				    struct wire_thread *usage)
 {
@@ -193,6 +211,7 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 	add_rss(thread, process, &record->thread);
 	note_reported(thread, &record->thread);
 	ring_submit(record);
+	send_new_title(process);
 	thread->sampled = true;
 	if (process->needs_exec_info)
 		control.sweep_stats.needs_exec_info = true;

@@ -85,13 +85,14 @@ static __always_inline bool handle_exec(const __u64 *arguments)
 	count_missed_execs(thread, process, (__u32)KREAD(task, self_exec_id) - 1);
 	thread->exec_id = (__u32)KREAD(task, self_exec_id);
 	thread->leader = true;
+	process->renamed_ns = 0;
 	begin_image_memory(process, task);
 	if (thread->outside) {
 		process->needs_exec_info = true;
 		return true;
 	}
 	process->info.execs++;
-	process->info.uid = task_uid(task);
+	read_task_uids(task, &process->info);
 	process->info.flags &= ~(__u32)INFO_KERNEL;
 
 	const __u32 slot = (__u32)alloc_scratch();
@@ -111,12 +112,13 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 {
 	const struct task_struct *task = task_at(address);
 
-	process->info.uid = task_uid(task);
+	read_task_uids(task, &process->info);
 	process->exit_info.end_ns = now_ns;
 	note_status(process, task);
 	end_memory(process, task);
 	if (process->cgroup_unnamed)
 		place_in_cgroup(process, address);
+	send_new_title(process);
 	struct wire_exit *record = reserve_about(process, EVENT_EXIT, sizeof(*record), now_ns);
 
 	if (!record)

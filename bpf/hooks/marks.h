@@ -25,15 +25,18 @@ static __always_inline bool is_within_mark_rate(__u64 cgroup, __u64 now_ns)
 	return true;
 }
 
-static __always_inline const struct wire_mark_request *request_named_by(const char *kernel_name)
+static __always_inline bool is_mark_name(const char *name)
 {
-	char name[WIRE_NAME_BYTES] = { 0 };
-	__u64 address = 0;
-
-	bpf_probe_read_kernel_str(name, sizeof(name), kernel_name);
 	for (__u32 at = 0; at < MARK_PREFIX_BYTES; at++)
 		if (name[at] != WIRE_MARK_PREFIX[at])
-			return NULL;
+			return false;
+	return true;
+}
+
+static __always_inline const struct wire_mark_request *request_named_by(const char *name)
+{
+	__u64 address = 0;
+
 	for (__u32 at = MARK_PREFIX_BYTES; at < WIRE_NAME_BYTES - 1; at++)
 		address = address << 4 | ((name[at] - 'a') & 0xf);
 	return (const void *)address;
@@ -57,23 +60,28 @@ static __always_inline void send_mark(struct process *process,
 	ring_submit(record);
 }
 
+/* Arguments: the task, which still has its old name, and its new name. */
 static __always_inline bool handle_rename(const __u64 *arguments)
 {
 	const __u64 address = arguments[0];
-
+	const struct task_struct *task = task_at(address);
 	/* Nearly every rename is an exec's. */
-	if (KREAD_BITS(task_at(address), in_execve))
-		return false;
-	const struct wire_mark_request *request = request_named_by((const char *)arguments[1]);
-
-	if (!request || address != bpf_get_current_task())
-		return false;
-	const struct thread *thread = find_thread(address);
+	const struct thread *thread = KREAD_BITS(task, in_execve) ? NULL : find_thread(address);
 	struct process *process = process_of(thread);
+	char old_name[WIRE_NAME_BYTES] __attribute__((aligned(8)));
+	char name[WIRE_NAME_BYTES] = { 0 };
 
-	if (!process || thread->outside)
+	if (!process || thread->outside || (process->info.flags & INFO_KERNEL))
 		return false;
-	send_mark(process, request);
+	bpf_probe_read_kernel_str(name, sizeof(name), (const char *)arguments[1]);
+	read_task_name(task, old_name);
+	if (is_mark_name(name)) {
+		if (address == bpf_get_current_task())
+			send_mark(process, request_named_by(name));
+	} else if (thread->leader && !is_mark_name(old_name)) {
+		__builtin_memcpy(process->title, name, sizeof(name));
+		READ_ONCE(process->renamed_ns) = bpf_ktime_get_boot_ns();
+	}
 	return true;
 }
 

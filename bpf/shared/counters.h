@@ -4,7 +4,7 @@
  *
  * The columns are:
  *
- *   NAME     makes COUNTER_NAME, the counter's index in memory. Rows may be reordered.
+ *   NAME     makes COUNTER_NAME, the counter's index in memory. Add a row at the end of its list.
  *   id       is what a recording stores. Give a new row the next free id, and never change one.
  *   field    is the member of task_struct that holds it. It must be cumulative and per thread.
  *            On a kernel without that member, the counter is reported as unsupported.
@@ -35,7 +35,10 @@
 	ROW(VOLUNTARY_SWITCHES, 10, nvcsw, COUNT, "voluntary_switches", "voluntary_switches", \
 	    "VCSW", "times it gave up the CPU to wait") \
 	ROW(INVOLUNTARY_SWITCHES, 11, nivcsw, COUNT, "involuntary_switches", \
-	    "involuntary_switches", "ICSW", "times it was preempted")
+	    "involuntary_switches", "ICSW", "times it was preempted") \
+	ROW(CANCELLED_WRITE_BYTES, 17, ioac.cancelled_write_bytes, BYTES, "cancelled_write", \
+	    "cancelled_write_bytes", "CANCELLED", \
+	    "bytes that it deleted or truncated before they reached storage")
 
 /*
  * With --states, the time that a thread spends in each scheduler state is a counter too. These ids

@@ -41,6 +41,7 @@ enum ring_priority {
 	ROW(EXIT, exit, 4, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(UNREPORTED, unreported, 5, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(MARK, mark, 6, PRIORITY_OPTIONAL, DROP_MARKS) \
+	ROW(TITLE, title, 7, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(SWEEP, sweep, 35, PRIORITY_ESSENTIAL, DROP_RING_FULL) \
 	ROW(CGROUP, cgroup, 38, PRIORITY_ESSENTIAL, DROP_RING_FULL) \
 	ROW(TRANSITIONS, transitions, 41, PRIORITY_BULK, DROP_TRANSITIONS)
@@ -145,6 +146,8 @@ struct wire_process_info {
 	__u32 flags;
 	__u32 execs;
 	__u32 threads;
+	__u32 euid;
+	__u32 zero;
 };
 
 struct wire_header {
@@ -237,6 +240,11 @@ struct wire_mark {
 	struct wire_mark_request request;
 };
 
+struct wire_title {
+	struct wire_process process;
+	char title[WIRE_NAME_BYTES];
+};
+
 struct wire_cgroup {
 	struct wire_header header;
 	__u64 serial;
@@ -255,6 +263,6 @@ struct wire_transitions {
 	__u64 entries[TRANSITION_BATCH]; /* time_ns << WIRE_STATE_BITS | state */
 };
 
-_Static_assert(sizeof(struct wire_process) == 88, "padding would leak kernel memory");
+_Static_assert(sizeof(struct wire_process) == 96, "padding would leak kernel memory");
 _Static_assert(sizeof(struct wire_thread) == 48 + 8 * COUNTER_COUNT,
 	       "padding would leak kernel memory");

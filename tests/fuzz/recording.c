@@ -157,7 +157,7 @@ static void write_input(struct bytes input, bool is_version_1)
 		input.length = 0;
 	} else {
 		buffer_add(&file,
-			   is_version_1 ? RECORDING_MAGIC "\1\0\0\0" : RECORDING_MAGIC "\2\0\0\0",
+			   is_version_1 ? RECORDING_MAGIC "\1\0\0\0" : RECORDING_MAGIC "\3\0\0\0",
 			   FILE_HEADER_BYTES);
 	}
 	while (input.length) {

@@ -5,9 +5,19 @@
 #include "support/text.h"
 
 static const char *const counters[] = {
-	"cpu_ns",	"user_ns",	"system_ns",	      "runqueue_ns",
-	"read_bytes",	"write_bytes",	"read_chars",	      "write_chars",
-	"minor_faults", "major_faults", "voluntary_switches", "involuntary_switches",
+	"cpu_ns",
+	"user_ns",
+	"system_ns",
+	"runqueue_ns",
+	"read_bytes",
+	"write_bytes",
+	"read_chars",
+	"write_chars",
+	"minor_faults",
+	"major_faults",
+	"voluntary_switches",
+	"involuntary_switches",
+	"cancelled_write_bytes",
 };
 
 static void check_counter(const struct capture *capture, const char *counter)

@@ -14,9 +14,11 @@ static uintptr_t *gather_names(const struct subtree *tree)
 	uintptr_t *names = calloc(tree->nodes.count + 1, sizeof(*names));
 
 	for (size_t node = 0; names && node < tree->nodes.count; node++) {
-		const struct image *image = tree->nodes.items[node].process->image;
+		const struct process *process = tree->nodes.items[node].process;
 
-		names[node] = image ? (uintptr_t)image->name : 0;
+		names[node] = (uintptr_t)process_title(process);
+		if (!names[node] && process->image)
+			names[node] = (uintptr_t)process->image->name;
 	}
 	return names;
 }

@@ -31,7 +31,7 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 	const struct start_event start = {
 		.unix_ns = clock_ns(CLOCK_REALTIME) - age_ns,
 		.interval_ns = options->interval_ns,
-		.flags = (options->has_args ? CAPTURE_ARGS : 0U) |
+		.flags = CAPTURE_EUID | (options->has_args ? CAPTURE_ARGS : 0U) |
 			 (options->has_states ? CAPTURE_STATES : 0U),
 		.supported_counters = supported_counters,
 		.cpus = (uint32_t)(options->scope.is_all ||

@@ -105,8 +105,13 @@ static int translate_image(struct translator *translator, const struct wire_imag
 	image->name = image->flags & IMAGE_PREEXISTING ?
 			      name_of_running(image->usage.name, image->exe, image->args) :
 			      name_of_executed(parts[WIRE_FILENAME], image->exe, image->args);
-	const int result = emit(translator, event);
+	int result = emit(translator, event);
 
+	/* A process that was already running may have renamed itself earlier. */
+	if (result == 0 && (image->flags & IMAGE_PREEXISTING) &&
+	    !bytes_start_with(image->name, image->usage.name))
+		result = emit(translator, &(struct event){ EVENT_TITLE, event->time_ns, event->info,
+							   .title = image->usage.name });
 	if (pending) {
 		buffer_done(&pending->text);
 		pending->id = (struct wire_id){ 0 };
@@ -159,6 +164,13 @@ static int translate_mark(struct translator *translator, const struct wire_mark 
 	return emit(translator, event);
 }
 
+static int translate_title(struct translator *translator, const struct wire_title *record,
+			   struct event *event)
+{
+	event->title = (struct bytes){ record->title, strnlen(record->title, WIRE_NAME_BYTES - 1) };
+	return emit(translator, event);
+}
+
 static int translate_sweep(struct translator *translator, const struct wire_header *record,
 			   struct event *event)
 {
@@ -201,7 +213,7 @@ static struct process_info process_info_of(const struct wire_process_info *info)
 	return (struct process_info){
 		id_of(info->id), id_of(info->parent), id_of(info->known_ancestor),
 		info->cgroup,	 info->uid,	      info->flags,
-		info->execs,	 info->threads
+		info->execs,	 info->threads,	      info->euid
 	};
 }
 

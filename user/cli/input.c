@@ -364,6 +364,7 @@ int require_metric(const struct model *model, enum metric metric, struct failure
 		return 0;
 	return fail(failure, -ENODATA, "this recording has no figures for '%s': %s",
 		    metrics[metric].name,
-		    support.state == MEASUREMENT_UNSUPPORTED ? "its kernel does not count them" :
-							       "record with --states");
+		    support.state == MEASUREMENT_UNSUPPORTED ?
+			    "its kernel, or the ptally that made it, does not count them" :
+			    "record with --states");
 }

@@ -37,6 +37,7 @@ struct process_info {
 	uint32_t flags;
 	uint32_t execs;	  /* so far in the capture */
 	uint32_t threads; /* likewise */
+	uint32_t euid;	  /* meaningful with CAPTURE_EUID */
 };
 
 /* All that one thread has used in the capture so far. */
@@ -86,6 +87,7 @@ enum capture_flag {
 	CAPTURE_ARGS = 1 << 0,
 	CAPTURE_STATES = 1 << 1,
 	CAPTURE_WAITS_FOR_ORPHANS = 1 << 2,
+	CAPTURE_EUID = 1 << 3,
 };
 
 /* The event's time is when the capture began, and `unix_ns` is the same moment on the wall clock.
@@ -186,6 +188,7 @@ struct event {
 		struct exit_info exit;
 		struct unreported_event unreported;
 		struct mark_event mark;
+		struct bytes title; /* the name that the process gave itself */
 		struct start_event start;
 		struct process_id root; /* the wrapped command */
 		struct sweep_event sweep;

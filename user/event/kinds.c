@@ -26,6 +26,7 @@
 DESCRIPTOR(process);
 DESCRIPTOR(mark, FIELD(TEXT, mark.name, "mark"), FIELD(TEXT, mark.value, "value"),
 	   FIELD(TEXT, mark.states), FIELD(TEXT, mark.units), FIELD(TEXT, mark.range));
+DESCRIPTOR(title, FIELD(TEXT, title));
 DESCRIPTOR(start, FIELD(U64, start.unix_ns), FIELD(U64, start.interval_ns),
 	   FIELD(U32, start.flags), FIELD(COUNTER_SET, start.supported_counters),
 	   FIELD(U32, start.cpus), FIELD(U32, start.max_tasks), FIELD(U64, start.ring_bytes),

@@ -219,6 +219,8 @@ static int install_image(struct model *model, struct process *process,
 
 	if (!image)
 		return -ENOMEM;
+	if (is_new)
+		text_release(&model->texts, MOVE_POINTER(detail->title));
 	if (is_new && !is_baseline(model))
 		push_image(model, process, image);
 	else
@@ -262,4 +264,14 @@ int guess_image(struct model *model, struct process *process, const struct event
 	const struct image_event guess = { .flags = IMAGE_GUESSED, .name = name };
 
 	return install_image(model, process, &guess, event->time_ns, false);
+}
+
+int apply_title(struct model *model, struct process *process, const struct event *event)
+{
+	struct process_detail *detail = process->detail;
+
+	if (event->time_ns > model->until_ns || (process->flags & PROCESS_KERNEL))
+		return 0;
+	text_release(&model->texts, MOVE_POINTER(detail->title));
+	return set_text(model, &detail->title, event->title, NULL) ? 0 : -ENOMEM;
 }

@@ -63,6 +63,7 @@ int drop_outside_window(struct model *model);
 
 /* images.c */
 int apply_image(struct model *model, struct process *process, const struct event *event);
+int apply_title(struct model *model, struct process *process, const struct event *event);
 int guess_image(struct model *model, struct process *process, const struct event *event);
 struct image *keep_image(const struct image *image);
 void release_image(struct model *model, struct image *image);

@@ -9,6 +9,7 @@ void free_detail(struct model *model, struct process *process)
 		return;
 	free_threads(model, detail);
 	release_image(model, detail->first_image);
+	text_release(&model->texts, detail->title);
 	vector_done(&detail->segments);
 	vector_done(&detail->samples);
 	vector_done(&detail->out_of_scope_spans);
@@ -75,7 +76,8 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 	if (process->id.start_ns < model_start_ns(model) || (process->flags & PROCESS_LEFT) ||
 	    process->exit_info.end_ns > model->until_ns)
 		return result;
-	if (!keeps(model, lasting) && !detail->folded && !(process->flags & PROCESS_PARENT_LOST))
+	if (!keeps(model, lasting) && !detail->folded && !detail->title &&
+	    !(process->flags & PROCESS_PARENT_LOST))
 		free_detail(model, process);
 	return result;
 }
@@ -123,6 +125,7 @@ static int add_process(struct model *model, const struct event *event, struct pr
 	process->id = info->id;
 	process->index = (uint32_t)(model->processes.count - 1);
 	process->uid = info->uid;
+	process->euid = info->euid;
 	process->flags = (info->flags & INFO_PREEXISTING ? PROCESS_PREEXISTING : 0U) |
 			 (info->flags & INFO_KERNEL ? PROCESS_KERNEL : 0U);
 	process->cgroup = get_cgroup(model, info->cgroup);
@@ -151,6 +154,7 @@ static void count_from_info(const struct model *model, struct process *process,
 	if (event->time_ns > model->until_ns)
 		return;
 	process->uid = info->uid;
+	process->euid = info->euid;
 	if (!(info->flags & INFO_KERNEL))
 		process->flags &= ~(uint32_t)PROCESS_KERNEL;
 }
@@ -212,6 +216,8 @@ static int apply_body(struct model *model, struct process *process, const struct
 	case EVENT_THREAD_USAGE:
 		return guess_image(model, process, event) ?:
 			       apply_usage(model, process, &event->usage, event->time_ns);
+	case EVENT_TITLE:
+		return apply_title(model, process, event);
 	case EVENT_EXIT:
 		return apply_exit(model, process, &event->exit);
 	case EVENT_UNREPORTED:

@@ -18,6 +18,7 @@ enum metric {
 	METRIC_MAJOR_FAULTS = COUNTER_MAJOR_FAULTS,
 	METRIC_VOLUNTARY_SWITCHES = COUNTER_VOLUNTARY_SWITCHES,
 	METRIC_INVOLUNTARY_SWITCHES = COUNTER_INVOLUNTARY_SWITCHES,
+	METRIC_CANCELLED_WRITE = COUNTER_CANCELLED_WRITE_BYTES,
 	METRIC_FIRST_STATE = COUNTER_FIRST_STATE_NS, /* those before it are a report's "totals" */
 	METRIC_WALL = COUNTER_COUNT,
 	METRIC_RSS,
@@ -38,6 +39,12 @@ extern const struct metric_info metrics[METRIC_COUNT];
 static inline bool metric_nests(enum metric metric)
 {
 	return metric < METRIC_WALL;
+}
+
+/* Whether it is a counter that the first release lacked. In CSV, those come after all others. */
+static inline bool metric_is_added(enum metric metric)
+{
+	return metric > METRIC_INVOLUNTARY_SWITCHES && metric < METRIC_FIRST_STATE;
 }
 
 static inline enum metric metric_of_state(enum thread_state state)

@@ -107,6 +107,7 @@ struct process_detail {
 	struct process_id lost_parent; /* with PROCESS_PARENT_LOST */
 	struct image *first_image;     /* inherited or found, once an exec has replaced it */
 	struct cgroup *previous_cgroup;
+	struct text *title; /* see process_title() */
 	uint64_t placed_ns; /* when it entered its cgroup */
 	uint64_t unreported_at_ns;
 	uint64_t rss_bytes; /* the latest sample; 0 once it has ended */
@@ -152,6 +153,7 @@ struct process {
 	uint32_t index;		    /* in model->processes */
 	uint32_t flags;
 	uint32_t uid;
+	uint32_t euid; /* known only with CAPTURE_EUID */
 	uint32_t execs;
 	uint32_t threads; /* all that it ever had */
 	uint32_t children;
@@ -182,6 +184,12 @@ static inline void prefetch_process(const struct process *process)
 }
 
 struct counters process_counters(const struct process *process);
+
+/* The name that it has given itself since its last exec, or NULL. */
+static inline struct text *process_title(const struct process *process)
+{
+	return process->detail ? process->detail->title : NULL;
+}
 
 /* The name of its latest image, or "(unknown)". */
 struct bytes process_name(const struct process *process);

@@ -16,7 +16,8 @@ enum info_field {
 	HAS_CGROUP = 1 << 5,
 	HAS_UID = 1 << 6,
 	HAS_KNOWN_ANCESTOR = 1 << 7,
-	INFO_FIELD_BITS = 8 /* each higher bit stands for one number that a later version added */
+	HAS_EUID = 1 << 8,  /* it differs from the uid */
+	INFO_FIELD_BITS = 9 /* each higher bit stands for one number that a later version added */
 };
 
 enum usage_field {
@@ -90,6 +91,7 @@ static uint32_t differing_fields(const struct codec *codec, const struct process
 	       (info->flags != expected.flags ? HAS_FLAGS : 0U) |
 	       (info->cgroup != expected.cgroup ? HAS_CGROUP : 0U) |
 	       (info->uid != expected.uid ? HAS_UID : 0U) |
+	       (info->euid != info->uid ? HAS_EUID : 0U) |
 	       (process_id_equal(info->known_ancestor, info->parent) ? 0U : HAS_KNOWN_ANCESTOR);
 }
 
@@ -125,6 +127,10 @@ FIELD_INLINE void field_process_info(struct fields *fields, struct codec *codec,
 	else if (!fields->out)
 		info->known_ancestor =
 			(struct process_id){ info->parent.start_ns, info->parent.pid };
+	if (present & HAS_EUID)
+		field_u32(fields, &info->euid);
+	else if (!fields->out)
+		info->euid = info->uid;
 	for (uint32_t unknown = present >> INFO_FIELD_BITS; unknown; unknown &= unknown - 1)
 		fields_read_varint(fields);
 	codec->last_slot = pid % CODEC_SLOTS;

@@ -44,6 +44,18 @@ void describe_command(struct buffer *out, const struct image *image, bool is_bri
 		buffer_add_string(out, " ...");
 }
 
+void describe_name(struct buffer *out, const struct process *process)
+{
+	const struct bytes title = text_bytes(process_title(process));
+
+	buffer_add_bytes(out, process_name(process));
+	if (!title.length || bytes_equal(title, process_name(process)))
+		return;
+	buffer_add_string(out, " {");
+	buffer_add_bytes(out, title);
+	buffer_add_char(out, '}');
+}
+
 struct bytes program_label(const struct process *process)
 {
 	const struct bytes script = script_of_image(process->image).name;

@@ -28,6 +28,9 @@ void describe_step(struct buffer *out, const struct steps *steps, const struct p
 void describe_command_and_target(struct buffer *out, const struct steps *steps,
 				 const struct process *process);
 
+/* The name, followed by the title in braces if the process gave itself one. */
+void describe_name(struct buffer *out, const struct process *process);
+
 /* "exit 1", "SIGSEGV", "OOM-killed", "running", "left scope". */
 struct label describe_status(const struct process *process);
 

@@ -49,6 +49,14 @@ static struct value identity(const struct process *process)
 	return (struct value){ .type = VALUE_LABEL, .label = format_process_id(process->id) };
 }
 
+/* Recordings before format version 3 lack it. */
+static struct measurement process_euid(const struct model *model, const struct process *process)
+{
+	return (struct measurement){ process->euid, model->capture.flags & CAPTURE_EUID ?
+							    MEASUREMENT_AVAILABLE :
+							    MEASUREMENT_UNSUPPORTED };
+}
+
 static const struct image *image_of(const struct process *process)
 {
 	static const struct image unknown = { .flags = IMAGE_GUESSED };
@@ -254,6 +262,8 @@ void json_row_members(struct json *json, const struct model *model, const struct
 	for (size_t at = 0; at < count; at++)
 		json_value(json, fields[at].key, &fields[at].value);
 	json_bytes(json, "script", script_of_image(process->image).name);
+	json_bytes(json, "title", text_bytes(process_title(process)));
+	json_measurement(json, "euid", process_euid(model, process), UNIT_COUNT);
 	json_begin_array(json, "argv");
 	for (struct bytes argument; bytes_split(&args, '\0', &argument);)
 		json_bytes(json, NULL, argument);
@@ -287,7 +297,8 @@ size_t csv_row_columns(struct column *columns)
 	for (size_t at = 0; at < count; at++)
 		columns[at] = (struct column){ .key = fields[at].key };
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		columns[count++] = (struct column){ .key = metrics[metric].key };
+		if (!metric_is_added(metric))
+			columns[count++] = (struct column){ .key = metrics[metric].key };
 	columns[count++] = (struct column){ .key = "argv" };
 	columns[count++] = (struct column){ .key = "inexact" };
 	return count;
@@ -315,7 +326,9 @@ void csv_row(struct table *table, const struct model *model, const struct proces
 	for (size_t at = 0; at < count; at++)
 		csv_value(table, &fields[at].value);
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		table_measurement(table, metric_read(model, process, metric), metrics[metric].unit);
+		if (!metric_is_added(metric))
+			table_measurement(table, metric_read(model, process, metric),
+					  metrics[metric].unit);
 	if (image_of(process)->args)
 		describe_command(&cell, process->image, false);
 	table_text(table, buffer_bytes(&cell), STYLE_PLAIN);
@@ -324,4 +337,28 @@ void csv_row(struct table *table, const struct model *model, const struct proces
 		buffer_printf(&cell, "%s%s=%s", at ? " " : "", quality_notes.items[at].key,
 			      quality_notes.items[at].reason);
 	table_text(table, buffer_bytes(&cell), STYLE_PLAIN);
+}
+
+size_t csv_added_columns(struct column *columns)
+{
+	size_t count = 0;
+
+	columns[count++] = (struct column){ .key = "script" };
+	columns[count++] = (struct column){ .key = "title" };
+	columns[count++] = (struct column){ .key = "euid" };
+	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+		if (metric_is_added(metric))
+			columns[count++] = (struct column){ .key = metrics[metric].key };
+	return count;
+}
+
+void csv_added_cells(struct table *table, const struct model *model, const struct process *process)
+{
+	table_text(table, script_of_image(process->image).name, STYLE_PLAIN);
+	table_text(table, text_bytes(process_title(process)), STYLE_PLAIN);
+	table_measurement(table, process_euid(model, process), UNIT_COUNT);
+	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+		if (metric_is_added(metric))
+			table_measurement(table, metric_read(model, process, metric),
+					  metrics[metric].unit);
 }

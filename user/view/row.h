@@ -20,3 +20,8 @@ void json_costs(struct json *json, const struct measurement measurements[COUNTER
 /* Fills at most TABLE_COLUMN_LIMIT columns and returns how many. */
 size_t csv_row_columns(struct column *columns);
 void csv_row(struct table *table, const struct model *model, const struct process *process);
+
+/* The columns that are newer than the first release. They go last, so that no other column moves.
+ */
+size_t csv_added_columns(struct column *columns);
+void csv_added_cells(struct table *table, const struct model *model, const struct process *process);

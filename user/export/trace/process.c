@@ -17,8 +17,8 @@ void process_slicer_done(struct process_slicer *slicer)
 	buffer_done(&slicer->quality_notes);
 }
 
-void process_title(const struct process_slicer *slicer, const struct process *process,
-		   struct buffer *out)
+void describe_process_slice(const struct process_slicer *slicer, const struct process *process,
+			    struct buffer *out)
 {
 	describe_label(out, &slicer->steps, process);
 }
@@ -57,7 +57,7 @@ int process_slice(struct process_slicer *slicer, const struct process *process,
 		  struct slice *ret_slice)
 {
 	slicer->title.length = slicer->command.length = slicer->quality_notes.length = 0;
-	process_title(slicer, process, &slicer->title);
+	describe_process_slice(slicer, process, &slicer->title);
 	size_t count = add_identity(slicer, process);
 
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {

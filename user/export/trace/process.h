@@ -26,8 +26,8 @@ int process_slicer_init(struct process_slicer *slicer, const struct model *model
 void process_slicer_done(struct process_slicer *slicer);
 
 /* The program, and its target if it has one. */
-void process_title(const struct process_slicer *slicer, const struct process *process,
-		   struct buffer *out);
+void describe_process_slice(const struct process_slicer *slicer, const struct process *process,
+			    struct buffer *out);
 
 /* Its lifetime, with its arguments and cost. Returns 0 or -ENOMEM. */
 int process_slice(struct process_slicer *slicer, const struct process *process,

@@ -266,7 +266,7 @@ static int write_process(struct trace *trace, const struct process *process, boo
 
 	if (has_own_tracks) {
 		trace->name.length = 0;
-		process_title(&trace->slicer, process, &trace->name);
+		describe_process_slice(&trace->slicer, process, &trace->name);
 		home.group = declare(trace, (struct track){ TRACK_PROCESS, .process = process,
 							    .name = buffer_bytes(&trace->name) })
 				     .id;
@@ -307,7 +307,7 @@ static int write_shared_threads(struct trace *trace)
 		const struct slice_arg name = { "recorder", buffer_bytes(&series->name) };
 
 		trace->name.length = 0;
-		process_title(&trace->slicer, series->process, &trace->name);
+		describe_process_slice(&trace->slicer, series->process, &trace->name);
 		track.id = first_id + slot->lane;
 		begin_slice(trace, &track,
 			    &(struct slice){ slot->start_ns, slot->end_ns, "thread",

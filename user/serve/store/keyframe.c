@@ -77,6 +77,7 @@ static struct process_info process_info_of(const struct process *process)
 		.known_ancestor = process->parent ? process->parent->id : (struct process_id){ 0 },
 		.cgroup = process->cgroup->serial,
 		.uid = process->uid,
+		.euid = process->euid,
 		.flags = INFO_PREEXISTING | (process->flags & PROCESS_KERNEL ? INFO_KERNEL : 0U) |
 			 (is_open && (process->flags & PROCESS_LEFT) ? INFO_OUTSIDE : 0U),
 		.execs = is_open ? process->detail->seen_execs : process->execs,
@@ -99,7 +100,12 @@ static int send_image(const struct keyframe *keyframe, const struct process *pro
 						    .cwd = text_bytes(image->cwd),
 						    .args = image_args(image) };
 	}
-	return send_event(keyframe, event);
+	const int result = send_event(keyframe, event);
+
+	if (result < 0 || !process_title(process))
+		return result;
+	return send_event(keyframe, (struct event){ EVENT_TITLE, .info = event.info,
+						    .title = text_bytes(process_title(process)) });
 }
 
 static int send_threads(const struct keyframe *keyframe, const struct process *process)

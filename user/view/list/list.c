@@ -149,7 +149,7 @@ static int render_csv(const struct output *output, const struct listing *listing
 	size_t count = csv_row_columns(columns);
 
 	columns[count++] = (struct column){ .key = "target" };
-	columns[count++] = (struct column){ .key = "script" };
+	count += csv_added_columns(columns + count);
 	struct table *table = table_new(output, FORMAT_CSV, columns, count);
 
 	if (!table)
@@ -157,7 +157,7 @@ static int render_csv(const struct output *output, const struct listing *listing
 	for (size_t at = 0; at < listing->count; at++) {
 		csv_row(table, listing->model, listing->rows[at]);
 		table_text(table, target_of(steps, listing->rows[at]), STYLE_PLAIN);
-		table_text(table, script_of_image(listing->rows[at]->image).name, STYLE_PLAIN);
+		csv_added_cells(table, listing->model, listing->rows[at]);
 	}
 	return table_finish(table);
 }

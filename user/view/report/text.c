@@ -134,9 +134,12 @@ static void print_resources(struct page *page)
 	const struct report *report = page->report;
 	const struct model *model = report->model;
 
-	buffer_printf(&page->line, "storage %s read, %s written; all calls %s, %s",
-		      total_of(report, METRIC_READ).text, total_of(report, METRIC_WRITE).text,
-		      total_of(report, METRIC_READ_CHARS).text,
+	buffer_printf(&page->line, "storage %s read, %s written",
+		      total_of(report, METRIC_READ).text, total_of(report, METRIC_WRITE).text);
+	if (report->totals[METRIC_CANCELLED_WRITE].total.value)
+		buffer_printf(&page->line, " (%s cancelled)",
+			      total_of(report, METRIC_CANCELLED_WRITE).text);
+	buffer_printf(&page->line, "; all calls %s, %s", total_of(report, METRIC_READ_CHARS).text,
 		      total_of(report, METRIC_WRITE_CHARS).text);
 	print_fact(page, "I/O", STYLE_BOLD);
 	buffer_printf(&page->line, "%s peak", format_size(model->peak.rss_bytes).text);

@@ -135,6 +135,12 @@ int render_tree_json(const struct output *output, const struct tree_view *view)
 	return json_end_document(&json);
 }
 
+/* Counters go in the order of their ids, so a new one moves no column. */
+static size_t series_in_column(const struct tree_view *view, size_t column)
+{
+	return view->snapshot ? column : counter_with_id[column];
+}
+
 static void csv_node(struct table *table, const struct tree_view *view, const struct rolled_up *all,
 		     size_t at)
 {
@@ -148,7 +154,8 @@ static void csv_node(struct table *table, const struct tree_view *view, const st
 	table_text(table, process_name(node->process), STYLE_PLAIN);
 	table_number(table, node->depth, UNIT_COUNT);
 	table_string(table, all->partial[at] ? "true" : "false");
-	for (size_t series = 0; series < tree_series_count(view); series++) {
+	for (size_t column = 0; column < tree_series_count(view); column++) {
+		const size_t series = series_in_column(view, column);
 		const enum unit unit = tree_series(view, series)->unit;
 
 		table_measurement(table, tree_own(view, node->process, series), unit);
@@ -166,7 +173,8 @@ int render_tree_csv(const struct output *output, const struct tree_view *view)
 	struct label keys[COUNTER_COUNT];
 	size_t count = 5;
 
-	for (size_t series = 0; series < tree_series_count(view); series++) {
+	for (size_t column = 0; column < tree_series_count(view); column++) {
+		const size_t series = series_in_column(view, column);
 		const char *key = tree_series(view, series)->key;
 
 		(void)snprintf(keys[series].text, sizeof(keys[series].text), "subtree_%s", key);

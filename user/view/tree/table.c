@@ -215,7 +215,7 @@ static void add_command(const struct layout *layout, const struct process *proce
 {
 	const struct bytes work = work_of(layout, process);
 
-	buffer_add_bytes(&line->before, process_name(process));
+	describe_name(&line->before, process);
 	buffer_add_string(&line->before, work.length ? " [" : "");
 	if (!step_of(&layout->steps, process)) {
 		buffer_add_bytes(&line->before, work);
@@ -261,7 +261,7 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 			buffer_printf(&line.before, "(%s) ", describe_status(first).text);
 		add_command(layout, first, &line);
 	} else {
-		buffer_add_bytes(&line.before, process_name(first));
+		describe_name(&line.before, first);
 		buffer_printf(&line.before, " %s%s", output_glyph(layout->output, "×", "x"),
 			      format_count(fold->member_count).text);
 		/* The second column is their own cost: a mere driver leaves the naming to its

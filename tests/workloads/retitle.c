@@ -1,0 +1,32 @@
+/* retitle NAME...: forks a worker for each name, which renames itself twice and burns 5 ms. */
+#include <sys/prctl.h>
+
+#include "workload.h"
+
+static void *rename_thread(void *unused)
+{
+	must(prctl(PR_SET_NAME, "only-a-thread"));
+	return unused;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_join(start_thread(rename_thread, NULL), NULL);
+	for (int at = 1; at < argc; at++) {
+		const pid_t worker = must(fork());
+
+		if (worker) {
+			reap(worker);
+			continue;
+		}
+		must(prctl(PR_SET_NAME, "starting"));
+		must(prctl(PR_SET_NAME, strcmp(argv[at], "then-wait") ? argv[at] : "waiter"));
+		burn_ms(5);
+		if (!strcmp(argv[at], "then-exec"))
+			become((char *[]){ "noop", NULL });
+		if (!strcmp(argv[at], "then-wait") && dprintf(STDOUT_FILENO, "renamed\n"))
+			pause();
+		return 0;
+	}
+	return 0;
+}
