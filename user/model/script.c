@@ -19,15 +19,17 @@ struct interpreter {
 	const char *value_words;
 	const char *code_words;
 	const char *script_words;
-	bool has_only_words;   /* -cp is one option, and not -c and -p */
-	bool has_code_operand; /* the first operand is code, and not a file */
+	bool has_only_words;	/* -cp is one option, and not -c and -p */
+	bool has_code_operand;	/* the first operand is code, and not a file */
+	bool dash_ends_options; /* a lone "-" means "--", and not standard input */
 };
 
 static const struct interpreter interpreters[] = {
 	{ .names = "sh bash dash ash zsh ksh mksh rbash",
 	  .value_letters = "oO",
 	  .code_letters = "cs",
-	  .value_words = "--rcfile --init-file" },
+	  .value_words = "--rcfile --init-file",
+	  .dash_ends_options = true },
 	{ .names = "python pypy",
 	  .value_letters = "WX",
 	  .code_letters = "c",
@@ -151,11 +153,18 @@ static struct script script_at(struct bytes path, struct bytes args)
 
 static struct script read_arguments(const struct interpreter *interpreter, struct bytes rest)
 {
+	bool has_options_left = true;
+
 	for (struct bytes word; bytes_split(&rest, '\0', &word);) {
 		struct bytes value = { 0 };
 
+		if (has_options_left && (bytes_is(word, "--") ||
+					 (interpreter->dash_ends_options && bytes_is(word, "-")))) {
+			has_options_left = false;
+			continue;
+		}
 		/* A shell turns an option off with a plus, and Java reads options from @FILE. */
-		if (word.length < 2 || !has_letter("-+@", word.data[0]))
+		if (!has_options_left || word.length < 2 || !has_letter("-+@", word.data[0]))
 			return interpreter->has_code_operand ? (struct script){ 0 } :
 							       script_at(word, rest);
 		if (word.data[0] == '@')
@@ -240,7 +249,10 @@ struct script script_find(struct bytes program, struct bytes exe, struct bytes a
 		return (struct script){ program, args_after_program(program, args) };
 	const struct interpreter *interpreter = find_interpreter(program);
 
-	/* A program such as busybox becomes whatever argv[0] names. */
+	/* Busybox runs the applet that argv[0] names, or argv[1] if argv[0] names busybox itself.
+	 */
+	if (has_word("busybox toybox", bytes_base_name(first)))
+		(void)bytes_split(&rest, '\0', &first);
 	if (!interpreter && !bytes_equal(bytes_base_name(first), program))
 		interpreter = find_interpreter(bytes_base_name(first));
 	return interpreter ? read_arguments(interpreter, rest) : (struct script){ 0 };
