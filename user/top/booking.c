@@ -23,43 +23,47 @@ static bool is_gone(const struct process *process)
 
 struct brood_key {
 	const struct actor *parent;
-	const struct text *name;
-	const struct cgroup *cgroup;
-	uint32_t uid;
+	const struct process *process;
 	bool is_lost;
 };
+
+static const struct text *name_of(const struct process *process)
+{
+	return process->image ? process->image->name : NULL;
+}
+
+static bool has_same_identity(const struct look *look, const struct process *process)
+{
+	return look->image.name == name_of(process) && look->title == process_title(process) &&
+	       look->place.serial == process->cgroup->serial && look->uid == process->uid;
+}
 
 static bool is_brood(const void *item, const void *wanted)
 {
 	const struct actor *actor = item;
 	const struct brood_key *key = wanted;
-	const struct look *look = actor->points.items[0].look;
 
-	return actor->parent == key->parent && look->image.name == key->name &&
-	       look->place.serial == key->cgroup->serial && look->uid == key->uid &&
-	       actor->is_lost == key->is_lost;
+	return actor->parent == key->parent && actor->is_lost == key->is_lost &&
+	       has_same_identity(actor->points.items[0].look, key->process);
 }
 
-static struct look *new_look(struct booking *booking, const struct image *image,
-			     const struct cgroup *cgroup, uint32_t uid)
+static struct look *new_look(struct booking *booking, const struct process *process)
 {
-	booking->frame.size_bytes +=
-		sizeof(struct look) + (image ? text_bytes(image->args).length : 0);
-	return look_new(image, cgroup, uid);
+	booking->frame.size_bytes += sizeof(struct look) +
+				     (process->image ? text_bytes(process->image->args).length : 0);
+	return look_new(booking->reel, process);
 }
 
-static bool look_is(const struct look *look, const struct image *image, const struct cgroup *cgroup,
-		    uint32_t uid)
+static bool look_is(const struct look *look, const struct process *process)
 {
-	return look->place.serial == cgroup->serial && look->place.revision == cgroup->revision &&
-	       look->uid == uid &&
-	       (!image || (look->image.name == image->name && look->image.args == image->args));
+	return has_same_identity(look, process) &&
+	       look->place.revision == process->cgroup->revision &&
+	       (!process->image || look->image.args == process->image->args);
 }
 
 /* The actor's point in the open frame. A brood keeps the look of the frame's first member. */
 static struct point *open_point(struct booking *booking, struct actor *actor,
-				const struct image *image, const struct cgroup *cgroup,
-				uint32_t uid)
+				const struct process *process)
 {
 	struct point point = { 0 };
 
@@ -69,10 +73,10 @@ static struct point *open_point(struct booking *booking, struct actor *actor,
 		return vector_last(&actor->points);
 	if (vector_reserve(&actor->points, actor->points.count + 1) < 0)
 		return NULL;
-	if (point.look && look_is(point.look, image, cgroup, uid))
+	if (point.look && look_is(point.look, process))
 		point.look->references++;
 	else
-		point.look = new_look(booking, image, cgroup, uid);
+		point.look = new_look(booking, process);
 	if (!point.look)
 		return NULL;
 	point.frame = reel_end(booking->reel);
@@ -90,24 +94,23 @@ static struct actor *new_actor(struct booking *booking, struct actor *parent)
 }
 
 static struct actor *get_brood(struct booking *booking, struct actor *parent,
-			       const struct image *image, struct brood_key key)
+			       const struct process *process, bool is_lost)
 {
 	struct hash_set *broods = &booking->reel->broods;
-
-	key.parent = parent;
-	key.name = image ? image->name : NULL;
-	const uint64_t hash = hash_pair(hash_pair((uintptr_t)parent, (uintptr_t)key.name),
-					hash_pair(key.cgroup->serial, key.uid));
+	const struct brood_key key = { parent, process, is_lost };
+	const uint64_t names =
+		hash_pair((uintptr_t)name_of(process), (uintptr_t)process_title(process));
+	const uint64_t hash = hash_pair(hash_pair((uintptr_t)parent, names),
+					hash_pair(process->cgroup->serial, process->uid));
 	struct actor *brood = hash_set_find(broods, hash, is_brood, &key);
 
 	if (brood)
 		return brood;
 	brood = new_actor(booking, parent);
-	if (!brood || !open_point(booking, brood, image, key.cgroup, key.uid) ||
-	    hash_set_add(broods, hash, brood) < 0)
+	if (!brood || !open_point(booking, brood, process) || hash_set_add(broods, hash, brood) < 0)
 		return NULL;
 	brood->brood_hash = hash;
-	brood->is_lost = key.is_lost;
+	brood->is_lost = is_lost;
 	return brood;
 }
 
@@ -127,10 +130,9 @@ static int cast(struct booking *booking, struct process *process, bool is_brief)
 			return -ENOMEM;
 	while (booking->chain.count) {
 		process = booking->chain.items[--booking->chain.count];
-		const struct brood_key key = { .cgroup = process->cgroup, .uid = process->uid };
 		const bool is_shared = is_brief || !process->id.pid;
 
-		actor = is_shared ? get_brood(booking, actor, process->image, key) :
+		actor = is_shared ? get_brood(booking, actor, process, false) :
 				    new_actor(booking, actor);
 		if (!actor)
 			return -ENOMEM;
@@ -160,7 +162,7 @@ static int book_exit(struct booking *booking, const struct process *process, str
 	const struct exit exit = {
 		.id = process->id,
 		.actor = tab->actor,
-		.look = new_look(booking, process->image, process->cgroup, process->uid),
+		.look = new_look(booking, process),
 		.ending = { process->exit_info, process->flags },
 		.cpu = metric_read(model, process, METRIC_CPU),
 		.peak_rss = metric_read(model, process, METRIC_RSS),
@@ -186,8 +188,7 @@ static int book_process(struct booking *booking, const struct process *process)
 {
 	struct tab *tab = *tab_of(booking, process);
 	struct actor *actor = tab->actor;
-	struct point *point =
-		open_point(booking, actor, process->image, process->cgroup, process->uid);
+	struct point *point = open_point(booking, actor, process);
 
 	if (!point)
 		return -ENOMEM;
@@ -213,8 +214,9 @@ static int book_lost(struct booking *booking, const struct lost_delta *lost_delt
 {
 	struct text_pool *texts = &booking->reel->model->texts;
 	const struct lost_totals *totals = &lost_delta->totals;
-	const struct image image = { .name = text_intern(texts, bytes_of("(lost)")) };
-	const struct brood_key key = { .cgroup = lost_delta->cgroup, .is_lost = true };
+	struct image image = { .name = text_intern(texts, bytes_of("(lost)")) };
+	const struct process lost = { .image = &image,
+				      .cgroup = (struct cgroup *)lost_delta->cgroup };
 	struct usage usage = usage_of(&totals->counters);
 	struct point *point = NULL;
 
@@ -222,10 +224,10 @@ static int book_lost(struct booking *booking, const struct lost_delta *lost_delt
 	usage.value[USE_FAILURES] = saturating_sub(
 		saturating_add(totals->failures, totals->signalled), totals->oom_kills);
 	usage.value[USE_OOM_KILLS] = totals->oom_kills;
-	struct actor *brood = image.name ? get_brood(booking, NULL, &image, key) : NULL;
+	struct actor *brood = image.name ? get_brood(booking, NULL, &lost, true) : NULL;
 
 	if (brood)
-		point = open_point(booking, brood, &image, key.cgroup, 0);
+		point = open_point(booking, brood, &lost);
 	text_release(texts, image.name);
 	if (!point)
 		return -ENOMEM;

@@ -61,8 +61,7 @@ static void draw_ancestry(const struct screen *screen, struct canvas *canvas,
 			actor_point_at(actor, screen->query.frame) ?: actor->points.items;
 
 		canvas_printf(canvas, INK_DIM, "%s", count++ ? " < " : "");
-		canvas_text(canvas, point->is_alive ? INK_PLAIN : INK_DIM,
-			    image_name(&point->look->image));
+		canvas_text(canvas, point->is_alive ? INK_PLAIN : INK_DIM, look_name(point->look));
 		if (actor->id.pid)
 			canvas_printf(canvas, INK_DIM, "(%u)", actor->id.pid);
 	}
@@ -87,6 +86,7 @@ static void draw_place(const struct screen *screen, struct canvas *canvas, const
 	canvas_printf(canvas, INK_PLAIN, "%s",
 		      row->actor->is_lost ? "unknown" :
 					    describe_user(screen->reel->model, look->uid).text);
+	draw_fact(canvas, "title", look->title);
 	draw_fact(canvas, "directory", look->image.cwd);
 	canvas_end_line(canvas);
 	draw_label(canvas, "Container");

@@ -225,7 +225,7 @@ static void draw_tabs(const struct screen *screen, struct canvas *canvas)
 	if (query->root) {
 		canvas_printf(canvas, INK_WARNING, "  following %u ", query->root->id.pid);
 		canvas_text(canvas, INK_WARNING,
-			    image_name(&vector_last(&query->root->points)->look->image));
+			    look_name(vector_last(&query->root->points)->look));
 	}
 	if (*query->filter)
 		canvas_printf(canvas, INK_WARNING, "  filter: %s", query->filter);

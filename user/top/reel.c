@@ -19,13 +19,16 @@ uint64_t frame_percent(const struct frame *frame, uint64_t time_ns)
 	return frame_rate(frame, time_ns, 100000);
 }
 
-struct look *look_new(const struct image *image, const struct cgroup *cgroup, uint32_t uid)
+struct look *look_new(struct reel *reel, const struct process *process)
 {
+	CLEANUP(buffer_done) struct buffer name = { 0 };
+	const struct image *image = process->image;
+	const struct cgroup *cgroup = process->cgroup;
 	struct look *look = malloc(sizeof(*look));
 
 	if (!look)
 		return NULL;
-	*look = (struct look){ .uid = uid, .references = 1 };
+	*look = (struct look){ .uid = process->uid, .references = 1 };
 	look->place = (struct place){ .serial = cgroup->serial,
 				      .revision = cgroup->revision,
 				      .path = text_keep(cgroup->path),
@@ -39,7 +42,15 @@ struct look *look_new(const struct image *image, const struct cgroup *cgroup, ui
 					      .args = text_keep(image->args),
 					      .start_ns = image->start_ns,
 					      .flags = image->flags };
-	return look;
+	look->title = text_keep(process_title(process));
+	if (!look->title)
+		return look;
+	describe_name(&name, process);
+	look->titled_name = text_intern(&reel->model->texts, buffer_bytes(&name));
+	if (look->titled_name && !name.failed)
+		return look;
+	look_release(reel, look);
+	return NULL;
 }
 
 void look_release(struct reel *reel, struct look *look)
@@ -49,11 +60,17 @@ void look_release(struct reel *reel, struct look *look)
 	struct text *const texts[] = { look->image.name,      look->image.cwd,
 				       look->image.args,      look->place.path,
 				       look->place.unit,      look->place.container_id,
-				       look->place.container, look->place.pod };
+				       look->place.container, look->place.pod,
+				       look->title,	      look->titled_name };
 
 	for (size_t at = 0; at < ARRAY_SIZE(texts); at++)
 		text_release(&reel->model->texts, texts[at]);
 	free(look);
+}
+
+struct bytes look_name(const struct look *look)
+{
+	return look->titled_name ? text_bytes(look->titled_name) : image_name(&look->image);
 }
 
 struct bytes look_container(const struct look *look)

@@ -46,7 +46,9 @@ struct place {
 
 /* What a process was at some time. It outlives the model's record. */
 struct look {
-	struct image image; /* without `previous` */
+	struct image image;	  /* without `previous` */
+	struct text *title;	  /* process_title(), or NULL */
+	struct text *titled_name; /* "name {title}", or NULL if there is no title */
 	struct place place;
 	uint32_t uid;
 	uint32_t references;
@@ -152,9 +154,12 @@ uint64_t frame_rate(const struct frame *frame, uint64_t amount, uint64_t per_ns)
 /* As thousandths of a percent of one core. */
 uint64_t frame_percent(const struct frame *frame, uint64_t time_ns);
 
-/* `image` may be NULL. Returns NULL if memory ran out. */
-struct look *look_new(const struct image *image, const struct cgroup *cgroup, uint32_t uid);
+/* Returns NULL if memory ran out. */
+struct look *look_new(struct reel *reel, const struct process *process);
 void look_release(struct reel *reel, struct look *look);
+
+/* Returns the program's name, followed by the title in braces if the process gave itself one. */
+struct bytes look_name(const struct look *look);
 
 /* Data is NULL outside a container. */
 struct bytes look_container(const struct look *look);

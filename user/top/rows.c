@@ -150,7 +150,9 @@ static uint64_t shared_key(const struct builder *builder, const struct actor *ac
 		return hash_pair(look->uid, actor->is_lost);
 	if (builder->rows->view == VIEW_CONTAINERS)
 		return hash_bytes(text_bytes(container));
-	return hash_pair(hash_bytes(image_name(&look->image)),
+	if (builder->rows->view == VIEW_PROGRAMS)
+		return hash_pair(hash_bytes(image_name(&look->image)), actor->is_lost);
+	return hash_pair(hash_bytes(look_name(look)),
 			 builder->rows->view == VIEW_TREE && parent != NO_ROW ?
 				 builder->rows->all.items[parent].key :
 				 actor->is_lost);
@@ -335,6 +337,8 @@ struct bytes row_name(const struct rows *rows, const struct row *row, struct lab
 {
 	if (row->kind == ROW_CHAIN)
 		return bytes_of("(more ended ancestors)");
+	if (row->kind != ROW_GROUP)
+		return look_name(row->look);
 	if (rows->view == VIEW_CONTAINERS)
 		return look_container(row->look).data ? look_container(row->look) :
 							bytes_of("(no container)");

@@ -190,7 +190,7 @@ static struct cell exit_cell(const struct row *row, enum field field)
 	default:
 		if (parent)
 			(void)snprintf(cell.label.text, sizeof(cell.label.text), "%s",
-				       image_name(&vector_last(&parent->points)->look->image).data);
+				       look_name(vector_last(&parent->points)->look).data);
 		return cell;
 	}
 }
@@ -350,7 +350,7 @@ static void draw_brief(struct canvas *canvas, const struct screen *screen, const
 {
 	const uint64_t *own = row->own.usage.value;
 
-	canvas_text(canvas, INK_WARNING, image_name(&row->look->image));
+	canvas_text(canvas, INK_WARNING, look_name(row->look));
 	if (own[USE_EXITS])
 		canvas_printf(canvas, INK_WARNING, " %s%s", canvas_glyph(canvas, "×", "x"),
 			      format_count(own[USE_EXITS]).text);
@@ -369,13 +369,16 @@ static void draw_command(struct canvas *canvas, const struct screen *screen, con
 	const bool is_dead = row->kind == ROW_PROCESS && !row->own.living;
 	const bool has_failed = row->exit && ending_is_failure(&row->exit->ending);
 	const bool shows_name = !screen->shows_paths || is_dead;
+	const struct bytes title = text_bytes(row->look->title);
 
 	if (shows_name)
 		canvas_text(canvas,
 			    is_dead    ? INK_DIM :
 			    has_failed ? INK_BAD :
 					 INK_ACCENT,
-			    image_name(&row->look->image));
+			    look_name(row->look));
+	else if (title.length)
+		canvas_printf(canvas, INK_ACCENT, "{%.*s} ", (int)title.length, title.data);
 	if (is_dead)
 		canvas_printf(canvas, ending_ink(&row->actor->ending), " [%s]",
 			      ending_status(&row->actor->ending).text);
