@@ -1,6 +1,7 @@
 #include <pwd.h>
 #include <signal.h>
 
+#include "base/output_file.h"
 #include "cli/commands.h"
 #include "cli/event_stream.h"
 #include "cli/input.h"
@@ -77,8 +78,13 @@ static int stream_command(struct event_stream *stream, const struct capture_opti
 			     .keeps_stdout = true,
 			     .duration_ns = duration_ns,
 			     .on_failure = explain };
-	const int result = job_prepare(&job, NULL, &failure) ?: wrap_run(&wrap, options, &failure);
+	const struct output_file lines = { .fd = STDOUT_FILENO };
+	int result = job_prepare(&job, NULL, &failure);
 
+	/* The command's output would make the JSON invalid, so it moves, as with `run --json -`. */
+	job.sends_stdout_to_stderr = stream->is_json && output_file_collides(&lines, STDOUT_FILENO);
+	if (result == 0)
+		result = wrap_run(&wrap, options, &failure);
 	if (result == 0)
 		warn_of_loss(stream->model, NULL);
 	const bool has_failed = result < 0 ? result != -EPIPE : finish_command(0, &failure);
@@ -183,7 +189,8 @@ const struct command events_command = {
 	.description =
 		"Prints a line for each fork, exec, exit and mark, within 100 ms, and one whenever "
 		"events were lost. An exit shows once its CPU is final, so it can follow lines "
-		"with later times. With a command, the exit status is as for 'ptally run'.",
+		"with later times. With a command, the exit status is as for 'ptally run', and "
+		"with --format jsonl the command's output goes to standard error.",
 	.examples =
 		(const char *const[]){ "sudo ptally events --all --failed",
 				       "ptally events --format jsonl --program cc1 build.ptally",

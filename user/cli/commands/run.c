@@ -112,11 +112,16 @@ static int check_not_replacing_streams(const struct output_file *file, struct fa
 	return 0;
 }
 
-/* Makes sure that nothing else writes where the recording goes, and that no output is lost. */
+/*
+ * Makes sure that the command's output does not mix with the recording or the JSON report, and that
+ * no output replaces another.
+ */
 static int keep_outputs_apart(struct run *run, struct failure *failure)
 {
 	int result = check_not_replacing_streams(&run->json, failure);
 
+	run->job.sends_stdout_to_stderr = output_file_collides(&run->recording, STDOUT_FILENO) ||
+					  output_file_collides(&run->json, STDOUT_FILENO);
 	if (result < 0 || !run->options->output)
 		return result;
 	result = check_not_replacing_streams(&run->recording, failure);
@@ -124,7 +129,6 @@ static int keep_outputs_apart(struct run *run, struct failure *failure)
 		return result;
 	if (output_files_collide(&run->recording, &run->json))
 		return fail(failure, -EINVAL, "-o and --json need different files");
-	run->job.sends_stdout_to_stderr = output_file_collides(&run->recording, STDOUT_FILENO);
 	return output_file_check_binary(&run->recording, failure);
 }
 
@@ -287,7 +291,7 @@ static const struct option_spec specs[] = {
 	{ "output", 'o', OPTION_PATH, offsetof(struct run_options, output), "FILE",
 	  .help = "keep the recording; with -, the command's output goes to standard error" },
 	{ "json", 0, OPTION_PATH, offsetof(struct run_options, json), "FILE",
-	  .help = "also write the report there, as JSON" },
+	  .help = "also write the report as JSON; with -, the command's output goes to standard error" },
 	{ "quiet", 'q', OPTION_FLAG, offsetof(struct run_options, is_quiet),
 	  .help = "print no report" },
 	{ "wait-orphans", 0, OPTION_FLAG, offsetof(struct run_options, waits_for_orphans),
