@@ -93,5 +93,24 @@ START_TEST(differences_saturate)
 }
 END_TEST
 
-TEST_SUITE(diff, changes_come_largest_first, the_total_of_wall_is_the_elapsed_time,
+START_TEST(a_run_that_stopped_waiting_for_an_orphan_is_not_comparable)
+{
+	for (int waits = 0; waits <= 1; waits++) {
+		struct story story = story_begin(NULL, waits ? CAPTURE_WAITS_FOR_ORPHANS : 0);
+		const struct process_info shell = story_fork(&story, 1, NULL, 0);
+		CLEANUP(diff_done) struct diff diff = { 0 };
+
+		story_tell(&story, (struct event){ EVENT_ROOT, STORY_START_NS, .root = shell.id });
+		story_fork(&story, 2, &shell, MS(1));
+		story_exit(&story, &shell, MS(2), 0, 0);
+		CLEANUP(model_freep) struct model *model = story_end(&story, MS(600));
+
+		ck_assert_int_eq(diff_side_fill(&diff.new, model), 0);
+		ck_assert_int_eq(diff_is_comparable(&diff), !waits);
+	}
+}
+END_TEST
+
+TEST_SUITE(diff, a_run_that_stopped_waiting_for_an_orphan_is_not_comparable,
+	   changes_come_largest_first, the_total_of_wall_is_the_elapsed_time,
 	   a_renamed_directory_is_followed_and_a_namesake_is_not, differences_saturate);

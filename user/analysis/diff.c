@@ -2,6 +2,16 @@
 
 #include "analysis/build/report.h"
 
+/* Whether the recording stops before the command, or an orphan that it waited for, has ended. */
+static bool is_unfinished(const struct model *model, const struct process *root)
+{
+	if (model->capture.flags & CAPTURE_WAITS_FOR_ORPHANS)
+		VECTOR_FOR_EACH(process, &model->processes)
+			if (!(*process)->exit_info.end_ns)
+				return true;
+	return !model->has_end || (root && !(root->flags & PROCESS_EXITED));
+}
+
 int diff_side_fill(struct diff_side *side, const struct model *model)
 {
 	const struct process *root = model->root.pid ? model_find(model, model->root) : NULL;
@@ -17,9 +27,7 @@ int diff_side_fill(struct diff_side *side, const struct model *model)
 		measurement_of(saturating_add(model->processes.count, model->loss.lost.processes));
 	side->processes.is_lower_bound = is_incomplete;
 	side->has_failed = root && process_failed(root);
-	const bool is_unfinished = !model->has_end || (root && !(root->flags & PROCESS_EXITED));
-
-	side->is_cut = is_unfinished && model->until_ns > model->last_ns;
+	side->is_cut = is_unfinished(model, root) && model->until_ns > model->last_ns;
 	side->is_damaged = model->loss.skipped_bytes;
 	return grouping_add(&side->grouping, model) ?: grouping_finish(&side->grouping);
 }
