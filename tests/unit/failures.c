@@ -78,6 +78,14 @@ START_TEST(keep_going_blames_every_error)
 }
 END_TEST
 
+START_TEST(make_that_ignores_every_error_fails_by_itself)
+{
+	assert_causes(PLOT(NULL, { 0, "make -si", 0, 900, EXIT(2) },
+			   { 1, "gcc -c bad.c", 1, 100, EXIT(1) }),
+		      "");
+}
+END_TEST
+
 START_TEST(a_script_may_tidy_up_before_it_fails)
 {
 	assert_causes(PLOT(NULL, { 0, "ci.sh", 0, 900, EXIT(139) }, { 1, "probe", 1, 5, EXIT(1) },
@@ -99,4 +107,4 @@ END_TEST
 TEST_SUITE(failures, a_command_that_succeeds_only_counts_its_failures,
 	   an_error_that_make_ignored_is_not_blamed,
 	   a_recipe_that_make_finishes_does_not_excuse_an_error, keep_going_blames_every_error,
-	   a_script_may_tidy_up_before_it_fails);
+	   make_that_ignores_every_error_fails_by_itself, a_script_may_tidy_up_before_it_fails);

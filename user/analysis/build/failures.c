@@ -51,18 +51,18 @@ static bool fails_routinely(const struct process *process)
 	return false;
 }
 
-static bool has_keep_going_option(const struct process *make)
+static bool has_make_option(const struct process *make, char letter, const char *long_name)
 {
 	struct bytes rest = image_args(make->image);
 
 	for (struct bytes word; bytes_split(&rest, '\0', &word);) {
-		if (bytes_is(word, "--keep-going"))
+		if (bytes_is(word, long_name))
 			return true;
 		if (!word.length || word.data[0] != '-')
 			continue;
 		/* It can follow other letters, as in -sk, but not one that takes a value. */
 		for (size_t at = 1; at < word.length && !strchr("-CEfIjlOoW", word.data[at]); at++)
-			if (word.data[at] == 'k')
+			if (word.data[at] == letter)
 				return true;
 	}
 	return false;
@@ -168,7 +168,9 @@ static void blame_children(struct search *search, struct moment *moments, size_t
 		running = moments[at].is_end ? running - 1 : running + 1;
 		moments[at].running = running;
 	}
-	if (is_make(parent) && has_keep_going_option(parent))
+	if (is_make(parent) && has_make_option(parent, 'i', "--ignore-errors"))
+		return;
+	if (is_make(parent) && has_make_option(parent, 'k', "--keep-going"))
 		*parent_marks |= KEEPS_GOING;
 	if (!is_build_tool(parent))
 		suspect_in_script(parent, moments, count);
