@@ -86,6 +86,30 @@ START_TEST(crates_of_one_name_are_told_apart)
 }
 END_TEST
 
+START_TEST(a_crate_gets_only_the_suffix_that_it_needs)
+{
+	assert_targets(
+		PLOT(NULL, { 0, "cargo test", 0, 99 },
+		     { 1, "rustc --crate-name other other/src/lib.rs", 1, 9 },
+		     { 1, "rustc --crate-name other src/bin/other.rs --crate-type bin", 2, 9 },
+		     { 1, "rustc --crate-name other src/bin/other.rs --test", 3, 9 },
+		     { 1, "rustc --crate-name my_app src/lib.rs --test", 4, 9 },
+		     { 1, "rustc --crate-name my_app src/main.rs --test", 5, 9 }),
+		"-, other, other (bin), other (bin test), my_app (test), my_app (bin test)");
+}
+END_TEST
+
+START_TEST(a_driver_under_another_name_is_known_by_its_executable)
+{
+	static const char args[] = "./myclang\0-c\0b.c";
+	const struct bytes all = { args, sizeof(args) };
+	const struct bytes name = bytes_of("myclang");
+
+	ck_assert(bytes_is(target_parse_renamed(name, bytes_of("/bin/clang-14"), all).word, "b.c"));
+	ck_assert_int_eq(target_parse_renamed(name, bytes_of("/bin/wc"), all).kind, TARGET_NONE);
+}
+END_TEST
+
 static void assert_group(const struct model *model, enum metric metric, const char *key,
 			 uint64_t count, uint64_t sum)
 {
@@ -175,7 +199,8 @@ END_TEST
 
 TEST_SUITE(steps, each_source_has_its_own_compiler_and_assembler,
 	   the_parent_of_a_compiler_is_a_driver, go_commands_go_by_their_directories,
-	   crates_of_one_name_are_told_apart, a_target_counts_each_step_once,
+	   crates_of_one_name_are_told_apart, a_crate_gets_only_the_suffix_that_it_needs,
+	   a_driver_under_another_name_is_known_by_its_executable, a_target_counts_each_step_once,
 	   a_job_without_a_target_can_be_the_longest,
 	   a_step_begins_when_its_shell_executes_the_compiler,
 	   the_longest_steps_have_different_names);

@@ -99,7 +99,8 @@ struct target target_of_image(const struct image *image)
 	if (!image || !image->args)
 		return (struct target){ 0 };
 	if (!(image->flags & IMAGE_ARGS_TRUNCATED))
-		return target_parse(text_bytes(image->name), image_args(image));
+		return target_parse_renamed(text_bytes(image->name), text_bytes(image->exe),
+					    image_args(image));
 	const struct bytes note = image_note(image);
 
 	return (struct target){

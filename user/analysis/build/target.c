@@ -483,6 +483,16 @@ struct target target_parse(struct bytes program, struct bytes args)
 	}
 }
 
+struct target target_parse_renamed(struct bytes program, struct bytes exe, struct bytes args)
+{
+	const struct bytes file = bytes_base_name(exe);
+
+	if (!bytes_equal(file, program) && find_tool(program) == TOOL_NONE &&
+	    find_tool(file) == TOOL_DRIVER)
+		return parse_toolchain(TOOL_DRIVER, args_after_program(program, args));
+	return target_parse(program, args);
+}
+
 void target_resolve(struct buffer *out, struct target target, struct bytes cwd)
 {
 	if (target.kind == TARGET_PACKAGE)

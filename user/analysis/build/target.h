@@ -18,6 +18,7 @@ enum package_part {
 	PART_LIBRARY,
 	PART_BINARY,
 	PART_TEST,
+	PART_BINARY_TEST,
 	PART_BUILD_SCRIPT_RUN,
 	PART_GO_MAIN,
 	PART_GO_LINK,
@@ -49,6 +50,9 @@ enum tool_role tool_role(struct bytes program);
 
 /* `program` is a base name, and `args` is all of argv, each ended by a NUL. Any bytes are safe. */
 struct target target_parse(struct bytes program, struct bytes args);
+
+/* Parses the command as a compiler driver's if `exe` is one, whatever name it was called by. */
+struct target target_parse_renamed(struct bytes program, struct bytes exe, struct bytes args);
 
 /* Appends the package, or the path made absolute against `cwd` and rid of "." and "..". */
 void target_resolve(struct buffer *out, struct target target, struct bytes cwd);

@@ -19,6 +19,11 @@ struct target parse_rustc(struct bytes rest)
 			 (!is_option(word) && bytes_end_with(word, bytes_of(".rs"))))
 			source = word;
 	}
+	/* With --test there is no --crate-type, so only the source tells a binary from a library.
+	 */
+	if (part == PART_TEST && (bytes_end_with(source, bytes_of("src/main.rs")) ||
+				  bytes_end_with(path_directory(source), bytes_of("src/bin"))))
+		part = PART_BINARY_TEST;
 	/* Cargo gives every package's build script the same crate name. */
 	if (!crate.length || is_stream(source) ||
 	    (source.length && bytes_start_with(crate, bytes_of("build_script_"))))

@@ -27,7 +27,7 @@ static void packages_done(struct packages *packages)
 
 static bool is_go(const struct package *package)
 {
-	return package->part == PART_GO_MAIN || package->part == PART_GO_LINK;
+	return package->part == PART_GO_MAIN;
 }
 
 /* What lies above "src" or, for a crate with another layout, the directory of its source. */
@@ -45,6 +45,8 @@ static int add_package(struct steps *steps, struct step *step, struct packages *
 	const struct target target = target_of_image(step->head->image);
 	struct package package = { step, text_bytes(step->target), .part = target.part };
 
+	if (package.part == PART_GO_LINK)
+		package.part = PART_GO_MAIN;
 	packages->text.length = 0;
 	path_resolve(&packages->text, text_bytes(step->head->image->cwd), target.detail);
 	const struct text *path = text_copy(&steps->targets, buffer_bytes(&packages->text));
@@ -104,7 +106,7 @@ static int by_name(const void *left, const void *right)
 	const struct package *b = right;
 
 	if (are_namesakes(a, b))
-		return by_directory(a, b);
+		return COMPARE(a->part, b->part) ?: by_directory(a, b);
 	if (family_of(a) != family_of(b))
 		return COMPARE(family_of(a), family_of(b));
 	return bytes_compare(a->name, b->name);
@@ -146,21 +148,20 @@ static void add_origin(struct buffer *text, const struct package *package, struc
 
 /* Takes the packages of one name, in order of directory, and adds only what tells them apart. */
 static int tell_apart(struct steps *steps, struct package *first, struct package *end,
-		      struct buffer *text)
+		      bool needs_suffix, struct buffer *text)
 {
-	static const char *const suffixes[PART_COUNT] = { [PART_BINARY] = " (bin)",
-							  [PART_TEST] = " (test)",
-							  [PART_BUILD_SCRIPT_RUN] =
-								  " (build script run)" };
+	static const char *const suffixes[PART_COUNT] = {
+		[PART_BINARY] = " (bin)",
+		[PART_TEST] = " (test)",
+		[PART_BINARY_TEST] = " (bin test)",
+		[PART_BUILD_SCRIPT_RUN] = " (build script run)",
+	};
 	const bool has_several_origins = !bytes_equal(first->directory, end[-1].directory);
 	const struct bytes common = path_common(first->directory, end[-1].directory);
-	bool needs_suffix = first->part == PART_BUILD_SCRIPT_RUN;
 
 	/* A Go command that is named by its directory is the same one whenever it is built. */
 	if (path_is_absolute(first->name))
 		return 0;
-	for (const struct package *package = first; package < end; package++)
-		needs_suffix |= package->part != first->part;
 	for (const struct package *package = first; package < end; package++) {
 		text->length = 0;
 		buffer_add_bytes(text, package->name);
@@ -193,9 +194,14 @@ int steps_name_packages(struct steps *steps)
 	}
 	vector_sort(&packages.all, by_name);
 	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && are_namesakes(&all[end], &all[first]))
+		while (end < count && are_namesakes(&all[end], &all[first]) &&
+		       all[end].part == all[first].part)
 			end++;
-		if (tell_apart(steps, all + first, all + end, &packages.text) < 0)
+		const bool needs_suffix = all[first].part == PART_BUILD_SCRIPT_RUN ||
+					  (first && are_namesakes(&all[first - 1], &all[first])) ||
+					  (end < count && are_namesakes(&all[end], &all[first]));
+
+		if (tell_apart(steps, all + first, all + end, needs_suffix, &packages.text) < 0)
 			return -ENOMEM;
 	}
 	return 0;
