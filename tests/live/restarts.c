@@ -88,5 +88,30 @@ START_TEST(a_container_is_followed_under_its_old_id_and_a_new_one)
 }
 END_TEST
 
-TEST_SUITE(restarts, a_cgroup_is_followed_from_its_first_process,
+/* The name is made of hex digits, and so is also the beginning of another container's id. */
+START_TEST(a_name_is_never_taken_for_an_id_later)
+{
+	const char *name = text_format("beef%08x", (unsigned int)getpid());
+	const struct cgroup original = cgroup_create(name_container('1', name));
+	struct shell stranger = shell_start(name_container('2', "stranger"));
+	struct server server = server_start(ARGS("--container", name));
+
+	assert_succeeds(rmdir(original.directory));
+	/* This is time for several searches while only the stranger could match. */
+	sleep(2);
+	struct shell successor = shell_start(name_container('3', name));
+
+	job_await(server.job, &server.job->err, "has a new id");
+	shell_do(&stranger, "storm exec 4");
+	shell_do(&successor, "burn 1");
+	assert_eventually(
+		series_count(scrape(&server), "ptally_processes_exited_total", ARGS("\"burn\"")),
+		"the successor is not followed");
+	ck_assert_int_eq(exited(&server), 1);
+	server_stop(&server);
+}
+END_TEST
+
+TEST_SUITE(restarts, a_name_is_never_taken_for_an_id_later,
+	   a_cgroup_is_followed_from_its_first_process,
 	   a_container_is_followed_under_its_old_id_and_a_new_one);

@@ -95,7 +95,7 @@ START_TEST(a_stalled_name_service_delays_only_names)
 	assert_eventually(series_sum(scrape(&server), "ptally_processes_exited_total", NULL) ==
 				  processes,
 			  "the capture is stalled");
-	assert_eventually(lost(&server, "slow_user_name") == 1, "the stall is not counted");
+	assert_eventually(lost(&server, "slow_user_name") == 3, "the stall is not counted");
 	job_await(server.job, &server.job->err, "name");
 	close(stall);
 	server_stop(&server);

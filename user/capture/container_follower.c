@@ -26,14 +26,13 @@ DEFINE_CLEANUP(container_search)
 static void *search_for_containers(void *context)
 {
 	struct container_search *search = context;
-	struct failure unused;
 
 	for (uint32_t index = 0; index < SCOPE_LIMIT; index++) {
 		uint32_t at = search->found.cgroup_count;
 
 		if (search->names[index])
-			(void)scope_add_container(&search->found, search->names[index],
-						  &search->paths, &unused);
+			scope_add_named_containers(&search->found, search->names[index],
+						   &search->paths);
 		while (at < search->found.cgroup_count)
 			search->found_for[at++] = (uint8_t)index;
 	}

@@ -143,15 +143,15 @@ static int refuse(const struct census *census, const char *wanted, bool is_ambig
 		    wanted, count ? buffer_string(&choices) : "; none is running");
 }
 
-int scope_add_container(struct scope *scope, const char *name_or_id, struct text_pool *paths,
-			struct failure *failure)
+static int add_matches(struct scope *scope, const char *name_or_id, bool is_name_only,
+		       struct text_pool *paths, struct failure *failure)
 {
 	CLEANUP(census_done) struct census census = { 0 };
 	const int result = take_census(&census);
 
 	if (result < 0)
 		return fail(failure, result, "cannot list the cgroups: %s", strerror(-result));
-	const bool by_name = count_matches(&census, name_or_id, true);
+	const bool by_name = is_name_only || count_matches(&census, name_or_id, true);
 	const size_t count = count_matches(&census, name_or_id, by_name);
 
 	if (!count || (count > 1 && !by_name))
@@ -168,8 +168,21 @@ int scope_add_container(struct scope *scope, const char *name_or_id, struct text
 
 		if (!kept)
 			return -ENOMEM;
-		scope->containers[scope->cgroup_count] = name_or_id;
+		scope->containers[scope->cgroup_count] = by_name ? name_or_id : NULL;
 		scope->cgroups[scope->cgroup_count++] = kept->data;
 	}
 	return 0;
+}
+
+int scope_add_container(struct scope *scope, const char *name_or_id, struct text_pool *paths,
+			struct failure *failure)
+{
+	return add_matches(scope, name_or_id, false, paths, failure);
+}
+
+void scope_add_named_containers(struct scope *scope, const char *name, struct text_pool *paths)
+{
+	struct failure unused;
+
+	(void)add_matches(scope, name, true, paths, &unused);
 }

@@ -2,6 +2,7 @@
 
 #include <pwd.h>
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/macros.h"
 
@@ -11,6 +12,7 @@
 #define SLOW_NS NS_PER_S
 
 struct user_lookup {
+	struct background background;
 	uint32_t uid;
 	uint64_t start_ns;
 	bool is_counted_slow;
@@ -19,36 +21,51 @@ struct user_lookup {
 	char strings[16384];
 };
 
+/* A name service that fails, and does not just lack the user, is asked again for about a minute. */
 static void *look_up(void *context)
 {
 	struct user_lookup *lookup = context;
 
-	(void)getpwuid_r(lookup->uid, &lookup->account, lookup->strings, sizeof(lookup->strings),
-			 &lookup->found);
+	for (uint32_t pause_s = 1; pause_s < 64; pause_s *= 2) {
+		const int error = getpwuid_r(lookup->uid, &lookup->account, lookup->strings,
+					     sizeof(lookup->strings), &lookup->found);
+
+		if (!error || error == ENOENT || error == ESRCH)
+			break;
+		(void)sleep(pause_s);
+	}
 	return NULL;
 }
 
 /* If no thread can be started, the uid goes on waiting until the next call. */
-static int start_next_lookup(struct user_namer *namer)
+static int start_lookup(struct user_namer *namer, struct user_lookup **ret_lookup)
 {
-	if (namer->lookup || !namer->waiting_uids.count)
-		return 0;
 	CLEANUP_FREE struct user_lookup *lookup = calloc(1, sizeof(*lookup));
 
 	if (!lookup)
 		return -ENOMEM;
-	lookup->uid = namer->waiting_uids.items[namer->waiting_uids.count - 1];
+	lookup->uid = *vector_last(&namer->waiting_uids);
 	lookup->start_ns = clock_ns(CLOCK_MONOTONIC);
-	if (background_start(&namer->background, look_up, lookup) < 0)
+	if (background_start(&lookup->background, look_up, lookup) < 0)
 		return 0;
 	namer->waiting_uids.count--;
-	namer->lookup = MOVE_POINTER(lookup);
+	*ret_lookup = MOVE_POINTER(lookup);
 	return 0;
 }
 
-static int send_name(struct user_namer *namer, uint64_t time_ns)
+/* Sends the name if the look-up ends by `give_up_ns`. */
+static int finish_lookup(struct user_namer *namer, struct user_lookup **running,
+			 uint64_t give_up_ns, uint64_t time_ns)
 {
-	CLEANUP_FREE struct user_lookup *lookup = MOVE_POINTER(namer->lookup);
+	const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	const bool is_slow = now_ns - (*running)->start_ns > SLOW_NS;
+
+	if (!background_finish(&(*running)->background, saturating_sub(give_up_ns, now_ns))) {
+		namer->slow_lookups += is_slow && !(*running)->is_counted_slow;
+		(*running)->is_counted_slow = is_slow;
+		return 0;
+	}
+	CLEANUP_FREE struct user_lookup *lookup = MOVE_POINTER(*running);
 
 	if (!lookup->found)
 		return 0;
@@ -62,25 +79,24 @@ static int send_name(struct user_namer *namer, uint64_t time_ns)
 int user_namer_collect(struct user_namer *namer, uint64_t timeout_ns, uint64_t time_ns)
 {
 	const uint64_t give_up_ns = clock_ns(CLOCK_MONOTONIC) + timeout_ns;
+	int result = 0;
 
-	for (;;) {
-		int result = start_next_lookup(namer);
+	/* No look-up is waited for once it is older than the timeout, or a hung one would use it
+	 * up. */
+	for (size_t at = 0; result == 0 && at < USER_LOOKUPS;) {
+		struct user_lookup **lookup = &namer->lookups[at];
 
-		if (result < 0 || !namer->lookup)
-			return result;
-		if (!background_finish(&namer->background,
-				       saturating_sub(give_up_ns, clock_ns(CLOCK_MONOTONIC))))
-			break;
-		result = send_name(namer, time_ns);
-		if (result < 0)
-			return result;
+		if (!*lookup && namer->waiting_uids.count)
+			result = start_lookup(namer, lookup);
+		const bool was_running = *lookup;
+
+		if (was_running)
+			result = finish_lookup(namer, lookup,
+					       MIN(give_up_ns, (*lookup)->start_ns + timeout_ns),
+					       time_ns);
+		at += *lookup || !was_running;
 	}
-	if (!namer->lookup->is_counted_slow &&
-	    clock_ns(CLOCK_MONOTONIC) - namer->lookup->start_ns > SLOW_NS) {
-		namer->lookup->is_counted_slow = true;
-		namer->slow_lookups++;
-	}
-	return 0;
+	return result;
 }
 
 /* Each wait is paid for with WAIT_SHARE times as much time in which there is less waiting. */
@@ -117,8 +133,9 @@ int user_namer_notice(struct user_namer *namer, uint32_t uid, uint64_t time_ns)
 
 void user_namer_done(struct user_namer *namer)
 {
-	if (!background_abandon(&namer->background))
-		free(namer->lookup);
+	for (size_t at = 0; at < USER_LOOKUPS; at++)
+		if (namer->lookups[at] && !background_abandon(&namer->lookups[at]->background))
+			free(namer->lookups[at]);
 	hash_set_done(&namer->seen_uids);
 	vector_done(&namer->waiting_uids);
 }

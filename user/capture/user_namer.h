@@ -4,18 +4,21 @@
  */
 #pragma once
 
-#include "base/background.h"
 #include "base/hash.h"
 #include "base/vector.h"
 #include "event/event.h"
+
+enum {
+	/* Several run at once, so that one that hangs does not hold up the others. */
+	USER_LOOKUPS = 8
+};
 
 /* Set `sink` in a zeroed one. It gets one EVENT_USER for each uid that has a name. */
 struct user_namer {
 	struct event_sink sink;
 	struct hash_set seen_uids;
 	VECTOR(uint32_t) waiting_uids;
-	struct user_lookup *lookup; /* the one that is running, or NULL */
-	struct background background;
+	struct user_lookup *lookups[USER_LOOKUPS]; /* each is running, or NULL */
 	uint64_t waited_until_ns;
 	uint64_t slow_lookups; /* that took over a second */
 };
