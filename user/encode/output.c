@@ -71,7 +71,8 @@ size_t output_fitted(const struct output *output, struct bytes text, size_t colu
 		[STYLE_WARNING] = "\033[33m", [STYLE_BAD] = "\033[31m",
 	};
 	const bool is_styled = output->has_colour && style != STYLE_PLAIN && text.length;
-	const bool is_cut = utf8_width(text) > columns;
+	const size_t width = utf8_width(text);
+	const bool is_cut = width > columns;
 
 	if (!columns || !text.length)
 		return 0;
@@ -84,7 +85,7 @@ size_t output_fitted(const struct output *output, struct bytes text, size_t colu
 		(void)fputs(output_glyph(output, "…", "~"), output->file);
 	if (is_styled)
 		(void)fputs("\033[0m", output->file);
-	return utf8_width(text) + is_cut;
+	return is_cut ? utf8_width(text) + 1 : width;
 }
 
 void output_line(const struct output *output, struct bytes text, enum style style)

@@ -1,45 +1,79 @@
 #include "encode/shorten.h"
 
-#include <errno.h>
-
 #include "base/paths.h"
 #include "base/utf8.h"
 
-static int by_end(const void *left, const void *right)
-{
-	const struct bytes a = (*(const struct long_text *const *)left)->text;
-	const struct bytes b = (*(const struct long_text *const *)right)->text;
-	const size_t shared = shared_end_bytes(a, b);
+/*
+ * The texts are arranged in a crit-bit tree, read backwards from their ends. A branch tests one bit
+ * in which the texts below it differ, so following the branches leads to the most similar text
+ * without reading any other. Text N adds at most one leaf and one branch, and both have index N.
+ */
+struct tree_link {
+	uint32_t index : 31;
+	bool is_branch : 1;
+};
 
-	if (shared == MIN(a.length, b.length))
-		return COMPARE(a.length, b.length);
-	return COMPARE(a.data[a.length - 1 - shared], b.data[b.length - 1 - shared]);
+struct branch {
+	size_t offset; /* All texts below the branch end in the same `offset` bytes. */
+	uint32_t bit;
+	struct tree_link children[2];
+	uint32_t first_equal; /* This is the index of the first text that equals text N. */
+};
+
+/* Returns the byte at that offset from the end plus 1, or 0 if the text is too short. */
+static uint32_t symbol_at(struct bytes text, size_t offset)
+{
+	return offset < text.length ? (uint8_t)text.data[text.length - 1 - offset] + 1U : 0;
 }
 
-/* When texts are sorted by their ends, the most similar to each is one of its two neighbours. */
-int compare_ends(struct long_text *texts, size_t count)
+/* Follows the text down the tree, to a leaf or to the first branch that tests beyond `offset`. */
+static struct tree_link *descend(struct branch *branches, struct tree_link *link, struct bytes text,
+				 size_t offset)
 {
-	CLEANUP_FREE struct long_text **sorted = calloc(count + 1, sizeof(struct long_text *));
-	size_t with_previous = 0;
+	while (link->is_branch && branches[link->index].offset <= offset) {
+		struct branch *branch = &branches[link->index];
 
-	if (!sorted)
-		return -ENOMEM;
-	for (size_t at = 0; at < count; at++)
-		sorted[at] = &texts[at];
-	qsort(sorted, count, sizeof(struct long_text *), by_end);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		const struct bytes text = sorted[first]->text;
-
-		while (end < count && bytes_equal(sorted[end]->text, text))
-			end++;
-		const size_t with_next =
-			end < count ? shared_end_bytes(text, sorted[end]->text) : 0;
-
-		for (size_t at = first; at < end; at++)
-			sorted[at]->shared_bytes = MAX(with_previous, with_next);
-		with_previous = with_next;
+		link = &branch->children[(symbol_at(text, branch->offset) & branch->bit) != 0];
 	}
-	return 0;
+	return link;
+}
+
+size_t *compare_ends(text_reader *read_text, void *context, uint32_t count)
+{
+	CLEANUP_FREE struct branch *branches = calloc(count + 1UL, sizeof(*branches));
+	CLEANUP(buffer_done) struct buffer scratch = { 0 };
+	CLEANUP(buffer_done) struct buffer other_scratch = { 0 };
+	size_t *shared_bytes = branches ? calloc(count + 1UL, sizeof(*shared_bytes)) : NULL;
+	struct tree_link root = { .index = 0 };
+
+	if (!shared_bytes)
+		return NULL;
+	for (uint32_t at = 1; at < count; at++) {
+		scratch.length = other_scratch.length = 0;
+		const struct bytes text = read_text(context, at, &scratch);
+		const uint32_t nearest = descend(branches, &root, text, SIZE_MAX)->index;
+		const struct bytes other = read_text(context, nearest, &other_scratch);
+		const size_t shared = shared_end_bytes(text, other);
+		const uint32_t differing = symbol_at(text, shared) ^ symbol_at(other, shared);
+
+		branches[at] = (struct branch){ .offset = shared,
+						.bit = differing & -differing,
+						.first_equal = differing ? at : nearest };
+		if (!differing)
+			continue;
+		struct tree_link *link = descend(branches, &root, text, shared);
+		const bool side = symbol_at(text, shared) & branches[at].bit;
+
+		branches[at].children[side] = (struct tree_link){ .index = at & INT32_MAX };
+		branches[at].children[!side] = *link;
+		*link = (struct tree_link){ .index = at & INT32_MAX, .is_branch = true };
+		/* Any other text that shares as much with this one already does with `nearest`. */
+		shared_bytes[at] = shared;
+		shared_bytes[nearest] = MAX(shared_bytes[nearest], shared);
+	}
+	for (uint32_t at = 1; at < count; at++)
+		shared_bytes[at] = shared_bytes[branches[at].first_equal];
+	return shared_bytes;
 }
 
 /* The longest end of the text that fits. */
@@ -107,7 +141,7 @@ void shorten(struct buffer *out, struct long_text text, size_t columns, const ch
 	};
 	struct bytes first = { 0 };
 
-	if (utf8_width(text.text) <= columns) {
+	if (utf8_fit(text.text, columns).length == text.text.length) {
 		buffer_add_bytes(out, text.text);
 		return;
 	}

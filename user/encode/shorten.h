@@ -8,8 +8,14 @@ struct long_text {
 	size_t shared_bytes; /* the most of its end that a different text has too */
 };
 
-/* Sets `shared_bytes` in each of the texts. Returns 0 or -ENOMEM. */
-int compare_ends(struct long_text *texts, size_t count);
+/* Returns the text with that index. It may be put together in `scratch`, which is empty. */
+typedef struct bytes text_reader(void *context, uint32_t index, struct buffer *scratch);
+
+/*
+ * Finds the `shared_bytes` of each of `count` texts, and returns them in an array that the caller
+ * frees, or NULL if memory ran out. It holds only two texts at a time, since they can be long.
+ */
+size_t *compare_ends(text_reader *read_text, void *context, uint32_t count);
 
 /*
  * Appends the text, cut to that many columns. The end is kept. So is the word in which it differs

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/paths.h"
 #include "base/printable.h"
 #include "base/utf8.h"
 #include "base/vector.h"
@@ -11,13 +12,17 @@
 enum {
 	GAP_COLUMNS = 2,
 	ELASTIC_COMFORT_COLUMNS = 24,
-	ELASTIC_LEAST_COLUMNS = 4
+	ELASTIC_LEAST_COLUMNS = 4,
+	LONGEST_COPIED_BYTES = 512
 };
 
-/* Where a subject lies in `cells`. */
-struct subject_span {
-	size_t at;
-	size_t length;
+/* A cell that has a key, or whose text was too long to copy, or both. */
+struct special_cell {
+	size_t text_at;	 /* This is the offset of its text in `cells`. */
+	uint32_t key_at; /* This counts from the start of its text. */
+	uint32_t key_length;
+	uint32_t item;
+	bool is_omitted; /* Its text in `cells` is empty, and `write` gives the real one. */
 };
 
 struct table {
@@ -29,10 +34,14 @@ struct table {
 	size_t next_column;
 	/* A table holds every cell as a style byte, the text and a NUL; the others, one row. */
 	struct buffer cells;
-	VECTOR(struct subject_span) spans;
-	/* While printing. */
-	struct long_text *subjects; /* one for each span, and then an empty one */
-	size_t next_subject;
+	VECTOR(struct special_cell) specials;
+	cell_writer *write;
+	const void *write_context;
+	struct cell_parts parts;
+	/* The rest is used while printing. */
+	size_t *shared_bytes; /* It has a value for each special cell; see compare_ends(). */
+	uint32_t next_special;
+	struct buffer rewritten;
 	struct buffer shortened;
 };
 
@@ -80,14 +89,14 @@ static void add_plain(struct table *table, const char *text, enum style style)
 	end_cell(table, text_at);
 }
 
-static void add_escaped(struct table *table, struct bytes text)
+static void add_escaped(const struct table *table, struct buffer *out, struct bytes text)
 {
 	if (table->format == FORMAT_CSV)
-		escape_csv(&table->cells, text);
+		escape_csv(out, text);
 	else if (table->format == FORMAT_MARKDOWN)
-		escape_markdown(&table->cells, text);
+		escape_markdown(out, text);
 	else
-		buffer_add_printable(&table->cells, text, table->output.is_ascii);
+		buffer_add_printable(out, text, table->output.is_ascii);
 }
 
 void table_text(struct table *table, struct bytes text, enum style style)
@@ -95,24 +104,59 @@ void table_text(struct table *table, struct bytes text, enum style style)
 	begin_cell(table, style);
 	const size_t text_at = table->cells.length;
 
-	add_escaped(table, text);
+	add_escaped(table, &table->cells, text);
 	end_cell(table, text_at);
 }
 
-void table_subject(struct table *table, struct bytes before, struct bytes info, struct bytes after)
+static void remember_special(struct table *table, struct special_cell special)
+{
+	if (table->format == FORMAT_TABLE && (special.key_length || special.is_omitted))
+		table->cells.failed |= vector_push(&table->specials, special) < 0;
+}
+
+void table_key(struct table *table, struct bytes key)
 {
 	begin_cell(table, STYLE_PLAIN);
-	const size_t text_at = table->cells.length;
+	struct special_cell special = { .text_at = table->cells.length };
 
-	add_escaped(table, before);
-	struct subject_span span = { .at = table->cells.length };
+	add_escaped(table, &table->cells, key);
+	special.key_length = (uint32_t)(table->cells.length - special.text_at);
+	remember_special(table, special);
+	end_cell(table, special.text_at);
+}
 
-	add_escaped(table, info);
-	span.length = table->cells.length - span.at;
-	if (table->format == FORMAT_TABLE && span.length && vector_push(&table->spans, span) < 0)
-		table->cells.failed = true;
-	add_escaped(table, after);
-	end_cell(table, text_at);
+/* Appends the escaped text of a long cell to `out`, and returns where its key lies. */
+static struct special_cell write_long_cell(struct table *table, uint32_t item, struct buffer *out)
+{
+	struct special_cell special = { .text_at = out->length, .item = item };
+	struct cell_parts *parts = &table->parts;
+
+	parts->before.length = parts->key.length = parts->after.length = 0;
+	table->write(table->write_context, item, parts);
+	add_escaped(table, out, buffer_bytes(&parts->before));
+	special.key_at = (uint32_t)(out->length - special.text_at);
+	add_escaped(table, out, buffer_bytes(&parts->key));
+	special.key_length = (uint32_t)(out->length - special.text_at) - special.key_at;
+	add_escaped(table, out, buffer_bytes(&parts->after));
+	table->cells.failed |=
+		out->failed || parts->before.failed || parts->key.failed || parts->after.failed;
+	return special;
+}
+
+void table_long_cell(struct table *table, cell_writer *write, const void *context, uint32_t item)
+{
+	table->write = write;
+	table->write_context = context;
+	begin_cell(table, STYLE_PLAIN);
+	struct special_cell special = write_long_cell(table, item, &table->cells);
+
+	end_cell(table, special.text_at);
+	special.is_omitted = table->cells.length > special.text_at + LONGEST_COPIED_BYTES;
+	if (special.is_omitted) {
+		table->cells.length = special.text_at;
+		buffer_add_char(&table->cells, '\0');
+	}
+	remember_special(table, special);
 }
 
 void table_string(struct table *table, const char *text)
@@ -264,28 +308,59 @@ static void fit_columns(struct table *table)
 			table->widths[at] = MIN(table->widths[at], limit);
 }
 
-/* Returns the cell with its subject cut, if it has one that would not be seen whole. */
-static struct bytes fit_subject(struct table *table, struct bytes cell, size_t width)
+/* Returns the whole text of a special cell. One that was omitted is written to `scratch`. */
+static struct bytes text_of(struct table *table, const struct special_cell *special,
+			    struct buffer *scratch)
+{
+	if (!special->is_omitted)
+		return bytes_of(table->cells.data + special->text_at);
+	scratch->length = 0;
+	write_long_cell(table, special->item, scratch);
+	return buffer_bytes(scratch);
+}
+
+/* This is the text_reader that gives compare_ends() the keys. */
+static struct bytes read_key(void *context, uint32_t index, struct buffer *scratch)
+{
+	struct table *table = context;
+	const struct special_cell *special = &table->specials.items[index];
+	const struct bytes cell =
+		special->key_length ? text_of(table, special, scratch) : bytes_of("");
+
+	if (!cell.length || table->cells.failed)
+		return bytes_of("");
+	return (struct bytes){ cell.data + special->key_at, special->key_length };
+}
+
+/* Returns the text to print for a stored cell. If the cell is too wide, its key is shortened. */
+static struct bytes fit_cell(struct table *table, struct bytes stored, size_t width)
 {
 	enum {
-		LEAST_SUBJECT_COLUMNS = 6
+		LEAST_KEY_COLUMNS = 6
 	};
-	const struct long_text info = table->subjects[table->next_subject];
+	const uint32_t index = table->next_special;
 
-	if (!info.text.length || info.text.data >= cell.data + cell.length)
+	if (index == table->specials.count ||
+	    table->cells.data + table->specials.items[index].text_at != stored.data)
+		return stored;
+	const struct special_cell *special = &table->specials.items[table->next_special++];
+	const struct bytes cell = text_of(table, special, &table->rewritten);
+
+	if (!special->key_length || table->cells.failed)
 		return cell;
-	table->next_subject++;
-	const struct bytes before = { cell.data, (size_t)(info.text.data - cell.data) };
-	const size_t after_at = before.length + info.text.length;
+	const struct bytes before = { cell.data, special->key_at };
+	const struct long_text key = { { cell.data + special->key_at, special->key_length },
+				       table->shared_bytes[index] };
+	const struct bytes after = bytes_after(cell, before.length + key.text.length);
 	/* If anything follows, there must be room for its first character and an ellipsis. */
-	const size_t taken = utf8_width(before) + MIN(cell.length - after_at, 2U);
+	const size_t taken = utf8_width(before) + MIN(after.length, 2U);
 
-	if (utf8_width(cell) <= width || width < taken + LEAST_SUBJECT_COLUMNS)
+	if (utf8_fit(cell, width).length == cell.length || width < taken + LEAST_KEY_COLUMNS)
 		return cell;
 	table->shortened.length = 0;
 	buffer_add_bytes(&table->shortened, before);
-	shorten(&table->shortened, info, width - taken, output_glyph(&table->output, "…", "~"));
-	buffer_add(&table->shortened, cell.data + after_at, cell.length - after_at);
+	shorten(&table->shortened, key, width - taken, output_glyph(&table->output, "…", "~"));
+	buffer_add_bytes(&table->shortened, after);
 	return table->shortened.failed ? cell : buffer_bytes(&table->shortened);
 }
 
@@ -299,7 +374,7 @@ static const char *print_row(struct table *table, const char *cell)
 		const enum style style = (enum style)(uint8_t)*cell;
 		const struct bytes whole = bytes_of(cell + 1);
 		const size_t width = table->widths[at];
-		const struct bytes text = fit_subject(table, whole, width);
+		const struct bytes text = fit_cell(table, whole, width);
 		const size_t slack = saturating_sub(width, utf8_width(text));
 
 		cell += whole.length + 2;
@@ -323,19 +398,13 @@ static int print_table(struct table *table)
 {
 	const char *end = table->cells.data + table->cells.length;
 
-	table->subjects = calloc(table->spans.count + 1, sizeof(*table->subjects));
-	if (!table->subjects)
-		return -ENOMEM;
-	for (size_t at = 0; at < table->spans.count; at++)
-		table->subjects[at].text =
-			(struct bytes){ table->cells.data + table->spans.items[at].at,
-					table->spans.items[at].length };
-	if (compare_ends(table->subjects, table->spans.count) < 0)
+	table->shared_bytes = compare_ends(read_key, table, (uint32_t)table->specials.count);
+	if (!table->shared_bytes)
 		return -ENOMEM;
 	fit_columns(table);
 	for (const char *cell = table->cells.data; cell < end && !ferror(table->output.file);)
 		cell = print_row(table, cell);
-	return 0;
+	return table->cells.failed ? -ENOMEM : 0;
 }
 
 int table_finish(struct table *table)
@@ -345,8 +414,12 @@ int table_finish(struct table *table)
 	if (result == 0 && table->format == FORMAT_TABLE && !table->next_column)
 		result = print_table(table);
 	buffer_done(&table->cells);
-	vector_done(&table->spans);
-	free(table->subjects);
+	vector_done(&table->specials);
+	buffer_done(&table->parts.before);
+	buffer_done(&table->parts.key);
+	buffer_done(&table->parts.after);
+	free(table->shared_bytes);
+	buffer_done(&table->rewritten);
 	buffer_done(&table->shortened);
 	free(table);
 	return result;

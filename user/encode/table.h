@@ -29,11 +29,31 @@ void table_text(struct table *table, struct bytes text, enum style style);
 void table_string(struct table *table, const char *text);
 
 /*
- * A cell whose `subject`, such as a path, tells it from the other rows. If it is too wide, `after`
- * is cut first, and then the subject, which keeps its end and what differs from the other subjects.
- * It is not for CSV, which quotes a cell as a whole.
+ * Adds a cell that tells its row from the others, such as a path. If it is too wide, it keeps its
+ * end and the word in which it differs from the other keys in the table.
  */
-void table_subject(struct table *table, struct bytes before, struct bytes info, struct bytes after);
+void table_key(struct table *table, struct bytes key);
+
+/*
+ * The three parts of a cell, each of arbitrary bytes. If the cell is too wide, `after` is cut
+ * first, and then `key` as in table_key(). A cell without a key simply loses its end.
+ */
+struct cell_parts {
+	struct buffer before;
+	struct buffer key;
+	struct buffer after;
+};
+
+/* Appends the cell for `item` to empty parts. It must give the same cell every time. */
+typedef void cell_writer(const void *context, uint32_t item, struct cell_parts *parts);
+
+/*
+ * Adds a cell that can be very long, such as a whole command. The table keeps no copy of a long
+ * cell, and calls `write` again when it needs the text, so `context` must last until
+ * table_finish(). All such cells in a table share one function and context. This is not for CSV,
+ * which quotes a cell as a whole.
+ */
+void table_long_cell(struct table *table, cell_writer *write, const void *context, uint32_t item);
 
 /* For people, in units, with ">=", "~" or why it is missing. In CSV, a plain number or nothing. */
 void table_measurement(struct table *table, struct measurement measurement, enum unit unit);

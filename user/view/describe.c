@@ -5,9 +5,16 @@
 
 static bool is_plain_word(struct bytes word)
 {
+	static const bool is_special[UINT8_MAX + 1] = {
+		['"'] = true, ['\''] = true, ['\\'] = true, ['$'] = true, ['`'] = true,
+		['|'] = true, ['&'] = true,  [';'] = true,  ['<'] = true, ['>'] = true,
+		['('] = true, [')'] = true,  ['*'] = true,  ['?'] = true, ['['] = true,
+		[']'] = true, ['{'] = true,  ['}'] = true,  ['#'] = true, ['~'] = true,
+		['!'] = true,
+	};
+
 	for (size_t at = 0; at < word.length; at++)
-		if ((uint8_t)word.data[at] <= ' ' ||
-		    strchr("\"'\\$`|&;<>()*?[]{}#~!", word.data[at]))
+		if ((uint8_t)word.data[at] <= ' ' || is_special[(uint8_t)word.data[at]])
 			return false;
 	return word.length;
 }
@@ -83,11 +90,11 @@ void describe_arguments(struct buffer *out, const struct image *image, bool has_
 				    args_after_program(image_name(image), image_args(image));
 
 	for (struct bytes word; bytes_split(&rest, '\0', &word);) {
-		const bool is_path =
-			is_plain_word(word) && word.data[0] != '-' && bytes_base_name(word).length;
+		const bool is_shortened = has_base_names && is_plain_word(word) &&
+					  word.data[0] != '-' && bytes_base_name(word).length;
 
 		buffer_add_char(out, ' ');
-		add_word(out, has_base_names && is_path ? bytes_base_name(word) : word);
+		add_word(out, is_shortened ? bytes_base_name(word) : word);
 	}
 	if (image->flags & (IMAGE_ARGS_CUT | IMAGE_ARGS_TRUNCATED))
 		buffer_add_string(out, " ...");

@@ -149,7 +149,7 @@ static void add_row(struct table *table, const struct diff_row *row, enum unit u
 		(void)snprintf(counts, sizeof(counts), "%s",
 			       format_count(members_of(row->old ?: row->new)).text);
 	table_string(table, counts);
-	table_subject(table, bytes_of(""), row->key, bytes_of(""));
+	table_key(table, row->key);
 }
 
 static uint64_t changed_rows(const struct diff *diff)

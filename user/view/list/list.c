@@ -93,12 +93,23 @@ static void add_thread_rows(struct table *table, const struct model *model,
 	}
 }
 
-static void add_row(struct table *table, const struct steps *steps, const struct process *process,
-		    const struct shown_metrics *shown)
-{
-	const struct model *model = steps->model;
-	CLEANUP(buffer_done) struct buffer command = { 0 };
+struct command_column {
+	const struct listing *listing;
+	const struct steps *steps;
+};
 
+/* This is the cell_writer of the COMMAND column. */
+static void write_command(const void *context, uint32_t row, struct cell_parts *parts)
+{
+	const struct command_column *column = context;
+
+	describe_command_and_target(&parts->before, column->steps, column->listing->rows[row]);
+}
+
+/* Adds all of a process's cells except the last, which is its command. */
+static void add_process_cells(struct table *table, const struct model *model,
+			      const struct process *process, const struct shown_metrics *shown)
+{
 	add_pid(table, process->id.pid);
 	add_pid(table, process->parent ? process->parent->id.pid : 0);
 	add_start(table, model, process->id.start_ns);
@@ -108,14 +119,13 @@ static void add_row(struct table *table, const struct steps *steps, const struct
 	table_string(table, describe_user(model, process->uid).text);
 	table_text(table, bytes_of(describe_status(process).text),
 		   process_failed(process) ? STYLE_BAD : STYLE_PLAIN);
-	describe_command_and_target(&command, steps, process);
-	table_text(table, buffer_bytes(&command), STYLE_PLAIN);
 }
 
 static int render_table(const struct output *output, const struct listing *listing,
 			const struct steps *steps)
 {
 	const struct shown_metrics shown = choose_metrics(listing);
+	const struct command_column commands = { listing, steps };
 	struct column columns[TABLE_COLUMN_LIMIT] = {
 		{ .heading = "PID", .is_number = true },
 		{ .heading = "PPID", .is_number = true, .drop_order = 8 },
@@ -134,8 +144,9 @@ static int render_table(const struct output *output, const struct listing *listi
 
 	if (!table)
 		return -ENOMEM;
-	for (size_t at = 0; at < listing->count; at++) {
-		add_row(table, steps, listing->rows[at], &shown);
+	for (uint32_t at = 0; at < listing->count; at++) {
+		add_process_cells(table, listing->model, listing->rows[at], &shown);
+		table_long_cell(table, write_command, &commands, at);
 		if (listing->parts & ROW_THREADS)
 			add_thread_rows(table, listing->model, listing->rows[at], &shown);
 	}

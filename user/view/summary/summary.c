@@ -131,7 +131,7 @@ static void add_row(struct table *table, const struct grouping *grouping, struct
 		    const struct group *group, enum style style)
 {
 	if (style == STYLE_PLAIN)
-		table_subject(table, bytes_of(""), key, bytes_of(""));
+		table_key(table, key);
 	else
 		table_text(table, key, style);
 	add_cells(table, group, metrics[grouping->rules.metric].unit);

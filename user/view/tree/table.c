@@ -157,20 +157,6 @@ static void add_branches(const struct layout *layout, uint32_t index, struct buf
 							 output_glyph(layout->output, "├─", "|-"));
 }
 
-/* The three parts of a line's last cell; see table_subject(). */
-struct line {
-	struct buffer before;
-	struct buffer subject;
-	struct buffer after;
-};
-
-static void line_done(struct line *line)
-{
-	buffer_done(&line->before);
-	buffer_done(&line->subject);
-	buffer_done(&line->after);
-}
-
 /* What the process works on: its step's target, or else a script that its name does not give. */
 static struct bytes work_of(const struct layout *layout, const struct process *process)
 {
@@ -185,7 +171,7 @@ static struct bytes work_of(const struct layout *layout, const struct process *p
 
 /* For a line of several processes. */
 static void add_costliest_work(const struct layout *layout, const struct fold *fold,
-			       struct line *line)
+			       struct cell_parts *line)
 {
 	struct bytes costliest = { 0 };
 	uint64_t most = 0;
@@ -205,13 +191,13 @@ static void add_costliest_work(const struct layout *layout, const struct fold *f
 	if (!costliest.length)
 		return;
 	buffer_add_string(&line->before, " [most: ");
-	buffer_add_bytes(&line->subject, costliest);
+	buffer_add_bytes(&line->key, costliest);
 	buffer_add_char(&line->after, ']');
 }
 
 /* A step is told from the others by its target, and any other process by its arguments. */
 static void add_command(const struct layout *layout, const struct process *process,
-			struct line *line)
+			struct cell_parts *line)
 {
 	const struct bytes work = work_of(layout, process);
 
@@ -220,10 +206,10 @@ static void add_command(const struct layout *layout, const struct process *proce
 	if (!step_of(&layout->steps, process)) {
 		buffer_add_bytes(&line->before, work);
 		buffer_add_string(&line->before, work.length ? "]" : "");
-		describe_arguments(&line->subject, process->image, false);
+		describe_arguments(&line->key, process->image, false);
 		return;
 	}
-	buffer_add_bytes(&line->subject, work);
+	buffer_add_bytes(&line->key, work);
 	buffer_add_char(&line->after, ']');
 	describe_arguments(&line->after, process->image, false);
 	if (line->after.length > AFTER_TARGET_BYTES) {
@@ -234,15 +220,40 @@ static void add_command(const struct layout *layout, const struct process *proce
 	}
 }
 
-static void add_line(const struct layout *layout, struct table *table, uint32_t index,
-		     uint64_t whole)
+/* This is the cell_writer of the PROCESS column. Its items are the indexes of the folds. */
+static void write_process_cell(const void *context, uint32_t index, struct cell_parts *line)
 {
-	CLEANUP(line_done) struct line line = { 0 };
-	char pid[16] = "";
+	const struct layout *layout = context;
 	const struct fold *fold = &layout->folding.folds.items[index];
 	const struct process *first = member_of(layout, fold, 0);
 	const struct sum *row = &layout->sums[index * layout->shown_count];
-	const bool is_single = fold->member_count == 1;
+
+	add_branches(layout, index, &line->before);
+	if (fold->member_count == 1) {
+		if (!tree_has_member(layout->view, first))
+			buffer_add_string(&line->before, "(ended) ");
+		else if (!layout->view->snapshot && process_failed(first))
+			buffer_printf(&line->before, "(%s) ", describe_status(first).text);
+		add_command(layout, first, line);
+		return;
+	}
+	describe_name(&line->before, first);
+	buffer_printf(&line->before, " %s%s", output_glyph(layout->output, "×", "x"),
+		      format_count(fold->member_count).text);
+	/*
+	 * The second column is the processes' own cost. If their children did most of the work, as
+	 * with a compiler driver, the children's line names that work instead.
+	 */
+	if (row[1].total.value >= row[0].total.value / 2)
+		add_costliest_work(layout, fold, line);
+}
+
+static void add_line(const struct layout *layout, struct table *table, uint32_t index,
+		     uint64_t whole)
+{
+	char pid[16] = "";
+	const struct fold *fold = &layout->folding.folds.items[index];
+	const struct sum *row = &layout->sums[index * layout->shown_count];
 
 	for (size_t at = 0; at < layout->shown_count; at++) {
 		table_measurement(table, sum_measurement(&row[at]),
@@ -250,27 +261,10 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 		if (!at && !layout->view->snapshot)
 			table_share(table, row[0].total.value, whole);
 	}
-	if (is_single)
-		(void)snprintf(pid, sizeof(pid), "%u", first->id.pid);
+	if (fold->member_count == 1)
+		(void)snprintf(pid, sizeof(pid), "%u", member_of(layout, fold, 0)->id.pid);
 	table_text(table, bytes_of(pid), STYLE_DIM);
-	add_branches(layout, index, &line.before);
-	if (is_single) {
-		if (!tree_has_member(layout->view, first))
-			buffer_add_string(&line.before, "(ended) ");
-		else if (!layout->view->snapshot && process_failed(first))
-			buffer_printf(&line.before, "(%s) ", describe_status(first).text);
-		add_command(layout, first, &line);
-	} else {
-		describe_name(&line.before, first);
-		buffer_printf(&line.before, " %s%s", output_glyph(layout->output, "×", "x"),
-			      format_count(fold->member_count).text);
-		/* The second column is their own cost: a mere driver leaves the naming to its
-		 * children. */
-		if (row[1].total.value >= row[0].total.value / 2)
-			add_costliest_work(layout, fold, &line);
-	}
-	table_subject(table, buffer_bytes(&line.before), buffer_bytes(&line.subject),
-		      buffer_bytes(&line.after));
+	table_long_cell(table, write_process_cell, layout, index);
 }
 
 /* Where no command's line takes in what was lost, it stands beside the roots. */
