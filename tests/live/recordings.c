@@ -10,8 +10,8 @@ static void limit_memory_and_time(void)
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ 20, 20 });
 }
 
-/* One chunk of `record`, repeated to fill `size`, many times over. */
-static void write_bomb(const char *record, size_t record_size, uint32_t size)
+/* One chunk of `record`, repeated to fill `size`, `copies` times over. */
+static void write_chunks(const char *record, size_t record_size, uint32_t size, int copies)
 {
 	FILE *file = fopen("bomb", "w");
 	Bytef *records = malloc(size), *chunk = malloc(size);
@@ -26,9 +26,14 @@ static void write_bomb(const char *record, size_t record_size, uint32_t size)
 	memcpy(chunk + 16,
 	       &(uint32_t){ (uint32_t)crc32(crc32(0, chunk + 8, 8), chunk + 20, (uInt)stored) }, 4);
 	fwrite("\x89ptally\n\2\0\0\0", 1, 12, file);
-	for (int copy = 0; copy < 100; copy++)
+	for (int copy = 0; copy < copies; copy++)
 		fwrite(chunk, 1, 20 + stored, file);
 	fclose(file);
+}
+
+static void write_bomb(const char *record, size_t record_size, uint32_t size)
+{
+	write_chunks(record, record_size, size, 100);
 }
 
 static void assert_refused(const char *pattern)
@@ -95,7 +100,7 @@ static void write_long_commands(void)
 {
 	static const char birth_and_exec[22] =
 		"\x01\x04\x02\x02\x01\x00\x02\x0e\0\0\0\0\0\0\0\x03\x81\x80\x08\x01x\x01";
-	static char records[12000][sizeof(birth_and_exec)];
+	static char records[7000][sizeof(birth_and_exec)];
 
 	for (size_t at = 0; at < sizeof(records) / sizeof(*records); at++) {
 		/* The varint at offset 16 is twice the length, plus one. Equal lists would be
@@ -107,17 +112,27 @@ static void write_long_commands(void)
 		records[at][17] = (char)(length_field >> 7 | 0x80);
 		records[at][18] = (char)(length_field >> 14);
 	}
-	write_bomb(*records, sizeof(records), sizeof(records));
+	write_chunks(*records, sizeof(records), sizeof(records), 1);
 }
+
+/* Real builds are like this too: a long command that resembles the last takes a few bytes. */
+START_TEST(long_commands_get_the_memory_that_they_need)
+{
+	write_long_commands();
+	assert_json(document_from(ARGS("ptally", "report", "bomb")), "processes", "7000");
+	output_of(ARGS("gzip", "bomb"));
+	assert_json(document_from(ARGS("ptally", "report", "bomb.gz")), "processes", "7000");
+}
+END_TEST
 
 START_TEST(a_small_file_gets_little_memory)
 {
-	write_long_commands();
+	write_births();
 	const struct job *job = job_run(ARGS("ptally", "list", "bomb"), NULL);
 	struct rusage usage;
 
 	assert_status(job, 1);
-	assert_matches(job->err.text, "bomb: too large .*384MiB and 256 bytes for each byte read");
+	assert_matches(job->err.text, "bomb: too large .*384MiB, 256 bytes for each byte read");
 	assert_succeeds(getrusage(RUSAGE_CHILDREN, &usage));
 	ck_assert_int_lt(usage.ru_maxrss * KIB, 400 * MIB);
 }
@@ -204,5 +219,6 @@ START_TEST(version_2_opens_whole)
 END_TEST
 
 HOST_SUITE(recordings, bombs_are_refused_under_a_cap, a_small_file_gets_little_memory,
-	   the_user_can_choose_the_limit, version_1_opens_whole, version_2_opens_whole);
+	   long_commands_get_the_memory_that_they_need, the_user_can_choose_the_limit,
+	   version_1_opens_whole, version_2_opens_whole);
 GUEST_SUITE(memory_cgroup, a_reader_refuses_before_its_cgroup_kills_it);

@@ -14,6 +14,7 @@
 enum {
 	FREE_BYTES = 384 << 20,
 	BYTES_PER_INPUT_BYTE = 256,
+	BYTES_PER_ARGS_BYTE = 4,
 	SMALL_FILE_BYTES = 64 << 10
 };
 
@@ -23,8 +24,8 @@ struct limit {
 };
 
 static struct {
-	struct limit ceiling; /* without a source until it has been worked out */
-	uint64_t input_bytes;
+	struct limit ceiling;  /* without a source until it has been worked out */
+	uint64_t earned_bytes; /* what the input so far has added to FREE_BYTES */
 	bool is_chosen_by_user;
 	bool is_enforced;
 } state;
@@ -130,9 +131,10 @@ static struct limit current_limit(void)
 	struct limit limit = { ceiling_bytes, state.ceiling.source };
 
 	if (state.is_enforced && !state.is_chosen_by_user)
-		lower_limit(&limit, FREE_BYTES + BYTES_PER_INPUT_BYTE * state.input_bytes,
-			    "384MiB and 256 bytes for each byte read, unless " LIMIT_VARIABLE
-			    " is set");
+		lower_limit(
+			&limit, FREE_BYTES + state.earned_bytes,
+			"384MiB, 256 bytes for each byte read and 4 for each byte of arguments, "
+			"unless " LIMIT_VARIABLE " is set");
 	return limit;
 }
 
@@ -173,17 +175,17 @@ bool memory_limit_is_enforced(void)
 	return state.is_enforced;
 }
 
-void memory_limit_add_input(uint64_t size_bytes)
+void memory_limit_add_input(uint64_t file_bytes, uint64_t args_bytes)
 {
 	if (!state.is_enforced)
 		return;
-	state.input_bytes += size_bytes;
+	state.earned_bytes += BYTES_PER_INPUT_BYTE * file_bytes + BYTES_PER_ARGS_BYTE * args_bytes;
 	apply_limit();
 }
 
 const char *memory_limit_refusal(void)
 {
-	static char text[256];
+	static char text[320];
 	const struct limit limit = current_limit();
 
 	(void)snprintf(text, sizeof(text),

@@ -16,8 +16,12 @@ uint64_t memory_ceiling_bytes(void);
 int memory_limit_enforce(struct failure *failure);
 bool memory_limit_is_enforced(void);
 
-/* Raises the limit toward the ceiling, since that many more bytes of input have been read. */
-void memory_limit_add_input(uint64_t size_bytes);
+/*
+ * Raises the limit toward the ceiling, because that many more bytes of a recording have been read
+ * and that many more bytes of arguments decoded. Arguments count separately because a recording
+ * stores a long command line in a few bytes if it resembles an earlier one.
+ */
+void memory_limit_add_input(uint64_t file_bytes, uint64_t args_bytes);
 
 /* What to tell the user when memory ran out: the limit, its source and the remedy. */
 const char *memory_limit_refusal(void);

@@ -12,7 +12,8 @@
 
 enum {
 	READ_STEP_BYTES = 128 * 1024,
-	CHECKS_PER_BYTE = 16
+	CHECKS_PER_BYTE = 16,
+	ARGS_STEP_BYTES = 1024 * 1024
 };
 
 /*
@@ -32,7 +33,8 @@ enum {
 	FREE_RECORDS = 1000000,
 	RECORDS_PER_BYTE = 4,
 	FREE_ARGS_BYTES = 256 * 1024 * 1024,
-	ARGS_BYTES_PER_BYTE = 16384
+	ARGS_BYTES_PER_BYTE = 16384,
+	GZIP_RATIO_LIMIT = 16
 };
 
 struct recording_reader {
@@ -44,7 +46,7 @@ struct recording_reader {
 	uint64_t gap_at_bytes;
 	uint64_t offset_bytes; /* of the first byte of `pending` that is not yet taken */
 	uint64_t wasted_bytes;
-	uint64_t counted_bytes; /* toward the memory limit */
+	uint64_t counted_args_bytes; /* how much of the arguments the memory limit knows of */
 	uint64_t record_count;
 	uint64_t time_ns;
 	size_t taken_bytes;
@@ -201,22 +203,33 @@ static int refuse_bomb(uint32_t limit, const char *what, struct failure *failure
 		limit, what);
 }
 
+/*
+ * Raises the memory limit for the arguments decoded so far. One chunk can hold hundreds of
+ * megabytes of them, so this cannot wait for its end. It goes in steps to save system calls.
+ */
+static void count_args(struct recording_reader *reader)
+{
+	if (reader->codec.args.read_bytes - reader->counted_args_bytes < ARGS_STEP_BYTES)
+		return;
+	memory_limit_add_input(0, ARGS_STEP_BYTES);
+	reader->counted_args_bytes += ARGS_STEP_BYTES;
+}
+
 /* Returns 1, 0 for a malformed record, or an error. */
 static int deliver_records(struct recording_reader *reader, uint32_t stored_bytes,
 			   struct failure *failure)
 {
-	/* A gzipped file is measured by its compressed size. A pipe has no offset to tell that. */
-	const uint64_t file_bytes =
-		reader->file && !reader->is_pipe ?
-			MIN((uint64_t)gzoffset(reader->file), reader->offset_bytes + stored_bytes) :
-			reader->offset_bytes + stored_bytes;
+	/* gzip may multiply the limits only so far. A pipe has no offset to tell its ratio. */
+	const uint64_t most_bytes = reader->file && !reader->is_pipe ?
+					    GZIP_RATIO_LIMIT * (uint64_t)gzoffset(reader->file) :
+					    UINT64_MAX;
+	const uint64_t file_bytes = MIN(reader->offset_bytes + stored_bytes, most_bytes);
 	const uint64_t record_limit = FREE_RECORDS + RECORDS_PER_BYTE * file_bytes;
 	const uint64_t args_limit_bytes = FREE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes;
 	struct bytes records = buffer_bytes(&reader->records);
 	struct event event = { 0 };
 
-	memory_limit_add_input(saturating_sub(file_bytes, reader->counted_bytes));
-	reader->counted_bytes = file_bytes;
+	memory_limit_add_input(stored_bytes, 0);
 	codec_begin_chunk(&reader->codec);
 	while (records.length) {
 		int result = codec_decode(&reader->codec, &records, &event);
@@ -227,6 +240,7 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 			return refuse_bomb(RECORDS_PER_BYTE, "records", failure);
 		if (reader->codec.args.read_bytes > args_limit_bytes)
 			return refuse_bomb(ARGS_BYTES_PER_BYTE, "bytes of arguments", failure);
+		count_args(reader);
 		if (result == 0)
 			continue;
 		reader->time_ns = event.time_ns;
