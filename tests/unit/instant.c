@@ -39,6 +39,16 @@ START_TEST(spellings)
 		{ "2030-03-17 12:16:40 -0530", INSTANT_WALL, 1900000000000 },
 		{ "Sun 2030-03-17 17:46:40 UTC", INSTANT_WALL, 1900000000000 },
 		{ "Sun, 17 Mar 2030 17:46:40 GMT", INSTANT_WALL, 1900000000000 },
+		{ "Sun, 17 Mar 2030 18:46:40 +0100", INSTANT_WALL, 1900000000000 },
+		{ "Sun Mar 17 18:46:40 CET 2030", INSTANT_WALL, 1900000000000 },
+		{ "Sun Mar 17 05:46:40 PM UTC 2030", INSTANT_WALL, 1900000000000 },
+		{ "Sun 17 Mar 2030 06:46:40 PM CET", INSTANT_WALL, 1900000000000 },
+		{ "Sun 17 Mar 20:46:40 +03 2030", INSTANT_WALL, 1900000000000 },
+		{ "Sun Oct 27 02:30:00 CEST 2030", INSTANT_WALL, 1919291400000 },
+		{ "Sun Oct 27 02:30:00 CET 2030", INSTANT_WALL, 1919295000000 },
+		{ "Mar 17 18:46:40", INSTANT_WALL, 1900000000000 },
+		{ "Mar  7 18:46:40.250000", INSTANT_WALL, 1899136000250 },
+		{ "Dec 26 10:11:16", INSTANT_WALL, 1892970676000 },
 		{ "@1900000000.125", INSTANT_WALL, 1900000000125 },
 		{ "now", INSTANT_WALL, 1900000000000 },
 		{ "today", INSTANT_WALL, 1899932400000 },
@@ -68,7 +78,8 @@ START_TEST(unclear_spellings_are_refused)
 				    "01/02/2030",
 				    "2030-03-17T",
 				    "25:00",
-				    "08:40 IST",
+				    "Feb 30 08:40",
+				    "Mar 17 2030 08:40 2031",
 				    "2030-03-17 08:40 +02:00 x",
 				    "yesterdays",
 				    "08:40.5" };
@@ -77,6 +88,8 @@ START_TEST(unclear_spellings_are_refused)
 	for (size_t at = 0; at < ARRAY_SIZE(bad); at++)
 		ck_assert_msg(parse_instant(bad[at], NOW_S * NS_PER_S, &instant) == -EINVAL,
 			      "took '%s'", bad[at]);
+	ck_assert_int_eq(parse_instant("08:40 AEST", 0, &instant), -ENOTUNIQ);
+	ck_assert_int_eq(parse_instant("Sun Mar 17 18:46:40 NZDT 2030", 0, &instant), -ENOTUNIQ);
 	ck_assert_int_eq(parse_instant("9999-01-01", 0, &instant), -ERANGE);
 	ck_assert_int_eq(parse_instant("@1900000000000", 0, &instant), -ERANGE);
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
@@ -17,6 +18,9 @@ struct written_time {
 	struct tm fields;
 	uint64_t fraction_ns;
 	bool has_zone; /* If so, `fields.tm_gmtoff` is its offset. Otherwise the time is local. */
+	bool needs_year;
+	bool has_local_zone_name; /* If so, `fields.tm_isdst` says which of the two it is. */
+	bool has_unknown_zone_name;
 };
 
 /* If the text begins with this strptime() format, stores its fields and moves past it. */
@@ -32,21 +36,42 @@ static bool take_format(const char **text, const char *format, struct tm *fields
 	return true;
 }
 
-static bool take_date(const char **text, uint64_t now_unix_ns, struct tm *fields)
+/* A year must have four digits, or the hour in "Dec 26 10:11" would be read as one. */
+static bool take_year(const char **text, struct tm *fields)
 {
-	static const char *const formats[] = { "%Y-%m-%d", "%Y/%m/%d", "%a %Y-%m-%d", "%d %b %Y",
-					       "%a, %d %b %Y" };
-	static const char *const days[] = { "YESTERDAY", "TODAY", "TOMORROW" };
-	const time_t now = (time_t)(now_unix_ns / NS_PER_S);
+	const char *digits = *text + strspn(*text, ", ");
 
-	for (size_t at = 0; at < ARRAY_SIZE(formats); at++)
-		if (take_format(text, formats[at], fields))
+	if (strspn(digits, "0123456789") != 4)
+		return false;
+	*text = digits;
+	return take_format(text, "%Y", fields);
+}
+
+/* `time` holds today's date at first. */
+static bool take_date(const char **text, struct written_time *time)
+{
+	static const char *const with_year[] = { "%Y-%m-%d", "%Y/%m/%d", "%a %Y-%m-%d" };
+	static const char *const without_year[] = { "%d %b", "%a %d %b", "%a, %d %b", "%b %d",
+						    "%a %b %d" };
+	static const char *const days[] = { "YESTERDAY", "TODAY", "TOMORROW" };
+	struct tm *fields = &time->fields;
+	const int this_month = fields->tm_mon;
+
+	for (size_t at = 0; at < ARRAY_SIZE(with_year); at++)
+		if (take_format(text, with_year[at], fields))
 			return true;
+	for (size_t at = 0; at < ARRAY_SIZE(without_year); at++) {
+		if (!take_format(text, without_year[at], fields))
+			continue;
+		/* Unless a year follows, a month that is still to come means last year's. */
+		if (fields->tm_mon > this_month)
+			fields->tm_year--;
+		time->needs_year = !take_year(text, fields);
+		return true;
+	}
 	for (size_t at = 0; at < ARRAY_SIZE(days); at++) {
 		if (!take_format(text, days[at], fields))
 			continue;
-		(void)localtime_r(&now, fields);
-		fields->tm_hour = fields->tm_min = fields->tm_sec = 0;
 		fields->tm_mday += (int)at - 1;
 		/* This carries the day into the next or the previous month where necessary. */
 		(void)timegm(fields);
@@ -83,12 +108,42 @@ static bool take_clock(const char **text, struct written_time *time)
 	return true;
 }
 
-/* Other names of zones are refused, since strptime() would skip them and many are ambiguous. */
-static bool take_zone(const char **text, struct tm *fields)
+/*
+ * Accepts an offset, UTC, GMT, or one of the local zone's two names. Other names are ambiguous (IST
+ * is used in India, Ireland and Israel), and the %Z of strptime() would only skip them.
+ */
+static void take_zone(const char **text, struct written_time *time)
 {
+	struct tm *fields = &time->fields;
+	const char *name = skip_spaces(*text);
+	const size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+
 	fields->tm_gmtoff = 0;
-	return take_format(text, " UTC", fields) || take_format(text, " GMT", fields) ||
-	       take_format(text, " %z", fields);
+	time->has_zone = take_format(text, " UTC", fields) || take_format(text, " GMT", fields) ||
+			 take_format(text, " %z", fields);
+	if (time->has_zone || length < strlen("UTC"))
+		return;
+	*text = name + length;
+	tzset();
+	for (int is_dst = 0; is_dst < 2; is_dst++) {
+		if (strlen(tzname[is_dst]) == length &&
+		    !strncasecmp(tzname[is_dst], name, length)) {
+			fields->tm_isdst = is_dst;
+			time->has_local_zone_name = true;
+			return;
+		}
+	}
+	time->has_unknown_zone_name = true;
+}
+
+/* Turns the local zone's name into its offset, which tells apart the two 02:30s of an autumn. */
+static void resolve_local_zone(struct written_time *time)
+{
+	struct tm as_utc = time->fields;
+	struct tm as_local = time->fields;
+
+	time->fields.tm_gmtoff = timegm(&as_utc) - mktime(&as_local);
+	time->has_zone = true;
 }
 
 static bool is_real_date(struct tm date)
@@ -117,15 +172,27 @@ static int parse_calendar_time(const char *text, uint64_t now_unix_ns, struct in
 {
 	struct written_time time = { 0 };
 	struct tm *fields = &time.fields;
-	const bool has_date = take_date(&text, now_unix_ns, fields);
+	const time_t now = (time_t)(now_unix_ns / NS_PER_S);
+
+	(void)localtime_r(&now, fields);
+	fields->tm_hour = fields->tm_min = fields->tm_sec = 0;
+	const bool has_date = take_date(&text, &time);
 	const bool has_separator = has_date && take_format(&text, "T", fields);
 	const bool has_clock = take_clock(&text, &time);
 
 	if (!has_clock && (!has_date || has_separator))
 		return -EINVAL;
-	time.has_zone = has_clock && take_zone(&text, fields);
-	if (*text || (has_date && !is_real_date(*fields)))
+	if (has_clock)
+		take_zone(&text, &time);
+	/* date(1) prints the year last. */
+	if (time.needs_year)
+		take_year(&text, fields);
+	if (*text || !is_real_date(*fields))
 		return -EINVAL;
+	if (time.has_unknown_zone_name)
+		return -ENOTUNIQ;
+	if (time.has_local_zone_name)
+		resolve_local_zone(&time);
 	if (has_date) {
 		*ret_instant = (struct instant){ .kind = INSTANT_WALL };
 		return to_unix_ns(time, &ret_instant->ns);

@@ -11,7 +11,8 @@ struct wall_span {
 
 /*
  * Takes a duration, a duration with a minus or "ago", a date and time, a time of day, or @SECONDS.
- * Words such as "yesterday" count from `now_unix_ns`. Returns 0, -EINVAL or -ERANGE.
+ * Words such as "yesterday" count from `now_unix_ns`. Returns 0, -EINVAL, -ERANGE, or
+ * -ENOTUNIQ for the name of a time zone that is neither UTC nor the local one.
  */
 int parse_instant(const char *text, uint64_t now_unix_ns, struct instant *ret_instant);
 
