@@ -3,7 +3,7 @@
 
 const assert = require("assert").strict;
 const {
-	NAMES, report, named, open, text, assertDuration, clickLabelled, placeOf, countPixels, selectedName,
+	NAMES, read, report, named, open, text, assertDuration, clickLabelled, placeOf, countPixels, selectedName,
 } = require("./page-helpers.js");
 
 const address = (page) => page.evaluate(() => location.hash);
@@ -105,6 +105,18 @@ module.exports = {
 		await open(page, "steps");
 		for (const [query, count] of [["Failed", 6], ["is:failed", 5], ["KILLED", 1], ["sigkill", 1], ["it's", 1],
 			["it’s", 1], ["failed program:ld", 2]]) {
+			await searchFor(page, query);
+			assert.match(await text(page, "#matches"), new RegExp(`^${count} found`), query);
+		}
+	},
+
+	async "a status of two words finds the processes with that status, and no others"(page) {
+		const { processes } = read("steps.list.json");
+		const exited = (code) => processes.filter((row) => row.exit_code === code).length;
+
+		await open(page, "steps");
+		for (const [query, count] of [["exit 0", exited(0)], [" Exit  0 ", exited(0)], ["exit 1", exited(1)],
+			["exit 10", exited(10)], ["signal 9", 1], ["gold exit 0", 1], ["exit 2 program:gold", 1]]) {
 			await searchFor(page, query);
 			assert.match(await text(page, "#matches"), new RegExp(`^${count} found`), query);
 		}

@@ -4,8 +4,8 @@
 "use strict";
 
 const FAILED_QUERY = "is:failed";
-/* A term is a word, or "program:" and a name in double quotes. */
-const TERM = /program:"(?:\\.|[^"\\])*"|\S+/gi;
+/* A term is a word, a status of two words such as "exit 0", or "program:" and a quoted name. */
+const TERM = /program:"(?:\\.|[^"\\])*"|(?:(?:exit|signal)\s+\d+|left\s+scope)(?!\S)|\S+/gi;
 
 /* The query that matches this program alone. */
 function programQuery(name) {
@@ -25,15 +25,19 @@ function programTest(typed) {
 	return (process) => isProgram[recording.image[process]];
 }
 
-/* Returns nothing if the word names no way to end. */
-function endingTest(word) {
+/* Matches the processes with this whole status, so "exit 1" does not find "exit 10". */
+function statusTest(typed) {
+	const wanted = typed.toLowerCase().replace(/\s+/, " ");
 	const { failed, signal, status } = recording;
 
-	return new Map([
-		["failed", (process) => failed[process]],
-		["killed", (process) => signal[process]],
-		["running", (process) => status[process] === "running"],
-	]).get(word.toLowerCase());
+	if (wanted === "failed")
+		return (process) => failed[process];
+	if (wanted === "killed")
+		return (process) => signal[process];
+	/* The status of a killed process has the signal's name, but its number should find it too. */
+	if (/^signal [1-9]/.test(wanted))
+		return (process) => signal[process] === parseInt(wanted.slice("signal ".length), 10);
+	return (process) => status[process].toLowerCase() === wanted;
 }
 
 /* A text that many processes share is read only once. */
@@ -45,12 +49,19 @@ function wordTest(word) {
 		pattern.test(name) || pattern.test(command) || pattern.test(withoutQuoting(command)));
 	const inTarget = recording.targets.map((name) => pattern.test(name));
 	const asId = /^\d+$/.test(word) ? `${word}@` : /^\d+@/.test(word) && word;
-	const hasEnding = endingTest(word);
+	const hasStatus = statusTest(word);
 
-	return (process) => inImage[image[process]] || inTarget[target[process]] ||
-		(hasEnding && hasEnding(process)) ||
+	return (process) => inImage[image[process]] || inTarget[target[process]] || hasStatus(process) ||
 		(failed[process] && pattern.test(status[process])) ||
 		(asId && id[process].startsWith(asId));
+}
+
+function termTest(term) {
+	if (/^program:./i.test(term))
+		return programTest(term.slice("program:".length));
+	if (/^is:(failed|killed|running)$/i.test(term))
+		return statusTest(term.slice("is:".length));
+	return /\s/.test(term) ? statusTest(term) : wordTest(term);
 }
 
 /* Flags the processes that match every term. */
@@ -58,9 +69,7 @@ function searchProcesses(query) {
 	const flags = new Uint8Array(recording.count).fill(1);
 
 	for (const term of query.match(TERM)) {
-		const [, field = "", value] = /^(program|is):(.+)$/i.exec(term) || [];
-		const test = field.toLowerCase() === "program" ? programTest(value) :
-			(field && endingTest(value)) || wordTest(term);
+		const test = termTest(term);
 
 		for (let process = 0; process < flags.length; process++)
 			flags[process] = flags[process] && test(process) ? 1 : 0;
