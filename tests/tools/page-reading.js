@@ -112,6 +112,27 @@ module.exports = {
 		}
 	},
 
+	async "the panel shows a title, an effective user and a counter only where there is one"(page) {
+		const panelOf = async (name, isWanted) => {
+			await open(page, name, `#process=${read(`${name}.list.json`).processes.find(isWanted).id}`);
+			return (await page.texts("#details :is(dt, dd, td)")).join("|");
+		};
+
+		assert.match(await panelOf("identity", (row) => row.name === "true"),
+			/\|User\|root\|Effective user\|(nobody|65534)\|/);
+		const renamed = await panelOf("identity", (row) => row.title === "web-worker");
+
+		assert.match(renamed, /\|Cancelled writes\|0\|.*Title\|web-worker\|/);
+		assert.doesNotMatch(renamed, /Effective user/);
+		assert.doesNotMatch(await panelOf("identity", (row) => row.name === "sh"), /Title/);
+		await open(page, "identity", "#search=shell-2");
+		assert.match(await text(page, "#matches"), /^1 found/);
+		const old = await panelOf("old", (row) => row.name === "make");
+
+		assert.match(old, /\|Written\|/);
+		assert.doesNotMatch(old, /Cancelled|Title|Effective user/);
+	},
+
 	async "a file that is cut short anywhere says so"(page) {
 		const whole = fs.readFileSync("build.html");
 		const marks = ["<style>", "<main", '<script id="recording"', "function addressOf"];

@@ -73,6 +73,15 @@ ptally run --quiet -o hostile.ptally -- sh -c '"./$1" 100 0 "$2" "$3"; ./__proto
 	"$name" '</script><script>alert(2)</script><!--' $'\xff\e[2J\xe2\x80\xae' || (($? == 7))
 convert hostile
 
+# Two processes rename themselves, and one changes its effective user. The golden recording is from a
+# release that recorded neither, nor cancelled writes.
+# shellcheck disable=SC2016 # for the inner shell
+ptally run --quiet -o identity.ptally -- sh -c '
+	retitle web-worker; setpriv --euid 65534 true; (printf "shell-$((1 + 1))" >/proc/self/comm); exit'
+convert identity
+cp "$TOP/tests/golden/plain.ptally" old.ptally
+convert old
+
 # While ptally is stopped, nothing drains its ring.
 # shellcheck disable=SC2016
 ptally run --quiet --buffer-size 64K -o lossy.ptally -- \

@@ -182,6 +182,15 @@ static int32_t rank_status(const struct process *process)
 	return process_exit_code(process);
 }
 
+/* Returns an empty label if the effective user is the real one, or was not recorded. */
+static struct label describe_effective_user(const struct model *model,
+					    const struct process *process)
+{
+	if (!(model->capture.flags & CAPTURE_EUID) || process->euid == process->uid)
+		return (struct label){ "" };
+	return describe_user(model, process->euid);
+}
+
 static void write_facts(struct page_writer *writer)
 {
 	const struct model *model = writer->model;
@@ -198,6 +207,11 @@ static void write_facts(struct page_writer *writer)
 		    json_i64(json, NULL, rank_status(*process)));
 	PAGE_COLUMN(writer, "user", process, &model->processes,
 		    page_text(writer, NULL, bytes_of(describe_user(model, (*process)->uid).text)));
+	PAGE_COLUMN(
+		writer, "effectiveUser", process, &model->processes,
+		page_text(writer, NULL, bytes_of(describe_effective_user(model, *process).text)));
+	PAGE_COLUMN(writer, "processTitle", process, &model->processes,
+		    page_text(writer, NULL, text_bytes(process_title(*process))));
 	PAGE_COLUMN(writer, "threads", process, &model->processes,
 		    json_u64(json, NULL, (*process)->threads));
 }

@@ -35,8 +35,9 @@ function figuresSection(process) {
 		return metric === "wall" ? { value: null } : { ...figure, isBound: figure.isBound || mayBeShort };
 	};
 	const { wall, rss } = recording.metrics;
+	/* A metric that the whole recording lacks gets no row, and the states have their own section. */
 	const rows = Object.entries({ wall, rss, ...recording.metrics })
-		.filter(([metric]) => !STATES.some((state) => state.metric === metric));
+		.filter(([metric, { values }]) => values.length && !STATES.some((state) => state.metric === metric));
 	const hasTree = members.length > 1;
 
 	return section("Figures", element("table",
@@ -84,14 +85,16 @@ function childrenSection(process) {
 }
 
 function factsSection(process) {
-	const { id, user, cgroup, threads } = recording;
+	const { id, user, effectiveUser, processTitle, cgroup, threads } = recording;
 	const { exe, cwd, earlier } = imageOf(process);
 	const place = recording.cgroups[cgroup[process]];
 	const facts = {
+		"Title": processTitle[process],
 		"Executable": exe,
 		"Ran before": earlier,
 		"Directory": cwd,
 		"User": user[process],
+		"Effective user": effectiveUser[process],
 		"Threads": formatCount(threads[process]),
 		"Cgroup": place.path,
 		"Container": place.container,

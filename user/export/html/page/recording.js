@@ -19,6 +19,7 @@ const METRIC_LABELS = {
 	write: "Written",
 	read_chars: "Read by calls",
 	write_chars: "Written by calls",
+	cancelled_write: "Cancelled writes",
 	rss: "Peak RSS",
 	sleeping: "Asleep",
 	uninterruptible: "Blocked",

@@ -42,7 +42,7 @@ function statusTest(typed) {
 
 /* A text that many processes share is read only once. */
 function wordTest(word) {
-	const { id, image, target, status, failed } = recording;
+	const { id, image, target, status, failed, processTitle } = recording;
 	/* Phones type a curly apostrophe. */
 	const pattern = new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/’/g, "['’]"), "i");
 	const inImage = recording.images.map(({ name, command }) =>
@@ -52,6 +52,7 @@ function wordTest(word) {
 	const hasStatus = statusTest(word);
 
 	return (process) => inImage[image[process]] || inTarget[target[process]] || hasStatus(process) ||
+		pattern.test(processTitle[process]) ||
 		(failed[process] && pattern.test(status[process])) ||
 		(asId && id[process].startsWith(asId));
 }
