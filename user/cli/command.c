@@ -36,8 +36,11 @@ int finish_command(int result, const struct failure *failure)
 		return report_failure(failure, result);
 	if (fflush(stdout) == 0 && !ferror(stdout))
 		return EXIT_SUCCESS;
-	if (errno == EPIPE)
+	if (errno == EPIPE) {
+		/* A reader such as `head` has left, which is no failure, now or on a later call. */
+		clearerr(stdout);
 		return EXIT_SUCCESS;
+	}
 	log_message("cannot write to standard output: %s", strerror(errno));
 	return EXIT_FAILED;
 }
@@ -109,7 +112,9 @@ static int store_value(const struct option_spec *spec, const char *text, void *p
 		return parse_count(text, place);
 	case OPTION_DURATION:
 		result = parse_duration(text, place);
-		return result ?: *(uint64_t *)place || spec->allows_zero ? 0 : -EINVAL;
+		if (result == 0 && !*(uint64_t *)place && !spec->allows_zero)
+			return -EINVAL;
+		break;
 	case OPTION_SIZE:
 		return parse_size(text, place);
 	case OPTION_INSTANT:
@@ -149,7 +154,6 @@ static int reject_value(const struct command *command, const struct option_spec 
 struct parser {
 	const struct command *command;
 	char **next;
-	void *values;
 };
 
 static const struct option_spec *find_option(const struct command *command, struct bytes name,
@@ -206,15 +210,9 @@ static int take_option(struct parser *parser, const struct option_spec *spec, si
 					   dashes, name, value, spec->name, value);
 		parser->next++;
 	}
-	const int result = store_value(spec, value, (char *)parser->values + offset);
+	const int result = store_value(spec, value, (char *)command->values + offset);
 
-	return result < 0 ? reject_value(command, spec, value, result) : -1;
-}
-
-static int print_help(const struct command *command)
-{
-	command_print_help(command, stdout);
-	return finish_command(0, NULL);
+	return result < 0 ? reject_value(command, spec, value, result) : 0;
 }
 
 /* Long names are never abbreviated, so that a new option cannot break a script. */
@@ -227,7 +225,7 @@ static int take_long_option(struct parser *parser, const char *word)
 	const struct option_spec *spec = find_option(command, name, '\0', &offset);
 
 	if (!strcmp(word, "--help"))
-		return print_help(command);
+		return PARSE_WANTS_HELP;
 	if (!spec)
 		return usage_error(command, "unknown option '%s'", word);
 	if (spec->type == OPTION_FLAG && value)
@@ -239,11 +237,11 @@ static int take_long_option(struct parser *parser, const char *word)
 static int take_short_options(struct parser *parser, const char *word)
 {
 	const struct command *command = parser->command;
-	int status = -1;
+	int status = 0;
 
 	if (!strcmp(word, "-h"))
-		return print_help(command);
-	for (const char *letter = word + 1; status < 0 && *letter; letter++) {
+		return PARSE_WANTS_HELP;
+	for (const char *letter = word + 1; status == 0 && *letter; letter++) {
 		size_t offset = 0;
 		const struct option_spec *spec =
 			find_option(command, bytes_of(""), *letter, &offset);
@@ -264,14 +262,13 @@ static bool is_option(const struct command *command, const char *word)
 	       !(command->takes_negative_numbers && strchr("0123456789.", word[1]));
 }
 
-int command_parse(const struct command *command, int argc, char **argv, void *values,
-		  struct operands *ret_operands)
+int command_parse(const struct command *command, char **words, struct operands *ret_operands)
 {
-	struct parser parser = { command, argv + 1, values };
-	struct operands operands = { .items = argv + 1, .before_dashes = SIZE_MAX };
+	struct parser parser = { command, words };
+	struct operands operands = { .items = words, .before_dashes = SIZE_MAX };
 	bool takes_options = true;
 
-	while (parser.next < argv + argc && *parser.next) {
+	while (*parser.next) {
 		char *word = *parser.next++;
 
 		if (takes_options && !strcmp(word, "--")) {
@@ -281,7 +278,7 @@ int command_parse(const struct command *command, int argc, char **argv, void *va
 			const int status = word[1] == '-' ? take_long_option(&parser, word) :
 							    take_short_options(&parser, word);
 
-			if (status >= 0)
+			if (status != 0)
 				return status;
 		} else {
 			operands.items[operands.count++] = word;
@@ -290,5 +287,5 @@ int command_parse(const struct command *command, int argc, char **argv, void *va
 	}
 	operands.items[operands.count] = NULL;
 	*ret_operands = operands;
-	return -1;
+	return 0;
 }

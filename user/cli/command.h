@@ -57,6 +57,12 @@ enum {
 	OPTION_GROUP_LIMIT = 6
 };
 
+struct operands {
+	char **items; /* ended by NULL */
+	size_t count;
+	size_t before_dashes; /* how many came before a "--"; SIZE_MAX if there was none */
+};
+
 struct command {
 	const char *name;
 	const char *summary;  /* one line; NULL hides the command */
@@ -66,26 +72,24 @@ struct command {
 	struct option_group groups[OPTION_GROUP_LIMIT];
 	bool stops_at_operand; /* what follows the first operand is another program's */
 	bool takes_negative_numbers;
-	int (*main)(int argc, char **argv); /* argv[0] is the command's name */
+	void *values; /* The struct that the options are stored in. It starts with the defaults. */
+	/*
+	 * Does the work once the options are parsed. Returns 0; or a negative errno, which the
+	 * caller reports with the text in `failure`; or a positive exit status that needs no more
+	 * messages.
+	 */
+	int (*main)(void *values, const struct operands *operands, struct failure *failure);
 };
 
-struct operands {
-	char **items; /* ended by NULL */
-	size_t count;
-	size_t before_dashes; /* how many came before a "--"; SIZE_MAX if there was none */
+enum {
+	PARSE_WANTS_HELP = -1
 };
-
-/* The next command, hidden ones included, or NULL. `*position` starts at zero. */
-const struct command *next_command(size_t *position);
 
 /*
- * Stores options over the defaults in `values`. Returns -1 to go on, or the exit status: 0 after
- * --help, EXIT_USAGE after an error message.
+ * Stores the options among `words`, which end with NULL, in the command's values. Returns 0,
+ * PARSE_WANTS_HELP if it met --help, or EXIT_USAGE after printing an error.
  */
-int command_parse(const struct command *command, int argc, char **argv, void *values,
-		  struct operands *ret_operands);
-
-void command_print_help(const struct command *command, FILE *file);
+int command_parse(const struct command *command, char **words, struct operands *ret_operands);
 
 /* Each prints one line and returns the exit status. */
 int usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -76,7 +76,7 @@ static int print_line(struct event_stream *stream, struct event_line line)
 				   render_event_json(stream->output.file, stream->model, &line) :
 				   render_event_text(&stream->output, stream->model, &line);
 
-	return result ?: ferror(stream->output.file) ? -errno : 0;
+	return result == 0 && ferror(stream->output.file) ? -errno : result;
 }
 
 /* The faults and the spill behind them are several events, and one line. */
@@ -124,8 +124,11 @@ static int on_event(void *context, const struct event *event)
 	struct model *model = stream->model;
 	const bool is_loss = event->kind == EVENT_DROPS || event->kind == EVENT_LOST_TOTALS ||
 			     event->kind == EVENT_GAP;
-	int result = (is_loss ? 0 : print_loss(stream)) ?: model_apply(model, event);
+	int result = is_loss ? 0 : print_loss(stream);
 
+	if (result == 0)
+		result = model_apply(model, event);
+	stream->is_over |= stream->scope && ends_scope(stream->scope, event);
 	/* model_resolve() would place a time of day too, but again for every line. */
 	if (event->kind == EVENT_START) {
 		const struct wall_span start = { event->start.unix_ns, event->start.unix_ns };
@@ -137,9 +140,10 @@ static int on_event(void *context, const struct event *event)
 	if (result == 0 && event->kind == EVENT_SWEEP && model->sweep_count == 1)
 		result = model_relink(model);
 	if (result == 0 && model->processes.count > 2 * stream->kept_processes + PRUNE_SLACK) {
-		result = model_prune(model, UINT64_MAX) ?:
-							  model_prune_cgroups(model,
-									      saturating_sub(model->last_ns, 10 * NS_PER_S));
+		result = model_prune(model, UINT64_MAX);
+		if (result == 0)
+			result = model_prune_cgroups(model,
+						     saturating_sub(model->last_ns, 10 * NS_PER_S));
 		stream->kept_processes = model->processes.count;
 	}
 	return result;
@@ -151,7 +155,7 @@ static int flush_lines(void *context)
 	const int result = print_loss(stream);
 
 	print_heading(stream);
-	return result ?: fflush(stream->output.file) != 0 ? -errno : 0;
+	return result == 0 && fflush(stream->output.file) != 0 ? -errno : result;
 }
 
 int event_stream_open(struct event_stream *stream, struct instant since, struct instant until)

@@ -1,7 +1,7 @@
 /* Turns events into the lines of `events`, in memory that follows the living. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/live.h"
 #include "encode/output.h"
 #include "model/model.h"
 
@@ -18,8 +18,10 @@ struct event_stream {
 	const struct event_filter *filter;
 	struct output output;
 	bool is_json;
-	uint64_t duration_ns; /* of a recording, from the window's start; or 0 */
+	uint64_t duration_ns;	   /* of a recording, from the window's start; or 0 */
+	const struct scope *scope; /* A live capture's scope, or NULL for another source. */
 	/* The stream's own. */
+	bool is_over; /* Every process in the scope has ended. */
 	struct instant since;
 	struct instant until;
 	struct model *model;

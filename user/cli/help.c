@@ -6,15 +6,6 @@ enum {
 	OPTION_COLUMNS = 26
 };
 
-const struct command *next_shown_command(size_t *position)
-{
-	const struct command *command = next_command(position);
-
-	while (command && !command->summary)
-		command = next_command(position);
-	return command;
-}
-
 const struct option_spec *next_shown_option(const struct command *command, size_t *position)
 {
 	static const struct option_spec help = { "help", 'h', OPTION_FLAG,

@@ -12,3 +12,5 @@ const struct option_spec *next_shown_option(const struct command *command, size_
 
 /* Adds the option's help and, if they can be listed, its values. */
 void option_describe(const struct option_spec *spec, struct buffer *out);
+
+void command_print_help(const struct command *command, FILE *file);

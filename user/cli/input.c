@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "analysis/marks.h"
 #include "base/memory_limit.h"
-#include "cli/commands/mark.h"
 #include "cli/span.h"
 #include "recording/reader.h"
 #include "recording/store_reader.h"
@@ -30,10 +30,10 @@ int check_input_options(const struct command *command, const struct input_option
 	/* Other pairs can be compared only once the recording has been opened. */
 	if (since.kind == INSTANT_NONE || since.kind == INSTANT_TIME_OF_DAY ||
 	    since.kind != until.kind)
-		return -1;
+		return 0;
 	if (since.kind == INSTANT_BEFORE_END ? since.ns <= until.ns : since.ns >= until.ns)
 		return usage_error(command, "--since must be earlier than --until");
-	return -1;
+	return 0;
 }
 
 int check_one_input(const struct command *command, const struct input_options *options,
@@ -277,6 +277,32 @@ void warn_of_loss(const struct model *model, const char *path)
 			    (int)sentence.length, sentence.data);
 }
 
+/* Warns of the marks that contradict earlier marks of the same name. Returns 0 or -ENOMEM. */
+static int warn_of_marks(const struct model *model)
+{
+	enum {
+		LISTED_LIMIT = 5
+	};
+	CLEANUP(marks_done) struct marks marks = { 0 };
+
+	if (marks_build(model, NULL, 1, &marks) < 0)
+		return -ENOMEM;
+	for (size_t at = 0; at < MIN(marks.rejected.count, (size_t)LISTED_LIMIT); at++) {
+		const struct mark *mark = marks.rejected.items[at].mark;
+
+		log_warning(
+			"mark '%.80s' = '%.80s', by pid %u at %s, contradicts its recorder and is "
+			"left out of its history: %s",
+			mark->name->data, mark->value->data, mark->process.pid,
+			format_duration(saturating_sub(mark->time_ns, model->first_ns)).text,
+			marks.rejected.items[at].problem);
+	}
+	if (marks.rejected.count > LISTED_LIMIT)
+		log_warning("%s more marks are left out; 'ptally history --format json' lists them",
+			    format_count(marks.rejected.count - LISTED_LIMIT).text);
+	return 0;
+}
+
 static int check_window(const struct model *model, const char *path, struct failure *failure)
 {
 	if (model->since_ns <= model->last_ns && model->until_ns >= model->first_ns &&
@@ -305,17 +331,18 @@ int input_load(const char *path, const struct input_options *options, struct mod
 
 	if (!model)
 		return -ENOMEM;
-	result = input_read(path, &anchored, model_sink(model), failure) ?:
-			 check_window(model, path, failure)		 ?:
-									   model_finish(model);
+	result = input_read(path, &anchored, model_sink(model), failure);
+	if (result == 0)
+		result = check_window(model, path, failure);
+	if (result == 0)
+		result = model_finish(model);
 	if (result < 0)
 		return result;
 	warn_of_loss(model, path);
 	result = warn_of_marks(model);
-	if (result < 0)
-		return result;
-	*ret_model = MOVE_POINTER(model);
-	return 0;
+	if (result == 0)
+		*ret_model = MOVE_POINTER(model);
+	return result;
 }
 
 int input_find_process(const struct model *model, const char *id,

@@ -8,9 +8,7 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "capture/container_scope.h"
-#include "capture/tuning.h"
 
 _Static_assert((int)TEXT_LIST_LIMIT <= (int)SCOPE_LIMIT, "a scope holds all that can be given");
 
@@ -55,11 +53,11 @@ int apply_pids(const struct command *command, const struct text_list *pids, stru
 			return usage_error(command, "'%s' is not a pid", pids->items[at]);
 		scope->pids[scope->pid_count++] = (uint32_t)pid;
 	}
-	return -1;
+	return 0;
 }
 
 int apply_scope(const struct command *command, const struct scope_options *given,
-		struct scope *scope)
+		struct scope *scope, struct failure *failure)
 {
 	static struct text_pool container_paths;
 
@@ -70,12 +68,11 @@ int apply_scope(const struct command *command, const struct scope_options *given
 	for (size_t at = 0; at < given->cgroups.count; at++)
 		scope->cgroups[scope->cgroup_count++] = given->cgroups.items[at];
 	for (size_t at = 0; at < given->containers.count; at++) {
-		struct failure failure = { "" };
 		const int result = scope_add_container(scope, given->containers.items[at],
-						       &container_paths, &failure);
+						       &container_paths, failure);
 
 		if (result < 0)
-			return finish_command(result, &failure);
+			return result;
 	}
 	return apply_pids(command, &given->pids, scope);
 }
@@ -98,7 +95,7 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 	options->has_states = given->has_states;
 	options->has_args = !given->omits_args;
 	options->interval_ns = given->interval_ns;
-	return -1;
+	return 0;
 }
 
 static sigset_t stop_signals(void)
@@ -187,7 +184,7 @@ int live_loop_run(const struct live_loop *loop, struct failure *failure)
 		if (ready[0].revents)
 			result = capture_pump(loop->capture, failure);
 	}
-	return result ?: capture_finish(loop->capture, failure);
+	return result < 0 ? result : capture_finish(loop->capture, failure);
 }
 
 bool ends_scope(const struct scope *scope, const struct event *event)

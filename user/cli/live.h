@@ -1,7 +1,9 @@
 /* What the commands that capture have in common: their options, and their loop. */
 #pragma once
 
+#include "base/clock.h"
 #include "capture/capture.h"
+#include "capture/tuning.h"
 #include "cli/command.h"
 
 struct scope_options {
@@ -19,13 +21,14 @@ struct tuning_options {
 	uint64_t max_tasks;
 };
 
-/* Defaults: a build's steps last seconds, a host's load changes more slowly. */
-#define BUILD_TUNING                                                                               \
-	((struct tuning_options){                                                                  \
-		.interval_ns = 250000000, .ring_bytes = UINT64_MAX, .max_tasks = UINT64_MAX })
-#define HOST_TUNING                                                                                \
-	((struct tuning_options){                                                                  \
-		.interval_ns = 1000000000, .ring_bytes = UINT64_MAX, .max_tasks = UINT64_MAX })
+/* The steps of a build last seconds, so they are sampled more often than a host's load. */
+#define BUILD_INTERVAL_NS (250 * NS_PER_MS)
+#define HOST_INTERVAL_NS NS_PER_S
+
+#define TUNING_WITH_INTERVAL(ns)                                                                   \
+	{                                                                                          \
+		.interval_ns = (ns), .ring_bytes = TUNING_DEFAULT, .max_tasks = TUNING_DEFAULT     \
+	}
 
 extern const struct option_spec scope_specs[];
 extern const struct option_spec tuning_specs[];
@@ -34,7 +37,7 @@ bool scope_is_given(const struct scope_options *scope);
 
 /* Each returns -1 to go on, or an exit status after a message. */
 int apply_scope(const struct command *command, const struct scope_options *given,
-		struct scope *scope);
+		struct scope *scope, struct failure *failure);
 int apply_pids(const struct command *command, const struct text_list *pids, struct scope *scope);
 int apply_tuning(const struct command *command, const struct tuning_options *given,
 		 struct capture_options *options);

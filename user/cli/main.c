@@ -3,6 +3,7 @@
 
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/help.h"
 
 static const struct command *const commands[] = {
 	&run_command,	     &record_command,  &events_command, &report_command,  &list_command,
@@ -11,8 +12,10 @@ static const struct command *const commands[] = {
 	&completion_command, &helper_command,
 };
 
-const struct command *next_command(size_t *position)
+const struct command *next_shown_command(size_t *position)
 {
+	while (*position < ARRAY_SIZE(commands) && !commands[*position]->summary)
+		++*position;
 	return *position < ARRAY_SIZE(commands) ? commands[(*position)++] : NULL;
 }
 
@@ -23,9 +26,8 @@ static void print_overview(FILE *file)
 	(void)fputs("Usage: ptally COMMAND [OPTIONS]\n\n"
 		    "What did this process, and everything it ever started, cost?\n\nCommands:\n",
 		    file);
-	for (const struct command *command; (command = next_command(&position));)
-		if (command->summary)
-			(void)fprintf(file, "  %-11s %s\n", command->name, command->summary);
+	for (const struct command *command; (command = next_shown_command(&position));)
+		(void)fprintf(file, "  %-11s %s\n", command->name, command->summary);
 	(void)fputs(
 		"\nExample:\n  ptally run -o build.ptally -- make -j4\n  ptally tree build.ptally\n\n"
 		"'ptally COMMAND --help' has each command's options; 'ptally --version' the version.\n",
@@ -41,11 +43,26 @@ static void reserve_standard_streams(void)
 			(void)open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
+/* Runs a command with the words that follow its name, and returns the exit status. */
+static int dispatch(const struct command *command, char **words, bool wants_help)
+{
+	struct failure failure = { "" };
+	struct operands operands;
+	int result = wants_help ? PARSE_WANTS_HELP : command_parse(command, words, &operands);
+
+	if (result == PARSE_WANTS_HELP) {
+		command_print_help(command, stdout);
+		result = 0;
+	} else if (result == 0) {
+		result = command->main(command->values, &operands, &failure);
+	}
+	return result > 0 ? result : finish_command(result, &failure);
+}
+
 int main(int argc, char **argv)
 {
 	const bool wants_help = argc > 1 && (!strcmp(argv[1], "help") ||
 					     !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"));
-	size_t position = 0;
 
 	reserve_standard_streams();
 	if (argc < 2 || (wants_help && argc == 2)) {
@@ -56,14 +73,9 @@ int main(int argc, char **argv)
 		(void)puts("ptally " PTALLY_VERSION);
 		return finish_command(0, NULL);
 	}
-	for (const struct command *command; (command = next_command(&position));) {
-		if (strcmp(command->name, argv[1 + wants_help]) != 0)
-			continue;
-		if (!wants_help)
-			return command->main(argc - 1, argv + 1);
-		command_print_help(command, stdout);
-		return finish_command(0, NULL);
-	}
+	for (size_t at = 0; at < ARRAY_SIZE(commands); at++)
+		if (!strcmp(commands[at]->name, argv[1 + wants_help]))
+			return dispatch(commands[at], argv + 2, wants_help);
 	log_message("unknown command '%s'; see 'ptally --help'", argv[1 + wants_help]);
 	return EXIT_USAGE;
 }

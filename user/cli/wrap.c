@@ -58,19 +58,22 @@ static int follow_command(struct wrap *wrap, struct failure *failure)
 			result = session_sweep(wrap->session, failure);
 		}
 	}
-	return result ?: session_finish(wrap->session, failure);
+	return result < 0 ? result : session_finish(wrap->session, failure);
 }
 
 static int start_command(struct wrap *wrap, const struct capture_options *options,
 			 struct failure *failure)
 {
 	const struct event_sink sink = { watch_event, pass_idle, wrap };
+	int result = session_open(options, &wrap->session, failure);
 
-	return session_open(options, &wrap->session, failure)				     ?:
-		       session_start(wrap->session, sink, failure)			     ?:
-		       job_fork(wrap->job, wrap->argv, failure)				     ?:
-		       session_add_command(wrap->session, (uint32_t)wrap->job->pid, failure) ?:
-		       job_release(wrap->job, wrap->argv[0], failure);
+	if (result == 0)
+		result = session_start(wrap->session, sink, failure);
+	if (result == 0)
+		result = job_fork(wrap->job, wrap->argv, failure);
+	if (result == 0)
+		result = session_add_command(wrap->session, (uint32_t)wrap->job->pid, failure);
+	return result < 0 ? result : job_release(wrap->job, wrap->argv[0], failure);
 }
 
 int wrap_run(struct wrap *wrap, const struct capture_options *options, struct failure *failure)
@@ -80,9 +83,11 @@ int wrap_run(struct wrap *wrap, const struct capture_options *options, struct fa
 	if (result == 0) {
 		wrap->has_run = true;
 		job_drop_descriptors(wrap->job, wrap->keeps_stdout);
-		result = (wrap->on_running ? wrap->on_running(wrap->sink.context, failure) : 0) ?:
-				 follow_command(wrap, failure);
+		if (wrap->on_running)
+			result = wrap->on_running(wrap->sink.context, failure);
 	}
+	if (result == 0)
+		result = follow_command(wrap, failure);
 	session_free(MOVE_POINTER(wrap->session));
 	if (result < 0)
 		wrap->on_failure(wrap->sink.context, result, failure);

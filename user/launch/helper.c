@@ -78,9 +78,8 @@ static int open_capture(struct helper *helper)
 	result = check_tuning(
 		options->interval_ns, options->ring_bytes ? options->ring_bytes : TUNING_DEFAULT,
 		options->max_tasks ? options->max_tasks : TUNING_DEFAULT, &helper->failure);
-	if (result < 0)
-		return result;
-	result = check_scope(helper);
+	if (result == 0)
+		result = check_scope(helper);
 	if (result < 0)
 		return result;
 	return capture_open(options, &helper->capture, &helper->failure);
@@ -91,10 +90,9 @@ static int start_capture(struct helper *helper, struct recording_writer *writer)
 	struct helper_request request;
 	int result = read_all(helper->fd, &request, sizeof(request));
 
-	if (result < 0)
-		return result;
 	/* The launcher can wait for as long as it likes, and by now a pid may have a new owner. */
-	result = check_scope(helper);
+	if (result == 0)
+		result = check_scope(helper);
 	if (result < 0)
 		return result;
 	return capture_start(helper->capture, recording_writer_sink(writer), &helper->failure);

@@ -315,5 +315,5 @@ int job_conclude(const struct job *job, bool has_failed)
 	/* A parent outside the terminal's session is no shell, and expects a status. */
 	if (job->saw_ctrl_c && job->died_of_sigint && getppid() && getsid(getppid()) == getsid(0))
 		raise_now(SIGINT);
-	return job->status ?: has_failed ? STATUS_OWN_FAILURE : EXIT_SUCCESS;
+	return job->status == 0 && has_failed ? STATUS_OWN_FAILURE : job->status;
 }

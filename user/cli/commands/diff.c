@@ -70,46 +70,45 @@ static int judge(const struct diff_view *view)
 	return diff_exceeds(view->diff, view->limit_percent) ? EXIT_REGRESSED : 0;
 }
 
-static int compare(char *const *paths, const struct diff_options *options, double limit_percent)
+static int compare(char *const *paths, const struct diff_options *options, double limit_percent,
+		   struct failure *failure)
 {
 	CLEANUP(diff_done) struct diff diff = { 0 };
 	struct diff_view view = { &diff, options->top, options->fail_above != NULL, limit_percent };
 	const struct output output = output_for(stdout);
 	const enum format format = (enum format)options->format;
-	struct failure failure = { "" };
-	int result = load_side(paths[0], options, &diff.old, &failure);
+	int result = load_side(paths[0], options, &diff.old, failure);
 
 	if (view.top == UINT64_MAX && (format == FORMAT_TABLE || format == FORMAT_MARKDOWN))
 		view.top = ROWS_FOR_PEOPLE;
-	result = result ?: load_side(paths[1], options, &diff.new, &failure);
-	result = result ?: diff_finish(&diff);
-	result = result ?: render_diff(&output, format, &view);
-	const int status = finish_command(result, &failure);
+	if (result == 0)
+		result = load_side(paths[1], options, &diff.new, failure);
+	if (result == 0)
+		result = diff_finish(&diff);
+	if (result == 0)
+		result = render_diff(&output, format, &view);
+	const int status = finish_command(result, failure);
 
 	return status || !view.has_limit ? status : judge(&view);
 }
 
-static int diff_main(int argc, char **argv)
+static int diff_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	struct diff_options options = { .metric = METRIC_CPU, .top = UINT64_MAX };
+	const struct diff_options *options = values;
 	double limit_percent = 0;
-	struct operands operands;
-	int status = command_parse(&diff_command, argc, argv, &options, &operands);
 
-	if (status < 0)
-		status = check_input_options(&diff_command, &options.input);
-	if (status >= 0)
-		return status;
-	if (operands.count != 2)
+	if (check_input_options(&diff_command, &options->input) != 0)
+		return EXIT_USAGE;
+	if (operands->count != 2)
 		return usage_error(&diff_command, "give two recordings, the old and then the new");
-	if (!strcmp(operands.items[0], "-") && !strcmp(operands.items[1], "-"))
+	if (!strcmp(operands->items[0], "-") && !strcmp(operands->items[1], "-"))
 		return usage_error(&diff_command,
 				   "only one recording can come from standard input");
-	if (options.fail_above && !parse_percent(options.fail_above, &limit_percent))
+	if (options->fail_above && !parse_percent(options->fail_above, &limit_percent))
 		return usage_error(&diff_command,
 				   "--fail-above takes a percentage, such as 5 or 2.5%%, not '%s'",
-				   options.fail_above);
-	return compare(operands.items, &options, limit_percent);
+				   options->fail_above);
+	return compare(operands->items, options, limit_percent, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -142,5 +141,6 @@ const struct command diff_command = {
 			"ptally diff --fail-above 5 --format markdown build.ptally build.ptally",
 			NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct diff_options, input) } },
+	.values = &(struct diff_options){ .metric = METRIC_CPU, .top = UINT64_MAX },
 	.main = diff_main,
 };

@@ -109,8 +109,7 @@ static void check_capture(struct check *checks)
 	struct self_test self_test;
 
 	checks[PROGRAMS].finding = checks[WORKLOAD].finding = (struct failure){ "" };
-	const int result =
-		model ? capture_open(&options, &capture, &checks[PROGRAMS].finding) : -ENOMEM;
+	int result = model ? capture_open(&options, &capture, &checks[PROGRAMS].finding) : -ENOMEM;
 
 	if (!conclude(&checks[PROGRAMS], result) || !model) {
 		failure_write(finding, "the programs did not load");
@@ -123,9 +122,12 @@ static void check_capture(struct check *checks)
 			&checks[PROGRAMS].finding,
 			"only the slower ones loaded, which are as exact; report this as a bug, with what PTALLY_DEBUG=1 prints");
 	}
-	if (conclude(&checks[WORKLOAD], capture_start(capture, model_sink(model), finding)  ?:
-						self_test_run(capture, &self_test, finding) ?:
-						judge_self_test(model, &self_test, finding)))
+	result = capture_start(capture, model_sink(model), finding);
+	if (result == 0)
+		result = self_test_run(capture, &self_test, finding);
+	if (result == 0)
+		result = judge_self_test(model, &self_test, finding);
+	if (conclude(&checks[WORKLOAD], result))
 		check_counters(&checks[COUNTERS], model);
 }
 
@@ -204,27 +206,25 @@ static int print_json(const struct check *checks, bool is_healthy)
 	return json_end_document(&json);
 }
 
-static int doctor_main(int argc, char **argv)
+static int doctor_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	const struct failure failure = { "" };
+	const int32_t *format = values;
 	struct check checks[CHECKS];
-	struct operands operands;
-	int32_t format = FORMAT_TABLE;
-	const int status = command_parse(&doctor_command, argc, argv, &format, &operands);
+	int result = 0;
 
-	if (status >= 0)
-		return status;
-	if (operands.count)
-		return usage_error(&doctor_command, "unexpected '%s'", operands.items[0]);
+	if (operands->count)
+		return usage_error(&doctor_command, "unexpected '%s'", operands->items[0]);
 	/* A write past 'ulimit -f' then fails with an error, and does not kill ptally. */
 	(void)signal(SIGXFSZ, SIG_IGN);
 	const bool is_healthy = run_checks(checks);
 
-	if (format == FORMAT_TABLE)
+	if (*format == FORMAT_JSON)
+		result = print_json(checks, is_healthy);
+	else
 		print_text(checks);
-	return finish_command(format == FORMAT_JSON ? print_json(checks, is_healthy) : 0, &failure) ?:
-		       is_healthy ? EXIT_SUCCESS :
-				    EXIT_FAILED;
+	const int status = finish_command(result, failure);
+
+	return is_healthy ? status : EXIT_FAILED;
 }
 
 static const struct option_spec specs[] = {
@@ -242,5 +242,6 @@ const struct command doctor_command = {
 		       "that fails.",
 	.examples = (const char *const[]){ "sudo ptally doctor", NULL },
 	.groups = { { specs } },
+	.values = &(int32_t){ FORMAT_TABLE },
 	.main = doctor_main,
 };

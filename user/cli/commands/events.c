@@ -17,25 +17,15 @@ struct events_options {
 	struct input_options input;
 };
 
-struct watch {
-	struct event_sink sink;
-	const struct scope *scope;
-	bool is_over;
-};
-
-static int watch_event(void *context, const struct event *event)
+/* Warns of loss after a success. A reader that has left, as `head` does, is no failure either. */
+static int finish_stream(const struct event_stream *stream, int result)
 {
-	struct watch *watch = context;
-
-	watch->is_over |= ends_scope(watch->scope, event);
-	return watch->sink.handle(watch->sink.context, event);
-}
-
-static int watch_idle(void *context)
-{
-	const struct watch *watch = context;
-
-	return watch->sink.idle(watch->sink.context);
+	if (result == 0)
+		warn_of_loss(stream->model, NULL);
+	if (result != -EPIPE)
+		return result;
+	clearerr(stdout);
+	return 0;
 }
 
 static int stream_scope(struct event_stream *stream, const struct capture_options *options,
@@ -43,21 +33,18 @@ static int stream_scope(struct event_stream *stream, const struct capture_option
 {
 	CLEANUP(capture_freep) struct capture *capture = NULL;
 	CLEANUP_CLOSE int stop_fd = open_stop_event(STDOUT_FILENO);
-	struct watch watch = { .sink = event_stream_sink(stream), .scope = &options->scope };
-	const int result =
-		MIN(stop_fd, 0)					 ?:
-			capture_open(options, &capture, failure) ?:
-								   capture_start(capture,
-										 (struct event_sink){ watch_event, watch_idle, &watch },
-										 failure);
+	int result = stop_fd < 0 ? stop_fd : capture_open(options, &capture, failure);
 
+	stream->scope = &options->scope;
+	if (result == 0)
+		result = capture_start(capture, event_stream_sink(stream), failure);
 	if (result < 0)
 		return result;
 	if (!isatty(STDOUT_FILENO))
 		log_message("ready: watching %s", stream->model->capture.scope->data);
-	return live_loop_run(
-		&(struct live_loop){ capture, stop_fd, STDOUT_FILENO, duration_ns, &watch.is_over },
-		failure);
+	return live_loop_run(&(struct live_loop){ capture, stop_fd, STDOUT_FILENO, duration_ns,
+						  &stream->is_over },
+			     failure);
 }
 
 static void explain(void *context, int error, struct failure *failure)
@@ -68,10 +55,9 @@ static void explain(void *context, int error, struct failure *failure)
 }
 
 static int stream_command(struct event_stream *stream, const struct capture_options *options,
-			  uint64_t duration_ns, char *const *argv)
+			  uint64_t duration_ns, char *const *argv, struct failure *failure)
 {
 	CLEANUP(job_done) struct job job;
-	struct failure failure = { "" };
 	struct wrap wrap = { .job = &job,
 			     .argv = argv,
 			     .sink = event_stream_sink(stream),
@@ -79,15 +65,14 @@ static int stream_command(struct event_stream *stream, const struct capture_opti
 			     .duration_ns = duration_ns,
 			     .on_failure = explain };
 	const struct output_file lines = { .fd = STDOUT_FILENO };
-	int result = job_prepare(&job, NULL, &failure);
+	int result = job_prepare(&job, NULL, failure);
 
 	/* The command's output would make the JSON invalid, so it moves, as with `run --json -`. */
 	job.sends_stdout_to_stderr = stream->is_json && output_file_collides(&lines, STDOUT_FILENO);
 	if (result == 0)
-		result = wrap_run(&wrap, options, &failure);
-	if (result == 0)
-		warn_of_loss(stream->model, NULL);
-	const bool has_failed = result < 0 ? result != -EPIPE : finish_command(0, &failure);
+		result = wrap_run(&wrap, options, failure);
+	const bool has_failed =
+		finish_stream(stream, result) < 0 || finish_command(0, failure) != 0;
 
 	return job_conclude(&job, has_failed);
 }
@@ -101,15 +86,14 @@ static int check_users(const struct text_list *users)
 			return usage_error(&events_command, "no user '%s'; give a name or a uid",
 					   users->items[at]);
 	}
-	return -1;
+	return 0;
 }
 
 static int check_source(const struct events_options *options, const struct operands *operands,
-			struct capture_options *capture)
+			struct capture_options *capture, struct failure *failure)
 {
 	const bool has_command = operands->before_dashes < operands->count;
 	const size_t files = MIN(operands->before_dashes, operands->count);
-	int status;
 
 	if ((size_t)has_command + files + scope_is_given(&options->scope) != 1)
 		return usage_error(
@@ -120,47 +104,41 @@ static int check_source(const struct events_options *options, const struct opera
 	if (options->input.since.kind != INSTANT_NONE || options->input.until.kind != INSTANT_NONE)
 		return usage_error(&events_command,
 				   "--since and --until need a recording; use --duration");
-	status = check_users(&options->filter.users);
-	if (status < 0)
-		status = apply_tuning(&events_command, &options->tuning, capture);
-	return status >= 0 ? status :
-			     apply_scope(&events_command, &options->scope, &capture->scope);
+	if (check_users(&options->filter.users) != 0 ||
+	    apply_tuning(&events_command, &options->tuning, capture) != 0)
+		return EXIT_USAGE;
+	return apply_scope(&events_command, &options->scope, &capture->scope, failure);
 }
 
-static int events_main(int argc, char **argv)
+static int events_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	struct events_options options = { .tuning = HOST_TUNING };
+	struct events_options *options = values;
 	struct capture_options capture = { .is_prompt = true };
-	struct failure failure = { "" };
-	struct operands operands;
-	int status = command_parse(&events_command, argc, argv, &options, &operands);
-
-	if (status < 0)
-		status = check_source(&options, &operands, &capture);
-	if (status >= 0)
-		return status;
 	CLEANUP(event_stream_done)
-	struct event_stream stream = { .filter = &options.filter,
+	struct event_stream stream = { .filter = &options->filter,
 				       .output = output_for(stdout),
-				       .is_json = options.format };
-	int result = operands.before_dashes && operands.count ?
-			     input_resolve_window(operands.items[0], &options.input, &failure) :
-			     0;
+				       .is_json = options->format };
+	const bool has_command = operands->before_dashes < operands->count;
+	int result = check_source(options, operands, &capture, failure);
 
-	result = result ?: event_stream_open(&stream, options.input.since, options.input.until);
-	if (result == 0 && operands.before_dashes < operands.count)
-		return stream_command(&stream, &capture, options.duration_ns, operands.items);
-	if (result == 0 && operands.count) {
-		(void)signal(SIGPIPE, SIG_IGN);
-		stream.duration_ns = options.duration_ns;
-		result = input_read(operands.items[0], &options.input, event_stream_sink(&stream),
-				    &failure);
-	} else if (result == 0) {
-		result = stream_scope(&stream, &capture, options.duration_ns, &failure);
-	}
+	if (result == 0 && operands->count && !has_command)
+		result = input_resolve_window(operands->items[0], &options->input, failure);
 	if (result == 0)
-		warn_of_loss(stream.model, NULL);
-	return result == -EPIPE ? EXIT_SUCCESS : finish_command(result, &failure);
+		result = event_stream_open(&stream, options->input.since, options->input.until);
+	if (result != 0)
+		return result;
+	if (has_command)
+		return stream_command(&stream, &capture, options->duration_ns, operands->items,
+				      failure);
+	if (operands->count) {
+		(void)signal(SIGPIPE, SIG_IGN);
+		stream.duration_ns = options->duration_ns;
+		result = input_read(operands->items[0], &options->input, event_stream_sink(&stream),
+				    failure);
+	} else {
+		result = stream_scope(&stream, &capture, options->duration_ns, failure);
+	}
+	return finish_stream(&stream, result);
 }
 
 static const struct option_spec specs[] = {
@@ -199,5 +177,6 @@ const struct command events_command = {
 		    { specs },
 		    { tuning_specs, offsetof(struct events_options, tuning) },
 		    { input_specs, offsetof(struct events_options, input) } },
+	.values = &(struct events_options){ .tuning = TUNING_WITH_INTERVAL(HOST_INTERVAL_NS) },
 	.main = events_main,
 };

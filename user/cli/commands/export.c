@@ -21,8 +21,7 @@ struct export_options {
 	struct input_options input;
 };
 
-struct export
-{
+struct export_task {
 	const struct exporter *exporter;
 	struct export_request request;
 	bool is_gzipped;
@@ -30,12 +29,12 @@ struct export
 
 static int write_export(FILE *file, void *context)
 {
-	const struct export *export = context;
-	FILE *stream = export->is_gzipped ? gzip_open(file) : file;
+	const struct export_task *task = context;
+	FILE *stream = task->is_gzipped ? gzip_open(file) : file;
 
 	if (!stream)
 		return -ENOMEM;
-	const int result = export->exporter->write(stream, &export->request);
+	const int result = task->exporter->write(stream, &task->request);
 
 	return stream != file && fclose(stream) != 0 && result == 0 ? -errno : result;
 }
@@ -64,31 +63,19 @@ static bool take_suffix(struct bytes *name, const char *suffix)
 /* The index of the format that a file's name implies, or -1. */
 static int32_t format_of_name(const char *path)
 {
-	static const struct {
-		const char *suffix;
-		const struct exporter *exporter;
-	} suffixes[] = {
-		{ ".html", &html_exporter },
-		{ ".htm", &html_exporter },
-		{ ".pftrace", &perfetto_exporter },
-		{ ".perfetto", &perfetto_exporter },
-		{ ".perfetto-trace", &perfetto_exporter },
-		{ ".json", &chrome_exporter },
-		{ ".pprof", &pprof_exporter },
-		{ ".prof", &pprof_exporter },
-		{ ".pb", &pprof_exporter },
-		{ ".svg", &svg_exporter },
+	/* The rows are in the order of `format_names`. */
+	static const char *const suffixes[ARRAY_SIZE(exporters)][4] = {
+		{ ".html", ".htm" }, { ".pftrace", ".perfetto", ".perfetto-trace" },
+		{ ".json" },	     { ".pprof", ".prof", ".pb" },
+		{ ".svg" },
 	};
 	struct bytes name = bytes_of(path);
-	const struct exporter *exporter = NULL;
 
 	(void)take_suffix(&name, ".gz");
-	for (size_t at = 0; !exporter && at < ARRAY_SIZE(suffixes); at++)
-		if (take_suffix(&name, suffixes[at].suffix))
-			exporter = suffixes[at].exporter;
-	for (size_t format = 0; format < ARRAY_SIZE(exporters); format++)
-		if (exporters[format] == exporter)
-			return (int32_t)format;
+	for (size_t format = 0; format < ARRAY_SIZE(suffixes); format++)
+		for (const char *const *suffix = suffixes[format]; *suffix; suffix++)
+			if (take_suffix(&name, *suffix))
+				return (int32_t)format;
 	return -1;
 }
 
@@ -99,60 +86,51 @@ static int export_file(const char *path, const struct export_options *options,
 	CLEANUP(model_freep) struct model *model = NULL;
 	const struct exporter *exporter = exporters[options->format];
 	struct bytes name = bytes_of(options->output);
-	struct export export = {
+	struct export_task task = {
 		.exporter = exporter,
 		.request.metric = (enum metric)options->metric,
 		.is_gzipped = exporter->is_gzipped || take_suffix(&name, ".gz"),
 	};
+	struct model_options wanted = { .keep = exporter->keep };
 	int result = output_file_open(&file, options->output, failure);
 
-	if (result == 0 && (exporter->is_binary || export.is_gzipped) && isatty(file.fd))
-		return fail(failure, -ENOTTY, "this format is binary; give -o a file, or a pipe");
 	if (result < 0)
 		return result;
-	struct model_options model_options = { .keep = exporter->keep };
-
+	if ((exporter->is_binary || task.is_gzipped) && isatty(file.fd))
+		return fail(failure, -ENOTTY, "this format is binary; give -o a file, or a pipe");
 	/* Findings must come from each charge, as the report's do, and not from merged samples. */
 	if (exporter->shows_findings)
-		model_options.observers[0] = activity_observer();
-	result = input_load(path, &options->input, model_options, &model, failure);
-	if (result < 0)
-		return result;
-	result = require_metric(model, export.request.metric, failure);
-	if (result < 0)
-		return result;
-	export.request.model = model;
-	return output_file_fill(&file, write_export, &export, failure);
+		wanted.observers[0] = activity_observer();
+	result = input_load(path, &options->input, wanted, &model, failure);
+	if (result == 0)
+		result = require_metric(model, task.request.metric, failure);
+	task.request.model = model;
+	return result < 0 ? result : output_file_fill(&file, write_export, &task, failure);
 }
 
-static int export_main(int argc, char **argv)
+static int export_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	struct export_options options = { .format = -1, .metric = METRIC_CPU };
-	struct failure failure = { "" };
-	struct operands operands;
-	int status = command_parse(&export_command, argc, argv, &options, &operands);
+	struct export_options *options = values;
 
-	if (status < 0)
-		status = check_one_input(&export_command, &options.input, &operands);
-	if (status >= 0)
-		return status;
-	if (options.format < 0 && options.output)
-		options.format = format_of_name(options.output);
-	if (options.format < 0)
+	if (check_one_input(&export_command, &options->input, operands) != 0)
+		return EXIT_USAGE;
+	if (options->format < 0 && options->output)
+		options->format = format_of_name(options->output);
+	if (options->format < 0)
 		return usage_error(
 			&export_command,
 			"choose a --format: html, perfetto, chrome, pprof or svg; or end the name after -o in .html, .pftrace, .json, .pprof or .svg");
-	if (!options.output)
+	if (!options->output)
 		return usage_error(&export_command,
 				   "say where to write: -o FILE, or -o - for a pipe");
-	if (is_same_file(operands.items[0], options.output))
+	if (is_same_file(operands->items[0], options->output))
 		return usage_error(&export_command,
 				   "-o names the recording itself; choose another file");
-	if (!metric_nests((enum metric)options.metric))
+	if (!metric_nests((enum metric)options->metric))
 		return usage_error(&export_command,
 				   "a flame graph needs a metric that adds up, which '%s' does not",
-				   metrics[options.metric].name);
-	return finish_command(export_file(operands.items[0], &options, &failure), &failure);
+				   metrics[options->metric].name);
+	return export_file(operands->items[0], options, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -177,5 +155,6 @@ const struct command export_command = {
 			"ptally export build.ptally -o build.html",
 			"ptally export build.ptally --format perfetto -o build.pftrace.gz", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct export_options, input) } },
+	.values = &(struct export_options){ .format = -1, .metric = METRIC_CPU },
 	.main = export_main,
 };

@@ -4,20 +4,15 @@
 
 #include "cli/commands.h"
 
-static int helper_main(int argc, char **argv)
+static int helper_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	struct failure failure = { "" };
-	struct operands operands;
-	bool is_debugging = false;
-	const int status = command_parse(&helper_command, argc, argv, &is_debugging, &operands);
+	const bool *is_debugging = values;
 
-	if (status >= 0)
-		return status;
-	if (operands.count != 1)
+	if (operands->count != 1)
 		return usage_error(&helper_command, "give the socket's name");
-	if (is_debugging && setenv("PTALLY_DEBUG", "1", 1) < 0)
-		return finish_command(-errno, &failure);
-	return finish_command(helper_detach(operands.items[0], &failure), &failure);
+	if (*is_debugging && setenv("PTALLY_DEBUG", "1", 1) < 0)
+		return -errno;
+	return helper_detach(operands->items[0], failure);
 }
 
 static const struct option_spec specs[] = {
@@ -30,5 +25,6 @@ const struct command helper_command = {
 	.operands = "SOCKET",
 	.description = "The privileged half of 'ptally run', which starts it through sudo.",
 	.groups = { { specs } },
+	.values = &(bool){ false },
 	.main = helper_main,
 };

@@ -82,21 +82,29 @@ static int print_history(const struct subtree *tree, const struct history_option
 	    marks_build(tree->model, subtree_is_whole(tree) ? NULL : tree, options->capacity,
 			&marks) < 0)
 		return -ENOMEM;
-	return check_names(&history, failure) ?: renderers[options->format](&output, &history);
+	const int result = check_names(&history, failure);
+
+	return result < 0 ? result : renderers[options->format](&output, &history);
 }
 
-static int read_history(const char *path, const struct history_options *options,
-			struct failure *failure)
+static int history_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	CLEANUP(model_freep) struct model *model = NULL;
 	CLEANUP(subtree_done) struct subtree tree = { 0 };
+	const struct history_options *options = values;
 	const struct process *root = NULL;
-	int result = input_load(path, &options->input,
+
+	if (check_one_input(&history_command, &options->input, operands) != 0)
+		return EXIT_USAGE;
+	if (!options->capacity)
+		return usage_error(&history_command, "--capacity must be at least 1");
+	int result = input_load(operands->items[0], &options->input,
 				(struct model_options){ .keep = HISTORY_KEEP }, &model, failure);
 
 	if (result == 0 && options->root)
 		result = input_find_process(model, options->root, &root, failure);
-	result = result ?: subtree_build(model, root, &tree);
+	if (result == 0)
+		result = subtree_build(model, root, &tree);
 	if (result != 0)
 		return result;
 	/* A forest of one tree is named after its root. */
@@ -104,22 +112,6 @@ static int read_history(const char *path, const struct history_options *options,
 	    process_id_equal(tree.nodes.items->process->id, model->root))
 		tree.root = tree.nodes.items->process;
 	return print_history(&tree, options, failure);
-}
-
-static int history_main(int argc, char **argv)
-{
-	struct history_options options = { .capacity = UINT64_MAX };
-	struct failure failure = { "" };
-	struct operands operands;
-	int status = command_parse(&history_command, argc, argv, &options, &operands);
-
-	if (status < 0)
-		status = check_one_input(&history_command, &options.input, &operands);
-	if (status >= 0)
-		return status;
-	if (!options.capacity)
-		return usage_error(&history_command, "--capacity must be at least 1");
-	return finish_command(read_history(operands.items[0], &options, &failure), &failure);
 }
 
 static const struct option_spec specs[] = {
@@ -150,5 +142,6 @@ const struct command history_command = {
 			"ptally history build.ptally",
 			"ptally history build.ptally --name '*/tree_rss' --format csv", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct history_options, input) } },
+	.values = &(struct history_options){ .capacity = UINT64_MAX },
 	.main = history_main,
 };

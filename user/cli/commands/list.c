@@ -57,32 +57,25 @@ static int print_list(const struct model *model, const struct list_options *opti
 	return render_list(&output, (enum format)options->format, &listing);
 }
 
-static int list_main(int argc, char **argv)
+static int list_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	CLEANUP(model_freep) struct model *model = NULL;
-	struct list_options options = { .sort = -1, .top = UINT64_MAX };
-	struct failure failure = { "" };
-	struct operands operands;
-	int status = command_parse(&list_command, argc, argv, &options, &operands);
+	const struct list_options *options = values;
 
-	if (status < 0)
-		status = check_one_input(&list_command, &options.input, &operands);
-	if (status >= 0)
-		return status;
-	if (options.shows_segments && options.format != FORMAT_JSON)
+	if (check_one_input(&list_command, &options->input, operands) != 0)
+		return EXIT_USAGE;
+	if (options->shows_segments && options->format != FORMAT_JSON)
 		return usage_error(&list_command, "--segments needs --format json");
-	if (options.shows_threads && options.format == FORMAT_CSV)
+	if (options->shows_threads && options->format == FORMAT_CSV)
 		return usage_error(&list_command, "--threads needs --format table or json");
 	const struct model_options wanted = {
 		.keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES |
-			(options.shows_threads ? MODEL_KEEP_THREADS : 0U) |
-			(options.shows_segments ? MODEL_KEEP_SEGMENTS : 0U),
+			(options->shows_threads ? MODEL_KEEP_THREADS : 0U) |
+			(options->shows_segments ? MODEL_KEEP_SEGMENTS : 0U),
 	};
-	const int result =
-		input_load(operands.items[0], &options.input, wanted, &model, &failure) ?:
-			print_list(model, &options, &failure);
+	const int result = input_load(operands->items[0], &options->input, wanted, &model, failure);
 
-	return finish_command(result, &failure);
+	return result < 0 ? result : print_list(model, options, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -109,5 +102,6 @@ const struct command list_command = {
 	.examples = (const char *const[]){ "ptally list --sort rss --top 10 build.ptally",
 					   "ptally list --format csv build.ptally", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct list_options, input) } },
+	.values = &(struct list_options){ .sort = -1, .top = UINT64_MAX },
 	.main = list_main,
 };

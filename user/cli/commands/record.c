@@ -41,10 +41,12 @@ static int record_event(void *context, const struct event *event)
 		recorder->living_threads = event->sweep.living_threads;
 	recorder->is_over |= ends_scope(recorder->scope, event);
 	recorder->write_error = recording_writer_add(recorder->writer, event);
+	if (recorder->write_error < 0)
+		return recorder->write_error;
 	if (event->kind == EVENT_START || event->kind == EVENT_DROPS ||
 	    event->kind == EVENT_LOST_TOTALS)
-		return recorder->write_error ?: model_apply(recorder->losses, event);
-	return recorder->write_error;
+		return model_apply(recorder->losses, event);
+	return 0;
 }
 
 static void describe_progress(const struct recorder *recorder, struct buffer *text)
@@ -89,12 +91,14 @@ static int record_scope(struct recorder *recorder, const struct capture_options 
 	CLEANUP_CLOSE int stop_fd = open_stop_event(file->fd);
 	CLEANUP(buffer_done) struct buffer progress = { 0 };
 	const struct event_sink sink = { record_event, record_idle, recorder };
-	int result = MIN(stop_fd, 0)								?:
-			     capture_open(options, &capture, failure)				?:
-			     capture_start(capture, sink, failure)				?:
-			     (recorder->write_error = recording_writer_flush(recorder->writer)) ?:
-			     output_file_commit(file, failure);
+	int result = stop_fd < 0 ? stop_fd : capture_open(options, &capture, failure);
 
+	if (result == 0)
+		result = capture_start(capture, sink, failure);
+	if (result == 0)
+		result = recorder->write_error = recording_writer_flush(recorder->writer);
+	if (result == 0)
+		result = output_file_commit(file, failure);
 	if (result < 0)
 		return result;
 	log_message("ready: recording to %s until %s", file->path,
@@ -146,30 +150,25 @@ static int record_to(const struct record_options *options, const struct capture_
 	return result;
 }
 
-static int record_main(int argc, char **argv)
+static int record_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	struct record_options options = { .tuning = HOST_TUNING };
+	const struct record_options *options = values;
 	struct capture_options capture = { 0 };
-	struct failure failure = { "" };
-	struct operands operands;
-	int status = command_parse(&record_command, argc, argv, &options, &operands);
 
-	if (status >= 0)
-		return status;
-	if (operands.count)
+	if (operands->count)
 		return usage_error(&record_command,
 				   "unexpected '%s'; 'ptally run' records a command",
-				   operands.items[0]);
-	if (!scope_is_given(&options.scope))
+				   operands->items[0]);
+	if (!scope_is_given(&options->scope))
 		return usage_error(&record_command,
 				   "say what to record: --all, --pid, --cgroup or --container");
-	if (!options.output)
+	if (!options->output)
 		return usage_error(&record_command, "say where to record: -o FILE");
-	status = apply_tuning(&record_command, &options.tuning, &capture);
-	if (status < 0)
-		status = apply_scope(&record_command, &options.scope, &capture.scope);
-	return status >= 0 ? status :
-			     finish_command(record_to(&options, &capture, &failure), &failure);
+	int result = apply_tuning(&record_command, &options->tuning, &capture);
+
+	if (result == 0)
+		result = apply_scope(&record_command, &options->scope, &capture.scope, failure);
+	return result != 0 ? result : record_to(options, &capture, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -196,5 +195,6 @@ const struct command record_command = {
 	.groups = { { scope_specs, offsetof(struct record_options, scope) },
 		    { specs },
 		    { tuning_specs, offsetof(struct record_options, tuning) } },
+	.values = &(struct record_options){ .tuning = TUNING_WITH_INTERVAL(HOST_INTERVAL_NS) },
 	.main = record_main,
 };

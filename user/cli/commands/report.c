@@ -21,7 +21,7 @@ struct model_options report_model_options(void)
 				       .observers = { activity_observer() } };
 }
 
-static int print_as(const struct model *model, enum format format, bool is_full, FILE *file)
+int print_report(const struct model *model, enum format format, bool is_full, FILE *file)
 {
 	CLEANUP(report_done) struct report report = { 0 };
 	const struct output output = output_for(file);
@@ -39,28 +39,19 @@ static int print_as(const struct model *model, enum format format, bool is_full,
 			 render_report_text(&output, &report);
 }
 
-int print_report(const struct model *model, enum format format, FILE *file)
-{
-	return print_as(model, format, false, file);
-}
-
-static int report_main(int argc, char **argv)
+static int report_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	CLEANUP(model_freep) struct model *model = NULL;
-	struct report_options options = { 0 };
-	struct failure failure = { "" };
-	struct operands operands;
-	int status = command_parse(&report_command, argc, argv, &options, &operands);
+	const struct report_options *options = values;
 
-	if (status < 0)
-		status = check_one_input(&report_command, &options.input, &operands);
-	if (status >= 0)
-		return status;
-	const int result =
-		input_load(operands.items[0], &options.input, report_model_options(), &model, &failure) ?:
-			print_as(model, (enum format)options.format, options.is_full, stdout);
+	if (check_one_input(&report_command, &options->input, operands) != 0)
+		return EXIT_USAGE;
+	const int result = input_load(operands->items[0], &options->input, report_model_options(),
+				      &model, failure);
 
-	return finish_command(result, &failure);
+	if (result < 0)
+		return result;
+	return print_report(model, (enum format)options->format, options->is_full, stdout);
 }
 
 static const struct option_spec specs[] = {
@@ -84,5 +75,6 @@ const struct command report_command = {
 					   "ptally report --since 1s --format json build.ptally",
 					   NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct report_options, input) } },
+	.values = &(struct report_options){ 0 },
 	.main = report_main,
 };

@@ -11,4 +11,4 @@ extern const char *const report_formats[];
 struct model_options report_model_options(void);
 
 /* Returns 0 or -ENOMEM. */
-int print_report(const struct model *model, enum format format, FILE *file);
+int print_report(const struct model *model, enum format format, bool is_full, FILE *file);

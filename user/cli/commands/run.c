@@ -137,12 +137,10 @@ static int open_outputs(struct run *run, struct failure *failure)
 	const struct run_options *options = run->options;
 	int result = open_output(run, &run->recording, options->output, failure);
 
-	if (result < 0)
-		return result;
-	result = open_output(run, &run->json, options->json, failure);
-	if (result < 0)
-		return result;
-	result = keep_outputs_apart(run, failure);
+	if (result == 0)
+		result = open_output(run, &run->json, options->json, failure);
+	if (result == 0)
+		result = keep_outputs_apart(run, failure);
 	if (result < 0)
 		return result;
 	if (options->output) {
@@ -183,12 +181,12 @@ static int restore_recording(struct run *run, struct failure *failure)
 			return fail(failure, -EIO,
 				    "the command removed %s, and it cannot be written again: %s",
 				    file->path, strerror(errno));
-	return result ?: output_file_commit(file, failure);
+	return result < 0 ? result : output_file_commit(file, failure);
 }
 
 static int write_json(FILE *stream, void *model)
 {
-	return print_report(model, FORMAT_JSON, stream);
+	return print_report(model, FORMAT_JSON, false, stream);
 }
 
 /* Standard error is not buffered, and the command's survivors may be writing to it too. */
@@ -198,7 +196,7 @@ static int write_text(const struct model *model)
 
 	(void)setvbuf(stderr, held, _IOFBF, sizeof(held));
 	(void)fputc('\n', stderr);
-	const int result = print_report(model, FORMAT_TABLE, stderr);
+	const int result = print_report(model, FORMAT_TABLE, false, stderr);
 
 	(void)fflush(stderr);
 	return result;
@@ -215,9 +213,10 @@ static int report_on(struct run *run, struct failure *failure)
 		return -ENOMEM;
 	if (lseek(fd, 0, SEEK_SET) < 0)
 		return -errno;
-	int result = recording_read(fd, model_sink(model), false, &summary, failure) ?:
-			     model_finish(model);
+	int result = recording_read(fd, model_sink(model), false, &summary, failure);
 
+	if (result == 0)
+		result = model_finish(model);
 	if (result < 0)
 		return fail(failure, result, "cannot read the recording back: %s",
 			    failure_text(failure, result));
@@ -226,23 +225,24 @@ static int report_on(struct run *run, struct failure *failure)
 	warn_of_loss(model, NULL);
 	if (result < 0 || !run->options->json)
 		return result;
-	return reopen_output(run, &run->json, failure) ?:
-		       output_file_fill(&run->json, write_json, model, failure);
+	result = reopen_output(run, &run->json, failure);
+	return result < 0 ? result : output_file_fill(&run->json, write_json, model, failure);
 }
 
 static int account_command(const struct run_options *options, const struct capture_options *capture,
-			   char *const *argv)
+			   char *const *argv, struct failure *failure)
 {
 	CLEANUP(run_done)
 	struct run run = { .options = options,
 			   .recording = OUTPUT_FILE_NONE,
 			   .json = OUTPUT_FILE_NONE,
 			   .spool_fd = -1 };
-	struct failure failure = { "" };
-	int result = job_prepare(&run.job, options->user, &failure) ?: open_outputs(&run, &failure);
+	int result = job_prepare(&run.job, options->user, failure);
 
+	if (result == 0)
+		result = open_outputs(&run, failure);
 	if (result < 0) {
-		report_failure(&failure, result);
+		report_failure(failure, result);
 		return STATUS_OWN_FAILURE;
 	}
 	run.wrap = (struct wrap){ .job = &run.job,
@@ -251,40 +251,37 @@ static int account_command(const struct run_options *options, const struct captu
 				  .waits_for_orphans = options->waits_for_orphans,
 				  .on_running = commit_recording,
 				  .on_failure = explain };
-	result = wrap_run(&run.wrap, capture, &failure);
+	result = wrap_run(&run.wrap, capture, failure);
 	job_done(&run.job);
 	if (result == 0) {
-		result = !options->is_quiet || options->json ? report_on(&run, &failure) : 0;
-		result = result ?: restore_recording(&run, &failure);
+		if (!options->is_quiet || options->json)
+			result = report_on(&run, failure);
+		if (result == 0)
+			result = restore_recording(&run, failure);
 		if (result < 0)
-			report_failure(&failure, result);
+			report_failure(failure, result);
 	}
 	return job_conclude(&run.job, result < 0);
 }
 
-static int run_main(int argc, char **argv)
+static int run_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	struct run_options options = { .tuning = BUILD_TUNING };
+	const struct run_options *options = values;
 	struct capture_options capture = { 0 };
-	struct operands operands;
-	int status = command_parse(&run_command, argc, argv, &options, &operands);
 
-	if (status < 0)
-		status = apply_tuning(&run_command, &options.tuning, &capture);
-	if (status < 0)
-		status = apply_pids(&run_command, &options.included, &capture.scope);
-	if (status >= 0)
-		return status;
-	if (!operands.count)
+	if (apply_tuning(&run_command, &options->tuning, &capture) != 0 ||
+	    apply_pids(&run_command, &options->included, &capture.scope) != 0)
+		return EXIT_USAGE;
+	if (!operands->count)
 		return usage_error(&run_command,
 				   "give a command to run, as in 'ptally run -- make'");
-	if (options.waits_for_orphans && options.included.count)
+	if (options->waits_for_orphans && options->included.count)
 		return usage_error(&run_command,
 				   "--wait-orphans would wait for the --include daemon "
 				   "too; give only one of them");
-	if (options.output && options.json && !strcmp(options.output, options.json))
+	if (options->output && options->json && !strcmp(options->output, options->json))
 		return usage_error(&run_command, "-o and --json need different files");
-	return account_command(&options, &capture, operands.items);
+	return account_command(options, &capture, operands->items, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -318,5 +315,6 @@ const struct command run_command = {
 				       "ptally run -o build.ptally --states -- make -j4", NULL },
 	.groups = { { specs }, { tuning_specs, offsetof(struct run_options, tuning) } },
 	.stops_at_operand = true,
+	.values = &(struct run_options){ .tuning = TUNING_WITH_INTERVAL(BUILD_INTERVAL_NS) },
 	.main = run_main,
 };

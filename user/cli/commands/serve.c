@@ -34,7 +34,7 @@ static int apply_store(const struct serve_options *given, struct daemon_options 
 								      "retain-size");
 		/* No label holds an argument, so none is read. */
 		options->capture.has_args = false;
-		return -1;
+		return 0;
 	}
 	if (given->retain_bytes < LEAST_RETAIN_BYTES)
 		return usage_error(&serve_command, "--retain-size must be at least 64K");
@@ -44,7 +44,7 @@ static int apply_store(const struct serve_options *given, struct daemon_options 
 		.retain_ns = given->retain_ns,
 	};
 	options->ledger.keep = STORE_MODEL_KEEP;
-	return -1;
+	return 0;
 }
 
 /* Returns -1 to go on, or an exit status after a message. */
@@ -60,50 +60,37 @@ static int apply_options(struct serve_options *given, struct daemon_options *opt
 				   MOST_GROUPS);
 	options->ledger = (struct ledger_options){ given->max_groups, given->linger_ns };
 	given->scope.is_all |= !scope_is_given(&given->scope);
-	int status = apply_tuning(&serve_command, &given->tuning, &options->capture);
+	const int status = apply_tuning(&serve_command, &given->tuning, &options->capture);
 
-	if (status < 0)
-		status = apply_store(given, options);
-	return status >= 0 ? status :
-			     apply_scope(&serve_command, &given->scope, &options->capture.scope);
+	return status != 0 ? status : apply_store(given, options);
 }
 
-static int run_daemon(struct daemon_options *options, struct failure *failure)
+static int serve_main(void *values, const struct operands *operands, struct failure *failure)
 {
+	struct serve_options *given = values;
+	struct daemon_options options = { 0 };
+
+	if (operands->count)
+		return usage_error(&serve_command, "unexpected '%s'; serve takes only options",
+				   operands->items[0]);
+	/* Each scrape samples for itself, so only a store needs frequent samples in between. */
+	if (!given->tuning.interval_ns)
+		given->tuning.interval_ns = given->store ? HOST_INTERVAL_NS : 5 * NS_PER_S;
+	int result = apply_options(given, &options);
+
+	if (result == 0)
+		result =
+			apply_scope(&serve_command, &given->scope, &options.capture.scope, failure);
+	if (result != 0)
+		return result;
 	if (!daemon_run)
 		return fail(failure, -ENOSYS,
 			    "this build has no 'serve', which needs libevent; install libevent-dev "
 			    "(libevent-devel on Fedora) and run make again");
 	CLEANUP_CLOSE int stop_fd = open_stop_signals();
 
-	options->stop_fd = stop_fd;
-	return MIN(stop_fd, 0) ?: daemon_run(options, failure);
-}
-
-static int serve_main(int argc, char **argv)
-{
-	struct serve_options given = { .listen = DEFAULT_LISTEN,
-				       .max_groups = DEFAULT_MAX_GROUPS,
-				       .linger_ns = 300 * NS_PER_S,
-				       .retain_bytes = NOT_GIVEN,
-				       .tuning = HOST_TUNING };
-	struct daemon_options options = { 0 };
-	struct failure failure = { "" };
-	struct operands operands;
-
-	given.tuning.interval_ns = 0;
-	int status = command_parse(&serve_command, argc, argv, &given, &operands);
-
-	if (status >= 0)
-		return status;
-	if (operands.count)
-		return usage_error(&serve_command, "unexpected '%s'; serve takes only options",
-				   operands.items[0]);
-	/* Each scrape samples for itself, so only a store needs frequent samples in between. */
-	if (!given.tuning.interval_ns)
-		given.tuning.interval_ns = given.store ? HOST_TUNING.interval_ns : 5 * NS_PER_S;
-	status = apply_options(&given, &options);
-	return status >= 0 ? status : finish_command(run_daemon(&options, &failure), &failure);
+	options.stop_fd = stop_fd;
+	return stop_fd < 0 ? stop_fd : daemon_run(&options, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -139,5 +126,10 @@ const struct command serve_command = {
 	.groups = { { scope_specs, offsetof(struct serve_options, scope) },
 		    { specs },
 		    { tuning_specs, offsetof(struct serve_options, tuning) } },
+	.values = &(struct serve_options){ .listen = DEFAULT_LISTEN,
+					   .max_groups = DEFAULT_MAX_GROUPS,
+					   .linger_ns = 300 * NS_PER_S,
+					   .retain_bytes = NOT_GIVEN,
+					   .tuning = TUNING_WITH_INTERVAL(0) },
 	.main = serve_main,
 };

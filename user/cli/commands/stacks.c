@@ -67,9 +67,10 @@ static int print_stacks(const struct operands *operands, const struct stacks_opt
 		.top = is_one_list || options->top != UINT64_MAX ? options->top : DEFAULT_TOP,
 		.is_one_list = is_one_list,
 	};
-	const int result = merge_inputs(operands, &options->input, &merge, &sources, failure) ?:
-				   trie_finish(&trie);
+	int result = merge_inputs(operands, &options->input, &merge, &sources, failure);
 
+	if (result == 0)
+		result = trie_finish(&trie);
 	if (result < 0)
 		return result;
 	if (options->format == STACKS_HUMAN)
@@ -83,27 +84,22 @@ static int print_stacks(const struct operands *operands, const struct stacks_opt
 	return render_stacks_folded(stdout, &view);
 }
 
-static int stacks_main(int argc, char **argv)
+static int stacks_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	struct stacks_options options = { .metric = METRIC_CPU, .top = UINT64_MAX };
-	struct failure failure = { "" };
-	struct operands operands;
-	int status = command_parse(&stacks_command, argc, argv, &options, &operands);
+	const struct stacks_options *options = values;
 
-	if (status < 0)
-		status = check_many_inputs(&stacks_command, &options.input, &operands);
-	if (status >= 0)
-		return status;
-	if (options.splits_threads && options.merges_threads)
+	if (check_many_inputs(&stacks_command, &options->input, operands) != 0)
+		return EXIT_USAGE;
+	if (options->splits_threads && options->merges_threads)
 		return usage_error(&stacks_command,
 				   "choose --per-thread-stacks or --aggregate-threads, not both");
-	if ((options.splits_threads || options.merges_threads) && options.metric == METRIC_RSS)
+	if ((options->splits_threads || options->merges_threads) && options->metric == METRIC_RSS)
 		return usage_error(&stacks_command, "threads share their process's memory; choose "
 						    "another --metric, or leave threads folded");
-	if (options.format != STACKS_HUMAN && options.top != UINT64_MAX)
+	if (options->format != STACKS_HUMAN && options->top != UINT64_MAX)
 		return usage_error(&stacks_command,
 				   "--top is for the human report; flame and json have every node");
-	return finish_command(print_stacks(&operands, &options, &failure), &failure);
+	return print_stacks(operands, options, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -140,5 +136,6 @@ const struct command stacks_command = {
 				       "ptally stacks --program cc1 build.ptally",
 				       "ptally stacks --stack-format flame build.ptally", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct stacks_options, input) } },
+	.values = &(struct stacks_options){ .metric = METRIC_CPU, .top = UINT64_MAX },
 	.main = stacks_main,
 };

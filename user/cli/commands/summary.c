@@ -51,9 +51,10 @@ static int summarize(const struct operands *operands, const struct summary_optio
 	const struct merge merge = { grouping.rules.metric, wants, add, &grouping };
 	const struct summary_view view = { &grouping, &sources, options->top };
 	const struct output output = output_for(stdout);
-	const int result = merge_inputs(operands, &options->input, &merge, &sources, failure) ?:
-				   grouping_finish(&grouping);
+	int result = merge_inputs(operands, &options->input, &merge, &sources, failure);
 
+	if (result == 0)
+		result = grouping_finish(&grouping);
 	if (result < 0)
 		return result;
 	if (grouping.rejected_marks)
@@ -66,22 +67,15 @@ static int summarize(const struct operands *operands, const struct summary_optio
 	return render_summary(&output, (enum format)options->format, &view);
 }
 
-static int summary_main(int argc, char **argv)
+static int summary_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	struct summary_options options = { .metric = METRIC_CPU,
-					   .sort = SUMMARY_SUM,
-					   .top = UINT64_MAX };
-	struct failure failure = { "" };
-	struct operands operands;
-	int status = command_parse(&summary_command, argc, argv, &options, &operands);
+	const struct summary_options *options = values;
 
-	if (status < 0)
-		status = check_many_inputs(&summary_command, &options.input, &operands);
-	if (status >= 0)
-		return status;
-	if (options.is_relative && options.by != GROUP_BY_DIR && options.by != GROUP_BY_TARGET)
+	if (check_many_inputs(&summary_command, &options->input, operands) != 0)
+		return EXIT_USAGE;
+	if (options->is_relative && options->by != GROUP_BY_DIR && options->by != GROUP_BY_TARGET)
 		return usage_error(&summary_command, "--relative needs --by dir or --by target");
-	return finish_command(summarize(&operands, &options, &failure), &failure);
+	return summarize(operands, options, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -111,5 +105,8 @@ const struct command summary_command = {
 					   "ptally summary --metric rss --sort max build.ptally",
 					   NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct summary_options, input) } },
+	.values = &(struct summary_options){ .metric = METRIC_CPU,
+					     .sort = SUMMARY_SUM,
+					     .top = UINT64_MAX },
 	.main = summary_main,
 };

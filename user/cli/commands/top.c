@@ -25,8 +25,8 @@ static int apply_replay(struct top_options *options)
 
 	if (scope_is_given(&options->scope))
 		return usage_error(&top_command, "give a scope or a recording, not both");
-	if (tuning->has_states || tuning->omits_args || tuning->ring_bytes != UINT64_MAX ||
-	    tuning->max_tasks != UINT64_MAX)
+	if (tuning->has_states || tuning->omits_args || tuning->ring_bytes != TUNING_DEFAULT ||
+	    tuning->max_tasks != TUNING_DEFAULT)
 		return usage_error(&top_command,
 				   "--states, --no-args, --buffer-size and --max-tasks "
 				   "are for a live capture, not a recording");
@@ -48,7 +48,7 @@ static int prepare_replay(struct viewer_options *viewer, struct failure *failure
 	return input_resolve_window(viewer->path, &viewer->input, failure);
 }
 
-static int apply_live(struct top_options *options)
+static int apply_live(struct top_options *options, struct failure *failure)
 {
 	struct viewer_options *viewer = &options->viewer;
 	const struct input_options *input = &viewer->input;
@@ -57,31 +57,22 @@ static int apply_live(struct top_options *options)
 	    input->until.kind != INSTANT_NONE)
 		return usage_error(&top_command, "--since, --until and -k need a recording");
 	options->scope.is_all |= !scope_is_given(&options->scope);
-	options->tuning.interval_ns = options->tuning.interval_ns ?: HOST_TUNING.interval_ns;
+	options->tuning.interval_ns = options->tuning.interval_ns ?: HOST_INTERVAL_NS;
 	viewer->history_ns = viewer->history_ns ?: LIVE_HISTORY_NS;
 	viewer->history_bytes = viewer->history_bytes ?: LIVE_HISTORY_BYTES;
 	const int status = apply_tuning(&top_command, &options->tuning, &viewer->capture);
 
-	return status >= 0 ? status :
-			     apply_scope(&top_command, &options->scope, &viewer->capture.scope);
+	return status != 0 ?
+		       status :
+		       apply_scope(&top_command, &options->scope, &viewer->capture.scope, failure);
 }
 
-static int top_main(int argc, char **argv)
+static int top_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	struct top_options options = { .viewer = { .iterations = UINT64_MAX,
-						   .row_limit = UINT64_MAX },
-				       .tuning = HOST_TUNING,
-				       .sort = SORT_TREE };
-	struct viewer_options *viewer = &options.viewer;
-	struct failure failure = { "" };
-	struct operands operands;
+	struct top_options *options = values;
+	struct viewer_options *viewer = &options->viewer;
 
-	options.tuning.interval_ns = 0;
-	int status = command_parse(&top_command, argc, argv, &options, &operands);
-
-	if (status >= 0)
-		return status;
-	if (operands.count > 1)
+	if (operands->count > 1)
 		return usage_error(&top_command,
 				   "give one recording or store, or none to watch live");
 	if (!viewer->iterations)
@@ -89,18 +80,15 @@ static int top_main(int argc, char **argv)
 	if (viewer->filter && strlen(viewer->filter) >= QUERY_BYTES)
 		return usage_error(&top_command, "--filter takes %d bytes at most",
 				   QUERY_BYTES - 1);
-	viewer->path = operands.items[0];
-	viewer->view = (enum view)options.view;
-	viewer->sort = (enum sort)options.sort;
+	viewer->path = operands->items[0];
+	viewer->view = (enum view)options->view;
+	viewer->sort = (enum sort)options->sort;
 	viewer->is_batch |= !isatty(STDOUT_FILENO);
-	status = viewer->path ? apply_replay(&options) : apply_live(&options);
-	if (status >= 0)
-		return status;
-	int result = viewer->path ? prepare_replay(viewer, &failure) : 0;
+	int result = viewer->path ? apply_replay(options) : apply_live(options, failure);
 
-	if (result == 0)
-		result = viewer_run(viewer, &failure);
-	return finish_command(result, &failure);
+	if (result == 0 && viewer->path)
+		result = prepare_replay(viewer, failure);
+	return result != 0 ? result : viewer_run(viewer, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -138,5 +126,9 @@ const struct command top_command = {
 		    { scope_specs, offsetof(struct top_options, scope) },
 		    { tuning_specs, offsetof(struct top_options, tuning) },
 		    { input_specs, offsetof(struct top_options, viewer.input) } },
+	.values = &(struct top_options){ .viewer = { .iterations = UINT64_MAX,
+						     .row_limit = UINT64_MAX },
+					 .tuning = TUNING_WITH_INTERVAL(0),
+					 .sort = SORT_TREE },
 	.main = top_main,
 };

@@ -73,36 +73,30 @@ static int print_tree(const struct model *model, const struct tree_options *opti
 		view.snapshot = &snapshot;
 		result = check_instant(model, root, snapshot.time_ns, failure);
 	}
-	return result					 ?:
-		       subtree_build(model, root, &tree) ?:
-							   renderers[options->format](&output, &view);
+	if (result == 0)
+		result = subtree_build(model, root, &tree);
+	return result < 0 ? result : renderers[options->format](&output, &view);
 }
 
-static int tree_main(int argc, char **argv)
+static int tree_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	CLEANUP(model_freep) struct model *model = NULL;
-	struct tree_options options = { .depth = UINT64_MAX };
-	struct failure failure = { "" };
-	struct operands operands;
-	int status = command_parse(&tree_command, argc, argv, &options, &operands);
+	struct tree_options *options = values;
 
-	if (status < 0)
-		status = check_one_input(&tree_command, &options.input, &operands);
-	if (status >= 0)
-		return status;
+	if (check_one_input(&tree_command, &options->input, operands) != 0)
+		return EXIT_USAGE;
 	const struct model_options wanted = {
-		.keep = (options.format == FORMAT_TABLE ? MODEL_KEEP_ARGS : 0U) |
-			(options.at.kind == INSTANT_NONE ? 0U :
-							   MODEL_KEEP_SAMPLES | MODEL_KEEP_IMAGES),
-		.args_truncation = options.is_unfolded ? (struct args_truncation){ 0 } :
-							 args_summary_truncation(),
+		.keep = (options->format == FORMAT_TABLE ? MODEL_KEEP_ARGS : 0U) |
+			(options->at.kind == INSTANT_NONE ? 0U :
+							    MODEL_KEEP_SAMPLES | MODEL_KEEP_IMAGES),
+		.args_truncation = options->is_unfolded ? (struct args_truncation){ 0 } :
+							  args_summary_truncation(),
 	};
-	const int result =
-		input_focus(operands.items[0], &options.input, &options.at, &failure)		?:
-			input_load(operands.items[0], &options.input, wanted, &model, &failure) ?:
-			print_tree(model, &options, &failure);
+	int result = input_focus(operands->items[0], &options->input, &options->at, failure);
 
-	return finish_command(result, &failure);
+	if (result == 0)
+		result = input_load(operands->items[0], &options->input, wanted, &model, failure);
+	return result < 0 ? result : print_tree(model, options, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -129,5 +123,6 @@ const struct command tree_command = {
 	.examples = (const char *const[]){ "ptally tree --depth 3 build.ptally",
 					   "ptally tree --at 1.5s build.ptally", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct tree_options, input) } },
+	.values = &(struct tree_options){ .depth = UINT64_MAX },
 	.main = tree_main,
 };

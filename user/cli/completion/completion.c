@@ -45,18 +45,7 @@ enum offer offer_for_operand(const struct command *command, struct buffer *words
 	return OFFER_WORDS;
 }
 
-static int print_text(void (*writer)(struct buffer *))
-{
-	CLEANUP(buffer_done) struct buffer out = { 0 };
-	const struct failure failure = { "" };
-
-	writer(&out);
-	if (!out.failed)
-		(void)fputs(buffer_string(&out), stdout);
-	return finish_command(out.failed ? -ENOMEM : 0, &failure);
-}
-
-static int completion_main(int argc, char **argv)
+static int completion_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	static const struct {
 		const char *name;
@@ -67,14 +56,19 @@ static int completion_main(int argc, char **argv)
 		{ "fish", write_fish_completion },
 		{ "man", write_manual },
 	};
-	struct operands operands;
-	const int status = command_parse(&completion_command, argc, argv, NULL, &operands);
+	CLEANUP(buffer_done) struct buffer out = { 0 };
 
-	if (status >= 0)
-		return status;
-	for (size_t at = 0; operands.count == 1 && at < ARRAY_SIZE(kinds); at++)
-		if (!strcmp(operands.items[0], kinds[at].name))
-			return print_text(kinds[at].writer);
+	(void)values;
+	(void)failure;
+	for (size_t at = 0; operands->count == 1 && at < ARRAY_SIZE(kinds); at++) {
+		if (strcmp(operands->items[0], kinds[at].name) != 0)
+			continue;
+		kinds[at].writer(&out);
+		if (out.failed)
+			return -ENOMEM;
+		(void)fputs(buffer_string(&out), stdout);
+		return 0;
+	}
 	return usage_error(&completion_command, "give one of %s", completion_command.operands);
 }
 
