@@ -90,18 +90,18 @@ static int find_choice(const struct option_spec *spec, const char *text)
 	return -EINVAL;
 }
 
-static int store_value(const struct option_spec *spec, const char *text, void *place)
+static int store_value(const struct option_spec *spec, const char *text, void *field)
 {
-	struct text_list *list = place;
+	struct text_list *list = field;
 	int result = 0;
 
 	switch (spec->type) {
 	case OPTION_FLAG:
-		*(bool *)place = true;
+		*(bool *)field = true;
 		break;
 	case OPTION_TEXT:
 	case OPTION_PATH:
-		*(const char **)place = text;
+		*(const char **)field = text;
 		break;
 	case OPTION_TEXTS:
 		if (list->count == TEXT_LIST_LIMIT)
@@ -109,19 +109,19 @@ static int store_value(const struct option_spec *spec, const char *text, void *p
 		list->items[list->count++] = text;
 		break;
 	case OPTION_COUNT:
-		return parse_count(text, place);
+		return parse_count(text, field);
 	case OPTION_DURATION:
-		result = parse_duration(text, place);
-		if (result == 0 && !*(uint64_t *)place && !spec->allows_zero)
+		result = parse_duration(text, field);
+		if (result == 0 && !*(uint64_t *)field && !spec->allows_zero)
 			return -EINVAL;
 		break;
 	case OPTION_SIZE:
-		return parse_size(text, place);
+		return parse_size(text, field);
 	case OPTION_INSTANT:
-		return parse_instant(text, clock_ns(CLOCK_REALTIME), place);
+		return parse_instant(text, clock_ns(CLOCK_REALTIME), field);
 	case OPTION_CHOICE:
 	case OPTION_METRIC:
-		result = *(int32_t *)place = find_choice(spec, text);
+		result = *(int32_t *)field = find_choice(spec, text);
 		break;
 	}
 	return MIN(result, 0);
@@ -172,8 +172,8 @@ static const struct option_spec *find_option(const struct command *command, stru
  * Whether a word that follows an option shows that its value was forgotten. Other words with a
  * minus in front are values: "--since -5m", or "--program -bash" for a login shell.
  */
-static bool ends_option(const struct command *command, const struct option_spec *spec,
-			const char *word)
+static bool looks_like_option(const struct command *command, const struct option_spec *spec,
+			      const char *word)
 {
 	size_t offset;
 
@@ -192,8 +192,8 @@ static bool ends_option(const struct command *command, const struct option_spec 
 }
 
 /* Stores one option. If it needs a value and `value` is NULL, the next word is the value. */
-static int take_option(struct parser *parser, const struct option_spec *spec, size_t offset,
-		       bool is_long, const char *value)
+static int parse_option(struct parser *parser, const struct option_spec *spec, size_t offset,
+			bool is_long, const char *value)
 {
 	const struct command *command = parser->command;
 
@@ -204,7 +204,7 @@ static int take_option(struct parser *parser, const struct option_spec *spec, si
 		value = *parser->next;
 		if (!value || !strcmp(value, "--"))
 			return usage_error(command, "%s%s needs a value", dashes, name);
-		if (ends_option(command, spec, value))
+		if (looks_like_option(command, spec, value))
 			return usage_error(command,
 					   "%s%s needs a value; if '%s' is one, write --%s=%s",
 					   dashes, name, value, spec->name, value);
@@ -216,7 +216,7 @@ static int take_option(struct parser *parser, const struct option_spec *spec, si
 }
 
 /* Long names are never abbreviated, so that a new option cannot break a script. */
-static int take_long_option(struct parser *parser, const char *word)
+static int parse_long_option(struct parser *parser, const char *word)
 {
 	const struct command *command = parser->command;
 	const struct bytes name = { word + 2, strcspn(word + 2, "=") };
@@ -230,11 +230,11 @@ static int take_long_option(struct parser *parser, const char *word)
 		return usage_error(command, "unknown option '%s'", word);
 	if (spec->type == OPTION_FLAG && value)
 		return usage_error(command, "--%s takes no value", spec->name);
-	return take_option(parser, spec, offset, true, value);
+	return parse_option(parser, spec, offset, true, value);
 }
 
 /* Letters can share a word, as in "-qo FILE". One that takes a value takes the rest of the word. */
-static int take_short_options(struct parser *parser, const char *word)
+static int parse_short_options(struct parser *parser, const char *word)
 {
 	const struct command *command = parser->command;
 	int status = 0;
@@ -249,9 +249,9 @@ static int take_short_options(struct parser *parser, const char *word)
 		if (!spec)
 			return usage_error(command, "unknown option '%s'", word);
 		if (spec->type != OPTION_FLAG)
-			return take_option(parser, spec, offset, false,
-					   letter[1] ? letter + 1 : NULL);
-		status = take_option(parser, spec, offset, false, NULL);
+			return parse_option(parser, spec, offset, false,
+					    letter[1] ? letter + 1 : NULL);
+		status = parse_option(parser, spec, offset, false, NULL);
 	}
 	return status;
 }
@@ -275,8 +275,8 @@ int command_parse(const struct command *command, char **words, struct operands *
 			operands.before_dashes = operands.count;
 			takes_options = false;
 		} else if (takes_options && is_option(command, word)) {
-			const int status = word[1] == '-' ? take_long_option(&parser, word) :
-							    take_short_options(&parser, word);
+			const int status = word[1] == '-' ? parse_long_option(&parser, word) :
+							    parse_short_options(&parser, word);
 
 			if (status != 0)
 				return status;

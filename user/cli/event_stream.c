@@ -6,7 +6,7 @@
 #include "model/metric.h"
 #include "view/events/events.h"
 
-static bool names_program(const struct text_list *programs, const struct process *process)
+static bool matches_programs(const struct text_list *programs, const struct process *process)
 {
 	for (size_t at = 0; at < programs->count; at++)
 		if (bytes_is(process_name(process), programs->items[at]))
@@ -14,7 +14,7 @@ static bool names_program(const struct text_list *programs, const struct process
 	return !programs->count;
 }
 
-static bool names_user(const struct text_list *users, const struct model *model, uint32_t uid)
+static bool matches_users(const struct text_list *users, const struct model *model, uint32_t uid)
 {
 	for (size_t at = 0; at < users->count; at++) {
 		uint64_t number;
@@ -40,7 +40,7 @@ static bool is_in_window(const struct event_stream *stream, uint64_t time_ns)
 }
 
 /* A filter on how a process ended lets only exits through. Loss always shows. */
-static bool passes(const struct event_stream *stream, const struct event_line *line)
+static bool passes_filter(const struct event_stream *stream, const struct event_line *line)
 {
 	const struct event_filter *filter = stream->filter;
 	const struct process *process = line->process;
@@ -50,8 +50,8 @@ static bool passes(const struct event_stream *stream, const struct event_line *l
 		return false;
 	if (!process)
 		return true;
-	if (!names_program(&filter->programs, process) ||
-	    !names_user(&filter->users, model, process->uid))
+	if (!matches_programs(&filter->programs, process) ||
+	    !matches_users(&filter->users, model, process->uid))
 		return false;
 	if (line->kind != LINE_EXIT)
 		return !filter->only_failed && !filter->min_cpu_ns && !filter->min_duration_ns;
@@ -69,7 +69,7 @@ static void print_heading(struct event_stream *stream)
 
 static int print_line(struct event_stream *stream, struct event_line line)
 {
-	if (!passes(stream, &line))
+	if (!passes_filter(stream, &line))
 		return 0;
 	print_heading(stream);
 	const int result = stream->is_json ?
@@ -89,7 +89,7 @@ static int print_loss(struct event_stream *stream)
 						       .time_ns = stream->model->last_ns });
 }
 
-static int notice(void *context, const struct change *change)
+static int on_change(void *context, const struct change *change)
 {
 	struct event_stream *stream = context;
 	const struct process *process = change->process;
@@ -161,7 +161,7 @@ static int flush_lines(void *context)
 int event_stream_open(struct event_stream *stream, struct instant since, struct instant until)
 {
 	const struct model_options wanted = { .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
-					      .observers = { { notice, stream } } };
+					      .observers = { { on_change, stream } } };
 
 	stream->since = since;
 	stream->until = until;

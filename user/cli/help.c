@@ -34,12 +34,12 @@ void option_describe(const struct option_spec *spec, struct buffer *out)
 /* Continues a line that is `used` columns long, wrapping at spaces to the same indent. */
 static void print_wrapped(FILE *file, const char *text, size_t used, size_t indent)
 {
-	bool is_fresh = true;
+	bool is_first_word = true;
 
 	while (*text) {
 		const size_t length = strcspn(text, " \n");
 
-		if (used > indent && (is_fresh || used + 1 + length > HELP_COLUMNS)) {
+		if (used > indent && (is_first_word || used + 1 + length > HELP_COLUMNS)) {
 			(void)fputc('\n', file);
 			used = 0;
 		}
@@ -47,7 +47,7 @@ static void print_wrapped(FILE *file, const char *text, size_t used, size_t inde
 
 		(void)fprintf(file, "%*s%.*s", (int)gap, "", (int)length, text);
 		used += gap + length;
-		is_fresh = false;
+		is_first_word = false;
 		text += length;
 		for (; *text == '\n' || *text == ' '; text++) {
 			if (*text == '\n') {

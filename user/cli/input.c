@@ -44,7 +44,7 @@ int check_one_input(const struct command *command, const struct input_options *o
 	return check_input_options(command, options);
 }
 
-static const char *name_of(const char *path)
+static const char *display_name(const char *path)
 {
 	return strcmp(path, "-") != 0 ? path : "standard input";
 }
@@ -56,7 +56,8 @@ static int open_input(const char *path, struct failure *failure)
 				  open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (fd < 0)
-		return fail(failure, -errno, "cannot read %s: %s%s", name_of(path), strerror(errno),
+		return fail(failure, -errno, "cannot read %s: %s%s", display_name(path),
+			    strerror(errno),
 			    errno == EACCES ?
 				    "; recordings are private to their maker, who can chown it" :
 				    "");
@@ -64,7 +65,7 @@ static int open_input(const char *path, struct failure *failure)
 		return fd;
 	(void)close(fd);
 	return fail(failure, -ENOTTY, "%s is a terminal; name a recording, or pipe one in",
-		    name_of(path));
+		    display_name(path));
 }
 
 static bool is_store(const char *path)
@@ -89,8 +90,8 @@ static bool is_pipe(const char *path)
 }
 
 /* Finds what a recording covers. A pipe can be read only once, so it is copied on the way. */
-static int measure_recording(const char *path, struct input_options *options,
-			     struct wall_span *ret_span, struct failure *failure)
+static int find_recording_span(const char *path, struct input_options *options,
+			       struct wall_span *ret_span, struct failure *failure)
 {
 	CLEANUP_CLOSE int fd = open_input(path, failure);
 	CLEANUP_CLOSE int copy_fd = -1;
@@ -104,28 +105,28 @@ static int measure_recording(const char *path, struct input_options *options,
 		if (copy_fd < 0)
 			return fail(failure, -errno,
 				    "cannot keep a temporary copy of %s: %s; name a file instead",
-				    name_of(path), strerror(errno));
+				    display_name(path), strerror(errno));
 	}
 	const int result = span_of_recording(fd, copy_fd, options->keeps_going, ret_span, failure);
 
 	if (result < 0)
-		return fail(failure, result, "%s: %s", name_of(path),
+		return fail(failure, result, "%s: %s", display_name(path),
 			    failure_text(failure, result));
 	options->has_copy = copy_fd >= 0;
 	options->copy_fd = move_fd(&copy_fd);
 	return 0;
 }
 
-static void tell_date(const char *path, const char *option, struct instant written,
-		      struct instant placed)
+static void log_chosen_date(const char *path, const char *option, struct instant written,
+			    struct instant resolved)
 {
 	if (written.kind == INSTANT_TIME_OF_DAY)
-		log_message("%s: taking %s as %s", name_of(path), option,
-			    format_wall_time(placed.ns).text);
+		log_message("%s: taking %s as %s", display_name(path), option,
+			    format_wall_time(resolved.ns).text);
 }
 
-static int place_instants(const char *path, struct input_options *options, struct wall_span span,
-			  struct failure *failure)
+static int resolve_in_span(const char *path, struct input_options *options, struct wall_span span,
+			   struct failure *failure)
 {
 	const struct input_options written = *options;
 
@@ -138,9 +139,9 @@ static int place_instants(const char *path, struct input_options *options, struc
 			"--since (%s) must be earlier than --until (%s); give dates if you mean other days",
 			format_wall_time(options->since.ns).text,
 			format_wall_time(options->until.ns).text);
-	tell_date(path, "--since", written.since, options->since);
-	tell_date(path, "--until", written.until, options->until);
-	tell_date(path, "--at", written.focus, options->focus);
+	log_chosen_date(path, "--since", written.since, options->since);
+	log_chosen_date(path, "--until", written.until, options->until);
+	log_chosen_date(path, "--at", written.focus, options->focus);
 	return 0;
 }
 
@@ -150,8 +151,8 @@ static bool needs_span(const struct input_options *options)
 	       instant_needs_span(options->focus);
 }
 
-static int anchor_store_offsets(const char *path, struct input_options *options,
-				struct failure *failure)
+static int resolve_store_offsets(const char *path, struct input_options *options,
+				 struct failure *failure)
 {
 	struct store_query window = query_for(path, options);
 	struct store_query focus = { .directory = path, .since = options->focus };
@@ -166,18 +167,19 @@ static int anchor_store_offsets(const char *path, struct input_options *options,
 }
 
 /* Like input_resolve_window(), for a command that prints nothing until its input has ended. */
-static int anchor_instants(const char *path, struct input_options *options, struct failure *failure)
+static int resolve_instants(const char *path, struct input_options *options,
+			    struct failure *failure)
 {
 	struct wall_span span = { 0 };
-	int result = is_store(path) ? anchor_store_offsets(path, options, failure) : 0;
+	int result = is_store(path) ? resolve_store_offsets(path, options, failure) : 0;
 
 	if (result < 0 || !needs_span(options))
 		return result;
 	result = is_store(path) ? span_of_store(path, &span, failure) :
-				  measure_recording(path, options, &span, failure);
+				  find_recording_span(path, options, &span, failure);
 	if (result < 0)
 		return result;
-	return place_instants(path, options, span, failure);
+	return resolve_in_span(path, options, span, failure);
 }
 
 int input_resolve_window(const char *path, struct input_options *options, struct failure *failure)
@@ -185,58 +187,58 @@ int input_resolve_window(const char *path, struct input_options *options, struct
 	if (is_pipe(path) && options->since.kind != INSTANT_BEFORE_END &&
 	    options->until.kind != INSTANT_BEFORE_END)
 		return 0;
-	return anchor_instants(path, options, failure);
+	return resolve_instants(path, options, failure);
 }
 
 int input_focus(const char *path, struct input_options *options, struct instant *instant,
 		struct failure *failure)
 {
 	options->focus = *instant;
-	const int result = anchor_instants(path, options, failure);
+	const int result = resolve_instants(path, options, failure);
 
 	*instant = options->focus;
 	return result;
 }
 
 /* Stands before a sink to tell, at a pipe's start, which dates its times of day are taken for. */
-struct date_teller {
+struct date_logger {
 	const char *path;
 	const struct input_options *options;
 	struct event_sink sink;
-	bool has_told;
+	bool has_logged;
 };
 
-static int tell_dates(void *context, const struct event *event)
+static int log_dates_at_start(void *context, const struct event *event)
 {
-	struct date_teller *teller = context;
+	struct date_logger *logger = context;
 
-	if (event->kind == EVENT_START && !teller->has_told) {
+	if (event->kind == EVENT_START && !logger->has_logged) {
 		const struct wall_span start = { event->start.unix_ns, event->start.unix_ns };
-		const struct instant since = teller->options->since;
-		const struct instant until = teller->options->until;
+		const struct instant since = logger->options->since;
+		const struct instant until = logger->options->until;
 
-		tell_date(teller->path, "--since", since, instant_place(since, start));
-		tell_date(teller->path, "--until", until, instant_place(until, start));
-		teller->has_told = true;
+		log_chosen_date(logger->path, "--since", since, instant_place(since, start));
+		log_chosen_date(logger->path, "--until", until, instant_place(until, start));
+		logger->has_logged = true;
 	}
-	return teller->sink.handle(teller->sink.context, event);
+	return logger->sink.handle(logger->sink.context, event);
 }
 
-static int pass_idle(void *context)
+static int forward_idle(void *context)
 {
-	const struct date_teller *teller = context;
+	const struct date_logger *logger = context;
 
-	return teller->sink.idle ? teller->sink.idle(teller->sink.context) : 0;
+	return logger->sink.idle ? logger->sink.idle(logger->sink.context) : 0;
 }
 
 int input_read(const char *path, const struct input_options *options, struct event_sink sink,
 	       struct failure *failure)
 {
 	struct store_query query = query_for(path, options);
-	const int limited = memory_limit_enforce(failure);
+	const int limit_result = memory_limit_enforce(failure);
 
-	if (limited < 0)
-		return limited;
+	if (limit_result < 0)
+		return limit_result;
 	if (query.since.kind == INSTANT_NONE && query.until.kind == INSTANT_NONE) {
 		query.since = query.until = options->focus;
 		/* Where two files meet, the rates at that instant are in the earlier. */
@@ -246,22 +248,22 @@ int input_read(const char *path, const struct input_options *options, struct eve
 	if (is_store(path))
 		return store_read(&query, sink, failure);
 	CLEANUP_CLOSE int fd = options->has_copy ? options->copy_fd : open_input(path, failure);
-	struct date_teller teller = { path, options, sink };
+	struct date_logger logger = { path, options, sink };
 	struct reader_summary summary = { 0 };
 
 	if (fd < 0)
 		return fd;
 	if (needs_span(options))
-		sink = (struct event_sink){ tell_dates, pass_idle, &teller };
+		sink = (struct event_sink){ log_dates_at_start, forward_idle, &logger };
 	const int result = recording_read(fd, sink, options->keeps_going, &summary, failure);
 
 	if (result < 0)
-		return fail(failure, result, "%s: %s", name_of(path),
+		return fail(failure, result, "%s: %s", display_name(path),
 			    failure_text(failure, result));
 	if (summary.is_cut)
 		log_warning(
 			"%s is cut short, or still being written; read up to its last whole chunk",
-			name_of(path));
+			display_name(path));
 	return 0;
 }
 
@@ -270,10 +272,10 @@ void warn_of_loss(const struct model *model, const char *path)
 	CLEANUP(buffer_done) struct buffer sentences = { 0 };
 
 	describe_loss(&sentences, model);
-	struct bytes rest = buffer_bytes(&sentences);
+	struct bytes remaining = buffer_bytes(&sentences);
 
-	for (struct bytes sentence; bytes_split(&rest, '\n', &sentence);)
-		log_warning("%s%s%.*s", path ? name_of(path) : "", path ? ": " : "",
+	for (struct bytes sentence; bytes_split(&remaining, '\n', &sentence);)
+		log_warning("%s%s%.*s", path ? display_name(path) : "", path ? ": " : "",
 			    (int)sentence.length, sentence.data);
 }
 
@@ -311,7 +313,7 @@ static int check_window(const struct model *model, const char *path, struct fail
 	return fail(
 		failure, -ERANGE,
 		"%s has nothing in that window: %s covers %s from %s; change --since or --until",
-		name_of(path), is_store(path) ? "its nearest file" : "it",
+		display_name(path), is_store(path) ? "its nearest file" : "it",
 		format_duration(model->last_ns - model->first_ns).text,
 		format_wall_time(model_unix_ns(model, model->first_ns)).text);
 }
@@ -319,19 +321,19 @@ static int check_window(const struct model *model, const char *path, struct fail
 int input_load(const char *path, const struct input_options *options, struct model_options wanted,
 	       struct model **ret_model, struct failure *failure)
 {
-	struct input_options anchored = *options;
-	int result = anchor_instants(path, &anchored, failure);
+	struct input_options resolved = *options;
+	int result = resolve_instants(path, &resolved, failure);
 
 	if (result < 0)
 		return result;
 	wanted.keep |= MODEL_KEEP_MARKS;
-	wanted.since = anchored.since;
-	wanted.until = anchored.until;
+	wanted.since = resolved.since;
+	wanted.until = resolved.until;
 	CLEANUP(model_freep) struct model *model = model_new(&wanted);
 
 	if (!model)
 		return -ENOMEM;
-	result = input_read(path, &anchored, model_sink(model), failure);
+	result = input_read(path, &resolved, model_sink(model), failure);
 	if (result == 0)
 		result = check_window(model, path, failure);
 	if (result == 0)

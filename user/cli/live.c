@@ -98,7 +98,7 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 	return 0;
 }
 
-static sigset_t stop_signals(void)
+static sigset_t prepare_stop_signals(void)
 {
 	struct sigaction on_hang_up;
 	sigset_t signals;
@@ -116,7 +116,7 @@ static sigset_t stop_signals(void)
 
 int open_stop_signals(void)
 {
-	const sigset_t signals = stop_signals();
+	const sigset_t signals = prepare_stop_signals();
 
 	(void)sigprocmask(SIG_BLOCK, &signals, NULL);
 	const int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -127,7 +127,7 @@ int open_stop_signals(void)
 static int stop_event_fd = -1;
 static unsigned int stop_grace_s;
 
-static void note_stop(int signal_number)
+static void on_stop_signal(int signal_number)
 {
 	const uint64_t count = (uint64_t)signal_number;
 	const int saved_errno = errno;
@@ -142,8 +142,8 @@ int open_stop_event(int output_fd)
 	enum {
 		GRACE_S = 10
 	};
-	const struct sigaction action = { .sa_handler = note_stop, .sa_flags = SA_RESTART };
-	const sigset_t signals = stop_signals();
+	const struct sigaction action = { .sa_handler = on_stop_signal, .sa_flags = SA_RESTART };
+	const sigset_t signals = prepare_stop_signals();
 	struct stat output;
 
 	stop_event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -13,7 +13,8 @@ static int merge_one(const char *path, const struct input_options *options,
 {
 	CLEANUP(model_freep) struct model *model = NULL;
 	struct failure cause = { "" };
-	int result = input_load(path, options, merge->wants(merge->context), &model, failure);
+	int result =
+		input_load(path, options, merge->model_options(merge->context), &model, failure);
 
 	if (result < 0)
 		return result;

@@ -6,7 +6,7 @@
 
 struct merge {
 	enum metric metric; /* a recording that did not measure it counts as unreadable */
-	struct model_options (*wants)(void *context);
+	struct model_options (*model_options)(void *context);
 	int (*add)(void *context, const struct model *model);
 	void *context;
 };

@@ -16,7 +16,7 @@ struct span_finder {
 	uint64_t last_ns;
 };
 
-static int note_event(void *context, const struct event *event)
+static int extend_span(void *context, const struct event *event)
 {
 	struct span_finder *finder = context;
 
@@ -41,7 +41,7 @@ int span_of_recording(int fd, int copy_fd, bool keep_going, struct wall_span *re
 		      struct failure *failure)
 {
 	struct span_finder finder = { 0 };
-	const struct event_sink sink = { .handle = note_event, .context = &finder };
+	const struct event_sink sink = { .handle = extend_span, .context = &finder };
 	CLEANUP(recording_reader_freep)
 	struct recording_reader *reader = recording_reader_new(sink, keep_going);
 	const int reread_fd = copy_fd < 0 ? fd : copy_fd;
@@ -66,7 +66,7 @@ int span_of_store(const char *directory, struct wall_span *ret_span, struct fail
 	CLEANUP(store_files_done) struct store_files files = { 0 };
 	CLEANUP_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct span_finder finder = { 0 };
-	const struct event_sink sink = { .handle = note_event, .context = &finder };
+	const struct event_sink sink = { .handle = extend_span, .context = &finder };
 	int result = fd < 0 ? -errno : store_files_list(fd, &files);
 
 	if (result < 0)

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-static int watch_event(void *context, const struct event *event)
+static int on_event(void *context, const struct event *event)
 {
 	struct wrap *wrap = context;
 
@@ -15,26 +15,26 @@ static int watch_event(void *context, const struct event *event)
 		return wrap->sink.handle(wrap->sink.context, &start);
 	}
 	if (event->kind == EVENT_SWEEP)
-		wrap->is_empty = wrap->has_run && !event->sweep.living_threads;
+		wrap->is_tree_empty = wrap->has_started && !event->sweep.living_threads;
 	wrap->saw_exit |= event->kind == EVENT_EXIT || event->kind == EVENT_UNREPORTED;
 	return wrap->sink.handle(wrap->sink.context, event);
 }
 
-static int pass_idle(void *context)
+static int forward_idle(void *context)
 {
 	const struct wrap *wrap = context;
 
 	/* Not before then, or output to a closed pipe would keep the command from running. */
-	return wrap->has_run && wrap->sink.idle ? wrap->sink.idle(wrap->sink.context) : 0;
+	return wrap->has_started && wrap->sink.idle ? wrap->sink.idle(wrap->sink.context) : 0;
 }
 
 static bool is_waiting(const struct wrap *wrap)
 {
 	return !wrap->job->has_ended ||
-	       (wrap->waits_for_orphans && !wrap->is_empty && !wrap->job->is_interrupted);
+	       (wrap->waits_for_orphans && !wrap->is_tree_empty && !wrap->job->is_interrupted);
 }
 
-static int follow_command(struct wrap *wrap, struct failure *failure)
+static int capture_until_done(struct wrap *wrap, struct failure *failure)
 {
 	const uint64_t end_ns =
 		saturating_add(clock_ns(CLOCK_BOOTTIME), wrap->duration_ns ?: UINT64_MAX);
@@ -64,7 +64,7 @@ static int follow_command(struct wrap *wrap, struct failure *failure)
 static int start_command(struct wrap *wrap, const struct capture_options *options,
 			 struct failure *failure)
 {
-	const struct event_sink sink = { watch_event, pass_idle, wrap };
+	const struct event_sink sink = { on_event, forward_idle, wrap };
 	int result = session_open(options, &wrap->session, failure);
 
 	if (result == 0)
@@ -73,7 +73,7 @@ static int start_command(struct wrap *wrap, const struct capture_options *option
 		result = job_fork(wrap->job, wrap->argv, failure);
 	if (result == 0)
 		result = session_add_command(wrap->session, (uint32_t)wrap->job->pid, failure);
-	return result < 0 ? result : job_release(wrap->job, wrap->argv[0], failure);
+	return result < 0 ? result : job_exec(wrap->job, wrap->argv[0], failure);
 }
 
 int wrap_run(struct wrap *wrap, const struct capture_options *options, struct failure *failure)
@@ -81,17 +81,17 @@ int wrap_run(struct wrap *wrap, const struct capture_options *options, struct fa
 	int result = start_command(wrap, options, failure);
 
 	if (result == 0) {
-		wrap->has_run = true;
-		job_drop_descriptors(wrap->job, wrap->keeps_stdout);
+		wrap->has_started = true;
+		job_close_shared_fds(wrap->job, wrap->keeps_stdout);
 		if (wrap->on_running)
 			result = wrap->on_running(wrap->sink.context, failure);
 	}
 	if (result == 0)
-		result = follow_command(wrap, failure);
+		result = capture_until_done(wrap, failure);
 	session_free(MOVE_POINTER(wrap->session));
 	if (result < 0)
 		wrap->on_failure(wrap->sink.context, result, failure);
-	while (wrap->has_run && !wrap->job->has_ended) {
+	while (wrap->has_started && !wrap->job->has_ended) {
 		(void)poll(&(struct pollfd){ .fd = wrap->job->signal_fd, .events = POLLIN }, 1, -1);
 		job_watch_signals(wrap->job);
 	}

@@ -16,13 +16,13 @@ struct wrap {
 	void (*on_failure)(void *context, int error, struct failure *failure);
 	/* The rest is wrap_run()'s. */
 	struct session *session;
-	bool has_run;
-	bool is_empty;
+	bool has_started;
+	bool is_tree_empty;
 	bool saw_exit;
 };
 
 /*
  * Returns 0, or the error that ended the capture, after passing it to `on_failure`. If the command
- * had started (`has_run`), it has been waited for all the same.
+ * had started (`has_started`), it has been waited for all the same.
  */
 int wrap_run(struct wrap *wrap, const struct capture_options *options, struct failure *failure);

@@ -32,7 +32,7 @@ socklen_t helper_address(const char *name, struct sockaddr_un *ret_address)
 }
 
 /* A process is the caller's if the kernel would let the caller send it a signal. */
-static int check_owner(struct helper *helper, uint32_t pid)
+static int check_pid_is_callers(struct helper *helper, uint32_t pid)
 {
 	if (!pid || pid > INT32_MAX)
 		return fail(&helper->failure, -EINVAL, "%u is not a pid", pid);
@@ -61,7 +61,7 @@ static int check_scope(struct helper *helper)
 		return fail(&helper->failure, -EPERM,
 			    "the helper follows only its caller's processes");
 	for (uint32_t at = 0; result == 0 && at < scope->pid_count; at++)
-		result = check_owner(helper, scope->pids[at]);
+		result = check_pid_is_callers(helper, scope->pids[at]);
 	return result;
 }
 
@@ -99,16 +99,16 @@ static int start_capture(struct helper *helper, struct recording_writer *writer)
 }
 
 /* Returns 1 once the capture is over. */
-static int obey(struct helper *helper)
+static int handle_request(struct helper *helper)
 {
 	struct helper_request request;
 	int result = read_all(helper->fd, &request, sizeof(request));
 
 	if (result < 0)
 		return result;
-	switch (request.verb) {
+	switch (request.type) {
 	case HELPER_ADD_COMMAND:
-		result = check_owner(helper, request.pid);
+		result = check_pid_is_callers(helper, request.pid);
 		if (result < 0)
 			return result;
 		return capture_add_command(helper->capture, request.pid, &helper->failure);
@@ -134,7 +134,7 @@ static int relay_capture(struct helper *helper)
 
 		if (poll(ready, ARRAY_SIZE(ready), -1) < 0 && errno != EINTR)
 			return -errno;
-		result = ready[0].revents ? obey(helper) :
+		result = ready[0].revents ? handle_request(helper) :
 					    capture_pump(helper->capture, &helper->failure);
 	}
 	return result;
@@ -142,26 +142,26 @@ static int relay_capture(struct helper *helper)
 
 static int serve_launcher(struct helper *helper)
 {
-	struct helper_reply verdict = { .error = open_capture(helper) };
+	struct helper_reply reply = { .error = open_capture(helper) };
 
-	if (verdict.error < 0)
-		(void)snprintf(verdict.failure.text, sizeof(verdict.failure.text), "%s",
-			       failure_text(&helper->failure, verdict.error));
-	int result = write_all(helper->fd, &verdict, sizeof(verdict));
+	if (reply.error < 0)
+		(void)snprintf(reply.failure.text, sizeof(reply.failure.text), "%s",
+			       failure_text(&helper->failure, reply.error));
+	int result = write_all(helper->fd, &reply, sizeof(reply));
 
-	if (result == 0 && verdict.error == 0)
+	if (result == 0 && reply.error == 0)
 		result = relay_capture(helper);
 	if (result < 0)
 		(void)fputs(failure_text(&helper->failure, result), stderr);
 	capture_free(helper->capture);
-	return result < 0 ? result : verdict.error;
+	return result < 0 ? result : reply.error;
 }
 
 /*
  * Standard output is the launcher's log, and becomes standard error. A sudo that records output
  * puts a pipe there, which ends with sudo and is not kept.
  */
-static void leave_the_job(void)
+static void detach_from_terminal(void)
 {
 	CLEANUP_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 	struct stat output;
@@ -209,26 +209,26 @@ int helper_detach(const char *socket_name, struct failure *failure)
 	uid_t caller = 0;
 	CLEANUP_CLOSE int fd = connect_to_caller(socket_name, &caller, failure);
 	char unused;
-	int gone[2];
+	int detached_pipe[2];
 
 	if (fd < 0)
 		return fd;
 	(void)signal(SIGPIPE, SIG_IGN);
-	const pid_t pid = pipe2(gone, O_CLOEXEC) < 0 ? -1 : fork();
+	const pid_t pid = pipe2(detached_pipe, O_CLOEXEC) < 0 ? -1 : fork();
 
 	if (pid < 0)
 		return explain_fork_error(-errno, "the capture helper", failure);
 	if (pid == 0) {
 		struct helper helper = { .fd = fd, .caller = caller };
 
-		leave_the_job();
-		(void)close(gone[0]);
-		(void)close(gone[1]);
+		detach_from_terminal();
+		(void)close(detached_pipe[0]);
+		(void)close(detached_pipe[1]);
 		_exit(serve_launcher(&helper) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 	}
 	/* sudo hangs up on whatever is still in its session when this returns. */
-	(void)close(gone[1]);
-	(void)read_all(gone[0], &unused, sizeof(unused));
-	(void)close(gone[0]);
+	(void)close(detached_pipe[1]);
+	(void)read_all(detached_pipe[0], &unused, sizeof(unused));
+	(void)close(detached_pipe[0]);
 	return 0;
 }

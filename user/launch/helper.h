@@ -25,7 +25,7 @@ enum helper_request_type {
 };
 
 struct helper_request {
-	uint32_t verb;
+	uint32_t type;
 	uint32_t pid;
 };
 

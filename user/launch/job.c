@@ -38,7 +38,7 @@ static int find_user(const char *name, struct job_user *user, struct failure *fa
 	return user->name && user->home ? 0 : -ENOMEM;
 }
 
-static void note_inherited_fds(struct job *job)
+static void list_inherited_fds(struct job *job)
 {
 	DIR *directory = opendir("/proc/self/fd");
 	uint64_t fd;
@@ -56,8 +56,8 @@ int job_prepare(struct job *job, const char *user, struct failure *failure)
 {
 	sigset_t on_large_file;
 
-	*job = (struct job){ .signal_fd = -1, .gate_fd = -1 };
-	note_inherited_fds(job);
+	*job = (struct job){ .signal_fd = -1, .start_fd = -1 };
+	list_inherited_fds(job);
 	/* Where SIGCHLD is ignored, no child can be waited for. */
 	(void)sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
 			&job->inherited_on_child);
@@ -75,13 +75,13 @@ static bool become_user(const struct job_user *user)
 	       setenv("USER", user->name, 1) == 0 && setenv("LOGNAME", user->name, 1) == 0;
 }
 
-__attribute__((noreturn)) static void run_child(const struct job *job, int gate_fd,
+__attribute__((noreturn)) static void run_child(const struct job *job, int start_fd,
 						char *const *argv)
 {
 	struct exec_failure report = { 0 };
-	char go;
+	char start_byte;
 
-	if (read_all(gate_fd, &go, sizeof(go)) < 0)
+	if (read_all(start_fd, &start_byte, sizeof(start_byte)) < 0)
 		_exit(STATUS_OWN_FAILURE);
 	if (job->sends_stdout_to_stderr && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
 		_exit(STATUS_OWN_FAILURE);
@@ -92,33 +92,35 @@ __attribute__((noreturn)) static void run_child(const struct job *job, int gate_
 		report.is_from_exec = true;
 	}
 	report.error = errno;
-	(void)write_all(gate_fd, &report, sizeof(report));
+	(void)write_all(start_fd, &report, sizeof(report));
 	_exit(STATUS_OWN_FAILURE);
 }
 
 int job_fork(struct job *job, char *const *argv, struct failure *failure)
 {
-	static const int drops[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT };
+	static const int crash_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL,
+					     SIGTRAP, SIGSYS, SIGABRT };
 	sigset_t signals;
-	int gate[2];
+	int start_sockets[2];
 
 	/* Blocked and not caught, so that the child has only its mask to restore. */
 	sigfillset(&signals);
-	for (size_t at = 0; at < ARRAY_SIZE(drops); at++)
-		sigdelset(&signals, drops[at]);
+	for (size_t at = 0; at < ARRAY_SIZE(crash_signals); at++)
+		sigdelset(&signals, crash_signals[at]);
 	(void)sigprocmask(SIG_BLOCK, &signals, NULL);
 	job->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (job->signal_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
+	if (job->signal_fd < 0 ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, start_sockets) < 0)
 		return fail(failure, -errno, "cannot start the command: %s", strerror(errno));
-	CLEANUP_CLOSE int child_end = gate[1];
+	CLEANUP_CLOSE int child_end = start_sockets[1];
 
-	job->gate_fd = gate[0];
+	job->start_fd = start_sockets[0];
 	const pid_t pid = fork();
 
 	if (pid < 0)
 		return explain_fork_error(-errno, "the command", failure);
 	if (pid == 0) {
-		(void)close(job->gate_fd);
+		(void)close(job->start_fd);
 		run_child(job, child_end, argv);
 	}
 	job->pid = pid;
@@ -133,13 +135,13 @@ static void reap(struct job *job, int status)
 	job->status = status;
 }
 
-int job_release(struct job *job, const char *program, struct failure *failure)
+int job_exec(struct job *job, const char *program, struct failure *failure)
 {
-	CLEANUP_CLOSE int gate_fd = move_fd(&job->gate_fd);
+	CLEANUP_CLOSE int start_fd = move_fd(&job->start_fd);
 	struct exec_failure report;
 
 	/* A successful exec closes the other end. */
-	if (write_all(gate_fd, "", 1) < 0 || read_all(gate_fd, &report, sizeof(report)) < 0)
+	if (write_all(start_fd, "", 1) < 0 || read_all(start_fd, &report, sizeof(report)) < 0)
 		return 0;
 	if (!report.is_from_exec) {
 		reap(job, STATUS_OWN_FAILURE);
@@ -152,7 +154,7 @@ int job_release(struct job *job, const char *program, struct failure *failure)
 	return fail(failure, -report.error, "cannot run '%s': %s", program, strerror(report.error));
 }
 
-void job_drop_descriptors(struct job *job, bool keeps_stdout)
+void job_close_shared_fds(struct job *job, bool keeps_stdout)
 {
 	CLEANUP_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 
@@ -182,7 +184,7 @@ static pid_t foreground_group(void)
 }
 
 /* The shell watches ptally, so ptally stops or dies as the command did, by the same signal. */
-static void raise_now(int signal_number)
+static void raise_unblocked(int signal_number)
 {
 	sigset_t only;
 
@@ -197,7 +199,7 @@ static void raise_now(int signal_number)
  * Stops ptally along with the command, so that the shell takes the terminal back. The exception is
  * a SIGSTOP to a command in the background: whoever sent it will continue the command alone.
  */
-static void follow_stop(struct job *job, int signal_number)
+static void stop_with_command(struct job *job, int signal_number)
 {
 	const pid_t foreground = foreground_group();
 	const bool has_terminal = foreground > 0 && foreground == getpgid(job->pid);
@@ -207,11 +209,11 @@ static void follow_stop(struct job *job, int signal_number)
 		return;
 	job->was_told_to_stop = false;
 	job->took_terminal |= has_terminal && foreground != getpgrp();
-	raise_now(signal_number);
+	raise_unblocked(signal_number);
 }
 
 /* The shell's `fg` knows only ptally's process group, so ptally repeats it for the command's. */
-static void continue_own_group(const struct job *job)
+static void continue_command_group(const struct job *job)
 {
 	CLEANUP_CLOSE int fd = job->took_terminal ? open_terminal() : -1;
 
@@ -226,7 +228,7 @@ static void check_child(struct job *job)
 
 	while (!job->has_ended && waitpid(job->pid, &status, WNOHANG | WUNTRACED) > 0) {
 		if (WIFSTOPPED(status)) {
-			follow_stop(job, WSTOPSIG(status));
+			stop_with_command(job, WSTOPSIG(status));
 			continue;
 		}
 		job->has_ended = true;
@@ -246,7 +248,7 @@ static bool asks_to_end(int signal_number)
 	return signal_number == SIGINT || signal_number == SIGTERM || signal_number == SIGQUIT;
 }
 
-static void take_signal(struct job *job, const struct signalfd_siginfo *info)
+static void handle_signal(struct job *job, const struct signalfd_siginfo *info)
 {
 	const int signal_number = (int)info->ssi_signo;
 	/* Ours come from failed writes. The terminal's and the command's reached the whole group.
@@ -267,12 +269,12 @@ static void take_signal(struct job *job, const struct signalfd_siginfo *info)
 	}
 	if (job->has_ended) {
 		if (is_job_control_stop(signal_number))
-			raise_now(signal_number);
+			raise_unblocked(signal_number);
 		return;
 	}
 	job->was_told_to_stop |= is_job_control_stop(signal_number);
 	if (signal_number == SIGCONT && getpgid(job->pid) == job->pid)
-		continue_own_group(job);
+		continue_command_group(job);
 	else if (!reached_command || getpgid(job->pid) != getpgrp())
 		(void)kill(job->pid, signal_number);
 }
@@ -282,7 +284,7 @@ void job_watch_signals(struct job *job)
 	struct signalfd_siginfo info;
 
 	while (read(job->signal_fd, &info, sizeof(info)) == sizeof(info))
-		take_signal(job, &info);
+		handle_signal(job, &info);
 	check_child(job);
 }
 
@@ -290,8 +292,8 @@ void job_done(struct job *job)
 {
 	sigset_t mask = job->inherited_mask;
 
-	if (job->gate_fd >= 0) {
-		closep(&job->gate_fd);
+	if (job->start_fd >= 0) {
+		closep(&job->start_fd);
 		if (job->pid)
 			reap(job, STATUS_OWN_FAILURE);
 	}
@@ -310,10 +312,10 @@ void job_done(struct job *job)
 	free(MOVE_POINTER(job->user.home));
 }
 
-int job_conclude(const struct job *job, bool has_failed)
+int job_exit_status(const struct job *job, bool has_failed)
 {
 	/* A parent outside the terminal's session is no shell, and expects a status. */
 	if (job->saw_ctrl_c && job->died_of_sigint && getppid() && getsid(getppid()) == getsid(0))
-		raise_now(SIGINT);
+		raise_unblocked(SIGINT);
 	return job->status == 0 && has_failed ? STATUS_OWN_FAILURE : job->status;
 }

@@ -27,7 +27,7 @@ struct job {
 	bool is_interrupted;	     /* a signal asked ptally to end as soon as the command has */
 	int signal_fd;		     /* call job_watch_signals() when this is readable */
 	bool sends_stdout_to_stderr; /* the caller may set this before job_fork() */
-	int gate_fd;
+	int start_fd;
 	struct job_user user;
 	VECTOR(int) inherited_fds;
 	sigset_t inherited_mask;
@@ -46,10 +46,10 @@ int job_prepare(struct job *job, const char *user, struct failure *failure);
 int job_fork(struct job *job, char *const *argv, struct failure *failure);
 
 /* Lets it call exec. If that fails, the job has ended with status 125, 126 or 127. */
-int job_release(struct job *job, const char *program, struct failure *failure);
+int job_exec(struct job *job, const char *program, struct failure *failure);
 
 /* Closes our copies of the command's descriptors, so that its own closing them is seen. */
-void job_drop_descriptors(struct job *job, bool keeps_stdout);
+void job_close_shared_fds(struct job *job, bool keeps_stdout);
 
 /* Forwards signals, stops when the command stops, and reaps it. */
 void job_watch_signals(struct job *job);
@@ -61,4 +61,4 @@ void job_done(struct job *job);
  * The status to exit with; the command's own failure counts for more than ptally's. After a Ctrl-C
  * that killed the command it does not return: only a death by SIGINT stops the shell's loop.
  */
-int job_conclude(const struct job *job, bool has_failed);
+int job_exit_status(const struct job *job, bool has_failed);

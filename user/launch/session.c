@@ -29,7 +29,7 @@ static void print_helper_log(struct session *session)
 	}
 }
 
-static int helper_died(const struct session *session, struct failure *failure)
+static int explain_helper_exit(const struct session *session, struct failure *failure)
 {
 	struct failure reason = { "" };
 
@@ -45,14 +45,14 @@ static int send_to_helper(struct session *session, const void *data, size_t size
 			  struct failure *failure)
 {
 	if (send(session->helper_fd, data, size_bytes, MSG_NOSIGNAL) != (ssize_t)size_bytes)
-		return helper_died(session, failure);
+		return explain_helper_exit(session, failure);
 	return 0;
 }
 
 static int open_helper(struct session *session, const struct capture_options *options,
 		       struct failure *failure)
 {
-	struct helper_reply verdict;
+	struct helper_reply reply;
 	int result = check_kernel(failure);
 
 	if (result < 0)
@@ -65,12 +65,12 @@ static int open_helper(struct session *session, const struct capture_options *op
 		return session->helper_fd;
 	result = send_to_helper(session, options, sizeof(*options), failure);
 	if (result == 0)
-		result = read_all(session->helper_fd, &verdict, sizeof(verdict));
+		result = read_all(session->helper_fd, &reply, sizeof(reply));
 	print_helper_log(session);
 	if (result < 0)
-		return helper_died(session, failure);
-	*failure = verdict.failure;
-	return verdict.error;
+		return explain_helper_exit(session, failure);
+	*failure = reply.failure;
+	return reply.error;
 }
 
 int session_open(const struct capture_options *options, struct session **ret_session,
@@ -101,7 +101,7 @@ void session_free(struct session *session)
 	free(session);
 }
 
-static int take_relayed(void *context, const struct event *event)
+static int on_helper_event(void *context, const struct event *event)
 {
 	struct session *session = context;
 
@@ -110,7 +110,7 @@ static int take_relayed(void *context, const struct event *event)
 	return session->sink.handle(session->sink.context, event);
 }
 
-static int pass_idle(void *context)
+static int forward_idle(void *context)
 {
 	const struct session *session = context;
 
@@ -123,7 +123,7 @@ int session_pump(struct session *session, struct failure *failure)
 		return capture_pump(session->local, failure);
 	const int result = recording_reader_pull(session->reader, session->helper_fd, failure);
 
-	return result == 0 || result == -ECONNRESET ? helper_died(session, failure) :
+	return result == 0 || result == -ECONNRESET ? explain_helper_exit(session, failure) :
 						      MIN(result, 0);
 }
 
@@ -144,10 +144,10 @@ int session_start(struct session *session, struct event_sink sink, struct failur
 		return capture_start(session->local, sink, failure);
 	session->sink = sink;
 	session->reader = recording_reader_new(
-		(struct event_sink){ take_relayed, pass_idle, session }, false);
+		(struct event_sink){ on_helper_event, forward_idle, session }, false);
 	if (!session->reader)
 		return -ENOMEM;
-	return ask_helper(session, (struct helper_request){ .verb = HELPER_START }, EVENT_START,
+	return ask_helper(session, (struct helper_request){ .type = HELPER_START }, EVENT_START,
 			  failure);
 }
 
@@ -168,7 +168,7 @@ int session_sweep(struct session *session, struct failure *failure)
 {
 	if (session->local)
 		return capture_sweep(session->local, failure);
-	return ask_helper(session, (struct helper_request){ .verb = HELPER_SWEEP }, EVENT_SWEEP,
+	return ask_helper(session, (struct helper_request){ .type = HELPER_SWEEP }, EVENT_SWEEP,
 			  failure);
 }
 
@@ -176,6 +176,6 @@ int session_finish(struct session *session, struct failure *failure)
 {
 	if (session->local)
 		return capture_finish(session->local, failure);
-	return ask_helper(session, (struct helper_request){ .verb = HELPER_FINISH }, EVENT_END,
+	return ask_helper(session, (struct helper_request){ .type = HELPER_FINISH }, EVENT_END,
 			  failure);
 }

@@ -5,7 +5,7 @@
 #include "cli/input.h"
 
 enum {
-	ROWS_FOR_PEOPLE = 15
+	DEFAULT_TABLE_ROWS = 15
 };
 
 struct diff_options {
@@ -57,16 +57,16 @@ static int load_side(const char *path, const struct diff_options *options, struc
 	return diff_side_fill(side, model);
 }
 
-static int judge(const struct diff_view *view)
+static int check_limit(const struct diff_view *view)
 {
-	CLEANUP(buffer_done) struct buffer verdict = { 0 };
+	CLEANUP(buffer_done) struct buffer message = { 0 };
 
-	describe_verdict(&verdict, view);
+	describe_verdict(&message, view);
 	if (!diff_is_comparable(view->diff)) {
-		log_message("not comparable: %s", buffer_string(&verdict));
+		log_message("not comparable: %s", buffer_string(&message));
 		return EXIT_NOT_COMPARABLE;
 	}
-	log_message("%s", buffer_string(&verdict));
+	log_message("%s", buffer_string(&message));
 	return diff_exceeds(view->diff, view->limit_percent) ? EXIT_REGRESSED : 0;
 }
 
@@ -80,7 +80,7 @@ static int compare(char *const *paths, const struct diff_options *options, doubl
 	int result = load_side(paths[0], options, &diff.old, failure);
 
 	if (view.top == UINT64_MAX && (format == FORMAT_TABLE || format == FORMAT_MARKDOWN))
-		view.top = ROWS_FOR_PEOPLE;
+		view.top = DEFAULT_TABLE_ROWS;
 	if (result == 0)
 		result = load_side(paths[1], options, &diff.new, failure);
 	if (result == 0)
@@ -89,7 +89,7 @@ static int compare(char *const *paths, const struct diff_options *options, doubl
 		result = render_diff(&output, format, &view);
 	const int status = finish_command(result, failure);
 
-	return status || !view.has_limit ? status : judge(&view);
+	return status || !view.has_limit ? status : check_limit(&view);
 }
 
 static int diff_main(void *values, const struct operands *operands, struct failure *failure)

@@ -10,20 +10,20 @@
 #include "encode/output.h"
 #include "model/metric.h"
 
-enum verdict {
-	VERDICT_OK,
-	VERDICT_WARNING,
-	VERDICT_FAILED,
-	VERDICT_SKIPPED
+enum check_status {
+	CHECK_OK,
+	CHECK_WARNING,
+	CHECK_FAILED,
+	CHECK_SKIPPED
 };
 
-static const char *const verdict_names[] = { "ok", "warning", "failed", "skipped" };
+static const char *const status_names[] = { "ok", "warning", "failed", "skipped" };
 
-/* A finding is the cause, then "; " and the remedy. */
+/* A message is the cause, then "; " and the remedy. */
 struct check {
 	const char *name;
-	enum verdict verdict;
-	struct failure finding;
+	enum check_status status;
+	struct failure message;
 };
 
 enum {
@@ -40,10 +40,10 @@ enum {
 	CHECKS
 };
 
-static bool conclude(struct check *check, int result)
+static bool set_result(struct check *check, int result)
 {
-	check->verdict = result < 0 ? VERDICT_FAILED : VERDICT_OK;
-	failure_write(&check->finding, "%s", failure_text(&check->finding, result));
+	check->status = result < 0 ? CHECK_FAILED : CHECK_OK;
+	failure_write(&check->message, "%s", failure_text(&check->message, result));
 	return result == 0;
 }
 
@@ -51,17 +51,17 @@ static void check_cgroups(struct check *check)
 {
 	const char *mode = cgroup_mode();
 
-	check->verdict = mode ? VERDICT_OK : VERDICT_WARNING;
+	check->status = mode ? CHECK_OK : CHECK_WARNING;
 	failure_write(
-		&check->finding, "%s",
+		&check->message, "%s",
 		mode ?: "none is mounted, so --cgroup cannot work; mount -t cgroup2 none /sys/fs/cgroup");
 }
 
 static void check_namespace(struct check *check)
 {
-	const bool sees_host = check_pid_namespace(&check->finding) == PID_NAMESPACE_HOST;
+	const bool sees_host = check_pid_namespace(&check->message) == PID_NAMESPACE_HOST;
 
-	check->verdict = sees_host ? VERDICT_OK : VERDICT_WARNING;
+	check->status = sees_host ? CHECK_OK : CHECK_WARNING;
 }
 
 static void check_counters(struct check *check, const struct model *model)
@@ -72,26 +72,26 @@ static void check_counters(struct check *check, const struct model *model)
 		if (!measurement_has_value(metric_support(model, metric)))
 			buffer_printf(&missing, "%s%s", missing.length ? ", " : "",
 				      metrics[metric].name);
-	check->verdict = missing.length ? VERDICT_WARNING : VERDICT_OK;
+	check->status = missing.length ? CHECK_WARNING : CHECK_OK;
 	if (missing.length)
-		failure_write(&check->finding,
+		failure_write(&check->message,
 			      "the kernel does not count %s; build it with CONFIG_SCHED_INFO, "
 			      "CONFIG_TASK_XACCT and CONFIG_TASK_IO_ACCOUNTING",
 			      buffer_string(&missing));
 	else
-		failure_write(&check->finding, "CPU, queue wait, I/O, faults and switches");
+		failure_write(&check->message, "CPU, queue wait, I/O, faults and switches");
 }
 
-static int judge_self_test(const struct model *model, const struct self_test *self_test,
-			   struct failure *finding)
+static int compare_with_wait4(const struct model *model, const struct self_test *self_test,
+			      struct failure *message)
 {
 	const uint64_t cpu_ns = metric_total(model, METRIC_CPU).total.value;
 	/* wait4() can miss up to a tick of each process, and rounds down to microseconds. */
-	const uint64_t most_ns = self_test->cpu_ns + self_test->processes * (10 * NS_PER_MS);
+	const uint64_t max_ns = self_test->cpu_ns + self_test->processes * (10 * NS_PER_MS);
 	const bool agrees = model->processes.count == self_test->processes &&
-			    cpu_ns >= self_test->cpu_ns && cpu_ns <= most_ns;
+			    cpu_ns >= self_test->cpu_ns && cpu_ns <= max_ns;
 
-	return fail(finding, agrees ? 0 : -EDOM,
+	return fail(message, agrees ? 0 : -EDOM,
 		    "%zu of %u processes, %s of CPU against %s from wait4%s",
 		    model->processes.count, self_test->processes, format_duration(cpu_ns).text,
 		    format_duration(self_test->cpu_ns).text,
@@ -105,29 +105,29 @@ static void check_capture(struct check *checks)
 						 .interval_ns = NS_PER_S };
 	CLEANUP(model_freep) struct model *model = model_new(&(struct model_options){ 0 });
 	CLEANUP(capture_freep) struct capture *capture = NULL;
-	struct failure *finding = &checks[WORKLOAD].finding;
+	struct failure *message = &checks[WORKLOAD].message;
 	struct self_test self_test;
 
-	checks[PROGRAMS].finding = checks[WORKLOAD].finding = (struct failure){ "" };
-	int result = model ? capture_open(&options, &capture, &checks[PROGRAMS].finding) : -ENOMEM;
+	checks[PROGRAMS].message = checks[WORKLOAD].message = (struct failure){ "" };
+	int result = model ? capture_open(&options, &capture, &checks[PROGRAMS].message) : -ENOMEM;
 
-	if (!conclude(&checks[PROGRAMS], result) || !model) {
-		failure_write(finding, "the programs did not load");
+	if (!set_result(&checks[PROGRAMS], result) || !model) {
+		failure_write(message, "the programs did not load");
 		return;
 	}
-	failure_write(&checks[PROGRAMS].finding, "loaded and attached, those for --states too");
+	failure_write(&checks[PROGRAMS].message, "loaded and attached, those for --states too");
 	if (capture_is_last_resort(capture)) {
-		checks[PROGRAMS].verdict = VERDICT_WARNING;
+		checks[PROGRAMS].status = CHECK_WARNING;
 		failure_write(
-			&checks[PROGRAMS].finding,
+			&checks[PROGRAMS].message,
 			"only the slower ones loaded, which are as exact; report this as a bug, with what PTALLY_DEBUG=1 prints");
 	}
-	result = capture_start(capture, model_sink(model), finding);
+	result = capture_start(capture, model_sink(model), message);
 	if (result == 0)
-		result = self_test_run(capture, &self_test, finding);
+		result = self_test_run(capture, &self_test, message);
 	if (result == 0)
-		result = judge_self_test(model, &self_test, finding);
-	if (conclude(&checks[WORKLOAD], result))
+		result = compare_with_wait4(model, &self_test, message);
+	if (set_result(&checks[WORKLOAD], result))
 		check_counters(&checks[COUNTERS], model);
 }
 
@@ -143,24 +143,24 @@ static bool run_checks(struct check *checks)
 
 	for (size_t at = 0; at < CHECKS; at++)
 		checks[at] =
-			(struct check){ names[at], VERDICT_SKIPPED, { "an earlier check failed" } };
+			(struct check){ names[at], CHECK_SKIPPED, { "an earlier check failed" } };
 	for (size_t at = 0; at < ARRAY_SIZE(conditions); at++)
-		can_load &= conclude(&checks[at], conditions[at](&checks[at].finding));
+		can_load &= set_result(&checks[at], conditions[at](&checks[at].message));
 	check_cgroups(&checks[CGROUPS]);
 	check_namespace(&checks[NAMESPACE]);
 	/* A feature that seems to be missing may have another name here, so loading decides. */
-	if (checks[BTF].verdict == VERDICT_OK &&
-	    !conclude(&checks[FEATURES], check_kernel_features(&checks[FEATURES].finding)))
-		checks[FEATURES].verdict = VERDICT_WARNING;
+	if (checks[BTF].status == CHECK_OK &&
+	    !set_result(&checks[FEATURES], check_kernel_features(&checks[FEATURES].message)))
+		checks[FEATURES].status = CHECK_WARNING;
 	if (can_load)
 		check_capture(checks);
-	return checks[WORKLOAD].verdict == VERDICT_OK;
+	return checks[WORKLOAD].status == CHECK_OK;
 }
 
 static const char *remedy_of(const struct check *check, struct bytes *ret_cause)
 {
-	const char *text = check->finding.text;
-	const char *split = check->verdict == VERDICT_OK ? NULL : strstr(text, "; ");
+	const char *text = check->message.text;
+	const char *split = check->status == CHECK_OK ? NULL : strstr(text, "; ");
 
 	*ret_cause = (struct bytes){ text, split ? (size_t)(split - text) : strlen(text) };
 	return split ? split + 2 : NULL;
@@ -174,8 +174,8 @@ static void print_text(const struct check *checks)
 	for (const struct check *check = checks; check < checks + CHECKS; check++) {
 		struct bytes cause;
 		const char *remedy = remedy_of(check, &cause);
-		const size_t used = output_fitted(&output, bytes_of(verdict_names[check->verdict]),
-						  8, styles[check->verdict]);
+		const size_t used = output_fitted(&output, bytes_of(status_names[check->status]), 8,
+						  styles[check->status]);
 
 		(void)printf("%*s%-11s %.*s\n", (int)(9 - used), "", check->name, (int)cause.length,
 			     cause.data);
@@ -197,7 +197,7 @@ static int print_json(const struct check *checks, bool is_healthy)
 
 		json_begin_object(&json, NULL);
 		json_text(&json, "name", check->name);
-		json_text(&json, "status", verdict_names[check->verdict]);
+		json_text(&json, "status", status_names[check->status]);
 		json_bytes(&json, "detail", cause);
 		json_text(&json, "remedy", remedy);
 		json_end_object(&json);

@@ -47,7 +47,7 @@ static int stream_scope(struct event_stream *stream, const struct capture_option
 			     failure);
 }
 
-static void explain(void *context, int error, struct failure *failure)
+static void on_capture_failure(void *context, int error, struct failure *failure)
 {
 	(void)context;
 	if (error != -EPIPE)
@@ -63,7 +63,7 @@ static int stream_command(struct event_stream *stream, const struct capture_opti
 			     .sink = event_stream_sink(stream),
 			     .keeps_stdout = true,
 			     .duration_ns = duration_ns,
-			     .on_failure = explain };
+			     .on_failure = on_capture_failure };
 	const struct output_file lines = { .fd = STDOUT_FILENO };
 	int result = job_prepare(&job, NULL, failure);
 
@@ -74,7 +74,7 @@ static int stream_command(struct event_stream *stream, const struct capture_opti
 	const bool has_failed =
 		finish_stream(stream, result) < 0 || finish_command(0, failure) != 0;
 
-	return job_conclude(&job, has_failed);
+	return job_exit_status(&job, has_failed);
 }
 
 static int check_users(const struct text_list *users)

@@ -49,7 +49,7 @@ static bool is_same_file(const char *a, const char *b)
 }
 
 /* Removes the suffix from the name if the name ends in it, in either case. */
-static bool take_suffix(struct bytes *name, const char *suffix)
+static bool strip_suffix(struct bytes *name, const char *suffix)
 {
 	const size_t length = strlen(suffix);
 
@@ -71,10 +71,10 @@ static int32_t format_of_name(const char *path)
 	};
 	struct bytes name = bytes_of(path);
 
-	(void)take_suffix(&name, ".gz");
+	(void)strip_suffix(&name, ".gz");
 	for (size_t format = 0; format < ARRAY_SIZE(suffixes); format++)
 		for (const char *const *suffix = suffixes[format]; *suffix; suffix++)
-			if (take_suffix(&name, *suffix))
+			if (strip_suffix(&name, *suffix))
 				return (int32_t)format;
 	return -1;
 }
@@ -89,7 +89,7 @@ static int export_file(const char *path, const struct export_options *options,
 	struct export_task task = {
 		.exporter = exporter,
 		.request.metric = (enum metric)options->metric,
-		.is_gzipped = exporter->is_gzipped || take_suffix(&name, ".gz"),
+		.is_gzipped = exporter->is_gzipped || strip_suffix(&name, ".gz"),
 	};
 	struct model_options wanted = { .keep = exporter->keep };
 	int result = output_file_open(&file, options->output, failure);

@@ -5,8 +5,8 @@
 
 enum {
 	TABLE_PROCESSES = 25,
-	LEAST_STEPS = 100,
-	MOST_STEPS = 100000
+	MIN_STEPS = 100,
+	MAX_STEPS = 100000
 };
 
 struct history_options {
@@ -54,7 +54,7 @@ static uint32_t count_steps(const struct model *model)
 	const uint64_t samples =
 		scale(model_end_ns(model) - model_start_ns(model), 1, model->capture.interval_ns);
 
-	return (uint32_t)MIN(MAX(samples, (uint64_t)LEAST_STEPS), (uint64_t)MOST_STEPS);
+	return (uint32_t)MIN(MAX(samples, (uint64_t)MIN_STEPS), (uint64_t)MAX_STEPS);
 }
 
 static int print_history(const struct subtree *tree, const struct history_options *options,

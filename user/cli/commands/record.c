@@ -18,7 +18,7 @@ struct record_options {
 struct recorder {
 	const struct scope *scope;
 	struct recording_writer *writer;
-	struct model *losses; /* fed only the events about the capture itself */
+	struct model *loss_model; /* fed only the events about the capture itself */
 	int write_error;
 	bool is_ready;
 	bool is_over;
@@ -45,13 +45,13 @@ static int record_event(void *context, const struct event *event)
 		return recorder->write_error;
 	if (event->kind == EVENT_START || event->kind == EVENT_DROPS ||
 	    event->kind == EVENT_LOST_TOTALS)
-		return model_apply(recorder->losses, event);
+		return model_apply(recorder->loss_model, event);
 	return 0;
 }
 
 static void describe_progress(const struct recorder *recorder, struct buffer *text)
 {
-	const struct loss *loss = &recorder->losses->loss;
+	const struct loss *loss = &recorder->loss_model->loss;
 
 	buffer_printf(text, "%s: %s threads alive, %s execs, %s exits, %s written",
 		      format_duration(clock_ns(CLOCK_BOOTTIME) - recorder->started_ns).text,
@@ -114,7 +114,7 @@ static int record_scope(struct recorder *recorder, const struct capture_options 
 		return result;
 	describe_progress(recorder, &progress);
 	log_message("recorded %s", buffer_string(&progress));
-	warn_of_loss(recorder->losses, NULL);
+	warn_of_loss(recorder->loss_model, NULL);
 	return 0;
 }
 
@@ -131,15 +131,15 @@ static int record_to(const struct record_options *options, const struct capture_
 		return result;
 	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(file.fd, WRITER_FILE);
-	CLEANUP(model_freep) struct model *losses = model_new(&(struct model_options){ 0 });
+	CLEANUP(model_freep) struct model *loss_model = model_new(&(struct model_options){ 0 });
 	struct recorder recorder = {
 		.scope = &capture->scope,
 		.writer = writer,
-		.losses = losses,
+		.loss_model = loss_model,
 		.shows_status = isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0,
 	};
 
-	if (!writer || !losses)
+	if (!writer || !loss_model)
 		return -ENOMEM;
 	result = record_scope(&recorder, capture, &file, options->duration_ns, failure);
 	if (recorder.write_error)

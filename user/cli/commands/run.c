@@ -30,7 +30,7 @@ struct run {
 	int spool_fd;
 	struct recording_writer *to_recording;
 	struct recording_writer *to_spool;
-	const char *unwritable; /* the name of whichever failed */
+	const char *unwritable_name; /* the name of whichever failed */
 };
 
 static void run_done(struct run *run)
@@ -55,7 +55,7 @@ static int write_event(void *context, const struct event *event)
 						  recording_writer_idle(writers[at]);
 
 		if (result < 0) {
-			run->unwritable = at ? "the temporary recording" : run->recording.path;
+			run->unwritable_name = at ? "the temporary recording" : run->recording.path;
 			return result;
 		}
 	}
@@ -70,22 +70,23 @@ static int write_if_due(void *run)
 /* A quick command may have removed the directory already; restore_recording() sees to that. */
 static int commit_recording(void *context, struct failure *failure)
 {
-	struct failure finding = { "" };
-	const int result = output_file_commit(&((struct run *)context)->recording, &finding);
+	struct failure cause = { "" };
+	const int result = output_file_commit(&((struct run *)context)->recording, &cause);
 
-	return result == 0 || result == -ENOENT ? 0 : fail(failure, result, "%s", finding.text);
+	return result == 0 || result == -ENOENT ? 0 : fail(failure, result, "%s", cause.text);
 }
 
-static void explain(void *context, int error, struct failure *failure)
+static void on_capture_failure(void *context, int error, struct failure *failure)
 {
 	const struct run *run = context;
 
-	if (run->unwritable)
+	if (run->unwritable_name)
 		(void)fail(failure, error,
 			   "cannot write %s: %s; make room, or use -o to record elsewhere",
-			   run->unwritable, strerror(-error));
+			   run->unwritable_name, strerror(-error));
 	log_message("%s%s", failure_text(failure, error),
-		    run->wrap.has_run ? " (capture has stopped; the command is not affected)" : "");
+		    run->wrap.has_started ? " (capture has stopped; the command is not affected)" :
+					    "");
 }
 
 static int open_output(struct run *run, struct output_file *file, const char *path,
@@ -192,9 +193,9 @@ static int write_json(FILE *stream, void *model)
 /* Standard error is not buffered, and the command's survivors may be writing to it too. */
 static int write_text(const struct model *model)
 {
-	static char held[16 * 1024];
+	static char buffer[16 * 1024];
 
-	(void)setvbuf(stderr, held, _IOFBF, sizeof(held));
+	(void)setvbuf(stderr, buffer, _IOFBF, sizeof(buffer));
 	(void)fputc('\n', stderr);
 	const int result = print_report(model, FORMAT_TABLE, false, stderr);
 
@@ -202,7 +203,7 @@ static int write_text(const struct model *model)
 	return result;
 }
 
-static int report_on(struct run *run, struct failure *failure)
+static int write_reports(struct run *run, struct failure *failure)
 {
 	const struct model_options wanted = report_model_options();
 	CLEANUP(model_freep) struct model *model = model_new(&wanted);
@@ -250,18 +251,18 @@ static int account_command(const struct run_options *options, const struct captu
 				  .sink = { write_event, write_if_due, &run },
 				  .waits_for_orphans = options->waits_for_orphans,
 				  .on_running = commit_recording,
-				  .on_failure = explain };
+				  .on_failure = on_capture_failure };
 	result = wrap_run(&run.wrap, capture, failure);
 	job_done(&run.job);
 	if (result == 0) {
 		if (!options->is_quiet || options->json)
-			result = report_on(&run, failure);
+			result = write_reports(&run, failure);
 		if (result == 0)
 			result = restore_recording(&run, failure);
 		if (result < 0)
 			report_failure(failure, result);
 	}
-	return job_conclude(&run.job, result < 0);
+	return job_exit_status(&run.job, result < 0);
 }
 
 static int run_main(void *values, const struct operands *operands, struct failure *failure)

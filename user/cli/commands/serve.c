@@ -8,8 +8,8 @@
 
 enum {
 	DEFAULT_MAX_GROUPS = 2000,
-	MOST_GROUPS = 100000,
-	LEAST_RETAIN_BYTES = 64 << 10,
+	GROUP_LIMIT = 100000,
+	MIN_RETAIN_BYTES = 64 << 10,
 };
 
 struct serve_options {
@@ -36,7 +36,7 @@ static int apply_store(const struct serve_options *given, struct daemon_options 
 		options->capture.has_args = false;
 		return 0;
 	}
-	if (given->retain_bytes < LEAST_RETAIN_BYTES)
+	if (given->retain_bytes < MIN_RETAIN_BYTES)
 		return usage_error(&serve_command, "--retain-size must be at least 64K");
 	options->store = (struct store_options){
 		.directory = given->store,
@@ -55,9 +55,9 @@ static int apply_options(struct serve_options *given, struct daemon_options *opt
 				   "--listen takes ADDRESS:PORT, such as " DEFAULT_LISTEN
 				   " or [::1]:9747, not '%s'",
 				   given->listen);
-	if (!given->max_groups || given->max_groups > MOST_GROUPS)
+	if (!given->max_groups || given->max_groups > GROUP_LIMIT)
 		return usage_error(&serve_command, "--max-groups must be from 1 to %d",
-				   MOST_GROUPS);
+				   GROUP_LIMIT);
 	options->ledger = (struct ledger_options){ given->max_groups, given->linger_ns };
 	given->scope.is_all |= !scope_is_given(&given->scope);
 	const int status = apply_tuning(&serve_command, &given->tuning, &options->capture);

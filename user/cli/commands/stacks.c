@@ -25,7 +25,7 @@ struct stacks_options {
 	struct input_options input;
 };
 
-static struct model_options wants(void *context)
+static struct model_options model_options_for_trie(void *context)
 {
 	const struct trie *trie = context;
 
@@ -34,7 +34,7 @@ static struct model_options wants(void *context)
 	};
 }
 
-static int add(void *trie, const struct model *model)
+static int add_to_trie(void *trie, const struct model *model)
 {
 	return trie_add(trie, model, NULL);
 }
@@ -56,7 +56,8 @@ static int print_stacks(const struct operands *operands, const struct stacks_opt
 {
 	CLEANUP(sources_done) struct sources sources = { 0 };
 	CLEANUP(trie_done) struct trie trie = { .rules = rules_for(options) };
-	const struct merge merge = { trie.rules.metric, wants, add, &trie };
+	const struct merge merge = { trie.rules.metric, model_options_for_trie, add_to_trie,
+				     &trie };
 	const struct output output = output_for(stdout);
 	const bool is_one_list = options->shows_all || options->program;
 	const struct stacks_view view = {

@@ -14,12 +14,12 @@ struct summary_options {
 	struct input_options input;
 };
 
-static struct model_options wants(void *grouping)
+static struct model_options model_options_for_grouping(void *grouping)
 {
 	return grouping_wants(grouping);
 }
 
-static int add(void *grouping, const struct model *model)
+static int add_to_grouping(void *grouping, const struct model *model)
 {
 	return grouping_add(grouping, model);
 }
@@ -33,9 +33,11 @@ static void explain_if_empty(const struct grouping *grouping)
 		[GROUP_BY_PHASE] = "there are no phases; begin each with 'ptally mark phase NAME'",
 	};
 	const char *reason = reasons[grouping->rules.by];
-	const char *rest = grouping->rules.by == GROUP_BY_TARGET ? NO_TARGET_NAME : "(none)";
+	const char *fallback_group =
+		grouping->rules.by == GROUP_BY_TARGET ? NO_TARGET_NAME : "(none)";
 
-	if (reason && grouping->groups.count == 1 && grouping_find(grouping, bytes_of(rest)))
+	if (reason && grouping->groups.count == 1 &&
+	    grouping_find(grouping, bytes_of(fallback_group)))
 		log_message("%s", reason);
 }
 
@@ -48,7 +50,8 @@ static int summarize(const struct operands *operands, const struct summary_optio
 		.rules = { (enum group_by)options->by, (enum metric)options->metric,
 			   options->is_relative },
 	};
-	const struct merge merge = { grouping.rules.metric, wants, add, &grouping };
+	const struct merge merge = { grouping.rules.metric, model_options_for_grouping,
+				     add_to_grouping, &grouping };
 	const struct summary_view view = { &grouping, &sources, options->top };
 	const struct output output = output_for(stdout);
 	int result = merge_inputs(operands, &options->input, &merge, &sources, failure);

@@ -53,15 +53,16 @@ static const char driver[] =
 	"\n"
 	"complete -F _ptally ptally\n";
 
-static void add_offer(struct buffer *out, enum offer offer, struct buffer *words)
+static void add_completion(struct buffer *out, enum completion kind, struct buffer *words)
 {
 	static const char *const names[] = {
-		[OFFER_NOTHING] = "nothing",	   [OFFER_WORDS] = "words ", [OFFER_FILES] = "file",
-		[OFFER_DIRECTORIES] = "directory", [OFFER_USERS] = "user",   [OFFER_PIDS] = "pids",
-		[OFFER_COMMAND] = "command",
+		[COMPLETE_NOTHING] = "nothing", [COMPLETE_WORDS] = "words ",
+		[COMPLETE_FILES] = "file",	[COMPLETE_DIRECTORIES] = "directory",
+		[COMPLETE_USERS] = "user",	[COMPLETE_PIDS] = "pids",
+		[COMPLETE_COMMAND] = "command",
 	};
 
-	buffer_printf(out, "(%s%s) ;;\n", names[offer], buffer_string(words));
+	buffer_printf(out, "(%s%s) ;;\n", names[kind], buffer_string(words));
 }
 
 static void add_command(struct buffer *out, const struct command *command)
@@ -73,7 +74,7 @@ static void add_command(struct buffer *out, const struct command *command)
 	for (const struct option_spec *spec; (spec = next_shown_option(command, &position));)
 		buffer_printf(out, "--%s ", spec->name);
 	buffer_printf(out, "' wraps=%s operand=", wraps_a_command(command) ? "yes" : "");
-	add_offer(out, offer_for_operand(command, &words), &words);
+	add_completion(out, completion_for_operand(command, &words), &words);
 }
 
 static void add_values(struct buffer *out, const struct command *command)
@@ -89,7 +90,7 @@ static void add_values(struct buffer *out, const struct command *command)
 		if (spec->letter)
 			buffer_printf(out, " | '%s -%c'", command->name, spec->letter);
 		buffer_add_string(out, ") value=");
-		add_offer(out, offer_for_value(spec, &words), &words);
+		add_completion(out, completion_for_value(spec, &words), &words);
 	}
 }
 

@@ -9,40 +9,40 @@ bool wraps_a_command(const struct command *command)
 	return command->operands && strstr(command->operands, "-- COMMAND");
 }
 
-enum offer offer_for_value(const struct option_spec *spec, struct buffer *words)
+enum completion completion_for_value(const struct option_spec *spec, struct buffer *words)
 {
 	const char *name = spec->value_name ?: "";
 
 	if (spec->type == OPTION_CHOICE || spec->type == OPTION_METRIC) {
 		option_list_choices(spec, " ", words);
-		return OFFER_WORDS;
+		return COMPLETE_WORDS;
 	}
 	if (!strcmp(name, "DIR") || !strcmp(name, "PATH"))
-		return OFFER_DIRECTORIES;
+		return COMPLETE_DIRECTORIES;
 	if (spec->type == OPTION_PATH)
-		return OFFER_FILES;
+		return COMPLETE_FILES;
 	if (!strcmp(name, "USER"))
-		return OFFER_USERS;
-	return !strcmp(name, "PID") ? OFFER_PIDS : OFFER_NOTHING;
+		return COMPLETE_USERS;
+	return !strcmp(name, "PID") ? COMPLETE_PIDS : COMPLETE_NOTHING;
 }
 
 /* Reads the usage line: "a|b" is a choice of words, and a FILE that follows -o is not an operand.
  */
-enum offer offer_for_operand(const struct command *command, struct buffer *words)
+enum completion completion_for_operand(const struct command *command, struct buffer *words)
 {
 	const char *usage = command->operands ?: "";
 	const char *file = strstr(usage, "FILE") ?: strstr(usage, "OLD");
 	const char *option = strstr(usage, " -o ");
 
 	if (file && (!option || file < option))
-		return OFFER_FILES;
+		return COMPLETE_FILES;
 	if (wraps_a_command(command))
-		return OFFER_COMMAND;
+		return COMPLETE_COMMAND;
 	if (!strchr(usage, '|') || strchr(usage, ' '))
-		return OFFER_NOTHING;
+		return COMPLETE_NOTHING;
 	for (const char *at = usage; *at; at++)
 		buffer_add(words, *at == '|' ? " " : at, 1);
-	return OFFER_WORDS;
+	return COMPLETE_WORDS;
 }
 
 static int completion_main(void *values, const struct operands *operands, struct failure *failure)

@@ -4,19 +4,19 @@
 #include "cli/help.h"
 
 /* What a shell can offer for an option's value, or for an operand. */
-enum offer {
-	OFFER_NOTHING,
-	OFFER_WORDS,
-	OFFER_FILES,
-	OFFER_DIRECTORIES,
-	OFFER_USERS,
-	OFFER_PIDS,
-	OFFER_COMMAND,
+enum completion {
+	COMPLETE_NOTHING,
+	COMPLETE_WORDS,
+	COMPLETE_FILES,
+	COMPLETE_DIRECTORIES,
+	COMPLETE_USERS,
+	COMPLETE_PIDS,
+	COMPLETE_COMMAND,
 };
 
-/* For OFFER_WORDS, each adds them to `words`, with spaces between. */
-enum offer offer_for_value(const struct option_spec *spec, struct buffer *words);
-enum offer offer_for_operand(const struct command *command, struct buffer *words);
+/* For COMPLETE_WORDS, each adds them to `words`, with spaces between. */
+enum completion completion_for_value(const struct option_spec *spec, struct buffer *words);
+enum completion completion_for_operand(const struct command *command, struct buffer *words);
 
 /* Whether what follows "--" is another program's command line. */
 bool wraps_a_command(const struct command *command);

@@ -36,21 +36,21 @@ static void end_with_description(struct buffer *out, const char *text)
 	buffer_add_string(out, "'\n");
 }
 
-static void add_offer(struct buffer *out, enum offer offer, struct buffer *words)
+static void add_completion(struct buffer *out, enum completion kind, struct buffer *words)
 {
 	static const char *const arguments[] = {
-		[OFFER_NOTHING] = "-f",
-		[OFFER_FILES] = "-F",
-		[OFFER_DIRECTORIES] = "-f -a '(__fish_complete_directories)'",
-		[OFFER_USERS] = "-f -a '(__fish_complete_users)'",
-		[OFFER_PIDS] = "-f -a '(__fish_complete_pids)'",
-		[OFFER_COMMAND] = "-f -a '(__fish_complete_command)'",
+		[COMPLETE_NOTHING] = "-f",
+		[COMPLETE_FILES] = "-F",
+		[COMPLETE_DIRECTORIES] = "-f -a '(__fish_complete_directories)'",
+		[COMPLETE_USERS] = "-f -a '(__fish_complete_users)'",
+		[COMPLETE_PIDS] = "-f -a '(__fish_complete_pids)'",
+		[COMPLETE_COMMAND] = "-f -a '(__fish_complete_command)'",
 	};
 
-	if (offer == OFFER_WORDS)
+	if (kind == COMPLETE_WORDS)
 		buffer_printf(out, " -f -a '%s'", buffer_string(words));
 	else
-		buffer_printf(out, " %s", arguments[offer]);
+		buffer_printf(out, " %s", arguments[kind]);
 }
 
 static void add_option(struct buffer *out, const char *command, const struct option_spec *spec)
@@ -62,7 +62,7 @@ static void add_option(struct buffer *out, const char *command, const struct opt
 		buffer_printf(out, " -s %c", spec->letter);
 	if (spec->type != OPTION_FLAG) {
 		buffer_add_string(out, " -r");
-		add_offer(out, offer_for_value(spec, &words), &words);
+		add_completion(out, completion_for_value(spec, &words), &words);
 	}
 	end_with_description(out, spec->help);
 }
@@ -78,7 +78,7 @@ static void add_command(struct buffer *out, const struct command *command)
 	for (const struct option_spec *spec; (spec = next_shown_option(command, &position));)
 		add_option(out, command->name, spec);
 	buffer_printf(out, "complete -c ptally -n '__ptally_in %s'", command->name);
-	add_offer(out, offer_for_operand(command, &words), &words);
+	add_completion(out, completion_for_operand(command, &words), &words);
 	buffer_printf(out, "\ncomplete -c ptally -n '__ptally_after_dashes %s' %s\n", command->name,
 		      wraps_a_command(command) ? "-a '(__ptally_wrapped)'" : "-F");
 }

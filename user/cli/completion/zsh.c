@@ -48,21 +48,21 @@ static void add_escaped(struct buffer *out, const char *text)
 	}
 }
 
-static void add_action(struct buffer *out, enum offer offer, struct buffer *words)
+static void add_action(struct buffer *out, enum completion kind, struct buffer *words)
 {
 	static const char *const actions[] = {
-		[OFFER_NOTHING] = " ",
-		[OFFER_FILES] = "_files",
-		[OFFER_DIRECTORIES] = "_files -/",
-		[OFFER_USERS] = "_users",
-		[OFFER_PIDS] = "_pids",
-		[OFFER_COMMAND] = " _normal",
+		[COMPLETE_NOTHING] = " ",
+		[COMPLETE_FILES] = "_files",
+		[COMPLETE_DIRECTORIES] = "_files -/",
+		[COMPLETE_USERS] = "_users",
+		[COMPLETE_PIDS] = "_pids",
+		[COMPLETE_COMMAND] = " _normal",
 	};
 
-	if (offer == OFFER_WORDS)
+	if (kind == COMPLETE_WORDS)
 		buffer_printf(out, ":(%s)", buffer_string(words));
 	else
-		buffer_printf(out, ":%s", actions[offer]);
+		buffer_printf(out, ":%s", actions[kind]);
 }
 
 static void add_option(struct buffer *out, const struct option_spec *spec)
@@ -79,7 +79,7 @@ static void add_option(struct buffer *out, const struct option_spec *spec)
 	if (has_value) {
 		buffer_add_char(out, ':');
 		add_escaped(out, spec->value_name ?: "value");
-		add_action(out, offer_for_value(spec, &words), &words);
+		add_action(out, completion_for_value(spec, &words), &words);
 	}
 	buffer_add_char(out, '\'');
 }
@@ -87,19 +87,19 @@ static void add_option(struct buffer *out, const struct option_spec *spec)
 static void add_command(struct buffer *out, const struct command *command)
 {
 	CLEANUP(buffer_done) struct buffer words = { 0 };
-	const enum offer offer = offer_for_operand(command, &words);
+	const enum completion kind = completion_for_operand(command, &words);
 	size_t position = 0;
 
 	buffer_printf(out, "\t%s)\n", command->name);
 	if (wraps_a_command(command))
 		buffer_add_string(
 			out, "\t\t((dashes < CURRENT)) && { _ptally_wrapped $dashes; return }\n");
-	buffer_printf(out, "\t\t_arguments -S%s", offer == OFFER_COMMAND ? " -A '-*'" : "");
+	buffer_printf(out, "\t\t_arguments -S%s", kind == COMPLETE_COMMAND ? " -A '-*'" : "");
 	for (const struct option_spec *spec; (spec = next_shown_option(command, &position));)
 		add_option(out, spec);
-	if (offer != OFFER_NOTHING) {
-		buffer_printf(out, " \\\n\t\t\t'*:%soperand", offer == OFFER_COMMAND ? ":" : "");
-		add_action(out, offer, &words);
+	if (kind != COMPLETE_NOTHING) {
+		buffer_printf(out, " \\\n\t\t\t'*:%soperand", kind == COMPLETE_COMMAND ? ":" : "");
+		add_action(out, kind, &words);
 		buffer_add_char(out, '\'');
 	}
 	buffer_add_string(out, "\n\t\t;;\n");
