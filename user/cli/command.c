@@ -3,11 +3,11 @@
 #include <stdarg.h>
 #include <strings.h>
 
-#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/instant.h"
 #include "model/metric.h"
 
+/* A position among a command's options is the group's index times this, plus the option's index. */
 enum {
 	GROUP_STRIDE = 256
 };
@@ -80,6 +80,7 @@ void option_list_choices(const struct option_spec *spec, const char *separator, 
 	}
 }
 
+/* Returns the index of the choice or metric with this name, or a negative errno. */
 static int find_choice(const struct option_spec *spec, const char *text)
 {
 	if (spec->type == OPTION_METRIC)
@@ -90,6 +91,7 @@ static int find_choice(const struct option_spec *spec, const char *text)
 	return -EINVAL;
 }
 
+/* Parses an option's value and stores it in `field`. Returns 0 or a negative errno. */
 static int store_value(const struct option_spec *spec, const char *text, void *field)
 {
 	struct text_list *list = field;
@@ -127,6 +129,7 @@ static int store_value(const struct option_spec *spec, const char *text, void *f
 	return MIN(result, 0);
 }
 
+/* Explains why store_value() refused a value, and returns EXIT_USAGE. */
 static int reject_value(const struct command *command, const struct option_spec *spec,
 			const char *text, int error)
 {
@@ -153,9 +156,10 @@ static int reject_value(const struct command *command, const struct option_spec 
 
 struct parser {
 	const struct command *command;
-	char **next;
+	char **next; /* The next word to parse. */
 };
 
+/* Finds an option by its letter or, if `letter` is zero, by its long name. */
 static const struct option_spec *find_option(const struct command *command, struct bytes name,
 					     char letter, size_t *ret_offset)
 {
@@ -169,8 +173,9 @@ static const struct option_spec *find_option(const struct command *command, stru
 }
 
 /*
- * Whether a word that follows an option shows that its value was forgotten. Other words with a
- * minus in front are values: "--since -5m", or "--program -bash" for a login shell.
+ * Tells whether the word after an option is another option, which means that the value was
+ * forgotten. Other words that begin with a minus are values, as in "--since -5m", or "--program
+ * -bash" for a login shell.
  */
 static bool looks_like_option(const struct command *command, const struct option_spec *spec,
 			      const char *word)
@@ -215,7 +220,10 @@ static int parse_option(struct parser *parser, const struct option_spec *spec, s
 	return result < 0 ? reject_value(command, spec, value, result) : 0;
 }
 
-/* Long names are never abbreviated, so that a new option cannot break a script. */
+/*
+ * Parses "--name" or "--name=value". Names cannot be abbreviated, so that adding an option never
+ * breaks a script.
+ */
 static int parse_long_option(struct parser *parser, const char *word)
 {
 	const struct command *command = parser->command;
@@ -233,7 +241,10 @@ static int parse_long_option(struct parser *parser, const char *word)
 	return parse_option(parser, spec, offset, true, value);
 }
 
-/* Letters can share a word, as in "-qo FILE". One that takes a value takes the rest of the word. */
+/*
+ * Parses a word of short options, such as "-qo". If a letter needs a value, the rest of the word is
+ * that value.
+ */
 static int parse_short_options(struct parser *parser, const char *word)
 {
 	const struct command *command = parser->command;

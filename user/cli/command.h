@@ -1,8 +1,12 @@
-/* A subcommand, and its options as data: the parser, the help and the completions all read this. */
+/*
+ * Describes a subcommand and its options as data. The option parser, --help, the manual page and
+ * the shell completions are all driven by these descriptions.
+ */
 #pragma once
 
 #include <stddef.h>
 
+#include "base/buffer.h"
 #include "base/failure.h"
 #include "base/units.h"
 
@@ -13,12 +17,14 @@ enum exit_status {
 	EXIT_NOT_COMPARABLE = 4
 };
 
-/* Each stores the type beside it, at the option's offset. */
+/*
+ * The type of an option. The comment beside each one names the C type of the field that stores it.
+ */
 enum option_type {
 	OPTION_FLAG,	 /* bool */
 	OPTION_TEXT,	 /* const char * */
 	OPTION_PATH,	 /* const char * */
-	OPTION_TEXTS,	 /* struct text_list: the option repeats */
+	OPTION_TEXTS,	 /* struct text_list, for an option that can be repeated */
 	OPTION_COUNT,	 /* uint64_t */
 	OPTION_DURATION, /* uint64_t, more than zero unless `allows_zero` */
 	OPTION_SIZE,	 /* uint64_t */
@@ -37,17 +43,20 @@ struct text_list {
 };
 
 struct option_spec {
-	const char *name; /* NULL ends a list */
+	const char *name; /* The long name. A NULL name ends a list of options. */
 	char letter;
 	enum option_type type;
-	size_t offset;
+	size_t offset; /* Where the value is stored, within the struct of the option's group. */
 	const char *value_name;
 	const char *help;
-	const char *const *choices; /* ended by NULL; an empty string skips an index */
+	const char *const *choices; /* The list ends with NULL. An empty string skips an index. */
 	bool allows_zero;
 };
 
-/* Options that several commands share, and where their struct lies in this command's. */
+/*
+ * A list of options, which several commands can share. `offset` says where the struct that holds
+ * their values lies within the command's `values`.
+ */
 struct option_group {
 	const struct option_spec *specs;
 	size_t offset;
@@ -57,21 +66,22 @@ enum {
 	OPTION_GROUP_LIMIT = 6
 };
 
+/* The words of a command line that are neither options nor their values. */
 struct operands {
-	char **items; /* ended by NULL */
+	char **items; /* The list ends with NULL. */
 	size_t count;
-	size_t before_dashes; /* how many came before a "--"; SIZE_MAX if there was none */
+	size_t before_dashes; /* How many came before "--", or SIZE_MAX if there was none. */
 };
 
 struct command {
 	const char *name;
-	const char *summary;  /* one line; NULL hides the command */
-	const char *operands; /* for the usage line */
+	const char *summary;  /* One line for the overview. NULL hides the command. */
+	const char *operands; /* The operands as the usage line shows them. */
 	const char *description;
-	const char *const *examples; /* whole command lines, ended by NULL */
+	const char *const *examples; /* Whole command lines. The list ends with NULL. */
 	struct option_group groups[OPTION_GROUP_LIMIT];
-	bool stops_at_operand; /* what follows the first operand is another program's */
-	bool takes_negative_numbers;
+	bool stops_at_operand; /* Options after the first operand belong to another program. */
+	bool takes_negative_numbers; /* A word such as -5 is an operand, not an option. */
 	void *values; /* The struct that the options are stored in. It starts with the defaults. */
 	/*
 	 * Does the work once the options are parsed. Returns 0; or a negative errno, which the
@@ -91,17 +101,22 @@ enum {
  */
 int command_parse(const struct command *command, char **words, struct operands *ret_operands);
 
-/* Each prints one line and returns the exit status. */
+/* Both print one line on standard error and return the matching exit status. */
 int usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 int report_failure(const struct failure *failure, int error);
 
-/* The exit status for a result, once standard output has been flushed without error. */
+/*
+ * Turns 0 or a negative errno into an exit status, and prints the failure if there is one. On
+ * success it flushes standard output, so that a failed write is reported too.
+ */
 int finish_command(int result, const struct failure *failure);
 
-/* The next option of the command, or NULL. `*position` starts at zero. */
+/*
+ * Returns the command's next option, or NULL after the last. `*position` starts at zero.
+ * `*ret_offset` is where the option is stored within the command's `values`.
+ */
 const struct option_spec *command_next_option(const struct command *command, size_t *position,
 					      size_t *ret_offset);
 
-/* The values that an option takes, if they can be listed, joined by `separator`. */
-struct buffer;
+/* Appends the values that an option accepts, joined by `separator`, if they can be listed. */
 void option_list_choices(const struct option_spec *spec, const char *separator, struct buffer *out);

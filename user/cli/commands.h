@@ -1,4 +1,4 @@
-/* The subcommands, one to a file. */
+/* Declares the subcommands. Each is defined in a file of its own, and listed in main.c. */
 #pragma once
 
 #include "cli/command.h"

@@ -27,7 +27,10 @@ static bool matches_users(const struct text_list *users, const struct model *mod
 	return !users->count;
 }
 
-/* The model gets no window, or it would cut the cost of a process that exits inside this one. */
+/*
+ * Applies --since, --until and --duration. The model is not given this window, because it would
+ * then leave out the earlier cost of a process that exits inside it.
+ */
 static bool is_in_window(const struct event_stream *stream, uint64_t time_ns)
 {
 	const struct model *model = stream->model;
@@ -39,7 +42,10 @@ static bool is_in_window(const struct event_stream *stream, uint64_t time_ns)
 		time_ns <= saturating_add(MAX(since_ns, model->first_ns), stream->duration_ns));
 }
 
-/* A filter on how a process ended lets only exits through. Loss always shows. */
+/*
+ * Tells whether a line is to be printed. A filter on how a process ended lets only exits through.
+ * Loss lines have no process, and pass every filter but the window.
+ */
 static bool passes_filter(const struct event_stream *stream, const struct event_line *line)
 {
 	const struct event_filter *filter = stream->filter;
@@ -79,7 +85,10 @@ static int print_line(struct event_stream *stream, struct event_line line)
 	return result == 0 && ferror(stream->output.file) ? -errno : result;
 }
 
-/* The faults and the spill behind them are several events, and one line. */
+/*
+ * Prints the pending loss line. One loss arrives as several events (drops, then lost totals), so
+ * the line waits until they have all been applied.
+ */
 static int print_loss(struct event_stream *stream)
 {
 	if (!stream->has_new_loss)
@@ -89,6 +98,10 @@ static int print_loss(struct event_stream *stream)
 						       .time_ns = stream->model->last_ns });
 }
 
+/*
+ * Prints the line for a change in the model. A store's keyframe only repeats what is known, so its
+ * changes print nothing.
+ */
 static int on_change(void *context, const struct change *change)
 {
 	struct event_stream *stream = context;
@@ -102,7 +115,7 @@ static int on_change(void *context, const struct change *change)
 		line.kind = LINE_EXEC;
 	} else if (change->kind == CHANGE_CLOSED && (process->flags & PROCESS_EXITED) &&
 		   !stream->model->in_keyframe) {
-		/* An exit shows once its cost is final, which is some milliseconds later. */
+		/* An exit is printed once its cost is final, some milliseconds later. */
 		line.kind = LINE_EXIT;
 		line.time_ns = process->exit_info.end_ns;
 	} else if (change->kind == CHANGE_EVENT && process &&
@@ -115,6 +128,7 @@ static int on_change(void *context, const struct change *change)
 	return print_line(stream, line);
 }
 
+/* Applies an event to the model, which calls on_change(), and prunes the model as it grows. */
 static int on_event(void *context, const struct event *event)
 {
 	enum {
@@ -129,7 +143,7 @@ static int on_event(void *context, const struct event *event)
 	if (result == 0)
 		result = model_apply(model, event);
 	stream->is_over |= stream->scope && ends_scope(stream->scope, event);
-	/* model_resolve() would place a time of day too, but again for every line. */
+	/* Give a time of day its date once, or model_resolve() would do it for every line. */
 	if (event->kind == EVENT_START) {
 		const struct wall_span start = { event->start.unix_ns, event->start.unix_ns };
 
@@ -137,6 +151,7 @@ static int on_event(void *context, const struct event *event)
 		stream->until = instant_place(stream->until, start);
 	}
 	stream->has_new_loss |= is_loss && !model->in_keyframe;
+	/* After the first sweep, every preexisting process is known and can get its parent. */
 	if (result == 0 && event->kind == EVENT_SWEEP && model->sweep_count == 1)
 		result = model_relink(model);
 	if (result == 0 && model->processes.count > 2 * stream->kept_processes + PRUNE_SLACK) {

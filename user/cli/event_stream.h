@@ -1,4 +1,7 @@
-/* Turns events into the lines of `events`, in memory that follows the living. */
+/*
+ * Turns events into the lines that `ptally events` prints. Processes that have exited are pruned as
+ * it goes, so its memory depends only on how many are alive.
+ */
 #pragma once
 
 #include "cli/live.h"
@@ -14,23 +17,23 @@ struct event_filter {
 };
 
 struct event_stream {
-	/* Set by the caller. */
+	/* The caller sets these fields. */
 	const struct event_filter *filter;
 	struct output output;
 	bool is_json;
-	uint64_t duration_ns;	   /* of a recording, from the window's start; or 0 */
+	uint64_t duration_ns; /* How much of a recording to show after --since, or 0 for all. */
 	const struct scope *scope; /* A live capture's scope, or NULL for another source. */
-	/* The stream's own. */
+	/* The stream maintains these fields. */
 	bool is_over; /* Every process in the scope has ended. */
 	struct instant since;
 	struct instant until;
 	struct model *model;
-	size_t kept_processes;
+	size_t kept_processes; /* How many were left after the latest pruning. */
 	bool has_heading;
-	bool has_new_loss;
+	bool has_new_loss; /* Loss has been reported, and its line is not printed yet. */
 };
 
-/* Returns 0 or -ENOMEM. The sink's errors are those of writing, such as -EPIPE. */
+/* Returns 0 or -ENOMEM. Afterwards the sink fails with the error of a write, such as -EPIPE. */
 int event_stream_open(struct event_stream *stream, struct instant since, struct instant until);
 struct event_sink event_stream_sink(struct event_stream *stream);
 void event_stream_done(struct event_stream *stream);

@@ -1,4 +1,3 @@
-/* A command's --help, from its description and option tables. */
 #include "cli/help.h"
 
 enum {
@@ -31,7 +30,10 @@ void option_describe(const struct option_spec *spec, struct buffer *out)
 	}
 }
 
-/* Continues a line that is `used` columns long, wrapping at spaces to the same indent. */
+/*
+ * Prints text on a line that already has `used` columns. The text is wrapped at spaces, and every
+ * line of it starts at column `indent`.
+ */
 static void print_wrapped(FILE *file, const char *text, size_t used, size_t indent)
 {
 	bool is_first_word = true;
@@ -68,6 +70,7 @@ static void print_option(FILE *file, const struct option_spec *spec)
 	else
 		buffer_add_string(&text, "      ");
 	buffer_printf(&text, "--%s %s", spec->name, spec->value_name ?: "");
+	/* A flag has no value, so the space after its name is removed. */
 	text.length -= !spec->value_name;
 	const size_t used = text.length;
 

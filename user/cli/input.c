@@ -27,7 +27,7 @@ int check_input_options(const struct command *command, const struct input_option
 	const struct instant since = options->since;
 	const struct instant until = options->until;
 
-	/* Other pairs can be compared only once the recording has been opened. */
+	/* Times of day, and instants of different kinds, can be compared only after reading. */
 	if (since.kind == INSTANT_NONE || since.kind == INSTANT_TIME_OF_DAY ||
 	    since.kind != until.kind)
 		return 0;
@@ -89,7 +89,10 @@ static bool is_pipe(const char *path)
 	return result == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
-/* Finds what a recording covers. A pipe can be read only once, so it is copied on the way. */
+/*
+ * Finds the time that a recording covers by reading all of it. A pipe can be read only once, so it
+ * is copied to a temporary file on the way.
+ */
 static int find_recording_span(const char *path, struct input_options *options,
 			       struct wall_span *ret_span, struct failure *failure)
 {
@@ -117,6 +120,7 @@ static int find_recording_span(const char *path, struct input_options *options,
 	return 0;
 }
 
+/* If the user wrote only a time of day, says which date was chosen for it. */
 static void log_chosen_date(const char *path, const char *option, struct instant written,
 			    struct instant resolved)
 {
@@ -125,6 +129,7 @@ static void log_chosen_date(const char *path, const char *option, struct instant
 			    format_wall_time(resolved.ns).text);
 }
 
+/* Resolves instants such as "-5m" and "03:12" within the time that the input covers. */
 static int resolve_in_span(const char *path, struct input_options *options, struct wall_span span,
 			   struct failure *failure)
 {
@@ -151,6 +156,7 @@ static bool needs_span(const struct input_options *options)
 	       instant_needs_span(options->focus);
 }
 
+/* Turns offsets from a store's start, such as "90s", into wall-clock times. */
 static int resolve_store_offsets(const char *path, struct input_options *options,
 				 struct failure *failure)
 {
@@ -166,7 +172,7 @@ static int resolve_store_offsets(const char *path, struct input_options *options
 	return result;
 }
 
-/* Like input_resolve_window(), for a command that prints nothing until its input has ended. */
+/* Does the work of input_resolve_window(), and waits for the end of a pipe if it has to. */
 static int resolve_instants(const char *path, struct input_options *options,
 			    struct failure *failure)
 {
@@ -200,7 +206,10 @@ int input_focus(const char *path, struct input_options *options, struct instant 
 	return result;
 }
 
-/* Stands before a sink to tell, at a pipe's start, which dates its times of day are taken for. */
+/*
+ * A sink that passes events on to another. When a pipe is read as it arrives, the dates of --since
+ * and --until are known only at its first event, and this logs them then.
+ */
 struct date_logger {
 	const char *path;
 	const struct input_options *options;
@@ -241,7 +250,7 @@ int input_read(const char *path, const struct input_options *options, struct eve
 		return limit_result;
 	if (query.since.kind == INSTANT_NONE && query.until.kind == INSTANT_NONE) {
 		query.since = query.until = options->focus;
-		/* Where two files meet, the rates at that instant are in the earlier. */
+		/* Widen the instant, since at a boundary its rates are in the earlier file. */
 		query.until.ns = saturating_add(query.until.ns, 1);
 		query.since.ns = saturating_sub(query.since.ns, 1);
 	}
@@ -305,6 +314,7 @@ static int warn_of_marks(const struct model *model)
 	return 0;
 }
 
+/* Fails if --since and --until select nothing of what the model covers. */
 static int check_window(const struct model *model, const char *path, struct failure *failure)
 {
 	if (model->since_ns <= model->last_ns && model->until_ns >= model->first_ns &&

@@ -85,7 +85,7 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 	if (check_tuning(given->interval_ns, given->ring_bytes, given->max_tasks, &failure) < 0)
 		return usage_error(command, "%s", failure.text);
 	if (given->ring_bytes != TUNING_DEFAULT) {
-		/* The kernel takes only powers of two. */
+		/* Round up, because the kernel accepts only a power of two. */
 		for (options->ring_bytes = LEAST_RING_BYTES;
 		     options->ring_bytes < given->ring_bytes;)
 			options->ring_bytes *= 2;
@@ -98,6 +98,10 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 	return 0;
 }
 
+/*
+ * Returns the signals that stop a capture. It also ignores SIGPIPE and SIGXFSZ, so that a failed
+ * write returns an error and does not kill ptally.
+ */
 static sigset_t prepare_stop_signals(void)
 {
 	struct sigaction on_hang_up;
@@ -106,7 +110,7 @@ static sigset_t prepare_stop_signals(void)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
-	/* Under nohup it is ignored, and taking it would undo that. */
+	/* Under nohup SIGHUP is ignored, and handling it would undo that. */
 	if (sigaction(SIGHUP, NULL, &on_hang_up) == 0 && on_hang_up.sa_handler != SIG_IGN)
 		sigaddset(&signals, SIGHUP);
 	(void)signal(SIGPIPE, SIG_IGN);
@@ -127,6 +131,7 @@ int open_stop_signals(void)
 static int stop_event_fd = -1;
 static unsigned int stop_grace_s;
 
+/* Makes the stop descriptor readable, and sets the alarm that ends a blocked process. */
 static void on_stop_signal(int signal_number)
 {
 	const uint64_t count = (uint64_t)signal_number;
@@ -154,7 +159,7 @@ int open_stop_event(int output_fd)
 		if (sigismember(&signals, signal_number))
 			(void)sigaction(signal_number, &action, NULL);
 	(void)sigprocmask(SIG_UNBLOCK, &signals, NULL);
-	/* The handler keeps its own, which outlives the caller's. */
+	/* Return a copy, because the handler can still run after the caller has closed it. */
 	const int fd = fcntl(stop_event_fd, F_DUPFD_CLOEXEC, 3);
 
 	return fd < 0 ? -errno : fd;

@@ -1,4 +1,4 @@
-/* What the commands that capture have in common: their options, and their loop. */
+/* Provides the options and the main loop that the capturing commands share. */
 #pragma once
 
 #include "base/clock.h"
@@ -35,7 +35,11 @@ extern const struct option_spec tuning_specs[];
 
 bool scope_is_given(const struct scope_options *scope);
 
-/* Each returns -1 to go on, or an exit status after a message. */
+/*
+ * These check parsed options and copy them into the settings of a capture. Each returns 0, or
+ * EXIT_USAGE after printing an error. apply_scope() returns a negative errno if it cannot find a
+ * container.
+ */
 int apply_scope(const struct command *command, const struct scope_options *given,
 		struct scope *scope, struct failure *failure);
 int apply_pids(const struct command *command, const struct text_list *pids, struct scope *scope);
@@ -45,19 +49,23 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 /* Blocks SIGINT, SIGTERM and SIGHUP, and returns a descriptor that they make readable. */
 int open_stop_signals(void);
 
-/* The same for a command that writes to `output_fd`: if that is stuck, it dies soon after. */
+/*
+ * Like open_stop_signals(), for a command that can be blocked in a write to `output_fd` and so
+ * never see the descriptor. Unless the output is a regular file, such a signal also sets an alarm,
+ * which ends the process if it has not stopped within a few seconds.
+ */
 int open_stop_event(int output_fd);
 
 struct live_loop {
 	struct capture *capture;
 	int stop_fd;
-	int output_fd;	      /* the loop ends if this is a pipe and its reader goes; or -1 */
-	uint64_t duration_ns; /* 0 for no limit */
-	const bool *is_over;  /* the sink can end the loop through this; or NULL */
+	int output_fd;	      /* The loop ends when this pipe loses its reader. It may be -1. */
+	uint64_t duration_ns; /* The loop ends after this long, unless it is 0. */
+	const bool *is_over;  /* The sink sets this to end the loop. It may be NULL. */
 };
 
-/* Pumps a started capture until something ends the loop, then finishes it. */
+/* Passes a started capture's events to its sink until the loop ends, then finishes the capture. */
 int live_loop_run(const struct live_loop *loop, struct failure *failure);
 
-/* Whether the event shows that every process of a scope of pids alone has ended. */
+/* Tells whether the scope consists only of pids, and the event shows that they have all ended. */
 bool ends_scope(const struct scope *scope, const struct event *event);

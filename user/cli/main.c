@@ -1,3 +1,4 @@
+/* The entry point. It finds the subcommand, parses its options and runs it. */
 #include <fcntl.h>
 #include <string.h>
 
@@ -34,7 +35,9 @@ static void print_overview(FILE *file)
 		file);
 }
 
-/* Or the first file opened would stand in for a closed stream. A wrapped command finds it closed.
+/*
+ * If descriptor 0, 1 or 2 is closed, opens /dev/null there so that no later open() gets that
+ * number. The placeholder is closed on exec, so a wrapped command still finds the stream closed.
  */
 static void reserve_standard_streams(void)
 {

@@ -35,7 +35,7 @@ int merge_inputs(const struct operands *operands, const struct input_options *op
 			sources->read++;
 			continue;
 		}
-		/* Memory can run out halfway through adding a model, which spoils the result. */
+		/* -k does not skip -ENOMEM, since a half-added model leaves a wrong result. */
 		if (!options->keeps_going || result == -ENOMEM || operands->count == 1) {
 			*failure = skipped.reason;
 			return result;

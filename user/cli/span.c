@@ -10,7 +10,7 @@
 struct span_finder {
 	bool has_start;
 	uint64_t first_unix_ns;
-	/* The latest capture's start on both clocks, which converts the one to the other. */
+	/* The latest capture's start on the boot and wall clocks, to convert between them. */
 	uint64_t start_ns;
 	uint64_t start_unix_ns;
 	uint64_t last_ns;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 
+/* Notes whether any descendant is still alive, and passes the event on to the caller's sink. */
 static int on_event(void *context, const struct event *event)
 {
 	struct wrap *wrap = context;
@@ -24,7 +25,7 @@ static int forward_idle(void *context)
 {
 	const struct wrap *wrap = context;
 
-	/* Not before then, or output to a closed pipe would keep the command from running. */
+	/* Flush only once the command has started, or a closed pipe would prevent its start. */
 	return wrap->has_started && wrap->sink.idle ? wrap->sink.idle(wrap->sink.context) : 0;
 }
 
@@ -51,7 +52,10 @@ static int capture_until_done(struct wrap *wrap, struct failure *failure)
 			job_watch_signals(wrap->job);
 		if (ready[0].revents)
 			result = session_pump(wrap->session, failure);
-		/* Only the kernel knows who is left, and only an exit can change its answer. */
+		/*
+		 * To learn whether orphans remain, ask the kernel for a sweep. Only an exit can
+		 * change the answer, so ask again only after one.
+		 */
 		if (result == 0 && wrap->job->has_ended && is_waiting(wrap) &&
 		    (wrap->saw_exit || ready[1].revents)) {
 			wrap->saw_exit = false;
@@ -61,6 +65,7 @@ static int capture_until_done(struct wrap *wrap, struct failure *failure)
 	return result < 0 ? result : session_finish(wrap->session, failure);
 }
 
+/* Adds the forked child to the capture before it calls exec, so that nothing it does is missed. */
 static int start_command(struct wrap *wrap, const struct capture_options *options,
 			 struct failure *failure)
 {

@@ -1,28 +1,30 @@
-/* Running a command under a capture, for `run` and `events`. */
+/* Runs a command under a capture, for `ptally run` and `ptally events`. */
 #pragma once
 
 #include "launch/job.h"
 #include "launch/session.h"
 
 struct wrap {
-	/* Set by the caller, who has called job_prepare(). */
+	/* The caller sets these fields, and calls job_prepare() on the job. */
 	struct job *job;
 	char *const *argv;
 	struct event_sink sink;
 	bool waits_for_orphans;
-	bool keeps_stdout;
-	uint64_t duration_ns; /* after which the capture ends and the command runs on; or 0 */
-	int (*on_running)(void *context, struct failure *failure); /* optional; gets the sink's */
+	bool keeps_stdout;    /* ptally itself writes to standard output while the command runs. */
+	uint64_t duration_ns; /* Unless it is 0, the capture ends after this long. */
+	/* Both get the sink's context. `on_running` is called after the exec, and may be NULL. */
+	int (*on_running)(void *context, struct failure *failure);
 	void (*on_failure)(void *context, int error, struct failure *failure);
-	/* The rest is wrap_run()'s. */
+	/* wrap_run() maintains these fields. */
 	struct session *session;
 	bool has_started;
-	bool is_tree_empty;
-	bool saw_exit;
+	bool is_tree_empty; /* The latest sweep found no living thread. */
+	bool saw_exit;	    /* A process has exited since we last asked for a sweep. */
 };
 
 /*
- * Returns 0, or the error that ended the capture, after passing it to `on_failure`. If the command
- * had started (`has_started`), it has been waited for all the same.
+ * Starts the command, captures it, and returns 0 or the error that ended the capture, after passing
+ * that error to `on_failure`. A command that has started is always waited for, even if the capture
+ * failed or reached its time limit.
  */
 int wrap_run(struct wrap *wrap, const struct capture_options *options, struct failure *failure);

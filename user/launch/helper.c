@@ -1,4 +1,4 @@
-/* The helper's side. It opens no file and ends when its socket closes. */
+/* The helper process. It opens no file that the launcher names, and ends when its socket closes. */
 #include "launch/helper.h"
 
 #include <errno.h>
@@ -16,7 +16,7 @@
 
 struct helper {
 	int fd;
-	uid_t caller; /* who ran sudo */
+	uid_t caller; /* The user who ran sudo. */
 	struct capture_options options;
 	struct capture *capture;
 	struct failure failure;
@@ -31,7 +31,10 @@ socklen_t helper_address(const char *name, struct sockaddr_un *ret_address)
 	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
 }
 
-/* A process is the caller's if the kernel would let the caller send it a signal. */
+/*
+ * Fails unless the process belongs to the caller. It does if the kernel would let the caller send
+ * it a signal, which is tested by taking on the caller's uid for a moment.
+ */
 static int check_pid_is_callers(struct helper *helper, uint32_t pid)
 {
 	if (!pid || pid > INT32_MAX)
@@ -65,7 +68,10 @@ static int check_scope(struct helper *helper)
 	return result;
 }
 
-/* The launcher is not privileged, so everything that it asks for is checked. */
+/*
+ * Reads the options and opens the capture. The launcher has no privileges, so everything that it
+ * asks for is checked.
+ */
 static int open_capture(struct helper *helper)
 {
 	struct capture_options *options = &helper->options;
@@ -85,12 +91,13 @@ static int open_capture(struct helper *helper)
 	return capture_open(options, &helper->capture, &helper->failure);
 }
 
+/* Waits for the launcher's first request, and starts the capture. */
 static int start_capture(struct helper *helper, struct recording_writer *writer)
 {
 	struct helper_request request;
 	int result = read_all(helper->fd, &request, sizeof(request));
 
-	/* The launcher can wait for as long as it likes, and by now a pid may have a new owner. */
+	/* Check again, because a pid may have been reused while the launcher waited. */
 	if (result == 0)
 		result = check_scope(helper);
 	if (result < 0)
@@ -98,7 +105,7 @@ static int start_capture(struct helper *helper, struct recording_writer *writer)
 	return capture_start(helper->capture, recording_writer_sink(writer), &helper->failure);
 }
 
-/* Returns 1 once the capture is over. */
+/* Reads one request and carries it out. Returns 0, 1 after the last, or a negative errno. */
 static int handle_request(struct helper *helper)
 {
 	struct helper_request request;
@@ -122,6 +129,7 @@ static int handle_request(struct helper *helper)
 	}
 }
 
+/* Sends the capture's events to the launcher, and handles its requests until the capture ends. */
 static int relay_capture(struct helper *helper)
 {
 	CLEANUP(recording_writer_freep)
@@ -158,8 +166,9 @@ static int serve_launcher(struct helper *helper)
 }
 
 /*
- * Standard output is the launcher's log, and becomes standard error. A sudo that records output
- * puts a pipe there, which ends with sudo and is not kept.
+ * Starts a new session, and lets go of the inherited streams and working directory. Standard output
+ * is the launcher's log file, and becomes standard error. A sudo that records output puts a pipe
+ * there instead, which ends with sudo, so it is not kept.
  */
 static void detach_from_terminal(void)
 {
@@ -177,7 +186,10 @@ static void detach_from_terminal(void)
 		_exit(EXIT_FAILURE);
 }
 
-/* Anyone can listen on an abstract socket, so the listener has to be the user who ran sudo. */
+/*
+ * Connects to the launcher's socket. Anyone can listen on an abstract socket, so this checks that
+ * the listener is the user who ran sudo.
+ */
 static int connect_to_caller(const char *socket_name, uid_t *ret_caller, struct failure *failure)
 {
 	const char *sudo_uid = getenv("SUDO_UID");
@@ -226,7 +238,10 @@ int helper_detach(const char *socket_name, struct failure *failure)
 		(void)close(detached_pipe[1]);
 		_exit(serve_launcher(&helper) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 	}
-	/* sudo hangs up on whatever is still in its session when this returns. */
+	/*
+	 * Wait until the child has left the session and closed the pipe, because sudo sends SIGHUP
+	 * to whatever is still in its session when this process exits.
+	 */
 	(void)close(detached_pipe[1]);
 	(void)read_all(detached_pipe[0], &unused, sizeof(unused));
 	(void)close(detached_pipe[0]);

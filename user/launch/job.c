@@ -13,9 +13,10 @@
 #include "base/units.h"
 #include "capture/host.h"
 
+/* What the child sends to ptally if it cannot run the command. */
 struct exec_failure {
 	int32_t error;
-	int32_t is_from_exec; /* otherwise from changing user */
+	int32_t is_from_exec; /* If this is zero, changing the user failed. */
 };
 
 static int find_user(const char *name, struct job_user *user, struct failure *failure)
@@ -58,10 +59,10 @@ int job_prepare(struct job *job, const char *user, struct failure *failure)
 
 	*job = (struct job){ .signal_fd = -1, .start_fd = -1 };
 	list_inherited_fds(job);
-	/* Where SIGCHLD is ignored, no child can be waited for. */
+	/* Restore the default, because no child can be waited for while SIGCHLD is ignored. */
 	(void)sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
 			&job->inherited_on_child);
-	/* A write past 'ulimit -f' then fails with an error, and does not kill ptally. */
+	/* Block SIGXFSZ, so that a write past 'ulimit -f' fails and does not kill ptally. */
 	sigemptyset(&on_large_file);
 	sigaddset(&on_large_file, SIGXFSZ);
 	(void)sigprocmask(SIG_BLOCK, &on_large_file, &job->inherited_mask);
@@ -75,6 +76,7 @@ static bool become_user(const struct job_user *user)
 	       setenv("USER", user->name, 1) == 0 && setenv("LOGNAME", user->name, 1) == 0;
 }
 
+/* Runs in the child. It waits for the start byte, and then executes the command. */
 __attribute__((noreturn)) static void run_child(const struct job *job, int start_fd,
 						char *const *argv)
 {
@@ -103,7 +105,10 @@ int job_fork(struct job *job, char *const *argv, struct failure *failure)
 	sigset_t signals;
 	int start_sockets[2];
 
-	/* Blocked and not caught, so that the child has only its mask to restore. */
+	/*
+	 * Block every signal but those of a crash, and read them from a signalfd. With no handlers
+	 * installed, the child has only its mask to restore.
+	 */
 	sigfillset(&signals);
 	for (size_t at = 0; at < ARRAY_SIZE(crash_signals); at++)
 		sigdelset(&signals, crash_signals[at]);
@@ -127,6 +132,7 @@ int job_fork(struct job *job, char *const *argv, struct failure *failure)
 	return 0;
 }
 
+/* Waits for a child that never ran the command, and gives the job this status. */
 static void reap(struct job *job, int status)
 {
 	while (waitpid(job->pid, NULL, 0) < 0 && errno == EINTR)
@@ -140,7 +146,7 @@ int job_exec(struct job *job, const char *program, struct failure *failure)
 	CLEANUP_CLOSE int start_fd = move_fd(&job->start_fd);
 	struct exec_failure report;
 
-	/* A successful exec closes the other end. */
+	/* A successful exec closes the other end of the socket, so no report arrives. */
 	if (write_all(start_fd, "", 1) < 0 || read_all(start_fd, &report, sizeof(report)) < 0)
 		return 0;
 	if (!report.is_from_exec) {
@@ -175,7 +181,7 @@ static int open_terminal(void)
 	return open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
 }
 
-/* Returns the process group that has the terminal, or -1 if there is no terminal. */
+/* Returns the terminal's foreground process group, or -1 if there is no terminal. */
 static pid_t foreground_group(void)
 {
 	CLEANUP_CLOSE int fd = open_terminal();
@@ -183,7 +189,10 @@ static pid_t foreground_group(void)
 	return fd < 0 ? -1 : tcgetpgrp(fd);
 }
 
-/* The shell watches ptally, so ptally stops or dies as the command did, by the same signal. */
+/*
+ * Delivers a blocked signal to ptally itself. The shell sees only ptally, so ptally has to stop or
+ * die by the same signal as the command.
+ */
 static void raise_unblocked(int signal_number)
 {
 	sigset_t only;
@@ -212,7 +221,10 @@ static void stop_with_command(struct job *job, int signal_number)
 	raise_unblocked(signal_number);
 }
 
-/* The shell's `fg` knows only ptally's process group, so ptally repeats it for the command's. */
+/*
+ * Continues a command that has a process group of its own, and gives it the terminal if it had it.
+ * The shell's `fg` does this only for ptally's group.
+ */
 static void continue_command_group(const struct job *job)
 {
 	CLEANUP_CLOSE int fd = job->took_terminal ? open_terminal() : -1;
@@ -222,6 +234,7 @@ static void continue_command_group(const struct job *job)
 	(void)killpg(job->pid, SIGCONT);
 }
 
+/* Handles each stop of the command, and stores its status once it has ended. */
 static void check_child(struct job *job)
 {
 	int status;
@@ -242,19 +255,24 @@ static bool asks_to_end(int signal_number)
 {
 	struct sigaction action;
 
-	/* Under nohup a hang-up is ignored, but it still arrives because it is blocked. */
+	/* Under nohup SIGHUP is ignored, but a blocked signal still reaches the signalfd. */
 	if (signal_number == SIGHUP)
 		return sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
 	return signal_number == SIGINT || signal_number == SIGTERM || signal_number == SIGQUIT;
 }
 
+/* Notes what a signal asks for, and forwards it unless the command has received it too. */
 static void handle_signal(struct job *job, const struct signalfd_siginfo *info)
 {
 	const int signal_number = (int)info->ssi_signo;
-	/* Ours come from failed writes. The terminal's and the command's reached the whole group.
-	 */
+	/* A signal from ptally itself, such as SIGPIPE, results from a failed write. */
 	const bool is_own = (pid_t)info->ssi_pid == getpid() && info->ssi_code == SI_USER;
 	const bool is_hang_up_for_leader = signal_number == SIGHUP && getsid(0) == getpid();
+	/*
+	 * A signal from the terminal (a positive code) or from the command went to the whole
+	 * process group. The exceptions are an alarm, and a hang-up that went to ptally as the
+	 * session's leader.
+	 */
 	const bool reached_command = info->ssi_code > 0 ?
 					     !is_hang_up_for_leader && signal_number != SIGALRM :
 					     (pid_t)info->ssi_pid == job->pid;
@@ -263,7 +281,10 @@ static void handle_signal(struct job *job, const struct signalfd_siginfo *info)
 		return;
 	job->saw_ctrl_c |= signal_number == SIGINT && info->ssi_code > 0;
 	if (asks_to_end(signal_number)) {
-		/* A running command may take any of these but SIGTERM as input, and go on. */
+		/*
+		 * A running command may handle any of these and go on, so until it has ended only
+		 * SIGTERM counts as a request for ptally to end.
+		 */
 		job->is_interrupted |= job->has_ended || signal_number == SIGTERM;
 		job->end_request = signal_number;
 	}
@@ -298,7 +319,10 @@ void job_done(struct job *job)
 			reap(job, STATUS_OWN_FAILURE);
 	}
 	if (job->signal_fd >= 0) {
-		/* Whatever is pending was meant for the command, and must not end the report. */
+		/*
+		 * Discard pending signals. They were meant for the command, and must not kill
+		 * ptally before it prints the report.
+		 */
 		for (struct signalfd_siginfo info; read(job->signal_fd, &info, sizeof(info)) > 0;)
 			continue;
 		closep(&job->signal_fd);
@@ -314,7 +338,7 @@ void job_done(struct job *job)
 
 int job_exit_status(const struct job *job, bool has_failed)
 {
-	/* A parent outside the terminal's session is no shell, and expects a status. */
+	/* A parent outside our session is not an interactive shell, and expects an exit status. */
 	if (job->saw_ctrl_c && job->died_of_sigint && getppid() && getsid(getppid()) == getsid(0))
 		raise_unblocked(SIGINT);
 	return job->status == 0 && has_failed ? STATUS_OWN_FAILURE : job->status;

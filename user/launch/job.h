@@ -1,4 +1,7 @@
-/* A wrapped command, started and supervised so that it cannot tell. */
+/*
+ * Starts and supervises a wrapped command. Its signals, descriptors and job control behave as if
+ * the shell had started it directly.
+ */
 #pragma once
 
 #include <signal.h>
@@ -16,49 +19,59 @@ enum {
 struct job_user {
 	uid_t uid;
 	gid_t gid;
-	char *name; /* NULL to run as ourselves */
+	char *name; /* If this is NULL, the user is not changed. */
 	char *home;
 };
 
 struct job {
 	pid_t pid;
 	bool has_ended;
-	int status;		     /* as a shell would give it, once it has ended */
-	bool is_interrupted;	     /* a signal asked ptally to end as soon as the command has */
-	int signal_fd;		     /* call job_watch_signals() when this is readable */
-	bool sends_stdout_to_stderr; /* the caller may set this before job_fork() */
-	int start_fd;
+	int status;		     /* The exit status as a shell would give it. */
+	bool is_interrupted;	     /* A signal asked ptally not to wait for orphans. */
+	int signal_fd;		     /* Call job_watch_signals() when this is readable. */
+	bool sends_stdout_to_stderr; /* The caller may set this before job_fork(). */
+	int start_fd; /* The child waits for a byte on this socket before it calls exec. */
 	struct job_user user;
 	VECTOR(int) inherited_fds;
 	sigset_t inherited_mask;
 	struct sigaction inherited_on_child;
-	int end_request; /* the latest signal that asked to end, or 0 */
-	bool was_told_to_stop;
-	bool took_terminal; /* for a process group of its own, as an interactive shell does */
+	int end_request;       /* The latest signal that asked for termination, or 0. */
+	bool was_told_to_stop; /* ptally received a stop signal, such as SIGTSTP. */
+	bool took_terminal;    /* The command gave the terminal to its own process group. */
 	bool saw_ctrl_c;
 	bool died_of_sigint;
 };
 
-/* Call this before opening anything. `user` is a name or number, or NULL. */
+/*
+ * Saves the descriptors and signal settings that the command is to inherit, so call it before
+ * opening anything. `user` is the name or uid to run the command as, or NULL.
+ */
 int job_prepare(struct job *job, const char *user, struct failure *failure);
 
-/* Forks the command, which waits. From here on signals are the job's, not ptally's. */
+/*
+ * Forks the child, which waits for job_exec(). From here on ptally blocks signals, and
+ * job_watch_signals() handles them.
+ */
 int job_fork(struct job *job, char *const *argv, struct failure *failure);
 
-/* Lets it call exec. If that fails, the job has ended with status 125, 126 or 127. */
+/* Lets the child call exec. If that fails, the job has ended with status 125, 126 or 127. */
 int job_exec(struct job *job, const char *program, struct failure *failure);
 
-/* Closes our copies of the command's descriptors, so that its own closing them is seen. */
+/*
+ * Closes ptally's copies of the descriptors that the command inherited, so that the other end of a
+ * pipe notices when the command closes it.
+ */
 void job_close_shared_fds(struct job *job, bool keeps_stdout);
 
-/* Forwards signals, stops when the command stops, and reaps it. */
+/* Forwards pending signals to the command, stops ptally if it has stopped, and reaps it. */
 void job_watch_signals(struct job *job);
 
-/* Gives ptally its own signals back. A command that was never released does not run. */
+/* Unblocks signals and frees the job. A child that still waits for job_exec() exits. */
 void job_done(struct job *job);
 
 /*
- * The status to exit with; the command's own failure counts for more than ptally's. After a Ctrl-C
- * that killed the command it does not return: only a death by SIGINT stops the shell's loop.
+ * Returns the status for ptally to exit with. A failure of the command takes precedence over one of
+ * ptally (`has_failed`). If Ctrl-C killed the command, this raises SIGINT and does not return,
+ * because a shell leaves a loop only when its child dies of that signal.
  */
 int job_exit_status(const struct job *job, bool has_failed);

@@ -9,15 +9,16 @@
 #include "recording/reader.h"
 
 struct session {
-	struct capture *local; /* NULL with a helper */
+	struct capture *local; /* This is NULL if a helper does the capturing. */
 	int helper_fd;
-	int log_fd; /* what the helper writes for people */
+	int log_fd; /* A file in memory that receives the helper's messages. */
 	off_t log_read_bytes;
 	struct recording_reader *reader;
 	struct event_sink sink;
-	enum event_kind awaited; /* 0 once it has come */
+	enum event_kind awaited; /* The kind of event that answers the pending request, or 0. */
 };
 
+/* Copies what the helper has logged since the last call to standard error. */
 static void print_helper_log(struct session *session)
 {
 	char text[4096];
@@ -29,6 +30,7 @@ static void print_helper_log(struct session *session)
 	}
 }
 
+/* Fails with the reason that the helper logged before it ended, if there is one. */
 static int explain_helper_exit(const struct session *session, struct failure *failure)
 {
 	struct failure reason = { "" };
@@ -127,7 +129,7 @@ int session_pump(struct session *session, struct failure *failure)
 						      MIN(result, 0);
 }
 
-/* Sends a request, and passes events on until the one that answers it. */
+/* Sends a request, and passes events to the sink until one of the kind `answer` has arrived. */
 static int ask_helper(struct session *session, struct helper_request request,
 		      enum event_kind answer, struct failure *failure)
 {

@@ -1,6 +1,7 @@
 /*
- * A capture for a wrapped command. With privileges it runs in this process. Without, it runs in a
- * helper that sudo starts, and the same events arrive over a socket.
+ * A session is the capture of a wrapped command. If ptally has privileges, the capture runs in this
+ * process. Otherwise it runs in a helper that sudo starts, and the same events arrive over a
+ * socket.
  */
 #pragma once
 
@@ -8,7 +9,10 @@
 
 struct session;
 
-/* Each matches its namesake in capture.h. Opening may ask for a password on the terminal. */
+/*
+ * Each function behaves like the capture_ function of the same name in capture.h. session_open()
+ * may ask for a password on the terminal.
+ */
 int session_open(const struct capture_options *options, struct session **ret_session,
 		 struct failure *failure);
 void session_free(struct session *session);

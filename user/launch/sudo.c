@@ -1,6 +1,7 @@
 /*
- * Starting the helper. It calls back on a socket, and sudo itself ends before the command starts:
- * a sudo that stayed would hold the terminal, and some relay their pipes through a pty.
+ * Starts the helper through sudo. The helper connects back on a socket, and sudo itself ends before
+ * the command starts. A sudo that kept running would hold the terminal, and some versions relay
+ * their pipes through a pty.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -27,7 +28,10 @@ static int listen_on(const char *name)
 	return move_fd(&fd);
 }
 
-/* Anyone can connect to an abstract socket. */
+/*
+ * Accepts the first connection from root. Anyone can connect to an abstract socket, so the others
+ * are dropped. Returns -EAGAIN if root has not connected.
+ */
 static int accept_root(int listener_fd)
 {
 	for (;;) {
@@ -43,7 +47,10 @@ static int accept_root(int listener_fd)
 	}
 }
 
-/* sudo gets standard error for its own messages, and leaves the command's other streams alone. */
+/*
+ * Runs sudo and waits for it. sudo keeps standard error for its own messages, but not standard
+ * input and output, which belong to the command.
+ */
 static int run_sudo(const char *executable, const char *socket_name, int log_fd)
 {
 	const char *const debug = getenv("PTALLY_DEBUG") ? "--debug" : NULL;
@@ -66,6 +73,7 @@ static int run_sudo(const char *executable, const char *socket_name, int log_fd)
 	return -error;
 }
 
+/* Explains why sudo could not be started. */
 static int explain_spawn_error(int error, struct failure *failure)
 {
 	struct failure clause;
@@ -76,7 +84,7 @@ static int explain_spawn_error(int error, struct failure *failure)
 	return explain_no_privileges(clause.text, failure);
 }
 
-/* sudo has printed its own reason by now. */
+/* Explains that sudo ran and did not start the helper. sudo has already printed its own reason. */
 static int explain_refusal(struct failure *failure)
 {
 	CLEANUP_CLOSE int terminal_fd = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);

@@ -1,3 +1,4 @@
+/* `ptally diff` compares two recordings. */
 #include "view/diff/diff.h"
 
 #include "cli/commands.h"
@@ -18,7 +19,9 @@ struct diff_options {
 	struct input_options input;
 };
 
-/* Digits with at most one point, and perhaps a plus before them and a percent sign after. */
+/*
+ * Parses digits with at most one decimal point, an optional "+" before and an optional "%" after.
+ */
 static bool parse_percent(const char *text, double *ret_percent)
 {
 	text = skip_spaces(text);
@@ -32,7 +35,10 @@ static bool parse_percent(const char *text, double *ret_percent)
 	       !*skip_spaces(rest + (*rest == '%'));
 }
 
-/* One model at a time, so that comparing takes little more memory than reading. */
+/*
+ * Reads one of the two recordings into `side`. Its model is freed before the other is read, so
+ * comparing takes little more memory than reading one.
+ */
 static int load_side(const char *path, const struct diff_options *options, struct diff_side *side,
 		     struct failure *failure)
 {
@@ -57,6 +63,7 @@ static int load_side(const char *path, const struct diff_options *options, struc
 	return diff_side_fill(side, model);
 }
 
+/* Prints whether the limit of --fail-above was exceeded, and returns the exit status for that. */
 static int check_limit(const struct diff_view *view)
 {
 	CLEANUP(buffer_done) struct buffer message = { 0 };

@@ -1,3 +1,4 @@
+/* `ptally doctor` checks whether this host can capture, and names the remedy if it cannot. */
 #include <signal.h>
 
 #include "base/clock.h"
@@ -19,13 +20,14 @@ enum check_status {
 
 static const char *const status_names[] = { "ok", "warning", "failed", "skipped" };
 
-/* A message is the cause, then "; " and the remedy. */
+/* The result of one check. Unless it is ok, the message is the cause, then "; " and the remedy. */
 struct check {
 	const char *name;
 	enum check_status status;
 	struct failure message;
 };
 
+/* The checks, in the order in which they are printed. */
 enum {
 	KERNEL,
 	BTF,
@@ -40,6 +42,7 @@ enum {
 	CHECKS
 };
 
+/* Sets a check's status from 0 or a negative errno, and returns whether it passed. */
 static bool set_result(struct check *check, int result)
 {
 	check->status = result < 0 ? CHECK_FAILED : CHECK_OK;
@@ -82,6 +85,7 @@ static void check_counters(struct check *check, const struct model *model)
 		failure_write(&check->message, "CPU, queue wait, I/O, faults and switches");
 }
 
+/* Checks the model of the self-test against its known processes and the CPU time from wait4(). */
 static int compare_with_wait4(const struct model *model, const struct self_test *self_test,
 			      struct failure *message)
 {
@@ -98,6 +102,7 @@ static int compare_with_wait4(const struct model *model, const struct self_test 
 		    agrees ? "" : "; report this as a bug, with the kernel's version");
 }
 
+/* Loads the BPF programs and captures a small workload, for the three checks that need this. */
 static void check_capture(struct check *checks)
 {
 	const struct capture_options options = { .has_args = true,
@@ -131,6 +136,7 @@ static void check_capture(struct check *checks)
 		check_counters(&checks[COUNTERS], model);
 }
 
+/* Fills in every check, and returns whether a capture works. */
 static bool run_checks(struct check *checks)
 {
 	static const char *const names[CHECKS] = { "kernel",   "btf",	   "privileges",
@@ -148,7 +154,10 @@ static bool run_checks(struct check *checks)
 		can_load &= set_result(&checks[at], conditions[at](&checks[at].message));
 	check_cgroups(&checks[CGROUPS]);
 	check_namespace(&checks[NAMESPACE]);
-	/* A feature that seems to be missing may have another name here, so loading decides. */
+	/*
+	 * A feature that seems to be missing may only have another name in this kernel, so this is
+	 * a warning, and loading the programs decides.
+	 */
 	if (checks[BTF].status == CHECK_OK &&
 	    !set_result(&checks[FEATURES], check_kernel_features(&checks[FEATURES].message)))
 		checks[FEATURES].status = CHECK_WARNING;
@@ -157,6 +166,7 @@ static bool run_checks(struct check *checks)
 	return checks[WORKLOAD].status == CHECK_OK;
 }
 
+/* Splits a check's message. Returns the remedy, or NULL if there is none. */
 static const char *remedy_of(const struct check *check, struct bytes *ret_cause)
 {
 	const char *text = check->message.text;

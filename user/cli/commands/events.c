@@ -1,3 +1,4 @@
+/* `ptally events` prints forks, execs and exits, from a live scope, a command or a recording. */
 #include <pwd.h>
 #include <signal.h>
 
@@ -54,6 +55,7 @@ static void on_capture_failure(void *context, int error, struct failure *failure
 		report_failure(failure, error);
 }
 
+/* Runs a command and prints its events. Returns the exit status, having printed any failure. */
 static int stream_command(struct event_stream *stream, const struct capture_options *options,
 			  uint64_t duration_ns, char *const *argv, struct failure *failure)
 {
@@ -89,6 +91,7 @@ static int check_users(const struct text_list *users)
 	return 0;
 }
 
+/* Checks that exactly one source was given, and fills in `capture` if it is a live one. */
 static int check_source(const struct events_options *options, const struct operands *operands,
 			struct capture_options *capture, struct failure *failure)
 {

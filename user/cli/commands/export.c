@@ -1,3 +1,4 @@
+/* `ptally export` converts a recording into a web page, a trace, a flame graph or a profile. */
 #include "analysis/activity.h"
 #include "export/export.h"
 
@@ -48,7 +49,7 @@ static bool is_same_file(const char *a, const char *b)
 	       of_a.st_dev == of_b.st_dev && of_a.st_ino == of_b.st_ino;
 }
 
-/* Removes the suffix from the name if the name ends in it, in either case. */
+/* Removes the suffix if the name ends in it, ignoring case, and returns whether it did. */
 static bool strip_suffix(struct bytes *name, const char *suffix)
 {
 	const size_t length = strlen(suffix);
@@ -60,7 +61,7 @@ static bool strip_suffix(struct bytes *name, const char *suffix)
 	return true;
 }
 
-/* The index of the format that a file's name implies, or -1. */
+/* Returns the index of the format that a file's name implies, or -1. */
 static int32_t format_of_name(const char *path)
 {
 	/* The rows are in the order of `format_names`. */
@@ -98,7 +99,10 @@ static int export_file(const char *path, const struct export_options *options,
 		return result;
 	if ((exporter->is_binary || task.is_gzipped) && isatty(file.fd))
 		return fail(failure, -ENOTTY, "this format is binary; give -o a file, or a pipe");
-	/* Findings must come from each charge, as the report's do, and not from merged samples. */
+	/*
+	 * Observe the usage as it is read, as the report does. Findings computed from merged
+	 * samples would differ from those of the report.
+	 */
 	if (exporter->shows_findings)
 		wanted.observers[0] = activity_observer();
 	result = input_load(path, &options->input, wanted, &model, failure);

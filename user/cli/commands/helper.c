@@ -1,3 +1,4 @@
+/* The hidden command that sudo runs to capture for an unprivileged `ptally run`. */
 #include "launch/helper.h"
 
 #include <errno.h>

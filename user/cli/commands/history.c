@@ -1,3 +1,6 @@
+/*
+ * `ptally history` prints series of states and numbers over time. Its output calls them recorders.
+ */
 #include "view/history/history.h"
 
 #include "cli/commands.h"
@@ -25,6 +28,7 @@ static int stop_at_first(void *context, const struct series *series)
 	return 1;
 }
 
+/* Fails if a pattern given with --name matches no series. */
 static int check_names(const struct history *history, struct failure *failure)
 {
 	const bool has_states = history->tree->model->capture.flags & CAPTURE_STATES;
@@ -48,7 +52,7 @@ static int check_names(const struct history *history, struct failure *failure)
 	return 0;
 }
 
-/* A step for each sample, or enough to fill a chart. */
+/* Returns how many steps the timeline gets: one for each sample, but enough to fill a chart. */
 static uint32_t count_steps(const struct model *model)
 {
 	const uint64_t samples =
@@ -107,7 +111,7 @@ static int history_main(void *values, const struct operands *operands, struct fa
 		result = subtree_build(model, root, &tree);
 	if (result != 0)
 		return result;
-	/* A forest of one tree is named after its root. */
+	/* If the wrapped command's tree is the only one, name the series after that command. */
 	if (!root && tree.top_count == 1 &&
 	    process_id_equal(tree.nodes.items->process->id, model->root))
 		tree.root = tree.nodes.items->process;

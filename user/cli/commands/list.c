@@ -1,3 +1,4 @@
+/* `ptally list` prints a row for each process in a recording. */
 #include "view/list/list.h"
 
 #include "cli/commands.h"

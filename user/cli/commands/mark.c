@@ -1,3 +1,4 @@
+/* `ptally mark` sends a named value to every capture that is watching the caller. */
 #include <errno.h>
 
 #include "capture/mark.h"

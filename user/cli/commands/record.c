@@ -1,3 +1,4 @@
+/* `ptally record` writes the events of processes that are already running to a recording. */
 #include "base/clock.h"
 #include "base/output_file.h"
 #include "cli/commands.h"
@@ -14,16 +15,20 @@ struct record_options {
 	struct tuning_options tuning;
 };
 
-/* The recorder keeps no table of processes: its memory is the same after a million of them. */
+/*
+ * The state of a recording in progress. It has no table of processes, so its memory does not grow
+ * with their number.
+ */
 struct recorder {
 	const struct scope *scope;
 	struct recording_writer *writer;
-	struct model *loss_model; /* fed only the events about the capture itself */
+	struct model
+		*loss_model; /* It gets only the events that describe the capture and its loss. */
 	int write_error;
 	bool is_ready;
 	bool is_over;
 	bool shows_status;
-	uint64_t shown_ns;
+	uint64_t shown_ns; /* When the status line was last drawn, or 0. */
 	uint64_t started_ns;
 	uint64_t execs;
 	uint64_t exits;
@@ -64,13 +69,14 @@ static void describe_progress(const struct recorder *recorder, struct buffer *te
 			      format_count(loss->drops[DROP_RING_FULL]).text);
 }
 
+/* Redraws the status line and lets the writer flush, when no events are waiting. */
 static int record_idle(void *context)
 {
 	CLEANUP(buffer_done) struct buffer text = { 0 };
 	struct recorder *recorder = context;
 	const uint64_t now_ns = clock_ns(CLOCK_BOOTTIME);
 
-	/* A background job must not write over the prompt. */
+	/* Draw only in the foreground, or the line would overwrite the shell's prompt. */
 	if (recorder->is_ready && recorder->shows_status &&
 	    now_ns - recorder->shown_ns >= STATUS_PERIOD_NS &&
 	    tcgetpgrp(STDERR_FILENO) == getpgrp()) {
@@ -84,6 +90,9 @@ static int record_idle(void *context)
 	return recorder->write_error = recording_writer_idle(recorder->writer);
 }
 
+/*
+ * Captures until something stops it. An older file is replaced only once the capture has started.
+ */
 static int record_scope(struct recorder *recorder, const struct capture_options *options,
 			struct output_file *file, uint64_t duration_ns, struct failure *failure)
 {

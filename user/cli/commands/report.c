@@ -1,3 +1,4 @@
+/* `ptally report` prints the summary of a recording. */
 #include "cli/commands/report.h"
 
 #include "analysis/activity.h"

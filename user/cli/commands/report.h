@@ -1,14 +1,14 @@
-/* What `report` and the end of `run` share. */
+/* Declares the parts of `ptally report` that `run` and `diff` use too. */
 #pragma once
 
 #include "encode/output.h"
 #include "model/model.h"
 
-/* Choices for --format, by enum format, where the result suits a CI job's summary too. */
+/* The choices for --format, indexed by enum format, with Markdown for a CI job's summary. */
 extern const char *const report_formats[];
 
-/* The model that a report needs. One such model can exist at a time. */
+/* Returns the options for a model that a report can be built from. */
 struct model_options report_model_options(void);
 
-/* Returns 0 or -ENOMEM. */
+/* Builds the report and prints it. `is_full` stands for --full. Returns 0 or -ENOMEM. */
 int print_report(const struct model *model, enum format format, bool is_full, FILE *file);

@@ -1,3 +1,4 @@
+/* `ptally run` runs a command under a capture, and then reports what it cost. */
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
@@ -20,7 +21,11 @@ struct run_options {
 	struct tuning_options tuning;
 };
 
-/* The report is read back from the recording, or from a spool where that is no file. */
+/*
+ * The state of one run. The report is built by reading the recording back after the command has
+ * ended. If the recording is not a regular file, the events also go to a temporary file, the spool,
+ * which is read instead.
+ */
 struct run {
 	const struct run_options *options;
 	struct job job;
@@ -30,7 +35,7 @@ struct run {
 	int spool_fd;
 	struct recording_writer *to_recording;
 	struct recording_writer *to_spool;
-	const char *unwritable_name; /* the name of whichever failed */
+	const char *unwritable_name; /* The output that a write failed on, or NULL. */
 };
 
 static void run_done(struct run *run)
@@ -43,7 +48,7 @@ static void run_done(struct run *run)
 	closep(&run->spool_fd);
 }
 
-/* A NULL event is a pause. */
+/* Writes an event to the recording and the spool. With NULL, it lets them flush if that is due. */
 static int write_event(void *context, const struct event *event)
 {
 	struct run *run = context;
@@ -67,7 +72,10 @@ static int write_if_due(void *run)
 	return write_event(run, NULL);
 }
 
-/* A quick command may have removed the directory already; restore_recording() sees to that. */
+/*
+ * Gives the recording its name, now that the command has started. A quick command may already have
+ * removed the directory, which is no error here because restore_recording() handles it later.
+ */
 static int commit_recording(void *context, struct failure *failure)
 {
 	struct failure cause = { "" };
@@ -89,6 +97,7 @@ static void on_capture_failure(void *context, int error, struct failure *failure
 					    "");
 }
 
+/* Opens an output unless `path` is NULL. With --user, the file is given to that user. */
 static int open_output(struct run *run, struct output_file *file, const char *path,
 		       struct failure *failure)
 {
@@ -101,7 +110,10 @@ static int open_output(struct run *run, struct output_file *file, const char *pa
 	return result;
 }
 
-/* A file is replaced by a new one, so what the command wrote to the old one would be lost. */
+/*
+ * Refuses an output file that is also the command's standard output or error. The output replaces
+ * that file with a new one, so what the command wrote to the old one would be lost.
+ */
 static int check_not_replacing_streams(const struct output_file *file, struct failure *failure)
 {
 	for (int fd = STDOUT_FILENO; file->is_regular && fd <= STDERR_FILENO; fd++)
@@ -158,7 +170,10 @@ static int open_outputs(struct run *run, struct failure *failure)
 	return run->to_spool ? 0 : -ENOMEM;
 }
 
-/* A command such as `make clean all` can remove the directory, and make it anew. */
+/*
+ * Opens an output file again by its path, because a command such as `make clean all` can remove its
+ * directory and create it again.
+ */
 static int reopen_output(struct run *run, struct output_file *file, struct failure *failure)
 {
 	if (!file->is_regular)
@@ -167,6 +182,7 @@ static int reopen_output(struct run *run, struct output_file *file, struct failu
 	return open_output(run, file, file->path, failure);
 }
 
+/* If the command removed the recording, writes it again from the descriptor that is still open. */
 static int restore_recording(struct run *run, struct failure *failure)
 {
 	struct output_file *file = &run->recording;
@@ -190,7 +206,10 @@ static int write_json(FILE *stream, void *model)
 	return print_report(model, FORMAT_JSON, false, stream);
 }
 
-/* Standard error is not buffered, and the command's survivors may be writing to it too. */
+/*
+ * Prints the report on standard error. It is buffered for this, so that it does not mix with the
+ * output of descendants that are still running.
+ */
 static int write_text(const struct model *model)
 {
 	static char buffer[16 * 1024];
@@ -203,6 +222,7 @@ static int write_text(const struct model *model)
 	return result;
 }
 
+/* Reads the recording back, and writes the text and JSON reports that were asked for. */
 static int write_reports(struct run *run, struct failure *failure)
 {
 	const struct model_options wanted = report_model_options();
@@ -230,6 +250,7 @@ static int write_reports(struct run *run, struct failure *failure)
 	return result < 0 ? result : output_file_fill(&run->json, write_json, model, failure);
 }
 
+/* Runs the command and reports on it. Returns the exit status, having printed any failure. */
 static int account_command(const struct run_options *options, const struct capture_options *capture,
 			   char *const *argv, struct failure *failure)
 {

@@ -1,3 +1,4 @@
+/* `ptally serve` runs the daemon that serves Prometheus metrics and can keep a store. */
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/live.h"
@@ -32,7 +33,7 @@ static int apply_store(const struct serve_options *given, struct daemon_options 
 					   given->tuning.has_states ? "states" :
 					   given->retain_ns	    ? "retain-time" :
 								      "retain-size");
-		/* No label holds an argument, so none is read. */
+		/* No metric label contains arguments, so they need not be read. */
 		options->capture.has_args = false;
 		return 0;
 	}
@@ -47,7 +48,7 @@ static int apply_store(const struct serve_options *given, struct daemon_options 
 	return 0;
 }
 
-/* Returns -1 to go on, or an exit status after a message. */
+/* Applies every option but the scope. Returns 0, or EXIT_USAGE after printing an error. */
 static int apply_options(struct serve_options *given, struct daemon_options *options)
 {
 	if (parse_listen_address(given->listen, &options->address) < 0)
@@ -73,7 +74,7 @@ static int serve_main(void *values, const struct operands *operands, struct fail
 	if (operands->count)
 		return usage_error(&serve_command, "unexpected '%s'; serve takes only options",
 				   operands->items[0]);
-	/* Each scrape samples for itself, so only a store needs frequent samples in between. */
+	/* Each scrape takes its own sample, so only a store needs frequent ones in between. */
 	if (!given->tuning.interval_ns)
 		given->tuning.interval_ns = given->store ? HOST_INTERVAL_NS : 5 * NS_PER_S;
 	int result = apply_options(given, &options);

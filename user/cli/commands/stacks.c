@@ -1,3 +1,4 @@
+/* `ptally stacks` ranks chains of programs, such as make;sh;cc, by their cost. */
 #include "view/stacks/stacks.h"
 
 #include "cli/commands.h"

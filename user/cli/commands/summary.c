@@ -1,3 +1,4 @@
+/* `ptally summary` adds up the cost of processes by group. */
 #include "view/summary/summary.h"
 
 #include "analysis/build/target.h"
@@ -24,6 +25,7 @@ static int add_to_grouping(void *grouping, const struct model *model)
 	return grouping_add(grouping, model);
 }
 
+/* If no process had a value to be grouped by, says what the likely reason is. */
 static void explain_if_empty(const struct grouping *grouping)
 {
 	static const char *const reasons[GROUP_BY_COUNT] = {

@@ -1,3 +1,4 @@
+/* `ptally top` checks its options here, and then runs the viewer in top_viewer.c. */
 #include "base/clock.h"
 #include "base/memory_limit.h"
 #include "cli/commands.h"
@@ -18,6 +19,7 @@ struct top_options {
 	int32_t sort;
 };
 
+/* Checks the options for replaying a recording, and fills in their defaults. */
 static int apply_replay(struct top_options *options)
 {
 	const struct tuning_options *tuning = &options->tuning;
@@ -41,13 +43,14 @@ static int prepare_replay(struct viewer_options *viewer, struct failure *failure
 
 	if (result < 0)
 		return result;
-	/* Where memory is short, a shorter history is better than a refusal. */
+	/* With little memory, keep a shorter history rather than refuse the recording. */
 	if (!viewer->history_bytes)
 		viewer->history_bytes =
 			MIN(memory_ceiling_bytes() / 2, (uint64_t)REPLAY_HISTORY_BYTES);
 	return input_resolve_window(viewer->path, &viewer->input, failure);
 }
 
+/* Checks the options for a live capture, and fills in their defaults. */
 static int apply_live(struct top_options *options, struct failure *failure)
 {
 	struct viewer_options *viewer = &options->viewer;

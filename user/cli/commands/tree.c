@@ -1,3 +1,4 @@
+/* `ptally tree` prints who started whom, with the cost of each process and subtree. */
 #include "view/tree/tree.h"
 
 #include <inttypes.h>
@@ -20,7 +21,11 @@ static struct label offset_of(const struct model *model, uint64_t time_ns)
 	return format_duration(saturating_sub(time_ns, model->first_ns));
 }
 
-/* Summing the survivors of a root that has ended would describe a different thing. */
+/*
+ * Checks that the instant of --at is within the recording and within the life of the root. After
+ * the root has ended, a sum would describe only its surviving descendants, which is not what was
+ * asked for.
+ */
 static int check_instant(const struct model *model, const struct process *root, uint64_t time_ns,
 			 struct failure *failure)
 {
@@ -44,7 +49,7 @@ static int check_instant(const struct model *model, const struct process *root, 
 	return 0;
 }
 
-/* The wrapped command, unless --include has put other trees beside it. */
+/* Returns the wrapped command, or NULL if there is none or --include added other trees. */
 static const struct process *default_root(const struct model *model)
 {
 	const struct process *command = model->root.pid ? model_find(model, model->root) : NULL;

@@ -1,4 +1,8 @@
-/* Completion for bash: two generated look-ups and a fixed driver. bash-completion is optional. */
+/*
+ * Generates the completion script for bash. It has two generated functions, which look up a command
+ * and an option, and fixed code that calls them. It works with or without the bash-completion
+ * package.
+ */
 #include "cli/completion/completion.h"
 
 static const char driver[] =

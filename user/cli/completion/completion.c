@@ -1,3 +1,4 @@
+/* `ptally completion`, and the decisions that the scripts for all shells share. */
 #include "cli/completion/completion.h"
 
 #include <errno.h>
@@ -26,7 +27,9 @@ enum completion completion_for_value(const struct option_spec *spec, struct buff
 	return !strcmp(name, "PID") ? COMPLETE_PIDS : COMPLETE_NOTHING;
 }
 
-/* Reads the usage line: "a|b" is a choice of words, and a FILE that follows -o is not an operand.
+/*
+ * Decides from the usage line. There, "a|b" is a choice of words, and a FILE after -o is the value
+ * of that option, not an operand.
  */
 enum completion completion_for_operand(const struct command *command, struct buffer *words)
 {

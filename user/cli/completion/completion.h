@@ -1,9 +1,9 @@
-/* Completion scripts and the manual page, each written from the commands' own tables. */
+/* Generates the completion scripts and the manual page from the commands' descriptions. */
 #pragma once
 
 #include "cli/help.h"
 
-/* What a shell can offer for an option's value, or for an operand. */
+/* The kinds of thing that a shell can suggest for an option's value or for an operand. */
 enum completion {
 	COMPLETE_NOTHING,
 	COMPLETE_WORDS,
@@ -14,11 +14,11 @@ enum completion {
 	COMPLETE_COMMAND,
 };
 
-/* For COMPLETE_WORDS, each adds them to `words`, with spaces between. */
+/* Both return what to suggest. For COMPLETE_WORDS they append the words, separated by spaces. */
 enum completion completion_for_value(const struct option_spec *spec, struct buffer *words);
 enum completion completion_for_operand(const struct command *command, struct buffer *words);
 
-/* Whether what follows "--" is another program's command line. */
+/* Tells whether the words after "--" are another program's command line. */
 bool wraps_a_command(const struct command *command);
 
 void write_bash_completion(struct buffer *out);

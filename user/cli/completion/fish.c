@@ -1,4 +1,4 @@
-/* Completion for fish. */
+/* Generates the completion script for fish. */
 #include "cli/completion/completion.h"
 
 static const char head[] =

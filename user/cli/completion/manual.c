@@ -1,4 +1,4 @@
-/* ptally(1), in the man macros. */
+/* Generates the manual page ptally(1), using the man macros of roff. */
 #include "base/version.h"
 #include "cli/completion/completion.h"
 
@@ -46,7 +46,10 @@ static const char tail[] =
 	".PP\n"
 	"The guides are installed in share/doc/ptally.\n";
 
-/* ASCII stays ASCII, so that examples can be pasted, and no line can be taken for a request. */
+/*
+ * Appends a line of text. It escapes the characters that roff would typeset as non-ASCII, so that
+ * examples can be pasted, and begins with \& so that a leading dot is not read as a request.
+ */
 static void add_line(struct buffer *out, const char *text)
 {
 	static const char *const escapes[UINT8_MAX + 1] = {

@@ -1,4 +1,4 @@
-/* Completion for zsh, which works both from $fpath and when sourced. */
+/* Generates the completion script for zsh, which works both from $fpath and when sourced. */
 #include "cli/completion/completion.h"
 
 static const char head[] = "#compdef ptally\n"
@@ -37,7 +37,7 @@ static const char tail[] = "	esac\n"
 			   "	compdef _ptally ptally\n"
 			   "fi\n";
 
-/* For the inside of a single-quoted specification. */
+/* Appends text, escaped for use inside a single-quoted specification of _arguments. */
 static void add_escaped(struct buffer *out, const char *text)
 {
 	for (; *text; text++) {
