@@ -149,6 +149,11 @@ static int reject_value(const struct command *command, const struct option_spec 
 				   TEXT_LIST_LIMIT);
 	if (error == -ERANGE)
 		return usage_error(command, "--%s: '%s' is out of range", spec->name, text);
+	if (error == -ENOTUNIQ)
+		return usage_error(command,
+				   "--%s: the time zone in '%s' is neither UTC nor the local one; "
+				   "give its offset instead, such as +05:30",
+				   spec->name, text);
 	option_list_choices(spec, ", ", &choices);
 	return usage_error(command, "--%s takes %s%s, not '%s'", spec->name, wanted[spec->type],
 			   buffer_string(&choices), text);
