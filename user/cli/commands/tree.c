@@ -101,7 +101,7 @@ static int tree_main(void *values, const struct operands *operands, struct failu
 
 	if (result == 0)
 		result = input_load(operands->items[0], &options->input, wanted, &model, failure);
-	return result < 0 ? result : print_tree(model, options, failure);
+	return result != 0 ? result : print_tree(model, options, failure);
 }
 
 static const struct option_spec specs[] = {
