@@ -6,28 +6,27 @@
 
 struct series {
 	const char *label; /* beside the group's own; NULL ends a list */
-	enum group_value value;
-	bool is_rare; /* left out while it is zero */
+	uint32_t value;	   /* an enum counter or an enum group_value */
+	bool is_rare;	   /* left out while it is zero */
 };
 
 /* A name that ends in _total is a counter, and one with _seconds in it is given in nanoseconds. */
 struct family {
 	const char *name;
 	const char *help;
-	uint32_t needed_counters;
 	struct series series[5];
 };
 
+/* To export another counter, add a row here. It is left out on a kernel that lacks the counter. */
 static const struct family families[] = {
 	{ "ptally_cpu_seconds_total", "CPU time of the group's processes, living and dead.",
-	  .series = { { ",mode=\"user\"", GROUP_USER_NS },
-		      { ",mode=\"system\"", GROUP_SYSTEM_NS } } },
+	  .series = { { ",mode=\"user\"", COUNTER_USER_NS },
+		      { ",mode=\"system\"", COUNTER_SYSTEM_NS } } },
 	{ "ptally_runqueue_seconds_total", "Time that threads were runnable but waited for a CPU.",
-	  1U << COUNTER_RUNQUEUE_NS, .series = { { "", GROUP_RUNQUEUE_NS } } },
+	  .series = { { "", COUNTER_RUNQUEUE_NS } } },
 	{ "ptally_io_bytes_total", "Storage I/O. A buffered write counts when it dirties a page.",
-	  1U << COUNTER_READ_BYTES,
-	  .series = { { ",direction=\"read\"", GROUP_READ_BYTES },
-		      { ",direction=\"write\"", GROUP_WRITE_BYTES } } },
+	  .series = { { ",direction=\"read\"", COUNTER_READ_BYTES },
+		      { ",direction=\"write\"", COUNTER_WRITE_BYTES } } },
 	{ "ptally_processes_started_total", "Processes born, by the first program that they ran.",
 	  .series = { { "", GROUP_STARTED } } },
 	{ "ptally_processes_exited_total", "Processes ended, by the last program that they ran.",
@@ -71,6 +70,14 @@ static void write_value(struct buffer *out, uint64_t value, bool is_ns)
 	while (value /= 10);
 	*--at = ' ';
 	buffer_add(out, at, (size_t)(end + 1 - at));
+}
+
+static bool is_supported(const struct family *family, uint32_t supported_counters)
+{
+	for (const struct series *series = family->series; series->label; series++)
+		if (series->value < COUNTER_COUNT && !(supported_counters >> series->value & 1))
+			return false;
+	return true;
 }
 
 static void write_family(struct buffer *out, const struct family *family,
@@ -168,7 +175,7 @@ void exposition_write(struct buffer *out, const struct ledger *ledger,
 	const uint32_t supported = ledger->model->capture.supported_counters;
 
 	for (size_t at = 0; at < ARRAY_SIZE(families); at++)
-		if (!(families[at].needed_counters & ~supported))
+		if (is_supported(&families[at], supported))
 			write_family(out, &families[at], &ledger->table);
 	write_capture(out, ledger);
 	write_own(out, own);

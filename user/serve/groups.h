@@ -4,20 +4,19 @@
  */
 #pragma once
 
+#include "analysis/exit_counts.h"
 #include "base/buffer.h"
 #include "base/vector.h"
 #include "model/cgroup.h"
 
 #define PROGRAM_OTHER "(other)"
-#define PROGRAM_LOST "(lost)"
 
+/*
+ * These index group->value. A group sums every counter too, at the index that enum counter gives
+ * it, so exporting another counter takes only a row in the table in exposition.c.
+ */
 enum group_value {
-	GROUP_USER_NS,
-	GROUP_SYSTEM_NS,
-	GROUP_RUNQUEUE_NS,
-	GROUP_READ_BYTES,
-	GROUP_WRITE_BYTES,
-	GROUP_STARTED,
+	GROUP_STARTED = COUNTER_COUNT,
 	GROUP_SUCCEEDED,
 	GROUP_FAILED,
 	GROUP_SIGNALLED,

@@ -35,18 +35,24 @@ static struct stub **stub_of(const struct ledger *ledger, const struct process *
 	return (struct stub **)process_slot(ledger->model, notice, process);
 }
 
-static void add(struct group *group, enum group_value which, uint64_t amount)
+static void add(struct group *group, size_t which, uint64_t amount)
 {
 	group->value[which] = saturating_add(group->value[which], amount);
 }
 
 static void add_cost(struct group *group, const struct counters *cost)
 {
-	add(group, GROUP_USER_NS, cost->value[COUNTER_USER_NS]);
-	add(group, GROUP_SYSTEM_NS, cost->value[COUNTER_SYSTEM_NS]);
-	add(group, GROUP_RUNQUEUE_NS, cost->value[COUNTER_RUNQUEUE_NS]);
-	add(group, GROUP_READ_BYTES, cost->value[COUNTER_READ_BYTES]);
-	add(group, GROUP_WRITE_BYTES, cost->value[COUNTER_WRITE_BYTES]);
+	for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
+		add(group, counter, cost->value[counter]);
+}
+
+static void add_exits(struct group *group, struct exit_counts exits)
+{
+	add(group, GROUP_SUCCEEDED, exits.succeeded);
+	add(group, GROUP_FAILED, exits.failed);
+	add(group, GROUP_SIGNALLED, exits.signalled);
+	add(group, GROUP_EXITED_UNSEEN, exits.unknown);
+	add(group, GROUP_OOM_KILLS, exits.oom_kills);
 }
 
 static struct group *get_group(struct ledger *ledger, const struct process *process,
@@ -140,13 +146,7 @@ static int book_exit(struct ledger *ledger, const struct process *process)
 
 	if (!group)
 		return -ENOMEM;
-	if (process_signal(process) >= 0)
-		add(group, GROUP_SIGNALLED, 1);
-	else if (process_exit_code(process) < 0)
-		add(group, GROUP_EXITED_UNSEEN, 1);
-	else
-		add(group, process_failed(process) ? GROUP_FAILED : GROUP_SUCCEEDED, 1);
-	add(group, GROUP_OOM_KILLS, process->exit_info.flags & EXIT_OOM ? 1 : 0);
+	add_exits(group, exit_counts_of_process(process));
 	return 0;
 }
 
@@ -154,8 +154,7 @@ static int book_lost(struct ledger *ledger, const struct lost_delta *lost_delta)
 {
 	const struct lost_totals *totals = &lost_delta->totals;
 
-	/* The kernel's totals are read again at every loss, long after their cgroups have gone. */
-	if (!totals->processes && !totals->counters.value[COUNTER_CPU_NS])
+	if (lost_totals_are_empty(totals))
 		return 0;
 	struct group *group = group_table_get(&ledger->table, lost_delta->cgroup,
 					      bytes_of(PROGRAM_LOST), ledger->model->last_ns);
@@ -164,11 +163,7 @@ static int book_lost(struct ledger *ledger, const struct lost_delta *lost_delta)
 		return -ENOMEM;
 	add_cost(group, &totals->counters);
 	add(group, GROUP_STARTED, totals->processes);
-	add(group, GROUP_SUCCEEDED,
-	    saturating_sub(totals->processes, saturating_add(totals->failures, totals->signalled)));
-	add(group, GROUP_FAILED, totals->failures);
-	add(group, GROUP_SIGNALLED, totals->signalled);
-	add(group, GROUP_OOM_KILLS, totals->oom_kills);
+	add_exits(group, exit_counts_of_lost(totals));
 	return 0;
 }
 

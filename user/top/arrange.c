@@ -77,7 +77,7 @@ static uint64_t sort_value(const struct row *row, enum sort sort)
 	case SORT_TREE:
 		return ~tree[USE_CPU_NS];
 	case SORT_WAIT:
-		return ~tree[USE_WAIT_NS];
+		return ~tree[USE_RUNQUEUE_NS];
 	case SORT_RSS:
 		return ~row->tree.rss_bytes;
 	case SORT_IO:

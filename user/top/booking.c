@@ -1,5 +1,6 @@
 #include "top/booking.h"
 
+#include "analysis/exit_counts.h"
 #include "model/metric.h"
 
 enum {
@@ -7,12 +8,20 @@ enum {
 	EXITS_PER_FRAME = 100
 };
 
-static struct usage usage_of(const struct counters *cost)
+static void add_cost(struct usage *usage, const struct counters *cost)
 {
-	return (struct usage){ { [USE_CPU_NS] = cost->value[COUNTER_CPU_NS],
-				 [USE_WAIT_NS] = cost->value[COUNTER_RUNQUEUE_NS],
-				 [USE_READ_BYTES] = cost->value[COUNTER_READ_BYTES],
-				 [USE_WRITE_BYTES] = cost->value[COUNTER_WRITE_BYTES] } };
+	for (size_t at = 0; at < ARRAY_SIZE(frame_counters); at++)
+		usage->value[at] =
+			saturating_add(usage->value[at], cost->value[frame_counters[at].counter]);
+}
+
+/* `top` shows OOM kills apart, and counts every other unsuccessful exit as a failure. */
+static void set_exits(struct usage *usage, struct exit_counts exits)
+{
+	usage->value[USE_EXITS] = exits.all;
+	usage->value[USE_FAILURES] =
+		saturating_sub(saturating_add(exits.failed, exits.signalled), exits.oom_kills);
+	usage->value[USE_OOM_KILLS] = exits.oom_kills;
 }
 
 /* An exit counts once its cost is final, which is a moment after it happens. */
@@ -147,17 +156,17 @@ static int cast(struct booking *booking, struct process *process, bool is_brief)
 static int book_exit(struct booking *booking, const struct process *process, struct tab *tab)
 {
 	const struct model *model = booking->reel->model;
-	const enum exit_class class = process->exit_info.flags & EXIT_OOM ? EXIT_CLASS_OOM :
-				      process_failed(process)		  ? EXIT_CLASS_FAILED :
-									    EXIT_CLASS_CLEAN;
+	const uint64_t *usage = tab->usage.value;
 
 	tab->has_ended = true;
-	tab->usage.value[USE_EXITS] = 1;
-	tab->usage.value[USE_FAILURES] = class == EXIT_CLASS_FAILED;
-	tab->usage.value[USE_OOM_KILLS] = class == EXIT_CLASS_OOM;
-	if (booking->listed_exits[class] == EXITS_PER_FRAME)
+	set_exits(&tab->usage, exit_counts_of_process(process));
+	uint32_t *listed = usage[USE_OOM_KILLS] ? &booking->listed.oom_kills :
+			   usage[USE_FAILURES]	? &booking->listed.failures :
+						  &booking->listed.others;
+
+	if (*listed == EXITS_PER_FRAME)
 		return 0;
-	booking->listed_exits[class]++;
+	++*listed;
 	booking->frame.size_bytes += sizeof(struct exit);
 	const struct exit exit = {
 		.id = process->id,
@@ -214,16 +223,14 @@ static int book_lost(struct booking *booking, const struct lost_delta *lost_delt
 {
 	struct text_pool *texts = &booking->reel->model->texts;
 	const struct lost_totals *totals = &lost_delta->totals;
-	struct image image = { .name = text_intern(texts, bytes_of("(lost)")) };
+	struct image image = { .name = text_intern(texts, bytes_of(PROGRAM_LOST)) };
 	const struct process lost = { .image = &image,
 				      .cgroup = (struct cgroup *)lost_delta->cgroup };
-	struct usage usage = usage_of(&totals->counters);
+	struct usage usage = { { [USE_BIRTHS] = totals->processes } };
 	struct point *point = NULL;
 
-	usage.value[USE_BIRTHS] = usage.value[USE_EXITS] = totals->processes;
-	usage.value[USE_FAILURES] = saturating_sub(
-		saturating_add(totals->failures, totals->signalled), totals->oom_kills);
-	usage.value[USE_OOM_KILLS] = totals->oom_kills;
+	add_cost(&usage, &totals->counters);
+	set_exits(&usage, exit_counts_of_lost(totals));
 	struct actor *brood = image.name ? get_brood(booking, NULL, &lost, true) : NULL;
 
 	if (brood)
@@ -278,13 +285,8 @@ int booking_notice(void *context, const struct change *change)
 	const struct model *model = booking->reel->model;
 	struct process *process = change->process;
 
-	if (change->kind == CHANGE_LOST) {
-		const struct lost_totals *totals = &change->lost_delta->totals;
-
-		return totals->processes || totals->counters.value[COUNTER_CPU_NS] ?
-			       book_lost(booking, change->lost_delta) :
-			       0;
-	}
+	if (change->kind == CHANGE_LOST && !lost_totals_are_empty(&change->lost_delta->totals))
+		return book_lost(booking, change->lost_delta);
 	if (change->kind == CHANGE_DROPPED)
 		close_tab(booking, process);
 	if (!process || change->kind == CHANGE_DROPPED)
@@ -301,9 +303,8 @@ int booking_notice(void *context, const struct change *change)
 	if (change->kind != CHANGE_CHARGED)
 		return 0;
 	const struct counters *cost = &change->charge->cost;
-	const struct usage usage = usage_of(cost);
 
-	usage_add(&tab->usage, &usage);
+	add_cost(&tab->usage, cost);
 	for (size_t state = 0; state < STATE_COUNT; state++)
 		tab->state_ns[state] = saturating_add(tab->state_ns[state],
 						      cost->value[COUNTER_FIRST_STATE_NS + state]);
@@ -338,7 +339,7 @@ int booking_close(struct booking *booking)
 	reel->size_bytes += booking->frame.size_bytes;
 	booking->frame = (struct frame){ 0 };
 	booking->due.count = 0;
-	memset(booking->listed_exits, 0, sizeof(booking->listed_exits));
+	booking->listed = (struct listed_exits){ 0 };
 	return 0;
 }
 

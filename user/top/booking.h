@@ -12,11 +12,11 @@ struct tab {
 	bool has_ended; /* and that has been counted */
 };
 
-enum exit_class {
-	EXIT_CLASS_CLEAN,
-	EXIT_CLASS_FAILED,
-	EXIT_CLASS_OOM,
-	EXIT_CLASS_COUNT
+/* How many exits of each kind the frame lists. */
+struct listed_exits {
+	uint32_t oom_kills;
+	uint32_t failures;
+	uint32_t others;
 };
 
 /* The frame that is being filled. */
@@ -25,7 +25,7 @@ struct booking {
 	struct frame frame;
 	VECTOR(struct process *) due;
 	VECTOR(struct process *) chain; /* scratch */
-	uint32_t listed_exits[EXIT_CLASS_COUNT];
+	struct listed_exits listed;
 };
 
 /* Each returns 0 or -ENOMEM. */

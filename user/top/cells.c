@@ -7,18 +7,20 @@
 struct measurement rate_measurement(const struct rows *rows, enum use use, uint64_t amount,
 				    bool is_bound)
 {
-	static const enum metric sources[USE_COUNT] = { METRIC_CPU, METRIC_RUNQUEUE, METRIC_READ,
-							METRIC_WRITE };
-	struct measurement measurement = metric_support(rows->reel->model, sources[use]);
+	const bool is_counter = use < ARRAY_SIZE(frame_counters);
+	const enum metric metric =
+		is_counter ? (enum metric)frame_counters[use].counter : METRIC_CPU;
+	struct measurement measurement = metric_support(rows->reel->model, metric);
 
 	if (!measurement_has_value(measurement))
 		return measurement;
 	if (rows->frame->is_warming)
 		return (struct measurement){ .state = MEASUREMENT_WARMING_UP };
-	measurement.value = use <= USE_WAIT_NS ?
-				    frame_percent(rows->frame, amount) :
-				    frame_rate(rows->frame, amount,
-					       use >= USE_BIRTHS ? 1000 * NS_PER_S : NS_PER_S);
+	if (is_counter && metrics[metric].unit == UNIT_NS)
+		measurement.value = frame_percent(rows->frame, amount);
+	else
+		measurement.value =
+			frame_rate(rows->frame, amount, is_counter ? NS_PER_S : 1000 * NS_PER_S);
 	measurement.is_lower_bound = is_bound;
 	return measurement;
 }

@@ -147,7 +147,7 @@ static struct measurement series_at(const struct screen *screen, const struct ac
 {
 	const struct point *point = actor_point_at(actor, number);
 	const struct rows then = { screen->reel, reel_frame(screen->reel, number) };
-	const enum use use = series == SERIES_CPU ? USE_CPU_NS : USE_WAIT_NS;
+	const enum use use = series == SERIES_CPU ? USE_CPU_NS : USE_RUNQUEUE_NS;
 
 	if (!point || (!point->is_alive && point->frame != number))
 		return (struct measurement){ .state = MEASUREMENT_UNAVAILABLE };
@@ -235,14 +235,14 @@ void draw_detail(const struct screen *screen, struct canvas *canvas)
 		draw_history(screen, canvas, row->actor);
 }
 
-static void draw_total(const struct screen *screen, struct canvas *canvas, const char *label,
-		       enum metric metric, enum use use)
+static void draw_total(const struct screen *screen, struct canvas *canvas, enum use use)
 {
+	const enum metric metric = (enum metric)frame_counters[use].counter;
 	struct measurement measurement = metric_support(screen->reel->model, metric);
 
 	measurement.value = screen->rows.account.value[use];
 	measurement.is_lower_bound = screen->rows.frame->has_lost_cost;
-	draw_label(canvas, label);
+	draw_label(canvas, frame_counters[use].label);
 	canvas_printf(canvas, INK_BOLD, "%s",
 		      format_measurement(measurement, metrics[metric].unit).text);
 	canvas_end_line(canvas);
@@ -253,10 +253,8 @@ static void draw_totals(const struct screen *screen, struct canvas *canvas)
 	const uint64_t *account = screen->rows.account.value;
 	const uint32_t living = screen->rows.total.living;
 
-	draw_total(screen, canvas, "CPU", METRIC_CPU, USE_CPU_NS);
-	draw_total(screen, canvas, "Queued", METRIC_RUNQUEUE, USE_WAIT_NS);
-	draw_total(screen, canvas, "Read", METRIC_READ, USE_READ_BYTES);
-	draw_total(screen, canvas, "Written", METRIC_WRITE, USE_WRITE_BYTES);
+	for (enum use use = 0; use < ARRAY_SIZE(frame_counters); use++)
+		draw_total(screen, canvas, use);
 	draw_label(canvas, "Processes");
 	canvas_printf(canvas, INK_BOLD, "%s%s ended", screen->rows.frame->has_lost_cost ? ">=" : "",
 		      format_count(account[USE_EXITS]).text);

@@ -17,17 +17,36 @@ enum {
 	KEPT_ENDED_ANCESTORS = SHOWN_ENDED_ANCESTORS + 1
 };
 
+/*
+ * These are the counters that frames keep, each with its label among a subtree's final totals. To
+ * keep another, add a row with its name from bpf/shared/counters.h. Frames do not keep them all,
+ * because each one makes every sample larger and the history shorter.
+ */
+/* clang-format off */
+#define FRAME_COUNTERS(ROW) \
+	ROW(CPU_NS, "CPU") \
+	ROW(RUNQUEUE_NS, "Queued") \
+	ROW(READ_BYTES, "Read") \
+	ROW(WRITE_BYTES, "Written")
+
+#define FRAME_COUNTER_FIELD(NAME, label) USE_##NAME,
+#define FRAME_COUNTER_ROW(NAME, label) { COUNTER_##NAME, label },
+
+static const struct frame_counter {
+	enum counter counter;
+	const char *label;
+} frame_counters[] = { FRAME_COUNTERS(FRAME_COUNTER_ROW) };
+
+/* The counters come first, in the order of frame_counters[], and the counts of processes follow. */
 enum use {
-	USE_CPU_NS,
-	USE_WAIT_NS,
-	USE_READ_BYTES,
-	USE_WRITE_BYTES,
+	FRAME_COUNTERS(FRAME_COUNTER_FIELD)
 	USE_BIRTHS,
 	USE_EXITS,
 	USE_FAILURES,
 	USE_OOM_KILLS,
 	USE_COUNT,
 };
+/* clang-format on */
 
 struct usage {
 	uint64_t value[USE_COUNT];

@@ -138,7 +138,7 @@ static struct cell rate_cell(const struct screen *screen, const struct row *row,
 		return percent_cell(rate_measurement(rows, USE_CPU_NS, tree[USE_CPU_NS], is_bound));
 	case FIELD_WAIT:
 		return percent_cell(
-			rate_measurement(rows, USE_WAIT_NS, tree[USE_WAIT_NS], is_bound));
+			rate_measurement(rows, USE_RUNQUEUE_NS, tree[USE_RUNQUEUE_NS], is_bound));
 	case FIELD_RSS:
 		return size_cell(
 			rss_measurement(&row->tree, rows->frame->is_incomplete && is_bound));
