@@ -30,9 +30,11 @@ struct daemon {
 static int on_event(void *context, const struct event *event)
 {
 	struct daemon *daemon = context;
-	const struct event_sink store = store_sink(daemon->store);
+	const int result = model_apply(daemon->story.model, event);
 
-	return model_apply(daemon->story.model, event) ?: store.handle(store.context, event);
+	if (result == 0)
+		store_add_event(daemon->store, event);
+	return result;
 }
 
 /* A story's seconds pass at once, so the filesystem has to be given time to catch up. */
@@ -314,7 +316,9 @@ START_TEST(limits_delete_only_its_own_files)
 		ck_assert_uint_eq(size_bytes, store_status(daemon.store).size_bytes);
 	}
 	ck_assert_uint_gt(store_status(daemon.store).size_bytes, MIB(1) / 8);
-	ck_assert_uint_lt(store_status(daemon.store).files, 30 * 1000 / 600);
+	CLEANUP(store_files_done) struct store_files kept = files_of(directory);
+
+	ck_assert_uint_lt(kept.all.count, 30 * 1000 / 600);
 	stop(&daemon);
 	for (size_t at = 0; at < ARRAY_SIZE(strangers); at++)
 		ck_assert_int_eq(size_of(strangers[at]), 4);

@@ -71,7 +71,9 @@ static int open_terminal(struct viewer *viewer)
 {
 	if (viewer->stop_fd < 0)
 		viewer->stop_fd = open_stop_signals();
-	return MIN(viewer->stop_fd, 0) ?: terminal_open(&viewer->terminal, viewer->failure);
+	if (viewer->stop_fd < 0)
+		return viewer->stop_fd;
+	return terminal_open(&viewer->terminal, viewer->failure);
 }
 
 /* Draws if anything has changed, and gives the time until something will. */
@@ -120,7 +122,8 @@ static int end_source(struct viewer *viewer, int result)
 	struct reel *reel = screen->reel;
 
 	screen->is_complete = viewer->needs_drawing = true;
-	result = result ?: framer_finish(viewer->framer);
+	if (result == 0)
+		result = framer_finish(viewer->framer);
 	if (result < 0 && result != STOPPED)
 		return result;
 	*viewer->failure = (struct failure){ "" };
@@ -139,7 +142,8 @@ static int pump_pipe(struct viewer *viewer)
 
 	if (result > 0)
 		return 0;
-	result = result ?: recording_reader_finish(viewer->pipe, &summary, viewer->failure);
+	if (result == 0)
+		result = recording_reader_finish(viewer->pipe, &summary, viewer->failure);
 	if (result < 0 && result != STOPPED)
 		return fail(viewer->failure, result, "standard input: %s",
 			    failure_text(viewer->failure, result));
@@ -214,11 +218,14 @@ static int take_frame(void *context)
 		screen_follow(screen, sole_root(viewer));
 	if (screen->is_batch && !vector_last(&screen->reel->frames)->is_warming)
 		result = print_frame(viewer);
-	while (is_file && !screen->is_batch && result == 0 && player_is_full(&viewer->player))
-		result = turn(viewer, true) ?: screen->wants_quit ? STOPPED : 0;
+	while (is_file && !screen->is_batch && result == 0 && player_is_full(&viewer->player)) {
+		result = turn(viewer, true);
+		if (result == 0 && screen->wants_quit)
+			result = STOPPED;
+	}
 	if (!viewer->pipe || !player_is_full(&viewer->player))
 		player_trim(&viewer->player);
-	return result ?: scope_has_ended(viewer) ? STOPPED : 0;
+	return result == 0 && scope_has_ended(viewer) ? STOPPED : result;
 }
 
 static bool is_piped(const struct viewer_options *options)
@@ -237,11 +244,12 @@ static int start_source(struct viewer *viewer)
 	if (!options->path) {
 		viewer->stop_fd =
 			options->is_batch ? open_stop_event(STDOUT_FILENO) : open_stop_signals();
-		int result =
-			MIN(viewer->stop_fd, 0) ?:
-				capture_open(&options->capture, &viewer->capture, viewer->failure);
+		if (viewer->stop_fd < 0)
+			return viewer->stop_fd;
+		int result = capture_open(&options->capture, &viewer->capture, viewer->failure);
 
-		result = result ?: capture_start(viewer->capture, sink, viewer->failure);
+		if (result == 0)
+			result = capture_start(viewer->capture, sink, viewer->failure);
 		return result == STOPPED ? end_source(viewer, result) : result;
 	}
 	if (options->is_batch || options->input.has_copy || !is_piped(options))
@@ -277,6 +285,12 @@ int viewer_run(const struct viewer_options *options, struct failure *failure)
 {
 	struct viewer viewer = { options, failure, .stop_fd = -1, .drawn_frame = UINT64_MAX };
 	const struct screen *screen = &viewer.screen;
+
+	if (!options->is_batch && !terminal_check)
+		return fail(
+			failure, -ENOTSUP,
+			"this ptally was built without ncursesw; install libncurses-dev and run make "
+			"again, or use --batch");
 	int result = options->is_batch ? 0 : terminal_check(failure);
 
 	if (result < 0)
@@ -295,7 +309,8 @@ int viewer_run(const struct viewer_options *options, struct failure *failure)
 					    screen->is_complete &&
 					    viewer.drawn_frame + 1 == reel_end(screen->reel);
 	}
-	terminal_free(viewer.terminal);
+	if (viewer.terminal)
+		terminal_free(viewer.terminal);
 	if (result == 0)
 		warn_of_loss(screen->reel->model, options->path);
 	if (viewer.write_error && viewer.write_error != -EPIPE)

@@ -42,8 +42,10 @@ static struct owner *add_owner(struct group_table *table, struct bytes labels,
 static size_t write_owner_labels(struct buffer *labels, const struct cgroup *cgroup)
 {
 	labels->length = 0;
-	add_label_if_set(labels, "unit", text_bytes(cgroup->unit));
-	add_label_if_set(labels, "container_id", text_bytes(cgroup->container_id));
+	if (text_bytes(cgroup->unit).length)
+		add_label(labels, "unit", text_bytes(cgroup->unit));
+	if (text_bytes(cgroup->container_id).length)
+		add_label(labels, "container_id", text_bytes(cgroup->container_id));
 	const size_t identity_bytes = labels->length;
 
 	/*
@@ -214,11 +216,8 @@ static int by_labels(const void *left, const void *right)
 void group_table_publish(struct group_table *table, uint64_t nameless_until_ns)
 {
 	vector_sort(&table->groups, by_labels);
-	for (size_t at = 0; at < table->groups.count; at++) {
-		struct owner *owner = table->groups.items[at]->owner;
-
-		owner->is_published |= owner->nameless_ns <= nameless_until_ns;
-	}
+	VECTOR_FOR_EACH(group, &table->groups)
+		(*group)->owner->is_published |= (*group)->owner->nameless_ns <= nameless_until_ns;
 }
 
 void group_table_done(struct group_table *table)

@@ -43,9 +43,3 @@ void add_label(struct buffer *out, const char *name, struct bytes value)
 		add_escaped(out, value);
 	buffer_add_char(out, '"');
 }
-
-void add_label_if_set(struct buffer *out, const char *name, struct bytes value)
-{
-	if (value.length)
-		add_label(out, name, value);
-}

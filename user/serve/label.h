@@ -5,6 +5,3 @@
 
 /* Appends `,name="value"`. */
 void add_label(struct buffer *out, const char *name, struct bytes value);
-
-/* The same, but nothing for an empty value. */
-void add_label_if_set(struct buffer *out, const char *name, struct bytes value);

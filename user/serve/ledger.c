@@ -81,7 +81,6 @@ static int book_part(struct ledger *ledger, const struct process *process, struc
 	if (!group)
 		return -ENOMEM;
 	add_cost(group, &part->cost);
-	*part = (struct stub_cost){ 0 };
 	return 0;
 }
 
@@ -92,11 +91,11 @@ static int settle_stub(struct ledger *ledger, struct process *process)
 
 	if (!stub)
 		return 0;
-	const int result = book_part(ledger, process, &stub->parts[0]) ?:
-				   book_part(ledger, process, &stub->parts[1]);
-
-	if (result < 0 || process->id.start_ns < ledger->model->capture.start_ns)
-		return result;
+	if (book_part(ledger, process, &stub->parts[0]) < 0 ||
+	    book_part(ledger, process, &stub->parts[1]) < 0)
+		return -ENOMEM;
+	if (process->id.start_ns < ledger->model->capture.start_ns)
+		return 0;
 	struct group *group = present_group(ledger, process);
 
 	if (!group)
@@ -128,9 +127,9 @@ static int book_charge(struct ledger *ledger, struct process *process, const str
 
 		part->cgroup = charge->cgroup;
 		counters_add(&part->cost, &charge->cost);
-		return process->image && process_cost(process, COUNTER_CPU_NS) > STUB_CPU_NS ?
-			       settle_stub(ledger, process) :
-			       0;
+		if (process->image && process_cost(process, COUNTER_CPU_NS) > STUB_CPU_NS)
+			return settle_stub(ledger, process);
+		return 0;
 	}
 	struct group *group = get_group(ledger, process, charge->image, charge->cgroup);
 
@@ -222,9 +221,9 @@ static int notice(void *context, const struct change *change)
 		/* Not at the exit: if the exec was lost, only the last reading names the program.
 		 */
 		ledger->has_closed = true;
-		return settle_stub(ledger, process)	       ?:
-			       process->flags & PROCESS_EXITED ? book_exit(ledger, process) :
-								 0;
+		if (settle_stub(ledger, process) < 0)
+			return -ENOMEM;
+		return process->flags & PROCESS_EXITED ? book_exit(ledger, process) : 0;
 	case CHANGE_LOST:
 		return book_lost(ledger, change->lost_delta);
 	case CHANGE_EVENT:
@@ -263,11 +262,8 @@ static int take_census(struct ledger *ledger, uint64_t now_ns)
 {
 	const struct model *model = ledger->model;
 
-	for (size_t at = 0; at < ledger->table.groups.count; at++) {
-		uint64_t *value = ledger->table.groups.items[at]->value;
-
-		value[GROUP_PROCESSES] = value[GROUP_RESIDENT_BYTES] = 0;
-	}
+	VECTOR_FOR_EACH(group, &ledger->table.groups)
+		(*group)->value[GROUP_PROCESSES] = (*group)->value[GROUP_RESIDENT_BYTES] = 0;
 	for (size_t at = 0; at < model->open.count; at++) {
 		struct process *process = model->open.items[at];
 
@@ -288,14 +284,6 @@ static int take_census(struct ledger *ledger, uint64_t now_ns)
 	return 0;
 }
 
-static int prune(struct ledger *ledger, uint64_t now_ns)
-{
-	ledger->has_closed = false;
-	ledger->pruned_ns = now_ns;
-	return model_prune(ledger->model, saturating_sub(now_ns, MEMORY_NS)) ?:
-		       model_prune_cgroups(ledger->model, saturating_sub(now_ns, NAME_TIMEOUT_NS));
-}
-
 /*
  * A group that went and came back between two scrapes would seem to fall. So it is a scrape that
  * drops the finished ones, and the clock only steps in when nobody has scraped for as long again.
@@ -312,7 +300,11 @@ int ledger_tidy(struct ledger *ledger, uint64_t now_ns)
 	if (saturating_sub(now_ns, ledger->pruned_ns) <
 	    (ledger->has_closed ? MEMORY_NS : CENSUS_PERIOD_NS))
 		return 0;
-	return prune(ledger, now_ns);
+	ledger->has_closed = false;
+	ledger->pruned_ns = now_ns;
+	if (model_prune(ledger->model, saturating_sub(now_ns, MEMORY_NS)) < 0)
+		return -ENOMEM;
+	return model_prune_cgroups(ledger->model, saturating_sub(now_ns, NAME_TIMEOUT_NS));
 }
 
 int ledger_publish(struct ledger *ledger, uint64_t now_ns)

@@ -8,6 +8,16 @@ enum {
 	EXITS_PER_FRAME = 100
 };
 
+/* Each process has one of these in its slot. It holds what the process has done in the open frame.
+ */
+struct tab {
+	struct actor *actor; /* NULL until the process's first frame is closed */
+	struct usage usage;
+	uint64_t state_ns[STATE_COUNT];
+	bool is_due;	/* the process is in the open frame's list of changed processes */
+	bool has_ended; /* its exit has been counted already */
+};
+
 static void add_cost(struct usage *usage, const struct counters *cost)
 {
 	for (size_t at = 0; at < ARRAY_SIZE(frame_counters); at++)
@@ -96,10 +106,19 @@ static struct point *open_point(struct booking *booking, struct actor *actor,
 	return vector_last(&actor->points);
 }
 
+/* Returns NULL if memory ran out. The node needs a sample before anything reads the history. */
 static struct actor *new_actor(struct booking *booking, struct actor *parent)
 {
-	booking->frame.size_bytes += sizeof(struct actor);
-	return reel_add_actor(booking->reel, parent);
+	CLEANUP_FREE struct actor *actor = calloc(1, sizeof(*actor));
+
+	if (!actor || vector_push(&booking->reel->actors, actor) < 0)
+		return NULL;
+	booking->frame.size_bytes += sizeof(*actor);
+	actor->index = (uint32_t)(booking->reel->actors.count - 1);
+	actor->parent = parent;
+	if (parent)
+		parent->holders++;
+	return MOVE_POINTER(actor);
 }
 
 static struct actor *get_brood(struct booking *booking, struct actor *parent,

@@ -3,15 +3,6 @@
 
 #include "top/reel.h"
 
-/* A process's attachment: what it has done since it was last booked. */
-struct tab {
-	struct actor *actor;
-	struct usage usage;
-	uint64_t state_ns[STATE_COUNT];
-	bool is_due;
-	bool has_ended; /* and that has been counted */
-};
-
 /* How many exits of each kind the frame lists. */
 struct listed_exits {
 	uint32_t oom_kills;

@@ -77,6 +77,13 @@ struct label format_time_of_day(uint64_t unix_ns)
 	return label;
 }
 
+void draw_count_if_any(struct canvas *canvas, enum ink ink, const char *before, uint64_t count,
+		       const char *after)
+{
+	if (count)
+		canvas_printf(canvas, ink, "%s%s%s", before, format_count(count).text, after);
+}
+
 enum ink ending_ink(const struct ending *ending)
 {
 	if (ending->exit_info.flags & EXIT_OOM)

@@ -258,15 +258,9 @@ static void draw_totals(const struct screen *screen, struct canvas *canvas)
 	draw_label(canvas, "Processes");
 	canvas_printf(canvas, INK_BOLD, "%s%s ended", screen->rows.frame->has_lost_cost ? ">=" : "",
 		      format_count(account[USE_EXITS]).text);
-	if (account[USE_FAILURES])
-		canvas_printf(canvas, INK_BAD, ", %s failed",
-			      format_count(account[USE_FAILURES]).text);
-	if (account[USE_OOM_KILLS])
-		canvas_printf(canvas, INK_BAD, ", %s OOM-killed",
-			      format_count(account[USE_OOM_KILLS]).text);
-	if (living)
-		canvas_printf(canvas, INK_WARNING, ", %s still running and still counted",
-			      format_count(living).text);
+	draw_count_if_any(canvas, INK_BAD, ", ", account[USE_FAILURES], " failed");
+	draw_count_if_any(canvas, INK_BAD, ", ", account[USE_OOM_KILLS], " OOM-killed");
+	draw_count_if_any(canvas, INK_WARNING, ", ", living, " still running and still counted");
 	canvas_end_line(canvas);
 }
 
@@ -274,6 +268,7 @@ void draw_account(const struct screen *screen, struct canvas *canvas)
 {
 	const struct actor *root = screen->query.root;
 	const struct point *point = actor_point_at(root, screen->query.frame);
+	const uint64_t lived_ns = saturating_sub(root->ending.exit_info.end_ns, root->id.start_ns);
 
 	canvas_end_line(canvas);
 	if (point) {
@@ -285,10 +280,7 @@ void draw_account(const struct screen *screen, struct canvas *canvas)
 		canvas_skip_to_line(canvas, canvas->line + 2);
 		draw_whole_command(canvas, point->look);
 		draw_label(canvas, "Lived");
-		canvas_printf(canvas, INK_BOLD, "%s",
-			      format_duration(saturating_sub(root->ending.exit_info.end_ns,
-							     root->id.start_ns))
-				      .text);
+		canvas_printf(canvas, INK_BOLD, "%s", format_duration(lived_ns).text);
 		if (root->id.start_ns < screen->reel->model->first_ns)
 			canvas_printf(canvas, INK_DIM,
 				      "; what it used before the capture is not counted");

@@ -37,4 +37,8 @@ struct label format_brief_size(struct measurement measurement);
 struct label format_births(struct measurement measurement);
 struct label format_time_of_day(uint64_t unix_ns);
 
+/* Draws the count between the two texts, or nothing at all if it is zero. */
+void draw_count_if_any(struct canvas *canvas, enum ink ink, const char *before, uint64_t count,
+		       const char *after);
+
 enum ink ending_ink(const struct ending *ending);

@@ -63,11 +63,17 @@ static int book_frame(struct framer *framer)
 	framer->changes = 0;
 	/* The dead stay a little, since a late event would bring a dropped one back as new. */
 	const uint64_t before_ns = saturating_sub(framer->from_ns, NS_PER_S);
-	int result = model_relink(model) ?: booking_review(&framer->booking);
+	int result = model_relink(model);
 
-	result = result ?: booking_close(&framer->booking);
-	result = result ?: model_prune_chains(model, before_ns, KEPT_ENDED_ANCESTORS);
-	return result ?: model_prune_cgroups(model, saturating_sub(before_ns, NAME_TIMEOUT_NS));
+	if (result == 0)
+		result = booking_review(&framer->booking);
+	if (result == 0)
+		result = booking_close(&framer->booking);
+	if (result == 0)
+		result = model_prune_chains(model, before_ns, KEPT_ENDED_ANCESTORS);
+	if (result < 0)
+		return result;
+	return model_prune_cgroups(model, saturating_sub(before_ns, NAME_TIMEOUT_NS));
 }
 
 static bool is_by(const struct framer *framer, struct instant instant, uint64_t time_ns)
@@ -106,7 +112,7 @@ static int end_frame(struct framer *framer, uint64_t to_ns)
 		reel_drop_before(reel, reel_end(reel) - 1);
 	}
 	result = options->on_frame ? options->on_frame(options->context) : 0;
-	return result ?: is_by(framer, options->until, to_ns) ? -ECANCELED : 0;
+	return result == 0 && is_by(framer, options->until, to_ns) ? -ECANCELED : result;
 }
 
 static int take_sweep(struct framer *framer, uint64_t time_ns)
@@ -127,11 +133,9 @@ static int take_sweep(struct framer *framer, uint64_t time_ns)
 
 static int end_capture(struct framer *framer)
 {
-	const struct booking *booking = &framer->booking;
+	const bool has_changes = framer->booking.due.count || framer->booking.frame.has_lost;
 
-	return booking->due.count || booking->frame.has_lost ?
-		       end_frame(framer, framer->latest_ns) :
-		       0;
+	return has_changes ? end_frame(framer, framer->latest_ns) : 0;
 }
 
 static void begin_capture(struct framer *framer, uint64_t time_ns)
@@ -144,10 +148,15 @@ static void begin_capture(struct framer *framer, uint64_t time_ns)
 	framer->has_begun = framer->is_first = true;
 }
 
-static int on_event(struct framer *framer, const struct event *event)
+/* Frames end here and not in the model's observer, because ending one prunes the model. */
+static int on_event(void *context, const struct event *event)
 {
-	const struct model *model = framer->reel.model;
+	struct framer *framer = context;
+	struct model *model = framer->reel.model;
+	const int result = model_apply(model, event);
 
+	if (result < 0)
+		return result;
 	/* A store's file begins at its keyframe, however long before that the capture began. */
 	if (!framer->has_begun || framer->capture_start_ns != model->capture.start_ns ||
 	    (event->kind == EVENT_KEYFRAME && model->is_fresh))
@@ -158,14 +167,6 @@ static int on_event(struct framer *framer, const struct event *event)
 	if (event->kind == EVENT_SWEEP)
 		return take_sweep(framer, event->time_ns);
 	return event->kind == EVENT_END ? end_capture(framer) : 0;
-}
-
-/* Frames end outside model_apply(), since they prune the model. */
-static int handle(void *context, const struct event *event)
-{
-	struct framer *framer = context;
-
-	return model_apply(framer->reel.model, event) ?: on_event(framer, event);
 }
 
 struct framer *framer_new(const struct framer_options *options)
@@ -197,7 +198,7 @@ void framer_free(struct framer *framer)
 
 struct event_sink framer_sink(struct framer *framer)
 {
-	return (struct event_sink){ .handle = handle, .context = framer };
+	return (struct event_sink){ .handle = on_event, .context = framer };
 }
 
 struct reel *framer_reel(struct framer *framer)

@@ -22,13 +22,10 @@ static void draw_loss(const struct frame *frame, struct canvas *canvas)
 		return;
 	}
 	canvas_printf(canvas, ink, "LOSS");
-	if (frame->lost_processes)
-		canvas_printf(canvas, ink, " %s processes",
-			      format_count(frame->lost_processes).text);
-	else if (frame->lost_events)
-		canvas_printf(canvas, ink, " %s events", format_count(frame->lost_events).text);
-	if (frame->other_drops)
-		canvas_printf(canvas, ink, " %s faults", format_count(frame->other_drops).text);
+	draw_count_if_any(canvas, ink, " ", frame->lost_processes, " processes");
+	if (!frame->lost_processes)
+		draw_count_if_any(canvas, ink, " ", frame->lost_events, " events");
+	draw_count_if_any(canvas, ink, " ", frame->other_drops, " faults");
 }
 
 static void draw_position(const struct screen *screen, struct canvas *canvas)
@@ -78,16 +75,13 @@ void draw_status(const struct screen *screen, struct canvas *canvas)
 	canvas_end_line(canvas);
 }
 
-static bool total_is_partial(const struct screen *screen)
+static struct measurement total_cpu_rate(const struct screen *screen)
 {
-	return frame_is_partial(screen->rows.frame, !screen->query.root) ||
-	       screen->rows.total.is_incomplete;
-}
+	const struct rows *rows = &screen->rows;
+	const bool is_bound =
+		frame_is_partial(rows->frame, !screen->query.root) || rows->total.is_incomplete;
 
-static struct measurement total_rate(const struct screen *screen, enum use use)
-{
-	return rate_measurement(&screen->rows, use, screen->rows.total.usage.value[use],
-				total_is_partial(screen));
+	return rate_measurement(rows, USE_CPU_NS, rows->total.usage.value[USE_CPU_NS], is_bound);
 }
 
 /* The whole capture's CPU, a cell a frame, with the shown frame marked. */
@@ -118,7 +112,7 @@ static void draw_meter(const struct screen *screen, struct canvas *canvas)
 {
 	const uint32_t cpus = MAX(screen->reel->model->capture.cpus, 1U);
 	const uint64_t capacity = cpus * UINT64_C(100000);
-	const struct measurement cpu = total_rate(screen, USE_CPU_NS);
+	const struct measurement cpu = total_cpu_rate(screen);
 	const size_t cells = MIN(canvas_width(canvas) / 4, (size_t)40);
 	const uint64_t filled = MIN(scale(cpu.value, 2 * cells, capacity), 2 * cells) / 2 +
 				(cpu.value < capacity && cpu.value >= 1000);
@@ -151,14 +145,10 @@ static void draw_counts(const struct screen *screen, struct canvas *canvas)
 	canvas_printf(canvas, INK_BOLD, "%s", format_count(total->living).text);
 	canvas_printf(canvas, INK_PLAIN, " alive, %s born, %s ended",
 		      format_count(usage[USE_BIRTHS]).text, format_count(usage[USE_EXITS]).text);
-	if (usage[USE_FAILURES])
-		canvas_printf(canvas, INK_BAD, ", %s failed",
-			      format_count(usage[USE_FAILURES]).text);
-	if (usage[USE_OOM_KILLS]) {
+	draw_count_if_any(canvas, INK_BAD, ", ", usage[USE_FAILURES], " failed");
+	if (usage[USE_OOM_KILLS])
 		canvas_printf(canvas, INK_PLAIN, ", ");
-		canvas_printf(canvas, INK_ALARM, "%s OOM-killed",
-			      format_count(usage[USE_OOM_KILLS]).text);
-	}
+	draw_count_if_any(canvas, INK_ALARM, "", usage[USE_OOM_KILLS], " OOM-killed");
 	canvas_printf(canvas, INK_ACCENT, "  RSS ");
 	canvas_printf(
 		canvas, INK_BOLD, "%s",
@@ -181,7 +171,7 @@ static void draw_contributors(const struct screen *screen, struct canvas *canvas
 	for (size_t at = 0; !programs->frame->is_warming &&
 			    at < MIN(programs->shown.count, (size_t)CONTRIBUTOR_LIMIT);
 	     at++) {
-		const struct row *row = &programs->all.items[programs->shown.items[at]];
+		const struct row *row = shown_row(programs, at);
 		const uint64_t cpu_ns = row->own.usage.value[USE_CPU_NS];
 		const struct label share = format_share(cpu_ns, whole_ns);
 		const struct bytes name =

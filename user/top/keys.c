@@ -17,7 +17,7 @@ static void move_to(struct screen *screen, size_t position)
 		return;
 	screen->cursor = MIN(position, rows->shown.count - 1);
 	screen->has_selection = true;
-	screen_select(screen, &rows->all.items[rows->shown.items[screen->cursor]]);
+	screen_select(screen, shown_row(rows, screen->cursor));
 }
 
 static bool press_motion(struct screen *screen, uint32_t key)

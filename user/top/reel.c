@@ -96,21 +96,6 @@ bool ending_is_failure(const struct ending *ending)
 		&(struct process){ .exit_info = ending->exit_info, .flags = ending->flags });
 }
 
-struct actor *reel_add_actor(struct reel *reel, struct actor *parent)
-{
-	struct actor *actor = calloc(1, sizeof(*actor));
-
-	if (!actor || vector_push(&reel->actors, actor) < 0) {
-		free(actor);
-		return NULL;
-	}
-	actor->index = (uint32_t)(reel->actors.count - 1);
-	actor->parent = parent;
-	if (parent)
-		parent->holders++;
-	return actor;
-}
-
 const struct point *actor_point_at(const struct actor *actor, uint64_t frame)
 {
 	size_t low = 0;

@@ -156,9 +156,6 @@ void reel_drop_before(struct reel *reel, uint64_t number);
 /* Leaves the model, which must still exist, to its owner. */
 void reel_done(struct reel *reel);
 
-/* NULL if memory ran out. The actor needs a point before anything else reads the reel. */
-struct actor *reel_add_actor(struct reel *reel, struct actor *parent);
-
 /* The latest point at or before the frame; NULL before the actor's birth. */
 const struct point *actor_point_at(const struct actor *actor, uint64_t frame);
 

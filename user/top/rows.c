@@ -61,10 +61,11 @@ static void survey(struct builder *builder)
 	for (size_t at = 0; at < rows->reel->actors.count; at++) {
 		const struct actor *actor = actors[at];
 		struct slot *slot = &builder->slots[at];
+		const struct slot *parent =
+			actor->parent ? &builder->slots[actor->parent->index] : NULL;
 
 		slot->row = NO_ROW;
-		if (!query->root || actor == query->root ||
-		    (actor->parent && builder->slots[actor->parent->index].point))
+		if (!query->root || actor == query->root || (parent && parent->point))
 			slot->point = actor_point_at(actor, query->frame);
 		if (!slot->point)
 			continue;
@@ -74,10 +75,7 @@ static void survey(struct builder *builder)
 		if (!load.living) {
 			rows->ended_cpu_ns =
 				saturating_add(rows->ended_cpu_ns, load.usage.value[USE_CPU_NS]);
-			slot->ended_chain =
-				1 + (actor->parent ?
-					     builder->slots[actor->parent->index].ended_chain :
-					     0);
+			slot->ended_chain = 1 + (parent ? parent->ended_chain : 0);
 		}
 		usage_add(&rows->account, &slot->point->total);
 		usage_add(&rows->account, &actor->dropped);
@@ -134,11 +132,6 @@ static uint32_t parent_row(const struct builder *builder, const struct actor *ac
 	return actor->parent ? builder->slots[actor->parent->index].row : NO_ROW;
 }
 
-static bool shows_processes(enum view view)
-{
-	return view == VIEW_TREE || view == VIEW_LIST;
-}
-
 /* The key of the row that the actor would share with others. */
 static uint64_t shared_key(const struct builder *builder, const struct actor *actor)
 {
@@ -174,13 +167,12 @@ static int place_actor(struct builder *builder, struct actor *actor)
 	const enum view view = builder->rows->view;
 	const bool is_tree = view == VIEW_TREE;
 	const uint32_t parent = is_tree ? parent_row(builder, actor) : NO_ROW;
+	const bool is_grouped = !is_tree && view != VIEW_LIST;
 
-	if (!slot->point)
+	if (!slot->point || (is_grouped && !slot->is_present))
 		return 0;
-	if (!shows_processes(view))
-		return slot->is_present ? add_row(builder, actor, ROW_GROUP,
-						  shared_key(builder, actor), NO_ROW) :
-					  0;
+	if (is_grouped)
+		return add_row(builder, actor, ROW_GROUP, shared_key(builder, actor), NO_ROW);
 	const bool is_link = is_tree && (slot->stands_alone || slot->has_present_below);
 	const bool is_own = slot->point->is_alive || actor == builder->query->kept ||
 			    (is_link && (slot->stands_alone || !slot->is_present));
@@ -313,17 +305,15 @@ int rows_build(struct rows *rows, const struct reel *reel, const struct query *q
 	CLEANUP_FREE struct slot *slots = calloc(reel->actors.count + 1, sizeof(*slots));
 	struct builder builder = { rows, query, slots };
 
-	rows->reel = reel;
-	rows->frame = reel_frame(reel, query->frame);
-	rows->view = query->view;
+	/* The vectors keep their memory for the new rows. */
 	rows->all.count = rows->ordered.count = rows->shown.count = 0;
-	rows->total = (struct load){ 0 };
-	rows->account = (struct usage){ { 0 } };
-	rows->ended_cpu_ns = 0;
+	*rows = (struct rows){ reel,	      reel_frame(reel, query->frame),
+			       query->view,   rows->all,
+			       rows->ordered, rows->shown };
 	const int result = slots ? fill(&builder) : -ENOMEM;
 
 	hash_set_done(&builder.by_key);
-	return result ?: rows_arrange(rows, query);
+	return result < 0 ? result : rows_arrange(rows, query);
 }
 
 void rows_done(struct rows *rows)

@@ -107,6 +107,11 @@ struct rows {
 	uint64_t ended_cpu_ns;	  /* the part of `total` used by those that are no longer alive */
 };
 
+static inline const struct row *shown_row(const struct rows *rows, size_t position)
+{
+	return &rows->all.items[rows->shown.items[position]];
+}
+
 /* Replaces the rows, which last until the reel changes. Returns 0 or -ENOMEM. */
 int rows_build(struct rows *rows, const struct reel *reel, const struct query *query);
 void rows_done(struct rows *rows);

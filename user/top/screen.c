@@ -41,9 +41,7 @@ void screen_done(struct screen *screen)
 
 const struct row *screen_selected(const struct screen *screen)
 {
-	const struct rows *rows = &screen->rows;
-
-	return screen->has_selection ? &rows->all.items[rows->shown.items[screen->cursor]] : NULL;
+	return screen->has_selection ? shown_row(&screen->rows, screen->cursor) : NULL;
 }
 
 static void find_selection(struct screen *screen)
@@ -54,16 +52,15 @@ static void find_selection(struct screen *screen)
 	if (!screen->is_chosen)
 		screen->cursor = screen->scroll = 0;
 	if (!screen->is_chosen && rows->shown.count && rows->view == VIEW_TREE) {
-		screen_select(screen, &rows->all.items[rows->shown.items[0]]);
+		screen_select(screen, shown_row(rows, 0));
 		screen->is_chosen = false;
 	}
 	screen->has_selection = false;
 	screen->cursor = MIN(screen->cursor, saturating_sub(rows->shown.count, 1));
 	for (size_t at = 0; at < rows->shown.count && !screen->has_selection; at++) {
-		if (rows->all.items[rows->shown.items[at]].key != screen->selected_key)
-			continue;
-		screen->has_selection = true;
-		screen->cursor = at;
+		screen->has_selection = shown_row(rows, at)->key == screen->selected_key;
+		if (screen->has_selection)
+			screen->cursor = at;
 	}
 }
 
@@ -121,7 +118,8 @@ int screen_draw(struct screen *screen, struct canvas *canvas)
 					.sort = SORT_TREE,
 					.root = screen->query.root };
 
-	result = result ?: rows_build(&screen->programs, screen->reel, &programs);
+	if (result == 0)
+		result = rows_build(&screen->programs, screen->reel, &programs);
 	if (result < 0)
 		return result;
 	canvas_clear(canvas);

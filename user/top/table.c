@@ -50,20 +50,22 @@ static const struct field_info {
 	uint32_t views;
 	uint8_t width;	       /* the least; numbers widen it */
 	uint8_t needs_columns; /* of the terminal */
-	enum sort sort;
+	enum sort sort;	       /* the order that highlights this heading, or SORT_COUNT for none */
 	bool is_text;
+	enum use shows; /* for a column that is simply the rate of one field of the subtree's usage
+			 */
 } fields[FIELD_COUNT] = {
 	[FIELD_ENDED_AT] = { "ENDED", IN_EXITS, 8, 0, SORT_COUNT },
 	[FIELD_PID] = { "PID", IN_PROCESSES | IN_EXITS, 5, 0, SORT_PID },
 	[FIELD_USER] = { "USER", IN_PROCESSES | IN_EXITS, 8, 100, SORT_COUNT, true },
 	[FIELD_ALIVE] = { "ALIVE", IN_GROUPS, 5, 0, SORT_COUNT },
 	[FIELD_CPU] = { "CPU%", IN_RATES, 5, 0, SORT_CPU },
-	[FIELD_TREE] = { "TREE%", IN_TREE, 6, 0, SORT_TREE },
-	[FIELD_WAIT] = { "WAIT%", IN_RATES, 5, 64, SORT_WAIT },
+	[FIELD_TREE] = { "TREE%", IN_TREE, 6, 0, SORT_TREE, .shows = USE_CPU_NS },
+	[FIELD_WAIT] = { "WAIT%", IN_RATES, 5, 64, SORT_WAIT, .shows = USE_RUNQUEUE_NS },
 	[FIELD_RSS] = { "RSS", IN_RATES, 5, 46, SORT_RSS },
 	[FIELD_IO] = { "IO/s", IN_RATES, 5, 70, SORT_IO },
-	[FIELD_READ] = { "READ/s", IN_RATES, 6, WIDE_COLUMNS, SORT_IO },
-	[FIELD_WRITE] = { "WRITE/s", IN_RATES, 7, WIDE_COLUMNS, SORT_IO },
+	[FIELD_READ] = { "READ/s", IN_RATES, 6, WIDE_COLUMNS, SORT_IO, .shows = USE_READ_BYTES },
+	[FIELD_WRITE] = { "WRITE/s", IN_RATES, 7, WIDE_COLUMNS, SORT_IO, .shows = USE_WRITE_BYTES },
 	[FIELD_BIRTHS] = { "NEW/s", IN_RATES, 5, 56, SORT_BIRTHS },
 	[FIELD_FAILURES] = { "FAILED", IN_GROUPS, 6, 76, SORT_COUNT },
 	[FIELD_TIME] = { "TIME", IN_PROCESSES, 6, 100, SORT_TIME },
@@ -126,6 +128,7 @@ static struct cell rate_cell(const struct screen *screen, const struct row *row,
 {
 	const struct rows *rows = &screen->rows;
 	const uint64_t *tree = row->tree.usage.value;
+	const enum use shows = fields[field].shows;
 	const bool is_bound = row_is_partial(screen, row);
 	struct measurement measurement;
 
@@ -135,10 +138,8 @@ static struct cell rate_cell(const struct screen *screen, const struct row *row,
 			rows, USE_CPU_NS, row->own.usage.value[USE_CPU_NS],
 			row->kind == ROW_PROCESS ? row->own.is_incomplete : is_bound));
 	case FIELD_TREE:
-		return percent_cell(rate_measurement(rows, USE_CPU_NS, tree[USE_CPU_NS], is_bound));
 	case FIELD_WAIT:
-		return percent_cell(
-			rate_measurement(rows, USE_RUNQUEUE_NS, tree[USE_RUNQUEUE_NS], is_bound));
+		return percent_cell(rate_measurement(rows, shows, tree[shows], is_bound));
 	case FIELD_RSS:
 		return size_cell(
 			rss_measurement(&row->tree, rows->frame->is_incomplete && is_bound));
@@ -147,11 +148,8 @@ static struct cell rate_cell(const struct screen *screen, const struct row *row,
 			rows, USE_READ_BYTES,
 			saturating_add(tree[USE_READ_BYTES], tree[USE_WRITE_BYTES]), is_bound));
 	case FIELD_READ:
-		return size_cell(
-			rate_measurement(rows, USE_READ_BYTES, tree[USE_READ_BYTES], is_bound));
 	case FIELD_WRITE:
-		return size_cell(
-			rate_measurement(rows, USE_WRITE_BYTES, tree[USE_WRITE_BYTES], is_bound));
+		return size_cell(rate_measurement(rows, shows, tree[shows], is_bound));
 	case FIELD_BIRTHS:
 		measurement = rate_measurement(rows, USE_BIRTHS, row_births(row), is_bound);
 		return measurement_cell(format_births(measurement), measurement);
@@ -162,10 +160,9 @@ static struct cell rate_cell(const struct screen *screen, const struct row *row,
 	default:
 		measurement = measurement_of(row->tree.time_ns);
 		measurement.is_lower_bound = rows->view == VIEW_TREE && rows->frame->has_lost_cost;
-		return row->kind == ROW_PROCESS ?
-			       measurement_cell(format_measurement(measurement, UNIT_NS),
-						measurement) :
-			       (struct cell){ { "" } };
+		if (row->kind != ROW_PROCESS)
+			return (struct cell){ { "" } };
+		return measurement_cell(format_measurement(measurement, UNIT_NS), measurement);
 	}
 }
 
@@ -212,11 +209,6 @@ static struct cell cell_of(const struct screen *screen, const struct row *row, e
 	return cell;
 }
 
-static const struct row *row_at(const struct screen *screen, size_t position)
-{
-	return &screen->rows.all.items[screen->rows.shown.items[position]];
-}
-
 static struct layout lay_out(const struct screen *screen, const struct canvas *canvas, size_t end)
 {
 	const size_t columns = canvas_width(canvas);
@@ -233,7 +225,8 @@ static struct layout lay_out(const struct screen *screen, const struct canvas *c
 			continue;
 		*width = fields[field].width;
 		for (size_t at = screen->scroll; at < end && !fields[field].is_text; at++) {
-			const struct cell cell = cell_of(screen, row_at(screen, at), field);
+			const struct cell cell =
+				cell_of(screen, shown_row(&screen->rows, at), field);
 
 			*width = MAX(*width, strlen(cell.label.text));
 		}
@@ -242,7 +235,7 @@ static struct layout lay_out(const struct screen *screen, const struct canvas *c
 	if (screen->rows.view != VIEW_EXITS && !screen->is_batch && columns >= SPARK_NEEDS_COLUMNS)
 		layout.spark_frames = columns >= WIDE_COLUMNS ? SPARK_FRAMES : NARROW_SPARK_FRAMES;
 	for (size_t at = screen->scroll; at < end; at++)
-		depth = MAX(depth, (size_t)row_at(screen, at)->depth);
+		depth = MAX(depth, (size_t)shown_row(&screen->rows, at)->depth);
 	const size_t room = saturating_sub(columns, used + layout.spark_frames + 1 + NAME_COLUMNS);
 
 	layout.has_thin_guides = 2 * depth > room;
@@ -351,15 +344,10 @@ static void draw_brief(struct canvas *canvas, const struct screen *screen, const
 	const uint64_t *own = row->own.usage.value;
 
 	canvas_text(canvas, INK_WARNING, look_name(row->look));
-	if (own[USE_EXITS])
-		canvas_printf(canvas, INK_WARNING, " %s%s", canvas_glyph(canvas, "×", "x"),
-			      format_count(own[USE_EXITS]).text);
-	if (own[USE_OOM_KILLS])
-		canvas_printf(canvas, INK_ALARM, " [%s OOM-killed]",
-			      format_count(own[USE_OOM_KILLS]).text);
-	if (own[USE_FAILURES])
-		canvas_printf(canvas, INK_BAD, " [%s failed]",
-			      format_count(own[USE_FAILURES]).text);
+	draw_count_if_any(canvas, INK_WARNING, canvas_glyph(canvas, " ×", " x"), own[USE_EXITS],
+			  "");
+	draw_count_if_any(canvas, INK_ALARM, " [", own[USE_OOM_KILLS], " OOM-killed]");
+	draw_count_if_any(canvas, INK_BAD, " [", own[USE_FAILURES], " failed]");
 	if (own[USE_EXITS] == 1)
 		draw_arguments(canvas, screen, row, true);
 }
@@ -402,10 +390,9 @@ static void draw_row(struct canvas *canvas, const struct layout *layout, const s
 	if (layout->spark_frames)
 		draw_spark(canvas, row, layout->spark_frames);
 	draw_guides(canvas, layout, row);
-	if (row->kind == ROW_GROUP)
-		canvas_text(canvas, INK_ACCENT, row_name(&screen->rows, row, &room));
-	else if (row->kind == ROW_CHAIN)
-		canvas_text(canvas, INK_DIM, row_name(&screen->rows, row, &room));
+	if (row->kind == ROW_GROUP || row->kind == ROW_CHAIN)
+		canvas_text(canvas, row->kind == ROW_GROUP ? INK_ACCENT : INK_DIM,
+			    row_name(&screen->rows, row, &room));
 	else if (row->kind == ROW_BRIEF)
 		draw_brief(canvas, screen, row);
 	else
@@ -436,7 +423,7 @@ void draw_table(struct screen *screen, struct canvas *canvas, size_t page_rows)
 
 	draw_headings(canvas, &layout);
 	for (size_t at = screen->scroll; at < end; at++)
-		draw_row(canvas, &layout, row_at(screen, at));
+		draw_row(canvas, &layout, shown_row(&screen->rows, at));
 	if (screen->rows.shown.count || screen->is_batch)
 		return;
 	canvas_printf(canvas, INK_DIM, "%s",

@@ -197,8 +197,6 @@ int terminal_open(struct terminal **ret_terminal, struct failure *failure)
 
 void terminal_free(struct terminal *terminal)
 {
-	if (!terminal)
-		return;
 	if (terminal->screen) {
 		(void)endwin();
 		replace_handlers(restore_and_die, SIG_DFL);

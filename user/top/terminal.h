@@ -1,4 +1,7 @@
-/* The terminal on standard output: the only part of `top` that needs ncursesw. */
+/*
+ * The terminal on standard output. This is the only part of `top` that needs ncursesw. The
+ * functions are weak symbols, so they are all NULL in a build without that library.
+ */
 #pragma once
 
 #include "base/failure.h"
@@ -6,19 +9,22 @@
 
 struct terminal;
 
-/* Fails, with the remedy, where terminal_open() is sure to. It changes nothing. */
-int terminal_check(struct failure *failure);
+/* Fails, with the remedy, if terminal_open() is sure to fail. It changes nothing. */
+__attribute__((weak)) int terminal_check(struct failure *failure);
 
-/* From here until terminal_free(), a fatal signal also restores it. One can be open at a time. */
-int terminal_open(struct terminal **ret_terminal, struct failure *failure);
-void terminal_free(struct terminal *terminal);
+/*
+ * Switches to full-screen mode. Until terminal_free(), a fatal signal restores the terminal too.
+ * Only one terminal can be open at a time.
+ */
+__attribute__((weak)) int terminal_open(struct terminal **ret_terminal, struct failure *failure);
+__attribute__((weak)) void terminal_free(struct terminal *terminal);
 
-/* Readable when there is a key, or the size has changed. */
-int terminal_fd(const struct terminal *terminal);
+/* Returns a descriptor that is readable when a key has been pressed or the size has changed. */
+__attribute__((weak)) int terminal_fd(const struct terminal *terminal);
 
-/* Gives a byte or an enum key; 0 if there is none; or -EPIPE once the terminal is gone. */
-int terminal_read_key(struct terminal *terminal);
+/* Returns a byte or an enum key, 0 if no key is waiting, or -EPIPE once the terminal is gone. */
+__attribute__((weak)) int terminal_read_key(struct terminal *terminal);
 
 /* Gives the canvas the terminal's present size and character set. */
-void terminal_measure(struct terminal *terminal, struct canvas *canvas);
-void terminal_show(struct terminal *terminal, const struct canvas *canvas);
+__attribute__((weak)) void terminal_measure(struct terminal *terminal, struct canvas *canvas);
+__attribute__((weak)) void terminal_show(struct terminal *terminal, const struct canvas *canvas);

@@ -3,7 +3,6 @@ NCURSES_LIBS := $(shell $(PKG_CONFIG) --libs ncursesw 2>/dev/null)
 ifneq ($(NCURSES_LIBS),)
 PTALLY_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags-only-I ncursesw)
 LIBS += $(NCURSES_LIBS)
-LEFT_OUT += user/top/terminal_missing.c
 else
 LEFT_OUT += user/top/terminal.c
 endif

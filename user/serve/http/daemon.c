@@ -26,11 +26,9 @@ static int on_event(void *context, const struct event *event)
 	const struct daemon *daemon = context;
 	const int result = model_apply(daemon->ledger->model, event);
 
-	if (result < 0 || !daemon->store)
-		return result;
-	const struct event_sink store = store_sink(daemon->store);
-
-	return store.handle(store.context, event);
+	if (result == 0 && daemon->store)
+		store_add_event(daemon->store, event);
+	return result;
 }
 
 static void log_losses(struct daemon *daemon, uint64_t now_ns)
@@ -47,8 +45,6 @@ static void log_losses(struct daemon *daemon, uint64_t now_ns)
 static int on_idle(void *context)
 {
 	struct daemon *daemon = context;
-	const struct event_sink store =
-		daemon->store ? store_sink(daemon->store) : (struct event_sink){ 0 };
 
 	if (ledger_is_missing_tasks(daemon->ledger) != daemon->was_missing_tasks) {
 		daemon->was_missing_tasks = !daemon->was_missing_tasks;
@@ -58,9 +54,9 @@ static int on_idle(void *context)
 			log_message("the table of tasks has room again");
 	}
 	log_losses(daemon, capture_now_ns(daemon->capture));
-	return ledger_tidy(daemon->ledger, capture_now_ns(daemon->capture)) ?:
-		       store.idle ? store.idle(store.context) :
-				    0;
+	if (daemon->store)
+		store_idle(daemon->store);
+	return ledger_tidy(daemon->ledger, capture_now_ns(daemon->capture));
 }
 
 static int pump(void *context)
@@ -92,9 +88,10 @@ static int write_metrics(void *context, struct buffer *body)
 	struct own_measurements own = { .pid_namespace = daemon->pid_namespace };
 	struct store_status store;
 
-	daemon->error = pump(daemon)						?:
-				capture_sweep(daemon->capture, daemon->failure) ?:
-				ledger_publish(daemon->ledger, capture_now_ns(daemon->capture));
+	if (pump(daemon) == 0)
+		daemon->error = capture_sweep(daemon->capture, daemon->failure);
+	if (!daemon->error)
+		daemon->error = ledger_publish(daemon->ledger, capture_now_ns(daemon->capture));
 	if (daemon->error)
 		return write_problem(body, failure_text(daemon->failure, daemon->error));
 	if (daemon->store) {
@@ -175,20 +172,19 @@ static int open_and_serve(const struct daemon_options *options, struct failure *
 
 	if (result == 0 && options->store.directory)
 		result = store_open(&options->store, ledger->model, &store, failure);
-	return result ?:
-			serve(&(struct daemon){ capture, ledger, store, failure }, options,
-			      &listener_fd);
+	if (result < 0)
+		return result;
+	return serve(&(struct daemon){ capture, ledger, store, failure }, options, &listener_fd);
 }
 
 int daemon_run(const struct daemon_options *options, struct failure *failure)
 {
-	struct log_relay *relay;
-	int result = log_relay_start(&relay);
+	int result = log_relay_start();
 
 	if (result < 0)
 		return fail(failure, result, "cannot start the thread that writes the log: %s",
 			    strerror(-result));
 	result = open_and_serve(options, failure);
-	log_relay_stop(relay);
+	log_relay_stop();
 	return result;
 }

@@ -5,10 +5,8 @@
  */
 #pragma once
 
-struct log_relay;
-
 /* Returns 0 or a negative errno. */
-int log_relay_start(struct log_relay **ret_relay);
+int log_relay_start(void);
 
 /* Gives standard error back, and waits a few seconds for the lines that are left. */
-void log_relay_stop(struct log_relay *relay);
+void log_relay_stop(void);

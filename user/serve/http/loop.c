@@ -45,18 +45,16 @@ int loop_run(const struct loop_options *options)
 		return -ENOMEM;
 	struct event *capture =
 		event_new(loop.base, options->capture_fd, EV_READ | EV_PERSIST, on_capture, &loop);
-	struct event *stop = event_new(loop.base, options->stop_fd, EV_READ, on_stop, loop.base);
 	struct http_server *server =
 		http_server_new(loop.base, options->listener_fd, options->pages, options->context);
 
-	if (!capture || !stop || !server || event_add(capture, NULL) < 0 ||
-	    event_add(stop, NULL) < 0 || event_base_dispatch(loop.base) < 0)
+	if (!capture || !server || event_add(capture, NULL) < 0 ||
+	    event_base_once(loop.base, options->stop_fd, EV_READ, on_stop, loop.base, NULL) < 0 ||
+	    event_base_dispatch(loop.base) < 0)
 		loop.result = -ENOMEM;
 	http_server_free(server);
 	if (capture)
 		event_free(capture);
-	if (stop)
-		event_free(stop);
 	event_base_free(loop.base);
 	return loop.result;
 }

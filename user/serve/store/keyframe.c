@@ -136,10 +136,10 @@ static int send_process(const struct keyframe *keyframe, const struct process *p
 {
 	struct event rest = { .kind = EVENT_UNREPORTED, .info = process_info_of(process) };
 	const bool is_open = process->flags & PROCESS_OPEN;
-	const int result = send_image(keyframe, process) ?:
-				   is_open		 ? send_threads(keyframe, process) :
-							   0;
+	int result = send_image(keyframe, process);
 
+	if (result == 0 && is_open)
+		result = send_threads(keyframe, process);
 	if (process->flags & PROCESS_EXITED)
 		rest.unreported.exit_info = process->exit_info;
 	if (is_open)
@@ -176,11 +176,16 @@ int send_keyframe(const struct model *model, uint64_t time_ns, struct event_sink
 		return -ENOMEM;
 	int result = send_event(&keyframe, (struct event){ .kind = EVENT_KEYFRAME });
 
-	result = result ?: send_drops(&keyframe);
-	result = result ?: send_containers(&keyframe);
-	result = result ?: send_cgroups(&keyframe);
-	VECTOR_FOR_EACH(process, &model->open)
-		result = result ?: send_lineage(&keyframe, *process);
+	if (result == 0)
+		result = send_drops(&keyframe);
+	if (result == 0)
+		result = send_containers(&keyframe);
+	if (result == 0)
+		result = send_cgroups(&keyframe);
+	for (size_t at = 0; result == 0 && at < model->open.count; at++)
+		result = send_lineage(&keyframe, model->open.items[at]);
 	vector_done(&keyframe.lineage);
-	return result ?: send_event(&keyframe, (struct event){ .kind = EVENT_KEYFRAME_END });
+	if (result < 0)
+		return result;
+	return send_event(&keyframe, (struct event){ .kind = EVENT_KEYFRAME_END });
 }

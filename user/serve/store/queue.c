@@ -107,11 +107,9 @@ static void run_job(struct store_queue *queue, const struct store_job *job)
 static void publish(struct store_queue *queue)
 {
 	const struct store_directory *directory = &queue->directory;
-	const bool has_file = directory->fd >= 0;
 
 	queue->published = queue->progress;
 	queue->published.next_sequence = directory->next_sequence;
-	queue->published.files = directory->finished.all.count + has_file;
 	queue->published.size_bytes = directory->finished_bytes + directory->file.size_bytes;
 }
 

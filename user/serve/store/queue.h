@@ -35,7 +35,6 @@ struct store_progress {
 	uint64_t failed_sequence; /* the latest file that failed, for the following cause */
 	int error;
 	struct failure cause;
-	uint64_t files;
 	uint64_t size_bytes;
 	uint64_t queued_bytes;
 	uint64_t lag_ns; /* how long the oldest unfinished job has waited */

@@ -297,6 +297,8 @@ static bool is_file_due(const struct store *store, const struct event *event)
 
 static int finish_file(struct store *store, uint64_t end_ns)
 {
+	if (!store->writer)
+		return 0;
 	const int result = write_event(store, &(struct event){ EVENT_END, end_ns });
 
 	if (result < 0)
@@ -310,13 +312,6 @@ static int finish_file(struct store *store, uint64_t end_ns)
 	}
 	close_file(store);
 	return 0;
-}
-
-static int rotate(struct store *store, const struct event *last)
-{
-	const int result = store->writer ? finish_file(store, last->time_ns) : 0;
-
-	return result < 0 ? result : begin_file(store, last);
 }
 
 /* While the filesystem is stalled, more of these jobs would only take room in the queue. */
@@ -333,18 +328,17 @@ static void tidy_if_due(struct store *store)
 static int record_event(struct store *store, const struct event *event)
 {
 	if (event->kind == EVENT_END)
-		return store->writer ? finish_file(store, event->time_ns) : 0;
-	const int result = store->writer ? write_event(store, event) : 0;
+		return finish_file(store, event->time_ns);
+	int result = store->writer ? write_event(store, event) : 0;
 
-	if (result < 0)
+	if (result < 0 || !is_file_due(store, event))
 		return result;
-	return is_file_due(store, event) ? rotate(store, event) : 0;
+	result = finish_file(store, event->time_ns);
+	return result < 0 ? result : begin_file(store, event);
 }
 
-static int on_event(void *context, const struct event *event)
+void store_add_event(struct store *store, const struct event *event)
 {
-	struct store *store = context;
-
 	if (event->kind == EVENT_START)
 		store->boot_unix_ns = boot_unix_ns();
 	if (event->kind == EVENT_USER)
@@ -353,24 +347,16 @@ static int on_event(void *context, const struct event *event)
 
 	if (result < 0)
 		stop(store, result);
-	return 0;
 }
 
-static int take_idle(void *context)
+void store_idle(struct store *store)
 {
-	struct store *store = context;
 	const int result = store->writer ? recording_writer_idle(store->writer) : 0;
 
 	if (result < 0)
 		stop(store, result);
 	follow_progress(store);
 	tidy_if_due(store);
-	return 0;
-}
-
-struct event_sink store_sink(struct store *store)
-{
-	return (struct event_sink){ on_event, take_idle, store };
 }
 
 int store_open(const struct store_options *options, const struct model *model,
@@ -423,7 +409,6 @@ struct store_status store_status(const struct store *store)
 
 	return (struct store_status){ .error = store->error,
 				      .outages = store->outages,
-				      .files = progress.files,
 				      .size_bytes = progress.size_bytes,
 				      .queued_bytes = progress.queued_bytes };
 }

@@ -19,7 +19,6 @@ struct store_options {
 struct store_status {
 	int error; /* 0 while it writes; else why it has stopped or stalled */
 	uint64_t outages;
-	uint64_t files;
 	uint64_t size_bytes;
 	uint64_t queued_bytes; /* in memory, waiting for the filesystem */
 };
@@ -35,11 +34,12 @@ void store_free(struct store *store);
 DEFINE_CLEANUP(store)
 
 /*
- * Give it every event from EVENT_START on, each just AFTER the model has taken it, and pass `idle`
- * on. It never fails and never waits for the filesystem: it logs why it cannot write, tries again,
- * and logs that it has resumed.
+ * Call this for every event from EVENT_START on, just AFTER the model has applied it, and call
+ * store_idle() whenever the capture is idle. Neither fails or waits for the filesystem. If the
+ * store cannot write, it logs why, tries again later, and logs when it has resumed.
  */
-struct event_sink store_sink(struct store *store);
+void store_add_event(struct store *store, const struct event *event);
+void store_idle(struct store *store);
 
 /* Whether the store has stopped, and would begin a new file if a sweep came now. */
 bool store_awaits_sweep(const struct store *store, uint64_t now_ns);
