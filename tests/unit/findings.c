@@ -15,6 +15,10 @@
 		1, "gcc -c " name "4.c", from, to, (to) - (from)                                   \
 	}
 
+#define WITH_ACTIVITY                                                                              \
+	(&(struct model_options){ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,                     \
+				  .observers = { activity_observer() } })
+
 typedef int renderer(const struct output *output, const struct report *report);
 
 static int render_json(const struct output *output, const struct report *report)
@@ -64,7 +68,7 @@ static void assert_about(json_t *finding, const char *key, uint64_t expected_ns)
 
 START_TEST(a_clean_build_has_none)
 {
-	assert_findings(PLOT(NULL, { 0, "make -j4", 0, 6200, 20 },
+	assert_findings(PLOT(WITH_ACTIVITY, { 0, "make -j4", 0, 6200, 20 },
 			     { 1, "gcc -x c /dev/null", 0, 10, 8, .status = 1 << 8 },
 			     BUSY("a", 10, 3000), BUSY("b", 3001, 6000),
 			     { 1, "ld -o app", 6001, 6190, 180 }),
@@ -72,22 +76,15 @@ START_TEST(a_clean_build_has_none)
 }
 END_TEST
 
-START_TEST(one_core_is_found_from_charges_or_lifetimes)
+START_TEST(one_core_is_found)
 {
-	const struct model_options ways[] = {
-		{ .keep = MODEL_KEEP_ARGS, .observers = { activity_observer() } },
-		{ .keep = MODEL_KEEP_ARGS },
-	};
+	json_t *finding =
+		assert_findings(PLOT(WITH_ACTIVITY, { 0, "make", 0, 50000 }, BUSY("a", 0, 30000),
+				     { 1, "ld -o app", 30000, 50000, 20000 }),
+				"serial: ld app (20.0s)");
 
-	for (size_t at = 0; at < ARRAY_SIZE(ways); at++) {
-		json_t *finding = assert_findings(PLOT(&ways[at], { 0, "make", 0, 50000 },
-						       BUSY("a", 0, 30000),
-						       { 1, "ld -o app", 30000, 50000, 20000 }),
-						  "serial: ld app (20.0s)");
-
-		assert_about(finding, "start_ns", STORY_START_NS + MS(30000));
-		assert_about(finding, "stake_ns", MS(15000));
-	}
+	assert_about(finding, "start_ns", STORY_START_NS + MS(30000));
+	assert_about(finding, "stake_ns", MS(15000));
 }
 END_TEST
 
@@ -99,19 +96,20 @@ START_TEST(a_serial_script_is_blamed_not_its_brief_steps)
 
 	for (uint32_t at = 0; at < 40; at++)
 		jobs[6 + at] = (struct plot_job){ 6, "check", 2000 + 50 * at, 2050 + 50 * at, 50 };
-	assert_findings(plot_model(NULL, jobs, ARRAY_SIZE(jobs)), "serial: configure (2.00s)");
+	assert_findings(plot_model(WITH_ACTIVITY, jobs, ARRAY_SIZE(jobs)),
+			"serial: configure (2.00s)");
 }
 END_TEST
 
 START_TEST(a_build_without_jobs_is_told_of_j)
 {
 	json_t *finding = assert_findings(
-		PLOT(NULL, { 0, "make", 0, 3300 }, { 1, "cc -c a.c", 0, 1000, 1000 },
+		PLOT(WITH_ACTIVITY, { 0, "make", 0, 3300 }, { 1, "cc -c a.c", 0, 1000, 1000 },
 		     { 1, "cc -c b.c", 1000, 2300, 1300 }, { 1, "cc -c c.c", 2300, 3300, 1000 }),
 		"serial: cc b.c (1.30s)");
 
 	ck_assert_str_eq(json_string_value(json_object_get(finding, "remedy")), "Is -j4 missing?");
-	assert_findings(PLOT(NULL, { 0, "gzip big", 0, 3000, 3000 }), "");
+	assert_findings(PLOT(WITH_ACTIVITY, { 0, "gzip big", 0, 3000, 3000 }), "");
 }
 END_TEST
 
@@ -137,7 +135,7 @@ START_TEST(any_times_and_lineage_are_safe)
 						      (dice >> 20 & 1) << 8 };
 		}
 		CLEANUP(model_freep)
-		struct model *model = plot_model(NULL, jobs, ARRAY_SIZE(jobs));
+		struct model *model = plot_model(WITH_ACTIVITY, jobs, ARRAY_SIZE(jobs));
 		CLEANUP(report_done) struct report report = { 0 };
 
 		ck_assert_int_eq(report_build(model, &report), 0);
@@ -151,23 +149,23 @@ END_TEST
 
 START_TEST(waiting_is_told_from_a_daemon)
 {
-	assert_findings(PLOT(NULL, { 0, "sh", 0, 3000 }, { 1, "sleep 3", 0, 3000 }),
+	assert_findings(PLOT(WITH_ACTIVITY, { 0, "sh", 0, 3000 }, { 1, "sleep 3", 0, 3000 }),
 			"idle: sleep 3 (3.00s)");
-	json_t *finding = assert_findings(
-		PLOT(NULL, { 0, "sh", 0, 3000 }, { 1, "java GradleWrapperMain", 0, 3000, 100 }),
-		"daemon: GradleWrapperMain (3.00s)");
+	json_t *finding = assert_findings(PLOT(WITH_ACTIVITY, { 0, "sh", 0, 3000 },
+					       { 1, "java GradleWrapperMain", 0, 3000, 100 }),
+					  "daemon: GradleWrapperMain (3.00s)");
 
 	ck_assert_ptr_nonnull(
 		strstr(json_string_value(json_object_get(finding, "remedy")), "--include"));
-	assert_findings(PLOT(NULL, { 0, "sh", 0, 3000 }, { 1, "bazel build", 0, 3000, 100 },
-			     { 0, "server", 0, 3000, 12000 }),
+	assert_findings(PLOT(WITH_ACTIVITY, { 0, "sh", 0, 3000 },
+			     { 1, "bazel build", 0, 3000, 100 }, { 0, "server", 0, 3000, 12000 }),
 			"");
 }
 END_TEST
 
 START_TEST(one_long_step_holds_the_build_up)
 {
-	assert_findings(PLOT(NULL, { 0, "make", 0, 9000 }, BUSY("a", 0, 1000),
+	assert_findings(PLOT(WITH_ACTIVITY, { 0, "make", 0, 9000 }, BUSY("a", 0, 1000),
 			     { 1, "rustc --crate-name huge", 1000, 9000, 16000 }),
 			"long_step: rustc huge (8.00s)");
 }
@@ -175,18 +173,21 @@ END_TEST
 
 START_TEST(too_many_jobs_are_told_from_other_load)
 {
-	assert_findings(PLOT(NULL, { 0, "make", 0, 2000 }, { 1, "threads", 0, 2000, 7800, 16000 }),
-			"too_many_jobs: threads (16.0s)");
-	assert_findings(PLOT(NULL, { 0, "make", 0, 2000 }, { 1, "threads", 0, 2000, 2000, 6000 }),
-			"cpu_contention: threads (6.00s)");
+	assert_findings(
+		PLOT(WITH_ACTIVITY, { 0, "make", 0, 2000 }, { 1, "threads", 0, 2000, 7800, 16000 }),
+		"too_many_jobs: threads (16.0s)");
+	assert_findings(
+		PLOT(WITH_ACTIVITY, { 0, "make", 0, 2000 }, { 1, "threads", 0, 2000, 2000, 6000 }),
+		"cpu_contention: threads (6.00s)");
 }
 END_TEST
 
 START_TEST(a_command_that_runs_again)
 {
-	json_t *finding = assert_findings(PLOT(NULL, { 0, "make", 0, 3000 }, BUSY("a", 0, 1000),
-					       BUSY("a", 1000, 2000), BUSY("a", 2000, 3000)),
-					  "repeated: gcc a1.c (3 runs, 2.00s)");
+	json_t *finding =
+		assert_findings(PLOT(WITH_ACTIVITY, { 0, "make", 0, 3000 }, BUSY("a", 0, 1000),
+				     BUSY("a", 1000, 2000), BUSY("a", 2000, 3000)),
+				"repeated: gcc a1.c (3 runs, 2.00s)");
 
 	assert_about(finding, "time_ns", MS(8000));
 	assert_about(finding, "stake_ns", MS(2000));
@@ -251,14 +252,15 @@ START_TEST(a_swarm_of_tiny_processes)
 	jobs[0] = (struct plot_job){ 0, "make", 0, 1000 };
 	for (uint32_t at = 0; at < COUNT; at++)
 		jobs[1 + at] = (struct plot_job){ 1, "basename", at / 4 * 2, at / 4 * 2 + 2, 2 };
-	assert_findings(plot_model(NULL, jobs, COUNT + 1), "swarm: basename (2,000 runs, 4.00s)");
+	assert_findings(plot_model(WITH_ACTIVITY, jobs, COUNT + 1),
+			"swarm: basename (2,000 runs, 4.00s)");
 }
 END_TEST
 
 START_TEST(the_failure_that_mattered)
 {
 	json_t *finding = assert_findings(
-		PLOT(NULL, { 0, "sh", 0, 100, .status = 2 << 8 },
+		PLOT(WITH_ACTIVITY, { 0, "sh", 0, 100, .status = 2 << 8 },
 		     { 1, "grep x", 1, 2, .status = 1 << 8 }, { 1, "uname", 3, 4 },
 		     { 1, "make", 5, 99, .status = 2 << 8 },
 		     { 4, "gcc -x c /dev/null", 6, 7, .status = 1 << 8 },
@@ -272,7 +274,7 @@ END_TEST
 
 START_TEST(memory_is_charged_to_steps)
 {
-	assert_findings(PLOT(NULL, { 0, "make -k", 0, 100 }, { 1, "gcc -c big.c", 1, 99 },
+	assert_findings(PLOT(WITH_ACTIVITY, { 0, "make -k", 0, 100 }, { 1, "gcc -c big.c", 1, 99 },
 			     { 2, "cc1 big.c", 2, 98, .status = SIGKILL, .peak_mib = 2048,
 			       .is_oom_killed = true }),
 			"oom_killed: cc1 big.c (2.00GiB); memory_peak: gcc big.c (2.00GiB)");
@@ -292,9 +294,9 @@ START_TEST(the_worst_build_fits_a_screen_and_stays_text)
 {
 	CLEANUP(model_freep)
 	struct model *model =
-		PLOT(NULL, { 0, "make <b>|`x`", 0, 12000, .status = 2 << 8 }, BUSY("a", 0, 1000),
-		     BUSY("a", 1000, 2000), { 1, "sleep 2", 2000, 4000 }, { 1, "left", 1, 0 },
-		     { 1, "over", 1, 0 }, { 1, "tr", 1, 2 }, { 1, "wc", 1, 2 },
+		PLOT(WITH_ACTIVITY, { 0, "make <b>|`x`", 0, 12000, .status = 2 << 8 },
+		     BUSY("a", 0, 1000), BUSY("a", 1000, 2000), { 1, "sleep 2", 2000, 4000 },
+		     { 1, "left", 1, 0 }, { 1, "over", 1, 0 }, { 1, "tr", 1, 2 }, { 1, "wc", 1, 2 },
 		     { 1, "gcc -c \033[2J<img>|*.c", 4000, 12000, 8000, 0, SIGKILL, 4096, true });
 
 	for (size_t columns = 20; columns <= 140; columns += 20) {
@@ -318,7 +320,7 @@ END_TEST
 
 TEST_SUITE(findings, abridged_arguments_give_the_same_findings, a_lone_dash_is_found_wherever_it_is,
 	   a_clean_build_has_none, a_build_without_jobs_is_told_of_j,
-	   any_times_and_lineage_are_safe, one_core_is_found_from_charges_or_lifetimes,
+	   any_times_and_lineage_are_safe, one_core_is_found,
 	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
 	   one_long_step_holds_the_build_up, too_many_jobs_are_told_from_other_load,
 	   a_command_that_runs_again, a_swarm_of_tiny_processes, the_failure_that_mattered,

@@ -1,6 +1,7 @@
 #include "analysis/timeline.h"
 
 #include "analysis/lanes.h"
+#include "analysis/time_bins.h"
 
 enum load {
 	LOAD_RUNNING,
@@ -9,42 +10,25 @@ enum load {
 	LOAD_COUNT
 };
 
-/* A span touches only its first and last step, however many it covers. */
-struct step_sums {
-	double partial_ns[LOAD_COUNT];
-	double rate_change[LOAD_COUNT];
-};
-
-static void spread(const struct timeline *timeline, struct step_sums *sums, enum load load,
-		   uint64_t from_ns, uint64_t to_ns, uint64_t amount_ns)
+/* Spreads the amount evenly over its interval, and adds the part that lies in the window. */
+static void spread(const struct timeline *timeline, struct time_bin *bins, uint64_t from_ns,
+		   uint64_t to_ns, uint64_t amount_ns)
 {
 	if (!amount_ns || to_ns <= from_ns || to_ns <= timeline->start_ns ||
 	    from_ns >= timeline->end_ns)
 		return;
-	const double rate = (double)amount_ns / (double)(to_ns - from_ns);
-	const uint64_t step_ns = timeline->step_ns;
-	const uint64_t begin_ns = saturating_sub(from_ns, timeline->start_ns);
-	const uint64_t end_ns = MIN(to_ns, timeline->end_ns) - timeline->start_ns;
-	const size_t first = begin_ns / step_ns;
-	const size_t last = (end_ns - 1) / step_ns;
-
-	if (first == last) {
-		sums[first].partial_ns[load] += rate * (double)(end_ns - begin_ns);
-		return;
-	}
-	sums[first].partial_ns[load] += rate * (double)((first + 1) * step_ns - begin_ns);
-	sums[last].partial_ns[load] += rate * (double)(end_ns - last * step_ns);
-	sums[first + 1].rate_change[load] += rate;
-	sums[last].rate_change[load] -= rate;
+	time_bins_add(bins, timeline->step_ns, saturating_sub(from_ns, timeline->start_ns),
+		      MIN(to_ns, timeline->end_ns) - timeline->start_ns,
+		      (double)amount_ns / (double)(to_ns - from_ns));
 }
 
-static void spread_process(const struct timeline *timeline, struct step_sums *sums,
+static void spread_process(const struct timeline *timeline, struct time_bin *const bins[LOAD_COUNT],
 			   const struct model *model, const struct process *process)
 {
 	const uint64_t start_ns = lifetime_start_ns(model, process);
 	const uint64_t end_ns = lifetime_end_ns(model, process);
 
-	spread(timeline, sums, LOAD_ALIVE, start_ns, end_ns, end_ns - start_ns);
+	spread(timeline, bins[LOAD_ALIVE], start_ns, end_ns, end_ns - start_ns);
 	if (!process->detail)
 		return;
 	VECTOR_FOR_EACH(sample, &process->detail->samples) {
@@ -53,29 +37,31 @@ static void spread_process(const struct timeline *timeline, struct step_sums *su
 						 sample->from_ns :
 						 saturating_sub(sample->to_ns, sample->cpu_ns);
 
-		spread(timeline, sums, LOAD_RUNNING, from_ns, sample->to_ns, sample->cpu_ns);
-		spread(timeline, sums, LOAD_WAITING, from_ns, sample->to_ns, sample->runqueue_ns);
+		spread(timeline, bins[LOAD_RUNNING], from_ns, sample->to_ns, sample->cpu_ns);
+		spread(timeline, bins[LOAD_WAITING], from_ns, sample->to_ns, sample->runqueue_ns);
 	}
 }
 
 static int add_steps(const struct subtree *tree, size_t count, struct timeline *timeline)
 {
-	CLEANUP_FREE struct step_sums *sums = calloc(count + 1, sizeof(*sums));
+	CLEANUP_FREE struct time_bin *all = calloc(LOAD_COUNT * count + 1, sizeof(*all));
 	double rates[LOAD_COUNT] = { 0 };
 
-	if (!sums || vector_reserve(&timeline->steps, count) < 0)
+	if (!all || vector_reserve(&timeline->steps, count) < 0)
 		return -ENOMEM;
+	struct time_bin *const bins[LOAD_COUNT] = { all, all + count, all + 2 * count };
+
 	timeline->steps.count = count;
 	VECTOR_FOR_EACH(node, &tree->nodes)
-		spread_process(timeline, sums, tree->model, node->process);
+		spread_process(timeline, bins, tree->model, node->process);
 	for (size_t step = 0; step < count; step++) {
 		const double span_ns = (double)(timeline_step_start_ns(timeline, step + 1) -
 						timeline_step_start_ns(timeline, step));
 		double means[LOAD_COUNT];
 
 		for (size_t load = 0; load < LOAD_COUNT; load++) {
-			rates[load] += sums[step].rate_change[load];
-			means[load] = rates[load] + sums[step].partial_ns[load] / span_ns;
+			rates[load] += bins[load][step].rate_change;
+			means[load] = rates[load] + bins[load][step].amount / span_ns;
 			/* Rates that cancel leave rounding behind. */
 			if (means[load] < 1e-9)
 				means[load] = 0;

@@ -16,7 +16,7 @@ struct stretch {
 
 struct survey {
 	const struct report *report;
-	struct activity activity;
+	const struct activity *activity;
 	bool is_claimed[ACTIVITY_BINS];
 	struct stretch stretches[ACTIVITY_BINS];
 	size_t count;
@@ -24,18 +24,16 @@ struct survey {
 
 static bool is_quiet(const struct survey *survey, size_t at, double demand)
 {
-	const struct activity_bin *bin = &survey->activity.bins[at];
-
 	return !survey->is_claimed[at] &&
-	       bin->cpu_ns + bin->runqueue_ns <=
-		       demand * (double)activity_bin_ns(&survey->activity);
+	       survey->activity->bins[at].amount <=
+		       demand * (double)activity_bin_ns(survey->activity);
 }
 
 static void claim(struct survey *survey, size_t first, size_t last)
 {
 	const struct report *report = survey->report;
-	const uint64_t bin_ns = activity_bin_ns(&survey->activity);
-	const uint64_t origin_ns = survey->activity.origin_ns;
+	const uint64_t bin_ns = activity_bin_ns(survey->activity);
+	const uint64_t origin_ns = survey->activity->origin_ns;
 	const struct stretch stretch = {
 		MAX(saturating_add(origin_ns, scale(first, bin_ns, 1)), report->start_ns),
 		MIN(saturating_add(origin_ns, scale(last + 1, bin_ns, 1)),
@@ -54,11 +52,11 @@ static void claim(struct survey *survey, size_t first, size_t last)
 static void gather_stretches(struct survey *survey, double demand)
 {
 	const struct report *report = survey->report;
-	const size_t end = activity_bin_at(&survey->activity, report->start_ns + report->wall_ns);
-	const size_t blip = BLIP_NS / activity_bin_ns(&survey->activity);
+	const size_t end = activity_bin_at(survey->activity, report->start_ns + report->wall_ns);
+	const size_t blip = BLIP_NS / activity_bin_ns(survey->activity);
 
 	survey->count = 0;
-	for (size_t first = activity_bin_at(&survey->activity, report->start_ns); first <= end;
+	for (size_t first = activity_bin_at(survey->activity, report->start_ns); first <= end;
 	     first++) {
 		size_t last = first;
 		size_t quiet = 0;
@@ -172,18 +170,19 @@ static bool suggests_daemon(const struct report *report, const struct finding *i
 int find_stretches(const struct report *report, struct findings *findings)
 {
 	const uint64_t cpus = report->model->capture.cpus;
+	const struct activity *activity = activity_of(report->model);
 	struct finding idle = { .kind = FINDING_IDLE };
 	struct finding serial = { .kind = FINDING_SERIAL };
 
 	/* Cost that was never measured would pass for idleness. */
-	if (!report->root || model_is_incomplete(report->model))
+	if (!activity || !report->root || model_is_incomplete(report->model))
 		return 0;
 	CLEANUP_FREE struct survey *survey = calloc(1, sizeof(*survey));
 
 	if (!survey)
 		return -ENOMEM;
 	survey->report = report;
-	activity_measure(report->model, &survey->activity);
+	survey->activity = activity;
 	gather_stretches(survey, IDLE_DEMAND);
 	if (sum_up(survey, &idle) < 0)
 		return -ENOMEM;
