@@ -70,12 +70,6 @@ bool diff_exceeds(const struct diff *diff, double percent)
 	return (double)growth * 100 > (double)old * percent;
 }
 
-static int add_row(struct diff *diff, struct bytes key, const struct sum *old,
-		   const struct sum *new)
-{
-	return vector_push(&diff->rows, (struct diff_row){ .key = key, .old = old, .new = new });
-}
-
 static void classify(struct diff_row *row)
 {
 	row->delta = signed_difference(row->old ? row->old->total.value : 0,
@@ -104,16 +98,17 @@ int diff_finish(struct diff *diff)
 	for (size_t at = 0; at < old->groups.count; at++) {
 		const struct group *before = old->groups.items[at];
 		const struct group *after = grouping_find(new, text_bytes(before->key));
+		const struct diff_row row = { text_bytes(before->key), &before->sum,
+					      after ? &after->sum : NULL };
 
-		if (add_row(diff, text_bytes(before->key), &before->sum,
-			    after ? &after->sum : NULL) < 0)
+		if (vector_push(&diff->rows, row) < 0)
 			return -ENOMEM;
 	}
 	for (size_t at = 0; at < new->groups.count; at++) {
 		const struct group *after = new->groups.items[at];
+		const struct diff_row row = { text_bytes(after->key), NULL, &after->sum };
 
-		if (!grouping_find(old, text_bytes(after->key)) &&
-		    add_row(diff, text_bytes(after->key), NULL, &after->sum) < 0)
+		if (!grouping_find(old, row.key) && vector_push(&diff->rows, row) < 0)
 			return -ENOMEM;
 	}
 	if (old->rules.is_relative &&

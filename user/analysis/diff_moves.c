@@ -30,19 +30,9 @@ static void pairing_done(struct pairing *pairing)
 	buffer_done(&pairing->key);
 }
 
-static size_t common_tail(struct bytes a, struct bytes b)
-{
-	size_t length = 0;
-
-	while (length < MIN(a.length, b.length) &&
-	       a.data[a.length - 1 - length] == b.data[b.length - 1 - length])
-		length++;
-	return length;
-}
-
 static int compare_backwards(struct bytes a, struct bytes b)
 {
-	const size_t same = common_tail(a, b);
+	const size_t same = shared_end_bytes(a, b);
 
 	if (same == a.length || same == b.length)
 		return COMPARE(a.length, b.length);
@@ -67,7 +57,7 @@ static size_t shared_with_next(const struct pairing *pairing, size_t at)
 		return 0;
 	const struct bytes a = pairing->lone.items[at]->key;
 	const struct bytes b = pairing->lone.items[at + 1]->key;
-	size_t tail = common_tail(a, b);
+	size_t tail = shared_end_bytes(a, b);
 
 	while (tail && !(begins_component(a, tail) && begins_component(b, tail)))
 		tail--;

@@ -335,16 +335,6 @@ static int add_steps(struct pass *pass)
 	return 0;
 }
 
-static int find_steps(struct pass *pass)
-{
-	const int result = steps_build(pass->model, &pass->steps);
-
-	if (result < 0)
-		return result;
-	pass->step_costs = calloc(pass->steps.all.count + 1, sizeof(*pass->step_costs));
-	return pass->step_costs ? 0 : -ENOMEM;
-}
-
 static int add_process(struct pass *pass, const struct process *process)
 {
 	struct grouping *grouping = pass->grouping;
@@ -435,7 +425,10 @@ int grouping_add(struct grouping *grouping, const struct model *model)
 	    (by == GROUP_BY_DIR || by == GROUP_BY_TARGET))
 		result = find_top_directory(model, &pass.top);
 	if (result == 0 && by == GROUP_BY_TARGET)
-		result = find_steps(&pass);
+		result = steps_build(model, &pass.steps);
+	pass.step_costs = calloc(pass.steps.all.count + 1, sizeof(*pass.step_costs));
+	if (!pass.step_costs)
+		return -ENOMEM;
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++)
 		result = add_process(&pass, model->processes.items[at]);
 	if (result == 0 && by == GROUP_BY_TARGET)

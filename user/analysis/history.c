@@ -18,8 +18,13 @@ void history_short_name(const struct series *series, struct buffer *out)
 	buffer_add_bytes(out, rest);
 }
 
-static bool name_matches(struct filter *filter)
+static bool name_matches(struct filter *filter, const struct series *series, bool is_short)
 {
+	filter->name.length = 0;
+	if (is_short)
+		history_short_name(series, &filter->name);
+	else
+		buffer_add_bytes(&filter->name, buffer_bytes(&series->name));
 	const char *name = buffer_string(&filter->name);
 
 	for (size_t at = 0; at < filter->history->pattern_count; at++) {
@@ -31,21 +36,13 @@ static bool name_matches(struct filter *filter)
 	return false;
 }
 
-static int take_if_wanted(void *context, const struct series *series)
+static int visit_if_wanted(void *context, const struct series *series)
 {
 	struct filter *filter = context;
-	bool is_wanted = !filter->history->pattern_count;
+	const bool is_wanted = !filter->history->pattern_count ||
+			       name_matches(filter, series, false) ||
+			       (series->process && name_matches(filter, series, true));
 
-	if (!is_wanted) {
-		filter->name.length = 0;
-		buffer_add_bytes(&filter->name, buffer_bytes(&series->name));
-		is_wanted = name_matches(filter);
-	}
-	if (!is_wanted && series->process) {
-		filter->name.length = 0;
-		history_short_name(series, &filter->name);
-		is_wanted = name_matches(filter);
-	}
 	if (filter->name.failed)
 		return -ENOMEM;
 	return is_wanted ? filter->visitor.handle(filter->visitor.context, series) : 0;
@@ -61,13 +58,13 @@ static int visit_process(struct filter *filter, const struct process *process,
 
 	for (size_t at = 0; at < ARRAY_SIZE(fillers); at++) {
 		const int result =
-			fillers[at](model, process, series) ?: take_if_wanted(filter, series);
+			fillers[at](model, process, series) ?: visit_if_wanted(filter, series);
 
 		if (result)
 			return result;
 	}
 	return history_visit_threads(model, process, series,
-				     (struct series_visitor){ take_if_wanted, filter });
+				     (struct series_visitor){ visit_if_wanted, filter });
 }
 
 int history_visit(const struct history *history, struct series_visitor visitor)
@@ -78,11 +75,11 @@ int history_visit(const struct history *history, struct series_visitor visitor)
 	int result = 0;
 
 	VECTOR_FOR_EACH(marked, &history->marks->all_series)
-		result = result ?: take_if_wanted(&filter, marked);
+		result = result ?: visit_if_wanted(&filter, marked);
 	result = result ?: history_of_tree_cpu(history->timeline, tree->root, &series);
-	result = result ?: take_if_wanted(&filter, &series);
+	result = result ?: visit_if_wanted(&filter, &series);
 	result = result ?: history_of_tree_rss(history->timeline, tree->root, &series);
-	result = result ?: take_if_wanted(&filter, &series);
+	result = result ?: visit_if_wanted(&filter, &series);
 	for (size_t at = 0; result == 0 && at < tree->model->processes.count; at++)
 		if (history->is_shown[at])
 			result = visit_process(&filter, tree->model->processes.items[at], &series);

@@ -5,12 +5,6 @@ enum {
 	LEVEL_LIMIT = 64
 };
 
-/* A tournament tree: leaves hold when each lane comes free, the others their subtree's earliest. */
-struct vacancies {
-	uint64_t *free_at_ns;
-	size_t leaves;
-};
-
 /* What a node's children need to know of it. */
 struct placement {
 	const struct lane_slot *slot; /* NULL until it is placed */
@@ -31,17 +25,17 @@ uint64_t lifetime_end_ns(const struct model *model, const struct process *proces
 	return MAX(end_ns, lifetime_start_ns(model, process));
 }
 
-static uint32_t take_first_free_lane(struct vacancies *vacancies, const struct lane_slot *slot)
+static uint32_t occupy_first_free_lane(uint64_t *free_at_ns, size_t leaves,
+				       const struct lane_slot *slot)
 {
-	uint64_t *free_at_ns = vacancies->free_at_ns;
 	size_t leaf = 1;
 
-	while (leaf < vacancies->leaves)
+	while (leaf < leaves)
 		leaf = 2 * leaf + (free_at_ns[2 * leaf] > slot->start_ns);
 	free_at_ns[leaf] = slot->end_ns;
 	for (size_t at = leaf / 2; at; at /= 2)
 		free_at_ns[at] = MIN(free_at_ns[2 * at], free_at_ns[2 * at + 1]);
-	return (uint32_t)(leaf - vacancies->leaves);
+	return (uint32_t)(leaf - leaves);
 }
 
 static bool fits_under(const struct placement *parent, const struct lane_slot *slot)
@@ -49,35 +43,6 @@ static bool fits_under(const struct placement *parent, const struct lane_slot *s
 	return parent->slot && parent->slot->level + 1 < LEVEL_LIMIT &&
 	       slot->start_ns >= parent->below_free_at_ns &&
 	       slot->start_ns < parent->slot->end_ns && slot->end_ns <= parent->slot->end_ns;
-}
-
-static int place_slots(const struct subtree *tree, struct lanes *lanes)
-{
-	CLEANUP_FREE struct placement *placed = calloc(lanes->slots.count + 1, sizeof(*placed));
-	size_t leaves = 1;
-
-	while (leaves < lanes->slots.count)
-		leaves *= 2;
-	CLEANUP_FREE uint64_t *free_at_ns = calloc(2 * leaves, sizeof(*free_at_ns));
-
-	if (!placed || !free_at_ns)
-		return -ENOMEM;
-	VECTOR_FOR_EACH(slot, &lanes->slots) {
-		const uint32_t parent = tree ? tree->nodes.items[slot->node].parent : NO_NODE;
-
-		if (parent != NO_NODE && fits_under(&placed[parent], slot)) {
-			slot->lane = placed[parent].slot->lane;
-			slot->level = placed[parent].slot->level + 1;
-			placed[parent].below_free_at_ns = slot->end_ns;
-		} else {
-			slot->lane = take_first_free_lane(&(struct vacancies){ free_at_ns, leaves },
-							  slot);
-			lanes->lane_count = MAX(lanes->lane_count, slot->lane + 1);
-		}
-		if (tree)
-			placed[slot->node].slot = slot;
-	}
-	return 0;
 }
 
 static int number_rows(struct lanes *lanes)
@@ -105,6 +70,35 @@ static int by_start(const void *left, const void *right)
 	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->node, b->node);
 }
 
+static int place_slots(const struct subtree *tree, struct lanes *lanes)
+{
+	CLEANUP_FREE struct placement *placed = calloc(lanes->slots.count + 1, sizeof(*placed));
+	size_t leaves = 1;
+
+	while (leaves < lanes->slots.count)
+		leaves *= 2;
+	CLEANUP_FREE uint64_t *free_at_ns = calloc(2 * leaves, sizeof(*free_at_ns));
+
+	if (!placed || !free_at_ns)
+		return -ENOMEM;
+	vector_sort(&lanes->slots, by_start);
+	VECTOR_FOR_EACH(slot, &lanes->slots) {
+		const uint32_t parent = tree ? tree->nodes.items[slot->node].parent : NO_NODE;
+
+		if (parent != NO_NODE && fits_under(&placed[parent], slot)) {
+			slot->lane = placed[parent].slot->lane;
+			slot->level = placed[parent].slot->level + 1;
+			placed[parent].below_free_at_ns = slot->end_ns;
+		} else {
+			slot->lane = occupy_first_free_lane(free_at_ns, leaves, slot);
+			lanes->lane_count = MAX(lanes->lane_count, slot->lane + 1);
+		}
+		if (tree)
+			placed[slot->node].slot = slot;
+	}
+	return number_rows(lanes);
+}
+
 int lanes_build(const struct subtree *tree, struct lanes *lanes)
 {
 	if (vector_reserve(&lanes->slots, tree->nodes.count) < 0)
@@ -118,14 +112,12 @@ int lanes_build(const struct subtree *tree, struct lanes *lanes)
 			.node = node,
 		};
 	}
-	vector_sort(&lanes->slots, by_start);
-	return place_slots(tree, lanes) ?: number_rows(lanes);
+	return place_slots(tree, lanes);
 }
 
 int lanes_pack(struct lanes *lanes)
 {
-	vector_sort(&lanes->slots, by_start);
-	return place_slots(NULL, lanes) ?: number_rows(lanes);
+	return place_slots(NULL, lanes);
 }
 
 void lanes_done(struct lanes *lanes)

@@ -2,11 +2,6 @@
 
 #include "model/mark.h"
 
-struct named_state {
-	struct bytes name;
-	uint32_t index;
-};
-
 /* The recorder that is being filled, and what its earlier marks have settled. */
 struct builder {
 	const struct model *model;
@@ -18,47 +13,41 @@ struct builder {
 	struct mark_meaning meaning;
 };
 
-static void forget_names(struct builder *builder)
-{
-	size_t position = 0;
-
-	for (void *named; (named = hash_set_next(&builder->names, &position));)
-		free(named);
-	hash_set_done(&builder->names);
-	builder->names = (struct hash_set){ 0 };
-}
-
 static void builder_done(struct builder *builder)
 {
-	forget_names(builder);
+	hash_set_done(&builder->names);
 	series_done(&builder->series);
 	mark_meaning_done(&builder->meaning);
 	free(builder->is_member);
 }
 
-static bool has_name(const void *named, const void *name)
+struct state_key {
+	const struct series_state *states;
+	struct bytes name;
+};
+
+static bool has_name(const void *position, const void *wanted)
 {
-	return bytes_equal(((const struct named_state *)named)->name, *(const struct bytes *)name);
+	const struct state_key *key = wanted;
+
+	return bytes_equal(key->states[(uintptr_t)position - 1].name, key->name);
 }
 
 static const struct series_state *find_state(const struct builder *builder, struct bytes name)
 {
-	const struct named_state *named =
-		hash_set_find(&builder->names, hash_bytes(name), has_name, &name);
+	const struct state_key key = { builder->series.states.items, name };
+	const void *position = hash_set_find(&builder->names, hash_bytes(name), has_name, &key);
 
-	return named ? &builder->series.states.items[named->index] : NULL;
+	return position ? &key.states[(uintptr_t)position - 1] : NULL;
 }
 
 static int add_state(struct builder *builder, struct series_state state)
 {
-	struct named_state *named = malloc(sizeof(*named));
-
-	if (!named || hash_set_add(&builder->names, hash_bytes(state.name), named) < 0) {
-		free(named);
+	if (vector_push(&builder->series.states, state) < 0)
 		return -ENOMEM;
-	}
-	*named = (struct named_state){ state.name, (uint32_t)builder->series.states.count };
-	return vector_push(&builder->series.states, state);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return hash_set_add(&builder->names, hash_bytes(state.name),
+			    (void *)builder->series.states.count);
 }
 
 /* States that were numbered as they appeared may be the first of a declaration that comes later. */
@@ -170,7 +159,7 @@ static int add_series(struct builder *builder, const struct mark *const *same_na
 {
 	struct series *series = &builder->series;
 
-	forget_names(builder);
+	hash_set_done(&builder->names);
 	builder->has_type = builder->has_declared_states = false;
 	series_begin(series, SERIES_ENUM, SOURCE_MARK, model_start_ns(builder->model),
 		     model_end_ns(builder->model));

@@ -1,16 +1,13 @@
 #include "analysis/subtree.h"
 
-/* Every process's children, in one array. The slot after the last process holds the tops. */
+/*
+ * The children of every process, in one array. Those of the process with index N end at ends[N].
+ * After the last process's children come the processes that have no parent.
+ */
 struct families {
 	uint32_t *ends;
 	const struct process **members;
 };
-
-static void families_done(struct families *families)
-{
-	free(families->ends);
-	free(families->members);
-}
 
 static int by_id(const void *left, const void *right)
 {
@@ -28,17 +25,13 @@ static void sort_siblings(const struct process **siblings, size_t count)
 	}
 }
 
-/* A subtree follows the links that were cut too, so that a ring is whole from any member. */
-static int gather_families(const struct model *model, bool with_cut_links,
-			   struct families *families)
+/* Sorts the processes by parent, with a counting sort. `links` is how many cut links to include. */
+static void gather_families(const struct model *model, size_t links,
+			    const struct families *families)
 {
 	const size_t count = model->processes.count;
-	const size_t links = with_cut_links ? model->cut_links.count : 0;
-	uint32_t *ends = families->ends = calloc(count + 2, sizeof(*ends));
+	uint32_t *ends = families->ends;
 
-	families->members = calloc(count + links + 1, sizeof(const struct process *));
-	if (!ends || !families->members)
-		return -ENOMEM;
 	VECTOR_FOR_EACH(process, &model->processes)
 		ends[((*process)->parent ? (*process)->parent->index : count) + 1]++;
 	for (size_t at = 0; at < links; at++)
@@ -51,7 +44,6 @@ static int gather_families(const struct model *model, bool with_cut_links,
 	for (size_t at = 0; at < links; at++)
 		families->members[ends[model->cut_links.items[at].parent->index]++] =
 			model->cut_links.items[at].child;
-	return 0;
 }
 
 static void add_family(struct subtree *tree, const struct families *families, size_t slot,
@@ -74,17 +66,24 @@ static void add_family(struct subtree *tree, const struct families *families, si
 
 int subtree_build(const struct model *model, const struct process *root, struct subtree *ret_tree)
 {
-	CLEANUP(families_done) struct families families = { 0 };
+	/* A subtree also follows the links that were cut to break a cycle, so that it has the whole
+	 * cycle. */
+	const size_t links = root ? model->cut_links.count : 0;
+	const size_t count = model->processes.count;
+	CLEANUP_FREE uint32_t *ends = calloc(count + 2, sizeof(*ends));
+	CLEANUP_FREE const struct process **members =
+		calloc(count + links + 1, sizeof(const struct process *));
+	const struct families families = { ends, members };
 	struct subtree tree = { .model = model, .root = root };
 
-	if (gather_families(model, root, &families) < 0 ||
-	    vector_reserve(&tree.nodes, model->processes.count + 1) < 0 || !tree.nodes.items)
+	if (!ends || !members || vector_reserve(&tree.nodes, count + 1) < 0 || !tree.nodes.items)
 		return -ENOMEM;
+	gather_families(model, links, &families);
 	if (root) {
 		tree.nodes.items[tree.nodes.count++] =
 			(struct subtree_node){ .process = root, .parent = NO_NODE };
 	} else {
-		add_family(&tree, &families, model->processes.count, NO_NODE);
+		add_family(&tree, &families, count, NO_NODE);
 		tree.cycles_broken = (uint32_t)model->cut_links.count;
 	}
 	tree.top_count = (uint32_t)tree.nodes.count;

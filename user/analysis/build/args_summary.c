@@ -11,19 +11,14 @@ enum {
 };
 
 /*
- * A note is a byte each for the target's kind, its part and these flags. Then come the target's
- * word, its detail and the script, each ended by a NUL.
+ * A note is what the model keeps beside a truncated argument list. It is this header, and then the
+ * words of enum note_word, each ended by a NUL.
  */
-enum note_flag {
-	NOTE_SEVERAL_SOURCES = 1 << 0,
-	NOTE_NAMES_INPUT = 1 << 1,
-};
-
-enum {
-	NOTE_KIND_AT,
-	NOTE_PART_AT,
-	NOTE_FLAGS_AT,
-	NOTE_WORDS_AT
+struct note_header {
+	uint8_t kind;
+	uint8_t part;
+	bool has_several_sources;
+	bool names_input;
 };
 
 enum note_word {
@@ -67,11 +62,10 @@ static void write_note(struct bytes program, struct bytes args, struct buffer *n
 	const struct target target = target_parse(program, args);
 	const struct bytes words[NOTE_WORD_COUNT] = { target.word, target.detail,
 						      script_find(program, program, args).name };
+	const struct note_header header = { (uint8_t)target.kind, (uint8_t)target.part,
+					    target.has_several_sources, names_input(args) };
 
-	buffer_add_char(note, (char)target.kind);
-	buffer_add_char(note, (char)target.part);
-	buffer_add_char(note, (char)((target.has_several_sources ? NOTE_SEVERAL_SOURCES : 0) |
-				     (names_input(args) ? NOTE_NAMES_INPUT : 0)));
+	buffer_add(note, (const char *)&header, sizeof(header));
 	for (size_t at = 0; at < NOTE_WORD_COUNT; at++) {
 		/* No file has a longer name. */
 		buffer_add(note, words[at].data, MIN(words[at].length, (size_t)PATH_MAX));
@@ -81,7 +75,7 @@ static void write_note(struct bytes program, struct bytes args, struct buffer *n
 
 static struct bytes read_note_word(const struct image *image, enum note_word wanted)
 {
-	struct bytes rest = bytes_after(image_note(image), NOTE_WORDS_AT);
+	struct bytes rest = bytes_after(image_note(image), sizeof(struct note_header));
 	struct bytes word = { 0 };
 
 	for (enum note_word at = 0; at <= wanted; at++)
@@ -101,13 +95,13 @@ struct target target_of_image(const struct image *image)
 	if (!(image->flags & IMAGE_ARGS_TRUNCATED))
 		return target_parse_renamed(text_bytes(image->name), text_bytes(image->exe),
 					    image_args(image));
-	const struct bytes note = image_note(image);
+	const struct note_header *header = (const void *)image_note(image).data;
 
 	return (struct target){
-		.kind = (enum target_kind)note.data[NOTE_KIND_AT],
+		.kind = (enum target_kind)header->kind,
 		.word = read_note_word(image, NOTE_TARGET),
-		.has_several_sources = note.data[NOTE_FLAGS_AT] & NOTE_SEVERAL_SOURCES,
-		.part = (enum package_part)note.data[NOTE_PART_AT],
+		.has_several_sources = header->has_several_sources,
+		.part = (enum package_part)header->part,
 		.detail = read_note_word(image, NOTE_DETAIL),
 	};
 }
@@ -131,6 +125,6 @@ struct script script_of_image(const struct image *image)
 bool image_names_input(const struct image *image)
 {
 	if (image->flags & IMAGE_ARGS_TRUNCATED)
-		return image_note(image).data[NOTE_FLAGS_AT] & NOTE_NAMES_INPUT;
+		return ((const struct note_header *)image_note(image).data)->names_input;
 	return names_input(image_args(image));
 }

@@ -241,8 +241,3 @@ int critical_path_build(const struct steps *steps, const struct process *root, u
 	}
 	return 0;
 }
-
-void critical_path_done(struct critical_path *path)
-{
-	vector_done(&path->links);
-}

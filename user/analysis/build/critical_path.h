@@ -29,4 +29,3 @@ struct critical_path {
  */
 int critical_path_build(const struct steps *steps, const struct process *root, uint64_t start_ns,
 			uint64_t end_ns, struct critical_path *path);
-void critical_path_done(struct critical_path *path);

@@ -24,18 +24,6 @@ struct moment {
 	bool is_suspect; /* the end of a child that may have made its parent fail */
 };
 
-struct search {
-	const struct steps *steps;
-	uint8_t *marks; /* by process index */
-	VECTOR(struct moment) moments;
-};
-
-static void search_done(struct search *search)
-{
-	free(search->marks);
-	vector_done(&search->moments);
-}
-
 /* These commands answer a question by their status, or tidy up, so their failure is expected. */
 static bool fails_routinely(const struct process *process)
 {
@@ -45,10 +33,7 @@ static bool fails_routinely(const struct process *process)
 
 	if (process_signal(process) >= 0)
 		return process_signal(process) == SIGPIPE;
-	for (size_t at = 0; at < ARRAY_SIZE(names); at++)
-		if (bytes_is(process_name(process), names[at]))
-			return true;
-	return false;
+	return is_named_any(process, names, ARRAY_SIZE(names));
 }
 
 static bool has_make_option(const struct process *make, char letter, const char *long_name)
@@ -156,10 +141,10 @@ static void suspect_in_make(struct moment *moments, size_t count)
 }
 
 /* Takes the moments of one parent, in order of time. */
-static void blame_children(struct search *search, struct moment *moments, size_t count)
+static void blame_children(uint8_t *marks, struct moment *moments, size_t count)
 {
 	const struct process *parent = moments[0].child->parent;
-	uint8_t *parent_marks = &search->marks[parent->index];
+	uint8_t *parent_marks = &marks[parent->index];
 	uint32_t running = 0;
 
 	if (!(*parent_marks & IS_BLAMED))
@@ -182,8 +167,7 @@ static void blame_children(struct search *search, struct moment *moments, size_t
 	for (size_t at = 0; at < count; at++) {
 		if (!moments[at].is_suspect)
 			continue;
-		search->marks[moments[at].child->index] |=
-			IS_BLAMED | (*parent_marks & KEEPS_GOING);
+		marks[moments[at].child->index] |= IS_BLAMED | (*parent_marks & KEEPS_GOING);
 		*parent_marks |= HAS_BLAMED_CHILD;
 	}
 }
@@ -216,40 +200,37 @@ static int by_parent_and_time(const void *left, const void *right)
 	const struct moment *a = left;
 	const struct moment *b = right;
 
-	if (a->parent_index != b->parent_index)
-		return COMPARE(a->parent_index, b->parent_index);
-	if (a->time_ns != b->time_ns)
-		return COMPARE(a->time_ns, b->time_ns);
-	if (a->child != b->child)
-		return COMPARE(a->child->index, b->child->index);
-	return COMPARE(a->is_end, b->is_end);
+	return COMPARE(a->parent_index, b->parent_index)	 ?:
+		       COMPARE(a->time_ns, b->time_ns)		 ?:
+		       COMPARE(a->child->index, b->child->index) ?:
+								   COMPARE(a->is_end, b->is_end);
 }
 
 /* Parents come before their children in the order of the moments, so blame passes downwards. */
-static int blame_from(struct search *search, const struct process *root)
+static int blame_from(const struct steps *steps, const struct process *root, uint8_t *marks)
 {
-	VECTOR_FOR_EACH(item, &search->steps->model->processes) {
+	CLEANUP_FREE struct moment *moments =
+		calloc(2 * steps->model->processes.count, sizeof(*moments));
+	size_t count = 0;
+
+	if (!moments)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(item, &steps->model->processes) {
 		const struct process *child = *item;
 
-		if (!may_explain_parent(search->steps, child))
+		if (!may_explain_parent(steps, child))
 			continue;
-		const struct moment birth = { child, child->id.start_ns, child->parent->index };
-		const struct moment end = { child, child->exit_info.end_ns, child->parent->index,
-					    .is_end = true };
-
-		if (vector_push(&search->moments, birth) < 0 ||
-		    vector_push(&search->moments, end) < 0)
-			return -ENOMEM;
+		moments[count++] =
+			(struct moment){ child, child->id.start_ns, child->parent->index };
+		moments[count++] = (struct moment){ child, child->exit_info.end_ns,
+						    child->parent->index, .is_end = true };
 	}
-	vector_sort(&search->moments, by_parent_and_time);
-	search->marks[root->index] = IS_BLAMED;
-	struct moment *moments = search->moments.items;
-
-	for (size_t first = 0, end = 0; first < search->moments.count; first = end) {
-		while (end < search->moments.count &&
-		       moments[end].parent_index == moments[first].parent_index)
+	qsort(moments, count, sizeof(*moments), by_parent_and_time);
+	marks[root->index] = IS_BLAMED;
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && moments[end].parent_index == moments[first].parent_index)
 			end++;
-		blame_children(search, moments + first, end - first);
+		blame_children(marks, moments + first, end - first);
 	}
 	return 0;
 }
@@ -260,36 +241,31 @@ static int likelier_first(const void *left, const void *right)
 	const struct process *a = *(const struct process *const *)left;
 	const struct process *b = *(const struct process *const *)right;
 
-	if (fails_routinely(a) != fails_routinely(b))
-		return fails_routinely(a) ? 1 : -1;
-	if (a->exit_info.end_ns != b->exit_info.end_ns)
-		return COMPARE(a->exit_info.end_ns, b->exit_info.end_ns);
-	return COMPARE(a->index, b->index);
+	return COMPARE(fails_routinely(a), fails_routinely(b))		 ?:
+		       COMPARE(a->exit_info.end_ns, b->exit_info.end_ns) ?:
+		       COMPARE(a->index, b->index);
 }
 
 int failures_build(const struct steps *steps, const struct process *root, struct failures *failures)
 {
 	const struct model *model = steps->model;
-	CLEANUP(search_done)
-	struct search search = { steps, calloc(model->processes.count + 1, sizeof(uint8_t)) };
-	int result = search.marks ? 0 : -ENOMEM;
+	CLEANUP_FREE uint8_t *marks = calloc(model->processes.count + 1, sizeof(*marks));
+	int result = marks ? 0 : -ENOMEM;
 
 	*failures = (struct failures){ 0 };
 	if (result == 0 && root && process_failed(root))
-		result = blame_from(&search, root);
+		result = blame_from(steps, root, marks);
 	for (size_t at = model->processes.count; result == 0 && at-- > 0;) {
 		const struct process *process = model->processes.items[at];
 
 		if (!process_failed(process) || process->exit_info.end_ns < model->since_ns ||
 		    process == root || shares_step_with_parent(steps, process))
 			continue;
-		const uint8_t marks = search.marks[at];
-
 		if (elder_parent(process))
-			search.marks[process->parent->index] |= HAS_FAILED_CHILD;
-		if ((marks & IS_BLAMED) && !(marks & HAS_BLAMED_CHILD))
+			marks[process->parent->index] |= HAS_FAILED_CHILD;
+		if ((marks[at] & IS_BLAMED) && !(marks[at] & HAS_BLAMED_CHILD))
 			result = vector_push(&failures->causes, process);
-		else if (!(marks & (IS_BLAMED | HAS_FAILED_CHILD)))
+		else if (!(marks[at] & (IS_BLAMED | HAS_FAILED_CHILD)))
 			result = vector_push(&failures->others, process);
 	}
 	vector_sort(&failures->causes, likelier_first);

@@ -158,9 +158,8 @@ static bool suggests_daemon(const struct report *report, const struct finding *i
 		return false;
 	const struct process *waiter = idle->evidence[0].process;
 
-	for (size_t at = 0; at < ARRAY_SIZE(clients); at++)
-		if (bytes_is(process_name(waiter), clients[at]))
-			return true;
+	if (is_named_any(waiter, clients, ARRAY_SIZE(clients)))
+		return true;
 	return idle->amount >= report->wall_ns / 2 && !bytes_is(process_name(waiter), "sleep") &&
 	       !bytes_is(process_name(waiter), "sync") &&
 	       process_cost(waiter, COUNTER_READ_BYTES) < disk_bytes &&

@@ -19,10 +19,8 @@ static bool reads_a_pipe(const struct process *process)
 					       "cat", "cut",  "tr",    "tee",  "xargs", "gzip",
 					       "xz",  "zstd", "bzip2", "head", "tail",	"wc" };
 
-	for (size_t at = 0; at < ARRAY_SIZE(filters); at++)
-		if (bytes_is(process_name(process), filters[at]))
-			return true;
-	return !image_names_input(process->image);
+	return is_named_any(process, filters, ARRAY_SIZE(filters)) ||
+	       !image_names_input(process->image);
 }
 
 static bool is_whole_command(const struct report *report, size_t index)
@@ -34,25 +32,13 @@ static bool is_whole_command(const struct report *report, size_t index)
 	       process->image && process->image->args && !(process->image->flags & IMAGE_ARGS_CUT);
 }
 
-/* The hashes of the argument lists that come more than once, in order. */
-struct repeats {
-	uint64_t *hashes;
-	size_t count;
-};
-
-static void repeats_done(struct repeats *repeats)
+/* Fills `hashes` with those of the argument lists that occur more than once, sorted. Returns how
+ * many. */
+static size_t find_repeated_hashes(const struct report *report, uint64_t *hashes)
 {
-	free(repeats->hashes);
-}
-
-static struct repeats gather_repeats(const struct report *report)
-{
-	uint64_t *hashes = calloc(report->model->processes.count + 1, sizeof(*hashes));
-	struct repeats repeats = { hashes };
+	size_t repeated = 0;
 	size_t commands = 0;
 
-	if (!hashes)
-		return repeats;
 	for (size_t at = 0; at < report->model->processes.count; at++)
 		if (is_whole_command(report, at))
 			hashes[commands++] = report->model->processes.items[at]->image->args_hash;
@@ -60,22 +46,13 @@ static struct repeats gather_repeats(const struct report *report)
 	for (size_t at = 1; at < commands; at++)
 		if (hashes[at] == hashes[at - 1] &&
 		    (at + 1 == commands || hashes[at + 1] != hashes[at]))
-			hashes[repeats.count++] = hashes[at];
-	return repeats;
+			hashes[repeated++] = hashes[at];
+	return repeated;
 }
 
 static int compare_hashes(const void *left, const void *right)
 {
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-static bool may_be_repeat(const struct report *report, const struct repeats *repeats,
-			  const struct process *process)
-{
-	return is_whole_command(report, process->index) &&
-	       bsearch(&process->image->args_hash, repeats->hashes, repeats->count,
-		       sizeof(*repeats->hashes), compare_hashes) &&
-	       !is_build_tool(process) && !reads_a_pipe(process);
 }
 
 static uint64_t *subtree_cpu_ns(const struct model *model)
@@ -99,17 +76,22 @@ int find_repeats(const struct report *report, struct findings *findings)
 	CLEANUP(tallies_done) struct hash_set by_command = { 0 };
 	CLEANUP_FREE bool *is_counted = calloc(model->processes.count + 1, sizeof(*is_counted));
 	CLEANUP_FREE uint64_t *cpu_ns = NULL;
-	CLEANUP(repeats_done) struct repeats repeats = gather_repeats(report);
+	CLEANUP_FREE uint64_t *hashes = calloc(model->processes.count + 1, sizeof(*hashes));
 	struct finding finding = { .kind = FINDING_REPEATED };
 
-	if (!is_counted || !repeats.hashes)
+	if (!is_counted || !hashes)
 		return -ENOMEM;
-	for (size_t at = 0; repeats.count && at < model->processes.count; at++) {
+	const size_t repeated = find_repeated_hashes(report, hashes);
+
+	for (size_t at = 0; repeated && at < model->processes.count; at++) {
 		const struct process *process = model->processes.items[at];
 		const struct process *parent = elder_parent(process);
 
 		is_counted[at] = parent && is_counted[parent->index];
-		if (is_counted[at] || !may_be_repeat(report, &repeats, process))
+		if (is_counted[at] || !is_whole_command(report, at) ||
+		    !bsearch(&process->image->args_hash, hashes, repeated, sizeof(*hashes),
+			     compare_hashes) ||
+		    is_build_tool(process) || reads_a_pipe(process))
 			continue;
 		/* A command that runs itself does not do its work twice. */
 		if (parent && parent->image &&

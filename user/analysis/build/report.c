@@ -178,7 +178,7 @@ void report_done(struct report *report)
 	vector_done(&report->programs);
 	vector_done(&report->failed);
 	vector_done(&report->still_running);
-	critical_path_done(&report->critical_path);
+	vector_done(&report->critical_path.links);
 	failures_done(&report->failures);
 	steps_done(&report->steps);
 }

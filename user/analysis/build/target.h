@@ -119,6 +119,15 @@ uint64_t step_end_ns(const struct steps *steps, const struct step *step);
 /* Whether it is, or was started by, a compiler that was only tried. */
 bool is_probe(const struct steps *steps, const struct process *process);
 
+/* Returns whether the process's program has one of those names. */
+bool is_named_any(const struct process *process, const char *const *names, size_t count);
+
+/* A child that never called exec only repeats its parent's command and directory. */
+static inline bool has_own_command(const struct process *process)
+{
+	return process->image && (process->flags & (PROCESS_OWN_IMAGE | PROCESS_PREEXISTING));
+}
+
 bool is_make(const struct process *process);
 
 /* make, ninja and their like, which run jobs side by side and go on for a while after a failure. */

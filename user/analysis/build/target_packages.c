@@ -63,9 +63,8 @@ static int by_directory(const void *left, const void *right)
 {
 	const struct package *a = left;
 	const struct package *b = right;
-	const int order = bytes_compare(a->directory, b->directory);
 
-	return order ? order : COMPARE(a->step, b->step);
+	return bytes_compare(a->directory, b->directory) ?: COMPARE(a->step, b->step);
 }
 
 /*
@@ -105,11 +104,10 @@ static int by_name(const void *left, const void *right)
 	const struct package *a = left;
 	const struct package *b = right;
 
-	if (are_namesakes(a, b))
-		return COMPARE(a->part, b->part) ?: by_directory(a, b);
-	if (family_of(a) != family_of(b))
-		return COMPARE(family_of(a), family_of(b));
-	return bytes_compare(a->name, b->name);
+	return COMPARE(family_of(a), family_of(b))     ?:
+		       bytes_compare(a->name, b->name) ?:
+		       COMPARE(a->part, b->part)       ?:
+							 by_directory(a, b);
 }
 
 /* Cargo unpacks a package into NAME-VERSION. Returns nothing for any other directory. */

@@ -43,12 +43,6 @@ static enum tool_role role_of(struct role_cache *cache, const struct image *imag
 	return cache->roles[slot];
 }
 
-static bool has_own_command(const struct process *process)
-{
-	/* A child that never called exec only repeats its parent's command. */
-	return process->image && (process->flags & (PROCESS_OWN_IMAGE | PROCESS_PREEXISTING));
-}
-
 /* The parent of a cc1 or a collect2 is a driver, whatever its name. */
 static void find_drivers(struct builder *builder)
 {
@@ -303,6 +297,16 @@ bool is_probe(const struct steps *steps, const struct process *process)
 	return steps->of_process[process->index] == INSIDE_PROBE;
 }
 
+bool is_named_any(const struct process *process, const char *const *names, size_t count)
+{
+	const struct bytes name = process_name(process);
+
+	for (size_t at = 0; at < count; at++)
+		if (bytes_is(name, names[at]))
+			return true;
+	return false;
+}
+
 bool is_make(const struct process *process)
 {
 	return bytes_is(process_name(process), "make") || bytes_is(process_name(process), "gmake");
@@ -313,8 +317,5 @@ bool is_build_tool(const struct process *process)
 	static const char *const names[] = { "make", "gmake", "ninja", "samu",	  "cargo",
 					     "go",   "scons", "xargs", "parallel" };
 
-	for (size_t at = 0; at < ARRAY_SIZE(names); at++)
-		if (bytes_is(process_name(process), names[at]))
-			return true;
-	return false;
+	return is_named_any(process, names, ARRAY_SIZE(names));
 }

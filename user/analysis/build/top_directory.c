@@ -1,14 +1,7 @@
 #include "analysis/build/top_directory.h"
 
+#include "analysis/build/target.h"
 #include "base/paths.h"
-
-/* A child that never called exec shows the directory that its parent started in, not its own. */
-static const struct text *own_directory(const struct process *process)
-{
-	const bool is_own = process->flags & (PROCESS_OWN_IMAGE | PROCESS_PREEXISTING);
-
-	return is_own && process->image ? process->image->cwd : NULL;
-}
 
 static int by_address(const void *left, const void *right)
 {
@@ -50,7 +43,8 @@ int find_top_directory(const struct model *model, const struct text **ret_top)
 		return -ENOMEM;
 	VECTOR_FOR_EACH(item, &model->processes) {
 		const struct process *process = *item;
-		const struct text *directory = own_directory(process);
+		const struct text *directory =
+			has_own_command(process) ? process->image->cwd : NULL;
 
 		if (launcher && process->parent == launcher && launcher->children == 1)
 			launcher = process;
