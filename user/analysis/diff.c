@@ -29,7 +29,9 @@ int diff_side_fill(struct diff_side *side, const struct model *model)
 	side->has_failed = root && process_failed(root);
 	side->is_cut = is_unfinished(model, root) && model->until_ns > model->last_ns;
 	side->is_damaged = model->loss.skipped_bytes;
-	return grouping_add(&side->grouping, model) ?: grouping_finish(&side->grouping);
+	const int result = grouping_add(&side->grouping, model);
+
+	return result < 0 ? result : grouping_finish(&side->grouping);
 }
 
 struct measurement diff_total(const struct diff_side *side)

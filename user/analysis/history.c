@@ -57,9 +57,10 @@ static int visit_process(struct filter *filter, const struct process *process,
 	const struct model *model = filter->history->tree->model;
 
 	for (size_t at = 0; at < ARRAY_SIZE(fillers); at++) {
-		const int result =
-			fillers[at](model, process, series) ?: visit_if_wanted(filter, series);
+		int result = fillers[at](model, process, series);
 
+		if (result == 0)
+			result = visit_if_wanted(filter, series);
 		if (result)
 			return result;
 	}
@@ -75,11 +76,16 @@ int history_visit(const struct history *history, struct series_visitor visitor)
 	int result = 0;
 
 	VECTOR_FOR_EACH(marked, &history->marks->all_series)
-		result = result ?: visit_if_wanted(&filter, marked);
-	result = result ?: history_of_tree_cpu(history->timeline, tree->root, &series);
-	result = result ?: visit_if_wanted(&filter, &series);
-	result = result ?: history_of_tree_rss(history->timeline, tree->root, &series);
-	result = result ?: visit_if_wanted(&filter, &series);
+		if (result == 0)
+			result = visit_if_wanted(&filter, marked);
+	if (result == 0)
+		result = history_of_tree_cpu(history->timeline, tree->root, &series);
+	if (result == 0)
+		result = visit_if_wanted(&filter, &series);
+	if (result == 0)
+		result = history_of_tree_rss(history->timeline, tree->root, &series);
+	if (result == 0)
+		result = visit_if_wanted(&filter, &series);
 	for (size_t at = 0; result == 0 && at < tree->model->processes.count; at++)
 		if (history->is_shown[at])
 			result = visit_process(&filter, tree->model->processes.items[at], &series);

@@ -50,8 +50,9 @@ static int declare_states(struct series *series, const char *const *names, size_
 static int add_named(struct series *series, const char *const *names, uint64_t time_ns,
 		     uint32_t state)
 {
-	return declare_states(series, names, state + 1UL) ?:
-							    series_add_state(series, time_ns, state);
+	const int result = declare_states(series, names, state + 1UL);
+
+	return result < 0 ? result : series_add_state(series, time_ns, state);
 }
 
 static int add_execs(struct series *series, const struct process *process)
@@ -82,11 +83,13 @@ int history_of_lifecycle(const struct model *model, const struct process *proces
 
 	if (is_command)
 		series->start_ns = MIN(series->start_ns, process->id.start_ns);
-	result = result ?: declare_states(series, stage_names, STAGE_EXITED + 1);
-	result = result ?:
-			  add_named(series, stage_names, series->start_ns,
-				    saw_birth ? STAGE_FORKED : STAGE_FOUND);
-	result = result ?: add_execs(series, process);
+	if (result == 0)
+		result = declare_states(series, stage_names, STAGE_EXITED + 1);
+	if (result == 0)
+		result = add_named(series, stage_names, series->start_ns,
+				   saw_birth ? STAGE_FORKED : STAGE_FOUND);
+	if (result == 0)
+		result = add_execs(series, process);
 	if (result < 0 || !has_ended)
 		return result;
 	return add_named(series, stage_names, series->end_ns,
@@ -232,9 +235,10 @@ static int fill_threads(const struct model *model, const struct thread *const *s
 		     MAX(same_id[0]->start_ns, model_start_ns(model)), thread_end_ns(model, last));
 	series->thread = last;
 	(void)snprintf(leaf, sizeof(leaf), "%u/state", last->tid);
-	int result = name_series(series, last->process, leaf) ?:
-			     declare_states(series, state_names, STATE_COUNT);
+	int result = name_series(series, last->process, leaf);
 
+	if (result == 0)
+		result = declare_states(series, state_names, STATE_COUNT);
 	for (size_t at = 0; result == 0 && at < count; at++) {
 		result = add_thread(model, same_id[at], series);
 		if (result == 0 && at + 1 < count)
@@ -271,8 +275,9 @@ int history_visit_threads(const struct model *model, const struct process *proce
 	for (size_t first = 0, end = 0; result == 0 && first < threads.count; first = end) {
 		while (end < threads.count && threads.items[end]->tid == threads.items[first]->tid)
 			end++;
-		result = fill_threads(model, threads.items + first, end - first, series) ?:
-				 visitor.handle(visitor.context, series);
+		result = fill_threads(model, threads.items + first, end - first, series);
+		if (result == 0)
+			result = visitor.handle(visitor.context, series);
 	}
 	vector_done(&threads);
 	return result;

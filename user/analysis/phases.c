@@ -24,9 +24,10 @@ static int add_phase(struct phases *phases, const struct series *series, size_t 
 int phases_build(const struct model *model, struct phases *phases)
 {
 	CLEANUP(marks_done) struct marks marks = { 0 };
-	int result = vector_push(&phases->list, (struct phase){ 0 }) ?:
-			     marks_build(model, NULL, 0, &marks);
+	int result = vector_push(&phases->list, (struct phase){ 0 });
 
+	if (result == 0)
+		result = marks_build(model, NULL, 0, &marks);
 	VECTOR_FOR_EACH(series, &marks.all_series) {
 		if (!bytes_is(buffer_bytes(&series->name), PHASE_MARK))
 			continue;

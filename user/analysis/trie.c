@@ -102,7 +102,7 @@ static int place_process(struct trie *trie, const struct model *model,
 		result = descend(trie, at, FRAME_DEEPER, bytes_of("(deeper)"));
 	else if (above->depth > TRIE_DEPTH_LIMIT)
 		*at = above->parent;
-	return result ?: descend(trie, at, FRAME_PROCESS, name);
+	return result < 0 ? result : descend(trie, at, FRAME_PROCESS, name);
 }
 
 static int add_member(struct trie *trie, uint32_t at, bool is_terminal, struct measurement own)

@@ -141,7 +141,7 @@ static int explain(struct report *report)
 		result = critical_path_build(&report->steps, top, report->start_ns,
 					     report->start_ns + report->wall_ns,
 					     &report->critical_path);
-	return result ?: findings_build(report, &report->findings);
+	return result < 0 ? result : findings_build(report, &report->findings);
 }
 
 int report_build(const struct model *model, struct report *report)
@@ -162,7 +162,8 @@ int report_build(const struct model *model, struct report *report)
 		result = add_process(report, &programs, model->processes.items[at]);
 	}
 	for (struct program_cost *program; (program = hash_set_next(&programs, &position));) {
-		result = result ?: vector_push(&report->programs, *program);
+		if (result == 0)
+			result = vector_push(&report->programs, *program);
 		free(program);
 	}
 	hash_set_done(&programs);
@@ -170,7 +171,7 @@ int report_build(const struct model *model, struct report *report)
 	finish_totals(report, &plain);
 	report->start_ns = start_of(model, report->root);
 	report->wall_ns = elapsed_ns(model, report->root);
-	return result ?: explain(report);
+	return result < 0 ? result : explain(report);
 }
 
 void report_done(struct report *report)
