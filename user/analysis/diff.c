@@ -31,7 +31,9 @@ int diff_side_fill(struct diff_side *side, const struct model *model)
 	side->is_damaged = model->loss.skipped_bytes;
 	const int result = grouping_add(&side->grouping, model);
 
-	return result < 0 ? result : grouping_finish(&side->grouping);
+	if (result < 0)
+		return result;
+	return grouping_finish(&side->grouping);
 }
 
 struct measurement diff_total(const struct diff_side *side)
@@ -54,14 +56,14 @@ int64_t signed_difference(uint64_t old, uint64_t new)
 	return new < old ? -size : size;
 }
 
-static bool is_whole(const struct diff_side *side)
+static bool is_complete(const struct diff_side *side)
 {
 	return !side->has_failed && !side->is_cut && !side->is_damaged;
 }
 
 bool diff_is_comparable(const struct diff *diff)
 {
-	return is_whole(&diff->old) && is_whole(&diff->new);
+	return is_complete(&diff->old) && is_complete(&diff->new);
 }
 
 bool diff_exceeds(const struct diff *diff, double percent)

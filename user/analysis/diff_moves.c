@@ -18,14 +18,14 @@ struct move {
 };
 
 struct pairing {
-	VECTOR(struct diff_row *) lone; /* in the order of their keys read backwards */
+	VECTOR(struct diff_row *) unmatched; /* in the order of their keys read backwards */
 	VECTOR(struct move) moves;
 	struct buffer key;
 };
 
 static void pairing_done(struct pairing *pairing)
 {
-	vector_done(&pairing->lone);
+	vector_done(&pairing->unmatched);
 	vector_done(&pairing->moves);
 	buffer_done(&pairing->key);
 }
@@ -53,10 +53,10 @@ static bool begins_component(struct bytes path, size_t tail)
 /* The length of the whole components that this row and the next end in; 0 past the last. */
 static size_t shared_with_next(const struct pairing *pairing, size_t at)
 {
-	if (at + 1 >= pairing->lone.count)
+	if (at + 1 >= pairing->unmatched.count)
 		return 0;
-	const struct bytes a = pairing->lone.items[at]->key;
-	const struct bytes b = pairing->lone.items[at + 1]->key;
+	const struct bytes a = pairing->unmatched.items[at]->key;
+	const struct bytes b = pairing->unmatched.items[at + 1]->key;
 	size_t tail = shared_end_bytes(a, b);
 
 	while (tail && !(begins_component(a, tail) && begins_component(b, tail)))
@@ -83,13 +83,13 @@ static int most_voted_first(const void *left, const void *right)
 		       by_directories(left, right);
 }
 
-static int elect_moves(struct pairing *pairing)
+static int find_moves(struct pairing *pairing)
 {
 	size_t distinct = 0;
 
-	for (size_t at = 0; at + 1 < pairing->lone.count; at++) {
-		const struct diff_row *a = pairing->lone.items[at];
-		const struct diff_row *b = pairing->lone.items[at + 1];
+	for (size_t at = 0; at + 1 < pairing->unmatched.count; at++) {
+		const struct diff_row *a = pairing->unmatched.items[at];
+		const struct diff_row *b = pairing->unmatched.items[at + 1];
 		const size_t tail = shared_with_next(pairing, at);
 		const struct move move = { directory_before((a->old ? a : b)->key, tail),
 					   directory_before((a->old ? b : a)->key, tail), 1 };
@@ -142,14 +142,15 @@ static int against_key(const void *key, const void *row)
 
 static void apply_move(struct pairing *pairing, const struct move *move)
 {
-	for (size_t at = 0; at < pairing->lone.count; at++) {
-		struct diff_row *row = pairing->lone.items[at];
+	for (size_t at = 0; at < pairing->unmatched.count; at++) {
+		struct diff_row *row = pairing->unmatched.items[at];
 
 		if (row->new || !row->old || !rename_path(&pairing->key, row->key, move))
 			continue;
 		const struct bytes key = buffer_bytes(&pairing->key);
-		struct diff_row **found = bsearch(&key, pairing->lone.items, pairing->lone.count,
-						  sizeof(struct diff_row *), against_key);
+		struct diff_row **found =
+			bsearch(&key, pairing->unmatched.items, pairing->unmatched.count,
+				sizeof(struct diff_row *), against_key);
 
 		if (found && (*found)->new && !(*found)->old)
 			(*found)->old = MOVE_POINTER(row->old);
@@ -167,11 +168,11 @@ int diff_pair_moved(struct diff *diff)
 
 		if (row->old && row->new)
 			matched += !bytes_is(row->key, NO_TARGET_NAME) && !bytes_is(row->key, ".");
-		else if (vector_push(&pairing.lone, row) < 0)
+		else if (vector_push(&pairing.unmatched, row) < 0)
 			return -ENOMEM;
 	}
-	vector_sort(&pairing.lone, by_tail);
-	if (elect_moves(&pairing) < 0)
+	vector_sort(&pairing.unmatched, by_tail);
+	if (find_moves(&pairing) < 0)
 		return -ENOMEM;
 	/* Among paths that match, one like name in two places is a file removed and another added.
 	 */

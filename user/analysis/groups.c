@@ -30,16 +30,16 @@ struct pass {
 	char uid[12];
 };
 
-static bool is_by_place(enum group_by by)
+static bool is_by_cgroup(enum group_by by)
 {
 	return by == GROUP_BY_CGROUP || by == GROUP_BY_CONTAINER;
 }
 
 /* The model's own segments would cost several times as much memory, and have no times. */
-static int note_charge(void *context, const struct change *change)
+static int on_charge(void *context, const struct change *change)
 {
 	struct grouping *grouping = context;
-	void **latest = process_slot(change->model, note_charge, change->process);
+	void **latest = process_slot(change->model, on_charge, change->process);
 	const struct group_charge charge = {
 		.cgroup = change->charge->cgroup,
 		.from_ns = change->charge->from_ns,
@@ -50,7 +50,7 @@ static int note_charge(void *context, const struct change *change)
 	struct group_charge *last =
 		charge.previous ? &grouping->charges.items[charge.previous - 1] : NULL;
 
-	if (last && is_by_place(grouping->rules.by) && last->cgroup == charge.cgroup) {
+	if (last && is_by_cgroup(grouping->rules.by) && last->cgroup == charge.cgroup) {
 		last->value = saturating_add(last->value, charge.value);
 		return 0;
 	}
@@ -69,9 +69,9 @@ struct model_options grouping_wants(struct grouping *grouping)
 
 	/* A recording that could not be read to its end leaves its charges behind. */
 	grouping->charges.count = 0;
-	if (metric_nests(grouping->rules.metric) && (is_by_place(by) || by == GROUP_BY_PHASE))
+	if (metric_nests(grouping->rules.metric) && (is_by_cgroup(by) || by == GROUP_BY_PHASE))
 		options.observers[0] =
-			(struct model_observer){ note_charge, grouping, ~(1U << CHANGE_CHARGED),
+			(struct model_observer){ on_charge, grouping, ~(1U << CHANGE_CHARGED),
 						 .needs_slot = true };
 	return options;
 }
@@ -139,7 +139,7 @@ static struct bytes text_or(const struct text *text, const char *fallback)
 	return text && text->length ? text_bytes(text) : bytes_of(fallback);
 }
 
-static struct bytes place_key(enum group_by by, const struct cgroup *cgroup)
+static struct bytes cgroup_key(enum group_by by, const struct cgroup *cgroup)
 {
 	if (!cgroup || !cgroup->path)
 		return bytes_of("(unknown)");
@@ -191,7 +191,7 @@ static int add_charge(struct pass *pass, const struct group_charge *charge)
 	if (by == GROUP_BY_PHASE)
 		return add_over_phases(pass, charge);
 	share.value = charge->value;
-	return add_share(pass, place_key(by, charge->cgroup), share, charge->from_ns);
+	return add_share(pass, cgroup_key(by, charge->cgroup), share, charge->from_ns);
 }
 
 static int add_charges(struct pass *pass, const struct process *process)
@@ -204,7 +204,7 @@ static int add_charges(struct pass *pass, const struct process *process)
 		.value = pass->whole.value,
 	};
 	size_t next = grouping->charges.count ?
-			      (uintptr_t)*process_slot(pass->model, note_charge, process) :
+			      (uintptr_t)*process_slot(pass->model, on_charge, process) :
 			      0;
 
 	if (!next || !measurement_has_value(pass->whole))
@@ -255,7 +255,7 @@ static struct bytes user_key(struct pass *pass, const struct process *process)
 	return bytes_of(pass->uid);
 }
 
-static struct bytes whole_key(struct pass *pass, const struct process *process)
+static struct bytes process_key(struct pass *pass, const struct process *process)
 {
 	switch (pass->grouping->rules.by) {
 	case GROUP_BY_USER:
@@ -288,7 +288,7 @@ static void find_inner_times(struct pass *pass)
 	const struct steps *steps = &pass->steps;
 
 	VECTOR_FOR_EACH(step, &steps->all) {
-		const struct process *parent = elder_parent(step->head);
+		const struct process *parent = older_parent(step->head);
 		const struct step *outer = parent ? step_of(steps, parent) : NULL;
 
 		if (!outer)
@@ -351,9 +351,9 @@ static int add_process(struct pass *pass, const struct process *process)
 		return 0;
 	}
 	sum_add(&grouping->total, pass->whole);
-	if (is_by_place(by) || by == GROUP_BY_PHASE)
+	if (is_by_cgroup(by) || by == GROUP_BY_PHASE)
 		return add_charges(pass, process);
-	return add_share(pass, whole_key(pass, process), pass->whole, process->id.start_ns);
+	return add_share(pass, process_key(pass, process), pass->whole, process->id.start_ns);
 }
 
 void loss_merge(struct loss *total, const struct loss *more)
@@ -379,12 +379,12 @@ static int add_loss(struct pass *pass)
 		const struct sum lost =
 			metric_of_lost(pass->model, grouping->rules.metric, &cgroup->lost);
 
-		if (!lost.members || !is_by_place(grouping->rules.by) ||
+		if (!lost.members || !is_by_cgroup(grouping->rules.by) ||
 		    cgroup->serial == CGROUP_ELSEWHERE) {
 			lost_totals_add(&loss.lost, &cgroup->lost);
 			continue;
 		}
-		struct group *group = get_group(grouping, place_key(grouping->rules.by, cgroup));
+		struct group *group = get_group(grouping, cgroup_key(grouping->rules.by, cgroup));
 
 		if (!group)
 			return -ENOMEM;
@@ -393,11 +393,12 @@ static int add_loss(struct pass *pass)
 		group->lost_processes = saturating_add(group->lost_processes, lost.members);
 		group->lost_value = saturating_add(group->lost_value, lost.total.value);
 	}
-	const struct sum rest = metric_of_lost(pass->model, grouping->rules.metric, &loss.lost);
+	const struct sum ungrouped =
+		metric_of_lost(pass->model, grouping->rules.metric, &loss.lost);
 
-	if (rest.members) {
-		sum_merge(&grouping->lost, &rest);
-		sum_merge(&grouping->total, &rest);
+	if (ungrouped.members) {
+		sum_merge(&grouping->lost, &ungrouped);
+		sum_merge(&grouping->total, &ungrouped);
 	}
 	grouping->is_incomplete |= model_is_incomplete(pass->model);
 	loss_merge(&grouping->loss, &loss);
@@ -433,7 +434,9 @@ int grouping_add(struct grouping *grouping, const struct model *model)
 		result = add_process(&pass, model->processes.items[at]);
 	if (result == 0 && by == GROUP_BY_TARGET)
 		result = add_steps(&pass);
-	return result < 0 ? result : add_loss(&pass);
+	if (result < 0)
+		return result;
+	return add_loss(&pass);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -452,7 +455,7 @@ int grouping_finish(struct grouping *grouping)
 
 	if (!values)
 		return -ENOMEM;
-	/* A counting sort, which fills each group's stretch of the values from its end. */
+	/* A counting sort, which fills each group's interval of the values from its end. */
 	VECTOR_FOR_EACH(entry, &grouping->entries)
 		entry->group->distribution.count++;
 	VECTOR_FOR_EACH(group, &grouping->groups)

@@ -48,7 +48,7 @@ struct group {
 	size_t last_entry;
 };
 
-/* A stretch of one process's cost. */
+/* A interval of one process's cost. */
 struct group_charge {
 	const struct cgroup *cgroup;
 	uint64_t from_ns;

@@ -93,15 +93,15 @@ int history_visit(const struct history *history, struct series_visitor visitor)
 	return result;
 }
 
-struct contender {
+struct ranked_process {
 	uint64_t cpu_ns;
 	uint32_t index;
 };
 
 static int costliest_first(const void *left, const void *right)
 {
-	const struct contender *a = left;
-	const struct contender *b = right;
+	const struct ranked_process *a = left;
+	const struct ranked_process *b = right;
 
 	return COMPARE(b->cpu_ns, a->cpu_ns) ?: COMPARE(a->index, b->index);
 }
@@ -109,7 +109,7 @@ static int costliest_first(const void *left, const void *right)
 bool *history_choose_costliest(const struct subtree *tree, uint64_t limit)
 {
 	const size_t count = tree->nodes.count;
-	CLEANUP_FREE struct contender *ranked = calloc(count + 1, sizeof(*ranked));
+	CLEANUP_FREE struct ranked_process *ranked = calloc(count + 1, sizeof(*ranked));
 	bool *is_chosen = ranked ? calloc(tree->model->processes.count + 1, sizeof(bool)) : NULL;
 
 	if (!is_chosen)
@@ -117,8 +117,8 @@ bool *history_choose_costliest(const struct subtree *tree, uint64_t limit)
 	for (size_t at = 0; at < count; at++) {
 		const struct process *process = tree->nodes.items[at].process;
 
-		ranked[at] =
-			(struct contender){ process_cost(process, COUNTER_CPU_NS), process->index };
+		ranked[at] = (struct ranked_process){ process_cost(process, COUNTER_CPU_NS),
+						      process->index };
 	}
 	if (limit < count)
 		qsort(ranked, count, sizeof(*ranked), costliest_first);

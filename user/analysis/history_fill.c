@@ -8,7 +8,7 @@ enum stage {
 	STAGE_FORKED,
 	STAGE_EXEC,
 	STAGE_EXITED,
-	STAGE_FOUND,
+	STAGE_PREEXISTING,
 	STAGE_LEFT
 };
 
@@ -52,7 +52,9 @@ static int add_named(struct series *series, const char *const *names, uint64_t t
 {
 	const int result = declare_states(series, names, state + 1UL);
 
-	return result < 0 ? result : series_add_state(series, time_ns, state);
+	if (result < 0)
+		return result;
+	return series_add_state(series, time_ns, state);
 }
 
 static int add_execs(struct series *series, const struct process *process)
@@ -87,7 +89,7 @@ int history_of_lifecycle(const struct model *model, const struct process *proces
 		result = declare_states(series, stage_names, STAGE_EXITED + 1);
 	if (result == 0)
 		result = add_named(series, stage_names, series->start_ns,
-				   saw_birth ? STAGE_FORKED : STAGE_FOUND);
+				   saw_birth ? STAGE_FORKED : STAGE_PREEXISTING);
 	if (result == 0)
 		result = add_execs(series, process);
 	if (result < 0 || !has_ended)

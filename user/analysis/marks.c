@@ -68,8 +68,8 @@ static bool declaration_agrees(const struct builder *builder)
 	return true;
 }
 
-static int settle_state(struct builder *builder, struct bytes value, uint32_t *ret_state,
-			const char **ret_problem)
+static int resolve_state(struct builder *builder, struct bytes value, uint32_t *ret_state,
+			 const char **ret_problem)
 {
 	struct series *series = &builder->series;
 	const struct mark_meaning *meaning = &builder->meaning;
@@ -98,7 +98,7 @@ static int settle_state(struct builder *builder, struct bytes value, uint32_t *r
 	return -EINVAL;
 }
 
-static int settle_measure(struct builder *builder, struct bytes units, const char **ret_problem)
+static int check_number(struct builder *builder, struct bytes units, const char **ret_problem)
 {
 	struct series *series = &builder->series;
 
@@ -126,7 +126,7 @@ static bool is_wanted(const struct builder *builder, const struct mark *mark)
 	return process && builder->is_member[process->index];
 }
 
-static int take_mark(struct builder *builder, const struct mark *mark, const char **ret_problem)
+static int add_mark(struct builder *builder, const struct mark *mark, const char **ret_problem)
 {
 	const struct mark_event text = { text_bytes(mark->name), text_bytes(mark->value),
 					 text_bytes(mark->states), text_bytes(mark->units),
@@ -145,8 +145,8 @@ static int take_mark(struct builder *builder, const struct mark *mark, const cha
 		return -EINVAL;
 	}
 	result = series->type == SERIES_ENUM ?
-			 settle_state(builder, text.value, &state, ret_problem) :
-			 settle_measure(builder, text.units, ret_problem);
+			 resolve_state(builder, text.value, &state, ret_problem) :
+			 check_number(builder, text.units, ret_problem);
 	if (result < 0 || !is_wanted(builder, mark))
 		return result;
 	return series->type == SERIES_ENUM ?
@@ -166,7 +166,7 @@ static int add_series(struct builder *builder, const struct mark *const *same_na
 	buffer_add_bytes(&series->name, text_bytes(same_name[0]->name));
 	for (size_t at = 0; at < count; at++) {
 		struct rejected_mark rejected = { same_name[at] };
-		const int result = take_mark(builder, same_name[at], &rejected.problem);
+		const int result = add_mark(builder, same_name[at], &rejected.problem);
 
 		if (result == -ENOMEM ||
 		    (result < 0 && vector_push(&marks->rejected, rejected) < 0))

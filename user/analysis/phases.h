@@ -1,4 +1,4 @@
-/* The marks named `phase` cut a recording into stretches: each lasts until the next. */
+/* The marks named `phase` cut a recording into intervals: each lasts until the next. */
 #pragma once
 
 #include "model/model.h"

@@ -4,7 +4,7 @@
  * The children of every process, in one array. Those of the process with index N end at ends[N].
  * After the last process's children come the processes that have no parent.
  */
-struct families {
+struct child_lists {
 	uint32_t *ends;
 	const struct process **members;
 };
@@ -26,11 +26,11 @@ static void sort_siblings(const struct process **siblings, size_t count)
 }
 
 /* Sorts the processes by parent, with a counting sort. `links` is how many cut links to include. */
-static void gather_families(const struct model *model, size_t links,
-			    const struct families *families)
+static void gather_children(const struct model *model, size_t links,
+			    const struct child_lists *lists)
 {
 	const size_t count = model->processes.count;
-	uint32_t *ends = families->ends;
+	uint32_t *ends = lists->ends;
 
 	VECTOR_FOR_EACH(process, &model->processes)
 		ends[((*process)->parent ? (*process)->parent->index : count) + 1]++;
@@ -39,27 +39,27 @@ static void gather_families(const struct model *model, size_t links,
 	for (size_t at = 1; at <= count; at++)
 		ends[at] += ends[at - 1];
 	VECTOR_FOR_EACH(process, &model->processes)
-		families->members[ends[(*process)->parent ? (*process)->parent->index : count]++] =
+		lists->members[ends[(*process)->parent ? (*process)->parent->index : count]++] =
 			*process;
 	for (size_t at = 0; at < links; at++)
-		families->members[ends[model->cut_links.items[at].parent->index]++] =
+		lists->members[ends[model->cut_links.items[at].parent->index]++] =
 			model->cut_links.items[at].child;
 }
 
-static void add_family(struct subtree *tree, const struct families *families, size_t slot,
-		       uint32_t parent)
+static void add_children(struct subtree *tree, const struct child_lists *lists, size_t list,
+			 uint32_t parent)
 {
-	const uint32_t first = slot ? families->ends[slot - 1] : 0;
+	const uint32_t first = list ? lists->ends[list - 1] : 0;
 	const uint32_t depth = parent == NO_NODE ? 0 : tree->nodes.items[parent].depth + 1;
 
-	sort_siblings(families->members + first, families->ends[slot] - first);
-	for (uint32_t at = first; at < families->ends[slot]; at++) {
+	sort_siblings(lists->members + first, lists->ends[list] - first);
+	for (uint32_t at = first; at < lists->ends[list]; at++) {
 		/* Each process has one parent, so only the root can be reached twice. */
-		if (families->members[at] == tree->root)
+		if (lists->members[at] == tree->root)
 			tree->cycles_broken++;
 		else
 			tree->nodes.items[tree->nodes.count++] = (struct subtree_node){
-				.process = families->members[at], .parent = parent, .depth = depth
+				.process = lists->members[at], .parent = parent, .depth = depth
 			};
 	}
 }
@@ -73,17 +73,17 @@ int subtree_build(const struct model *model, const struct process *root, struct 
 	CLEANUP_FREE uint32_t *ends = calloc(count + 2, sizeof(*ends));
 	CLEANUP_FREE const struct process **members =
 		calloc(count + links + 1, sizeof(const struct process *));
-	const struct families families = { ends, members };
+	const struct child_lists lists = { ends, members };
 	struct subtree tree = { .model = model, .root = root };
 
 	if (!ends || !members || vector_reserve(&tree.nodes, count + 1) < 0 || !tree.nodes.items)
 		return -ENOMEM;
-	gather_families(model, links, &families);
+	gather_children(model, links, &lists);
 	if (root) {
 		tree.nodes.items[tree.nodes.count++] =
 			(struct subtree_node){ .process = root, .parent = NO_NODE };
 	} else {
-		add_family(&tree, &families, count, NO_NODE);
+		add_children(&tree, &lists, count, NO_NODE);
 		tree.cycles_broken = (uint32_t)model->cut_links.count;
 	}
 	tree.top_count = (uint32_t)tree.nodes.count;
@@ -91,7 +91,7 @@ int subtree_build(const struct model *model, const struct process *root, struct 
 		struct subtree_node *node = &tree.nodes.items[at];
 
 		node->first_child = (uint32_t)tree.nodes.count;
-		add_family(&tree, &families, node->process->index, at);
+		add_children(&tree, &lists, node->process->index, at);
 		node->child_count = (uint32_t)tree.nodes.count - node->first_child;
 	}
 	*ret_tree = tree;
@@ -143,32 +143,32 @@ struct sum *subtree_roll_up(const struct subtree *tree, measurement_adder *add, 
 	return sums;
 }
 
-struct account {
+struct metric_source {
 	const struct model *model;
 	enum metric metric;
 };
 
-static void add_account(const void *context, const struct process *process, struct sum *sum)
+static void add_metric(const void *context, const struct process *process, struct sum *sum)
 {
-	const struct account *account = context;
+	const struct metric_source *source = context;
 
-	sum_add(sum, metric_read(account->model, process, account->metric));
-	if (may_own_loss(account->model, process))
+	sum_add(sum, metric_read(source->model, process, source->metric));
+	if (may_own_loss(source->model, process))
 		sum_mark_incomplete(sum);
 }
 
 struct sum subtree_total(const struct subtree *tree, enum metric metric)
 {
-	const struct account account = { tree->model, metric };
+	const struct metric_source source = { tree->model, metric };
 
 	return subtree_is_whole(tree) ? metric_total(tree->model, metric) :
-					subtree_sum(tree, add_account, &account);
+					subtree_sum(tree, add_metric, &source);
 }
 
 struct sum *subtree_account_roll_up(const struct subtree *tree, enum metric metric)
 {
-	const struct account account = { tree->model, metric };
-	struct sum *sums = subtree_roll_up(tree, add_account, &account);
+	const struct metric_source source = { tree->model, metric };
+	struct sum *sums = subtree_roll_up(tree, add_metric, &source);
 
 	if (sums && tree->root && subtree_is_whole(tree))
 		sums[0] = metric_total(tree->model, metric);

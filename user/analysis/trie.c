@@ -34,7 +34,7 @@ static int push_node(struct trie *trie, uint32_t parent, enum frame_kind kind, s
 	return node.name && trie->nodes.count < NO_NODE ? vector_push(&trie->nodes, node) : -ENOMEM;
 }
 
-static int need_root(struct trie *trie)
+static int ensure_root(struct trie *trie)
 {
 	return trie->nodes.count ? 0 : push_node(trie, NO_NODE, FRAME_ROOT, bytes_of("all"));
 }
@@ -65,7 +65,7 @@ static bool scope_admits_outsiders(const struct model *model)
 }
 
 /* A true root has a creator that is no row too, but that one was never in scope. */
-static bool follows_a_loss(const struct model *model, const struct process *process)
+static bool has_lost_parent(const struct model *model, const struct process *process)
 {
 	if (!(process->flags & PROCESS_PARENT_LOST))
 		return false;
@@ -87,7 +87,7 @@ static int place_process(struct trie *trie, const struct model *model,
 	const struct bytes name = process_name(process);
 	int result = 0;
 
-	if (trie->nodes.items[*at].depth < TRIE_DEPTH_LIMIT && follows_a_loss(model, process))
+	if (trie->nodes.items[*at].depth < TRIE_DEPTH_LIMIT && has_lost_parent(model, process))
 		result = descend(trie, at, FRAME_LOST, bytes_of("(lost)"));
 	if (result < 0)
 		return result;
@@ -102,7 +102,9 @@ static int place_process(struct trie *trie, const struct model *model,
 		result = descend(trie, at, FRAME_DEEPER, bytes_of("(deeper)"));
 	else if (above->depth > TRIE_DEPTH_LIMIT)
 		*at = above->parent;
-	return result < 0 ? result : descend(trie, at, FRAME_PROCESS, name);
+	if (result < 0)
+		return result;
+	return descend(trie, at, FRAME_PROCESS, name);
 }
 
 static int add_member(struct trie *trie, uint32_t at, bool is_terminal, struct measurement own)
@@ -214,7 +216,7 @@ int trie_add(struct trie *trie, const struct model *model, uint32_t *ret_nodes)
 	CLEANUP_FREE uint32_t *nodes = calloc(count + 1, sizeof(*nodes));
 	CLEANUP_FREE uint32_t *waiting = calloc(count + 1, sizeof(*waiting));
 
-	if (!nodes || !waiting || need_root(trie) < 0)
+	if (!nodes || !waiting || ensure_root(trie) < 0)
 		return -ENOMEM;
 	/* A parent can have the later start time, so each process first places its ancestors. */
 	for (size_t next = 0; next < count; next++) {
@@ -298,7 +300,7 @@ static void add_up(struct trie *trie)
 		nodes[at].total = none;
 }
 
-/* A counting sort, which fills each population's stretch of the values from its end. */
+/* A counting sort, which fills each population's interval of the values from its end. */
 static int gather_values(struct trie *trie)
 {
 	size_t end = 0;
@@ -325,7 +327,7 @@ static int gather_values(struct trie *trie)
 
 int trie_finish(struct trie *trie)
 {
-	if (need_root(trie) < 0 || link_children(trie) < 0)
+	if (ensure_root(trie) < 0 || link_children(trie) < 0)
 		return -ENOMEM;
 	hash_set_done(&trie->by_frame);
 	add_up(trie);

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-/* A parent's stretch between children is listed from this length, or 1% of the whole if more. */
-#define OWN_STRETCH_NS (100 * NS_PER_MS)
+/* A parent's interval between children is listed from this length, or 1% of the whole if more. */
+#define OWN_INTERVAL_NS (100 * NS_PER_MS)
 /* Or from this length, if it is most of the parent's life. */
 #define OWN_WORK_NS (20 * NS_PER_MS)
 /* How soon make starts a job once it can. */
@@ -17,7 +17,7 @@ enum mark_bit {
 	IS_MAKE = 1 << 4,
 };
 
-struct ending {
+struct process_end {
 	uint64_t end_ns;
 	uint32_t process; /* both are indexes */
 	uint32_t parent;
@@ -31,13 +31,13 @@ struct walk {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint8_t *marks;
-	struct ending last; /* the root, unless an orphan that was waited for ended later */
-	VECTOR(struct ending) members; /* all but the root */
-	struct ending *children;       /* grouped by parent */
+	struct process_end last; /* the root, unless an orphan that was waited for ended later */
+	VECTOR(struct process_end) members; /* all but the root */
+	struct process_end *children;	    /* grouped by parent */
 	uint32_t *first_child;
 	uint32_t *children_left;
 	size_t makes;
-	VECTOR(struct ending) jobs; /* the children of every make, if there are several */
+	VECTOR(struct process_end) jobs; /* the children of every make, if there are several */
 };
 
 static void walk_done(struct walk *walk)
@@ -60,14 +60,14 @@ static uint64_t end_of(const struct walk *walk, const struct process *process)
 
 static int by_end(const void *left, const void *right)
 {
-	const struct ending *a = left;
-	const struct ending *b = right;
+	const struct process_end *a = left;
+	const struct process_end *b = right;
 
 	return COMPARE(a->end_ns, b->end_ns) ?: COMPARE(b->process, a->process);
 }
 
 /* A step is one link, whatever it runs inside. */
-static bool is_whole(const struct walk *walk, const struct process *process)
+static bool is_in_simple_step(const struct walk *walk, const struct process *process)
 {
 	const struct step *step = step_of(walk->steps, process);
 
@@ -81,24 +81,25 @@ static int gather_members(struct walk *walk)
 	const uint64_t noticeable_ns = saturating_add(end_of(walk, walk->root), DISPATCH_NS);
 
 	walk->marks[walk->root->index] = IS_MEMBER;
-	walk->last = (struct ending){ end_of(walk, walk->root), walk->root->index };
+	walk->last = (struct process_end){ end_of(walk, walk->root), walk->root->index };
 	for (uint32_t at = walk->root->index + 1; at < model->processes.count; at++) {
 		const struct process *process = model_visit(model, at);
-		const struct process *parent = elder_parent(process);
+		const struct process *parent = older_parent(process);
 
-		if (!parent || !(walk->marks[parent->index] & IS_MEMBER) || is_whole(walk, parent))
+		if (!parent || !(walk->marks[parent->index] & IS_MEMBER) ||
+		    is_in_simple_step(walk, parent))
 			continue;
-		const struct ending ending = { end_of(walk, process), at, parent->index };
+		const struct process_end process_end = { end_of(walk, process), at, parent->index };
 
 		walk->marks[at] = IS_MEMBER;
 		if (!walk->first_child[parent->index]++ && is_make(parent)) {
 			walk->marks[parent->index] |= IS_MAKE;
 			walk->makes++;
 		}
-		if (ending.end_ns != UINT64_MAX &&
-		    ending.end_ns > MAX(walk->last.end_ns, noticeable_ns))
-			walk->last = ending;
-		if (vector_push(&walk->members, ending) < 0)
+		if (process_end.end_ns != UINT64_MAX &&
+		    process_end.end_ns > MAX(walk->last.end_ns, noticeable_ns))
+			walk->last = process_end;
+		if (vector_push(&walk->members, process_end) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -129,29 +130,31 @@ static int group_children(struct walk *walk)
 	return 0;
 }
 
-static bool is_spent(const struct walk *walk, const struct ending *ending, uint64_t time_ns)
+static bool is_ruled_out(const struct walk *walk, const struct process_end *process_end,
+			 uint64_t time_ns)
 {
-	return ending->end_ns > time_ns || (walk->marks[ending->process] & (IS_ENTERED | IS_LEFT));
+	return process_end->end_ns > time_ns ||
+	       (walk->marks[process_end->process] & (IS_ENTERED | IS_LEFT));
 }
 
-static const struct ending *latest_child(struct walk *walk, const struct process *parent,
-					 uint64_t time_ns)
+static const struct process_end *latest_child(struct walk *walk, const struct process *parent,
+					      uint64_t time_ns)
 {
-	struct ending *children = &walk->children[walk->first_child[parent->index]];
+	struct process_end *children = &walk->children[walk->first_child[parent->index]];
 	uint32_t *left = &walk->children_left[parent->index];
 
 	if (!(walk->marks[parent->index] & IS_SORTED))
 		qsort(children, *left, sizeof(*children), by_end);
 	walk->marks[parent->index] |= IS_SORTED;
-	while (*left && is_spent(walk, &children[*left - 1], time_ns))
+	while (*left && is_ruled_out(walk, &children[*left - 1], time_ns))
 		--*left;
 	return *left ? &children[*left - 1] : NULL;
 }
 
 /* A make that sat idle, and started a job just as another make's ended, was waiting for the slot.
  */
-static const struct ending *slot_giver(struct walk *walk, const struct process *make,
-				       uint64_t idle_from_ns, uint64_t time_ns)
+static const struct process_end *job_that_freed_slot(struct walk *walk, const struct process *make,
+						     uint64_t idle_from_ns, uint64_t time_ns)
 {
 	const uint64_t idle_ns = saturating_sub(time_ns, idle_from_ns);
 	const uint64_t busy_ns = saturating_add(process_cost(make, COUNTER_CPU_NS),
@@ -159,9 +162,9 @@ static const struct ending *slot_giver(struct walk *walk, const struct process *
 
 	if (idle_ns <= DISPATCH_NS || idle_ns <= busy_ns)
 		return NULL;
-	while (walk->jobs.count && is_spent(walk, vector_last(&walk->jobs), time_ns))
+	while (walk->jobs.count && is_ruled_out(walk, vector_last(&walk->jobs), time_ns))
 		walk->jobs.count--;
-	const struct ending *job = walk->jobs.count ? vector_last(&walk->jobs) : NULL;
+	const struct process_end *job = walk->jobs.count ? vector_last(&walk->jobs) : NULL;
 
 	return job && time_ns - job->end_ns <= DISPATCH_NS ? job : NULL;
 }
@@ -176,8 +179,8 @@ static int add_link(struct walk *walk, const struct process *process, uint64_t f
 
 	if (!length_ns)
 		return 0;
-	if (length_ns < life_ns && process->children && !is_whole(walk, process) &&
-	    length_ns < MAX(OWN_STRETCH_NS, (walk->end_ns - walk->start_ns) / 100) &&
+	if (length_ns < life_ns && process->children && !is_in_simple_step(walk, process) &&
+	    length_ns < MAX(OWN_INTERVAL_NS, (walk->end_ns - walk->start_ns) / 100) &&
 	    (length_ns < OWN_WORK_NS || length_ns < life_ns / 2))
 		return 0;
 	walk->path->length_ns += length_ns;
@@ -192,11 +195,11 @@ static int walk_back(struct walk *walk)
 	bool has_just_forked = false;
 
 	while (at && !(walk->marks[at->index] & IS_LEFT) && time_ns > walk->start_ns) {
-		const struct ending *next = latest_child(walk, at, time_ns);
+		const struct process_end *next = latest_child(walk, at, time_ns);
 		uint64_t from_ns = next ? next->end_ns : MIN(at->id.start_ns, time_ns);
 
 		if (has_just_forked && (walk->marks[at->index] & IS_MAKE))
-			next = slot_giver(walk, at, from_ns, time_ns) ?: next;
+			next = job_that_freed_slot(walk, at, from_ns, time_ns) ?: next;
 		from_ns = next ? next->end_ns : from_ns;
 		if (add_link(walk, at, from_ns, time_ns) < 0)
 			return -ENOMEM;

@@ -6,7 +6,7 @@
 
 #include "analysis/build/target.h"
 
-/* A whole step, a process without children, or a long stretch of a parent between two children. */
+/* A whole step, a process without children, or a long interval of a parent between two children. */
 struct path_link {
 	const struct process *process;
 	uint64_t start_ns;

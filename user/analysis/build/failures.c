@@ -174,7 +174,7 @@ static void blame_children(uint8_t *marks, struct moment *moments, size_t count)
 
 static bool shares_step_with_parent(const struct steps *steps, const struct process *process)
 {
-	const struct process *parent = elder_parent(process);
+	const struct process *parent = older_parent(process);
 
 	return parent && step_of(steps, parent) &&
 	       step_of(steps, parent) == step_of(steps, process);
@@ -183,7 +183,7 @@ static bool shares_step_with_parent(const struct steps *steps, const struct proc
 /* Whether the process is a job of its own, which its failed parent may have been waiting for. */
 static bool may_explain_parent(const struct steps *steps, const struct process *process)
 {
-	const struct process *parent = elder_parent(process);
+	const struct process *parent = older_parent(process);
 
 	if (!parent || !process_failed(parent) || !process->exit_info.end_ns ||
 	    process->exit_info.end_ns < process->id.start_ns)
@@ -261,7 +261,7 @@ int failures_build(const struct steps *steps, const struct process *root, struct
 		if (!process_failed(process) || process->exit_info.end_ns < model->since_ns ||
 		    process == root || shares_step_with_parent(steps, process))
 			continue;
-		if (elder_parent(process))
+		if (older_parent(process))
 			marks[process->parent->index] |= HAS_FAILED_CHILD;
 		if ((marks[at] & IS_BLAMED) && !(marks[at] & HAS_BLAMED_CHILD))
 			result = vector_push(&failures->causes, process);

@@ -2,8 +2,8 @@
 #include "base/sort.h"
 
 /* Less than either of these is not worth saying. */
-#define LEAST_STAKE_NS (250 * NS_PER_MS)
-#define LEAST_STAKE_PERCENT 5
+#define MIN_STAKE_NS (250 * NS_PER_MS)
+#define MIN_STAKE_PERCENT 5
 
 #define LONG_STEP_NS (500 * NS_PER_MS)
 #define LONG_STEP_PERCENT 15
@@ -12,8 +12,8 @@
 #define FULL_PERCENT 70	   /* CPU time, of all that the CPUs had */
 #define LARGE_PEAK_BYTES (UINT64_C(512) << 20)
 
-void finding_offer(struct finding *finding, const struct process *process, uint64_t amount,
-		   uint64_t count)
+void finding_add_evidence(struct finding *finding, const struct process *process, uint64_t amount,
+			  uint64_t count)
 {
 	size_t at = finding->evidence_count;
 
@@ -36,11 +36,10 @@ static void add_finding(struct findings *findings, const struct finding *finding
 	findings->items[findings->count++] = *finding;
 }
 
-void findings_weigh(struct findings *findings, const struct report *report,
-		    const struct finding *finding)
+void findings_add_if_significant(struct findings *findings, const struct report *report,
+				 const struct finding *finding)
 {
-	if (finding->stake_ns >=
-	    MAX(LEAST_STAKE_NS, scale(report->wall_ns, LEAST_STAKE_PERCENT, 100)))
+	if (finding->stake_ns >= MAX(MIN_STAKE_NS, scale(report->wall_ns, MIN_STAKE_PERCENT, 100)))
 		add_finding(findings, finding);
 }
 
@@ -70,14 +69,14 @@ struct tally *tally_get(struct hash_set *tallies, const void *key, uint64_t seco
 	return tally;
 }
 
-void tallies_offer(const struct hash_set *tallies, struct finding *finding)
+void tallies_add_evidence(const struct hash_set *tallies, struct finding *finding)
 {
 	size_t position = 0;
 
 	for (const struct tally *tally; (tally = hash_set_next(tallies, &position));)
 		if (tally->evidence.amount)
-			finding_offer(finding, tally->evidence.process, tally->evidence.amount,
-				      tally->evidence.count);
+			finding_add_evidence(finding, tally->evidence.process,
+					     tally->evidence.amount, tally->evidence.count);
 }
 
 void tallies_done(struct hash_set *tallies)
@@ -89,7 +88,8 @@ void tallies_done(struct hash_set *tallies)
 	hash_set_done(tallies);
 }
 
-static const struct process *head_of(const struct report *report, const struct process *process)
+static const struct process *step_head_or_self(const struct report *report,
+					       const struct process *process)
 {
 	const struct step *step = step_of(&report->steps, process);
 
@@ -113,7 +113,7 @@ static void find_oom_kills(const struct report *report, struct findings *finding
 		finding.count++;
 		finding.amount = MAX(finding.amount, rss_bytes);
 		finding.stake_ns = MAX(finding.stake_ns, life_ns(report, *failed));
-		finding_offer(&finding, *failed, rss_bytes, 1);
+		finding_add_evidence(&finding, *failed, rss_bytes, 1);
 	}
 	if (finding.count && report->root && process_failed(report->root))
 		finding.stake_ns = report->wall_ns;
@@ -199,7 +199,7 @@ static void find_long_steps(const struct report *report, struct findings *findin
 
 		if (path_link_ns(link) < least_ns || !is_work)
 			continue;
-		finding_offer(&finding, process, path_link_ns(link), 1);
+		finding_add_evidence(&finding, process, path_link_ns(link), 1);
 		finding.count++;
 		excess_ns += path_link_ns(link) - finding.amount;
 		if (path_link_ns(link) > finding.end_ns - finding.start_ns) {
@@ -209,7 +209,7 @@ static void find_long_steps(const struct report *report, struct findings *findin
 	}
 	finding.stake_ns =
 		MIN(excess_ns, saturating_add(slack_ns(report), excess_ns / cpus_of(report)));
-	findings_weigh(findings, report, &finding);
+	findings_add_if_significant(findings, report, &finding);
 }
 
 static void find_queue_wait(const struct report *report, struct findings *findings)
@@ -219,27 +219,27 @@ static void find_queue_wait(const struct report *report, struct findings *findin
 	const uint64_t cpus = cpus_of(report);
 	const uint64_t wanted_ns = saturating_add(cpu_ns, wait_ns);
 	/* A build that neither filled the CPUs nor far outnumbered them waited behind others. */
-	const bool is_own_doing = cpu_ns / cpus >= scale(report->wall_ns, FULL_PERCENT, 100);
+	const bool fills_cpus = cpu_ns / cpus >= scale(report->wall_ns, FULL_PERCENT, 100);
 	const bool has_many_jobs = wanted_ns / cpus >= scale(report->wall_ns, 2, 1);
 	struct finding finding = {
-		.kind = is_own_doing || has_many_jobs ? FINDING_QUEUE : FINDING_STARVED,
+		.kind = fills_cpus || has_many_jobs ? FINDING_QUEUE : FINDING_STARVED,
 		.count = report->processes,
 		.amount = wait_ns,
 		.stake_ns = MIN(slack_ns(report),
 				scale(MIN(report->wall_ns, wanted_ns), wait_ns, wanted_ns)),
 	};
 
-	if (wait_ns < MAX(scale(cpu_ns, CROWDED_PERCENT, 100), 2 * LEAST_STAKE_NS))
+	if (wait_ns < MAX(scale(cpu_ns, CROWDED_PERCENT, 100), 2 * MIN_STAKE_NS))
 		return;
 	VECTOR_FOR_EACH(program, &report->programs) {
 		if (program->runqueue.total.value >= wait_ns / 100)
-			finding_offer(&finding, program->first, program->runqueue.total.value,
-				      program->processes);
+			finding_add_evidence(&finding, program->first,
+					     program->runqueue.total.value, program->processes);
 	}
 	if (finding.kind == FINDING_QUEUE)
 		add_finding(findings, &finding);
 	else
-		findings_weigh(findings, report, &finding);
+		findings_add_if_significant(findings, report, &finding);
 }
 
 static int find_memory_peak(const struct report *report, struct findings *findings)
@@ -259,7 +259,7 @@ static int find_memory_peak(const struct report *report, struct findings *findin
 
 		if (!process)
 			continue;
-		const struct process *head = head_of(report, process);
+		const struct process *head = step_head_or_self(report, process);
 		struct tally *tally = tally_get(&by_step, head, 0, head);
 
 		if (!tally)
@@ -267,7 +267,7 @@ static int find_memory_peak(const struct report *report, struct findings *findin
 		tally->evidence.count = 1;
 		tally->evidence.amount = saturating_add(tally->evidence.amount, member->rss_bytes);
 	}
-	tallies_offer(&by_step, &finding);
+	tallies_add_evidence(&by_step, &finding);
 	add_finding(findings, &finding);
 	return 0;
 }
@@ -287,7 +287,7 @@ int findings_build(const struct report *report, struct findings *findings)
 	find_long_steps(report, findings);
 	find_queue_wait(report, findings);
 	find_failures(report, findings);
-	if (find_stretches(report, findings) < 0 || find_repeats(report, findings) < 0 ||
+	if (find_quiet_intervals(report, findings) < 0 || find_repeats(report, findings) < 0 ||
 	    find_tiny_processes(report, findings) < 0 || find_memory_peak(report, findings) < 0)
 		return -ENOMEM;
 	qsort(findings->items, findings->count, sizeof(*findings->items), by_stake);

@@ -7,9 +7,9 @@
 enum finding_kind {
 	FINDING_OOM,		/* processes killed; the largest one's peak RSS */
 	FINDING_FAILED,		/* steps that failed the command; nothing */
-	FINDING_DAEMON,		/* stretches; their length */
-	FINDING_IDLE,		/* stretches; their length */
-	FINDING_SERIAL,		/* stretches; their length */
+	FINDING_DAEMON,		/* intervals; their length */
+	FINDING_IDLE,		/* intervals; their length */
+	FINDING_SERIAL,		/* intervals; their length */
 	FINDING_LONG_STEP,	/* steps; the median step's length */
 	FINDING_QUEUE,		/* processes; their wait, behind the build's own jobs */
 	FINDING_STARVED,	/* processes; their wait, behind other load or a quota */
@@ -34,8 +34,8 @@ struct finding {
 	uint64_t stake_ns; /* an estimate of the wall time that a fix could save */
 	uint64_t count;
 	uint64_t amount;
-	uint64_t
-		start_ns; /* the longest stretch or step, or the peak's instant; 0 if it has none */
+	uint64_t start_ns; /* the longest interval or step, or the peak's instant; 0 if it has none
+			    */
 	uint64_t end_ns;
 	struct evidence evidence[EVIDENCE_LIMIT]; /* largest first; of failures, latest first */
 	size_t evidence_count;

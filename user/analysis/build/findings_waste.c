@@ -61,7 +61,7 @@ static uint64_t *subtree_cpu_ns(const struct model *model)
 
 	for (size_t at = model->processes.count; cpu_ns && at-- > 0;) {
 		const struct process *process = model->processes.items[at];
-		const struct process *parent = elder_parent(process);
+		const struct process *parent = older_parent(process);
 
 		cpu_ns[at] = saturating_add(cpu_ns[at], process_cost(process, COUNTER_CPU_NS));
 		if (parent)
@@ -85,7 +85,7 @@ int find_repeats(const struct report *report, struct findings *findings)
 
 	for (size_t at = 0; repeated && at < model->processes.count; at++) {
 		const struct process *process = model->processes.items[at];
-		const struct process *parent = elder_parent(process);
+		const struct process *parent = older_parent(process);
 
 		is_counted[at] = parent && is_counted[parent->index];
 		if (is_counted[at] || !is_whole_command(report, at) ||
@@ -115,9 +115,9 @@ int find_repeats(const struct report *report, struct findings *findings)
 		finding.amount = saturating_add(finding.amount, cpu_ns[at]);
 		finding.count++;
 	}
-	tallies_offer(&by_command, &finding);
+	tallies_add_evidence(&by_command, &finding);
 	finding.stake_ns = wall_share_ns(report, finding.amount);
-	findings_weigh(findings, report, &finding);
+	findings_add_if_significant(findings, report, &finding);
 	return 0;
 }
 
@@ -149,8 +149,8 @@ int find_tiny_processes(const struct report *report, struct findings *findings)
 	if (finding.count < TINY_PROCESSES ||
 	    finding.amount < scale(report->totals[METRIC_CPU].total.value, TINY_PERCENT, 100))
 		return 0;
-	tallies_offer(&by_name, &finding);
+	tallies_add_evidence(&by_name, &finding);
 	finding.stake_ns = wall_share_ns(report, finding.amount);
-	findings_weigh(findings, report, &finding);
+	findings_add_if_significant(findings, report, &finding);
 	return 0;
 }

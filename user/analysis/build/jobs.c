@@ -3,7 +3,7 @@
 #include "analysis/build/args_summary.h"
 
 /* What a process's descendants say about it. Processes are given by index. */
-struct family {
+struct descendants {
 	uint64_t children_ns;	/* the sum of its children's lifetimes */
 	uint32_t longest_child; /* 0 if it has none */
 	bool runs_jobs; /* it is the command, a build tool or a step, or an ancestor of one */
@@ -43,8 +43,8 @@ static uint64_t life_ns(const struct model *model, size_t index)
 	return path_link_ns(&life);
 }
 
-static void gather_families(const struct steps *steps, const struct process *root,
-			    struct family *families)
+static void gather_children(const struct steps *steps, const struct process *root,
+			    struct descendants *descendants)
 {
 	const struct model *model = steps->model;
 
@@ -54,13 +54,13 @@ static void gather_families(const struct steps *steps, const struct process *roo
 
 		if (step && step->head != process)
 			continue;
-		families[at].runs_jobs |=
+		descendants[at].runs_jobs |=
 			step || process == root || (process->children && is_build_tool(process));
-		if (!elder_parent(process))
+		if (!older_parent(process))
 			continue;
-		struct family *parent = &families[process->parent->index];
+		struct descendants *parent = &descendants[process->parent->index];
 
-		parent->runs_jobs |= families[at].runs_jobs;
+		parent->runs_jobs |= descendants[at].runs_jobs;
 		parent->children_ns = saturating_add(parent->children_ns, life_ns(model, at));
 		if (!parent->longest_child ||
 		    life_ns(model, at) > life_ns(model, parent->longest_child))
@@ -69,12 +69,12 @@ static void gather_families(const struct steps *steps, const struct process *roo
 }
 
 static bool is_job(const struct steps *steps, const struct process *root,
-		   const struct family *families, const struct process *process)
+		   const struct descendants *descendants, const struct process *process)
 {
-	const struct process *parent = elder_parent(process);
-	const struct family *family = &families[process->index];
+	const struct process *parent = older_parent(process);
+	const struct descendants *own = &descendants[process->index];
 
-	if (!parent || !families[parent->index].runs_jobs || is_probe(steps, process))
+	if (!parent || !descendants[parent->index].runs_jobs || is_probe(steps, process))
 		return false;
 	/* Without a command there is no build, except where a build tool runs. */
 	if (!root && !is_build_tool(parent))
@@ -83,22 +83,22 @@ static bool is_job(const struct steps *steps, const struct process *root,
 	if (root && root->exit_info.end_ns && !process->exit_info.end_ns)
 		return false;
 	/* A generator may run a compiler briefly, and still do most of the work itself. */
-	return !family->runs_jobs ||
-	       (!is_build_tool(process) &&
-		family->children_ns < life_ns(steps->model, process->index) / 2);
+	return !own->runs_jobs || (!is_build_tool(process) &&
+				   own->children_ns < life_ns(steps->model, process->index) / 2);
 }
 
 /* `sh -c '...'` says little, so its job goes by the command that took most of its time. */
-static const struct process *namer_of(const struct model *model, const struct family *families,
-				      const struct process *job)
+static const struct process *naming_process(const struct model *model,
+					    const struct descendants *descendants,
+					    const struct process *job)
 {
 	const uint64_t half_ns = life_ns(model, job->index) / 2;
 
-	while (families[job->index].longest_child &&
-	       life_ns(model, families[job->index].longest_child) > half_ns &&
+	while (descendants[job->index].longest_child &&
+	       life_ns(model, descendants[job->index].longest_child) > half_ns &&
 	       (!(job->flags & PROCESS_OWN_IMAGE) || (tool_role(process_name(job)) == ROLE_SHELL &&
 						      !script_of_image(job->image).name.data)))
-		job = model->processes.items[families[job->index].longest_child];
+		job = model->processes.items[descendants[job->index].longest_child];
 	return job;
 }
 
@@ -106,13 +106,13 @@ int longest_jobs_find(const struct steps *steps, const struct process *root,
 		      struct longest_jobs *longest)
 {
 	const struct model *model = steps->model;
-	CLEANUP_FREE struct family *families =
-		calloc(model->processes.count + 1, sizeof(*families));
+	CLEANUP_FREE struct descendants *descendants =
+		calloc(model->processes.count + 1, sizeof(*descendants));
 
 	longest->count = 0;
-	if (!families)
+	if (!descendants)
 		return -ENOMEM;
-	gather_families(steps, root, families);
+	gather_children(steps, root, descendants);
 	VECTOR_FOR_EACH(step, &steps->all) {
 		const struct path_link link = { step->head, step_start_ns(steps, step),
 						step_end_ns(steps, step) };
@@ -122,11 +122,11 @@ int longest_jobs_find(const struct steps *steps, const struct process *root,
 	for (size_t at = 0; at < model->processes.count; at++) {
 		const struct process *process = model->processes.items[at];
 
-		if (step_at(steps, at) || !is_job(steps, root, families, process))
+		if (step_at(steps, at) || !is_job(steps, root, descendants, process))
 			continue;
 		struct path_link link = life_of(model, process);
 
-		link.process = namer_of(model, families, process);
+		link.process = naming_process(model, descendants, process);
 		rank_link(link, longest->links, &longest->count, LONGEST_LIMIT);
 	}
 	return 0;

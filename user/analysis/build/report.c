@@ -96,7 +96,7 @@ static uint64_t start_of(const struct model *model, const struct process *root)
  * Returns the last moment for which any process was charged. A process that is still running was
  * charged up to the capture's last sweep, which comes a little before the capture's end.
  */
-static uint64_t last_charged_ns(const struct model *model)
+static uint64_t last_measured_ns(const struct model *model)
 {
 	const uint64_t read_ns = model->has_end ? model->recent_sweeps_ns[0] : UINT64_MAX;
 
@@ -110,11 +110,11 @@ uint64_t elapsed_ns(const struct model *model, const struct process *root)
 {
 	const bool has_ended = root && root->exit_info.end_ns;
 
-	return saturating_sub(has_ended ? last_charged_ns(model) : model_end_ns(model),
+	return saturating_sub(has_ended ? last_measured_ns(model) : model_end_ns(model),
 			      start_of(model, root));
 }
 
-static const struct process *only_top(const struct model *model)
+static const struct process *only_root(const struct model *model)
 {
 	const struct process *top = NULL;
 
@@ -128,9 +128,9 @@ static const struct process *only_top(const struct model *model)
 	return top;
 }
 
-static int explain(struct report *report)
+static int analyze_build(struct report *report)
 {
-	const struct process *top = report->root ?: only_top(report->model);
+	const struct process *top = report->root ?: only_root(report->model);
 	int result = steps_build(report->model, &report->steps);
 
 	if (result == 0)
@@ -141,7 +141,9 @@ static int explain(struct report *report)
 		result = critical_path_build(&report->steps, top, report->start_ns,
 					     report->start_ns + report->wall_ns,
 					     &report->critical_path);
-	return result < 0 ? result : findings_build(report, &report->findings);
+	if (result < 0)
+		return result;
+	return findings_build(report, &report->findings);
 }
 
 int report_build(const struct model *model, struct report *report)
@@ -171,7 +173,9 @@ int report_build(const struct model *model, struct report *report)
 	finish_totals(report, &plain);
 	report->start_ns = start_of(model, report->root);
 	report->wall_ns = elapsed_ns(model, report->root);
-	return result < 0 ? result : explain(report);
+	if (result < 0)
+		return result;
+	return analyze_build(report);
 }
 
 void report_done(struct report *report)

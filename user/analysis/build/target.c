@@ -168,7 +168,7 @@ static const struct bytes options_like_output[] = {
 };
 
 /* Every word of every command is looked up, and this turns away nearly all without a call. */
-static bool ends_alike(struct bytes word, struct bytes known)
+static bool has_same_last_byte(struct bytes word, struct bytes known)
 {
 	return word.length && word.data[word.length - 1] == known.data[known.length - 1];
 }
@@ -177,7 +177,7 @@ static inline bool is_among(struct bytes word, const struct bytes *words, size_t
 {
 #pragma GCC unroll 128
 	for (size_t at = 0; at < count; at++)
-		if (ends_alike(word, words[at]) && bytes_equal(word, words[at]))
+		if (has_same_last_byte(word, words[at]) && bytes_equal(word, words[at]))
 			return true;
 	return false;
 }
@@ -214,7 +214,8 @@ static enum tool find_tool(struct bytes program)
 	for (size_t at = 0; at < ARRAY_SIZE(tools); at++) {
 		struct bytes prefix = name;
 
-		if (ends_alike(name, tools[at].name) && strip_suffix(&prefix, tools[at].name) &&
+		if (has_same_last_byte(name, tools[at].name) &&
+		    strip_suffix(&prefix, tools[at].name) &&
 		    (!prefix.length ||
 		     (tools[at].takes_prefix && prefix.data[prefix.length - 1] == '-')))
 			return tools[at].tool;
@@ -282,16 +283,17 @@ static bool takes_value(const struct files *files, struct bytes word)
 	return is_among(word, options_with_value, ARRAY_SIZE(options_with_value));
 }
 
-static void take_option(struct files *files, struct bytes word, struct bytes *rest)
+static void parse_option(struct files *files, struct bytes word, struct bytes *rest)
 {
 	const char letter = word.data[1];
 	struct bytes value = { 0 };
 
-	if (take_value(word, "-o", rest, &files->output) ||
-	    take_value(word, "--output", rest, &files->output) ||
-	    take_value(word, "--output-file", rest, &files->output))
+	if (parse_option_value(word, "-o", rest, &files->output) ||
+	    parse_option_value(word, "--output", rest, &files->output) ||
+	    parse_option_value(word, "--output-file", rest, &files->output))
 		return;
-	if (take_value(word, "-x", rest, &value) || take_value(word, "--language", rest, &value))
+	if (parse_option_value(word, "-x", rest, &value) ||
+	    parse_option_value(word, "--language", rest, &value))
 		files->has_language = !bytes_is(value, "none");
 	else if (letter == 'x')
 		files->has_language = !bytes_is(word, "-xnone");
@@ -343,7 +345,7 @@ static struct files find_files(enum tool tool, struct bytes rest)
 
 	for (struct bytes word; next_word(&rest, &word); rest = after_plain_options(rest)) {
 		if (is_option(word))
-			take_option(&files, word, &rest);
+			parse_option(&files, word, &rest);
 		else if (is_stream(word))
 			files.reads_stream = true;
 		else if (is_source(word))
@@ -406,13 +408,13 @@ static struct target parse_archiver(enum tool tool, struct bytes rest)
 	struct bytes value;
 
 	for (struct bytes word; next_word(&rest, &word);) {
-		if (take_value(word, "--plugin", &rest, &value) ||
-		    take_value(word, "--target", &rest, &value) ||
-		    take_value(word, "--output", &rest, &value) ||
-		    take_value(word, "--format", &rest, &value) ||
-		    take_value(word, "--record-libdeps", &rest, &value) ||
-		    take_value(word, "-X", &rest, &value) || !word.length || word.data[0] == '@' ||
-		    bytes_start_with(word, bytes_of("--")) ||
+		if (parse_option_value(word, "--plugin", &rest, &value) ||
+		    parse_option_value(word, "--target", &rest, &value) ||
+		    parse_option_value(word, "--output", &rest, &value) ||
+		    parse_option_value(word, "--format", &rest, &value) ||
+		    parse_option_value(word, "--record-libdeps", &rest, &value) ||
+		    parse_option_value(word, "-X", &rest, &value) || !word.length ||
+		    word.data[0] == '@' || bytes_start_with(word, bytes_of("--")) ||
 		    bytes_start_with(word, bytes_of("-X")))
 			continue;
 		if (!has_operation || is_option(word)) {

@@ -137,7 +137,7 @@ bool is_build_tool(const struct process *process);
 struct bytes step_label(const struct steps *steps, const struct step *step);
 
 /* The parent, unless a damaged recording has it born later: one pass can then go down or up. */
-static inline const struct process *elder_parent(const struct process *process)
+static inline const struct process *older_parent(const struct process *process)
 {
 	return process->parent && process->parent->index < process->index ? process->parent : NULL;
 }

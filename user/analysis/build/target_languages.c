@@ -9,9 +9,9 @@ struct target parse_rustc(struct bytes rest)
 	struct bytes type;
 
 	for (struct bytes word; next_word(&rest, &word);) {
-		if (take_value(word, "--crate-name", &rest, &crate))
+		if (parse_option_value(word, "--crate-name", &rest, &crate))
 			continue;
-		if (take_value(word, "--crate-type", &rest, &type))
+		if (parse_option_value(word, "--crate-type", &rest, &type))
 			part = bytes_is(type, "bin") ? PART_BINARY : part;
 		else if (bytes_is(word, "--test"))
 			part = PART_TEST;
@@ -68,12 +68,12 @@ static struct go_command read_go_command(struct bytes rest)
 	struct bytes value;
 
 	for (struct bytes word; next_word(&rest, &word);) {
-		if (take_value(word, "-p", &rest, &command.package) ||
-		    take_value(word, "-o", &rest, &command.output))
+		if (parse_option_value(word, "-p", &rest, &command.package) ||
+		    parse_option_value(word, "-o", &rest, &command.output))
 			continue;
-		if (take_value(word, "-importcfg", &rest, &value) ||
-		    take_value(word, "-trimpath", &rest, &value) ||
-		    take_value(word, "-buildmode", &rest, &value)) {
+		if (parse_option_value(word, "-importcfg", &rest, &value) ||
+		    parse_option_value(word, "-trimpath", &rest, &value) ||
+		    parse_option_value(word, "-buildmode", &rest, &value)) {
 			command.is_go = true;
 			continue;
 		}

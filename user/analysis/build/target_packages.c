@@ -73,30 +73,30 @@ static int by_directory(const void *left, const void *right)
  */
 static void join_go_steps(struct package *first, struct package *end)
 {
-	const struct package *namer = NULL;
+	const struct package *name_source = NULL;
 
 	for (const struct package *package = first; package < end; package++)
-		if (is_go(package) && (!namer || namer->step->kind != TARGET_SOURCE))
-			namer = package;
-	for (struct package *package = first; namer && package < end; package++) {
+		if (is_go(package) && (!name_source || name_source->step->kind != TARGET_SOURCE))
+			name_source = package;
+	for (struct package *package = first; name_source && package < end; package++) {
 		if (!is_go(package))
 			continue;
-		package->step->target = namer->step->target;
-		package->name = namer->name;
+		package->step->target = name_source->step->target;
+		package->name = name_source->name;
 	}
 }
 
 /* Packages of different families may share a name, since they never end up with the same one. */
-static enum package_part family_of(const struct package *package)
+static enum package_part name_space_of(const struct package *package)
 {
 	if (is_go(package))
 		return PART_GO_MAIN;
 	return package->part == PART_BUILD_SCRIPT_RUN ? PART_BUILD_SCRIPT_RUN : PART_LIBRARY;
 }
 
-static bool are_namesakes(const struct package *a, const struct package *b)
+static bool have_same_name(const struct package *a, const struct package *b)
 {
-	return family_of(a) == family_of(b) && bytes_equal(a->name, b->name);
+	return name_space_of(a) == name_space_of(b) && bytes_equal(a->name, b->name);
 }
 
 static int by_name(const void *left, const void *right)
@@ -104,10 +104,10 @@ static int by_name(const void *left, const void *right)
 	const struct package *a = left;
 	const struct package *b = right;
 
-	return COMPARE(family_of(a), family_of(b))     ?:
-		       bytes_compare(a->name, b->name) ?:
-		       COMPARE(a->part, b->part)       ?:
-							 by_directory(a, b);
+	return COMPARE(name_space_of(a), name_space_of(b)) ?:
+		       bytes_compare(a->name, b->name)	   ?:
+		       COMPARE(a->part, b->part)	   ?:
+							     by_directory(a, b);
 }
 
 /* Cargo unpacks a package into NAME-VERSION. Returns nothing for any other directory. */
@@ -145,8 +145,8 @@ static void add_origin(struct buffer *text, const struct package *package, struc
 }
 
 /* Takes the packages of one name, in order of directory, and adds only what tells them apart. */
-static int tell_apart(struct steps *steps, struct package *first, struct package *end,
-		      bool needs_suffix, struct buffer *text)
+static int give_distinct_names(struct steps *steps, struct package *first, struct package *end,
+			       bool needs_suffix, struct buffer *text)
 {
 	static const char *const suffixes[PART_COUNT] = {
 		[PART_BINARY] = " (bin)",
@@ -192,14 +192,15 @@ int steps_name_packages(struct steps *steps)
 	}
 	vector_sort(&packages.all, by_name);
 	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && are_namesakes(&all[end], &all[first]) &&
+		while (end < count && have_same_name(&all[end], &all[first]) &&
 		       all[end].part == all[first].part)
 			end++;
 		const bool needs_suffix = all[first].part == PART_BUILD_SCRIPT_RUN ||
-					  (first && are_namesakes(&all[first - 1], &all[first])) ||
-					  (end < count && are_namesakes(&all[end], &all[first]));
+					  (first && have_same_name(&all[first - 1], &all[first])) ||
+					  (end < count && have_same_name(&all[end], &all[first]));
 
-		if (tell_apart(steps, all + first, all + end, needs_suffix, &packages.text) < 0)
+		if (give_distinct_names(steps, all + first, all + end, needs_suffix,
+					&packages.text) < 0)
 			return -ENOMEM;
 	}
 	return 0;

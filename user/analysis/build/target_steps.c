@@ -54,7 +54,7 @@ static void find_drivers(struct builder *builder)
 		const enum tool_role role =
 			has_own_command(process) ? role_of(&cache, process->image) : ROLE_OTHER;
 
-		if ((role != ROLE_COMPILER && role != ROLE_COLLECTOR) || !elder_parent(process))
+		if ((role != ROLE_COMPILER && role != ROLE_COLLECTOR) || !older_parent(process))
 			continue;
 		struct driver *driver = &builder->drivers[process->parent->index];
 
@@ -89,11 +89,12 @@ static struct target find_target(struct builder *builder, const struct process *
 		driver->has_several_sources = false;
 		return target;
 	}
-	const uint32_t namer = driver->compiler && !driver->has_several_sources ? driver->compiler :
-										  driver->collector;
+	const uint32_t name_source = driver->compiler && !driver->has_several_sources ?
+					     driver->compiler :
+					     driver->collector;
 
-	if (namer)
-		target = target_of_image(processes[namer - 1]->image);
+	if (name_source)
+		target = target_of_image(processes[name_source - 1]->image);
 	target.has_several_sources = driver->has_several_sources;
 	return target;
 }
@@ -109,15 +110,15 @@ static bool precedes_step(const struct step *step, const struct process *process
 }
 
 /* Where the process belongs unless it begins a step. */
-static uint32_t inherit_place(struct steps *steps, const struct process *process)
+static uint32_t inherited_step(struct steps *steps, const struct process *process)
 {
-	const struct process *parent = elder_parent(process);
+	const struct process *parent = older_parent(process);
 	const uint32_t place = parent ? steps->of_process[parent->index] : OUTSIDE_STEPS;
 
 	if (place >= steps->all.count || !precedes_step(&steps->all.items[place], process))
 		return place;
 	steps->all.items[place].start_ns = parent->image->start_ns;
-	return elder_parent(parent) ? steps->of_process[parent->parent->index] : OUTSIDE_STEPS;
+	return older_parent(parent) ? steps->of_process[parent->parent->index] : OUTSIDE_STEPS;
 }
 
 static int add_step(struct builder *builder, const struct process *process, struct target target)
@@ -166,9 +167,9 @@ static int place_process(struct builder *builder, const struct process *process)
 	struct steps *steps = builder->steps;
 	uint32_t *place = &steps->of_process[process->index];
 
-	*place = inherit_place(steps, process);
+	*place = inherited_step(steps, process);
 	const struct step *outer = step_of(steps, process);
-	const struct process *parent = elder_parent(process);
+	const struct process *parent = older_parent(process);
 
 	if ((parent && !has_own_command(process)) || *place == INSIDE_PROBE ||
 	    (outer && !outer->has_several_sources &&

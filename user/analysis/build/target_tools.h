@@ -23,8 +23,8 @@ static inline bool strip_prefix(struct bytes *word, const char *prefix)
 }
 
 /* Takes "NAME VALUE" and "NAME=VALUE". */
-static inline bool take_value(struct bytes word, const char *name, struct bytes *rest,
-			      struct bytes *ret_value)
+static inline bool parse_option_value(struct bytes word, const char *name, struct bytes *rest,
+				      struct bytes *ret_value)
 {
 	if (!strip_prefix(&word, name))
 		return false;

@@ -6,84 +6,85 @@
 #define IDLE_DEMAND 0.15
 #define SERIAL_DEMAND 1.3
 
-#define LEAST_STRETCH_NS (400 * NS_PER_MS)
-#define BLIP_NS (50 * NS_PER_MS)
+#define MIN_INTERVAL_NS (400 * NS_PER_MS)
+#define MAX_BURST_NS (50 * NS_PER_MS)
 
-struct stretch {
+struct interval {
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
 
-struct survey {
+struct interval_search {
 	const struct report *report;
 	const struct activity *activity;
-	bool is_claimed[ACTIVITY_BINS];
-	struct stretch stretches[ACTIVITY_BINS];
+	bool is_in_interval[ACTIVITY_BINS];
+	struct interval intervals[ACTIVITY_BINS];
 	size_t count;
 };
 
-static bool is_quiet(const struct survey *survey, size_t at, double demand)
+static bool is_quiet(const struct interval_search *search, size_t at, double demand)
 {
-	return !survey->is_claimed[at] &&
-	       survey->activity->bins[at].amount <=
-		       demand * (double)activity_bin_ns(survey->activity);
+	return !search->is_in_interval[at] &&
+	       search->activity->bins[at].amount <=
+		       demand * (double)activity_bin_ns(search->activity);
 }
 
-static void claim(struct survey *survey, size_t first, size_t last)
+static void add_interval(struct interval_search *search, size_t first, size_t last)
 {
-	const struct report *report = survey->report;
-	const uint64_t bin_ns = activity_bin_ns(survey->activity);
-	const uint64_t origin_ns = survey->activity->origin_ns;
-	const struct stretch stretch = {
+	const struct report *report = search->report;
+	const uint64_t bin_ns = activity_bin_ns(search->activity);
+	const uint64_t origin_ns = search->activity->origin_ns;
+	const struct interval interval = {
 		MAX(saturating_add(origin_ns, scale(first, bin_ns, 1)), report->start_ns),
 		MIN(saturating_add(origin_ns, scale(last + 1, bin_ns, 1)),
 		    report->start_ns + report->wall_ns),
 	};
 
-	if (saturating_sub(stretch.end_ns, stretch.start_ns) <
-	    MAX(LEAST_STRETCH_NS, report->wall_ns / 200))
+	if (saturating_sub(interval.end_ns, interval.start_ns) <
+	    MAX(MIN_INTERVAL_NS, report->wall_ns / 200))
 		return;
-	survey->stretches[survey->count++] = stretch;
+	search->intervals[search->count++] = interval;
 	for (size_t at = first; at <= last; at++)
-		survey->is_claimed[at] = true;
+		search->is_in_interval[at] = true;
 }
 
-/* A stretch goes on through a blip, such as a pipeline in a script, if most of it stays quiet. */
-static void gather_stretches(struct survey *survey, double demand)
+/* A interval goes on through a burst_bins, such as a pipeline in a script, if most of it stays
+ * quiet. */
+static void gather_intervals(struct interval_search *search, double demand)
 {
-	const struct report *report = survey->report;
-	const size_t end = activity_bin_at(survey->activity, report->start_ns + report->wall_ns);
-	const size_t blip = BLIP_NS / activity_bin_ns(survey->activity);
+	const struct report *report = search->report;
+	const size_t end = activity_bin_at(search->activity, report->start_ns + report->wall_ns);
+	const size_t burst_bins = MAX_BURST_NS / activity_bin_ns(search->activity);
 
-	survey->count = 0;
-	for (size_t first = activity_bin_at(survey->activity, report->start_ns); first <= end;
+	search->count = 0;
+	for (size_t first = activity_bin_at(search->activity, report->start_ns); first <= end;
 	     first++) {
 		size_t last = first;
 		size_t quiet = 0;
 
-		if (!is_quiet(survey, first, demand))
+		if (!is_quiet(search, first, demand))
 			continue;
-		for (size_t at = first; at <= MIN(end, last + blip + 1); at++) {
-			if (is_quiet(survey, at, demand)) {
+		for (size_t at = first; at <= MIN(end, last + burst_bins + 1); at++) {
+			if (is_quiet(search, at, demand)) {
 				last = at;
 				quiet++;
 			}
 		}
 		if (quiet * 4 >= (last - first + 1) * 3)
-			claim(survey, first, last);
+			add_interval(search, first, last);
 		first = last;
 	}
 }
 
-static uint64_t overlap_ns(const struct stretch *stretch, uint64_t start_ns, uint64_t end_ns)
+static uint64_t overlap_ns(const struct interval *interval, uint64_t start_ns, uint64_t end_ns)
 {
-	return saturating_sub(MIN(stretch->end_ns, end_ns), MAX(stretch->start_ns, start_ns));
+	return saturating_sub(MIN(interval->end_ns, end_ns), MAX(interval->start_ns, start_ns));
 }
 
-/* Where many brief steps fill the longest stretch, what ran them says more than any of them. */
-static void blame_runner(const struct report *report, struct finding *finding)
+/* Where many brief steps fill the longest interval, what ran them says more than any of them. */
+static void use_ancestor_as_evidence(const struct report *report, struct finding *finding)
 {
-	const struct stretch longest = { finding->start_ns, finding->end_ns };
+	const struct interval longest = { finding->start_ns, finding->end_ns };
 	const uint64_t length_ns = longest.end_ns - longest.start_ns;
 	const struct process *process = NULL;
 
@@ -97,31 +98,31 @@ static void blame_runner(const struct report *report, struct finding *finding)
 
 		if (covered_ns >= length_ns / 2) {
 			finding->evidence_count = 0;
-			finding_offer(finding, process, covered_ns, 1);
+			finding_add_evidence(finding, process, covered_ns, 1);
 			return;
 		}
 	}
 }
 
-static int sum_up(const struct survey *survey, struct finding *finding)
+static int summarize_intervals(const struct interval_search *search, struct finding *finding)
 {
 	CLEANUP(tallies_done) struct hash_set by_process = { 0 };
-	const struct critical_path *path = &survey->report->critical_path;
+	const struct critical_path *path = &search->report->critical_path;
 	size_t first = 0;
 
-	finding->count = survey->count;
-	for (const struct stretch *stretch = survey->stretches;
-	     stretch < survey->stretches + survey->count; stretch++) {
-		finding->amount += stretch->end_ns - stretch->start_ns;
-		if (stretch->end_ns - stretch->start_ns > finding->end_ns - finding->start_ns) {
-			finding->start_ns = stretch->start_ns;
-			finding->end_ns = stretch->end_ns;
+	finding->count = search->count;
+	for (const struct interval *interval = search->intervals;
+	     interval < search->intervals + search->count; interval++) {
+		finding->amount += interval->end_ns - interval->start_ns;
+		if (interval->end_ns - interval->start_ns > finding->end_ns - finding->start_ns) {
+			finding->start_ns = interval->start_ns;
+			finding->end_ns = interval->end_ns;
 		}
 		while (first < path->links.count &&
-		       path->links.items[first].end_ns <= stretch->start_ns)
+		       path->links.items[first].end_ns <= interval->start_ns)
 			first++;
 		for (size_t at = first;
-		     at < path->links.count && path->links.items[at].start_ns < stretch->end_ns;
+		     at < path->links.count && path->links.items[at].start_ns < interval->end_ns;
 		     at++) {
 			const struct path_link *link = &path->links.items[at];
 			struct tally *tally =
@@ -130,17 +131,18 @@ static int sum_up(const struct survey *survey, struct finding *finding)
 			if (!tally)
 				return -ENOMEM;
 			tally->evidence.count = 1;
-			tally->evidence.amount += overlap_ns(stretch, link->start_ns, link->end_ns);
+			tally->evidence.amount +=
+				overlap_ns(interval, link->start_ns, link->end_ns);
 		}
 	}
-	tallies_offer(&by_process, finding);
+	tallies_add_evidence(&by_process, finding);
 	while (finding->evidence_count &&
 	       finding->evidence[finding->evidence_count - 1].amount < finding->amount / 50)
 		finding->evidence_count--;
 	if (finding->count &&
 	    (!finding->evidence_count ||
 	     finding->evidence[0].amount < (finding->end_ns - finding->start_ns) / 8))
-		blame_runner(survey->report, finding);
+		use_ancestor_as_evidence(search->report, finding);
 	return 0;
 }
 
@@ -166,7 +168,7 @@ static bool suggests_daemon(const struct report *report, const struct finding *i
 	       process_cost(waiter, COUNTER_WRITE_BYTES) < disk_bytes;
 }
 
-int find_stretches(const struct report *report, struct findings *findings)
+int find_quiet_intervals(const struct report *report, struct findings *findings)
 {
 	const uint64_t cpus = report->model->capture.cpus;
 	const struct activity *activity = activity_of(report->model);
@@ -176,25 +178,25 @@ int find_stretches(const struct report *report, struct findings *findings)
 	/* Cost that was never measured would pass for idleness. */
 	if (!activity || !report->root || model_is_incomplete(report->model))
 		return 0;
-	CLEANUP_FREE struct survey *survey = calloc(1, sizeof(*survey));
+	CLEANUP_FREE struct interval_search *search = calloc(1, sizeof(*search));
 
-	if (!survey)
+	if (!search)
 		return -ENOMEM;
-	survey->report = report;
-	survey->activity = activity;
-	gather_stretches(survey, IDLE_DEMAND);
-	if (sum_up(survey, &idle) < 0)
+	search->report = report;
+	search->activity = activity;
+	gather_intervals(search, IDLE_DEMAND);
+	if (summarize_intervals(search, &idle) < 0)
 		return -ENOMEM;
 	idle.kind = suggests_daemon(report, &idle) ? FINDING_DAEMON : FINDING_IDLE;
 	idle.stake_ns = idle.amount;
-	findings_weigh(findings, report, &idle);
+	findings_add_if_significant(findings, report, &idle);
 	/* A lone process has no steps to rearrange, and the report gives its parallelism. */
 	if (report->processes < 2)
 		return 0;
-	gather_stretches(survey, SERIAL_DEMAND);
-	if (sum_up(survey, &serial) < 0)
+	gather_intervals(search, SERIAL_DEMAND);
+	if (summarize_intervals(search, &serial) < 0)
 		return -ENOMEM;
 	serial.stake_ns = scale(serial.amount, saturating_sub(cpus, 1), cpus);
-	findings_weigh(findings, report, &serial);
+	findings_add_if_significant(findings, report, &serial);
 	return 0;
 }
