@@ -2,7 +2,10 @@
 
 #include "analysis/build/report.h"
 
-/* Whether the recording stops before the command, or an orphan that it waited for, has ended. */
+/*
+ * Returns whether the recording stops before the command, or an orphan that it waited for, has
+ * ended.
+ */
 static bool is_unfinished(const struct model *model, const struct process *root)
 {
 	if (model->capture.flags & CAPTURE_WAITS_FOR_ORPHANS)

@@ -1,17 +1,17 @@
-/* Two recordings, group by group. */
+/* Compares two recordings, group by group. */
 #pragma once
 
 #include "analysis/groups.h"
 
-/* A recording's headline figures, which outlive its model. */
+/* One recording's groups and totals. They stay valid after its model is freed. */
 struct diff_side {
 	struct grouping grouping;
 	struct measurement wall;
 	struct measurement cpu;
 	struct measurement peak_rss;
 	struct measurement processes;
-	bool has_failed; /* the wrapped command */
-	bool is_cut;	 /* the recording stops before the window or the command ends */
+	bool has_failed; /* the wrapped command failed */
+	bool is_cut;	 /* the recording stops before the window or the work ends */
 	bool is_damaged; /* parts of the recording were skipped */
 };
 
@@ -32,7 +32,10 @@ struct diff_row {
 	enum diff_change change;
 };
 
-/* Set both groupings' rules in a zeroed one, give each side its model, then call diff_finish(). */
+/*
+ * Start with a zeroed diff and set the rules of both groupings. Then call diff_side_fill() for each
+ * side, and diff_finish().
+ */
 struct diff {
 	struct diff_side old;
 	struct diff_side new;
@@ -40,22 +43,28 @@ struct diff {
 	uint64_t changes[DIFF_CHANGES];
 };
 
-/* The model comes from grouping_wants(&side->grouping). Both return 0 or -ENOMEM. */
+/* The model must have the options of grouping_wants(&side->grouping). Both return 0 or -ENOMEM. */
 int diff_side_fill(struct diff_side *side, const struct model *model);
 int diff_finish(struct diff *diff);
 void diff_done(struct diff *diff);
 
-/* Part of diff_finish(): joins the rows of a path whose directory has another name. */
+/* Joins the two rows of a path whose directory was renamed. diff_finish() calls it. */
 int diff_pair_moved(struct diff *diff);
 
-/* Lifetimes and peaks do not add up, so their totals are the elapsed time and the tree's peak. */
+/*
+ * Returns the side's total of the metric. Lifetimes and peaks do not add up, so their totals are
+ * the elapsed time and the tree's peak.
+ */
 struct measurement diff_total(const struct diff_side *side);
 
-/* new - old, held within the type's range. */
+/* Returns new - old, clamped to the range of the type. */
 int64_t signed_difference(uint64_t old, uint64_t new);
 
-/* A build that failed or was not recorded whole may have done less, so no gate can judge it. */
+/*
+ * Returns whether --fail-above can apply. A build that failed or was not recorded whole may have
+ * done less work.
+ */
 bool diff_is_comparable(const struct diff *diff);
 
-/* Whether the total grew by more than that. Any growth from nothing does. */
+/* Returns whether the total grew by more than that. Any growth from zero does. */
 bool diff_exceeds(const struct diff *diff, double percent);

@@ -1,6 +1,7 @@
 /*
- * Pairs paths that vanished with those that appeared, where a whole directory has another name:
- * a second checkout, or build-old and build-new. Paths that end alike vote on such renamings.
+ * Pairs paths that vanished with paths that appeared, where a whole directory has another name, as
+ * with a second checkout, or build-old and build-new. Each pair of paths with the same last
+ * components counts as one vote for the renaming that would explain it.
  */
 #include "analysis/build/target.h"
 #include "analysis/diff.h"
@@ -10,7 +11,7 @@ enum {
 	MOVE_LIMIT = 16
 };
 
-/* A directory may be empty, and has no slash at its end. */
+/* A move is the renaming of a directory. Either name may be empty, and neither ends in a slash. */
 struct move {
 	struct bytes from;
 	struct bytes to;
@@ -18,7 +19,8 @@ struct move {
 };
 
 struct pairing {
-	VECTOR(struct diff_row *) unmatched; /* in the order of their keys read backwards */
+	/* The rows that have only one side, sorted by their keys read backwards. */
+	VECTOR(struct diff_row *) unmatched;
 	VECTOR(struct move) moves;
 	struct buffer key;
 };
@@ -50,7 +52,10 @@ static bool begins_component(struct bytes path, size_t tail)
 	return tail == path.length || path.data[path.length - 1 - tail] == '/';
 }
 
-/* The length of the whole components that this row and the next end in; 0 past the last. */
+/*
+ * Returns the length of the whole path components that end both this row's key and the next one's.
+ * Returns 0 for the last row.
+ */
 static size_t shared_with_next(const struct pairing *pairing, size_t at)
 {
 	if (at + 1 >= pairing->unmatched.count)
@@ -83,6 +88,10 @@ static int most_voted_first(const void *left, const void *right)
 		       by_directories(left, right);
 }
 
+/*
+ * Lists the renamings, with the most votes first. A vanished row and an appeared row vote if they
+ * are neighbours and each is the other's best match.
+ */
 static int find_moves(struct pairing *pairing)
 {
 	size_t distinct = 0;
@@ -114,7 +123,9 @@ static int find_moves(struct pairing *pairing)
 	return 0;
 }
 
-/* False if the path is not under the directory that moved. */
+/*
+ * Writes the path as it is after the move. Returns false if it is not in the directory that moved.
+ */
 static bool rename_path(struct buffer *out, struct bytes path, const struct move *move)
 {
 	if (!bytes_start_with(path, move->from))
@@ -140,6 +151,7 @@ static int against_key(const void *key, const void *row)
 	return compare_backwards(*(const struct bytes *)key, (*(struct diff_row *const *)row)->key);
 }
 
+/* Gives each vanished row's old sum to the appeared row that has its renamed path. */
 static void apply_move(struct pairing *pairing, const struct move *move)
 {
 	for (size_t at = 0; at < pairing->unmatched.count; at++) {
@@ -174,7 +186,9 @@ int diff_pair_moved(struct diff *diff)
 	vector_sort(&pairing.unmatched, by_tail);
 	if (find_moves(&pairing) < 0)
 		return -ENOMEM;
-	/* Among paths that match, one like name in two places is a file removed and another added.
+	/*
+	 * If other paths match as they are, a single vote more likely means that one file was
+	 * removed and another added.
 	 */
 	for (size_t at = 0; at < MIN(pairing.moves.count, (size_t)MOVE_LIMIT); at++)
 		if (pairing.moves.items[at].votes > 1 || !matched)

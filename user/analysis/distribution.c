@@ -5,7 +5,7 @@
 #include "base/macros.h"
 #include "base/sort.h"
 
-/* The mean lies between the extremes, so the deviation is at most half the range of the type. */
+/* The result fits its type, since a deviation is at most half the range of the values. */
 static uint64_t deviation_of(const uint64_t *values, size_t count, long double mean)
 {
 	long double squares = 0;

@@ -1,4 +1,4 @@
-/* The spread of a set of values. */
+/* Computes the percentiles, mean and deviation of a set of values. */
 #pragma once
 
 #include <stddef.h>
@@ -6,7 +6,7 @@
 
 /* Percentile p is the sorted value at index floor(n * p), as in `llvm-xray account`. */
 struct distribution {
-	uint64_t count; /* with none, the rest means nothing */
+	uint64_t count; /* if it is 0, the other members mean nothing */
 	uint64_t min;
 	uint64_t median;
 	uint64_t p90;
@@ -16,5 +16,5 @@ struct distribution {
 	uint64_t deviation; /* of the population: these are all the values, not a sample */
 };
 
-/* Sorts the values. */
+/* This sorts the values in place. */
 struct distribution distribution_of(uint64_t *values, size_t count);

@@ -8,7 +8,10 @@ struct builder {
 	uint32_t member_count;
 };
 
-/* Names are interned, so any order of their addresses brings equal ones together. */
+/*
+ * Returns the address of each node's name. Names are interned, so sorting by address brings equal
+ * ones together.
+ */
 static uintptr_t *gather_names(const struct subtree *tree)
 {
 	uintptr_t *names = calloc(tree->nodes.count + 1, sizeof(*names));
@@ -49,6 +52,7 @@ static void add_members(struct builder *builder, uint32_t first_node, uint32_t c
 			builder->folding.members[builder->member_count++] = node;
 }
 
+/* Sorts the members from `first` on by name, unless they all have the same one. */
 static void sort_members(struct builder *builder, uint32_t first)
 {
 	uint32_t *members = builder->folding.members;

@@ -1,6 +1,7 @@
 /*
- * A subtree with siblings of one name folded into one line, and their children likewise, so that
- * a build of any size takes about as many lines as it has kinds of step.
+ * Merges the siblings of a subtree that have the same name into one line, called a fold, and then
+ * their children likewise. A build of any size then takes about as many lines as it has kinds of
+ * step.
  */
 #pragma once
 
@@ -27,7 +28,10 @@ struct fold_rules {
 	bool merges;		 /* false gives each process its own line */
 	const uint64_t *weights; /* one for each node */
 	const bool
-		*is_shown; /* one for each node, or NULL for all; a hidden one hides its subtree */
+		/*
+		 * There is one for each node, or NULL to show all. A hidden node hides its subtree.
+		 */
+		*is_shown;
 };
 
 /* Returns 0 or -ENOMEM. */
@@ -35,6 +39,6 @@ int folding_build(const struct subtree *tree, const struct fold_rules *rules,
 		  struct folding *ret_folding);
 void folding_done(struct folding *folding);
 
-/* The fold that follows in depth-first order, going no deeper than `max_depth`, or NO_NODE. */
+/* Returns the next fold in depth-first order, going no deeper than `max_depth`, or NO_NODE. */
 uint32_t folding_next(const struct folding *folding, uint32_t at, uint64_t max_depth);
 bool folding_is_last_sibling(const struct folding *folding, uint32_t at);

@@ -8,14 +8,14 @@
 const char *const group_by_names[] = { "program", "user",  "cgroup", "container", "dir",
 				       "target",  "phase", "script", NULL };
 
-/* What the processes of one step add up to. */
+/* The total of the processes of one step. */
 struct step_cost {
 	struct sum sum;
 	uint64_t inner_ns; /* the time in which steps inside it ran */
 	uint64_t inner_end_ns;
 };
 
-/* What holds while one model is added. */
+/* The state that is needed while one model is added. */
 struct pass {
 	struct grouping *grouping;
 	const struct model *model;
@@ -23,8 +23,12 @@ struct pass {
 	struct phases phases;
 	struct steps steps;
 	struct step_cost *step_costs; /* by step */
+	/* How many more times a charge may be split between phases. */
 	uint64_t cuts_left;
-	/* The process in hand. */
+	/*
+	 * The rest describes the current process: its first entry, its whole value, and its uid as
+	 * text.
+	 */
 	size_t first_entry;
 	struct measurement whole;
 	char uid[12];
@@ -35,7 +39,10 @@ static bool is_by_cgroup(enum group_by by)
 	return by == GROUP_BY_CGROUP || by == GROUP_BY_CONTAINER;
 }
 
-/* The model's own segments would cost several times as much memory, and have no times. */
+/*
+ * Keeps each charge in a list for its process. The model's own segments would cost several times as
+ * much memory, and have no times.
+ */
 static int on_charge(void *context, const struct change *change)
 {
 	struct grouping *grouping = context;
@@ -104,7 +111,7 @@ static struct group *get_group(struct grouping *grouping, struct bytes key)
 	return group->key && hash_set_add(&grouping->by_key, hash, group) == 0 ? group : NULL;
 }
 
-/* Adds to the entry that the process in hand has in that group, or gives it one. */
+/* Adds part of the current process's cost to a group. The process counts as a member only once. */
 static int add_share(struct pass *pass, struct bytes key, struct measurement share,
 		     uint64_t from_ns)
 {
@@ -148,6 +155,7 @@ static struct bytes cgroup_key(enum group_by by, const struct cgroup *cgroup)
 	return text_or(cgroup_container_label(cgroup), "(none)");
 }
 
+/* Splits the charge among the phases that it overlaps, in proportion to time. */
 static int add_over_phases(struct pass *pass, const struct group_charge *charge)
 {
 	const struct phase *phases = pass->phases.list.items;
@@ -157,7 +165,10 @@ static int add_over_phases(struct pass *pass, const struct group_charge *charge)
 	struct measurement share = pass->whole;
 	uint64_t given = 0;
 
-	/* A lifetime is cut exactly. A counter was read only at the two ends. */
+	/*
+	 * A lifetime splits exactly. A counter was read only at the two ends, so its parts are
+	 * estimates.
+	 */
 	share.is_estimate |=
 		first != last && pass->grouping->rules.metric != METRIC_WALL && charge->value > 0;
 	if (last - first > pass->cuts_left) {
@@ -282,7 +293,7 @@ static void add_to_step(struct pass *pass, const struct step *step)
 		*sum = (struct sum){ pass->whole, measurement_has_value(pass->whole), 1 };
 }
 
-/* The time of a step that runs inside another is taken out of the outer one, to count once. */
+/* Measures how long inner steps ran within each outer step, so that this time counts only once. */
 static void find_inner_times(struct pass *pass)
 {
 	const struct steps *steps = &pass->steps;
@@ -342,7 +353,9 @@ static int add_process(struct pass *pass, const struct process *process)
 
 	pass->whole = metric_read(pass->model, process, grouping->rules.metric);
 	pass->first_entry = grouping->entries.count;
-	/* It ended before the window, and is in the model only as a link in a lineage. */
+	/*
+	 * The process ended before the window, and is in the model only as an ancestor of others.
+	 */
 	if (process->exit_info.end_ns && process->exit_info.end_ns < pass->model->since_ns &&
 	    !(metric_nests(grouping->rules.metric) && pass->whole.value))
 		return 0;
@@ -367,6 +380,10 @@ void loss_merge(struct loss *total, const struct loss *more)
 	total->is_estimate |= more->is_estimate;
 }
 
+/*
+ * Adds the lost processes to their cgroup's or container's group where there is one, and otherwise
+ * to `lost`.
+ */
 static int add_loss(struct pass *pass)
 {
 	struct grouping *grouping = pass->grouping;
@@ -415,7 +432,10 @@ static void pass_done(struct pass *pass)
 
 int grouping_add(struct grouping *grouping, const struct model *model)
 {
-	/* Every process could span every phase. Past this budget, a charge goes whole to one. */
+	/*
+	 * Every process could span every phase, so the splits are limited. Past the limit, a charge
+	 * goes whole to one phase.
+	 */
 	const uint64_t cuts = (UINT64_C(1) << 22) + 2 * model->processes.count;
 	CLEANUP(pass_done) struct pass pass = { grouping, model, .cuts_left = cuts };
 	const enum group_by by = grouping->rules.by;
@@ -455,7 +475,7 @@ int grouping_finish(struct grouping *grouping)
 
 	if (!values)
 		return -ENOMEM;
-	/* A counting sort, which fills each group's interval of the values from its end. */
+	/* This counting sort fills each group's range of the values from its end. */
 	VECTOR_FOR_EACH(entry, &grouping->entries)
 		entry->group->distribution.count++;
 	VECTOR_FOR_EACH(group, &grouping->groups)

@@ -1,5 +1,5 @@
 /*
- * Processes grouped by a key, over any number of recordings:
+ * Groups processes by a key, over any number of recordings. It is used like this:
  *
  *	CLEANUP(grouping_done) struct grouping grouping = { .rules = { by, metric } };
  *	for each recording:
@@ -24,13 +24,14 @@ enum group_by {
 	GROUP_BY_COUNT,
 };
 
-/* By enum group_by, and ended by NULL: the choices of --by. */
+/* These are the choices of --by. They are indexed by enum group_by and ended by NULL. */
 extern const char *const group_by_names[];
 
 struct group_rules {
 	enum group_by by;
 	enum metric metric;
-	bool is_relative; /* directories and targets, to each recording's top directory */
+	/* Directories and targets are made relative to each recording's top directory. */
+	bool is_relative;
 };
 
 /*
@@ -39,37 +40,45 @@ struct group_rules {
  */
 struct group {
 	const struct text *key; /* arbitrary bytes; "(none)" and the like where none applies */
-	struct sum sum;		/* `members` counts the processes, the lost among them */
-	struct distribution distribution; /* of those that have a row and a figure */
-	struct measurement quality;	  /* no value: the flags of the distribution's figures */
-	uint64_t lost_processes;	  /* a cgroup or container takes in its own spill */
+	struct sum sum;		/* `members` counts the processes, lost ones too */
+	/* This covers the members that were recorded individually and have a value. */
+	struct distribution distribution;
+	/* Only its flags are used. They say how exact the distribution's values are. */
+	struct measurement quality;
+	/* A cgroup or container includes the processes that were lost in it. */
+	uint64_t lost_processes;
 	uint64_t lost_value;
 	uint64_t first_ns; /* when its first member began, from the start of its recording */
+	/*
+	 * Its latest entry's index plus 1. grouping_finish() reuses it as a position among the
+	 * values.
+	 */
 	size_t last_entry;
 };
 
-/* A interval of one process's cost. */
+/* A charge is one process's cost during one interval, in one cgroup. */
 struct group_charge {
 	const struct cgroup *cgroup;
 	uint64_t from_ns;
 	uint64_t to_ns;
 	uint64_t value;
-	size_t previous; /* the same process's, counting from 1 */
+	size_t previous; /* the index plus 1 of the process's charge before it, or 0 */
 };
 
+/* An entry is one member's value, which is kept for the group's distribution. */
 struct group_entry {
 	struct group *group;
 	uint64_t value;
 };
 
-/* Set `rules` in a zeroed one. It outlives the models that were added to it. */
+/* Start with a zeroed grouping and set `rules`. It stays valid after its models are freed. */
 struct grouping {
 	struct group_rules rules;
 	VECTOR(struct group *) groups; /* largest sum first, after grouping_finish() */
 	struct sum total;	       /* the groups and the loss */
-	struct sum lost;	       /* of the metric, what no group holds */
-	struct loss loss;	       /* of all recordings, less the spill that groups took in */
-	uint64_t rejected_marks;       /* of those named `phase` */
+	struct sum lost;	       /* the part of the metric that is in no group */
+	struct loss loss;	       /* of all recordings, less the lost totals in groups */
+	uint64_t rejected_marks;       /* among the marks named `phase` */
 	bool is_incomplete;
 	VECTOR(struct group_charge) charges;
 	VECTOR(struct group_entry) entries;
@@ -78,17 +87,17 @@ struct grouping {
 };
 
 /*
- * The options for the next model. Cgroups, containers and phases set its observer; without that,
- * each process counts whole in its last cgroup, and evenly over its life.
+ * Returns the options for the next model. Grouping by cgroup, container or phase adds an observer.
+ * Without it, a process's whole cost counts in its last cgroup, and is spread evenly over its life.
  */
 struct model_options grouping_wants(struct grouping *grouping);
 
-/* Takes a finished model. Each of these two returns 0 or -ENOMEM. */
+/* The model must be finished. Each of these two returns 0 or -ENOMEM. */
 int grouping_add(struct grouping *grouping, const struct model *model);
 int grouping_finish(struct grouping *grouping);
 void grouping_done(struct grouping *grouping);
 
-/* NULL if there is no such group. */
+/* Returns NULL if there is no such group. */
 const struct group *grouping_find(const struct grouping *grouping, struct bytes key);
 
 /* Adds the counts of another recording's loss. */

@@ -1,4 +1,4 @@
-/* From the model's images, samples and transitions to recorders. */
+/* Turns the model's images, samples and transitions into series. */
 #include <math.h>
 
 #include "analysis/history.h"
@@ -12,7 +12,7 @@ enum stage {
 	STAGE_LEFT
 };
 
-/* Between two threads that had the same id. */
+/* This state fills the time between two threads that had the same id. */
 #define STATE_EXITED (STATE_UNKNOWN + 1)
 
 static const char *const stage_names[] = { "forked", "exec", "exited", "found", "left" };
@@ -46,7 +46,10 @@ static int declare_states(struct series *series, const char *const *names, size_
 	return 0;
 }
 
-/* The rare states come last, and are declared only where they occur. */
+/*
+ * Adds an entry, and first declares its state if need be. The rare states have the highest numbers,
+ * so they are declared only where they occur.
+ */
 static int add_named(struct series *series, const char *const *names, uint64_t time_ns,
 		     uint32_t state)
 {
@@ -117,15 +120,20 @@ int history_of_cpu(const struct model *model, const struct process *process, str
 	for (size_t at = 0; result == 0 && at < count; at++) {
 		const struct sample *sample = &process->detail->samples.items[at];
 		const bool has_next = at + 1 < count;
-		/* The teardown after an exit is CPU without wall time, and no thread exceeds a
-		 * core. */
+		/*
+		 * The teardown after an exit uses CPU but has no wall time. The span is widened so
+		 * that no thread exceeds one core.
+		 */
 		const uint64_t span_ns = MAX(saturating_sub(sample->to_ns, sample->from_ns),
 					     sample->cpu_ns / MAX(process->threads, 1U));
 
 		result = series_add_number(
 			series, sample->from_ns,
 			percent_of_core(span_ns ? (double)sample->cpu_ns / (double)span_ns : 0));
-		/* A sweep reports only what changed, so one that passed it over measured zero. */
+		/*
+		 * A sweep reports only what changed, so a sweep that has no sample of the process
+		 * measured zero.
+		 */
 		if (result == 0 &&
 		    (has_next ? sample[1].sweep > sample->sweep + 1 :
 				was_swept_before(model, sample->sweep + 1UL, series->end_ns)))
@@ -143,7 +151,7 @@ int history_of_rss(const struct model *model, const struct process *process, str
 	for (size_t at = 0; result == 0 && at < count; at++) {
 		const struct sample *sample = &process->detail->samples.items[at];
 
-		/* The sample that an exit closes only repeats the level before it. */
+		/* The sample at an exit only repeats the level before it, so it is left out. */
 		if (sample->has_rss &&
 		    was_swept_before(model, sample->sweep, process->exit_info.end_ns ?: UINT64_MAX))
 			result = series_add_number(series, sample->to_ns, sample->rss_bytes);
@@ -175,13 +183,15 @@ int history_of_tree_rss(const struct timeline *timeline, const struct process *r
 }
 
 /*
- * A gap in the middle shows in the transitions' numbers, but nothing follows one at the end. The
- * kernel's exact totals tell: the last state cannot have lasted longer than they leave room for.
+ * Returns the time up to which the thread's last recorded state is known. Dropped transitions
+ * normally show as a gap in the sequence numbers, but those at the end do not. The kernel's exact
+ * total for the state reveals them: if the state would have lasted longer than that total allows,
+ * some were dropped.
  */
 static uint64_t known_until_ns(const struct thread *thread)
 {
 	enum {
-		SKEW_NS = 10000 /* between the clock and the counters of one reading */
+		SKEW_NS = 10000 /* allowed between reading the clock and the counters */
 	};
 	const struct transition *last = vector_last(&thread->transitions);
 	uint64_t spent_ns = saturating_sub(thread->read_at_ns, last->time_ns);
@@ -211,7 +221,10 @@ static int add_thread(const struct model *model, const struct thread *thread, st
 {
 	const uint64_t known_ns =
 		thread->transitions.count ? known_until_ns(thread) : thread->start_ns;
-	/* A capture ends a moment after its last sweep, and a store's file within an interval. */
+	/*
+	 * The state is expected to be known up to this time. A capture ends a moment after its last
+	 * sweep, and a store's file ends within an interval of it.
+	 */
 	const uint64_t due_ns = thread->end_ns || !model->has_end ?
 					thread_end_ns(model, thread) :
 					MIN(model->recent_sweeps_ns[0], series->end_ns);
@@ -226,7 +239,10 @@ static int add_thread(const struct model *model, const struct thread *thread, st
 		       0;
 }
 
-/* A process can reuse a thread id, and a store can hold one thread in several captures. */
+/*
+ * Fills one series from all the threads that had one id. A process can reuse an id, and a store can
+ * hold one thread in several captures.
+ */
 static int fill_threads(const struct model *model, const struct thread *const *same_id,
 			size_t count, struct series *series)
 {

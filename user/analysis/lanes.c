@@ -5,7 +5,7 @@ enum {
 	LEVEL_LIMIT = 64
 };
 
-/* What a node's children need to know of it. */
+/* This says where a node was placed, and from when the row below it is free for a child. */
 struct placement {
 	const struct lane_slot *slot; /* NULL until it is placed */
 	uint64_t below_free_at_ns;
@@ -25,6 +25,11 @@ uint64_t lifetime_end_ns(const struct model *model, const struct process *proces
 	return MAX(end_ns, lifetime_start_ns(model, process));
 }
 
+/*
+ * Gives the slot the first lane that is free at its start. `free_at_ns` is a binary tree in an
+ * array: each leaf holds the time at which a lane becomes free, and each other node the earliest
+ * time below it.
+ */
 static uint32_t occupy_first_free_lane(uint64_t *free_at_ns, size_t leaves,
 				       const struct lane_slot *slot)
 {

@@ -1,5 +1,5 @@
 /*
- * Lifetimes packed into few rows. A lane is a flame chart: a process lies directly under its
+ * Packs lifetimes into few rows. Each lane is a flame chart: a process lies directly under its
  * parent if it ends no later and no sibling is there already, and otherwise at the top of the first
  * free lane. So there are about as many lanes as jobs that ran at once.
  */
@@ -24,10 +24,10 @@ struct lanes {
 
 /* Returns 0 or -ENOMEM; either way a zeroed `lanes` then needs lanes_done(). */
 int lanes_build(const struct subtree *tree, struct lanes *lanes);
-/* For spans of any other kind, whose times and `node` the caller has put in `slots`: none nests. */
+/* Packs spans that never nest. The caller has put their times and `node` in `slots`. */
 int lanes_pack(struct lanes *lanes);
 void lanes_done(struct lanes *lanes);
 
-/* A process's lifetime within the window. */
+/* These return the start and the end of a process's lifetime, clamped to the window. */
 uint64_t lifetime_start_ns(const struct model *model, const struct process *process);
 uint64_t lifetime_end_ns(const struct model *model, const struct process *process);

@@ -2,12 +2,12 @@
 
 #include "model/mark.h"
 
-/* The recorder that is being filled, and what its earlier marks have settled. */
+/* The series that is being filled, and what its earlier marks have decided. */
 struct builder {
 	const struct model *model;
 	bool *is_member; /* by process index; NULL for all */
 	struct series series;
-	struct hash_set names; /* of struct named_state */
+	struct hash_set names; /* holds each state's index plus 1, by name */
 	bool has_type;
 	bool has_declared_states;
 	struct mark_meaning meaning;
@@ -50,7 +50,10 @@ static int add_state(struct builder *builder, struct series_state state)
 			    (void *)builder->series.states.count);
 }
 
-/* States that were numbered as they appeared may be the first of a declaration that comes later. */
+/*
+ * Returns whether the current mark's list of states fits the known ones. States that were numbered
+ * as they appeared may be the beginning of a list that is declared later.
+ */
 static bool declaration_agrees(const struct builder *builder)
 {
 	const size_t known = builder->series.states.count;
@@ -68,6 +71,7 @@ static bool declaration_agrees(const struct builder *builder)
 	return true;
 }
 
+/* Finds the state that a mark's value names, and adds it if the series has no declared list. */
 static int resolve_state(struct builder *builder, struct bytes value, uint32_t *ret_state,
 			 const char **ret_problem)
 {
@@ -98,6 +102,7 @@ static int resolve_state(struct builder *builder, struct bytes value, uint32_t *
 	return -EINVAL;
 }
 
+/* Checks a mark against a numeric series, and keeps the first units and range that are given. */
 static int check_number(struct builder *builder, struct bytes units, const char **ret_problem)
 {
 	struct series *series = &builder->series;
@@ -126,6 +131,7 @@ static bool is_wanted(const struct builder *builder, const struct mark *mark)
 	return process && builder->is_member[process->index];
 }
 
+/* Returns 0, -ENOMEM, or another error with the reason for rejecting the mark in `ret_problem`. */
 static int add_mark(struct builder *builder, const struct mark *mark, const char **ret_problem)
 {
 	const struct mark_event text = { text_bytes(mark->name), text_bytes(mark->value),

@@ -1,4 +1,6 @@
-/* The marks named `phase` cut a recording into intervals: each lasts until the next. */
+/*
+ * Divides a recording into phases. Each mark named `phase` begins one, which lasts until the next.
+ */
 #pragma once
 
 #include "model/model.h"
@@ -8,7 +10,10 @@ struct phase {
 	const struct text *name; /* NULL before the first mark */
 };
 
-/* In order of time. The first begins at 0 and has no name; none is empty or repeats its last. */
+/*
+ * The phases are in order of time. The first begins at 0 and has no name. None is empty or has the
+ * name of the one before it.
+ */
 struct phases {
 	VECTOR(struct phase) list;
 	uint64_t rejected; /* marks that contradict earlier ones, and begin no phase */
@@ -19,5 +24,5 @@ struct phases {
 int phases_build(const struct model *model, struct phases *phases);
 void phases_done(struct phases *phases);
 
-/* The index of the phase that holds the instant. */
+/* Returns the index of the phase that holds the instant. */
 size_t phases_find(const struct phases *phases, uint64_t time_ns);

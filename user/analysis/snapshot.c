@@ -21,13 +21,13 @@ struct snapshot snapshot_at(const struct model *model, uint64_t time_ns)
 	const uint64_t age_ns = time_ns - model->sweeps.items[snapshot.sweeps - 1].time_ns;
 	const uint64_t interval_ns = model->capture.interval_ns;
 
-	/* Half an interval of grace: a sweep that is merely late has not been missed. */
+	/* A sweep counts as missed only when it is more than half an interval late. */
 	if (age_ns > saturating_add(interval_ns, interval_ns / 2))
 		snapshot.stale_ns = age_ns;
 	return snapshot;
 }
 
-/* The latest sample from before the snapshot's sweep was over. */
+/* Returns the latest sample up to and including the snapshot's sweep, or NULL. */
 static const struct sample *last_sample(const struct snapshot *snapshot,
 					const struct process *process)
 {
@@ -53,7 +53,10 @@ static struct measurement read_rate(const struct snapshot *snapshot, const struc
 	const uint64_t from_ns =
 		MAX(snapshot->sweeps > 1 ? sweep[-1].time_ns : 0, process->id.start_ns);
 
-	/* A birth is a first reading, of zero. A process that was found running has only this one.
+	/*
+	 * A process with no sample in the last sweep was idle. Otherwise a rate needs two readings.
+	 * A new process starts from zero, but a preexisting one has nothing before its first
+	 * sample.
 	 */
 	if (sample->sweep + 1 < snapshot->sweeps)
 		return measurement_of(0);
@@ -101,7 +104,10 @@ static void add_if_alive(const void *context, const struct process *process, str
 	if (!process_is_alive_at(process, time_ns))
 		return;
 	sum_add(sum, snapshot_read(at->snapshot, process, at->gauge));
-	/* Spilled processes lived only during the overload; untracked ones may live on. */
+	/*
+	 * Processes in the lost totals lived only during the overload, but untracked ones may still
+	 * be alive.
+	 */
 	if (may_own_loss(model, process) && time_ns >= model->loss.from_ns &&
 	    (time_ns <= model->loss.to_ns || model_is_incomplete(model)))
 		sum_mark_incomplete(sum);

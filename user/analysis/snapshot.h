@@ -1,4 +1,6 @@
-/* The rates and levels of the living at one instant, from the sweep at or before it. */
+/*
+ * Gives the rates and memory of the processes alive at one instant, from the sweep at or before it.
+ */
 #pragma once
 
 #include "analysis/subtree.h"
@@ -24,11 +26,11 @@ struct snapshot {
 /* The model needs MODEL_KEEP_SAMPLES. */
 struct snapshot snapshot_at(const struct model *model, uint64_t time_ns);
 
-/* For a process that is alive at the snapshot's time. */
+/* The process must be alive at the snapshot's time. */
 struct measurement snapshot_read(const struct snapshot *snapshot, const struct process *process,
 				 enum gauge gauge);
 
-/* Over the members that are alive; see subtree_sum() and subtree_roll_up(). */
+/* These add up the members that are alive; see subtree_sum() and subtree_roll_up(). */
 struct sum snapshot_total(const struct snapshot *snapshot, const struct subtree *tree,
 			  enum gauge gauge);
 struct sum *snapshot_roll_up(const struct snapshot *snapshot, const struct subtree *tree,

@@ -1,4 +1,4 @@
-/* A process and all that ever descended from it, or the forest of every process. */
+/* A subtree is a process with all that ever descended from it, or the forest of every process. */
 #pragma once
 
 #include "model/metric.h"
@@ -14,7 +14,7 @@ struct subtree_node {
 	uint32_t depth;
 };
 
-/* Nodes are root first, then breadth first, siblings by pid and start time. */
+/* The nodes are in breadth-first order. Siblings are sorted by pid and start time. */
 struct subtree {
 	const struct model *model;
 	const struct process *root; /* NULL for the forest */
@@ -23,26 +23,31 @@ struct subtree {
 	uint32_t cycles_broken;
 };
 
-/* Adds the process's figure to the sum, if the process is a member. */
+/* Adds the process's measurement to the sum, if the process should count. */
 typedef void measurement_adder(const void *context, const struct process *process, struct sum *sum);
 
-/* With a NULL root, the forest. Returns 0 or -ENOMEM. */
+/* A NULL root builds the forest. Returns 0 or -ENOMEM. */
 int subtree_build(const struct model *model, const struct process *root, struct subtree *ret_tree);
 void subtree_done(struct subtree *tree);
 
-/* Whether it holds every process, and so owns all that was lost. */
+/* Returns whether the subtree holds every process, so that all lost processes belong to it too. */
 bool subtree_is_whole(const struct subtree *tree);
 
-/* Whether a lost or untracked process may have descended from this one directly. */
+/* Returns whether a lost or untracked process may have been a child of this one. */
 bool may_own_loss(const struct model *model, const struct process *process);
 
-/* Over the members, in their order. */
+/* Calls `add` for each member, in the order of the nodes. */
 struct sum subtree_sum(const struct subtree *tree, measurement_adder *add, const void *context);
 
-/* Each node's sum over its own subtree, for the caller to free. NULL if memory ran out. */
+/*
+ * Returns each node's sum over its own subtree, for the caller to free, or NULL if memory ran out.
+ */
 struct sum *subtree_roll_up(const struct subtree *tree, measurement_adder *add,
 			    const void *context);
 
-/* The account of a metric that nests: with the loss if it is whole, else partial if it may be. */
+/*
+ * These are the two functions above for a metric that nests. A whole subtree includes the lost
+ * totals. Any other sum is marked incomplete if a lost process may belong to it.
+ */
 struct sum subtree_total(const struct subtree *tree, enum metric metric);
 struct sum *subtree_account_roll_up(const struct subtree *tree, enum metric metric);

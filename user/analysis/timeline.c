@@ -62,7 +62,10 @@ static int add_steps(const struct subtree *tree, size_t count, struct timeline *
 		for (size_t load = 0; load < LOAD_COUNT; load++) {
 			rates[load] += bins[load][step].rate_change;
 			means[load] = rates[load] + bins[load][step].amount / span_ns;
-			/* Rates that cancel leave rounding behind. */
+			/*
+			 * Rates that cancel each other leave a rounding error, which must not show
+			 * as load.
+			 */
 			if (means[load] < 1e-9)
 				means[load] = 0;
 		}
@@ -73,6 +76,7 @@ static int add_steps(const struct subtree *tree, size_t count, struct timeline *
 	return 0;
 }
 
+/* Returns the index of the first sweep at or after that time. */
 static size_t first_sweep_from(const struct model *model, uint64_t time_ns)
 {
 	size_t low = 0;
@@ -89,6 +93,7 @@ static size_t first_sweep_from(const struct model *model, uint64_t time_ns)
 	return low;
 }
 
+/* Adds to `changes`, for each sweep, how much the process's RSS changed at that sweep. */
 static void note_level_changes(const struct model *model, const struct process *process,
 			       __int128 *changes)
 {
@@ -120,7 +125,9 @@ static int add_memory(const struct subtree *tree, struct timeline *timeline)
 		note_level_changes(model, tree->nodes.items[at].process, changes);
 	for (size_t at = 0; at < model->sweeps.count; at++) {
 		time_ns = MAX(time_ns, model->sweeps.items[at].time_ns);
-		/* The model's own sums give the peak, and can differ over an exit during a sweep.
+		/*
+		 * A whole tree uses the model's own sums, so that it agrees with the reported peak.
+		 * The two ways can differ when a process exits during a sweep.
 		 */
 		level_bytes =
 			is_whole ? model->sweeps.items[at].rss_bytes : level_bytes + changes[at];

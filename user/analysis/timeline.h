@@ -1,9 +1,9 @@
-/* A subtree's parallelism and memory over time. The model needs MODEL_KEEP_SAMPLES. */
+/* Gives a subtree's parallelism and memory over time. The model needs MODEL_KEEP_SAMPLES. */
 #pragma once
 
 #include "analysis/subtree.h"
 
-/* Averages over the step, but for memory. A sample's cost is spread evenly over its span. */
+/* All but the memory are averages over the step. A sample's cost is spread evenly over its span. */
 struct timeline_step {
 	double running;	    /* CPU time over wall time: 1 is one core */
 	double waiting;	    /* likewise, time in a run queue */
@@ -11,13 +11,14 @@ struct timeline_step {
 	uint64_t rss_bytes; /* the highest level in `memory` that held during the step */
 };
 
-/* It covers the rows only: what was lost has no time. */
+/* A timeline leaves out the lost processes, since they have no samples. */
 struct timeline {
 	uint64_t start_ns; /* the window */
 	uint64_t end_ns;
 	uint64_t step_ns; /* never 0; the last step can be shorter */
 	VECTOR(struct timeline_step) steps;
-	/* The members' summed RSS at each sweep in the window, after the level that it opens with.
+	/*
+	 * This is the level at the window's start, and then the members' summed RSS at each sweep.
 	 */
 	VECTOR(struct sweep) memory;
 };

@@ -55,7 +55,10 @@ static int descend(struct trie *trie, uint32_t *at, enum frame_kind kind, struct
 	return hash_set_add(&trie->by_frame, hash, (void *)(uintptr_t)*at);
 }
 
-/* Processes enter a cgroup at any time. In other scopes, each new one is born to a member. */
+/*
+ * Returns whether a process can enter the scope without being the child of a member. Only a cgroup
+ * allows that.
+ */
 static bool scope_admits_outsiders(const struct model *model)
 {
 	const struct bytes scope = text_bytes(model->capture.scope);
@@ -64,7 +67,10 @@ static bool scope_admits_outsiders(const struct model *model)
 	       (strstr(scope.data, "--cgroup ") || strstr(scope.data, "--container "));
 }
 
-/* A true root has a creator that is no row too, but that one was never in scope. */
+/*
+ * Returns whether a "(lost)" frame belongs above the process. The creator of a true root is not
+ * recorded either, but it was never in scope, so it does not count as lost.
+ */
 static bool has_lost_parent(const struct model *model, const struct process *process)
 {
 	if (!(process->flags & PROCESS_PARENT_LOST))
@@ -117,7 +123,10 @@ static int add_member(struct trie *trie, uint32_t at, bool is_terminal, struct m
 	return vector_push(&trie->entries, (struct trie_entry){ own.value, at, is_terminal });
 }
 
-/* `whole` is the process's figure, which lends the thread's its doubts. */
+/*
+ * Returns the thread's part of the metric. It inherits the quality flags of `whole`, which is the
+ * process's measurement.
+ */
 static struct measurement read_thread(const struct model *model, const struct thread *thread,
 				      enum metric metric, struct measurement whole)
 {
@@ -135,7 +144,10 @@ static struct measurement read_thread(const struct model *model, const struct th
 	return whole;
 }
 
-/* Takes the threads' cost out of `own`, which keeps that of threads whose records were lost. */
+/*
+ * Adds a frame for each thread and subtracts its cost from `own`. What remains is the cost of
+ * threads whose records were lost.
+ */
 static int add_threads(struct trie *trie, const struct model *model, const struct process *process,
 		       uint32_t process_node, struct measurement *own, bool *ret_has_threads)
 {
@@ -179,7 +191,10 @@ static int add_process(struct trie *trie, const struct model *model, const struc
 	struct trie_node *node = &trie->nodes.items[*at];
 
 	const bool is_terminal = !process->children && !has_threads;
-	/* The wrapped command is forked a moment before its capture starts, and held. */
+	/*
+	 * The wrapped command does not count as early. It is forked just before its capture starts,
+	 * and waits for that.
+	 */
 	const bool is_early = process->id.start_ns < model_start_ns(model) &&
 			      (model->since_ns || !process_id_equal(process->id, model->root));
 
@@ -290,7 +305,9 @@ static void add_up(struct trie *trie)
 		if (node->parent != NO_NODE)
 			add_to_total(&nodes[node->parent].total, node->total);
 	}
-	/* The root holds all that was lost; any other node may be short of its part. */
+	/*
+	 * The root includes all that was lost, but any other node may be missing its part of that.
+	 */
 	nodes[TRIE_ROOT].total.is_lower_bound |= trie->is_incomplete;
 	for (size_t at = trie->nodes.count; at-- > 1;) {
 		nodes[at].total.is_lower_bound |= nodes[at].may_own_loss;
@@ -300,7 +317,7 @@ static void add_up(struct trie *trie)
 		nodes[at].total = none;
 }
 
-/* A counting sort, which fills each population's interval of the values from its end. */
+/* Groups the values by population. This counting sort fills each range from its end. */
 static int gather_values(struct trie *trie)
 {
 	size_t end = 0;

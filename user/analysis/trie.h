@@ -1,8 +1,10 @@
 /*
- * Ancestry as call stacks (make;sh;gcc;cc1), merged by name. For a flame graph:
+ * Treats each process's ancestry as a call stack (make;sh;gcc;cc1), and merges equal stacks into a
+ * tree. A flame graph uses it like this, with error checks:
  *
  *	CLEANUP(trie_done) struct trie trie = { .rules.metric = METRIC_CPU };
- *	result = trie_add(&trie, model, NULL) ?: trie_finish(&trie);
+ *	trie_add(&trie, model, NULL);
+ *	trie_finish(&trie);
  *	for (uint32_t at = TRIE_ROOT; at != NO_NODE; at = trie_next(&trie, at))
  *		draw(trie.nodes.items[at].name, .depth, .total.value);
  */
@@ -12,7 +14,8 @@
 #include "analysis/subtree.h"
 
 enum {
-	TRIE_ROOT = 0, /* "all", at depth 0: no process is in it, and its total has the loss */
+	/* The root is named "all". It holds no process, and its total includes the lost ones. */
+	TRIE_ROOT = 0,
 	/* From this depth on, a process with its parent's name shares its parent's frame. */
 	TRIE_RECURSION_DEPTH = 128,
 	/* Processes deeper than this lie side by side, by name, under one "(deeper)" frame. */
@@ -23,7 +26,11 @@ enum frame_kind {
 	FRAME_ROOT,
 	FRAME_PROCESS,
 	FRAME_THREAD, /* "[thread NAME]" or "[thread NAME TID]" */
-	FRAME_LOST,   /* "(lost)": ancestors that have no row; at the top, also what they cost */
+	/*
+	 * "(lost)" stands for ancestors that were not recorded. At the top, it also holds their
+	 * cost.
+	 */
+	FRAME_LOST,
 	FRAME_DEEPER,
 };
 
@@ -33,7 +40,10 @@ enum thread_frames {
 	THREADS_BY_NAME,
 };
 
-/* The processes of one node that had no children, or those that had some. */
+/*
+ * A population is either the processes of one node that had no children (terminal), or those that
+ * had some (intermediate).
+ */
 struct population {
 	struct sum own;	    /* `members` counts the processes */
 	uint64_t early;	    /* how many began before the capture or the window */
@@ -53,7 +63,11 @@ struct trie_node {
 	struct population terminal;
 	struct population intermediate;
 	struct measurement
-		total; /* its own and all below it; missing for a metric that does not nest */
+		/*
+		 * This includes all the nodes below. It has no value for a metric that does not
+		 * nest.
+		 */
+		total;
 };
 
 struct trie_rules {
@@ -68,11 +82,11 @@ struct trie_entry {
 	bool is_terminal;
 };
 
-/* Set `rules` in a zeroed one. It outlives the models that were added to it. */
+/* Start with a zeroed trie and set `rules`. It stays valid after its models are freed. */
 struct trie {
 	struct trie_rules rules;
 	VECTOR(struct trie_node) nodes;
-	uint64_t processes;	/* the lost among them */
+	uint64_t processes;	/* including the lost ones */
 	uint64_t unique_stacks; /* nodes with a terminal member */
 	uint32_t depth;		/* of the deepest node */
 	uint32_t lost_node;	/* the top "(lost)" frame if it holds a cost, else TRIE_ROOT */
@@ -90,11 +104,13 @@ struct trie {
  */
 int trie_add(struct trie *trie, const struct model *model, uint32_t *ret_nodes);
 
-/* Once, after the last model: links the children and adds up the totals. */
+/* Links the children and adds up the totals. Call it once, after the last model. */
 int trie_finish(struct trie *trie);
 void trie_done(struct trie *trie);
 
-/* The node that follows in depth-first order, or NO_NODE. The second passes over its subtree. */
+/*
+ * These return the next node in depth-first order, or NO_NODE. trie_skip() skips the descendants.
+ */
 uint32_t trie_next(const struct trie *trie, uint32_t at);
 uint32_t trie_skip(const struct trie *trie, uint32_t at);
 
@@ -102,9 +118,9 @@ uint32_t trie_skip(const struct trie *trie, uint32_t at);
 #define TRIE_PATH_LIMIT (TRIE_DEPTH_LIMIT + 3)
 uint32_t trie_path(const struct trie *trie, uint32_t at, uint32_t path[TRIE_PATH_LIMIT]);
 
-/* Both populations together. Over all nodes, these add up to the root's total. */
+/* Returns the sum of both populations. Over all nodes, these add up to the root's total. */
 struct sum trie_own(const struct trie_node *node);
 
-/* Of the members' own figures. Lost processes have none. */
+/* Returns the distribution of the members' own values. Lost processes have none. */
 struct distribution trie_distribution(const struct trie *trie, const struct trie_node *node,
 				      const struct population *population);

@@ -5,7 +5,7 @@
 #include "base/byte_row.h"
 #include "base/paths.h"
 
-/* Those of a kernel's build take a quarter of this. */
+/* The model keeps this many bytes of arguments whole. A kernel's build needs a quarter of it. */
 enum {
 	WHOLE_ARGS_BYTES = 32 * 1024 * 1024
 };
@@ -33,7 +33,10 @@ static byte_row lone_dashes_after(const char *at)
 	return (row_at(at) | (row_at(at + 1) ^ '-') | row_at(at + 2)) == 0;
 }
 
-/* memmem() is slow to find something so short. */
+/*
+ * Returns whether an argument is "-". It compares a row of bytes at a time, since memmem() is slow
+ * to find something so short.
+ */
 static bool has_lone_dash(struct bytes args)
 {
 	const size_t span_bytes = sizeof(byte_row) + 2;
@@ -67,7 +70,7 @@ static void write_note(struct bytes program, struct bytes args, struct buffer *n
 
 	buffer_add(note, (const char *)&header, sizeof(header));
 	for (size_t at = 0; at < NOTE_WORD_COUNT; at++) {
-		/* No file has a longer name. */
+		/* No file has a longer name, and the limit keeps the note small. */
 		buffer_add(note, words[at].data, MIN(words[at].length, (size_t)PATH_MAX));
 		buffer_add_char(note, '\0');
 	}

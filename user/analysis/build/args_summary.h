@@ -1,19 +1,23 @@
 /*
- * What the analyses need from a command's arguments. A million compiler commands are a gigabyte, so
- * views that show only the beginnings of a few have the model abridge them, and keep this instead.
+ * Reads what the analyses need from a command's arguments. A million compiler commands take a
+ * gigabyte, so views that show only the beginnings of a few let the model truncate them. A short
+ * note then keeps these facts about each whole list.
  */
 #pragma once
 
 #include "analysis/build/target.h"
 
-/* The image may be NULL. The model needs MODEL_KEEP_ARGS. */
+/* Returns what the command builds. The image may be NULL. The model needs MODEL_KEEP_ARGS. */
 struct target target_of_image(const struct image *image);
 
-/* The image may be NULL. Without MODEL_KEEP_ARGS, only a script with a "#!" line is found. */
+/*
+ * Returns the script that the command runs. The image may be NULL. Without MODEL_KEEP_ARGS, only a
+ * script with a "#!" line is found.
+ */
 struct script script_of_image(const struct image *image);
 
-/* Whether the command has arguments, and none of them is "-". */
+/* Returns whether the command has arguments, and none of them is "-". */
 bool image_names_input(const struct image *image);
 
-/* For model_options. */
+/* Returns the setting for model_options that truncates arguments and writes the notes. */
 struct args_truncation args_summary_truncation(void);

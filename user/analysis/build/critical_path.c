@@ -2,17 +2,24 @@
 
 #include "base/clock.h"
 
-/* A parent's interval between children is listed from this length, or 1% of the whole if more. */
+/*
+ * An interval that a parent spent between two children becomes a link if it is at least this long,
+ * and at least 1% of the build.
+ */
 #define OWN_INTERVAL_NS (100 * NS_PER_MS)
-/* Or from this length, if it is most of the parent's life. */
+/* It also becomes a link if it is at least this long and half of the parent's life. */
 #define OWN_WORK_NS (20 * NS_PER_MS)
-/* How soon make starts a job once it can. */
+/* make starts a job within this time once it can. */
 #define DISPATCH_NS (30 * NS_PER_MS)
 
 enum mark_bit {
+	/* The process is the root, or a descendant that can be on the path. */
 	IS_MEMBER = 1 << 0,
+	/* The walk has reached the process's end. */
 	IS_ENTERED = 1 << 1,
+	/* The walk has gone back past the process's start. */
 	IS_LEFT = 1 << 2,
+	/* The process's children have been sorted by their end. */
 	IS_SORTED = 1 << 3,
 	IS_MAKE = 1 << 4,
 };
@@ -23,7 +30,10 @@ struct process_end {
 	uint32_t parent;
 };
 
-/* Time only goes back, so a list sorted by end is used up from its tail and the walk is linear. */
+/*
+ * The state of the walk from the build's end back to its start. Time only goes back, so each list
+ * sorted by end is consumed from its tail, and the walk takes linear time.
+ */
 struct walk {
 	const struct steps *steps;
 	const struct process *root;
@@ -52,7 +62,7 @@ static void walk_done(struct walk *walk)
 
 static uint64_t end_of(const struct walk *walk, const struct process *process)
 {
-	/* What outlives a command that has ended held nothing up. */
+	/* A process that outlives the command did not delay it, so the walk never reaches it. */
 	if (!process->exit_info.end_ns && walk->root->exit_info.end_ns)
 		return UINT64_MAX;
 	return MIN(process->exit_info.end_ns ?: UINT64_MAX, walk->end_ns);
@@ -66,7 +76,7 @@ static int by_end(const void *left, const void *right)
 	return COMPARE(a->end_ns, b->end_ns) ?: COMPARE(b->process, a->process);
 }
 
-/* A step is one link, whatever it runs inside. */
+/* Returns whether the process is in a step that has no inner steps. Such a step is one link. */
 static bool is_in_simple_step(const struct walk *walk, const struct process *process)
 {
 	const struct step *step = step_of(walk->steps, process);
@@ -74,7 +84,10 @@ static bool is_in_simple_step(const struct walk *walk, const struct process *pro
 	return step && !step->has_several_sources;
 }
 
-/* The only pass over the processes themselves, which is what takes the time. */
+/*
+ * Lists the processes that can be on the path, and counts each one's children in `first_child`. It
+ * is the only pass over the processes themselves, since reading them is what takes the time.
+ */
 static int gather_members(struct walk *walk)
 {
 	const struct model *model = walk->steps->model;
@@ -105,6 +118,7 @@ static int gather_members(struct walk *walk)
 	return 0;
 }
 
+/* Sorts the members by parent, and turns the counts in `first_child` into positions. */
 static int group_children(struct walk *walk)
 {
 	uint32_t count = 0;
@@ -130,6 +144,7 @@ static int group_children(struct walk *walk)
 	return 0;
 }
 
+/* Returns whether the process ended after that time or has been visited already. */
 static bool is_ruled_out(const struct walk *walk, const struct process_end *process_end,
 			 uint64_t time_ns)
 {
@@ -137,6 +152,7 @@ static bool is_ruled_out(const struct walk *walk, const struct process_end *proc
 	       (walk->marks[process_end->process] & (IS_ENTERED | IS_LEFT));
 }
 
+/* Returns the unvisited child that ended last at or before that time, or NULL. */
 static const struct process_end *latest_child(struct walk *walk, const struct process *parent,
 					      uint64_t time_ns)
 {
@@ -151,7 +167,9 @@ static const struct process_end *latest_child(struct walk *walk, const struct pr
 	return *left ? &children[*left - 1] : NULL;
 }
 
-/* A make that sat idle, and started a job just as another make's ended, was waiting for the slot.
+/*
+ * If a make was idle, and started a job just as a job of another make ended, it was waiting for the
+ * jobserver's slot. Returns that other job, or NULL.
  */
 static const struct process_end *job_that_freed_slot(struct walk *walk, const struct process *make,
 						     uint64_t idle_from_ns, uint64_t time_ns)
@@ -169,6 +187,7 @@ static const struct process_end *job_that_freed_slot(struct walk *walk, const st
 	return job && time_ns - job->end_ns <= DISPATCH_NS ? job : NULL;
 }
 
+/* Adds the interval to the path, unless it is only a parent's brief pause between two children. */
 static int add_link(struct walk *walk, const struct process *process, uint64_t from_ns,
 		    uint64_t to_ns)
 {
@@ -187,6 +206,10 @@ static int add_link(struct walk *walk, const struct process *process, uint64_t f
 	return vector_push(&walk->path->links, link);
 }
 
+/*
+ * Walks back from the last end. It goes down into the child that ended last, and up to the parent
+ * when no such child is left. The links come out latest first.
+ */
 static int walk_back(struct walk *walk)
 {
 	struct process *const *processes = walk->steps->model->processes.items;

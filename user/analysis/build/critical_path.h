@@ -1,12 +1,15 @@
 /*
- * The chain of steps that decided the end time. No build graph is read: each step is taken to have
- * waited for whichever of its siblings ended last before it began.
+ * Finds the chain of steps that decided when the build ended. No build graph is read: each step is
+ * assumed to have waited for whichever of its siblings ended last before it began.
  */
 #pragma once
 
 #include "analysis/build/target.h"
 
-/* A whole step, a process without children, or a long interval of a parent between two children. */
+/*
+ * A link is a whole step, a process without children, or a long interval that a parent spent
+ * between two children.
+ */
 struct path_link {
 	const struct process *process;
 	uint64_t start_ns;
@@ -24,8 +27,8 @@ struct critical_path {
 };
 
 /*
- * Of `root` and its descendants, between two instants. Returns 0 or -ENOMEM; either way it needs
- * critical_path_done().
+ * Finds the path through `root` and its descendants, between two instants. Returns 0 or -ENOMEM;
+ * either way the caller frees `links`.
  */
 int critical_path_build(const struct steps *steps, const struct process *root, uint64_t start_ns,
 			uint64_t end_ns, struct critical_path *path);

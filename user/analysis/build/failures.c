@@ -14,7 +14,7 @@ enum failure_mark {
 	KEEPS_GOING = 1 << 3, /* it is `make -k`, or descends from one */
 };
 
-/* The birth or the end of a child whose parent failed. */
+/* A moment is the start or the end of a child whose parent failed. */
 struct moment {
 	const struct process *child;
 	uint64_t time_ns;
@@ -36,6 +36,7 @@ static bool fails_routinely(const struct process *process)
 	return is_named_any(process, names, ARRAY_SIZE(names));
 }
 
+/* Returns whether make's arguments include that option, in its short or long form. */
 static bool has_make_option(const struct process *make, char letter, const char *long_name)
 {
 	struct bytes rest = image_args(make->image);
@@ -45,7 +46,7 @@ static bool has_make_option(const struct process *make, char letter, const char 
 			return true;
 		if (!word.length || word.data[0] != '-')
 			continue;
-		/* It can follow other letters, as in -sk, but not one that takes a value. */
+		/* The letter can follow others, as in -sk, but not one that takes a value. */
 		for (size_t at = 1; at < word.length && !strchr("-CEfIjlOoW", word.data[at]); at++)
 			if (word.data[at] == letter)
 				return true;
@@ -53,7 +54,7 @@ static bool has_make_option(const struct process *make, char letter, const char 
 	return false;
 }
 
-/* The status as a shell gives it in $?. */
+/* Returns the status as a shell gives it in $?. */
 static int32_t shell_status(const struct process *process)
 {
 	return process_signal(process) >= 0 ? 128 + process_signal(process) :
@@ -91,7 +92,10 @@ static void suspect_in_script(const struct process *script, struct moment *momen
 	}
 }
 
-/* How many jobs make was running when the child of moments[end_at] ended, that one included. */
+/*
+ * Returns how many jobs make was running when the child of moments[end_at] ended, that one
+ * included. It looks a little way back, to count recipes that were between two lines.
+ */
 static uint32_t jobs_at_end(const struct moment *moments, size_t end_at)
 {
 	enum {
@@ -140,7 +144,10 @@ static void suspect_in_make(struct moment *moments, size_t count)
 		latest->is_suspect = true;
 }
 
-/* Takes the moments of one parent, in order of time. */
+/*
+ * Passes a parent's blame on to the children that may have caused its failure. `moments` are those
+ * of one parent, in order of time.
+ */
 static void blame_children(uint8_t *marks, struct moment *moments, size_t count)
 {
 	const struct process *parent = moments[0].child->parent;
@@ -180,7 +187,7 @@ static bool shares_step_with_parent(const struct steps *steps, const struct proc
 	       step_of(steps, parent) == step_of(steps, process);
 }
 
-/* Whether the process is a job of its own, which its failed parent may have been waiting for. */
+/* Returns whether the process is a job that its failed parent may have been waiting for. */
 static bool may_explain_parent(const struct steps *steps, const struct process *process)
 {
 	const struct process *parent = older_parent(process);
@@ -206,7 +213,10 @@ static int by_parent_and_time(const void *left, const void *right)
 								   COMPARE(a->is_end, b->is_end);
 }
 
-/* Parents come before their children in the order of the moments, so blame passes downwards. */
+/*
+ * Marks the root as blamed, and passes the blame down the tree. One pass is enough, since the
+ * moments are sorted with parents before their children.
+ */
 static int blame_from(const struct steps *steps, const struct process *root, uint8_t *marks)
 {
 	CLEANUP_FREE struct moment *moments =

@@ -1,13 +1,15 @@
 /*
- * Which failures made the wrapped command fail. Builds run many commands that are allowed to fail,
- * and nothing recorded says which those are, so this is inferred from what each parent did next.
+ * Finds the failures that probably made the wrapped command fail. Builds run many commands that are
+ * allowed to fail, and nothing recorded says which those are, so this is inferred from what each
+ * parent did next. Under -j or -k, and where make then fails by itself, an error that make ignored
+ * can look exactly like a real one, so views must not present the result as certain.
  */
 #pragma once
 
 #include "analysis/build/target.h"
 
 struct failures {
-	/* What made the command fail, likeliest first. Empty unless the command failed. */
+	/* The probable causes, likeliest first. It is empty unless the command failed. */
 	VECTOR(const struct process *) causes;
 	/*
 	 * The other failures, latest first. A parent that only passed on a child's failure is left

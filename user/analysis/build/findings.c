@@ -1,15 +1,16 @@
 #include "analysis/build/findings_internal.h"
 #include "base/sort.h"
 
-/* Less than either of these is not worth saying. */
+/* A saving is reported only if it reaches both this time and this share of the wall time. */
 #define MIN_STAKE_NS (250 * NS_PER_MS)
 #define MIN_STAKE_PERCENT 5
 
+/* A step is long if it reaches this time, this share of the wall time and this many medians. */
 #define LONG_STEP_NS (500 * NS_PER_MS)
 #define LONG_STEP_PERCENT 15
 #define LONG_STEP_MEDIANS 3
-#define CROWDED_PERCENT 75 /* queue wait, of CPU time */
-#define FULL_PERCENT 70	   /* CPU time, of all that the CPUs had */
+#define CROWDED_PERCENT 75 /* run queue wait as a share of CPU time */
+#define FULL_PERCENT 70	   /* CPU time as a share of what the CPUs could give */
 #define LARGE_PEAK_BYTES (UINT64_C(512) << 20)
 
 void finding_add_evidence(struct finding *finding, const struct process *process, uint64_t amount,
@@ -142,14 +143,20 @@ static uint64_t cpus_of(const struct report *report)
 	return MAX(report->model->capture.cpus, 1U);
 }
 
-/* No order of the same work ends sooner than its CPU time divided among the CPUs. */
+/*
+ * Returns the most time that better scheduling could save. No order of the same work ends sooner
+ * than its CPU time divided among the CPUs.
+ */
 static uint64_t slack_ns(const struct report *report)
 {
 	return saturating_sub(report->wall_ns,
 			      report->totals[METRIC_CPU].total.value / cpus_of(report));
 }
 
-/* Of the compilations or, in a build that has few, of the processes that do its work. Or 0. */
+/*
+ * Returns the median duration of a sample of the compilations or, in a build that has few, of the
+ * childless processes that are not tiny. Returns 0 if there are too few of those as well.
+ */
 static uint64_t median_length_ns(const struct report *report)
 {
 	enum {
@@ -179,6 +186,7 @@ static uint64_t median_length_ns(const struct report *report)
 	return lengths_ns[count / 2];
 }
 
+/* Reports the steps on the critical path that took far longer than a typical step. */
 static void find_long_steps(const struct report *report, struct findings *findings)
 {
 	struct finding finding = { .kind = FINDING_LONG_STEP };
@@ -212,13 +220,17 @@ static void find_long_steps(const struct report *report, struct findings *findin
 	findings_add_if_significant(findings, report, &finding);
 }
 
+/* Reports a long wait for CPUs, and says whether the build's own jobs or other load caused it. */
 static void find_queue_wait(const struct report *report, struct findings *findings)
 {
 	const uint64_t cpu_ns = report->totals[METRIC_CPU].total.value;
 	const uint64_t wait_ns = report->totals[METRIC_RUNQUEUE].total.value;
 	const uint64_t cpus = cpus_of(report);
 	const uint64_t wanted_ns = saturating_add(cpu_ns, wait_ns);
-	/* A build that neither filled the CPUs nor far outnumbered them waited behind others. */
+	/*
+	 * If the build neither filled the CPUs nor had far more jobs than CPUs, it waited for other
+	 * load.
+	 */
 	const bool fills_cpus = cpu_ns / cpus >= scale(report->wall_ns, FULL_PERCENT, 100);
 	const bool has_many_jobs = wanted_ns / cpus >= scale(report->wall_ns, 2, 1);
 	struct finding finding = {

@@ -1,12 +1,12 @@
-/* What is worth fixing in a build. render/report.h has the words for each. */
+/* Finds what is worth fixing in a build. view/report/findings.c has the words for each finding. */
 #pragma once
 
 #include "model/model.h"
 
-/* Beside each is what its `count` and `amount` are. */
+/* The comment on each kind says what a finding's `count` is, and then what its `amount` is. */
 enum finding_kind {
 	FINDING_OOM,		/* processes killed; the largest one's peak RSS */
-	FINDING_FAILED,		/* steps that failed the command; nothing */
+	FINDING_FAILED,		/* steps that probably failed the command; unused */
 	FINDING_DAEMON,		/* intervals; their length */
 	FINDING_IDLE,		/* intervals; their length */
 	FINDING_SERIAL,		/* intervals; their length */
@@ -24,8 +24,9 @@ enum {
 };
 
 struct evidence {
-	const struct process *process; /* a step's head, or one of `count` alike */
-	uint64_t amount;	       /* time, or bytes for FINDING_OOM and FINDING_MEMORY */
+	/* a step's head, or one example of `count` similar processes */
+	const struct process *process;
+	uint64_t amount; /* time, or bytes for FINDING_OOM and FINDING_MEMORY */
 	uint64_t count;
 };
 
@@ -34,14 +35,18 @@ struct finding {
 	uint64_t stake_ns; /* an estimate of the wall time that a fix could save */
 	uint64_t count;
 	uint64_t amount;
-	uint64_t start_ns; /* the longest interval or step, or the peak's instant; 0 if it has none
-			    */
+	/*
+	 * These two bound the longest interval or step, or give the time of the peak. Otherwise
+	 * they are 0.
+	 */
+	uint64_t start_ns;
 	uint64_t end_ns;
-	struct evidence evidence[EVIDENCE_LIMIT]; /* largest first; of failures, latest first */
+	/* The largest comes first or, for failures, the likeliest. */
+	struct evidence evidence[EVIDENCE_LIMIT];
 	size_t evidence_count;
 };
 
-/* At most one of each kind, by the time at stake. */
+/* There is at most one finding of each kind. The one with the largest `stake_ns` comes first. */
 struct findings {
 	struct finding items[FINDING_KINDS];
 	size_t count;
@@ -49,5 +54,5 @@ struct findings {
 
 struct report;
 
-/* Needs the rest of the report. Returns 0 or -ENOMEM. */
+/* The other members of the report must be filled already. Returns 0 or -ENOMEM. */
 int findings_build(const struct report *report, struct findings *findings);

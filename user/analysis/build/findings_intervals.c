@@ -1,8 +1,11 @@
-/* Stretches in which the build wanted one CPU or none. */
+/* Finds the intervals in which the build was idle or could use only one CPU. */
 #include "analysis/activity.h"
 #include "analysis/build/findings_internal.h"
 
-/* In CPUs, running or queued: a build that others keep from the CPUs is not thereby serial. */
+/*
+ * Demand is measured in CPUs. It includes the time spent in a run queue, so that a build which
+ * other load keeps from the CPUs does not look serial.
+ */
 #define IDLE_DEMAND 0.15
 #define SERIAL_DEMAND 1.3
 
@@ -22,6 +25,9 @@ struct interval_search {
 	size_t count;
 };
 
+/*
+ * Returns whether the bin's demand is at most `demand`, and no earlier interval includes the bin.
+ */
 static bool is_quiet(const struct interval_search *search, size_t at, double demand)
 {
 	return !search->is_in_interval[at] &&
@@ -29,6 +35,7 @@ static bool is_quiet(const struct interval_search *search, size_t at, double dem
 		       demand * (double)activity_bin_ns(search->activity);
 }
 
+/* Records the bins from `first` to `last` as an interval, unless it is too short to matter. */
 static void add_interval(struct interval_search *search, size_t first, size_t last)
 {
 	const struct report *report = search->report;
@@ -48,8 +55,10 @@ static void add_interval(struct interval_search *search, size_t first, size_t la
 		search->is_in_interval[at] = true;
 }
 
-/* A interval goes on through a burst_bins, such as a pipeline in a script, if most of it stays
- * quiet. */
+/*
+ * Finds the intervals whose demand is at most `demand`. An interval continues through a short
+ * burst, such as a pipeline in a script, if three quarters of its bins are quiet.
+ */
 static void gather_intervals(struct interval_search *search, double demand)
 {
 	const struct report *report = search->report;
@@ -81,7 +90,10 @@ static uint64_t overlap_ns(const struct interval *interval, uint64_t start_ns, u
 	return saturating_sub(MIN(interval->end_ns, end_ns), MAX(interval->start_ns, start_ns));
 }
 
-/* Where many brief steps fill the longest interval, what ran them says more than any of them. */
+/*
+ * Replaces the evidence with the nearest ancestor that spans half of the longest interval. Where
+ * many brief steps fill that interval, the process that ran them says more than any of them.
+ */
 static void use_ancestor_as_evidence(const struct report *report, struct finding *finding)
 {
 	const struct interval longest = { finding->start_ns, finding->end_ns };
@@ -104,6 +116,7 @@ static void use_ancestor_as_evidence(const struct report *report, struct finding
 	}
 }
 
+/* Fills the finding from the intervals. Its evidence is what the critical path ran during them. */
 static int summarize_intervals(const struct interval_search *search, struct finding *finding)
 {
 	CLEANUP(tallies_done) struct hash_set by_process = { 0 };
@@ -146,7 +159,10 @@ static int summarize_intervals(const struct interval_search *search, struct find
 	return 0;
 }
 
-/* Either a known client, or most of the time spent waiting for neither a timer nor the disk. */
+/*
+ * Returns whether a daemon outside the capture probably did the work. That is so if the waiting
+ * process is a known client, or if most of the build waited for neither a timer nor the disk.
+ */
 static bool suggests_daemon(const struct report *report, const struct finding *idle)
 {
 	static const char *const clients[] = { "bazel",	   "bazelisk", "buck",	    "buck2",
@@ -175,7 +191,7 @@ int find_quiet_intervals(const struct report *report, struct findings *findings)
 	struct finding idle = { .kind = FINDING_IDLE };
 	struct finding serial = { .kind = FINDING_SERIAL };
 
-	/* Cost that was never measured would pass for idleness. */
+	/* In an incomplete recording, cost that was never measured would look like idleness. */
 	if (!activity || !report->root || model_is_incomplete(report->model))
 		return 0;
 	CLEANUP_FREE struct interval_search *search = calloc(1, sizeof(*search));
@@ -190,7 +206,9 @@ int find_quiet_intervals(const struct report *report, struct findings *findings)
 	idle.kind = suggests_daemon(report, &idle) ? FINDING_DAEMON : FINDING_IDLE;
 	idle.stake_ns = idle.amount;
 	findings_add_if_significant(findings, report, &idle);
-	/* A lone process has no steps to rearrange, and the report gives its parallelism. */
+	/*
+	 * A single process has no steps to rearrange, and the report already gives its parallelism.
+	 */
 	if (report->processes < 2)
 		return 0;
 	gather_intervals(search, SERIAL_DEMAND);

@@ -1,4 +1,4 @@
-/* CPU that need not have been spent: commands run again, and swarms of tiny processes. */
+/* Finds wasted CPU time: commands that ran more than once, and large numbers of tiny processes. */
 #include "analysis/build/args_summary.h"
 #include "analysis/build/findings_internal.h"
 #include "base/sort.h"
@@ -6,13 +6,16 @@
 #define TINY_PROCESSES 200
 #define TINY_PERCENT 10 /* of all CPU */
 
-/* The wall time that so much CPU took, at the build's average parallelism. */
+/* Returns the wall time that so much CPU time took, at the build's average parallelism. */
 static uint64_t wall_share_ns(const struct report *report, uint64_t cpu_ns)
 {
 	return MIN(cpu_ns, scale(cpu_ns, report->wall_ns, report->totals[METRIC_CPU].total.value));
 }
 
-/* A filter's arguments do not say what it was given to work on. */
+/*
+ * Returns whether the process probably reads standard input. Equal arguments then do not mean equal
+ * work.
+ */
 static bool reads_a_pipe(const struct process *process)
 {
 	static const char *const filters[] = { "awk", "gawk", "mawk",  "sed",  "grep",	"sort",
@@ -23,6 +26,10 @@ static bool reads_a_pipe(const struct process *process)
 	       !image_names_input(process->image);
 }
 
+/*
+ * Returns whether the process executed a command whose arguments are all known, and is not an inner
+ * part of a step.
+ */
 static bool is_whole_command(const struct report *report, size_t index)
 {
 	const struct process *process = model_visit(report->model, index);
@@ -55,6 +62,7 @@ static int compare_hashes(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+/* Returns each process's CPU time with that of its descendants, by index. The caller frees it. */
 static uint64_t *subtree_cpu_ns(const struct model *model)
 {
 	uint64_t *cpu_ns = calloc(model->processes.count + 1, sizeof(*cpu_ns));
@@ -103,7 +111,7 @@ int find_repeats(const struct report *report, struct findings *findings)
 		cpu_ns = cpu_ns ?: subtree_cpu_ns(model);
 		if (!tally || !cpu_ns)
 			return -ENOMEM;
-		/* Those that run side by side are a pool of workers. */
+		/* Equal commands that run at the same time are a pool of workers, not a repeat. */
 		if (tally->evidence.count &&
 		    process_is_alive_at(tally->evidence.process, process->id.start_ns) &&
 		    !step_of(&report->steps, process))

@@ -2,7 +2,7 @@
 
 #include "analysis/build/args_summary.h"
 
-/* What a process's descendants say about it. Processes are given by index. */
+/* This sums up the descendants of one process. Processes are given by index. */
 struct descendants {
 	uint64_t children_ns;	/* the sum of its children's lifetimes */
 	uint32_t longest_child; /* 0 if it has none */
@@ -68,6 +68,10 @@ static void gather_children(const struct steps *steps, const struct process *roo
 	}
 }
 
+/*
+ * Returns whether the process is one piece of the build's work, and does not merely run other
+ * pieces.
+ */
 static bool is_job(const struct steps *steps, const struct process *root,
 		   const struct descendants *descendants, const struct process *process)
 {
@@ -79,7 +83,7 @@ static bool is_job(const struct steps *steps, const struct process *root,
 	/* Without a command there is no build, except where a build tool runs. */
 	if (!root && !is_build_tool(parent))
 		return false;
-	/* A daemon that outlives the command held nothing up. */
+	/* A daemon that outlives the command did not delay it. */
 	if (root && root->exit_info.end_ns && !process->exit_info.end_ns)
 		return false;
 	/* A generator may run a compiler briefly, and still do most of the work itself. */
@@ -87,7 +91,10 @@ static bool is_job(const struct steps *steps, const struct process *root,
 				   own->children_ns < life_ns(steps->model, process->index) / 2);
 }
 
-/* `sh -c '...'` says little, so its job goes by the command that took most of its time. */
+/*
+ * Returns the process to name the job after. `sh -c` says little, so it gives way to the command
+ * that took most of its time.
+ */
 static const struct process *naming_process(const struct model *model,
 					    const struct descendants *descendants,
 					    const struct process *job)

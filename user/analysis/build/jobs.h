@@ -1,4 +1,4 @@
-/* The longest pieces of a build's work: its steps, and the jobs that name no target. */
+/* Finds the longest pieces of a build's work, among its steps and the jobs that name no target. */
 #pragma once
 
 #include "analysis/build/critical_path.h"
@@ -16,5 +16,5 @@ struct longest_jobs {
 int longest_jobs_find(const struct steps *steps, const struct process *root,
 		      struct longest_jobs *longest);
 
-/* Adds a link to `best`, which is in order of length and holds at most `limit`. */
+/* Inserts a link into `best`, which is sorted longest first and keeps at most `limit` links. */
 void rank_link(struct path_link link, struct path_link *best, size_t *count, size_t limit);

@@ -23,7 +23,10 @@ static struct program_cost *get_program(struct hash_set *programs, const struct 
 	return program;
 }
 
-/* The sums of the processes whose counters are small and beyond doubt, as nearly all are. */
+/*
+ * Nearly all processes have exact counters that fit 32 bits. Those are summed here as plain
+ * numbers, which is faster than adding measurements.
+ */
 struct plain_totals {
 	uint64_t processes;
 	struct counters counters;
@@ -114,6 +117,7 @@ uint64_t elapsed_ns(const struct model *model, const struct process *root)
 			      start_of(model, root));
 }
 
+/* Returns the one process that has no parent, or NULL if there are several. */
 static const struct process *only_root(const struct model *model)
 {
 	const struct process *top = NULL;

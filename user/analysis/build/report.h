@@ -1,4 +1,4 @@
-/* The facts of a report on a whole recording. */
+/* Computes everything that a report on a whole recording shows. */
 #pragma once
 
 #include "analysis/build/critical_path.h"
@@ -7,7 +7,7 @@
 #include "analysis/build/jobs.h"
 #include "model/metric.h"
 
-/* Every process whose last name is the same. */
+/* The cost of all the processes whose last program has the same name. */
 struct program_cost {
 	const struct text *name; /* NULL if unknown */
 	const struct process *first;
@@ -22,7 +22,7 @@ struct report {
 	const struct process *root; /* NULL without a wrapped command */
 	uint64_t start_ns;
 	uint64_t wall_ns;
-	uint64_t processes; /* the lost among them */
+	uint64_t processes; /* including the lost ones */
 	uint64_t execs;
 	struct sum totals[COUNTER_COUNT];
 	const struct process *largest; /* by peak RSS; NULL if there are no processes */
@@ -37,10 +37,15 @@ struct report {
 	struct findings findings;
 };
 
-/* For a finished model, best one that keeps arguments and has activity_observer().
- * Returns 0 or -ENOMEM; either way the report needs report_done(). */
+/*
+ * The model must be finished. Steps need its arguments, and the idle and serial findings need
+ * activity_observer(). Returns 0 or -ENOMEM; either way the report needs report_done().
+ */
 int report_build(const struct model *model, struct report *report);
 void report_done(struct report *report);
 
-/* A command's wall time ends with its last process, not with the capture's tidying up. */
+/*
+ * Returns the wall time. A command's ends with its last process, not when the capture has shut
+ * down.
+ */
 uint64_t elapsed_ns(const struct model *model, const struct process *root);

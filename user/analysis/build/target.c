@@ -1,4 +1,4 @@
-/* The command lines of compilers, assemblers, linkers and archivers. */
+/* Parses the command lines of compilers, assemblers, linkers and archivers. */
 #include "analysis/build/target_tools.h"
 #include "base/byte_row.h"
 
@@ -74,8 +74,8 @@ static const struct {
 };
 
 /*
- * Options whose value is the next word, and could be taken for a source or for "-oFILE".
- * after_plain_options() must stop at each of them.
+ * The value of these options is the next word, which could be mistaken for a source or for
+ * "-oFILE". after_plain_options() must stop at each of them.
  */
 static const struct bytes options_with_value[] = {
 	WORD("-MF"),
@@ -161,13 +161,15 @@ static const struct bytes options_with_value[] = {
 	WORD("--defsym"),
 };
 
-/* Beginnings of options that look like "-oFILE", and are not. */
+/* Options that begin with one of these look like "-oFILE", but are not. */
 static const struct bytes options_like_output[] = {
 	WORD("-opaque-pointers"), WORD("-objcmt-"), WORD("-object-file-name"), WORD("-opt-record-"),
 	WORD("-oformat"),	  WORD("-omagic"),  WORD("-orphan-handling"),  WORD("-openmp"),
 };
 
-/* Every word of every command is looked up, and this turns away nearly all without a call. */
+/*
+ * Every word of every command is looked up. This test rejects nearly all without calling memcmp().
+ */
 static bool has_same_last_byte(struct bytes word, struct bytes known)
 {
 	return word.length && word.data[word.length - 1] == known.data[known.length - 1];
@@ -190,7 +192,9 @@ static bool strip_suffix(struct bytes *word, struct bytes suffix)
 	return true;
 }
 
-/* gcc-12, clang++-14.0, x86_64-w64-mingw32-gcc-10-posix. */
+/*
+ * Removes the version from a name such as gcc-12, clang++-14.0 or x86_64-w64-mingw32-gcc-10-posix.
+ */
 static struct bytes without_version(struct bytes name)
 {
 	(void)(strip_suffix(&name, bytes_of("-posix")) || strip_suffix(&name, bytes_of("-win32")));
@@ -252,6 +256,7 @@ static bool is_source(struct bytes word)
 			       ARRAY_SIZE(extensions));
 }
 
+/* The files that one command line names. */
 struct files {
 	enum tool tool;
 	struct bytes source; /* the first */
@@ -306,8 +311,9 @@ static void parse_option(struct files *files, struct bytes word, struct bytes *r
 }
 
 /*
- * Most of a compiler's options neither name a file nor take another word: -W, -f, a joined -I or
- * -D, and -m short of -mllvm and -main-file-name. `rest` follows a word.
+ * Skips the options that neither name a file nor take another word, a row of bytes at a time. Most
+ * of a compiler's are of that kind: -W, -f, a joined -I or -D, and -m other than -mllvm and
+ * -main-file-name. `rest` must follow a word, since the NUL before it is read.
  */
 static struct bytes after_plain_options(struct bytes rest)
 {
@@ -354,7 +360,10 @@ static struct files find_files(enum tool tool, struct bytes rest)
 			files.has_objects = true;
 		else if ((files.has_language || tool == TOOL_COMPILER) &&
 			 !bytes_start_with(word, bytes_of("@"))) {
-			/* An unknown option's value looks the same, so a usual name goes first. */
+			/*
+			 * An unknown option's value looks the same, so this is used only if no
+			 * usual source is named.
+			 */
 			files.unusual_sources += memchr(word.data, '.', word.length) != NULL;
 			unusual = word;
 		}

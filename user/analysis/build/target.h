@@ -1,4 +1,7 @@
-/* What a build's steps make: the source or output that a compiler's or linker's command names. */
+/*
+ * Divides a build into steps. Each has a target, which is the source or output that the command of
+ * a compiler or linker names.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,7 +15,10 @@ enum target_kind {
 	TARGET_PACKAGE, /* a crate or a Go package: a name, not a path */
 };
 
-/* Which part of a Rust or Go package a step makes. Its name may depend on the other steps. */
+/*
+ * This says which part of a Rust or Go package a step makes. The step's name may depend on the
+ * other steps.
+ */
 enum package_part {
 	PART_NONE,
 	PART_LIBRARY,
@@ -37,7 +43,7 @@ struct target {
 	struct bytes detail;
 };
 
-/* What a program does for the process that starts it. */
+/* A role is what a program does for the process that starts it. */
 enum tool_role {
 	ROLE_OTHER,
 	ROLE_SHELL,
@@ -48,10 +54,16 @@ enum tool_role {
 
 enum tool_role tool_role(struct bytes program);
 
-/* `program` is a base name, and `args` is all of argv, each ended by a NUL. Any bytes are safe. */
+/*
+ * Returns what a command builds. `program` is a base name, and `args` is all of argv, with each
+ * argument ended by a NUL. Any bytes are safe.
+ */
 struct target target_parse(struct bytes program, struct bytes args);
 
-/* Parses the command as a compiler driver's if `exe` is one, whatever name it was called by. */
+/*
+ * Like target_parse(), but also knows a compiler driver by its executable `exe`, when it was
+ * started through a link with another name.
+ */
 struct target target_parse_renamed(struct bytes program, struct bytes exe, struct bytes args);
 
 /* Appends the package, or the path made absolute against `cwd` and rid of "." and "..". */
@@ -61,8 +73,9 @@ void target_resolve(struct buffer *out, struct target target, struct bytes cwd);
 #define NO_TARGET_NAME "(no target)"
 
 /*
- * The outermost process that names a target, with all that descends from it. Only a compiler that
- * is given several sources, a build script, or a step's daemon has steps inside it.
+ * A step is the outermost process that names a target, called its head, with all that descends from
+ * it. Only a compiler that is given several sources, a build script, or a step's daemon has steps
+ * inside it.
  */
 struct step {
 	const struct process *head;
@@ -83,14 +96,14 @@ struct steps {
 	struct text_pool targets;
 };
 
-/* For a finished model. Returns 0 or -ENOMEM; either way it needs steps_done(). */
+/* The model must be finished. Returns 0 or -ENOMEM; either way the result needs steps_done(). */
 int steps_build(const struct model *model, struct steps *steps);
 void steps_done(struct steps *steps);
 
 /* Makes equal targets the same pointer. Returns 0 or -ENOMEM. */
 int steps_share_targets(struct steps *steps);
 
-/* As step_of(), without bringing the process into the cache. */
+/* Like step_of(), but does not read the process, which saves a cache miss. */
 static inline const struct step *step_at(const struct steps *steps, size_t process_index)
 {
 	const uint32_t at = steps->of_process[process_index];
@@ -98,13 +111,13 @@ static inline const struct step *step_at(const struct steps *steps, size_t proce
 	return at < steps->all.count ? &steps->all.items[at] : NULL;
 }
 
-/* The one step that the process is charged to, or NULL. */
+/* Returns the one step that the process is charged to, or NULL. */
 static inline const struct step *step_of(const struct steps *steps, const struct process *process)
 {
 	return step_at(steps, process->index);
 }
 
-/* The resolved target of the process's step. Data is NULL if it has none. */
+/* Returns the resolved target of the process's step. Its data is NULL if there is none. */
 static inline struct bytes target_of(const struct steps *steps, const struct process *process)
 {
 	const struct step *step = step_of(steps, process);
@@ -112,11 +125,11 @@ static inline struct bytes target_of(const struct steps *steps, const struct pro
 	return text_bytes(step ? step->target : NULL);
 }
 
-/* The two ends of the step, within the window. */
+/* These return the start and the end of the step, within the window. */
 uint64_t step_start_ns(const struct steps *steps, const struct step *step);
 uint64_t step_end_ns(const struct steps *steps, const struct step *step);
 
-/* Whether it is, or was started by, a compiler that was only tried. */
+/* Returns whether the process is, or was started by, a compiler that was only tried. */
 bool is_probe(const struct steps *steps, const struct process *process);
 
 /* Returns whether the process's program has one of those names. */
@@ -130,13 +143,22 @@ static inline bool has_own_command(const struct process *process)
 
 bool is_make(const struct process *process);
 
-/* make, ninja and their like, which run jobs side by side and go on for a while after a failure. */
+/*
+ * Returns true for make, ninja and similar tools, which run jobs in parallel and go on for a while
+ * after a failure.
+ */
 bool is_build_tool(const struct process *process);
 
-/* The target for people: relative to the build's directories. Data is NULL for a NULL step. */
+/*
+ * Returns the target for display, relative to the build's directories. Its data is NULL for a NULL
+ * step.
+ */
 struct bytes step_label(const struct steps *steps, const struct step *step);
 
-/* The parent, unless a damaged recording has it born later: one pass can then go down or up. */
+/*
+ * Returns the parent, or NULL if a damaged recording has it start after its child. A pass in order
+ * of index therefore always meets this parent before the child.
+ */
 static inline const struct process *older_parent(const struct process *process)
 {
 	return process->parent && process->parent->index < process->index ? process->parent : NULL;

@@ -1,4 +1,4 @@
-/* The command lines of Rust's, Go's and Java's tools. */
+/* Parses the command lines of Rust's, Go's and Java's tools. */
 #include "analysis/build/target_tools.h"
 
 struct target parse_rustc(struct bytes rest)
@@ -31,7 +31,10 @@ struct target parse_rustc(struct bytes rest)
 	return (struct target){ TARGET_PACKAGE, crate, .detail = source, .part = part };
 }
 
-/* Cargo runs it as .../build/PACKAGE-HASH/build-script-build, and it may run compilers. */
+/*
+ * Cargo runs a build script as .../build/PACKAGE-HASH/build-script-build. It may run compilers, so
+ * it can have inner steps.
+ */
 struct target parse_build_script(struct bytes args)
 {
 	struct bytes path = { 0 };

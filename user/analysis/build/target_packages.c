@@ -1,6 +1,7 @@
 /*
- * Names that no single command line gives. Cargo can build several things under one crate name, and
- * Go links every command as "a.out", so their steps are named by comparing them with each other.
+ * Chooses the names that no single command line gives. Cargo can build several things under one
+ * crate name, and Go links every command as "a.out", so their steps are named by comparing them
+ * with each other.
  */
 #include <ctype.h>
 
@@ -10,7 +11,8 @@
 struct package {
 	struct step *step;
 	struct bytes name;
-	struct bytes directory; /* of a crate's package, or the go command's work on one command */
+	/* A crate's package directory, or the go command's temporary directory for one command. */
+	struct bytes directory;
 	enum package_part part;
 };
 
@@ -30,7 +32,10 @@ static bool is_go(const struct package *package)
 	return package->part == PART_GO_MAIN;
 }
 
-/* What lies above "src" or, for a crate with another layout, the directory of its source. */
+/*
+ * Returns the directory above "src" or, for a crate with another layout, the directory of its
+ * source.
+ */
 static struct bytes crate_directory(struct bytes source)
 {
 	for (struct bytes path = path_directory(source); path.length > 1;
@@ -68,8 +73,9 @@ static int by_directory(const void *left, const void *right)
 }
 
 /*
- * A command's compilation and its link share a directory of work. Both take the directory of the
- * sources or, if those were generated as a test's are, the name that the link gives.
+ * Gives a Go command's compilation and link the same name; they share a temporary directory. The
+ * name is the directory of the sources or, if those were generated as a test's are, the link's
+ * output.
  */
 static void join_go_steps(struct package *first, struct package *end)
 {
@@ -86,7 +92,10 @@ static void join_go_steps(struct package *first, struct package *end)
 	}
 }
 
-/* Packages of different families may share a name, since they never end up with the same one. */
+/*
+ * Go commands, runs of build scripts and crates are named separately, since their final names never
+ * collide.
+ */
 static enum package_part name_space_of(const struct package *package)
 {
 	if (is_go(package))
@@ -110,7 +119,10 @@ static int by_name(const void *left, const void *right)
 							     by_directory(a, b);
 }
 
-/* Cargo unpacks a package into NAME-VERSION. Returns nothing for any other directory. */
+/*
+ * Returns the version in NAME-VERSION, into which Cargo unpacks a package, or nothing for any other
+ * directory.
+ */
 static struct bytes version_of(struct bytes directory)
 {
 	const struct bytes name = bytes_base_name(directory);
@@ -127,7 +139,10 @@ static struct bytes version_of(struct bytes directory)
 	return (struct bytes){ 0 };
 }
 
-/* `common` is the directory that holds all the packages of that name. */
+/*
+ * Appends the package's version or else its directory, relative to `common`, which holds all the
+ * packages of that name.
+ */
 static void add_origin(struct buffer *text, const struct package *package, struct bytes common)
 {
 	const struct bytes version = version_of(package->directory);
@@ -144,7 +159,10 @@ static void add_origin(struct buffer *text, const struct package *package, struc
 	buffer_add_char(text, ')');
 }
 
-/* Takes the packages of one name, in order of directory, and adds only what tells them apart. */
+/*
+ * Names the packages that have the same name and part, which come in order of directory. It adds
+ * only what is needed to tell them apart.
+ */
 static int give_distinct_names(struct steps *steps, struct package *first, struct package *end,
 			       bool needs_suffix, struct buffer *text)
 {

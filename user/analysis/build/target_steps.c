@@ -1,12 +1,15 @@
-/* Which step each process belongs to. */
+/* Decides which step each process belongs to. */
 #include "analysis/build/args_summary.h"
 #include "analysis/build/target_tools.h"
 
-/* In `of_process`, beside the indexes of steps. */
+/* `of_process` holds either the index of a step or one of these two values. */
 #define OUTSIDE_STEPS UINT32_MAX
 #define INSIDE_PROBE (UINT32_MAX - 1)
 
-/* What a process's children say about it as a compiler driver. All count from 1; 0 is none. */
+/*
+ * This is what a process's children reveal about it as a compiler driver. Each number is an index
+ * plus 1, and 0 means none.
+ */
 struct driver {
 	uint32_t compiler;  /* the index of its latest cc1 */
 	uint32_t collector; /* the index of its collect2 */
@@ -26,7 +29,10 @@ static void builder_done(struct builder *builder)
 	buffer_done(&builder->path);
 }
 
-/* Names are interned and few, so this saves looking nearly every process up among the tools. */
+/*
+ * This caches the role of each name. Names are interned and few, so nearly every search of the
+ * tools is saved.
+ */
 struct role_cache {
 	const struct text *names[64];
 	enum tool_role roles[64];
@@ -43,7 +49,7 @@ static enum tool_role role_of(struct role_cache *cache, const struct image *imag
 	return cache->roles[slot];
 }
 
-/* The parent of a cc1 or a collect2 is a driver, whatever its name. */
+/* Notes each cc1 and collect2 in its parent, which is a compiler driver whatever its name. */
 static void find_drivers(struct builder *builder)
 {
 	const struct model *model = builder->steps->model;
@@ -67,14 +73,17 @@ static void find_drivers(struct builder *builder)
 	}
 }
 
-/* A makefile or a script can run cc1 by hand, among much else. */
+/* A build tool, shell or script is never a driver, although it can run cc1 directly. */
 static bool may_be_driver(const struct process *process)
 {
 	return !is_build_tool(process) && tool_role(process_name(process)) != ROLE_SHELL &&
 	       !script_of_image(process->image).name.data;
 }
 
-/* A driver whose own command names nothing takes the target of its compiler or its linker. */
+/*
+ * Returns the process's target. A driver whose own command names none uses that of its compiler or
+ * linker.
+ */
 static struct target find_target(struct builder *builder, const struct process *process)
 {
 	struct process *const *processes = builder->steps->model->processes.items;
@@ -99,7 +108,10 @@ static struct target find_target(struct builder *builder, const struct process *
 	return target;
 }
 
-/* Whether the parent ran this process first, and only then executed the command of its step. */
+/*
+ * Returns whether the parent ran this process first, and only then executed the command of its
+ * step.
+ */
 static bool precedes_step(const struct step *step, const struct process *process)
 {
 	const struct image *image = step->head->image;
@@ -109,7 +121,10 @@ static bool precedes_step(const struct step *step, const struct process *process
 	       target_of_image(image->previous).kind == TARGET_NONE;
 }
 
-/* Where the process belongs unless it begins a step. */
+/*
+ * Returns the value of `of_process` for a process that begins no step. If the process ran before
+ * its parent's step, this also moves the step's start to the parent's exec.
+ */
 static uint32_t inherited_step(struct steps *steps, const struct process *process)
 {
 	const struct process *parent = older_parent(process);
@@ -162,6 +177,7 @@ static int place_assembler(struct builder *builder, struct driver *driver,
 	return 0;
 }
 
+/* Puts the process in its parent's step, or begins a new step with it. */
 static int place_process(struct builder *builder, const struct process *process)
 {
 	struct steps *steps = builder->steps;
@@ -196,7 +212,10 @@ static int by_bytes(const void *left, const void *right)
 	return bytes_compare(*(const struct bytes *)left, *(const struct bytes *)right);
 }
 
-/* In sorted order, what the first and the last decile share is shared by all between them. */
+/*
+ * Returns the directory that holds 80% of a sample of the sources. In sorted order, the prefix that
+ * the 10th and 90th percentiles share is shared by all between them.
+ */
 static struct bytes find_source_directory(const struct steps *steps)
 {
 	enum {
@@ -266,7 +285,10 @@ struct bytes step_label(const struct steps *steps, const struct step *step)
 		return (struct bytes){ 0 };
 	const struct bytes path = text_bytes(step->target);
 	const struct bytes cwd = text_bytes(step->head->image->cwd);
-	/* The name of its own directory tells the build.rs of one package from that of another. */
+	/*
+	 * A file in the working directory keeps that directory's name, which tells the build.rs of
+	 * one package from that of another.
+	 */
 	const struct bytes bases[] = { steps->command_directory, steps->source_directory,
 				       bytes_equal(path_directory(path), cwd) ?
 					       path_directory(cwd) :

@@ -1,4 +1,4 @@
-/* Shared by the files that read command lines and name steps. */
+/* Declares what the files that parse command lines and name steps share. */
 #pragma once
 
 #include "analysis/build/target.h"
@@ -22,7 +22,7 @@ static inline bool strip_prefix(struct bytes *word, const char *prefix)
 	return true;
 }
 
-/* Takes "NAME VALUE" and "NAME=VALUE". */
+/* Parses "NAME VALUE" and "NAME=VALUE". Returns false if the word is not that option. */
 static inline bool parse_option_value(struct bytes word, const char *name, struct bytes *rest,
 				      struct bytes *ret_value)
 {
@@ -42,6 +42,9 @@ static inline bool is_stream(struct bytes word)
 	       bytes_is(word, "/dev/stdout");
 }
 
+/*
+ * Returns a target of that kind, or a probe if the word is a stream, or no target if it is empty.
+ */
 static inline struct target target_named(enum target_kind kind, struct bytes word)
 {
 	if (is_stream(word))
@@ -49,7 +52,9 @@ static inline struct target target_named(enum target_kind kind, struct bytes wor
 	return (struct target){ .kind = word.length ? kind : TARGET_NONE, .word = word };
 }
 
-/* target_languages.c. `rest` is what follows the program, and `args` is all of argv. */
+/*
+ * These are in target_languages.c. `rest` is what follows the program, and `args` is all of argv.
+ */
 struct target parse_rustc(struct bytes rest);
 struct target parse_build_script(struct bytes args);
 struct target parse_go_compile(struct bytes rest);
