@@ -86,6 +86,22 @@ START_TEST(make_that_ignores_every_error_fails_by_itself)
 }
 END_TEST
 
+/* Each recording is the same whether make ignored the first error or not. */
+START_TEST(a_cause_is_never_asserted)
+{
+	const char *text = assert_causes(
+		PLOT(NULL, { 0, "make", 0, 30, EXIT(2) }, { 1, "gcc -c bad.c", 1, 29, EXIT(1) }),
+		"2");
+
+	ck_assert_ptr_nonnull(strstr(text, "1 step probably made the command fail"));
+	text = assert_causes(PLOT(NULL, { 0, "make -j2", 0, 330, EXIT(2) },
+				  { 1, "gcc -c ignored.c", 1, 29, EXIT(1) },
+				  { 1, "gcc -c bad.c", 2, 329, EXIT(1) }),
+			     "2 3");
+	ck_assert_ptr_nonnull(strstr(text, "2 steps failed; at least one probably made"));
+}
+END_TEST
+
 START_TEST(a_script_may_tidy_up_before_it_fails)
 {
 	assert_causes(PLOT(NULL, { 0, "ci.sh", 0, 900, EXIT(139) }, { 1, "probe", 1, 5, EXIT(1) },
@@ -107,4 +123,5 @@ END_TEST
 TEST_SUITE(failures, a_command_that_succeeds_only_counts_its_failures,
 	   an_error_that_make_ignored_is_not_blamed,
 	   a_recipe_that_make_finishes_does_not_excuse_an_error, keep_going_blames_every_error,
-	   make_that_ignores_every_error_fails_by_itself, a_script_may_tidy_up_before_it_fails);
+	   make_that_ignores_every_error_fails_by_itself, a_cause_is_never_asserted,
+	   a_script_may_tidy_up_before_it_fails);
