@@ -27,11 +27,8 @@ struct folding {
 struct fold_rules {
 	bool merges;		 /* false gives each process its own line */
 	const uint64_t *weights; /* one for each node */
-	const bool
-		/*
-		 * There is one for each node, or NULL to show all. A hidden node hides its subtree.
-		 */
-		*is_shown;
+	/* There is one for each node, or NULL to show all. A hidden node hides its subtree. */
+	const bool *is_shown;
 };
 
 /* Returns 0 or -ENOMEM. */

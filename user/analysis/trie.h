@@ -62,12 +62,8 @@ struct trie_node {
 	uint64_t folded; /* how many are here by recursion past TRIE_RECURSION_DEPTH */
 	struct population terminal;
 	struct population intermediate;
-	struct measurement
-		/*
-		 * This includes all the nodes below. It has no value for a metric that does not
-		 * nest.
-		 */
-		total;
+	/* This includes all the nodes below. It has no value for a metric that does not nest. */
+	struct measurement total;
 };
 
 struct trie_rules {
