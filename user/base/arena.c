@@ -14,22 +14,36 @@ enum {
 	LARGEST_BLOCK_BYTES = 32 << 20
 };
 
-/* Under the address sanitizer each object is a block of its own, so that misuse is still caught. */
+/* gcc and clang announce AddressSanitizer in different ways. */
 #if defined(__SANITIZE_ADDRESS__)
-#define POOLS_OBJECTS false
+#define UNDER_ASAN
 #elif defined(__has_feature)
-#define POOLS_OBJECTS !__has_feature(address_sanitizer)
-#else
-#define POOLS_OBJECTS true
+#if __has_feature(address_sanitizer)
+#define UNDER_ASAN
+#endif
 #endif
 
+/*
+ * AddressSanitizer sees a block as one allocation. So that it catches the misuse of single objects,
+ * all of a block is poisoned except the objects in use, and a red zone follows each object.
+ */
+#ifdef UNDER_ASAN
+#include <sanitizer/asan_interface.h>
+#define RED_ZONE_BYTES 32
+#else
+#define RED_ZONE_BYTES 0
+#define ASAN_POISON_MEMORY_REGION(memory, size_bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, size_bytes) ((void)0)
+#endif
+
+/* A block holds either many small objects or one large one. They follow this header. */
 struct arena_block {
 	struct arena_block *next;
 	struct arena_block *previous;
 	size_t size_bytes;
 };
 
-/* The commands that capture have no limit on their memory but this one, on all arenas together. */
+/* The size of all arenas together. Its ceiling is the only memory limit of a capturing command. */
 static size_t all_arenas_bytes;
 
 static bool fits_in_memory(size_t size_bytes)
@@ -69,7 +83,9 @@ static void *add_block(struct arena *arena, size_t size_bytes)
 	return block + 1;
 }
 
-/* Of a large block, only the whole huge pages are used: its ends would be faulted in page by page.
+/*
+ * Starts a new block for small objects, about as large as all earlier ones together. Only the whole
+ * huge pages of a large block are used, because its two ends would be faulted in page by page.
  */
 static __attribute__((noinline)) bool refill(struct arena *arena)
 {
@@ -79,6 +95,7 @@ static __attribute__((noinline)) bool refill(struct arena *arena)
 
 	if (!fresh)
 		return false;
+	ASAN_POISON_MEMORY_REGION(fresh, block_bytes);
 	arena->total_bytes += block_bytes;
 	if (block_bytes >= LEAST_HUGE_BYTES) {
 		const size_t skipped_bytes = -(uintptr_t)fresh % HUGE_PAGE_BYTES;
@@ -93,12 +110,42 @@ static __attribute__((noinline)) bool refill(struct arena *arena)
 
 static bool is_small(size_t size_bytes)
 {
-	return POOLS_OBJECTS && size_bytes <= ARENA_SMALL_BYTES;
+	return size_bytes <= ARENA_SMALL_BYTES;
 }
 
+/* Returns how many grains an object occupies. Even an empty one has room for a pointer. */
 static size_t grains_of(size_t size_bytes)
 {
 	return (size_bytes + ARENA_GRAIN_BYTES - 1) / ARENA_GRAIN_BYTES ?: 1;
+}
+
+/* Takes the first object off a free list that is not empty, and zeroes it. */
+static void *pop_free_object(struct arena *arena, size_t grains)
+{
+	const size_t rounded_bytes = grains * ARENA_GRAIN_BYTES;
+	void *object = arena->free_lists[grains];
+
+	ASAN_UNPOISON_MEMORY_REGION(object, rounded_bytes);
+	memcpy(&arena->free_lists[grains], object, sizeof(object));
+	/* For a memset() this small, gcc would use an instruction that is slow to start. */
+	explicit_bzero(object, rounded_bytes);
+	ASAN_POISON_MEMORY_REGION(object, rounded_bytes);
+	return object;
+}
+
+/* Links the object into the free list for its size, through its first bytes. */
+static void push_free_object(struct arena *arena, void *object, size_t size_bytes)
+{
+	const size_t grains = grains_of(size_bytes);
+
+#ifdef UNDER_ASAN
+	/* This write is reported if the object is free already, or smaller than the caller says. */
+	memset(object, 0xdd, size_bytes);
+#endif
+	ASAN_UNPOISON_MEMORY_REGION(object, sizeof(object));
+	memcpy(object, &arena->free_lists[grains], sizeof(object));
+	ASAN_POISON_MEMORY_REGION(object, grains * ARENA_GRAIN_BYTES);
+	arena->free_lists[grains] = object;
 }
 
 void *arena_alloc(struct arena *arena, size_t size_bytes)
@@ -106,20 +153,19 @@ void *arena_alloc(struct arena *arena, size_t size_bytes)
 	if (!is_small(size_bytes))
 		return add_block(arena, size_bytes);
 	const size_t grains = grains_of(size_bytes);
-	void *object = arena->given_back[grains];
+	const size_t stride_bytes = grains * ARENA_GRAIN_BYTES + RED_ZONE_BYTES;
+	void *object;
 
-	size_bytes = grains * ARENA_GRAIN_BYTES;
-	if (object) {
-		memcpy(&arena->given_back[grains], object, sizeof(object));
-		/* For memset() of so little, gcc uses an instruction that is slow to start. */
-		explicit_bzero(object, size_bytes);
-		return object;
+	if (arena->free_lists[grains]) {
+		object = pop_free_object(arena, grains);
+	} else {
+		if (arena->left_bytes < stride_bytes && !refill(arena))
+			return NULL;
+		object = arena->next;
+		arena->next += stride_bytes;
+		arena->left_bytes -= stride_bytes;
 	}
-	if (arena->left_bytes < size_bytes && !refill(arena))
-		return NULL;
-	object = arena->next;
-	arena->next += size_bytes;
-	arena->left_bytes -= size_bytes;
+	ASAN_UNPOISON_MEMORY_REGION(object, size_bytes);
 	return object;
 }
 
@@ -128,8 +174,7 @@ void arena_give(struct arena *arena, void *object, size_t size_bytes)
 	if (!object)
 		return;
 	if (is_small(size_bytes)) {
-		memcpy(object, &arena->given_back[grains_of(size_bytes)], sizeof(object));
-		arena->given_back[grains_of(size_bytes)] = object;
+		push_free_object(arena, object, size_bytes);
 		return;
 	}
 	struct arena_block *block = (struct arena_block *)object - 1;
