@@ -1,4 +1,4 @@
-/* --states against workloads that measure their own waits, and what overload does to a history. */
+/* Tests --states against workloads that measure their own waits, and with a full ring buffer. */
 #include <signal.h>
 
 #include "support/live.h"
@@ -7,41 +7,35 @@
 #define ROUNDS 5
 #define HOLD_NS (30 * NS_PER_MS)
 
-/*
- * An emulator can be paused between the scheduler's reading of its clock and the hook. CPU time
- * then passes for a wait in the queue, and the neighbour's wait for CPU time.
- */
-#define PAUSES_NS (scaled(0, 50) * NS_PER_MS)
-
 static const char *const states[] = { "running", "runnable", "sleeping", "uninterruptible",
 				      "stopped" };
 
-static json_t *thread_recorder(json_t *history, json_t *row, int64_t tid)
+static json_t *thread_series(json_t *history, json_t *row, int64_t tid)
 {
 	return recorder_named(history,
 			      text_format("%s/%lld/state", string_at(row, "id"), (long long)tid));
 }
 
-static const char *state_at(json_t *recorder, size_t i)
+static const char *state_at(json_t *series, size_t i)
 {
-	return string_at(json_array_get(array_at(recorder, "history"), i), "value");
+	return string_at(json_array_get(array_at(series, "history"), i), "value");
 }
 
-/* One past the last entry is the end. */
-static int64_t time_at(json_t *recorder, size_t i)
+/* Returns when entry `i` begins. The index after the last entry gives the end of the series. */
+static int64_t time_at(json_t *series, size_t i)
 {
-	json_t *entry = json_array_get(array_at(recorder, "history"), i);
+	json_t *entry = json_array_get(array_at(series, "history"), i);
 
-	return entry ? int_at(entry, "time_ns") : int_at(recorder, "end_ns");
+	return entry ? int_at(entry, "time_ns") : int_at(series, "end_ns");
 }
 
-static int64_t time_in(json_t *recorder, const char *state)
+static int64_t time_in(json_t *series, const char *state)
 {
 	int64_t total_ns = 0;
 
-	for (size_t i = 0; i < size_at(recorder, "history"); i++)
-		if (strcmp(state_at(recorder, i), state) == 0)
-			total_ns += time_at(recorder, i + 1) - time_at(recorder, i);
+	for (size_t i = 0; i < size_at(series, "history"); i++)
+		if (strcmp(state_at(series, i), state) == 0)
+			total_ns += time_at(series, i + 1) - time_at(series, i);
 	return total_ns;
 }
 
@@ -60,7 +54,10 @@ static void assert_states_fill_lifetime(json_t *thread)
 	assert_near(sum_ns, lifetime_ns, lifetime_ns / 200);
 }
 
-/* It blocks only from a CPU, and wakes into the queue. A host's kernel may skip a wake-up hook. */
+/*
+ * A thread can block only while it runs, and it wakes up as runnable. The host's kernel may skip
+ * the wake-up hook, so there a blocked thread may also start running at once.
+ */
 static bool may_follow(const char *from, const char *to)
 {
 	if (strcmp(to, from) == 0 || strcmp(to, "unknown") == 0)
@@ -70,56 +67,67 @@ static bool may_follow(const char *from, const char *to)
 	return strcmp(to, "running") == 0 && (strcmp(from, "runnable") == 0 || !in_guest());
 }
 
-static void assert_lawful(json_t *recorder)
+static void assert_transitions_are_possible(json_t *series)
 {
-	const size_t count = size_at(recorder, "history");
+	const size_t count = size_at(series, "history");
 
-	ck_assert_str_eq(state_at(recorder, 0), "runnable");
-	ck_assert_str_eq(state_at(recorder, count - 1), "running");
+	ck_assert_str_eq(state_at(series, 0), "runnable");
+	ck_assert_str_eq(state_at(series, count - 1), "running");
 	for (size_t i = 1; i < count; i++)
-		if (!may_follow(state_at(recorder, i - 1), state_at(recorder, i)))
-			ck_abort_msg("%s: entry %zu goes from %s to %s",
-				     string_at(recorder, "name"), i, state_at(recorder, i - 1),
-				     state_at(recorder, i));
+		if (!may_follow(state_at(series, i - 1), state_at(series, i)))
+			ck_abort_msg("%s: entry %zu goes from %s to %s", string_at(series, "name"),
+				     i, state_at(series, i - 1), state_at(series, i));
 }
 
-static void assert_every_thread_is_whole(const struct capture *capture, json_t *history)
+static void assert_every_history_is_complete(const struct capture *capture, json_t *history)
 {
 	json_t *row, *thread;
 	size_t i, j;
 
 	json_array_foreach(capture->rows, i, row) {
 		json_array_foreach(array_at(row, "thread_rows"), j, thread) {
-			json_t *recorder = thread_recorder(history, row, int_at(thread, "tid"));
+			json_t *series = thread_series(history, row, int_at(thread, "tid"));
 
 			assert_states_fill_lifetime(thread);
 			for (size_t k = 0; k < COUNT_OF(states); k++)
-				ck_assert_int_eq(time_in(recorder, states[k]),
+				ck_assert_int_eq(time_in(series, states[k]),
 						 state_ns(thread, states[k]));
-			/* The command was found waiting for the capture to begin. */
+			/* The command existed before the capture, so it does not begin as runnable.
+			 */
 			if (row != capture->root)
-				assert_lawful(recorder);
+				assert_transitions_are_possible(series);
 		}
 	}
+}
+
+/*
+ * Returns the least time that a thread of the workload must be shown as running. On the host, that
+ * is a share of its CPU time. An emulator can be paused between the scheduler's reading of its
+ * clock and the hook, which moves CPU time from one thread to the next. So in a guest the truth is
+ * the wall time that the thread saw pass without a context switch, and no margin is needed.
+ */
+static int64_t least_running_ns(json_t *truth, int cpu_percent)
+{
+	return in_guest() ? int_at(truth, "on_cpu_ns") :
+			    int_at(truth, "cpu_ns") * cpu_percent / 100;
 }
 
 static void assert_cycle(const struct capture *capture, json_t *history, json_t *truth,
 			 const char *state)
 {
 	json_t *row = row_where(capture, "pid", int_at(truth, "pid"));
-	json_t *recorder = thread_recorder(history, row, int_at(truth, "pid"));
+	json_t *series = thread_series(history, row, int_at(truth, "pid"));
 	int64_t held_ns = 0, ran_ns = 0;
 	int holds = 0;
 
-	for (size_t i = 0; i < size_at(recorder, "history"); i++) {
-		const int64_t span_ns = time_at(recorder, i + 1) - time_at(recorder, i);
+	for (size_t i = 0; i < size_at(series, "history"); i++) {
+		const int64_t span_ns = time_at(series, i + 1) - time_at(series, i);
 
-		if (strcmp(state_at(recorder, i), "running") == 0 ||
-		    (PAUSES_NS > 0 && strcmp(state_at(recorder, i), "runnable") == 0))
+		if (strcmp(state_at(series, i), "running") == 0)
 			ran_ns += span_ns;
-		if (strcmp(state_at(recorder, i), state) != 0 || span_ns < HOLD_NS)
+		if (strcmp(state_at(series, i), state) != 0 || span_ns < HOLD_NS)
 			continue;
-		ck_assert_int_ge(ran_ns, 18 * NS_PER_MS);
+		ck_assert_int_ge(ran_ns, scaled(18, 20) * NS_PER_MS);
 		ran_ns = 0;
 		held_ns += span_ns;
 		holds++;
@@ -127,7 +135,7 @@ static void assert_cycle(const struct capture *capture, json_t *history, json_t 
 	ck_assert_int_eq(holds, ROUNDS);
 	assert_between(held_ns, int_at(truth, "least_ns"), int_at(truth, "most_ns"));
 	/* Time on a CPU includes interrupts, and what a hypervisor steals. */
-	assert_between(state_ns(row, "running"), int_at(truth, "cpu_ns") * 9 / 10 - PAUSES_NS,
+	assert_between(state_ns(row, "running"), least_running_ns(truth, 90),
 		       int_at(row, "end_ns") - int_at(row, "start_ns") - held_ns);
 }
 
@@ -145,7 +153,8 @@ static void assert_never_run_together(json_t *one, json_t *other)
 	}
 }
 
-/* On an idle machine each of the three is a second. Other load only lengthens the waits. */
+/* On an idle machine, running, runnable and sleeping are 1 s each. Load lengthens only the waits.
+ */
 static void assert_queue(const struct capture *capture, json_t *history, json_t *truth)
 {
 	json_t *row = row_where(capture, "pid", int_at(truth, "pid")), *spinners[2];
@@ -154,9 +163,8 @@ static void assert_queue(const struct capture *capture, json_t *history, json_t 
 	for (size_t i = 0; i < 2; i++) {
 		json_t *thread = json_array_get(array_at(truth, "threads"), i);
 
-		spinners[i] = thread_recorder(history, row, int_at(thread, "tid"));
-		assert_between(time_in(spinners[i], "running"),
-			       int_at(thread, "cpu_ns") * 98 / 100 - PAUSES_NS,
+		spinners[i] = thread_series(history, row, int_at(thread, "tid"));
+		assert_between(time_in(spinners[i], "running"), least_running_ns(thread, 98),
 			       int_at(thread, "wall_ns") * 2 / 3);
 		ck_assert_int_ge(time_in(spinners[i], "running") + time_in(spinners[i], "runnable"),
 				 int_at(thread, "wall_ns") * 98 / 100);
@@ -173,7 +181,7 @@ static void assert_queue(const struct capture *capture, json_t *history, json_t 
 static void assert_sums_and_traces(const struct capture *capture, json_t *history)
 {
 	json_t *tree = document_from(ARGS("ptally", "tree", RECORDING)), *row;
-	json_t *recorder = thread_recorder(history, capture->root, int_at(capture->root, "pid"));
+	json_t *series = thread_series(history, capture->root, int_at(capture->root, "pid"));
 	size_t i;
 
 	for (size_t k = 0; k < COUNT_OF(states); k++) {
@@ -187,11 +195,11 @@ static void assert_sums_and_traces(const struct capture *capture, json_t *histor
 	}
 	for (i = 0; i < 2; i++) {
 		json_t *track = trace_track(exported_trace(i ? "chrome" : "perfetto"),
-					    string_at(recorder, "name"));
+					    string_at(series, "name"));
 
-		ck_assert_uint_eq(size_at(track, "slices"), size_at(recorder, "history"));
-		ck_assert_int_eq(int_at(track, "slices.3.start_ns"), time_at(recorder, 3));
-		ck_assert_str_eq(string_at(track, "slices.3.name"), state_at(recorder, 3));
+		ck_assert_uint_eq(size_at(track, "slices"), size_at(series, "history"));
+		ck_assert_int_eq(int_at(track, "slices.3.start_ns"), time_at(series, 3));
+		ck_assert_str_eq(string_at(track, "slices.3.name"), state_at(series, 3));
 	}
 }
 
@@ -205,7 +213,7 @@ START_TEST(known_workloads_give_their_times_and_sequences)
 	json_t *truths = capture_facts(&capture);
 
 	ck_assert_int_eq(int_at(history, "loss.transitions"), 0);
-	assert_every_thread_is_whole(&capture, history);
+	assert_every_history_is_complete(&capture, history);
 	assert_cycle(&capture, history, value_at(truths, "0"), "sleeping");
 	assert_cycle(&capture, history, value_at(truths, "1"), "stopped");
 	assert_cycle(&capture, history, value_at(truths, "2"), "uninterruptible");
@@ -244,29 +252,29 @@ static bool recording_shows_lost_transitions(void)
 	return job->status == 0 && int_at(document_parse(job->out.text), "loss.transitions") > 0;
 }
 
-/* The recorder of a chatter, which has one gap; `ret_gap` is its entry. */
+/* Returns the series of a `states chatter` process, and the index of its one gap in `ret_gap`. */
 static json_t *history_with_gap(const struct capture *capture, json_t *history, pid_t pid,
 				size_t *ret_gap)
 {
-	json_t *recorder = thread_recorder(history, row_where(capture, "pid", pid), pid);
+	json_t *series = thread_series(history, row_where(capture, "pid", pid), pid);
 
-	for (*ret_gap = 0; *ret_gap < size_at(recorder, "history"); ++*ret_gap)
-		if (strcmp(state_at(recorder, *ret_gap), "unknown") == 0)
-			return recorder;
-	ck_abort_msg("%s has no gap", string_at(recorder, "name"));
+	for (*ret_gap = 0; *ret_gap < size_at(series, "history"); ++*ret_gap)
+		if (strcmp(state_at(series, *ret_gap), "unknown") == 0)
+			return series;
+	ck_abort_msg("%s has no gap", string_at(series, "name"));
 	return NULL;
 }
 
-/* The capture found it at its first entry. */
-static void assert_totals_are_exact(const struct capture *capture, pid_t pid, json_t *recorder)
+/* The process is older than the capture, so its states add up to the time since its first entry. */
+static void assert_totals_are_exact(const struct capture *capture, pid_t pid, json_t *series)
 {
 	json_t *row = row_where(capture, "pid", pid);
 	int64_t sum_ns = 0;
 
 	for (size_t i = 0; i < COUNT_OF(states); i++)
 		sum_ns += state_ns(row, states[i]);
-	ck_assert_int_eq(sum_ns, int_at(row, "end_ns") - time_at(recorder, 0));
-	ck_assert_int_gt(state_ns(row, "sleeping"), time_in(recorder, "sleeping"));
+	ck_assert_int_eq(sum_ns, int_at(row, "end_ns") - time_at(series, 0));
+	ck_assert_int_gt(state_ns(row, "sleeping"), time_in(series, "sleeping"));
 }
 
 START_TEST(dropped_transitions_are_gaps_and_totals_stay_exact)
@@ -278,7 +286,7 @@ START_TEST(dropped_transitions_are_gaps_and_totals_stay_exact)
 					    "--states", "--buffer-size", "64K", "-o", RECORDING),
 				       NULL);
 	struct capture capture = { 0 };
-	json_t *history, *recorder;
+	json_t *history, *series;
 	size_t gap;
 
 	job_await_ready(reader);
@@ -293,12 +301,14 @@ START_TEST(dropped_transitions_are_gaps_and_totals_stay_exact)
 	nap(lasting);
 	nap(early);
 	nap(late);
-	/* Transitions fill only half the ring, so one's last batch fits, and then the other's not.
+	/*
+	 * Transitions may fill only half the ring, so the last batch of `early` still fits. The
+	 * storm then fills the rest, and the last batch of `late` is dropped.
 	 */
 	end_chatter(early);
 	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "fork", "150"));
 	end_chatter(late);
-	/* The next hook settles it, while the ring is still full. */
+	/* The next hook finalizes `late`, while the ring is still full. */
 	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "fork", "20"));
 	assert_succeeds(kill(reader->pid, SIGCONT));
 	assert_eventually(recording_shows_lost_transitions(), "no loss is recorded");
@@ -310,23 +320,23 @@ START_TEST(dropped_transitions_are_gaps_and_totals_stay_exact)
 
 	capture.rows = array_at(document_from(ARGS("ptally", "list", RECORDING)), "processes");
 	history = document_from(ARGS("ptally", "history", RECORDING, "--name", "*/state"));
-	recorder = history_with_gap(&capture, history, lasting->pid, &gap);
-	ck_assert_uint_gt(size_at(recorder, "history") - gap, 1000);
-	ck_assert_int_gt(int_at(recorder, "lost"), 0);
-	assert_totals_are_exact(&capture, lasting->pid, recorder);
+	series = history_with_gap(&capture, history, lasting->pid, &gap);
+	ck_assert_uint_gt(size_at(series, "history") - gap, 1000);
+	ck_assert_int_gt(int_at(series, "lost"), 0);
+	assert_totals_are_exact(&capture, lasting->pid, series);
 
-	recorder = history_with_gap(&capture, history, early->pid, &gap);
-	assert_between(int_at(recorder, "lost"), 1000, int_at(history, "loss.transitions"));
-	assert_totals_are_exact(&capture, early->pid, recorder);
+	series = history_with_gap(&capture, history, early->pid, &gap);
+	assert_between(int_at(series, "lost"), 1000, int_at(history, "loss.transitions"));
+	assert_totals_are_exact(&capture, early->pid, series);
 
-	recorder = history_with_gap(&capture, history, late->pid, &gap);
-	ck_assert_uint_eq(gap + 1, size_at(recorder, "history"));
-	ck_assert_int_gt(time_in(recorder, "unknown"), 120 * NS_PER_MS);
-	assert_totals_are_exact(&capture, late->pid, recorder);
+	series = history_with_gap(&capture, history, late->pid, &gap);
+	ck_assert_uint_eq(gap + 1, size_at(series, "history"));
+	ck_assert_int_gt(time_in(series, "unknown"), 120 * NS_PER_MS);
+	assert_totals_are_exact(&capture, late->pid, series);
 
 	/* What a thread does outside the scope is unknown too. */
-	recorder = history_with_gap(&capture, history, absent->pid, &gap);
-	ck_assert_int_gt(time_in(recorder, "unknown"), 100 * NS_PER_MS);
+	series = history_with_gap(&capture, history, absent->pid, &gap);
+	ck_assert_int_gt(time_in(series, "unknown"), 100 * NS_PER_MS);
 }
 END_TEST
 

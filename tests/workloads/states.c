@@ -9,16 +9,21 @@
  *   stack   touches 100 MiB, frees it, and holds 25 while a child holds 100 until input ends
  */
 #include <sched.h>
+#include <sys/resource.h>
 
 #include "workload.h"
 
 #define ROUNDS 5
 
-/* A wait began before the holder saw it and ended after the holder let go. */
+/*
+ * The child's waits lasted at least as long as another process saw them last, and at most as long
+ * as the child itself measured around them.
+ */
 static struct bounds {
 	long long least_ns;
 	long long most_ns;
 	long long cpu_ns;
+	long long on_cpu_ns;
 } * bounds;
 
 static long long now_ns(void)
@@ -27,6 +32,37 @@ static long long now_ns(void)
 
 	must(clock_gettime(CLOCK_BOOTTIME, &now));
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static long switch_count(void)
+{
+	struct rusage usage;
+
+	must(getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+/*
+ * Spins until the thread has used `ms` of CPU time and has also been on a CPU that long by the wall
+ * clock. Returns the latter time, which is the sum of the intervals without a context switch.
+ */
+static long long spin_ms(int ms)
+{
+	const long long goal_ns = ms * 1000000LL, cpu_goal_ns = thread_cpu_ns() + goal_ns;
+	long long on_cpu_ns = 0;
+
+	while (on_cpu_ns < goal_ns || thread_cpu_ns() < cpu_goal_ns) {
+		const long switches = switch_count();
+		const long long start_ns = now_ns();
+		long long end_ns;
+
+		do
+			end_ns = now_ns();
+		while (end_ns - start_ns < 100000);
+		if (switch_count() == switches)
+			on_cpu_ns += end_ns - start_ns;
+	}
+	return on_cpu_ns;
 }
 
 static void hold(pid_t pid, const char *state)
@@ -66,7 +102,7 @@ static void cycle(const char *kind)
 	must(pipe(to_holder));
 	child = must(fork());
 	for (int round = 0; round < ROUNDS && !child; round++) {
-		burn_ms(20);
+		bounds->on_cpu_ns += spin_ms(20);
 		must(write(to_holder[1], "", 1));
 		bounds->most_ns -= now_ns();
 		wait_once(kind, to_child[0]);
@@ -81,13 +117,15 @@ static void cycle(const char *kind)
 		must(!strcmp(kind, "duty") ? write(to_child[1], "", 1) : kill(child, SIGCONT));
 	}
 	reap(child);
-	printf("{\"pid\": %d, \"least_ns\": %lld, \"most_ns\": %lld, \"cpu_ns\": %lld}\n", child,
-	       bounds->least_ns, bounds->most_ns, bounds->cpu_ns);
+	printf("{\"pid\": %d, \"least_ns\": %lld, \"most_ns\": %lld, \"cpu_ns\": %lld, "
+	       "\"on_cpu_ns\": %lld}\n",
+	       child, bounds->least_ns, bounds->most_ns, bounds->cpu_ns, bounds->on_cpu_ns);
 }
 
 struct spinner {
 	pid_t tid;
 	long long cpu_ns;
+	long long on_cpu_ns;
 	long long wall_ns;
 };
 
@@ -97,7 +135,7 @@ static void *spin(void *argument)
 
 	spinner->tid = gettid();
 	spinner->wall_ns = -now_ns();
-	burn_ms(500);
+	spinner->on_cpu_ns = spin_ms(500);
 	spinner->wall_ns += now_ns();
 	spinner->cpu_ns = thread_cpu_ns();
 	return NULL;
@@ -118,8 +156,9 @@ static void queue(void)
 		pthread_join(threads[i], NULL);
 	printf("{\"pid\": %d, \"threads\": [", getpid());
 	for (int i = 0; i < 2; i++)
-		printf("{\"tid\": %d, \"cpu_ns\": %lld, \"wall_ns\": %lld}%s", spinners[i].tid,
-		       spinners[i].cpu_ns, spinners[i].wall_ns, i ? "]}\n" : ", ");
+		printf("{\"tid\": %d, \"cpu_ns\": %lld, \"on_cpu_ns\": %lld, \"wall_ns\": %lld}%s",
+		       spinners[i].tid, spinners[i].cpu_ns, spinners[i].on_cpu_ns,
+		       spinners[i].wall_ns, i ? "]}\n" : ", ");
 }
 
 static void chatter(void)
