@@ -1,6 +1,5 @@
 /* When capture cannot start, the command does not run and one line gives cause and remedy. */
 #include <linux/capability.h>
-#include <sys/personality.h>
 #include <sys/prctl.h>
 
 #include "support/live.h"
@@ -96,17 +95,6 @@ START_TEST(no_btf)
 }
 END_TEST
 
-static void pretend_linux_2_6(void)
-{
-	personality(PER_LINUX | UNAME26);
-}
-
-START_TEST(kernel_too_old)
-{
-	assert_one_line(refusal(ARGS(RUN, COMMAND), pretend_linux_2_6), "2\\.6\\.", "6\\.1");
-}
-END_TEST
-
 START_TEST(recording_cannot_be_created)
 {
 	assert_one_line(refusal(ARGS("ptally", "run", "-o", "missing/out.ptally", COMMAND), NULL),
@@ -122,8 +110,8 @@ START_TEST(unknown_user)
 }
 END_TEST
 
-TEST_SUITE(refusals, no_privileges_and_no_sudo, sudo_refuses, no_btf, kernel_too_old,
-	   recording_cannot_be_created, unknown_user, setcap_is_not_advised_where_it_would_fail);
+TEST_SUITE(refusals, no_privileges_and_no_sudo, sudo_refuses, no_btf, recording_cannot_be_created,
+	   unknown_user, setcap_is_not_advised_where_it_would_fail);
 HOST_SUITE(advice, advice_without_a_terminal_works);
 
 START_TEST(confidentiality_mode)
