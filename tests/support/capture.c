@@ -20,6 +20,7 @@ static const char *const counters[] = {
 	"cancelled_write_bytes",
 };
 
+/* Checks that the rows add up to the counter's total, and that the total is exact. */
 static void check_counter(const struct capture *capture, const char *counter)
 {
 	json_t *total = value_at(value_at(capture->report, "totals"), counter), *row;
@@ -38,7 +39,10 @@ static void check_counter(const struct capture *capture, const char *counter)
 	ck_assert_int_eq(int_at(value_at(capture->report, "loss"), counter), 0);
 }
 
-/* Rows come in order of birth, so every parent precedes its children. */
+/*
+ * Checks each row's id and parent. Rows are sorted by start time, so a parent precedes its
+ * children.
+ */
 static void check_lineage(const struct capture *capture)
 {
 	json_t *seen = json_object(), *row;
@@ -49,20 +53,20 @@ static void check_lineage(const struct capture *capture)
 	json_array_foreach(capture->rows, i, row) {
 		int64_t start_ns = int_at(row, "start_ns");
 		const char *id = text_format("%" PRId64 "@%" PRId64, int_at(row, "pid"), start_ns);
-		const char *fault = NULL;
+		const char *problem = NULL;
 
 		if (strcmp(id, string_at(row, "id")) != 0)
-			fault = "its id is not its pid and start";
+			problem = "its id is not its pid and start";
 		else if (json_object_get(seen, id))
-			fault = "it is listed twice";
+			problem = "it is listed twice";
 		else if (start_ns < previous_start_ns)
-			fault = "it is out of order";
+			problem = "it is out of order";
 		else if (i > 0 && !json_object_get(seen, string_at(row, "parent")))
-			fault = "its parent is not listed before it";
+			problem = "its parent is not listed before it";
 		else if (int_at(row, "user_ns") + int_at(row, "system_ns") != int_at(row, "cpu_ns"))
-			fault = "user and system time do not add up to its CPU";
-		if (fault)
-			ck_abort_msg("row %zu: %s: %.4000s", i, fault, document_show(row));
+			problem = "user and system time do not add up to its CPU";
+		if (problem)
+			ck_abort_msg("row %zu: %s: %.4000s", i, problem, document_show(row));
 		json_object_set(seen, id, row);
 		previous_start_ns = start_ns;
 	}

@@ -1,4 +1,4 @@
-/* `ptally run` around a command, and the recording read back as JSON. */
+/* Runs a command under `ptally run`, and reads the recording back as JSON. */
 #ifndef TESTS_SUPPORT_CAPTURE_H
 #define TESTS_SUPPORT_CAPTURE_H
 
@@ -8,13 +8,13 @@
 
 #define RECORDING "capture.ptally"
 
-/* The start of a command line: ARGS(RUN, "--no-args", "--", "make"). */
+/* This begins a command line, as in ARGS(RUN, "--no-args", "--", "make"). */
 #define RUN "ptally", "run", "-o", RECORDING
 
 struct capture {
 	struct job *job;
 	json_t *report;
-	json_t *rows; /* with their thread_rows */
+	json_t *rows; /* one for each process, with its thread_rows */
 	json_t *root; /* the command's own row */
 };
 
@@ -24,15 +24,19 @@ struct capture capture_read(struct job *finished);
 /* Runs a command line that starts with RUN, expects success, and reads the recording. */
 struct capture capture_run(const char *const *argv);
 
-/* The JSON in which the workload printed what it knows about itself. */
+/* Parses the JSON that the workload printed about itself. */
 json_t *capture_facts(const struct capture *capture);
 
+/* Returns the total of one counter, such as "cpu_ns", from the report. */
 int64_t capture_total(const struct capture *capture, const char *metric);
 
-/* For a command started through the in-cgroup workload: all but the root, within 0.1%. */
+/*
+ * Checks that the CPU time of all processes but the root is within 0.1% of the cgroup's. The root
+ * must be the in-cgroup workload, which itself stays outside the cgroup.
+ */
 void assert_cpu_matches_cgroup(const struct capture *capture, const struct cgroup *cgroup);
 
-/* The only row with that value; none, or more than one, fails the test. */
+/* These two return the row with that value. The test fails unless there is exactly one. */
 json_t *row_where(const struct capture *capture, const char *key, int64_t value);
 json_t *row_named(const struct capture *capture, const char *name);
 size_t count_rows_named(const struct capture *capture, const char *name);

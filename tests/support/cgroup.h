@@ -1,4 +1,4 @@
-/* Fresh v2 cgroups, whose counters are the truth that captures are held to. */
+/* Creates v2 cgroups for a test. Their counters are the truth that a capture is compared with. */
 #ifndef TESTS_SUPPORT_CGROUP_H
 #define TESTS_SUPPORT_CGROUP_H
 
@@ -11,10 +11,10 @@ struct cgroup {
 	char *path; /* as /proc/PID/cgroup prints it */
 };
 
-/* Below the test's own cgroup, and removed with it. */
+/* Creates a cgroup below the test's own. Both are removed when the test ends. */
 struct cgroup cgroup_create(const char *name);
 
-/* Lets that user start processes in it. */
+/* Allows the user to move processes into the cgroup. */
 void cgroup_delegate(const struct cgroup *cgroup, uid_t uid);
 
 int64_t cgroup_cpu_ns(const struct cgroup *cgroup);

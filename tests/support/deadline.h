@@ -1,4 +1,7 @@
-/* Waiting for a condition. The limit only turns a hang into a message; no test measures speed. */
+/*
+ * Helps a test wait for a condition. The timeout only turns a hang into a failure with a message;
+ * no test measures speed.
+ */
 #ifndef TESTS_SUPPORT_DEADLINE_H
 #define TESTS_SUPPORT_DEADLINE_H
 
@@ -24,7 +27,7 @@ static inline int64_t deadline_ns(void)
 	return boot_clock_ns() + PATIENCE_S * NS_PER_S;
 }
 
-/* Polls a condition that nothing announces. The other arguments format the failure. */
+/* Polls until the condition holds. The other arguments format the message for a timeout. */
 #define assert_eventually(condition, ...)                                                          \
 	do {                                                                                       \
 		for (int64_t give_up_ns = deadline_ns(); !(condition); usleep(20000))              \

@@ -28,7 +28,10 @@ json_t *document_from(const char *const *argv)
 	return document;
 }
 
-/* These run for every field of thousands of rows, and an assertion that holds costs a write. */
+/*
+ * The accessors avoid ck_assert(), because they run for every field of thousands of rows and Check
+ * makes a system call for each assertion that holds.
+ */
 json_t *value_at(json_t *document, const char *path)
 {
 	json_t *value = document;

@@ -1,7 +1,7 @@
 /*
- * JSON, read with jansson, which shares no code with ptally's writer. A path is keys and array
- * indexes joined by dots, such as "totals.cpu_ns.value"; one that is missing or of another type
- * fails the test.
+ * Reads JSON with jansson, which shares no code with ptally's writer. A path consists of keys and
+ * array indexes joined by dots, such as "totals.cpu_ns.value". The test fails if the value at a
+ * path is missing or has another type.
  */
 #ifndef TESTS_SUPPORT_DOCUMENT_H
 #define TESTS_SUPPORT_DOCUMENT_H
@@ -23,7 +23,7 @@ int64_t int_at(json_t *document, const char *path);
 const char *string_at(json_t *document, const char *path);
 size_t size_at(json_t *document, const char *path);
 
-/* Compares with JSON text: assert_json(row, "argv", "[\"cc\", \"-c\"]"). */
+/* Compares a value with JSON text, as in assert_json(row, "exit_code", "0"). */
 #define assert_json(document, path, expected)                                                      \
 	ck_assert_msg(json_equal(value_at(document, path), document_parse(expected)),              \
 		      "%s is %.2000s, not %s", path, document_show(value_at(document, path)),      \

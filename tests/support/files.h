@@ -1,4 +1,4 @@
-/* Files and mounts. A live test starts in an empty directory of its own, on a real disk. */
+/* Helpers for files and mounts. Any error fails the test. */
 #ifndef TESTS_SUPPORT_FILES_H
 #define TESTS_SUPPORT_FILES_H
 
@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* For calls that return a negative number and set errno. */
+/* Checks a call that fails by returning a negative number and setting errno. */
 #define assert_succeeds(call)                                                                      \
 	do {                                                                                       \
 		int call_error = (call) < 0 ? errno : 0;                                           \
@@ -22,12 +22,12 @@ bool file_exists(const char *path);
 struct stat file_status(const char *path);
 char *absolute_path(const char *path);
 
-/* The directory that holds ptally. */
+/* Returns the directory that holds the ptally under test. */
 const char *build_directory(void);
 char *workload_path(const char *name);
 void workload_copy(const char *name, const char *path);
 
-/* These move the test into a private mount namespace first, so the host sees nothing. */
+/* These first move the test into a private mount namespace, so the host's mounts do not change. */
 void mount_tmpfs(const char *path, const char *options);
 void mount_over(const char *source, const char *path);
 

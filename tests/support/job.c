@@ -16,7 +16,7 @@
 #define READ_BYTES 65536
 #define TERMINAL_ROWS 24
 
-/* Unlike any status that ptally or a workload ends with. */
+/* Neither ptally nor any workload exits with this status. */
 #define STATUS_NOT_STARTED 99
 
 static void open_pipes(struct job *job, int child_ends[3])
@@ -51,8 +51,8 @@ static void open_terminal(struct job *job, unsigned short columns, int child_end
 	job->err.fd = -1;
 }
 
-static _Noreturn void become(const char *const *argv, const struct job_options *options,
-			     const int ends[3])
+static _Noreturn void exec_child(const char *const *argv, const struct job_options *options,
+				 const int ends[3])
 {
 	for (int i = 0; i < 3; i++)
 		dup2(ends[i], i);
@@ -85,7 +85,7 @@ struct job *job_start(const char *const *argv, const struct job_options *options
 
 	job->pid = fork();
 	if (job->pid == 0)
-		become(argv, options, child_ends);
+		exec_child(argv, options, child_ends);
 	assert_succeeds(job->pid);
 	job->pidfd = (int)syscall(SYS_pidfd_open, job->pid, 0);
 	assert_succeeds(job->pidfd);
@@ -117,13 +117,19 @@ static void read_stream(struct job_stream *stream)
 		stream->size += size;
 		text[stream->size] = '\0';
 	} else {
-		/* Not closed: closing a pty's master would hang up on whatever still uses it. */
+		/*
+		 * The descriptor stays open, because closing a pty's master sends SIGHUP to its
+		 * users.
+		 */
 		stream->fd = -1;
 	}
 }
 
-/* Reads what there is. Returns false once the process has ended and nothing is left to read. */
-static bool pump(struct job *job, int64_t give_up_ns, const char *goal)
+/*
+ * Waits for output and reads it. Returns false once the process has ended and nothing is left to
+ * read. `goal` says what the caller waits for, in the message for a timeout.
+ */
+static bool read_output(struct job *job, int64_t give_up_ns, const char *goal)
 {
 	struct pollfd watched[] = {
 		{ .fd = job->out.fd, .events = POLLIN },
@@ -135,7 +141,7 @@ static bool pump(struct job *job, int64_t give_up_ns, const char *goal)
 	if (left_ms <= 0 || poll(watched, COUNT_OF(watched), (int)left_ms) <= 0)
 		ck_abort_msg("%s: waited %d s for %s; it printed:\n%.4000s%.4000s", job->name,
 			     PATIENCE_S, goal, job->err.text, job->out.text);
-	/* Its last words may have come between the look at the streams and the look at its end. */
+	/* Poll the streams again, since the process may have written after poll() checked them. */
 	if (watched[2].revents)
 		assert_succeeds(poll(watched, 2, 0));
 	if (watched[0].revents)
@@ -151,8 +157,9 @@ void job_await(struct job *job, struct job_stream *stream, const char *text)
 	int64_t give_up_ns = deadline_ns();
 
 	while (!(found = strstr(stream->text + stream->awaited, text)))
-		ck_assert_msg(pump(job, give_up_ns, goal), "%s ended without %s:\n%.4000s%.4000s",
-			      job->name, goal, job->err.text, job->out.text);
+		ck_assert_msg(read_output(job, give_up_ns, goal),
+			      "%s ended without %s:\n%.4000s%.4000s", job->name, goal,
+			      job->err.text, job->out.text);
 	stream->awaited = found - stream->text + strlen(text);
 }
 
@@ -167,7 +174,7 @@ void job_finish(struct job *job)
 	int64_t give_up_ns = deadline_ns();
 	int status;
 
-	while (pump(job, give_up_ns, "its end"))
+	while (read_output(job, give_up_ns, "its end"))
 		continue;
 	assert_succeeds(waitpid(job->pid, &status, 0));
 	job->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

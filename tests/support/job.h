@@ -1,4 +1,4 @@
-/* Child processes, on pipes or on a terminal. A wait that never ends fails the test. */
+/* Runs child processes on pipes or on a terminal. A wait that times out fails the test. */
 #ifndef TESTS_SUPPORT_JOB_H
 #define TESTS_SUPPORT_JOB_H
 
@@ -8,7 +8,7 @@
 
 struct job_options {
 	void (*prepare)(void);		 /* runs in the child, just before exec */
-	unsigned short terminal_columns; /* if set, a pty is all three streams and fills `out` */
+	unsigned short terminal_columns; /* if set, it runs on a pty, whose output is `out` */
 };
 
 struct job_stream {
@@ -32,13 +32,13 @@ struct job {
 	ck_assert_msg((job)->status == (expected), "%s ended with %d, not %d:\n%.4000s%.4000s",    \
 		      (job)->name, (job)->status, expected, (job)->err.text, (job)->out.text)
 
-/* Options may be NULL. The job's input stays open until job_close_input(). */
+/* Starts a command. `options` may be NULL. Its input stays open until job_close_input(). */
 struct job *job_start(const char *const *argv, const struct job_options *options);
 
 void job_send(struct job *job, const char *text);
 void job_close_input(struct job *job);
 
-/* Reads until the text appears on that stream, after whatever was awaited there before. */
+/* Reads until the text appears on that stream. The search begins after the previous match. */
 void job_await(struct job *job, struct job_stream *stream, const char *text);
 
 /* Waits for the line with which `record` and `serve` say that they are capturing. */
@@ -47,10 +47,10 @@ void job_await_ready(struct job *job);
 /* Waits for the process itself, and not for descendants that hold its streams open. */
 void job_finish(struct job *job);
 
-/* Starts and finishes. */
+/* Starts a command and waits for it to end. */
 struct job *job_run(const char *const *argv, const struct job_options *options);
 
-/* The standard output of a command that has to succeed. */
+/* Runs a command that has to succeed, and returns its standard output. */
 char *output_of(const char *const *argv);
 
 #endif

@@ -1,4 +1,4 @@
-/* All that a live test file needs. */
+/* Includes the helpers that most live tests need. */
 #ifndef TESTS_SUPPORT_LIVE_H
 #define TESTS_SUPPORT_LIVE_H
 
@@ -16,7 +16,7 @@
 #define KIB INT64_C(1024)
 #define MIB (1024 * KIB)
 
-/* The size of a workload, which has to be smaller under emulation. */
+/* Chooses the size of a workload, which has to be smaller under emulation. */
 static inline int scaled(int on_host, int in_emulation)
 {
 	return in_guest() ? in_emulation : on_host;

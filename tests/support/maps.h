@@ -1,4 +1,4 @@
-/* A look at a running ptally's BPF maps from outside, to find entries that leak. */
+/* Inspects the BPF maps of a running ptally from outside, to find entries that leak. */
 #ifndef TESTS_SUPPORT_MAPS_H
 #define TESTS_SUPPORT_MAPS_H
 
@@ -6,10 +6,10 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* The number of entries in all the hash maps that the process holds open. */
+/* Returns the number of entries in all the hash maps that the process holds open. */
 size_t hash_map_entries(pid_t pid);
 
-/* One of those maps, by its name in bpf/core/maps.h. */
+/* Opens one of those maps by its name in bpf/core/maps.h, and returns the descriptor. */
 int hash_map_open(pid_t pid, const char *name);
 
 size_t map_entries(int fd);

@@ -1,14 +1,14 @@
-/* What `history` and the traces say about RECORDING. */
+/* Reads the time series of RECORDING from `ptally history` and from exported traces. */
 #ifndef TESTS_SUPPORT_RECORDERS_H
 #define TESTS_SUPPORT_RECORDERS_H
 
 #include "support/capture.h"
 #include "support/trace.h"
 
-/* `history` is the command's JSON. Any number but one of that name fails the test. */
+/* Finds a series in the JSON of `ptally history`. Exactly one must have that name. */
 json_t *recorder_named(json_t *history, const char *name);
 
-/* The tracks of "perfetto" or "chrome"; see support/trace.h. */
+/* Exports as "perfetto" or "chrome", and returns the tracks as support/trace.h describes them. */
 json_t *exported_trace(const char *format);
 
 #endif

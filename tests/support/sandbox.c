@@ -36,7 +36,7 @@ static char *find_cgroup2_mount(void)
 	return found;
 }
 
-/* The root cgroup is the empty string, so that a child's name can be appended. */
+/* Returns this process's cgroup path. The root is "", so that "/child" can be appended. */
 static char *find_own_cgroup(void)
 {
 	FILE *file = fopen("/proc/self/cgroup", "re");

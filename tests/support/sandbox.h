@@ -1,7 +1,7 @@
 /*
- * What surrounds each live test: an empty working directory, a cgroup that holds all it starts,
- * and a fixed environment with ptally and the workloads on PATH. When the test ends, the cgroup's
- * processes are killed and the directory is removed.
+ * Isolates each live test. It gets an empty working directory, a cgroup that holds every process it
+ * starts, and a fixed environment with ptally and the workloads on PATH. When the test ends, the
+ * cgroup's processes are killed and the directory is removed.
  */
 #ifndef TESTS_SUPPORT_SANDBOX_H
 #define TESTS_SUPPORT_SANDBOX_H

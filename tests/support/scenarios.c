@@ -24,7 +24,7 @@ void make_surroundings_unusual(void)
 	int jobserver[2];
 	sigset_t blocked;
 
-	/* Descriptors 3 and 4 as make's jobserver passes them, one further on, and no input. */
+	/* Open descriptors 3 and 4 as make's jobserver does, add a high one, and close stdin. */
 	if (pipe(jobserver) < 0 || dup2(jobserver[0], 40) < 0 || close(STDIN_FILENO) < 0)
 		err(EXIT_FAILURE, "cannot arrange descriptors");
 	sigemptyset(&blocked);
@@ -53,6 +53,7 @@ struct capture assert_same_surroundings(void (*prepare)(void))
 	return capture_read(wrapped);
 }
 
+/* Waits until the `converse` workload is ready for input, and returns its pid. */
 static long await_listener(struct job *shell)
 {
 	size_t pid_offset;
@@ -63,7 +64,7 @@ static long await_listener(struct job *shell)
 	return strtol(shell->out.text + pid_offset, NULL, 10);
 }
 
-static void converse(struct job *shell, const char *word)
+static void assert_input_is_echoed(struct job *shell, const char *word)
 {
 	job_send(shell, text_format("%s\n", word));
 	job_await(shell, &shell->out, text_format("heard %s\r\n", word));
@@ -74,7 +75,7 @@ void assert_job_control_works(struct job *shell)
 	const char *status_path = text_format("/proc/%ld/status", await_listener(shell));
 	struct capture capture;
 
-	converse(shell, "one");
+	assert_input_is_echoed(shell, "one");
 
 	job_send(shell, CTRL_Z);
 	job_await(shell, &shell->out, text_format("stopped by signal %d\r\n", SIGTSTP));
@@ -82,11 +83,11 @@ void assert_job_control_works(struct job *shell)
 	assert_eventually(strstr(file_read(status_path), "(stopped)"), "the command did not stop");
 	assert_succeeds(kill(shell->pid, SIGUSR1));
 	job_await(shell, &shell->out, "resumed\r\n");
-	converse(shell, "two");
+	assert_input_is_echoed(shell, "two");
 
 	job_send(shell, CTRL_C);
 	job_await(shell, &shell->out, "interrupted\r\n");
-	converse(shell, "three");
+	assert_input_is_echoed(shell, "three");
 
 	job_send(shell, "quit\n");
 	job_finish(shell);

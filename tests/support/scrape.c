@@ -32,11 +32,11 @@ int http_send(const struct server *server, const char *text)
 	const struct sockaddr_in address = { .sin_family = AF_INET,
 					     .sin_port = htons(server->port),
 					     .sin_addr = { htonl(INADDR_LOOPBACK) } };
-	const struct timeval patience = { .tv_sec = PATIENCE_S };
+	const struct timeval timeout = { .tv_sec = PATIENCE_S };
 	const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	assert_succeeds(fd);
-	assert_succeeds(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)));
+	assert_succeeds(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)));
 	assert_succeeds(connect(fd, (const struct sockaddr *)&address, sizeof(address)));
 	(void)send(fd, text, strlen(text), MSG_NOSIGNAL);
 	return fd;
@@ -68,13 +68,13 @@ static const char *next_line(const char *line)
 	return strchr(line, '\n') + 1;
 }
 
-/* The space before the line's value. */
+/* Returns a pointer to the space before the line's value. */
 static const char *value_of(const char *line)
 {
 	return memrchr(line, ' ', strcspn(line, "\n"));
 }
 
-/* The line's series, as it would be found in another scrape. */
+/* Returns the line's name and labels after a newline, for finding that series with strstr(). */
 static char *key_of(const char *line)
 {
 	return text_format("\n%.*s", (int)(value_of(line) + 1 - line), line);

@@ -1,4 +1,4 @@
-/* A running `ptally serve` on loopback, a plain HTTP client for it, and a reader of its scrapes. */
+/* Runs `ptally serve` on loopback, sends it HTTP requests, and reads its metrics. */
 #ifndef TESTS_SUPPORT_SCRAPE_H
 #define TESTS_SUPPORT_SCRAPE_H
 
@@ -11,29 +11,32 @@ struct server {
 	uint16_t port;
 };
 
-/* Takes the arguments after `serve`, and returns once it is ready on a free port. */
+/* Starts `ptally serve ARGUMENTS` on a free port, and returns once it is ready. */
 struct server server_start(const char *const *arguments);
 
 /* Sends SIGTERM, and expects status 0. */
 void server_stop(struct server *server);
 
-/* Connects and sends as much of the text as the server takes. */
+/* Connects, sends as much of the text as the server accepts, and returns the socket. */
 int http_send(const struct server *server, const char *text);
 
 /* Reads until the server closes the connection. */
 char *http_receive(int fd);
 
-/* The whole answer, with its status line. */
+/* Returns the whole response, with its status line. */
 char *http_get(const struct server *server, const char *path);
 
-/* The body of /metrics, in which every series has to be unique. */
+/* Returns the body of /metrics, and checks that no series appears twice. */
 char *scrape(const struct server *server);
 
-/* Over the series of that name whose labels hold each of the texts. The list may be NULL. */
+/*
+ * These sum or count the series of that name whose labels contain every text in `labels`, which may
+ * be NULL.
+ */
 double series_sum(const char *scrape, const char *name, const char *const *labels);
 int series_count(const char *scrape, const char *name, const char *const *labels);
 
-/* Every counter of the earlier scrape is in the later one, and is no smaller there. */
+/* Checks that every counter of the earlier scrape is in the later one, and has not decreased. */
 void assert_none_fell(const char *earlier, const char *later);
 
 #endif

@@ -44,7 +44,7 @@ pid_t shell_leave(struct shell *shell, const char *program, const char *argument
 
 	assert_eventually(!strncmp(file_read(name_path), program, strnlen(program, 15)) &&
 				  strstr(file_read(status_path), "S (sleeping)"),
-			  "%s did not settle down", program);
+			  "%s did not go to sleep", program);
 	await_off_cpu(pid);
 	return pid;
 }

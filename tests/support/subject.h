@@ -1,4 +1,7 @@
-/* A shell that is running before a capture begins, does as it is told, and is otherwise idle. */
+/*
+ * Helpers for tests of `ptally record`: a shell that exists before the capture begins and is idle
+ * except for the commands that the test sends, and functions that control the recorder.
+ */
 #ifndef TESTS_SUPPORT_SUBJECT_H
 #define TESTS_SUPPORT_SUBJECT_H
 
@@ -8,30 +11,34 @@ struct shell {
 	struct job *job;
 	pid_t pid;
 	const char *pid_text;
-	struct cgroup cgroup; /* fresh, and holds the shell and all that it starts */
+	struct cgroup cgroup; /* new; holds the shell and all that it starts */
 };
 
 struct shell shell_start(const char *cgroup_name);
 
-/* Returns what the command printed, once the shell has left the CPU again. */
+/* Runs a command in the shell. Returns its output once the shell is off the CPU again. */
 char *shell_do(struct shell *shell, const char *command);
 
-/* Starts the command in the background, and returns its pid once that is blocked in `program`. */
+/* Starts a program in the background, and returns its pid once it is asleep. */
 pid_t shell_leave(struct shell *shell, const char *program, const char *arguments);
 
 void await_off_cpu(pid_t pid);
 
-/* `ptally record ARGUMENTS -o FILE`, once it is ready. */
+/* Starts `ptally record -o FILE ARGUMENTS`, and returns once it is capturing. */
 struct job *recorder_start(const char *file, const char *const *arguments);
 
-/* Stops it where it stands, as an overloaded host might. */
+/* Stops the recorder with SIGSTOP, as if an overloaded host gave it no CPU time. */
 void recorder_pause(const struct job *recorder);
+/* Ends the recorder with SIGTERM, even if it is paused, and expects status 0. */
 void recorder_finish(struct job *recorder);
 
-/* A recording that may have losses and several roots. Rows plus loss must equal the totals. */
+/*
+ * Reads a recording that may have losses and several roots, and checks that the rows and the loss
+ * add up to the totals.
+ */
 struct capture recording_read(const char *file);
 
-/* Within 0.1%. */
+/* Checks that the total CPU time is complete and within 0.1% of the truth. */
 void assert_cpu_is(const struct capture *capture, int64_t truth_ns);
 
 #endif

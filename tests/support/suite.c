@@ -82,7 +82,7 @@ static double now_s(void)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* Static, so that LeakSanitizer finds it from the forked test as well. */
+/* This is static so that LeakSanitizer, in the forked test, does not report it as a leak. */
 static SRunner *runner;
 
 static bool run_entry(const struct entry *entry, const struct suite_hooks *hooks)

@@ -1,4 +1,4 @@
-/* Check suites that register themselves, and the runner that both test programs share. */
+/* Lets suites for the Check framework register themselves, and runs them for both test programs. */
 #ifndef TESTS_SUPPORT_SUITE_H
 #define TESTS_SUPPORT_SUITE_H
 
@@ -41,16 +41,18 @@ bool in_guest(void);
 	}                                                                                          \
 	struct swallow_semicolon
 
-/* Ends a test file: TEST_SUITE(units, parses_sizes, formats_times); */
+/* Registers a suite that runs everywhere, as in TEST_SUITE(units, parses_sizes, formats_times). */
 #define TEST_SUITE(name, ...) SUITE_AT(SUITE_ANYWHERE, name, __VA_ARGS__)
 
-/* For tests that need a program which the guest lacks. */
+/*
+ * Registers tests that need a program which the guest lacks, or that no kernel version can affect.
+ */
 #define HOST_SUITE(name, ...) SUITE_AT(SUITE_HOST, name, __VA_ARGS__)
 
-/* For tests that watch or disturb the whole machine. */
+/* Registers tests that watch or disturb the whole machine, and so run only in a guest. */
 #define GUEST_SUITE(name, ...) SUITE_AT(SUITE_GUEST, name, __VA_ARGS__)
 
-/* For tests after which the guest is of no further use. */
+/* Registers tests that change the guest for good, and so run after all others. */
 #define LAST_GUEST_SUITE(name, ...) SUITE_AT(SUITE_GUEST_LAST, name, __VA_ARGS__)
 
 #endif

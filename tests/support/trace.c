@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Check logs every assertion that holds, which a trace has too many of. */
+/*
+ * This replaces ck_assert_msg(), which logs every assertion that holds and is too slow for a trace.
+ */
 #define require(condition, ...) ((condition) ? (void)0 : ck_abort_msg(__VA_ARGS__))
 
 struct message {
@@ -82,6 +84,7 @@ static void add_count(json_t *track, json_int_t time_ns, double value)
 			      json_pack("{sI sf}", "time_ns", time_ns, "value", value));
 }
 
+/* Frees the reader's indexes, and returns its tracks. */
 static json_t *finish(struct reader *reader)
 {
 	json_decref(reader->by_key);
@@ -118,7 +121,7 @@ static bool next_field(struct message *message, struct field *field)
 	return true;
 }
 
-/* Its number is 0 if it is absent. */
+/* Returns the first field with that number, or a field numbered 0 if there is none. */
 static struct field find_field(struct message message, uint64_t number)
 {
 	for (struct field field; next_field(&message, &field);)
@@ -143,6 +146,10 @@ static json_t *interned(struct reader *reader, uint64_t table, struct field id)
 	return text;
 }
 
+/*
+ * Reads a TrackDescriptor. The field numbers here and below are those of
+ * tests/tools/perfetto.proto.
+ */
 static void read_descriptor(struct reader *reader, struct message descriptor)
 {
 	const struct field process = find_field(descriptor, 3), counter = find_field(descriptor, 8);
@@ -164,12 +171,12 @@ static void read_descriptor(struct reader *reader, struct message descriptor)
 		return;
 	const uint64_t pid = find_field(process.body, 1).value;
 	const json_int_t start_ns = (json_int_t)find_field(process.body, 7).value;
-	const char *holder = key_of(UINT64_MAX, pid);
+	const char *pid_key = key_of(UINT64_MAX, pid);
 
-	require(!json_object_get(reader->interned, holder) ||
-			start_ns > int_of(reader->interned, holder),
+	require(!json_object_get(reader->interned, pid_key) ||
+			start_ns > int_of(reader->interned, pid_key),
 		"a lifetime is repeated or out of order");
-	json_object_set_new(reader->interned, holder, json_integer(start_ns));
+	json_object_set_new(reader->interned, pid_key, json_integer(start_ns));
 	json_object_set_new(track, "pid", json_integer((json_int_t)pid));
 }
 

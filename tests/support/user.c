@@ -12,7 +12,7 @@
 
 #define SUDO_PATH "/usr/bin/sudo"
 
-/* Debian's defaults, except that nothing is logged or mailed. */
+/* These are Debian's defaults, except that nothing is logged or mailed. */
 static const char sudo_defaults[] = "Defaults env_reset, !syslog, !fqdn, !lecture, !mail_no_user\n"
 				    "Defaults secure_path=/usr/sbin:/usr/bin:/sbin:/bin\n"
 				    "Defaults passprompt=\"" SUDO_PROMPT "\"\n";

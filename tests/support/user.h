@@ -1,4 +1,6 @@
-/* An ordinary user, and real sudo, that exist only in the test's private mount namespace. */
+/*
+ * Sets up an ordinary user and real sudo, which exist only in the test's private mount namespace.
+ */
 #ifndef TESTS_SUPPORT_USER_H
 #define TESTS_SUPPORT_USER_H
 
@@ -12,10 +14,10 @@
 #define SUDO_WITH_PASSWORD USER_NAME " ALL=(ALL) ALL\n"
 #define SUDO_PROMPT "password please:"
 
-/* Adds the user, who owns the working directory. With NULL for rules, sudo is not installed. */
+/* Adds the user, who owns the working directory. If the rules are NULL, sudo is hidden. */
 void user_create(const char *sudoers_rules);
 
-/* For job_options.prepare. */
+/* Switches to that user. Use it as job_options.prepare. */
 void user_become(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "plot.h"
 
-static void finish(struct story *story, const struct process_info *info, const struct plot_job *job)
+static void send_exit(struct story *story, const struct process_info *info,
+		      const struct plot_job *job)
 {
 	struct event last = story_reading(info, MS(job->end_ms), MS(job->cpu_ms));
 
@@ -17,20 +18,20 @@ static void finish(struct story *story, const struct process_info *info, const s
 struct model *plot_model(const struct model_options *options, const struct plot_job *jobs,
 			 size_t count)
 {
-	CLEANUP_FREE struct process_info *subjects = calloc(count, sizeof(*subjects));
+	CLEANUP_FREE struct process_info *processes = calloc(count, sizeof(*processes));
 	struct story story = story_begin(options, 0);
 	uint32_t end_ms = 0;
 
 	for (uint32_t at = 0; at < count; at++) {
-		subjects[at] = story_fork(&story, at + 1,
-					  jobs[at].parent ? &subjects[jobs[at].parent - 1] : NULL,
-					  MS(jobs[at].start_ms));
-		story_exec(&story, &subjects[at], MS(jobs[at].start_ms), jobs[at].command);
+		processes[at] = story_fork(&story, at + 1,
+					   jobs[at].parent ? &processes[jobs[at].parent - 1] : NULL,
+					   MS(jobs[at].start_ms));
+		story_exec(&story, &processes[at], MS(jobs[at].start_ms), jobs[at].command);
 		end_ms = MAX(end_ms, jobs[at].end_ms);
 	}
-	story_tell(&story, (struct event){ EVENT_ROOT, STORY_START_NS, .root = subjects[0].id });
+	story_tell(&story, (struct event){ EVENT_ROOT, STORY_START_NS, .root = processes[0].id });
 	for (size_t at = count; at-- > 0;)
 		if (jobs[at].end_ms)
-			finish(&story, &subjects[at], &jobs[at]);
+			send_exit(&story, &processes[at], &jobs[at]);
 	return story_end(&story, MS(end_ms));
 }

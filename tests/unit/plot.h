@@ -1,11 +1,14 @@
-/* A whole build as a table of jobs, for tests of what is inferred from one. */
+/* Makes a model from a table of jobs, for tests of the build analysis. */
 #pragma once
 
 #include "story.h"
 
-/* The first job is the wrapped command. Jobs are numbered from 1, and that is their pid. */
+/*
+ * One process of the build. Jobs are numbered from 1, and the number is also the pid. The first job
+ * is the wrapped command.
+ */
 struct plot_job {
-	uint32_t parent;
+	uint32_t parent; /* the parent's number, or 0 for none */
 	const char *command;
 	uint32_t start_ms;
 	uint32_t end_ms; /* 0 if it never ends */
@@ -16,7 +19,7 @@ struct plot_job {
 	bool is_oom_killed;
 };
 
-/* A finished model of a host with 4 CPUs, which the caller frees. */
+/* Returns a finished model of a host with 4 CPUs. The caller frees it. */
 struct model *plot_model(const struct model_options *options, const struct plot_job *jobs,
 			 size_t count);
 

@@ -11,7 +11,7 @@ void story_tell(struct story *story, struct event event)
 {
 	const int result = story->sink.handle(story->sink.context, &event);
 
-	/* Check logs every assertion that passes, which would dominate a long story. */
+	/* ck_assert() would log every success, which is too slow for a test with many events. */
 	if (result != 0)
 		ck_abort_msg("event of kind %d gave %d", event.kind, result);
 }

@@ -1,4 +1,7 @@
-/* Process histories told as events, for tests that need no kernel. */
+/*
+ * Builds the events of an imaginary capture and feeds them to a model, so that a test needs no
+ * kernel.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -11,7 +14,7 @@
 #define MS(count) ((uint64_t)(count)*NS_PER_MS)
 #define MIB(count) ((uint64_t)(count) << 20)
 
-/* Every time given to a story counts from here, which is when its capture starts. */
+/* The capture starts at this time. Every `at_ns` argument is relative to it. */
 #define STORY_START_NS (1000 * NS_PER_S)
 #define STORY_UNIX_NS (1900000000 * NS_PER_S)
 #define STORY_INTERVAL_NS MS(1000)
@@ -21,35 +24,45 @@ struct story {
 	struct event_sink sink; /* the model, unless the test sends the events elsewhere */
 };
 
-/* NULL options keep everything. `flags` are capture_flags, beyond CAPTURE_ARGS. */
+/*
+ * Creates a model and sends the start event. If `options` is NULL, the model keeps everything.
+ * `flags` are capture_flags; CAPTURE_ARGS is always added.
+ */
 struct story story_begin(const struct model_options *options, uint32_t flags);
+/* Sends one event to the sink. An error fails the test. */
 void story_tell(struct story *story, struct event event);
 
-/* The subject is the caller's handle on the process. `parent` may be NULL. */
+/*
+ * Returns the process info that identifies a new process, and sends nothing. `parent` may be NULL.
+ */
 struct process_info story_subject(uint32_t pid, const struct process_info *parent, uint64_t at_ns);
+/* Does the same, and also sends the event that creates the process. */
 struct process_info story_fork(struct story *story, uint32_t pid, const struct process_info *parent,
 			       uint64_t at_ns);
 
-/* The command is split at spaces. It runs in /src. */
+/* Sends an exec event. The command is split at spaces, and its working directory is /src. */
 void story_exec(struct story *story, struct process_info *process, uint64_t at_ns,
 		const char *command);
 
-/* A reading of its only thread; `cpu_ns` is cumulative. */
+/*
+ * Returns a usage event for the process's only thread, without sending it. `cpu_ns` is cumulative.
+ */
 struct event story_reading(const struct process_info *process, uint64_t at_ns, uint64_t cpu_ns);
+/* Sends such a usage event, with the resident size added. */
 void story_sample(struct story *story, const struct process_info *process, uint64_t at_ns,
 		  uint64_t cpu_ns, uint64_t rss_bytes);
 void story_sweep(struct story *story, uint64_t at_ns);
 
-/* Exit and settlement, with a peak of 1 MiB. */
+/* Sends the exit event, with a peak of 1 MiB, and then the thread's final usage. */
 void story_exit(struct story *story, const struct process_info *process, uint64_t at_ns,
 		uint64_t cpu_ns, uint32_t wait_status);
 
 /* Ends the capture and finishes the model, which the caller frees. */
 struct model *story_end(struct story *story, uint64_t at_ns);
 
-/* Collects what a renderer prints. It lasts until the next call. */
+/* Returns an output that collects what is printed to it. The text is valid until the next call. */
 struct output capture_output(size_t columns);
 const char *captured_text(void);
 
-/* The same text, read by jansson. */
+/* Parses the collected text as JSON. The result is valid until the next call. */
 json_t *captured_json(void);
