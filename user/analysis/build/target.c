@@ -210,7 +210,7 @@ static struct bytes without_version(struct bytes name)
 
 static enum tool find_tool(struct bytes program)
 {
-	if (!program.data)
+	if (!program.length)
 		return TOOL_NONE;
 	const struct bytes name = without_version(program);
 
