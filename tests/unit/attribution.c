@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
+#include "model/internal.h"
 #include "container/files.h"
 #include "container/metadata.h"
 #include "container/namer.h"
@@ -134,7 +135,7 @@ static void name_container(struct story *story, const char *id, const char *name
 
 static struct cgroup *cgroup_of(struct story *story, uint64_t serial)
 {
-	return cgroup_table_get(&story->model->cgroups, &story->model->texts, serial);
+	return get_cgroup(story->model, serial);
 }
 
 START_TEST(names_apply_in_either_order)

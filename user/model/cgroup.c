@@ -1,7 +1,6 @@
-#include "model/cgroup.h"
-
+/* The table of cgroups and containers, which cgroup.h describes. */
 #include "container/cgroup_owner.h"
-#include "model/model.h"
+#include "model/internal.h"
 
 enum {
 	/* A rename visits each of the container's cgroups, which a recording could make quadratic.
@@ -14,22 +13,19 @@ static bool has_serial(const void *cgroup, const void *serial)
 	return ((const struct cgroup *)cgroup)->serial == *(const uint64_t *)serial;
 }
 
-struct cgroup *cgroup_table_get(struct cgroup_table *table, struct text_pool *texts,
-				uint64_t serial)
+struct cgroup *get_cgroup(struct model *model, uint64_t serial)
 {
 	const uint64_t hash = hash_pair(serial, 0);
-	struct cgroup *cgroup = hash_set_find(&table->by_serial, hash, has_serial, &serial);
+	struct cgroup *cgroup = hash_set_find(&model->cgroups.by_serial, hash, has_serial, &serial);
 
 	if (cgroup)
 		return cgroup;
-	cgroup = calloc(1, sizeof(*cgroup));
-	if (!cgroup || hash_set_add(&table->by_serial, hash, cgroup) < 0) {
-		free(cgroup);
+	cgroup = arena_alloc(&model->memory, sizeof(*cgroup));
+	if (!cgroup || hash_set_add(&model->cgroups.by_serial, hash, cgroup) < 0)
 		return NULL;
-	}
 	cgroup->serial = serial;
 	if (!serial)
-		cgroup->path = text_intern(texts, bytes_of("/"));
+		cgroup->path = text_intern(&model->texts, bytes_of("/"));
 	return cgroup;
 }
 
@@ -58,20 +54,18 @@ static bool has_id(const void *container, const void *id)
 			   *(const struct bytes *)id);
 }
 
-static struct container *get_container(struct cgroup_table *table, struct text_pool *texts,
-				       struct bytes id)
+static struct container *get_container(struct model *model, struct bytes id)
 {
 	const uint64_t hash = hash_bytes(id);
-	struct container *container = hash_set_find(&table->containers, hash, has_id, &id);
+	struct container *container = hash_set_find(&model->cgroups.containers, hash, has_id, &id);
 
 	if (container)
 		return container;
-	container = calloc(1, sizeof(*container));
-	if (container && set_text(texts, &container->id, id) &&
-	    hash_set_add(&table->containers, hash, container) == 0)
-		return container;
-	free(container);
-	return NULL;
+	container = arena_alloc(&model->memory, sizeof(*container));
+	if (!container || !set_text(&model->texts, &container->id, id) ||
+	    hash_set_add(&model->cgroups.containers, hash, container) < 0)
+		return NULL;
+	return container;
 }
 
 static void take_names(struct text_pool *texts, struct cgroup *cgroup)
@@ -107,10 +101,10 @@ static void forget_path(struct text_pool *texts, struct cgroup *cgroup)
 		cgroup->next_of_owner->link_of_owner = cgroup->link_of_owner;
 }
 
-static int apply_cgroup(struct cgroup_table *table, struct text_pool *texts,
-			const struct event *event)
+int apply_cgroup(struct model *model, const struct event *event)
 {
-	struct cgroup *cgroup = cgroup_table_get(table, texts, event->cgroup.serial);
+	struct text_pool *texts = &model->texts;
+	struct cgroup *cgroup = get_cgroup(model, event->cgroup.serial);
 	struct cgroup_owner owner;
 
 	if (!cgroup)
@@ -133,7 +127,7 @@ static int apply_cgroup(struct cgroup_table *table, struct text_pool *texts,
 		cgroup->container = text_keep(cgroup->container_id);
 	if (!id.length)
 		return 0;
-	struct container *container = get_container(table, texts, id);
+	struct container *container = get_container(model, id);
 
 	if (!container)
 		return -ENOMEM;
@@ -142,14 +136,14 @@ static int apply_cgroup(struct cgroup_table *table, struct text_pool *texts,
 	return 0;
 }
 
-static int apply_container(struct cgroup_table *table, struct text_pool *texts,
-			   const struct event *event)
+int apply_container(struct model *model, const struct event *event)
 {
+	struct text_pool *texts = &model->texts;
 	const struct container_event *names = &event->container;
 
 	if (!names->id.length)
 		return 0;
-	struct container *container = get_container(table, texts, names->id);
+	struct container *container = get_container(model, names->id);
 
 	if (!container)
 		return -ENOMEM;
@@ -167,29 +161,6 @@ static int apply_container(struct cgroup_table *table, struct text_pool *texts,
 	for (struct cgroup *cgroup = container->cgroups; cgroup; cgroup = cgroup->next_of_owner)
 		take_names(texts, cgroup);
 	return 0;
-}
-
-int cgroup_table_apply(struct cgroup_table *table, struct text_pool *texts,
-		       const struct event *event)
-{
-	if (event->kind == EVENT_CGROUP)
-		return apply_cgroup(table, texts, event);
-	return event->kind == EVENT_CONTAINER ? apply_container(table, texts, event) : 0;
-}
-
-static void free_members(struct hash_set *set)
-{
-	size_t position = 0;
-
-	for (void *member; (member = hash_set_next(set, &position));)
-		free(member);
-	hash_set_done(set);
-}
-
-void cgroup_table_done(struct cgroup_table *table)
-{
-	free_members(&table->by_serial);
-	free_members(&table->containers);
 }
 
 static void mark_cgroups_of(const struct process *process)
@@ -228,7 +199,7 @@ static int prune_containers(struct model *model, uint64_t before_ns)
 		text_release(&model->texts, container->name);
 		text_release(&model->texts, container->pod);
 		text_release(&model->texts, container->pod_namespace);
-		free(container);
+		arena_give(&model->memory, container, sizeof(*container));
 	}
 	vector_done(&unused);
 	return result;
@@ -253,7 +224,7 @@ int model_prune_cgroups(struct model *model, uint64_t before_ns)
 	VECTOR_FOR_EACH(cgroup, &unused) {
 		hash_set_remove(cgroups, hash_pair((*cgroup)->serial, 0), *cgroup);
 		forget_path(&model->texts, *cgroup);
-		free(*cgroup);
+		arena_give(&model->memory, *cgroup, sizeof(**cgroup));
 	}
 	vector_done(&unused);
 	return result ?: prune_containers(model, before_ns);

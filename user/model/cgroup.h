@@ -52,17 +52,6 @@ static inline struct text *cgroup_container_label(const struct cgroup *cgroup)
 /* The kernel repeats such a cgroup's totals, which would count again without `lost_seen`. */
 bool cgroup_has_lost_totals(const struct cgroup *cgroup);
 
-/* Makes an entry, as yet unnamed, for a new serial number. NULL if memory ran out. */
-struct cgroup *cgroup_table_get(struct cgroup_table *table, struct text_pool *texts,
-				uint64_t serial);
-
-/* Takes EVENT_CGROUP and EVENT_CONTAINER, in either order. Returns 0 or -ENOMEM. */
-int cgroup_table_apply(struct cgroup_table *table, struct text_pool *texts,
-		       const struct event *event);
-
-/* Leaves the texts to their pool. */
-void cgroup_table_done(struct cgroup_table *table);
-
 /*
  * For long captures, after model_prune(): frees the cgroups and containers that were last named
  * before that time and that nothing in the model refers to. Leave a second or more, since a name

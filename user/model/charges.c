@@ -30,15 +30,10 @@ static bool advance_counters(struct counters *seen, const struct counters *raw,
 	return any;
 }
 
-enum overlap {
-	OVERLAP_NONE,
-	OVERLAP_PART,
-	OVERLAP_ALL
-};
-
 /* A stretch of time, and the part of it that lies in the window. */
 struct span {
-	enum overlap overlap;
+	bool is_outside; /* no part of it lies in the window */
+	bool is_cut;	 /* only a part of it does */
 	uint64_t whole_ns;
 	uint64_t before_ns;
 	uint64_t from_ns;
@@ -52,10 +47,8 @@ static struct span clip_span(const struct model *model, uint64_t from_ns, uint64
 			     .to_ns = MIN(to_ns, model->until_ns) };
 
 	span.before_ns = span.from_ns - from_ns;
-	if (span.from_ns == from_ns && span.to_ns == to_ns)
-		span.overlap = OVERLAP_ALL;
-	else
-		span.overlap = span.from_ns < span.to_ns ? OVERLAP_PART : OVERLAP_NONE;
+	span.is_cut = span.from_ns != from_ns || span.to_ns != to_ns;
+	span.is_outside = span.is_cut && span.from_ns >= span.to_ns;
 	return span;
 }
 
@@ -135,16 +128,13 @@ static int book_charge(struct model *model, struct process *process, struct thre
 
 	if (keeps(model, MODEL_KEEP_SAMPLES) && add_to_samples(model, process, charge) < 0)
 		return -ENOMEM;
-	if (span.overlap == OVERLAP_NONE)
+	if (span.is_outside)
 		return 0;
 	/* A thread that an exec killed is settled after it, and still belongs to the old image. */
 	charge->image = process_image_at(process, charge->to_ns);
-	charge->is_before_exec =
-		!(process->flags & PROCESS_OWN_IMAGE) || charge->image == detail->first_image;
 	charge->cgroup =
 		charge->to_ns < detail->placed_ns ? detail->previous_cgroup : process->cgroup;
-	charge->thread = thread;
-	if (span.overlap == OVERLAP_PART) {
+	if (span.is_cut) {
 		interpolate(&charge->cost, &span);
 		charge->from_ns = span.from_ns;
 		charge->to_ns = span.to_ns;
@@ -240,13 +230,12 @@ static uint64_t advance_count(uint64_t *seen, uint64_t raw, const struct span *s
 	const uint64_t growth = saturating_sub(raw, *seen);
 
 	*seen += growth;
-	return span->overlap == OVERLAP_PART ? share_of(growth, span) : growth;
+	return span->is_cut && !span->is_outside ? share_of(growth, span) : growth;
 }
 
 int apply_lost_totals(struct model *model, const struct event *event)
 {
-	struct cgroup *cgroup =
-		cgroup_table_get(&model->cgroups, &model->texts, event->lost.cgroup);
+	struct cgroup *cgroup = get_cgroup(model, event->lost.cgroup);
 	const uint64_t from_ns = MIN(MAX(model->drops_since_ns, model->first_ns), event->time_ns);
 	const struct span span = clip_span(model, from_ns, event->time_ns);
 	struct lost_delta lost_delta = { .cgroup = cgroup,
@@ -269,9 +258,9 @@ int apply_lost_totals(struct model *model, const struct event *event)
 	more->signalled = advance_count(&seen->signalled, raw->signalled, &span);
 	more->oom_kills = advance_count(&seen->oom_kills, raw->oom_kills, &span);
 	advance_counters(&seen->counters, &raw->counters, &more->counters);
-	if (span.overlap == OVERLAP_NONE || is_baseline(model))
+	if (span.is_outside || is_baseline(model))
 		return 0;
-	if (span.overlap == OVERLAP_PART) {
+	if (span.is_cut) {
 		interpolate(&more->counters, &span);
 		model->loss.is_estimate = true;
 	}

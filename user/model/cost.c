@@ -45,9 +45,3 @@ int add_to_cost(struct model *model, struct process *process, const struct count
 	counters_add(process->wide_cost, more);
 	return 0;
 }
-
-void free_cost(struct model *model, struct process *process)
-{
-	if (process->flags & PROCESS_WIDE_COST)
-		arena_give(&model->memory, process->wide_cost, sizeof(*process->wide_cost));
-}

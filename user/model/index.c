@@ -36,15 +36,35 @@ void index_note_closed(struct model *model, const struct process *process)
 		index_remove(model, process);
 }
 
-int compare_births(struct process_id a, struct process_id b)
+static int by_birth(const void *left, const void *right)
 {
-	return COMPARE(a.start_ns, b.start_ns) ?: COMPARE(a.pid, b.pid);
+	const struct process_id *a = &(*(struct process *const *)left)->id;
+	const struct process_id *b = &(*(struct process *const *)right)->id;
+
+	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->pid, b->pid);
 }
 
-static int compare_with_birth(const void *id, const void *process)
+/* Births arrive almost in order. Insertion mends that in one pass, and gives up if it is wrong. */
+void sort_by_birth(struct model *model)
 {
-	return compare_births(*(const struct process_id *)id,
-			      (*(struct process *const *)process)->id);
+	struct process **items = model->processes.items;
+	size_t budget = 8 * model->processes.count;
+
+	for (size_t next = 1; budget && next < model->processes.count; next++) {
+		struct process *process = model_visit(model, next);
+		size_t at = next;
+
+		for (; budget && at && by_birth(&items[at - 1], &process) > 0; at--, budget--)
+			put_at(model, items[at - 1], at);
+		if (at != next)
+			put_at(model, process, at);
+	}
+	if (!budget) {
+		vector_sort(&model->processes, by_birth);
+		for (size_t at = 0; at < model->processes.count; at++)
+			put_at(model, items[at], at);
+	}
+	model->is_sorted = true;
 }
 
 static inline struct process *find_indexed(const struct model *model, struct process_id id)
@@ -72,9 +92,10 @@ struct process *model_find(const struct model *model, struct process_id id)
 	    id.start_ns > model->closed_starts_ns[id.pid % CLOSED_START_SLOTS])
 		return process;
 	if (model->is_sorted) {
+		const struct process *key = &(const struct process){ .id = id };
 		struct process **found =
-			bsearch(&id, model->processes.items, model->processes.count,
-				sizeof(struct process *), compare_with_birth);
+			bsearch(&key, model->processes.items, model->processes.count,
+				sizeof(struct process *), by_birth);
 
 		return found ? *found : NULL;
 	}

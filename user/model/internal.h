@@ -3,16 +3,11 @@
 
 #include "model/model.h"
 
-static inline bool is_observed(const struct model *model, enum change_kind kind)
-{
-	return model->observed_changes >> kind & 1;
-}
-
 int notify_observers(const struct model *model, const struct change *change);
 
 /* This is a macro so that a change which nobody observes is never put together. */
 #define NOTIFY(of_model, change_kind, ...)                                                         \
-	(is_observed(of_model, change_kind) ?                                                      \
+	((of_model)->observed_changes >> (change_kind)&1 ?                                         \
 		 notify_observers(of_model, &(const struct change){ (change_kind), (of_model),     \
 								    __VA_ARGS__ }) :               \
 		 0)
@@ -44,11 +39,22 @@ static inline bool is_baseline(const struct model *model)
 	return model->in_keyframe && model->is_fresh;
 }
 
+static inline void put_at(struct model *model, struct process *process, size_t index)
+{
+	process->index = (uint32_t)index;
+	model->processes.items[index] = process;
+}
+
 /* index.c */
 int index_add(struct model *model, struct process *process);
 void index_remove(struct model *model, const struct process *process);
 void index_note_closed(struct model *model, const struct process *process);
-int compare_births(struct process_id a, struct process_id b);
+void sort_by_birth(struct model *model);
+
+/* cgroup.c */
+struct cgroup *get_cgroup(struct model *model, uint64_t serial);
+int apply_cgroup(struct model *model, const struct event *event);
+int apply_container(struct model *model, const struct event *event);
 
 /* lifecycle.c */
 int apply_process_event(struct model *model, const struct event *event,
@@ -77,7 +83,6 @@ int apply_transitions(struct model *model, const struct transitions_event *batch
 
 /* cost.c */
 int add_to_cost(struct model *model, struct process *process, const struct counters *more);
-void free_cost(struct model *model, struct process *process);
 
 /* charges.c */
 int apply_usage(struct model *model, struct process *process, const struct thread_usage *usage,
@@ -89,5 +94,4 @@ int apply_lost_totals(struct model *model, const struct event *event);
 void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns);
 int note_swept_memory(struct model *model, uint64_t time_ns);
 void forget_memory(struct model *model);
-int offer_own_peak(struct model *model, const struct process *process);
-void finish_memory(struct model *model);
+int find_peak_and_last_end(struct model *model);

@@ -20,7 +20,8 @@ void free_detail(struct model *model, struct process *process)
 void free_process(struct model *model, struct process *process)
 {
 	free_detail(model, process);
-	free_cost(model, process);
+	if (process->flags & PROCESS_WIDE_COST)
+		arena_give(&model->memory, process->wide_cost, sizeof(*process->wide_cost));
 	release_image(model, process->image);
 	arena_give(&model->memory, process, model->process_bytes);
 }
@@ -82,10 +83,10 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 	return result;
 }
 
-static struct cgroup *get_cgroup(struct model *model, uint64_t serial)
+static struct cgroup *get_cgroup_cached(struct model *model, uint64_t serial)
 {
 	if (!model->last_cgroup || model->last_cgroup->serial != serial)
-		model->last_cgroup = cgroup_table_get(&model->cgroups, &model->texts, serial);
+		model->last_cgroup = get_cgroup(model, serial);
 	return model->last_cgroup;
 }
 
@@ -128,7 +129,7 @@ static int add_process(struct model *model, const struct event *event, struct pr
 	process->euid = info->euid;
 	process->flags = (info->flags & INFO_PREEXISTING ? PROCESS_PREEXISTING : 0U) |
 			 (info->flags & INFO_KERNEL ? PROCESS_KERNEL : 0U);
-	process->cgroup = get_cgroup(model, info->cgroup);
+	process->cgroup = get_cgroup_cached(model, info->cgroup);
 	if (!process->cgroup || open_process(model, process) < 0 || index_add(model, process) < 0)
 		return -ENOMEM;
 	link_to_parent(model, process, info);
@@ -171,7 +172,7 @@ static int place_from_info(struct model *model, struct process *process, const s
 	    event->time_ns < detail->placed_ns || event->time_ns > model->until_ns ||
 	    (process->flags & PROCESS_EXITED))
 		return 0;
-	struct cgroup *cgroup = get_cgroup(model, info->cgroup);
+	struct cgroup *cgroup = get_cgroup_cached(model, info->cgroup);
 
 	if (!cgroup)
 		return -ENOMEM;
@@ -181,11 +182,10 @@ static int place_from_info(struct model *model, struct process *process, const s
 	if (is_outside) {
 		leave_scope(model, process, event->time_ns);
 	} else if (has_left) {
-		const struct out_of_scope_span out_of_scope_span = { process->exit_info.end_ns,
-								     event->time_ns };
+		const struct out_of_scope_span span = { process->exit_info.end_ns, event->time_ns };
 
 		if (keeps(model, MODEL_KEEP_SAMPLES) &&
-		    vector_push(&detail->out_of_scope_spans, out_of_scope_span) < 0)
+		    vector_push(&detail->out_of_scope_spans, span) < 0)
 			return -ENOMEM;
 		process->flags &= ~(uint32_t)PROCESS_LEFT;
 		process->exit_info.end_ns = 0;

@@ -93,23 +93,25 @@ static int fold_into_parent(struct model *model, struct process *process)
 	return 0;
 }
 
-typedef bool process_filter(const struct model *model, const struct process *process,
-			    uint64_t time_ns);
+static bool lived_outside(const struct process *process, uint64_t from_ns, uint64_t to_ns)
+{
+	return process->id.start_ns > to_ns ||
+	       (process->exit_info.end_ns && process->exit_info.end_ns < from_ns);
+}
 
-/* Marks the leaves that `may_go` accepts, then the ancestors that this turns into such leaves. */
-static int mark_for_dropping(struct model *model, process_filter *may_go, uint64_t time_ns,
-			     bool folds)
+/* Marks the leaves. */
+static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_ns, bool folds)
 {
 	int result = 0;
 
 	VECTOR_FOR_EACH(start, &model->processes) {
 		for (struct process *at = *start, *parent; result == 0; at = parent) {
-			if (!at || at->children || (at->flags & PROCESS_MARKED) ||
-			    !may_go(model, at, time_ns))
+			if (!at || at->children || (at->flags & (PROCESS_MARKED | PROCESS_OPEN)) ||
+			    !lived_outside(at, from_ns, to_ns))
 				break;
 			parent = at->parent;
 			result = (folds && parent ? fold_into_parent(model, at) : 0) ?:
-					 notify_about(model, CHANGE_DROPPED, at, time_ns);
+					 notify_about(model, CHANGE_DROPPED, at, from_ns);
 			at->flags |= PROCESS_MARKED;
 			set_parent(at, NULL);
 		}
@@ -117,14 +119,9 @@ static int mark_for_dropping(struct model *model, process_filter *may_go, uint64
 	return result;
 }
 
-static void put_at(struct model *model, struct process *process, size_t index)
+static int drop_processes(struct model *model, uint64_t from_ns, uint64_t to_ns, bool folds)
 {
-	process->index = (uint32_t)index;
-	model->processes.items[index] = process;
-}
-
-static void drop_marked(struct model *model)
-{
+	const int result = model_relink(model) ?: mark_for_dropping(model, from_ns, to_ns, folds);
 	size_t kept = 0;
 
 	VECTOR_FOR_EACH(link, &model->cut_links)
@@ -143,30 +140,19 @@ static void drop_marked(struct model *model)
 		}
 	}
 	model->processes.count = kept;
-}
-
-static bool closed_before(const struct model *model, const struct process *process,
-			  uint64_t time_ns)
-{
-	(void)model;
-	return !(process->flags & PROCESS_OPEN) && process->exit_info.end_ns < time_ns;
+	return result;
 }
 
 int model_prune(struct model *model, uint64_t before_ns)
 {
-	const int result =
-		model_relink(model) ?: mark_for_dropping(model, closed_before, before_ns, true);
-
-	drop_marked(model);
-	return result;
+	return drop_processes(model, before_ns, UINT64_MAX, true);
 }
 
-static bool ends_a_long_chain(const struct model *model, const struct process *process,
-			      uint64_t before_ns, uint32_t ancestors)
+static bool ends_a_long_chain(const struct process *process, uint64_t before_ns, uint32_t ancestors)
 {
 	for (uint32_t step = 0; step <= ancestors; step++, process = process->parent)
 		if (!process || !(process->flags & PROCESS_EXITED) ||
-		    !closed_before(model, process, before_ns))
+		    (process->flags & PROCESS_OPEN) || process->exit_info.end_ns >= before_ns)
 			return false;
 	return true;
 }
@@ -185,7 +171,7 @@ static void move_to_unmarked_ancestor(struct process *process)
 int model_prune_chains(struct model *model, uint64_t before_ns, uint32_t kept)
 {
 	VECTOR_FOR_EACH(process, &model->processes)
-		if (ends_a_long_chain(model, *process, before_ns, kept))
+		if (ends_a_long_chain(*process, before_ns, kept))
 			(*process)->flags |= PROCESS_MARKED;
 	VECTOR_FOR_EACH(process, &model->processes)
 		move_to_unmarked_ancestor(*process);
@@ -194,21 +180,10 @@ int model_prune_chains(struct model *model, uint64_t before_ns, uint32_t kept)
 	return model_prune(model, before_ns);
 }
 
-static bool is_outside_window(const struct model *model, const struct process *process,
-			      uint64_t time_ns)
-{
-	return !(process->flags & PROCESS_OPEN) &&
-	       (process->id.start_ns > model->until_ns ||
-		(process->exit_info.end_ns && process->exit_info.end_ns < time_ns));
-}
-
 int drop_outside_window(struct model *model)
 {
-	const int result =
-		model_relink(model) ?:
-			mark_for_dropping(model, is_outside_window, model->since_ns, false);
+	const int result = drop_processes(model, model->since_ns, model->until_ns, false);
 
-	drop_marked(model);
 	model->kept_processes = model->processes.count;
 	return result;
 }
@@ -221,8 +196,7 @@ static int apply_window(struct model *model)
 	for (size_t at = model->open.count; result == 0 && at-- > 0;) {
 		struct process *process = model->open.items[at];
 
-		if (process->id.start_ns > model->until_ns ||
-		    (process->exit_info.end_ns && process->exit_info.end_ns < model->since_ns))
+		if (lived_outside(process, model->since_ns, model->until_ns))
 			result = close_process(model, process, model->last_ns);
 	}
 	result = result ?: drop_outside_window(model);
@@ -235,35 +209,6 @@ static int apply_window(struct model *model)
 	return result;
 }
 
-static int by_birth(const void *left, const void *right)
-{
-	return compare_births((*(struct process *const *)left)->id,
-			      (*(struct process *const *)right)->id);
-}
-
-/* Births arrive almost in order. Insertion mends that in one pass, and gives up if it is wrong. */
-static void sort_by_birth(struct model *model)
-{
-	struct process **items = model->processes.items;
-	size_t budget = 8 * model->processes.count;
-
-	for (size_t next = 1; budget && next < model->processes.count; next++) {
-		struct process *process = model_visit(model, next);
-		size_t at = next;
-
-		for (; budget && at && by_birth(&items[at - 1], &process) > 0; at--, budget--)
-			put_at(model, items[at - 1], at);
-		if (at != next)
-			put_at(model, process, at);
-	}
-	if (!budget) {
-		vector_sort(&model->processes, by_birth);
-		for (size_t at = 0; at < model->processes.count; at++)
-			put_at(model, items[at], at);
-	}
-	model->is_sorted = true;
-}
-
 int model_finish(struct model *model)
 {
 	int result = end_silent_processes(model) ?: model_relink(model);
@@ -271,12 +216,5 @@ int model_finish(struct model *model)
 	if (result == 0 && has_window(model))
 		result = apply_window(model);
 	sort_by_birth(model);
-	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
-		const struct process *process = model_visit(model, at);
-
-		model->last_end_ns = MAX(model->last_end_ns, process->exit_info.end_ns);
-		result = offer_own_peak(model, process);
-	}
-	finish_memory(model);
-	return result;
+	return result ?: find_peak_and_last_end(model);
 }

@@ -64,7 +64,7 @@ static int larger_first(const void *left, const void *right)
 	return COMPARE(b->rss_bytes, a->rss_bytes) ?: process_id_compare(a->id, b->id);
 }
 
-int offer_own_peak(struct model *model, const struct process *process)
+static int offer_own_peak(struct model *model, const struct process *process)
 {
 	struct memory_peak *peak = &model->peak;
 
@@ -81,7 +81,15 @@ int offer_own_peak(struct model *model, const struct process *process)
 	return vector_push(&peak->members, member);
 }
 
-void finish_memory(struct model *model)
+int find_peak_and_last_end(struct model *model)
 {
+	for (size_t at = 0; at < model->processes.count; at++) {
+		const struct process *process = model_visit(model, at);
+
+		model->last_end_ns = MAX(model->last_end_ns, process->exit_info.end_ns);
+		if (offer_own_peak(model, process) < 0)
+			return -ENOMEM;
+	}
 	vector_sort(&model->peak.members, larger_first);
+	return 0;
 }

@@ -64,8 +64,6 @@ void *model_observer_context(const struct model *model, change_handler *notice)
 
 void model_free(struct model *model)
 {
-	size_t position = 0;
-
 	if (!model)
 		return;
 	/* Only these give a process memory that is not the arena's. */
@@ -74,15 +72,14 @@ void model_free(struct model *model)
 			free_detail(model, model->processes.items[at]);
 	arena_done(&model->memory);
 	arena_done(&model->image_memory);
-	for (struct user *user; (user = hash_set_next(&model->users, &position));)
-		free(user);
 	vector_done(&model->processes);
 	vector_done(&model->open);
 	vector_done(&model->cut_links);
 	vector_done(&model->sweeps);
 	vector_done(&model->marks);
 	vector_done(&model->peak.members);
-	cgroup_table_done(&model->cgroups);
+	hash_set_done(&model->cgroups.by_serial);
+	hash_set_done(&model->cgroups.containers);
 	hash_set_done(&model->by_id);
 	hash_set_done(&model->open_threads);
 	hash_set_done(&model->users);
@@ -237,11 +234,9 @@ static int apply_user(struct model *model, const struct user_event *event)
 	struct user *user = find_user(model, event->uid);
 
 	if (!user) {
-		user = calloc(1, sizeof(*user));
-		if (!user || hash_set_add(&model->users, hash_pair(event->uid, 0), user) < 0) {
-			free(user);
+		user = arena_alloc(&model->memory, sizeof(*user));
+		if (!user || hash_set_add(&model->users, hash_pair(event->uid, 0), user) < 0)
 			return -ENOMEM;
-		}
 		user->uid = event->uid;
 	}
 	return replace_text(model, &user->name, event->name) ? 0 : -ENOMEM;
@@ -289,8 +284,9 @@ static int apply_capture_event(struct model *model, const struct event *event)
 	case EVENT_LOST_TOTALS:
 		return apply_lost_totals(model, event);
 	case EVENT_CGROUP:
+		return apply_cgroup(model, event);
 	case EVENT_CONTAINER:
-		return cgroup_table_apply(&model->cgroups, &model->texts, event);
+		return apply_container(model, event);
 	case EVENT_USER:
 		return apply_user(model, &event->user);
 	case EVENT_TRANSITIONS:

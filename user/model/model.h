@@ -20,10 +20,8 @@ enum model_keep {
 
 /* The cost between two readings, cut to the window. */
 struct charge {
-	const struct thread *thread; /* NULL if the thread's own record was lost */
 	const struct image *image;
 	const struct cgroup *cgroup;
-	bool is_before_exec; /* it ran its parent's image, or the one that it was found with */
 	uint64_t from_ns;
 	uint64_t to_ns;
 	struct counters cost;
