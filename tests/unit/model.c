@@ -1,4 +1,5 @@
 /* Lineage, segments, windows and loss in the model. */
+#include "model/internal.h"
 #include "analysis/subtree.h"
 #include "story.h"
 
@@ -199,7 +200,7 @@ START_TEST(pruning_keeps_the_living_and_their_ancestors)
 	ck_assert_int_eq(model_prune(story.model, UINT64_MAX), 0);
 	ck_assert_uint_eq(story.model->processes.count, 3);
 	ck_assert_uint_eq(story.model->texts.texts.count, texts);
-	ck_assert_uint_eq(story.model->open_threads.count, 0);
+	ck_assert_uint_eq(ingest_of(story.model)->open_threads.count, 0);
 	ck_assert_uint_eq(model_find(story.model, root.id)->detail->folded->value[COUNTER_CPU_NS],
 			  3000);
 	model_free(story.model);

@@ -20,7 +20,7 @@ struct cgroup *get_cgroup(struct model *model, uint64_t serial)
 
 	if (cgroup)
 		return cgroup;
-	cgroup = arena_alloc(&model->memory, sizeof(*cgroup));
+	cgroup = arena_alloc(&ingest_of(model)->memory, sizeof(*cgroup));
 	if (!cgroup || hash_set_add(&model->cgroups.by_serial, hash, cgroup) < 0)
 		return NULL;
 	cgroup->serial = serial;
@@ -61,7 +61,7 @@ static struct container *get_container(struct model *model, struct bytes id)
 
 	if (container)
 		return container;
-	container = arena_alloc(&model->memory, sizeof(*container));
+	container = arena_alloc(&ingest_of(model)->memory, sizeof(*container));
 	if (!container || !set_text(&model->texts, &container->id, id) ||
 	    hash_set_add(&model->cgroups.containers, hash, container) < 0)
 		return NULL;
@@ -199,7 +199,7 @@ static int prune_containers(struct model *model, uint64_t before_ns)
 		text_release(&model->texts, container->name);
 		text_release(&model->texts, container->pod);
 		text_release(&model->texts, container->pod_namespace);
-		arena_give(&model->memory, container, sizeof(*container));
+		arena_give(&ingest_of(model)->memory, container, sizeof(*container));
 	}
 	vector_done(&unused);
 	return result;
@@ -220,11 +220,11 @@ int model_prune_cgroups(struct model *model, uint64_t before_ns)
 			result = result ?: vector_push(&unused, cgroup);
 		cgroup->is_in_use = false;
 	}
-	model->last_cgroup = NULL;
+	ingest_of(model)->last_cgroup = NULL;
 	VECTOR_FOR_EACH(cgroup, &unused) {
 		hash_set_remove(cgroups, hash_pair((*cgroup)->serial, 0), *cgroup);
 		forget_path(&model->texts, *cgroup);
-		arena_give(&model->memory, *cgroup, sizeof(**cgroup));
+		arena_give(&ingest_of(model)->memory, *cgroup, sizeof(**cgroup));
 	}
 	vector_done(&unused);
 	return result ?: prune_containers(model, before_ns);

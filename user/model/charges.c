@@ -236,7 +236,8 @@ static uint64_t advance_count(uint64_t *seen, uint64_t raw, const struct span *s
 int apply_lost_totals(struct model *model, const struct event *event)
 {
 	struct cgroup *cgroup = get_cgroup(model, event->lost.cgroup);
-	const uint64_t from_ns = MIN(MAX(model->drops_since_ns, model->first_ns), event->time_ns);
+	const uint64_t from_ns =
+		MIN(MAX(ingest_of(model)->drops_since_ns, model->first_ns), event->time_ns);
 	const struct span span = clip_span(model, from_ns, event->time_ns);
 	struct lost_delta lost_delta = { .cgroup = cgroup,
 					 .from_ns = span.from_ns,

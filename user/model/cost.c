@@ -34,7 +34,7 @@ int add_to_cost(struct model *model, struct process *process, const struct count
 	if (!(process->flags & PROCESS_WIDE_COST)) {
 		if (add_if_narrow(process, more))
 			return 0;
-		struct counters *wide = arena_alloc(&model->memory, sizeof(*wide));
+		struct counters *wide = arena_alloc(&ingest_of(model)->memory, sizeof(*wide));
 
 		if (!wide)
 			return -ENOMEM;

@@ -15,7 +15,8 @@ struct image *keep_image(const struct image *image)
 static void release_args(struct model *model, struct text *args)
 {
 	if (args && args->references == 1)
-		model->args_bytes = saturating_sub(model->args_bytes, args->length);
+		ingest_of(model)->args_bytes =
+			saturating_sub(ingest_of(model)->args_bytes, args->length);
 	text_release(&model->texts, args);
 }
 
@@ -28,7 +29,7 @@ void release_image(struct model *model, struct image *image)
 		text_release(&model->texts, image->exe);
 		text_release(&model->texts, image->cwd);
 		release_args(model, image->args);
-		arena_give(&model->image_memory, image, sizeof(*image));
+		arena_give(&ingest_of(model)->image_memory, image, sizeof(*image));
 		image = previous;
 	}
 }
@@ -67,7 +68,7 @@ static size_t beginning_bytes(const struct image_event *event)
 static struct bytes truncate_args(struct model *model, struct image *image,
 				  const struct image_event *event)
 {
-	struct buffer *text = &model->truncated_args;
+	struct buffer *text = &ingest_of(model)->truncated_args;
 	const size_t kept_bytes = beginning_bytes(event);
 
 	if (kept_bytes >= event->args.length)
@@ -86,7 +87,7 @@ static struct bytes truncate_args(struct model *model, struct image *image,
  */
 static struct text *share_args(struct model *model, struct bytes args, uint64_t hash)
 {
-	struct recent_args *recent = &model->recent_args[hash % RECENT_ARGS_SLOTS];
+	struct recent_args *recent = &ingest_of(model)->recent_args[hash % RECENT_ARGS_SLOTS];
 	const bool has_come = recent->hash == hash;
 
 	if (has_come && bytes_equal(text_bytes(recent->text), args))
@@ -95,7 +96,7 @@ static struct text *share_args(struct model *model, struct bytes args, uint64_t 
 
 	release_args(model, recent->text);
 	*recent = (struct recent_args){ hash, has_come ? text_keep(text) : NULL };
-	model->args_bytes += args.length;
+	ingest_of(model)->args_bytes += args.length;
 	return text;
 }
 
@@ -111,7 +112,7 @@ static bool set_args(struct model *model, struct image *image, const struct imag
 		image->args = text_intern(&model->texts, args);
 		return image->args;
 	}
-	if (model->args_bytes >= args_truncation->after_bytes)
+	if (ingest_of(model)->args_bytes >= args_truncation->after_bytes)
 		args = truncate_args(model, image, event);
 	if (args.data)
 		image->args = share_args(model, args, image->args_hash);
@@ -122,7 +123,7 @@ static struct image *new_image(struct model *model, const struct image_event *ev
 			       const struct image *like, uint64_t start_ns)
 {
 	static const struct image none;
-	struct image *image = arena_alloc(&model->image_memory, sizeof(*image));
+	struct image *image = arena_alloc(&ingest_of(model)->image_memory, sizeof(*image));
 
 	if (!image)
 		return NULL;

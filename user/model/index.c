@@ -17,22 +17,23 @@ static bool has_id(const void *process, const void *id)
 
 int index_add(struct model *model, struct process *process)
 {
-	model->is_sorted = false;
-	return hash_set_add(&model->by_id, process_hash(process->id), process);
+	ingest_of(model)->is_sorted = false;
+	return hash_set_add(&ingest_of(model)->by_id, process_hash(process->id), process);
 }
 
 void index_remove(struct model *model, const struct process *process)
 {
-	hash_set_remove(&model->by_id, process_hash(process->id), process);
+	hash_set_remove(&ingest_of(model)->by_id, process_hash(process->id), process);
 }
 
 void index_note_closed(struct model *model, const struct process *process)
 {
-	uint64_t *latest_ns = &model->closed_starts_ns[process->id.pid % CLOSED_START_SLOTS];
+	uint64_t *latest_ns =
+		&ingest_of(model)->closed_starts_ns[process->id.pid % CLOSED_START_SLOTS];
 
 	*latest_ns = MAX(*latest_ns, process->id.start_ns);
 	/* One that did not exit can come back, and is then opened where it is. */
-	if (!model->indexes_closed && (process->flags & PROCESS_EXITED))
+	if (!ingest_of(model)->indexes_closed && (process->flags & PROCESS_EXITED))
 		index_remove(model, process);
 }
 
@@ -64,12 +65,12 @@ void sort_by_birth(struct model *model)
 		for (size_t at = 0; at < model->processes.count; at++)
 			put_at(model, items[at], at);
 	}
-	model->is_sorted = true;
+	ingest_of(model)->is_sorted = true;
 }
 
 static inline struct process *find_indexed(const struct model *model, struct process_id id)
 {
-	return hash_set_find(&model->by_id, process_hash(id), has_id, &id);
+	return hash_set_find(&ingest_of(model)->by_id, process_hash(id), has_id, &id);
 }
 
 /* If memory runs out, the next call tries again. */
@@ -81,17 +82,17 @@ static void index_the_closed(struct model *model)
 		if (!find_indexed(model, process->id) && index_add(model, process) < 0)
 			return;
 	}
-	model->indexes_closed = true;
+	ingest_of(model)->indexes_closed = true;
 }
 
 struct process *model_find(const struct model *model, struct process_id id)
 {
 	struct process *process = find_indexed(model, id);
 
-	if (process || model->indexes_closed || !model->processes.count ||
-	    id.start_ns > model->closed_starts_ns[id.pid % CLOSED_START_SLOTS])
+	if (process || ingest_of(model)->indexes_closed || !model->processes.count ||
+	    id.start_ns > ingest_of(model)->closed_starts_ns[id.pid % CLOSED_START_SLOTS])
 		return process;
-	if (model->is_sorted) {
+	if (ingest_of(model)->is_sorted) {
 		const struct process *key = &(const struct process){ .id = id };
 		struct process **found =
 			bsearch(&key, model->processes.items, model->processes.count,

@@ -3,11 +3,61 @@
 
 #include "model/model.h"
 
+enum {
+	CLOSED_START_SLOTS = 4096,
+	RECENT_ARGS_SLOTS = 256
+};
+
+/* An entry in the cache of argument lists; see share_args(). */
+struct recent_args {
+	uint64_t hash;	   /* of the whole list; it also chooses the entry */
+	struct text *text; /* NULL until that hash has come twice */
+};
+
+/*
+ * What model_new() really allocates: the public result, followed by the state and the caches that
+ * only serve to build it. They share one allocation so that reaching either costs no extra load.
+ */
+struct ingest {
+	struct model model;
+	uint32_t observed_changes;    /* a bit for each change_kind that some observer wants */
+	size_t process_bytes;	      /* the size of a process with its observers' slots */
+	uint64_t gap_ns;	      /* the time of the first event after the latest gap */
+	uint64_t drops_since_ns;      /* from the latest EVENT_DROPS */
+	uint64_t rss_bytes;	      /* the sum over living processes, as last sampled */
+	uint64_t scan_budget;	      /* see may_scan_open() */
+	size_t kept_processes;	      /* how many the latest drop_outside_window() left */
+	bool has_lost_parents;	      /* some process may have PROCESS_PARENT_LOST */
+	struct cgroup *last_cgroup;   /* see get_cgroup_cached() */
+	struct hash_set open_threads; /* those not yet finalized, apart from main threads */
+
+	/* These find a process by its identity; see index.c. */
+	struct hash_set by_id;
+	bool indexes_closed; /* by_id also holds the processes that have exited and closed */
+	bool is_sorted;	     /* model.processes is in order of birth */
+	/* For each pid modulo the size, this holds the latest start of a closed process. */
+	uint64_t closed_starts_ns[CLOSED_START_SLOTS];
+
+	/* These limit the memory that arguments take; see images.c. */
+	struct recent_args recent_args[RECENT_ARGS_SLOTS];
+	uint64_t args_bytes;	      /* held now; counted only if they may be truncated */
+	struct buffer truncated_args; /* scratch space for truncate_args() */
+
+	struct arena memory;	   /* holds every object but images and texts */
+	struct arena image_memory; /* separate, so that a pass over the processes reads less */
+};
+
+/* Returns the private state of a model, which must have come from model_new(). */
+static inline struct ingest *ingest_of(const struct model *model)
+{
+	return (struct ingest *)model;
+}
+
 int notify_observers(const struct model *model, const struct change *change);
 
 /* This is a macro so that a change which nobody observes is never put together. */
 #define NOTIFY(of_model, change_kind, ...)                                                         \
-	((of_model)->observed_changes >> (change_kind)&1 ?                                         \
+	(ingest_of(of_model)->observed_changes >> (change_kind)&1 ?                                \
 		 notify_observers(of_model, &(const struct change){ (change_kind), (of_model),     \
 								    __VA_ARGS__ }) :               \
 		 0)

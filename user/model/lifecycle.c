@@ -13,17 +13,18 @@ void free_detail(struct model *model, struct process *process)
 	vector_done(&detail->segments);
 	vector_done(&detail->samples);
 	vector_done(&detail->out_of_scope_spans);
-	arena_give(&model->memory, detail->folded, sizeof(*detail->folded));
-	arena_give(&model->memory, detail, sizeof(*detail));
+	arena_give(&ingest_of(model)->memory, detail->folded, sizeof(*detail->folded));
+	arena_give(&ingest_of(model)->memory, detail, sizeof(*detail));
 }
 
 void free_process(struct model *model, struct process *process)
 {
 	free_detail(model, process);
 	if (process->flags & PROCESS_WIDE_COST)
-		arena_give(&model->memory, process->wide_cost, sizeof(*process->wide_cost));
+		arena_give(&ingest_of(model)->memory, process->wide_cost,
+			   sizeof(*process->wide_cost));
 	release_image(model, process->image);
-	arena_give(&model->memory, process, model->process_bytes);
+	arena_give(&ingest_of(model)->memory, process, ingest_of(model)->process_bytes);
 }
 
 static int open_process(struct model *model, struct process *process)
@@ -31,7 +32,7 @@ static int open_process(struct model *model, struct process *process)
 	if (process->detail)
 		process->detail->unreported = (struct counters){ 0 };
 	else
-		process->detail = arena_alloc(&model->memory, sizeof(*process->detail));
+		process->detail = arena_alloc(&ingest_of(model)->memory, sizeof(*process->detail));
 	if (!process->detail || vector_push(&model->open, process) < 0)
 		return -ENOMEM;
 	struct process_detail *detail = process->detail;
@@ -85,9 +86,11 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 
 static struct cgroup *get_cgroup_cached(struct model *model, uint64_t serial)
 {
-	if (!model->last_cgroup || model->last_cgroup->serial != serial)
-		model->last_cgroup = get_cgroup(model, serial);
-	return model->last_cgroup;
+	struct ingest *ingest = ingest_of(model);
+
+	if (!ingest->last_cgroup || ingest->last_cgroup->serial != serial)
+		ingest->last_cgroup = get_cgroup(model, serial);
+	return ingest->last_cgroup;
 }
 
 /* Only earlier processes can be linked to here, so these links form no cycle. */
@@ -104,7 +107,7 @@ static void link_to_parent(struct model *model, struct process *process,
 		if (!model->in_keyframe && !process_id_equal(info->known_ancestor, info->parent))
 			process->flags |= PROCESS_PARENT_IN_SCOPE;
 		process->detail->lost_parent = info->parent;
-		model->has_lost_parents = true;
+		ingest_of(model)->has_lost_parents = true;
 		parent = model_find(model, info->known_ancestor);
 	} else if (!(info->flags & INFO_PREEXISTING)) {
 		process->image = keep_image(process_image_at(parent, info->id.start_ns));
@@ -118,7 +121,8 @@ static void link_to_parent(struct model *model, struct process *process,
 static int add_process(struct model *model, const struct event *event, struct process **ret_process)
 {
 	const struct process_info *info = &event->info;
-	struct process *process = arena_alloc(&model->memory, model->process_bytes);
+	struct process *process =
+		arena_alloc(&ingest_of(model)->memory, ingest_of(model)->process_bytes);
 
 	if (!process || model->processes.count >= UINT32_MAX - 1 ||
 	    vector_push(&model->processes, process) < 0)
@@ -266,9 +270,9 @@ static bool is_silent_since_gap(const struct model *model, const struct process 
 /* If the kernel ended with no more than those heard of since the last gap, the rest died in one. */
 int end_silent_processes(struct model *model)
 {
-	const struct exit_info unknown = {
-		.end_ns = model->gap_ns, .flags = EXIT_LATE | EXIT_NO_STATUS | EXIT_PEAK_INCOMPLETE
-	};
+	const struct exit_info unknown = { .end_ns = ingest_of(model)->gap_ns,
+					   .flags = EXIT_LATE | EXIT_NO_STATUS |
+						    EXIT_PEAK_INCOMPLETE };
 	size_t heard = 0;
 	int result = 0;
 
@@ -283,7 +287,7 @@ int end_silent_processes(struct model *model)
 			continue;
 		process->flags |= PROCESS_INCOMPLETE;
 		result = apply_exit(model, process, &unknown) ?:
-				 close_process(model, process, model->gap_ns);
+				 close_process(model, process, ingest_of(model)->gap_ns);
 	}
 	return result;
 }

@@ -54,9 +54,9 @@ int model_relink(struct model *model)
 {
 	bool has_changed = false;
 
-	if (!model->has_lost_parents)
+	if (!ingest_of(model)->has_lost_parents)
 		return 0;
-	model->has_lost_parents = false;
+	ingest_of(model)->has_lost_parents = false;
 	VECTOR_FOR_EACH(item, &model->processes) {
 		struct process *process = *item;
 
@@ -64,7 +64,7 @@ int model_relink(struct model *model)
 			continue;
 		struct process *parent = model_find(model, process->detail->lost_parent);
 
-		model->has_lost_parents |= !parent;
+		ingest_of(model)->has_lost_parents |= !parent;
 		if (!parent)
 			continue;
 		set_parent(process, parent);
@@ -79,10 +79,10 @@ static int fold_into_parent(struct model *model, struct process *process)
 	struct process *parent = process->parent;
 
 	if (!parent->detail)
-		parent->detail = arena_alloc(&model->memory, sizeof(*parent->detail));
+		parent->detail = arena_alloc(&ingest_of(model)->memory, sizeof(*parent->detail));
 	if (parent->detail && !parent->detail->folded)
 		parent->detail->folded =
-			arena_alloc(&model->memory, sizeof(*parent->detail->folded));
+			arena_alloc(&ingest_of(model)->memory, sizeof(*parent->detail->folded));
 	if (!parent->detail || !parent->detail->folded)
 		return -ENOMEM;
 	const struct counters cost = process_counters(process);
@@ -184,7 +184,7 @@ int drop_outside_window(struct model *model)
 {
 	const int result = drop_processes(model, model->since_ns, model->until_ns, false);
 
-	model->kept_processes = model->processes.count;
+	ingest_of(model)->kept_processes = model->processes.count;
 	return result;
 }
 

@@ -12,7 +12,7 @@ void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, u
 		detail->window_rss_bytes = rss_bytes;
 	else if (time_ns <= model->until_ns)
 		detail->window_rss_bytes = MAX(detail->window_rss_bytes, rss_bytes);
-	model->rss_bytes += rss_bytes - detail->rss_bytes;
+	ingest_of(model)->rss_bytes += rss_bytes - detail->rss_bytes;
 	detail->rss_bytes = rss_bytes;
 	detail->rss_at_ns = time_ns;
 }
@@ -20,9 +20,9 @@ void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, u
 /* A hostile file could ask for a pass over a great many open processes at every event. */
 static bool may_scan_open(struct model *model)
 {
-	if (model->scan_budget < model->open.count)
+	if (ingest_of(model)->scan_budget < model->open.count)
 		return false;
-	model->scan_budget -= model->open.count;
+	ingest_of(model)->scan_budget -= model->open.count;
 	return true;
 }
 
@@ -33,16 +33,16 @@ void forget_memory(struct model *model)
 		return;
 	for (size_t at = 0; at < model->open.count; at++)
 		model->open.items[at]->detail->rss_bytes = 0;
-	model->rss_bytes = 0;
+	ingest_of(model)->rss_bytes = 0;
 }
 
 int note_swept_memory(struct model *model, uint64_t time_ns)
 {
 	struct memory_peak *peak = &model->peak;
 
-	if (!is_in_window(model, time_ns) || model->rss_bytes <= peak->rss_bytes)
+	if (!is_in_window(model, time_ns) || ingest_of(model)->rss_bytes <= peak->rss_bytes)
 		return 0;
-	peak->rss_bytes = model->rss_bytes;
+	peak->rss_bytes = ingest_of(model)->rss_bytes;
 	peak->time_ns = time_ns;
 	peak->members.count = 0;
 	if (!may_scan_open(model))

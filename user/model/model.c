@@ -19,20 +19,20 @@ struct user {
 
 struct model *model_new(const struct model_options *options)
 {
-	struct model *model = calloc(1, sizeof(*model));
+	struct model *model = calloc(1, sizeof(struct ingest));
 
 	if (!model)
 		return NULL;
 	model->options = *options;
 	model->until_ns = UINT64_MAX;
 	model->capture.supported_counters = (1U << COUNTER_FIRST_STATE_NS) - 1;
-	model->process_bytes = sizeof(struct process);
+	ingest_of(model)->process_bytes = sizeof(struct process);
 	FOR_EACH_OBSERVER(observer, model) {
-		model->observed_changes |= ~observer->ignored;
-		model->process_bytes += observer->needs_slot ? sizeof(void *) : 0;
+		ingest_of(model)->observed_changes |= ~observer->ignored;
+		ingest_of(model)->process_bytes += observer->needs_slot ? sizeof(void *) : 0;
 		if (!observer->context_bytes)
 			continue;
-		observer->context = arena_alloc(&model->memory, observer->context_bytes);
+		observer->context = arena_alloc(&ingest_of(model)->memory, observer->context_bytes);
 		if (!observer->context) {
 			model_free(model);
 			return NULL;
@@ -70,8 +70,8 @@ void model_free(struct model *model)
 	if (keeps(model, MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES | MODEL_KEEP_TRANSITIONS))
 		for (size_t at = 0; at < model->processes.count; at++)
 			free_detail(model, model->processes.items[at]);
-	arena_done(&model->memory);
-	arena_done(&model->image_memory);
+	arena_done(&ingest_of(model)->memory);
+	arena_done(&ingest_of(model)->image_memory);
 	vector_done(&model->processes);
 	vector_done(&model->open);
 	vector_done(&model->cut_links);
@@ -80,11 +80,11 @@ void model_free(struct model *model)
 	vector_done(&model->peak.members);
 	hash_set_done(&model->cgroups.by_serial);
 	hash_set_done(&model->cgroups.containers);
-	hash_set_done(&model->by_id);
-	hash_set_done(&model->open_threads);
+	hash_set_done(&ingest_of(model)->by_id);
+	hash_set_done(&ingest_of(model)->open_threads);
 	hash_set_done(&model->users);
 	text_pool_done(&model->texts);
-	buffer_done(&model->truncated_args);
+	buffer_done(&ingest_of(model)->truncated_args);
 	free(model);
 }
 
@@ -183,7 +183,7 @@ static void note_sweep_time(struct model *model, uint64_t time_ns)
 
 static int apply_sweep(struct model *model, const struct event *event)
 {
-	const struct sweep sweep = { event->time_ns, model->rss_bytes };
+	const struct sweep sweep = { event->time_ns, ingest_of(model)->rss_bytes };
 
 	note_sweep_time(model, event->time_ns);
 	model->sweep_count++;
@@ -192,7 +192,8 @@ static int apply_sweep(struct model *model, const struct event *event)
 		return -ENOMEM;
 	/* So that a short window of a long recording needs little memory. */
 	const bool is_crowded =
-		has_window(model) && model->processes.count > 2 * model->kept_processes + CROWD;
+		has_window(model) &&
+		model->processes.count > 2 * ingest_of(model)->kept_processes + CROWD;
 
 	return (is_crowded ? drop_outside_window(model) : 0) ?:
 		       note_swept_memory(model, event->time_ns);
@@ -205,7 +206,7 @@ static void apply_drops(struct model *model, const struct event *event)
 			    event->time_ns >= model->since_ns;
 	struct loss *loss = &model->loss;
 
-	model->drops_since_ns = from_ns;
+	ingest_of(model)->drops_since_ns = from_ns;
 	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
 		const uint64_t more =
 			saturating_sub(event->drops.count[reason], model->drops_seen[reason]);
@@ -234,7 +235,7 @@ static int apply_user(struct model *model, const struct user_event *event)
 	struct user *user = find_user(model, event->uid);
 
 	if (!user) {
-		user = arena_alloc(&model->memory, sizeof(*user));
+		user = arena_alloc(&ingest_of(model)->memory, sizeof(*user));
 		if (!user || hash_set_add(&model->users, hash_pair(event->uid, 0), user) < 0)
 			return -ENOMEM;
 		user->uid = event->uid;
@@ -306,7 +307,7 @@ static int apply_capture_event(struct model *model, const struct event *event)
 	case EVENT_GAP:
 		model->in_keyframe = false;
 		model->loss.gaps++;
-		model->gap_ns = 0;
+		ingest_of(model)->gap_ns = 0;
 		forget_memory(model);
 		model->loss.skipped_bytes =
 			saturating_add(model->loss.skipped_bytes, event->gap.size_bytes);
@@ -325,9 +326,9 @@ int model_apply(struct model *model, const struct event *event)
 	/* Damage took the start, and with it all but the times of the events themselves. */
 	if (!model->first_ns && !model->has_start && event->kind != EVENT_START)
 		begin_span(model, event->time_ns);
-	if (!model->gap_ns)
-		model->gap_ns = event->time_ns;
-	model->scan_budget += SCANS_PER_EVENT;
+	if (!ingest_of(model)->gap_ns)
+		ingest_of(model)->gap_ns = event->time_ns;
+	ingest_of(model)->scan_budget += SCANS_PER_EVENT;
 	if (event_is_about_process(event->kind)) {
 		model->is_fresh &= model->in_keyframe;
 		result = apply_process_event(model, event, &process);

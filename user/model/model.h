@@ -73,7 +73,8 @@ struct model_observer {
 };
 
 enum {
-	MODEL_OBSERVER_LIMIT = 4
+	MODEL_OBSERVER_LIMIT = 4,
+	RECENT_SWEEPS = 4
 };
 
 /*
@@ -154,23 +155,10 @@ struct parent_link {
 	struct process *parent;
 };
 
-struct recent_args {
-	uint64_t hash;	   /* of the whole list; it also chooses the slot */
-	struct text *text; /* NULL until that hash has come twice */
-};
-
-enum {
-	RECENT_SWEEPS = 4,
-	CLOSED_START_SLOTS = 4096,
-	RECENT_ARGS_SLOTS = 256
-};
-
 /* Everything here is for reading only. */
 struct model {
 	struct model_options options;
 	struct capture_facts capture;
-	uint32_t observed_changes; /* a bit for each change_kind that some observer wants */
-	size_t process_bytes;	   /* of a process with its slots */
 	bool has_start;
 	bool has_end;
 	uint64_t first_ns; /* the span of the events read */
@@ -186,30 +174,13 @@ struct model {
 	VECTOR(struct mark) marks;		  /* in order of arrival, whatever the window */
 	uint64_t recent_sweeps_ns[RECENT_SWEEPS]; /* newest first */
 	uint32_t sweep_count;
-	uint64_t gap_ns;      /* the first event after the latest gap */
-	uint64_t scan_budget; /* open processes that may still be visited; see may_scan_open() */
 	struct sweep_event sweep_stats; /* from the latest sweep */
-	uint64_t rss_bytes;		/* of the living, as last sampled */
 	struct memory_peak peak;
 	struct loss loss;
-	uint64_t drops_seen[DROP_REASON_COUNT];
-	uint64_t drops_since_ns;
+	uint64_t drops_seen[DROP_REASON_COUNT]; /* the kernel's latest cumulative counts */
 	struct cgroup_table cgroups;
-	struct cgroup *last_cgroup;
-	struct hash_set by_id;
-	uint64_t closed_starts_ns[CLOSED_START_SLOTS]; /* the latest, by pid modulo the size */
-	bool indexes_closed;
-	bool is_sorted;
-	struct hash_set open_threads;
-	struct hash_set users;
+	struct hash_set users; /* read them through model_user_name() */
 	struct text_pool texts;
-	struct recent_args recent_args[RECENT_ARGS_SLOTS];
-	uint64_t args_bytes; /* held now, if they may be abridged */
-	struct buffer truncated_args;
-	struct arena memory;	   /* of processes, their details and threads */
-	struct arena image_memory; /* apart, so that a pass over the processes reads less */
-	size_t kept_processes;	   /* when those outside the window were last dropped */
-	bool has_lost_parents;
 	bool is_fresh; /* nothing has been charged since this capture's start */
 	bool in_keyframe;
 };

@@ -32,17 +32,17 @@ struct thread *get_thread(struct model *model, struct process *process, uint32_t
 {
 	const struct thread_key key = { process, start_ns, tid };
 	struct thread *thread = is_leader(key) ? process->detail->leader :
-						 hash_set_find(&model->open_threads,
+						 hash_set_find(&ingest_of(model)->open_threads,
 							       thread_hash(key), has_key, &key);
 
 	if (thread)
 		return thread;
-	thread = arena_alloc(&model->memory, sizeof(*thread));
+	thread = arena_alloc(&ingest_of(model)->memory, sizeof(*thread));
 	if (!thread)
 		return NULL;
 	if (is_leader(key))
 		process->detail->leader = thread;
-	else if (hash_set_add(&model->open_threads, thread_hash(key), thread) < 0)
+	else if (hash_set_add(&ingest_of(model)->open_threads, thread_hash(key), thread) < 0)
 		return NULL;
 	thread->process = process;
 	thread->tid = tid;
@@ -58,7 +58,7 @@ struct thread *get_thread(struct model *model, struct process *process, uint32_t
 static void free_thread(struct model *model, struct thread *thread)
 {
 	vector_done(&thread->transitions);
-	arena_give(&model->memory, thread, sizeof(*thread));
+	arena_give(&ingest_of(model)->memory, thread, sizeof(*thread));
 }
 
 void retire_thread(struct model *model, struct thread *thread)
@@ -68,7 +68,7 @@ void retire_thread(struct model *model, struct thread *thread)
 	if (is_leader(key))
 		thread->process->detail->leader = NULL;
 	else
-		hash_set_remove(&model->open_threads, thread_hash(key), thread);
+		hash_set_remove(&ingest_of(model)->open_threads, thread_hash(key), thread);
 	thread->is_finalized = true;
 	if (keeps(model, MODEL_KEEP_THREADS) ||
 	    (keeps(model, MODEL_KEEP_TRANSITIONS) && (model->capture.flags & CAPTURE_STATES)))
