@@ -189,8 +189,8 @@ static int prune_containers(struct model *model, uint64_t before_ns)
 	int result = 0;
 
 	for (struct container *container; (container = hash_set_next(containers, &position));)
-		if (!container->cgroups && container->named_ns < before_ns)
-			result = result ?: vector_push(&unused, container);
+		if (result == 0 && !container->cgroups && container->named_ns < before_ns)
+			result = vector_push(&unused, container);
 	VECTOR_FOR_EACH(item, &unused) {
 		struct container *container = *item;
 
@@ -215,9 +215,9 @@ int model_prune_cgroups(struct model *model, uint64_t before_ns)
 	VECTOR_FOR_EACH(process, &model->processes)
 		mark_cgroups_of(*process);
 	for (struct cgroup *cgroup; (cgroup = hash_set_next(cgroups, &position));) {
-		if (!cgroup->is_in_use && cgroup->named_ns < before_ns &&
+		if (result == 0 && !cgroup->is_in_use && cgroup->named_ns < before_ns &&
 		    !cgroup_has_lost_totals(cgroup))
-			result = result ?: vector_push(&unused, cgroup);
+			result = vector_push(&unused, cgroup);
 		cgroup->is_in_use = false;
 	}
 	ingest_of(model)->last_cgroup = NULL;
@@ -227,5 +227,5 @@ int model_prune_cgroups(struct model *model, uint64_t before_ns)
 		arena_give(&ingest_of(model)->memory, *cgroup, sizeof(**cgroup));
 	}
 	vector_done(&unused);
-	return result ?: prune_containers(model, before_ns);
+	return result < 0 ? result : prune_containers(model, before_ns);
 }

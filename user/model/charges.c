@@ -205,7 +205,7 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 		thread->end_ns = charge.to_ns;
 		retire_thread(model, thread);
 	}
-	return result ?: apply_rss(model, process, usage, time_ns);
+	return result < 0 ? result : apply_rss(model, process, usage, time_ns);
 }
 
 int apply_unreported(struct model *model, struct process *process, const struct event *event)

@@ -212,21 +212,24 @@ static int apply_exit(struct model *model, struct process *process,
 
 static int apply_body(struct model *model, struct process *process, const struct event *event)
 {
+	int result;
+
 	switch (event->kind) {
 	case EVENT_IMAGE:
-		/* The reading belongs to the image that the exec replaces. */
-		return apply_usage(model, process, &event->image.usage, event->time_ns) ?:
-			       apply_image(model, process, event);
+		/* The usage comes first, because it belongs to the image that the exec replaces. */
+		result = apply_usage(model, process, &event->image.usage, event->time_ns);
+		return result < 0 ? result : apply_image(model, process, event);
 	case EVENT_THREAD_USAGE:
-		return guess_image(model, process, event) ?:
-			       apply_usage(model, process, &event->usage, event->time_ns);
+		result = guess_image(model, process, event);
+		return result < 0 ? result :
+				    apply_usage(model, process, &event->usage, event->time_ns);
 	case EVENT_TITLE:
 		return apply_title(model, process, event);
 	case EVENT_EXIT:
 		return apply_exit(model, process, &event->exit);
 	case EVENT_UNREPORTED:
-		return apply_exit(model, process, &event->unreported.exit_info) ?:
-			       apply_unreported(model, process, event);
+		result = apply_exit(model, process, &event->unreported.exit_info);
+		return result < 0 ? result : apply_unreported(model, process, event);
 	default:
 		return 0;
 	}
@@ -256,7 +259,9 @@ int apply_process_event(struct model *model, const struct event *event,
 	*ret_process = process;
 	process->detail->gaps_before_last_event = (uint32_t)model->loss.gaps;
 	count_from_info(model, process, event);
-	result = apply_body(model, process, event) ?: place_from_info(model, process, event);
+	result = apply_body(model, process, event);
+	if (result == 0)
+		result = place_from_info(model, process, event);
 	if (result == 0 && closes(event))
 		result = close_process(model, process, event->time_ns);
 	return result;
@@ -286,8 +291,9 @@ int end_silent_processes(struct model *model)
 		if (!is_silent_since_gap(model, process))
 			continue;
 		process->flags |= PROCESS_INCOMPLETE;
-		result = apply_exit(model, process, &unknown) ?:
-				 close_process(model, process, ingest_of(model)->gap_ns);
+		result = apply_exit(model, process, &unknown);
+		if (result == 0)
+			result = close_process(model, process, ingest_of(model)->gap_ns);
 	}
 	return result;
 }

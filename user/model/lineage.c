@@ -110,8 +110,10 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 			    !lived_outside(at, from_ns, to_ns))
 				break;
 			parent = at->parent;
-			result = (folds && parent ? fold_into_parent(model, at) : 0) ?:
-					 notify_about(model, CHANGE_DROPPED, at, from_ns);
+			if (folds && parent)
+				result = fold_into_parent(model, at);
+			if (result == 0)
+				result = notify_about(model, CHANGE_DROPPED, at, from_ns);
 			at->flags |= PROCESS_MARKED;
 			set_parent(at, NULL);
 		}
@@ -121,9 +123,11 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 
 static int drop_processes(struct model *model, uint64_t from_ns, uint64_t to_ns, bool folds)
 {
-	const int result = model_relink(model) ?: mark_for_dropping(model, from_ns, to_ns, folds);
+	int result = model_relink(model);
 	size_t kept = 0;
 
+	if (result == 0)
+		result = mark_for_dropping(model, from_ns, to_ns, folds);
 	VECTOR_FOR_EACH(link, &model->cut_links)
 		if (!((link->child->flags | link->parent->flags) & PROCESS_MARKED))
 			model->cut_links.items[kept++] = *link;
@@ -199,7 +203,8 @@ static int apply_window(struct model *model)
 		if (lived_outside(process, model->since_ns, model->until_ns))
 			result = close_process(model, process, model->last_ns);
 	}
-	result = result ?: drop_outside_window(model);
+	if (result == 0)
+		result = drop_outside_window(model);
 	VECTOR_FOR_EACH(process, &model->processes) {
 		if ((*process)->exit_info.end_ns > model->until_ns) {
 			(*process)->exit_info = (struct exit_info){ 0 };
@@ -211,10 +216,12 @@ static int apply_window(struct model *model)
 
 int model_finish(struct model *model)
 {
-	int result = end_silent_processes(model) ?: model_relink(model);
+	int result = end_silent_processes(model);
 
+	if (result == 0)
+		result = model_relink(model);
 	if (result == 0 && has_window(model))
 		result = apply_window(model);
 	sort_by_birth(model);
-	return result ?: find_peak_and_last_end(model);
+	return result < 0 ? result : find_peak_and_last_end(model);
 }

@@ -165,13 +165,13 @@ static int apply_start(struct model *model, const struct event *event)
 		begin_span(model, event->time_ns);
 	model->has_start = true;
 	model->is_fresh = true;
-	return replace_text(model, &capture->host, start->host) &&
-			       replace_text(model, &capture->boot_id, start->boot_id) &&
-			       replace_text(model, &capture->kernel, start->kernel) &&
-			       replace_text(model, &capture->version, start->version) &&
-			       replace_text(model, &capture->scope, start->scope) ?
-		       0 :
-		       -ENOMEM;
+	if (!replace_text(model, &capture->host, start->host) ||
+	    !replace_text(model, &capture->boot_id, start->boot_id) ||
+	    !replace_text(model, &capture->kernel, start->kernel) ||
+	    !replace_text(model, &capture->version, start->version) ||
+	    !replace_text(model, &capture->scope, start->scope))
+		return -ENOMEM;
+	return 0;
 }
 
 static void note_sweep_time(struct model *model, uint64_t time_ns)
@@ -184,6 +184,7 @@ static void note_sweep_time(struct model *model, uint64_t time_ns)
 static int apply_sweep(struct model *model, const struct event *event)
 {
 	const struct sweep sweep = { event->time_ns, ingest_of(model)->rss_bytes };
+	int result = 0;
 
 	note_sweep_time(model, event->time_ns);
 	model->sweep_count++;
@@ -191,12 +192,10 @@ static int apply_sweep(struct model *model, const struct event *event)
 	if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&model->sweeps, sweep) < 0)
 		return -ENOMEM;
 	/* So that a short window of a long recording needs little memory. */
-	const bool is_crowded =
-		has_window(model) &&
-		model->processes.count > 2 * ingest_of(model)->kept_processes + CROWD;
-
-	return (is_crowded ? drop_outside_window(model) : 0) ?:
-		       note_swept_memory(model, event->time_ns);
+	if (has_window(model) &&
+	    model->processes.count > 2 * ingest_of(model)->kept_processes + CROWD)
+		result = drop_outside_window(model);
+	return result < 0 ? result : note_swept_memory(model, event->time_ns);
 }
 
 static void apply_drops(struct model *model, const struct event *event)
@@ -339,9 +338,10 @@ int model_apply(struct model *model, const struct event *event)
 	}
 	model->last_ns = MAX(model->last_ns, event->time_ns);
 	model->has_end = event->kind == EVENT_END;
-	return result ?:
-			NOTIFY(model, CHANGE_EVENT, .process = process, .time_ns = event->time_ns,
-			       .event = event);
+	if (result < 0)
+		return result;
+	return NOTIFY(model, CHANGE_EVENT, .process = process, .time_ns = event->time_ns,
+		      .event = event);
 }
 
 static int on_event(void *model, const struct event *event)

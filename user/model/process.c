@@ -27,7 +27,7 @@ const struct image *process_image_at(const struct process *process, uint64_t tim
 		return image;
 	for (uint32_t step = 0; image && image->start_ns > time_ns && step < LOOK_BACK; step++)
 		image = image->previous;
-	return image ?: process->detail ? process->detail->first_image : NULL;
+	return !image && process->detail ? process->detail->first_image : image;
 }
 
 struct process_id process_creator(const struct process *process)
