@@ -68,21 +68,21 @@ static struct container *get_container(struct model *model, struct bytes id)
 	return container;
 }
 
-static void take_names(struct text_pool *texts, struct cgroup *cgroup)
+static void copy_container_names(struct text_pool *texts, struct cgroup *cgroup)
 {
-	share_text(texts, &cgroup->container, cgroup->owner->name);
-	share_text(texts, &cgroup->pod, cgroup->owner->pod);
-	share_text(texts, &cgroup->pod_namespace, cgroup->owner->pod_namespace);
+	share_text(texts, &cgroup->container, cgroup->in_container->name);
+	share_text(texts, &cgroup->pod, cgroup->in_container->pod);
+	share_text(texts, &cgroup->pod_namespace, cgroup->in_container->pod_namespace);
 	cgroup->revision++;
 }
 
 static void join_container(struct cgroup *cgroup, struct container *container)
 {
-	cgroup->owner = container;
-	cgroup->next_of_owner = container->cgroups;
-	cgroup->link_of_owner = &container->cgroups;
+	cgroup->in_container = container;
+	cgroup->next_in_container = container->cgroups;
+	cgroup->link_in_container = &container->cgroups;
 	if (container->cgroups)
-		container->cgroups->link_of_owner = &cgroup->next_of_owner;
+		container->cgroups->link_in_container = &cgroup->next_in_container;
 	container->cgroups = cgroup;
 }
 
@@ -94,11 +94,11 @@ static void forget_path(struct text_pool *texts, struct cgroup *cgroup)
 	text_release(texts, MOVE_POINTER(cgroup->container));
 	text_release(texts, MOVE_POINTER(cgroup->pod));
 	text_release(texts, MOVE_POINTER(cgroup->pod_namespace));
-	if (!MOVE_POINTER(cgroup->owner))
+	if (!MOVE_POINTER(cgroup->in_container))
 		return;
-	*cgroup->link_of_owner = cgroup->next_of_owner;
-	if (cgroup->next_of_owner)
-		cgroup->next_of_owner->link_of_owner = cgroup->link_of_owner;
+	*cgroup->link_in_container = cgroup->next_in_container;
+	if (cgroup->next_in_container)
+		cgroup->next_in_container->link_in_container = cgroup->link_in_container;
 }
 
 int apply_cgroup(struct model *model, const struct event *event)
@@ -132,7 +132,7 @@ int apply_cgroup(struct model *model, const struct event *event)
 	if (!container)
 		return -ENOMEM;
 	join_container(cgroup, container);
-	take_names(texts, cgroup);
+	copy_container_names(texts, cgroup);
 	return 0;
 }
 
@@ -158,8 +158,8 @@ int apply_container(struct model *model, const struct event *event)
 	    !set_text(texts, &container->pod, names->pod) ||
 	    !set_text(texts, &container->pod_namespace, names->pod_namespace))
 		return -ENOMEM;
-	for (struct cgroup *cgroup = container->cgroups; cgroup; cgroup = cgroup->next_of_owner)
-		take_names(texts, cgroup);
+	for (struct cgroup *cgroup = container->cgroups; cgroup; cgroup = cgroup->next_in_container)
+		copy_container_names(texts, cgroup);
 	return 0;
 }
 

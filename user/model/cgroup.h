@@ -20,9 +20,9 @@ struct cgroup {
 	struct lost_totals lost_seen; /* as of the latest EVENT_LOST_TOTALS */
 	struct lost_totals lost;      /* within the window */
 	/* The table's own. */
-	struct container *owner;
-	struct cgroup *next_of_owner;
-	struct cgroup **link_of_owner;
+	struct container *in_container;
+	struct cgroup *next_in_container;
+	struct cgroup **link_in_container;
 	uint64_t named_ns;
 	bool is_in_use;
 };

@@ -2,17 +2,17 @@
 #include "model/internal.h"
 
 /*
- * Moves `seen` up to `raw` and gives the growth. User and system time are tick samples, so CPU is
- * split in their ratio, neither part ever falling, as the kernel does for getrusage().
+ * Moves `seen` up to `latest` and gives the growth. User and system time are tick samples, so CPU
+ * is split in their ratio, neither part ever falling, as the kernel does for getrusage().
  */
-static bool advance_counters(struct counters *seen, const struct counters *raw,
+static bool advance_counters(struct counters *seen, const struct counters *latest,
 			     struct counters *ret_growth)
 {
-	const uint64_t system_ticks_ns = raw->value[COUNTER_SYSTEM_NS];
-	const uint64_t ticks_ns = saturating_add(raw->value[COUNTER_USER_NS], system_ticks_ns);
+	const uint64_t system_ticks_ns = latest->value[COUNTER_SYSTEM_NS];
+	const uint64_t ticks_ns = saturating_add(latest->value[COUNTER_USER_NS], system_ticks_ns);
 	uint64_t *growth = ret_growth->value;
 	uint64_t any = 0;
-	const uint64_t cpu_ns = raw->value[COUNTER_CPU_NS];
+	const uint64_t cpu_ns = latest->value[COUNTER_CPU_NS];
 	const uint64_t system_ns = system_ticks_ns ? scale(cpu_ns, system_ticks_ns, ticks_ns) : 0;
 
 	growth[COUNTER_CPU_NS] = saturating_sub(cpu_ns, seen->value[COUNTER_CPU_NS]);
@@ -23,7 +23,8 @@ static bool advance_counters(struct counters *seen, const struct counters *raw,
 	for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
 		if (counter != COUNTER_CPU_NS && counter != COUNTER_USER_NS &&
 		    counter != COUNTER_SYSTEM_NS)
-			growth[counter] = saturating_sub(raw->value[counter], seen->value[counter]);
+			growth[counter] =
+				saturating_sub(latest->value[counter], seen->value[counter]);
 		seen->value[counter] += growth[counter];
 		any |= growth[counter];
 	}
@@ -69,8 +70,8 @@ static void interpolate(struct counters *cost, const struct span *span)
 	value[COUNTER_USER_NS] = value[COUNTER_CPU_NS] - value[COUNTER_SYSTEM_NS];
 }
 
-static struct sample *open_sample(struct model *model, struct process *process, uint64_t from_ns,
-				  uint64_t to_ns)
+static struct sample *current_sample(struct model *model, struct process *process, uint64_t from_ns,
+				     uint64_t to_ns)
 {
 	struct process_detail *detail = process->detail;
 	struct sample *last = detail->samples.count ? vector_last(&detail->samples) : NULL;
@@ -90,7 +91,7 @@ static struct sample *open_sample(struct model *model, struct process *process, 
 
 static int add_to_samples(struct model *model, struct process *process, const struct charge *charge)
 {
-	struct sample *sample = open_sample(model, process, charge->from_ns, charge->to_ns);
+	struct sample *sample = current_sample(model, process, charge->from_ns, charge->to_ns);
 	const uint64_t *cost = charge->cost.value;
 
 	if (!sample)
@@ -120,8 +121,8 @@ static int add_to_segments(struct process_detail *detail, const struct charge *c
 	return vector_push(&detail->segments, segment);
 }
 
-static int book_charge(struct model *model, struct process *process, struct thread *thread,
-		       struct charge *charge)
+static int add_charge(struct model *model, struct process *process, struct thread *thread,
+		      struct charge *charge)
 {
 	struct process_detail *detail = process->detail;
 	const struct span span = clip_span(model, charge->from_ns, charge->to_ns);
@@ -133,7 +134,7 @@ static int book_charge(struct model *model, struct process *process, struct thre
 	/* A thread that an exec killed is settled after it, and still belongs to the old image. */
 	charge->image = process_image_at(process, charge->to_ns);
 	charge->cgroup =
-		charge->to_ns < detail->placed_ns ? detail->previous_cgroup : process->cgroup;
+		charge->to_ns < detail->moved_ns ? detail->previous_cgroup : process->cgroup;
 	if (span.is_cut) {
 		interpolate(&charge->cost, &span);
 		charge->from_ns = span.from_ns;
@@ -167,7 +168,7 @@ static int apply_rss(struct model *model, struct process *process, const struct 
 	set_rss(model, process, usage->rss_bytes, time_ns);
 	if (!keeps(model, MODEL_KEEP_SAMPLES))
 		return 0;
-	struct sample *sample = open_sample(model, process, time_ns, time_ns);
+	struct sample *sample = current_sample(model, process, time_ns, time_ns);
 
 	if (!sample)
 		return -ENOMEM;
@@ -198,12 +199,12 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 	thread->read_at_ns = MAX(thread->read_at_ns, charge.to_ns);
 	thread->end_ns = usage->end_ns;
 	if (advance_counters(&thread->seen, &usage->counters, &charge.cost) && !is_baseline(model))
-		result = book_charge(model, process, thread, &charge);
+		result = add_charge(model, process, thread, &charge);
 	if (usage->flags & USAGE_INCOMPLETE)
 		process->flags |= PROCESS_INCOMPLETE;
 	if (usage->flags & USAGE_FINAL) {
 		thread->end_ns = charge.to_ns;
-		retire_thread(model, thread);
+		finalize_thread(model, thread);
 	}
 	return result < 0 ? result : apply_rss(model, process, usage, time_ns);
 }
@@ -222,12 +223,12 @@ int apply_unreported(struct model *model, struct process *process, const struct 
 	if (!advance_counters(&detail->unreported, &event->unreported.counters, &charge.cost) ||
 	    is_baseline(model))
 		return 0;
-	return book_charge(model, process, NULL, &charge);
+	return add_charge(model, process, NULL, &charge);
 }
 
-static uint64_t advance_count(uint64_t *seen, uint64_t raw, const struct span *span)
+static uint64_t advance_count(uint64_t *seen, uint64_t latest, const struct span *span)
 {
-	const uint64_t growth = saturating_sub(raw, *seen);
+	const uint64_t growth = saturating_sub(latest, *seen);
 
 	*seen += growth;
 	return span->is_cut && !span->is_outside ? share_of(growth, span) : growth;
@@ -242,23 +243,23 @@ int apply_lost_totals(struct model *model, const struct event *event)
 	struct lost_delta lost_delta = { .cgroup = cgroup,
 					 .from_ns = span.from_ns,
 					 .to_ns = span.to_ns };
-	const struct lost_totals *raw = &event->lost.totals;
+	const struct lost_totals *latest = &event->lost.totals;
 	struct lost_totals *more = &lost_delta.totals;
 
 	if (!cgroup)
 		return -ENOMEM;
 	struct lost_totals *seen = &cgroup->lost_seen;
 
-	if (!raw->processes) {
+	if (!latest->processes) {
 		*seen = (struct lost_totals){ 0 };
 		return 0;
 	}
-	more->processes = advance_count(&seen->processes, raw->processes, &span);
-	more->execs = advance_count(&seen->execs, raw->execs, &span);
-	more->failures = advance_count(&seen->failures, raw->failures, &span);
-	more->signalled = advance_count(&seen->signalled, raw->signalled, &span);
-	more->oom_kills = advance_count(&seen->oom_kills, raw->oom_kills, &span);
-	advance_counters(&seen->counters, &raw->counters, &more->counters);
+	more->processes = advance_count(&seen->processes, latest->processes, &span);
+	more->execs = advance_count(&seen->execs, latest->execs, &span);
+	more->failures = advance_count(&seen->failures, latest->failures, &span);
+	more->signalled = advance_count(&seen->signalled, latest->signalled, &span);
+	more->oom_kills = advance_count(&seen->oom_kills, latest->oom_kills, &span);
+	advance_counters(&seen->counters, &latest->counters, &more->counters);
 	if (span.is_outside || is_baseline(model))
 		return 0;
 	if (span.is_cut) {

@@ -47,7 +47,7 @@ static bool set_text(struct model *model, struct text **text, struct bytes bytes
 }
 
 /* As much as a report can show, to the end of a character. */
-static size_t beginning_bytes(const struct image_event *event)
+static size_t truncated_args_length(const struct image_event *event)
 {
 	enum {
 		SHOWN_BYTES = 124,
@@ -69,7 +69,7 @@ static struct bytes truncate_args(struct model *model, struct image *image,
 				  const struct image_event *event)
 {
 	struct buffer *text = &ingest_of(model)->truncated_args;
-	const size_t kept_bytes = beginning_bytes(event);
+	const size_t kept_bytes = truncated_args_length(event);
 
 	if (kept_bytes >= event->args.length)
 		return event->args;
@@ -88,14 +88,14 @@ static struct bytes truncate_args(struct model *model, struct image *image,
 static struct text *share_args(struct model *model, struct bytes args, uint64_t hash)
 {
 	struct recent_args *recent = &ingest_of(model)->recent_args[hash % RECENT_ARGS_SLOTS];
-	const bool has_come = recent->hash == hash;
+	const bool is_repeat = recent->hash == hash;
 
-	if (has_come && bytes_equal(text_bytes(recent->text), args))
+	if (is_repeat && bytes_equal(text_bytes(recent->text), args))
 		return text_keep(recent->text);
 	struct text *text = text_copy(&model->texts, args);
 
 	release_args(model, recent->text);
-	*recent = (struct recent_args){ hash, has_come ? text_keep(text) : NULL };
+	*recent = (struct recent_args){ hash, is_repeat ? text_keep(text) : NULL };
 	ingest_of(model)->args_bytes += args.length;
 	return text;
 }

@@ -56,14 +56,14 @@ void sort_by_birth(struct model *model)
 		size_t at = next;
 
 		for (; budget && at && by_birth(&items[at - 1], &process) > 0; at--, budget--)
-			put_at(model, items[at - 1], at);
+			set_process_index(model, items[at - 1], at);
 		if (at != next)
-			put_at(model, process, at);
+			set_process_index(model, process, at);
 	}
 	if (!budget) {
 		vector_sort(&model->processes, by_birth);
 		for (size_t at = 0; at < model->processes.count; at++)
-			put_at(model, items[at], at);
+			set_process_index(model, items[at], at);
 	}
 	ingest_of(model)->is_sorted = true;
 }
@@ -74,7 +74,7 @@ static inline struct process *find_indexed(const struct model *model, struct pro
 }
 
 /* If memory runs out, the next call tries again. */
-static void index_the_closed(struct model *model)
+static void index_closed_processes(struct model *model)
 {
 	for (size_t at = 0; at < model->processes.count; at++) {
 		struct process *process = model->processes.items[at];
@@ -101,6 +101,6 @@ struct process *model_find(const struct model *model, struct process_id id)
 		return found ? *found : NULL;
 	}
 	/* The index is only a cache, so this changes nothing that a reader can see. */
-	index_the_closed((struct model *)model);
+	index_closed_processes((struct model *)model);
 	return find_indexed(model, id);
 }

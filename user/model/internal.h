@@ -89,7 +89,7 @@ static inline bool is_baseline(const struct model *model)
 	return model->in_keyframe && model->is_fresh;
 }
 
-static inline void put_at(struct model *model, struct process *process, size_t index)
+static inline void set_process_index(struct model *model, struct process *process, size_t index)
 {
 	process->index = (uint32_t)index;
 	model->processes.items[index] = process;
@@ -127,7 +127,7 @@ void release_image(struct model *model, struct image *image);
 /* threads.c */
 struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
 			  uint64_t start_ns);
-void retire_thread(struct model *model, struct thread *thread);
+void finalize_thread(struct model *model, struct thread *thread);
 void free_threads(struct model *model, struct process_detail *detail);
 int apply_transitions(struct model *model, const struct transitions_event *batch);
 
@@ -142,6 +142,6 @@ int apply_lost_totals(struct model *model, const struct event *event);
 
 /* memory.c */
 void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns);
-int note_swept_memory(struct model *model, uint64_t time_ns);
-void forget_memory(struct model *model);
+int raise_peak_to_sum(struct model *model, uint64_t time_ns);
+void reset_rss(struct model *model);
 int find_peak_and_last_end(struct model *model);

@@ -66,19 +66,19 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 		next = thread->next;
 		if (!thread->is_finalized) {
 			thread->end_ns = thread->end_ns ?: process->exit_info.end_ns;
-			retire_thread(model, thread);
+			finalize_thread(model, thread);
 		}
 	}
 	process->flags &= ~(uint32_t)PROCESS_OPEN;
 	index_note_closed(model, process);
 	const int result = notify_about(model, CHANGE_CLOSED, process, time_ns);
-	const uint32_t lasting = MODEL_KEEP_THREADS | MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES;
+	const uint32_t needs_detail = MODEL_KEEP_THREADS | MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES;
 
 	/* These have only their samples to show for a peak. */
 	if (process->id.start_ns < model_start_ns(model) || (process->flags & PROCESS_LEFT) ||
 	    process->exit_info.end_ns > model->until_ns)
 		return result;
-	if (!keeps(model, lasting) && !detail->folded && !detail->title &&
+	if (!keeps(model, needs_detail) && !detail->folded && !detail->title &&
 	    !(process->flags & PROCESS_PARENT_LOST))
 		free_detail(model, process);
 	return result;
@@ -141,8 +141,8 @@ static int add_process(struct model *model, const struct event *event, struct pr
 	return notify_about(model, CHANGE_BORN, process, process->id.start_ns);
 }
 
-static void count_from_info(const struct model *model, struct process *process,
-			    const struct event *event)
+static void apply_process_info(const struct model *model, struct process *process,
+			       const struct event *event)
 {
 	const struct process_info *info = &event->info;
 	struct process_detail *detail = process->detail;
@@ -165,7 +165,8 @@ static void count_from_info(const struct model *model, struct process *process,
 }
 
 /* Any event can bring the news of a move, since the one that was meant to may have been lost. */
-static int place_from_info(struct model *model, struct process *process, const struct event *event)
+static int apply_cgroup_move(struct model *model, struct process *process,
+			     const struct event *event)
 {
 	const struct process_info *info = &event->info;
 	const bool is_outside = info->flags & INFO_OUTSIDE;
@@ -173,7 +174,7 @@ static int place_from_info(struct model *model, struct process *process, const s
 	struct process_detail *detail = process->detail;
 
 	if ((info->cgroup == process->cgroup->serial && is_outside == has_left) ||
-	    event->time_ns < detail->placed_ns || event->time_ns > model->until_ns ||
+	    event->time_ns < detail->moved_ns || event->time_ns > model->until_ns ||
 	    (process->flags & PROCESS_EXITED))
 		return 0;
 	struct cgroup *cgroup = get_cgroup_cached(model, info->cgroup);
@@ -181,7 +182,7 @@ static int place_from_info(struct model *model, struct process *process, const s
 	if (!cgroup)
 		return -ENOMEM;
 	detail->previous_cgroup = process->cgroup;
-	detail->placed_ns = event->time_ns;
+	detail->moved_ns = event->time_ns;
 	process->cgroup = cgroup;
 	if (is_outside) {
 		leave_scope(model, process, event->time_ns);
@@ -210,7 +211,7 @@ static int apply_exit(struct model *model, struct process *process,
 	return notify_about(model, CHANGE_EXITED, process, process->exit_info.end_ns);
 }
 
-static int apply_body(struct model *model, struct process *process, const struct event *event)
+static int apply_by_kind(struct model *model, struct process *process, const struct event *event)
 {
 	int result;
 
@@ -235,7 +236,7 @@ static int apply_body(struct model *model, struct process *process, const struct
 	}
 }
 
-static bool closes(const struct event *event)
+static bool closes_process(const struct event *event)
 {
 	return (event->kind == EVENT_THREAD_USAGE && (event->usage.flags & USAGE_CLOSES)) ||
 	       (event->kind == EVENT_UNREPORTED && (event->unreported.flags & UNREPORTED_CLOSES));
@@ -258,11 +259,11 @@ int apply_process_event(struct model *model, const struct event *event,
 		return result;
 	*ret_process = process;
 	process->detail->gaps_before_last_event = (uint32_t)model->loss.gaps;
-	count_from_info(model, process, event);
-	result = apply_body(model, process, event);
+	apply_process_info(model, process, event);
+	result = apply_by_kind(model, process, event);
 	if (result == 0)
-		result = place_from_info(model, process, event);
-	if (result == 0 && closes(event))
+		result = apply_cgroup_move(model, process, event);
+	if (result == 0 && closes_process(event))
 		result = close_process(model, process, event->time_ns);
 	return result;
 }
@@ -278,12 +279,13 @@ int end_silent_processes(struct model *model)
 	const struct exit_info unknown = { .end_ns = ingest_of(model)->gap_ns,
 					   .flags = EXIT_LATE | EXIT_NO_STATUS |
 						    EXIT_PEAK_INCOMPLETE };
-	size_t heard = 0;
+	size_t known_alive = 0;
 	int result = 0;
 
 	for (size_t at = 0; at < model->open.count; at++)
-		heard += !is_silent_since_gap(model, model->open.items[at]);
-	if (!model->has_end || !model->loss.skipped_bytes || heard < model->sweep_stats.processes)
+		known_alive += !is_silent_since_gap(model, model->open.items[at]);
+	if (!model->has_end || !model->loss.skipped_bytes ||
+	    known_alive < model->sweep_stats.processes)
 		return 0;
 	for (size_t at = model->open.count; result == 0 && at-- > 0;) {
 		struct process *process = model->open.items[at];

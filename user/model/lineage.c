@@ -16,7 +16,7 @@ static void clear_flags(struct model *model, uint32_t flags)
 		(*process)->flags &= ~flags;
 }
 
-/* The cut falls at the lowest identity in the ring, so the order of events does not decide it. */
+/* The cut falls at the lowest identity in the cycle, so the order of events does not decide it. */
 static int cut_cycle(struct model *model, struct process *member)
 {
 	struct process *lowest = member;
@@ -39,11 +39,11 @@ static int cut_cycles(struct model *model)
 
 		for (; at && !(at->flags & (PROCESS_MARKED | PROCESS_CHECKED)); at = at->parent)
 			at->flags |= PROCESS_MARKED;
-		struct process *ring = at && !(at->flags & PROCESS_CHECKED) ? at : NULL;
+		struct process *cycle = at && !(at->flags & PROCESS_CHECKED) ? at : NULL;
 
 		for (at = *start; at && !(at->flags & PROCESS_CHECKED); at = at->parent)
 			at->flags |= PROCESS_CHECKED;
-		if (ring && cut_cycle(model, ring) < 0)
+		if (cycle && cut_cycle(model, cycle) < 0)
 			result = -ENOMEM;
 	}
 	clear_flags(model, PROCESS_MARKED | PROCESS_CHECKED);
@@ -140,7 +140,7 @@ static int drop_processes(struct model *model, uint64_t from_ns, uint64_t to_ns,
 			index_remove(model, process);
 			free_process(model, process);
 		} else {
-			put_at(model, process, kept++);
+			set_process_index(model, process, kept++);
 		}
 	}
 	model->processes.count = kept;

@@ -29,8 +29,8 @@ static int refuse(const char **ret_problem, const char *problem)
 	return -EINVAL;
 }
 
-static bool sort_finds_twins(struct mark_meaning *meaning,
-			     int (*compare)(const void *, const void *))
+static bool sort_and_find_duplicates(struct mark_meaning *meaning,
+				     int (*compare)(const void *, const void *))
 {
 	vector_sort(&meaning->states, compare);
 	for (size_t at = 1; at < meaning->states.count; at++)
@@ -57,7 +57,8 @@ static int read_states(const struct mark_event *mark, struct mark_meaning *meani
 			return -ENOMEM;
 		is_named |= bytes_equal(name, mark->value);
 	}
-	if (sort_finds_twins(meaning, by_name) || sort_finds_twins(meaning, by_number))
+	if (sort_and_find_duplicates(meaning, by_name) ||
+	    sort_and_find_duplicates(meaning, by_number))
 		return refuse(ret_problem, "--states has a name or a number twice");
 	if (!is_named &&
 	    !find_numbered_state(meaning->states.items, meaning->states.count, mark->value))
@@ -76,7 +77,7 @@ static bool read_range(struct bytes text, struct series_range *range)
 
 int mark_read(const struct mark_event *mark, struct mark_meaning *meaning, const char **ret_problem)
 {
-	const bool is_measure = mark->units.length || mark->range.length;
+	const bool has_scale = mark->units.length || mark->range.length;
 	const bool is_number = parse_number(mark->value, &meaning->number);
 
 	meaning->type = is_number && !mark->states.length ? SERIES_NUMERIC : SERIES_ENUM;
@@ -86,9 +87,9 @@ int mark_read(const struct mark_event *mark, struct mark_meaning *meaning, const
 		return refuse(ret_problem, "a name or a value cannot be empty");
 	if (series_name_is_reserved(mark->name))
 		return refuse(ret_problem, "the name clashes with ptally's own recorders");
-	if (is_measure && mark->states.length)
+	if (has_scale && mark->states.length)
 		return refuse(ret_problem, "--states cannot go with --units or --range");
-	if (is_measure && !is_number)
+	if (has_scale && !is_number)
 		return refuse(ret_problem, "--units and --range need a value that is a number");
 	if (mark->range.length && !read_range(mark->range, &meaning->range))
 		return refuse(ret_problem,

@@ -27,7 +27,7 @@ static bool may_scan_open(struct model *model)
 }
 
 /* Any process may have ended in a gap, so none counts until it is sampled again. */
-void forget_memory(struct model *model)
+void reset_rss(struct model *model)
 {
 	if (!may_scan_open(model))
 		return;
@@ -36,7 +36,7 @@ void forget_memory(struct model *model)
 	ingest_of(model)->rss_bytes = 0;
 }
 
-int note_swept_memory(struct model *model, uint64_t time_ns)
+int raise_peak_to_sum(struct model *model, uint64_t time_ns)
 {
 	struct memory_peak *peak = &model->peak;
 
@@ -64,7 +64,7 @@ static int larger_first(const void *left, const void *right)
 	return COMPARE(b->rss_bytes, a->rss_bytes) ?: process_id_compare(a->id, b->id);
 }
 
-static int offer_own_peak(struct model *model, const struct process *process)
+static int raise_peak_to_process(struct model *model, const struct process *process)
 {
 	struct memory_peak *peak = &model->peak;
 
@@ -87,7 +87,7 @@ int find_peak_and_last_end(struct model *model)
 		const struct process *process = model_visit(model, at);
 
 		model->last_end_ns = MAX(model->last_end_ns, process->exit_info.end_ns);
-		if (offer_own_peak(model, process) < 0)
+		if (raise_peak_to_process(model, process) < 0)
 			return -ENOMEM;
 	}
 	vector_sort(&model->peak.members, larger_first);

@@ -66,15 +66,15 @@ static struct measurement read_rss(const struct model *model, const struct proce
 }
 
 /* The last sweep of a capture reads every living thread; otherwise some cost is still to come. */
-static bool has_cost_to_come(const struct model *model, const struct process *process)
+static bool has_unread_cost(const struct model *model, const struct process *process)
 {
 	if (!(process->flags & PROCESS_OPEN) || model->until_ns <= model->recent_sweeps_ns[0])
 		return false;
 	return !model->has_end || model->loss.gaps;
 }
 
-struct measurement metric_read_slowly(const struct model *model, const struct process *process,
-				      enum metric metric)
+struct measurement metric_read_slow_path(const struct model *model, const struct process *process,
+					 enum metric metric)
 {
 	if (metric == METRIC_WALL)
 		return read_wall(model, process);
@@ -86,7 +86,7 @@ struct measurement metric_read_slowly(const struct model *model, const struct pr
 		return measurement;
 	measurement.value = process_cost(process, (enum counter)metric);
 	measurement.is_lower_bound =
-		(process->flags & PROCESS_INCOMPLETE) || has_cost_to_come(model, process);
+		(process->flags & PROCESS_INCOMPLETE) || has_unread_cost(model, process);
 	measurement.is_estimate = process->flags & PROCESS_ESTIMATED;
 	return measurement;
 }

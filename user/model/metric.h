@@ -58,8 +58,8 @@ struct measurement metric_support(const struct model *model, enum metric metric)
 #define MEASUREMENT_NEEDS_STATES                                                                   \
 	((struct measurement){ .state = MEASUREMENT_UNAVAILABLE, .reason = "needs_states" })
 
-struct measurement metric_read_slowly(const struct model *model, const struct process *process,
-				      enum metric metric);
+struct measurement metric_read_slow_path(const struct model *model, const struct process *process,
+					 enum metric metric);
 
 /* The process's own figure, within the window. Readers call this tens of millions of times. */
 static inline struct measurement metric_read(const struct model *model,
@@ -71,7 +71,7 @@ static inline struct measurement metric_read(const struct model *model,
 	if (metric >= METRIC_FIRST_STATE && metric_nests(metric) &&
 	    !(model->capture.flags & CAPTURE_STATES))
 		return MEASUREMENT_NEEDS_STATES;
-	return metric_read_slowly(model, process, metric);
+	return metric_read_slow_path(model, process, metric);
 }
 
 /* For so many processes, of which only the sums of the counters are at hand. */

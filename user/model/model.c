@@ -3,7 +3,7 @@
 #include "model/internal.h"
 
 enum {
-	CROWD = 16384,
+	DROP_BATCH_PROCESSES = 16384,
 	SCANS_PER_EVENT = 1024
 };
 
@@ -193,9 +193,9 @@ static int apply_sweep(struct model *model, const struct event *event)
 		return -ENOMEM;
 	/* So that a short window of a long recording needs little memory. */
 	if (has_window(model) &&
-	    model->processes.count > 2 * ingest_of(model)->kept_processes + CROWD)
+	    model->processes.count > 2 * ingest_of(model)->kept_processes + DROP_BATCH_PROCESSES)
 		result = drop_outside_window(model);
-	return result < 0 ? result : note_swept_memory(model, event->time_ns);
+	return result < 0 ? result : raise_peak_to_sum(model, event->time_ns);
 }
 
 static void apply_drops(struct model *model, const struct event *event)
@@ -307,7 +307,7 @@ static int apply_capture_event(struct model *model, const struct event *event)
 		model->in_keyframe = false;
 		model->loss.gaps++;
 		ingest_of(model)->gap_ns = 0;
-		forget_memory(model);
+		reset_rss(model);
 		model->loss.skipped_bytes =
 			saturating_add(model->loss.skipped_bytes, event->gap.size_bytes);
 		break;

@@ -108,7 +108,7 @@ struct process_detail {
 	struct image *first_image;     /* inherited or found, once an exec has replaced it */
 	struct cgroup *previous_cgroup;
 	struct text *title; /* see process_title() */
-	uint64_t placed_ns; /* when it entered its cgroup */
+	uint64_t moved_ns;  /* when it entered its cgroup */
 	uint64_t unreported_at_ns;
 	uint64_t rss_bytes; /* the latest sample; 0 once it has ended */
 	uint64_t rss_at_ns;

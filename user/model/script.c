@@ -214,7 +214,7 @@ struct bytes args_after_program(struct bytes program, struct bytes args)
 }
 
 /* The base name of argv[0] or, in a capture without arguments, of the executable. */
-static struct bytes runner_name(struct bytes exe, struct bytes args)
+static struct bytes argv0_name(struct bytes exe, struct bytes args)
 {
 	struct bytes first = exe;
 
@@ -224,12 +224,12 @@ static struct bytes runner_name(struct bytes exe, struct bytes args)
 
 bool script_is_named(struct bytes program, struct bytes args)
 {
-	return !bytes_equal(runner_name(program, args), program) && args_name_file(args, program);
+	return !bytes_equal(argv0_name(program, args), program) && args_name_file(args, program);
 }
 
 bool script_is_run_by_env(struct bytes program, struct bytes exe, struct bytes args)
 {
-	return bytes_is(runner_name(exe, args), "env") && !bytes_is(program, "env");
+	return bytes_is(argv0_name(exe, args), "env") && !bytes_is(program, "env");
 }
 
 struct script script_find(struct bytes program, struct bytes exe, struct bytes args)

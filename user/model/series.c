@@ -39,13 +39,13 @@ static int add_entry(struct series *series, struct series_entry entry)
 {
 	if (entry.time_ns > series->end_ns)
 		return 0;
-	if (series->is_carried && entry.time_ns <= series->start_ns)
+	if (series->has_only_earlier_entry && entry.time_ns <= series->start_ns)
 		series->entries.count = 0;
 	const size_t count = series_count(series);
 	const uint64_t earliest_ns =
 		count ? series_entry(series, count - 1)->time_ns : series->start_ns;
 
-	series->is_carried = !count && entry.time_ns < earliest_ns;
+	series->has_only_earlier_entry = !count && entry.time_ns < earliest_ns;
 	entry.time_ns = MAX(entry.time_ns, earliest_ns);
 	if (count && count == series->capacity)
 		drop_oldest(series);

@@ -52,8 +52,8 @@ struct series {
 	uint64_t capacity; /* 0 is no limit; series_begin() leaves it */
 	uint64_t dropped;  /* entries that gave way to later ones */
 	uint64_t lost;	   /* entries that the capture missed; it shows where as "unknown" */
-	bool is_carried;   /* the only entry is from before `start_ns` */
-	size_t first;	   /* those before it have given way */
+	bool has_only_earlier_entry; /* the only entry is from before `start_ns` */
+	size_t first;		     /* those before it have given way */
 	VECTOR(struct series_entry) entries;
 };
 

@@ -61,7 +61,7 @@ static void free_thread(struct model *model, struct thread *thread)
 	arena_give(&ingest_of(model)->memory, thread, sizeof(*thread));
 }
 
-void retire_thread(struct model *model, struct thread *thread)
+void finalize_thread(struct model *model, struct thread *thread)
 {
 	const struct thread_key key = { thread->process, thread->start_ns, thread->tid };
 
@@ -99,7 +99,8 @@ static int add_transition(struct thread *thread, struct transition transition)
 }
 
 /* When the last known state ended is among what was dropped, so the gap begins with it. */
-static int note_gap(const struct model *model, struct thread *thread, uint64_t dropped)
+static int add_dropped_transitions(const struct model *model, struct thread *thread,
+				   uint64_t dropped)
 {
 	const uint64_t from_ns = thread->transitions.count ?
 					 vector_last(&thread->transitions)->time_ns :
@@ -128,7 +129,8 @@ int apply_transitions(struct model *model, const struct transitions_event *batch
 		if (sequence < thread->next_sequence)
 			continue;
 		if ((sequence > thread->next_sequence &&
-		     note_gap(model, thread, sequence - thread->next_sequence) < 0) ||
+		     add_dropped_transitions(model, thread, sequence - thread->next_sequence) <
+			     0) ||
 		    add_transition(thread, batch->entries[at]) < 0)
 			return -ENOMEM;
 		thread->next_sequence = saturating_add(sequence, 1);
