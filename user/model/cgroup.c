@@ -3,7 +3,9 @@
 #include "model/internal.h"
 
 enum {
-	/* A rename visits each of the container's cgroups, which a recording could make quadratic.
+	/*
+	 * Later renames of a container are ignored. Each rename visits all of its cgroups, so a
+	 * crafted recording could otherwise take quadratic time.
 	 */
 	RENAME_LIMIT = 64
 };
@@ -13,6 +15,7 @@ static bool has_serial(const void *cgroup, const void *serial)
 	return ((const struct cgroup *)cgroup)->serial == *(const uint64_t *)serial;
 }
 
+/* Finds a cgroup, or creates one that has no name yet. Returns NULL if memory ran out. */
 struct cgroup *get_cgroup(struct model *model, uint64_t serial)
 {
 	const uint64_t hash = hash_pair(serial, 0);
@@ -29,7 +32,7 @@ struct cgroup *get_cgroup(struct model *model, uint64_t serial)
 	return cgroup;
 }
 
-/* Empty bytes give NULL. False if memory ran out. */
+/* Replaces `*text` with the bytes, or NULL if they are empty. Returns false if memory ran out. */
 static bool set_text(struct text_pool *texts, struct text **text, struct bytes bytes)
 {
 	struct text *old = *text;
@@ -39,6 +42,7 @@ static bool set_text(struct text_pool *texts, struct text **text, struct bytes b
 	return *text || !bytes.length;
 }
 
+/* Replaces `*text` with a reference to `better`, unless that is NULL. */
 static void share_text(struct text_pool *texts, struct text **text, struct text *better)
 {
 	if (!better)
@@ -86,6 +90,9 @@ static void join_container(struct cgroup *cgroup, struct container *container)
 	container->cgroups = cgroup;
 }
 
+/*
+ * Releases the cgroup's path and all that was derived from it, and unlinks it from its container.
+ */
 static void forget_path(struct text_pool *texts, struct cgroup *cgroup)
 {
 	text_release(texts, MOVE_POINTER(cgroup->path));
@@ -101,6 +108,7 @@ static void forget_path(struct text_pool *texts, struct cgroup *cgroup)
 		cgroup->next_in_container->link_in_container = cgroup->link_in_container;
 }
 
+/* Handles EVENT_CGROUP, which may come before or after its container's EVENT_CONTAINER. */
 int apply_cgroup(struct model *model, const struct event *event)
 {
 	struct text_pool *texts = &model->texts;

@@ -1,4 +1,4 @@
-/* The cgroups that a capture has named, and whom they belong to. */
+/* The cgroups that a capture has named, and the unit, container and pod that each belongs to. */
 #pragma once
 
 #include "base/text.h"
@@ -19,7 +19,7 @@ struct cgroup {
 	struct text *pod_namespace;
 	struct lost_totals lost_seen; /* as of the latest EVENT_LOST_TOTALS */
 	struct lost_totals lost;      /* within the window */
-	/* The table's own. */
+	/* Only cgroup.c uses the rest. */
 	struct container *in_container;
 	struct cgroup *next_in_container;
 	struct cgroup **link_in_container;
@@ -27,7 +27,9 @@ struct cgroup {
 	bool is_in_use;
 };
 
-/* What EVENT_CONTAINER said, kept for cgroups that are named after it. */
+/*
+ * The names from EVENT_CONTAINER. They are kept because the container's cgroups may appear later.
+ */
 struct container {
 	struct text *id;
 	struct text *name;
@@ -43,19 +45,22 @@ struct cgroup_table {
 	struct hash_set containers; /* of struct container */
 };
 
-/* The container's name, or else its id. NULL outside a container. */
+/* Returns the container's name, or else its id. Returns NULL outside a container. */
 static inline struct text *cgroup_container_label(const struct cgroup *cgroup)
 {
 	return cgroup->container ?: cgroup->container_id;
 }
 
-/* The kernel repeats such a cgroup's totals, which would count again without `lost_seen`. */
+/*
+ * Returns whether the kernel has reported lost totals for the cgroup. Such a cgroup must be kept:
+ * the kernel repeats its totals, and they would count again without `lost_seen`.
+ */
 bool cgroup_has_lost_totals(const struct cgroup *cgroup);
 
 /*
- * For long captures, after model_prune(): frees the cgroups and containers that were last named
- * before that time and that nothing in the model refers to. Leave a second or more, since a name
- * comes ahead of its first process. Across this call keep a cgroup's serial or texts, not its
- * address. Returns 0 or -ENOMEM.
+ * Frees the cgroups and containers that were last named before that time and that nothing in the
+ * model refers to. A long capture calls this after model_prune(). Choose a time at least a second
+ * ago, because a cgroup's name arrives before its first process. Across this call keep a cgroup's
+ * serial or texts, not its address. Returns 0 or -ENOMEM.
  */
 int model_prune_cgroups(struct model *model, uint64_t before_ns);

@@ -1,9 +1,10 @@
-/* From cumulative counters to charges: who used how much, between which two times. */
+/* This file turns cumulative counters into charges: who used how much between which two times. */
 #include "model/internal.h"
 
 /*
- * Moves `seen` up to `latest` and gives the growth. User and system time are tick samples, so CPU
- * is split in their ratio, neither part ever falling, as the kernel does for getrusage().
+ * Raises `seen` to `latest`, stores the growth, and returns whether there was any. The kernel only
+ * samples user and system time at ticks, so the exact CPU time is split in their ratio, and neither
+ * part ever falls. The kernel does the same for getrusage().
  */
 static bool advance_counters(struct counters *seen, const struct counters *latest,
 			     struct counters *ret_growth)
@@ -31,10 +32,10 @@ static bool advance_counters(struct counters *seen, const struct counters *lates
 	return any;
 }
 
-/* A stretch of time, and the part of it that lies in the window. */
+/* An interval of time, and the part of it that lies in the window. */
 struct span {
 	bool is_outside; /* no part of it lies in the window */
-	bool is_cut;	 /* only a part of it does */
+	bool is_cut;	 /* some or all of it lies outside */
 	uint64_t whole_ns;
 	uint64_t before_ns;
 	uint64_t from_ns;
@@ -53,13 +54,17 @@ static struct span clip_span(const struct model *model, uint64_t from_ns, uint64
 	return span;
 }
 
-/* A difference of two roundings, so that windows which meet add up exactly. */
+/*
+ * Returns the share of the value that falls in the window. It is the difference of two rounded
+ * values, so that the shares of adjacent windows add up exactly.
+ */
 static uint64_t share_of(uint64_t value, const struct span *span)
 {
 	return scale(value, span->before_ns + (span->to_ns - span->from_ns), span->whole_ns) -
 	       scale(value, span->before_ns, span->whole_ns);
 }
 
+/* Reduces the cost to its share in the window, keeping user and system time equal to CPU time. */
 static void interpolate(struct counters *cost, const struct span *span)
 {
 	uint64_t *value = cost->value;
@@ -70,6 +75,10 @@ static void interpolate(struct counters *cost, const struct span *span)
 	value[COUNTER_USER_NS] = value[COUNTER_CPU_NS] - value[COUNTER_SYSTEM_NS];
 }
 
+/*
+ * Returns the process's sample for the current sweep, created or widened to cover the interval.
+ * Returns NULL if memory ran out.
+ */
 static struct sample *current_sample(struct model *model, struct process *process, uint64_t from_ns,
 				     uint64_t to_ns)
 {
@@ -103,6 +112,7 @@ static int add_to_samples(struct model *model, struct process *process, const st
 	return 0;
 }
 
+/* Adds the charge to a recent segment with the same image and cgroup, or else to a new one. */
 static int add_to_segments(struct process_detail *detail, const struct charge *charge)
 {
 	enum {
@@ -121,6 +131,10 @@ static int add_to_segments(struct process_detail *detail, const struct charge *c
 	return vector_push(&detail->segments, segment);
 }
 
+/*
+ * Clips the charge to the window, adds it to the process and to the thread (which may be NULL), and
+ * tells the observers.
+ */
 static int add_charge(struct model *model, struct process *process, struct thread *thread,
 		      struct charge *charge)
 {
@@ -131,7 +145,10 @@ static int add_charge(struct model *model, struct process *process, struct threa
 		return -ENOMEM;
 	if (span.is_outside)
 		return 0;
-	/* A thread that an exec killed is settled after it, and still belongs to the old image. */
+	/*
+	 * Find the image by time: a thread that an exec killed is finalized after that exec, but
+	 * its cost belongs to the old image.
+	 */
 	charge->image = process_image_at(process, charge->to_ns);
 	charge->cgroup =
 		charge->to_ns < detail->moved_ns ? detail->previous_cgroup : process->cgroup;
@@ -151,7 +168,10 @@ static int add_charge(struct model *model, struct process *process, struct threa
 		      .charge = charge);
 }
 
-/* A sweep reports only what changed, so one that passed a thread over is a reading as well. */
+/*
+ * Returns when the counters were last read before `to_ns`. A sweep reports only the threads that
+ * changed, so a sweep that did not mention a thread has read it too.
+ */
 static uint64_t last_read_ns(const struct model *model, uint64_t read_at_ns, uint64_t to_ns)
 {
 	for (size_t at = 0; at < RECENT_SWEEPS; at++)
@@ -177,6 +197,7 @@ static int apply_rss(struct model *model, struct process *process, const struct 
 	return 0;
 }
 
+/* Charges the process for the growth of one thread's counters, and records its RSS. */
 int apply_usage(struct model *model, struct process *process, const struct thread_usage *usage,
 		uint64_t time_ns)
 {
@@ -209,6 +230,10 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 	return result < 0 ? result : apply_rss(model, process, usage, time_ns);
 }
 
+/*
+ * Charges the process for the growth of the counters of threads that the kernel could not report
+ * one by one.
+ */
 int apply_unreported(struct model *model, struct process *process, const struct event *event)
 {
 	struct process_detail *detail = process->detail;
@@ -226,6 +251,7 @@ int apply_unreported(struct model *model, struct process *process, const struct 
 	return add_charge(model, process, NULL, &charge);
 }
 
+/* Raises `*seen` to `latest` and returns the growth, or its share if the window cuts the span. */
 static uint64_t advance_count(uint64_t *seen, uint64_t latest, const struct span *span)
 {
 	const uint64_t growth = saturating_sub(latest, *seen);
@@ -234,6 +260,10 @@ static uint64_t advance_count(uint64_t *seen, uint64_t latest, const struct span
 	return span->is_cut && !span->is_outside ? share_of(growth, span) : growth;
 }
 
+/*
+ * Adds the growth of a cgroup's lost totals. Totals with no processes mean that the kernel's count
+ * starts again from zero.
+ */
 int apply_lost_totals(struct model *model, const struct event *event)
 {
 	struct cgroup *cgroup = get_cgroup(model, event->lost.cgroup);

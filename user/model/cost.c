@@ -10,6 +10,7 @@ struct counters process_counters(const struct process *process)
 	return counters;
 }
 
+/* Adds to the 32-bit counters if every sum fits, and returns whether it did. */
 static bool add_if_narrow(struct process *process, const struct counters *more)
 {
 	uint32_t sums[NARROW_COUNTERS];

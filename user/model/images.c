@@ -1,8 +1,9 @@
-/* What each process runs. */
+/* This file keeps track of the program that each process runs; see struct image. */
 #include "model/internal.h"
 
 #include "base/utf8.h"
 
+/* Takes a reference to the image, which may be NULL. */
 struct image *keep_image(const struct image *image)
 {
 	struct image *shared = (struct image *)image;
@@ -20,6 +21,7 @@ static void release_args(struct model *model, struct text *args)
 	text_release(&model->texts, args);
 }
 
+/* Drops a reference. The last one frees the image and releases the image before it. */
 void release_image(struct model *model, struct image *image)
 {
 	while (image && !--image->references) {
@@ -34,7 +36,10 @@ void release_image(struct model *model, struct image *image)
 	}
 }
 
-/* Consecutive execs mostly share a directory and often a program, which spares the hashing. */
+/*
+ * Interns the bytes, unless they are empty, and returns false if memory ran out. It tries `likely`
+ * first to avoid hashing, because consecutive execs mostly share a directory and often a program.
+ */
 static bool set_text(struct model *model, struct text **text, struct bytes bytes,
 		     struct text *likely)
 {
@@ -46,7 +51,10 @@ static bool set_text(struct model *model, struct text **text, struct bytes bytes
 	return *text;
 }
 
-/* As much as a report can show, to the end of a character. */
+/*
+ * Returns how many bytes of the arguments to keep: as many as a report can show, up to the end of a
+ * UTF-8 character.
+ */
 static size_t truncated_args_length(const struct image_event *event)
 {
 	enum {
@@ -64,7 +72,10 @@ static size_t truncated_args_length(const struct image_event *event)
 	return kept_bytes;
 }
 
-/* Returns what to keep. Data is NULL if memory ran out. */
+/*
+ * Returns a note followed by the beginning of the arguments, or all of them if they are short. The
+ * data is NULL if memory ran out.
+ */
 static struct bytes truncate_args(struct model *model, struct image *image,
 				  const struct image_event *event)
 {
@@ -82,8 +93,9 @@ static struct bytes truncate_args(struct model *model, struct image *image,
 }
 
 /*
- * Most lists never come again, so looking each up among all the others would only miss the cache.
- * One is held for sharing once its hash has come twice.
+ * Returns a text for the arguments, shared with earlier images if the list is a frequent one. Most
+ * lists never repeat, so interning each would only cause cache misses. Instead, a small table holds
+ * a list for sharing once its hash has been seen twice.
  */
 static struct text *share_args(struct model *model, struct bytes args, uint64_t hash)
 {
@@ -119,6 +131,7 @@ static bool set_args(struct model *model, struct image *image, const struct imag
 	return image->args;
 }
 
+/* Creates an image, reusing the texts of `like` where they match. Returns NULL without memory. */
 static struct image *new_image(struct model *model, const struct image_event *event,
 			       const struct image *like, uint64_t start_ns)
 {
@@ -139,6 +152,7 @@ static struct image *new_image(struct model *model, const struct image_event *ev
 	return NULL;
 }
 
+/* Makes the image the process's latest, as an exec does. */
 static void push_image(struct model *model, struct process *process, struct image *image)
 {
 	if (process->flags & PROCESS_OWN_IMAGE) {
@@ -200,6 +214,10 @@ static void keep_script_name(struct image_event *event, const struct image *befo
 	event->flags |= IMAGE_HAS_SCRIPT_NAME;
 }
 
+/*
+ * Gives the process the described image. That is a new image if there was an exec, whether reported
+ * or lost, and otherwise a better description of the present one.
+ */
 static int install_image(struct model *model, struct process *process,
 			 const struct image_event *description, uint64_t time_ns, bool is_exec)
 {
@@ -212,7 +230,7 @@ static int install_image(struct model *model, struct process *process,
 	const bool has_own_image = process->flags & (PROCESS_OWN_IMAGE | PROCESS_PREEXISTING);
 	struct image_event named = *description;
 
-	/* A recording could claim any flag. */
+	/* Clear the flags that the model derives, because a recording could set any flag. */
 	named.flags &= ~(uint32_t)IMAGE_DERIVED_FLAGS;
 	keep_script_name(&named, is_new && has_own_image ? process->image : NULL);
 	struct image *image =
@@ -226,12 +244,15 @@ static int install_image(struct model *model, struct process *process,
 		push_image(model, process, image);
 	else
 		replace_image(model, process, image);
-	/* Until now its samples showed its parent's pages. */
+	/*
+	 * Until its first exec, the process's RSS samples showed its parent's pages, so drop them.
+	 */
 	if (is_exec && !image->previous && !(process->flags & PROCESS_PREEXISTING))
 		detail->window_rss_bytes = 0;
 	return notify_about(model, is_exec ? CHANGE_EXECUTED : CHANGE_DESCRIBED, process, time_ns);
 }
 
+/* Returns whether the process's image is known and belongs to its latest exec. */
 static bool is_described(const struct process *process)
 {
 	return process->image && process->detail->described_execs >= process->detail->seen_execs;
@@ -251,7 +272,10 @@ int apply_image(struct model *model, struct process *process, const struct event
 	return install_image(model, process, &event->image, event->time_ns, is_exec);
 }
 
-/* Where the exec was lost, or there never was one, the thread's short name is the best there is. */
+/*
+ * Names the image after the thread's short name if nothing better is known, because the exec was
+ * lost or there never was one.
+ */
 int guess_image(struct model *model, struct process *process, const struct event *event)
 {
 	const struct bytes name = event->usage.name;

@@ -1,6 +1,7 @@
 /*
- * Finding a process by its identity. Events are nearly always about open processes, whose table is
- * small enough to stay in the cache. The closed join it only once something asks for one of them.
+ * This file finds a process by its identity. Events are nearly always about open processes, so the
+ * hash table holds only those and stays small enough for the CPU's cache. Closed processes are
+ * added only once something asks for one of them.
  */
 #include "model/internal.h"
 
@@ -26,13 +27,17 @@ void index_remove(struct model *model, const struct process *process)
 	hash_set_remove(&ingest_of(model)->by_id, process_hash(process->id), process);
 }
 
+/*
+ * Takes a closed process out of the hash table. Its start time is noted, so that model_find() can
+ * tell quickly that a later process is new and not a closed one.
+ */
 void index_note_closed(struct model *model, const struct process *process)
 {
 	uint64_t *latest_ns =
 		&ingest_of(model)->closed_starts_ns[process->id.pid % CLOSED_START_SLOTS];
 
 	*latest_ns = MAX(*latest_ns, process->id.start_ns);
-	/* One that did not exit can come back, and is then opened where it is. */
+	/* A process that did not exit can come back, so it stays in the hash table. */
 	if (!ingest_of(model)->indexes_closed && (process->flags & PROCESS_EXITED))
 		index_remove(model, process);
 }
@@ -45,7 +50,10 @@ static int by_birth(const void *left, const void *right)
 	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->pid, b->pid);
 }
 
-/* Births arrive almost in order. Insertion mends that in one pass, and gives up if it is wrong. */
+/*
+ * Sorts the processes by birth. They arrive almost in order, so an insertion sort needs about one
+ * pass. If it takes too many moves, qsort() finishes the job.
+ */
 void sort_by_birth(struct model *model)
 {
 	struct process **items = model->processes.items;
@@ -73,7 +81,7 @@ static inline struct process *find_indexed(const struct model *model, struct pro
 	return hash_set_find(&ingest_of(model)->by_id, process_hash(id), has_id, &id);
 }
 
-/* If memory runs out, the next call tries again. */
+/* Adds the closed processes to the hash table. If memory runs out, the next call tries again. */
 static void index_closed_processes(struct model *model)
 {
 	for (size_t at = 0; at < model->processes.count; at++) {

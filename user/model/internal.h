@@ -1,4 +1,4 @@
-/* Shared by the model's own files. */
+/* The private state and the functions that only the files of this folder use. */
 #pragma once
 
 #include "model/model.h"
@@ -55,7 +55,10 @@ static inline struct ingest *ingest_of(const struct model *model)
 
 int notify_observers(const struct model *model, const struct change *change);
 
-/* This is a macro so that a change which nobody observes is never put together. */
+/*
+ * Tells the observers of a change. This is a macro so that the struct is not even built for a
+ * change that nobody observes.
+ */
 #define NOTIFY(of_model, change_kind, ...)                                                         \
 	(ingest_of(of_model)->observed_changes >> (change_kind)&1 ?                                \
 		 notify_observers(of_model, &(const struct change){ (change_kind), (of_model),     \
@@ -83,7 +86,10 @@ static inline bool is_in_window(const struct model *model, uint64_t time_ns)
 	return time_ns >= model->since_ns && time_ns <= model->until_ns;
 }
 
-/* A keyframe sets baselines only where it opens the stream; later ones repeat what is known. */
+/*
+ * Returns whether the current event only gives the starting values of counters, which are not to be
+ * charged. That holds for a keyframe at the start of the stream; later ones repeat what is known.
+ */
 static inline bool is_baseline(const struct model *model)
 {
 	return model->in_keyframe && model->is_fresh;

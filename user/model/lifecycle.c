@@ -1,4 +1,4 @@
-/* The process table: each event's subject is found, or introduced, and brought up to date. */
+/* The events that are about one process. Each finds or creates its process and updates it. */
 #include "model/internal.h"
 
 void free_detail(struct model *model, struct process *process)
@@ -27,6 +27,7 @@ void free_process(struct model *model, struct process *process)
 	arena_give(&ingest_of(model)->memory, process, ingest_of(model)->process_bytes);
 }
 
+/* Puts a new process, or a closed one that has appeared again, on the list of open processes. */
 static int open_process(struct model *model, struct process *process)
 {
 	if (process->detail)
@@ -39,12 +40,13 @@ static int open_process(struct model *model, struct process *process)
 
 	detail->open_index = (uint32_t)(model->open.count - 1);
 	detail->seen_execs = detail->described_execs = 0;
-	/* A later capture counts the threads that it finds again. */
+	/* A later capture counts the living threads again, so do not add them twice. */
 	detail->seen_threads = process->threads;
 	process->flags |= PROCESS_OPEN;
 	return 0;
 }
 
+/* Ends the life of a process that is no longer watched, unless it has already ended. */
 static void leave_scope(struct model *model, struct process *process, uint64_t time_ns)
 {
 	if (process->flags & (PROCESS_EXITED | PROCESS_LEFT))
@@ -54,6 +56,7 @@ static void leave_scope(struct model *model, struct process *process, uint64_t t
 	set_rss(model, process, 0, UINT64_MAX);
 }
 
+/* Takes the process off the open list, finalizes its threads and frees what is no longer needed. */
 int close_process(struct model *model, struct process *process, uint64_t time_ns)
 {
 	struct process_detail *detail = process->detail;
@@ -74,7 +77,10 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 	const int result = notify_about(model, CHANGE_CLOSED, process, time_ns);
 	const uint32_t needs_detail = MODEL_KEEP_THREADS | MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES;
 
-	/* These have only their samples to show for a peak. */
+	/*
+	 * Keep the detail if the process was not seen from birth to exit within the window, because
+	 * its peak RSS then comes from the samples.
+	 */
 	if (process->id.start_ns < model_start_ns(model) || (process->flags & PROCESS_LEFT) ||
 	    process->exit_info.end_ns > model->until_ns)
 		return result;
@@ -84,6 +90,7 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 	return result;
 }
 
+/* Works like get_cgroup(), but skips the lookup when the cgroup is the same as last time. */
 static struct cgroup *get_cgroup_cached(struct model *model, uint64_t serial)
 {
 	struct ingest *ingest = ingest_of(model);
@@ -93,7 +100,10 @@ static struct cgroup *get_cgroup_cached(struct model *model, uint64_t serial)
 	return ingest->last_cgroup;
 }
 
-/* Only earlier processes can be linked to here, so these links form no cycle. */
+/*
+ * Links a new process to its parent or, if that is not in the table, to its nearest known ancestor.
+ * Only processes that were added earlier can be found here, so these links form no cycle.
+ */
 static void link_to_parent(struct model *model, struct process *process,
 			   const struct process_info *info)
 {
@@ -103,7 +113,10 @@ static void link_to_parent(struct model *model, struct process *process,
 
 	if (!parent) {
 		process->flags |= PROCESS_PARENT_LOST;
-		/* The kernel names another anchor only for a parent that it could not announce. */
+		/*
+		 * The kernel names a different known ancestor only if it tracked the parent but
+		 * could not report it.
+		 */
 		if (!model->in_keyframe && !process_id_equal(info->known_ancestor, info->parent))
 			process->flags |= PROCESS_PARENT_IN_SCOPE;
 		process->detail->lost_parent = info->parent;
@@ -141,6 +154,7 @@ static int add_process(struct model *model, const struct event *event, struct pr
 	return notify_about(model, CHANGE_BORN, process, process->id.start_ns);
 }
 
+/* Updates the counts of execs and threads, and the user, from the info that every event carries. */
 static void apply_process_info(const struct model *model, struct process *process,
 			       const struct event *event)
 {
@@ -164,7 +178,10 @@ static void apply_process_info(const struct model *model, struct process *proces
 		process->flags &= ~(uint32_t)PROCESS_KERNEL;
 }
 
-/* Any event can bring the news of a move, since the one that was meant to may have been lost. */
+/*
+ * Moves the process if the event shows it in another cgroup, or entering or leaving the scope.
+ * Every event is checked, because the one that reported the move may have been lost.
+ */
 static int apply_cgroup_move(struct model *model, struct process *process,
 			     const struct event *event)
 {
@@ -242,6 +259,10 @@ static bool closes_process(const struct event *event)
 	       (event->kind == EVENT_UNREPORTED && (event->unreported.flags & UNREPORTED_CLOSES));
 }
 
+/*
+ * Applies an event to its process. `*ret_process` is left alone if the event is ignored, as it is
+ * for a closed process that has exited or that a keyframe merely repeats.
+ */
 int apply_process_event(struct model *model, const struct event *event,
 			struct process **ret_process)
 {
@@ -273,7 +294,11 @@ static bool is_silent_since_gap(const struct model *model, const struct process 
 	return process->detail->gaps_before_last_event != (uint32_t)model->loss.gaps;
 }
 
-/* If the kernel ended with no more than those heard of since the last gap, the rest died in one. */
+/*
+ * Ends the open processes that must have died in a damaged part of the recording. If the kernel's
+ * final count of processes is no more than the number that have had an event since the last gap,
+ * all the others are dead.
+ */
 int end_silent_processes(struct model *model)
 {
 	const struct exit_info unknown = { .end_ns = ingest_of(model)->gap_ns,

@@ -1,4 +1,7 @@
-/* Whole-table passes: late parent links, cycles, and dropping processes. None of them recurses. */
+/*
+ * The passes over the whole table: they link late parents, break cycles and drop processes. None of
+ * them recurses, because a chain of processes can be arbitrarily deep.
+ */
 #include "model/internal.h"
 
 static void set_parent(struct process *process, struct process *parent)
@@ -16,7 +19,10 @@ static void clear_flags(struct model *model, uint32_t flags)
 		(*process)->flags &= ~flags;
 }
 
-/* The cut falls at the lowest identity in the cycle, so the order of events does not decide it. */
+/*
+ * Breaks the cycle of parent links that `member` is in. It removes the link of the lowest identity,
+ * so that the result does not depend on the order of events.
+ */
 static int cut_cycle(struct model *model, struct process *member)
 {
 	struct process *lowest = member;
@@ -30,6 +36,10 @@ static int cut_cycle(struct model *model, struct process *member)
 	return vector_push(&model->cut_links, link);
 }
 
+/*
+ * Walks up from each process and marks the path. Reaching a process that is marked but not yet
+ * checked means that the path has run into itself.
+ */
 static int cut_cycles(struct model *model)
 {
 	int result = 0;
@@ -74,6 +84,7 @@ int model_relink(struct model *model)
 	return has_changed ? cut_cycles(model) : 0;
 }
 
+/* Adds the cost of the process and its pruned descendants to its parent's `folded`. */
 static int fold_into_parent(struct model *model, struct process *process)
 {
 	struct process *parent = process->parent;
@@ -93,13 +104,17 @@ static int fold_into_parent(struct model *model, struct process *process)
 	return 0;
 }
 
+/* Returns whether the process ended before `from_ns` or started after `to_ns`. */
 static bool lived_outside(const struct process *process, uint64_t from_ns, uint64_t to_ns)
 {
 	return process->id.start_ns > to_ns ||
 	       (process->exit_info.end_ns && process->exit_info.end_ns < from_ns);
 }
 
-/* Marks the leaves. */
+/*
+ * Marks and unlinks the closed, childless processes that lived outside that range, and then the
+ * ancestors that thereby become such processes.
+ */
 static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_ns, bool folds)
 {
 	int result = 0;
@@ -121,6 +136,10 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 	return result;
 }
 
+/*
+ * Frees the closed processes that lived outside that range and have no descendant that stays. With
+ * `folds`, their cost goes to their parents' `folded`.
+ */
 static int drop_processes(struct model *model, uint64_t from_ns, uint64_t to_ns, bool folds)
 {
 	int result = model_relink(model);
@@ -152,6 +171,7 @@ int model_prune(struct model *model, uint64_t before_ns)
 	return drop_processes(model, before_ns, UINT64_MAX, true);
 }
 
+/* Returns whether the process and that many ancestors all exited and closed before that time. */
 static bool ends_a_long_chain(const struct process *process, uint64_t before_ns, uint32_t ancestors)
 {
 	for (uint32_t step = 0; step <= ancestors; step++, process = process->parent)
@@ -161,7 +181,10 @@ static bool ends_a_long_chain(const struct process *process, uint64_t before_ns,
 	return true;
 }
 
-/* The marked ancestors on the way move as well, so that no stretch is walked twice. */
+/*
+ * Makes the nearest unmarked ancestor the process's parent. The marked ancestors on the way move as
+ * well, so that no path is walked twice.
+ */
 static void move_to_unmarked_ancestor(struct process *process)
 {
 	struct process *ancestor = process->parent;
@@ -192,7 +215,10 @@ int drop_outside_window(struct model *model)
 	return result;
 }
 
-/* Afterwards the table shows the world as it stood when the window closed. */
+/*
+ * Drops the processes outside the window and forgets the exits after it, so that the table shows
+ * the state at the window's end.
+ */
 static int apply_window(struct model *model)
 {
 	int result = 0;

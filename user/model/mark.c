@@ -39,6 +39,7 @@ static bool sort_and_find_duplicates(struct mark_meaning *meaning,
 	return false;
 }
 
+/* Parses a list such as "off=0,on=1", and checks that the mark's value is one of those states. */
 static int read_states(const struct mark_event *mark, struct mark_meaning *meaning,
 		       const char **ret_problem)
 {

@@ -1,13 +1,13 @@
-/* Resident memory as sampled: each process's level, and the peak of their sum. */
+/* This file tracks sampled resident memory: each process's level, and the peak of their sum. */
 #include "model/internal.h"
 #include "model/metric.h"
 
-/* A time of UINT64_MAX ends the process's memory: no sample can follow it. */
+/* Records a sample of the process's RSS. A time of UINT64_MAX makes it the last sample. */
 void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns)
 {
 	struct process_detail *detail = process->detail;
 
-	/* A level holds until the next sample, so the one before the window reaches into it. */
+	/* A level holds until the next sample, so the last one before the window counts in it. */
 	if (time_ns <= model->since_ns)
 		detail->window_rss_bytes = rss_bytes;
 	else if (time_ns <= model->until_ns)
@@ -17,7 +17,10 @@ void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, u
 	detail->rss_at_ns = time_ns;
 }
 
-/* A hostile file could ask for a pass over a great many open processes at every event. */
+/*
+ * Returns whether the budget allows a pass over the open processes, and deducts it if so. Without a
+ * budget, a crafted file could force a pass over very many processes at every event.
+ */
 static bool may_scan_open(struct model *model)
 {
 	if (ingest_of(model)->scan_budget < model->open.count)
@@ -26,7 +29,10 @@ static bool may_scan_open(struct model *model)
 	return true;
 }
 
-/* Any process may have ended in a gap, so none counts until it is sampled again. */
+/*
+ * Sets every RSS to zero after a gap in the recording. Any process may have ended in the gap, so
+ * none counts until it is sampled again.
+ */
 void reset_rss(struct model *model)
 {
 	if (!may_scan_open(model))
@@ -36,6 +42,7 @@ void reset_rss(struct model *model)
 	ingest_of(model)->rss_bytes = 0;
 }
 
+/* Makes the current sum of RSS the peak if it is larger, and lists the processes in it. */
 int raise_peak_to_sum(struct model *model, uint64_t time_ns)
 {
 	struct memory_peak *peak = &model->peak;
@@ -64,6 +71,7 @@ static int larger_first(const void *left, const void *right)
 	return COMPARE(b->rss_bytes, a->rss_bytes) ?: process_id_compare(a->id, b->id);
 }
 
+/* Makes the process's own peak the model's if it is larger, as it can be between two sweeps. */
 static int raise_peak_to_process(struct model *model, const struct process *process)
 {
 	struct memory_peak *peak = &model->peak;

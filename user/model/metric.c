@@ -55,17 +55,24 @@ static struct measurement read_rss(const struct model *model, const struct proce
 	if (exit_info->flags & EXIT_SHARED_MEMORY)
 		return (struct measurement){ .state = MEASUREMENT_UNAVAILABLE,
 					     .reason = "shared_with_parent" };
-	/* The kernel's peak covers the whole capture, which may have begun before this view. */
+	/*
+	 * Use the samples unless the process has exited and the kernel's peak applies. That peak
+	 * covers the whole capture, which may have begun before the window.
+	 */
 	if (!(process->flags & PROCESS_EXITED) ||
 	    MAX(process->id.start_ns, model->capture.start_ns) < model_start_ns(model))
 		return (struct measurement){ .value = sampled_bytes, .is_lower_bound = true };
-	/* No process runs in no memory: the kernel's per-CPU counts had not yet been gathered. */
+	/* A peak of zero means that the kernel had not yet summed its per-CPU counts. */
 	return (struct measurement){ .value = exit_info->peak_rss_bytes,
 				     .is_lower_bound = (exit_info->flags & EXIT_PEAK_INCOMPLETE) ||
 						       !exit_info->peak_rss_bytes };
 }
 
-/* The last sweep of a capture reads every living thread; otherwise some cost is still to come. */
+/*
+ * Returns whether the process may have used more within the window than has been read. That cannot
+ * be so once a later sweep, or the last sweep of an undamaged capture, has read every living
+ * thread.
+ */
 static bool has_unread_cost(const struct model *model, const struct process *process)
 {
 	if (!(process->flags & PROCESS_OPEN) || model->until_ns <= model->recent_sweeps_ns[0])
@@ -102,7 +109,7 @@ struct sum metric_of_many(const struct model *model, enum metric metric, uint64_
 	if (!measurement_has_value(sum.total))
 		return sum;
 	sum.total.value = counters->value[metric];
-	/* A window can hold a share of the spill that rounds to no process at all. */
+	/* The window's share of the lost totals can have a cost, yet round to no process at all. */
 	sum.contributors = sum.members = MAX(sum.members, (uint64_t)(sum.total.value > 0));
 	return sum;
 }

@@ -1,10 +1,13 @@
-/* The one table of metrics. It drives tables, JSON, CSV, sorting and help. */
+/*
+ * The table of metrics, on which tables, JSON, CSV, sorting and help are based, and the functions
+ * that read a metric together with how exact it is.
+ */
 #pragma once
 
 #include "base/measurement.h"
 #include "model/model.h"
 
-/* The counters come first, under their own numbers. */
+/* Every counter is a metric with the same number, even if it has no name here. */
 enum metric {
 	METRIC_CPU = COUNTER_CPU_NS,
 	METRIC_USER = COUNTER_USER_NS,
@@ -32,13 +35,15 @@ struct metric_info {
 
 extern const struct metric_info metrics[METRIC_COUNT];
 
-/* Whether a subtree's figure is the sum of its members'. Lifetimes and peaks do not add up. */
+/*
+ * Returns whether a subtree's value is the sum of its members'. Lifetimes and peaks do not add up.
+ */
 static inline bool metric_nests(enum metric metric)
 {
 	return metric < METRIC_WALL;
 }
 
-/* Whether it is a counter that the first release lacked. In CSV, those come after all others. */
+/* Returns whether it is a counter that the first release lacked. CSV puts those columns last. */
 static inline bool metric_is_added(enum metric metric)
 {
 	return metric > METRIC_INVOLUNTARY_SWITCHES && metric < METRIC_FIRST_STATE;
@@ -49,19 +54,23 @@ static inline enum metric metric_of_state(enum thread_state state)
 	return (enum metric)(METRIC_FIRST_STATE + (uint32_t)state);
 }
 
-/* Takes a name or a key. Returns the metric or -EINVAL. */
+/* Returns the metric with that name or key, or -EINVAL. */
 int metric_find(const char *name);
 
-/* A figure without a value if the capture did not measure this metric; otherwise zero. */
+/* Returns zero if the capture measured this metric, and otherwise a measurement without a value. */
 struct measurement metric_support(const struct model *model, enum metric metric);
 
 #define MEASUREMENT_NEEDS_STATES                                                                   \
 	((struct measurement){ .state = MEASUREMENT_UNAVAILABLE, .reason = "needs_states" })
 
+/* Handles the cases that metric_read() does not handle inline. */
 struct measurement metric_read_slow_path(const struct model *model, const struct process *process,
 					 enum metric metric);
 
-/* The process's own figure, within the window. Readers call this tens of millions of times. */
+/*
+ * Returns the process's own measurement within the window. The common cases are inline, because
+ * readers call this tens of millions of times.
+ */
 static inline struct measurement metric_read(const struct model *model,
 					     const struct process *process, enum metric metric)
 {
@@ -74,14 +83,17 @@ static inline struct measurement metric_read(const struct model *model,
 	return metric_read_slow_path(model, process, metric);
 }
 
-/* For so many processes, of which only the sums of the counters are at hand. */
+/* These return the sum for a number of processes of which only the summed counters are known. */
 struct sum metric_of_many(const struct model *model, enum metric metric, uint64_t processes,
 			  const struct counters *counters);
 struct sum metric_of_lost(const struct model *model, enum metric metric,
 			  const struct lost_totals *lost);
 
-/* For a metric that nests: adds the lost processes, and says so if there may be more. */
+/*
+ * Adds the lost processes to the sum, and marks it incomplete if there may be more. The metric must
+ * be one that metric_nests() accepts.
+ */
 void sum_add_loss(struct sum *sum, const struct model *model, enum metric metric);
 
-/* For a metric that nests: every row, and the loss. */
+/* Returns the sum of such a metric over every process, including the lost ones. */
 struct sum metric_total(const struct model *model, enum metric metric);

@@ -1,9 +1,12 @@
+/* The model's life cycle, and the events that are about the whole capture. */
 #include "base/instant.h"
 #include "event/drops.h"
 #include "model/internal.h"
 
 enum {
+	/* The table grows by at least this many before those outside the window are dropped. */
 	DROP_BATCH_PROCESSES = 16384,
+	/* Each event adds this much to the budget of may_scan_open(). */
 	SCANS_PER_EVENT = 1024
 };
 
@@ -66,7 +69,7 @@ void model_free(struct model *model)
 {
 	if (!model)
 		return;
-	/* Only these give a process memory that is not the arena's. */
+	/* Only with these options does a process own memory outside the arenas. */
 	if (keeps(model, MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES | MODEL_KEEP_TRANSITIONS))
 		for (size_t at = 0; at < model->processes.count; at++)
 			free_detail(model, model->processes.items[at]);
@@ -92,7 +95,10 @@ uint64_t model_resolve(const struct model *model, struct instant instant)
 {
 	const struct capture_facts *capture = &model->capture;
 
-	/* A time of day comes this far only from a pipe, whose end is not known yet. */
+	/*
+	 * A time of day is still without a date here only if the input is a pipe, whose end is not
+	 * known yet.
+	 */
 	instant = instant_place(instant, (struct wall_span){ capture->unix_ns, capture->unix_ns });
 	if (instant.kind == INSTANT_OFFSET)
 		return saturating_add(model->first_ns, instant.ns);
@@ -105,6 +111,7 @@ uint64_t model_unix_ns(const struct model *model, uint64_t time_ns)
 			      model->capture.start_ns);
 }
 
+/* Sets the time of the first event, and works out the window, which may be relative to it. */
 static void begin_span(struct model *model, uint64_t time_ns)
 {
 	model->first_ns = time_ns;
@@ -114,7 +121,10 @@ static void begin_span(struct model *model, uint64_t time_ns)
 		model->until_ns = model_resolve(model, model->options.until);
 }
 
-/* Counters begin again with each capture, so nothing of the last one may stay open. */
+/*
+ * Closes every open process and resets the cumulative counts, because counters start from zero in
+ * each capture.
+ */
 static int end_previous_capture(struct model *model)
 {
 	size_t position = 0;
@@ -131,6 +141,7 @@ static int end_previous_capture(struct model *model)
 	return 0;
 }
 
+/* Replaces `*text` with an interned copy of the bytes. Returns false if memory ran out. */
 static bool replace_text(struct model *model, struct text **text, struct bytes bytes)
 {
 	struct text *old = *text;
@@ -191,13 +202,16 @@ static int apply_sweep(struct model *model, const struct event *event)
 	model->sweep_stats = event->sweep;
 	if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&model->sweeps, sweep) < 0)
 		return -ENOMEM;
-	/* So that a short window of a long recording needs little memory. */
+	/*
+	 * Drop processes as we go, so that a short window of a long recording needs little memory.
+	 */
 	if (has_window(model) &&
 	    model->processes.count > 2 * ingest_of(model)->kept_processes + DROP_BATCH_PROCESSES)
 		result = drop_outside_window(model);
 	return result < 0 ? result : raise_peak_to_sum(model, event->time_ns);
 }
 
+/* Adds the growth of the kernel's cumulative drop counts to the loss, if it is in the window. */
 static void apply_drops(struct model *model, const struct event *event)
 {
 	const uint64_t from_ns = event->drops.since_ns;
@@ -264,6 +278,7 @@ static int apply_mark(struct model *model, const struct event *event)
 	return vector_push(&model->marks, mark);
 }
 
+/* A keyframe that opens the stream counts as a sweep, and the model's time begins with it. */
 static void begin_keyframe(struct model *model, uint64_t time_ns)
 {
 	model->in_keyframe = true;
@@ -322,7 +337,7 @@ int model_apply(struct model *model, const struct event *event)
 	struct process *process = NULL;
 	int result;
 
-	/* Damage took the start, and with it all but the times of the events themselves. */
+	/* If damage destroyed EVENT_START, the first event's time has to serve as the start. */
 	if (!model->first_ns && !model->has_start && event->kind != EVENT_START)
 		begin_span(model, event->time_ns);
 	if (!ingest_of(model)->gap_ns)

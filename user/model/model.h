@@ -1,24 +1,35 @@
 /*
- * Events in, processes out. Feed it a whole recording and call model_finish(); or feed it a live
- * capture, watch the changes through an observer, and call model_prune() to keep it small.
+ * The model turns a stream of events into a table of processes and what each one used.
+ *
+ * To read a recording, give every event to model_apply() and then call model_finish(). To follow a
+ * live capture, watch the changes through an observer, and call model_prune() now and then to keep
+ * the table small.
+ *
+ * The "window" is the range of time that the options select (--since and --until). A process is
+ * "open" while more events about it are expected, and "closed" afterwards. A "sweep" is the
+ * capture's periodic read of all living threads. A "keyframe" is a run of events that repeats the
+ * current state at the start of each file of a store.
  */
 #pragma once
 
 #include "base/buffer.h"
 #include "model/process.h"
 
-/* Each costs memory for every process, so commands ask only for what they show. */
+/*
+ * These choose what the model keeps. Each costs memory for every process, so a command asks only
+ * for what it shows.
+ */
 enum model_keep {
 	MODEL_KEEP_ARGS = 1 << 0,
 	MODEL_KEEP_IMAGES = 1 << 1,	 /* every exec, not just the latest two */
-	MODEL_KEEP_THREADS = 1 << 2,	 /* the settled ones too */
+	MODEL_KEEP_THREADS = 1 << 2,	 /* including threads that have ended */
 	MODEL_KEEP_SEGMENTS = 1 << 3,	 /* needs MODEL_KEEP_IMAGES */
-	MODEL_KEEP_SAMPLES = 1 << 4,	 /* and model->sweeps */
-	MODEL_KEEP_TRANSITIONS = 1 << 5, /* and the threads that have any */
+	MODEL_KEEP_SAMPLES = 1 << 4,	 /* also fills model->sweeps */
+	MODEL_KEEP_TRANSITIONS = 1 << 5, /* also keeps the threads that have any */
 	MODEL_KEEP_MARKS = 1 << 6,
 };
 
-/* The cost between two readings, cut to the window. */
+/* What a process used between two reads of its counters, clipped to the window. */
 struct charge {
 	const struct image *image;
 	const struct cgroup *cgroup;
@@ -27,7 +38,10 @@ struct charge {
 	struct counters cost;
 };
 
-/* Processes that were lost since the last such change, cut to the window. */
+/*
+ * The growth of one cgroup's lost totals, clipped to the window. Those totals sum the processes
+ * that the kernel could not report one by one.
+ */
 struct lost_delta {
 	const struct cgroup *cgroup;
 	uint64_t from_ns;
@@ -36,16 +50,16 @@ struct lost_delta {
 };
 
 enum change_kind {
-	CHANGE_BORN, /* or found: see PROCESS_PREEXISTING */
+	CHANGE_BORN, /* or first seen running: see PROCESS_PREEXISTING */
 	CHANGE_EXECUTED,
 	CHANGE_DESCRIBED, /* its image became known without an exec */
 	CHANGE_MOVED,	  /* to another cgroup, or into or out of the scope */
 	CHANGE_CHARGED,
 	CHANGE_EXITED,
-	CHANGE_CLOSED,	/* its figures are final */
+	CHANGE_CLOSED,	/* its measurements are final */
 	CHANGE_DROPPED, /* about to be freed */
 	CHANGE_LOST,
-	CHANGE_EVENT, /* after each event's other changes; `process` is its subject, if any */
+	CHANGE_EVENT, /* follows each event's other changes; `process` may be NULL */
 };
 
 struct change {
@@ -60,14 +74,17 @@ struct change {
 	};
 };
 
-/* A negative errno from this comes back from model_apply(). */
+/* A handler returns 0 or a negative errno, which model_apply() then returns. */
 typedef int change_handler(void *context, const struct change *change);
 
-/* Code that hears of each change while the model takes in events. Its `notice` identifies it. */
+/*
+ * An observer is called for each change that an event causes. Its `notice` function also serves to
+ * identify it.
+ */
 struct model_observer {
 	change_handler *notice;
 	void *context;
-	uint32_t ignored;     /* a bit for each change_kind that it need not hear of */
+	uint32_t ignored;     /* a bit for each change_kind that it is not called for */
 	bool needs_slot;      /* each process then has a pointer for it; see process_slot() */
 	size_t context_bytes; /* if set, the model allocates a zeroed context of this size */
 };
@@ -78,9 +95,9 @@ enum {
 };
 
 /*
- * While the model holds so many bytes of arguments, it keeps only the beginning of a long
- * list, and whatever `write_note` makes of the whole, in less than 64 KiB. Without that function it
- * keeps all.
+ * This limits the memory that arguments take. While the model holds `after_bytes` of them or more,
+ * it keeps only the beginning of a long list, together with a note that `write_note` makes from the
+ * whole list. A note must be shorter than 64 KiB. If `write_note` is NULL, nothing is truncated.
  */
 struct args_truncation {
 	uint64_t after_bytes;
@@ -95,7 +112,7 @@ struct model_options {
 	struct args_truncation args_truncation;
 };
 
-/* From EVENT_START. */
+/* The capture's settings and its machine, as EVENT_START gave them. */
 struct capture_facts {
 	uint64_t start_ns;
 	uint64_t unix_ns;
@@ -112,20 +129,21 @@ struct capture_facts {
 	struct text *scope;
 };
 
+/* What the capture or the recording missed within the window. */
 struct loss {
-	struct lost_totals lost; /* what the totals hold and the rows do not */
+	struct lost_totals lost; /* counted in the totals, but in no process of the table */
 	uint64_t drops[DROP_REASON_COUNT];
-	uint64_t from_ns; /* all faults fell between these two times */
+	uint64_t from_ns; /* all drops happened between these two times */
 	uint64_t to_ns;
-	uint64_t gaps; /* damaged stretches of the recording that were skipped */
+	uint64_t gaps; /* damaged parts of the recording that were skipped */
 	uint64_t skipped_bytes;
-	uint64_t argument_lists; /* that depended on a part of the recording that is missing */
-	bool is_estimate;	 /* some of the spill was interpolated at the window's edge */
+	uint64_t argument_lists; /* lost because they referred to a missing part of the recording */
+	bool is_estimate;	 /* part of `lost` was interpolated at the window's edge */
 };
 
 struct sweep {
 	uint64_t time_ns;
-	uint64_t rss_bytes; /* summed over the living, so shared pages count once for each */
+	uint64_t rss_bytes; /* summed over living processes, so shared pages count repeatedly */
 };
 
 struct peak_member {
@@ -140,6 +158,7 @@ struct memory_peak {
 	VECTOR(struct peak_member) members; /* largest first, after model_finish() */
 };
 
+/* A value that a process reported with `ptally mark`. The texts are not yet parsed; see mark.h. */
 struct mark {
 	uint64_t time_ns;
 	struct process_id process;
@@ -155,7 +174,11 @@ struct parent_link {
 	struct process *parent;
 };
 
-/* Everything here is for reading only. */
+/*
+ * The result, which code outside this folder only reads. The state that serves to build it is in
+ * struct ingest (internal.h), so the functions that add, find or free processes need a model from
+ * model_new().
+ */
 struct model {
 	struct model_options options;
 	struct capture_facts capture;
@@ -163,13 +186,13 @@ struct model {
 	bool has_end;
 	uint64_t first_ns; /* the span of the events read */
 	uint64_t last_ns;
-	uint64_t last_end_ns; /* of any process, after model_finish() */
+	uint64_t last_end_ns; /* the latest end of any process; set by model_finish() */
 	uint64_t since_ns;    /* the window: 0 and UINT64_MAX if there is none */
 	uint64_t until_ns;
 	struct process_id root;		    /* the wrapped command; pid 0 if there is none */
 	VECTOR(struct process *) processes; /* in order of birth after model_finish() */
 	VECTOR(struct process *) open;
-	VECTOR(struct parent_link) cut_links; /* those that would have closed a cycle */
+	VECTOR(struct parent_link) cut_links; /* parent links removed to break cycles */
 	VECTOR(struct sweep) sweeps;
 	VECTOR(struct mark) marks;		  /* in order of arrival, whatever the window */
 	uint64_t recent_sweeps_ns[RECENT_SWEEPS]; /* newest first */
@@ -185,19 +208,27 @@ struct model {
 	bool in_keyframe;
 };
 
-/* NULL if memory ran out. */
+/* Returns an empty model, or NULL if memory ran out. */
 struct model *model_new(const struct model_options *options);
 void model_free(struct model *model);
 DEFINE_CLEANUP(model)
 
-/* Returns 0, -ENOMEM, or the observer's error. Any sequence of events is safe. */
+/*
+ * Updates the model with one event. Any sequence of events is safe. Returns 0, -ENOMEM, or an
+ * observer's error.
+ */
 int model_apply(struct model *model, const struct event *event);
+
+/* Returns a sink that gives each event to model_apply(). */
 struct event_sink model_sink(struct model *model);
 
-/* After the last event: completes lineage, drops what the window leaves out, sorts by birth. */
+/*
+ * Call this after the last event. It completes the parent links, drops the processes outside the
+ * window, sorts the others by birth and finds the memory peak.
+ */
 int model_finish(struct model *model);
 
-/* Attaches processes to creators that were introduced after them. Returns 0 or -ENOMEM. */
+/* Links processes to parents whose first event came after their own. Returns 0 or -ENOMEM. */
 int model_relink(struct model *model);
 
 /*
@@ -213,7 +244,7 @@ int model_prune(struct model *model, uint64_t before_ns);
  */
 int model_prune_chains(struct model *model, uint64_t before_ns, uint32_t kept);
 
-/* The process at that index, for a pass in order: later ones start on their way into the cache. */
+/* Returns the process at that index, and prefetches later ones for a loop that goes in order. */
 static inline struct process *model_visit(const struct model *model, size_t at)
 {
 	if (at + 2 * FETCH_AHEAD < model->processes.count) {
@@ -238,18 +269,25 @@ static inline void **process_slot(const struct model *model, change_handler *not
 	return slot;
 }
 
+/* Returns the process with that identity, or NULL. */
 struct process *model_find(const struct model *model, struct process_id id);
 
-/* Data is NULL if the recording has no name for the user. */
+/* Returns the user's name. Its data is NULL if the recording has no name for the user. */
 struct bytes model_user_name(const struct model *model, uint32_t uid);
 
-/* The part of the window that the events cover. */
+/* These return the start and the end of the part of the window that the events cover. */
 uint64_t model_start_ns(const struct model *model);
 uint64_t model_end_ns(const struct model *model);
 
-/* An instant on the boot clock, and back. Both need the capture's start. */
+/*
+ * The first converts an instant that the user gave to the boot clock, and the second converts the
+ * boot clock to Unix time. Both work only after EVENT_START.
+ */
 uint64_t model_resolve(const struct model *model, struct instant instant);
 uint64_t model_unix_ns(const struct model *model, uint64_t time_ns);
 
-/* Whether some cost is in neither the rows nor the spill, which makes totals lower bounds. */
+/*
+ * Returns whether some cost is in neither the processes nor the lost totals. If so, every total is
+ * a lower bound.
+ */
 bool model_is_incomplete(const struct model *model);

@@ -17,7 +17,10 @@ struct bytes process_name(const struct process *process)
 
 const struct image *process_image_at(const struct process *process, uint64_t time_ns)
 {
-	/* Late events are only a little late, and a hostile file must not make this quadratic. */
+	/*
+	 * Limit the search, so that a crafted file cannot make it quadratic. A real event is never
+	 * more than a few execs late.
+	 */
 	enum {
 		LOOK_BACK = 64
 	};

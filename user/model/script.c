@@ -4,12 +4,15 @@
 
 #include "base/macros.h"
 
-/* A script's path is looked for this far in, past its interpreter and the interpreter's options. */
+/* A script's path is looked for in this many words, which allows for its interpreter's options. */
 enum {
 	LEADING_WORDS = 8
 };
 
-/* Each list of letters is of short options, and each list of words is separated by spaces. */
+/*
+ * How to read one interpreter's options. A list of letters holds short options, and a list of words
+ * is separated by spaces.
+ */
 struct interpreter {
 	const char *names;
 	const char *value_letters;  /* the rest of the word, or else the next word, is a value */
@@ -81,7 +84,9 @@ static bool has_letter(const char *letters, char letter)
 	return letters && letter && strchr(letters, letter);
 }
 
-/* The name may end in a version, as python3.11 does. */
+/*
+ * Returns the interpreter with that name, or NULL. The name may end in a version, as in python3.11.
+ */
 static const struct interpreter *find_interpreter(struct bytes name)
 {
 	while (name.length && has_letter("0123456789.-", name.data[name.length - 1]))
@@ -98,7 +103,7 @@ enum option_meaning {
 	OPTION_GIVES_SCRIPT,
 };
 
-/* Takes the option's value from `rest` if it is a word of its own. */
+/* Classifies an option that is a whole word. Its value follows "=" or is consumed from `rest`. */
 static enum option_meaning read_long_option(const struct interpreter *interpreter,
 					    struct bytes word, struct bytes *rest,
 					    struct bytes *ret_value)
@@ -117,7 +122,7 @@ static enum option_meaning read_long_option(const struct interpreter *interprete
 	return gives_script ? OPTION_GIVES_SCRIPT : OPTION_IS_OTHER;
 }
 
-/* The same for a word of short options, such as -Bum. */
+/* Does the same for a word of short options, such as -Bum. */
 static enum option_meaning read_letters(const struct interpreter *interpreter, struct bytes word,
 					struct bytes *rest, struct bytes *ret_value)
 {
@@ -139,6 +144,9 @@ static enum option_meaning read_letters(const struct interpreter *interpreter, s
 	return OPTION_IS_OTHER;
 }
 
+/*
+ * Returns the script with that path, or none if the path is standard input or another descriptor.
+ */
 static struct script script_at(struct bytes path, struct bytes args)
 {
 	/* Python and Node can run a directory. */
@@ -151,6 +159,7 @@ static struct script script_at(struct bytes path, struct bytes args)
 	return (struct script){ bytes_base_name(path), args };
 }
 
+/* Skips the interpreter's options, and returns the script that they or the first operand name. */
 static struct script read_arguments(const struct interpreter *interpreter, struct bytes rest)
 {
 	bool has_options_left = true;
@@ -213,7 +222,7 @@ struct bytes args_after_program(struct bytes program, struct bytes args)
 	return args;
 }
 
-/* The base name of argv[0] or, in a capture without arguments, of the executable. */
+/* Returns the base name of argv[0] or, in a capture without arguments, of the executable. */
 static struct bytes argv0_name(struct bytes exe, struct bytes args)
 {
 	struct bytes first = exe;

@@ -1,28 +1,29 @@
-/* What an interpreter was told to run, read from its arguments. Any bytes are safe. */
+/* This finds out from an interpreter's arguments which script it runs. Any bytes are safe. */
 #pragma once
 
 #include "base/bytes.h"
 
-/* Both members lie within what was given. */
+/* Both members point into the bytes that the caller gave. */
 struct script {
 	struct bytes name; /* a file's base name, a module or a class; data is NULL if none */
 	struct bytes args; /* the script's own arguments */
 };
 
 /*
- * `program` is the image's name and `args` is all of argv. There is no script if the program is no
- * known interpreter, or if its code came from an option or from standard input.
+ * Returns the script. `program` is the image's name and `args` is all of argv. There is no script
+ * if the program is no known interpreter, or if its code came from an option or from standard
+ * input.
  */
 struct script script_find(struct bytes program, struct bytes exe, struct bytes args);
 
-/* Whether the program is a script, with its interpreter in front of it as "#!" puts it. */
+/* Returns whether the program is a script that "#!" started, so that argv[0] is its interpreter. */
 bool script_is_named(struct bytes program, struct bytes args);
 
-/* Whether the program is a script whose first line is "#!/usr/bin/env INTERPRETER". */
+/* Returns whether the program is a script whose first line is "#!/usr/bin/env INTERPRETER". */
 bool script_is_run_by_env(struct bytes program, struct bytes exe, struct bytes args);
 
-/* Whether one of the first few arguments after argv[0] is a file with that base name. */
+/* Returns whether one of the first few arguments after argv[0] is a file with that base name. */
 bool args_name_file(struct bytes args, struct bytes name);
 
-/* The arguments of the program itself, which for a script follow its interpreter and its path. */
+/* Returns the program's own arguments, which for a script follow its interpreter and its path. */
 struct bytes args_after_program(struct bytes program, struct bytes args);

@@ -24,6 +24,9 @@ void series_done(struct series *series)
 	vector_done(&series->entries);
 }
 
+/*
+ * Drops the oldest entry. The array is compacted only once in `capacity` calls, to keep this cheap.
+ */
 static void drop_oldest(struct series *series)
 {
 	series->dropped++;
@@ -67,6 +70,7 @@ const char *series_type_name(enum series_type type)
 	return type == SERIES_ENUM ? "enum" : "numeric";
 }
 
+/* Skips one or more digits and the separator after them. Returns false if they are not there. */
 static bool skip_digits_then(struct bytes *rest, char separator)
 {
 	size_t at = 0;
@@ -93,7 +97,7 @@ bool parse_number(struct bytes text, long double *ret_number)
 	if (!text.length || text.length >= sizeof(digits))
 		return false;
 	memcpy(digits, text.data, text.length);
-	/* strtod() alone would take "nan", "infinity", hexadecimal and leading spaces. */
+	/* Check the characters first: strtod() also accepts "nan", "infinity", hex and spaces. */
 	if (strspn(digits, "0123456789+-.eE") != text.length)
 		return false;
 	const double rounded = strtod(digits, &end);

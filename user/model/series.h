@@ -1,4 +1,4 @@
-/* A state recorder: the one form of every time series. Each value holds until the next. */
+/* A time series of numbers or of named states. Each value holds until the next one. */
 #pragma once
 
 #include "base/buffer.h"
@@ -24,7 +24,7 @@ struct series_state {
 	int64_t number;
 };
 
-/* Inclusive. It guides plots and rejects nothing. */
+/* An inclusive range. It sets the scale of a plot; values outside it are still accepted. */
 struct series_range {
 	bool is_set;
 	long double min;
@@ -37,34 +37,35 @@ struct series_entry {
 	long double number; /* wide enough for any double and any 64-bit integer */
 };
 
-/* A zeroed one is ready for series_begin(). */
+/* A zeroed series is ready for series_begin(). */
 struct series {
 	struct buffer name;
 	enum series_type type;
 	enum series_source source;
-	const struct process *process; /* whose it is, if anyone's */
+	const struct process *process; /* the process that it describes, or NULL */
 	const struct thread *thread;
 	VECTOR(struct series_state) states;
 	struct bytes units; /* borrowed; data is NULL if there are none */
 	struct series_range range;
 	uint64_t start_ns;
-	uint64_t end_ns;   /* the last value holds until then */
-	uint64_t capacity; /* 0 is no limit; series_begin() leaves it */
-	uint64_t dropped;  /* entries that gave way to later ones */
-	uint64_t lost;	   /* entries that the capture missed; it shows where as "unknown" */
+	uint64_t end_ns;	     /* the last value holds until then */
+	uint64_t capacity;	     /* 0 is no limit; series_begin() leaves it */
+	uint64_t dropped;	     /* old entries removed to stay within the capacity */
+	uint64_t lost;		     /* entries that the capture missed, shown as "unknown" */
 	bool has_only_earlier_entry; /* the only entry is from before `start_ns` */
-	size_t first;		     /* those before it have given way */
+	size_t first;		     /* the index of the oldest entry that was not dropped */
 	VECTOR(struct series_entry) entries;
 };
 
-/* Empties it, keeping its memory. The caller then adds the name. */
+/* Empties the series but keeps its memory. The caller then adds the name. */
 void series_begin(struct series *series, enum series_type type, enum series_source source,
 		  uint64_t start_ns, uint64_t end_ns);
 void series_done(struct series *series);
 
 /*
- * Repeats are kept, and times never go back. Of the entries before the start only the last is kept,
- * as the value at the start; those after the end are left out. Both return 0 or -ENOMEM.
+ * These append an entry. Repeated values are kept, and times never go back. Of the entries before
+ * the start only the last is kept, as the value at the start; those after the end are left out.
+ * Both return 0 or -ENOMEM.
  */
 int series_add_state(struct series *series, uint64_t time_ns, uint32_t state);
 int series_add_number(struct series *series, uint64_t time_ns, long double number);
@@ -92,11 +93,11 @@ static inline struct bytes series_state_name(const struct series *series, size_t
 
 const char *series_type_name(enum series_type type);
 
-/* Whether it has the form of the names that ptally gives, which no mark may take. */
+/* Returns whether the name has the form of ptally's own series, which no mark may use. */
 bool series_name_is_reserved(struct bytes name);
 
-/* Decimal, with an optional sign, fraction and exponent, and within a double's range. */
+/* Parses a decimal number with an optional sign, fraction and exponent, within a double's range. */
 bool parse_number(struct bytes text, long double *ret_number);
 bool number_is_integer(long double number); /* and fits an int64_t */
-/* The shortest form that reads back the same. */
+/* Formats the number in the shortest form that parses back to the same value. */
 struct label format_number(long double number);

@@ -21,12 +21,16 @@ static bool has_key(const void *item, const void *wanted)
 	       thread->start_ns == key->start_ns;
 }
 
-/* Most processes have no other thread, so this one stays out of the table. */
+/*
+ * Returns whether this is the main thread. It is kept in the process and not in the hash table,
+ * because most processes have no other thread.
+ */
 static bool is_leader(struct thread_key key)
 {
 	return key.tid == key.process->id.pid && key.start_ns == key.process->id.start_ns;
 }
 
+/* Finds or creates a thread of an open process. Returns NULL if memory ran out. */
 struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
 			  uint64_t start_ns)
 {
@@ -61,6 +65,7 @@ static void free_thread(struct model *model, struct thread *thread)
 	arena_give(&ingest_of(model)->memory, thread, sizeof(*thread));
 }
 
+/* Notes that no more events about the thread will come, and frees it unless the options keep it. */
 void finalize_thread(struct model *model, struct thread *thread)
 {
 	const struct thread_key key = { thread->process, thread->start_ns, thread->tid };
@@ -90,6 +95,7 @@ void free_threads(struct model *model, struct process_detail *detail)
 	}
 }
 
+/* Appends a transition, making sure that times never go back. */
 static int add_transition(struct thread *thread, struct transition transition)
 {
 	if (thread->transitions.count)
@@ -98,7 +104,10 @@ static int add_transition(struct thread *thread, struct transition transition)
 	return vector_push(&thread->transitions, transition);
 }
 
-/* When the last known state ended is among what was dropped, so the gap begins with it. */
+/*
+ * Records that transitions were dropped. The end of the last known state is among them, so the
+ * unknown interval begins where that state began.
+ */
 static int add_dropped_transitions(const struct model *model, struct thread *thread,
 				   uint64_t dropped)
 {
@@ -112,6 +121,7 @@ static int add_dropped_transitions(const struct model *model, struct thread *thr
 	return add_transition(thread, (struct transition){ from_ns, STATE_UNKNOWN });
 }
 
+/* Appends a batch of transitions. Their sequence numbers show which are repeated or missing. */
 int apply_transitions(struct model *model, const struct transitions_event *batch)
 {
 	struct process *process =
