@@ -1,7 +1,7 @@
-/* ptally's BPF programs, as one object so that they share their maps. */
+/* All of ptally's BPF programs. They are compiled as one object so that they share their maps. */
 #include "hooks/lifecycle.h"
-#include "hooks/marks.h"
 #include "hooks/moves.h"
+#include "hooks/renames.h"
 #include "hooks/restarts.h"
 #include "hooks/scheduler.h"
 #include "hooks/seed.h"

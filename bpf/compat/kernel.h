@@ -1,4 +1,7 @@
-/* What the kernel's objects mean, and every difference between the supported kernels. */
+/*
+ * Functions that read the kernel's own structures. Every difference between the supported kernels
+ * is handled here or in read.h.
+ */
 #pragma once
 
 #include "compat/read.h"
@@ -31,9 +34,9 @@ enum {
 };
 
 /*
- * A zero that the verifier cannot see. That of 6.1 follows a loop's callback only once, and cuts
- * out the branches that a known first value does not take, so loop state must not start from a
- * constant.
+ * Returns a zero whose value the verifier does not know. The verifier of 6.1 checks a loop's
+ * callback only once, and removes the branches that the first values do not take. So the state of a
+ * loop must start from this and not from a constant.
  */
 static __always_inline __u64 opaque_zero(void)
 {
@@ -42,7 +45,10 @@ static __always_inline __u64 opaque_zero(void)
 	return zero;
 }
 
-/* clang may test two pointers at once with an OR, which verifiers up to 6.12 refuse. */
+/*
+ * Use this to test several pointers in one condition. Otherwise clang may combine them with an OR,
+ * which verifiers up to 6.12 refuse.
+ */
 #define IS_NULL(pointer)                                                                           \
 	({                                                                                         \
 		barrier_var(pointer);                                                              \
@@ -69,19 +75,28 @@ static __always_inline __u64 pages_or_zero(__s64 pages)
 	return pages > 0 ? (__u64)pages : 0;
 }
 
-/* Up to 6.1 each thread holds back its last few faults, which for a tiny program are all. */
+/*
+ * Reads one RSS count on kernels up to 6.1. There each thread keeps its latest few page faults in a
+ * count of its own, and for a tiny program those are all of its pages.
+ */
 #define ATOMIC_RSS(task, mm, kind)                                                                 \
 	(KREAD((const struct mm_struct___atomic_rss *)(mm), rss_stat.count[kind].counter) +        \
 	 (bpf_core_field_exists(((struct task_struct___atomic_rss *)0)->rss_stat) ?                \
 		  KREAD((const struct task_struct___atomic_rss *)(task), rss_stat.count[kind]) :   \
 		  0))
 
-/* From 6.2 the counts are per-CPU counters, whose shared part can even be negative. */
+/*
+ * Returns the task's resident pages. From 6.2 the counts are per-CPU counters. Only their shared
+ * part is read, and that can be negative.
+ */
 static __always_inline __u64 task_rss_pages(const struct task_struct *task,
 					    const struct mm_struct *mm)
 {
 #ifdef PROBE_READS
-	/* Not by the type: libbpf 1.1 seeks a missing one in modules, which needs CAP_SYS_ADMIN. */
+	/*
+	 * This tests for a field and not for the type. libbpf 1.1 looks for a missing type in the
+	 * kernel's modules, which needs CAP_SYS_ADMIN.
+	 */
 	if (bpf_core_field_exists(((struct mm_struct___atomic_rss *)0)->rss_stat.count))
 		return pages_or_zero(ATOMIC_RSS(task, mm, MM_FILEPAGES)) +
 		       pages_or_zero(ATOMIC_RSS(task, mm, MM_ANONPAGES)) +
@@ -92,13 +107,13 @@ static __always_inline __u64 task_rss_pages(const struct task_struct *task,
 	       pages_or_zero(KREAD(mm, rss_stat[MM_SHMEMPAGES].count));
 }
 
-/* The field is an int up to 6.x, a byte later, and missing on uniprocessor builds. */
+/* on_cpu is an int on older kernels, a byte on newer ones, and missing without SMP. */
 static __always_inline bool task_on_cpu(const struct task_struct *task)
 {
 	return bpf_core_field_exists(task->on_cpu) && KREAD_BITS(task, on_cpu);
 }
 
-/* True once the task has made its last context switch, after which no counter moves. */
+/* Returns true once the task has made its last context switch. Its counters are then final. */
 static __always_inline bool task_is_dead(const struct task_struct *task)
 {
 	return (KREAD(task, __state) & TASK_DEAD) && !task_on_cpu(task);
@@ -123,6 +138,7 @@ static __always_inline void read_task_uids(const struct task_struct *task,
 	info->euid = KREAD(credentials, euid.val);
 }
 
+/* Returns the status that wait() will report for the task's process. */
 static __always_inline __u32 task_wait_status(const struct task_struct *task)
 {
 	const struct signal_struct *signal = KREAD(task, signal);
@@ -132,6 +148,7 @@ static __always_inline __u32 task_wait_status(const struct task_struct *task)
 	return (__u32)KREAD(task, exit_code);
 }
 
+/* Returns the task's number and namespace at one level of nested pid namespaces, or NULL. */
 static __always_inline const struct upid *task_upid(const struct task_struct *task, __u32 level)
 {
 	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
@@ -157,7 +174,7 @@ static __always_inline __u32 supported_counters(void)
 
 #define READ_IF_BUILT(task, field) (bpf_core_field_exists((task)->field) ? KREAD(task, field) : 0)
 
-/* Whether the task is in a run queue now, and the kernel has noted when it got there. */
+/* Returns whether the task is in a run queue, and the kernel has noted when it got there. */
 static __always_inline bool task_is_queued(const struct task_struct *task)
 {
 	return READ_IF_BUILT(task, sched_info.last_queued) && !KREAD(task, __state);
@@ -179,7 +196,7 @@ static __always_inline __u64 open_runqueue_wait_ns(const struct task_struct *tas
 	return queued_ns && clock_ns > queued_ns ? clock_ns - queued_ns : 0;
 }
 
-/* The thread's own counters. Those of signal_struct would add in the children it has reaped. */
+/* Reads the thread's own counters. Those in signal_struct would include reaped children. */
 static __always_inline void task_counters(const struct task_struct *task, __u64 *counters)
 {
 #define READ_COUNTER(NAME, id, field, ...) counters[COUNTER_##NAME] = READ_IF_BUILT(task, field);
@@ -187,10 +204,13 @@ static __always_inline void task_counters(const struct task_struct *task, __u64 
 	counters[COUNTER_RUNQUEUE_NS] += open_runqueue_wait_ns(task);
 }
 
-/* What a task that is off the run queue waits in. Idle kernel threads are asleep, not in D. */
+/*
+ * Returns the state of a task that is off the run queue. An idle kernel thread counts as sleeping,
+ * although it is uninterruptible.
+ */
 static __always_inline enum thread_state blocked_state(__u32 state, bool frozen)
 {
-	/* A vfork parent sets `frozen` too, to let its cgroup freeze. That is no stop. */
+	/* The parent of a vfork also sets `frozen` while it waits, but it is not stopped. */
 	if ((frozen && !(state & TASK_UNINTERRUPTIBLE)) ||
 	    (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN)))
 		return STATE_STOPPED;

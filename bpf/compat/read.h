@@ -1,7 +1,9 @@
 /*
- * Reading kernel memory. Each probe read is three nested calls, and a process's life takes about
- * 150 of them, so where the kernel allows (6.2 and later) an address is given its type and then
- * loaded from directly. The object is built both ways. A bad address reads as zero in both.
+ * Macros that read kernel memory: KCAST() gives an address a type, and KREAD() reads a field
+ * through it. A bad address reads as zero.
+ *
+ * The object is built twice. With PROBE_READS, each read calls a helper, which works on every
+ * kernel. Without it, reads are plain loads, which is much faster but needs Linux 6.2.
  */
 #pragma once
 
@@ -15,6 +17,7 @@
 const volatile struct wire_settings settings;
 
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
+#define WRITE_ONCE(place, value) (READ_ONCE(place) = (value))
 
 #ifdef PROBE_READS
 
@@ -29,17 +32,20 @@ extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym;
 #define KCAST(type, address)                                                                       \
 	((const struct type *)bpf_rdonly_cast((const void *)(address),                             \
 					      settings.type_ids[WIRE_TYPE_##type]))
-/* The object comes from KCAST() or from another KREAD(). */
+/* `object` must come from KCAST() or from another KREAD(). */
 #define KREAD(object, ...) READ_ONCE(___arrow(object, __VA_ARGS__))
 #define KREAD_BITS(object, field) BPF_CORE_READ_BITFIELD(object, field)
 
 #endif
 
-/* The address of the object that embeds `pointer` as its `member`. It has no type yet. */
-#define OWNER_OF(pointer, type, member)                                                            \
+/* This is the kernel's container_of(). The result needs KCAST() before KREAD() can use it. */
+#define CONTAINER_OF(pointer, type, member)                                                        \
 	((type *)((char *)(pointer)-bpf_core_field_offset(((type *)0)->member)))
 
-/* Global functions take addresses as numbers, which the verifier's typed pointers are not. */
+/*
+ * Turns a pointer into a plain number. The verifier does not let a pointer to a kernel struct be
+ * passed to a function that is not inlined, so tasks are passed by address.
+ */
 static __always_inline __u64 address_of(const void *pointer)
 {
 	__u64 address = 0;

@@ -1,4 +1,7 @@
-/* Which cgroup a task is charged to, that cgroup's path, and whether it is a watched one. */
+/*
+ * Finds the cgroup that a task's cost is charged to, sends that cgroup's path to user space, and
+ * tests whether a task is in a watched cgroup.
+ */
 #pragma once
 
 #include "core/ring.h"
@@ -8,7 +11,7 @@ enum {
 	CGROUP_DEPTH = 64
 };
 
-/* A walk over the cgroups of a task, one for each hierarchy. */
+/* The state of a loop over a task's cgroups. A task is in one cgroup in each hierarchy. */
 struct link_walk {
 	const struct list_head *head;
 	const struct list_head *link;
@@ -34,7 +37,7 @@ static __always_inline const struct cgroup *next_linked_cgroup(struct link_walk 
 	walk->link = link;
 	if (!link || link == walk->head)
 		return NULL;
-	owner = OWNER_OF(link, struct cgrp_cset_link, cgrp_link);
+	owner = CONTAINER_OF(link, struct cgrp_cset_link, cgrp_link);
 	return BPF_CORE_READ(owner, cgrp);
 }
 
@@ -42,7 +45,7 @@ static __always_inline const struct cgroup *cgroup_parent(const struct cgroup *c
 {
 	const struct cgroup_subsys_state *parent = BPF_CORE_READ(cgroup, self.parent);
 
-	return parent ? OWNER_OF(parent, struct cgroup, self) : NULL;
+	return parent ? CONTAINER_OF(parent, struct cgroup, self) : NULL;
 }
 
 static __always_inline __u32 cgroup_hierarchy(const struct cgroup *cgroup)
@@ -50,6 +53,7 @@ static __always_inline __u32 cgroup_hierarchy(const struct cgroup *cgroup)
 	return (__u32)BPF_CORE_READ(cgroup, root, hierarchy_id);
 }
 
+/* One step of the loop in charged_cgroup(). `result` holds the best rank so far. */
 static long keep_best_v1_cgroup(__u32 step, struct link_walk *walk)
 {
 	const struct cgroup *cgroup = next_linked_cgroup(walk);
@@ -65,7 +69,10 @@ static long keep_best_v1_cgroup(__u32 step, struct link_walk *walk)
 	return 0;
 }
 
-/* The v2 cgroup, unless that is the root and a v1 hierarchy says more. */
+/*
+ * Returns the cgroup that the task's cost is charged to. That is its v2 cgroup, unless that one is
+ * the root. Then it is its cgroup in the best-ranked v1 hierarchy in which it is not in the root.
+ */
 static __always_inline const struct cgroup *charged_cgroup(const struct task_struct *task)
 {
 	struct link_walk walk = link_walk_of(task);
@@ -83,6 +90,7 @@ struct cgroup_path_walk {
 	const struct cgroup *cgroup;
 };
 
+/* Adds one cgroup's name to the path, and moves on to its parent. */
 static long append_cgroup_name(__u32 step, struct cgroup_path_walk *walk)
 {
 	struct wire_cgroup *record = walk->record;
@@ -108,8 +116,9 @@ static long append_cgroup_name(__u32 step, struct cgroup_path_walk *walk)
 }
 
 /*
- * Sends the path while the cgroup still exists; a brief container's is gone before user space
- * could look. The record's flag says that the path lacks its top.
+ * Sends the cgroup's path, and returns whether the record fitted. User space cannot look the path
+ * up itself, because a brief container's cgroup is gone by then. The record's flag stays set if the
+ * path was too long to reach the root.
  */
 static __always_inline bool report_cgroup(const struct cgroup *cgroup)
 {
@@ -127,12 +136,18 @@ static __always_inline bool report_cgroup(const struct cgroup *cgroup)
 	record->hierarchy = cgroup_hierarchy(cgroup);
 	record->path_bytes = 0;
 	bpf_loop(CGROUP_DEPTH, append_cgroup_name, &walk, 0);
-	/* Moves are rare, and a container's name must be read before its files are removed. */
+	/*
+	 * This wakes the reader at once, so that it reads a container's name before the runtime
+	 * removes the container's files.
+	 */
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 	return true;
 }
 
-/* Serial numbers are unique across hierarchies, never reused, and zero for every root. */
+/*
+ * Sets the process's cgroup, and sends its path. A cgroup is identified by its serial number, which
+ * is unique across hierarchies, never reused, and zero for every root.
+ */
 __noinline int place_in_cgroup(struct process *process, __u64 address)
 {
 	const struct cgroup *cgroup = charged_cgroup((const void *)address);
@@ -145,6 +160,7 @@ __noinline int place_in_cgroup(struct process *process, __u64 address)
 	return 0;
 }
 
+/* Tests one cgroup, then moves to its parent or, from a root, to the next hierarchy. */
 static long find_watched_ancestor(__u32 step, struct link_walk *walk)
 {
 	const struct cgroup *cgroup = walk->cgroup ?: next_linked_cgroup(walk);

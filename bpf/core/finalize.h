@@ -1,6 +1,9 @@
 /*
- * The end of a thread and of a process. A process that user space has heard of always gets its
- * whole cost, however late; one that it never heard of goes to its cgroup's spill total.
+ * Finalizes dead threads, and closes a process after its last thread. To finalize a thread is to
+ * read its final counters, send them and free its slot.
+ *
+ * If a process has been reported to user space, its whole cost is always sent, however late. If
+ * none of its records ever fitted in the ring, its cost is added to its cgroup's lost totals.
  */
 #pragma once
 
@@ -8,6 +11,7 @@
 #include "core/slots.h"
 #include "core/usage.h"
 
+/* Returns true for exactly one caller, which then records the process's exit. */
 static __always_inline bool claim_end(struct process *process)
 {
 	return !__sync_val_compare_and_swap(&process->ended, 0, 1);
@@ -18,7 +22,9 @@ static __always_inline void note_status(struct process *process, const struct ta
 	const __u32 status = task_wait_status(task);
 
 	process->exit_info.wait_status = status;
-	/* The OOM killer also marks tasks that were leaving anyway; those keep their own status. */
+	/*
+	 * The OOM killer also marks tasks that were exiting anyway, so the status is checked too.
+	 */
 	if (status == SIGKILL && KREAD(task, signal, oom_mm))
 		process->exit_info.flags |= EXIT_OOM;
 }
@@ -28,11 +34,12 @@ static __always_inline bool is_outside(const struct process *process)
 	return process->info.flags & INFO_OUTSIDE;
 }
 
+/* Returns the cgroup's lost totals, or the shared entry if the table is full. */
 static __always_inline struct wire_lost_totals *lost_totals_of(__u64 cgroup)
 {
 	const __u64 elsewhere = WIRE_LOST_ELSEWHERE;
 
-	bpf_map_update_elem(&lost_totals, &cgroup, &blank.lost_totals, BPF_NOEXIST);
+	bpf_map_update_elem(&lost_totals, &cgroup, &zeroed.lost_totals, BPF_NOEXIST);
 	return bpf_map_lookup_elem(&lost_totals, &cgroup) ?:
 		       bpf_map_lookup_elem(&lost_totals, &elsewhere);
 }
@@ -50,6 +57,7 @@ static long add_lost_counter(__u64 counter, struct lost_walk *walk)
 	return 0;
 }
 
+/* Adds a process that user space never learned of to its cgroup's lost totals. */
 static __always_inline void add_to_lost_totals(const struct process *process)
 {
 	struct wire_lost_totals *total = lost_totals_of(process->info.cgroup);
@@ -68,11 +76,14 @@ static __always_inline void add_to_lost_totals(const struct process *process)
 		__sync_fetch_and_add(status & 0x7f ? &total->signalled : &total->failures, 1);
 	__sync_fetch_and_add(&total->oom_kills, process->exit_info.flags & EXIT_OOM);
 	__sync_fetch_and_add(&total->processes, 1);
-	/* User space takes out entries that have long been idle, and may have taken this one. */
+	/*
+	 * User space removes entries that have long been idle, and may just have removed this one.
+	 */
 	if (lost_totals_of(process->info.cgroup) != total)
 		count_drop(DROP_NOT_FINALIZED);
 }
 
+/* Sends the counters, and the exit, whose own records did not fit. Returns whether this one did. */
 __noinline int send_unreported(struct process *process, int closes, __u64 now_ns)
 {
 	if (!process)
@@ -102,7 +113,11 @@ static __always_inline void unindex_process(struct process *process)
 	process->indexed = false;
 }
 
-/* Called by whoever dropped the last reference, and then by the sweep while it is held. */
+/*
+ * Sends the process's last record and frees its slot. Whoever drops the last reference calls this.
+ * If the record does not fit and user space knows the process, this returns false, and the sweep
+ * calls it again later.
+ */
 __noinline int close_process(struct process *process)
 {
 	if (!process)
@@ -121,7 +136,10 @@ __noinline int close_process(struct process *process)
 	return true;
 }
 
-/* Fails if the process is closing, and now and then if another CPU is at it. */
+/*
+ * Takes a reference. This fails if the process is closing, or if another CPU changes the count at
+ * the same moment.
+ */
 static __always_inline bool process_get(struct process *process)
 {
 	const __u32 references = READ_ONCE(process->references);
@@ -136,9 +154,13 @@ static __always_inline void process_put(struct process *process)
 		close_process(process);
 }
 
-/* The exit hook was skipped, or the last thread was not tracked. */
-static __always_inline void end_late(struct process *process, const struct task_struct *task,
-				     bool is_readable, __u64 now_ns)
+/*
+ * Records the end of a process whose exit was not recorded, because the exit hook was skipped or
+ * its last thread was not tracked.
+ */
+static __always_inline void record_missed_exit(struct process *process,
+					       const struct task_struct *task, bool is_readable,
+					       __u64 now_ns)
 {
 	if (is_outside(process) || (is_readable && KREAD(task, signal, live.counter)) ||
 	    !claim_end(process))
@@ -151,11 +173,17 @@ static __always_inline void end_late(struct process *process, const struct task_
 	process->exit_info.end_ns = now_ns;
 }
 
-/* Drops the thread's reference. For most processes this one record closes them too. */
+/*
+ * Sends a thread's final counters and drops its reference to the process. For most processes this
+ * one record also says that the process is closed.
+ */
 static __always_inline void send_final_usage(struct process *process, const struct thread *thread,
 					     struct wire_thread *usage, __u64 now_ns)
 {
-	/* Before the record has its place, so that it follows those of the other threads. */
+	/*
+	 * This is read before the record is reserved, so that a last record follows those of all
+	 * other threads.
+	 */
 	const bool is_last = READ_ONCE(process->references) == 1;
 	struct wire_usage *record =
 		reserve_about(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns);
@@ -180,9 +208,9 @@ static __always_inline void send_final_usage(struct process *process, const stru
 	free_slot(PROCESS_TABLE, process->slot);
 }
 
-/* The task is gone, and its address in other use. */
-static __always_inline void fall_back_on_reported(const struct thread *thread,
-						  struct wire_thread *usage)
+/* Fills `usage` for a task whose memory has been reused, from what is still known of it. */
+static __always_inline void estimate_final_usage(const struct thread *thread,
+						 struct wire_thread *usage)
 {
 	__builtin_memcpy(usage->counters, thread->reported, sizeof(usage->counters));
 	if (!thread->outside)
@@ -192,7 +220,10 @@ static __always_inline void fall_back_on_reported(const struct thread *thread,
 	usage->flags |= USAGE_INCOMPLETE;
 }
 
-/* The address may already lead to a later task's entry, which then has the states as well. */
+/*
+ * Removes the thread from thread_slots, and its scheduler states with it. If a newer task at the
+ * same address has taken both entries over, they are left alone.
+ */
 __noinline int unindex_thread(__u64 address, __u32 own_slot, __u64 now_ns)
 {
 	__u32 *slot = bpf_map_lookup_elem(&thread_slots, &address);
@@ -203,15 +234,19 @@ __noinline int unindex_thread(__u64 address, __u32 own_slot, __u64 now_ns)
 		flush_transitions(address, now_ns, true);
 		bpf_map_delete_elem(&states, &address);
 	}
-	/* If its bucket is busy, the next task at this address takes the entry over. */
+	/*
+	 * If the delete fails, the entry is restored for the next task at this address to take
+	 * over.
+	 */
 	if (bpf_map_delete_elem(&thread_slots, &address))
 		*slot = own_slot;
 	return 0;
 }
 
 /*
- * Books the final counters of a dead thread, if `token` still claims its entry. They are read
- * before the claim is taken: a claim that then succeeds proves that the free hook had not yet run.
+ * Finalizes a dead thread, if its claim is still `token`. Returns whether this call did so. The
+ * counters are read before the claim is cleared. If clearing it then succeeds, the free hook had
+ * not run yet, so the counters that were read were this thread's.
  */
 __noinline int finalize_thread(struct thread *thread, __u64 token)
 {
@@ -234,13 +269,13 @@ __noinline int finalize_thread(struct thread *thread, __u64 token)
 	if (process) {
 		if (!is_readable) {
 			count_drop(DROP_NOT_FINALIZED);
-			fall_back_on_reported(thread, &usage);
+			estimate_final_usage(thread, &usage);
 			process->is_incomplete = true;
 		} else {
 			check_for_missed_execs(thread, process, task);
 		}
 		if (!process->ended && process->references == 1)
-			end_late(process, task, is_readable, now_ns);
+			record_missed_exit(process, task, is_readable, now_ns);
 		send_final_usage(process, thread, &usage, now_ns);
 	}
 	drop_kept_task(thread->slot);

@@ -1,4 +1,4 @@
-/* From a task to its identity, and to its entries in the books. */
+/* Finds a task's identity, and its entries in the task tables. */
 #pragma once
 
 #include "core/maps.h"
@@ -14,7 +14,7 @@ __noinline int namespaced_tid(__u64 address)
 	return upid && (__u64)KREAD(upid, ns) == control.pid_namespace ? KREAD(upid, nr) : 0;
 }
 
-/* The task's id in the reader's pid namespace, or 0 if that cannot see it. */
+/* Returns the task's id in ptally's pid namespace, or 0 if the task is outside it. */
 static __always_inline __u32 visible_tid(const struct task_struct *task)
 {
 	return (__u32)(control.pid_level ? namespaced_tid(address_of(task)) : KREAD(task, pid));
@@ -44,13 +44,18 @@ static __always_inline struct process *process_at(__u32 slot)
 	return bpf_map_lookup_elem(&processes, &index);
 }
 
-/* It stays the thread's own only while the thread cannot be settled. */
+/*
+ * Returns the thread's process. Once the thread is finalized, another process may have that slot.
+ */
 static __always_inline struct process *process_of(const struct thread *thread)
 {
 	return thread ? process_at(thread->process_slot) : NULL;
 }
 
-/* False if the address has passed to another task. A thread that execs takes the leader's start. */
+/*
+ * Returns false if another task now has the thread's address. The start time tells them apart. A
+ * thread that calls exec takes over its leader's start time, so either time is accepted.
+ */
 static __always_inline bool thread_is_at(const struct thread *thread,
 					 const struct task_struct *task)
 {
@@ -64,8 +69,7 @@ static __always_inline bool is_entry_of(const struct thread *thread, __u64 addre
 	return READ_ONCE(thread->address) == address && thread_is_at(thread, task_at(address));
 }
 
-/* Where a task that was tracked lately is likely to sit, which spares the hash's two cache misses.
- */
+/* A small cache from a task's address to its slot. A hit saves the two cache misses of the hash. */
 static __u32 likely_slots[1 << LIKELY_SLOT_BITS];
 
 static __always_inline __u32 *likely_slot(__u64 address)
@@ -73,6 +77,7 @@ static __always_inline __u32 *likely_slot(__u64 address)
 	return &likely_slots[address * 0x9e3779b97f4a7c15 >> (64 - LIKELY_SLOT_BITS)];
 }
 
+/* Returns the entry of the task at this address, or NULL if the task is not tracked. */
 static __always_inline struct thread *find_thread(__u64 address)
 {
 	struct thread *thread = thread_at(READ_ONCE(*likely_slot(address)));
@@ -91,7 +96,10 @@ static __always_inline bool has_identity(const struct process *process, const st
 	       READ_ONCE(process->info.id.start_ns) == id->start_ns;
 }
 
-/* The seat of any task's process, or 0. Nothing keeps that process from ending meanwhile. */
+/*
+ * Returns the slot of the task's process, or 0. The task itself need not be tracked. No reference
+ * is taken, so the process may end at any moment.
+ */
 __noinline int find_process_slot(__u64 address)
 {
 	const struct task_struct *task = task_at(address);

@@ -1,4 +1,7 @@
-/* Describing what a process runs: its program, working directory and arguments. */
+/*
+ * Builds and sends the record that says what a process runs: its program, working directory and
+ * arguments. ptally calls these an image.
+ */
 #pragma once
 
 #include "core/usage.h"
@@ -8,7 +11,10 @@ enum {
 	PATH_STEPS = 512
 };
 
-/* Walk state lives here and not on the stack, where the verifier would follow every value. */
+/*
+ * The buffer in which an image's record is built. The state of the path walk is here too, because
+ * on the stack the verifier would track each of its values.
+ */
 struct scratch {
 	__u64 busy;
 	const struct dentry *dentry;
@@ -22,7 +28,7 @@ struct scratch {
 	struct wire_fragment fragment;
 };
 
-/* More than one per CPU, because a program can be preempted, and the iterator can sleep. */
+/* Each CPU has several, because the task iterator can sleep while it holds one. */
 ARRAY_MAP(scratch_slots, BPF_MAP_TYPE_PERCPU_ARRAY, struct scratch, SCRATCH_SLOTS);
 
 static __always_inline struct scratch *scratch_at(__u32 slot)
@@ -30,6 +36,7 @@ static __always_inline struct scratch *scratch_at(__u32 slot)
 	return bpf_map_lookup_elem(&scratch_slots, &slot);
 }
 
+/* Marks a free buffer as busy and returns its index, or SCRATCH_SLOTS if there is none. */
 __noinline int alloc_scratch(void)
 {
 	for (__u32 slot = 0; slot < SCRATCH_SLOTS; slot++) {
@@ -54,6 +61,7 @@ static __always_inline void enter_mount(struct scratch *scratch, const struct mo
 	scratch->dentry = dentry;
 }
 
+/* Adds one name to the path and moves up a directory, or crosses to the mount above. */
 static long append_path_component(__u32 step, struct path_walk *walk)
 {
 	struct scratch *scratch = walk->scratch;
@@ -80,7 +88,7 @@ static long append_path_component(__u32 step, struct path_walk *walk)
 	if (used_bytes < 3ULL * WIRE_PATH_BYTES && used_bytes < scratch->part_end_bytes)
 		name_bytes = bpf_probe_read_kernel_str(scratch->image.data + used_bytes,
 						       WIRE_COMPONENT_BYTES, name);
-	/* A dentry that is its own parent, such as a memfd's, is the whole of its path. */
+	/* A dentry that is its own parent, such as a memfd's, has no directory above it. */
 	scratch->reached_root = name_bytes > 0 && parent == dentry;
 	if (name_bytes <= 0)
 		return 1;
@@ -89,8 +97,10 @@ static long append_path_component(__u32 step, struct path_walk *walk)
 	return parent == dentry;
 }
 
-/* Appends the path from where the walk stands, as the process itself sees it, that is, up to its
- * own root directory. */
+/*
+ * Appends the path of the scratch buffer's `dentry`. The path is as the process sees it, so it ends
+ * at the process's own root directory.
+ */
 __noinline int append_path(__u32 slot, int is_cwd)
 {
 	struct path_walk walk = { .scratch = scratch_at(slot) };
@@ -113,6 +123,7 @@ __noinline int append_path(__u32 slot, int is_cwd)
 	return true;
 }
 
+/* Adds the name that was given to exec, the path of the program, and the working directory. */
 static __always_inline void append_paths(struct scratch *scratch, __u32 slot,
 					 const struct task_struct *task, const char *filename)
 {
@@ -125,18 +136,18 @@ static __always_inline void append_paths(struct scratch *scratch, __u32 slot,
 	image->data_bytes = (__u32)growth((__u64)filename_bytes, 1);
 	image->part_bytes[WIRE_FILENAME] = image->data_bytes;
 	scratch->root_dentry = KREAD(fs, root.dentry);
-	scratch->root_mount = OWNER_OF(KREAD(fs, root.mnt), struct mount, mnt);
-	enter_mount(scratch, OWNER_OF(KREAD(exe, f_path.mnt), struct mount, mnt),
+	scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
+	enter_mount(scratch, CONTAINER_OF(KREAD(exe, f_path.mnt), struct mount, mnt),
 		    KREAD(exe, f_path.dentry));
 	append_path(slot, false);
-	enter_mount(scratch, OWNER_OF(KREAD(fs, pwd.mnt), struct mount, mnt),
+	enter_mount(scratch, CONTAINER_OF(KREAD(fs, pwd.mnt), struct mount, mnt),
 		    KREAD(fs, pwd.dentry));
 	append_path(slot, true);
 }
 
 struct args_walk {
 	struct scratch *scratch;
-	struct task_struct *task; /* to read from another process, which may sleep; else NULL */
+	struct task_struct *task; /* set if the arguments are another process's */
 	__u64 address;
 	__u64 size_bytes;
 };
@@ -154,6 +165,7 @@ static __always_inline bool copy_args(const struct args_walk *walk, bool is_remo
 	return !error;
 }
 
+/* Sends the next part of the arguments. Returns 1 to end the loop. */
 static __always_inline long send_fragment(const struct args_walk *walk, bool is_remote)
 {
 	struct wire_image *image = &walk->scratch->image;
@@ -191,7 +203,10 @@ static long send_remote_fragment(__u32 step, struct args_walk *walk)
 	return send_fragment(walk, true);
 }
 
-/* Reads from arg_start to arg_end and no further: the environment follows. */
+/*
+ * Adds the arguments to the record or, if they are long, sends them ahead of it in fragments.
+ * Nothing past arg_end is read, because the environment is there.
+ */
 static __always_inline void append_args(struct scratch *scratch, const struct task_struct *task,
 					struct task_struct *remote_task, bool is_remote)
 {

@@ -1,4 +1,7 @@
-/* The kernel's books. User space sets the sizes marked 1 before it loads the programs. */
+/*
+ * The task tables and the other maps. Where a map's size is given as 1, user space sets the real
+ * size before it loads the programs. docs/architecture.md describes the life of an entry.
+ */
 #pragma once
 
 #include "compat/kernel.h"
@@ -9,9 +12,11 @@ enum {
 };
 
 /*
- * `claim` is zero while the entry is being filled and once it is settled. Otherwise it is a token
- * unique to the thread, with CLAIM_BUSY set while someone reports it. Whoever swaps the token for
- * zero settles the thread, so the free hook and the sweep cannot both do it.
+ * One tracked thread.
+ *
+ * `claim` is zero while the entry is being filled, and again once the thread is finalized. In
+ * between it is a number that is unique to the thread, with CLAIM_BUSY set while the thread is
+ * being reported. Only the program that swaps it for zero finalizes the thread.
  */
 struct thread {
 	__u64 claim;
@@ -19,13 +24,13 @@ struct thread {
 	__u64 start_ns;
 	__u64 process_start_ns;
 	__u64 end_ns;
-	__u64 exit_cpu_ns; /* too little, but all there is if the task goes unsettled */
+	__u64 exit_cpu_ns; /* its CPU time at the exit hook, in case no later one is read */
 	__u64 rss_pages;
 	__u32 slot;
 	__u32 process_slot;
 	__u32 tid;
 	__u32 sweep_epoch;
-	__u32 exec_id; /* the kernel's count of execs, as of the last one that was counted here */
+	__u32 exec_id;	   /* the kernel's count of its execs, as of the last one counted here */
 	__u8 entered_hook; /* these two are for enter_hook() */
 	__u8 entries_after;
 	__u8 leader;
@@ -33,23 +38,23 @@ struct thread {
 	__u8 sampled;
 	__u8 has_base;
 	__u64 reported[COUNTER_COUNT];
-	__u64 base[COUNTER_COUNT]; /* used before the capture, or outside the scope */
+	__u64 base[COUNTER_COUNT]; /* what it used before the capture or outside the scope */
 };
 
-/* Flags that different CPUs set are whole bytes, so that no store undoes another. */
+/* One tracked process. Each flag is a whole byte, so that CPUs can set different flags at once. */
 struct process {
 	struct wire_process_info info;
 	struct wire_exit_info exit_info;
-	__u64 peak_floor_pages; /* a high-water mark up to this was not reached in the capture */
+	__u64 peak_floor_pages; /* its high-water mark when the capture began */
 	__u64 maxrss_floor_pages;
 	__u64 renamed_ns; /* when it took `title`, or 0 if there is no new title to send */
 	char title[WIRE_NAME_BYTES];
 	__u32 slot;
-	__u32 references; /* threads not yet settled; once zero, it never rises */
+	__u32 references; /* its threads that are not finalized; once zero, it stays zero */
 	__u32 ended;
 	__u8 is_reported;
 	__u8 exit_is_reported;
-	__u8 by_lineage; /* in scope wherever it moves */
+	__u8 by_lineage; /* it descends from a --pid or the command, whatever its cgroup */
 	__u8 needs_exec_info;
 	__u8 cgroup_unnamed;
 	__u8 shares_memory;
@@ -57,12 +62,16 @@ struct process {
 	__u8 is_incomplete;
 	__u8 must_send_unreported;
 	__u8 has_unreported;
-	__u8 close_pending;		 /* over, and waiting for room in the ring to say so */
-	__u8 indexed;			 /* in process_slots */
-	__u64 unreported[COUNTER_COUNT]; /* all zero in a free entry */
+	__u8 close_pending; /* it has ended, but its last record has not fitted yet */
+	__u8 indexed;	    /* it has an entry in process_slots */
+	/* The counters whose own records did not fit. They are all zero in a free entry. */
+	__u64 unreported[COUNTER_COUNT];
 };
 
-/* The log is two batches long: one is sent, or read by the sweep, while the other fills. */
+/*
+ * A thread's scheduler states, with --states. The log holds two batches of transitions, so that one
+ * can be sent while the other fills.
+ */
 struct thread_states {
 	__u64 since_ns;
 	__u64 end_ns;
@@ -94,23 +103,28 @@ struct thread_states {
 	} name SEC(".maps")
 
 /*
- * Entries lie in arrays, where a look-up is no call, at seats that the roster hands out. Seats
- * count from 1, and a freed entry is reused at once.
+ * The task tables are arrays, because a look-up in an array needs no helper call. An index into
+ * them is a slot. Slots count from 1, and slots.h hands them out.
  */
 ARRAY_MAP(threads, BPF_MAP_TYPE_ARRAY, struct thread, 1);
 ARRAY_MAP(processes, BPF_MAP_TYPE_ARRAY, struct process, 1);
 
-/* By the task's address, since an exec from a second thread changes its tid. 0 is on its way out.
+/*
+ * Leads from a task's address to its slot. The tid cannot be the key, because an exec from a second
+ * thread changes it. A value of 0 means that the entry is being deleted.
  */
 HASH_MAP(thread_slots, __u64, __u32, 1);
-/* Leaves out the usual process, born in scope with one thread: that thread leads to it. */
+/*
+ * Leads from a process's identity to its slot. It holds only processes that were preexisting or
+ * have had several threads. Any other is found through its one thread.
+ */
 HASH_MAP(process_slots, struct wire_id, __u32, 1);
 HASH_MAP(states, __u64, struct thread_states, 1);
 HASH_MAP(lost_totals, __u64, struct wire_lost_totals, LOST_CGROUPS);
 /* The value in both is the cgroup's index in the scope. */
 HASH_MAP(watched_cgroups, struct wire_cgroup_key, __u8, 1);
 HASH_MAP(removed_cgroups, struct wire_cgroup_path, __u8, 1);
-HASH_MAP(root_pids, __u32, __u64, 1); /* to the latest start time that the pid may have */
+HASH_MAP(root_pids, __u32, __u64, 1); /* gives the latest start time that a --pid may have */
 
 struct drop_counts {
 	__u64 count[DROP_REASON_COUNT];
@@ -125,11 +139,11 @@ struct {
 
 struct wire_control control;
 
-/* These are too large for the stack, so each is inserted blank and filled in place. */
+/* These values are too large for the stack, so a zeroed one is inserted and filled in place. */
 static const union {
 	struct thread_states states;
 	struct wire_lost_totals lost_totals;
-} blank;
+} zeroed;
 
 __noinline int count_drops(enum drop_reason reason, __u64 count)
 {
@@ -138,7 +152,9 @@ __noinline int count_drops(enum drop_reason reason, __u64 count)
 	__u64 index = reason;
 
 	barrier_var(index);
-	/* Atomic although per-CPU: the free hook interrupts the others. */
+	/*
+	 * The count is per CPU, but the add must be atomic because the free hook can interrupt it.
+	 */
 	if (counts && index < DROP_REASON_COUNT)
 		__sync_fetch_and_add(&counts->count[index], count);
 	if (!READ_ONCE(control.has_drops))

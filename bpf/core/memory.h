@@ -1,4 +1,6 @@
-/* A process's own peak of resident memory, without what it inherited from its parent. */
+/*
+ * Measures a process's own peak of resident memory, leaving out what it inherited from its parent.
+ */
 #pragma once
 
 #include "core/maps.h"
@@ -9,7 +11,7 @@ static __always_inline void raise_peak(struct process *process, __u64 pages)
 		process->exit_info.peak_pages = pages;
 }
 
-/* The kernel raises its high-water mark lazily, so the present size counts as well. */
+/* Returns the peak so far. The kernel updates its mark late, so the present size may be larger. */
 static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 rss_pages)
 {
 	const __u64 mark_pages = KREAD(mm, hiwater_rss);
@@ -17,7 +19,7 @@ static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 
 	return mark_pages > rss_pages ? mark_pages : rss_pages;
 }
 
-/* Called when an address space is about to go: at an exit, or before an exec replaces it. */
+/* Records the peak of an address space that is about to go, at an exit or at an exec. */
 static __always_inline void note_last_peak(struct process *process, const struct task_struct *task,
 					   bool at_exec)
 {
@@ -29,10 +31,12 @@ static __always_inline void note_last_peak(struct process *process, const struct
 	const __u64 rss_pages = task_rss_pages(task, mm);
 	const __u64 peak_pages = high_water_pages(mm, rss_pages);
 
-	/* Between fork and exec a child holds its parent's pages: only real growth is its own. */
+	/*
+	 * Between fork and exec a child has its parent's pages, so it has a peak only if it grew.
+	 */
 	if (at_exec && is_copy) {
 		const bool has_grown =
-			peak_pages > process->maxrss_floor_pages + settings.stub_growth_pages;
+			peak_pages > process->maxrss_floor_pages + settings.fork_growth_pages;
 
 		process->exit_info.peak_pages = has_grown ? peak_pages : 0;
 	} else if (peak_pages > process->peak_floor_pages) {
@@ -45,8 +49,9 @@ static __always_inline void note_last_peak(struct process *process, const struct
 }
 
 /*
- * For kernels that let no hook see the address space go. Their own maximum takes in every earlier
- * image, the parent's too, so it is this image's only if it has risen.
+ * Finds the peak on kernels where no hook sees the address space just before it goes. The kernel's
+ * maxrss covers all earlier programs of the process, and its parent's too. So it is this program's
+ * peak only if it has risen since the exec.
  */
 static __always_inline void note_peak_from_rusage(struct process *process, __u64 maxrss_pages)
 {
@@ -56,6 +61,7 @@ static __always_inline void note_peak_from_rusage(struct process *process, __u64
 		process->exit_info.flags |= EXIT_PEAK_INCOMPLETE;
 }
 
+/* Finishes the peak of the program that an exec has replaced, and starts that of the new one. */
 static __always_inline void begin_image_memory(struct process *process,
 					       const struct task_struct *task)
 {

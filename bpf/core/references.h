@@ -1,7 +1,7 @@
 /*
- * References that keep an exiting task in memory until its final counters have been read, whatever
- * becomes of the free hook. A referenced task does not reach that hook, so another hook or the
- * sweep settles it. Only the kernels that can preempt a hook let these programs take a reference.
+ * Keeps an exiting task in memory until its final counters have been read, by holding a reference
+ * to it. The free hook does not run for a referenced task, so another hook or the sweep finalizes
+ * it. Only kernels that can preempt a hook let these programs take a reference.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 #ifdef PROBE_READS
 
-/* It stays unused, but both builds must have the same maps. */
+/* This build does not use the map, but both builds must have the same maps. */
 ARRAY_MAP(kept_tasks, BPF_MAP_TYPE_ARRAY, __u64, 1);
 
 static __always_inline void keep_current_task(__u32 slot)
@@ -32,7 +32,10 @@ struct kept_task {
 	task_type __attribute__((btf_type_tag("kptr"))) * task;
 };
 
-/* By seat. The verifier would not let a struct thread that held this be passed to a function. */
+/*
+ * The index is the thread's slot. The reference is not in struct thread, because the verifier would
+ * then not let that struct be passed to a function.
+ */
 ARRAY_MAP(kept_tasks, BPF_MAP_TYPE_ARRAY, struct kept_task, 1);
 
 static __always_inline struct kept_task *kept_task_at(__u32 slot)

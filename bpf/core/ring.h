@@ -1,4 +1,6 @@
-/* Putting records in the ring buffer: who may fill how much of it, and when the reader wakes. */
+/*
+ * Puts records into the ring buffer, if their priority allows, and wakes the reader when it fills.
+ */
 #pragma once
 
 #include "core/find.h"
@@ -29,8 +31,11 @@ static __always_inline bool ring_has_room(enum ring_priority priority)
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_bytes / 16 * priority;
 }
 
-/* A wake-up costs five times a hook, so the reader drains on a timer until the ring fills. */
-__noinline int filling_ring_admits(enum ring_priority priority)
+/*
+ * Wakes the reader, once, and returns whether there is room for this priority. A wake-up costs five
+ * times as much as a hook, so until the ring starts to fill the reader drains it on a timer.
+ */
+__noinline int wake_reader_and_check_room(enum ring_priority priority)
 {
 	void *wakeup_record =
 		READ_ONCE(control.wake_sent) ? NULL : bpf_ringbuf_reserve(&ring, 1, 0);
@@ -44,7 +49,7 @@ __noinline int filling_ring_admits(enum ring_priority priority)
 
 static __always_inline bool ring_admits(enum ring_priority priority)
 {
-	return ring_has_room(WAKE_SIXTEENTHS) || filling_ring_admits(priority);
+	return ring_has_room(WAKE_SIXTEENTHS) || wake_reader_and_check_room(priority);
 }
 
 static __always_inline void *ring_reserve(__u64 size_bytes, enum ring_priority priority)
@@ -70,7 +75,11 @@ static __always_inline void fill_process_record(struct wire_process *record, enu
 	record->info = process->info;
 }
 
-/* Any record about a process introduces it, so the first that fits makes it a row. */
+/*
+ * Reserves a record about a process and fills in its process info, or counts a drop and returns
+ * NULL. The caller fills in the rest and calls ring_submit(). Any such record tells user space that
+ * the process exists.
+ */
 static __always_inline void *reserve_about(struct process *process, enum event_kind kind,
 					   __u64 size_bytes, __u64 time_ns)
 {
@@ -85,6 +94,7 @@ static __always_inline void *reserve_about(struct process *process, enum event_k
 	return record;
 }
 
+/* Tells user space of a process that was born, was already running, or has moved. */
 static __always_inline void report_process(struct process *process, __u64 time_ns)
 {
 	struct wire_process *record =

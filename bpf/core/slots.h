@@ -1,6 +1,6 @@
 /*
- * Which seats of the two tables are taken. The lowest free one is given out, so entries stay warm
- * in the cache, and a sweep costs as much as the scope is large.
+ * Hands out slots in the two task tables, using a bitmap. The lowest free slot is taken, so the
+ * entries in use stay in the CPU's cache, and the sweep visits only those.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ enum {
 	WORDS_PER_BLOCK = WIRE_SLOTS_PER_BLOCK / SLOTS_PER_WORD
 };
 
-/* Each CPU starts its search in a block of its own, so CPUs seldom share a cache line here. */
+/* Each CPU starts its search in a different block, so CPUs seldom share a cache line. */
 struct bitmap_block {
 	__u64 taken[WORDS_PER_BLOCK * SLOT_TABLES];
 };
@@ -39,7 +39,10 @@ static __always_inline __u64 *bitmap_word(enum slot_table table, __u32 word)
 		       NULL;
 }
 
-/* The seat that a word's only set bit stands for. BPF has no instruction that finds a bit. */
+/*
+ * Returns the slot that a single set bit stands for. BPF has no instruction that finds a bit, so
+ * this counts the bits below it.
+ */
 static __always_inline __u32 slot_of_bit(__u32 word, __u64 bit)
 {
 	__u64 below = bit - 1;
@@ -56,7 +59,10 @@ struct slot_search {
 	__u32 slot;
 };
 
-/* A word is tried until it is full, so losing a race for its last seats costs no seat. */
+/*
+ * Tries to take the lowest free slot of one word. After losing a race, it tries the same word
+ * again.
+ */
 static long try_word(__u32 step, struct slot_search *search)
 {
 	__u64 *taken = bitmap_word(search->table, search->word);
@@ -76,7 +82,7 @@ static long try_word(__u32 step, struct slot_search *search)
 	return 1;
 }
 
-/* Returns 0 if the table is full. */
+/* Returns a free slot, or 0 if the table is full. */
 __noinline int alloc_slot(enum slot_table table)
 {
 	struct slot_search search = { table,

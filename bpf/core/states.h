@@ -1,12 +1,15 @@
-/* Each thread's scheduler state: time per state, summed here, and a log of the transitions. */
+/*
+ * With --states, sums the time that each thread spends in each scheduler state, and sends its
+ * transitions between states in batches.
+ */
 #pragma once
 
 #include "core/ring.h"
 
 /*
- * A thread that leaves the scope has `muted` set to 1. It still sends the batch that it was
- * filling, and then counts its transitions in silence, so that its absence shows as a gap if it
- * returns.
+ * When a thread leaves the scope, `muted` is set to 1. It still sends the batch that it was
+ * filling. After that its transitions are numbered but not sent, so if it comes back user space
+ * sees a gap.
  */
 enum {
 	MUTED_AND_SENT = 2
@@ -34,14 +37,16 @@ static __always_inline bool send_transitions(const struct thread_states *entry,
 	record->count = count;
 	__builtin_memcpy(record->entries, entry->log[first_sequence / TRANSITION_BATCH % 2],
 			 sizeof(record->entries));
-	/* The thread ran on elsewhere and lapped this copy; it has sent the batch itself. */
+	/*
+	 * If the thread has overwritten this batch on another CPU meanwhile, it has also sent it.
+	 */
 	if (READ_ONCE(entry->sequence) - first_sequence >= 2ULL * TRANSITION_BATCH)
 		record->count = 0;
 	ring_submit(record);
 	return true;
 }
 
-/* Of the batch that begins at `first_sequence`, whatever was never sent is lost. */
+/* Counts as dropped the transitions from `first_sequence` on that were never sent. */
 static __always_inline void count_unsent(const struct thread_states *entry, __u64 first_sequence,
 					 __u64 sequence)
 {
@@ -52,7 +57,7 @@ static __always_inline void count_unsent(const struct thread_states *entry, __u6
 			    sequence - (swept > first_sequence ? swept : first_sequence));
 }
 
-/* The run queue's lock serialises the callers for any one thread. */
+/* Records a transition. The run queue's lock keeps two callers from doing so for one thread. */
 static __always_inline void enter_state(struct thread_states *entry, enum thread_state state,
 					__u64 now_ns)
 {
@@ -63,30 +68,35 @@ static __always_inline void enter_state(struct thread_states *entry, enum thread
 		return;
 	if (now_ns < entry->since_ns)
 		now_ns = entry->since_ns;
-	/* `since_ns` moves first, so a reader in between counts too little and never too much. */
+	/*
+	 * `since_ns` is written first, so a concurrent reader may count too little but never too
+	 * much.
+	 */
 	const __u64 spent_ns = now_ns - entry->since_ns;
 
-	READ_ONCE(entry->since_ns) = now_ns;
-	READ_ONCE(entry->total_ns[left]) += spent_ns;
-	READ_ONCE(entry->state) = state;
-	/* Until now, a flush could have made up for a full batch that did not fit. */
+	WRITE_ONCE(entry->since_ns, now_ns);
+	WRITE_ONCE(entry->total_ns[left], entry->total_ns[left] + spent_ns);
+	WRITE_ONCE(entry->state, state);
+	/*
+	 * The last batch is counted as dropped only now, because a flush could still have sent it.
+	 */
 	if (sequence % TRANSITION_BATCH == 0)
 		count_unsent(entry, sequence - TRANSITION_BATCH, sequence);
 	(&entry->log[0][0])[sequence % (2ULL * TRANSITION_BATCH)] =
 		now_ns << WIRE_STATE_BITS | state;
-	READ_ONCE(entry->sequence) = sequence + 1;
+	WRITE_ONCE(entry->sequence, sequence + 1);
 	if ((sequence + 1) % TRANSITION_BATCH || entry->muted == MUTED_AND_SENT)
 		return;
 	if (send_transitions(entry, sequence + 1 - TRANSITION_BATCH, TRANSITION_BATCH,
 			     priority_of(EVENT_TRANSITIONS), now_ns))
-		READ_ONCE(entry->swept_sequence) = sequence + 1;
+		WRITE_ONCE(entry->swept_sequence, sequence + 1);
 	if (entry->muted)
 		__sync_val_compare_and_swap(&entry->muted, 1, MUTED_AND_SENT);
 }
 
 /*
- * Sends the latest batch, full or not; user space drops the entries that it gets twice. It has the
- * same right to the ring as the reading beside it, because its number is what reveals a gap.
+ * Sends the latest batch, full or not. User space ignores transitions that it gets twice. This has
+ * the priority of a thread's final counters, because its sequence number is what reveals a gap.
  */
 __noinline int flush_transitions(__u64 address, __u64 now_ns, int is_last_chance)
 {
@@ -112,7 +122,7 @@ struct state_times {
 	__u64 ns[STATE_COUNT];
 };
 
-/* Leaves the times as they are if the thread has no states. */
+/* Reads the time in each state, up to now. Does nothing for a thread that has no states. */
 __noinline int read_state_times(__u64 address, __u64 now_ns, struct state_times *times)
 {
 	const struct thread_states *entry = find_states(address);
@@ -120,14 +130,18 @@ __noinline int read_state_times(__u64 address, __u64 now_ns, struct state_times 
 
 	if (IS_NULL(entry) || IS_NULL(times))
 		return 0;
-	/* Totals first, then the open stretch: the opposite order to the writer's. */
+	/* The totals are read before `since_ns`, which is the opposite of the order of writing. */
 	for (__u32 state = 0; state < STATE_COUNT; state++)
 		times->ns[state] = READ_ONCE(entry->total_ns[state]);
 	const __u32 current = READ_ONCE(entry->state);
 	const __u64 since_ns = READ_ONCE(entry->since_ns);
 	const __u64 until_ns = entry->end_ns ?: now_ns;
 
-	/* On a CPU in another state, it arrived unseen: the stretch is divided when it leaves. */
+	/*
+	 * If the task is on a CPU but not recorded as running, the switch hook was skipped. Its
+	 * time since the last transition is then left out here, and repair_arrival() divides it
+	 * later.
+	 */
 	if (until_ns > since_ns && (current == STATE_RUNNING || !task_on_cpu(task_at(address))))
 		open_ns = until_ns - since_ns;
 	__u64 index = current;
@@ -149,6 +163,7 @@ static __always_inline enum thread_state present_state(const struct task_struct 
 	return blocked_state(state, KREAD_BITS(task, frozen));
 }
 
+/* Starts recording the states of a thread that has just been tracked. */
 __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_ns)
 {
 	struct thread_states *entry;
@@ -157,7 +172,7 @@ __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_
 		return 0;
 	const __u64 address = thread->address;
 
-	bpf_map_update_elem(&states, &address, &blank.states, BPF_ANY);
+	bpf_map_update_elem(&states, &address, &zeroed.states, BPF_ANY);
 	entry = find_states(address);
 	if (!entry) {
 		count_drop(DROP_MAP_FULL);
@@ -169,7 +184,7 @@ __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_
 	entry->state = present_state(task_at(address));
 	entry->log[0][0] = since_ns << WIRE_STATE_BITS | entry->state;
 	entry->sequence = 1;
-	/* The scheduler hooks leave an entry alone until this is set. */
-	READ_ONCE(entry->since_ns) = since_ns;
+	/* The scheduler's hooks ignore the entry until this is set. */
+	WRITE_ONCE(entry->since_ns, since_ns);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* Taking a task into the books, at its birth or later. Doing so twice changes nothing. */
+/* Adds a task to the task tables, at its birth or later. Adding it twice changes nothing. */
 #pragma once
 
 #include "core/cgroups.h"
@@ -10,7 +10,8 @@ enum {
 
 enum track_flag {
 	TRACK_BY_LINEAGE = 1 << 0,
-	TRACK_FROM_BIRTH = 1 << 1, /* all that it has used so far belongs to the capture */
+	TRACK_FROM_BIRTH =
+		1 << 1, /* it was born during the capture, so all that it has used counts */
 };
 
 static __always_inline bool accepts_new_tasks(void)
@@ -18,6 +19,7 @@ static __always_inline bool accepts_new_tasks(void)
 	return control.phase == WIRE_PHASE_SEEDING || control.phase == WIRE_PHASE_RUNNING;
 }
 
+/* Notes how much memory the process already has, which must not count as its own peak. */
 static __always_inline void inherit_memory(struct process *process, const struct task_struct *task,
 					   const struct task_struct *origin, __u32 flags)
 {
@@ -37,9 +39,9 @@ static __always_inline void inherit_memory(struct process *process, const struct
 	process->maxrss_floor_pages = maxrss_pages > floor_pages ? maxrss_pages : floor_pages;
 }
 
-/* Fills a new entry. `creator` is 0 for a process that was found running. */
-static __always_inline void introduce_process(struct process *process, __u64 address, __u64 creator,
-					      __u32 parent_slot, __u32 flags)
+/* Fills in a new process's parent, user and cgroup. `creator` is 0 if it is preexisting. */
+static __always_inline void init_process(struct process *process, __u64 address, __u64 creator,
+					 __u32 parent_slot, __u32 flags)
 {
 	const struct task_struct *task = task_at(address);
 	const struct task_struct *origin =
@@ -76,6 +78,9 @@ static long deduct_reported(__u64 counter, struct thread **thread)
 	return 0;
 }
 
+/*
+ * Makes the thread's usage go on from what was last reported, leaving out all that it used since.
+ */
 __noinline int rebase_thread(struct thread *thread, __u64 now_ns)
 {
 	if (!thread)
@@ -89,8 +94,9 @@ __noinline int rebase_thread(struct thread *thread, __u64 now_ns)
 }
 
 /*
- * Returns 0, -EEXIST if the task is in the books, or another error. An earlier task at this
- * address, whose end no hook saw, loses the address and keeps its seat until it is settled.
+ * Enters the task in thread_slots. Returns 0, -EEXIST if it is tracked already, or another error.
+ * If a dead task that is not yet finalized had this address, that task's entry is taken over, and
+ * it keeps its slot until it is finalized.
  */
 __noinline int index_thread(__u64 address, __u32 own_slot)
 {
@@ -102,16 +108,16 @@ __noinline int index_thread(__u64 address, __u32 own_slot)
 
 	if (!slot)
 		return -EBUSY;
-	const __u32 held = READ_ONCE(*slot);
-	const struct thread *holder = thread_at(held);
+	const __u32 old_slot = READ_ONCE(*slot);
+	const struct thread *holder = thread_at(old_slot);
 
 	if (!holder)
 		return -EBUSY;
 	if (is_entry_of(holder, address))
 		return -EEXIST;
-	const __u32 found = __sync_val_compare_and_swap(slot, held, own_slot);
+	const __u32 found = __sync_val_compare_and_swap(slot, old_slot, own_slot);
 
-	if (found != held)
+	if (found != old_slot)
 		return found ? -EEXIST : -EBUSY;
 	if (settings.states) {
 		flush_transitions(address, bpf_ktime_get_boot_ns(), true);
@@ -120,7 +126,10 @@ __noinline int index_thread(__u64 address, __u32 own_slot)
 	return 0;
 }
 
-/* A thread that cannot be tracked leaves its process short. Only -E2BIG means a full table. */
+/*
+ * Counts a thread that could not be tracked, and marks its process's counters as incomplete. Only
+ * -E2BIG means a full table.
+ */
 __noinline int note_untracked(__u64 address, int error)
 {
 	struct process *process = find_process(address);
@@ -132,7 +141,7 @@ __noinline int note_untracked(__u64 address, int error)
 	return 0;
 }
 
-/* Returns the new entry's seat, or 0. */
+/* Makes the task's entry. Returns its slot, or 0 if it is tracked already or cannot be. */
 __noinline int thread_create(__u64 address, __u64 process_start_ns)
 {
 	const struct task_struct *task = task_at(address);
@@ -158,18 +167,18 @@ __noinline int thread_create(__u64 address, __u64 process_start_ns)
 
 struct get_attempt {
 	struct process *process;
-	__u64 is_held;
+	__u64 has_reference;
 };
 
 static long try_process_get(__u32 attempt, struct get_attempt *state)
 {
 	if (!process_get(state->process))
 		return !READ_ONCE(state->process->references);
-	state->is_held = true;
+	state->has_reference = true;
 	return 1;
 }
 
-/* Whatever has a second thread, or was found running, must be found without its first thread. */
+/* Enters the process in process_slots, so that it can be found without its first thread. */
 static __always_inline bool index_process(struct process *process)
 {
 	const struct wire_id id = process->info.id;
@@ -180,7 +189,7 @@ static __always_inline bool index_process(struct process *process)
 	return process->indexed;
 }
 
-/* Adds a thread to the task's process, if that is in the books. Returns its seat, or 0. */
+/* Adds a thread to the task's process, if that is tracked. Returns the process's slot, or 0. */
 __noinline int join_process(__u64 address, __u64 start_ns, __u32 pid)
 {
 	const struct wire_id id = { .start_ns = start_ns, .pid = pid };
@@ -191,10 +200,12 @@ __noinline int join_process(__u64 address, __u64 start_ns, __u32 pid)
 	struct get_attempt state = { process, opaque_zero() };
 
 	bpf_loop(GET_ATTEMPTS, try_process_get, &state, 0);
-	if (!state.is_held)
+	if (!state.has_reference)
 		return 0;
-	/* The seat changed hands just now. If its new holder ends as fast, the last sweep closes
-	 * it. */
+	/*
+	 * Another process reused the slot before we took our reference. Drop the reference and, if
+	 * it was the last, leave the entry for the sweep to close.
+	 */
 	if (!has_identity(process, &id)) {
 		if (__sync_fetch_and_sub(&process->references, 1) == 1)
 			process->close_pending = true;
@@ -205,7 +216,7 @@ __noinline int join_process(__u64 address, __u64 start_ns, __u32 pid)
 	return (int)process->slot;
 }
 
-/* Makes the thread's process a new entry, and announces it. Returns its seat, or an error. */
+/* Makes an entry for the thread's process and reports it. Returns its slot, or an error. */
 __noinline int process_create(const struct thread *thread, __u32 pid, __u64 creator,
 			      __u32 parent_slot, __u32 flags)
 {
@@ -221,11 +232,10 @@ __noinline int process_create(const struct thread *thread, __u32 pid, __u64 crea
 	process->info.id = (struct wire_id){ .start_ns = start_ns, .pid = pid };
 	process->info.threads = 1;
 	process->slot = slot;
-	introduce_process(process, thread->address, creator, parent_slot,
-			  creator || start_ns >= control.start_ns ? flags :
-								    flags & TRACK_BY_LINEAGE);
-	READ_ONCE(process->references) = 1;
-	/* Another CPU may have adopted another of its threads meanwhile. */
+	init_process(process, thread->address, creator, parent_slot,
+		     creator || start_ns >= control.start_ns ? flags : flags & TRACK_BY_LINEAGE);
+	WRITE_ONCE(process->references, 1);
+	/* Another CPU may have added the same process meanwhile, through another of its threads. */
 	if (!creator && !index_process(process)) {
 		if (__sync_fetch_and_sub(&process->references, 1) == 1)
 			free_slot(PROCESS_TABLE, slot);
@@ -250,8 +260,8 @@ static __always_inline int join_or_adopt_process(const struct thread *thread, st
 }
 
 /*
- * Returns whether the task is new to the books. At a birth `creator` is the task that forked, and
- * `parent_slot` that of its process if it has one; otherwise both are 0.
+ * Tracks a task, and returns whether it was new. At a birth, `creator` is the task that forked, and
+ * `parent_slot` is the slot of the creator's process if that is tracked. Otherwise both are 0.
  */
 __noinline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32 flags)
 {
@@ -282,7 +292,7 @@ __noinline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32
 	if (settings.states)
 		begin_states(thread, id.pid,
 			     flags & TRACK_FROM_BIRTH ? thread->start_ns : bpf_ktime_get_boot_ns());
-	READ_ONCE(*likely_slot(address)) = thread->slot;
+	WRITE_ONCE(*likely_slot(address), thread->slot);
 	__sync_lock_test_and_set(&thread->claim, (thread->start_ns + 1) << 1);
 	return true;
 }

@@ -1,4 +1,7 @@
-/* Reading a thread's counters and reporting them. Readings are cumulative, so any may be lost. */
+/*
+ * Reads a thread's counters and reports them. The counters are cumulative, so a later record makes
+ * up for one that is dropped.
+ */
 #pragma once
 
 #include "core/memory.h"
@@ -14,7 +17,7 @@ static __always_inline void read_raw_counters(__u64 address, __u64 now_ns, __u64
 		read_state_times(address, now_ns, times);
 }
 
-/* max(later - earlier, 0) without a branch, which keeps verification short. */
+/* Returns max(later - earlier, 0). It has no branch, which keeps verification short. */
 static __always_inline __u64 growth(__u64 later, __u64 earlier)
 {
 	const __s64 difference = (__s64)(later - earlier);
@@ -35,10 +38,13 @@ struct counter_walk {
 	struct process *process;
 };
 
-/* Rare work on all the counters is done by loops: unrolled, it would slow every start. */
+/* Calls `step` for each counter. An unrolled loop would take longer to verify at every start. */
 #define FOR_EACH_COUNTER(step, walk) bpf_loop(COUNTER_COUNT, step, walk, 0)
 
-/* A thread that is outside the scope stays at the counters that it left with. */
+/*
+ * Subtracts what does not belong to the capture. Outside the scope, a thread's counters stand
+ * still.
+ */
 static long deduct_base(__u64 counter, struct counter_walk *walk)
 {
 	const struct thread *thread = walk->thread;
@@ -52,7 +58,7 @@ static long deduct_base(__u64 counter, struct counter_walk *walk)
 	return 0;
 }
 
-/* The verifier wants a reading on the stack zeroed first. */
+/* Fills `usage` with the thread's counters. If `usage` is on the stack, zero it first. */
 __noinline int read_thread_usage(const struct thread *thread, __u64 now_ns,
 				 struct wire_thread *usage)
 {
@@ -70,13 +76,16 @@ __noinline int read_thread_usage(const struct thread *thread, __u64 now_ns,
 	read_raw_counters(address, now_ns, usage->counters);
 	if (thread->has_base || thread->outside)
 		FOR_EACH_COUNTER(deduct_base, &walk);
-	/* A reading can miss a wait that ends just then, and no counter may fall. */
+	/* A wait for a CPU that ends just now can be missed, but no counter may ever fall. */
 	usage->counters[COUNTER_RUNQUEUE_NS] +=
 		growth(thread->reported[COUNTER_RUNQUEUE_NS], usage->counters[COUNTER_RUNQUEUE_NS]);
 	return 0;
 }
 
-/* Keeps the sweep, an exec and a move from reporting one thread at once. Zero if it is taken. */
+/*
+ * Keeps the sweep, an exec and a move from reporting one thread at once. Returns the token for
+ * unlock_thread(), or 0 if the thread is locked already or finalized.
+ */
 static __always_inline __u64 lock_thread(struct thread *thread)
 {
 	const __u64 token = READ_ONCE(thread->claim) & ~(__u64)CLAIM_BUSY;
@@ -107,7 +116,10 @@ static long add_unreported_counter(__u64 counter, struct counter_walk *walk)
 	return 0;
 }
 
-/* A reading that must not be lost and did not fit: the process takes what was not yet reported. */
+/*
+ * Called when a record that nothing later would make up for did not fit. Adds the counters that
+ * were not yet reported to the process, which sends them later.
+ */
 __noinline int add_to_unreported(struct process *process, const struct thread *thread,
 				 struct wire_thread *usage)
 {
@@ -141,7 +153,10 @@ __noinline int count_missed_execs(struct thread *thread, struct process *process
 	return count_drops(DROP_SKIPPED, (__u64)missed);
 }
 
-/* An exec takes its number before its hook runs, and one that then fails kills the task. */
+/*
+ * Counts missed execs, unless one may be in progress or may have failed. The kernel numbers an exec
+ * before its hook runs, and an exec that fails after that point kills the task with a signal.
+ */
 static __always_inline void check_for_missed_execs(struct thread *thread, struct process *process,
 						   const struct task_struct *task)
 {
@@ -187,8 +202,8 @@ static __always_inline void add_rss(struct thread *thread, struct process *proce
 }
 
 /*
- * Reports a living thread. The caller is in an RCU read section and has seen the task alive in it,
- * so the task cannot be freed meanwhile. The lock keeps its entry from being settled.
+ * Sends a living thread's counters, and returns whether they fitted. The caller must have seen the
+ * task alive in the current RCU read section, so that the task cannot be freed meanwhile.
  */
 __noinline int report_thread(struct thread *thread, __u64 now_ns)
 {

@@ -1,12 +1,14 @@
 /*
- * Keeping the hooks exact on kernels that can preempt them, which is Linux 7.0 and later.
+ * Keeps the hooks exact on kernels that can preempt them, which are Linux 7.0 and later.
  *
- * Such a kernel marks a program as running on a CPU until the program returns, and skips it for
- * every other task on that CPU meanwhile. A task that is preempted inside a hook would hide the
- * execs and exits of its neighbours for as long as it waits. The mark belongs to the program that
- * is attached, not to one that is reached by a tail call. So there the hook itself is not
- * attached. Several small entry programs are, and the first of them that the kernel runs jumps to
- * the hook. An event is missed only if each entry program holds a preempted task on the same CPU.
+ * Such a kernel marks a program as running on a CPU until the program returns, and meanwhile skips
+ * it for every other task on that CPU. A task that is preempted inside a hook would hide other
+ * tasks' execs and exits for as long as it waits. But only the attached program is marked, not one
+ * that it reaches by a tail call.
+ *
+ * So on these kernels the hook itself is not attached. Four small entry programs are, and the first
+ * of them that the kernel runs jumps to the hook. An event is missed only if a task is preempted in
+ * each of the four on the same CPU.
  */
 #pragma once
 

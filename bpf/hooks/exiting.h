@@ -1,6 +1,7 @@
 /*
- * Settling a dead thread at the next hook, without waiting for its free. A kernel can skip the free
- * hook without counting the miss, and the next fork would then overwrite the task's counters.
+ * The free hook, and the queue of exiting threads through which other hooks finalize dead threads
+ * early. The free hook alone is not enough: it runs late for a zombie, and a kernel can skip it,
+ * after which the next fork overwrites the task's counters.
  */
 #pragma once
 
@@ -10,7 +11,7 @@ enum {
 	FINALIZED_PER_HOOK = 2
 };
 
-/* The seats of the threads that have begun to exit, oldest first. */
+/* The slots of the threads that have begun to exit, oldest first. */
 struct {
 	__uint(type, BPF_MAP_TYPE_QUEUE);
 	__uint(max_entries, 1);
@@ -20,7 +21,7 @@ struct {
 /* The length of that queue, which can be read without taking its lock. */
 static __u64 exiting_count;
 
-/* If the queue is full, the thread is left to the free hook or the sweep. */
+/* Queues an exiting thread. If the queue is full, it is left to the free hook or the sweep. */
 static __always_inline bool note_exiting(__u32 slot)
 {
 	if (bpf_map_push_elem(&exiting, &slot, 0))
@@ -29,7 +30,7 @@ static __always_inline bool note_exiting(__u32 slot)
 	return true;
 }
 
-/* Returns whether there is nothing more to wait for. Another thread may have the seat by now. */
+/* Returns whether the slot can leave the queue. Another thread may have the slot by now. */
 static __always_inline bool finalize_if_dead(__u32 slot)
 {
 	struct thread *thread = thread_at(slot);
@@ -46,7 +47,7 @@ static __always_inline bool finalize_if_dead(__u32 slot)
 	return finalize_thread(thread, token);
 }
 
-/* Settles the oldest exiting thread if it is dead, and otherwise moves it to the queue's end. */
+/* Finalizes the oldest exiting thread if it is dead, and otherwise moves it to the queue's end. */
 __noinline int finalize_oldest(void)
 {
 	__u32 slot = 0;
@@ -68,7 +69,9 @@ static __always_inline void finalize_if_freed(__u64 address)
 		return;
 	const __u64 token = READ_ONCE(thread->claim);
 
-	/* The sweep may have settled the entry, and its seat gone to another. */
+	/*
+	 * The sweep may have finalized the thread meanwhile, and another thread may have its slot.
+	 */
 	if (is_entry_of(thread, address))
 		finalize_thread(thread, token);
 }
@@ -83,17 +86,19 @@ struct {
 } finalizer SEC(".maps") = { .values = { on_free } };
 
 /*
- * Runs from RCU after the task's last context switch, so its counters are final. The other hooks
- * jump here, with a living task, when a thread waits to be settled: this code is most of what the
- * verifier has to read, and a call would give each of them a copy.
+ * Runs from RCU after the task's last context switch, when its counters are final.
+ *
+ * Other hooks also jump here, with a living task as the argument, when the queue is not empty. They
+ * jump and do not call, because this code is most of what the verifier has to check, and a call
+ * would give each of them a copy.
  */
 SEC("raw_tp/sched_process_free")
 int on_free(const __u64 *arguments)
 {
 	/*
-	 * There is no such program, so this goes on. From 6.13 a program that makes no tail call
-	 * may get one stack for each CPU, which a free would overwrite under a hook that had jumped
-	 * here.
+	 * The map has no entry 1, so this call does nothing. From 6.13, a program without a tail
+	 * call may get one stack for each CPU. A free would then overwrite the stack of a hook that
+	 * it interrupted here.
 	 */
 	bpf_tail_call((void *)arguments, &finalizer, 1);
 	const __u64 waiting = READ_ONCE(exiting_count);
@@ -106,7 +111,9 @@ int on_free(const __u64 *arguments)
 	return 0;
 }
 
-/* Jumps to on_free() if a thread waits to be settled. The hook's first argument must be a task. */
+/*
+ * Jumps to on_free() if a thread waits to be finalized. The hook's first argument must be a task.
+ */
 static __always_inline int end_by_finalizing(const __u64 *arguments)
 {
 	if (READ_ONCE(exiting_count))

@@ -1,4 +1,4 @@
-/* The hooks on birth, exec and exit. None of them runs on a context switch. */
+/* The hooks on a task's birth, exec and exit. */
 #pragma once
 
 #include "core/image.h"
@@ -15,7 +15,10 @@ static __always_inline bool is_born_in_scope(__u64 address, const struct thread 
 		return visible_tid(task);
 	if (!settings.cgroups)
 		return false;
-	/* Once seeding is over, a child that stays in its creator's cgroups shares its standing. */
+	/*
+	 * Once the running tasks have all been added, a child in the same cgroups as its creator is
+	 * in scope exactly if its creator is.
+	 */
 	if (control.phase == WIRE_PHASE_RUNNING && KREAD(task, cgroups) == KREAD(origin, cgroups))
 		return creator && !creator->outside;
 	return in_watched_cgroup(address);
@@ -45,7 +48,7 @@ int on_birth(const __u64 *arguments)
 	return 0;
 }
 
-/* The reading in the record ends the old image's segment. */
+/* Sends the new image together with the thread's counters, which close the old image's account. */
 __noinline int send_exec(struct thread *thread, struct process *process, __u64 program, __u32 slot)
 {
 	struct scratch *scratch = scratch_at(slot);
@@ -107,7 +110,10 @@ static __always_inline bool handle_exec(const __u64 *arguments)
 
 DEFINE_TASK_HOOK(exec, "sched_process_exec")
 
-/* Only the time and the status: most of a brief process's CPU is not on its counter yet. */
+/*
+ * Sends the time and the status of the exit. The counters are sent later, because most of a brief
+ * process's CPU time has not been added to them yet.
+ */
 static __always_inline void end_process(struct process *process, __u64 address, __u64 now_ns)
 {
 	const struct task_struct *task = task_at(address);
@@ -147,7 +153,7 @@ static __always_inline bool handle_exit(const __u64 *arguments)
 		keep_current_task(thread->slot);
 	if (entry)
 		entry->end_ns = now_ns;
-	/* Several threads can see the count at zero. */
+	/* Several threads can see no living thread left, so claim_end() picks one of them. */
 	if (process && !KREAD(task, signal, live.counter) && !is_outside(process) &&
 	    claim_end(process))
 		end_process(process, address, now_ns);
@@ -167,7 +173,7 @@ static __always_inline int note_own_last_peak(bool at_exec)
 	return 0;
 }
 
-/* Those below are optional. This tracepoint dates from 6.10. */
+/* The hooks below see an address space just before it goes. This one exists from Linux 6.10. */
 static __always_inline bool handle_prepare_exec(const __u64 *arguments)
 {
 	return note_own_last_peak(true);
@@ -188,7 +194,7 @@ int before_exit_fentry(const void *arguments)
 	return note_own_last_peak(false);
 }
 
-/* The same two where fentry cannot attach to the kernel's own functions. */
+/* These two stand in for the two above on kernels without fentry. */
 SEC("kprobe/begin_new_exec")
 int before_exec_kprobe(const void *registers)
 {

@@ -1,4 +1,7 @@
-/* A move between cgroups: it ends a segment, and can take a task into or out of the scope. */
+/*
+ * The hooks on a task's move between cgroups. The task's counters are reported at the move, so that
+ * each cgroup is charged its part. A move can also take a task into or out of the scope.
+ */
 #pragma once
 
 #include "core/track.h"
@@ -18,8 +21,8 @@ static __always_inline void set_outside(struct thread *thread, __u64 address, bo
 }
 
 /*
- * If the thread's reading does not fit, the base still moves with it on re-entry, and its process
- * keeps the difference.
+ * Called when a thread leaves the scope and its counters did not fit in the ring. Its process keeps
+ * the part that was not reported, and sends it later.
  */
 __noinline int keep_unreported(struct thread *thread, __u64 now_ns)
 {
@@ -38,6 +41,9 @@ __noinline int keep_unreported(struct thread *thread, __u64 now_ns)
 	return 0;
 }
 
+/*
+ * Reports the thread's counters at a move, and stops or resumes counting if it left or came back.
+ */
 __noinline int move_thread(__u64 address, int is_inside, __u64 now_ns)
 {
 	struct thread *thread = find_thread(address);
@@ -56,7 +62,7 @@ __noinline int move_thread(__u64 address, int is_inside, __u64 now_ns)
 	return 0;
 }
 
-/* Over the threads that moved: one, or all of its process. */
+/* The state of a loop over all threads of a process that moved. */
 struct move_walk {
 	const struct list_head *head;
 	const struct list_head *node;
@@ -83,7 +89,7 @@ static __always_inline __u64 next_moved_thread(struct move_walk *walk)
 	walk->node = node;
 	if (!node || node == walk->head)
 		return 0;
-	return (__u64)OWNER_OF(node, struct task_struct, thread_node);
+	return (__u64)CONTAINER_OF(node, struct task_struct, thread_node);
 }
 
 static long move_next_thread(__u32 step, struct move_walk *walk)
@@ -96,6 +102,7 @@ static long move_next_thread(__u32 step, struct move_walk *walk)
 	return 0;
 }
 
+/* Gives the process its new cgroup, or marks it as outside the scope, and reports that. */
 static __always_inline void relabel_process(struct process *process, __u64 address,
 					    const struct move_walk *walk)
 {
@@ -104,14 +111,20 @@ static __always_inline void relabel_process(struct process *process, __u64 addre
 		place_in_cgroup(process, address);
 	} else {
 		process->info.flags |= INFO_OUTSIDE;
-		/* It may come back with a leader that was born outside. */
+		/*
+		 * Its first thread may be gone when it comes back, so it must be findable without
+		 * that.
+		 */
 		if (!task_is_exiting(task_at(address)))
 			index_process(process);
 	}
 	report_process(process, walk->now_ns);
 }
 
-/* Fires after the move, once for a whole process. A process is labelled by its leader's cgroup. */
+/*
+ * Runs after a move. Arguments: the cgroup, its path, the task, and whether the whole process
+ * moved. A process is listed under the cgroup of its leader.
+ */
 SEC("raw_tp/cgroup_attach_task")
 int on_move(const __u64 *arguments)
 {
@@ -137,7 +150,9 @@ int on_move(const __u64 *arguments)
 
 static __always_inline void track_arriving_thread(__u64 address)
 {
-	/* Tested in this order, or a task that is settled in between would be booked twice. */
+	/*
+	 * The order matters. In the other, a task finalized between the tests would be added again.
+	 */
 	if (!find_thread(address) && !task_is_exiting(task_at(address)))
 		track_task(address, 0, 0, 0);
 }
@@ -152,7 +167,7 @@ static long track_next_arriving_thread(__u32 step, struct move_walk *walk)
 	return 0;
 }
 
-/* Loaded only where cgroups are watched, and attached after on_move(). */
+/* Tracks tasks that move into a watched cgroup. It runs after on_move(). */
 SEC("raw_tp/cgroup_attach_task")
 int on_arrival(const __u64 *arguments)
 {

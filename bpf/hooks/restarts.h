@@ -1,6 +1,6 @@
 /*
- * Following a watched cgroup that is removed and made again at the same path. The new one is
- * watched before any task can enter it. These hooks are loaded only where cgroups are watched.
+ * Follows a watched cgroup that is removed and made again at the same path. The new one is watched
+ * before any task can enter it. These hooks are loaded only if cgroups are watched.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 /* The kernel holds one global lock around both tracepoints, so they can share this key. */
 static struct wire_cgroup_path path_key;
 
-/* Both tracepoints have the cgroup and its path as their arguments. */
+/* Fills path_key and returns the other key. Both tracepoints pass the cgroup and its path. */
 static __always_inline struct wire_cgroup_key read_keys(const __u64 *arguments)
 {
 	static const struct wire_cgroup_path empty;

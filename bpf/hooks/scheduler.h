@@ -11,8 +11,9 @@ static __always_inline struct thread_states *find_begun_states(__u64 address)
 }
 
 /*
- * A kernel can skip the hook without counting the miss, and a task then leaves a CPU that it was
- * never seen to get. The scheduler knows how long it has run since it was picked.
+ * Records that a task began to run, when it leaves a CPU that it was never seen to get. A kernel
+ * can skip the switch hook without counting the miss, but the scheduler knows how long the task
+ * ran.
  */
 __noinline int repair_arrival(__u64 address, __u64 now_ns)
 {
@@ -29,7 +30,10 @@ __noinline int repair_arrival(__u64 address, __u64 now_ns)
 	return 0;
 }
 
-/* Arguments: preempted, the task that leaves, the task that arrives, the state of the first. */
+/*
+ * Arguments: whether it is a preemption, the task that leaves, the task that arrives, and the state
+ * of the one that leaves.
+ */
 SEC("tp_btf/sched_switch")
 int on_switch(const __u64 *arguments)
 {
@@ -40,7 +44,9 @@ int on_switch(const __u64 *arguments)
 
 	if (leaving) {
 		const __u32 state = (__u32)arguments[3];
-		/* A pending signal cancels the sleep, which 6.1 shows only in the task itself. */
+		/*
+		 * A pending signal cancels the sleep. On 6.1 only the task's own state shows that.
+		 */
 		const bool stays_queued = (arguments[0] & 0xff) || !state || !task->__state;
 
 		now_ns = bpf_ktime_get_boot_ns();
@@ -57,7 +63,7 @@ int on_switch(const __u64 *arguments)
 	return 0;
 }
 
-/* This also fires for tasks that never left the CPU or its queue. */
+/* Marks a blocked task as runnable. The tracepoint also fires for tasks that were not blocked. */
 SEC("raw_tp/sched_wakeup")
 int on_wakeup(const __u64 *arguments)
 {

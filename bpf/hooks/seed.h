@@ -1,7 +1,7 @@
 /*
- * Adopting tasks that the hooks did not see born, and describing processes whose exec they did not
- * report. User space repeats the pass until it adopts nothing, since a child can precede its
- * parent.
+ * The task iterator, which user space runs at the start and after a drop. It tracks the tasks in
+ * scope that no hook saw born, and sends the image of each process whose exec was not reported.
+ * User space repeats it until it adds nothing, since it may visit a child before its parent.
  */
 #pragma once
 
@@ -15,6 +15,7 @@ static __always_inline bool is_by_lineage(__u64 address)
 	return process && process->by_lineage;
 }
 
+/* Returns whether the task belongs to a process that was given as --pid, or to the command. */
 static __always_inline bool is_root(const struct task_struct *task)
 {
 	const struct wire_id id = process_id_of(task);
@@ -23,6 +24,7 @@ static __always_inline bool is_root(const struct task_struct *task)
 	return born_by_ns && id.start_ns <= *born_by_ns;
 }
 
+/* Tracks the task if it is in scope and not yet tracked. */
 __noinline int adopt_task(__u64 address)
 {
 	const struct task_struct *task = task_at(address);
@@ -30,7 +32,9 @@ __noinline int adopt_task(__u64 address)
 				is_by_lineage(address_of(KREAD(task, group_leader, real_parent)));
 	__u32 flags = by_lineage ? TRACK_BY_LINEAGE : 0;
 
-	/* Tested in this order, or a task that is settled in between would be booked twice. */
+	/*
+	 * The order matters. In the other, a task finalized between the tests would be added again.
+	 */
 	if (find_thread(address) || task_is_exiting(task))
 		return false;
 	if (!by_lineage && !settings.all && !in_watched_cgroup(address))
@@ -39,7 +43,10 @@ __noinline int adopt_task(__u64 address)
 		control.seed_unfinished = true;
 		return false;
 	}
-	/* One that turns up late in a watched cgroup may have spent its time elsewhere. */
+	/*
+	 * A task that is first seen in a watched cgroup later on may have used its CPU in another,
+	 * so it counts only from now.
+	 */
 	if (KREAD(task, start_boottime) >= control.start_ns &&
 	    (by_lineage || settings.all || control.phase == WIRE_PHASE_SEEDING))
 		flags |= TRACK_FROM_BIRTH;
@@ -67,7 +74,7 @@ static __always_inline struct process *find_process_without_exec_info(__u64 addr
 	return process;
 }
 
-/* Sleepable, to read another process's arguments. */
+/* This program may sleep, which it needs to read another process's arguments. */
 SEC("iter.s/task")
 int seed_task(struct bpf_iter__task *context)
 {
@@ -96,7 +103,7 @@ int seed_task(struct bpf_iter__task *context)
 	append_paths(scratch, slot, task, NULL);
 	if (settings.args)
 		append_args(scratch, task, typed_task, true);
-	/* The process may have ended while this slept, and its entry passed to another. */
+	/* The process may have ended while this slept, and another may have its slot. */
 	if (has_identity(process, &scratch->image.process.info.id) && !task_is_exiting(task))
 		send_image(scratch, process);
 	scratch->busy = 0;

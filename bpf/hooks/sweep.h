@@ -1,7 +1,7 @@
 /*
- * Programs that user space runs by hand. The sweep walks the roster, not the host's tasks, so it
- * costs as much as the scope is large. It samples the living and settles the dead whose free is
- * late: unreaped zombies, and all tasks where RCU is lazy.
+ * The sweep, which user space runs at each interval. It sends the counters of living threads, and
+ * finalizes dead ones that no hook has finalized. It visits the slots that are in use and not the
+ * host's tasks, so its cost follows the size of the scope.
  */
 #pragma once
 
@@ -13,6 +13,7 @@ struct sweep {
 	__u32 flags;
 };
 
+/* Returns whether the thread has anything new to report since its last sample. */
 static __always_inline bool has_changed(const struct thread *thread, const struct task_struct *task)
 {
 	const __u64 cpu_ns = KREAD(task, se.sum_exec_runtime) - base_cpu_ns(thread);
@@ -23,7 +24,9 @@ static __always_inline bool has_changed(const struct thread *thread, const struc
 		return true;
 	if (!thread->leader)
 		return false;
-	/* Reclaim shrinks a process that never runs. */
+	/*
+	 * The RSS of a process that never runs can still fall, when the kernel reclaims its pages.
+	 */
 	const struct mm_struct *mm = KREAD(task, mm);
 
 	return mm && task_rss_pages(task, mm) != thread->rss_pages;
@@ -49,7 +52,7 @@ static __always_inline int sample_thread(struct thread *thread, __u64 address,
 	return 0;
 }
 
-/* Returns whether the sweep has to pause. */
+/* Finalizes, samples or just counts one thread. Returns whether the ring is too full to go on. */
 __noinline int sweep_thread(__u32 slot, const struct sweep *sweep)
 {
 	struct thread *thread = thread_at(slot);
@@ -71,7 +74,10 @@ __noinline int sweep_thread(__u32 slot, const struct sweep *sweep)
 		return 0;
 	if (task_is_exiting(task)) {
 		control.sweep_stats.dying_threads++;
-		/* It may be released already, and then nothing holds back its free. */
+		/*
+		 * A task in this state may already be waiting to be freed, so it is not safe to
+		 * read.
+		 */
 		if (KREAD(task, exit_state))
 			return 0;
 	} else {
@@ -80,7 +86,10 @@ __noinline int sweep_thread(__u32 slot, const struct sweep *sweep)
 	return sweep->flags & WIRE_SWEEP_SAMPLE ? sample_thread(thread, address, sweep) : 0;
 }
 
-/* Sends what did not fit earlier. Returns whether the sweep has to pause. */
+/*
+ * Sends the process's records that did not fit earlier. Returns whether the ring is too full to go
+ * on.
+ */
 __noinline int sweep_process(__u32 slot, const struct sweep *sweep)
 {
 	struct process *process = process_at(slot);
@@ -95,7 +104,10 @@ __noinline int sweep_process(__u32 slot, const struct sweep *sweep)
 	} else if (process->must_send_unreported && process->references) {
 		if (stop_if_ring_is_full())
 			return 1;
-		/* The reference keeps it from being closed, or spilled, under this record. */
+		/*
+		 * The reference keeps another CPU from closing the process while this record is
+		 * made.
+		 */
 		if (process_get(process)) {
 			send_unreported(process, false, sweep->now_ns);
 			process_put(process);
@@ -124,6 +136,7 @@ static long sweep_next_slot(__u32 step, struct word_walk *walk)
 					      sweep_process(slot, walk->sweep)) != 0;
 }
 
+/* Sweeps the slots that one word of the bitmap stands for. */
 static long sweep_word(__u32 step, struct sweep *sweep)
 {
 	const enum slot_table table = step / bitmap_words();
@@ -149,7 +162,9 @@ int sweep_maps(const __u64 *arguments)
 		 sweep_word, &sweep, 0);
 	if (control.sweep_stats.unfinished || !(sweep.flags & WIRE_SWEEP_SAMPLE))
 		return 0;
-	/* The marker travels through the ring so that it follows every sample that it covers. */
+	/*
+	 * This record goes through the ring so that it arrives after all the samples of this sweep.
+	 */
 	marker = ring_reserve(sizeof(*marker), priority_of(EVENT_SWEEP));
 	if (!marker) {
 		control.sweep_stats.unfinished = true;
@@ -160,7 +175,10 @@ int sweep_maps(const __u64 *arguments)
 	return 0;
 }
 
-/* Tells the caller what it cannot see from inside its namespaces. */
+/*
+ * Tells user space what it cannot see from inside its namespaces: which pid namespace it is in, the
+ * kernel's own clock, and which counters the kernel keeps.
+ */
 SEC("raw_tp")
 int learn_context(const void *arguments)
 {

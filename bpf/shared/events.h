@@ -140,7 +140,7 @@ struct wire_process_info {
 	struct wire_id id;
 	struct wire_id parent;
 	struct wire_id
-		known_ancestor; /* the nearest ancestor that user space had heard of at the birth */
+		known_ancestor; /* the nearest ancestor that had been reported at its birth */
 	__u64 cgroup;
 	__u32 uid;
 	__u32 flags;
@@ -188,7 +188,7 @@ struct wire_exit {
 	struct wire_exit_info exit_info;
 };
 
-/* The counters of threads whose own records did not fit, and the exit if that did not. */
+/* The counters of threads whose own records did not fit, and the exit if its record did not. */
 struct wire_unreported {
 	struct wire_process process;
 	struct wire_exit_info exit_info;
@@ -204,8 +204,8 @@ enum wire_image_part {
 };
 
 /*
- * The parts follow each other in `data`. The two paths are NUL-ended components, leaf first.
- * Arguments too long for one record come before it, as fragments.
+ * The parts follow each other in `data`. Each of the two paths is a list of NUL-ended names, the
+ * last name first. Arguments that are too long for one record are sent before it, as fragments.
  */
 struct wire_image {
 	struct wire_process process;
@@ -250,7 +250,8 @@ struct wire_cgroup {
 	__u64 serial;
 	__u32 hierarchy;
 	__u32 path_bytes;
-	char path[WIRE_CGROUP_PATH_BYTES + WIRE_COMPONENT_BYTES]; /* components, leaf first */
+	char path[WIRE_CGROUP_PATH_BYTES +
+		  WIRE_COMPONENT_BYTES]; /* NUL-ended names, the last name first */
 };
 
 struct wire_transitions {

@@ -16,14 +16,14 @@ enum wire_sweep_flag {
 	WIRE_SWEEP_PROCESSES = 1 << 1,
 };
 
-/* What one pass over the maps found. */
+/* What one sweep counted. */
 struct wire_sweep_stats {
 	__u32 threads;
 	__u32 living_threads;
 	__u32 dying_threads;
 	__u32 processes;
 	__u32 needs_exec_info;
-	__u32 unfinished; /* the ring filled: drain it and pass again */
+	__u32 unfinished; /* the ring filled, so user space must drain it and sweep again */
 };
 
 struct wire_cgroup_key {
@@ -37,7 +37,7 @@ struct wire_cgroup_path {
 	char path[1024];
 };
 
-/* The processes of one cgroup that came and went without any record arriving. */
+/* The sums over those processes of one cgroup of which no record ever fitted in the ring. */
 struct wire_lost_totals {
 	__u64 changed_ns;
 	__u64 processes;
@@ -48,7 +48,7 @@ struct wire_lost_totals {
 	__u64 counters[COUNTER_COUNT];
 };
 
-/* Takes the spill of cgroups that find the table full. */
+/* The key of the entry for all cgroups that find the table of lost totals full. */
 #define WIRE_LOST_ELSEWHERE (~0ULL)
 
 /* The kernel's structs that KCAST() can give to an address. */
@@ -60,10 +60,10 @@ enum wire_type {
 	WIRE_TYPE_NAMES(WIRE_TYPE_OF) WIRE_TYPES
 };
 
-/* Fixed before loading, so the verifier drops the code that is switched off. */
+/* These are fixed before loading, so the verifier removes the code that is switched off. */
 struct wire_settings {
 	__u64 ring_bytes;
-	__u64 stub_growth_pages;
+	__u64 fork_growth_pages;
 	__u32 bitmap_blocks;
 	__u32 type_ids[WIRE_TYPES]; /* in the kernel's BTF */
 	__u8 all;
@@ -82,7 +82,7 @@ enum wire_phase {
 	WIRE_PHASE_STOPPING,
 };
 
-/* Memory that both sides map. The hooks only read it, except when something is amiss. */
+/* Memory that both sides map. The hooks write to it only after a drop or when the ring fills. */
 struct wire_control {
 	__u64 start_ns;
 	__u64 now_ns;
@@ -91,7 +91,7 @@ struct wire_control {
 	__u32 phase;
 	__u32 supported_counters;
 	__u32 wake_sent;
-	__u32 has_drops; /* until then the counts need no reading */
+	__u32 has_drops; /* while this is zero, user space need not read the counts of drops */
 	__u32 seed_adopted;
 	__u32 seed_unfinished;
 	struct wire_sweep_stats sweep_stats;

@@ -16,10 +16,15 @@
 #include "container/files.h"
 #include "container/namer.h"
 
-/* Waking with cold caches costs more than the few records that it finds. */
+/*
+ * How often the ring is drained. Waking up costs more than reading a few records, so it is seldom.
+ */
 #define DRAIN_NS (250 * NS_PER_MS)
 #define PROMPT_DRAIN_NS (25 * NS_PER_MS)
-/* Dead tasks hold their map entries until they are settled, however rare the samples are. */
+/*
+ * Dead threads keep their slots until they are finalized, so a sweep runs this often while any
+ * wait.
+ */
 #define FINALIZE_NS NS_PER_S
 /* Tearing down a large address space takes a while, but a hung exit must not hang ptally. */
 #define DYING_TIMEOUT_NS (3 * NS_PER_S)
@@ -30,7 +35,10 @@ enum {
 	DEFAULT_MAX_TASKS = 16384,
 	PASS_LIMIT = 4096,
 	ADOPTION_PASS_LIMIT = 32,
-	/* A fault is counted just before its spill is added, so the books are read twice. */
+	/*
+	 * A drop is counted just before the lost totals grow, so the totals are read twice after
+	 * one.
+	 */
 	READS_AFTER_DROP = 2,
 };
 
@@ -51,7 +59,10 @@ struct capture {
 	uint64_t checked_ns;
 	uint32_t epoch;
 	uint32_t awaited_root;
-	/* Counted since the last sweep. */
+	/*
+	 * These three are counted since the last sweep, to tell how many processes await
+	 * finalizing.
+	 */
 	uint64_t exits;
 	uint64_t earlier_exits;
 	uint64_t closes;
@@ -74,6 +85,10 @@ static int emit(struct capture *capture, struct event event)
 	return capture->sink.handle(capture->sink.context, &event);
 }
 
+/*
+ * Sends a translated event to the sink. On the way it asks for the names of new users and
+ * containers, and sends EVENT_ROOT once the command has been found.
+ */
 static int pass_on(void *context, const struct event *event)
 {
 	struct capture *capture = context;
@@ -108,10 +123,7 @@ static int collect_names(struct capture *capture, uint64_t timeout_ns)
 
 static int drain(struct capture *capture)
 {
-	const int result =
-		programs_drain(capture->programs, translate_record, &capture->translator);
-
-	return MIN(result, 0);
+	return programs_drain(capture->programs, translate_record, &capture->translator);
 }
 
 static int kernel_failed(struct failure *failure, int error, const char *action)
@@ -122,7 +134,10 @@ static int kernel_failed(struct failure *failure, int error, const char *action)
 		    strerror(-error));
 }
 
-/* The kernel's clock, read between two of ours, differs only in a time namespace. */
+/*
+ * Finds the offset between ptally's clock and the kernel's, which is not zero in a time namespace.
+ * The kernel's clock is read between two readings of ours, and the closest of four tries is kept.
+ */
 static int learn_context(struct capture *capture, struct failure *failure)
 {
 	uint64_t narrowest_ns = UINT64_MAX;
@@ -157,7 +172,7 @@ static int check_pid(uint32_t pid, struct failure *failure)
 static int open_timer(struct capture *capture)
 {
 	struct epoll_event on_timer = { .events = EPOLLIN };
-	/* Level-triggered, it would stay ready for as long as any record is waiting. */
+	/* This is edge-triggered. Otherwise it would be ready whenever any record is waiting. */
 	struct epoll_event on_filling = { .events = EPOLLIN | EPOLLET };
 
 	capture->poll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -173,11 +188,15 @@ static int open_timer(struct capture *capture)
 	return 0;
 }
 
+/* Returns false for a scope that holds only a command that is still to be started. */
+static bool has_running_tasks(const struct scope *scope)
+{
+	return scope->is_all || scope->cgroup_count || scope->pid_count;
+}
+
 static void choose_sizes(struct capture_options *options)
 {
-	const struct scope *scope = &options->scope;
-	const bool finds_tasks = scope->is_all || scope->cgroup_count || scope->pid_count;
-	const uint32_t present = finds_tasks ? host_thread_count() : 0;
+	const uint32_t present = has_running_tasks(&options->scope) ? host_thread_count() : 0;
 
 	options->ring_bytes = options->ring_bytes ?: DEFAULT_RING_BYTES;
 	options->max_tasks = options->max_tasks ?: MAX(2 * present, (uint32_t)DEFAULT_MAX_TASKS);
@@ -199,7 +218,8 @@ static int load_for_scope(struct capture *capture, struct failure *failure)
 		result = check_pid(scope->pids[at], failure);
 	for (uint32_t at = 0; result == 0 && at < scope->cgroup_count; at++)
 		result = resolve_cgroup(scope->cgroups[at], &cgroups[at], failure);
-	result = result ?: programs_load(&capture->options, &capture->programs, failure);
+	if (result == 0)
+		result = programs_load(&capture->options, &capture->programs, failure);
 	for (uint8_t at = 0; result == 0 && at < scope->cgroup_count; at++) {
 		result = programs_watch_cgroup(capture->programs, cgroups[at], at);
 		result = result == -EEXIST ? 0 : result;
@@ -224,7 +244,9 @@ int capture_open(const struct capture_options *options, struct capture **ret_cap
 	if (result < 0)
 		return result;
 	capture->control = programs_control(capture->programs);
-	result = learn_context(capture, failure) ?: open_timer(capture);
+	result = learn_context(capture, failure);
+	if (result == 0)
+		result = open_timer(capture);
 	if (result == 0)
 		*ret_capture = MOVE_POINTER(capture);
 	return result;
@@ -244,7 +266,10 @@ void capture_free(struct capture *capture)
 	free(capture);
 }
 
-/* A pass that fills the ring stops, and goes on once that is drained. */
+/*
+ * Runs the task iterator, to track tasks that are already running: those of one process, or all if
+ * `pid` is 0. It is repeated while it finds new tasks or fills the ring.
+ */
 static int seed(struct capture *capture, uint32_t pid, struct failure *failure)
 {
 	volatile struct wire_control *control = capture->control;
@@ -266,6 +291,7 @@ static int seed(struct capture *capture, uint32_t pid, struct failure *failure)
 	return 0;
 }
 
+/* Runs the sweep, with wire_sweep_flags. If the ring fills, drains it and runs the sweep again. */
 static int sweep(struct capture *capture, uint32_t flags, struct failure *failure)
 {
 	const volatile struct wire_sweep_stats *sweep_stats = &capture->control->sweep_stats;
@@ -297,6 +323,7 @@ static int on_lost_totals(void *capture, uint64_t cgroup, const struct wire_lost
 					     .lost = { cgroup, translate_lost_totals(lost) } });
 }
 
+/* Sends EVENT_DROPS if any count has grown, and notes what has to be done about that. */
 static int report_drops(struct capture *capture, struct failure *failure)
 {
 	struct drops_event drops = { .since_ns = capture->checked_ns };
@@ -324,6 +351,7 @@ static int report_drops(struct capture *capture, struct failure *failure)
 	return emit(capture, (struct event){ .kind = EVENT_DROPS, .drops = drops });
 }
 
+/* Reports new drops. After one, also sends the records that were held back, and the lost totals. */
 static int collect_loss(struct capture *capture, struct failure *failure)
 {
 	int result = report_drops(capture, failure);
@@ -341,7 +369,20 @@ static int collect_loss(struct capture *capture, struct failure *failure)
 	return MIN(result, 0);
 }
 
-/* While the maps are full, looking for the tasks that were left out would only fail again. */
+/* Passes on the names that have been found, the records in the ring, and the counts of drops. */
+static int collect_all(struct capture *capture, struct failure *failure)
+{
+	int result = collect_names(capture, 0);
+
+	if (result == 0)
+		result = drain(capture);
+	return result < 0 ? result : collect_loss(capture, failure);
+}
+
+/*
+ * Runs the task iterator again after a drop, to find the tasks and images that were missed. This
+ * waits while the task tables are nearly full, since it would only fail again.
+ */
 static int repair(struct capture *capture, struct failure *failure)
 {
 	if (!capture->needs_repair ||
@@ -357,9 +398,12 @@ static int sample(struct capture *capture, struct failure *failure)
 		capture->skipped_read_ns = capture->checked_ns;
 		capture->skipped = programs_skipped(capture->programs);
 	}
-	return sweep(capture, WIRE_SWEEP_SAMPLE, failure) ?: repair(capture, failure);
+	const int result = sweep(capture, WIRE_SWEEP_SAMPLE, failure);
+
+	return result < 0 ? result : repair(capture, failure);
 }
 
+/* Sets the timer for the next drain or sample, and tells the sink that nothing more is waiting. */
 static int arm_timer(struct capture *capture)
 {
 	const uint64_t drain_ns = capture->options.is_prompt ? PROMPT_DRAIN_NS : DRAIN_NS;
@@ -371,6 +415,15 @@ static int arm_timer(struct capture *capture)
 	if (timerfd_settime(capture->timer_fd, 0, &timer, NULL) < 0)
 		return -errno;
 	return capture->sink.idle ? capture->sink.idle(capture->sink.context) : 0;
+}
+
+static int add_running_tasks(struct capture *capture, struct failure *failure)
+{
+	int result = seed(capture, 0, failure);
+
+	if (result == 0)
+		result = collect_names(capture, NAMES_TIMEOUT_NS);
+	return result < 0 ? result : sample(capture, failure);
 }
 
 int capture_start(struct capture *capture, struct event_sink sink, struct failure *failure)
@@ -387,26 +440,24 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 	for (uint32_t at = 0; result == 0 && at < scope->pid_count; at++)
 		result = programs_add_root(capture->programs, scope->pids[at], control->start_ns);
 	control->phase = WIRE_PHASE_SEEDING;
-	if (result == 0 && (scope->is_all || scope->pid_count || scope->cgroup_count))
-		result = seed(capture, 0, failure)			  ?:
-				 collect_names(capture, NAMES_TIMEOUT_NS) ?:
-									    sample(capture, failure);
+	if (result == 0 && has_running_tasks(scope))
+		result = add_running_tasks(capture, failure);
 	control->phase = WIRE_PHASE_RUNNING;
 	capture->swept_ns = capture_now_ns(capture);
 	capture->next_sample_ns = saturating_add(capture->swept_ns, capture->options.interval_ns);
-	return result ?: arm_timer(capture);
+	return result < 0 ? result : arm_timer(capture);
 }
 
 int capture_add_command(struct capture *capture, uint32_t pid, struct failure *failure)
 {
 	capture->awaited_root = pid;
-	const int result =
-		programs_add_root(capture->programs, pid, capture_now_ns(capture) + NS_PER_MS) ?:
-			seed(capture, pid, failure);
+	int result = programs_add_root(capture->programs, pid, capture_now_ns(capture) + NS_PER_MS);
 
+	if (result == 0)
+		result = seed(capture, pid, failure);
 	if (result == 0 && capture->awaited_root)
 		return fail(failure, -ESRCH, "cannot track the command; raise --max-tasks");
-	return result ?: arm_timer(capture);
+	return result < 0 ? result : arm_timer(capture);
 }
 
 bool capture_is_last_resort(const struct capture *capture)
@@ -419,6 +470,7 @@ int capture_fd(const struct capture *capture)
 	return capture->poll_fd;
 }
 
+/* Returns whether dead threads call for a sweep before the next sample is due. */
 static bool has_threads_to_finalize(const struct capture *capture, uint64_t now_ns)
 {
 	const uint64_t waiting = saturating_sub(capture->earlier_exits, capture->closes);
@@ -451,7 +503,7 @@ int capture_pump(struct capture *capture, struct failure *failure)
 
 	(void)epoll_wait(capture->poll_fd, ready, ARRAY_SIZE(ready), 0);
 	capture->earlier_exits = capture->exits;
-	int result = collect_names(capture, 0) ?: drain(capture) ?: collect_loss(capture, failure);
+	int result = collect_all(capture, failure);
 
 	if (result == 0)
 		result = follow_containers(capture, failure);
@@ -459,7 +511,7 @@ int capture_pump(struct capture *capture, struct failure *failure)
 	const uint64_t interval_ns = capture->options.interval_ns;
 
 	if (result == 0 && now_ns >= capture->next_sample_ns) {
-		/* On the beat, unless whole beats were missed. */
+		/* Samples keep to a steady rhythm, which starts afresh if one is very late. */
 		const bool is_behind = now_ns - capture->next_sample_ns > interval_ns / 2;
 
 		capture->next_sample_ns =
@@ -468,14 +520,17 @@ int capture_pump(struct capture *capture, struct failure *failure)
 	} else if (result == 0 && has_threads_to_finalize(capture, now_ns)) {
 		result = sweep(capture, 0, failure);
 	}
-	return result ?: arm_timer(capture);
+	return result < 0 ? result : arm_timer(capture);
 }
 
 int capture_sweep(struct capture *capture, struct failure *failure)
 {
-	return sample(capture, failure) ?: arm_timer(capture);
+	const int result = sample(capture, failure);
+
+	return result < 0 ? result : arm_timer(capture);
 }
 
+/* Sweeps until no thread is in the middle of exiting, or the timeout passes. */
 static int finalize_dying_threads(struct capture *capture, struct failure *failure)
 {
 	const uint64_t give_up_ns = capture_now_ns(capture) + DYING_TIMEOUT_NS;
@@ -493,17 +548,22 @@ static int finalize_dying_threads(struct capture *capture, struct failure *failu
 
 int capture_finish(struct capture *capture, struct failure *failure)
 {
-	int result = drain(capture) ?: collect_loss(capture, failure) ?: repair(capture, failure);
+	int result = collect_all(capture, failure);
 
+	if (result == 0)
+		result = repair(capture, failure);
 	capture->control->phase = WIRE_PHASE_STOPPING;
-	result = result						  ?:
-			 finalize_dying_threads(capture, failure) ?:
-			 sweep(capture, WIRE_SWEEP_SAMPLE | WIRE_SWEEP_PROCESSES, failure);
+	if (result == 0)
+		result = finalize_dying_threads(capture, failure);
+	if (result == 0)
+		result = sweep(capture, WIRE_SWEEP_SAMPLE | WIRE_SWEEP_PROCESSES, failure);
 	capture->skipped = programs_skipped(capture->programs);
 	programs_detach(capture->programs);
-	return result						?:
-		       drain(capture)				?:
-		       collect_names(capture, NAMES_TIMEOUT_NS) ?:
-		       collect_loss(capture, failure)		?:
-		       emit(capture, (struct event){ .kind = EVENT_END });
+	if (result == 0)
+		result = drain(capture);
+	if (result == 0)
+		result = collect_names(capture, NAMES_TIMEOUT_NS);
+	if (result == 0)
+		result = collect_loss(capture, failure);
+	return result < 0 ? result : emit(capture, (struct event){ .kind = EVENT_END });
 }

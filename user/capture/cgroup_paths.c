@@ -14,7 +14,7 @@ enum {
 
 struct hierarchy {
 	uint32_t number;     /* 0 is v2 */
-	char controller[32]; /* the first of them */
+	char controller[32]; /* the first of its controllers */
 };
 
 struct cgroup_mount {
@@ -35,7 +35,10 @@ static void hierarchies_done(struct hierarchies *all)
 	vector_done(&all->mounts);
 }
 
-/* systemd's own tree names every service; the CPU controllers are next most often divided. */
+/*
+ * Ranks a v1 hierarchy by how well its cgroups tell processes apart. systemd's has one for every
+ * service, and the CPU controllers' are the next best.
+ */
 static uint8_t rank_of(const struct hierarchy *hierarchy)
 {
 	static const char *const best_last[] = { "blkio", "memory",  "pids",
@@ -148,8 +151,11 @@ static bool is_cgroup(const struct hierarchies *all, const char *directory,
 	return false;
 }
 
-/* A whole line of /proc/PID/cgroup, "4:memory:/a", names its hierarchy too. Else gives -1. */
-static int64_t take_hierarchy(const char **path)
+/*
+ * If the path is a whole line of /proc/PID/cgroup, such as "4:memory:/a", strips the prefix and
+ * returns the hierarchy's number. Otherwise returns -1.
+ */
+static int64_t parse_hierarchy(const char **path)
 {
 	char *rest;
 	const unsigned long number = strtoul(*path, &rest, 10);
@@ -165,7 +171,7 @@ int resolve_cgroup(const char *path, struct wire_cgroup_key *ret_key, struct fai
 {
 	CLEANUP(hierarchies_done) struct hierarchies all = { 0 };
 	const char *relative = path;
-	const int64_t wanted = take_hierarchy(&relative);
+	const int64_t wanted = parse_hierarchy(&relative);
 
 	read_mounts(&all);
 	if (is_cgroup(&all, path, ret_key))

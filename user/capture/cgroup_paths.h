@@ -1,4 +1,4 @@
-/* The host's cgroup hierarchies, and the cgroup that a user's path names. */
+/* Finds the host's cgroup hierarchies, and the cgroup that a path from the command line names. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,10 +6,13 @@
 #include "base/failure.h"
 #include "shared/wire.h"
 
-/* Ranks v1 hierarchies by number: higher says more about a process. False if there are none. */
+/*
+ * Fills `ranks`, by hierarchy number. A process is listed under its cgroup in the v1 hierarchy of
+ * the highest rank. Returns false if the host has no v1 hierarchy.
+ */
 bool rank_hierarchies(uint8_t *ranks, size_t count);
 
-/* "v2", "v1", "hybrid", or NULL if no hierarchy is mounted. */
+/* Returns "v2", "v1", "hybrid", or NULL if no hierarchy is mounted. */
 const char *cgroup_mode(void);
 
 /* Takes a directory under a cgroup mount, or a path as /proc/PID/cgroup prints it. */

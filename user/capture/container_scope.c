@@ -14,26 +14,28 @@ enum {
 	LISTED_LIMIT = 8
 };
 
-struct present {
+struct running_container {
 	struct text *id;
 	struct text *name; /* NULL if it cannot be read */
 	struct text *directory;
 };
 
-struct census {
+struct running_containers {
 	struct text_pool texts;
-	VECTOR(struct present) containers;
+	VECTOR(struct running_container) containers;
 	VECTOR(struct container_lookup) lookups;
 };
 
-static void census_done(struct census *census)
+static void running_containers_done(struct running_containers *running)
 {
-	vector_done(&census->containers);
-	vector_done(&census->lookups);
-	text_pool_done(&census->texts);
+	vector_done(&running->containers);
+	vector_done(&running->lookups);
+	text_pool_done(&running->texts);
 }
 
-static int note_cgroup(struct census *census, const char *directory, size_t mount_bytes)
+/* Adds the container to the list if this directory is a container's topmost cgroup. */
+static int note_cgroup(struct running_containers *running, const char *directory,
+		       size_t mount_bytes)
 {
 	const struct bytes path = bytes_of(directory + mount_bytes);
 	struct container_lookup lookup;
@@ -42,21 +44,21 @@ static int note_cgroup(struct census *census, const char *directory, size_t moun
 	parse_cgroup_owner(path, &owner);
 	if (!*owner.container_id || owner.container_bytes != path.length)
 		return 0;
-	struct present container = { .id = text_intern(&census->texts,
-						       bytes_of(owner.container_id)) };
+	struct running_container container = { .id = text_intern(&running->texts,
+								 bytes_of(owner.container_id)) };
 
-	/* An earlier hierarchy has it too. */
+	/* The container has already been found in another hierarchy. */
 	if (container.id && container.id->references > 1)
 		return 0;
 	container.name = owner.id_is_name ? container.id : NULL;
-	container.directory = text_intern(&census->texts, bytes_of(directory));
+	container.directory = text_intern(&running->texts, bytes_of(directory));
 	if (!container.id || !container.directory ||
-	    (container_lookup_for(path, &lookup) && vector_push(&census->lookups, lookup) < 0))
+	    (container_lookup_for(path, &lookup) && vector_push(&running->lookups, lookup) < 0))
 		return -ENOMEM;
-	return vector_push(&census->containers, container);
+	return vector_push(&running->containers, container);
 }
 
-static int walk_hierarchy(struct census *census, char *mount)
+static int walk_hierarchy(struct running_containers *running, char *mount)
 {
 	FTS *walk = fts_open((char *[]){ mount, NULL },
 			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
@@ -66,12 +68,12 @@ static int walk_hierarchy(struct census *census, char *mount)
 		return -errno;
 	for (const FTSENT *entry; result == 0 && (entry = fts_read(walk));)
 		if (entry->fts_info == FTS_D)
-			result = note_cgroup(census, entry->fts_path, strlen(mount));
+			result = note_cgroup(running, entry->fts_path, strlen(mount));
 	(void)fts_close(walk);
 	return result;
 }
 
-static int walk_mounts(struct census *census, const char *type)
+static int walk_mounts(struct running_containers *running, const char *type)
 {
 	FILE *table = setmntent("/proc/self/mounts", "re");
 	int result = 0;
@@ -80,26 +82,28 @@ static int walk_mounts(struct census *census, const char *type)
 		return -errno;
 	for (const struct mntent *entry; result == 0 && (entry = getmntent(table));)
 		if (!strcmp(entry->mnt_type, type))
-			result = walk_hierarchy(census, entry->mnt_dir);
+			result = walk_hierarchy(running, entry->mnt_dir);
 	endmntent(table);
 	return result;
 }
 
-static int take_census(struct census *census)
+static int list_running_containers(struct running_containers *running)
 {
-	const int result = walk_mounts(census, "cgroup2") ?: walk_mounts(census, "cgroup");
+	int result = walk_mounts(running, "cgroup2");
 
-	look_up_containers(host_root(), census->lookups.items, census->lookups.count);
-	VECTOR_FOR_EACH(container, &census->containers) {
-		VECTOR_FOR_EACH(lookup, &census->lookups)
+	if (result == 0)
+		result = walk_mounts(running, "cgroup");
+	look_up_containers(host_root(), running->lookups.items, running->lookups.count);
+	VECTOR_FOR_EACH(container, &running->containers) {
+		VECTOR_FOR_EACH(lookup, &running->lookups)
 			if (*lookup->name && !strcmp(lookup->id, container->id->data))
 				container->name =
-					text_intern(&census->texts, bytes_of(lookup->name));
+					text_intern(&running->texts, bytes_of(lookup->name));
 	}
 	return result;
 }
 
-static bool matches(const struct present *container, const char *wanted, bool by_name)
+static bool matches(const struct running_container *container, const char *wanted, bool by_name)
 {
 	if (by_name)
 		return container->name && bytes_is(text_bytes(container->name), wanted);
@@ -107,23 +111,25 @@ static bool matches(const struct present *container, const char *wanted, bool by
 	       bytes_start_with(text_bytes(container->id), bytes_of(wanted));
 }
 
-static size_t count_matches(const struct census *census, const char *wanted, bool by_name)
+static size_t count_matches(const struct running_containers *running, const char *wanted,
+			    bool by_name)
 {
 	size_t count = 0;
 
-	VECTOR_FOR_EACH(container, &census->containers)
+	VECTOR_FOR_EACH(container, &running->containers)
 		count += *wanted && matches(container, wanted, by_name);
 	return count;
 }
 
-static int refuse(const struct census *census, const char *wanted, bool is_ambiguous,
+/* Fails with a message that lists the containers to choose from. */
+static int refuse(const struct running_containers *running, const char *wanted, bool is_ambiguous,
 		  struct failure *failure)
 {
 	CLEANUP(buffer_done) struct buffer choices = { 0 };
 	bool lacks_a_name = false;
 	size_t count = 0;
 
-	VECTOR_FOR_EACH(container, &census->containers) {
+	VECTOR_FOR_EACH(container, &running->containers) {
 		lacks_a_name |= !container->name;
 		if ((is_ambiguous && !matches(container, wanted, false)) || count++ >= LISTED_LIMIT)
 			continue;
@@ -146,22 +152,22 @@ static int refuse(const struct census *census, const char *wanted, bool is_ambig
 static int add_matches(struct scope *scope, const char *name_or_id, bool is_name_only,
 		       struct text_pool *paths, struct failure *failure)
 {
-	CLEANUP(census_done) struct census census = { 0 };
-	const int result = take_census(&census);
+	CLEANUP(running_containers_done) struct running_containers running = { 0 };
+	const int result = list_running_containers(&running);
 
 	if (result < 0)
 		return fail(failure, result, "cannot list the cgroups: %s", strerror(-result));
-	const bool by_name = is_name_only || count_matches(&census, name_or_id, true);
-	const size_t count = count_matches(&census, name_or_id, by_name);
+	const bool by_name = is_name_only || count_matches(&running, name_or_id, true);
+	const size_t count = count_matches(&running, name_or_id, by_name);
 
 	if (!count || (count > 1 && !by_name))
-		return refuse(&census, name_or_id, count, failure);
+		return refuse(&running, name_or_id, count, failure);
 	if (count > SCOPE_LIMIT - scope->cgroup_count)
 		return fail(failure, -E2BIG,
 			    "a scope holds at most %d cgroups and containers; give --cgroup with a "
 			    "cgroup above them",
 			    SCOPE_LIMIT);
-	VECTOR_FOR_EACH(container, &census.containers) {
+	VECTOR_FOR_EACH(container, &running.containers) {
 		if (!matches(container, name_or_id, by_name))
 			continue;
 		const struct text *kept = text_intern(paths, text_bytes(container->directory));

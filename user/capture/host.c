@@ -15,7 +15,7 @@
 #include "base/limits.h"
 #include "capture/features.h"
 
-/* The start of a small file's first line. */
+/* Returns as much of a small file's first line as fits in a label. */
 static struct label first_line(const char *path)
 {
 	CLEANUP(buffer_done) struct buffer contents = { 0 };

@@ -5,7 +5,7 @@ enum {
 	SCRIPT_ARGUMENTS = 3
 };
 
-/* Such as /dev/fd/3 and /proc/self/exe, which say nothing about the program. */
+/* Recognises names such as /dev/fd/3 and /proc/self/exe, which say nothing about the program. */
 static bool names_a_descriptor(struct bytes filename)
 {
 	const struct bytes base = bytes_base_name(filename);
@@ -19,8 +19,10 @@ static bool names_a_descriptor(struct bytes filename)
 	return digits == base.length || bytes_is(base, "exe");
 }
 
-/* Container runtimes run a copy of themselves, from a memfd or a detached mount: neither has a
- * path. */
+/*
+ * Returns the base name of the program's file. A container runtime runs a copy of itself from a
+ * memfd or a detached mount, which has no path, so its first argument is used.
+ */
 static struct bytes name_of_file(struct bytes exe, struct bytes args)
 {
 	struct bytes name = bytes_base_name(exe);
@@ -38,6 +40,7 @@ struct bytes name_of_executed(struct bytes filename, struct bytes exe, struct by
 								  name_of_file(exe, args);
 }
 
+/* Returns whether `comm` is what the kernel, which keeps 15 bytes, would make of `name`. */
 static bool was_cut_to(struct bytes name, struct bytes comm)
 {
 	return comm.length == COMM_LIMIT ? bytes_start_with(name, comm) : bytes_equal(name, comm);
@@ -48,11 +51,11 @@ struct bytes name_of_running(struct bytes comm, struct bytes exe, struct bytes a
 	const struct bytes all_args = args;
 	struct bytes argument;
 
-	/* A script's path follows its interpreter's, and at most one option. */
+	/* A script's path comes after its interpreter and at most one option. */
 	for (size_t at = 0; at < SCRIPT_ARGUMENTS && bytes_split(&args, '\0', &argument); at++) {
 		struct bytes name = bytes_base_name(argument);
 
-		/* A login shell's begins with a dash. */
+		/* A login shell's first argument begins with a dash. */
 		if (!at && name.length && name.data[0] == '-')
 			name = (struct bytes){ name.data + 1, name.length - 1 };
 		if (name.length && was_cut_to(name, comm))

@@ -16,12 +16,15 @@ enum {
 	BTF_LIMIT_BYTES = 256 << 20
 };
 
-/* What follows a type's header: some words, and then `vlen` items of some words each. */
+/*
+ * In BTF, a type's header is followed by some fixed words and then `vlen` items. This gives their
+ * sizes.
+ */
 static const struct layout {
 	bool is_known;
 	uint8_t words;
 	uint8_t item_words;
-	bool refers; /* to another type, in place of a size */
+	bool refers; /* its header holds another type's id, not a size */
 } layouts[] = {
 	[BTF_KIND_INT] = { true, 1 },
 	[BTF_KIND_PTR] = { true },
@@ -48,8 +51,8 @@ struct reduction {
 	const uint32_t *words;
 	size_t word_count;
 	struct bytes names;
-	VECTOR(uint32_t) places; /* of each type among the words, by its id less one */
-	VECTOR(uint32_t) kept;	 /* their ids, in their new order */
+	VECTOR(uint32_t) places; /* each type's position in `words`, by its id minus one */
+	VECTOR(uint32_t) kept;	 /* the ids of the types to copy, in their new order */
 	uint32_t *new_ids;
 	struct buffer new_types;
 	struct buffer new_names;
@@ -116,7 +119,8 @@ static bool has_name(const void *wanted, const void *name)
 	return bytes_equal(plain_name(wanted), *(const struct bytes *)name);
 }
 
-/* Notes where every type lies, and keeps the wanted ones. `kinds` has a bit for each kind of those.
+/*
+ * Notes where every type is, and keeps the wanted ones. `kinds` has a bit for each kind of those.
  */
 static int index_types(struct reduction *reduction, const struct hash_set *by_name, uint32_t kinds)
 {
@@ -146,7 +150,9 @@ static int index_types(struct reduction *reduction, const struct hash_set *by_na
 	return 0;
 }
 
-/* A type that is met for the first time joins the end of those still to be copied. */
+/*
+ * Returns a type's id in the reduced BTF. A type that has none yet is added to those to be copied.
+ */
 static uint32_t renumber(struct reduction *reduction, uint32_t id)
 {
 	if (id > reduction->places.count) {
@@ -154,7 +160,8 @@ static uint32_t renumber(struct reduction *reduction, uint32_t id)
 		return 0;
 	}
 	if (id && !reduction->new_ids[id]) {
-		reduction->error = reduction->error ?: vector_push(&reduction->kept, id);
+		if (vector_push(&reduction->kept, id) < 0)
+			reduction->error = -ENOMEM;
 		reduction->new_ids[id] = (uint32_t)reduction->kept.count;
 	}
 	return reduction->new_ids[id];
@@ -171,7 +178,10 @@ static uint32_t copy_name(struct reduction *reduction, uint32_t offset_bytes)
 	return (uint32_t)new_offset_bytes;
 }
 
-/* Relocation follows no pointer and asks for no constant, so pointers are void and enums empty. */
+/*
+ * Appends one type to the reduced BTF. libbpf's relocation follows no pointer and needs no enum's
+ * values, so pointers are copied as void pointers and enums as empty.
+ */
 static void copy_type(struct reduction *reduction, uint32_t id)
 {
 	const struct btf_type *type = type_at(reduction, reduction->places.items[id - 1]);

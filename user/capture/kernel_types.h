@@ -1,6 +1,7 @@
 /*
- * The few types of the kernel's BTF that the programs read. libbpf goes through all 150,000 for
- * each struct that it relocates, which is a quarter of a capture's start; this goes through once.
+ * Finds types in the kernel's BTF, and makes a small BTF file of only the structs that the programs
+ * read. For each struct that libbpf relocates, it searches all 150,000 types of the kernel. Giving
+ * it the small file saves a quarter of a capture's start-up time.
  */
 #pragma once
 

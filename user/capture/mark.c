@@ -10,7 +10,7 @@ int mark_send(const struct mark_event *mark)
 {
 	const struct bytes fields[] = { mark->name, mark->value, mark->states, mark->units,
 					mark->range };
-	/* Zeroing it makes its pages present: the kernel side cannot fault them in. */
+	/* Zeroing the request makes its pages present, since a BPF program cannot fault them in. */
 	struct wire_mark_request request = { 0 };
 	char own_name[WIRE_NAME_BYTES] = { 0 };
 	char name[WIRE_NAME_BYTES] = WIRE_MARK_PREFIX;

@@ -1,7 +1,7 @@
-/* Handing a mark to whichever captures are watching this process. It needs no privilege. */
+/* Hands a mark to whichever captures are watching this process. This needs no privilege. */
 #pragma once
 
 #include "event/event.h"
 
-/* Succeeds outside a capture too. Returns 0, or -E2BIG if the fields pass 2 KiB together. */
+/* Returns 0, also outside a capture, or -E2BIG if the fields together exceed 2 KiB. */
 int mark_send(const struct mark_event *mark);

@@ -18,10 +18,12 @@
 #pragma GCC diagnostic pop
 
 enum {
-	STUB_GROWTH_BYTES = 16 << 20
+	FORK_GROWTH_BYTES = 16 << 20
 };
 
-/* One skeleton serves both builds of the programs. */
+/*
+ * One skeleton serves both builds of the programs, so their variables must be at the same offsets.
+ */
 _Static_assert(offsetof(struct ptally_bpf__bss, control) ==
 			       offsetof(struct probing_bpf__bss, control) &&
 		       offsetof(struct ptally_bpf__rodata, settings) ==
@@ -43,7 +45,7 @@ static uint32_t bitmap_blocks(const struct capture_options *options)
 static void size_maps(struct ptally_bpf *bpf, const struct capture_options *options)
 {
 	const uint32_t slots = bitmap_blocks(options) * WIRE_SLOTS_PER_BLOCK;
-	/* A container that is started again can take the place of several. */
+	/* A container that is started again may come back as several, so there is room to spare. */
 	const uint32_t watched = options->scope.cgroup_count ? 2 * SCOPE_LIMIT : 1;
 
 	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
@@ -66,7 +68,7 @@ static void configure(struct object *object, const struct capture_options *optio
 {
 	struct wire_settings settings = {
 		.ring_bytes = options->ring_bytes,
-		.stub_growth_pages = STUB_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
+		.fork_growth_pages = FORK_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
 		.bitmap_blocks = bitmap_blocks(options),
 		.all = options->scope.is_all,
 		.cgroups = options->scope.cgroup_count > 0,
@@ -81,7 +83,10 @@ static void configure(struct object *object, const struct capture_options *optio
 	hooks_choose(object, with_optional);
 }
 
-/* Gives libbpf the kernel's layout of every struct that the object names. */
+/*
+ * Writes the kernel's layout of every struct that the programs read to `types_fd`, for libbpf. Also
+ * gives the programs the type ids that KCAST() needs.
+ */
 static int supply_types(struct ptally_bpf *bpf, int types_fd)
 {
 #define WANT(name) { #name },
@@ -110,6 +115,7 @@ static int supply_types(struct ptally_bpf *bpf, int types_fd)
 	return write_all(types_fd, reduced.data, reduced.length);
 }
 
+/* Opens the build with direct reads if the kernel has them, and otherwise the other. */
 static int open_build(struct object *object, const char *types_path)
 {
 	struct bpf_object_open_opts options;
@@ -147,12 +153,15 @@ static int load_build(struct object *object, const struct capture_options *optio
 	result = reduces_types ? supply_types(object->bpf, types_fd) : 0;
 	/* libbpf may raise this limit, and a wrapped command would inherit that. */
 	(void)getrlimit(RLIMIT_MEMLOCK, &locked);
-	result = result ?: ptally_bpf__load(object->bpf);
+	if (result == 0)
+		result = ptally_bpf__load(object->bpf);
 	(void)setrlimit(RLIMIT_MEMLOCK, &locked);
 	return result;
 }
 
-/* Some kernels refuse fentry programs. */
+/*
+ * Some kernels refuse fentry programs, so a failed load is tried again without the optional hooks.
+ */
 static int load_with_or_without_optional(struct object *object,
 					 const struct capture_options *options)
 {
@@ -175,7 +184,7 @@ int object_load(struct object *object, const struct capture_options *options)
 		object->is_last_resort = true;
 		result = load_with_or_without_optional(object, options);
 	}
-	/* Loading parsed the kernel's BTF, several MiB that are free again. */
+	/* Loading parsed the kernel's BTF. This gives those several MiB back to the system. */
 	malloc_trim(0);
 	return result;
 }

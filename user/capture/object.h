@@ -1,4 +1,4 @@
-/* Choosing a build of the BPF object for this kernel, sizing it for a capture, and loading it. */
+/* Chooses a build of the BPF object for this kernel, sizes its maps for a capture, and loads it. */
 #pragma once
 
 #include "capture/capture.h"
@@ -15,9 +15,9 @@
 struct object {
 	struct ptally_bpf *bpf;
 	struct kernel_features features;
-	bool is_last_resort; /* the slower build, relocated by libbpf alone */
+	bool is_last_resort; /* the first choice failed, so the build with probe reads is in use */
 };
 
-/* Returns 0 or a negative errno. Either way it needs object_done(). */
+/* Returns 0 or a negative errno. Call object_done() in either case. */
 int object_load(struct object *object, const struct capture_options *options);
 void object_done(struct object *object);

@@ -1,4 +1,4 @@
-/* Outside the host's pid namespace, a capture sees only the processes of its own. */
+/* Checks which pid namespace ptally is in. A capture sees only the processes in its own. */
 #pragma once
 
 #include "base/failure.h"
@@ -9,5 +9,5 @@ enum pid_namespace {
 	PID_NAMESPACE_NESTED,
 };
 
-/* Also leaves a sentence on what it found, with a remedy unless that is the host's namespace. */
+/* `finding` says what it found and, outside the host's namespace, what to do about it. */
 enum pid_namespace check_pid_namespace(struct failure *finding);

@@ -10,7 +10,7 @@
 #include "capture/host.h"
 #include "capture/object.h"
 
-/* A cgroup's entry leaves the kernel's table of spills once it has been idle for this long. */
+/* A cgroup's entry is removed from the table of lost totals once it has been idle for this long. */
 #define LOST_IDLE_NS NS_PER_S
 
 enum {
@@ -29,14 +29,18 @@ struct programs {
 	uint64_t *drop_counts; /* a row of DROP_REASON_COUNT for each possible CPU */
 };
 
-static int take_record(void *context, void *record, size_t size_bytes)
+static int on_record(void *context, void *record, size_t size_bytes)
 {
 	struct programs *programs = context;
 	const int result = programs->handle(programs->context, record, size_bytes);
 
-	/* libbpf goes on while records come, which in a storm would starve the caller's timers. */
+	/*
+	 * libbpf reads for as long as records come, which in a storm would starve the caller's
+	 * timers.
+	 */
 	programs->drained_bytes += size_bytes;
-	return result ?: programs->drained_bytes > programs->ring_bytes ? DRAIN_PAUSED : 0;
+	return result == 0 && programs->drained_bytes > programs->ring_bytes ? DRAIN_PAUSED :
+									       result;
 }
 
 static int prepare_maps(struct programs *programs)
@@ -51,7 +55,7 @@ static int prepare_maps(struct programs *programs)
 	programs->drop_counts = calloc(programs->cpus, DROP_REASON_COUNT * sizeof(uint64_t));
 	if (!programs->drop_counts)
 		return -ENOMEM;
-	programs->ring = ring_buffer__new(programs_ring_fd(programs), take_record, programs, NULL);
+	programs->ring = ring_buffer__new(programs_ring_fd(programs), on_record, programs, NULL);
 	if (!programs->ring)
 		return -errno;
 	return bpf_map_update_elem(bpf_map__fd(programs->object.bpf->maps.lost_totals), &elsewhere,
@@ -196,7 +200,9 @@ int programs_seed(struct programs *programs, uint32_t pid)
 	bpf_link__destroy(link);
 	if (fd < 0)
 		return fd;
-	/* The program prints nothing; the kernel pauses such an iterator every million tasks. */
+	/*
+	 * The program prints nothing, and the kernel pauses such an iterator every million tasks.
+	 */
 	do
 		got = read(fd, &unused, sizeof(unused));
 	while (got < 0 && (errno == EAGAIN || errno == EINTR));
@@ -216,7 +222,7 @@ int programs_drain(struct programs *programs, record_handler *handle, void *cont
 	const int result = ring_buffer__consume(programs->ring);
 
 	programs_control(programs)->wake_sent = 0;
-	return result == DRAIN_PAUSED ? 1 : MIN(result, 0);
+	return result == DRAIN_PAUSED ? 0 : MIN(result, 0);
 }
 
 int programs_read_drops(struct programs *programs, uint64_t ret_counts[DROP_REASON_COUNT])

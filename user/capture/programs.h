@@ -1,4 +1,4 @@
-/* The loaded BPF programs and their maps. Nothing else uses libbpf. */
+/* Runs the loaded BPF programs, and reads and writes their maps. */
 #pragma once
 
 #include <stdint.h>
@@ -12,7 +12,9 @@ typedef int record_handler(void *context, const void *record, size_t size_bytes)
 typedef int lost_totals_handler(void *context, uint64_t cgroup,
 				const struct wire_lost_totals *lost);
 
-/* The options' sizes must be filled in. All return 0 or a negative errno. */
+/*
+ * The sizes in the options must be filled in. Functions that return int give 0 or a negative errno.
+ */
 int programs_load(const struct capture_options *options, struct programs **ret_programs,
 		  struct failure *failure);
 void programs_free(struct programs *programs);
@@ -34,28 +36,32 @@ void programs_stop_awaiting_cgroup(struct programs *programs, uint8_t index);
 
 int programs_add_root(struct programs *programs, uint32_t pid, uint64_t born_by_ns);
 
-/* One pass over the tasks of that process, or of all if the pid is 0. */
+/* Runs the task iterator once over the tasks of that process, or over all tasks if the pid is 0. */
 int programs_seed(struct programs *programs, uint32_t pid);
 
-/* One pass over the maps, which leaves a census in the control block. */
+/* Runs the sweep once. It leaves its counts in the control block. */
 int programs_sweep(struct programs *programs, uint32_t epoch, uint32_t flags);
 
-/* Edge-triggered: it signals when the ring is filling. */
+/* Returns a descriptor that signals when the ring is filling. Poll it edge-triggered. */
 int programs_ring_fd(const struct programs *programs);
 
-/* Returns 1 if it stopped after a ring's worth with more to come, else 0, or the taker's error. */
+/*
+ * Passes the waiting records to `handle`, at most one ring's worth. Returns 0 or the handler's
+ * error.
+ */
 int programs_drain(struct programs *programs, record_handler *handle, void *context);
 
 int programs_read_drops(struct programs *programs, uint64_t ret_counts[DROP_REASON_COUNT]);
 
 /*
- * Gives `take` the totals of each cgroup. An entry that has been idle for a while is then dropped,
- * and `take` gets totals of zero for it. Returns how many cgroups had an entry, or an error.
+ * Passes each cgroup's lost totals to `handle`. An entry that has been idle for a while is then
+ * removed, and `handle` gets totals of zero for it. Returns how many cgroups had an entry, or an
+ * error.
  */
 int programs_read_lost_totals(struct programs *programs, uint64_t now_ns,
 			      lost_totals_handler *handle, void *context);
 
-/* How often the kernel passed over a hook because it was already running on that CPU. */
+/* Returns how often the kernel skipped a hook because it was already running on that CPU. */
 uint64_t programs_skipped(const struct programs *programs);
 
 void programs_detach(struct programs *programs);

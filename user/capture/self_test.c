@@ -14,11 +14,11 @@ enum {
 	CHILDREN = 10
 };
 
-__attribute__((noreturn)) static void run_workload(int gate_fd)
+__attribute__((noreturn)) static void run_workload(int start_fd)
 {
 	char go;
 
-	if (read_all(gate_fd, &go, sizeof(go)) < 0)
+	if (read_all(start_fd, &go, sizeof(go)) < 0)
 		_exit(EXIT_FAILURE);
 	for (uint32_t child = 0; child < CHILDREN; child++) {
 		const pid_t pid = fork();
@@ -41,27 +41,27 @@ int self_test_run(struct capture *capture, struct self_test *ret_result, struct 
 {
 	struct rusage usage = { 0 };
 	int status = 0;
-	int gate[2];
+	int start_pipe[2];
 
 	(void)signal(SIGCHLD, SIG_DFL);
-	if (pipe(gate) < 0)
+	if (pipe(start_pipe) < 0)
 		return -errno;
 	const pid_t pid = fork();
 
 	if (pid == 0) {
-		(void)close(gate[1]);
-		run_workload(gate[0]);
+		(void)close(start_pipe[1]);
+		run_workload(start_pipe[0]);
 	}
-	int result = pid < 0						  ? -errno :
-		     capture_add_command(capture, (uint32_t)pid, failure) ?:
-									    write_all(gate[1], "", 1);
+	int result = pid < 0 ? -errno : capture_add_command(capture, (uint32_t)pid, failure);
 
-	(void)close(gate[0]);
-	(void)close(gate[1]);
+	if (result == 0)
+		result = write_all(start_pipe[1], "", 1);
+	(void)close(start_pipe[0]);
+	(void)close(start_pipe[1]);
 	if (pid > 0 && (wait4(pid, &status, 0, &usage) < 0 || status) && result == 0)
 		result = fail(failure, -ECHILD,
 			      "the trial workload could not fork; check 'ulimit -u'");
 	*ret_result = (struct self_test){ CHILDREN + 1,
 					  timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime) };
-	return result ?: capture_finish(capture, failure);
+	return result < 0 ? result : capture_finish(capture, failure);
 }

@@ -1,4 +1,4 @@
-/* The event that opens a capture: which host, which clock, which options. */
+/* Sends the event that opens a capture, which describes the host, the clock and the options. */
 #pragma once
 
 #include "capture/capture.h"

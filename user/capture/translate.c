@@ -35,7 +35,10 @@ static struct exit_info exit_info_of(const struct translator *translator,
 				   .flags = exit_info->flags };
 }
 
-/* The kernel side walks from the leaf up. A path that lacks its top begins with "...". */
+/*
+ * Joins a path that the BPF programs sent as a list of names, the last name first. A path that was
+ * too long begins with "...".
+ */
 static void add_path(struct buffer *out, struct bytes components, bool is_cut)
 {
 	if (is_cut)
@@ -60,6 +63,7 @@ static struct pending_args *find_pending(struct translator *translator, struct w
 	return NULL;
 }
 
+/* Collects a part of a process's long arguments, until its image record arrives. */
 static int add_fragment(struct translator *translator, const struct wire_fragment *fragment)
 {
 	struct pending_args *pending = find_pending(translator, fragment->id);
@@ -217,6 +221,7 @@ static struct process_info process_info_of(const struct wire_process_info *info)
 	};
 }
 
+/* Fills in the part of the event that all kinds share, and calls the kind's translate_NAME(). */
 int translate_record(void *context, const void *record, size_t size_bytes)
 {
 	struct translator *translator = context;

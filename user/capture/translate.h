@@ -1,4 +1,4 @@
-/* Ring buffer records to events. */
+/* Turns the ring buffer's records into events. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,17 +15,17 @@ struct pending_args {
 	struct buffer text;
 };
 
-/* Set `sink` and `page_bytes` in a zeroed one. */
+/* Zero one, and set `sink` and `page_bytes`. */
 struct translator {
 	struct event_sink sink;
 	uint64_t page_bytes;
-	struct sweep_event sweep_stats; /* for the next sweep marker */
+	struct sweep_event sweep_stats; /* to be sent with the next EVENT_SWEEP */
 	struct buffer paths;
 	struct pending_args pending[PENDING_ARGS];
 	size_t next_pending;
 };
 
-/* The context is the translator. Returns 0, -ENOMEM or the sink's error. */
+/* `context` is the translator. Returns 0, -ENOMEM or the sink's error. */
 int translate_record(void *context, const void *record, size_t size_bytes);
 void translator_done(struct translator *translator);
 

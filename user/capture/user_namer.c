@@ -99,7 +99,7 @@ int user_namer_collect(struct user_namer *namer, uint64_t timeout_ns, uint64_t t
 	return result;
 }
 
-/* Each wait is paid for with WAIT_SHARE times as much time in which there is less waiting. */
+/* Waits for names, but less after each recent wait, so that waiting takes 1/WAIT_SHARE at most. */
 static int collect_within_budget(struct user_namer *namer, uint64_t time_ns)
 {
 	const uint64_t before_ns = clock_ns(CLOCK_MONOTONIC);

@@ -1,6 +1,6 @@
 /*
- * The event vocabulary. A live capture and a recording give the same events. Times are on the
- * kernel's boot clock. Every enum value here is stored in recordings: add, never renumber.
+ * The events of a capture, as user space handles them. A live capture and a recording give the same
+ * events. Times are on the kernel's boot clock. Recordings store the flags, so never renumber them.
  */
 #pragma once
 
@@ -11,7 +11,9 @@
 #include "event/counters.h"
 #include "shared/events.h"
 
-/* A pid alone is no identity: the start time tells its holders apart. Pid 0 means nobody. */
+/*
+ * Identifies a process. Pids are reused, so the start time is part of it. Pid 0 means no process.
+ */
 struct process_id {
 	uint64_t start_ns;
 	uint32_t pid;
@@ -27,7 +29,10 @@ static inline bool event_is_about_process(uint64_t kind)
 	return kind < EVENT_START;
 }
 
-/* The process that an event is about, whole enough for the event to make sense alone. */
+/*
+ * The facts about its process that each event carries, so that it makes sense if others are
+ * dropped.
+ */
 struct process_info {
 	struct process_id id;
 	struct process_id parent;
@@ -35,8 +40,8 @@ struct process_info {
 	uint64_t cgroup; /* a serial number, named by EVENT_CGROUP; 0 is the root */
 	uint32_t uid;
 	uint32_t flags;
-	uint32_t execs;	  /* so far in the capture */
-	uint32_t threads; /* likewise */
+	uint32_t execs;	  /* its execs so far in the capture */
+	uint32_t threads; /* the threads that it has had so far in the capture */
 	uint32_t euid;	  /* meaningful with CAPTURE_EUID */
 };
 
@@ -67,7 +72,10 @@ struct exit_info {
 	uint32_t flags;
 };
 
-/* What the process's lost events held, cumulative. The outcome counts if it has an end time. */
+/*
+ * The cumulative counters of a process's records that were dropped. `exit_info` is set if the
+ * exit's record was dropped too, and otherwise has no end time.
+ */
 struct unreported_event {
 	uint32_t flags;
 	struct exit_info exit_info;
@@ -104,7 +112,7 @@ struct start_event {
 	struct bytes boot_id;
 	struct bytes kernel;
 	struct bytes version;
-	struct bytes scope; /* for people */
+	struct bytes scope; /* the scope's options, as text to show */
 };
 
 struct sweep_event {
@@ -113,15 +121,16 @@ struct sweep_event {
 	uint32_t processes; /* counted only at the end and after a loss; else 0 */
 };
 
-/* Cumulative. Whatever is new happened after `since_ns`. */
+/* Cumulative counts of what the capture missed. Any increase happened after `since_ns`. */
 struct drops_event {
 	uint64_t since_ns;
 	uint64_t count[DROP_REASON_COUNT];
 };
 
 /*
- * The processes of one cgroup that no event mentions, cumulative. Totals of zero processes say that
- * the capture has dropped this cgroup's entry, so any later totals start from zero again.
+ * The cumulative sums over those processes of one cgroup that no other event mentions. Totals with
+ * no processes say that the capture has removed this cgroup's entry, so later totals start from
+ * zero again.
  */
 struct lost_totals {
 	uint64_t processes;
@@ -177,7 +186,15 @@ struct gap_event {
 	uint64_t size_bytes;
 };
 
-/* Its bytes are borrowed: they last until the sink returns. */
+/*
+ * One event. `info` is set for the kinds that are about a process, and the kind says which member
+ * of the union is. Its texts are valid only until the sink returns.
+ *
+ * EVENT_PROCESS says that a process was born, was already running, or moved to another cgroup.
+ * EVENT_SWEEP says that every living thread whose counters changed has just been reported. The
+ * events between EVENT_KEYFRAME and EVENT_KEYFRAME_END repeat earlier ones, so that each file of a
+ * store can be read alone. EVENT_GAP says that a part of the recording is missing.
+ */
 struct event {
 	enum event_kind kind;
 	uint64_t time_ns;
@@ -202,9 +219,9 @@ struct event {
 	};
 };
 
-/* Both return 0 or a negative errno, which stops the source and comes back from it. */
+/* Where events go. Both functions return 0, or a negative errno that stops the source. */
 struct event_sink {
 	int (*handle)(void *context, const struct event *event);
-	int (*idle)(void *context); /* optional: a live source has nothing more for now */
+	int (*idle)(void *context); /* optional; called when a live source has no more for now */
 	void *context;
 };

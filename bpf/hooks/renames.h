@@ -1,4 +1,7 @@
-/* Marks: a traced process hands over a request by renaming itself, which needs no privilege. */
+/*
+ * The hook on a task's rename. It records a process's new title, and takes marks: `ptally mark`
+ * hands one over by renaming itself to a special name, which needs no privilege.
+ */
 #pragma once
 
 #include "hooks/entry.h"
@@ -10,7 +13,7 @@ enum {
 	MARK_LIMITS = 1024,
 };
 
-/* By cgroup, the time by which its marks so far would have been sent at the steady rate. */
+/* For each cgroup, the time by which its marks so far would have been sent at the steady rate. */
 static __u64 marks_paid_ns[MARK_LIMITS];
 
 /* Each cgroup may send a burst, and then one mark for each MARK_SPACING_NS. */
@@ -21,7 +24,7 @@ static __always_inline bool is_within_mark_rate(__u64 cgroup, __u64 now_ns)
 
 	if (owed_ns >= (__u64)MARK_BURST * MARK_SPACING_NS)
 		return false;
-	READ_ONCE(*paid_ns) = now_ns + owed_ns + MARK_SPACING_NS;
+	WRITE_ONCE(*paid_ns, now_ns + owed_ns + MARK_SPACING_NS);
 	return true;
 }
 
@@ -65,7 +68,7 @@ static __always_inline bool handle_rename(const __u64 *arguments)
 {
 	const __u64 address = arguments[0];
 	const struct task_struct *task = task_at(address);
-	/* Nearly every rename is an exec's. */
+	/* Nearly every rename is part of an exec, and those are ignored. */
 	const struct thread *thread = KREAD_BITS(task, in_execve) ? NULL : find_thread(address);
 	struct process *process = process_of(thread);
 	char old_name[WIRE_NAME_BYTES] __attribute__((aligned(8)));
@@ -80,7 +83,7 @@ static __always_inline bool handle_rename(const __u64 *arguments)
 			send_mark(process, request_named_by(name));
 	} else if (thread->leader && !is_mark_name(old_name)) {
 		__builtin_memcpy(process->title, name, sizeof(name));
-		READ_ONCE(process->renamed_ns) = bpf_ktime_get_boot_ns();
+		WRITE_ONCE(process->renamed_ns, bpf_ktime_get_boot_ns());
 	}
 	return true;
 }
