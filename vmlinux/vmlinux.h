@@ -15,6 +15,8 @@ typedef long long __s64;
 typedef __u16 __be16;
 typedef __u32 __be32;
 typedef __u32 __wsum;
+typedef __u32 uint32_t;
+typedef __u64 uint64_t;
 typedef _Bool bool;
 
 #define true 1

@@ -130,7 +130,7 @@ static __always_inline bool task_is_leader(const struct task_struct *task)
 }
 
 static __always_inline void read_task_uids(const struct task_struct *task,
-					   struct wire_process_info *info)
+					   struct process_info *info)
 {
 	const struct cred *credentials = KREAD(task, real_cred);
 

@@ -46,40 +46,42 @@ static __always_inline struct wire_lost_totals *lost_totals_of(__u64 cgroup)
 
 struct lost_walk {
 	const struct process *process;
-	struct wire_lost_totals *total;
+	struct wire_lost_totals *entry;
 };
 
 static long add_lost_counter(__u64 counter, struct lost_walk *walk)
 {
 	if (counter >= COUNTER_COUNT)
 		return 1;
-	__sync_fetch_and_add(&walk->total->counters[counter], walk->process->unreported[counter]);
+	__sync_fetch_and_add(&walk->entry->totals.counters.value[counter],
+			     walk->process->unreported[counter]);
 	return 0;
 }
 
 /* Adds a process that user space never learned of to its cgroup's lost totals. */
 static __always_inline void add_to_lost_totals(const struct process *process)
 {
-	struct wire_lost_totals *total = lost_totals_of(process->info.cgroup);
+	struct wire_lost_totals *entry = lost_totals_of(process->info.cgroup);
 	struct lost_walk walk = { process };
 	const __u32 status = process->exit_info.wait_status;
 
-	if (!total) {
+	if (!entry) {
 		count_drop(DROP_NOT_FINALIZED);
 		return;
 	}
-	total->changed_ns = bpf_ktime_get_boot_ns();
-	walk.total = total;
+	entry->changed_ns = bpf_ktime_get_boot_ns();
+	walk.entry = entry;
 	FOR_EACH_COUNTER(add_lost_counter, &walk);
-	__sync_fetch_and_add(&total->execs, process->info.execs);
+	__sync_fetch_and_add(&entry->totals.execs, process->info.execs);
 	if (status)
-		__sync_fetch_and_add(status & 0x7f ? &total->signalled : &total->failures, 1);
-	__sync_fetch_and_add(&total->oom_kills, process->exit_info.flags & EXIT_OOM);
-	__sync_fetch_and_add(&total->processes, 1);
+		__sync_fetch_and_add(
+			status & 0x7f ? &entry->totals.signalled : &entry->totals.failures, 1);
+	__sync_fetch_and_add(&entry->totals.oom_kills, process->exit_info.flags & EXIT_OOM);
+	__sync_fetch_and_add(&entry->totals.processes, 1);
 	/*
 	 * User space removes entries that have long been idle, and may just have removed this one.
 	 */
-	if (lost_totals_of(process->info.cgroup) != total)
+	if (lost_totals_of(process->info.cgroup) != entry)
 		count_drop(DROP_NOT_FINALIZED);
 }
 
@@ -106,7 +108,7 @@ __noinline int send_unreported(struct process *process, int closes, __u64 now_ns
 
 static __always_inline void unindex_process(struct process *process)
 {
-	const struct wire_id id = process->info.id;
+	const struct process_id id = process->info.id;
 
 	if (process->indexed)
 		bpf_map_delete_elem(&process_slots, &id);

@@ -20,10 +20,10 @@ static __always_inline __u32 visible_tid(const struct task_struct *task)
 	return (__u32)(control.pid_level ? namespaced_tid(address_of(task)) : KREAD(task, pid));
 }
 
-static __always_inline struct wire_id process_id_of(const struct task_struct *task)
+static __always_inline struct process_id process_id_of(const struct task_struct *task)
 {
 	const struct task_struct *leader = KREAD(task, group_leader);
-	struct wire_id id = { .pid = visible_tid(leader) };
+	struct process_id id = { .pid = visible_tid(leader) };
 
 	if (id.pid)
 		id.start_ns = KREAD(leader, start_boottime);
@@ -90,7 +90,7 @@ static __always_inline struct thread *find_thread(__u64 address)
 	return thread && is_entry_of(thread, address) ? thread : NULL;
 }
 
-static __always_inline bool has_identity(const struct process *process, const struct wire_id *id)
+static __always_inline bool has_identity(const struct process *process, const struct process_id *id)
 {
 	return READ_ONCE(process->info.id.pid) == id->pid &&
 	       READ_ONCE(process->info.id.start_ns) == id->start_ns;
@@ -103,7 +103,7 @@ static __always_inline bool has_identity(const struct process *process, const st
 __noinline int find_process_slot(__u64 address)
 {
 	const struct task_struct *task = task_at(address);
-	const struct wire_id id = process_id_of(task);
+	const struct process_id id = process_id_of(task);
 	const struct thread *leader = find_thread(address_of(KREAD(task, group_leader)));
 	const struct process *process = process_of(leader);
 

@@ -43,7 +43,7 @@ struct thread {
 
 /* One tracked process. Each flag is a whole byte, so that CPUs can set different flags at once. */
 struct process {
-	struct wire_process_info info;
+	struct process_info info;
 	struct wire_exit_info exit_info;
 	__u64 peak_floor_pages; /* its high-water mark when the capture began */
 	__u64 maxrss_floor_pages;
@@ -81,7 +81,7 @@ struct thread_states {
 	__u64 total_ns[STATE_COUNT];
 	__u64 log[2][TRANSITION_BATCH];
 	__u64 swept_sequence;
-	struct wire_id process;
+	struct process_id process;
 	__u64 start_ns;
 	__u32 tid;
 };
@@ -118,7 +118,7 @@ HASH_MAP(thread_slots, __u64, __u32, 1);
  * Leads from a process's identity to its slot. It holds only processes that were preexisting or
  * have had several threads. Any other is found through its one thread.
  */
-HASH_MAP(process_slots, struct wire_id, __u32, 1);
+HASH_MAP(process_slots, struct process_id, __u32, 1);
 HASH_MAP(states, __u64, struct thread_states, 1);
 HASH_MAP(lost_totals, __u64, struct wire_lost_totals, LOST_CGROUPS);
 /* The value in both is the cgroup's index in the scope. */

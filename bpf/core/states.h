@@ -178,7 +178,7 @@ __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_
 		count_drop(DROP_MAP_FULL);
 		return 0;
 	}
-	entry->process = (struct wire_id){ .start_ns = thread->process_start_ns, .pid = pid };
+	entry->process = (struct process_id){ .start_ns = thread->process_start_ns, .pid = pid };
 	entry->start_ns = thread->start_ns;
 	entry->tid = thread->tid;
 	entry->state = present_state(task_at(address));

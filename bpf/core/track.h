@@ -46,7 +46,7 @@ static __always_inline void init_process(struct process *process, __u64 address,
 	const struct task_struct *task = task_at(address);
 	const struct task_struct *origin =
 		creator ? task_at(creator) : KREAD(task, group_leader, real_parent);
-	const struct wire_id parent_id = process_id_of(origin);
+	const struct process_id parent_id = process_id_of(origin);
 
 	process->info.parent = parent_id;
 	process->info.known_ancestor = parent_id;
@@ -181,7 +181,7 @@ static long try_process_get(__u32 attempt, struct get_attempt *state)
 /* Enters the process in process_slots, so that it can be found without its first thread. */
 static __always_inline bool index_process(struct process *process)
 {
-	const struct wire_id id = process->info.id;
+	const struct process_id id = process->info.id;
 	const __u32 slot = process->slot;
 
 	if (!process->indexed && !bpf_map_update_elem(&process_slots, &id, &slot, BPF_NOEXIST))
@@ -192,7 +192,7 @@ static __always_inline bool index_process(struct process *process)
 /* Adds a thread to the task's process, if that is tracked. Returns the process's slot, or 0. */
 __noinline int join_process(__u64 address, __u64 start_ns, __u32 pid)
 {
-	const struct wire_id id = { .start_ns = start_ns, .pid = pid };
+	const struct process_id id = { .start_ns = start_ns, .pid = pid };
 	struct process *process = find_process(address);
 
 	if (!process)
@@ -229,7 +229,7 @@ __noinline int process_create(const struct thread *thread, __u32 pid, __u64 crea
 	if (!process)
 		return -E2BIG;
 	__builtin_memset(process, 0, __builtin_offsetof(struct process, unreported));
-	process->info.id = (struct wire_id){ .start_ns = start_ns, .pid = pid };
+	process->info.id = (struct process_id){ .start_ns = start_ns, .pid = pid };
 	process->info.threads = 1;
 	process->slot = slot;
 	init_process(process, thread->address, creator, parent_slot,
@@ -246,7 +246,7 @@ __noinline int process_create(const struct thread *thread, __u32 pid, __u64 crea
 }
 
 /* Returns the seat of the process that the thread joins, which may be new, or an error. */
-static __always_inline int join_or_adopt_process(const struct thread *thread, struct wire_id id,
+static __always_inline int join_or_adopt_process(const struct thread *thread, struct process_id id,
 						 __u32 flags)
 {
 	int slot = join_process(thread->address, id.start_ns, id.pid);
@@ -265,7 +265,7 @@ static __always_inline int join_or_adopt_process(const struct thread *thread, st
  */
 __noinline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32 flags)
 {
-	const struct wire_id id = process_id_of(task_at(address));
+	const struct process_id id = process_id_of(task_at(address));
 
 	if (!id.pid) {
 		count_drop(DROP_INVISIBLE);

@@ -18,7 +18,7 @@ static __always_inline bool is_by_lineage(__u64 address)
 /* Returns whether the task belongs to a process that was given as --pid, or to the command. */
 static __always_inline bool is_root(const struct task_struct *task)
 {
-	const struct wire_id id = process_id_of(task);
+	const struct process_id id = process_id_of(task);
 	const __u64 *born_by_ns = bpf_map_lookup_elem(&root_pids, &id.pid);
 
 	return born_by_ns && id.start_ns <= *born_by_ns;

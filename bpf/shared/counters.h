@@ -13,6 +13,10 @@
  */
 #pragma once
 
+#ifndef __bpf__
+#include <stdint.h>
+#endif
+
 /* clang-format off */
 #define TASK_COUNTERS(ROW) \
 	ROW(CPU_NS, 0, se.sum_exec_runtime, NS, "cpu", "cpu_ns", "CPU", "time on a CPU") \
@@ -66,5 +70,9 @@ enum counter {
 	COUNTER_COUNT = COUNTER_FIRST_STATE_NS + STATE_COUNT
 };
 /* clang-format on */
+
+struct counters {
+	uint64_t value[COUNTER_COUNT];
+};
 
 _Static_assert(COUNTER_COUNT < 32, "a set of counters is a mask of 32 bits");

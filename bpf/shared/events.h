@@ -130,24 +130,44 @@ enum {
 	TRANSITION_BATCH = 16,
 };
 
-struct wire_id {
-	__u64 start_ns;
-	__u32 pid;
-	__u32 zero;
+/*
+ * Identifies a process. Pids are reused, so the start time is part of it. Pid 0 means no process.
+ */
+struct process_id {
+	uint64_t start_ns;
+	uint32_t pid;
+	uint32_t zero; /* BPF compares keys byte by byte, so there must be no padding */
 };
 
-struct wire_process_info {
-	struct wire_id id;
-	struct wire_id parent;
-	struct wire_id
-		known_ancestor; /* the nearest ancestor that had been reported at its birth */
-	__u64 cgroup;
-	__u32 uid;
-	__u32 flags;
-	__u32 execs;
-	__u32 threads;
-	__u32 euid;
-	__u32 zero;
+/*
+ * The facts about its process that each event carries, so that it makes sense if others are
+ * dropped.
+ */
+struct process_info {
+	struct process_id id;
+	struct process_id parent;
+	struct process_id known_ancestor; /* the nearest reported ancestor, as of its birth */
+	uint64_t cgroup; /* a serial number, named by EVENT_CGROUP; 0 is the root */
+	uint32_t uid;
+	uint32_t flags;
+	uint32_t execs;	  /* its execs so far in the capture */
+	uint32_t threads; /* the threads that it has had so far in the capture */
+	uint32_t euid;	  /* meaningful with CAPTURE_EUID */
+	uint32_t zero;
+};
+
+/*
+ * The cumulative sums over those processes of one cgroup that no other event mentions. Totals with
+ * no processes say that the capture has removed this cgroup's entry, so later totals start from
+ * zero again.
+ */
+struct lost_totals {
+	uint64_t processes;
+	uint64_t execs;
+	uint64_t failures; /* exited with a status other than zero */
+	uint64_t signalled;
+	uint64_t oom_kills;
+	struct counters counters;
 };
 
 struct wire_header {
@@ -175,7 +195,7 @@ struct wire_exit_info {
 
 struct wire_process {
 	struct wire_header header;
-	struct wire_process_info info;
+	struct process_info info;
 };
 
 struct wire_usage {
@@ -218,7 +238,7 @@ struct wire_image {
 
 struct wire_fragment {
 	struct wire_header header;
-	struct wire_id id;
+	struct process_id id;
 	__u32 offset_bytes;
 	__u32 data_bytes;
 	char data[WIRE_FRAGMENT_BYTES];
@@ -256,7 +276,7 @@ struct wire_cgroup {
 
 struct wire_transitions {
 	struct wire_header header;
-	struct wire_id id;
+	struct process_id id;
 	__u64 thread_start_ns;
 	__u64 first_sequence;
 	__u32 tid;

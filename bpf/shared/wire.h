@@ -40,12 +40,7 @@ struct wire_cgroup_path {
 /* The sums over those processes of one cgroup of which no record ever fitted in the ring. */
 struct wire_lost_totals {
 	__u64 changed_ns;
-	__u64 processes;
-	__u64 execs;
-	__u64 failures;
-	__u64 signalled;
-	__u64 oom_kills;
-	__u64 counters[COUNTER_COUNT];
+	struct lost_totals totals;
 };
 
 /* The key of the entry for all cgroups that find the table of lost totals full. */

@@ -317,10 +317,10 @@ static int sweep(struct capture *capture, uint32_t flags, struct failure *failur
 	return 0;
 }
 
-static int on_lost_totals(void *capture, uint64_t cgroup, const struct wire_lost_totals *lost)
+static int on_lost_totals(void *capture, uint64_t cgroup, const struct lost_totals *totals)
 {
-	return emit(capture, (struct event){ .kind = EVENT_LOST_TOTALS,
-					     .lost = { cgroup, translate_lost_totals(lost) } });
+	return emit(capture,
+		    (struct event){ .kind = EVENT_LOST_TOTALS, .lost = { cgroup, *totals } });
 }
 
 /* Sends EVENT_DROPS if any count has grown, and notes what has to be done about that. */

@@ -242,18 +242,18 @@ int programs_read_drops(struct programs *programs, uint64_t ret_counts[DROP_REAS
 static int read_lost_totals(int fd, uint64_t cgroup, uint64_t now_ns, lost_totals_handler *handle,
 			    void *context)
 {
-	static const struct wire_lost_totals dropped;
+	static const struct lost_totals dropped;
 	struct wire_lost_totals lost;
 	int result = bpf_map_lookup_elem(fd, &cgroup, &lost);
 
-	if (result < 0 || !lost.processes)
+	if (result < 0 || !lost.totals.processes)
 		return result;
 	if (cgroup == WIRE_LOST_ELSEWHERE || saturating_sub(now_ns, lost.changed_ns) < LOST_IDLE_NS)
-		return handle(context, cgroup, &lost);
+		return handle(context, cgroup, &lost.totals);
 	result = bpf_map_lookup_and_delete_elem(fd, &cgroup, &lost);
 	if (result < 0)
 		return result;
-	result = handle(context, cgroup, &lost);
+	result = handle(context, cgroup, &lost.totals);
 	if (result < 0)
 		return result;
 	return handle(context, cgroup, &dropped);

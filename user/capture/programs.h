@@ -9,8 +9,7 @@
 struct programs;
 
 typedef int record_handler(void *context, const void *record, size_t size_bytes);
-typedef int lost_totals_handler(void *context, uint64_t cgroup,
-				const struct wire_lost_totals *lost);
+typedef int lost_totals_handler(void *context, uint64_t cgroup, const struct lost_totals *totals);
 
 /*
  * The sizes in the options must be filled in. Functions that return int give 0 or a negative errno.

@@ -9,11 +9,6 @@ static int emit(struct translator *translator, const struct event *event)
 	return translator->sink.handle(translator->sink.context, event);
 }
 
-static struct process_id id_of(struct wire_id id)
-{
-	return (struct process_id){ .start_ns = id.start_ns, .pid = id.pid };
-}
-
 static void fill_usage(const struct translator *translator, const struct wire_thread *thread,
 		       struct thread_usage *usage)
 {
@@ -55,10 +50,10 @@ static void add_path(struct buffer *out, struct bytes components, bool is_cut)
 	}
 }
 
-static struct pending_args *find_pending(struct translator *translator, struct wire_id id)
+static struct pending_args *find_pending(struct translator *translator, struct process_id id)
 {
 	for (size_t at = 0; at < PENDING_ARGS; at++)
-		if (process_id_equal(id_of(translator->pending[at].id), id_of(id)))
+		if (process_id_equal(translator->pending[at].id, id))
 			return &translator->pending[at];
 	return NULL;
 }
@@ -118,7 +113,7 @@ static int translate_image(struct translator *translator, const struct wire_imag
 							   .title = image->usage.name });
 	if (pending) {
 		buffer_done(&pending->text);
-		pending->id = (struct wire_id){ 0 };
+		pending->id = (struct process_id){ 0 };
 	}
 	return result;
 }
@@ -199,7 +194,7 @@ static int translate_transitions(struct translator *translator,
 {
 	struct transitions_event *batch = &event->transitions;
 
-	batch->process = id_of(record->id);
+	batch->process = record->id;
 	batch->thread_start_ns = record->thread_start_ns;
 	batch->first_sequence = record->first_sequence;
 	batch->tid = record->tid;
@@ -210,15 +205,6 @@ static int translate_transitions(struct translator *translator,
 			.state = (enum thread_state)(record->entries[at] % (1 << WIRE_STATE_BITS)),
 		};
 	return batch->count ? emit(translator, event) : 0;
-}
-
-static struct process_info process_info_of(const struct wire_process_info *info)
-{
-	return (struct process_info){
-		id_of(info->id), id_of(info->parent), id_of(info->known_ancestor),
-		info->cgroup,	 info->uid,	      info->flags,
-		info->execs,	 info->threads,	      info->euid
-	};
 }
 
 /* Fills in the part of the event that all kinds share, and calls the kind's translate_NAME(). */
@@ -235,24 +221,12 @@ int translate_record(void *context, const void *record, size_t size_bytes)
 	event.kind = header->kind;
 	event.time_ns = header->time_ns;
 	if (event_is_about_process(event.kind))
-		event.info = process_info_of(&((const struct wire_process *)record)->info);
+		event.info = ((const struct wire_process *)record)->info;
 #define TRANSLATE(NAME, name, ...)                                                                 \
 	if (event.kind == EVENT_##NAME)                                                            \
 		return translate_##name(translator, record, &event);
 	RING_EVENTS(TRANSLATE)
 	return -EPROTO;
-}
-
-struct lost_totals translate_lost_totals(const struct wire_lost_totals *lost)
-{
-	struct lost_totals totals = { .processes = lost->processes,
-				      .execs = lost->execs,
-				      .failures = lost->failures,
-				      .signalled = lost->signalled,
-				      .oom_kills = lost->oom_kills };
-
-	memcpy(&totals.counters, lost->counters, sizeof(totals.counters));
-	return totals;
 }
 
 void translator_done(struct translator *translator)

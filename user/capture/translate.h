@@ -11,7 +11,7 @@ enum {
 
 /* Long arguments arrive in fragments, ahead of their exec and mixed with other records. */
 struct pending_args {
-	struct wire_id id;
+	struct process_id id;
 	struct buffer text;
 };
 
@@ -28,5 +28,3 @@ struct translator {
 /* `context` is the translator. Returns 0, -ENOMEM or the sink's error. */
 int translate_record(void *context, const void *record, size_t size_bytes);
 void translator_done(struct translator *translator);
-
-struct lost_totals translate_lost_totals(const struct wire_lost_totals *lost);

@@ -1,13 +1,9 @@
-/* A value for each counter, and the ids under which recordings store them. */
+/* The ids under which recordings store the counters. */
 #pragma once
 
 #include <stdint.h>
 
 #include "shared/counters.h"
-
-struct counters {
-	uint64_t value[COUNTER_COUNT];
-};
 
 #define COUNTER_AT_ID(NAME, id, ...) [id] = COUNTER_##NAME,
 #define STATE_AT_ID(NAME, id, ...) [id] = COUNTER_FIRST_STATE_NS + STATE_##NAME,

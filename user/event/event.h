@@ -11,14 +11,6 @@
 #include "event/counters.h"
 #include "shared/events.h"
 
-/*
- * Identifies a process. Pids are reused, so the start time is part of it. Pid 0 means no process.
- */
-struct process_id {
-	uint64_t start_ns;
-	uint32_t pid;
-};
-
 static inline bool process_id_equal(struct process_id a, struct process_id b)
 {
 	return a.pid == b.pid && a.start_ns == b.start_ns;
@@ -28,22 +20,6 @@ static inline bool event_is_about_process(uint64_t kind)
 {
 	return kind < EVENT_START;
 }
-
-/*
- * The facts about its process that each event carries, so that it makes sense if others are
- * dropped.
- */
-struct process_info {
-	struct process_id id;
-	struct process_id parent;
-	struct process_id known_ancestor; /* stands in for a parent that no event ever mentions */
-	uint64_t cgroup; /* a serial number, named by EVENT_CGROUP; 0 is the root */
-	uint32_t uid;
-	uint32_t flags;
-	uint32_t execs;	  /* its execs so far in the capture */
-	uint32_t threads; /* the threads that it has had so far in the capture */
-	uint32_t euid;	  /* meaningful with CAPTURE_EUID */
-};
 
 /* All that one thread has used in the capture so far. */
 struct thread_usage {
@@ -125,20 +101,6 @@ struct sweep_event {
 struct drops_event {
 	uint64_t since_ns;
 	uint64_t count[DROP_REASON_COUNT];
-};
-
-/*
- * The cumulative sums over those processes of one cgroup that no other event mentions. Totals with
- * no processes say that the capture has removed this cgroup's entry, so later totals start from
- * zero again.
- */
-struct lost_totals {
-	uint64_t processes;
-	uint64_t execs;
-	uint64_t failures; /* exited with a status other than zero */
-	uint64_t signalled;
-	uint64_t oom_kills;
-	struct counters counters;
 };
 
 #define CGROUP_ELSEWHERE UINT64_MAX
