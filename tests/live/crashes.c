@@ -123,7 +123,7 @@ START_TEST(a_directory_may_go_before_the_recording_has_its_name)
 }
 END_TEST
 
-TEST_SUITE(crashes, a_command_that_cleans_the_output_directory_loses_nothing,
+HOST_SUITE(crashes, a_command_that_cleans_the_output_directory_loses_nothing,
 	   a_directory_may_go_before_the_recording_has_its_name,
 	   a_killed_recorder_leaves_a_readable_file, a_failed_start_replaces_nothing,
 	   a_full_disk_ends_the_recording_and_not_the_work);

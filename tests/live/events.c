@@ -154,6 +154,6 @@ START_TEST(ctrl_c_stops_the_loop_around_run)
 }
 END_TEST
 
-TEST_SUITE(events, ctrl_c_stops_the_loop_around_run, lines_come_while_the_capture_goes_on, filters,
-	   a_command_keeps_its_status, a_closed_pipe_ends_it_quietly,
-	   record_shows_its_status_and_stops_at_ctrl_c, doctor_passes_or_gives_a_remedy);
+TEST_SUITE(events, lines_come_while_the_capture_goes_on, doctor_passes_or_gives_a_remedy);
+HOST_SUITE(events_cli, ctrl_c_stops_the_loop_around_run, filters, a_command_keeps_its_status,
+	   a_closed_pipe_ends_it_quietly, record_shows_its_status_and_stops_at_ctrl_c);

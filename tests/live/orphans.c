@@ -75,6 +75,6 @@ START_TEST(wall_time_covers_an_orphan_that_is_not_waited_for)
 }
 END_TEST
 
-TEST_SUITE(orphans, sigint_after_the_command, sigterm_after_the_command,
+HOST_SUITE(orphans, sigint_after_the_command, sigterm_after_the_command,
 	   sigint_that_kills_the_command, sigterm_that_the_command_handles,
 	   wall_time_covers_an_orphan_that_is_not_waited_for);

@@ -149,5 +149,5 @@ START_TEST(failure_is_1_and_wrong_usage_is_2)
 }
 END_TEST
 
-TEST_SUITE(readers, formats_agree, tables_are_for_people, every_command_has_help_with_an_example,
+HOST_SUITE(readers, formats_agree, tables_are_for_people, every_command_has_help_with_an_example,
 	   failure_is_1_and_wrong_usage_is_2);

@@ -74,4 +74,4 @@ START_TEST(a_real_capture_adds_up)
 }
 END_TEST
 
-TEST_SUITE(stacks, a_real_capture_adds_up);
+HOST_SUITE(stacks, a_real_capture_adds_up);
