@@ -36,8 +36,7 @@ enum field {
 
 enum {
 	ONLY_MAPPING = 1,
-	METRIC_LIMIT = 5, /* the usual four, and the one that was asked for */
-	VALUE_LIMIT = METRIC_LIMIT + 1
+	METRIC_LIMIT = 5 /* the usual four, and the one that was asked for */
 };
 
 enum first_string {
@@ -47,19 +46,18 @@ enum first_string {
 	FIRST_STRING_COUNT
 };
 
-/* A value for each metric, and then the count of processes. */
-struct values {
-	uint64_t of[VALUE_LIMIT];
-};
-
 struct profile {
 	FILE *file;
 	const struct model *model;
+	const struct process *root; /* the wrapped command, or NULL */
 	struct trie trie;
 	enum metric metrics[METRIC_LIMIT];
 	size_t metric_count;
-	struct values
-		*values; /* by node, whose index is also its location's and its function's id */
+	/*
+	 * Each trie node has a value for each metric, and then its count of processes. The node's
+	 * index is also the id of its location and of its function.
+	 */
+	uint64_t (*values)[METRIC_LIMIT + 1];
 	uint64_t string_count;
 	struct buffer out;
 };
@@ -110,7 +108,7 @@ static void choose_metrics(struct profile *profile, enum metric requested)
 static void add_cost(struct profile *profile, uint32_t node, const struct counters *cost,
 		     uint64_t processes)
 {
-	uint64_t *values = profile->values[node].of;
+	uint64_t *values = profile->values[node];
 
 	for (size_t at = 0; at < profile->metric_count; at++)
 		values[at] = saturating_add(values[at], cost->value[profile->metrics[at]]);
@@ -170,15 +168,13 @@ static void add_header(struct profile *profile)
 	protobuf_uint(&profile->out, PROFILE_TIME_NS,
 		      clamped(model_unix_ns(model, model_start_ns(model))));
 	protobuf_uint(&profile->out, PROFILE_DURATION_NS,
-		      clamped(elapsed_ns(model,
-					 model->root.pid ? model_find(model, model->root) : NULL)));
+		      clamped(elapsed_ns(model, profile->root)));
 }
 
 /* Without a mapping that says it has its functions, pprof looks for a binary to read. */
 static void add_mapping(struct profile *profile)
 {
-	const struct model *model = profile->model;
-	const struct process *root = model->root.pid ? model_find(model, model->root) : NULL;
+	const struct process *root = profile->root;
 	const uint64_t name = add_string(profile, root ? process_name(root) : bytes_of("ptally"));
 	const size_t message = protobuf_begin(&profile->out, PROFILE_MAPPING);
 
@@ -240,7 +236,7 @@ static void add_sample(struct profile *profile, uint32_t at)
 	protobuf_end(out, part);
 	part = protobuf_begin(out, SAMPLE_VALUES);
 	for (size_t value = 0; value <= profile->metric_count; value++)
-		buffer_add_varint(out, clamped(profile->values[at].of[value]));
+		buffer_add_varint(out, clamped(profile->values[at][value]));
 	protobuf_end(out, part);
 	if (nodes[at].terminal.early || nodes[at].intermediate.early) {
 		part = protobuf_begin(out, SAMPLE_LABEL);
@@ -253,10 +249,12 @@ static void add_sample(struct profile *profile, uint32_t at)
 
 static int write_pprof(FILE *file, const struct export_request *request)
 {
+	const struct model *model = request->model;
 	CLEANUP(profile_done)
 	struct profile profile = {
 		.file = file,
-		.model = request->model,
+		.model = model,
+		.root = model->root.pid ? model_find(model, model->root) : NULL,
 		.trie.rules.metric = request->metric,
 	};
 

@@ -26,6 +26,7 @@ enum {
 struct drawing {
 	FILE *file;
 	const struct model *model;
+	const struct process *root; /* the wrapped command, or NULL */
 	struct trie trie;
 	enum unit unit;
 	uint64_t total;
@@ -151,12 +152,6 @@ static void write_frames(struct drawing *drawing)
 	}
 }
 
-/* Returns the wrapped command, or NULL. */
-static const struct process *root_of(const struct model *model)
-{
-	return model->root.pid ? model_find(model, model->root) : NULL;
-}
-
 /* A line each. Returns how many. */
 static uint32_t collect_notes(const struct drawing *drawing, struct buffer *notes)
 {
@@ -169,7 +164,7 @@ static uint32_t collect_notes(const struct drawing *drawing, struct buffer *note
 		metrics[drawing->trie.rules.metric].name,
 		format_count(drawing->trie.processes).text,
 		drawing->trie.processes == 1 ? "" : "es",
-		format_duration(elapsed_ns(model, root_of(model))).text,
+		format_duration(elapsed_ns(model, drawing->root)).text,
 		format_wall_time(model_unix_ns(model, model_start_ns(model))).text);
 	describe_loss(notes, model);
 	if (drawing->omitted)
@@ -185,11 +180,10 @@ static uint32_t collect_notes(const struct drawing *drawing, struct buffer *note
 
 static void write_heading(struct drawing *drawing, struct bytes notes)
 {
-	const struct model *model = drawing->model;
-	const struct process *root = root_of(model);
-	const struct bytes subject = root ? process_name(root) : text_bytes(model->capture.host);
+	const struct bytes title = drawing->root ? process_name(drawing->root) :
+						   text_bytes(drawing->model->capture.host);
 	const char *metric = metrics[drawing->trie.rules.metric].name;
-	const char *name = escaped(drawing, subject.length ? subject : bytes_of("ptally"));
+	const char *name = escaped(drawing, title.length ? title : bytes_of("ptally"));
 	uint32_t y_px = HEADING_PX;
 
 	(void)fprintf(drawing->file,
@@ -215,16 +209,18 @@ static void write_heading(struct drawing *drawing, struct bytes notes)
 
 static int write_svg(FILE *file, const struct export_request *request)
 {
+	const struct model *model = request->model;
 	CLEANUP(buffer_done) struct buffer notes = { 0 };
 	CLEANUP(drawing_done)
 	struct drawing drawing = {
 		.file = file,
-		.model = request->model,
+		.model = model,
+		.root = model->root.pid ? model_find(model, model->root) : NULL,
 		.trie.rules.metric = request->metric,
 		.unit = metrics[request->metric].unit,
 	};
 
-	if (trie_add(&drawing.trie, request->model, NULL) < 0 || trie_finish(&drawing.trie) < 0 ||
+	if (trie_add(&drawing.trie, model, NULL) < 0 || trie_finish(&drawing.trie) < 0 ||
 	    choose_frames(&drawing) < 0)
 		return -ENOMEM;
 	drawing.total = drawing.trie.nodes.items[TRIE_ROOT].total.value;

@@ -140,32 +140,13 @@ static void write_finding(struct page_writer *writer, const struct finding *find
 	json_end_object(json);
 }
 
-static void write_metric_values(struct page_writer *writer, enum metric metric)
-{
-	const struct model *model = writer->model;
-	const bool is_measured = measurement_has_value(metric_support(model, metric));
-	struct json *json = &writer->json;
-
-	/* 1 marks a lower bound, 2 an estimate. */
-	json_begin_array(json, "doubts");
-	for (size_t at = 0; is_measured && at < model->processes.count; at++) {
-		const struct measurement measurement =
-			metric_read(model, model->processes.items[at], metric);
-
-		json_u64(json, NULL,
-			 (measurement.is_lower_bound ? 1 : 0) | (measurement.is_estimate ? 2 : 0));
-	}
-	json_end_array(json);
-	json_begin_array(json, "values");
-	for (size_t at = 0; is_measured && at < model->processes.count; at++)
-		json_measurement(json, NULL, metric_read(model, model->processes.items[at], metric),
-				 UNIT_COUNT);
-	json_end_array(json);
-}
-
 static void write_metric(struct page_writer *writer, enum metric metric)
 {
+	const struct model *model = writer->model;
 	const struct metric_info *info = &metrics[metric];
+	/* The columns of a metric that the whole recording lacks are empty. */
+	const size_t count =
+		measurement_has_value(metric_support(model, metric)) ? model->processes.count : 0;
 	struct json *json = &writer->json;
 
 	json_begin_object(json, info->name);
@@ -176,9 +157,22 @@ static void write_metric(struct page_writer *writer, enum metric metric)
 	json_text(json, "help", info->help);
 	if (metric_nests(metric)) {
 		write_measurement(json, "total", sum_measurement(&writer->report.totals[metric]));
-		json_u64(json, "lost", writer->model->loss.lost.counters.value[metric]);
+		json_u64(json, "lost", model->loss.lost.counters.value[metric]);
 	}
-	write_metric_values(writer, metric);
+	/* This column has each value's quality: 1 marks a lower bound, and 2 an estimate. */
+	json_begin_array(json, "doubts");
+	for (size_t at = 0; at < count; at++) {
+		const struct measurement value =
+			metric_read(model, model->processes.items[at], metric);
+
+		json_u64(json, NULL, (value.is_lower_bound ? 1 : 0) | (value.is_estimate ? 2 : 0));
+	}
+	json_end_array(json);
+	json_begin_array(json, "values");
+	for (size_t at = 0; at < count; at++)
+		json_measurement(json, NULL, metric_read(model, model->processes.items[at], metric),
+				 UNIT_COUNT);
+	json_end_array(json);
 	json_end_object(json);
 }
 
@@ -200,10 +194,12 @@ static int write_all(struct page_writer *writer, enum metric weight)
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
 		write_metric(writer, metric);
 	json_end_object(json);
-	const int result = page_write_processes(writer)	       ?:
-				   page_write_timeline(writer) ?:
-								 page_write_strips(writer);
+	int result = page_write_processes(writer);
 
+	if (result == 0)
+		result = page_write_timeline(writer);
+	if (result == 0)
+		result = page_write_strips(writer);
 	json_end_object(json);
 	return result;
 }
@@ -213,9 +209,12 @@ int html_write_data(FILE *file, const struct export_request *request)
 	struct page_writer writer = { .json.file = file, .model = request->model };
 	int result = report_build(writer.model, &writer.report);
 
-	result = result ?: steps_share_targets(&writer.report.steps);
-	result = result ?: subtree_build(writer.model, NULL, &writer.forest);
-	result = result ?: write_all(&writer, request->metric);
+	if (result == 0)
+		result = steps_share_targets(&writer.report.steps);
+	if (result == 0)
+		result = subtree_build(writer.model, NULL, &writer.forest);
+	if (result == 0)
+		result = write_all(&writer, request->metric);
 	if (json_finish(&writer.json) < 0 || writer.words.failed || writer.printable.failed)
 		result = -ENOMEM;
 	buffer_done(&writer.words);

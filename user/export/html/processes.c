@@ -10,35 +10,36 @@ enum {
 	EARLIER_NAMES = 8
 };
 
-/* Something that processes share, and the first of them. */
+/* An image, a target or a cgroup, and the first process that has it. */
 struct shared {
 	const void *key;
 	const struct process *process;
 };
 
-struct sharing {
-	const char *column; /* of each process's index into the list */
-	const char *list;
-	const void *(*key_of)(const struct page_writer *writer, const struct process *process);
-	void (*write)(struct page_writer *writer, const struct process *process);
-};
+typedef const void *key_function(const struct steps *steps, const struct process *process);
+typedef void write_function(struct page_writer *writer, const struct process *process);
 
 static bool has_key(const void *shared, const void *key)
 {
 	return ((const struct shared *)shared)->key == key;
 }
 
-/* The list has room for every process, so the set's pointers into it stay good. */
-static int write_shared(struct page_writer *writer, const struct sharing *sharing)
+/*
+ * Writes something that many processes have in common only once. The array `list_name` gets each
+ * distinct value, and the array `column_name` gets each process's index into it.
+ */
+static int write_shared(struct page_writer *writer, const char *column_name, const char *list_name,
+			key_function *key_of, write_function *write_value)
 {
 	const struct model *model = writer->model;
+	/* The list has room for every process, so the set's pointers into it stay valid. */
 	CLEANUP_FREE struct shared *list = calloc(model->processes.count + 1, sizeof(*list));
 	CLEANUP(hash_set_done) struct hash_set seen = { 0 };
 	int result = list ? 0 : -ENOMEM;
 
-	json_begin_array(&writer->json, sharing->column);
+	json_begin_array(&writer->json, column_name);
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
-		const void *key = sharing->key_of(writer, model->processes.items[at]);
+		const void *key = key_of(&writer->report.steps, model->processes.items[at]);
 		const uint64_t hash = hash_pair((uintptr_t)key, 0);
 		struct shared *shared = hash_set_find(&seen, hash, has_key, key);
 
@@ -50,16 +51,16 @@ static int write_shared(struct page_writer *writer, const struct sharing *sharin
 		json_i64(&writer->json, NULL, shared - list);
 	}
 	json_end_array(&writer->json);
-	json_begin_array(&writer->json, sharing->list);
+	json_begin_array(&writer->json, list_name);
 	for (size_t at = 0; result == 0 && at < seen.count; at++)
-		sharing->write(writer, list[at].process);
+		write_value(writer, list[at].process);
 	json_end_array(&writer->json);
 	return result;
 }
 
-static const void *image_key(const struct page_writer *writer, const struct process *process)
+static const void *image_key(const struct steps *steps, const struct process *process)
 {
-	(void)writer;
+	(void)steps;
 	return process->image;
 }
 
@@ -94,9 +95,9 @@ static void write_image(struct page_writer *writer, const struct process *proces
 	json_end_object(&writer->json);
 }
 
-static const void *target_key(const struct page_writer *writer, const struct process *process)
+static const void *target_key(const struct steps *steps, const struct process *process)
 {
-	const struct step *step = step_of(&writer->report.steps, process);
+	const struct step *step = step_of(steps, process);
 
 	return step ? step->target : NULL;
 }
@@ -108,9 +109,9 @@ static void write_target(struct page_writer *writer, const struct process *proce
 	page_text(writer, NULL, step_label(steps, step_of(steps, process)));
 }
 
-static const void *cgroup_key(const struct page_writer *writer, const struct process *process)
+static const void *cgroup_key(const struct steps *steps, const struct process *process)
 {
-	(void)writer;
+	(void)steps;
 	return process->cgroup;
 }
 
@@ -146,20 +147,6 @@ static int write_frames(struct page_writer *writer)
 	return 0;
 }
 
-static void write_lineage(struct page_writer *writer)
-{
-	const struct model *model = writer->model;
-	struct json *json = &writer->json;
-
-	PAGE_COLUMN(writer, "id", process, &model->processes,
-		    json_text(json, NULL, format_process_id((*process)->id).text));
-	PAGE_COLUMN(
-		writer, "parent", process, &model->processes,
-		json_i64(json, NULL, (*process)->parent ? (int64_t)(*process)->parent->index : -1));
-	PAGE_COLUMN(writer, "mayOwnLoss", process, &model->processes,
-		    json_u64(json, NULL, may_own_loss(model, *process)));
-}
-
 /* Orders statuses for sorting: no status, exit codes by value, signals by number, OOM kills. */
 static int32_t rank_status(const struct process *process)
 {
@@ -191,11 +178,20 @@ static struct label describe_effective_user(const struct model *model,
 	return describe_user(model, process->euid);
 }
 
-static void write_facts(struct page_writer *writer)
+/* Writes the columns that hold one simple value for each process. */
+static void write_columns(struct page_writer *writer)
 {
 	const struct model *model = writer->model;
 	struct json *json = &writer->json;
 
+	PAGE_COLUMN(writer, "id", process, &model->processes,
+		    json_text(json, NULL, format_process_id((*process)->id).text));
+	PAGE_COLUMN(
+		writer, "parent", process, &model->processes,
+		json_i64(json, NULL, (*process)->parent ? (int64_t)(*process)->parent->index : -1));
+	/* Whether some descendants may be among the lost processes. */
+	PAGE_COLUMN(writer, "mayOwnLoss", process, &model->processes,
+		    json_u64(json, NULL, may_own_loss(model, *process)));
 	PAGE_COLUMN(writer, "status", process, &model->processes,
 		    json_text(json, NULL, describe_status(*process).text));
 	PAGE_COLUMN(writer, "failed", process, &model->processes,
@@ -218,16 +214,14 @@ static void write_facts(struct page_writer *writer)
 
 int page_write_processes(struct page_writer *writer)
 {
-	static const struct sharing sharings[] = {
-		{ "image", "images", image_key, write_image },
-		{ "target", "targets", target_key, write_target },
-		{ "cgroup", "cgroups", cgroup_key, write_cgroup },
-	};
 	int result = write_frames(writer);
 
-	write_lineage(writer);
-	write_facts(writer);
-	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(sharings); at++)
-		result = write_shared(writer, &sharings[at]);
+	write_columns(writer);
+	if (result == 0)
+		result = write_shared(writer, "image", "images", image_key, write_image);
+	if (result == 0)
+		result = write_shared(writer, "target", "targets", target_key, write_target);
+	if (result == 0)
+		result = write_shared(writer, "cgroup", "cgroups", cgroup_key, write_cgroup);
 	return result;
 }

@@ -21,8 +21,8 @@ static uint64_t cell_start_ns(const struct strip *strip, size_t cell)
 	return strip->start_ns + scale(strip->length_ns, cell, STRIP_CELLS);
 }
 
-static void add_stretch(struct strip *strip, enum thread_state state, uint64_t from_ns,
-			uint64_t to_ns)
+static void add_interval(struct strip *strip, enum thread_state state, uint64_t from_ns,
+			 uint64_t to_ns)
 {
 	size_t cell =
 		scale(saturating_sub(from_ns, strip->start_ns), STRIP_CELLS, strip->length_ns);
@@ -62,14 +62,14 @@ static void write_strip(struct page_writer *writer, const struct thread *thread)
 	const uint64_t start_ns = lifetime_start_ns(writer->model, thread->process);
 	const uint64_t end_ns = lifetime_end_ns(writer->model, thread->process);
 	const struct transition *transitions = thread->transitions.items;
+	const size_t count = thread->transitions.count;
+	const uint64_t thread_end_ns = thread->end_ns ?: end_ns;
 	struct strip strip = { start_ns, end_ns - start_ns };
 	char cells[STRIP_CELLS + 1] = "";
 
-	for (size_t at = 0; at < thread->transitions.count; at++)
-		add_stretch(&strip, transitions[at].state, transitions[at].time_ns,
-			    at + 1 < thread->transitions.count ? transitions[at + 1].time_ns :
-			    thread->end_ns		       ?:
-								 end_ns);
+	for (size_t at = 0; at < count; at++)
+		add_interval(&strip, transitions[at].state, transitions[at].time_ns,
+			     at + 1 < count ? transitions[at + 1].time_ns : thread_end_ns);
 	choose_cells(&strip, cells);
 	json_begin_object(&writer->json, NULL);
 	json_u64(&writer->json, "process", thread->process->index);
@@ -102,8 +102,8 @@ int page_write_strips(struct page_writer *writer)
 		threads.count = 0;
 		for (const struct thread *thread = detail ? detail->threads : NULL; thread;
 		     thread = thread->next)
-			if (thread->transitions.count)
-				result = result ?: vector_push(&threads, thread);
+			if (result == 0 && thread->transitions.count)
+				result = vector_push(&threads, thread);
 		vector_sort(&threads, busier_first);
 		for (size_t rank = 0; rank < MIN(threads.count, (size_t)STRIPS_PER_PROCESS); rank++)
 			write_strip(writer, threads.items[rank]);

@@ -177,9 +177,14 @@ int page_write_timeline(struct page_writer *writer)
 	PAGE_COLUMN(writer, "end", process, &model->processes,
 		    page_time(writer, NULL, lifetime_end_ns(model, *process)));
 	json_begin_array(&writer->json, "layouts");
-	result = result ?: gather_workers(model, &workers);
-	result = result ?: write_layout(writer, &workers);
-	result = result ?: write_layout(writer, &writer->forest);
+	if (result == 0)
+		result = gather_workers(model, &workers);
+	if (result == 0)
+		result = write_layout(writer, &workers);
+	if (result == 0)
+		result = write_layout(writer, &writer->forest);
 	json_end_array(&writer->json);
-	return result ?: write_phases(writer) ?: write_critical_path(writer);
+	if (result == 0)
+		result = write_phases(writer);
+	return result < 0 ? result : write_critical_path(writer);
 }

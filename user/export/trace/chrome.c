@@ -100,7 +100,7 @@ static int write_chrome(FILE *file, const struct export_request *request)
 
 	json_begin_document(json, file);
 	json_begin_array(json, "traceEvents");
-	int result =
+	const int result =
 		trace_write(model, &(struct trace_writer){ declare, begin, NULL, count, &chrome });
 
 	json_end_array(json);
@@ -110,10 +110,10 @@ static int write_chrome(FILE *file, const struct export_request *request)
 	json_u64(json, "start_unix_ns", model_unix_ns(model, chrome.zero_ns));
 	json_end_object(json);
 	json_loss(json, &model->loss);
-	if (chrome.name.failed)
-		result = -ENOMEM;
+	const bool has_failed = json_end_document(json) < 0 || chrome.name.failed;
+
 	buffer_done(&chrome.name);
-	return json_end_document(json) ?: result;
+	return has_failed ? -ENOMEM : result;
 }
 
 const struct exporter chrome_exporter = { .keep = TRACE_KEEP, .write = write_chrome };

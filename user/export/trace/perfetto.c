@@ -67,6 +67,7 @@ enum {
 	FLUSH_BYTES = 64 * 1024
 };
 
+/* A string that the trace defines once and then refers to by its interning id. */
 struct interned {
 	uint64_t iid;
 	size_t length;
@@ -79,6 +80,7 @@ struct perfetto {
 	struct buffer out;
 	struct buffer definitions;			       /* of the ids new in this packet */
 	struct hash_set tables[INTERNED_ANNOTATION_NAMES + 1]; /* of struct interned */
+	struct arena interned_memory;
 };
 
 static bool has_text(const void *item, const void *text)
@@ -97,9 +99,8 @@ static uint64_t intern(struct perfetto *perfetto, enum field table, struct bytes
 
 	if (entry)
 		return entry->iid;
-	entry = malloc(sizeof(*entry) + text.length);
+	entry = arena_alloc(&perfetto->interned_memory, sizeof(*entry) + text.length);
 	if (!entry || hash_set_add(set, hash, entry) < 0) {
-		free(entry);
 		perfetto->out.failed = true;
 		return 0;
 	}
@@ -283,13 +284,9 @@ static void count(void *context, const struct track *track, uint64_t time_ns, lo
 
 static void perfetto_done(struct perfetto *perfetto)
 {
-	for (size_t table = 0; table < ARRAY_SIZE(perfetto->tables); table++) {
-		size_t position = 0;
-
-		for (void *entry; (entry = hash_set_next(&perfetto->tables[table], &position));)
-			free(entry);
+	for (size_t table = 0; table < ARRAY_SIZE(perfetto->tables); table++)
 		hash_set_done(&perfetto->tables[table]);
-	}
+	arena_done(&perfetto->interned_memory);
 	buffer_done(&perfetto->definitions);
 	buffer_done(&perfetto->out);
 }

@@ -12,22 +12,20 @@ enum {
 struct process_slicer {
 	const struct model *model;
 	struct steps steps;
-	struct buffer title;
+	struct buffer name;
 	struct buffer command;
 	struct buffer quality_notes;
 	struct label id;
 	struct label parent;
 	struct label status;
 	struct slice_arg args[PROCESS_TEXT_ARGS + METRIC_COUNT];
+	size_t arg_count;
 };
 
-/* Returns 0 or -ENOMEM; either way a zeroed slicer then needs process_slicer_done(). */
-int process_slicer_init(struct process_slicer *slicer, const struct model *model);
 void process_slicer_done(struct process_slicer *slicer);
 
-/* The program, and its target if it has one. */
-void describe_process_slice(const struct process_slicer *slicer, const struct process *process,
-			    struct buffer *out);
+/* Returns the program and its target, if it has one. The text is valid until the next call. */
+struct bytes process_slice_name(struct process_slicer *slicer, const struct process *process);
 
 /* Its lifetime, with its arguments and cost. Returns 0 or -ENOMEM. */
 int process_slice(struct process_slicer *slicer, const struct process *process,

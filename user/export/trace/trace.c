@@ -20,7 +20,7 @@ struct trace {
 	struct subtree tree;
 	struct process_slicer slicer;
 	struct series series;
-	struct buffer name;
+	uint64_t process_group; /* of the process being written, or 0 if it has no tracks */
 	uint64_t own_thread_tracks;
 	struct lanes shared; /* the threads without a track of their own; nodes index `sharers` */
 	VECTOR(struct series) sharers;
@@ -228,32 +228,23 @@ static int write_lanes(struct trace *trace)
 	return 0;
 }
 
-/* Keeps the trace's recorder, which has just been filled, for a shared lane. */
-static int share_lane(struct trace *trace)
+/* Writes a thread's states on a track of its own, or keeps them for write_shared_threads(). */
+static int on_thread_series(void *context, const struct series *series)
 {
-	const struct lane_slot slot = { trace->series.start_ns, trace->series.end_ns,
+	struct trace *trace = context;
+	const struct lane_slot slot = { series->start_ns, series->end_ns,
 					(uint32_t)trace->sharers.count };
 
+	if (trace->process_group && trace->own_thread_tracks < OWN_TRACK_THREADS) {
+		trace->own_thread_tracks++;
+		write_series(trace, trace->process_group, series);
+		return 0;
+	}
 	if (vector_push(&trace->shared.slots, slot) < 0 ||
-	    vector_push(&trace->sharers, trace->series) < 0)
+	    vector_push(&trace->sharers, *series) < 0)
 		return -ENOMEM;
+	/* `series` points to trace->series, whose memory now belongs to the copy. */
 	trace->series = (struct series){ 0 };
-	return 0;
-}
-
-struct thread_home {
-	struct trace *trace;
-	uint64_t group; /* 0 if the process has none */
-};
-
-static int take_thread(void *context, const struct series *series)
-{
-	const struct thread_home *home = context;
-
-	if (!home->group || home->trace->own_thread_tracks == OWN_TRACK_THREADS)
-		return share_lane(home->trace);
-	home->trace->own_thread_tracks++;
-	write_series(home->trace, home->group, series);
 	return 0;
 }
 
@@ -262,22 +253,21 @@ static int write_process(struct trace *trace, const struct process *process, boo
 	static int (*const fillers[])(const struct model *, const struct process *,
 				      struct series *) = { history_of_lifecycle, history_of_cpu,
 							   history_of_rss };
-	struct thread_home home = { trace };
 
+	trace->process_group = 0;
 	if (has_own_tracks) {
-		trace->name.length = 0;
-		describe_process_slice(&trace->slicer, process, &trace->name);
-		home.group = declare(trace, (struct track){ TRACK_PROCESS, .process = process,
-							    .name = buffer_bytes(&trace->name) })
-				     .id;
+		const struct track track = { TRACK_PROCESS, .process = process,
+					     .name = process_slice_name(&trace->slicer, process) };
+
+		trace->process_group = declare(trace, track).id;
 	}
 	for (size_t at = 0; has_own_tracks && at < ARRAY_SIZE(fillers); at++) {
 		if (fillers[at](trace->model, process, &trace->series) < 0)
 			return -ENOMEM;
-		write_series(trace, home.group, &trace->series);
+		write_series(trace, trace->process_group, &trace->series);
 	}
 	return history_visit_threads(trace->model, process, &trace->series,
-				     (struct series_visitor){ take_thread, &home });
+				     (struct series_visitor){ on_thread_series, trace });
 }
 
 /* In order of birth, since a reader gives a pid's name to its latest holder. */
@@ -306,12 +296,11 @@ static int write_shared_threads(struct trace *trace)
 		const struct series *series = &trace->sharers.items[slot->node];
 		const struct slice_arg name = { "recorder", buffer_bytes(&series->name) };
 
-		trace->name.length = 0;
-		describe_process_slice(&trace->slicer, series->process, &trace->name);
 		track.id = first_id + slot->lane;
 		begin_slice(trace, &track,
 			    &(struct slice){ slot->start_ns, slot->end_ns, "thread",
-					     buffer_bytes(&trace->name), &name, 1 });
+					     process_slice_name(&trace->slicer, series->process),
+					     &name, 1 });
 		write_states(trace, &track, series);
 		end_slice(trace, &track, slot->end_ns);
 	}
@@ -324,7 +313,6 @@ static void trace_done(struct trace *trace)
 		series_done(series);
 	vector_done(&trace->sharers);
 	lanes_done(&trace->shared);
-	buffer_done(&trace->name);
 	series_done(&trace->series);
 	process_slicer_done(&trace->slicer);
 	subtree_done(&trace->tree);
@@ -334,11 +322,12 @@ int trace_write(const struct model *model, const struct trace_writer *writer)
 {
 	static int (*const parts[])(struct trace *) = { write_overview, write_marks, write_lanes,
 							write_processes, write_shared_threads };
-	CLEANUP(trace_done) struct trace trace = { model, writer };
-	int result = subtree_build(model, NULL, &trace.tree) ?:
-			     process_slicer_init(&trace.slicer, model);
+	CLEANUP(trace_done) struct trace trace = { model, writer, .slicer.model = model };
+	int result = subtree_build(model, NULL, &trace.tree);
 
+	if (result == 0)
+		result = steps_build(model, &trace.slicer.steps);
 	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(parts); at++)
 		result = parts[at](&trace);
-	return trace.name.failed ? -ENOMEM : result;
+	return trace.slicer.name.failed ? -ENOMEM : result;
 }

@@ -1,9 +1,9 @@
 /* The panel about the selected process. */
-/* global NONE, recording, imageOf, nameOf, labelOf, targetOf, colourOf, figureOf, sumOf, peakOf */
-/* global childrenOf, subtreeOf, view, watch, select, reveal, byId, element, fill, button, swatch, announce */
+/* global NONE, recording, imageOf, nameOf, labelOf, targetOf, colourOf, formatMetric, sumOf, peakOf */
+/* global childrenOf, subtreeOf, view, watch, select, reveal, byId, element, fill, button, swatch */
 /* global formatCount, formatFigure, formatInstant, plural, shorten */
-/* global STATES, statesContent, selectedStep, earlierText, hideTooltip */
-/* exported startDetails, closeDetails, toggleDetailsFocus */
+/* global STATES, statesSection, selectedStep, earlierText, hideTooltip */
+/* exported section, startDetails, closeDetails, toggleDetailsFocus */
 "use strict";
 
 const LISTED_RELATIVES = 12;
@@ -45,18 +45,14 @@ function figuresSection(process) {
 			element("th", `with ${plural(members.length - 1, "descendant")}`)),
 		rows.map(([metric, { label, unit, help }]) => Object.assign(element("tr",
 			element("td", label, hasTree && metric === "rss" && " (largest one)"),
-			element("td", formatFigure(figureOf(metric, process), unit)),
+			element("td", formatMetric(metric, process)),
 			hasTree && element("td", formatFigure(whole(metric), unit))), { title: help }))));
-}
-
-function statesSection(process) {
-	return section("States", statesContent(process));
 }
 
 function relative(process) {
 	return element("li",
 		button("plain", () => select(process), swatch(colourOf(process)), shorten(labelOf(process), 100)),
-		element("span.muted", formatFigure(figureOf("wall", process), "ns")));
+		element("span.muted", formatMetric("wall", process)));
 }
 
 function omitted(count) {
@@ -176,7 +172,8 @@ function showDetails() {
 	fill(panel, [detailsHeader, commandSection, statesSection, ancestrySection, figuresSection, childrenSection,
 		factsSection].map((part) => element("div", part(process))));
 	panel.scrollTop = 0;
-	announce(`${shorten(labelOf(process), 100)}, ${formatFigure(figureOf("wall", process), "ns")}`);
+	/* A screen reader speaks this text. */
+	byId("announcer").textContent = `${shorten(labelOf(process), 100)}, ${formatMetric("wall", process)}`;
 	/* The timeline and the search keep the keyboard, since their keys go on to the next process. */
 	if (!byId("tracks").contains(focused) && !byId("finder").contains(focused))
 		panel.focus({ preventScroll: true });

@@ -1,5 +1,5 @@
 /* Building the document. Text only ever becomes text nodes, so no name can act as markup. */
-/* exported byId, element, fill, button, swatch, choices, showTooltip, hideTooltip, announce */
+/* exported byId, element, fill, button, swatch, choices, showTooltip, hideTooltip */
 "use strict";
 
 function byId(id) {
@@ -57,9 +57,4 @@ function showTooltip({ clientX, clientY }, ...lines) {
 
 function hideTooltip() {
 	byId("tooltip").hidden = true;
-}
-
-/* For screen readers. */
-function announce(text) {
-	byId("announcer").textContent = text;
 }

@@ -1,5 +1,5 @@
 /* The flame graph. A frame comes after its parent, and frame 0 holds everything. */
-/* global NONE, LOWER_BOUND, recording, programColour, makeFigure, view, watch, update */
+/* global NONE, LOWER_BOUND, recording, programColour, makeFigure, view, watch, update, isMatch */
 /* global byId, element, fill, button, choices, showTooltip, hideTooltip, formatFigure, formatShare, plural */
 /* exported startFlame */
 "use strict";
@@ -21,7 +21,7 @@ function weighFrames() {
 		frame.value += values[process] || 0;
 		frame.processes++;
 		frame.doubts |= doubts[process] | (recording.mayOwnLoss[process] ? LOWER_BOUND : 0);
-		frame.hasMatch = frame.hasMatch || !view.matches || view.matches[process];
+		frame.hasMatch = frame.hasMatch || isMatch(process);
 	});
 	frames[recording.frames.lost].value += lost;
 	frames[recording.frames.lost].processes += recording.lostProcesses;
@@ -51,7 +51,7 @@ function addFrame({ at, left, width, depth }, isAbove) {
 	const facts = `${label} ${figure} (${formatShare(frame.value, flame.frames[0].value)}) ` +
 		`in ${plural(frame.processes, "process", "processes")}`;
 	const kind = isAbove || !at ? "above" : view.matches && !frame.hasMatch ? "faded" : "";
-	const node = button(kind, () => focusFrame(at), width > 28 && frame.name, width > 100 && ` ${figure}`);
+	const node = button(`plain.${kind}`, () => focusFrame(at), width > 28 && frame.name, width > 100 && ` ${figure}`);
 
 	node.style.setProperty("--colour", `var(--${programColour(frame.name)})`);
 	Object.assign(node.style, { left: `${left}px`, width: `${width - 1}px`, top: `${depth * FRAME_HEIGHT_PX}px` });

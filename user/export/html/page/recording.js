@@ -2,10 +2,10 @@
  * What html_data.c wrote, and questions about it. A process is an index into the columns of
  * `recording`, such as `start` and `parent`. Times count from the start, in nanoseconds.
  */
-/* global DecompressionStream, capitalise */
-/* exported NONE, LOWER_BOUND, recording, loadRecording, nameOf, imageOf, targetOf, labelOf, commandOf, colourOf */
+/* global DecompressionStream, capitalise, formatFigure */
+/* exported NONE, LOWER_BOUND, recording, loadRecording, nameOf, imageOf, targetOf, labelOf, colourOf */
 /* exported stepColourOf, programColour, makeFigure, figureOf, sumOf, peakOf, childrenOf, subtreeOf */
-/* exported earlierText */
+/* exported formatMetric, earlierText */
 "use strict";
 
 const NONE = -1;
@@ -33,10 +33,6 @@ function imageOf(process) {
 
 function nameOf(process) {
 	return imageOf(process).name;
-}
-
-function commandOf(process) {
-	return imageOf(process).command;
 }
 
 /* What the step that it belongs to builds, or "". */
@@ -72,6 +68,10 @@ function figureOf(metric, process) {
 	const { values, doubts } = recording.metrics[metric];
 
 	return makeFigure(values.length ? values[process] : null, doubts[process]);
+}
+
+function formatMetric(metric, process) {
+	return formatFigure(figureOf(metric, process), recording.metrics[metric].unit);
 }
 
 function combine(metric, processes, operation) {

@@ -1,6 +1,6 @@
 /* The search: what a query matches, and the box, the count and the buttons in the header. */
 /* global recording, sumOf, view, watch, search, reveal, byId, element, fill, formatCount, formatFigure */
-/* exported FAILED_QUERY, programQuery, searchProcesses, startSearch */
+/* exported FAILED_QUERY, programQuery, searchProcesses, isMatch, matchingProcesses, startSearch */
 "use strict";
 
 const FAILED_QUERY = "is:failed";
@@ -65,6 +65,10 @@ function termTest(term) {
 	return /\s/.test(term) ? statusTest(term) : wordTest(term);
 }
 
+function isMatch(process) {
+	return !view.matches || view.matches[process];
+}
+
 /* Flags the processes that match every term. */
 function searchProcesses(query) {
 	const flags = new Uint8Array(recording.count).fill(1);
@@ -78,13 +82,9 @@ function searchProcesses(query) {
 	return flags;
 }
 
-/* Costliest first. */
-function listMatches() {
-	const { values } = recording.metrics.cpu;
-	const found = [];
-
-	(view.matches || []).forEach((isMatch, process) => isMatch && found.push(process));
-	return found.sort((a, b) => values[b] - values[a]);
+/* Returns the processes that the search matches, or all of them if there is no search. */
+function matchingProcesses() {
+	return Array.from({ length: recording.count }, (_, process) => process).filter(isMatch);
 }
 
 /* Goes to the next match, or for -1 to the previous one. The list wraps around. */
@@ -108,7 +108,8 @@ function showMatches(found) {
 
 function startSearch() {
 	const input = byId("search");
-	let found = [];
+	const { values: cpu } = recording.metrics.cpu;
+	let found = []; /* the matches, costliest first */
 
 	input.oninput = () => search(input.value);
 	input.onkeydown = (event) => {
@@ -117,6 +118,6 @@ function startSearch() {
 	};
 	byId("previous-match").onclick = () => visitMatch(found, -1);
 	byId("next-match").onclick = () => visitMatch(found, 1);
-	watch(["matches"], () => (found = listMatches()));
+	watch(["matches"], () => (found = view.matches ? matchingProcesses().sort((a, b) => cpu[b] - cpu[a]) : []));
 	watch(["matches", "selected"], () => showMatches(found));
 }

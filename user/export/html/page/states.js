@@ -1,7 +1,7 @@
 /* The panel's section on what a process's threads were doing, with a strip for each thread. */
-/* global recording, figureOf, element, swatch, showTooltip, hideTooltip */
+/* global recording, figureOf, section, element, swatch, showTooltip, hideTooltip */
 /* global clamp, formatFigure, formatInstant, formatShare, plural */
-/* exported STATES, statesContent */
+/* exported STATES, statesSection */
 "use strict";
 
 /* In the order of enum thread_state, which is how the strips number them. */
@@ -24,12 +24,8 @@ function formatTimeInLife(process, share) {
 
 /* The neighbouring cells of one state, each with its bounds as shares of the strip. */
 function runsOf(cells) {
-	let done = 0;
-
-	return cells.match(/(.)\1*/g).map((run) => {
-		done += run.length;
-		return { ...STATES[run[0]] || NO_STATE, from: (done - run.length) / cells.length, to: done / cells.length };
-	});
+	return [...cells.matchAll(/(.)\1*/g)].map(({ 0: run, index }) =>
+		({ ...STATES[run[0]] || NO_STATE, from: index / cells.length, to: (index + run.length) / cells.length }));
 }
 
 function threadStrip({ process, tid, name, cells }) {
@@ -54,20 +50,20 @@ function threadStrip({ process, tid, name, cells }) {
 	return [element("p.muted", `${name} (thread ${tid})`), strip];
 }
 
-function statesContent(process) {
+function statesSection(process) {
 	const states = STATES.map((state) => ({ ...state, ...figureOf(state.metric, process) }));
 	const total = states.reduce((sum, { value }) => sum + value, 0);
 	const threads = recording.strips.filter((thread) => thread.process === process);
 	const unshown = recording.threads[process] - threads.length;
 
 	if (states[0].value === null)
-		return element("p.muted", "Record with --states to see where its threads waited.");
-	return element("div",
+		return section("States", element("p.muted", "Record with --states to see where its threads waited."));
+	return section("States",
 		element("ol", states.filter(({ value }) => value).map((state) => element("li",
 			element("span", swatch(state.colour), state.words),
 			element("span", `${formatFigure(state, "ns")} (${formatShare(state.value, total)})`)))),
 		threads.length && [
-			...threads.map(threadStrip),
+			...threads.flatMap(threadStrip),
 			element("p.strip-axis", [0, 0.5, 1].map((share) => element("span", formatTimeInLife(process, share)))),
 			unshown > 0 && element("p.muted", `and ${plural(unshown, "more thread")}`),
 		]);

@@ -56,7 +56,7 @@ function showFigures() {
 	const steps = recording.path.process.length;
 	const cpu = metrics.cpu.total;
 	const cores = { ...cpu, value: wall && cpu.value !== null ? cpu.value / wall : null };
-	const fates = [
+	const endings = [
 		failures && failuresLink(`${formatCount(failures)} failed`),
 		failures && unfinished && ", ",
 		unfinished && `${formatCount(unfinished)} still running`,
@@ -69,7 +69,7 @@ function showFigures() {
 			`of ${plural(cpus, "CPU")}; queue wait ${totalOf("runqueue")}`),
 		headline("Peak memory", formatSize(memoryPeak.bytes),
 			memoryPeak.processes > 1 ? `in ${formatCount(memoryPeak.processes)} processes, sampled` : "in one process"),
-		headline("Processes", formatFigure(processTotal, "count"), fates.some(Boolean) ? fates : "none failed"),
+		headline("Processes", formatFigure(processTotal, "count"), endings.some(Boolean) ? endings : "none failed"),
 		headline("Written to storage", totalOf("write"), `${totalOf("read")} read`));
 }
 
@@ -92,23 +92,17 @@ function describeNoFindings() {
 		"No findings: nothing stands out.";
 }
 
-function describeWindow() {
-	const { windowStart } = recording;
-
-	return windowStart ? `only a window of the recording; times count from ${formatDuration(windowStart)} into it` :
-		"only a window of the recording";
-}
-
 function showSummary() {
 	const { title, outcome, hasFailed, host, kernel, started, isWindow, warnings, findings } = recording;
-	const verdict = hasFailed ? "bad" : outcome === "exit 0" ? "good" : "";
-	const origin = [started, host, kernel && `Linux ${kernel}`, isWindow && describeWindow()];
+	const statusClass = hasFailed ? "bad" : outcome === "exit 0" ? "good" : "";
+	const offset = recording.windowStart ? `; times count from ${formatDuration(recording.windowStart)} into it` : "";
+	const origin = [started, host, kernel && `Linux ${kernel}`, isWindow && `only a window of the recording${offset}`];
 
 	document.title = `${shorten(title, 80)} · ptally`;
 	fill(byId("title"), title).title = title;
-	fill(byId("origin"), outcome && [element(`b.${verdict}`, outcome), " · "],
+	fill(byId("origin"), outcome && [element(`b.${statusClass}`, outcome), " · "],
 		origin.filter(Boolean).join(" · "));
-	fill(byId("warnings"), warnings.map((warning) => element("p", element("b", "Incomplete: "), warning)));
+	fill(byId("warnings"), warnings.map((warning) => element("p.card", element("b", "Incomplete: "), warning)));
 	showFailures();
 	showFigures();
 	fill(byId("findings"), findings.length ? element("ol.card", findings.map(findingItem)) :

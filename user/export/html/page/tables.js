@@ -6,7 +6,7 @@
 /* global NONE, recording, nameOf, labelOf, colourOf, stepColourOf, programColour, figureOf, sumOf, peakOf */
 /* global view, watch, update, select, selectedStep, selectStep, toggleSearch, programQuery, earlierText */
 /* global byId, element, fill, button, swatch, choices */
-/* global formatCount, formatFigure, formatShare, shorten */
+/* global isMatch, matchingProcesses, formatCount, formatFigure, formatShare, shorten */
 /* exported startTables */
 "use strict";
 
@@ -14,14 +14,6 @@ const FIRST_ROWS = 15;
 const MORE_ROWS = 100;
 
 const table = { kind: null, rows: [], sortedBy: null, isAscending: false, limit: FIRST_ROWS };
-
-function isMatch(process) {
-	return !view.matches || view.matches[process];
-}
-
-function matchingProcesses() {
-	return Array.from({ length: recording.count }, (_, process) => process).filter(isMatch);
-}
 
 /* With the lost processes as a group of their own, the rows add up to the totals. */
 function groupsBy(keyOf, makeGroup) {

@@ -1,9 +1,9 @@
 /* The timeline's controls: pointer, wheel, keys, buttons and the legend. */
-/* global NONE, recording, labelOf, commandOf, figureOf, view, watch, update */
+/* global NONE, recording, labelOf, imageOf, formatMetric, view, watch, update */
 /* global showRange, zoomBy, panBy, select, toggleSearch, reveal */
 /* global FAILED_QUERY, programQuery, stepOf, walkPath, toggleDetailsFocus */
 /* global byId, element, fill, button, swatch, choices, showTooltip, hideTooltip */
-/* global clamp, formatDuration, formatFigure, formatInstant, plural, shorten */
+/* global clamp, formatDuration, formatInstant, plural, shorten */
 /* global readPaints, drawPlots, showReadings, timeAt */
 /* global lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, barAt, markSelection */
 /* exported startTimeline */
@@ -38,7 +38,6 @@ function showCursor(from, to) {
 
 function hoverTracks(event) {
 	const process = selectionUnder(event.target, event).selected;
-	const shown = (metric) => formatFigure(figureOf(metric, process), recording.metrics[metric].unit);
 
 	showCursor(pointerX(event), pointerX(event));
 	showReadings(pointerX(event));
@@ -47,9 +46,12 @@ function hoverTracks(event) {
 		hideTooltip();
 		return;
 	}
+	const [wall, cpu, rss] = ["wall", "cpu", "rss"].map((metric) => formatMetric(metric, process));
+	const { command } = imageOf(process);
+
 	showTooltip(event, element("b", shorten(labelOf(process), 120)),
-		`${shown("wall")} wall · ${shown("cpu")} CPU · ${shown("rss")} peak · ${recording.status[process]}`,
-		commandOf(process) !== labelOf(process) && element("span.muted", shorten(commandOf(process), 160)));
+		`${wall} wall · ${cpu} CPU · ${rss} peak · ${recording.status[process]}`,
+		command !== labelOf(process) && element("span.muted", shorten(command, 160)));
 }
 
 function leaveTracks() {
