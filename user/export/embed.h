@@ -1,7 +1,10 @@
-/* Files built into the program as strings. The compiler's dependencies omit them: see embed.mk. */
+/*
+ * Builds files into the program as C strings. The compiler does not list these files as
+ * dependencies, so embed.mk does.
+ */
 #pragma once
 
-/* Paths are from the top of the tree, where make runs. */
+/* The path is relative to the top of the tree, where make runs. */
 #define FROM_FILE(name) ".incbin \"user/export/" name "\"\n"
 
 /* The symbol is global, since link-time optimization can move its users to another object. */

@@ -1,19 +1,21 @@
-/* The formats of `export`, each in a file of its own. */
+/*
+ * This is the interface between `ptally export` and its formats. Each format defines one exporter.
+ */
 #pragma once
 
 #include "model/metric.h"
 
 struct export_request {
 	const struct model *model;
-	enum metric metric; /* for the formats that weigh by one */
+	enum metric metric; /* sets the widths in a flame graph */
 };
 
 struct exporter {
-	uint32_t keep;	     /* what it needs of the model */
-	bool shows_findings; /* its model then needs the report's observer, to find the same */
+	uint32_t keep;	     /* the MODEL_KEEP_* flags that the format needs */
+	bool shows_findings; /* the model then needs the same observer as `report` uses */
 	bool is_binary;
 	bool is_gzipped; /* always, and not just for a name that ends in .gz */
-	/* Returns 0 or -ENOMEM. The caller checks the stream. */
+	/* Returns 0 or -ENOMEM. The caller checks the stream for write errors. */
 	int (*write)(FILE *file, const struct export_request *request);
 };
 

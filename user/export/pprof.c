@@ -1,4 +1,7 @@
-/* `export --format pprof`: a Profile message of google/pprof's profile.proto. */
+/*
+ * Writes `export --format pprof`, which is a Profile message of google/pprof's profile.proto. Each
+ * node of the ancestry trie becomes a function, a location and a sample.
+ */
 #include "analysis/build/report.h"
 #include "analysis/trie.h"
 #include "encode/protobuf.h"
@@ -39,6 +42,7 @@ enum {
 	METRIC_LIMIT = 5 /* the usual four, and the one that was asked for */
 };
 
+/* These are the indexes of the strings that add_header() puts first in the string table. */
 enum first_string {
 	STRING_EMPTY,
 	STRING_BEGAN,
@@ -76,19 +80,23 @@ static void flush(struct profile *profile)
 	profile->out.length = 0;
 }
 
-/* Fields can come in any order, so the string table is written as it grows, between messages. */
+/*
+ * Appends to the string table and returns the index. Protobuf allows fields in any order, so the
+ * table is written as it grows. Do not call this inside a nested message.
+ */
 static uint64_t add_string(struct profile *profile, struct bytes text)
 {
 	protobuf_text(&profile->out, PROFILE_STRING, text);
 	return profile->string_count++;
 }
 
-/* Every number in a profile is signed. */
+/* Limits a value to INT64_MAX, because every number in a profile is signed. */
 static uint64_t clamped(uint64_t value)
 {
 	return MIN(value, (uint64_t)INT64_MAX);
 }
 
+/* Chooses the usual metrics that the recording has, and the one that was requested. */
 static void choose_metrics(struct profile *profile, enum metric requested)
 {
 	static const enum metric usual[] = { METRIC_CPU, METRIC_RUNQUEUE, METRIC_READ,
@@ -115,7 +123,7 @@ static void add_cost(struct profile *profile, uint32_t node, const struct counte
 	values[profile->metric_count] = saturating_add(values[profile->metric_count], processes);
 }
 
-static int add_up(struct profile *profile)
+static int sum_costs_by_node(struct profile *profile)
 {
 	const struct model *model = profile->model;
 	CLEANUP_FREE uint32_t *nodes = calloc(model->processes.count + 1, sizeof(*nodes));
@@ -135,6 +143,7 @@ static int add_up(struct profile *profile)
 	return 0;
 }
 
+/* Declares one column of the samples' values, and returns the string index of its name. */
 static uint64_t add_sample_type(struct profile *profile, const char *name, enum unit unit)
 {
 	static const char *const units[] = {
@@ -171,7 +180,10 @@ static void add_header(struct profile *profile)
 		      clamped(elapsed_ns(model, profile->root)));
 }
 
-/* Without a mapping that says it has its functions, pprof looks for a binary to read. */
+/*
+ * Adds a mapping that claims to have its function names. Without one, pprof looks for a binary to
+ * read them from.
+ */
 static void add_mapping(struct profile *profile)
 {
 	const struct process *root = profile->root;
@@ -184,6 +196,7 @@ static void add_mapping(struct profile *profile)
 	protobuf_end(&profile->out, message);
 }
 
+/* Says in the profile's comments what was lost, and whether the totals are exact. */
 static void add_comments(struct profile *profile)
 {
 	const struct measurement total = profile->trie.nodes.items[TRIE_ROOT].total;
@@ -203,7 +216,10 @@ static void add_comments(struct profile *profile)
 	profile->out.failed |= notes.failed;
 }
 
-/* With a system name as well, pprof would take the name for C++ and strip its brackets. */
+/*
+ * Adds the function and the location for a trie node. The function gets no system name, because
+ * pprof would then treat the name as C++ and strip its brackets.
+ */
 static void add_frame(struct profile *profile, uint32_t at)
 {
 	const uint64_t name = add_string(profile, text_bytes(profile->trie.nodes.items[at].name));
@@ -224,6 +240,7 @@ static void add_frame(struct profile *profile, uint32_t at)
 	protobuf_end(out, location);
 }
 
+/* Adds a trie node's own cost, with its stack from the node up to the root. */
 static void add_sample(struct profile *profile, uint32_t at)
 {
 	const struct trie_node *nodes = profile->trie.nodes.items;
@@ -259,7 +276,7 @@ static int write_pprof(FILE *file, const struct export_request *request)
 	};
 
 	choose_metrics(&profile, request->metric);
-	if (add_up(&profile) < 0)
+	if (sum_costs_by_node(&profile) < 0)
 		return -ENOMEM;
 	add_header(&profile);
 	add_mapping(&profile);

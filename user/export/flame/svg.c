@@ -1,4 +1,6 @@
-/* `export --format svg`: a flame graph in one file, which is also a picture where no script runs.
+/*
+ * Writes `export --format svg`: a flame graph in one file. Its script adds zoom and search, but the
+ * picture is complete where scripts do not run.
  */
 #include <inttypes.h>
 
@@ -19,7 +21,7 @@ enum {
 	ROW_PX = 18,
 	HEADING_PX = 26,
 	CONTROLS_PX = 34,
-	LEAST_ROWS = 5,	       /* room for a tooltip */
+	MIN_ROWS = 5,	       /* room for a tooltip */
 	LABELLED_PERMILLE = 25 /* without the script, narrower frames have no label */
 };
 
@@ -30,7 +32,7 @@ struct drawing {
 	struct trie trie;
 	enum unit unit;
 	uint64_t total;
-	uint64_t floor; /* frames no wider than this are left out */
+	uint64_t threshold; /* frames no wider than this are left out */
 	uint64_t omitted;
 	uint32_t depth;
 	struct buffer text;
@@ -42,7 +44,7 @@ static void drawing_done(struct drawing *drawing)
 	buffer_done(&drawing->text);
 }
 
-/* It lasts until the next call. */
+/* Returns the text escaped for XML. The result is valid until the next call. */
 static const char *escaped(struct drawing *drawing, struct bytes text)
 {
 	drawing->text.length = 0;
@@ -50,7 +52,10 @@ static const char *escaped(struct drawing *drawing, struct bytes text)
 	return buffer_string(&drawing->text);
 }
 
-/* No frame is wider than its parent, so a floor keeps every ancestor of what it keeps. */
+/*
+ * Sets the threshold so that at most FRAME_LIMIT frames are drawn, and finds the depth of those. No
+ * frame is wider than its parent, so every ancestor of a drawn frame is drawn too.
+ */
 static int choose_frames(struct drawing *drawing)
 {
 	const size_t count = drawing->trie.nodes.count;
@@ -61,18 +66,21 @@ static int choose_frames(struct drawing *drawing)
 	for (size_t at = 0; at < count; at++)
 		widths[at] = drawing->trie.nodes.items[at].total.value;
 	sort_numbers(widths, count);
-	drawing->floor = count > FRAME_LIMIT ? widths[count - FRAME_LIMIT - 1] : 0;
+	drawing->threshold = count > FRAME_LIMIT ? widths[count - FRAME_LIMIT - 1] : 0;
 	VECTOR_FOR_EACH(node, &drawing->trie.nodes) {
-		if (node->total.value > drawing->floor)
+		if (node->total.value > drawing->threshold)
 			drawing->depth = MAX(drawing->depth, node->depth);
 		else
 			drawing->omitted += node->total.value > 0;
 	}
-	drawing->depth = MAX(drawing->depth, LEAST_ROWS - 1U);
+	drawing->depth = MAX(drawing->depth, MIN_ROWS - 1U);
 	return 0;
 }
 
-/* A program has the same colour in every graph, which rules out the keyed hash. */
+/*
+ * Returns a frame's colour as 0xRRGGBB. This hashes the name with FNV-1a, because hash_bytes()
+ * differs between runs, and a program should have the same colour in every graph.
+ */
 static uint32_t colour_of(const struct trie_node *node)
 {
 	uint32_t hash = 2166136261U;
@@ -84,6 +92,7 @@ static uint32_t colour_of(const struct trie_node *node)
 	return (235 + hash % 21) << 16 | (115 + (hash >> 8) % 110) << 8 | (55 + (hash >> 20) % 60);
 }
 
+/* Writes the frame's <title>, which is the text of its tooltip. */
 static void write_details(struct drawing *drawing, const struct trie_node *node)
 {
 	const struct sum own = trie_own(node);
@@ -114,7 +123,10 @@ static void write_details(struct drawing *drawing, const struct trie_node *node)
 	(void)fputs("</title>", file);
 }
 
-/* A nested svg element clips its label, at whatever width the graph is shown. */
+/*
+ * Writes a frame as a nested <svg>, which clips its label at whatever width the graph is shown.
+ * `start` is its left edge, in the unit of the metric.
+ */
 static void write_frame(struct drawing *drawing, const struct trie_node *node, uint64_t start)
 {
 	const double whole = (double)MAX(drawing->total, 1U);
@@ -137,12 +149,13 @@ static void write_frame(struct drawing *drawing, const struct trie_node *node, u
 static void write_frames(struct drawing *drawing)
 {
 	const struct trie *trie = &drawing->trie;
+	/* For each depth, this is where the next frame starts. */
 	uint64_t next_start[TRIE_PATH_LIMIT + 2] = { 0 };
 
 	for (uint32_t at = TRIE_ROOT; at != NO_NODE;) {
 		const struct trie_node *node = &trie->nodes.items[at];
 		const uint64_t start = next_start[node->depth];
-		const bool is_drawn = at == TRIE_ROOT || node->total.value > drawing->floor;
+		const bool is_drawn = at == TRIE_ROOT || node->total.value > drawing->threshold;
 
 		next_start[node->depth] = saturating_add(start, node->total.value);
 		next_start[node->depth + 1] = start;
@@ -152,7 +165,7 @@ static void write_frames(struct drawing *drawing)
 	}
 }
 
-/* A line each. Returns how many. */
+/* Appends the notes that go under the heading, one on each line, and returns how many there are. */
 static uint32_t collect_notes(const struct drawing *drawing, struct buffer *notes)
 {
 	const struct model *model = drawing->model;
@@ -172,7 +185,7 @@ static uint32_t collect_notes(const struct drawing *drawing, struct buffer *note
 			      "%s frames of %s or less are not drawn or searched; their cost is in "
 			      "the frames below\n",
 			      format_count(drawing->omitted).text,
-			      format_value(drawing->floor, drawing->unit).text);
+			      format_value(drawing->threshold, drawing->unit).text);
 	for (size_t at = 0; at < notes->length; at++)
 		count += notes->data[at] == '\n';
 	return count;

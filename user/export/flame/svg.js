@@ -1,4 +1,4 @@
-/* Zoom, search and tooltips for the flame graph, which is complete as a picture without them. */
+/* Adds zoom, search and tooltips to the flame graph, which is a complete picture without them. */
 "use strict";
 
 (() => {
@@ -23,7 +23,7 @@
 			value: Number(node.dataset.value),
 		};
 
-		/* The browser's own tooltip would come up over ours. */
+		/* Remove the <title>, or the browser would show its own tooltip over ours. */
 		title.remove();
 		ancestors[depth] = frame;
 		frameOf.set(node, frame);
@@ -42,6 +42,10 @@
 		return room < 3 ? "" : `${characters.slice(0, room - 1).join("")}…`;
 	}
 
+	/*
+	 * Widens a frame and its ancestors to the full width, and hides all but them and its
+	 * descendants.
+	 */
 	function zoom(target) {
 		const graphPx = graph.width.baseVal.value;
 		const path = new Set();
@@ -69,7 +73,10 @@
 		byId("reset").disabled = focus === root;
 	}
 
-	/* "c++" is a name to look for, though it is no regular expression. */
+	/*
+	 * Returns a test that matches the text literally, or as a regular expression if it is a
+	 * valid one. "c++" is not valid, but it must still find that program.
+	 */
 	function matcherFor(text) {
 		const isLiteral = (name) => name.toLowerCase().includes(text.toLowerCase());
 
@@ -82,7 +89,10 @@
 		}
 	}
 
-	/* A match above another match is part of it, and must not count twice. */
+	/*
+	 * Highlights the matching frames and shows their share of the total. A match that descends
+	 * from another is already part of its cost, so it is not counted again.
+	 */
 	function highlight() {
 		const matches = matcherFor(search.value);
 		let matched = 0;
@@ -125,7 +135,7 @@
 		tip.setAttribute("transform", `translate(${x + scrollX} ${y + scrollY})`);
 	}
 
-	function takeKey(event) {
+	function onKeyDown(event) {
 		const isFind = event.key === "f" && (event.ctrlKey || event.metaKey);
 
 		if (event.key === "Escape") {
@@ -148,7 +158,7 @@
 	graph.addEventListener("mouseleave", () => tip.classList.add("hidden"));
 	search.addEventListener("input", highlight);
 	byId("reset").addEventListener("click", () => zoom(root));
-	window.addEventListener("keydown", takeKey);
+	window.addEventListener("keydown", onKeyDown);
 	window.addEventListener("resize", () => zoom(focus));
 	byId("controls").classList.remove("hidden");
 	zoom(root);

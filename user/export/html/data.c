@@ -1,4 +1,4 @@
-/* The page's summary and its metrics. */
+/* Writes the top level of the page's data: the summary, the findings and the metrics. */
 #include "export/html/data.h"
 
 #include "base/printable.h"
@@ -14,10 +14,10 @@ void page_text(struct page_writer *writer, const char *key, struct bytes text)
 	json_text(&writer->json, key, buffer_string(&writer->printable));
 }
 
-void page_words(struct page_writer *writer, const char *key)
+void page_flush_text(struct page_writer *writer, const char *key)
 {
-	page_text(writer, key, buffer_bytes(&writer->words));
-	writer->words.length = 0;
+	page_text(writer, key, buffer_bytes(&writer->pending_text));
+	writer->pending_text.length = 0;
 }
 
 void page_time(struct page_writer *writer, const char *key, uint64_t time_ns)
@@ -36,22 +36,24 @@ static void write_measurement(struct json *json, const char *key, struct measure
 	json_end_object(json);
 }
 
+/* Writes what was recorded, where and when, and how the command ended. */
 static void write_origin(struct page_writer *writer)
 {
 	const struct capture_facts *capture = &writer->model->capture;
 	const struct process *root = writer->report.root;
-	const struct image *typed = root ? root->image : NULL;
+	const struct image *first_image = root ? root->image : NULL;
 	const uint64_t unix_ns = model_unix_ns(writer->model, model_start_ns(writer->model));
 	struct json *json = &writer->json;
 
-	while (typed && typed->previous)
-		typed = typed->previous;
+	/* The title is the command as it was typed, before any later exec. */
+	while (first_image && first_image->previous)
+		first_image = first_image->previous;
 	if (root)
-		describe_command(&writer->words, typed, true);
+		describe_command(&writer->pending_text, first_image, true);
 	else
-		buffer_printf(&writer->words, "ptally record %s",
+		buffer_printf(&writer->pending_text, "ptally record %s",
 			      capture->scope ? capture->scope->data : "");
-	page_words(writer, "title");
+	page_flush_text(writer, "title");
 	json_text(json, "outcome", root ? describe_status(root).text : "");
 	json_bool(json, "hasFailed", root && process_failed(root));
 	page_text(writer, "host", text_bytes(capture->host));
@@ -86,24 +88,24 @@ static void write_warnings(struct page_writer *writer)
 {
 	const struct model *model = writer->model;
 
-	describe_loss(&writer->words, model);
+	describe_loss(&writer->pending_text, model);
 	if (!model->has_end && model->until_ns > model->last_ns)
-		buffer_add_string(&writer->words,
+		buffer_add_string(&writer->pending_text,
 				  "the recording stops before the capture's end, so "
 				  "what was running then has lower bounds\n");
-	struct bytes lines = buffer_bytes(&writer->words);
+	struct bytes lines = buffer_bytes(&writer->pending_text);
 
 	json_begin_array(&writer->json, "warnings");
 	for (struct bytes line; bytes_split(&lines, '\n', &line);)
 		page_text(writer, NULL, line);
 	json_end_array(&writer->json);
-	writer->words.length = 0;
+	writer->pending_text.length = 0;
 	json_bool(&writer->json, "isWindow", model->since_ns || model->until_ns != UINT64_MAX);
 	json_u64(&writer->json, "windowStart",
 		 saturating_sub(model->since_ns, model->capture.start_ns));
 }
 
-/* These are process indexes: what failed the command, and the other steps that failed. */
+/* Writes the indexes of the processes that made the command fail, and of the other failures. */
 static void write_failures(struct page_writer *writer)
 {
 	const struct failures *failures = &writer->report.failures;
@@ -119,10 +121,10 @@ static void write_finding(struct page_writer *writer, const struct finding *find
 	struct json *json = &writer->json;
 
 	json_begin_object(json, NULL);
-	describe_finding(&writer->words, &writer->report, finding);
-	page_words(writer, "title");
-	describe_remedy(&writer->words, &writer->report, finding);
-	page_words(writer, "remedy");
+	describe_finding(&writer->pending_text, &writer->report, finding);
+	page_flush_text(writer, "title");
+	describe_remedy(&writer->pending_text, &writer->report, finding);
+	page_flush_text(writer, "remedy");
 	json_u64(json, "stake", finding->stake_ns);
 	if (finding->start_ns) {
 		page_time(writer, "from", finding->start_ns);
@@ -132,8 +134,8 @@ static void write_finding(struct page_writer *writer, const struct finding *find
 	for (size_t at = 0; at < finding->evidence_count; at++) {
 		json_begin_object(json, NULL);
 		json_u64(json, "process", finding->evidence[at].process->index);
-		describe_evidence(&writer->words, &writer->report, finding, at);
-		page_words(writer, "text");
+		describe_evidence(&writer->pending_text, &writer->report, finding, at);
+		page_flush_text(writer, "text");
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -215,9 +217,9 @@ int html_write_data(FILE *file, const struct export_request *request)
 		result = subtree_build(writer.model, NULL, &writer.forest);
 	if (result == 0)
 		result = write_all(&writer, request->metric);
-	if (json_finish(&writer.json) < 0 || writer.words.failed || writer.printable.failed)
+	if (json_finish(&writer.json) < 0 || writer.pending_text.failed || writer.printable.failed)
 		result = -ENOMEM;
-	buffer_done(&writer.words);
+	buffer_done(&writer.pending_text);
 	buffer_done(&writer.printable);
 	subtree_done(&writer.forest);
 	report_done(&writer.report);

@@ -1,6 +1,8 @@
 /*
- * The JSON that page/recording.js reads. It is private to the page. Processes are columns, in the
- * model's order; -1 is no index; and times count from the start of the report.
+ * Writes the JSON that page/recording.js reads. The format is private to the page.
+ *
+ * Each fact about processes is a column: an array with one value for each process, in the model's
+ * order. An index of -1 means none. Times are nanoseconds from the start of the report.
  */
 #pragma once
 
@@ -14,8 +16,8 @@ struct page_writer {
 	const struct model *model;
 	struct report report;
 	struct subtree forest;
-	struct buffer words; /* gathered for page_words() */
-	struct buffer printable;
+	struct buffer pending_text; /* built up for page_flush_text() */
+	struct buffer printable;    /* scratch space for page_text() */
 };
 
 /* These four return 0 or -ENOMEM. */
@@ -24,14 +26,17 @@ int page_write_processes(struct page_writer *writer);
 int page_write_timeline(struct page_writer *writer);
 int page_write_strips(struct page_writer *writer);
 
-/* Made printable, so that no control character can reorder or hide what the page shows. */
+/*
+ * Writes a string with its control characters escaped, so that none can reorder or hide what the
+ * page shows.
+ */
 void page_text(struct page_writer *writer, const char *key, struct bytes text);
-/* The same for what `words` holds, which it empties. */
-void page_words(struct page_writer *writer, const char *key);
-/* An instant, cut to the report's wall time. */
+/* Writes `pending_text` as page_text() would, and then empties it. */
+void page_flush_text(struct page_writer *writer, const char *key);
+/* Writes a time as an offset from the report's start, limited to the report's wall time. */
 void page_time(struct page_writer *writer, const char *key, uint64_t time_ns);
 
-/* An array: the statement writes one value for each `item`, a pointer into the vector. */
+/* Writes an array. `statement` writes one value for each `item`, which points into the vector. */
 #define PAGE_COLUMN(writer, key, item, vector, statement)                                          \
 	do {                                                                                       \
 		json_begin_array(&(writer)->json, key);                                            \

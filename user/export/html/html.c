@@ -1,4 +1,4 @@
-/* `export --format html`: the files of page/ and the recording's data, as one document. */
+/* Writes `export --format html`: the files of page/ and the recording's data, as one document. */
 #include "encode/gzip.h"
 #include "export/embed.h"
 #include "export/html/data.h"
@@ -32,7 +32,8 @@ struct base64 {
 	uint32_t byte_count; /* in `bits` */
 };
 
-static void write_group(struct base64 *encoder)
+/* Writes the pending bytes, at most three, as four digits. A partial group is padded with "=". */
+static void write_base64_group(struct base64 *encoder)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -52,12 +53,15 @@ static ssize_t write_base64(void *context, const char *data, size_t size_bytes)
 	for (size_t at = 0; at < size_bytes; at++) {
 		encoder->bits = encoder->bits << 8 | (uint8_t)data[at];
 		if (++encoder->byte_count == 3)
-			write_group(encoder);
+			write_base64_group(encoder);
 	}
 	return (ssize_t)size_bytes;
 }
 
-/* Gzipped, since compilers' arguments repeat; and in base64, which no parser takes for markup. */
+/*
+ * Writes the data gzipped and then in base64. Compilers' arguments repeat, so they compress well,
+ * and a browser cannot mistake base64 for markup.
+ */
 static int write_packed_data(FILE *file, const struct export_request *request)
 {
 	struct base64 encoder = { .file = file };
@@ -66,14 +70,17 @@ static int write_packed_data(FILE *file, const struct export_request *request)
 	FILE *compressed = encoded ? gzip_open(encoded) : NULL;
 	const int result = compressed ? html_write_data(compressed, request) : -ENOMEM;
 
-	/* Neither can fail to write: errors stay on `file`, which the caller checks. */
+	/*
+	 * Closing these cannot report a write error. Errors stay on `file`, which the caller
+	 * checks.
+	 */
 	fclosep(&compressed);
 	fclosep(&encoded);
-	write_group(&encoder);
+	write_base64_group(&encoder);
 	return result;
 }
 
-/* Copies the markup up to one of its comments, and returns what follows that. */
+/* Copies the markup up to a placeholder comment, and returns the markup after that comment. */
 static const char *write_markup(FILE *file, const char *markup, const char *comment)
 {
 	const char *found = strstr(markup, comment);

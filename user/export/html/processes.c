@@ -1,4 +1,4 @@
-/* Who each of the page's processes was. What many of them share is written once. */
+/* Writes the columns that identify the page's processes: ancestry, status, command and so on. */
 #include "analysis/trie.h"
 #include "base/utf8.h"
 #include "export/html/data.h"
@@ -64,34 +64,38 @@ static const void *image_key(const struct steps *steps, const struct process *pr
 	return process->image;
 }
 
+/*
+ * Writes the program that a process last executed. "brief" is its command, cut short for labels,
+ * and "earlier" names the programs that the process executed before.
+ */
 static void write_image(struct page_writer *writer, const struct process *process)
 {
 	const struct image *image = process->image ?: &(const struct image){ 0 };
 	const struct image *earlier = image->previous;
-	struct buffer *words = &writer->words;
+	struct buffer *text = &writer->pending_text;
 
 	json_begin_object(&writer->json, NULL);
 	page_text(writer, "name", image_name(image));
 	page_text(writer, "label", program_label(process));
 	page_text(writer, "exe", text_bytes(image->exe));
 	page_text(writer, "cwd", text_bytes(image->cwd));
-	describe_command(words, image, false);
-	page_words(writer, "command");
-	buffer_add_bytes(words, program_label(process));
-	describe_arguments(words, image, false);
-	if (words->length > BRIEF_BYTES) {
-		words->length = BRIEF_BYTES;
-		while (words->length && utf8_is_continuation(words->data[words->length]))
-			words->length--;
-		buffer_add_string(words, "...");
+	describe_command(text, image, false);
+	page_flush_text(writer, "command");
+	buffer_add_bytes(text, program_label(process));
+	describe_arguments(text, image, false);
+	if (text->length > BRIEF_BYTES) {
+		text->length = BRIEF_BYTES;
+		while (text->length && utf8_is_continuation(text->data[text->length]))
+			text->length--;
+		buffer_add_string(text, "...");
 	}
-	page_words(writer, "brief");
+	page_flush_text(writer, "brief");
 	for (size_t at = 0; earlier && at < EARLIER_NAMES; at++, earlier = earlier->previous) {
-		buffer_add_bytes(words, image_name(earlier));
-		buffer_add_string(words, earlier->previous ? ", after " : "");
+		buffer_add_bytes(text, image_name(earlier));
+		buffer_add_string(text, earlier->previous ? ", after " : "");
 	}
-	buffer_add_string(words, earlier ? "others" : "");
-	page_words(writer, "earlier");
+	buffer_add_string(text, earlier ? "others" : "");
+	page_flush_text(writer, "earlier");
 	json_end_object(&writer->json);
 }
 
@@ -125,7 +129,10 @@ static void write_cgroup(struct page_writer *writer, const struct process *proce
 	json_end_object(&writer->json);
 }
 
-/* The page weighs the frames itself, by whichever metric the reader chooses. */
+/*
+ * Writes the flame graph's frames, and each process's frame. The page adds up the widths itself,
+ * for whichever metric the reader chooses.
+ */
 static int write_frames(struct page_writer *writer)
 {
 	const struct model *model = writer->model;
@@ -147,7 +154,10 @@ static int write_frames(struct page_writer *writer)
 	return 0;
 }
 
-/* Orders statuses for sorting: no status, exit codes by value, signals by number, OOM kills. */
+/*
+ * Returns a key that sorts statuses in this order: no status, exit codes by value, signals by
+ * number, and OOM kills.
+ */
 static int32_t rank_status(const struct process *process)
 {
 	enum {
@@ -189,14 +199,14 @@ static void write_columns(struct page_writer *writer)
 	PAGE_COLUMN(
 		writer, "parent", process, &model->processes,
 		json_i64(json, NULL, (*process)->parent ? (int64_t)(*process)->parent->index : -1));
-	/* Whether some descendants may be among the lost processes. */
+	/* This says whether a process that was lost may descend from this one. */
 	PAGE_COLUMN(writer, "mayOwnLoss", process, &model->processes,
 		    json_u64(json, NULL, may_own_loss(model, *process)));
 	PAGE_COLUMN(writer, "status", process, &model->processes,
 		    json_text(json, NULL, describe_status(*process).text));
 	PAGE_COLUMN(writer, "failed", process, &model->processes,
 		    json_u64(json, NULL, process_failed(*process)));
-	/* The signal that killed it, or 0. */
+	/* This is the signal that killed the process, or 0. */
 	PAGE_COLUMN(writer, "signal", process, &model->processes,
 		    json_i64(json, NULL, MAX(process_signal(*process), 0)));
 	PAGE_COLUMN(writer, "statusRank", process, &model->processes,

@@ -1,6 +1,7 @@
 /*
- * A strip is a thread's states over its process's life, in a fixed number of cells, so the page's
- * size does not follow the number of context switches.
+ * Writes the strips in the page's panel. A strip is a bar that shows a thread's states over the
+ * life of its process. It has a fixed number of cells, so the size of the page does not grow with
+ * the number of context switches.
  */
 #include "analysis/lanes.h"
 #include "export/html/data.h"
@@ -21,6 +22,7 @@ static uint64_t cell_start_ns(const struct strip *strip, size_t cell)
 	return strip->start_ns + scale(strip->length_ns, cell, STRIP_CELLS);
 }
 
+/* Adds an interval that was spent in one state to each cell that it overlaps. */
 static void add_interval(struct strip *strip, enum thread_state state, uint64_t from_ns,
 			 uint64_t to_ns)
 {
@@ -34,12 +36,13 @@ static void add_interval(struct strip *strip, enum thread_state state, uint64_t 
 }
 
 /*
- * A cell is the digit of one of the states that it saw, or STATE_UNKNOWN's. It goes to the one that
- * is owed the most room, so a thread that ran for a third of every cell shows as a third running.
+ * Gives each cell the digit of one of the states that occurred in it, or of STATE_UNKNOWN. It
+ * chooses the state with the most time that earlier cells have not shown. So a thread that ran for
+ * a third of every cell is drawn as running in a third of the cells.
  */
 static void choose_cells(const struct strip *strip, char cells[STRIP_CELLS])
 {
-	double owed_ns[STATE_UNKNOWN + 1] = { 0 };
+	double undrawn_ns[STATE_UNKNOWN + 1] = { 0 };
 
 	for (size_t cell = 0; cell < STRIP_CELLS; cell++) {
 		const uint64_t *spent_ns = strip->spent_ns[cell];
@@ -47,12 +50,13 @@ static void choose_cells(const struct strip *strip, char cells[STRIP_CELLS])
 		double all_ns = 0;
 
 		for (size_t state = 0; state <= STATE_UNKNOWN; state++) {
-			owed_ns[state] += (double)spent_ns[state];
-			if (spent_ns[state] && (all_ns == 0 || owed_ns[state] > owed_ns[chosen]))
+			undrawn_ns[state] += (double)spent_ns[state];
+			if (spent_ns[state] &&
+			    (all_ns == 0 || undrawn_ns[state] > undrawn_ns[chosen]))
 				chosen = state;
 			all_ns += (double)spent_ns[state];
 		}
-		owed_ns[chosen] -= all_ns;
+		undrawn_ns[chosen] -= all_ns;
 		cells[cell] = (char)('0' + chosen);
 	}
 }
@@ -89,6 +93,7 @@ static int busier_first(const void *left, const void *right)
 		       COMPARE(a->tid, b->tid);
 }
 
+/* Writes a strip for each of the busiest threads of every process. */
 int page_write_strips(struct page_writer *writer)
 {
 	const struct model *model = writer->model;

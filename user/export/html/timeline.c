@@ -1,4 +1,7 @@
-/* What the page's timeline draws: the plots, the critical path, and two layouts of the lanes. */
+/*
+ * Writes what the page's timeline draws: the plots, the phases, the critical path, and two layouts
+ * of the processes in rows.
+ */
 #include <math.h>
 
 #include "analysis/lanes.h"
@@ -10,6 +13,10 @@ enum {
 	PLOT_STEPS = 8192
 };
 
+/*
+ * Writes the load in hundredths of a CPU, and the memory samples. "lead" is how long before the
+ * report's start the first step of the load begins.
+ */
 static void write_plots(struct page_writer *writer, const struct timeline *timeline)
 {
 	struct json *json = &writer->json;
@@ -23,10 +30,10 @@ static void write_plots(struct page_writer *writer, const struct timeline *timel
 		    json_double(json, NULL, round(step->waiting * 100)));
 	json_end_object(json);
 	json_begin_object(json, "memory");
-	PAGE_COLUMN(writer, "times", sweep, &timeline->memory,
-		    page_time(writer, NULL, sweep->time_ns));
-	PAGE_COLUMN(writer, "bytes", sweep, &timeline->memory,
-		    json_u64(json, NULL, sweep->rss_bytes));
+	PAGE_COLUMN(writer, "times", sample, &timeline->memory,
+		    page_time(writer, NULL, sample->time_ns));
+	PAGE_COLUMN(writer, "bytes", sample, &timeline->memory,
+		    json_u64(json, NULL, sample->rss_bytes));
 	json_end_object(json);
 }
 
@@ -47,8 +54,8 @@ static int write_phases(struct page_writer *writer)
 }
 
 /*
- * Writes the path, and for each process the one that stands for it there: itself, the head of its
- * step, or -1.
+ * Writes the critical path. Then it writes, for each process, the process that represents it on the
+ * path: itself, the first process of its build step, or -1 if neither is on the path.
  */
 static int write_critical_path(struct page_writer *writer)
 {
@@ -71,14 +78,15 @@ static int write_critical_path(struct page_writer *writer)
 	for (size_t at = 0; at < model->processes.count; at++) {
 		const struct step *step =
 			step_of(&writer->report.steps, model->processes.items[at]);
-		const size_t owner = is_link[at] || !step ? at : step->head->index;
+		const size_t on_path = is_link[at] || !step ? at : step->head->index;
 
-		json_i64(json, NULL, is_link[owner] ? (int64_t)owner : -1);
+		json_i64(json, NULL, is_link[on_path] ? (int64_t)on_path : -1);
 	}
 	json_end_array(json);
 	return 0;
 }
 
+/* Writes the row of each process, or -1 if it is not in `tree`, and the lane of each row. */
 static int write_layout(struct page_writer *writer, const struct subtree *tree)
 {
 	const size_t count = writer->model->processes.count;
@@ -109,40 +117,42 @@ static int write_layout(struct page_writer *writer, const struct subtree *tree)
 	return 0;
 }
 
-/* How much of a process's life its children have covered, up to an instant. */
-struct cover {
+/* This is how long a process had at least one child alive, counted up to `until_ns`. */
+struct child_time {
 	uint64_t until_ns;
 	uint64_t length_ns;
 };
 
 /*
- * Gathers, with no lineage, all but the parents that mostly waited for their children. Packed,
- * they take about a row for each job, however deeply the build nests.
+ * Collects every process except the parents that mostly waited for their children, as a flat list.
+ * Without those parents the layout takes about one row for each job, however deeply the build
+ * nests.
  */
-static int gather_workers(const struct model *model, struct subtree *workers)
+static int collect_workers(const struct model *model, struct subtree *workers)
 {
-	CLEANUP_FREE struct cover *covers = calloc(model->processes.count + 1, sizeof(*covers));
-	int result = covers ? 0 : -ENOMEM;
+	CLEANUP_FREE struct child_time *child_times =
+		calloc(model->processes.count + 1, sizeof(*child_times));
+	int result = child_times ? 0 : -ENOMEM;
 
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
 		const struct process *child = model->processes.items[at];
 
 		if (!child->parent)
 			continue;
-		struct cover *cover = &covers[child->parent->index];
-		const uint64_t from_ns = MAX(lifetime_start_ns(model, child), cover->until_ns);
+		struct child_time *child_time = &child_times[child->parent->index];
+		const uint64_t from_ns = MAX(lifetime_start_ns(model, child), child_time->until_ns);
 		const uint64_t to_ns =
 			MIN(lifetime_end_ns(model, child), lifetime_end_ns(model, child->parent));
 
-		cover->length_ns += saturating_sub(to_ns, from_ns);
-		cover->until_ns = MAX(cover->until_ns, to_ns);
+		child_time->length_ns += saturating_sub(to_ns, from_ns);
+		child_time->until_ns = MAX(child_time->until_ns, to_ns);
 	}
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
 		const struct process *process = model->processes.items[at];
 		const uint64_t half_ns =
 			(lifetime_end_ns(model, process) - lifetime_start_ns(model, process)) / 2;
 
-		if (covers[at].length_ns <= half_ns ||
+		if (child_times[at].length_ns <= half_ns ||
 		    process_cost(process, COUNTER_CPU_NS) > half_ns)
 			result = vector_push(&workers->nodes,
 					     (struct subtree_node){ process, .parent = NO_NODE });
@@ -152,10 +162,10 @@ static int gather_workers(const struct model *model, struct subtree *workers)
 }
 
 /*
- * Whether a process was already running when the page's time begins. The wrapped command is forked
- * just before the capture starts, but does nothing until then.
+ * Returns whether a process was already running when the page's time begins. The wrapped command
+ * does not count: it is forked just before the capture starts, but does nothing until then.
  */
-static bool started_earlier(const struct report *report, const struct process *process)
+static bool is_preexisting(const struct report *report, const struct process *process)
 {
 	if (process == report->root && report->model->since_ns <= report->model->capture.start_ns)
 		return false;
@@ -173,12 +183,12 @@ int page_write_timeline(struct page_writer *writer)
 	PAGE_COLUMN(writer, "start", process, &model->processes,
 		    page_time(writer, NULL, lifetime_start_ns(model, *process)));
 	PAGE_COLUMN(writer, "startedEarlier", process, &model->processes,
-		    json_u64(&writer->json, NULL, started_earlier(&writer->report, *process)));
+		    json_u64(&writer->json, NULL, is_preexisting(&writer->report, *process)));
 	PAGE_COLUMN(writer, "end", process, &model->processes,
 		    page_time(writer, NULL, lifetime_end_ns(model, *process)));
 	json_begin_array(&writer->json, "layouts");
 	if (result == 0)
-		result = gather_workers(model, &workers);
+		result = collect_workers(model, &workers);
 	if (result == 0)
 		result = write_layout(writer, &workers);
 	if (result == 0)

@@ -1,6 +1,6 @@
 /*
- * Chrome's JSON trace format. Its pids and tids are our track numbers, which keeps the holders of a
- * recycled pid apart, and its times are microseconds from the capture's start.
+ * Writes Chrome's JSON trace format. Its pids and tids are our track ids, so two processes that had
+ * the same pid stay apart. Its times are microseconds from the start of the capture.
  */
 #include "export/export.h"
 #include "export/trace/trace.h"
@@ -27,13 +27,14 @@ static void begin_event(struct json *json, const char *phase, struct bytes name,
 	json_u64(json, "tid", track->id);
 }
 
+/* Closes the event's "args" object, and then the event. */
 static void end_event(struct json *json)
 {
 	json_end_object(json);
 	json_end_object(json);
 }
 
-static void declare(void *context, const struct track *track)
+static void declare_track(void *context, const struct track *track)
 {
 	struct chrome *chrome = context;
 	struct json *json = &chrome->json;
@@ -55,7 +56,8 @@ static void declare(void *context, const struct track *track)
 	end_event(json);
 }
 
-static void begin(void *context, const struct track *track, const struct slice *slice)
+/* Writes a complete event, which includes its duration, so this format needs no end_slice(). */
+static void begin_slice(void *context, const struct track *track, const struct slice *slice)
 {
 	struct chrome *chrome = context;
 	struct json *json = &chrome->json;
@@ -79,7 +81,8 @@ static void begin(void *context, const struct track *track, const struct slice *
 	end_event(json);
 }
 
-static void count(void *context, const struct track *track, uint64_t time_ns, long double value)
+static void write_counter_value(void *context, const struct track *track, uint64_t time_ns,
+				long double value)
 {
 	struct chrome *chrome = context;
 	struct json *json = &chrome->json;
@@ -100,8 +103,9 @@ static int write_chrome(FILE *file, const struct export_request *request)
 
 	json_begin_document(json, file);
 	json_begin_array(json, "traceEvents");
-	const int result =
-		trace_write(model, &(struct trace_writer){ declare, begin, NULL, count, &chrome });
+	const struct trace_writer writer = { declare_track, begin_slice, NULL, write_counter_value,
+					     &chrome };
+	const int result = trace_write(model, &writer);
 
 	json_end_array(json);
 	json_text(json, "displayTimeUnit", "ms");

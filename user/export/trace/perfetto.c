@@ -1,4 +1,7 @@
-/* Perfetto's TrackEvent format, streamed. Field numbers are those of protos/perfetto/trace. */
+/*
+ * Writes Perfetto's TrackEvent format as a stream of packets. The field numbers are those of
+ * protos/perfetto/trace in Perfetto's source.
+ */
 #include "encode/protobuf.h"
 #include "export/export.h"
 #include "export/trace/trace.h"
@@ -91,6 +94,9 @@ static bool has_text(const void *item, const void *text)
 			   *(const struct bytes *)text);
 }
 
+/*
+ * Returns the id of a string in one of the tables. A new string is defined in the current packet.
+ */
 static uint64_t intern(struct perfetto *perfetto, enum field table, struct bytes text)
 {
 	struct hash_set *set = &perfetto->tables[table];
@@ -152,7 +158,8 @@ static void add_clock(struct buffer *out, uint64_t id, uint64_t time_ns)
 	protobuf_end(out, clock);
 }
 
-static void write_opening(struct perfetto *perfetto)
+/* Starts the sequence of packets, and relates the boot clock to the wall clock. */
+static void write_first_packet(struct perfetto *perfetto)
 {
 	const uint64_t start_ns = model_start_ns(perfetto->model);
 	const size_t packet = begin_packet(perfetto, start_ns);
@@ -169,7 +176,10 @@ static void write_opening(struct perfetto *perfetto)
 	end_packet(perfetto, packet);
 }
 
-/* A new uuid for a pid that is already known tells the reader that the pid was recycled. */
+/*
+ * Describes a process's track. If the pid is already known, the track's new uuid tells the viewer
+ * that the pid was reused.
+ */
 static void add_process(struct buffer *out, const struct track *track)
 {
 	const size_t process = protobuf_begin(out, DESCRIPTOR_PROCESS);
@@ -191,7 +201,7 @@ static void add_counter(struct buffer *out, struct bytes units)
 	protobuf_end(out, counter);
 }
 
-static void declare(void *context, const struct track *track)
+static void declare_track(void *context, const struct track *track)
 {
 	struct perfetto *perfetto = context;
 	const uint64_t born_ns = track->process ? track->process->id.start_ns : 0;
@@ -239,7 +249,7 @@ static void add_annotation(struct perfetto *perfetto, const struct slice_arg *ar
 	protobuf_end(out, annotation);
 }
 
-static void begin(void *context, const struct track *track, const struct slice *slice)
+static void begin_slice(void *context, const struct track *track, const struct slice *slice)
 {
 	struct perfetto *perfetto = context;
 	struct buffer *out = &perfetto->out;
@@ -258,7 +268,7 @@ static void begin(void *context, const struct track *track, const struct slice *
 	end_packet(perfetto, packet);
 }
 
-static void end(void *context, const struct track *track, uint64_t time_ns)
+static void end_slice(void *context, const struct track *track, uint64_t time_ns)
 {
 	struct perfetto *perfetto = context;
 	const size_t packet = begin_packet(perfetto, time_ns);
@@ -267,7 +277,8 @@ static void end(void *context, const struct track *track, uint64_t time_ns)
 	end_packet(perfetto, packet);
 }
 
-static void count(void *context, const struct track *track, uint64_t time_ns, long double value)
+static void write_counter_value(void *context, const struct track *track, uint64_t time_ns,
+				long double value)
 {
 	struct perfetto *perfetto = context;
 	struct buffer *out = &perfetto->out;
@@ -294,10 +305,11 @@ static void perfetto_done(struct perfetto *perfetto)
 static int write_perfetto(FILE *file, const struct export_request *request)
 {
 	CLEANUP(perfetto_done) struct perfetto perfetto = { file, request->model };
+	const struct trace_writer writer = { declare_track, begin_slice, end_slice,
+					     write_counter_value, &perfetto };
 
-	write_opening(&perfetto);
-	const int result = trace_write(
-		request->model, &(struct trace_writer){ declare, begin, end, count, &perfetto });
+	write_first_packet(&perfetto);
+	const int result = trace_write(request->model, &writer);
 
 	flush(&perfetto);
 	return perfetto.out.failed || perfetto.definitions.failed ? -ENOMEM : result;

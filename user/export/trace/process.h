@@ -1,4 +1,4 @@
-/* What a trace says about one process. */
+/* Makes the slice that represents one process in a trace. */
 #pragma once
 
 #include "analysis/build/target.h"
@@ -8,7 +8,10 @@ enum {
 	PROCESS_TEXT_ARGS = 10
 };
 
-/* Holds the latest slice's text. */
+/*
+ * Holds the text that the latest slice points to. Set `model` and build `steps` in a zeroed one. If
+ * `name.failed` is set afterwards, memory ran out.
+ */
 struct process_slicer {
 	const struct model *model;
 	struct steps steps;
@@ -27,6 +30,9 @@ void process_slicer_done(struct process_slicer *slicer);
 /* Returns the program and its target, if it has one. The text is valid until the next call. */
 struct bytes process_slice_name(struct process_slicer *slicer, const struct process *process);
 
-/* Its lifetime, with its arguments and cost. Returns 0 or -ENOMEM. */
+/*
+ * Makes a slice for the lifetime of a process, with its command and cost as arguments. The slice is
+ * valid until the next call. Returns 0 or -ENOMEM.
+ */
 int process_slice(struct process_slicer *slicer, const struct process *process,
 		  struct slice *ret_slice);

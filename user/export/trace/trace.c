@@ -6,7 +6,7 @@
 #include "export/trace/process.h"
 #include "view/loss.h"
 
-/* Viewers slow down past a few thousand rows. */
+/* Viewers slow down past a few thousand rows, so only this many get tracks of their own. */
 enum {
 	OWN_TRACK_PROCESSES = 100,
 	OWN_TRACK_THREADS = 1000,
@@ -22,44 +22,49 @@ struct trace {
 	struct series series;
 	uint64_t process_group; /* of the process being written, or 0 if it has no tracks */
 	uint64_t own_thread_tracks;
-	struct lanes shared; /* the threads without a track of their own; nodes index `sharers` */
-	VECTOR(struct series) sharers;
+	/* These hold the threads without a track of their own. A slot's node indexes the series. */
+	struct lanes shared_lanes;
+	VECTOR(struct series) shared_series;
 };
 
-static struct track declare(struct trace *trace, struct track track)
+static struct track declare_track(struct trace *trace, struct track track)
 {
 	track.id = ++trace->track_count;
-	trace->writer->declare(trace->writer->context, &track);
+	trace->writer->declare_track(trace->writer->context, &track);
 	return track;
 }
 
 static uint64_t declare_group(struct trace *trace, const char *name)
 {
-	return declare(trace, (struct track){ TRACK_GROUP, .name = bytes_of(name) }).id;
+	return declare_track(trace, (struct track){ TRACK_GROUP, .name = bytes_of(name) }).id;
 }
 
 static void begin_slice(struct trace *trace, const struct track *track, const struct slice *slice)
 {
-	trace->writer->begin(trace->writer->context, track, slice);
+	trace->writer->begin_slice(trace->writer->context, track, slice);
 }
 
 static void end_slice(struct trace *trace, const struct track *track, uint64_t time_ns)
 {
-	if (trace->writer->end)
-		trace->writer->end(trace->writer->context, track, time_ns);
+	if (trace->writer->end_slice)
+		trace->writer->end_slice(trace->writer->context, track, time_ns);
 }
 
-static void count(struct trace *trace, const struct track *track, uint64_t time_ns,
-		  long double value)
+static void write_counter_value(struct trace *trace, const struct track *track, uint64_t time_ns,
+				long double value)
 {
-	trace->writer->count(trace->writer->context, track, time_ns, value);
+	trace->writer->counter_value(trace->writer->context, track, time_ns, value);
 }
 
+/* Writes a slice for each entry of a series whose values are named states. */
 static void write_states(struct trace *trace, const struct track *track,
 			 const struct series *series)
 {
 	for (size_t at = 0; at < series_count(series); at++) {
-		/* A command's fork comes just before the capture, where a trace has no time. */
+		/*
+		 * The command is forked just before the capture starts, and a trace cannot show a
+		 * time before its start.
+		 */
 		const uint64_t start_ns =
 			MAX(series_entry(series, at)->time_ns, model_start_ns(trace->model));
 		const struct slice slice = { start_ns,
@@ -78,31 +83,32 @@ static void write_series(struct trace *trace, uint64_t group, const struct serie
 
 	if (!series_count(series))
 		return;
-	const struct track track =
-		declare(trace, (struct track){ is_enum ? TRACK_SLICES : TRACK_COUNTER,
-					       .group = group, .name = buffer_bytes(&series->name),
-					       .units = series->units });
+	const struct track track = declare_track(
+		trace,
+		(struct track){ is_enum ? TRACK_SLICES : TRACK_COUNTER, .group = group,
+				.name = buffer_bytes(&series->name), .units = series->units });
 
 	if (is_enum) {
 		write_states(trace, &track, series);
 		return;
 	}
 	for (size_t at = 0; at < series_count(series); at++)
-		count(trace, &track, series_entry(series, at)->time_ns,
-		      series_entry(series, at)->number);
-	/* A viewer would hold the last level until the trace ends. */
+		write_counter_value(trace, &track, series_entry(series, at)->time_ns,
+				    series_entry(series, at)->number);
+	/* End the counter at zero, or a viewer would show its last value until the trace ends. */
 	if (series->process && series->process->exit_info.end_ns)
-		count(trace, &track, series->end_ns, 0);
+		write_counter_value(trace, &track, series->end_ns, 0);
 }
 
 static struct track declare_counter(struct trace *trace, uint64_t group, const char *name,
 				    const char *units)
 {
-	return declare(trace, (struct track){ TRACK_COUNTER, .group = group, .name = bytes_of(name),
-					      .units = bytes_of(units) });
+	return declare_track(trace,
+			     (struct track){ TRACK_COUNTER, .group = group, .name = bytes_of(name),
+					     .units = bytes_of(units) });
 }
 
-/* Whatever the capture missed is a slice, so that it stays with the trace. */
+/* Writes what the capture missed as a slice, so that whoever opens the trace sees it. */
 static int write_loss(struct trace *trace, uint64_t group)
 {
 	CLEANUP(buffer_done) struct buffer text = { 0 };
@@ -111,14 +117,14 @@ static int write_loss(struct trace *trace, uint64_t group)
 	describe_loss(&text, model);
 	if (!text.length)
 		return text.failed ? -ENOMEM : 0;
-	const struct track track = declare(
+	const struct track track = declare_track(
 		trace, (struct track){ TRACK_SLICES, .group = group, .name = bytes_of("loss") });
 	const struct slice_arg what = { "what", { text.data, text.length - 1 } };
-	const bool is_dated = model->loss.to_ns && !model->loss.gaps;
+	const bool has_times = model->loss.to_ns && !model->loss.gaps;
 	const uint64_t end_ns =
-		MAX(MIN(is_dated ? model->loss.to_ns : UINT64_MAX, model_end_ns(model)),
+		MAX(MIN(has_times ? model->loss.to_ns : UINT64_MAX, model_end_ns(model)),
 		    model_start_ns(model));
-	const uint64_t start_ns = MAX(is_dated ? model->loss.from_ns : 0, model_start_ns(model));
+	const uint64_t start_ns = MAX(has_times ? model->loss.from_ns : 0, model_start_ns(model));
 
 	begin_slice(trace, &track,
 		    &(struct slice){ MIN(start_ns, end_ns), end_ns, "loss",
@@ -127,6 +133,7 @@ static int write_loss(struct trace *trace, uint64_t group)
 	return 0;
 }
 
+/* Writes the counters for the whole recording. A load is written only when it changes. */
 static int write_overview(struct trace *trace)
 {
 	CLEANUP(timeline_done) struct timeline timeline = { 0 };
@@ -147,13 +154,13 @@ static int write_overview(struct trace *trace)
 				round((load ? step->waiting : step->running) * 1000) / 1000;
 
 			if (level != levels[load])
-				count(trace, &loads[load], timeline_step_start_ns(&timeline, at),
-				      level);
+				write_counter_value(trace, &loads[load],
+						    timeline_step_start_ns(&timeline, at), level);
 			levels[load] = level;
 		}
 	}
 	VECTOR_FOR_EACH(level, &timeline.memory)
-		count(trace, &memory, level->time_ns, level->rss_bytes);
+		write_counter_value(trace, &memory, level->time_ns, level->rss_bytes);
 	return write_loss(trace, group);
 }
 
@@ -170,7 +177,10 @@ static int write_marks(struct trace *trace)
 	return 0;
 }
 
-/* Returns a track like the first lane's; the others' ids follow it. */
+/*
+ * Declares a group with a track for each lane, and returns the first lane's track. The other lanes
+ * have the ids that follow.
+ */
 static struct track declare_lanes(struct trace *trace, const char *group_name, uint32_t lane_count)
 {
 	const uint64_t group = declare_group(trace, group_name);
@@ -178,25 +188,27 @@ static struct track declare_lanes(struct trace *trace, const char *group_name, u
 
 	for (uint32_t lane = 0; lane < lane_count; lane++) {
 		(void)snprintf(name, sizeof(name), "lane %u", lane + 1);
-		declare(trace,
-			(struct track){ TRACK_SLICES, .group = group, .name = bytes_of(name) });
+		declare_track(trace, (struct track){ TRACK_SLICES, .group = group,
+						     .name = bytes_of(name) });
 	}
 	return (struct track){ TRACK_SLICES, group + 1, group };
 }
 
-/* The slices of a lane that have begun and not ended. */
+/* These are the slices of a lane that have begun and not yet ended. */
 struct open_lane {
 	uint32_t first_row;
 	uint32_t depth;
 };
 
-static void close_lane(struct trace *trace, const struct track *track, struct open_lane *lane,
-		       const uint64_t *row_ends_ns, uint32_t depth)
+/* Ends the innermost open slices of a lane until only `depth` of them remain. */
+static void end_open_slices(struct trace *trace, const struct track *track, struct open_lane *lane,
+			    const uint64_t *row_ends_ns, uint32_t depth)
 {
 	while (lane->depth > depth)
 		end_slice(trace, track, row_ends_ns[lane->first_row + --lane->depth]);
 }
 
+/* Writes a slice for every process, nested under its parent where it fits. */
 static int write_lanes(struct trace *trace)
 {
 	CLEANUP(lanes_done) struct lanes lanes = { 0 };
@@ -216,14 +228,14 @@ static int write_lanes(struct trace *trace)
 				  &slice) < 0)
 			return -ENOMEM;
 		track.id = first_id + slot->lane;
-		close_lane(trace, &track, &open[slot->lane], row_ends_ns, slot->level);
+		end_open_slices(trace, &track, &open[slot->lane], row_ends_ns, slot->level);
 		open[slot->lane] = (struct open_lane){ slot->row - slot->level, slot->level + 1 };
 		row_ends_ns[slot->row] = slot->end_ns;
 		begin_slice(trace, &track, &slice);
 	}
 	for (uint32_t lane = 0; lane < lanes.lane_count; lane++) {
 		track.id = first_id + lane;
-		close_lane(trace, &track, &open[lane], row_ends_ns, 0);
+		end_open_slices(trace, &track, &open[lane], row_ends_ns, 0);
 	}
 	return 0;
 }
@@ -233,15 +245,15 @@ static int on_thread_series(void *context, const struct series *series)
 {
 	struct trace *trace = context;
 	const struct lane_slot slot = { series->start_ns, series->end_ns,
-					(uint32_t)trace->sharers.count };
+					(uint32_t)trace->shared_series.count };
 
 	if (trace->process_group && trace->own_thread_tracks < OWN_TRACK_THREADS) {
 		trace->own_thread_tracks++;
 		write_series(trace, trace->process_group, series);
 		return 0;
 	}
-	if (vector_push(&trace->shared.slots, slot) < 0 ||
-	    vector_push(&trace->sharers, *series) < 0)
+	if (vector_push(&trace->shared_lanes.slots, slot) < 0 ||
+	    vector_push(&trace->shared_series, *series) < 0)
 		return -ENOMEM;
 	/* `series` points to trace->series, whose memory now belongs to the copy. */
 	trace->series = (struct series){ 0 };
@@ -250,19 +262,19 @@ static int on_thread_series(void *context, const struct series *series)
 
 static int write_process(struct trace *trace, const struct process *process, bool has_own_tracks)
 {
-	static int (*const fillers[])(const struct model *, const struct process *,
-				      struct series *) = { history_of_lifecycle, history_of_cpu,
-							   history_of_rss };
+	static int (*const series_builders[])(const struct model *, const struct process *,
+					      struct series *) = { history_of_lifecycle,
+								   history_of_cpu, history_of_rss };
 
 	trace->process_group = 0;
 	if (has_own_tracks) {
 		const struct track track = { TRACK_PROCESS, .process = process,
 					     .name = process_slice_name(&trace->slicer, process) };
 
-		trace->process_group = declare(trace, track).id;
+		trace->process_group = declare_track(trace, track).id;
 	}
-	for (size_t at = 0; has_own_tracks && at < ARRAY_SIZE(fillers); at++) {
-		if (fillers[at](trace->model, process, &trace->series) < 0)
+	for (size_t at = 0; has_own_tracks && at < ARRAY_SIZE(series_builders); at++) {
+		if (series_builders[at](trace->model, process, &trace->series) < 0)
 			return -ENOMEM;
 		write_series(trace, trace->process_group, &trace->series);
 	}
@@ -270,7 +282,10 @@ static int write_process(struct trace *trace, const struct process *process, boo
 				     (struct series_visitor){ on_thread_series, trace });
 }
 
-/* In order of birth, since a reader gives a pid's name to its latest holder. */
+/*
+ * Writes the tracks of the costliest processes. They go in order of start, because a viewer names a
+ * reused pid after the last process that had it.
+ */
 static int write_processes(struct trace *trace)
 {
 	CLEANUP_FREE bool *has_own_tracks =
@@ -283,17 +298,18 @@ static int write_processes(struct trace *trace)
 	return result;
 }
 
+/* Packs the threads that got no track of their own into as few lanes as possible. */
 static int write_shared_threads(struct trace *trace)
 {
-	if (!trace->sharers.count)
+	if (!trace->shared_series.count)
 		return 0;
-	if (lanes_pack(&trace->shared) < 0)
+	if (lanes_pack(&trace->shared_lanes) < 0)
 		return -ENOMEM;
-	struct track track = declare_lanes(trace, "other threads", trace->shared.lane_count);
+	struct track track = declare_lanes(trace, "other threads", trace->shared_lanes.lane_count);
 	const uint64_t first_id = track.id;
 
-	VECTOR_FOR_EACH(slot, &trace->shared.slots) {
-		const struct series *series = &trace->sharers.items[slot->node];
+	VECTOR_FOR_EACH(slot, &trace->shared_lanes.slots) {
+		const struct series *series = &trace->shared_series.items[slot->node];
 		const struct slice_arg name = { "recorder", buffer_bytes(&series->name) };
 
 		track.id = first_id + slot->lane;
@@ -309,10 +325,10 @@ static int write_shared_threads(struct trace *trace)
 
 static void trace_done(struct trace *trace)
 {
-	VECTOR_FOR_EACH(series, &trace->sharers)
+	VECTOR_FOR_EACH(series, &trace->shared_series)
 		series_done(series);
-	vector_done(&trace->sharers);
-	lanes_done(&trace->shared);
+	vector_done(&trace->shared_series);
+	lanes_done(&trace->shared_lanes);
 	series_done(&trace->series);
 	process_slicer_done(&trace->slicer);
 	subtree_done(&trace->tree);

@@ -1,4 +1,8 @@
-/* A recording as tracks of slices and counters: one layout, which two formats write. */
+/*
+ * Lays a recording out as a trace, which chrome.c and perfetto.c then encode. A trace is made of
+ * tracks, the rows of a trace viewer. A track holds either slices, which are named intervals, or
+ * the values of a counter.
+ */
 #pragma once
 
 #include "analysis/history.h"
@@ -7,15 +11,15 @@
 
 enum track_kind {
 	TRACK_GROUP,
-	TRACK_PROCESS, /* a group for one lifetime */
+	TRACK_PROCESS, /* a group that holds one process's tracks */
 	TRACK_SLICES,
 	TRACK_COUNTER
 };
 
 struct track {
 	enum track_kind kind;
-	uint64_t id; /* from 1, in order of declaration, which is the order to show them in */
-	uint64_t group;
+	uint64_t id;	/* from 1, in order of declaration, which is the order to show them in */
+	uint64_t group; /* the id of the track that contains this one, or 0 */
 	struct bytes name;
 	struct bytes units;
 	const struct process *process;
@@ -37,15 +41,17 @@ struct slice {
 };
 
 /*
- * Text is arbitrary bytes. A track is declared before its first use. Its slices come in order of
- * time and nest, and each has its end. A writer remembers its own failures.
+ * A format implements these callbacks. All text is arbitrary bytes. A track is declared before its
+ * first use. Its slices come in order of time, they nest, and each one is ended. The callbacks
+ * return nothing, so a writer has to remember its own failures.
  */
 struct trace_writer {
-	void (*declare)(void *context, const struct track *track);
-	void (*begin)(void *context, const struct track *track, const struct slice *slice);
-	void (*end)(void *context, const struct track *track, uint64_t time_ns); /* optional */
-	void (*count)(void *context, const struct track *track, uint64_t time_ns,
-		      long double value);
+	void (*declare_track)(void *context, const struct track *track);
+	void (*begin_slice)(void *context, const struct track *track, const struct slice *slice);
+	void (*end_slice)(void *context, const struct track *track,
+			  uint64_t time_ns); /* optional */
+	void (*counter_value)(void *context, const struct track *track, uint64_t time_ns,
+			      long double value);
 	void *context;
 };
 

@@ -1,4 +1,7 @@
-/* Keeps the address and the view equal, in both directions, so that any view can be linked to. */
+/*
+ * Keeps the URL's fragment and the view in step, in both directions, so that any view can be linked
+ * to.
+ */
 /* global NONE, recording, view, watch, update, showRange, search, byId */
 /* exported startAddress */
 "use strict";
@@ -27,7 +30,10 @@ function addressOf(shown) {
 	return `#${fields}`;
 }
 
-/* `method` is "replaceState", or "pushState" for a view that Back should leave again. */
+/*
+ * Writes the view to the address. `method` is "replaceState", or "pushState" to add a step that the
+ * Back button undoes.
+ */
 function saveView(method) {
 	/* A sandboxed frame, as some CI servers use, may not change its address. */
 	const mayChange = self.origin !== "null" || location.protocol === "file:";
@@ -36,7 +42,7 @@ function saveView(method) {
 		history[method](null, "", addressOf(view));
 }
 
-/* Scrolls to a section, and gives it the keyboard. */
+/* Scrolls to a section, and gives it the keyboard focus. */
 function goToSection(section) {
 	byId(section).scrollIntoView();
 	byId(section === "timeline" ? "tracks" : section).focus({ preventScroll: true });
@@ -86,7 +92,7 @@ function followLink(event, section) {
 }
 
 /* Returns a function that saves the view at once or, after a burst of changes, a moment later. */
-function limitedSaver(links) {
+function rateLimitedSaver(links) {
 	let allowance = SAVE_BURST;
 	let isWaiting = false;
 
@@ -95,7 +101,7 @@ function limitedSaver(links) {
 		if (isWaiting)
 			return;
 		saveView("replaceState");
-		/* These addresses serve a link that is copied, or opened in a new tab. */
+		/* Update the header's links too, in case one is copied or opened in a new tab. */
 		links.forEach((link, at) => (link.href = addressOf({ ...view, section: SECTIONS[at] })));
 		allowance--;
 	}
@@ -116,5 +122,5 @@ function startAddress() {
 	addEventListener("hashchange", loadView);
 	addEventListener("scroll", checkSection);
 	links.forEach((link, at) => (link.onclick = (event) => followLink(event, SECTIONS[at])));
-	watch(["from", "to", "selected", "step", "query", "layout", ...TEXT_FIELDS], limitedSaver(links));
+	watch(["from", "to", "selected", "step", "query", "layout", ...TEXT_FIELDS], rateLimitedSaver(links));
 }

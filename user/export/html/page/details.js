@@ -1,14 +1,14 @@
-/* The panel about the selected process. */
+/* Shows the panel about the selected process. */
 /* global NONE, recording, imageOf, nameOf, labelOf, targetOf, colourOf, formatMetric, sumOf, peakOf */
 /* global childrenOf, subtreeOf, view, watch, select, reveal, byId, element, fill, button, swatch */
-/* global formatCount, formatFigure, formatInstant, plural, shorten */
-/* global STATES, statesSection, selectedStep, earlierText, hideTooltip */
+/* global formatCount, formatMeasurement, formatInstant, plural, shorten */
+/* global STATES, statesSection, selectedStep, preexistingText, hideTooltip */
 /* exported section, startDetails, closeDetails, toggleDetailsFocus */
 "use strict";
 
 const LISTED_RELATIVES = 12;
 
-/* Where the keyboard goes back to when the panel closes. */
+/* This element gets the focus back when the panel closes. */
 let detailsOpener = null;
 
 function section(heading, ...content) {
@@ -26,13 +26,13 @@ function commandSection(process) {
 	return section(["Command", copy], text);
 }
 
-function figuresSection(process) {
+function metricsSection(process) {
 	const members = subtreeOf(process);
-	const mayBeShort = members.some((member) => recording.mayOwnLoss[member]);
-	const whole = (metric) => {
-		const figure = metric === "rss" ? peakOf(metric, members) : sumOf(metric, members);
+	const mayBeIncomplete = members.some((member) => recording.mayOwnLoss[member]);
+	const subtreeTotal = (metric) => {
+		const total = metric === "rss" ? peakOf(metric, members) : sumOf(metric, members);
 
-		return metric === "wall" ? { value: null } : { ...figure, isBound: figure.isBound || mayBeShort };
+		return metric === "wall" ? { value: null } : { ...total, isBound: total.isBound || mayBeIncomplete };
 	};
 	const { wall, rss } = recording.metrics;
 	/* A metric that the whole recording lacks gets no row, and the states have their own section. */
@@ -46,16 +46,16 @@ function figuresSection(process) {
 		rows.map(([metric, { label, unit, help }]) => Object.assign(element("tr",
 			element("td", label, hasTree && metric === "rss" && " (largest one)"),
 			element("td", formatMetric(metric, process)),
-			hasTree && element("td", formatFigure(whole(metric), unit))), { title: help }))));
+			hasTree && element("td", formatMeasurement(subtreeTotal(metric), unit))), { title: help }))));
 }
 
-function relative(process) {
+function processItem(process) {
 	return element("li",
 		button("plain", () => select(process), swatch(colourOf(process)), shorten(labelOf(process), 100)),
 		element("span.muted", formatMetric("wall", process)));
 }
 
-function omitted(count) {
+function moreItem(count) {
 	return count > 0 && element("li.muted", `${formatCount(count)} more`);
 }
 
@@ -69,7 +69,7 @@ function ancestrySection(process) {
 	const nearest = others.slice(-LISTED_RELATIVES);
 
 	return ancestors.length && section("Ancestry, from the top",
-		element("ol.ancestry", relative(root), omitted(others.length - nearest.length), nearest.map(relative)));
+		element("ol", processItem(root), moreItem(others.length - nearest.length), nearest.map(processItem)));
 }
 
 function childrenSection(process) {
@@ -77,7 +77,8 @@ function childrenSection(process) {
 	const children = childrenOf(process).sort((a, b) => values[b] - values[a]);
 
 	return children.length && section("Children, longest first",
-		element("ol", children.slice(0, LISTED_RELATIVES).map(relative), omitted(children.length - LISTED_RELATIVES)));
+		element("ol", children.slice(0, LISTED_RELATIVES).map(processItem),
+			moreItem(children.length - LISTED_RELATIVES)));
 }
 
 function factsSection(process) {
@@ -104,7 +105,7 @@ function factsSection(process) {
 function detailsHeader(process) {
 	const { start, startedEarlier, windowStart, status, failed, path } = recording;
 	const step = selectedStep();
-	const started = startedEarlier[process] ? earlierText() :
+	const started = startedEarlier[process] ? preexistingText() :
 		windowStart ? `${formatInstant(start[process], 1e6)} into the window` :
 		`at ${formatInstant(start[process], 1e6)}`;
 
@@ -121,7 +122,7 @@ function detailsHeader(process) {
 	];
 }
 
-function noteOpener(node) {
+function rememberOpener(node) {
 	if (node && !byId("details").contains(node))
 		detailsOpener = node;
 }
@@ -132,7 +133,7 @@ function returnFocus() {
 	(isUsable ? detailsOpener : byId("tracks")).focus({ preventScroll: true });
 }
 
-/* Moves the keyboard to the panel, or from the panel back to where it was. */
+/* Moves the focus to the panel, or from the panel back to where it was. */
 function toggleDetailsFocus() {
 	if (byId("details").contains(document.activeElement))
 		returnFocus();
@@ -146,8 +147,11 @@ function closeDetails() {
 	select(NONE);
 }
 
-/* Text above wraps anew, but what the reader was on stays where it is. */
-function makeRoom(hasDetails) {
+/*
+ * Narrows the page for the panel, or widens it again. That rewraps the text above, so this scrolls
+ * to keep the focused element or the timeline in the same place.
+ */
+function makeRoomForPanel(hasDetails) {
 	const focused = document.activeElement;
 	const anchor = byId("main").contains(focused) && !byId("details").contains(focused) ? focused : byId("tracks");
 	const { top } = anchor.getBoundingClientRect();
@@ -165,16 +169,18 @@ function showDetails() {
 
 	panel.hidden = byId("to-details").hidden = process === NONE;
 	hideTooltip();
-	makeRoom(!panel.hidden);
+	makeRoomForPanel(!panel.hidden);
 	if (panel.hidden)
 		return;
-	noteOpener(focused);
-	fill(panel, [detailsHeader, commandSection, statesSection, ancestrySection, figuresSection, childrenSection,
+	rememberOpener(focused);
+	fill(panel, [detailsHeader, commandSection, statesSection, ancestrySection, metricsSection, childrenSection,
 		factsSection].map((part) => element("div", part(process))));
 	panel.scrollTop = 0;
 	/* A screen reader speaks this text. */
 	byId("announcer").textContent = `${shorten(labelOf(process), 100)}, ${formatMetric("wall", process)}`;
-	/* The timeline and the search keep the keyboard, since their keys go on to the next process. */
+	/*
+	 * The timeline and the search keep the focus, since their keys go on to the next process.
+	 */
 	if (!byId("tracks").contains(focused) && !byId("finder").contains(focused))
 		panel.focus({ preventScroll: true });
 	/* In a narrow window the panel lies over the page, perhaps over the bar that was clicked. */
@@ -184,6 +190,6 @@ function showDetails() {
 
 function startDetails() {
 	byId("to-details").onclick = toggleDetailsFocus;
-	byId("details").addEventListener("focusin", (event) => noteOpener(event.relatedTarget));
+	byId("details").addEventListener("focusin", (event) => rememberOpener(event.relatedTarget));
 	watch(["selected", "step"], showDetails);
 }

@@ -1,4 +1,7 @@
-/* Building the document. Text only ever becomes text nodes, so no name can act as markup. */
+/*
+ * These helpers build the document. Text only ever becomes text nodes, so no name can act as
+ * markup.
+ */
 /* exported byId, element, fill, button, swatch, choices, showTooltip, hideTooltip */
 "use strict";
 
@@ -6,7 +9,10 @@ function byId(id) {
 	return document.getElementById(id);
 }
 
-/* Children are nodes, strings or arrays of them. Whatever is false or empty is left out. */
+/*
+ * Replaces a node's children with nodes, strings or arrays of them. False or empty ones are left
+ * out.
+ */
 function fill(node, ...children) {
 	node.textContent = "";
 	for (const child of children.flat(2).filter(Boolean))
@@ -14,7 +20,7 @@ function fill(node, ...children) {
 	return node;
 }
 
-/* `kind` is a tag and its classes, as in "span.muted". */
+/* Creates an element. `kind` is a tag and its classes, as in "span.muted". */
 function element(kind, ...children) {
 	const [tag, ...classes] = kind.split(".");
 	const node = document.createElement(tag);
@@ -27,7 +33,7 @@ function button(classes, onClick, ...children) {
 	return Object.assign(element(`button.${classes}`, ...children), { type: "button", onclick: onClick });
 }
 
-/* `colour` names a custom property of the style sheet. */
+/* Creates a small coloured square. `colour` names a custom property of the style sheet. */
 function swatch(colour, kind = "span.swatch") {
 	const node = element(kind);
 

@@ -1,6 +1,6 @@
-/* The flame graph. A frame comes after its parent, and frame 0 holds everything. */
-/* global NONE, LOWER_BOUND, recording, programColour, makeFigure, view, watch, update, isMatch */
-/* global byId, element, fill, button, choices, showTooltip, hideTooltip, formatFigure, formatShare, plural */
+/* Draws the flame graph. In the data a frame comes after its parent, and frame 0 is the root. */
+/* global NONE, LOWER_BOUND, recording, programColour, makeMeasurement, view, watch, update, isMatch */
+/* global byId, element, fill, button, choices, showTooltip, hideTooltip, formatMeasurement, formatShare, plural */
 /* exported startFlame */
 "use strict";
 
@@ -10,17 +10,18 @@ const WEIGHTS = ["cpu", "runqueue", "read", "write", "sleeping", "uninterruptibl
 
 const flame = { metric: "cpu", focus: 0, frames: [], buttons: new Map() };
 
+/* Adds up the chosen metric for each frame, including its descendants. */
 function weighFrames() {
-	const { values, doubts, lost } = recording.metrics[flame.metric];
+	const { values, doubts: qualities, lost } = recording.metrics[flame.metric];
 	const frames = recording.frames.name.map((name, at) =>
-		({ name, parent: recording.frames.parent[at], value: 0, doubts: 0, processes: 0, children: [] }));
+		({ name, parent: recording.frames.parent[at], value: 0, quality: 0, processes: 0, children: [] }));
 
 	recording.frame.forEach((at, process) => {
 		const frame = frames[at];
 
 		frame.value += values[process] || 0;
 		frame.processes++;
-		frame.doubts |= doubts[process] | (recording.mayOwnLoss[process] ? LOWER_BOUND : 0);
+		frame.quality |= qualities[process] | (recording.mayOwnLoss[process] ? LOWER_BOUND : 0);
 		frame.hasMatch = frame.hasMatch || isMatch(process);
 	});
 	frames[recording.frames.lost].value += lost;
@@ -31,7 +32,7 @@ function weighFrames() {
 
 		parent.value += frame.value;
 		parent.processes += frame.processes;
-		parent.doubts |= frame.doubts;
+		parent.quality |= frame.quality;
 		parent.children.push(at);
 	}
 	frames.forEach(({ children }) => children.sort((a, b) => frames[b].value - frames[a].value));
@@ -44,14 +45,15 @@ function focusFrame(at) {
 	update({ frame: at ? String(at) : "" });
 }
 
+/* Creates a frame's button. `isAbove` is true for the ancestors of the widened frame. */
 function addFrame({ at, left, width, depth }, isAbove) {
 	const frame = flame.frames[at];
 	const { unit, label, total } = recording.metrics[flame.metric];
-	const figure = formatFigure(at ? makeFigure(frame.value, frame.doubts) : total, unit);
-	const facts = `${label} ${figure} (${formatShare(frame.value, flame.frames[0].value)}) ` +
+	const amount = formatMeasurement(at ? makeMeasurement(frame.value, frame.quality) : total, unit);
+	const facts = `${label} ${amount} (${formatShare(frame.value, flame.frames[0].value)}) ` +
 		`in ${plural(frame.processes, "process", "processes")}`;
 	const kind = isAbove || !at ? "above" : view.matches && !frame.hasMatch ? "faded" : "";
-	const node = button(`plain.${kind}`, () => focusFrame(at), width > 28 && frame.name, width > 100 && ` ${figure}`);
+	const node = button(`plain.${kind}`, () => focusFrame(at), width > 28 && frame.name, width > 100 && ` ${amount}`);
 
 	node.style.setProperty("--colour", `var(--${programColour(frame.name)})`);
 	Object.assign(node.style, { left: `${left}px`, width: `${width - 1}px`, top: `${depth * FRAME_HEIGHT_PX}px` });

@@ -1,9 +1,10 @@
 /*
- * Processes as bars. A row is { bars, start, end, processOf, colourOf }: `bars` index the two columns of
- * times, in order and without overlap. Drawing costs as much as the pixels, whatever the count.
+ * Draws processes as bars in rows. A row is { bars, highlighted, start, end, processOf, colourOf }.
+ * `bars` holds indexes into the columns `start` and `end`, in order of time and without overlap.
+ * The cost of drawing depends on the number of pixels, not on the number of processes.
  */
 /* global NONE, recording, view, labelOf, targetOf, colourOf, stepColourOf, subtreeOf, selectedStep, byId */
-/* global paint, beginDrawing, fillSpan, cutToFit, drawGrid, xOf, timeAt, firstWhere */
+/* global styleValue, beginDrawing, fillSpan, truncateToFit, drawGrid, xOf, timeAt, firstWhere */
 /* exported lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, barAt, markSelection */
 "use strict";
 
@@ -16,9 +17,9 @@ const lanes = { path: null, rows: [], rowHeight: 0, marked: [] };
 function arrangePath() {
 	const { process, start, end } = recording.path;
 	const bars = process.map((_, at) => at);
-	const notable = view.matches ? bars.filter((bar) => view.matches[process[bar]]) : [];
+	const highlighted = view.matches ? bars.filter((bar) => view.matches[process[bar]]) : [];
 
-	lanes.path = { bars, notable, start, end, processOf: (bar) => process[bar], colourOf: stepColourOf };
+	lanes.path = { bars, highlighted, start, end, processOf: (bar) => process[bar], colourOf: stepColourOf };
 }
 
 function arrangeLanes() {
@@ -30,8 +31,8 @@ function arrangeLanes() {
 	lanes.rowHeight = isNested || laneOfRow.length > 12 ? 17 : 22;
 	lanes.rows = laneOfRow.map((lane, at) => ({
 		bars: [],
-		/* Drawn over the rest, so that no crowd hides them. */
-		notable: [],
+		/* These are drawn last, so that other bars in the same pixel cannot hide them. */
+		highlighted: [],
 		start,
 		end,
 		processOf,
@@ -43,11 +44,14 @@ function arrangeLanes() {
 			return;
 		lanes.rows[at].bars.push(process);
 		if (view.matches ? view.matches[process] : failed[process])
-			lanes.rows[at].notable.push(process);
+			lanes.rows[at].highlighted.push(process);
 	});
-	/* Births before the start all count as the start, and an empty bar must precede its successor. */
-	for (const { bars, notable } of lanes.rows)
-		[bars, notable].forEach((list) => list.sort((a, b) => start[a] - start[b] || end[a] - end[b]));
+	/*
+	 * Processes that began before the recording all start at 0, so sort by the end as well. A
+	 * bar of no length must come before the one that follows it.
+	 */
+	for (const { bars, highlighted } of lanes.rows)
+		[bars, highlighted].forEach((list) => list.sort((a, b) => start[a] - start[b] || end[a] - end[b]));
 	const height = lanes.rows.length ? lanes.rows[lanes.rows.length - 1].top + lanes.rowHeight : 0;
 	const shown = Math.min(height, Math.max(Math.round(view.height * TALLEST_SHARE), 8 * lanes.rowHeight));
 
@@ -55,8 +59,11 @@ function arrangeLanes() {
 	byId("scroller").style.height = byId("lanes").style.height = `${shown}px`;
 }
 
-/* The first bar from `at` on that lasts until that time. It is usually near, so strides grow. */
-function nextReaching(bars, end, at, time) {
+/*
+ * Returns the position of the first bar from `at` on that ends at or after `time`. That bar is
+ * usually near, so the search starts with small strides and doubles them.
+ */
+function firstBarEndingAfter(bars, end, at, time) {
 	for (let stride = 1; at < bars.length && end[bars[at]] < time;) {
 		if (stride > 1 && (at + stride >= bars.length || end[bars[at + stride]] >= time)) {
 			stride >>= 1;
@@ -69,19 +76,19 @@ function nextReaching(bars, end, at, time) {
 }
 
 /*
- * Calls `draw(process, left, right)` for what is visible. A pixel goes to the bar that covers its
- * middle, or else to any bar in it, so a crowd shows its programs in proportion.
+ * Calls `draw(process, left, right)` for each visible bar. A pixel goes to the bar that covers its
+ * middle, or else to any bar in it, so many tiny bars show their programs in proportion.
  */
 function forEachVisible({ start, end, processOf }, bars, draw) {
 	for (let x = 0, at = 0; x < view.width && at < bars.length;) {
 		const from = timeAt(x);
 		const middle = timeAt(x + 0.5);
 
-		at = nextReaching(bars, end, at, from);
+		at = firstBarEndingAfter(bars, end, at, from);
 		if (at === bars.length || start[bars[at]] > view.to)
 			return;
 		if (end[bars[at]] < middle) {
-			const covering = nextReaching(bars, end, at, middle);
+			const covering = firstBarEndingAfter(bars, end, at, middle);
 
 			at = covering < bars.length && start[bars[covering]] <= middle ? covering : at;
 		}
@@ -93,15 +100,21 @@ function forEachVisible({ start, end, processOf }, bars, draw) {
 	}
 }
 
-/* The end of a path says more than its directories, so those go first. */
+/*
+ * Returns a label that fits the width. Directories are dropped first, since the file's name says
+ * more.
+ */
 function fitLabel(context, process, width) {
 	const text = labelOf(process);
 	const forms = targetOf(process) ? [text, text.replace(/ .*\//, " "), text.replace(/^\S* (.*\/)?/, "")] : [text];
 
-	return forms.find((form) => context.measureText(form).width <= width) || cutToFit(context, forms.pop(), width);
+	return forms.find((form) => context.measureText(form).width <= width) || truncateToFit(context, forms.pop(), width);
 }
 
-/* Neighbours of one colour become one rectangle: without a GPU, each call is what costs. */
+/*
+ * Adds a rectangle, and merges it with the previous one if they touch and have the same colour.
+ * Without a GPU, the number of drawing calls decides the speed.
+ */
 function addRun(runs, colour, left, right) {
 	const last = runs.length ? runs[runs.length - 1] : null;
 
@@ -113,7 +126,7 @@ function addRun(runs, colour, left, right) {
 
 function fillRuns(context, runs, top, height) {
 	for (const colour of new Set(runs.map((run) => run.colour))) {
-		context.fillStyle = paint(colour);
+		context.fillStyle = styleValue(colour);
 		for (const run of runs) {
 			if (run.colour === colour)
 				fillSpan(context, run.left, run.right, top, height);
@@ -141,7 +154,7 @@ function drawBars(context, row, bars, top, height) {
 	fillRuns(context, bodies, top, height);
 	fillRuns(context, underlines, top + height - 3, 3);
 	fillRuns(context, corners, top, 6);
-	context.fillStyle = paint("ink");
+	context.fillStyle = styleValue("ink");
 	labels.forEach(([text, x]) => text && context.fillText(text, x, top + height / 2));
 }
 
@@ -149,18 +162,18 @@ function drawRow(context, row, top, height) {
 	context.globalAlpha = view.matches ? 0.2 : 1;
 	drawBars(context, row, row.bars, top, height);
 	context.globalAlpha = 1;
-	drawBars(context, row, row.notable, top, height);
+	drawBars(context, row, row.highlighted, top, height);
 }
 
 function outline(context, from, to, top, height) {
 	const left = Math.max(xOf(from), -4);
 
-	context.strokeStyle = paint("text");
+	context.strokeStyle = styleValue("text");
 	context.lineWidth = 2;
 	context.strokeRect(left, top + 1, Math.max(Math.min(xOf(to), view.width + 4) - left, 2), height - 2);
 }
 
-/* The row at that height in the whole of the lanes, or the next below it. */
+/* Returns the row at `y`, counted from the top of all the rows, or else the next row below. */
 function rowAt(y) {
 	return firstWhere(0, lanes.rows.length, (at) => lanes.rows[at].top + lanes.rowHeight > y);
 }
@@ -169,7 +182,10 @@ function rowOf(process) {
 	return lanes.rows[recording.layouts[view.layout].row[process]];
 }
 
-/* A parent that the layout leaves out is stood for by its descendants, if they are few. */
+/*
+ * Chooses the bars to outline and scrolls to them. If the layout leaves out the selected process,
+ * its descendants are outlined instead, provided that they are few.
+ */
 function markSelection() {
 	const FEW = 24;
 	const scroller = byId("scroller");
@@ -209,7 +225,7 @@ function drawPath() {
 		outline(context, row.start[step], row.end[step], 0, height);
 }
 
-/* The position in the row of the bar that is nearest to a time, and how far off it is. */
+/* Returns the position in the row of the bar that is nearest to a time, and its distance. */
 function barNear({ bars, start, end }, time) {
 	const next = firstWhere(0, bars.length, (at) => end[bars[at]] >= time);
 	const ahead = next < bars.length ? Math.max(start[bars[next]] - time, 0) : Infinity;
@@ -218,11 +234,11 @@ function barNear({ bars, start, end }, time) {
 	return behind < ahead ? { at: next - 1, distance: behind } : { at: next, distance: ahead };
 }
 
-/* The bar that the pointer is on, or NONE. A search's matches win over their neighbours. */
+/* Returns the bar under the pointer, or NONE. A match of the search wins over its neighbours. */
 function barAt(row, x) {
 	const REACH_PX = 3;
 
-	for (const bars of view.matches ? [row.notable, row.bars] : [row.bars]) {
+	for (const bars of view.matches ? [row.highlighted, row.bars] : [row.bars]) {
 		const { at, distance } = barNear({ ...row, bars }, timeAt(x));
 
 		if (distance <= timeAt(REACH_PX) - view.from)

@@ -33,7 +33,7 @@ function listenToSearchKeys() {
 	});
 }
 
-/* guard.js looks for this name, to tell that the file is whole. */
+/* guard.js drawingKeys for this name, to tell that the file is whole. */
 async function startPage() {
 	startTheme();
 	await loadRecording(byId("recording").textContent);
@@ -48,7 +48,7 @@ async function startPage() {
 	startFlame();
 	startTables();
 	startDetails();
-	/* After the watchers' first frame. */
+	/* Tell the tests that the page is ready, once the watchers have drawn their first frame. */
 	requestAnimationFrame(() => (document.body.dataset.ready = "true"));
 }
 

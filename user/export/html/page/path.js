@@ -1,18 +1,21 @@
 /*
- * Where the selection is on the critical path. A step is an index into the columns of
+ * Finds and moves the selection on the critical path. A step is an index into the columns of
  * `recording.path`. One process can be several steps, as make is between its jobs.
  */
-/* global NONE, recording, view, update, follow, clamp */
+/* global NONE, recording, view, update, panIntoView, clamp */
 /* exported stepOf, selectStep, selectedStep, walkPath */
 "use strict";
 
-/* The step that a process is part of, or NONE. Of several, it is the first to last until `time`. */
+/*
+ * Returns the step that a process is part of, or NONE. If there are several, it returns the first
+ * that ends at or after `time`, or else the last.
+ */
 function stepOf(process, time) {
-	const { process: owners, end } = recording.path;
-	const owner = recording.pathOwner[process];
-	const step = owners.findIndex((each, at) => each === owner && end[at] >= time);
+	const { process: stepProcesses, end } = recording.path;
+	const onPath = recording.pathOwner[process];
+	const step = stepProcesses.findIndex((each, at) => each === onPath && end[at] >= time);
 
-	return step === NONE ? owners.lastIndexOf(owner) : step;
+	return step === NONE ? stepProcesses.lastIndexOf(onPath) : step;
 }
 
 function selectedStep() {
@@ -23,10 +26,13 @@ function selectStep(step) {
 	const { process, start, end } = recording.path;
 
 	update({ selected: process[step], step });
-	follow(start[step], end[step]);
+	panIntoView(start[step], end[step]);
 }
 
-/* From a process that is off the path, this goes to the nearest step that starts after or before it. */
+/*
+ * Selects the next step, or for -1 the previous one. From a process that is not on the path, it
+ * goes to the nearest step that starts after or before that process.
+ */
 function walkPath(direction) {
 	const { start } = recording.path;
 	const last = start.length - 1;

@@ -1,26 +1,28 @@
-/* The canvases above the lanes: the time axis, phases, parallelism and memory. */
+/* Draws the canvases above the lanes: the time axis, phases, parallelism and memory. */
 /* global recording, view, byId, clamp, formatInstant, formatSize, plural, shorten */
-/* exported paint, readPaints, beginDrawing, fillSpan, xOf, timeAt, firstWhere */
-/* exported cutToFit, drawGrid, drawPlots, showReadings */
+/* exported styleValue, resetStyleValues, beginDrawing, fillSpan, xOf, timeAt, firstWhere */
+/* exported truncateToFit, drawGrid, drawPlots, showValuesAt */
 "use strict";
 
-const paints = new Map();
+const styleValues = new Map();
 let canvasFont = "";
 let cpuScale = null;
 
-function readPaints() {
-	paints.clear();
-	canvasFont = `11px ${paint("sans")}`;
+function resetStyleValues() {
+	styleValues.clear();
+	canvasFont = `11px ${styleValue("sans")}`;
 }
 
-/* The value of one of the style sheet's custom properties. */
-function paint(name) {
-	if (!paints.has(name))
-		paints.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
-	return paints.get(name);
+/*
+ * Returns the value of one of the style sheet's custom properties, cached until the theme changes.
+ */
+function styleValue(name) {
+	if (!styleValues.has(name))
+		styleValues.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
+	return styleValues.get(name);
 }
 
-/* A cleared context that measures in CSS pixels. */
+/* Clears a canvas, and returns its height and a context that measures in CSS pixels. */
 function beginDrawing(id) {
 	const canvas = byId(id);
 	const context = canvas.getContext("2d");
@@ -37,7 +39,10 @@ function beginDrawing(id) {
 	return { context, height };
 }
 
-/* On whole device pixels, or a scale such as 150% would show seams between neighbours. */
+/*
+ * Fills a rectangle whose sides are rounded to device pixels. Otherwise a display scale such as
+ * 150% would show gaps between neighbours.
+ */
 function fillSpan(context, left, right, top, height) {
 	const from = Math.round(left * devicePixelRatio);
 	const to = Math.round(right * devicePixelRatio);
@@ -53,7 +58,7 @@ function timeAt(x) {
 	return view.from + x / view.width * (view.to - view.from);
 }
 
-/* The first index from `low` on that passes a test which all later ones pass too, or `high`. */
+/* Finds by binary search the first index in [low, high) that passes the test, or returns `high`. */
 function firstWhere(low, high, test) {
 	while (low < high) {
 		const middle = (low + high) >>> 1;
@@ -66,8 +71,8 @@ function firstWhere(low, high, test) {
 	return low;
 }
 
-/* Gives nothing rather than a stump that says nothing. */
-function cutToFit(context, text, width) {
+/* Shortens a text to fit a width. It returns "" if too few letters would remain to be of use. */
+function truncateToFit(context, text, width) {
 	const NARROW_LETTER_PX = 4;
 	const FEWEST_LETTERS = 5;
 	let length = clamp(Math.floor(width / NARROW_LETTER_PX), 0, text.length);
@@ -91,7 +96,7 @@ function axisTicks() {
 }
 
 function drawGrid(context, height) {
-	context.fillStyle = paint("wash");
+	context.fillStyle = styleValue("wash");
 	for (const time of axisTicks().times)
 		context.fillRect(Math.round(xOf(time)), 0, 1, height);
 }
@@ -100,25 +105,25 @@ function drawAxis() {
 	const { context, height } = beginDrawing("axis");
 	const { step, times } = axisTicks();
 
-	context.fillStyle = paint("line");
+	context.fillStyle = styleValue("line");
 	context.fillRect(0, height - 1, view.width, 1);
 	times.forEach((time) => context.fillRect(Math.round(xOf(time)), 6, 1, height));
-	context.fillStyle = paint("muted");
+	context.fillStyle = styleValue("muted");
 	for (const time of times) {
 		const text = formatInstant(time, step);
 
 		if (xOf(time) + 5 + context.measureText(text).width < view.width)
 			context.fillText(text, xOf(time) + 5, height / 2);
 	}
-	/* Where the view lies in the whole. */
+	/* Draw a bar that shows which part of the recording is in view. */
 	if (view.to - view.from < recording.wall) {
-		context.fillStyle = paint("accent");
+		context.fillStyle = styleValue("accent");
 		context.fillRect(view.from / recording.wall * (view.width - 3), height - 3,
 			3 + (view.to - view.from) / recording.wall * view.width, 3);
 	}
 }
 
-/* The mean over a pixel of one series of `recording.load`, which counts hundredths of a CPU. */
+/* Returns the mean load in CPUs over a pixel. The series counts hundredths of a CPU. */
 function loadAt(series, x) {
 	const { lead, step } = recording.load;
 	const first = clamp(Math.floor((lead + timeAt(x)) / step), 0, series.length - 1);
@@ -130,7 +135,7 @@ function loadAt(series, x) {
 	return sum / 100 / (last - first + 1);
 }
 
-/* The highest level that held during a pixel. */
+/* Returns the highest memory level during the time of a pixel. */
 function memoryAt(x) {
 	const { times, bytes } = recording.memory;
 	let at = firstWhere(0, times.length, (index) => times[index] > timeAt(x));
@@ -142,8 +147,10 @@ function memoryAt(x) {
 }
 
 function drawArea(context, height, colour, shareAt) {
-	context.fillStyle = paint(colour);
-	/* Whole device pixels, so that neighbours of one height become one rectangle. */
+	context.fillStyle = styleValue(colour);
+	/*
+	 * Heights are rounded to device pixels, so neighbours of one height become one rectangle.
+	 */
 	for (let x = 0, left = 0, level = 0; x <= view.width; x++) {
 		const next = x < view.width ? Math.ceil(height * devicePixelRatio * Math.min(shareAt(x), 1)) : 0;
 
@@ -155,19 +162,20 @@ function drawArea(context, height, colour, shareAt) {
 	}
 }
 
+/* Draws a dashed horizontal line with a label. */
 function drawLimit(context, y, text) {
 	const width = context.measureText(text).width + 8;
 	const middle = Math.max(y, 7);
 
-	context.strokeStyle = paint("muted");
+	context.strokeStyle = styleValue("muted");
 	context.setLineDash([2, 4]);
 	context.beginPath();
 	context.moveTo(width, Math.round(y) + 0.5);
 	context.lineTo(view.width, Math.round(y) + 0.5);
 	context.stroke();
-	context.fillStyle = paint("card");
+	context.fillStyle = styleValue("card");
 	context.fillRect(0, middle - 7, width, 14);
-	context.fillStyle = paint("muted");
+	context.fillStyle = styleValue("muted");
 	context.fillText(text, 2, middle + 0.5);
 }
 
@@ -175,13 +183,14 @@ function largestOf(series) {
 	return series.reduce((a, b) => Math.max(a, b), 0);
 }
 
+/* Returns the number of CPUs at the dashed line, and at the top of the plot. */
 function parallelismScale() {
 	const { running, waiting } = recording.load;
 	const busiest = Math.max(Math.ceil(largestOf(running) / 100), 1);
-	/* A small job on a large machine would be a flat line under the machine's limit. */
+	/* Use the machine's CPU count only if the job came near it, or the plot would be flat. */
 	const limit = recording.cpus && recording.cpus <= 4 * busiest ? recording.cpus : busiest;
 	const demand = Float64Array.from(running, (value, at) => (value + waiting[at]) / 100).sort();
-	/* A brief spike is cut off rather than let flatten the rest. */
+	/* Scale to the 97th percentile, so that a brief spike does not flatten the rest. */
 	const top = clamp(1.1 * demand[Math.floor(0.97 * demand.length)] || 0, 1.2 * limit, 4 * limit);
 
 	return { limit, top };
@@ -217,10 +226,10 @@ function drawPhases() {
 
 		if (!name || width < 2)
 			return;
-		context.fillStyle = paint("line");
+		context.fillStyle = styleValue("line");
 		context.fillRect(left, 0, width - 1, height);
-		context.fillStyle = paint("text");
-		context.fillText(cutToFit(context, name, width - 8), left + 4, height / 2);
+		context.fillStyle = styleValue("text");
+		context.fillText(truncateToFit(context, name, width - 8), left + 4, height / 2);
 	});
 }
 
@@ -231,8 +240,8 @@ function drawPlots() {
 	drawMemory();
 }
 
-/* The plots' values under the pointer, or nothing for null. */
-function showReadings(x) {
+/* Shows the plots' values at a position of the pointer, or clears them if `x` is null. */
+function showValuesAt(x) {
 	const { running, waiting } = recording.load;
 
 	byId("memory-reading").textContent = x === null ? "" : formatSize(memoryAt(x));

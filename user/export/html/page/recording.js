@@ -1,18 +1,23 @@
 /*
- * What html_data.c wrote, and questions about it. A process is an index into the columns of
- * `recording`, such as `start` and `parent`. Times count from the start, in nanoseconds.
+ * Loads the data that export/html/data.c wrote, and answers questions about it. A process is an
+ * index into the columns of `recording`, such as `start` and `parent`. Times are nanoseconds from
+ * the start. Three columns need a word:
+ *
+ *   doubts      (in each metric) has the LOWER_BOUND and ESTIMATE flags of each value.
+ *   mayOwnLoss  says that a process that was lost may descend from this one.
+ *   pathOwner   is the process that represents this one on the critical path, or NONE.
  */
-/* global DecompressionStream, capitalise, formatFigure */
+/* global DecompressionStream, capitalise, formatMeasurement */
 /* exported NONE, LOWER_BOUND, recording, loadRecording, nameOf, imageOf, targetOf, labelOf, colourOf */
-/* exported stepColourOf, programColour, makeFigure, figureOf, sumOf, peakOf, childrenOf, subtreeOf */
-/* exported formatMetric, earlierText */
+/* exported stepColourOf, programColour, makeMeasurement, measurementOf, sumOf, peakOf, childrenOf, subtreeOf */
+/* exported formatMetric, preexistingText */
 "use strict";
 
 const NONE = -1;
 const COLOURED_PROGRAMS = 8;
 const LOWER_BOUND = 1;
 const ESTIMATE = 2;
-/* Any other metric goes by its name. */
+/* A metric that is not listed here is labelled with its own name. */
 const METRIC_LABELS = {
 	cpu: "CPU",
 	runqueue: "Queue wait",
@@ -35,12 +40,12 @@ function nameOf(process) {
 	return imageOf(process).name;
 }
 
-/* What the step that it belongs to builds, or "". */
+/* Returns what the process's build step produces, or "". */
 function targetOf(process) {
 	return recording.targets[recording.target[process]];
 }
 
-/* Its script or program, and its target, or failing that its arguments. */
+/* Returns the script or program, followed by its target or, if it has none, by its arguments. */
 function labelOf(process) {
 	const { label, brief } = imageOf(process);
 
@@ -55,36 +60,40 @@ function colourOf(process) {
 	return imageOf(process).colour;
 }
 
-/* A compiler's driver stands for its whole step, so it takes the colour of what did the work. */
+/*
+ * Returns the colour of the costliest process of a build step. A compiler's driver represents its
+ * whole step on the critical path, so it gets the colour of the program that did the work.
+ */
 function stepColourOf(process) {
 	return colourOf(targetOf(process) ? recording.costliestOfTarget[recording.target[process]] : process);
 }
 
-function makeFigure(value, doubts) {
-	return { value, isBound: Boolean(doubts & LOWER_BOUND), isEstimate: Boolean(doubts & ESTIMATE) };
+function makeMeasurement(value, quality) {
+	return { value, isBound: Boolean(quality & LOWER_BOUND), isEstimate: Boolean(quality & ESTIMATE) };
 }
 
-function figureOf(metric, process) {
-	const { values, doubts } = recording.metrics[metric];
+function measurementOf(metric, process) {
+	const { values, doubts: qualities } = recording.metrics[metric];
 
-	return makeFigure(values.length ? values[process] : null, doubts[process]);
+	return makeMeasurement(values.length ? values[process] : null, qualities[process]);
 }
 
 function formatMetric(metric, process) {
-	return formatFigure(figureOf(metric, process), recording.metrics[metric].unit);
+	return formatMeasurement(measurementOf(metric, process), recording.metrics[metric].unit);
 }
 
+/* Reduces the processes' values to one measurement, which is inexact if any of them is. */
 function combine(metric, processes, operation) {
-	const { values, doubts } = recording.metrics[metric];
+	const { values, doubts: qualities } = recording.metrics[metric];
 	let result = null;
-	let allDoubts = 0;
+	let qualityFlags = 0;
 
 	for (const process of values.length ? processes : []) {
 		if (values[process] !== null)
 			result = operation(result || 0, values[process]);
-		allDoubts |= doubts[process];
+		qualityFlags |= qualities[process];
 	}
-	return makeFigure(result, allDoubts);
+	return makeMeasurement(result, qualityFlags);
 }
 
 function sumOf(metric, processes) {
@@ -103,7 +112,10 @@ function childrenOf(process) {
 	return children;
 }
 
-/* The process and all its descendants. A chain can be too deep for recursion. */
+/*
+ * Returns the process and all its descendants. It loops, because a chain can be too deep to
+ * recurse.
+ */
 function subtreeOf(process) {
 	const members = [process];
 
@@ -112,8 +124,8 @@ function subtreeOf(process) {
 	return members;
 }
 
-/* What stands for the start of a process that was already running when the page's time begins. */
-function earlierText() {
+/* Returns the text that replaces the start time of a process that was already running. */
+function preexistingText() {
 	return recording.windowStart ? "before the window" : "before the recording";
 }
 
@@ -130,7 +142,7 @@ function linkChildren() {
 	}
 }
 
-/* The programs that take the most room in the timeline and the flame graph get the colours. */
+/* Gives the colours to the programs that take the most room in the timeline and the flame graph. */
 function chooseColours() {
 	const { start, end } = recording;
 	const weights = new Map();
@@ -139,7 +151,7 @@ function chooseColours() {
 		const lifetime = recording.layouts[0].row[process] === NONE ? 0 : end[process] - start[process];
 		const name = nameOf(process);
 
-		weights.set(name, (weights.get(name) || 0) + lifetime + figureOf("cpu", process).value);
+		weights.set(name, (weights.get(name) || 0) + lifetime + measurementOf("cpu", process).value);
 	}
 	const heaviest = [...weights].sort((a, b) => b[1] - a[1]).slice(0, COLOURED_PROGRAMS);
 

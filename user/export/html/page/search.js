@@ -1,5 +1,5 @@
-/* The search: what a query matches, and the box, the count and the buttons in the header. */
-/* global recording, sumOf, view, watch, search, reveal, byId, element, fill, formatCount, formatFigure */
+/* Decides what a query matches, and runs the search box and its buttons in the header. */
+/* global recording, sumOf, view, watch, search, reveal, byId, element, fill, formatCount, formatMeasurement */
 /* exported FAILED_QUERY, programQuery, searchProcesses, isMatch, matchingProcesses, startSearch */
 "use strict";
 
@@ -7,7 +7,7 @@ const FAILED_QUERY = "is:failed";
 /* A term is a word, a status of two words such as "exit 0", or "program:" and a quoted name. */
 const TERM = /program:"(?:\\.|[^"\\])*"|(?:(?:exit|signal)\s+\d+|left\s+scope)(?!\S)|\S+/gi;
 
-/* The query that matches this program alone. */
+/* Returns the query that matches this program alone. */
 function programQuery(name) {
 	return `program:${/^[^\s"]+$/.test(name) ? name : `"${name.replace(/["\\]/g, "\\$&")}"`}`;
 }
@@ -17,7 +17,7 @@ function withoutQuoting(command) {
 	return command.replace(/'\\''|'/g, (quote) => (quote.length > 1 ? "'" : ""));
 }
 
-/* This and the next two each return a test of a process. */
+/* Matches the program of exactly this name. Each *Test function returns a test of one process. */
 function programTest(typed) {
 	const name = /^".*"$/.test(typed) ? typed.slice(1, -1).replace(/\\(.)/g, "$1") : typed;
 	const isProgram = recording.images.map((image) => image.name === name);
@@ -40,10 +40,13 @@ function statusTest(typed) {
 	return (process) => status[process].toLowerCase() === wanted;
 }
 
-/* A text that many processes share is read only once. */
+/*
+ * Matches a word anywhere in a process's texts. Many processes share an image or a target, so each
+ * of those is searched only once.
+ */
 function wordTest(word) {
 	const { id, image, target, status, failed, processTitle } = recording;
-	/* Phones type a curly apostrophe. */
+	/* Phones type a curly apostrophe, so it matches a straight one too. */
 	const pattern = new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/’/g, "['’]"), "i");
 	const inImage = recording.images.map(({ name, command }) =>
 		pattern.test(name) || pattern.test(command) || pattern.test(withoutQuoting(command)));
@@ -69,7 +72,7 @@ function isMatch(process) {
 	return !view.matches || view.matches[process];
 }
 
-/* Flags the processes that match every term. */
+/* Returns a flag for each process, which is 1 if the process matches every term. */
 function searchProcesses(query) {
 	const flags = new Uint8Array(recording.count).fill(1);
 
@@ -102,7 +105,7 @@ function showMatches(found) {
 	byId("match-buttons").hidden = !found.length;
 	fill(byId("matches"), view.matches && (!found.length ? "no match" : [
 		at < 0 ? `${count} found` : `${formatCount(at + 1)} of ${count}`,
-		element("span", `, ${formatFigure(sumOf("cpu", found), "ns")} CPU`),
+		element("span", `, ${formatMeasurement(sumOf("cpu", found), "ns")} CPU`),
 	]));
 }
 

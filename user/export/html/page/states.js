@@ -1,10 +1,13 @@
-/* The panel's section on what a process's threads were doing, with a strip for each thread. */
-/* global recording, figureOf, section, element, swatch, showTooltip, hideTooltip */
-/* global clamp, formatFigure, formatInstant, formatShare, plural */
+/*
+ * Builds the panel's section on thread states. Each thread has a strip, which is a bar of cells
+ * with one state each; see export/html/strips.c.
+ */
+/* global recording, measurementOf, section, element, swatch, showTooltip, hideTooltip */
+/* global clamp, formatMeasurement, formatInstant, formatShare, plural */
 /* exported STATES, statesSection */
 "use strict";
 
-/* In the order of enum thread_state, which is how the strips number them. */
+/* These are in the order of enum thread_state, which is how the strips number them. */
 const STATES = [
 	{ metric: "running", colour: "running", words: "on a CPU" },
 	{ metric: "runnable", colour: "waiting", words: "waiting for a CPU" },
@@ -14,7 +17,10 @@ const STATES = [
 ];
 const NO_STATE = { colour: "wash", words: "not alive, or not measured" };
 
-/* The time that is `share` of the way through a process's life, with digits that tell cells apart. */
+/*
+ * Formats the time `share` of the way through a process's life, precisely enough to tell cells
+ * apart.
+ */
 function formatTimeInLife(process, share) {
 	const start = recording.start[process];
 	const length = recording.end[process] - start;
@@ -22,7 +28,7 @@ function formatTimeInLife(process, share) {
 	return formatInstant(start + share * length, length / 200);
 }
 
-/* The neighbouring cells of one state, each with its bounds as shares of the strip. */
+/* Merges neighbouring cells of one state into runs, whose bounds are shares of the strip. */
 function runsOf(cells) {
 	return [...cells.matchAll(/(.)\1*/g)].map(({ 0: run, index }) =>
 		({ ...STATES[run[0]] || NO_STATE, from: index / cells.length, to: (index + run.length) / cells.length }));
@@ -51,7 +57,7 @@ function threadStrip({ process, tid, name, cells }) {
 }
 
 function statesSection(process) {
-	const states = STATES.map((state) => ({ ...state, ...figureOf(state.metric, process) }));
+	const states = STATES.map((state) => ({ ...state, ...measurementOf(state.metric, process) }));
 	const total = states.reduce((sum, { value }) => sum + value, 0);
 	const threads = recording.strips.filter((thread) => thread.process === process);
 	const unshown = recording.threads[process] - threads.length;
@@ -61,7 +67,7 @@ function statesSection(process) {
 	return section("States",
 		element("ol", states.filter(({ value }) => value).map((state) => element("li",
 			element("span", swatch(state.colour), state.words),
-			element("span", `${formatFigure(state, "ns")} (${formatShare(state.value, total)})`)))),
+			element("span", `${formatMeasurement(state, "ns")} (${formatShare(state.value, total)})`)))),
 		threads.length && [
 			...threads.flatMap(threadStrip),
 			element("p.strip-axis", [0, 0.5, 1].map((share) => element("span", formatTimeInLife(process, share)))),

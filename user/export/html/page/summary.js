@@ -1,7 +1,7 @@
-/* The top of the page: what ran, what was lost, what failed, its headline figures, and the findings. */
+/* Shows the top of the page: what ran, what was lost, what failed, the totals and the findings. */
 /* global recording, labelOf, reveal, revealRange, update, search, FAILED_QUERY */
 /* global byId, element, fill, button */
-/* global formatCount, formatDuration, formatFigure, formatSize, plural, shorten */
+/* global formatCount, formatDuration, formatMeasurement, formatSize, plural, shorten */
 /* exported showSummary */
 "use strict";
 
@@ -10,7 +10,7 @@ const LISTED_FAILURES = 8;
 function totalOf(metric) {
 	const { total, unit } = recording.metrics[metric];
 
-	return formatFigure(total, unit);
+	return formatMeasurement(total, unit);
 }
 
 function headline(label, value, note) {
@@ -34,10 +34,15 @@ function failureLine(kind, heading, processes) {
 		unlisted > 0 && failuresLink(`${formatCount(unlisted)} more`));
 }
 
-/* A good build has probes that fail, so unless the command failed only killed steps are listed. */
+/*
+ * Lists the failed steps. A successful build has configure checks that fail, so only killed steps
+ * are listed unless the command itself failed.
+ */
 function showFailures() {
 	const { hasFailed, failureCauses, otherFailures, signal, status } = recording;
-	/* SIGPIPE is the normal end of a pipeline whose reader has had enough. */
+	/*
+	 * SIGPIPE does not count, because it is the normal end of a writer whose pipe was closed.
+	 */
 	const isKilled = (process) => signal[process] && status[process] !== "SIGPIPE";
 	const kind = hasFailed && !failureCauses.length ? "b.bad" : "b.muted";
 	const lines = [
@@ -51,12 +56,12 @@ function showFailures() {
 	byId("failures").classList.toggle("fatal", hasFailed);
 }
 
-function showFigures() {
+function showHeadlines() {
 	const { wall, cpus, metrics, memoryPeak, processTotal, failures, unfinished } = recording;
 	const steps = recording.path.process.length;
 	const cpu = metrics.cpu.total;
 	const cores = { ...cpu, value: wall && cpu.value !== null ? cpu.value / wall : null };
-	const endings = [
+	const notes = [
 		failures && failuresLink(`${formatCount(failures)} failed`),
 		failures && unfinished && ", ",
 		unfinished && `${formatCount(unfinished)} still running`,
@@ -65,11 +70,11 @@ function showFigures() {
 	fill(byId("figures"),
 		headline("Wall time", formatDuration(wall), steps && `${plural(steps, "step")} on the critical path`),
 		headline("CPU time", totalOf("cpu"), `${totalOf("user")} user, ${totalOf("system")} system`),
-		headline("Parallelism", formatFigure(cores, "ratio"),
+		headline("Parallelism", formatMeasurement(cores, "ratio"),
 			`of ${plural(cpus, "CPU")}; queue wait ${totalOf("runqueue")}`),
 		headline("Peak memory", formatSize(memoryPeak.bytes),
 			memoryPeak.processes > 1 ? `in ${formatCount(memoryPeak.processes)} processes, sampled` : "in one process"),
-		headline("Processes", formatFigure(processTotal, "count"), endings.some(Boolean) ? endings : "none failed"),
+		headline("Processes", formatMeasurement(processTotal, "count"), notes.some(Boolean) ? notes : "none failed"),
 		headline("Written to storage", totalOf("write"), `${totalOf("read")} read`));
 }
 
@@ -104,7 +109,7 @@ function showSummary() {
 		origin.filter(Boolean).join(" · "));
 	fill(byId("warnings"), warnings.map((warning) => element("p.card", element("b", "Incomplete: "), warning)));
 	showFailures();
-	showFigures();
+	showHeadlines();
 	fill(byId("findings"), findings.length ? element("ol.card", findings.map(findingItem)) :
 		element("p.card.empty", describeNoFindings()));
 }

@@ -1,12 +1,13 @@
 /*
- * The tables, which hold only what the search matches. A column is { heading, unit, of }, where
- * `of` gives a row's figure, or its text if there is no unit. It may also have `keyOf`, for a value to
- * sort by, and `textOf`, for words that replace some rows' figures.
+ * Shows the tables, which hold only what the search matches. A column is { heading, unit, of },
+ * where `of` returns a row's measurement, or its text if there is no unit. A column may also have
+ * `keyOf`, which returns a value to sort by, and `textOf`, which returns a text to show in place of
+ * the measurement.
  */
-/* global NONE, recording, nameOf, labelOf, colourOf, stepColourOf, programColour, figureOf, sumOf, peakOf */
-/* global view, watch, update, select, selectedStep, selectStep, toggleSearch, programQuery, earlierText */
+/* global NONE, recording, nameOf, labelOf, colourOf, stepColourOf, programColour, measurementOf, sumOf, peakOf */
+/* global view, watch, update, select, selectedStep, selectStep, toggleSearch, programQuery, preexistingText */
 /* global byId, element, fill, button, swatch, choices */
-/* global isMatch, matchingProcesses, formatCount, formatFigure, formatShare, shorten */
+/* global isMatch, matchingProcesses, formatCount, formatMeasurement, formatShare, shorten */
 /* exported startTables */
 "use strict";
 
@@ -15,7 +16,10 @@ const MORE_ROWS = 100;
 
 const table = { kind: null, rows: [], sortedBy: null, isAscending: false, limit: FIRST_ROWS };
 
-/* With the lost processes as a group of their own, the rows add up to the totals. */
+/*
+ * Groups the matching processes by a key. The lost processes get a group of their own, so that the
+ * rows add up to the totals.
+ */
 function groupsBy(keyOf, makeGroup) {
 	const groups = new Map();
 
@@ -111,8 +115,8 @@ function processesTable() {
 				of: (process) => ({ value: parseInt(id[process], 10) }) },
 			{ heading: "Start", unit: "ns", startsAscending: true, of: (process) => ({ value: start[process] }),
 				keyOf: (process) => (startedEarlier[process] ? -1 : start[process]),
-				textOf: (process) => startedEarlier[process] && earlierText() },
-			...["wall", "cpu", "runqueue", "write", "rss"].map((metric) => metricColumn(metric, figureOf)),
+				textOf: (process) => startedEarlier[process] && preexistingText() },
+			...["wall", "cpu", "runqueue", "write", "rss"].map((metric) => metricColumn(metric, measurementOf)),
 			{ heading: "Status", startsAscending: false, of: (process) => status[process],
 				keyOf: (process) => statusRank[process] },
 		],
@@ -132,7 +136,7 @@ function sortRows() {
 	table.rows = keyed.map(({ row }) => row);
 }
 
-/* How the address names a table or a column. */
+/* Returns the name that a table or a column has in the page's address. */
 function addressKey(title) {
 	return title.toLowerCase().replace(/ /g, "-");
 }
@@ -149,6 +153,7 @@ function headingCell(column) {
 	return cell;
 }
 
+/* Creates a small bar that shows a value's share of the whole. */
 function meter(value, whole) {
 	const bar = element("span");
 
@@ -163,12 +168,12 @@ function bodyCell({ unit, of, textOf, hasMeter, whole = recording.metrics.cpu.to
 		return element("td.text", content);
 	if (textOf && textOf(row))
 		return element("td.muted", textOf(row));
-	return element("td", formatFigure(content, unit), hasMeter && meter(content.value, whole));
+	return element("td", formatMeasurement(content, unit), hasMeter && meter(content.value, whole));
 }
 
 function bodyRow(row) {
 	const { columns: [first, ...others], colour, open } = table.kind;
-	/* The button is for the keyboard: its click reaches the row. */
+	/* The button lets the keyboard reach the row. Its click bubbles up to the row's handler. */
 	const name = button("plain", null, swatch(colour(row)), shorten(first.of(row), 300));
 
 	return Object.assign(element("tr", element("td.text", name), others.map((column) => bodyCell(column, row))),
@@ -190,7 +195,7 @@ function showTable() {
 	fill(byId("table"), !rows.length ? element("p.empty", "Nothing matches.") : element("table",
 		element("thead", element("tr", kind.columns.map(headingCell))),
 		element("tbody", rows.slice(0, limit).map(bodyRow))));
-	/* The button that had the keyboard was replaced, so the nearest new one takes it. */
+	/* The button that had the focus was replaced, so give the focus to the nearest new one. */
 	if (focused >= 0 && rows.length)
 		(buttons()[focused] || buttons().pop()).focus({ preventScroll: true });
 	markSelectedRow();

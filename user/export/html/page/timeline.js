@@ -1,10 +1,10 @@
-/* The timeline's controls: pointer, wheel, keys, buttons and the legend. */
+/* Handles the timeline's controls: pointer, wheel, keys, buttons and the legend. */
 /* global NONE, recording, labelOf, imageOf, formatMetric, view, watch, update */
 /* global showRange, zoomBy, panBy, select, toggleSearch, reveal */
 /* global FAILED_QUERY, programQuery, stepOf, walkPath, toggleDetailsFocus */
 /* global byId, element, fill, button, swatch, choices, showTooltip, hideTooltip */
 /* global clamp, formatDuration, formatInstant, plural, shorten */
-/* global readPaints, drawPlots, showReadings, timeAt */
+/* global resetStyleValues, drawPlots, showValuesAt, timeAt */
 /* global lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, barAt, markSelection */
 /* exported startTimeline */
 "use strict";
@@ -15,7 +15,7 @@ function pointerX(event) {
 	return clamp(event.clientX - byId("axis").getBoundingClientRect().left, 0, view.width);
 }
 
-/* The process under the pointer and its step on the critical path. Either can be NONE. */
+/* Returns the process under the pointer and its step on the critical path. Either can be NONE. */
 function selectionUnder(target, event) {
 	const x = pointerX(event);
 
@@ -40,7 +40,7 @@ function hoverTracks(event) {
 	const process = selectionUnder(event.target, event).selected;
 
 	showCursor(pointerX(event), pointerX(event));
-	showReadings(pointerX(event));
+	showValuesAt(pointerX(event));
 	byId("tracks").classList.toggle("pointing", process !== NONE);
 	if (process === NONE) {
 		hideTooltip();
@@ -56,7 +56,7 @@ function hoverTracks(event) {
 
 function leaveTracks() {
 	byId("cursor").hidden = true;
-	showReadings(null);
+	showValuesAt(null);
 	hideTooltip();
 }
 
@@ -121,7 +121,7 @@ function listenToPointer(tracks) {
 	}, { passive: false });
 }
 
-/* The middle of the visible part of the selection, or of the view. */
+/* Returns the middle of the visible part of the selection or, without one, of the view. */
 function focusTime() {
 	const { start, end } = recording;
 	const visible = (time) => clamp(time, view.from, view.to);
@@ -191,7 +191,7 @@ function showLegend() {
 			button("plain", () => toggleSearch(FAILED_QUERY), swatch("bad"), "failed"));
 }
 
-function showCaptions() {
+function showRangeCaption() {
 	const span = view.to - view.from;
 
 	byId("range").textContent = span >= recording.wall ? "" :
@@ -209,7 +209,7 @@ function startTimeline() {
 	const tracks = byId("tracks");
 	const markLayout = choices(byId("layouts"), ["Work", "All processes"], (layout) => update({ layout }));
 	const measure = () => update({ width: Math.max(tracks.clientWidth, 1), height: innerHeight });
-	const looks = ["from", "to", "width", "height", "theme"];
+	const drawingKeys = ["from", "to", "width", "height", "theme"];
 
 	byId("phases-track").hidden = !recording.phases.some(({ name }) => name);
 	byId("path-track").hidden = !recording.path.process.length;
@@ -223,14 +223,14 @@ function startTimeline() {
 	measure();
 	new ResizeObserver(measure).observe(tracks);
 	addEventListener("resize", measure);
-	watch(["theme"], readPaints);
+	watch(["theme"], resetStyleValues);
 	watch(["layout"], () => markLayout(view.layout));
 	watch(["layout"], showLanesNote);
 	watch(["matches"], arrangePath);
 	watch(["layout", "matches", "height"], arrangeLanes);
 	watch(["layout", "selected"], markSelection);
-	watch(["from", "to"], showCaptions);
-	watch(looks, drawPlots);
-	watch([...looks, "matches", "selected", "step"], drawPath);
-	watch([...looks, "matches", "selected", "layout", "scrolled"], drawLanes);
+	watch(["from", "to"], showRangeCaption);
+	watch(drawingKeys, drawPlots);
+	watch([...drawingKeys, "matches", "selected", "step"], drawPath);
+	watch([...drawingKeys, "matches", "selected", "layout", "scrolled"], drawLanes);
 }

@@ -1,5 +1,8 @@
-/* Numbers as ptally's tables print them. A figure is { value, isBound, isEstimate }. */
-/* exported formatCount, formatDuration, formatSize, formatShare, formatFigure, formatInstant */
+/*
+ * Formats numbers as ptally's tables print them. A measurement is { value, isBound, isEstimate }.
+ * Its value is null if it was not measured, and isBound means that it is a lower bound.
+ */
+/* exported formatCount, formatDuration, formatSize, formatShare, formatMeasurement, formatInstant */
 /* exported plural, capitalise, shorten, clamp */
 "use strict";
 
@@ -49,7 +52,7 @@ function formatDuration(ns) {
 	return twoUnits(seconds / 86400, "d", seconds / 3600 % 24, "h");
 }
 
-/* A time since the start, with the digits that tell apart two that are `stepNs` from each other. */
+/* Formats a time since the start, with enough digits to tell apart two times `stepNs` apart. */
 function formatInstant(ns, stepNs) {
 	const decimals = clamp(Math.ceil(-Math.log10(stepNs / 1e9) - 1e-9), 0, 9);
 	const rounded = Number((ns / 1e9).toFixed(decimals));
@@ -77,7 +80,7 @@ function formatShare(part, whole) {
 	return whole ? `${(100 * part / whole).toFixed(1)}%` : "–";
 }
 
-function formatFigure({ value, isBound, isEstimate }, unit) {
+function formatMeasurement({ value, isBound, isEstimate }, unit) {
 	const format = {
 		ns: formatDuration,
 		bytes: formatSize,

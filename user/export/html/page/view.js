@@ -1,7 +1,10 @@
-/* What the reader is looking at. Every part of the page changes it here, and is told of changes. */
+/*
+ * Holds the state of the view. Each part of the page changes it with update(), and redraws itself
+ * through watch().
+ */
 /* global NONE, recording, searchProcesses, clamp, byId */
 /* exported view, watch, update, showRange, zoomBy, panBy, select, search, reveal, revealRange */
-/* exported follow, toggleSearch */
+/* exported panIntoView, toggleSearch */
 "use strict";
 
 const NARROWEST_NS = 10e3;
@@ -31,10 +34,10 @@ const changedKeys = new Set();
 /* Calls `render` before the next frame, and again whenever one of the keys has changed. */
 function watch(keys, render) {
 	watchers.push({ keys, render });
-	keys.forEach(noteChange);
+	keys.forEach(markChanged);
 }
 
-function noteChange(key) {
+function markChanged(key) {
 	if (!changedKeys.size)
 		requestAnimationFrame(renderChanges);
 	changedKeys.add(key);
@@ -50,11 +53,12 @@ function renderChanges() {
 function update(changes) {
 	for (const [key, value] of Object.entries(changes)) {
 		if (view[key] !== value)
-			noteChange(key);
+			markChanged(key);
 		view[key] = value;
 	}
 }
 
+/* Limits a length of time to what the timeline can show. */
 function fittingSpan(span) {
 	const whole = Math.max(recording.wall, 1);
 
@@ -68,7 +72,7 @@ function showRange(from, to) {
 	update({ from: start, to: start + span });
 }
 
-/* The time that is `share` of the way across stays where it is. */
+/* Zooms in by `factor`. The time that is `share` of the way across the view stays where it is. */
 function zoomBy(factor, share = 0.5) {
 	const span = fittingSpan((view.to - view.from) / factor);
 	const from = view.from + share * (view.to - view.from - span);
@@ -83,7 +87,7 @@ function panBy(share) {
 }
 
 /* Pans to a span of time if little or none of it is in view. The zoom stays. */
-function follow(from, to) {
+function panIntoView(from, to) {
 	const span = view.to - view.from;
 	const wanted = Math.min(to - from, span);
 
@@ -95,7 +99,7 @@ function follow(from, to) {
 function select(process) {
 	update({ selected: process, step: NONE });
 	if (process !== NONE)
-		follow(recording.start[process], recording.end[process]);
+		panIntoView(recording.start[process], recording.end[process]);
 }
 
 function search(query) {
@@ -107,6 +111,7 @@ function toggleSearch(query) {
 	search(view.query === query ? "" : query);
 }
 
+/* Zooms to a span of time with some margin, and scrolls the timeline into the window. */
 function revealRange(from, to) {
 	const margin = (to - from) / 4 || recording.wall / 20;
 
