@@ -105,17 +105,6 @@ static void write_warnings(struct page_writer *writer)
 		 saturating_sub(model->since_ns, model->capture.start_ns));
 }
 
-/* Writes the indexes of the processes that made the command fail, and of the other failures. */
-static void write_failures(struct page_writer *writer)
-{
-	const struct failures *failures = &writer->report.failures;
-
-	PAGE_COLUMN(writer, "failureCauses", process, &failures->causes,
-		    json_u64(&writer->json, NULL, (*process)->index));
-	PAGE_COLUMN(writer, "otherFailures", process, &failures->others,
-		    json_u64(&writer->json, NULL, (*process)->index));
-}
-
 static void write_finding(struct page_writer *writer, const struct finding *finding)
 {
 	struct json *json = &writer->json;
@@ -186,7 +175,11 @@ static int write_all(struct page_writer *writer, enum metric weight)
 	write_origin(writer);
 	write_headlines(writer);
 	write_warnings(writer);
-	write_failures(writer);
+	/* These are the processes that made the command fail, and the other steps that failed. */
+	PAGE_COLUMN(writer, "failureCauses", process, &writer->report.failures.causes,
+		    json_u64(json, NULL, (*process)->index));
+	PAGE_COLUMN(writer, "otherFailures", process, &writer->report.failures.others,
+		    json_u64(json, NULL, (*process)->index));
 	json_begin_array(json, "findings");
 	for (size_t at = 0; at < writer->report.findings.count; at++)
 		write_finding(writer, &writer->report.findings.items[at]);
@@ -214,14 +207,11 @@ int html_write_data(FILE *file, const struct export_request *request)
 	if (result == 0)
 		result = steps_share_targets(&writer.report.steps);
 	if (result == 0)
-		result = subtree_build(writer.model, NULL, &writer.forest);
-	if (result == 0)
 		result = write_all(&writer, request->metric);
 	if (json_finish(&writer.json) < 0 || writer.pending_text.failed || writer.printable.failed)
 		result = -ENOMEM;
 	buffer_done(&writer.pending_text);
 	buffer_done(&writer.printable);
-	subtree_done(&writer.forest);
 	report_done(&writer.report);
 	return result;
 }

@@ -7,7 +7,6 @@
 #pragma once
 
 #include "analysis/build/report.h"
-#include "analysis/subtree.h"
 #include "encode/json.h"
 #include "export/export.h"
 
@@ -15,7 +14,6 @@ struct page_writer {
 	struct json json;
 	const struct model *model;
 	struct report report;
-	struct subtree forest;
 	struct buffer pending_text; /* built up for page_flush_text() */
 	struct buffer printable;    /* scratch space for page_text() */
 };

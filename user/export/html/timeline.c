@@ -177,8 +177,11 @@ int page_write_timeline(struct page_writer *writer)
 	const struct model *model = writer->model;
 	CLEANUP(timeline_done) struct timeline timeline = { 0 };
 	CLEANUP(subtree_done) struct subtree workers = { .model = model };
-	int result = timeline_build(&writer->forest, PLOT_STEPS, &timeline);
+	CLEANUP(subtree_done) struct subtree forest = { 0 };
+	int result = subtree_build(model, NULL, &forest);
 
+	if (result == 0)
+		result = timeline_build(&forest, PLOT_STEPS, &timeline);
 	write_plots(writer, &timeline);
 	PAGE_COLUMN(writer, "start", process, &model->processes,
 		    page_time(writer, NULL, lifetime_start_ns(model, *process)));
@@ -192,7 +195,7 @@ int page_write_timeline(struct page_writer *writer)
 	if (result == 0)
 		result = write_layout(writer, &workers);
 	if (result == 0)
-		result = write_layout(writer, &writer->forest);
+		result = write_layout(writer, &forest);
 	json_end_array(&writer->json);
 	if (result == 0)
 		result = write_phases(writer);

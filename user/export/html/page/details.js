@@ -69,7 +69,7 @@ function ancestrySection(process) {
 	const nearest = others.slice(-LISTED_RELATIVES);
 
 	return ancestors.length && section("Ancestry, from the top",
-		element("ol", processItem(root), moreItem(others.length - nearest.length), nearest.map(processItem)));
+		element("ol.ancestry", processItem(root), moreItem(others.length - nearest.length), nearest.map(processItem)));
 }
 
 function childrenSection(process) {

@@ -7,7 +7,7 @@
  *   mayOwnLoss  says that a process that was lost may descend from this one.
  *   pathOwner   is the process that represents this one on the critical path, or NONE.
  */
-/* global DecompressionStream, capitalise, formatMeasurement */
+/* global DecompressionStream, formatMeasurement */
 /* exported NONE, LOWER_BOUND, recording, loadRecording, nameOf, imageOf, targetOf, labelOf, colourOf */
 /* exported stepColourOf, programColour, makeMeasurement, measurementOf, sumOf, peakOf, childrenOf, subtreeOf */
 /* exported formatMetric, preexistingText */
@@ -188,7 +188,7 @@ async function loadRecording(base64) {
 
 	Object.assign(recording, data, { count: data.id.length });
 	for (const [name, metric] of Object.entries(recording.metrics))
-		metric.label = METRIC_LABELS[name] || capitalise(name.replace("_", " "));
+		metric.label = METRIC_LABELS[name] || name[0].toUpperCase() + name.slice(1).replace("_", " ");
 	linkChildren();
 	chooseColours();
 	findCostliestOfTargets();

@@ -3,7 +3,7 @@
  * Its value is null if it was not measured, and isBound means that it is a lower bound.
  */
 /* exported formatCount, formatDuration, formatSize, formatShare, formatMeasurement, formatInstant */
-/* exported plural, capitalise, shorten, clamp */
+/* exported plural, shorten, clamp */
 "use strict";
 
 function clamp(value, least, most) {
@@ -16,10 +16,6 @@ function formatCount(count) {
 
 function plural(count, one, many = `${one}s`) {
 	return `${formatCount(count)} ${count === 1 ? one : many}`;
-}
-
-function capitalise(text) {
-	return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 function shorten(text, length) {
