@@ -18,7 +18,7 @@ module.exports = {
 		assert.deepEqual(await page.texts("#failures button"),
 			["sh -c 'kill -KILL $$' victim (SIGKILL)",
 				"ld 5 100 (exit 100)", "gold 5 2 (exit 2)", "ld 5 10 (exit 10)"]);
-		assert.ok((await page.box("#failures")).bottom < (await page.box("#figures")).top);
+		assert.ok((await page.box("#failures")).bottom < (await page.box("#totals")).top);
 		assert.doesNotMatch(await text(page, "#findings"), /nothing stands out/);
 		await clickLabelled(page, "#failures button", "gold");
 		assert.equal(await text(page, "#details pre"), "./gold 5 2");
@@ -28,7 +28,7 @@ module.exports = {
 		/* This build ignored its one failure. */
 		await open(page, "build");
 		assert.equal(await text(page, "#failures"), "");
-		await clickLabelled(page, "#figures button", "1 failed");
+		await clickLabelled(page, "#totals button", "1 failed");
 		assert.deepEqual(await page.texts("#table td:last-child"), ["exit 3"]);
 	},
 
@@ -65,7 +65,7 @@ module.exports = {
 		for (const name of ["steps", "window", "cut"]) {
 			await open(page, name);
 			assert.equal(/ over (\S+), from/.exec(fs.readFileSync(`${name}.svg`, "utf8"))[1].replace("us", "µs"),
-				(await page.texts("#figures .value"))[0]);
+				(await page.texts("#totals .value"))[0]);
 		}
 	},
 
@@ -102,7 +102,7 @@ module.exports = {
 		for (const width of [1280, 950, 768, 390, 360]) {
 			await page.resize(width, 800);
 			await open(page, "build", `#process=${named("second").id}&search=i&table=processes`);
-			assert.deepEqual(await cutOff(page, "html, #bar, nav, #figures dl > *, #details"), []);
+			assert.deepEqual(await cutOff(page, "html, #bar, nav, #totals dl > *, #details"), []);
 			/* In a narrower window a table scrolls sideways. */
 			if (width === 1280)
 				assert.deepEqual(await cutOff(page, "#table"), []);

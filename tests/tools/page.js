@@ -13,7 +13,7 @@ const HOSTILE_NAME = "<img src=x onerror=alert(1)>";
 runTests({
 	async "it opens on the report's figures and findings"(page) {
 		await open(page, "build");
-		const [wall, cpu, , , processes] = await page.texts("#figures .value");
+		const [wall, cpu, , , processes] = await page.texts("#totals .value");
 
 		assert.equal(await text(page, "h1"), "make -s -j2");
 		assertDuration(wall, report.wall_ns);
@@ -180,7 +180,7 @@ runTests({
 		assertDuration(lost[2], loss.cpu_ns);
 		await open(page, "cut");
 		assert.match(await text(page, "#warnings"), /stops before/);
-		assert.match((await page.texts("#figures .value"))[1], /^≥/);
+		assert.match((await page.texts("#totals .value"))[1], /^≥/);
 	},
 
 	...require("./page-navigation.js"),

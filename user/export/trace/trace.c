@@ -6,7 +6,7 @@
 #include "export/trace/process.h"
 #include "view/loss.h"
 
-/* Viewers slow down past a few thousand rows, so only this many get tracks of their own. */
+/* Viewers slow down past a few thousand rows, so the number of tracks and of steps is limited. */
 enum {
 	OWN_TRACK_PROCESSES = 100,
 	OWN_TRACK_THREADS = 1000,

@@ -67,7 +67,7 @@ function showHeadlines() {
 		unfinished && `${formatCount(unfinished)} still running`,
 	];
 
-	fill(byId("figures"),
+	fill(byId("totals"),
 		headline("Wall time", formatDuration(wall), steps && `${plural(steps, "step")} on the critical path`),
 		headline("CPU time", totalOf("cpu"), `${totalOf("user")} user, ${totalOf("system")} system`),
 		headline("Parallelism", formatMeasurement(cores, "ratio"),
