@@ -43,9 +43,9 @@ static inline bool bytes_split(struct bytes *rest, char separator, struct bytes 
 		return false;
 	const char *end = memchr(rest->data, separator, rest->length);
 	const size_t length = end ? (size_t)(end - rest->data) : rest->length;
-	const size_t taken = end ? length + 1 : length;
+	const size_t consumed = end ? length + 1 : length;
 
 	*ret_field = (struct bytes){ rest->data, length };
-	*rest = (struct bytes){ rest->data + taken, rest->length - taken };
+	*rest = (struct bytes){ rest->data + consumed, rest->length - consumed };
 	return true;
 }

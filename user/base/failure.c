@@ -25,7 +25,7 @@ static bool is_readers_limit(int error)
 	return error == -ENOMEM && memory_limit_is_enforced();
 }
 
-void failure_blame_limit(struct failure *failure, int error)
+void failure_explain_limit(struct failure *failure, int error)
 {
 	const char *cause = strerror(-error);
 	const char *quoted = strstr(failure->text, cause);
@@ -43,14 +43,14 @@ void failure_blame_limit(struct failure *failure, int error)
 
 const char *failure_text(const struct failure *failure, int error)
 {
-	static _Thread_local struct failure plain;
+	static _Thread_local struct failure fallback;
 
 	if (failure->text[0])
 		return failure->text;
 	if (is_readers_limit(error))
 		return memory_limit_refusal();
-	(void)fail(&plain, error, "%s", strerror(-error));
-	return plain.text;
+	(void)fail(&fallback, error, "%s", strerror(-error));
+	return fallback.text;
 }
 
 void log_message(const char *format, ...)

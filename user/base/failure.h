@@ -14,14 +14,14 @@ void failure_write(struct failure *failure, const char *format, ...) PRINTF_LIKE
  * If a resource limit explains the error and the sentence quotes the error's strerror(), replaces
  * the rest of the sentence with that limit, since no other remedy would help.
  */
-void failure_blame_limit(struct failure *failure, int error);
+void failure_explain_limit(struct failure *failure, int error);
 
 /* Sets the sentence and gives `error` back: `return fail(failure, -EINVAL, "...");` */
 #define fail(failure, error, ...)                                                                  \
 	({                                                                                         \
 		int error_ = (error);                                                              \
 		failure_write(failure, __VA_ARGS__);                                               \
-		failure_blame_limit(failure, error_);                                              \
+		failure_explain_limit(failure, error_);                                            \
 		error_;                                                                            \
 	})
 

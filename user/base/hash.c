@@ -17,7 +17,7 @@ __attribute__((constructor)) static void choose_keys(void)
 		memcpy(hash_keys, random, sizeof(hash_keys));
 }
 
-static uint64_t load(const char *at, size_t size_bytes)
+static uint64_t load_bytes(const char *at, size_t size_bytes)
 {
 	uint64_t word = 0;
 
@@ -27,7 +27,8 @@ static uint64_t load(const char *at, size_t size_bytes)
 
 static uint64_t mix_16_bytes(uint64_t hash, const char *at)
 {
-	return fold_product(load(at, 8) ^ hash_keys[0], load(at + 8, 8) ^ hash_keys[1] ^ hash);
+	return multiply_and_fold(load_bytes(at, 8) ^ hash_keys[0],
+				 load_bytes(at + 8, 8) ^ hash_keys[1] ^ hash);
 }
 
 /* The last loads overlap the ones before, which is much faster than loads of any length. */
@@ -39,13 +40,14 @@ uint64_t hash_bytes(struct bytes bytes)
 	if (!length)
 		return hash_pair(0, 0);
 	if (length < 4)
-		return hash_pair(load(at, 1) << 16 | load(at + length / 2, 1) << 8 |
-					 load(at + length - 1, 1),
+		return hash_pair(load_bytes(at, 1) << 16 | load_bytes(at + length / 2, 1) << 8 |
+					 load_bytes(at + length - 1, 1),
 				 length);
 	if (length < 8)
-		return hash_pair(load(at, 4) << 32 | load(at + length - 4, 4), length);
+		return hash_pair(load_bytes(at, 4) << 32 | load_bytes(at + length - 4, 4), length);
 	if (length < 16)
-		return hash_pair(hash_pair(load(at, 8), load(at + length - 8, 8)), length);
+		return hash_pair(hash_pair(load_bytes(at, 8), load_bytes(at + length - 8, 8)),
+				 length);
 	const char *end = at + length;
 	uint64_t even = hash_pair(length, 0);
 	uint64_t odd = ~even;
@@ -57,7 +59,7 @@ uint64_t hash_bytes(struct bytes bytes)
 	return hash_pair(mix_16_bytes(even, MIN(at, end - 16)), mix_16_bytes(odd, end - 16));
 }
 
-static void place(struct hash_set *set, struct hash_slot slot)
+static void insert_slot(struct hash_set *set, struct hash_slot slot)
 {
 	size_t at = slot.hash & (set->capacity - 1);
 
@@ -66,7 +68,7 @@ static void place(struct hash_set *set, struct hash_slot slot)
 	set->slots[at] = slot;
 }
 
-static int enlarge(struct hash_set *set)
+static int double_capacity(struct hash_set *set)
 {
 	struct hash_set larger = { .capacity = set->capacity ? set->capacity * 2 : 16,
 				   .count = set->count };
@@ -77,7 +79,7 @@ static int enlarge(struct hash_set *set)
 	prefer_huge_pages(larger.slots, larger.capacity * sizeof(*larger.slots));
 	for (size_t at = 0; at < set->capacity; at++)
 		if (set->slots[at].item)
-			place(&larger, set->slots[at]);
+			insert_slot(&larger, set->slots[at]);
 	free(set->slots);
 	*set = larger;
 	return 0;
@@ -85,9 +87,9 @@ static int enlarge(struct hash_set *set)
 
 int hash_set_add(struct hash_set *set, uint64_t hash, void *item)
 {
-	if (set->count >= set->capacity / 4 * 3 && enlarge(set) < 0)
+	if (set->count >= set->capacity / 4 * 3 && double_capacity(set) < 0)
 		return -ENOMEM;
-	place(set, (struct hash_slot){ hash, item });
+	insert_slot(set, (struct hash_slot){ hash, item });
 	set->count++;
 	return 0;
 }
@@ -95,21 +97,21 @@ int hash_set_add(struct hash_set *set, uint64_t hash, void *item)
 void hash_set_remove(struct hash_set *set, uint64_t hash, const void *item)
 {
 	const size_t mask = set->capacity - 1;
-	size_t hole = hash & mask;
+	size_t vacant = hash & mask;
 
 	if (!set->count)
 		return;
-	for (; set->slots[hole].item != item; hole = (hole + 1) & mask)
-		if (!set->slots[hole].item)
+	for (; set->slots[vacant].item != item; vacant = (vacant + 1) & mask)
+		if (!set->slots[vacant].item)
 			return;
 	/* Later items of the run move up, so that no tombstones gather in a long-lived set. */
-	for (size_t at = (hole + 1) & mask; set->slots[at].item; at = (at + 1) & mask) {
-		if (((at - set->slots[at].hash) & mask) >= ((at - hole) & mask)) {
-			set->slots[hole] = set->slots[at];
-			hole = at;
+	for (size_t at = (vacant + 1) & mask; set->slots[at].item; at = (at + 1) & mask) {
+		if (((at - set->slots[at].hash) & mask) >= ((at - vacant) & mask)) {
+			set->slots[vacant] = set->slots[at];
+			vacant = at;
 		}
 	}
-	set->slots[hole].item = NULL;
+	set->slots[vacant].item = NULL;
 	set->count--;
 }
 

@@ -22,7 +22,7 @@ typedef bool hash_matches(const void *item, const void *key);
 /* Both hashes are keyed anew in each run, so that a recording cannot be built to collide. */
 extern uint64_t hash_keys[2];
 
-static inline uint64_t fold_product(uint64_t a, uint64_t b)
+static inline uint64_t multiply_and_fold(uint64_t a, uint64_t b)
 {
 	const unsigned __int128 product = (unsigned __int128)a * b;
 
@@ -31,7 +31,8 @@ static inline uint64_t fold_product(uint64_t a, uint64_t b)
 
 static inline uint64_t hash_pair(uint64_t a, uint64_t b)
 {
-	return fold_product(fold_product(a ^ hash_keys[0], b ^ hash_keys[1]), 0x9e3779b97f4a7c15);
+	return multiply_and_fold(multiply_and_fold(a ^ hash_keys[0], b ^ hash_keys[1]),
+				 0x9e3779b97f4a7c15);
 }
 
 uint64_t hash_bytes(struct bytes bytes);

@@ -24,7 +24,7 @@ struct written_time {
 };
 
 /* If the text begins with this strptime() format, stores its fields and moves past it. */
-static bool take_format(const char **text, const char *format, struct tm *fields)
+static bool consume_format(const char **text, const char *format, struct tm *fields)
 {
 	struct tm parsed = *fields;
 	const char *rest = strptime(*text, format, &parsed);
@@ -37,18 +37,18 @@ static bool take_format(const char **text, const char *format, struct tm *fields
 }
 
 /* A year must have four digits, or the hour in "Dec 26 10:11" would be read as one. */
-static bool take_year(const char **text, struct tm *fields)
+static bool consume_year(const char **text, struct tm *fields)
 {
 	const char *digits = *text + strspn(*text, ", ");
 
 	if (strspn(digits, "0123456789") != 4)
 		return false;
 	*text = digits;
-	return take_format(text, "%Y", fields);
+	return consume_format(text, "%Y", fields);
 }
 
 /* `time` holds today's date at first. */
-static bool take_date(const char **text, struct written_time *time)
+static bool consume_date(const char **text, struct written_time *time)
 {
 	static const char *const with_year[] = { "%Y-%m-%d", "%Y/%m/%d", "%a %Y-%m-%d" };
 	static const char *const without_year[] = { "%d %b", "%a %d %b", "%a, %d %b", "%b %d",
@@ -58,19 +58,19 @@ static bool take_date(const char **text, struct written_time *time)
 	const int this_month = fields->tm_mon;
 
 	for (size_t at = 0; at < ARRAY_SIZE(with_year); at++)
-		if (take_format(text, with_year[at], fields))
+		if (consume_format(text, with_year[at], fields))
 			return true;
 	for (size_t at = 0; at < ARRAY_SIZE(without_year); at++) {
-		if (!take_format(text, without_year[at], fields))
+		if (!consume_format(text, without_year[at], fields))
 			continue;
 		/* Unless a year follows, a month that is still to come means last year's. */
 		if (fields->tm_mon > this_month)
 			fields->tm_year--;
-		time->needs_year = !take_year(text, fields);
+		time->needs_year = !consume_year(text, fields);
 		return true;
 	}
 	for (size_t at = 0; at < ARRAY_SIZE(days); at++) {
-		if (!take_format(text, days[at], fields))
+		if (!consume_format(text, days[at], fields))
 			continue;
 		fields->tm_mday += (int)at - 1;
 		/* This carries the day into the next or the previous month where necessary. */
@@ -81,7 +81,7 @@ static bool take_date(const char **text, struct written_time *time)
 }
 
 /* strptime() has no format for the fraction of a second. */
-static uint64_t take_fraction_ns(const char **text)
+static uint64_t consume_fraction_ns(const char **text)
 {
 	uint64_t fraction_ns = 0;
 	uint64_t digit_ns = NS_PER_S;
@@ -95,16 +95,16 @@ static uint64_t take_fraction_ns(const char **text)
 	return fraction_ns;
 }
 
-static bool take_clock(const char **text, struct written_time *time)
+static bool consume_time_of_day(const char **text, struct written_time *time)
 {
 	struct tm *fields = &time->fields;
 
-	if (take_format(text, " %I:%M:%S %p", fields) || take_format(text, " %I:%M %p", fields) ||
-	    take_format(text, " %I %p", fields))
+	if (consume_format(text, " %I:%M:%S %p", fields) ||
+	    consume_format(text, " %I:%M %p", fields) || consume_format(text, " %I %p", fields))
 		return true;
-	if (!take_format(text, " %H:%M:%S", fields))
-		return take_format(text, " %H:%M", fields);
-	time->fraction_ns = take_fraction_ns(text);
+	if (!consume_format(text, " %H:%M:%S", fields))
+		return consume_format(text, " %H:%M", fields);
+	time->fraction_ns = consume_fraction_ns(text);
 	return true;
 }
 
@@ -112,15 +112,16 @@ static bool take_clock(const char **text, struct written_time *time)
  * Accepts an offset, UTC, GMT, or one of the local zone's two names. Other names are ambiguous (IST
  * is used in India, Ireland and Israel), and the %Z of strptime() would only skip them.
  */
-static void take_zone(const char **text, struct written_time *time)
+static void consume_zone(const char **text, struct written_time *time)
 {
 	struct tm *fields = &time->fields;
 	const char *name = skip_spaces(*text);
 	const size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 
 	fields->tm_gmtoff = 0;
-	time->has_zone = take_format(text, " UTC", fields) || take_format(text, " GMT", fields) ||
-			 take_format(text, " %z", fields);
+	time->has_zone = consume_format(text, " UTC", fields) ||
+			 consume_format(text, " GMT", fields) ||
+			 consume_format(text, " %z", fields);
 	if (time->has_zone || length < strlen("UTC"))
 		return;
 	*text = name + length;
@@ -176,17 +177,17 @@ static int parse_calendar_time(const char *text, uint64_t now_unix_ns, struct in
 
 	(void)localtime_r(&now, fields);
 	fields->tm_hour = fields->tm_min = fields->tm_sec = 0;
-	const bool has_date = take_date(&text, &time);
-	const bool has_separator = has_date && take_format(&text, "T", fields);
-	const bool has_clock = take_clock(&text, &time);
+	const bool has_date = consume_date(&text, &time);
+	const bool has_separator = has_date && consume_format(&text, "T", fields);
+	const bool has_clock = consume_time_of_day(&text, &time);
 
 	if (!has_clock && (!has_date || has_separator))
 		return -EINVAL;
 	if (has_clock)
-		take_zone(&text, &time);
+		consume_zone(&text, &time);
 	/* date(1) prints the year last. */
 	if (time.needs_year)
-		take_year(&text, fields);
+		consume_year(&text, fields);
 	if (*text || !is_real_date(*fields))
 		return -EINVAL;
 	if (time.has_unknown_zone_name)
@@ -207,7 +208,7 @@ static int parse_calendar_time(const char *text, uint64_t now_unix_ns, struct in
 }
 
 /* The text is in capitals, has no spaces at either end, and may be changed. */
-static int parse_capitals(char *text, uint64_t now_unix_ns, struct instant *instant)
+static int parse_upper_case(char *text, uint64_t now_unix_ns, struct instant *instant)
 {
 	char *ago = strstr(text, "AGO");
 
@@ -238,7 +239,7 @@ static int parse_capitals(char *text, uint64_t now_unix_ns, struct instant *inst
 
 int parse_instant(const char *text, uint64_t now_unix_ns, struct instant *ret_instant)
 {
-	char capitals[TEXT_LIMIT_BYTES] = "";
+	char upper_case[TEXT_LIMIT_BYTES] = "";
 	struct instant instant = { 0 };
 
 	text = skip_spaces(text);
@@ -246,11 +247,11 @@ int parse_instant(const char *text, uint64_t now_unix_ns, struct instant *ret_in
 
 	while (length && isspace((unsigned char)text[length - 1]))
 		length--;
-	if (length >= sizeof(capitals))
+	if (length >= sizeof(upper_case))
 		return -EINVAL;
 	for (size_t at = 0; at < length; at++)
-		capitals[at] = (char)toupper((unsigned char)text[at]);
-	const int result = parse_capitals(capitals, now_unix_ns, &instant);
+		upper_case[at] = (char)toupper((unsigned char)text[at]);
+	const int result = parse_upper_case(upper_case, now_unix_ns, &instant);
 
 	if (result == 0)
 		*ret_instant = instant;

@@ -66,10 +66,10 @@ static bool has_ample_descriptors(void)
 
 static bool has_ample_memory(void)
 {
-	void *trial = mmap(NULL, AMPLE_MEMORY_BYTES, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *mapping = mmap(NULL, AMPLE_MEMORY_BYTES, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-	return trial != MAP_FAILED && munmap(trial, AMPLE_MEMORY_BYTES) == 0;
+	return mapping != MAP_FAILED && munmap(mapping, AMPLE_MEMORY_BYTES) == 0;
 }
 
 int nearly_reached_limit(void)

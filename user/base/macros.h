@@ -30,17 +30,17 @@
 /* Hands ownership on, so that the scope's cleanup finds nothing. */
 #define MOVE_POINTER(pointer)                                                                      \
 	({                                                                                         \
-		typeof(pointer) taken_ = (pointer);                                                \
+		typeof(pointer) moved_ = (pointer);                                                \
 		(pointer) = NULL;                                                                  \
-		taken_;                                                                            \
+		moved_;                                                                            \
 	})
 
 static inline int move_fd(int *fd)
 {
-	const int taken = *fd;
+	const int moved = *fd;
 
 	*fd = -1;
-	return taken;
+	return moved;
 }
 
 static inline void freep(void *pointer)

@@ -12,7 +12,7 @@
 
 /* Real recordings need far less for their size. A crafted one can ask for any amount. */
 enum {
-	FREE_BYTES = 384 << 20,
+	BASE_LIMIT_BYTES = 384 << 20,
 	BYTES_PER_INPUT_BYTE = 256,
 	BYTES_PER_ARGS_BYTE = 4,
 	SMALL_FILE_BYTES = 64 << 10
@@ -24,8 +24,8 @@ struct limit {
 };
 
 static struct {
-	struct limit ceiling;  /* without a source until it has been worked out */
-	uint64_t earned_bytes; /* what the input so far has added to FREE_BYTES */
+	struct limit ceiling; /* without a source until it has been worked out */
+	uint64_t extra_bytes; /* what the input so far has added to FREE_BYTES */
 	bool is_chosen_by_user;
 	bool is_enforced;
 } state;
@@ -37,7 +37,7 @@ static void lower_limit(struct limit *limit, uint64_t size_bytes, const char *so
 }
 
 /* The least value of that file in a cgroup and its ancestors, since each of them can set one. */
-static uint64_t least_in_hierarchy(const char *mount, struct bytes cgroup, const char *name)
+static uint64_t lowest_in_hierarchy(const char *mount, struct bytes cgroup, const char *name)
 {
 	uint64_t least_bytes = UINT64_MAX;
 
@@ -68,7 +68,7 @@ static uint64_t cgroup_limit_bytes(void)
 		const char *controllers;
 		const char *mount;
 		const char *file;
-	} places[] = {
+	} limit_files[] = {
 		{ "", "/sys/fs/cgroup", "memory.max" },
 		{ "", "/sys/fs/cgroup", "memory.high" },
 		{ "memory", "/sys/fs/cgroup/memory", "memory.limit_in_bytes" },
@@ -85,11 +85,11 @@ static uint64_t cgroup_limit_bytes(void)
 		if (!bytes_split(&line, ':', &number) || !bytes_split(&line, ':', &controllers) ||
 		    !line.length)
 			continue;
-		for (size_t at = 0; at < ARRAY_SIZE(places); at++) {
-			if (!bytes_is(controllers, places[at].controllers))
+		for (size_t at = 0; at < ARRAY_SIZE(limit_files); at++) {
+			if (!bytes_is(controllers, limit_files[at].controllers))
 				continue;
-			const uint64_t size_bytes =
-				least_in_hierarchy(places[at].mount, line, places[at].file);
+			const uint64_t size_bytes = lowest_in_hierarchy(limit_files[at].mount, line,
+									limit_files[at].file);
 
 			least_bytes = MIN(least_bytes, size_bytes);
 		}
@@ -132,7 +132,7 @@ static struct limit current_limit(void)
 
 	if (state.is_enforced && !state.is_chosen_by_user)
 		lower_limit(
-			&limit, FREE_BYTES + state.earned_bytes,
+			&limit, BASE_LIMIT_BYTES + state.extra_bytes,
 			"384MiB, 256 bytes for each byte read and 4 for each byte of arguments, "
 			"unless " LIMIT_VARIABLE " is set");
 	return limit;
@@ -179,7 +179,7 @@ void memory_limit_add_input(uint64_t file_bytes, uint64_t args_bytes)
 {
 	if (!state.is_enforced)
 		return;
-	state.earned_bytes += BYTES_PER_INPUT_BYTE * file_bytes + BYTES_PER_ARGS_BYTE * args_bytes;
+	state.extra_bytes += BYTES_PER_INPUT_BYTE * file_bytes + BYTES_PER_ARGS_BYTE * args_bytes;
 	apply_limit();
 }
 

@@ -18,13 +18,13 @@ enum {
 };
 
 struct path_walk {
-	char rest[2 * PATH_MAX];
+	char remaining[2 * PATH_MAX];
 	uint32_t links;
 	bool exists;
 	struct stat status; /* of the last component, if it exists */
 };
 
-static bool is_trusted(uid_t owner)
+static bool is_trusted_owner(uid_t owner)
 {
 	uint64_t invoker = 0;
 
@@ -57,23 +57,23 @@ static bool is_in_proc(int directory_fd)
 
 static int expand_link(struct path_walk *walk, int link_fd)
 {
-	char expanded[sizeof(walk->rest)];
+	char expanded[sizeof(walk->remaining)];
 	const ssize_t length = readlinkat(link_fd, "", expanded, PATH_MAX);
 
 	if (length < 0)
 		return -errno;
 	if (++walk->links > LINK_LIMIT)
 		return -ELOOP;
-	if ((size_t)length + strlen(walk->rest) >= sizeof(expanded))
+	if ((size_t)length + strlen(walk->remaining) >= sizeof(expanded))
 		return -ENAMETOOLONG;
-	memcpy(expanded + length, walk->rest, strlen(walk->rest) + 1);
-	memcpy(walk->rest, expanded, sizeof(expanded));
+	memcpy(expanded + length, walk->remaining, strlen(walk->remaining) + 1);
+	memcpy(walk->remaining, expanded, sizeof(expanded));
 	return 0;
 }
 
-static int take_component(struct output_file *file, struct path_walk *walk)
+static int split_off_component(struct output_file *file, struct path_walk *walk)
 {
-	const char *start = walk->rest + strspn(walk->rest, "/");
+	const char *start = walk->remaining + strspn(walk->remaining, "/");
 	const size_t length = strcspn(start, "/");
 
 	if (!length)
@@ -82,15 +82,15 @@ static int take_component(struct output_file *file, struct path_walk *walk)
 		return -ENAMETOOLONG;
 	memcpy(file->name, start, length);
 	file->name[length] = '\0';
-	memmove(walk->rest, start + length, strlen(start + length) + 1);
+	memmove(walk->remaining, start + length, strlen(start + length) + 1);
 	return 0;
 }
 
 /* Returns 1 while there is more to walk, then 0; -EPERM for a link that is not trusted. */
 static int walk_component(struct output_file *file, struct path_walk *walk)
 {
-	int result = take_component(file, walk);
-	const bool is_last = !walk->rest[0];
+	int result = split_off_component(file, walk);
+	const bool is_last = !walk->remaining[0];
 
 	if (result < 0)
 		return result;
@@ -103,40 +103,40 @@ static int walk_component(struct output_file *file, struct path_walk *walk)
 	const bool is_link = S_ISLNK(walk->status.st_mode);
 
 	if (is_link && !is_in_proc(file->directory_fd)) {
-		result = is_trusted(walk->status.st_uid) ? expand_link(walk, fd) : -EPERM;
-		if (result == 0 && walk->rest[0] == '/')
+		result = is_trusted_owner(walk->status.st_uid) ? expand_link(walk, fd) : -EPERM;
+		if (result == 0 && walk->remaining[0] == '/')
 			result = change_directory(file, "/", 0);
 		return result ?: 1;
 	}
 	return is_last ? 0 : change_directory(file, file->name, is_link ? 0 : O_NOFOLLOW) ?: 1;
 }
 
-static int open_draft(struct output_file *file)
+static int open_temporary(struct output_file *file)
 {
-	(void)snprintf(file->draft_name, sizeof(file->draft_name), ".ptally-%016" PRIx64,
+	(void)snprintf(file->temporary_name, sizeof(file->temporary_name), ".ptally-%016" PRIx64,
 		       hash_pair((uint64_t)getpid(), clock_ns(CLOCK_REALTIME)));
 	/* Where it can, a draft has no name, so that no way of dying leaves it behind. */
 	if (access("/proc/self/fd", X_OK) == 0)
 		file->fd = openat(file->directory_fd, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
 	file->is_unnamed = file->fd >= 0;
 	if (!file->is_unnamed)
-		file->fd = openat(file->directory_fd, file->draft_name,
+		file->fd = openat(file->directory_fd, file->temporary_name,
 				  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	file->is_regular = file->fd >= 0;
 	if (file->fd >= 0)
 		return 0;
-	file->draft_name[0] = '\0';
+	file->temporary_name[0] = '\0';
 	return -errno;
 }
 
-static int open_stream(struct output_file *file, const struct stat *expected)
+static int open_special_file(struct output_file *file, const struct stat *expected)
 {
 	const bool is_proc_link = S_ISLNK(expected->st_mode);
 	struct stat status;
 
 	if (S_ISDIR(expected->st_mode))
 		return -EISDIR;
-	if (!is_proc_link && !is_trusted(expected->st_uid))
+	if (!is_proc_link && !is_trusted_owner(expected->st_uid))
 		return -EPERM;
 	file->fd = openat(file->directory_fd, file->name,
 			  O_WRONLY | O_NOCTTY | O_CLOEXEC | (is_proc_link ? O_APPEND : O_NOFOLLOW));
@@ -152,7 +152,7 @@ static int walk_path(struct output_file *file, struct path_walk *walk, size_t le
 		return -ENOENT;
 	if (length >= PATH_MAX)
 		return -ENAMETOOLONG;
-	memcpy(walk->rest, file->path, length);
+	memcpy(walk->remaining, file->path, length);
 	int result = change_directory(file, file->path[0] == '/' ? "/" : ".", 0) ?: 1;
 
 	while (result > 0)
@@ -180,11 +180,11 @@ static int open_path(struct output_file *file)
 	if (result < 0)
 		return result;
 	if (walk.exists && !S_ISREG(walk.status.st_mode))
-		return open_stream(file, &walk.status);
+		return open_special_file(file, &walk.status);
 	/* Renaming would get round the permissions of a file that was made read-only. */
 	if (walk.exists && faccessat(file->directory_fd, file->name, W_OK, AT_EACCESS) < 0)
 		return -errno;
-	return open_draft(file);
+	return open_temporary(file);
 }
 
 int output_file_open(struct output_file *file, const char *path, struct failure *failure)
@@ -271,15 +271,15 @@ int output_file_commit(struct output_file *file, struct failure *failure)
 {
 	char open_name[32];
 
-	if (!file->draft_name[0])
+	if (!file->temporary_name[0])
 		return 0;
 	(void)snprintf(open_name, sizeof(open_name), "/proc/self/fd/%d", file->fd);
-	if ((file->is_unnamed && linkat(AT_FDCWD, open_name, file->directory_fd, file->draft_name,
-					AT_SYMLINK_FOLLOW) < 0) ||
-	    renameat(file->directory_fd, file->draft_name, file->directory_fd, file->name) < 0)
+	if ((file->is_unnamed && linkat(AT_FDCWD, open_name, file->directory_fd,
+					file->temporary_name, AT_SYMLINK_FOLLOW) < 0) ||
+	    renameat(file->directory_fd, file->temporary_name, file->directory_fd, file->name) < 0)
 		return fail(failure, -errno, "cannot write %s: %s; choose another path", file->path,
 			    strerror(errno));
-	file->draft_name[0] = '\0';
+	file->temporary_name[0] = '\0';
 	return 0;
 }
 
@@ -305,9 +305,9 @@ int output_file_fill(struct output_file *file, stream_writer *write, void *conte
 
 void output_file_done(struct output_file *file)
 {
-	if (file->draft_name[0])
-		(void)unlinkat(file->directory_fd, file->draft_name, 0);
-	file->draft_name[0] = '\0';
+	if (file->temporary_name[0])
+		(void)unlinkat(file->directory_fd, file->temporary_name, 0);
+	file->temporary_name[0] = '\0';
 	closep(&file->fd);
 	closep(&file->directory_fd);
 }

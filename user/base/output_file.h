@@ -16,7 +16,7 @@ struct output_file {
 	bool is_regular;
 	bool is_unnamed;
 	char name[256];
-	char draft_name[40]; /* empty once committed */
+	char temporary_name[40]; /* empty once committed */
 };
 
 #define OUTPUT_FILE_NONE ((struct output_file){ .fd = -1, .directory_fd = -1 })

@@ -6,7 +6,7 @@ enum {
 	FEW_VALUES = 48
 };
 
-static void sort_few(uint64_t *values, size_t count)
+static void insertion_sort(uint64_t *values, size_t count)
 {
 	for (size_t next = 1; next < count; next++) {
 		const uint64_t value = values[next];
@@ -34,11 +34,11 @@ static void group_by_digit(uint64_t *values, size_t count, uint32_t shift, size_
 	for (size_t digit = 0; digit < DIGITS; digit++) {
 		while (next[digit] < ret_ends[digit]) {
 			const uint64_t value = values[next[digit]];
-			const size_t home = next[(value >> shift) % DIGITS]++;
+			const size_t target = next[(value >> shift) % DIGITS]++;
 
 			if ((value >> shift) % DIGITS != digit) {
-				values[next[digit]] = values[home];
-				values[home] = value;
+				values[next[digit]] = values[target];
+				values[target] = value;
 			}
 		}
 	}
@@ -51,7 +51,7 @@ void sort_numbers(uint64_t *values, size_t count)
 	size_t ends[DIGITS];
 
 	if (count <= FEW_VALUES) {
-		sort_few(values, count);
+		insertion_sort(values, count);
 		return;
 	}
 	for (size_t at = 1; at < count; at++)

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-PRINTF_LIKE(1, 2) static struct label label_of(const char *format, ...)
+PRINTF_LIKE(1, 2) static struct label format_label(const char *format, ...)
 {
 	struct label label;
 	va_list arguments;
@@ -24,7 +24,7 @@ PRINTF_LIKE(1, 2) static struct label label_of(const char *format, ...)
 
 struct label format_count(uint64_t count)
 {
-	const struct label digits = label_of("%" PRIu64, count);
+	const struct label digits = format_label("%" PRIu64, count);
 	struct label label = { { 0 } };
 	char *at = label.text;
 
@@ -36,11 +36,11 @@ struct label format_count(uint64_t count)
 	return label;
 }
 
-static struct label three_digits(double value, const char *unit)
+static struct label format_three_digits(double value, const char *unit)
 {
 	const int decimals = value < 9.995 ? 2 : value < 99.95 ? 1 : 0;
 
-	return label_of("%.*f%s", decimals, value, unit);
+	return format_label("%.*f%s", decimals, value, unit);
 }
 
 struct label format_duration(uint64_t duration_ns)
@@ -48,18 +48,19 @@ struct label format_duration(uint64_t duration_ns)
 	const uint64_t seconds = saturating_add(duration_ns, NS_PER_S / 2) / NS_PER_S;
 
 	if (duration_ns < NS_PER_US)
-		return label_of("%" PRIu64 "%s", duration_ns, duration_ns ? "ns" : "");
+		return format_label("%" PRIu64 "%s", duration_ns, duration_ns ? "ns" : "");
 	if (duration_ns < 999500)
-		return three_digits((double)duration_ns / 1e3, "us");
+		return format_three_digits((double)duration_ns / 1e3, "us");
 	if (duration_ns < 999500 * NS_PER_US)
-		return three_digits((double)duration_ns / 1e6, "ms");
+		return format_three_digits((double)duration_ns / 1e6, "ms");
 	if (seconds < 100)
-		return three_digits((double)duration_ns / 1e9, "s");
+		return format_three_digits((double)duration_ns / 1e9, "s");
 	if (seconds < 3600)
-		return label_of("%" PRIu64 "m%02" PRIu64 "s", seconds / 60, seconds % 60);
+		return format_label("%" PRIu64 "m%02" PRIu64 "s", seconds / 60, seconds % 60);
 	if (seconds < UINT64_C(100) * 3600)
-		return label_of("%" PRIu64 "h%02" PRIu64 "m", seconds / 3600, seconds / 60 % 60);
-	return label_of("%" PRIu64 "d%02" PRIu64 "h", seconds / 86400, seconds / 3600 % 24);
+		return format_label("%" PRIu64 "h%02" PRIu64 "m", seconds / 3600,
+				    seconds / 60 % 60);
+	return format_label("%" PRIu64 "d%02" PRIu64 "h", seconds / 86400, seconds / 3600 % 24);
 }
 
 struct label format_size(uint64_t size_bytes)
@@ -69,10 +70,10 @@ struct label format_size(uint64_t size_bytes)
 	size_t unit = 0;
 
 	if (size_bytes < 1000)
-		return label_of("%" PRIu64 "%s", size_bytes, size_bytes ? "B" : "");
+		return format_label("%" PRIu64 "%s", size_bytes, size_bytes ? "B" : "");
 	for (; size >= 999.5; unit++)
 		size /= 1024;
-	return three_digits(size, units[unit]);
+	return format_three_digits(size, units[unit]);
 }
 
 struct label format_value(uint64_t value, enum unit unit)
@@ -83,9 +84,9 @@ struct label format_value(uint64_t value, enum unit unit)
 	case UNIT_BYTES:
 		return format_size(value);
 	case UNIT_BYTES_PER_S:
-		return label_of("%s%s", format_size(value).text, value ? "/s" : "");
+		return format_label("%s%s", format_size(value).text, value ? "/s" : "");
 	case UNIT_MILLIPERCENT:
-		return label_of("%.1f", (double)value / 1000);
+		return format_label("%.1f", (double)value / 1000);
 	case UNIT_COUNT:
 		break;
 	}
@@ -94,7 +95,8 @@ struct label format_value(uint64_t value, enum unit unit)
 
 struct label format_share(uint64_t part, uint64_t whole)
 {
-	return whole ? label_of("%.1f%%", 100.0 * (double)part / (double)whole) : label_of("-");
+	return whole ? format_label("%.1f%%", 100.0 * (double)part / (double)whole) :
+		       format_label("-");
 }
 
 struct label format_wall_time(uint64_t unix_ns)
@@ -115,7 +117,7 @@ const char *skip_spaces(const char *text)
 	return text;
 }
 
-static int take_digits(const char **text, uint64_t *ret_value)
+static int consume_digits(const char **text, uint64_t *ret_value)
 {
 	uint64_t value = 0;
 
@@ -132,7 +134,7 @@ int parse_count(const char *text, uint64_t *ret_count)
 	text = skip_spaces(text);
 	if (!*text || *skip_spaces(text + strspn(text, "0123456789")))
 		return -EINVAL;
-	return take_digits(&text, ret_count);
+	return consume_digits(&text, ret_count);
 }
 
 /* Decimal digits are kept exactly, which strtod would not do. */
@@ -147,7 +149,7 @@ static int take_decimal(const char **text, struct decimal *ret_number)
 	const char *start = *text;
 	struct decimal number = { .denominator = 1 };
 
-	if (take_digits(text, &number.whole) < 0)
+	if (consume_digits(text, &number.whole) < 0)
 		return -ERANGE;
 	const bool has_whole = *text != start;
 
@@ -181,7 +183,7 @@ struct unit_spellings {
 };
 
 /* Moves past the next word and the spaces around it. Returns 0 if the word is no such unit. */
-static uint64_t take_unit(const char **text, const struct unit_spellings *units, size_t count)
+static uint64_t consume_unit(const char **text, const struct unit_spellings *units, size_t count)
 {
 	const char *word = skip_spaces(*text);
 	const size_t length = strcspn(word, "0123456789. \t\r\n");
@@ -220,8 +222,9 @@ int parse_duration(const char *text, uint64_t *ret_duration_ns)
 		if (result < 0)
 			return result;
 		text = skip_spaces(text);
-		const uint64_t unit_ns =
-			is_first && !*text ? NS_PER_S : take_unit(&text, units, ARRAY_SIZE(units));
+		const uint64_t unit_ns = is_first && !*text ?
+						 NS_PER_S :
+						 consume_unit(&text, units, ARRAY_SIZE(units));
 
 		result = unit_ns ? add_multiple(number, unit_ns, &total_ns) : -EINVAL;
 		if (result < 0)
@@ -249,7 +252,7 @@ int parse_size(const char *text, uint64_t *ret_size_bytes)
 	if (result < 0)
 		return result;
 	text = skip_spaces(text);
-	const uint64_t unit_bytes = *text ? take_unit(&text, units, ARRAY_SIZE(units)) : 1;
+	const uint64_t unit_bytes = *text ? consume_unit(&text, units, ARRAY_SIZE(units)) : 1;
 
 	if (!unit_bytes || *text)
 		return -EINVAL;

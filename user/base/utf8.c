@@ -52,7 +52,7 @@ static size_t character_width(uint32_t code)
 	return width < 0 ? 1 : (size_t)width;
 }
 
-static size_t measure(struct bytes text, size_t limit_columns, size_t *ret_length)
+static size_t measure_prefix(struct bytes text, size_t limit_columns, size_t *ret_length)
 {
 	size_t columns = 0;
 	size_t at = 0;
@@ -74,11 +74,11 @@ static size_t measure(struct bytes text, size_t limit_columns, size_t *ret_lengt
 
 size_t utf8_width(struct bytes text)
 {
-	return measure(text, SIZE_MAX, &text.length);
+	return measure_prefix(text, SIZE_MAX, &text.length);
 }
 
 struct bytes utf8_fit(struct bytes text, size_t columns)
 {
-	measure(text, columns, &text.length);
+	measure_prefix(text, columns, &text.length);
 	return text;
 }

@@ -4,8 +4,8 @@
 
 int vector_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes)
 {
-	const size_t roomy = *capacity + *capacity / 2 + 2;
-	const size_t count = needed > roomy ? needed : roomy;
+	const size_t grown = *capacity + *capacity / 2 + 2;
+	const size_t count = needed > grown ? needed : grown;
 	void *memory;
 
 	memcpy(&memory, items, sizeof(memory));

@@ -2,7 +2,7 @@
 
 #include "base/macros.h"
 
-static bool take_prefix(struct bytes *text, const char *prefix)
+static bool strip_prefix(struct bytes *text, const char *prefix)
 {
 	const size_t length = strlen(prefix);
 
@@ -12,7 +12,7 @@ static bool take_prefix(struct bytes *text, const char *prefix)
 	return true;
 }
 
-static bool take_suffix(struct bytes *text, const char *suffix)
+static bool strip_suffix(struct bytes *text, const char *suffix)
 {
 	const size_t length = strlen(suffix);
 
@@ -65,24 +65,24 @@ static void copy_unescaped(char *out, struct bytes name)
 }
 
 /* Returns whether the search goes on: only slices can lie above a unit. */
-static bool find_unit(struct bytes name, struct cgroup_owner *owner)
+static bool find_unit(struct bytes name, struct cgroup_owner *workload)
 {
 	static const char *const types[] = { ".service", ".scope", ".socket", ".mount", ".swap" };
 
 	/* systemd puts this before a name that could be taken for one of the kernel's files. */
-	take_prefix(&name, "_");
+	strip_prefix(&name, "_");
 	for (size_t at = 0; at < ARRAY_SIZE(types); at++) {
 		struct bytes stem = name;
 
-		if (take_suffix(&stem, types[at]) && stem.length)
-			copy_name(owner->unit, name);
+		if (strip_suffix(&stem, types[at]) && stem.length)
+			copy_name(workload->unit, name);
 	}
-	return take_suffix(&name, ".slice");
+	return strip_suffix(&name, ".slice");
 }
 
 /* "podUID", or "kubepods-QOS-podUID.slice" with underscores for dashes. Static pods have neither.
  */
-static void find_pod(struct bytes name, struct cgroup_owner *owner)
+static void find_pod(struct bytes name, struct cgroup_owner *workload)
 {
 	const char *dot = memchr(name.data, '.', name.length);
 	char uid[POD_UID_BYTES + 1];
@@ -90,13 +90,13 @@ static void find_pod(struct bytes name, struct cgroup_owner *owner)
 
 	if (dot)
 		name.length = (size_t)(dot - name.data);
-	if (!take_prefix(&name, "pod")) {
+	if (!strip_prefix(&name, "pod")) {
 		const char *dash = memrchr(name.data, '-', name.length);
 
 		if (!dash)
 			return;
 		name = (struct bytes){ dash, name.length - (size_t)(dash - name.data) };
-		if (!take_prefix(&name, "-pod"))
+		if (!strip_prefix(&name, "-pod"))
 			return;
 	}
 	if (name.length > POD_UID_BYTES)
@@ -111,68 +111,69 @@ static void find_pod(struct bytes name, struct cgroup_owner *owner)
 			return;
 	}
 	if (digits == 32)
-		copy_name(owner->pod_uid, bytes_of(uid));
+		copy_name(workload->pod_uid, bytes_of(uid));
 }
 
 /* "ID", "RUNTIME-ID", "RUNTIME-ID.scope" or "SLICE:RUNTIME:ID". conmon is outside its container. */
-static bool find_oci_id(struct bytes name, struct cgroup_owner *owner)
+static bool find_oci_id(struct bytes name, struct cgroup_owner *workload)
 {
-	take_suffix(&name, ".scope");
+	strip_suffix(&name, ".scope");
 	if (name.length < CONTAINER_ID_BYTES)
 		return false;
 	struct bytes runtime = { name.data, name.length - CONTAINER_ID_BYTES };
 	const struct bytes id = { name.data + runtime.length, CONTAINER_ID_BYTES };
 
 	if (!is_container_id(id) ||
-	    (runtime.length && !take_suffix(&runtime, "-") && !take_suffix(&runtime, ":")) ||
-	    take_suffix(&runtime, "conmon"))
+	    (runtime.length && !strip_suffix(&runtime, "-") && !strip_suffix(&runtime, ":")) ||
+	    strip_suffix(&runtime, "conmon"))
 		return false;
-	copy_name(owner->container_id, id);
+	copy_name(workload->container_id, id);
 	return true;
 }
 
-static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_owner *owner)
+static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_owner *workload)
 {
-	if (take_prefix(&name, "lxc.payload.") || bytes_is(parent, "lxc") ||
+	if (strip_prefix(&name, "lxc.payload.") || bytes_is(parent, "lxc") ||
 	    bytes_is(parent, "lxc.payload")) {
 		if (name.length)
-			copy_name(owner->container_id, name);
+			copy_name(workload->container_id, name);
 		return name.length;
 	}
 	/* Without "payload" it is nspawn's supervisor, or a virtual machine. */
 	if (!bytes_is(name, "payload"))
 		return false;
-	const bool is_nspawn =
-		take_prefix(&parent, "machine-") ?
-			take_suffix(&parent, ".scope") :
-			take_prefix(&parent, "systemd-nspawn@") && take_suffix(&parent, ".service");
+	const bool is_nspawn = strip_prefix(&parent, "machine-") ?
+				       strip_suffix(&parent, ".scope") :
+				       strip_prefix(&parent, "systemd-nspawn@") &&
+					       strip_suffix(&parent, ".service");
 
 	if (!is_nspawn || !parent.length)
 		return false;
-	copy_unescaped(owner->container_id, parent);
+	copy_unescaped(workload->container_id, parent);
 	return true;
 }
 
 /* A runtime's parent cgroup is configurable and containers nest, so every component counts. */
-void parse_cgroup_owner(struct bytes path, struct cgroup_owner *ret_owner)
+void parse_cgroup_owner(struct bytes path, struct cgroup_owner *ret_workload)
 {
 	struct bytes parent = bytes_of("");
 	struct bytes rest = path;
 	bool may_be_unit = true;
 
-	memset(ret_owner, 0, sizeof(*ret_owner));
+	memset(ret_workload, 0, sizeof(*ret_workload));
 	for (struct bytes name; bytes_split(&rest, '/', &name); parent = name) {
 		if (name.length > CGROUP_NAME_BYTES)
 			name.length = 0;
 		if (!name.length)
 			continue;
-		may_be_unit = may_be_unit && find_unit(name, ret_owner);
-		find_pod(name, ret_owner);
-		const bool has_id = find_oci_id(name, ret_owner);
+		may_be_unit = may_be_unit && find_unit(name, ret_workload);
+		find_pod(name, ret_workload);
+		const bool has_id = find_oci_id(name, ret_workload);
 
-		if (has_id || find_machine(parent, name, ret_owner)) {
-			ret_owner->id_is_name = !has_id;
-			ret_owner->container_bytes = (size_t)(name.data - path.data) + name.length;
+		if (has_id || find_machine(parent, name, ret_workload)) {
+			ret_workload->id_is_name = !has_id;
+			ret_workload->container_bytes =
+				(size_t)(name.data - path.data) + name.length;
 		}
 	}
 }

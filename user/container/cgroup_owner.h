@@ -18,7 +18,7 @@ struct cgroup_owner {
 	size_t container_bytes; /* this much of the path is the container's topmost cgroup */
 };
 
-void parse_cgroup_owner(struct bytes path, struct cgroup_owner *ret_owner);
+void parse_cgroup_owner(struct bytes path, struct cgroup_owner *ret_workload);
 
 /* Whether it is 64 hexadecimal digits in lower case, and so safe in a file's name. */
 bool is_container_id(struct bytes text);

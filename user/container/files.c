@@ -75,7 +75,7 @@ static bool is_wanted(const struct search *search, const struct container_lookup
 	return !*lookup->name && (!search->uid || lookup->uid == search->uid);
 }
 
-static void take_names(void *context, const struct container_event *names)
+static void on_names(void *context, const struct container_event *names)
 {
 	struct search *search = context;
 	struct container_lookup *lookup =
@@ -91,7 +91,7 @@ static void take_names(void *context, const struct container_event *names)
 
 static struct names_sink sink_of(struct search *search)
 {
-	return (struct names_sink){ take_names, search };
+	return (struct names_sink){ on_names, search };
 }
 
 static void search_bundles(struct search *search, const char *directory, const char *below,
@@ -141,7 +141,8 @@ static void search_docker(struct search *search, const char *home, const char *d
 					    sink_of(search));
 }
 
-static void search_storage(struct search *search, const char *home, const char *graph_root)
+static void search_container_storage(struct search *search, const char *home,
+				     const char *graph_root)
 {
 	static const char *const drivers[] = { "overlay", "vfs", "btrfs", "zfs" };
 	static const char *const lists[] = { "volatile-containers.json", "containers.json" };
@@ -168,10 +169,10 @@ static void search_system(struct search *search)
 	search_kubelet(search);
 	parse_storage_graph_root(read_metadata(search, "/etc/containers/storage.conf"),
 				 &graph_root);
-	search_storage(search, "",
-		       graph_root.length ? buffer_string(&graph_root) :
-					   "/var/lib/containers/storage");
-	search_storage(search, "", "/run/containers/storage");
+	search_container_storage(search, "",
+				 graph_root.length ? buffer_string(&graph_root) :
+						     "/var/lib/containers/storage");
+	search_container_storage(search, "", "/run/containers/storage");
 }
 
 static void search_home(struct search *search)
@@ -183,7 +184,7 @@ static void search_home(struct search *search)
 	if (getpwuid_r(search->uid, &account, strings, sizeof(strings), &found) != 0 || !found)
 		return;
 	search_docker(search, found->pw_dir, "/.local/share/docker");
-	search_storage(search, found->pw_dir, "/.local/share/containers/storage");
+	search_container_storage(search, found->pw_dir, "/.local/share/containers/storage");
 }
 
 /* The lowest above the one that has been searched, or 0. */
@@ -215,15 +216,15 @@ void look_up_containers(const char *root, struct container_lookup *lookups, size
 
 bool container_lookup_for(struct bytes cgroup_path, struct container_lookup *ret_lookup)
 {
-	struct cgroup_owner owner;
+	struct cgroup_owner workload;
 
-	parse_cgroup_owner(cgroup_path, &owner);
-	if (!*owner.container_id || owner.id_is_name)
+	parse_cgroup_owner(cgroup_path, &workload);
+	if (!*workload.container_id || workload.id_is_name)
 		return false;
 	*ret_lookup = (struct container_lookup){ 0 };
-	memcpy(ret_lookup->id, owner.container_id, CONTAINER_ID_BYTES);
-	if (bytes_start_with(bytes_of(owner.unit), bytes_of("user@")))
-		ret_lookup->uid = (uint32_t)strtoul(owner.unit + strlen("user@"), NULL, 10);
+	memcpy(ret_lookup->id, workload.container_id, CONTAINER_ID_BYTES);
+	if (bytes_start_with(bytes_of(workload.unit), bytes_of("user@")))
+		ret_lookup->uid = (uint32_t)strtoul(workload.unit + strlen("user@"), NULL, 10);
 	return true;
 }
 

@@ -24,7 +24,7 @@ void parse_kubelet_log_name(struct bytes name, struct names_sink sink)
 	}
 }
 
-static struct bytes skip_any(struct bytes text, const char *characters)
+static struct bytes skip_leading(struct bytes text, const char *characters)
 {
 	while (text.length && *text.data && strchr(characters, *text.data))
 		text = (struct bytes){ text.data + 1, text.length - 1 };
@@ -36,11 +36,11 @@ void parse_storage_graph_root(struct bytes toml, struct buffer *path)
 	const struct bytes key = bytes_of("graphroot");
 
 	for (struct bytes line, value; bytes_split(&toml, '\n', &line);) {
-		line = skip_any(line, " \t");
+		line = skip_leading(line, " \t");
 		if (!bytes_start_with(line, key))
 			continue;
-		line = skip_any((struct bytes){ line.data + key.length, line.length - key.length },
-				" \t=");
+		line = skip_leading(
+			(struct bytes){ line.data + key.length, line.length - key.length }, " \t=");
 		if (line.length < 2 || (*line.data != '"' && *line.data != '\''))
 			continue;
 		struct bytes rest = { line.data + 1, line.length - 1 };
@@ -58,7 +58,7 @@ void parse_storage_graph_root(struct bytes toml, struct buffer *path)
 const bool can_read_container_json = true;
 
 /* Runtimes write "no limit" as 2^64 - 1, which is beyond jansson's integers. */
-static json_t *load(struct bytes json)
+static json_t *parse_json(struct bytes json)
 {
 	if (!json.length)
 		return NULL;
@@ -82,19 +82,19 @@ static bool find_pod(const json_t *labels, struct container_event *names)
 {
 	static const struct {
 		const char *pod, *pod_namespace, *name;
-	} dialects[] = {
+	} label_keys[] = {
 		{ "io.kubernetes.cri.sandbox-name", "io.kubernetes.cri.sandbox-namespace",
 		  "io.kubernetes.cri.container-name" },
 		{ "io.kubernetes.pod.name", "io.kubernetes.pod.namespace",
 		  "io.kubernetes.container.name" },
 	};
 
-	for (size_t at = 0; at < ARRAY_SIZE(dialects); at++) {
-		if (!string_at(labels, dialects[at].pod).length)
+	for (size_t at = 0; at < ARRAY_SIZE(label_keys); at++) {
+		if (!string_at(labels, label_keys[at].pod).length)
 			continue;
-		names->pod = string_at(labels, dialects[at].pod);
-		names->pod_namespace = string_at(labels, dialects[at].pod_namespace);
-		names->name = string_at(labels, dialects[at].name);
+		names->pod = string_at(labels, label_keys[at].pod);
+		names->pod_namespace = string_at(labels, label_keys[at].pod_namespace);
+		names->name = string_at(labels, label_keys[at].name);
 		/* What the other runtimes call the container that only holds the namespaces. */
 		if (!names->name.length)
 			names->name = bytes_of("POD");
@@ -103,7 +103,7 @@ static bool find_pod(const json_t *labels, struct container_event *names)
 	return false;
 }
 
-static void deliver(const struct container_event *names, struct names_sink sink)
+static void deliver_if_valid(const struct container_event *names, struct names_sink sink)
 {
 	if (names->name.length && is_container_id(names->id))
 		sink.handle(sink.context, names);
@@ -111,24 +111,24 @@ static void deliver(const struct container_event *names, struct names_sink sink)
 
 void parse_oci_config(struct bytes json, struct bytes id, struct names_sink sink)
 {
-	json_t *config = load(json);
+	json_t *config = parse_json(json);
 	const json_t *annotations = json_object_get(config, "annotations");
 	struct container_event names = { .id = id };
 
 	if (!find_pod(annotations, &names))
 		names.name = string_at(annotations, "nerdctl/name");
-	deliver(&names, sink);
+	deliver_if_valid(&names, sink);
 	json_decref(config);
 }
 
 void parse_docker_config(struct bytes json, struct names_sink sink)
 {
-	json_t *config = load(json);
+	json_t *config = parse_json(json);
 	struct container_event names = { .id = string_at(config, "ID") };
 
 	if (!find_pod(json_object_get(json_object_get(config, "Config"), "Labels"), &names))
-		names.name = skip_any(string_at(config, "Name"), "/");
-	deliver(&names, sink);
+		names.name = skip_leading(string_at(config, "Name"), "/");
+	deliver_if_valid(&names, sink);
 	json_decref(config);
 }
 
@@ -147,7 +147,7 @@ static void split_kubernetes_name(struct container_event *names)
 
 void parse_storage_list(struct bytes json, struct names_sink sink)
 {
-	json_t *list = load(json);
+	json_t *list = parse_json(json);
 
 	for (size_t at = 0; at < json_array_size(list); at++) {
 		const json_t *entry = json_array_get(list, at);
@@ -157,14 +157,14 @@ void parse_storage_list(struct bytes json, struct names_sink sink)
 		};
 
 		split_kubernetes_name(&names);
-		deliver(&names, sink);
+		deliver_if_valid(&names, sink);
 	}
 	json_decref(list);
 }
 
 void parse_docker_data_root(struct bytes json, struct buffer *path)
 {
-	json_t *config = load(json);
+	json_t *config = parse_json(json);
 
 	buffer_add_bytes(path, string_at(config, "data-root"));
 	json_decref(config);

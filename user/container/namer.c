@@ -36,8 +36,8 @@ struct container_namer {
 	pthread_cond_t changed;
 	bool has_thread;
 	bool is_closed;
-	uint64_t hurries_asked;
-	uint64_t hurries_done;
+	uint64_t flushes_asked;
+	uint64_t flushes_done;
 	struct hash_set pending;
 	struct lookups found;
 };
@@ -95,21 +95,21 @@ static struct pending *find_pending(const struct container_namer *namer, const c
 }
 
 /* Returns when the next falls due. Those that are nearly due come along, and share the reads. */
-static uint64_t gather_due(const struct container_namer *namer, struct lookups *batch)
+static uint64_t collect_due_lookups(const struct container_namer *namer, struct lookups *batch)
 {
-	const bool is_hurried = namer->hurries_done != namer->hurries_asked;
+	const bool is_flushing = namer->flushes_done != namer->flushes_asked;
 	const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	uint64_t next_ns = UINT64_MAX;
 	size_t position = 0;
 
 	for (const struct pending *pending; (pending = hash_set_next(&namer->pending, &position));)
-		if ((!is_hurried && pending->due_ns > now_ns + pending->wait_ns / 2) ||
+		if ((!is_flushing && pending->due_ns > now_ns + pending->wait_ns / 2) ||
 		    vector_push(&batch->all, pending->lookup) < 0)
 			next_ns = MIN(next_ns, pending->due_ns);
 	return next_ns;
 }
 
-static void settle(struct container_namer *namer, const struct container_lookup *lookup)
+static void finish_attempt(struct container_namer *namer, const struct container_lookup *lookup)
 {
 	struct pending *pending = find_pending(namer, lookup->id);
 
@@ -137,10 +137,10 @@ static void *look_up_until_closed(void *context)
 	pthread_mutex_lock(&namer->lock);
 	while (!namer->is_closed) {
 		struct lookups batch = { 0 };
-		const uint64_t hurries = namer->hurries_asked;
-		const uint64_t next_ns = gather_due(namer, &batch);
+		const uint64_t flushes = namer->flushes_asked;
+		const uint64_t next_ns = collect_due_lookups(namer, &batch);
 
-		if (!batch.all.count && hurries == namer->hurries_done) {
+		if (!batch.all.count && flushes == namer->flushes_done) {
 			wait_until(namer, next_ns);
 			continue;
 		}
@@ -148,9 +148,9 @@ static void *look_up_until_closed(void *context)
 		look_up_containers(namer->root, batch.all.items, batch.all.count);
 		pthread_mutex_lock(&namer->lock);
 		VECTOR_FOR_EACH(lookup, &batch.all)
-			settle(namer, lookup);
+			finish_attempt(namer, lookup);
 		vector_done(&batch.all);
-		namer->hurries_done = hurries;
+		namer->flushes_done = flushes;
 		pthread_cond_broadcast(&namer->changed);
 		if (namer->found.all.count)
 			(void)eventfd_write(namer->ready_fd, 1);
@@ -205,9 +205,9 @@ void container_namer_flush(struct container_namer *namer, uint64_t timeout_ns)
 
 	pthread_mutex_lock(&namer->lock);
 	if (namer->has_thread && namer->pending.count) {
-		namer->hurries_asked++;
+		namer->flushes_asked++;
 		pthread_cond_broadcast(&namer->changed);
-		while (namer->hurries_done != namer->hurries_asked &&
+		while (namer->flushes_done != namer->flushes_asked &&
 		       wait_until(namer, give_up_ns) == 0)
 			continue;
 	}

@@ -5,13 +5,13 @@
 /* Damage costs the arguments that follow it until the history is next emptied. */
 enum {
 	HISTORY_CHUNKS = 16,
-	HISTORY_CHEAP_BYTES = 4096, /* a chunk does not depend on so little */
+	HISTORY_SMALL_BYTES = 4096, /* a chunk does not depend on so little */
 	HISTORY_TARGET_BYTES = 1024 * 1024,
 	HISTORY_LIMIT_BYTES = 4 * 1024 * 1024,
 };
 
 enum {
-	LEAST_COPY_BYTES = 6,
+	MIN_COPY_BYTES = 6,
 	WORD_BYTES = sizeof(uint64_t)
 };
 
@@ -20,7 +20,7 @@ enum {
  * the history's length, that cannot come out right by chance when chunks are missing.
  */
 enum opening_flag {
-	OPENING_STATES = 1 << 0,
+	OPENING_HAS_POSITION = 1 << 0,
 	OPENING_EMPTIES = 1 << 1,
 	OPENING_POSITION_UNIT = 1 << 2
 };
@@ -34,7 +34,7 @@ struct copy {
 void args_history_begin_chunk(struct args_history *history)
 {
 	history->chunks++;
-	history->is_stated = false;
+	history->has_stated_position = false;
 }
 
 void args_history_done(struct args_history *history)
@@ -75,37 +75,40 @@ static struct copy longest_copy(struct args_history *history, size_t to)
 {
 	const uint64_t hash = load_word(history->text.data + to) * 0x9e3779b97f4a7c15;
 	const uint32_t tag =
-		(uint32_t)(hash >> (32 - ARGS_ANCHOR_BITS)) & ~(HISTORY_LIMIT_BYTES - 1U);
-	uint32_t *anchors = history->anchors[hash >> (64 - ARGS_ANCHOR_BITS)];
+		(uint32_t)(hash >> (32 - ARGS_BUCKET_BITS)) & ~(HISTORY_LIMIT_BYTES - 1U);
+	uint32_t *places = history->places[hash >> (64 - ARGS_BUCKET_BITS)];
 	struct copy best = { to };
 	uint32_t newer = tag | (uint32_t)to;
 
-	for (size_t way = 0; way < ARGS_ANCHOR_WAYS; way++) {
-		const uint32_t anchor = anchors[way];
-		const uint32_t from = anchor ^ tag;
+	for (size_t entry = 0; entry < ARGS_PLACES_PER_BUCKET; entry++) {
+		const uint32_t place = places[entry];
+		const uint32_t from = place ^ tag;
 		const size_t size_bytes = from < to ? common_bytes(&history->text, from, to) : 0;
 
 		if (size_bytes > best.size_bytes)
 			best = (struct copy){ to, from, size_bytes };
-		anchors[way] = newer;
-		newer = anchor;
+		places[entry] = newer;
+		newer = place;
 	}
 	return best;
 }
 
 static void write_opening(struct args_history *history, struct buffer *out)
 {
-	const size_t held_bytes = history->text.length;
-	const bool is_due = held_bytes < HISTORY_CHEAP_BYTES || history->chunks >= HISTORY_CHUNKS;
-	const bool empties = held_bytes >= HISTORY_TARGET_BYTES || (is_due && !history->is_stated);
-	const uint64_t statement = history->position_bytes * OPENING_POSITION_UNIT | OPENING_STATES;
+	const size_t history_bytes = history->text.length;
+	const bool is_due =
+		history_bytes < HISTORY_SMALL_BYTES || history->chunks >= HISTORY_CHUNKS;
+	const bool empties =
+		history_bytes >= HISTORY_TARGET_BYTES || (is_due && !history->has_stated_position);
+	const uint64_t with_position =
+		history->position_bytes * OPENING_POSITION_UNIT | OPENING_HAS_POSITION;
 
 	if (empties)
 		history->text.length = history->chunks = 0;
-	buffer_add_varint(out, empties		  ? statement | OPENING_EMPTIES :
-			       history->is_stated ? 0 :
-						    statement);
-	history->is_stated = true;
+	buffer_add_varint(out, empties			    ? with_position | OPENING_EMPTIES :
+			       history->has_stated_position ? 0 :
+							      with_position);
+	history->has_stated_position = true;
 }
 
 /* The new bytes from `written` up to the copy, and then the copy. One of no bytes ends the list. */
@@ -135,10 +138,10 @@ void args_write(struct args_history *history, struct bytes args, struct buffer *
 	buffer_add_bytes(text, args);
 	history->position_bytes += args.length;
 	memset(text->data + text->length, 0, WORD_BYTES);
-	for (size_t at = written; at + LEAST_COPY_BYTES <= text->length;) {
+	for (size_t at = written; at + MIN_COPY_BYTES <= text->length;) {
 		struct copy copy = longest_copy(history, at);
 
-		if (copy.size_bytes < LEAST_COPY_BYTES) {
+		if (copy.size_bytes < MIN_COPY_BYTES) {
 			at++;
 			continue;
 		}
@@ -165,16 +168,16 @@ static void read_opening(struct args_history *history, struct fields *fields)
 }
 
 /* Returns whether the piece is well formed. A copy may overlap itself, and then repeats. */
-static bool add_piece(struct buffer *text, size_t limit_bytes, struct bytes fresh,
+static bool add_piece(struct buffer *text, size_t limit_bytes, struct bytes new_bytes,
 		      uint64_t size_bytes, uint64_t distance_bytes)
 {
-	const size_t to = text->length + fresh.length;
+	const size_t to = text->length + new_bytes.length;
 
 	if (saturating_add(to, size_bytes) > limit_bytes ||
 	    (size_bytes && (!distance_bytes || distance_bytes > to)) ||
-	    !buffer_reserve(text, fresh.length + size_bytes))
+	    !buffer_reserve(text, new_bytes.length + size_bytes))
 		return false;
-	buffer_add_bytes(text, fresh);
+	buffer_add_bytes(text, new_bytes);
 	for (const size_t from = to - distance_bytes; size_bytes;) {
 		const size_t step_bytes = MIN(size_bytes, text->length - from);
 
@@ -195,14 +198,14 @@ struct bytes args_read(struct args_history *history, struct fields *fields)
 
 	for (uint64_t size_bytes = 1; size_bytes && !fields->is_malformed;) {
 		const uint64_t code = fields_read_varint(fields);
-		struct bytes fresh;
+		struct bytes new_bytes;
 
-		fields_read_bytes(fields, code % 2 ? fields_read_varint(fields) : 0, &fresh);
+		fields_read_bytes(fields, code % 2 ? fields_read_varint(fields) : 0, &new_bytes);
 		size_bytes = code / 2;
 		const uint64_t distance_bytes = size_bytes ? fields_read_varint(fields) : 0;
 
 		if (!history->is_lost &&
-		    !add_piece(text, limit_bytes, fresh, size_bytes, distance_bytes))
+		    !add_piece(text, limit_bytes, new_bytes, size_bytes, distance_bytes))
 			fields->is_malformed = true;
 	}
 	history->position_bytes += text->length - start;

@@ -8,20 +8,20 @@
 #include "recording/fields.h"
 
 enum {
-	ARGS_ANCHOR_BITS = 11,
-	ARGS_ANCHOR_WAYS = 4
+	ARGS_BUCKET_BITS = 11,
+	ARGS_PLACES_PER_BUCKET = 4
 };
 
 /* A zeroed one is empty. It serves either a writer or a reader. */
 struct args_history {
 	struct buffer text;
-	uint64_t position_bytes; /* of all the lists so far, lost ones too */
-	uint64_t read_bytes;	 /* in all */
-	uint32_t chunks;	 /* begun since it was last emptied */
-	bool is_stated;		 /* this chunk has stated its position */
-	bool is_lost;		 /* the reader has missed some of the text */
+	uint64_t position_bytes;  /* of all the lists so far, lost ones too */
+	uint64_t read_bytes;	  /* in all */
+	uint32_t chunks;	  /* begun since it was last emptied */
+	bool has_stated_position; /* this chunk has stated its position */
+	bool is_lost;		  /* the reader has missed some of the text */
 	/* The writer's: the latest places at which it saw eight bytes with each hash. */
-	uint32_t anchors[1 << ARGS_ANCHOR_BITS][ARGS_ANCHOR_WAYS];
+	uint32_t places[1 << ARGS_BUCKET_BITS][ARGS_PLACES_PER_BUCKET];
 };
 
 void args_history_begin_chunk(struct args_history *history);

@@ -68,8 +68,8 @@ FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, str
 }
 
 /* A new process most resembles the last subject: often its parent or a sibling. */
-FIELD_INLINE void expect_info(const struct codec *codec, uint32_t pid, bool is_new,
-			      struct process_info *ret_info)
+FIELD_INLINE void predict_info(const struct codec *codec, uint32_t pid, bool is_new,
+			       struct process_info *ret_info)
 {
 	*ret_info = codec->slots[is_new ? codec->last_slot : pid % CODEC_SLOTS].info;
 	if (is_new) {
@@ -80,17 +80,17 @@ FIELD_INLINE void expect_info(const struct codec *codec, uint32_t pid, bool is_n
 
 static uint32_t differing_fields(const struct codec *codec, const struct process_info *info)
 {
-	const struct process_id held = codec->slots[info->id.pid % CODEC_SLOTS].info.id;
-	const bool is_new = !process_id_equal(held, info->id);
-	struct process_info expected;
+	const struct process_id in_slot = codec->slots[info->id.pid % CODEC_SLOTS].info.id;
+	const bool is_new = !process_id_equal(in_slot, info->id);
+	struct process_info predicted;
 
-	expect_info(codec, info->id.pid, is_new, &expected);
-	return (is_new ? HAS_START : 0U) | (info->execs != expected.execs ? HAS_EXECS : 0U) |
-	       (process_id_equal(info->parent, expected.parent) ? 0U : HAS_PARENT) |
-	       (info->threads != expected.threads ? HAS_THREADS : 0U) |
-	       (info->flags != expected.flags ? HAS_FLAGS : 0U) |
-	       (info->cgroup != expected.cgroup ? HAS_CGROUP : 0U) |
-	       (info->uid != expected.uid ? HAS_UID : 0U) |
+	predict_info(codec, info->id.pid, is_new, &predicted);
+	return (is_new ? HAS_START : 0U) | (info->execs != predicted.execs ? HAS_EXECS : 0U) |
+	       (process_id_equal(info->parent, predicted.parent) ? 0U : HAS_PARENT) |
+	       (info->threads != predicted.threads ? HAS_THREADS : 0U) |
+	       (info->flags != predicted.flags ? HAS_FLAGS : 0U) |
+	       (info->cgroup != predicted.cgroup ? HAS_CGROUP : 0U) |
+	       (info->uid != predicted.uid ? HAS_UID : 0U) |
 	       (info->euid != info->uid ? HAS_EUID : 0U) |
 	       (process_id_equal(info->known_ancestor, info->parent) ? 0U : HAS_KNOWN_ANCESTOR);
 }
@@ -105,7 +105,7 @@ FIELD_INLINE void field_process_info(struct fields *fields, struct codec *codec,
 	field_delta32(fields, &pid, last_info(codec)->id.pid);
 	field_u32(fields, &present);
 	if (!fields->out) {
-		expect_info(codec, pid, present & HAS_START, info);
+		predict_info(codec, pid, present & HAS_START, info);
 		info->id.pid = pid;
 	}
 	if (present & HAS_START)
@@ -215,7 +215,7 @@ static void field_counter_set(struct fields *fields, uint32_t *set)
 }
 
 /* Calls field_counters() on a copy, which lets the caller's cursor stay in registers. */
-FIELD_INLINE void field_counters_aside(struct fields *fields, struct counters *counters)
+FIELD_INLINE void field_counters_out_of_line(struct fields *fields, struct counters *counters)
 {
 	struct fields copy = *fields;
 
@@ -234,7 +234,7 @@ FIELD_INLINE void field_usage_v1(struct fields *fields, const struct event *even
 	field_bytes(fields, &usage->name);
 	field_optional_time(fields, &usage->end_ns, event->time_ns);
 	field_u64(fields, &usage->rss_bytes);
-	field_counters_aside(fields, &usage->counters);
+	field_counters_out_of_line(fields, &usage->counters);
 }
 
 static uint64_t usage_fields(const struct thread_usage *usage, struct process_id leader)
@@ -322,13 +322,13 @@ FIELD_INLINE void field_args(struct fields *fields, struct codec *codec, struct 
 		return;
 	}
 	/* A copy keeps the caller's cursor in registers. */
-	struct fields own = *fields;
+	struct fields copy = *fields;
 
-	image->args = args_read(&codec->args, &own);
+	image->args = args_read(&codec->args, &copy);
 	if (codec->args.is_lost)
 		image->flags |= IMAGE_ARGS_CUT | IMAGE_ARGS_LOST;
-	fields->at = own.at;
-	fields->is_malformed = own.is_malformed;
+	fields->at = copy.at;
+	fields->is_malformed = copy.is_malformed;
 }
 
 FIELD_INLINE void field_image(struct fields *fields, struct codec *codec, struct event *event)
@@ -442,7 +442,7 @@ FIELD_INLINE bool field_body(struct fields *fields, struct codec *codec, struct 
 	case EVENT_UNREPORTED:
 		field_u32(fields, &event->unreported.flags);
 		field_exit_info(fields, codec, event, &event->unreported.exit_info);
-		field_counters_aside(fields, &event->unreported.counters);
+		field_counters_out_of_line(fields, &event->unreported.counters);
 		return true;
 	default:
 		return field_described_body(fields, codec, event);

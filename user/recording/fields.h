@@ -68,9 +68,9 @@ FIELD_INLINE void field_delta(struct fields *fields, uint64_t *value, uint64_t b
 
 		buffer_add_varint(fields->out, delta << 1 ^ -(delta >> 63));
 	} else {
-		const uint64_t folded = fields_read_varint(fields);
+		const uint64_t zigzag = fields_read_varint(fields);
 
-		*value = base + (folded >> 1 ^ -(folded & 1));
+		*value = base + (zigzag >> 1 ^ -(zigzag & 1));
 	}
 }
 

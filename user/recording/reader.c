@@ -12,7 +12,7 @@
 
 enum {
 	READ_STEP_BYTES = 128 * 1024,
-	CHECKS_PER_BYTE = 16,
+	FAILED_CRC_BYTES_PER_BYTE = 16,
 	ARGS_STEP_BYTES = 1024 * 1024
 };
 
@@ -30,9 +30,9 @@ enum {
 
 /* Real records take several bytes each, however well they compress. A bomb's take far less. */
 enum {
-	FREE_RECORDS = 1000000,
+	BASE_RECORDS = 1000000,
 	RECORDS_PER_BYTE = 4,
-	FREE_ARGS_BYTES = 256 * 1024 * 1024,
+	BASE_ARGS_BYTES = 256 * 1024 * 1024,
 	ARGS_BYTES_PER_BYTE = 16384,
 	GZIP_RATIO_LIMIT = 16
 };
@@ -45,11 +45,11 @@ struct recording_reader {
 	bool is_in_gap;
 	uint64_t gap_at_bytes;
 	uint64_t offset_bytes; /* of the first byte of `pending` that is not yet taken */
-	uint64_t wasted_bytes;
+	uint64_t failed_crc_bytes;
 	uint64_t counted_args_bytes; /* how much of the arguments the memory limit knows of */
 	uint64_t record_count;
 	uint64_t time_ns;
-	size_t taken_bytes;
+	size_t parsed_bytes;
 	struct reader_summary summary;
 	gzFile file; /* opened by the first recording_reader_pull_file() */
 	bool is_pipe;
@@ -87,17 +87,17 @@ void recording_reader_free(struct recording_reader *reader)
 	free(reader);
 }
 
-static struct bytes untaken(const struct recording_reader *reader)
+static struct bytes unparsed(const struct recording_reader *reader)
 {
 	if (!reader->pending.data)
 		return bytes_of("");
-	return (struct bytes){ reader->pending.data + reader->taken_bytes,
-			       reader->pending.length - reader->taken_bytes };
+	return (struct bytes){ reader->pending.data + reader->parsed_bytes,
+			       reader->pending.length - reader->parsed_bytes };
 }
 
 static void advance(struct recording_reader *reader, size_t size_bytes)
 {
-	reader->taken_bytes += size_bytes;
+	reader->parsed_bytes += size_bytes;
 	reader->offset_bytes += size_bytes;
 }
 
@@ -107,9 +107,9 @@ static bool may_begin_with(struct bytes bytes, const char *magic)
 	return !memcmp(bytes.data, magic, MIN(bytes.length, (size_t)MAGIC_BYTES));
 }
 
-static int take_header(struct recording_reader *reader, struct failure *failure)
+static int parse_header(struct recording_reader *reader, struct failure *failure)
 {
-	const struct bytes bytes = untaken(reader);
+	const struct bytes bytes = unparsed(reader);
 
 	if (!may_begin_with(bytes, RECORDING_MAGIC))
 		return fail(failure, -EPROTO,
@@ -165,7 +165,7 @@ static int close_gap(struct recording_reader *reader)
 static int skip_damage(struct recording_reader *reader, const char *cause, struct failure *failure)
 {
 	const int result = open_gap(reader, cause, failure);
-	const struct bytes bytes = untaken(reader);
+	const struct bytes bytes = unparsed(reader);
 
 	if (result < 0)
 		return result;
@@ -195,7 +195,7 @@ static bool inflate_chunk(struct recording_reader *reader, const char *chunk)
 	return inflate(inflater, Z_FINISH) == Z_STREAM_END && !inflater->avail_out;
 }
 
-static int refuse_bomb(uint32_t limit, const char *what, struct failure *failure)
+static int refuse_excess(uint32_t limit, const char *what, struct failure *failure)
 {
 	return fail(
 		failure, -E2BIG,
@@ -224,8 +224,8 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 					    GZIP_RATIO_LIMIT * (uint64_t)gzoffset(reader->file) :
 					    UINT64_MAX;
 	const uint64_t file_bytes = MIN(reader->offset_bytes + stored_bytes, most_bytes);
-	const uint64_t record_limit = FREE_RECORDS + RECORDS_PER_BYTE * file_bytes;
-	const uint64_t args_limit_bytes = FREE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes;
+	const uint64_t record_limit = BASE_RECORDS + RECORDS_PER_BYTE * file_bytes;
+	const uint64_t args_limit_bytes = BASE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes;
 	struct bytes records = buffer_bytes(&reader->records);
 	struct event event = { 0 };
 
@@ -237,9 +237,9 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 		if (result < 0)
 			return result == -EBADMSG ? 0 : result;
 		if (++reader->record_count > record_limit)
-			return refuse_bomb(RECORDS_PER_BYTE, "records", failure);
+			return refuse_excess(RECORDS_PER_BYTE, "records", failure);
 		if (reader->codec.args.read_bytes > args_limit_bytes)
-			return refuse_bomb(ARGS_BYTES_PER_BYTE, "bytes of arguments", failure);
+			return refuse_excess(ARGS_BYTES_PER_BYTE, "bytes of arguments", failure);
 		count_args(reader);
 		if (result == 0)
 			continue;
@@ -257,18 +257,19 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 /* False markers that each claim a long chunk would make the search for a true one quadratic. */
 static bool has_valid_crc(struct recording_reader *reader, const char *chunk, uint32_t stored_bytes)
 {
-	if (reader->wasted_bytes / CHECKS_PER_BYTE > reader->offset_bytes + CHUNK_LIMIT_BYTES)
+	if (reader->failed_crc_bytes / FAILED_CRC_BYTES_PER_BYTE >
+	    reader->offset_bytes + CHUNK_LIMIT_BYTES)
 		return false;
 	if (chunk_crc(chunk, stored_bytes) == load_le32(chunk + CHUNK_CRC_AT))
 		return true;
-	reader->wasted_bytes += stored_bytes;
+	reader->failed_crc_bytes += stored_bytes;
 	return false;
 }
 
 /* Returns 1 if it moved on, 0 if it needs more bytes, or an error. */
-static int take_chunk(struct recording_reader *reader, struct failure *failure)
+static int parse_chunk(struct recording_reader *reader, struct failure *failure)
 {
-	const struct bytes bytes = untaken(reader);
+	const struct bytes bytes = unparsed(reader);
 
 	if (!may_begin_with(bytes, CHUNK_SYNC))
 		return skip_damage(reader, "no chunk begins there", failure);
@@ -294,32 +295,32 @@ static int take_chunk(struct recording_reader *reader, struct failure *failure)
 	return result < 0 ? result : 1;
 }
 
-static int take_chunks(struct recording_reader *reader, struct failure *failure)
+static int parse_chunks(struct recording_reader *reader, struct failure *failure)
 {
-	int result = reader->has_header ? 0 : take_header(reader, failure);
+	int result = reader->has_header ? 0 : parse_header(reader, failure);
 
 	if (result < 0 || !reader->has_header)
 		return result;
 	do
-		result = untaken(reader).length ? take_chunk(reader, failure) : 0;
+		result = unparsed(reader).length ? parse_chunk(reader, failure) : 0;
 	while (result > 0);
 	return result;
 }
 
-static bool make_room(struct recording_reader *reader, size_t more_bytes)
+static bool reserve_pending(struct recording_reader *reader, size_t more_bytes)
 {
-	const struct bytes kept = untaken(reader);
+	const struct bytes kept = unparsed(reader);
 
-	if (reader->taken_bytes >= kept.length && reader->taken_bytes) {
+	if (reader->parsed_bytes >= kept.length && reader->parsed_bytes) {
 		memmove(reader->pending.data, kept.data, kept.length);
 		reader->pending.length = kept.length;
-		reader->taken_bytes = 0;
+		reader->parsed_bytes = 0;
 	}
 	return buffer_reserve(&reader->pending, more_bytes);
 }
 
 /* Takes the bytes that have just been read to the end of `pending`. None mean the end. */
-static int take_read_bytes(struct recording_reader *reader, size_t size_bytes,
+static int parse_new_bytes(struct recording_reader *reader, size_t size_bytes,
 			   struct failure *failure)
 {
 	const char *added = reader->pending.data + reader->pending.length;
@@ -330,7 +331,7 @@ static int take_read_bytes(struct recording_reader *reader, size_t size_bytes,
 			    "cannot keep a temporary copy: %s; name a file instead",
 			    strerror(-result));
 	reader->pending.length += size_bytes;
-	result = take_chunks(reader, failure);
+	result = parse_chunks(reader, failure);
 	if (result == 0 && reader->sink.idle)
 		result = reader->sink.idle(reader->sink.context);
 	return result < 0 ? result : size_bytes > 0;
@@ -338,14 +339,14 @@ static int take_read_bytes(struct recording_reader *reader, size_t size_bytes,
 
 int recording_reader_pull(struct recording_reader *reader, int fd, struct failure *failure)
 {
-	if (!make_room(reader, READ_STEP_BYTES))
+	if (!reserve_pending(reader, READ_STEP_BYTES))
 		return -ENOMEM;
 	const ssize_t got =
 		read(fd, reader->pending.data + reader->pending.length, READ_STEP_BYTES);
 
 	if (got < 0)
 		return errno == EINTR ? 1 : -errno;
-	return take_read_bytes(reader, (size_t)got, failure);
+	return parse_new_bytes(reader, (size_t)got, failure);
 }
 
 static int open_file(struct recording_reader *reader, int fd)
@@ -367,7 +368,7 @@ static int open_file(struct recording_reader *reader, int fd)
 /* How many more bytes complete the header or the chunk that has begun to arrive. */
 static size_t missing_bytes(const struct recording_reader *reader)
 {
-	const struct bytes bytes = untaken(reader);
+	const struct bytes bytes = unparsed(reader);
 
 	if (!reader->has_header)
 		return FILE_HEADER_BYTES - bytes.length;
@@ -394,7 +395,7 @@ static size_t pipe_step_bytes(const struct recording_reader *reader, int fd)
 }
 
 /* Nothing after damage to a gzip stream can be read, so with -k the recording ends there. */
-static int take_file_error(struct recording_reader *reader, struct failure *failure)
+static int explain_gzread_error(struct recording_reader *reader, struct failure *failure)
 {
 	const int read_error = -errno;
 	int code;
@@ -416,14 +417,14 @@ int recording_reader_pull_file(struct recording_reader *reader, int fd, struct f
 		return result;
 	const size_t step_bytes = reader->is_pipe ? pipe_step_bytes(reader, fd) : READ_STEP_BYTES;
 
-	if (!make_room(reader, step_bytes))
+	if (!reserve_pending(reader, step_bytes))
 		return -ENOMEM;
 	const int got = gzread(reader->file, reader->pending.data + reader->pending.length,
 			       (unsigned int)step_bytes);
 
 	if (got < 0)
-		return take_file_error(reader, failure);
-	return take_read_bytes(reader, (size_t)got, failure);
+		return explain_gzread_error(reader, failure);
+	return parse_new_bytes(reader, (size_t)got, failure);
 }
 
 void recording_reader_copy_to(struct recording_reader *reader, int fd)
@@ -437,17 +438,17 @@ int recording_reader_finish(struct recording_reader *reader, struct reader_summa
 	int result = 0;
 
 	/* A chunk that runs past the end is a cut, unless another begins inside it. */
-	for (struct bytes left = untaken(reader);
+	for (struct bytes left = unparsed(reader);
 	     result >= 0 && reader->has_header && left.length > MAGIC_BYTES &&
 	     memmem(left.data + 1, left.length - 1, CHUNK_SYNC, MAGIC_BYTES);
-	     left = untaken(reader)) {
+	     left = unparsed(reader)) {
 		result = skip_damage(reader, "a chunk's length is wrong", failure);
 		if (result >= 0)
-			result = take_chunks(reader, failure);
+			result = parse_chunks(reader, failure);
 	}
 	if (result < 0)
 		return result;
-	advance(reader, untaken(reader).length);
+	advance(reader, unparsed(reader).length);
 	if (!reader->offset_bytes)
 		return fail(failure, -EPROTO, "empty, so not a ptally recording");
 	if (!reader->has_header)

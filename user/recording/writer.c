@@ -12,7 +12,7 @@
 
 /* Compressing so much takes a thousandth of a CPU, and saves about a quarter. */
 enum {
-	CALM_BYTES_PER_CPU_S = 32 * 1024,
+	COMPRESSED_BYTES_PER_CPU_S = 32 * 1024,
 	COMPRESSION_LEVEL = 4
 };
 
@@ -78,11 +78,11 @@ void recording_writer_free(struct recording_writer *writer)
 static bool is_worth_compressing(const struct recording_writer *writer)
 {
 	const struct bytes records = buffer_bytes(&writer->records);
-	const uint64_t calm_bytes = scale(CALM_BYTES_PER_CPU_S * writer->cpus,
-					  writer->latest_ns - writer->flushed_ns, NS_PER_S);
+	const uint64_t budget_bytes = scale(COMPRESSED_BYTES_PER_CPU_S * writer->cpus,
+					    writer->latest_ns - writer->flushed_ns, NS_PER_S);
 
 	if (writer->mode == WRITER_ARCHIVE ||
-	    (writer->mode == WRITER_FILE && records.length <= calm_bytes))
+	    (writer->mode == WRITER_FILE && records.length <= budget_bytes))
 		return true;
 	/* Stored as it is, a marker in some command's arguments would pass for a chunk's. */
 	return memmem(records.data, records.length, CHUNK_SYNC, MAGIC_BYTES);
@@ -170,12 +170,12 @@ static int on_event(void *writer, const struct event *event)
 	return recording_writer_add(writer, event);
 }
 
-static int take_idle(void *writer)
+static int on_idle(void *writer)
 {
 	return recording_writer_idle(writer);
 }
 
 struct event_sink recording_writer_sink(struct recording_writer *writer)
 {
-	return (struct event_sink){ on_event, take_idle, writer };
+	return (struct event_sink){ on_event, on_idle, writer };
 }
