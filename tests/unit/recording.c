@@ -55,6 +55,7 @@ static struct sample_file write_sample(void)
 struct outcome_of_reading {
 	int error;
 	size_t processes;
+	uint64_t skipped_bytes;
 	struct reader_summary summary;
 	struct failure failure;
 };
@@ -78,8 +79,10 @@ static struct outcome_of_reading read_bytes(struct bytes bytes, size_t step, boo
 	}
 	close(ends[0]);
 	close(ends[1]);
-	read.error = read.error ?: recording_reader_finish(reader, &read.summary, &read.failure);
+	if (read.error == 0)
+		read.error = recording_reader_finish(reader, &read.summary, &read.failure);
 	read.processes = model->processes.count;
+	read.skipped_bytes = model->loss.skipped_bytes;
 	return read;
 }
 
@@ -118,8 +121,7 @@ START_TEST(damage_at_every_byte_costs_one_chunk)
 		ck_assert_ptr_nonnull(strstr(strict.failure.text, "-k"));
 		ck_assert_int_eq(lenient.error, 0);
 		ck_assert_uint_eq(lenient.processes, (size_t)(CHUNKS - 1) * PER_CHUNK);
-		ck_assert_uint_eq(lenient.summary.skipped_bytes,
-				  file.chunk_ends[1] - file.chunk_ends[0]);
+		ck_assert_uint_eq(lenient.skipped_bytes, file.chunk_ends[1] - file.chunk_ends[0]);
 		ck_assert(!lenient.summary.is_cut);
 	}
 }
@@ -162,6 +164,7 @@ START_TEST(unknown_kinds_and_fields_are_skipped)
 	ck_assert_uint_eq(event.time_ns, 456);
 	ck_assert(process_id_equal(event.info.id, info.id));
 	ck_assert_uint_eq(event.exit.wait_status, 9);
+	codec_done(codec);
 }
 END_TEST
 

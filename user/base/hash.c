@@ -11,10 +11,8 @@ uint64_t hash_keys[2] = { 0x9e3779b97f4a7c15, 0xd6e8feb86659fd93 };
 
 __attribute__((constructor)) static void choose_keys(void)
 {
-	uint64_t random[2] = { 0 };
-
-	if (getrandom(random, sizeof(random), GRND_NONBLOCK) == sizeof(random))
-		memcpy(hash_keys, random, sizeof(hash_keys));
+	/* Early in a boot there may be no entropy yet, and the fixed keys stay. */
+	(void)!getrandom(hash_keys, sizeof(hash_keys), GRND_NONBLOCK);
 }
 
 static uint64_t load_bytes(const char *at, size_t size_bytes)

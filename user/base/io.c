@@ -37,17 +37,15 @@ int read_all(int fd, void *data, size_t size_bytes)
 
 int read_file(const char *path, size_t limit_bytes, struct buffer *contents)
 {
-	enum {
-		STEP_BYTES = 4096
-	};
+	const size_t step_bytes = 4096;
 	CLEANUP_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 	if (fd < 0)
 		return -errno;
 	for (size_t total_bytes = 0; total_bytes <= limit_bytes;) {
-		if (!buffer_reserve(contents, STEP_BYTES))
+		if (!buffer_reserve(contents, step_bytes))
 			return -ENOMEM;
-		const ssize_t got = read(fd, contents->data + contents->length, STEP_BYTES);
+		const ssize_t got = read(fd, contents->data + contents->length, step_bytes);
 
 		if (got <= 0)
 			return got < 0 ? -errno : 0;

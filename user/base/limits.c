@@ -29,7 +29,7 @@ static const struct limit limits[] = {
 	{ -EFBIG, RLIMIT_FSIZE, 'f', 1, "bytes in a file" },
 };
 
-static uint64_t soft_limit(int resource)
+uint64_t soft_limit(int resource)
 {
 	struct rlimit limit;
 

@@ -3,6 +3,10 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+/* Returns the soft limit on an RLIMIT_ resource, or RLIM_INFINITY if there is none. */
+uint64_t soft_limit(int resource);
 
 /*
  * If one of the process's limits explains the error (EMFILE, ENOMEM or EFBIG), writes a remedy that

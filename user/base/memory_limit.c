@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/io.h"
+#include "base/limits.h"
 #include "base/units.h"
 
 #define LIMIT_VARIABLE "PTALLY_MEMORY_LIMIT"
@@ -99,12 +100,8 @@ static uint64_t cgroup_limit_bytes(void)
 
 static void lower_to_ulimits(struct limit *limit)
 {
-	struct rlimit current;
-
-	if (getrlimit(RLIMIT_DATA, &current) == 0)
-		lower_limit(limit, current.rlim_cur, "set by ulimit -d");
-	if (getrlimit(RLIMIT_AS, &current) == 0)
-		lower_limit(limit, current.rlim_cur, "set by ulimit -v");
+	lower_limit(limit, soft_limit(RLIMIT_DATA), "set by ulimit -d");
+	lower_limit(limit, soft_limit(RLIMIT_AS), "set by ulimit -v");
 }
 
 /* An error is better than the OOM killer, which gives no reason and may choose another victim. */

@@ -106,9 +106,12 @@ static int walk_component(struct output_file *file, struct path_walk *walk)
 		result = is_trusted_owner(walk->status.st_uid) ? expand_link(walk, fd) : -EPERM;
 		if (result == 0 && walk->remaining[0] == '/')
 			result = change_directory(file, "/", 0);
-		return result ?: 1;
+	} else if (is_last) {
+		return 0;
+	} else {
+		result = change_directory(file, file->name, is_link ? 0 : O_NOFOLLOW);
 	}
-	return is_last ? 0 : change_directory(file, file->name, is_link ? 0 : O_NOFOLLOW) ?: 1;
+	return result < 0 ? result : 1;
 }
 
 static int open_temporary(struct output_file *file)
@@ -153,10 +156,13 @@ static int walk_path(struct output_file *file, struct path_walk *walk, size_t le
 	if (length >= PATH_MAX)
 		return -ENAMETOOLONG;
 	memcpy(walk->remaining, file->path, length);
-	int result = change_directory(file, file->path[0] == '/' ? "/" : ".", 0) ?: 1;
+	int result = change_directory(file, file->path[0] == '/' ? "/" : ".", 0);
 
-	while (result > 0)
+	if (result < 0)
+		return result;
+	do
 		result = walk_component(file, walk);
+	while (result > 0);
 	return result;
 }
 
@@ -329,7 +335,8 @@ int open_spool(struct failure *failure)
 			(void)unlink(path);
 			return fd;
 		}
-		error = error ?: -errno;
+		if (at == 0)
+			error = -errno;
 	}
 	return fail(failure, error, "cannot make a temporary file in %s: %s; set TMPDIR, or use -o",
 		    directories[0], strerror(-error));

@@ -42,11 +42,9 @@ struct bytes path_relative(struct bytes path, struct bytes directory)
 
 struct bytes path_directory(struct bytes path)
 {
-	const char *slash = path.length ? memrchr(path.data, '/', path.length) : NULL;
+	const size_t name_at = path.length - bytes_base_name(path).length;
 
-	if (!slash)
-		return bytes_of(".");
-	return (struct bytes){ path.data, MAX((size_t)(slash - path.data), 1U) };
+	return name_at ? (struct bytes){ path.data, MAX(name_at - 1, 1U) } : bytes_of(".");
 }
 
 size_t shared_end_bytes(struct bytes a, struct bytes b)

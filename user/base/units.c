@@ -117,64 +117,14 @@ const char *skip_spaces(const char *text)
 	return text;
 }
 
-static int consume_digits(const char **text, uint64_t *ret_value)
-{
-	uint64_t value = 0;
-
-	for (; isdigit((unsigned char)**text); ++*text)
-		if (__builtin_mul_overflow(value, 10, &value) ||
-		    __builtin_add_overflow(value, (uint64_t)(**text - '0'), &value))
-			return -ERANGE;
-	*ret_value = value;
-	return 0;
-}
-
 int parse_count(const char *text, uint64_t *ret_count)
 {
 	text = skip_spaces(text);
 	if (!*text || *skip_spaces(text + strspn(text, "0123456789")))
 		return -EINVAL;
-	return consume_digits(&text, ret_count);
-}
-
-/* Decimal digits are kept exactly, which strtod would not do. */
-struct decimal {
-	uint64_t whole;
-	uint64_t fraction;
-	uint64_t denominator;
-};
-
-static int take_decimal(const char **text, struct decimal *ret_number)
-{
-	const char *start = *text;
-	struct decimal number = { .denominator = 1 };
-
-	if (consume_digits(text, &number.whole) < 0)
-		return -ERANGE;
-	const bool has_whole = *text != start;
-
-	if (**text == '.') {
-		for (++*text; isdigit((unsigned char)**text); ++*text) {
-			if (number.denominator > UINT64_MAX / 100)
-				continue;
-			number.fraction = number.fraction * 10 + (uint64_t)(**text - '0');
-			number.denominator *= 10;
-		}
-	}
-	*ret_number = number;
-	return has_whole || number.denominator > 1 ? 0 : -EINVAL;
-}
-
-static int add_multiple(struct decimal number, uint64_t unit, uint64_t *total)
-{
-	uint64_t value;
-
-	if (__builtin_mul_overflow(number.whole, unit, &value) ||
-	    __builtin_add_overflow(value, scale(number.fraction, unit, number.denominator),
-				   &value) ||
-	    __builtin_add_overflow(*total, value, total))
-		return -ERANGE;
-	return 0;
+	errno = 0;
+	*ret_count = strtoull(text, NULL, 10);
+	return -errno;
 }
 
 struct unit_spellings {
@@ -199,6 +149,44 @@ static uint64_t consume_unit(const char **text, const struct unit_spellings *uni
 	return 0;
 }
 
+/*
+ * Parses a decimal number and its unit, such as "1.5 s", and adds its value to `*total`. A number
+ * that ends the text has `default_unit`, unless that is 0. The digits are kept as integers, because
+ * strtod() would round them.
+ */
+static int consume_term(const char **text, const struct unit_spellings *units, size_t count,
+			uint64_t default_unit, uint64_t *total)
+{
+	const size_t whole_digits = strspn(*text, "0123456789");
+	uint64_t fraction = 0;
+	uint64_t denominator = 1;
+
+	errno = 0;
+	uint64_t value = whole_digits ? strtoull(*text, NULL, 10) : 0;
+
+	if (errno)
+		return -ERANGE;
+	*text += whole_digits;
+	if (**text == '.') {
+		for (++*text; isdigit((unsigned char)**text); ++*text) {
+			if (denominator > UINT64_MAX / 100)
+				continue;
+			fraction = fraction * 10 + (uint64_t)(**text - '0');
+			denominator *= 10;
+		}
+	}
+	*text = skip_spaces(*text);
+	const uint64_t unit = **text ? consume_unit(text, units, count) : default_unit;
+
+	if (!unit || (!whole_digits && denominator == 1))
+		return -EINVAL;
+	if (__builtin_mul_overflow(value, unit, &value) ||
+	    __builtin_add_overflow(value, scale(fraction, unit, denominator), &value) ||
+	    __builtin_add_overflow(*total, value, total))
+		return -ERANGE;
+	return 0;
+}
+
 /* Terms add up, so that the "1m30s" of a report can be given back. */
 int parse_duration(const char *text, uint64_t *ret_duration_ns)
 {
@@ -215,23 +203,13 @@ int parse_duration(const char *text, uint64_t *ret_duration_ns)
 	uint64_t total_ns = 0;
 
 	text = skip_spaces(text);
-	for (bool is_first = true; is_first || *text; is_first = false) {
-		struct decimal number;
-		int result = take_decimal(&text, &number);
+	int result = consume_term(&text, units, ARRAY_SIZE(units), NS_PER_S, &total_ns);
 
-		if (result < 0)
-			return result;
-		text = skip_spaces(text);
-		const uint64_t unit_ns = is_first && !*text ?
-						 NS_PER_S :
-						 consume_unit(&text, units, ARRAY_SIZE(units));
-
-		result = unit_ns ? add_multiple(number, unit_ns, &total_ns) : -EINVAL;
-		if (result < 0)
-			return result;
-	}
-	*ret_duration_ns = total_ns;
-	return 0;
+	while (result == 0 && *text)
+		result = consume_term(&text, units, ARRAY_SIZE(units), 0, &total_ns);
+	if (result == 0)
+		*ret_duration_ns = total_ns;
+	return result;
 }
 
 int parse_size(const char *text, uint64_t *ret_size_bytes)
@@ -243,21 +221,15 @@ int parse_size(const char *text, uint64_t *ret_size_bytes)
 		{ "g gb gi gib", UINT64_C(1) << 30 },
 		{ "t tb ti tib", UINT64_C(1) << 40 },
 	};
-	struct decimal number;
 	uint64_t size_bytes = 0;
 
 	text = skip_spaces(text);
-	int result = take_decimal(&text, &number);
+	const int result = consume_term(&text, units, ARRAY_SIZE(units), 1, &size_bytes);
 
 	if (result < 0)
 		return result;
-	text = skip_spaces(text);
-	const uint64_t unit_bytes = *text ? consume_unit(&text, units, ARRAY_SIZE(units)) : 1;
-
-	if (!unit_bytes || *text)
+	if (*text)
 		return -EINVAL;
-	result = add_multiple(number, unit_bytes, &size_bytes);
-	if (result == 0)
-		*ret_size_bytes = size_bytes;
-	return result;
+	*ret_size_bytes = size_bytes;
+	return 0;
 }

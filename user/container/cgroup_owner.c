@@ -1,25 +1,20 @@
 #include "container/cgroup_owner.h"
 
-#include "base/macros.h"
+#include "base/paths.h"
 
 static bool strip_prefix(struct bytes *text, const char *prefix)
 {
-	const size_t length = strlen(prefix);
-
 	if (!bytes_start_with(*text, bytes_of(prefix)))
 		return false;
-	*text = (struct bytes){ text->data + length, text->length - length };
+	*text = bytes_after(*text, strlen(prefix));
 	return true;
 }
 
 static bool strip_suffix(struct bytes *text, const char *suffix)
 {
-	const size_t length = strlen(suffix);
-
-	if (text->length < length ||
-	    memcmp(text->data + text->length - length, suffix, length) != 0)
+	if (!bytes_end_with(*text, bytes_of(suffix)))
 		return false;
-	text->length -= length;
+	text->length -= strlen(suffix);
 	return true;
 }
 
@@ -51,15 +46,14 @@ static void copy_unescaped(char *out, struct bytes name)
 {
 	for (size_t at = 0; at < name.length; at++) {
 		const char *from = name.data + at;
-		const bool is_escape = name.length - at >= 4 && from[0] == '\\' && from[1] == 'x' &&
-				       hex_value(from[2]) > 0 && hex_value(from[3]) >= 0;
 
-		*out = *from;
-		if (is_escape) {
-			*out = (char)(hex_value(from[2]) * 16 + hex_value(from[3]));
+		if (name.length - at >= 4 && from[0] == '\\' && from[1] == 'x' &&
+		    hex_value(from[2]) > 0 && hex_value(from[3]) >= 0) {
+			*out++ = (char)(hex_value(from[2]) * 16 + hex_value(from[3]));
 			at += 3;
+		} else {
+			*out++ = *from;
 		}
-		out++;
 	}
 	*out = '\0';
 }

@@ -23,6 +23,7 @@ struct search {
 	size_t missing;
 	uint32_t uid; /* whose files are being read */
 	struct buffer contents;
+	struct names_sink sink;
 };
 
 /* The contents last until the next call. They are empty if the file cannot be had. */
@@ -89,11 +90,6 @@ static void on_names(void *context, const struct container_event *names)
 	search->missing -= *lookup->name != '\0';
 }
 
-static struct names_sink sink_of(struct search *search)
-{
-	return (struct names_sink){ on_names, search };
-}
-
 static void search_bundles(struct search *search, const char *directory, const char *below,
 			   const char *file)
 {
@@ -103,7 +99,7 @@ static void search_bundles(struct search *search, const char *directory, const c
 		if (is_wanted(search, &search->lookups[at]))
 			parse_oci_config(
 				read_metadata(search, "%s/%s/%s/%s", directory, below, id, file),
-				bytes_of(id), sink_of(search));
+				bytes_of(id), search->sink);
 	}
 }
 
@@ -127,7 +123,7 @@ static void search_kubelet(struct search *search)
 	if (!directory)
 		return;
 	for (const struct dirent *entry; (entry = readdir(directory));)
-		parse_kubelet_log_name(bytes_of(entry->d_name), sink_of(search));
+		parse_kubelet_log_name(bytes_of(entry->d_name), search->sink);
 	(void)closedir(directory);
 }
 
@@ -138,7 +134,7 @@ static void search_docker(struct search *search, const char *home, const char *d
 			parse_docker_config(read_metadata(search,
 							  "%s%s/containers/%s/config.v2.json", home,
 							  data_root, search->lookups[at].id),
-					    sink_of(search));
+					    search->sink);
 }
 
 static void search_container_storage(struct search *search, const char *home,
@@ -151,7 +147,7 @@ static void search_container_storage(struct search *search, const char *home,
 		for (size_t list = 0; search->missing && list < ARRAY_SIZE(lists); list++)
 			parse_storage_list(read_metadata(search, "%s%s/%s-containers/%s", home,
 							 graph_root, drivers[driver], lists[list]),
-					   sink_of(search));
+					   search->sink);
 }
 
 static void search_system(struct search *search)
@@ -203,7 +199,8 @@ static uint32_t next_user(const struct search *search)
 
 void look_up_containers(const char *root, struct container_lookup *lookups, size_t count)
 {
-	struct search search = { root, lookups, count, .missing = count };
+	struct search search = { root, lookups, count, .missing = count,
+				 .sink = { on_names, &search } };
 
 	if (!count)
 		return;

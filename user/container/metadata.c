@@ -1,6 +1,7 @@
 #include "container/metadata.h"
 
 #include "base/hash.h"
+#include "base/paths.h"
 #include "container/cgroup_owner.h"
 
 void parse_kubelet_log_name(struct bytes name, struct names_sink sink)
@@ -14,8 +15,7 @@ void parse_kubelet_log_name(struct bytes name, struct names_sink sink)
 	const char *tail = name.data + rest.length;
 
 	names.id = (struct bytes){ tail + 1, CONTAINER_ID_BYTES };
-	if (*tail != '-' || !is_container_id(names.id) ||
-	    memcmp(tail + 1 + CONTAINER_ID_BYTES, ".log", strlen(".log")) != 0)
+	if (*tail != '-' || !is_container_id(names.id) || !bytes_end_with(name, bytes_of(".log")))
 		return;
 	if (bytes_split(&rest, '_', &names.pod) && bytes_split(&rest, '_', &names.pod_namespace) &&
 	    rest.length) {
@@ -27,7 +27,7 @@ void parse_kubelet_log_name(struct bytes name, struct names_sink sink)
 static struct bytes skip_leading(struct bytes text, const char *characters)
 {
 	while (text.length && *text.data && strchr(characters, *text.data))
-		text = (struct bytes){ text.data + 1, text.length - 1 };
+		text = bytes_after(text, 1);
 	return text;
 }
 
@@ -39,11 +39,10 @@ void parse_storage_graph_root(struct bytes toml, struct buffer *path)
 		line = skip_leading(line, " \t");
 		if (!bytes_start_with(line, key))
 			continue;
-		line = skip_leading(
-			(struct bytes){ line.data + key.length, line.length - key.length }, " \t=");
+		line = skip_leading(bytes_after(line, key.length), " \t=");
 		if (line.length < 2 || (*line.data != '"' && *line.data != '\''))
 			continue;
-		struct bytes rest = { line.data + 1, line.length - 1 };
+		struct bytes rest = bytes_after(line, 1);
 
 		if (bytes_split(&rest, *line.data, &value))
 			buffer_add_bytes(path, value);

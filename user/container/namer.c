@@ -160,17 +160,11 @@ static void *look_up_until_closed(void *context)
 	return NULL;
 }
 
-static bool start_thread(struct container_namer *namer)
-{
-	pthread_t thread;
-
-	return thread_start(&thread, look_up_until_closed, namer) == 0 && !pthread_detach(thread);
-}
-
 /* Where this fails, the container keeps its id. */
 static void add_pending(struct container_namer *namer, const struct container_lookup *lookup)
 {
 	struct pending *pending = calloc(1, sizeof(*pending));
+	pthread_t thread;
 
 	if (!pending ||
 	    hash_set_add(&namer->pending, hash_bytes(bytes_of(lookup->id)), pending) < 0) {
@@ -178,7 +172,8 @@ static void add_pending(struct container_namer *namer, const struct container_lo
 		return;
 	}
 	pending->lookup = *lookup;
-	namer->has_thread = namer->has_thread || start_thread(namer);
+	if (!namer->has_thread && thread_start(&thread, look_up_until_closed, namer) == 0)
+		namer->has_thread = pthread_detach(thread) == 0;
 	pthread_cond_broadcast(&namer->changed);
 }
 
@@ -234,7 +229,8 @@ int container_namer_collect(struct container_namer *namer, struct event_sink sin
 				       bytes_of(lookup->pod), bytes_of(lookup->pod_namespace) },
 		};
 
-		result = result ?: sink.handle(sink.context, &event);
+		if (result == 0)
+			result = sink.handle(sink.context, &event);
 	}
 	vector_done(&found.all);
 	return result;

@@ -37,11 +37,6 @@ void args_history_begin_chunk(struct args_history *history)
 	history->has_stated_position = false;
 }
 
-void args_history_done(struct args_history *history)
-{
-	buffer_done(&history->text);
-}
-
 static uint64_t load_word(const char *at)
 {
 	uint64_t word;

@@ -25,7 +25,6 @@ struct args_history {
 };
 
 void args_history_begin_chunk(struct args_history *history);
-void args_history_done(struct args_history *history);
 
 void args_write(struct args_history *history, struct bytes args, struct buffer *out);
 

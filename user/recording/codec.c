@@ -50,7 +50,8 @@ void codec_begin_chunk(struct codec *codec)
 
 void codec_done(struct codec *codec)
 {
-	args_history_done(&codec->args);
+	buffer_done(&codec->body);
+	buffer_done(&codec->args.text);
 }
 
 static const struct process_info *last_info(const struct codec *codec)
@@ -141,14 +142,13 @@ FIELD_INLINE void field_process_info(struct fields *fields, struct codec *codec,
 /* Zero, or a time that is usually close to the event's. */
 FIELD_INLINE void field_optional_time(struct fields *fields, uint64_t *time_ns, uint64_t near_ns)
 {
-	uint64_t distance = fields->out && *time_ns ? *time_ns - near_ns : 0;
 	uint32_t is_set = fields->out && *time_ns;
 
 	field_u32(fields, &is_set);
 	if (is_set)
-		field_delta(fields, &distance, 0);
-	if (!fields->out)
-		*time_ns = is_set ? near_ns + distance : 0;
+		field_delta(fields, time_ns, near_ns);
+	else if (!fields->out)
+		*time_ns = 0;
 }
 
 /* Only these four are ever rounded, because a reader must be able to skip any newer counter. */
@@ -166,7 +166,7 @@ FIELD_INLINE void field_rounded_counter(struct fields *fields, uint32_t counter,
  * A mask with a bit for the id of each counter that is not zero, and then those counters. The loops
  * are unrolled so that each counter has its own branch, which the processor predicts better.
  */
-FIELD_INLINE void field_rounded_counters(struct fields *fields, uint64_t *values)
+FIELD_INLINE void field_counter_values(struct fields *fields, uint64_t *values, bool is_rounded)
 {
 	uint64_t mask = 0;
 
@@ -178,8 +178,10 @@ FIELD_INLINE void field_rounded_counters(struct fields *fields, uint64_t *values
 	for (uint32_t id = 0; id < COUNTER_COUNT; id++) {
 		const uint32_t counter = counter_with_id[id];
 
-		if (mask >> id & 1)
+		if (mask >> id & 1 && is_rounded)
 			field_rounded_counter(fields, counter, &values[counter]);
+		else if (mask >> id & 1)
+			field_u64(fields, &values[counter]);
 		else if (!fields->out)
 			values[counter] = 0;
 	}
@@ -190,13 +192,7 @@ FIELD_INLINE void field_rounded_counters(struct fields *fields, uint64_t *values
 /* The same without rounding, for the rare records. */
 static void field_counters(struct fields *fields, struct counters *counters)
 {
-	uint64_t by_id[COUNTER_COUNT];
-
-	for (uint32_t id = 0; fields->out && id < COUNTER_COUNT; id++)
-		by_id[id] = counters->value[counter_with_id[id]];
-	field_sparse(fields, by_id, COUNTER_COUNT);
-	for (uint32_t id = 0; !fields->out && id < COUNTER_COUNT; id++)
-		counters->value[counter_with_id[id]] = by_id[id];
+	field_counter_values(fields, counters->value, false);
 }
 
 /* A set of counters has a bit for each index in memory, and a bit for each id in a recording. */
@@ -275,7 +271,7 @@ FIELD_INLINE void field_usage(struct fields *fields, struct codec *codec, const 
 		field_delta(fields, &usage->end_ns, codec->slot_time_ns);
 	if (present & HAS_RSS)
 		field_round(fields, &usage->rss_bytes, PAGE_UNIT_BYTES);
-	field_rounded_counters(fields, usage->counters.value);
+	field_counter_values(fields, usage->counters.value, true);
 }
 
 FIELD_INLINE void field_exit_info_v1(struct fields *fields, const struct event *event,
@@ -467,27 +463,14 @@ FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struc
 
 void codec_encode(struct codec *codec, const struct event *event, struct buffer *records)
 {
-	struct fields fields = { .out = records };
-	struct buffer length_field = { 0 };
-	char length_bytes[2 * VARINT_MAX_BYTES];
+	struct fields fields = { .out = &codec->body };
 
-	buffer_add_varint(records, event->kind);
-	buffer_add_char(records, 0);
-	const size_t body_at = records->length;
-
+	codec->body.length = 0;
 	field_record(&fields, codec, (struct event *)event);
-	const size_t body_bytes = records->length - body_at;
-
-	/* One byte was left for the length, which is enough for most; others move up. */
-	length_field = (struct buffer){ .data = length_bytes, .capacity = sizeof(length_bytes) };
-	buffer_add_varint(&length_field, body_bytes);
-	if (records->failed || !buffer_reserve(records, length_field.length))
-		return;
-	if (length_field.length > 1)
-		memmove(records->data + body_at + length_field.length - 1, records->data + body_at,
-			body_bytes);
-	memcpy(records->data + body_at - 1, length_bytes, length_field.length);
-	records->length += length_field.length - 1;
+	records->failed |= codec->body.failed;
+	buffer_add_varint(records, event->kind);
+	buffer_add_varint(records, codec->body.length);
+	buffer_add_bytes(records, buffer_bytes(&codec->body));
 }
 
 int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event)

@@ -27,6 +27,8 @@ struct codec {
 	struct codec_slot slots[CODEC_SLOTS]; /* the latest subject, by pid modulo the size */
 	struct known_texts texts;
 	struct args_history args;
+	struct buffer
+		body; /* The writer builds a record here, because its length must precede it. */
 };
 
 void codec_begin_chunk(struct codec *codec);

@@ -116,21 +116,13 @@ FIELD_INLINE void field_round(struct fields *fields, uint64_t *value, uint64_t u
 		*value = code / 2 * unit;
 }
 
-FIELD_INLINE uint64_t sparse_mask(const uint64_t *values, uint32_t count)
-{
-	uint64_t mask = 0;
-
-#pragma GCC unroll 32
-	for (uint32_t at = 0; at < count; at++)
-		mask |= (uint64_t)(values[at] != 0) << at;
-	return mask;
-}
-
 /* A mask of the values that are not zero, then those. Bits beyond `count` are read and dropped. */
 FIELD_INLINE void field_sparse(struct fields *fields, uint64_t *values, uint32_t count)
 {
-	uint64_t mask = fields->out ? sparse_mask(values, count) : 0;
+	uint64_t mask = 0;
 
+	for (uint32_t at = 0; fields->out && at < count; at++)
+		mask |= (uint64_t)(values[at] != 0) << at;
 	if (!fields->out)
 		memset(values, 0, count * sizeof(*values));
 	field_u64(fields, &mask);

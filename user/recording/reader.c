@@ -50,7 +50,6 @@ struct recording_reader {
 	uint64_t record_count;
 	uint64_t time_ns;
 	size_t parsed_bytes;
-	struct reader_summary summary;
 	gzFile file; /* opened by the first recording_reader_pull_file() */
 	bool is_pipe;
 	int copy_fd;
@@ -155,9 +154,6 @@ static int close_gap(struct recording_reader *reader)
 	if (!reader->is_in_gap)
 		return 0;
 	reader->is_in_gap = false;
-	if (!reader->summary.gaps++)
-		reader->summary.first_gap_bytes = event.gap.offset_bytes;
-	reader->summary.skipped_bytes += event.gap.size_bytes;
 	return reader->sink.handle(reader->sink.context, &event);
 }
 
@@ -228,12 +224,14 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 	const uint64_t args_limit_bytes = BASE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes;
 	struct bytes records = buffer_bytes(&reader->records);
 	struct event event = { 0 };
+	int result = close_gap(reader);
 
+	if (result < 0)
+		return result;
 	memory_limit_add_input(stored_bytes, 0);
 	codec_begin_chunk(&reader->codec);
 	while (records.length) {
-		int result = codec_decode(&reader->codec, &records, &event);
-
+		result = codec_decode(&reader->codec, &records, &event);
 		if (result < 0)
 			return result == -EBADMSG ? 0 : result;
 		if (++reader->record_count > record_limit)
@@ -283,12 +281,12 @@ static int parse_chunk(struct recording_reader *reader, struct failure *failure)
 		return 0;
 	if (!has_valid_crc(reader, bytes.data, stored_bytes))
 		return skip_damage(reader, "a chunk fails its checksum", failure);
-	int result = inflate_chunk(reader, bytes.data);
+	const bool is_inflated = inflate_chunk(reader, bytes.data);
 
 	if (reader->records.failed)
 		return -ENOMEM;
-	if (result)
-		result = close_gap(reader) ?: deliver_records(reader, stored_bytes, failure);
+	int result = is_inflated ? deliver_records(reader, stored_bytes, failure) : 0;
+
 	if (result == 0)
 		result = open_gap(reader, "a chunk holds a malformed record", failure);
 	advance(reader, CHUNK_HEADER_BYTES + stored_bytes);
@@ -453,11 +451,8 @@ int recording_reader_finish(struct recording_reader *reader, struct reader_summa
 		return fail(failure, -EPROTO, "empty, so not a ptally recording");
 	if (!reader->has_header)
 		return fail(failure, -EPROTO, "cut inside its header: nothing was recorded");
-	result = close_gap(reader);
-	reader->summary.is_cut = !reader->has_end;
-	reader->summary.size_bytes = reader->offset_bytes;
-	*ret_summary = reader->summary;
-	return result;
+	ret_summary->is_cut = !reader->has_end;
+	return close_gap(reader);
 }
 
 int recording_reader_read(struct recording_reader *reader, int fd,

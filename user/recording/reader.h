@@ -8,10 +8,6 @@ struct recording_reader;
 
 struct reader_summary {
 	bool is_cut; /* no end marker: it is still being written, or its writer was killed */
-	uint64_t size_bytes;
-	uint64_t gaps;
-	uint64_t skipped_bytes;
-	uint64_t first_gap_bytes; /* an offset */
 };
 
 /* With `keep_going`, damage becomes an EVENT_GAP. Returns NULL if memory ran out. */

@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/resource.h>
 
 #include "base/buffer.h"
+#include "base/limits.h"
 #include "event/kinds.h"
 #include "recording/framing.h"
 #include "recording/reader.h"
 #include "recording/store_files.h"
-#include "recording/store_holder.h"
 
 enum {
 	BOOT_SERIAL_SHIFT = 48
@@ -102,6 +103,8 @@ static int on_start(struct store_reader *reader, struct event event)
 				   report_missing_time(reader, reader->file->unix_ns) :
 				   0;
 
+	if (result < 0)
+		return result;
 	reader->has_deleted = false;
 	if (reader->has_start && !is_same_boot)
 		begin_boot(reader, &event);
@@ -117,7 +120,7 @@ static int on_start(struct store_reader *reader, struct event event)
 		event.start.unix_ns = reader->file->unix_ns;
 	}
 	event_shift(&event, reader->shift_ns, reader->reboots << BOOT_SERIAL_SHIFT);
-	return result ?: emit(reader, &event);
+	return emit(reader, &event);
 }
 
 static int emit_pending_gap(struct store_reader *reader)
@@ -265,20 +268,50 @@ static size_t choose_files(const struct store_query *query, const struct store_f
 	return first;
 }
 
+/*
+ * Returns how many files may be opened ahead, leaving half of the descriptors for the rest of the
+ * program. It raises the soft limit, since the usual 1,024 is too few for a week's 1,000 files.
+ */
+static size_t open_ahead_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		(void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	return soft_limit(RLIMIT_NOFILE) / 2;
+}
+
+/*
+ * Reads the files in order, and opens each well before its turn. An open file stays readable when
+ * the daemon deletes it, so a slow reader still gets all that the store held when it began.
+ */
 static int read_files(struct store_reader *reader, int directory_fd, const struct store_file *files,
 		      size_t count, struct failure *failure)
 {
-	CLEANUP(store_holder_done) struct store_holder holder = { 0 };
-	int result = store_holder_open(&holder, directory_fd, files, count);
+	/* This holds a descriptor, or a negative errno, for each file that has been opened. */
+	CLEANUP_FREE int *fds = calloc(count + 1, sizeof(*fds));
+	const size_t ahead_limit = open_ahead_limit();
+	size_t opened = 0;
+	int result = fds ? 0 : -ENOMEM;
 
 	for (size_t at = 0; result == 0 && at < count; at++) {
-		CLEANUP_CLOSE int fd = store_holder_take_next(&holder);
+		while (opened < count && opened <= at + ahead_limit) {
+			const int fd = openat(directory_fd, store_file_name(&files[opened]).text,
+					      O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
+			/* A file whose turn has not come gets another try later. */
+			if (fd < 0 && errno == EMFILE && opened > at)
+				break;
+			fds[opened++] = fd < 0 ? -errno : fd;
+		}
 		reader->file = &files[at];
-		result = read_one_file(reader, fd, failure);
+		result = read_one_file(reader, fds[at], failure);
+		closep(&fds[at]);
 		if (result == 0 && reader->has_start && reader->sink.idle)
 			result = reader->sink.idle(reader->sink.context);
 	}
+	while (opened)
+		closep(&fds[--opened]);
 	if (result < 0 || !reader->has_deleted)
 		return result;
 	reader->has_end = false;
