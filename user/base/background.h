@@ -1,21 +1,27 @@
-/* Calls that may block for any length of time, made on a thread of their own. */
+/* Runs a call that may block for any length of time on a thread of its own. */
 #pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A zeroed one is idle. */
+/* A zeroed structure has no call running. */
 struct background {
 	pthread_t thread;
 	bool is_running;
 };
 
-/* Starts `call` on a thread that takes no signals. Returns 0 or a negative errno. */
+/* Starts `call` on a thread that has all signals blocked. Returns 0 or a negative errno. */
 int background_start(struct background *background, void *(*call)(void *), void *argument);
 
-/* Waits at most that long for the call. Returns true, once for each call, when it has ended. */
+/*
+ * Waits up to the timeout for the call to end. Returns true if it has ended, but only the first
+ * time that this is seen.
+ */
 bool background_finish(struct background *background, uint64_t timeout_ns);
 
-/* Stops caring about the call. Returns true if it goes on, and so still uses its argument. */
+/*
+ * Detaches the thread. Returns true if the call is still running, in which case the caller must not
+ * free its argument.
+ */
 bool background_abandon(struct background *background);

@@ -1,4 +1,7 @@
-/* A growable byte buffer. When memory runs out it stops growing and sets `failed`: check once. */
+/*
+ * A growable byte buffer. When memory runs out it stops growing and sets `failed`, so a caller can
+ * append many times and check once at the end. A zeroed buffer is empty.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -14,13 +17,15 @@ struct buffer {
 	bool failed;
 };
 
+/* This is the slow path of buffer_reserve(), which callers should use instead. */
 bool buffer_grow(struct buffer *buffer, size_t more_bytes);
 void buffer_done(struct buffer *buffer);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* The contents with a NUL after them, until the next change. Empty if memory ran out. */
+/* Returns the contents as a C string, valid until the next change, or "" if memory ran out. */
 const char *buffer_string(struct buffer *buffer);
 
+/* Makes room for that many more bytes and a NUL. Returns false if memory ran out. */
 static inline bool buffer_reserve(struct buffer *buffer, size_t more_bytes)
 {
 	return buffer->capacity - buffer->length > more_bytes || buffer_grow(buffer, more_bytes);
@@ -54,7 +59,7 @@ enum {
 	VARINT_MAX_BYTES = 10
 };
 
-/* Seven bits a byte, lowest first, as in Protocol Buffers. */
+/* Appends the number seven bits to a byte, lowest bits first, as Protocol Buffers do. */
 static inline void buffer_add_varint(struct buffer *buffer, uint64_t value)
 {
 	if (!buffer_reserve(buffer, VARINT_MAX_BYTES))

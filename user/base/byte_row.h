@@ -1,4 +1,6 @@
-/* Sixteen bytes at a time. Comparing rows gives -1 in the places where it holds, and 0 elsewhere.
+/*
+ * A row is a SIMD vector of sixteen bytes, for scanning text quickly. A comparison such as `row ==
+ * ' '` gives a row with -1 where the comparison is true, and 0 elsewhere.
  */
 #pragma once
 
@@ -8,6 +10,7 @@
 
 typedef int8_t byte_row __attribute__((vector_size(16)));
 
+/* Loads sixteen bytes from an address that need not be aligned. */
 static inline byte_row row_at(const char *at)
 {
 	byte_row row;
@@ -16,7 +19,7 @@ static inline byte_row row_at(const char *at)
 	return row;
 }
 
-/* The first place that is not zero, or the row's size. */
+/* Returns the index of the first byte that is not zero, or 16 if all are zero. */
 static inline size_t row_first(byte_row row)
 {
 	uint64_t halves[2];

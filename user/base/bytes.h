@@ -1,4 +1,7 @@
-/* A borrowed run of arbitrary bytes. It may hold NULs and need not end in one. */
+/*
+ * A pointer and a length, for bytes that someone else owns. They may contain NULs, and need not end
+ * in one.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -33,10 +36,13 @@ static inline bool bytes_start_with(struct bytes bytes, struct bytes prefix)
 
 int bytes_compare(struct bytes a, struct bytes b);
 
-/* What follows the last slash. */
+/* Returns what follows the last slash, or the whole path if it has none. */
 struct bytes bytes_base_name(struct bytes path);
 
-/* Takes from `rest` up to the next separator, or its end. False when nothing is left. */
+/*
+ * Moves the bytes before the next separator, or all if there is none, from `rest` to `ret_field`,
+ * and skips the separator. Returns false if `rest` was empty.
+ */
 static inline bool bytes_split(struct bytes *rest, char separator, struct bytes *ret_field)
 {
 	if (!rest->length)

@@ -1,3 +1,4 @@
+/* Reads clocks in nanoseconds, and converts between units of time. */
 #pragma once
 
 #include <stdint.h>

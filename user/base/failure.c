@@ -12,14 +12,17 @@ void failure_write(struct failure *failure, const char *format, ...)
 	struct failure next;
 	va_list arguments;
 
-	/* Through a copy, so that a sentence can quote the one that it replaces. */
+	/* The text goes through a copy, so that a message can quote the one that it replaces. */
 	va_start(arguments, format);
 	(void)vsnprintf(next.text, sizeof(next.text), format, arguments);
 	va_end(arguments);
 	*failure = next;
 }
 
-/* A reader lowers its own RLIMIT_DATA, and then the user's `ulimit` is not the cause. */
+/*
+ * A command that reads recordings lowers its own RLIMIT_DATA. When it runs out of memory, the cause
+ * is that limit and not the user's `ulimit`.
+ */
 static bool is_readers_limit(int error)
 {
 	return error == -ENOMEM && memory_limit_is_enforced();

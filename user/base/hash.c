@@ -29,7 +29,7 @@ static uint64_t mix_16_bytes(uint64_t hash, const char *at)
 				 load_bytes(at + 8, 8) ^ hash_keys[1] ^ hash);
 }
 
-/* The last loads overlap the ones before, which is much faster than loads of any length. */
+/* The last loads may overlap earlier ones, since loads of a fixed size are much faster. */
 uint64_t hash_bytes(struct bytes bytes)
 {
 	const char *at = bytes.data;
@@ -102,7 +102,10 @@ void hash_set_remove(struct hash_set *set, uint64_t hash, const void *item)
 	for (; set->slots[vacant].item != item; vacant = (vacant + 1) & mask)
 		if (!set->slots[vacant].item)
 			return;
-	/* Later items of the run move up, so that no tombstones gather in a long-lived set. */
+	/*
+	 * Later items move back into the vacant slot if their search passes through it. Marking the
+	 * slot as deleted instead would slow down a set that lives long.
+	 */
 	for (size_t at = (vacant + 1) & mask; set->slots[at].item; at = (at + 1) & mask) {
 		if (((at - set->slots[at].hash) & mask) >= ((at - vacant) & mask)) {
 			set->slots[vacant] = set->slots[at];

@@ -1,4 +1,7 @@
-/* A hash set of pointers that the caller owns, hashes and compares. A zeroed set is empty. */
+/*
+ * A hash set of pointers, with linear probing. The caller owns the items, computes their hashes and
+ * compares them. A zeroed set is empty.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -19,7 +22,10 @@ struct hash_set {
 
 typedef bool hash_matches(const void *item, const void *key);
 
-/* Both hashes are keyed anew in each run, so that a recording cannot be built to collide. */
+/*
+ * hash_pair() and hash_bytes() mix in these keys, which are random in each run, so that nobody can
+ * craft a recording whose items all collide.
+ */
 extern uint64_t hash_keys[2];
 
 static inline uint64_t multiply_and_fold(uint64_t a, uint64_t b)
@@ -42,7 +48,7 @@ int hash_set_add(struct hash_set *set, uint64_t hash, void *item);
 void hash_set_remove(struct hash_set *set, uint64_t hash, const void *item);
 void hash_set_done(struct hash_set *set);
 
-/* Visits the items in no useful order. `*position` starts at zero; NULL is the end. */
+/* Returns the next item, in no particular order, or NULL at the end. Start `*position` at 0. */
 void *hash_set_next(const struct hash_set *set, size_t *position);
 
 static inline void *hash_set_find(const struct hash_set *set, uint64_t hash, hash_matches *matches,

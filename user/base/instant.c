@@ -47,7 +47,7 @@ static bool consume_year(const char **text, struct tm *fields)
 	return consume_format(text, "%Y", fields);
 }
 
-/* `time` holds today's date at first. */
+/* Parses a date and moves past it. `time` must hold today's date, to fill in what is left out. */
 static bool consume_date(const char **text, struct written_time *time)
 {
 	static const char *const with_year[] = { "%Y-%m-%d", "%Y/%m/%d", "%a %Y-%m-%d" };
@@ -147,6 +147,7 @@ static void resolve_local_zone(struct written_time *time)
 	time->has_zone = true;
 }
 
+/* Rejects dates such as February 30, which strptime() accepts. */
 static bool is_real_date(struct tm date)
 {
 	const int day = date.tm_mday;
@@ -207,7 +208,7 @@ static int parse_calendar_time(const char *text, uint64_t now_unix_ns, struct in
 	return 0;
 }
 
-/* The text is in capitals, has no spaces at either end, and may be changed. */
+/* Does the work of parse_instant() on a copy that is in upper case and has been trimmed. */
 static int parse_upper_case(char *text, uint64_t now_unix_ns, struct instant *instant)
 {
 	char *ago = strstr(text, "AGO");
@@ -264,8 +265,8 @@ bool instant_needs_span(struct instant instant)
 }
 
 /*
- * When the clock shows that time of day, so many days after the day of `unix_ns`. It goes through
- * the calendar because a day on which the clocks change does not have 24 hours.
+ * Returns when the clock shows that time of day, `days` days after the day of `unix_ns`. It goes
+ * through the calendar because a day on which the clocks change does not have 24 hours.
  */
 static uint64_t occurrence_unix_ns(struct instant clock, uint64_t unix_ns, int days)
 {

@@ -1,22 +1,22 @@
-/* Points in time as people write them. `struct instant` itself is in base/units.h. */
+/* Parses points in time as people write them. `struct instant` itself is in base/units.h. */
 #pragma once
 
 #include "base/units.h"
 
-/* A stretch of wall-clock time, such as the one that a recording covers. */
+/* An interval of wall-clock time, such as the one that a recording covers. */
 struct wall_span {
 	uint64_t first_unix_ns;
 	uint64_t last_unix_ns;
 };
 
 /*
- * Takes a duration, a duration with a minus or "ago", a date and time, a time of day, or @SECONDS.
- * Words such as "yesterday" count from `now_unix_ns`. Returns 0, -EINVAL, -ERANGE, or
- * -ENOTUNIQ for the name of a time zone that is neither UTC nor the local one.
+ * Parses a duration, a duration with a minus or "ago", a date and time, a time of day, or @SECONDS.
+ * Words such as "yesterday" count from `now_unix_ns`. Returns 0, -EINVAL, -ERANGE, or -ENOTUNIQ for
+ * the name of a time zone that is neither UTC nor the local one.
  */
 int parse_instant(const char *text, uint64_t now_unix_ns, struct instant *ret_instant);
 
-/* Whether the instant has a meaning only once instant_place() has been given a span. */
+/* Returns whether the instant depends on when the recording was made, as "-5m" and "03:12" do. */
 bool instant_needs_span(struct instant instant);
 
 /*
@@ -25,5 +25,5 @@ bool instant_needs_span(struct instant instant);
  */
 struct instant instant_place(struct instant instant, struct wall_span span);
 
-/* Places both ends of a window, so that two times of day belong to the same day or night. */
+/* Does the same for both ends of a window, keeping two times of day in the same day or night. */
 void instant_place_window(struct instant *since, struct instant *until, struct wall_span span);

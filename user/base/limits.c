@@ -8,7 +8,7 @@
 
 #include "base/macros.h"
 
-/* Each is a few times what a capture needs. */
+/* With this much to spare, a limit is not the cause. Each is a few times what a capture needs. */
 enum {
 	AMPLE_DESCRIPTORS = 128,
 	AMPLE_MEMORY_BYTES = 64 << 20
@@ -18,7 +18,7 @@ struct limit {
 	int error;
 	int resource;
 	char ulimit_option;
-	uint32_t scale; /* of the kernel's value to the unit below */
+	uint32_t scale; /* The kernel's value is divided by this to give `unit`. */
 	const char *unit;
 };
 

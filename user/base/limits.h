@@ -1,4 +1,4 @@
-/* The resource limits that ptally inherits, as the cause of an error. */
+/* Finds out whether a resource limit (`ulimit`) is the cause of an error. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* Small macros for all of user space, scope-based cleanup among them. */
+/* Small macros and functions for all of user space. */
 #pragma once
 
 #include <stdint.h>
@@ -9,12 +9,13 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-/* -1, 0 or 1, for comparison functions. */
+/* Gives -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define PRINTF_LIKE(format_at, arguments_at)                                                       \
 	__attribute__((format(printf, format_at, arguments_at)))
 
+/* A variable declared with one of these is released when it goes out of scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define CLEANUP_FREE CLEANUP(freep)
 #define CLEANUP_CLOSE CLEANUP(closep)
@@ -27,7 +28,7 @@
 		type##_free(*pointer);                                                             \
 	}
 
-/* Hands ownership on, so that the scope's cleanup finds nothing. */
+/* Gives the pointer's value and sets it to NULL, so that its CLEANUP does not free the object. */
 #define MOVE_POINTER(pointer)                                                                      \
 	({                                                                                         \
 		typeof(pointer) moved_ = (pointer);                                                \
@@ -35,6 +36,7 @@
 		moved_;                                                                            \
 	})
 
+/* Does the same for a descriptor. */
 static inline int move_fd(int *fd)
 {
 	const int moved = *fd;
@@ -70,7 +72,7 @@ static inline uint64_t saturating_sub(uint64_t a, uint64_t b)
 	return a > b ? a - b : 0;
 }
 
-/* value * numerator / denominator, without overflow on the way. A share of nothing is 0. */
+/* Returns value * numerator / denominator, capped at UINT64_MAX, or 0 if the denominator is 0. */
 static inline uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator)
 {
 	if (!denominator)

@@ -37,7 +37,7 @@ void sum_merge(struct sum *sum, const struct sum *more)
 		total->value = saturating_add(total->value, more->total.value);
 		total->is_estimate |= more->total.is_estimate;
 		total->age_ns = MAX(total->age_ns, more->total.age_ns);
-		/* One fresh member makes the sum a present figure, with its oldest part's age. */
+		/* One current member makes the sum current. Its age is its oldest member's. */
 		if (more->total.state == MEASUREMENT_AVAILABLE)
 			total->state = MEASUREMENT_AVAILABLE;
 	}

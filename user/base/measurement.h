@@ -1,4 +1,7 @@
-/* Figures that say how good they are, and sums that say how much they cover. */
+/*
+ * A measurement is a number together with its quality: it may be missing, old, estimated or only a
+ * lower bound. A sum of measurements also counts how many of them had a number.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -6,11 +9,11 @@
 
 enum measurement_state {
 	MEASUREMENT_AVAILABLE,
-	MEASUREMENT_STALE,	/* it has a number, `age_ns` old */
-	MEASUREMENT_WARMING_UP, /* a rate with one sample */
+	MEASUREMENT_STALE,	/* It has a number, which is `age_ns` old. */
+	MEASUREMENT_WARMING_UP, /* It is a rate, and there is only one sample so far. */
 	MEASUREMENT_PERMISSION_DENIED,
 	MEASUREMENT_UNSUPPORTED,
-	MEASUREMENT_UNAVAILABLE, /* see `reason` */
+	MEASUREMENT_UNAVAILABLE, /* `reason` says why. */
 };
 
 struct measurement {
@@ -41,11 +44,12 @@ static inline bool measurement_has_value(struct measurement measurement)
 
 const char *measurement_state_name(enum measurement_state state);
 
-/* "lower_bound", "estimate", the reason that it is missing, or NULL if it is exact. */
+/* Returns "lower_bound", "estimate", the reason that it is missing, or NULL if it is exact. */
 const char *measurement_quality(struct measurement measurement);
 
 void sum_merge(struct sum *sum, const struct sum *more);
 
+/* Adds one member. The first two branches are fast paths for what sum_merge() would do. */
 static inline void sum_add(struct sum *sum, struct measurement measurement)
 {
 	const bool is_plain = measurement.state == MEASUREMENT_AVAILABLE &&
@@ -67,5 +71,5 @@ static inline void sum_add(struct sum *sum, struct measurement measurement)
 /* Records that the sum misses an unknown amount. */
 void sum_mark_incomplete(struct sum *sum);
 
-/* The total, which an empty sum does not have. */
+/* Returns the total. That of a sum with no members is unavailable, not zero. */
 struct measurement sum_measurement(const struct sum *sum);

@@ -11,7 +11,10 @@
 
 #define LIMIT_VARIABLE "PTALLY_MEMORY_LIMIT"
 
-/* Real recordings need far less for their size. A crafted one can ask for any amount. */
+/*
+ * The limit starts at a base and grows with the input. Real recordings need less than this, while a
+ * small crafted one could otherwise ask for any amount.
+ */
 enum {
 	BASE_LIMIT_BYTES = 384 << 20,
 	BYTES_PER_INPUT_BYTE = 256,
@@ -25,8 +28,8 @@ struct limit {
 };
 
 static struct {
-	struct limit ceiling; /* without a source until it has been worked out */
-	uint64_t extra_bytes; /* what the input so far has added to FREE_BYTES */
+	struct limit ceiling; /* Its source is NULL until it has been computed. */
+	uint64_t extra_bytes; /* The input so far has added this much to the limit. */
 	bool is_chosen_by_user;
 	bool is_enforced;
 } state;
@@ -37,7 +40,7 @@ static void lower_limit(struct limit *limit, uint64_t size_bytes, const char *so
 		*limit = (struct limit){ size_bytes, source };
 }
 
-/* The least value of that file in a cgroup and its ancestors, since each of them can set one. */
+/* Returns the lowest value of that file in a cgroup and its ancestors, as each can set a limit. */
 static uint64_t lowest_in_hierarchy(const char *mount, struct bytes cgroup, const char *name)
 {
 	uint64_t least_bytes = UINT64_MAX;
@@ -50,7 +53,7 @@ static uint64_t lowest_in_hierarchy(const char *mount, struct bytes cgroup, cons
 		(void)snprintf(path, sizeof(path), "%s%.*s/%s", mount, (int)cgroup.length,
 			       cgroup.data, name);
 		if (read_file(path, SMALL_FILE_BYTES, &text) == 0 && text.length) {
-			text.length--; /* the newline */
+			text.length--; /* This drops the newline. */
 			if (parse_count(buffer_string(&text), &size_bytes) == 0)
 				least_bytes = MIN(least_bytes, size_bytes);
 		}
@@ -62,7 +65,7 @@ static uint64_t lowest_in_hierarchy(const char *mount, struct bytes cgroup, cons
 	}
 }
 
-/* UINT64_MAX if no cgroup limits this process's memory. */
+/* Returns UINT64_MAX if no cgroup limits this process's memory. */
 static uint64_t cgroup_limit_bytes(void)
 {
 	static const struct {
@@ -104,7 +107,10 @@ static void lower_to_ulimits(struct limit *limit)
 	lower_limit(limit, soft_limit(RLIMIT_AS), "set by ulimit -v");
 }
 
-/* An error is better than the OOM killer, which gives no reason and may choose another victim. */
+/*
+ * The ceiling lies below what is available, because an error is better than the OOM killer, which
+ * gives no reason and may kill another process.
+ */
 uint64_t memory_ceiling_bytes(void)
 {
 	if (!state.ceiling.source) {

@@ -9,7 +9,7 @@
 
 #include "base/failure.h"
 
-/* The most that this process should ever use, however large its input is. */
+/* Returns the most memory that this process should use, however large its input is. */
 uint64_t memory_ceiling_bytes(void);
 
 /* Begins to enforce the limit. Returns 0, or -EINVAL if PTALLY_MEMORY_LIMIT is no size. */
@@ -23,5 +23,5 @@ bool memory_limit_is_enforced(void);
  */
 void memory_limit_add_input(uint64_t file_bytes, uint64_t args_bytes);
 
-/* What to tell the user when memory ran out: the limit, its source and the remedy. */
+/* Returns the message for running out of memory: the limit, its source and the remedy. */
 const char *memory_limit_refusal(void);

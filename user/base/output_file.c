@@ -17,13 +17,15 @@ enum {
 	LINK_LIMIT = 40
 };
 
+/* A path is resolved here one component at a time, so that each link's owner can be checked. */
 struct path_walk {
 	char remaining[2 * PATH_MAX];
 	uint32_t links;
 	bool exists;
-	struct stat status; /* of the last component, if it exists */
+	struct stat status; /* This describes the last component, if it exists. */
 };
 
+/* Root trusts only itself and the user who ran sudo. Other users need no such protection. */
 static bool is_trusted_owner(uid_t owner)
 {
 	uint64_t invoker = 0;
@@ -55,6 +57,7 @@ static bool is_in_proc(int directory_fd)
 	return fstatfs(directory_fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
+/* Puts the link's target in front of the rest of the path. */
 static int expand_link(struct path_walk *walk, int link_fd)
 {
 	char expanded[sizeof(walk->remaining)];
@@ -71,6 +74,7 @@ static int expand_link(struct path_walk *walk, int link_fd)
 	return 0;
 }
 
+/* Moves the first component of the remaining path to `file->name`. */
 static int split_off_component(struct output_file *file, struct path_walk *walk)
 {
 	const char *start = walk->remaining + strspn(walk->remaining, "/");
@@ -86,7 +90,7 @@ static int split_off_component(struct output_file *file, struct path_walk *walk)
 	return 0;
 }
 
-/* Returns 1 while there is more to walk, then 0; -EPERM for a link that is not trusted. */
+/* Returns 1 if components remain, 0 after the last, or an error: -EPERM for an untrusted link. */
 static int walk_component(struct output_file *file, struct path_walk *walk)
 {
 	int result = split_off_component(file, walk);
@@ -118,7 +122,10 @@ static int open_temporary(struct output_file *file)
 {
 	(void)snprintf(file->temporary_name, sizeof(file->temporary_name), ".ptally-%016" PRIx64,
 		       hash_pair((uint64_t)getpid(), clock_ns(CLOCK_REALTIME)));
-	/* Where it can, a draft has no name, so that no way of dying leaves it behind. */
+	/*
+	 * An unnamed file is preferred, because it disappears even if ptally is killed. Linking it
+	 * into the directory later needs /proc.
+	 */
 	if (access("/proc/self/fd", X_OK) == 0)
 		file->fd = openat(file->directory_fd, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
 	file->is_unnamed = file->fd >= 0;
@@ -132,6 +139,10 @@ static int open_temporary(struct output_file *file)
 	return -errno;
 }
 
+/*
+ * Opens a pipe, a device or a link in /proc directly, since those cannot be replaced. The inode is
+ * checked again afterwards, in case someone swapped the file in the meantime.
+ */
 static int open_special_file(struct output_file *file, const struct stat *expected)
 {
 	const bool is_proc_link = S_ISLNK(expected->st_mode);
@@ -260,7 +271,7 @@ int open_output_directory(const char *path, struct failure *failure)
 	file.path = path;
 	const int result = walk_path(&file, &walk, length);
 
-	/* The root, or a link that ends in a slash: the walk is inside the directory already. */
+	/* For "/", or a link that ends in a slash, the walk is inside the directory already. */
 	if (result == -EISDIR)
 		memcpy(file.name, ".", sizeof("."));
 	else if (result < 0)

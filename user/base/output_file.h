@@ -1,6 +1,7 @@
 /*
- * A file that the user named for output. An existing one is replaced only on commit, and root never
- * follows a symbolic link, or opens a pipe or device, that another user could have planted.
+ * Opens a file that the user named for output. The data goes to a temporary file, which replaces an
+ * existing file only on commit. Root never follows a symbolic link, or opens a pipe or a device,
+ * that another user could have put there.
  */
 #pragma once
 
@@ -10,13 +11,14 @@
 #include "base/failure.h"
 
 struct output_file {
-	const char *path; /* as typed; "-" is standard output */
-	int fd;		  /* readable too if `is_regular` */
+	const char *path; /* This is as the user typed it; "-" is standard output. */
+	int fd;		  /* It can also be read if `is_regular`. */
 	int directory_fd;
 	bool is_regular;
+	/* The temporary file was opened with O_TMPFILE, so it is in no directory yet. */
 	bool is_unnamed;
 	char name[256];
-	char temporary_name[40]; /* empty once committed */
+	char temporary_name[40]; /* It is empty after the commit. */
 };
 
 #define OUTPUT_FILE_NONE ((struct output_file){ .fd = -1, .directory_fd = -1 })
@@ -25,33 +27,35 @@ struct output_file {
 int output_file_open(struct output_file *file, const char *path, struct failure *failure);
 
 /*
- * Whether the output would mix with what is written to the descriptor, or replace the descriptor's
- * file. Devices such as /dev/null and terminals are made for sharing, and never collide.
+ * Returns whether the output would mix with what is written to the descriptor, or replace the
+ * descriptor's file. Devices such as /dev/null and terminals can be shared, and never collide.
  */
 bool output_file_collides(const struct output_file *file, int fd);
 
-/* The same for two outputs, under whatever names they were opened. */
+/* Does the same for two outputs, under whatever names they were opened. */
 bool output_files_collide(const struct output_file *a, const struct output_file *b);
 
-/* Refuses an output that a recording would not survive: a terminal, or standard error. */
+/* Refuses an output that would corrupt a binary recording: a terminal, or standard error. */
 int output_file_check_binary(const struct output_file *file, struct failure *failure);
 
-/* Gives the file its name. Writing can go on afterwards. */
+/* Renames the temporary file to its final name. Writing can go on afterwards. */
 int output_file_commit(struct output_file *file, struct failure *failure);
 
-/* Removes the file unless it was committed. */
+/* Closes the file, and removes it unless it was committed. */
 void output_file_done(struct output_file *file);
 
-/* By the same rules, a directory, made with mode 0700 if need be. Returns a descriptor or an error.
+/*
+ * Opens a directory by the same rules, and creates it with mode 0700 if it is missing. Returns a
+ * descriptor or a negative errno.
  */
 int open_output_directory(const char *path, struct failure *failure);
 
-/* A file without a name, in the temporary directory. Returns a descriptor or a negative errno. */
+/* Opens an unlinked file in the temporary directory. Returns a descriptor or a negative errno. */
 int open_spool(struct failure *failure);
 
 /* Returns 0 or a negative errno. */
 typedef int stream_writer(FILE *stream, void *context);
 
-/* Writes the whole file through `write`, checks every byte, and only then commits it. */
+/* Calls `write` to produce the whole file, and commits it only if every write succeeded. */
 int output_file_fill(struct output_file *file, stream_writer *write, void *context,
 		     struct failure *failure);

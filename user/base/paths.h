@@ -1,4 +1,7 @@
-/* Paths as text. The files may be gone or on another machine, so links are never followed. */
+/*
+ * Handles paths as text only. The files may be gone or on another machine, so links are never
+ * followed.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -20,20 +23,23 @@ static inline bool path_is_absolute(struct bytes path)
 	return path.length && path.data[0] == '/';
 }
 
-/* Appends the path, rid of "." and "..". It stays as it is if neither it nor `cwd` is absolute. */
+/*
+ * Appends the absolute form of the path, without "." and "..". If neither the path nor `cwd` is
+ * absolute, it appends the path unchanged.
+ */
 void path_resolve(struct buffer *out, struct bytes cwd, struct bytes path);
 
-/* Whether the path is the directory or lies in it. Nothing lies in "" or in "/". */
+/* Returns whether the path is the directory or lies in it. It is always false for "" and "/". */
 bool path_is_within(struct bytes path, struct bytes directory);
 
-/* For a path within the directory: the rest of it, or ".". */
+/* Returns the part of the path below the directory, or ".". The path must be within it. */
 struct bytes path_relative(struct bytes path, struct bytes directory);
 
-/* What precedes the last slash: "/" for a file in the root, and "." if there is no slash. */
+/* Returns what precedes the last slash: "/" for a file in the root, "." if there is no slash. */
 struct bytes path_directory(struct bytes path);
 
-/* How many bytes at the end of both are the same. */
+/* Returns the length of the longest suffix that both have. */
 size_t shared_end_bytes(struct bytes a, struct bytes b);
 
-/* The whole components that both begin with, as a part of `a`. */
+/* Returns the leading components that both paths have, as a part of `a`. */
 struct bytes path_common(struct bytes a, struct bytes b);

@@ -1,4 +1,4 @@
-/* Arbitrary bytes as one line of text that is safe on a terminal. */
+/* Turns arbitrary bytes into one line of text that is safe on a terminal. */
 #pragma once
 
 #include "base/buffer.h"

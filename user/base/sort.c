@@ -18,7 +18,7 @@ static void insertion_sort(uint64_t *values, size_t count)
 	}
 }
 
-/* Groups the values by one digit. Digit D's stretch then ends at `ret_ends[D]`. */
+/* Groups the values in place by the digit at `shift`. Digit D's group ends at `ret_ends[D]`. */
 static void group_by_digit(uint64_t *values, size_t count, uint32_t shift, size_t ret_ends[DIGITS])
 {
 	size_t next[DIGITS] = { 0 };
@@ -44,7 +44,7 @@ static void group_by_digit(uint64_t *values, size_t count, uint32_t shift, size_
 	}
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): each level settles eight bits, so there are at most nine. */
+/* NOLINTNEXTLINE(misc-no-recursion): each level sorts eight bits, so there are at most nine. */
 void sort_numbers(uint64_t *values, size_t count)
 {
 	uint64_t differing = 0;
@@ -58,6 +58,7 @@ void sort_numbers(uint64_t *values, size_t count)
 		differing |= values[at] ^ values[0];
 	if (!differing)
 		return;
+	/* Leading bits that all values share are skipped. */
 	const uint32_t bits = 64 - (uint32_t)__builtin_clzll(differing);
 
 	group_by_digit(values, count, bits > DIGIT_BITS ? bits - DIGIT_BITS : 0, ends);

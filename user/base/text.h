@@ -1,4 +1,7 @@
-/* Interned, counted strings. Within one pool, equal interned texts are the same pointer. */
+/*
+ * Strings with reference counts. A pool keeps one copy of each interned string, so two from the
+ * same pool are equal exactly if their pointers are.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -7,7 +10,7 @@
 struct text {
 	uint32_t references;
 	uint32_t length;
-	char data[]; /* with a NUL after it */
+	char data[]; /* A NUL follows the last byte. */
 };
 
 struct text_pool {
@@ -15,16 +18,17 @@ struct text_pool {
 	struct arena memory;
 };
 
-/* Returns a new reference, or NULL if memory ran out. */
+/* Returns a new reference to the pool's copy of these bytes, or NULL if memory ran out. */
 struct text *text_intern(struct text_pool *pool, struct bytes bytes);
 
-/* The same for a text of its own, which no other call will give. */
+/* Makes a text that is not interned, so no other call returns the same pointer. */
 struct text *text_copy(struct text_pool *pool, struct bytes bytes);
 void text_release(struct text_pool *pool, struct text *text);
 
-/* Frees every text, whatever its count. */
+/* Frees every text, even those that still have references. */
 void text_pool_done(struct text_pool *pool);
 
+/* Adds a reference. The text may be NULL. */
 static inline struct text *text_keep(struct text *text)
 {
 	if (text)

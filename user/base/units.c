@@ -128,11 +128,11 @@ int parse_count(const char *text, uint64_t *ret_count)
 }
 
 struct unit_spellings {
-	const char *names; /* separated by spaces */
+	const char *names; /* The names are separated by spaces. */
 	uint64_t value;
 };
 
-/* Moves past the next word and the spaces around it. Returns 0 if the word is no such unit. */
+/* Moves past the next word and the spaces around it. Returns the unit's value, or 0 if unknown. */
 static uint64_t consume_unit(const char **text, const struct unit_spellings *units, size_t count)
 {
 	const char *word = skip_spaces(*text);
@@ -187,7 +187,7 @@ static int consume_term(const char **text, const struct unit_spellings *units, s
 	return 0;
 }
 
-/* Terms add up, so that the "1m30s" of a report can be given back. */
+/* Several terms add up, so that a user can paste the "1m30s" that a report printed. */
 int parse_duration(const char *text, uint64_t *ret_duration_ns)
 {
 	static const struct unit_spellings units[] = {

@@ -1,4 +1,4 @@
-/* Numbers as people write and read them. */
+/* Formats and parses counts, durations and sizes as people write them. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,10 +9,10 @@ enum unit {
 	UNIT_NS,
 	UNIT_BYTES,
 	UNIT_BYTES_PER_S,
-	UNIT_MILLIPERCENT, /* 100,000 is one whole */
+	UNIT_MILLIPERCENT, /* 100,000 means 100%. */
 };
 
-/* Returned by value, so that `format_x(...).text` can be an argument of printf. */
+/* A label is returned by value, so that `format_size(...).text` can be an argument of printf. */
 struct label {
 	char text[48];
 };
@@ -21,20 +21,19 @@ struct label format_count(uint64_t count);
 struct label format_duration(uint64_t duration_ns);
 struct label format_size(uint64_t size_bytes);
 struct label format_value(uint64_t value, enum unit unit);
-/* "12.5%", or "-" for a share of nothing. */
+/* Returns a text such as "12.5%", or "-" if `whole` is 0. */
 struct label format_share(uint64_t part, uint64_t whole);
-/* Local date and time, to the second. */
+/* Returns the local date and time, to the second. */
 struct label format_wall_time(uint64_t unix_ns);
 
-/* A point in a capture. base/instant.h reads one from text, and places it in a recording. */
+/* A point in a capture. base/instant.h parses one, and finds it in a recording. */
 struct instant {
 	enum {
 		INSTANT_NONE,
 		INSTANT_OFFSET,	     /* `ns` after the capture's start */
 		INSTANT_WALL,	     /* `ns` after the Unix epoch */
 		INSTANT_BEFORE_END,  /* `ns` before the recording's end */
-		INSTANT_TIME_OF_DAY, /* `ns` after 00:00 on the clock, on a day still to be chosen
-				      */
+		INSTANT_TIME_OF_DAY, /* `ns` after midnight, on a day to be chosen */
 	} kind;
 	uint64_t ns;
 	bool has_zone; /* A time of day is local unless this is set. */

@@ -36,7 +36,7 @@ bool utf8_is_control(uint32_t code)
 	       (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
-/* Output is UTF-8 whatever the user's locale, so widths come from a locale that is. */
+/* Output is UTF-8 whatever the user's locale is, so wcwidth() is called in a UTF-8 locale. */
 static size_t character_width(uint32_t code)
 {
 	static locale_t unicode;
@@ -52,6 +52,7 @@ static size_t character_width(uint32_t code)
 	return width < 0 ? 1 : (size_t)width;
 }
 
+/* Finds the longest prefix within the limit. Returns its columns, and stores its bytes. */
 static size_t measure_prefix(struct bytes text, size_t limit_columns, size_t *ret_length)
 {
 	size_t columns = 0;

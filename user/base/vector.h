@@ -12,7 +12,10 @@
 		size_t capacity;                                                                   \
 	}
 
-/* `items` points to the vector's pointer. Returns 0 or -ENOMEM. */
+/*
+ * This is the slow path of vector_reserve(). `items` is the address of the vector's `items` member.
+ * Returns 0 or -ENOMEM.
+ */
 int vector_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes);
 
 #define vector_reserve(vector, needed)                                                             \

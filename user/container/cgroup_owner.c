@@ -58,7 +58,10 @@ static void copy_unescaped(char *out, struct bytes name)
 	*out = '\0';
 }
 
-/* Returns whether the search goes on: only slices can lie above a unit. */
+/*
+ * Notes the component if it names a systemd unit. Returns whether a unit could still follow, which
+ * is so only below a slice.
+ */
 static bool find_unit(struct bytes name, struct cgroup_owner *workload)
 {
 	static const char *const types[] = { ".service", ".scope", ".socket", ".mount", ".swap" };
@@ -74,7 +77,9 @@ static bool find_unit(struct bytes name, struct cgroup_owner *workload)
 	return strip_suffix(&name, ".slice");
 }
 
-/* "podUID", or "kubepods-QOS-podUID.slice" with underscores for dashes. Static pods have neither.
+/*
+ * Notes the pod's UID if the component is "podUID", or "kubepods-QOS-podUID.slice" with underscores
+ * for dashes. The UID of a static pod has no dashes at all.
  */
 static void find_pod(struct bytes name, struct cgroup_owner *workload)
 {
@@ -108,7 +113,11 @@ static void find_pod(struct bytes name, struct cgroup_owner *workload)
 		copy_name(workload->pod_uid, bytes_of(uid));
 }
 
-/* "ID", "RUNTIME-ID", "RUNTIME-ID.scope" or "SLICE:RUNTIME:ID". conmon is outside its container. */
+/*
+ * Notes the container's id if the component is "ID", "RUNTIME-ID", "RUNTIME-ID.scope" or
+ * "SLICE:RUNTIME:ID". The cgroup of conmon has an id too, but that monitor runs outside the
+ * container.
+ */
 static bool find_oci_id(struct bytes name, struct cgroup_owner *workload)
 {
 	strip_suffix(&name, ".scope");
@@ -125,6 +134,7 @@ static bool find_oci_id(struct bytes name, struct cgroup_owner *workload)
 	return true;
 }
 
+/* Notes the name of an LXC or systemd-nspawn container. Returns whether it found one. */
 static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_owner *workload)
 {
 	if (strip_prefix(&name, "lxc.payload.") || bytes_is(parent, "lxc") ||
@@ -147,7 +157,7 @@ static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_o
 	return true;
 }
 
-/* A runtime's parent cgroup is configurable and containers nest, so every component counts. */
+/* Every component is examined, because containers nest and a runtime can put them anywhere. */
 void parse_cgroup_owner(struct bytes path, struct cgroup_owner *ret_workload)
 {
 	struct bytes parent = bytes_of("");

@@ -1,4 +1,7 @@
-/* What a cgroup's path says about whom it belongs to. Any bytes are safe. */
+/*
+ * Finds the workload that a cgroup belongs to (its systemd unit, container and pod) from the
+ * cgroup's path alone. The path may hold any bytes.
+ */
 #pragma once
 
 #include "base/bytes.h"
@@ -11,14 +14,15 @@ enum {
 
 /* Each string is empty where it does not apply. */
 struct cgroup_owner {
-	char unit[CGROUP_NAME_BYTES + 1];	  /* the outermost, as `ps -o unit` gives it */
-	char container_id[CGROUP_NAME_BYTES + 1]; /* the innermost */
+	/* This is the outermost unit, as `ps -o unit` gives it. */
+	char unit[CGROUP_NAME_BYTES + 1];
+	char container_id[CGROUP_NAME_BYTES + 1]; /* This is the innermost container. */
 	char pod_uid[POD_UID_BYTES + 1];
-	bool id_is_name;	/* LXC and nspawn know a container only by its name */
-	size_t container_bytes; /* this much of the path is the container's topmost cgroup */
+	bool id_is_name;	/* LXC and nspawn containers have a name and no id. */
+	size_t container_bytes; /* This much of the path names the container's topmost cgroup. */
 };
 
 void parse_cgroup_owner(struct bytes path, struct cgroup_owner *ret_workload);
 
-/* Whether it is 64 hexadecimal digits in lower case, and so safe in a file's name. */
+/* Returns whether it is 64 hexadecimal digits in lower case, and so safe in a file's name. */
 bool is_container_id(struct bytes text);

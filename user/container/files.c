@@ -11,7 +11,9 @@
 #include "container/metadata.h"
 
 enum {
-	/* Parsed, a file takes many times its size, and a user can write some of them. */
+	/*
+	 * Sizes are limited because parsed JSON is many times larger, and users write some files.
+	 */
 	FILE_LIMIT_BYTES = 4 << 20,
 	USER_FILE_LIMIT_BYTES = 512 << 10,
 };
@@ -21,12 +23,15 @@ struct search {
 	struct container_lookup *lookups;
 	size_t count;
 	size_t missing;
-	uint32_t uid; /* whose files are being read */
+	uint32_t uid; /* This user's files are being read; 0 means the system's. */
 	struct buffer contents;
 	struct names_sink sink;
 };
 
-/* The contents last until the next call. They are empty if the file cannot be had. */
+/*
+ * Reads a file below the root. Returns its contents, valid until the next call, or nothing if it is
+ * unreadable, too large, not a regular file, or not owned by the user who is being searched.
+ */
 static PRINTF_LIKE(2, 3) struct bytes read_metadata(struct search *search, const char *format, ...)
 {
 	char relative[PATH_MAX];
@@ -52,6 +57,7 @@ static PRINTF_LIKE(2, 3) struct bytes read_metadata(struct search *search, const
 	return buffer_bytes(&search->contents);
 }
 
+/* Returns NULL without opening it if every name has been found. */
 static DIR *open_directory(const struct search *search, const char *relative)
 {
 	char path[PATH_MAX];
@@ -60,7 +66,7 @@ static DIR *open_directory(const struct search *search, const char *relative)
 	return search->missing ? opendir(path) : NULL;
 }
 
-/* An id is the first member of a lookup. */
+/* Compares lookups or bare ids, which works because the id is a lookup's first member. */
 static int by_id(const void *a, const void *b)
 {
 	return memcmp(a, b, CONTAINER_ID_BYTES);
@@ -71,6 +77,7 @@ static void copy_name(char *out, size_t room_bytes, struct bytes name)
 	(void)snprintf(out, room_bytes, "%.*s", (int)MIN(name.length, room_bytes), name.data ?: "");
 }
 
+/* A user's files may name only that user's own containers. */
 static bool is_wanted(const struct search *search, const struct container_lookup *lookup)
 {
 	return !*lookup->name && (!search->uid || lookup->uid == search->uid);
@@ -90,6 +97,7 @@ static void on_names(void *context, const struct container_event *names)
 	search->missing -= *lookup->name != '\0';
 }
 
+/* Reads the OCI configuration of each wanted container, at DIRECTORY/BELOW/ID/FILE. */
 static void search_bundles(struct search *search, const char *directory, const char *below,
 			   const char *file)
 {
@@ -103,7 +111,7 @@ static void search_bundles(struct search *search, const char *directory, const c
 	}
 }
 
-/* It has a directory for each of containerd's own namespaces. */
+/* The `tasks` directory has a subdirectory for each of containerd's own namespaces. */
 static void search_containerd(struct search *search, const char *tasks)
 {
 	DIR *directory = open_directory(search, tasks);
@@ -137,6 +145,7 @@ static void search_docker(struct search *search, const char *home, const char *d
 					    search->sink);
 }
 
+/* Reads the lists of the containers/storage library, which Podman and CRI-O use. */
 static void search_container_storage(struct search *search, const char *home,
 				     const char *graph_root)
 {
@@ -183,7 +192,7 @@ static void search_home(struct search *search)
 	search_container_storage(search, found->pw_dir, "/.local/share/containers/storage");
 }
 
-/* The lowest above the one that has been searched, or 0. */
+/* Returns the next higher uid that has a container without a name, or 0 if there is none. */
 static uint32_t next_user(const struct search *search)
 {
 	uint32_t next = 0;

@@ -56,12 +56,14 @@ void parse_storage_graph_root(struct bytes toml, struct buffer *path)
 
 const bool can_read_container_json = true;
 
-/* Runtimes write "no limit" as 2^64 - 1, which is beyond jansson's integers. */
+/*
+ * Integers are read as reals, since runtimes write "no limit" as 2^64 - 1, which jansson rejects.
+ */
 static json_t *parse_json(struct bytes json)
 {
 	if (!json.length)
 		return NULL;
-	/* Left to itself it reads /dev/urandom, which just after boot can wait for entropy. */
+	/* Without a seed jansson reads /dev/urandom, which can block just after boot. */
 	json_object_seed((uint32_t)hash_pair(0, 0) | 1);
 	return json_loadb(json.data, json.length, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
 }
@@ -94,7 +96,7 @@ static bool find_pod(const json_t *labels, struct container_event *names)
 		names->pod = string_at(labels, label_keys[at].pod);
 		names->pod_namespace = string_at(labels, label_keys[at].pod_namespace);
 		names->name = string_at(labels, label_keys[at].name);
-		/* What the other runtimes call the container that only holds the namespaces. */
+		/* Other runtimes give this name to the container that only holds the namespaces. */
 		if (!names->name.length)
 			names->name = bytes_of("POD");
 		return true;

@@ -10,7 +10,10 @@
 #include "base/vector.h"
 #include "container/files.h"
 
-/* Some runtimes write their files after the container starts. Each wait is four times the last. */
+/*
+ * A failed lookup is retried, because some runtimes write their files after the container starts.
+ * Each wait is four times the last.
+ */
 #define FIRST_WAIT_NS (25 * NS_PER_MS)
 #define LAST_WAIT_NS (30 * NS_PER_S)
 
@@ -28,7 +31,10 @@ struct lookups {
 	VECTOR(struct container_lookup) all;
 };
 
-/* The lock is never held across a read. Whichever thread lets go last frees it all. */
+/*
+ * The lock is never held while a file is read. Once the thread has started, it is the one that
+ * frees the namer, after container_namer_free() has set `is_closed`.
+ */
 struct container_namer {
 	const char *root;
 	int ready_fd;
@@ -94,7 +100,10 @@ static struct pending *find_pending(const struct container_namer *namer, const c
 	return hash_set_find(&namer->pending, hash_bytes(bytes_of(id)), has_id, id);
 }
 
-/* Returns when the next falls due. Those that are nearly due come along, and share the reads. */
+/*
+ * Adds the lookups that are due to the batch, and also those nearly due, so that they share the
+ * reading of files. Returns when the next of the others is due.
+ */
 static uint64_t collect_due_lookups(const struct container_namer *namer, struct lookups *batch)
 {
 	const bool is_flushing = namer->flushes_done != namer->flushes_asked;
@@ -109,6 +118,7 @@ static uint64_t collect_due_lookups(const struct container_namer *namer, struct 
 	return next_ns;
 }
 
+/* Queues a name that was found. Otherwise it schedules a retry, or gives up after the last. */
 static void finish_attempt(struct container_namer *namer, const struct container_lookup *lookup)
 {
 	struct pending *pending = find_pending(namer, lookup->id);
@@ -160,7 +170,7 @@ static void *look_up_until_closed(void *context)
 	return NULL;
 }
 
-/* Where this fails, the container keeps its id. */
+/* Queues a lookup. If that fails, the container is shown by its id instead of a name. */
 static void add_pending(struct container_namer *namer, const struct container_lookup *lookup)
 {
 	struct pending *pending = calloc(1, sizeof(*pending));

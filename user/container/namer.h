@@ -8,21 +8,26 @@
 
 struct container_namer;
 
-/* `root` is put before every path. NULL if memory or descriptors ran out. */
+/* `root` is put before every path. Returns NULL if memory or descriptors ran out. */
 struct container_namer *container_namer_new(const char *root);
 
-/* Does not wait for a thread that is stuck in a read. */
+/* This does not wait for the thread, which may be stuck in a read. */
 void container_namer_free(struct container_namer *namer);
 
-/* Takes the path of every EVENT_CGROUP: a consumer may have forgotten a name that it once had. */
+/*
+ * Starts a lookup if the cgroup is in a container. Call it for every EVENT_CGROUP, even for a
+ * container that was named before, because the receiver of the events may have forgotten the name.
+ */
 void container_namer_notice(struct container_namer *namer, struct bytes cgroup_path);
 
-/* Readable when there are names to collect. */
+/* Returns a descriptor that is readable when there are names to collect. */
 int container_namer_fd(const struct container_namer *namer);
 
-/* Tries all that are missing at once, and waits at most that long for the answers. */
+/* Retries every pending lookup now, and waits up to the timeout for the results. */
 void container_namer_flush(struct container_namer *namer, uint64_t timeout_ns);
 
-/* Sends an EVENT_CONTAINER for each that has been found. Returns 0 or the sink's error. */
+/*
+ * Sends an EVENT_CONTAINER for each name found since the last call. Returns 0 or the sink's error.
+ */
 int container_namer_collect(struct container_namer *namer, struct event_sink sink,
 			    uint64_t time_ns);

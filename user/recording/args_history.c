@@ -2,10 +2,13 @@
 
 #include <endian.h>
 
-/* Damage costs the arguments that follow it until the history is next emptied. */
+/*
+ * Damage to a file loses all later arguments until the history is next emptied, so the writer
+ * empties it after this many chunks or bytes.
+ */
 enum {
 	HISTORY_CHUNKS = 16,
-	HISTORY_SMALL_BYTES = 4096, /* a chunk does not depend on so little */
+	HISTORY_SMALL_BYTES = 4096, /* A history this small is emptied at every chunk. */
 	HISTORY_TARGET_BYTES = 1024 * 1024,
 	HISTORY_LIMIT_BYTES = 4 * 1024 * 1024,
 };
@@ -16,8 +19,9 @@ enum {
 };
 
 /*
- * A list begins with 0, or states its position: how many bytes of arguments came before it. Unlike
- * the history's length, that cannot come out right by chance when chunks are missing.
+ * Each argument list opens with a number. It is 0, or these flags and the position: how many bytes
+ * of arguments came before in the file. A reader compares that with its own count to notice missing
+ * chunks. The history's length would not do, since it could match by chance.
  */
 enum opening_flag {
 	OPENING_HAS_POSITION = 1 << 0,
@@ -25,6 +29,7 @@ enum opening_flag {
 	OPENING_POSITION_UNIT = 1 << 2
 };
 
+/* Says that the bytes at offset `to` in the history repeat those at the earlier offset `from`. */
 struct copy {
 	size_t to;
 	size_t from;
@@ -45,7 +50,7 @@ static uint64_t load_word(const char *at)
 	return le64toh(word);
 }
 
-/* The text has a word to spare after its end. */
+/* Returns how many bytes match at the two offsets. It reads up to a word past the text's end. */
 static size_t common_bytes(const struct buffer *text, size_t from, size_t to)
 {
 	const size_t most_bytes = text->length - to;
@@ -62,8 +67,9 @@ static size_t common_bytes(const struct buffer *text, size_t from, size_t to)
 }
 
 /*
- * Anchors from before the history was emptied are harmless: every one is checked. Above its place
- * each holds more bits of the hash, which spare most misses a visit to text that is out of the
+ * Finds the longest earlier match for the text at `to`, and adds `to` to the hash table. Entries
+ * from before the history was emptied are harmless, since every match is checked against the text.
+ * An entry's high bits hold more of the hash, so most misses need not touch text that is out of the
  * cache.
  */
 static struct copy longest_copy(struct args_history *history, size_t to)
@@ -106,7 +112,10 @@ static void write_opening(struct args_history *history, struct buffer *out)
 	history->has_stated_position = true;
 }
 
-/* The new bytes from `written` up to the copy, and then the copy. One of no bytes ends the list. */
+/*
+ * Writes the new bytes from `written` up to the copy, and then the copy. A copy of no bytes ends
+ * the list.
+ */
 static void write_piece(const struct buffer *text, size_t written, struct copy copy,
 			struct buffer *out)
 {
@@ -140,6 +149,7 @@ void args_write(struct args_history *history, struct bytes args, struct buffer *
 			at++;
 			continue;
 		}
+		/* The match may also reach back into the bytes that are not yet written. */
 		while (copy.to > written && copy.from &&
 		       text->data[copy.to - 1] == text->data[copy.from - 1])
 			copy = (struct copy){ copy.to - 1, copy.from - 1, copy.size_bytes + 1 };
@@ -162,7 +172,10 @@ static void read_opening(struct args_history *history, struct fields *fields)
 	}
 }
 
-/* Returns whether the piece is well formed. A copy may overlap itself, and then repeats. */
+/*
+ * Appends new bytes and then a copy to the history. Returns false if the piece is malformed or
+ * memory ran out. A copy may overlap its own output, and then repeats it.
+ */
 static bool add_piece(struct buffer *text, size_t limit_bytes, struct bytes new_bytes,
 		      uint64_t size_bytes, uint64_t distance_bytes)
 {

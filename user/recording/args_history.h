@@ -1,6 +1,8 @@
 /*
- * Arguments, written as pieces of the arguments before them. A build repeats a kilobyte of flags
- * for every file, and a chunk is too brief to learn them anew, so this alone outlasts a chunk.
+ * Compresses command lines as LZ77 does: each is written as new bytes and as copies from the
+ * command lines before it, which are the history. A build repeats a kilobyte of flags for every
+ * file, and a chunk covers too little time to learn them again. The history is therefore the only
+ * state of the codec that carries over from one chunk to the next.
  */
 #pragma once
 
@@ -12,15 +14,21 @@ enum {
 	ARGS_PLACES_PER_BUCKET = 4
 };
 
-/* A zeroed one is empty. It serves either a writer or a reader. */
+/* A zeroed history is empty. One history serves either a writer or a reader. */
 struct args_history {
 	struct buffer text;
-	uint64_t position_bytes;  /* of all the lists so far, lost ones too */
-	uint64_t read_bytes;	  /* in all */
-	uint32_t chunks;	  /* begun since it was last emptied */
-	bool has_stated_position; /* this chunk has stated its position */
-	bool is_lost;		  /* the reader has missed some of the text */
-	/* The writer's: the latest places at which it saw eight bytes with each hash. */
+	/*
+	 * This counts the bytes of all arguments in the file so far, including any that were lost.
+	 */
+	uint64_t position_bytes;
+	uint64_t read_bytes;	  /* This counts only those that the reader decoded. */
+	uint32_t chunks;	  /* This many have begun since the history was last emptied. */
+	bool has_stated_position; /* The current chunk has written `position_bytes`. */
+	bool is_lost;		  /* The reader has missed some of the text. */
+	/*
+	 * The writer's hash table, which maps eight bytes to the latest offsets in `text` that had
+	 * their hash.
+	 */
 	uint32_t places[1 << ARGS_BUCKET_BITS][ARGS_PLACES_PER_BUCKET];
 };
 
@@ -28,5 +36,5 @@ void args_history_begin_chunk(struct args_history *history);
 
 void args_write(struct args_history *history, struct bytes args, struct buffer *out);
 
-/* The bytes last until the next call. There are none while the history is lost. */
+/* Returns the next arguments, valid until the next call. They are empty while `is_lost` is set. */
 struct bytes args_read(struct args_history *history, struct fields *fields);

@@ -5,10 +5,14 @@
 #include "event/kinds.h"
 #include "recording/fields.h"
 
-/* The functions below store through their event only when reading. */
+/*
+ * Each field_*() function both writes and reads its part of a record, as `fields->out` says. It
+ * changes the event only when reading. The enums below are the bits of masks that tell which
+ * optional fields follow.
+ */
 
 enum info_field {
-	HAS_START = 1 << 0, /* a process that its slot does not hold */
+	HAS_START = 1 << 0, /* The process is new: its slot holds another one. */
 	HAS_EXECS = 1 << 1,
 	HAS_PARENT = 1 << 2,
 	HAS_THREADS = 1 << 3,
@@ -16,24 +20,27 @@ enum info_field {
 	HAS_CGROUP = 1 << 5,
 	HAS_UID = 1 << 6,
 	HAS_KNOWN_ANCESTOR = 1 << 7,
-	HAS_EUID = 1 << 8,  /* it differs from the uid */
-	INFO_FIELD_BITS = 9 /* each higher bit stands for one number that a later version added */
+	HAS_EUID = 1 << 8,  /* The euid differs from the uid. */
+	INFO_FIELD_BITS = 9 /* Each higher bit stands for a number that a later version added. */
 };
 
 enum usage_field {
-	HAS_THREAD = 1 << 0, /* it is not the leader */
+	HAS_THREAD = 1 << 0, /* The thread is not the process's main thread. */
 	HAS_END = 1 << 1,
 	HAS_RSS = 1 << 2,
-	USAGE_FIELD_BITS = 3 /* the reading's flags lie above them */
+	USAGE_FIELD_BITS = 3 /* The usage's own flags are stored above these bits. */
 };
 
 enum exit_field {
 	HAS_EXIT_FLAGS = 1 << 0,
 	HAS_STATUS = 1 << 1,
-	HAS_OTHER_END = 1 << 2, /* than the event's time */
+	HAS_OTHER_END = 1 << 2, /* The end differs from the event's time. */
 };
 
-/* Ticks are whole milliseconds at the usual rates, and memory and storage go by the page. */
+/*
+ * Some values are stored in these units to save space. CPU times from the scheduler's tick are
+ * usually whole milliseconds, and sizes of memory and disk I/O are whole pages.
+ */
 enum {
 	TICK_UNIT_NS = 1000000,
 	PAGE_UNIT_BYTES = 4096
@@ -59,6 +66,7 @@ static const struct process_info *last_info(const struct codec *codec)
 	return &codec->slots[codec->last_slot].info;
 }
 
+/* Stores a process id as its difference from `near`, or from its own slot if that has the pid. */
 FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, struct process_id *id,
 			   struct process_id near)
 {
@@ -68,7 +76,10 @@ FIELD_INLINE void field_id(struct fields *fields, const struct codec *codec, str
 	field_delta(fields, &id->start_ns, known.pid == id->pid ? known.start_ns : near.start_ns);
 }
 
-/* A new process most resembles the last subject: often its parent or a sibling. */
+/*
+ * Gives the values that a record need not store. A known process keeps those in its slot. A new one
+ * gets those of the previous record's process, which is often its parent or a sibling.
+ */
 FIELD_INLINE void predict_info(const struct codec *codec, uint32_t pid, bool is_new,
 			       struct process_info *ret_info)
 {
@@ -79,6 +90,7 @@ FIELD_INLINE void predict_info(const struct codec *codec, uint32_t pid, bool is_
 	}
 }
 
+/* Returns the mask of the fields that differ from the prediction. */
 static uint32_t differing_fields(const struct codec *codec, const struct process_info *info)
 {
 	const struct process_id in_slot = codec->slots[info->id.pid % CODEC_SLOTS].info.id;
@@ -139,7 +151,7 @@ FIELD_INLINE void field_process_info(struct fields *fields, struct codec *codec,
 		present & HAS_START ? event->time_ns : codec->slots[codec->last_slot].time_ns;
 }
 
-/* Zero, or a time that is usually close to the event's. */
+/* Stores a time that is either zero or usually close to `near_ns`. */
 FIELD_INLINE void field_optional_time(struct fields *fields, uint64_t *time_ns, uint64_t near_ns)
 {
 	uint32_t is_set = fields->out && *time_ns;
@@ -151,7 +163,10 @@ FIELD_INLINE void field_optional_time(struct fields *fields, uint64_t *time_ns, 
 		*time_ns = 0;
 }
 
-/* Only these four are ever rounded, because a reader must be able to skip any newer counter. */
+/*
+ * Only these four are stored in larger units. That can take two numbers, and a reader skips exactly
+ * one for a counter that it does not know, so no new counter may be added here.
+ */
 FIELD_INLINE void field_rounded_counter(struct fields *fields, uint32_t counter, uint64_t *value)
 {
 	if (counter == COUNTER_USER_NS || counter == COUNTER_SYSTEM_NS)
@@ -163,8 +178,9 @@ FIELD_INLINE void field_rounded_counter(struct fields *fields, uint32_t counter,
 }
 
 /*
- * A mask with a bit for the id of each counter that is not zero, and then those counters. The loops
- * are unrolled so that each counter has its own branch, which the processor predicts better.
+ * Stores a mask with a bit for the id of each counter that is not zero, and then those counters.
+ * The loops are unrolled so that each counter has its own branch, which the processor predicts
+ * better.
  */
 FIELD_INLINE void field_counter_values(struct fields *fields, uint64_t *values, bool is_rounded)
 {
@@ -189,7 +205,7 @@ FIELD_INLINE void field_counter_values(struct fields *fields, uint64_t *values, 
 		fields_read_varint(fields);
 }
 
-/* The same without rounding, for the rare records. */
+/* The rare kinds of record store their counters without rounding. */
 static void field_counters(struct fields *fields, struct counters *counters)
 {
 	field_counter_values(fields, counters->value, false);
@@ -219,6 +235,7 @@ FIELD_INLINE void field_counters_out_of_line(struct fields *fields, struct count
 	*fields = copy;
 }
 
+/* Reads a thread's usage as format version 1 stored it. */
 FIELD_INLINE void field_usage_v1(struct fields *fields, const struct event *event,
 				 struct thread_usage *usage)
 {
@@ -233,6 +250,7 @@ FIELD_INLINE void field_usage_v1(struct fields *fields, const struct event *even
 	field_counters_out_of_line(fields, &usage->counters);
 }
 
+/* Returns the mask of the optional fields that this usage needs, with its flags above them. */
 static uint64_t usage_fields(const struct thread_usage *usage, struct process_id leader)
 {
 	if (!(usage->flags & USAGE_VALID))
@@ -317,7 +335,7 @@ FIELD_INLINE void field_args(struct fields *fields, struct codec *codec, struct 
 		args_write(&codec->args, image->args, fields->out);
 		return;
 	}
-	/* A copy keeps the caller's cursor in registers. */
+	/* Working on a copy lets the caller's cursor stay in registers. */
 	struct fields copy = *fields;
 
 	image->args = args_read(&codec->args, &copy);
@@ -374,6 +392,7 @@ static void field_transitions(struct fields *fields, const struct codec *codec, 
 	}
 }
 
+/* Handles one field of a kind that user/event/kinds.c describes. */
 static void field_described(struct fields *fields, const struct codec *codec, struct event *event,
 			    const struct event_field *field)
 {
@@ -455,8 +474,7 @@ FIELD_INLINE bool field_record(struct fields *fields, struct codec *codec, struc
 	field_process_info(fields, codec, event);
 	const bool is_known = field_body(fields, codec, event);
 
-	/* This comes last, because a processor stalls on copying what it has just stored in parts.
-	 */
+	/* This comes last, because a processor stalls on loading a struct that it just stored. */
 	codec->slots[codec->last_slot] = (struct codec_slot){ event->info, event->time_ns };
 	return is_known;
 }

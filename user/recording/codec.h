@@ -1,6 +1,7 @@
 /*
- * Events to and from the records inside a chunk; docs/recording-format.md has the layout. Records
- * are written against the ones before them in the chunk. Only the latest version is written.
+ * Converts events to and from the records inside a chunk; docs/recording-format.md has the layout.
+ * A record stores only how it differs from earlier ones in its chunk. Every version can be read,
+ * but only the latest is written.
  */
 #pragma once
 
@@ -13,6 +14,7 @@ enum {
 	CODEC_SLOTS = 512
 };
 
+/* The process info and the time of the latest record whose pid maps to this slot. */
 struct codec_slot {
 	struct process_info info;
 	uint64_t time_ns;
@@ -22,9 +24,9 @@ struct codec_slot {
 struct codec {
 	bool is_version_1;
 	uint64_t time_ns;
-	uint64_t slot_time_ns; /* of the record before this one in the subject's slot */
+	uint64_t slot_time_ns; /* This is when the current process's previous record was. */
 	uint32_t last_slot;
-	struct codec_slot slots[CODEC_SLOTS]; /* the latest subject, by pid modulo the size */
+	struct codec_slot slots[CODEC_SLOTS]; /* The index is the pid modulo CODEC_SLOTS. */
 	struct known_texts texts;
 	struct args_history args;
 	struct buffer
@@ -36,5 +38,8 @@ void codec_done(struct codec *codec);
 
 void codec_encode(struct codec *codec, const struct event *event, struct buffer *records);
 
-/* Takes one record off `records`. Returns 1, 0 for a kind it does not know, -EBADMSG or -ENOMEM. */
+/*
+ * Decodes the first record and removes it from `records`. Returns 1, 0 for a kind that this version
+ * does not know, -EBADMSG or -ENOMEM.
+ */
 int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event);

@@ -1,18 +1,20 @@
 /*
  * A cursor that either writes fields or reads them, so that each record's layout is stated once.
- * Reading past a record's end gives zeros: that is how fields get added.
+ * Reading past a record's end gives zeros, so a field that is added later reads as zero in older
+ * recordings.
  */
 #pragma once
 
 #include "base/buffer.h"
 
 struct fields {
-	struct buffer *out; /* NULL when reading */
+	struct buffer *out; /* This is NULL when reading. */
 	const uint8_t *at;
 	const uint8_t *end;
 	bool is_malformed;
 };
 
+/* Inlining lets the compiler drop the writing branches from the reader, and the reverse. */
 #define FIELD_INLINE static inline __attribute__((always_inline))
 
 FIELD_INLINE uint64_t fields_read_varint(struct fields *fields)
@@ -23,6 +25,7 @@ FIELD_INLINE uint64_t fields_read_varint(struct fields *fields)
 		return 0;
 	if (*fields->at < 0x80)
 		return *fields->at++;
+	/* This is a fast path for numbers of two to four bytes. */
 	if (fields->end - fields->at >= 4 &&
 	    (fields->at[1] & fields->at[2] & fields->at[3]) < 0x80) {
 		value = (fields->at[0] & 0x7fU) | (fields->at[1] & 0x7fU) << 7;
@@ -60,7 +63,7 @@ FIELD_INLINE void field_u32(struct fields *fields, uint32_t *value)
 		*value = (uint32_t)fields_read_varint(fields);
 }
 
-/* The difference from `base`, with the sign in the lowest bit. */
+/* Stores the difference from `base`, with the sign in the lowest bit so that it stays short. */
 FIELD_INLINE void field_delta(struct fields *fields, uint64_t *value, uint64_t base)
 {
 	if (fields->out) {
@@ -103,7 +106,9 @@ FIELD_INLINE void field_bytes(struct fields *fields, struct bytes *bytes)
 	}
 }
 
-/* For a value that is usually a multiple of `unit`: twice the count of those, or 1 and the value.
+/*
+ * Stores a value that is usually a multiple of `unit`. A multiple is stored as twice the quotient,
+ * and any other value as 1 followed by the value, so nothing is lost.
  */
 FIELD_INLINE void field_round(struct fields *fields, uint64_t *value, uint64_t unit)
 {
@@ -116,7 +121,10 @@ FIELD_INLINE void field_round(struct fields *fields, uint64_t *value, uint64_t u
 		*value = code / 2 * unit;
 }
 
-/* A mask of the values that are not zero, then those. Bits beyond `count` are read and dropped. */
+/*
+ * Stores a mask of the values that are not zero, and then those values. A reader skips any beyond
+ * `count`, which a later version wrote.
+ */
 FIELD_INLINE void field_sparse(struct fields *fields, uint64_t *values, uint32_t count)
 {
 	uint64_t mask = 0;

@@ -1,4 +1,7 @@
-/* The recording's outer layout, shared by its writer and reader. */
+/*
+ * The outer layout of a recording: a file header, and then chunks of deflated records. Each chunk
+ * begins with a sync marker, by which a reader finds the next one after damage.
+ */
 #pragma once
 
 #include <endian.h>
@@ -13,12 +16,15 @@ enum {
 	RECORDING_VERSION = 3,
 	MAGIC_BYTES = 8,
 	FILE_HEADER_BYTES = MAGIC_BYTES + 4,
-	/* Sync marker, stored length, inflated length, CRC-32 of the two lengths and the data. */
+	/*
+	 * These are offsets in a chunk's header. After the sync marker come the stored length, the
+	 * inflated length, and a CRC-32 of the two lengths and the data.
+	 */
 	CHUNK_STORED_AT = MAGIC_BYTES,
 	CHUNK_INFLATED_AT = CHUNK_STORED_AT + 4,
 	CHUNK_CRC_AT = CHUNK_INFLATED_AT + 4,
 	CHUNK_HEADER_BYTES = CHUNK_CRC_AT + 4,
-	/* A writer ends a chunk at the first; a reader refuses one beyond the second. */
+	/* A writer ends a chunk at the target size. A reader refuses one above the limit. */
 	CHUNK_TARGET_BYTES = 256 * 1024,
 	CHUNK_LIMIT_BYTES = 4 * 1024 * 1024,
 };

@@ -1,4 +1,7 @@
-/* The names and paths that a chunk has spelt out, so that later records give only a number. */
+/*
+ * Remembers the names and paths that a chunk has stored in full, so that its later records can
+ * refer to them by number.
+ */
 #pragma once
 
 #include "recording/fields.h"
@@ -11,15 +14,16 @@ enum {
 
 struct known_texts {
 	uint32_t count;
-	uint16_t ends[KNOWN_TEXTS + 1];	 /* text N lies from ends[N] to ends[N + 1] */
-	uint8_t slots[KNOWN_TEXT_SLOTS]; /* the writer's hash table: numbers counted from 1 */
+	uint16_t ends[KNOWN_TEXTS + 1]; /* Text N lies in `pool` from ends[N] to ends[N + 1]. */
+	/* The writer's hash table holds each text's number plus one, and 0 in a free slot. */
+	uint8_t slots[KNOWN_TEXT_SLOTS];
 	char pool[KNOWN_POOL_BYTES];
 };
 
 void known_texts_clear(struct known_texts *known);
 void known_texts_write(struct known_texts *known, struct bytes text, struct buffer *out);
 
-/* Returns whether there was room. */
+/* Gives the text the next number. Returns false if it is empty or there is no room. */
 bool known_texts_add(struct known_texts *known, struct bytes text);
 
 static inline struct bytes known_text(const struct known_texts *known, size_t number)
@@ -28,7 +32,10 @@ static inline struct bytes known_text(const struct known_texts *known, size_t nu
 			       (size_t)(known->ends[number + 1] - known->ends[number]) };
 }
 
-/* Twice the length and then the bytes, or twice the text's number plus one. */
+/*
+ * Stores a new text as twice its length and then its bytes, and a known text as twice its number
+ * plus one.
+ */
 FIELD_INLINE void field_known_text(struct fields *fields, struct known_texts *known,
 				   struct bytes *text)
 {

@@ -28,7 +28,10 @@ enum {
 	PIPE_TAIL_BYTES = 4 * PIPE_STEP_BYTES
 };
 
-/* Real records take several bytes each, however well they compress. A bomb's take far less. */
+/*
+ * These limits stop a decompression bomb. Each is a base amount and more for each byte of the file.
+ * Real records take several bytes each, however well they compress.
+ */
 enum {
 	BASE_RECORDS = 1000000,
 	RECORDS_PER_BYTE = 4,
@@ -44,13 +47,13 @@ struct recording_reader {
 	bool has_end;
 	bool is_in_gap;
 	uint64_t gap_at_bytes;
-	uint64_t offset_bytes; /* of the first byte of `pending` that is not yet taken */
+	uint64_t offset_bytes; /* This is the offset in the file of the first unparsed byte. */
 	uint64_t failed_crc_bytes;
-	uint64_t counted_args_bytes; /* how much of the arguments the memory limit knows of */
+	uint64_t counted_args_bytes; /* The memory limit has been raised for this many. */
 	uint64_t record_count;
 	uint64_t time_ns;
 	size_t parsed_bytes;
-	gzFile file; /* opened by the first recording_reader_pull_file() */
+	gzFile file; /* The first recording_reader_pull_file() opens this. */
 	bool is_pipe;
 	int copy_fd;
 	z_stream inflater;
@@ -100,7 +103,7 @@ static void advance(struct recording_reader *reader, size_t size_bytes)
 	reader->offset_bytes += size_bytes;
 }
 
-/* True for a beginning of `magic` too, since more may come. */
+/* Is also true if the bytes are only the start of `magic`, since more may arrive. */
 static bool may_begin_with(struct bytes bytes, const char *magic)
 {
 	return !memcmp(bytes.data, magic, MIN(bytes.length, (size_t)MAGIC_BYTES));
@@ -129,6 +132,7 @@ static int parse_header(struct recording_reader *reader, struct failure *failure
 	return 0;
 }
 
+/* Notes that damage begins here. That is an error unless the reader is to keep going. */
 static int open_gap(struct recording_reader *reader, const char *cause, struct failure *failure)
 {
 	if (!reader->keep_going)
@@ -143,6 +147,7 @@ static int open_gap(struct recording_reader *reader, const char *cause, struct f
 	return 0;
 }
 
+/* If damage has just been skipped, this sends an EVENT_GAP for it. */
 static int close_gap(struct recording_reader *reader)
 {
 	const struct event event = {
@@ -157,7 +162,10 @@ static int close_gap(struct recording_reader *reader)
 	return reader->sink.handle(reader->sink.context, &event);
 }
 
-/* Moves to the next sync marker, or to where one might be beginning. */
+/*
+ * Skips to the next sync marker. If there is none, it keeps the last few bytes, which could be the
+ * start of one. Returns 1 or an error.
+ */
 static int skip_damage(struct recording_reader *reader, const char *cause, struct failure *failure)
 {
 	const int result = open_gap(reader, cause, failure);
@@ -211,7 +219,7 @@ static void count_args(struct recording_reader *reader)
 	reader->counted_args_bytes += ARGS_STEP_BYTES;
 }
 
-/* Returns 1, 0 for a malformed record, or an error. */
+/* Sends the inflated chunk's events to the sink. Returns 1, 0 if one is malformed, or an error. */
 static int deliver_records(struct recording_reader *reader, uint32_t stored_bytes,
 			   struct failure *failure)
 {
@@ -252,7 +260,10 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 	return 1;
 }
 
-/* False markers that each claim a long chunk would make the search for a true one quadratic. */
+/*
+ * Checks a chunk's CRC, unless too much work has gone into failed checks. A file full of false
+ * markers that each claim a long chunk would otherwise take quadratic time.
+ */
 static bool has_valid_crc(struct recording_reader *reader, const char *chunk, uint32_t stored_bytes)
 {
 	if (reader->failed_crc_bytes / FAILED_CRC_BYTES_PER_BYTE >
@@ -264,7 +275,7 @@ static bool has_valid_crc(struct recording_reader *reader, const char *chunk, ui
 	return false;
 }
 
-/* Returns 1 if it moved on, 0 if it needs more bytes, or an error. */
+/* Handles one chunk or skips damage. Returns 1, 0 if it needs more bytes, or an error. */
 static int parse_chunk(struct recording_reader *reader, struct failure *failure)
 {
 	const struct bytes bytes = unparsed(reader);
@@ -305,6 +316,7 @@ static int parse_chunks(struct recording_reader *reader, struct failure *failure
 	return result;
 }
 
+/* Makes room to read into. Parsed bytes are dropped once they fill half of the buffer. */
 static bool reserve_pending(struct recording_reader *reader, size_t more_bytes)
 {
 	const struct bytes kept = unparsed(reader);
@@ -317,7 +329,10 @@ static bool reserve_pending(struct recording_reader *reader, size_t more_bytes)
 	return buffer_reserve(&reader->pending, more_bytes);
 }
 
-/* Takes the bytes that have just been read to the end of `pending`. None mean the end. */
+/*
+ * Parses the bytes that have just been read to the end of `pending`. A size of 0 means the end of
+ * the input. Returns what recording_reader_pull() does.
+ */
 static int parse_new_bytes(struct recording_reader *reader, size_t size_bytes,
 			   struct failure *failure)
 {
@@ -363,7 +378,7 @@ static int open_file(struct recording_reader *reader, int fd)
 	return 0;
 }
 
-/* How many more bytes complete the header or the chunk that has begun to arrive. */
+/* Returns how many more bytes complete the header or the chunk that has begun to arrive. */
 static size_t missing_bytes(const struct recording_reader *reader)
 {
 	const struct bytes bytes = unparsed(reader);
@@ -376,8 +391,9 @@ static size_t missing_bytes(const struct recording_reader *reader)
 }
 
 /*
- * Takes what is in the pipe already, so that a caller that polls is not kept waiting. The last
- * bytes there are asked for exactly, since a request that zlib rounds up would wait for more.
+ * Returns how much to ask gzread() for. That is what the pipe holds already, so that a caller that
+ * polls is not kept waiting. The last bytes there are asked for exactly, since a request that zlib
+ * rounds up would wait for more.
  */
 static size_t pipe_step_bytes(const struct recording_reader *reader, int fd)
 {
@@ -435,7 +451,10 @@ int recording_reader_finish(struct recording_reader *reader, struct reader_summa
 {
 	int result = 0;
 
-	/* A chunk that runs past the end is a cut, unless another begins inside it. */
+	/*
+	 * A chunk that runs past the end means that the file was cut short. But if another sync
+	 * marker lies inside it, its length is damaged, and the chunks after it can be read.
+	 */
 	for (struct bytes left = unparsed(reader);
 	     result >= 0 && reader->has_header && left.length > MAGIC_BYTES &&
 	     memmem(left.data + 1, left.length - 1, CHUNK_SYNC, MAGIC_BYTES);

@@ -25,7 +25,7 @@ struct store_name store_file_name(const struct store_file *file)
 	return name;
 }
 
-/* The parsing is lax; writing the name again from the result makes it exact. */
+/* The parsers used here accept too much, so the name is formatted again and compared. */
 static bool parse_name(const char *name, struct store_file *file)
 {
 	struct tm utc = { 0 };

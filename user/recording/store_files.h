@@ -1,4 +1,7 @@
-/* The files of a store. Their names give their order and times, so choosing some opens none. */
+/*
+ * Names and lists the files of a store, the directory that `ptally serve --store` writes. A name
+ * holds the file's number and start time, so files can be chosen without opening them.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -7,21 +10,21 @@
 #include "base/vector.h"
 
 struct store_file {
-	uint64_t sequence; /* the order, which the wall clock cannot be trusted with */
-	uint64_t unix_ns;  /* when it begins, to the microsecond */
+	uint64_t sequence; /* This orders the files, since the wall clock can jump back. */
+	uint64_t unix_ns;  /* This is when the file begins, to the microsecond. */
 	uint64_t modified_unix_ns;
 	uint64_t size_bytes;
 };
 
 struct store_files {
-	VECTOR(struct store_file) all; /* oldest first */
+	VECTOR(struct store_file) all; /* The oldest comes first. */
 };
 
 struct store_name {
 	char text[80];
 };
 
-/* "00000042-20260301T031200.000000Z.ptally" */
+/* Returns a name such as "00000042-20260301T031200.000000Z.ptally". */
 struct store_name store_file_name(const struct store_file *file);
 
 /* Lists the regular files that have exactly such a name. Returns 0 or a negative errno. */

@@ -1,3 +1,8 @@
+/*
+ * Each file of a store is a whole recording: a start event, a keyframe that lists the processes
+ * alive at that moment, the events, and an end marker. Where one file directly continues another,
+ * the end, start and keyframe between them are dropped, so that the sink sees one long capture.
+ */
 #include "recording/store_reader.h"
 
 #include <fcntl.h>
@@ -12,30 +17,35 @@
 #include "recording/store_files.h"
 
 enum {
+	/* Each boot's cgroup serial numbers get the count of reboots added at this bit. */
 	BOOT_SERIAL_SHIFT = 48
 };
 
 struct store_reader {
 	const struct store_query *query;
 	struct event_sink sink;
-	/* The capture so far. */
+	/* These describe what has been read so far. */
 	bool has_start;
-	bool has_end; /* the latest file was whole */
+	bool has_end; /* The latest file was undamaged and had its end marker. */
 	uint64_t sequence;
-	uint64_t start_ns; /* as recorded */
+	uint64_t start_ns; /* This is the time as recorded, without the shift. */
 	uint64_t start_unix_ns;
 	struct buffer boot_id;
 	uint64_t reboots;
 	uint64_t shift_ns;
-	uint64_t last_ns; /* shifted */
-	bool has_deleted; /* files have gone since the last one that was read */
-	/* The file that is being read. */
+	uint64_t last_ns; /* This is the latest event's time, with the shift. */
+	bool has_deleted; /* Files after the last one that was read have been deleted. */
+	/* These describe the file that is being read. */
 	const struct store_file *file;
-	bool file_has_start; /* its start has been read */
+	bool file_has_start; /* Its start event has been read. */
 	bool file_continues;
 	bool in_keyframe;
 	bool is_damaged;
-	bool has_pending_gap; /* held back, since damage that nothing follows is only a torn end */
+	/*
+	 * A gap is sent only when an event follows it. Damage at the very end of a file is what a
+	 * crash leaves, and gets only a warning.
+	 */
+	bool has_pending_gap;
 	struct gap_event gap;
 	int sink_error;
 };
@@ -52,13 +62,17 @@ static int emit_gap(struct store_reader *reader, struct gap_event gap)
 	return emit(reader, &(struct event){ EVENT_GAP, reader->last_ns, .gap = gap });
 }
 
+/* Returns the wall-clock time of the latest event. */
 static uint64_t last_unix_ns(const struct store_reader *reader)
 {
 	return saturating_sub(saturating_add(reader->start_unix_ns, reader->last_ns),
 			      saturating_add(reader->start_ns, reader->shift_ns));
 }
 
-/* The wall clock places the new boot, but never before the old one's last event. */
+/*
+ * Chooses the shift for a new boot's times. The wall clock gives the distance between the boots,
+ * but the new one never begins before the old one's last event.
+ */
 static void begin_boot(struct store_reader *reader, const struct event *start)
 {
 	const uint64_t boot_unix_ns = saturating_sub(start->start.unix_ns, start->time_ns);
@@ -84,6 +98,7 @@ static int report_missing_time(struct store_reader *reader, uint64_t until_unix_
 	return emit_gap(reader, (struct gap_event){ 0 });
 }
 
+/* Handles a file's start event, which is dropped if the file continues the one before. */
 static int on_start(struct store_reader *reader, struct event event)
 {
 	const bool is_same_boot = bytes_equal(buffer_bytes(&reader->boot_id), event.start.boot_id);
@@ -97,7 +112,7 @@ static int on_start(struct store_reader *reader, struct event event)
 	reader->has_end = false;
 	if (reader->file_continues)
 		return 0;
-	/* After damage that has been reported, the next file can follow at once. */
+	/* If this file begins where the last one ended, no time is missing. */
 	const bool is_adjacent = is_same_capture && reader->file->unix_ns <= last_unix_ns(reader);
 	const int result = reader->has_start && !is_adjacent ?
 				   report_missing_time(reader, reader->file->unix_ns) :
@@ -113,7 +128,11 @@ static int on_start(struct store_reader *reader, struct event event)
 	reader->start_unix_ns = event.start.unix_ns;
 	reader->boot_id.length = 0;
 	buffer_add_bytes(&reader->boot_id, event.start.boot_id);
-	/* As a new capture, it ends the processes that died unseen, and its keyframe counts. */
+	/*
+	 * The same capture resumes after missing data. It is presented as a new one that starts
+	 * with this file, so that the model ends the processes that died meanwhile and uses the
+	 * keyframe.
+	 */
 	if (is_same_capture) {
 		event.time_ns = saturating_add(
 			event.time_ns, saturating_sub(reader->file->unix_ns, event.start.unix_ns));
@@ -178,7 +197,7 @@ static int read_one_file(struct store_reader *reader, int fd, struct failure *fa
 	const struct event_sink sink = { .handle = on_event, .context = reader };
 	struct reader_summary summary;
 
-	/* The daemon has only just made it. */
+	/* A file this short is one that the daemon has only just created. */
 	if (reader->file->size_bytes < FILE_HEADER_BYTES)
 		return 0;
 	/* Before the first file that is read, this only means that the store begins later now. */
@@ -212,7 +231,7 @@ static int read_one_file(struct store_reader *reader, int fd, struct failure *fa
 		    failure_text(&cause, result), result == -EPROTO ? "; -k skips this file" : "");
 }
 
-/* Returns the directory's descriptor. */
+/* Lists the store's files. Returns the directory's descriptor or a negative errno. */
 static int open_store(const char *directory, struct store_files *files, struct failure *failure)
 {
 	CLEANUP_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -250,7 +269,10 @@ int store_resolve_window(struct store_query *query, struct failure *failure)
 	return 0;
 }
 
-/* A file lasts until the next begins. Gives `*ret_end` past the last that is wanted. */
+/*
+ * Returns the index of the first file in the window, and stores the index after the last. A file
+ * covers the time until the next one begins.
+ */
 static size_t choose_files(const struct store_query *query, const struct store_files *files,
 			   size_t *ret_end)
 {

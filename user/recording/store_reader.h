@@ -13,14 +13,15 @@ struct store_query {
 };
 
 /*
- * Turns instants that count from the store's start into wall-clock times. Give the model those too:
- * it counts from the first file that it sees, so an offset makes the reader begin at the oldest.
+ * Turns instants that count from the store's start into wall-clock times. Pass the results to the
+ * model too. It counts offsets from the first file that it sees, so an offset that is left in the
+ * query forces store_read() to begin at the oldest file.
  */
 int store_resolve_window(struct store_query *query, struct failure *failure);
 
 /*
- * Opens only the files that overlap the window. Where the store has nothing, it warns and
- * sends an EVENT_GAP of no bytes. After a reboot, times and identities are moved on so that they
- * continue the first boot's clock.
+ * Sends the events of the files that overlap the window. For a time that the store does not cover,
+ * it warns and sends an EVENT_GAP of no bytes. After a reboot, it shifts times and cgroup serial
+ * numbers so that they continue those of the first boot.
  */
 int store_read(const struct store_query *query, struct event_sink sink, struct failure *failure);

@@ -7,10 +7,16 @@
 #include "recording/codec.h"
 #include "recording/framing.h"
 
-/* A capture drains every 250 ms, so this ends a chunk when its oldest event is 750 ms old. */
+/*
+ * A chunk is written at this age. A capture collects events every 250 ms, so by then the chunk's
+ * oldest event is at most 750 ms old.
+ */
 #define CHUNK_AGE_NS (450 * NS_PER_MS)
 
-/* Compressing so much takes a thousandth of a CPU, and saves about a quarter. */
+/*
+ * WRITER_FILE compresses while the records stay below this rate for each CPU. That takes a
+ * thousandth of the machine's CPU time, and makes the file about a quarter smaller.
+ */
 enum {
 	COMPRESSED_BYTES_PER_CPU_S = 32 * 1024,
 	COMPRESSION_LEVEL = 4
@@ -23,8 +29,8 @@ struct recording_writer {
 	int error;
 	enum writer_mode mode;
 	uint64_t cpus;
-	uint64_t latest_ns;  /* of the events so far */
-	uint64_t flushed_ns; /* the same, when the last chunk was written */
+	uint64_t latest_ns;  /* This is the time of the latest event. */
+	uint64_t flushed_ns; /* This was `latest_ns` when the last chunk was written. */
 	uint64_t opened_ns;
 	uint64_t size_bytes;
 	z_stream deflater;
@@ -84,10 +90,11 @@ static bool is_worth_compressing(const struct recording_writer *writer)
 	if (writer->mode == WRITER_ARCHIVE ||
 	    (writer->mode == WRITER_FILE && records.length <= budget_bytes))
 		return true;
-	/* Stored as it is, a marker in some command's arguments would pass for a chunk's. */
+	/* Uncompressed, a sync marker in a command's arguments would look like a new chunk. */
 	return memmem(records.data, records.length, CHUNK_SYNC, MAGIC_BYTES);
 }
 
+/* Builds the next chunk from the records, preceded by the file's header if it is the first. */
 static int pack_chunk(struct recording_writer *writer)
 {
 	z_stream *deflater = &writer->deflater;

@@ -1,4 +1,4 @@
-/* Writes events as a recording. It only appends, so a pipe will do. */
+/* Writes events as a recording. It only appends, so the output can be a pipe. */
 #pragma once
 
 #include "base/macros.h"
@@ -6,30 +6,34 @@
 
 struct recording_writer;
 
-/* In any mode, a chunk that holds the sync marker is compressed, to hide it. */
+/*
+ * The mode says when chunks are written and compressed. Except for WRITER_RELAY, each event is
+ * written within a second. In any mode, a chunk whose data contains the sync marker is compressed,
+ * so that a reader cannot mistake that for the start of a chunk.
+ */
 enum writer_mode {
-	WRITER_PLAIN,	/* no event waits a second; not compressed */
-	WRITER_FILE,	/* the same, but compressed except in a storm */
-	WRITER_ARCHIVE, /* the same, but always compressed */
-	WRITER_RELAY,	/* for another process that is waiting: not compressed, and sent at once */
+	WRITER_PLAIN,	/* It does not compress. */
+	WRITER_FILE,	/* It compresses unless events come so fast that this would be costly. */
+	WRITER_ARCHIVE, /* It always compresses. */
+	WRITER_RELAY,	/* It does not compress, and sends at once to a waiting process. */
 };
 
-/* The descriptor stays the caller's. Returns NULL if memory ran out. */
+/* The caller still owns the descriptor. Returns NULL if memory ran out. */
 struct recording_writer *recording_writer_new(int fd, enum writer_mode mode);
 
-/* Takes whole chunks, the first with the file's header before it. Returns 0 or a negative errno. */
+/* Receives whole chunks, the first with the file's header. Returns 0 or a negative errno. */
 typedef int chunk_output(void *context, struct bytes bytes);
 
-/* The same, for a recording that goes to a function instead of a descriptor. */
+/* Creates a writer whose output goes to a function instead of a descriptor. */
 struct recording_writer *recording_writer_new_to(chunk_output *output, void *context,
 						 enum writer_mode mode);
 void recording_writer_free(struct recording_writer *writer);
 DEFINE_CLEANUP(recording_writer)
 
-/* EVENT_START and EVENT_END go out at once. After one error every call returns that error. */
+/* EVENT_START and EVENT_END are written at once. After an error, every call returns that error. */
 int recording_writer_add(struct recording_writer *writer, const struct event *event);
 
-/* Writes the open chunk if it is due. Call it at least every 250 ms. */
+/* Writes the current chunk if it is old enough. Call it at least every 250 ms. */
 int recording_writer_idle(struct recording_writer *writer);
 int recording_writer_flush(struct recording_writer *writer);
 

@@ -1,6 +1,7 @@
 /*
- * Linked into the static binary only. Its C library would load whichever modules the host's
- * nsswitch.conf names (systemd, sss, ldap), and crash in them. These two sources are built in.
+ * This file is linked into the static binary only. A static C library would load whichever modules
+ * the host's nsswitch.conf names (systemd, sss, ldap), and crash in them. It is therefore told to
+ * use only "files" and "dns", which are built in.
  */
 #include <nss.h>
 
