@@ -8,8 +8,7 @@
 
 enum {
 	FLUSH_BYTES = 64 * 1024,
-	SCHEMA = 1,
-	AFTER_KEY_BIT = 0
+	SCHEMA = 1
 };
 
 static void flush(struct json *json)
@@ -28,8 +27,8 @@ static void begin_value(struct json *json, const char *key)
 {
 	const uint64_t level = UINT64_C(1) << json->depth;
 
-	if (json->has_members >> AFTER_KEY_BIT & 1) {
-		json->has_members &= ~(UINT64_C(1) << AFTER_KEY_BIT);
+	if (json->is_after_key) {
+		json->is_after_key = false;
 		return;
 	}
 	if (json->pending.length >= FLUSH_BYTES)
@@ -115,6 +114,14 @@ void json_u64(struct json *json, const char *key, uint64_t value)
 	add_digits(&json->pending, value);
 }
 
+void json_u64_or_none(struct json *json, const char *key, uint64_t value, bool is_known)
+{
+	if (is_known)
+		json_u64(json, key, value);
+	else
+		json_none(json, key);
+}
+
 void json_i64(struct json *json, const char *key, int64_t value)
 {
 	begin_value(json, key);
@@ -178,7 +185,7 @@ void json_key(struct json *json, struct bytes key)
 	begin_value(json, NULL);
 	add_quoted(&json->pending, key);
 	buffer_add_char(&json->pending, ':');
-	json->has_members |= UINT64_C(1) << AFTER_KEY_BIT;
+	json->is_after_key = true;
 }
 
 void json_bytes(struct json *json, const char *key, struct bytes value)

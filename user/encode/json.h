@@ -11,6 +11,7 @@ struct json {
 	uint32_t line_depth; /* values nested up to this deep get a line each */
 	uint32_t depth;
 	uint64_t has_members; /* a bit for each depth */
+	bool is_after_key;    /* json_key() has written the key of the next value. */
 	struct buffer pending;
 };
 
@@ -26,6 +27,7 @@ void json_key(struct json *json, struct bytes key);
 void json_none(struct json *json, const char *key);
 void json_bool(struct json *json, const char *key, bool value);
 void json_u64(struct json *json, const char *key, uint64_t value);
+void json_u64_or_none(struct json *json, const char *key, uint64_t value, bool is_known);
 void json_i64(struct json *json, const char *key, int64_t value);
 /* The shortest form that reads back the same; null if it is not finite. */
 void json_double(struct json *json, const char *key, double value);

@@ -8,13 +8,6 @@
 #include "base/units.h"
 #include "base/utf8.h"
 
-static bool is_set(const char *variable)
-{
-	const char *value = getenv(variable);
-
-	return value && *value;
-}
-
 /* The locale that decides the encoding, or "" if none is named. */
 static const char *locale_name(void)
 {
@@ -52,7 +45,7 @@ struct output output_for(FILE *file)
 		(void)ioctl(fileno(file), TIOCGWINSZ, &window);
 		output.columns = window.ws_col ?: 80;
 		output.has_colour =
-			!is_set("NO_COLOR") && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+			!*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 	}
 	/* Cron and CI name no locale at all, and their logs are read as UTF-8. */
 	if (isatty(fileno(file)) || *locale_name())

@@ -1,6 +1,7 @@
 #include "encode/table.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 
 #include "base/paths.h"
 #include "base/printable.h"
@@ -162,6 +163,17 @@ void table_long_cell(struct table *table, cell_writer *write, const void *contex
 void table_string(struct table *table, const char *text)
 {
 	table_text(table, bytes_of(text), STYLE_PLAIN);
+}
+
+void table_printf(struct table *table, enum style style, const char *format, ...)
+{
+	char text[128];
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	table_text(table, bytes_of(text), style);
 }
 
 struct table *table_new(const struct output *output, enum format format,

@@ -28,6 +28,9 @@ struct table *table_new(const struct output *output, enum format format,
 void table_text(struct table *table, struct bytes text, enum style style);
 void table_string(struct table *table, const char *text);
 
+/* Adds a short formatted cell. Anything beyond 127 bytes is dropped. */
+void table_printf(struct table *table, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
+
 /*
  * Adds a cell that tells its row from the others, such as a path. If it is too wide, it keeps its
  * end and the word in which it differs from the other keys in the table.

@@ -32,23 +32,46 @@ static void add_word(struct buffer *out, struct bytes word)
 	buffer_add_char(out, '\'');
 }
 
-void describe_command(struct buffer *out, const struct image *image, bool is_brief)
+static void mark_missing_args(struct buffer *out, const struct image *image)
 {
-	const bool has_args = image && image->args;
-	struct bytes rest = !has_args ? bytes_of("") :
-			    is_brief  ? args_after_program(image_name(image), image_args(image)) :
-					image_args(image);
-	bool is_first = has_args && !is_brief;
-
-	if (!is_first)
-		buffer_add_bytes(out, image_name(image));
-	for (struct bytes word; bytes_split(&rest, '\0', &word); is_first = false) {
-		if (!is_first)
-			buffer_add_char(out, ' ');
-		add_word(out, word);
-	}
 	if (image && (image->flags & (IMAGE_ARGS_CUT | IMAGE_ARGS_TRUNCATED)))
 		buffer_add_string(out, " ...");
+}
+
+/* Appends each word of a NUL-separated list after a space. */
+static void add_words(struct buffer *out, struct bytes words, bool has_base_names)
+{
+	for (struct bytes word; bytes_split(&words, '\0', &word);) {
+		const bool is_shortened = has_base_names && is_plain_word(word) &&
+					  word.data[0] != '-' && bytes_base_name(word).length;
+
+		buffer_add_char(out, ' ');
+		add_word(out, is_shortened ? bytes_base_name(word) : word);
+	}
+}
+
+/* Appends what follows the program's name in a brief command. */
+static void add_brief_args(struct buffer *out, const struct image *image)
+{
+	if (image && image->args)
+		add_words(out, args_after_program(image_name(image), image_args(image)), false);
+	mark_missing_args(out, image);
+}
+
+void describe_command(struct buffer *out, const struct image *image, bool is_brief)
+{
+	if (is_brief || !image || !image->args) {
+		buffer_add_bytes(out, image_name(image));
+		add_brief_args(out, image);
+		return;
+	}
+	struct bytes words = image_args(image);
+	struct bytes program;
+
+	if (bytes_split(&words, '\0', &program))
+		add_word(out, program);
+	add_words(out, words, false);
+	mark_missing_args(out, image);
 }
 
 void describe_name(struct buffer *out, const struct process *process)
@@ -85,19 +108,12 @@ void describe_arguments(struct buffer *out, const struct image *image, bool has_
 	if (!image)
 		return;
 	const struct script script = script_of_image(image);
-	struct bytes rest = script.name.data ?
-				    script.args :
-				    args_after_program(image_name(image), image_args(image));
 
-	for (struct bytes word; bytes_split(&rest, '\0', &word);) {
-		const bool is_shortened = has_base_names && is_plain_word(word) &&
-					  word.data[0] != '-' && bytes_base_name(word).length;
-
-		buffer_add_char(out, ' ');
-		add_word(out, is_shortened ? bytes_base_name(word) : word);
-	}
-	if (image->flags & (IMAGE_ARGS_CUT | IMAGE_ARGS_TRUNCATED))
-		buffer_add_string(out, " ...");
+	add_words(out,
+		  script.name.data ? script.args :
+				     args_after_program(image_name(image), image_args(image)),
+		  has_base_names);
+	mark_missing_args(out, image);
 }
 
 void describe_step(struct buffer *out, const struct steps *steps, const struct process *process,
@@ -134,22 +150,17 @@ void describe_step(struct buffer *out, const struct steps *steps, const struct p
 void describe_command_and_target(struct buffer *out, const struct steps *steps,
 				 const struct process *process)
 {
-	const size_t name_end = out->length + process_name(process).length;
 	struct bytes label = step_label(steps, step_of(steps, process));
 
 	if (!label.length && !bytes_equal(program_label(process), process_name(process)))
 		label = program_label(process);
-	describe_command(out, process->image, true);
-	if (!label.length || !buffer_reserve(out, label.length + 3) || out->failed)
-		return;
-	char *gap = out->data + name_end;
-
-	memmove(gap + label.length + 3, gap, out->length - name_end);
-	gap[0] = ' ';
-	gap[1] = '[';
-	memcpy(gap + 2, label.data, label.length);
-	gap[label.length + 2] = ']';
-	out->length += label.length + 3;
+	buffer_add_bytes(out, process_name(process));
+	if (label.length) {
+		buffer_add_string(out, " [");
+		buffer_add_bytes(out, label);
+		buffer_add_char(out, ']');
+	}
+	add_brief_args(out, process->image);
 }
 
 struct label describe_status(const struct process *process)

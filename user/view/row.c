@@ -3,58 +3,54 @@
 #include "analysis/build/args_summary.h"
 #include "view/describe.h"
 
-struct value {
-	enum {
-		VALUE_NULL,
-		VALUE_NUMBER,
-		VALUE_BOOL,
-		VALUE_TEXT,
-		VALUE_LABEL
-	} type;
-	uint64_t number;
-	struct bytes text;
-	struct label label;
+/*
+ * This says where the fields of a row go: to `json` or to `table`, whichever is set. If neither is,
+ * their keys are collected as the columns of a CSV table, so the heading always matches the rows.
+ */
+struct row_writer {
+	struct json *json;
+	struct table *table;
+	struct column *columns;
+	size_t column_count;
+	struct buffer notes; /* In CSV, the notes on inexact fields are gathered into one cell. */
 };
 
-struct field {
-	const char *key;
-	struct value value;
-};
-
-enum {
-	IDENTITY_FIELDS = 13,
-	EXIT_FIELDS = 5,
-	QUALITY_NOTE_LIMIT = METRIC_COUNT + 8
-};
-
-static struct value number(uint64_t value, bool is_known)
+/* Text whose data is NULL becomes null in JSON, and an empty cell in CSV. */
+static void put_text(struct row_writer *out, const char *key, struct bytes text)
 {
-	return (struct value){ .type = is_known ? VALUE_NUMBER : VALUE_NULL, .number = value };
+	if (out->json)
+		json_bytes(out->json, key, text);
+	else if (out->table)
+		table_text(out->table, text, STYLE_PLAIN);
+	else
+		out->columns[out->column_count++].key = key;
 }
 
-static struct value truth(bool value)
+static void put_number(struct row_writer *out, const char *key, uint64_t value, bool is_known)
 {
-	return (struct value){ .type = VALUE_BOOL, .number = value };
+	if (is_known && out->json)
+		json_u64(out->json, key, value);
+	else if (is_known && out->table)
+		table_number(out->table, value, UNIT_COUNT);
+	else
+		put_text(out, key, (struct bytes){ 0 });
 }
 
-static struct value text(const struct text *value)
+static void put_bool(struct row_writer *out, const char *key, bool value)
 {
-	return (struct value){ .type = value ? VALUE_TEXT : VALUE_NULL, .text = text_bytes(value) };
+	if (out->json)
+		json_bool(out->json, key, value);
+	else
+		put_text(out, key, bytes_of(value ? "true" : "false"));
 }
 
-static struct value identity(const struct process *process)
+/* Notes why the field with that key is inexact. A NULL reason means that it is exact. */
+static void put_note(struct row_writer *out, const char *key, const char *reason)
 {
-	if (!process)
-		return text(NULL);
-	return (struct value){ .type = VALUE_LABEL, .label = format_process_id(process->id) };
-}
-
-/* Recordings before format version 3 lack it. */
-static struct measurement process_euid(const struct model *model, const struct process *process)
-{
-	return (struct measurement){ process->euid, model->capture.flags & CAPTURE_EUID ?
-							    MEASUREMENT_AVAILABLE :
-							    MEASUREMENT_UNSUPPORTED };
+	if (reason && out->json)
+		json_text(out->json, key, reason);
+	else if (reason)
+		buffer_printf(&out->notes, "%s%s=%s", out->notes.length ? " " : "", key, reason);
 }
 
 static const struct image *image_of(const struct process *process)
@@ -64,108 +60,80 @@ static const struct image *image_of(const struct process *process)
 	return process->image ?: &unknown;
 }
 
-static size_t gather_fields(const struct model *model, const struct process *process,
-			    uint32_t parts, struct field fields[IDENTITY_FIELDS + EXIT_FIELDS])
+/* Writes who the process is and, with ROW_EXIT, how it ended. */
+static void put_process_fields(struct row_writer *out, const struct model *model,
+			       const struct process *process, uint32_t parts)
 {
 	const struct image *image = image_of(process);
-	const struct bytes user = model_user_name(model, process->uid);
 	const int32_t exit_code = process_exit_code(process);
 	const int32_t signal_number = process_signal(process);
-	const struct field all[IDENTITY_FIELDS + EXIT_FIELDS] = {
-		{ "id", identity(process) },
-		{ "pid", number(process->id.pid, true) },
-		{ "parent", identity(process->parent) },
-		{ "name", { .type = VALUE_TEXT, .text = process_name(process) } },
-		{ "exe", text(image->exe) },
-		{ "argv_truncated", truth(image->flags & IMAGE_ARGS_CUT) },
-		{ "cwd", text(image->cwd) },
-		{ "uid", number(process->uid, true) },
-		{ "user", { .type = user.data ? VALUE_TEXT : VALUE_NULL, .text = user } },
-		{ "cgroup", text(process->cgroup->path) },
-		{ "container_id", text(process->cgroup->container_id) },
-		{ "container", text(process->cgroup->container) },
-		{ "start_ns", number(process->id.start_ns, true) },
-		{ "end_ns", number(process->exit_info.end_ns, process->flags & PROCESS_EXITED) },
-		{ "exit_code", number((uint64_t)exit_code, exit_code >= 0) },
-		{ "signal", number((uint64_t)signal_number, signal_number >= 0) },
-		{ "oom_killed", truth(process->exit_info.flags & EXIT_OOM) },
-		{ "threads", number(process->threads, true) },
-	};
 
-	memcpy(fields, all, sizeof(all));
-	return parts & ROW_EXIT ? ARRAY_SIZE(all) : IDENTITY_FIELDS;
+	put_text(out, "id", bytes_of(format_process_id(process->id).text));
+	put_number(out, "pid", process->id.pid, true);
+	put_text(out, "parent",
+		 bytes_of(process->parent ? format_process_id(process->parent->id).text : NULL));
+	put_text(out, "name", process_name(process));
+	put_text(out, "exe", text_bytes(image->exe));
+	put_bool(out, "argv_truncated", image->flags & IMAGE_ARGS_CUT);
+	put_text(out, "cwd", text_bytes(image->cwd));
+	put_number(out, "uid", process->uid, true);
+	put_text(out, "user", model_user_name(model, process->uid));
+	put_text(out, "cgroup", text_bytes(process->cgroup->path));
+	put_text(out, "container_id", text_bytes(process->cgroup->container_id));
+	put_text(out, "container", text_bytes(process->cgroup->container));
+	put_number(out, "start_ns", process->id.start_ns, true);
+	if (!(parts & ROW_EXIT))
+		return;
+	put_number(out, "end_ns", process->exit_info.end_ns, process->flags & PROCESS_EXITED);
+	put_number(out, "exit_code", (uint64_t)exit_code, exit_code >= 0);
+	put_number(out, "signal", (uint64_t)signal_number, signal_number >= 0);
+	put_bool(out, "oom_killed", process->exit_info.flags & EXIT_OOM);
+	put_number(out, "threads", process->threads, true);
 }
 
-struct quality_note {
-	const char *key;
-	const char *reason;
-};
-
-struct quality_notes {
-	struct quality_note items[QUALITY_NOTE_LIMIT];
-	size_t count;
-};
-
-static void note_quality(struct quality_notes *quality_notes, const char *key, const char *reason)
+/* Writes the fields that the first release lacked. Recordings before format 3 have no euid. */
+static void put_added_fields(struct row_writer *out, const struct model *model,
+			     const struct process *process)
 {
-	if (reason)
-		quality_notes->items[quality_notes->count++] = (struct quality_note){ key, reason };
+	put_text(out, "script", script_of_image(process->image).name);
+	put_text(out, "title", text_bytes(process_title(process)));
+	put_number(out, "euid", process->euid, model->capture.flags & CAPTURE_EUID);
 }
 
-static void note_identity_quality(const struct model *model, const struct process *process,
-				  struct quality_notes *quality_notes)
+/* Writes a note for each field whose value is inexact or missing. */
+static void put_notes(struct row_writer *out, const struct model *model,
+		      const struct process *process, uint32_t parts)
 {
 	const uint32_t image_flags = image_of(process)->flags;
 	const bool is_guess = (image_flags & IMAGE_GUESSED) && !(process->flags & PROCESS_KERNEL);
 	const char *missing = is_guess ? "not_captured" : NULL;
 
-	note_quality(quality_notes, "name", is_guess ? "short_name" : NULL);
-	note_quality(quality_notes, "exe", image_flags & IMAGE_EXE_CUT ? "truncated" : missing);
-	note_quality(quality_notes, "cwd", image_flags & IMAGE_CWD_CUT ? "truncated" : missing);
+	put_note(out, "name", is_guess ? "short_name" : NULL);
+	put_note(out, "exe", image_flags & IMAGE_EXE_CUT ? "truncated" : missing);
+	put_note(out, "cwd", image_flags & IMAGE_CWD_CUT ? "truncated" : missing);
 	if (!(model->capture.flags & CAPTURE_ARGS))
-		note_quality(quality_notes, "argv", "no_args");
+		put_note(out, "argv", "no_args");
 	else
-		note_quality(quality_notes, "argv",
-			     image_flags & IMAGE_ARGS_LOST ? "not_captured" : missing);
-	note_quality(quality_notes, "cgroup", process->cgroup->path ? NULL : "not_captured");
+		put_note(out, "argv", image_flags & IMAGE_ARGS_LOST ? "not_captured" : missing);
+	put_note(out, "cgroup", process->cgroup->path ? NULL : "not_captured");
 	if ((process->flags & PROCESS_PARENT_LOST) && process->parent)
-		note_quality(quality_notes, "parent", "nearest_recorded_ancestor");
-}
-
-static struct quality_notes gather_quality_notes(const struct model *model,
-						 const struct process *process, uint32_t parts)
-{
-	struct quality_notes quality_notes = { .count = 0 };
-
-	note_identity_quality(model, process, &quality_notes);
+		put_note(out, "parent", "nearest_recorded_ancestor");
 	if (!(parts & ROW_EXIT))
-		return quality_notes;
-	note_quality(&quality_notes, "end_ns",
-		     process->flags & PROCESS_LEFT	  ? "left_scope" :
-		     process->exit_info.flags & EXIT_LATE ? "upper_bound" :
-							    NULL);
-	note_quality(&quality_notes, "exit_code",
-		     process->exit_info.flags & EXIT_NO_STATUS ? "not_captured" : NULL);
+		return;
+	if (process->flags & PROCESS_LEFT)
+		put_note(out, "end_ns", "left_scope");
+	else if (process->exit_info.flags & EXIT_LATE)
+		put_note(out, "end_ns", "upper_bound");
+	put_note(out, "exit_code",
+		 process->exit_info.flags & EXIT_NO_STATUS ? "not_captured" : NULL);
 	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
-		note_quality(&quality_notes, metrics[metric].key,
-			     measurement_quality(metric_read(model, process, metric)));
-	note_quality(&quality_notes, metrics[METRIC_RSS].key,
-		     measurement_quality(metric_read(model, process, METRIC_RSS)));
+		put_note(out, metrics[metric].key,
+			 measurement_quality(metric_read(model, process, metric)));
+	put_note(out, metrics[METRIC_RSS].key,
+		 measurement_quality(metric_read(model, process, METRIC_RSS)));
 	if (model->capture.flags & CAPTURE_STATES)
-		note_quality(&quality_notes, "state_ns",
-			     measurement_quality(metric_read(model, process, METRIC_FIRST_STATE)));
-	return quality_notes;
-}
-
-static void json_value(struct json *json, const char *key, const struct value *value)
-{
-	if (value->type == VALUE_NUMBER)
-		json_u64(json, key, value->number);
-	else if (value->type == VALUE_BOOL)
-		json_bool(json, key, value->number);
-	else
-		json_bytes(json, key,
-			   value->type == VALUE_LABEL ? bytes_of(value->label.text) : value->text);
+		put_note(out, "state_ns",
+			 measurement_quality(metric_read(model, process, METRIC_FIRST_STATE)));
 }
 
 void json_costs(struct json *json, const struct measurement measurements[COUNTER_COUNT])
@@ -225,10 +193,7 @@ static void json_threads(struct json *json, const struct model *model,
 		json_u64(json, "tid", thread->tid);
 		json_text(json, "name", thread->name);
 		json_u64(json, "start_ns", thread->start_ns);
-		if (thread->end_ns)
-			json_u64(json, "end_ns", thread->end_ns);
-		else
-			json_none(json, "end_ns");
+		json_u64_or_none(json, "end_ns", thread->end_ns, thread->end_ns);
 		json_counters(json, model, &thread->cost);
 		json_end_object(json);
 	}
@@ -254,16 +219,11 @@ static void json_segments(struct json *json, const struct model *model,
 void json_row_members(struct json *json, const struct model *model, const struct process *process,
 		      uint32_t parts)
 {
-	struct field fields[IDENTITY_FIELDS + EXIT_FIELDS];
-	const size_t count = gather_fields(model, process, parts, fields);
-	const struct quality_notes quality_notes = gather_quality_notes(model, process, parts);
+	struct row_writer out = { .json = json };
 	struct bytes args = image_args(image_of(process));
 
-	for (size_t at = 0; at < count; at++)
-		json_value(json, fields[at].key, &fields[at].value);
-	json_bytes(json, "script", script_of_image(process->image).name);
-	json_bytes(json, "title", text_bytes(process_title(process)));
-	json_measurement(json, "euid", process_euid(model, process), UNIT_COUNT);
+	put_process_fields(&out, model, process, parts);
+	put_added_fields(&out, model, process);
 	json_begin_array(json, "argv");
 	for (struct bytes argument; bytes_split(&args, '\0', &argument);)
 		json_bytes(json, NULL, argument);
@@ -281,84 +241,57 @@ void json_row_members(struct json *json, const struct model *model, const struct
 	if (parts & ROW_SEGMENTS)
 		json_segments(json, model, process);
 	json_begin_object(json, "inexact");
-	for (size_t at = 0; at < quality_notes.count; at++)
-		json_text(json, quality_notes.items[at].key, quality_notes.items[at].reason);
+	put_notes(&out, model, process, parts);
 	json_end_object(json);
 }
 
-size_t csv_row_columns(struct column *columns)
+/* Writes either the metrics that the first release had, or those that were added later. */
+static void put_metrics(struct row_writer *out, const struct model *model,
+			const struct process *process, bool are_added)
 {
-	static struct cgroup nowhere;
-	static const struct process nobody = { .cgroup = &nowhere };
-	static const struct model empty;
-	struct field fields[IDENTITY_FIELDS + EXIT_FIELDS];
-	size_t count = gather_fields(&empty, &nobody, ROW_EXIT, fields);
+	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+		if (metric_is_added(metric) != are_added)
+			continue;
+		const struct measurement cost = metric_read(model, process, metric);
 
-	for (size_t at = 0; at < count; at++)
-		columns[at] = (struct column){ .key = fields[at].key };
-	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		if (!metric_is_added(metric))
-			columns[count++] = (struct column){ .key = metrics[metric].key };
-	columns[count++] = (struct column){ .key = "argv" };
-	columns[count++] = (struct column){ .key = "inexact" };
-	return count;
+		put_number(out, metrics[metric].key, cost.value, measurement_has_value(cost));
+	}
 }
 
-static void csv_value(struct table *table, const struct value *value)
+/* Columns that are newer than the first release go last, so that no other column moves. */
+static void put_csv_row(struct row_writer *out, const struct model *model,
+			const struct process *process, struct bytes target)
 {
-	if (value->type == VALUE_NUMBER)
-		table_number(table, value->number, UNIT_COUNT);
-	else if (value->type == VALUE_BOOL)
-		table_string(table, value->number ? "true" : "false");
-	else
-		table_text(table,
-			   value->type == VALUE_LABEL ? bytes_of(value->label.text) : value->text,
-			   STYLE_PLAIN);
-}
+	CLEANUP(buffer_done) struct buffer command = { 0 };
 
-void csv_row(struct table *table, const struct model *model, const struct process *process)
-{
-	CLEANUP(buffer_done) struct buffer cell = { 0 };
-	struct field fields[IDENTITY_FIELDS + EXIT_FIELDS];
-	const size_t count = gather_fields(model, process, ROW_EXIT, fields);
-	const struct quality_notes quality_notes = gather_quality_notes(model, process, ROW_EXIT);
-
-	for (size_t at = 0; at < count; at++)
-		csv_value(table, &fields[at].value);
-	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		if (!metric_is_added(metric))
-			table_measurement(table, metric_read(model, process, metric),
-					  metrics[metric].unit);
+	put_process_fields(out, model, process, ROW_EXIT);
+	put_metrics(out, model, process, false);
 	if (image_of(process)->args)
-		describe_command(&cell, process->image, false);
-	table_text(table, buffer_bytes(&cell), STYLE_PLAIN);
-	cell.length = 0;
-	for (size_t at = 0; at < quality_notes.count; at++)
-		buffer_printf(&cell, "%s%s=%s", at ? " " : "", quality_notes.items[at].key,
-			      quality_notes.items[at].reason);
-	table_text(table, buffer_bytes(&cell), STYLE_PLAIN);
+		describe_command(&command, process->image, false);
+	put_text(out, "argv", buffer_bytes(&command));
+	put_notes(out, model, process, ROW_EXIT);
+	put_text(out, "inexact", buffer_bytes(&out->notes));
+	buffer_done(&out->notes);
+	put_text(out, "target", target);
+	put_added_fields(out, model, process);
+	put_metrics(out, model, process, true);
 }
 
-size_t csv_added_columns(struct column *columns)
+struct table *csv_begin_rows(const struct output *output)
 {
-	size_t count = 0;
+	/* Only the keys are collected, so an empty process serves as the row. */
+	static struct cgroup empty_cgroup;
+	static const struct process empty_process = { .cgroup = &empty_cgroup };
+	static const struct model empty_model;
+	struct column columns[TABLE_COLUMN_LIMIT] = { 0 };
+	struct row_writer out = { .columns = columns };
 
-	columns[count++] = (struct column){ .key = "script" };
-	columns[count++] = (struct column){ .key = "title" };
-	columns[count++] = (struct column){ .key = "euid" };
-	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		if (metric_is_added(metric))
-			columns[count++] = (struct column){ .key = metrics[metric].key };
-	return count;
+	put_csv_row(&out, &empty_model, &empty_process, bytes_of(""));
+	return table_new(output, FORMAT_CSV, columns, out.column_count);
 }
 
-void csv_added_cells(struct table *table, const struct model *model, const struct process *process)
+void csv_row(struct table *table, const struct model *model, const struct process *process,
+	     struct bytes target)
 {
-	table_text(table, script_of_image(process->image).name, STYLE_PLAIN);
-	table_text(table, text_bytes(process_title(process)), STYLE_PLAIN);
-	table_measurement(table, process_euid(model, process), UNIT_COUNT);
-	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		if (metric_is_added(metric))
-			table_measurement(table, metric_read(model, process, metric),
-					  metrics[metric].unit);
+	put_csv_row(&(struct row_writer){ .table = table }, model, process, target);
 }

@@ -17,11 +17,7 @@ void json_row_members(struct json *json, const struct model *model, const struct
 /* The keys of "totals" as plain numbers, then "state_ns". */
 void json_costs(struct json *json, const struct measurement measurements[COUNTER_COUNT]);
 
-/* Fills at most TABLE_COLUMN_LIMIT columns and returns how many. */
-size_t csv_row_columns(struct column *columns);
-void csv_row(struct table *table, const struct model *model, const struct process *process);
-
-/* The columns that are newer than the first release. They go last, so that no other column moves.
- */
-size_t csv_added_columns(struct column *columns);
-void csv_added_cells(struct table *table, const struct model *model, const struct process *process);
+/* Begins a CSV table of processes, and writes its heading. Returns NULL if memory ran out. */
+struct table *csv_begin_rows(const struct output *output);
+void csv_row(struct table *table, const struct model *model, const struct process *process,
+	     struct bytes target);

@@ -131,7 +131,6 @@ static struct measurement measurement_or_none(const struct sum *sum)
 static void add_row(struct table *table, const struct diff_row *row, enum unit unit)
 {
 	const bool is_in_both = row->old && row->new;
-	char counts[2 * sizeof(struct label) + 8];
 
 	table_signed(table, row->delta, unit);
 	table_text(table,
@@ -142,13 +141,10 @@ static void add_row(struct table *table, const struct diff_row *row, enum unit u
 	table_measurement(table, measurement_or_none(row->old), unit);
 	table_measurement(table, measurement_or_none(row->new), unit);
 	if (is_in_both && row->old->members != row->new->members)
-		(void)snprintf(counts, sizeof(counts), "%s to %s",
-			       format_count(row->old->members).text,
-			       format_count(row->new->members).text);
+		table_printf(table, STYLE_PLAIN, "%s to %s", format_count(row->old->members).text,
+			     format_count(row->new->members).text);
 	else
-		(void)snprintf(counts, sizeof(counts), "%s",
-			       format_count(members_of(row->old ?: row->new)).text);
-	table_string(table, counts);
+		table_string(table, format_count(members_of(row->old ?: row->new)).text);
 	table_key(table, row->key);
 }
 

@@ -84,39 +84,23 @@ int render_history_json(const struct output *output, const struct history *histo
 	}
 	json_end_array(&json);
 	json_loss(&json, &history->tree->model->loss);
-	return json_end_document(&json) ?: result;
+	return json_end_document(&json) < 0 ? -ENOMEM : result;
 }
 
-struct lines {
-	FILE *file;
-	struct buffer text;
-};
-
-static int write_lines(struct lines *lines)
+/* Writes the text out and empties the buffer. Returns 0 or -ENOMEM. */
+static int flush_text(FILE *file, struct buffer *text)
 {
-	if (lines->text.failed)
+	if (text->failed)
 		return -ENOMEM;
-	(void)fwrite(lines->text.data, 1, lines->text.length, lines->file);
-	lines->text.length = 0;
+	(void)fwrite(text->data, 1, text->length, file);
+	text->length = 0;
 	return 0;
 }
 
-static int visit_as_lines(const struct output *output, const struct history *history,
-			  const char *head, int (*handle)(void *, const struct series *))
-{
-	struct lines lines = { output->file };
-
-	(void)fputs(head, output->file);
-	const int result = history_visit(history, (struct series_visitor){ handle, &lines });
-
-	buffer_done(&lines.text);
-	return result;
-}
-
-static int csv_series(void *context, const struct series *series)
+static int csv_series(void *file, const struct series *series)
 {
 	CLEANUP(buffer_done) struct buffer opening = { 0 };
-	struct lines *lines = context;
+	CLEANUP(buffer_done) struct buffer text = { 0 };
 	int result = 0;
 
 	escape_csv(&opening, buffer_bytes(&series->name));
@@ -125,21 +109,22 @@ static int csv_series(void *context, const struct series *series)
 	for (size_t at = 0; result == 0 && at < series_count(series); at++) {
 		const struct series_entry *entry = series_entry(series, at);
 
-		buffer_add_bytes(&lines->text, buffer_bytes(&opening));
-		buffer_printf(&lines->text, ",%" PRIu64 ",", entry->time_ns);
+		buffer_add_bytes(&text, buffer_bytes(&opening));
+		buffer_printf(&text, ",%" PRIu64 ",", entry->time_ns);
 		if (series->type == SERIES_ENUM)
-			escape_csv(&lines->text, series_state_name(series, at));
+			escape_csv(&text, series_state_name(series, at));
 		else
-			buffer_add_string(&lines->text, format_number(entry->number).text);
-		buffer_add_char(&lines->text, '\n');
-		result = opening.failed ? -ENOMEM : write_lines(lines);
+			buffer_add_string(&text, format_number(entry->number).text);
+		buffer_add_char(&text, '\n');
+		result = opening.failed ? -ENOMEM : flush_text(file, &text);
 	}
 	return result;
 }
 
 int render_history_csv(const struct output *output, const struct history *history)
 {
-	return visit_as_lines(output, history, "name,type,units,time_ns,value\n", csv_series);
+	(void)fputs("name,type,units,time_ns,value\n", output->file);
+	return history_visit(history, (struct series_visitor){ csv_series, output->file });
 }
 
 /* A leading space would pass for indentation. */
@@ -175,32 +160,32 @@ static void add_inspect_metadata(struct buffer *out, const struct series *series
 			      format_number(series->range.max).text);
 }
 
-static int inspect_series(void *context, const struct series *series)
+static int inspect_series(void *file, const struct series *series)
 {
-	struct lines *lines = context;
+	CLEANUP(buffer_done) struct buffer text = { 0 };
 
-	add_inspect_metadata(&lines->text, series);
-	buffer_add_string(&lines->text, "      history:\n");
-	int result = write_lines(lines);
+	add_inspect_metadata(&text, series);
+	buffer_add_string(&text, "      history:\n");
+	int result = flush_text(file, &text);
 
 	for (size_t at = 0; result == 0 && at < series_count(series); at++) {
 		const struct series_entry *entry = series_entry(series, at);
 
-		buffer_printf(&lines->text, "        %zu:\n          @time = %" PRIu64 "\n", at,
+		buffer_printf(&text, "        %zu:\n          @time = %" PRIu64 "\n", at,
 			      entry->time_ns);
 		if (series->type == SERIES_ENUM)
-			add_inspect_text(&lines->text,
-					 "          value = ", series_state_name(series, at), "\n");
+			add_inspect_text(&text, "          value = ", series_state_name(series, at),
+					 "\n");
 		else
-			buffer_printf(&lines->text, "          value = %s\n",
+			buffer_printf(&text, "          value = %s\n",
 				      format_number(entry->number).text);
-		result = write_lines(lines);
+		result = flush_text(file, &text);
 	}
 	return result;
 }
 
 int render_history_inspect(const struct output *output, const struct history *history)
 {
-	return visit_as_lines(output, history, "root:\n  power_observability_state_recorders:\n",
-			      inspect_series);
+	(void)fputs("root:\n  power_observability_state_recorders:\n", output->file);
+	return history_visit(history, (struct series_visitor){ inspect_series, output->file });
 }

@@ -102,9 +102,7 @@ static int list_entries(void *context, const struct series *series)
 		const uint64_t since_start_ns =
 			saturating_sub(entry->time_ns, page->history->tree->model->first_ns);
 
-		page->line.length = 0;
-		buffer_printf(&page->line, "%.6fs", (double)since_start_ns / 1e9);
-		table_text(table, buffer_bytes(&page->line), STYLE_PLAIN);
+		table_printf(table, STYLE_PLAIN, "%.6fs", (double)since_start_ns / 1e9);
 		table_number(table, series_entry_end_ns(series, at) - entry->time_ns, UNIT_NS);
 		page->line.length = 0;
 		if (series->type == SERIES_ENUM)
@@ -168,7 +166,8 @@ static int print_page(struct page *page)
 		return -ENOMEM;
 	int result = history_visit(page->history, (struct series_visitor){ add_row, page });
 
-	result = table_finish(page->table) ?: result;
+	if (table_finish(page->table) < 0)
+		result = -ENOMEM;
 	if (result == 0 && page->rows == 1 && page->history->pattern_count) {
 		(void)fputc('\n', page->chart.output->file);
 		result =

@@ -46,21 +46,19 @@ static struct shown_metrics choose_metrics(const struct listing *listing)
 
 static void add_pid(struct table *table, uint32_t pid)
 {
-	char text[16] = "-";
-
 	if (pid)
-		(void)snprintf(text, sizeof(text), "%" PRIu32, pid);
-	table_string(table, text);
+		table_printf(table, STYLE_PLAIN, "%" PRIu32, pid);
+	else
+		table_string(table, "-");
 }
 
 static void add_start(struct table *table, const struct model *model, uint64_t start_ns)
 {
-	char text[32] = "before";
-
 	if (start_ns >= model->first_ns)
-		(void)snprintf(text, sizeof(text), "%.3fs",
-			       (double)(start_ns - model->first_ns) / 1e9);
-	table_string(table, text);
+		table_printf(table, STYLE_PLAIN, "%.3fs",
+			     (double)(start_ns - model->first_ns) / 1e9);
+	else
+		table_string(table, "before");
 }
 
 static void add_thread_rows(struct table *table, const struct model *model,
@@ -71,8 +69,6 @@ static void add_thread_rows(struct table *table, const struct model *model,
 	while (thread && thread->next)
 		thread = thread->next;
 	for (; thread && process->threads > 1; thread = thread->previous) {
-		char name[sizeof(thread->name) + 8];
-
 		add_pid(table, thread->tid);
 		table_string(table, "");
 		add_start(table, model, thread->start_ns);
@@ -88,8 +84,7 @@ static void add_thread_rows(struct table *table, const struct model *model,
 		}
 		table_string(table, "");
 		table_string(table, "");
-		(void)snprintf(name, sizeof(name), "  {%s}", thread->name);
-		table_text(table, bytes_of(name), STYLE_DIM);
+		table_printf(table, STYLE_DIM, "  {%s}", thread->name);
 	}
 }
 
@@ -156,20 +151,13 @@ static int render_table(const struct output *output, const struct listing *listi
 static int render_csv(const struct output *output, const struct listing *listing,
 		      const struct steps *steps)
 {
-	struct column columns[TABLE_COLUMN_LIMIT];
-	size_t count = csv_row_columns(columns);
-
-	columns[count++] = (struct column){ .key = "target" };
-	count += csv_added_columns(columns + count);
-	struct table *table = table_new(output, FORMAT_CSV, columns, count);
+	struct table *table = csv_begin_rows(output);
 
 	if (!table)
 		return -ENOMEM;
-	for (size_t at = 0; at < listing->count; at++) {
-		csv_row(table, listing->model, listing->rows[at]);
-		table_text(table, target_of(steps, listing->rows[at]), STYLE_PLAIN);
-		csv_added_cells(table, listing->model, listing->rows[at]);
-	}
+	for (size_t at = 0; at < listing->count; at++)
+		csv_row(table, listing->model, listing->rows[at],
+			target_of(steps, listing->rows[at]));
 	return table_finish(table);
 }
 

@@ -3,14 +3,6 @@
 #include "view/json_model.h"
 #include "view/report/report.h"
 
-static void json_status(struct json *json, const char *key, int32_t value)
-{
-	if (value < 0)
-		json_none(json, key);
-	else
-		json_i64(json, key, value);
-}
-
 static void json_memory(struct json *json, const struct report *report)
 {
 	const struct model *model = report->model;
@@ -66,12 +58,14 @@ static void json_capture(struct json *json, const struct model *model)
 
 int render_report_json(FILE *file, const struct report *report)
 {
+	const int32_t exit_code = report->root ? process_exit_code(report->root) : -1;
+	const int32_t signal_number = report->root ? process_signal(report->root) : -1;
 	struct json json;
 
 	json_begin_document(&json, file);
 	json_process(&json, "root", report->root);
-	json_status(&json, "exit_code", report->root ? process_exit_code(report->root) : -1);
-	json_status(&json, "signal", report->root ? process_signal(report->root) : -1);
+	json_u64_or_none(&json, "exit_code", (uint64_t)exit_code, exit_code >= 0);
+	json_u64_or_none(&json, "signal", (uint64_t)signal_number, signal_number >= 0);
 	json_u64(&json, "wall_ns", report->wall_ns);
 	json_u64(&json, "processes", report->processes);
 	json_u64(&json, "execs", report->execs);

@@ -24,11 +24,6 @@ static const struct {
 	[FINDING_MEMORY] = { "memory_peak", "Keep these apart." },
 };
 
-const char *finding_name(enum finding_kind kind)
-{
-	return kinds[kind].name;
-}
-
 static bool is_about_memory(const struct finding *finding)
 {
 	return finding->kind == FINDING_OOM || finding->kind == FINDING_MEMORY;
@@ -164,7 +159,7 @@ static void json_finding(struct json *json, const struct report *report,
 	const char *amount_key = is_about_memory(finding) ? "rss_bytes" : "time_ns";
 
 	json_begin_object(json, NULL);
-	json_text(json, "kind", finding_name(finding->kind));
+	json_text(json, "kind", kinds[finding->kind].name);
 	json_u64(json, "stake_ns", finding->stake_ns);
 	describe_finding(&text, report, finding);
 	json_sentence(json, "summary", &text);

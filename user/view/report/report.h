@@ -27,9 +27,6 @@ size_t choose_longest_steps(const struct report *report, struct path_link *links
 void describe_link(struct buffer *out, const struct steps *steps, const struct path_link *links,
 		   size_t count, size_t at, bool is_brief);
 
-/* A finding's "kind" in JSON. */
-const char *finding_name(enum finding_kind kind);
-
 /* What was seen, and what to do about it: a short sentence each, with none of the user's text. */
 void describe_finding(struct buffer *out, const struct report *report,
 		      const struct finding *finding);

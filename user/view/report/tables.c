@@ -105,19 +105,16 @@ int render_links(const struct output *output, enum format format, const struct r
 	if (!table)
 		return -ENOMEM;
 	for (const struct path_link *link = links; link < links + count; link++) {
-		struct label cell;
-
-		(void)snprintf(cell.text, sizeof(cell.text), "%.3fs",
-			       (double)saturating_sub(link->start_ns, report->model->first_ns) /
-				       1e9);
-		table_string(table, cell.text);
+		table_printf(table, STYLE_PLAIN, "%.3fs",
+			     (double)saturating_sub(link->start_ns, report->model->first_ns) / 1e9);
 		table_number(table, path_link_ns(link), UNIT_NS);
 		table_share(table, path_link_ns(link), report->wall_ns);
-		(void)snprintf(cell.text, sizeof(cell.text), "%u", link->process->id.pid);
-		table_string(table, cell.text);
+		table_printf(table, STYLE_PLAIN, "%u", link->process->id.pid);
 		text.length = 0;
 		describe_link(&text, &report->steps, links, count, (size_t)(link - links), false);
 		table_text(table, buffer_bytes(&text), STYLE_PLAIN);
 	}
-	return table_finish(table) ?: text.failed ? -ENOMEM : 0;
+	const int result = table_finish(table);
+
+	return text.failed ? -ENOMEM : result;
 }

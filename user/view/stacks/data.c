@@ -119,12 +119,8 @@ static void json_population(struct json *json, const char *key, const struct tri
 	json_u64(json, "count", population->own.members);
 	json_u64(json, "began_earlier", population->early);
 	json_measurement(json, "sum", population->own.total, UNIT_COUNT);
-	for (size_t at = 0; at < ARRAY_SIZE(keys); at++) {
-		if (spread.count)
-			json_u64(json, keys[at], values[at]);
-		else
-			json_none(json, keys[at]);
-	}
+	for (size_t at = 0; at < ARRAY_SIZE(keys); at++)
+		json_u64_or_none(json, keys[at], values[at], spread.count);
 	json_text(json, "inexact", measurement_quality(population->own.total));
 	json_end_object(json);
 }
@@ -136,10 +132,7 @@ static void json_node(struct json *json, const struct trie *trie, uint32_t at)
 
 	json_begin_object(json, NULL);
 	json_u64(json, "id", at);
-	if (node->parent == TRIE_ROOT)
-		json_none(json, "parent");
-	else
-		json_u64(json, "parent", node->parent);
+	json_u64_or_none(json, "parent", node->parent, node->parent != TRIE_ROOT);
 	json_u64(json, "level", node->depth - 1);
 	json_bytes(json, "name", text_bytes(node->name));
 	json_text(json, "kind", kinds[node->kind]);

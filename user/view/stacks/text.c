@@ -94,7 +94,6 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 	struct distribution *spread = is_leaf ? &of_leaf : &page->ancestors[at];
 	struct measurement local = sum_measurement(&population->own);
 	struct measurement stack = node->total;
-	char level[16];
 
 	if (!spread->count)
 		*spread = trie_distribution(page->trie, node, population);
@@ -106,8 +105,7 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 		stack = local;
 		stack.is_lower_bound |= page->trie->nodes.items[node->parent].may_own_loss;
 	}
-	(void)snprintf(level, sizeof(level), "#%" PRIu32, node->depth - 1);
-	table_string(table, level);
+	table_printf(table, STYLE_PLAIN, "#%" PRIu32, node->depth - 1);
 	add_name(page, table, node, population);
 	table_measurement(table,
 			  population->own.members ? measurement_of(population->own.members) : local,

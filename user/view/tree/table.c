@@ -272,7 +272,6 @@ static void add_lost_line(const struct layout *layout, struct table *table, uint
 {
 	const struct subtree *tree = layout->view->tree;
 	const struct lost_totals *lost = &tree->model->loss.lost;
-	char label[64];
 
 	if (layout->view->snapshot || tree->root || !subtree_is_whole(tree) || !lost->processes)
 		return;
@@ -286,9 +285,8 @@ static void add_lost_line(const struct layout *layout, struct table *table, uint
 			table_share(table, sum.total.value, whole);
 	}
 	table_string(table, "");
-	(void)snprintf(label, sizeof(label), "(lost) %s%s", output_glyph(layout->output, "×", "x"),
-		       format_count(lost->processes).text);
-	table_text(table, bytes_of(label), STYLE_WARNING);
+	table_printf(table, STYLE_WARNING, "(lost) %s%s", output_glyph(layout->output, "×", "x"),
+		     format_count(lost->processes).text);
 }
 
 static struct table *begin_table(const struct layout *layout)
@@ -357,10 +355,11 @@ int render_tree_table(const struct output *output, const struct tree_view *view)
 				       ARRAY_SIZE(account_columns) - (has_states ? 0 : STATE_COUNT),
 	};
 	const struct sum total = tree_total(view, layout.shown[0].series);
-	struct table *table = steps_build(view->tree->model, &layout.steps) < 0 ||
-					      fold_tree(&layout) < 0 || sum_folds(&layout) < 0 ?
-				      NULL :
-				      begin_table(&layout);
+
+	if (steps_build(view->tree->model, &layout.steps) < 0 || fold_tree(&layout) < 0 ||
+	    sum_folds(&layout) < 0)
+		return -ENOMEM;
+	struct table *table = begin_table(&layout);
 
 	if (!table)
 		return -ENOMEM;
