@@ -34,7 +34,7 @@ START_TEST(tables_fit_any_width)
 {
 	const struct column columns[] = { { "N", .is_number = true },
 					  { "SPARE", .drop_order = 1 },
-					  { "NAME", .is_elastic = true } };
+					  { "NAME", .can_shrink = true } };
 
 	for (size_t width = 20; width < 70; width++) {
 		const struct output output = capture_output(width);

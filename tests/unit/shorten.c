@@ -13,7 +13,7 @@ START_TEST(paths_keep_what_tells_them_apart)
 	static const char *const paths[] = { DEEP "/one.c", DEEP "/two.c",
 					     "/home/left" DEEP "/main.c",
 					     "/home/right" DEEP "/main.c" };
-	const struct column column = { "PATH", .is_elastic = true };
+	const struct column column = { "PATH", .can_shrink = true };
 	const struct output output = capture_output(24);
 	struct table *table = table_new(&output, FORMAT_TABLE, &column, 1);
 
@@ -78,7 +78,7 @@ static void write_long_row(const void *context, uint32_t row, struct cell_parts 
 START_TEST(long_cells_are_written_again_instead_of_copied)
 {
 	CLEANUP(buffer_done) struct buffer expected = { 0 };
-	const struct column column = { "COMMAND", .is_elastic = true };
+	const struct column column = { "COMMAND", .can_shrink = true };
 	const struct output output = capture_output(20);
 	struct table *table = table_new(&output, FORMAT_TABLE, &column, 1);
 	char word[] = " old";

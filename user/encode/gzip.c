@@ -17,7 +17,7 @@ struct gzip {
 	Bytef out[64 * 1024];
 };
 
-static bool pump(struct gzip *gzip, int flush)
+static bool deflate_to_file(struct gzip *gzip, int flush)
 {
 	do {
 		gzip->deflater.next_out = gzip->out;
@@ -39,7 +39,7 @@ static ssize_t write_compressed(void *context, const char *data, size_t size_byt
 		step_bytes = MIN(size_bytes - done_bytes, (size_t)1 << 30);
 		gzip->deflater.next_in = (Bytef *)data + done_bytes;
 		gzip->deflater.avail_in = (uInt)step_bytes;
-		if (!pump(gzip, Z_NO_FLUSH))
+		if (!deflate_to_file(gzip, Z_NO_FLUSH))
 			return 0;
 	}
 	return (ssize_t)size_bytes;
@@ -48,7 +48,7 @@ static ssize_t write_compressed(void *context, const char *data, size_t size_byt
 static int close_compressed(void *context)
 {
 	CLEANUP_FREE struct gzip *gzip = context;
-	const bool is_written = pump(gzip, Z_FINISH);
+	const bool is_written = deflate_to_file(gzip, Z_FINISH);
 
 	deflateEnd(&gzip->deflater);
 	return is_written ? 0 : EOF;

@@ -149,7 +149,7 @@ void json_double(struct json *json, const char *key, double value)
 
 static void add_quoted(struct buffer *out, struct bytes text)
 {
-	size_t clean_from = 0;
+	size_t copied_to = 0;
 
 	buffer_add_char(out, '"');
 	for (size_t at = 0; at < text.length;) {
@@ -166,17 +166,17 @@ static void add_quoted(struct buffer *out, struct bytes text)
 			at += length;
 			continue;
 		}
-		buffer_add(out, text.data + clean_from, at - clean_from);
+		buffer_add(out, text.data + copied_to, at - copied_to);
 		if (!length)
 			buffer_printf(out, "\\\\x%02" PRIx32, code);
 		else if (is_special)
 			buffer_printf(out, "\\%c", (char)code);
 		else
 			buffer_printf(out, "\\u%04" PRIx32, code);
-		clean_from = at += length ?: 1;
+		copied_to = at += length ?: 1;
 	}
 	if (text.length)
-		buffer_add(out, text.data + clean_from, text.length - clean_from);
+		buffer_add(out, text.data + copied_to, text.length - copied_to);
 	buffer_add_char(out, '"');
 }
 
@@ -213,7 +213,7 @@ int json_finish(struct json *json)
 	return has_failed ? -ENOMEM : 0;
 }
 
-static void begin_top(struct json *json, FILE *file, uint32_t line_depth)
+static void begin_document(struct json *json, FILE *file, uint32_t line_depth)
 {
 	*json = (struct json){ .file = file, .line_depth = line_depth };
 	json_begin_object(json, NULL);
@@ -222,12 +222,12 @@ static void begin_top(struct json *json, FILE *file, uint32_t line_depth)
 
 void json_begin_document(struct json *json, FILE *file)
 {
-	begin_top(json, file, 2);
+	begin_document(json, file, 2);
 }
 
 void json_begin_line(struct json *json, FILE *file)
 {
-	begin_top(json, file, 0);
+	begin_document(json, file, 0);
 }
 
 int json_end_document(struct json *json)

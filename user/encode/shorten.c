@@ -112,10 +112,12 @@ static struct bytes differing_word(struct long_text text, size_t columns)
 		start--;
 	while (end < text.text.length && !is_separator(data[end]))
 		end++;
-	const struct bytes lead =
+	const struct bytes up_to_difference =
 		fit_end((struct bytes){ data + start, difference_end - start }, columns);
 
-	return utf8_fit((struct bytes){ lead.data, (size_t)(data + end - lead.data) }, columns);
+	return utf8_fit((struct bytes){ up_to_difference.data,
+					(size_t)(data + end - up_to_difference.data) },
+			columns);
 }
 
 /* Cutting at a slash or a space reads better, unless it loses the difference. */

@@ -12,8 +12,8 @@
 
 enum {
 	GAP_COLUMNS = 2,
-	ELASTIC_COMFORT_COLUMNS = 24,
-	ELASTIC_LEAST_COLUMNS = 4,
+	READABLE_COLUMNS = 24,
+	LEAST_COLUMNS = 4,
 	LONGEST_COPIED_BYTES = 512
 };
 
@@ -197,16 +197,15 @@ struct table *table_new(const struct output *output, enum format format,
 
 struct label format_measurement(struct measurement measurement, enum unit unit)
 {
-	static const char *const out_of_scope_spans[] = { [MEASUREMENT_WARMING_UP] = "warming",
-							  [MEASUREMENT_PERMISSION_DENIED] =
-								  "denied",
-							  [MEASUREMENT_UNSUPPORTED] = "n/a",
-							  [MEASUREMENT_UNAVAILABLE] = "-" };
+	static const char *const missing_labels[] = { [MEASUREMENT_WARMING_UP] = "warming",
+						      [MEASUREMENT_PERMISSION_DENIED] = "denied",
+						      [MEASUREMENT_UNSUPPORTED] = "n/a",
+						      [MEASUREMENT_UNAVAILABLE] = "-" };
 	struct label label;
 
 	if (!measurement_has_value(measurement))
 		(void)snprintf(label.text, sizeof(label.text), "%s",
-			       out_of_scope_spans[measurement.state]);
+			       missing_labels[measurement.state]);
 	else
 		(void)snprintf(label.text, sizeof(label.text), "%s%.32s%s",
 			       measurement.is_lower_bound ? ">=" :
@@ -270,7 +269,7 @@ void table_share(struct table *table, uint64_t part, uint64_t whole)
 			  STYLE_PLAIN);
 }
 
-static size_t total_width(const struct table *table, size_t elastic_limit)
+static size_t total_width(const struct table *table, size_t shrunk_width)
 {
 	size_t total = 0;
 
@@ -278,9 +277,8 @@ static size_t total_width(const struct table *table, size_t elastic_limit)
 		const size_t width = table->widths[at];
 
 		if (width)
-			total +=
-				(total ? GAP_COLUMNS : 0) +
-				(table->columns[at].is_elastic ? MIN(width, elastic_limit) : width);
+			total += (total ? GAP_COLUMNS : 0) +
+				 (table->columns[at].can_shrink ? MIN(width, shrunk_width) : width);
 	}
 	return total;
 }
@@ -303,20 +301,20 @@ static bool drop_a_column(struct table *table)
 
 static void fit_columns(struct table *table)
 {
-	const size_t room = table->output.columns;
+	const size_t available = table->output.columns;
 
-	for (size_t at = 0; room == SIZE_MAX && at < table->column_count; at++)
+	for (size_t at = 0; available == SIZE_MAX && at < table->column_count; at++)
 		if (table->columns[at].piped_columns)
 			table->widths[at] =
 				MIN(table->widths[at], table->columns[at].piped_columns);
-	size_t limit = MIN(room, total_width(table, SIZE_MAX));
+	size_t limit = MIN(available, total_width(table, SIZE_MAX));
 
-	while (total_width(table, ELASTIC_COMFORT_COLUMNS) > room && drop_a_column(table))
+	while (total_width(table, READABLE_COLUMNS) > available && drop_a_column(table))
 		continue;
-	while (limit > ELASTIC_LEAST_COLUMNS && total_width(table, limit) > room)
+	while (limit > LEAST_COLUMNS && total_width(table, limit) > available)
 		limit--;
 	for (size_t at = 0; at < table->column_count; at++)
-		if (table->columns[at].is_elastic)
+		if (table->columns[at].can_shrink)
 			table->widths[at] = MIN(table->widths[at], limit);
 }
 
@@ -379,7 +377,7 @@ static struct bytes fit_cell(struct table *table, struct bytes stored, size_t wi
 /* Spaces are owed until text follows them, so that no line ends in any. */
 static const char *print_row(struct table *table, const char *cell)
 {
-	size_t owed = 0;
+	size_t pending_spaces = 0;
 	size_t used = 0;
 
 	for (size_t at = 0; at < table->column_count; at++) {
@@ -387,20 +385,20 @@ static const char *print_row(struct table *table, const char *cell)
 		const struct bytes whole = bytes_of(cell + 1);
 		const size_t width = table->widths[at];
 		const struct bytes text = fit_cell(table, whole, width);
-		const size_t slack = saturating_sub(width, utf8_width(text));
+		const size_t padding = saturating_sub(width, utf8_width(text));
 
 		cell += whole.length + 2;
 		if (!width)
 			continue;
-		owed += table->columns[at].is_number ? slack : 0;
-		if (text.length && used + owed < table->output.columns) {
-			(void)fprintf(table->output.file, "%*s", (int)owed, "");
-			used += owed;
+		pending_spaces += table->columns[at].is_number ? padding : 0;
+		if (text.length && used + pending_spaces < table->output.columns) {
+			(void)fprintf(table->output.file, "%*s", (int)pending_spaces, "");
+			used += pending_spaces;
 			used += output_fitted(&table->output, text,
 					      MIN(width, table->output.columns - used), style);
-			owed = 0;
+			pending_spaces = 0;
 		}
-		owed += (table->columns[at].is_number ? 0 : slack) + GAP_COLUMNS;
+		pending_spaces += (table->columns[at].is_number ? 0 : padding) + GAP_COLUMNS;
 	}
 	(void)fputc('\n', table->output.file);
 	return cell;

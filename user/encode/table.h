@@ -13,7 +13,7 @@ struct column {
 	const char *heading;
 	const char *key;      /* the heading in CSV */
 	bool is_number;	      /* right-aligned */
-	bool is_elastic;      /* cut first when the terminal is narrow */
+	bool can_shrink;      /* cut first when the terminal is narrow */
 	uint8_t drop_order;   /* if that is not enough, the highest go first; 0 never does */
 	size_t piped_columns; /* if not 0, its greatest width where the output has no width */
 };

@@ -2,21 +2,22 @@
 
 #include "base/units.h"
 
-static void add_counted(struct buffer *out, uint64_t count, const char *one, const char *more)
+static void add_count_and_noun(struct buffer *out, uint64_t count, const char *singular,
+			       const char *plural)
 {
-	buffer_printf(out, "%s %s", format_count(count).text, count == 1 ? one : more);
+	buffer_printf(out, "%s %s", format_count(count).text, count == 1 ? singular : plural);
 }
 
-static void describe_overload(struct buffer *out, const struct model *model)
+static void describe_full_ring(struct buffer *out, const struct model *model)
 {
 	const struct loss *loss = &model->loss;
 
 	if (!loss->drops[DROP_RING_FULL] && !loss->lost.processes)
 		return;
-	add_counted(out, loss->drops[DROP_RING_FULL], "event", "events");
+	add_count_and_noun(out, loss->drops[DROP_RING_FULL], "event", "events");
 	buffer_add_string(out, " did not fit in the ring buffer: ");
 	if (loss->lost.processes) {
-		add_counted(out, loss->lost.processes, "process", "processes");
+		add_count_and_noun(out, loss->lost.processes, "process", "processes");
 		buffer_printf(out, " (%s of CPU) %s no row",
 			      format_duration(loss->lost.counters.value[COUNTER_CPU_NS]).text,
 			      loss->lost.processes == 1 ? "is in the totals but has" :
@@ -35,10 +36,10 @@ static void describe_gaps(struct buffer *out, const struct loss *loss)
 	if (loss->skipped_bytes) {
 		buffer_printf(out, "skipped %s of damaged recording in ",
 			      format_size(loss->skipped_bytes).text);
-		add_counted(out, loss->gaps, "place", "places");
+		add_count_and_noun(out, loss->gaps, "place", "places");
 	} else {
 		buffer_add_string(out, "the store has ");
-		add_counted(out, loss->gaps, "gap", "gaps");
+		add_count_and_noun(out, loss->gaps, "gap", "gaps");
 	}
 	buffer_add_string(out, ", so totals are lower bounds\n");
 }
@@ -46,8 +47,8 @@ static void describe_gaps(struct buffer *out, const struct loss *loss)
 void describe_loss(struct buffer *out, const struct model *model)
 {
 	static const struct {
-		const char *one;
-		const char *more;
+		const char *singular;
+		const char *plural;
 		const char *consequence;
 	} wordings[DROP_REASON_COUNT] = {
 		[DROP_READ_FAILED] = { "path or argument list", "paths or argument lists",
@@ -74,24 +75,25 @@ void describe_loss(struct buffer *out, const struct model *model)
 	};
 	const uint64_t *drops = model->loss.drops;
 
-	describe_overload(out, model);
+	describe_full_ring(out, model);
 	if (drops[DROP_MAP_FULL]) {
-		add_counted(out, drops[DROP_MAP_FULL], "task", "tasks");
+		add_count_and_noun(out, drops[DROP_MAP_FULL], "task", "tasks");
 		buffer_printf(out,
 			      " could not be tracked, so totals are lower bounds; raise "
 			      "--max-tasks from %u\n",
 			      model->capture.max_tasks);
 	}
 	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
-		if (!drops[reason] || !wordings[reason].one)
+		if (!drops[reason] || !wordings[reason].singular)
 			continue;
-		add_counted(out, drops[reason], wordings[reason].one, wordings[reason].more);
+		add_count_and_noun(out, drops[reason], wordings[reason].singular,
+				   wordings[reason].plural);
 		buffer_printf(out, " %s\n", wordings[reason].consequence);
 	}
 	describe_gaps(out, &model->loss);
 	if (model->loss.argument_lists) {
-		add_counted(out, model->loss.argument_lists, "argument list was",
-			    "argument lists were");
+		add_count_and_noun(out, model->loss.argument_lists, "argument list was",
+				   "argument lists were");
 		buffer_add_string(
 			out,
 			" lost with an earlier part of the recording, so targets may be missing\n");

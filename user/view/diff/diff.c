@@ -34,7 +34,8 @@ static const char *total_name(enum metric metric)
 }
 
 /* Adds why a gate cannot judge this side, if it cannot. */
-static void describe_obstacle(struct buffer *out, const struct diff_side *side, const char *name)
+static void describe_why_incomparable(struct buffer *out, const struct diff_side *side,
+				      const char *name)
 {
 	if (side->has_failed)
 		buffer_printf(out, "the %s command failed, and ", name);
@@ -43,7 +44,7 @@ static void describe_obstacle(struct buffer *out, const struct diff_side *side, 
 			      side->is_cut ? "cut short" : "damaged");
 }
 
-static const char *verdict_name(const struct diff_view *view)
+static const char *limit_result_name(const struct diff_view *view)
 {
 	if (!diff_is_comparable(view->diff))
 		return "Not comparable";
@@ -58,8 +59,8 @@ void describe_verdict(struct buffer *out, const struct diff_view *view)
 	const bool is_exceeded = diff_exceeds(view->diff, view->limit_percent);
 
 	if (!diff_is_comparable(view->diff)) {
-		describe_obstacle(out, &view->diff->old, "old");
-		describe_obstacle(out, &view->diff->new, "new");
+		describe_why_incomparable(out, &view->diff->old, "old");
+		describe_why_incomparable(out, &view->diff->new, "new");
 		buffer_add_string(out, "the limit applies only to two whole, successful builds");
 		return;
 	}
@@ -164,7 +165,7 @@ static int print_rows(const struct output *output, enum format format, const str
 		{ .heading = "OLD", .is_number = true, .drop_order = 3 },
 		{ .heading = "NEW", .is_number = true, .drop_order = 2 },
 		{ .heading = "COUNT", .is_number = true, .drop_order = 4 },
-		{ .heading = key_heading.text, .is_elastic = true },
+		{ .heading = key_heading.text, .can_shrink = true },
 	};
 
 	(void)snprintf(delta_heading.text, sizeof(delta_heading.text), "%s DELTA", metric->heading);
@@ -181,7 +182,8 @@ static int print_rows(const struct output *output, enum format format, const str
 	return table_finish(table);
 }
 
-static void describe_side(struct buffer *out, const struct diff_side *side, const char *name)
+static void describe_side_warnings(struct buffer *out, const struct diff_side *side,
+				   const char *name)
 {
 	if (side->has_failed)
 		buffer_printf(out, " The %s command failed, so it may have done less.", name);
@@ -190,7 +192,7 @@ static void describe_side(struct buffer *out, const struct diff_side *side, cons
 			      format_count(side->grouping.lost.members).text);
 }
 
-static void describe_rest(struct buffer *out, const struct diff_view *view)
+static void describe_footer(struct buffer *out, const struct diff_view *view)
 {
 	const struct diff *diff = view->diff;
 
@@ -203,8 +205,8 @@ static void describe_rest(struct buffer *out, const struct diff_view *view)
 	if (!metric_nests(rules_of(view)->metric))
 		buffer_printf(out, " A row adds up its processes' %s, which can overlap.",
 			      rules_of(view)->metric == METRIC_WALL ? "lifetimes" : "peaks");
-	describe_side(out, &diff->old, "old");
-	describe_side(out, &diff->new, "new");
+	describe_side_warnings(out, &diff->old, "old");
+	describe_side_warnings(out, &diff->new, "new");
 }
 
 static int render_for_people(const struct output *output, enum format format,
@@ -216,7 +218,7 @@ static int render_for_people(const struct output *output, enum format format,
 		(void)fputs("## ptally diff\n\n", output->file);
 	if (format == FORMAT_MARKDOWN && view->has_limit) {
 		describe_verdict(&text, view);
-		(void)fprintf(output->file, "**%s:** %s.\n\n", verdict_name(view),
+		(void)fprintf(output->file, "**%s:** %s.\n\n", limit_result_name(view),
 			      buffer_string(&text));
 		text.length = 0;
 	}
@@ -226,7 +228,7 @@ static int render_for_people(const struct output *output, enum format format,
 		(void)fputc('\n', output->file);
 		result = print_rows(output, format, view);
 	}
-	describe_rest(&text, view);
+	describe_footer(&text, view);
 	if (format == FORMAT_MARKDOWN)
 		(void)fprintf(output->file, "\n%s\n", buffer_string(&text));
 	else

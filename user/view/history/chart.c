@@ -13,7 +13,7 @@ struct cell {
 };
 
 /* What one state comes to. */
-struct tally {
+struct state_time {
 	uint64_t time_ns;
 	uint64_t entries;
 	size_t cell; /* the one that `cell_ns` is about */
@@ -43,27 +43,27 @@ const char *chart_state_glyph(const struct output *output, uint32_t state)
 }
 
 static const char *glyph_of(const struct chart *chart, const struct series *series,
-			    const struct tally *tallies, uint32_t state)
+			    const struct state_time *state_times, uint32_t state)
 {
 	return series->source == SOURCE_THREAD ? chart_state_glyph(chart->output, state) :
-						 tallies[state].letter;
+						 state_times[state].letter;
 }
 
 /* Each state gets the first letter of its name that no earlier state took. */
-static void choose_letters(const struct series *series, struct tally *tallies)
+static void choose_letters(const struct series *series, struct state_time *state_times)
 {
 	bool is_taken[128] = { 0 };
 
 	for (size_t state = 0; state < series->states.count; state++) {
 		const struct bytes name = series->states.items[state].name;
 
-		tallies[state].letter[0] = '*';
+		state_times[state].letter[0] = '*';
 		for (size_t at = 0; at < name.length; at++) {
 			const uint8_t letter = (uint8_t)name.data[at];
 
 			if (letter < sizeof(is_taken) && isalnum(letter) && !is_taken[letter]) {
 				is_taken[letter] = true;
-				tallies[state].letter[0] = (char)letter;
+				state_times[state].letter[0] = (char)letter;
 				break;
 			}
 		}
@@ -71,35 +71,35 @@ static void choose_letters(const struct series *series, struct tally *tallies)
 }
 
 /* A cell shows the state that held longest in it, unless there is a gap, which must not hide. */
-static long double weigh_state(const struct series *series, uint32_t state, struct tally *tally,
-			       size_t cell, uint64_t time_ns)
+static long double add_time_in_cell(const struct series *series, uint32_t state,
+				    struct state_time *state_time, size_t cell, uint64_t time_ns)
 {
-	tally->cell_ns = (tally->cell == cell ? tally->cell_ns : 0) + time_ns;
-	tally->cell = cell;
+	state_time->cell_ns = (state_time->cell == cell ? state_time->cell_ns : 0) + time_ns;
+	state_time->cell = cell;
 	if (series->source == SOURCE_THREAD && state == STATE_UNKNOWN)
 		return 0x1p64L;
-	return tally->cell_ns;
+	return state_time->cell_ns;
 }
 
 static void fill_cells(const struct chart *chart, const struct series *series,
-		       struct tally *tallies, struct cell *cells)
+		       struct state_time *state_times, struct cell *cells)
 {
 	for (size_t at = 0; at < series_count(series); at++) {
 		const struct series_entry *entry = series_entry(series, at);
 		const uint64_t end_ns = series_entry_end_ns(series, at);
 		const size_t last = cell_at(chart, end_ns - (end_ns > entry->time_ns));
-		struct tally *tally = &tallies[entry->state];
+		struct state_time *state_time = &state_times[entry->state];
 
-		tally->time_ns += end_ns - entry->time_ns;
-		tally->entries++;
+		state_time->time_ns += end_ns - entry->time_ns;
+		state_time->entries++;
 		for (size_t cell = cell_at(chart, entry->time_ns); cell <= last; cell++) {
 			const uint64_t from_ns = MAX(entry->time_ns, cell_start_ns(chart, cell));
 			const uint64_t to_ns = MIN(end_ns, cell_start_ns(chart, cell + 1));
 			const long double height =
 				series->type == SERIES_NUMERIC ?
 					entry->number :
-					weigh_state(series, entry->state, tally, cell,
-						    saturating_sub(to_ns, from_ns));
+					add_time_in_cell(series, entry->state, state_time, cell,
+							 saturating_sub(to_ns, from_ns));
 
 			if (!cells[cell].is_used || height > cells[cell].height)
 				cells[cell] = (struct cell){ true, entry->state, height };
@@ -171,27 +171,28 @@ static void draw_numbers(const struct chart *chart, const struct series *series,
 }
 
 static void draw_states(const struct chart *chart, const struct series *series,
-			const struct tally *tallies, const struct cell *cells, struct buffer *line,
-			struct buffer *summary)
+			const struct state_time *state_times, const struct cell *cells,
+			struct buffer *line, struct buffer *summary)
 {
 	const uint64_t whole_ns = series->end_ns - series_entry(series, 0)->time_ns;
 	size_t listed = 0;
 
 	for (const struct cell *cell = cells; cell < cells + chart->columns; cell++)
-		buffer_add_string(
-			line, cell->is_used ? glyph_of(chart, series, tallies, cell->state) : " ");
+		buffer_add_string(line, cell->is_used ?
+						glyph_of(chart, series, state_times, cell->state) :
+						" ");
 	for (uint32_t state = 0; state < series->states.count; state++) {
-		const uint64_t percent = (scale(tallies[state].time_ns, 200, whole_ns) + 1) / 2;
+		const uint64_t percent = (scale(state_times[state].time_ns, 200, whole_ns) + 1) / 2;
 		const bool is_mark = series->source == SOURCE_MARK;
 
-		if (!tallies[state].entries || (!is_mark && !percent && state != STATE_UNKNOWN))
+		if (!state_times[state].entries || (!is_mark && !percent && state != STATE_UNKNOWN))
 			continue;
 		if (listed++ == SUMMARY_STATES) {
 			buffer_add_string(summary, " ...");
 			break;
 		}
 		buffer_printf(summary, "%s%s%s", listed == 1 ? "" : " ",
-			      glyph_of(chart, series, tallies, state), is_mark ? "=" : "");
+			      glyph_of(chart, series, state_times, state), is_mark ? "=" : "");
 		if (is_mark)
 			buffer_add_bytes(summary, series->states.items[state].name);
 		buffer_printf(summary, " %u%%", (uint32_t)percent);
@@ -226,22 +227,23 @@ static void draw_lifecycle(const struct chart *chart, const struct series *serie
 int chart_draw(const struct chart *chart, const struct series *series, struct buffer *line,
 	       struct buffer *summary)
 {
-	CLEANUP_FREE struct tally *tallies = calloc(series->states.count + 1, sizeof(*tallies));
+	CLEANUP_FREE struct state_time *state_times =
+		calloc(series->states.count + 1, sizeof(*state_times));
 	struct cell cells[CHART_COLUMN_LIMIT] = { 0 };
 
-	if (!tallies)
+	if (!state_times)
 		return -ENOMEM;
 	if (!series_count(series)) {
 		buffer_add_string(summary, "no sample");
 		return 0;
 	}
-	choose_letters(series, tallies);
-	fill_cells(chart, series, tallies, cells);
+	choose_letters(series, state_times);
+	fill_cells(chart, series, state_times, cells);
 	if (series->type == SERIES_NUMERIC)
 		draw_numbers(chart, series, cells, line, summary);
 	else if (series->source == SOURCE_LIFECYCLE)
 		draw_lifecycle(chart, series, cells, line);
 	else
-		draw_states(chart, series, tallies, cells, line, summary);
+		draw_states(chart, series, state_times, cells, line, summary);
 	return line->failed || summary->failed ? -ENOMEM : 0;
 }

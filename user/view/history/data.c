@@ -99,24 +99,24 @@ static int flush_text(FILE *file, struct buffer *text)
 
 static int csv_series(void *file, const struct series *series)
 {
-	CLEANUP(buffer_done) struct buffer opening = { 0 };
+	CLEANUP(buffer_done) struct buffer row_prefix = { 0 };
 	CLEANUP(buffer_done) struct buffer text = { 0 };
 	int result = 0;
 
-	escape_csv(&opening, buffer_bytes(&series->name));
-	buffer_printf(&opening, ",%s,", series_type_name(series->type));
-	escape_csv(&opening, series->units);
+	escape_csv(&row_prefix, buffer_bytes(&series->name));
+	buffer_printf(&row_prefix, ",%s,", series_type_name(series->type));
+	escape_csv(&row_prefix, series->units);
 	for (size_t at = 0; result == 0 && at < series_count(series); at++) {
 		const struct series_entry *entry = series_entry(series, at);
 
-		buffer_add_bytes(&text, buffer_bytes(&opening));
+		buffer_add_bytes(&text, buffer_bytes(&row_prefix));
 		buffer_printf(&text, ",%" PRIu64 ",", entry->time_ns);
 		if (series->type == SERIES_ENUM)
 			escape_csv(&text, series_state_name(series, at));
 		else
 			buffer_add_string(&text, format_number(entry->number).text);
 		buffer_add_char(&text, '\n');
-		result = opening.failed ? -ENOMEM : flush_text(file, &text);
+		result = row_prefix.failed ? -ENOMEM : flush_text(file, &text);
 	}
 	return result;
 }

@@ -20,7 +20,7 @@ struct page {
 	uint32_t sources; /* a bit for each series_source that has a row */
 };
 
-static struct label offset_of(const struct page *page, uint64_t time_ns)
+static struct label format_offset(const struct page *page, uint64_t time_ns)
 {
 	return format_duration(saturating_sub(time_ns, page->history->tree->model->first_ns));
 }
@@ -90,7 +90,7 @@ static int list_entries(void *context, const struct series *series)
 {
 	static const struct column columns[] = { { "AT", .is_number = true },
 						 { "FOR", .is_number = true },
-						 { "VALUE", .is_elastic = true } };
+						 { "VALUE", .can_shrink = true } };
 	struct page *page = context;
 	struct table *table =
 		table_new(page->chart.output, FORMAT_TABLE, columns, ARRAY_SIZE(columns));
@@ -151,13 +151,13 @@ static void print_legend(struct page *page)
 
 static int print_page(struct page *page)
 {
-	const struct label from = offset_of(page, page->chart.start_ns);
-	const struct label to = offset_of(page, page->chart.end_ns);
+	const struct label from = format_offset(page, page->chart.start_ns);
+	const struct label to = format_offset(page, page->chart.end_ns);
 	char axis[CHART_COLUMN_LIMIT + 2 * sizeof(struct label)];
-	const struct column columns[] = { { "RECORDER", .is_elastic = true },
-					  { "OF", .is_elastic = true },
+	const struct column columns[] = { { "RECORDER", .can_shrink = true },
+					  { "OF", .can_shrink = true },
 					  { axis },
-					  { "SUMMARY", .is_elastic = true } };
+					  { "SUMMARY", .can_shrink = true } };
 
 	(void)snprintf(axis, sizeof(axis), "%s %*s", from.text,
 		       (int)saturating_sub(page->chart.columns, strlen(from.text) + 1), to.text);

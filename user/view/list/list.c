@@ -12,7 +12,7 @@ struct shown_metrics {
 	size_t count;
 };
 
-static void show(struct shown_metrics *shown, enum metric metric, uint8_t drop_order)
+static void show_metric(struct shown_metrics *shown, enum metric metric, uint8_t drop_order)
 {
 	size_t at = 0;
 
@@ -27,20 +27,20 @@ static struct shown_metrics choose_metrics(const struct listing *listing)
 {
 	struct shown_metrics shown = { .count = 0 };
 
-	show(&shown, METRIC_WALL, 2);
-	show(&shown, METRIC_CPU, 0);
-	show(&shown, METRIC_RUNQUEUE, 7);
-	show(&shown, METRIC_RSS, 3);
-	show(&shown, METRIC_READ, 9);
-	show(&shown, METRIC_WRITE, 9);
+	show_metric(&shown, METRIC_WALL, 2);
+	show_metric(&shown, METRIC_CPU, 0);
+	show_metric(&shown, METRIC_RUNQUEUE, 7);
+	show_metric(&shown, METRIC_RSS, 3);
+	show_metric(&shown, METRIC_READ, 9);
+	show_metric(&shown, METRIC_WRITE, 9);
 	if (listing->model->capture.flags & CAPTURE_STATES) {
-		show(&shown, metric_of_state(STATE_RUNNING), 8);
-		show(&shown, metric_of_state(STATE_RUNNABLE), 4);
-		show(&shown, metric_of_state(STATE_SLEEPING), 4);
-		show(&shown, metric_of_state(STATE_UNINTERRUPTIBLE), 4);
-		show(&shown, metric_of_state(STATE_STOPPED), 5);
+		show_metric(&shown, metric_of_state(STATE_RUNNING), 8);
+		show_metric(&shown, metric_of_state(STATE_RUNNABLE), 4);
+		show_metric(&shown, metric_of_state(STATE_SLEEPING), 4);
+		show_metric(&shown, metric_of_state(STATE_UNINTERRUPTIBLE), 4);
+		show_metric(&shown, metric_of_state(STATE_STOPPED), 5);
 	}
-	show(&shown, listing->featured, 0);
+	show_metric(&shown, listing->featured, 0);
 	return shown;
 }
 
@@ -134,7 +134,7 @@ static int render_table(const struct output *output, const struct listing *listi
 						    .drop_order = shown.drop_orders[at] };
 	columns[count++] = (struct column){ .heading = "USER", .drop_order = 10 };
 	columns[count++] = (struct column){ .heading = "STATUS", .drop_order = 1 };
-	columns[count++] = (struct column){ .heading = "COMMAND", .is_elastic = true };
+	columns[count++] = (struct column){ .heading = "COMMAND", .can_shrink = true };
 	struct table *table = table_new(output, FORMAT_TABLE, columns, count);
 
 	if (!table)

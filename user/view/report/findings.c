@@ -4,7 +4,7 @@
 #include "view/report/report.h"
 
 enum {
-	SUBJECT_BYTES = 48
+	STEP_NAME_BYTES = 48
 };
 
 static const struct {
@@ -29,7 +29,7 @@ static bool is_about_memory(const struct finding *finding)
 	return finding->kind == FINDING_OOM || finding->kind == FINDING_MEMORY;
 }
 
-static struct label offset_of(const struct report *report, uint64_t time_ns)
+static struct label format_offset(const struct report *report, uint64_t time_ns)
 {
 	struct label label;
 
@@ -38,12 +38,12 @@ static struct label offset_of(const struct report *report, uint64_t time_ns)
 	return label;
 }
 
-static void describe_stretches(struct buffer *out, const struct report *report,
+static void describe_intervals(struct buffer *out, const struct report *report,
 			       const struct finding *finding, const char *what)
 {
 	buffer_printf(out, "%s for %s", what, format_duration(finding->amount).text);
 	if (finding->count == 1)
-		buffer_printf(out, ", from %s.", offset_of(report, finding->start_ns).text);
+		buffer_printf(out, ", from %s.", format_offset(report, finding->start_ns).text);
 	else
 		buffer_printf(out, " in %s stretches.", format_count(finding->count).text);
 }
@@ -69,10 +69,10 @@ void describe_finding(struct buffer *out, const struct report *report,
 		buffer_printf(out, "Idle for %s: a daemon probably did the work.", amount.text);
 		break;
 	case FINDING_IDLE:
-		describe_stretches(out, report, finding, "No core was in use");
+		describe_intervals(out, report, finding, "No core was in use");
 		break;
 	case FINDING_SERIAL:
-		describe_stretches(out, report, finding, "Only one core");
+		describe_intervals(out, report, finding, "Only one core");
 		break;
 	case FINDING_LONG_STEP:
 		buffer_printf(out, "%s long step%s held it up (median %s).", count.text,
@@ -93,7 +93,7 @@ void describe_finding(struct buffer *out, const struct report *report,
 		break;
 	default:
 		buffer_printf(out, "Memory peaked at %s, at %s.", amount.text,
-			      offset_of(report, finding->start_ns).text);
+			      format_offset(report, finding->start_ns).text);
 	}
 }
 
@@ -122,7 +122,7 @@ void describe_evidence(struct buffer *out, const struct report *report,
 	if (is_program)
 		buffer_add_bytes(out, process_name(evidence->process));
 	else
-		describe_step(out, &report->steps, evidence->process, SUBJECT_BYTES);
+		describe_step(out, &report->steps, evidence->process, STEP_NAME_BYTES);
 	buffer_add_string(out, " (");
 	if (kind == FINDING_REPEATED || kind == FINDING_TINY_PROCESSES)
 		buffer_printf(out, "%s runs, ", format_count(evidence->count).text);
@@ -136,8 +136,8 @@ void describe_evidence(struct buffer *out, const struct report *report,
 				      .text);
 }
 
-static void json_subject(struct json *json, const struct report *report,
-			 const struct process *process)
+static void json_step_members(struct json *json, const struct report *report,
+			      const struct process *process)
 {
 	json_process(json, "id", process);
 	json_bytes(json, "name", process_name(process));
@@ -174,7 +174,7 @@ static void json_finding(struct json *json, const struct report *report,
 	json_begin_array(json, "evidence");
 	for (size_t at = 0; at < finding->evidence_count; at++) {
 		json_begin_object(json, NULL);
-		json_subject(json, report, finding->evidence[at].process);
+		json_step_members(json, report, finding->evidence[at].process);
 		json_u64(json, "count", finding->evidence[at].count);
 		json_u64(json, amount_key, finding->evidence[at].amount);
 		describe_evidence(&text, report, finding, at);
@@ -198,7 +198,7 @@ void json_critical_path(struct json *json, const struct report *report)
 	json_begin_array(json, "critical_path");
 	VECTOR_FOR_EACH(link, &report->critical_path.links) {
 		json_begin_object(json, NULL);
-		json_subject(json, report, link->process);
+		json_step_members(json, report, link->process);
 		json_u64(json, "start_ns", link->start_ns);
 		json_u64(json, "end_ns", link->end_ns);
 		json_end_object(json);

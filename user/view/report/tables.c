@@ -18,7 +18,7 @@ int render_programs(const struct output *output, enum format format, const struc
 		    size_t rows)
 {
 	static const struct column columns[] = {
-		{ .heading = "PROGRAM", .is_elastic = true },
+		{ .heading = "PROGRAM", .can_shrink = true },
 		{ .heading = "COUNT", .is_number = true, .drop_order = 1 },
 		{ .heading = "CPU", .is_number = true },
 		{ .heading = "SHARE", .is_number = true, .drop_order = 2 },
@@ -33,8 +33,8 @@ int render_programs(const struct output *output, enum format format, const struc
 		.runqueue = metric_of_lost(model, METRIC_RUNQUEUE, &model->loss.lost),
 		.peak_rss = metric_of_lost(model, METRIC_RSS, &model->loss.lost).total,
 	};
-	const size_t room = lost.cpu.members && rows > 1 ? rows - 1 : rows;
-	const size_t named = count > room ? room - 1 : count;
+	const size_t program_rows = lost.cpu.members && rows > 1 ? rows - 1 : rows;
+	const size_t named_rows = count > program_rows ? program_rows - 1 : count;
 	struct table *table = table_new(output, format, columns, ARRAY_SIZE(columns));
 	struct program_cost others = { 0 };
 	char label[64];
@@ -44,7 +44,7 @@ int render_programs(const struct output *output, enum format format, const struc
 	for (size_t at = 0; at < count; at++) {
 		const struct program_cost *program = &report->programs.items[at];
 
-		if (at < named) {
+		if (at < named_rows) {
 			add_program(table, report,
 				    program->name ? text_bytes(program->name) : image_name(NULL),
 				    program);
@@ -56,8 +56,8 @@ int render_programs(const struct output *output, enum format format, const struc
 		if (program->peak_rss.value > others.peak_rss.value)
 			others.peak_rss = program->peak_rss;
 	}
-	(void)snprintf(label, sizeof(label), "(%zu others)", count - named);
-	if (named < count)
+	(void)snprintf(label, sizeof(label), "(%zu others)", count - named_rows);
+	if (named_rows < count)
 		add_program(table, report, bytes_of(label), &others);
 	if (lost.cpu.members)
 		add_program(table, report, bytes_of("(lost)"), &lost);
@@ -97,7 +97,7 @@ int render_links(const struct output *output, enum format format, const struct r
 		{ .heading = "WALL", .is_number = true },
 		{ .heading = "SHARE", .is_number = true, .drop_order = 2 },
 		{ .heading = "PID", .is_number = true, .drop_order = 3 },
-		{ .heading = "STEP", .is_elastic = true },
+		{ .heading = "STEP", .can_shrink = true },
 	};
 	CLEANUP(buffer_done) struct buffer text = { 0 };
 	struct table *table = table_new(output, format, columns, ARRAY_SIZE(columns));

@@ -30,7 +30,7 @@ struct page {
 	struct buffer line;
 };
 
-static struct label total_of(const struct report *report, enum metric metric)
+static struct label format_total(const struct report *report, enum metric metric)
 {
 	return format_measurement(sum_measurement(&report->totals[metric]), metrics[metric].unit);
 }
@@ -39,12 +39,13 @@ static struct label total_of(const struct report *report, enum metric metric)
 static void print_labelled(struct page *page, const char *label, size_t columns, enum style style,
 			   enum style text_style)
 {
-	struct output rest = page->output;
+	struct output text_output = page->output;
 
-	rest.columns -= columns;
-	(void)fprintf(rest.file, "%*s",
-		      (int)(columns - output_fitted(&rest, bytes_of(label), columns, style)), "");
-	output_line(&rest, buffer_bytes(&page->line), text_style);
+	text_output.columns -= columns;
+	(void)fprintf(text_output.file, "%*s",
+		      (int)(columns - output_fitted(&text_output, bytes_of(label), columns, style)),
+		      "");
+	output_line(&text_output, buffer_bytes(&page->line), text_style);
 	page->line.length = 0;
 	page->lines++;
 }
@@ -73,7 +74,7 @@ static void print_title(struct page *page)
 {
 	const struct model *model = page->report->model;
 	const struct process *root = page->report->root;
-	const struct image *typed = root ? root->image : NULL;
+	const struct image *first_image = root ? root->image : NULL;
 
 	if (!root) {
 		buffer_printf(&page->line, "%s on %s, from %s",
@@ -85,9 +86,9 @@ static void print_title(struct page *page)
 		print_fact(page, "capture", STYLE_BOLD);
 		return;
 	}
-	while (typed && typed->previous)
-		typed = typed->previous;
-	describe_command(&page->line, typed, true);
+	while (first_image && first_image->previous)
+		first_image = first_image->previous;
+	describe_command(&page->line, first_image, true);
 	print_fact(page, "command", STYLE_BOLD);
 }
 
@@ -101,17 +102,18 @@ static void print_times(struct page *page)
 	if (report->root)
 		buffer_printf(&page->line, " (%s)", describe_status(report->root).text);
 	print_fact(page, "wall", STYLE_BOLD);
-	buffer_printf(&page->line, "%s (user %s, system %s)", total_of(report, METRIC_CPU).text,
-		      total_of(report, METRIC_USER).text, total_of(report, METRIC_SYSTEM).text);
+	buffer_printf(&page->line, "%s (user %s, system %s)", format_total(report, METRIC_CPU).text,
+		      format_total(report, METRIC_USER).text,
+		      format_total(report, METRIC_SYSTEM).text);
 	print_fact(page, "CPU", STYLE_BOLD);
 	buffer_printf(&page->line, "%.2f of %u CPUs on average; queue wait %s",
 		      report->wall_ns ? cores : 0, report->model->capture.cpus,
-		      total_of(report, METRIC_RUNQUEUE).text);
+		      format_total(report, METRIC_RUNQUEUE).text);
 	print_fact(page, "parallelism", STYLE_BOLD);
 	for (enum metric metric = METRIC_FIRST_STATE; metric_nests(metric); metric++)
 		if (report->totals[metric].total.value)
 			buffer_printf(&page->line, "%s%s %s", page->line.length ? ", " : "",
-				      metrics[metric].name, total_of(report, metric).text);
+				      metrics[metric].name, format_total(report, metric).text);
 	if (page->line.length)
 		print_fact(page, "threads", STYLE_BOLD);
 }
@@ -135,12 +137,14 @@ static void print_resources(struct page *page)
 	const struct model *model = report->model;
 
 	buffer_printf(&page->line, "storage %s read, %s written",
-		      total_of(report, METRIC_READ).text, total_of(report, METRIC_WRITE).text);
+		      format_total(report, METRIC_READ).text,
+		      format_total(report, METRIC_WRITE).text);
 	if (report->totals[METRIC_CANCELLED_WRITE].total.value)
 		buffer_printf(&page->line, " (%s cancelled)",
-			      total_of(report, METRIC_CANCELLED_WRITE).text);
-	buffer_printf(&page->line, "; all calls %s, %s", total_of(report, METRIC_READ_CHARS).text,
-		      total_of(report, METRIC_WRITE_CHARS).text);
+			      format_total(report, METRIC_CANCELLED_WRITE).text);
+	buffer_printf(&page->line, "; all calls %s, %s",
+		      format_total(report, METRIC_READ_CHARS).text,
+		      format_total(report, METRIC_WRITE_CHARS).text);
 	print_fact(page, "I/O", STYLE_BOLD);
 	buffer_printf(&page->line, "%s peak", format_size(model->peak.rss_bytes).text);
 	if (model->peak.members.count > 1)
@@ -160,7 +164,7 @@ static void print_resources(struct page *page)
 }
 
 /* Where there is no room for a line of its own. */
-static void add_name(struct page *page, const struct process *process)
+static void add_inline_example(struct page *page, const struct process *process)
 {
 	buffer_add_string(&page->line, "; such as ");
 	buffer_add_bytes(&page->line, program_label(process));
@@ -178,7 +182,7 @@ static void print_failed(struct page *page, const char *label, enum style style,
 			 const struct process *const *processes, size_t count)
 {
 	if (count && !page->examples)
-		add_name(page, processes[0]);
+		add_inline_example(page, processes[0]);
 	print_fact(page, label, style);
 	for (size_t at = 0; at < MIN(count, page->examples); at++) {
 		add_example(page, processes[at], describe_status(processes[at]).text);
@@ -222,7 +226,7 @@ static void print_failures(struct page *page)
 	}
 }
 
-static void print_survivors(struct page *page)
+static void print_unfinished(struct page *page)
 {
 	const struct report *report = page->report;
 	const size_t count = report->still_running.count;
@@ -231,7 +235,7 @@ static void print_survivors(struct page *page)
 		return;
 	buffer_printf(&page->line, "%s still running, charged so far", format_count(count).text);
 	if (report->root && !page->examples)
-		add_name(page, report->still_running.items[0]);
+		add_inline_example(page, report->still_running.items[0]);
 	else if (report->root && report->root->exit_info.end_ns &&
 		 !text_bytes(report->model->capture.scope).length &&
 		 !(report->model->capture.flags & CAPTURE_WAITS_FOR_ORPHANS))
@@ -293,7 +297,7 @@ static void print_steps(struct page *page)
 	print_fact(page, "", STYLE_PLAIN);
 }
 
-static struct label stake_of(const struct finding *finding)
+static struct label format_time_at_stake(const struct finding *finding)
 {
 	const struct measurement stake = { .value = finding->stake_ns, .is_estimate = true };
 
@@ -312,7 +316,7 @@ static void add_advice(struct page *page, const struct finding *finding)
 static void print_finding(struct page *page, const struct finding *finding, bool is_full)
 {
 	add_advice(page, finding);
-	print_labelled(page, stake_of(finding).text, STAKE_COLUMNS,
+	print_labelled(page, format_time_at_stake(finding).text, STAKE_COLUMNS,
 		       finding->kind <= FINDING_FAILED ? STYLE_BAD : STYLE_WARNING, STYLE_BOLD);
 	for (size_t at = 0; at < finding->evidence_count; at++) {
 		const size_t kept = page->line.length;
@@ -358,7 +362,7 @@ static void print_facts(struct page *page)
 	print_times(page);
 	print_resources(page);
 	print_failures(page);
-	print_survivors(page);
+	print_unfinished(page);
 }
 
 int render_report_text(const struct output *output, const struct report *report)
@@ -466,9 +470,9 @@ int render_report_markdown(const struct output *output, const struct report *rep
 				      format_duration(finding->stake_ns).text);
 		add_advice(&page, finding);
 		print_markdown(&page, "", "\n");
-		for (size_t piece = 0; piece < finding->evidence_count; piece++) {
+		for (size_t evidence = 0; evidence < finding->evidence_count; evidence++) {
 			/* Behind a tag, a name cannot begin a list or a heading of its own. */
-			describe_evidence(&page.line, report, finding, piece);
+			describe_evidence(&page.line, report, finding, evidence);
 			print_markdown(&page, "  - <code>", "</code>\n");
 		}
 	}

@@ -107,9 +107,10 @@ static void json_population(struct json *json, const char *key, const struct tri
 	static const char *const keys[] = {
 		"min", "median", "p90", "p99", "max", "mean", "stddev"
 	};
-	const struct distribution spread = trie_distribution(trie, node, population);
-	const uint64_t values[] = { spread.min, spread.median, spread.p90,	spread.p99,
-				    spread.max, spread.mean,   spread.deviation };
+	const struct distribution distribution = trie_distribution(trie, node, population);
+	const uint64_t values[] = { distribution.min,	   distribution.median, distribution.p90,
+				    distribution.p99,	   distribution.max,	distribution.mean,
+				    distribution.deviation };
 
 	if (!population->own.members) {
 		json_none(json, key);
@@ -120,7 +121,7 @@ static void json_population(struct json *json, const char *key, const struct tri
 	json_u64(json, "began_earlier", population->early);
 	json_measurement(json, "sum", population->own.total, UNIT_COUNT);
 	for (size_t at = 0; at < ARRAY_SIZE(keys); at++)
-		json_u64_or_none(json, keys[at], values[at], spread.count);
+		json_u64_or_none(json, keys[at], values[at], distribution.count);
 	json_text(json, "inexact", measurement_quality(population->own.total));
 	json_end_object(json);
 }

@@ -33,7 +33,7 @@ static void page_done(struct page *page)
 	buffer_done(&page->text);
 }
 
-static void print_text(struct page *page, enum style style)
+static void flush_paragraph(struct page *page, enum style style)
 {
 	output_paragraph(page->output, buffer_string(&page->text), style);
 	page->text.length = 0;
@@ -67,20 +67,20 @@ static void add_cost(const struct page *page, struct table *table, struct measur
 }
 
 /* Bounds on the values bound their percentiles and their mean, but not their deviation. */
-static void add_spread(const struct page *page, struct table *table, struct distribution spread,
-		       struct measurement measurement)
+static void add_distribution(const struct page *page, struct table *table,
+			     struct distribution distribution, struct measurement measurement)
 {
-	const uint64_t values[] = { spread.median, spread.p99, spread.mean };
+	const uint64_t values[] = { distribution.median, distribution.p99, distribution.mean };
 
-	if (!spread.count)
+	if (!distribution.count)
 		measurement = (struct measurement){ .state = MEASUREMENT_UNAVAILABLE };
 	for (size_t at = 0; at < ARRAY_SIZE(values); at++) {
 		measurement.value = values[at];
 		table_measurement(table, measurement, page->unit);
 	}
-	measurement.value = spread.deviation;
+	measurement.value = distribution.deviation;
 	measurement.is_estimate =
-		spread.count > 1 && (measurement.is_estimate || measurement.is_lower_bound);
+		distribution.count > 1 && (measurement.is_estimate || measurement.is_lower_bound);
 	measurement.is_lower_bound = false;
 	table_measurement(table, measurement, page->unit);
 }
@@ -91,14 +91,14 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 	const struct trie_node *node = &page->trie->nodes.items[at];
 	const struct population *population = is_leaf ? &node->terminal : &node->intermediate;
 	struct distribution of_leaf = { 0 };
-	struct distribution *spread = is_leaf ? &of_leaf : &page->ancestors[at];
+	struct distribution *distribution = is_leaf ? &of_leaf : &page->ancestors[at];
 	struct measurement local = sum_measurement(&population->own);
 	struct measurement stack = node->total;
 
-	if (!spread->count)
-		*spread = trie_distribution(page->trie, node, population);
+	if (!distribution->count)
+		*distribution = trie_distribution(page->trie, node, population);
 	if (page->trie->rules.metric == METRIC_RSS)
-		local.value = spread->max;
+		local.value = distribution->max;
 	stack.value = saturating_sub(stack.value, node->terminal.own.total.value);
 	if (is_leaf) {
 		/* Lost processes may have ended this stack too. */
@@ -116,7 +116,7 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 	} else {
 		table_measurement(table, local, page->unit);
 	}
-	add_spread(page, table, *spread, local);
+	add_distribution(page, table, *distribution, local);
 }
 
 static int print_stack(struct page *page, const struct ranked_stack *stack)
@@ -128,7 +128,7 @@ static int print_stack(struct page *page, const struct ranked_stack *stack)
 	const bool is_peak = page->trie->rules.metric == METRIC_RSS;
 	struct column columns[] = {
 		{ "LVL" },
-		{ "PROGRAM", .is_elastic = true },
+		{ "PROGRAM", .can_shrink = true },
 		{ "COUNT", .is_number = true },
 		{ is_peak ? "PEAK" : "LOCAL", .is_number = true },
 		{ "%", .is_number = true, .drop_order = 3 },
@@ -150,7 +150,7 @@ static int print_stack(struct page *page, const struct ranked_stack *stack)
 	buffer_printf(&page->text, "%s: %s, Count: %s", is_peak ? "Peak" : "Sum",
 		      format_measurement(stack->cost, page->unit).text,
 		      format_count(stack->count).text);
-	print_text(page, STYLE_PLAIN);
+	flush_paragraph(page, STYLE_PLAIN);
 	struct table *table =
 		table_new(page->output, FORMAT_TABLE, columns, ARRAY_SIZE(columns) - unused);
 
@@ -191,7 +191,7 @@ static int print_ranking(struct page *page, enum aggregation aggregation)
 		buffer_printf(&page->text, "Top %" PRIu64 " ", page->view->top);
 	buffer_printf(&page->text,
 		      "Stacks by leaf %s:", aggregation == AGGREGATE_COUNT ? "count" : cost);
-	print_text(page, STYLE_BOLD);
+	flush_paragraph(page, STYLE_BOLD);
 	for (size_t at = 0; result == 0 && at < shown && !ferror(page->output->file); at++)
 		result = print_stack(page, &page->stacks.items[at]);
 	return result;
@@ -247,7 +247,7 @@ static void print_program(struct page *page)
 		buffer_printf(&page->text, ", local cost %s (%s)",
 			      format_measurement(own.total, page->unit).text,
 			      format_share(own.total.value, page->total).text);
-	print_text(page, STYLE_BOLD);
+	flush_paragraph(page, STYLE_BOLD);
 }
 
 static void print_heading(struct page *page)
@@ -257,7 +257,7 @@ static void print_heading(struct page *page)
 	const char *metric = metrics[trie->rules.metric].name;
 
 	buffer_printf(&page->text, "Unique Stacks: %" PRIu64, trie->unique_stacks);
-	print_text(page, STYLE_BOLD);
+	flush_paragraph(page, STYLE_BOLD);
 	buffer_add_string(&page->text, "Total: ");
 	if (metric_nests(trie->rules.metric))
 		buffer_printf(&page->text, "%s %s in ",
@@ -268,7 +268,7 @@ static void print_heading(struct page *page)
 			      format_count(page->view->sources->read).text);
 	if (!metric_nests(trie->rules.metric))
 		buffer_printf(&page->text, "; %s does not nest, so it is shown by level", metric);
-	print_text(page, STYLE_PLAIN);
+	flush_paragraph(page, STYLE_PLAIN);
 	if (trie->lost_node) {
 		const struct sum lost = trie_own(&nodes[trie->lost_node]);
 
@@ -278,7 +278,7 @@ static void print_heading(struct page *page)
 				      format_measurement(lost.total, page->unit).text);
 		add_processes(page, lost.members);
 		buffer_add_string(&page->text, ", in the total but in no stack");
-		print_text(page, STYLE_WARNING);
+		flush_paragraph(page, STYLE_WARNING);
 	}
 	print_skipped(page->output, page->view->sources, &trie->loss);
 	if (page->view->program)
@@ -303,7 +303,7 @@ static void print_notes(struct page *page)
 		      "(folded), (deeper): direct recursion shares a frame past %d levels, and "
 		      "all nesting ends after %d.",
 		      TRIE_RECURSION_DEPTH, TRIE_DEPTH_LIMIT);
-	print_text(page, STYLE_DIM);
+	flush_paragraph(page, STYLE_DIM);
 }
 
 int render_stacks_text(const struct output *output, const struct stacks_view *view)

@@ -9,11 +9,11 @@ const char *const summary_column_names[] = { "key", "count", "min",  "median", "
 
 static struct measurement read_column(const struct group *group, enum summary_column column)
 {
-	const struct distribution *spread = &group->distribution;
+	const struct distribution *distribution = &group->distribution;
 	const uint64_t values[] = {
-		[SUMMARY_MIN] = spread->min, [SUMMARY_MEDIAN] = spread->median,
-		[SUMMARY_P90] = spread->p90, [SUMMARY_P99] = spread->p99,
-		[SUMMARY_MAX] = spread->max, [SUMMARY_MEAN] = spread->mean,
+		[SUMMARY_MIN] = distribution->min, [SUMMARY_MEDIAN] = distribution->median,
+		[SUMMARY_P90] = distribution->p90, [SUMMARY_P99] = distribution->p99,
+		[SUMMARY_MAX] = distribution->max, [SUMMARY_MEAN] = distribution->mean,
 	};
 	struct measurement measurement = group->quality;
 
@@ -21,7 +21,7 @@ static struct measurement read_column(const struct group *group, enum summary_co
 		return measurement_of(group->sum.members);
 	if (column == SUMMARY_SUM)
 		return sum_measurement(&group->sum);
-	if (!spread->count)
+	if (!distribution->count)
 		return (struct measurement){ .state = MEASUREMENT_UNAVAILABLE,
 					     .reason = "no_members" };
 	measurement.value = values[column];
@@ -139,18 +139,18 @@ static void add_row(struct table *table, const struct grouping *grouping, struct
 }
 
 /* What the rows above leave out, so that the column of sums adds up to the total. */
-static void add_remainders(struct table *table, const struct summary_view *view)
+static void add_hidden_and_lost_rows(struct table *table, const struct summary_view *view)
 {
 	const struct grouping *grouping = view->grouping;
 	const size_t hidden = grouping->groups.count - shown_count(view);
-	struct group rest = { 0 };
+	struct group hidden_groups = { 0 };
 	char label[64];
 
 	for (size_t at = shown_count(view); at < grouping->groups.count; at++)
-		sum_merge(&rest.sum, &grouping->groups.items[at]->sum);
+		sum_merge(&hidden_groups.sum, &grouping->groups.items[at]->sum);
 	(void)snprintf(label, sizeof(label), "(%s more)", format_count(hidden).text);
 	if (hidden)
-		add_row(table, grouping, bytes_of(label), &rest, STYLE_DIM);
+		add_row(table, grouping, bytes_of(label), &hidden_groups, STYLE_DIM);
 	if (grouping->lost.members)
 		add_row(table, grouping, bytes_of("(lost)"),
 			&(struct group){ .sum = grouping->lost }, STYLE_WARNING);
@@ -192,7 +192,7 @@ static int render_table(const struct output *output, const struct summary_view *
 							      "PHASE",	   "SCRIPT" };
 	const struct grouping *grouping = view->grouping;
 	const struct column columns[] = {
-		{ headings[grouping->rules.by], .is_elastic = true },
+		{ headings[grouping->rules.by], .can_shrink = true },
 		{ "COUNT", .is_number = true },
 		{ "MIN", .is_number = true, .drop_order = 5 },
 		{ "MEDIAN", .is_number = true, .drop_order = 1 },
@@ -211,7 +211,7 @@ static int render_table(const struct output *output, const struct summary_view *
 
 		add_row(table, grouping, text_bytes(group->key), group, STYLE_PLAIN);
 	}
-	add_remainders(table, view);
+	add_hidden_and_lost_rows(table, view);
 	const int result = table_finish(table);
 
 	print_total(output, view);

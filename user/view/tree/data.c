@@ -11,8 +11,8 @@ struct rolled_up {
 
 static void rolled_up_done(struct rolled_up *all)
 {
-	for (size_t series = 0; series < COUNTER_COUNT; series++)
-		free(all->values[series]);
+	for (size_t quantity = 0; quantity < COUNTER_COUNT; quantity++)
+		free(all->values[quantity]);
 	free(all->missing);
 	free(all->partial);
 }
@@ -23,29 +23,29 @@ static int roll_up_all(const struct tree_view *view, struct rolled_up *all)
 
 	all->missing = calloc(count + 1, sizeof(*all->missing));
 	all->partial = calloc(count + 1, sizeof(*all->partial));
-	for (size_t series = 0; series < tree_series_count(view); series++) {
-		CLEANUP_FREE struct sum *sums = tree_roll_up(view, series);
-		uint64_t *values = all->values[series] = calloc(count + 1, sizeof(*values));
+	for (size_t quantity = 0; quantity < tree_quantity_count(view); quantity++) {
+		CLEANUP_FREE struct sum *sums = tree_roll_up(view, quantity);
+		uint64_t *values = all->values[quantity] = calloc(count + 1, sizeof(*values));
 
 		if (!sums || !values || !all->missing || !all->partial)
 			return -ENOMEM;
 		for (size_t node = 0; node < count; node++) {
 			if (sums[node].total.value)
 				values[node] = sums[node].total.value;
-			all->missing[node] |= (uint32_t)!sums[node].contributors << series;
-			all->partial[node] |= (uint32_t)sums[node].total.is_lower_bound << series;
+			all->missing[node] |= (uint32_t)!sums[node].contributors << quantity;
+			all->partial[node] |= (uint32_t)sums[node].total.is_lower_bound << quantity;
 		}
 	}
 	return 0;
 }
 
 static struct measurement subtree_measurement(const struct rolled_up *all, size_t node,
-					      size_t series)
+					      size_t quantity)
 {
 	return (struct measurement){
-		.value = all->values[series][node],
-		.state = all->missing[node] >> series & 1 ? MEASUREMENT_UNAVAILABLE :
-							    MEASUREMENT_AVAILABLE,
+		.value = all->values[quantity][node],
+		.state = all->missing[node] >> quantity & 1 ? MEASUREMENT_UNAVAILABLE :
+							      MEASUREMENT_AVAILABLE,
 	};
 }
 
@@ -60,9 +60,9 @@ static void json_measurements(struct json *json, const char *key, const struct t
 	json_begin_object(json, key);
 	if (!view->snapshot)
 		json_costs(json, measurements);
-	for (size_t series = 0; view->snapshot && series < GAUGE_COUNT; series++)
-		json_measurement(json, gauges[series].key, measurements[series],
-				 gauges[series].unit);
+	for (size_t quantity = 0; view->snapshot && quantity < GAUGE_COUNT; quantity++)
+		json_measurement(json, gauges[quantity].key, measurements[quantity],
+				 gauges[quantity].unit);
 	json_end_object(json);
 }
 
@@ -71,11 +71,11 @@ static void json_node(struct json *json, const struct tree_view *view, const str
 {
 	const struct subtree_node *node = &view->tree->nodes.items[at];
 	struct measurement own[COUNTER_COUNT];
-	struct measurement below[COUNTER_COUNT];
+	struct measurement subtree[COUNTER_COUNT];
 
-	for (size_t series = 0; series < tree_series_count(view); series++) {
-		own[series] = tree_own(view, node->process, series);
-		below[series] = subtree_measurement(all, at, series);
+	for (size_t quantity = 0; quantity < tree_quantity_count(view); quantity++) {
+		own[quantity] = tree_own(view, node->process, quantity);
+		subtree[quantity] = subtree_measurement(all, at, quantity);
 	}
 	json_begin_object(json, NULL);
 	json_process(json, "id", node->process);
@@ -85,7 +85,7 @@ static void json_node(struct json *json, const struct tree_view *view, const str
 	json_bytes(json, "name", process_name(node->process));
 	json_u64(json, "depth", node->depth);
 	json_measurements(json, "own", view, own);
-	json_measurements(json, "subtree", view, below);
+	json_measurements(json, "subtree", view, subtree);
 	json_bool(json, "partial", all->partial[at]);
 	if (view->snapshot)
 		json_text(json, "state", measurement_state_name(own[GAUGE_CPU].state));
@@ -96,16 +96,16 @@ static void json_tree_totals(struct json *json, const struct tree_view *view)
 {
 	struct sum totals[COUNTER_COUNT];
 
-	for (size_t series = 0; series < tree_series_count(view); series++)
-		totals[series] = tree_total(view, series);
+	for (size_t quantity = 0; quantity < tree_quantity_count(view); quantity++)
+		totals[quantity] = tree_total(view, quantity);
 	if (!view->snapshot) {
 		json_totals(json, totals);
 		return;
 	}
 	json_u64(json, "time_ns", view->snapshot->time_ns);
 	json_begin_object(json, "totals");
-	for (size_t series = 0; series < GAUGE_COUNT; series++)
-		json_sum(json, gauges[series].key, &totals[series], gauges[series].unit);
+	for (size_t quantity = 0; quantity < GAUGE_COUNT; quantity++)
+		json_sum(json, gauges[quantity].key, &totals[quantity], gauges[quantity].unit);
 	json_end_object(json);
 }
 
@@ -136,7 +136,7 @@ int render_tree_json(const struct output *output, const struct tree_view *view)
 }
 
 /* Counters go in the order of their ids, so a new one moves no column. */
-static size_t series_in_column(const struct tree_view *view, size_t column)
+static size_t quantity_in_column(const struct tree_view *view, size_t column)
 {
 	return view->snapshot ? column : counter_with_id[column];
 }
@@ -154,12 +154,12 @@ static void csv_node(struct table *table, const struct tree_view *view, const st
 	table_text(table, process_name(node->process), STYLE_PLAIN);
 	table_number(table, node->depth, UNIT_COUNT);
 	table_string(table, all->partial[at] ? "true" : "false");
-	for (size_t column = 0; column < tree_series_count(view); column++) {
-		const size_t series = series_in_column(view, column);
-		const enum unit unit = tree_series(view, series)->unit;
+	for (size_t column = 0; column < tree_quantity_count(view); column++) {
+		const size_t quantity = quantity_in_column(view, column);
+		const enum unit unit = tree_quantity(view, quantity)->unit;
 
-		table_measurement(table, tree_own(view, node->process, series), unit);
-		table_measurement(table, subtree_measurement(all, at, series), unit);
+		table_measurement(table, tree_own(view, node->process, quantity), unit);
+		table_measurement(table, subtree_measurement(all, at, quantity), unit);
 	}
 }
 
@@ -173,13 +173,13 @@ int render_tree_csv(const struct output *output, const struct tree_view *view)
 	struct label keys[COUNTER_COUNT];
 	size_t count = 5;
 
-	for (size_t column = 0; column < tree_series_count(view); column++) {
-		const size_t series = series_in_column(view, column);
-		const char *key = tree_series(view, series)->key;
+	for (size_t column = 0; column < tree_quantity_count(view); column++) {
+		const size_t quantity = quantity_in_column(view, column);
+		const char *key = tree_quantity(view, quantity)->key;
 
-		(void)snprintf(keys[series].text, sizeof(keys[series].text), "subtree_%s", key);
+		(void)snprintf(keys[quantity].text, sizeof(keys[quantity].text), "subtree_%s", key);
 		columns[count++].key = key;
-		columns[count++].key = keys[series].text;
+		columns[count++].key = keys[quantity].text;
 	}
 	struct table *table =
 		roll_up_all(view, &all) < 0 ? NULL : table_new(output, FORMAT_CSV, columns, count);

@@ -14,9 +14,9 @@ enum {
 	AFTER_TARGET_BYTES = 200
 };
 
-struct shown {
+struct shown_column {
 	const char *heading;
-	size_t series;
+	size_t quantity;
 	bool is_own;
 	uint8_t drop_order;
 };
@@ -24,14 +24,14 @@ struct shown {
 struct layout {
 	const struct tree_view *view;
 	const struct output *output;
-	const struct shown *shown;
+	const struct shown_column *shown;
 	size_t shown_count;
 	struct folding folding;
 	struct steps steps;
 	struct sum *sums; /* a row of `shown_count` for each fold */
 };
 
-static const struct shown account_columns[] = {
+static const struct shown_column totals_columns[] = {
 	{ "TREE CPU", METRIC_CPU, false, 0 },
 	{ "OWN CPU", METRIC_CPU, true, 1 },
 	{ "QUEUE", METRIC_RUNQUEUE, false, 6 },
@@ -44,7 +44,7 @@ static const struct shown account_columns[] = {
 	{ "STOPPED", METRIC_FIRST_STATE + STATE_STOPPED, false, 5 },
 };
 
-static const struct shown snapshot_columns[] = {
+static const struct shown_column snapshot_columns[] = {
 	{ "TREE%", GAUGE_CPU, false, 0 },    { "CPU%", GAUGE_CPU, true, 1 },
 	{ "TREE RSS", GAUGE_RSS, false, 2 }, { "RSS", GAUGE_RSS, true, 3 },
 	{ "READ", GAUGE_READ, false, 8 },    { "WRITE", GAUGE_WRITE, false, 8 },
@@ -73,7 +73,7 @@ static int fold_tree(struct layout *layout)
 			is_shown[at] = true;
 			weights[at] =
 				saturating_add(weights[at], tree_own(layout->view, node->process,
-								     layout->shown[0].series)
+								     layout->shown[0].quantity)
 								    .value);
 		}
 		if (node->parent != NO_NODE) {
@@ -102,12 +102,13 @@ static void add_members(const struct layout *layout, const struct fold *fold, st
 
 	for (uint32_t member = 0; member < fold->member_count; member++) {
 		const struct process *process = member_of(layout, fold, member);
-		const bool may_miss = !view->snapshot && may_own_loss(view->tree->model, process);
+		const bool may_be_incomplete =
+			!view->snapshot && may_own_loss(view->tree->model, process);
 
 		for (size_t at = 0; tree_has_member(view, process) && at < layout->shown_count;
 		     at++) {
-			sum_add(&row[at], tree_own(view, process, layout->shown[at].series));
-			if (may_miss && !layout->shown[at].is_own)
+			sum_add(&row[at], tree_own(view, process, layout->shown[at].quantity));
+			if (may_be_incomplete && !layout->shown[at].is_own)
 				sum_mark_incomplete(&row[at]);
 		}
 	}
@@ -133,7 +134,7 @@ static int sum_folds(struct layout *layout)
 	/* The command's own line takes in what was lost, all of which descended from it. */
 	for (size_t at = 0; tree->root && !layout->view->snapshot && at < width; at++)
 		if (!layout->shown[at].is_own && tree->model->loss.lost.processes)
-			layout->sums[at] = tree_total(layout->view, layout->shown[at].series);
+			layout->sums[at] = tree_total(layout->view, layout->shown[at].quantity);
 	return 0;
 }
 
@@ -158,7 +159,7 @@ static void add_branches(const struct layout *layout, uint32_t index, struct buf
 }
 
 /* What the process works on: its step's target, or else a script that its name does not give. */
-static struct bytes work_of(const struct layout *layout, const struct process *process)
+static struct bytes work_label(const struct layout *layout, const struct process *process)
 {
 	const struct step *step = step_of(&layout->steps, process);
 
@@ -180,12 +181,12 @@ static void add_costliest_work(const struct layout *layout, const struct fold *f
 		const struct process *process = member_of(layout, fold, at);
 		const uint64_t own =
 			tree_has_member(layout->view, process) ?
-				tree_own(layout->view, process, layout->shown[0].series).value :
+				tree_own(layout->view, process, layout->shown[0].quantity).value :
 				0;
 
-		if (own > most && work_of(layout, process).length) {
+		if (own > most && work_label(layout, process).length) {
 			most = own;
-			costliest = work_of(layout, process);
+			costliest = work_label(layout, process);
 		}
 	}
 	if (!costliest.length)
@@ -199,7 +200,7 @@ static void add_costliest_work(const struct layout *layout, const struct fold *f
 static void add_command(const struct layout *layout, const struct process *process,
 			struct cell_parts *line)
 {
-	const struct bytes work = work_of(layout, process);
+	const struct bytes work = work_label(layout, process);
 
 	describe_name(&line->before, process);
 	buffer_add_string(&line->before, work.length ? " [" : "");
@@ -249,7 +250,7 @@ static void write_process_cell(const void *context, uint32_t index, struct cell_
 }
 
 static void add_line(const struct layout *layout, struct table *table, uint32_t index,
-		     uint64_t whole)
+		     uint64_t total_value)
 {
 	char pid[16] = "";
 	const struct fold *fold = &layout->folding.folds.items[index];
@@ -257,9 +258,9 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 
 	for (size_t at = 0; at < layout->shown_count; at++) {
 		table_measurement(table, sum_measurement(&row[at]),
-				  tree_series(layout->view, layout->shown[at].series)->unit);
+				  tree_quantity(layout->view, layout->shown[at].quantity)->unit);
 		if (!at && !layout->view->snapshot)
-			table_share(table, row[0].total.value, whole);
+			table_share(table, row[0].total.value, total_value);
 	}
 	if (fold->member_count == 1)
 		(void)snprintf(pid, sizeof(pid), "%u", member_of(layout, fold, 0)->id.pid);
@@ -268,7 +269,7 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 }
 
 /* Where no command's line takes in what was lost, it stands beside the roots. */
-static void add_lost_line(const struct layout *layout, struct table *table, uint64_t whole)
+static void add_lost_line(const struct layout *layout, struct table *table, uint64_t total_value)
 {
 	const struct subtree *tree = layout->view->tree;
 	const struct lost_totals *lost = &tree->model->loss.lost;
@@ -276,13 +277,13 @@ static void add_lost_line(const struct layout *layout, struct table *table, uint
 	if (layout->view->snapshot || tree->root || !subtree_is_whole(tree) || !lost->processes)
 		return;
 	for (size_t at = 0; at < layout->shown_count; at++) {
-		const size_t series = layout->shown[at].series;
-		const struct sum sum = metric_of_lost(tree->model, (enum metric)series, lost);
+		const size_t quantity = layout->shown[at].quantity;
+		const struct sum sum = metric_of_lost(tree->model, (enum metric)quantity, lost);
 
 		table_measurement(table, sum_measurement(&sum),
-				  tree_series(layout->view, series)->unit);
+				  tree_quantity(layout->view, quantity)->unit);
 		if (!at)
-			table_share(table, sum.total.value, whole);
+			table_share(table, sum.total.value, total_value);
 	}
 	table_string(table, "");
 	table_printf(table, STYLE_WARNING, "(lost) %s%s", output_glyph(layout->output, "×", "x"),
@@ -308,7 +309,7 @@ static struct table *begin_table(const struct layout *layout)
 	}
 	columns[count++] = (struct column){ .heading = "PID", .is_number = true, .drop_order = 2 };
 	columns[count++] = (struct column){ .heading = "PROCESS",
-					    .is_elastic = true,
+					    .can_shrink = true,
 					    .piped_columns = PIPED_COMMAND_COLUMNS + 2 * depth };
 	return table_new(layout->output, FORMAT_TABLE, columns, count);
 }
@@ -349,12 +350,12 @@ int render_tree_table(const struct output *output, const struct tree_view *view)
 	struct layout layout = {
 		.view = view,
 		.output = output,
-		.shown = view->snapshot ? snapshot_columns : account_columns,
+		.shown = view->snapshot ? snapshot_columns : totals_columns,
 		.shown_count = view->snapshot ?
 				       ARRAY_SIZE(snapshot_columns) :
-				       ARRAY_SIZE(account_columns) - (has_states ? 0 : STATE_COUNT),
+				       ARRAY_SIZE(totals_columns) - (has_states ? 0 : STATE_COUNT),
 	};
-	const struct sum total = tree_total(view, layout.shown[0].series);
+	const struct sum total = tree_total(view, layout.shown[0].quantity);
 
 	if (steps_build(view->tree->model, &layout.steps) < 0 || fold_tree(&layout) < 0 ||
 	    sum_folds(&layout) < 0)

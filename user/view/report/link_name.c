@@ -11,12 +11,12 @@ enum {
 };
 
 /* What can tell two steps apart, in the order in which it is tried. */
-enum trait {
-	TRAIT_TARGET,
-	TRAIT_OUTPUT,
-	TRAIT_PROGRAM,
-	TRAIT_DIRECTORY,
-	TRAIT_COUNT,
+enum detail_kind {
+	DETAIL_TARGET,
+	DETAIL_OUTPUT,
+	DETAIL_PROGRAM,
+	DETAIL_DIRECTORY,
+	DETAIL_KIND_COUNT,
 };
 
 /* In a brief name, a target says enough without its program. */
@@ -32,34 +32,36 @@ static void add_plain_name(struct buffer *out, const struct steps *steps,
 		describe_step(out, steps, process, is_brief ? BRIEF_COMMAND_BYTES : FULL_BYTES);
 }
 
-static void read_trait(struct buffer *out, const struct steps *steps, const struct process *process,
-		       enum trait trait)
+static void read_detail(struct buffer *out, const struct steps *steps,
+			const struct process *process, enum detail_kind kind)
 {
 	const struct bytes cwd = text_bytes(process->image ? process->image->cwd : NULL);
 	const struct target target = target_of_image(process->image);
 
 	out->length = 0;
-	if (trait == TRAIT_TARGET)
+	if (kind == DETAIL_TARGET)
 		buffer_add_bytes(out, target_of(steps, process));
-	else if (trait == TRAIT_PROGRAM)
+	else if (kind == DETAIL_PROGRAM)
 		buffer_add_bytes(out, program_label(process));
-	else if (trait == TRAIT_DIRECTORY)
+	else if (kind == DETAIL_DIRECTORY)
 		buffer_add_bytes(out, cwd);
 	else if (target.kind == TARGET_SOURCE && target.part == PART_NONE && target.detail.length)
 		path_resolve(out, cwd, target.detail);
 }
 
 /* Appends the end of the trait that none of the twins shares. Returns false if there is none. */
-static bool add_trait(struct buffer *out, const struct steps *steps, const struct process *process,
-		      const struct process *const *twins, size_t twin_count, enum trait trait)
+static bool add_distinguishing_detail(struct buffer *out, const struct steps *steps,
+				      const struct process *process,
+				      const struct process *const *same_named,
+				      size_t same_named_count, enum detail_kind kind)
 {
 	CLEANUP(buffer_done) struct buffer own = { 0 };
 	CLEANUP(buffer_done) struct buffer other = { 0 };
 	size_t shared_bytes = 0;
 
-	read_trait(&own, steps, process, trait);
-	for (size_t at = 0; at < twin_count; at++) {
-		read_trait(&other, steps, twins[at], trait);
+	read_detail(&own, steps, process, kind);
+	for (size_t at = 0; at < same_named_count; at++) {
+		read_detail(&other, steps, same_named[at], kind);
 		if (!own.length || bytes_equal(buffer_bytes(&own), buffer_bytes(&other)))
 			return false;
 		shared_bytes = MAX(shared_bytes,
@@ -80,8 +82,8 @@ void describe_link(struct buffer *out, const struct steps *steps, const struct p
 	CLEANUP(buffer_done) struct buffer own = { 0 };
 	CLEANUP(buffer_done) struct buffer other = { 0 };
 	const struct process *process = links[at].process;
-	const struct process *twins[LONGEST_LIMIT];
-	size_t twin_count = 0;
+	const struct process *same_named[LONGEST_LIMIT];
+	size_t same_named_count = 0;
 
 	add_plain_name(&own, steps, process, is_brief);
 	buffer_add_bytes(out, buffer_bytes(&own));
@@ -90,13 +92,14 @@ void describe_link(struct buffer *out, const struct steps *steps, const struct p
 		add_plain_name(&other, steps, links[link].process, is_brief);
 		if (links[link].process != process &&
 		    bytes_equal(buffer_bytes(&own), buffer_bytes(&other)))
-			twins[twin_count++] = links[link].process;
+			same_named[same_named_count++] = links[link].process;
 	}
 	out->failed |= own.failed || other.failed;
-	if (!twin_count)
+	if (!same_named_count)
 		return;
-	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-		if (add_trait(out, steps, process, twins, twin_count, trait))
+	for (enum detail_kind kind = 0; kind < DETAIL_KIND_COUNT; kind++)
+		if (add_distinguishing_detail(out, steps, process, same_named, same_named_count,
+					      kind))
 			return;
 	/* The full form goes into a table that has a column of pids. */
 	if (is_brief)
