@@ -22,6 +22,7 @@ void escape_csv(struct buffer *out, struct bytes text)
 		buffer_add_char(out, '"');
 }
 
+/* Appends the text, with each character in `specials` replaced by a reference such as "&#60;". */
 static void escape_as_references(struct buffer *out, struct bytes text, const char *specials)
 {
 	CLEANUP(buffer_done) struct buffer plain = { 0 };
@@ -36,7 +37,7 @@ static void escape_as_references(struct buffer *out, struct bytes text, const ch
 	out->failed |= plain.failed;
 }
 
-/* Character references, since dialects differ on which characters a backslash can escape. */
+/* This uses character references, since dialects disagree on what a backslash can escape. */
 void escape_markdown(struct buffer *out, struct bytes text)
 {
 	escape_as_references(out, text, "\\`*_[]<>&|~#@$!:");

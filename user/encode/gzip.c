@@ -7,7 +7,7 @@
 
 enum {
 	GZIP_LEVEL = 4,
-	GZIP_WINDOW_BITS = 15 + 16,
+	GZIP_WINDOW_BITS = 15 + 16, /* Adding 16 makes zlib write a gzip header. */
 	GZIP_MEMORY_LEVEL = 8
 };
 
@@ -17,6 +17,7 @@ struct gzip {
 	Bytef out[64 * 1024];
 };
 
+/* Compresses all pending input and writes the result. Returns false if writing failed. */
 static bool deflate_to_file(struct gzip *gzip, int flush)
 {
 	do {
@@ -31,6 +32,7 @@ static bool deflate_to_file(struct gzip *gzip, int flush)
 	return true;
 }
 
+/* Passes the data on in pieces of at most 1 GiB, because zlib's lengths have 32 bits. */
 static ssize_t write_compressed(void *context, const char *data, size_t size_bytes)
 {
 	struct gzip *gzip = context;

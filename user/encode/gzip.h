@@ -1,9 +1,10 @@
+/* This file provides a stdio stream that writes gzip. */
 #pragma once
 
 #include <stdio.h>
 
 /*
- * A stream that compresses into `file`. Closing it ends the gzip member and leaves `file` open.
- * NULL if memory ran out.
+ * Opens a stream that compresses into `file`. Closing the stream ends the gzip data and leaves
+ * `file` open. Returns NULL if memory ran out.
  */
 FILE *gzip_open(FILE *file);

@@ -18,11 +18,13 @@ static void flush(struct json *json)
 	json->pending.length = 0;
 }
 
+/* Starts a new line, indented by two spaces for each level up to the eighth. */
 static void break_line(struct json *json)
 {
 	buffer_add(&json->pending, "\n                ", 1 + 2 * MIN((size_t)json->depth, 8U));
 }
 
+/* Writes whatever must precede a value: a comma, a line break and the key. */
 static void begin_value(struct json *json, const char *key)
 {
 	const uint64_t level = UINT64_C(1) << json->depth;
@@ -147,6 +149,7 @@ void json_double(struct json *json, const char *key, double value)
 	buffer_add_string(&json->pending, text);
 }
 
+/* Appends a JSON string. "<" is escaped too, so that the text cannot close a script element. */
 static void add_quoted(struct buffer *out, struct bytes text)
 {
 	size_t copied_to = 0;

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 
-/* The locale that decides the encoding, or "" if none is named. */
+/* Returns the name of the locale that decides the encoding, or "" if none is set. */
 static const char *locale_name(void)
 {
 	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
@@ -22,7 +22,10 @@ static const char *locale_name(void)
 	return "";
 }
 
-/* A locale that is named but not installed, as is common over ssh, still tells the encoding. */
+/*
+ * The locale's name is checked as well as the locale itself, because over ssh it is common for the
+ * named locale not to be installed.
+ */
 static bool locale_is_utf8(void)
 {
 	const char *name = locale_name();

@@ -1,4 +1,7 @@
-/* Where text for people goes, and what that place can show. */
+/*
+ * This file describes the terminal, pipe or file that text for people goes to, and writes lines
+ * that fit it.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -23,12 +26,16 @@ enum style {
 
 struct output {
 	FILE *file;
-	size_t columns; /* SIZE_MAX unless it is a terminal */
+	/* This is SIZE_MAX if the width is unlimited, as in a pipe. */
+	size_t columns;
 	bool has_colour;
-	bool is_ascii; /* the locale is not UTF-8 */
+	/* This is set if the locale is not UTF-8. */
+	bool is_ascii;
 };
 
-/* Honours the locale, COLUMNS, NO_COLOR and TERM=dumb. */
+/*
+ * Finds out what `file` can show, taking the locale, COLUMNS, NO_COLOR and TERM=dumb into account.
+ */
 struct output output_for(FILE *file);
 
 static inline const char *output_glyph(const struct output *output, const char *unicode,
@@ -37,12 +44,15 @@ static inline const char *output_glyph(const struct output *output, const char *
 	return output->is_ascii ? ascii : unicode;
 }
 
-/* Writes text that is already printable, cut with an ellipsis. Returns the columns used. */
+/*
+ * Writes text that is already printable. If it is wider than `columns`, it is cut and ends in an
+ * ellipsis. Returns the number of columns used.
+ */
 size_t output_fitted(const struct output *output, struct bytes text, size_t columns,
 		     enum style style);
 
-/* One line of arbitrary bytes, made printable and cut to fit. */
+/* Writes arbitrary bytes as one printable line, cut to the width of the output. */
 void output_line(const struct output *output, struct bytes text, enum style style);
 
-/* The same for our own sentences, which are wrapped at spaces instead. */
+/* Like output_line(), but wraps a long text at spaces instead of cutting it. */
 void output_paragraph(const struct output *output, const char *text, enum style style);

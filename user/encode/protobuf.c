@@ -52,7 +52,7 @@ size_t protobuf_begin(struct buffer *out, uint32_t field)
 	return out->length;
 }
 
-/* The length is known only now, so it is written last and rotated into place. */
+/* The length precedes the body but is known only now, so it is appended and then moved in front. */
 void protobuf_end(struct buffer *out, size_t begun_at)
 {
 	const size_t body_bytes = out->length - begun_at;

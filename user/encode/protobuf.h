@@ -1,4 +1,4 @@
-/* Protocol Buffers' wire format, appended to a buffer. */
+/* These functions append fields to a buffer in the wire format of Protocol Buffers. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,9 +7,15 @@ void protobuf_uint(struct buffer *out, uint32_t field, uint64_t value);
 void protobuf_double(struct buffer *out, uint32_t field, double value);
 void protobuf_bytes(struct buffer *out, uint32_t field, struct bytes value);
 
-/* Arbitrary bytes as a string, which has to be UTF-8; see base/printable.h. */
+/*
+ * Appends arbitrary bytes as a string. Strings must be UTF-8, so other bytes are escaped as in
+ * base/printable.h.
+ */
 void protobuf_text(struct buffer *out, uint32_t field, struct bytes text);
 
-/* A nested message, or a packed list: give protobuf_end() what protobuf_begin() returned. */
+/*
+ * These two enclose a nested message or a packed list. Give protobuf_end() the value that
+ * protobuf_begin() returned.
+ */
 size_t protobuf_begin(struct buffer *out, uint32_t field);
 void protobuf_end(struct buffer *out, size_t begun_at);

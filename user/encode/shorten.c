@@ -76,7 +76,7 @@ size_t *compare_ends(text_reader *read_text, void *context, uint32_t count)
 	return shared_bytes;
 }
 
-/* The longest end of the text that fits. */
+/* Returns the longest ending of the text that fits in `columns`. */
 static struct bytes fit_end(struct bytes text, size_t columns)
 {
 	size_t start = text.length;
@@ -97,7 +97,10 @@ static bool is_separator(char byte)
 	return byte == '/' || byte == ' ';
 }
 
-/* The word that holds the last difference, or as much as fits of it up to that difference. */
+/*
+ * Returns the word that holds the last difference from the most similar text. If the word is too
+ * wide, the part that leads up to the difference is preferred.
+ */
 static struct bytes differing_word(struct long_text text, size_t columns)
 {
 	const char *const data = text.text.data;
@@ -120,7 +123,10 @@ static struct bytes differing_word(struct long_text text, size_t columns)
 			columns);
 }
 
-/* Cutting at a slash or a space reads better, unless it loses the difference. */
+/*
+ * Appends an ellipsis and the end of the text. The end starts at a slash or a space, which reads
+ * better, unless that would cut off the difference from the most similar text.
+ */
 static void add_end(struct buffer *out, struct long_text text, size_t columns, const char *ellipsis)
 {
 	struct bytes end = fit_end(text.text, columns - 1);

@@ -12,6 +12,7 @@
 
 enum {
 	GAP_COLUMNS = 2,
+	/* A column shrinks to this width before others are dropped, and further only after that. */
 	READABLE_COLUMNS = 24,
 	LEAST_COLUMNS = 4,
 	LONGEST_COPIED_BYTES = 512
@@ -30,10 +31,14 @@ struct table {
 	struct output output;
 	enum format format;
 	struct column columns[TABLE_COLUMN_LIMIT];
-	size_t widths[TABLE_COLUMN_LIMIT]; /* 0 once a column is dropped */
+	/* A dropped column has a width of 0. */
+	size_t widths[TABLE_COLUMN_LIMIT];
 	size_t column_count;
 	size_t next_column;
-	/* A table holds every cell as a style byte, the text and a NUL; the others, one row. */
+	/*
+	 * An aligned table stores every cell here, as a style byte, the text and a NUL. CSV and
+	 * Markdown store only the current row.
+	 */
 	struct buffer cells;
 	VECTOR(struct special_cell) specials;
 	cell_writer *write;
@@ -46,6 +51,7 @@ struct table {
 	struct buffer shortened;
 };
 
+/* Appends what precedes a cell's text, which is its style or a separator. */
 static void begin_cell(struct table *table, enum style style)
 {
 	if (table->format == FORMAT_TABLE)
@@ -56,6 +62,10 @@ static void begin_cell(struct table *table, enum style style)
 		buffer_add_char(&table->cells, ',');
 }
 
+/*
+ * Ends the cell whose text begins at `text_at`. An aligned table widens the column to fit it. The
+ * other formats print the row if this cell completes it.
+ */
 static void end_cell(struct table *table, size_t text_at)
 {
 	struct buffer *cells = &table->cells;
@@ -80,7 +90,7 @@ static void end_cell(struct table *table, size_t text_at)
 	}
 }
 
-/* Our own text, which needs no escaping. */
+/* Adds a cell of ptally's own text, which needs no escaping. */
 static void add_plain(struct table *table, const char *text, enum style style)
 {
 	begin_cell(table, style);
@@ -216,6 +226,7 @@ struct label format_measurement(struct measurement measurement, enum unit unit)
 	return label;
 }
 
+/* Formats a number for CSV, without a unit or separators. */
 static struct label plain_number(uint64_t value, enum unit unit)
 {
 	struct label label;
@@ -269,6 +280,7 @@ void table_share(struct table *table, uint64_t part, uint64_t whole)
 			  STYLE_PLAIN);
 }
 
+/* Returns how wide a line would be if the columns that can shrink were at most that wide. */
 static size_t total_width(const struct table *table, size_t shrunk_width)
 {
 	size_t total = 0;
@@ -283,6 +295,7 @@ static size_t total_width(const struct table *table, size_t shrunk_width)
 	return total;
 }
 
+/* Drops the column with the highest `drop_order`. Returns false if none may be dropped. */
 static bool drop_a_column(struct table *table)
 {
 	uint8_t highest = 0;
@@ -299,6 +312,7 @@ static bool drop_a_column(struct table *table)
 	return highest;
 }
 
+/* Shrinks and drops columns until a line fits the output, as far as that is possible. */
 static void fit_columns(struct table *table)
 {
 	const size_t available = table->output.columns;
@@ -374,7 +388,10 @@ static struct bytes fit_cell(struct table *table, struct bytes stored, size_t wi
 	return table->shortened.failed ? cell : buffer_bytes(&table->shortened);
 }
 
-/* Spaces are owed until text follows them, so that no line ends in any. */
+/*
+ * Prints the row that begins at `cell`, and returns the start of the next row. Padding is printed
+ * only when text follows it, so that no line ends in spaces.
+ */
 static const char *print_row(struct table *table, const char *cell)
 {
 	size_t pending_spaces = 0;

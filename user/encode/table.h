@@ -1,4 +1,4 @@
-/* Typed cells that come out as an aligned table, as CSV, or as Markdown. */
+/* This file writes rows of typed cells as an aligned table, as CSV, or as Markdown. */
 #pragma once
 
 #include "base/measurement.h"
@@ -9,22 +9,33 @@ enum {
 	TABLE_COLUMN_LIMIT = 48
 };
 
+/*
+ * If a table is too wide for the terminal, the columns that can shrink do so first. If that is not
+ * enough, whole columns are dropped.
+ */
 struct column {
 	const char *heading;
-	const char *key;      /* the heading in CSV */
-	bool is_number;	      /* right-aligned */
-	bool can_shrink;      /* cut first when the terminal is narrow */
-	uint8_t drop_order;   /* if that is not enough, the highest go first; 0 never does */
-	size_t piped_columns; /* if not 0, its greatest width where the output has no width */
+	/* CSV uses this as the heading. */
+	const char *key;
+	/* Numbers are aligned to the right. */
+	bool is_number;
+	bool can_shrink;
+	/* The column with the highest number is dropped first. A column with 0 is never dropped. */
+	uint8_t drop_order;
+	/* Unless this is 0, it limits the width in a pipe or file, where nothing else does. */
+	size_t piped_columns;
 };
 
 struct table;
 
-/* Copies the columns. Cells then follow row by row. Returns NULL if memory ran out. */
+/*
+ * Begins a table with a copy of the columns. The caller then adds the cells from left to right, row
+ * by row. Returns NULL if memory ran out.
+ */
 struct table *table_new(const struct output *output, enum format format,
 			const struct column *columns, size_t column_count);
 
-/* Arbitrary bytes. */
+/* These two add a cell of arbitrary bytes, escaped as the format requires. */
 void table_text(struct table *table, struct bytes text, enum style style);
 void table_string(struct table *table, const char *text);
 
@@ -58,16 +69,25 @@ typedef void cell_writer(const void *context, uint32_t item, struct cell_parts *
  */
 void table_long_cell(struct table *table, cell_writer *write, const void *context, uint32_t item);
 
-/* For people, in units, with ">=", "~" or why it is missing. In CSV, a plain number or nothing. */
+/*
+ * Adds a value as format_measurement() writes it. In CSV the cell is a plain number, or is empty if
+ * there is no value.
+ */
 void table_measurement(struct table *table, struct measurement measurement, enum unit unit);
 void table_number(struct table *table, uint64_t value, enum unit unit);
-/* With its sign, as a difference is shown. */
+/* Adds a difference, with "+" or "-" in front. CSV leaves out the "+". */
 void table_signed(struct table *table, int64_t value, enum unit unit);
-/* A percentage; in CSV without the sign. */
+/* Adds `part` as a percentage of `whole`. CSV leaves out the percent sign. */
 void table_share(struct table *table, uint64_t part, uint64_t whole);
 
-/* Prints whatever is held back for alignment, and frees the table. Returns 0 or -ENOMEM. */
+/*
+ * Prints an aligned table, whose widths are known only now, and frees the table. Returns 0 or
+ * -ENOMEM.
+ */
 int table_finish(struct table *table);
 
-/* A figure as the tables show it. */
+/*
+ * Formats a value in its unit, with ">=" before a lower bound, "~" before an estimate and "*" after
+ * a stale value. A missing value becomes a word that says why it is missing.
+ */
 struct label format_measurement(struct measurement measurement, enum unit unit);

@@ -3,6 +3,7 @@
 #include "analysis/build/args_summary.h"
 #include "base/utf8.h"
 
+/* Returns whether a shell would accept the word without quotes. */
 static bool is_plain_word(struct bytes word)
 {
 	static const bool is_special[UINT8_MAX + 1] = {
@@ -19,6 +20,7 @@ static bool is_plain_word(struct bytes word)
 	return word.length;
 }
 
+/* Appends the word, in single quotes if a shell would need them. */
 static void add_word(struct buffer *out, struct bytes word)
 {
 	if (is_plain_word(word)) {
@@ -140,7 +142,7 @@ void describe_step(struct buffer *out, const struct steps *steps, const struct p
 		buffer_add_string(out, "...");
 		return;
 	}
-	/* A path's end says most. */
+	/* A long target loses its beginning, because the end of a path identifies it best. */
 	buffer_add_string(out, label.length > limit_bytes ? " ..." : " ");
 	while (label.length > limit_bytes || (label.length && utf8_is_continuation(*label.data)))
 		label = (struct bytes){ label.data + 1, label.length - 1 };

@@ -1,4 +1,7 @@
-/* Words for processes, shared by the outputs for people. */
+/*
+ * These functions describe a process in words, for all the outputs that people read. What they
+ * append can hold arbitrary bytes, which the caller must escape.
+ */
 #pragma once
 
 #include "analysis/build/target.h"
@@ -6,33 +9,39 @@
 #include "model/model.h"
 
 /*
- * The arguments as a shell would take them, or the name if there are none. The bytes are still
- * arbitrary. With `is_brief`, the program's name stands for the first, unless that is a script's.
+ * Appends the arguments, quoted for a shell, or the program's name if there are none. With
+ * `is_brief`, the name replaces the first argument, unless that argument names a script.
  */
 void describe_command(struct buffer *out, const struct image *image, bool is_brief);
 
-/* The script that the process runs or, without one, its name. */
+/* Returns the name of the script that the process runs or, without one, the process's name. */
 struct bytes program_label(const struct process *process);
 
-/* That label, and the target if the process belongs to a step. */
+/* Appends program_label() and, if the process belongs to a build step, the step's target. */
 void describe_label(struct buffer *out, const struct steps *steps, const struct process *process);
 
-/* The arguments that follow that label, each after a space. The image may be NULL. */
+/*
+ * Appends the arguments that follow the program or script, each after a space. With
+ * `has_base_names`, paths lose their directories. The image may be NULL.
+ */
 void describe_arguments(struct buffer *out, const struct image *image, bool has_base_names);
 
-/* The program and its step's target or, outside a step, the command; cut to about that length. */
+/*
+ * Appends program_label() and then the step's target or, outside a build step, the arguments. The
+ * result is cut to about `limit_bytes`.
+ */
 void describe_step(struct buffer *out, const struct steps *steps, const struct process *process,
 		   size_t limit_bytes);
 
-/* The brief command, with its step's "[TARGET]" or else "[SCRIPT]" after the program. */
+/* Appends the brief command, with its step's "[TARGET]" or else "[SCRIPT]" after the program. */
 void describe_command_and_target(struct buffer *out, const struct steps *steps,
 				 const struct process *process);
 
-/* The name, followed by the title in braces if the process gave itself one. */
+/* Appends the name, followed by the title in braces if the process gave itself one. */
 void describe_name(struct buffer *out, const struct process *process);
 
-/* "exit 1", "SIGSEGV", "OOM-killed", "running", "left scope". */
+/* Returns a label such as "exit 1", "SIGSEGV", "OOM-killed", "running" or "left scope". */
 struct label describe_status(const struct process *process);
 
-/* The user's name, or failing that the uid. */
+/* Returns the user's name, or the uid if the name is not known. */
 struct label describe_user(const struct model *model, uint32_t uid);

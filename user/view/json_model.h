@@ -1,22 +1,27 @@
-/* The JSON of figures, sums and loss, the same in every document. */
+/*
+ * These functions write ids, measurements, sums and loss, which look the same in every JSON
+ * document.
+ */
 #pragma once
 
 #include "encode/json.h"
 #include "model/metric.h"
 
-/* Null for pid 0. */
+/* Writes "PID@START_NS", or null if the pid is 0. */
 void json_id(struct json *json, const char *key, struct process_id id);
-/* The process's id, or null. */
+/* Writes the process's id, or null if `process` is NULL. */
 void json_process(struct json *json, const char *key, const struct process *process);
 
-/* A plain number in the unit's base, or null. */
+/* Writes a plain number, such as nanoseconds, bytes or percent, or null if there is no value. */
 void json_measurement(struct json *json, const char *key, struct measurement measurement,
 		      enum unit unit);
+/* Writes an object with the total, and with how complete and exact it is. */
 void json_sum(struct json *json, const char *key, const struct sum *sum, enum unit unit);
 
-/* "totals", and "state_ns" beside it: null unless states were recorded. */
+/* Writes the members "totals" and "state_ns". The latter is null unless states were recorded. */
 void json_totals(struct json *json, const struct sum totals[COUNTER_COUNT]);
 
-/* The keys of a "loss" object, and the whole object. */
+/* Writes the counts of what was lost into the object that is open. */
 void json_loss_members(struct json *json, const struct loss *loss);
+/* Writes the same counts as an object with the key "loss". */
 void json_loss(struct json *json, const struct loss *loss);

@@ -1,8 +1,8 @@
-/* Warnings about what a capture missed. */
+/* This file words the warnings about what a capture missed. */
 #pragma once
 
 #include "base/buffer.h"
 #include "model/model.h"
 
-/* One sentence for each way in which the capture fell short, with its remedy, a line each. */
+/* Appends a line for each kind of loss, which says what is missing and how to avoid that. */
 void describe_loss(struct buffer *out, const struct model *model);

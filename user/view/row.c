@@ -53,6 +53,7 @@ static void put_note(struct row_writer *out, const char *key, const char *reason
 		buffer_printf(&out->notes, "%s%s=%s", out->notes.length ? " " : "", key, reason);
 }
 
+/* Returns the process's image, or an empty one if it is not known. */
 static const struct image *image_of(const struct process *process)
 {
 	static const struct image unknown = { .flags = IMAGE_GUESSED };
@@ -151,6 +152,7 @@ void json_costs(struct json *json, const struct measurement measurements[COUNTER
 	json_end_object(json);
 }
 
+/* Like json_costs(), with null for each counter that the capture did not measure. */
 static void json_counters(struct json *json, const struct model *model, const struct counters *cost)
 {
 	struct measurement measurements[COUNTER_COUNT];
@@ -162,6 +164,7 @@ static void json_counters(struct json *json, const struct model *model, const st
 	json_costs(json, measurements);
 }
 
+/* Writes the programs that the process itself executed, oldest first. */
 static void json_images(struct json *json, const struct process *process)
 {
 	VECTOR(const struct image *) newest_first = { 0 };
@@ -180,6 +183,7 @@ static void json_images(struct json *json, const struct process *process)
 	vector_done(&newest_first);
 }
 
+/* Writes the threads, oldest first. The model lists them newest first. */
 static void json_threads(struct json *json, const struct model *model,
 			 const struct process *process)
 {

@@ -1,20 +1,23 @@
-/* A process's row: the same fields, in the same order, as JSON and as CSV. */
+/* This file writes everything that is known about one process, as JSON or as a row of CSV. */
 #pragma once
 
 #include "encode/table.h"
 #include "view/json_model.h"
 
 enum row_part {
-	ROW_EXIT = 1 << 0,     /* how it ended and what it cost; without it, only who it is */
-	ROW_THREADS = 1 << 1,  /* needs MODEL_KEEP_THREADS */
-	ROW_SEGMENTS = 1 << 2, /* needs MODEL_KEEP_SEGMENTS */
+	/* This adds how the process ended and what it cost. */
+	ROW_EXIT = 1 << 0,
+	/* This adds its threads, and needs MODEL_KEEP_THREADS. */
+	ROW_THREADS = 1 << 1,
+	/* This adds its cost by program and cgroup, and needs MODEL_KEEP_SEGMENTS. */
+	ROW_SEGMENTS = 1 << 2,
 };
 
-/* Writes the members of a row into the object that is open. */
+/* Writes the fields into the object that is open. `parts` is a set of enum row_part. */
 void json_row_members(struct json *json, const struct model *model, const struct process *process,
 		      uint32_t parts);
 
-/* The keys of "totals" as plain numbers, then "state_ns". */
+/* Writes each counter as a plain number, and then the times by thread state as "state_ns". */
 void json_costs(struct json *json, const struct measurement measurements[COUNTER_COUNT]);
 
 /* Begins a CSV table of processes, and writes its heading. Returns NULL if memory ran out. */

@@ -1,4 +1,4 @@
-/* What a result made from several recordings says about them. */
+/* A result can be made from several recordings. This file reports which were read or skipped. */
 #pragma once
 
 #include "base/failure.h"
@@ -8,7 +8,8 @@
 
 struct skipped_source {
 	const char *path;
-	struct failure reason; /* names the file */
+	/* The message includes the file's name. */
+	struct failure reason;
 };
 
 struct sources {
@@ -18,9 +19,9 @@ struct sources {
 
 void sources_done(struct sources *sources);
 
-/* A line for each file that was skipped, and one for damage skipped inside the others. */
+/* Prints a line for each file that was skipped, and one if parts of the others were missing. */
 void print_skipped(const struct output *output, const struct sources *sources,
 		   const struct loss *loss);
 
-/* The members "recordings", "skipped" and "loss". */
+/* Writes the members "recordings", "skipped" and "loss". */
 void json_sources(struct json *json, const struct sources *sources, const struct loss *loss);

@@ -11,6 +11,7 @@ static const struct group_rules *rules_of(const struct diff_view *view)
 	return &view->diff->old.grouping.rules;
 }
 
+/* Formats the change as a percentage, or as a factor if it is over a hundredfold. */
 static struct label format_growth(uint64_t old, uint64_t new)
 {
 	struct label label = { "-" };
@@ -33,7 +34,7 @@ static const char *total_name(enum metric metric)
 	return metric == METRIC_WALL ? "wall" : "memory peak";
 }
 
-/* Adds why a gate cannot judge this side, if it cannot. */
+/* Appends the reason why the limit cannot be applied to this recording, if there is one. */
 static void describe_why_incomparable(struct buffer *out, const struct diff_side *side,
 				      const char *name)
 {
@@ -113,6 +114,7 @@ static int print_totals(const struct output *output, enum format format,
 	return table_finish(table);
 }
 
+/* In these three functions, `sum` is NULL if the row is missing from that recording. */
 static uint64_t value_of(const struct sum *sum)
 {
 	return sum ? sum->total.value : 0;

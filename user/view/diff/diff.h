@@ -1,4 +1,7 @@
-/* `diff`: what grew, shrank, appeared and vanished. */
+/*
+ * This is the output of `ptally diff`, which shows what grew, shrank, appeared and vanished between
+ * two recordings.
+ */
 #pragma once
 
 #include "analysis/diff.h"
@@ -14,5 +17,8 @@ struct diff_view {
 /* Returns 0 or -ENOMEM. */
 int render_diff(const struct output *output, enum format format, const struct diff_view *view);
 
-/* One sentence on how the total stands against the limit, or why that cannot be said. */
+/*
+ * Appends a sentence that compares the growth of the total with the limit, or says why they cannot
+ * be compared.
+ */
 void describe_verdict(struct buffer *out, const struct diff_view *view);

@@ -47,12 +47,15 @@ static void add_fields(struct json *json, struct buffer *text, const struct even
 	}
 }
 
-/* Rows stream, so the widths are fixed. A narrow terminal gives up the user for the command. */
+/* A narrow terminal leaves out the USER column, to make room for the command. */
 static bool shows_user(const struct output *output)
 {
 	return output->columns >= 100;
 }
 
+/*
+ * Appends the columns before COMMAND. Their widths are fixed, since later lines are not known yet.
+ */
 static void add_cells(struct buffer *text, const struct output *output, const char *const cells[8])
 {
 	buffer_printf(text, "%-12s %-5s %7s %7s ", cells[0], cells[1], cells[2], cells[3]);
@@ -72,6 +75,7 @@ void render_event_heading(const struct output *output)
 	output_line(output, buffer_bytes(&text), STYLE_BOLD);
 }
 
+/* Formats the local time as "HH:MM:SS.mmm". */
 static struct label time_of_day(const struct model *model, uint64_t time_ns)
 {
 	const uint64_t unix_ns = model_unix_ns(model, time_ns);

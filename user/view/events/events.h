@@ -1,4 +1,7 @@
-/* `events`: one line for each fork, exec, exit, mark and loss, written as it comes. */
+/*
+ * This is the output of `ptally events`, which prints a line for each fork, exec, exit, mark and
+ * loss as it happens.
+ */
 #pragma once
 
 #include "encode/output.h"
@@ -9,14 +12,17 @@ enum line_kind {
 	LINE_EXEC,
 	LINE_EXIT,
 	LINE_LOSS,
-	LINE_EVENT /* any kind whose descriptor has fields to show, such as a mark */
+	/* This stands for any other event that has fields to show, such as a mark. */
+	LINE_EVENT
 };
 
 struct event_line {
 	enum line_kind kind;
 	uint64_t time_ns;
-	const struct process *process; /* NULL for a loss, which shows the model's so far */
-	const struct event *event;     /* for LINE_EVENT */
+	/* This is NULL for LINE_LOSS, which shows all that the model has lost so far. */
+	const struct process *process;
+	/* Only LINE_EVENT sets this. */
+	const struct event *event;
 };
 
 void render_event_heading(const struct output *output);

@@ -6,17 +6,20 @@ enum {
 	SUMMARY_STATES = 8
 };
 
+/* A cell is one character of the chart, and covers an equal share of the time. */
 struct cell {
 	bool is_used;
 	uint32_t state;
-	long double height; /* a number's greatest value, or the weight of `state` */
+	/* This is the greatest number in the cell, or the time that `state` held in it. */
+	long double height;
 };
 
-/* What one state comes to. */
+/* This adds up how long a series was in one state. */
 struct state_time {
 	uint64_t time_ns;
 	uint64_t entries;
-	size_t cell; /* the one that `cell_ns` is about */
+	/* `cell_ns` is the time spent in the cell with this index. */
+	size_t cell;
 	uint64_t cell_ns;
 	char letter[2];
 };
@@ -49,7 +52,7 @@ static const char *glyph_of(const struct chart *chart, const struct series *seri
 						 state_times[state].letter;
 }
 
-/* Each state gets the first letter of its name that no earlier state took. */
+/* Gives each state the first letter of its name that no earlier state has, or else "*". */
 static void choose_letters(const struct series *series, struct state_time *state_times)
 {
 	bool is_taken[128] = { 0 };
@@ -70,7 +73,10 @@ static void choose_letters(const struct series *series, struct state_time *state
 	}
 }
 
-/* A cell shows the state that held longest in it, unless there is a gap, which must not hide. */
+/*
+ * Adds to the time that a state held in a cell, and returns that time. The cell shows the state
+ * with the most. A thread's unknown state outweighs all others, so that a gap is never hidden.
+ */
 static long double add_time_in_cell(const struct series *series, uint32_t state,
 				    struct state_time *state_time, size_t cell, uint64_t time_ns)
 {
@@ -81,6 +87,7 @@ static long double add_time_in_cell(const struct series *series, uint32_t state,
 	return state_time->cell_ns;
 }
 
+/* Chooses what each cell shows, and adds up the time in each state. */
 static void fill_cells(const struct chart *chart, const struct series *series,
 		       struct state_time *state_times, struct cell *cells)
 {
@@ -199,7 +206,7 @@ static void draw_states(const struct chart *chart, const struct series *series,
 	}
 }
 
-/* Its entries are events, so each shows where it happened, and a line joins them. */
+/* Draws a letter where the process forked, executed or exited, and a line between them. */
 static void draw_lifecycle(const struct chart *chart, const struct series *series,
 			   const struct cell *cells, struct buffer *line)
 {

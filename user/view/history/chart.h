@@ -1,4 +1,7 @@
-/* A recorder as one line of characters: a strip chart for an enum, a sparkline for a number. */
+/*
+ * This file draws a series as one line of characters. A series of states gets a symbol for each
+ * state, and a series of numbers gets bars.
+ */
 #pragma once
 
 #include "encode/output.h"
@@ -15,12 +18,12 @@ struct chart {
 	size_t columns;
 };
 
-/* Appends the chart to `line`, and its figures in words to `summary`. Returns 0 or -ENOMEM. */
+/* Appends the chart to `line`, and a summary in words to `summary`. Returns 0 or -ENOMEM. */
 int chart_draw(const struct chart *chart, const struct series *series, struct buffer *line,
 	       struct buffer *summary);
 
-/* What stands for a thread's state; STATE_UNKNOWN too. */
+/* Returns the symbol for a thread's state, which may be STATE_UNKNOWN. */
 const char *chart_state_glyph(const struct output *output, uint32_t state);
 
-/* A number for people, in its recorder's units. */
+/* Appends a number for people, in the units of its series. */
 void chart_add_number(struct buffer *out, const struct series *series, long double number);

@@ -1,4 +1,7 @@
-/* Recorders for programs: JSON, CSV, and the layout of Fuchsia's Inspect. */
+/*
+ * This file writes series for other programs, as JSON, as CSV and in the text layout of Fuchsia's
+ * Inspect.
+ */
 #include <inttypes.h>
 
 #include "base/printable.h"
@@ -127,7 +130,10 @@ int render_history_csv(const struct output *output, const struct history *histor
 	return history_visit(history, (struct series_visitor){ csv_series, output->file });
 }
 
-/* A leading space would pass for indentation. */
+/*
+ * Appends escaped text between two constants. A leading space is escaped too, because it would be
+ * read as indentation.
+ */
 static void add_inspect_text(struct buffer *out, const char *before, struct bytes text,
 			     const char *after)
 {

@@ -1,4 +1,7 @@
-/* The formats of `history`. Each returns 0 or -ENOMEM. */
+/*
+ * This is the output of `ptally history`, which shows series of values over time. Each function
+ * returns 0 or -ENOMEM.
+ */
 #pragma once
 
 #include "analysis/history.h"

@@ -1,4 +1,4 @@
-/* Recorders for people: a line each, on one time axis. */
+/* This file prints series for people, a line each, on a shared time axis. */
 #include "analysis/lanes.h"
 #include "encode/table.h"
 #include "view/describe.h"
@@ -17,7 +17,10 @@ struct page {
 	struct buffer line;
 	struct buffer summary;
 	uint64_t rows;
-	uint32_t sources; /* a bit for each series_source that has a row */
+	/*
+	 * This has a bit for each series_source that has a row, to choose what the legend explains.
+	 */
+	uint32_t sources;
 };
 
 static struct label format_offset(const struct page *page, uint64_t time_ns)
@@ -25,7 +28,10 @@ static struct label format_offset(const struct page *page, uint64_t time_ns)
 	return format_duration(saturating_sub(time_ns, page->history->tree->model->first_ns));
 }
 
-/* The axis spans the subtree's life, which can be a sliver of the capture. */
+/*
+ * Chooses the chart's width and time axis. The axis covers only the subtree's lifetime, which can
+ * be a tiny part of the capture.
+ */
 static struct chart chart_for(const struct output *output, const struct subtree *tree)
 {
 	struct chart chart = { output, model_start_ns(tree->model), model_end_ns(tree->model),
@@ -41,6 +47,7 @@ static struct chart chart_for(const struct output *output, const struct subtree 
 	return chart;
 }
 
+/* Adds the two cells that name the series and its process or thread. */
 static void add_name(struct page *page, const struct series *series)
 {
 	page->line.length = 0;
@@ -86,6 +93,7 @@ static int add_row(void *context, const struct series *series)
 	return result;
 }
 
+/* Prints every entry of a series. This is done when the user's patterns match only one. */
 static int list_entries(void *context, const struct series *series)
 {
 	static const struct column columns[] = { { "AT", .is_number = true },

@@ -6,12 +6,14 @@
 #include "view/describe.h"
 #include "view/row.h"
 
+/* These are the metrics that have a column in the table, from left to right. */
 struct shown_metrics {
 	enum metric items[METRIC_COUNT];
 	uint8_t drop_orders[METRIC_COUNT];
 	size_t count;
 };
 
+/* Adds a column for the metric. If it has one already, only its drop order changes. */
 static void show_metric(struct shown_metrics *shown, enum metric metric, uint8_t drop_order)
 {
 	size_t at = 0;
@@ -52,6 +54,7 @@ static void add_pid(struct table *table, uint32_t pid)
 		table_string(table, "-");
 }
 
+/* Adds the time since the capture began, or "before" if the task is older than the capture. */
 static void add_start(struct table *table, const struct model *model, uint64_t start_ns)
 {
 	if (start_ns >= model->first_ns)
@@ -61,6 +64,7 @@ static void add_start(struct table *table, const struct model *model, uint64_t s
 		table_string(table, "before");
 }
 
+/* Adds a row for each thread, oldest first, unless the process had only one. */
 static void add_thread_rows(struct table *table, const struct model *model,
 			    const struct process *process, const struct shown_metrics *shown)
 {

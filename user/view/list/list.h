@@ -1,4 +1,4 @@
-/* `list`: a row for each process. */
+/* This is the output of `ptally list`, which has a row for each process. */
 #pragma once
 
 #include "encode/output.h"
@@ -8,8 +8,10 @@ struct listing {
 	const struct model *model;
 	const struct process *const *rows;
 	size_t count;
-	enum metric featured; /* gets a column even if it has none by default */
-	uint32_t parts;	      /* of enum row_part */
+	/* This metric gets a column that is never dropped. */
+	enum metric featured;
+	/* This is a set of enum row_part. */
+	uint32_t parts;
 };
 
 /* Returns 0 or -ENOMEM. */

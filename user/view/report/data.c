@@ -1,4 +1,4 @@
-/* The report for programs. */
+/* This file writes the report as JSON and as CSV. */
 #include "encode/table.h"
 #include "view/json_model.h"
 #include "view/report/report.h"

@@ -1,4 +1,4 @@
-/* Findings in words, and as JSON. */
+/* This file words the report's findings, and writes them and the critical path as JSON. */
 #include "view/describe.h"
 #include "view/json_model.h"
 #include "view/report/report.h"
@@ -29,6 +29,7 @@ static bool is_about_memory(const struct finding *finding)
 	return finding->kind == FINDING_OOM || finding->kind == FINDING_MEMORY;
 }
 
+/* Formats a time as seconds since the capture began. */
 static struct label format_offset(const struct report *report, uint64_t time_ns)
 {
 	struct label label;
@@ -38,6 +39,7 @@ static struct label format_offset(const struct report *report, uint64_t time_ns)
 	return label;
 }
 
+/* Says how long a condition held, and when it began or in how many intervals it held. */
 static void describe_intervals(struct buffer *out, const struct report *report,
 			       const struct finding *finding, const char *what)
 {
@@ -101,6 +103,7 @@ void describe_remedy(struct buffer *out, const struct report *report, const stru
 {
 	if (finding->kind == FINDING_QUEUE)
 		buffer_printf(out, "Try -j%u.", MAX(report->model->capture.cpus, 1U));
+	/* Several steps ran one at a time for nearly the whole build, and none dominated. */
 	else if (finding->kind == FINDING_SERIAL &&
 		 finding->amount > scale(report->wall_ns, 9, 10) && report->steps.all.count > 2 &&
 		 finding->evidence_count &&
@@ -144,7 +147,7 @@ static void json_step_members(struct json *json, const struct report *report,
 	json_bytes(json, "target", target_of(&report->steps, process));
 }
 
-/* Empties the buffer for the next sentence. */
+/* Writes the buffer's text, and empties the buffer for the next sentence. */
 static void json_sentence(struct json *json, const char *key, struct buffer *text)
 {
 	json_bytes(json, key, text->length ? buffer_bytes(text) : bytes_of(""));

@@ -1,4 +1,7 @@
-/* Names for the steps of a short list, which differ even where their targets are the same. */
+/*
+ * This file names the steps in a short list. Steps that would have the same name get a detail in
+ * brackets that tells them apart.
+ */
 #include "analysis/build/args_summary.h"
 #include "base/paths.h"
 #include "view/describe.h"
@@ -10,7 +13,7 @@ enum {
 	FULL_BYTES = 120
 };
 
-/* What can tell two steps apart, in the order in which it is tried. */
+/* These details can tell two steps apart. They are tried in this order. */
 enum detail_kind {
 	DETAIL_TARGET,
 	DETAIL_OUTPUT,
@@ -19,7 +22,7 @@ enum detail_kind {
 	DETAIL_KIND_COUNT,
 };
 
-/* In a brief name, a target says enough without its program. */
+/* Appends the step's name without any detail. A brief name shows a target without its program. */
 static void add_plain_name(struct buffer *out, const struct steps *steps,
 			   const struct process *process, bool is_brief)
 {
@@ -32,6 +35,7 @@ static void add_plain_name(struct buffer *out, const struct steps *steps,
 		describe_step(out, steps, process, is_brief ? BRIEF_COMMAND_BYTES : FULL_BYTES);
 }
 
+/* Replaces the contents of `out` with that detail of the process, which can be empty. */
 static void read_detail(struct buffer *out, const struct steps *steps,
 			const struct process *process, enum detail_kind kind)
 {
@@ -49,7 +53,10 @@ static void read_detail(struct buffer *out, const struct steps *steps,
 		path_resolve(out, cwd, target.detail);
 }
 
-/* Appends the end of the trait that none of the twins shares. Returns false if there is none. */
+/*
+ * Appends as many trailing path components of the detail as it takes to differ from all of
+ * `same_named`. Returns false, and appends nothing, if this detail does not tell them apart.
+ */
 static bool add_distinguishing_detail(struct buffer *out, const struct steps *steps,
 				      const struct process *process,
 				      const struct process *const *same_named,
@@ -101,7 +108,7 @@ void describe_link(struct buffer *out, const struct steps *steps, const struct p
 		if (add_distinguishing_detail(out, steps, process, same_named, same_named_count,
 					      kind))
 			return;
-	/* The full form goes into a table that has a column of pids. */
+	/* Only a brief name needs the pid, since a full one goes in a table with a PID column. */
 	if (is_brief)
 		buffer_printf(out, " [pid %u]", process->id.pid);
 }

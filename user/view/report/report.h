@@ -1,42 +1,55 @@
-/* `report`, and the end of `run`. */
+/* This is the output of `ptally report`, which `ptally run` also prints when the command ends. */
 #pragma once
 
 #include "analysis/build/report.h"
 #include "encode/json.h"
 #include "encode/output.h"
 
-/* Each returns 0 or -ENOMEM. The first fits one screen; the second leaves nothing out. */
+/*
+ * Each of these returns 0 or -ENOMEM. The first fits on one screen, and the second leaves nothing
+ * out.
+ */
 int render_report_text(const struct output *output, const struct report *report);
 int render_report_full(const struct output *output, const struct report *report);
 int render_report_markdown(const struct output *output, const struct report *report);
 int render_report_json(FILE *file, const struct report *report);
-/* The programs, a row each. */
+/* The CSV has only the table of programs. */
 int render_report_csv(const struct output *output, const struct report *report);
 
-/* Tables for FORMAT_TABLE and FORMAT_MARKDOWN. 0 or -ENOMEM. */
+/*
+ * These two print a table as FORMAT_TABLE or FORMAT_MARKDOWN, and return 0 or -ENOMEM. If there are
+ * more programs than `rows`, the cheapest share one row. A link is a step with its start and end.
+ */
 int render_programs(const struct output *output, enum format format, const struct report *report,
 		    size_t rows);
 int render_links(const struct output *output, enum format format, const struct report *report,
 		 const struct path_link *links, size_t count);
 
-/* The longest few: of the path in order of time, of all steps by length. Each returns how many. */
+/*
+ * These two put at most `limit` of the longest steps in `links`, and return how many. The first
+ * chooses from the critical path and sorts by start. The second chooses from all steps and sorts by
+ * length.
+ */
 size_t choose_path_links(const struct report *report, struct path_link *links, size_t limit);
 size_t choose_longest_steps(const struct report *report, struct path_link *links, size_t limit);
 
-/* The name of links[at]. In a short list, it differs from the names of the other processes. */
+/* Appends the name of links[at]. In a short list, it is made to differ from the other names. */
 void describe_link(struct buffer *out, const struct steps *steps, const struct path_link *links,
 		   size_t count, size_t at, bool is_brief);
 
-/* What was seen, and what to do about it: a short sentence each, with none of the user's text. */
+/*
+ * These two append a short sentence on what was found, and on what to do about it. Neither contains
+ * text from the recording, so they need no escaping.
+ */
 void describe_finding(struct buffer *out, const struct report *report,
 		      const struct finding *finding);
 void describe_remedy(struct buffer *out, const struct report *report,
 		     const struct finding *finding);
 
-/* One piece of the evidence. The bytes are arbitrary. */
+/* Appends the finding's piece of evidence with that index. It can hold arbitrary bytes. */
 void describe_evidence(struct buffer *out, const struct report *report,
 		       const struct finding *finding, size_t at);
 
-/* The members "findings" and "critical_path". */
+/* These two write the members "findings" and "critical_path". */
 void json_findings(struct json *json, const struct report *report);
 void json_critical_path(struct json *json, const struct report *report);

@@ -1,4 +1,4 @@
-/* The tables of a report. */
+/* This file prints the report's tables of programs and of steps. */
 #include "encode/table.h"
 #include "view/describe.h"
 #include "view/report/report.h"

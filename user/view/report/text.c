@@ -1,4 +1,7 @@
-/* The report for people: on one screen however large the recording, in full, or as Markdown. */
+/*
+ * This file prints the report for people. It has three forms: one that fits on a screen however
+ * large the recording is, a full one, and Markdown.
+ */
 #include "base/printable.h"
 #include "encode/escape.h"
 #include "encode/table.h"
@@ -10,7 +13,8 @@ enum {
 	SCREEN_LINES = 24,
 	PROGRAM_LINES = 6,
 	FEWEST_PROGRAM_LINES = 3,
-	TABLE_TOP_LINES = 2, /* a blank one and the heading */
+	/* A table begins with a blank line and its heading. */
+	TABLE_TOP_LINES = 2,
 	FINDING_LINES = 2,
 	EXAMPLE_LINES = 2,
 	LONG_TABLE_LINES = 10,
@@ -20,13 +24,19 @@ enum {
 	WIDEST_COLUMNS = 100
 };
 
+/*
+ * This is the report while it is printed. Functions named add_* append to `line`, and those named
+ * print_* write it out and empty it.
+ */
 struct page {
 	struct output output;
 	const struct report *report;
 	enum format format;
 	bool is_full;
-	size_t examples; /* lines for each list of processes */
-	size_t lines;	 /* printed so far */
+	/* Each list of processes may take this many lines. */
+	size_t examples;
+	/* This counts the lines that were printed so far. */
+	size_t lines;
 	struct buffer line;
 };
 
@@ -35,7 +45,7 @@ static struct label format_total(const struct report *report, enum metric metric
 	return format_measurement(sum_measurement(&report->totals[metric]), metrics[metric].unit);
 }
 
-/* Prints the line that has been gathered, behind a label. */
+/* Prints the label, padded to `columns`, and then the pending line. */
 static void print_labelled(struct page *page, const char *label, size_t columns, enum style style,
 			   enum style text_style)
 {
@@ -50,6 +60,7 @@ static void print_labelled(struct page *page, const char *label, size_t columns,
 	page->lines++;
 }
 
+/* Prints the pending line, escaped, between two pieces of markup. */
 static void print_markdown(struct page *page, const char *before, const char *after)
 {
 	CLEANUP(buffer_done) struct buffer escaped = { 0 };
@@ -60,6 +71,7 @@ static void print_markdown(struct page *page, const char *before, const char *af
 	page->line.length = 0;
 }
 
+/* Prints the pending line as a labelled row of the overview at the top of the report. */
 static void print_fact(struct page *page, const char *label, enum style style)
 {
 	if (page->format != FORMAT_MARKDOWN) {
@@ -70,6 +82,7 @@ static void print_fact(struct page *page, const char *label, enum style style)
 	print_markdown(page, "| ", page->lines++ ? " |\n" : " |\n| --- | --- |\n");
 }
 
+/* Prints the command as the user typed it or, if there is none, what was captured. */
 static void print_title(struct page *page)
 {
 	const struct model *model = page->report->model;
@@ -163,7 +176,7 @@ static void print_resources(struct page *page)
 	print_fact(page, "processes", STYLE_BOLD);
 }
 
-/* Where there is no room for a line of its own. */
+/* Names a process on the pending line. This is used when there is no room for a line of its own. */
 static void add_inline_example(struct page *page, const struct process *process)
 {
 	buffer_add_string(&page->line, "; such as ");
@@ -177,7 +190,7 @@ static void add_example(struct page *page, const struct process *process, const 
 	describe_step(&page->line, &page->report->steps, process, WIDEST_COLUMNS);
 }
 
-/* Ends the line that has been begun, and gives the first few of the processes. */
+/* Prints the pending line, and then as many of the processes as there is room for. */
 static void print_failed(struct page *page, const char *label, enum style style,
 			 const struct process *const *processes, size_t count)
 {
@@ -190,7 +203,10 @@ static void print_failed(struct page *page, const char *label, enum style style,
 	}
 }
 
-/* Failures that the command survived are normal in a build, so only the full report lists them. */
+/*
+ * Prints what failed. Failures that the command survived are normal in a build, so only the full
+ * report lists them.
+ */
 static void print_failures(struct page *page)
 {
 	const struct report *report = page->report;
@@ -226,6 +242,7 @@ static void print_failures(struct page *page)
 	}
 }
 
+/* Prints the processes that were still running when the capture ended. */
 static void print_unfinished(struct page *page)
 {
 	const struct report *report = page->report;
@@ -264,7 +281,7 @@ static void add_links(struct page *page, const struct path_link *links, size_t c
 
 typedef size_t link_chooser(const struct report *report, struct path_link *links, size_t limit);
 
-/* As many as fit on the line, the longest first to be kept. */
+/* Fills the pending line with as many steps as fit, leaving out the shortest first. */
 static void add_fitting_links(struct page *page, link_chooser *choose, const char *separator)
 {
 	struct path_link links[BRIEF_LINKS];
@@ -304,6 +321,7 @@ static struct label format_time_at_stake(const struct finding *finding)
 	return finding->stake_ns ? format_measurement(stake, UNIT_NS) : (struct label){ "-" };
 }
 
+/* Appends the finding and its remedy, if it has one. */
 static void add_advice(struct page *page, const struct finding *finding)
 {
 	describe_finding(&page->line, page->report, finding);
@@ -313,6 +331,10 @@ static void add_advice(struct page *page, const struct finding *finding)
 		page->line.length--;
 }
 
+/*
+ * Prints a finding and its evidence. In full, each piece of evidence gets a line. Otherwise, as
+ * many as fit share one line.
+ */
 static void print_finding(struct page *page, const struct finding *finding, bool is_full)
 {
 	add_advice(page, finding);
@@ -401,7 +423,10 @@ static void print_heading(struct page *page, const char *heading)
 	output_line(&page->output, bytes_of(heading), STYLE_BOLD);
 }
 
-/* Markdown keeps to the longest links, since CI services cut a long summary. */
+/*
+ * Prints the programs, the longest steps and the critical path. Markdown shows only the top rows of
+ * each, because CI services cut off a long summary.
+ */
 static int print_tables(struct page *page)
 {
 	const struct report *report = page->report;
@@ -471,7 +496,7 @@ int render_report_markdown(const struct output *output, const struct report *rep
 		add_advice(&page, finding);
 		print_markdown(&page, "", "\n");
 		for (size_t evidence = 0; evidence < finding->evidence_count; evidence++) {
-			/* Behind a tag, a name cannot begin a list or a heading of its own. */
+			/* The tag keeps a name from starting a list or a heading of its own. */
 			describe_evidence(&page.line, report, finding, evidence);
 			print_markdown(&page, "  - <code>", "</code>\n");
 		}

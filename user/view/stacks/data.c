@@ -1,4 +1,4 @@
-/* The trie for other programs: folded lines and JSON. */
+/* This file writes stacks for other programs, as folded lines and as JSON. */
 #include <inttypes.h>
 
 #include "base/printable.h"
@@ -36,8 +36,9 @@ struct measurement stacks_local(const struct trie *trie, const struct trie_node 
 }
 
 /*
- * The format has no escapes of its own. flamegraph.pl takes "sleep 5" for a frame and a second
- * weight, and strips a suffix such as "_[k]"; the byte that would cause either is written as \xNN.
+ * Appends a frame's name. The folded format has no escapes of its own, so a byte that would be
+ * misread is written as \xNN. flamegraph.pl splits frames at ";", reads "sleep 5" as a frame and a
+ * second weight, and strips a suffix such as "_[k]".
  */
 static void add_folded_name(struct buffer *line, struct bytes name)
 {
@@ -65,6 +66,7 @@ static void add_folded_name(struct buffer *line, struct bytes name)
 		line, (struct bytes){ name.data + plain_from, name.length - plain_from }, false);
 }
 
+/* Returns the number that ends a node's folded line, which leaves out its descendants. */
 static uint64_t folded_weight(const struct stacks_view *view, const struct trie_node *node)
 {
 	const uint64_t terminal = stacks_local(view->trie, node, &node->terminal).value;
@@ -101,6 +103,7 @@ int render_stacks_folded(FILE *file, const struct stacks_view *view)
 	return 0;
 }
 
+/* Writes the statistics of a node's processes without children, or of those with children. */
 static void json_population(struct json *json, const char *key, const struct trie *trie,
 			    const struct trie_node *node, const struct population *population)
 {
@@ -154,7 +157,7 @@ int render_stacks_json(FILE *file, const struct stacks_view *view)
 
 	if (!is_selected)
 		return -ENOMEM;
-	/* A node makes no sense without its ancestors. */
+	/* The ancestors of a selected node are written too, since it refers to its parent. */
 	for (size_t at = trie->nodes.count; at-- > 1;)
 		is_selected[trie->nodes.items[at].parent] |= is_selected[at];
 	json_begin_document(&json, file);

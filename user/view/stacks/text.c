@@ -1,4 +1,7 @@
-/* The report for people: the top stacks, each a table with its root first. */
+/*
+ * This file prints the top stacks for people. Each stack is a table with a row for each level,
+ * starting at the root.
+ */
 #include <inttypes.h>
 
 #include "encode/table.h"
@@ -6,7 +9,11 @@
 
 struct ranked_stack {
 	uint32_t node;
-	uint32_t order; /* depth first, which settles ties whatever the order of the input */
+	/*
+	 * This is the position in depth-first order. It breaks ties, so that the result does not
+	 * depend on the order of the input.
+	 */
+	uint32_t order;
 	uint64_t count;
 	struct measurement cost;
 };
@@ -18,9 +25,13 @@ struct page {
 	enum unit unit;
 	uint64_t total;
 	VECTOR(struct ranked_stack) stacks;
-	/* By node. An ancestor is in many stacks, and must not be sorted anew for each. */
+	/*
+	 * This caches each node's distribution. An ancestor appears in many stacks, and its values
+	 * would otherwise be sorted again for each.
+	 */
 	struct distribution *ancestors;
 	struct buffer text;
+	/* These record which markers were printed, so that print_notes() can explain them. */
 	bool has_shown_early;
 	bool has_shown_lost;
 	bool has_shown_folded;
@@ -66,7 +77,10 @@ static void add_cost(const struct page *page, struct table *table, struct measur
 	table_share(table, cost.value, measurement_has_value(cost) ? page->total : 0);
 }
 
-/* Bounds on the values bound their percentiles and their mean, but not their deviation. */
+/*
+ * Adds the median, P99, mean and standard deviation. If the values are lower bounds, so are the
+ * first three, but the deviation is then only an estimate.
+ */
 static void add_distribution(const struct page *page, struct table *table,
 			     struct distribution distribution, struct measurement measurement)
 {
@@ -85,7 +99,10 @@ static void add_distribution(const struct page *page, struct table *table,
 	table_measurement(table, measurement, page->unit);
 }
 
-/* As in llvm-xray, the leaf shows the processes without children and the rest those with some. */
+/*
+ * Adds the row for one level of a stack. As in llvm-xray, the last level shows the processes that
+ * had no children, and the other levels show those that had some.
+ */
 static void add_level(struct page *page, struct table *table, uint32_t at, bool is_leaf)
 {
 	const struct trie_node *node = &page->trie->nodes.items[at];
@@ -144,6 +161,7 @@ static int print_stack(struct page *page, const struct ranked_stack *stack)
 	uint32_t path[TRIE_PATH_LIMIT];
 	const uint32_t depth = trie_path(page->trie, stack->node, path);
 
+	/* A metric that does not add up over a subtree has no STACK and "%" columns. */
 	memmove(columns + FIRST_SPREAD - unused, columns + FIRST_SPREAD,
 		(ARRAY_SIZE(columns) - FIRST_SPREAD) * sizeof(*columns));
 	(void)fputc('\n', page->output->file);
@@ -197,6 +215,7 @@ static int print_ranking(struct page *page, enum aggregation aggregation)
 	return result;
 }
 
+/* Lists the selected stacks that end in a process without children. */
 static int collect_stacks(struct page *page)
 {
 	const struct trie *trie = page->trie;
@@ -226,6 +245,7 @@ static void add_processes(struct page *page, uint64_t count)
 		      count == 1 ? "" : "es");
 }
 
+/* Prints in how many stacks the view's program appears, and what it cost by itself. */
 static void print_program(struct page *page)
 {
 	struct sum own = { 0 };

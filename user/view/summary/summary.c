@@ -138,7 +138,10 @@ static void add_row(struct table *table, const struct grouping *grouping, struct
 	table_share(table, group->sum.total.value, grouping->total.total.value);
 }
 
-/* What the rows above leave out, so that the column of sums adds up to the total. */
+/*
+ * Adds rows for the groups beyond --top and for lost processes, so that the sums add up to the
+ * total.
+ */
 static void add_hidden_and_lost_rows(struct table *table, const struct summary_view *view)
 {
 	const struct grouping *grouping = view->grouping;
@@ -156,6 +159,7 @@ static void add_hidden_and_lost_rows(struct table *table, const struct summary_v
 			&(struct group){ .sum = grouping->lost }, STYLE_WARNING);
 }
 
+/* Returns the word for what the total counts. */
 static const char *members_noun(const struct grouping *grouping)
 {
 	const bool is_one = grouping->total.members == 1;

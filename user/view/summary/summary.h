@@ -1,4 +1,4 @@
-/* `summary`: a row for each group. */
+/* This is the output of `ptally summary`, which has a row for each group of processes. */
 #pragma once
 
 #include "analysis/groups.h"
@@ -14,10 +14,11 @@ enum summary_column {
 	SUMMARY_MAX,
 	SUMMARY_SUM,
 	SUMMARY_MEAN,
-	SUMMARY_START, /* only an order: as the groups first appeared */
+	/* This is no column. It only sorts the groups by when they first appeared. */
+	SUMMARY_START,
 };
 
-/* By enum summary_column, and ended by NULL. */
+/* This is indexed by enum summary_column, and ends in NULL. */
 extern const char *const summary_column_names[];
 
 struct summary_view {
@@ -26,7 +27,7 @@ struct summary_view {
 	uint64_t top;
 };
 
-/* Keys and starts ascend; figures descend. */
+/* Sorts the groups by that column. Keys and starts ascend, and measurements descend. */
 void summary_sort(struct grouping *grouping, enum summary_column column);
 
 /* Returns 0 or -ENOMEM. */

@@ -1,11 +1,21 @@
-/* A tree for programs: one JSON node or CSV row for each member, in the members' order. */
+/*
+ * This file writes a tree as JSON or CSV, with a node or row for each process in the subtree's
+ * order.
+ */
 #include "view/row.h"
 #include "view/tree/tree.h"
 
-/* Only the values are kept of each roll-up: the sums of a million nodes would take a GiB. */
+/*
+ * This holds each node's totals over its subtree. It keeps only the values and two flags, because a
+ * struct sum for every quantity of a million nodes would take a GiB.
+ */
 struct rolled_up {
 	uint64_t *values[COUNTER_COUNT];
-	uint32_t *missing; /* a bit for each series */
+	/*
+	 * For each node, these two have a bit for each quantity that has no value, or is a lower
+	 * bound.
+	 */
+	uint32_t *missing;
 	uint32_t *partial;
 };
 
@@ -135,7 +145,7 @@ int render_tree_json(const struct output *output, const struct tree_view *view)
 	return json_end_document(&json);
 }
 
-/* Counters go in the order of their ids, so a new one moves no column. */
+/* Counters are ordered by their ids, so that a new counter moves no existing column. */
 static size_t quantity_in_column(const struct tree_view *view, size_t column)
 {
 	return view->snapshot ? column : counter_with_id[column];

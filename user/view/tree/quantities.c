@@ -1,4 +1,4 @@
-/* What the two views of a tree have in common, so that each format is written once. */
+/* These functions read a quantity from either kind of view; see tree.h. */
 #include "view/tree/tree.h"
 
 const struct metric_info *tree_quantity(const struct tree_view *view, size_t quantity)

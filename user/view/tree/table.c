@@ -1,12 +1,15 @@
-/* A tree for people: costliest first, with like siblings folded into one line. */
+/*
+ * This file prints a tree for people, costliest first. Siblings with the same name share a line,
+ * which is called a fold; see analysis/fold.h.
+ */
 #include "analysis/fold.h"
 #include "base/utf8.h"
 #include "encode/table.h"
 #include "view/describe.h"
 #include "view/tree/tree.h"
 
-/* Deeper lines state their depth instead, or a long chain's output would be quadratic. */
 enum {
+	/* Deeper lines print their depth instead, or a long chain would give quadratic output. */
 	INDENT_LIMIT = 24,
 	SHOWN_LIMIT = 12,
 	/* A line in a pipe or a file is about 120 columns wide, and more in a deep tree. */
@@ -17,6 +20,7 @@ enum {
 struct shown_column {
 	const char *heading;
 	size_t quantity;
+	/* The column shows the processes' own value, without their descendants. */
 	bool is_own;
 	uint8_t drop_order;
 };
@@ -28,7 +32,8 @@ struct layout {
 	size_t shown_count;
 	struct folding folding;
 	struct steps steps;
-	struct sum *sums; /* a row of `shown_count` for each fold */
+	/* This holds `shown_count` sums for each fold. */
+	struct sum *sums;
 };
 
 static const struct shown_column totals_columns[] = {
@@ -57,6 +62,10 @@ static void layout_done(struct layout *layout)
 	free(layout->sums);
 }
 
+/*
+ * Groups the processes into folds, which are ordered by the subtree's total in the first column. A
+ * process is shown if it or one of its descendants counts in the view.
+ */
 static int fold_tree(struct layout *layout)
 {
 	const struct subtree *tree = layout->view->tree;
@@ -84,18 +93,20 @@ static int fold_tree(struct layout *layout)
 	return folding_build(tree, &rules, &layout->folding);
 }
 
+/* Returns the fold's process with that index. */
 static const struct process *member_of(const struct layout *layout, const struct fold *fold,
 				       uint32_t at)
 {
 	const struct subtree_node *nodes = layout->view->tree->nodes.items;
 	const uint32_t *members = layout->folding.members + fold->first_member;
 
-	/* Callers go through them in order, and they lie far apart. */
+	/* Callers visit the members in order, and they lie far apart in memory, so prefetch. */
 	if (fold->member_count - at > FETCH_AHEAD)
 		prefetch_process(nodes[members[at + FETCH_AHEAD]].process);
 	return nodes[members[at]].process;
 }
 
+/* Adds the own values of the fold's processes to its row of sums. */
 static void add_members(const struct layout *layout, const struct fold *fold, struct sum *row)
 {
 	const struct tree_view *view = layout->view;
@@ -114,6 +125,7 @@ static void add_members(const struct layout *layout, const struct fold *fold, st
 	}
 }
 
+/* Computes every line's sums. Children come after their parents, so this goes backwards. */
 static int sum_folds(struct layout *layout)
 {
 	const struct subtree *tree = layout->view->tree;
@@ -131,13 +143,14 @@ static int sum_folds(struct layout *layout)
 			if (!layout->shown[at].is_own)
 				sum_merge(&layout->sums[fold->parent * width + at], &row[at]);
 	}
-	/* The command's own line takes in what was lost, all of which descended from it. */
+	/* The command's line includes the lost processes, since they all descend from it. */
 	for (size_t at = 0; tree->root && !layout->view->snapshot && at < width; at++)
 		if (!layout->shown[at].is_own && tree->model->loss.lost.processes)
 			layout->sums[at] = tree_total(layout->view, layout->shown[at].quantity);
 	return 0;
 }
 
+/* Appends the indentation and the lines that connect a fold to its parent. */
 static void add_branches(const struct layout *layout, uint32_t index, struct buffer *line)
 {
 	const struct fold *folds = layout->folding.folds.items;
@@ -158,7 +171,10 @@ static void add_branches(const struct layout *layout, uint32_t index, struct buf
 							 output_glyph(layout->output, "├─", "|-"));
 }
 
-/* What the process works on: its step's target, or else a script that its name does not give. */
+/*
+ * Returns what the process works on, which is its step's target or else its script. The result is
+ * empty if it would only repeat the process's name.
+ */
 static struct bytes work_label(const struct layout *layout, const struct process *process)
 {
 	const struct step *step = step_of(&layout->steps, process);
@@ -170,7 +186,7 @@ static struct bytes work_label(const struct layout *layout, const struct process
 	return bytes_equal(label, process_name(process)) ? (struct bytes){ 0 } : label;
 }
 
-/* For a line of several processes. */
+/* Appends "[most: X]" to a line of several processes, where X is what the costliest worked on. */
 static void add_costliest_work(const struct layout *layout, const struct fold *fold,
 			       struct cell_parts *line)
 {
@@ -196,7 +212,10 @@ static void add_costliest_work(const struct layout *layout, const struct fold *f
 	buffer_add_char(&line->after, ']');
 }
 
-/* A step is told from the others by its target, and any other process by its arguments. */
+/*
+ * Describes a single process. The cell's key is the target for a build step, and the arguments for
+ * any other process, since that is what tells it from its siblings.
+ */
 static void add_command(const struct layout *layout, const struct process *process,
 			struct cell_parts *line)
 {
@@ -268,7 +287,7 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 	table_long_cell(table, write_process_cell, layout, index);
 }
 
-/* Where no command's line takes in what was lost, it stands beside the roots. */
+/* Adds a line for the lost processes, if there is no single root whose line includes them. */
 static void add_lost_line(const struct layout *layout, struct table *table, uint64_t total_value)
 {
 	const struct subtree *tree = layout->view->tree;

@@ -1,4 +1,7 @@
-/* `tree`: a subtree's account over the capture, or its snapshot at an instant. */
+/*
+ * This is the output of `ptally tree`. It shows either a subtree's totals over the whole capture,
+ * or a snapshot of its rates and sizes at one instant.
+ */
 #pragma once
 
 #include "analysis/snapshot.h"
@@ -7,8 +10,11 @@
 
 struct tree_view {
 	const struct subtree *tree;
-	const struct snapshot *snapshot; /* NULL for the account */
-	uint64_t max_depth;		 /* hides deeper lines, not their cost */
+	/* This is NULL if the view shows totals. */
+	const struct snapshot *snapshot;
+	/* Deeper lines are hidden, but their cost still counts. */
+	uint64_t max_depth;
+	/* Siblings with the same name share a line. */
 	bool folds;
 };
 
@@ -17,7 +23,11 @@ int render_tree_table(const struct output *output, const struct tree_view *view)
 int render_tree_json(const struct output *output, const struct tree_view *view);
 int render_tree_csv(const struct output *output, const struct tree_view *view);
 
-/* The view's series are the metrics that nest or, in a snapshot, the gauges. */
+/*
+ * A quantity is something that the tree shows for each process. It is an enum gauge in a snapshot,
+ * and otherwise an enum metric that adds up over a subtree. The functions below hide that
+ * difference, so that each format is written only once.
+ */
 static inline size_t tree_quantity_count(const struct tree_view *view)
 {
 	return view->snapshot ? GAUGE_COUNT : COUNTER_COUNT;
@@ -25,13 +35,16 @@ static inline size_t tree_quantity_count(const struct tree_view *view)
 
 const struct metric_info *tree_quantity(const struct tree_view *view, size_t quantity);
 
-/* In a snapshot only the living are members; the dead remain as links to them. */
-
+/*
+ * Returns whether the process counts in the view. In a snapshot only living processes do, and an
+ * ended one is shown only to connect its descendants to the tree.
+ */
 static inline bool tree_has_member(const struct tree_view *view, const struct process *process)
 {
 	return !view->snapshot || process_is_alive_at(process, view->snapshot->time_ns);
 }
 
+/* Returns the process's own value, without its descendants. */
 static inline struct measurement tree_own(const struct tree_view *view,
 					  const struct process *process, size_t quantity)
 {
@@ -41,5 +54,8 @@ static inline struct measurement tree_own(const struct tree_view *view,
 
 struct sum tree_total(const struct tree_view *view, size_t quantity);
 
-/* Each node's sum over its own subtree, for the caller to free. NULL if memory ran out. */
+/*
+ * Returns an array with each node's sum over its own subtree, which the caller frees. Returns NULL
+ * if memory ran out.
+ */
 struct sum *tree_roll_up(const struct tree_view *view, size_t quantity);
