@@ -80,16 +80,6 @@ static void copy_container_names(struct text_pool *texts, struct cgroup *cgroup)
 	cgroup->revision++;
 }
 
-static void join_container(struct cgroup *cgroup, struct container *container)
-{
-	cgroup->in_container = container;
-	cgroup->next_in_container = container->cgroups;
-	cgroup->link_in_container = &container->cgroups;
-	if (container->cgroups)
-		container->cgroups->link_in_container = &cgroup->next_in_container;
-	container->cgroups = cgroup;
-}
-
 /*
  * Releases the cgroup's path and all that was derived from it, and unlinks it from its container.
  */
@@ -139,7 +129,12 @@ int apply_cgroup(struct model *model, const struct event *event)
 
 	if (!container)
 		return -ENOMEM;
-	join_container(cgroup, container);
+	cgroup->in_container = container;
+	cgroup->next_in_container = container->cgroups;
+	cgroup->link_in_container = &container->cgroups;
+	if (container->cgroups)
+		container->cgroups->link_in_container = &cgroup->next_in_container;
+	container->cgroups = cgroup;
 	copy_container_names(texts, cgroup);
 	return 0;
 }

@@ -23,6 +23,7 @@ static bool add_if_narrow(struct process *process, const struct counters *more)
 		high_bits |= (sum | more->value[counter]) >> 32;
 		sums[counter] = (uint32_t)sum;
 	}
+#pragma GCC unroll 32
 	for (size_t counter = NARROW_COUNTERS; counter < COUNTER_COUNT; counter++)
 		high_bits |= more->value[counter];
 	if (!high_bits)

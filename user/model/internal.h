@@ -53,7 +53,23 @@ static inline struct ingest *ingest_of(const struct model *model)
 	return (struct ingest *)model;
 }
 
-int notify_observers(const struct model *model, const struct change *change);
+#define FOR_EACH_OBSERVER(observer, model)                                                         \
+	for (typeof(&*(model)->options.observers) observer = (model)->options.observers;           \
+	     (observer) < (model)->options.observers + MODEL_OBSERVER_LIMIT && (observer)->notice; \
+	     (observer)++)
+
+static inline int notify_observers(const struct model *model, const struct change *change)
+{
+	FOR_EACH_OBSERVER(observer, model) {
+		if (observer->ignored >> change->kind & 1)
+			continue;
+		const int result = observer->notice(observer->context, change);
+
+		if (result < 0)
+			return result;
+	}
+	return 0;
+}
 
 /*
  * Tells the observers of a change. This is a macro so that the struct is not even built for a

@@ -15,11 +15,6 @@ struct user {
 	struct text *name;
 };
 
-#define FOR_EACH_OBSERVER(observer, model)                                                         \
-	for (typeof(&*(model)->options.observers) observer = (model)->options.observers;           \
-	     (observer) < (model)->options.observers + MODEL_OBSERVER_LIMIT && (observer)->notice; \
-	     (observer)++)
-
 struct model *model_new(const struct model_options *options)
 {
 	struct model *model = calloc(1, sizeof(struct ingest));
@@ -42,19 +37,6 @@ struct model *model_new(const struct model_options *options)
 		}
 	}
 	return model;
-}
-
-int notify_observers(const struct model *model, const struct change *change)
-{
-	FOR_EACH_OBSERVER(observer, model) {
-		const int result = observer->ignored >> change->kind & 1 ?
-					   0 :
-					   observer->notice(observer->context, change);
-
-		if (result < 0)
-			return result;
-	}
-	return 0;
 }
 
 void *model_observer_context(const struct model *model, change_handler *notice)
@@ -383,6 +365,7 @@ uint64_t model_end_ns(const struct model *model)
 
 bool model_is_incomplete(const struct model *model)
 {
+#pragma GCC unroll 32
 	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++)
 		if (model->loss.drops[reason] && drop_infos[reason].loses_cost)
 			return true;

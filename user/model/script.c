@@ -241,6 +241,21 @@ bool script_is_run_by_env(struct bytes program, struct bytes exe, struct bytes a
 	return bytes_is(argv0_name(exe, args), "env") && !bytes_is(program, "env");
 }
 
+/*
+ * Returns the interpreter that a program such as busybox acts as, or NULL. That is the one which
+ * argv[0] names or, if argv[0] names busybox itself, the next word, which is consumed from `rest`.
+ */
+static const struct interpreter *find_applet(struct bytes program, struct bytes argv0,
+					     struct bytes *rest)
+{
+	struct bytes name = bytes_base_name(argv0);
+
+	if ((bytes_is(name, "busybox") || bytes_is(name, "toybox")) &&
+	    bytes_split(rest, '\0', &name))
+		name = bytes_base_name(name);
+	return bytes_equal(name, program) ? NULL : find_interpreter(name);
+}
+
 struct script script_find(struct bytes program, struct bytes exe, struct bytes args)
 {
 	struct bytes rest = args;
@@ -258,11 +273,7 @@ struct script script_find(struct bytes program, struct bytes exe, struct bytes a
 		return (struct script){ program, args_after_program(program, args) };
 	const struct interpreter *interpreter = find_interpreter(program);
 
-	/* Busybox runs the applet that argv[0] names, or argv[1] if argv[0] names busybox itself.
-	 */
-	if (has_word("busybox toybox", bytes_base_name(first)))
-		(void)bytes_split(&rest, '\0', &first);
-	if (!interpreter && !bytes_equal(bytes_base_name(first), program))
-		interpreter = find_interpreter(bytes_base_name(first));
+	if (!interpreter)
+		interpreter = find_applet(program, first, &rest);
 	return interpreter ? read_arguments(interpreter, rest) : (struct script){ 0 };
 }
