@@ -17,20 +17,22 @@ struct user {
 
 struct model *model_new(const struct model_options *options)
 {
-	struct model *model = calloc(1, sizeof(struct ingest));
+	struct ingest *ingest = calloc(1, sizeof(*ingest));
 
-	if (!model)
+	if (!ingest)
 		return NULL;
+	struct model *model = &ingest->model;
+
 	model->options = *options;
 	model->until_ns = UINT64_MAX;
 	model->capture.supported_counters = (1U << COUNTER_FIRST_STATE_NS) - 1;
-	ingest_of(model)->process_bytes = sizeof(struct process);
+	ingest->process_bytes = sizeof(struct process);
 	FOR_EACH_OBSERVER(observer, model) {
-		ingest_of(model)->observed_changes |= ~observer->ignored;
-		ingest_of(model)->process_bytes += observer->needs_slot ? sizeof(void *) : 0;
+		ingest->observed_changes |= ~observer->ignored;
+		ingest->process_bytes += observer->needs_slot ? sizeof(void *) : 0;
 		if (!observer->context_bytes)
 			continue;
-		observer->context = arena_alloc(&ingest_of(model)->memory, observer->context_bytes);
+		observer->context = arena_alloc(&ingest->memory, observer->context_bytes);
 		if (!observer->context) {
 			model_free(model);
 			return NULL;
