@@ -22,7 +22,7 @@ static void put_text(struct row_writer *out, const char *key, struct bytes text)
 		json_bytes(out->json, key, text);
 	else if (out->table)
 		table_text(out->table, text, STYLE_PLAIN);
-	else
+	else if (out->columns)
 		out->columns[out->column_count++].key = key;
 }
 
