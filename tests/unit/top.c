@@ -1,4 +1,4 @@
-/* The figures of `top`'s frames. */
+/* The measurements of `top`'s frames. */
 #include <signal.h>
 
 #include "top_rig.h"
@@ -161,8 +161,7 @@ START_TEST(loss_is_a_row_and_bounds_the_subtrees)
 	assert_shows(">=0.0% of 400%");
 	type("?");
 	assert_shows("raise --buffer-size");
-	rig.canvas =
-		(struct canvas){ 40, 3, .text = rig.canvas.text, .strokes = rig.canvas.strokes };
+	rig.canvas = (struct canvas){ 40, 3, .text = rig.canvas.text, .runs = rig.canvas.runs };
 	assert_shows("LOSS 30 processes 2 faults");
 	rig_end();
 }
@@ -235,7 +234,7 @@ START_TEST(history_is_bounded_and_accounts_are_not)
 {
 	struct story *story = rig_begin(NULL, 0);
 	const struct process_info make = rig_spawn(10, NULL, 0, "make");
-	const struct reel *reel = rig.screen.reel;
+	const struct frame_history *history = rig.screen.history;
 	char name[32];
 
 	rig.player.history_bytes = 64 << 10;
@@ -246,8 +245,8 @@ START_TEST(history_is_bounded_and_accounts_are_not)
 		brief_children(&make, MS(1000 * second), 5, name);
 		story_sweep(story, MS(1000 * second + 1000));
 	}
-	ck_assert_uint_le(reel->size_bytes, 64 << 10);
-	ck_assert_uint_lt(reel->actors.count, 100);
+	ck_assert_uint_le(history->size_bytes, 64 << 10);
+	ck_assert_uint_lt(history->nodes.count, 100);
 	ck_assert_uint_lt(story->model->processes.count, 30);
 	ck_assert_uint_lt(story->model->texts.texts.count, 300);
 	assert_shows("PAUSED");
@@ -263,10 +262,10 @@ END_TEST
 
 START_TEST(window_and_interval_choose_the_frames)
 {
-	struct story *story = rig_begin(&(struct framer_options){ MS(2000),
-								  { INSTANT_OFFSET, MS(2000) },
-								  { INSTANT_OFFSET, MS(5500) } },
-					0);
+	struct story *story = rig_begin(
+		&(struct frame_builder_options){
+			MS(2000), { INSTANT_OFFSET, MS(2000) }, { INSTANT_OFFSET, MS(5500) } },
+		0);
 	const struct process_info busy = rig_spawn(10, NULL, 0, "busy");
 	const struct event last = { EVENT_SWEEP, STORY_START_NS + MS(6000) };
 
@@ -275,7 +274,7 @@ START_TEST(window_and_interval_choose_the_frames)
 		story_sweep(story, MS(1000 * second));
 	}
 	ck_assert_int_eq(story->sink.handle(story->sink.context, &last), -ECANCELED);
-	ck_assert_uint_eq(rig.screen.reel->frames.count, 2);
+	ck_assert_uint_eq(rig.screen.history->frames.count, 2);
 	type("g");
 	assert_cell("busy", "CPU%", "6.0");
 	rig_end();
@@ -288,7 +287,7 @@ START_TEST(cut_recording_ends_in_bounds)
 	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 
 	brief_children(&make, MS(80), 1, "cc");
-	ck_assert_int_eq(framer_finish(rig.framer), 0);
+	ck_assert_int_eq(frame_builder_finish(rig.builder), 0);
 	assert_shows("cut short");
 	assert_cell("make", "TREE%", ">=10.0");
 	rig_end();

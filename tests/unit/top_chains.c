@@ -35,8 +35,8 @@ START_TEST(a_frame_costs_the_same_however_long_the_chain)
 	assert_cell("(more ended ancestors)", "CPU%", "50.0");
 	assert_shows("\n12001 ");
 	ck_assert_uint_eq(rig.screen.rows.all.count, SHOWN_ENDED_ANCESTORS + 2);
-	ck_assert_uint_eq(rig.screen.rows.account.value[USE_EXITS], FRAMES * LINKS_PER_FRAME);
-	ck_assert_uint_le(rig.screen.reel->actors.count, (SPARK_FRAMES + 4) * LINKS_PER_FRAME);
+	ck_assert_uint_eq(rig.screen.rows.cumulative.value[USAGE_EXITS], FRAMES * LINKS_PER_FRAME);
+	ck_assert_uint_le(rig.screen.history->nodes.count, (TREND_FRAMES + 4) * LINKS_PER_FRAME);
 	ck_assert_uint_le(rig.story.model->processes.count, 4 * LINKS_PER_FRAME);
 	rig_end();
 }
@@ -48,11 +48,11 @@ START_TEST(a_followed_link_keeps_its_descendants)
 	rig.player.history_ns = 0;
 	const struct process_info followed = extend_chain(rig_spawn(1, NULL, 0, "first"), 0, 2);
 
-	screen_follow(&rig.screen, rig.screen.reel->actors.items[2 * LINKS_PER_FRAME]);
+	screen_follow(&rig.screen, rig.screen.history->nodes.items[2 * LINKS_PER_FRAME]);
 	ck_assert_uint_eq(rig.screen.query.root->id.pid, followed.id.pid);
 	extend_chain(followed, 2, FRAMES);
 	screen_text();
-	ck_assert_uint_eq(rig.screen.rows.account.value[USE_CPU_NS],
+	ck_assert_uint_eq(rig.screen.rows.cumulative.value[USAGE_CPU_NS],
 			  MS(5) * (FRAMES - 2) * LINKS_PER_FRAME);
 	ck_assert_uint_eq(rig.screen.rows.total.living, 1);
 	rig_end();

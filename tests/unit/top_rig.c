@@ -11,15 +11,16 @@ static int trim(void *unused)
 	return 0;
 }
 
-struct story *rig_begin(const struct framer_options *options, uint32_t capture_flags)
+struct story *rig_begin(const struct frame_builder_options *options, uint32_t capture_flags)
 {
-	struct framer_options chosen = options ? *options : (struct framer_options){ 0 };
+	struct frame_builder_options chosen =
+		options ? *options : (struct frame_builder_options){ 0 };
 
 	chosen.on_frame = trim;
-	rig = (struct rig){ .framer = framer_new(&chosen) };
-	rig.story.sink = framer_sink(rig.framer);
-	rig.screen = (struct screen){ framer_reel(rig.framer), .query.sort = SORT_TREE };
-	rig.story.model = rig.screen.reel->model;
+	rig = (struct rig){ .builder = frame_builder_new(&chosen) };
+	rig.story.sink = frame_builder_sink(rig.builder);
+	rig.screen = (struct screen){ frame_builder_history(rig.builder), .query.sort = SORT_TREE };
+	rig.story.model = rig.screen.history->model;
 	rig.player = (struct player){ &rig.screen, UINT64_MAX, UINT64_MAX };
 	rig.canvas = (struct canvas){ .columns = 132, .lines = 40 };
 	story_tell(&rig.story, (struct event){ .kind = EVENT_START,
@@ -36,7 +37,7 @@ void rig_end(void)
 {
 	canvas_done(&rig.canvas);
 	screen_done(&rig.screen);
-	framer_free(rig.framer);
+	frame_builder_free(rig.builder);
 	rig = (struct rig){ 0 };
 }
 
@@ -73,10 +74,10 @@ const char *selected_line(void)
 {
 	const char *text = screen_text();
 
-	VECTOR_FOR_EACH(stroke, &rig.canvas.strokes) {
-		if (stroke->ink != INK_SELECTED || stroke->column)
+	VECTOR_FOR_EACH(run, &rig.canvas.runs) {
+		if (run->attr != ATTR_SELECTED || run->column)
 			continue;
-		text += stroke->offset;
+		text += run->offset;
 		snprintf(result, sizeof(result), "%.*s", (int)strcspn(text, "\n"), text);
 		return result;
 	}

@@ -5,42 +5,45 @@
 
 #include "base/clock.h"
 #include "recording/reader.h"
-#include "top/framer.h"
+#include "top/frame_builder.h"
 #include "top/player.h"
 #include "top/terminal.h"
 
-/* Stops the source of events, and is no failure. The framer gives it at the end of the window. */
+/*
+ * This result stops the source of events, and is no failure. The frame builder returns it at
+ * --until.
+ */
 #define STOPPED (-ECANCELED)
 
 struct viewer {
 	const struct viewer_options *options;
 	struct failure *failure;
-	struct framer *framer;
+	struct frame_builder *builder;
 	struct screen screen;
 	struct player player;
 	struct canvas canvas;
 	struct terminal *terminal; /* opened for the first frame that is shown */
 	int stop_fd;
-	/* A source that is polled; a file is instead read from outside the loop. */
+	/* The loop polls one of these two. With a file both are NULL; see on_frame(). */
 	struct capture *capture;
 	struct recording_reader *pipe;
-	uint64_t frames; /* that count as --iterations */
+	uint64_t frames; /* how many have counted towards --iterations */
 	uint64_t drawn_frame;
 	bool needs_drawing;
-	bool has_told_account;
+	bool has_printed_totals;
 	int write_error;
 };
 
-/* The process that --pid names, if that is the whole scope and it is in the reel. */
-static struct actor *sole_root(const struct viewer *viewer)
+/* Returns the node of the process that --pid names if that is the whole scope, or else NULL. */
+static struct process_node *only_root_node(const struct viewer *viewer)
 {
 	const struct scope *scope = &viewer->options->capture.scope;
 
 	if (scope->pid_count != 1 || scope->cgroup_count)
 		return NULL;
-	VECTOR_FOR_EACH(actor, &viewer->screen.reel->actors)
-		if ((*actor)->id.pid == scope->pids[0] && !(*actor)->parent)
-			return *actor;
+	VECTOR_FOR_EACH(node, &viewer->screen.history->nodes)
+		if ((*node)->id.pid == scope->pids[0] && !(*node)->parent)
+			return *node;
 	return NULL;
 }
 
@@ -48,14 +51,14 @@ static int print_frame(struct viewer *viewer)
 {
 	struct screen *screen = &viewer->screen;
 	struct canvas *canvas = &viewer->canvas;
-	struct actor *root = viewer->has_told_account ? NULL : sole_root(viewer);
+	struct process_node *root = viewer->has_printed_totals ? NULL : only_root_node(viewer);
 
-	screen->query.frame = reel_end(screen->reel) - 1;
+	screen->query.frame = next_frame_number(screen->history) - 1;
 	if (screen_draw(screen, canvas) < 0)
 		return -ENOMEM;
-	if (root && !vector_last(&root->points)->is_alive) {
-		viewer->has_told_account = true;
-		if (screen_add_account(screen, canvas, root) < 0)
+	if (root && !vector_last(&root->samples)->is_alive) {
+		viewer->has_printed_totals = true;
+		if (screen_add_final_totals(screen, canvas, root) < 0)
 			return -ENOMEM;
 	}
 	if (viewer->frames++)
@@ -76,12 +79,12 @@ static int open_terminal(struct viewer *viewer)
 	return terminal_open(&viewer->terminal, viewer->failure);
 }
 
-/* Draws if anything has changed, and gives the time until something will. */
+/* Redraws if anything has changed, and reports the time until a replay's next frame is due. */
 static int show(struct viewer *viewer, uint64_t *ret_wait_ns)
 {
 	struct screen *screen = &viewer->screen;
 
-	if (screen->is_batch || !screen->reel->frames.count)
+	if (screen->is_batch || !screen->history->frames.count)
 		return 0;
 	int result = viewer->terminal ? 0 : open_terminal(viewer);
 
@@ -115,19 +118,22 @@ static int read_keys(struct viewer *viewer)
 	return result;
 }
 
-/* Turns what a source gave at its end into the last frame, or into the failure. */
+/*
+ * Handles the end of the events, given the source's last result. It makes the last frame, and fails
+ * if the source failed or there is nothing to show.
+ */
 static int end_source(struct viewer *viewer, int result)
 {
 	struct screen *screen = &viewer->screen;
-	struct reel *reel = screen->reel;
+	struct frame_history *history = screen->history;
 
 	screen->is_complete = viewer->needs_drawing = true;
 	if (result == 0)
-		result = framer_finish(viewer->framer);
+		result = frame_builder_finish(viewer->builder);
 	if (result < 0 && result != STOPPED)
 		return result;
 	*viewer->failure = (struct failure){ "" };
-	if (reel->frames.count || screen->wants_quit)
+	if (history->frames.count || screen->wants_quit)
 		return 0;
 	return fail(viewer->failure, -ENODATA, "%s",
 		    viewer->options->input.since.kind == INSTANT_NONE ?
@@ -157,6 +163,7 @@ static int pump_capture(struct viewer *viewer)
 	return result == STOPPED ? end_source(viewer, result) : result;
 }
 
+/* Returns the descriptor to poll for more events, or -1 if none are wanted now. */
 static int source_fd(const struct viewer *viewer)
 {
 	if (viewer->screen.is_complete)
@@ -166,8 +173,11 @@ static int source_fd(const struct viewer *viewer)
 	return viewer->pipe && !player_is_full(&viewer->player) ? STDIN_FILENO : -1;
 }
 
-/* One turn of the loop. With `awaits_room` it does not wait once a replay has room for more. */
-static int turn(struct viewer *viewer, bool awaits_room)
+/*
+ * Draws, waits for a key, a signal or events, and handles them. With `awaits_room` it returns
+ * without waiting once the history has room for more frames.
+ */
+static int run_loop_once(struct viewer *viewer, bool awaits_room)
 {
 	uint64_t wait_ns = UINT64_MAX;
 	int result = show(viewer, &wait_ns);
@@ -197,16 +207,17 @@ static int turn(struct viewer *viewer, bool awaits_room)
 static bool scope_has_ended(const struct viewer *viewer)
 {
 	const struct event sweep = { .kind = EVENT_SWEEP,
-				     .sweep = viewer->screen.reel->model->sweep_stats };
+				     .sweep = viewer->screen.history->model->sweep_stats };
 
 	return viewer->capture && ends_scope(&viewer->options->capture.scope, &sweep);
 }
 
 /*
- * A file is read ahead until the history is full. The screen then runs from here, inside the
- * reader, until the user has moved on far enough for the oldest frames to go.
+ * This runs after each new frame. A file is read ahead until the history is full. The main loop
+ * then runs from here, inside the reader, until the user has moved far enough to drop the oldest
+ * frames.
  */
-static int take_frame(void *context)
+static int on_frame(void *context)
 {
 	struct viewer *viewer = context;
 	struct screen *screen = &viewer->screen;
@@ -214,12 +225,12 @@ static int take_frame(void *context)
 	int result = 0;
 
 	viewer->needs_drawing = true;
-	if (!screen->is_batch && reel_end(screen->reel) == 1)
-		screen_follow(screen, sole_root(viewer));
-	if (screen->is_batch && !vector_last(&screen->reel->frames)->is_warming)
+	if (!screen->is_batch && next_frame_number(screen->history) == 1)
+		screen_follow(screen, only_root_node(viewer));
+	if (screen->is_batch && !vector_last(&screen->history->frames)->is_warming)
 		result = print_frame(viewer);
 	while (is_file && !screen->is_batch && result == 0 && player_is_full(&viewer->player)) {
-		result = turn(viewer, true);
+		result = run_loop_once(viewer, true);
 		if (result == 0 && screen->wants_quit)
 			result = STOPPED;
 	}
@@ -236,10 +247,11 @@ static bool is_piped(const struct viewer_options *options)
 	       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
+/* Starts the capture or prepares to read a pipe. A file is read to its end in here. */
 static int start_source(struct viewer *viewer)
 {
 	const struct viewer_options *options = viewer->options;
-	const struct event_sink sink = framer_sink(viewer->framer);
+	const struct event_sink sink = frame_builder_sink(viewer->builder);
 
 	if (!options->path) {
 		viewer->stop_fd =
@@ -265,7 +277,7 @@ static void prepare(struct viewer *viewer)
 	const struct output output = output_for(stdout);
 	struct screen *screen = &viewer->screen;
 
-	*screen = (struct screen){ .reel = framer_reel(viewer->framer),
+	*screen = (struct screen){ .history = frame_builder_history(viewer->builder),
 				   .query = { .view = options->view,
 					      .sort = options->sort,
 					      .wants_one_frame = options->is_batch },
@@ -295,24 +307,27 @@ int viewer_run(const struct viewer_options *options, struct failure *failure)
 
 	if (result < 0)
 		return result;
-	viewer.framer =
-		framer_new(&(struct framer_options){ options->interval_ns, options->input.since,
-						     options->input.until, take_frame, &viewer });
-	if (!viewer.framer)
+	viewer.builder = frame_builder_new(
+		&(struct frame_builder_options){ options->interval_ns, options->input.since,
+						 options->input.until, on_frame, &viewer });
+	if (!viewer.builder)
 		return -ENOMEM;
 	prepare(&viewer);
 	result = start_source(&viewer);
 	while (result == 0 && !screen->wants_quit && !(screen->is_batch && screen->is_complete)) {
-		result = turn(&viewer, false);
-		/* A count of frames promises an end, even where there are fewer. */
-		viewer.screen.wants_quit |= options->iterations != UINT64_MAX &&
-					    screen->is_complete &&
-					    viewer.drawn_frame + 1 == reel_end(screen->reel);
+		result = run_loop_once(&viewer, false);
+		/*
+		 * With --iterations, quit after the last frame even if there were fewer than asked
+		 * for.
+		 */
+		viewer.screen.wants_quit |=
+			options->iterations != UINT64_MAX && screen->is_complete &&
+			viewer.drawn_frame + 1 == next_frame_number(screen->history);
 	}
 	if (viewer.terminal)
 		terminal_free(viewer.terminal);
 	if (result == 0)
-		warn_of_loss(screen->reel->model, options->path);
+		warn_of_loss(screen->history->model, options->path);
 	if (viewer.write_error && viewer.write_error != -EPIPE)
 		result = fail(failure, viewer.write_error, "cannot write to standard output: %s",
 			      strerror(-viewer.write_error));
@@ -322,6 +337,6 @@ int viewer_run(const struct viewer_options *options, struct failure *failure)
 	closep(&viewer.stop_fd);
 	canvas_done(&viewer.canvas);
 	screen_done(&viewer.screen);
-	framer_free(viewer.framer);
+	frame_builder_free(viewer.builder);
 	return result;
 }

@@ -1,4 +1,4 @@
-/* Runs `top`: takes events from a capture or a recording, and shows their frames. */
+/* The viewer is the main loop of `top`. It reads a capture or a recording, and shows the frames. */
 #pragma once
 
 #include "cli/input.h"
@@ -20,5 +20,5 @@ struct viewer_options {
 	bool is_batch;
 };
 
-/* Returns 0 or a negative errno, with the terminal as it was. */
+/* Returns 0 or a negative errno. Either way it restores the terminal. */
 int viewer_run(const struct viewer_options *options, struct failure *failure);

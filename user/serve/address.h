@@ -1,10 +1,10 @@
-/* ADDRESS:PORT, as --listen takes it. */
+/* This parses the ADDRESS:PORT that --listen takes. */
 #pragma once
 
 #include <stdint.h>
 
 struct listen_address {
-	char host[256]; /* empty for every interface; an IPv6 address has lost its brackets */
+	char host[256]; /* empty for every interface; IPv6 without the brackets */
 	uint16_t port;	/* 0 for any that is free */
 };
 

@@ -5,12 +5,15 @@
 #include "event/drops.h"
 
 struct series {
-	const char *label; /* beside the group's own; NULL ends a list */
+	const char *label; /* follows the group's labels; NULL ends the list */
 	uint32_t value;	   /* an enum counter or an enum group_value */
 	bool is_rare;	   /* left out while it is zero */
 };
 
-/* A name that ends in _total is a counter, and one with _seconds in it is given in nanoseconds. */
+/*
+ * A family is one metric. If its name ends in _total it is a counter, and otherwise a gauge. If its
+ * name has _seconds in it, we hold the value in nanoseconds and print it in seconds.
+ */
 struct family {
 	const char *name;
 	const char *help;
@@ -33,7 +36,7 @@ static const struct family families[] = {
 	  .series = { { ",outcome=\"success\"", GROUP_SUCCEEDED },
 		      { ",outcome=\"failure\"", GROUP_FAILED },
 		      { ",outcome=\"signal\"", GROUP_SIGNALLED },
-		      { ",outcome=\"unknown\"", GROUP_EXITED_UNSEEN, .is_rare = true } } },
+		      { ",outcome=\"unknown\"", GROUP_STATUS_UNKNOWN, .is_rare = true } } },
 	{ "ptally_oom_kills_total", "Processes that the OOM killer ended.",
 	  .series = { { "", GROUP_OOM_KILLS } } },
 	{ "ptally_processes", "Processes alive.", .series = { { "", GROUP_PROCESSES } } },
@@ -52,7 +55,10 @@ static void write_heading(struct buffer *out, const char *name, const char *help
 		      strstr(name, "_total") ? "counter" : "gauge");
 }
 
-/* Ends a line. Exact, where a double would round, and several times as fast as printf. */
+/*
+ * Appends a space, the value and a newline. It writes the digits itself, because a double would
+ * round and printf is several times slower.
+ */
 static void write_value(struct buffer *out, uint64_t value, bool is_ns)
 {
 	char text[32];
@@ -90,7 +96,7 @@ static void write_family(struct buffer *out, const struct family *family,
 	for (size_t at = 0; at < table->groups.count; at++) {
 		const struct group *group = table->groups.items[at];
 
-		if (!group->owner->is_published)
+		if (!group->workload->is_published)
 			continue;
 		for (const struct series *series = family->series; series->label; series++) {
 			if (series->is_rare && !group->value[series->value])
@@ -98,7 +104,7 @@ static void write_family(struct buffer *out, const struct family *family,
 			buffer_add_bytes(out, name);
 			buffer_add_char(out, '{');
 			buffer_add(out, group->program->data + 1, group->program->length - 1);
-			buffer_add_bytes(out, text_bytes(group->owner->labels));
+			buffer_add_bytes(out, text_bytes(group->workload->labels));
 			buffer_add_string(out, series->label);
 			buffer_add_char(out, '}');
 			write_value(out, group->value[series->value], is_ns);
@@ -119,9 +125,9 @@ static void write_if_known(struct buffer *out, const char *name, const char *hel
 		write_single(out, name, help, value);
 }
 
-static void write_capture(struct buffer *out, const struct ledger *ledger)
+static void write_capture(struct buffer *out, const struct registry *registry)
 {
-	const struct model *model = ledger->model;
+	const struct model *model = registry->model;
 
 	write_heading(out, "ptally_lost_events_total", "What the capture missed, by the reason.");
 	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
@@ -130,10 +136,10 @@ static void write_capture(struct buffer *out, const struct ledger *ledger)
 		write_value(out, model->loss.drops[reason], false);
 	}
 	write_single(out, "ptally_healthy", "1 if /healthz would succeed, else 0.",
-		     !ledger_is_missing_tasks(ledger));
+		     !registry_is_missing_tasks(registry));
 	write_single(out, "ptally_groups", "Groups, living and finished.",
-		     ledger->table.groups.count);
-	write_single(out, "ptally_max_groups", "The value of --max-groups.", ledger->table.limit);
+		     registry->table.groups.count);
+	write_single(out, "ptally_max_groups", "The value of --max-groups.", registry->table.limit);
 	write_single(out, "ptally_tasks", "Threads in the kernel's table.",
 		     model->sweep_stats.threads);
 	write_single(out, "ptally_max_tasks", "The size of that table.", model->capture.max_tasks);
@@ -169,14 +175,14 @@ static void write_own(struct buffer *out, const struct own_measurements *own)
 		     own->store->queued_bytes);
 }
 
-void exposition_write(struct buffer *out, const struct ledger *ledger,
+void exposition_write(struct buffer *out, const struct registry *registry,
 		      const struct own_measurements *own)
 {
-	const uint32_t supported = ledger->model->capture.supported_counters;
+	const uint32_t supported = registry->model->capture.supported_counters;
 
 	for (size_t at = 0; at < ARRAY_SIZE(families); at++)
 		if (is_supported(&families[at], supported))
-			write_family(out, &families[at], &ledger->table);
-	write_capture(out, ledger);
+			write_family(out, &families[at], &registry->table);
+	write_capture(out, registry);
 	write_own(out, own);
 }

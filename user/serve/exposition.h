@@ -1,13 +1,13 @@
-/* A scrape's text, in Prometheus's format 0.0.4. */
+/* This writes the answer to a scrape, in Prometheus's text format 0.0.4. */
 #pragma once
 
 #include "capture/pid_namespace.h"
-#include "serve/ledger.h"
+#include "serve/registry.h"
 #include "serve/store/store.h"
 
 #define EXPOSITION_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
-/* The daemon's own figures. A zero that cannot be a measurement is left out of the scrape. */
+/* These describe the daemon itself. A cost of zero means unknown, and is left out of the scrape. */
 struct own_measurements {
 	uint64_t cpu_ns;
 	uint64_t resident_bytes;
@@ -17,6 +17,6 @@ struct own_measurements {
 	const struct store_status *store; /* NULL without one */
 };
 
-/* Appends every series. The ledger must have been published. */
-void exposition_write(struct buffer *out, const struct ledger *ledger,
+/* Appends every series. Call registry_publish() first. */
+void exposition_write(struct buffer *out, const struct registry *registry,
 		      const struct own_measurements *own);

@@ -1,6 +1,7 @@
 /*
- * The series of a scrape. A group is one program of one owner, and an owner is a container or a
- * unit. Both are found by their escaped labels, so no two groups can print alike.
+ * A group is the unit that `serve` reports on: one program in one workload. A workload is a
+ * container or a systemd unit. Both are looked up by their escaped labels, so no two groups can
+ * print as the same series.
  */
 #pragma once
 
@@ -20,35 +21,35 @@ enum group_value {
 	GROUP_SUCCEEDED,
 	GROUP_FAILED,
 	GROUP_SIGNALLED,
-	GROUP_EXITED_UNSEEN,
+	GROUP_STATUS_UNKNOWN,
 	GROUP_OOM_KILLS,
-	/* Levels, as of the latest census. */
+	/* These two are gauges, which count_living() sets. */
 	GROUP_PROCESSES,
 	GROUP_RESIDENT_BYTES,
 	GROUP_VALUE_COUNT,
 };
 
-struct owner {
-	struct text *labels; /* each begins with a comma */
+struct workload {
+	struct text *labels; /* each label begins with a comma */
 	size_t identity_bytes;
 	size_t group_count;
-	uint64_t nameless_ns; /* when it came, if it is a container that had no name; else 0 */
+	uint64_t nameless_ns; /* when it appeared, if it is a container without a name; else 0 */
 	bool is_published;    /* a scrape has shown it, so its labels can no longer change */
 };
 
 struct group {
-	struct owner *owner;
+	struct workload *workload;
 	struct text *program; /* the whole label, beginning with a comma */
 	uint64_t active_ns;
 	uint64_t value[GROUP_VALUE_COUNT];
 };
 
-/* Zero it and set the limit. */
+/* Start with a zeroed table, and set the limit. */
 struct group_table {
 	uint64_t limit;
 	VECTOR(struct group *) groups;
 	struct hash_set by_program;
-	struct hash_set owners;
+	struct hash_set workloads;
 	struct text_pool texts;
 	struct buffer scratch;
 };
@@ -56,22 +57,25 @@ struct group_table {
 void group_table_done(struct group_table *table);
 
 /*
- * The group to charge, which past the limit is the owner's PROGRAM_OTHER, and past as many owners
- * a common one. It counts as active at that time. NULL if memory ran out.
+ * Finds or creates the group, and marks it as active at that time. Once the groups have reached the
+ * limit, a new program gets its workload's PROGRAM_OTHER. Once the workloads have too, a new one
+ * gets a workload that they all share. Returns NULL if memory ran out.
  */
 struct group *group_table_get(struct group_table *table, const struct cgroup *cgroup,
 			      struct bytes program, uint64_t time_ns);
 
 /*
- * Gives a container's late names to the groups that no scrape has shown. The others stand still and
- * expire, since moving a counter would have it fall in one series and be counted again in the next.
- * Returns 0 or -ENOMEM.
+ * Gives a container's new names to its groups if no scrape has shown them yet. Groups that were
+ * shown stop growing and expire, because renaming would end one series and count its value again in
+ * another. Returns 0 or -ENOMEM.
  */
 int group_table_name(struct group_table *table, const struct cgroup *cgroup);
 
 /* Drops the groups that were last active before that time. */
 void group_table_expire(struct group_table *table, uint64_t before_ns);
 
-/* Sorts the groups, and publishes all owners but the containers that came nameless after that time.
+/*
+ * Sorts the groups and lets scrapes show every workload, except the containers that appeared after
+ * that time and still have no name.
  */
 void group_table_publish(struct group_table *table, uint64_t nameless_until_ns);

@@ -17,7 +17,10 @@ static bool is_plain(struct bytes value)
 	return true;
 }
 
-/* Printable text has no newline, which leaves two of the format's three escapes. */
+/*
+ * The format escapes newlines, quotes and backslashes. Printable text has no newlines, so only the
+ * other two are handled here.
+ */
 static void add_escaped(struct buffer *out, struct bytes value)
 {
 	CLEANUP(buffer_done) struct buffer printable = { 0 };

@@ -1,4 +1,4 @@
-/* Labels as Prometheus's text format writes them. Equal text is the same series. */
+/* This writes labels in Prometheus's text format. Labels with equal text are the same series. */
 #pragma once
 
 #include "base/buffer.h"

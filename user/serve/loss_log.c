@@ -5,17 +5,17 @@
 void loss_log_collect(struct loss_log *log, const struct model *model, uint64_t now_ns,
 		      struct buffer *lines)
 {
-	/* This holds only the new losses, so that they get the words that the readers use. */
-	struct model news = { .capture = model->capture };
+	/* Make a model that holds only the new losses, so that describe_loss() can word them. */
+	struct model recent = { .capture = model->capture };
 
 	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
 		const uint64_t count = model->loss.drops[reason];
 
 		if (count <= log->reported[reason] || now_ns < log->quiet_until_ns[reason])
 			continue;
-		news.loss.drops[reason] = count - log->reported[reason];
+		recent.loss.drops[reason] = count - log->reported[reason];
 		log->reported[reason] = count;
 		log->quiet_until_ns[reason] = saturating_add(now_ns, LOSS_LOG_PERIOD_NS);
 	}
-	describe_loss(lines, &news);
+	describe_loss(lines, &recent);
 }

@@ -1,10 +1,12 @@
-/* Filters, sorts and folds the rows. Nothing recurses: a chain can be of any depth. */
+/*
+ * This file filters, sorts and folds the rows. It never recurses, because a tree can be very deep.
+ */
 #include <ctype.h>
 
 #include "top/rows.h"
 #include "view/describe.h"
 
-/* The NULs between arguments stand for spaces. */
+/* Searches without regard to case. The NULs between arguments match spaces. */
 static bool contains(struct bytes haystack, const char *needle)
 {
 	const size_t length = strlen(needle);
@@ -23,25 +25,25 @@ static bool contains(struct bytes haystack, const char *needle)
 
 uint32_t row_pid(const struct row *row)
 {
-	return row->exit ? row->exit->id.pid : row->kind == ROW_PROCESS ? row->actor->id.pid : 0;
+	return row->exit ? row->exit->id.pid : row->kind == ROW_PROCESS ? row->node->id.pid : 0;
 }
 
 bool row_matches(const struct rows *rows, const struct row *row, const char *text)
 {
-	struct label room;
+	struct label storage;
 	uint64_t pid;
 
-	if (contains(row_name(rows, row, &room), text))
+	if (contains(row_name(rows, row, &storage), text))
 		return true;
 	if (row->kind == ROW_GROUP || row->kind == ROW_CHAIN)
 		return false;
 	return (parse_count(text, &pid) == 0 && pid && pid == row_pid(row)) ||
-	       contains(text_bytes(row->look->image.args), text) ||
-	       contains(look_container(row->look), text) ||
-	       !strcmp(describe_user(rows->reel->model, row->look->uid).text, text);
+	       contains(text_bytes(row->labels->image.args), text) ||
+	       contains(labels_container(row->labels), text) ||
+	       !strcmp(describe_user(rows->history->model, row->labels->uid).text, text);
 }
 
-/* A match brings its ancestors with it. */
+/* Marks the rows that match, and their ancestors, as wanted. */
 static void apply_filter(struct rows *rows, const char *filter)
 {
 	for (size_t at = rows->all.count; at-- > 0;) {
@@ -65,6 +67,7 @@ struct ranking {
 	const struct query *query;
 };
 
+/* Amounts are complemented, so that the largest sorts first. */
 static uint64_t sort_value(const struct row *row, enum sort sort)
 {
 	const uint64_t *tree = row->tree.usage.value;
@@ -73,15 +76,15 @@ static uint64_t sort_value(const struct row *row, enum sort sort)
 	case SORT_PID:
 		return row_pid(row) ?: UINT64_MAX;
 	case SORT_CPU:
-		return ~row->own.usage.value[USE_CPU_NS];
+		return ~row->own.usage.value[USAGE_CPU_NS];
 	case SORT_TREE:
-		return ~tree[USE_CPU_NS];
+		return ~tree[USAGE_CPU_NS];
 	case SORT_WAIT:
-		return ~tree[USE_RUNQUEUE_NS];
+		return ~tree[USAGE_RUNQUEUE_NS];
 	case SORT_RSS:
 		return ~row->tree.rss_bytes;
 	case SORT_IO:
-		return ~saturating_add(tree[USE_READ_BYTES], tree[USE_WRITE_BYTES]);
+		return ~saturating_add(tree[USAGE_READ_BYTES], tree[USAGE_WRITE_BYTES]);
 	case SORT_BIRTHS:
 		return ~row_births(row);
 	case SORT_TIME:
@@ -97,18 +100,18 @@ static int by_rank(const void *left, const void *right, void *context)
 	const struct row *all = ranking->rows->all.items;
 	const struct rank *a = left;
 	const struct rank *b = right;
-	struct label rooms[2];
+	struct label storage[2];
 	int order = COMPARE(a->value, b->value);
 
 	if (ranking->query->sort == SORT_NAME)
-		order = bytes_compare(row_name(ranking->rows, &all[a->row], &rooms[0]),
-				      row_name(ranking->rows, &all[b->row], &rooms[1]));
+		order = bytes_compare(row_name(ranking->rows, &all[a->row], &storage[0]),
+				      row_name(ranking->rows, &all[b->row], &storage[1]));
 	if (order)
 		return ranking->query->is_reversed ? -order : order;
 	return COMPARE(a->tie, b->tie) ?: COMPARE(a->row, b->row);
 }
 
-/* Chains each row's children in order, and gives the first root. */
+/* Sorts the wanted rows, links the children of each in that order, and returns the first root. */
 static int link_siblings(struct rows *rows, const struct query *query, uint32_t *ret_first)
 {
 	CLEANUP_FREE struct rank *ranks = calloc(rows->all.count + 1, sizeof(*ranks));
@@ -137,11 +140,11 @@ static int link_siblings(struct rows *rows, const struct query *query, uint32_t 
 	return 0;
 }
 
-/* The kernel's threads begin folded. A filter shows every match. */
+/* Kernel threads begin folded. While there is a filter nothing is folded, so every match shows. */
 static bool is_folded(const struct row *row, const struct query *query)
 {
 	bool folded =
-		(row->actor->ending.flags & PROCESS_KERNEL) || (query->folds_all && row->depth);
+		(row->node->end_state.flags & PROCESS_KERNEL) || (query->folds_all && row->depth);
 
 	if (row->first_child == NO_ROW || *query->filter)
 		return false;
@@ -165,7 +168,7 @@ int rows_arrange(struct rows *rows, const struct query *query)
 			const struct row *parent = &all[row->parent];
 
 			row->depth = parent->depth + 1;
-			row->guides = parent->guides << 1 | (row->next_sibling != NO_ROW);
+			row->tree_lines = parent->tree_lines << 1 | (row->next_sibling != NO_ROW);
 			row->is_hidden = parent->is_hidden || parent->is_folded;
 		}
 		row->is_folded = is_folded(row, query);

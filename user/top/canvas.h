@@ -1,65 +1,73 @@
-/* A screenful of styled text that is safe to print, for a terminal, a pipe or a test. */
+/*
+ * A canvas is a screenful of styled text that is safe to print. A terminal, a pipe or a test can
+ * show it.
+ */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/vector.h"
 
-enum ink {
-	INK_PLAIN,
-	INK_BOLD,
-	INK_DIM,
-	INK_ACCENT,
-	INK_GOOD,
-	INK_WARNING,
-	INK_BAD,
-	INK_HEADING,
-	INK_SORTED,
-	INK_SELECTED,
-	INK_ALARM,
-	INK_COUNT,
+enum attribute {
+	ATTR_PLAIN,
+	ATTR_BOLD,
+	ATTR_DIM,
+	ATTR_ACCENT,
+	ATTR_GOOD,
+	ATTR_WARNING,
+	ATTR_BAD,
+	ATTR_HEADING,
+	ATTR_SORTED,
+	ATTR_SELECTED,
+	ATTR_ALARM,
+	ATTR_COUNT,
 };
 
-struct stroke {
+/* A run is a piece of one line that has one attribute. */
+struct text_run {
 	size_t offset; /* in canvas->text */
 	size_t length;
 	size_t line;
 	size_t column;
-	enum ink ink;
+	enum attribute attr;
 };
 
-/* Whatever falls outside it is cut. Either size can be SIZE_MAX. */
+/* Text that falls outside the canvas is cut. Either size can be SIZE_MAX, for no limit. */
 struct canvas {
 	size_t columns;
 	size_t lines;
 	bool is_ascii;
-	bool is_selected; /* the present line is all INK_SELECTED */
+	bool is_selected; /* the whole of the present line gets ATTR_SELECTED */
 	size_t line;
 	size_t column;
 	struct buffer text; /* a line feed ends each line; `failed` covers the whole canvas */
-	VECTOR(struct stroke) strokes;
+	VECTOR(struct text_run) runs;
 };
 
 void canvas_clear(struct canvas *canvas);
 void canvas_done(struct canvas *canvas);
 
-/* Both take arbitrary bytes. */
-void canvas_text(struct canvas *canvas, enum ink ink, struct bytes text);
-void canvas_printf(struct canvas *canvas, enum ink ink, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Both accept arbitrary bytes, and escape those that are not printable. */
+void canvas_text(struct canvas *canvas, enum attribute attr, struct bytes text);
+void canvas_printf(struct canvas *canvas, enum attribute attr, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 
-/* Cut or padded to exactly that many columns. */
-void canvas_field(struct canvas *canvas, enum ink ink, struct bytes text, size_t columns);
+/* Draws the text, cut or padded to exactly that many columns. */
+void canvas_field(struct canvas *canvas, enum attribute attr, struct bytes text, size_t columns);
 
-/* Over at most that many lines, each begun at the present column. Ends the last line. */
-void canvas_wrap(struct canvas *canvas, enum ink ink, struct bytes text, size_t lines);
+/*
+ * Wraps the text over at most that many lines, each starting at the present column, and ends the
+ * last of them.
+ */
+void canvas_wrap(struct canvas *canvas, enum attribute attr, struct bytes text, size_t lines);
 
-void canvas_pad(struct canvas *canvas, enum ink ink, size_t to_column);
+void canvas_pad(struct canvas *canvas, enum attribute attr, size_t to_column);
 void canvas_end_line(struct canvas *canvas);
 void canvas_skip_to_line(struct canvas *canvas, size_t line);
 
-/* One cell of a sparkline: blank for zero, full at `most`. */
-void canvas_level(struct canvas *canvas, enum ink ink, uint64_t value, uint64_t most);
+/* Draws one cell of a bar graph, which is blank for zero and full at `most`. */
+void canvas_bar_cell(struct canvas *canvas, enum attribute attr, uint64_t value, uint64_t most);
 
-/* The width to lay out for, which an endless canvas needs too. */
+/* Returns the width to lay out for, which a canvas of unlimited width needs too. */
 static inline size_t canvas_width(const struct canvas *canvas)
 {
 	return canvas->columns == SIZE_MAX ? 132 : canvas->columns;

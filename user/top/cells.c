@@ -1,16 +1,16 @@
-/* Figures for a frame, and their narrow forms. */
+/* This file works out a frame's measurements, and formats them for narrow columns. */
 #include "base/clock.h"
 #include "encode/table.h"
 #include "model/metric.h"
 #include "top/draw.h"
 
-struct measurement rate_measurement(const struct rows *rows, enum use use, uint64_t amount,
-				    bool is_bound)
+struct measurement rate_measurement(const struct rows *rows, enum usage_field field,
+				    uint64_t amount, bool is_lower_bound)
 {
-	const bool is_counter = use < ARRAY_SIZE(frame_counters);
+	const bool is_counter = field < ARRAY_SIZE(frame_counters);
 	const enum metric metric =
-		is_counter ? (enum metric)frame_counters[use].counter : METRIC_CPU;
-	struct measurement measurement = metric_support(rows->reel->model, metric);
+		is_counter ? (enum metric)frame_counters[field].counter : METRIC_CPU;
+	struct measurement measurement = metric_support(rows->history->model, metric);
 
 	if (!measurement_has_value(measurement))
 		return measurement;
@@ -21,18 +21,18 @@ struct measurement rate_measurement(const struct rows *rows, enum use use, uint6
 	else
 		measurement.value =
 			frame_rate(rows->frame, amount, is_counter ? NS_PER_S : 1000 * NS_PER_S);
-	measurement.is_lower_bound = is_bound;
+	measurement.is_lower_bound = is_lower_bound;
 	return measurement;
 }
 
-struct measurement rss_measurement(const struct load *load, bool is_bound)
+struct measurement rss_measurement(const struct row_totals *totals, bool is_lower_bound)
 {
-	if (!load->living)
+	if (!totals->living)
 		return (struct measurement){ .state = MEASUREMENT_UNAVAILABLE, .reason = "ended" };
-	if (load->unsampled == load->living)
+	if (totals->unsampled == totals->living)
 		return (struct measurement){ .state = MEASUREMENT_WARMING_UP };
-	return (struct measurement){ .value = load->rss_bytes,
-				     .is_lower_bound = is_bound || load->unsampled };
+	return (struct measurement){ .value = totals->rss_bytes,
+				     .is_lower_bound = is_lower_bound || totals->unsampled };
 }
 
 bool frame_is_partial(const struct frame *frame, bool is_whole)
@@ -77,16 +77,16 @@ struct label format_time_of_day(uint64_t unix_ns)
 	return label;
 }
 
-void draw_count_if_any(struct canvas *canvas, enum ink ink, const char *before, uint64_t count,
-		       const char *after)
+void draw_count_if_any(struct canvas *canvas, enum attribute attr, const char *before,
+		       uint64_t count, const char *after)
 {
 	if (count)
-		canvas_printf(canvas, ink, "%s%s%s", before, format_count(count).text, after);
+		canvas_printf(canvas, attr, "%s%s%s", before, format_count(count).text, after);
 }
 
-enum ink ending_ink(const struct ending *ending)
+enum attribute end_state_attr(const struct end_state *end_state)
 {
-	if (ending->exit_info.flags & EXIT_OOM)
-		return INK_ALARM;
-	return ending_is_failure(ending) ? INK_BAD : INK_DIM;
+	if (end_state->exit_info.flags & EXIT_OOM)
+		return ATTR_ALARM;
+	return end_state_is_failure(end_state) ? ATTR_BAD : ATTR_DIM;
 }

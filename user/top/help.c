@@ -1,4 +1,4 @@
-/* The page behind `?`: the loss and its remedies, the keys, and what the figures mean. */
+/* This file draws the help page: any loss and its remedies, the keys, and what the columns mean. */
 #include "top/draw.h"
 #include "view/loss.h"
 
@@ -38,17 +38,17 @@ void draw_help(struct screen *screen, struct canvas *canvas)
 {
 	CLEANUP(buffer_done) struct buffer sentences = { 0 };
 
-	describe_loss(&sentences, screen->reel->model);
+	describe_loss(&sentences, screen->history->model);
 	struct bytes rest = buffer_bytes(&sentences);
 
 	for (struct bytes sentence; bytes_split(&rest, '\n', &sentence);)
-		canvas_wrap(canvas, INK_WARNING, sentence, LOSS_LINES);
+		canvas_wrap(canvas, ATTR_WARNING, sentence, LOSS_LINES);
 	screen->help_scroll = MIN(
 		screen->help_scroll,
 		saturating_sub(ARRAY_SIZE(entries), saturating_sub(canvas->lines, canvas->line)));
 	for (size_t at = screen->help_scroll; at < ARRAY_SIZE(entries); at++) {
-		canvas_printf(canvas, INK_ACCENT, "%*s  ", TERM_COLUMNS, entries[at].term);
-		canvas_printf(canvas, INK_PLAIN, "%s", entries[at].meaning);
+		canvas_printf(canvas, ATTR_ACCENT, "%*s  ", TERM_COLUMNS, entries[at].term);
+		canvas_printf(canvas, ATTR_PLAIN, "%s", entries[at].meaning);
 		canvas_end_line(canvas);
 	}
 }

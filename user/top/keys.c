@@ -1,11 +1,14 @@
-/* What each key does. Where htop has a key for the same thing, it is that key. */
+/*
+ * This file says what each key does. Where htop has a key for the same thing, we use that key. A
+ * press_*() function that returns bool returns whether the key was one of its own.
+ */
 #include "base/utf8.h"
 #include "top/screen.h"
 
 #define F(number) (PRESS_F0 + (number))
 
 enum {
-	LEAP_FRAMES = 10,
+	JUMP_FRAMES = 10,
 	SHIFT_COLUMNS = 8
 };
 
@@ -49,14 +52,14 @@ static bool press_motion(struct screen *screen, uint32_t key)
 	}
 }
 
-static uint64_t busiest_frame(const struct reel *reel)
+static uint64_t busiest_frame(const struct frame_history *history)
 {
-	uint64_t busiest = reel->first;
+	uint64_t busiest = history->first;
 	uint64_t most = 0;
 
-	for (uint64_t number = reel->first; number < reel_end(reel); number++) {
-		const struct frame *frame = reel_frame(reel, number);
-		const uint64_t cpu = frame_percent(frame, frame->usage.value[USE_CPU_NS]);
+	for (uint64_t number = history->first; number < next_frame_number(history); number++) {
+		const struct frame *frame = frame_at(history, number);
+		const uint64_t cpu = frame_percent(frame, frame->usage.value[USAGE_CPU_NS]);
 
 		if (cpu > most && !frame->is_warming) {
 			most = cpu;
@@ -79,28 +82,28 @@ static bool press_time(struct screen *screen, uint32_t key)
 		break;
 	case '[':
 	case '{':
-		*frame = saturating_sub(*frame, key == '[' ? 1 : LEAP_FRAMES);
+		*frame = saturating_sub(*frame, key == '[' ? 1 : JUMP_FRAMES);
 		break;
 	case ']':
 	case '}':
-		*frame += key == ']' ? 1 : LEAP_FRAMES;
+		*frame += key == ']' ? 1 : JUMP_FRAMES;
 		break;
 	case 'g':
 		*frame = 0;
 		break;
 	case 'G':
-		*frame = reel_end(screen->reel) - 1;
+		*frame = next_frame_number(screen->history) - 1;
 		is_paused = false;
 		break;
 	case 'b':
-		*frame = busiest_frame(screen->reel);
+		*frame = busiest_frame(screen->history);
 		break;
 	default:
 		return false;
 	}
 	screen->is_paused = is_paused;
 	if (!is_paused && !screen->is_replay)
-		*frame = reel_end(screen->reel) - 1;
+		*frame = next_frame_number(screen->history) - 1;
 	return true;
 }
 
@@ -166,7 +169,9 @@ static int toggle_fold(struct query *query, const struct row *row)
 	return vector_push(&query->toggled, row->key);
 }
 
-/* Selects the first match at or after the selection, or after it only, and unfolds the way there.
+/*
+ * Selects the next match and unfolds its ancestors. The search starts at the selected row or, with
+ * `skips_selection`, just after it.
  */
 static int search(struct screen *screen, bool skips_selection)
 {
@@ -237,33 +242,36 @@ static void press_in_help(struct screen *screen, uint32_t key)
 		screen->mode = MODE_ROWS;
 }
 
-/* Brief children have no one identity, so following them follows the process above them. */
+/*
+ * Follows the row's process, or stops if it is followed already. A row of several processes cannot
+ * be followed, so the nearest process above it is followed instead.
+ */
 static void follow(struct screen *screen, const struct row *row)
 {
 	const struct row *all = screen->rows.all.items;
 
 	while (row && (row->kind == ROW_BRIEF || row->kind == ROW_CHAIN))
 		row = row->parent == NO_ROW ? NULL : &all[row->parent];
-	const bool is_new = row && row->kind != ROW_GROUP && row->actor->id.pid &&
-			    row->actor != screen->query.root;
+	const bool is_new = row && row->kind != ROW_GROUP && row->node->id.pid &&
+			    row->node != screen->query.root;
 
-	screen_follow(screen, is_new ? row->actor : NULL);
+	screen_follow(screen, is_new ? row->node : NULL);
 	if (is_new && screen->query.view == VIEW_EXITS)
 		show_view(screen, VIEW_TREE);
 }
 
-/* A group opens into the list of its members. */
+/* Lists the members of a group. For any other row, it opens or closes the detail pane. */
 static void open_row(struct screen *screen, const struct row *row)
 {
-	struct label room;
+	struct label storage;
 
 	if (!row || row->kind != ROW_GROUP) {
 		screen->shows_detail = !screen->shows_detail;
 		return;
 	}
 	const struct bytes name = screen->query.view == VIEW_CONTAINERS ?
-					  look_container(row->look) :
-					  row_name(&screen->rows, row, &room);
+					  labels_container(row->labels) :
+					  row_name(&screen->rows, row, &storage);
 
 	(void)snprintf(screen->query.filter, QUERY_BYTES, "%.*s",
 		       (int)MIN(name.length, (size_t)QUERY_BYTES), name.data ?: "");

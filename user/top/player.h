@@ -1,4 +1,4 @@
-/* Which frame is shown as time passes, and which frames are kept. */
+/* The player decides which frame is shown as time passes, and which frames are kept. */
 #pragma once
 
 #include "top/screen.h"
@@ -8,17 +8,17 @@ struct player {
 	uint64_t history_ns;
 	uint64_t history_bytes;
 	uint64_t shown_frame;
-	uint64_t shown_ns; /* since when */
+	uint64_t shown_ns; /* when `shown_frame` was first shown */
 };
 
-/* After each new frame: forgets the oldest ones if the history is over either limit. */
+/* Call this after each new frame. It drops the oldest if the history is over either limit. */
 void player_trim(struct player *player);
 
-/* Whether more frames would push out those near the one that a replay is showing. */
+/* Returns whether more frames would push out those near the one that a replay is showing. */
 bool player_is_full(const struct player *player);
 
 /*
- * Moves the screen on, unless it is paused: live, to the newest frame; in a replay, at the
- * recording's pace. Returns how long until it must be called again, or UINT64_MAX.
+ * Unless the screen is paused, moves it to the newest frame or, in a replay, forward at the
+ * recording's pace. Returns the time until it must be called again, or UINT64_MAX.
  */
 uint64_t player_advance(struct player *player, uint64_t now_ns);

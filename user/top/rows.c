@@ -12,24 +12,25 @@ enum {
 	EXIT_ROW_LIMIT = 10000
 };
 
-/* What one build knows about an actor. */
-struct slot {
-	const struct point *point; /* NULL if it is unborn, or outside the followed subtree */
+/* This is what one call of rows_build() knows about a node. */
+struct node_state {
+	const struct node_sample
+		*sample; /* NULL if it is unborn, or outside the followed subtree */
 	uint32_t row;
-	uint32_t ended_chain; /* how many have ended, counting from it up to a living ancestor */
+	uint32_t ended_chain; /* its place in a chain of ended ancestors; 0 if it is alive */
 	bool is_present;      /* alive, or active during the frame */
 	bool has_present_below;
-	bool stands_alone; /* it, or a descendant, is alive or kept */
+	bool has_live_branch; /* it or a descendant is alive or selected */
 };
 
 struct builder {
 	struct rows *rows;
 	const struct query *query;
-	struct slot *slots;
-	struct hash_set by_key; /* of row numbers plus one: rows move as their vector grows */
+	struct node_state *states;
+	struct hash_set by_key; /* holds row numbers plus one, because rows move in memory */
 };
 
-static void load_add(struct load *total, const struct load *more)
+static void totals_add(struct row_totals *total, const struct row_totals *more)
 {
 	usage_add(&total->usage, &more->usage);
 	total->time_ns = saturating_add(total->time_ns, more->time_ns);
@@ -39,62 +40,67 @@ static void load_add(struct load *total, const struct load *more)
 	total->is_incomplete |= more->is_incomplete;
 }
 
-static struct load load_of(const struct actor *actor, const struct point *point, uint64_t frame)
+static struct row_totals totals_of(const struct process_node *node,
+				   const struct node_sample *sample, uint64_t frame)
 {
-	return (struct load){
-		.usage = point->frame == frame ? actor_usage_at(actor, point) :
-						 (struct usage){ { 0 } },
-		.time_ns = point->total.value[USE_CPU_NS],
-		.rss_bytes = point->rss_bytes,
-		.living = point->is_alive,
-		.unsampled = point->is_alive && !point->has_rss,
-		.is_incomplete = point->is_incomplete && point->frame == frame,
+	return (struct row_totals){
+		.usage = sample->frame == frame ? node_usage_at(node, sample) :
+						  (struct usage){ { 0 } },
+		.time_ns = sample->total.value[USAGE_CPU_NS],
+		.rss_bytes = sample->rss_bytes,
+		.living = sample->is_alive,
+		.unsampled = sample->is_alive && !sample->has_rss,
+		.is_incomplete = sample->is_incomplete && sample->frame == frame,
 	};
 }
 
-static void survey(struct builder *builder)
+/*
+ * Fills in each node's state and the totals of the view. Parents come before their children, so the
+ * forward pass hands facts down and the backward pass hands them up.
+ */
+static void scan_nodes(struct builder *builder)
 {
 	const struct query *query = builder->query;
 	struct rows *rows = builder->rows;
-	struct actor *const *actors = rows->reel->actors.items;
+	struct process_node *const *nodes = rows->history->nodes.items;
 
-	for (size_t at = 0; at < rows->reel->actors.count; at++) {
-		const struct actor *actor = actors[at];
-		struct slot *slot = &builder->slots[at];
-		const struct slot *parent =
-			actor->parent ? &builder->slots[actor->parent->index] : NULL;
+	for (size_t at = 0; at < rows->history->nodes.count; at++) {
+		const struct process_node *node = nodes[at];
+		struct node_state *state = &builder->states[at];
+		const struct node_state *parent =
+			node->parent ? &builder->states[node->parent->index] : NULL;
 
-		slot->row = NO_ROW;
-		if (!query->root || actor == query->root || (parent && parent->point))
-			slot->point = actor_point_at(actor, query->frame);
-		if (!slot->point)
+		state->row = NO_ROW;
+		if (!query->root || node == query->root || (parent && parent->sample))
+			state->sample = node_sample_at(node, query->frame);
+		if (!state->sample)
 			continue;
-		const struct load load = load_of(actor, slot->point, query->frame);
+		const struct row_totals totals = totals_of(node, state->sample, query->frame);
 
-		load_add(&rows->total, &load);
-		if (!load.living) {
-			rows->ended_cpu_ns =
-				saturating_add(rows->ended_cpu_ns, load.usage.value[USE_CPU_NS]);
-			slot->ended_chain = 1 + (parent ? parent->ended_chain : 0);
+		totals_add(&rows->total, &totals);
+		if (!totals.living) {
+			rows->ended_cpu_ns = saturating_add(rows->ended_cpu_ns,
+							    totals.usage.value[USAGE_CPU_NS]);
+			state->ended_chain = 1 + (parent ? parent->ended_chain : 0);
 		}
-		usage_add(&rows->account, &slot->point->total);
-		usage_add(&rows->account, &actor->dropped);
-		slot->stands_alone = slot->point->is_alive || actor == query->kept;
-		slot->is_present = slot->point->is_alive || slot->point->frame == query->frame;
+		usage_add(&rows->cumulative, &state->sample->total);
+		usage_add(&rows->cumulative, &node->dropped);
+		state->has_live_branch = state->sample->is_alive || node == query->kept;
+		state->is_present = state->sample->is_alive || state->sample->frame == query->frame;
 	}
-	for (size_t at = rows->reel->actors.count; at-- > 0;) {
-		const struct slot *slot = &builder->slots[at];
-		struct slot *parent =
-			actors[at]->parent ? &builder->slots[actors[at]->parent->index] : NULL;
+	for (size_t at = rows->history->nodes.count; at-- > 0;) {
+		const struct node_state *state = &builder->states[at];
+		struct node_state *parent =
+			nodes[at]->parent ? &builder->states[nodes[at]->parent->index] : NULL;
 
 		if (!parent)
 			continue;
-		parent->stands_alone |= slot->stands_alone;
-		parent->has_present_below |= slot->is_present || slot->has_present_below;
+		parent->has_live_branch |= state->has_live_branch;
+		parent->has_present_below |= state->is_present || state->has_present_below;
 	}
 }
 
-/* Keys are hashes already, keyed anew in each run, and 64 bits tell a frame's rows apart. */
+/* A row's key is already a 64-bit hash with a random seed, so equal hashes mean the same row. */
 static bool any_item(const void *item, const void *key)
 {
 	(void)item;
@@ -102,141 +108,155 @@ static bool any_item(const void *item, const void *key)
 	return true;
 }
 
+/* Returns the number of the shared row with that key, or NO_ROW. */
 static uint32_t find_row(const struct builder *builder, uint64_t key)
 {
 	return (uint32_t)((uintptr_t)hash_set_find(&builder->by_key, key, any_item, NULL) - 1);
 }
 
-static int add_row(struct builder *builder, struct actor *actor, enum row_kind kind, uint64_t key,
-		   uint32_t parent)
+/* Gives the node a row. Any kind but ROW_PROCESS is shared by all nodes with the same key. */
+static int add_row(struct builder *builder, struct process_node *node, enum row_kind kind,
+		   uint64_t key, uint32_t parent)
 {
 	struct rows *rows = builder->rows;
-	struct slot *slot = &builder->slots[actor->index];
+	struct node_state *state = &builder->states[node->index];
 
-	slot->row = kind == ROW_PROCESS ? NO_ROW : find_row(builder, key);
-	if (slot->row != NO_ROW)
+	state->row = kind == ROW_PROCESS ? NO_ROW : find_row(builder, key);
+	if (state->row != NO_ROW)
 		return 0;
-	slot->row = (uint32_t)rows->all.count;
+	state->row = (uint32_t)rows->all.count;
 	if (vector_push(&rows->all, (struct row){ .key = key,
 						  .kind = kind,
 						  .parent = parent,
-						  .actor = actor,
-						  .look = slot->point->look }) < 0)
+						  .node = node,
+						  .labels = state->sample->labels }) < 0)
 		return -ENOMEM;
 	return kind == ROW_PROCESS ? 0 :
 				     hash_set_add(&builder->by_key, key, (void *)rows->all.count);
 }
 
-static uint32_t parent_row(const struct builder *builder, const struct actor *actor)
+static uint32_t parent_row(const struct builder *builder, const struct process_node *node)
 {
-	return actor->parent ? builder->slots[actor->parent->index].row : NO_ROW;
+	return node->parent ? builder->states[node->parent->index].row : NO_ROW;
 }
 
-/* The key of the row that the actor would share with others. */
-static uint64_t shared_key(const struct builder *builder, const struct actor *actor)
+/* Returns the key of the row that the node would share with others. */
+static uint64_t shared_key(const struct builder *builder, const struct process_node *node)
 {
-	const struct look *look = builder->slots[actor->index].point->look;
-	const struct text *container = look->place.container_id;
-	const uint32_t parent = parent_row(builder, actor);
+	const struct node_labels *labels = builder->states[node->index].sample->labels;
+	const struct text *container = labels->cgroup.container_id;
+	const uint32_t parent = parent_row(builder, node);
 
 	if (builder->rows->view == VIEW_USERS)
-		return hash_pair(look->uid, actor->is_lost);
+		return hash_pair(labels->uid, node->is_lost);
 	if (builder->rows->view == VIEW_CONTAINERS)
 		return hash_bytes(text_bytes(container));
 	if (builder->rows->view == VIEW_PROGRAMS)
-		return hash_pair(hash_bytes(image_name(&look->image)), actor->is_lost);
-	return hash_pair(hash_bytes(look_name(look)),
+		return hash_pair(hash_bytes(image_name(&labels->image)), node->is_lost);
+	return hash_pair(hash_bytes(labels_name(labels)),
 			 builder->rows->view == VIEW_TREE && parent != NO_ROW ?
 				 builder->rows->all.items[parent].key :
-				 actor->is_lost);
+				 node->is_lost);
 }
 
-/* The actor joins its parent's row if that is a chain's already, and otherwise begins one. */
-static int add_to_chain_row(struct builder *builder, struct actor *actor, uint32_t parent)
+/* The node joins its parent's row if that is a ROW_CHAIN, and otherwise begins one. */
+static int add_to_chain_row(struct builder *builder, struct process_node *node, uint32_t parent)
 {
 	const struct row *above = &builder->rows->all.items[parent];
 	const uint64_t key =
 		above->kind == ROW_CHAIN ? above->key : hash_pair(above->key, ROW_CHAIN);
 
-	return add_row(builder, actor, ROW_CHAIN, key, parent);
+	return add_row(builder, node, ROW_CHAIN, key, parent);
 }
 
-static int place_actor(struct builder *builder, struct actor *actor)
+/*
+ * Chooses the node's row, if it gets one. A living or selected process has its own. In the tree, so
+ * does a dead one that connects other rows to their ancestors, unless it and all below it ended in
+ * this frame.
+ */
+static int choose_row(struct builder *builder, struct process_node *node)
 {
-	const struct slot *slot = &builder->slots[actor->index];
+	const struct node_state *state = &builder->states[node->index];
 	const enum view view = builder->rows->view;
 	const bool is_tree = view == VIEW_TREE;
-	const uint32_t parent = is_tree ? parent_row(builder, actor) : NO_ROW;
+	const uint32_t parent = is_tree ? parent_row(builder, node) : NO_ROW;
 	const bool is_grouped = !is_tree && view != VIEW_LIST;
 
-	if (!slot->point || (is_grouped && !slot->is_present))
+	if (!state->sample || (is_grouped && !state->is_present))
 		return 0;
 	if (is_grouped)
-		return add_row(builder, actor, ROW_GROUP, shared_key(builder, actor), NO_ROW);
-	const bool is_link = is_tree && (slot->stands_alone || slot->has_present_below);
-	const bool is_own = slot->point->is_alive || actor == builder->query->kept ||
-			    (is_link && (slot->stands_alone || !slot->is_present));
+		return add_row(builder, node, ROW_GROUP, shared_key(builder, node), NO_ROW);
+	const bool is_connector = is_tree && (state->has_live_branch || state->has_present_below);
+	const bool has_own_row = state->sample->is_alive || node == builder->query->kept ||
+				 (is_connector && (state->has_live_branch || !state->is_present));
 
-	if (is_own && actor != builder->query->kept && slot->ended_chain > SHOWN_ENDED_ANCESTORS)
-		return add_to_chain_row(builder, actor, parent);
-	if (is_own && actor->id.pid)
-		return add_row(builder, actor, ROW_PROCESS,
-			       hash_pair(actor->id.start_ns, actor->id.pid), parent);
-	if (slot->is_present || is_link)
-		return add_row(builder, actor, ROW_BRIEF, shared_key(builder, actor), parent);
+	if (has_own_row && node != builder->query->kept &&
+	    state->ended_chain > SHOWN_ENDED_ANCESTORS)
+		return add_to_chain_row(builder, node, parent);
+	if (has_own_row && node->id.pid)
+		return add_row(builder, node, ROW_PROCESS,
+			       hash_pair(node->id.start_ns, node->id.pid), parent);
+	if (state->is_present || is_connector)
+		return add_row(builder, node, ROW_BRIEF, shared_key(builder, node), parent);
 	return 0;
 }
 
-static void add_to_spark(uint32_t *cell, uint64_t more)
+static void add_to_trend(uint32_t *cell, uint64_t more)
 {
 	*cell = (uint32_t)MIN(saturating_add(*cell, more), (uint64_t)UINT32_MAX);
 }
 
-static void add_history(const struct builder *builder, struct row *row, const struct actor *actor)
+/* Adds the node's CPU in the latest frames to the row's trend. */
+static void add_trend(const struct builder *builder, struct row *row,
+		      const struct process_node *node)
 {
-	const struct reel *reel = builder->rows->reel;
-	const struct point *points = actor->points.items;
+	const struct frame_history *history = builder->rows->history;
+	const struct node_sample *samples = node->samples.items;
 
-	for (size_t at = (size_t)(builder->slots[actor->index].point - points) + 1; at-- > 0;) {
-		const uint64_t age = builder->query->frame - points[at].frame;
+	for (size_t at = (size_t)(builder->states[node->index].sample - samples) + 1; at-- > 0;) {
+		const uint64_t age = builder->query->frame - samples[at].frame;
 
-		if (age >= SPARK_FRAMES || points[at].frame < reel->first)
+		if (age >= TREND_FRAMES || samples[at].frame < history->first)
 			break;
-		const struct frame *frame = reel_frame(reel, points[at].frame);
-		const uint64_t cpu_ns = actor_usage_at(actor, &points[at]).value[USE_CPU_NS];
+		const struct frame *frame = frame_at(history, samples[at].frame);
+		const uint64_t cpu_ns = node_usage_at(node, &samples[at]).value[USAGE_CPU_NS];
 
-		add_to_spark(&row->spark[age],
+		add_to_trend(&row->trend[age],
 			     frame->is_warming ? 0 : frame_percent(frame, cpu_ns));
 	}
 }
 
-/* Those that died earlier have no row, but are part of the past of the one that they would join. */
-static void charge_actor(struct builder *builder, const struct actor *actor)
+/*
+ * Adds the node's usage to its row. A node that ended in an earlier frame has none, so it adds to
+ * the trend and the time of the row that it would share, or else of its parent's.
+ */
+static void add_to_row(struct builder *builder, const struct process_node *node)
 {
-	struct slot *slot = &builder->slots[actor->index];
+	struct node_state *state = &builder->states[node->index];
 	const bool is_tree = builder->rows->view == VIEW_TREE;
-	const bool has_row = slot->row != NO_ROW;
+	const bool has_row = state->row != NO_ROW;
 
-	if (!slot->point)
+	if (!state->sample)
 		return;
-	if (!has_row && builder->query->frame - slot->point->frame < SPARK_FRAMES)
-		slot->row = find_row(builder, shared_key(builder, actor));
-	if (slot->row == NO_ROW && is_tree)
-		slot->row = parent_row(builder, actor);
-	if (slot->row == NO_ROW)
+	if (!has_row && builder->query->frame - state->sample->frame < TREND_FRAMES)
+		state->row = find_row(builder, shared_key(builder, node));
+	if (state->row == NO_ROW && is_tree)
+		state->row = parent_row(builder, node);
+	if (state->row == NO_ROW)
 		return;
-	struct row *row = &builder->rows->all.items[slot->row];
-	struct load load = load_of(actor, slot->point, builder->query->frame);
+	struct row *row = &builder->rows->all.items[state->row];
+	struct row_totals totals = totals_of(node, state->sample, builder->query->frame);
 
 	if (has_row)
-		load_add(&row->own, &load);
+		totals_add(&row->own, &totals);
 	if (is_tree)
-		load.time_ns = saturating_add(load.time_ns, actor->dropped.value[USE_CPU_NS]);
-	load_add(&row->tree, &load);
-	add_history(builder, row, actor);
+		totals.time_ns = saturating_add(totals.time_ns, node->dropped.value[USAGE_CPU_NS]);
+	totals_add(&row->tree, &totals);
+	add_trend(builder, row, node);
 }
 
-static void roll_up(struct rows *rows)
+/* Adds each row's subtree totals and trend to its parent's. */
+static void sum_subtrees(struct rows *rows)
 {
 	for (size_t at = rows->all.count; at-- > 0;) {
 		const struct row *row = &rows->all.items[at];
@@ -245,27 +265,28 @@ static void roll_up(struct rows *rows)
 			continue;
 		struct row *parent = &rows->all.items[row->parent];
 
-		load_add(&parent->tree, &row->tree);
-		for (size_t age = 0; age < SPARK_FRAMES; age++)
-			add_to_spark(&parent->spark[age], row->spark[age]);
+		totals_add(&parent->tree, &row->tree);
+		for (size_t age = 0; age < TREND_FRAMES; age++)
+			add_to_trend(&parent->trend[age], row->trend[age]);
 	}
 }
 
 static int add_exits(struct builder *builder, const struct frame *frame)
 {
 	for (size_t at = frame->exits.count; at-- > 0;) {
-		const struct exit *exit = &frame->exits.items[at];
-		const uint64_t age_ns = saturating_sub(frame->to_ns, exit->ending.exit_info.end_ns);
+		const struct listed_exit *exit = &frame->exits.items[at];
+		const uint64_t age_ns =
+			saturating_sub(frame->to_ns, exit->end_state.exit_info.end_ns);
 
-		if (!builder->slots[exit->actor->index].point ||
-		    (builder->query->wants_failures && !ending_is_failure(&exit->ending)))
+		if (!builder->states[exit->node->index].sample ||
+		    (builder->query->wants_failures && !end_state_is_failure(&exit->end_state)))
 			continue;
 		const struct row row = {
 			.key = hash_pair(exit->id.start_ns, exit->id.pid),
 			.kind = ROW_EXIT,
 			.parent = NO_ROW,
-			.actor = builder->rows->reel->actors.items[exit->actor->index],
-			.look = exit->look,
+			.node = builder->rows->history->nodes.items[exit->node->index],
+			.labels = exit->labels,
 			.exit = exit,
 			.exit_unix_ns = saturating_sub(frame->unix_ns, age_ns),
 		};
@@ -276,41 +297,41 @@ static int add_exits(struct builder *builder, const struct frame *frame)
 	return 0;
 }
 
-static int fill(struct builder *builder)
+static int add_rows(struct builder *builder)
 {
-	const struct reel *reel = builder->rows->reel;
+	const struct frame_history *history = builder->rows->history;
 
-	survey(builder);
+	scan_nodes(builder);
 	if (builder->rows->view == VIEW_EXITS) {
 		const uint64_t first =
-			builder->query->wants_one_frame ? builder->query->frame : reel->first;
+			builder->query->wants_one_frame ? builder->query->frame : history->first;
 
 		for (uint64_t end = builder->query->frame + 1;
 		     end > first && builder->rows->all.count < EXIT_ROW_LIMIT; end--)
-			if (add_exits(builder, reel_frame(reel, end - 1)) < 0)
+			if (add_exits(builder, frame_at(history, end - 1)) < 0)
 				return -ENOMEM;
 		return 0;
 	}
-	VECTOR_FOR_EACH(actor, &reel->actors)
-		if (place_actor(builder, *actor) < 0)
+	VECTOR_FOR_EACH(node, &history->nodes)
+		if (choose_row(builder, *node) < 0)
 			return -ENOMEM;
-	VECTOR_FOR_EACH(actor, &reel->actors)
-		charge_actor(builder, *actor);
-	roll_up(builder->rows);
+	VECTOR_FOR_EACH(node, &history->nodes)
+		add_to_row(builder, *node);
+	sum_subtrees(builder->rows);
 	return 0;
 }
 
-int rows_build(struct rows *rows, const struct reel *reel, const struct query *query)
+int rows_build(struct rows *rows, const struct frame_history *history, const struct query *query)
 {
-	CLEANUP_FREE struct slot *slots = calloc(reel->actors.count + 1, sizeof(*slots));
-	struct builder builder = { rows, query, slots };
+	CLEANUP_FREE struct node_state *states = calloc(history->nodes.count + 1, sizeof(*states));
+	struct builder builder = { rows, query, states };
 
 	/* The vectors keep their memory for the new rows. */
 	rows->all.count = rows->ordered.count = rows->shown.count = 0;
-	*rows = (struct rows){ reel,	      reel_frame(reel, query->frame),
+	*rows = (struct rows){ history,	      frame_at(history, query->frame),
 			       query->view,   rows->all,
 			       rows->ordered, rows->shown };
-	const int result = slots ? fill(&builder) : -ENOMEM;
+	const int result = states ? add_rows(&builder) : -ENOMEM;
 
 	hash_set_done(&builder.by_key);
 	return result < 0 ? result : rows_arrange(rows, query);
@@ -323,23 +344,23 @@ void rows_done(struct rows *rows)
 	vector_done(&rows->shown);
 }
 
-struct bytes row_name(const struct rows *rows, const struct row *row, struct label *room)
+struct bytes row_name(const struct rows *rows, const struct row *row, struct label *storage)
 {
 	if (row->kind == ROW_CHAIN)
 		return bytes_of("(more ended ancestors)");
 	if (row->kind != ROW_GROUP)
-		return look_name(row->look);
+		return labels_name(row->labels);
 	if (rows->view == VIEW_CONTAINERS)
-		return look_container(row->look).data ? look_container(row->look) :
-							bytes_of("(no container)");
-	if (rows->view != VIEW_USERS || row->actor->is_lost)
-		return image_name(&row->look->image);
-	*room = describe_user(rows->reel->model, row->look->uid);
-	return bytes_of(room->text);
+		return labels_container(row->labels).data ? labels_container(row->labels) :
+							    bytes_of("(no container)");
+	if (rows->view != VIEW_USERS || row->node->is_lost)
+		return image_name(&row->labels->image);
+	*storage = describe_user(rows->history->model, row->labels->uid);
+	return bytes_of(storage->text);
 }
 
 uint64_t row_births(const struct row *row)
 {
-	return row->tree.usage.value[USE_BIRTHS] -
-	       (row->kind == ROW_PROCESS ? row->own.usage.value[USE_BIRTHS] : 0);
+	return row->tree.usage.value[USAGE_BIRTHS] -
+	       (row->kind == ROW_PROCESS ? row->own.usage.value[USAGE_BIRTHS] : 0);
 }

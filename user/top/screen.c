@@ -4,30 +4,30 @@ enum {
 	FEWEST_ROWS = 3
 };
 
-/* A held actor stays in the reel however long ago it ended. */
-static void hold(struct actor **place, struct actor *actor)
+/* Stores the node in `*place` with a reference, which keeps it however long ago it ended. */
+static void set_reference(struct process_node **place, struct process_node *node)
 {
 	if (*place) {
-		(*place)->holders--;
-		(*place)->screen_holds--;
+		(*place)->references--;
+		(*place)->screen_references--;
 	}
-	if (actor) {
-		actor->holders++;
-		actor->screen_holds++;
+	if (node) {
+		node->references++;
+		node->screen_references++;
 	}
-	*place = actor;
+	*place = node;
 }
 
-void screen_follow(struct screen *screen, struct actor *root)
+void screen_follow(struct screen *screen, struct process_node *root)
 {
-	hold(&screen->query.root, root);
+	set_reference(&screen->query.root, root);
 }
 
 void screen_select(struct screen *screen, const struct row *row)
 {
 	screen->selected_key = row ? row->key : 0;
 	screen->is_chosen = row;
-	hold(&screen->query.kept, row && row->kind == ROW_PROCESS ? row->actor : NULL);
+	set_reference(&screen->query.kept, row && row->kind == ROW_PROCESS ? row->node : NULL);
 }
 
 void screen_done(struct screen *screen)
@@ -48,7 +48,10 @@ static void find_selection(struct screen *screen)
 {
 	const struct rows *rows = &screen->rows;
 
-	/* Outside the tree the first row changes often, and the screen must not chase it. */
+	/*
+	 * Until the user selects a row, only the tree has a selection. In the other views the first
+	 * row changes often, and the screen must not scroll after it.
+	 */
 	if (!screen->is_chosen)
 		screen->cursor = screen->scroll = 0;
 	if (!screen->is_chosen && rows->shown.count && rows->view == VIEW_TREE) {
@@ -66,26 +69,28 @@ static void find_selection(struct screen *screen)
 
 int screen_refresh(struct screen *screen)
 {
-	const struct reel *reel = screen->reel;
+	const struct frame_history *history = screen->history;
 	struct query *query = &screen->query;
 
-	query->frame = MIN(MAX(query->frame, reel->first), reel_end(reel) - 1);
+	query->frame = MIN(MAX(query->frame, history->first), next_frame_number(history) - 1);
 	if (!screen->is_chosen)
 		screen_select(screen, NULL);
-	const int result = rows_build(&screen->rows, reel, query);
+	const int result = rows_build(&screen->rows, history, query);
 
 	if (result == 0 && !screen->is_batch)
 		find_selection(screen);
 	return result;
 }
 
-/* Summing the survivors of a root that has ended would describe a different thing. */
+/*
+ * The screen then shows final totals, since a sum of the survivors is not what the user followed.
+ */
 bool screen_root_is_absent(const struct screen *screen)
 {
-	const struct actor *root = screen->query.root;
-	const struct point *point = root ? actor_point_at(root, screen->query.frame) : NULL;
+	const struct process_node *root = screen->query.root;
+	const struct node_sample *sample = root ? node_sample_at(root, screen->query.frame) : NULL;
 
-	return root && !(point && point->is_alive);
+	return root && !(sample && sample->is_alive);
 }
 
 static void draw_body(struct screen *screen, struct canvas *canvas, size_t end_line)
@@ -99,7 +104,7 @@ static void draw_body(struct screen *screen, struct canvas *canvas, size_t end_l
 	if (screen->mode == MODE_HELP) {
 		draw_help(screen, canvas);
 	} else if (screen_root_is_absent(screen) && screen->query.view != VIEW_EXITS) {
-		draw_account(screen, canvas);
+		draw_final_totals(screen, canvas);
 	} else {
 		draw_table(screen, canvas, saturating_sub(lines, pane_lines + 1));
 		if (pane_lines) {
@@ -119,7 +124,7 @@ int screen_draw(struct screen *screen, struct canvas *canvas)
 					.root = screen->query.root };
 
 	if (result == 0)
-		result = rows_build(&screen->programs, screen->reel, &programs);
+		result = rows_build(&screen->programs, screen->history, &programs);
 	if (result < 0)
 		return result;
 	canvas_clear(canvas);
@@ -138,13 +143,13 @@ int screen_draw(struct screen *screen, struct canvas *canvas)
 	return canvas->text.failed ? -ENOMEM : 0;
 }
 
-int screen_add_account(struct screen *screen, struct canvas *canvas, struct actor *root)
+int screen_add_final_totals(struct screen *screen, struct canvas *canvas, struct process_node *root)
 {
 	screen_follow(screen, root);
 	const int result = screen_refresh(screen);
 
 	if (result == 0)
-		draw_account(screen, canvas);
+		draw_final_totals(screen, canvas);
 	screen_follow(screen, NULL);
 	return canvas->text.failed ? -ENOMEM : result;
 }

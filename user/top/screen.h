@@ -1,10 +1,13 @@
-/* What the user sees and has chosen. Keys go in and a canvas comes out; there is no I/O. */
+/*
+ * The screen holds what the user sees and has chosen. It takes keys and draws on a canvas, and does
+ * no I/O itself.
+ */
 #pragma once
 
 #include "top/canvas.h"
 #include "top/rows.h"
 
-/* Below these, a key is a byte that was typed. */
+/* A key is one of these, or else the byte that was typed. */
 enum key {
 	PRESS_ESCAPE = 27,
 	PRESS_UP = 256,
@@ -29,10 +32,10 @@ enum mode {
 };
 
 struct screen {
-	struct reel *reel;
+	struct frame_history *history;
 	struct query query;
 	struct rows rows;
-	struct rows programs; /* for the top contributors */
+	struct rows programs; /* for the header's line of busiest programs */
 	enum mode mode;
 	bool is_replay;
 	bool is_batch;
@@ -44,7 +47,7 @@ struct screen {
 	bool search_failed;
 	char search[QUERY_BYTES];
 	uint64_t selected_key; /* 0 for none */
-	bool is_chosen;	       /* by the user, and not just the tree's first row */
+	bool is_chosen;	       /* the user selected it; otherwise it is the tree's first row */
 	bool has_selection;    /* whether that row is in this frame */
 	size_t cursor;	       /* in rows.shown: where the selection is, or last was */
 	size_t scroll;
@@ -55,20 +58,21 @@ struct screen {
 
 void screen_done(struct screen *screen);
 
-/* Each needs a frame in the reel, and returns 0 or -ENOMEM. */
+/* Each of these needs a frame in the history, and returns 0 or -ENOMEM. */
 int screen_press(struct screen *screen, uint32_t key);
 int screen_draw(struct screen *screen, struct canvas *canvas);
 
-/* For batch output: after a frame, the final account of a subtree that has ended. */
-int screen_add_account(struct screen *screen, struct canvas *canvas, struct actor *root);
+/* For batch output, this appends the final totals of a subtree that has ended. */
+int screen_add_final_totals(struct screen *screen, struct canvas *canvas,
+			    struct process_node *root);
 
-/* Brings the rows up to date with the reel and the query, and finds the selection in them. */
+/* Rebuilds the rows from the history and the query, and finds the selection in them. */
 int screen_refresh(struct screen *screen);
 
-/* NULL if the selected row is not in this frame. */
+/* Returns NULL if the selected row is not in this frame. */
 const struct row *screen_selected(const struct screen *screen);
 
 void screen_select(struct screen *screen, const struct row *row);
 
-/* NULL follows nothing. */
-void screen_follow(struct screen *screen, struct actor *root);
+/* Limits the screen to that node's subtree. NULL removes the limit. */
+void screen_follow(struct screen *screen, struct process_node *root);

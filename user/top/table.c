@@ -1,4 +1,4 @@
-/* The rows, under headings that depend on the view and the width. */
+/* This file draws the table of rows. Its columns depend on the view and the terminal's width. */
 #include "encode/table.h"
 
 #include "base/printable.h"
@@ -36,10 +36,10 @@ enum {
 	IN_RATES = IN_PROCESSES | IN_GROUPS,
 	IN_EXITS = 1 << VIEW_EXITS,
 	WIDE_COLUMNS = 120,
-	SPARK_NEEDS_COLUMNS = 76,
-	NARROW_SPARK_FRAMES = 6,
-	NAME_COLUMNS = 12, /* that the tree's lines leave free */
-	GUIDE_LIMIT = 60,
+	TREND_NEEDS_COLUMNS = 76,
+	NARROW_TREND_FRAMES = 6,
+	NAME_COLUMNS = 12, /* the least that the tree's lines leave for the name */
+	TREE_LEVEL_LIMIT = 60,
 	QUIET_MILLIPERCENT = 50, /* what prints as 0.0 */
 	BUSY_MILLIPERCENT = 50000,
 	ONE_CORE_MILLIPERCENT = 100000,
@@ -48,24 +48,26 @@ enum {
 static const struct field_info {
 	const char *heading;
 	uint32_t views;
-	uint8_t width;	       /* the least; numbers widen it */
-	uint8_t needs_columns; /* of the terminal */
+	uint8_t width;	       /* the least; a longer number widens the column */
+	uint8_t needs_columns; /* a narrower terminal leaves the column out */
 	enum sort sort;	       /* the order that highlights this heading, or SORT_COUNT for none */
 	bool is_text;
-	enum use shows; /* for a column that is simply the rate of one field of the subtree's usage
-			 */
+	enum usage_field
+		shows; /* for a column that is simply the rate of one field of the subtree's usage
+			*/
 } fields[FIELD_COUNT] = {
 	[FIELD_ENDED_AT] = { "ENDED", IN_EXITS, 8, 0, SORT_COUNT },
 	[FIELD_PID] = { "PID", IN_PROCESSES | IN_EXITS, 5, 0, SORT_PID },
 	[FIELD_USER] = { "USER", IN_PROCESSES | IN_EXITS, 8, 100, SORT_COUNT, true },
 	[FIELD_ALIVE] = { "ALIVE", IN_GROUPS, 5, 0, SORT_COUNT },
 	[FIELD_CPU] = { "CPU%", IN_RATES, 5, 0, SORT_CPU },
-	[FIELD_TREE] = { "TREE%", IN_TREE, 6, 0, SORT_TREE, .shows = USE_CPU_NS },
-	[FIELD_WAIT] = { "WAIT%", IN_RATES, 5, 64, SORT_WAIT, .shows = USE_RUNQUEUE_NS },
+	[FIELD_TREE] = { "TREE%", IN_TREE, 6, 0, SORT_TREE, .shows = USAGE_CPU_NS },
+	[FIELD_WAIT] = { "WAIT%", IN_RATES, 5, 64, SORT_WAIT, .shows = USAGE_RUNQUEUE_NS },
 	[FIELD_RSS] = { "RSS", IN_RATES, 5, 46, SORT_RSS },
 	[FIELD_IO] = { "IO/s", IN_RATES, 5, 70, SORT_IO },
-	[FIELD_READ] = { "READ/s", IN_RATES, 6, WIDE_COLUMNS, SORT_IO, .shows = USE_READ_BYTES },
-	[FIELD_WRITE] = { "WRITE/s", IN_RATES, 7, WIDE_COLUMNS, SORT_IO, .shows = USE_WRITE_BYTES },
+	[FIELD_READ] = { "READ/s", IN_RATES, 6, WIDE_COLUMNS, SORT_IO, .shows = USAGE_READ_BYTES },
+	[FIELD_WRITE] = { "WRITE/s", IN_RATES, 7, WIDE_COLUMNS, SORT_IO,
+			  .shows = USAGE_WRITE_BYTES },
 	[FIELD_BIRTHS] = { "NEW/s", IN_RATES, 5, 56, SORT_BIRTHS },
 	[FIELD_FAILURES] = { "FAILED", IN_GROUPS, 6, 76, SORT_COUNT },
 	[FIELD_TIME] = { "TIME", IN_PROCESSES, 6, 100, SORT_TIME },
@@ -78,28 +80,28 @@ static const struct field_info {
 
 struct cell {
 	struct label label;
-	enum ink ink;
+	enum attribute attr;
 };
 
 struct layout {
 	const struct screen *screen;
-	size_t widths[FIELD_COUNT]; /* 0 leaves it out */
-	size_t spark_frames;
-	size_t guide_levels;
-	bool has_thin_guides;
+	size_t widths[FIELD_COUNT]; /* 0 leaves the column out */
+	size_t trend_frames;
+	size_t tree_levels;
+	bool has_narrow_tree;
 };
 
 static struct cell percent_cell(struct measurement measurement)
 {
 	return (struct cell){ format_measurement(measurement, UNIT_MILLIPERCENT),
-			      measurement.value < QUIET_MILLIPERCENT ? INK_DIM :
-			      measurement.value < BUSY_MILLIPERCENT  ? INK_PLAIN :
-								       INK_BOLD };
+			      measurement.value < QUIET_MILLIPERCENT ? ATTR_DIM :
+			      measurement.value < BUSY_MILLIPERCENT  ? ATTR_PLAIN :
+								       ATTR_BOLD };
 }
 
 static struct cell measurement_cell(struct label label, struct measurement measurement)
 {
-	return (struct cell){ label, measurement.value ? INK_PLAIN : INK_DIM };
+	return (struct cell){ label, measurement.value ? ATTR_PLAIN : ATTR_DIM };
 }
 
 static struct cell size_cell(struct measurement measurement)
@@ -107,17 +109,20 @@ static struct cell size_cell(struct measurement measurement)
 	return measurement_cell(format_brief_size(measurement), measurement);
 }
 
-static struct cell count_cell(uint64_t count, enum ink ink)
+static struct cell count_cell(uint64_t count, enum attribute attr)
 {
-	return (struct cell){ format_count(count), count ? ink : INK_DIM };
+	return (struct cell){ format_count(count), count ? attr : ATTR_DIM };
 }
 
-/* Lost processes keep their cgroup, and in the list they belong to no other row. */
+/*
+ * Returns whether the row's sums are only lower bounds. The cgroup of a lost process is known, so a
+ * container's row is complete. In the list, a process's row never includes others.
+ */
 static bool row_is_partial(const struct screen *screen, const struct row *row)
 {
 	const enum view view = screen->rows.view;
 	const bool is_whole =
-		row->actor->is_lost || (view == VIEW_CONTAINERS && !screen->query.root);
+		row->node->is_lost || (view == VIEW_CONTAINERS && !screen->query.root);
 
 	if (view == VIEW_LIST && row->kind == ROW_PROCESS)
 		return row->tree.is_incomplete;
@@ -128,35 +133,37 @@ static struct cell rate_cell(const struct screen *screen, const struct row *row,
 {
 	const struct rows *rows = &screen->rows;
 	const uint64_t *tree = row->tree.usage.value;
-	const enum use shows = fields[field].shows;
-	const bool is_bound = row_is_partial(screen, row);
+	const enum usage_field shows = fields[field].shows;
+	const bool is_lower_bound = row_is_partial(screen, row);
 	struct measurement measurement;
 
 	switch (field) {
 	case FIELD_CPU:
 		return percent_cell(rate_measurement(
-			rows, USE_CPU_NS, row->own.usage.value[USE_CPU_NS],
-			row->kind == ROW_PROCESS ? row->own.is_incomplete : is_bound));
+			rows, USAGE_CPU_NS, row->own.usage.value[USAGE_CPU_NS],
+			row->kind == ROW_PROCESS ? row->own.is_incomplete : is_lower_bound));
 	case FIELD_TREE:
 	case FIELD_WAIT:
-		return percent_cell(rate_measurement(rows, shows, tree[shows], is_bound));
+		return percent_cell(rate_measurement(rows, shows, tree[shows], is_lower_bound));
 	case FIELD_RSS:
 		return size_cell(
-			rss_measurement(&row->tree, rows->frame->is_incomplete && is_bound));
+			rss_measurement(&row->tree, rows->frame->is_incomplete && is_lower_bound));
 	case FIELD_IO:
 		return size_cell(rate_measurement(
-			rows, USE_READ_BYTES,
-			saturating_add(tree[USE_READ_BYTES], tree[USE_WRITE_BYTES]), is_bound));
+			rows, USAGE_READ_BYTES,
+			saturating_add(tree[USAGE_READ_BYTES], tree[USAGE_WRITE_BYTES]),
+			is_lower_bound));
 	case FIELD_READ:
 	case FIELD_WRITE:
-		return size_cell(rate_measurement(rows, shows, tree[shows], is_bound));
+		return size_cell(rate_measurement(rows, shows, tree[shows], is_lower_bound));
 	case FIELD_BIRTHS:
-		measurement = rate_measurement(rows, USE_BIRTHS, row_births(row), is_bound);
+		measurement = rate_measurement(rows, USAGE_BIRTHS, row_births(row), is_lower_bound);
 		return measurement_cell(format_births(measurement), measurement);
 	case FIELD_ALIVE:
-		return count_cell(row->tree.living, INK_PLAIN);
+		return count_cell(row->tree.living, ATTR_PLAIN);
 	case FIELD_FAILURES:
-		return count_cell(saturating_add(tree[USE_FAILURES], tree[USE_OOM_KILLS]), INK_BAD);
+		return count_cell(saturating_add(tree[USAGE_FAILURES], tree[USAGE_OOM_KILLS]),
+				  ATTR_BAD);
 	default:
 		measurement = measurement_of(row->tree.time_ns);
 		measurement.is_lower_bound = rows->view == VIEW_TREE && rows->frame->has_lost_cost;
@@ -168,38 +175,39 @@ static struct cell rate_cell(const struct screen *screen, const struct row *row,
 
 static struct cell exit_cell(const struct row *row, enum field field)
 {
-	const struct exit *exit = row->exit;
-	const struct actor *parent = exit->actor->parent;
-	struct cell cell = { { "" }, INK_DIM };
+	const struct listed_exit *exit = row->exit;
+	const struct process_node *parent = exit->node->parent;
+	struct cell cell = { { "" }, ATTR_DIM };
 
 	switch (field) {
 	case FIELD_ENDED_AT:
-		return (struct cell){ format_time_of_day(row->exit_unix_ns), INK_DIM };
+		return (struct cell){ format_time_of_day(row->exit_unix_ns), ATTR_DIM };
 	case FIELD_STATUS:
-		return (struct cell){ ending_status(&exit->ending), ending_ink(&exit->ending) };
+		return (struct cell){ end_state_text(&exit->end_state),
+				      end_state_attr(&exit->end_state) };
 	case FIELD_SPENT:
 		return measurement_cell(format_measurement(exit->cpu, UNIT_NS), exit->cpu);
 	case FIELD_WALL:
-		return (struct cell){ format_duration(exit->ending.exit_info.end_ns -
+		return (struct cell){ format_duration(exit->end_state.exit_info.end_ns -
 						      exit->id.start_ns) };
 	case FIELD_PEAK:
 		return size_cell(exit->peak_rss);
 	default:
 		if (parent)
 			(void)snprintf(cell.label.text, sizeof(cell.label.text), "%s",
-				       look_name(vector_last(&parent->points)->look).data);
+				       labels_name(vector_last(&parent->samples)->labels).data);
 		return cell;
 	}
 }
 
 static struct cell cell_of(const struct screen *screen, const struct row *row, enum field field)
 {
-	struct cell cell = { { "" }, INK_PLAIN };
+	struct cell cell = { { "" }, ATTR_PLAIN };
 
 	if (field == FIELD_USER) {
-		if (!row->actor->is_lost)
-			cell.label = describe_user(screen->reel->model, row->look->uid);
-		cell.ink = row->look->uid ? INK_PLAIN : INK_DIM;
+		if (!row->node->is_lost)
+			cell.label = describe_user(screen->history->model, row->labels->uid);
+		cell.attr = row->labels->uid ? ATTR_PLAIN : ATTR_DIM;
 	} else if (field == FIELD_PID) {
 		(void)snprintf(cell.label.text, sizeof(cell.label.text), row_pid(row) ? "%u" : "-",
 			       row_pid(row));
@@ -209,6 +217,7 @@ static struct cell cell_of(const struct screen *screen, const struct row *row, e
 	return cell;
 }
 
+/* Chooses the columns and their widths for the rows from screen->scroll up to `end`. */
 static struct layout lay_out(const struct screen *screen, const struct canvas *canvas, size_t end)
 {
 	const size_t columns = canvas_width(canvas);
@@ -232,24 +241,24 @@ static struct layout lay_out(const struct screen *screen, const struct canvas *c
 		}
 		used += *width + 1;
 	}
-	if (screen->rows.view != VIEW_EXITS && !screen->is_batch && columns >= SPARK_NEEDS_COLUMNS)
-		layout.spark_frames = columns >= WIDE_COLUMNS ? SPARK_FRAMES : NARROW_SPARK_FRAMES;
+	if (screen->rows.view != VIEW_EXITS && !screen->is_batch && columns >= TREND_NEEDS_COLUMNS)
+		layout.trend_frames = columns >= WIDE_COLUMNS ? TREND_FRAMES : NARROW_TREND_FRAMES;
 	for (size_t at = screen->scroll; at < end; at++)
 		depth = MAX(depth, (size_t)shown_row(&screen->rows, at)->depth);
-	const size_t room = saturating_sub(columns, used + layout.spark_frames + 1 + NAME_COLUMNS);
+	const size_t room = saturating_sub(columns, used + layout.trend_frames + 1 + NAME_COLUMNS);
 
-	layout.has_thin_guides = 2 * depth > room;
-	layout.guide_levels = MIN(MAX(room, (size_t)4), (size_t)GUIDE_LIMIT);
+	layout.has_narrow_tree = 2 * depth > room;
+	layout.tree_levels = MIN(MAX(room, (size_t)4), (size_t)TREE_LEVEL_LIMIT);
 	return layout;
 }
 
 static void draw_cell(struct canvas *canvas, const struct layout *layout, enum field field,
-		      const char *text, enum ink ink)
+		      const char *text, enum attribute attr)
 {
 	if (fields[field].is_text)
-		canvas_field(canvas, ink, bytes_of(text), layout->widths[field]);
+		canvas_field(canvas, attr, bytes_of(text), layout->widths[field]);
 	else
-		canvas_printf(canvas, ink, "%*s", (int)layout->widths[field], text);
+		canvas_printf(canvas, attr, "%*s", (int)layout->widths[field], text);
 }
 
 static void draw_headings(struct canvas *canvas, const struct layout *layout)
@@ -259,71 +268,73 @@ static void draw_headings(struct canvas *canvas, const struct layout *layout)
 	};
 	const struct query *query = &layout->screen->query;
 	const enum sort sort = query_sort(query);
-	const enum ink sorted = query->view == VIEW_EXITS ? INK_HEADING : INK_SORTED;
+	const enum attribute sorted = query->view == VIEW_EXITS ? ATTR_HEADING : ATTR_SORTED;
 
 	for (enum field field = 0; field < FIELD_COUNT; field++) {
 		if (!layout->widths[field])
 			continue;
 		draw_cell(canvas, layout, field, fields[field].heading,
-			  fields[field].sort == sort ? sorted : INK_HEADING);
-		canvas_printf(canvas, INK_HEADING, " ");
+			  fields[field].sort == sort ? sorted : ATTR_HEADING);
+		canvas_printf(canvas, ATTR_HEADING, " ");
 	}
-	if (layout->spark_frames)
-		canvas_printf(canvas, INK_HEADING, "%*s ", (int)layout->spark_frames, "TREND");
-	canvas_printf(canvas, sort == SORT_NAME ? sorted : INK_HEADING, "%s",
+	if (layout->trend_frames)
+		canvas_printf(canvas, ATTR_HEADING, "%*s ", (int)layout->trend_frames, "TREND");
+	canvas_printf(canvas, sort == SORT_NAME ? sorted : ATTR_HEADING, "%s",
 		      names[query->view] ?: "COMMAND");
 	if (!layout->screen->is_batch)
-		canvas_pad(canvas, INK_HEADING, canvas->columns);
+		canvas_pad(canvas, ATTR_HEADING, canvas->columns);
 	canvas_end_line(canvas);
 }
 
-/* Full height is one core, or the row's own peak if that is more. */
-static void draw_spark(struct canvas *canvas, const struct row *row, size_t frames)
+/* Draws the TREND column. Full height is one core, or the row's own peak if that is more. */
+static void draw_trend(struct canvas *canvas, const struct row *row, size_t frames)
 {
 	uint32_t most = ONE_CORE_MILLIPERCENT;
 
 	for (size_t age = 0; age < frames; age++)
-		most = MAX(most, row->spark[age]);
+		most = MAX(most, row->trend[age]);
 	for (size_t age = frames; age-- > 0;)
-		canvas_level(canvas, INK_GOOD,
-			     row->spark[age] < QUIET_MILLIPERCENT ? 0 : row->spark[age], most);
-	canvas_printf(canvas, INK_PLAIN, " ");
+		canvas_bar_cell(canvas, ATTR_GOOD,
+				row->trend[age] < QUIET_MILLIPERCENT ? 0 : row->trend[age], most);
+	canvas_printf(canvas, ATTR_PLAIN, " ");
 }
 
-static void draw_guides(struct canvas *canvas, const struct layout *layout, const struct row *row)
+/* Draws the lines that join a row to its ancestors. A row too deep for that shows its depth. */
+static void draw_tree_lines(struct canvas *canvas, const struct layout *layout,
+			    const struct row *row)
 {
 	size_t levels = row->depth;
 
-	if (levels > layout->guide_levels) {
+	if (levels > layout->tree_levels) {
 		const size_t from = canvas->column;
 
-		canvas_printf(canvas, INK_DIM, "%u:", row->depth);
-		levels = MAX(saturating_sub(layout->guide_levels, canvas->column - from), 1U);
+		canvas_printf(canvas, ATTR_DIM, "%u:", row->depth);
+		levels = MAX(saturating_sub(layout->tree_levels, canvas->column - from), 1U);
 	}
 	while (levels--) {
-		const bool goes_on = row->guides >> levels & 1;
+		const bool goes_on = row->tree_lines >> levels & 1;
 		const char *upright = goes_on ? canvas_glyph(canvas, "│", "|") : " ";
 		const char *branch =
 			goes_on ? canvas_glyph(canvas, "├", "|") : canvas_glyph(canvas, "└", "`");
 
-		canvas_printf(canvas, INK_DIM, "%s%s", levels ? upright : branch,
-			      layout->has_thin_guides ? "" :
+		canvas_printf(canvas, ATTR_DIM, "%s%s", levels ? upright : branch,
+			      layout->has_narrow_tree ? "" :
 			      levels		      ? " " :
 							canvas_glyph(canvas, "─", "-"));
 	}
 	if (row->is_folded)
-		canvas_printf(canvas, INK_WARNING, "+");
+		canvas_printf(canvas, ATTR_WARNING, "+");
 }
 
-/* The name stays in place, and the arguments scroll sideways behind it. */
+/* Draws the arguments, which scroll sideways while the name before them stays in place. */
 static void draw_arguments(struct canvas *canvas, const struct screen *screen,
 			   const struct row *row, bool is_brief)
 {
 	CLEANUP(buffer_done) struct buffer command = { 0 };
 	CLEANUP(buffer_done) struct buffer printable = { 0 };
-	const size_t name_length = is_brief ? image_name(&row->look->image).length : 0;
+	const size_t name_length = is_brief ? image_name(&row->labels->image).length : 0;
 
-	describe_command(&command, &row->look->image, is_brief);
+	describe_command(&command, &row->labels->image, is_brief);
 	if (!command.failed && command.length > name_length)
 		buffer_add_printable(
 			&printable,
@@ -333,50 +344,51 @@ static void draw_arguments(struct canvas *canvas, const struct screen *screen,
 	const size_t skipped = utf8_fit(buffer_bytes(&printable), screen->shift_columns).length;
 
 	if (skipped)
-		canvas_printf(canvas, INK_DIM, " %s", canvas_glyph(canvas, "…", "~"));
+		canvas_printf(canvas, ATTR_DIM, " %s", canvas_glyph(canvas, "…", "~"));
 	if (skipped < printable.length)
-		canvas_text(canvas, row->own.living || row->exit ? INK_PLAIN : INK_DIM,
+		canvas_text(canvas, row->own.living || row->exit ? ATTR_PLAIN : ATTR_DIM,
 			    (struct bytes){ printable.data + skipped, printable.length - skipped });
 }
 
+/* Draws the command column of a ROW_BRIEF, such as "cc1 x37 [2 failed]". */
 static void draw_brief(struct canvas *canvas, const struct screen *screen, const struct row *row)
 {
 	const uint64_t *own = row->own.usage.value;
 
-	canvas_text(canvas, INK_WARNING, look_name(row->look));
-	draw_count_if_any(canvas, INK_WARNING, canvas_glyph(canvas, " ×", " x"), own[USE_EXITS],
+	canvas_text(canvas, ATTR_WARNING, labels_name(row->labels));
+	draw_count_if_any(canvas, ATTR_WARNING, canvas_glyph(canvas, " ×", " x"), own[USAGE_EXITS],
 			  "");
-	draw_count_if_any(canvas, INK_ALARM, " [", own[USE_OOM_KILLS], " OOM-killed]");
-	draw_count_if_any(canvas, INK_BAD, " [", own[USE_FAILURES], " failed]");
-	if (own[USE_EXITS] == 1)
+	draw_count_if_any(canvas, ATTR_ALARM, " [", own[USAGE_OOM_KILLS], " OOM-killed]");
+	draw_count_if_any(canvas, ATTR_BAD, " [", own[USAGE_FAILURES], " failed]");
+	if (own[USAGE_EXITS] == 1)
 		draw_arguments(canvas, screen, row, true);
 }
 
 static void draw_command(struct canvas *canvas, const struct screen *screen, const struct row *row)
 {
 	const bool is_dead = row->kind == ROW_PROCESS && !row->own.living;
-	const bool has_failed = row->exit && ending_is_failure(&row->exit->ending);
+	const bool has_failed = row->exit && end_state_is_failure(&row->exit->end_state);
 	const bool shows_name = !screen->shows_paths || is_dead;
-	const struct bytes title = text_bytes(row->look->title);
+	const struct bytes title = text_bytes(row->labels->title);
 
 	if (shows_name)
 		canvas_text(canvas,
-			    is_dead    ? INK_DIM :
-			    has_failed ? INK_BAD :
-					 INK_ACCENT,
-			    look_name(row->look));
+			    is_dead    ? ATTR_DIM :
+			    has_failed ? ATTR_BAD :
+					 ATTR_ACCENT,
+			    labels_name(row->labels));
 	else if (title.length)
-		canvas_printf(canvas, INK_ACCENT, "{%.*s} ", (int)title.length, title.data);
+		canvas_printf(canvas, ATTR_ACCENT, "{%.*s} ", (int)title.length, title.data);
 	if (is_dead)
-		canvas_printf(canvas, ending_ink(&row->actor->ending), " [%s]",
-			      ending_status(&row->actor->ending).text);
+		canvas_printf(canvas, end_state_attr(&row->node->end_state), " [%s]",
+			      end_state_text(&row->node->end_state).text);
 	draw_arguments(canvas, screen, row, shows_name);
 }
 
 static void draw_row(struct canvas *canvas, const struct layout *layout, const struct row *row)
 {
 	const struct screen *screen = layout->screen;
-	struct label room;
+	struct label storage;
 
 	canvas->is_selected = row == screen_selected(screen);
 	for (enum field field = 0; field < FIELD_COUNT; field++) {
@@ -384,15 +396,15 @@ static void draw_row(struct canvas *canvas, const struct layout *layout, const s
 			continue;
 		const struct cell cell = cell_of(screen, row, field);
 
-		draw_cell(canvas, layout, field, cell.label.text, cell.ink);
-		canvas_printf(canvas, INK_PLAIN, " ");
+		draw_cell(canvas, layout, field, cell.label.text, cell.attr);
+		canvas_printf(canvas, ATTR_PLAIN, " ");
 	}
-	if (layout->spark_frames)
-		draw_spark(canvas, row, layout->spark_frames);
-	draw_guides(canvas, layout, row);
+	if (layout->trend_frames)
+		draw_trend(canvas, row, layout->trend_frames);
+	draw_tree_lines(canvas, layout, row);
 	if (row->kind == ROW_GROUP || row->kind == ROW_CHAIN)
-		canvas_text(canvas, row->kind == ROW_GROUP ? INK_ACCENT : INK_DIM,
-			    row_name(&screen->rows, row, &room));
+		canvas_text(canvas, row->kind == ROW_GROUP ? ATTR_ACCENT : ATTR_DIM,
+			    row_name(&screen->rows, row, &storage));
 	else if (row->kind == ROW_BRIEF)
 		draw_brief(canvas, screen, row);
 	else
@@ -426,7 +438,7 @@ void draw_table(struct screen *screen, struct canvas *canvas, size_t page_rows)
 		draw_row(canvas, &layout, shown_row(&screen->rows, at));
 	if (screen->rows.shown.count || screen->is_batch)
 		return;
-	canvas_printf(canvas, INK_DIM, "%s",
+	canvas_printf(canvas, ATTR_DIM, "%s",
 		      *query->filter		? "Nothing matches the filter. Esc clears it." :
 		      query->wants_failures	? "No process has failed." :
 		      query->view == VIEW_EXITS ? "No process has ended." :

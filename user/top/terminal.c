@@ -28,15 +28,18 @@ struct terminal {
 	int poll_fd;
 	int resize_fd;
 	bool is_ascii;
-	attr_t inks[INK_COUNT];
+	attr_t attrs[ATTR_COUNT];
 };
 
-/* ncurses is not safe in a signal handler, so the way back is worked out beforehand. */
+/*
+ * This is what restores the terminal after a fatal signal. It is prepared beforehand, because
+ * ncurses is not safe in a signal handler.
+ */
 static struct {
 	struct termios modes;
 	char sequence[256];
 	size_t length;
-} rescue;
+} restoration;
 
 static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
 				     SIGUSR1, SIGSEGV, SIGUSR2, SIGALRM, SIGXCPU, SIGVTALRM,
@@ -44,10 +47,10 @@ static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
 
 static void restore_and_die(int signal_number)
 {
-	const ssize_t written = write(STDOUT_FILENO, rescue.sequence, rescue.length);
+	const ssize_t written = write(STDOUT_FILENO, restoration.sequence, restoration.length);
 
 	(void)written;
-	(void)tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
+	(void)tcsetattr(STDOUT_FILENO, TCSANOW, &restoration.modes);
 	(void)raise(signal_number);
 }
 
@@ -63,52 +66,53 @@ static void replace_handlers(void (*old)(int), void (*new)(int))
 	}
 }
 
-static void prepare_rescue(void)
+static void prepare_restoration(void)
 {
 	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 
-	rescue.length = 0;
+	restoration.length = 0;
 	for (size_t at = 0; at < ARRAY_SIZE(capabilities); at++) {
 		const char *sequence = tigetstr(capabilities[at]) ?: "";
 		/* What follows a "$" is a delay, which only ncurses can carry out. */
 		const size_t length = strcspn(sequence, "$");
 
-		if (length > sizeof(rescue.sequence) - rescue.length)
+		if (length > sizeof(restoration.sequence) - restoration.length)
 			continue;
-		memcpy(rescue.sequence + rescue.length, sequence, length);
-		rescue.length += length;
+		memcpy(restoration.sequence + restoration.length, sequence, length);
+		restoration.length += length;
 	}
 	replace_handlers(SIG_DFL, restore_and_die);
 }
 
-static void choose_inks(struct terminal *terminal, bool wants_colour)
+static void choose_attrs(struct terminal *terminal, bool wants_colour)
 {
 	static const struct {
 		short foreground;
 		short background;
 		attr_t with_colour;
 		attr_t without;
-	} inks[INK_COUNT] = {
-		[INK_PLAIN] = { -1, -1, A_NORMAL, A_NORMAL },
-		[INK_BOLD] = { -1, -1, A_BOLD, A_BOLD },
-		[INK_DIM] = { -1, -1, A_DIM, A_DIM },
-		[INK_ACCENT] = { COLOR_CYAN, -1, A_NORMAL, A_NORMAL },
-		[INK_GOOD] = { COLOR_GREEN, -1, A_NORMAL, A_NORMAL },
-		[INK_WARNING] = { COLOR_YELLOW, -1, A_NORMAL, A_BOLD },
-		[INK_BAD] = { COLOR_RED, -1, A_BOLD, A_BOLD | A_UNDERLINE },
-		[INK_HEADING] = { COLOR_BLACK, COLOR_GREEN, A_NORMAL, A_UNDERLINE },
-		[INK_SORTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
-		[INK_SELECTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
-		[INK_ALARM] = { COLOR_WHITE, COLOR_RED, A_BOLD, A_BOLD | A_REVERSE },
+	} attrs[ATTR_COUNT] = {
+		[ATTR_PLAIN] = { -1, -1, A_NORMAL, A_NORMAL },
+		[ATTR_BOLD] = { -1, -1, A_BOLD, A_BOLD },
+		[ATTR_DIM] = { -1, -1, A_DIM, A_DIM },
+		[ATTR_ACCENT] = { COLOR_CYAN, -1, A_NORMAL, A_NORMAL },
+		[ATTR_GOOD] = { COLOR_GREEN, -1, A_NORMAL, A_NORMAL },
+		[ATTR_WARNING] = { COLOR_YELLOW, -1, A_NORMAL, A_BOLD },
+		[ATTR_BAD] = { COLOR_RED, -1, A_BOLD, A_BOLD | A_UNDERLINE },
+		[ATTR_HEADING] = { COLOR_BLACK, COLOR_GREEN, A_NORMAL, A_UNDERLINE },
+		[ATTR_SORTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
+		[ATTR_SELECTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
+		[ATTR_ALARM] = { COLOR_WHITE, COLOR_RED, A_BOLD, A_BOLD | A_REVERSE },
 	};
 	const bool has_colour =
 		wants_colour && has_colors() && start_color() == OK && use_default_colors() == OK;
 
-	for (int ink = 0; ink < INK_COUNT; ink++) {
-		terminal->inks[ink] = inks[ink].without;
-		if (has_colour &&
-		    init_pair((short)(ink + 1), inks[ink].foreground, inks[ink].background) == OK)
-			terminal->inks[ink] = inks[ink].with_colour | (attr_t)COLOR_PAIR(ink + 1);
+	for (int attr = 0; attr < ATTR_COUNT; attr++) {
+		terminal->attrs[attr] = attrs[attr].without;
+		if (has_colour && init_pair((short)(attr + 1), attrs[attr].foreground,
+					    attrs[attr].background) == OK)
+			terminal->attrs[attr] =
+				attrs[attr].with_colour | (attr_t)COLOR_PAIR(attr + 1);
 	}
 }
 
@@ -117,7 +121,7 @@ static bool use_locale(const char *name)
 	return setlocale(LC_CTYPE, name) && !strcmp(nl_langinfo(CODESET), "UTF-8");
 }
 
-static int unusable(struct failure *failure)
+static int fail_unusable(struct failure *failure)
 {
 	return fail(failure, -ENOTTY,
 		    "cannot draw on a terminal of type '%s'; set TERM, as to xterm, or use --batch",
@@ -128,10 +132,13 @@ int terminal_check(struct failure *failure)
 {
 	const char *type = getenv("TERM") ?: "";
 
-	return *type && strcmp(type, "dumb") != 0 ? 0 : unusable(failure);
+	return *type && strcmp(type, "dumb") != 0 ? 0 : fail_unusable(failure);
 }
 
-/* Keys come from the terminal itself when a recording comes from standard input. */
+/*
+ * Opens the source of keys and watches for resizes. The keys come from /dev/tty if standard input
+ * carries a recording.
+ */
 static int open_input(struct terminal *terminal)
 {
 	CLEANUP_CLOSE int fd = isatty(STDIN_FILENO) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) :
@@ -148,7 +155,8 @@ static int open_input(struct terminal *terminal)
 	if (terminal->resize_fd < 0 || terminal->poll_fd < 0 ||
 	    epoll_ctl(terminal->poll_fd, EPOLL_CTL_ADD, fd, &readable) < 0 ||
 	    epoll_ctl(terminal->poll_fd, EPOLL_CTL_ADD, terminal->resize_fd, &readable) < 0 ||
-	    tcgetattr(STDOUT_FILENO, &rescue.modes) < 0 || !(terminal->input = fdopen(fd, "r")))
+	    tcgetattr(STDOUT_FILENO, &restoration.modes) < 0 ||
+	    !(terminal->input = fdopen(fd, "r")))
 		return -errno;
 	(void)move_fd(&fd);
 	return 0;
@@ -162,13 +170,13 @@ static int start_curses(struct terminal *terminal, struct failure *failure)
 	if (result < 0)
 		return fail(failure, result, "cannot read keys from the terminal: %s; use --batch",
 			    strerror(-result));
-	/* Over ssh the named locale is often not installed. */
+	/* Fall back on C.UTF-8, because over ssh the user's locale is often not installed. */
 	terminal->is_ascii = output.is_ascii || !(use_locale("") || use_locale("C.UTF-8"));
 	terminal->screen = newterm(NULL, stdout, terminal->input);
 	if (!terminal->screen || !tigetstr("cup"))
-		return unusable(failure);
-	prepare_rescue();
-	choose_inks(terminal, output.has_colour);
+		return fail_unusable(failure);
+	prepare_restoration();
+	choose_attrs(terminal, output.has_colour);
 	(void)cbreak();
 	(void)noecho();
 	(void)nonl();
@@ -213,6 +221,7 @@ int terminal_fd(const struct terminal *terminal)
 	return terminal->poll_fd;
 }
 
+/* Converts a key of ncurses into a byte or an enum key. Returns 0 for one that `top` ignores. */
 static int translate(int key)
 {
 	static const int pairs[][2] = {
@@ -267,10 +276,10 @@ void terminal_measure(struct terminal *terminal, struct canvas *canvas)
 void terminal_show(struct terminal *terminal, const struct canvas *canvas)
 {
 	(void)werase(stdscr);
-	VECTOR_FOR_EACH(stroke, &canvas->strokes) {
-		(void)wattrset(stdscr, (int)terminal->inks[stroke->ink]);
-		(void)mvwaddnstr(stdscr, (int)stroke->line, (int)stroke->column,
-				 canvas->text.data + stroke->offset, (int)stroke->length);
+	VECTOR_FOR_EACH(run, &canvas->runs) {
+		(void)wattrset(stdscr, (int)terminal->attrs[run->attr]);
+		(void)mvwaddnstr(stdscr, (int)run->line, (int)run->column,
+				 canvas->text.data + run->offset, (int)run->length);
 	}
 	(void)wrefresh(stdscr);
 }

@@ -9,7 +9,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 
-/* How long a reader keeps its answer when another needs the memory. */
+/* A client has this long to read its answer before it can be closed to free memory. */
 #define GRACE_NS NS_PER_S
 
 enum {
@@ -24,8 +24,8 @@ struct client {
 	TAILQ_ENTRY(client) link;
 	struct clients *clients;
 	struct bufferevent *stream;
-	struct evhttp_connection *connection; /* NULL until it is adopted */
-	struct event *alarm;
+	struct evhttp_connection *connection; /* NULL until attach_connection() */
+	struct event *timer;
 	uint64_t asked_ns; /* 0 until the request is whole */
 	bool is_flooding;
 };
@@ -43,7 +43,7 @@ static void watch_input(struct evbuffer *input, const struct evbuffer_cb_info *c
 	if (!change->n_added || evbuffer_get_length(input) <= INPUT_LIMIT_BYTES)
 		return;
 	client->is_flooding = true;
-	event_active(client->alarm, EV_TIMEOUT, 0);
+	event_active(client->timer, EV_TIMEOUT, 0);
 }
 
 static void free_client(struct client *client)
@@ -51,7 +51,7 @@ static void free_client(struct client *client)
 	TAILQ_REMOVE(&client->clients->all, client, link);
 	client->clients->count--;
 	evbuffer_remove_cb(bufferevent_get_input(client->stream), watch_input, client);
-	event_free(client->alarm);
+	event_free(client->timer);
 	bufferevent_decref(client->stream);
 	free(client);
 }
@@ -62,8 +62,11 @@ static void on_close(struct evhttp_connection *connection, void *client)
 	free_client(client);
 }
 
-/* `status` goes to a client that is still owed an answer, if its socket takes that at once. */
-static void dismiss(struct client *client, const char *status)
+/*
+ * Closes the connection. A client whose request is incomplete first gets that HTTP status, if its
+ * socket accepts it without blocking.
+ */
+static void close_client(struct client *client, const char *status)
 {
 	struct evhttp_connection *connection = client->connection;
 	char answer[128];
@@ -78,8 +81,11 @@ static void dismiss(struct client *client, const char *status)
 	evhttp_connection_free(connection);
 }
 
-/* The oldest that has asked for nothing goes, so that idle connections cannot keep a scrape out. */
-static void dismiss_one(struct clients *clients)
+/*
+ * Closes the oldest client that has sent no request, or else the oldest of all. So idle connections
+ * cannot keep a scrape out.
+ */
+static void close_oldest_client(struct clients *clients)
 {
 	struct client *chosen = NULL;
 
@@ -87,11 +93,14 @@ static void dismiss_one(struct clients *clients)
 		if (at->connection && (!chosen || (chosen->asked_ns && !at->asked_ns)))
 			chosen = at;
 	if (chosen)
-		dismiss(chosen, "503 Service Unavailable");
+		close_client(chosen, "503 Service Unavailable");
 }
 
-/* The server shows a new connection only as the argument of its stream's callbacks. */
-static void adopt(struct client *client)
+/*
+ * Finds the client's connection and starts its timeout. libevent reveals a new connection only as
+ * the argument of its stream's callbacks. If there are none, it has closed it already.
+ */
+static void attach_connection(struct client *client)
 {
 	bufferevent_event_cb on_event;
 	void *connection;
@@ -102,26 +111,29 @@ static void adopt(struct client *client)
 		return;
 	}
 	if (client->clients->count > CLIENT_LIMIT)
-		dismiss_one(client->clients);
+		close_oldest_client(client->clients);
 	client->connection = connection;
 	evhttp_connection_set_closecb(connection, on_close, client);
-	(void)evtimer_add(client->alarm, &(struct timeval){ .tv_sec = REQUEST_TIMEOUT_S });
+	(void)evtimer_add(client->timer, &(struct timeval){ .tv_sec = REQUEST_TIMEOUT_S });
 }
 
-static void on_alarm(evutil_socket_t fd, short what, void *context)
+static void on_timer(evutil_socket_t fd, short what, void *context)
 {
 	struct client *client = context;
 
 	(void)fd;
 	(void)what;
 	if (!client->connection)
-		adopt(client);
+		attach_connection(client);
 	else
-		dismiss(client,
-			client->is_flooding ? "413 Content Too Large" : "408 Request Timeout");
+		close_client(client,
+			     client->is_flooding ? "413 Content Too Large" : "408 Request Timeout");
 }
 
-/* Given NULL, the server makes a stream itself, which has only its own timeout. */
+/*
+ * Makes the stream for a new connection. If this returns NULL, libevent makes one itself, to which
+ * only its own timeout applies.
+ */
 static struct bufferevent *on_accept(struct event_base *base, void *context)
 {
 	CLEANUP_FREE struct client *client = calloc(1, sizeof(*client));
@@ -129,18 +141,24 @@ static struct bufferevent *on_accept(struct event_base *base, void *context)
 		client ? bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE) : NULL;
 	struct clients *clients = context;
 
-	if (!stream || !(client->alarm = evtimer_new(base, on_alarm, client)))
+	if (!stream || !(client->timer = evtimer_new(base, on_timer, client)))
 		return stream;
 	client->clients = clients;
 	client->stream = stream;
 	bufferevent_incref(stream);
-	/* By default it writes 16 KiB a turn of the loop, and other scrapes can make those slow. */
+	/*
+	 * By default libevent writes 16 KiB in each turn of the loop, and other scrapes can make
+	 * those turns slow.
+	 */
 	(void)bufferevent_set_max_single_write(stream, OUTPUT_LIMIT_BYTES);
 	(void)evbuffer_add_cb(bufferevent_get_input(stream), watch_input, client);
 	TAILQ_INSERT_TAIL(&clients->all, client, link);
 	clients->count++;
-	/* This runs once the server has set the connection up, and before its first read. */
-	event_active(MOVE_POINTER(client)->alarm, EV_TIMEOUT, 0);
+	/*
+	 * Fire the timer at once. It then runs after libevent has set the connection up, and before
+	 * the first read.
+	 */
+	event_active(MOVE_POINTER(client)->timer, EV_TIMEOUT, 0);
 	return stream;
 }
 
@@ -169,7 +187,7 @@ void clients_note_request(struct clients *clients, struct evhttp_request *reques
 		if (at->connection != evhttp_request_get_connection(request))
 			continue;
 		at->asked_ns = clock_ns(CLOCK_MONOTONIC);
-		(void)evtimer_add(at->alarm, &(struct timeval){ .tv_sec = ANSWER_TIMEOUT_S });
+		(void)evtimer_add(at->timer, &(struct timeval){ .tv_sec = ANSWER_TIMEOUT_S });
 	}
 }
 
@@ -191,7 +209,7 @@ bool clients_make_room(struct clients *clients)
 		if (!at->asked_ns || !unsent_bytes(at) || now_ns - at->asked_ns < GRACE_NS)
 			continue;
 		total_bytes -= unsent_bytes(at);
-		dismiss(at, "503 Service Unavailable");
+		close_client(at, "503 Service Unavailable");
 	}
 	return total_bytes <= OUTPUT_LIMIT_BYTES;
 }

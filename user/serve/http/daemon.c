@@ -9,10 +9,10 @@
 
 struct daemon {
 	struct capture *capture;
-	struct ledger *ledger;
+	struct registry *registry;
 	struct store *store;
 	struct failure *failure;
-	int error; /* the capture's first; the next pump ends the loop with it */
+	int error; /* the capture's first error, with which pump() ends the loop */
 	bool was_missing_tasks;
 	enum pid_namespace pid_namespace;
 	struct loss_log loss_log;
@@ -24,7 +24,7 @@ static const char missing_tasks[] =
 static int on_event(void *context, const struct event *event)
 {
 	const struct daemon *daemon = context;
-	const int result = model_apply(daemon->ledger->model, event);
+	const int result = model_apply(daemon->registry->model, event);
 
 	if (result == 0 && daemon->store)
 		store_add_event(daemon->store, event);
@@ -35,7 +35,7 @@ static void log_losses(struct daemon *daemon, uint64_t now_ns)
 {
 	CLEANUP(buffer_done) struct buffer lines = { 0 };
 
-	loss_log_collect(&daemon->loss_log, daemon->ledger->model, now_ns, &lines);
+	loss_log_collect(&daemon->loss_log, daemon->registry->model, now_ns, &lines);
 	struct bytes rest = buffer_bytes(&lines);
 
 	for (struct bytes line; bytes_split(&rest, '\n', &line);)
@@ -46,7 +46,7 @@ static int on_idle(void *context)
 {
 	struct daemon *daemon = context;
 
-	if (ledger_is_missing_tasks(daemon->ledger) != daemon->was_missing_tasks) {
+	if (registry_is_missing_tasks(daemon->registry) != daemon->was_missing_tasks) {
 		daemon->was_missing_tasks = !daemon->was_missing_tasks;
 		if (daemon->was_missing_tasks)
 			log_warning("%s", missing_tasks);
@@ -56,16 +56,20 @@ static int on_idle(void *context)
 	log_losses(daemon, capture_now_ns(daemon->capture));
 	if (daemon->store)
 		store_idle(daemon->store);
-	return ledger_tidy(daemon->ledger, capture_now_ns(daemon->capture));
+	return registry_tidy(daemon->registry, capture_now_ns(daemon->capture));
 }
 
+/* Handles the events that are waiting. Once the capture has failed, it only returns that error. */
 static int pump(void *context)
 {
 	struct daemon *daemon = context;
 
 	if (!daemon->error)
 		daemon->error = capture_pump(daemon->capture, daemon->failure);
-	/* The next regular sweep can be minutes away, and the store should not wait that long. */
+	/*
+	 * A store resumes at a sweep. Ask for one, because the next regular one can be minutes
+	 * away.
+	 */
 	if (!daemon->error && daemon->store &&
 	    store_awaits_sweep(daemon->store, capture_now_ns(daemon->capture)))
 		daemon->error = capture_sweep(daemon->capture, daemon->failure);
@@ -79,8 +83,9 @@ static int write_problem(struct buffer *body, const char *problem)
 }
 
 /*
- * The sweep settles the dead and reads the living, so a scrape is as fresh as its request. Since
- * each scrape drains the ring first, a queue of them holds capture up no longer than one does.
+ * Answers a scrape. The sweep finalizes dead threads and reads living ones, so the values are as
+ * fresh as the request. Each scrape drains the ring buffer first, so a queue of scrapes delays the
+ * capture no longer than a single one does.
  */
 static int write_metrics(void *context, struct buffer *body)
 {
@@ -91,7 +96,7 @@ static int write_metrics(void *context, struct buffer *body)
 	if (pump(daemon) == 0)
 		daemon->error = capture_sweep(daemon->capture, daemon->failure);
 	if (!daemon->error)
-		daemon->error = ledger_publish(daemon->ledger, capture_now_ns(daemon->capture));
+		daemon->error = registry_publish(daemon->registry, capture_now_ns(daemon->capture));
 	if (daemon->error)
 		return write_problem(body, failure_text(daemon->failure, daemon->error));
 	if (daemon->store) {
@@ -99,7 +104,7 @@ static int write_metrics(void *context, struct buffer *body)
 		own.store = &store;
 	}
 	own_cost_read(&own);
-	exposition_write(body, daemon->ledger, &own);
+	exposition_write(body, daemon->registry, &own);
 	return STATUS_OK;
 }
 
@@ -109,7 +114,7 @@ static int write_health(void *context, struct buffer *body)
 
 	if (pump(daemon) < 0)
 		return write_problem(body, failure_text(daemon->failure, daemon->error));
-	if (ledger_is_missing_tasks(daemon->ledger))
+	if (registry_is_missing_tasks(daemon->registry))
 		return write_problem(body, missing_tasks);
 	buffer_add_string(body, "ok\n");
 	return STATUS_OK;
@@ -162,19 +167,19 @@ static int serve(struct daemon *daemon, const struct daemon_options *options, in
 static int open_and_serve(const struct daemon_options *options, struct failure *failure)
 {
 	CLEANUP_CLOSE int listener_fd = listener_open(&options->address, failure);
-	CLEANUP(ledger_freep) struct ledger *ledger = ledger_new(&options->ledger);
+	CLEANUP(registry_freep) struct registry *registry = registry_new(&options->ledger);
 	CLEANUP(capture_freep) struct capture *capture = NULL;
 	CLEANUP(store_freep) struct store *store = NULL;
 
-	if (listener_fd < 0 || !ledger)
-		return ledger ? listener_fd : -ENOMEM;
+	if (listener_fd < 0 || !registry)
+		return registry ? listener_fd : -ENOMEM;
 	int result = capture_open(&options->capture, &capture, failure);
 
 	if (result == 0 && options->store.directory)
-		result = store_open(&options->store, ledger->model, &store, failure);
+		result = store_open(&options->store, registry->model, &store, failure);
 	if (result < 0)
 		return result;
-	return serve(&(struct daemon){ capture, ledger, store, failure }, options, &listener_fd);
+	return serve(&(struct daemon){ capture, registry, store, failure }, options, &listener_fd);
 }
 
 int daemon_run(const struct daemon_options *options, struct failure *failure)

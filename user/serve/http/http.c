@@ -23,7 +23,7 @@ struct http_server {
 	void *context;
 };
 
-/* Whether the list names gzip, other than with a weight of zero. */
+/* Returns whether an Accept-Encoding header names gzip, other than with a weight of zero. */
 static bool accepts_gzip(const char *codings)
 {
 	while (codings && *codings) {
@@ -39,7 +39,7 @@ static bool accepts_gzip(const char *codings)
 	return false;
 }
 
-/* At the fastest level, unlike files: capture waits meanwhile, and the text repeats itself. */
+/* Uses the fastest level, because the capture waits meanwhile and the text is very repetitive. */
 static bool add_compressed(struct evbuffer *out, const struct buffer *body)
 {
 	z_stream deflater = { .next_in = (Bytef *)body->data, .avail_in = (uInt)body->length };
@@ -59,7 +59,7 @@ static bool add_compressed(struct evbuffer *out, const struct buffer *body)
 	return result == Z_STREAM_END;
 }
 
-/* In pieces, so that the memory of an answer is freed as it is read. */
+/* Adds the body in pieces, so that its memory is freed as the client reads it. */
 static bool add_plain(struct evbuffer *out, const struct buffer *body)
 {
 	for (size_t at = 0; at < body->length; at += PIECE_BYTES)
@@ -147,7 +147,7 @@ struct http_server *http_server_new(struct event_base *base, int *listener_fd,
 	*listener_fd = -1;
 	evhttp_set_max_headers_size(server->http, HEADER_LIMIT_BYTES);
 	evhttp_set_max_body_size(server->http, 0);
-	/* The library would answer 501 for the other methods, and 405 is the truth. */
+	/* Let every method through, because libevent would answer 501 where 405 is right. */
 	evhttp_set_allowed_methods(server->http, UINT16_MAX);
 	evhttp_set_gencb(server->http, on_request, server);
 	return server;

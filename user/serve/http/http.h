@@ -1,4 +1,4 @@
-/* The HTTP endpoint: paths, methods, compression and refusals. */
+/* This is the HTTP server. It handles paths, methods, compression and error responses. */
 #pragma once
 
 #include "base/buffer.h"
@@ -18,7 +18,7 @@ enum {
 	STATUS_UNAVAILABLE = 503
 };
 
-/* Takes over the listening socket. The pages must outlive the server. NULL if memory ran out. */
+/* Takes over the listening socket. The pages must outlive the server. Returns NULL on failure. */
 struct http_server *http_server_new(struct event_base *base, int *listener_fd,
 				    const struct http_page *pages, void *context);
 void http_server_free(struct http_server *server);

@@ -9,10 +9,10 @@ enum {
 	BACKLOG = 128
 };
 
-static int listen_at(const struct addrinfo *place, bool is_everywhere)
+static int listen_at(const struct addrinfo *address, bool is_everywhere)
 {
 	CLEANUP_CLOSE int fd =
-		socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+		socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	const int on = 1;
 	const int off = 0;
 
@@ -20,25 +20,29 @@ static int listen_at(const struct addrinfo *place, bool is_everywhere)
 		return -errno;
 	/* A restart must not wait for the last connections to time out. */
 	(void)setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-	if (is_everywhere && place->ai_family == AF_INET6)
+	if (is_everywhere && address->ai_family == AF_INET6)
 		(void)setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off));
-	if (bind(fd, place->ai_addr, place->ai_addrlen) < 0 || listen(fd, BACKLOG) < 0)
+	if (bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, BACKLOG) < 0)
 		return -errno;
 	return move_fd(&fd);
 }
 
-/* Every interface means IPv6 where there is any, which takes IPv4 too. A name means IPv4 first. */
-static int listen_at_best(const struct addrinfo *places, bool is_everywhere)
+/*
+ * Listens at the first usable address. For every interface it prefers IPv6, whose socket accepts
+ * IPv4 too. For a host name it prefers IPv4.
+ */
+static int listen_at_best(const struct addrinfo *addresses, bool is_everywhere)
 {
 	const int families[] = { is_everywhere ? AF_INET6 : AF_INET,
 				 is_everywhere ? AF_INET : AF_INET6 };
 	int result = -EADDRNOTAVAIL;
 
 	for (size_t at = 0; at < ARRAY_SIZE(families); at++)
-		for (const struct addrinfo *place = places; place; place = place->ai_next)
-			if (place->ai_family == families[at] &&
+		for (const struct addrinfo *address = addresses; address;
+		     address = address->ai_next)
+			if (address->ai_family == families[at] &&
 			    (result == -EADDRNOTAVAIL || result == -EAFNOSUPPORT))
-				result = listen_at(place, is_everywhere);
+				result = listen_at(address, is_everywhere);
 	return result;
 }
 
@@ -56,18 +60,19 @@ int listener_open(const struct listen_address *address, struct failure *failure)
 	const struct addrinfo hints = { .ai_flags = AI_PASSIVE | AI_NUMERICSERV,
 					.ai_socktype = SOCK_STREAM };
 	const bool is_everywhere = !address->host[0];
-	struct addrinfo *places;
+	struct addrinfo *addresses;
 	char port[8];
 
 	(void)snprintf(port, sizeof(port), "%u", address->port);
-	const int error = getaddrinfo(is_everywhere ? NULL : address->host, port, &hints, &places);
+	const int error =
+		getaddrinfo(is_everywhere ? NULL : address->host, port, &hints, &addresses);
 
 	if (error)
 		return fail(failure, -EADDRNOTAVAIL, "cannot listen on '%s': %s; %s", address->host,
 			    gai_strerror(error), remedy_for(-EADDRNOTAVAIL));
-	const int fd = listen_at_best(places, is_everywhere);
+	const int fd = listen_at_best(addresses, is_everywhere);
 
-	freeaddrinfo(places);
+	freeaddrinfo(addresses);
 	if (fd >= 0)
 		return fd;
 	return fail(failure, fd,

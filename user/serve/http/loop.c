@@ -29,7 +29,10 @@ static void on_stop(evutil_socket_t fd, short what, void *base)
 	(void)event_base_loopbreak(base);
 }
 
-/* Its warnings are about clients, who must not be able to fill the log. */
+/*
+ * Logs only libevent's errors. Its warnings are about clients, who must not be able to fill the
+ * log.
+ */
 static void log_library(int severity, const char *message)
 {
 	if (severity == EVENT_LOG_ERR)

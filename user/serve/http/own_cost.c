@@ -23,7 +23,7 @@ static uint64_t number_after(const char *text, const char *key)
 	return found ? strtoull(found + strlen(key), NULL, 10) : 0;
 }
 
-/* Only the descriptors of BPF maps and programs have these two lines. */
+/* Sums two lines of fdinfo over all our descriptors. Only BPF maps and programs have them. */
 static void add_bpf_objects(struct own_measurements *own, struct buffer *contents)
 {
 	DIR *directory = opendir("/proc/self/fdinfo");

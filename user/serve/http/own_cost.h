@@ -1,4 +1,4 @@
-/* What the daemon itself costs, from /proc. */
+/* This reads from /proc what the daemon itself costs. */
 #pragma once
 
 #include "serve/exposition.h"

@@ -7,7 +7,8 @@
 #include "base/io.h"
 #include "base/output_file.h"
 
-static int claim(struct store_directory *directory, struct failure *failure)
+/* Opens and locks the directory, and lists the files that it holds already. */
+static int open_and_lock(struct store_directory *directory, struct failure *failure)
 {
 	const char *path = directory->options.directory;
 
@@ -44,7 +45,7 @@ int store_directory_open(struct store_directory *directory, const struct store_o
 	*directory = (struct store_directory){
 		.options = *options, .directory_fd = -1, .next_sequence = 1, .fd = -1
 	};
-	return claim(directory, failure);
+	return open_and_lock(directory, failure);
 }
 
 void store_directory_done(struct store_directory *directory)
@@ -54,7 +55,7 @@ void store_directory_done(struct store_directory *directory)
 	store_files_done(&directory->finished);
 }
 
-/* Whether `path`, taken from `base_fd`, still leads to the file that `fd` has open. */
+/* Returns whether `path`, relative to `base_fd`, still leads to the file that `fd` has open. */
 static bool leads_to(int base_fd, const char *path, int fd, struct stat *ret_status)
 {
 	struct stat opened;
@@ -63,6 +64,7 @@ static bool leads_to(int base_fd, const char *path, int fd, struct stat *ret_sta
 	       opened.st_dev == ret_status->st_dev && opened.st_ino == ret_status->st_ino;
 }
 
+/* Returns whether the store's path still leads to the directory that we have open. */
 static bool is_in_place(const struct store_directory *directory)
 {
 	struct stat status;
@@ -89,7 +91,7 @@ int store_directory_check(const struct store_directory *directory, struct failur
 int store_directory_create(struct store_directory *directory, const struct store_file *file,
 			   struct failure *failure)
 {
-	const int result = is_in_place(directory) ? 0 : claim(directory, failure);
+	const int result = is_in_place(directory) ? 0 : open_and_lock(directory, failure);
 
 	if (result < 0)
 		return result;
@@ -116,7 +118,9 @@ void store_directory_close(struct store_directory *directory, uint64_t now_unix_
 
 	if (directory->fd < 0)
 		return;
-	/* A file that lacks part of its keyframe says nothing, and takes room that is scarce. */
+	/*
+	 * Delete a file with an incomplete keyframe, since it is unreadable and space may be short.
+	 */
 	if (!directory->has_keyframe) {
 		(void)unlinkat(directory->directory_fd, store_file_name(&file).text, 0);
 	} else if (fstat(directory->fd, &status) == 0 && status.st_nlink) {
@@ -142,10 +146,10 @@ int store_directory_append(struct store_directory *directory, const struct store
 		return -ESTALE;
 	const int result = write_all(fd, bytes.data, bytes.length);
 
-	/* Half a chunk would make a whole file look torn. */
+	/* Undo a failed write, because half a chunk would make a complete file look damaged. */
 	if (result < 0 && ftruncate(fd, status.st_size) < 0)
 		return -errno;
-	/* The sizes are read again at the next call of store_directory_delete_old(). */
+	/* This makes the next store_directory_delete_old() read the files' sizes again. */
 	directory->changed = (struct timespec){ 0 };
 	return result;
 }
@@ -174,6 +178,7 @@ static void forget_missing_files(struct store_directory *directory)
 	directory->finished.all.count = kept;
 }
 
+/* A file's events end at its last change, or where the next file begins if that is earlier. */
 static bool has_expired(const struct store_directory *directory, size_t at, uint64_t now_unix_ns)
 {
 	const struct store_file *files = directory->finished.all.items;
@@ -191,7 +196,7 @@ void store_directory_delete_old(struct store_directory *directory, uint64_t now_
 	struct store_file *files = directory->finished.all.items;
 	size_t gone = 0;
 
-	/* A directory that has been moved away is somebody's copy now. */
+	/* If the directory has been moved, somebody wants to keep it, so delete nothing. */
 	if (!is_in_place(directory))
 		return;
 	forget_missing_files(directory);

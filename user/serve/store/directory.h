@@ -1,7 +1,7 @@
 /*
- * The store's work on the filesystem: it owns the directory, writes one file at a time, and deletes
- * old ones. Any of these calls can block for ever, so only the thread of store_queue.c makes them
- * once the capture runs. All return 0 or a negative errno.
+ * This does the store's work on the filesystem: it locks the directory, writes one file at a time,
+ * and deletes old ones. Any of these calls can block for ever, so once the capture runs only the
+ * thread in queue.c makes them. Those that can fail return 0 or a negative errno.
  */
 #pragma once
 
@@ -15,11 +15,11 @@
 struct store_directory {
 	struct store_options options;
 	int directory_fd;
-	struct timespec changed; /* the directory's own time, when `finished` was last checked */
+	struct timespec changed; /* the directory's mtime when `finished` was last checked */
 	struct store_files finished;
 	uint64_t finished_bytes;
 	uint64_t next_sequence; /* above that of every file that was found or made */
-	/* The file that is being written. Without one, `fd` is negative and the size is 0. */
+	/* This is the file being written. Without one, `fd` is negative and the size is 0. */
 	struct store_file file;
 	int fd;
 	bool has_keyframe;
@@ -45,6 +45,8 @@ void store_directory_close(struct store_directory *directory, uint64_t now_unix_
 int store_directory_append(struct store_directory *directory, const struct store_file *file,
 			   struct bytes bytes);
 
-/* Applies both limits, and leaves room for the open file to grow to `reserved_bytes`. */
+/*
+ * Deletes files that are past the time or size limit, counting `reserved_bytes` for the open file.
+ */
 void store_directory_delete_old(struct store_directory *directory, uint64_t now_unix_ns,
 				uint64_t reserved_bytes);

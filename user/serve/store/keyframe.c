@@ -66,7 +66,7 @@ static int send_drops(const struct keyframe *keyframe)
 	return any ? send_event(keyframe, event) : 0;
 }
 
-/* Each counts as found running: the file does not hold its birth. */
+/* Every process is marked as preexisting, because the new file does not hold its birth. */
 static struct process_info process_info_of(const struct process *process)
 {
 	const bool is_open = process->flags & PROCESS_OPEN;
@@ -132,27 +132,30 @@ static int send_threads(const struct keyframe *keyframe, const struct process *p
 	return result;
 }
 
+/*
+ * Sends the process's image and threads, and then its exit and unreported counters if it has any.
+ */
 static int send_process(const struct keyframe *keyframe, const struct process *process)
 {
-	struct event rest = { .kind = EVENT_UNREPORTED, .info = process_info_of(process) };
+	struct event event = { .kind = EVENT_UNREPORTED, .info = process_info_of(process) };
 	const bool is_open = process->flags & PROCESS_OPEN;
 	int result = send_image(keyframe, process);
 
 	if (result == 0 && is_open)
 		result = send_threads(keyframe, process);
 	if (process->flags & PROCESS_EXITED)
-		rest.unreported.exit_info = process->exit_info;
+		event.unreported.exit_info = process->exit_info;
 	if (is_open)
-		rest.unreported.counters = process->detail->unreported;
+		event.unreported.counters = process->detail->unreported;
 	else
-		rest.unreported.flags = UNREPORTED_CLOSES;
+		event.unreported.flags = UNREPORTED_CLOSES;
 	if (result < 0 ||
-	    (is_open && !rest.unreported.exit_info.end_ns && !process->detail->unreported_at_ns))
+	    (is_open && !event.unreported.exit_info.end_ns && !process->detail->unreported_at_ns))
 		return result;
-	return send_event(keyframe, rest);
+	return send_event(keyframe, event);
 }
 
-/* The process, after those of its ancestors that have not been sent, dead or alive. */
+/* Sends the process, after those of its ancestors, dead or alive, that have not been sent. */
 static int send_lineage(struct keyframe *keyframe, const struct process *process)
 {
 	int result = 0;

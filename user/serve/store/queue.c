@@ -58,6 +58,7 @@ static void fail_file(struct store_queue *queue, uint64_t sequence, int error,
 	queue->progress.cause = *cause;
 }
 
+/* Checks the open file, closes it unless the job is STORE_JOB_TIDY, and deletes old files. */
 static void tidy(struct store_queue *queue, const struct store_job *job)
 {
 	struct store_directory *directory = &queue->directory;
@@ -104,6 +105,7 @@ static void run_job(struct store_queue *queue, const struct store_job *job)
 		fail_file(queue, job->file.sequence, result, &cause, job->now_unix_ns);
 }
 
+/* Copies the thread's progress to where store_queue_progress() reads it under the lock. */
 static void publish(struct store_queue *queue)
 {
 	const struct store_directory *directory = &queue->directory;

@@ -1,6 +1,6 @@
 /*
- * A bounded queue of work for the store's directory, and the thread that does it in order. A frozen
- * or slow filesystem holds up only that thread, so the capture and the metrics go on.
+ * This is a bounded queue of work for the store's directory, with a thread that does it in order. A
+ * frozen or slow filesystem holds up only that thread, so the capture and the metrics go on.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ struct store_job {
 	uint64_t reserved_bytes;
 };
 
-/* What the thread has done so far. After a file fails, the remaining jobs for it do nothing. */
+/* This is what the thread has done so far. After a file fails, its remaining jobs do nothing. */
 struct store_progress {
 	uint64_t next_sequence;	  /* the lowest that a new file may have */
 	uint64_t begun_sequence;  /* the latest file whose keyframe was written */

@@ -7,7 +7,7 @@
 #include "serve/store/queue.h"
 #include "serve/store/users.h"
 
-/* A reader takes whole files, so these bound what a narrow window costs it. */
+/* A reader reads whole files, so these limits bound the cost of reading a short time window. */
 #define FILE_LIMIT_NS (600 * NS_PER_S)
 #define FILE_LIMIT_BYTES (UINT64_C(8) << 20)
 #define RETRY_NS (2 * NS_PER_S)
@@ -18,7 +18,8 @@
 #define CLOSING_TIMEOUT_NS (10 * NS_PER_S)
 
 enum {
-	FILES_PER_LIMIT = 8, /* so that deleting one leaves most of what may be kept */
+	FILES_PER_LIMIT =
+		8, /* a file holds an eighth of what is retained, so deleting one loses little */
 };
 
 struct store {
@@ -29,13 +30,13 @@ struct store {
 	uint64_t boot_unix_ns; /* the wall clock less the boot clock, when the capture began */
 	uint64_t tidied_ns;    /* on the monotonic clock */
 	struct nameless_files nameless_files;
-	/* Outages. */
+	/* These track outages, during which the store cannot write. */
 	int error;
 	uint64_t outages;
 	uint64_t retry_ns;
 	uint64_t failed_sequence; /* the latest failure of the queue that has been reported */
 	bool is_stalled;
-	/* The file that is being written, if there is a writer. */
+	/* These describe the file that is being written, if there is a writer. */
 	struct recording_writer *writer;
 	struct store_file file;
 	uint64_t opened_ns;
@@ -49,7 +50,10 @@ static uint64_t boot_unix_ns(void)
 	return clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
 }
 
-/* A daemon runs for months, in which the wall clock may be set. Less than 1 ms is reading it. */
+/*
+ * Converts a time to the wall clock, allowing for that clock having been set since the capture
+ * began. A difference below 1 ms is ignored, because it comes from reading two clocks in turn.
+ */
 static uint64_t unix_ns_at(const struct store *store, uint64_t time_ns)
 {
 	const int64_t step_ns = (int64_t)(boot_unix_ns() - store->boot_unix_ns);
@@ -76,7 +80,7 @@ static int add_job(struct store *store, enum store_job_kind kind, struct bytes b
 		.file = store->file,
 		.bytes = bytes,
 		.now_unix_ns = unix_ns_at(store, store->model->last_ns),
-		/* Room is made ahead for all that the open file is expected to take. */
+		/* Reserve the size that the open file is expected to reach. */
 		.reserved_bytes =
 			MAX(open_bytes(store), store->keyframe_bytes + file_limit_bytes(store)),
 	};
@@ -118,7 +122,7 @@ static void report_failure(struct store *store, int error, const char *cause)
 			    store->options.directory, cause);
 }
 
-/* The file ends without EVENT_END, which shows readers that something is missing. */
+/* Closes the file without EVENT_END, which shows readers that something is missing. */
 static void abandon_file(struct store *store)
 {
 	close_file(store);
@@ -160,7 +164,10 @@ static void follow_progress(struct store *store)
 	}
 }
 
-/* The capture names a user once, but each file must. */
+/*
+ * Writes the user's name at its first mention in this file. The capture sends each name only once,
+ * but every file needs it.
+ */
 static int mention_user(struct store *store, uint32_t uid, uint64_t time_ns)
 {
 	if (user_set_has(&store->users, uid))
@@ -177,6 +184,7 @@ static int mention_user(struct store *store, uint32_t uid, uint64_t time_ns)
 	return recording_writer_add(store->writer, &user);
 }
 
+/* Writes the event to the open file, and keeps track of the users that the file names. */
 static int write_event(void *context, const struct event *event)
 {
 	struct store *store = context;
@@ -191,14 +199,15 @@ static int write_event(void *context, const struct event *event)
 	return result < 0 ? result : recording_writer_add(store->writer, event);
 }
 
-/* The file has its header already, so only the chunk is kept. */
+/* Collects a writer's output without the file header, which the finished file has already. */
 static int keep_chunk(void *buffer, struct bytes bytes)
 {
 	buffer_add(buffer, bytes.data + FILE_HEADER_BYTES, bytes.length - FILE_HEADER_BYTES);
 	return 0;
 }
 
-/* Adds one chunk to a finished file: the name, and EVENT_END again, so that the file stays whole.
+/*
+ * Appends the user's name to a finished file, and then EVENT_END again so that it stays complete.
  */
 static void append_name(struct store *store, struct nameless_file *nameless, struct user_event user)
 {
@@ -251,7 +260,10 @@ static int write_start(struct store *store)
 						   .start = start });
 }
 
-/* A failed attempt uses its number up, which shows readers that something is missing. */
+/*
+ * Begins a file that follows the event `last`. A failed attempt uses up its sequence number, which
+ * shows readers that something is missing.
+ */
 static int begin_file(struct store *store, const struct event *last)
 {
 	const struct event_sink sink = { .handle = write_event, .context = store };
@@ -280,7 +292,10 @@ bool store_awaits_sweep(const struct store *store, uint64_t now_ns)
 	return !store->writer && !store->is_stalled && now_ns >= store->retry_ns;
 }
 
-/* Files meet at a sweep, when every counter is fresh, unless waiting would overfill one. */
+/*
+ * Returns whether a new file should begin after this event. That happens at a sweep, when every
+ * counter is fresh, unless waiting for one would make the file far too large.
+ */
 static bool is_file_due(const struct store *store, const struct event *event)
 {
 	const uint64_t limit_ns = MIN(store->options.retain_ns / FILES_PER_LIMIT, FILE_LIMIT_NS);
@@ -314,7 +329,10 @@ static int finish_file(struct store *store, uint64_t end_ns)
 	return 0;
 }
 
-/* While the filesystem is stalled, more of these jobs would only take room in the queue. */
+/*
+ * Asks the thread to check the open file and delete old ones. During a stall, more of these jobs
+ * would only fill the queue.
+ */
 static void tidy_if_due(struct store *store)
 {
 	const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);

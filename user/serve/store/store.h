@@ -1,10 +1,13 @@
-/* The flight recorder: an event sink that writes a directory of rotating recordings. */
+/*
+ * The store writes a capture into a directory as a series of recordings, and deletes the oldest.
+ * Each file begins with a keyframe, which describes the living processes, so it can be read alone.
+ */
 #pragma once
 
 #include "base/failure.h"
 #include "model/model.h"
 
-/* What the model must keep for a file to restate the living in full. */
+/* The model must keep this for a keyframe to be complete. */
 #define STORE_MODEL_KEEP MODEL_KEEP_ARGS
 
 #define STORE_DEFAULT_RETAIN_BYTES (UINT64_C(1) << 30)
@@ -25,7 +28,9 @@ struct store_status {
 
 struct store;
 
-/* `model` is the live one, without a window. Fails if another process writes the directory. */
+/*
+ * `model` is the capture's, and has no time window. Fails if another process writes the directory.
+ */
 int store_open(const struct store_options *options, const struct model *model,
 	       struct store **ret_store, struct failure *failure);
 
@@ -41,7 +46,7 @@ DEFINE_CLEANUP(store)
 void store_add_event(struct store *store, const struct event *event);
 void store_idle(struct store *store);
 
-/* Whether the store has stopped, and would begin a new file if a sweep came now. */
+/* Returns whether the store has stopped, and would begin a new file if a sweep came now. */
 bool store_awaits_sweep(const struct store *store, uint64_t now_ns);
 
 /* Returns whether the filesystem took everything that was queued within that time. */

@@ -1,6 +1,6 @@
 /*
- * Which users each file of the store mentions. The capture names a user only once, and possibly
- * long after the user's first event, but every file has to name its own users.
+ * This tracks which users each file of the store mentions. The capture names a user only once, and
+ * possibly long after the user's first event, but every file has to name its own users.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ int user_set_add(struct user_set *set, uint32_t uid);
 void user_set_remove(struct user_set *set, uint32_t uid);
 void user_set_done(struct user_set *set);
 
-/* A finished file that mentions users whose names had not arrived. */
+/* This is a finished file that mentions users whose names had not arrived. */
 struct nameless_file {
 	struct store_file file;
 	uint64_t end_ns;
@@ -29,7 +29,9 @@ enum {
 	NAMELESS_FILE_LIMIT = 256
 };
 
-/* Zero it. It holds only the latest such files, because some users have no name at all. */
+/*
+ * Start with this zeroed. It holds only the latest such files, because some users never get a name.
+ */
 struct nameless_files {
 	struct nameless_file all[NAMELESS_FILE_LIMIT];
 	size_t next;

@@ -11,8 +11,8 @@
 #define NO_NAMES ",container=\"\"" NO_POD
 #define IN_WEB ",unit=\"web.service\"" NO_NAMES
 #define IN_DB ",unit=\"db.service\"" NO_NAMES
-#define CPU(program, owner)                                                                        \
-	"ptally_cpu_seconds_total{program=\"" program "\"" owner ",mode=\"user\"} "
+#define CPU(program, workload)                                                                     \
+	"ptally_cpu_seconds_total{program=\"" program "\"" workload ",mode=\"user\"} "
 #define MINUTES(count) MS((count)*60000)
 
 enum {
@@ -21,7 +21,7 @@ enum {
 	CONTAINER
 };
 
-static struct ledger *ledger;
+static struct registry *registry;
 static struct story story;
 static struct buffer text;
 static struct process_info init;
@@ -35,8 +35,8 @@ static void name_cgroup(uint64_t serial, const char *path)
 
 static void begin(uint64_t max_groups)
 {
-	ledger = ledger_new(&(struct ledger_options){ max_groups, MINUTES(5) });
-	story = (struct story){ ledger->model, model_sink(ledger->model) };
+	registry = registry_new(&(struct ledger_options){ max_groups, MINUTES(5) });
+	story = (struct story){ registry->model, model_sink(registry->model) };
 	story_tell(&story, (struct event){ EVENT_START, STORY_START_NS,
 					   .start = { .supported_counters = UINT32_MAX,
 						      .max_tasks = 80 } });
@@ -50,7 +50,7 @@ static void begin(uint64_t max_groups)
 
 static void end(void)
 {
-	ledger_free(ledger);
+	registry_free(registry);
 	buffer_done(&text);
 }
 
@@ -80,8 +80,8 @@ static void run(const char *program, uint64_t cgroup, uint64_t at_ns, uint64_t c
 static const char *scrape_at(uint64_t at_ns)
 {
 	text.length = 0;
-	ck_assert_int_eq(ledger_publish(ledger, STORY_START_NS + at_ns), 0);
-	exposition_write(&text, ledger, &(struct own_measurements){ 0 });
+	ck_assert_int_eq(registry_publish(registry, STORY_START_NS + at_ns), 0);
+	exposition_write(&text, registry, &(struct own_measurements){ 0 });
 	return buffer_string(&text);
 }
 
@@ -120,7 +120,7 @@ START_TEST(cost_stays_where_it_was_spent)
 }
 END_TEST
 
-START_TEST(only_a_brief_stub_goes_to_the_next_program)
+START_TEST(only_a_brief_pre_exec_goes_to_the_next_program)
 {
 	begin(100);
 	struct process_info busy = fork_in(WEB, 0);
@@ -164,7 +164,7 @@ START_TEST(late_names_neither_move_nor_repeat_cost)
 	page = scrape_at(MS(300));
 	assert_contains(page, CPU("job", NAMED("one")) "0.05\n");
 	assert_contains(page, CPU("job", NAMED("two")) "0.02\n");
-	ck_assert_uint_eq(ledger->table.groups.count, 3);
+	ck_assert_uint_eq(registry->table.groups.count, 3);
 	end();
 
 	begin(100);
@@ -195,14 +195,14 @@ START_TEST(a_new_container_waits_a_moment_for_its_name)
 }
 END_TEST
 
-START_TEST(programs_merge_before_owners_do)
+START_TEST(programs_merge_before_workloads_do)
 {
 	begin(3);
 	run("a", WEB, 0, MS(1));
 	run("b", WEB, 0, MS(2));
 	run("c", WEB, 0, MS(4));
 	run("a", WEB, 0, MS(8));
-	ck_assert_uint_eq(ledger->table.groups.count, 3);
+	ck_assert_uint_eq(registry->table.groups.count, 3);
 	run("a", DB, 0, MS(16));
 	run("a", CONTAINER, 0, MS(32));
 	const char *page = scrape_at(MS(100));
@@ -229,18 +229,18 @@ START_TEST(finished_groups_linger_and_go)
 
 	assert_contains(page, CPU("once", IN_WEB) "0.01\n");
 	/* No scrape has missed it yet, so it must not start over. */
-	ck_assert_int_eq(ledger_tidy(ledger, STORY_START_NS + MINUTES(6)), 0);
+	ck_assert_int_eq(registry_tidy(registry, STORY_START_NS + MINUTES(6)), 0);
 	name_cgroup(WEB, "/system.slice/web.service");
 	run("again", WEB, MINUTES(6), MS(1));
 	page = scrape_at(MINUTES(7));
 	assert_contains(page, CPU("again", IN_WEB) "0.011\n");
 	assert_lacks(page, "\"once\"");
 
-	ck_assert_int_eq(ledger_tidy(ledger, STORY_START_NS + MINUTES(60)), 0);
-	ck_assert_uint_eq(ledger->table.groups.count, 1);
-	ck_assert_uint_eq(ledger->table.owners.count, 1);
-	ck_assert_uint_eq(ledger->model->processes.count, 1);
-	ck_assert_uint_eq(ledger->model->cgroups.by_serial.count, 1);
+	ck_assert_int_eq(registry_tidy(registry, STORY_START_NS + MINUTES(60)), 0);
+	ck_assert_uint_eq(registry->table.groups.count, 1);
+	ck_assert_uint_eq(registry->table.workloads.count, 1);
+	ck_assert_uint_eq(registry->model->processes.count, 1);
+	ck_assert_uint_eq(registry->model->cgroups.by_serial.count, 1);
 	page = scrape_at(MINUTES(61));
 	assert_contains(page, "started_total{program=\"init\"" NO_NAMES "} 1\n");
 	end();
@@ -257,7 +257,7 @@ START_TEST(names_that_escape_alike_share_a_series)
 
 	assert_contains(page, CPU("a\\\\xff", IN_WEB) "0.003\n");
 	assert_contains(page, CPU("\\\"é\\\\x0a\\\\x09", IN_WEB) "0.004\n");
-	ck_assert_uint_eq(ledger->table.groups.count, 3);
+	ck_assert_uint_eq(registry->table.groups.count, 3);
 	end();
 }
 END_TEST
@@ -291,12 +291,12 @@ START_TEST(health_returns_once_the_table_has_room)
 	story_tell(&story, (struct event){ EVENT_DROPS, STORY_START_NS,
 					   .drops = { .count[DROP_MAP_FULL] = 1 } });
 	story_sweep(&story, MS(1000));
-	ck_assert(ledger_is_missing_tasks(ledger));
+	ck_assert(registry_is_missing_tasks(registry));
 	story_tell(&story, (struct event){ EVENT_SWEEP, STORY_START_NS + MINUTES(1),
 					   .sweep = { .threads = 79 } });
-	ck_assert(ledger_is_missing_tasks(ledger));
+	ck_assert(registry_is_missing_tasks(registry));
 	story_sweep(&story, MINUTES(2));
-	ck_assert(!ledger_is_missing_tasks(ledger));
+	ck_assert(!registry_is_missing_tasks(registry));
 	end();
 }
 END_TEST
@@ -318,8 +318,8 @@ START_TEST(parses_listen_addresses)
 }
 END_TEST
 
-TEST_SUITE(ledger, a_new_container_waits_a_moment_for_its_name, cost_stays_where_it_was_spent,
-	   only_a_brief_stub_goes_to_the_next_program, late_names_neither_move_nor_repeat_cost,
-	   programs_merge_before_owners_do, finished_groups_linger_and_go,
+TEST_SUITE(registry, a_new_container_waits_a_moment_for_its_name, cost_stays_where_it_was_spent,
+	   only_a_brief_pre_exec_goes_to_the_next_program, late_names_neither_move_nor_repeat_cost,
+	   programs_merge_before_workloads_do, finished_groups_linger_and_go,
 	   names_that_escape_alike_share_a_series, lost_counts_once,
 	   health_returns_once_the_table_has_room, parses_listen_addresses);
