@@ -287,7 +287,7 @@ START_TEST(cut_recording_ends_in_bounds)
 	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 
 	brief_children(&make, MS(80), 1, "cc");
-	ck_assert_int_eq(frame_builder_finish(rig.builder), 0);
+	ck_assert_int_eq(frame_builder_finish(&rig.builder), 0);
 	assert_shows("cut short");
 	assert_cell("make", "TREE%", ">=10.0");
 	rig_end();

@@ -17,9 +17,10 @@ struct story *rig_begin(const struct frame_builder_options *options, uint32_t ca
 		options ? *options : (struct frame_builder_options){ 0 };
 
 	chosen.on_frame = trim;
-	rig = (struct rig){ .builder = frame_builder_new(&chosen) };
-	rig.story.sink = frame_builder_sink(rig.builder);
-	rig.screen = (struct screen){ frame_builder_history(rig.builder), .query.sort = SORT_TREE };
+	rig = (struct rig){ 0 };
+	ck_assert_int_eq(frame_builder_init(&rig.builder, &chosen), 0);
+	rig.story.sink = frame_builder_sink(&rig.builder);
+	rig.screen = (struct screen){ &rig.builder.history, .query.sort = SORT_TREE };
 	rig.story.model = rig.screen.history->model;
 	rig.player = (struct player){ &rig.screen, UINT64_MAX, UINT64_MAX };
 	rig.canvas = (struct canvas){ .columns = 132, .lines = 40 };
@@ -37,7 +38,7 @@ void rig_end(void)
 {
 	canvas_done(&rig.canvas);
 	screen_done(&rig.screen);
-	frame_builder_free(rig.builder);
+	frame_builder_done(&rig.builder);
 	rig = (struct rig){ 0 };
 }
 

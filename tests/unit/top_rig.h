@@ -8,7 +8,7 @@
 /* Each test is a process of its own, so there is one. */
 extern struct rig {
 	struct story story;
-	struct frame_builder *builder;
+	struct frame_builder builder;
 	struct screen screen;
 	struct player player;
 	struct canvas canvas;

@@ -18,7 +18,7 @@
 struct viewer {
 	const struct viewer_options *options;
 	struct failure *failure;
-	struct frame_builder *builder;
+	struct frame_builder builder;
 	struct screen screen;
 	struct player player;
 	struct canvas canvas;
@@ -129,7 +129,7 @@ static int end_source(struct viewer *viewer, int result)
 
 	screen->is_complete = viewer->needs_drawing = true;
 	if (result == 0)
-		result = frame_builder_finish(viewer->builder);
+		result = frame_builder_finish(&viewer->builder);
 	if (result < 0 && result != STOPPED)
 		return result;
 	*viewer->failure = (struct failure){ "" };
@@ -251,7 +251,7 @@ static bool is_piped(const struct viewer_options *options)
 static int start_source(struct viewer *viewer)
 {
 	const struct viewer_options *options = viewer->options;
-	const struct event_sink sink = frame_builder_sink(viewer->builder);
+	const struct event_sink sink = frame_builder_sink(&viewer->builder);
 
 	if (!options->path) {
 		viewer->stop_fd =
@@ -277,7 +277,7 @@ static void prepare(struct viewer *viewer)
 	const struct output output = output_for(stdout);
 	struct screen *screen = &viewer->screen;
 
-	*screen = (struct screen){ .history = frame_builder_history(viewer->builder),
+	*screen = (struct screen){ .history = &viewer->builder.history,
 				   .query = { .view = options->view,
 					      .sort = options->sort,
 					      .wants_one_frame = options->is_batch },
@@ -307,10 +307,10 @@ int viewer_run(const struct viewer_options *options, struct failure *failure)
 
 	if (result < 0)
 		return result;
-	viewer.builder = frame_builder_new(
-		&(struct frame_builder_options){ options->interval_ns, options->input.since,
-						 options->input.until, on_frame, &viewer });
-	if (!viewer.builder)
+	const struct frame_builder_options frames = { options->interval_ns, options->input.since,
+						      options->input.until, on_frame, &viewer };
+
+	if (frame_builder_init(&viewer.builder, &frames) < 0)
 		return -ENOMEM;
 	prepare(&viewer);
 	result = start_source(&viewer);
@@ -337,6 +337,6 @@ int viewer_run(const struct viewer_options *options, struct failure *failure)
 	closep(&viewer.stop_fd);
 	canvas_done(&viewer.canvas);
 	screen_done(&viewer.screen);
-	frame_builder_free(viewer.builder);
+	frame_builder_done(&viewer.builder);
 	return result;
 }

@@ -36,11 +36,11 @@ struct pre_exec {
 	struct pre_exec_cost parts[2];
 };
 
-static change_handler notice;
+static change_handler on_change;
 
 static struct pre_exec **pre_exec_of(const struct registry *registry, const struct process *process)
 {
-	return (struct pre_exec **)process_slot(registry->model, notice, process);
+	return (struct pre_exec **)process_slot(registry->model, on_change, process);
 }
 
 static void add(struct group *group, size_t which, uint64_t amount)
@@ -224,7 +224,7 @@ static int on_event(struct registry *registry, const struct event *event)
 	return event->kind == EVENT_CONTAINER ? name_container(registry, event->container.id) : 0;
 }
 
-static int notice(void *context, const struct change *change)
+static int on_change(void *context, const struct change *change)
 {
 	struct registry *registry = context;
 	struct process *process = change->process;
@@ -267,7 +267,8 @@ struct registry *registry_new(const struct ledger_options *options)
 	registry->table.limit = options->max_groups;
 	registry->linger_ns = options->linger_ns;
 	registry->model = model_new(&(struct model_options){
-		.keep = options->keep, .observers = { { notice, registry, .needs_slot = true } } });
+		.keep = options->keep,
+		.observers = { { on_change, registry, .needs_slot = true } } });
 	return registry->model ? MOVE_POINTER(registry) : NULL;
 }
 

@@ -1,7 +1,6 @@
 #include "top/frame_builder.h"
 
 #include "base/clock.h"
-#include "top/open_frame.h"
 
 /* An unused cgroup is kept this long, because its name arrives before its first process. */
 #define NAME_TIMEOUT_NS (10 * NS_PER_S)
@@ -17,21 +16,6 @@ enum {
 	 * once.
 	 */
 	NAME_WEIGHT = 4096,
-};
-
-struct frame_builder {
-	struct frame_builder_options options;
-	struct frame_history history;
-	struct open_frame open;
-	struct loss loss; /* as of the last frame */
-	uint64_t capture_start_ns;
-	uint64_t from_ns;
-	uint64_t latest_ns;
-	uint64_t unix_ns; /* when the open frame began */
-	uint64_t offset_ns;
-	uint64_t changes; /* since the model was last pruned */
-	bool has_begun;
-	bool is_first; /* the open frame is the first of a capture */
 };
 
 /* Returns how many drops with that reason have happened since the last frame. */
@@ -192,41 +176,25 @@ static int on_event(void *context, const struct event *event)
 	return event->kind == EVENT_END ? end_capture(builder) : 0;
 }
 
-struct frame_builder *frame_builder_new(const struct frame_builder_options *options)
+int frame_builder_init(struct frame_builder *builder, const struct frame_builder_options *options)
 {
-	struct frame_builder *builder = calloc(1, sizeof(*builder));
-
-	if (!builder)
-		return NULL;
-	builder->options = *options;
-	builder->open.history = &builder->history;
+	*builder = (struct frame_builder){ *options, .open.history = &builder->history };
 	builder->history.model = model_new(&(struct model_options){
 		.keep = MODEL_KEEP_ARGS,
 		.observers = { { open_frame_observe, &builder->open, .needs_slot = true } } });
-	if (builder->history.model)
-		return builder;
-	free(builder);
-	return NULL;
+	return builder->history.model ? 0 : -ENOMEM;
 }
 
-void frame_builder_free(struct frame_builder *builder)
+void frame_builder_done(struct frame_builder *builder)
 {
-	if (!builder)
-		return;
 	open_frame_done(&builder->open);
 	frame_history_done(&builder->history);
 	model_free(builder->history.model);
-	free(builder);
 }
 
 struct event_sink frame_builder_sink(struct frame_builder *builder)
 {
 	return (struct event_sink){ .handle = on_event, .context = builder };
-}
-
-struct frame_history *frame_builder_history(struct frame_builder *builder)
-{
-	return &builder->history;
 }
 
 int frame_builder_finish(struct frame_builder *builder)

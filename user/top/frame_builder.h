@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "top/frame_history.h"
+#include "top/open_frame.h"
 
 struct frame_builder_options {
 	uint64_t interval_ns; /* the length of a frame; 0 for the capture's interval */
@@ -15,14 +15,27 @@ struct frame_builder_options {
 	void *context;
 };
 
-struct frame_builder;
+/* Callers use only `history`. */
+struct frame_builder {
+	struct frame_builder_options options;
+	struct frame_history history;
+	struct open_frame open;
+	struct loss loss; /* as of the last frame */
+	uint64_t capture_start_ns;
+	uint64_t from_ns;   /* when the open frame began */
+	uint64_t unix_ns;   /* the same time on the wall clock */
+	uint64_t offset_ns; /* the same time, counted from the first frame's start */
+	uint64_t latest_ns; /* the time of the latest event */
+	uint64_t changes;   /* since the model was last pruned */
+	bool has_begun;
+	bool is_first; /* the open frame is the first of a capture */
+};
 
-/* Returns NULL if memory ran out. */
-struct frame_builder *frame_builder_new(const struct frame_builder_options *options);
-void frame_builder_free(struct frame_builder *builder);
+/* Returns 0 or -ENOMEM. After success the builder must not be moved. */
+int frame_builder_init(struct frame_builder *builder, const struct frame_builder_options *options);
+void frame_builder_done(struct frame_builder *builder);
 
 struct event_sink frame_builder_sink(struct frame_builder *builder);
-struct frame_history *frame_builder_history(struct frame_builder *builder);
 
 /* Call this after the last event. It makes a frame of whatever followed the last sweep. */
 int frame_builder_finish(struct frame_builder *builder);

@@ -8,8 +8,7 @@ enum {
 	EXITS_PER_FRAME = 100
 };
 
-/* Each process has one of these in its slot. It holds what the process has done in the open frame.
- */
+/* Each process has this in its slot. It holds what the process has done in the open frame. */
 struct pending_usage {
 	struct process_node *node; /* NULL until the process's first frame is closed */
 	struct usage usage;
@@ -375,7 +374,7 @@ int open_frame_close(struct open_frame *open)
 	history->size_bytes += open->frame.size_bytes;
 	open->frame = (struct frame){ 0 };
 	open->changed.count = 0;
-	open->listed = (struct listed_exits){ 0 };
+	open->listed = (struct listed_counts){ 0 };
 	return 0;
 }
 

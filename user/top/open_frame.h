@@ -7,7 +7,7 @@
 #include "top/frame_history.h"
 
 /* These count the exits of each kind that the frame lists. */
-struct listed_exits {
+struct listed_counts {
 	uint32_t oom_kills;
 	uint32_t failures;
 	uint32_t others;
@@ -18,7 +18,7 @@ struct open_frame {
 	struct frame frame;
 	VECTOR(struct process *) changed;
 	VECTOR(struct process *) chain; /* scratch for assign_nodes() */
-	struct listed_exits listed;
+	struct listed_counts listed;
 };
 
 /* This is the model's observer. It and the next two functions return 0 or -ENOMEM. */

@@ -14,8 +14,7 @@ enum {
 
 /* This is what one call of rows_build() knows about a node. */
 struct node_state {
-	const struct node_sample
-		*sample; /* NULL if it is unborn, or outside the followed subtree */
+	const struct node_sample *sample; /* NULL if unborn, or outside the followed subtree */
 	uint32_t row;
 	uint32_t ended_chain; /* its place in a chain of ended ancestors; 0 if it is alive */
 	bool is_present;      /* alive, or active during the frame */

@@ -1,5 +1,6 @@
 #include "serve/http/http.h"
 
+#include <errno.h>
 #include <event2/buffer.h>
 #include <event2/http.h>
 #include <strings.h>
@@ -14,13 +15,6 @@ enum {
 	GZIP_WINDOW_BITS = 15 + 16,
 	GZIP_MEMORY_LEVEL = 8,
 	PIECE_BYTES = 60 << 10,
-};
-
-struct http_server {
-	struct evhttp *http;
-	struct clients *clients;
-	const struct http_page *pages;
-	void *context;
 };
 
 /* Returns whether an Accept-Encoding header names gzip, other than with a weight of zero. */
@@ -131,34 +125,24 @@ static void on_request(struct evhttp_request *request, void *context)
 	}
 }
 
-struct http_server *http_server_new(struct event_base *base, int *listener_fd,
-				    const struct http_page *pages, void *context)
+int http_server_start(struct http_server *server, struct event_base *base, int *listener_fd)
 {
-	struct http_server *server = calloc(1, sizeof(*server));
-
-	if (!server)
-		return NULL;
-	*server = (struct http_server){ evhttp_new(base), .pages = pages, .context = context };
+	server->http = evhttp_new(base);
 	server->clients = server->http ? clients_new(server->http) : NULL;
-	if (!server->clients || evhttp_accept_socket(server->http, *listener_fd) < 0) {
-		http_server_free(server);
-		return NULL;
-	}
+	if (!server->clients || evhttp_accept_socket(server->http, *listener_fd) < 0)
+		return -ENOMEM;
 	*listener_fd = -1;
 	evhttp_set_max_headers_size(server->http, HEADER_LIMIT_BYTES);
 	evhttp_set_max_body_size(server->http, 0);
 	/* Let every method through, because libevent would answer 501 where 405 is right. */
 	evhttp_set_allowed_methods(server->http, UINT16_MAX);
 	evhttp_set_gencb(server->http, on_request, server);
-	return server;
+	return 0;
 }
 
-void http_server_free(struct http_server *server)
+void http_server_done(struct http_server *server)
 {
-	if (!server)
-		return;
 	if (server->http)
 		evhttp_free(server->http);
 	clients_free(server->clients);
-	free(server);
 }

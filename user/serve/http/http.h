@@ -4,7 +4,6 @@
 #include "base/buffer.h"
 
 struct event_base;
-struct http_server;
 
 struct http_page {
 	const char *path; /* NULL ends a list */
@@ -18,7 +17,14 @@ enum {
 	STATUS_UNAVAILABLE = 503
 };
 
-/* Takes over the listening socket. The pages must outlive the server. Returns NULL on failure. */
-struct http_server *http_server_new(struct event_base *base, int *listener_fd,
-				    const struct http_page *pages, void *context);
-void http_server_free(struct http_server *server);
+/* The caller sets the first two members, and zeroes the others. */
+struct http_server {
+	const struct http_page *pages;
+	void *context; /* for the pages' `write` */
+	struct evhttp *http;
+	struct clients *clients;
+};
+
+/* Takes over the listening socket. Returns 0 or -ENOMEM. Call http_server_done() either way. */
+int http_server_start(struct http_server *server, struct event_base *base, int *listener_fd);
+void http_server_done(struct http_server *server);

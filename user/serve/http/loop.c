@@ -48,14 +48,14 @@ int loop_run(const struct loop_options *options)
 		return -ENOMEM;
 	struct event *capture =
 		event_new(loop.base, options->capture_fd, EV_READ | EV_PERSIST, on_capture, &loop);
-	struct http_server *server =
-		http_server_new(loop.base, options->listener_fd, options->pages, options->context);
+	struct http_server server = { options->pages, options->context };
 
-	if (!capture || !server || event_add(capture, NULL) < 0 ||
+	if (!capture || http_server_start(&server, loop.base, options->listener_fd) < 0 ||
+	    event_add(capture, NULL) < 0 ||
 	    event_base_once(loop.base, options->stop_fd, EV_READ, on_stop, loop.base, NULL) < 0 ||
 	    event_base_dispatch(loop.base) < 0)
 		loop.result = -ENOMEM;
-	http_server_free(server);
+	http_server_done(&server);
 	if (capture)
 		event_free(capture);
 	event_base_free(loop.base);

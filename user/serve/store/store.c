@@ -20,6 +20,15 @@
 enum {
 	FILES_PER_LIMIT =
 		8, /* a file holds an eighth of what is retained, so deleting one loses little */
+	/* Only the latest nameless files are remembered, because some users never get a name. */
+	NAMELESS_FILE_LIMIT = 256,
+};
+
+/* This is a finished file that mentions users whose names had not arrived. */
+struct nameless_file {
+	struct store_file file;
+	uint64_t end_ns;
+	struct user_set users;
 };
 
 struct store {
@@ -29,7 +38,8 @@ struct store {
 	uint64_t next_sequence;
 	uint64_t boot_unix_ns; /* the wall clock less the boot clock, when the capture began */
 	uint64_t tidied_ns;    /* on the monotonic clock */
-	struct nameless_files nameless_files;
+	struct nameless_file nameless_files[NAMELESS_FILE_LIMIT];
+	size_t nameless_count; /* how many there have been; the array is a ring */
 	/* These track outages, during which the store cannot write. */
 	int error;
 	uint64_t outages;
@@ -129,6 +139,7 @@ static void abandon_file(struct store *store)
 	store->retry_ns = saturating_add(store->model->last_ns, RETRY_NS);
 }
 
+/* Gives up the open file after an error on this thread, and reports the outage. */
 static void stop(struct store *store, int error)
 {
 	abandon_file(store);
@@ -230,7 +241,7 @@ static void append_name(struct store *store, struct nameless_file *nameless, str
 static void name_user_in_finished_files(struct store *store, struct user_event user)
 {
 	for (size_t at = 0; at < NAMELESS_FILE_LIMIT; at++) {
-		struct nameless_file *nameless = &store->nameless_files.all[at];
+		struct nameless_file *nameless = &store->nameless_files[at];
 
 		if (user.name.length && user_set_has(&nameless->users, user.uid))
 			append_name(store, nameless, user);
@@ -319,11 +330,13 @@ static int finish_file(struct store *store, uint64_t end_ns)
 	if (result < 0)
 		return result;
 	if (store->nameless_users.uids.count) {
-		struct nameless_file nameless = { store->file, end_ns, store->nameless_users };
+		struct nameless_file *nameless =
+			&store->nameless_files[store->nameless_count++ % NAMELESS_FILE_LIMIT];
 
-		nameless.file.size_bytes = open_bytes(store);
+		user_set_done(&nameless->users);
+		*nameless = (struct nameless_file){ store->file, end_ns, store->nameless_users };
+		nameless->file.size_bytes = open_bytes(store);
 		store->nameless_users = (struct user_set){ 0 };
-		nameless_files_add(&store->nameless_files, &nameless);
 	}
 	close_file(store);
 	return 0;
@@ -417,7 +430,8 @@ void store_free(struct store *store)
 			    store->options.directory,
 			    format_size(store_status(store).queued_bytes).text);
 	store_queue_free(store->queue);
-	nameless_files_done(&store->nameless_files);
+	for (size_t at = 0; at < NAMELESS_FILE_LIMIT; at++)
+		user_set_done(&store->nameless_files[at].users);
 	free(store);
 }
 

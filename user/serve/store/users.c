@@ -32,16 +32,3 @@ void user_set_done(struct user_set *set)
 {
 	hash_set_done(&set->uids);
 }
-
-void nameless_files_add(struct nameless_files *files, const struct nameless_file *file)
-{
-	user_set_done(&files->all[files->next].users);
-	files->all[files->next] = *file;
-	files->next = (files->next + 1) % NAMELESS_FILE_LIMIT;
-}
-
-void nameless_files_done(struct nameless_files *files)
-{
-	for (size_t at = 0; at < NAMELESS_FILE_LIMIT; at++)
-		user_set_done(&files->all[at].users);
-}
