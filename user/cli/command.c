@@ -162,6 +162,7 @@ static int reject_value(const struct command *command, const struct option_spec 
 struct parser {
 	const struct command *command;
 	char **next; /* The next word to parse. */
+	void *values;
 };
 
 /* Finds an option by its letter or, if `letter` is zero, by its long name. */
@@ -220,7 +221,7 @@ static int parse_option(struct parser *parser, const struct option_spec *spec, s
 					   dashes, name, value, spec->name, value);
 		parser->next++;
 	}
-	const int result = store_value(spec, value, (char *)command->values + offset);
+	const int result = store_value(spec, value, (char *)parser->values + offset);
 
 	return result < 0 ? reject_value(command, spec, value, result) : 0;
 }
@@ -278,9 +279,10 @@ static bool is_option(const struct command *command, const char *word)
 	       !(command->takes_negative_numbers && strchr("0123456789.", word[1]));
 }
 
-int command_parse(const struct command *command, char **words, struct operands *ret_operands)
+int command_parse(const struct command *command, char **words, void *values,
+		  struct operands *ret_operands)
 {
-	struct parser parser = { command, words };
+	struct parser parser = { command, words, values };
 	struct operands operands = { .items = words, .before_dashes = SIZE_MAX };
 	bool takes_options = true;
 

@@ -82,7 +82,8 @@ struct command {
 	struct option_group groups[OPTION_GROUP_LIMIT];
 	bool stops_at_operand; /* Options after the first operand belong to another program. */
 	bool takes_negative_numbers; /* A word such as -5 is an operand, not an option. */
-	void *values; /* The struct that the options are stored in. It starts with the defaults. */
+	const void *defaults; /* The options are stored in a copy of this struct: the `values`. */
+	size_t values_bytes;
 	/*
 	 * Does the work once the options are parsed. Returns 0; or a negative errno, which the
 	 * caller reports with the text in `failure`; or a positive exit status that needs no more
@@ -96,10 +97,11 @@ enum {
 };
 
 /*
- * Stores the options among `words`, which end with NULL, in the command's values. Returns 0,
+ * Stores the options among `words`, which end with NULL, in `values`. Returns 0,
  * PARSE_WANTS_HELP if it met --help, or EXIT_USAGE after printing an error.
  */
-int command_parse(const struct command *command, char **words, struct operands *ret_operands);
+int command_parse(const struct command *command, char **words, void *values,
+		  struct operands *ret_operands);
 
 /* Both print one line on standard error and return the matching exit status. */
 int usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,4 +1,5 @@
 /* The entry point. It finds the subcommand, parses its options and runs it. */
+#include <alloca.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -51,13 +52,16 @@ static int dispatch(const struct command *command, char **words, bool wants_help
 {
 	struct failure failure = { "" };
 	struct operands operands;
-	int result = wants_help ? PARSE_WANTS_HELP : command_parse(command, words, &operands);
+	void *values =
+		memcpy(alloca(command->values_bytes), command->defaults, command->values_bytes);
+	int result =
+		wants_help ? PARSE_WANTS_HELP : command_parse(command, words, values, &operands);
 
 	if (result == PARSE_WANTS_HELP) {
 		command_print_help(command, stdout);
 		result = 0;
 	} else if (result == 0) {
-		result = command->main(command->values, &operands, &failure);
+		result = command->main(values, &operands, &failure);
 	}
 	return result > 0 ? result : finish_command(result, &failure);
 }

@@ -148,6 +148,7 @@ const struct command diff_command = {
 			"ptally diff --fail-above 5 --format markdown build.ptally build.ptally",
 			NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct diff_options, input) } },
-	.values = &(struct diff_options){ .metric = METRIC_CPU, .top = UINT64_MAX },
+	.defaults = &(const struct diff_options){ .metric = METRIC_CPU, .top = UINT64_MAX },
+	.values_bytes = sizeof(struct diff_options),
 	.main = diff_main,
 };

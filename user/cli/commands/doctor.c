@@ -252,6 +252,7 @@ const struct command doctor_command = {
 		       "that fails.",
 	.examples = (const char *const[]){ "sudo ptally doctor", NULL },
 	.groups = { { specs } },
-	.values = &(int32_t){ FORMAT_TABLE },
+	.defaults = &(const int32_t){ FORMAT_TABLE },
+	.values_bytes = sizeof(int32_t),
 	.main = doctor_main,
 };

@@ -180,6 +180,8 @@ const struct command events_command = {
 		    { specs },
 		    { tuning_specs, offsetof(struct events_options, tuning) },
 		    { input_specs, offsetof(struct events_options, input) } },
-	.values = &(struct events_options){ .tuning = TUNING_WITH_INTERVAL(HOST_INTERVAL_NS) },
+	.defaults =
+		&(const struct events_options){ .tuning = TUNING_WITH_INTERVAL(HOST_INTERVAL_NS) },
+	.values_bytes = sizeof(struct events_options),
 	.main = events_main,
 };

@@ -159,6 +159,7 @@ const struct command export_command = {
 			"ptally export build.ptally -o build.html",
 			"ptally export build.ptally --format perfetto -o build.pftrace.gz", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct export_options, input) } },
-	.values = &(struct export_options){ .format = -1, .metric = METRIC_CPU },
+	.defaults = &(const struct export_options){ .format = -1, .metric = METRIC_CPU },
+	.values_bytes = sizeof(struct export_options),
 	.main = export_main,
 };

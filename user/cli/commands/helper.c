@@ -26,6 +26,7 @@ const struct command helper_command = {
 	.operands = "SOCKET",
 	.description = "The privileged half of 'ptally run', which starts it through sudo.",
 	.groups = { { specs } },
-	.values = &(bool){ false },
+	.defaults = &(const bool){ false },
+	.values_bytes = sizeof(bool),
 	.main = helper_main,
 };

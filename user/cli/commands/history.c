@@ -146,6 +146,7 @@ const struct command history_command = {
 			"ptally history build.ptally",
 			"ptally history build.ptally --name '*/tree_rss' --format csv", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct history_options, input) } },
-	.values = &(struct history_options){ .capacity = UINT64_MAX },
+	.defaults = &(const struct history_options){ .capacity = UINT64_MAX },
+	.values_bytes = sizeof(struct history_options),
 	.main = history_main,
 };

@@ -103,6 +103,7 @@ const struct command list_command = {
 	.examples = (const char *const[]){ "ptally list --sort rss --top 10 build.ptally",
 					   "ptally list --format csv build.ptally", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct list_options, input) } },
-	.values = &(struct list_options){ .sort = -1, .top = UINT64_MAX },
+	.defaults = &(const struct list_options){ .sort = -1, .top = UINT64_MAX },
+	.values_bytes = sizeof(struct list_options),
 	.main = list_main,
 };

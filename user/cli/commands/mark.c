@@ -55,6 +55,7 @@ const struct command mark_command = {
 					   "ptally mark charger on --states off=0,on=1", NULL },
 	.groups = { { specs } },
 	.takes_negative_numbers = true,
-	.values = &(struct mark_options){ 0 },
+	.defaults = &(const struct mark_options){ 0 },
+	.values_bytes = sizeof(struct mark_options),
 	.main = mark_main,
 };

@@ -204,6 +204,8 @@ const struct command record_command = {
 	.groups = { { scope_specs, offsetof(struct record_options, scope) },
 		    { specs },
 		    { tuning_specs, offsetof(struct record_options, tuning) } },
-	.values = &(struct record_options){ .tuning = TUNING_WITH_INTERVAL(HOST_INTERVAL_NS) },
+	.defaults =
+		&(const struct record_options){ .tuning = TUNING_WITH_INTERVAL(HOST_INTERVAL_NS) },
+	.values_bytes = sizeof(struct record_options),
 	.main = record_main,
 };

@@ -76,6 +76,7 @@ const struct command report_command = {
 					   "ptally report --since 1s --format json build.ptally",
 					   NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct report_options, input) } },
-	.values = &(struct report_options){ 0 },
+	.defaults = &(const struct report_options){ 0 },
+	.values_bytes = sizeof(struct report_options),
 	.main = report_main,
 };

@@ -337,6 +337,8 @@ const struct command run_command = {
 				       "ptally run -o build.ptally --states -- make -j4", NULL },
 	.groups = { { specs }, { tuning_specs, offsetof(struct run_options, tuning) } },
 	.stops_at_operand = true,
-	.values = &(struct run_options){ .tuning = TUNING_WITH_INTERVAL(BUILD_INTERVAL_NS) },
+	.defaults =
+		&(const struct run_options){ .tuning = TUNING_WITH_INTERVAL(BUILD_INTERVAL_NS) },
+	.values_bytes = sizeof(struct run_options),
 	.main = run_main,
 };

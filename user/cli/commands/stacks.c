@@ -138,6 +138,7 @@ const struct command stacks_command = {
 				       "ptally stacks --program cc1 build.ptally",
 				       "ptally stacks --stack-format flame build.ptally", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct stacks_options, input) } },
-	.values = &(struct stacks_options){ .metric = METRIC_CPU, .top = UINT64_MAX },
+	.defaults = &(const struct stacks_options){ .metric = METRIC_CPU, .top = UINT64_MAX },
+	.values_bytes = sizeof(struct stacks_options),
 	.main = stacks_main,
 };

@@ -110,8 +110,9 @@ const struct command summary_command = {
 					   "ptally summary --metric rss --sort max build.ptally",
 					   NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct summary_options, input) } },
-	.values = &(struct summary_options){ .metric = METRIC_CPU,
-					     .sort = SUMMARY_SUM,
-					     .top = UINT64_MAX },
+	.defaults = &(const struct summary_options){ .metric = METRIC_CPU,
+						     .sort = SUMMARY_SUM,
+						     .top = UINT64_MAX },
+	.values_bytes = sizeof(struct summary_options),
 	.main = summary_main,
 };

@@ -128,6 +128,7 @@ const struct command tree_command = {
 	.examples = (const char *const[]){ "ptally tree --depth 3 build.ptally",
 					   "ptally tree --at 1.5s build.ptally", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct tree_options, input) } },
-	.values = &(struct tree_options){ .depth = UINT64_MAX },
+	.defaults = &(const struct tree_options){ .depth = UINT64_MAX },
+	.values_bytes = sizeof(struct tree_options),
 	.main = tree_main,
 };
