@@ -101,5 +101,5 @@ START_TEST(shared_files_are_refused)
 }
 END_TEST
 
-TEST_SUITE(outputs, recording_on_standard_output_is_whole, json_on_standard_output_is_whole,
+HOST_SUITE(outputs, recording_on_standard_output_is_whole, json_on_standard_output_is_whole,
 	   other_outputs_leave_the_command_alone, shared_files_are_refused);

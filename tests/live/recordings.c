@@ -218,7 +218,21 @@ START_TEST(version_2_opens_whole)
 }
 END_TEST
 
+START_TEST(version_3_opens_whole)
+{
+	json_t *rows = open_whole(kept_recording("v3"), "9", 697510);
+
+	assert_json(rows, "3.uid", "0");
+	assert_json(rows, "3.euid", "4242");
+	assert_json(rows, "4.title", "null");
+	assert_json(rows, "5.title", "\"worker-1\"");
+	assert_json(rows, "6.write_bytes", "1048576");
+	assert_json(rows, "7.cancelled_write_bytes", "1048576");
+	assert_json(rows, "8.argv", "[\"burn\", \"20\", \"3\"]");
+}
+END_TEST
+
 HOST_SUITE(recordings, bombs_are_refused_under_a_cap, a_small_file_gets_little_memory,
 	   long_commands_get_the_memory_that_they_need, the_user_can_choose_the_limit,
-	   version_1_opens_whole, version_2_opens_whole);
+	   version_1_opens_whole, version_2_opens_whole, version_3_opens_whole);
 GUEST_SUITE(memory_cgroup, a_reader_refuses_before_its_cgroup_kills_it);

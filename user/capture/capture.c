@@ -96,6 +96,9 @@ static int pass_on(void *context, const struct event *event)
 
 	if (event_is_about_process(event->kind))
 		result = user_namer_notice(&capture->users, event->info.uid, event->time_ns);
+	if (result == 0 && event_is_about_process(event->kind) &&
+	    event->info.euid != event->info.uid)
+		result = user_namer_notice(&capture->users, event->info.euid, event->time_ns);
 	if (result == 0)
 		result = capture->sink.handle(capture->sink.context, event);
 	if (event->kind == EVENT_CGROUP)

@@ -18,7 +18,7 @@ static const char head[] =
 	"went. It counts the processes that lived for a millisecond, the daemons that got away and "
 	"the children nobody waited for, and says so when it could not.\n"
 	".PP\n"
-	"Capturing needs Linux 6.1 or later with BTF, and root or CAP_BPF with CAP_PERFMON. "
+	"Capturing needs BTF, the BPF features of Linux 6.1, and root or CAP_BPF with CAP_PERFMON. "
 	"Reading a recording needs none of these.\n";
 
 static const char tail[] =
