@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/instant.h"
 #include "capture/image_name.h"
-#include "container/cgroup_owner.h"
+#include "container/cgroup_workload.h"
 #include "container/metadata.h"
 #include "model/mark.h"
 
@@ -21,9 +21,9 @@ static void touch_names(void *sink, const struct container_event *names)
 static void parse_container_texts(struct bytes text, struct buffer *sink)
 {
 	const struct names_sink names = { touch_names, sink };
-	struct cgroup_owner owner;
+	struct cgroup_workload owner;
 
-	parse_cgroup_owner(text, &owner);
+	parse_cgroup_workload(text, &owner);
 	if (owner.container_bytes > text.length)
 		abort();
 	buffer_printf(sink, "%s%s%s", owner.unit, owner.container_id, owner.pod_uid);
@@ -61,7 +61,7 @@ static void parse_numbers(const char *text)
 
 	parse_size(text, &value);
 	if (parse_instant(text, 1900000000 * NS_PER_S, &instant) == 0)
-		instant_place(instant, (struct wall_span){ 0, 1900000000 * NS_PER_S });
+		instant_resolve(instant, (struct wall_span){ 0, 1900000000 * NS_PER_S });
 	parse_process_id(text, &id, &has_start);
 	/* What a report prints can be typed back. */
 	if (parse_duration(text, &value) == 0 &&

@@ -3,11 +3,11 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
-#include "model/internal.h"
 #include "container/files.h"
 #include "container/metadata.h"
 #include "container/namer.h"
 #include "container_fixtures.h"
+#include "model/internal.h"
 #include "scratch.h"
 #include "story.h"
 
@@ -56,9 +56,9 @@ static const struct {
 START_TEST(paths_of_every_runtime)
 {
 	for (size_t at = 0; at < ARRAY_SIZE(paths); at++) {
-		struct cgroup_owner owner;
+		struct cgroup_workload owner;
 
-		parse_cgroup_owner(bytes_of(paths[at].path), &owner);
+		parse_cgroup_workload(bytes_of(paths[at].path), &owner);
 		ck_assert_msg(!strcmp(owner.unit, paths[at].unit) &&
 				      !strcmp(owner.container_id, paths[at].id) &&
 				      !strcmp(owner.pod_uid, paths[at].pod),
@@ -80,11 +80,11 @@ static size_t parse_piece(const char *text, size_t length)
 	CLEANUP(buffer_done) struct buffer path = { 0 };
 	CLEANUP_FREE char *copy = malloc(length);
 	const struct bytes piece = { memcpy(copy, text, length), length };
-	struct cgroup_owner owner;
+	struct cgroup_workload owner;
 	size_t count = 0;
 	const struct names_sink sink = { count_names, &count };
 
-	parse_cgroup_owner(piece, &owner);
+	parse_cgroup_workload(piece, &owner);
 	parse_kubelet_log_name(piece, sink);
 	parse_oci_config(piece, bytes_of(ID), sink);
 	parse_docker_config(piece, sink);
@@ -294,7 +294,7 @@ START_TEST(a_late_file_is_read_on_a_retry)
 	struct story story = story_begin(NULL, 0);
 
 	name_cgroup(&story, 1, "/docker/" ID, 0);
-	container_namer_notice(namer, bytes_of("/docker/" ID));
+	container_namer_add_cgroup(namer, bytes_of("/docker/" ID));
 	container_namer_flush(namer, 100 * NS_PER_S);
 	ck_assert_int_eq(poll(&ready, 1, 0), 0);
 

@@ -93,12 +93,12 @@ START_TEST(a_cause_is_never_asserted)
 		PLOT(NULL, { 0, "make", 0, 30, EXIT(2) }, { 1, "gcc -c bad.c", 1, 29, EXIT(1) }),
 		"2");
 
-	ck_assert_ptr_nonnull(strstr(text, "1 step probably made the command fail"));
+	ck_assert_ptr_nonnull(strstr(text, "1 step failed, and then the command did"));
 	text = assert_causes(PLOT(NULL, { 0, "make -j2", 0, 330, EXIT(2) },
 				  { 1, "gcc -c ignored.c", 1, 29, EXIT(1) },
 				  { 1, "gcc -c bad.c", 2, 329, EXIT(1) }),
 			     "2 3");
-	ck_assert_ptr_nonnull(strstr(text, "2 steps failed; at least one probably made"));
+	ck_assert_ptr_nonnull(strstr(text, "2 steps failed, and then the command did"));
 }
 END_TEST
 

@@ -4,7 +4,7 @@
 
 static struct story begin(struct grouping *grouping)
 {
-	const struct model_options options = grouping_wants(grouping);
+	const struct model_options options = grouping_model_options(grouping);
 
 	return story_begin(&options, 0);
 }

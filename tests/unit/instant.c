@@ -137,7 +137,7 @@ START_TEST(windows_are_placed_in_the_recording)
 		struct instant since = parsed(texts[2]);
 		struct instant until = parsed(texts[3]);
 
-		instant_place_window(&since, &until, span);
+		instant_resolve_window(&since, &until, span);
 		ck_assert(since.kind == INSTANT_WALL && until.kind == INSTANT_WALL);
 		ck_assert_msg(since.ns == parsed(texts[4]).ns && until.ns == parsed(texts[5]).ns,
 			      "%s to %s gave %s to %s", texts[2], texts[3],

@@ -1,6 +1,6 @@
 /* Lineage, segments, windows and loss in the model. */
-#include "model/internal.h"
 #include "analysis/subtree.h"
+#include "model/internal.h"
 #include "story.h"
 
 static uint64_t cpu_of(const struct model *model, const struct process_info *info)

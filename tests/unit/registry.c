@@ -35,7 +35,7 @@ static void name_cgroup(uint64_t serial, const char *path)
 
 static void begin(uint64_t max_groups)
 {
-	registry = registry_new(&(struct ledger_options){ max_groups, MINUTES(5) });
+	registry = registry_new(&(struct registry_options){ max_groups, MINUTES(5) });
 	story = (struct story){ registry->model, model_sink(registry->model) };
 	story_tell(&story, (struct event){ EVENT_START, STORY_START_NS,
 					   .start = { .supported_counters = UINT32_MAX,

@@ -56,8 +56,8 @@ START_TEST(shared_ends_match_a_comparison_of_all_pairs)
 
 		for (size_t other = 0; other < SAMPLE_TEXTS; other++)
 			if (strcmp(texts[at], texts[other]) != 0)
-				most = MAX(most, shared_end_bytes(bytes_of(texts[at]),
-								  bytes_of(texts[other])));
+				most = MAX(most, common_suffix_bytes(bytes_of(texts[at]),
+								     bytes_of(texts[other])));
 		ck_assert_uint_eq(shared[at], most);
 	}
 }

@@ -43,7 +43,8 @@ struct diff {
 	uint64_t changes[DIFF_CHANGES];
 };
 
-/* The model must have the options of grouping_wants(&side->grouping). Both return 0 or -ENOMEM. */
+/* The model must have the options of grouping_model_options(&side->grouping). Both return 0 or
+ * -ENOMEM. */
 int diff_side_fill(struct diff_side *side, const struct model *model);
 int diff_finish(struct diff *diff);
 void diff_done(struct diff *diff);

@@ -34,7 +34,7 @@ static void pairing_done(struct pairing *pairing)
 
 static int compare_backwards(struct bytes a, struct bytes b)
 {
-	const size_t same = shared_end_bytes(a, b);
+	const size_t same = common_suffix_bytes(a, b);
 
 	if (same == a.length || same == b.length)
 		return COMPARE(a.length, b.length);
@@ -62,7 +62,7 @@ static size_t shared_with_next(const struct pairing *pairing, size_t at)
 		return 0;
 	const struct bytes a = pairing->unmatched.items[at]->key;
 	const struct bytes b = pairing->unmatched.items[at + 1]->key;
-	size_t tail = shared_end_bytes(a, b);
+	size_t tail = common_suffix_bytes(a, b);
 
 	while (tail && !(begins_component(a, tail) && begins_component(b, tail)))
 		tail--;

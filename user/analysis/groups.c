@@ -66,7 +66,7 @@ static int on_charge(void *context, const struct change *change)
 	return vector_push(&grouping->charges, charge);
 }
 
-struct model_options grouping_wants(struct grouping *grouping)
+struct model_options grouping_model_options(struct grouping *grouping)
 {
 	const enum group_by by = grouping->rules.by;
 	const bool needs_args = by == GROUP_BY_TARGET || by == GROUP_BY_SCRIPT;

@@ -3,7 +3,7 @@
  *
  *	CLEANUP(grouping_done) struct grouping grouping = { .rules = { by, metric } };
  *	for each recording:
- *		input_load(path, options, grouping_wants(&grouping), &model, failure);
+ *		input_load(path, options, grouping_model_options(&grouping), &model, failure);
  *		grouping_add(&grouping, model);
  *	grouping_finish(&grouping);
  */
@@ -90,7 +90,7 @@ struct grouping {
  * Returns the options for the next model. Grouping by cgroup, container or phase adds an observer.
  * Without it, a process's whole cost counts in its last cgroup, and is spread evenly over its life.
  */
-struct model_options grouping_wants(struct grouping *grouping);
+struct model_options grouping_model_options(struct grouping *grouping);
 
 /* The model must be finished. Each of these two returns 0 or -ENOMEM. */
 int grouping_add(struct grouping *grouping, const struct model *model);

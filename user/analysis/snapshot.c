@@ -108,7 +108,7 @@ static void add_if_alive(const void *context, const struct process *process, str
 	 * Processes in the lost totals lived only during the overload, but untracked ones may still
 	 * be alive.
 	 */
-	if (may_own_loss(model, process) && time_ns >= model->loss.from_ns &&
+	if (may_have_lost_children(model, process) && time_ns >= model->loss.from_ns &&
 	    (time_ns <= model->loss.to_ns || model_is_incomplete(model)))
 		sum_mark_incomplete(sum);
 }

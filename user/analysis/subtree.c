@@ -109,7 +109,7 @@ bool subtree_is_whole(const struct subtree *tree)
 	       (!tree->root || process_id_equal(tree->root->id, tree->model->root));
 }
 
-bool may_own_loss(const struct model *model, const struct process *process)
+bool may_have_lost_children(const struct model *model, const struct process *process)
 {
 	const struct loss *loss = &model->loss;
 
@@ -153,7 +153,7 @@ static void add_metric(const void *context, const struct process *process, struc
 	const struct metric_source *source = context;
 
 	sum_add(sum, metric_read(source->model, process, source->metric));
-	if (may_own_loss(source->model, process))
+	if (may_have_lost_children(source->model, process))
 		sum_mark_incomplete(sum);
 }
 
@@ -165,7 +165,7 @@ struct sum subtree_total(const struct subtree *tree, enum metric metric)
 					subtree_sum(tree, add_metric, &source);
 }
 
-struct sum *subtree_account_roll_up(const struct subtree *tree, enum metric metric)
+struct sum *subtree_metric_roll_up(const struct subtree *tree, enum metric metric)
 {
 	const struct metric_source source = { tree->model, metric };
 	struct sum *sums = subtree_roll_up(tree, add_metric, &source);

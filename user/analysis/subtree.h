@@ -34,7 +34,7 @@ void subtree_done(struct subtree *tree);
 bool subtree_is_whole(const struct subtree *tree);
 
 /* Returns whether a lost or untracked process may have been a child of this one. */
-bool may_own_loss(const struct model *model, const struct process *process);
+bool may_have_lost_children(const struct model *model, const struct process *process);
 
 /* Calls `add` for each member, in the order of the nodes. */
 struct sum subtree_sum(const struct subtree *tree, measurement_adder *add, const void *context);
@@ -50,4 +50,4 @@ struct sum *subtree_roll_up(const struct subtree *tree, measurement_adder *add,
  * totals. Any other sum is marked incomplete if a lost process may belong to it.
  */
 struct sum subtree_total(const struct subtree *tree, enum metric metric);
-struct sum *subtree_account_roll_up(const struct subtree *tree, enum metric metric);
+struct sum *subtree_metric_roll_up(const struct subtree *tree, enum metric metric);

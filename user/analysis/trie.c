@@ -199,7 +199,7 @@ static int add_process(struct trie *trie, const struct model *model, const struc
 			      (model->since_ns || !process_id_equal(process->id, model->root));
 
 	(is_terminal ? &node->terminal : &node->intermediate)->early += is_early;
-	node->may_own_loss |= may_own_loss(model, process);
+	node->may_have_lost_children |= may_have_lost_children(model, process);
 	return add_member(trie, *at, is_terminal, own);
 }
 
@@ -310,8 +310,8 @@ static void add_up(struct trie *trie)
 	 */
 	nodes[TRIE_ROOT].total.is_lower_bound |= trie->is_incomplete;
 	for (size_t at = trie->nodes.count; at-- > 1;) {
-		nodes[at].total.is_lower_bound |= nodes[at].may_own_loss;
-		nodes[nodes[at].parent].may_own_loss |= nodes[at].may_own_loss;
+		nodes[at].total.is_lower_bound |= nodes[at].may_have_lost_children;
+		nodes[nodes[at].parent].may_have_lost_children |= nodes[at].may_have_lost_children;
 	}
 	for (size_t at = 0; !metric_nests(trie->rules.metric) && at < trie->nodes.count; at++)
 		nodes[at].total = none;

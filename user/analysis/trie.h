@@ -58,7 +58,7 @@ struct trie_node {
 	uint32_t next_sibling;
 	uint32_t depth;
 	enum frame_kind kind;
-	bool may_own_loss;
+	bool may_have_lost_children;
 	uint64_t folded; /* how many are here by recursion past TRIE_RECURSION_DEPTH */
 	struct population terminal;
 	struct population intermediate;

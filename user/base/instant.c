@@ -301,7 +301,7 @@ static uint64_t occurrence_at_or_before(struct instant clock, uint64_t unix_ns)
 	return same_day_ns <= unix_ns ? same_day_ns : occurrence_unix_ns(clock, unix_ns, -1);
 }
 
-struct instant instant_place(struct instant instant, struct wall_span span)
+struct instant instant_resolve(struct instant instant, struct wall_span span)
 {
 	if (instant.kind == INSTANT_BEFORE_END)
 		return (struct instant){ INSTANT_WALL,
@@ -316,13 +316,13 @@ struct instant instant_place(struct instant instant, struct wall_span span)
 	return (struct instant){ INSTANT_WALL, is_next_nearer ? next_ns : latest_ns };
 }
 
-void instant_place_window(struct instant *since, struct instant *until, struct wall_span span)
+void instant_resolve_window(struct instant *since, struct instant *until, struct wall_span span)
 {
 	const struct instant written_since = *since;
 	const struct instant written_until = *until;
 
-	*since = instant_place(written_since, span);
-	*until = instant_place(written_until, span);
+	*since = instant_resolve(written_since, span);
+	*until = instant_resolve(written_until, span);
 	if (written_until.kind != INSTANT_TIME_OF_DAY || since->kind != INSTANT_WALL ||
 	    until->ns > since->ns)
 		return;

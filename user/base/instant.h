@@ -23,7 +23,7 @@ bool instant_needs_span(struct instant instant);
  * Turns such an instant into a wall-clock time, and returns any other unchanged. A time of day
  * becomes its latest occurrence in the span or, if there is none, the one nearest to the span.
  */
-struct instant instant_place(struct instant instant, struct wall_span span);
+struct instant instant_resolve(struct instant instant, struct wall_span span);
 
 /* Does the same for both ends of a window, keeping two times of day in the same day or night. */
-void instant_place_window(struct instant *since, struct instant *until, struct wall_span span);
+void instant_resolve_window(struct instant *since, struct instant *until, struct wall_span span);

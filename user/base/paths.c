@@ -47,7 +47,7 @@ struct bytes path_directory(struct bytes path)
 	return name_at ? (struct bytes){ path.data, MAX(name_at - 1, 1U) } : bytes_of(".");
 }
 
-size_t shared_end_bytes(struct bytes a, struct bytes b)
+size_t common_suffix_bytes(struct bytes a, struct bytes b)
 {
 	size_t shared = 0;
 

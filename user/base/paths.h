@@ -39,7 +39,7 @@ struct bytes path_relative(struct bytes path, struct bytes directory);
 struct bytes path_directory(struct bytes path);
 
 /* Returns the length of the longest suffix that both have. */
-size_t shared_end_bytes(struct bytes a, struct bytes b);
+size_t common_suffix_bytes(struct bytes a, struct bytes b);
 
 /* Returns the leading components that both paths have, as a part of `a`. */
 struct bytes path_common(struct bytes a, struct bytes b);

@@ -26,7 +26,7 @@ struct text *text_intern(struct text_pool *pool, struct bytes bytes)
 	struct text *text = hash_set_find(&pool->texts, hash, text_matches, &bytes);
 
 	if (text)
-		return text_keep(text);
+		return text_ref(text);
 	text = text_copy(pool, bytes);
 	return text && hash_set_add(&pool->texts, hash, text) == 0 ? text : NULL;
 }

@@ -29,7 +29,7 @@ void text_release(struct text_pool *pool, struct text *text);
 void text_pool_done(struct text_pool *pool);
 
 /* Adds a reference. The text may be NULL. */
-static inline struct text *text_keep(struct text *text)
+static inline struct text *text_ref(struct text *text)
 {
 	if (text)
 		text->references++;

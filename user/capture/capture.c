@@ -102,7 +102,7 @@ static int pass_on(void *context, const struct event *event)
 	if (result == 0)
 		result = capture->sink.handle(capture->sink.context, event);
 	if (event->kind == EVENT_CGROUP)
-		container_namer_notice(capture->namer, event->cgroup.path);
+		container_namer_add_cgroup(capture->namer, event->cgroup.path);
 	capture->exits += event->kind == EVENT_EXIT;
 	capture->closes += event->kind == EVENT_UNREPORTED || (event->kind == EVENT_THREAD_USAGE &&
 							       (event->usage.flags & USAGE_CLOSES));

@@ -39,9 +39,9 @@ static int note_cgroup(struct running_containers *running, const char *directory
 {
 	const struct bytes path = bytes_of(directory + mount_bytes);
 	struct container_lookup lookup;
-	struct cgroup_owner owner;
+	struct cgroup_workload owner;
 
-	parse_cgroup_owner(path, &owner);
+	parse_cgroup_workload(path, &owner);
 	if (!*owner.container_id || owner.container_bytes != path.length)
 		return 0;
 	struct running_container container = { .id = text_intern(&running->texts,

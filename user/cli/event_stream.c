@@ -147,8 +147,8 @@ static int on_event(void *context, const struct event *event)
 	if (event->kind == EVENT_START) {
 		const struct wall_span start = { event->start.unix_ns, event->start.unix_ns };
 
-		stream->since = instant_place(stream->since, start);
-		stream->until = instant_place(stream->until, start);
+		stream->since = instant_resolve(stream->since, start);
+		stream->until = instant_resolve(stream->until, start);
 	}
 	stream->has_new_loss |= is_loss && !model->in_keyframe;
 	/* After the first sweep, every preexisting process is known and can get its parent. */

@@ -135,8 +135,8 @@ static int resolve_in_span(const char *path, struct input_options *options, stru
 {
 	const struct input_options written = *options;
 
-	instant_place_window(&options->since, &options->until, span);
-	options->focus = instant_place(options->focus, span);
+	instant_resolve_window(&options->since, &options->until, span);
+	options->focus = instant_resolve(options->focus, span);
 	if (options->since.kind == INSTANT_WALL && options->until.kind == INSTANT_WALL &&
 	    options->since.ns >= options->until.ns)
 		return fail(
@@ -226,8 +226,8 @@ static int log_dates_at_start(void *context, const struct event *event)
 		const struct instant since = logger->options->since;
 		const struct instant until = logger->options->until;
 
-		log_chosen_date(logger->path, "--since", since, instant_place(since, start));
-		log_chosen_date(logger->path, "--until", until, instant_place(until, start));
+		log_chosen_date(logger->path, "--since", since, instant_resolve(since, start));
+		log_chosen_date(logger->path, "--until", until, instant_resolve(until, start));
 		logger->has_logged = true;
 	}
 	return logger->sink.handle(logger->sink.context, event);

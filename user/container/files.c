@@ -222,9 +222,9 @@ void look_up_containers(const char *root, struct container_lookup *lookups, size
 
 bool container_lookup_for(struct bytes cgroup_path, struct container_lookup *ret_lookup)
 {
-	struct cgroup_owner workload;
+	struct cgroup_workload workload;
 
-	parse_cgroup_owner(cgroup_path, &workload);
+	parse_cgroup_workload(cgroup_path, &workload);
 	if (!*workload.container_id || workload.id_is_name)
 		return false;
 	*ret_lookup = (struct container_lookup){ 0 };

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "container/cgroup_owner.h"
+#include "container/cgroup_workload.h"
 
 /* The names are empty until they are found. */
 struct container_lookup {

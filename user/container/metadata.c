@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/paths.h"
-#include "container/cgroup_owner.h"
+#include "container/cgroup_workload.h"
 
 void parse_kubelet_log_name(struct bytes name, struct names_sink sink)
 {

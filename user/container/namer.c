@@ -187,7 +187,7 @@ static void add_pending(struct container_namer *namer, const struct container_lo
 	pthread_cond_broadcast(&namer->changed);
 }
 
-void container_namer_notice(struct container_namer *namer, struct bytes cgroup_path)
+void container_namer_add_cgroup(struct container_namer *namer, struct bytes cgroup_path)
 {
 	struct container_lookup lookup;
 

@@ -18,7 +18,7 @@ void container_namer_free(struct container_namer *namer);
  * Starts a lookup if the cgroup is in a container. Call it for every EVENT_CGROUP, even for a
  * container that was named before, because the receiver of the events may have forgotten the name.
  */
-void container_namer_notice(struct container_namer *namer, struct bytes cgroup_path);
+void container_namer_add_cgroup(struct container_namer *namer, struct bytes cgroup_path);
 
 /* Returns a descriptor that is readable when there are names to collect. */
 int container_namer_fd(const struct container_namer *namer);

@@ -53,7 +53,7 @@ size_t *compare_ends(text_reader *read_text, void *context, uint32_t count)
 		const struct bytes text = read_text(context, at, &scratch);
 		const uint32_t nearest = descend(branches, &root, text, SIZE_MAX)->index;
 		const struct bytes other = read_text(context, nearest, &other_scratch);
-		const size_t shared = shared_end_bytes(text, other);
+		const size_t shared = common_suffix_bytes(text, other);
 		const uint32_t differing = symbol_at(text, shared) ^ symbol_at(other, shared);
 
 		branches[at] = (struct branch){ .offset = shared,

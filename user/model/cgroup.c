@@ -1,5 +1,5 @@
 /* The table of cgroups and containers, which cgroup.h describes. */
-#include "container/cgroup_owner.h"
+#include "container/cgroup_workload.h"
 #include "model/internal.h"
 
 enum {
@@ -47,7 +47,7 @@ static void share_text(struct text_pool *texts, struct text **text, struct text 
 {
 	if (!better)
 		return;
-	text_keep(better);
+	text_ref(better);
 	text_release(texts, *text);
 	*text = better;
 }
@@ -103,7 +103,7 @@ int apply_cgroup(struct model *model, const struct event *event)
 {
 	struct text_pool *texts = &model->texts;
 	struct cgroup *cgroup = get_cgroup(model, event->cgroup.serial);
-	struct cgroup_owner owner;
+	struct cgroup_workload owner;
 
 	if (!cgroup)
 		return -ENOMEM;
@@ -113,7 +113,7 @@ int apply_cgroup(struct model *model, const struct event *event)
 		return 0;
 	forget_path(texts, cgroup);
 	cgroup->revision++;
-	parse_cgroup_owner(event->cgroup.path, &owner);
+	parse_cgroup_workload(event->cgroup.path, &owner);
 	const struct bytes id = bytes_of(owner.container_id);
 
 	if (!set_text(texts, &cgroup->path, event->cgroup.path) ||
@@ -122,7 +122,7 @@ int apply_cgroup(struct model *model, const struct event *event)
 	    !set_text(texts, &cgroup->container_id, id))
 		return -ENOMEM;
 	if (owner.id_is_name)
-		cgroup->container = text_keep(cgroup->container_id);
+		cgroup->container = text_ref(cgroup->container_id);
 	if (!id.length)
 		return 0;
 	struct container *container = get_container(model, id);

@@ -46,7 +46,7 @@ static bool set_text(struct model *model, struct text **text, struct bytes bytes
 	if (!bytes.length)
 		return true;
 	*text = likely && bytes_equal(text_bytes(likely), bytes) ?
-			text_keep(likely) :
+			text_ref(likely) :
 			text_intern(&model->texts, bytes);
 	return *text;
 }
@@ -103,11 +103,11 @@ static struct text *share_args(struct model *model, struct bytes args, uint64_t 
 	const bool is_repeat = recent->hash == hash;
 
 	if (is_repeat && bytes_equal(text_bytes(recent->text), args))
-		return text_keep(recent->text);
+		return text_ref(recent->text);
 	struct text *text = text_copy(&model->texts, args);
 
 	release_args(model, recent->text);
-	*recent = (struct recent_args){ hash, is_repeat ? text_keep(text) : NULL };
+	*recent = (struct recent_args){ hash, is_repeat ? text_ref(text) : NULL };
 	ingest_of(model)->args_bytes += args.length;
 	return text;
 }

@@ -83,7 +83,8 @@ uint64_t model_resolve(const struct model *model, struct instant instant)
 	 * A time of day is still without a date here only if the input is a pipe, whose end is not
 	 * known yet.
 	 */
-	instant = instant_place(instant, (struct wall_span){ capture->unix_ns, capture->unix_ns });
+	instant =
+		instant_resolve(instant, (struct wall_span){ capture->unix_ns, capture->unix_ns });
 	if (instant.kind == INSTANT_OFFSET)
 		return saturating_add(model->first_ns, instant.ns);
 	return saturating_sub(saturating_add(capture->start_ns, instant.ns), capture->unix_ns);

@@ -258,7 +258,7 @@ static int on_change(void *context, const struct change *change)
 	}
 }
 
-struct registry *registry_new(const struct ledger_options *options)
+struct registry *registry_new(const struct registry_options *options)
 {
 	CLEANUP_FREE struct registry *registry = calloc(1, sizeof(*registry));
 

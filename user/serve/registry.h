@@ -7,7 +7,7 @@
 #include "model/model.h"
 #include "serve/groups.h"
 
-struct ledger_options {
+struct registry_options {
 	uint64_t max_groups;
 	uint64_t linger_ns; /* how long a finished group stays */
 	uint32_t keep;	    /* enum model_keep flags for other users of the model */
@@ -27,7 +27,7 @@ struct registry {
 };
 
 /* Returns NULL if memory ran out. */
-struct registry *registry_new(const struct ledger_options *options);
+struct registry *registry_new(const struct registry_options *options);
 void registry_free(struct registry *registry);
 DEFINE_CLEANUP(registry)
 

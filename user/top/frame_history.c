@@ -31,18 +31,18 @@ struct node_labels *labels_new(struct frame_history *history, const struct proce
 	*labels = (struct node_labels){ .uid = process->uid, .references = 1 };
 	labels->cgroup = (struct cgroup_names){ .serial = cgroup->serial,
 						.revision = cgroup->revision,
-						.path = text_keep(cgroup->path),
-						.unit = text_keep(cgroup->unit),
-						.container_id = text_keep(cgroup->container_id),
-						.container = text_keep(cgroup->container),
-						.pod = text_keep(cgroup->pod) };
+						.path = text_ref(cgroup->path),
+						.unit = text_ref(cgroup->unit),
+						.container_id = text_ref(cgroup->container_id),
+						.container = text_ref(cgroup->container),
+						.pod = text_ref(cgroup->pod) };
 	if (image)
-		labels->image = (struct image){ .name = text_keep(image->name),
-						.cwd = text_keep(image->cwd),
-						.args = text_keep(image->args),
+		labels->image = (struct image){ .name = text_ref(image->name),
+						.cwd = text_ref(image->cwd),
+						.args = text_ref(image->args),
 						.start_ns = image->start_ns,
 						.flags = image->flags };
-	labels->title = text_keep(process_title(process));
+	labels->title = text_ref(process_title(process));
 	if (!labels->title)
 		return labels;
 	describe_name(&name, process);

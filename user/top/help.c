@@ -15,7 +15,7 @@ static const struct {
 	{ "1 to 6, Tab", "tree, list, programs, containers, users, exits" },
 	{ "F5 t, u, x", "tree or list; users; failed exits or all exits" },
 	{ "F2 Enter", "details of a process, or the members of a group" },
-	{ "F3 /, n", "search by command, pid, user or container; next match" },
+	{ "F3 /, n", "search by command, title, pid, user or container; next" },
 	{ "F4 \\", "filter likewise" },
 	{ "F6 > <, I", "sort by the next or previous column; invert" },
 	{ "P C W M O B T N", "sort by TREE%, CPU%, WAIT%, RSS, I/O, NEW/s, TIME, PID" },

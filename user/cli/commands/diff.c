@@ -48,8 +48,8 @@ static int load_side(const char *path, const struct diff_options *options, struc
 	side->grouping.rules = (struct group_rules){ .by = (enum group_by)options->by,
 						     .metric = (enum metric)options->metric,
 						     .is_relative = !options->is_absolute };
-	int result =
-		input_load(path, &options->input, grouping_wants(&side->grouping), &model, failure);
+	int result = input_load(path, &options->input, grouping_model_options(&side->grouping),
+				&model, failure);
 
 	if (result < 0)
 		return result;
@@ -68,7 +68,7 @@ static int check_limit(const struct diff_view *view)
 {
 	CLEANUP(buffer_done) struct buffer message = { 0 };
 
-	describe_verdict(&message, view);
+	describe_limit_result(&message, view);
 	if (!diff_is_comparable(view->diff)) {
 		log_message("not comparable: %s", buffer_string(&message));
 		return EXIT_NOT_COMPARABLE;

@@ -44,7 +44,7 @@ static int apply_store(const struct serve_options *given, struct daemon_options 
 		.retain_bytes = given->retain_bytes == NOT_GIVEN ? 0 : given->retain_bytes,
 		.retain_ns = given->retain_ns,
 	};
-	options->ledger.keep = STORE_MODEL_KEEP;
+	options->registry.keep = STORE_MODEL_KEEP;
 	return 0;
 }
 
@@ -59,7 +59,7 @@ static int apply_options(struct serve_options *given, struct daemon_options *opt
 	if (!given->max_groups || given->max_groups > GROUP_LIMIT)
 		return usage_error(&serve_command, "--max-groups must be from 1 to %d",
 				   GROUP_LIMIT);
-	options->ledger = (struct ledger_options){ given->max_groups, given->linger_ns };
+	options->registry = (struct registry_options){ given->max_groups, given->linger_ns };
 	given->scope.is_all |= !scope_is_given(&given->scope);
 	const int status = apply_tuning(&serve_command, &given->tuning, &options->capture);
 

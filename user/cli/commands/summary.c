@@ -17,7 +17,7 @@ struct summary_options {
 
 static struct model_options model_options_for_grouping(void *grouping)
 {
-	return grouping_wants(grouping);
+	return grouping_model_options(grouping);
 }
 
 static int add_to_grouping(void *grouping, const struct model *model)

@@ -104,7 +104,7 @@ static const struct option_spec specs[] = {
 	{ "sort", 0, OPTION_CHOICE, offsetof(struct top_options, sort), "COLUMN",
 	  .help = "their order", .choices = sort_names },
 	{ "filter", 0, OPTION_TEXT, offsetof(struct top_options, viewer.filter), "TEXT",
-	  .help = "only rows with this command, pid, user or container, and their ancestors" },
+	  .help = "only rows with this command, title, pid, user or container, and their ancestors" },
 	{ "top", 0, OPTION_COUNT, offsetof(struct top_options, viewer.row_limit), "N",
 	  .help = "with --batch, print N rows of each frame" },
 	{ "history", 0, OPTION_DURATION, offsetof(struct top_options, viewer.history_ns), "TIME",

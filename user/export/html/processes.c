@@ -201,7 +201,7 @@ static void write_columns(struct page_writer *writer)
 		json_i64(json, NULL, (*process)->parent ? (int64_t)(*process)->parent->index : -1));
 	/* This says whether a process that was lost may descend from this one. */
 	PAGE_COLUMN(writer, "mayOwnLoss", process, &model->processes,
-		    json_u64(json, NULL, may_own_loss(model, *process)));
+		    json_u64(json, NULL, may_have_lost_children(model, *process)));
 	PAGE_COLUMN(writer, "status", process, &model->processes,
 		    json_text(json, NULL, describe_status(*process).text));
 	PAGE_COLUMN(writer, "failed", process, &model->processes,

@@ -167,7 +167,7 @@ static int serve(struct daemon *daemon, const struct daemon_options *options, in
 static int open_and_serve(const struct daemon_options *options, struct failure *failure)
 {
 	CLEANUP_CLOSE int listener_fd = listener_open(&options->address, failure);
-	CLEANUP(registry_freep) struct registry *registry = registry_new(&options->ledger);
+	CLEANUP(registry_freep) struct registry *registry = registry_new(&options->registry);
 	CLEANUP(capture_freep) struct capture *capture = NULL;
 	CLEANUP(store_freep) struct store *store = NULL;
 

@@ -11,7 +11,7 @@
 struct daemon_options {
 	struct listen_address address;
 	struct capture_options capture;
-	struct ledger_options ledger;
+	struct registry_options registry;
 	struct store_options store; /* there is no store if the directory is NULL */
 	int stop_fd;
 };

@@ -52,7 +52,7 @@ static const char *limit_result_name(const struct diff_view *view)
 	return diff_exceeds(view->diff, view->limit_percent) ? "Failed" : "Passed";
 }
 
-void describe_verdict(struct buffer *out, const struct diff_view *view)
+void describe_limit_result(struct buffer *out, const struct diff_view *view)
 {
 	const enum metric metric = rules_of(view)->metric;
 	const struct measurement old = diff_total(&view->diff->old);
@@ -219,7 +219,7 @@ static int render_for_people(const struct output *output, enum format format,
 	if (format == FORMAT_MARKDOWN)
 		(void)fputs("## ptally diff\n\n", output->file);
 	if (format == FORMAT_MARKDOWN && view->has_limit) {
-		describe_verdict(&text, view);
+		describe_limit_result(&text, view);
 		(void)fprintf(output->file, "**%s:** %s.\n\n", limit_result_name(view),
 			      buffer_string(&text));
 		text.length = 0;

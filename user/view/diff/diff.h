@@ -21,4 +21,4 @@ int render_diff(const struct output *output, enum format format, const struct di
  * Appends a sentence that compares the growth of the total with the limit, or says why they cannot
  * be compared.
  */
-void describe_verdict(struct buffer *out, const struct diff_view *view);
+void describe_limit_result(struct buffer *out, const struct diff_view *view);

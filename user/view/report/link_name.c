@@ -72,7 +72,7 @@ static bool add_distinguishing_detail(struct buffer *out, const struct steps *st
 		if (!own.length || bytes_equal(buffer_bytes(&own), buffer_bytes(&other)))
 			return false;
 		shared_bytes = MAX(shared_bytes,
-				   shared_end_bytes(buffer_bytes(&own), buffer_bytes(&other)));
+				   common_suffix_bytes(buffer_bytes(&own), buffer_bytes(&other)));
 	}
 	const char *slash = memrchr(own.data, '/', saturating_sub(own.length, shared_bytes + 1));
 

@@ -216,16 +216,15 @@ static void print_failures(struct page *page)
 	const uint64_t count = count_failed(report);
 
 	if (causes) {
-		/* A recording does not show which errors make ignored, so this is only inferred. */
-		buffer_printf(&page->line, "%s %s probably made the command fail",
-			      format_count(causes).text,
-			      causes == 1 ? "step" : "steps failed; at least one");
+		/* A recording does not show which errors make ignored, so this claims no cause. */
+		buffer_printf(&page->line, "%s step%s failed, and then the command did",
+			      format_count(causes).text, causes == 1 ? "" : "s");
 		print_failed(page, "failed", STYLE_BAD, failures->causes.items, causes);
 	}
 	if (causes || has_succeeded(report)) {
 		if (!page->is_full || !others)
 			return;
-		buffer_printf(&page->line, "%s failure%s that probably did not fail the command",
+		buffer_printf(&page->line, "%s failure%s after which the command went on",
 			      format_count(others).text, others == 1 ? "" : "s");
 		print_failed(page, "tolerated", STYLE_BOLD, failures->others.items, others);
 	} else if (report->root && process_failed(report->root)) {

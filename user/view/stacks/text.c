@@ -120,7 +120,8 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 	if (is_leaf) {
 		/* Lost processes may have ended this stack too. */
 		stack = local;
-		stack.is_lower_bound |= page->trie->nodes.items[node->parent].may_own_loss;
+		stack.is_lower_bound |=
+			page->trie->nodes.items[node->parent].may_have_lost_children;
 	}
 	table_printf(table, STYLE_PLAIN, "#%" PRIu32, node->depth - 1);
 	add_name(page, table, node, population);

@@ -15,5 +15,5 @@ struct sum tree_total(const struct tree_view *view, size_t quantity)
 struct sum *tree_roll_up(const struct tree_view *view, size_t quantity)
 {
 	return view->snapshot ? snapshot_roll_up(view->snapshot, view->tree, (enum gauge)quantity) :
-				subtree_account_roll_up(view->tree, (enum metric)quantity);
+				subtree_metric_roll_up(view->tree, (enum metric)quantity);
 }

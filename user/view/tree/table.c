@@ -114,7 +114,7 @@ static void add_members(const struct layout *layout, const struct fold *fold, st
 	for (uint32_t member = 0; member < fold->member_count; member++) {
 		const struct process *process = member_of(layout, fold, member);
 		const bool may_be_incomplete =
-			!view->snapshot && may_own_loss(view->tree->model, process);
+			!view->snapshot && may_have_lost_children(view->tree->model, process);
 
 		for (size_t at = 0; tree_has_member(view, process) && at < layout->shown_count;
 		     at++) {

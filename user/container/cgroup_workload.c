@@ -1,4 +1,4 @@
-#include "container/cgroup_owner.h"
+#include "container/cgroup_workload.h"
 
 #include "base/paths.h"
 
@@ -62,7 +62,7 @@ static void copy_unescaped(char *out, struct bytes name)
  * Notes the component if it names a systemd unit. Returns whether a unit could still follow, which
  * is so only below a slice.
  */
-static bool find_unit(struct bytes name, struct cgroup_owner *workload)
+static bool find_unit(struct bytes name, struct cgroup_workload *workload)
 {
 	static const char *const types[] = { ".service", ".scope", ".socket", ".mount", ".swap" };
 
@@ -81,7 +81,7 @@ static bool find_unit(struct bytes name, struct cgroup_owner *workload)
  * Notes the pod's UID if the component is "podUID", or "kubepods-QOS-podUID.slice" with underscores
  * for dashes. The UID of a static pod has no dashes at all.
  */
-static void find_pod(struct bytes name, struct cgroup_owner *workload)
+static void find_pod(struct bytes name, struct cgroup_workload *workload)
 {
 	const char *dot = memchr(name.data, '.', name.length);
 	char uid[POD_UID_BYTES + 1];
@@ -118,7 +118,7 @@ static void find_pod(struct bytes name, struct cgroup_owner *workload)
  * "SLICE:RUNTIME:ID". The cgroup of conmon has an id too, but that monitor runs outside the
  * container.
  */
-static bool find_oci_id(struct bytes name, struct cgroup_owner *workload)
+static bool find_oci_id(struct bytes name, struct cgroup_workload *workload)
 {
 	strip_suffix(&name, ".scope");
 	if (name.length < CONTAINER_ID_BYTES)
@@ -135,7 +135,7 @@ static bool find_oci_id(struct bytes name, struct cgroup_owner *workload)
 }
 
 /* Notes the name of an LXC or systemd-nspawn container. Returns whether it found one. */
-static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_owner *workload)
+static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_workload *workload)
 {
 	if (strip_prefix(&name, "lxc.payload.") || bytes_is(parent, "lxc") ||
 	    bytes_is(parent, "lxc.payload")) {
@@ -158,7 +158,7 @@ static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_o
 }
 
 /* Every component is examined, because containers nest and a runtime can put them anywhere. */
-void parse_cgroup_owner(struct bytes path, struct cgroup_owner *ret_workload)
+void parse_cgroup_workload(struct bytes path, struct cgroup_workload *ret_workload)
 {
 	struct bytes parent = bytes_of("");
 	struct bytes rest = path;

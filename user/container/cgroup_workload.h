@@ -13,7 +13,7 @@ enum {
 };
 
 /* Each string is empty where it does not apply. */
-struct cgroup_owner {
+struct cgroup_workload {
 	/* This is the outermost unit, as `ps -o unit` gives it. */
 	char unit[CGROUP_NAME_BYTES + 1];
 	char container_id[CGROUP_NAME_BYTES + 1]; /* This is the innermost container. */
@@ -22,7 +22,7 @@ struct cgroup_owner {
 	size_t container_bytes; /* This much of the path names the container's topmost cgroup. */
 };
 
-void parse_cgroup_owner(struct bytes path, struct cgroup_owner *ret_workload);
+void parse_cgroup_workload(struct bytes path, struct cgroup_workload *ret_workload);
 
 /* Returns whether it is 64 hexadecimal digits in lower case, and so safe in a file's name. */
 bool is_container_id(struct bytes text);
