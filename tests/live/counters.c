@@ -26,7 +26,7 @@ START_TEST(counters_equal_those_of_wait4)
 	/* A sample in between would fix a floor under user and system time that wait4 lacks. */
 	struct capture capture =
 		capture_run(ARGS(RUN, "--interval", "1h", "--", "measure", "exercise", "16"));
-	json_t *truth = capture_facts(&capture);
+	json_t *truth = workload_json(&capture);
 	json_t *row = row_where(&capture, "pid", int_at(truth, "pid"));
 
 	for (size_t i = 0; i < COUNT_OF(exact); i++) {
@@ -44,7 +44,7 @@ END_TEST
 START_TEST(reaped_io_is_counted_once)
 {
 	struct capture capture = capture_run(ARGS(RUN, "--", "measure", "exercise", "64"));
-	json_t *writer = row_where(&capture, "pid", int_at(capture_facts(&capture), "pid"));
+	json_t *writer = row_where(&capture, "pid", int_at(workload_json(&capture), "pid"));
 
 	/* The file system adds a little for its own metadata. */
 	assert_between(capture_total(&capture, "write_bytes"), 64 * MIB, 66 * MIB);
@@ -57,7 +57,7 @@ END_TEST
 
 static int64_t peak_of(const struct capture *capture, const char *fact)
 {
-	json_t *row = row_where(capture, "pid", int_at(capture_facts(capture), fact));
+	json_t *row = row_where(capture, "pid", int_at(workload_json(capture), fact));
 
 	return int_at(row, "peak_rss_bytes");
 }

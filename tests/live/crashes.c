@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "support/live.h"
-#include "support/subject.h"
+#include "support/recording.h"
 
 static void await_in_recording(const char *name)
 {
@@ -26,9 +26,9 @@ START_TEST(a_killed_recorder_leaves_a_readable_file)
 	struct job *recorder = recorder_start(RECORDING, ARGS("--pid", shell.pid_text));
 	const off_t second_chunk_at = file_status(RECORDING).st_size;
 
-	shell_do(&shell, "burn 1");
+	shell_run(&shell, "burn 1");
 	await_in_recording("burn");
-	shell_do(&shell, "noop");
+	shell_run(&shell, "noop");
 	await_in_recording("noop");
 	assert_succeeds(kill(recorder->pid, SIGKILL));
 	job_finish(recorder);
@@ -85,7 +85,7 @@ START_TEST(a_full_disk_ends_the_recording_and_not_the_work)
 	mount_tmpfs("small", "size=4k");
 	struct job *recorder = recorder_start("small/" RECORDING, ARGS("--pid", shell.pid_text));
 
-	ck_assert_str_eq(shell_do(&shell, "storm exec 200; echo $?"), "0\n");
+	ck_assert_str_eq(shell_run(&shell, "storm exec 200; echo $?"), "0\n");
 	job_finish(recorder);
 	assert_status(recorder, 1);
 	assert_matches(recorder->err.text, "small/" RECORDING ": No space left");

@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "support/live.h"
-#include "support/subject.h"
+#include "support/recording.h"
 
 static json_t *parse_lines(const char *text)
 {
@@ -107,7 +107,7 @@ START_TEST(record_shows_its_status_and_stops_at_ctrl_c)
 			  &(struct job_options){ .terminal_columns = 80 });
 
 	job_await(job, &job->out, "ptally: ready");
-	shell_do(&shell, "noop");
+	shell_run(&shell, "noop");
 	job_await(job, &job->out, "1 execs, 1 exits");
 	job_send(job, "\x03");
 	job_finish(job);

@@ -5,7 +5,7 @@
 
 static json_t *row_for(const struct capture *capture, const char *fact)
 {
-	return row_where(capture, "pid", int_at(capture_facts(capture), fact));
+	return row_where(capture, "pid", int_at(workload_json(capture), fact));
 }
 
 static void assert_every_fork(const char *const *wrapper)
@@ -17,7 +17,7 @@ static void assert_every_fork(const char *const *wrapper)
 	struct cgroup cgroup = cgroup_create("elsewhere");
 	struct capture capture =
 		capture_run(args_join(wrapper, ARGS(RUN, "--", "forks", cgroup.directory)));
-	int64_t ring_threads = int_at(capture_facts(&capture), "ring_threads");
+	int64_t ring_threads = int_at(workload_json(&capture), "ring_threads");
 
 	ck_assert_uint_eq(json_array_size(capture.rows), COUNT_OF(children) + 2);
 	ck_assert_ptr_eq(row_for(&capture, "root"), capture.root);

@@ -1,6 +1,6 @@
 /* In a recording of a cgroup, what was lost stands beside the true roots and not above them. */
 #include "support/live.h"
-#include "support/subject.h"
+#include "support/recording.h"
 
 START_TEST(lost_stands_beside_the_roots_of_a_cgroup)
 {

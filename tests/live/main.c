@@ -7,7 +7,7 @@
 int main(int argc, char **argv)
 {
 	static const struct suite_hooks hooks = {
-		.timeout_s = 3 * PATIENCE_S,
+		.timeout_s = 3 * WAIT_TIMEOUT_S,
 		.before = sandbox_create,
 		.enter = sandbox_enter,
 		.after = sandbox_destroy,

@@ -1,7 +1,7 @@
 /* `ptally mark`, by an ordinary user, comes back in every format. */
 #include "support/csv.h"
 #include "support/live.h"
-#include "support/recorders.h"
+#include "support/series.h"
 
 static const char script[] =
 	"set -e\n"
@@ -139,8 +139,8 @@ START_TEST(a_battery_comes_back_in_every_format)
 	capture = capture_run(ARGS(RUN, "--no-args", "--user", USER_NAME, "--", "sh", "-c",
 				   text_format("%s:", script)));
 	history = document_parse(history_as("json"));
-	level = recorder_named(history, "level");
-	charging = recorder_named(history, "charging");
+	level = series_named(history, "level");
+	charging = series_named(history, "charging");
 	ck_assert_uint_eq(size_at(history, "rejected_marks"), 1);
 	assert_json_holds(&capture, level, charging);
 	assert_texts_hold(level, charging);

@@ -1,7 +1,7 @@
 /* The names of scripts, in the readers and in the live commands. */
 #include "support/live.h"
+#include "support/recording.h"
 #include "support/scrape.h"
-#include "support/subject.h"
 
 static void write_scripts(void)
 {

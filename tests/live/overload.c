@@ -2,30 +2,30 @@
 #include <signal.h>
 
 #include "support/live.h"
-#include "support/subject.h"
+#include "support/recording.h"
 
 START_TEST(a_stopped_reader_loses_rows_and_no_cost)
 {
 	const int count = scaled(3000, 200);
 	struct shell shell = shell_start("storm");
-	const pid_t elder = shell_leave(&shell, "linger", "0 3");
+	const pid_t elder = shell_start_sleeper(&shell, "linger", "0 3");
 	struct job *recorder =
 		recorder_start(RECORDING, ARGS("--pid", shell.pid_text, "--buffer-size", "64K"));
 
 	recorder_pause(recorder);
 	const int64_t before_ns = cgroup_cpu_ns(&shell.cgroup);
 
-	shell_do(&shell,
-		 text_format("storm exec %d; storm threads 20 1; kill %d; wait", count, elder));
+	shell_run(&shell,
+		  text_format("storm exec %d; storm threads 20 1; kill %d; wait", count, elder));
 	/* Its parent comes and goes unrecorded. */
 	const pid_t survivor = (pid_t)strtol(
-		shell_do(&shell, "sh -c 'linger 0 0 >/dev/null & echo $!'"), NULL, 10);
+		shell_run(&shell, "sh -c 'linger 0 0 >/dev/null & echo $!'"), NULL, 10);
 	const char *name_path = text_format("/proc/%d/comm", survivor);
 
 	assert_eventually(!strcmp(file_read(name_path), "linger\n"), "no survivor");
 	await_off_cpu(survivor);
 	/* Any later birth settles that parent, while the ring is still full. */
-	shell_do(&shell, "noop");
+	shell_run(&shell, "noop");
 	recorder_finish(recorder);
 	const struct capture capture = recording_read(RECORDING);
 	json_t *row = row_where(&capture, "pid", survivor);
@@ -54,7 +54,7 @@ START_TEST(full_maps_make_lower_bounds)
 	struct shell shell = shell_start("crowd");
 	struct job *recorder =
 		recorder_start(RECORDING, ARGS("--pid", shell.pid_text, "--max-tasks", "4"));
-	const pid_t crowd = shell_leave(&shell, "linger", "0 40");
+	const pid_t crowd = shell_start_sleeper(&shell, "linger", "0 40");
 	const char *status_path = text_format("/proc/%d/status", crowd);
 
 	assert_eventually(strstr(file_read(status_path), "Threads:\t41"),

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "support/live.h"
+#include "support/recording.h"
 #include "support/scrape.h"
-#include "support/subject.h"
 
 /* Makes the cgroup, runs a few processes in it at once, and removes it. Returns their CPU. */
 static int64_t live_once(const char *name)
@@ -77,7 +77,7 @@ START_TEST(a_container_is_followed_under_its_old_id_and_a_new_one)
 		struct shell shell = shell_start(name_container(*digit, name));
 
 		job_await(server.job, &server.job->err, "has a new id");
-		shell_do(&shell, "storm exec 4");
+		shell_run(&shell, "storm exec 4");
 		job_close_input(shell.job);
 		job_finish(shell.job);
 		assert_eventually(exited(&server) == before + 6,
@@ -102,8 +102,8 @@ START_TEST(a_name_is_never_taken_for_an_id_later)
 	struct shell successor = shell_start(name_container('3', name));
 
 	job_await(server.job, &server.job->err, "has a new id");
-	shell_do(&stranger, "storm exec 4");
-	shell_do(&successor, "burn 1");
+	shell_run(&stranger, "storm exec 4");
+	shell_run(&successor, "burn 1");
 	assert_eventually(
 		series_count(scrape(&server), "ptally_processes_exited_total", ARGS("\"burn\"")),
 		"the successor is not followed");

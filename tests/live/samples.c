@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "support/live.h"
-#include "support/subject.h"
+#include "support/recording.h"
 
 #define INTERVAL_US 100000
 
@@ -44,7 +44,7 @@ struct moments {
 
 static struct moments act(struct shell *shell)
 {
-	struct moments at = { .holder = shell_leave(shell, "linger", "32") };
+	struct moments at = { .holder = shell_start_sleeper(shell, "linger", "32") };
 	struct job *recorder =
 		recorder_start(RECORDING, ARGS("--pid", shell->pid_text, "--interval", "100ms"));
 
@@ -55,11 +55,11 @@ static struct moments act(struct shell *shell)
 	job_send(shell->job, "burn 1500\n");
 	assert_eventually(cgroup_cpu_ns(&shell->cgroup) - before_ns > 800 * NS_PER_MS, "no burn");
 	at.busy_ns = boot_clock_ns();
-	shell_do(shell, ":");
+	shell_run(shell, ":");
 	recorder_pause(recorder);
 	usleep(3 * INTERVAL_US);
 	at.stale_ns = boot_clock_ns();
-	shell_do(shell, text_format("kill %d; wait", at.holder));
+	shell_run(shell, text_format("kill %d; wait", at.holder));
 	at.ended_ns = boot_clock_ns();
 	recorder_finish(recorder);
 	at.burned_ns = cgroup_cpu_ns(&shell->cgroup) - before_ns;

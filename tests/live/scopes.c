@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "support/live.h"
-#include "support/subject.h"
+#include "support/recording.h"
 
 #define SHELL_WORK "i=0; while [ $i -lt 300 ]; do i=$((i + 1)); done"
 
@@ -32,7 +32,8 @@ static void assert_seeded_rows(const char *file, const struct shell *shell, pid_
 	ck_assert_str_eq(string_at(row, "cgroup"), shell->cgroup.path);
 	ck_assert_str_eq(string_at(row, "cwd"), absolute_path("."));
 	assert_json(capture.report, "root", "null");
-	assert_between(int_at(capture.report, "wall_ns"), 200 * NS_PER_MS, PATIENCE_S * NS_PER_S);
+	assert_between(int_at(capture.report, "wall_ns"), 200 * NS_PER_MS,
+		       WAIT_TIMEOUT_S * NS_PER_S);
 }
 
 /* Three instances side by side, the last with a boot clock of its own. */
@@ -41,8 +42,8 @@ START_TEST(older_processes_keep_their_identity_and_not_their_past)
 	struct shell shell = shell_start("subject");
 	struct shell stranger = shell_start("stranger");
 
-	shell_do(&shell, SHELL_WORK "; burn 50");
-	const pid_t elder = shell_leave(&shell, "linger", "0 2 ''");
+	shell_run(&shell, SHELL_WORK "; burn 50");
+	const pid_t elder = shell_start_sleeper(&shell, "linger", "0 2 ''");
 	const int64_t elder_ticks = start_ticks_of(elder);
 	struct job *by_pid = recorder_start("pid.ptally", ARGS("--pid", shell.pid_text));
 	struct job *by_cgroup =
@@ -54,8 +55,8 @@ START_TEST(older_processes_keep_their_identity_and_not_their_past)
 	job_await_ready(shifted);
 	const int64_t before_ns = cgroup_cpu_ns(&shell.cgroup);
 
-	shell_do(&stranger, "burn 20");
-	shell_do(&shell, text_format(SHELL_WORK "; burn 200; kill -9 %d; wait", elder));
+	shell_run(&stranger, "burn 20");
+	shell_run(&shell, text_format(SHELL_WORK "; burn 200; kill -9 %d; wait", elder));
 	job_close_input(shell.job);
 	job_finish(shell.job);
 	/* A scope of pids is over when they are. */
@@ -84,12 +85,12 @@ START_TEST(a_mover_is_charged_for_its_time_inside)
 	struct job *recorder = recorder_start(RECORDING, ARGS("--cgroup", watched.directory));
 
 	for (int visit = 0; visit < 2; visit++) {
-		shell_do(&shell, SHELL_WORK "; burn 20 1");
+		shell_run(&shell, SHELL_WORK "; burn 20 1");
 		move_to(&shell, visit ? &below : &watched);
-		shell_do(&shell, SHELL_WORK "; burn 100");
+		shell_run(&shell, SHELL_WORK "; burn 100");
 		move_to(&shell, &shell.cgroup);
 	}
-	shell_do(&shell, SHELL_WORK);
+	shell_run(&shell, SHELL_WORK);
 	recorder_finish(recorder);
 	const struct capture capture = recording_read(RECORDING);
 
@@ -110,7 +111,7 @@ START_TEST(run_includes_a_daemon)
 		job_start(ARGS(RUN, "--include", daemon.pid_text, "--", "converse"), NULL);
 
 	job_await(run, &run->out, "listening");
-	shell_do(&daemon, "burn 200");
+	shell_run(&daemon, "burn 200");
 	job_send(run, "quit\n");
 	job_finish(run);
 	assert_status(run, 6);
@@ -134,7 +135,7 @@ START_TEST(all_is_what_the_pid_namespace_sees)
 				    NULL);
 
 	job_await_ready(job);
-	shell_do(&stranger, "noop");
+	shell_run(&stranger, "noop");
 	job_send(job, "\n");
 	job_finish(job);
 	assert_status(job, 0);

@@ -65,12 +65,12 @@ static char *check_threads_that_exit(const struct server *server)
 	job_await(job, &job->out, "joined");
 	const char *between = scrape_settled(server, 1);
 
-	assert_none_fell(before, between);
+	assert_no_counter_decreased(before, between);
 	job_close_input(job);
 	job_finish(job);
 	char *after = scrape_settled(server, 0);
 
-	assert_none_fell(between, after);
+	assert_no_counter_decreased(between, after);
 	assert_cpu(after, ARGS(id_label('a')), cgroup_cpu_ns(&container));
 	ck_assert(series_sum(after, "ptally_processes", NULL) == 0);
 	ck_assert(series_sum(after, "ptally_resident_bytes", NULL) == 0);
@@ -89,7 +89,7 @@ static char *check_cgroup_made_again(const struct server *server, char *before)
 
 		truth_ns += cgroup_cpu_ns(&container);
 		assert_succeeds(rmdir(container.directory));
-		assert_none_fell(before, after);
+		assert_no_counter_decreased(before, after);
 		assert_cpu(after, ARGS(id_label('b')), truth_ns);
 		ck_assert(series_sum(after, STARTED, ARGS(id_label('b'))) == round);
 		ck_assert(series_sum(after, EXITED, ARGS(id_label('b'), "\"failure\"")) == round);
@@ -106,7 +106,7 @@ static void check_cap(const struct server *server, const char *before, int max_g
 	run_in(&container, ARGS("crowd", "names", text_format("%d", programs)), 0);
 	const char *after = scrape_settled(server, 0);
 
-	assert_none_fell(before, after);
+	assert_no_counter_decreased(before, after);
 	ck_assert_int_eq(series_count(after, "ptally_processes", NULL), max_groups);
 	ck_assert(series_sum(after, CPU, ARGS(id_label('c'), "program=\"(other)\"")) > 0);
 	assert_cpu(after, ARGS(id_label('c')), cgroup_cpu_ns(&container));
@@ -222,7 +222,7 @@ START_TEST(brief_container_is_in_the_next_scrape)
 	const char *after = scrape(&server);
 	const char *const *labels = ARGS(id_label('e'), "container=\"hungry\"", "program=\"peak\"");
 
-	assert_none_fell(before, after);
+	assert_no_counter_decreased(before, after);
 	assert_cpu(after, ARGS("container=\"hungry\""), truth_ns);
 	ck_assert(series_sum(after, "ptally_oom_kills_total", labels) == 1);
 	ck_assert(series_sum(after, "ptally_oom_kills_total", NULL) == 1);

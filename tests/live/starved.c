@@ -11,7 +11,7 @@ START_TEST(a_starved_thread_waits_in_every_frame)
 {
 	const struct capture capture =
 		capture_run(ARGS(RUN, "--interval", "500ms", "--", "starve", "3200"));
-	json_t *facts = capture_facts(&capture);
+	json_t *facts = workload_json(&capture);
 	const int64_t pid = int_at(facts, "pid");
 	const char *frames = output_of(
 		ARGS("env", "COLUMNS=80", "ptally", "top", "--batch", "--view", "list", RECORDING));

@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "support/live.h"
-#include "support/recorders.h"
+#include "support/series.h"
 
 #define ROUNDS 5
 #define HOLD_NS (30 * NS_PER_MS)
@@ -12,8 +12,8 @@ static const char *const states[] = { "running", "runnable", "sleeping", "uninte
 
 static json_t *thread_series(json_t *history, json_t *row, int64_t tid)
 {
-	return recorder_named(history,
-			      text_format("%s/%lld/state", string_at(row, "id"), (long long)tid));
+	return series_named(history,
+			    text_format("%s/%lld/state", string_at(row, "id"), (long long)tid));
 }
 
 static const char *state_at(json_t *series, size_t i)
@@ -210,7 +210,7 @@ START_TEST(known_workloads_give_their_times_and_sequences)
 		     "echo [; for kind in duty stop vfork; do states $kind; echo ,; done; "
 		     "states queue; echo ]"));
 	json_t *history = document_from(ARGS("ptally", "history", RECORDING));
-	json_t *truths = capture_facts(&capture);
+	json_t *truths = workload_json(&capture);
 
 	ck_assert_int_eq(int_at(history, "loss.transitions"), 0);
 	assert_every_history_is_complete(&capture, history);
@@ -364,8 +364,8 @@ START_TEST(the_peak_of_a_tree_is_what_was_held_at_once)
 			 string_at(capture.rows, "1.id"));
 	ck_assert_str_eq(string_at(capture.report, "memory.peak_tree_members.1"),
 			 string_at(capture.root, "id"));
-	levels = recorder_named(document_from(ARGS("ptally", "history", RECORDING)),
-				text_format("%s/tree_rss", string_at(capture.root, "id")));
+	levels = series_named(document_from(ARGS("ptally", "history", RECORDING)),
+			      text_format("%s/tree_rss", string_at(capture.root, "id")));
 	json_array_foreach(array_at(levels, "history"), i, level)
 		highest = int_at(level, "value") > highest ? int_at(level, "value") : highest;
 	ck_assert_int_eq(highest, int_at(capture.report, "memory.peak_tree_bytes"));

@@ -73,7 +73,7 @@ static void assert_thread(json_t *row, json_t *truth, const char *name)
 START_TEST(threads_keep_their_names)
 {
 	struct capture capture;
-	json_t *row = capture_threads("named", 0, &capture), *facts = capture_facts(&capture);
+	json_t *row = capture_threads("named", 0, &capture), *facts = workload_json(&capture);
 
 	ck_assert_str_eq(string_at(row, "name"), "threads");
 	assert_thread(row, value_at(facts, "leader"), "threads");

@@ -6,8 +6,8 @@
 
 #include "support/live.h"
 #include "support/maps.h"
+#include "support/recording.h"
 #include "support/scrape.h"
-#include "support/subject.h"
 
 static double lost(const struct server *server, const char *reason)
 {
@@ -28,7 +28,7 @@ START_TEST(marks_leave_the_ring_to_processes)
 		recorder_start(RECORDING, ARGS("--pid", shell.pid_text, "--buffer-size", "512K"));
 
 	recorder_pause(recorder);
-	shell_do(&shell, text_format("mark-flood %d; storm exec %d", marks, execs));
+	shell_run(&shell, text_format("mark-flood %d; storm exec %d", marks, execs));
 	recorder_finish(recorder);
 	const struct capture capture = recording_read(RECORDING);
 	const char *events = output_of(ARGS("ptally", "events", RECORDING, "--format", "jsonl"));
@@ -118,7 +118,7 @@ START_TEST(the_table_of_losses_forgets_dead_cgroups)
 
 	for (int round = 0; round < 2; round++) {
 		recorder_pause(recorder);
-		shell_do(&late, text_format("storm exec %d", execs));
+		shell_run(&late, text_format("storm exec %d", execs));
 		for (int at = 0; !round && at < cgroups; at++) {
 			const struct cgroup brief = cgroup_create(text_format("watched/%d", at));
 

@@ -2,7 +2,7 @@
 #include <sys/mount.h>
 
 #include "support/live.h"
-#include "support/subject.h"
+#include "support/recording.h"
 
 /* The v2 root's counter is sampled at ticks, which emulation loses. That of v1's root is exact. */
 static int64_t root_cpu_ns(void)
@@ -20,7 +20,7 @@ START_TEST(agrees_with_the_root_cgroup)
 	const int64_t from_ns = boot_clock_ns();
 	const int64_t before_ns = root_cpu_ns();
 
-	shell_do(&shell, "burn 2000 & storm exec 60; burn 1000; wait");
+	shell_run(&shell, "burn 2000 & storm exec 60; burn 1000; wait");
 	const int64_t truth_ns = root_cpu_ns() - before_ns;
 	const int64_t to_ns = boot_clock_ns();
 

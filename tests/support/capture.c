@@ -99,7 +99,7 @@ struct capture capture_run(const char *const *argv)
 	return capture_read(job);
 }
 
-json_t *capture_facts(const struct capture *capture)
+json_t *workload_json(const struct capture *capture)
 {
 	return document_parse(capture->job->out.text);
 }

@@ -25,7 +25,7 @@ struct capture capture_read(struct job *finished);
 struct capture capture_run(const char *const *argv);
 
 /* Parses the JSON that the workload printed about itself. */
-json_t *capture_facts(const struct capture *capture);
+json_t *workload_json(const struct capture *capture);
 
 /* Returns the total of one counter, such as "cpu_ns", from the report. */
 int64_t capture_total(const struct capture *capture, const char *metric);

@@ -12,7 +12,7 @@
 
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
-#define PATIENCE_S 90
+#define WAIT_TIMEOUT_S 90
 
 static inline int64_t boot_clock_ns(void)
 {
@@ -24,7 +24,7 @@ static inline int64_t boot_clock_ns(void)
 
 static inline int64_t deadline_ns(void)
 {
-	return boot_clock_ns() + PATIENCE_S * NS_PER_S;
+	return boot_clock_ns() + WAIT_TIMEOUT_S * NS_PER_S;
 }
 
 /* Polls until the condition holds. The other arguments format the message for a timeout. */

@@ -140,7 +140,7 @@ static bool read_output(struct job *job, int64_t give_up_ns, const char *goal)
 
 	if (left_ms <= 0 || poll(watched, COUNT_OF(watched), (int)left_ms) <= 0)
 		ck_abort_msg("%s: waited %d s for %s; it printed:\n%.4000s%.4000s", job->name,
-			     PATIENCE_S, goal, job->err.text, job->out.text);
+			     WAIT_TIMEOUT_S, goal, job->err.text, job->out.text);
 	/* Poll the streams again, since the process may have written after poll() checked them. */
 	if (watched[2].revents)
 		assert_succeeds(poll(watched, 2, 0));

@@ -32,7 +32,7 @@ int http_send(const struct server *server, const char *text)
 	const struct sockaddr_in address = { .sin_family = AF_INET,
 					     .sin_port = htons(server->port),
 					     .sin_addr = { htonl(INADDR_LOOPBACK) } };
-	const struct timeval timeout = { .tv_sec = PATIENCE_S };
+	const struct timeval timeout = { .tv_sec = WAIT_TIMEOUT_S };
 	const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	assert_succeeds(fd);
@@ -123,7 +123,7 @@ int series_count(const char *scrape, const char *name, const char *const *labels
 	return count;
 }
 
-void assert_none_fell(const char *earlier, const char *later)
+void assert_no_counter_decreased(const char *earlier, const char *later)
 {
 	for (const char *line = earlier; *line; line = next_line(line)) {
 		if (*line == '#' || !memmem(line, strcspn(line, "{ "), "_total", strlen("_total")))

@@ -37,6 +37,6 @@ double series_sum(const char *scrape, const char *name, const char *const *label
 int series_count(const char *scrape, const char *name, const char *const *labels);
 
 /* Checks that every counter of the earlier scrape is in the later one, and has not decreased. */
-void assert_none_fell(const char *earlier, const char *later);
+void assert_no_counter_decreased(const char *earlier, const char *later);
 
 #endif

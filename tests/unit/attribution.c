@@ -7,9 +7,9 @@
 #include "container/metadata.h"
 #include "container/namer.h"
 #include "container_fixtures.h"
+#include "event_builder.h"
 #include "model/internal.h"
 #include "scratch.h"
-#include "story.h"
 
 #define UID "0f1e2d3c-4b5a-6978-8796-a5b4c3d2e1f0"
 #define SLICE_UID "0f1e2d3c_4b5a_6978_8796_a5b4c3d2e1f0"
@@ -120,84 +120,87 @@ START_TEST(cut_and_mistyped_input_names_nothing)
 }
 END_TEST
 
-static void name_cgroup(struct story *story, uint64_t serial, const char *path, uint64_t at_ns)
+static void name_cgroup(struct event_builder *builder, uint64_t serial, const char *path,
+			uint64_t at_ns)
 {
-	story_tell(story, (struct event){ EVENT_CGROUP, STORY_START_NS + at_ns,
-					  .cgroup = { serial, 0, bytes_of(path) } });
+	builder_send(builder, (struct event){ EVENT_CGROUP, BUILDER_START_NS + at_ns,
+					      .cgroup = { serial, 0, bytes_of(path) } });
 }
 
-static void name_container(struct story *story, const char *id, const char *name)
+static void name_container(struct event_builder *builder, const char *id, const char *name)
 {
-	story_tell(story, (struct event){ EVENT_CONTAINER, STORY_START_NS,
-					  .container = { bytes_of(id), bytes_of(name),
-							 bytes_of("shop-1"), bytes_of("prod") } });
+	builder_send(builder,
+		     (struct event){ EVENT_CONTAINER, BUILDER_START_NS,
+				     .container = { bytes_of(id), bytes_of(name),
+						    bytes_of("shop-1"), bytes_of("prod") } });
 }
 
-static struct cgroup *cgroup_of(struct story *story, uint64_t serial)
+static struct cgroup *cgroup_of(struct event_builder *builder, uint64_t serial)
 {
-	return get_cgroup(story->model, serial);
+	return get_cgroup(builder->model, serial);
 }
 
 START_TEST(names_apply_in_either_order)
 {
-	struct story story = story_begin(NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
 
-	name_cgroup(&story, 1, "/kubepods/pod" UID "/" ID, 0);
-	name_cgroup(&story, 2, "/lxc.payload.box", 0);
-	ck_assert_str_eq(cgroup_container_label(cgroup_of(&story, 1))->data, ID);
-	ck_assert_str_eq(cgroup_of(&story, 1)->pod->data, UID);
-	const uint32_t revision = cgroup_of(&story, 1)->revision;
+	name_cgroup(&builder, 1, "/kubepods/pod" UID "/" ID, 0);
+	name_cgroup(&builder, 2, "/lxc.payload.box", 0);
+	ck_assert_str_eq(cgroup_container_label(cgroup_of(&builder, 1))->data, ID);
+	ck_assert_str_eq(cgroup_of(&builder, 1)->pod->data, UID);
+	const uint32_t revision = cgroup_of(&builder, 1)->revision;
 
-	name_container(&story, ID, "web");
-	name_cgroup(&story, 3, "/kubepods/pod" UID "/" ID "/inner", 0);
-	ck_assert_uint_gt(cgroup_of(&story, 1)->revision, revision);
+	name_container(&builder, ID, "web");
+	name_cgroup(&builder, 3, "/kubepods/pod" UID "/" ID "/inner", 0);
+	ck_assert_uint_gt(cgroup_of(&builder, 1)->revision, revision);
 	for (uint64_t serial = 1; serial <= 3; serial += 2) {
-		ck_assert_str_eq(cgroup_of(&story, serial)->container->data, "web");
-		ck_assert_str_eq(cgroup_of(&story, serial)->pod->data, "shop-1");
-		ck_assert_str_eq(cgroup_of(&story, serial)->pod_namespace->data, "prod");
+		ck_assert_str_eq(cgroup_of(&builder, serial)->container->data, "web");
+		ck_assert_str_eq(cgroup_of(&builder, serial)->pod->data, "shop-1");
+		ck_assert_str_eq(cgroup_of(&builder, serial)->pod_namespace->data, "prod");
 	}
-	ck_assert_str_eq(cgroup_of(&story, 2)->container->data, "box");
-	ck_assert_ptr_null(cgroup_of(&story, 2)->pod);
-	model_free(story.model);
+	ck_assert_str_eq(cgroup_of(&builder, 2)->container->data, "box");
+	ck_assert_ptr_null(cgroup_of(&builder, 2)->pod);
+	model_free(builder.model);
 }
 END_TEST
 
 START_TEST(pruning_keeps_only_what_is_needed)
 {
-	struct story story = story_begin(&(struct model_options){ 0 }, 0);
-	const struct event lost = { EVENT_LOST_TOTALS, STORY_START_NS,
+	struct event_builder builder = builder_begin(&(struct model_options){ 0 }, 0);
+	const struct event lost = { EVENT_LOST_TOTALS, BUILDER_START_NS,
 				    .lost = { 3, { .processes = 5 } } };
-	struct process_info mover = story_subject(10, NULL, 0);
-	struct model *model = story.model;
+	struct process_info mover = make_process_info(10, NULL, 0);
+	struct model *model = builder.model;
 
 	for (mover.cgroup = 1; mover.cgroup <= 2; mover.cgroup++) {
-		name_cgroup(&story, mover.cgroup, "/docker/" ID, 0);
-		story_tell(&story, (struct event){ EVENT_PROCESS, STORY_START_NS + MS(1), mover });
+		name_cgroup(&builder, mover.cgroup, "/docker/" ID, 0);
+		builder_send(&builder,
+			     (struct event){ EVENT_PROCESS, BUILDER_START_NS + MS(1), mover });
 	}
-	story_tell(&story, lost);
-	name_cgroup(&story, 4, "/recent", MS(5000));
+	builder_send(&builder, lost);
+	name_cgroup(&builder, 4, "/recent", MS(5000));
 	const size_t texts = model->texts.texts.count;
 
 	for (uint32_t serial = 100; serial < 1100; serial++) {
-		struct process_info brief = story_subject(serial, NULL, MS(2));
+		struct process_info brief = make_process_info(serial, NULL, MS(2));
 		char path[80];
 
 		snprintf(path, sizeof(path), "/docker/%064x", serial);
-		name_cgroup(&story, brief.cgroup = serial, path, MS(2));
-		name_container(&story, path + strlen("/docker/"), path);
-		story_exit(&story, &brief, MS(3), MS(1), 0);
+		name_cgroup(&builder, brief.cgroup = serial, path, MS(2));
+		name_container(&builder, path + strlen("/docker/"), path);
+		builder_exit(&builder, &brief, MS(3), MS(1), 0);
 	}
 	ck_assert_int_eq(model_prune(model, UINT64_MAX), 0);
-	ck_assert_int_eq(model_prune_cgroups(model, STORY_START_NS + MS(4000)), 0);
+	ck_assert_int_eq(model_prune_cgroups(model, BUILDER_START_NS + MS(4000)), 0);
 	ck_assert_uint_eq(model->cgroups.by_serial.count, 4);
 	ck_assert_uint_eq(model->cgroups.containers.count, 1);
 	ck_assert_uint_eq(model->texts.texts.count, texts);
 
-	story_tell(&story, lost);
+	builder_send(&builder, lost);
 	ck_assert_uint_eq(model->loss.lost.processes, 5);
 	mover.cgroup = 1099;
-	name_cgroup(&story, mover.cgroup, "/again", MS(6000));
-	story_tell(&story, (struct event){ EVENT_PROCESS, STORY_START_NS + MS(6000), mover });
+	name_cgroup(&builder, mover.cgroup, "/again", MS(6000));
+	builder_send(&builder, (struct event){ EVENT_PROCESS, BUILDER_START_NS + MS(6000), mover });
 	ck_assert_str_eq(model_find(model, mover.id)->cgroup->path->data, "/again");
 	model_free(model);
 }
@@ -291,20 +294,20 @@ START_TEST(a_late_file_is_read_on_a_retry)
 	CLEANUP(scratch_remove) char *root = scratch_create();
 	struct container_namer *namer = container_namer_new(root);
 	struct pollfd ready = { container_namer_fd(namer), POLLIN };
-	struct story story = story_begin(NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
 
-	name_cgroup(&story, 1, "/docker/" ID, 0);
+	name_cgroup(&builder, 1, "/docker/" ID, 0);
 	container_namer_add_cgroup(namer, bytes_of("/docker/" ID));
 	container_namer_flush(namer, 100 * NS_PER_S);
 	ck_assert_int_eq(poll(&ready, 1, 0), 0);
 
 	put_file(root, "/var/lib/docker" DOCKER_FILE, DOCKER_CONFIG);
 	ck_assert_int_eq(poll(&ready, 1, -1), 1);
-	ck_assert_int_eq(container_namer_collect(namer, story.sink, STORY_START_NS), 0);
-	ck_assert_str_eq(cgroup_of(&story, 1)->container->data, "web");
+	ck_assert_int_eq(container_namer_collect(namer, builder.sink, BUILDER_START_NS), 0);
+	ck_assert_str_eq(cgroup_of(&builder, 1)->container->data, "web");
 	ck_assert_int_eq(poll(&ready, 1, 0), 0);
 	container_namer_free(namer);
-	model_free(story.model);
+	model_free(builder.model);
 }
 END_TEST
 

@@ -1,7 +1,7 @@
 /* Sorting and hashing, against the C library and brute force. */
 #include "base/hash.h"
 #include "base/sort.h"
-#include "story.h"
+#include "event_builder.h"
 
 static int ascending(const void *left, const void *right)
 {

@@ -2,11 +2,11 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
+#include "event_builder.h"
 #include "recording/codec.h"
 #include "recording/framing.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
-#include "story.h"
 
 enum {
 	CHUNKS = 40,
@@ -47,7 +47,7 @@ static struct bytes any_text(size_t most_bytes)
 static struct event any_exec(void)
 {
 	const struct process_info info =
-		story_subject((uint32_t)(noise() % 2000), NULL, noise() % 3);
+		make_process_info((uint32_t)(noise() % 2000), NULL, noise() % 3);
 	struct event event = { EVENT_IMAGE, any_number(), info,
 			       .image = { 0, any_text(15), any_text(90),
 					  any_text(noise() % 20 ? 40 : 4096),
@@ -137,13 +137,13 @@ static void write_build(struct buffer *file, size_t *chunk_ends, enum writer_mod
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
 	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(fd, mode);
-	struct story story = { .sink = recording_writer_sink(writer) };
+	struct event_builder builder = { .sink = recording_writer_sink(writer) };
 	char path[32];
 
 	for (uint32_t pid = 1; pid <= CHUNKS * EXECS_PER_CHUNK; pid++) {
-		struct process_info process = story_fork(&story, pid, NULL, pid);
+		struct process_info process = builder_fork(&builder, pid, NULL, pid);
 
-		story_exec(&story, &process, pid, command_of(pid));
+		builder_exec(&builder, &process, pid, command_of(pid));
 		if (pid % EXECS_PER_CHUNK)
 			continue;
 		ck_assert_int_eq(recording_writer_flush(writer), 0);
@@ -226,13 +226,13 @@ static uint64_t size_of_execs(enum writer_mode mode, uint64_t gap_ns, const char
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
 	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(fd, mode);
-	struct story story = { .sink = recording_writer_sink(writer) };
+	struct event_builder builder = { .sink = recording_writer_sink(writer) };
 
-	story_tell(&story, (struct event){ EVENT_START, STORY_START_NS, .start.cpus = 2 });
+	builder_send(&builder, (struct event){ EVENT_START, BUILDER_START_NS, .start.cpus = 2 });
 	for (uint32_t pid = 1; pid <= 1000; pid++) {
-		struct process_info process = story_fork(&story, pid, NULL, pid * gap_ns);
+		struct process_info process = builder_fork(&builder, pid, NULL, pid * gap_ns);
 
-		story_exec(&story, &process, pid * gap_ns, command);
+		builder_exec(&builder, &process, pid * gap_ns, command);
 	}
 	ck_assert_int_eq(recording_writer_flush(writer), 0);
 	return recording_writer_size_bytes(writer) / 1000;

@@ -1,5 +1,5 @@
 #include "analysis/build/report.h"
-#include "plot.h"
+#include "fixture.h"
 
 /* Frees the model. The links are given by pid, and must not overlap. */
 static void assert_path(struct model *model, const char *expected)
@@ -21,50 +21,51 @@ static void assert_path(struct model *model, const char *expected)
 
 START_TEST(the_chain_beats_the_longest_step)
 {
-	assert_path(PLOT(NULL, { 0, "ninja", 0, 3010 }, { 1, "gcc -c a.c", 1, 1000 },
-			 { 2, "cc1 a.c", 2, 990 }, { 1, "gcc -c long.c", 2, 2500 },
-			 { 1, "generate", 1001, 2000 }, { 1, "sh -c last", 2001, 3000 },
-			 { 6, "gcc -c c.c", 2002, 2999 }),
+	assert_path(FIXTURE(NULL, { 0, "ninja", 0, 3010 }, { 1, "gcc -c a.c", 1, 1000 },
+			    { 2, "cc1 a.c", 2, 990 }, { 1, "gcc -c long.c", 2, 2500 },
+			    { 1, "generate", 1001, 2000 }, { 1, "sh -c last", 2001, 3000 },
+			    { 6, "gcc -c c.c", 2002, 2999 }),
 		    "2 5 7");
 }
 END_TEST
 
 START_TEST(it_follows_recursive_make)
 {
-	assert_path(PLOT(NULL, { 0, "make", 0, 3010 }, { 1, "make -C x", 1, 2005 },
-			 { 1, "make -C y", 2, 1500 }, { 2, "gcc -c x1.c", 3, 1000 },
-			 { 3, "gcc -c y1.c", 4, 1001 }, { 2, "gcc -c x2.c", 1002, 2000 },
-			 { 1, "ld -o app", 2006, 3000 }),
+	assert_path(FIXTURE(NULL, { 0, "make", 0, 3010 }, { 1, "make -C x", 1, 2005 },
+			    { 1, "make -C y", 2, 1500 }, { 2, "gcc -c x1.c", 3, 1000 },
+			    { 3, "gcc -c y1.c", 4, 1001 }, { 2, "gcc -c x2.c", 1002, 2000 },
+			    { 1, "ld -o app", 2006, 3000 }),
 		    "4 6 7");
 }
 END_TEST
 
 START_TEST(a_job_slot_can_come_from_another_make)
 {
-	assert_path(PLOT(NULL, { 0, "make -j2", 0, 3010 }, { 1, "make -C x", 1, 3005 },
-			 { 1, "make -C y", 2, 1002 }, { 2, "gcc -c x1.c", 3, 2000 },
-			 { 3, "gcc -c y1.c", 4, 1000 }, { 2, "gcc -c x2.c", 1003, 3000 }),
+	assert_path(FIXTURE(NULL, { 0, "make -j2", 0, 3010 }, { 1, "make -C x", 1, 3005 },
+			    { 1, "make -C y", 2, 1002 }, { 2, "gcc -c x1.c", 3, 2000 },
+			    { 3, "gcc -c y1.c", 4, 1000 }, { 2, "gcc -c x2.c", 1003, 3000 }),
 		    "5 6");
 }
 END_TEST
 
 START_TEST(a_parents_own_work_is_a_link)
 {
-	assert_path(PLOT(NULL, { 0, "python", 0, 3000 }, { 1, "git describe", 1000, 1100 }),
+	assert_path(FIXTURE(NULL, { 0, "python", 0, 3000 }, { 1, "git describe", 1000, 1100 }),
 		    "1 2 1");
 }
 END_TEST
 
 START_TEST(only_orphans_that_were_waited_for_count)
 {
-	assert_path(PLOT(NULL, { 0, "sh", 0, 1001 }, { 1, "work", 1, 1000 }, { 1, "daemon", 2, 0 }),
-		    "2");
 	assert_path(
-		PLOT(NULL, { 0, "sh", 0, 1002 }, { 1, "work", 1, 1000 }, { 1, "late", 1001, 5000 }),
-		"2 3");
-	assert_path(
-		PLOT(NULL, { 0, "sh", 0, 1001 }, { 1, "work", 1, 1000 }, { 0, "included", 2, 999 }),
+		FIXTURE(NULL, { 0, "sh", 0, 1001 }, { 1, "work", 1, 1000 }, { 1, "daemon", 2, 0 }),
 		"2");
+	assert_path(FIXTURE(NULL, { 0, "sh", 0, 1002 }, { 1, "work", 1, 1000 },
+			    { 1, "late", 1001, 5000 }),
+		    "2 3");
+	assert_path(FIXTURE(NULL, { 0, "sh", 0, 1001 }, { 1, "work", 1, 1000 },
+			    { 0, "included", 2, 999 }),
+		    "2");
 }
 END_TEST
 
@@ -73,11 +74,11 @@ START_TEST(a_deep_chain_needs_no_stack)
 	enum {
 		DEPTH = 30000
 	};
-	CLEANUP_FREE struct plot_job *jobs = calloc(DEPTH, sizeof(*jobs));
+	CLEANUP_FREE struct fixture_job *jobs = calloc(DEPTH, sizeof(*jobs));
 
 	for (uint32_t at = 0; at < DEPTH; at++)
-		jobs[at] = (struct plot_job){ at, "make", at, 3 * DEPTH - at };
-	assert_path(plot_model(NULL, jobs, DEPTH), "30000");
+		jobs[at] = (struct fixture_job){ at, "make", at, 3 * DEPTH - at };
+	assert_path(fixture_model(NULL, jobs, DEPTH), "30000");
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 #include "view/diff/diff.h"
 
-#include "plot.h"
+#include "fixture.h"
 
 /* Frees both models. */
 static struct diff compare(struct model *old, struct model *new, enum group_by by,
@@ -30,10 +30,10 @@ static const char *rendered(const struct diff *diff, enum format format)
 START_TEST(changes_come_largest_first)
 {
 	CLEANUP(diff_done)
-	struct diff diff = compare(PLOT(NULL, { 0, "make", 0, 900, 1 }, { 1, "cc", 1, 800, 100 },
-					{ 1, "ld", 1, 800, 500 }, { 1, "gone", 1, 800, 399 }),
-				   PLOT(NULL, { 0, "make", 0, 900, 1 }, { 1, "cc", 1, 800, 800 },
-					{ 1, "ld", 1, 800, 290 }, { 1, "<new>", 1, 800, 9 }),
+	struct diff diff = compare(FIXTURE(NULL, { 0, "make", 0, 900, 1 }, { 1, "cc", 1, 800, 100 },
+					   { 1, "ld", 1, 800, 500 }, { 1, "gone", 1, 800, 399 }),
+				   FIXTURE(NULL, { 0, "make", 0, 900, 1 }, { 1, "cc", 1, 800, 800 },
+					   { 1, "ld", 1, 800, 290 }, { 1, "<new>", 1, 800, 9 }),
 				   GROUP_BY_PROGRAM, METRIC_CPU);
 
 	ck_assert_str_eq(rendered(&diff, FORMAT_CSV),
@@ -54,8 +54,8 @@ START_TEST(the_total_of_wall_is_the_elapsed_time)
 {
 	CLEANUP(diff_done)
 	struct diff diff = compare(
-		PLOT(NULL, { 0, "make", 0, 1000 }, { 1, "a", 0, 1000 }),
-		PLOT(NULL, { 0, "make", 0, 1000 }, { 1, "a", 0, 1000 }, { 1, "b", 0, 1000 }),
+		FIXTURE(NULL, { 0, "make", 0, 1000 }, { 1, "a", 0, 1000 }),
+		FIXTURE(NULL, { 0, "make", 0, 1000 }, { 1, "a", 0, 1000 }, { 1, "b", 0, 1000 }),
 		GROUP_BY_PROGRAM, METRIC_WALL);
 
 	ck_assert_uint_eq(diff_total(&diff.new).value, MS(1000));
@@ -67,12 +67,12 @@ START_TEST(a_renamed_directory_is_followed_and_a_namesake_is_not)
 {
 	CLEANUP(diff_done)
 	struct diff diff = compare(
-		PLOT(NULL, { 0, "make", 0, 900 }, { 1, "cc -c old/a.c", 1, 800, 1 },
-		     { 1, "cc -c old/x/a.c", 1, 800, 2 }, { 1, "cc -c kept.c", 1, 800, 3 },
-		     { 1, "cc -c net/util.c", 1, 800, 4 }),
-		PLOT(NULL, { 0, "make", 0, 900 }, { 1, "cc -c b/new/a.c", 1, 800, 1 },
-		     { 1, "cc -c b/new/x/a.c", 1, 800, 90 }, { 1, "cc -c kept.c", 1, 800, 3 },
-		     { 1, "cc -c disk/util.c", 1, 800, 5 }),
+		FIXTURE(NULL, { 0, "make", 0, 900 }, { 1, "cc -c old/a.c", 1, 800, 1 },
+			{ 1, "cc -c old/x/a.c", 1, 800, 2 }, { 1, "cc -c kept.c", 1, 800, 3 },
+			{ 1, "cc -c net/util.c", 1, 800, 4 }),
+		FIXTURE(NULL, { 0, "make", 0, 900 }, { 1, "cc -c b/new/a.c", 1, 800, 1 },
+			{ 1, "cc -c b/new/x/a.c", 1, 800, 90 }, { 1, "cc -c kept.c", 1, 800, 3 },
+			{ 1, "cc -c disk/util.c", 1, 800, 5 }),
 		GROUP_BY_TARGET, METRIC_CPU);
 
 	ck_assert_str_eq(rendered(&diff, FORMAT_CSV),
@@ -96,14 +96,16 @@ END_TEST
 START_TEST(a_run_that_stopped_waiting_for_an_orphan_is_not_comparable)
 {
 	for (int waits = 0; waits <= 1; waits++) {
-		struct story story = story_begin(NULL, waits ? CAPTURE_WAITS_FOR_ORPHANS : 0);
-		const struct process_info shell = story_fork(&story, 1, NULL, 0);
+		struct event_builder builder =
+			builder_begin(NULL, waits ? CAPTURE_WAITS_FOR_ORPHANS : 0);
+		const struct process_info shell = builder_fork(&builder, 1, NULL, 0);
 		CLEANUP(diff_done) struct diff diff = { 0 };
 
-		story_tell(&story, (struct event){ EVENT_ROOT, STORY_START_NS, .root = shell.id });
-		story_fork(&story, 2, &shell, MS(1));
-		story_exit(&story, &shell, MS(2), 0, 0);
-		CLEANUP(model_freep) struct model *model = story_end(&story, MS(600));
+		builder_send(&builder,
+			     (struct event){ EVENT_ROOT, BUILDER_START_NS, .root = shell.id });
+		builder_fork(&builder, 2, &shell, MS(1));
+		builder_exit(&builder, &shell, MS(2), 0, 0);
+		CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(600));
 
 		ck_assert_int_eq(diff_side_fill(&diff.new, model), 0);
 		ck_assert_int_eq(diff_is_comparable(&diff), !waits);

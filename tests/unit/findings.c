@@ -3,7 +3,7 @@
 
 #include "analysis/activity.h"
 #include "analysis/build/args_summary.h"
-#include "plot.h"
+#include "fixture.h"
 #include "view/report/report.h"
 
 /* Four compilations that fill the CPUs from `from` to `to`. */
@@ -68,10 +68,10 @@ static void assert_about(json_t *finding, const char *key, uint64_t expected_ns)
 
 START_TEST(a_clean_build_has_none)
 {
-	assert_findings(PLOT(WITH_ACTIVITY, { 0, "make -j4", 0, 6200, 20 },
-			     { 1, "gcc -x c /dev/null", 0, 10, 8, .status = 1 << 8 },
-			     BUSY("a", 10, 3000), BUSY("b", 3001, 6000),
-			     { 1, "ld -o app", 6001, 6190, 180 }),
+	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "make -j4", 0, 6200, 20 },
+				{ 1, "gcc -x c /dev/null", 0, 10, 8, .status = 1 << 8 },
+				BUSY("a", 10, 3000), BUSY("b", 3001, 6000),
+				{ 1, "ld -o app", 6001, 6190, 180 }),
 			"");
 }
 END_TEST
@@ -79,24 +79,25 @@ END_TEST
 START_TEST(one_core_is_found)
 {
 	json_t *finding =
-		assert_findings(PLOT(WITH_ACTIVITY, { 0, "make", 0, 50000 }, BUSY("a", 0, 30000),
-				     { 1, "ld -o app", 30000, 50000, 20000 }),
+		assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "make", 0, 50000 }, BUSY("a", 0, 30000),
+					{ 1, "ld -o app", 30000, 50000, 20000 }),
 				"serial: ld app (20.0s)");
 
-	assert_about(finding, "start_ns", STORY_START_NS + MS(30000));
+	assert_about(finding, "start_ns", BUILDER_START_NS + MS(30000));
 	assert_about(finding, "stake_ns", MS(15000));
 }
 END_TEST
 
 START_TEST(a_serial_script_is_blamed_not_its_brief_steps)
 {
-	struct plot_job jobs[46] = { { 0, "make", 0, 4000 },
-				     BUSY("a", 0, 2000),
-				     { 1, "configure", 2000, 4000 } };
+	struct fixture_job jobs[46] = { { 0, "make", 0, 4000 },
+					BUSY("a", 0, 2000),
+					{ 1, "configure", 2000, 4000 } };
 
 	for (uint32_t at = 0; at < 40; at++)
-		jobs[6 + at] = (struct plot_job){ 6, "check", 2000 + 50 * at, 2050 + 50 * at, 50 };
-	assert_findings(plot_model(WITH_ACTIVITY, jobs, ARRAY_SIZE(jobs)),
+		jobs[6 + at] =
+			(struct fixture_job){ 6, "check", 2000 + 50 * at, 2050 + 50 * at, 50 };
+	assert_findings(fixture_model(WITH_ACTIVITY, jobs, ARRAY_SIZE(jobs)),
 			"serial: configure (2.00s)");
 }
 END_TEST
@@ -104,12 +105,12 @@ END_TEST
 START_TEST(a_build_without_jobs_is_told_of_j)
 {
 	json_t *finding = assert_findings(
-		PLOT(WITH_ACTIVITY, { 0, "make", 0, 3300 }, { 1, "cc -c a.c", 0, 1000, 1000 },
-		     { 1, "cc -c b.c", 1000, 2300, 1300 }, { 1, "cc -c c.c", 2300, 3300, 1000 }),
+		FIXTURE(WITH_ACTIVITY, { 0, "make", 0, 3300 }, { 1, "cc -c a.c", 0, 1000, 1000 },
+			{ 1, "cc -c b.c", 1000, 2300, 1300 }, { 1, "cc -c c.c", 2300, 3300, 1000 }),
 		"serial: cc b.c (1.30s)");
 
 	ck_assert_str_eq(json_string_value(json_object_get(finding, "remedy")), "Is -j4 missing?");
-	assert_findings(PLOT(WITH_ACTIVITY, { 0, "gzip big", 0, 3000, 3000 }), "");
+	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "gzip big", 0, 3000, 3000 }), "");
 }
 END_TEST
 
@@ -121,12 +122,13 @@ START_TEST(any_times_and_lineage_are_safe)
 	unsigned int seed = 1;
 
 	for (size_t round = 0; round < 150; round++) {
-		struct plot_job jobs[16];
+		struct fixture_job jobs[16];
 
 		for (uint32_t at = 0; at < ARRAY_SIZE(jobs); at++) {
 			const uint32_t dice = (uint32_t)rand_r(&seed);
 
-			jobs[at] = (struct plot_job){ at ? 1 + dice % at : 0,
+			jobs[at] =
+				(struct fixture_job){ at ? 1 + dice % at : 0,
 						      commands[(dice >> 4) % ARRAY_SIZE(commands)],
 						      times_ms[dice >> 8 & 7],
 						      times_ms[dice >> 11 & 7],
@@ -135,7 +137,7 @@ START_TEST(any_times_and_lineage_are_safe)
 						      (dice >> 20 & 1) << 8 };
 		}
 		CLEANUP(model_freep)
-		struct model *model = plot_model(WITH_ACTIVITY, jobs, ARRAY_SIZE(jobs));
+		struct model *model = fixture_model(WITH_ACTIVITY, jobs, ARRAY_SIZE(jobs));
 		CLEANUP(report_done) struct report report = { 0 };
 
 		ck_assert_int_eq(report_build(model, &report), 0);
@@ -149,44 +151,45 @@ END_TEST
 
 START_TEST(waiting_is_told_from_a_daemon)
 {
-	assert_findings(PLOT(WITH_ACTIVITY, { 0, "sh", 0, 3000 }, { 1, "sleep 3", 0, 3000 }),
+	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "sh", 0, 3000 }, { 1, "sleep 3", 0, 3000 }),
 			"idle: sleep 3 (3.00s)");
-	json_t *finding = assert_findings(PLOT(WITH_ACTIVITY, { 0, "sh", 0, 3000 },
-					       { 1, "java GradleWrapperMain", 0, 3000, 100 }),
+	json_t *finding = assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "sh", 0, 3000 },
+						  { 1, "java GradleWrapperMain", 0, 3000, 100 }),
 					  "daemon: GradleWrapperMain (3.00s)");
 
 	ck_assert_ptr_nonnull(
 		strstr(json_string_value(json_object_get(finding, "remedy")), "--include"));
-	assert_findings(PLOT(WITH_ACTIVITY, { 0, "sh", 0, 3000 },
-			     { 1, "bazel build", 0, 3000, 100 }, { 0, "server", 0, 3000, 12000 }),
+	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "sh", 0, 3000 },
+				{ 1, "bazel build", 0, 3000, 100 },
+				{ 0, "server", 0, 3000, 12000 }),
 			"");
 }
 END_TEST
 
 START_TEST(one_long_step_holds_the_build_up)
 {
-	assert_findings(PLOT(WITH_ACTIVITY, { 0, "make", 0, 9000 }, BUSY("a", 0, 1000),
-			     { 1, "rustc --crate-name huge", 1000, 9000, 16000 }),
+	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "make", 0, 9000 }, BUSY("a", 0, 1000),
+				{ 1, "rustc --crate-name huge", 1000, 9000, 16000 }),
 			"long_step: rustc huge (8.00s)");
 }
 END_TEST
 
 START_TEST(too_many_jobs_are_told_from_other_load)
 {
-	assert_findings(
-		PLOT(WITH_ACTIVITY, { 0, "make", 0, 2000 }, { 1, "threads", 0, 2000, 7800, 16000 }),
-		"too_many_jobs: threads (16.0s)");
-	assert_findings(
-		PLOT(WITH_ACTIVITY, { 0, "make", 0, 2000 }, { 1, "threads", 0, 2000, 2000, 6000 }),
-		"cpu_contention: threads (6.00s)");
+	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "make", 0, 2000 },
+				{ 1, "threads", 0, 2000, 7800, 16000 }),
+			"too_many_jobs: threads (16.0s)");
+	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "make", 0, 2000 },
+				{ 1, "threads", 0, 2000, 2000, 6000 }),
+			"cpu_contention: threads (6.00s)");
 }
 END_TEST
 
 START_TEST(a_command_that_runs_again)
 {
 	json_t *finding =
-		assert_findings(PLOT(WITH_ACTIVITY, { 0, "make", 0, 3000 }, BUSY("a", 0, 1000),
-				     BUSY("a", 1000, 2000), BUSY("a", 2000, 3000)),
+		assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "make", 0, 3000 }, BUSY("a", 0, 1000),
+					BUSY("a", 1000, 2000), BUSY("a", 2000, 3000)),
 				"repeated: gcc a1.c (3 runs, 2.00s)");
 
 	assert_about(finding, "time_ns", MS(8000));
@@ -205,15 +208,15 @@ START_TEST(abridged_arguments_give_the_same_findings)
 
 	for (int is_abridged = 0; is_abridged < 2; is_abridged++) {
 		options.args_truncation.after_bytes = is_abridged ? 0 : UINT64_MAX;
-		struct model *model = PLOT(&options, { 0, "make", 0, 3000 },
-					   { 1, LONG("gcc", "-c a.c"), 0, 1000, 1000 },
-					   { 1, LONG("gcc", "-c b.c"), 0, 1000, 1000 },
-					   { 1, LONG("gcc", "-c a.c"), 1000, 3000, 2000 },
-					   { 1, LONG("gcc", "-c c.c"), 1000, 3000, 2000 },
-					   { 1, LONG("lint", "a"), 0, 500, 500 },
-					   { 1, LONG("lint", "b"), 501, 3000, 2400 },
-					   { 1, LONG("lint", "-"), 0, 500, 500 },
-					   { 1, LONG("lint", "-"), 501, 3000, 2400 });
+		struct model *model = FIXTURE(&options, { 0, "make", 0, 3000 },
+					      { 1, LONG("gcc", "-c a.c"), 0, 1000, 1000 },
+					      { 1, LONG("gcc", "-c b.c"), 0, 1000, 1000 },
+					      { 1, LONG("gcc", "-c a.c"), 1000, 3000, 2000 },
+					      { 1, LONG("gcc", "-c c.c"), 1000, 3000, 2000 },
+					      { 1, LONG("lint", "a"), 0, 500, 500 },
+					      { 1, LONG("lint", "b"), 501, 3000, 2400 },
+					      { 1, LONG("lint", "-"), 0, 500, 500 },
+					      { 1, LONG("lint", "-"), 501, 3000, 2400 });
 
 		ck_assert_int_eq(!!(model->processes.items[1]->image->flags & IMAGE_ARGS_TRUNCATED),
 				 is_abridged);
@@ -247,12 +250,12 @@ START_TEST(a_swarm_of_tiny_processes)
 	enum {
 		COUNT = 2000
 	};
-	CLEANUP_FREE struct plot_job *jobs = calloc(COUNT + 1, sizeof(*jobs));
+	CLEANUP_FREE struct fixture_job *jobs = calloc(COUNT + 1, sizeof(*jobs));
 
-	jobs[0] = (struct plot_job){ 0, "make", 0, 1000 };
+	jobs[0] = (struct fixture_job){ 0, "make", 0, 1000 };
 	for (uint32_t at = 0; at < COUNT; at++)
-		jobs[1 + at] = (struct plot_job){ 1, "basename", at / 4 * 2, at / 4 * 2 + 2, 2 };
-	assert_findings(plot_model(WITH_ACTIVITY, jobs, COUNT + 1),
+		jobs[1 + at] = (struct fixture_job){ 1, "basename", at / 4 * 2, at / 4 * 2 + 2, 2 };
+	assert_findings(fixture_model(WITH_ACTIVITY, jobs, COUNT + 1),
 			"swarm: basename (2,000 runs, 4.00s)");
 }
 END_TEST
@@ -260,12 +263,13 @@ END_TEST
 START_TEST(the_failure_that_mattered)
 {
 	json_t *finding = assert_findings(
-		PLOT(WITH_ACTIVITY, { 0, "sh", 0, 100, .status = 2 << 8 },
-		     { 1, "grep x", 1, 2, .status = 1 << 8 }, { 1, "uname", 3, 4 },
-		     { 1, "make", 5, 99, .status = 2 << 8 },
-		     { 4, "gcc -x c /dev/null", 6, 7, .status = 1 << 8 },
-		     { 4, "gcc -c bad.c", 8, 20, .status = 1 << 8 },
-		     { 6, "cc1 bad.c", 9, 19, .status = 1 << 8 }, { 4, "gcc -c good.c", 21, 98 }),
+		FIXTURE(WITH_ACTIVITY, { 0, "sh", 0, 100, .status = 2 << 8 },
+			{ 1, "grep x", 1, 2, .status = 1 << 8 }, { 1, "uname", 3, 4 },
+			{ 1, "make", 5, 99, .status = 2 << 8 },
+			{ 4, "gcc -x c /dev/null", 6, 7, .status = 1 << 8 },
+			{ 4, "gcc -c bad.c", 8, 20, .status = 1 << 8 },
+			{ 6, "cc1 bad.c", 9, 19, .status = 1 << 8 },
+			{ 4, "gcc -c good.c", 21, 98 }),
 		"failed: gcc bad.c (exit 1, pid 6)");
 
 	ck_assert_int_eq(json_integer_value(json_object_get(finding, "count")), 1);
@@ -274,9 +278,10 @@ END_TEST
 
 START_TEST(memory_is_charged_to_steps)
 {
-	assert_findings(PLOT(WITH_ACTIVITY, { 0, "make -k", 0, 100 }, { 1, "gcc -c big.c", 1, 99 },
-			     { 2, "cc1 big.c", 2, 98, .status = SIGKILL, .peak_mib = 2048,
-			       .is_oom_killed = true }),
+	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "make -k", 0, 100 },
+				{ 1, "gcc -c big.c", 1, 99 },
+				{ 2, "cc1 big.c", 2, 98, .status = SIGKILL, .peak_mib = 2048,
+				  .is_oom_killed = true }),
 			"oom_killed: cc1 big.c (2.00GiB); memory_peak: gcc big.c (2.00GiB)");
 }
 END_TEST
@@ -293,11 +298,11 @@ static size_t count_of(const char *text, char byte)
 START_TEST(the_worst_build_fits_a_screen_and_stays_text)
 {
 	CLEANUP(model_freep)
-	struct model *model =
-		PLOT(WITH_ACTIVITY, { 0, "make <b>|`x`", 0, 12000, .status = 2 << 8 },
-		     BUSY("a", 0, 1000), BUSY("a", 1000, 2000), { 1, "sleep 2", 2000, 4000 },
-		     { 1, "left", 1, 0 }, { 1, "over", 1, 0 }, { 1, "tr", 1, 2 }, { 1, "wc", 1, 2 },
-		     { 1, "gcc -c \033[2J<img>|*.c", 4000, 12000, 8000, 0, SIGKILL, 4096, true });
+	struct model *model = FIXTURE(
+		WITH_ACTIVITY, { 0, "make <b>|`x`", 0, 12000, .status = 2 << 8 },
+		BUSY("a", 0, 1000), BUSY("a", 1000, 2000), { 1, "sleep 2", 2000, 4000 },
+		{ 1, "left", 1, 0 }, { 1, "over", 1, 0 }, { 1, "tr", 1, 2 }, { 1, "wc", 1, 2 },
+		{ 1, "gcc -c \033[2J<img>|*.c", 4000, 12000, 8000, 0, SIGKILL, 4096, true });
 
 	for (size_t columns = 20; columns <= 140; columns += 20) {
 		const char *text = rendered(model, render_report_text, columns);

@@ -1,17 +1,17 @@
 /* Grouping by each key, and the ledger that `summary` prints. */
-#include "story.h"
+#include "event_builder.h"
 #include "view/summary/summary.h"
 
-static struct story begin(struct grouping *grouping)
+static struct event_builder begin(struct grouping *grouping)
 {
 	const struct model_options options = grouping_model_options(grouping);
 
-	return story_begin(&options, 0);
+	return builder_begin(&options, 0);
 }
 
-static void add(struct grouping *grouping, struct story *story, uint64_t end_ms)
+static void add(struct grouping *grouping, struct event_builder *builder, uint64_t end_ms)
 {
-	CLEANUP(model_freep) struct model *model = story_end(story, MS(end_ms));
+	CLEANUP(model_freep) struct model *model = builder_end(builder, MS(end_ms));
 
 	ck_assert_int_eq(grouping_add(grouping, model), 0);
 }
@@ -41,26 +41,26 @@ static const char *sums(struct grouping *grouping)
 	return captured_text();
 }
 
-static void tell_mark(struct story *story, const struct process_info *process, uint64_t at_ms,
-		      const char *name, const char *value, const char *states)
+static void tell_mark(struct event_builder *builder, const struct process_info *process,
+		      uint64_t at_ms, const char *name, const char *value, const char *states)
 {
-	story_tell(story,
-		   (struct event){ EVENT_MARK, STORY_START_NS + MS(at_ms), *process,
-				   .mark = { bytes_of(name), bytes_of(value), bytes_of(states) } });
+	builder_send(builder, (struct event){ EVENT_MARK, BUILDER_START_NS + MS(at_ms), *process,
+					      .mark = { bytes_of(name), bytes_of(value),
+							bytes_of(states) } });
 }
 
 START_TEST(the_ledger_sorts_by_any_column)
 {
 	CLEANUP(grouping_done) struct grouping grouping = { 0 };
-	struct story story = begin(&grouping);
+	struct event_builder builder = begin(&grouping);
 
 	for (uint32_t pid = 201; pid > 0; pid--) {
-		struct process_info process = story_fork(&story, pid, NULL, 0);
+		struct process_info process = builder_fork(&builder, pid, NULL, 0);
 
-		story_exec(&story, &process, 0, pid > 200 ? "ld" : "cc");
-		story_exit(&story, &process, MS(1), pid, 0);
+		builder_exec(&builder, &process, 0, pid > 200 ? "ld" : "cc");
+		builder_exit(&builder, &process, MS(1), pid, 0);
 	}
-	add(&grouping, &story, 1);
+	add(&grouping, &builder, 1);
 	ck_assert_str_eq(sums(&grouping), "cc=20100/200 ld=201/1 ");
 	summary_sort(&grouping, SUMMARY_MEDIAN);
 	ck_assert_str_eq(ledger(&grouping, FORMAT_CSV),
@@ -77,23 +77,23 @@ END_TEST
 /* A process uses 10 on the host, 20 in a container and 5 back on the host; 3 others spill 7. */
 static void tell_move(struct grouping *grouping)
 {
-	struct story story = begin(grouping);
-	struct process_info process = story_fork(&story, 1, NULL, 0);
+	struct event_builder builder = begin(grouping);
+	struct process_info process = builder_fork(&builder, 1, NULL, 0);
 
-	story_tell(&story, (struct event){ EVENT_CGROUP, STORY_START_NS,
-					   .cgroup = { 5, 0, bytes_of("/docker/" ID) } });
-	story_tell(&story, (struct event){ EVENT_CONTAINER, STORY_START_NS,
-					   .container = { bytes_of(ID), bytes_of("web") } });
-	story_tell(&story,
-		   (struct event){ EVENT_USER, STORY_START_NS, .user = { 0, bytes_of("root") } });
+	builder_send(&builder, (struct event){ EVENT_CGROUP, BUILDER_START_NS,
+					       .cgroup = { 5, 0, bytes_of("/docker/" ID) } });
+	builder_send(&builder, (struct event){ EVENT_CONTAINER, BUILDER_START_NS,
+					       .container = { bytes_of(ID), bytes_of("web") } });
+	builder_send(&builder, (struct event){ EVENT_USER, BUILDER_START_NS,
+					       .user = { 0, bytes_of("root") } });
 	process.cgroup = 5;
-	story_tell(&story, story_reading(&process, MS(10), 10));
+	builder_send(&builder, make_usage_event(&process, MS(10), 10));
 	process.cgroup = 0;
-	story_tell(&story, story_reading(&process, MS(20), 30));
-	story_exit(&story, &process, MS(30), 35, 0);
-	story_tell(&story, (struct event){ EVENT_LOST_TOTALS, STORY_START_NS + MS(30),
-					   .lost = { 5, { 3, .counters = { { 7 } } } } });
-	add(grouping, &story, 30);
+	builder_send(&builder, make_usage_event(&process, MS(20), 30));
+	builder_exit(&builder, &process, MS(30), 35, 0);
+	builder_send(&builder, (struct event){ EVENT_LOST_TOTALS, BUILDER_START_NS + MS(30),
+					       .lost = { 5, { 3, .counters = { { 7 } } } } });
+	add(grouping, &builder, 30);
 }
 
 static json_int_t lost_cpu_ns(struct grouping *grouping)
@@ -125,21 +125,21 @@ END_TEST
 
 static void tell_phases(struct grouping *grouping)
 {
-	struct story story = begin(grouping);
-	const struct process_info script = story_fork(&story, 1, NULL, 0);
+	struct event_builder builder = begin(grouping);
+	const struct process_info script = builder_fork(&builder, 1, NULL, 0);
 
-	story_sample(&story, &script, MS(10), 1, 0);
-	tell_mark(&story, &script, 10, "phase", "build", "build=0,test=1");
-	story_sample(&story, &script, MS(20), 11, 0);
-	tell_mark(&story, &script, 25, "other", "idle", "");
-	tell_mark(&story, &script, 30, "phase", "1", "");
-	tell_mark(&story, &script, 35, "phase", "undeclared", "");
-	const struct process_info child = story_fork(&story, 2, &script, MS(40));
+	builder_sample(&builder, &script, MS(10), 1, 0);
+	tell_mark(&builder, &script, 10, "phase", "build", "build=0,test=1");
+	builder_sample(&builder, &script, MS(20), 11, 0);
+	tell_mark(&builder, &script, 25, "other", "idle", "");
+	tell_mark(&builder, &script, 30, "phase", "1", "");
+	tell_mark(&builder, &script, 35, "phase", "undeclared", "");
+	const struct process_info child = builder_fork(&builder, 2, &script, MS(40));
 
-	story_exit(&story, &child, MS(50), 1000, 0);
-	tell_mark(&story, &script, 110, "phase", "build", "");
-	story_exit(&story, &script, MS(120), 111, 0);
-	add(grouping, &story, 120);
+	builder_exit(&builder, &child, MS(50), 1000, 0);
+	tell_mark(&builder, &script, 110, "phase", "build", "");
+	builder_exit(&builder, &script, MS(120), 111, 0);
+	add(grouping, &builder, 120);
 }
 
 START_TEST(phases_interpolate_only_at_their_edges)
@@ -161,16 +161,16 @@ END_TEST
 START_TEST(many_processes_over_many_phases_still_add_up)
 {
 	CLEANUP(grouping_done) struct grouping grouping = { .rules = { GROUP_BY_PHASE } };
-	struct story story = begin(&grouping);
-	const struct process_info script = story_fork(&story, 1, NULL, 0);
+	struct event_builder builder = begin(&grouping);
+	const struct process_info script = builder_fork(&builder, 1, NULL, 0);
 
 	for (uint32_t at = 0; at < 20000; at++) {
-		const struct process_info child = story_fork(&story, at + 2, &script, 0);
+		const struct process_info child = builder_fork(&builder, at + 2, &script, 0);
 
-		tell_mark(&story, &script, at, "phase", at % 2 ? "odd" : "even", "");
-		story_exit(&story, &child, MS(20000), 999983, 0);
+		tell_mark(&builder, &script, at, "phase", at % 2 ? "odd" : "even", "");
+		builder_exit(&builder, &child, MS(20000), 999983, 0);
 	}
-	add(&grouping, &story, 20000);
+	add(&grouping, &builder, 20000);
 	ck_assert_int_eq(grouping_finish(&grouping), 0);
 	ck_assert_uint_eq(grouping.groups.count, 2);
 	ck_assert_uint_eq(grouping.groups.items[0]->sum.total.value +
@@ -179,18 +179,18 @@ START_TEST(many_processes_over_many_phases_still_add_up)
 }
 END_TEST
 
-static struct process_info run_in(struct story *story, uint32_t pid,
+static struct process_info run_in(struct event_builder *builder, uint32_t pid,
 				  const struct process_info *parent, const char *cwd,
 				  struct bytes args)
 {
-	struct process_info process = story_fork(story, pid, parent, MS(pid));
+	struct process_info process = builder_fork(builder, pid, parent, MS(pid));
 
 	process.execs = 1;
-	story_tell(story, (struct event){ EVENT_IMAGE, process.id.start_ns, process,
-					  .image = { .name = bytes_of(args.data),
-						     .cwd = bytes_of(cwd),
-						     .args = args } });
-	story_exit(story, &process, MS(100), pid, 0);
+	builder_send(builder, (struct event){ EVENT_IMAGE, process.id.start_ns, process,
+					      .image = { .name = bytes_of(args.data),
+							 .cwd = bytes_of(cwd),
+							 .args = args } });
+	builder_exit(builder, &process, MS(100), pid, 0);
 	return process;
 }
 
@@ -199,14 +199,14 @@ static struct process_info run_in(struct story *story, uint32_t pid,
 /* As `make -C TOP` from /work, with most of the work in TOP/lib. */
 static void tell_build(struct grouping *grouping, const char *top, const char *lib)
 {
-	struct story story = begin(grouping);
-	const struct process_info make = run_in(&story, 1, NULL, "/work", WORDS("make"));
-	const struct process_info gcc = run_in(&story, 10, &make, lib, WORDS("gcc\0-c\0a.c"));
+	struct event_builder builder = begin(grouping);
+	const struct process_info make = run_in(&builder, 1, NULL, "/work", WORDS("make"));
+	const struct process_info gcc = run_in(&builder, 10, &make, lib, WORDS("gcc\0-c\0a.c"));
 
-	story_tell(&story, (struct event){ EVENT_ROOT, STORY_START_NS, .root = make.id });
-	run_in(&story, 20, &gcc, lib, WORDS("cc1\0a.c"));
-	run_in(&story, 5, &make, top, WORDS("gcc\0-c\0main.c"));
-	add(grouping, &story, 100);
+	builder_send(&builder, (struct event){ EVENT_ROOT, BUILDER_START_NS, .root = make.id });
+	run_in(&builder, 20, &gcc, lib, WORDS("cc1\0a.c"));
+	run_in(&builder, 5, &make, top, WORDS("gcc\0-c\0main.c"));
+	add(grouping, &builder, 100);
 }
 
 START_TEST(builds_in_different_places_merge)

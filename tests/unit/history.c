@@ -2,9 +2,9 @@
 #include "view/history/history.h"
 
 #include "base/utf8.h"
-#include "story.h"
+#include "event_builder.h"
 
-#define AT(ms) (STORY_START_NS + MS(ms))
+#define AT(ms) (BUILDER_START_NS + MS(ms))
 
 struct view {
 	const struct process *root;
@@ -57,7 +57,7 @@ static const char *entries_of(json_t *series)
 
 		length += (size_t)snprintf(text + length, sizeof(text) - length, "%s%g:%s",
 					   i ? " " : "",
-					   (double)(time_ns - (json_int_t)STORY_START_NS) / 1e6,
+					   (double)(time_ns - (json_int_t)BUILDER_START_NS) / 1e6,
 					   json_string_value(value) ?: number);
 	}
 	return text;
@@ -72,12 +72,12 @@ static json_int_t int_of(json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
-static void mark(struct story *story, const struct process_info *by, uint64_t ms, const char *name,
-		 const char *value, struct mark_event options)
+static void mark(struct event_builder *builder, const struct process_info *by, uint64_t ms,
+		 const char *name, const char *value, struct mark_event options)
 {
 	options.name = bytes_of(name);
 	options.value = bytes_of(value);
-	story_tell(story, (struct event){ EVENT_MARK, AT(ms), *by, .mark = options });
+	builder_send(builder, (struct event){ EVENT_MARK, AT(ms), *by, .mark = options });
 }
 
 #define PLAIN ((struct mark_event){ 0 })
@@ -124,29 +124,29 @@ END_TEST
 
 START_TEST(contradicting_marks_are_set_aside)
 {
-	struct story story = story_begin(NULL, 0);
-	const struct process_info shell = story_fork(&story, 10, NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
+	const struct process_info shell = builder_fork(&builder, 10, NULL, 0);
 
-	mark(&story, &shell, 2, "phase", "link", PLAIN);
-	mark(&story, &shell, 1, "phase", "compile", PLAIN);
-	mark(&story, &shell, 3, "phase", "link", PLAIN);
-	mark(&story, &shell, 4, "phase", "test", STATES("test=5,link=1,compile=0"));
-	mark(&story, &shell, 1, "power", "1", STATES("off=-1,on=1"));
-	mark(&story, &shell, 2, "power", "-1", PLAIN);
-	mark(&story, &shell, 1, "load", "3", RANGE("0:1"));
-	mark(&story, &shell, 2, "load", "4.5", UNITS("jobs"));
-	mark(&story, &shell, 1, "mood", "calm", PLAIN);
+	mark(&builder, &shell, 2, "phase", "link", PLAIN);
+	mark(&builder, &shell, 1, "phase", "compile", PLAIN);
+	mark(&builder, &shell, 3, "phase", "link", PLAIN);
+	mark(&builder, &shell, 4, "phase", "test", STATES("test=5,link=1,compile=0"));
+	mark(&builder, &shell, 1, "power", "1", STATES("off=-1,on=1"));
+	mark(&builder, &shell, 2, "power", "-1", PLAIN);
+	mark(&builder, &shell, 1, "load", "3", RANGE("0:1"));
+	mark(&builder, &shell, 2, "load", "4.5", UNITS("jobs"));
+	mark(&builder, &shell, 1, "mood", "calm", PLAIN);
 
-	mark(&story, &shell, 5, "phase", "package", PLAIN);
-	mark(&story, &shell, 5, "power", "on", STATES("off=0,on=1"));
-	mark(&story, &shell, 5, "power", "1", UNITS("volts"));
-	mark(&story, &shell, 5, "load", "high", PLAIN);
-	mark(&story, &shell, 5, "load", "5", UNITS("tons"));
-	mark(&story, &shell, 5, "load", "5", RANGE("9:1"));
-	mark(&story, &shell, 5, "mood", "5", PLAIN);
-	mark(&story, &shell, 5, "twins", "a", STATES("a=1,b=1"));
-	mark(&story, &shell, 5, "10@1000000000000/cpu", "5", PLAIN);
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(10));
+	mark(&builder, &shell, 5, "phase", "package", PLAIN);
+	mark(&builder, &shell, 5, "power", "on", STATES("off=0,on=1"));
+	mark(&builder, &shell, 5, "power", "1", UNITS("volts"));
+	mark(&builder, &shell, 5, "load", "high", PLAIN);
+	mark(&builder, &shell, 5, "load", "5", UNITS("tons"));
+	mark(&builder, &shell, 5, "load", "5", RANGE("9:1"));
+	mark(&builder, &shell, 5, "mood", "5", PLAIN);
+	mark(&builder, &shell, 5, "twins", "a", STATES("a=1,b=1"));
+	mark(&builder, &shell, 5, "10@1000000000000/cpu", "5", PLAIN);
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(10));
 
 	assert_entries(model, "phase", "1:compile 2:link 3:link 4:test");
 	assert_entries(model, "power", "1:on 2:off");
@@ -165,23 +165,23 @@ END_TEST
 /* A shell whose child works for a second, idles for one, and works again. */
 static struct model *tell_job(const struct model_options *options)
 {
-	struct story story = story_begin(options, 0);
-	const struct process_info shell = story_fork(&story, 10, NULL, 0);
-	struct process_info child = story_fork(&story, 11, &shell, MS(500));
+	struct event_builder builder = builder_begin(options, 0);
+	const struct process_info shell = builder_fork(&builder, 10, NULL, 0);
+	struct process_info child = builder_fork(&builder, 11, &shell, MS(500));
 
-	mark(&story, &shell, 100, "phase", "setup", PLAIN);
-	story_exec(&story, &child, MS(600), "env cc");
-	story_exec(&story, &child, MS(700), "cc");
-	mark(&story, &child, 800, "phase", "build", PLAIN);
-	story_sample(&story, &shell, MS(1000), 0, 100);
-	story_sample(&story, &child, MS(1000), MS(250), 1000);
-	story_sweep(&story, MS(1000));
-	story_sweep(&story, MS(2000));
-	story_sample(&story, &child, MS(3000), MS(1250), 3000);
-	story_sweep(&story, MS(3000));
-	story_exit(&story, &child, MS(3500), MS(1375), 0);
-	story_sweep(&story, MS(4000));
-	return story_end(&story, MS(4000));
+	mark(&builder, &shell, 100, "phase", "setup", PLAIN);
+	builder_exec(&builder, &child, MS(600), "env cc");
+	builder_exec(&builder, &child, MS(700), "cc");
+	mark(&builder, &child, 800, "phase", "build", PLAIN);
+	builder_sample(&builder, &shell, MS(1000), 0, 100);
+	builder_sample(&builder, &child, MS(1000), MS(250), 1000);
+	builder_sweep(&builder, MS(1000));
+	builder_sweep(&builder, MS(2000));
+	builder_sample(&builder, &child, MS(3000), MS(1250), 3000);
+	builder_sweep(&builder, MS(3000));
+	builder_exit(&builder, &child, MS(3500), MS(1375), 0);
+	builder_sweep(&builder, MS(4000));
+	return builder_end(&builder, MS(4000));
 }
 
 START_TEST(every_process_has_a_lifecycle_cpu_and_rss)
@@ -205,16 +205,16 @@ END_TEST
 
 START_TEST(an_exit_during_a_sweep_counts_as_the_peak_counts_it)
 {
-	struct story story = story_begin(NULL, 0);
-	const struct process_info shell = story_fork(&story, 10, NULL, 0);
-	const struct process_info child = story_fork(&story, 11, &shell, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
+	const struct process_info shell = builder_fork(&builder, 10, NULL, 0);
+	const struct process_info child = builder_fork(&builder, 11, &shell, 0);
 
-	story_sample(&story, &child, MS(10), 0, MIB(1));
-	story_sweep(&story, MS(10));
-	story_sample(&story, &shell, MS(20), 0, MIB(2));
-	story_exit(&story, &child, MS(21), 0, 0);
-	story_sweep(&story, MS(20));
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(30));
+	builder_sample(&builder, &child, MS(10), 0, MIB(1));
+	builder_sweep(&builder, MS(10));
+	builder_sample(&builder, &shell, MS(20), 0, MIB(2));
+	builder_exit(&builder, &child, MS(21), 0, 0);
+	builder_sweep(&builder, MS(20));
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(30));
 
 	ck_assert_uint_eq(model->peak.rss_bytes, MIB(2));
 	assert_entries(model, "all/tree_rss", "10:1048576 20:2097152");
@@ -235,7 +235,7 @@ START_TEST(a_window_opens_with_the_values_in_force)
 END_TEST
 
 /* One letter a millisecond from `from_ms`: Running, Queued, Sleeping, Disk, sTopped; '-' stays. */
-static void tell_states(struct story *story, const struct process_info *process,
+static void tell_states(struct event_builder *builder, const struct process_info *process,
 			uint64_t first_sequence, uint64_t from_ms, const char *letters)
 {
 	static const char names[] = "RQSDT";
@@ -249,43 +249,43 @@ static void tell_states(struct story *story, const struct process_info *process,
 				AT(from_ms + at),
 				(enum thread_state)(strchr(names, letters[at]) - names)
 			};
-	story_tell(story, event);
+	builder_send(builder, event);
 }
 
-static void settle(struct story *story, const struct process_info *process, uint64_t ms,
+static void settle(struct event_builder *builder, const struct process_info *process, uint64_t ms,
 		   const uint64_t state_ms[STATE_COUNT])
 {
-	struct event last = story_reading(process, MS(ms), 0);
+	struct event last = make_usage_event(process, MS(ms), 0);
 
-	story_tell(story, (struct event){ EVENT_EXIT, AT(ms), *process, .exit = { AT(ms) } });
+	builder_send(builder, (struct event){ EVENT_EXIT, AT(ms), *process, .exit = { AT(ms) } });
 	last.usage.flags |= USAGE_FINAL | USAGE_CLOSES;
 	last.usage.end_ns = AT(ms);
 	for (size_t state = 0; state < STATE_COUNT; state++)
 		last.usage.counters.value[COUNTER_FIRST_STATE_NS + state] = MS(state_ms[state]);
-	story_tell(story, last);
+	builder_send(builder, last);
 }
 
 static struct model *tell_threads(void)
 {
-	struct story story =
-		story_begin(&(struct model_options){ .keep = HISTORY_KEEP }, CAPTURE_STATES);
+	struct event_builder builder =
+		builder_begin(&(struct model_options){ .keep = HISTORY_KEEP }, CAPTURE_STATES);
 	struct process_info all[5];
 
 	for (uint32_t at = 0; at < ARRAY_SIZE(all); at++)
-		all[at] = story_fork(&story, at + 1, NULL, 0);
-	tell_states(&story, &all[0], 0, 0, "Q-R-");
-	tell_states(&story, &all[0], 0, 0, "Q-R---S-----D-T---R");
-	settle(&story, &all[0], 20, (uint64_t[]){ 6, 2, 6, 2, 4 });
-	tell_states(&story, &all[1], 0, 0, "QRS");
-	tell_states(&story, &all[1], 40, 15, "QR");
-	settle(&story, &all[1], 20, (uint64_t[]){ 10, 5, 5, 0, 0 });
-	tell_states(&story, &all[2], 0, 0, "QR");
-	settle(&story, &all[2], 20, (uint64_t[]){ 10, 5, 5, 0, 0 });
-	settle(&story, &all[3], 20, (uint64_t[]){ 20, 0, 0, 0, 0 });
-	tell_states(&story, &all[4], 0, 0, "QR");
-	story_tell(&story, (struct event){ EVENT_UNREPORTED, AT(20), all[4],
-					   .unreported = { UNREPORTED_CLOSES, { AT(20) } } });
-	return story_end(&story, MS(20));
+		all[at] = builder_fork(&builder, at + 1, NULL, 0);
+	tell_states(&builder, &all[0], 0, 0, "Q-R-");
+	tell_states(&builder, &all[0], 0, 0, "Q-R---S-----D-T---R");
+	settle(&builder, &all[0], 20, (uint64_t[]){ 6, 2, 6, 2, 4 });
+	tell_states(&builder, &all[1], 0, 0, "QRS");
+	tell_states(&builder, &all[1], 40, 15, "QR");
+	settle(&builder, &all[1], 20, (uint64_t[]){ 10, 5, 5, 0, 0 });
+	tell_states(&builder, &all[2], 0, 0, "QR");
+	settle(&builder, &all[2], 20, (uint64_t[]){ 10, 5, 5, 0, 0 });
+	settle(&builder, &all[3], 20, (uint64_t[]){ 20, 0, 0, 0, 0 });
+	tell_states(&builder, &all[4], 0, 0, "QR");
+	builder_send(&builder, (struct event){ EVENT_UNREPORTED, AT(20), all[4],
+					       .unreported = { UNREPORTED_CLOSES, { AT(20) } } });
+	return builder_end(&builder, MS(20));
 }
 
 START_TEST(lost_transitions_are_gaps)
@@ -307,26 +307,26 @@ END_TEST
 
 START_TEST(a_reused_thread_id_is_one_series)
 {
-	struct story story = story_begin(NULL, CAPTURE_STATES);
-	const struct process_info process = story_fork(&story, 1, NULL, 0);
+	struct event_builder builder = builder_begin(NULL, CAPTURE_STATES);
+	const struct process_info process = builder_fork(&builder, 1, NULL, 0);
 
 	for (uint64_t ms = 1; ms < 10; ms += 5) {
-		struct event last = story_reading(&process, MS(ms + 2), 0);
+		struct event last = make_usage_event(&process, MS(ms + 2), 0);
 
-		story_tell(&story,
-			   (struct event){ EVENT_TRANSITIONS, AT(ms),
-					   .transitions = { process.id,
-							    AT(ms),
-							    0,
-							    7,
-							    1,
-							    { { AT(ms), STATE_RUNNING } } } });
+		builder_send(&builder,
+			     (struct event){ EVENT_TRANSITIONS, AT(ms),
+					     .transitions = { process.id,
+							      AT(ms),
+							      0,
+							      7,
+							      1,
+							      { { AT(ms), STATE_RUNNING } } } });
 		last.usage =
 			(struct thread_usage){ USAGE_VALID | USAGE_FINAL, 7, AT(ms), AT(ms + 2) };
 		last.usage.counters.value[COUNTER_FIRST_STATE_NS] = MS(2);
-		story_tell(&story, last);
+		builder_send(&builder, last);
 	}
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(10));
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(10));
 
 	assert_entries(model, "1/7/state", "1:running 3:exited 6:running");
 }
@@ -357,12 +357,12 @@ START_TEST(odd_bytes_stay_text_in_every_format)
 		render_history_table, render_history_inspect, render_history_csv
 	};
 	static const char odd[] = " =a\xff\n\x1b\",";
-	struct story story = story_begin(NULL, 0);
-	const struct process_info shell = story_fork(&story, 10, NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
+	const struct process_info shell = builder_fork(&builder, 10, NULL, 0);
 
-	mark(&story, &shell, 1, odd, odd, PLAIN);
-	mark(&story, &shell, 1, "size", "-1", UNITS(odd));
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(10));
+	mark(&builder, &shell, 1, odd, odd, PLAIN);
+	mark(&builder, &shell, 1, "size", "-1", UNITS(odd));
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(10));
 
 	assert_entries(model, odd, "1: =a\\xff\n\x1b\",");
 	for (size_t at = 0; at < ARRAY_SIZE(renderers); at++) {

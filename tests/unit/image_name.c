@@ -1,6 +1,6 @@
 #include "capture/image_name.h"
 
-#include "story.h"
+#include "event_builder.h"
 
 #define ARGUMENTS(text) ((struct bytes){ text, sizeof(text) })
 

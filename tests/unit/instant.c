@@ -1,7 +1,7 @@
 /* Instants as people write them. The Unix times here come from GNU date. */
 #include "base/instant.h"
 
-#include "story.h"
+#include "event_builder.h"
 
 /* 2030-03-17 17:46:40 UTC, a Sunday, which is 18:46:40 in the zone of these tests. */
 #define NOW_S UINT64_C(1900000000)

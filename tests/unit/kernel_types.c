@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "capture/kernel_types.h"
-#include "story.h"
+#include "event_builder.h"
 
 /* Every kind of type, of which `task` needs only some. */
 static struct btf *make_kernel(void)

@@ -1,6 +1,6 @@
 /* The data of the exported page. tests/tools/page.js uses the page itself. */
+#include "event_builder.h"
 #include "export/html/data.h"
-#include "story.h"
 
 static json_t *data_of(struct model *model)
 {
@@ -20,17 +20,17 @@ static void assert_value(const json_t *object, const char *key, const char *expe
 
 START_TEST(work_leaves_out_parents_that_waited)
 {
-	struct story story = story_begin(NULL, 0);
-	const struct process_info idle = story_fork(&story, 10, NULL, 0);
-	const struct process_info busy = story_fork(&story, 11, &idle, MS(1));
-	const struct process_info sleeper = story_fork(&story, 12, &busy, MS(2));
-	const struct process_info brief = story_fork(&story, 13, &sleeper, MS(3));
+	struct event_builder builder = builder_begin(NULL, 0);
+	const struct process_info idle = builder_fork(&builder, 10, NULL, 0);
+	const struct process_info busy = builder_fork(&builder, 11, &idle, MS(1));
+	const struct process_info sleeper = builder_fork(&builder, 12, &busy, MS(2));
+	const struct process_info brief = builder_fork(&builder, 13, &sleeper, MS(3));
 
-	story_exit(&story, &brief, MS(4), MS(1), 0);
-	story_exit(&story, &sleeper, MS(98), 0, 0);
-	story_exit(&story, &busy, MS(99), MS(90), 0);
-	story_exit(&story, &idle, MS(100), MS(1), 0);
-	const json_t *layouts = json_object_get(data_of(story_end(&story, MS(100))), "layouts");
+	builder_exit(&builder, &brief, MS(4), MS(1), 0);
+	builder_exit(&builder, &sleeper, MS(98), 0, 0);
+	builder_exit(&builder, &busy, MS(99), MS(90), 0);
+	builder_exit(&builder, &idle, MS(100), MS(1), 0);
+	const json_t *layouts = json_object_get(data_of(builder_end(&builder, MS(100))), "layouts");
 
 	assert_value(json_array_get(layouts, 0), "row", "[-1,0,1,2]");
 	assert_value(json_array_get(layouts, 1), "row", "[0,1,2,3]");
@@ -39,14 +39,14 @@ END_TEST
 
 START_TEST(forks_share_one_command)
 {
-	struct story story = story_begin(NULL, 0);
-	struct process_info shell = story_fork(&story, 10, NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
+	struct process_info shell = builder_fork(&builder, 10, NULL, 0);
 
-	story_exec(&story, &shell, MS(1), "sh \x1b\xff");
-	story_fork(&story, 11, &shell, MS(2));
-	story_fork(&story, 12, &shell, MS(3));
-	story_exec(&story, &shell, MS(4), "make");
-	const json_t *data = data_of(story_end(&story, MS(5)));
+	builder_exec(&builder, &shell, MS(1), "sh \x1b\xff");
+	builder_fork(&builder, 11, &shell, MS(2));
+	builder_fork(&builder, 12, &shell, MS(3));
+	builder_exec(&builder, &shell, MS(4), "make");
+	const json_t *data = data_of(builder_end(&builder, MS(5)));
 	const json_t *images = json_object_get(data, "images");
 
 	assert_value(data, "image", "[0,1,1]");
@@ -57,23 +57,23 @@ END_TEST
 
 START_TEST(a_strip_shows_states_in_proportion)
 {
-	struct story story = story_begin(NULL, CAPTURE_STATES);
-	const struct process_info process = story_fork(&story, 10, NULL, 0);
+	struct event_builder builder = builder_begin(NULL, CAPTURE_STATES);
+	const struct process_info process = builder_fork(&builder, 10, NULL, 0);
 	char expected[121] = "";
 
-	story_sample(&story, &process, MS(1), MS(1), MIB(1));
-	story_tell(
-		&story,
-		(struct event){
-			EVENT_TRANSITIONS, STORY_START_NS + MS(1100),
-			.transitions = { process.id, process.id.start_ns, .tid = 10, .count = 4,
-					 .entries = { { STORY_START_NS, STATE_RUNNING },
-						      { STORY_START_NS + MS(303), STATE_RUNNABLE },
-						      { STORY_START_NS + MS(305), STATE_SLEEPING },
-						      { STORY_START_NS + MS(1006),
-							STATE_UNINTERRUPTIBLE } } } });
-	story_exit(&story, &process, MS(1200), MS(303), 0);
-	const json_t *strips = json_object_get(data_of(story_end(&story, MS(1200))), "strips");
+	builder_sample(&builder, &process, MS(1), MS(1), MIB(1));
+	builder_send(
+		&builder,
+		(struct event){ EVENT_TRANSITIONS, BUILDER_START_NS + MS(1100),
+				.transitions = {
+					process.id, process.id.start_ns, .tid = 10, .count = 4,
+					.entries = { { BUILDER_START_NS, STATE_RUNNING },
+						     { BUILDER_START_NS + MS(303), STATE_RUNNABLE },
+						     { BUILDER_START_NS + MS(305), STATE_SLEEPING },
+						     { BUILDER_START_NS + MS(1006),
+						       STATE_UNINTERRUPTIBLE } } } });
+	builder_exit(&builder, &process, MS(1200), MS(303), 0);
+	const json_t *strips = json_object_get(data_of(builder_end(&builder, MS(1200))), "strips");
 
 	/* Sleep got the whole of cell 30 for half of it, so it gives up cell 100. */
 	memset(expected, '0' + STATE_UNINTERRUPTIBLE, 120);
@@ -86,8 +86,8 @@ END_TEST
 
 START_TEST(an_empty_recording_has_a_page)
 {
-	struct story story = story_begin(NULL, 0);
-	struct model *model = story_end(&story, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
+	struct model *model = builder_end(&builder, 0);
 
 	ck_assert_int_eq(
 		html_exporter.write(capture_output(80).file, &(struct export_request){ model }), 0);

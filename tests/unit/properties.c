@@ -7,9 +7,9 @@
 #include "analysis/build/report.h"
 #include "analysis/groups.h"
 #include "analysis/trie.h"
+#include "event_builder.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
-#include "story.h"
 #include "view/list/list.h"
 #include "view/row.h"
 
@@ -83,7 +83,8 @@ static void give_birth(struct world *world, int parent_at)
 		return;
 	struct actor *actor = &world->actors[world->count++];
 
-	*actor = (struct actor){ story_subject(pid, parent ? &parent->info : NULL, world->now_ns),
+	*actor = (struct actor){ make_process_info(pid, parent ? &parent->info : NULL,
+						   world->now_ns),
 				 parent_at, true };
 	if (parent && !parent->is_announced)
 		actor->info.known_ancestor = parent->info.known_ancestor;
@@ -94,7 +95,7 @@ static void call_exec(struct world *world, struct actor *actor)
 {
 	static const char *const names[] = { "sh", "gcc", "cc1", "odd;\xff name" };
 	const struct bytes name = bytes_of(names[below(world, ARRAY_SIZE(names))]);
-	struct event event = story_reading(&actor->info, world->now_ns, actor->cpu_ns);
+	struct event event = make_usage_event(&actor->info, world->now_ns, actor->cpu_ns);
 	const struct thread_usage usage = event.usage;
 
 	event.kind = EVENT_IMAGE;
@@ -106,7 +107,7 @@ static void call_exec(struct world *world, struct actor *actor)
 
 static void die(struct world *world, struct actor *actor)
 {
-	struct event last = story_reading(&actor->info, world->now_ns, actor->cpu_ns);
+	struct event last = make_usage_event(&actor->info, world->now_ns, actor->cpu_ns);
 	const struct exit_info exit_info = { last.time_ns, MIB(1 + below(world, 9)),
 					     (uint32_t)below(world, 3) << 8 };
 	struct event rest = { EVENT_UNREPORTED, last.time_ns, actor->info,
@@ -130,7 +131,7 @@ static void die(struct world *world, struct actor *actor)
 
 static void sweep(struct world *world)
 {
-	const uint64_t time_ns = STORY_START_NS + world->now_ns;
+	const uint64_t time_ns = BUILDER_START_NS + world->now_ns;
 
 	record(world, (struct event){ EVENT_DROPS, time_ns, .drops = world->drops });
 	record(world, (struct event){ EVENT_LOST_TOTALS, time_ns, .lost = { 0, world->lost } });
@@ -138,7 +139,7 @@ static void sweep(struct world *world)
 	for (struct actor *actor = world->actors; actor < world->actors + world->count; actor++) {
 		if (!actor->is_alive)
 			continue;
-		record(world, story_reading(&actor->info, world->now_ns, actor->cpu_ns));
+		record(world, make_usage_event(&actor->info, world->now_ns, actor->cpu_ns));
 		actor->reported_ns = actor->cpu_ns;
 		actor->is_announced = true;
 	}
@@ -181,7 +182,7 @@ static void shuffle_across_processes(struct world *world)
 
 static void invent(struct world *world, uint64_t seed)
 {
-	*world = (struct world){ .random = seed, .drops.since_ns = STORY_START_NS };
+	*world = (struct world){ .random = seed, .drops.since_ns = BUILDER_START_NS };
 	world->drop_percent = seed % 3 ? 90 : 0;
 	world->has_untracked = seed % 7 == 0;
 	world->drops.count[DROP_MAP_FULL] = world->has_untracked;
@@ -190,17 +191,17 @@ static void invent(struct world *world, uint64_t seed)
 		step(world);
 	sweep(world);
 	shuffle_across_processes(world);
-	record(world, (struct event){ EVENT_END, STORY_START_NS + world->now_ns });
+	record(world, (struct event){ EVENT_END, BUILDER_START_NS + world->now_ns });
 }
 
 static struct model *tell_directly(const struct world *world)
 {
-	struct story story = story_begin(NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
 
 	for (size_t at = 0; at < world->events.count; at++)
-		story_tell(&story, world->events.items[at]);
-	ck_assert_int_eq(model_finish(story.model), 0);
-	return story.model;
+		builder_send(&builder, world->events.items[at]);
+	ck_assert_int_eq(model_finish(builder.model), 0);
+	return builder.model;
 }
 
 static struct model *tell_through_a_file(const struct world *world)
@@ -208,20 +209,21 @@ static struct model *tell_through_a_file(const struct world *world)
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
 	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(fd, WRITER_FILE);
-	struct story story = story_begin(NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
 	struct reader_summary summary;
 	struct failure failure;
 
-	story.sink = recording_writer_sink(writer);
+	builder.sink = recording_writer_sink(writer);
 	for (size_t at = 0; at < world->events.count; at++) {
-		story_tell(&story, world->events.items[at]);
+		builder_send(&builder, world->events.items[at]);
 		if (at % 61 == 0)
 			ck_assert_int_eq(recording_writer_flush(writer), 0);
 	}
 	lseek(fd, 0, SEEK_SET);
-	ck_assert_int_eq(recording_read(fd, model_sink(story.model), false, &summary, &failure), 0);
-	ck_assert_int_eq(model_finish(story.model), 0);
-	return story.model;
+	ck_assert_int_eq(recording_read(fd, model_sink(builder.model), false, &summary, &failure),
+			 0);
+	ck_assert_int_eq(model_finish(builder.model), 0);
+	return builder.model;
 }
 
 static char *every_row(const struct model *model)

@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
+#include "event_builder.h"
 #include "recording/codec.h"
 #include "recording/framing.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
-#include "story.h"
 
 enum {
 	CHUNKS = 4,
@@ -31,17 +31,17 @@ static struct sample_file write_sample(void)
 	CLEANUP_CLOSE int fd = memfd_create("recording", 0);
 	CLEANUP(recording_writer_freep)
 	struct recording_writer *writer = recording_writer_new(fd, WRITER_ARCHIVE);
-	struct story story = { .sink = recording_writer_sink(writer) };
+	struct event_builder builder = { .sink = recording_writer_sink(writer) };
 	struct sample_file file = { 0 };
 	char path[32];
 
 	for (uint32_t pid = 1; pid <= CHUNKS * PER_CHUNK; pid++) {
-		struct process_info process = story_fork(&story, pid, NULL, pid);
+		struct process_info process = builder_fork(&builder, pid, NULL, pid);
 
-		story_exec(&story, &process, pid, "cc -c main.c");
-		story_exit(&story, &process, pid + 1, 100, 0);
+		builder_exec(&builder, &process, pid, "cc -c main.c");
+		builder_exit(&builder, &process, pid + 1, 100, 0);
 		if (pid == CHUNKS * PER_CHUNK)
-			story_tell(&story, (struct event){ .kind = EVENT_END });
+			builder_send(&builder, (struct event){ .kind = EVENT_END });
 		if (pid % PER_CHUNK == 0) {
 			ck_assert_int_eq(recording_writer_flush(writer), 0);
 			file.chunk_ends[pid / PER_CHUNK - 1] = recording_writer_size_bytes(writer);
@@ -145,7 +145,7 @@ START_TEST(unknown_kinds_and_fields_are_skipped)
 {
 	CLEANUP(buffer_done) struct buffer records = { 0 };
 	CLEANUP_FREE struct codec *codec = calloc(1, sizeof(*codec));
-	const struct process_info info = story_subject(77, NULL, 5);
+	const struct process_info info = make_process_info(77, NULL, 5);
 	struct event event;
 
 	codec_encode(codec, &(struct event){ (enum event_kind)29, 123, info }, &records);

@@ -1,9 +1,9 @@
 /* What `serve` charges to which series, from stories. */
 #include <signal.h>
 
+#include "event_builder.h"
 #include "serve/address.h"
 #include "serve/exposition.h"
-#include "story.h"
 #include "support/text.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -22,29 +22,29 @@ enum {
 };
 
 static struct registry *registry;
-static struct story story;
+static struct event_builder builder;
 static struct buffer text;
 static struct process_info init;
 static uint32_t next_pid;
 
 static void name_cgroup(uint64_t serial, const char *path)
 {
-	story_tell(&story, (struct event){ EVENT_CGROUP, STORY_START_NS,
-					   .cgroup = { serial, .path = bytes_of(path) } });
+	builder_send(&builder, (struct event){ EVENT_CGROUP, BUILDER_START_NS,
+					       .cgroup = { serial, .path = bytes_of(path) } });
 }
 
 static void begin(uint64_t max_groups)
 {
 	registry = registry_new(&(struct registry_options){ max_groups, MINUTES(5) });
-	story = (struct story){ registry->model, model_sink(registry->model) };
-	story_tell(&story, (struct event){ EVENT_START, STORY_START_NS,
-					   .start = { .supported_counters = UINT32_MAX,
-						      .max_tasks = 80 } });
+	builder = (struct event_builder){ registry->model, model_sink(registry->model) };
+	builder_send(&builder, (struct event){ EVENT_START, BUILDER_START_NS,
+					       .start = { .supported_counters = UINT32_MAX,
+							  .max_tasks = 80 } });
 	name_cgroup(WEB, "/system.slice/web.service");
 	name_cgroup(DB, "/system.slice/db.service");
 	name_cgroup(CONTAINER, "/docker/" ID);
-	init = story_fork(&story, 1, NULL, 0);
-	story_exec(&story, &init, 0, "init");
+	init = builder_fork(&builder, 1, NULL, 0);
+	builder_exec(&builder, &init, 0, "init");
 	next_pid = 2;
 }
 
@@ -56,40 +56,41 @@ static void end(void)
 
 static struct process_info fork_in(uint64_t cgroup, uint64_t at_ns)
 {
-	struct process_info child = story_subject(next_pid++, &init, at_ns);
+	struct process_info child = make_process_info(next_pid++, &init, at_ns);
 
 	child.cgroup = cgroup;
-	story_tell(&story, (struct event){ EVENT_PROCESS, child.id.start_ns, child });
+	builder_send(&builder, (struct event){ EVENT_PROCESS, child.id.start_ns, child });
 	return child;
 }
 
 static void move_to(struct process_info *process, uint64_t cgroup, uint64_t at_ns)
 {
 	process->cgroup = cgroup;
-	story_tell(&story, (struct event){ EVENT_PROCESS, STORY_START_NS + at_ns, *process });
+	builder_send(&builder, (struct event){ EVENT_PROCESS, BUILDER_START_NS + at_ns, *process });
 }
 
 static void run(const char *program, uint64_t cgroup, uint64_t at_ns, uint64_t cpu_ns)
 {
 	struct process_info child = fork_in(cgroup, at_ns);
 
-	story_exec(&story, &child, at_ns, program);
-	story_exit(&story, &child, at_ns + cpu_ns, cpu_ns, 0);
+	builder_exec(&builder, &child, at_ns, program);
+	builder_exit(&builder, &child, at_ns + cpu_ns, cpu_ns, 0);
 }
 
 static const char *scrape_at(uint64_t at_ns)
 {
 	text.length = 0;
-	ck_assert_int_eq(registry_publish(registry, STORY_START_NS + at_ns), 0);
+	ck_assert_int_eq(registry_publish(registry, BUILDER_START_NS + at_ns), 0);
 	exposition_write(&text, registry, &(struct own_measurements){ 0 });
 	return buffer_string(&text);
 }
 
 static void name_container(const char *name)
 {
-	story_tell(&story, (struct event){ EVENT_CONTAINER, STORY_START_NS,
-					   .container = { bytes_of(ID), bytes_of(name),
-							  bytes_of("pod"), bytes_of("space") } });
+	builder_send(&builder,
+		     (struct event){ EVENT_CONTAINER, BUILDER_START_NS,
+				     .container = { bytes_of(ID), bytes_of(name), bytes_of("pod"),
+						    bytes_of("space") } });
 }
 
 START_TEST(cost_stays_where_it_was_spent)
@@ -97,15 +98,15 @@ START_TEST(cost_stays_where_it_was_spent)
 	begin(100);
 	struct process_info child = fork_in(WEB, 0);
 
-	story_sample(&story, &child, MS(2), MS(1), 0);
+	builder_sample(&builder, &child, MS(2), MS(1), 0);
 	move_to(&child, DB, MS(2));
-	story_sample(&story, &child, MS(5), MS(3), 0);
-	story_exec(&story, &child, MS(6), "first");
-	story_sample(&story, &child, MS(100), MS(13), 0);
-	story_exec(&story, &child, MS(101), "second");
-	story_sample(&story, &child, MS(200), MS(43), 0);
+	builder_sample(&builder, &child, MS(5), MS(3), 0);
+	builder_exec(&builder, &child, MS(6), "first");
+	builder_sample(&builder, &child, MS(100), MS(13), 0);
+	builder_exec(&builder, &child, MS(101), "second");
+	builder_sample(&builder, &child, MS(200), MS(43), 0);
 	move_to(&child, WEB, MS(200));
-	story_exit(&story, &child, MS(2000), MS(1543), SIGKILL);
+	builder_exit(&builder, &child, MS(2000), MS(1543), SIGKILL);
 	const char *page = scrape_at(MS(2000));
 
 	assert_contains(page, CPU("first", IN_WEB) "0.001\n");
@@ -126,9 +127,9 @@ START_TEST(only_a_brief_pre_exec_goes_to_the_next_program)
 	struct process_info busy = fork_in(WEB, 0);
 	const struct process_info idle = fork_in(DB, 0);
 
-	story_sample(&story, &busy, MS(300), MS(300), 0);
-	story_exec(&story, &busy, MS(301), "later");
-	story_sample(&story, &idle, MS(302), MS(1), MIB(3));
+	builder_sample(&builder, &busy, MS(300), MS(300), 0);
+	builder_exec(&builder, &busy, MS(301), "later");
+	builder_sample(&builder, &idle, MS(302), MS(1), MIB(3));
 	const char *page = scrape_at(MS(400));
 
 	assert_contains(page, CPU("init", IN_WEB) "0.3\n");
@@ -182,9 +183,9 @@ END_TEST
 START_TEST(a_new_container_waits_a_moment_for_its_name)
 {
 	begin(100);
-	story_tell(&story,
-		   (struct event){ EVENT_CONTAINER, STORY_START_NS,
-				   .container = { bytes_of("another"), bytes_of("name") } });
+	builder_send(&builder,
+		     (struct event){ EVENT_CONTAINER, BUILDER_START_NS,
+				     .container = { bytes_of("another"), bytes_of("name") } });
 	run("job", CONTAINER, 0, MS(10));
 	const char *page = scrape_at(MS(900));
 
@@ -229,14 +230,14 @@ START_TEST(finished_groups_linger_and_go)
 
 	assert_contains(page, CPU("once", IN_WEB) "0.01\n");
 	/* No scrape has missed it yet, so it must not start over. */
-	ck_assert_int_eq(registry_tidy(registry, STORY_START_NS + MINUTES(6)), 0);
+	ck_assert_int_eq(registry_tidy(registry, BUILDER_START_NS + MINUTES(6)), 0);
 	name_cgroup(WEB, "/system.slice/web.service");
 	run("again", WEB, MINUTES(6), MS(1));
 	page = scrape_at(MINUTES(7));
 	assert_contains(page, CPU("again", IN_WEB) "0.011\n");
 	assert_lacks(page, "\"once\"");
 
-	ck_assert_int_eq(registry_tidy(registry, STORY_START_NS + MINUTES(60)), 0);
+	ck_assert_int_eq(registry_tidy(registry, BUILDER_START_NS + MINUTES(60)), 0);
 	ck_assert_uint_eq(registry->table.groups.count, 1);
 	ck_assert_uint_eq(registry->table.workloads.count, 1);
 	ck_assert_uint_eq(registry->model->processes.count, 1);
@@ -264,21 +265,21 @@ END_TEST
 
 START_TEST(lost_counts_once)
 {
-	const struct event lost = { EVENT_LOST_TOTALS, STORY_START_NS + MS(1),
+	const struct event lost = { EVENT_LOST_TOTALS, BUILDER_START_NS + MS(1),
 				    .lost = { WEB,
 					      { 10, .failures = 2, .signalled = 1, .oom_kills = 1,
 						.counters = { { [COUNTER_CPU_NS] = MS(70) } } } } };
 
 	begin(2);
-	story_tell(&story, lost);
-	story_tell(&story, lost);
+	builder_send(&builder, lost);
+	builder_send(&builder, lost);
 	const char *page = scrape_at(MS(100));
 
 	assert_contains(page, CPU("(lost)", IN_WEB) "0.07\n");
 	assert_contains(page, "{program=\"(lost)\"" IN_WEB ",outcome=\"success\"} 7\n");
 	assert_contains(page, "oom_kills_total{program=\"(lost)\"" IN_WEB "} 1\n");
 	scrape_at(MINUTES(6));
-	story_tell(&story, lost);
+	builder_send(&builder, lost);
 	page = scrape_at(MINUTES(6));
 	assert_lacks(page, "(lost)");
 	end();
@@ -288,14 +289,14 @@ END_TEST
 START_TEST(health_returns_once_the_table_has_room)
 {
 	begin(100);
-	story_tell(&story, (struct event){ EVENT_DROPS, STORY_START_NS,
-					   .drops = { .count[DROP_MAP_FULL] = 1 } });
-	story_sweep(&story, MS(1000));
+	builder_send(&builder, (struct event){ EVENT_DROPS, BUILDER_START_NS,
+					       .drops = { .count[DROP_MAP_FULL] = 1 } });
+	builder_sweep(&builder, MS(1000));
 	ck_assert(registry_is_missing_tasks(registry));
-	story_tell(&story, (struct event){ EVENT_SWEEP, STORY_START_NS + MINUTES(1),
-					   .sweep = { .threads = 79 } });
+	builder_send(&builder, (struct event){ EVENT_SWEEP, BUILDER_START_NS + MINUTES(1),
+					       .sweep = { .threads = 79 } });
 	ck_assert(registry_is_missing_tasks(registry));
-	story_sweep(&story, MINUTES(2));
+	builder_sweep(&builder, MINUTES(2));
 	ck_assert(!registry_is_missing_tasks(registry));
 	end();
 }

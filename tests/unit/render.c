@@ -4,7 +4,7 @@
 #include "encode/escape.h"
 #include "encode/json.h"
 #include "encode/table.h"
-#include "story.h"
+#include "event_builder.h"
 #include "view/loss.h"
 #include "view/tree/tree.h"
 
@@ -69,21 +69,21 @@ static const char *tree_text(struct model *model)
 
 START_TEST(siblings_fold_across_folded_parents)
 {
-	struct story story = story_begin(NULL, 0);
-	struct process_info make = story_fork(&story, 1, NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
+	struct process_info make = builder_fork(&builder, 1, NULL, 0);
 
-	story_exec(&story, &make, 0, "make -j4");
+	builder_exec(&builder, &make, 0, "make -j4");
 	for (uint32_t step = 1; step <= 212; step++) {
-		struct process_info gcc = story_fork(&story, 2 * step, &make, step);
-		struct process_info cc1 = story_fork(&story, 2 * step + 1, &gcc, step);
+		struct process_info gcc = builder_fork(&builder, 2 * step, &make, step);
+		struct process_info cc1 = builder_fork(&builder, 2 * step + 1, &gcc, step);
 
-		story_exec(&story, &gcc, step, "gcc");
-		story_exec(&story, &cc1, step, "cc1");
-		story_exit(&story, &cc1, step + 1, MS(9), 0);
-		story_exit(&story, &gcc, step + 1, MS(1), 0);
+		builder_exec(&builder, &gcc, step, "gcc");
+		builder_exec(&builder, &cc1, step, "cc1");
+		builder_exit(&builder, &cc1, step + 1, MS(9), 0);
+		builder_exit(&builder, &gcc, step + 1, MS(1), 0);
 	}
 	ck_assert_str_eq(
-		tree_text(story_end(&story, 999)),
+		tree_text(builder_end(&builder, 999)),
 		"TREE CPU   SHARE  OWN CPU  QUEUE  READ  WRITE  PID  PROCESS\n"
 		"   2.12s  100.0%        0      0     0      0    1  make -j4\n"
 		"   2.12s  100.0%    212ms      0     0      0       └─gcc ×212\n"
@@ -97,12 +97,12 @@ START_TEST(a_deep_chain_takes_linear_space)
 	enum {
 		DEPTH = 100000
 	};
-	struct story story = story_begin(&(struct model_options){ 0 }, 0);
-	struct process_info last = story_fork(&story, 1, NULL, 0);
+	struct event_builder builder = builder_begin(&(struct model_options){ 0 }, 0);
+	struct process_info last = builder_fork(&builder, 1, NULL, 0);
 
 	for (uint32_t pid = 2; pid <= DEPTH; pid++)
-		last = story_fork(&story, pid, &last, pid);
-	const char *text = tree_text(story_end(&story, DEPTH));
+		last = builder_fork(&builder, pid, &last, pid);
+	const char *text = tree_text(builder_end(&builder, DEPTH));
 
 	ck_assert_ptr_nonnull(strstr(text, "[99999] "));
 	ck_assert_uint_lt(strlen(text), (size_t)150 * DEPTH);
@@ -111,35 +111,35 @@ END_TEST
 
 START_TEST(an_abridged_command_keeps_what_follows_its_program)
 {
-	struct story story = story_begin(
+	struct event_builder builder = builder_begin(
 		&(struct model_options){
 			MODEL_KEEP_ARGS,
 			.args_truncation = { 0, args_summary_truncation().write_note } },
 		0);
-	struct process_info gcc = story_fork(&story, 1, NULL, 0);
+	struct process_info gcc = builder_fork(&builder, 1, NULL, 0);
 	CLEANUP(buffer_done) struct buffer text = { 0 };
 
 	buffer_printf(&text, "/%0300d/gcc -D%0120d日本 -c main.c", 0, 0);
-	story_exec(&story, &gcc, 0, buffer_string(&text));
+	builder_exec(&builder, &gcc, 0, buffer_string(&text));
 	text.length = 0;
 	buffer_printf(&text, "gcc [main.c] -D%0120d日 ...\n", 0);
-	ck_assert_ptr_nonnull(strstr(tree_text(story_end(&story, 9)), buffer_string(&text)));
+	ck_assert_ptr_nonnull(strstr(tree_text(builder_end(&builder, 9)), buffer_string(&text)));
 }
 END_TEST
 
 START_TEST(lost_arguments_are_counted_and_shown)
 {
-	struct story story = story_begin(NULL, 0);
-	struct process_info gcc = story_fork(&story, 1, NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
+	struct process_info gcc = builder_fork(&builder, 1, NULL, 0);
 	CLEANUP(buffer_done) struct buffer warnings = { 0 };
 
 	gcc.execs++;
-	story_tell(&story, (struct event){ EVENT_IMAGE, STORY_START_NS, gcc,
-					   .image = { IMAGE_ARGS_CUT | IMAGE_ARGS_LOST,
-						      bytes_of("gcc") } });
-	describe_loss(&warnings, story.model);
+	builder_send(&builder, (struct event){ EVENT_IMAGE, BUILDER_START_NS, gcc,
+					       .image = { IMAGE_ARGS_CUT | IMAGE_ARGS_LOST,
+							  bytes_of("gcc") } });
+	describe_loss(&warnings, builder.model);
 	ck_assert_ptr_nonnull(strstr(buffer_string(&warnings), "1 argument list was lost"));
-	ck_assert_ptr_nonnull(strstr(tree_text(story_end(&story, 9)), " gcc ...\n"));
+	ck_assert_ptr_nonnull(strstr(tree_text(builder_end(&builder, 9)), " gcc ...\n"));
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 /* The script that an interpreter runs, and the name of a script that env starts. */
 #include "analysis/build/args_summary.h"
-#include "plot.h"
+#include "fixture.h"
 #include "view/describe.h"
 
 static const struct {
@@ -48,7 +48,7 @@ START_TEST(interpreters_name_their_scripts)
 {
 	for (size_t at = 0; at < ARRAY_SIZE(commands); at++) {
 		CLEANUP(model_freep)
-		struct model *model = PLOT(NULL, { 0, commands[at].command, 0, 1 });
+		struct model *model = FIXTURE(NULL, { 0, commands[at].command, 0, 1 });
 		const struct bytes name = script_of_image(model->processes.items[0]->image).name;
 
 		ck_assert_msg(bytes_is(name, commands[at].script) && !name.data == !name.length,
@@ -76,7 +76,7 @@ START_TEST(a_script_survives_abridging)
 
 	options.args_truncation.after_bytes = 0;
 	snprintf(command, sizeof(command), "java -cp %0300d org.Main", 0);
-	CLEANUP(model_freep) struct model *model = PLOT(&options, { 0, command, 0, 1 });
+	CLEANUP(model_freep) struct model *model = FIXTURE(&options, { 0, command, 0, 1 });
 	const struct image *image = model->processes.items[0]->image;
 
 	ck_assert(image->flags & IMAGE_ARGS_TRUNCATED);
@@ -88,7 +88,7 @@ START_TEST(labels_use_the_script)
 {
 	CLEANUP(model_freep)
 	struct model *model =
-		PLOT(NULL, { 0, "node /tmp/some/long/path/bin/tsc -p /a/deep/project", 0, 1 });
+		FIXTURE(NULL, { 0, "node /tmp/some/long/path/bin/tsc -p /a/deep/project", 0, 1 });
 	CLEANUP(steps_done) struct steps steps = { 0 };
 	CLEANUP(buffer_done) struct buffer label = { 0 };
 
@@ -107,8 +107,8 @@ struct exec {
 /* The model keeps no arguments, as that of `serve` does not. */
 static void assert_name(const char *expected, const struct exec *execs, size_t count)
 {
-	struct story story = story_begin(&(struct model_options){ 0 }, 0);
-	struct process_info process = story_fork(&story, 1, NULL, 0);
+	struct event_builder builder = builder_begin(&(struct model_options){ 0 }, 0);
+	struct process_info process = builder_fork(&builder, 1, NULL, 0);
 
 	for (size_t at = 0; at < count; at++) {
 		CLEANUP_FREE char *args = strdup(execs[at].command ?: "");
@@ -117,12 +117,13 @@ static void assert_name(const char *expected, const struct exec *execs, size_t c
 		for (char *space = args; (space = strchr(space, ' '));)
 			*space++ = '\0';
 		process.execs++;
-		story_tell(&story, (struct event){ EVENT_IMAGE, STORY_START_NS + MS(at), process,
-						   .image = { .name = bytes_of(execs[at].name),
-							      .exe = bytes_of(execs[at].exe),
-							      .args = { args, length } } });
+		builder_send(&builder,
+			     (struct event){ EVENT_IMAGE, BUILDER_START_NS + MS(at), process,
+					     .image = { .name = bytes_of(execs[at].name),
+							.exe = bytes_of(execs[at].exe),
+							.args = { args, length } } });
 	}
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(99));
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(99));
 
 	ck_assert_str_eq(process_name(model->processes.items[0]).data, expected);
 }

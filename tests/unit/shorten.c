@@ -4,7 +4,7 @@
 #include "base/paths.h"
 #include "base/utf8.h"
 #include "encode/table.h"
-#include "story.h"
+#include "event_builder.h"
 
 #define DEEP "/a/very/deep/directory/that/goes/on/and/on/for/longer/than/a/line"
 

@@ -1,48 +1,48 @@
 /* The trie and its outputs, on histories that a kernel would not give on demand. */
 #include "view/stacks/stacks.h"
 
+#include "event_builder.h"
 #include "export/export.h"
-#include "story.h"
 
 #define assert_shows(text, part)                                                                   \
 	ck_assert_msg(strstr(text, part), "no '%s' in:\n%.4000s", part, text)
 
 static const struct sources one_source = { .read = 1 };
 
-static struct process_info spawn(struct story *story, uint32_t pid,
+static struct process_info spawn(struct event_builder *builder, uint32_t pid,
 				 const struct process_info *parent, uint64_t at_ms,
 				 const char *command)
 {
-	struct process_info process = story_fork(story, pid, parent, MS(at_ms));
+	struct process_info process = builder_fork(builder, pid, parent, MS(at_ms));
 
-	story_exec(story, &process, MS(at_ms), command);
+	builder_exec(builder, &process, MS(at_ms), command);
 	return process;
 }
 
-static void run(struct story *story, uint32_t pid, const struct process_info *parent,
+static void run(struct event_builder *builder, uint32_t pid, const struct process_info *parent,
 		uint64_t at_ms, const char *command, uint64_t cpu_ms)
 {
-	const struct process_info process = spawn(story, pid, parent, at_ms, command);
+	const struct process_info process = spawn(builder, pid, parent, at_ms, command);
 
-	story_exit(story, &process, MS(at_ms + cpu_ms), MS(cpu_ms), 0);
+	builder_exit(builder, &process, MS(at_ms + cpu_ms), MS(cpu_ms), 0);
 }
 
 /* One shell has children and one has none, so make;sh holds both kinds. */
 static struct model *tell_build(void)
 {
-	struct story story = story_begin(NULL, 0);
-	const struct process_info make = spawn(&story, 1, NULL, 0, "make");
-	const struct process_info shell = spawn(&story, 2, &make, 1, "sh");
+	struct event_builder builder = builder_begin(NULL, 0);
+	const struct process_info make = spawn(&builder, 1, NULL, 0, "make");
+	const struct process_info shell = spawn(&builder, 2, &make, 1, "sh");
 
-	run(&story, 3, &shell, 2, "cc", 20);
-	run(&story, 4, &shell, 30, "cc", 60);
-	story_exit(&story, &shell, MS(100), MS(3), 0);
-	run(&story, 5, &make, 100, "sh", 7);
-	run(&story, 6, &make, 110, "rm", 1);
-	run(&story, 7, &make, 120, "rm", 1);
-	run(&story, 8, &make, 130, "rm", 1);
-	story_exit(&story, &make, MS(200), MS(7), 0);
-	return story_end(&story, MS(200));
+	run(&builder, 3, &shell, 2, "cc", 20);
+	run(&builder, 4, &shell, 30, "cc", 60);
+	builder_exit(&builder, &shell, MS(100), MS(3), 0);
+	run(&builder, 5, &make, 100, "sh", 7);
+	run(&builder, 6, &make, 110, "rm", 1);
+	run(&builder, 7, &make, 120, "rm", 1);
+	run(&builder, 8, &make, 130, "rm", 1);
+	builder_exit(&builder, &make, MS(200), MS(7), 0);
+	return builder_end(&builder, MS(200));
 }
 
 static const char *render(const struct model *model, struct trie_rules rules,
@@ -115,20 +115,21 @@ END_TEST
 
 START_TEST(loss_is_marked_and_in_the_total)
 {
-	struct story story = story_begin(NULL, 0);
-	const struct process_info make = spawn(&story, 1, NULL, 0, "make");
-	const struct process_info unseen = story_subject(2, &make, MS(1));
-	struct process_info orphan = story_subject(3, &unseen, MS(2));
+	struct event_builder builder = builder_begin(NULL, 0);
+	const struct process_info make = spawn(&builder, 1, NULL, 0, "make");
+	const struct process_info unseen = make_process_info(2, &make, MS(1));
+	struct process_info orphan = make_process_info(3, &unseen, MS(2));
 
 	orphan.known_ancestor = make.id;
-	story_exec(&story, &orphan, MS(2), "cc");
-	story_exit(&story, &orphan, MS(9), MS(5), 0);
-	story_tell(&story, (struct event){ EVENT_DROPS, STORY_START_NS + MS(10),
-					   .drops = { STORY_START_NS, { [DROP_RING_FULL] = 9 } } });
-	story_tell(&story, (struct event){ EVENT_LOST_TOTALS, STORY_START_NS + MS(10),
-					   .lost.totals = { 4, .counters = { { MS(3) } } } });
-	story_exit(&story, &make, MS(20), MS(2), 0);
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(20));
+	builder_exec(&builder, &orphan, MS(2), "cc");
+	builder_exit(&builder, &orphan, MS(9), MS(5), 0);
+	builder_send(&builder,
+		     (struct event){ EVENT_DROPS, BUILDER_START_NS + MS(10),
+				     .drops = { BUILDER_START_NS, { [DROP_RING_FULL] = 9 } } });
+	builder_send(&builder, (struct event){ EVENT_LOST_TOTALS, BUILDER_START_NS + MS(10),
+					       .lost.totals = { 4, .counters = { { MS(3) } } } });
+	builder_exit(&builder, &make, MS(20), MS(2), 0);
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(20));
 
 	ck_assert_str_eq(folded(model, (struct trie_rules){ 0 }),
 			 "(lost) 3000000\nmake 2000000\nmake;(lost);cc 5000000\n");
@@ -146,20 +147,20 @@ END_TEST
 
 START_TEST(only_a_lost_creator_puts_a_top_under_lost)
 {
-	struct story story = story_begin(NULL, 0);
-	const struct process_info outsider = story_subject(1, NULL, 0);
-	const struct process_info unseen = story_subject(2, &outsider, MS(1));
-	struct process_info root = story_subject(3, &outsider, MS(2));
-	struct process_info orphan = story_subject(4, &unseen, MS(3));
+	struct event_builder builder = builder_begin(NULL, 0);
+	const struct process_info outsider = make_process_info(1, NULL, 0);
+	const struct process_info unseen = make_process_info(2, &outsider, MS(1));
+	struct process_info root = make_process_info(3, &outsider, MS(2));
+	struct process_info orphan = make_process_info(4, &unseen, MS(3));
 
 	orphan.known_ancestor = outsider.id;
-	story_exec(&story, &root, MS(2), "make");
-	story_exec(&story, &orphan, MS(3), "cc");
-	story_exit(&story, &root, MS(8), MS(2), 0);
-	story_exit(&story, &orphan, MS(9), MS(5), 0);
-	story_tell(&story, (struct event){ EVENT_LOST_TOTALS, STORY_START_NS + MS(10),
-					   .lost.totals = { 1, .counters = { { MS(3) } } } });
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(20));
+	builder_exec(&builder, &root, MS(2), "make");
+	builder_exec(&builder, &orphan, MS(3), "cc");
+	builder_exit(&builder, &root, MS(8), MS(2), 0);
+	builder_exit(&builder, &orphan, MS(9), MS(5), 0);
+	builder_send(&builder, (struct event){ EVENT_LOST_TOTALS, BUILDER_START_NS + MS(10),
+					       .lost.totals = { 1, .counters = { { MS(3) } } } });
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(20));
 
 	ck_assert_str_eq(folded(model, (struct trie_rules){ 0 }),
 			 "(lost) 3000000\n(lost);cc 5000000\nmake 2000000\n");
@@ -168,14 +169,14 @@ END_TEST
 
 START_TEST(an_older_ancestor_gets_no_invented_lifetime)
 {
-	struct story story = story_begin(NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
 	struct process_info shell = { .id = { MS(5), 1 },
 				      .parent = { 1, 99 },
 				      .flags = INFO_PREEXISTING };
 
-	story_exec(&story, &shell, 0, "bash");
-	run(&story, 2, &shell, 10, "ls", 5);
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(50));
+	builder_exec(&builder, &shell, 0, "bash");
+	run(&builder, 2, &shell, 10, "ls", 5);
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(50));
 
 	assert_shows(report(model, METRIC_WALL, (struct stacks_view){ 0 }),
 		     "#0 bash (earlier) 1 >=50.0ms >=50.0ms");
@@ -184,20 +185,20 @@ END_TEST
 
 START_TEST(threads_take_their_cost_from_their_process)
 {
-	struct story story = story_begin(NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
 
 	for (uint32_t pid = 10; pid <= 20; pid += 10) {
-		const struct process_info server = spawn(&story, pid, NULL, 0, "db");
-		struct event worker = story_reading(&server, MS(50), 30);
+		const struct process_info server = spawn(&builder, pid, NULL, 0, "db");
+		struct event worker = make_usage_event(&server, MS(50), 30);
 
 		worker.usage.tid = pid + 1;
 		worker.usage.name = bytes_of("io");
-		story_tell(&story, worker);
-		story_tell(&story, (struct event){ EVENT_UNREPORTED, worker.time_ns, server,
-						   .unreported.counters = { { 1 } } });
-		story_exit(&story, &server, MS(60), 4, 0);
+		builder_send(&builder, worker);
+		builder_send(&builder, (struct event){ EVENT_UNREPORTED, worker.time_ns, server,
+						       .unreported.counters = { { 1 } } });
+		builder_exit(&builder, &server, MS(60), 4, 0);
 	}
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(60));
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(60));
 
 	ck_assert_str_eq(folded(model, (struct trie_rules){ 0 }), "db 70\n");
 	ck_assert_str_eq(folded(model, (struct trie_rules){ .threads = THREADS_BY_NAME }),
@@ -211,16 +212,16 @@ END_TEST
 /* Each process is its parent's only child, and the names repeat with that period. */
 static struct model *tell_chain(uint32_t length, uint32_t period)
 {
-	struct story story = story_begin(&(struct model_options){ 0 }, 0);
+	struct event_builder builder = builder_begin(&(struct model_options){ 0 }, 0);
 	struct process_info process;
 	char name[16];
 
 	for (uint32_t at = 0; at < length; at++) {
 		snprintf(name, sizeof(name), "p%u", at % period);
-		process = spawn(&story, at + 1, at ? &process : NULL, at, name);
-		story_exit(&story, &process, MS(at + 1), 1, 0);
+		process = spawn(&builder, at + 1, at ? &process : NULL, at, name);
+		builder_exit(&builder, &process, MS(at + 1), 1, 0);
 	}
-	return story_end(&story, MS(length));
+	return builder_end(&builder, MS(length));
 }
 
 static size_t export_size(const struct model *model, const struct exporter *exporter)
@@ -260,16 +261,16 @@ END_TEST
 
 START_TEST(a_wide_graph_says_what_it_leaves_out)
 {
-	struct story story = story_begin(&(struct model_options){ 0 }, 0);
+	struct event_builder builder = builder_begin(&(struct model_options){ 0 }, 0);
 	char name[16];
 
 	for (uint32_t at = 1; at <= 10500; at++) {
 		snprintf(name, sizeof(name), "p%u", at);
-		const struct process_info process = spawn(&story, at, NULL, 0, name);
+		const struct process_info process = spawn(&builder, at, NULL, 0, name);
 
-		story_exit(&story, &process, MS(1), at, 0);
+		builder_exit(&builder, &process, MS(1), at, 0);
 	}
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(1));
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(1));
 
 	export_size(model, &svg_exporter);
 	assert_shows(captured_text(), "501 frames of 501ns or less are not drawn");
@@ -280,14 +281,14 @@ END_TEST
 
 START_TEST(huge_costs_saturate)
 {
-	struct story story = story_begin(NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
 
 	for (uint32_t pid = 1; pid <= 3; pid++) {
-		const struct process_info process = spawn(&story, pid, NULL, 0, "hog");
+		const struct process_info process = spawn(&builder, pid, NULL, 0, "hog");
 
-		story_exit(&story, &process, MS(1), pid > 1 ? UINT64_MAX : 0, 0);
+		builder_exit(&builder, &process, MS(1), pid > 1 ? UINT64_MAX : 0, 0);
 	}
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(1));
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(1));
 
 	ck_assert_str_eq(folded(model, (struct trie_rules){ 0 }), "hog 18446744073709551615\n");
 	assert_shows(report(model, METRIC_CPU, (struct stacks_view){ 0 }), "Total: >=");

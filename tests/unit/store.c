@@ -1,4 +1,5 @@
-/* The flight recorder, from a story to a directory and back. The truth is the story's arithmetic.
+/* The flight recorder, from a builder to a directory and back. The truth is the builder's
+ * arithmetic.
  */
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -6,12 +7,12 @@
 #include <sys/stat.h>
 
 #include "container_fixtures.h"
+#include "event_builder.h"
 #include "recording/reader.h"
 #include "recording/store_files.h"
 #include "recording/store_reader.h"
 #include "scratch.h"
 #include "serve/store/store.h"
-#include "story.h"
 
 #define SECONDS(count) MS(1000 * (uint64_t)(count))
 /* Each second the server uses 100 ms, starts a job of 10 ms, and has one of 1 ms spilled. */
@@ -20,7 +21,7 @@
 #define RETAIN_NS SECONDS(800)
 
 struct daemon {
-	struct story story;
+	struct event_builder builder;
 	struct store *store;
 	struct process_info server;
 	uint32_t first_second;
@@ -30,77 +31,79 @@ struct daemon {
 static int on_event(void *context, const struct event *event)
 {
 	struct daemon *daemon = context;
-	const int result = model_apply(daemon->story.model, event);
+	const int result = model_apply(daemon->builder.model, event);
 
 	if (result == 0)
 		store_add_event(daemon->store, event);
 	return result;
 }
 
-/* A story's seconds pass at once, so the filesystem has to be given time to catch up. */
+/* A builder's seconds pass at once, so the filesystem has to be given time to catch up. */
 static void await_disk(struct daemon *daemon)
 {
 	ck_assert(store_wait(daemon->store, SECONDS(60)));
 }
 
-/* It starts `second` into the story's clock, and `unix_second` into its wall clock. */
+/* It starts `second` into the builder's clock, and `unix_second` into its wall clock. */
 static void start(struct daemon *daemon, struct store_options options, const char *boot,
 		  uint32_t second, uint32_t unix_second)
 {
-	const uint64_t time_ns = STORY_START_NS + SECONDS(second);
-	struct story *story = &daemon->story;
+	const uint64_t time_ns = BUILDER_START_NS + SECONDS(second);
+	struct event_builder *builder = &daemon->builder;
 	struct failure failure = { "" };
 
 	*daemon = (struct daemon){ .first_second = second, .second = second };
-	story->model = model_new(&(struct model_options){ .keep = STORE_MODEL_KEEP });
-	story->sink = (struct event_sink){ .handle = on_event, .context = daemon };
+	builder->model = model_new(&(struct model_options){ .keep = STORE_MODEL_KEEP });
+	builder->sink = (struct event_sink){ .handle = on_event, .context = daemon };
 	options.retain_ns = options.retain_ns ?: RETAIN_NS;
-	ck_assert_msg(store_open(&options, story->model, &daemon->store, &failure) == 0, "%s",
+	ck_assert_msg(store_open(&options, builder->model, &daemon->store, &failure) == 0, "%s",
 		      failure.text);
-	story_tell(story,
-		   (struct event){ EVENT_START, time_ns,
-				   .start = { .unix_ns = STORY_UNIX_NS + SECONDS(unix_second),
-					      .supported_counters = UINT32_MAX,
-					      .boot_id = bytes_of(boot) } });
-	story_tell(story, (struct event){ EVENT_USER, time_ns, .user = { 7, bytes_of("ada") } });
-	story_tell(story,
-		   (struct event){
-			   EVENT_CGROUP, time_ns,
-			   .cgroup = { 5, 0, bytes_of(*boot == 'a' ? "/docker/" ID : "/other") } });
-	story_tell(story, (struct event){ EVENT_CONTAINER, time_ns,
-					  .container = { bytes_of(ID), bytes_of("web") } });
-	struct process_info launcher = story_subject(10, NULL, 0);
+	builder_send(builder,
+		     (struct event){ EVENT_START, time_ns,
+				     .start = { .unix_ns = BUILDER_UNIX_NS + SECONDS(unix_second),
+						.supported_counters = UINT32_MAX,
+						.boot_id = bytes_of(boot) } });
+	builder_send(builder,
+		     (struct event){ EVENT_USER, time_ns, .user = { 7, bytes_of("ada") } });
+	builder_send(builder, (struct event){ EVENT_CGROUP, time_ns,
+					      .cgroup = { 5, 0,
+							  bytes_of(*boot == 'a' ? "/docker/" ID :
+										  "/other") } });
+	builder_send(builder, (struct event){ EVENT_CONTAINER, time_ns,
+					      .container = { bytes_of(ID), bytes_of("web") } });
+	struct process_info launcher = make_process_info(10, NULL, 0);
 
 	launcher.cgroup = 5;
 	launcher.uid = 7;
-	story_exec(story, &launcher, SECONDS(second), "/bin/launcher");
-	daemon->server = story_fork(story, 11, &launcher, 0);
-	story_exec(story, &daemon->server, SECONDS(second), "/bin/server --port 80");
-	story_exit(story, &launcher, SECONDS(second), 0, 0);
+	builder_exec(builder, &launcher, SECONDS(second), "/bin/launcher");
+	daemon->server = builder_fork(builder, 11, &launcher, 0);
+	builder_exec(builder, &daemon->server, SECONDS(second), "/bin/server --port 80");
+	builder_exit(builder, &launcher, SECONDS(second), 0, 0);
 	await_disk(daemon);
 }
 
 static void run_for(struct daemon *daemon, uint32_t seconds)
 {
-	struct story *story = &daemon->story;
+	struct event_builder *builder = &daemon->builder;
 
 	while (seconds--) {
 		const uint64_t at_ns = SECONDS(daemon->second++);
-		const uint64_t time_ns = STORY_START_NS + at_ns;
+		const uint64_t time_ns = BUILDER_START_NS + at_ns;
 		const uint64_t count = daemon->second - daemon->first_second;
-		struct process_info job = story_fork(story, 100, &daemon->server, at_ns + MS(200));
+		struct process_info job =
+			builder_fork(builder, 100, &daemon->server, at_ns + MS(200));
 
-		story_exec(story, &job, at_ns + MS(201), "/bin/job");
-		story_exit(story, &job, at_ns + MS(300), MS(10), 0);
-		story_tell(story, (struct event){ EVENT_DROPS, time_ns + MS(500),
-						  .drops = { time_ns + MS(400), { count } } });
-		story_tell(story,
-			   (struct event){
-				   EVENT_LOST_TOTALS, time_ns + MS(500),
-				   .lost = { 5, { count, .counters = { { count * MS(1) } } } } });
-		story_sample(story, &daemon->server, at_ns + MS(1000), count * MS(100), MIB(3));
-		story_sweep(story, at_ns + MS(1000));
-		if (model_prune(story->model, UINT64_MAX) < 0)
+		builder_exec(builder, &job, at_ns + MS(201), "/bin/job");
+		builder_exit(builder, &job, at_ns + MS(300), MS(10), 0);
+		builder_send(builder, (struct event){ EVENT_DROPS, time_ns + MS(500),
+						      .drops = { time_ns + MS(400), { count } } });
+		builder_send(builder,
+			     (struct event){
+				     EVENT_LOST_TOTALS, time_ns + MS(500),
+				     .lost = { 5, { count, .counters = { { count * MS(1) } } } } });
+		builder_sample(builder, &daemon->server, at_ns + MS(1000), count * MS(100), MIB(3));
+		builder_sweep(builder, at_ns + MS(1000));
+		if (model_prune(builder->model, UINT64_MAX) < 0)
 			ck_abort();
 	}
 	await_disk(daemon);
@@ -108,10 +111,10 @@ static void run_for(struct daemon *daemon, uint32_t seconds)
 
 static void stop(struct daemon *daemon)
 {
-	story_tell(&daemon->story,
-		   (struct event){ EVENT_END, STORY_START_NS + SECONDS(daemon->second) });
+	builder_send(&daemon->builder,
+		     (struct event){ EVENT_END, BUILDER_START_NS + SECONDS(daemon->second) });
 	store_free(daemon->store);
-	model_free(daemon->story.model);
+	model_free(daemon->builder.model);
 }
 
 static void record(struct store_options options, uint32_t seconds)
@@ -204,7 +207,8 @@ static void assert_holds(const struct model *model, uint64_t seconds, uint64_t g
 
 static const struct process *server_of(const struct model *model)
 {
-	const struct process *server = model_find(model, (struct process_id){ STORY_START_NS, 11 });
+	const struct process *server =
+		model_find(model, (struct process_id){ BUILDER_START_NS, 11 });
 
 	ck_assert_ptr_nonnull(server);
 	return server;
@@ -235,7 +239,7 @@ START_TEST(each_file_reads_alone)
 		const struct process *server = server_of(model);
 
 		assert_holds(model, index < 3 ? 100 : 50, 0);
-		ck_assert_uint_eq(model_start_ns(model), STORY_START_NS + SECONDS(100 * index));
+		ck_assert_uint_eq(model_start_ns(model), BUILDER_START_NS + SECONDS(100 * index));
 		ck_assert_mem_eq(server->image->args->data, "/bin/server\0--port", 19);
 		ck_assert_str_eq(server->cgroup->container->data, "web");
 		ck_assert_str_eq(process_name(server->parent).data, "launcher");
@@ -266,8 +270,8 @@ START_TEST(a_window_opens_only_its_files)
 	const struct store_query windows[] = {
 		{ directory, { INSTANT_OFFSET, SECONDS(150) }, { INSTANT_OFFSET, SECONDS(300) } },
 		{ directory,
-		  { INSTANT_WALL, STORY_UNIX_NS + SECONDS(100) },
-		  { INSTANT_WALL, STORY_UNIX_NS + SECONDS(250) } },
+		  { INSTANT_WALL, BUILDER_UNIX_NS + SECONDS(100) },
+		  { INSTANT_WALL, BUILDER_UNIX_NS + SECONDS(250) } },
 	};
 
 	record((struct store_options){ directory }, 350);
@@ -335,12 +339,12 @@ START_TEST(an_outage_is_a_visible_hole)
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	start(&daemon, (struct store_options){ directory }, "a", 0, 0);
-	const struct process_info doomed = story_fork(&daemon.story, 12, &daemon.server, 0);
+	const struct process_info doomed = builder_fork(&daemon.builder, 12, &daemon.server, 0);
 
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, limit.rlim_max });
 	while (daemon.second < 119)
 		run_for(&daemon, 1);
-	story_exit(&daemon.story, &doomed, SECONDS(119), MS(5), 0);
+	builder_exit(&daemon.builder, &doomed, SECONDS(119), MS(5), 0);
 	ck_assert_int_eq(store_status(daemon.store).error, -EMFILE);
 	setrlimit(RLIMIT_NOFILE, &limit);
 	run_for(&daemon, 31);
@@ -350,9 +354,9 @@ START_TEST(an_outage_is_a_visible_hole)
 	CLEANUP(model_freep) struct model *model = load((struct store_query){ directory });
 
 	assert_holds(model, 130, 1);
-	ck_assert(
-		!process_is_alive_at(model_find(model, doomed.id), STORY_START_NS + SECONDS(110)));
-	ck_assert(process_is_alive_at(server_of(model), STORY_START_NS + SECONDS(140)));
+	ck_assert(!process_is_alive_at(model_find(model, doomed.id),
+				       BUILDER_START_NS + SECONDS(110)));
+	ck_assert(process_is_alive_at(server_of(model), BUILDER_START_NS + SECONDS(140)));
 }
 END_TEST
 
@@ -402,7 +406,7 @@ START_TEST(a_reboot_joins_nothing)
 	ck_assert_uint_eq(last->parent->children, 30);
 	ck_assert_str_eq(last->cgroup->path->data, "/other");
 	ck_assert_str_eq(server_of(model)->cgroup->container->data, "web");
-	ck_assert_uint_eq(model_unix_ns(model, last->id.start_ns), STORY_UNIX_NS + MS(2029200));
+	ck_assert_uint_eq(model_unix_ns(model, last->id.start_ns), BUILDER_UNIX_NS + MS(2029200));
 
 	CLEANUP(model_freep)
 	struct model *window = load((struct store_query){
@@ -498,18 +502,18 @@ END_TEST
 static void run_job_as(struct daemon *daemon, uint32_t uid)
 {
 	const uint64_t at_ns = SECONDS(daemon->second);
-	struct process_info job = story_subject(200 + uid % 1000, &daemon->server, at_ns);
+	struct process_info job = make_process_info(200 + uid % 1000, &daemon->server, at_ns);
 
 	job.uid = uid;
-	story_exec(&daemon->story, &job, at_ns, "/bin/job");
-	story_exit(&daemon->story, &job, at_ns, 0, 0);
+	builder_exec(&daemon->builder, &job, at_ns, "/bin/job");
+	builder_exit(&daemon->builder, &job, at_ns, 0, 0);
 }
 
 static void name_user(struct daemon *daemon, uint32_t uid, const char *name)
 {
-	story_tell(&daemon->story,
-		   (struct event){ EVENT_USER, STORY_START_NS + SECONDS(daemon->second),
-				   .user = { uid, bytes_of(name) } });
+	builder_send(&daemon->builder,
+		     (struct event){ EVENT_USER, BUILDER_START_NS + SECONDS(daemon->second),
+				     .user = { uid, bytes_of(name) } });
 }
 
 static int count_names(void *count, const struct event *event)

@@ -3,7 +3,7 @@
  * rustc(102); 101 has cc(103).
  */
 #include "analysis/snapshot.h"
-#include "story.h"
+#include "event_builder.h"
 
 static const struct {
 	uint32_t pid;
@@ -17,22 +17,22 @@ static struct process_info subjects[ARRAY_SIZE(family)];
 
 static struct model *family_model(bool is_reversed)
 {
-	struct story story = story_begin(NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
 
 	for (size_t at = 0; at < ARRAY_SIZE(family); at++)
-		subjects[at] =
-			story_subject(family[at].pid, at ? &subjects[family[at].parent] : NULL, at);
+		subjects[at] = make_process_info(family[at].pid,
+						 at ? &subjects[family[at].parent] : NULL, at);
 	subjects[0].parent = subjects[0].known_ancestor = subjects[0].id;
 	for (uint64_t second = 1; second <= 2; second++) {
 		for (size_t step = 0; step < ARRAY_SIZE(family); step++) {
 			const size_t at = is_reversed ? ARRAY_SIZE(family) - 1 - step : step;
 
-			story_sample(&story, &subjects[at], MS(1000) * second,
-				     MS(family[at].cpu_ms) * second, family[at].rss_bytes);
+			builder_sample(&builder, &subjects[at], MS(1000) * second,
+				       MS(family[at].cpu_ms) * second, family[at].rss_bytes);
 		}
-		story_sweep(&story, MS(1000) * second);
+		builder_sweep(&builder, MS(1000) * second);
 	}
-	return story_end(&story, MS(9000));
+	return builder_end(&builder, MS(9000));
 }
 
 static struct subtree subtree_of(const struct model *model, struct process_id id)
@@ -58,7 +58,7 @@ START_TEST(members_and_sums_whatever_the_order)
 	for (int is_reversed = 0; is_reversed < 2; is_reversed++) {
 		CLEANUP(model_freep) struct model *model = family_model(is_reversed);
 		CLEANUP(subtree_done) struct subtree tree = subtree_of(model, subjects[1].id);
-		const struct snapshot snapshot = snapshot_at(model, STORY_START_NS + MS(2000));
+		const struct snapshot snapshot = snapshot_at(model, BUILDER_START_NS + MS(2000));
 
 		ck_assert_uint_eq(tree.nodes.count, 4);
 		for (size_t at = 0; at < 4; at++)
@@ -94,7 +94,7 @@ static struct sum cpu_with(uint32_t pid, enum measurement_state state)
 {
 	CLEANUP(model_freep) struct model *model = family_model(false);
 	CLEANUP(subtree_done) struct subtree tree = subtree_of(model, subjects[1].id);
-	const struct override override = { snapshot_at(model, STORY_START_NS + MS(2000)), pid,
+	const struct override override = { snapshot_at(model, BUILDER_START_NS + MS(2000)), pid,
 					   state };
 
 	return subtree_sum(&tree, add_overridden, &override);
@@ -122,7 +122,7 @@ START_TEST(unsupported_is_not_zero)
 {
 	CLEANUP(model_freep) struct model *model = family_model(false);
 	CLEANUP(subtree_done) struct subtree tree = subtree_of(model, subjects[1].id);
-	const struct snapshot snapshot = snapshot_at(model, STORY_START_NS + MS(2000));
+	const struct snapshot snapshot = snapshot_at(model, BUILDER_START_NS + MS(2000));
 
 	model->capture.supported_counters &= ~(1U << COUNTER_READ_BYTES);
 	assert_no_number(snapshot_total(&snapshot, &tree, GAUGE_READ), MEASUREMENT_UNSUPPORTED);
@@ -134,8 +134,8 @@ START_TEST(warming_up_then_stale)
 {
 	CLEANUP(model_freep) struct model *model = family_model(false);
 	CLEANUP(subtree_done) struct subtree tree = subtree_of(model, subjects[1].id);
-	const struct snapshot early = snapshot_at(model, STORY_START_NS + MS(500));
-	const struct snapshot late = snapshot_at(model, STORY_START_NS + MS(6000));
+	const struct snapshot early = snapshot_at(model, BUILDER_START_NS + MS(500));
+	const struct snapshot late = snapshot_at(model, BUILDER_START_NS + MS(6000));
 	const struct sum stale = snapshot_total(&late, &tree, GAUGE_CPU);
 
 	assert_no_number(snapshot_total(&early, &tree, GAUGE_CPU), MEASUREMENT_WARMING_UP);
@@ -172,16 +172,16 @@ END_TEST
 
 START_TEST(a_ring_is_cut_once_from_any_member)
 {
-	struct story story = story_begin(NULL, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
 	struct process_info ring[3];
 
 	for (uint32_t at = 0; at < 3; at++)
-		ring[at] = story_subject(300 + at, NULL, at);
+		ring[at] = make_process_info(300 + at, NULL, at);
 	for (uint32_t at = 0; at < 3; at++) {
 		ring[at].parent = ring[at].known_ancestor = ring[(at + 1) % 3].id;
-		story_sample(&story, &ring[at], MS(1), 10, 0);
+		builder_sample(&builder, &ring[at], MS(1), 10, 0);
 	}
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(2));
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(2));
 
 	for (uint32_t at = 0; at <= 3; at++) {
 		CLEANUP(subtree_done) struct subtree tree = { 0 };

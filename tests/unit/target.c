@@ -1,7 +1,7 @@
 /* Command lines, and the steps that they make. */
 #include "analysis/build/target.h"
 
-#include "story.h"
+#include "event_builder.h"
 
 static const struct {
 	const char *command;
@@ -156,12 +156,12 @@ START_TEST(no_word_hides_among_plain_options)
 }
 END_TEST
 
-static struct process_info start(struct story *story, uint32_t pid,
+static struct process_info start(struct event_builder *builder, uint32_t pid,
 				 const struct process_info *parent, const char *command)
 {
-	struct process_info info = story_fork(story, pid, parent, MS(pid));
+	struct process_info info = builder_fork(builder, pid, parent, MS(pid));
 
-	story_exec(story, &info, MS(pid), command);
+	builder_exec(builder, &info, MS(pid), command);
 	return info;
 }
 
@@ -170,26 +170,26 @@ START_TEST(each_process_has_one_step)
 	static const char *const expected[] = { "",    "a.c", "a.c", "a.c", "both", "b.c",
 						"b.c", "",    "",    "d.c", "d.c",  "e.c" };
 	CLEANUP(steps_done) struct steps steps = { 0 };
-	struct story story = story_begin(NULL, 0);
-	const struct process_info make = start(&story, 1, NULL, "make");
-	const struct process_info wrapper = start(&story, 2, &make, "ccache gcc -c a.c");
-	const struct process_info gcc = start(&story, 3, &wrapper, "gcc -c /tmp/a.i");
+	struct event_builder builder = builder_begin(NULL, 0);
+	const struct process_info make = start(&builder, 1, NULL, "make");
+	const struct process_info wrapper = start(&builder, 2, &make, "ccache gcc -c a.c");
+	const struct process_info gcc = start(&builder, 3, &wrapper, "gcc -c /tmp/a.i");
 
-	start(&story, 4, &gcc, "as -o /tmp/a.o /tmp/a.s");
-	const struct process_info both = start(&story, 5, &make, "gcc b.c c.c -o both");
+	start(&builder, 4, &gcc, "as -o /tmp/a.o /tmp/a.s");
+	const struct process_info both = start(&builder, 5, &make, "gcc b.c c.c -o both");
 
-	start(&story, 6, &both, "cc1 b.c");
-	start(&story, 7, &both, "as -o /tmp/cc1.o");
+	start(&builder, 6, &both, "cc1 b.c");
+	start(&builder, 7, &both, "as -o /tmp/cc1.o");
 	const struct process_info probe =
-		start(&story, 8, &make, "gcc -c -x c /dev/null -o probe.o");
+		start(&builder, 8, &make, "gcc -c -x c /dev/null -o probe.o");
 
-	start(&story, 9, &probe, "as -o probe.o");
-	const struct process_info client = start(&story, 10, &make, "sccache gcc -c d.c");
-	const struct process_info server = start(&story, 11, &client, "sccache");
+	start(&builder, 9, &probe, "as -o probe.o");
+	const struct process_info client = start(&builder, 10, &make, "sccache gcc -c d.c");
+	const struct process_info server = start(&builder, 11, &client, "sccache");
 
-	story_exit(&story, &client, MS(12), 0, 0);
-	start(&story, 13, &server, "gcc -c e.c");
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(99));
+	builder_exit(&builder, &client, MS(12), 0, 0);
+	start(&builder, 13, &server, "gcc -c e.c");
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(99));
 
 	ck_assert_int_eq(steps_build(model, &steps), 0);
 	ck_assert_uint_eq(model->processes.count, ARRAY_SIZE(expected));

@@ -13,7 +13,7 @@ static void brief_children(const struct process_info *parent, uint64_t from_ns, 
 		const struct process_info child =
 			rig_spawn(pid++, parent, from_ns + 10 * at, command);
 
-		story_exit(&rig.story, &child, from_ns + MS(20), MS(10), 0);
+		builder_exit(&rig.builder, &child, from_ns + MS(20), MS(10), 0);
 	}
 }
 
@@ -25,15 +25,16 @@ START_TEST(worked_example)
 	} cast[] = { { 1, 0, 1, 1, "init" },	       { 100, 0, 20, 64, "cargo" },
 		     { 200, 0, 5, 1, "zsh" },	       { 101, 1, 1200, 2048, "rustc a" },
 		     { 102, 1, 980, 1024, "rustc b" }, { 103, 3, 300, 256, "cc" } };
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	struct process_info all[ARRAY_SIZE(cast)];
 
 	for (size_t at = 0; at < ARRAY_SIZE(cast); at++) {
 		all[at] = rig_spawn(cast[at].pid, at ? &all[cast[at].parent] : NULL, 10 * at,
 				    cast[at].command);
-		story_sample(story, &all[at], MS(1000), MS(cast[at].cpu_ms), MIB(cast[at].rss_mib));
+		builder_sample(builder, &all[at], MS(1000), MS(cast[at].cpu_ms),
+			       MIB(cast[at].rss_mib));
 	}
-	story_sweep(story, MS(1000));
+	builder_sweep(builder, MS(1000));
 	assert_cell("cargo", "CPU%", "2.0");
 	assert_cell("cargo", "TREE%", "250.0");
 	assert_cell("cargo", "RSS", "3.3G");
@@ -43,7 +44,7 @@ START_TEST(worked_example)
 	type("3");
 	assert_cell("rustc", "CPU%", "218.0");
 	assert_cell("rustc", "ALIVE", "2");
-	story_sweep(story, MS(2000));
+	builder_sweep(builder, MS(2000));
 	type("1");
 	assert_cell("cargo", "TREE%", "0.0");
 	assert_cell("cargo", "RSS", "3.3G");
@@ -54,19 +55,19 @@ END_TEST
 
 START_TEST(brief_children_fold_under_their_parent)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 	const struct process_info slow = rig_spawn(11, &make, 5, "cc1 slow.c");
 
-	story_sample(story, &slow, MS(1000), MS(500), MIB(1));
-	story_sweep(story, MS(1000));
+	builder_sample(builder, &slow, MS(1000), MS(500), MIB(1));
+	builder_sweep(builder, MS(1000));
 	brief_children(&make, MS(1000), 36, "cc1 x.c");
-	story_exit(story, &slow, MS(1500), MS(600), 1 << 8);
+	builder_exit(builder, &slow, MS(1500), MS(600), 1 << 8);
 	const struct process_info shell = rig_spawn(12, &make, MS(1100), "sh");
 
 	brief_children(&shell, MS(1100), 4, "as");
-	story_exit(story, &shell, MS(1200), 0, 0);
-	story_sweep(story, MS(2000));
+	builder_exit(builder, &shell, MS(1200), 0, 0);
+	builder_sweep(builder, MS(2000));
 	assert_cell("├─cc1 ×37 [1 failed]", "CPU%", "46.0");
 	assert_cell("└─sh ×1", "TREE%", "4.0");
 	assert_cell("  └─as ×4", "CPU%", "4.0");
@@ -74,7 +75,7 @@ START_TEST(brief_children_fold_under_their_parent)
 	assert_cell("make", "TREE%", "50.0");
 	assert_cell("make", "NEW/s", "41.0");
 	assert_shows("▄▄ make");
-	story_sweep(story, MS(3000));
+	builder_sweep(builder, MS(3000));
 	assert_hides("cc1");
 	assert_shows("▄▄  make");
 	assert_cell("make", "TIME", "1.00s");
@@ -84,22 +85,22 @@ END_TEST
 
 START_TEST(wait_and_io_are_rates)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	const struct process_info dd = rig_spawn(10, NULL, 0, "dd");
-	struct event usage = story_reading(&dd, MS(2000), MS(100));
+	struct event usage = make_usage_event(&dd, MS(2000), MS(100));
 
 	usage.usage.counters.value[COUNTER_RUNQUEUE_NS] = MS(500);
 	usage.usage.counters.value[COUNTER_READ_BYTES] = MIB(4);
 	usage.usage.counters.value[COUNTER_WRITE_BYTES] = MIB(60);
-	story_tell(story, usage);
-	story_sweep(story, MS(2000));
+	builder_send(builder, usage);
+	builder_sweep(builder, MS(2000));
 	assert_cell("dd", "WAIT%", "25.0");
 	assert_cell("dd", "READ/s", "2.0M");
 	assert_cell("dd", "WRITE/s", "30.0M");
 	assert_cell("dd", "RSS", "warming");
 	rig.canvas.columns = 80;
 	assert_cell("dd", "IO/s", "32.0M");
-	story->model->capture.supported_counters = 1 << COUNTER_CPU_NS;
+	builder->model->capture.supported_counters = 1 << COUNTER_CPU_NS;
 	assert_cell("dd", "IO/s", "n/a");
 	rig_end();
 }
@@ -107,11 +108,11 @@ END_TEST
 
 START_TEST(first_sweep_has_levels_but_no_rates)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	const struct process_info daemon = rig_spawn(10, NULL, 0, "daemon");
 
-	story_sample(story, &daemon, MS(5), MS(4), MIB(8));
-	story_sweep(story, MS(5));
+	builder_sample(builder, &daemon, MS(5), MS(4), MIB(8));
+	builder_sweep(builder, MS(5));
 	assert_cell("daemon", "TREE%", "warming");
 	assert_cell("daemon", "RSS", "8.0M");
 	rig_end();
@@ -120,16 +121,16 @@ END_TEST
 
 START_TEST(daemon_stays_under_its_dead_creator)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	const struct process_info shell = rig_spawn(10, NULL, 0, "bash");
 	const struct process_info middle = rig_spawn(11, &shell, 10, "setsid");
 	const struct process_info daemon = rig_spawn(12, &middle, 20, "daemon");
 
-	story_exit(story, &middle, 30, 0, 0);
+	builder_exit(builder, &middle, 30, 0, 0);
 	rig.player.history_ns = 0;
 	for (uint64_t second = 1; second <= 50; second++) {
-		story_sample(story, &daemon, MS(1000 * second), MS(300 * second), MIB(1));
-		story_sweep(story, MS(1000 * second));
+		builder_sample(builder, &daemon, MS(1000 * second), MS(300 * second), MIB(1));
+		builder_sweep(builder, MS(1000 * second));
 	}
 	assert_cell("└─setsid [exit 0]", "TREE%", "30.0");
 	assert_cell("bash", "TREE%", "30.0");
@@ -139,25 +140,26 @@ END_TEST
 
 START_TEST(loss_is_a_row_and_bounds_the_subtrees)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	const struct process_info make = rig_spawn(10, NULL, 0, "make");
-	const uint64_t at_ns = STORY_START_NS + MS(500);
+	const uint64_t at_ns = BUILDER_START_NS + MS(500);
 
-	story_tell(story, (struct event){ EVENT_DROPS, at_ns, .drops.count[DROP_RING_FULL] = 90 });
-	story_tell(story, (struct event){ EVENT_LOST_TOTALS, at_ns,
-					  .lost.totals = { 30, .counters = { { MS(300) } } } });
-	story_sample(story, &make, MS(1000), MS(100), MIB(1));
-	story_sweep(story, MS(1000));
+	builder_send(builder,
+		     (struct event){ EVENT_DROPS, at_ns, .drops.count[DROP_RING_FULL] = 90 });
+	builder_send(builder, (struct event){ EVENT_LOST_TOTALS, at_ns,
+					      .lost.totals = { 30, .counters = { { MS(300) } } } });
+	builder_sample(builder, &make, MS(1000), MS(100), MIB(1));
+	builder_sweep(builder, MS(1000));
 	assert_cell("(lost) ×30", "TREE%", "30.0");
 	assert_cell("make", "CPU%", "10.0");
 	assert_cell("make", "TREE%", ">=10.0");
 	assert_shows("]  40.0% of 400%");
-	story_sweep(story, MS(2000));
+	builder_sweep(builder, MS(2000));
 	assert_cell("make", "TREE%", "0.0");
 	assert_cell("make", "TIME", ">=100ms");
-	story_tell(story, (struct event){ EVENT_DROPS, at_ns + MS(2000),
-					  .drops.count[DROP_MAP_FULL] = 2 });
-	story_sweep(story, MS(3000));
+	builder_send(builder, (struct event){ EVENT_DROPS, at_ns + MS(2000),
+					      .drops.count[DROP_MAP_FULL] = 2 });
+	builder_sweep(builder, MS(3000));
 	assert_shows(">=0.0% of 400%");
 	type("?");
 	assert_shows("raise --buffer-size");
@@ -170,27 +172,27 @@ END_TEST
 START_TEST(groups_by_container_and_user)
 {
 	static const char id[] = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
-	struct story *story = rig_begin(NULL, 0);
-	struct process_info inside = story_subject(20, NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
+	struct process_info inside = make_process_info(20, NULL, 0);
 	char path[128];
 
 	snprintf(path, sizeof(path), "/system.slice/docker-%s.scope", id);
-	story_tell(story, (struct event){ EVENT_CGROUP, STORY_START_NS,
-					  .cgroup = { 7, .path = bytes_of(path) } });
+	builder_send(builder, (struct event){ EVENT_CGROUP, BUILDER_START_NS,
+					      .cgroup = { 7, .path = bytes_of(path) } });
 	inside.cgroup = 7;
 	inside.uid = 33;
-	story_exec(story, &inside, 1, "nginx");
+	builder_exec(builder, &inside, 1, "nginx");
 	rig_spawn(10, NULL, 0, "init");
 	brief_children(&inside, 0, 25, "php");
-	story_sweep(story, MS(1000));
+	builder_sweep(builder, MS(1000));
 	type("4");
 	assert_cell("0123456789ab", "CPU%", "25.0");
 	assert_cell("(no container)", "CPU%", "0.0");
-	story_tell(story, (struct event){ EVENT_CONTAINER, STORY_START_NS + MS(1500),
-					  .container = { bytes_of(id), bytes_of("web") } });
-	story_tell(story, (struct event){ EVENT_USER, STORY_START_NS + MS(1500),
-					  .user = { 33, bytes_of("www") } });
-	story_sweep(story, MS(2000));
+	builder_send(builder, (struct event){ EVENT_CONTAINER, BUILDER_START_NS + MS(1500),
+					      .container = { bytes_of(id), bytes_of("web") } });
+	builder_send(builder, (struct event){ EVENT_USER, BUILDER_START_NS + MS(1500),
+					      .user = { 33, bytes_of("www") } });
+	builder_sweep(builder, MS(2000));
 	type("/web");
 	press(PRESS_ENTER);
 	press(PRESS_ENTER);
@@ -205,19 +207,19 @@ END_TEST
 
 START_TEST(failures_survive_a_storm_of_exits)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 
 	brief_children(&make, 0, 500, "true");
 	const struct process_info crash = rig_spawn(11, &make, MS(100), "crash");
 	const struct process_info hog = rig_spawn(12, &make, MS(100), "hog");
 
-	story_exit(story, &crash, MS(200), MS(7), SIGSEGV);
-	story_tell(story, (struct event){ EVENT_EXIT, STORY_START_NS + MS(300), hog,
-					  .exit = { STORY_START_NS + MS(300), MIB(900), SIGKILL,
-						    EXIT_OOM } });
-	story_exit(story, &hog, MS(300), 0, SIGKILL);
-	story_sweep(story, MS(1000));
+	builder_exit(builder, &crash, MS(200), MS(7), SIGSEGV);
+	builder_send(builder, (struct event){ EVENT_EXIT, BUILDER_START_NS + MS(300), hog,
+					      .exit = { BUILDER_START_NS + MS(300), MIB(900),
+							SIGKILL, EXIT_OOM } });
+	builder_exit(builder, &hog, MS(300), 0, SIGKILL);
+	builder_sweep(builder, MS(1000));
 	assert_shows("502 ended, 1 failed, 1 OOM-killed");
 	type("6");
 	assert_shows("true");
@@ -232,27 +234,27 @@ END_TEST
 
 START_TEST(history_is_bounded_and_accounts_are_not)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 	const struct frame_history *history = rig.screen.history;
 	char name[32];
 
 	rig.player.history_bytes = 64 << 10;
-	story_sweep(story, MS(1000));
+	builder_sweep(builder, MS(1000));
 	type("Fz");
 	for (uint64_t second = 1; second <= 1000; second++) {
 		snprintf(name, sizeof(name), "unique-%u", (unsigned int)second);
 		brief_children(&make, MS(1000 * second), 5, name);
-		story_sweep(story, MS(1000 * second + 1000));
+		builder_sweep(builder, MS(1000 * second + 1000));
 	}
 	ck_assert_uint_le(history->size_bytes, 64 << 10);
 	ck_assert_uint_lt(history->nodes.count, 100);
-	ck_assert_uint_lt(story->model->processes.count, 30);
-	ck_assert_uint_lt(story->model->texts.texts.count, 300);
+	ck_assert_uint_lt(builder->model->processes.count, 30);
+	ck_assert_uint_lt(builder->model->texts.texts.count, 300);
 	assert_shows("PAUSED");
 	assert_cell("make", "TREE%", "5.0");
-	story_exit(story, &make, MS(1001500), MS(1000), 0);
-	story_sweep(story, MS(1002000));
+	builder_exit(builder, &make, MS(1001500), MS(1000), 0);
+	builder_sweep(builder, MS(1002000));
 	type("G");
 	assert_shows("CPU       51.0s");
 	assert_shows("5,001 ended");
@@ -262,18 +264,18 @@ END_TEST
 
 START_TEST(window_and_interval_choose_the_frames)
 {
-	struct story *story = rig_begin(
+	struct event_builder *builder = rig_begin(
 		&(struct frame_builder_options){
 			MS(2000), { INSTANT_OFFSET, MS(2000) }, { INSTANT_OFFSET, MS(5500) } },
 		0);
 	const struct process_info busy = rig_spawn(10, NULL, 0, "busy");
-	const struct event last = { EVENT_SWEEP, STORY_START_NS + MS(6000) };
+	const struct event last = { EVENT_SWEEP, BUILDER_START_NS + MS(6000) };
 
 	for (uint64_t second = 1; second <= 5; second++) {
-		story_sample(story, &busy, MS(1000 * second), MS(10 * second * second), MIB(1));
-		story_sweep(story, MS(1000 * second));
+		builder_sample(builder, &busy, MS(1000 * second), MS(10 * second * second), MIB(1));
+		builder_sweep(builder, MS(1000 * second));
 	}
-	ck_assert_int_eq(story->sink.handle(story->sink.context, &last), -ECANCELED);
+	ck_assert_int_eq(builder->sink.handle(builder->sink.context, &last), -ECANCELED);
 	ck_assert_uint_eq(rig.screen.history->frames.count, 2);
 	type("g");
 	assert_cell("busy", "CPU%", "6.0");
@@ -287,7 +289,7 @@ START_TEST(cut_recording_ends_in_bounds)
 	const struct process_info make = rig_spawn(10, NULL, 0, "make");
 
 	brief_children(&make, MS(80), 1, "cc");
-	ck_assert_int_eq(frame_builder_finish(&rig.builder), 0);
+	ck_assert_int_eq(frame_builder_finish(&rig.frames), 0);
 	assert_shows("cut short");
 	assert_cell("make", "TREE%", ">=10.0");
 	rig_end();
@@ -296,14 +298,14 @@ END_TEST
 
 START_TEST(chain_of_any_depth)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	struct process_info last = rig_spawn(1, NULL, 0, "first");
 
 	for (uint32_t pid = 2; pid <= 30000; pid++)
-		last = story_fork(story, pid, &last, pid);
-	story_exec(story, &last, MS(1), "deepest");
-	story_sample(story, &last, MS(1000), MS(990), MIB(1));
-	story_sweep(story, MS(1000));
+		last = builder_fork(builder, pid, &last, pid);
+	builder_exec(builder, &last, MS(1), "deepest");
+	builder_sample(builder, &last, MS(1000), MS(990), MIB(1));
+	builder_sweep(builder, MS(1000));
 	assert_cell("first", "TREE%", "99.0");
 	press(PRESS_END);
 	assert_selected("29999:");

@@ -16,10 +16,10 @@ static struct process_info extend_chain(struct process_info last, uint32_t first
 			const struct process_info child =
 				rig_spawn(last.id.pid + 1, &last, at_ns, "again");
 
-			story_exit(&rig.story, &last, at_ns + MS(1), MS(5), 0);
+			builder_exit(&rig.builder, &last, at_ns + MS(1), MS(5), 0);
 			last = child;
 		}
-		story_sweep(&rig.story, MS(1000) * (frame + 1));
+		builder_sweep(&rig.builder, MS(1000) * (frame + 1));
 	}
 	return last;
 }
@@ -37,7 +37,7 @@ START_TEST(a_frame_costs_the_same_however_long_the_chain)
 	ck_assert_uint_eq(rig.screen.rows.all.count, SHOWN_ENDED_ANCESTORS + 2);
 	ck_assert_uint_eq(rig.screen.rows.cumulative.value[USAGE_EXITS], FRAMES * LINKS_PER_FRAME);
 	ck_assert_uint_le(rig.screen.history->nodes.count, (TREND_FRAMES + 4) * LINKS_PER_FRAME);
-	ck_assert_uint_le(rig.story.model->processes.count, 4 * LINKS_PER_FRAME);
+	ck_assert_uint_le(rig.builder.model->processes.count, 4 * LINKS_PER_FRAME);
 	rig_end();
 }
 END_TEST

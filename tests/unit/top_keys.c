@@ -5,37 +5,37 @@
 static struct process_info init, alpha, beta, leaf;
 
 /* One frame: alpha at 30% with a leaf at 5%, and beta at 10% but larger. */
-static struct story *begin_family(uint32_t capture_flags)
+static struct event_builder *begin_family(uint32_t capture_flags)
 {
-	struct story *story = rig_begin(NULL, capture_flags);
+	struct event_builder *builder = rig_begin(NULL, capture_flags);
 
 	init = rig_spawn(1, NULL, 0, "/sbin/init");
 	beta = rig_spawn(20, &init, 10, "beta");
 	alpha = rig_spawn(30, &init, 20, "alpha --fast");
 	leaf = rig_spawn(40, &alpha, 30, "leaf needle.c");
-	story_sample(story, &init, MS(1000), 0, MIB(1));
-	story_sample(story, &alpha, MS(1000), MS(300), MIB(1));
-	story_sample(story, &leaf, MS(1000), MS(50), MIB(1));
-	story_sample(story, &beta, MS(1000), MS(100), MIB(50));
-	story_sweep(story, MS(1000));
-	return story;
+	builder_sample(builder, &init, MS(1000), 0, MIB(1));
+	builder_sample(builder, &alpha, MS(1000), MS(300), MIB(1));
+	builder_sample(builder, &leaf, MS(1000), MS(50), MIB(1));
+	builder_sample(builder, &beta, MS(1000), MS(100), MIB(50));
+	builder_sweep(builder, MS(1000));
+	return builder;
 }
 
 START_TEST(selection_sticks_to_an_identity)
 {
-	struct story *story = begin_family(0);
+	struct event_builder *builder = begin_family(0);
 
 	press(PRESS_DOWN);
 	assert_selected("├─alpha");
-	story_sample(story, &beta, MS(2000), MS(900), MIB(50));
-	story_sweep(story, MS(2000));
+	builder_sample(builder, &beta, MS(2000), MS(900), MIB(50));
+	builder_sweep(builder, MS(2000));
 	assert_selected("└─alpha");
-	story_exit(story, &leaf, MS(2100), MS(50), 0);
-	story_exit(story, &alpha, MS(2100), MS(300), 2 << 8);
+	builder_exit(builder, &leaf, MS(2100), MS(50), 0);
+	builder_exit(builder, &alpha, MS(2100), MS(300), 2 << 8);
 	rig_spawn(30, &init, MS(2200), "impostor");
 	rig.player.history_ns = 0;
 	for (uint64_t second = 3; second < 50; second++)
-		story_sweep(story, MS(1000 * second));
+		builder_sweep(builder, MS(1000 * second));
 	assert_shows("impostor");
 	assert_selected("alpha [exit 2]");
 	press(PRESS_HOME);
@@ -79,15 +79,15 @@ END_TEST
 
 START_TEST(followed_subtree_ends_with_its_account)
 {
-	struct story *story = begin_family(0);
+	struct event_builder *builder = begin_family(0);
 
 	press(PRESS_DOWN);
 	type("F");
 	assert_hides("beta");
 	assert_shows("35.0% of 400%");
-	story_exit(story, &alpha, MS(1500), MS(400), 3 << 8);
-	story_sample(story, &leaf, MS(2000), MS(150), MIB(1));
-	story_sweep(story, MS(2000));
+	builder_exit(builder, &alpha, MS(1500), MS(400), 3 << 8);
+	builder_sample(builder, &leaf, MS(2000), MS(150), MIB(1));
+	builder_sweep(builder, MS(2000));
 	assert_shows("The subtree ended at");
 	assert_shows("exit 3");
 	assert_shows("CPU       550ms");
@@ -103,13 +103,13 @@ END_TEST
 
 START_TEST(steps_back_while_capture_goes_on)
 {
-	struct story *story = begin_family(0);
+	struct event_builder *builder = begin_family(0);
 
 	type("Z");
-	story_exec(story, &beta, MS(1500), "gamma");
-	story_sample(story, &beta, MS(2000), MS(1000), MIB(2));
-	story_sweep(story, MS(2000));
-	story_sweep(story, MS(3000));
+	builder_exec(builder, &beta, MS(1500), "gamma");
+	builder_sample(builder, &beta, MS(2000), MS(1000), MIB(2));
+	builder_sweep(builder, MS(2000));
+	builder_sweep(builder, MS(3000));
 	assert_shows("PAUSED 2.00s ago");
 	assert_cell("beta", "RSS", "50.0M");
 	type("b");
@@ -126,9 +126,9 @@ END_TEST
 
 START_TEST(replay_keeps_the_recorded_pace)
 {
-	struct story *story = begin_family(0);
+	struct event_builder *builder = begin_family(0);
 
-	story_sweep(story, MS(3000));
+	builder_sweep(builder, MS(3000));
 	rig.screen.is_replay = rig.screen.is_complete = true;
 	ck_assert_uint_eq(player_advance(&rig.player, MS(100)), MS(2000));
 	ck_assert_uint_eq(player_advance(&rig.player, MS(1600)), MS(500));
@@ -141,13 +141,13 @@ END_TEST
 
 START_TEST(detail_pane)
 {
-	struct story *story = begin_family(CAPTURE_STATES);
-	struct event usage = story_reading(&leaf, MS(2000), MS(300));
+	struct event_builder *builder = begin_family(CAPTURE_STATES);
+	struct event usage = make_usage_event(&leaf, MS(2000), MS(300));
 
 	usage.usage.counters.value[COUNTER_FIRST_STATE_NS + STATE_RUNNING] = MS(250);
 	usage.usage.counters.value[COUNTER_FIRST_STATE_NS + STATE_UNINTERRUPTIBLE] = MS(750);
-	story_tell(story, usage);
-	story_sweep(story, MS(2000));
+	builder_send(builder, usage);
+	builder_sweep(builder, MS(2000));
 	type("/40");
 	press(PRESS_ENTER);
 	press(PRESS_ENTER);
@@ -187,7 +187,7 @@ static uint64_t any_number(void)
 	return rand() % 8 ? MS(rand() % 2000) : UINT64_MAX >> rand() % 64;
 }
 
-static void tell_anything(struct story *story, uint64_t now_ns)
+static void tell_anything(struct event_builder *builder, uint64_t now_ns)
 {
 	static const char *const commands[] = { "\033[2J\a \n\r\xff",
 						"編譯器 引数引数引数引数引数引数",
@@ -204,30 +204,30 @@ static void tell_anything(struct story *story, uint64_t now_ns)
 				     commands[rand() % ARRAY_SIZE(commands)]);
 		break;
 	case 2:
-		story_exit(story, process, at_ns, any_number(), rand() % 3);
+		builder_exit(builder, process, at_ns, any_number(), rand() % 3);
 		break;
 	case 3:
-		story_tell(story, (struct event){ EVENT_LOST_TOTALS, STORY_START_NS + at_ns,
-						  .lost = { rand() % 3, { any_number() } } });
+		builder_send(builder, (struct event){ EVENT_LOST_TOTALS, BUILDER_START_NS + at_ns,
+						      .lost = { rand() % 3, { any_number() } } });
 		break;
 	case 4:
-		story_sweep(story, now_ns);
+		builder_sweep(builder, now_ns);
 		break;
 	default:
-		story_sample(story, process, at_ns, any_number(), any_number());
+		builder_sample(builder, process, at_ns, any_number(), any_number());
 	}
 }
 
 START_TEST(any_events_keys_and_size)
 {
 	static const char keys[] = "123456\t\033tuxFfz[]{}gGb*+-/\\npPMI<>?e";
-	struct story *story = begin_family(CAPTURE_STATES);
+	struct event_builder *builder = begin_family(CAPTURE_STATES);
 
 	srand(1);
 	rig.player.history_ns = 0;
 	for (uint64_t step = 0; step < 700; step++) {
 		for (int event = 0; event < 4; event++)
-			tell_anything(story, MS(1000 + 300 * step));
+			tell_anything(builder, MS(1000 + 300 * step));
 		rig.canvas.columns = 1 + rand() % 150;
 		rig.canvas.lines = 1 + rand() % 40;
 		rig.canvas.is_ascii = rand() % 2;

@@ -11,43 +11,43 @@ static int trim(void *unused)
 	return 0;
 }
 
-struct story *rig_begin(const struct frame_builder_options *options, uint32_t capture_flags)
+struct event_builder *rig_begin(const struct frame_builder_options *options, uint32_t capture_flags)
 {
 	struct frame_builder_options chosen =
 		options ? *options : (struct frame_builder_options){ 0 };
 
 	chosen.on_frame = trim;
 	rig = (struct rig){ 0 };
-	ck_assert_int_eq(frame_builder_init(&rig.builder, &chosen), 0);
-	rig.story.sink = frame_builder_sink(&rig.builder);
+	ck_assert_int_eq(frame_builder_init(&rig.frames, &chosen), 0);
+	rig.builder.sink = frame_builder_sink(&rig.frames);
 	rig.screen = (struct screen){ &rig.builder.history, .query.sort = SORT_TREE };
-	rig.story.model = rig.screen.history->model;
+	rig.builder.model = rig.screen.history->model;
 	rig.player = (struct player){ &rig.screen, UINT64_MAX, UINT64_MAX };
 	rig.canvas = (struct canvas){ .columns = 132, .lines = 40 };
-	story_tell(&rig.story, (struct event){ .kind = EVENT_START,
-					       .time_ns = STORY_START_NS,
-					       .start = { .unix_ns = STORY_UNIX_NS,
-							  .interval_ns = STORY_INTERVAL_NS,
-							  .flags = capture_flags | CAPTURE_ARGS,
-							  .supported_counters = UINT32_MAX,
-							  .cpus = 4 } });
-	return &rig.story;
+	builder_send(&rig.builder, (struct event){ .kind = EVENT_START,
+						   .time_ns = BUILDER_START_NS,
+						   .start = { .unix_ns = BUILDER_UNIX_NS,
+							      .interval_ns = BUILDER_INTERVAL_NS,
+							      .flags = capture_flags | CAPTURE_ARGS,
+							      .supported_counters = UINT32_MAX,
+							      .cpus = 4 } });
+	return &rig.builder;
 }
 
 void rig_end(void)
 {
 	canvas_done(&rig.canvas);
 	screen_done(&rig.screen);
-	frame_builder_done(&rig.builder);
+	frame_builder_done(&rig.frames);
 	rig = (struct rig){ 0 };
 }
 
 struct process_info rig_spawn(uint32_t pid, const struct process_info *parent, uint64_t at_ns,
 			      const char *command)
 {
-	struct process_info process = story_fork(&rig.story, pid, parent, at_ns);
+	struct process_info process = builder_fork(&rig.builder, pid, parent, at_ns);
 
-	story_exec(&rig.story, &process, at_ns + 1, command);
+	builder_exec(&rig.builder, &process, at_ns + 1, command);
 	return process;
 }
 

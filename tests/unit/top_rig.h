@@ -1,21 +1,22 @@
-/* `top` without a terminal: a story goes in, keys are pressed, and the screen is read as text. */
+/* `top` without a terminal: a builder goes in, keys are pressed, and the screen is read as text. */
 #pragma once
 
-#include "story.h"
+#include "event_builder.h"
 #include "top/frame_builder.h"
 #include "top/player.h"
 
 /* Each test is a process of its own, so there is one. */
 extern struct rig {
-	struct story story;
-	struct frame_builder builder;
+	struct event_builder builder;
+	struct frame_builder frames;
 	struct screen screen;
 	struct player player;
 	struct canvas canvas;
 } rig;
 
 /* A live screen of 132 by 40. The options may be NULL. */
-struct story *rig_begin(const struct frame_builder_options *options, uint32_t capture_flags);
+struct event_builder *rig_begin(const struct frame_builder_options *options,
+				uint32_t capture_flags);
 void rig_end(void);
 
 struct process_info rig_spawn(uint32_t pid, const struct process_info *parent, uint64_t at_ns,

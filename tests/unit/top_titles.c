@@ -3,19 +3,19 @@
 
 static void rename_process(const struct process_info *process, uint64_t at_ns, const char *title)
 {
-	story_tell(&rig.story, (struct event){ EVENT_TITLE, STORY_START_NS + at_ns,
-					       .info = *process, .title = bytes_of(title) });
+	builder_send(&rig.builder, (struct event){ EVENT_TITLE, BUILDER_START_NS + at_ns,
+						   .info = *process, .title = bytes_of(title) });
 }
 
 START_TEST(an_idle_process_shows_the_title_that_it_had_in_each_frame)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	struct process_info server = rig_spawn(10, NULL, MS(1), "/bin/server -v");
 
 	rig_spawn(11, NULL, MS(2), "bystander");
-	story_sweep(story, MS(1000));
+	builder_sweep(builder, MS(1000));
 	rename_process(&server, MS(1500), "worker-1");
-	story_sweep(story, MS(2000));
+	builder_sweep(builder, MS(2000));
 	assert_shows("server {worker-1} -v");
 	type("p");
 	assert_shows("{worker-1} /bin/server -v");
@@ -24,8 +24,8 @@ START_TEST(an_idle_process_shows_the_title_that_it_had_in_each_frame)
 	type("G\\WORKER-1");
 	assert_shows("server {worker-1} -v");
 	assert_hides("bystander");
-	story_exec(story, &server, MS(2500), "other");
-	story_sweep(story, MS(3000));
+	builder_exec(builder, &server, MS(2500), "other");
+	builder_sweep(builder, MS(3000));
 	assert_shows("Nothing matches the filter");
 	rig_end();
 }
@@ -33,16 +33,16 @@ END_TEST
 
 START_TEST(brief_siblings_share_a_row_only_with_the_same_title)
 {
-	struct story *story = rig_begin(NULL, 0);
+	struct event_builder *builder = rig_begin(NULL, 0);
 	const struct process_info server = rig_spawn(10, NULL, MS(1), "server");
 
 	for (uint32_t at = 0; at < 5; at++) {
-		const struct process_info child = story_fork(story, 20 + at, &server, MS(10));
+		const struct process_info child = builder_fork(builder, 20 + at, &server, MS(10));
 
 		rename_process(&child, MS(20), at < 2 ? "reader" : "writer");
-		story_exit(story, &child, MS(30), MS(1), 0);
+		builder_exit(builder, &child, MS(30), MS(1), 0);
 	}
-	story_sweep(story, MS(1000));
+	builder_sweep(builder, MS(1000));
 	assert_shows("server {reader} ×2");
 	assert_shows("server {writer} ×3");
 	type("6");

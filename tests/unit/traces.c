@@ -1,7 +1,7 @@
 /* Lanes, the timeline, and the two traces that are made from them. */
 #include "analysis/lanes.h"
+#include "event_builder.h"
 #include "export/export.h"
-#include "story.h"
 #include "support/trace.h"
 #include "view/history/history.h"
 
@@ -35,22 +35,23 @@ static json_int_t int_of(json_t *object, const char *key)
  */
 static struct model *tell_build(uint32_t jobs, uint32_t flags)
 {
-	struct story story = story_begin(NULL, flags);
-	struct process_info make = story_fork(&story, 1, NULL, 0);
+	struct event_builder builder = builder_begin(NULL, flags);
+	struct process_info make = builder_fork(&builder, 1, NULL, 0);
 
-	story_exec(&story, &make, 0, "make -j4");
+	builder_exec(&builder, &make, 0, "make -j4");
 	for (uint32_t job = 0; job < jobs; job++) {
 		const uint64_t start_ns = MS(1 + job / 4 * 10) + job % 4;
-		struct process_info shell = story_fork(&story, 2 + job % 50 * 2, &make, start_ns);
+		struct process_info shell =
+			builder_fork(&builder, 2 + job % 50 * 2, &make, start_ns);
 		struct process_info compiler =
-			story_fork(&story, shell.id.pid + 1, &shell, start_ns + MS(1));
+			builder_fork(&builder, shell.id.pid + 1, &shell, start_ns + MS(1));
 
-		story_exec(&story, &shell, start_ns + 1, "sh -c \xff\x1b");
-		story_exec(&story, &compiler, start_ns + MS(1), "gcc -c a.c");
-		story_exit(&story, &compiler, start_ns + MS(9), MS(8), 0);
-		story_exit(&story, &shell, start_ns + MS(10) - 4, 0, 0);
+		builder_exec(&builder, &shell, start_ns + 1, "sh -c \xff\x1b");
+		builder_exec(&builder, &compiler, start_ns + MS(1), "gcc -c a.c");
+		builder_exit(&builder, &compiler, start_ns + MS(9), MS(8), 0);
+		builder_exit(&builder, &shell, start_ns + MS(10) - 4, 0, 0);
 	}
-	return story_end(&story, MS(jobs / 4 * 10 + 2));
+	return builder_end(&builder, MS(jobs / 4 * 10 + 2));
 }
 
 START_TEST(a_large_build_needs_few_rows)
@@ -76,19 +77,20 @@ END_TEST
 /* Any lifetimes: orphans, children older than their parents, empty ones, and long chains. */
 static struct model *tell_tangle(uint32_t seed)
 {
-	struct story story = story_begin(NULL, CAPTURE_STATES);
+	struct event_builder builder = builder_begin(NULL, CAPTURE_STATES);
 	struct process_info all[300];
 
 	for (uint32_t at = 0; at < ARRAY_SIZE(all); at++) {
 		const uint32_t parent = at < 100 ? at - 1 : (uint32_t)rand_r(&seed) % at;
 
-		all[at] = story_fork(&story, at + 1, at ? &all[parent] : NULL,
-				     at < 100 ? at : MS(rand_r(&seed) % 50));
+		all[at] = builder_fork(&builder, at + 1, at ? &all[parent] : NULL,
+				       at < 100 ? at : MS(rand_r(&seed) % 50));
 	}
 	for (uint32_t at = 100; at < ARRAY_SIZE(all); at++)
-		story_exit(&story, &all[at],
-			   all[at].id.start_ns - STORY_START_NS + MS(rand_r(&seed) % 20), MS(1), 0);
-	return story_end(&story, MS(100));
+		builder_exit(&builder, &all[at],
+			     all[at].id.start_ns - BUILDER_START_NS + MS(rand_r(&seed) % 20), MS(1),
+			     0);
+	return builder_end(&builder, MS(100));
 }
 
 START_TEST(a_row_holds_one_process_at_a_time_under_its_parent)
@@ -126,8 +128,8 @@ static void assert_build_is_traced(json_t *tracks)
 
 	ck_assert_str_eq(text_of(compiler, "name"), "gcc a.c");
 	ck_assert_int_eq(int_of(compiler, "depth"), 2);
-	ck_assert_int_eq(int_of(compiler, "start_ns"), STORY_START_NS + MS(2));
-	ck_assert_int_eq(int_of(compiler, "end_ns"), STORY_START_NS + MS(10));
+	ck_assert_int_eq(int_of(compiler, "start_ns"), BUILDER_START_NS + MS(2));
+	ck_assert_int_eq(int_of(compiler, "end_ns"), BUILDER_START_NS + MS(10));
 	ck_assert_str_eq(text_of(args, "command"), "gcc -c a.c");
 	ck_assert_str_eq(text_of(args, "parent"), "2@1000001000000");
 	ck_assert_int_eq(int_of(args, "cpu_ns"), MS(8));
@@ -166,17 +168,17 @@ END_TEST
 
 START_TEST(memory_and_loss_are_in_the_overview)
 {
-	struct story story = story_begin(NULL, 0);
-	const struct process_info one = story_fork(&story, 1, NULL, 0);
-	const struct process_info other = story_fork(&story, 2, &one, 0);
+	struct event_builder builder = builder_begin(NULL, 0);
+	const struct process_info one = builder_fork(&builder, 1, NULL, 0);
+	const struct process_info other = builder_fork(&builder, 2, &one, 0);
 
-	story_sample(&story, &one, MS(10), 0, MIB(2));
-	story_sample(&story, &other, MS(10), 0, MIB(3));
-	story_sweep(&story, MS(10));
-	story_tell(&story, (struct event){ EVENT_DROPS, STORY_START_NS + MS(15),
-					   .drops = { STORY_START_NS + MS(12),
-						      { [DROP_RING_FULL] = 9 } } });
-	CLEANUP(model_freep) struct model *model = story_end(&story, MS(20));
+	builder_sample(&builder, &one, MS(10), 0, MIB(2));
+	builder_sample(&builder, &other, MS(10), 0, MIB(3));
+	builder_sweep(&builder, MS(10));
+	builder_send(&builder, (struct event){ EVENT_DROPS, BUILDER_START_NS + MS(15),
+					       .drops = { BUILDER_START_NS + MS(12),
+							  { [DROP_RING_FULL] = 9 } } });
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(20));
 	CLEANUP(json_release) json_t *tracks = export_tracks(model, &perfetto_exporter);
 	json_t *levels = json_object_get(trace_track(tracks, "memory (sampled RSS)"), "counts");
 	json_t *loss = json_array_get(json_object_get(trace_track(tracks, "loss"), "slices"), 0);
@@ -191,8 +193,9 @@ END_TEST
 
 static uint64_t wild_number(uint32_t *seed)
 {
-	static const uint64_t bases[] = { 0,	     STORY_START_NS, STORY_START_NS, STORY_START_NS,
-					  INT64_MAX, UINT64_MAX - 99 };
+	static const uint64_t bases[] = {
+		0, BUILDER_START_NS, BUILDER_START_NS, BUILDER_START_NS, INT64_MAX, UINT64_MAX - 99
+	};
 	const uint64_t base = bases[(size_t)rand_r(seed) % ARRAY_SIZE(bases)];
 
 	return base + (uint64_t)rand_r(seed) % 100;
@@ -236,18 +239,18 @@ static struct event wild_event(uint32_t *seed, const struct process_info *info)
 START_TEST(any_times_and_counts_are_safe)
 {
 	for (uint32_t round = 0, seed = 1; round < 100; round++) {
-		struct story story = story_begin(NULL, CAPTURE_STATES);
+		struct event_builder builder = builder_begin(NULL, CAPTURE_STATES);
 		CLEANUP(timeline_done) struct timeline timeline = { 0 };
 		CLEANUP(subtree_done) struct subtree tree = { 0 };
 		CLEANUP(marks_done) struct marks marks = { 0 };
 		struct process_info all[3];
 
 		for (uint32_t at = 0; at < ARRAY_SIZE(all); at++)
-			all[at] = story_fork(&story, at + 1, at ? all : NULL,
-					     wild_number(&seed) - STORY_START_NS);
+			all[at] = builder_fork(&builder, at + 1, at ? all : NULL,
+					       wild_number(&seed) - BUILDER_START_NS);
 		for (uint32_t step = 0; step < round; step++)
-			story_tell(&story, wild_event(&seed, &all[step % ARRAY_SIZE(all)]));
-		CLEANUP(model_freep) struct model *model = story_end(&story, 0);
+			builder_send(&builder, wild_event(&seed, &all[step % ARRAY_SIZE(all)]));
+		CLEANUP(model_freep) struct model *model = builder_end(&builder, 0);
 		const struct output output = capture_output(80);
 
 		ck_assert_int_eq(subtree_build(model, NULL, &tree) ?:

@@ -1,6 +1,6 @@
 #include "base/units.h"
 
-#include "story.h"
+#include "event_builder.h"
 
 struct spelling {
 	const char *text;

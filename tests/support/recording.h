@@ -2,8 +2,8 @@
  * Helpers for tests of `ptally record`: a shell that exists before the capture begins and is idle
  * except for the commands that the test sends, and functions that control the recorder.
  */
-#ifndef TESTS_SUPPORT_SUBJECT_H
-#define TESTS_SUPPORT_SUBJECT_H
+#ifndef TESTS_SUPPORT_RECORDING_H
+#define TESTS_SUPPORT_RECORDING_H
 
 #include "support/capture.h"
 
@@ -17,10 +17,10 @@ struct shell {
 struct shell shell_start(const char *cgroup_name);
 
 /* Runs a command in the shell. Returns its output once the shell is off the CPU again. */
-char *shell_do(struct shell *shell, const char *command);
+char *shell_run(struct shell *shell, const char *command);
 
 /* Starts a program in the background, and returns its pid once it is asleep. */
-pid_t shell_leave(struct shell *shell, const char *program, const char *arguments);
+pid_t shell_start_sleeper(struct shell *shell, const char *program, const char *arguments);
 
 void await_off_cpu(pid_t pid);
 

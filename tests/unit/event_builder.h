@@ -15,11 +15,11 @@
 #define MIB(count) ((uint64_t)(count) << 20)
 
 /* The capture starts at this time. Every `at_ns` argument is relative to it. */
-#define STORY_START_NS (1000 * NS_PER_S)
-#define STORY_UNIX_NS (1900000000 * NS_PER_S)
-#define STORY_INTERVAL_NS MS(1000)
+#define BUILDER_START_NS (1000 * NS_PER_S)
+#define BUILDER_UNIX_NS (1900000000 * NS_PER_S)
+#define BUILDER_INTERVAL_NS MS(1000)
 
-struct story {
+struct event_builder {
 	struct model *model;
 	struct event_sink sink; /* the model, unless the test sends the events elsewhere */
 };
@@ -28,37 +28,38 @@ struct story {
  * Creates a model and sends the start event. If `options` is NULL, the model keeps everything.
  * `flags` are capture_flags; CAPTURE_ARGS is always added.
  */
-struct story story_begin(const struct model_options *options, uint32_t flags);
+struct event_builder builder_begin(const struct model_options *options, uint32_t flags);
 /* Sends one event to the sink. An error fails the test. */
-void story_tell(struct story *story, struct event event);
+void builder_send(struct event_builder *builder, struct event event);
 
 /*
  * Returns the process info that identifies a new process, and sends nothing. `parent` may be NULL.
  */
-struct process_info story_subject(uint32_t pid, const struct process_info *parent, uint64_t at_ns);
+struct process_info make_process_info(uint32_t pid, const struct process_info *parent,
+				      uint64_t at_ns);
 /* Does the same, and also sends the event that creates the process. */
-struct process_info story_fork(struct story *story, uint32_t pid, const struct process_info *parent,
-			       uint64_t at_ns);
+struct process_info builder_fork(struct event_builder *builder, uint32_t pid,
+				 const struct process_info *parent, uint64_t at_ns);
 
 /* Sends an exec event. The command is split at spaces, and its working directory is /src. */
-void story_exec(struct story *story, struct process_info *process, uint64_t at_ns,
-		const char *command);
+void builder_exec(struct event_builder *builder, struct process_info *process, uint64_t at_ns,
+		  const char *command);
 
 /*
  * Returns a usage event for the process's only thread, without sending it. `cpu_ns` is cumulative.
  */
-struct event story_reading(const struct process_info *process, uint64_t at_ns, uint64_t cpu_ns);
+struct event make_usage_event(const struct process_info *process, uint64_t at_ns, uint64_t cpu_ns);
 /* Sends such a usage event, with the resident size added. */
-void story_sample(struct story *story, const struct process_info *process, uint64_t at_ns,
-		  uint64_t cpu_ns, uint64_t rss_bytes);
-void story_sweep(struct story *story, uint64_t at_ns);
+void builder_sample(struct event_builder *builder, const struct process_info *process,
+		    uint64_t at_ns, uint64_t cpu_ns, uint64_t rss_bytes);
+void builder_sweep(struct event_builder *builder, uint64_t at_ns);
 
 /* Sends the exit event, with a peak of 1 MiB, and then the thread's final usage. */
-void story_exit(struct story *story, const struct process_info *process, uint64_t at_ns,
-		uint64_t cpu_ns, uint32_t wait_status);
+void builder_exit(struct event_builder *builder, const struct process_info *process, uint64_t at_ns,
+		  uint64_t cpu_ns, uint32_t wait_status);
 
 /* Ends the capture and finishes the model, which the caller frees. */
-struct model *story_end(struct story *story, uint64_t at_ns);
+struct model *builder_end(struct event_builder *builder, uint64_t at_ns);
 
 /* Returns an output that collects what is printed to it. The text is valid until the next call. */
 struct output capture_output(size_t columns);

@@ -1,13 +1,13 @@
 /* Makes a model from a table of jobs, for tests of the build analysis. */
 #pragma once
 
-#include "story.h"
+#include "event_builder.h"
 
 /*
  * One process of the build. Jobs are numbered from 1, and the number is also the pid. The first job
  * is the wrapped command.
  */
-struct plot_job {
+struct fixture_job {
 	uint32_t parent; /* the parent's number, or 0 for none */
 	const char *command;
 	uint32_t start_ms;
@@ -20,9 +20,9 @@ struct plot_job {
 };
 
 /* Returns a finished model of a host with 4 CPUs. The caller frees it. */
-struct model *plot_model(const struct model_options *options, const struct plot_job *jobs,
-			 size_t count);
+struct model *fixture_model(const struct model_options *options, const struct fixture_job *jobs,
+			    size_t count);
 
-#define PLOT(options, ...)                                                                         \
-	plot_model(options, (const struct plot_job[]){ __VA_ARGS__ },                              \
-		   ARRAY_SIZE(((const struct plot_job[]){ __VA_ARGS__ })))
+#define FIXTURE(options, ...)                                                                      \
+	fixture_model(options, (const struct fixture_job[]){ __VA_ARGS__ },                        \
+		      ARRAY_SIZE(((const struct fixture_job[]){ __VA_ARGS__ })))

@@ -1,8 +1,8 @@
-#include "support/recorders.h"
+#include "support/series.h"
 
 #include "support/text.h"
 
-json_t *recorder_named(json_t *history, const char *name)
+json_t *series_named(json_t *history, const char *name)
 {
 	json_t *found = NULL, *recorder;
 	size_t i, count = 0;

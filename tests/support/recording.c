@@ -1,4 +1,4 @@
-#include "support/subject.h"
+#include "support/recording.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -12,7 +12,7 @@ void await_off_cpu(pid_t pid)
 	assert_eventually(!strstr(file_read(path), "running"), "%d keeps running", pid);
 }
 
-char *shell_do(struct shell *shell, const char *command)
+char *shell_run(struct shell *shell, const char *command)
 {
 	const size_t from = shell->job->out.size;
 
@@ -29,15 +29,15 @@ struct shell shell_start(const char *cgroup_name)
 	struct shell shell = { .cgroup = cgroup_create(cgroup_name) };
 
 	shell.job = job_start(ARGS("in-cgroup", shell.cgroup.directory, "sh"), NULL);
-	shell.pid = (pid_t)strtol(shell_do(&shell, "echo $$"), NULL, 10);
+	shell.pid = (pid_t)strtol(shell_run(&shell, "echo $$"), NULL, 10);
 	shell.pid_text = text_format("%d", shell.pid);
 	await_off_cpu(shell.pid);
 	return shell;
 }
 
-pid_t shell_leave(struct shell *shell, const char *program, const char *arguments)
+pid_t shell_start_sleeper(struct shell *shell, const char *program, const char *arguments)
 {
-	const char *printed = shell_do(shell, text_format("%s %s & echo $!", program, arguments));
+	const char *printed = shell_run(shell, text_format("%s %s & echo $!", program, arguments));
 	const pid_t pid = (pid_t)strtol(printed, NULL, 10);
 	const char *name_path = text_format("/proc/%d/comm", pid);
 	const char *status_path = text_format("/proc/%d/status", pid);
