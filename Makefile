@@ -53,6 +53,7 @@ $(BUILD)/user/%.o: user/%.c $(BUILD)/features | $(GENERATED)
 
 # Version 3 of the instruction set has the atomics that return a value.
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ivmlinux -Ibpf \
+	$(addprefix -include ,$(sort $(wildcard bpf/hooks/*.h))) \
 	-Wall -Wextra -Wconversion -Wno-unused-parameter -Wno-missing-field-initializers
 
 # The same programs twice: bpf/compat/read.h says why.

@@ -1,5 +1,7 @@
 #include "view/events/events.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "event/kinds.h"
 #include "view/describe.h"
@@ -20,30 +22,34 @@ static uint64_t number_in(const struct event *event, const struct event_field *f
 	return field->type == FIELD_U32 ? *(const uint32_t *)value : *(const uint64_t *)value;
 }
 
-/* Adds each field that has a key: to `json` if that is given, and otherwise to `text`. */
-static void add_fields(struct json *json, struct buffer *text, const struct event *event)
+static void json_fields(struct json *json, const struct event *event)
 {
+	for (const struct event_field *field = event_descriptor_of(event->kind)->fields;
+	     field->type; field++)
+		if (field->key && field->type == FIELD_TEXT)
+			json_bytes(json, field->key, *(struct bytes *)event_field_at(event, field));
+		else if (field->key)
+			json_u64(json, field->key, number_in(event, field));
+}
+
+/* Appends "KEY=VALUE" for each field that has a key. A mark reads "NAME = VALUE". */
+static void add_fields(struct buffer *text, const struct event *event)
+{
+	const bool is_mark = event->kind == EVENT_MARK;
 	const char *separator = "";
 
 	for (const struct event_field *field = event_descriptor_of(event->kind)->fields;
 	     field->type; field++) {
-		const struct bytes *bytes =
-			field->type == FIELD_TEXT ? event_field_at(event, field) : NULL;
-
 		if (!field->key)
 			continue;
-		if (json && bytes) {
-			json_bytes(json, field->key, *bytes);
-		} else if (json) {
-			json_u64(json, field->key, number_in(event, field));
-		} else {
-			const struct label number = bytes ? (struct label){ "" } :
-							    format_count(number_in(event, field));
-
-			buffer_add_string(text, separator);
-			buffer_add_bytes(text, bytes ? *bytes : bytes_of(number.text));
-			separator = " = ";
-		}
+		buffer_add_string(text, separator);
+		if (!is_mark)
+			buffer_printf(text, "%s=", field->key);
+		if (field->type == FIELD_TEXT)
+			buffer_add_bytes(text, *(struct bytes *)event_field_at(event, field));
+		else
+			buffer_printf(text, "%" PRIu64, number_in(event, field));
+		separator = is_mark ? " = " : " ";
 	}
 }
 
@@ -131,7 +137,7 @@ int render_event_text(const struct output *output, const struct model *model,
 			format_count(loss->drops[DROP_MAP_FULL]).text);
 	} else if (line->kind == LINE_EVENT) {
 		add_process_cells(&text, output, model, line);
-		add_fields(NULL, &text, line->event);
+		add_fields(&text, line->event);
 	} else {
 		add_process_cells(&text, output, model, line);
 		describe_command(&text, line->process->image, true);
@@ -155,6 +161,6 @@ int render_event_json(FILE *file, const struct model *model, const struct event_
 		json_row_members(&json, model, line->process,
 				 line->kind == LINE_EXIT ? ROW_EXIT : 0);
 	if (line->kind == LINE_EVENT)
-		add_fields(&json, NULL, line->event);
+		json_fields(&json, line->event);
 	return json_end_document(&json);
 }
