@@ -20,7 +20,7 @@ struct event_builder *rig_begin(const struct frame_builder_options *options, uin
 	rig = (struct rig){ 0 };
 	ck_assert_int_eq(frame_builder_init(&rig.frames, &chosen), 0);
 	rig.builder.sink = frame_builder_sink(&rig.frames);
-	rig.screen = (struct screen){ &rig.builder.history, .query.sort = SORT_TREE };
+	rig.screen = (struct screen){ &rig.frames.history, .query.sort = SORT_TREE };
 	rig.builder.model = rig.screen.history->model;
 	rig.player = (struct player){ &rig.screen, UINT64_MAX, UINT64_MAX };
 	rig.canvas = (struct canvas){ .columns = 132, .lines = 40 };
