@@ -10,6 +10,7 @@
  *            On a kernel without that member, the counter is reported as unsupported.
  *   unit     is NS, BYTES or COUNT.
  *   name     is for the command line, key for JSON and CSV, and heading for tables.
+ *   help     is the line that describes it in --help and the manual page.
  */
 #pragma once
 
@@ -45,8 +46,9 @@
 	    "bytes that it deleted or truncated before they reached storage")
 
 /*
- * With --states, the time that a thread spends in each scheduler state is a counter too. These ids
- * and those above come from one sequence. Recordings also store a state as its place in this list.
+ * With --states, the time that a thread spends in each scheduler state is a counter too. The
+ * columns are NAME, id, name, heading and help. An id must be unique across both lists. Never
+ * reorder these rows, because recordings store a state as its position here.
  */
 #define THREAD_STATES(ROW) \
 	ROW(RUNNING, 12, "running", "RUNNING", "thread time on a CPU (--states)") \
@@ -63,7 +65,10 @@ enum thread_state {
 	STATE_COUNT
 };
 
-/* In events, user and system time are tick samples. The model scales them to add up to CPU. */
+/*
+ * The kernel samples user and system time only at timer ticks. The model scales the two so that
+ * their sum is CPU_NS.
+ */
 enum counter {
 	TASK_COUNTERS(COUNTER_ENUM_VALUE)
 	COUNTER_FIRST_STATE_NS,

@@ -43,7 +43,7 @@ struct measurement diff_total(const struct diff_side *side)
 {
 	const struct grouping *grouping = &side->grouping;
 
-	if (!metric_nests(grouping->rules.metric))
+	if (!metric_is_summable(grouping->rules.metric))
 		return grouping->rules.metric == METRIC_WALL ? side->wall : side->peak_rss;
 	struct measurement total =
 		grouping->total.members ? sum_measurement(&grouping->total) : measurement_of(0);

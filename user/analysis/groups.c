@@ -76,7 +76,8 @@ struct model_options grouping_model_options(struct grouping *grouping)
 
 	/* A recording that could not be read to its end leaves its charges behind. */
 	grouping->charges.count = 0;
-	if (metric_nests(grouping->rules.metric) && (is_by_cgroup(by) || by == GROUP_BY_PHASE))
+	if (metric_is_summable(grouping->rules.metric) &&
+	    (is_by_cgroup(by) || by == GROUP_BY_PHASE))
 		options.observers[0] =
 			(struct model_observer){ on_charge, grouping, ~(1U << CHANGE_CHARGED),
 						 .needs_slot = true };
@@ -287,7 +288,7 @@ static void add_to_step(struct pass *pass, const struct step *step)
 {
 	struct sum *sum = &pass->step_costs[step - pass->steps.all.items].sum;
 
-	if (metric_nests(pass->grouping->rules.metric))
+	if (metric_is_summable(pass->grouping->rules.metric))
 		sum_add(sum, pass->whole);
 	else if (!sum->members || pass->whole.value > sum->total.value)
 		*sum = (struct sum){ pass->whole, measurement_has_value(pass->whole), 1 };
@@ -357,7 +358,7 @@ static int add_process(struct pass *pass, const struct process *process)
 	 * The process ended before the window, and is in the model only as an ancestor of others.
 	 */
 	if (process->exit_info.end_ns && process->exit_info.end_ns < pass->model->since_ns &&
-	    !(metric_nests(grouping->rules.metric) && pass->whole.value))
+	    !(metric_is_summable(grouping->rules.metric) && pass->whole.value))
 		return 0;
 	if (by == GROUP_BY_TARGET && step_of(&pass->steps, process)) {
 		add_to_step(pass, step_of(&pass->steps, process));

@@ -1,8 +1,9 @@
 #include "analysis/subtree.h"
 
 /*
- * The children of every process, in one array. Those of the process with index N end at ends[N].
- * After the last process's children come the processes that have no parent.
+ * The children of every process, in one array. Those of the process with index N run from
+ * members[ends[N - 1]], or the start, to just before members[ends[N]]. After the last process's
+ * children come the processes that have no parent.
  */
 struct child_lists {
 	uint32_t *ends;
@@ -25,7 +26,10 @@ static void sort_siblings(const struct process **siblings, size_t count)
 	}
 }
 
-/* Sorts the processes by parent, with a counting sort. `links` is how many cut links to include. */
+/*
+ * Sorts the processes by parent, with a counting sort. The model removes parent links that would
+ * form a cycle, and keeps them in `cut_links`. `links` says how many of those to include.
+ */
 static void gather_children(const struct model *model, size_t links,
 			    const struct child_lists *lists)
 {
@@ -46,14 +50,14 @@ static void gather_children(const struct model *model, size_t links,
 			model->cut_links.items[at].child;
 }
 
-static void add_children(struct subtree *tree, const struct child_lists *lists, size_t list,
+static void add_children(struct subtree *tree, const struct child_lists *lists, size_t list_index,
 			 uint32_t parent)
 {
-	const uint32_t first = list ? lists->ends[list - 1] : 0;
+	const uint32_t first = list_index ? lists->ends[list_index - 1] : 0;
 	const uint32_t depth = parent == NO_NODE ? 0 : tree->nodes.items[parent].depth + 1;
 
-	sort_siblings(lists->members + first, lists->ends[list] - first);
-	for (uint32_t at = first; at < lists->ends[list]; at++) {
+	sort_siblings(lists->members + first, lists->ends[list_index] - first);
+	for (uint32_t at = first; at < lists->ends[list_index]; at++) {
 		/* Each process has one parent, so only the root can be reached twice. */
 		if (lists->members[at] == tree->root)
 			tree->cycles_broken++;
@@ -115,6 +119,7 @@ bool may_have_lost_children(const struct model *model, const struct process *pro
 
 	if (loss->gaps)
 		return true;
+	/* With is_estimate, --since or --until cut the lost totals, maybe to zero processes. */
 	return (loss->lost.processes || loss->is_estimate || model_is_incomplete(model)) &&
 	       process->id.start_ns <= loss->to_ns &&
 	       (!process->exit_info.end_ns || process->exit_info.end_ns >= loss->from_ns);

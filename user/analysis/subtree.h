@@ -30,10 +30,13 @@ typedef void measurement_adder(const void *context, const struct process *proces
 int subtree_build(const struct model *model, const struct process *root, struct subtree *ret_tree);
 void subtree_done(struct subtree *tree);
 
-/* Returns whether the subtree holds every process, so that all lost processes belong to it too. */
+/*
+ * Returns whether the subtree holds every process, so that any that the capture missed belong to it
+ * too.
+ */
 bool subtree_is_whole(const struct subtree *tree);
 
-/* Returns whether a lost or untracked process may have been a child of this one. */
+/* Returns whether a process that the capture missed may have been a child of this one. */
 bool may_have_lost_children(const struct model *model, const struct process *process);
 
 /* Calls `add` for each member, in the order of the nodes. */
@@ -46,8 +49,9 @@ struct sum *subtree_roll_up(const struct subtree *tree, measurement_adder *add,
 			    const void *context);
 
 /*
- * These are the two functions above for a metric that nests. A whole subtree includes the lost
- * totals. Any other sum is marked incomplete if a lost process may belong to it.
+ * These are subtree_sum() and subtree_roll_up() for a metric that can be summed. A subtree that
+ * holds every process also gets the cost of those that the capture could not list. Any other sum is
+ * marked incomplete if one of those may belong to it.
  */
 struct sum subtree_total(const struct subtree *tree, enum metric metric);
 struct sum *subtree_metric_roll_up(const struct subtree *tree, enum metric metric);

@@ -170,7 +170,7 @@ static int add_threads(struct trie *trie, const struct model *model, const struc
 		if (descend(trie, &at, FRAME_THREAD, bytes_of(name)) < 0 ||
 		    add_member(trie, at, true, measurement) < 0)
 			return -ENOMEM;
-		if (metric_nests(metric))
+		if (metric_is_summable(metric))
 			own->value -= measurement.value;
 		*ret_has_threads = true;
 	}
@@ -212,7 +212,7 @@ static int add_loss(struct trie *trie, const struct model *model)
 	loss_merge(&trie->loss, &model->loss);
 	trie->is_incomplete |= model_is_incomplete(model);
 	trie->processes = saturating_add(trie->processes, lost.members);
-	if (metric_nests(trie->rules.metric)) {
+	if (metric_is_summable(trie->rules.metric)) {
 		lost = (struct sum){ 0 };
 		sum_add_loss(&lost, model, trie->rules.metric);
 	}
@@ -313,7 +313,7 @@ static void add_up(struct trie *trie)
 		nodes[at].total.is_lower_bound |= nodes[at].may_have_lost_children;
 		nodes[nodes[at].parent].may_have_lost_children |= nodes[at].may_have_lost_children;
 	}
-	for (size_t at = 0; !metric_nests(trie->rules.metric) && at < trie->nodes.count; at++)
+	for (size_t at = 0; !metric_is_summable(trie->rules.metric) && at < trie->nodes.count; at++)
 		nodes[at].total = none;
 }
 

@@ -11,19 +11,22 @@
 #include "encode/shorten.h"
 
 enum {
-	GAP_COLUMNS = 2,
-	/* A column shrinks to this width before others are dropped, and further only after that. */
-	READABLE_COLUMNS = 24,
-	LEAST_COLUMNS = 4,
+	GAP_WIDTH = 2,
+	/* Columns shrink to this width, then some are dropped, and then the rest shrink further. */
+	READABLE_WIDTH = 24,
+	LEAST_WIDTH = 4,
 	LONGEST_COPIED_BYTES = 512
 };
 
-/* A cell that has a key, or whose text was too long to copy, or both. */
+/*
+ * A cell that needs more than its stored text. Either it has a key, which is the part that
+ * identifies its row (see table_key()), or its text was too long to copy, or both.
+ */
 struct special_cell {
 	size_t text_at;	 /* This is the offset of its text in `cells`. */
 	uint32_t key_at; /* This counts from the start of its text. */
 	uint32_t key_length;
-	uint32_t item;
+	uint32_t item;	 /* This is the number that `write` is called with. */
 	bool is_omitted; /* Its text in `cells` is empty, and `write` gives the real one. */
 };
 
@@ -45,7 +48,8 @@ struct table {
 	const void *write_context;
 	struct cell_parts parts;
 	/* The rest is used while printing. */
-	size_t *shared_bytes; /* It has a value for each special cell; see compare_ends(). */
+	/* For each special cell, how long a suffix its key shares with another key. */
+	size_t *shared_bytes;
 	uint32_t next_special;
 	struct buffer rewritten;
 	struct buffer shortened;
@@ -289,7 +293,7 @@ static size_t total_width(const struct table *table, size_t shrunk_width)
 		const size_t width = table->widths[at];
 
 		if (width)
-			total += (total ? GAP_COLUMNS : 0) +
+			total += (total ? GAP_WIDTH : 0) +
 				 (table->columns[at].can_shrink ? MIN(width, shrunk_width) : width);
 	}
 	return total;
@@ -318,14 +322,13 @@ static void fit_columns(struct table *table)
 	const size_t available = table->output.columns;
 
 	for (size_t at = 0; available == SIZE_MAX && at < table->column_count; at++)
-		if (table->columns[at].piped_columns)
-			table->widths[at] =
-				MIN(table->widths[at], table->columns[at].piped_columns);
+		if (table->columns[at].piped_width)
+			table->widths[at] = MIN(table->widths[at], table->columns[at].piped_width);
 	size_t limit = MIN(available, total_width(table, SIZE_MAX));
 
-	while (total_width(table, READABLE_COLUMNS) > available && drop_a_column(table))
+	while (total_width(table, READABLE_WIDTH) > available && drop_a_column(table))
 		continue;
-	while (limit > LEAST_COLUMNS && total_width(table, limit) > available)
+	while (limit > LEAST_WIDTH && total_width(table, limit) > available)
 		limit--;
 	for (size_t at = 0; at < table->column_count; at++)
 		if (table->columns[at].can_shrink)
@@ -343,7 +346,7 @@ static struct bytes text_of(struct table *table, const struct special_cell *spec
 	return buffer_bytes(scratch);
 }
 
-/* This is the text_reader that gives compare_ends() the keys. */
+/* Returns the key of the special cell with that index, or an empty text if it has none. */
 static struct bytes read_key(void *context, uint32_t index, struct buffer *scratch)
 {
 	struct table *table = context;
@@ -356,11 +359,14 @@ static struct bytes read_key(void *context, uint32_t index, struct buffer *scrat
 	return (struct bytes){ cell.data + special->key_at, special->key_length };
 }
 
-/* Returns the text to print for a stored cell. If the cell is too wide, its key is shortened. */
+/*
+ * Returns the text to print for a stored cell. If the cell is too wide, its key is shortened. Call
+ * this once for each cell, in order, because it steps through the special cells.
+ */
 static struct bytes fit_cell(struct table *table, struct bytes stored, size_t width)
 {
 	enum {
-		LEAST_KEY_COLUMNS = 6
+		LEAST_KEY_WIDTH = 6
 	};
 	const uint32_t index = table->next_special;
 
@@ -379,7 +385,7 @@ static struct bytes fit_cell(struct table *table, struct bytes stored, size_t wi
 	/* If anything follows, there must be room for its first character and an ellipsis. */
 	const size_t taken = utf8_width(before) + MIN(after.length, 2U);
 
-	if (utf8_fit(cell, width).length == cell.length || width < taken + LEAST_KEY_COLUMNS)
+	if (utf8_fit(cell, width).length == cell.length || width < taken + LEAST_KEY_WIDTH)
 		return cell;
 	table->shortened.length = 0;
 	buffer_add_bytes(&table->shortened, before);
@@ -415,7 +421,7 @@ static const char *print_row(struct table *table, const char *cell)
 					      MIN(width, table->output.columns - used), style);
 			pending_spaces = 0;
 		}
-		pending_spaces += (table->columns[at].is_number ? 0 : padding) + GAP_COLUMNS;
+		pending_spaces += (table->columns[at].is_number ? 0 : padding) + GAP_WIDTH;
 	}
 	(void)fputc('\n', table->output.file);
 	return cell;

@@ -23,7 +23,7 @@ struct column {
 	/* The column with the highest number is dropped first. A column with 0 is never dropped. */
 	uint8_t drop_order;
 	/* Unless this is 0, it limits the width in a pipe or file, where nothing else does. */
-	size_t piped_columns;
+	size_t piped_width;
 };
 
 struct table;
@@ -43,8 +43,8 @@ void table_string(struct table *table, const char *text);
 void table_printf(struct table *table, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /*
- * Adds a cell that tells its row from the others, such as a path. If it is too wide, it keeps its
- * end and the word in which it differs from the other keys in the table.
+ * Adds a key: a cell that identifies its row, such as a path. If it is too wide, it keeps its end
+ * and the word in which it differs from the other keys in the table.
  */
 void table_key(struct table *table, struct bytes key);
 

@@ -1,13 +1,21 @@
-/* This file tracks sampled resident memory: each process's level, and the peak of their sum. */
+/*
+ * This file keeps each process's latest sample of RSS, and finds the peak of their sum. Only the
+ * peak between --since and --until counts. `ingest_of(model)` is the model's private state.
+ */
 #include "model/internal.h"
 #include "model/metric.h"
 
-/* Records a sample of the process's RSS. A time of UINT64_MAX makes it the last sample. */
+/*
+ * Records a sample of the process's RSS. For a process that has ended, pass a time of UINT64_MAX.
+ */
 void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns)
 {
 	struct process_detail *detail = process->detail;
 
-	/* A level holds until the next sample, so the last one before the window counts in it. */
+	/*
+	 * RSS is taken to stay the same until the next sample, so the last one before --since
+	 * counts.
+	 */
 	if (time_ns <= model->since_ns)
 		detail->window_rss_bytes = rss_bytes;
 	else if (time_ns <= model->until_ns)
@@ -18,8 +26,9 @@ void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, u
 }
 
 /*
- * Returns whether the budget allows a pass over the open processes, and deducts it if so. Without a
- * budget, a crafted file could force a pass over very many processes at every event.
+ * Returns whether a pass over the processes that are still running is allowed now. Each event adds
+ * a little to the budget for such passes. Without that limit, a crafted file could force a pass
+ * over very many processes at every event. Real recordings do not reach it.
  */
 static bool may_scan_open(struct model *model)
 {
@@ -30,8 +39,8 @@ static bool may_scan_open(struct model *model)
 }
 
 /*
- * Sets every RSS to zero after a gap in the recording. Any process may have ended in the gap, so
- * none counts until it is sampled again.
+ * Sets every RSS to zero after a gap in the recording, if the budget allows. Any process may have
+ * ended in the gap, so none counts until it is sampled again.
  */
 void reset_rss(struct model *model)
 {
@@ -42,7 +51,10 @@ void reset_rss(struct model *model)
 	ingest_of(model)->rss_bytes = 0;
 }
 
-/* Makes the current sum of RSS the peak if it is larger, and lists the processes in it. */
+/*
+ * Makes the current sum of RSS the peak if it is larger. If the budget allows, also lists the
+ * processes in it.
+ */
 int raise_peak_to_sum(struct model *model, uint64_t time_ns)
 {
 	struct memory_peak *peak = &model->peak;
@@ -71,7 +83,9 @@ static int larger_first(const void *left, const void *right)
 	return COMPARE(b->rss_bytes, a->rss_bytes) ?: process_id_compare(a->id, b->id);
 }
 
-/* Makes the process's own peak the model's if it is larger, as it can be between two sweeps. */
+/*
+ * Samples can miss a spike, so a process's own exact peak becomes the overall one if it is larger.
+ */
 static int raise_peak_to_process(struct model *model, const struct process *process)
 {
 	struct memory_peak *peak = &model->peak;
@@ -89,6 +103,10 @@ static int raise_peak_to_process(struct model *model, const struct process *proc
 	return vector_push(&peak->members, member);
 }
 
+/*
+ * Called after the last event. Completes the peak, and finds the latest time at which a process
+ * ended.
+ */
 int find_peak_and_last_end(struct model *model)
 {
 	for (size_t at = 0; at < model->processes.count; at++) {

@@ -23,7 +23,7 @@ int metric_find(const char *name)
 
 struct measurement metric_support(const struct model *model, enum metric metric)
 {
-	if (!metric_nests(metric))
+	if (!metric_is_summable(metric))
 		return measurement_of(0);
 	if (metric >= METRIC_FIRST_STATE && !(model->capture.flags & CAPTURE_STATES))
 		return MEASUREMENT_NEEDS_STATES;
@@ -103,7 +103,7 @@ struct sum metric_of_many(const struct model *model, enum metric metric, uint64_
 {
 	struct sum sum = { .total = metric_support(model, metric), .members = processes };
 
-	if (!metric_nests(metric))
+	if (!metric_is_summable(metric))
 		sum.total =
 			(struct measurement){ .state = MEASUREMENT_UNAVAILABLE, .reason = "lost" };
 	if (!measurement_has_value(sum.total))

@@ -38,7 +38,7 @@ extern const struct metric_info metrics[METRIC_COUNT];
 /*
  * Returns whether a subtree's value is the sum of its members'. Lifetimes and peaks do not add up.
  */
-static inline bool metric_nests(enum metric metric)
+static inline bool metric_is_summable(enum metric metric)
 {
 	return metric < METRIC_WALL;
 }
@@ -77,7 +77,7 @@ static inline struct measurement metric_read(const struct model *model,
 	if (metric < METRIC_FIRST_STATE && (model->capture.supported_counters >> metric & 1) &&
 	    !(process->flags & PROCESS_INEXACT))
 		return measurement_of(process_cost(process, (enum counter)metric));
-	if (metric >= METRIC_FIRST_STATE && metric_nests(metric) &&
+	if (metric >= METRIC_FIRST_STATE && metric_is_summable(metric) &&
 	    !(model->capture.flags & CAPTURE_STATES))
 		return MEASUREMENT_NEEDS_STATES;
 	return metric_read_slow_path(model, process, metric);
@@ -91,7 +91,7 @@ struct sum metric_of_lost(const struct model *model, enum metric metric,
 
 /*
  * Adds the lost processes to the sum, and marks it incomplete if there may be more. The metric must
- * be one that metric_nests() accepts.
+ * be one that metric_is_summable() accepts.
  */
 void sum_add_loss(struct sum *sum, const struct model *model, enum metric metric);
 

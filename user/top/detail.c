@@ -217,7 +217,7 @@ static void draw_pane_heading(struct canvas *canvas, const struct row *row)
 	else if (row->node->is_lost)
 		canvas_printf(canvas, ATTR_HEADING,
 			      "Processes whose events did not fit in the buffer");
-	else if (row->kind == ROW_BRIEF)
+	else if (row->kind == ROW_JUST_ENDED)
 		canvas_printf(canvas, ATTR_HEADING, "One of %s that ended in this frame",
 			      format_count(row->own.usage.value[USAGE_EXITS]).text);
 	else
@@ -237,7 +237,7 @@ void draw_detail(const struct screen *screen, struct canvas *canvas)
 	draw_whole_command(canvas, row->labels);
 	draw_ancestry(screen, canvas, row->node);
 	draw_user_and_container(screen, canvas, row);
-	if (row->kind != ROW_BRIEF)
+	if (row->kind != ROW_JUST_ENDED)
 		draw_life(screen, canvas, row);
 	if (row->kind == ROW_PROCESS)
 		draw_graphs(screen, canvas, row->node);

@@ -250,7 +250,7 @@ static void follow(struct screen *screen, const struct row *row)
 {
 	const struct row *all = screen->rows.all.items;
 
-	while (row && (row->kind == ROW_BRIEF || row->kind == ROW_CHAIN))
+	while (row && (row->kind == ROW_JUST_ENDED || row->kind == ROW_CHAIN))
 		row = row->parent == NO_ROW ? NULL : &all[row->parent];
 	const bool is_new = row && row->kind != ROW_GROUP && row->node->id.pid &&
 			    row->node != screen->query.root;

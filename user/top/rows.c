@@ -14,7 +14,7 @@ enum {
 
 /* This is what one call of rows_build() knows about a node. */
 struct node_state {
-	const struct node_sample *sample; /* NULL if unborn, or outside the followed subtree */
+	const struct node_sample *sample; /* NULL if not started yet, or outside the subtree */
 	uint32_t row;
 	uint32_t ended_chain; /* its place in a chain of ended ancestors; 0 if it is alive */
 	bool is_present;      /* alive, or active during the frame */
@@ -83,8 +83,9 @@ static void scan_nodes(struct builder *builder)
 			state->ended_chain = 1 + (parent ? parent->ended_chain : 0);
 		}
 		usage_add(&rows->cumulative, &state->sample->total);
+		/* `dropped` is the usage of descendants that are too old to be kept. */
 		usage_add(&rows->cumulative, &node->dropped);
-		state->has_live_branch = state->sample->is_alive || node == query->kept;
+		state->has_live_branch = state->sample->is_alive || node == query->selected;
 		state->is_present = state->sample->is_alive || state->sample->frame == query->frame;
 	}
 	for (size_t at = rows->history->nodes.count; at-- > 0;) {
@@ -99,8 +100,11 @@ static void scan_nodes(struct builder *builder)
 	}
 }
 
-/* A row's key is already a 64-bit hash with a random seed, so equal hashes mean the same row. */
-static bool any_item(const void *item, const void *key)
+/*
+ * The comparison for the set of rows. A row's key is already a 64-bit hash with a random seed, so
+ * equal hashes mean the same row.
+ */
+static bool always_equal(const void *item, const void *key)
 {
 	(void)item;
 	(void)key;
@@ -110,7 +114,7 @@ static bool any_item(const void *item, const void *key)
 /* Returns the number of the shared row with that key, or NO_ROW. */
 static uint32_t find_row(const struct builder *builder, uint64_t key)
 {
-	return (uint32_t)((uintptr_t)hash_set_find(&builder->by_key, key, any_item, NULL) - 1);
+	return (uint32_t)((uintptr_t)hash_set_find(&builder->by_key, key, always_equal, NULL) - 1);
 }
 
 /* Gives the node a row. Any kind but ROW_PROCESS is shared by all nodes with the same key. */
@@ -139,7 +143,10 @@ static uint32_t parent_row(const struct builder *builder, const struct process_n
 	return node->parent ? builder->states[node->parent->index].row : NO_ROW;
 }
 
-/* Returns the key of the row that the node would share with others. */
+/*
+ * Returns the key of the row that the node would share with others. `is_lost` is mixed in so that
+ * the node for processes that the capture missed never shares a row with real ones.
+ */
 static uint64_t shared_key(const struct builder *builder, const struct process_node *node)
 {
 	const struct node_labels *labels = builder->states[node->index].sample->labels;
@@ -169,9 +176,13 @@ static int add_to_chain_row(struct builder *builder, struct process_node *node, 
 }
 
 /*
- * Chooses the node's row, if it gets one. A living or selected process has its own. In the tree, so
- * does a dead one that connects other rows to their ancestors, unless it and all below it ended in
- * this frame.
+ * Chooses the node's row, if it gets one.
+ *
+ * In the views by program, container or user, each node that was active shares its group's row.
+ * Elsewhere a living or selected process has its own row. In the tree an ended process keeps its
+ * own if a descendant is alive or selected, or if it ended earlier and a descendant was active in
+ * this frame; but a long chain of those is merged into one row. Other processes that ended in this
+ * frame share a row by name, as does a node that stands for several, whose pid is 0.
  */
 static int choose_row(struct builder *builder, struct process_node *node)
 {
@@ -186,17 +197,17 @@ static int choose_row(struct builder *builder, struct process_node *node)
 	if (is_grouped)
 		return add_row(builder, node, ROW_GROUP, shared_key(builder, node), NO_ROW);
 	const bool is_connector = is_tree && (state->has_live_branch || state->has_present_below);
-	const bool has_own_row = state->sample->is_alive || node == builder->query->kept ||
+	const bool has_own_row = state->sample->is_alive || node == builder->query->selected ||
 				 (is_connector && (state->has_live_branch || !state->is_present));
 
-	if (has_own_row && node != builder->query->kept &&
+	if (has_own_row && node != builder->query->selected &&
 	    state->ended_chain > SHOWN_ENDED_ANCESTORS)
 		return add_to_chain_row(builder, node, parent);
 	if (has_own_row && node->id.pid)
 		return add_row(builder, node, ROW_PROCESS,
 			       hash_pair(node->id.start_ns, node->id.pid), parent);
 	if (state->is_present || is_connector)
-		return add_row(builder, node, ROW_BRIEF, shared_key(builder, node), parent);
+		return add_row(builder, node, ROW_JUST_ENDED, shared_key(builder, node), parent);
 	return 0;
 }
 
@@ -220,24 +231,26 @@ static void add_trend(const struct builder *builder, struct row *row,
 		const struct frame *frame = frame_at(history, samples[at].frame);
 		const uint64_t cpu_ns = node_usage_at(node, &samples[at]).value[USAGE_CPU_NS];
 
+		/* The first frame has no earlier one to give a rate against. */
 		add_to_trend(&row->trend[age],
 			     frame->is_warming ? 0 : frame_percent(frame, cpu_ns));
 	}
 }
 
 /*
- * Adds the node's usage to its row. A node that ended in an earlier frame has none, so it adds to
- * the trend and the time of the row that it would share, or else of its parent's.
+ * Adds the node's usage to its row. A node that ended in an earlier frame has no row. It still adds
+ * its CPU time and trend to the shared row that it would be in or, in the tree, to its parent's
+ * row.
  */
 static void add_to_row(struct builder *builder, const struct process_node *node)
 {
 	struct node_state *state = &builder->states[node->index];
 	const bool is_tree = builder->rows->view == VIEW_TREE;
-	const bool has_row = state->row != NO_ROW;
+	const bool had_own_row = state->row != NO_ROW;
 
 	if (!state->sample)
 		return;
-	if (!has_row && builder->query->frame - state->sample->frame < TREND_FRAMES)
+	if (!had_own_row && builder->query->frame - state->sample->frame < TREND_FRAMES)
 		state->row = find_row(builder, shared_key(builder, node));
 	if (state->row == NO_ROW && is_tree)
 		state->row = parent_row(builder, node);
@@ -246,7 +259,7 @@ static void add_to_row(struct builder *builder, const struct process_node *node)
 	struct row *row = &builder->rows->all.items[state->row];
 	struct row_totals totals = totals_of(node, state->sample, builder->query->frame);
 
-	if (has_row)
+	if (had_own_row)
 		totals_add(&row->own, &totals);
 	if (is_tree)
 		totals.time_ns = saturating_add(totals.time_ns, node->dropped.value[USAGE_CPU_NS]);

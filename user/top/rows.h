@@ -1,5 +1,6 @@
 /*
- * These functions turn one frame of the history into the rows of a view: summed, sorted and folded.
+ * These functions turn one frame into the rows of a view: summed, sorted and folded. A frame is
+ * what happened during one refresh interval, and a node is a process in the history of frames.
  */
 #pragma once
 
@@ -46,11 +47,11 @@ struct query {
 	enum sort sort;
 	bool is_reversed;
 	bool folds_all;
-	bool wants_failures;	   /* VIEW_EXITS lists only failures */
-	bool wants_one_frame;	   /* VIEW_EXITS leaves out earlier frames */
-	struct process_node *root; /* the followed subtree, or NULL */
-	struct process_node *kept; /* the selected node, which keeps its row when it ends */
-	VECTOR(uint64_t) toggled;  /* the keys of rows that were folded or unfolded by hand */
+	bool wants_failures;	       /* VIEW_EXITS lists only failures */
+	bool wants_one_frame;	       /* VIEW_EXITS leaves out earlier frames */
+	struct process_node *root;     /* the followed subtree, or NULL */
+	struct process_node *selected; /* it keeps its row when it ends */
+	VECTOR(uint64_t) toggled;      /* the keys of rows that were folded or unfolded by hand */
 	char filter[QUERY_BYTES];
 };
 
@@ -72,8 +73,8 @@ struct row_totals {
 
 enum row_kind {
 	ROW_PROCESS,
-	ROW_BRIEF, /* siblings of one name and title that ended during the frame */
-	ROW_CHAIN, /* ended ancestors below the first SHOWN_ENDED_ANCESTORS of a chain */
+	ROW_JUST_ENDED, /* siblings of the same name that ended during the frame */
+	ROW_CHAIN,	/* stands for all but the topmost few of a chain of ended ancestors */
 	ROW_GROUP,
 	ROW_EXIT,
 };
@@ -131,7 +132,7 @@ struct bytes row_name(const struct rows *rows, const struct row *row, struct lab
  */
 bool row_matches(const struct rows *rows, const struct row *row, const char *text);
 
-/* Returns the births that the row caused. A process's own birth is not among them. */
+/* Returns how many processes the row's processes started. */
 uint64_t row_births(const struct row *row);
 
 /* Returns 0 for a row of several processes. */

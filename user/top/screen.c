@@ -27,7 +27,7 @@ void screen_select(struct screen *screen, const struct row *row)
 {
 	screen->selected_key = row ? row->key : 0;
 	screen->is_chosen = row;
-	set_reference(&screen->query.kept, row && row->kind == ROW_PROCESS ? row->node : NULL);
+	set_reference(&screen->query.selected, row && row->kind == ROW_PROCESS ? row->node : NULL);
 }
 
 void screen_done(struct screen *screen)

@@ -350,7 +350,7 @@ static void draw_arguments(struct canvas *canvas, const struct screen *screen,
 			    (struct bytes){ printable.data + skipped, printable.length - skipped });
 }
 
-/* Draws the command column of a ROW_BRIEF, such as "cc1 x37 [2 failed]". */
+/* Draws the command column of a ROW_JUST_ENDED, such as "cc1 x37 [2 failed]". */
 static void draw_brief(struct canvas *canvas, const struct screen *screen, const struct row *row)
 {
 	const uint64_t *own = row->own.usage.value;
@@ -405,7 +405,7 @@ static void draw_row(struct canvas *canvas, const struct layout *layout, const s
 	if (row->kind == ROW_GROUP || row->kind == ROW_CHAIN)
 		canvas_text(canvas, row->kind == ROW_GROUP ? ATTR_ACCENT : ATTR_DIM,
 			    row_name(&screen->rows, row, &storage));
-	else if (row->kind == ROW_BRIEF)
+	else if (row->kind == ROW_JUST_ENDED)
 		draw_brief(canvas, screen, row);
 	else
 		draw_command(canvas, screen, row);

@@ -53,7 +53,7 @@ void json_totals(struct json *json, const struct sum totals[COUNTER_COUNT])
 		return;
 	}
 	json_begin_object(json, "state_ns");
-	for (enum metric metric = METRIC_FIRST_STATE; metric_nests(metric); metric++)
+	for (enum metric metric = METRIC_FIRST_STATE; metric_is_summable(metric); metric++)
 		json_sum(json, metrics[metric].name, &totals[metric], UNIT_NS);
 	json_end_object(json);
 }
@@ -66,7 +66,7 @@ void json_loss_members(struct json *json, const struct loss *loss)
 	json_u64(json, "argument_lists", loss->argument_lists);
 	json_u64(json, "processes", loss->lost.processes);
 	json_u64(json, "execs", loss->lost.execs);
-	for (enum metric metric = 0; metric_nests(metric); metric++)
+	for (enum metric metric = 0; metric_is_summable(metric); metric++)
 		json_u64(json, metrics[metric].key, loss->lost.counters.value[metric]);
 }
 

@@ -147,7 +147,7 @@ void json_costs(struct json *json, const struct measurement measurements[COUNTER
 		return;
 	}
 	json_begin_object(json, "state_ns");
-	for (enum metric metric = METRIC_FIRST_STATE; metric_nests(metric); metric++)
+	for (enum metric metric = METRIC_FIRST_STATE; metric_is_summable(metric); metric++)
 		json_measurement(json, metrics[metric].name, measurements[metric], UNIT_NS);
 	json_end_object(json);
 }
@@ -157,7 +157,7 @@ static void json_counters(struct json *json, const struct model *model, const st
 {
 	struct measurement measurements[COUNTER_COUNT];
 
-	for (enum metric metric = 0; metric_nests(metric); metric++) {
+	for (enum metric metric = 0; metric_is_summable(metric); metric++) {
 		measurements[metric] = metric_support(model, metric);
 		measurements[metric].value = cost->value[metric];
 	}

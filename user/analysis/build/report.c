@@ -36,7 +36,7 @@ static void add_to_totals(struct report *report, struct plain_totals *plain,
 			  const struct process *process)
 {
 	if (process->flags & (PROCESS_INEXACT | PROCESS_WIDE_COST)) {
-		for (enum metric metric = 0; metric_nests(metric); metric++)
+		for (enum metric metric = 0; metric_is_summable(metric); metric++)
 			sum_add(&report->totals[metric],
 				metric_read(report->model, process, metric));
 		return;
@@ -48,7 +48,7 @@ static void add_to_totals(struct report *report, struct plain_totals *plain,
 
 static void finish_totals(struct report *report, const struct plain_totals *plain)
 {
-	for (enum metric metric = 0; metric_nests(metric); metric++) {
+	for (enum metric metric = 0; metric_is_summable(metric); metric++) {
 		const struct sum sum =
 			metric_of_many(report->model, metric, plain->processes, &plain->counters);
 

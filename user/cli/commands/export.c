@@ -130,7 +130,7 @@ static int export_main(void *values, const struct operands *operands, struct fai
 	if (is_same_file(operands->items[0], options->output))
 		return usage_error(&export_command,
 				   "-o names the recording itself; choose another file");
-	if (!metric_nests((enum metric)options->metric))
+	if (!metric_is_summable((enum metric)options->metric))
 		return usage_error(&export_command,
 				   "a flame graph needs a metric that adds up, which '%s' does not",
 				   metrics[options->metric].name);

@@ -79,7 +79,7 @@ static int print_stacks(const struct operands *operands, const struct stacks_opt
 		return render_stacks_text(&output, &view);
 	if (options->format == STACKS_JSON)
 		return render_stacks_json(stdout, &view);
-	if (!metric_nests(trie.rules.metric) && view.aggregation == AGGREGATE_TIME)
+	if (!metric_is_summable(trie.rules.metric) && view.aggregation == AGGREGATE_TIME)
 		log_warning("%s does not nest: each line is right alone, but a flame graph would "
 			    "add them up",
 			    metrics[trie.rules.metric].name);

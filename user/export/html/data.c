@@ -146,7 +146,7 @@ static void write_metric(struct page_writer *writer, enum metric metric)
 		  info->unit == UNIT_BYTES ? "bytes" :
 					     "count");
 	json_text(json, "help", info->help);
-	if (metric_nests(metric)) {
+	if (metric_is_summable(metric)) {
 		write_measurement(json, "total", sum_measurement(&writer->report.totals[metric]));
 		json_u64(json, "lost", model->loss.lost.counters.value[metric]);
 	}

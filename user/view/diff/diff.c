@@ -29,7 +29,7 @@ static struct label format_growth(uint64_t old, uint64_t new)
 
 static const char *total_name(enum metric metric)
 {
-	if (metric_nests(metric))
+	if (metric_is_summable(metric))
 		return metric == METRIC_CPU ? "CPU" : metrics[metric].name;
 	return metric == METRIC_WALL ? "wall" : "memory peak";
 }
@@ -108,7 +108,7 @@ static int print_totals(const struct output *output, enum format format,
 	add_total(table, total_name(METRIC_CPU), old->cpu, new->cpu, UNIT_NS);
 	add_total(table, total_name(METRIC_RSS), old->peak_rss, new->peak_rss, UNIT_BYTES);
 	add_total(table, "processes", old->processes, new->processes, UNIT_COUNT);
-	if (metric != METRIC_CPU && metric_nests(metric))
+	if (metric != METRIC_CPU && metric_is_summable(metric))
 		add_total(table, total_name(metric), diff_total(old), diff_total(new),
 			  metrics[metric].unit);
 	return table_finish(table);
@@ -204,7 +204,7 @@ static void describe_footer(struct buffer *out, const struct diff_view *view)
 	if (changed_rows(diff) > view->top)
 		buffer_printf(out, " %s more rows need --top.",
 			      format_count(changed_rows(diff) - view->top).text);
-	if (!metric_nests(rules_of(view)->metric))
+	if (!metric_is_summable(rules_of(view)->metric))
 		buffer_printf(out, " A row adds up its processes' %s, which can overlap.",
 			      rules_of(view)->metric == METRIC_WALL ? "lifetimes" : "peaks");
 	describe_side_warnings(out, &diff->old, "old");

@@ -79,7 +79,7 @@ static void add_thread_rows(struct table *table, const struct model *model,
 		for (size_t at = 0; at < shown->count; at++) {
 			const enum metric metric = shown->items[at];
 
-			if (metric_nests(metric) &&
+			if (metric_is_summable(metric) &&
 			    measurement_has_value(metric_support(model, metric)))
 				table_number(table, thread->cost.value[metric],
 					     metrics[metric].unit);

@@ -123,7 +123,7 @@ static void print_times(struct page *page)
 		      report->wall_ns ? cores : 0, report->model->capture.cpus,
 		      format_total(report, METRIC_RUNQUEUE).text);
 	print_fact(page, "parallelism", STYLE_BOLD);
-	for (enum metric metric = METRIC_FIRST_STATE; metric_nests(metric); metric++)
+	for (enum metric metric = METRIC_FIRST_STATE; metric_is_summable(metric); metric++)
 		if (report->totals[metric].total.value)
 			buffer_printf(&page->line, "%s%s %s", page->line.length ? ", " : "",
 				      metrics[metric].name, format_total(report, metric).text);

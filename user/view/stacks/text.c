@@ -128,7 +128,7 @@ static void add_level(struct page *page, struct table *table, uint32_t at, bool 
 	table_measurement(table,
 			  population->own.members ? measurement_of(population->own.members) : local,
 			  UNIT_COUNT);
-	if (metric_nests(page->trie->rules.metric)) {
+	if (metric_is_summable(page->trie->rules.metric)) {
 		add_cost(page, table, local);
 		add_cost(page, table, stack);
 	} else {
@@ -158,7 +158,7 @@ static int print_stack(struct page *page, const struct ranked_stack *stack)
 		{ "STDDEV", .is_number = true, .drop_order = 6 },
 	};
 	const size_t unused =
-		metric_nests(page->trie->rules.metric) ? 0 : FIRST_SPREAD - FIRST_SHARE;
+		metric_is_summable(page->trie->rules.metric) ? 0 : FIRST_SPREAD - FIRST_SHARE;
 	uint32_t path[TRIE_PATH_LIMIT];
 	const uint32_t depth = trie_path(page->trie, stack->node, path);
 
@@ -263,7 +263,7 @@ static void print_program(struct page *page)
 		buffer_add_string(&page->text, ": ");
 		add_processes(page, own.members);
 	}
-	if (own.members && metric_nests(page->trie->rules.metric) &&
+	if (own.members && metric_is_summable(page->trie->rules.metric) &&
 	    page->trie->rules.threads == THREADS_FOLDED)
 		buffer_printf(&page->text, ", local cost %s (%s)",
 			      format_measurement(own.total, page->unit).text,
@@ -280,14 +280,14 @@ static void print_heading(struct page *page)
 	buffer_printf(&page->text, "Unique Stacks: %" PRIu64, trie->unique_stacks);
 	flush_paragraph(page, STYLE_BOLD);
 	buffer_add_string(&page->text, "Total: ");
-	if (metric_nests(trie->rules.metric))
+	if (metric_is_summable(trie->rules.metric))
 		buffer_printf(&page->text, "%s %s in ",
 			      format_measurement(nodes[TRIE_ROOT].total, page->unit).text, metric);
 	add_processes(page, trie->processes);
 	if (page->view->sources->read > 1)
 		buffer_printf(&page->text, " from %s recordings",
 			      format_count(page->view->sources->read).text);
-	if (!metric_nests(trie->rules.metric))
+	if (!metric_is_summable(trie->rules.metric))
 		buffer_printf(&page->text, "; %s does not nest, so it is shown by level", metric);
 	flush_paragraph(page, STYLE_PLAIN);
 	if (trie->lost_node) {

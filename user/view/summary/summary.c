@@ -180,7 +180,7 @@ static void print_total(const struct output *output, const struct summary_view *
 	(void)snprintf(line, sizeof(line), "Total %s: %s in %s %s%s", metric->name,
 		       format_measurement(sum_measurement(&grouping->total), metric->unit).text,
 		       format_count(grouping->total.members).text, members_noun(grouping),
-		       metric_nests(grouping->rules.metric) ?
+		       metric_is_summable(grouping->rules.metric) ?
 			       "" :
 		       grouping->rules.metric == METRIC_WALL ?
 			       "; lifetimes overlap, so this is not elapsed time" :

@@ -329,7 +329,7 @@ static struct table *begin_table(const struct layout *layout)
 	columns[count++] = (struct column){ .heading = "PID", .is_number = true, .drop_order = 2 };
 	columns[count++] = (struct column){ .heading = "PROCESS",
 					    .can_shrink = true,
-					    .piped_columns = PIPED_COMMAND_COLUMNS + 2 * depth };
+					    .piped_width = PIPED_COMMAND_COLUMNS + 2 * depth };
 	return table_new(layout->output, FORMAT_TABLE, columns, count);
 }
 
