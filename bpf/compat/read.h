@@ -2,7 +2,7 @@
  * Macros that read kernel memory: KCAST() gives an address a type, and KREAD() reads a field
  * through it. A bad address reads as zero.
  *
- * The object is built twice. With PROBE_READS, each read calls a helper, which works on every
+ * The programs are built twice. With PROBE_READS, each read calls a helper, which works on every
  * kernel. Without it, reads are plain loads, which is much faster but needs Linux 6.2.
  */
 #pragma once
@@ -14,6 +14,7 @@
 
 #include "shared/wire.h"
 
+/* User space sets these before it loads the programs. */
 const volatile struct wire_settings settings;
 
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
@@ -44,7 +45,8 @@ extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym;
 
 /*
  * Turns a pointer into a plain number. The verifier does not let a pointer to a kernel struct be
- * passed to a function that is not inlined, so tasks are passed by address.
+ * passed to a function that is not inlined, so tasks are passed by address. A cast would not do,
+ * because the verifier would still see a pointer.
  */
 static __always_inline __u64 address_of(const void *pointer)
 {
@@ -59,6 +61,7 @@ static __always_inline const struct task_struct *task_at(__u64 address)
 	return KCAST(task_struct, address);
 }
 
+/* `name` must have room for 16 bytes, and be aligned to 8. */
 static __always_inline void read_task_name(const struct task_struct *task, char *name)
 {
 #ifdef PROBE_READS

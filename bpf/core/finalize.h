@@ -1,9 +1,13 @@
 /*
- * Finalizes dead threads, and closes a process after its last thread. To finalize a thread is to
- * read its final counters, send them and free its slot.
+ * Finalizes dead threads, and is_last_record a process after its last thread. To finalize a thread
+ * is to read its final counters, send them, and free its slot in the thread table. A process first
+ * exits, and is closed later, when its last record has been sent and its own slot is freed.
  *
- * If a process has been reported to user space, its whole cost is always sent, however late. If
- * none of its records ever fitted in the ring, its cost is added to its cgroup's lost totals.
+ * The callers are the hook that runs when the kernel frees a task (hooks/exiting.h), and the sweep
+ * over all slots that user space runs at each interval (hooks/sweep.h).
+ *
+ * Once user space knows of a process, its whole cost is always sent, however late. If none of its
+ * records ever fitted in the ring, its cost is added to a sum for its cgroup, the lost totals.
  */
 #pragma once
 
@@ -12,7 +16,7 @@
 #include "core/usage.h"
 
 /* Returns true for exactly one caller, which then records the process's exit. */
-static __always_inline bool claim_end(struct process *process)
+static __always_inline bool is_first_to_record_exit(struct process *process)
 {
 	return !__sync_val_compare_and_swap(&process->ended, 0, 1);
 }
@@ -29,6 +33,7 @@ static __always_inline void note_status(struct process *process, const struct ta
 		process->exit_info.flags |= EXIT_OOM;
 }
 
+/* Returns whether the process has moved out of the cgroups that are being watched. */
 static __always_inline bool is_outside(const struct process *process)
 {
 	return process->info.flags & INFO_OUTSIDE;
@@ -49,6 +54,7 @@ struct lost_walk {
 	struct wire_lost_totals *entry;
 };
 
+/* Adds one counter to the lost totals. FOR_EACH_COUNTER() calls it until it returns 1. */
 static long add_lost_counter(__u64 counter, struct lost_walk *walk)
 {
 	if (counter >= COUNTER_COUNT)
@@ -85,27 +91,31 @@ static __always_inline void add_to_lost_totals(const struct process *process)
 		count_drop(DROP_NOT_FINALIZED);
 }
 
-/* Sends the counters, and the exit, whose own records did not fit. Returns whether this one did. */
-__noinline int send_unreported(struct process *process, int closes, __u64 now_ns)
+/*
+ * Sends the counters and exit info that did not fit in the ring earlier. Returns whether they
+ * fitted now.
+ */
+__noinline int send_unreported(struct process *process, int is_last_record, __u64 now_ns)
 {
 	if (!process)
 		return false;
 	struct wire_unreported *record =
-		reserve_about(process, EVENT_UNREPORTED, sizeof(*record), now_ns);
+		reserve_record_for(process, EVENT_UNREPORTED, sizeof(*record), now_ns);
 
 	if (!record)
 		return false;
 	process->must_send_unreported = false;
-	record->process.header.flags = (closes ? UNREPORTED_CLOSES : 0) |
+	record->process.header.flags = (is_last_record ? UNREPORTED_CLOSES : 0) |
 				       (process->is_incomplete ? UNREPORTED_INCOMPLETE : 0);
 	record->exit_info = process->exit_info;
-	if (!closes || process->exit_is_reported)
+	if (!is_last_record || process->exit_is_reported)
 		record->exit_info.end_ns = 0;
 	__builtin_memcpy(record->counters, process->unreported, sizeof(record->counters));
 	ring_submit(record);
 	return true;
 }
 
+/* Deletes the entry that leads from the process's identity to its slot. The slot stays in use. */
 static __always_inline void unindex_process(struct process *process)
 {
 	const struct process_id id = process->info.id;
@@ -126,7 +136,7 @@ __noinline int close_process(struct process *process)
 		return true;
 	unindex_process(process);
 	if (!send_unreported(process, true, bpf_ktime_get_boot_ns())) {
-		if (process->is_reported) {
+		if (process->is_known_to_user_space) {
 			process->close_pending = true;
 			return false;
 		}
@@ -157,18 +167,18 @@ static __always_inline void process_put(struct process *process)
 }
 
 /*
- * Records the end of a process whose exit was not recorded, because the exit hook was skipped or
- * its last thread was not tracked.
+ * Records the exit of a process whose exit was not recorded, because the exit hook was skipped or
+ * its last thread was not tracked. Its peak of memory is then only a lower bound.
  */
 static __always_inline void record_missed_exit(struct process *process,
-					       const struct task_struct *task, bool is_readable,
-					       __u64 now_ns)
+					       const struct task_struct *task,
+					       bool task_still_exists, __u64 now_ns)
 {
-	if (is_outside(process) || (is_readable && KREAD(task, signal, live.counter)) ||
-	    !claim_end(process))
+	if (is_outside(process) || (task_still_exists && KREAD(task, signal, live.counter)) ||
+	    !is_first_to_record_exit(process))
 		return;
 	process->exit_info.flags |= EXIT_LATE | EXIT_PEAK_INCOMPLETE;
-	if (is_readable)
+	if (task_still_exists)
 		note_status(process, task);
 	else
 		process->exit_info.flags |= EXIT_NO_STATUS;
@@ -183,26 +193,26 @@ static __always_inline void send_final_usage(struct process *process, const stru
 					     struct wire_thread *usage, __u64 now_ns)
 {
 	/*
-	 * This is read before the record is reserved, so that a last record follows those of all
-	 * other threads.
+	 * The count is read before the record is reserved. If it is 1, the records of all other
+	 * threads are in the ring already, so this one comes last.
 	 */
 	const bool is_last = READ_ONCE(process->references) == 1;
 	struct wire_usage *record =
-		reserve_about(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns);
+		reserve_record_for(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns);
 
 	if (!record) {
 		add_to_unreported(process, thread, usage);
 		process_put(process);
 		return;
 	}
-	const bool closes = is_last && process->exit_is_reported &&
-			    !READ_ONCE(process->has_unreported) &&
-			    __sync_val_compare_and_swap(&process->references, 1, 0) == 1;
+	const bool is_last_record = is_last && process->exit_is_reported &&
+				    !READ_ONCE(process->has_unreported) &&
+				    __sync_val_compare_and_swap(&process->references, 1, 0) == 1;
 
 	record->thread = *usage;
-	record->thread.flags |= USAGE_FINAL | (closes ? USAGE_CLOSES : 0);
+	record->thread.flags |= USAGE_FINAL | (is_last_record ? USAGE_CLOSES : 0);
 	ring_submit(record);
-	if (!closes) {
+	if (!is_last_record) {
 		process_put(process);
 		return;
 	}
@@ -216,15 +226,16 @@ static __always_inline void estimate_final_usage(const struct thread *thread,
 {
 	__builtin_memcpy(usage->counters, thread->reported, sizeof(usage->counters));
 	if (!thread->outside)
-		usage->counters[COUNTER_CPU_NS] += growth(thread->exit_cpu_ns - base_cpu_ns(thread),
-							  thread->reported[COUNTER_CPU_NS]);
+		usage->counters[COUNTER_CPU_NS] +=
+			subtract_or_zero(thread->exit_cpu_ns - base_cpu_ns(thread),
+					 thread->reported[COUNTER_CPU_NS]);
 	usage->name[0] = '\0';
 	usage->flags |= USAGE_INCOMPLETE;
 }
 
 /*
- * Removes the thread from thread_slots, and its scheduler states with it. If a newer task at the
- * same address has taken both entries over, they are left alone.
+ * Deletes the thread's entries in `thread_slots` and `states`, unless a newer task at the same
+ * address has taken them over.
  */
 __noinline int unindex_thread(__u64 address, __u32 own_slot, __u64 now_ns)
 {
@@ -246,9 +257,12 @@ __noinline int unindex_thread(__u64 address, __u32 own_slot, __u64 now_ns)
 }
 
 /*
- * Finalizes a dead thread, if its claim is still `token`. Returns whether this call did so. The
- * counters are read before the claim is cleared. If clearing it then succeeds, the free hook had
- * not run yet, so the counters that were read were this thread's.
+ * Finalizes a dead thread, and returns whether this call did so. Several programs may try at once.
+ *
+ * `token` is the value that the caller read from thread->claim, a number that is unique to the
+ * thread. Only the caller that swaps it for zero goes on. The counters are read before that swap.
+ * The free hook would have cleared the claim, so if the swap succeeds the task had not been freed.
+ * The exception is a kernel that skipped the free hook, which the start time reveals.
  */
 __noinline int finalize_thread(struct thread *thread, __u64 token)
 {
@@ -261,7 +275,7 @@ __noinline int finalize_thread(struct thread *thread, __u64 token)
 	const struct task_struct *task = task_at(address);
 
 	read_thread_usage(thread, now_ns, &usage);
-	const bool is_readable = thread_is_at(thread, task);
+	const bool task_still_exists = thread_is_at(thread, task);
 
 	if (__sync_val_compare_and_swap(&thread->claim, token, 0) != token)
 		return false;
@@ -269,7 +283,7 @@ __noinline int finalize_thread(struct thread *thread, __u64 token)
 
 	unindex_thread(address, thread->slot, now_ns);
 	if (process) {
-		if (!is_readable) {
+		if (!task_still_exists) {
 			count_drop(DROP_NOT_FINALIZED);
 			estimate_final_usage(thread, &usage);
 			process->is_incomplete = true;
@@ -277,10 +291,10 @@ __noinline int finalize_thread(struct thread *thread, __u64 token)
 			check_for_missed_execs(thread, process, task);
 		}
 		if (!process->ended && process->references == 1)
-			record_missed_exit(process, task, is_readable, now_ns);
+			record_missed_exit(process, task, task_still_exists, now_ns);
 		send_final_usage(process, thread, &usage, now_ns);
 	}
-	drop_kept_task(thread->slot);
+	release_task_reference(thread->slot);
 	free_slot(THREAD_TABLE, thread->slot);
 	return true;
 }

@@ -133,7 +133,7 @@ static __always_inline void append_paths(struct scratch *scratch, __u32 slot,
 	const long filename_bytes =
 		filename ? bpf_probe_read_kernel_str(image->data, WIRE_PATH_BYTES, filename) : 0;
 
-	image->data_bytes = (__u32)growth((__u64)filename_bytes, 1);
+	image->data_bytes = (__u32)subtract_or_zero((__u64)filename_bytes, 1);
 	image->part_bytes[WIRE_FILENAME] = image->data_bytes;
 	scratch->root_dentry = KREAD(fs, root.dentry);
 	scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
@@ -213,7 +213,7 @@ static __always_inline void append_args(struct scratch *scratch, const struct ta
 	const struct mm_struct *mm = KREAD(task, mm);
 	struct args_walk walk = { scratch, remote_task, KREAD(mm, arg_start) };
 	struct wire_image *image = &scratch->image;
-	__u64 size_bytes = growth(KREAD(mm, arg_end), walk.address);
+	__u64 size_bytes = subtract_or_zero(KREAD(mm, arg_end), walk.address);
 	const __u64 used_bytes = READ_ONCE(image->data_bytes);
 
 	barrier_var(size_bytes);
@@ -250,6 +250,6 @@ static __always_inline bool send_image(struct scratch *scratch, struct process *
 		process->needs_exec_info = true;
 		return false;
 	}
-	process->is_reported = true;
+	process->is_known_to_user_space = true;
 	return true;
 }

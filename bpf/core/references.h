@@ -12,11 +12,11 @@
 /* This build does not use the map, but both builds must have the same maps. */
 ARRAY_MAP(kept_tasks, BPF_MAP_TYPE_ARRAY, __u64, 1);
 
-static __always_inline void keep_current_task(__u32 slot)
+static __always_inline void take_task_reference(__u32 slot)
 {
 }
 
-static __always_inline void drop_kept_task(__u32 slot)
+static __always_inline void release_task_reference(__u32 slot)
 {
 }
 
@@ -51,7 +51,7 @@ static __always_inline void replace_kept_task(struct kept_task *kept, struct tas
 		bpf_task_release(before);
 }
 
-static __always_inline void keep_current_task(__u32 slot)
+static __always_inline void take_task_reference(__u32 slot)
 {
 	struct kept_task *kept = kept_task_at(slot);
 	struct task_struct *task = kept ? bpf_task_acquire(bpf_get_current_task_btf()) : NULL;
@@ -60,7 +60,7 @@ static __always_inline void keep_current_task(__u32 slot)
 		replace_kept_task(kept, task);
 }
 
-static __always_inline void drop_kept_task(__u32 slot)
+static __always_inline void release_task_reference(__u32 slot)
 {
 	struct kept_task *kept = kept_task_at(slot);
 

@@ -80,8 +80,8 @@ static __always_inline void fill_process_record(struct wire_process *record, enu
  * NULL. The caller fills in the rest and calls ring_submit(). Any such record tells user space that
  * the process exists.
  */
-static __always_inline void *reserve_about(struct process *process, enum event_kind kind,
-					   __u64 size_bytes, __u64 time_ns)
+static __always_inline void *reserve_record_for(struct process *process, enum event_kind kind,
+						__u64 size_bytes, __u64 time_ns)
 {
 	struct wire_process *record = ring_reserve(size_bytes, priority_of(kind));
 
@@ -90,7 +90,7 @@ static __always_inline void *reserve_about(struct process *process, enum event_k
 		return NULL;
 	}
 	fill_process_record(record, kind, process, time_ns);
-	process->is_reported = true;
+	process->is_known_to_user_space = true;
 	return record;
 }
 
@@ -98,7 +98,7 @@ static __always_inline void *reserve_about(struct process *process, enum event_k
 static __always_inline void report_process(struct process *process, __u64 time_ns)
 {
 	struct wire_process *record =
-		reserve_about(process, EVENT_PROCESS, sizeof(*record), time_ns);
+		reserve_record_for(process, EVENT_PROCESS, sizeof(*record), time_ns);
 
 	if (record)
 		ring_submit(record);

@@ -60,8 +60,8 @@ static __always_inline void init_process(struct process *process, __u64 address,
 		process_at(parent_slot ?: (__u32)find_process_slot(address_of(origin)));
 
 	process->needs_exec_info =
-		!creator || !parent || !parent->is_reported || parent->needs_exec_info;
-	if (parent && !parent->is_reported)
+		!creator || !parent || !parent->is_known_to_user_space || parent->needs_exec_info;
+	if (parent && !parent->is_known_to_user_space)
 		process->info.known_ancestor = parent->info.known_ancestor;
 	if (parent && !parent->cgroup_unnamed && !is_outside(parent) &&
 	    KREAD(task, cgroups) == KREAD(origin, cgroups))

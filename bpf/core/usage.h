@@ -18,7 +18,7 @@ static __always_inline void read_raw_counters(__u64 address, __u64 now_ns, __u64
 }
 
 /* Returns max(later - earlier, 0). It has no branch, which keeps verification short. */
-static __always_inline __u64 growth(__u64 later, __u64 earlier)
+static __always_inline __u64 subtract_or_zero(__u64 later, __u64 earlier)
 {
 	const __s64 difference = (__s64)(later - earlier);
 	__s64 sign = difference >> 63;
@@ -53,8 +53,8 @@ static long deduct_base(__u64 counter, struct counter_walk *walk)
 		return 1;
 	__u64 *value = &walk->usage->counters[counter];
 
-	*value =
-		thread->outside ? thread->reported[counter] : growth(*value, thread->base[counter]);
+	*value = thread->outside ? thread->reported[counter] :
+				   subtract_or_zero(*value, thread->base[counter]);
 	return 0;
 }
 
@@ -77,8 +77,8 @@ __noinline int read_thread_usage(const struct thread *thread, __u64 now_ns,
 	if (thread->has_base || thread->outside)
 		FOR_EACH_COUNTER(deduct_base, &walk);
 	/* A wait for a CPU that ends just now can be missed, but no counter may ever fall. */
-	usage->counters[COUNTER_RUNQUEUE_NS] +=
-		growth(thread->reported[COUNTER_RUNQUEUE_NS], usage->counters[COUNTER_RUNQUEUE_NS]);
+	usage->counters[COUNTER_RUNQUEUE_NS] += subtract_or_zero(
+		thread->reported[COUNTER_RUNQUEUE_NS], usage->counters[COUNTER_RUNQUEUE_NS]);
 	return 0;
 }
 
@@ -112,7 +112,7 @@ static long add_unreported_counter(__u64 counter, struct counter_walk *walk)
 		return 1;
 	__sync_fetch_and_add(
 		&walk->process->unreported[counter],
-		growth(walk->usage->counters[counter], walk->thread->reported[counter]));
+		subtract_or_zero(walk->usage->counters[counter], walk->thread->reported[counter]));
 	return 0;
 }
 
@@ -177,7 +177,7 @@ static __always_inline void send_new_title(struct process *process)
 {
 	const __u64 renamed_ns = READ_ONCE(process->renamed_ns);
 	struct wire_title *record =
-		renamed_ns ? reserve_about(process, EVENT_TITLE, sizeof(*record), renamed_ns) :
+		renamed_ns ? reserve_record_for(process, EVENT_TITLE, sizeof(*record), renamed_ns) :
 			     NULL;
 
 	if (!record)
@@ -215,7 +215,7 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 
 	check_for_missed_execs(thread, process, task_at(thread->address));
 	struct wire_usage *record =
-		process ? reserve_about(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns) :
+		process ? reserve_record_for(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns) :
 			  NULL;
 
 	if (!record) {

@@ -125,7 +125,7 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 	if (process->cgroup_unnamed)
 		place_in_cgroup(process, address);
 	send_new_title(process);
-	struct wire_exit *record = reserve_about(process, EVENT_EXIT, sizeof(*record), now_ns);
+	struct wire_exit *record = reserve_record_for(process, EVENT_EXIT, sizeof(*record), now_ns);
 
 	if (!record)
 		return;
@@ -150,12 +150,13 @@ static __always_inline bool handle_exit(const __u64 *arguments)
 	thread->end_ns = now_ns;
 	thread->exit_cpu_ns = KREAD(task, se.sum_exec_runtime);
 	if (note_exiting(thread->slot))
-		keep_current_task(thread->slot);
+		take_task_reference(thread->slot);
 	if (entry)
 		entry->end_ns = now_ns;
-	/* Several threads can see no living thread left, so claim_end() picks one of them. */
+	/* Several threads can see no living thread left, so is_first_to_record_exit() picks one of
+	 * them. */
 	if (process && !KREAD(task, signal, live.counter) && !is_outside(process) &&
-	    claim_end(process))
+	    is_first_to_record_exit(process))
 		end_process(process, address, now_ns);
 	return follows_another;
 }

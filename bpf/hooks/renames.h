@@ -20,7 +20,7 @@ static __u64 marks_paid_ns[MARK_LIMITS];
 static __always_inline bool is_within_mark_rate(__u64 cgroup, __u64 now_ns)
 {
 	__u64 *paid_ns = &marks_paid_ns[cgroup % MARK_LIMITS];
-	const __u64 owed_ns = growth(READ_ONCE(*paid_ns), now_ns);
+	const __u64 owed_ns = subtract_or_zero(READ_ONCE(*paid_ns), now_ns);
 
 	if (owed_ns >= (__u64)MARK_BURST * MARK_SPACING_NS)
 		return false;
@@ -54,7 +54,7 @@ static __always_inline void send_mark(struct process *process,
 		count_drop(DROP_MARKS);
 		return;
 	}
-	struct wire_mark *record = reserve_about(process, EVENT_MARK, sizeof(*record), now_ns);
+	struct wire_mark *record = reserve_record_for(process, EVENT_MARK, sizeof(*record), now_ns);
 
 	if (!record)
 		return;

@@ -62,7 +62,7 @@ struct trie_node {
 	uint64_t folded; /* how many are here by recursion past TRIE_RECURSION_DEPTH */
 	struct population terminal;
 	struct population intermediate;
-	/* This includes all the nodes below. It has no value for a metric that does not nest. */
+	/* This includes all the nodes below. It has no value for a metric that cannot be summed. */
 	struct measurement total;
 };
 

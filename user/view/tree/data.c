@@ -166,7 +166,7 @@ static void csv_node(struct table *table, const struct tree_view *view, const st
 	table_string(table, all->partial[at] ? "true" : "false");
 	for (size_t column = 0; column < tree_quantity_count(view); column++) {
 		const size_t quantity = quantity_in_column(view, column);
-		const enum unit unit = tree_quantity(view, quantity)->unit;
+		const enum unit unit = tree_quantity_info(view, quantity)->unit;
 
 		table_measurement(table, tree_own(view, node->process, quantity), unit);
 		table_measurement(table, subtree_measurement(all, at, quantity), unit);
@@ -185,7 +185,7 @@ int render_tree_csv(const struct output *output, const struct tree_view *view)
 
 	for (size_t column = 0; column < tree_quantity_count(view); column++) {
 		const size_t quantity = quantity_in_column(view, column);
-		const char *key = tree_quantity(view, quantity)->key;
+		const char *key = tree_quantity_info(view, quantity)->key;
 
 		(void)snprintf(keys[quantity].text, sizeof(keys[quantity].text), "subtree_%s", key);
 		columns[count++].key = key;

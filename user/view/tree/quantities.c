@@ -1,7 +1,7 @@
 /* These functions read a quantity from either kind of view; see tree.h. */
 #include "view/tree/tree.h"
 
-const struct metric_info *tree_quantity(const struct tree_view *view, size_t quantity)
+const struct metric_info *tree_quantity_info(const struct tree_view *view, size_t quantity)
 {
 	return view->snapshot ? &gauges[quantity] : &metrics[quantity];
 }

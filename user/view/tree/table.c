@@ -276,8 +276,9 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 	const struct sum *row = &layout->sums[index * layout->shown_count];
 
 	for (size_t at = 0; at < layout->shown_count; at++) {
-		table_measurement(table, sum_measurement(&row[at]),
-				  tree_quantity(layout->view, layout->shown[at].quantity)->unit);
+		table_measurement(
+			table, sum_measurement(&row[at]),
+			tree_quantity_info(layout->view, layout->shown[at].quantity)->unit);
 		if (!at && !layout->view->snapshot)
 			table_share(table, row[0].total.value, total_value);
 	}
@@ -300,7 +301,7 @@ static void add_lost_line(const struct layout *layout, struct table *table, uint
 		const struct sum sum = metric_of_lost(tree->model, (enum metric)quantity, lost);
 
 		table_measurement(table, sum_measurement(&sum),
-				  tree_quantity(layout->view, quantity)->unit);
+				  tree_quantity_info(layout->view, quantity)->unit);
 		if (!at)
 			table_share(table, sum.total.value, total_value);
 	}

@@ -25,7 +25,7 @@ int render_tree_csv(const struct output *output, const struct tree_view *view);
 
 /*
  * A quantity is something that the tree shows for each process. It is an enum gauge in a snapshot,
- * and otherwise an enum metric that adds up over a subtree. The functions below hide that
+ * and otherwise a counter, which adds up over a subtree. The functions below hide that
  * difference, so that each format is written only once.
  */
 static inline size_t tree_quantity_count(const struct tree_view *view)
@@ -33,7 +33,7 @@ static inline size_t tree_quantity_count(const struct tree_view *view)
 	return view->snapshot ? GAUGE_COUNT : COUNTER_COUNT;
 }
 
-const struct metric_info *tree_quantity(const struct tree_view *view, size_t quantity);
+const struct metric_info *tree_quantity_info(const struct tree_view *view, size_t quantity);
 
 /*
  * Returns whether the process counts in the view. In a snapshot only living processes do, and an
