@@ -245,7 +245,7 @@ __noinline int process_create(const struct thread *thread, __u32 pid, __u64 crea
 	return (int)slot;
 }
 
-/* Returns the seat of the process that the thread joins, which may be new, or an error. */
+/* Returns the slot of the process that the thread joins, which may be new, or an error. */
 static __always_inline int join_or_adopt_process(const struct thread *thread, struct process_id id,
 						 __u32 flags)
 {

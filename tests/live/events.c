@@ -125,12 +125,12 @@ END_TEST
 
 START_TEST(doctor_passes_or_gives_a_remedy)
 {
-	json_t *verdict = document_from(ARGS("ptally", "doctor"));
+	json_t *diagnosis = document_from(ARGS("ptally", "doctor"));
 
 	/* A verifier that refused the faster programs would otherwise go unnoticed. */
-	assert_json(verdict, "checks.5.status", "\"ok\"");
-	assert_json(verdict, "ok", "true");
-	assert_matches(string_at(verdict, "checks.7.detail"), "^11 of 11 processes");
+	assert_json(diagnosis, "checks.5.status", "\"ok\"");
+	assert_json(diagnosis, "ok", "true");
+	assert_matches(string_at(diagnosis, "checks.7.detail"), "^11 of 11 processes");
 	user_create(NULL);
 	const struct job *job =
 		job_run(ARGS("ptally", "doctor"), &(struct job_options){ .prepare = user_become });

@@ -38,8 +38,8 @@ static struct job *start_helper(const struct listener *listener)
 		       NULL);
 }
 
-/* Plays the launcher's part up to the verdict, and returns the socket. */
-static int ask(struct capture_options options, struct helper_reply *ret_verdict)
+/* Plays the launcher's part up to the reply, and returns the socket. */
+static int ask(struct capture_options options, struct helper_reply *ret_reply)
 {
 	const struct listener listener = listen_as(USER_UID);
 	const struct job *helper = start_helper(&listener);
@@ -49,18 +49,17 @@ static int ask(struct capture_options options, struct helper_reply *ret_verdict)
 
 	options.interval_ns = NS_PER_S;
 	ck_assert_int_eq(write(fd, &options, sizeof(options)), sizeof(options));
-	ck_assert_int_eq(recv(fd, ret_verdict, sizeof(*ret_verdict), MSG_WAITALL),
-			 sizeof(*ret_verdict));
+	ck_assert_int_eq(recv(fd, ret_reply, sizeof(*ret_reply), MSG_WAITALL), sizeof(*ret_reply));
 	return fd;
 }
 
 static void assert_refused(struct capture_options options, const char *cause)
 {
-	struct helper_reply verdict;
+	struct helper_reply reply;
 
-	close(ask(options, &verdict));
-	ck_assert_msg(verdict.error < 0, "the helper did not refuse: %s", cause);
-	assert_contains(verdict.failure.text, cause);
+	close(ask(options, &reply));
+	ck_assert_msg(reply.error < 0, "the helper did not refuse: %s", cause);
+	assert_contains(reply.failure.text, cause);
 }
 
 START_TEST(sizes_have_the_limits_of_the_command_line)
@@ -115,12 +114,12 @@ static bool serves_command(const struct job *command)
 	const struct helper_request requests[] = { { HELPER_START },
 						   { HELPER_ADD_COMMAND, (uint32_t)command->pid },
 						   { HELPER_FINISH } };
-	struct helper_reply verdict;
-	const int fd = ask((struct capture_options){ 0 }, &verdict);
+	struct helper_reply reply;
+	const int fd = ask((struct capture_options){ 0 }, &reply);
 	FILE *recording = fopen(RECORDING, "we");
 	char block[4096];
 
-	ck_assert_int_eq(verdict.error, 0);
+	ck_assert_int_eq(reply.error, 0);
 	ck_assert_int_eq(write(fd, requests, sizeof(requests)), sizeof(requests));
 	for (ssize_t length; (length = read(fd, block, sizeof(block))) > 0;)
 		ck_assert_int_eq(fwrite(block, 1, (size_t)length, recording), length);

@@ -8,7 +8,7 @@ START_TEST(a_stopped_reader_loses_rows_and_no_cost)
 {
 	const int count = scaled(3000, 200);
 	struct shell shell = shell_start("storm");
-	const pid_t elder = shell_start_sleeper(&shell, "linger", "0 3");
+	const pid_t older = shell_start_sleeper(&shell, "linger", "0 3");
 	struct job *recorder =
 		recorder_start(RECORDING, ARGS("--pid", shell.pid_text, "--buffer-size", "64K"));
 
@@ -16,7 +16,7 @@ START_TEST(a_stopped_reader_loses_rows_and_no_cost)
 	const int64_t before_ns = cgroup_cpu_ns(&shell.cgroup);
 
 	shell_run(&shell,
-		  text_format("storm exec %d; storm threads 20 1; kill %d; wait", count, elder));
+		  text_format("storm exec %d; storm threads 20 1; kill %d; wait", count, older));
 	/* Its parent comes and goes unrecorded. */
 	const pid_t survivor = (pid_t)strtol(
 		shell_run(&shell, "sh -c 'linger 0 0 >/dev/null & echo $!'"), NULL, 10);
@@ -24,7 +24,7 @@ START_TEST(a_stopped_reader_loses_rows_and_no_cost)
 
 	assert_eventually(!strcmp(file_read(name_path), "linger\n"), "no survivor");
 	await_off_cpu(survivor);
-	/* Any later birth settles that parent, while the ring is still full. */
+	/* Any later birth finalizes that parent, while the ring is still full. */
 	shell_run(&shell, "noop");
 	recorder_finish(recorder);
 	const struct capture capture = recording_read(RECORDING);
@@ -40,7 +40,7 @@ START_TEST(a_stopped_reader_loses_rows_and_no_cost)
 	assert_json(row, "inexact.parent", "\"nearest_recorded_ancestor\"");
 	assert_json(row, "argv", "[\"linger\", \"0\", \"0\"]");
 	/* Its exit did not fit either, and was held until it did. */
-	assert_json(row_where(&capture, "pid", elder), "signal", "15");
+	assert_json(row_where(&capture, "pid", older), "signal", "15");
 	ck_assert_uint_eq(size_at(capture.report, "still_running"), 2);
 	assert_json(capture.report, "capture.kernel_threads", "2");
 	assert_json(capture.report, "capture.kernel_processes", "2");

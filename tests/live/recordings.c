@@ -232,7 +232,25 @@ START_TEST(version_3_opens_whole)
 }
 END_TEST
 
-HOST_SUITE(recordings, bombs_are_refused_under_a_cap, a_small_file_gets_little_memory,
-	   long_commands_get_the_memory_that_they_need, the_user_can_choose_the_limit,
-	   version_1_opens_whole, version_2_opens_whole, version_3_opens_whole);
+START_TEST(a_store_that_spans_an_upgrade_invents_nothing)
+{
+	assert_succeeds(mkdir("store", 0700));
+	output_of(
+		ARGS("cp", kept_recording("v2"), "store/00000001-20261225T183338.267785Z.ptally"));
+	output_of(
+		ARGS("cp", kept_recording("v3"), "store/00000002-20261226T105710.000000Z.ptally"));
+	json_t *rows = array_at(document_from(ARGS("ptally", "list", "store")), "processes");
+
+	ck_assert_uint_eq(json_array_size(rows), 16 + 9);
+	assert_json(rows, "0.euid", "null");
+	assert_json(rows, "0.cancelled_write_bytes", "null");
+	assert_json(rows, "0.inexact.cancelled_write_bytes", "\"unsupported\"");
+	assert_json(rows, "21.title", "\"worker-1\"");
+}
+END_TEST
+
+HOST_SUITE(recordings, a_store_that_spans_an_upgrade_invents_nothing, bombs_are_refused_under_a_cap,
+	   a_small_file_gets_little_memory, long_commands_get_the_memory_that_they_need,
+	   the_user_can_choose_the_limit, version_1_opens_whole, version_2_opens_whole,
+	   version_3_opens_whole);
 GUEST_SUITE(memory_cgroup, a_reader_refuses_before_its_cgroup_kills_it);

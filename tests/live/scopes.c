@@ -15,15 +15,15 @@ static int64_t start_ticks_of(pid_t pid)
 	return strtoll(field, NULL, 10);
 }
 
-static void assert_seeded_rows(const char *file, const struct shell *shell, pid_t elder,
-			       int64_t truth_ns, int64_t elder_ticks)
+static void assert_seeded_rows(const char *file, const struct shell *shell, pid_t older,
+			       int64_t truth_ns, int64_t older_ticks)
 {
 	const struct capture capture = recording_read(file);
-	json_t *row = row_where(&capture, "pid", elder);
+	json_t *row = row_where(&capture, "pid", older);
 
 	assert_cpu_is(&capture, truth_ns);
 	ck_assert_int_eq(int_at(capture.report, "processes"), 3);
-	ck_assert_int_eq(int_at(row, "start_ns") / (NS_PER_S / sysconf(_SC_CLK_TCK)), elder_ticks);
+	ck_assert_int_eq(int_at(row, "start_ns") / (NS_PER_S / sysconf(_SC_CLK_TCK)), older_ticks);
 	assert_child_of(row, row_where(&capture, "pid", shell->pid));
 	assert_json(row, "name", "\"linger\"");
 	assert_json(row, "argv", "[\"linger\", \"0\", \"2\", \"\"]");
@@ -43,8 +43,8 @@ START_TEST(older_processes_keep_their_identity_and_not_their_past)
 	struct shell stranger = shell_start("stranger");
 
 	shell_run(&shell, SHELL_WORK "; burn 50");
-	const pid_t elder = shell_start_sleeper(&shell, "linger", "0 2 ''");
-	const int64_t elder_ticks = start_ticks_of(elder);
+	const pid_t older = shell_start_sleeper(&shell, "linger", "0 2 ''");
+	const int64_t older_ticks = start_ticks_of(older);
 	struct job *by_pid = recorder_start("pid.ptally", ARGS("--pid", shell.pid_text));
 	struct job *by_cgroup =
 		recorder_start("cgroup.ptally", ARGS("--cgroup", shell.cgroup.path));
@@ -56,7 +56,7 @@ START_TEST(older_processes_keep_their_identity_and_not_their_past)
 	const int64_t before_ns = cgroup_cpu_ns(&shell.cgroup);
 
 	shell_run(&stranger, "burn 20");
-	shell_run(&shell, text_format(SHELL_WORK "; burn 200; kill -9 %d; wait", elder));
+	shell_run(&shell, text_format(SHELL_WORK "; burn 200; kill -9 %d; wait", older));
 	job_close_input(shell.job);
 	job_finish(shell.job);
 	/* A scope of pids is over when they are. */
@@ -67,8 +67,8 @@ START_TEST(older_processes_keep_their_identity_and_not_their_past)
 	recorder_finish(by_cgroup);
 	for (const char *const *file = ARGS("pid.ptally", "cgroup.ptally", "time.ptally"); *file;
 	     file++)
-		assert_seeded_rows(*file, &shell, elder, cgroup_cpu_ns(&shell.cgroup) - before_ns,
-				   elder_ticks);
+		assert_seeded_rows(*file, &shell, older, cgroup_cpu_ns(&shell.cgroup) - before_ns,
+				   older_ticks);
 }
 END_TEST
 

@@ -32,12 +32,12 @@ static void run_in(const struct cgroup *cgroup, const char *const *command, int 
 }
 
 /* A parent can reap a child that has yet to leave the CPU, and only then is its cost final. */
-static char *scrape_settled(const struct server *server, int living_threads)
+static char *scrape_finalized(const struct server *server, int living_threads)
 {
 	char *text;
 
 	assert_eventually(series_sum(text = scrape(server), "ptally_tasks", NULL) == living_threads,
-			  "the dead were never settled");
+			  "the dead were never finalized");
 	return text;
 }
 
@@ -63,12 +63,12 @@ static char *check_threads_that_exit(const struct server *server)
 	ck_assert(series_sum(before, "ptally_resident_bytes", ARGS(id_label('a'))) > 0);
 	job_send(job, "\n");
 	job_await(job, &job->out, "joined");
-	const char *between = scrape_settled(server, 1);
+	const char *between = scrape_finalized(server, 1);
 
 	assert_no_counter_decreased(before, between);
 	job_close_input(job);
 	job_finish(job);
-	char *after = scrape_settled(server, 0);
+	char *after = scrape_finalized(server, 0);
 
 	assert_no_counter_decreased(between, after);
 	assert_cpu(after, ARGS(id_label('a')), cgroup_cpu_ns(&container));
@@ -85,7 +85,7 @@ static char *check_cgroup_made_again(const struct server *server, char *before)
 		const struct cgroup container = container_create('b');
 
 		run_in(&container, ARGS("burn", round == 1 ? "60" : "10", "3"), 3);
-		char *after = scrape_settled(server, 0);
+		char *after = scrape_finalized(server, 0);
 
 		truth_ns += cgroup_cpu_ns(&container);
 		assert_succeeds(rmdir(container.directory));
@@ -104,7 +104,7 @@ static void check_cap(const struct server *server, const char *before, int max_g
 	const int programs = scaled(2000, 40);
 
 	run_in(&container, ARGS("crowd", "names", text_format("%d", programs)), 0);
-	const char *after = scrape_settled(server, 0);
+	const char *after = scrape_finalized(server, 0);
 
 	assert_no_counter_decreased(before, after);
 	ck_assert_int_eq(series_count(after, "ptally_processes", NULL), max_groups);
@@ -140,7 +140,7 @@ START_TEST(counters_never_fall_and_the_cap_loses_nothing)
 }
 END_TEST
 
-static void check_spill(const struct server *server)
+static void check_lost_totals(const struct server *server)
 {
 	const struct cgroup container = container_create('d');
 	const int forks = scaled(1500, 400);
@@ -164,7 +164,7 @@ START_TEST(overload_shows_as_lost_and_as_ill_health)
 	struct server server = server_start(
 		ARGS("--cgroup", watched.directory, "--buffer-size", "64K", "--max-tasks", "256"));
 
-	check_spill(&server);
+	check_lost_totals(&server);
 	job_await(server.job, &server.job->err, "did not fit in the ring buffer");
 	assert_contains(http_get(&server, "/healthz"), "200 OK");
 

@@ -107,8 +107,8 @@ START_TEST(no_entry_is_left_in_a_map)
 }
 END_TEST
 
-/* The tables have 256 seats at their smallest. */
-START_TEST(seats_are_given_back)
+/* The tables have 256 slots at their smallest. */
+START_TEST(slots_are_given_back)
 {
 	const struct capture capture =
 		capture_run(ARGS(RUN, "--max-tasks", "200", "--", "sh", "-c",
@@ -120,5 +120,5 @@ START_TEST(seats_are_given_back)
 }
 END_TEST
 
-TEST_SUITE(threads, seats_are_given_back, exec_from_a_second_thread, leader_exits_first,
+TEST_SUITE(threads, slots_are_given_back, exec_from_a_second_thread, leader_exits_first,
 	   threads_keep_their_names, no_entry_is_left_in_a_map);

@@ -201,13 +201,13 @@ END_TEST
 #define LONG(program, rest) program TEN_FLAGS TEN_FLAGS TEN_FLAGS " " rest
 
 /* All that tells these commands apart lies beyond what is kept of them. */
-START_TEST(abridged_arguments_give_the_same_findings)
+START_TEST(truncated_arguments_give_the_same_findings)
 {
 	struct model_options options = { .keep = MODEL_KEEP_ARGS,
 					 .args_truncation = args_summary_truncation() };
 
-	for (int is_abridged = 0; is_abridged < 2; is_abridged++) {
-		options.args_truncation.after_bytes = is_abridged ? 0 : UINT64_MAX;
+	for (int is_truncated = 0; is_truncated < 2; is_truncated++) {
+		options.args_truncation.after_bytes = is_truncated ? 0 : UINT64_MAX;
 		struct model *model = FIXTURE(&options, { 0, "make", 0, 3000 },
 					      { 1, LONG("gcc", "-c a.c"), 0, 1000, 1000 },
 					      { 1, LONG("gcc", "-c b.c"), 0, 1000, 1000 },
@@ -219,7 +219,7 @@ START_TEST(abridged_arguments_give_the_same_findings)
 					      { 1, LONG("lint", "-"), 501, 3000, 2400 });
 
 		ck_assert_int_eq(!!(model->processes.items[1]->image->flags & IMAGE_ARGS_TRUNCATED),
-				 is_abridged);
+				 is_truncated);
 		assert_about(assert_findings(model, "repeated: gcc a.c (2 runs, 2.00s)"), "time_ns",
 			     MS(2000));
 	}
@@ -323,9 +323,9 @@ START_TEST(the_worst_build_fits_a_screen_and_stays_text)
 }
 END_TEST
 
-TEST_SUITE(findings, abridged_arguments_give_the_same_findings, a_lone_dash_is_found_wherever_it_is,
-	   a_clean_build_has_none, a_build_without_jobs_is_told_of_j,
-	   any_times_and_lineage_are_safe, one_core_is_found,
+TEST_SUITE(findings, truncated_arguments_give_the_same_findings,
+	   a_lone_dash_is_found_wherever_it_is, a_clean_build_has_none,
+	   a_build_without_jobs_is_told_of_j, any_times_and_lineage_are_safe, one_core_is_found,
 	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
 	   one_long_step_holds_the_build_up, too_many_jobs_are_told_from_other_load,
 	   a_command_that_runs_again, a_swarm_of_tiny_processes, the_failure_that_mattered,

@@ -1,4 +1,4 @@
-/* Grouping by each key, and the ledger that `summary` prints. */
+/* Grouping by each key, and the table that `summary` prints. */
 #include "event_builder.h"
 #include "view/summary/summary.h"
 
@@ -16,7 +16,7 @@ static void add(struct grouping *grouping, struct event_builder *builder, uint64
 	ck_assert_int_eq(grouping_add(grouping, model), 0);
 }
 
-static const char *ledger(struct grouping *grouping, enum format format)
+static const char *summary_text(struct grouping *grouping, enum format format)
 {
 	const struct output output = capture_output(SIZE_MAX);
 	const struct summary_view view = { grouping, &(struct sources){ 1 }, UINT64_MAX };
@@ -63,7 +63,7 @@ START_TEST(the_ledger_sorts_by_any_column)
 	add(&grouping, &builder, 1);
 	ck_assert_str_eq(sums(&grouping), "cc=20100/200 ld=201/1 ");
 	summary_sort(&grouping, SUMMARY_MEDIAN);
-	ck_assert_str_eq(ledger(&grouping, FORMAT_CSV),
+	ck_assert_str_eq(summary_text(&grouping, FORMAT_CSV),
 			 "key,count,min,median,p90,p99,max,sum,mean,inexact\n"
 			 "ld,1,201,201,201,201,201,201,201,\n"
 			 "cc,200,1,101,181,199,200,20100,101,\n");
@@ -74,7 +74,7 @@ END_TEST
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
-/* A process uses 10 on the host, 20 in a container and 5 back on the host; 3 others spill 7. */
+/* A process uses 10 on the host, 20 in a container and 5 back on the host; 3 lost ones use 7. */
 static void tell_move(struct grouping *grouping)
 {
 	struct event_builder builder = begin(grouping);
@@ -98,7 +98,7 @@ static void tell_move(struct grouping *grouping)
 
 static json_int_t lost_cpu_ns(struct grouping *grouping)
 {
-	ledger(grouping, FORMAT_JSON);
+	summary_text(grouping, FORMAT_JSON);
 	return json_integer_value(
 		json_object_get(json_object_get(captured_json(), "loss"), "cpu_ns"));
 }

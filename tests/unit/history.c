@@ -252,8 +252,8 @@ static void tell_states(struct event_builder *builder, const struct process_info
 	builder_send(builder, event);
 }
 
-static void settle(struct event_builder *builder, const struct process_info *process, uint64_t ms,
-		   const uint64_t state_ms[STATE_COUNT])
+static void finalize(struct event_builder *builder, const struct process_info *process, uint64_t ms,
+		     const uint64_t state_ms[STATE_COUNT])
 {
 	struct event last = make_usage_event(process, MS(ms), 0);
 
@@ -275,13 +275,13 @@ static struct model *tell_threads(void)
 		all[at] = builder_fork(&builder, at + 1, NULL, 0);
 	tell_states(&builder, &all[0], 0, 0, "Q-R-");
 	tell_states(&builder, &all[0], 0, 0, "Q-R---S-----D-T---R");
-	settle(&builder, &all[0], 20, (uint64_t[]){ 6, 2, 6, 2, 4 });
+	finalize(&builder, &all[0], 20, (uint64_t[]){ 6, 2, 6, 2, 4 });
 	tell_states(&builder, &all[1], 0, 0, "QRS");
 	tell_states(&builder, &all[1], 40, 15, "QR");
-	settle(&builder, &all[1], 20, (uint64_t[]){ 10, 5, 5, 0, 0 });
+	finalize(&builder, &all[1], 20, (uint64_t[]){ 10, 5, 5, 0, 0 });
 	tell_states(&builder, &all[2], 0, 0, "QR");
-	settle(&builder, &all[2], 20, (uint64_t[]){ 10, 5, 5, 0, 0 });
-	settle(&builder, &all[3], 20, (uint64_t[]){ 20, 0, 0, 0, 0 });
+	finalize(&builder, &all[2], 20, (uint64_t[]){ 10, 5, 5, 0, 0 });
+	finalize(&builder, &all[3], 20, (uint64_t[]){ 20, 0, 0, 0, 0 });
 	tell_states(&builder, &all[4], 0, 0, "QR");
 	builder_send(&builder, (struct event){ EVENT_UNREPORTED, AT(20), all[4],
 					       .unreported = { UNREPORTED_CLOSES, { AT(20) } } });

@@ -21,11 +21,11 @@ enum {
 	NOBODY = -1
 };
 
-struct actor {
+struct member {
 	struct process_info info;
 	int parent;
 	bool is_alive;
-	bool is_announced;
+	bool is_reported;
 	uint64_t cpu_ns;
 	uint64_t reported_ns;
 };
@@ -35,7 +35,7 @@ struct world {
 	uint64_t now_ns;
 	uint32_t drop_percent;
 	bool has_untracked;
-	struct actor actors[PROCESS_LIMIT];
+	struct member members[PROCESS_LIMIT];
 	int count;
 	struct lost_totals lost;
 	struct drops_event drops;
@@ -55,78 +55,80 @@ static void record(struct world *world, struct event event)
 }
 
 /* The ring is full for stretches, and then most records do not fit. */
-static bool send(struct world *world, struct actor *actor, struct event event)
+static bool send(struct world *world, struct member *member, struct event event)
 {
 	if (world->now_ns / MS(100) % 2 && below(world, 100) < world->drop_percent) {
 		world->drops.count[DROP_RING_FULL]++;
 		return false;
 	}
 	record(world, event);
-	actor->is_announced = true;
+	member->is_reported = true;
 	return true;
 }
 
 static bool is_taken(const struct world *world, uint32_t pid)
 {
 	for (int at = 0; at < world->count; at++)
-		if (world->actors[at].is_alive && world->actors[at].info.id.pid == pid)
+		if (world->members[at].is_alive && world->members[at].info.id.pid == pid)
 			return true;
 	return false;
 }
 
 static void give_birth(struct world *world, int parent_at)
 {
-	const struct actor *parent = parent_at == NOBODY ? NULL : &world->actors[parent_at];
+	const struct member *parent = parent_at == NOBODY ? NULL : &world->members[parent_at];
 	const uint32_t pid = 1 + (uint32_t)below(world, PID_LIMIT);
 
 	if (world->count == PROCESS_LIMIT || is_taken(world, pid))
 		return;
-	struct actor *actor = &world->actors[world->count++];
+	struct member *member = &world->members[world->count++];
 
-	*actor = (struct actor){ make_process_info(pid, parent ? &parent->info : NULL,
-						   world->now_ns),
-				 parent_at, true };
-	if (parent && !parent->is_announced)
-		actor->info.known_ancestor = parent->info.known_ancestor;
-	send(world, actor, (struct event){ EVENT_PROCESS, actor->info.id.start_ns, actor->info });
+	*member = (struct member){ make_process_info(pid, parent ? &parent->info : NULL,
+						     world->now_ns),
+				   parent_at, true };
+	if (parent && !parent->is_reported)
+		member->info.known_ancestor = parent->info.known_ancestor;
+	send(world, member,
+	     (struct event){ EVENT_PROCESS, member->info.id.start_ns, member->info });
 }
 
-static void call_exec(struct world *world, struct actor *actor)
+static void call_exec(struct world *world, struct member *member)
 {
 	static const char *const names[] = { "sh", "gcc", "cc1", "odd;\xff name" };
 	const struct bytes name = bytes_of(names[below(world, ARRAY_SIZE(names))]);
-	struct event event = make_usage_event(&actor->info, world->now_ns, actor->cpu_ns);
+	struct event event = make_usage_event(&member->info, world->now_ns, member->cpu_ns);
 	const struct thread_usage usage = event.usage;
 
 	event.kind = EVENT_IMAGE;
-	event.info.execs = ++actor->info.execs;
+	event.info.execs = ++member->info.execs;
 	event.image = (struct image_event){ 0, name, name, bytes_of("/"), name, usage };
-	if (send(world, actor, event))
-		actor->reported_ns = actor->cpu_ns;
+	if (send(world, member, event))
+		member->reported_ns = member->cpu_ns;
 }
 
-static void die(struct world *world, struct actor *actor)
+static void die(struct world *world, struct member *member)
 {
-	struct event last = make_usage_event(&actor->info, world->now_ns, actor->cpu_ns);
+	struct event last = make_usage_event(&member->info, world->now_ns, member->cpu_ns);
 	const struct exit_info exit_info = { last.time_ns, MIB(1 + below(world, 9)),
 					     (uint32_t)below(world, 3) << 8 };
-	struct event rest = { EVENT_UNREPORTED, last.time_ns, actor->info,
+	struct event rest = { EVENT_UNREPORTED, last.time_ns, member->info,
 			      .unreported = { UNREPORTED_CLOSES, exit_info } };
 
-	actor->is_alive = false;
-	send(world, actor,
-	     (struct event){ EVENT_EXIT, last.time_ns, actor->info, .exit = exit_info });
+	member->is_alive = false;
+	send(world, member,
+	     (struct event){ EVENT_EXIT, last.time_ns, member->info, .exit = exit_info });
 	last.usage.flags |= USAGE_FINAL;
-	if (!send(world, actor, last))
-		rest.unreported.counters.value[COUNTER_CPU_NS] = actor->cpu_ns - actor->reported_ns;
-	if (send(world, actor, rest))
+	if (!send(world, member, last))
+		rest.unreported.counters.value[COUNTER_CPU_NS] =
+			member->cpu_ns - member->reported_ns;
+	if (send(world, member, rest))
 		return;
-	if (actor->is_announced) {
+	if (member->is_reported) {
 		record(world, rest);
 		return;
 	}
 	world->lost.processes++;
-	world->lost.counters.value[COUNTER_CPU_NS] += actor->cpu_ns;
+	world->lost.counters.value[COUNTER_CPU_NS] += member->cpu_ns;
 }
 
 static void sweep(struct world *world)
@@ -136,12 +138,13 @@ static void sweep(struct world *world)
 	record(world, (struct event){ EVENT_DROPS, time_ns, .drops = world->drops });
 	record(world, (struct event){ EVENT_LOST_TOTALS, time_ns, .lost = { 0, world->lost } });
 	world->drops.since_ns = time_ns;
-	for (struct actor *actor = world->actors; actor < world->actors + world->count; actor++) {
-		if (!actor->is_alive)
+	for (struct member *member = world->members; member < world->members + world->count;
+	     member++) {
+		if (!member->is_alive)
 			continue;
-		record(world, make_usage_event(&actor->info, world->now_ns, actor->cpu_ns));
-		actor->reported_ns = actor->cpu_ns;
-		actor->is_announced = true;
+		record(world, make_usage_event(&member->info, world->now_ns, member->cpu_ns));
+		member->reported_ns = member->cpu_ns;
+		member->is_reported = true;
 	}
 	record(world, (struct event){ EVENT_SWEEP, time_ns });
 }
@@ -149,21 +152,21 @@ static void sweep(struct world *world)
 static void step(struct world *world)
 {
 	const int at = (int)below(world, (uint64_t)world->count);
-	struct actor *actor = &world->actors[at];
+	struct member *member = &world->members[at];
 	const uint64_t dice = below(world, 100);
 
 	world->now_ns += 1 + below(world, MS(2));
 	if (dice < 2)
 		sweep(world);
-	if (!actor->is_alive)
+	if (!member->is_alive)
 		return;
-	actor->cpu_ns += below(world, MS(1));
+	member->cpu_ns += below(world, MS(1));
 	if (dice < 40)
 		give_birth(world, at);
 	else if (dice < 60)
-		call_exec(world, actor);
+		call_exec(world, member);
 	else if (dice < 95 && at)
-		die(world, actor);
+		die(world, member);
 }
 
 static void shuffle_across_processes(struct world *world)
@@ -248,28 +251,28 @@ static uint64_t true_subtree_ns(const struct world *world, int root)
 		int at = member;
 
 		while (at > root)
-			at = world->actors[at].parent;
-		cpu_ns += at == root ? world->actors[member].cpu_ns : 0;
+			at = world->members[at].parent;
+		cpu_ns += at == root ? world->members[member].cpu_ns : 0;
 	}
 	return cpu_ns;
 }
 
 /* Returns whether the subtree's total says that it is partial. */
-static bool check_actor(const struct world *world, const struct model *model, int at)
+static bool check_member(const struct world *world, const struct model *model, int at)
 {
 	CLEANUP(subtree_done) struct subtree tree = { 0 };
-	const struct actor *actor = &world->actors[at];
-	const struct process *process = model_find(model, actor->info.id);
+	const struct member *member = &world->members[at];
+	const struct process *process = model_find(model, member->info.id);
 	uint64_t of_members_ns = 0;
 
-	if (!process != !actor->is_announced)
-		ck_abort_msg("process %d has a row exactly if it was announced", at);
+	if (!process != !member->is_reported)
+		ck_abort_msg("process %d has a row exactly if it was reported", at);
 	if (!process)
 		return false;
-	if (process_cost(process, COUNTER_CPU_NS) != actor->cpu_ns ||
-	    !(process->flags & PROCESS_EXITED) != actor->is_alive || (at && !process->parent) ||
-	    (at && world->actors[actor->parent].is_announced &&
-	     !process_id_equal(process->parent->id, actor->info.parent)) ||
+	if (process_cost(process, COUNTER_CPU_NS) != member->cpu_ns ||
+	    !(process->flags & PROCESS_EXITED) != member->is_alive || (at && !process->parent) ||
+	    (at && world->members[member->parent].is_reported &&
+	     !process_id_equal(process->parent->id, member->info.parent)) ||
 	    subtree_build(model, process, &tree) < 0)
 		ck_abort_msg("process %d has the wrong cost, end or parent", at);
 	for (size_t node = 0; node < tree.nodes.count; node++)
@@ -324,7 +327,7 @@ START_TEST(histories_match_the_reference)
 		ck_assert_msg(!strcmp(told_rows, read_rows), "seed %lu: the file changed a row",
 			      seed);
 		for (int at = 0; at < world.count; at++)
-			partial += check_actor(&world, read, at);
+			partial += check_member(&world, read, at);
 		check_views(&world, read);
 		lost += world.lost.processes;
 		vector_done(&world.events);

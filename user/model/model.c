@@ -153,8 +153,13 @@ static int apply_start(struct model *model, const struct event *event)
 	capture->unix_ns = start->unix_ns;
 	capture->interval_ns = start->interval_ns;
 	capture->ring_bytes = start->ring_bytes;
-	capture->flags = start->flags;
-	capture->supported_counters = start->supported_counters;
+	/* A store can span an upgrade. What one of its captures did not measure is unknown in all.
+	 */
+	const bool lacks_euid = model->has_start && !(capture->flags & CAPTURE_EUID);
+
+	capture->flags = start->flags & ~(lacks_euid ? CAPTURE_EUID : 0U);
+	capture->supported_counters =
+		start->supported_counters & (model->has_start ? capture->supported_counters : ~0U);
 	capture->cpus = start->cpus;
 	capture->max_tasks = start->max_tasks;
 	if (!model->has_start)

@@ -151,7 +151,7 @@ static void write_metric(struct page_writer *writer, enum metric metric)
 		json_u64(json, "lost", model->loss.lost.counters.value[metric]);
 	}
 	/* This column has each value's quality: 1 marks a lower bound, and 2 an estimate. */
-	json_begin_array(json, "doubts");
+	json_begin_array(json, "qualities");
 	for (size_t at = 0; at < count; at++) {
 		const struct measurement value =
 			metric_read(model, model->processes.items[at], metric);

@@ -206,6 +206,8 @@ static int write_event(void *context, const struct event *event)
 		result = user_set_add(&store->users, event->user.uid);
 	} else if (event_is_about_process(event->kind)) {
 		result = mention_user(store, event->info.uid, event->time_ns);
+		if (result == 0 && event->info.euid != event->info.uid)
+			result = mention_user(store, event->info.euid, event->time_ns);
 	}
 	return result < 0 ? result : recording_writer_add(store->writer, event);
 }

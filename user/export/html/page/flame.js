@@ -12,7 +12,7 @@ const flame = { metric: "cpu", focus: 0, frames: [], buttons: new Map() };
 
 /* Adds up the chosen metric for each frame, including its descendants. */
 function weighFrames() {
-	const { values, doubts: qualities, lost } = recording.metrics[flame.metric];
+	const { values, qualities, lost } = recording.metrics[flame.metric];
 	const frames = recording.frames.name.map((name, at) =>
 		({ name, parent: recording.frames.parent[at], value: 0, quality: 0, processes: 0, children: [] }));
 

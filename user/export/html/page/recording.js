@@ -3,7 +3,7 @@
  * index into the columns of `recording`, such as `start` and `parent`. Times are nanoseconds from
  * the start. Three columns need a word:
  *
- *   doubts      (in each metric) has the LOWER_BOUND and ESTIMATE flags of each value.
+ *   qualities   (in each metric) has the LOWER_BOUND and ESTIMATE flags of each value.
  *   mayOwnLoss  says that a process that was lost may descend from this one.
  *   pathOwner   is the process that represents this one on the critical path, or NONE.
  */
@@ -73,7 +73,7 @@ function makeMeasurement(value, quality) {
 }
 
 function measurementOf(metric, process) {
-	const { values, doubts: qualities } = recording.metrics[metric];
+	const { values, qualities } = recording.metrics[metric];
 
 	return makeMeasurement(values.length ? values[process] : null, qualities[process]);
 }
@@ -84,7 +84,7 @@ function formatMetric(metric, process) {
 
 /* Reduces the processes' values to one measurement, which is inexact if any of them is. */
 function combine(metric, processes, operation) {
-	const { values, doubts: qualities } = recording.metrics[metric];
+	const { values, qualities } = recording.metrics[metric];
 	let result = null;
 	let qualityFlags = 0;
 
