@@ -19,10 +19,10 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* A reader limits its own memory, and ASan's shadow memory alone would be over that limit. */
-int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit)
+int setrlimit(__rlimit_resource_t resource, const struct rlimit *rlimits)
 {
 	(void)resource;
-	(void)limit;
+	(void)rlimits;
 	return 0;
 }
 

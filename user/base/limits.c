@@ -33,7 +33,7 @@ uint64_t soft_limit(int resource)
 {
 	struct rlimit limit;
 
-	return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+	return getrlimit((unsigned int)resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
 bool describe_limit(int error, char *ret_remedy, size_t size_bytes)

@@ -42,11 +42,14 @@ int log_relay_start(void)
 	relay.log_fd = log_fd;
 	const int result = thread_start(&relay.thread, copy_until_closed, NULL);
 
-	if (result < 0)
+	if (result < 0) {
 		(void)dup2(log_fd, STDERR_FILENO);
-	else
-		read_fd = log_fd = -1; /* The thread uses them until log_relay_stop(). */
-	return result;
+		return result;
+	}
+	/* The thread uses both descriptors until log_relay_stop(). */
+	(void)move_fd(&read_fd);
+	(void)move_fd(&log_fd);
+	return 0;
 }
 
 void log_relay_stop(void)
