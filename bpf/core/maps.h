@@ -31,8 +31,9 @@ struct thread {
 	__u32 tid;
 	__u32 sweep_epoch;
 	__u32 exec_id;	   /* the kernel's count of its execs, as of the last one counted here */
-	__u8 entered_hook; /* these two are for enter_hook() */
+	__u8 entered_hook; /* these three are for enter_hook() */
 	__u8 entries_after;
+	__u8 came_through_entry;
 	__u8 leader;
 	__u8 outside;
 	__u8 sampled;

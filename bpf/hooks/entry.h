@@ -6,17 +6,33 @@
  * tasks' execs and exits for as long as it waits. But only the attached program is marked, not one
  * that it reaches by a tail call.
  *
- * So on these kernels the hook itself is not attached. Four small entry programs are, and the first
- * of them that the kernel runs jumps to the hook. An event is missed only if a task is preempted in
- * each of the four on the same CPU.
+ * So on these kernels up to three small entry programs are attached after the hook. If the kernel
+ * has skipped the hook, the first of them that it runs jumps to the hook. An event is missed only
+ * if a task is preempted in each of these programs on the same CPU.
  */
 #pragma once
 
 #include "hooks/exiting.h"
 
+enum {
+	ENTRY_PROGRAMS = 3
+};
+
+/* Notes that the hook has seen this event, unless an entry program has noted that already. */
+static __always_inline void note_hook_ran(struct thread *thread, __u8 hook)
+{
+	if (!settings.is_preemptible)
+		return;
+	if (!thread->came_through_entry) {
+		thread->entered_hook = hook;
+		thread->entries_after = ENTRY_PROGRAMS;
+	}
+	thread->came_through_entry = false;
+}
+
 /*
- * The kernel runs the entry programs in order, so `entries_after` falls during one event. If it
- * has not fallen since this thread last passed here, this program is the first to see a new event.
+ * The kernel runs the programs in order, so `entries_after` falls during one event. If it has not
+ * fallen since this thread last passed here, this program is the first to see a new event.
  */
 static __always_inline int enter_hook(const __u64 *arguments, void *jump_map, __u8 hook,
 				      __u8 entries_after)
@@ -30,27 +46,31 @@ static __always_inline int enter_hook(const __u64 *arguments, void *jump_map, __
 
 	thread->entered_hook = hook;
 	thread->entries_after = entries_after;
+	thread->came_through_entry = is_new_event;
 	if (is_new_event)
 		bpf_tail_call((void *)arguments, jump_map, 0);
 	return 0;
 }
 
-#define DEFINE_ENTRY(name, tracepoint, entries_after)                                              \
+#define DEFINE_ENTRY(name, tracepoint, is_wanted, entries_after)                                   \
 	SEC("raw_tp/" tracepoint) int enter_##name##entries_after(const __u64 *arguments)          \
 	{                                                                                          \
-		return enter_hook(arguments, &jump_on_##name, name##_hook, entries_after);         \
+		return (is_wanted) ? enter_hook(arguments, &jump_on_##name, name##_hook,           \
+						entries_after) :                                   \
+				     0;                                                            \
 	}
 
 /*
- * Defines the hook on_NAME and its entry programs, for a tracepoint that runs in a tracked task.
- * handle_NAME() does the work. It may return true if the tracepoint's first argument is a task, and
- * the hook then goes on to finalize dead threads.
+ * Defines the hook on_NAME, for a tracepoint that runs in a tracked task. If the expression
+ * `is_wanted` holds and the running thread is tracked, it calls handle_NAME(arguments, thread).
+ * That may return true if the tracepoint's first argument is a task, and the hook then goes on to
+ * finalize dead threads.
  *
- * User space puts the hook into the map jump_on_NAME. opaque_zero() keeps the tail call in the
- * code whatever the handler returns. Without one, the kernel would give the hook one stack for each
- * CPU, which two preempted tasks would share.
+ * User space puts the hook into the map jump_on_NAME. opaque_zero() keeps the tail call in the code
+ * whatever the handler returns. Without one, the kernel would give the hook one stack for each CPU,
+ * which two preempted tasks would share.
  */
-#define DEFINE_TASK_HOOK(name, tracepoint)                                                         \
+#define DEFINE_HOOK(name, tracepoint, is_wanted)                                                   \
 	enum {                                                                                     \
 		name##_hook = __COUNTER__                                                          \
 	};                                                                                         \
@@ -62,13 +82,21 @@ static __always_inline int enter_hook(const __u64 *arguments, void *jump_map, __
 	} jump_on_##name SEC(".maps");                                                             \
 	SEC("raw_tp/" tracepoint) int on_##name(const __u64 *arguments)                            \
 	{                                                                                          \
+		struct thread *thread = (is_wanted) ? find_thread(bpf_get_current_task()) : NULL;  \
+                                                                                                   \
+		if (!thread)                                                                       \
+			return 0;                                                                  \
+		note_hook_ran(thread, name##_hook);                                                \
 		stop_preemption();                                                                 \
-		const bool finalizes = handle_##name(arguments);                                   \
+		const bool finalizes = handle_##name(arguments, thread);                           \
                                                                                                    \
 		allow_preemption();                                                                \
 		return finalizes || opaque_zero() ? end_by_finalizing(arguments) : 0;              \
-	}                                                                                          \
-	DEFINE_ENTRY(name, tracepoint, 3)                                                          \
-	DEFINE_ENTRY(name, tracepoint, 2)                                                          \
-	DEFINE_ENTRY(name, tracepoint, 1)                                                          \
-	DEFINE_ENTRY(name, tracepoint, 0)
+	}
+
+/* Defines the hook on_NAME and all its entry programs. This is what most such tracepoints need. */
+#define DEFINE_TASK_HOOK(name, tracepoint)                                                         \
+	DEFINE_HOOK(name, tracepoint, true)                                                        \
+	DEFINE_ENTRY(name, tracepoint, true, 2)                                                    \
+	DEFINE_ENTRY(name, tracepoint, true, 1)                                                    \
+	DEFINE_ENTRY(name, tracepoint, true, 0)

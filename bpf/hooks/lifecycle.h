@@ -76,11 +76,9 @@ __noinline int send_exec(struct thread *thread, struct process *process, __u64 p
 	return true;
 }
 
-static __always_inline bool handle_exec(const __u64 *arguments)
+static __always_inline bool handle_exec(const __u64 *arguments, struct thread *thread)
 {
-	const __u64 address = arguments[0];
-	const struct task_struct *task = task_at(address);
-	struct thread *thread = find_thread(address);
+	const struct task_struct *task = task_at(arguments[0]);
 	struct process *process = process_of(thread);
 
 	if (!process)
@@ -134,14 +132,10 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 	process->exit_is_reported = true;
 }
 
-static __always_inline bool handle_exit(const __u64 *arguments)
+static __always_inline bool handle_exit(const __u64 *arguments, struct thread *thread)
 {
 	const __u64 address = arguments[0];
 	const struct task_struct *task = task_at(address);
-	struct thread *thread = find_thread(address);
-
-	if (!thread)
-		return false;
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 	struct thread_states *entry = find_states(address);
 	struct process *process = process_of(thread);
@@ -174,13 +168,15 @@ static __always_inline int note_own_last_peak(bool at_exec)
 	return 0;
 }
 
-/* The hooks below see an address space just before it goes. This one exists from Linux 6.10. */
-static __always_inline bool handle_prepare_exec(const __u64 *arguments)
+/*
+ * The hooks below see an address space just before it goes. If one is skipped, the peak is marked
+ * as a lower bound, so they need no entry programs. This one exists from Linux 6.10.
+ */
+SEC("raw_tp/sched_prepare_exec")
+int on_prepare_exec(const void *arguments)
 {
 	return note_own_last_peak(true);
 }
-
-DEFINE_TASK_HOOK(prepare_exec, "sched_prepare_exec")
 
 SEC("fentry/begin_new_exec")
 int before_exec_fentry(const void *arguments)

@@ -64,12 +64,11 @@ static __always_inline void send_mark(struct process *process,
 }
 
 /* Arguments: the task, which still has its old name, and its new name. */
-static __always_inline bool handle_rename(const __u64 *arguments)
+static __always_inline bool handle_rename(const __u64 *arguments, struct thread *caller)
 {
 	const __u64 address = arguments[0];
 	const struct task_struct *task = task_at(address);
-	/* Nearly every rename is part of an exec, and those are ignored. */
-	const struct thread *thread = KREAD_BITS(task, in_execve) ? NULL : find_thread(address);
+	const struct thread *thread = find_thread(address);
 	struct process *process = process_of(thread);
 	char old_name[WIRE_NAME_BYTES] __attribute__((aligned(8)));
 	char name[WIRE_NAME_BYTES] = { 0 };
@@ -79,7 +78,7 @@ static __always_inline bool handle_rename(const __u64 *arguments)
 	bpf_probe_read_kernel_str(name, sizeof(name), (const char *)arguments[1]);
 	read_task_name(task, old_name);
 	if (is_mark_name(name)) {
-		if (address == bpf_get_current_task())
+		if (thread == caller)
 			send_mark(process, request_named_by(name));
 	} else if (thread->leader && !is_mark_name(old_name)) {
 		__builtin_memcpy(process->title, name, sizeof(name));
@@ -88,4 +87,10 @@ static __always_inline bool handle_rename(const __u64 *arguments)
 	return true;
 }
 
-DEFINE_TASK_HOOK(rename, "task_rename")
+/* Nearly every rename is part of an exec. Those are turned away at once, so two entries are enough.
+ */
+#define IS_OUTSIDE_EXEC (!KREAD_BITS(task_at(arguments[0]), in_execve))
+
+DEFINE_HOOK(rename, "task_rename", IS_OUTSIDE_EXEC)
+DEFINE_ENTRY(rename, "task_rename", IS_OUTSIDE_EXEC, 1)
+DEFINE_ENTRY(rename, "task_rename", IS_OUTSIDE_EXEC, 0)

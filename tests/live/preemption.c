@@ -75,14 +75,14 @@ END_TEST
 /* A mark has no effect by which a repeat could be told from the first. */
 START_TEST(each_mark_arrives_once)
 {
-	const int count = 300;
+	const int lanes = 3, count = 600;
 	const struct capture capture = capture_run(ARGS(
 		RUN, "--buffer-size", "32M", "--", "sh", "-c",
-		text_format("for lane in $(seq %d); do mark-flood %d & done; wait", LANES, count)));
+		text_format("for lane in $(seq %d); do mark-flood %d & done; wait", lanes, count)));
 	const char *events = output_of(ARGS("ptally", "events", RECORDING, "--format", "jsonl"));
 
 	assert_json(capture.report, "loss.marks", "0");
-	ck_assert_uint_eq(text_count(events, "\"flood\""), LANES * count);
+	ck_assert_uint_eq(text_count(events, "\"flood\""), lanes * count);
 }
 END_TEST
 

@@ -9,7 +9,7 @@ enum need {
 	NEED_ALWAYS,
 };
 
-/* The entry programs stand before the hooks that the kernel can preempt; see bpf/hooks/entry.h. */
+/* The entry programs back up the hooks that the kernel can preempt; see bpf/hooks/entry.h. */
 static bool is_entry(const struct bpf_program *program)
 {
 	return bytes_start_with(bytes_of(bpf_program__name(program)), bytes_of("enter_"));
@@ -33,7 +33,7 @@ static enum need need_of(const struct object *object, const struct bpf_program *
 		{ all->on_cgroup_removed, settings.cgroups, NEED_ALWAYS },
 		{ all->on_switch, settings.states, NEED_ALWAYS },
 		{ all->on_wakeup, settings.states, NEED_ALWAYS },
-		{ all->on_prepare_exec, !lacks_exec_hook, NEED_ALWAYS },
+		{ all->on_prepare_exec, !lacks_exec_hook, NEED_IF_POSSIBLE },
 		{ all->before_exec_fentry, lacks_exec_hook && has[FEATURE_FENTRY],
 		  NEED_IF_POSSIBLE },
 		{ all->before_exit_fentry, lacks_exit_hook && has[FEATURE_FENTRY],
@@ -82,10 +82,10 @@ static int attach(struct hooks *hooks, const struct object *object, struct bpf_p
 	/* User space runs these itself. */
 	if (!strcmp(section, "raw_tp") || !strcmp(section, "iter.s/task"))
 		return 0;
-	if (jump_map)
-		return bpf_map_update_elem(bpf_map__fd(jump_map), &only, &fd, BPF_ANY);
+	if (jump_map && bpf_map_update_elem(bpf_map__fd(jump_map), &only, &fd, BPF_ANY) < 0)
+		return -errno;
 	const struct attached_hook hook = { bpf_program__attach(program), fd,
-					    !is_optional && !is_entry(program) };
+					    !is_optional && !jump_map && !is_entry(program) };
 
 	if (!hook.link)
 		return is_optional ? 0 : -errno;
