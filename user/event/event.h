@@ -72,6 +72,7 @@ enum capture_flag {
 	CAPTURE_STATES = 1 << 1,
 	CAPTURE_WAITS_FOR_ORPHANS = 1 << 2,
 	CAPTURE_EUID = 1 << 3,
+	CAPTURE_FILES = 1 << 4,
 };
 
 /* The event's time is when the capture began, and `unix_ns` is the same moment on the wall clock.

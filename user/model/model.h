@@ -13,6 +13,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "model/files.h"
 #include "model/process.h"
 
 /*
@@ -27,6 +28,7 @@ enum model_keep {
 	MODEL_KEEP_SAMPLES = 1 << 4,	 /* also fills model->sweeps */
 	MODEL_KEEP_TRANSITIONS = 1 << 5, /* also keeps the threads that have any */
 	MODEL_KEEP_MARKS = 1 << 6,
+	MODEL_KEEP_FILES = 1 << 7,
 };
 
 /* What a process used between two reads of its counters, clipped to the window. */
@@ -199,6 +201,7 @@ struct model {
 	uint32_t sweep_count;
 	struct sweep_event sweep_stats; /* from the latest sweep */
 	struct memory_peak peak;
+	struct file_log files;
 	struct loss loss;
 	uint64_t drops_seen[DROP_REASON_COUNT]; /* the kernel's latest cumulative counts */
 	struct cgroup_table cgroups;
