@@ -133,6 +133,9 @@ static void fill_other_body(struct event *event, struct shift shift)
 		event->user.uid = 1000;
 		event->user.name = a;
 		return;
+	case EVENT_CPU_SUPPLY:
+		event->cpu_supply = (struct cpu_supply_event){ 2000 + shift.ns, 1, 2, 3, 4, a };
+		return;
 	case EVENT_GAP:
 		event->gap = (struct gap_event){ 12, 34 };
 		return;

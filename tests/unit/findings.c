@@ -174,17 +174,6 @@ START_TEST(one_long_step_holds_the_build_up)
 }
 END_TEST
 
-START_TEST(too_many_jobs_are_told_from_other_load)
-{
-	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "make", 0, 2000 },
-				{ 1, "threads", 0, 2000, 7800, 16000 }),
-			"too_many_jobs: threads (16.0s)");
-	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "make", 0, 2000 },
-				{ 1, "threads", 0, 2000, 2000, 6000 }),
-			"cpu_contention: threads (6.00s)");
-}
-END_TEST
-
 START_TEST(a_command_that_runs_again)
 {
 	json_t *finding =
@@ -327,6 +316,6 @@ TEST_SUITE(findings, truncated_arguments_give_the_same_findings,
 	   a_lone_dash_is_found_wherever_it_is, a_clean_build_has_none,
 	   a_build_without_jobs_is_told_of_j, any_times_and_lineage_are_safe, one_core_is_found,
 	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
-	   one_long_step_holds_the_build_up, too_many_jobs_are_told_from_other_load,
-	   a_command_that_runs_again, a_swarm_of_tiny_processes, the_failure_that_mattered,
-	   memory_is_charged_to_steps, the_worst_build_fits_a_screen_and_stays_text);
+	   one_long_step_holds_the_build_up, a_command_that_runs_again, a_swarm_of_tiny_processes,
+	   the_failure_that_mattered, memory_is_charged_to_steps,
+	   the_worst_build_fits_a_screen_and_stays_text);

@@ -144,6 +144,16 @@ struct transitions_event {
 	struct transition entries[TRANSITION_BATCH];
 };
 
+/* What the CPUs offered the processes in scope, from `since_ns` to the event's time. */
+struct cpu_supply_event {
+	uint64_t since_ns;
+	uint32_t cpus;		  /* that their affinity allowed */
+	uint32_t quota_millicpus; /* the lowest quota of their cgroup and its ancestors, or 0 */
+	uint64_t idle_ns;	  /* summed over those CPUs */
+	uint64_t throttled_ns;	  /* the growth of the throttled time in those cgroups' cpu.stat */
+	struct bytes quota_cgroup;
+};
+
 struct gap_event {
 	uint64_t offset_bytes;
 	uint64_t size_bytes;
@@ -178,6 +188,7 @@ struct event {
 		struct container_event container;
 		struct user_event user;
 		struct transitions_event transitions;
+		struct cpu_supply_event cpu_supply;
 		struct gap_event gap;
 	};
 };

@@ -160,6 +160,7 @@ static int add_charge(struct model *model, struct process *process, struct threa
 	}
 	if (add_to_cost(model, process, &charge->cost) < 0)
 		return -ENOMEM;
+	note_cpu_demand(model, &charge->cost);
 	if (thread && keeps(model, MODEL_KEEP_THREADS))
 		counters_add(&thread->cost, &charge->cost);
 	if (keeps(model, MODEL_KEEP_SEGMENTS) && add_to_segments(detail, charge) < 0)
@@ -296,6 +297,7 @@ int apply_lost_totals(struct model *model, const struct event *event)
 		interpolate(&more->counters, &span);
 		model->loss.is_estimate = true;
 	}
+	note_cpu_demand(model, &more->counters);
 	lost_totals_add(&cgroup->lost, more);
 	lost_totals_add(&model->loss.lost, more);
 	return NOTIFY(model, CHANGE_LOST, .time_ns = event->time_ns, .lost_delta = &lost_delta);

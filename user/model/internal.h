@@ -117,6 +117,18 @@ static inline void set_process_index(struct model *model, struct process *proces
 	model->processes.items[index] = process;
 }
 
+/* model.c. Replaces `*text` with an interned copy of the bytes. Returns false if memory ran out. */
+bool replace_text(struct model *model, struct text **text, struct bytes bytes);
+
+/* cpu_supply.c */
+int apply_cpu_supply(struct model *model, const struct event *event);
+
+static inline void note_cpu_demand(struct model *model, const struct counters *cost)
+{
+	model->cpu_supply.pending_cpu_ns += cost->value[COUNTER_CPU_NS];
+	model->cpu_supply.pending_queue_ns += cost->value[COUNTER_RUNQUEUE_NS];
+}
+
 /* index.c */
 int index_add(struct model *model, struct process *process);
 void index_remove(struct model *model, const struct process *process);

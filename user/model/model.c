@@ -126,8 +126,7 @@ static int end_previous_capture(struct model *model)
 	return 0;
 }
 
-/* Replaces `*text` with an interned copy of the bytes. Returns false if memory ran out. */
-static bool replace_text(struct model *model, struct text **text, struct bytes bytes)
+bool replace_text(struct model *model, struct text **text, struct bytes bytes)
 {
 	struct text *old = *text;
 
@@ -294,6 +293,8 @@ static int apply_capture_event(struct model *model, const struct event *event)
 		return apply_container(model, event);
 	case EVENT_USER:
 		return apply_user(model, &event->user);
+	case EVENT_CPU_SUPPLY:
+		return apply_cpu_supply(model, event);
 	case EVENT_TRANSITIONS:
 		return apply_transitions(model, &event->transitions);
 	case EVENT_ROOT:

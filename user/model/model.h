@@ -13,6 +13,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "model/cpu_supply.h"
 #include "model/files.h"
 #include "model/process.h"
 
@@ -122,7 +123,7 @@ struct capture_facts {
 	uint64_t ring_bytes;
 	uint32_t flags;
 	uint32_t supported_counters;
-	uint32_t cpus;
+	uint32_t cpus; /* that ptally itself could use; analyses want model_usable_cpus() */
 	uint32_t max_tasks;
 	struct text *host;
 	struct text *boot_id;
@@ -200,6 +201,7 @@ struct model {
 	uint64_t recent_sweeps_ns[RECENT_SWEEPS]; /* newest first */
 	uint32_t sweep_count;
 	struct sweep_event sweep_stats; /* from the latest sweep */
+	struct cpu_supply cpu_supply;
 	struct memory_peak peak;
 	struct file_log files;
 	struct loss loss;

@@ -114,7 +114,7 @@ static void draw_cpu_history(const struct screen *screen, struct canvas *canvas,
  */
 static void draw_cpu_bar(const struct screen *screen, struct canvas *canvas)
 {
-	const uint32_t cpus = MAX(screen->history->model->capture.cpus, 1U);
+	const uint32_t cpus = model_whole_cpus(screen->history->model);
 	const uint64_t capacity = cpus * UINT64_C(100000);
 	const struct measurement cpu = total_cpu_rate(screen);
 	const size_t cells = MIN(canvas_width(canvas) / 4, (size_t)40);

@@ -1,3 +1,5 @@
+#include "analysis/build/findings_cpu.h"
+#include "analysis/build/findings_failures.h"
 #include "analysis/build/findings_internal.h"
 #include "base/sort.h"
 
@@ -9,8 +11,6 @@
 #define LONG_STEP_NS (500 * NS_PER_MS)
 #define LONG_STEP_PERCENT 15
 #define LONG_STEP_MEDIANS 3
-#define CROWDED_PERCENT 75 /* run queue wait as a share of CPU time */
-#define FULL_PERCENT 70	   /* CPU time as a share of what the CPUs could give */
 #define LARGE_PEAK_BYTES (UINT64_C(512) << 20)
 
 void finding_add_evidence(struct finding *finding, const struct process *process, uint64_t amount,
@@ -32,7 +32,7 @@ void finding_add_evidence(struct finding *finding, const struct process *process
 	finding->evidence_count = MIN(finding->evidence_count + 1, (size_t)EVIDENCE_LIMIT);
 }
 
-static void add_finding(struct findings *findings, const struct finding *finding)
+void findings_add(struct findings *findings, const struct finding *finding)
 {
 	findings->items[findings->count++] = *finding;
 }
@@ -41,7 +41,7 @@ void findings_add_if_significant(struct findings *findings, const struct report 
 				 const struct finding *finding)
 {
 	if (finding->stake_ns >= MAX(MIN_STAKE_NS, scale(report->wall_ns, MIN_STAKE_PERCENT, 100)))
-		add_finding(findings, finding);
+		findings_add(findings, finding);
 }
 
 static bool has_keys(const void *item, const void *wanted)
@@ -102,45 +102,9 @@ static uint64_t life_ns(const struct report *report, const struct process *proce
 	return metric_read(report->model, process, METRIC_WALL).value;
 }
 
-static void find_oom_kills(const struct report *report, struct findings *findings)
-{
-	struct finding finding = { .kind = FINDING_OOM };
-
-	VECTOR_FOR_EACH(failed, &report->failed) {
-		const uint64_t rss_bytes = metric_read(report->model, *failed, METRIC_RSS).value;
-
-		if (!((*failed)->exit_info.flags & EXIT_OOM))
-			continue;
-		finding.count++;
-		finding.amount = MAX(finding.amount, rss_bytes);
-		finding.stake_ns = MAX(finding.stake_ns, life_ns(report, *failed));
-		finding_add_evidence(&finding, *failed, rss_bytes, 1);
-	}
-	if (finding.count && report->root && process_failed(report->root))
-		finding.stake_ns = report->wall_ns;
-	if (finding.count)
-		add_finding(findings, &finding);
-}
-
-static void find_failures(const struct report *report, struct findings *findings)
-{
-	struct finding finding = { .kind = FINDING_FAILED,
-				   .stake_ns = report->wall_ns,
-				   .count = report->failures.causes.count };
-
-	finding.evidence_count = MIN(report->failures.causes.count, (size_t)EVIDENCE_LIMIT);
-	for (size_t at = 0; at < finding.evidence_count; at++) {
-		const struct process *cause = report->failures.causes.items[at];
-
-		finding.evidence[at] = (struct evidence){ cause, life_ns(report, cause), 1 };
-	}
-	if (finding.count)
-		add_finding(findings, &finding);
-}
-
 static uint64_t cpus_of(const struct report *report)
 {
-	return MAX(report->model->capture.cpus, 1U);
+	return model_whole_cpus(report->model);
 }
 
 /*
@@ -220,40 +184,6 @@ static void find_long_steps(const struct report *report, struct findings *findin
 	findings_add_if_significant(findings, report, &finding);
 }
 
-/* Reports a long wait for CPUs, and says whether the build's own jobs or other load caused it. */
-static void find_queue_wait(const struct report *report, struct findings *findings)
-{
-	const uint64_t cpu_ns = report->totals[METRIC_CPU].total.value;
-	const uint64_t wait_ns = report->totals[METRIC_RUNQUEUE].total.value;
-	const uint64_t cpus = cpus_of(report);
-	const uint64_t wanted_ns = saturating_add(cpu_ns, wait_ns);
-	/*
-	 * If the build neither filled the CPUs nor had far more jobs than CPUs, it waited for other
-	 * load.
-	 */
-	const bool fills_cpus = cpu_ns / cpus >= scale(report->wall_ns, FULL_PERCENT, 100);
-	const bool has_many_jobs = wanted_ns / cpus >= scale(report->wall_ns, 2, 1);
-	struct finding finding = {
-		.kind = fills_cpus || has_many_jobs ? FINDING_QUEUE : FINDING_STARVED,
-		.count = report->processes,
-		.amount = wait_ns,
-		.stake_ns = MIN(slack_ns(report),
-				scale(MIN(report->wall_ns, wanted_ns), wait_ns, wanted_ns)),
-	};
-
-	if (wait_ns < MAX(scale(cpu_ns, CROWDED_PERCENT, 100), 2 * MIN_STAKE_NS))
-		return;
-	VECTOR_FOR_EACH(program, &report->programs) {
-		if (program->runqueue.total.value >= wait_ns / 100)
-			finding_add_evidence(&finding, program->first,
-					     program->runqueue.total.value, program->processes);
-	}
-	if (finding.kind == FINDING_QUEUE)
-		add_finding(findings, &finding);
-	else
-		findings_add_if_significant(findings, report, &finding);
-}
-
 static int find_memory_peak(const struct report *report, struct findings *findings)
 {
 	CLEANUP(tallies_done) struct hash_set by_step = { 0 };
@@ -280,7 +210,7 @@ static int find_memory_peak(const struct report *report, struct findings *findin
 		tally->evidence.amount = saturating_add(tally->evidence.amount, member->rss_bytes);
 	}
 	tallies_add_evidence(&by_step, &finding);
-	add_finding(findings, &finding);
+	findings_add(findings, &finding);
 	return 0;
 }
 
@@ -292,15 +222,22 @@ static int by_stake(const void *left, const void *right)
 	return COMPARE(b->stake_ns, a->stake_ns) ?: COMPARE(a->kind, b->kind);
 }
 
+static int find_build_advice(const struct report *report, struct findings *findings)
+{
+	find_long_steps(report, findings);
+	if (find_quiet_intervals(report, findings) < 0 || find_repeats(report, findings) < 0 ||
+	    find_tiny_processes(report, findings) < 0 || find_memory_peak(report, findings) < 0)
+		return -ENOMEM;
+	return 0;
+}
+
 int findings_build(const struct report *report, struct findings *findings)
 {
 	findings->count = 0;
 	find_oom_kills(report, findings);
-	find_long_steps(report, findings);
-	find_queue_wait(report, findings);
 	find_failures(report, findings);
-	if (find_quiet_intervals(report, findings) < 0 || find_repeats(report, findings) < 0 ||
-	    find_tiny_processes(report, findings) < 0 || find_memory_peak(report, findings) < 0)
+	find_cpu_shortage(report, findings);
+	if (report->is_build && find_build_advice(report, findings) < 0)
 		return -ENOMEM;
 	qsort(findings->items, findings->count, sizeof(*findings->items), by_stake);
 	return 0;

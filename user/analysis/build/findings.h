@@ -12,7 +12,8 @@ enum finding_kind {
 	FINDING_SERIAL,		/* intervals; their length */
 	FINDING_LONG_STEP,	/* steps; the median step's length */
 	FINDING_QUEUE,		/* processes; their wait, behind the build's own jobs */
-	FINDING_STARVED,	/* processes; their wait, behind other load or a quota */
+	FINDING_STARVED,	/* processes; their wait, behind other load */
+	FINDING_THROTTLED,	/* processes; their wait, under a CPU quota */
 	FINDING_REPEATED,	/* runs after the first; their CPU */
 	FINDING_TINY_PROCESSES, /* processes; their CPU */
 	FINDING_MEMORY,		/* processes; the peak */

@@ -11,6 +11,8 @@
 void finding_add_evidence(struct finding *finding, const struct process *process, uint64_t amount,
 			  uint64_t count);
 
+void findings_add(struct findings *findings, const struct finding *finding);
+
 /* Adds the finding if a fix could save enough time to be worth reporting. */
 void findings_add_if_significant(struct findings *findings, const struct report *report,
 				 const struct finding *finding);

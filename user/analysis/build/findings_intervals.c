@@ -186,7 +186,7 @@ static bool suggests_daemon(const struct report *report, const struct finding *i
 
 int find_quiet_intervals(const struct report *report, struct findings *findings)
 {
-	const uint64_t cpus = report->model->capture.cpus;
+	const uint64_t cpus = model_whole_cpus(report->model);
 	const struct activity *activity = activity_of(report->model);
 	struct finding idle = { .kind = FINDING_IDLE };
 	struct finding serial = { .kind = FINDING_SERIAL };

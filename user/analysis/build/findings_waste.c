@@ -1,10 +1,7 @@
-/* Finds wasted CPU time: commands that ran more than once, and large numbers of tiny processes. */
+/* Finds wasted CPU time: commands that ran more than once. */
 #include "analysis/build/args_summary.h"
 #include "analysis/build/findings_internal.h"
 #include "base/sort.h"
-
-#define TINY_PROCESSES 200
-#define TINY_PERCENT 10 /* of all CPU */
 
 /* Returns the wall time that so much CPU time took, at the build's average parallelism. */
 static uint64_t wall_share_ns(const struct report *report, uint64_t cpu_ns)
@@ -124,40 +121,6 @@ int find_repeats(const struct report *report, struct findings *findings)
 		finding.count++;
 	}
 	tallies_add_evidence(&by_command, &finding);
-	finding.stake_ns = wall_share_ns(report, finding.amount);
-	findings_add_if_significant(findings, report, &finding);
-	return 0;
-}
-
-int find_tiny_processes(const struct report *report, struct findings *findings)
-{
-	CLEANUP(tallies_done) struct hash_set by_name = { 0 };
-	struct finding finding = { .kind = FINDING_TINY_PROCESSES };
-	struct tally *tally = NULL;
-
-	for (size_t at = 0; at < report->model->processes.count; at++) {
-		if (step_at(&report->steps, at))
-			continue;
-		const struct process *process = report->model->processes.items[at];
-		const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);
-
-		if (cpu_ns >= TINY_CPU_NS || !(process->flags & PROCESS_EXITED))
-			continue;
-		const struct text *name = process->image ? process->image->name : NULL;
-
-		if (!tally || tally->key != name)
-			tally = tally_get(&by_name, name, 0, process);
-		if (!tally)
-			return -ENOMEM;
-		tally->evidence.count++;
-		tally->evidence.amount += cpu_ns;
-		finding.count++;
-		finding.amount += cpu_ns;
-	}
-	if (finding.count < TINY_PROCESSES ||
-	    finding.amount < scale(report->totals[METRIC_CPU].total.value, TINY_PERCENT, 100))
-		return 0;
-	tallies_add_evidence(&by_name, &finding);
 	finding.stake_ns = wall_share_ns(report, finding.amount);
 	findings_add_if_significant(findings, report, &finding);
 	return 0;

@@ -137,11 +137,13 @@ static int analyze_build(struct report *report)
 	const struct process *top = report->root ?: only_root(report->model);
 	int result = steps_build(report->model, &report->steps);
 
+	/* Without a wrapped command, only a single tree that runs a build counts as one. */
+	report->is_build = report->root || (top && (is_build_tool(top) || report->steps.all.count));
 	if (result == 0)
 		result = failures_build(&report->steps, report->root, &report->failures);
-	if (result == 0)
+	if (result == 0 && report->is_build)
 		result = longest_jobs_find(&report->steps, report->root, &report->longest);
-	if (result == 0 && top)
+	if (result == 0 && report->is_build)
 		result = critical_path_build(&report->steps, top, report->start_ns,
 					     report->start_ns + report->wall_ns,
 					     &report->critical_path);

@@ -20,6 +20,7 @@ struct program_cost {
 struct report {
 	const struct model *model;
 	const struct process *root; /* NULL without a wrapped command */
+	bool is_build; /* it is one job and not a host or a service, so advice on builds applies */
 	uint64_t start_ns;
 	uint64_t wall_ns;
 	uint64_t processes; /* including the lost ones */
@@ -33,7 +34,7 @@ struct report {
 	struct steps steps;
 	struct failures failures;
 	struct longest_jobs longest;
-	struct critical_path critical_path; /* empty unless there is a command, or just one tree */
+	struct critical_path critical_path; /* empty unless it is a build */
 	struct findings findings;
 };
 

@@ -59,7 +59,7 @@ static void write_origin(struct page_writer *writer)
 	page_text(writer, "host", text_bytes(capture->host));
 	page_text(writer, "kernel", text_bytes(capture->kernel));
 	json_text(json, "started", writer->model->has_start ? format_wall_time(unix_ns).text : "");
-	json_u64(json, "cpus", capture->cpus);
+	json_u64(json, "cpus", model_whole_cpus(writer->model));
 }
 
 static void write_headlines(struct page_writer *writer)

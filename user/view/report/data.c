@@ -2,6 +2,7 @@
 #include "encode/table.h"
 #include "view/json_model.h"
 #include "view/report/report.h"
+#include "view/report/resources.h"
 
 static void json_memory(struct json *json, const struct report *report)
 {
@@ -45,7 +46,7 @@ static void json_capture(struct json *json, const struct model *model)
 	json_bytes(json, "kernel", text_bytes(capture->kernel));
 	json_bytes(json, "version", text_bytes(capture->version));
 	json_bytes(json, "scope", text_bytes(capture->scope));
-	json_u64(json, "cpus", capture->cpus);
+	json_u64(json, "cpus", model_whole_cpus(model));
 	json_u64(json, "start_ns", model_start_ns(model));
 	json_u64(json, "end_ns", model_end_ns(model));
 	json_u64(json, "start_unix_ns", model_unix_ns(model, model_start_ns(model)));
@@ -82,6 +83,7 @@ int render_report_json(FILE *file, const struct report *report)
 		json_process(&json, NULL, *process);
 	json_end_array(&json);
 	json_totals(&json, report->totals);
+	json_cpu_supply(&json, report->model);
 	json_memory(&json, report);
 	json_critical_path(&json, report);
 	json_bool(&json, "critical_path_inferred", true);

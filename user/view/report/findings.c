@@ -2,6 +2,7 @@
 #include "view/describe.h"
 #include "view/json_model.h"
 #include "view/report/report.h"
+#include "view/report/resources.h"
 
 enum {
 	STEP_NAME_BYTES = 48
@@ -11,14 +12,15 @@ static const struct {
 	const char *name;
 	const char *remedy;
 } kinds[FINDING_KINDS] = {
-	[FINDING_OOM] = { "oom_killed", "Lower -j, or raise the limit." },
+	[FINDING_OOM] = { "oom_killed", NULL },
 	[FINDING_FAILED] = { "failed", "" },
 	[FINDING_DAEMON] = { "daemon", "Try --include PID." },
 	[FINDING_IDLE] = { "idle", "Overlap the wait." },
 	[FINDING_SERIAL] = { "serial", "Split or overlap these." },
 	[FINDING_LONG_STEP] = { "long_step", "Split, or start sooner." },
 	[FINDING_QUEUE] = { "too_many_jobs", NULL },
-	[FINDING_STARVED] = { "cpu_contention", "Other load, or a quota?" },
+	[FINDING_STARVED] = { "cpu_contention", NULL },
+	[FINDING_THROTTLED] = { "throttled", NULL },
 	[FINDING_REPEATED] = { "repeated", "Keep the result." },
 	[FINDING_TINY_PROCESSES] = { "swarm", "Batch them." },
 	[FINDING_MEMORY] = { "memory_peak", "Keep these apart." },
@@ -27,6 +29,12 @@ static const struct {
 static bool is_about_memory(const struct finding *finding)
 {
 	return finding->kind == FINDING_OOM || finding->kind == FINDING_MEMORY;
+}
+
+static bool is_about_cpu_shortage(const struct finding *finding)
+{
+	return finding->kind == FINDING_QUEUE || finding->kind == FINDING_STARVED ||
+	       finding->kind == FINDING_THROTTLED;
 }
 
 /* Formats a time as seconds since the capture began. */
@@ -81,10 +89,9 @@ void describe_finding(struct buffer *out, const struct report *report,
 			      is_one ? "" : "s", amount.text);
 		break;
 	case FINDING_QUEUE:
-		buffer_printf(out, "Too many jobs: %s spent waiting for a CPU.", amount.text);
-		break;
 	case FINDING_STARVED:
-		buffer_printf(out, "Jobs spent %s waiting for a CPU.", amount.text);
+	case FINDING_THROTTLED:
+		describe_cpu_shortage(out, report, finding->kind);
 		break;
 	case FINDING_REPEATED:
 		buffer_printf(out, "%s identical rerun%s took %s of CPU.", count.text,
@@ -101,15 +108,17 @@ void describe_finding(struct buffer *out, const struct report *report,
 
 void describe_remedy(struct buffer *out, const struct report *report, const struct finding *finding)
 {
-	if (finding->kind == FINDING_QUEUE)
-		buffer_printf(out, "Try -j%u.", MAX(report->model->capture.cpus, 1U));
+	if (is_about_cpu_shortage(finding))
+		describe_cpu_remedy(out, report, finding->kind);
+	else if (finding->kind == FINDING_OOM)
+		describe_oom_remedy(out, report, finding);
 	/* Several steps ran one at a time for nearly the whole build, and none dominated. */
 	else if (finding->kind == FINDING_SERIAL &&
 		 finding->amount > scale(report->wall_ns, 9, 10) && report->steps.all.count > 2 &&
 		 finding->evidence_count &&
 		 (finding->evidence[0].amount < finding->amount / 2 ||
 		  !step_of(&report->steps, finding->evidence[0].process)))
-		buffer_printf(out, "Is -j%u missing?", report->model->capture.cpus);
+		buffer_printf(out, "Is -j%u missing?", model_whole_cpus(report->model));
 	else if (finding->kind != FINDING_MEMORY || finding->count > 1)
 		buffer_add_string(out, kinds[finding->kind].remedy);
 }
@@ -119,8 +128,7 @@ void describe_evidence(struct buffer *out, const struct report *report,
 {
 	const struct evidence *evidence = &finding->evidence[at];
 	const enum finding_kind kind = finding->kind;
-	const bool is_program =
-		kind == FINDING_QUEUE || kind == FINDING_STARVED || kind == FINDING_TINY_PROCESSES;
+	const bool is_program = is_about_cpu_shortage(finding) || kind == FINDING_TINY_PROCESSES;
 
 	if (is_program)
 		buffer_add_bytes(out, process_name(evidence->process));
@@ -129,6 +137,8 @@ void describe_evidence(struct buffer *out, const struct report *report,
 	buffer_add_string(out, " (");
 	if (kind == FINDING_REPEATED || kind == FINDING_TINY_PROCESSES)
 		buffer_printf(out, "%s runs, ", format_count(evidence->count).text);
+	if (is_about_cpu_shortage(finding))
+		buffer_add_string(out, evidence->count > 1 ? "queued in sum " : "queued ");
 	if (kind == FINDING_FAILED)
 		buffer_printf(out, "%s, pid %u)", describe_status(evidence->process).text,
 			      evidence->process->id.pid);

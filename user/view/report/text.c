@@ -8,6 +8,7 @@
 #include "view/describe.h"
 #include "view/loss.h"
 #include "view/report/report.h"
+#include "view/report/resources.h"
 
 enum {
 	SCREEN_LINES = 24,
@@ -108,8 +109,6 @@ static void print_title(struct page *page)
 static void print_times(struct page *page)
 {
 	const struct report *report = page->report;
-	const double cores =
-		(double)report->totals[METRIC_CPU].total.value / (double)report->wall_ns;
 
 	buffer_add_string(&page->line, format_duration(report->wall_ns).text);
 	if (report->root)
@@ -119,9 +118,7 @@ static void print_times(struct page *page)
 		      format_total(report, METRIC_USER).text,
 		      format_total(report, METRIC_SYSTEM).text);
 	print_fact(page, "CPU", STYLE_BOLD);
-	buffer_printf(&page->line, "%.2f of %u CPUs on average; queue wait %s",
-		      report->wall_ns ? cores : 0, report->model->capture.cpus,
-		      format_total(report, METRIC_RUNQUEUE).text);
+	describe_parallelism(&page->line, report);
 	print_fact(page, "parallelism", STYLE_BOLD);
 	for (enum metric metric = METRIC_FIRST_STATE; metric_is_summable(metric); metric++)
 		if (report->totals[metric].total.value)
