@@ -48,6 +48,9 @@ enum ring_priority {
 
 /* The kinds that user space makes. Each calls for a descriptor too. */
 #define USER_EVENTS(ROW) \
+	ROW(WAIT_SAMPLE, wait_sample, 16) \
+	ROW(WAIT_TIME, wait_time, 17) \
+	ROW(WAIT_PEER, wait_peer, 18) \
 	ROW(START, start, 32) \
 	ROW(END, end, 33) \
 	ROW(ROOT, root, 34) \

@@ -56,6 +56,26 @@ static void fill_transitions(struct transitions_event *batch, struct shift shift
 	}
 }
 
+static void fill_wait(struct wait_event *wait, enum event_kind kind, struct shift shift)
+{
+	wait->tid = 71;
+	wait->thread_start_ns = 2000 + shift.ns;
+	fill_id(&wait->peer, 80, shift);
+	wait->peer_name = a;
+	if (kind == EVENT_WAIT_PEER)
+		return;
+	wait->reason = 2;
+	wait->action = 1;
+	wait->object = b;
+	wait->since_ns = 3000 + shift.ns;
+	if (kind == EVENT_WAIT_SAMPLE) {
+		wait->awake_ns = 77;
+		return;
+	}
+	wait->until_ns = 4000 + shift.ns;
+	wait->waited_ns = 900;
+}
+
 /* Events are compared byte by byte, so a structure that has padding is filled member by member. */
 static void fill_process_body(struct event *event, struct shift shift)
 {
@@ -85,6 +105,11 @@ static void fill_process_body(struct event *event, struct shift shift)
 		return;
 	case EVENT_MARK:
 		event->mark = (struct mark_event){ a, b, c, d, e };
+		return;
+	case EVENT_WAIT_SAMPLE:
+	case EVENT_WAIT_TIME:
+	case EVENT_WAIT_PEER:
+		fill_wait(&event->wait, event->kind, shift);
 		return;
 	case EVENT_TITLE:
 		event->title = a;

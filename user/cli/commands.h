@@ -12,6 +12,7 @@ extern const struct command tree_command;
 extern const struct command summary_command;
 extern const struct command stacks_command;
 extern const struct command history_command;
+extern const struct command waits_command;
 extern const struct command mark_command;
 extern const struct command export_command;
 extern const struct command diff_command;

@@ -67,12 +67,32 @@ struct mark_event {
 	struct bytes range;
 };
 
+/*
+ * What a thread waits for. EVENT_WAIT_SAMPLE says that a sweep found it in a new wait, or awake.
+ * EVENT_WAIT_PEER names the peer of that wait, if it was found later. With --states,
+ * EVENT_WAIT_TIME gives the exact sum of some finished waits that had one cause.
+ */
+struct wait_event {
+	uint64_t thread_start_ns;
+	uint32_t tid;
+	uint32_t reason; /* an enum wait_reason */
+	uint32_t action; /* an enum wait_action */
+	struct bytes object;
+	struct process_id peer;
+	struct bytes peer_name; /* set only if the peer may be outside the capture */
+	uint64_t since_ns;	/* when the wait, or the first of them, began */
+	uint64_t until_ns;	/* EVENT_WAIT_TIME: when the last of them ended */
+	uint64_t waited_ns;	/* EVENT_WAIT_TIME: their sum */
+	uint64_t awake_ns;	/* EVENT_WAIT_SAMPLE: the thread's CPU time plus its queue wait */
+};
+
 enum capture_flag {
 	CAPTURE_ARGS = 1 << 0,
 	CAPTURE_STATES = 1 << 1,
 	CAPTURE_WAITS_FOR_ORPHANS = 1 << 2,
 	CAPTURE_EUID = 1 << 3,
 	CAPTURE_FILES = 1 << 4,
+	CAPTURE_WAIT_REASONS = 1 << 8,
 };
 
 /* The event's time is when the capture began, and `unix_ns` is the same moment on the wall clock.
@@ -179,6 +199,7 @@ struct event {
 		struct unreported_event unreported;
 		struct mark_event mark;
 		struct bytes title; /* the name that the process gave itself */
+		struct wait_event wait;
 		struct start_event start;
 		struct process_id root; /* the wrapped command */
 		struct sweep_event sweep;

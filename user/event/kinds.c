@@ -27,6 +27,14 @@ DESCRIPTOR(process);
 DESCRIPTOR(mark, FIELD(TEXT, mark.name, "mark"), FIELD(TEXT, mark.value, "value"),
 	   FIELD(TEXT, mark.states), FIELD(TEXT, mark.units), FIELD(TEXT, mark.range));
 DESCRIPTOR(title, FIELD(TEXT, title));
+#define WAIT_THREAD_FIELDS FIELD(U32, wait.tid), FIELD(TIME, wait.thread_start_ns)
+#define WAIT_CAUSE_FIELDS FIELD(U32, wait.reason), FIELD(U32, wait.action), FIELD(TEXT, wait.object)
+#define WAIT_PEER_FIELDS FIELD(PROCESS_ID, wait.peer), FIELD(TEXT, wait.peer_name)
+DESCRIPTOR(wait_sample, WAIT_THREAD_FIELDS, WAIT_CAUSE_FIELDS, WAIT_PEER_FIELDS,
+	   FIELD(TIME, wait.since_ns), FIELD(U64, wait.awake_ns));
+DESCRIPTOR(wait_time, WAIT_THREAD_FIELDS, WAIT_CAUSE_FIELDS, WAIT_PEER_FIELDS,
+	   FIELD(TIME, wait.since_ns), FIELD(TIME, wait.until_ns), FIELD(U64, wait.waited_ns));
+DESCRIPTOR(wait_peer, WAIT_THREAD_FIELDS, WAIT_PEER_FIELDS);
 DESCRIPTOR(start, FIELD(U64, start.unix_ns), FIELD(U64, start.interval_ns),
 	   FIELD(U32, start.flags), FIELD(COUNTER_SET, start.supported_counters),
 	   FIELD(U32, start.cpus), FIELD(U32, start.max_tasks), FIELD(U64, start.ring_bytes),

@@ -165,6 +165,14 @@ void finalize_thread(struct model *model, struct thread *thread);
 void free_threads(struct model *model, struct process_detail *detail);
 int apply_transitions(struct model *model, const struct transitions_event *batch);
 
+/* waits.c */
+void begin_waits(const struct model *model, struct thread *thread, uint64_t time_ns);
+int apply_wait(struct model *model, struct process *process, const struct event *event);
+int note_usage_in_waits(struct model *model, struct thread *thread, uint64_t time_ns);
+int end_waits_of_process(struct model *model, struct process *process, uint64_t time_ns);
+int end_open_waits(struct model *model);
+void forget_current_wait(struct model *model, struct thread *thread);
+
 /* cost.c */
 int add_to_cost(struct model *model, struct process *process, const struct counters *more);
 

@@ -28,7 +28,7 @@ void free_process(struct model *model, struct process *process)
 }
 
 /* Puts a new process, or a closed one that has appeared again, on the list of open processes. */
-static int open_process(struct model *model, struct process *process)
+static int open_process(struct model *model, struct process *process, const struct event *event)
 {
 	if (process->detail)
 		process->detail->unreported = (struct counters){ 0 };
@@ -39,6 +39,7 @@ static int open_process(struct model *model, struct process *process)
 	struct process_detail *detail = process->detail;
 
 	detail->open_index = (uint32_t)(model->open.count - 1);
+	detail->seen_from_ns = event->info.flags & INFO_PREEXISTING ? event->time_ns : 0;
 	detail->seen_execs = detail->described_execs = 0;
 	/* A later capture counts the living threads again, so do not add them twice. */
 	detail->seen_threads = process->threads;
@@ -64,6 +65,8 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 
 	model->open.items[detail->open_index] = last;
 	last->detail->open_index = detail->open_index;
+	if (end_waits_of_process(model, process, time_ns) < 0)
+		return -ENOMEM;
 	leave_scope(model, process, time_ns);
 	for (struct thread *thread = detail->threads, *next; thread; thread = next) {
 		next = thread->next;
@@ -147,7 +150,8 @@ static int add_process(struct model *model, const struct event *event, struct pr
 	process->flags = (info->flags & INFO_PREEXISTING ? PROCESS_PREEXISTING : 0U) |
 			 (info->flags & INFO_KERNEL ? PROCESS_KERNEL : 0U);
 	process->cgroup = get_cgroup_cached(model, info->cgroup);
-	if (!process->cgroup || open_process(model, process) < 0 || index_add(model, process) < 0)
+	if (!process->cgroup || open_process(model, process, event) < 0 ||
+	    index_add(model, process) < 0)
 		return -ENOMEM;
 	link_to_parent(model, process, info);
 	*ret_process = process;
@@ -202,6 +206,8 @@ static int apply_cgroup_move(struct model *model, struct process *process,
 	detail->moved_ns = event->time_ns;
 	process->cgroup = cgroup;
 	if (is_outside) {
+		if (end_waits_of_process(model, process, event->time_ns) < 0)
+			return -ENOMEM;
 		leave_scope(model, process, event->time_ns);
 	} else if (has_left) {
 		const struct out_of_scope_span span = { process->exit_info.end_ns, event->time_ns };
@@ -212,6 +218,8 @@ static int apply_cgroup_move(struct model *model, struct process *process,
 		process->flags &= ~(uint32_t)PROCESS_LEFT;
 		process->exit_info.end_ns = 0;
 		detail->rss_at_ns = 0;
+		for (struct thread *thread = detail->threads; thread; thread = thread->next)
+			begin_waits(model, thread, event->time_ns);
 	}
 	return notify_about(model, CHANGE_MOVED, process, event->time_ns);
 }
@@ -243,6 +251,10 @@ static int apply_by_kind(struct model *model, struct process *process, const str
 				    apply_usage(model, process, &event->usage, event->time_ns);
 	case EVENT_TITLE:
 		return apply_title(model, process, event);
+	case EVENT_WAIT_SAMPLE:
+	case EVENT_WAIT_TIME:
+	case EVENT_WAIT_PEER:
+		return apply_wait(model, process, event);
 	case EVENT_EXIT:
 		return apply_exit(model, process, &event->exit);
 	case EVENT_UNREPORTED:
@@ -275,7 +287,7 @@ int apply_process_event(struct model *model, const struct event *event,
 		 ((process->flags & PROCESS_EXITED) || (model->in_keyframe && !model->is_fresh)))
 		return 0;
 	else if (!(process->flags & PROCESS_OPEN))
-		result = open_process(model, process);
+		result = open_process(model, process, event);
 	if (result < 0)
 		return result;
 	*ret_process = process;

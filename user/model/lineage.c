@@ -245,6 +245,8 @@ int model_finish(struct model *model)
 	int result = end_silent_processes(model);
 
 	if (result == 0)
+		result = end_open_waits(model);
+	if (result == 0)
 		result = model_relink(model);
 	if (result == 0 && has_window(model))
 		result = apply_window(model);

@@ -64,6 +64,8 @@ void model_free(struct model *model)
 	vector_done(&model->cut_links);
 	vector_done(&model->sweeps);
 	vector_done(&model->marks);
+	vector_done(&model->waits.spans);
+	hash_set_done(&model->waits.totals);
 	vector_done(&model->peak.members);
 	hash_set_done(&model->cgroups.by_serial);
 	hash_set_done(&model->cgroups.containers);
@@ -358,6 +360,12 @@ static int on_event(void *model, const struct event *event)
 struct event_sink model_sink(struct model *model)
 {
 	return (struct event_sink){ .handle = on_event, .context = model };
+}
+
+bool model_is_of_job(const struct model *model)
+{
+	return model->root.pid ||
+	       bytes_start_with(text_bytes(model->capture.scope), bytes_of("--pid"));
 }
 
 uint64_t model_start_ns(const struct model *model)

@@ -30,6 +30,9 @@ enum model_keep {
 	MODEL_KEEP_TRANSITIONS = 1 << 5, /* also keeps the threads that have any */
 	MODEL_KEEP_MARKS = 1 << 6,
 	MODEL_KEEP_FILES = 1 << 7,
+	MODEL_KEEP_WAIT_TOTALS = 1 << 12,
+	MODEL_KEEP_WAIT_SPANS = 1 << 13,
+	MODEL_KEEP_JOB_WAIT_SPANS = 1 << 14, /* the same, but only if model_is_of_job() */
 };
 
 /* What a process used between two reads of its counters, clipped to the window. */
@@ -204,6 +207,7 @@ struct model {
 	struct cpu_supply cpu_supply;
 	struct memory_peak peak;
 	struct file_log files;
+	struct wait_log waits;
 	struct loss loss;
 	uint64_t drops_seen[DROP_REASON_COUNT]; /* the kernel's latest cumulative counts */
 	struct cgroup_table cgroups;
@@ -276,6 +280,9 @@ static inline void **process_slot(const struct model *model, change_handler *not
 
 /* Returns the process with that identity, or NULL. */
 struct process *model_find(const struct model *model, struct process_id id);
+
+/* Returns whether the capture is of a command or of some pids, and not of cgroups or a host. */
+bool model_is_of_job(const struct model *model);
 
 /* Returns the user's name. Its data is NULL if the recording has no name for the user. */
 struct bytes model_user_name(const struct model *model, uint32_t uid);

@@ -7,6 +7,7 @@
 #include "event/event.h"
 #include "model/cgroup.h"
 #include "model/script.h"
+#include "model/waits.h"
 
 enum {
 	/* These flags extend enum image_flag. */
@@ -66,6 +67,7 @@ struct thread {
 	uint64_t read_at_ns;
 	struct counters seen; /* its cumulative counters when they were last read */
 	struct counters cost; /* within the window */
+	struct thread_waits waits;
 	/* These are filled only with MODEL_KEEP_TRANSITIONS. */
 	VECTOR(struct transition) transitions;
 	uint64_t next_sequence;
@@ -113,8 +115,9 @@ struct process_detail {
 	struct process_id lost_parent; /* with PROCESS_PARENT_LOST */
 	struct image *first_image;     /* the image that it had before its first exec */
 	struct cgroup *previous_cgroup;
-	struct text *title; /* see process_title() */
-	uint64_t moved_ns;  /* when it entered its cgroup */
+	struct text *title;    /* see process_title() */
+	uint64_t moved_ns;     /* when it entered its cgroup */
+	uint64_t seen_from_ns; /* when the capture found it running, or 0 if it saw its birth */
 	uint64_t unreported_at_ns;
 	uint64_t rss_bytes; /* the latest sample; 0 once it has ended */
 	uint64_t rss_at_ns;

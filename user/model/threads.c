@@ -52,6 +52,11 @@ struct thread *get_thread(struct model *model, struct process *process, uint32_t
 	thread->tid = tid;
 	thread->start_ns = start_ns;
 	thread->read_at_ns = MAX(start_ns, model->capture.start_ns);
+	/* The command is found running, but its counters are from its birth. */
+	begin_waits(model, thread,
+		    process_id_equal(process->id, model->root) ?
+			    thread->read_at_ns :
+			    MAX(thread->read_at_ns, process->detail->seen_from_ns));
 	thread->next = process->detail->threads;
 	if (thread->next)
 		thread->next->previous = thread;
@@ -61,6 +66,7 @@ struct thread *get_thread(struct model *model, struct process *process, uint32_t
 
 static void free_thread(struct model *model, struct thread *thread)
 {
+	forget_current_wait(model, thread);
 	vector_done(&thread->transitions);
 	arena_give(&ingest_of(model)->memory, thread, sizeof(*thread));
 }

@@ -108,6 +108,23 @@ static int send_image(const struct keyframe *keyframe, const struct process *pro
 						    .title = text_bytes(process_title(process)) });
 }
 
+static int send_wait(const struct keyframe *keyframe, const struct thread *thread)
+{
+	const struct wait *wait = thread->waits.current;
+	const struct wait_event sample = { .thread_start_ns = thread->start_ns,
+					   .tid = thread->tid,
+					   .reason = wait->reason,
+					   .action = wait->action,
+					   .object = text_bytes(wait->object),
+					   .peer = wait->peer,
+					   .peer_name = text_bytes(wait->peer_name),
+					   .since_ns = wait->since_ns };
+
+	return send_event(keyframe, (struct event){ EVENT_WAIT_SAMPLE,
+						    .info = process_info_of(thread->process),
+						    .wait = sample });
+}
+
 static int send_threads(const struct keyframe *keyframe, const struct process *process)
 {
 	struct event event = { .kind = EVENT_THREAD_USAGE, .info = process_info_of(process) };
@@ -128,6 +145,8 @@ static int send_threads(const struct keyframe *keyframe, const struct process *p
 			.counters = thread->seen,
 		};
 		result = send_event(keyframe, event);
+		if (result == 0 && thread->waits.current)
+			result = send_wait(keyframe, thread);
 	}
 	return result;
 }

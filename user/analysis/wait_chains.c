@@ -1,0 +1,159 @@
+#include "analysis/wait_chains.h"
+
+/* What one process was doing at the instant. */
+struct standing {
+	const struct wait *wait; /* the most telling among its threads' */
+	const struct process *youngest_child;
+	uint32_t waiting_threads;
+	uint32_t chain; /* the number of the chain that it is in, counted from 1 */
+};
+
+uint64_t last_sampled_ns(const struct model *model)
+{
+	return MIN(model->recent_sweeps_ns[0], model->until_ns);
+}
+
+/* Threads that have nothing to do wait on a futex, a poll or a timer, so those say the least. */
+static uint32_t how_telling(const struct wait *wait)
+{
+	static const uint8_t ranks[WAIT_REASON_COUNT] = {
+		[WAIT_STOPPED] = 10, [WAIT_FILE_LOCK] = 9, [WAIT_DISK] = 8,	[WAIT_CHILD] = 7,
+		[WAIT_PIPE] = 6,     [WAIT_SOCKET] = 5,	   [WAIT_TERMINAL] = 4, [WAIT_POLL] = 3,
+		[WAIT_TIMER] = 2,    [WAIT_FUTEX] = 1,
+	};
+
+	return 2U * ranks[wait->reason] + (wait->tid == wait->process.pid);
+}
+
+/* A span can also sum brief waits of a thread that was mostly busy. Such a one does not count. */
+static bool holds_at(const struct wait *span, uint64_t at_ns)
+{
+	return span->from_ns <= at_ns && at_ns <= span->to_ns &&
+	       span->time_ns >= (span->to_ns - span->from_ns) / 2;
+}
+
+static uint32_t count_living_threads(const struct process *process)
+{
+	uint32_t count = 0;
+
+	for (const struct thread *thread = process->detail ? process->detail->threads : NULL;
+	     thread; thread = thread->next)
+		count += !thread->is_finalized && !thread->end_ns;
+	return count;
+}
+
+static void find_standings(const struct model *model, uint64_t at_ns, struct standing *standings)
+{
+	VECTOR_FOR_EACH(span, &model->waits.spans) {
+		const struct process *process =
+			holds_at(span, at_ns) ? model_find(model, span->process) : NULL;
+
+		if (!process)
+			continue;
+		struct standing *standing = &standings[process->index];
+
+		standing->waiting_threads++;
+		if (!standing->wait || how_telling(span) > how_telling(standing->wait))
+			standing->wait = span;
+	}
+	VECTOR_FOR_EACH(each, &model->processes) {
+		const struct process *process = *each;
+		struct standing *standing = &standings[process->index];
+
+		if (process->parent && process_is_alive_at(process, at_ns))
+			standings[process->parent->index].youngest_child = process;
+		/* Which threads were alive is known only for the last sample. */
+		if (standing->wait && at_ns == model->recent_sweeps_ns[0] &&
+		    standing->waiting_threads < count_living_threads(process))
+			standing->wait = NULL;
+	}
+}
+
+/* Returns the process that this one waited for, or NULL if the chain ends here. */
+static const struct process *awaited(const struct model *model, const struct standing *standing,
+				     uint64_t at_ns)
+{
+	const struct wait *wait = standing->wait;
+
+	if (!wait || wait->reason == WAIT_STOPPED)
+		return NULL;
+	/* Threads of one process wait for each other on futexes all the time. */
+	const bool has_peer = wait->peer.pid && (wait->reason != WAIT_FUTEX ||
+						 !process_id_equal(wait->peer, wait->process));
+	const struct process *peer = has_peer ? model_find(model, wait->peer) : NULL;
+
+	if (peer && process_is_alive_at(peer, at_ns))
+		return peer;
+	if (wait->reason == WAIT_CHILD || wait->reason == WAIT_POLL || wait->reason == WAIT_FUTEX)
+		return standing->youngest_child;
+	return NULL;
+}
+
+/* Returns whether the link cannot go on until its peer does. A poll can also time out. */
+static bool depends_on_peer(const struct chain_link *link)
+{
+	return link->wait->reason == WAIT_CHILD || link->wait->reason == WAIT_PIPE ||
+	       link->wait->reason == WAIT_SOCKET || link->wait->reason == WAIT_FILE_LOCK;
+}
+
+/* Returns whether the chain's links from that process on can only wait for each other. */
+static bool is_deadlock(const struct wait_chains *chains, const struct process *first)
+{
+	for (const struct chain_link *link = vector_last(&chains->links); depends_on_peer(link);
+	     link--)
+		if (link->process == first)
+			return true;
+	return false;
+}
+
+static int add_chain(const struct model *model, const struct process *process, uint64_t at_ns,
+		     struct standing *standings, struct wait_chains *chains)
+{
+	const uint32_t number = process->index + 1;
+
+	for (bool is_first = true; process && !standings[process->index].chain; is_first = false) {
+		struct standing *standing = &standings[process->index];
+		const struct chain_link link = { process, standing->wait, is_first };
+
+		if (vector_push(&chains->links, link) < 0)
+			return -ENOMEM;
+		standing->chain = number;
+		process = awaited(model, standing, at_ns);
+	}
+	if (process && standings[process->index].chain == number)
+		vector_last(&chains->links)->is_deadlock = is_deadlock(chains, process);
+	return 0;
+}
+
+int wait_chains_build(const struct subtree *tree, uint64_t at_ns, struct wait_chains *chains)
+{
+	const struct model *model = tree->model;
+	CLEANUP_FREE struct standing *standings =
+		calloc(model->processes.count + 1, sizeof(*standings));
+
+	if (!standings)
+		return -ENOMEM;
+	find_standings(model, at_ns, standings);
+	VECTOR_FOR_EACH(node, &tree->nodes) {
+		const struct standing *standing = &standings[node->process->index];
+
+		if (standing->wait && !standing->chain &&
+		    add_chain(model, node->process, at_ns, standings, chains) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+size_t wait_chain_length(const struct wait_chains *chains, size_t first)
+{
+	size_t end = first + 1;
+
+	while (end < chains->links.count && !chains->links.items[end].begins_chain)
+		end++;
+	return MIN(end, chains->links.count) - first;
+}
+
+void wait_chains_done(struct wait_chains *chains)
+{
+	vector_done(&chains->links);
+}

@@ -1,0 +1,32 @@
+/* Follows who waited for whom at one instant: make for sh, sh for flock, flock for a lock. */
+#pragma once
+
+#include "analysis/subtree.h"
+
+struct chain_link {
+	const struct process *process;
+	const struct wait *wait; /* NULL if it was running, or no sample saw its wait */
+	bool begins_chain;
+	bool is_deadlock; /* it ends its chain, by waiting for an earlier link of that chain */
+};
+
+/*
+ * The chains follow each other, and that of the subtree's root comes first. Each link's process is
+ * the peer of the link before it or, if that names no peer, its child. No process appears twice.
+ */
+struct wait_chains {
+	VECTOR(struct chain_link) links;
+};
+
+/*
+ * Makes a link for every member of the subtree that was waiting then, and for their peers. The
+ * model needs its wait spans. Returns 0 or -ENOMEM.
+ */
+int wait_chains_build(const struct subtree *tree, uint64_t at_ns, struct wait_chains *chains);
+void wait_chains_done(struct wait_chains *chains);
+
+/* Returns how many links the chain that begins at that index has. */
+size_t wait_chain_length(const struct wait_chains *chains, size_t first);
+
+/* Returns the last instant of the window at which the waits are known. */
+uint64_t last_sampled_ns(const struct model *model);

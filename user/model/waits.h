@@ -1,0 +1,48 @@
+/* What the threads waited for while they slept. Waits for a CPU are counters, and are not here. */
+#pragma once
+
+#include "base/text.h"
+#include "base/vector.h"
+#include "event/event.h"
+#include "shared/waits.h"
+
+/* One wait of one thread, or the sum of several that have the same reason, object and peer. */
+struct wait {
+	struct process_id process;
+	struct process_id peer; /* it held the object or ended the wait; pid 0 if not known */
+	struct text *object;	/* NULL if there is none */
+	struct text *peer_name; /* set only if the peer may be outside the capture */
+	uint64_t since_ns;	/* when the latest of them began, perhaps before the capture */
+	uint64_t from_ns;
+	uint64_t to_ns;
+	uint64_t time_ns; /* how much of the time between those two it waited */
+	uint32_t tid;
+	uint8_t reason; /* an enum wait_reason */
+	uint8_t action; /* an enum wait_action */
+};
+
+/* What the model needs to divide one thread's sleep among its waits. */
+struct thread_waits {
+	struct wait *current; /* as of the latest sample; NULL if the thread was awake */
+	uint64_t divided_until_ns;
+	uint64_t divided_ns; /* the value of sleep_clock_ns() up to which its sleep is divided */
+	uint64_t awake_ns;   /* its CPU time and queue wait when it was last read */
+	size_t last_span;    /* its latest entry in `spans`, counted from 1 */
+};
+
+/* All times are clipped to the window. */
+struct wait_log {
+	/* With MODEL_KEEP_WAIT_TOTALS, this holds a struct wait for each thread and cause. */
+	struct hash_set totals;
+	/* With MODEL_KEEP_WAIT_SPANS, these are the waits that were seen, in no particular order.
+	 */
+	VECTOR(struct wait) spans;
+};
+
+const char *wait_reason_name(enum wait_reason reason);
+
+/* Returns NULL for ACTION_NONE. */
+const char *wait_action_name(enum wait_action action);
+
+/* Returns whether the two have the same reason, action, object and peer. */
+bool waits_have_same_cause(const struct wait *a, const struct wait *b);
