@@ -12,6 +12,7 @@ enum {
 	EEXIST = 17,
 	SIGKILL = 9,
 	PF_EXITING = 0x4,
+	PF_FORKNOEXEC = 0x40,
 	PF_KTHREAD = 0x200000,
 	SIGNAL_GROUP_EXIT = 0x4,
 };
@@ -85,11 +86,17 @@ static __always_inline __u64 pages_or_zero(__s64 pages)
 		  KREAD((const struct task_struct___atomic_rss *)(task), rss_stat.count[kind]) :   \
 		  0))
 
+struct resident_pages {
+	__u64 file;
+	__u64 anon;
+	__u64 shmem;
+};
+
 /*
  * Returns the task's resident pages. From 6.2 the counts are per-CPU counters. Only their shared
  * part is read, and that can be negative.
  */
-static __always_inline __u64 task_rss_pages(const struct task_struct *task,
+static __always_inline struct resident_pages task_resident_pages(const struct task_struct *task,
 					    const struct mm_struct *mm)
 {
 #ifdef PROBE_READS
@@ -98,13 +105,21 @@ static __always_inline __u64 task_rss_pages(const struct task_struct *task,
 	 * kernel's modules, which needs CAP_SYS_ADMIN.
 	 */
 	if (bpf_core_field_exists(((struct mm_struct___atomic_rss *)0)->rss_stat.count))
-		return pages_or_zero(ATOMIC_RSS(task, mm, MM_FILEPAGES)) +
-		       pages_or_zero(ATOMIC_RSS(task, mm, MM_ANONPAGES)) +
-		       pages_or_zero(ATOMIC_RSS(task, mm, MM_SHMEMPAGES));
+		return (struct resident_pages){ pages_or_zero(ATOMIC_RSS(task, mm, MM_FILEPAGES)),
+		       pages_or_zero(ATOMIC_RSS(task, mm, MM_ANONPAGES)),
+		       pages_or_zero(ATOMIC_RSS(task, mm, MM_SHMEMPAGES)) };
 #endif
-	return pages_or_zero(KREAD(mm, rss_stat[MM_FILEPAGES].count)) +
-	       pages_or_zero(KREAD(mm, rss_stat[MM_ANONPAGES].count)) +
-	       pages_or_zero(KREAD(mm, rss_stat[MM_SHMEMPAGES].count));
+	return (struct resident_pages){ pages_or_zero(KREAD(mm, rss_stat[MM_FILEPAGES].count)),
+	       pages_or_zero(KREAD(mm, rss_stat[MM_ANONPAGES].count)),
+	       pages_or_zero(KREAD(mm, rss_stat[MM_SHMEMPAGES].count)) };
+}
+
+static __always_inline __u64 task_rss_pages(const struct task_struct *task,
+					    const struct mm_struct *mm)
+{
+	const struct resident_pages pages = task_resident_pages(task, mm);
+
+	return pages.file + pages.anon + pages.shmem;
 }
 
 /* on_cpu is an int on older kernels, a byte on newer ones, and missing without SMP. */

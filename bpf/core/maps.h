@@ -48,6 +48,8 @@ struct process {
 	struct wire_exit_info exit_info;
 	__u64 peak_floor_pages; /* its high-water mark when the capture began */
 	__u64 maxrss_floor_pages;
+	__u64 inherited_pages; /* the anonymous pages of a fork that has not called exec */
+	__u64 memory_sent_ns;
 	__u64 renamed_ns; /* when it took `title`, or 0 if there is no new title to send */
 	char title[WIRE_NAME_BYTES];
 	__u32 slot;

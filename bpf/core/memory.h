@@ -1,9 +1,10 @@
 /*
- * Measures a process's own peak of resident memory, leaving out what it inherited from its parent.
+ * Measures a process's own peak of resident memory, leaving out what it inherited from its parent,
+ * and sends the samples for the footprint.
  */
 #pragma once
 
-#include "core/maps.h"
+#include "core/ring.h"
 
 static __always_inline void raise_peak(struct process *process, __u64 pages)
 {
@@ -19,6 +20,53 @@ static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 
 	return mark_pages > rss_pages ? mark_pages : rss_pages;
 }
 
+/* Sends the process's pages by kind, with memory_flags. One of its threads does so in each sweep. */
+__noinline int send_memory(struct process *process, __u64 address, __u64 now_ns, __u32 flags)
+{
+	if (!settings.footprint || !process || process->memory_sent_ns == now_ns)
+		return 0;
+	const struct task_struct *task = task_at(address);
+	const struct mm_struct *mm = KREAD(task, mm);
+	struct wire_memory *record =
+		mm ? reserve_record_for(process, EVENT_MEMORY, sizeof(*record), now_ns) : NULL;
+
+	if (!record)
+		return 0;
+	const struct resident_pages pages = task_resident_pages(task, mm);
+
+	record->process.header.flags = flags;
+	record->anon_pages = pages.anon;
+	record->shmem_pages = pages.shmem;
+	record->file_pages = pages.file;
+	record->peak_pages = high_water_pages(mm, pages.anon + pages.shmem + pages.file);
+	record->inherited_pages = process->inherited_pages;
+	record->family = KREAD(mm, arg_start);
+	ring_submit(record);
+	process->memory_sent_ns = now_ns;
+	return 0;
+}
+
+/*
+ * Between fork and exec a child has its parent's pages, so it has a peak only if it grew. If instead
+ * it replaced many of those pages, the kernel's mark is still its parent's, and only its present size
+ * is known to be its own.
+ */
+static __always_inline void note_peak_of_copy(struct process *process,
+					      const struct task_struct *task, __u64 rss_pages,
+					      __u64 peak_pages)
+{
+	const __u64 margin_pages = settings.fork_growth_pages;
+
+	process->exit_info.peak_pages = 0;
+	if (peak_pages > process->maxrss_floor_pages + margin_pages) {
+		process->exit_info.peak_pages = peak_pages;
+	} else if (rss_pages + margin_pages < process->maxrss_floor_pages ||
+		   KREAD(task, min_flt) > margin_pages) {
+		process->exit_info.peak_pages = rss_pages;
+		process->exit_info.flags |= EXIT_PEAK_INCOMPLETE;
+	}
+}
+
 /* Records the peak of an address space that is about to go, at an exit or at an exec. */
 static __always_inline void note_last_peak(struct process *process, const struct task_struct *task,
 					   bool at_exec)
@@ -31,14 +79,8 @@ static __always_inline void note_last_peak(struct process *process, const struct
 	const __u64 rss_pages = task_rss_pages(task, mm);
 	const __u64 peak_pages = high_water_pages(mm, rss_pages);
 
-	/*
-	 * Between fork and exec a child has its parent's pages, so it has a peak only if it grew.
-	 */
 	if (at_exec && is_copy) {
-		const bool has_grown =
-			peak_pages > process->maxrss_floor_pages + settings.fork_growth_pages;
-
-		process->exit_info.peak_pages = has_grown ? peak_pages : 0;
+		note_peak_of_copy(process, task, rss_pages, peak_pages);
 	} else if (peak_pages > process->peak_floor_pages) {
 		raise_peak(process, peak_pages);
 	} else {
@@ -46,6 +88,11 @@ static __always_inline void note_last_peak(struct process *process, const struct
 		process->exit_info.flags |= EXIT_PEAK_INCOMPLETE;
 	}
 	process->peak_seen = true;
+	if (process->exit_info.peak_pages >= settings.least_reported_pages && !(process->info.flags & INFO_OUTSIDE)) {
+		stop_preemption();
+		send_memory(process, address_of(task), bpf_ktime_get_boot_ns(), MEMORY_IS_LAST);
+		allow_preemption();
+	}
 }
 
 /*
@@ -75,6 +122,7 @@ static __always_inline void begin_image_memory(struct process *process,
 	}
 	process->maxrss_floor_pages = maxrss_pages;
 	process->peak_floor_pages = 0;
+	process->inherited_pages = 0;
 	process->shares_memory = false;
 	process->peak_seen = false;
 }

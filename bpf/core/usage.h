@@ -226,6 +226,8 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 	add_rss(thread, process, &record->thread);
 	note_reported(thread, &record->thread);
 	ring_submit(record);
+	if (!process->shares_memory)
+		send_memory(process, thread->address, now_ns, 0);
 	send_new_title(process);
 	thread->sampled = true;
 	if (process->needs_exec_info)

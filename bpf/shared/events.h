@@ -42,6 +42,7 @@ enum ring_priority {
 	ROW(UNREPORTED, unreported, 5, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(MARK, mark, 6, PRIORITY_OPTIONAL, DROP_MARKS) \
 	ROW(TITLE, title, 7, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
+	ROW(MEMORY, memory, 28, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(SWEEP, sweep, 35, PRIORITY_ESSENTIAL, DROP_RING_FULL) \
 	ROW(CGROUP, cgroup, 38, PRIORITY_ESSENTIAL, DROP_RING_FULL) \
 	ROW(TRANSITIONS, transitions, 41, PRIORITY_BULK, DROP_TRANSITIONS)
@@ -115,6 +116,14 @@ enum exit_flag {
 	EXIT_PEAK_INCOMPLETE = 1 << 3, /* the peak of memory is a lower bound */
 	EXIT_SHARED_MEMORY = 1 << 4,   /* it never had an address space of its own */
 };
+
+enum memory_flag {
+	MEMORY_IS_LAST = 1 << 0,    /* the address space is about to go, at an exec or an exit */
+	MEMORY_IS_READING = 1 << 1, /* user space has measured which of the pages are shared */
+};
+
+/* An address space whose peak stayed below this sends no last EVENT_MEMORY. */
+#define MEMORY_LEAST_REPORTED_BYTES (4ULL << 20)
 
 enum unreported_flag {
 	UNREPORTED_CLOSES = 1 << 0, /* this is the process's last event */
@@ -267,6 +276,16 @@ struct wire_mark {
 struct wire_title {
 	struct wire_process process;
 	char title[WIRE_NAME_BYTES];
+};
+
+struct wire_memory {
+	struct wire_process process;
+	__u64 anon_pages;
+	__u64 shmem_pages;
+	__u64 file_pages;
+	__u64 peak_pages;
+	__u64 inherited_pages;
+	__u64 family;
 };
 
 struct wire_cgroup {

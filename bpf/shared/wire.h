@@ -59,10 +59,12 @@ enum wire_type {
 struct wire_settings {
 	__u64 ring_bytes;
 	__u64 fork_growth_pages;
+	__u64 least_reported_pages; /* MEMORY_LEAST_REPORTED_BYTES */
 	__u32 bitmap_blocks;
 	__u32 type_ids[WIRE_TYPES]; /* in the kernel's BTF */
 	__u8 all;
 	__u8 cgroups;
+	__u8 footprint;
 	__u8 args;
 	__u8 states;
 	__u8 is_preemptible; /* the kernel can preempt a hook */

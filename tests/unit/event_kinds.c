@@ -111,6 +111,15 @@ static void fill_process_body(struct event *event, struct shift shift)
 	case EVENT_WAIT_PEER:
 		fill_wait(&event->wait, event->kind, shift);
 		return;
+	case EVENT_MEMORY:
+		event->memory.flags = MEMORY_IS_READING;
+		event->memory.anon_pages = 301;
+		event->memory.shmem_pages = 302;
+		event->memory.file_pages = 303;
+		event->memory.peak_pages = 304;
+		event->memory.inherited_pages = 305;
+		event->memory.shmem_share_pages = 306;
+		return;
 	case EVENT_TITLE:
 		event->title = a;
 		return;
@@ -138,7 +147,7 @@ static void fill_other_body(struct event *event, struct shift shift)
 		fill_transitions(&event->transitions, shift);
 		return;
 	case EVENT_START:
-		event->start = (struct start_event){ 1, 2, 3, 0x5a5, 5, 6, 7, a, b, c, d, e };
+		event->start = (struct start_event){ 1, 2, 3, 0x5a5, 5, 6, 7, a, b, c, d, e, b, 8 };
 		return;
 	case EVENT_ROOT:
 		fill_id(&event->root, 70, shift);

@@ -10,6 +10,7 @@
 #include "capture/container_follower.h"
 #include "capture/host.h"
 #include "capture/programs.h"
+#include "capture/sharing.h"
 #include "capture/start_event.h"
 #include "capture/translate.h"
 #include "capture/user_namer.h"
@@ -50,6 +51,7 @@ struct capture {
 	struct container_namer *namer;
 	struct container_follower follower;
 	struct user_namer users;
+	struct sharing sharing;
 	struct event_sink sink;
 	int poll_fd;
 	int timer_fd;
@@ -99,6 +101,10 @@ static int pass_on(void *context, const struct event *event)
 	if (result == 0 && event_is_about_process(event->kind) &&
 	    event->info.euid != event->info.uid)
 		result = user_namer_notice(&capture->users, event->info.euid, event->time_ns);
+	if (result == 0 && event_is_about_process(event->kind))
+		result = sharing_notice(&capture->sharing, event);
+	if (result == 0 && event->kind == EVENT_SWEEP)
+		result = sharing_measure(&capture->sharing, capture->sink, event->time_ns);
 	if (result == 0)
 		result = capture->sink.handle(capture->sink.context, event);
 	if (event->kind == EVENT_CGROUP)
@@ -265,6 +271,7 @@ void capture_free(struct capture *capture)
 	container_namer_free(capture->namer);
 	container_follower_done(&capture->follower);
 	user_namer_done(&capture->users);
+	sharing_done(&capture->sharing);
 	translator_done(&capture->translator);
 	free(capture);
 }

@@ -26,6 +26,7 @@ struct scope {
 
 struct capture_options {
 	struct scope scope;
+	bool has_footprint;
 	bool has_args;
 	bool has_states;
 	bool is_prompt; /* deliver events within 100 ms, at the cost of more wake-ups */

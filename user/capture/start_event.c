@@ -18,10 +18,27 @@ static void describe_scope(const struct scope *scope, struct buffer *text)
 		buffer_printf(text, " --cgroup %s", scope->cgroups[at]);
 }
 
+/* Returns the first CPU's model name or, on Arm, its part number. It is empty if there is neither. */
+static struct bytes read_cpu_model(struct buffer *text)
+{
+	CLEANUP_FCLOSE FILE *file = fopen("/proc/cpuinfo", "re");
+	char line[256];
+
+	while (file && !text->length && fgets(line, sizeof(line), file)) {
+		const char *value = strstr(line, ": ");
+
+		if (value && (bytes_start_with(bytes_of(line), bytes_of("model name")) ||
+			      bytes_start_with(bytes_of(line), bytes_of("CPU part"))))
+			buffer_add(text, value + 2, strcspn(value + 2, "\n"));
+	}
+	return bytes_of(buffer_string(text));
+}
+
 int send_start_event(struct event_sink sink, const struct capture_options *options,
 		     uint64_t start_ns, uint64_t age_ns, uint32_t supported_counters)
 {
 	CLEANUP(buffer_done) struct buffer scope = { 0 };
+	CLEANUP(buffer_done) struct buffer cpu_model = { 0 };
 	const struct label boot_id = host_boot_id();
 	struct utsname system = { 0 };
 	cpu_set_t cpus;
@@ -31,7 +48,8 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 	const struct start_event start = {
 		.unix_ns = clock_ns(CLOCK_REALTIME) - age_ns,
 		.interval_ns = options->interval_ns,
-		.flags = CAPTURE_EUID | (options->has_args ? CAPTURE_ARGS : 0U) |
+		.flags = CAPTURE_EUID | (options->has_footprint ? CAPTURE_FOOTPRINT : 0U) |
+(options->has_args ? CAPTURE_ARGS : 0U) |
 			 (options->has_states ? CAPTURE_STATES : 0U),
 		.supported_counters = supported_counters,
 		.cpus = (uint32_t)(options->scope.is_all ||
@@ -45,6 +63,8 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 		.kernel = bytes_of(system.release),
 		.version = bytes_of(PTALLY_VERSION),
 		.scope = bytes_of(scope.length ? buffer_string(&scope) + 1 : ""),
+		.cpu_model = read_cpu_model(&cpu_model),
+		.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE),
 	};
 
 	return sink.handle(

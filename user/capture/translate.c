@@ -148,6 +148,19 @@ static int translate_unreported(struct translator *translator, const struct wire
 	return emit(translator, event);
 }
 
+static int translate_memory(struct translator *translator, const struct wire_memory *record,
+			    struct event *event)
+{
+	event->memory = (struct memory_event){ .flags = record->process.header.flags,
+					       .anon_pages = record->anon_pages,
+					       .shmem_pages = record->shmem_pages,
+					       .file_pages = record->file_pages,
+					       .peak_pages = record->peak_pages,
+					       .inherited_pages = record->inherited_pages,
+					       .family = record->family };
+	return emit(translator, event);
+}
+
 static int translate_mark(struct translator *translator, const struct wire_mark *record,
 			  struct event *event)
 {

@@ -58,6 +58,19 @@ struct unreported_event {
 	struct counters counters;
 };
 
+/* A sample of one address space, with CAPTURE_FOOTPRINT. */
+struct memory_event {
+	uint32_t flags;
+	uint64_t anon_pages;
+	uint64_t shmem_pages;
+	uint64_t file_pages;
+	uint64_t peak_pages; /* of all three kinds together, since the exec or the fork */
+	/* The anonymous pages that it had at its fork or, in a reading, that count in other processes. */
+	uint64_t inherited_pages;
+	uint64_t shmem_share_pages; /* in a reading, its proportional share of `shmem_pages` */
+	uint64_t family; /* equal in forks of one program; it is an address, so it is not recorded */
+};
+
 /* The operands of `ptally mark`, as typed. Any process in scope can send anything here. */
 struct mark_event {
 	struct bytes name;
@@ -93,6 +106,7 @@ enum capture_flag {
 	CAPTURE_EUID = 1 << 3,
 	CAPTURE_FILES = 1 << 4,
 	CAPTURE_WAIT_REASONS = 1 << 8,
+	CAPTURE_FOOTPRINT = 1 << 10,
 };
 
 /* The event's time is when the capture began, and `unix_ns` is the same moment on the wall clock.
@@ -110,6 +124,8 @@ struct start_event {
 	struct bytes kernel;
 	struct bytes version;
 	struct bytes scope; /* the scope's options, as text to show */
+	struct bytes cpu_model;
+	uint64_t page_bytes;
 };
 
 struct sweep_event {
@@ -197,6 +213,7 @@ struct event {
 		struct thread_usage usage;
 		struct exit_info exit;
 		struct unreported_event unreported;
+		struct memory_event memory;
 		struct mark_event mark;
 		struct bytes title; /* the name that the process gave itself */
 		struct wait_event wait;

@@ -26,6 +26,10 @@
 DESCRIPTOR(process);
 DESCRIPTOR(mark, FIELD(TEXT, mark.name, "mark"), FIELD(TEXT, mark.value, "value"),
 	   FIELD(TEXT, mark.states), FIELD(TEXT, mark.units), FIELD(TEXT, mark.range));
+DESCRIPTOR(memory, FIELD(U32, memory.flags), FIELD(U64, memory.anon_pages),
+	   FIELD(U64, memory.shmem_pages), FIELD(U64, memory.file_pages),
+	   FIELD(U64, memory.peak_pages), FIELD(U64, memory.inherited_pages),
+	   FIELD(U64, memory.shmem_share_pages));
 DESCRIPTOR(title, FIELD(TEXT, title));
 #define WAIT_THREAD_FIELDS FIELD(U32, wait.tid), FIELD(TIME, wait.thread_start_ns)
 #define WAIT_CAUSE_FIELDS FIELD(U32, wait.reason), FIELD(U32, wait.action), FIELD(TEXT, wait.object)
@@ -39,7 +43,8 @@ DESCRIPTOR(start, FIELD(U64, start.unix_ns), FIELD(U64, start.interval_ns),
 	   FIELD(U32, start.flags), FIELD(COUNTER_SET, start.supported_counters),
 	   FIELD(U32, start.cpus), FIELD(U32, start.max_tasks), FIELD(U64, start.ring_bytes),
 	   FIELD(TEXT, start.host), FIELD(TEXT, start.boot_id), FIELD(TEXT, start.kernel),
-	   FIELD(TEXT, start.version), FIELD(TEXT, start.scope));
+	   FIELD(TEXT, start.version), FIELD(TEXT, start.scope), FIELD(TEXT, start.cpu_model),
+	   FIELD(U64, start.page_bytes));
 DESCRIPTOR(end);
 DESCRIPTOR(root, FIELD(PROCESS_ID, root));
 DESCRIPTOR(sweep, FIELD(U32, sweep.living_threads), FIELD(U32, sweep.threads),

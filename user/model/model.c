@@ -53,6 +53,9 @@ void model_free(struct model *model)
 {
 	if (!model)
 		return;
+	FOR_EACH_OBSERVER(observer, model)
+		if (observer->done && observer->context)
+			observer->done(observer->context);
 	/* Only with these options does a process own memory outside the arenas. */
 	if (keeps(model, MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES | MODEL_KEEP_TRANSITIONS))
 		for (size_t at = 0; at < model->processes.count; at++)
@@ -154,6 +157,7 @@ static int apply_start(struct model *model, const struct event *event)
 	capture->unix_ns = start->unix_ns;
 	capture->interval_ns = start->interval_ns;
 	capture->ring_bytes = start->ring_bytes;
+	capture->page_bytes = start->page_bytes;
 	/* A store can span an upgrade. What one of its captures did not measure is unknown in all.
 	 */
 	const bool lacks_euid = model->has_start && !(capture->flags & CAPTURE_EUID);
@@ -171,6 +175,7 @@ static int apply_start(struct model *model, const struct event *event)
 	    !replace_text(model, &capture->boot_id, start->boot_id) ||
 	    !replace_text(model, &capture->kernel, start->kernel) ||
 	    !replace_text(model, &capture->version, start->version) ||
+	    !replace_text(model, &capture->cpu_model, start->cpu_model) ||
 	    !replace_text(model, &capture->scope, start->scope))
 		return -ENOMEM;
 	return 0;

@@ -93,6 +93,7 @@ struct model_observer {
 	uint32_t ignored;     /* a bit for each change_kind that it is not called for */
 	bool needs_slot;      /* each process then has a pointer for it; see process_slot() */
 	size_t context_bytes; /* if set, the model allocates a zeroed context of this size */
+	void (*done)(void *context); /* if set, model_free() calls it on that context */
 };
 
 enum {
@@ -124,6 +125,7 @@ struct capture_facts {
 	uint64_t unix_ns;
 	uint64_t interval_ns;
 	uint64_t ring_bytes;
+	uint64_t page_bytes;
 	uint32_t flags;
 	uint32_t supported_counters;
 	uint32_t cpus; /* that ptally itself could use; analyses want model_usable_cpus() */
@@ -133,6 +135,7 @@ struct capture_facts {
 	struct text *kernel;
 	struct text *version;
 	struct text *scope;
+	struct text *cpu_model;
 };
 
 /* What the capture or the recording missed within the window. */

@@ -11,7 +11,6 @@
 #define LONG_STEP_NS (500 * NS_PER_MS)
 #define LONG_STEP_PERCENT 15
 #define LONG_STEP_MEDIANS 3
-#define LARGE_PEAK_BYTES (UINT64_C(512) << 20)
 
 void finding_add_evidence(struct finding *finding, const struct process *process, uint64_t amount,
 			  uint64_t count)
@@ -87,14 +86,6 @@ void tallies_done(struct hash_set *tallies)
 	for (struct tally *tally; (tally = hash_set_next(tallies, &position));)
 		free(tally);
 	hash_set_done(tallies);
-}
-
-static const struct process *step_head_or_self(const struct report *report,
-					       const struct process *process)
-{
-	const struct step *step = step_of(&report->steps, process);
-
-	return step ? step->head : process;
 }
 
 static uint64_t life_ns(const struct report *report, const struct process *process)
@@ -182,36 +173,6 @@ static void find_long_steps(const struct report *report, struct findings *findin
 	finding.stake_ns =
 		MIN(excess_ns, saturating_add(slack_ns(report), excess_ns / cpus_of(report)));
 	findings_add_if_significant(findings, report, &finding);
-}
-
-static int find_memory_peak(const struct report *report, struct findings *findings)
-{
-	CLEANUP(tallies_done) struct hash_set by_step = { 0 };
-	const struct memory_peak *peak = &report->model->peak;
-	struct finding finding = { .kind = FINDING_MEMORY,
-				   .count = peak->members.count,
-				   .amount = peak->rss_bytes,
-				   .start_ns = peak->time_ns,
-				   .end_ns = peak->time_ns };
-
-	if (!report->root || peak->rss_bytes < LARGE_PEAK_BYTES)
-		return 0;
-	VECTOR_FOR_EACH(member, &peak->members) {
-		const struct process *process = model_find(report->model, member->id);
-
-		if (!process)
-			continue;
-		const struct process *head = step_head_or_self(report, process);
-		struct tally *tally = tally_get(&by_step, head, 0, head);
-
-		if (!tally)
-			return -ENOMEM;
-		tally->evidence.count = 1;
-		tally->evidence.amount = saturating_add(tally->evidence.amount, member->rss_bytes);
-	}
-	tallies_add_evidence(&by_step, &finding);
-	findings_add(findings, &finding);
-	return 0;
 }
 
 static int by_stake(const void *left, const void *right)

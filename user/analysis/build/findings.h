@@ -16,7 +16,7 @@ enum finding_kind {
 	FINDING_THROTTLED,	/* processes; their wait, under a CPU quota */
 	FINDING_REPEATED,	/* runs after the first; their CPU */
 	FINDING_TINY_PROCESSES, /* processes; their CPU */
-	FINDING_MEMORY,		/* processes; the peak */
+	FINDING_MEMORY,		/* steps at the peak; the footprint */
 	FINDING_KINDS,
 };
 
@@ -36,6 +36,7 @@ struct finding {
 	uint64_t stake_ns; /* an estimate of the wall time that a fix could save */
 	uint64_t count;
 	uint64_t amount;
+	uint64_t remedied_bytes; /* for FINDING_MEMORY, the footprint with one job at a time, or 0 */
 	/*
 	 * These two bound the longest interval or step, or give the time of the peak. Otherwise
 	 * they are 0.

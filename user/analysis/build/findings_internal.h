@@ -19,6 +19,7 @@ void findings_add_if_significant(struct findings *findings, const struct report 
 
 /* Each adds what it finds, and returns 0 or -ENOMEM. */
 int find_quiet_intervals(const struct report *report, struct findings *findings);
+int find_memory_peak(const struct report *report, struct findings *findings);
 int find_repeats(const struct report *report, struct findings *findings);
 int find_tiny_processes(const struct report *report, struct findings *findings);
 

@@ -1,5 +1,6 @@
 /* `ptally export` converts a recording into a web page, a trace, a flame graph or a profile. */
 #include "analysis/activity.h"
+#include "analysis/footprint.h"
 #include "export/export.h"
 
 #include <strings.h>
@@ -103,8 +104,10 @@ static int export_file(const char *path, const struct export_options *options,
 	 * Observe the usage as it is read, as the report does. Findings computed from merged
 	 * samples would differ from those of the report.
 	 */
-	if (exporter->shows_findings)
+	if (exporter->shows_findings) {
 		wanted.observers[0] = activity_observer();
+		wanted.observers[1] = footprint_observer();
+	}
 	result = input_load(path, &options->input, wanted, &model, failure);
 	if (result == 0)
 		result = require_metric(model, task.request.metric, failure);

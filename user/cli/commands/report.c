@@ -3,6 +3,7 @@
 
 #include "analysis/activity.h"
 #include "analysis/build/args_summary.h"
+#include "analysis/footprint.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "view/report/report.h"
@@ -19,7 +20,7 @@ struct model_options report_model_options(void)
 {
 	return (struct model_options){ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
 				       .args_truncation = args_summary_truncation(),
-				       .observers = { activity_observer() } };
+				       .observers = { activity_observer(), footprint_observer() } };
 }
 
 int print_report(const struct model *model, enum format format, bool is_full, FILE *file)

@@ -289,7 +289,7 @@ static int account_command(const struct run_options *options, const struct captu
 static int run_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	const struct run_options *options = values;
-	struct capture_options capture = { 0 };
+	struct capture_options capture = { .has_footprint = true };
 
 	if (apply_tuning(&run_command, &options->tuning, &capture) != 0 ||
 	    apply_pids(&run_command, &options->included, &capture.scope) != 0)

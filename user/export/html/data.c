@@ -3,6 +3,7 @@
 
 #include "base/printable.h"
 #include "view/describe.h"
+#include "view/footprint.h"
 #include "view/json_model.h"
 #include "view/loss.h"
 #include "view/report/report.h"
@@ -78,6 +79,7 @@ static void write_headlines(struct page_writer *writer)
 		 saturating_add(report->failed.count,
 				saturating_add(lost->failures, lost->signalled)));
 	json_u64(json, "unfinished", report->still_running.count);
+	json_footprint(json, model);
 	json_begin_object(json, "memoryPeak");
 	json_u64(json, "bytes", model->peak.rss_bytes);
 	json_u64(json, "processes", model->peak.members.count);

@@ -1,5 +1,6 @@
 /* This file writes the report as JSON and as CSV. */
 #include "encode/table.h"
+#include "view/footprint.h"
 #include "view/json_model.h"
 #include "view/report/report.h"
 #include "view/report/resources.h"
@@ -9,6 +10,7 @@ static void json_memory(struct json *json, const struct report *report)
 	const struct model *model = report->model;
 
 	json_begin_object(json, "memory");
+	json_footprint(json, model);
 	json_u64(json, "peak_process_bytes", report->largest_bytes);
 	json_process(json, "peak_process", report->largest);
 	json_u64(json, "peak_tree_bytes", model->peak.rss_bytes);
@@ -46,6 +48,7 @@ static void json_capture(struct json *json, const struct model *model)
 	json_bytes(json, "kernel", text_bytes(capture->kernel));
 	json_bytes(json, "version", text_bytes(capture->version));
 	json_bytes(json, "scope", text_bytes(capture->scope));
+	json_bytes(json, "cpu_model", text_bytes(capture->cpu_model));
 	json_u64(json, "cpus", model_whole_cpus(model));
 	json_u64(json, "start_ns", model_start_ns(model));
 	json_u64(json, "end_ns", model_end_ns(model));

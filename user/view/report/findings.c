@@ -23,7 +23,7 @@ static const struct {
 	[FINDING_THROTTLED] = { "throttled", NULL },
 	[FINDING_REPEATED] = { "repeated", "Keep the result." },
 	[FINDING_TINY_PROCESSES] = { "swarm", "Batch them." },
-	[FINDING_MEMORY] = { "memory_peak", "Keep these apart." },
+	[FINDING_MEMORY] = { "memory_peak", "" },
 };
 
 static bool is_about_memory(const struct finding *finding)
@@ -101,8 +101,10 @@ void describe_finding(struct buffer *out, const struct report *report,
 		buffer_printf(out, "%s tiny processes took %s of CPU.", count.text, amount.text);
 		break;
 	default:
-		buffer_printf(out, "Memory peaked at %s, at %s.", amount.text,
-			      format_offset(report, finding->start_ns).text);
+		buffer_printf(out, "Memory peaked at %s", amount.text);
+		if (finding->start_ns)
+			buffer_printf(out, ", at %s", format_offset(report, finding->start_ns).text);
+		buffer_add_char(out, '.');
 	}
 }
 
@@ -119,7 +121,9 @@ void describe_remedy(struct buffer *out, const struct report *report, const stru
 		 (finding->evidence[0].amount < finding->amount / 2 ||
 		  !step_of(&report->steps, finding->evidence[0].process)))
 		buffer_printf(out, "Is -j%u missing?", model_whole_cpus(report->model));
-	else if (finding->kind != FINDING_MEMORY || finding->count > 1)
+	else if (finding->remedied_bytes)
+		buffer_printf(out, "One job at a time needs %s.", format_size(finding->remedied_bytes).text);
+	else
 		buffer_add_string(out, kinds[finding->kind].remedy);
 }
 

@@ -6,6 +6,7 @@
 #include "encode/escape.h"
 #include "encode/table.h"
 #include "view/describe.h"
+#include "view/footprint.h"
 #include "view/loss.h"
 #include "view/report/report.h"
 #include "view/report/resources.h"
@@ -156,12 +157,7 @@ static void print_resources(struct page *page)
 		      format_total(report, METRIC_READ_CHARS).text,
 		      format_total(report, METRIC_WRITE_CHARS).text);
 	print_fact(page, "I/O", STYLE_BOLD);
-	buffer_printf(&page->line, "%s peak", format_size(model->peak.rss_bytes).text);
-	if (model->peak.members.count > 1)
-		buffer_printf(&page->line, " in %s processes (sampled; shared pages count in each)",
-			      format_count(model->peak.members.count).text);
-	else
-		buffer_add_string(&page->line, ", in one process (no sampled sum was larger)");
+	describe_memory(&page->line, model);
 	print_fact(page, "memory", STYLE_BOLD);
 	buffer_printf(&page->line, "%s%s (%s exec%s)", model_is_incomplete(model) ? ">=" : "",
 		      format_count(report->processes).text, format_count(report->execs).text,

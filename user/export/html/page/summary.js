@@ -56,8 +56,19 @@ function showFailures() {
 	byId("failures").classList.toggle("fatal", hasFailed);
 }
 
+/* Shows the footprint or, for a recording without one, the sum of RSS. */
+function memoryHeadline() {
+	const { footprint, memoryPeak } = recording;
+
+	if (footprint)
+		return headline("Memory footprint", formatSize(footprint.bytes), footprint.partial ? "events are missing" :
+			`between ${formatSize(footprint.low_bytes)} and ${formatSize(footprint.high_bytes)}`);
+	return headline("Peak memory", formatSize(memoryPeak.bytes),
+		memoryPeak.processes > 1 ? `in ${formatCount(memoryPeak.processes)} processes, sampled` : "in one process");
+}
+
 function showHeadlines() {
-	const { wall, cpus, metrics, memoryPeak, processTotal, failures, unfinished } = recording;
+	const { wall, cpus, metrics, processTotal, failures, unfinished } = recording;
 	const steps = recording.path.process.length;
 	const cpu = metrics.cpu.total;
 	const cores = { ...cpu, value: wall && cpu.value !== null ? cpu.value / wall : null };
@@ -72,8 +83,7 @@ function showHeadlines() {
 		headline("CPU time", totalOf("cpu"), `${totalOf("user")} user, ${totalOf("system")} system`),
 		headline("Parallelism", formatMeasurement(cores, "ratio"),
 			`of ${plural(cpus, "CPU")}; queue wait ${totalOf("runqueue")}`),
-		headline("Peak memory", formatSize(memoryPeak.bytes),
-			memoryPeak.processes > 1 ? `in ${formatCount(memoryPeak.processes)} processes, sampled` : "in one process"),
+		memoryHeadline(),
 		headline("Processes", formatMeasurement(processTotal, "count"), notes.some(Boolean) ? notes : "none failed"),
 		headline("Written to storage", totalOf("write"), `${totalOf("read")} read`));
 }
