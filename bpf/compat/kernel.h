@@ -97,7 +97,7 @@ struct resident_pages {
  * part is read, and that can be negative.
  */
 static __always_inline struct resident_pages task_resident_pages(const struct task_struct *task,
-					    const struct mm_struct *mm)
+								 const struct mm_struct *mm)
 {
 #ifdef PROBE_READS
 	/*
@@ -106,12 +106,13 @@ static __always_inline struct resident_pages task_resident_pages(const struct ta
 	 */
 	if (bpf_core_field_exists(((struct mm_struct___atomic_rss *)0)->rss_stat.count))
 		return (struct resident_pages){ pages_or_zero(ATOMIC_RSS(task, mm, MM_FILEPAGES)),
-		       pages_or_zero(ATOMIC_RSS(task, mm, MM_ANONPAGES)),
-		       pages_or_zero(ATOMIC_RSS(task, mm, MM_SHMEMPAGES)) };
+						pages_or_zero(ATOMIC_RSS(task, mm, MM_ANONPAGES)),
+						pages_or_zero(
+							ATOMIC_RSS(task, mm, MM_SHMEMPAGES)) };
 #endif
 	return (struct resident_pages){ pages_or_zero(KREAD(mm, rss_stat[MM_FILEPAGES].count)),
-	       pages_or_zero(KREAD(mm, rss_stat[MM_ANONPAGES].count)),
-	       pages_or_zero(KREAD(mm, rss_stat[MM_SHMEMPAGES].count)) };
+					pages_or_zero(KREAD(mm, rss_stat[MM_ANONPAGES].count)),
+					pages_or_zero(KREAD(mm, rss_stat[MM_SHMEMPAGES].count)) };
 }
 
 static __always_inline __u64 task_rss_pages(const struct task_struct *task,

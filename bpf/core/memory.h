@@ -20,7 +20,8 @@ static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 
 	return mark_pages > rss_pages ? mark_pages : rss_pages;
 }
 
-/* Sends the process's pages by kind, with memory_flags. One of its threads does so in each sweep. */
+/* Sends the process's pages by kind, with memory_flags. One of its threads does so in each sweep.
+ */
 __noinline int send_memory(struct process *process, __u64 address, __u64 now_ns, __u32 flags)
 {
 	if (!settings.footprint || !process || process->memory_sent_ns == now_ns)
@@ -47,9 +48,9 @@ __noinline int send_memory(struct process *process, __u64 address, __u64 now_ns,
 }
 
 /*
- * Between fork and exec a child has its parent's pages, so it has a peak only if it grew. If instead
- * it replaced many of those pages, the kernel's mark is still its parent's, and only its present size
- * is known to be its own.
+ * Between fork and exec a child has its parent's pages, so it has a peak only if it grew. If
+ * instead it replaced many of those pages, the kernel's mark is still its parent's, and only its
+ * present size is known to be its own.
  */
 static __always_inline void note_peak_of_copy(struct process *process,
 					      const struct task_struct *task, __u64 rss_pages,
@@ -88,7 +89,8 @@ static __always_inline void note_last_peak(struct process *process, const struct
 		process->exit_info.flags |= EXIT_PEAK_INCOMPLETE;
 	}
 	process->peak_seen = true;
-	if (process->exit_info.peak_pages >= settings.least_reported_pages && !(process->info.flags & INFO_OUTSIDE)) {
+	if (process->exit_info.peak_pages >= settings.least_reported_pages &&
+	    !(process->info.flags & INFO_OUTSIDE)) {
 		stop_preemption();
 		send_memory(process, address_of(task), bpf_ktime_get_boot_ns(), MEMORY_IS_LAST);
 		allow_preemption();

@@ -37,7 +37,7 @@ static json_t *assert_measures(const char *mode, const char *written)
 	const int64_t truth_bytes = strtoll(job->out.text, NULL, 10);
 
 	ck_assert_int_ge(truth_bytes, size_bytes());
-	AWAIT(has_recorded(truth_bytes));
+	assert_eventually(has_recorded(truth_bytes), "no sample holds all the memory");
 	job_close_input(job);
 	job_finish(job);
 	json_t *report = capture_read(job).report;
@@ -129,7 +129,7 @@ START_TEST(one_job_at_a_time_needs_what_the_finding_says)
 		     "exec 3<&0; for job in 1 2 3; do share workers 200 0 <&3 & done; wait"),
 		NULL);
 
-	AWAIT(has_recorded(600 * MIB));
+	assert_eventually(has_recorded(600 * MIB), "no sample holds all the memory");
 	job_close_input(job);
 	job_finish(job);
 	json_t *finding = memory_finding(capture_read(job).report);
@@ -144,7 +144,8 @@ START_TEST(one_job_at_a_time_needs_what_the_finding_says)
 			.report;
 
 	assert_near(int_at(remedied, "memory.footprint.bytes"),
-		    strtoll(string_at(finding, "remedy") + strlen(promise), NULL, 10) * MIB, 4 * MIB);
+		    strtoll(string_at(finding, "remedy") + strlen(promise), NULL, 10) * MIB,
+		    4 * MIB);
 	ck_assert_ptr_null(memory_finding(remedied));
 }
 END_TEST
@@ -154,7 +155,7 @@ START_TEST(a_large_sum_of_shared_pages_is_no_finding)
 	struct job *job = job_start(ARGS(RUN, "--", "share", "workers", "128", "8"), NULL);
 
 	job_await(job, &job->out, "\n");
-	AWAIT(has_recorded(128 * MIB));
+	assert_eventually(has_recorded(128 * MIB), "no sample holds all the memory");
 	job_close_input(job);
 	job_finish(job);
 	ck_assert_ptr_null(memory_finding(capture_read(job).report));
@@ -162,4 +163,5 @@ START_TEST(a_large_sum_of_shared_pages_is_no_finding)
 END_TEST
 
 HOST_SUITE(footprint_host, idle_workers_add_nothing, workers_keep_the_pages_of_a_parent_that_exited,
-	   one_job_at_a_time_needs_what_the_finding_says, a_large_sum_of_shared_pages_is_no_finding);
+	   one_job_at_a_time_needs_what_the_finding_says,
+	   a_large_sum_of_shared_pages_is_no_finding);

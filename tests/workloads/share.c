@@ -8,8 +8,8 @@
  *   share brief SIZE COUNT            starts programs that hold SIZE at one moment, and then exit
  *   share replace SIZE OWN            a fork unmaps its copy, touches OWN, and executes noop
  *
- * The first three print the sum of the kernel's Pss_Anon and Pss_Shmem, in bytes, and then keep their
- * memory until standard input ends. `brief` prints that sum too.
+ * The first three print the sum of the kernel's Pss_Anon and Pss_Shmem, in bytes, and then keep
+ * their memory until standard input ends. `brief` prints that sum too.
  */
 #include "workload.h"
 
@@ -129,7 +129,9 @@ int main(int argc, char **argv)
 		}
 		reap(parent);
 	} else if (strcmp(mode, "mapping") == 0) {
-		must(dup2(must(memfd_create("shared", 0)), MAPPING_FD));
+		const int fd = must(memfd_create("shared", 0));
+
+		must(dup2(fd, MAPPING_FD));
 		must(ftruncate(MAPPING_FD, size_bytes));
 		start_programs("map", argv[2], count);
 	} else {

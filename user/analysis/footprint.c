@@ -7,8 +7,8 @@
  * - The high bound lets each address space that ran hold its peak RSS for all of its time in the
  *   interval.
  *
- * A fork "borrows" the pages that it inherited from its parent, the "lender". They are counted in the
- * lender. A page fault in either can copy one of them, which the high bound allows for.
+ * A fork "borrows" the pages that it inherited from its parent, the "lender". They are counted in
+ * the lender. A page fault in either can copy one of them, which the high bound allows for.
  */
 #include "analysis/footprint.h"
 
@@ -22,7 +22,8 @@
 #define MOST_BYTES (UINT64_C(1) << 50)
 
 enum {
-	/* With more processes than this, those at the peak are listed only after it grew by 1/64. */
+	/* With more processes than this, those at the peak are listed only after it grew by 1/64.
+	 */
 	CHEAP_LISTING_PROCESSES = 1024,
 	LISTING_GROWTH_DIVISOR = 64
 };
@@ -79,9 +80,9 @@ struct meter {
 	uint64_t shmem_own_bytes;
 	uint64_t swept_own_bytes; /* the sums at the last sweep */
 	uint64_t swept_high_bytes;
-	uint64_t largest_shmem_bytes; /* in any one sample of this interval */
+	uint64_t largest_shmem_bytes;  /* in any one sample of this interval */
 	uint64_t most_shmem_own_bytes; /* in this interval */
-	uint64_t listed_bytes;	      /* the peak when `at_peak` was filled */
+	uint64_t listed_bytes;	       /* the peak when `at_peak` was filled */
 	bool has_gap;
 	bool is_finished;
 	bool has_failed; /* memory ran out */
@@ -284,12 +285,12 @@ static void apply_end(struct meter *meter, struct space *space, const struct cha
 		process->parent ? *space_of(change->model, process->parent) : NULL;
 	const bool is_new_peak = peak_bytes > space->earlier_peak_bytes;
 	const bool is_unseen = is_new_peak && peak_bytes >= MEMORY_LEAST_REPORTED_BYTES &&
- (space->has_sample || !space->is_fork);
+			       (space->has_sample || !space->is_fork);
 
 	end_space(meter, space, change->time_ns, is_unseen ? own_at_peak(space, peak_bytes, 0) : 0);
-	space->peak_rss_bytes = MAX(space->peak_rss_bytes,
-				    is_new_peak ? peak_bytes :
-						  MIN(peak_bytes, MEMORY_LEAST_REPORTED_BYTES));
+	space->peak_rss_bytes =
+		MAX(space->peak_rss_bytes,
+		    is_new_peak ? peak_bytes : MIN(peak_bytes, MEMORY_LEAST_REPORTED_BYTES));
 	if (parent && (process->exit_info.flags & EXIT_PEAK_INCOMPLETE))
 		space->peak_rss_bytes = MAX(space->peak_rss_bytes, parent->peak_rss_bytes);
 }
@@ -310,10 +311,12 @@ static uint64_t high_bound(const struct model *model, const struct space *space,
 	       MIN(rewritten_bytes, scale(space->peak_rss_bytes, space->most_borrowers, 1));
 }
 
-/* Enters the space's high bound at its points. This waits for the sweep, which brings its faults. */
+/* Enters the space's high bound at its points. This waits for the sweep, which brings its faults.
+ */
 static void add_high_bound(struct meter *meter, const struct model *model, struct space *space)
 {
-	const uint64_t during_bytes = high_bound(model, space, MAX(space->peak_rss_bytes, space->earlier_faulted_bytes));
+	const uint64_t during_bytes =
+		high_bound(model, space, MAX(space->peak_rss_bytes, space->earlier_faulted_bytes));
 	struct point *points = meter->points.items;
 
 	points[space->first_point].high_change_bytes +=
@@ -344,8 +347,9 @@ static uint32_t raise_peaks(struct meter *meter, const struct model *model, doub
 	struct footprint *result = &meter->result;
 	const struct point *points = meter->points.items;
 	/* Shared mappings that no reading has divided yet are counted once, as the largest. */
-	double bytes = (double)meter->swept_own_bytes +
-		       (double)saturating_sub(meter->largest_shmem_bytes, meter->most_shmem_own_bytes);
+	double bytes =
+		(double)meter->swept_own_bytes +
+		(double)saturating_sub(meter->largest_shmem_bytes, meter->most_shmem_own_bytes);
 	double slope = 0;
 	uint32_t peak_point = 0;
 
@@ -382,7 +386,8 @@ static void add_holder(struct meter *meter, const struct space *space, uint64_t 
 static void list_holders(struct meter *meter, const struct model *model, uint32_t peak_point)
 {
 	if (model->open.count > CHEAP_LISTING_PROCESSES &&
-	    meter->result.bytes - meter->listed_bytes <= meter->listed_bytes / LISTING_GROWTH_DIVISOR)
+	    meter->result.bytes - meter->listed_bytes <=
+		    meter->listed_bytes / LISTING_GROWTH_DIVISOR)
 		return;
 	meter->listed_bytes = meter->result.bytes;
 	meter->result.at_peak.count = 0;
@@ -425,7 +430,8 @@ static void end_interval(struct meter *meter, const struct model *model, uint64_
 	meter->most_shmem_own_bytes = meter->shmem_own_bytes;
 }
 
-/* Takes the space from its process, so that it is freed at the end of the interval of its last loan. */
+/* Takes the space from its process, so that it is freed at the end of the interval of its last
+ * loan. */
 static void release_space(struct meter *meter, struct space *space, const struct change *change)
 {
 	*space_of(change->model, change->process) = NULL;
@@ -449,7 +455,8 @@ static void apply_event(struct meter *meter, const struct change *change)
 		meter->has_gap = true;
 	} else if (kind == EVENT_MEMORY && change->process &&
 		   !(change->process->flags & (PROCESS_EXITED | PROCESS_LEFT))) {
-		struct space *space = *space_of(model, change->process) ?: begin_space(meter, change);
+		struct space *space =
+			*space_of(model, change->process) ?: begin_space(meter, change);
 
 		if (space)
 			apply_sample(meter, space, change);
@@ -458,7 +465,8 @@ static void apply_event(struct meter *meter, const struct change *change)
 
 static void apply_to_space(struct meter *meter, struct space *space, const struct change *change)
 {
-	const bool has_left = change->kind == CHANGE_MOVED && (change->process->flags & PROCESS_LEFT);
+	const bool has_left =
+		change->kind == CHANGE_MOVED && (change->process->flags & PROCESS_LEFT);
 
 	if (change->kind == CHANGE_CHARGED)
 		space->faulted_bytes = MIN(

@@ -69,7 +69,8 @@ static void configure(struct object *object, const struct capture_options *optio
 	struct wire_settings settings = {
 		.ring_bytes = options->ring_bytes,
 		.footprint = options->has_footprint,
-		.least_reported_pages = MEMORY_LEAST_REPORTED_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
+		.least_reported_pages =
+			MEMORY_LEAST_REPORTED_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
 		.fork_growth_pages = FORK_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
 		.bitmap_blocks = bitmap_blocks(options),
 		.all = options->scope.is_all,

@@ -14,12 +14,14 @@
 /* A round is read only if this much memory may be shared, and then whenever some has changed. */
 #define LEAST_SHARED_BYTES (UINT64_C(8) << 20)
 #define CHANGE_PERCENT 3
-/* A few page faults can replace many pages if those are huge, so any activity is read this often. */
+/* A few page faults can replace many pages if those are huge, so any activity is read this often.
+ */
 #define REFRESH_NS (10 * NS_PER_S)
 /* Rounds may use this share of one CPU, and may run this far ahead of it. */
 #define BUDGET_PERCENT 1
 #define MOST_DEBT_NS (500 * NS_PER_MS)
-/* Reading takes up to about this long. A round that would take longer than the limit is left out. */
+/* Reading takes up to about this long. A round that would take longer than the limit is left out.
+ */
 #define READ_NS_PER_PAGE 60
 #define LONGEST_ROUND_NS (5 * NS_PER_S)
 /* A round that takes longer than this is collected at a later sweep. */
@@ -76,12 +78,13 @@ static int note_sample(struct sharing *sharing, struct member *member, const str
 {
 	const uint64_t pages = pages_of(&event->memory);
 
-	if (!member && (pages * page_bytes() < LEAST_MEMBER_BYTES ||
-			(event->memory.flags & MEMORY_IS_LAST)))
+	if (!member &&
+	    (pages * page_bytes() < LEAST_MEMBER_BYTES || (event->memory.flags & MEMORY_IS_LAST)))
 		return 0;
 	if (!member) {
 		member = calloc(1, sizeof(*member));
-		if (!member || hash_set_add(&sharing->members, hash_of(event->info.id), member) < 0) {
+		if (!member ||
+		    hash_set_add(&sharing->members, hash_of(event->info.id), member) < 0) {
 			free(member);
 			return -ENOMEM;
 		}
@@ -130,7 +133,8 @@ static int by_family(const void *left, const void *right)
 	const struct member *a = &((const struct reading *)left)->member;
 	const struct member *b = &((const struct reading *)right)->member;
 
-	return COMPARE(a->memory.family, b->memory.family) ?: COMPARE(a->info.id.pid, b->info.id.pid);
+	return COMPARE(a->memory.family, b->memory.family) ?:
+							     COMPARE(a->info.id.pid, b->info.id.pid);
 }
 
 /* Returns the index after the last reading of the family that begins at `first`. */
@@ -184,7 +188,8 @@ static bool is_due(const struct sharing *sharing, const struct sharing_round *ro
 	VECTOR_FOR_EACH(reading, &round->readings) {
 		const struct member *member = &reading->member;
 
-		changed_pages += member->has_ended ? pages_of(&member->memory) : member->changed_pages;
+		changed_pages +=
+			member->has_ended ? pages_of(&member->memory) : member->changed_pages;
 		if (member->has_ended)
 			continue;
 		shared_pages += member->memory.shmem_pages +
@@ -202,8 +207,8 @@ static bool is_due(const struct sharing *sharing, const struct sharing_round *ro
 
 /*
  * Runs on the reader's thread. When a process ends or calls exec, the shares of the others grow. So
- * a reading counts only if the process still has its pages after the last one has been read, and the
- * sum of the shares is then never too large.
+ * a reading counts only if the process still has its pages after the last one has been read, and
+ * the sum of the shares is then never too large.
  */
 static void *read_round(void *context)
 {

@@ -18,7 +18,7 @@ struct sharing {
 	struct background reader;
 	struct sharing_round *round; /* what `reader` is reading, or NULL */
 	uint64_t read_ns;	     /* when the latest round began */
-	uint64_t debt_ns;	     /* the CPU time of rounds, less what the time since has earned */
+	uint64_t debt_ns; /* the CPU time of rounds, less what the time since has earned */
 	uint64_t checked_ns;
 };
 

@@ -21,5 +21,6 @@ bool smaps_are_available(void);
  */
 uint64_t smaps_args_address(uint32_t pid);
 
-/* Returns whether it could be read. This can block for as long as the process locks its mappings. */
+/* Returns whether it could be read. This can block for as long as the process locks its mappings.
+ */
 bool smaps_read(uint32_t pid, struct smaps *ret_smaps);

@@ -18,7 +18,8 @@ static void describe_scope(const struct scope *scope, struct buffer *text)
 		buffer_printf(text, " --cgroup %s", scope->cgroups[at]);
 }
 
-/* Returns the first CPU's model name or, on Arm, its part number. It is empty if there is neither. */
+/* Returns the first CPU's model name or, on Arm, its part number. It is empty if there is neither.
+ */
 static struct bytes read_cpu_model(struct buffer *text)
 {
 	CLEANUP_FCLOSE FILE *file = fopen("/proc/cpuinfo", "re");
@@ -49,7 +50,7 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 		.unix_ns = clock_ns(CLOCK_REALTIME) - age_ns,
 		.interval_ns = options->interval_ns,
 		.flags = CAPTURE_EUID | (options->has_footprint ? CAPTURE_FOOTPRINT : 0U) |
-(options->has_args ? CAPTURE_ARGS : 0U) |
+			 (options->has_args ? CAPTURE_ARGS : 0U) |
 			 (options->has_states ? CAPTURE_STATES : 0U),
 		.supported_counters = supported_counters,
 		.cpus = (uint32_t)(options->scope.is_all ||

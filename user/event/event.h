@@ -65,10 +65,12 @@ struct memory_event {
 	uint64_t shmem_pages;
 	uint64_t file_pages;
 	uint64_t peak_pages; /* of all three kinds together, since the exec or the fork */
-	/* The anonymous pages that it had at its fork or, in a reading, that count in other processes. */
+	/* The anonymous pages that it had at its fork or, in a reading, that count in other
+	 * processes. */
 	uint64_t inherited_pages;
 	uint64_t shmem_share_pages; /* in a reading, its proportional share of `shmem_pages` */
-	uint64_t family; /* equal in forks of one program; it is an address, so it is not recorded */
+	uint64_t
+		family; /* equal in forks of one program; it is an address, so it is not recorded */
 };
 
 /* The operands of `ptally mark`, as typed. Any process in scope can send anything here. */

@@ -3,6 +3,8 @@
 /* A range is shown if it is wider than this share of the estimate, and than this size. */
 #define WIDE_PERCENT 10
 #define WIDE_BYTES (UINT64_C(8) << 20)
+/* The kernel's counters are too coarse for an estimate below this. */
+#define COUNTED_BYTES (UINT64_C(1) << 20)
 
 static void describe_sum_of_rss(struct buffer *out, const struct memory_peak *peak)
 {
@@ -20,6 +22,10 @@ void describe_memory(struct buffer *out, const struct model *model)
 
 	if (!footprint) {
 		describe_sum_of_rss(out, &model->peak);
+		return;
+	}
+	if (footprint->bytes < COUNTED_BYTES && !footprint->is_partial) {
+		buffer_printf(out, "at most %s footprint", format_size(footprint->high_bytes).text);
 		return;
 	}
 	buffer_printf(out, "%s footprint", format_size(footprint->bytes).text);

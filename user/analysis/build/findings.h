@@ -36,7 +36,8 @@ struct finding {
 	uint64_t stake_ns; /* an estimate of the wall time that a fix could save */
 	uint64_t count;
 	uint64_t amount;
-	uint64_t remedied_bytes; /* for FINDING_MEMORY, the footprint with one job at a time, or 0 */
+	uint64_t
+		remedied_bytes; /* for FINDING_MEMORY, the footprint with one job at a time, or 0 */
 	/*
 	 * These two bound the longest interval or step, or give the time of the peak. Otherwise
 	 * they are 0.

@@ -103,7 +103,8 @@ void describe_finding(struct buffer *out, const struct report *report,
 	default:
 		buffer_printf(out, "Memory peaked at %s", amount.text);
 		if (finding->start_ns)
-			buffer_printf(out, ", at %s", format_offset(report, finding->start_ns).text);
+			buffer_printf(out, ", at %s",
+				      format_offset(report, finding->start_ns).text);
 		buffer_add_char(out, '.');
 	}
 }
@@ -122,7 +123,8 @@ void describe_remedy(struct buffer *out, const struct report *report, const stru
 		  !step_of(&report->steps, finding->evidence[0].process)))
 		buffer_printf(out, "Is -j%u missing?", model_whole_cpus(report->model));
 	else if (finding->remedied_bytes)
-		buffer_printf(out, "One job at a time needs %s.", format_size(finding->remedied_bytes).text);
+		buffer_printf(out, "One job at a time needs %s.",
+			      format_size(finding->remedied_bytes).text);
 	else
 		buffer_add_string(out, kinds[finding->kind].remedy);
 }
