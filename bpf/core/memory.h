@@ -65,6 +65,9 @@ static __always_inline void note_peak_of_copy(struct process *process,
 		   KREAD(task, min_flt) > margin_pages) {
 		process->exit_info.peak_pages = rss_pages;
 		process->exit_info.flags |= EXIT_PEAK_INCOMPLETE;
+	} else if (rss_pages + margin_pages / 8 < process->maxrss_floor_pages) {
+		/* It unmapped some, and a few faults may have put huge pages in their place. */
+		process->exit_info.flags |= EXIT_PEAK_INCOMPLETE;
 	}
 }
 

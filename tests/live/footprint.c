@@ -87,12 +87,12 @@ END_TEST
 START_TEST(memory_that_replaces_a_parents_is_the_childs_own)
 {
 	const struct capture capture =
-		capture_run(ARGS(RUN, "--interval", "1h", "--", "share", "replace", "30", "20"));
+		capture_run(ARGS(RUN, "--interval", "1h", "--", "share", "replace", "40", "20"));
 	json_t *child = row_named(&capture, "noop");
 
 	assert_near(int_at(child, "peak_rss_bytes"), 20 * MIB, 2 * MIB);
 	assert_json(child, "inexact.peak_rss_bytes", "\"lower_bound\"");
-	assert_range_holds(capture.report, 50 * MIB);
+	assert_range_holds(capture.report, 60 * MIB);
 }
 END_TEST
 
