@@ -34,6 +34,8 @@ struct thread {
 	__u8 entered_hook; /* these three are for enter_hook() */
 	__u8 entries_after;
 	__u8 came_through_entry;
+	__u8 file_entry; /* this and the next are for is_first_to_see_call() */
+	__u32 file_call_sign;
 	__u8 leader;
 	__u8 outside;
 	__u8 sampled;

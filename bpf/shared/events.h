@@ -52,6 +52,11 @@ enum ring_priority {
 	ROW(WAIT_SAMPLE, wait_sample, 16) \
 	ROW(WAIT_TIME, wait_time, 17) \
 	ROW(WAIT_PEER, wait_peer, 18) \
+	ROW(READS, reads, 8) \
+	ROW(WRITE, write, 9) \
+	ROW(RENAME, rename, 10) \
+	ROW(LINK, link, 11) \
+	ROW(UNLINK, unlink, 12) \
 	ROW(START, start, 32) \
 	ROW(END, end, 33) \
 	ROW(ROOT, root, 34) \
@@ -84,6 +89,7 @@ enum drop_reason {
 	DROP_MARKS,	    /* marks that were over the rate limit or did not fit */
 	DROP_BUSY,	    /* tasks that were not tracked because a table entry was locked */
 	DROP_SLOW_NAME,	    /* look-ups of a user's name that took over a second */
+	DROP_FILES,	    /* opens, renames, links and unlinks that were missed */
 	DROP_REASON_COUNT,
 };
 

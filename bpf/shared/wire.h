@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shared/events.h"
+#include "shared/files.h"
 
 enum {
 	WIRE_HIERARCHIES = 32,
@@ -48,7 +49,8 @@ struct wire_lost_totals {
 
 /* The kernel's structs that KCAST() can give to an address. */
 #define WIRE_TYPE_NAMES(each)                                                                      \
-	each(task_struct) each(pid) each(upid) each(dentry) each(mount) each(linux_binprm)
+	each(task_struct) each(pid) each(upid) each(dentry) each(mount) each(linux_binprm)         \
+		each(file)
 #define WIRE_TYPE_OF(name) WIRE_TYPE_##name,
 
 enum wire_type {
@@ -67,9 +69,11 @@ struct wire_settings {
 	__u8 footprint;
 	__u8 args;
 	__u8 states;
+	__u8 files;
 	__u8 is_preemptible; /* the kernel can preempt a hook */
 	__u8 has_v1;
 	__u8 hierarchy_rank[WIRE_HIERARCHIES];
+	__u8 file_calls[WIRE_CALL_NUMBERS]; /* see fill_file_calls() */
 };
 
 enum wire_phase {

@@ -76,6 +76,29 @@ static void fill_wait(struct wait_event *wait, enum event_kind kind, struct shif
 	wait->waited_ns = 900;
 }
 
+/* The versions themselves are compared in tests/unit/file_log.c. */
+static void fill_file_body(struct event *event, struct shift shift)
+{
+	if (event->kind == EVENT_READS) {
+		event->reads.since_ns = 2000 + shift.ns;
+		event->reads.shift_ns = shift.ns;
+	} else if (event->kind == EVENT_WRITE) {
+		event->write.path = a;
+		event->write.identity.inode = 1;
+		event->write.identity.generation = 2;
+		event->write.identity.device = 3;
+		event->write.root = 4;
+		event->write.flags = OPENED_NEW;
+	} else {
+		event->naming.path = a;
+		event->naming.root = 4;
+		if (event->kind != EVENT_UNLINK)
+			event->naming.new_path = b;
+		if (event->kind == EVENT_RENAME)
+			event->naming.flags = NAMING_EXCHANGES;
+	}
+}
+
 /* Events are compared byte by byte, so a structure that has padding is filled member by member. */
 static void fill_process_body(struct event *event, struct shift shift)
 {
@@ -119,6 +142,9 @@ static void fill_process_body(struct event *event, struct shift shift)
 		event->memory.peak_pages = 304;
 		event->memory.inherited_pages = 305;
 		event->memory.shmem_share_pages = 306;
+		return;
+	case EVENT_READS ... EVENT_UNLINK:
+		fill_file_body(event, shift);
 		return;
 	case EVENT_TITLE:
 		event->title = a;
@@ -211,8 +237,10 @@ static void assert_same_event(struct event *got, const struct event *expected)
 	const struct event_descriptor *descriptor = event_descriptor_of(expected->kind);
 
 	for (const struct event_field *field = descriptor->fields; field->type; field++)
-		if (field->type == FIELD_TEXT)
+		if (field->type == FIELD_TEXT || field->type == FIELD_PATH)
 			match_text(event_field_at(got, field), event_field_at(expected, field));
+	if (expected->kind == EVENT_READS)
+		got->reads.versions = expected->reads.versions;
 	if (expected->kind == EVENT_THREAD_USAGE)
 		match_text(&got->usage.name, &expected->usage.name);
 	if (expected->kind == EVENT_IMAGE) {

@@ -33,6 +33,7 @@
 
 enum {
 	DEFAULT_RING_BYTES = 4 << 20,
+	FILES_RING_BYTES = 16 << 20, /* the default with --files */
 	DEFAULT_MAX_TASKS = 16384,
 	PASS_LIMIT = 4096,
 	ADOPTION_PASS_LIMIT = 32,
@@ -132,7 +133,10 @@ static int collect_names(struct capture *capture, uint64_t timeout_ns)
 
 static int drain(struct capture *capture)
 {
-	return programs_drain(capture->programs, translate_record, &capture->translator);
+	const int result =
+		programs_drain(capture->programs, translate_record, &capture->translator);
+
+	return result < 0 ? result : send_all_reads(&capture->translator.files);
 }
 
 static int kernel_failed(struct failure *failure, int error, const char *action)
@@ -207,7 +211,9 @@ static void choose_sizes(struct capture_options *options)
 {
 	const uint32_t present = has_running_tasks(&options->scope) ? host_thread_count() : 0;
 
-	options->ring_bytes = options->ring_bytes ?: DEFAULT_RING_BYTES;
+	options->ring_bytes = options->ring_bytes	 ?:
+				      options->has_files ? FILES_RING_BYTES :
+							   DEFAULT_RING_BYTES;
 	options->max_tasks = options->max_tasks ?: MAX(2 * present, (uint32_t)DEFAULT_MAX_TASKS);
 }
 
@@ -246,6 +252,7 @@ int capture_open(const struct capture_options *options, struct capture **ret_cap
 	capture->poll_fd = capture->timer_fd = -1;
 	capture->options = *options;
 	capture->translator.sink = (struct event_sink){ .handle = pass_on, .context = capture };
+	capture->translator.files.sink = capture->translator.sink;
 	capture->translator.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
 	choose_sizes(&capture->options);
 	int result = load_for_scope(capture, failure);

@@ -33,6 +33,11 @@ static enum need need_of(const struct object *object, const struct bpf_program *
 		{ all->on_cgroup_removed, settings.cgroups, NEED_ALWAYS },
 		{ all->on_switch, settings.states, NEED_ALWAYS },
 		{ all->on_wakeup, settings.states, NEED_ALWAYS },
+		{ all->on_file_call, settings.files, NEED_ALWAYS },
+		{ all->enter_files0, settings.files, NEED_ALWAYS },
+		{ all->enter_files1, settings.files && settings.is_preemptible, NEED_ALWAYS },
+		{ all->enter_files2, settings.files && settings.is_preemptible, NEED_ALWAYS },
+		{ all->enter_files3, settings.files && settings.is_preemptible, NEED_ALWAYS },
 		{ all->on_prepare_exec, !lacks_exec_hook, NEED_IF_POSSIBLE },
 		{ all->before_exec_fentry, lacks_exec_hook && has[FEATURE_FENTRY],
 		  NEED_IF_POSSIBLE },
@@ -82,6 +87,9 @@ static int attach(struct hooks *hooks, const struct object *object, struct bpf_p
 	/* User space runs these itself. */
 	if (!strcmp(section, "raw_tp") || !strcmp(section, "iter.s/task"))
 		return 0;
+	if (program == object->bpf->progs.on_file_call)
+		return bpf_map_update_elem(bpf_map__fd(object->bpf->maps.file_call_jump), &only,
+					   &fd, BPF_ANY);
 	if (jump_map && bpf_map_update_elem(bpf_map__fd(jump_map), &only, &fd, BPF_ANY) < 0)
 		return -errno;
 	const struct attached_hook hook = { bpf_program__attach(program), fd,

@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "capture/cgroup_paths.h"
+#include "capture/file_calls.h"
 #include "capture/hooks.h"
 #include "capture/kernel_types.h"
 
@@ -55,6 +56,7 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_max_entries(bpf->maps.slot_bitmap, bitmap_blocks(options));
 	bpf_map__set_max_entries(bpf->maps.processes, slots);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
+	bpf_map__set_autocreate(bpf->maps.file_call_jump, options->has_files);
 	bpf_map__set_max_entries(bpf->maps.exiting, slots);
 	bpf_map__set_max_entries(bpf->maps.kept_tasks,
 				 bpf->rodata->settings.is_preemptible ? slots + 1 : 1);
@@ -77,9 +79,11 @@ static void configure(struct object *object, const struct capture_options *optio
 		.cgroups = options->scope.cgroup_count > 0,
 		.args = options->has_args,
 		.states = options->has_states,
+		.files = options->has_files,
 		.is_preemptible = object->features.has[FEATURE_PREEMPTS_HOOKS],
 	};
 
+	fill_file_calls(settings.file_calls);
 	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
 	memcpy((void *)&object->bpf->rodata->settings, &settings, sizeof(settings));
 	size_maps(object->bpf, options);

@@ -51,6 +51,7 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 		.interval_ns = options->interval_ns,
 		.flags = CAPTURE_EUID | (options->has_footprint ? CAPTURE_FOOTPRINT : 0U) |
 			 (options->has_args ? CAPTURE_ARGS : 0U) |
+			 (options->has_files ? CAPTURE_FILES : 0U) |
 			 (options->has_states ? CAPTURE_STATES : 0U),
 		.supported_counters = supported_counters,
 		.cpus = (uint32_t)(options->scope.is_all ||

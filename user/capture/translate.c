@@ -30,26 +30,6 @@ static struct exit_info exit_info_of(const struct translator *translator,
 				   .flags = exit_info->flags };
 }
 
-/*
- * Joins a path that the BPF programs sent as a list of names, the last name first. A path that was
- * too long begins with "...".
- */
-static void add_path(struct buffer *out, struct bytes components, bool is_cut)
-{
-	if (is_cut)
-		buffer_add_string(out, "...");
-	if (!components.length)
-		buffer_add_char(out, '/');
-	while (components.length) {
-		const size_t end = components.length - 1;
-		const char *before = memrchr(components.data, '\0', end);
-
-		components.length = before ? (size_t)(before + 1 - components.data) : 0;
-		buffer_add_char(out, '/');
-		buffer_add(out, components.data + components.length, end - components.length);
-	}
-}
-
 static struct pending_args *find_pending(struct translator *translator, struct process_id id)
 {
 	for (size_t at = 0; at < PENDING_ARGS; at++)
@@ -92,10 +72,10 @@ static int translate_image(struct translator *translator, const struct wire_imag
 	if (image->args.length < record->fragment_bytes)
 		image->flags |= IMAGE_ARGS_CUT;
 	paths->length = 0;
-	add_path(paths, parts[WIRE_EXE], image->flags & IMAGE_EXE_CUT);
+	add_wire_path(paths, parts[WIRE_EXE], image->flags & IMAGE_EXE_CUT);
 	const size_t exe_bytes = paths->length;
 
-	add_path(paths, parts[WIRE_CWD], image->flags & IMAGE_CWD_CUT);
+	add_wire_path(paths, parts[WIRE_CWD], image->flags & IMAGE_CWD_CUT);
 	if (paths->failed)
 		return -ENOMEM;
 	image->exe = (struct bytes){ paths->data, exe_bytes };
@@ -195,8 +175,8 @@ static int translate_cgroup(struct translator *translator, const struct wire_cgr
 			    struct event *event)
 {
 	translator->paths.length = 0;
-	add_path(&translator->paths, (struct bytes){ record->path, record->path_bytes },
-		 record->header.flags);
+	add_wire_path(&translator->paths, (struct bytes){ record->path, record->path_bytes },
+		      record->header.flags);
 	event->cgroup = (struct cgroup_event){ record->serial, record->hierarchy,
 					       buffer_bytes(&translator->paths) };
 	return translator->paths.failed ? -ENOMEM : emit(translator, event);
@@ -231,10 +211,17 @@ int translate_record(void *context, const void *record, size_t size_bytes)
 		return -EPROTO;
 	if (header->kind == WIRE_FRAGMENT)
 		return add_fragment(translator, record);
+	if (header->kind == WIRE_FILE)
+		return translate_file_record(&translator->files, record);
 	event.kind = header->kind;
 	event.time_ns = header->time_ns;
-	if (event_is_about_process(event.kind))
+	if (event_is_about_process(event.kind)) {
 		event.info = ((const struct wire_process *)record)->info;
+		const int result = send_reads_of(&translator->files, event.info.id);
+
+		if (result < 0)
+			return result;
+	}
 #define TRANSLATE(NAME, name, ...)                                                                 \
 	if (event.kind == EVENT_##NAME)                                                            \
 		return translate_##name(translator, record, &event);
@@ -245,6 +232,7 @@ int translate_record(void *context, const void *record, size_t size_bytes)
 void translator_done(struct translator *translator)
 {
 	buffer_done(&translator->paths);
+	file_translator_done(&translator->files);
 	for (size_t at = 0; at < PENDING_ARGS; at++)
 		buffer_done(&translator->pending[at].text);
 }

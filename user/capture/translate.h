@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "capture/files.h"
 #include "event/event.h"
 #include "shared/wire.h"
 
@@ -15,7 +16,7 @@ struct pending_args {
 	struct buffer text;
 };
 
-/* Zero one, and set `sink` and `page_bytes`. */
+/* Zero one, and set `sink`, `files.sink` and `page_bytes`. */
 struct translator {
 	struct event_sink sink;
 	uint64_t page_bytes;
@@ -23,6 +24,7 @@ struct translator {
 	struct buffer paths;
 	struct pending_args pending[PENDING_ARGS];
 	size_t next_pending;
+	struct file_translator files;
 };
 
 /* `context` is the translator. Returns 0, -ENOMEM or the sink's error. */

@@ -27,12 +27,14 @@ const struct option_spec scope_specs[] = {
 const struct option_spec tuning_specs[] = {
 	{ "states", 0, OPTION_FLAG, offsetof(struct tuning_options, has_states),
 	  .help = "also record each thread's scheduler states, at a cost per context switch" },
+	{ "files", 0, OPTION_FLAG, offsetof(struct tuning_options, has_files),
+	  .help = "also record the files that each process reads and writes, at a cost per system call" },
 	{ "interval", 0, OPTION_DURATION, offsetof(struct tuning_options, interval_ns), "TIME",
 	  .help = "how often to sample the living (run: 250ms; serve without --store: 5s; else 1s)" },
 	{ "no-args", 0, OPTION_FLAG, offsetof(struct tuning_options, omits_args),
 	  .help = "do not read arguments, which can hold secrets" },
 	{ "buffer-size", 0, OPTION_SIZE, offsetof(struct tuning_options, ring_bytes), "SIZE",
-	  .help = "the kernel's ring buffer, from 64K to 1G (4M)" },
+	  .help = "the kernel's ring buffer, from 64K to 1G (4M; 16M with --files)" },
 	{ "max-tasks", 0, OPTION_COUNT, offsetof(struct tuning_options, max_tasks), "N",
 	  .help = "threads tracked at once (16384, or twice the host's if that is more)" },
 	{ 0 },
@@ -93,6 +95,7 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 	if (given->max_tasks != TUNING_DEFAULT)
 		options->max_tasks = (uint32_t)given->max_tasks;
 	options->has_states = given->has_states;
+	options->has_files = given->has_files;
 	options->has_args = !given->omits_args;
 	options->interval_ns = given->interval_ns;
 	return 0;

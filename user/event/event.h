@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "event/counters.h"
+#include "event/files.h"
 #include "shared/events.h"
 
 static inline bool process_id_equal(struct process_id a, struct process_id b)
@@ -19,6 +20,11 @@ static inline bool process_id_equal(struct process_id a, struct process_id b)
 static inline bool event_is_about_process(uint64_t kind)
 {
 	return kind < EVENT_START;
+}
+
+static inline bool event_is_about_files(enum event_kind kind)
+{
+	return kind >= EVENT_READS && kind <= EVENT_UNLINK;
 }
 
 /* All that one thread has used in the capture so far. */
@@ -219,6 +225,9 @@ struct event {
 		struct mark_event mark;
 		struct bytes title; /* the name that the process gave itself */
 		struct wait_event wait;
+		struct reads_event reads;
+		struct write_event write;
+		struct naming_event naming; /* for a rename, a link or an unlink */
 		struct start_event start;
 		struct process_id root; /* the wrapped command */
 		struct sweep_event sweep;

@@ -12,6 +12,8 @@
 #define C_TYPE_COUNTER_SET uint32_t
 #define C_TYPE_DROP_COUNTS uint64_t *
 #define C_TYPE_TRANSITIONS struct transitions_event
+#define C_TYPE_PATH struct bytes
+#define C_TYPE_READS struct reads_event
 
 /* FIELD(TYPE, member[, key]). It does not compile if the member of struct event has another type.
  */
@@ -39,6 +41,15 @@ DESCRIPTOR(wait_sample, WAIT_THREAD_FIELDS, WAIT_CAUSE_FIELDS, WAIT_PEER_FIELDS,
 DESCRIPTOR(wait_time, WAIT_THREAD_FIELDS, WAIT_CAUSE_FIELDS, WAIT_PEER_FIELDS,
 	   FIELD(TIME, wait.since_ns), FIELD(TIME, wait.until_ns), FIELD(U64, wait.waited_ns));
 DESCRIPTOR(wait_peer, WAIT_THREAD_FIELDS, WAIT_PEER_FIELDS);
+DESCRIPTOR(reads, FIELD(READS, reads));
+DESCRIPTOR(write, FIELD(PATH, write.path, "path"), FIELD(U32, write.root), FIELD(U32, write.flags),
+	   FIELD(U32, write.identity.device), FIELD(U64, write.identity.inode),
+	   FIELD(U64, write.identity.generation));
+DESCRIPTOR(rename, FIELD(PATH, naming.path, "path"), FIELD(U32, naming.root),
+	   FIELD(PATH, naming.new_path, "new_path"), FIELD(U32, naming.flags));
+DESCRIPTOR(link, FIELD(PATH, naming.path, "path"), FIELD(U32, naming.root),
+	   FIELD(PATH, naming.new_path, "new_path"));
+DESCRIPTOR(unlink, FIELD(PATH, naming.path, "path"), FIELD(U32, naming.root));
 DESCRIPTOR(start, FIELD(U64, start.unix_ns), FIELD(U64, start.interval_ns),
 	   FIELD(U32, start.flags), FIELD(COUNTER_SET, start.supported_counters),
 	   FIELD(U32, start.cpus), FIELD(U32, start.max_tasks), FIELD(U64, start.ring_bytes),
@@ -117,6 +128,13 @@ static void shift_transitions(struct transitions_event *batch, uint64_t shift_ns
 		shift_time(&batch->entries[at].time_ns, shift_ns);
 }
 
+/* The versions belong to the recording's reader and come again, so they are not changed. */
+static void shift_reads(struct reads_event *reads, uint64_t shift_ns)
+{
+	shift_time(&reads->since_ns, shift_ns);
+	reads->shift_ns = saturating_add(reads->shift_ns, shift_ns);
+}
+
 void event_shift(struct event *event, uint64_t shift_ns, uint64_t serial_shift)
 {
 	event->time_ns = saturating_add(event->time_ns, shift_ns);
@@ -138,5 +156,7 @@ void event_shift(struct event *event, uint64_t shift_ns, uint64_t serial_shift)
 			shift_cgroup(value, serial_shift);
 		else if (field->type == FIELD_TRANSITIONS)
 			shift_transitions(value, shift_ns);
+		else if (field->type == FIELD_READS)
+			shift_reads(value, shift_ns);
 	}
 }

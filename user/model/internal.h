@@ -1,6 +1,7 @@
 /* The private state and the functions that only the files of this folder use. */
 #pragma once
 
+#include "model/file_steps.h"
 #include "model/model.h"
 
 enum {
@@ -42,6 +43,8 @@ struct ingest {
 	struct recent_args recent_args[RECENT_ARGS_SLOTS];
 	uint64_t args_bytes;	      /* held now; counted only if they may be truncated */
 	struct buffer truncated_args; /* scratch space for truncate_args() */
+
+	struct file_steps file_steps;
 
 	struct arena memory;	   /* holds every object but images and texts */
 	struct arena image_memory; /* separate, so that a pass over the processes reads less */
@@ -181,6 +184,11 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 		uint64_t time_ns);
 int apply_unreported(struct model *model, struct process *process, const struct event *event);
 int apply_lost_totals(struct model *model, const struct event *event);
+
+/* files.c */
+int apply_file_event(struct model *model, const struct event *event);
+int finish_files(struct model *model);
+void free_files(struct model *model);
 
 /* memory.c */
 void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, uint64_t time_ns);

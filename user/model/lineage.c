@@ -250,6 +250,8 @@ int model_finish(struct model *model)
 		result = model_relink(model);
 	if (result == 0 && has_window(model))
 		result = apply_window(model);
+	if (result == 0)
+		result = finish_files(model);
 	sort_by_birth(model);
 	return result < 0 ? result : find_peak_and_last_end(model);
 }

@@ -62,6 +62,7 @@ void model_free(struct model *model)
 			free_detail(model, model->processes.items[at]);
 	arena_done(&ingest_of(model)->memory);
 	arena_done(&ingest_of(model)->image_memory);
+	free_files(model);
 	vector_done(&model->processes);
 	vector_done(&model->open);
 	vector_done(&model->cut_links);
@@ -346,6 +347,8 @@ int model_apply(struct model *model, const struct event *event)
 		result = apply_process_event(model, event, &process);
 		if (result == 0 && event->kind == EVENT_MARK)
 			result = apply_mark(model, event);
+		if (result == 0 && event_is_about_files(event->kind))
+			result = apply_file_event(model, event);
 	} else {
 		result = apply_capture_event(model, event);
 	}

@@ -53,12 +53,14 @@ void codec_begin_chunk(struct codec *codec)
 	memset(codec->slots, 0, sizeof(codec->slots));
 	known_texts_clear(&codec->texts);
 	args_history_begin_chunk(&codec->args);
+	file_history_begin_chunk(&codec->files);
 }
 
 void codec_done(struct codec *codec)
 {
 	buffer_done(&codec->body);
 	buffer_done(&codec->args.text);
+	file_history_done(&codec->files);
 }
 
 static const struct process_info *last_info(const struct codec *codec)
@@ -393,7 +395,7 @@ static void field_transitions(struct fields *fields, const struct codec *codec, 
 }
 
 /* Handles one field of a kind that user/event/kinds.c describes. */
-static void field_described(struct fields *fields, const struct codec *codec, struct event *event,
+static void field_described(struct fields *fields, struct codec *codec, struct event *event,
 			    const struct event_field *field)
 {
 	void *value = event_field_at(event, field);
@@ -418,13 +420,17 @@ static void field_described(struct fields *fields, const struct codec *codec, st
 		return field_sparse(fields, value, DROP_REASON_COUNT);
 	case FIELD_TRANSITIONS:
 		return field_transitions(fields, codec, event);
+	case FIELD_PATH:
+		return field_path(fields, &codec->files, value);
+	case FIELD_READS:
+		return field_reads(fields, &codec->files, event);
 	case FIELD_NONE:
 		break;
 	}
 }
 
 /* Handles any kind by its descriptor. Returns whether the kind is known. */
-FIELD_INLINE bool field_described_body(struct fields *fields, const struct codec *codec,
+FIELD_INLINE bool field_described_body(struct fields *fields, struct codec *codec,
 				       struct event *event)
 {
 	const struct event_descriptor *descriptor = event_descriptor_of(event->kind);
@@ -509,6 +515,7 @@ int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_e
 	const bool is_known = field_record(&fields, codec, ret_event);
 
 	if (fields.is_malformed)
-		return codec->args.text.failed ? -ENOMEM : -EBADMSG;
+		return codec->args.text.failed || codec->files.is_out_of_memory ? -ENOMEM :
+										  -EBADMSG;
 	return is_known;
 }

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "event/event.h"
 #include "recording/args_history.h"
+#include "recording/file_fields.h"
 #include "recording/known_texts.h"
 
 enum {
@@ -29,6 +30,7 @@ struct codec {
 	struct codec_slot slots[CODEC_SLOTS]; /* The index is the pid modulo CODEC_SLOTS. */
 	struct known_texts texts;
 	struct args_history args;
+	struct file_history files;
 	struct buffer
 		body; /* The writer builds a record here, because its length must precede it. */
 };

@@ -28,9 +28,10 @@ static int apply_store(const struct serve_options *given, struct daemon_options 
 {
 	if (!given->store) {
 		if (given->retain_bytes != NOT_GIVEN || given->retain_ns ||
-		    given->tuning.has_states)
+		    given->tuning.has_states || given->tuning.has_files)
 			return usage_error(&serve_command, "--%s is for a store; add --store DIR",
 					   given->tuning.has_states ? "states" :
+					   given->tuning.has_files  ? "files" :
 					   given->retain_ns	    ? "retain-time" :
 								      "retain-size");
 		/* No metric label contains arguments, so they need not be read. */

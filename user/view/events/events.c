@@ -22,11 +22,16 @@ static uint64_t number_in(const struct event *event, const struct event_field *f
 	return field->type == FIELD_U32 ? *(const uint32_t *)value : *(const uint64_t *)value;
 }
 
+static bool is_text(const struct event_field *field)
+{
+	return field->type == FIELD_TEXT || field->type == FIELD_PATH;
+}
+
 static void json_fields(struct json *json, const struct event *event)
 {
 	for (const struct event_field *field = event_descriptor_of(event->kind)->fields;
 	     field->type; field++)
-		if (field->key && field->type == FIELD_TEXT)
+		if (field->key && is_text(field))
 			json_bytes(json, field->key, *(struct bytes *)event_field_at(event, field));
 		else if (field->key)
 			json_u64(json, field->key, number_in(event, field));
@@ -45,7 +50,7 @@ static void add_fields(struct buffer *text, const struct event *event)
 		buffer_add_string(text, separator);
 		if (!is_mark)
 			buffer_printf(text, "%s=", field->key);
-		if (field->type == FIELD_TEXT)
+		if (is_text(field))
 			buffer_add_bytes(text, *(struct bytes *)event_field_at(event, field));
 		else
 			buffer_printf(text, "%" PRIu64, number_in(event, field));

@@ -1,0 +1,161 @@
+/*
+ * Builds and sends the records of --files. Each is sent at once and stands alone, so the kernel
+ * holds nothing back that a killed process could lose. user/capture/files.c removes the repeats.
+ *
+ * A record is built in the data of a scratch buffer's image, where append_path() puts its paths.
+ */
+#pragma once
+
+#include "compat/files.h"
+#include "core/image.h"
+
+static __always_inline struct wire_file *file_record_in(struct scratch *scratch)
+{
+	return (struct wire_file *)scratch->image.data;
+}
+
+/* Fills in what all records of one system call share. */
+static __always_inline void begin_file_call(struct scratch *scratch, const struct process *process)
+{
+	const struct fs_struct *fs = KREAD(task_at(bpf_get_current_task()), fs);
+	const struct inode *root = KREAD(fs, root.dentry, d_inode);
+	struct wire_file *record = file_record_in(scratch);
+
+	fill_process_record(&record->process, (enum event_kind)WIRE_FILE, process,
+			    bpf_ktime_get_boot_ns());
+	record->root = KREAD(root, i_sb, s_dev) ^ (__u32)KREAD(root, i_ino) << 8;
+	scratch->root_dentry = KREAD(fs, root.dentry);
+	scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
+}
+
+static __always_inline void begin_file_record(struct scratch *scratch, __u32 flags)
+{
+	struct wire_file *record = file_record_in(scratch);
+
+	record->process.header.flags = flags;
+	record->names[0] = record->names[1] = (struct wire_name){ 0 };
+	scratch->image.data_bytes = sizeof(*record);
+}
+
+/* Appends the path of an open file, or of the working directory if `address` is 0. */
+__noinline int append_file_path(__u32 slot, __u64 address, int is_second)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return false;
+	if (address) {
+		const struct file *file = KCAST(file, address);
+
+		enter_mount(scratch, CONTAINER_OF(KREAD(file, f_path.mnt), struct mount, mnt),
+			    KREAD(file, f_path.dentry));
+	} else {
+		const struct fs_struct *fs = KREAD(task_at(bpf_get_current_task()), fs);
+
+		enter_mount(scratch, CONTAINER_OF(KREAD(fs, pwd.mnt), struct mount, mnt),
+			    KREAD(fs, pwd.dentry));
+	}
+	append_path(slot, false);
+	struct wire_name *name = &file_record_in(scratch)->names[is_second ? 1 : 0];
+
+	name->path_bytes = (__u16)scratch->image.part_bytes[WIRE_EXE];
+	name->is_cut = !scratch->reached_root;
+	return true;
+}
+
+/* Returns N for "/proc/self/fd/N", through which an O_TMPFILE gets its name, and otherwise -1. */
+static __always_inline int descriptor_named_by(const char text[24])
+{
+	int fd = 0;
+
+	if (bpf_strncmp(text, 14, "/proc/self/fd/"))
+		return -1;
+	for (__u32 at = 14; at < 22; at++) {
+		if (text[at] < '0' || text[at] > '9')
+			return text[at] ? -1 : fd;
+		fd = fd * 10 + text[at] - '0';
+	}
+	return -1;
+}
+
+/* Appends a name that was given to a system call. Returns false if it cannot be read. */
+__noinline int append_given_name(__u32 slot, int directory_fd, __u64 text, int is_second)
+{
+	struct scratch *scratch = scratch_at(slot);
+	char beginning[24] = { 0 };
+
+	if (!scratch ||
+	    bpf_probe_read_user_str(beginning, sizeof(beginning), (const void *)text) < 0)
+		return false;
+	const int named_fd = descriptor_named_by(beginning);
+	const int fd = named_fd < 0 ? directory_fd : named_fd;
+
+	if (beginning[0] != '/' || named_fd >= 0) {
+		const __u64 file = fd == AT_FDCWD ? 0 : own_open_file((__u32)fd);
+
+		if (!file && fd != AT_FDCWD)
+			return false;
+		append_file_path(slot, file, is_second);
+	}
+	const __u64 used_bytes = READ_ONCE(scratch->image.data_bytes);
+
+	if (named_fd >= 0 || used_bytes > sizeof(scratch->image.data) - WIRE_PATH_BYTES)
+		return named_fd >= 0;
+	const long name_bytes = bpf_probe_read_user_str(scratch->image.data + used_bytes,
+							WIRE_PATH_BYTES, (const void *)text);
+
+	if (name_bytes <= 0)
+		return false;
+	file_record_in(scratch)->names[is_second ? 1 : 0].name_bytes = (__u16)(name_bytes - 1);
+	scratch->image.data_bytes += (__u32)name_bytes - 1;
+	return true;
+}
+
+__noinline int send_file_record(__u32 slot, struct process *process)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (IS_NULL(scratch) || IS_NULL(process))
+		return false;
+	__u64 size_bytes = scratch->image.data_bytes;
+
+	barrier_var(size_bytes);
+	if (size_bytes > sizeof(scratch->image.data) ||
+	    !ring_output(scratch->image.data, size_bytes, PRIORITY_BULK)) {
+		count_drop(DROP_FILES);
+		return false;
+	}
+	process->is_known_to_user_space = true;
+	return true;
+}
+
+/*
+ * Builds the record of an open file, and returns its flags. Returns 0 if the file is of no
+ * interest. A file that was opened with O_PATH has neither mode.
+ */
+__noinline int describe_open_file(__u32 slot, __u64 address, int is_inherited)
+{
+	struct scratch *scratch = scratch_at(slot);
+	const struct file *file = KCAST(file, address);
+	const __u32 mode = KREAD(file, f_mode);
+
+	if (!scratch || !(mode & (FMODE_READ | FMODE_WRITE)) || !is_stored_file(file))
+		return 0;
+	const struct inode *inode = KREAD(file, f_inode);
+	const bool is_new = (mode & FMODE_CREATED) | (KREAD(file, f_flags) & O_TMPFILE_BIT);
+	struct wire_file *record = file_record_in(scratch);
+
+	begin_file_record(scratch, (mode & FMODE_READ ? WIRE_FILE_READ : 0) |
+					   (mode & FMODE_WRITE ? WIRE_FILE_WRITTEN : 0) |
+					   (KREAD(inode, i_nlink) ? 0 : WIRE_FILE_NAMELESS) |
+					   (is_inherited ? WIRE_FILE_INHERITED :
+					    is_new	 ? WIRE_FILE_CREATED :
+							   0));
+	record->device = KREAD(inode, i_sb, s_dev);
+	record->inode = KREAD(inode, i_ino);
+	record->generation = generation_of(inode);
+	record->modified_unix_ns = modified_unix_ns(inode);
+	record->size_bytes = (__u64)KREAD(inode, i_size);
+	append_file_path(slot, address, false);
+	return (int)record->process.header.flags;
+}

@@ -1,0 +1,192 @@
+/*
+ * The hook for --files. It runs as each system call of the host returns, because that tracepoint
+ * exists on kernels without fentry too. Small entry programs test the call's number, and jump to
+ * on_file_call() for the few calls that matter. A kernel that can preempt them gets several, for
+ * the reason that entry.h gives.
+ */
+#pragma once
+
+#include "core/files.h"
+#include "hooks/entry.h"
+
+enum {
+	INHERITED_FDS = 10 /* a shell's redirections can name these descriptors */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} file_call_jump SEC(".maps");
+
+/* The tracepoint's arguments are the registers and the call's result. */
+static __always_inline enum file_call successful_file_call(const __u64 *arguments)
+{
+	__u64 number = call_number((const struct pt_regs *)arguments[0]);
+
+	barrier_var(number);
+	if (number >= WIRE_CALL_NUMBERS || (__s64)arguments[1] < 0)
+		return CALL_OTHER;
+	const __u8 calls = settings.file_calls[number];
+
+	if (!calls)
+		return CALL_OTHER;
+	return is_32_bit_call() ? calls >> WIRE_CALL_BITS : calls % (1 << WIRE_CALL_BITS);
+}
+
+struct inherited_walk {
+	struct process *process;
+	__u64 previous_file;
+	__u32 slot;
+};
+
+static long send_inherited_file(__u32 fd, struct inherited_walk *walk)
+{
+	const __u64 file = own_open_file(fd);
+
+	if (file && file != walk->previous_file && describe_open_file(walk->slot, file, true))
+		send_file_record(walk->slot, walk->process);
+	walk->previous_file = file;
+	return 0;
+}
+
+/* Sends the program that now runs, and the files that it was given. */
+static __always_inline void send_exec_files(__u32 slot, struct process *process)
+{
+	const struct file *program = KREAD(task_at(bpf_get_current_task()), mm, exe_file);
+	struct inherited_walk walk = { process, opaque_zero(), slot };
+
+	if (describe_open_file(slot, address_of(program), false))
+		send_file_record(slot, process);
+	bpf_loop(INHERITED_FDS, send_inherited_file, &walk, 0);
+}
+
+/*
+ * A file that was just created is sent with the name that was given for it. That shows user space
+ * where a symbolic link to a directory leads, in case the file is then renamed by the same route.
+ */
+static __always_inline void send_opened_file(__u32 slot, struct process *process,
+					     const __u64 *arguments, enum file_call call)
+{
+	const __u64 file = own_open_file((__u32)arguments[1]);
+	const int flags = file ? describe_open_file(slot, file, false) : 0;
+
+	if (flags & WIRE_FILE_CREATED) {
+		const struct call_arguments given = read_call_arguments((const void *)arguments[0]);
+
+		append_given_name(slot, call == CALL_OPENAT ? (int)given.value[0] : AT_FDCWD,
+				  call == CALL_OPENAT ? given.value[1] : given.value[0], true);
+	}
+	if (flags)
+		send_file_record(slot, process);
+}
+
+/* Sends a rename, a link or an unlink. Its arguments are first put as renameat2() takes them. */
+static __always_inline void send_naming(struct scratch *scratch, __u32 slot,
+					struct process *process, const __u64 *arguments,
+					enum file_call call)
+{
+	struct call_arguments given = read_call_arguments((const void *)arguments[0]);
+	const bool unlinks = call == CALL_UNLINK || call == CALL_UNLINKAT;
+	__u32 flags = WIRE_FILE_RENAMED;
+
+	if (call == CALL_UNLINKAT && (given.value[2] & AT_REMOVEDIR))
+		return;
+	if (call == CALL_RENAME || call == CALL_LINK || call == CALL_UNLINK)
+		given = (struct call_arguments){ { (__u64)AT_FDCWD, given.value[0], (__u64)AT_FDCWD,
+						   given.value[1] } };
+	if (unlinks)
+		flags = WIRE_FILE_UNLINKED;
+	else if (call == CALL_LINK || call == CALL_LINKAT)
+		flags = WIRE_FILE_LINKED;
+	else if (call == CALL_RENAMEAT2 && (given.value[4] & RENAME_EXCHANGE))
+		flags |= WIRE_FILE_EXCHANGED;
+	begin_file_record(scratch, flags);
+	if (append_given_name(slot, (int)given.value[0], given.value[1], false) &&
+	    (unlinks || append_given_name(slot, (int)given.value[2], given.value[3], true)))
+		send_file_record(slot, process);
+	else
+		count_drop(DROP_FILES);
+}
+
+static __always_inline void send_file_call(struct process *process, const __u64 *arguments)
+{
+	const enum file_call call = successful_file_call(arguments);
+	const __u32 slot = (__u32)alloc_scratch();
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch) {
+		count_drop(DROP_FILES);
+		return;
+	}
+	begin_file_call(scratch, process);
+	if (call == CALL_OPEN || call == CALL_OPENAT)
+		send_opened_file(slot, process, arguments, call);
+	else if (call == CALL_EXEC)
+		send_exec_files(slot, process);
+	else
+		send_naming(scratch, slot, process, arguments, call);
+	scratch->busy = 0;
+}
+
+/* This is not attached. User space puts it into file_call_jump. */
+SEC("tp_btf/sys_exit")
+int on_file_call(const __u64 *arguments)
+{
+	struct process *process = process_of(find_thread(bpf_get_current_task()));
+
+	if (!process || is_outside(process))
+		return 0;
+	stop_preemption();
+	send_file_call(process, arguments);
+	allow_preemption();
+	/* This never jumps. It keeps two preempted tasks from sharing a stack, as in on_free(). */
+	if (opaque_zero())
+		bpf_tail_call((void *)arguments, &file_call_jump, 1);
+	return 0;
+}
+
+/*
+ * Returns whether no earlier entry program has run for this call. They run in order, so their
+ * `position` rises during one call. It can also rise from one call to the next, if programs were
+ * skipped, so the calls are told apart by their result and by how much the thread has done.
+ */
+static __always_inline bool is_first_to_see_call(struct thread *thread, const __u64 *arguments,
+						 __u8 position)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	const __u32 sign =
+		(__u32)(arguments[1] << 24 ^ task->nvcsw << 16 ^ task->min_flt << 8 ^
+			READ_IF_BUILT(task, ioac.rchar) ^ READ_IF_BUILT(task, ioac.wchar));
+	const bool is_first = position <= thread->file_entry || sign != thread->file_call_sign;
+
+	thread->file_entry = position;
+	thread->file_call_sign = sign;
+	return is_first;
+}
+
+static __always_inline int enter_file_hook(const __u64 *arguments, __u8 position)
+{
+	if (successful_file_call(arguments) == CALL_OTHER)
+		return 0;
+	if (settings.is_preemptible) {
+		struct thread *thread = find_thread(bpf_get_current_task());
+
+		if (!thread || !is_first_to_see_call(thread, arguments, position))
+			return 0;
+	}
+	bpf_tail_call((void *)arguments, &file_call_jump, 0);
+	return 0;
+}
+
+#define DEFINE_FILE_ENTRY(position)                                                                \
+	SEC("tp_btf/sys_exit") int enter_files##position(const __u64 *arguments)                   \
+	{                                                                                          \
+		return enter_file_hook(arguments, position);                                       \
+	}
+
+DEFINE_FILE_ENTRY(0)
+DEFINE_FILE_ENTRY(1)
+DEFINE_FILE_ENTRY(2)
+DEFINE_FILE_ENTRY(3)

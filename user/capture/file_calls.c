@@ -1,0 +1,39 @@
+#include "capture/file_calls.h"
+
+#include "base/macros.h"
+
+enum {
+	NONE = WIRE_CALL_NUMBERS
+};
+
+/* The C library's headers give the numbers of only one interface, so they are all spelt out. */
+static const struct {
+	enum file_call call;
+	uint16_t x86_64, i386, arm64, arm;
+} numbers[] = {
+	{ CALL_OPEN, 2, 5, NONE, 5 },	     /* open */
+	{ CALL_OPEN, 85, 8, NONE, 8 },	     /* creat */
+	{ CALL_OPEN, 304, 342, 265, 371 },   /* open_by_handle_at, which creates no file */
+	{ CALL_OPENAT, 257, 295, 56, 322 },  /* openat */
+	{ CALL_OPENAT, 437, 437, 437, 437 }, /* openat2 */
+	{ CALL_EXEC, 59, 11, 221, 11 },	     /* execve */
+	{ CALL_EXEC, 322, 358, 281, 387 },   /* execveat */
+	{ CALL_RENAME, 82, 38, NONE, 38 },	{ CALL_RENAMEAT, 264, 302, 38, 329 },
+	{ CALL_RENAMEAT2, 316, 353, 276, 382 }, { CALL_LINK, 86, 9, NONE, 9 },
+	{ CALL_LINKAT, 265, 303, 37, 330 },	{ CALL_UNLINK, 87, 10, NONE, 10 },
+	{ CALL_UNLINKAT, 263, 301, 35, 328 },
+};
+
+void fill_file_calls(uint8_t calls[WIRE_CALL_NUMBERS])
+{
+	for (size_t at = 0; at < ARRAY_SIZE(numbers); at++) {
+#ifdef __aarch64__
+		const uint16_t native = numbers[at].arm64, narrow = numbers[at].arm;
+#else
+		const uint16_t native = numbers[at].x86_64, narrow = numbers[at].i386;
+#endif
+		if (native != NONE)
+			calls[native] |= (uint8_t)numbers[at].call;
+		calls[narrow] |= (uint8_t)(numbers[at].call << WIRE_CALL_BITS);
+	}
+}
