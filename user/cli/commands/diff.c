@@ -1,4 +1,4 @@
-/* `ptally diff` compares two recordings. */
+/* `ptally diff` compares a recording with its baselines. */
 #include "view/diff/diff.h"
 
 #include "cli/commands.h"
@@ -15,6 +15,7 @@ struct diff_options {
 	int32_t format;
 	uint64_t top;
 	const char *fail_above;
+	const char *fail_group_above;
 	bool is_absolute;
 	struct input_options input;
 };
@@ -36,7 +37,7 @@ static bool parse_percent(const char *text, double *ret_percent)
 }
 
 /*
- * Reads one of the two recordings into `side`. Its model is freed before the other is read, so
+ * Reads one of the recordings into `side`. Its model is freed before the next is read, so
  * comparing takes little more memory than reading one.
  */
 static int load_side(const char *path, const struct diff_options *options, struct diff_side *side,
@@ -45,11 +46,8 @@ static int load_side(const char *path, const struct diff_options *options, struc
 	CLEANUP(model_freep) struct model *model = NULL;
 	struct failure reason = { "" };
 
-	side->grouping.rules = (struct group_rules){ .by = (enum group_by)options->by,
-						     .metric = (enum metric)options->metric,
-						     .is_relative = !options->is_absolute };
-	int result = input_load(path, &options->input, grouping_model_options(&side->grouping),
-				&model, failure);
+	side->path = path;
+	int result = input_load(path, &options->input, diff_model_options(side), &model, failure);
 
 	if (result < 0)
 		return result;
@@ -63,59 +61,76 @@ static int load_side(const char *path, const struct diff_options *options, struc
 	return diff_side_fill(side, model);
 }
 
-/* Prints whether the limit of --fail-above was exceeded, and returns the exit status for that. */
-static int check_limit(const struct diff_view *view)
+/* Prints whether a limit was exceeded, and returns the exit status for that. */
+static int check_limits(const struct diff_view *view)
 {
 	CLEANUP(buffer_done) struct buffer message = { 0 };
+	const enum verdict verdict = verdict_of(view);
 
-	describe_limit_result(&message, view);
-	if (!diff_is_comparable(view->diff)) {
-		log_message("not comparable: %s", buffer_string(&message));
+	describe_verdict(&message, view);
+	log_message("%s%s", verdict == VERDICT_NOT_COMPARABLE ? "not comparable: " : "",
+		    buffer_string(&message));
+	if (verdict == VERDICT_NOT_COMPARABLE)
 		return EXIT_NOT_COMPARABLE;
-	}
-	log_message("%s", buffer_string(&message));
-	return diff_exceeds(view->diff, view->limit_percent) ? EXIT_REGRESSED : 0;
+	return verdict == VERDICT_FAILED ? EXIT_REGRESSED : 0;
 }
 
-static int compare(char *const *paths, const struct diff_options *options, double limit_percent,
-		   struct failure *failure)
+static int compare(const struct operands *paths, const struct diff_options *options,
+		   struct diff_view view, struct failure *failure)
 {
 	CLEANUP(diff_done) struct diff diff = { 0 };
-	struct diff_view view = { &diff, options->top, options->fail_above != NULL, limit_percent };
 	const struct output output = output_for(stdout);
 	const enum format format = (enum format)options->format;
-	int result = load_side(paths[0], options, &diff.old, failure);
+	const struct group_rules rules = { .by = (enum group_by)options->by,
+					   .metric = (enum metric)options->metric,
+					   .is_relative = !options->is_absolute };
+	int result = diff_init(&diff, rules, paths->count - 1);
 
+	view.diff = &diff;
 	if (view.top == UINT64_MAX && (format == FORMAT_TABLE || format == FORMAT_MARKDOWN))
 		view.top = DEFAULT_TABLE_ROWS;
-	if (result == 0)
-		result = load_side(paths[1], options, &diff.new, failure);
+	for (size_t at = 0; result == 0 && at < paths->count; at++)
+		result = load_side(paths->items[at], options, &diff.sides[at], failure);
 	if (result == 0)
 		result = diff_finish(&diff);
 	if (result == 0)
 		result = render_diff(&output, format, &view);
 	const int status = finish_command(result, failure);
 
-	return status || !view.has_limit ? status : check_limit(&view);
+	return status || !has_limit(&view) ? status : check_limits(&view);
+}
+
+/* Returns 0, or EXIT_USAGE after printing an error. `text` is NULL if the option was not given. */
+static int parse_limit(const char *option, const char *text, struct growth_limit *limit)
+{
+	limit->is_set = text != NULL;
+	if (!text || parse_percent(text, &limit->percent))
+		return 0;
+	return usage_error(&diff_command, "%s takes a percentage, such as 5 or 2.5%%, not '%s'",
+			   option, text);
 }
 
 static int diff_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	const struct diff_options *options = values;
-	double limit_percent = 0;
+	struct diff_view view = { .top = options->top };
+	size_t piped = 0;
 
 	if (check_input_options(&diff_command, &options->input) != 0)
 		return EXIT_USAGE;
-	if (operands->count != 2)
-		return usage_error(&diff_command, "give two recordings, the old and then the new");
-	if (!strcmp(operands->items[0], "-") && !strcmp(operands->items[1], "-"))
+	if (operands->count < 2)
+		return usage_error(
+			&diff_command,
+			"give two recordings or more: the baselines, and then the new one");
+	for (size_t at = 0; at < operands->count; at++)
+		piped += !strcmp(operands->items[at], "-");
+	if (piped > 1)
 		return usage_error(&diff_command,
 				   "only one recording can come from standard input");
-	if (options->fail_above && !parse_percent(options->fail_above, &limit_percent))
-		return usage_error(&diff_command,
-				   "--fail-above takes a percentage, such as 5 or 2.5%%, not '%s'",
-				   options->fail_above);
-	return compare(operands->items, options, limit_percent, failure);
+	if (parse_limit("--fail-above", options->fail_above, &view.total_limit) != 0 ||
+	    parse_limit("--fail-group-above", options->fail_group_above, &view.group_limit) != 0)
+		return EXIT_USAGE;
+	return compare(operands, options, view, failure);
 }
 
 static const struct option_spec specs[] = {
@@ -125,6 +140,8 @@ static const struct option_spec specs[] = {
 	  .help = "the cost to compare (cpu)" },
 	{ "fail-above", 0, OPTION_TEXT, offsetof(struct diff_options, fail_above), "PERCENT",
 	  .help = "exit with 3 if the metric's total grew by more, 4 if a build is not whole" },
+	{ "fail-group-above", 0, OPTION_TEXT, offsetof(struct diff_options, fail_group_above),
+	  "PERCENT", .help = "likewise if any one group grew by more; see --by" },
 	{ "top", 0, OPTION_COUNT, offsetof(struct diff_options, top), "N",
 	  .help = "only the N largest changes (15; all in JSON and CSV)" },
 	{ "absolute", 0, OPTION_FLAG, offsetof(struct diff_options, is_absolute),
@@ -136,16 +153,18 @@ static const struct option_spec specs[] = {
 
 const struct command diff_command = {
 	.name = "diff",
-	.summary = "compare two recordings, and fail CI when a build gets slower",
-	.operands = "OLD NEW",
+	.summary = "compare recordings, and fail CI when a build gets slower",
+	.operands = "BASELINE... NEW",
 	.description =
 		"Shows what grew, shrank, appeared and vanished, largest change first, also between "
-		"builds made in different directories. The total of wall is the elapsed time, and "
-		"that of rss the tree's peak.",
+		"builds made in different directories. With several baselines it compares with their "
+		"median, and counts a change only if it is larger than their spread. The total of wall "
+		"is the elapsed time, and that of rss the footprint.",
 	.examples =
 		(const char *const[]){
 			"ptally diff --by target build.ptally build.ptally",
 			"ptally diff --fail-above 5 --format markdown build.ptally build.ptally",
+			"ptally diff --by target --fail-group-above 100 build.ptally build.ptally build.ptally",
 			NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct diff_options, input) } },
 	.defaults = &(const struct diff_options){ .metric = METRIC_CPU, .top = UINT64_MAX },

@@ -4,7 +4,7 @@
  * components counts as one vote for the renaming that would explain it.
  */
 #include "analysis/build/target.h"
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 #include "base/paths.h"
 
 enum {
@@ -169,14 +169,14 @@ static void apply_move(struct pairing *pairing, const struct move *move)
 	}
 }
 
-int diff_pair_moved(struct diff *diff)
+int diff_pair_moved(diff_rows *rows)
 {
 	CLEANUP(pairing_done) struct pairing pairing = { 0 };
 	size_t matched = 0;
 	size_t kept = 0;
 
-	for (size_t at = 0; at < diff->rows.count; at++) {
-		struct diff_row *row = &diff->rows.items[at];
+	for (size_t at = 0; at < rows->count; at++) {
+		struct diff_row *row = &rows->items[at];
 
 		if (row->old && row->new)
 			matched += !bytes_is(row->key, NO_TARGET_NAME) && !bytes_is(row->key, ".");
@@ -193,9 +193,9 @@ int diff_pair_moved(struct diff *diff)
 	for (size_t at = 0; at < MIN(pairing.moves.count, (size_t)MOVE_LIMIT); at++)
 		if (pairing.moves.items[at].votes > 1 || !matched)
 			apply_move(&pairing, &pairing.moves.items[at]);
-	for (size_t at = 0; at < diff->rows.count; at++)
-		if (diff->rows.items[at].old || diff->rows.items[at].new)
-			diff->rows.items[kept++] = diff->rows.items[at];
-	diff->rows.count = kept;
+	for (size_t at = 0; at < rows->count; at++)
+		if (rows->items[at].old || rows->items[at].new)
+			rows->items[kept++] = rows->items[at];
+	rows->count = kept;
 	return pairing.key.failed ? -ENOMEM : 0;
 }
