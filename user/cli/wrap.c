@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "launch/wait4_events.h"
 
 /* Notes whether any descendant is still alive, and passes the event on to the caller's sink. */
 static int on_event(void *context, const struct event *event)
@@ -78,6 +79,14 @@ static int start_command(struct wrap *wrap, const struct capture_options *option
 		result = job_fork(wrap->job, wrap->argv, failure);
 	if (result == 0)
 		result = session_add_command(wrap->session, (uint32_t)wrap->job->pid, failure);
+	if (result < 0 && wrap->is_best_effort) {
+		log_warning("%s (running the command with only what wait4 reports)",
+			    failure_text(failure, result));
+		session_free(MOVE_POINTER(wrap->session));
+		*failure = (struct failure){ "" };
+		wrap->is_uncaptured = true;
+		result = wrap->job->pid ? 0 : job_fork(wrap->job, wrap->argv, failure);
+	}
 	return result < 0 ? result : job_exec(wrap->job, wrap->argv[0], failure);
 }
 
@@ -91,7 +100,7 @@ int wrap_run(struct wrap *wrap, const struct capture_options *options, struct fa
 		if (wrap->on_running)
 			result = wrap->on_running(wrap->sink.context, failure);
 	}
-	if (result == 0)
+	if (result == 0 && !wrap->is_uncaptured)
 		result = capture_until_done(wrap, failure);
 	session_free(MOVE_POINTER(wrap->session));
 	if (result < 0)
@@ -100,5 +109,10 @@ int wrap_run(struct wrap *wrap, const struct capture_options *options, struct fa
 		(void)poll(&(struct pollfd){ .fd = wrap->job->signal_fd, .events = POLLIN }, 1, -1);
 		job_watch_signals(wrap->job);
 	}
+	if (result < 0 || !wrap->is_uncaptured)
+		return result;
+	result = send_wait4_events(wrap->sink, wrap->job, wrap->argv, options->has_args);
+	if (result < 0)
+		wrap->on_failure(wrap->sink.context, result, failure);
 	return result;
 }

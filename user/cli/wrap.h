@@ -10,6 +10,7 @@ struct wrap {
 	char *const *argv;
 	struct event_sink sink;
 	bool waits_for_orphans;
+	bool is_best_effort;  /* The command runs even if the capture cannot start. */
 	bool keeps_stdout;    /* ptally itself writes to standard output while the command runs. */
 	uint64_t duration_ns; /* Unless it is 0, the capture ends after this long. */
 	/* Both get the sink's context. `on_running` is called after the exec, and may be NULL. */
@@ -18,6 +19,7 @@ struct wrap {
 	/* wrap_run() maintains these fields. */
 	struct session *session;
 	bool has_started;
+	bool is_uncaptured; /* With `is_best_effort`, the sink gets only what wait4() reports. */
 	bool is_tree_empty; /* The latest sweep found no living thread. */
 	bool saw_exit;	    /* A process has exited since we last asked for a sweep. */
 };

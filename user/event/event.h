@@ -115,6 +115,7 @@ enum capture_flag {
 	CAPTURE_FILES = 1 << 4,
 	CAPTURE_WAIT_REASONS = 1 << 8,
 	CAPTURE_FOOTPRINT = 1 << 10,
+	CAPTURE_WAIT4_ONLY = 1 << 11, /* nothing was captured; see launch/wait4_events.h */
 };
 
 /* The event's time is when the capture began, and `unix_ns` is the same moment on the wall clock.

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/units.h"
 #include "capture/host.h"
@@ -146,6 +147,7 @@ int job_exec(struct job *job, const char *program, struct failure *failure)
 	CLEANUP_CLOSE int start_fd = move_fd(&job->start_fd);
 	struct exec_failure report;
 
+	job->start_ns = clock_ns(CLOCK_BOOTTIME);
 	/* A successful exec closes the other end of the socket, so no report arrives. */
 	if (write_all(start_fd, "", 1) < 0 || read_all(start_fd, &report, sizeof(report)) < 0)
 		return 0;
@@ -239,12 +241,14 @@ static void check_child(struct job *job)
 {
 	int status;
 
-	while (!job->has_ended && waitpid(job->pid, &status, WNOHANG | WUNTRACED) > 0) {
+	while (!job->has_ended && wait4(job->pid, &status, WNOHANG | WUNTRACED, &job->usage) > 0) {
 		if (WIFSTOPPED(status)) {
 			stop_with_command(job, WSTOPSIG(status));
 			continue;
 		}
 		job->has_ended = true;
+		job->end_ns = clock_ns(CLOCK_BOOTTIME);
+		job->wait_status = (uint32_t)status;
 		job->died_of_sigint = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
 		job->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 		job->is_interrupted |= job->end_request && job->status == 128 + job->end_request;

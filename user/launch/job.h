@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 
 #include "base/failure.h"
 #include "base/vector.h"
@@ -40,6 +41,11 @@ struct job {
 	bool took_terminal;    /* The command gave the terminal to its own process group. */
 	bool saw_ctrl_c;
 	bool died_of_sigint;
+	/* When the command ran, on the boot clock, and what wait4() then reported. */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint32_t wait_status;
+	struct rusage usage;
 };
 
 /*

@@ -394,5 +394,5 @@ bool model_is_incomplete(const struct model *model)
 	for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++)
 		if (model->loss.drops[reason] && drop_infos[reason].loses_cost)
 			return true;
-	return model->loss.gaps;
+	return model->loss.gaps || (model->capture.flags & CAPTURE_WAIT4_ONLY);
 }

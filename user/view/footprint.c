@@ -20,6 +20,11 @@ void describe_memory(struct buffer *out, const struct model *model)
 {
 	const struct footprint *footprint = footprint_of(model);
 
+	if (model->capture.flags & CAPTURE_WAIT4_ONLY) {
+		buffer_printf(out, "%s of RSS in the largest process",
+			      format_size(model->peak.rss_bytes).text);
+		return;
+	}
 	if (!footprint) {
 		describe_sum_of_rss(out, &model->peak);
 		return;

@@ -78,6 +78,10 @@ void describe_loss(struct buffer *out, const struct model *model)
 	};
 	const uint64_t *drops = model->loss.drops;
 
+	if (model->capture.flags & CAPTURE_WAIT4_ONLY)
+		buffer_add_string(out,
+				  "this was not captured, and holds only what wait4 reported: one "
+				  "row for the command and all that was waited for\n");
 	describe_full_ring(out, model);
 	if (drops[DROP_MAP_FULL]) {
 		add_count_and_noun(out, drops[DROP_MAP_FULL], "task", "tasks");

@@ -195,6 +195,8 @@ static int find_build_advice(const struct report *report, struct findings *findi
 int findings_build(const struct report *report, struct findings *findings)
 {
 	findings->count = 0;
+	if (report->model->capture.flags & CAPTURE_WAIT4_ONLY)
+		return 0;
 	find_oom_kills(report, findings);
 	find_failures(report, findings);
 	find_cpu_shortage(report, findings);

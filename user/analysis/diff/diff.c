@@ -67,6 +67,7 @@ int diff_side_fill(struct diff_side *side, const struct model *model)
 						       .is_lower_bound = is_incomplete };
 	side->has_failed = root && process_failed(root);
 	side->is_cut = is_unfinished(model, root) && model->until_ns > model->last_ns;
+	side->is_wait4_only = model->capture.flags & CAPTURE_WAIT4_ONLY;
 	side->is_damaged = model->loss.skipped_bytes;
 	if (conditions_find(model, &side->conditions) < 0 ||
 	    grouping_add(&side->grouping, model) < 0)
@@ -91,7 +92,7 @@ bool is_beyond_spread(uint64_t old, uint64_t new, struct spread spread)
 bool diff_is_comparable(const struct diff *diff)
 {
 	for (const struct diff_side *side = diff->sides; side <= diff->new; side++)
-		if (side->has_failed || side->is_cut || side->is_damaged)
+		if (side->has_failed || side->is_cut || side->is_damaged || side->is_wait4_only)
 			return false;
 	return true;
 }

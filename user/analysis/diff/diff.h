@@ -26,6 +26,7 @@ struct diff_side {
 	struct conditions conditions;
 	bool has_failed; /* the wrapped command failed */
 	bool is_cut;	 /* the recording stops before the window or the work ends */
+	bool is_wait4_only;
 	bool is_damaged; /* parts of the recording were skipped */
 };
 
@@ -91,7 +92,7 @@ bool is_beyond_spread(uint64_t old, uint64_t new, struct spread spread);
 
 /*
  * Returns whether a limit can apply. A build that failed or was not recorded whole may have done
- * less work.
+ * less work, and the one row of wait4 matches none of a capture.
  */
 bool diff_is_comparable(const struct diff *diff);
 

@@ -16,6 +16,7 @@ struct run_options {
 	const char *json;
 	const char *user;
 	bool is_quiet;
+	bool is_best_effort;
 	bool waits_for_orphans;
 	struct text_list included;
 	struct tuning_options tuning;
@@ -38,14 +39,21 @@ struct run {
 	const char *unwritable_name; /* The output that a write failed on, or NULL. */
 };
 
+static void close_outputs(struct run *run)
+{
+	recording_writer_free(MOVE_POINTER(run->to_recording));
+	recording_writer_free(MOVE_POINTER(run->to_spool));
+	output_file_done(&run->recording);
+	output_file_done(&run->json);
+	run->recording = run->json = OUTPUT_FILE_NONE;
+	run->job.sends_stdout_to_stderr = false;
+	closep(&run->spool_fd);
+}
+
 static void run_done(struct run *run)
 {
 	job_done(&run->job);
-	recording_writer_free(run->to_recording);
-	recording_writer_free(run->to_spool);
-	output_file_done(&run->recording);
-	output_file_done(&run->json);
-	closep(&run->spool_fd);
+	close_outputs(run);
 }
 
 /* Writes an event to the recording and the spool. With NULL, it lets them flush if that is due. */
@@ -171,6 +179,27 @@ static int open_outputs(struct run *run, struct failure *failure)
 }
 
 /*
+ * For --best-effort, after open_outputs() has failed. Takes outputs out of the options until the
+ * others can be opened. If not even a spool can be, there is no report.
+ */
+static void open_fewer_outputs(struct run *run, struct run_options *options)
+{
+	const char *const choices[][2] = { { options->output, NULL },
+					   { NULL, options->json },
+					   { NULL, NULL } };
+
+	for (size_t at = 0; at < ARRAY_SIZE(choices); at++) {
+		close_outputs(run);
+		options->output = choices[at][0];
+		options->json = choices[at][1];
+		if (open_outputs(run, &(struct failure){ "" }) == 0)
+			return;
+	}
+	close_outputs(run);
+	options->is_quiet = true;
+}
+
+/*
  * Opens an output file again by its path, because a command such as `make clean all` can remove its
  * directory and create it again.
  */
@@ -243,7 +272,8 @@ static int write_reports(struct run *run, struct failure *failure)
 			    failure_text(failure, result));
 	if (!run->options->is_quiet)
 		result = write_text(model);
-	warn_of_loss(model, NULL);
+	if (!run->wrap.is_uncaptured)
+		warn_of_loss(model, NULL);
 	if (result < 0 || !run->options->json)
 		return result;
 	result = reopen_output(run, &run->json, failure);
@@ -251,7 +281,7 @@ static int write_reports(struct run *run, struct failure *failure)
 }
 
 /* Runs the command and reports on it. Returns the exit status, having printed any failure. */
-static int account_command(const struct run_options *options, const struct capture_options *capture,
+static int account_command(struct run_options *options, const struct capture_options *capture,
 			   char *const *argv, struct failure *failure)
 {
 	CLEANUP(run_done)
@@ -260,10 +290,15 @@ static int account_command(const struct run_options *options, const struct captu
 			   .json = OUTPUT_FILE_NONE,
 			   .spool_fd = -1 };
 	int result = job_prepare(&run.job, options->user, failure);
+	const bool is_prepared = result == 0;
 
-	if (result == 0)
+	if (is_prepared)
 		result = open_outputs(&run, failure);
-	if (result < 0) {
+	if (result < 0 && is_prepared && options->is_best_effort) {
+		log_warning("%s (running the command without it)", failure_text(failure, result));
+		*failure = (struct failure){ "" };
+		open_fewer_outputs(&run, options);
+	} else if (result < 0) {
 		report_failure(failure, result);
 		return STATUS_OWN_FAILURE;
 	}
@@ -271,6 +306,7 @@ static int account_command(const struct run_options *options, const struct captu
 				  .argv = argv,
 				  .sink = { write_event, write_if_due, &run },
 				  .waits_for_orphans = options->waits_for_orphans,
+				  .is_best_effort = options->is_best_effort,
 				  .on_running = commit_recording,
 				  .on_failure = on_capture_failure };
 	result = wrap_run(&run.wrap, capture, failure);
@@ -283,12 +319,13 @@ static int account_command(const struct run_options *options, const struct captu
 		if (result < 0)
 			report_failure(failure, result);
 	}
-	return job_exit_status(&run.job, result < 0);
+	return job_exit_status(&run.job,
+			       result < 0 && !(options->is_best_effort && run.wrap.has_started));
 }
 
 static int run_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	const struct run_options *options = values;
+	struct run_options *options = values;
 	struct capture_options capture = { .has_footprint = true };
 
 	if (apply_tuning(&run_command, &options->tuning, &capture) != 0 ||
@@ -313,6 +350,8 @@ static const struct option_spec specs[] = {
 	  .help = "also write the report as JSON; with -, the command's output goes to standard error" },
 	{ "quiet", 'q', OPTION_FLAG, offsetof(struct run_options, is_quiet),
 	  .help = "print no report" },
+	{ "best-effort", 0, OPTION_FLAG, offsetof(struct run_options, is_best_effort),
+	  .help = "run the command even if it cannot be captured, and report what wait4 knows" },
 	{ "wait-orphans", 0, OPTION_FLAG, offsetof(struct run_options, waits_for_orphans),
 	  .help = "wait for every descendant, daemons too; Ctrl-C stops waiting" },
 	{ "user", 0, OPTION_TEXT, offsetof(struct run_options, user), "USER",

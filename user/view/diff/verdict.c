@@ -63,6 +63,8 @@ static void describe_why_incomparable(struct buffer *out, const struct diff *dif
 		else if (side->is_cut || side->is_damaged)
 			buffer_printf(out, "the %s recording is %s", name,
 				      side->is_cut ? "cut short" : "damaged");
+		else if (side->is_wait4_only)
+			buffer_printf(out, "the %s recording is from wait4", name);
 		else
 			continue;
 		if (diff->baseline_count > 1 && side != diff->new)

@@ -43,6 +43,7 @@ static void json_capture(struct json *json, const struct model *model)
 	const struct capture_facts *capture = &model->capture;
 
 	json_begin_object(json, "capture");
+	json_text(json, "source", capture->flags & CAPTURE_WAIT4_ONLY ? "wait4" : "bpf");
 	json_bytes(json, "host", text_bytes(capture->host));
 	json_bytes(json, "boot_id", text_bytes(capture->boot_id));
 	json_bytes(json, "kernel", text_bytes(capture->kernel));

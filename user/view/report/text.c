@@ -373,6 +373,10 @@ static void page_done(struct page *page)
 static void print_facts(struct page *page)
 {
 	print_title(page);
+	if (page->report->model->capture.flags & CAPTURE_WAIT4_ONLY) {
+		buffer_add_string(&page->line, "wait4 only: one row, without orphans and daemons");
+		print_fact(page, "source", STYLE_WARNING);
+	}
 	print_times(page);
 	print_resources(page);
 	print_failures(page);
