@@ -39,6 +39,15 @@ static __always_inline bool is_32_bit_call(void)
 			  task->thread_info.flags & ARM64_TIF_32BIT;
 }
 
+/*
+ * After an exec between a 64-bit and a 32-bit program, arm64 keeps the old interface's number. But
+ * an exec clears the registers, and one of these two holds the number of any other call.
+ */
+static __always_inline bool is_arm64_exec(const struct pt_regs *registers)
+{
+	return !is_x86() && !registers->regs[7] && !registers->regs[8];
+}
+
 struct call_arguments {
 	__u64 value[5];
 };

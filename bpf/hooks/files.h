@@ -32,6 +32,8 @@ static __always_inline enum file_call successful_file_call(const __u64 *argument
 
 	if (!calls)
 		return CALL_OTHER;
+	if (is_arm64_exec((const struct pt_regs *)arguments[0]))
+		return CALL_EXEC;
 	return is_32_bit_call() ? calls >> WIRE_CALL_BITS : calls % (1 << WIRE_CALL_BITS);
 }
 
@@ -166,8 +168,35 @@ static __always_inline bool is_first_to_see_call(struct thread *thread, const __
 	return is_first;
 }
 
+struct entry_runs {
+	__u32 position; /* of the entry program that ran last on this CPU */
+	__u32 repeats;
+};
+
+ARRAY_MAP(file_entry_runs, BPF_MAP_TYPE_PERCPU_ARRAY, struct entry_runs, 1);
+
+/*
+ * Tells user space if one entry program runs three times in a row, which means that the kernel is
+ * skipping all the others on this CPU. Calls are missed if a task is then preempted in this one
+ * too.
+ */
+static __always_inline void note_if_last_entry(__u8 position)
+{
+	const __u32 only = 0;
+	struct entry_runs *runs = bpf_map_lookup_elem(&file_entry_runs, &only);
+
+	if (!runs)
+		return;
+	runs->repeats = runs->position == position ? runs->repeats + 1 : 0;
+	runs->position = position;
+	if (runs->repeats >= 2)
+		control.has_one_file_entry = true;
+}
+
 static __always_inline int enter_file_hook(const __u64 *arguments, __u8 position)
 {
+	if (settings.is_preemptible)
+		note_if_last_entry(position);
 	if (successful_file_call(arguments) == CALL_OTHER)
 		return 0;
 	if (settings.is_preemptible) {

@@ -93,6 +93,7 @@ struct wire_control {
 	__u32 supported_counters;
 	__u32 wake_sent;
 	__u32 has_drops; /* while this is zero, user space need not read the counts of drops */
+	__u32 has_one_file_entry; /* see note_if_last_entry() */
 	__u32 seed_adopted;
 	__u32 seed_unfinished;
 	struct wire_sweep_stats sweep_stats;

@@ -57,6 +57,9 @@ START_TEST(bombs_are_refused_under_a_cap)
 	 * KiB. */
 	write_bomb("\x02\x0e\0\0\0\0\0\0\0\x03\x81\x80\x08\x01x\x01", 16, 64 * 1024);
 	assert_refused("bomb: holds more than 16384 bytes of arguments for each byte");
+	/* Each is a process that reads 1,024 files. */
+	write_bomb("\x08\x09\0\0\0\0\0\0\x80\x08\0", 11, 4 * MIB);
+	assert_refused("bomb: holds more than 1024 bytes of paths and reads for each byte");
 	write_bomb("\x23\x01\x02", 3, 5 * MIB);
 	assert_refused("bomb: damaged at offset 12 .*limit of 4 MiB");
 }

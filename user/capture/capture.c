@@ -354,6 +354,7 @@ static int report_drops(struct capture *capture, struct failure *failure)
 	if (result < 0)
 		return kernel_failed(failure, result, "read a BPF map");
 	drops.count[DROP_SKIPPED] += capture->skipped;
+	drops.count[DROP_FILES] += programs_missed_file_calls(capture->programs);
 	drops.count[DROP_SLOW_NAME] = capture->users.slow_lookups;
 	if (!memcmp(drops.count, before, sizeof(drops.count)))
 		return 0;

@@ -126,18 +126,50 @@ void hooks_detach(struct hooks *hooks)
 	vector_done(&hooks->attached);
 }
 
+static uint64_t skips_of(int program_fd)
+{
+	struct bpf_prog_info info;
+	uint32_t info_bytes = sizeof(info);
+
+	memset(&info, 0, sizeof(info));
+	return bpf_obj_get_info_by_fd(program_fd, &info, &info_bytes) ? 0 : info.recursion_misses;
+}
+
 uint64_t hooks_skipped(const struct hooks *hooks)
 {
 	uint64_t skipped = 0;
 
-	VECTOR_FOR_EACH(hook, &hooks->attached) {
-		struct bpf_prog_info info;
-		uint32_t info_bytes = sizeof(info);
-
-		memset(&info, 0, sizeof(info));
-		if (hook->counts_skips &&
-		    !bpf_obj_get_info_by_fd(hook->program_fd, &info, &info_bytes))
-			skipped += info.recursion_misses;
-	}
+	VECTOR_FOR_EACH(hook, &hooks->attached)
+		skipped += hook->counts_skips ? skips_of(hook->program_fd) : 0;
 	return skipped;
+}
+
+/*
+ * A call is missed only if every entry program is skipped, so the least growth of their counts is
+ * an upper bound. They can also all be skipped at different moments, which loses nothing. So the
+ * bound counts only from when the programs report that just one of them is left.
+ */
+uint64_t hooks_missed_file_calls(struct hooks *hooks, const struct object *object)
+{
+	const typeof(object->bpf->progs) *all = &object->bpf->progs;
+	const struct bpf_program *entries[FILE_ENTRY_PROGRAMS] = {
+		all->enter_files0, all->enter_files1, all->enter_files2, all->enter_files3
+	};
+	uint64_t least = UINT64_MAX;
+
+	if (!bpf_program__autoload(all->enter_files1))
+		return 0;
+	for (size_t at = 0; at < FILE_ENTRY_PROGRAMS; at++) {
+		const uint64_t skips = skips_of(bpf_program__fd(entries[at]));
+
+		least = MIN(least, saturating_sub(skips, hooks->file_entry_skips[at]));
+		hooks->file_entry_skips[at] = skips;
+	}
+	const bool has_one_entry = __atomic_exchange_n(
+		&object->bpf->bss->control.has_one_file_entry, false, __ATOMIC_RELAXED);
+
+	if (has_one_entry || hooks->may_miss_file_calls)
+		hooks->missed_file_calls += least;
+	hooks->may_miss_file_calls = has_one_entry || (hooks->may_miss_file_calls && least);
+	return hooks->missed_file_calls;
 }

@@ -12,6 +12,10 @@ struct attached_hook {
 
 struct hooks {
 	VECTOR(struct attached_hook) attached;
+	/* These are for hooks_missed_file_calls(). */
+	uint64_t file_entry_skips[FILE_ENTRY_PROGRAMS];
+	uint64_t missed_file_calls;
+	bool may_miss_file_calls;
 };
 
 /* Call this between opening and loading the object, once its settings are filled in. */
@@ -23,3 +27,6 @@ void hooks_detach(struct hooks *hooks);
 
 /* Returns how often the kernel skipped a hook because it was already running on that CPU. */
 uint64_t hooks_skipped(const struct hooks *hooks);
+
+/* Returns how many system calls --files may have missed so far. Call it at every drain. */
+uint64_t hooks_missed_file_calls(struct hooks *hooks, const struct object *object);

@@ -57,6 +57,7 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_max_entries(bpf->maps.processes, slots);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
 	bpf_map__set_autocreate(bpf->maps.file_call_jump, options->has_files);
+	bpf_map__set_autocreate(bpf->maps.file_entry_runs, options->has_files);
 	bpf_map__set_max_entries(bpf->maps.exiting, slots);
 	bpf_map__set_max_entries(bpf->maps.kept_tasks,
 				 bpf->rodata->settings.is_preemptible ? slots + 1 : 1);

@@ -225,6 +225,11 @@ int programs_drain(struct programs *programs, record_handler *handle, void *cont
 	return result == DRAIN_PAUSED ? 0 : MIN(result, 0);
 }
 
+uint64_t programs_missed_file_calls(struct programs *programs)
+{
+	return hooks_missed_file_calls(&programs->hooks, &programs->object);
+}
+
 int programs_read_drops(struct programs *programs, uint64_t ret_counts[DROP_REASON_COUNT])
 {
 	const uint32_t only = 0;

@@ -63,4 +63,7 @@ int programs_read_lost_totals(struct programs *programs, uint64_t now_ns,
 /* Returns how often the kernel skipped a hook because it was already running on that CPU. */
 uint64_t programs_skipped(const struct programs *programs);
 
+/* Returns how many system calls the hook of --files may have missed for that reason. */
+uint64_t programs_missed_file_calls(struct programs *programs);
+
 void programs_detach(struct programs *programs);

@@ -8,7 +8,7 @@ enum {
 
 struct known_link {
 	struct bytes path;
-	struct bytes target; /* its data is NULL if the path has become a real directory */
+	struct bytes target;
 	uint32_t root;
 };
 
@@ -71,7 +71,7 @@ void resolve_given_name(const struct known_links *links, uint32_t root, struct b
 		const struct known_link *link =
 			name.length ? find_link(links, root, buffer_bytes(path)) : NULL;
 
-		if (link && link->target.data) {
+		if (link) {
 			path->length = 0;
 			buffer_add_bytes(path, link->target);
 		}
@@ -86,40 +86,55 @@ static struct bytes keep_bytes(struct known_links *links, struct bytes bytes)
 	return (struct bytes){ copy ? memcpy(copy, bytes.data, bytes.length) : NULL, bytes.length };
 }
 
+/* After a link that is not known, ".." leads somewhere else than the name suggests. */
+static bool goes_back_up(struct bytes name)
+{
+	bool has_gone_down = false;
+
+	for (struct bytes part; bytes_split(&name, '/', &part);) {
+		if (has_gone_down && bytes_is(part, ".."))
+			return true;
+		has_gone_down |= part.length && !bytes_is(part, ".") && !bytes_is(part, "..");
+	}
+	return false;
+}
+
+static int add_link(struct known_links *links, uint32_t root, struct bytes path,
+		    struct bytes target)
+{
+	struct known_link *link = arena_alloc(&links->memory, sizeof(*link));
+
+	if (!link)
+		return -ENOMEM;
+	*link = (struct known_link){ keep_bytes(links, path), keep_bytes(links, target), root };
+	if (!link->path.data || !link->target.data)
+		return -ENOMEM;
+	return hash_set_add(&links->by_path, hash_bytes(path) ^ root, link);
+}
+
 int learn_from_created_file(struct known_links *links, uint32_t root, struct bytes name,
 			    struct buffer *path, struct bytes real_path)
 {
-	if (links->used_bytes > LINKS_LIMIT_BYTES)
-		known_links_done(links);
-	/* Resolving only the directory leaves its last part alone, which may be a changed link. */
-	const size_t base_bytes = bytes_base_name(name).length;
+	const struct bytes base = bytes_base_name(name);
 	const struct bytes target = directory_of(real_path);
 
-	if (!bytes_equal(bytes_base_name(name), bytes_base_name(real_path)))
+	if (!bytes_equal(base, bytes_base_name(real_path)) || goes_back_up(name))
 		return 0;
-	resolve_given_name(links, root, (struct bytes){ name.data, name.length - base_bytes },
+	if (links->used_bytes > LINKS_LIMIT_BYTES)
+		known_links_done(links);
+	/* This leaves the directory's last part alone, in case that link has changed. */
+	resolve_given_name(links, root, (struct bytes){ name.data, name.length - base.length },
 			   path);
-	const struct bytes spelt = buffer_bytes(path);
-	struct known_link *link = find_link(links, root, spelt);
-
 	if (path->failed)
 		return -ENOMEM;
-	if (link && bytes_equal(spelt, target))
-		link->target.data = NULL;
-	if (bytes_equal(spelt, target) ||
-	    (link && link->target.data && bytes_equal(link->target, target)))
+	const struct bytes spelt = buffer_bytes(path);
+	const struct known_link *link = find_link(links, root, spelt);
+
+	if (link && bytes_equal(link->target, target))
 		return 0;
-	if (!link) {
-		link = arena_alloc(&links->memory, sizeof(*link));
-		if (!link)
-			return -ENOMEM;
-		*link = (struct known_link){ .path = keep_bytes(links, spelt), .root = root };
-		if (!link->path.data ||
-		    hash_set_add(&links->by_path, hash_bytes(spelt) ^ root, link) < 0)
-			return -ENOMEM;
-	}
-	link->target = keep_bytes(links, target);
-	return link->target.data ? 0 : -ENOMEM;
+	if (link)
+		hash_set_remove(&links->by_path, hash_bytes(spelt) ^ root, link);
+	return bytes_equal(spelt, target) ? 0 : add_link(links, root, spelt, target);
 }
 
 void known_links_done(struct known_links *links)

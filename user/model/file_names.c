@@ -2,6 +2,10 @@
 
 #include "event/files.h"
 
+enum {
+	DEPTH_LIMIT = 1024
+};
+
 static uint64_t hash_of_place(const struct name_node *node)
 {
 	return hash_bytes(node->name) ^ hash_pair((uintptr_t)node->parent, node->root);
@@ -50,6 +54,16 @@ void name_tree_remove(struct name_tree *tree, struct name_node *node)
 	node->is_removed = true;
 }
 
+struct name_node *name_tree_removed_copy(struct name_tree *tree, const struct name_node *node)
+{
+	struct name_node *copy = arena_alloc(&tree->memory, sizeof(*copy));
+
+	tree->failed |= !copy;
+	if (copy)
+		*copy = (struct name_node){ node->parent, node->name, .is_removed = true };
+	return copy;
+}
+
 void name_tree_swap(struct name_tree *tree, struct name_node *a, struct name_node *b)
 {
 	const struct name_node old_a = *a;
@@ -74,7 +88,9 @@ bool name_tree_path(const struct name_node *node, struct buffer *out)
 	size_t start = sizeof(path);
 	bool exists = true;
 
-	for (; node && node->name.length + !!node->parent <= start; node = node->parent) {
+	for (uint32_t depth = 0; node && depth < DEPTH_LIMIT; depth++, node = node->parent) {
+		if (node->name.length >= start)
+			break;
 		start -= node->name.length;
 		memcpy(path + start, node->name.data, node->name.length);
 		if (node->parent)

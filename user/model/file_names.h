@@ -36,6 +36,9 @@ struct name_node *name_tree_get(struct name_tree *tree, uint32_t root, struct by
 /* The node keeps its path, but can no longer be found by it. */
 void name_tree_remove(struct name_tree *tree, struct name_node *node);
 
+/* Returns another node with the same path, which is removed from the start. */
+struct name_node *name_tree_removed_copy(struct name_tree *tree, const struct name_node *node);
+
 /* Gives each node the other's place, together with all that is below it. */
 void name_tree_swap(struct name_tree *tree, struct name_node *a, struct name_node *b);
 

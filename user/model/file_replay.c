@@ -90,8 +90,10 @@ static struct tracked_file *open_file(struct replay *replay, const struct file_s
 	if (!file || !node)
 		return NULL;
 	/* A deleted file keeps its old path, which by now may be another file's. */
-	if (step->flags & OPENED_NAMELESS && file->last_name)
-		return file;
+	if ((step->flags & OPENED_NAMELESS) && (file->last_name || node->file)) {
+		file->last_name = file->last_name ?: name_tree_removed_copy(&replay->names, node);
+		return file->last_name ? file : NULL;
+	}
 	if (node->file && node->file != file) {
 		name_tree_remove(&replay->names, node);
 		node = name_tree_get(&replay->names, step->root, path);

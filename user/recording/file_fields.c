@@ -67,6 +67,7 @@ void field_path(struct fields *fields, struct file_history *history, struct byte
 		*path = bytes_of("");
 		return;
 	}
+	history->expanded_bytes += shared + rest.length + 32;
 	newest->length = source == newest ? shared : 0;
 	if (source != newest)
 		buffer_add(newest, source->data, shared);
@@ -216,5 +217,6 @@ void field_reads(struct fields *fields, struct file_history *history, struct eve
 	} else {
 		read_new_versions(fields, history, origin);
 		read_runs(fields, history, reads);
+		history->expanded_bytes += sizeof(uint32_t) * (reads->count + reads->lost);
 	}
 }

@@ -23,6 +23,9 @@ struct file_history {
 	struct arena memory;
 	size_t path_bytes;
 	VECTOR(const struct read_version *) listed; /* the reader's latest event points here */
+	/* What the reader has expanded so far. A path counts as its length and 32, and a read as 4.
+	 */
+	uint64_t expanded_bytes;
 	bool is_out_of_memory;
 };
 

@@ -37,6 +37,8 @@ enum {
 	RECORDS_PER_BYTE = 4,
 	BASE_ARGS_BYTES = 256 * 1024 * 1024,
 	ARGS_BYTES_PER_BYTE = 16384,
+	BASE_FILES_BYTES = 128 * 1024 * 1024,
+	FILES_BYTES_PER_BYTE = 1024,
 	GZIP_RATIO_LIMIT = 16
 };
 
@@ -230,6 +232,7 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 	const uint64_t file_bytes = MIN(reader->offset_bytes + stored_bytes, most_bytes);
 	const uint64_t record_limit = BASE_RECORDS + RECORDS_PER_BYTE * file_bytes;
 	const uint64_t args_limit_bytes = BASE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes;
+	const uint64_t files_limit_bytes = BASE_FILES_BYTES + FILES_BYTES_PER_BYTE * file_bytes;
 	struct bytes records = buffer_bytes(&reader->records);
 	struct event event = { 0 };
 	int result = close_gap(reader);
@@ -246,6 +249,9 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 			return refuse_excess(RECORDS_PER_BYTE, "records", failure);
 		if (reader->codec.args.read_bytes > args_limit_bytes)
 			return refuse_excess(ARGS_BYTES_PER_BYTE, "bytes of arguments", failure);
+		if (reader->codec.files.expanded_bytes > files_limit_bytes)
+			return refuse_excess(FILES_BYTES_PER_BYTE, "bytes of paths and reads",
+					     failure);
 		count_args(reader);
 		if (result == 0)
 			continue;

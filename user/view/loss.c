@@ -44,6 +44,20 @@ static void describe_gaps(struct buffer *out, const struct loss *loss)
 	buffer_add_string(out, ", so totals are lower bounds\n");
 }
 
+/* A damaged recording loses the reads of every file that its missing part described. */
+static void describe_lost_files(struct buffer *out, const struct model *model)
+{
+	if (!model->loss.drops[DROP_FILES])
+		return;
+	add_count_and_noun(out, model->loss.drops[DROP_FILES], "file record was",
+			   "file records were");
+	buffer_add_string(out, " lost, so some reads, writes and renames are missing");
+	if (!model->loss.skipped_bytes)
+		buffer_printf(out, "; raise --buffer-size from %s",
+			      format_size(model->capture.ring_bytes).text);
+	buffer_add_char(out, '\n');
+}
+
 void describe_loss(struct buffer *out, const struct model *model)
 {
 	static const struct {
@@ -69,9 +83,6 @@ void describe_loss(struct buffer *out, const struct model *model)
 				     "slow, so a uid may stand for a name; check this host's name service" },
 		[DROP_MARKS] = { "mark was", "marks were",
 				 "dropped, though all costs are whole; a cgroup may send 2,000 at once and then 100 a second" },
-		[DROP_FILES] = { "file record was", "file records were",
-				 "lost, so some files and dependencies are missing, though no cost is; "
-				 "raise --buffer-size" },
 		[DROP_BUSY] = { "task was", "tasks were",
 				"not tracked from birth because the kernel's table was locked, so "
 				"totals are lower bounds; lower --interval to repair sooner" },
@@ -98,6 +109,7 @@ void describe_loss(struct buffer *out, const struct model *model)
 		buffer_printf(out, " %s\n", wordings[reason].consequence);
 	}
 	describe_gaps(out, &model->loss);
+	describe_lost_files(out, model);
 	if (model->loss.argument_lists) {
 		add_count_and_noun(out, model->loss.argument_lists, "argument list was",
 				   "argument lists were");

@@ -105,9 +105,9 @@ static int compare_with_wait4(const struct model *model, const struct self_test 
 /* Loads the BPF programs and captures a small workload, for the three checks that need this. */
 static void check_capture(struct check *checks)
 {
-	const struct capture_options options = { .has_args = true,
-						 .has_states = true,
-						 .interval_ns = NS_PER_S };
+	const struct capture_options options = {
+		.has_args = true, .has_states = true, .has_files = true, .interval_ns = NS_PER_S
+	};
 	CLEANUP(model_freep) struct model *model = model_new(&(struct model_options){ 0 });
 	CLEANUP(capture_freep) struct capture *capture = NULL;
 	struct failure *message = &checks[WORKLOAD].message;
@@ -120,7 +120,8 @@ static void check_capture(struct check *checks)
 		failure_write(message, "the programs did not load");
 		return;
 	}
-	failure_write(&checks[PROGRAMS].message, "loaded and attached, those for --states too");
+	failure_write(&checks[PROGRAMS].message,
+		      "loaded and attached, those for --states and --files too");
 	if (capture_is_last_resort(capture)) {
 		checks[PROGRAMS].status = CHECK_WARNING;
 		failure_write(

@@ -59,6 +59,9 @@ static int apply_live(struct top_options *options, struct failure *failure)
 	if (input->keeps_going || input->since.kind != INSTANT_NONE ||
 	    input->until.kind != INSTANT_NONE)
 		return usage_error(&top_command, "--since, --until and -k need a recording");
+	if (options->tuning.has_files)
+		return usage_error(&top_command,
+				   "--files is for a recording; use it with run or record");
 	options->scope.is_all |= !scope_is_given(&options->scope);
 	options->tuning.interval_ns = options->tuning.interval_ns ?: HOST_INTERVAL_NS;
 	viewer->history_ns = viewer->history_ns ?: LIVE_HISTORY_NS;

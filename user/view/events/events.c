@@ -69,7 +69,9 @@ static bool shows_user(const struct output *output)
  */
 static void add_cells(struct buffer *text, const struct output *output, const char *const cells[8])
 {
-	buffer_printf(text, "%-12s %-5s %7s %7s ", cells[0], cells[1], cells[2], cells[3]);
+	/* An event with a name of six letters, such as a rename, takes a column from the pid. */
+	buffer_printf(text, "%-12s %-5s %*s %7s ", cells[0], cells[1], strlen(cells[1]) > 5 ? 6 : 7,
+		      cells[2], cells[3]);
 	if (shows_user(output))
 		buffer_printf(text, "%-8s ", cells[4]);
 	buffer_printf(text, "%-7s %7s %9s ", cells[5], cells[6], cells[7]);
@@ -140,6 +142,9 @@ int render_event_text(const struct output *output, const struct model *model,
 			format_count(loss->lost.processes).text,
 			format_duration(loss->lost.counters.value[COUNTER_CPU_NS]).text,
 			format_count(loss->drops[DROP_MAP_FULL]).text);
+		if (loss->drops[DROP_FILES])
+			buffer_printf(&text, ", %s file records",
+				      format_count(loss->drops[DROP_FILES]).text);
 	} else if (line->kind == LINE_EVENT) {
 		add_process_cells(&text, output, model, line);
 		add_fields(&text, line->event);
