@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define MAX_TESTS 4096
 #define MAX_NAME 256
@@ -69,6 +70,9 @@ static const char *reason_not_to_run(const struct entry *entry)
 {
 	if (entry->place == SUITE_ANYWHERE)
 		return NULL;
+	if (entry->place == SUITE_WITH_OVERLAY)
+		return in_guest() && access(OVERLAY_MODULE, F_OK) < 0 ? "no overlayfs module" :
+									NULL;
 	if (entry->place == SUITE_HOST)
 		return in_guest() ? "host only" : NULL;
 	return in_guest() ? NULL : "guest only";

@@ -9,9 +9,12 @@
 /* Check's old name for ck_abort_msg() would clash with ptally's own fail(). */
 #undef fail
 
+#define OVERLAY_MODULE "/overlay.ko"
+
 enum suite_place {
 	SUITE_ANYWHERE,
 	SUITE_HOST,
+	SUITE_WITH_OVERLAY, /* on the host, and in a guest that has OVERLAY_MODULE */
 	SUITE_GUEST,
 	SUITE_GUEST_LAST,
 };

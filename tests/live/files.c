@@ -1,0 +1,310 @@
+/* --files, from the system calls to the model. tests/probes/file-log.c describes the log. */
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/mount.h>
+
+#include "support/live.h"
+#include "support/recording.h"
+#include "support/scrape.h"
+
+static const char *log_text;
+
+/* Reads the file log, and takes the working directory out of its paths. */
+static void read_log(const char *recording)
+{
+	char *text = output_of(ARGS("file-log", recording)), *to = text;
+	const char *directory = text_format("%s/", absolute_path("."));
+
+	for (const char *from = text; *from;)
+		if (!strncmp(from, directory, strlen(directory)))
+			from += strlen(directory);
+		else
+			*to++ = *from++;
+	*to = '\0';
+	log_text = text;
+}
+
+static struct capture capture_script(const char *script)
+{
+	const struct capture capture = capture_run(ARGS(RUN, "--files", "--", "sh", "-ec", script));
+
+	assert_json(capture.report, "loss.file_records", "0");
+	read_log(RECORDING);
+	return capture;
+}
+
+/* Returns the number of the file that is listed as "PATH" or "PATH removed". There must be one. */
+static int file_listed_as(const char *listing)
+{
+	int found = -1;
+
+	for (const char *line = log_text; !strncmp(line, "file ", 5);
+	     line = strchr(line, '\n') + 1) {
+		char *rest;
+		const int number = (int)strtol(line + 5, &rest, 10);
+
+		if (strncmp(rest + 1, listing, strlen(listing)) ||
+		    rest[1 + strlen(listing)] != '\n')
+			continue;
+		ck_assert_msg(found < 0, "two files are '%s':\n%.8000s", listing, log_text);
+		found = number;
+	}
+	ck_assert_msg(found >= 0, "no file is '%s':\n%.8000s", listing, log_text);
+	return found;
+}
+
+/* `access` is a pattern for the verb and the program. */
+#define assert_access(access, listing)                                                             \
+	assert_matches(log_text, text_format("^%s %d ", access, file_listed_as(listing)))
+#define assert_no_access(access, listing)                                                          \
+	ck_assert_msg(                                                                             \
+		!text_matches(log_text, text_format("^%s %d ", access, file_listed_as(listing))),  \
+		"%s %s:\n%.8000s", access, listing, log_text)
+
+static size_t count_reads(const char *program, const char *listing)
+{
+	return text_count(log_text,
+			  text_format("\nreads %s %d ", program, file_listed_as(listing)));
+}
+
+static void check_opens(void)
+{
+	assert_access("reads file-calls", "openat2");
+	assert_access("reads file-calls", "both");
+	assert_access("updates file-calls", "both");
+	assert_access("replaces file-calls", "both-empty");
+	assert_no_access("reads [^ ]+", "both-empty");
+	assert_no_access("(reads|updates) [^ ]+", "path-only");
+	assert_access("replaces file-calls", "creat");
+	ck_assert(!text_matches(log_text, " (/proc/|/sys/|/dev/|missing|\\.\\.)"));
+}
+
+static void check_namings(void)
+{
+	assert_access("names file-calls", "sub/renamed");
+	assert_access("replaces file-calls", "sub/renamed");
+	ck_assert_int_eq(file_listed_as("right") + 1, file_listed_as("left"));
+	assert_access("names file-calls", "left");
+	assert_access("names file-calls", "right");
+	assert_access("replaces file-calls", "linked");
+	assert_access("replaces file-calls", "sub/unlinkat removed");
+	assert_access("replaces file-calls", "sub/tmpfile");
+}
+
+START_TEST(each_system_call_is_seen)
+{
+	assert_succeeds(mkdir("sub", 0755));
+	output_of(ARGS("file-calls", "make", "40"));
+	capture_script("file-calls calls; file-calls 32-bit; file-calls killed 40 || true");
+	check_opens();
+	check_namings();
+	assert_access("reads program32", "program32");
+	assert_access("reads program32", "narrow");
+	assert_access("replaces program32", "gone removed");
+	for (int at = 0; at < 40; at++)
+		ck_assert_uint_eq(count_reads("file-calls", text_format("t%d", at)), 1);
+}
+END_TEST
+
+static void check_redirections_and_scripts(void)
+{
+	assert_access("reads noop", "in");
+	assert_access("inherits noop", "out");
+	assert_access("inherits noop", "seven");
+	assert_access("reads generator", "generator");
+	assert_access("reads script", "script");
+	assert_access("reads script", absolute_path("/bin/sh"));
+}
+
+static void check_renames(void)
+{
+	assert_access("replaces sh", "real/through");
+	assert_access("names [^ ]+", "real/through");
+	assert_access("replaces sh", "new/inside");
+	assert_access("names [^ ]+", "new/inside");
+	assert_access("reads sh", "new/inside");
+	assert_access("names [^ ]+", "older-moved");
+	assert_access("reads sh", "replaced removed");
+	assert_no_access("reads sh", "replaced");
+}
+
+/* The shell's own commands keep this quick under emulation. */
+START_TEST(what_builds_do_is_seen)
+{
+	workload_copy("noop", "generator");
+	file_write("script", 0755, "#!/bin/sh\n");
+	file_write("in", 0644, "x\n");
+	file_write("older", 0644, "x\n");
+	output_of(ARGS("sh", "-ec", "mkdir real old; ln -s real link"));
+	capture_script("noop <in >out 7>seven; ./generator; ./script;"
+		       "echo >link/tmp; mv link/tmp link/through; : <link/../real/through;"
+		       "echo >old/inside; mv old new; : <new/inside;"
+		       "mv older older-moved; : <older-moved;"
+		       "echo >replaced; : <replaced; echo >other; mv other replaced;"
+		       "echo >same; : <same; : <same; : >>same; : <same;"
+		       "echo >reused; rm reused; echo >reused; echo >'odd\tname\377'");
+	check_redirections_and_scripts();
+	check_renames();
+	assert_lacks(log_text, "link/");
+	/* Opening it to append changes neither its time nor its size, and still makes a version. */
+	const char *prefix = text_format("\nreads sh %d same v", file_listed_as("same"));
+	const char *first = strstr(log_text, prefix), *last = first;
+
+	for (const char *next = first; next; next = strstr(next + 1, prefix))
+		last = next;
+	ck_assert_int_eq(atoi(last + strlen(prefix)), atoi(first + strlen(prefix)) + 1);
+	ck_assert_int_ne(file_listed_as("reused"), file_listed_as("reused removed"));
+	assert_access("replaces sh", "odd\tname\377");
+}
+END_TEST
+
+/* With more busy lanes than CPUs, a kernel that can preempt the hook does so often. */
+START_TEST(no_open_is_missed_on_busy_cpus)
+{
+	const int lanes = 16, count = scaled(500, 40);
+
+	output_of(ARGS("file-calls", "make", text_format("%d", count)));
+	capture_script(text_format("file-calls lanes %d %d", lanes, count));
+	for (int at = 0; at < count; at++)
+		ck_assert_uint_eq(count_reads("file-calls", text_format("t%d", at)), lanes);
+}
+END_TEST
+
+TEST_SUITE(files, each_system_call_is_seen, what_builds_do_is_seen, no_open_is_missed_on_busy_cpus);
+
+/* The two layers are fresh filesystems, so they use the same inode numbers. */
+START_TEST(a_file_stays_one_through_its_copy_up)
+{
+	output_of(ARGS("mkdir", "lower", "top", "merged"));
+	mount_tmpfs("lower", NULL);
+	mount_tmpfs("top", NULL);
+	output_of(ARGS("sh", "-ec",
+		       "mkdir top/upper top/work; cd lower; file-calls make 30; echo >copied;"
+		       "echo >moved"));
+	if (in_guest())
+		output_of(ARGS("insmod", OVERLAY_MODULE));
+	assert_succeeds(mount("overlay", "merged", "overlay", 0,
+			      "lowerdir=lower,upperdir=top/upper,workdir=top/work,xino=off"));
+	capture_script("cd merged; : <copied; echo >>copied; : <copied; : <moved; mv moved there;"
+		       ": <there; for n in $(seq 0 29); do : <t$n; echo >u$n; : <u$n; done");
+	assert_access("updates sh", "merged/copied");
+	ck_assert_uint_eq(count_reads("sh", "merged/copied"), 2);
+	assert_matches(log_text, "^reads sh [0-9]+ merged/copied v[0-9]+ 2$");
+	assert_access("names [^ ]+", "merged/there");
+	ck_assert_uint_eq(count_reads("sh", "merged/there"), 2);
+	for (int at = 0; at < 30; at++) {
+		assert_no_access("replaces sh", text_format("merged/t%d", at));
+		ck_assert_uint_eq(count_reads("sh", text_format("merged/t%d", at)), 1);
+		ck_assert_uint_eq(count_reads("sh", text_format("merged/u%d", at)), 1);
+	}
+	assert_lacks(log_text, "upper/");
+}
+END_TEST
+
+SUITE_AT(SUITE_WITH_OVERLAY, overlay, a_file_stays_one_through_its_copy_up);
+
+START_TEST(the_sudo_helper_passes_files_on)
+{
+	user_create(SUDO_WITHOUT_PASSWORD);
+	const struct job *job = job_run(ARGS(RUN, "--files", "--", "sh", "-c", "echo >a; cp a b"),
+					&(struct job_options){ .prepare = user_become });
+
+	assert_status(job, 0);
+	read_log(RECORDING);
+	assert_access("replaces sh", "a");
+	assert_access("reads cp", "a");
+	assert_access("replaces cp", "b");
+}
+END_TEST
+
+/* Returns whether the process has a program attached to the end of every system call. */
+static bool watches_system_calls(pid_t pid)
+{
+	return strstr(output_of(ARGS("sh", "-c", text_format("cat /proc/%d/fdinfo/*", pid))),
+		      "sys_exit");
+}
+
+START_TEST(a_running_process_is_seen_only_with_the_flag)
+{
+	struct shell shell = shell_start("reader");
+	struct job *plain = recorder_start("plain", ARGS("--pid", shell.pid_text));
+	struct job *recorder = recorder_start(RECORDING, ARGS("--pid", shell.pid_text, "--files"));
+
+	ck_assert(!watches_system_calls(plain->pid));
+	ck_assert(watches_system_calls(recorder->pid));
+	file_write("in", 0644, "x\n");
+	file_write("outside-the-scope", 0644, "x\n");
+	shell_run(&shell, "read line <in; echo >out");
+	recorder_finish(recorder);
+	recorder_finish(plain);
+	read_log("plain");
+	ck_assert_str_eq(log_text, "");
+	read_log(RECORDING);
+	assert_access("reads [^ ]+", "in");
+	assert_lacks(log_text, "outside-the-scope");
+	assert_matches(output_of(ARGS("ptally", "events", RECORDING)), " write .* path=/.*/out$");
+}
+END_TEST
+
+START_TEST(a_full_ring_loses_only_file_records)
+{
+	const int count = 2000;
+
+	output_of(ARGS("file-calls", "make", text_format("%d", count)));
+	struct shell shell = shell_start("reader");
+	struct job *recorder = recorder_start(
+		RECORDING, ARGS("--pid", shell.pid_text, "--files", "--buffer-size", "64K"));
+
+	recorder_pause(recorder);
+	const int64_t before_ns = cgroup_cpu_ns(&shell.cgroup);
+
+	shell_run(&shell, text_format("file-calls lanes 3 %d", count));
+	recorder_finish(recorder);
+	const struct capture capture = recording_read(RECORDING);
+
+	assert_cpu_is(&capture, cgroup_cpu_ns(&shell.cgroup) - before_ns);
+	assert_json(capture.report, "loss.events", "0");
+	ck_assert_uint_eq(count_rows_named(&capture, "file-calls"), 4);
+	read_log(RECORDING);
+	/* The one more is the program itself. */
+	ck_assert_int_eq(int_at(capture.report, "loss.file_records") +
+				 text_count(log_text, "\nreads file-calls "),
+			 3 * count + 1);
+	assert_matches(recorder->err.text, "file records were lost.*raise --buffer-size from 64");
+}
+END_TEST
+
+static const char *newest_store_file(size_t least_count)
+{
+	glob_t files = { 0 };
+
+	(void)glob("store/*.ptally", 0, NULL, &files);
+	return files.gl_pathc >= least_count ? files.gl_pathv[files.gl_pathc - 1] : NULL;
+}
+
+/* The capture describes a version once, and the store has to do so again in each of its files. */
+START_TEST(each_file_of_a_store_can_be_read_alone)
+{
+	const struct cgroup cgroup = cgroup_create("watched");
+	struct server server =
+		server_start(ARGS("--cgroup", cgroup.directory, "--files", "--store", "store",
+				  "--interval", "100ms", "--retain-size", "256K"));
+
+	file_write("in", 0644, "x\n");
+	output_of(ARGS("in-cgroup", cgroup.directory, "cat", "in"));
+	output_of(ARGS("in-cgroup", cgroup.directory, "file-calls", "make", "4000"));
+	assert_eventually(newest_store_file(2), "the store never rotated");
+	output_of(ARGS("in-cgroup", cgroup.directory, "head", "in"));
+	server_stop(&server);
+	read_log(newest_store_file(2));
+	assert_access("reads head", "in");
+	assert_no_access("reads cat", "in");
+	read_log("store");
+	assert_access("reads head", "in");
+	assert_access("reads cat", "in");
+}
+END_TEST
+
+HOST_SUITE(files_passed_on, the_sudo_helper_passes_files_on,
+	   a_running_process_is_seen_only_with_the_flag, a_full_ring_loses_only_file_records,
+	   each_file_of_a_store_can_be_read_alone);
