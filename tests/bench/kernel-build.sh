@@ -8,20 +8,13 @@
 . "$(dirname "$0")/lib.sh"
 
 "$TOP/scripts/setup" bench-kernel
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/ptally
-if [[ ! -d $cache/linux-source-6.1 ]]; then
-	mkdir -p "$cache"
-	tar -C "$cache" -xf /usr/src/linux-source-6.1.tar.xz
-fi
 rounds=${1:-3} recording=${2:-$SCRATCH/kernel.ptally}
-kernel_make=(make -s -C "$cache/linux-source-6.1" "O=$SCRATCH/out")
 
 for ((round = 0; round < rounds; round++)); do
-	rm -rf "$SCRATCH/out"
-	"${kernel_make[@]}" tinyconfig >/dev/null
+	configure_kernel
 	truth=$(fresh_cgroup) collector=$(fresh_cgroup)
 	with-bpf-stats "$SCRATCH/hooks" in-cgroup "$collector" ptally run --quiet -o "$recording" -- \
-		in-cgroup "$truth" "${kernel_make[@]}" -j4
+		in-cgroup "$truth" "${KERNEL_MAKE[@]}" -j4
 
 	# The first row is in-cgroup, which stays outside the cgroup.
 	read -r processes cpu_ns < <(ptally list --format json "$recording" |

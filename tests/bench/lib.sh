@@ -9,8 +9,8 @@ run_make -s bench-programs >&2
 PATH=$BUILD_DIR:$BUILD_DIR/tests/workloads:$BUILD_DIR/tests/bench:$PATH
 export LC_ALL=C
 SCRATCH=$(mktemp -d "${TMPDIR:-/var/tmp}/ptally-bench-XXXXXX")
-CGROUPS=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/self/mounts)
-CGROUPS=$CGROUPS$(sed -n 's/^0:://p' /proc/self/cgroup)/${SCRATCH##*/}
+CGROUP_MOUNT=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/self/mounts)
+CGROUPS=$CGROUP_MOUNT$(sed -n 's/^0:://p' /proc/self/cgroup)/${SCRATCH##*/}
 mkdir "$CGROUPS"
 
 clean_up() {
@@ -57,6 +57,19 @@ await_text() {
 stop_cgroup() {
 	xargs -r kill -TERM <"$1/cgroup.procs" 2>/dev/null || true
 	while grep -q 'populated 1' "$1/cgroup.events"; do sleep 0.05; done
+}
+
+KERNEL_SOURCE=${XDG_CACHE_HOME:-$HOME/.cache}/ptally/linux-source-6.1
+KERNEL_MAKE=(make -s -C "$KERNEL_SOURCE" "O=$SCRATCH/kernel")
+
+# Leaves an empty tinyconfig tree for KERNEL_MAKE. It needs the packages of bench-kernel.
+configure_kernel() {
+	if [[ ! -d $KERNEL_SOURCE ]]; then
+		mkdir -p "${KERNEL_SOURCE%/*}"
+		tar -C "${KERNEL_SOURCE%/*}" -xf /usr/src/linux-source-6.1.tar.xz
+	fi
+	rm -rf "$SCRATCH/kernel"
+	"${KERNEL_MAKE[@]}" tinyconfig >/dev/null
 }
 
 # Runs a command where tracefs is mounted, as some peers need, and leaves the host's mounts alone.
