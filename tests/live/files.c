@@ -181,12 +181,17 @@ START_TEST(a_file_stays_one_through_its_copy_up)
 	output_of(ARGS("sh", "-ec",
 		       "mkdir top/upper top/work; cd lower; file-calls make 30; echo >copied;"
 		       "echo >moved"));
+	workload_copy("noop", "lower/tool");
 	if (in_guest())
 		output_of(ARGS("insmod", OVERLAY_MODULE));
 	assert_succeeds(mount("overlay", "merged", "overlay", 0,
 			      "lowerdir=lower,upperdir=top/upper,workdir=top/work,xino=off"));
-	capture_script("cd merged; : <copied; echo >>copied; : <copied; : <moved; mv moved there;"
-		       ": <there; for n in $(seq 0 29); do : <t$n; echo >u$n; : <u$n; done");
+	capture_script(
+		"cd merged; ./tool; cp tool made; ./made; : <copied; echo >>copied; : <copied; : <moved; mv moved there;"
+		": <there; for n in $(seq 0 29); do : <t$n; echo >u$n; : <u$n; done");
+	assert_access("reads tool", "merged/tool");
+	assert_access("replaces [^ ]+", "merged/made");
+	assert_access("reads made", "merged/made");
 	assert_access("updates sh", "merged/copied");
 	ck_assert_uint_eq(count_reads("sh", "merged/copied"), 2);
 	assert_matches(log_text, "^reads sh [0-9]+ merged/copied v[0-9]+ 2$");
@@ -202,6 +207,21 @@ START_TEST(a_file_stays_one_through_its_copy_up)
 END_TEST
 
 SUITE_AT(SUITE_WITH_OVERLAY, overlay, a_file_stays_one_through_its_copy_up);
+
+/* GNU ar builds the new archive in a temporary file, and then copies it into the old one. */
+START_TEST(an_archive_is_updated_in_place)
+{
+	file_write("first.o", 0644, "x\n");
+	file_write("second.o", 0644, "x\n");
+	output_of(ARGS("ar", "rc", "lib.a", "first.o"));
+	capture_script("ar r lib.a second.o; cat lib.a >/dev/null");
+	assert_access("reads ar", "second.o");
+	assert_matches(log_text, "^reads ar [0-9]+ lib.a ");
+	assert_access("(replaces|updates|names) ar", "lib.a");
+	assert_access("reads cat", "lib.a");
+	assert_lacks(log_text, "first.o");
+}
+END_TEST
 
 START_TEST(the_sudo_helper_passes_files_on)
 {
@@ -305,6 +325,19 @@ START_TEST(each_file_of_a_store_can_be_read_alone)
 }
 END_TEST
 
-HOST_SUITE(files_passed_on, the_sudo_helper_passes_files_on,
-	   a_running_process_is_seen_only_with_the_flag, a_full_ring_loses_only_file_records,
-	   each_file_of_a_store_can_be_read_alone);
+/* This recording is also the fuzzer's seed for the events of --files. */
+START_TEST(a_kept_recording_opens_whole)
+{
+	read_log(text_format("%s/tests/recordings/files.ptally", build_directory()));
+	assert_access("inherits busybox", "/var/tmp/src/new/c");
+	assert_access("updates sh", "/var/tmp/src/d");
+	assert_matches(log_text, "^reads generator [0-9]+ /var/tmp/src/d v[0-9]+ 21$");
+	assert_access("names file-calls", "/var/tmp/src/linked");
+	assert_access("names file-calls", "/var/tmp/src/left");
+	assert_access("replaces file-calls", "/var/tmp/src/sub/unlinkat removed");
+}
+END_TEST
+
+HOST_SUITE(files_passed_on, a_kept_recording_opens_whole, an_archive_is_updated_in_place,
+	   the_sudo_helper_passes_files_on, a_running_process_is_seen_only_with_the_flag,
+	   a_full_ring_loses_only_file_records, each_file_of_a_store_can_be_read_alone);

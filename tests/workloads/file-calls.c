@@ -82,7 +82,8 @@ static _Noreturn void run_32_bit_program(void)
 			    .e_phoff = sizeof(Elf32_Ehdr),
 			    .e_phentsize = sizeof(Elf32_Phdr),
 			    .e_phnum = 1 },
-		.segment = { PT_LOAD, 0, BASE, BASE, sizeof(program), sizeof(program), PF_R | PF_X },
+		.segment = { PT_LOAD, 0, BASE, BASE, sizeof(program), sizeof(program),
+			     PF_R | PF_X },
 #ifdef __aarch64__
 		.header.e_machine = EM_ARM,
 		.header.e_flags = EF_ARM_EABI_VER5,
@@ -91,11 +92,22 @@ static _Noreturn void run_32_bit_program(void)
 			 0xe3a07001, 0xef000000 },			 /* exit(the result) */
 #else
 		.header.e_machine = EM_386,
-		.x86 = { 0xbb, (CODE + 64) & 0xff, 0, 1, 0, 0x31, 0xc9, /* open(names[0], 0) */
-			 0x6a, 5, 0x58, 0xcd, 0x80,			/* ... */
-			 0xbb, (CODE + 72) & 0xff, 0, 1, 0,		/* unlink(names[1]) */
-			 0x6a, 10, 0x58, 0xcd, 0x80,			/* ... */
-			 0x93, 0x6a, 1, 0x58, 0xcd, 0x80 },		/* exit(the result) */
+		.x86 = { 0xbb, (CODE + 64) & 0xff,
+			 0,    1,
+			 0,    0x31,
+			 0xc9, /* open(names[0], 0) */
+			 0x6a, 5,
+			 0x58, 0xcd,
+			 0x80, /* ... */
+			 0xbb, (CODE + 72) & 0xff,
+			 0,    1,
+			 0, /* unlink(names[1]) */
+			 0x6a, 10,
+			 0x58, 0xcd,
+			 0x80, /* ... */
+			 0x93, 0x6a,
+			 1,    0x58,
+			 0xcd, 0x80 }, /* exit(the result) */
 #endif
 		.names = { "narrow", "gone" },
 	};
