@@ -27,7 +27,8 @@ static void assert_finds_chain(const char *const *build)
 			chain = text_format("%s %s", chain, name);
 	}
 	ck_assert_str_eq(chain, " first second third");
-	assert_matches(output_of(ARGS("ptally", "report", RECORDING)), "critical path +inferred");
+	assert_matches(output_of(ARGS("ptally", "report", RECORDING)),
+		       "critical path +inferred from timing");
 }
 
 START_TEST(recursive_make_gives_its_chain)

@@ -19,6 +19,9 @@ commands() {
 		report @
 		report @ --format json
 		report @ --since 0.3s --until 2s
+		graph @
+		graph @ --format json
+		graph @ --format dot
 		list @ --threads
 		list @ --top 4 --threads --segments --format json
 		list @ --format csv

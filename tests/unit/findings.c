@@ -107,9 +107,9 @@ START_TEST(a_build_without_jobs_is_told_of_j)
 	json_t *finding = assert_findings(
 		FIXTURE(WITH_ACTIVITY, { 0, "make", 0, 3300 }, { 1, "cc -c a.c", 0, 1000, 1000 },
 			{ 1, "cc -c b.c", 1000, 2300, 1300 }, { 1, "cc -c c.c", 2300, 3300, 1000 }),
-		"serial: cc b.c (1.30s)");
+		"serial: make (3.30s)");
 
-	ck_assert_str_eq(json_string_value(json_object_get(finding, "remedy")), "Is -j4 missing?");
+	ck_assert_str_eq(json_string_value(json_object_get(finding, "remedy")), "Use -j4.");
 	assert_findings(FIXTURE(WITH_ACTIVITY, { 0, "gzip big", 0, 3000, 3000 }), "");
 }
 END_TEST
@@ -141,7 +141,7 @@ START_TEST(any_times_and_lineage_are_safe)
 		CLEANUP(report_done) struct report report = { 0 };
 
 		ck_assert_int_eq(report_build(model, &report), 0);
-		ck_assert_uint_le(report.critical_path.length_ns, report.wall_ns);
+		ck_assert_uint_le(report.graph.span_ns, report.graph.work_ns);
 		for (size_t at = 0; at < report.findings.count; at++)
 			ck_assert_uint_le(report.findings.items[at].stake_ns, report.wall_ns);
 		rendered(model, round % 2 ? render_report_text : render_report_full, 80);
@@ -305,7 +305,7 @@ START_TEST(the_worst_build_fits_a_screen_and_stays_text)
 		strstr(rendered(model, render_report_full, 80), "Memory peaked at 4.00GiB"));
 	const char *markdown = rendered(model, render_report_markdown, SIZE_MAX);
 
-	ck_assert_ptr_nonnull(strstr(markdown, "Critical path (inferred)"));
+	ck_assert_ptr_nonnull(strstr(markdown, "critical path"));
 	ck_assert_ptr_nonnull(strstr(markdown, "img"));
 	ck_assert(!strstr(markdown, "<img") && !strstr(markdown, "<b>") &&
 		  !strstr(markdown, "|*") && !strpbrk(markdown, "`\033"));

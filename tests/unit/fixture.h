@@ -17,6 +17,11 @@ struct fixture_job {
 	uint32_t status;
 	uint32_t peak_mib;
 	bool is_oom_killed;
+	/*
+	 * What it does with files in /src, as words: <READ, >WRITTEN, +UPDATED, |INHERITED and
+	 * OLD=RENAMED. A word can end in @MS; otherwise it happens just after the job starts.
+	 */
+	const char *files;
 };
 
 /* Returns a finished model of a host with 4 CPUs. The caller frees it. */

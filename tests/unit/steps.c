@@ -146,17 +146,20 @@ END_TEST
 /* Frees the model. */
 static void assert_longest(struct model *model, const char *expected)
 {
-	const struct output output = capture_output(100);
+	CLEANUP(buffer_done) struct buffer names = { 0 };
 	struct report report;
+	uint32_t steps[3];
 
 	ck_assert_int_eq(report_build(model, &report), 0);
-	ck_assert_int_eq(render_report_text(&output, &report), 0);
-	const char *line = strstr(captured_text(), "\nlongest       ");
+	const size_t count = graph_longest_steps(&report.graph, steps, ARRAY_SIZE(steps));
 
-	ck_assert_ptr_nonnull(line);
-	CLEANUP_FREE char *names = strndup(line + 15, strcspn(line + 15, "\n"));
-
-	ck_assert_str_eq(names, expected);
+	for (size_t at = 0; at < count; at++) {
+		buffer_add_string(&names, at ? ", " : "");
+		describe_listed_step(&names, &report.graph, steps, count, at, true);
+		buffer_printf(&names, " (%s)",
+			      format_duration(report.graph.nodes.items[steps[at]].own_ns).text);
+	}
+	ck_assert_str_eq(buffer_string(&names), expected);
 	report_done(&report);
 	model_free(model);
 }

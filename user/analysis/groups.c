@@ -4,6 +4,7 @@
 #include "analysis/build/top_directory.h"
 #include "analysis/phases.h"
 #include "base/paths.h"
+#include "analysis/graph/graph.h"
 
 const char *const group_by_names[] = { "program", "user",  "cgroup", "container", "dir",
 				       "target",  "phase", "script", NULL };
@@ -71,6 +72,7 @@ struct model_options grouping_model_options(struct grouping *grouping)
 	const enum group_by by = grouping->rules.by;
 	const bool needs_args = by == GROUP_BY_TARGET || by == GROUP_BY_SCRIPT;
 	struct model_options options = { .keep = (needs_args ? MODEL_KEEP_ARGS : 0U) |
+						 (by == GROUP_BY_TARGET ? MODEL_KEEP_FILES : 0U) |
 						 (by == GROUP_BY_PHASE ? MODEL_KEEP_MARKS : 0U),
 					 .args_truncation = args_summary_truncation() };
 
@@ -447,7 +449,7 @@ int grouping_add(struct grouping *grouping, const struct model *model)
 	    (by == GROUP_BY_DIR || by == GROUP_BY_TARGET))
 		result = find_top_directory(model, &pass.top);
 	if (result == 0 && by == GROUP_BY_TARGET)
-		result = steps_build(model, &pass.steps);
+		result = steps_build_from_files(model, &pass.steps);
 	pass.step_costs = calloc(pass.steps.all.count + 1, sizeof(*pass.step_costs));
 	if (!pass.step_costs)
 		return -ENOMEM;

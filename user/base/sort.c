@@ -1,5 +1,7 @@
 #include "base/sort.h"
 
+#include "base/macros.h"
+
 enum {
 	DIGIT_BITS = 8,
 	DIGITS = 1 << DIGIT_BITS,
@@ -64,4 +66,26 @@ void sort_numbers(uint64_t *values, size_t count)
 	group_by_digit(values, count, bits > DIGIT_BITS ? bits - DIGIT_BITS : 0, ends);
 	for (size_t digit = 0, start = 0; digit < DIGITS; start = ends[digit++])
 		sort_numbers(values + start, ends[digit] - start);
+}
+
+size_t keep_repeated_numbers(uint64_t *values, size_t count)
+{
+	size_t repeated = 0;
+
+	sort_numbers(values, count);
+	for (size_t at = 1; at < count; at++)
+		if (values[at] == values[at - 1] &&
+		    (at + 1 == count || values[at + 1] != values[at]))
+			values[repeated++] = values[at];
+	return repeated;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+bool has_number(const uint64_t *values, size_t count, uint64_t wanted)
+{
+	return bsearch(&wanted, values, count, sizeof(*values), compare_numbers);
 }

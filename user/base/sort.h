@@ -1,8 +1,15 @@
 /* A radix sort, for arrays of numbers too large for qsort() to be quick. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* Sorts into ascending order, in place and in linear time. */
 void sort_numbers(uint64_t *values, size_t count);
+
+/* Moves one of each value that occurs more than once to the front, sorted. Returns how many. */
+size_t keep_repeated_numbers(uint64_t *values, size_t count);
+
+/* Returns whether the sorted values include that one. */
+bool has_number(const uint64_t *values, size_t count, uint64_t wanted);

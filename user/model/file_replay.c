@@ -25,7 +25,8 @@ struct replay {
 static void add_write(struct replay *replay, struct tracked_file *file,
 		      const struct file_step *step, enum write_kind kind)
 {
-	const struct file_write write = { step->process, step->time_ns, file->index, kind };
+	const struct file_write write = { step->process, step->time_ns, file->index, kind,
+					  step->new_path ?: step->path };
 
 	file->version = 0;
 	file->changed_order = replay->order;

@@ -36,6 +36,7 @@ struct file_write {
 	uint64_t time_ns; /* when the file was opened, inherited or named */
 	uint32_t file;
 	enum write_kind kind;
+	struct text *path; /* the name that it was opened under, or that it or its directory got */
 };
 
 /* Some of the versions that one process read or executed. A process may have several of these. */

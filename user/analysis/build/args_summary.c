@@ -19,6 +19,7 @@ struct note_header {
 	uint8_t part;
 	bool has_several_sources;
 	bool names_input;
+	bool only_preprocesses;
 };
 
 enum note_word {
@@ -66,7 +67,8 @@ static void write_note(struct bytes program, struct bytes args, struct buffer *n
 	const struct bytes words[NOTE_WORD_COUNT] = { target.word, target.detail,
 						      script_find(program, program, args).name };
 	const struct note_header header = { (uint8_t)target.kind, (uint8_t)target.part,
-					    target.has_several_sources, names_input(args) };
+					    target.has_several_sources, names_input(args),
+					    target.only_preprocesses };
 
 	buffer_add(note, (const char *)&header, sizeof(header));
 	for (size_t at = 0; at < NOTE_WORD_COUNT; at++) {
@@ -106,6 +108,7 @@ struct target target_of_image(const struct image *image)
 		.has_several_sources = header->has_several_sources,
 		.part = (enum package_part)header->part,
 		.detail = read_note_word(image, NOTE_DETAIL),
+		.only_preprocesses = header->only_preprocesses,
 	};
 }
 

@@ -1,16 +1,10 @@
 #include "analysis/build/findings_cpu.h"
 #include "analysis/build/findings_failures.h"
 #include "analysis/build/findings_internal.h"
-#include "base/sort.h"
 
 /* A saving is reported only if it reaches both this time and this share of the wall time. */
 #define MIN_STAKE_NS (250 * NS_PER_MS)
 #define MIN_STAKE_PERCENT 5
-
-/* A step is long if it reaches this time, this share of the wall time and this many medians. */
-#define LONG_STEP_NS (500 * NS_PER_MS)
-#define LONG_STEP_PERCENT 15
-#define LONG_STEP_MEDIANS 3
 
 void finding_add_evidence(struct finding *finding, const struct process *process, uint64_t amount,
 			  uint64_t count)
@@ -36,10 +30,15 @@ void findings_add(struct findings *findings, const struct finding *finding)
 	findings->items[findings->count++] = *finding;
 }
 
+bool is_significant(const struct report *report, uint64_t stake_ns)
+{
+	return stake_ns >= MAX(MIN_STAKE_NS, scale(report->wall_ns, MIN_STAKE_PERCENT, 100));
+}
+
 void findings_add_if_significant(struct findings *findings, const struct report *report,
 				 const struct finding *finding)
 {
-	if (finding->stake_ns >= MAX(MIN_STAKE_NS, scale(report->wall_ns, MIN_STAKE_PERCENT, 100)))
+	if (is_significant(report, finding->stake_ns))
 		findings_add(findings, finding);
 }
 
@@ -88,91 +87,28 @@ void tallies_done(struct hash_set *tallies)
 	hash_set_done(tallies);
 }
 
-static uint64_t life_ns(const struct report *report, const struct process *process)
+/* Reports the first race for each file. */
+static int find_races(const struct report *report, struct findings *findings)
 {
-	return metric_read(report->model, process, METRIC_WALL).value;
-}
+	CLEANUP(tallies_done) struct hash_set by_file = { 0 };
+	struct finding finding = { .kind = FINDING_RACE };
 
-static uint64_t cpus_of(const struct report *report)
-{
-	return model_whole_cpus(report->model);
-}
+	VECTOR_FOR_EACH(race, &report->graph.races) {
+		const struct process *process =
+			report->graph.nodes.items[race->second].main_process;
+		struct tally *tally = tally_get(&by_file, race->path, 0, process);
 
-/*
- * Returns the most time that better scheduling could save. No order of the same work ends sooner
- * than its CPU time divided among the CPUs.
- */
-static uint64_t slack_ns(const struct report *report)
-{
-	return saturating_sub(report->wall_ns,
-			      report->totals[METRIC_CPU].total.value / cpus_of(report));
-}
-
-/*
- * Returns the median duration of a sample of the compilations or, in a build that has few, of the
- * childless processes that are not tiny. Returns 0 if there are too few of those as well.
- */
-static uint64_t median_length_ns(const struct report *report)
-{
-	enum {
-		SAMPLE_LIMIT = 1024,
-		FEWEST = 3
-	};
-	const struct steps *steps = &report->steps;
-	const size_t processes = report->model->processes.count;
-	uint64_t lengths_ns[SAMPLE_LIMIT];
-	size_t count = 0;
-
-	for (size_t at = 0; at < steps->all.count; at += steps->all.count / SAMPLE_LIMIT + 1)
-		if (steps->all.items[at].kind != TARGET_OUTPUT)
-			lengths_ns[count++] = life_ns(report, steps->all.items[at].head);
-	const bool has_few = count < FEWEST;
-
-	count = has_few ? 0 : count;
-	for (size_t at = 0; has_few && at < processes; at += processes / SAMPLE_LIMIT + 1) {
-		const struct process *process = report->model->processes.items[at];
-
-		if (!process->children && process_cost(process, COUNTER_CPU_NS) >= TINY_CPU_NS)
-			lengths_ns[count++] = life_ns(report, process);
-	}
-	if (count < FEWEST)
-		return 0;
-	sort_numbers(lengths_ns, count);
-	return lengths_ns[count / 2];
-}
-
-/* Reports the steps on the critical path that took far longer than a typical step. */
-static void find_long_steps(const struct report *report, struct findings *findings)
-{
-	struct finding finding = { .kind = FINDING_LONG_STEP };
-	uint64_t excess_ns = 0;
-
-	finding.amount = median_length_ns(report);
-	if (!finding.amount)
-		return;
-	const uint64_t least_ns =
-		MAX(MAX(LONG_STEP_NS, scale(report->wall_ns, LONG_STEP_PERCENT, 100)),
-		    scale(finding.amount, LONG_STEP_MEDIANS, 1));
-
-	VECTOR_FOR_EACH(link, &report->critical_path.links) {
-		const struct process *process = link->process;
-		const bool is_work =
-			step_of(&report->steps, process) ||
-			process_cost(process, COUNTER_CPU_NS) >= path_link_ns(link) / 10;
-
-		if (path_link_ns(link) < least_ns || !is_work)
+		if (!tally)
+			return -ENOMEM;
+		if (tally->evidence.count++)
 			continue;
-		finding_add_evidence(&finding, process, path_link_ns(link), 1);
-		finding.count++;
-		excess_ns += path_link_ns(link) - finding.amount;
-		if (path_link_ns(link) > finding.end_ns - finding.start_ns) {
-			finding.start_ns = link->start_ns;
-			finding.end_ns = link->end_ns;
-		}
+		if (finding.count++ < EVIDENCE_LIMIT)
+			finding.evidence[finding.evidence_count++] =
+				(struct evidence){ process, .count = 1, .race = race };
 	}
-	finding.stake_ns =
-		MIN(excess_ns, saturating_add(slack_ns(report), excess_ns / cpus_of(report)));
-	findings_add_if_significant(findings, report, &finding);
+	if (finding.count)
+		findings_add(findings, &finding);
+	return 0;
 }
 
 static int by_stake(const void *left, const void *right)
@@ -180,13 +116,18 @@ static int by_stake(const void *left, const void *right)
 	const struct finding *a = left;
 	const struct finding *b = right;
 
-	return COMPARE(b->stake_ns, a->stake_ns) ?: COMPARE(a->kind, b->kind);
+	/* A race saves no time, but it can break the build, so it comes before any saving. */
+	const uint64_t of_a = a->kind == FINDING_RACE ? UINT64_MAX : a->stake_ns;
+	const uint64_t of_b = b->kind == FINDING_RACE ? UINT64_MAX : b->stake_ns;
+
+	return COMPARE(of_b, of_a) ?: COMPARE(a->kind, b->kind);
 }
 
 static int find_build_advice(const struct report *report, struct findings *findings)
 {
-	find_long_steps(report, findings);
-	if (find_quiet_intervals(report, findings) < 0 || find_repeats(report, findings) < 0 ||
+	if (find_races(report, findings) < 0 || find_unused_capacity(report, findings) < 0 ||
+	    find_duplicate_work(report, findings) < 0 || find_cache_misses(report, findings) < 0 ||
+	    find_quiet_intervals(report, findings) < 0 || find_repeats(report, findings) < 0 ||
 	    find_tiny_processes(report, findings) < 0 || find_memory_peak(report, findings) < 0)
 		return -ENOMEM;
 	return 0;

@@ -5,19 +5,34 @@
 
 /* The comment on each kind says what a finding's `count` is, and then what its `amount` is. */
 enum finding_kind {
-	FINDING_OOM,		/* processes killed; the largest one's peak RSS */
-	FINDING_FAILED,		/* steps that probably failed the command; unused */
-	FINDING_DAEMON,		/* intervals; their length */
-	FINDING_IDLE,		/* intervals; their length */
-	FINDING_SERIAL,		/* intervals; their length */
-	FINDING_LONG_STEP,	/* steps; the median step's length */
-	FINDING_QUEUE,		/* processes; their wait, behind the build's own jobs */
-	FINDING_STARVED,	/* processes; their wait, behind other load */
-	FINDING_THROTTLED,	/* processes; their wait, under a CPU quota */
-	FINDING_REPEATED,	/* runs after the first; their CPU */
+	FINDING_OOM,	    /* processes killed; the largest one's peak RSS */
+	FINDING_FAILED,	    /* steps that probably failed the command; unused */
+	FINDING_DAEMON,	    /* intervals; their length */
+	FINDING_IDLE,	    /* intervals; their length */
+	FINDING_RACE,	    /* files; unused */
+	FINDING_SERIAL,	    /* steps; their own time */
+	FINDING_SERIALIZED, /* order edges on the critical path; the own time that follows them */
+	FINDING_LONG_STEP,  /* steps; the median step's length */
+	FINDING_QUEUE,	    /* processes; their wait, behind the build's own jobs */
+	FINDING_STARVED,    /* processes; their wait, behind other load */
+	FINDING_THROTTLED,  /* processes; their wait, under a CPU quota */
+	FINDING_REPEATED,   /* runs after the first; their CPU */
+	FINDING_DUPLICATE_WORK, /* compilations after a source's first; their CPU */
+	FINDING_CCACHE,		/* misses; the compilers' CPU */
 	FINDING_TINY_PROCESSES, /* processes; their CPU */
 	FINDING_MEMORY,		/* steps at the peak; the footprint */
 	FINDING_KINDS,
+};
+
+/* This tells apart the cases of a finding about unused CPUs or job slots. */
+enum finding_cause {
+	CAUSE_STEP_SIZE,
+	CAUSE_LATE_START,
+	CAUSE_ONE_SLOT,
+	CAUSE_SERIAL_MAKE,
+	CAUSE_SERIAL_SUB_MAKE,
+	CAUSE_SCRIPT,
+	CAUSE_PREREQUISITES,
 };
 
 enum {
@@ -29,6 +44,7 @@ struct evidence {
 	const struct process *process;
 	uint64_t amount; /* time, or bytes for FINDING_OOM and FINDING_MEMORY */
 	uint64_t count;
+	const struct race *race; /* with FINDING_RACE */
 };
 
 struct finding {
@@ -47,6 +63,8 @@ struct finding {
 	/* The largest comes first or, for failures, the likeliest. */
 	struct evidence evidence[EVIDENCE_LIMIT];
 	size_t evidence_count;
+	enum finding_cause cause;
+	uint64_t cache_hits; /* with FINDING_CCACHE */
 };
 
 /* There is at most one finding of each kind. The one with the largest `stake_ns` comes first. */

@@ -13,13 +13,19 @@ void finding_add_evidence(struct finding *finding, const struct process *process
 
 void findings_add(struct findings *findings, const struct finding *finding);
 
-/* Adds the finding if a fix could save enough time to be worth reporting. */
+/* Returns whether saving that much wall time is worth reporting. */
+bool is_significant(const struct report *report, uint64_t stake_ns);
+
+/* Adds the finding if its stake is significant. */
 void findings_add_if_significant(struct findings *findings, const struct report *report,
 				 const struct finding *finding);
 
 /* Each adds what it finds, and returns 0 or -ENOMEM. */
 int find_quiet_intervals(const struct report *report, struct findings *findings);
 int find_memory_peak(const struct report *report, struct findings *findings);
+int find_unused_capacity(const struct report *report, struct findings *findings);
+int find_duplicate_work(const struct report *report, struct findings *findings);
+int find_cache_misses(const struct report *report, struct findings *findings);
 int find_repeats(const struct report *report, struct findings *findings);
 int find_tiny_processes(const struct report *report, struct findings *findings);
 
@@ -37,3 +43,31 @@ struct tally *tally_get(struct hash_set *tallies, const void *key, uint64_t seco
 			const struct process *process);
 void tallies_add_evidence(const struct hash_set *tallies, struct finding *finding);
 void tallies_done(struct hash_set *tallies);
+
+/* A copy of the steps' own times, to change in order to see what the graph would then allow. */
+struct what_if {
+	const struct report *report;
+	uint64_t *own_ns; /* by node */
+	uint64_t *finish_ns;
+};
+
+/* Returns 0 or -ENOMEM; either way the result needs what_if_done(). */
+int what_if_begin(struct what_if *what_if, const struct report *report);
+void what_if_done(struct what_if *what_if);
+
+/* Returns the most wall time that the changed times could save, if they also save that much CPU. */
+uint64_t what_if_room_ns(const struct what_if *what_if, uint64_t saved_cpu_ns);
+
+/* This gathers a finding about work that was done more than once. Set the first two members. */
+struct waste {
+	const struct report *report;
+	struct finding finding;
+	struct what_if without;
+};
+
+/* Counts the CPU time of a needless process, in the finding and the tally. Returns 0 or -ENOMEM. */
+int waste_add(struct waste *waste, struct tally *tally, const struct process *process,
+	      uint64_t cpu_ns);
+/* Adds the finding, with the tallies as its evidence, if it is large enough. */
+void waste_report(struct waste *waste, const struct hash_set *tallies, struct findings *findings);
+void waste_done(struct waste *waste);

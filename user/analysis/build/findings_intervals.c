@@ -1,4 +1,4 @@
-/* Finds the intervals in which the build was idle or could use only one CPU. */
+/* Finds the intervals in which the build was idle. */
 #include "analysis/activity.h"
 #include "analysis/build/findings_internal.h"
 
@@ -7,7 +7,6 @@
  * other load keeps from the CPUs does not look serial.
  */
 #define IDLE_DEMAND 0.15
-#define SERIAL_DEMAND 1.3
 
 #define MIN_INTERVAL_NS (400 * NS_PER_MS)
 #define MAX_BURST_NS (50 * NS_PER_MS)
@@ -100,9 +99,9 @@ static void use_ancestor_as_evidence(const struct report *report, struct finding
 	const uint64_t length_ns = longest.end_ns - longest.start_ns;
 	const struct process *process = NULL;
 
-	VECTOR_FOR_EACH(link, &report->critical_path.links) {
-		if (link->start_ns <= longest.start_ns + length_ns / 2)
-			process = link->process;
+	VECTOR_FOR_EACH(step, &report->graph.path) {
+		if (report->graph.nodes.items[*step].start_ns <= longest.start_ns + length_ns / 2)
+			process = report->graph.nodes.items[*step].main_process;
 	}
 	for (; process; process = process->parent) {
 		const uint64_t covered_ns = overlap_ns(&longest, process->id.start_ns,
@@ -120,7 +119,7 @@ static void use_ancestor_as_evidence(const struct report *report, struct finding
 static int summarize_intervals(const struct interval_search *search, struct finding *finding)
 {
 	CLEANUP(tallies_done) struct hash_set by_process = { 0 };
-	const struct critical_path *path = &search->report->critical_path;
+	const struct graph *graph = &search->report->graph;
 	size_t first = 0;
 
 	finding->count = search->count;
@@ -131,15 +130,16 @@ static int summarize_intervals(const struct interval_search *search, struct find
 			finding->start_ns = interval->start_ns;
 			finding->end_ns = interval->end_ns;
 		}
-		while (first < path->links.count &&
-		       path->links.items[first].end_ns <= interval->start_ns)
+		while (first < graph->path.count &&
+		       graph->nodes.items[graph->path.items[first]].end_ns <= interval->start_ns)
 			first++;
 		for (size_t at = first;
-		     at < path->links.count && path->links.items[at].start_ns < interval->end_ns;
+		     at < graph->path.count &&
+		     graph->nodes.items[graph->path.items[at]].start_ns < interval->end_ns;
 		     at++) {
-			const struct path_link *link = &path->links.items[at];
+			const struct graph_node *link = &graph->nodes.items[graph->path.items[at]];
 			struct tally *tally =
-				tally_get(&by_process, link->process, 0, link->process);
+				tally_get(&by_process, link->main_process, 0, link->main_process);
 
 			if (!tally)
 				return -ENOMEM;
@@ -186,10 +186,8 @@ static bool suggests_daemon(const struct report *report, const struct finding *i
 
 int find_quiet_intervals(const struct report *report, struct findings *findings)
 {
-	const uint64_t cpus = model_whole_cpus(report->model);
 	const struct activity *activity = activity_of(report->model);
 	struct finding idle = { .kind = FINDING_IDLE };
-	struct finding serial = { .kind = FINDING_SERIAL };
 
 	/* In an incomplete recording, cost that was never measured would look like idleness. */
 	if (!activity || !report->root || model_is_incomplete(report->model))
@@ -206,15 +204,5 @@ int find_quiet_intervals(const struct report *report, struct findings *findings)
 	idle.kind = suggests_daemon(report, &idle) ? FINDING_DAEMON : FINDING_IDLE;
 	idle.stake_ns = idle.amount;
 	findings_add_if_significant(findings, report, &idle);
-	/*
-	 * A single process has no steps to rearrange, and the report already gives its parallelism.
-	 */
-	if (report->processes < 2)
-		return 0;
-	gather_intervals(search, SERIAL_DEMAND);
-	if (summarize_intervals(search, &serial) < 0)
-		return -ENOMEM;
-	serial.stake_ns = scale(serial.amount, saturating_sub(cpus, 1), cpus);
-	findings_add_if_significant(findings, report, &serial);
 	return 0;
 }

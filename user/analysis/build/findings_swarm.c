@@ -26,7 +26,7 @@ int find_tiny_processes(const struct report *report, struct findings *findings)
 	uint64_t saved_ns = 0;
 
 	for (size_t at = 0; at < report->model->processes.count; at++) {
-		if (step_at(&report->steps, at))
+		if (commanded_step_at(&report->steps, at))
 			continue;
 		const struct process *process = report->model->processes.items[at];
 		const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);

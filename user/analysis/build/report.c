@@ -117,24 +117,9 @@ uint64_t elapsed_ns(const struct model *model, const struct process *root)
 			      start_of(model, root));
 }
 
-/* Returns the one process that has no parent, or NULL if there are several. */
-static const struct process *only_root(const struct model *model)
-{
-	const struct process *top = NULL;
-
-	VECTOR_FOR_EACH(process, &model->processes) {
-		if ((*process)->parent)
-			continue;
-		if (top)
-			return NULL;
-		top = *process;
-	}
-	return top;
-}
-
 static int analyze_build(struct report *report)
 {
-	const struct process *top = report->root ?: only_root(report->model);
+	const struct process *top = top_process(report->model);
 	int result = steps_build(report->model, &report->steps);
 
 	/* Without a wrapped command, only a single tree that runs a build counts as one. */
@@ -142,11 +127,7 @@ static int analyze_build(struct report *report)
 	if (result == 0)
 		result = failures_build(&report->steps, report->root, &report->failures);
 	if (result == 0 && report->is_build)
-		result = longest_jobs_find(&report->steps, report->root, &report->longest);
-	if (result == 0 && report->is_build)
-		result = critical_path_build(&report->steps, top, report->start_ns,
-					     report->start_ns + report->wall_ns,
-					     &report->critical_path);
+		result = graph_build(&report->steps, top, &report->graph);
 	if (result < 0)
 		return result;
 	return findings_build(report, &report->findings);
@@ -189,7 +170,7 @@ void report_done(struct report *report)
 	vector_done(&report->programs);
 	vector_done(&report->failed);
 	vector_done(&report->still_running);
-	vector_done(&report->critical_path.links);
+	graph_done(&report->graph);
 	failures_done(&report->failures);
 	steps_done(&report->steps);
 }

@@ -1,10 +1,9 @@
 /* Computes everything that a report on a whole recording shows. */
 #pragma once
 
-#include "analysis/build/critical_path.h"
 #include "analysis/build/failures.h"
 #include "analysis/build/findings.h"
-#include "analysis/build/jobs.h"
+#include "analysis/graph/graph.h"
 #include "model/metric.h"
 
 /* The cost of all the processes whose last program has the same name. */
@@ -33,8 +32,7 @@ struct report {
 	VECTOR(const struct process *) still_running;
 	struct steps steps;
 	struct failures failures;
-	struct longest_jobs longest;
-	struct critical_path critical_path; /* empty unless it is a build */
+	struct graph graph; /* empty unless it is a build */
 	struct findings findings;
 };
 

@@ -256,6 +256,25 @@ static bool is_source(struct bytes word)
 			       ARRAY_SIZE(extensions));
 }
 
+bool is_compiled_source(struct bytes path)
+{
+	static const char *const other_languages[] = { ".rs", ".go",  ".java", ".kt",	 ".scala",
+						       ".ts", ".tsx", ".cs",   ".swift", ".zig",
+						       ".hs", ".ml",  ".adb",  ".pas",	 ".cob" };
+	const struct bytes name = bytes_base_name(path);
+	const char *dot = name.length ? memrchr(name.data, '.', name.length) : NULL;
+
+	if (is_source(name))
+		return dot[1] != 'h';
+	/* These are TypeScript's headers. */
+	if (bytes_end_with(name, bytes_of(".d.ts")))
+		return false;
+	for (size_t at = 0; at < ARRAY_SIZE(other_languages); at++)
+		if (bytes_end_with(name, bytes_of(other_languages[at])))
+			return true;
+	return false;
+}
+
 /* The files that one command line names. */
 struct files {
 	enum tool tool;
@@ -268,6 +287,7 @@ struct files {
 	bool reads_stream;
 	bool has_language; /* after -x, a file of any name is a source */
 	bool skips_link;
+	bool only_preprocesses;
 };
 
 static bool is_joined_output(const struct files *files, struct bytes word)
@@ -306,7 +326,9 @@ static void parse_option(struct files *files, struct bytes word, struct bytes *r
 		(void)next_word(rest, &value);
 	else if (letter == 'o' && is_joined_output(files, word))
 		files->joined_output = bytes_after(word, 2);
-	else if ((word.length == 2 && strchr("cSEM", letter)) || bytes_is(word, "-MM"))
+	else if ((word.length == 2 && strchr("EM", letter)) || bytes_is(word, "-MM"))
+		files->skips_link = files->only_preprocesses = true;
+	else if (word.length == 2 && strchr("cS", letter))
 		files->skips_link = true;
 }
 
@@ -392,6 +414,7 @@ static struct target parse_toolchain(enum tool tool, struct bytes rest)
 	if (tool == TOOL_COMPILER || (is_driver && files.sources == 1 && !has_several_sources)) {
 		target = target_named(TARGET_SOURCE, files.source);
 		target.detail = files.output;
+		target.only_preprocesses = files.only_preprocesses;
 		return target;
 	}
 	/* A driver that only compiles several sources makes nothing itself, and has no target. */

@@ -41,6 +41,7 @@ struct target {
 	 * source, or the directory in which Go builds a command.
 	 */
 	struct bytes detail;
+	bool only_preprocesses; /* it has -E, -M or -MM */
 };
 
 /* A role is what a program does for the process that starts it. */
@@ -85,11 +86,12 @@ struct step {
 	enum target_kind kind;
 	enum package_part part;
 	bool has_several_sources;
+	bool is_named_by_files; /* its command names no target; see graph_build() */
 };
 
 struct steps {
 	const struct model *model;
-	VECTOR(struct step) all;       /* in order of birth */
+	VECTOR(struct step) all;       /* in order of birth, and then those named by files */
 	uint32_t *of_process;	       /* by process index; read it through step_of() */
 	struct bytes source_directory; /* holds most of the sources; may be empty */
 	struct bytes command_directory;
@@ -109,6 +111,14 @@ static inline const struct step *step_at(const struct steps *steps, size_t proce
 	const uint32_t at = steps->of_process[process_index];
 
 	return at < steps->all.count ? &steps->all.items[at] : NULL;
+}
+
+/* Like step_at(), but returns NULL unless a command named the step's target. */
+static inline const struct step *commanded_step_at(const struct steps *steps, size_t process_index)
+{
+	const struct step *step = step_at(steps, process_index);
+
+	return step && !step->is_named_by_files ? step : NULL;
 }
 
 /* Returns the one step that the process is charged to, or NULL. */
@@ -143,6 +153,22 @@ static inline bool has_own_command(const struct process *process)
 
 bool is_make(const struct process *process);
 
+/* Returns whether the image is ccache, under its own name or a compiler's. It may be NULL. */
+bool is_ccache(const struct image *image);
+
+/*
+ * Returns whether the process prepares a build. It may try make or a compiler many times, but to
+ * its user it is one step.
+ */
+bool is_configuring(const struct process *process);
+
+/* Returns whether the file's name is one that autoconf or CMake reuses for each thing that it
+ * tries. */
+bool is_trial_source(struct bytes path);
+
+/* Returns whether the file's extension is that of a source, and not of a header. */
+bool is_compiled_source(struct bytes path);
+
 /*
  * Returns true for make, ninja and similar tools, which run jobs in parallel and go on for a while
  * after a failure.
@@ -154,6 +180,9 @@ bool is_build_tool(const struct process *process);
  * step.
  */
 struct bytes step_label(const struct steps *steps, const struct step *step);
+
+/* Returns any file's path for display, relative to the build's directories. */
+struct bytes path_label(const struct steps *steps, struct bytes path);
 
 /*
  * Returns the parent, or NULL if a damaged recording has it start after its child. A pass in order

@@ -279,20 +279,11 @@ void steps_done(struct steps *steps)
 	text_pool_done(&steps->targets);
 }
 
-struct bytes step_label(const struct steps *steps, const struct step *step)
+static struct bytes relative_label(const struct steps *steps, struct bytes path,
+				   struct bytes last_base)
 {
-	if (!step)
-		return (struct bytes){ 0 };
-	const struct bytes path = text_bytes(step->target);
-	const struct bytes cwd = text_bytes(step->head->image->cwd);
-	/*
-	 * A file in the working directory keeps that directory's name, which tells the build.rs of
-	 * one package from that of another.
-	 */
 	const struct bytes bases[] = { steps->command_directory, steps->source_directory,
-				       bytes_equal(path_directory(path), cwd) ?
-					       path_directory(cwd) :
-					       cwd };
+				       last_base };
 
 	for (size_t at = 0; at < ARRAY_SIZE(bases); at++) {
 		if (!path_is_within(path, bases[at]))
@@ -301,6 +292,26 @@ struct bytes step_label(const struct steps *steps, const struct step *step)
 							 path_relative(path, bases[at]);
 	}
 	return path;
+}
+
+struct bytes path_label(const struct steps *steps, struct bytes path)
+{
+	return relative_label(steps, path, bytes_of(""));
+}
+
+struct bytes step_label(const struct steps *steps, const struct step *step)
+{
+	if (!step)
+		return (struct bytes){ 0 };
+	const struct bytes path = text_bytes(step->target);
+	const struct bytes cwd = text_bytes(step->head->image->cwd);
+
+	/*
+	 * A file in the working directory keeps that directory's name, which tells the build.rs of
+	 * one package from that of another.
+	 */
+	return relative_label(steps, path,
+			      bytes_equal(path_directory(path), cwd) ? path_directory(cwd) : cwd);
 }
 
 uint64_t step_start_ns(const struct steps *steps, const struct step *step)
@@ -333,6 +344,27 @@ bool is_named_any(const struct process *process, const char *const *names, size_
 bool is_make(const struct process *process)
 {
 	return bytes_is(process_name(process), "make") || bytes_is(process_name(process), "gmake");
+}
+
+bool is_ccache(const struct image *image)
+{
+	return image && bytes_end_with(text_bytes(image->exe), bytes_of("/ccache"));
+}
+
+bool is_configuring(const struct process *process)
+{
+	/* `cmake --build` has just one child. */
+	return bytes_is(script_of_image(process->image).name, "configure") ||
+	       (bytes_is(process_name(process), "cmake") && process->children > 1);
+}
+
+bool is_trial_source(struct bytes path)
+{
+	const struct bytes name = bytes_base_name(path);
+
+	return bytes_start_with(name, bytes_of("conftest")) ||
+	       (path.length && (memmem(path.data, path.length, "/CMakeFiles/CMake", 17) ||
+				memmem(path.data, path.length, "/share/cmake", 12)));
 }
 
 bool is_build_tool(const struct process *process)

@@ -71,6 +71,7 @@ static int list_main(void *values, const struct operands *operands, struct failu
 		return usage_error(&list_command, "--threads needs --format table or json");
 	const struct model_options wanted = {
 		.keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES |
+			(options->format == FORMAT_TABLE ? MODEL_KEEP_FILES : 0U) |
 			(options->shows_threads ? MODEL_KEEP_THREADS : 0U) |
 			(options->shows_segments ? MODEL_KEEP_SEGMENTS : 0U),
 	};

@@ -18,7 +18,7 @@ const char *const report_formats[] = { "table", "json", "csv", "markdown", NULL 
 
 struct model_options report_model_options(void)
 {
-	return (struct model_options){ .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
+	return (struct model_options){ .keep = GRAPH_KEEP,
 				       .args_truncation = args_summary_truncation(),
 				       .observers = { activity_observer(), footprint_observer() } };
 }
@@ -70,8 +70,8 @@ const struct command report_command = {
 	.operands = "FILE",
 	.description =
 		"Prints the report that 'ptally run' ends with: wall time, CPU, parallelism, "
-		"queue wait, I/O, memory, what failed or still runs, the inferred critical path, "
-		"findings ranked by the time at stake, and the costliest programs.",
+		"queue wait, I/O, memory, what failed or still runs, the critical path, "
+		"findings ranked by the time at stake, and the longest steps or costliest programs.",
 	.examples = (const char *const[]){ "ptally report build.ptally",
 					   "ptally report --full build.ptally",
 					   "ptally report --since 1s --format json build.ptally",

@@ -91,7 +91,8 @@ static int tree_main(void *values, const struct operands *operands, struct failu
 	if (check_one_input(&tree_command, &options->input, operands) != 0)
 		return EXIT_USAGE;
 	const struct model_options wanted = {
-		.keep = (options->format == FORMAT_TABLE ? MODEL_KEEP_ARGS : 0U) |
+		.keep = (options->format == FORMAT_TABLE ? MODEL_KEEP_ARGS | MODEL_KEEP_FILES :
+							   0U) |
 			(options->at.kind == INSTANT_NONE ? 0U :
 							    MODEL_KEEP_SAMPLES | MODEL_KEEP_IMAGES),
 		.args_truncation = options->is_unfolded ? (struct args_truncation){ 0 } :

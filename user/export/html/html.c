@@ -105,8 +105,8 @@ static int write_page(FILE *file, const struct export_request *request)
 }
 
 const struct exporter html_exporter = {
-	.keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES | MODEL_KEEP_SAMPLES | MODEL_KEEP_THREADS |
-		MODEL_KEEP_TRANSITIONS | MODEL_KEEP_MARKS,
+	.keep = GRAPH_KEEP | MODEL_KEEP_SAMPLES | MODEL_KEEP_THREADS | MODEL_KEEP_TRANSITIONS |
+		MODEL_KEEP_MARKS,
 	.shows_findings = true,
 	.write = write_page,
 };

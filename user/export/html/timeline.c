@@ -55,32 +55,36 @@ static int write_phases(struct page_writer *writer)
 
 /*
  * Writes the critical path. Then it writes, for each process, the process that represents it on the
- * path: itself, the first process of its build step, or -1 if neither is on the path.
+ * path: the one that names its step, or -1 if that step is not on the path.
  */
 static int write_critical_path(struct page_writer *writer)
 {
 	const struct model *model = writer->model;
-	const struct critical_path *path = &writer->report.critical_path;
-	CLEANUP_FREE bool *is_link = calloc(model->processes.count + 1, sizeof(*is_link));
+	const struct graph *graph = &writer->report.graph;
+	const struct graph_node *nodes = graph->nodes.items;
+	CLEANUP_FREE bool *is_on_path = calloc(graph->nodes.count + 1, sizeof(*is_on_path));
+	const VECTOR(uint32_t)
+		path = { graph->path.items, graph_knows_path(graph) ? graph->path.count : 0 };
 	struct json *json = &writer->json;
 
-	if (!is_link)
+	if (!is_on_path)
 		return -ENOMEM;
 	json_begin_object(json, "path");
-	PAGE_COLUMN(writer, "process", link, &path->links,
-		    json_u64(json, NULL, link->process->index));
-	PAGE_COLUMN(writer, "start", link, &path->links, page_time(writer, NULL, link->start_ns));
-	PAGE_COLUMN(writer, "end", link, &path->links, page_time(writer, NULL, link->end_ns));
+	PAGE_COLUMN(writer, "process", step, &path,
+		    json_u64(json, NULL, nodes[*step].main_process->index));
+	PAGE_COLUMN(writer, "start", step, &path, page_time(writer, NULL, nodes[*step].start_ns));
+	PAGE_COLUMN(writer, "end", step, &path, page_time(writer, NULL, nodes[*step].end_ns));
 	json_end_object(json);
-	for (size_t at = 0; at < path->links.count; at++)
-		is_link[path->links.items[at].process->index] = true;
+	VECTOR_FOR_EACH(step, &path)
+		is_on_path[*step] = true;
 	json_begin_array(json, "pathOwner");
 	for (size_t at = 0; at < model->processes.count; at++) {
-		const struct step *step =
-			step_of(&writer->report.steps, model->processes.items[at]);
-		const size_t on_path = is_link[at] || !step ? at : step->head->index;
+		const uint32_t node = path.count ? graph->of_process[at] : NO_INDEX;
 
-		json_i64(json, NULL, is_link[on_path] ? (int64_t)on_path : -1);
+		json_i64(json, NULL,
+			 node != NO_INDEX && is_on_path[node] ?
+				 (int64_t)nodes[node].main_process->index :
+				 -1);
 	}
 	json_end_array(json);
 	return 0;

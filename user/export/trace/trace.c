@@ -5,6 +5,7 @@
 #include "analysis/lanes.h"
 #include "export/trace/process.h"
 #include "view/loss.h"
+#include "analysis/graph/graph.h"
 
 /* Viewers slow down past a few thousand rows, so the number of tracks and of steps is limited. */
 enum {
@@ -342,7 +343,7 @@ int trace_write(const struct model *model, const struct trace_writer *writer)
 	int result = subtree_build(model, NULL, &trace.tree);
 
 	if (result == 0)
-		result = steps_build(model, &trace.slicer.steps);
+		result = steps_build_from_files(model, &trace.slicer.steps);
 	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(parts); at++)
 		result = parts[at](&trace);
 	return trace.slicer.name.failed ? -ENOMEM : result;

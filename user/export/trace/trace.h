@@ -7,7 +7,7 @@
 
 #include "analysis/history.h"
 
-#define TRACE_KEEP (HISTORY_KEEP | MODEL_KEEP_ARGS)
+#define TRACE_KEEP (HISTORY_KEEP | MODEL_KEEP_ARGS | MODEL_KEEP_FILES)
 
 enum track_kind {
 	TRACK_GROUP,

@@ -5,6 +5,7 @@
 #include "analysis/build/args_summary.h"
 #include "view/describe.h"
 #include "view/row.h"
+#include "analysis/graph/graph.h"
 
 /* These are the metrics that have a column in the table, from left to right. */
 struct shown_metrics {
@@ -188,7 +189,7 @@ int render_list(const struct output *output, enum format format, const struct li
 {
 	CLEANUP(steps_done) struct steps steps = { 0 };
 
-	if (steps_build(listing->model, &steps) < 0)
+	if (steps_build_from_files(listing->model, &steps) < 0)
 		return -ENOMEM;
 	if (format == FORMAT_JSON)
 		return render_json(output, listing, &steps);

@@ -90,7 +90,6 @@ int render_report_json(FILE *file, const struct report *report)
 	json_cpu_supply(&json, report->model);
 	json_memory(&json, report);
 	json_critical_path(&json, report);
-	json_bool(&json, "critical_path_inferred", true);
 	json_findings(&json, report);
 	json_programs(&json, report);
 	json_capture(&json, report->model);

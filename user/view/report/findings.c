@@ -1,6 +1,8 @@
 /* This file words the report's findings, and writes them and the critical path as JSON. */
 #include "view/describe.h"
+#include "view/graph/graph.h"
 #include "view/json_model.h"
+#include "view/report/build_findings.h"
 #include "view/report/report.h"
 #include "view/report/resources.h"
 
@@ -16,12 +18,16 @@ static const struct {
 	[FINDING_FAILED] = { "failed", "" },
 	[FINDING_DAEMON] = { "daemon", "Try --include PID." },
 	[FINDING_IDLE] = { "idle", "Overlap the wait." },
-	[FINDING_SERIAL] = { "serial", "Split or overlap these." },
-	[FINDING_LONG_STEP] = { "long_step", "Split, or start sooner." },
+	[FINDING_RACE] = { "race", NULL },
+	[FINDING_SERIAL] = { "serial", NULL },
+	[FINDING_SERIALIZED] = { "serialized", NULL },
+	[FINDING_LONG_STEP] = { "long_step", NULL },
 	[FINDING_QUEUE] = { "too_many_jobs", NULL },
 	[FINDING_STARVED] = { "cpu_contention", NULL },
 	[FINDING_THROTTLED] = { "throttled", NULL },
-	[FINDING_REPEATED] = { "repeated", "Keep the result." },
+	[FINDING_REPEATED] = { "repeated", NULL },
+	[FINDING_DUPLICATE_WORK] = { "duplicate_work", NULL },
+	[FINDING_CCACHE] = { "ccache", NULL },
 	[FINDING_TINY_PROCESSES] = { "swarm", "Batch them." },
 	[FINDING_MEMORY] = { "memory_peak", "" },
 };
@@ -66,6 +72,8 @@ void describe_finding(struct buffer *out, const struct report *report,
 		format_value(finding->amount, is_about_memory(finding) ? UNIT_BYTES : UNIT_NS);
 	const bool is_one = finding->count == 1;
 
+	if (describe_build_finding(out, finding))
+		return;
 	switch (finding->kind) {
 	case FINDING_OOM:
 		buffer_printf(out, "%s process%s OOM-killed.", count.text,
@@ -81,21 +89,10 @@ void describe_finding(struct buffer *out, const struct report *report,
 	case FINDING_IDLE:
 		describe_intervals(out, report, finding, "No core was in use");
 		break;
-	case FINDING_SERIAL:
-		describe_intervals(out, report, finding, "Only one core");
-		break;
-	case FINDING_LONG_STEP:
-		buffer_printf(out, "%s long step%s held it up (median %s).", count.text,
-			      is_one ? "" : "s", amount.text);
-		break;
 	case FINDING_QUEUE:
 	case FINDING_STARVED:
 	case FINDING_THROTTLED:
 		describe_cpu_shortage(out, report, finding->kind);
-		break;
-	case FINDING_REPEATED:
-		buffer_printf(out, "%s identical rerun%s took %s of CPU.", count.text,
-			      is_one ? "" : "s", amount.text);
 		break;
 	case FINDING_TINY_PROCESSES:
 		buffer_printf(out, "%s tiny processes took %s of CPU.", count.text, amount.text);
@@ -111,17 +108,12 @@ void describe_finding(struct buffer *out, const struct report *report,
 
 void describe_remedy(struct buffer *out, const struct report *report, const struct finding *finding)
 {
+	if (describe_build_remedy(out, report, finding))
+		return;
 	if (is_about_cpu_shortage(finding))
 		describe_cpu_remedy(out, report, finding->kind);
 	else if (finding->kind == FINDING_OOM)
 		describe_oom_remedy(out, report, finding);
-	/* Several steps ran one at a time for nearly the whole build, and none dominated. */
-	else if (finding->kind == FINDING_SERIAL &&
-		 finding->amount > scale(report->wall_ns, 9, 10) && report->steps.all.count > 2 &&
-		 finding->evidence_count &&
-		 (finding->evidence[0].amount < finding->amount / 2 ||
-		  !step_of(&report->steps, finding->evidence[0].process)))
-		buffer_printf(out, "Is -j%u missing?", model_whole_cpus(report->model));
 	else if (finding->remedied_bytes)
 		buffer_printf(out, "One job at a time needs %s.",
 			      format_size(finding->remedied_bytes).text);
@@ -136,12 +128,17 @@ void describe_evidence(struct buffer *out, const struct report *report,
 	const enum finding_kind kind = finding->kind;
 	const bool is_program = is_about_cpu_shortage(finding) || kind == FINDING_TINY_PROCESSES;
 
+	if (evidence->race) {
+		describe_race(out, &report->graph, evidence->race);
+		return;
+	}
 	if (is_program)
 		buffer_add_bytes(out, process_name(evidence->process));
 	else
 		describe_step(out, &report->steps, evidence->process, STEP_NAME_BYTES);
 	buffer_add_string(out, " (");
-	if (kind == FINDING_REPEATED || kind == FINDING_TINY_PROCESSES)
+	if (kind == FINDING_REPEATED || kind == FINDING_DUPLICATE_WORK ||
+	    kind == FINDING_TINY_PROCESSES)
 		buffer_printf(out, "%s runs, ", format_count(evidence->count).text);
 	if (is_about_cpu_shortage(finding))
 		buffer_add_string(out, evidence->count > 1 ? "queued in sum " : "queued ");
@@ -171,6 +168,14 @@ static void json_sentence(struct json *json, const char *key, struct buffer *tex
 	text->length = 0;
 }
 
+static void json_race(struct json *json, const struct graph *graph, const struct race *race)
+{
+	json_bytes(json, "file", text_bytes(race->path));
+	json_begin_object(json, "writer");
+	json_step_name(json, graph, &graph->nodes.items[race->first]);
+	json_end_object(json);
+}
+
 static void json_finding(struct json *json, const struct report *report,
 			 const struct finding *finding)
 {
@@ -186,6 +191,10 @@ static void json_finding(struct json *json, const struct report *report,
 	json_sentence(json, "remedy", &text);
 	json_u64(json, "count", finding->count);
 	json_u64(json, amount_key, finding->amount);
+	if (finding->kind == FINDING_CCACHE) {
+		json_u64(json, "hits", finding->cache_hits);
+		json_u64(json, "misses", finding->count);
+	}
 	if (finding->start_ns) {
 		json_u64(json, "start_ns", finding->start_ns);
 		json_u64(json, "end_ns", finding->end_ns);
@@ -196,6 +205,8 @@ static void json_finding(struct json *json, const struct report *report,
 		json_step_members(json, report, finding->evidence[at].process);
 		json_u64(json, "count", finding->evidence[at].count);
 		json_u64(json, amount_key, finding->evidence[at].amount);
+		if (finding->evidence[at].race)
+			json_race(json, &report->graph, finding->evidence[at].race);
 		describe_evidence(&text, report, finding, at);
 		json_sentence(json, "text", &text);
 		json_end_object(json);
@@ -214,13 +225,23 @@ void json_findings(struct json *json, const struct report *report)
 
 void json_critical_path(struct json *json, const struct report *report)
 {
+	const struct graph *graph = &report->graph;
+
 	json_begin_array(json, "critical_path");
-	VECTOR_FOR_EACH(link, &report->critical_path.links) {
+	VECTOR_FOR_EACH(at, &graph->path) {
+		const struct graph_node *step = &graph->nodes.items[*at];
+
 		json_begin_object(json, NULL);
-		json_step_members(json, report, link->process);
-		json_u64(json, "start_ns", link->start_ns);
-		json_u64(json, "end_ns", link->end_ns);
+		json_step_name(json, graph, step);
+		json_u64(json, "start_ns", step->start_ns);
+		json_u64(json, "end_ns", step->end_ns);
+		json_u64(json, "own_ns", step->own_ns);
 		json_end_object(json);
 	}
 	json_end_array(json);
+	json_bool(json, "critical_path_inferred", !graph->has_files);
+	json_bool(json, "critical_path_known", graph_knows_path(graph));
+	json_u64(json, "work_ns", graph->work_ns);
+	json_u64(json, "span_ns", graph->span_ns);
+	json_u64(json, "slots_full_ns", graph->slots_full_ns);
 }

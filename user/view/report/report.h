@@ -18,24 +18,16 @@ int render_report_csv(const struct output *output, const struct report *report);
 
 /*
  * These two print a table as FORMAT_TABLE or FORMAT_MARKDOWN, and return 0 or -ENOMEM. If there are
- * more programs than `rows`, the cheapest share one row. A link is a step with its start and end.
+ * more programs than `rows`, the cheapest share one row. `steps` are nodes of the graph.
  */
 int render_programs(const struct output *output, enum format format, const struct report *report,
 		    size_t rows);
-int render_links(const struct output *output, enum format format, const struct report *report,
-		 const struct path_link *links, size_t count);
+int render_steps(const struct output *output, enum format format, const struct report *report,
+		 const uint32_t *steps, size_t count);
 
-/*
- * These two put at most `limit` of the longest steps in `links`, and return how many. The first
- * chooses from the critical path and sorts by start. The second chooses from all steps and sorts by
- * length.
- */
-size_t choose_path_links(const struct report *report, struct path_link *links, size_t limit);
-size_t choose_longest_steps(const struct report *report, struct path_link *links, size_t limit);
-
-/* Appends the name of links[at]. In a short list, it is made to differ from the other names. */
-void describe_link(struct buffer *out, const struct steps *steps, const struct path_link *links,
-		   size_t count, size_t at, bool is_brief);
+/* Appends the name of listed[at]. In a short list, it is made to differ from the other names. */
+void describe_listed_step(struct buffer *out, const struct graph *graph, const uint32_t *listed,
+			  size_t count, size_t at, bool is_brief);
 
 /*
  * These two append a short sentence on what was found, and on what to do about it. Neither contains
@@ -50,6 +42,6 @@ void describe_remedy(struct buffer *out, const struct report *report,
 void describe_evidence(struct buffer *out, const struct report *report,
 		       const struct finding *finding, size_t at);
 
-/* These two write the members "findings" and "critical_path". */
+/* These two write the member "findings", and "critical_path" with those that describe it. */
 void json_findings(struct json *json, const struct report *report);
 void json_critical_path(struct json *json, const struct report *report);

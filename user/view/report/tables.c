@@ -64,55 +64,36 @@ int render_programs(const struct output *output, enum format format, const struc
 	return table_finish(table);
 }
 
-static int earlier_first(const void *left, const void *right)
-{
-	return COMPARE(((const struct path_link *)left)->start_ns,
-		       ((const struct path_link *)right)->start_ns);
-}
-
-size_t choose_path_links(const struct report *report, struct path_link *links, size_t limit)
-{
-	const struct critical_path *path = &report->critical_path;
-	size_t count = 0;
-
-	for (size_t at = 0; at < path->links.count; at++)
-		rank_link(path->links.items[at], links, &count, limit);
-	qsort(links, count, sizeof(*links), earlier_first);
-	return count;
-}
-
-size_t choose_longest_steps(const struct report *report, struct path_link *links, size_t limit)
-{
-	const size_t count = MIN(limit, report->longest.count);
-
-	memcpy(links, report->longest.links, count * sizeof(*links));
-	return count;
-}
-
-int render_links(const struct output *output, enum format format, const struct report *report,
-		 const struct path_link *links, size_t count)
+int render_steps(const struct output *output, enum format format, const struct report *report,
+		 const uint32_t *steps, size_t count)
 {
 	static const struct column columns[] = {
-		{ .heading = "START", .is_number = true, .drop_order = 1 },
-		{ .heading = "WALL", .is_number = true },
-		{ .heading = "SHARE", .is_number = true, .drop_order = 2 },
-		{ .heading = "PID", .is_number = true, .drop_order = 3 },
 		{ .heading = "STEP", .can_shrink = true },
+		{ .heading = "START", .is_number = true, .drop_order = 2 },
+		{ .heading = "OWN", .is_number = true },
+		{ .heading = "CPU", .is_number = true, .drop_order = 3 },
+		{ .heading = "SLACK", .is_number = true, .drop_order = 1 },
+		{ .heading = "PID", .is_number = true, .drop_order = 4 },
 	};
+	const struct graph *graph = &report->graph;
 	CLEANUP(buffer_done) struct buffer text = { 0 };
 	struct table *table = table_new(output, format, columns, ARRAY_SIZE(columns));
 
 	if (!table)
 		return -ENOMEM;
-	for (const struct path_link *link = links; link < links + count; link++) {
-		table_printf(table, STYLE_PLAIN, "%.3fs",
-			     (double)saturating_sub(link->start_ns, report->model->first_ns) / 1e9);
-		table_number(table, path_link_ns(link), UNIT_NS);
-		table_share(table, path_link_ns(link), report->wall_ns);
-		table_printf(table, STYLE_PLAIN, "%u", link->process->id.pid);
+	for (size_t at = 0; at < count; at++) {
+		const struct graph_node *step = &graph->nodes.items[steps[at]];
+
 		text.length = 0;
-		describe_link(&text, &report->steps, links, count, (size_t)(link - links), false);
+		describe_listed_step(&text, graph, steps, count, at, false);
 		table_text(table, buffer_bytes(&text), STYLE_PLAIN);
+		table_printf(table, STYLE_PLAIN, "%.3fs",
+			     (double)saturating_sub(step->start_ns, report->model->first_ns) / 1e9);
+		table_number(table, step->own_ns, UNIT_NS);
+		table_number(table, step->cpu_ns, UNIT_NS);
+		table_string(table,
+			     graph_knows_path(graph) ? format_duration(step->slack_ns).text : "-");
+		table_printf(table, STYLE_PLAIN, "%u", step->process->id.pid);
 	}
 	const int result = table_finish(table);
 

@@ -7,6 +7,7 @@
 #include "encode/table.h"
 #include "view/describe.h"
 #include "view/footprint.h"
+#include "view/graph/graph.h"
 #include "view/loss.h"
 #include "view/report/report.h"
 #include "view/report/resources.h"
@@ -20,7 +21,7 @@ enum {
 	FINDING_LINES = 2,
 	EXAMPLE_LINES = 2,
 	LONG_TABLE_LINES = 10,
-	BRIEF_LINKS = 3,
+	BRIEF_STEPS = 3,
 	STAKE_COLUMNS = 10,
 	LABEL_COLUMNS = 14,
 	WIDEST_COLUMNS = 100
@@ -261,49 +262,105 @@ static void print_unfinished(struct page *page)
 	}
 }
 
-static void add_links(struct page *page, const struct path_link *links, size_t count,
-		      const char *separator)
+static void add_step(struct page *page, const uint32_t *steps, size_t count, size_t at)
 {
+	const struct graph *graph = &page->report->graph;
+
+	describe_listed_step(&page->line, graph, steps, count, at, true);
+	buffer_printf(&page->line, " (%s)",
+		      format_duration(graph->nodes.items[steps[at]].own_ns).text);
+}
+
+static void add_longest_steps(struct page *page, size_t limit)
+{
+	uint32_t steps[BRIEF_STEPS];
+	const size_t count = graph_longest_steps(&page->report->graph, steps, limit);
+
 	for (size_t at = 0; at < count; at++) {
-		buffer_add_string(&page->line, at ? separator : "");
-		describe_link(&page->line, &page->report->steps, links, count, at, true);
-		buffer_printf(&page->line, " (%s)", format_duration(path_link_ns(&links[at])).text);
+		buffer_add_string(&page->line, at ? ", " : "");
+		add_step(page, steps, count, at);
 	}
 }
 
-typedef size_t link_chooser(const struct report *report, struct path_link *links, size_t limit);
-
-/* Fills the pending line with as many steps as fit, leaving out the shortest first. */
-static void add_fitting_links(struct page *page, link_chooser *choose, const char *separator)
+/* Appends the longest steps of the critical path, with "..." wherever others are left out. */
+static void add_path(struct page *page, size_t limit)
 {
-	struct path_link links[BRIEF_LINKS];
+	const struct graph *graph = &page->report->graph;
+	uint32_t steps[BRIEF_STEPS];
+	const size_t count = graph_longest_on_path(graph, steps, limit);
+	bool was_shown = true;
 
-	for (size_t limit = BRIEF_LINKS; limit; limit--) {
+	for (size_t place = 0, at = 0; place < graph->path.count; place++) {
+		const bool is_shown = at < count && graph->path.items[place] == steps[at];
+
+		if (place && (is_shown || was_shown))
+			buffer_add_string(&page->line, " > ");
+		if (is_shown)
+			add_step(page, steps, count, at++);
+		else if (was_shown)
+			buffer_add_string(&page->line, "...");
+		was_shown = is_shown;
+	}
+}
+
+static void add_programs(struct page *page, size_t limit)
+{
+	const struct report *report = page->report;
+
+	for (size_t at = 0; at < MIN(limit + 1, report->programs.count); at++) {
+		const struct program_cost *program = &report->programs.items[at];
+
+		buffer_add_string(&page->line, at ? ", " : "");
+		buffer_add_bytes(&page->line, process_name(program->first));
+		buffer_printf(&page->line, " %s",
+			      format_share(program->cpu.total.value,
+					   report->totals[METRIC_CPU].total.value)
+				      .text);
+	}
+	buffer_add_string(&page->line, " of the CPU time");
+}
+
+/* Prints a line with as many items as fit. `add` appends about as many as it is told. */
+static void print_fitting(struct page *page, const char *label, void (*add)(struct page *, size_t))
+{
+	for (size_t limit = BRIEF_STEPS; limit; limit--) {
 		page->line.length = 0;
-		add_links(page, links, choose(page->report, links, limit), separator);
+		add(page, limit);
 		if (page->line.length + LABEL_COLUMNS <= page->output.columns)
-			return;
+			break;
+	}
+	print_fact(page, label, STYLE_BOLD);
+}
+
+/* The brief report of a build ends with its longest steps, and any other with its programs. */
+static bool leads_with_steps(const struct report *report)
+{
+	return report->graph.step_count > 1 && report->steps.all.count > 1;
+}
+
+static void print_path_summary(struct page *page)
+{
+	const struct graph *graph = &page->report->graph;
+
+	if (!graph->path.count || page->report->processes < 2)
+		return;
+	describe_span(&page->line, graph);
+	print_fact(page, "critical path", STYLE_BOLD);
+	if (!graph_knows_path(graph)) {
+		buffer_add_string(&page->line, FILES_ADVICE);
+		print_fact(page, "", STYLE_PLAIN);
+	} else if (!page->is_full && page->format != FORMAT_MARKDOWN) {
+		print_fitting(page, "", add_path);
 	}
 }
 
 static void print_steps(struct page *page)
 {
-	const struct report *report = page->report;
-	const struct critical_path *path = &report->critical_path;
-
-	if (report->longest.count > 1) {
-		add_fitting_links(page, choose_longest_steps, ", ");
-		print_fact(page, "longest", STYLE_BOLD);
-	}
-	if (!path->links.count || report->processes < 2)
-		return;
-	buffer_printf(&page->line, "inferred: %s step%s, %s of the wall time%s",
-		      format_count(path->links.count).text, path->links.count == 1 ? "" : "s",
-		      format_share(path->length_ns, report->wall_ns).text,
-		      path->links.count > 1 ? "; mainly:" : ":");
-	print_fact(page, "critical path", STYLE_BOLD);
-	add_fitting_links(page, choose_path_links, " > ");
-	print_fact(page, "", STYLE_PLAIN);
+	if (leads_with_steps(page->report))
+		print_fitting(page, "programs", add_programs);
+	else if (page->report->graph.step_count > 1)
+		print_fitting(page, "longest", add_longest_steps);
+	print_path_summary(page);
 }
 
 static struct label format_time_at_stake(const struct finding *finding)
@@ -331,7 +388,10 @@ static void print_finding(struct page *page, const struct finding *finding, bool
 {
 	add_advice(page, finding);
 	print_labelled(page, format_time_at_stake(finding).text, STAKE_COLUMNS,
-		       finding->kind <= FINDING_FAILED ? STYLE_BAD : STYLE_WARNING, STYLE_BOLD);
+		       finding->kind <= FINDING_FAILED || finding->kind == FINDING_RACE ?
+			       STYLE_BAD :
+			       STYLE_WARNING,
+		       STYLE_BOLD);
 	for (size_t at = 0; at < finding->evidence_count; at++) {
 		const size_t kept = page->line.length;
 
@@ -404,9 +464,13 @@ int render_report_text(const struct output *output, const struct report *report)
 	if (!report->programs.count)
 		return 0;
 	(void)fputc('\n', output->file);
-	return render_programs(
-		&page.output, FORMAT_TABLE, report,
-		MIN(SCREEN_LINES - page.lines - TABLE_TOP_LINES, (size_t)PROGRAM_LINES));
+	const size_t rows = MIN(SCREEN_LINES - page.lines - TABLE_TOP_LINES, (size_t)PROGRAM_LINES);
+	uint32_t steps[PROGRAM_LINES];
+
+	if (!leads_with_steps(report))
+		return render_programs(&page.output, FORMAT_TABLE, report, rows);
+	return render_steps(&page.output, FORMAT_TABLE, report, steps,
+			    graph_longest_steps(&report->graph, steps, rows));
 }
 
 static void print_heading(struct page *page, const char *heading)
@@ -419,39 +483,44 @@ static void print_heading(struct page *page, const char *heading)
 	output_line(&page->output, bytes_of(heading), STYLE_BOLD);
 }
 
-/*
- * Prints the programs, the longest steps and the critical path. Markdown shows only the top rows of
- * each, because CI services cut off a long summary.
- */
+/* Markdown shows only the longest steps of the path, because CI services cut off a long summary. */
+static int print_path_table(struct page *page)
+{
+	const struct graph *graph = &page->report->graph;
+	const bool is_cut = page->format == FORMAT_MARKDOWN && graph->path.count > LONG_TABLE_LINES;
+	uint32_t steps[LONG_TABLE_LINES];
+
+	buffer_add_string(&page->line,
+			  graph->has_files ? "Critical path" : "Critical path (inferred)");
+	if (is_cut)
+		buffer_printf(&page->line, ": the longest of %s steps",
+			      format_count(graph->path.count).text);
+	print_heading(page, buffer_string(&page->line));
+	return render_steps(
+		&page->output, page->format, page->report, is_cut ? steps : graph->path.items,
+		is_cut ? graph_longest_on_path(graph, steps, LONG_TABLE_LINES) : graph->path.count);
+}
+
+/* Prints the critical path, the longest steps and the programs. */
 static int print_tables(struct page *page)
 {
 	const struct report *report = page->report;
-	const struct critical_path *path = &report->critical_path;
-	const bool is_cut = page->format == FORMAT_MARKDOWN && path->links.count > LONG_TABLE_LINES;
-	struct path_link links[LONG_TABLE_LINES];
+	const struct graph *graph = &report->graph;
+	uint32_t steps[LONG_TABLE_LINES];
 	int result = page->line.failed ? -ENOMEM : 0;
 
-	if (result == 0 && report->programs.count) {
-		print_heading(page, "Programs");
-		result = render_programs(&page->output, page->format, report,
-					 page->format == FORMAT_MARKDOWN ? LONG_TABLE_LINES :
-									   SIZE_MAX);
-	}
-	if (result == 0 && report->longest.count) {
+	if (result == 0 && graph->path.count && graph_knows_path(graph))
+		result = print_path_table(page);
+	if (result == 0 && graph->step_count > 1) {
 		print_heading(page, "Longest steps");
-		result = render_links(&page->output, page->format, report, links,
-				      choose_longest_steps(report, links, LONG_TABLE_LINES));
+		result = render_steps(&page->output, page->format, report, steps,
+				      graph_longest_steps(graph, steps, LONG_TABLE_LINES));
 	}
-	if (result < 0 || !path->links.count)
+	if (result < 0 || !report->programs.count)
 		return result;
-	buffer_add_string(&page->line, "Critical path (inferred)");
-	if (is_cut)
-		buffer_printf(&page->line, ": the longest of %s steps",
-			      format_count(path->links.count).text);
-	print_heading(page, buffer_string(&page->line));
-	return render_links(&page->output, page->format, report, is_cut ? links : path->links.items,
-			    is_cut ? choose_path_links(report, links, LONG_TABLE_LINES) :
-				     path->links.count);
+	print_heading(page, "Programs");
+	return render_programs(&page->output, page->format, report,
+			       page->format == FORMAT_MARKDOWN ? LONG_TABLE_LINES : SIZE_MAX);
 }
 
 int render_report_full(const struct output *output, const struct report *report)
@@ -462,6 +531,7 @@ int render_report_full(const struct output *output, const struct report *report)
 	};
 
 	print_facts(&page);
+	print_path_summary(&page);
 	print_findings(&page, SIZE_MAX);
 	return print_tables(&page);
 }
@@ -473,6 +543,7 @@ int render_report_markdown(const struct output *output, const struct report *rep
 
 	(void)fputs("## ptally report\n\n", output->file);
 	print_facts(&page);
+	print_path_summary(&page);
 	describe_loss(&page.line, report->model);
 	for (size_t at = 0; at < page.line.length; at++)
 		if (page.line.data[at] == '\n')

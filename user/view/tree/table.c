@@ -7,6 +7,7 @@
 #include "encode/table.h"
 #include "view/describe.h"
 #include "view/tree/tree.h"
+#include "analysis/graph/graph.h"
 
 enum {
 	/* Deeper lines print their depth instead, or a long chain would give quadratic output. */
@@ -377,8 +378,8 @@ int render_tree_table(const struct output *output, const struct tree_view *view)
 	};
 	const struct sum total = tree_total(view, layout.shown[0].quantity);
 
-	if (steps_build(view->tree->model, &layout.steps) < 0 || fold_tree(&layout) < 0 ||
-	    sum_folds(&layout) < 0)
+	if (steps_build_from_files(view->tree->model, &layout.steps) < 0 ||
+	    fold_tree(&layout) < 0 || sum_folds(&layout) < 0)
 		return -ENOMEM;
 	struct table *table = begin_table(&layout);
 

@@ -10,7 +10,8 @@
 enum {
 	BRIEF_TARGET_BYTES = 40,
 	BRIEF_COMMAND_BYTES = 24,
-	FULL_BYTES = 120
+	FULL_BYTES = 120,
+	SHORT_LIST_STEPS = 10
 };
 
 /* These details can tell two steps apart. They are tried in this order. */
@@ -83,23 +84,25 @@ static bool add_distinguishing_detail(struct buffer *out, const struct steps *st
 	return true;
 }
 
-void describe_link(struct buffer *out, const struct steps *steps, const struct path_link *links,
-		   size_t count, size_t at, bool is_brief)
+void describe_listed_step(struct buffer *out, const struct graph *graph, const uint32_t *listed,
+			  size_t count, size_t at, bool is_brief)
 {
+	const struct steps *steps = graph->steps;
 	CLEANUP(buffer_done) struct buffer own = { 0 };
 	CLEANUP(buffer_done) struct buffer other = { 0 };
-	const struct process *process = links[at].process;
-	const struct process *same_named[LONGEST_LIMIT];
+	const struct process *process = graph->nodes.items[listed[at]].main_process;
+	const struct process *same_named[SHORT_LIST_STEPS];
 	size_t same_named_count = 0;
 
 	add_plain_name(&own, steps, process, is_brief);
 	buffer_add_bytes(out, buffer_bytes(&own));
-	for (size_t link = 0; count <= LONGEST_LIMIT && link < count; link++) {
+	for (size_t each = 0; count <= SHORT_LIST_STEPS && each < count; each++) {
+		const struct process *another = graph->nodes.items[listed[each]].main_process;
+
 		other.length = 0;
-		add_plain_name(&other, steps, links[link].process, is_brief);
-		if (links[link].process != process &&
-		    bytes_equal(buffer_bytes(&own), buffer_bytes(&other)))
-			same_named[same_named_count++] = links[link].process;
+		add_plain_name(&other, steps, another, is_brief);
+		if (another != process && bytes_equal(buffer_bytes(&own), buffer_bytes(&other)))
+			same_named[same_named_count++] = another;
 	}
 	out->failed |= own.failed || other.failed;
 	if (!same_named_count)

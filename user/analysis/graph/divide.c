@@ -1,0 +1,313 @@
+/* Divides the processes into runners and steps. */
+#include "analysis/build/args_summary.h"
+#include "analysis/graph/internal.h"
+
+/* This sums up a process's children. Processes are given by index, and 0 means none. */
+struct family {
+	uint64_t children_ns;	   /* the sum of their lifetimes */
+	uint64_t next_target_ns;   /* the start of the earliest so far that holds a target */
+	uint32_t longest;	   /* the longest of them */
+	uint32_t longest_target;   /* the longest of those that hold a target */
+	bool has_runner;	   /* one of them is a runner */
+	bool has_parallel_targets; /* two of those that hold a target ran at once */
+	bool is_runner;
+	bool is_at_top; /* it is the top process, or one of a chain of only children below it */
+};
+
+struct division {
+	struct graph *graph;
+	const struct process *top;
+	struct family *families; /* by process index */
+	uint32_t *runner_of;	 /* by process index; valid for the runners */
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+static void division_done(struct division *division)
+{
+	free(division->families);
+	free(division->runner_of);
+}
+
+static uint64_t start_of(const struct division *division, const struct process *process)
+{
+	return MAX(process->id.start_ns, division->start_ns);
+}
+
+static uint64_t end_of(const struct division *division, const struct process *process)
+{
+	return MAX(process->exit_info.end_ns ?: division->end_ns, start_of(division, process));
+}
+
+static uint64_t life_ns(const struct division *division, uint32_t index)
+{
+	const struct process *process = division->graph->model->processes.items[index];
+
+	return end_of(division, process) - start_of(division, process);
+}
+
+/* Returns whether the process starts jobs wherever it stands. Its children are summed up already.
+ */
+static bool runs_jobs(const struct family *family, const struct process *process)
+{
+	if (is_make(process))
+		return true;
+	if (!process->children)
+		return false;
+	/* A recipe often calls xargs for one command, only to keep the command line short. */
+	if (is_build_tool(process))
+		return process->children > 1 || !bytes_is(process_name(process), "xargs");
+	return (family->has_runner || family->has_parallel_targets) && !is_configuring(process);
+}
+
+static void keep_longer(const struct division *division, uint32_t *longest, uint32_t index)
+{
+	if (!*longest || life_ns(division, index) >= life_ns(division, *longest))
+		*longest = index;
+}
+
+/* Goes from the youngest process to the oldest, so children come before their parents. */
+static void sum_up_families(struct division *division)
+{
+	const struct steps *steps = division->graph->steps;
+
+	for (uint32_t at = (uint32_t)steps->model->processes.count; at-- > 0;) {
+		const struct process *process = steps->model->processes.items[at];
+		const struct step *step = step_at(steps, at);
+		struct family *family = &division->families[at];
+
+		if (step && step->head != process)
+			continue;
+		family->is_runner =
+			!step && !is_probe(steps, process) && runs_jobs(family, process);
+		if (!older_parent(process))
+			continue;
+		struct family *parent = &division->families[process->parent->index];
+
+		parent->has_runner |= family->is_runner;
+		parent->children_ns = saturating_add(parent->children_ns, life_ns(division, at));
+		keep_longer(division, &parent->longest, at);
+		if (!step && !family->longest_target)
+			continue;
+		parent->has_parallel_targets |= parent->longest_target &&
+						end_of(division, process) > parent->next_target_ns;
+		parent->next_target_ns = start_of(division, process);
+		keep_longer(division, &parent->longest_target, at);
+	}
+}
+
+static bool is_unnamed_shell(const struct process *process)
+{
+	return !(process->flags & PROCESS_OWN_IMAGE) ||
+	       (tool_role(process_name(process)) == ROLE_SHELL &&
+		!script_of_image(process->image).name.data);
+}
+
+/*
+ * Returns the process to name a step after. `sh -c` says little, so it gives way to the command
+ * that names a target, or else to the one that took most of its time.
+ */
+static const struct process *find_main_process(const struct division *division,
+					       const struct process *process)
+{
+	const struct steps *steps = division->graph->steps;
+	const uint64_t half_ns = life_ns(division, process->index) / 2;
+
+	while (!step_of(steps, process) && process->children && is_unnamed_shell(process)) {
+		const struct family *family = &division->families[process->index];
+		const uint32_t next = family->longest_target ?: family->longest;
+
+		if (!next || (!family->longest_target && life_ns(division, next) <= half_ns))
+			break;
+		process = steps->model->processes.items[next];
+	}
+	return process;
+}
+
+static int add_step(struct division *division, const struct process *process, uint32_t runner,
+		    uint64_t start_ns)
+{
+	struct graph *graph = division->graph;
+	const struct step *step = step_of(graph->steps, process);
+	/* The assembler that a compiler driver ran after cc1 belongs to the step of that cc1. */
+	const struct process *last = step && step->head == process ? step->last : process;
+
+	graph->of_process[process->index] = (uint32_t)graph->nodes.count;
+	graph->step_count++;
+	return vector_push(
+		&graph->nodes,
+		(struct graph_node){ .process = process,
+				     .main_process = find_main_process(division, process),
+				     .start_ns = start_ns,
+				     .end_ns = MAX(start_ns, end_of(division, last)),
+				     .runner = runner,
+				     .kind = NODE_STEP });
+}
+
+static int add_runner(struct division *division, const struct process *process, uint32_t parent)
+{
+	struct graph *graph = division->graph;
+	const uint32_t start_node = (uint32_t)graph->nodes.count;
+	const uint64_t start_ns = start_of(division, process);
+	const uint64_t end_ns = end_of(division, process);
+
+	graph->of_process[process->index] = start_node;
+	division->runner_of[process->index] = (uint32_t)graph->runners.count;
+	if (vector_push(&graph->runners, (struct runner){ .process = process,
+							  .start_node = start_node,
+							  .parent = parent }) < 0 ||
+	    vector_push(&graph->nodes,
+			(struct graph_node){ process, process, start_ns, start_ns, .runner = parent,
+					     .kind = NODE_RUNNER_START }) < 0)
+		return -ENOMEM;
+	return vector_push(&graph->nodes,
+			   (struct graph_node){ process, process, end_ns, end_ns, .runner = parent,
+						.kind = NODE_RUNNER_END });
+}
+
+/* Returns whether the process ran other commands as a shell, and then executed its last one. */
+static bool ends_with_exec(const struct division *division, const struct process *process)
+{
+	const struct family *family = &division->families[process->index];
+	const struct image *image = process->image;
+
+	return image && (process->flags & PROCESS_OWN_IMAGE) && family->longest &&
+	       division->graph->model->processes.items[family->longest]->id.start_ns <
+		       image->start_ns &&
+	       !is_build_tool(process) && tool_role(process_name(process)) != ROLE_SHELL;
+}
+
+/*
+ * Returns whether a process at the top of the build is a runner, which it is if its children took
+ * most of its time. So is the only child of such a process, as in `timeout 60 ./build.sh`.
+ */
+static bool leads_build(const struct division *division, const struct process *process)
+{
+	const struct family *family = &division->families[process->index];
+	const struct step *step = step_of(division->graph->steps, process);
+
+	if (step && !step->has_several_sources)
+		return false;
+	return process->children && family->children_ns >= life_ns(division, process->index) / 2;
+}
+
+/* Makes the process a runner or a step. `runner` is the one that started it, or NO_INDEX. */
+static int add_job(struct division *division, const struct process *process, uint32_t runner)
+{
+	const struct graph *graph = division->graph;
+	struct family *family = &division->families[process->index];
+	const bool is_top =
+		process == division->top || (runner != NO_INDEX && process->parent->children == 1 &&
+					     division->families[process->parent->index].is_at_top &&
+					     !is_build_tool(process->parent));
+	const bool has_last_step =
+		(is_top || family->has_runner) && ends_with_exec(division, process);
+
+	family->is_at_top = is_top;
+	family->is_runner |= has_last_step || (is_top && leads_build(division, process));
+	if (!family->is_runner)
+		return add_step(division, process, runner, start_of(division, process));
+	if (add_runner(division, process, runner) < 0)
+		return -ENOMEM;
+	if (!has_last_step)
+		return 0;
+	return add_step(division, process, (uint32_t)graph->runners.count - 1,
+			MAX(process->image->start_ns, start_of(division, process)));
+}
+
+uint32_t graph_node_at(const struct graph *graph, const struct process *process, uint64_t time_ns)
+{
+	const uint32_t at = graph->of_process[process->index];
+
+	if (at == NO_INDEX)
+		return NO_INDEX;
+	const struct graph_node *node = &graph->nodes.items[at];
+
+	/* Before its last exec, a shell that ends with one is still a runner. */
+	if (node->kind == NODE_STEP && node->process == process && time_ns < node->start_ns &&
+	    node->runner != NO_INDEX && graph->runners.items[node->runner].process == process)
+		return graph->runners.items[node->runner].start_node;
+	return at;
+}
+
+static int place_process(struct division *division, const struct process *process)
+{
+	struct graph *graph = division->graph;
+	const struct process *top = division->top;
+	const struct process *parent = older_parent(process);
+	const struct step *step = step_of(graph->steps, process);
+	const uint32_t above =
+		parent ? graph_node_at(graph, parent, process->id.start_ns) : NO_INDEX;
+	const bool is_head = step && step->head == process;
+
+	graph->of_process[process->index] = NO_INDEX;
+	if (process == top)
+		return add_job(division, process, NO_INDEX);
+	/* A daemon that outlives the command did not delay it. */
+	if (top && top->exit_info.end_ns && !process->exit_info.end_ns)
+		return 0;
+	if (above == NO_INDEX) {
+		const bool is_job = is_head || (process->children && is_build_tool(process));
+
+		return is_job ? add_job(division, process, NO_INDEX) : 0;
+	}
+	if (graph->nodes.items[above].kind == NODE_STEP) {
+		if (is_head && process->id.start_ns > graph->nodes.items[above].end_ns)
+			return add_job(division, process, NO_INDEX);
+		graph->of_process[process->index] = above;
+		return 0;
+	}
+	if (step && step->last == process && !is_head) {
+		graph->of_process[process->index] = graph->of_process[step->head->index];
+		return 0;
+	}
+	return add_job(division, process, division->runner_of[parent->index]);
+}
+
+/*
+ * Several threads can wait for a CPU at once, so their waits may add up to more than the duration.
+ * The step is then taken to have waited for the same share of its duration as its threads did.
+ */
+static uint64_t own_time_ns(const struct graph_node *step)
+{
+	const uint64_t duration_ns = step->end_ns - step->start_ns;
+	const uint64_t wanted_ns = saturating_add(step->cpu_ns, step->queue_ns);
+
+	return duration_ns - scale(step->queue_ns, duration_ns, MAX(wanted_ns, duration_ns));
+}
+
+int graph_divide(struct graph *graph, const struct process *top)
+{
+	const struct model *model = graph->model;
+	const size_t count = model->processes.count;
+	CLEANUP(division_done)
+	struct division division = { graph,
+				     top,
+				     calloc(count + 1, sizeof(*division.families)),
+				     calloc(count + 1, sizeof(*division.runner_of)),
+				     model_start_ns(model),
+				     model_end_ns(model) };
+
+	graph->of_process = calloc(count + 1, sizeof(*graph->of_process));
+	if (!division.families || !division.runner_of || !graph->of_process)
+		return -ENOMEM;
+	sum_up_families(&division);
+	for (size_t at = 0; at < count; at++) {
+		const struct process *process = model_visit(model, at);
+
+		if (place_process(&division, process) < 0)
+			return -ENOMEM;
+		if (graph->of_process[at] == NO_INDEX)
+			continue;
+		struct graph_node *node = &graph->nodes.items[graph->of_process[at]];
+
+		node->cpu_ns = saturating_add(node->cpu_ns, process_cost(process, COUNTER_CPU_NS));
+		node->queue_ns =
+			saturating_add(node->queue_ns, process_cost(process, COUNTER_RUNQUEUE_NS));
+	}
+	VECTOR_FOR_EACH(node, &graph->nodes) {
+		node->own_ns = own_time_ns(node);
+		graph->work_ns = saturating_add(graph->work_ns, node->own_ns);
+	}
+	return 0;
+}

@@ -1,0 +1,45 @@
+/* Declares the stages of graph_build(), in the order in which they run. Each returns 0 or -ENOMEM.
+ */
+#pragma once
+
+#include "analysis/graph/graph.h"
+
+/* divide.c. Fills the nodes, the runners and `of_process`. */
+int graph_divide(struct graph *graph, const struct process *top);
+
+/* runners.c. Says what kind of runner each one is, and whose job slots it uses. */
+int graph_classify_runners(struct graph *graph);
+
+/* accesses.c. Fills `reads` and `writes`, and adds the file edges and the races. */
+int graph_add_file_edges(struct graph *graph);
+
+/* names.c. Takes targets from the files. */
+int graph_name_steps(const struct graph *graph, struct steps *steps);
+
+/* order.c. Adds the other edges, and says how long the job slots were full. */
+int graph_add_order_edges(struct graph *graph);
+
+/* paths.c. Sorts the edges and the nodes, and finds the critical path and each step's slack. */
+int graph_find_paths(struct graph *graph);
+
+/* Returns the node that a process belonged to at that time, or NO_INDEX. */
+uint32_t graph_node_at(const struct graph *graph, const struct process *process, uint64_t time_ns);
+
+/* Returns the number of job slots that a runner of this kind has unless it is told otherwise. */
+uint32_t default_slots(const struct graph *graph, enum runner_kind kind);
+
+static inline bool nodes_overlap(const struct graph_node *a, const struct graph_node *b)
+{
+	return a->start_ns < b->end_ns && b->start_ns < a->end_ns;
+}
+
+/* A node and an index, from which node_lists_build() makes lists. */
+struct node_item {
+	uint32_t node;
+	uint32_t item;
+};
+
+/* Makes a list for each node, without repeats. Every item must be less than `item_limit`. */
+int node_lists_build(struct node_lists *lists, size_t node_count, const struct node_item *pairs,
+		     size_t pair_count, size_t item_limit);
+void node_lists_done(struct node_lists *lists);

@@ -1,0 +1,24 @@
+/* This is the output of `ptally graph`. */
+#pragma once
+
+#include "analysis/graph/graph.h"
+#include "encode/json.h"
+#include "encode/output.h"
+
+/* Each returns 0 or -ENOMEM. The table and the CSV have the `top` steps with the least slack. */
+int render_graph_table(const struct output *output, const struct graph *graph, size_t top);
+int render_graph_csv(const struct output *output, const struct graph *graph, size_t top);
+int render_graph_json(FILE *file, const struct graph *graph);
+int render_graph_dot(FILE *file, const struct graph *graph);
+
+/* Writes the members "id", "name" and "target". */
+void json_step_name(struct json *json, const struct graph *graph, const struct graph_node *step);
+
+/*
+ * Appends how long the critical path is or, if that is not known, why not. The text needs no
+ * escaping.
+ */
+void describe_span(struct buffer *out, const struct graph *graph);
+
+/* This follows describe_span() if the path is not known. */
+#define FILES_ADVICE "--files finds it, from what each step reads and writes"
