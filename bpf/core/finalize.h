@@ -1,5 +1,5 @@
 /*
- * Finalizes dead threads, and is_last_record a process after its last thread. To finalize a thread
+ * Finalizes dead threads, and closes a process after its last thread. To finalize a thread
  * is to read its final counters, send them, and free its slot in the thread table. A process first
  * exits, and is closed later, when its last record has been sent and its own slot is freed.
  *
@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "core/index.h"
 #include "core/references.h"
 #include "core/slots.h"
 #include "core/usage.h"
@@ -231,29 +232,6 @@ static __always_inline void estimate_final_usage(const struct thread *thread,
 					 thread->reported[COUNTER_CPU_NS]);
 	usage->name[0] = '\0';
 	usage->flags |= USAGE_INCOMPLETE;
-}
-
-/*
- * Deletes the thread's entries in `thread_slots` and `states`, unless a newer task at the same
- * address has taken them over.
- */
-__noinline int unindex_thread(__u64 address, __u32 own_slot, __u64 now_ns)
-{
-	__u32 *slot = bpf_map_lookup_elem(&thread_slots, &address);
-
-	if (!slot || __sync_val_compare_and_swap(slot, own_slot, 0) != own_slot)
-		return 0;
-	if (settings.states) {
-		flush_transitions(address, now_ns, true);
-		bpf_map_delete_elem(&states, &address);
-	}
-	/*
-	 * If the delete fails, the entry is restored for the next task at this address to take
-	 * over.
-	 */
-	if (bpf_map_delete_elem(&thread_slots, &address))
-		*slot = own_slot;
-	return 0;
 }
 
 /*

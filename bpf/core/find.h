@@ -3,10 +3,6 @@
 
 #include "core/maps.h"
 
-enum {
-	LIKELY_SLOT_BITS = 9
-};
-
 __noinline int namespaced_tid(__u64 address)
 {
 	const struct upid *upid = task_upid((const void *)address, control.pid_level);
@@ -30,11 +26,22 @@ static __always_inline struct process_id process_id_of(const struct task_struct 
 	return id;
 }
 
-static __always_inline struct thread *thread_at(__u32 slot)
+static __always_inline struct thread_entry *thread_entry_at(__u32 slot)
 {
 	const __u32 index = slot - 1;
 
 	return bpf_map_lookup_elem(&threads, &index);
+}
+
+static __always_inline struct thread *thread_at(__u32 slot)
+{
+	struct thread_entry *entry = thread_entry_at(slot);
+
+	if (!entry)
+		return NULL;
+	/* Otherwise clang adds the offset before the test, which the verifier refuses. */
+	barrier_var(entry);
+	return &entry->thread;
 }
 
 static __always_inline struct process *process_at(__u32 slot)
@@ -69,21 +76,28 @@ static __always_inline bool is_entry_of(const struct thread *thread, __u64 addre
 	return READ_ONCE(thread->address) == address && thread_is_at(thread, task_at(address));
 }
 
-/* A small cache from a task's address to its slot. A hit saves the two cache misses of the hash. */
-static __u32 likely_slots[1 << LIKELY_SLOT_BITS];
-
-static __always_inline __u32 *likely_slot(__u64 address)
+static __always_inline __u64 *home_of(__u64 address)
 {
-	return &likely_slots[address * 0x9e3779b97f4a7c15 >> (64 - LIKELY_SLOT_BITS)];
+	const __u64 mixed = address * 0x9e3779b97f4a7c15 >> 32;
+	const __u32 index = (__u32)(mixed * settings.max_tasks >> 32);
+
+	return bpf_map_lookup_elem(&thread_homes, &index);
 }
 
 /* Returns the entry of the task at this address, or NULL if the task is not tracked. */
 static __always_inline struct thread *find_thread(__u64 address)
 {
-	struct thread *thread = thread_at(READ_ONCE(*likely_slot(address)));
+	const __u64 *home = home_of(address);
 
-	if (thread && READ_ONCE(thread->claim) && is_entry_of(thread, address))
+	if (!home)
+		return NULL;
+	const __u64 occupants = READ_ONCE(*home);
+	struct thread *thread = thread_at((__u32)occupants);
+
+	if (thread && is_entry_of(thread, address))
 		return thread;
+	if (occupants < ONE_IN_HASH)
+		return NULL;
 	const __u32 *slot = bpf_map_lookup_elem(&thread_slots, &address);
 
 	thread = slot ? thread_at(*slot) : NULL;

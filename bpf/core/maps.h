@@ -44,6 +44,20 @@ struct thread {
 	__u64 base[COUNTER_COUNT]; /* what it used before the capture or outside the scope */
 };
 
+/* clang 14 loses the tag of a pointer that leads straight to a struct, but not to a typedef. */
+typedef struct task_struct task_type;
+
+/*
+ * An entry of the thread table. The reference to the task (see references.h) is outside struct
+ * thread, because the verifier would otherwise not let that struct be passed to a function.
+ */
+struct thread_entry {
+#ifndef PROBE_READS
+	task_type __attribute__((btf_type_tag("kptr"))) * kept_task;
+#endif
+	struct thread thread;
+};
+
 /* One tracked process. Each flag is a whole byte, so that CPUs can set different flags at once. */
 struct process {
 	struct process_info info;
@@ -111,13 +125,19 @@ struct thread_states {
  * The task tables are arrays, because a look-up in an array needs no helper call. An index into
  * them is a slot. Slots count from 1, and slots.h hands them out.
  */
-ARRAY_MAP(threads, BPF_MAP_TYPE_ARRAY, struct thread, 1);
+ARRAY_MAP(threads, BPF_MAP_TYPE_ARRAY, struct thread_entry, 1);
 ARRAY_MAP(processes, BPF_MAP_TYPE_ARRAY, struct process, 1);
 
 /*
- * Leads from a task's address to its slot. The tid cannot be the key, because an exec from a second
- * thread changes it. A value of 0 means that the entry is being deleted.
+ * These two lead from a task's address to its slot. The tid cannot be the key, because an exec from
+ * a second thread changes it.
+ *
+ * Each address has a home, which it shares with others. The first task to come keeps its slot in
+ * the low half of the home, and never touches the hash, which is much slower. Later ones go into
+ * the hash, and the high half counts them. In the hash, 0 means that the entry is being deleted.
  */
+#define ONE_IN_HASH (1ULL << 32)
+ARRAY_MAP(thread_homes, BPF_MAP_TYPE_ARRAY, __u64, 1);
 HASH_MAP(thread_slots, __u64, __u32, 1);
 /*
  * Leads from a process's identity to its slot. It holds only processes that were preexisting or

@@ -71,14 +71,15 @@ static long try_word(__u32 step, struct slot_search *search)
 		return 1;
 	const __u64 before = READ_ONCE(*taken);
 	const __u64 bit = ~before & (before + 1);
+	const __u32 slot = slot_of_bit(search->word, bit);
 
-	if (!bit) {
+	if (!bit || slot > settings.max_tasks) {
 		search->word = (search->word + 1) % bitmap_words();
 		return 0;
 	}
 	if (__sync_val_compare_and_swap(taken, before, before | bit) != before)
 		return 0;
-	search->slot = slot_of_bit(search->word, bit);
+	search->slot = slot;
 	return 1;
 }
 

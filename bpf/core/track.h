@@ -96,39 +96,6 @@ __noinline int rebase_thread(struct thread *thread, __u64 now_ns)
 }
 
 /*
- * Enters the task in thread_slots. Returns 0, -EEXIST if it is tracked already, or another error.
- * If a dead task that is not yet finalized had this address, that task's entry is taken over, and
- * it keeps its slot until it is finalized.
- */
-__noinline int index_thread(__u64 address, __u32 own_slot)
-{
-	const int error = (int)bpf_map_update_elem(&thread_slots, &address, &own_slot, BPF_NOEXIST);
-
-	if (error != -EEXIST)
-		return error;
-	__u32 *slot = bpf_map_lookup_elem(&thread_slots, &address);
-
-	if (!slot)
-		return -EBUSY;
-	const __u32 old_slot = READ_ONCE(*slot);
-	const struct thread *holder = thread_at(old_slot);
-
-	if (!holder)
-		return -EBUSY;
-	if (is_entry_of(holder, address))
-		return -EEXIST;
-	const __u32 found = __sync_val_compare_and_swap(slot, old_slot, own_slot);
-
-	if (found != old_slot)
-		return found ? -EEXIST : -EBUSY;
-	if (settings.states) {
-		flush_transitions(address, bpf_ktime_get_boot_ns(), true);
-		bpf_map_delete_elem(&states, &address);
-	}
-	return 0;
-}
-
-/*
  * Counts a thread that could not be tracked, and marks its process's counters as incomplete. Only
  * -E2BIG means a full table.
  */
@@ -284,7 +251,7 @@ __noinline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32
 			join_or_adopt_process(thread, id, flags);
 
 	if (process_slot <= 0) {
-		bpf_map_delete_elem(&thread_slots, &address);
+		unindex_thread(address, thread->slot, 0);
 		free_slot(THREAD_TABLE, thread->slot);
 		return note_untracked(address, process_slot);
 	}
@@ -294,7 +261,6 @@ __noinline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32
 	if (settings.states)
 		begin_states(thread, id.pid,
 			     flags & TRACK_FROM_BIRTH ? thread->start_ns : bpf_ktime_get_boot_ns());
-	WRITE_ONCE(*likely_slot(address), thread->slot);
 	__sync_lock_test_and_set(&thread->claim, (thread->start_ns + 1) << 1);
 	return true;
 }

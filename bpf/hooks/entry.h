@@ -63,8 +63,7 @@ static __always_inline int enter_hook(const __u64 *arguments, void *jump_map, __
 /*
  * Defines the hook on_NAME, for a tracepoint that runs in a tracked task. If the expression
  * `is_wanted` holds and the running thread is tracked, it calls handle_NAME(arguments, thread).
- * That may return true if the tracepoint's first argument is a task, and the hook then goes on to
- * finalize dead threads.
+ * That returns whether to go on and finalize earlier exits, which only the exit hook does.
  *
  * User space puts the hook into the map jump_on_NAME. opaque_zero() keeps the tail call in the code
  * whatever the handler returns. Without one, the kernel would give the hook one stack for each CPU,

@@ -1,17 +1,23 @@
 /*
- * The free hook, and the queue of exiting threads through which other hooks finalize dead threads
- * early. The free hook alone is not enough: it runs late for a zombie, and a kernel can skip it,
- * after which the next fork overwrites the task's counters.
+ * The free hook, and the code with which each exit finalizes the one before it. The free hook alone
+ * is not enough: it runs late for a zombie, and a kernel can skip it, after which the next fork
+ * overwrites the task's counters.
  */
 #pragma once
 
 #include "core/finalize.h"
 
 enum {
-	FINALIZED_PER_HOOK = 2
+	RETRIES_PER_EXIT = 2
 };
 
-/* The slots of the threads that have begun to exit, oldest first. */
+/*
+ * The slot of the thread that last began to exit on each CPU. By the next exit there it is nearly
+ * always dead, and its counters are still in that CPU's cache.
+ */
+ARRAY_MAP(last_exit, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, 1);
+
+/* The slots of the threads that were not yet dead by then, oldest first. */
 struct {
 	__uint(type, BPF_MAP_TYPE_QUEUE);
 	__uint(max_entries, 1);
@@ -21,16 +27,7 @@ struct {
 /* The length of that queue, which can be read without taking its lock. */
 static __u64 exiting_count;
 
-/* Queues an exiting thread. If the queue is full, it is left to the free hook or the sweep. */
-static __always_inline bool note_exiting(__u32 slot)
-{
-	if (bpf_map_push_elem(&exiting, &slot, 0))
-		return false;
-	__sync_fetch_and_add(&exiting_count, 1);
-	return true;
-}
-
-/* Returns whether the slot can leave the queue. Another thread may have the slot by now. */
+/* Returns whether nothing is left to do. Another thread may have the slot by now. */
 static __always_inline bool finalize_if_dead(__u32 slot)
 {
 	struct thread *thread = thread_at(slot);
@@ -47,26 +44,38 @@ static __always_inline bool finalize_if_dead(__u32 slot)
 	return finalize_thread(thread, token);
 }
 
-/* Finalizes the oldest exiting thread if it is dead, and otherwise moves it to the queue's end. */
-__noinline int finalize_oldest(void)
+/* If the queue is full, the thread is left to the free hook or the sweep. */
+__noinline int finalize_or_queue(__u32 slot)
 {
-	__u32 slot = 0;
-
-	if (!READ_ONCE(exiting_count) || bpf_map_pop_elem(&exiting, &slot))
-		return 0;
-	if (finalize_if_dead(slot) || bpf_map_push_elem(&exiting, &slot, 0))
-		__sync_fetch_and_sub(&exiting_count, 1);
+	if (!finalize_if_dead(slot) && !bpf_map_push_elem(&exiting, &slot, 0))
+		__sync_fetch_and_add(&exiting_count, 1);
 	return 0;
 }
 
-static __always_inline void finalize_if_freed(__u64 address)
+/* Finalizes threads that began to exit before this one, and leaves this one to a later exit. */
+static __always_inline void finalize_earlier_exits(const struct thread *thread)
 {
-	if (!(KREAD(task_at(address), __state) & TASK_DEAD))
-		return;
-	struct thread *thread = find_thread(address);
+	const __u32 only = 0;
+	__u32 *last = bpf_map_lookup_elem(&last_exit, &only);
+	const __u64 waiting = READ_ONCE(exiting_count);
+	__u32 slot = 0;
 
-	if (!thread)
+	for (__u32 turn = 0; turn < RETRIES_PER_EXIT && turn < waiting; turn++) {
+		if (bpf_map_pop_elem(&exiting, &slot))
+			break;
+		__sync_fetch_and_sub(&exiting_count, 1);
+		finalize_or_queue(slot);
+	}
+	if (!last)
 		return;
+	slot = *last;
+	*last = thread->slot;
+	if (slot != thread->slot)
+		finalize_or_queue(slot);
+}
+
+static __always_inline void finalize_freed(struct thread *thread, __u64 address)
+{
 	const __u64 token = READ_ONCE(thread->claim);
 
 	/*
@@ -88,9 +97,8 @@ struct {
 /*
  * Runs from RCU after the task's last context switch, when its counters are final.
  *
- * Other hooks also jump here, with a living task as the argument, when the queue is not empty. They
- * jump and do not call, because this code is most of what the verifier has to check, and a call
- * would give each of them a copy.
+ * The exit hook also jumps here, with its living task as the argument. It jumps and does not call,
+ * because this code is most of what the verifier has to check, and a call would make a second copy.
  */
 SEC("raw_tp/sched_process_free")
 int on_free(const __u64 *arguments)
@@ -101,22 +109,23 @@ int on_free(const __u64 *arguments)
 	 * it interrupted here.
 	 */
 	bpf_tail_call((void *)arguments, &finalizer, 1);
-	const __u64 waiting = READ_ONCE(exiting_count);
+	const __u64 address = arguments[0];
+	struct thread *thread = find_thread(address);
 
+	if (!thread)
+		return 0;
 	stop_preemption();
-	for (__u32 turn = 0; turn < FINALIZED_PER_HOOK && turn < waiting; turn++)
-		finalize_oldest();
-	finalize_if_freed(arguments[0]);
+	if (KREAD(task_at(address), __state) & TASK_DEAD)
+		finalize_freed(thread, address);
+	else
+		finalize_earlier_exits(thread);
 	allow_preemption();
 	return 0;
 }
 
-/*
- * Jumps to on_free() if a thread waits to be finalized. The hook's first argument must be a task.
- */
+/* Jumps to on_free(). The hook's first argument must be the task that is exiting. */
 static __always_inline int end_by_finalizing(const __u64 *arguments)
 {
-	if (READ_ONCE(exiting_count))
-		bpf_tail_call((void *)arguments, &finalizer, 0);
+	bpf_tail_call((void *)arguments, &finalizer, 0);
 	return 0;
 }

@@ -90,7 +90,7 @@ static __always_inline bool handle_exec(const __u64 *arguments, struct thread *t
 	begin_image_memory(process, task);
 	if (thread->outside) {
 		process->needs_exec_info = true;
-		return true;
+		return false;
 	}
 	process->info.execs++;
 	read_task_uids(task, &process->info);
@@ -103,7 +103,7 @@ static __always_inline bool handle_exec(const __u64 *arguments, struct thread *t
 
 	if (scratch)
 		scratch->busy = 0;
-	return true;
+	return false;
 }
 
 DEFINE_TASK_HOOK(exec, "sched_process_exec")
@@ -139,20 +139,17 @@ static __always_inline bool handle_exit(const __u64 *arguments, struct thread *t
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 	struct thread_states *entry = find_states(address);
 	struct process *process = process_of(thread);
-	const bool follows_another = READ_ONCE(exiting_count);
 
 	thread->end_ns = now_ns;
 	thread->exit_cpu_ns = KREAD(task, se.sum_exec_runtime);
-	if (note_exiting(thread->slot))
-		take_task_reference(thread->slot);
+	take_task_reference(thread->slot);
 	if (entry)
 		entry->end_ns = now_ns;
-	/* Several threads can see no living thread left, so is_first_to_record_exit() picks one of
-	 * them. */
+	/* Several threads can each see that no living thread is left, so one of them is picked. */
 	if (process && !KREAD(task, signal, live.counter) && !is_outside(process) &&
 	    is_first_to_record_exit(process))
 		end_process(process, address, now_ns);
-	return follows_another;
+	return true;
 }
 
 DEFINE_TASK_HOOK(exit, "sched_process_exit")

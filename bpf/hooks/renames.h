@@ -84,7 +84,7 @@ static __always_inline bool handle_rename(const __u64 *arguments, struct thread 
 		__builtin_memcpy(process->title, name, sizeof(name));
 		WRITE_ONCE(process->renamed_ns, bpf_ktime_get_boot_ns());
 	}
-	return true;
+	return false;
 }
 
 /* Nearly every rename is part of an exec. Those are turned away at once, so two entries are enough.

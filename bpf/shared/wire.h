@@ -62,6 +62,7 @@ struct wire_settings {
 	__u64 ring_bytes;
 	__u64 fork_growth_pages;
 	__u64 least_reported_pages; /* MEMORY_LEAST_REPORTED_BYTES */
+	__u32 max_tasks;
 	__u32 bitmap_blocks;
 	__u32 type_ids[WIRE_TYPES]; /* in the kernel's BTF */
 	__u8 all;

@@ -17,6 +17,7 @@ START_TEST(a_stopped_reader_loses_rows_and_no_cost)
 
 	shell_run(&shell,
 		  text_format("storm exec %d; storm threads 20 1; kill %d; wait", count, older));
+	share_one_cpu_with(shell.pid);
 	/* Its parent comes and goes unrecorded. */
 	const pid_t survivor = (pid_t)strtol(
 		shell_run(&shell, "sh -c 'linger 0 0 >/dev/null & echo $!'"), NULL, 10);
@@ -24,7 +25,7 @@ START_TEST(a_stopped_reader_loses_rows_and_no_cost)
 
 	assert_eventually(!strcmp(file_read(name_path), "linger\n"), "no survivor");
 	await_off_cpu(survivor);
-	/* Any later birth finalizes that parent, while the ring is still full. */
+	/* The next exit on that CPU finalizes that parent, while the ring is still full. */
 	shell_run(&shell, "noop");
 	recorder_finish(recorder);
 	const struct capture capture = recording_read(RECORDING);

@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "support/live.h"
+#include "support/recording.h"
 #include "support/series.h"
 
 #define ROUNDS 5
@@ -307,8 +308,9 @@ START_TEST(dropped_transitions_are_gaps_and_totals_stay_exact)
 	 */
 	end_chatter(early);
 	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "fork", "150"));
+	share_one_cpu_with(late->pid);
 	end_chatter(late);
-	/* The next hook finalizes `late`, while the ring is still full. */
+	/* The next exit finalizes `late`, while the ring is still full. */
 	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "fork", "20"));
 	assert_succeeds(kill(reader->pid, SIGCONT));
 	assert_eventually(recording_shows_lost_transitions(), "no loss is recorded");

@@ -107,7 +107,6 @@ START_TEST(no_entry_is_left_in_a_map)
 }
 END_TEST
 
-/* The tables have 256 slots at their smallest. */
 START_TEST(slots_are_given_back)
 {
 	const struct capture capture =

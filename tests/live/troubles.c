@@ -113,7 +113,7 @@ START_TEST(the_table_of_losses_forgets_dead_cgroups)
 	struct shell late = shell_start("watched/late");
 	struct job *recorder = recorder_start(
 		RECORDING, ARGS("--cgroup", watched.directory, "--buffer-size", "64K"));
-	const int table = hash_map_open(recorder->pid, "lost_totals");
+	const int table = map_open(recorder->pid, BPF_MAP_TYPE_HASH, "lost_totals");
 	const int64_t before_ns = cgroup_cpu_ns(&late.cgroup);
 
 	for (int round = 0; round < 2; round++) {
@@ -166,16 +166,27 @@ static size_t find_freed_addresses(const struct cgroup *watched, int table, uint
 	return count;
 }
 
-/* An entry of zero is one that another CPU is just deleting. Some are left so, for forks to meet.
- */
+/* Counts one more task in every home, so that all tasks go into the hash. */
+static void occupy_homes(pid_t pid, uint32_t count)
+{
+	const int homes = map_open(pid, BPF_MAP_TYPE_ARRAY, "thread_homes");
+	const uint64_t one_in_hash = UINT64_C(1) << 32;
+
+	for (uint32_t home = 0; home < count; home++)
+		map_set(homes, &home, &one_in_hash);
+}
+
+/* An entry of zero is one that another CPU is just deleting. Some are left so for forks to meet. */
 START_TEST(a_locked_entry_is_no_full_table)
 {
 	const struct cgroup watched = cgroup_create("watched");
-	struct server server =
-		server_start(ARGS("--cgroup", watched.directory, "--interval", "100ms"));
-	const int table = hash_map_open(server.job->pid, "thread_slots");
+	struct server server = server_start(
+		ARGS("--cgroup", watched.directory, "--interval", "100ms", "--max-tasks", "1000"));
+	const int table = map_open(server.job->pid, BPF_MAP_TYPE_HASH, "thread_slots");
 	const uint32_t being_deleted = 0;
 	uint64_t addresses[64];
+
+	occupy_homes(server.job->pid, 1000);
 	const size_t count = find_freed_addresses(&watched, table, addresses, COUNT_OF(addresses));
 
 	for (size_t at = 0; at < count; at++)

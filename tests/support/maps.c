@@ -79,8 +79,8 @@ static bool map_has_name(int fd, const char *name)
 	return !strcmp(info.name, name);
 }
 
-/* Returns 0 for a descriptor that is no hash map, or that has been closed meanwhile. */
-static uint32_t hash_map_id(const char *fdinfo_path)
+/* Returns 0 for a descriptor that is no map of this type, or has been closed meanwhile. */
+static uint32_t map_id(const char *fdinfo_path, enum bpf_map_type wanted)
 {
 	unsigned long type = BPF_MAP_TYPE_UNSPEC, id = 0;
 	FILE *file = fopen(fdinfo_path, "re");
@@ -95,17 +95,17 @@ static uint32_t hash_map_id(const char *fdinfo_path)
 			id = strtoul(line + 7, NULL, 10);
 	}
 	fclose(file);
-	return type == BPF_MAP_TYPE_HASH || type == BPF_MAP_TYPE_PERCPU_HASH ? id : 0;
+	return type == wanted ? id : 0;
 }
 
-/* Opens the process's hash maps one by one, and returns -1 after the last. */
-static int next_hash_map(pid_t pid, glob_t *descriptors, size_t *position)
+/* Opens the process's maps of one type one by one, and returns -1 after the last. */
+static int next_map(pid_t pid, enum bpf_map_type type, glob_t *descriptors, size_t *position)
 {
 	if (!*position)
 		ck_assert_int_eq(glob(text_format("/proc/%d/fdinfo/*", pid), 0, NULL, descriptors),
 				 0);
 	while (*position < descriptors->gl_pathc) {
-		const uint32_t id = hash_map_id(descriptors->gl_pathv[(*position)++]);
+		const uint32_t id = map_id(descriptors->gl_pathv[(*position)++], type);
 
 		if (id)
 			return open_map(id);
@@ -118,21 +118,22 @@ size_t hash_map_entries(pid_t pid)
 	size_t position = 0, entries = 0;
 	glob_t descriptors;
 
-	for (int fd; (fd = next_hash_map(pid, &descriptors, &position)) >= 0; close(fd))
+	for (int fd; (fd = next_map(pid, BPF_MAP_TYPE_HASH, &descriptors, &position)) >= 0;
+	     close(fd))
 		entries += map_entries(fd);
 	globfree(&descriptors);
 	return entries;
 }
 
-int hash_map_open(pid_t pid, const char *name)
+int map_open(pid_t pid, enum bpf_map_type type, const char *name)
 {
 	size_t position = 0;
 	glob_t descriptors;
 	int fd;
 
-	while ((fd = next_hash_map(pid, &descriptors, &position)) >= 0 && !map_has_name(fd, name))
+	while ((fd = next_map(pid, type, &descriptors, &position)) >= 0 && !map_has_name(fd, name))
 		close(fd);
 	globfree(&descriptors);
-	ck_assert_msg(fd >= 0, "process %d has no hash map named %s", pid, name);
+	ck_assert_msg(fd >= 0, "process %d has no map named %s", pid, name);
 	return fd;
 }

@@ -1,9 +1,20 @@
 #include "support/recording.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "support/live.h"
+
+void share_one_cpu_with(pid_t pid)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	assert_succeeds(sched_setaffinity(0, sizeof(cpus), &cpus));
+	assert_succeeds(sched_setaffinity(pid, sizeof(cpus), &cpus));
+}
 
 void await_off_cpu(pid_t pid)
 {

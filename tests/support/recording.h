@@ -24,6 +24,12 @@ pid_t shell_start_sleeper(struct shell *shell, const char *program, const char *
 
 void await_off_cpu(pid_t pid);
 
+/*
+ * Keeps the test, that process, and what either starts from now on, on one CPU. Each exit among
+ * them then finalizes the one before it.
+ */
+void share_one_cpu_with(pid_t pid);
+
 /* Starts `ptally record -o FILE ARGUMENTS`, and returns once it is capturing. */
 struct job *recorder_start(const char *file, const char *const *arguments);
 

@@ -40,16 +40,17 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 
 static uint32_t bitmap_blocks(const struct capture_options *options)
 {
-	return options->max_tasks / WIRE_SLOTS_PER_BLOCK + 1;
+	return (options->max_tasks + WIRE_SLOTS_PER_BLOCK - 1) / WIRE_SLOTS_PER_BLOCK;
 }
 
 static void size_maps(struct ptally_bpf *bpf, const struct capture_options *options)
 {
-	const uint32_t slots = bitmap_blocks(options) * WIRE_SLOTS_PER_BLOCK;
+	const uint32_t slots = options->max_tasks;
 	/* A container that is started again may come back as several, so there is room to spare. */
 	const uint32_t watched = options->scope.cgroup_count ? 2 * SCOPE_LIMIT : 1;
 
 	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
+	bpf_map__set_max_entries(bpf->maps.thread_homes, slots);
 	bpf_map__set_max_entries(bpf->maps.thread_slots, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.process_slots, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.threads, slots);
@@ -59,8 +60,6 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_autocreate(bpf->maps.file_call_jump, options->has_files);
 	bpf_map__set_autocreate(bpf->maps.file_entry_runs, options->has_files);
 	bpf_map__set_max_entries(bpf->maps.exiting, slots);
-	bpf_map__set_max_entries(bpf->maps.kept_tasks,
-				 bpf->rodata->settings.is_preemptible ? slots + 1 : 1);
 	bpf_map__set_max_entries(bpf->maps.watched_cgroups, watched);
 	bpf_map__set_max_entries(bpf->maps.removed_cgroups, watched);
 	bpf_map__set_max_entries(bpf->maps.root_pids, SCOPE_LIMIT + 1);
@@ -75,6 +74,7 @@ static void configure(struct object *object, const struct capture_options *optio
 		.least_reported_pages =
 			MEMORY_LEAST_REPORTED_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
 		.fork_growth_pages = FORK_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
+		.max_tasks = options->max_tasks,
 		.bitmap_blocks = bitmap_blocks(options),
 		.all = options->scope.is_all,
 		.cgroups = options->scope.cgroup_count > 0,
