@@ -53,4 +53,5 @@ START_TEST(the_version_number_decides_nothing)
 }
 END_TEST
 
-TEST_SUITE(features, each_feature_is_found_from_its_version_on, the_version_number_decides_nothing);
+TEST_SUITE(features, each_feature_is_found_from_its_version_on);
+HOST_SUITE(version_number, the_version_number_decides_nothing);

@@ -164,6 +164,6 @@ START_TEST(sudo_is_heard_while_it_waits)
 }
 END_TEST
 
-TEST_SUITE(helper, sizes_have_the_limits_of_the_command_line, socket_of_another_user_is_refused,
+HOST_SUITE(helper, sizes_have_the_limits_of_the_command_line, socket_of_another_user_is_refused,
 	   only_own_processes_can_be_included, only_an_own_process_can_be_the_command,
 	   debug_messages_reach_the_user, sudo_is_heard_while_it_waits);

@@ -13,8 +13,7 @@ START_TEST(lost_stands_beside_the_roots_of_a_cgroup)
 	output_of(
 		ARGS("sh", "-c", "echo $$ >\"$0\"/cgroup.procs; burn 20; true", cgroup.directory));
 	recorder_pause(recorder);
-	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "exec",
-		       text_format("%d", scaled(600, 200))));
+	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "exec", "600"));
 	recorder_finish(recorder);
 	const int lost = (int)int_at(recording_read(RECORDING).report, "loss.processes");
 	const char *stacks =
@@ -32,4 +31,4 @@ START_TEST(lost_stands_beside_the_roots_of_a_cgroup)
 }
 END_TEST
 
-TEST_SUITE(lost_rows, lost_stands_beside_the_roots_of_a_cgroup);
+HOST_SUITE(lost_rows, lost_stands_beside_the_roots_of_a_cgroup);

@@ -169,4 +169,4 @@ START_TEST(outside_a_capture_only_wrong_usage_fails)
 }
 END_TEST
 
-TEST_SUITE(marks, a_battery_comes_back_in_every_format, outside_a_capture_only_wrong_usage_fails);
+HOST_SUITE(marks, a_battery_comes_back_in_every_format, outside_a_capture_only_wrong_usage_fails);

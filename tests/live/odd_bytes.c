@@ -71,4 +71,4 @@ START_TEST(every_format_survives)
 }
 END_TEST
 
-TEST_SUITE(odd_bytes, every_format_survives);
+HOST_SUITE(odd_bytes, every_format_survives);

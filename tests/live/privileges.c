@@ -65,5 +65,5 @@ START_TEST(two_capabilities_suffice_and_stay_behind)
 }
 END_TEST
 
-TEST_SUITE(privileges, root_follows_no_link_of_another_user,
-	   two_capabilities_suffice_and_stay_behind);
+TEST_SUITE(privileges, two_capabilities_suffice_and_stay_behind);
+HOST_SUITE(links, root_follows_no_link_of_another_user);

@@ -155,10 +155,17 @@ START_TEST(attaching_in_a_storm_duplicates_and_leaks_nothing)
 	job_send(shell.job, "storm endless 20 & storm endless 20 &\n");
 	job_await(shell.job, &shell.job->out, "looping");
 	job_await(shell.job, &shell.job->out, "looping");
-	struct job *by_pid = recorder_start("pid.ptally", ARGS("--pid", shell.pid_text));
+	/* They start together, or the first would record all through the second's slow start. */
+	struct job *by_pid = job_start(
+		ARGS("ptally", "record", "-o", "pid.ptally", "--pid", shell.pid_text), NULL);
 	struct job *by_cgroup =
 		recorder_start("cgroup.ptally", ARGS("--cgroup", shell.cgroup.path));
 
+	job_await_ready(by_pid);
+	const int64_t attached_ns = cgroup_cpu_ns(&shell.cgroup);
+
+	assert_eventually(cgroup_cpu_ns(&shell.cgroup) > attached_ns + 200 * NS_PER_MS,
+			  "the storm has stopped");
 	file_write(text_format("%s/cgroup.kill", shell.cgroup.directory), 0644, "1");
 	assert_eventually(cgroup_process_count(&shell.cgroup) == 0, "the storm goes on");
 	recorder_finish(by_cgroup);

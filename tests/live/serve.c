@@ -101,7 +101,7 @@ static char *check_cgroup_made_again(const struct server *server, char *before)
 static void check_cap(const struct server *server, const char *before, int max_groups)
 {
 	const struct cgroup container = container_create('c');
-	const int programs = scaled(2000, 40);
+	const int programs = 2000;
 
 	run_in(&container, ARGS("crowd", "names", text_format("%d", programs)), 0);
 	const char *after = scrape_finalized(server, 0);
@@ -143,7 +143,7 @@ END_TEST
 static void check_lost_totals(const struct server *server)
 {
 	const struct cgroup container = container_create('d');
-	const int forks = scaled(1500, 400);
+	const int forks = 1500;
 	const char *text;
 
 	assert_succeeds(kill(server->job->pid, SIGSTOP));
@@ -234,6 +234,7 @@ START_TEST(brief_container_is_in_the_next_scrape)
 }
 END_TEST
 
-TEST_SUITE(serve, counters_never_fall_and_the_cap_loses_nothing,
-	   overload_shows_as_lost_and_as_ill_health, a_nested_pid_namespace_is_reported);
+TEST_SUITE(serve, a_nested_pid_namespace_is_reported);
+HOST_SUITE(serve_metrics, counters_never_fall_and_the_cap_loses_nothing,
+	   overload_shows_as_lost_and_as_ill_health);
 GUEST_SUITE(serve_host, brief_container_is_in_the_next_scrape);

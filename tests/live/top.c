@@ -38,9 +38,8 @@ START_TEST(storm_shows_at_its_true_cpu)
 	double tree_s = 0;
 
 	job_await(top, &top->out, "TREE%");
-	struct job *storm = job_start(ARGS("in-cgroup", cgroup.directory, "storm", "fork",
-					   text_format("%d", scaled(2000, 200)), "1"),
-				      NULL);
+	struct job *storm =
+		job_start(ARGS("in-cgroup", cgroup.directory, "storm", "fork", "2000", "1"), NULL);
 
 	job_await(top, &top->out, "storm ×");
 	job_await(top, &top->out, "Procs 0 alive, 0 born, 0 ended");
@@ -53,9 +52,9 @@ START_TEST(storm_shows_at_its_true_cpu)
 		tree_s += first_row_at(frame, "TREE%") / 100 * span_s(frame);
 	const double true_s = (double)cgroup_cpu_ns(&cgroup) / 1e9;
 
-	ck_assert_double_ge(true_s, scaled(2000, 200) / 1000.0);
+	ck_assert_double_ge(true_s, 2);
 	ck_assert_double_eq_tol(tree_s / true_s, 1, 0.05);
 }
 END_TEST
 
-TEST_SUITE(top, storm_shows_at_its_true_cpu);
+HOST_SUITE(top, storm_shows_at_its_true_cpu);

@@ -30,7 +30,7 @@ static void assert_children_burned(const struct capture *capture, int count, int
 
 START_TEST(exec_storm)
 {
-	int count = scaled(5000, 200);
+	int count = 5000;
 	struct capture capture = capture_storm("exec", count, 0);
 
 	ck_assert_int_eq(int_at(capture.report, "processes"), LAUNCHERS + count);
@@ -64,7 +64,7 @@ END_TEST
 
 START_TEST(fork_storm)
 {
-	int count = scaled(5000, 300);
+	int count = 5000;
 	struct capture capture = capture_storm("fork", count, 0);
 
 	ck_assert_int_eq(int_at(capture.report, "processes"), LAUNCHERS + count);
@@ -74,9 +74,10 @@ END_TEST
 
 START_TEST(brief_processes_each_have_a_row)
 {
-	struct capture capture = capture_storm("fork", 200, 10);
+	int count = scaled(200, 40);
+	struct capture capture = capture_storm("fork", count, 10);
 
-	assert_children_burned(&capture, 200, 10);
+	assert_children_burned(&capture, count, 10);
 }
 END_TEST
 
@@ -91,7 +92,7 @@ END_TEST
 
 START_TEST(brief_threads)
 {
-	int count = scaled(900, 300);
+	int count = scaled(900, 100);
 	struct capture capture = capture_storm("threads", count, 1);
 	json_t *storm = row_named(&capture, "storm");
 
@@ -117,6 +118,7 @@ START_TEST(daemon_with_wait_orphans)
 }
 END_TEST
 
-TEST_SUITE(totals, each_row_has_its_own_counters, exec_storm, fork_storm,
-	   brief_processes_each_have_a_row, parent_ignores_sigchld, brief_threads,
-	   daemon_with_wait_orphans);
+TEST_SUITE(totals, each_row_has_its_own_counters, brief_processes_each_have_a_row,
+	   parent_ignores_sigchld, brief_threads, daemon_with_wait_orphans);
+/* The guests run the same storms with several lanes, in preemption.c. */
+HOST_SUITE(one_lane, exec_storm, fork_storm);

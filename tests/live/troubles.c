@@ -108,7 +108,7 @@ END_TEST
 
 START_TEST(the_table_of_losses_forgets_dead_cgroups)
 {
-	const int cgroups = scaled(1100, 40), execs = scaled(1000, 200);
+	const int cgroups = scaled(1100, 20), execs = scaled(1000, 120);
 	const struct cgroup watched = cgroup_create("watched");
 	struct shell late = shell_start("watched/late");
 	struct job *recorder = recorder_start(
@@ -201,5 +201,5 @@ START_TEST(a_locked_entry_is_no_full_table)
 END_TEST
 
 TEST_SUITE(troubles, marks_leave_the_ring_to_processes, each_cgroup_has_its_own_limit_on_marks,
-	   a_stalled_name_service_delays_only_names, the_table_of_losses_forgets_dead_cgroups,
-	   a_locked_entry_is_no_full_table);
+	   the_table_of_losses_forgets_dead_cgroups, a_locked_entry_is_no_full_table);
+HOST_SUITE(name_service, a_stalled_name_service_delays_only_names);

@@ -102,7 +102,7 @@ START_TEST(user_option_drops_privileges)
 }
 END_TEST
 
-TEST_SUITE(users, sudo_changes_nothing_for_the_command,
-	   sudo_capture_is_exact_and_the_user_can_read_it, user_option_drops_privileges);
+TEST_SUITE(users, sudo_capture_is_exact_and_the_user_can_read_it);
+HOST_SUITE(user_surroundings, sudo_changes_nothing_for_the_command, user_option_drops_privileges);
 HOST_SUITE(sudo_terminal, sudo_asks_for_a_password_and_leaves_the_terminal_alone,
 	   sudo_helper_survives_ctrl_c);

@@ -119,8 +119,8 @@ START_TEST(full_disk_leaves_the_command_unharmed)
 }
 END_TEST
 
-TEST_SUITE(wrapper, missing_command_is_127, unrunnable_command_is_126, job_control,
-	   ctrl_c_in_a_fork_loop);
-HOST_SUITE(wrapper_io, streams_and_status_pass_through, sigterm_reaches_the_command,
-	   inheritance_is_unchanged, full_disk_leaves_the_command_unharmed);
+TEST_SUITE(wrapper, ctrl_c_in_a_fork_loop);
+HOST_SUITE(wrapper_io, missing_command_is_127, unrunnable_command_is_126, job_control,
+	   streams_and_status_pass_through, sigterm_reaches_the_command, inheritance_is_unchanged,
+	   full_disk_leaves_the_command_unharmed);
 HOST_SUITE(shells, shell_suspends_itself);
