@@ -15,6 +15,19 @@ void json_step_name(struct json *json, const struct graph *graph, const struct g
 	json_bytes(json, "target", node_target(graph, step));
 }
 
+/* Lists the files that the step wrote and that were still there at the end. */
+static void json_outputs(struct json *json, const struct graph *graph, size_t node)
+{
+	json_begin_array(json, "outputs");
+	FOR_EACH_INDEX(written, &graph->writes, node) {
+		const struct file *file = &graph->model->files.files.items[*written];
+
+		if (!file->is_removed)
+			json_bytes(json, NULL, text_bytes(file->path));
+	}
+	json_end_array(json);
+}
+
 static void json_steps(struct json *json, const struct graph *graph)
 {
 	json_begin_array(json, "steps");
@@ -28,6 +41,8 @@ static void json_steps(struct json *json, const struct graph *graph)
 		json_u64(json, "cpu_ns", step->cpu_ns);
 		json_u64(json, "own_ns", step->own_ns);
 		json_u64(json, "slack_ns", step->slack_ns);
+		if (graph->has_files)
+			json_outputs(json, graph, (size_t)(step - graph->nodes.items));
 		json_end_object(json);
 	}
 	json_end_array(json);
