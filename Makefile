@@ -16,7 +16,7 @@ PTALLY_CFLAGS := -std=gnu11 $(WARNINGS)
 
 LIBS := -lbpf -lelf -lz -lm -pthread
 LEFT_OUT := user/static/%
-GENERATED := $(BUILD)/ptally.skel.h $(BUILD)/probing.skel.h
+GENERATED := $(BUILD)/ptally.skel.h $(BUILD)/probing.skel.h $(BUILD)/sampler.skel.h
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -53,15 +53,18 @@ $(BUILD)/user/%.o: user/%.c $(BUILD)/features | $(GENERATED)
 
 # Version 3 of the instruction set has the atomics that return a value.
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ivmlinux -Ibpf \
-	$(addprefix -include ,$(sort $(wildcard bpf/hooks/*.h))) \
 	-Wall -Wextra -Wconversion -Wno-unused-parameter -Wno-missing-field-initializers
+HOOKS := $(addprefix -include ,$(sort $(wildcard bpf/hooks/*.h)))
 
 # The same programs twice: bpf/compat/read.h says why.
-$(BUILD)/probing.bpf.o: BPF_FLAGS += -DPROBE_READS
-$(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o: bpf/ptally.bpf.c $(wildcard bpf/*/*.h vmlinux/*.h)
+$(BUILD)/ptally.bpf.o: BPF_FLAGS += $(HOOKS)
+$(BUILD)/probing.bpf.o: BPF_FLAGS += $(HOOKS) -DPROBE_READS
+$(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o: bpf/ptally.bpf.c
+$(BUILD)/sampler.bpf.o: bpf/sampler.bpf.c
+$(GENERATED:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h)
 	$(SAY) "  BPF    $@"
 	@mkdir -p $(@D)
-	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.debug $<
+	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.debug $(filter %.c,$^)
 	$(Q)$(BPFTOOL) gen object $@ $@.debug
 
 $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
@@ -69,8 +72,9 @@ $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
 typecheck: $(SOURCES:%.c=$(BUILD)/typecheck/%.ok)
-	$(Q)$(CLANG) $(BPF_FLAGS) -Werror -fsyntax-only bpf/ptally.bpf.c
-	$(Q)$(CLANG) $(BPF_FLAGS) -DPROBE_READS -Werror -fsyntax-only bpf/ptally.bpf.c
+	$(Q)$(CLANG) $(BPF_FLAGS) $(HOOKS) -Werror -fsyntax-only bpf/ptally.bpf.c
+	$(Q)$(CLANG) $(BPF_FLAGS) $(HOOKS) -DPROBE_READS -Werror -fsyntax-only bpf/ptally.bpf.c
+	$(Q)$(CLANG) $(BPF_FLAGS) -Werror -fsyntax-only bpf/sampler.bpf.c
 
 $(BUILD)/typecheck/%.ok: %.c | $(GENERATED)
 	@mkdir -p $(@D)

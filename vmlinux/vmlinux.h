@@ -59,6 +59,15 @@ typedef struct {
 
 struct list_head {
 	struct list_head *next;
+	struct list_head *prev;
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
 };
 
 struct upid {
@@ -68,6 +77,7 @@ struct upid {
 
 struct pid {
 	unsigned int level;
+	struct hlist_head tasks[1];
 	struct upid numbers[1];
 };
 
@@ -94,6 +104,8 @@ struct inode {
 	__s64 i_mtime_sec;
 	__u32 i_mtime_nsec;
 	__u32 i_generation;
+	__u32 i_rdev;
+	struct file_lock_context *i_flctx;
 };
 
 struct timespec64 {
@@ -136,6 +148,7 @@ struct file {
 	unsigned int f_flags;
 	struct inode *f_inode;
 	struct path f_path;
+	void *private_data;
 };
 
 struct fdtable {
@@ -232,6 +245,7 @@ struct sched_entity {
 
 struct sched_info {
 	unsigned long long run_delay;
+	unsigned long long last_arrival;
 	unsigned long long last_queued;
 };
 
@@ -254,6 +268,13 @@ struct pt_regs {
 struct thread_info {
 	unsigned long flags;
 	__u32 status;
+};
+
+struct restart_block {
+	struct {
+		struct pollfd *ufds;
+		int nfds;
+	} poll;
 };
 
 struct task_struct {
@@ -289,6 +310,14 @@ struct task_struct {
 	struct task_io_accounting ioac;
 	struct css_set *cgroups;
 	__u64 self_exec_id;
+	void *stack;
+	unsigned int in_iowait : 1;
+	struct list_head tasks;
+	struct list_head children;
+	struct list_head sibling;
+	struct hlist_node pid_links[1];
+	struct nameidata *nameidata;
+	struct restart_block restart_block;
 };
 
 struct task_rss_stat {

@@ -87,6 +87,17 @@ struct process {
 	__u64 unreported[COUNTER_COUNT];
 };
 
+/* The finished waits of one thread that had the same cause and waker; see wait_sums.h. */
+struct wait_sum {
+	struct wire_cause cause;
+	__u64 waker_start_ns;
+	__u64 waited_ns; /* not yet sent */
+	__u64 since_ns;
+	__u64 until_ns;
+	struct process_id peer; /* the waker, if it is in scope */
+	__u64 is_unnamed;
+};
+
 /*
  * A thread's scheduler states, with --states. The log holds two batches of transitions, so that one
  * can be sent while the other fills.
@@ -103,6 +114,12 @@ struct thread_states {
 	struct process_id process;
 	__u64 start_ns;
 	__u32 tid;
+	__u32 slot;
+	__u32 process_slot;
+	__u32 newest_sum;
+	__u64 waker;			       /* the address of the task that is waking it, or 0 */
+	__u8 ended_waits[2][TRANSITION_BATCH]; /* beside `log` */
+	struct wait_sum sums[WIRE_WAIT_SUMS];
 };
 
 #define HASH_MAP(name, key_type, value_type, entries)                                              \

@@ -37,6 +37,10 @@ static __always_inline bool send_transitions(const struct thread_states *entry,
 	record->count = count;
 	__builtin_memcpy(record->entries, entry->log[first_sequence / TRANSITION_BATCH % 2],
 			 sizeof(record->entries));
+	__builtin_memcpy(__builtin_assume_aligned(record->ended_waits, 8),
+			 __builtin_assume_aligned(
+				 entry->ended_waits[first_sequence / TRANSITION_BATCH % 2], 8),
+			 sizeof(record->ended_waits));
 	/*
 	 * If the thread has overwritten this batch on another CPU meanwhile, it has also sent it.
 	 */
@@ -181,6 +185,8 @@ __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_
 	entry->process = (struct process_id){ .start_ns = thread->process_start_ns, .pid = pid };
 	entry->start_ns = thread->start_ns;
 	entry->tid = thread->tid;
+	entry->slot = thread->slot;
+	entry->process_slot = thread->process_slot;
 	entry->state = present_state(task_at(address));
 	entry->log[0][0] = since_ns << WIRE_STATE_BITS | entry->state;
 	entry->sequence = 1;

@@ -1,7 +1,7 @@
 /* The scheduler's hooks. They are loaded only for --states. */
 #pragma once
 
-#include "core/states.h"
+#include "core/wait_sums.h"
 
 static __always_inline struct thread_states *find_begun_states(__u64 address)
 {
@@ -57,9 +57,27 @@ int on_switch(const __u64 *arguments)
 				    STATE_RUNNABLE :
 				    blocked_state(state, BPF_CORE_READ_BITFIELD(task, frozen)),
 			    now_ns);
+		if (state & TASK_DEAD)
+			send_last_wait_sums(leaving, now_ns);
+	}
+	/* A kernel can skip the wake-up hook too. */
+	if (arriving && arriving->state > STATE_RUNNABLE) {
+		now_ns = bpf_ktime_get_boot_ns();
+		end_wait(arriving, address_of((const void *)arguments[2]), now_ns);
 	}
 	if (arriving)
 		enter_state(arriving, STATE_RUNNING, now_ns ?: bpf_ktime_get_boot_ns());
+	return 0;
+}
+
+/* Notes who wakes a task. This runs in the waker, while on_wakeup() may run on another CPU. */
+SEC("raw_tp/sched_waking")
+int on_waking(const __u64 *arguments)
+{
+	struct thread_states *entry = find_states(arguments[0]);
+
+	if (entry)
+		entry->waker = waking_task(arguments);
 	return 0;
 }
 
@@ -69,7 +87,11 @@ int on_wakeup(const __u64 *arguments)
 {
 	struct thread_states *entry = find_begun_states(arguments[0]);
 
-	if (entry && entry->state > STATE_RUNNABLE)
-		enter_state(entry, STATE_RUNNABLE, bpf_ktime_get_boot_ns());
+	if (!entry || entry->state <= STATE_RUNNABLE)
+		return 0;
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
+
+	end_wait(entry, arguments[0], now_ns);
+	enter_state(entry, STATE_RUNNABLE, now_ns);
 	return 0;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "compat/waits.h"
 #include "core/finalize.h"
 
 struct sweep {
@@ -177,7 +178,7 @@ int sweep_maps(const __u64 *arguments)
 
 /*
  * Tells user space what it cannot see from inside its namespaces: which pid namespace it is in, the
- * kernel's own clock, and which counters the kernel keeps.
+ * kernel's own clock, and which counters the kernel keeps. It also notes where registers are saved.
  */
 SEC("raw_tp")
 int learn_context(const void *arguments)
@@ -188,6 +189,7 @@ int learn_context(const void *arguments)
 	control.pid_level = KREAD(task, thread_pid, level);
 	upid = task_upid(task, control.pid_level);
 	control.pid_namespace = upid ? (__u64)KREAD(upid, ns) : 0;
+	control.registers_offset_bytes = saved_registers_offset();
 	control.supported_counters = supported_counters();
 	control.now_ns = bpf_ktime_get_boot_ns();
 	return 0;

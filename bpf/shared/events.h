@@ -43,14 +43,14 @@ enum ring_priority {
 	ROW(MARK, mark, 6, PRIORITY_OPTIONAL, DROP_MARKS) \
 	ROW(TITLE, title, 7, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(MEMORY, memory, 28, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
+	ROW(WAIT_SAMPLE, wait_sample, 16, PRIORITY_BULK, DROP_RING_FULL) \
+	ROW(WAIT_TIME, wait_time, 17, PRIORITY_BULK, DROP_TRANSITIONS) \
 	ROW(SWEEP, sweep, 35, PRIORITY_ESSENTIAL, DROP_RING_FULL) \
 	ROW(CGROUP, cgroup, 38, PRIORITY_ESSENTIAL, DROP_RING_FULL) \
 	ROW(TRANSITIONS, transitions, 41, PRIORITY_BULK, DROP_TRANSITIONS)
 
 /* The kinds that user space makes. Each calls for a descriptor too. */
 #define USER_EVENTS(ROW) \
-	ROW(WAIT_SAMPLE, wait_sample, 16) \
-	ROW(WAIT_TIME, wait_time, 17) \
 	ROW(WAIT_PEER, wait_peer, 18) \
 	ROW(READS, reads, 8) \
 	ROW(WRITE, write, 9) \
@@ -310,7 +310,8 @@ struct wire_transitions {
 	__u64 first_sequence;
 	__u32 tid;
 	__u32 count;
-	__u64 entries[TRANSITION_BATCH]; /* time_ns << WIRE_STATE_BITS | state */
+	__u64 entries[TRANSITION_BATCH];    /* time_ns << WIRE_STATE_BITS | state */
+	__u8 ended_waits[TRANSITION_BATCH]; /* at a wake-up, the wait_reason; otherwise stale */
 };
 
 _Static_assert(sizeof(struct wire_process) == 96, "padding would leak kernel memory");

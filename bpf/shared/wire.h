@@ -6,6 +6,7 @@
 
 #include "shared/events.h"
 #include "shared/files.h"
+#include "shared/waits.h"
 
 enum {
 	WIRE_HIERARCHIES = 32,
@@ -50,7 +51,7 @@ struct wire_lost_totals {
 /* The kernel's structs that KCAST() can give to an address. */
 #define WIRE_TYPE_NAMES(each)                                                                      \
 	each(task_struct) each(pid) each(upid) each(dentry) each(mount) each(linux_binprm)         \
-		each(file)
+		each(file) each(pt_regs)
 #define WIRE_TYPE_OF(name) WIRE_TYPE_##name,
 
 enum wire_type {
@@ -74,6 +75,7 @@ struct wire_settings {
 	__u8 is_preemptible; /* the kernel can preempt a hook */
 	__u8 has_v1;
 	__u8 hierarchy_rank[WIRE_HIERARCHIES];
+	__u8 wait_calls[WIRE_WAIT_CALLS];   /* see fill_wait_calls() */
 	__u8 file_calls[WIRE_CALL_NUMBERS]; /* see fill_file_calls() */
 };
 
@@ -90,6 +92,7 @@ struct wire_control {
 	__u64 now_ns;
 	__u64 pid_namespace;
 	__u32 pid_level;
+	__u32 registers_offset_bytes; /* see saved_registers_offset() */
 	__u32 phase;
 	__u32 supported_counters;
 	__u32 wake_sent;

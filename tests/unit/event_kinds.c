@@ -53,6 +53,7 @@ static void fill_transitions(struct transitions_event *batch, struct shift shift
 	for (uint32_t at = 0; at < batch->count; at++) {
 		batch->entries[at].time_ns = 3000 + at + shift.ns;
 		batch->entries[at].state = (enum thread_state)(at % STATE_COUNT);
+		batch->entries[at].ended_wait = at % 7;
 	}
 }
 

@@ -14,6 +14,7 @@
 #include "capture/start_event.h"
 #include "capture/translate.h"
 #include "capture/user_namer.h"
+#include "capture/wait_sampler.h"
 #include "container/files.h"
 #include "container/namer.h"
 
@@ -53,6 +54,7 @@ struct capture {
 	struct container_follower follower;
 	struct user_namer users;
 	struct sharing sharing;
+	struct wait_sampler wait_sampler;
 	struct event_sink sink;
 	int poll_fd;
 	int timer_fd;
@@ -274,6 +276,7 @@ void capture_free(struct capture *capture)
 		return;
 	closep(&capture->poll_fd);
 	closep(&capture->timer_fd);
+	wait_sampler_done(&capture->wait_sampler);
 	programs_free(capture->programs);
 	container_namer_free(capture->namer);
 	container_follower_done(&capture->follower);
@@ -410,14 +413,35 @@ static int repair(struct capture *capture, struct failure *failure)
 	return seed(capture, 0, failure);
 }
 
+/* Samples what the threads wait for. This comes before a sweep, whose event ends the round. */
+static int sample_waits(struct capture *capture, struct failure *failure)
+{
+	int is_unfinished = !capture->options.omits_waits;
+
+	for (uint32_t pass = 0; is_unfinished && pass < PASS_LIMIT; pass++) {
+		is_unfinished = wait_sampler_run(&capture->wait_sampler,
+						 programs_object(capture->programs));
+		if (is_unfinished < 0)
+			return kernel_failed(failure, is_unfinished, "sample the waits");
+		const int result = drain(capture);
+
+		if (result < 0)
+			return result;
+	}
+	return wait_sampler_find_peers(&capture->wait_sampler, &capture->translator.waits,
+				       capture->sink, capture_now_ns(capture));
+}
+
 static int sample(struct capture *capture, struct failure *failure)
 {
 	if (capture->checked_ns - capture->skipped_read_ns >= NS_PER_S - DRAIN_NS / 2) {
 		capture->skipped_read_ns = capture->checked_ns;
 		capture->skipped = programs_skipped(capture->programs);
 	}
-	const int result = sweep(capture, WIRE_SWEEP_SAMPLE, failure);
+	int result = sample_waits(capture, failure);
 
+	if (result == 0)
+		result = sweep(capture, WIRE_SWEEP_SAMPLE, failure);
 	return result < 0 ? result : repair(capture, failure);
 }
 
@@ -573,6 +597,8 @@ int capture_finish(struct capture *capture, struct failure *failure)
 	capture->control->phase = WIRE_PHASE_STOPPING;
 	if (result == 0)
 		result = finalize_dying_threads(capture, failure);
+	if (result == 0 && capture->control->sweep_stats.living_threads)
+		result = sample_waits(capture, failure);
 	if (result == 0)
 		result = sweep(capture, WIRE_SWEEP_SAMPLE | WIRE_SWEEP_PROCESSES, failure);
 	capture->skipped = programs_skipped(capture->programs);

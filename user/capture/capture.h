@@ -30,7 +30,8 @@ struct capture_options {
 	bool has_args;
 	bool has_states;
 	bool has_files;
-	bool is_prompt; /* deliver events within 100 ms, at the cost of more wake-ups */
+	bool omits_waits; /* do not sample what sleeping threads wait for */
+	bool is_prompt;	  /* deliver events within 100 ms, at the cost of more wake-ups */
 	uint64_t interval_ns;
 	uint64_t ring_bytes; /* 0 for the default; else a power of two, of at least a page */
 	uint32_t max_tasks;  /* 0 for a default that suits the host */

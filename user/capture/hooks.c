@@ -32,6 +32,7 @@ static enum need need_of(const struct object *object, const struct bpf_program *
 		{ all->on_cgroup_made, settings.cgroups, NEED_ALWAYS },
 		{ all->on_cgroup_removed, settings.cgroups, NEED_ALWAYS },
 		{ all->on_switch, settings.states, NEED_ALWAYS },
+		{ all->on_waking, settings.states, NEED_ALWAYS },
 		{ all->on_wakeup, settings.states, NEED_ALWAYS },
 		{ all->on_file_call, settings.files, NEED_ALWAYS },
 		{ all->enter_files0, settings.files, NEED_ALWAYS },

@@ -11,6 +11,7 @@
 #include "capture/file_calls.h"
 #include "capture/hooks.h"
 #include "capture/kernel_types.h"
+#include "capture/wait_calls.h"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
@@ -85,21 +86,18 @@ static void configure(struct object *object, const struct capture_options *optio
 	};
 
 	fill_file_calls(settings.file_calls);
+	fill_wait_calls(settings.wait_calls);
 	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
 	memcpy((void *)&object->bpf->rodata->settings, &settings, sizeof(settings));
 	size_maps(object->bpf, options);
 	hooks_choose(object, with_optional);
 }
 
-/*
- * Writes the kernel's layout of every struct that the programs read to `types_fd`, for libbpf. Also
- * gives the programs the type ids that KCAST() needs.
- */
-static int supply_types(struct ptally_bpf *bpf, int types_fd)
+int write_kernel_types(const struct bpf_object *object, __u32 type_ids[WIRE_TYPES], int types_fd)
 {
 #define WANT(name) { #name },
 	static const struct wanted_type cast_to[WIRE_TYPES] = { WIRE_TYPE_NAMES(WANT) };
-	const struct btf *own = bpf_object__btf(bpf->obj);
+	const struct btf *own = bpf_object__btf(object);
 	const uint32_t own_count = own ? btf__type_cnt(own) : 0;
 	CLEANUP_FREE struct wanted_type *wanted = calloc(WIRE_TYPES + own_count, sizeof(*wanted));
 	CLEANUP(buffer_done) struct buffer reduced = { 0 };
@@ -119,7 +117,7 @@ static int supply_types(struct ptally_bpf *bpf, int types_fd)
 	if (result < 0)
 		return result;
 	for (size_t type = 0; type < WIRE_TYPES; type++)
-		bpf->rodata->settings.type_ids[type] = wanted[type].id;
+		type_ids[type] = wanted[type].id;
 	return write_all(types_fd, reduced.data, reduced.length);
 }
 
@@ -158,7 +156,9 @@ static int load_build(struct object *object, const struct capture_options *optio
 	if (result < 0)
 		return result;
 	configure(object, options, with_optional);
-	result = reduces_types ? supply_types(object->bpf, types_fd) : 0;
+	if (reduces_types)
+		result = write_kernel_types(object->bpf->obj,
+					    object->bpf->rodata->settings.type_ids, types_fd);
 	/* libbpf may raise this limit, and a wrapped command would inherit that. */
 	(void)getrlimit(RLIMIT_MEMLOCK, &locked);
 	if (result == 0)

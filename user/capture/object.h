@@ -21,3 +21,9 @@ struct object {
 /* Returns 0 or a negative errno. Call object_done() in either case. */
 int object_load(struct object *object, const struct capture_options *options);
 void object_done(struct object *object);
+
+/*
+ * Writes the kernel's layout of every struct that the programs read to `types_fd`, for libbpf. Also
+ * stores the type ids that KCAST() needs. Returns 0 or a negative errno.
+ */
+int write_kernel_types(const struct bpf_object *object, __u32 type_ids[WIRE_TYPES], int types_fd);

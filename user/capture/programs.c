@@ -98,6 +98,11 @@ void programs_free(struct programs *programs)
 	free(programs);
 }
 
+const struct object *programs_object(const struct programs *programs)
+{
+	return &programs->object;
+}
+
 bool programs_are_last_resort(const struct programs *programs)
 {
 	return programs->object.is_last_resort;

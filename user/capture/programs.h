@@ -6,6 +6,7 @@
 #include "capture/capture.h"
 #include "shared/wire.h"
 
+struct object;
 struct programs;
 
 typedef int record_handler(void *context, const void *record, size_t size_bytes);
@@ -19,6 +20,7 @@ int programs_load(const struct capture_options *options, struct programs **ret_p
 void programs_free(struct programs *programs);
 DEFINE_CLEANUP(programs)
 
+const struct object *programs_object(const struct programs *programs);
 bool programs_are_last_resort(const struct programs *programs);
 volatile struct wire_control *programs_control(const struct programs *programs);
 

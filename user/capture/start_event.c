@@ -50,6 +50,7 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 		.unix_ns = clock_ns(CLOCK_REALTIME) - age_ns,
 		.interval_ns = options->interval_ns,
 		.flags = CAPTURE_EUID | (options->has_footprint ? CAPTURE_FOOTPRINT : 0U) |
+			 (options->omits_waits ? 0U : CAPTURE_WAIT_REASONS) |
 			 (options->has_args ? CAPTURE_ARGS : 0U) |
 			 (options->has_files ? CAPTURE_FILES : 0U) |
 			 (options->has_states ? CAPTURE_STATES : 0U),

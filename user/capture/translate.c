@@ -115,6 +115,7 @@ static int translate_thread_usage(struct translator *translator, const struct wi
 static int translate_exit(struct translator *translator, const struct wire_exit *record,
 			  struct event *event)
 {
+	wait_records_note_exit(&translator->waits, event->info.id.pid);
 	event->exit = exit_info_of(translator, &record->exit_info);
 	return emit(translator, event);
 }
@@ -163,6 +164,20 @@ static int translate_title(struct translator *translator, const struct wire_titl
 	return emit(translator, event);
 }
 
+static int translate_wait_sample(struct translator *translator, const struct wire_wait *record,
+				 struct event *event)
+{
+	const int result = translate_wait(&translator->waits, record, event);
+
+	return result > 0 ? emit(translator, event) : result;
+}
+
+static int translate_wait_time(struct translator *translator, const struct wire_wait *record,
+			       struct event *event)
+{
+	return translate_wait_sample(translator, record, event);
+}
+
 static int translate_sweep(struct translator *translator, const struct wire_header *record,
 			   struct event *event)
 {
@@ -192,11 +207,15 @@ static int translate_transitions(struct translator *translator,
 	batch->first_sequence = record->first_sequence;
 	batch->tid = record->tid;
 	batch->count = MIN(record->count, (uint32_t)TRANSITION_BATCH);
-	for (uint32_t at = 0; at < batch->count; at++)
-		batch->entries[at] = (struct transition){
-			.time_ns = record->entries[at] >> WIRE_STATE_BITS,
-			.state = (enum thread_state)(record->entries[at] % (1 << WIRE_STATE_BITS)),
-		};
+	for (uint32_t at = 0; at < batch->count; at++) {
+		const enum thread_state state = record->entries[at] % (1 << WIRE_STATE_BITS);
+		const bool may_be_wake_up = state <= STATE_RUNNABLE &&
+					    (!at || batch->entries[at - 1].state > STATE_RUNNABLE);
+
+		batch->entries[at] =
+			(struct transition){ record->entries[at] >> WIRE_STATE_BITS, state,
+					     may_be_wake_up ? record->ended_waits[at] : WAIT_NONE };
+	}
 	return batch->count ? emit(translator, event) : 0;
 }
 
@@ -232,6 +251,7 @@ int translate_record(void *context, const void *record, size_t size_bytes)
 void translator_done(struct translator *translator)
 {
 	buffer_done(&translator->paths);
+	wait_records_done(&translator->waits);
 	file_translator_done(&translator->files);
 	for (size_t at = 0; at < PENDING_ARGS; at++)
 		buffer_done(&translator->pending[at].text);

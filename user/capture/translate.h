@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "capture/files.h"
+#include "capture/wait_records.h"
 #include "event/event.h"
 #include "shared/wire.h"
 
@@ -22,6 +23,7 @@ struct translator {
 	uint64_t page_bytes;
 	struct sweep_event sweep_stats; /* to be sent with the next EVENT_SWEEP */
 	struct buffer paths;
+	struct wait_records waits;
 	struct pending_args pending[PENDING_ARGS];
 	size_t next_pending;
 	struct file_translator files;

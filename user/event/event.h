@@ -177,6 +177,7 @@ struct user_event {
 struct transition {
 	uint64_t time_ns;
 	enum thread_state state;
+	uint32_t ended_wait; /* if the state before this one was a sleep, its enum wait_reason */
 };
 
 /* A thread's transitions are numbered from 0, which shows both repeats and gaps. */

@@ -382,15 +382,19 @@ static void field_transitions(struct fields *fields, const struct codec *codec, 
 	}
 	for (struct transition *entry = batch->entries; entry < batch->entries + batch->count;
 	     entry++) {
-		uint32_t state = fields->out ? entry->state : 0;
+		uint32_t code =
+			fields->out ? entry->ended_wait << WIRE_STATE_BITS | entry->state : 0;
 
-		field_u32(fields, &state);
+		field_u32(fields, &code);
+		const uint32_t state = code % (1 << WIRE_STATE_BITS);
+
 		field_delta(fields, &entry->time_ns, previous_ns);
 		previous_ns = entry->time_ns;
 		if (state >= STATE_COUNT)
 			fields->is_malformed = true;
 		else if (!fields->out)
-			entry->state = (enum thread_state)state;
+			*entry = (struct transition){ entry->time_ns, (enum thread_state)state,
+						      code >> WIRE_STATE_BITS };
 	}
 }
 

@@ -116,7 +116,7 @@ static int check_source(const struct events_options *options, const struct opera
 static int events_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	struct events_options *options = values;
-	struct capture_options capture = { .is_prompt = true };
+	struct capture_options capture = { .is_prompt = true, .omits_waits = true };
 	CLEANUP(event_stream_done)
 	struct event_stream stream = { .filter = &options->filter,
 				       .output = output_for(stdout),

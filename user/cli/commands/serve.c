@@ -34,7 +34,8 @@ static int apply_store(const struct serve_options *given, struct daemon_options 
 					   given->tuning.has_files  ? "files" :
 					   given->retain_ns	    ? "retain-time" :
 								      "retain-size");
-		/* No metric label contains arguments, so they need not be read. */
+		/* No metric tells of arguments or waits, so they need not be read. */
+		options->capture.omits_waits = true;
 		options->capture.has_args = false;
 		return 0;
 	}

@@ -1,0 +1,296 @@
+/*
+ * Finds the peer of a wait that has not ended. A child is found at once. But the kernel does not
+ * note who has a pipe, a socket or a locked file open, so for those a sample only says what is
+ * sought. User space puts that into `holders`, and find_holders() searches the open files.
+ */
+#pragma once
+
+#include "core/wait_causes.h"
+
+enum {
+	LIST_STEPS = 256,
+	PROCESS_STEPS = 1 << 22,
+	SEARCHED_DESCRIPTORS = 16384,
+	LOOPBACK_NETWORK = 127,
+};
+
+/*
+ * A key is the address of an open file, or that of a pipe's inode plus FMODE_READ or FMODE_WRITE,
+ * or a connection_key().
+ */
+HASH_MAP(holders, __u64, struct wire_holder, WIRE_SOUGHT_LIMIT);
+
+struct list_search {
+	const struct list_head *head;
+	const struct list_head *link;
+	__u64 wanted;
+	__u64 found;
+	__u32 level; /* of the waiter's pid namespace */
+	__u32 tgid;
+};
+
+/* Goes from the youngest child to the oldest, until one has the wanted pid, if there is one. */
+static long try_child(__u32 step, struct list_search *search)
+{
+	const struct list_head *link = search->link;
+
+	link = BPF_CORE_READ(link, prev);
+	search->link = link;
+	if (!link || link == search->head)
+		return 1;
+	const struct task_struct *child = CONTAINER_OF(link, struct task_struct, sibling);
+	const struct upid *upid = task_upid(child, search->level);
+
+	if (BPF_CORE_READ(child, exit_state) ||
+	    (search->wanted && (__u64)BPF_CORE_READ(upid, nr) != search->wanted))
+		return 0;
+	search->found = (__u64)child;
+	return 1;
+}
+
+/* A shell waits for any child, and its youngest is then the command in the foreground. */
+static __always_inline const struct task_struct *awaited_child(const struct task_struct *task,
+							       __s32 pid)
+{
+	const struct task_struct *parent =
+		has_children(task) ? task : BPF_CORE_READ(task, group_leader);
+	struct list_search search = { .head = &parent->children,
+				      .link = &parent->children,
+				      .wanted = pid > 0 ? (__u64)pid : opaque_zero(),
+				      .found = opaque_zero(),
+				      .level = BPF_CORE_READ(task, thread_pid, level) };
+
+	bpf_loop(LIST_STEPS, try_child, &search, 0);
+	return (const void *)search.found;
+}
+
+/* Looks for the lock that blocks the wanted file's request or, failing that, any request. */
+static long try_lock(__u32 step, struct list_search *search)
+{
+	const struct list_head *link = search->link;
+
+	link = BPF_CORE_READ(link, next);
+	search->link = link;
+	if (!link || link == search->head)
+		return 1;
+	const struct held_lock lock = read_held_lock(link);
+
+	if (lock.blocked_file && (!search->found || lock.blocked_file == search->wanted)) {
+		search->found = lock.file;
+		search->tgid = lock.tgid;
+	}
+	return lock.blocked_file == search->wanted;
+}
+
+static __always_inline void seek_lock(const struct wait_reading *reading, struct wire_wait *record)
+{
+	const struct file *file = (const void *)reading->file;
+	const struct file_lock_context *locks = BPF_CORE_READ(file, f_inode, i_flctx);
+	const struct list_head *head =
+		reading->call == WAIT_CALL_FLOCK ? &locks->flc_flock : &locks->flc_posix;
+	struct list_search search = { head, head, reading->file, opaque_zero() };
+
+	bpf_loop(LIST_STEPS, try_lock, &search, 0);
+	record->sought = search.found;
+	record->locker_tgid = search.tgid;
+}
+
+/* One end of a TCP or UDP connection. An IPv6 address is known by its last four bytes. */
+struct endpoint {
+	__u32 address;
+	__u32 port;
+};
+
+/* Returns false unless this is a connected Internet socket. */
+static __always_inline bool read_endpoints(const struct sock *sock, struct endpoint *own,
+					   struct endpoint *peer)
+{
+	const struct sock_common *common = &sock->__sk_common;
+	const __u16 family = BPF_CORE_READ(common, skc_family);
+
+	*own = (struct endpoint){ BPF_CORE_READ(common, skc_rcv_saddr),
+				  BPF_CORE_READ(common, skc_num) };
+	*peer = (struct endpoint){ BPF_CORE_READ(common, skc_daddr),
+				   __builtin_bswap16(BPF_CORE_READ(common, skc_dport)) };
+	if (family == AF_INET6 && bpf_core_field_exists(common->skc_v6_daddr)) {
+		bpf_core_read(&own->address, 4, &common->skc_v6_rcv_saddr.in6_u.u6_addr8[12]);
+		bpf_core_read(&peer->address, 4, &common->skc_v6_daddr.in6_u.u6_addr8[12]);
+	}
+	return (family == AF_INET || family == AF_INET6) && peer->port;
+}
+
+/* The top bit is clear, so this is never the address of anything in the kernel. */
+static __always_inline __u64 connection_key(struct endpoint own, struct endpoint peer)
+{
+	return ((__u64)(own.address ^ peer.address * 31) << 32 | own.port << 16 | peer.port) &
+	       ~0ULL >> 1;
+}
+
+static __always_inline void name_peer(struct wire_wait *record, const struct task_struct *task)
+{
+	record->peer = process_id_of(task);
+	if (record->peer.pid && !find_process((__u64)task))
+		read_task_name(task, record->peer_name);
+}
+
+/*
+ * Seeks the other end of a socket on this host. A Unix socket also knows which process listened or
+ * connected. That one is the peer unless the search finds a better, and may be outside the scope.
+ */
+static __always_inline void seek_socket(const struct task_struct *task, const struct sock *sock,
+					struct wire_wait *record)
+{
+	const struct unix_sock *unix_sock = as_unix_sock(sock);
+	struct endpoint own, peer;
+
+	if (unix_sock) {
+		const struct hlist_node *link = BPF_CORE_READ(sock, sk_peer_pid, tasks[0].first);
+		const struct task_struct *other = CONTAINER_OF(link, struct task_struct, pid_links);
+
+		record->sought = (__u64)BPF_CORE_READ(unix_sock, peer, sk_socket, file);
+		if (link && record->cause.action != ACTION_ACCEPT &&
+		    other != BPF_CORE_READ(task, group_leader))
+			name_peer(record, other);
+	} else if (read_endpoints(sock, &own, &peer) &&
+		   (own.address == peer.address || (peer.address & 0xff) == LOOPBACK_NETWORK)) {
+		record->sought = connection_key(peer, own);
+	}
+}
+
+/* Fills in the record's peer, or what must be sought to find it. */
+__noinline int seek_peer(__u64 address, const struct wait_reading *reading,
+			 struct wire_wait *record)
+{
+	if (IS_NULL(reading) || IS_NULL(record))
+		return 0;
+	const struct task_struct *task = task_at(address);
+	const struct file *file = (const void *)reading->file;
+	const struct wire_cause *cause = &reading->cause;
+
+	if (cause->reason == WAIT_CHILD) {
+		const struct task_struct *child = awaited_child(task, reading->child_pid);
+
+		if (child)
+			name_peer(record, child);
+	} else if (cause->reason == WAIT_FILE_LOCK) {
+		seek_lock(reading, record);
+	} else if (cause->object == OBJECT_SOCKET) {
+		seek_socket(task, sock_of(reading->file), record);
+	} else if ((BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) == S_IFIFO) {
+		record->sought = (__u64)BPF_CORE_READ(file, f_inode) +
+				 (cause->action == ACTION_WRITE ? FMODE_READ : FMODE_WRITE);
+	}
+	return 0;
+}
+
+struct holder_search {
+	const struct list_head *head;
+	const struct list_head *link;
+	const struct file *const *files;
+	__u64 process;
+	__u32 is_tracked;
+	__u32 looks_outside;
+};
+
+/*
+ * Makes the process the holder of that key, if it fits better than the one found so far. Children
+ * inherit open files, so there may be several. A lock belongs to the process that took it, or else
+ * to the oldest. A pipe or socket is in use by the youngest, and by the waiter only if by no other.
+ */
+__noinline int offer_holder(__u64 key, __u64 address, int is_tracked)
+{
+	struct wire_holder *holder = bpf_map_lookup_elem(&holders, &key);
+
+	if (!holder || (!is_tracked && !holder->is_lock))
+		return 0;
+	const struct task_struct *task = task_at(address);
+	const struct process_id id = process_id_of(task);
+	__u64 rank = holder->is_lock ? ~id.start_ns - 1 : id.start_ns + 2;
+
+	if (id.pid == holder->waiter.pid)
+		rank = 1;
+	if (holder->is_lock && (__u32)KREAD(task, tgid) == holder->locker_tgid)
+		rank = ~0ULL;
+	if (!id.pid || rank <= holder->rank)
+		return 0;
+	holder->rank = rank;
+	holder->id = id;
+	holder->name[0] = '\0';
+	if (!is_tracked)
+		read_task_name(task, holder->name);
+	return 0;
+}
+
+/* Offers the process under each key that one of its open files can have. */
+__noinline int offer_file(__u64 file_address, __u64 process, int is_tracked)
+{
+	const struct file *file = (const void *)file_address;
+
+	offer_holder(file_address, process, is_tracked);
+	if (!is_tracked)
+		return 0;
+	const struct inode *inode = BPF_CORE_READ(file, f_inode);
+	const __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+	struct endpoint own, peer;
+
+	if (type == S_IFSOCK && read_endpoints(sock_of(file_address), &own, &peer))
+		offer_holder(connection_key(own, peer), process, true);
+	if (type != S_IFIFO)
+		return 0;
+	const __u32 mode = BPF_CORE_READ(file, f_mode);
+
+	if (mode & FMODE_READ)
+		offer_holder((__u64)inode + FMODE_READ, process, true);
+	if (mode & FMODE_WRITE)
+		offer_holder((__u64)inode + FMODE_WRITE, process, true);
+	return 0;
+}
+
+static long search_descriptor(__u32 fd, struct holder_search *search)
+{
+	const __u64 file = pointer_at(search->files + fd);
+
+	if (file)
+		offer_file(file, search->process, (int)search->is_tracked);
+	return 0;
+}
+
+static long search_next_process(__u32 step, struct holder_search *search)
+{
+	const struct list_head *link = search->link;
+
+	link = BPF_CORE_READ(link, next);
+	search->link = link;
+	if (!link || link == search->head)
+		return 1;
+	const struct task_struct *task = CONTAINER_OF(link, struct task_struct, tasks);
+	const struct thread *thread = find_thread((__u64)task);
+
+	search->process = (__u64)task;
+	search->is_tracked = thread && !thread->outside;
+	if (!search->is_tracked && !search->looks_outside)
+		return 0;
+	const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	const __u32 count = BPF_CORE_READ(table, max_fds);
+
+	search->files = (const void *)BPF_CORE_READ(table, fd);
+	bpf_loop(count < SEARCHED_DESCRIPTORS ? count : SEARCHED_DESCRIPTORS, search_descriptor,
+		 search, 0);
+	return 0;
+}
+
+/*
+ * Fills in the entries of `holders`. Its argument says whether to look outside the scope too. There
+ * only the holder of a lock is taken, whom /proc/locks tells anyone.
+ */
+SEC("raw_tp")
+int find_holders(const __u64 *arguments)
+{
+	const struct task_struct *own = KREAD(task_at(bpf_get_current_task()), group_leader);
+	struct holder_search search = { .head = &own->tasks,
+					.link = &own->tasks,
+					.looks_outside = (__u32)arguments[0] };
+
+	bpf_loop(PROCESS_STEPS, search_next_process, &search, 0);
+	return 0;
+}

@@ -1,0 +1,191 @@
+#include "capture/wait_sampler.h"
+
+#include <bpf/bpf.h>
+#include <malloc.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+#include "sampler.skel.h"
+#pragma GCC diagnostic pop
+
+/*
+ * The search for peers costs as much as the scope has open files. So it may take only this share of
+ * a CPU, apart from a burst of SEARCH_BURST_NS.
+ */
+#define SEARCH_SHARE_DIVISOR 2000
+#define SEARCH_BURST_NS (20 * NS_PER_MS)
+
+/* Makes the sampler use the main object's maps. It keeps its own variables and its own tables. */
+static int share_maps(struct sampler_bpf *bpf, const struct ptally_bpf *main_bpf)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, bpf->obj) {
+		const struct bpf_map *shared =
+			bpf_map__is_internal(map) ?
+				NULL :
+				bpf_object__find_map_by_name(main_bpf->obj, bpf_map__name(map));
+		const int result = shared && bpf_map__autocreate(shared) ?
+					   bpf_map__reuse_fd(map, bpf_map__fd(shared)) :
+					   0;
+
+		if (result < 0)
+			return result;
+	}
+	return bpf_map__set_max_entries(bpf->maps.last_samples,
+					bpf_map__max_entries(main_bpf->maps.threads));
+}
+
+static int load(struct wait_sampler *sampler, const struct object *object)
+{
+	CLEANUP_CLOSE int types_fd = memfd_create("ptally-types", MFD_CLOEXEC);
+	struct bpf_object_open_opts options;
+	char types_path[32];
+
+	if (types_fd < 0)
+		return -errno;
+	(void)snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.btf_custom_path = object->is_last_resort ? NULL : types_path;
+	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open_opts(&options);
+
+	if (!bpf)
+		return -errno;
+	bpf->rodata->settings = object->bpf->rodata->settings;
+	bpf->bss->control = object->bpf->bss->control;
+	int result = share_maps(bpf, object->bpf);
+
+	if (result == 0 && !object->is_last_resort)
+		result = write_kernel_types(bpf->obj, bpf->rodata->settings.type_ids, types_fd);
+	if (result == 0)
+		result = sampler_bpf__load(bpf);
+	malloc_trim(0);
+	return result;
+}
+
+/* Returns the program's result, or a negative errno. */
+static int run(const struct bpf_program *program, uint64_t argument)
+{
+	struct bpf_test_run_opts options;
+
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.ctx_in = &argument;
+	options.ctx_size_in = sizeof(argument);
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &options) ?: (int)options.retval;
+}
+
+int wait_sampler_run(struct wait_sampler *sampler, const struct object *object)
+{
+	if (!sampler->bpf && !sampler->load_error) {
+		sampler->load_error = load(sampler, object);
+		if (sampler->load_error)
+			log_warning(
+				"cannot load the sampler of waits: %s; sleep will have no reason. "
+				"Report this as a bug, with what PTALLY_DEBUG=1 prints",
+				strerror(-sampler->load_error));
+	}
+	return sampler->load_error ? 0 : run(sampler->bpf->progs.sample_waits, 0);
+}
+
+static bool may_search(const struct wait_sampler *sampler, uint64_t now_ns)
+{
+	return sampler->search_debt_until_ns <= now_ns + SEARCH_BURST_NS * SEARCH_SHARE_DIVISOR;
+}
+
+/* Enters the waits that are due in the table of holders, for as long as it has room. */
+static void add_keys(int fd, struct wait_records *records)
+{
+	VECTOR_FOR_EACH(slot, &records->slots) {
+		const struct sought_wait *sought = slot->sought;
+
+		if (!sought || !sought->is_due)
+			continue;
+		const struct wire_holder nobody = { sought->info.id, sought->locker_tgid,
+						    sought->is_lock };
+
+		if (bpf_map_update_elem(fd, &sought->key, &nobody, BPF_ANY) < 0) {
+			records->has_due_search = true;
+			return;
+		}
+	}
+}
+
+static bool has_lock_without_holder(int fd, const struct wait_records *records)
+{
+	VECTOR_FOR_EACH(slot, &records->slots) {
+		const struct sought_wait *sought = slot->sought;
+		struct wire_holder holder;
+
+		if (sought && sought->is_due && sought->is_lock &&
+		    !bpf_map_lookup_elem(fd, &sought->key, &holder) && !holder.rank)
+			return true;
+	}
+	return false;
+}
+
+static int send_peers(int fd, struct wait_records *records, struct event_sink sink, uint64_t now_ns)
+{
+	VECTOR_FOR_EACH(slot, &records->slots) {
+		struct sought_wait *sought = slot->sought;
+		struct wire_holder holder;
+
+		if (!sought || !sought->is_due || bpf_map_lookup_elem(fd, &sought->key, &holder))
+			continue;
+		sought->is_due = false;
+		if (process_id_equal(holder.id, sought->holder))
+			continue;
+		sought->holder = holder.id;
+		wait_records_note_holder(records, holder.id.pid);
+		const struct wait_event wait = {
+			.thread_start_ns = sought->thread_start_ns,
+			.tid = sought->tid,
+			.peer = holder.id,
+			.peer_name = { holder.name, strnlen(holder.name, WIRE_NAME_BYTES - 1) },
+		};
+		const int result =
+			sink.handle(sink.context, &(struct event){ EVENT_WAIT_PEER, now_ns,
+								   sought->info, .wait = wait });
+
+		if (result < 0)
+			return result;
+	}
+	return 0;
+}
+
+int wait_sampler_find_peers(struct wait_sampler *sampler, struct wait_records *records,
+			    struct event_sink sink, uint64_t now_ns)
+{
+	if (!records->has_due_search || !may_search(sampler, now_ns))
+		return 0;
+	const uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	const struct bpf_program *search = sampler->bpf->progs.find_holders;
+	const int fd = bpf_map__fd(sampler->bpf->maps.holders);
+	uint64_t key;
+
+	records->has_due_search = false;
+	wait_records_apply_exits(records);
+	add_keys(fd, records);
+	int result = bpf_map_get_next_key(fd, NULL, &key) ? 0 : run(search, false);
+
+	if (result == 0 && has_lock_without_holder(fd, records))
+		result = run(search, true);
+	if (result == 0)
+		result = send_peers(fd, records, sink, now_ns);
+	while (!bpf_map_get_next_key(fd, NULL, &key) && !bpf_map_delete_elem(fd, &key))
+		continue;
+	sampler->search_debt_until_ns =
+		MAX(sampler->search_debt_until_ns, now_ns) +
+		(clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * SEARCH_SHARE_DIVISOR;
+	return result;
+}
+
+void wait_sampler_done(struct wait_sampler *sampler)
+{
+	sampler_bpf__destroy(MOVE_POINTER(sampler->bpf));
+}
