@@ -162,7 +162,7 @@ static __always_inline enum thread_state present_state(const struct task_struct 
 
 	if (task_on_cpu(task))
 		return STATE_RUNNING;
-	if (!state || (state & TASK_NEW))
+	if (!state || (state & (TASK_NEW | TASK_WAKING)))
 		return STATE_RUNNABLE;
 	return blocked_state(state, KREAD_BITS(task, frozen));
 }

@@ -186,8 +186,7 @@ __noinline int read_call_cause(__u64 address, struct wait_reading *reading)
 	return 0;
 }
 
-/* Reads why a task sleeps in that state. The task must not run meanwhile, or the result is stale.
- */
+/* Reads why a task sleeps in that state. The result is stale if the task runs meanwhile. */
 static __always_inline void read_wait(__u64 address, enum thread_state state,
 				      struct wait_reading *reading)
 {
@@ -197,10 +196,13 @@ static __always_inline void read_wait(__u64 address, enum thread_state state,
 		return;
 	}
 	read_call_cause(address, reading);
+	if (reading->cause.reason != WAIT_OTHER || state != STATE_UNINTERRUPTIBLE)
+		return;
 	/* A file system's journal and locks make a task wait without marking that as I/O. */
-	if (reading->cause.reason == WAIT_OTHER && state == STATE_UNINTERRUPTIBLE &&
-	    (reading->file || KREAD_BITS(task_at(address), in_iowait)))
+	if (reading->file || KREAD_BITS(task_at(address), in_iowait))
 		reading->cause.reason = WAIT_DISK;
+	else
+		reading->cause.action = ACTION_UNINTERRUPTIBLE;
 }
 
 /* A wait's record is built in a scratch buffer, so that append_path() can add its name. */

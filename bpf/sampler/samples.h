@@ -89,34 +89,41 @@ __noinline int send_new_wait(const struct thread *thread, struct last_sample *la
 	return true;
 }
 
-/* Returns whether the ring is too full to go on. */
+/*
+ * Returns whether the ring is too full to go on. The thread is locked while its records are sent,
+ * so that none comes after its last.
+ */
 __noinline int sample_thread_wait(__u32 slot)
 {
 	const __u32 index = slot - 1;
-	const struct thread *thread = thread_at(slot);
+	struct thread *thread = thread_at(slot);
 	struct last_sample *last = bpf_map_lookup_elem(&last_samples, &index);
 
 	if (IS_NULL(thread) || IS_NULL(last))
 		return false;
 	const __u64 claim = READ_ONCE(thread->claim) & ~(__u64)CLAIM_BUSY;
-	const struct task_struct *task = task_at(thread->address);
+	const __u64 address = READ_ONCE(thread->address);
+	const struct task_struct *task = task_at(address);
 
-	if (!claim || thread->outside || last->claim != claim)
+	if (thread->outside || last->claim != claim)
 		*last = (struct last_sample){ claim };
-	if (!claim || thread->outside)
-		return false;
-	if (settings.states &&
-	    send_wait_sums(find_states(thread->address), bpf_ktime_get_boot_ns()))
-		return true;
 	const __u64 switches = KREAD(task, nvcsw);
-	const __u32 raw_state = KREAD(task, __state);
-
 	/* This is the whole cost of a thread that has slept, or has run, since the last sample. */
-	if (raw_state ? last->signature && switches == last->switches : !last->signature)
+	const bool is_unchanged = KREAD(task, __state) ?
+					  last->signature && switches == last->switches :
+					  !last->signature;
+
+	if (!claim || thread->outside || (is_unchanged && !settings.states) ||
+	    KREAD(task, exit_state) || !thread_is_at(thread, task) ||
+	    __sync_val_compare_and_swap(&thread->claim, claim, claim | CLAIM_BUSY) != claim)
 		return false;
-	if (task_is_exiting(task) || !thread_is_at(thread, task))
-		return false;
-	return !send_new_wait(thread, last, present_state(task), switches);
+	const bool is_full = (settings.states &&
+			      send_wait_sums(find_states(address), bpf_ktime_get_boot_ns())) ||
+			     (!is_unchanged && !task_is_exiting(task) &&
+			      !send_new_wait(thread, last, present_state(task), switches));
+
+	unlock_thread(thread, claim);
+	return is_full;
 }
 
 struct slot_walk {

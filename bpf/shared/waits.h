@@ -42,6 +42,7 @@ enum wait_action {
 	ACTION_OPEN,
 	ACTION_SIGNAL, /* it waits for a signal */
 	ACTION_UNSEEN, /* it slept between two samples, or the record of its wait was dropped */
+	ACTION_UNINTERRUPTIBLE, /* it is in D state, for no reason that is known */
 	ACTION_COUNT
 };
 

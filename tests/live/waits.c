@@ -38,26 +38,48 @@ static int64_t waited_ns(json_t *waits, int64_t pid, const char *reason, const c
 	return sum_ns;
 }
 
-static void assert_scene(json_t *waits, json_t *scene, bool is_traced)
+/* A hypervisor can take a CPU from a running thread, whose own clocks then count that as sleep. */
+static int64_t stolen_ns(const struct capture *capture, int64_t pid)
+{
+	json_t *row = row_where(capture, "pid", pid);
+
+	return int_at(row, "state_ns.running") - int_at(row, "cpu_ns");
+}
+
+static int64_t queue_error_ns(const struct capture *capture, int64_t pid)
+{
+	json_t *row = row_where(capture, "pid", pid);
+
+	return int_at(row, "state_ns.runnable") - int_at(row, "runqueue_ns");
+}
+
+static void assert_scene(const struct capture *capture, json_t *waits, json_t *scene,
+			 bool is_traced)
 {
 	const char *name = string_at(scene, "name");
-	/* Nothing holds these while the wait lasts, and a terminal's input comes through a kworker.
-	 */
+	/* Nothing holds these during the wait, and a terminal's input comes through a kworker. */
 	const bool lacks_peer =
 		is_one_of(name, is_traced ? " terminal " : " terminal fifo futex stopped ");
 	/* Only a sample looks for the file that is polled. */
 	const char *object =
 		is_traced && is_one_of(name, " poll ") ? "" : string_at(scene, "object");
-	const int64_t truth_ns = int_at(scene, "time_ns");
+	const bool is_busy = is_one_of(name, " disk ");
+	const int64_t truth_ns =
+		int_at(scene, "time_ns") -
+		(is_busy && is_traced ? stolen_ns(capture, int_at(scene, "pid")) : 0);
 	const int64_t found_ns = waited_ns(waits, int_at(scene, "pid"), string_at(scene, "reason"),
 					   object, lacks_peer ? 0 : int_at(scene, "peer"));
 	int64_t margin_ns = is_traced ? truth_ns / 50 : INTERVAL_NS;
 
-	/* The disk's waits are brief, so they can fall between the samples. */
-	if (is_one_of(name, " disk ") && !is_traced)
-		margin_ns += waited_ns(waits, int_at(scene, "pid"), "other", "", 0);
-	ck_assert_msg(llabs(found_ns - truth_ns) <= margin_ns, "found %lld ns for %s in %.6000s",
-		      (long long)found_ns, document_show(scene),
+	/*
+	 * The disk's waits are many and brief, so they can fall between the samples. And schedstat,
+	 * from which the truth comes, misses a little of the queue wait at each wake-up.
+	 */
+	if (is_busy)
+		margin_ns += is_traced ? llabs(queue_error_ns(capture, int_at(scene, "pid"))) :
+					 waited_ns(waits, int_at(scene, "pid"), "other", "", 0);
+	ck_assert_msg(found_ns > 0 && llabs(found_ns - truth_ns) <= margin_ns,
+		      "found %lld ns for %s in %.6000s", (long long)found_ns, document_show(scene),
 		      output_of(ARGS("ptally", "waits", RECORDING, "--root",
 				     text_format("%lld", (long long)int_at(scene, "pid")))));
 }
@@ -94,7 +116,7 @@ static void check_every_reason(bool is_traced)
 	ck_assert_str_eq(string_at(waits, "method"), is_traced ? "traced" : "sampled");
 	for (char *rest = capture.job->out.text, *line; (line = strsep(&rest, "\n")) && *line;
 	     scenes++)
-		assert_scene(waits, document_parse(line), is_traced);
+		assert_scene(&capture, waits, document_parse(line), is_traced);
 	ck_assert_uint_eq(scenes, 15);
 	assert_waits_fill_lives(&capture, is_traced);
 }

@@ -236,7 +236,7 @@ static void make_data_file(void)
 static void write_to_disk(void)
 {
 	static const char block[65536];
-	const long long end_ns = sleep_clock_ns() + hold_ms * 1000000LL / 2;
+	const long long end_ns = sleep_clock_ns() + hold_ms * 1000000LL;
 
 	while (sleep_clock_ns() < end_ns)
 		must(pwrite(ends[0], block, sizeof(block), 0));

@@ -64,8 +64,10 @@ static int visit_process(struct filter *filter, const struct process *process,
 		if (result)
 			return result;
 	}
-	return history_visit_threads(model, process, series,
-				     (struct series_visitor){ visit_if_wanted, filter });
+	const struct series_visitor visitor = { visit_if_wanted, filter };
+
+	return history_visit_threads(model, process, series, visitor) ?:
+		       history_visit_waits(model, process, series, visitor);
 }
 
 int history_visit(const struct history *history, struct series_visitor visitor)

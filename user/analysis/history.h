@@ -5,7 +5,8 @@
 #include "analysis/timeline.h"
 
 #define HISTORY_KEEP                                                                               \
-	(MODEL_KEEP_IMAGES | MODEL_KEEP_SAMPLES | MODEL_KEEP_TRANSITIONS | MODEL_KEEP_MARKS)
+	(MODEL_KEEP_IMAGES | MODEL_KEEP_SAMPLES | MODEL_KEEP_TRANSITIONS | MODEL_KEEP_MARKS |      \
+	 MODEL_KEEP_WAIT_SPANS)
 
 /* Each of these empties the series and fills it. They return 0 or -ENOMEM. */
 int history_of_lifecycle(const struct model *model, const struct process *process,
@@ -28,6 +29,17 @@ struct series_visitor {
 /* Visits one series for each thread id, in order of id. There are none without --states. */
 int history_visit_threads(const struct model *model, const struct process *process,
 			  struct series *series, struct series_visitor visitor);
+
+/* Visits a series of wait reasons for each thread that was seen to wait, in order of id. */
+int history_visit_waits(const struct model *model, const struct process *process,
+			struct series *series, struct series_visitor visitor);
+
+/* Returns the wait that gives an entry's object and peer, or NULL. */
+static inline const struct wait *wait_of_entry(const struct model *model,
+					       const struct series_entry *entry)
+{
+	return entry->wait_span ? &model->waits.spans.items[entry->wait_span - 1] : NULL;
+}
 
 struct history {
 	const struct subtree *tree;

@@ -140,7 +140,13 @@ static struct measurement read_thread(const struct model *model, const struct th
 		return (struct measurement){ .value = saturating_sub(end_ns, start_ns),
 					     .is_lower_bound = start_ns != thread->start_ns ||
 							       end_ns != thread->end_ns };
-	whole.value = MIN(whole.value, thread->cost.value[metric]);
+	metric = metric_as_recorded(model, metric);
+	const uint64_t value = metric_wait_reason(metric) ?
+				       sum_waits(&model->waits, thread->process->id, thread->tid,
+						 metric_wait_reason(metric)) :
+				       thread->cost.value[metric];
+
+	whole.value = MIN(whole.value, value);
 	return whole;
 }
 

@@ -25,6 +25,22 @@ static uint32_t how_telling(const struct wait *wait)
 	return 2U * ranks[wait->reason] + (wait->tid == wait->process.pid);
 }
 
+const struct wait *current_wait_of(const struct process *process)
+{
+	const struct wait *best = NULL;
+
+	for (const struct thread *thread = process->detail->threads; thread;
+	     thread = thread->next) {
+		const struct wait *wait = thread->waits.current;
+
+		if (!wait && !thread->is_finalized && !thread->end_ns)
+			return NULL;
+		if (wait && (!best || how_telling(wait) > how_telling(best)))
+			best = wait;
+	}
+	return best;
+}
+
 /* A span can also sum brief waits of a thread that was mostly busy. Such a one does not count. */
 static bool holds_at(const struct wait *span, uint64_t at_ns)
 {

@@ -28,5 +28,11 @@ void wait_chains_done(struct wait_chains *chains);
 /* Returns how many links the chain that begins at that index has. */
 size_t wait_chain_length(const struct wait_chains *chains, size_t first);
 
+/*
+ * Returns the most telling wait among the threads of a process in a live model, as of the last
+ * sample. Returns NULL if one of them was awake.
+ */
+const struct wait *current_wait_of(const struct process *process);
+
 /* Returns the last instant of the window at which the waits are known. */
 uint64_t last_sampled_ns(const struct model *model);

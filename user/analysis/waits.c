@@ -72,27 +72,27 @@ static void merge_equal_rows(struct wait_rows *rows)
 	rows->all.count = kept;
 }
 
-int wait_rows_build(const struct subtree *tree, bool by_thread, struct wait_rows *rows)
+static int add_sleeps(struct wait_rows *rows, const struct model *model,
+		      const struct process *process, bool by_thread)
 {
-	const struct model *model = tree->model;
-	CLEANUP_FREE bool *is_member = calloc(model->processes.count + 1, sizeof(*is_member));
-	size_t position = 0;
+	const struct wait_range totals = waits_of(&model->waits.totals, process->id);
 
-	if (!is_member)
-		return -ENOMEM;
-	VECTOR_FOR_EACH(node, &tree->nodes) {
-		is_member[node->process->index] = true;
-		if (add_queue_waits(rows, model, node->process, by_thread) < 0)
-			return -ENOMEM;
-	}
-	for (const struct wait *total; (total = hash_set_next(&model->waits.totals, &position));) {
-		const struct process *process = model_find(model, total->process);
+	for (const struct wait *total = totals.first; total < totals.end; total++) {
 		struct wait wait = *total;
 
 		wait.tid = by_thread ? wait.tid : 0;
-		if (process && is_member[process->index] && add_row(rows, process, wait) < 0)
+		if (add_row(rows, process, wait) < 0)
 			return -ENOMEM;
 	}
+	return 0;
+}
+
+int wait_rows_build(const struct subtree *tree, bool by_thread, struct wait_rows *rows)
+{
+	VECTOR_FOR_EACH(node, &tree->nodes)
+		if (add_queue_waits(rows, tree->model, node->process, by_thread) < 0 ||
+		    add_sleeps(rows, tree->model, node->process, by_thread) < 0)
+			return -ENOMEM;
 	merge_equal_rows(rows);
 	vector_sort(&rows->all, longest_first);
 	return 0;

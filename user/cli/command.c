@@ -78,13 +78,17 @@ void option_list_choices(const struct option_spec *spec, const char *separator, 
 			before = separator;
 		}
 	}
+	for (uint32_t reason = WAIT_NONE + 1;
+	     spec->allows_wait_reason && reason < WAIT_REASON_COUNT; reason++)
+		if (wait_is_sleep(reason) && metric_find(wait_reason_name(reason)) < 0)
+			buffer_printf(out, "%s%s", separator, wait_reason_name(reason));
 }
 
 /* Returns the index of the choice or metric with this name, or a negative errno. */
 static int find_choice(const struct option_spec *spec, const char *text)
 {
 	if (spec->type == OPTION_METRIC)
-		return metric_find(text);
+		return spec->allows_wait_reason ? metric_or_wait_find(text) : metric_find(text);
 	for (int at = 0; *text && spec->choices[at]; at++)
 		if (!strcasecmp(spec->choices[at], text))
 			return at;

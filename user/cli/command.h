@@ -51,6 +51,7 @@ struct option_spec {
 	const char *help;
 	const char *const *choices; /* The list ends with NULL. An empty string skips an index. */
 	bool allows_zero;
+	bool allows_wait_reason; /* An OPTION_METRIC can also be a reason for sleeping. */
 };
 
 /*

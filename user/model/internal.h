@@ -162,6 +162,8 @@ struct image *keep_image(const struct image *image);
 void release_image(struct model *model, struct image *image);
 
 /* threads.c */
+struct thread *find_thread(const struct model *model, const struct process *process, uint32_t tid,
+			   uint64_t start_ns);
 struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
 			  uint64_t start_ns);
 void finalize_thread(struct model *model, struct thread *thread);
@@ -173,7 +175,8 @@ void begin_waits(const struct model *model, struct thread *thread, uint64_t time
 int apply_wait(struct model *model, struct process *process, const struct event *event);
 int note_usage_in_waits(struct model *model, struct thread *thread, uint64_t time_ns);
 int end_waits_of_process(struct model *model, struct process *process, uint64_t time_ns);
-int end_open_waits(struct model *model);
+int apply_wait_peer(struct model *model, const struct event *event, struct process **ret_process);
+int finish_waits(struct model *model);
 void forget_current_wait(struct model *model, struct thread *thread);
 
 /* cost.c */

@@ -253,7 +253,6 @@ static int apply_by_kind(struct model *model, struct process *process, const str
 		return apply_title(model, process, event);
 	case EVENT_WAIT_SAMPLE:
 	case EVENT_WAIT_TIME:
-	case EVENT_WAIT_PEER:
 		return apply_wait(model, process, event);
 	case EVENT_EXIT:
 		return apply_exit(model, process, &event->exit);

@@ -245,7 +245,7 @@ int model_finish(struct model *model)
 	int result = end_silent_processes(model);
 
 	if (result == 0)
-		result = end_open_waits(model);
+		result = finish_waits(model);
 	if (result == 0)
 		result = model_relink(model);
 	if (result == 0 && has_window(model))

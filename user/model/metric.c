@@ -5,11 +5,14 @@
 #define STATE_METRIC(NAME, id, name, heading, help)                                                \
 	[METRIC_FIRST_STATE + STATE_##NAME] = { name, name "_ns", heading, UNIT_NS, help },
 
-const struct metric_info metrics[METRIC_COUNT] = {
+#define WAIT_METRIC(NAME, name, help)                                                              \
+	[METRIC_COUNT + WAIT_##NAME] = { name, name "_ns", #NAME, UNIT_NS, help },
+
+const struct metric_info metrics[METRIC_WITH_WAITS_COUNT] = {
 	[METRIC_WALL] = { "wall", "wall_ns", "WALL", UNIT_NS, "the process's lifetime" },
 	[METRIC_RSS] = { "rss", "peak_rss_bytes", "PEAK RSS", UNIT_BYTES,
 			 "the process's own peak of resident memory" },
-	TASK_COUNTERS(COUNTER_METRIC) THREAD_STATES(STATE_METRIC)
+	TASK_COUNTERS(COUNTER_METRIC) THREAD_STATES(STATE_METRIC) WAIT_REASONS(WAIT_METRIC)
 };
 
 int metric_find(const char *name)
@@ -21,8 +24,31 @@ int metric_find(const char *name)
 	return -EINVAL;
 }
 
+int metric_or_wait_find(const char *name)
+{
+	for (int reason = WAIT_NONE + 1; reason < WAIT_REASON_COUNT; reason++)
+		if (wait_is_sleep((enum wait_reason)reason) &&
+		    (!strcasecmp(name, metrics[METRIC_COUNT + reason].name) ||
+		     !strcasecmp(name, metrics[METRIC_COUNT + reason].key)))
+			return METRIC_COUNT + reason;
+	return metric_find(name);
+}
+
+enum metric metric_as_recorded(const struct model *model, enum metric metric)
+{
+	return metric_wait_reason(metric) == WAIT_STOPPED &&
+			       (model->capture.flags & CAPTURE_STATES) ?
+		       metric_of_state(STATE_STOPPED) :
+		       metric;
+}
+
 struct measurement metric_support(const struct model *model, enum metric metric)
 {
+	if (metric_wait_reason(metric_as_recorded(model, metric)))
+		return model->capture.flags & CAPTURE_WAIT_REASONS ?
+			       measurement_of(0) :
+			       (struct measurement){ .state = MEASUREMENT_UNSUPPORTED };
+	metric = metric_as_recorded(model, metric);
 	if (!metric_is_summable(metric))
 		return measurement_of(0);
 	if (metric >= METRIC_FIRST_STATE && !(model->capture.flags & CAPTURE_STATES))
@@ -91,7 +117,11 @@ struct measurement metric_read_slow_path(const struct model *model, const struct
 
 	if (!measurement_has_value(measurement))
 		return measurement;
-	measurement.value = process_cost(process, (enum counter)metric);
+	metric = metric_as_recorded(model, metric);
+	measurement.value =
+		metric_wait_reason(metric) ?
+			sum_waits(&model->waits, process->id, 0, metric_wait_reason(metric)) :
+			process_cost(process, (enum counter)metric);
 	measurement.is_lower_bound =
 		(process->flags & PROCESS_INCOMPLETE) || has_unread_cost(model, process);
 	measurement.is_estimate = process->flags & PROCESS_ESTIMATED;
@@ -103,7 +133,8 @@ struct sum metric_of_many(const struct model *model, enum metric metric, uint64_
 {
 	struct sum sum = { .total = metric_support(model, metric), .members = processes };
 
-	if (!metric_is_summable(metric))
+	metric = metric_as_recorded(model, metric);
+	if (metric >= METRIC_WALL)
 		sum.total =
 			(struct measurement){ .state = MEASUREMENT_UNAVAILABLE, .reason = "lost" };
 	if (!measurement_has_value(sum.total))

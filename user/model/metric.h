@@ -23,6 +23,11 @@ enum metric {
 	METRIC_WALL = COUNTER_COUNT,
 	METRIC_RSS,
 	METRIC_COUNT,
+	/*
+	 * Flame graphs can also be weighed by a reason for sleeping. Those metrics follow here, by
+	 * enum wait_reason, and need MODEL_KEEP_WAIT_TOTALS.
+	 */
+	METRIC_WITH_WAITS_COUNT = METRIC_COUNT + WAIT_REASON_COUNT,
 };
 
 struct metric_info {
@@ -33,14 +38,20 @@ struct metric_info {
 	const char *help;
 };
 
-extern const struct metric_info metrics[METRIC_COUNT];
+extern const struct metric_info metrics[METRIC_WITH_WAITS_COUNT];
+
+/* Returns WAIT_NONE for a metric that is no reason for sleeping. */
+static inline enum wait_reason metric_wait_reason(enum metric metric)
+{
+	return metric > METRIC_COUNT ? (enum wait_reason)(metric - METRIC_COUNT) : WAIT_NONE;
+}
 
 /*
  * Returns whether a subtree's value is the sum of its members'. Lifetimes and peaks do not add up.
  */
 static inline bool metric_is_summable(enum metric metric)
 {
-	return metric < METRIC_WALL;
+	return metric < METRIC_WALL || metric > METRIC_COUNT;
 }
 
 /* Returns whether it is a counter that the first release lacked. CSV puts those columns last. */
@@ -56,6 +67,18 @@ static inline enum metric metric_of_state(enum thread_state state)
 
 /* Returns the metric with that name or key, or -EINVAL. */
 int metric_find(const char *name);
+
+/* Does the same, but also knows the reasons for sleeping. "cpu" stays the time on a CPU. */
+int metric_or_wait_find(const char *name);
+
+/* Returns the enum model_keep flags that a model needs for this metric. */
+static inline uint32_t metric_needs(enum metric metric)
+{
+	return metric_wait_reason(metric) ? MODEL_KEEP_WAIT_TOTALS : 0U;
+}
+
+/* Time stopped is both a reason and a state. With --states, this returns the state's metric. */
+enum metric metric_as_recorded(const struct model *model, enum metric metric);
 
 /* Returns zero if the capture measured this metric, and otherwise a measurement without a value. */
 struct measurement metric_support(const struct model *model, enum metric metric);
@@ -77,7 +100,7 @@ static inline struct measurement metric_read(const struct model *model,
 	if (metric < METRIC_FIRST_STATE && (model->capture.supported_counters >> metric & 1) &&
 	    !(process->flags & PROCESS_INEXACT))
 		return measurement_of(process_cost(process, (enum counter)metric));
-	if (metric >= METRIC_FIRST_STATE && metric_is_summable(metric) &&
+	if (metric >= METRIC_FIRST_STATE && metric < METRIC_WALL &&
 	    !(model->capture.flags & CAPTURE_STATES))
 		return MEASUREMENT_NEEDS_STATES;
 	return metric_read_slow_path(model, process, metric);

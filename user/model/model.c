@@ -69,7 +69,8 @@ void model_free(struct model *model)
 	vector_done(&model->sweeps);
 	vector_done(&model->marks);
 	vector_done(&model->waits.spans);
-	hash_set_done(&model->waits.totals);
+	vector_done(&model->waits.totals);
+	hash_set_done(&model->waits.total_numbers);
 	vector_done(&model->peak.members);
 	hash_set_done(&model->cgroups.by_serial);
 	hash_set_done(&model->cgroups.containers);
@@ -342,7 +343,9 @@ int model_apply(struct model *model, const struct event *event)
 	if (!ingest_of(model)->gap_ns)
 		ingest_of(model)->gap_ns = event->time_ns;
 	ingest_of(model)->scan_budget += SCANS_PER_EVENT;
-	if (event_is_about_process(event->kind)) {
+	if (event->kind == EVENT_WAIT_PEER) {
+		result = apply_wait_peer(model, event, &process);
+	} else if (event_is_about_process(event->kind)) {
 		model->is_fresh &= model->in_keyframe;
 		result = apply_process_event(model, event, &process);
 		if (result == 0 && event->kind == EVENT_MARK)

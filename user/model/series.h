@@ -17,6 +17,7 @@ enum series_source {
 	SOURCE_CPU,
 	SOURCE_RSS,
 	SOURCE_THREAD,
+	SOURCE_WAIT,
 };
 
 struct series_state {
@@ -34,6 +35,7 @@ struct series_range {
 struct series_entry {
 	uint64_t time_ns;
 	uint32_t state;	    /* an enum's value, as an index in `states` */
+	uint32_t wait_span; /* an index in the model's wait spans plus one, or 0 */
 	long double number; /* wide enough for any double and any 64-bit integer */
 };
 

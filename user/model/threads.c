@@ -30,14 +30,23 @@ static bool is_leader(struct thread_key key)
 	return key.tid == key.process->id.pid && key.start_ns == key.process->id.start_ns;
 }
 
+/* Returns a thread of an open process that is not finalized, or NULL. */
+struct thread *find_thread(const struct model *model, const struct process *process, uint32_t tid,
+			   uint64_t start_ns)
+{
+	const struct thread_key key = { process, start_ns, tid };
+
+	if (is_leader(key))
+		return process->detail->leader;
+	return hash_set_find(&ingest_of(model)->open_threads, thread_hash(key), has_key, &key);
+}
+
 /* Finds or creates a thread of an open process. Returns NULL if memory ran out. */
 struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
 			  uint64_t start_ns)
 {
 	const struct thread_key key = { process, start_ns, tid };
-	struct thread *thread = is_leader(key) ? process->detail->leader :
-						 hash_set_find(&ingest_of(model)->open_threads,
-							       thread_hash(key), has_key, &key);
+	struct thread *thread = find_thread(model, process, tid, start_ns);
 
 	if (thread)
 		return thread;

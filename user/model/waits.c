@@ -23,7 +23,7 @@ const char *wait_action_name(enum wait_action action)
 		[ACTION_READ] = "read",	      [ACTION_WRITE] = "write",
 		[ACTION_OPEN] = "open",	      [ACTION_ACCEPT] = "accept",
 		[ACTION_CONNECT] = "connect", [ACTION_SIGNAL] = "signal",
-		[ACTION_UNSEEN] = "unseen",
+		[ACTION_UNSEEN] = "unseen",   [ACTION_UNINTERRUPTIBLE] = "uninterruptible",
 	};
 
 	return names[action];
@@ -47,13 +47,19 @@ static bool keeps_spans(const struct model *model)
 	       (keeps(model, MODEL_KEEP_JOB_WAIT_SPANS) && model_is_of_job(model));
 }
 
-static bool is_same_total(const void *item, const void *wanted)
-{
-	const struct wait *a = item;
-	const struct wait *b = wanted;
+struct total_key {
+	const struct wait_list *totals;
+	const struct wait *wait;
+};
 
-	return a->tid == b->tid && process_id_equal(a->process, b->process) &&
-	       waits_have_same_cause(a, b);
+static bool is_same_total(const void *number, const void *wanted)
+{
+	const struct total_key *key = wanted;
+	const struct wait *total = &key->totals->items[(uintptr_t)number - 1];
+
+	return total->tid == key->wait->tid &&
+	       process_id_equal(total->process, key->wait->process) &&
+	       waits_have_same_cause(total, key->wait);
 }
 
 static struct wait copy_wait(const struct wait *wait)
@@ -76,17 +82,18 @@ static int add_to_totals(struct model *model, const struct wait *wait)
 	const uint64_t hash =
 		hash_pair(hash_pair(wait->process.start_ns, (uintptr_t)wait->object + wait->reason),
 			  hash_pair(wait->peer.start_ns, wait->tid));
-	struct wait *total = hash_set_find(&model->waits.totals, hash, is_same_total, wait);
+	struct wait_log *log = &model->waits;
+	const uintptr_t number =
+		(uintptr_t)hash_set_find(&log->total_numbers, hash, is_same_total,
+					 &(struct total_key){ &log->totals, wait });
 
-	if (total) {
-		extend_wait(total, wait);
+	if (number) {
+		extend_wait(&log->totals.items[number - 1], wait);
 		return 0;
 	}
-	total = arena_alloc(&ingest_of(model)->memory, sizeof(*total));
-	if (!total)
+	if (vector_push(&log->totals, copy_wait(wait)) < 0)
 		return -ENOMEM;
-	*total = copy_wait(wait);
-	return hash_set_add(&model->waits.totals, hash, total);
+	return hash_set_add(&log->total_numbers, hash, (void *)log->totals.count);
 }
 
 /* Adds a span, or extends the thread's last one if this follows it closely with the same cause. */
@@ -361,15 +368,77 @@ int apply_wait(struct model *model, struct process *process, const struct event 
 		return -ENOMEM;
 	if (event->kind == EVENT_WAIT_SAMPLE)
 		return apply_sample(model, thread, event);
-	if (event->kind == EVENT_WAIT_TIME)
-		return apply_time(model, thread, &event->wait);
-	return thread->waits.current ? set_peer(model, thread->waits.current, &event->wait) : 0;
+	return apply_time(model, thread, &event->wait);
 }
 
-int end_open_waits(struct model *model)
+/* The peer is found later than the wait, so the process or the thread may have ended by then. */
+int apply_wait_peer(struct model *model, const struct event *event, struct process **ret_process)
+{
+	struct process *process = model_find(model, event->info.id);
+	struct thread *thread =
+		process && (process->flags & PROCESS_OPEN) ?
+			find_thread(model, process, event->wait.tid, event->wait.thread_start_ns) :
+			NULL;
+
+	if (!thread || !thread->waits.current)
+		return 0;
+	*ret_process = process;
+	return set_peer(model, thread->waits.current, &event->wait);
+}
+
+static int by_thread_then_time(const void *left, const void *right)
+{
+	const struct wait *a = left;
+	const struct wait *b = right;
+
+	return process_id_compare(a->process, b->process) ?:
+		       COMPARE(a->tid, b->tid)		  ?:
+							    COMPARE(a->from_ns, b->from_ns);
+}
+
+int finish_waits(struct model *model)
 {
 	VECTOR_FOR_EACH(process, &model->open)
 		if (end_waits_of_process(model, *process, model->last_ns) < 0)
 			return -ENOMEM;
+	hash_set_done(&model->waits.total_numbers);
+	vector_sort(&model->waits.totals, by_thread_then_time);
+	vector_sort(&model->waits.spans, by_thread_then_time);
 	return 0;
+}
+
+/* Returns the first entry that does not come before that thread. */
+static const struct wait *lower_bound(const struct wait_list *list, struct process_id process,
+				      uint64_t tid)
+{
+	size_t low = 0;
+
+	for (size_t high = list->count; low < high;) {
+		const size_t middle = (low + high) / 2;
+		const struct wait *wait = &list->items[middle];
+
+		if ((process_id_compare(wait->process, process) ?: COMPARE(wait->tid, tid)) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &list->items[low] : list->items;
+}
+
+struct wait_range waits_of(const struct wait_list *list, struct process_id process)
+{
+	return (struct wait_range){ lower_bound(list, process, 0),
+				    lower_bound(list, process, UINT64_MAX) };
+}
+
+uint64_t sum_waits(const struct wait_log *log, struct process_id process, uint32_t tid,
+		   enum wait_reason reason)
+{
+	const struct wait *end = lower_bound(&log->totals, process, tid ? tid + 1ULL : UINT64_MAX);
+	uint64_t sum_ns = 0;
+
+	for (const struct wait *wait = lower_bound(&log->totals, process, tid); wait < end; wait++)
+		if (wait->reason == reason)
+			sum_ns = saturating_add(sum_ns, wait->time_ns);
+	return sum_ns;
 }

@@ -30,16 +30,39 @@ struct thread_waits {
 	size_t last_span;    /* its latest entry in `spans`, counted from 1 */
 };
 
-/* All times are clipped to the window. */
-struct wait_log {
-	/* With MODEL_KEEP_WAIT_TOTALS, this holds a struct wait for each thread and cause. */
-	struct hash_set totals;
-	/* With MODEL_KEEP_WAIT_SPANS, these are the waits that were seen, in no particular order.
-	 */
-	VECTOR(struct wait) spans;
+/* After model_finish() these are in order of process, thread and time. */
+struct wait_list {
+	struct wait *items;
+	size_t count;
+	size_t capacity;
 };
 
+/* All times are clipped to the window. */
+struct wait_log {
+	struct wait_list totals; /* with MODEL_KEEP_WAIT_TOTALS, one for each thread and cause */
+	struct wait_list spans;	 /* with MODEL_KEEP_WAIT_SPANS, all but those with ACTION_UNSEEN */
+	struct hash_set total_numbers; /* each total's index plus one, until model_finish() */
+};
+
+struct wait_range {
+	const struct wait *first;
+	const struct wait *end;
+};
+
+/* Returns the entries of one process. */
+struct wait_range waits_of(const struct wait_list *list, struct process_id process);
+
+/* Sums the totals of one reason for a process or, unless `tid` is 0, for one of its threads. */
+uint64_t sum_waits(const struct wait_log *log, struct process_id process, uint32_t tid,
+		   enum wait_reason reason);
+
 const char *wait_reason_name(enum wait_reason reason);
+
+/* The other reasons are those of a thread that could run. */
+static inline bool wait_is_sleep(enum wait_reason reason)
+{
+	return reason != WAIT_CPU && reason != WAIT_THROTTLED;
+}
 
 /* Returns NULL for ACTION_NONE. */
 const char *wait_action_name(enum wait_action action);

@@ -22,9 +22,14 @@ static bool has_states(const struct screen *screen)
 	return screen->history->model->capture.flags & CAPTURE_STATES;
 }
 
+static bool has_waits(const struct screen *screen)
+{
+	return screen->history->model->capture.flags & CAPTURE_WAIT_REASONS;
+}
+
 size_t detail_lines(const struct screen *screen)
 {
-	return FIXED_LINES + (has_states(screen) ? STATE_COUNT : 1);
+	return FIXED_LINES + (size_t)has_waits(screen) + (has_states(screen) ? STATE_COUNT : 1);
 }
 
 static void draw_label(struct canvas *canvas, const char *label)
@@ -145,6 +150,15 @@ static void draw_life(const struct screen *screen, struct canvas *canvas, const 
 			      end_state_text(end_state).text);
 	canvas_printf(canvas, ATTR_PLAIN, " %s",
 		      format_duration(saturating_sub(end_ns, start_ns)).text);
+	const struct node_sample *sample = node_sample_at(row->node, screen->query.frame);
+
+	if (row->own.living && sample && sample->state && sample->state != 'R') {
+		canvas_end_line(canvas);
+		draw_label(canvas, "Waits on");
+		canvas_text(canvas, ATTR_PLAIN, text_bytes(sample->labels->wait));
+	} else if (has_waits(screen)) {
+		canvas_end_line(canvas);
+	}
 	canvas_end_line(canvas);
 }
 

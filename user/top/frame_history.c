@@ -61,7 +61,7 @@ void labels_release(struct frame_history *history, struct node_labels *labels)
 		labels->image.name,	  labels->image.cwd,   labels->image.args,
 		labels->cgroup.path,	  labels->cgroup.unit, labels->cgroup.container_id,
 		labels->cgroup.container, labels->cgroup.pod,  labels->title,
-		labels->titled_name
+		labels->titled_name,	  labels->wait
 	};
 
 	for (size_t at = 0; at < ARRAY_SIZE(texts); at++)

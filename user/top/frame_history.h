@@ -72,6 +72,7 @@ struct node_labels {
 	struct image image;	  /* without `previous` */
 	struct text *title;	  /* process_title(), or NULL */
 	struct text *titled_name; /* "name {title}", or NULL if there is no title */
+	struct text *wait;	  /* what it last waited for, in a few words, or NULL */
 	struct cgroup_names cgroup;
 	uint32_t uid;
 	uint32_t references;
@@ -84,6 +85,7 @@ struct node_sample {
 	struct usage total; /* summed up to the end of that frame */
 	uint64_t rss_bytes;
 	uint8_t state_percent[STATE_COUNT]; /* shares of thread time, with --states */
+	char state; /* R, S, D or T, as in ps; 0 if it is not alive or that is not known */
 	bool is_alive;
 	bool has_rss;
 	bool is_incomplete;

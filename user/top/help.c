@@ -27,6 +27,7 @@ static const struct {
 	{ "p, Esc, F10 q", "show program paths; close, clear or stop following; quit" },
 	{ "", "" },
 	{ "CPU% TREE%", "own CPU, and the subtree's, dead or alive; 100 is one core" },
+	{ "S  WAITS ON", "R running, S asleep, D disk, T stopped; and what it waits for" },
 	{ "WAIT% NEW/s", "time queued for a CPU; births. In the tree, of the subtree" },
 	{ "RSS IO/s TIME", "likewise. RSS counts shared pages once for each process" },
 	{ "cc1 x37", "37 of that name ended in this frame; ':' in the CPU bar" },

@@ -2,6 +2,7 @@
 
 #include "analysis/exit_counts.h"
 #include "model/metric.h"
+#include "view/waits/words.h"
 
 enum {
 	/* This applies to each kind of exit, so that many successes cannot crowd out a failure. */
@@ -225,6 +226,39 @@ static void set_state_shares(struct node_sample *sample, const struct pending_us
 			(uint8_t)scale(pending->state_ns[state], 100, all_ns);
 }
 
+static char state_letter(const struct wait *wait)
+{
+	if (!wait)
+		return 'R';
+	if (wait->reason == WAIT_DISK || wait->action == ACTION_UNINTERRUPTIBLE)
+		return 'D';
+	return wait->reason == WAIT_STOPPED ? 'T' : 'S';
+}
+
+/* Notes the state of a living process. Its labels keep the last wait while it runs. */
+static int set_wait(struct open_frame *open, const struct process *process,
+		    struct node_sample *sample)
+{
+	CLEANUP(buffer_done) struct buffer words = { 0 };
+	struct model *model = open->history->model;
+	const struct wait *wait = current_wait_of(process);
+
+	sample->state = state_letter(wait);
+	if (!wait)
+		return 0;
+	describe_wait_briefly(&words, model, wait);
+	if (bytes_equal(buffer_bytes(&words), text_bytes(sample->labels->wait)))
+		return 0;
+	struct node_labels *labels = new_labels(open, process);
+
+	if (!labels)
+		return -ENOMEM;
+	labels_release(open->history, sample->labels);
+	sample->labels = labels;
+	labels->wait = text_intern(&model->texts, buffer_bytes(&words));
+	return labels->wait && !words.failed ? 0 : -ENOMEM;
+}
+
 /* Moves the process's pending usage into its node's sample and the frame's total. */
 static int flush_pending(struct open_frame *open, const struct process *process)
 {
@@ -249,6 +283,9 @@ static int flush_pending(struct open_frame *open, const struct process *process)
 		set_state_shares(sample, pending);
 	}
 	*pending = (struct pending_usage){ .node = node, .has_ended = pending->has_ended };
+	sample->state = 0;
+	if (sample->is_alive && (open->history->model->capture.flags & CAPTURE_WAIT_REASONS))
+		return set_wait(open, process, sample);
 	return 0;
 }
 

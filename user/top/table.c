@@ -10,6 +10,7 @@ enum field {
 	FIELD_ENDED_AT,
 	FIELD_PID,
 	FIELD_USER,
+	FIELD_STATE,
 	FIELD_ALIVE,
 	FIELD_CPU,
 	FIELD_TREE,
@@ -21,6 +22,7 @@ enum field {
 	FIELD_BIRTHS,
 	FIELD_FAILURES,
 	FIELD_TIME,
+	FIELD_WAITS_ON,
 	FIELD_STATUS,
 	FIELD_SPENT,
 	FIELD_WALL,
@@ -36,6 +38,8 @@ enum {
 	IN_RATES = IN_PROCESSES | IN_GROUPS,
 	IN_EXITS = 1 << VIEW_EXITS,
 	WIDE_COLUMNS = 120,
+	WHOLE_WAIT_NEEDS_COLUMNS = 150,
+	WHOLE_WAIT_COLUMNS = 30,
 	TREND_NEEDS_COLUMNS = 76,
 	NARROW_TREND_FRAMES = 6,
 	NAME_COLUMNS = 12, /* the least that the tree's lines leave for the name */
@@ -59,6 +63,7 @@ static const struct field_info {
 	[FIELD_ENDED_AT] = { "ENDED", IN_EXITS, 8, 0, SORT_COUNT },
 	[FIELD_PID] = { "PID", IN_PROCESSES | IN_EXITS, 5, 0, SORT_PID },
 	[FIELD_USER] = { "USER", IN_PROCESSES | IN_EXITS, 8, 100, SORT_COUNT, true },
+	[FIELD_STATE] = { "S", IN_PROCESSES, 1, 60, SORT_COUNT, true },
 	[FIELD_ALIVE] = { "ALIVE", IN_GROUPS, 5, 0, SORT_COUNT },
 	[FIELD_CPU] = { "CPU%", IN_RATES, 5, 0, SORT_CPU },
 	[FIELD_TREE] = { "TREE%", IN_TREE, 6, 0, SORT_TREE, .shows = USAGE_CPU_NS },
@@ -71,6 +76,7 @@ static const struct field_info {
 	[FIELD_BIRTHS] = { "NEW/s", IN_RATES, 5, 56, SORT_BIRTHS },
 	[FIELD_FAILURES] = { "FAILED", IN_GROUPS, 6, 76, SORT_COUNT },
 	[FIELD_TIME] = { "TIME", IN_PROCESSES, 6, 100, SORT_TIME },
+	[FIELD_WAITS_ON] = { "WAITS ON", IN_PROCESSES, 9, 110, SORT_COUNT, true },
 	[FIELD_STATUS] = { "STATUS", IN_EXITS, 10, 0, SORT_COUNT, true },
 	[FIELD_SPENT] = { "CPU", IN_EXITS, 6, 50, SORT_COUNT },
 	[FIELD_WALL] = { "WALL", IN_EXITS, 6, 60, SORT_COUNT },
@@ -200,6 +206,33 @@ static struct cell exit_cell(const struct row *row, enum field field)
 	}
 }
 
+/* In a narrow column, a wait is given by its reason alone. */
+static struct cell wait_cell(const struct screen *screen, const struct row *row, enum field field,
+			     size_t width)
+{
+	const struct node_sample *sample =
+		row->kind == ROW_PROCESS ? node_sample_at(row->node, screen->query.frame) : NULL;
+	struct cell cell = { { "" }, ATTR_DIM };
+
+	if (!sample || !sample->state)
+		return cell;
+	if (sample->state != 'S')
+		cell.attr = sample->state == 'R' ? ATTR_GOOD : ATTR_WARNING;
+	if (field == FIELD_STATE)
+		cell.label.text[0] = sample->state;
+	else if (sample->state != 'R')
+		(void)snprintf(cell.label.text, sizeof(cell.label.text), "%s",
+			       sample->labels->wait->data);
+	if (width < WHOLE_WAIT_COLUMNS)
+		cell.label.text[strcspn(cell.label.text, " ")] = '\0';
+	return cell;
+}
+
+static bool is_about_waits(enum field field)
+{
+	return field == FIELD_STATE || field == FIELD_WAITS_ON;
+}
+
 static struct cell cell_of(const struct screen *screen, const struct row *row, enum field field)
 {
 	struct cell cell = { { "" }, ATTR_PLAIN };
@@ -232,7 +265,12 @@ static struct layout lay_out(const struct screen *screen, const struct canvas *c
 		    columns < fields[field].needs_columns ||
 		    (field == FIELD_IO && columns >= WIDE_COLUMNS))
 			continue;
-		*width = fields[field].width;
+		if (is_about_waits(field) &&
+		    !(screen->history->model->capture.flags & CAPTURE_WAIT_REASONS))
+			continue;
+		*width = field == FIELD_WAITS_ON && columns >= WHOLE_WAIT_NEEDS_COLUMNS ?
+				 WHOLE_WAIT_COLUMNS :
+				 fields[field].width;
 		for (size_t at = screen->scroll; at < end && !fields[field].is_text; at++) {
 			const struct cell cell =
 				cell_of(screen, shown_row(&screen->rows, at), field);
@@ -394,7 +432,9 @@ static void draw_row(struct canvas *canvas, const struct layout *layout, const s
 	for (enum field field = 0; field < FIELD_COUNT; field++) {
 		if (!layout->widths[field])
 			continue;
-		const struct cell cell = cell_of(screen, row, field);
+		const struct cell cell = is_about_waits(field) ? wait_cell(screen, row, field,
+									   layout->widths[field]) :
+								 cell_of(screen, row, field);
 
 		draw_cell(canvas, layout, field, cell.label.text, cell.attr);
 		canvas_printf(canvas, ATTR_PLAIN, " ");

@@ -93,7 +93,8 @@ static int export_file(const char *path, const struct export_options *options,
 		.request.metric = (enum metric)options->metric,
 		.is_gzipped = exporter->is_gzipped || strip_suffix(&name, ".gz"),
 	};
-	struct model_options wanted = { .keep = exporter->keep };
+	struct model_options wanted = { .keep = exporter->keep |
+						metric_needs(task.request.metric) };
 	int result = output_file_open(&file, options->output, failure);
 
 	if (result < 0)
@@ -137,6 +138,16 @@ static int export_main(void *values, const struct operands *operands, struct fai
 		return usage_error(&export_command,
 				   "a flame graph needs a metric that adds up, which '%s' does not",
 				   metrics[options->metric].name);
+	if (metric_wait_reason((enum metric)options->metric) &&
+	    exporters[options->format] != &svg_exporter) {
+		/* The other formats know time stopped only as a state. */
+		const char *name = metrics[options->metric].name;
+
+		options->metric = metric_find(name);
+		if (options->metric < 0)
+			return usage_error(&export_command,
+					   "only --format svg can be weighed by '%s'", name);
+	}
 	return export_file(operands->items[0], options, failure);
 }
 
@@ -146,7 +157,7 @@ static const struct option_spec specs[] = {
 	{ "output", 'o', OPTION_PATH, offsetof(struct export_options, output), "OUT",
 	  .help = "the file to write, gzipped if it ends in .gz, or - for a pipe" },
 	{ "metric", 0, OPTION_METRIC, offsetof(struct export_options, metric), "METRIC",
-	  .help = "what weighs a flame graph or a profile (cpu)" },
+	  .help = "what weighs a flame graph or a profile (cpu)", .allows_wait_reason = true },
 	{ 0 },
 };
 

@@ -31,7 +31,8 @@ static struct model_options model_options_for_trie(void *context)
 	const struct trie *trie = context;
 
 	return (struct model_options){
-		.keep = trie->rules.threads == THREADS_FOLDED ? 0U : MODEL_KEEP_THREADS,
+		.keep = metric_needs(trie->rules.metric) |
+			(trie->rules.threads == THREADS_FOLDED ? 0U : MODEL_KEEP_THREADS),
 	};
 }
 
@@ -114,7 +115,8 @@ static const struct option_spec specs[] = {
 	  "TYPE", .help = "weigh lines, and order all stacks, by own cost or by processes",
 	  .choices = (const char *const[]){ "time", "count", NULL } },
 	{ "metric", 0, OPTION_METRIC, offsetof(struct stacks_options, metric), "METRIC",
-	  .help = "the cost to account for (cpu)" },
+	  .help = "the cost to account for, or a reason for waiting (cpu)",
+	  .allows_wait_reason = true },
 	{ "per-thread-stacks", 0, OPTION_FLAG, offsetof(struct stacks_options, splits_threads),
 	  .help = "add a frame for each thread" },
 	{ "aggregate-threads", 0, OPTION_FLAG, offsetof(struct stacks_options, merges_threads),

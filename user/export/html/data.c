@@ -197,6 +197,8 @@ static int write_all(struct page_writer *writer, enum metric weight)
 		result = page_write_timeline(writer);
 	if (result == 0)
 		result = page_write_strips(writer);
+	if (result == 0)
+		result = page_write_waits(writer);
 	json_end_object(json);
 	return result;
 }

@@ -22,6 +22,7 @@ EMBED(page_script,
       FROM_FILE("html/page/flame.js")
       FROM_FILE("html/page/tables.js")
       FROM_FILE("html/page/states.js")
+      FROM_FILE("html/page/waits.js")
       FROM_FILE("html/page/details.js")
       FROM_FILE("html/page/main.js"));
 /* clang-format on */
@@ -106,7 +107,7 @@ static int write_page(FILE *file, const struct export_request *request)
 
 const struct exporter html_exporter = {
 	.keep = GRAPH_KEEP | MODEL_KEEP_SAMPLES | MODEL_KEEP_THREADS | MODEL_KEEP_TRANSITIONS |
-		MODEL_KEEP_MARKS,
+		MODEL_KEEP_MARKS | MODEL_KEEP_WAIT_TOTALS,
 	.shows_findings = true,
 	.write = write_page,
 };

@@ -6,6 +6,7 @@
 #include "export/trace/process.h"
 #include "view/loss.h"
 #include "analysis/graph/graph.h"
+#include "view/waits/words.h"
 
 /* Viewers slow down past a few thousand rows, so the number of tracks and of steps is limited. */
 enum {
@@ -57,10 +58,41 @@ static void write_counter_value(struct trace *trace, const struct track *track, 
 	trace->writer->counter_value(trace->writer->context, track, time_ns, value);
 }
 
+/* Writes a slice for each wait, with its object and peer. The time between them stays empty. */
+static void write_waits(struct trace *trace, const struct track *track, const struct series *series)
+{
+	for (size_t at = 0; at < series_count(series); at++) {
+		const struct series_entry *entry = series_entry(series, at);
+		const struct wait *wait = wait_of_entry(trace->model, entry);
+		const struct label peer =
+			format_process_id(wait ? wait->peer : (struct process_id){ 0 });
+		struct slice_arg args[3];
+		struct slice slice = { entry->time_ns, series_entry_end_ns(series, at), "wait",
+				       series_state_name(series, at), args };
+
+		if (entry->state == WAIT_NONE)
+			continue;
+		if (wait && wait->object)
+			args[slice.arg_count++] =
+				(struct slice_arg){ "object", text_bytes(wait->object) };
+		if (wait && wait->peer.pid)
+			args[slice.arg_count++] = (struct slice_arg){ "peer", bytes_of(peer.text) };
+		if (wait && peer_name(trace->model, wait).length)
+			args[slice.arg_count++] =
+				(struct slice_arg){ "peer_name", peer_name(trace->model, wait) };
+		begin_slice(trace, track, &slice);
+		end_slice(trace, track, slice.end_ns);
+	}
+}
+
 /* Writes a slice for each entry of a series whose values are named states. */
 static void write_states(struct trace *trace, const struct track *track,
 			 const struct series *series)
 {
+	if (series->source == SOURCE_WAIT) {
+		write_waits(trace, track, series);
+		return;
+	}
 	for (size_t at = 0; at < series_count(series); at++) {
 		/*
 		 * The command is forked just before the capture starts, and a trace cannot show a
@@ -279,8 +311,10 @@ static int write_process(struct trace *trace, const struct process *process, boo
 			return -ENOMEM;
 		write_series(trace, trace->process_group, &trace->series);
 	}
-	return history_visit_threads(trace->model, process, &trace->series,
-				     (struct series_visitor){ on_thread_series, trace });
+	const struct series_visitor visitor = { on_thread_series, trace };
+
+	return history_visit_threads(trace->model, process, &trace->series, visitor) ?:
+		       history_visit_waits(trace->model, process, &trace->series, visitor);
 }
 
 /*

@@ -55,8 +55,20 @@ static const char *glyph_of(const struct chart *chart, const struct series *seri
 /* Gives each state the first letter of its name that no earlier state has, or else "*". */
 static void choose_letters(const struct series *series, struct state_time *state_times)
 {
+	static const char wait_letters[WAIT_REASON_COUNT + 1] = {
+		[WAIT_NONE] = ' ',	   [WAIT_CHILD] = 'c',	   [WAIT_PIPE] = 'p',
+		[WAIT_SOCKET] = 's',	   [WAIT_FILE_LOCK] = 'l', [WAIT_FUTEX] = 'f',
+		[WAIT_DISK] = 'd',	   [WAIT_TIMER] = 't',	   [WAIT_POLL] = 'e',
+		[WAIT_TERMINAL] = 'y',	   [WAIT_STOPPED] = 'T',   [WAIT_OTHER] = 'o',
+		[WAIT_REASON_COUNT] = '?',
+	};
 	bool is_taken[128] = { 0 };
 
+	if (series->source == SOURCE_WAIT) {
+		for (size_t state = 0; state < series->states.count; state++)
+			state_times[state].letter[0] = wait_letters[state];
+		return;
+	}
 	for (size_t state = 0; state < series->states.count; state++) {
 		const struct bytes name = series->states.items[state].name;
 
@@ -177,8 +189,27 @@ static void draw_numbers(const struct chart *chart, const struct series *series,
 	summarize_numbers(series, seen, summary);
 }
 
+/* Lists the reasons that a thread waited longest for, with their times. It uses up those times. */
+static void summarize_waits(const struct series *series, struct state_time *state_times,
+			    struct buffer *summary)
+{
+	for (size_t listed = 0; listed < SUMMARY_STATES; listed++) {
+		struct state_time *longest = &state_times[WAIT_NONE + 1];
+
+		for (size_t state = WAIT_NONE + 1; state < series->states.count; state++)
+			if (state_times[state].time_ns > longest->time_ns)
+				longest = &state_times[state];
+		if (!longest->time_ns)
+			return;
+		buffer_printf(summary, "%s%s=%s %s", listed ? " " : "", longest->letter,
+			      series->states.items[longest - state_times].name.data,
+			      format_duration(longest->time_ns).text);
+		longest->time_ns = 0;
+	}
+}
+
 static void draw_states(const struct chart *chart, const struct series *series,
-			const struct state_time *state_times, const struct cell *cells,
+			struct state_time *state_times, const struct cell *cells,
 			struct buffer *line, struct buffer *summary)
 {
 	const uint64_t whole_ns = series->end_ns - series_entry(series, 0)->time_ns;
@@ -188,6 +219,10 @@ static void draw_states(const struct chart *chart, const struct series *series,
 		buffer_add_string(line, cell->is_used ?
 						glyph_of(chart, series, state_times, cell->state) :
 						" ");
+	if (series->source == SOURCE_WAIT) {
+		summarize_waits(series, state_times, summary);
+		return;
+	}
 	for (uint32_t state = 0; state < series->states.count; state++) {
 		const uint64_t percent = (scale(state_times[state].time_ns, 200, whole_ns) + 1) / 2;
 		const bool is_mark = series->source == SOURCE_MARK;

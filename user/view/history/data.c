@@ -42,9 +42,15 @@ static void json_metadata(struct json *json, const struct series *series)
 	}
 }
 
+struct json_target {
+	struct json *json;
+	const struct model *model;
+};
+
 static int json_series(void *context, const struct series *series)
 {
-	struct json *json = context;
+	const struct json_target *target = context;
+	struct json *json = target->json;
 
 	json_begin_object(json, NULL);
 	json_metadata(json, series);
@@ -59,6 +65,12 @@ static int json_series(void *context, const struct series *series)
 			json_bytes(json, "value", series_state_name(series, at));
 		else
 			json_number(json, "value", series_entry(series, at)->number);
+		const struct wait *wait = wait_of_entry(target->model, series_entry(series, at));
+
+		if (wait) {
+			json_bytes(json, "object", text_bytes(wait->object));
+			json_id(json, "peer", wait->peer);
+		}
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -69,10 +81,11 @@ static int json_series(void *context, const struct series *series)
 int render_history_json(const struct output *output, const struct history *history)
 {
 	struct json json;
+	struct json_target target = { &json, history->tree->model };
 
 	json_begin_document(&json, output->file);
 	json_begin_array(&json, "recorders");
-	const int result = history_visit(history, (struct series_visitor){ json_series, &json });
+	const int result = history_visit(history, (struct series_visitor){ json_series, &target });
 
 	json_end_array(&json);
 	json_begin_array(&json, "rejected_marks");

@@ -4,6 +4,7 @@
 #include "view/describe.h"
 #include "view/history/chart.h"
 #include "view/history/history.h"
+#include "view/waits/words.h"
 
 enum {
 	WHOLE_NAME_COLUMNS = 150,
@@ -113,7 +114,10 @@ static int list_entries(void *context, const struct series *series)
 		table_printf(table, STYLE_PLAIN, "%.6fs", (double)since_start_ns / 1e9);
 		table_number(table, series_entry_end_ns(series, at) - entry->time_ns, UNIT_NS);
 		page->line.length = 0;
-		if (series->type == SERIES_ENUM)
+		if (entry->wait_span)
+			describe_wait_briefly(&page->line, page->history->tree->model,
+					      wait_of_entry(page->history->tree->model, entry));
+		else if (series->type == SERIES_ENUM)
 			buffer_add_bytes(&page->line, series_state_name(series, at));
 		else
 			chart_add_number(&page->line, series, entry->number);

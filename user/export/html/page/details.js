@@ -2,7 +2,7 @@
 /* global NONE, recording, imageOf, nameOf, labelOf, targetOf, colourOf, formatMetric, sumOf, peakOf */
 /* global childrenOf, subtreeOf, view, watch, select, reveal, byId, element, fill, button, swatch */
 /* global formatCount, formatMeasurement, formatInstant, plural, shorten */
-/* global STATES, statesSection, selectedStep, preexistingText, hideTooltip */
+/* global STATES, statesSection, waitsSection, selectedStep, preexistingText, hideTooltip */
 /* exported section, startDetails, closeDetails, toggleDetailsFocus */
 "use strict";
 
@@ -173,8 +173,8 @@ function showDetails() {
 	if (panel.hidden)
 		return;
 	rememberOpener(focused);
-	fill(panel, [detailsHeader, commandSection, statesSection, ancestrySection, metricsSection, childrenSection,
-		factsSection].map((part) => element("div", part(process))));
+	fill(panel, [detailsHeader, commandSection, waitsSection, statesSection, ancestrySection, metricsSection,
+		childrenSection, factsSection].map((part) => element("div", part(process))));
 	panel.scrollTop = 0;
 	/* A screen reader speaks this text. */
 	byId("announcer").textContent = `${shorten(labelOf(process), 100)}, ${formatMetric("wall", process)}`;

@@ -63,7 +63,7 @@ function statesSection(process) {
 	const unshown = recording.threads[process] - threads.length;
 
 	if (states[0].value === null)
-		return section("States", element("p.muted", "Record with --states to see where its threads waited."));
+		return section("States", element("p.muted", "Record with --states to see when each thread ran."));
 	return section("States",
 		element("ol", states.filter(({ value }) => value).map((state) => element("li",
 			element("span", swatch(state.colour), state.words),
