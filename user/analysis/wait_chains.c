@@ -41,11 +41,9 @@ const struct wait *current_wait_of(const struct process *process)
 	return best;
 }
 
-/* A span can also sum brief waits of a thread that was mostly busy. Such a one does not count. */
 static bool holds_at(const struct wait *span, uint64_t at_ns)
 {
-	return span->from_ns <= at_ns && at_ns <= span->to_ns &&
-	       span->time_ns >= (span->to_ns - span->from_ns) / 2;
+	return span->from_ns <= at_ns && at_ns <= span->to_ns && wait_fills_span(span);
 }
 
 static uint32_t count_living_threads(const struct process *process)
@@ -93,30 +91,41 @@ static const struct process *awaited(const struct model *model, const struct sta
 
 	if (!wait || wait->reason == WAIT_STOPPED)
 		return NULL;
-	/* Threads of one process wait for each other on futexes all the time. */
-	const bool has_peer = wait->peer.pid && (wait->reason != WAIT_FUTEX ||
-						 !process_id_equal(wait->peer, wait->process));
-	const struct process *peer = has_peer ? model_find(model, wait->peer) : NULL;
+	const bool is_own_peer = process_id_equal(wait->peer, wait->process);
+
+	/* make reads its own pipe of job slots until a child ends, as does a loop with a self-pipe.
+	 */
+	if (is_own_peer &&
+	    (standing->youngest_child || wait->reason == WAIT_FUTEX || wait->reason == WAIT_POLL))
+		return standing->youngest_child;
+	const struct process *peer = wait->peer.pid ? model_find(model, wait->peer) : NULL;
 
 	if (peer && process_is_alive_at(peer, at_ns))
 		return peer;
-	if (wait->reason == WAIT_CHILD || wait->reason == WAIT_POLL || wait->reason == WAIT_FUTEX)
+	if (wait->reason == WAIT_CHILD ||
+	    ((wait->reason == WAIT_POLL || wait->reason == WAIT_FUTEX) && !wait->peer_name))
 		return standing->youngest_child;
 	return NULL;
 }
 
-/* Returns whether the link cannot go on until its peer does. A poll can also time out. */
-static bool depends_on_peer(const struct chain_link *link)
+/*
+ * Returns whether the link cannot go on until its peer does. A poll or a socket can also time out,
+ * and another thread can end a wait.
+ */
+static bool depends_on_peer(const struct chain_link *link, const struct standing *standing)
 {
-	return link->wait->reason == WAIT_CHILD || link->wait->reason == WAIT_PIPE ||
-	       link->wait->reason == WAIT_SOCKET || link->wait->reason == WAIT_FILE_LOCK;
+	const enum wait_reason reason = link->wait->reason;
+
+	return standing->waiting_threads == 1 &&
+	       (reason == WAIT_CHILD || reason == WAIT_PIPE || reason == WAIT_FILE_LOCK);
 }
 
 /* Returns whether the chain's links from that process on can only wait for each other. */
-static bool is_deadlock(const struct wait_chains *chains, const struct process *first)
+static bool is_deadlock(const struct wait_chains *chains, const struct standing *standings,
+			const struct process *first)
 {
-	for (const struct chain_link *link = vector_last(&chains->links); depends_on_peer(link);
-	     link--)
+	for (const struct chain_link *link = vector_last(&chains->links);
+	     depends_on_peer(link, &standings[link->process->index]); link--)
 		if (link->process == first)
 			return true;
 	return false;
@@ -137,7 +146,7 @@ static int add_chain(const struct model *model, const struct process *process, u
 		process = awaited(model, standing, at_ns);
 	}
 	if (process && standings[process->index].chain == number)
-		vector_last(&chains->links)->is_deadlock = is_deadlock(chains, process);
+		vector_last(&chains->links)->is_deadlock = is_deadlock(chains, standings, process);
 	return 0;
 }
 
@@ -158,6 +167,18 @@ int wait_chains_build(const struct subtree *tree, uint64_t at_ns, struct wait_ch
 			return -ENOMEM;
 	}
 	return 0;
+}
+
+int wait_chain_build(const struct model *model, const struct process *first, uint64_t at_ns,
+		     struct wait_chains *chains)
+{
+	CLEANUP_FREE struct standing *standings =
+		calloc(model->processes.count + 1, sizeof(*standings));
+
+	if (!standings)
+		return -ENOMEM;
+	find_standings(model, at_ns, standings);
+	return add_chain(model, first, at_ns, standings, chains);
 }
 
 size_t wait_chain_length(const struct wait_chains *chains, size_t first)

@@ -23,6 +23,10 @@ struct wait_chains {
  * model needs its wait spans. Returns 0 or -ENOMEM.
  */
 int wait_chains_build(const struct subtree *tree, uint64_t at_ns, struct wait_chains *chains);
+
+/* Makes the one chain that begins at that process. It has at least one link. */
+int wait_chain_build(const struct model *model, const struct process *first, uint64_t at_ns,
+		     struct wait_chains *chains);
 void wait_chains_done(struct wait_chains *chains);
 
 /* Returns how many links the chain that begins at that index has. */
@@ -33,6 +37,12 @@ size_t wait_chain_length(const struct wait_chains *chains, size_t first);
  * sample. Returns NULL if one of them was awake.
  */
 const struct wait *current_wait_of(const struct process *process);
+
+/* A span can also sum the brief waits of a thread that was mostly busy. This rules those out. */
+static inline bool wait_fills_span(const struct wait *span)
+{
+	return span->time_ns >= (span->to_ns - span->from_ns) / 2;
+}
 
 /* Returns the last instant of the window at which the waits are known. */
 uint64_t last_sampled_ns(const struct model *model);

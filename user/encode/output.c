@@ -93,20 +93,27 @@ void output_line(const struct output *output, struct bytes text, enum style styl
 	(void)fputc('\n', output->file);
 }
 
+struct bytes output_take_line(struct bytes *rest, size_t columns)
+{
+	struct bytes line = utf8_fit(*rest, columns);
+
+	/* Even the narrowest line takes something, so that the caller's loop ends. */
+	line.length = line.length ?: rest->length;
+	if (line.length < rest->length) {
+		const char *space = memrchr(line.data, ' ', line.length + 1);
+
+		line.length =
+			space && space != line.data ? (size_t)(space - line.data) : line.length;
+	}
+	const size_t taken =
+		line.length + (line.length < rest->length && line.data[line.length] == ' ');
+
+	*rest = (struct bytes){ rest->data + taken, rest->length - taken };
+	return line;
+}
+
 void output_paragraph(const struct output *output, const char *text, enum style style)
 {
-	for (struct bytes rest = bytes_of(text); rest.length;) {
-		struct bytes line = utf8_fit(rest, output->columns);
-
-		if (line.length < rest.length) {
-			const char *space = memrchr(line.data, ' ', line.length + 1);
-
-			line.length = space && space != line.data ? (size_t)(space - line.data) :
-								    line.length;
-		}
-		output_line(output, line, style);
-		const size_t taken = line.length + (line.data[line.length] == ' ');
-
-		rest = (struct bytes){ rest.data + taken, rest.length - taken };
-	}
+	for (struct bytes rest = bytes_of(text); rest.length;)
+		output_line(output, output_take_line(&rest, output->columns), style);
 }

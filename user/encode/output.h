@@ -54,5 +54,8 @@ size_t output_fitted(const struct output *output, struct bytes text, size_t colu
 /* Writes arbitrary bytes as one printable line, cut to the width of the output. */
 void output_line(const struct output *output, struct bytes text, enum style style);
 
+/* Removes from `rest` the words that fit in that many columns, and returns them. */
+struct bytes output_take_line(struct bytes *rest, size_t columns);
+
 /* Like output_line(), but wraps a long text at spaces instead of cutting it. */
 void output_paragraph(const struct output *output, const char *text, enum style style);

@@ -7,7 +7,11 @@
  * length of finished waits, and samples matter only for a wait that has not ended. Sleep that
  * neither explains becomes a wait with ACTION_UNSEEN, so the waits always add up to the sleep.
  */
+#include "base/clock.h"
 #include "model/internal.h"
+
+/* A traced job can have millions of brief waits, and a chain of waits needs none of them. */
+#define SHORTEST_CHAINED_NS (10 * NS_PER_MS)
 
 const char *wait_reason_name(enum wait_reason reason)
 {
@@ -134,7 +138,9 @@ static int add_wait(struct model *model, struct thread *thread, struct wait wait
 	wait.tid = thread->tid;
 	if (keeps(model, MODEL_KEEP_WAIT_TOTALS) && add_to_totals(model, &wait) < 0)
 		return -ENOMEM;
-	if (wait.action == ACTION_UNSEEN || !keeps_spans(model))
+	if (wait.action == ACTION_UNSEEN || !keeps_spans(model) ||
+	    (is_traced(model) && wait.time_ns < SHORTEST_CHAINED_NS &&
+	     !keeps(model, MODEL_KEEP_WAIT_SPANS)))
 		return 0;
 	return add_to_spans(model, thread, &wait);
 }

@@ -116,6 +116,8 @@ static int by_stake(const void *left, const void *right)
 	const struct finding *a = left;
 	const struct finding *b = right;
 
+	if (a->is_hang != b->is_hang)
+		return a->is_hang ? -1 : 1;
 	/* A race saves no time, but it can break the build, so it comes before any saving. */
 	const uint64_t of_a = a->kind == FINDING_RACE ? UINT64_MAX : a->stake_ns;
 	const uint64_t of_b = b->kind == FINDING_RACE ? UINT64_MAX : b->stake_ns;

@@ -1,13 +1,14 @@
 /* Finds what is worth fixing in a build. view/report/findings.c has the words for each finding. */
 #pragma once
 
-#include "model/model.h"
+#include "analysis/wait_chains.h"
 
 /* The comment on each kind says what a finding's `count` is, and then what its `amount` is. */
 enum finding_kind {
 	FINDING_OOM,	    /* processes killed; the largest one's peak RSS */
 	FINDING_FAILED,	    /* steps that probably failed the command; unused */
 	FINDING_DAEMON,	    /* intervals; their length */
+	FINDING_BLOCKED,    /* waits; their length */
 	FINDING_IDLE,	    /* intervals; their length */
 	FINDING_RACE,	    /* files; unused */
 	FINDING_SERIAL,	    /* steps; their own time */
@@ -49,6 +50,7 @@ struct evidence {
 
 struct finding {
 	enum finding_kind kind;
+	bool is_hang;	   /* the job was still blocked at the last sample, so this comes first */
 	uint64_t stake_ns; /* an estimate of the wall time that a fix could save */
 	uint64_t count;
 	uint64_t amount;
@@ -67,10 +69,17 @@ struct finding {
 	uint64_t cache_hits; /* with FINDING_CCACHE */
 };
 
+/* This goes with FINDING_BLOCKED, and with FINDING_DAEMON if the chain has links. */
+struct blockage {
+	struct wait_chains chain;
+	uint64_t idle_ns; /* all the time in which nothing ran */
+};
+
 /* There is at most one finding of each kind. The one with the largest `stake_ns` comes first. */
 struct findings {
 	struct finding items[FINDING_KINDS];
 	size_t count;
+	struct blockage blockage;
 };
 
 struct report;

@@ -1,5 +1,6 @@
 /* Finds the intervals in which the build was idle. */
 #include "analysis/activity.h"
+#include "analysis/build/findings_blocked.h"
 #include "analysis/build/findings_internal.h"
 
 /*
@@ -10,11 +11,6 @@
 
 #define MIN_INTERVAL_NS (400 * NS_PER_MS)
 #define MAX_BURST_NS (50 * NS_PER_MS)
-
-struct interval {
-	uint64_t start_ns;
-	uint64_t end_ns;
-};
 
 struct interval_search {
 	const struct report *report;
@@ -159,29 +155,14 @@ static int summarize_intervals(const struct interval_search *search, struct find
 	return 0;
 }
 
-/*
- * Returns whether a daemon outside the capture probably did the work. That is so if the waiting
- * process is a known client, or if most of the build waited for neither a timer nor the disk.
- */
-static bool suggests_daemon(const struct report *report, const struct finding *idle)
+/* A build has a wrapped command, or else only one process without a parent. */
+static const struct process *top_of(const struct report *report)
 {
-	static const char *const clients[] = { "bazel",	   "bazelisk", "buck",	    "buck2",
-					       "buildctl", "distcc",   "docker",    "docker-buildx",
-					       "gradle",   "gradlew",  "icecc",	    "mvnd",
-					       "nerdctl",  "nix",      "nix-build", "pants",
-					       "podman",   "sbt",      "sbtn",	    "sccache" };
-	const uint64_t disk_bytes = UINT64_C(16) << 20;
+	const struct process *process = report->root ?: report->model->processes.items[0];
 
-	if (!idle->evidence_count)
-		return false;
-	const struct process *waiter = idle->evidence[0].process;
-
-	if (is_named_any(waiter, clients, ARRAY_SIZE(clients)))
-		return true;
-	return idle->amount >= report->wall_ns / 2 && !bytes_is(process_name(waiter), "sleep") &&
-	       !bytes_is(process_name(waiter), "sync") &&
-	       process_cost(waiter, COUNTER_READ_BYTES) < disk_bytes &&
-	       process_cost(waiter, COUNTER_WRITE_BYTES) < disk_bytes;
+	while (!report->root && process->parent)
+		process = process->parent;
+	return process;
 }
 
 int find_quiet_intervals(const struct report *report, struct findings *findings)
@@ -190,7 +171,7 @@ int find_quiet_intervals(const struct report *report, struct findings *findings)
 	struct finding idle = { .kind = FINDING_IDLE };
 
 	/* In an incomplete recording, cost that was never measured would look like idleness. */
-	if (!activity || !report->root || model_is_incomplete(report->model))
+	if (!activity || !model_is_of_job(report->model) || model_is_incomplete(report->model))
 		return 0;
 	CLEANUP_FREE struct interval_search *search = calloc(1, sizeof(*search));
 
@@ -201,8 +182,8 @@ int find_quiet_intervals(const struct report *report, struct findings *findings)
 	gather_intervals(search, IDLE_DEMAND);
 	if (summarize_intervals(search, &idle) < 0)
 		return -ENOMEM;
-	idle.kind = suggests_daemon(report, &idle) ? FINDING_DAEMON : FINDING_IDLE;
 	idle.stake_ns = idle.amount;
-	findings_add_if_significant(findings, report, &idle);
-	return 0;
+	return explain_idle_time(
+		report, &(struct idle_time){ top_of(report), search->intervals, search->count },
+		&idle, findings);
 }

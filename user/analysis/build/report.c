@@ -172,5 +172,6 @@ void report_done(struct report *report)
 	vector_done(&report->still_running);
 	graph_done(&report->graph);
 	failures_done(&report->failures);
+	wait_chains_done(&report->findings.blockage.chain);
 	steps_done(&report->steps);
 }

@@ -18,7 +18,7 @@ const char *const report_formats[] = { "table", "json", "csv", "markdown", NULL 
 
 struct model_options report_model_options(void)
 {
-	return (struct model_options){ .keep = GRAPH_KEEP,
+	return (struct model_options){ .keep = GRAPH_KEEP | MODEL_KEEP_JOB_WAIT_SPANS,
 				       .args_truncation = args_summary_truncation(),
 				       .observers = { activity_observer(), footprint_observer() } };
 }

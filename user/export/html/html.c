@@ -107,7 +107,7 @@ static int write_page(FILE *file, const struct export_request *request)
 
 const struct exporter html_exporter = {
 	.keep = GRAPH_KEEP | MODEL_KEEP_SAMPLES | MODEL_KEEP_THREADS | MODEL_KEEP_TRANSITIONS |
-		MODEL_KEEP_MARKS | MODEL_KEEP_WAIT_TOTALS,
+		MODEL_KEEP_MARKS | MODEL_KEEP_WAIT_TOTALS | MODEL_KEEP_JOB_WAIT_SPANS,
 	.shows_findings = true,
 	.write = write_page,
 };

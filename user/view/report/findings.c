@@ -2,9 +2,11 @@
 #include "view/describe.h"
 #include "view/graph/graph.h"
 #include "view/json_model.h"
+#include "view/report/blocked.h"
 #include "view/report/build_findings.h"
 #include "view/report/report.h"
 #include "view/report/resources.h"
+#include "view/waits/words.h"
 
 enum {
 	STEP_NAME_BYTES = 48
@@ -16,7 +18,8 @@ static const struct {
 } kinds[FINDING_KINDS] = {
 	[FINDING_OOM] = { "oom_killed", NULL },
 	[FINDING_FAILED] = { "failed", "" },
-	[FINDING_DAEMON] = { "daemon", "Try --include PID." },
+	[FINDING_DAEMON] = { "daemon", "--include PID counts the daemon." },
+	[FINDING_BLOCKED] = { "blocked", NULL },
 	[FINDING_IDLE] = { "idle", "Overlap the wait." },
 	[FINDING_RACE] = { "race", NULL },
 	[FINDING_SERIAL] = { "serial", NULL },
@@ -84,7 +87,10 @@ void describe_finding(struct buffer *out, const struct report *report,
 			      is_one ? "" : "s");
 		break;
 	case FINDING_DAEMON:
-		buffer_printf(out, "Idle for %s: a daemon probably did the work.", amount.text);
+		buffer_printf(out, "A daemon's client waited for %s.", amount.text);
+		break;
+	case FINDING_BLOCKED:
+		describe_blockage(out, report, finding);
 		break;
 	case FINDING_IDLE:
 		describe_intervals(out, report, finding, "No core was in use");
@@ -112,6 +118,8 @@ void describe_remedy(struct buffer *out, const struct report *report, const stru
 		return;
 	if (is_about_cpu_shortage(finding))
 		describe_cpu_remedy(out, report, finding->kind);
+	else if (finding->kind == FINDING_BLOCKED)
+		describe_blockage_remedy(out, report);
 	else if (finding->kind == FINDING_OOM)
 		describe_oom_remedy(out, report, finding);
 	else if (finding->remedied_bytes)
@@ -128,6 +136,10 @@ void describe_evidence(struct buffer *out, const struct report *report,
 	const enum finding_kind kind = finding->kind;
 	const bool is_program = is_about_cpu_shortage(finding) || kind == FINDING_TINY_PROCESSES;
 
+	if (finding_has_chain(report, finding)) {
+		describe_blockage_chain(out, report, WHOLE_CHAIN_LINKS);
+		return;
+	}
 	if (evidence->race) {
 		describe_race(out, &report->graph, evidence->race);
 		return;
@@ -199,6 +211,8 @@ static void json_finding(struct json *json, const struct report *report,
 		json_u64(json, "start_ns", finding->start_ns);
 		json_u64(json, "end_ns", finding->end_ns);
 	}
+	if (finding_has_chain(report, finding))
+		json_chain(json, "chain", report->model, &report->findings.blockage.chain, 0);
 	json_begin_array(json, "evidence");
 	for (size_t at = 0; at < finding->evidence_count; at++) {
 		json_begin_object(json, NULL);

@@ -9,6 +9,7 @@
 #include "view/footprint.h"
 #include "view/graph/graph.h"
 #include "view/loss.h"
+#include "view/report/blocked.h"
 #include "view/report/report.h"
 #include "view/report/resources.h"
 
@@ -19,6 +20,7 @@ enum {
 	/* A table begins with a blank line and its heading. */
 	TABLE_TOP_LINES = 2,
 	FINDING_LINES = 2,
+	CHAIN_LINES = 4,
 	EXAMPLE_LINES = 2,
 	LONG_TABLE_LINES = 10,
 	BRIEF_STEPS = 3,
@@ -38,6 +40,8 @@ struct page {
 	bool is_full;
 	/* Each list of processes may take this many lines. */
 	size_t examples;
+	/* A finding's chain of waits may take this many. */
+	size_t chain_lines;
 	/* This counts the lines that were printed so far. */
 	size_t lines;
 	struct buffer line;
@@ -380,6 +384,47 @@ static void add_advice(struct page *page, const struct finding *finding)
 		page->line.length--;
 }
 
+static size_t count_wrapped_lines(struct bytes text, size_t columns)
+{
+	size_t count = 0;
+
+	for (; text.length; count++)
+		output_take_line(&text, columns);
+	return count;
+}
+
+/* Puts the chain of waits into `text`, with as many links as fit. Returns the lines that it takes.
+ */
+static size_t fit_chain(struct page *page, struct buffer *text, size_t line_limit)
+{
+	const size_t columns = page->output.columns - STAKE_COLUMNS;
+	size_t lines = SIZE_MAX;
+
+	for (size_t links = WHOLE_CHAIN_LINKS; links >= 2 && lines > line_limit; links--) {
+		describe_blockage_chain(&page->line, page->report, links);
+		text->length = 0;
+		buffer_add_printable(text, buffer_bytes(&page->line), page->output.is_ascii);
+		page->line.length = 0;
+		lines = count_wrapped_lines(buffer_bytes(text), columns);
+	}
+	page->line.failed |= text->failed;
+	return MIN(lines, line_limit);
+}
+
+static void print_chain(struct page *page, size_t line_limit)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	size_t lines = fit_chain(page, &text, line_limit);
+
+	for (struct bytes rest = buffer_bytes(&text); lines; lines--) {
+		buffer_add_bytes(
+			&page->line,
+			lines == 1 ? rest :
+				     output_take_line(&rest, page->output.columns - STAKE_COLUMNS));
+		print_labelled(page, "", STAKE_COLUMNS, STYLE_PLAIN, STYLE_PLAIN);
+	}
+}
+
 /*
  * Prints a finding and its evidence. In full, each piece of evidence gets a line. Otherwise, as
  * many as fit share one line.
@@ -392,6 +437,10 @@ static void print_finding(struct page *page, const struct finding *finding, bool
 			       STYLE_BAD :
 			       STYLE_WARNING,
 		       STYLE_BOLD);
+	if (finding_has_chain(page->report, finding)) {
+		print_chain(page, is_full ? SIZE_MAX : page->chain_lines);
+		return;
+	}
 	for (size_t at = 0; at < finding->evidence_count; at++) {
 		const size_t kept = page->line.length;
 
@@ -425,6 +474,24 @@ static void print_findings(struct page *page, size_t limit)
 		print_finding(page, &findings->items[at], limit == SIZE_MAX);
 }
 
+/* Returns how many findings fit in that many lines. A chain of waits may take the place of some. */
+static size_t fit_findings(struct page *page, size_t lines)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	const struct findings *findings = &page->report->findings;
+	size_t count = 0;
+
+	for (; count < findings->count && lines >= FINDING_LINES; count++) {
+		if (!finding_has_chain(page->report, &findings->items[count])) {
+			lines -= FINDING_LINES;
+			continue;
+		}
+		page->chain_lines = fit_chain(page, &text, MIN(lines - 1, (size_t)CHAIN_LINES));
+		lines -= 1 + page->chain_lines;
+	}
+	return count;
+}
+
 static void page_done(struct page *page)
 {
 	buffer_done(&page->line);
@@ -456,9 +523,8 @@ int render_report_text(const struct output *output, const struct report *report)
 	page.output.columns = MIN(output->columns, (size_t)WIDEST_COLUMNS);
 	print_facts(&page);
 	print_steps(&page);
-	print_findings(&page, (SCREEN_LINES - page.lines - TABLE_TOP_LINES - TABLE_TOP_LINES -
-			       FEWEST_PROGRAM_LINES) /
-				      FINDING_LINES);
+	print_findings(&page, fit_findings(&page, SCREEN_LINES - page.lines - TABLE_TOP_LINES -
+							  TABLE_TOP_LINES - FEWEST_PROGRAM_LINES));
 	if (page.line.failed)
 		return -ENOMEM;
 	if (!report->programs.count)

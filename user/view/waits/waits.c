@@ -136,7 +136,7 @@ static int print_chains(const struct output *output, const struct waits_view *vi
 		line.length = 0;
 		buffer_printf(&line, "%8s  %s", lasted_ns ? format_duration(lasted_ns).text : "",
 			      link->begins_chain ? "" : "  ");
-		describe_chain_link(&line, model, link, true);
+		describe_chain_link(&line, model, view->chains, at);
 		output_line(output, buffer_bytes(&line),
 			    link->is_deadlock ? STYLE_BAD : STYLE_PLAIN);
 	}

@@ -99,7 +99,8 @@ static void describe_cause(struct buffer *out, const struct model *model, const 
 	buffer_add_string(out,
 			  wait->object ? words_before_object(wait) : words_without_object(wait));
 	buffer_add_bytes(out, text_bytes(wait->object));
-	if (!wait->peer.pid || (wait->reason == WAIT_FUTEX && !has_other_peer(wait)))
+	if (!wait->peer.pid ||
+	    ((wait->reason == WAIT_FUTEX || wait->reason == WAIT_POLL) && !has_other_peer(wait)))
 		return;
 	buffer_add_string(out, words_before_peer(wait));
 	if (has_other_peer(wait))
@@ -110,20 +111,69 @@ static void describe_cause(struct buffer *out, const struct model *model, const 
 		buffer_add_string(out, ", outside the capture");
 }
 
-void describe_chain_link(struct buffer *out, const struct model *model,
-			 const struct chain_link *link, bool is_now)
+static void describe_process(struct buffer *out, const struct process *process)
 {
-	buffer_add_bytes(out, program_label(link->process));
-	buffer_printf(out, " (%u) ", link->process->id.pid);
+	buffer_add_bytes(out, program_label(process));
+	buffer_printf(out, " (%u)", process->id.pid);
+}
+
+/* Appends what follows the process's name. `next` is the link that it waits for, or NULL. */
+static void describe_wait_of_link(struct buffer *out, const struct model *model,
+				  const struct chain_link *link, const struct chain_link *next,
+				  bool is_now)
+{
 	if (!link->wait || link->wait->reason == WAIT_STOPPED) {
-		buffer_printf(out, "%s %s", is_now ? "is" : "was",
+		buffer_printf(out, " %s %s", is_now ? "is" : "was",
 			      link->wait ? "stopped" : "running");
 		return;
 	}
-	buffer_add_string(out, is_now ? "waits " : "waited ");
-	describe_cause(out, model, link->wait);
+	buffer_add_string(out, is_now ? " waits " : " waited ");
+	if (next && link->wait->reason == WAIT_CHILD) {
+		buffer_add_string(out, "for ");
+		describe_process(out, next->process);
+	} else if (next && !process_id_equal(next->process->id, link->wait->peer)) {
+		buffer_printf(out, "%s beside its child ", words_without_object(link->wait));
+		describe_process(out, next->process);
+	} else {
+		describe_cause(out, model, link->wait);
+	}
 	if (link->is_deadlock)
 		buffer_add_string(out, ": a deadlock");
+}
+
+static const struct chain_link *next_link(const struct wait_chains *chains, size_t at)
+{
+	const struct chain_link *next = &chains->links.items[at + 1];
+
+	return at + 1 < chains->links.count && !next->begins_chain ? next : NULL;
+}
+
+void describe_chain_link(struct buffer *out, const struct model *model,
+			 const struct wait_chains *chains, size_t at)
+{
+	const struct chain_link *link = &chains->links.items[at];
+
+	describe_process(out, link->process);
+	describe_wait_of_link(out, model, link, next_link(chains, at), true);
+}
+
+void describe_chain(struct buffer *out, const struct model *model, const struct wait_chains *chains,
+		    size_t link_limit, bool is_now)
+{
+	const struct chain_link *links = chains->links.items;
+	const size_t count = wait_chain_length(chains, 0);
+	const size_t first = count > link_limit ? count - link_limit + 1 : 0;
+
+	describe_process(out, links[0].process);
+	if (first) {
+		buffer_printf(out, " %s, through %s more, for ", is_now ? "waits" : "waited",
+			      format_count(first - 1).text);
+		describe_process(out, links[first].process);
+	}
+	for (size_t at = first; at < count; at++) {
+		buffer_add_string(out, at ? ", which" : "");
+		describe_wait_of_link(out, model, &links[at], next_link(chains, at), is_now);
+	}
 }
 
 void json_wait_members(struct json *json, const struct model *model, const struct wait *wait)

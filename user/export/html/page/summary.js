@@ -90,7 +90,7 @@ function showHeadlines() {
 
 function findingItem({ title, remedy, evidence, stake, from, to }) {
 	const links = evidence.map(({ process, text }) =>
-		button("plain.link", () => reveal(process), shorten(text, 100)));
+		button("plain.link", () => reveal(process), shorten(text, 600 / evidence.length)));
 
 	return element("li",
 		element("p.stake", stake && [element("b", `~${formatDuration(stake)}`), element("span.muted", " at stake")]),
