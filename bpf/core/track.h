@@ -89,7 +89,7 @@ __noinline int rebase_thread(struct thread *thread, __u64 now_ns)
 		return 0;
 	struct thread *walk = thread;
 
-	read_raw_counters(thread->address, now_ns, thread->base);
+	read_raw_counters(thread, thread->address, now_ns, thread->base);
 	FOR_EACH_COUNTER(deduct_reported, &walk);
 	thread->has_base = true;
 	return 0;
@@ -126,6 +126,7 @@ __noinline int thread_create(__u64 address, __u64 process_start_ns)
 	thread->slot = slot;
 	thread->tid = visible_tid(task);
 	thread->exec_id = (__u32)KREAD(task, self_exec_id);
+	reset_network(thread);
 	const int error = index_thread(address, slot);
 
 	if (!error)

@@ -5,13 +5,16 @@
 #pragma once
 
 #include "core/memory.h"
+#include "core/network.h"
 #include "core/states.h"
 
-static __always_inline void read_raw_counters(__u64 address, __u64 now_ns, __u64 *counters)
+static __always_inline void read_raw_counters(const struct thread *thread, __u64 address,
+					      __u64 now_ns, __u64 *counters)
 {
 	struct state_times *times = (void *)(counters + COUNTER_FIRST_STATE_NS);
 
 	task_counters(task_at(address), counters);
+	read_network(thread, counters);
 	*times = (struct state_times){ 0 };
 	if (settings.states)
 		read_state_times(address, now_ns, times);
@@ -73,7 +76,7 @@ __noinline int read_thread_usage(const struct thread *thread, __u64 now_ns,
 	usage->tid = thread->tid;
 	usage->flags = USAGE_VALID;
 	read_task_name(task_at(address), usage->name);
-	read_raw_counters(address, now_ns, usage->counters);
+	read_raw_counters(thread, address, now_ns, usage->counters);
 	if (thread->has_base || thread->outside)
 		FOR_EACH_COUNTER(deduct_base, &walk);
 	/* A wait for a CPU that ends just now can be missed, but no counter may ever fall. */

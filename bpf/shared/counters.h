@@ -46,8 +46,18 @@
 	    "bytes that it deleted or truncated before they reached storage")
 
 /*
+ * With --network, the BPF programs keep these counters themselves. The columns are as above, and
+ * the field is unused.
+ */
+#define NETWORK_COUNTERS(ROW) \
+	ROW(NET_SENT_BYTES, 18, none, BYTES, "net_sent", "net_sent_bytes", "SENT", \
+	    "bytes sent through IP sockets (--network)") \
+	ROW(NET_RECEIVED_BYTES, 19, none, BYTES, "net_received", "net_received_bytes", "RECEIVED", \
+	    "bytes received through IP sockets (--network)")
+
+/*
  * With --states, the time that a thread spends in each scheduler state is a counter too. The
- * columns are NAME, id, name, heading and help. An id must be unique across both lists. Never
+ * columns are NAME, id, name, heading and help. An id must be unique across all lists. Never
  * reorder these rows, because recordings store a state as its position here.
  */
 #define THREAD_STATES(ROW) \
@@ -71,10 +81,13 @@ enum thread_state {
  */
 enum counter {
 	TASK_COUNTERS(COUNTER_ENUM_VALUE)
+	NETWORK_COUNTERS(COUNTER_ENUM_VALUE)
 	COUNTER_FIRST_STATE_NS,
 	COUNTER_COUNT = COUNTER_FIRST_STATE_NS + STATE_COUNT
 };
 /* clang-format on */
+
+#define NETWORK_COUNTER_SET (1U << COUNTER_NET_SENT_BYTES | 1U << COUNTER_NET_RECEIVED_BYTES)
 
 struct counters {
 	uint64_t value[COUNTER_COUNT];

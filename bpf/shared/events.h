@@ -90,6 +90,7 @@ enum drop_reason {
 	DROP_BUSY,	    /* tasks that were not tracked because a table entry was locked */
 	DROP_SLOW_NAME,	    /* look-ups of a user's name that took over a second */
 	DROP_FILES,	    /* opens, renames, links and unlinks that were missed */
+	DROP_NETWORK,	    /* network calls for which the kernel may have skipped every hook */
 	DROP_REASON_COUNT,
 };
 

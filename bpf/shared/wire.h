@@ -72,11 +72,18 @@ struct wire_settings {
 	__u8 args;
 	__u8 states;
 	__u8 files;
+	__u8 network;
 	__u8 is_preemptible; /* the kernel can preempt a hook */
 	__u8 has_v1;
 	__u8 hierarchy_rank[WIRE_HIERARCHIES];
 	__u8 wait_calls[WIRE_WAIT_CALLS];   /* see fill_wait_calls() */
 	__u8 file_calls[WIRE_CALL_NUMBERS]; /* see fill_file_calls() */
+};
+
+enum network_direction {
+	NETWORK_SENT,
+	NETWORK_RECEIVED,
+	NETWORK_DIRECTIONS
 };
 
 enum wire_phase {
@@ -91,6 +98,7 @@ struct wire_control {
 	__u64 start_ns;
 	__u64 now_ns;
 	__u64 pid_namespace;
+	__u64 recovered_calls[NETWORK_DIRECTIONS]; /* see bpf/hooks/network.h */
 	__u32 pid_level;
 	__u32 registers_offset_bytes; /* see saved_registers_offset() */
 	__u32 phase;

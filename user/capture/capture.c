@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "capture/cgroup_paths.h"
 #include "capture/container_follower.h"
+#include "capture/cpu_meter.h"
 #include "capture/host.h"
 #include "capture/programs.h"
 #include "capture/sharing.h"
@@ -55,6 +56,7 @@ struct capture {
 	struct user_namer users;
 	struct sharing sharing;
 	struct wait_sampler wait_sampler;
+	struct cpu_meter *cpu_meter; /* NULL if the scope is the whole host */
 	struct event_sink sink;
 	int poll_fd;
 	int timer_fd;
@@ -72,6 +74,7 @@ struct capture {
 	uint64_t earlier_exits;
 	uint64_t closes;
 	uint64_t skipped;
+	uint64_t missed_network_calls;
 	uint64_t skipped_read_ns;
 	uint32_t loss_reads_due;
 	bool has_lost_entries;
@@ -110,6 +113,7 @@ static int pass_on(void *context, const struct event *event)
 		result = sharing_measure(&capture->sharing, capture->sink, event->time_ns);
 	if (result == 0)
 		result = capture->sink.handle(capture->sink.context, event);
+	cpu_meter_notice(capture->cpu_meter, event);
 	if (event->kind == EVENT_CGROUP)
 		container_namer_add_cgroup(capture->namer, event->cgroup.path);
 	capture->exits += event->kind == EVENT_EXIT;
@@ -282,6 +286,7 @@ void capture_free(struct capture *capture)
 	container_follower_done(&capture->follower);
 	user_namer_done(&capture->users);
 	sharing_done(&capture->sharing);
+	cpu_meter_free(capture->cpu_meter);
 	translator_done(&capture->translator);
 	free(capture);
 }
@@ -358,6 +363,7 @@ static int report_drops(struct capture *capture, struct failure *failure)
 		return kernel_failed(failure, result, "read a BPF map");
 	drops.count[DROP_SKIPPED] += capture->skipped;
 	drops.count[DROP_FILES] += programs_missed_file_calls(capture->programs);
+	drops.count[DROP_NETWORK] = capture->missed_network_calls;
 	drops.count[DROP_SLOW_NAME] = capture->users.slow_lookups;
 	if (!memcmp(drops.count, before, sizeof(drops.count)))
 		return 0;
@@ -432,16 +438,26 @@ static int sample_waits(struct capture *capture, struct failure *failure)
 				       capture->sink, capture_now_ns(capture));
 }
 
+static void read_skips(struct capture *capture)
+{
+	capture->skipped = programs_skipped(capture->programs);
+	capture->missed_network_calls = MAX(capture->missed_network_calls,
+					    programs_missed_network_calls(capture->programs));
+}
+
 static int sample(struct capture *capture, struct failure *failure)
 {
 	if (capture->checked_ns - capture->skipped_read_ns >= NS_PER_S - DRAIN_NS / 2) {
 		capture->skipped_read_ns = capture->checked_ns;
-		capture->skipped = programs_skipped(capture->programs);
+		read_skips(capture);
 	}
 	int result = sample_waits(capture, failure);
 
 	if (result == 0)
 		result = sweep(capture, WIRE_SWEEP_SAMPLE, failure);
+	if (result == 0)
+		result =
+			cpu_meter_send(capture->cpu_meter, capture->sink, capture->swept_ns, false);
 	return result < 0 ? result : repair(capture, failure);
 }
 
@@ -450,7 +466,8 @@ static int arm_timer(struct capture *capture)
 {
 	const uint64_t drain_ns = capture->options.is_prompt ? PROMPT_DRAIN_NS : DRAIN_NS;
 	const uint64_t to_sample_ns =
-		saturating_sub(capture->next_sample_ns, capture_now_ns(capture));
+		saturating_sub(MIN(capture->next_sample_ns, cpu_meter_due_ns(capture->cpu_meter)),
+			       capture_now_ns(capture));
 	const struct itimerspec timer = { .it_value =
 						  timespec_of(MIN(drain_ns, to_sample_ns) + 1) };
 
@@ -475,6 +492,9 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 
 	capture->sink = capture->users.sink = sink;
 	control->start_ns = capture->checked_ns = capture_now_ns(capture);
+	capture->cpu_meter = scope->is_all ? NULL : cpu_meter_new(control->start_ns);
+	if (!scope->is_all && !capture->cpu_meter)
+		return -ENOMEM;
 	int result = send_start_event(sink, &capture->options, control->start_ns,
 				      capture_now_ns(capture) - control->start_ns,
 				      control->supported_counters);
@@ -552,6 +572,7 @@ int capture_pump(struct capture *capture, struct failure *failure)
 	const uint64_t now_ns = capture_now_ns(capture);
 	const uint64_t interval_ns = capture->options.interval_ns;
 
+	cpu_meter_inspect(capture->cpu_meter, now_ns);
 	if (result == 0 && now_ns >= capture->next_sample_ns) {
 		/* Samples keep to a steady rhythm, which starts afresh if one is very late. */
 		const bool is_behind = now_ns - capture->next_sample_ns > interval_ns / 2;
@@ -601,7 +622,9 @@ int capture_finish(struct capture *capture, struct failure *failure)
 		result = sample_waits(capture, failure);
 	if (result == 0)
 		result = sweep(capture, WIRE_SWEEP_SAMPLE | WIRE_SWEEP_PROCESSES, failure);
-	capture->skipped = programs_skipped(capture->programs);
+	if (result == 0)
+		result = cpu_meter_send(capture->cpu_meter, capture->sink, capture->swept_ns, true);
+	read_skips(capture);
 	programs_detach(capture->programs);
 	if (result == 0)
 		result = drain(capture);

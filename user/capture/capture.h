@@ -30,6 +30,7 @@ struct capture_options {
 	bool has_args;
 	bool has_states;
 	bool has_files;
+	bool has_network;
 	bool omits_waits; /* do not sample what sleeping threads wait for */
 	bool is_prompt;	  /* deliver events within 100 ms, at the cost of more wake-ups */
 	uint64_t interval_ns;

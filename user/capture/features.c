@@ -24,6 +24,8 @@ static const struct {
 	[FEATURE_EXIT_SEES_MEMORY] = { { "trace_event_raw_sched_process_exit" }, "memory at exit" },
 	[FEATURE_PREEMPTS_HOOKS] = { { "tracepoint_srcu_srcu_data", BTF_KIND_VAR },
 				     "preemptible hooks" },
+	[FEATURE_SOCKET_LENGTHS] = { { "trace_event_raw_sock_msg_length" }, "socket tracepoints" },
+	[FEATURE_SENDPAGE] = { { "inet_sendpage", BTF_KIND_FUNC }, "sendpage" },
 };
 
 int probe_kernel_features(struct kernel_features *ret_features)
@@ -40,6 +42,7 @@ int probe_kernel_features(struct kernel_features *ret_features)
 		return result;
 	for (size_t at = 0; at < FEATURE_COUNT; at++)
 		ret_features->has[at] = is_unknown || signs[at].id;
+	ret_features->has[FEATURE_SENDPAGE] &= !is_unknown;
 	/*
 	 * Tracepoints became preemptible by moving to SRCU. Up to 6.12 they had an SRCU of the same
 	 * name for another purpose, but struct srcu_ctr is newer than that.

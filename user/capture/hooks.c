@@ -3,6 +3,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "capture/network_hooks.h"
+
 enum need {
 	NEED_NOT_AT_ALL,
 	NEED_IF_POSSIBLE, /* without it, peaks of memory are marked as lower bounds */
@@ -50,6 +52,9 @@ static enum need need_of(const struct object *object, const struct bpf_program *
 		  NEED_IF_POSSIBLE },
 	};
 
+	if (is_network_hook(program))
+		return settings.network && needs_network_hook(object, program) ? NEED_ALWAYS :
+										 NEED_NOT_AT_ALL;
 	for (size_t at = 0; at < ARRAY_SIZE(table); at++)
 		if (table[at].program == program)
 			return table[at].is_wanted ? table[at].need : NEED_NOT_AT_ALL;
@@ -94,7 +99,8 @@ static int attach(struct hooks *hooks, const struct object *object, struct bpf_p
 	if (jump_map && bpf_map_update_elem(bpf_map__fd(jump_map), &only, &fd, BPF_ANY) < 0)
 		return -errno;
 	const struct attached_hook hook = { bpf_program__attach(program), fd,
-					    !is_optional && !jump_map && !is_entry(program) };
+					    !is_optional && !jump_map && !is_entry(program) &&
+						    !is_network_hook(program) };
 
 	if (!hook.link)
 		return is_optional ? 0 : -errno;
@@ -127,7 +133,7 @@ void hooks_detach(struct hooks *hooks)
 	vector_done(&hooks->attached);
 }
 
-static uint64_t skips_of(int program_fd)
+uint64_t program_skips(int program_fd)
 {
 	struct bpf_prog_info info;
 	uint32_t info_bytes = sizeof(info);
@@ -141,7 +147,7 @@ uint64_t hooks_skipped(const struct hooks *hooks)
 	uint64_t skipped = 0;
 
 	VECTOR_FOR_EACH(hook, &hooks->attached)
-		skipped += hook->counts_skips ? skips_of(hook->program_fd) : 0;
+		skipped += hook->counts_skips ? program_skips(hook->program_fd) : 0;
 	return skipped;
 }
 
@@ -161,7 +167,7 @@ uint64_t hooks_missed_file_calls(struct hooks *hooks, const struct object *objec
 	if (!bpf_program__autoload(all->enter_files1))
 		return 0;
 	for (size_t at = 0; at < FILE_ENTRY_PROGRAMS; at++) {
-		const uint64_t skips = skips_of(bpf_program__fd(entries[at]));
+		const uint64_t skips = program_skips(bpf_program__fd(entries[at]));
 
 		least = MIN(least, saturating_sub(skips, hooks->file_entry_skips[at]));
 		hooks->file_entry_skips[at] = skips;

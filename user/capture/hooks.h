@@ -25,7 +25,8 @@ void hooks_choose(struct object *object, bool with_optional);
 int hooks_attach(struct hooks *hooks, const struct object *object);
 void hooks_detach(struct hooks *hooks);
 
-/* Returns how often the kernel skipped a hook because it was already running on that CPU. */
+/* These return how often the kernel skipped a hook because it was already running on that CPU. */
+uint64_t program_skips(int program_fd);
 uint64_t hooks_skipped(const struct hooks *hooks);
 
 /* Returns how many system calls --files may have missed so far. Call it at every drain. */

@@ -60,6 +60,7 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
 	bpf_map__set_autocreate(bpf->maps.file_call_jump, options->has_files);
 	bpf_map__set_autocreate(bpf->maps.file_entry_runs, options->has_files);
+	bpf_map__set_max_entries(bpf->maps.network, options->has_network ? slots : 1);
 	bpf_map__set_max_entries(bpf->maps.exiting, slots);
 	bpf_map__set_max_entries(bpf->maps.watched_cgroups, watched);
 	bpf_map__set_max_entries(bpf->maps.removed_cgroups, watched);
@@ -82,6 +83,7 @@ static void configure(struct object *object, const struct capture_options *optio
 		.args = options->has_args,
 		.states = options->has_states,
 		.files = options->has_files,
+		.network = options->has_network,
 		.is_preemptible = object->features.has[FEATURE_PREEMPTS_HOOKS],
 	};
 
@@ -168,13 +170,18 @@ static int load_build(struct object *object, const struct capture_options *optio
 }
 
 /*
- * Some kernels refuse fentry programs, so a failed load is tried again without the optional hooks.
+ * Some kernels refuse fentry programs, so a failed load is tried again without those of --network,
+ * and then without the optional hooks.
  */
 static int load_with_or_without_optional(struct object *object,
 					 const struct capture_options *options)
 {
-	const int result = load_build(object, options, true);
+	int result = load_build(object, options, true);
 
+	if (result < 0 && options->has_network && object->features.has[FEATURE_FENTRY]) {
+		object->features.has[FEATURE_FENTRY] = false;
+		result = load_build(object, options, true);
+	}
 	if (result == 0 || result == -ENOMEM || object->features.has[FEATURE_EXIT_SEES_MEMORY])
 		return result;
 	return load_build(object, options, false);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "capture/hooks.h"
 #include "capture/host.h"
+#include "capture/network_hooks.h"
 #include "capture/object.h"
 
 /* A cgroup's entry is removed from the table of lost totals once it has been idle for this long. */
@@ -127,7 +128,11 @@ static int run_program(const struct bpf_program *program, uint64_t first, uint64
 
 int programs_learn_context(struct programs *programs)
 {
-	return run_program(programs->object.bpf->progs.learn_context, 0, 0);
+	const int result = run_program(programs->object.bpf->progs.learn_context, 0, 0);
+
+	if (!counts_network(&programs->object))
+		programs_control(programs)->supported_counters &= ~NETWORK_COUNTER_SET;
+	return result;
 }
 
 int programs_sweep(struct programs *programs, uint32_t epoch, uint32_t flags)
@@ -293,4 +298,9 @@ int programs_read_lost_totals(struct programs *programs, uint64_t now_ns,
 uint64_t programs_skipped(const struct programs *programs)
 {
 	return hooks_skipped(&programs->hooks);
+}
+
+uint64_t programs_missed_network_calls(const struct programs *programs)
+{
+	return counts_network(&programs->object) ? network_calls_missed(&programs->object) : 0;
 }

@@ -67,5 +67,6 @@ uint64_t programs_skipped(const struct programs *programs);
 
 /* Returns how many system calls the hook of --files may have missed for that reason. */
 uint64_t programs_missed_file_calls(struct programs *programs);
+uint64_t programs_missed_network_calls(const struct programs *programs);
 
 void programs_detach(struct programs *programs);

@@ -53,6 +53,7 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 			 (options->omits_waits ? 0U : CAPTURE_WAIT_REASONS) |
 			 (options->has_args ? CAPTURE_ARGS : 0U) |
 			 (options->has_files ? CAPTURE_FILES : 0U) |
+			 (options->has_network ? CAPTURE_NETWORK : 0U) |
 			 (options->has_states ? CAPTURE_STATES : 0U),
 		.supported_counters = supported_counters,
 		.cpus = (uint32_t)(options->scope.is_all ||

@@ -405,5 +405,6 @@ int require_metric(const struct model *model, enum metric metric, struct failure
 		    metrics[metric].name,
 		    support.state == MEASUREMENT_UNSUPPORTED ?
 			    "its kernel, or the ptally that made it, does not count them" :
-			    "record with --states");
+		    metric_is_network(metric) ? "record with --network" :
+						"record with --states");
 }

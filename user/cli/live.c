@@ -29,6 +29,8 @@ const struct option_spec tuning_specs[] = {
 	  .help = "also record each thread's scheduler states, at a cost per context switch" },
 	{ "files", 0, OPTION_FLAG, offsetof(struct tuning_options, has_files),
 	  .help = "also record the files that each process reads and writes, at a cost per system call" },
+	{ "network", 0, OPTION_FLAG, offsetof(struct tuning_options, has_network),
+	  .help = "also count bytes sent and received, at a cost per socket call" },
 	{ "interval", 0, OPTION_DURATION, offsetof(struct tuning_options, interval_ns), "TIME",
 	  .help = "how often to sample the living (run: 250ms; serve without --store: 5s; else 1s)" },
 	{ "no-args", 0, OPTION_FLAG, offsetof(struct tuning_options, omits_args),
@@ -96,6 +98,7 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 		options->max_tasks = (uint32_t)given->max_tasks;
 	options->has_states = given->has_states;
 	options->has_files = given->has_files;
+	options->has_network = given->has_network;
 	options->has_args = !given->omits_args;
 	options->interval_ns = given->interval_ns;
 	return 0;

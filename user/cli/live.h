@@ -16,6 +16,7 @@ struct scope_options {
 struct tuning_options {
 	bool has_states;
 	bool has_files;
+	bool has_network;
 	bool omits_args;
 	uint64_t interval_ns;
 	uint64_t ring_bytes;

@@ -9,5 +9,5 @@
 #define STATE_AT_ID(NAME, id, ...) [id] = COUNTER_FIRST_STATE_NS + STATE_##NAME,
 
 /* The compiler complains here about an id that is used twice, or that skips a free one. */
-static const uint8_t counter_with_id[COUNTER_COUNT] = { TASK_COUNTERS(COUNTER_AT_ID)
-								THREAD_STATES(STATE_AT_ID) };
+static const uint8_t counter_with_id[COUNTER_COUNT] = { TASK_COUNTERS(
+	COUNTER_AT_ID) NETWORK_COUNTERS(COUNTER_AT_ID) THREAD_STATES(STATE_AT_ID) };

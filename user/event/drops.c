@@ -12,4 +12,5 @@ const struct drop_info drop_infos[DROP_REASON_COUNT] = {
 	[DROP_BUSY] = { "contended_tasks", "task_table_busy", .loses_cost = true },
 	[DROP_SLOW_NAME] = { "slow_user_names", "slow_user_name" },
 	[DROP_FILES] = { "file_records", "file_record_dropped" },
+	[DROP_NETWORK] = { "network_calls", "network_call_skipped" },
 };

@@ -113,6 +113,7 @@ enum capture_flag {
 	CAPTURE_WAITS_FOR_ORPHANS = 1 << 2,
 	CAPTURE_EUID = 1 << 3,
 	CAPTURE_FILES = 1 << 4,
+	CAPTURE_NETWORK = 1 << 7,
 	CAPTURE_WAIT_REASONS = 1 << 8,
 	CAPTURE_FOOTPRINT = 1 << 10,
 	CAPTURE_WAIT4_ONLY = 1 << 11, /* nothing was captured; see launch/wait4_events.h */
@@ -194,9 +195,9 @@ struct transitions_event {
 struct cpu_supply_event {
 	uint64_t since_ns;
 	uint32_t cpus;		  /* that their affinity allowed */
-	uint32_t quota_millicpus; /* the lowest quota of their cgroup and its ancestors, or 0 */
+	uint32_t quota_millicpus; /* of their cgroup or an ancestor, or 0 for none */
 	uint64_t idle_ns;	  /* summed over those CPUs */
-	uint64_t throttled_ns;	  /* the growth of the throttled time in those cgroups' cpu.stat */
+	uint64_t throttled_ns;	  /* the growth of the throttled time in that cgroup's cpu.stat */
 	struct bytes quota_cgroup;
 };
 

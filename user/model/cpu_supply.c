@@ -84,7 +84,8 @@ double model_usable_cpus(const struct model *model)
 
 	if (!supply->usable_ns)
 		return MAX(model->capture.cpus, 1U);
-	return (double)supply->usable_ns / (double)supply->measured_ns;
+	/* This rounds up to thousandths, in which a quota is given. */
+	return (double)(scale(supply->usable_ns - 1, MILLI, supply->measured_ns) + 1) / MILLI;
 }
 
 uint32_t model_whole_cpus(const struct model *model)

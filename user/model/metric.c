@@ -12,7 +12,8 @@ const struct metric_info metrics[METRIC_WITH_WAITS_COUNT] = {
 	[METRIC_WALL] = { "wall", "wall_ns", "WALL", UNIT_NS, "the process's lifetime" },
 	[METRIC_RSS] = { "rss", "peak_rss_bytes", "PEAK RSS", UNIT_BYTES,
 			 "the process's own peak of resident memory" },
-	TASK_COUNTERS(COUNTER_METRIC) THREAD_STATES(STATE_METRIC) WAIT_REASONS(WAIT_METRIC)
+	TASK_COUNTERS(COUNTER_METRIC) NETWORK_COUNTERS(COUNTER_METRIC) THREAD_STATES(STATE_METRIC)
+		WAIT_REASONS(WAIT_METRIC)
 };
 
 int metric_find(const char *name)
@@ -53,9 +54,13 @@ struct measurement metric_support(const struct model *model, enum metric metric)
 		return measurement_of(0);
 	if (metric >= METRIC_FIRST_STATE && !(model->capture.flags & CAPTURE_STATES))
 		return MEASUREMENT_NEEDS_STATES;
+	if (metric_is_network(metric) && !(model->capture.flags & CAPTURE_NETWORK))
+		return (struct measurement){ .state = MEASUREMENT_UNAVAILABLE,
+					     .reason = "needs_network" };
 	if (!(model->capture.supported_counters >> metric & 1))
 		return (struct measurement){ .state = MEASUREMENT_UNSUPPORTED };
-	return measurement_of(0);
+	return (struct measurement){ .is_lower_bound = metric_is_network(metric) &&
+						       model->loss.drops[DROP_NETWORK] };
 }
 
 static struct measurement read_wall(const struct model *model, const struct process *process)
@@ -122,7 +127,7 @@ struct measurement metric_read_slow_path(const struct model *model, const struct
 		metric_wait_reason(metric) ?
 			sum_waits(&model->waits, process->id, 0, metric_wait_reason(metric)) :
 			process_cost(process, (enum counter)metric);
-	measurement.is_lower_bound =
+	measurement.is_lower_bound |=
 		(process->flags & PROCESS_INCOMPLETE) || has_unread_cost(model, process);
 	measurement.is_estimate = process->flags & PROCESS_ESTIMATED;
 	return measurement;

@@ -19,6 +19,8 @@ enum metric {
 	METRIC_WRITE_CHARS = COUNTER_WRITE_CHARS,
 	METRIC_INVOLUNTARY_SWITCHES = COUNTER_INVOLUNTARY_SWITCHES,
 	METRIC_CANCELLED_WRITE = COUNTER_CANCELLED_WRITE_BYTES,
+	METRIC_NET_SENT = COUNTER_NET_SENT_BYTES, /* every capture has those before it */
+	METRIC_NET_RECEIVED = COUNTER_NET_RECEIVED_BYTES,
 	METRIC_FIRST_STATE = COUNTER_FIRST_STATE_NS, /* those before it are a report's "totals" */
 	METRIC_WALL = COUNTER_COUNT,
 	METRIC_RSS,
@@ -60,6 +62,11 @@ static inline bool metric_is_added(enum metric metric)
 	return metric > METRIC_INVOLUNTARY_SWITCHES && metric < METRIC_FIRST_STATE;
 }
 
+static inline bool metric_is_network(enum metric metric)
+{
+	return metric == METRIC_NET_SENT || metric == METRIC_NET_RECEIVED;
+}
+
 static inline enum metric metric_of_state(enum thread_state state)
 {
 	return (enum metric)(METRIC_FIRST_STATE + (uint32_t)state);
@@ -97,7 +104,7 @@ struct measurement metric_read_slow_path(const struct model *model, const struct
 static inline struct measurement metric_read(const struct model *model,
 					     const struct process *process, enum metric metric)
 {
-	if (metric < METRIC_FIRST_STATE && (model->capture.supported_counters >> metric & 1) &&
+	if (metric < METRIC_NET_SENT && (model->capture.supported_counters >> metric & 1) &&
 	    !(process->flags & PROCESS_INEXACT))
 		return measurement_of(process_cost(process, (enum counter)metric));
 	if (metric >= METRIC_FIRST_STATE && metric < METRIC_WALL &&

@@ -25,7 +25,7 @@ struct model *model_new(const struct model_options *options)
 
 	model->options = *options;
 	model->until_ns = UINT64_MAX;
-	model->capture.supported_counters = (1U << COUNTER_FIRST_STATE_NS) - 1;
+	model->capture.supported_counters = (1U << NARROW_COUNTERS) - 1;
 	ingest->process_bytes = sizeof(struct process);
 	FOR_EACH_OBSERVER(observer, model) {
 		ingest->observed_changes |= ~observer->ignored;

@@ -149,8 +149,9 @@ enum process_flag {
 	PROCESS_INEXACT = PROCESS_OPEN | PROCESS_INCOMPLETE | PROCESS_ESTIMATED,
 };
 
+/* The counters that need a flag take no room in a process until one of them is above zero. */
 enum {
-	NARROW_COUNTERS = COUNTER_FIRST_STATE_NS
+	NARROW_COUNTERS = COUNTER_NET_SENT_BYTES
 };
 
 struct process {
@@ -182,7 +183,7 @@ static inline uint64_t process_cost(const struct process *process, enum counter 
 {
 	if (process->flags & PROCESS_WIDE_COST)
 		return process->wide_cost->value[counter];
-	return counter < COUNTER_FIRST_STATE_NS ? process->narrow_cost[counter] : 0;
+	return (size_t)counter < NARROW_COUNTERS ? process->narrow_cost[counter] : 0;
 }
 
 /* A loop over the processes prefetches this many ahead. */

@@ -85,6 +85,8 @@ static uint64_t sort_value(const struct row *row, enum sort sort)
 		return ~row->tree.rss_bytes;
 	case SORT_IO:
 		return ~saturating_add(tree[USAGE_READ_BYTES], tree[USAGE_WRITE_BYTES]);
+	case SORT_NETWORK:
+		return ~saturating_add(tree[USAGE_NET_SENT_BYTES], tree[USAGE_NET_RECEIVED_BYTES]);
 	case SORT_BIRTHS:
 		return ~row_births(row);
 	case SORT_TIME:

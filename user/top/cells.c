@@ -21,7 +21,7 @@ struct measurement rate_measurement(const struct rows *rows, enum usage_field fi
 	else
 		measurement.value =
 			frame_rate(rows->frame, amount, is_counter ? NS_PER_S : 1000 * NS_PER_S);
-	measurement.is_lower_bound = is_lower_bound;
+	measurement.is_lower_bound |= is_lower_bound;
 	return measurement;
 }
 

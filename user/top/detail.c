@@ -262,8 +262,10 @@ static void draw_total(const struct screen *screen, struct canvas *canvas, enum 
 	const enum metric metric = (enum metric)frame_counters[field].counter;
 	struct measurement measurement = metric_support(screen->history->model, metric);
 
+	if (measurement.state == MEASUREMENT_UNAVAILABLE)
+		return;
 	measurement.value = screen->rows.cumulative.value[field];
-	measurement.is_lower_bound = screen->rows.frame->has_lost_cost;
+	measurement.is_lower_bound |= screen->rows.frame->has_lost_cost;
 	draw_label(canvas, frame_counters[field].label);
 	canvas_printf(canvas, ATTR_BOLD, "%s",
 		      format_measurement(measurement, metrics[metric].unit).text);

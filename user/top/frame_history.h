@@ -28,7 +28,9 @@ enum {
 	ROW(CPU_NS, "CPU") \
 	ROW(RUNQUEUE_NS, "Queued") \
 	ROW(READ_BYTES, "Read") \
-	ROW(WRITE_BYTES, "Written")
+	ROW(WRITE_BYTES, "Written") \
+	ROW(NET_SENT_BYTES, "Sent") \
+	ROW(NET_RECEIVED_BYTES, "Received")
 
 #define FRAME_COUNTER_FIELD(NAME, label) USAGE_##NAME,
 #define FRAME_COUNTER_ROW(NAME, label) { COUNTER_##NAME, label },

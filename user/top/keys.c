@@ -107,6 +107,15 @@ static bool press_time(struct screen *screen, uint32_t key)
 	return true;
 }
 
+/* Returns the order that many places later, passing over one whose columns are not shown. */
+static enum sort next_sort(const struct screen *screen, uint32_t places)
+{
+	const enum sort sort = (screen->query.sort + places) % SORT_COUNT;
+
+	return sort == SORT_NETWORK && !screen_has_network(screen) ? (sort + places) % SORT_COUNT :
+								     sort;
+}
+
 static bool press_sort(struct screen *screen, uint32_t key)
 {
 	static const char letters[SORT_COUNT] = {
@@ -119,9 +128,9 @@ static bool press_sort(struct screen *screen, uint32_t key)
 	if (letter)
 		query->sort = (enum sort)(letter - letters);
 	else if (key == '>' || key == '.' || key == F(6))
-		query->sort = (query->sort + 1) % SORT_COUNT;
+		query->sort = next_sort(screen, 1);
 	else if (key == '<' || key == ',')
-		query->sort = (query->sort + SORT_COUNT - 1) % SORT_COUNT;
+		query->sort = next_sort(screen, SORT_COUNT - 1);
 	else if (key != 'I')
 		return false;
 	query->is_reversed = key == 'I' && !query->is_reversed;

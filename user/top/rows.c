@@ -5,8 +5,8 @@
 const char *const view_names[] = {
 	"tree", "list", "programs", "containers", "users", "exits", NULL
 };
-const char *const sort_names[] = { "pid", "cpu",    "tree", "runqueue", "rss",
-				   "io",  "births", "time", "name",	NULL };
+const char *const sort_names[] = { "pid",     "cpu",	"tree", "runqueue", "rss", "io",
+				   "network", "births", "time", "name",	    NULL };
 
 enum {
 	EXIT_ROW_LIMIT = 10000

@@ -76,3 +76,8 @@ void screen_select(struct screen *screen, const struct row *row);
 
 /* Limits the screen to that node's subtree. NULL removes the limit. */
 void screen_follow(struct screen *screen, struct process_node *root);
+
+static inline bool screen_has_network(const struct screen *screen)
+{
+	return screen->history->model->capture.flags & CAPTURE_NETWORK;
+}

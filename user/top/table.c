@@ -19,6 +19,8 @@ enum field {
 	FIELD_IO,
 	FIELD_READ,
 	FIELD_WRITE,
+	FIELD_SENT,
+	FIELD_RECEIVED,
 	FIELD_BIRTHS,
 	FIELD_FAILURES,
 	FIELD_TIME,
@@ -73,6 +75,9 @@ static const struct field_info {
 	[FIELD_READ] = { "READ/s", IN_RATES, 6, WIDE_COLUMNS, SORT_IO, .shows = USAGE_READ_BYTES },
 	[FIELD_WRITE] = { "WRITE/s", IN_RATES, 7, WIDE_COLUMNS, SORT_IO,
 			  .shows = USAGE_WRITE_BYTES },
+	[FIELD_SENT] = { "TX/s", IN_RATES, 5, 56, SORT_NETWORK, .shows = USAGE_NET_SENT_BYTES },
+	[FIELD_RECEIVED] = { "RX/s", IN_RATES, 5, 56, SORT_NETWORK,
+			     .shows = USAGE_NET_RECEIVED_BYTES },
 	[FIELD_BIRTHS] = { "NEW/s", IN_RATES, 5, 56, SORT_BIRTHS },
 	[FIELD_FAILURES] = { "FAILED", IN_GROUPS, 6, 76, SORT_COUNT },
 	[FIELD_TIME] = { "TIME", IN_PROCESSES, 6, 100, SORT_TIME },
@@ -161,6 +166,8 @@ static struct cell rate_cell(const struct screen *screen, const struct row *row,
 			is_lower_bound));
 	case FIELD_READ:
 	case FIELD_WRITE:
+	case FIELD_SENT:
+	case FIELD_RECEIVED:
 		return size_cell(rate_measurement(rows, shows, tree[shows], is_lower_bound));
 	case FIELD_BIRTHS:
 		measurement = rate_measurement(rows, USAGE_BIRTHS, row_births(row), is_lower_bound);
@@ -263,6 +270,7 @@ static struct layout lay_out(const struct screen *screen, const struct canvas *c
 
 		if (!(fields[field].views >> screen->rows.view & 1) ||
 		    columns < fields[field].needs_columns ||
+		    (fields[field].sort == SORT_NETWORK && !screen_has_network(screen)) ||
 		    (field == FIELD_IO && columns >= WIDE_COLUMNS))
 			continue;
 		if (is_about_waits(field) &&

@@ -83,6 +83,8 @@ void describe_loss(struct buffer *out, const struct model *model)
 				     "slow, so a uid may stand for a name; check this host's name service" },
 		[DROP_MARKS] = { "mark was", "marks were",
 				 "dropped, though all costs are whole; a cgroup may send 2,000 at once and then 100 a second" },
+		[DROP_NETWORK] = { "network call was", "network calls were",
+				   "skipped by the kernel, in scope or not, so network bytes are lower bounds" },
 		[DROP_BUSY] = { "task was", "tasks were",
 				"not tracked from birth because the kernel's table was locked, so "
 				"totals are lower bounds; lower --interval to repair sooner" },

@@ -128,8 +128,9 @@ static void put_notes(struct row_writer *out, const struct model *model,
 	put_note(out, "exit_code",
 		 process->exit_info.flags & EXIT_NO_STATUS ? "not_captured" : NULL);
 	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
-		put_note(out, metrics[metric].key,
-			 measurement_quality(metric_read(model, process, metric)));
+		if (!metric_is_network(metric) || (model->capture.flags & CAPTURE_NETWORK))
+			put_note(out, metrics[metric].key,
+				 measurement_quality(metric_read(model, process, metric)));
 	put_note(out, metrics[METRIC_RSS].key,
 		 measurement_quality(metric_read(model, process, METRIC_RSS)));
 	if (model->capture.flags & CAPTURE_STATES)

@@ -71,7 +71,7 @@ static void check_counters(struct check *check, const struct model *model)
 {
 	CLEANUP(buffer_done) struct buffer missing = { 0 };
 
-	for (enum metric metric = 0; metric < METRIC_FIRST_STATE; metric++)
+	for (enum metric metric = 0; metric < METRIC_NET_SENT; metric++)
 		if (!measurement_has_value(metric_support(model, metric)))
 			buffer_printf(&missing, "%s%s", missing.length ? ", " : "",
 				      metrics[metric].name);

@@ -27,11 +27,12 @@ static int apply_replay(struct top_options *options)
 
 	if (scope_is_given(&options->scope))
 		return usage_error(&top_command, "give a scope or a recording, not both");
-	if (tuning->has_states || tuning->has_files || tuning->omits_args ||
+	if (tuning->has_states || tuning->has_files || tuning->has_network || tuning->omits_args ||
 	    tuning->ring_bytes != TUNING_DEFAULT || tuning->max_tasks != TUNING_DEFAULT)
-		return usage_error(&top_command,
-				   "--states, --files, --no-args, --buffer-size and --max-tasks "
-				   "are for a live capture, not a recording");
+		return usage_error(
+			&top_command,
+			"--states, --files, --network, --no-args, --buffer-size and --max-tasks "
+			"are for a live capture, not a recording");
 	viewer->interval_ns = tuning->interval_ns;
 	viewer->history_ns = viewer->history_ns ?: UINT64_MAX;
 	return check_input_options(&top_command, &viewer->input);

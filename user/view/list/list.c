@@ -36,6 +36,10 @@ static struct shown_metrics choose_metrics(const struct listing *listing)
 	show_metric(&shown, METRIC_RSS, 3);
 	show_metric(&shown, METRIC_READ, 9);
 	show_metric(&shown, METRIC_WRITE, 9);
+	if (listing->model->capture.flags & CAPTURE_NETWORK) {
+		show_metric(&shown, METRIC_NET_SENT, 3);
+		show_metric(&shown, METRIC_NET_RECEIVED, 3);
+	}
 	if (listing->model->capture.flags & CAPTURE_STATES) {
 		show_metric(&shown, metric_of_state(STATE_RUNNING), 8);
 		show_metric(&shown, metric_of_state(STATE_RUNNABLE), 4);

@@ -4,6 +4,7 @@
 
 #include "analysis/build/findings_cpu.h"
 #include "analysis/build/findings_failures.h"
+#include "encode/table.h"
 
 /* Formats "1 CPU", "2 CPUs", "1.5 CPUs" or "0.25 CPUs". */
 static struct label format_cpus(double cpus)
@@ -40,6 +41,19 @@ void describe_parallelism(struct buffer *out, const struct report *report)
 	if (measurement_has_value(queue) && report->wall_ns)
 		buffer_printf(out, ", with %s%.2f threads queued", queue.is_lower_bound ? ">=" : "",
 			      (double)queue.value / wall_ns);
+}
+
+void describe_network(struct buffer *out, const struct report *report)
+{
+	const struct measurement sent = sum_measurement(&report->totals[METRIC_NET_SENT]);
+	const struct measurement received = sum_measurement(&report->totals[METRIC_NET_RECEIVED]);
+
+	if (sent.state == MEASUREMENT_UNSUPPORTED)
+		buffer_add_string(out, "unsupported: it needs Linux 6.3, or fentry");
+	else
+		buffer_printf(out, "%s sent, %s received",
+			      format_measurement(sent, UNIT_BYTES).text,
+			      format_measurement(received, UNIT_BYTES).text);
 }
 
 void describe_cpu_shortage(struct buffer *out, const struct report *report, enum finding_kind kind)

@@ -1,4 +1,4 @@
-/* Words what a report says about the supply of CPUs, and about running out of memory. */
+/* Words what a report says about the supply of CPUs, the network, and running out of memory. */
 #pragma once
 
 #include "analysis/build/report.h"
@@ -6,6 +6,8 @@
 
 /* Appends how many CPUs were in use, of how many, and how many threads waited for one. */
 void describe_parallelism(struct buffer *out, const struct report *report);
+
+void describe_network(struct buffer *out, const struct report *report);
 
 /* These two are for FINDING_QUEUE, FINDING_STARVED and FINDING_THROTTLED. */
 void describe_cpu_shortage(struct buffer *out, const struct report *report, enum finding_kind kind);

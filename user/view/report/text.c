@@ -162,6 +162,10 @@ static void print_resources(struct page *page)
 		      format_total(report, METRIC_READ_CHARS).text,
 		      format_total(report, METRIC_WRITE_CHARS).text);
 	print_fact(page, "I/O", STYLE_BOLD);
+	if (model->capture.flags & CAPTURE_NETWORK) {
+		describe_network(&page->line, report);
+		print_fact(page, "network", STYLE_BOLD);
+	}
 	describe_memory(&page->line, model);
 	print_fact(page, "memory", STYLE_BOLD);
 	buffer_printf(&page->line, "%s%s (%s exec%s)", model_is_incomplete(model) ? ">=" : "",

@@ -43,6 +43,8 @@ static const struct shown_column totals_columns[] = {
 	{ "QUEUE", METRIC_RUNQUEUE, false, 6 },
 	{ "READ", METRIC_READ, false, 8 },
 	{ "WRITE", METRIC_WRITE, false, 8 },
+	{ "SENT", METRIC_NET_SENT, false, 2 },
+	{ "RECEIVED", METRIC_NET_RECEIVED, false, 2 },
 	{ "RUNNING", METRIC_FIRST_STATE + STATE_RUNNING, false, 7 },
 	{ "RUNNABLE", METRIC_FIRST_STATE + STATE_RUNNABLE, false, 3 },
 	{ "SLEEPING", METRIC_FIRST_STATE + STATE_SLEEPING, false, 3 },
@@ -364,17 +366,28 @@ static void print_footer(const struct layout *layout, const struct sum *total)
 	output_paragraph(layout->output, buffer_string(&text), STYLE_DIM);
 }
 
+/* Leaves out the columns that need a flag which the capture did not have. Returns how many stay. */
+static size_t choose_totals_columns(const struct model *model, struct shown_column *columns)
+{
+	size_t count = 0;
+
+	for (size_t at = 0; at < ARRAY_SIZE(totals_columns); at++)
+		if (metric_support(model, (enum metric)totals_columns[at].quantity).state !=
+		    MEASUREMENT_UNAVAILABLE)
+			columns[count++] = totals_columns[at];
+	return count;
+}
+
 int render_tree_table(const struct output *output, const struct tree_view *view)
 {
-	const bool has_states = view->tree->model->capture.flags & CAPTURE_STATES;
+	struct shown_column columns[ARRAY_SIZE(totals_columns)];
 	CLEANUP(layout_done)
 	struct layout layout = {
 		.view = view,
 		.output = output,
-		.shown = view->snapshot ? snapshot_columns : totals_columns,
-		.shown_count = view->snapshot ?
-				       ARRAY_SIZE(snapshot_columns) :
-				       ARRAY_SIZE(totals_columns) - (has_states ? 0 : STATE_COUNT),
+		.shown = view->snapshot ? snapshot_columns : columns,
+		.shown_count = view->snapshot ? ARRAY_SIZE(snapshot_columns) :
+						choose_totals_columns(view->tree->model, columns),
 	};
 	const struct sum total = tree_total(view, layout.shown[0].quantity);
 

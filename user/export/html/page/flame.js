@@ -6,7 +6,7 @@
 
 const FRAME_HEIGHT_PX = 22;
 const NARROWEST_FRAME_PX = 2;
-const WEIGHTS = ["cpu", "runqueue", "read", "write", "sleeping", "uninterruptible"];
+const WEIGHTS = ["cpu", "runqueue", "read", "write", "net_sent", "net_received", "sleeping", "uninterruptible"];
 
 const flame = { metric: "cpu", focus: 0, frames: [], buttons: new Map() };
 

@@ -25,6 +25,8 @@ const METRIC_LABELS = {
 	read_chars: "Read by calls",
 	write_chars: "Written by calls",
 	cancelled_write: "Cancelled writes",
+	net_sent: "Sent",
+	net_received: "Received",
 	rss: "Peak RSS",
 	sleeping: "Asleep",
 	uninterruptible: "Blocked",

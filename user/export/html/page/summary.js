@@ -70,8 +70,7 @@ function memoryHeadline() {
 function showHeadlines() {
 	const { wall, cpus, metrics, processTotal, failures, unfinished } = recording;
 	const steps = recording.path.process.length;
-	const cpu = metrics.cpu.total;
-	const cores = { ...cpu, value: wall && cpu.value !== null ? cpu.value / wall : null };
+	const perWall = (total) => ({ ...total, value: wall && total.value !== null ? total.value / wall : null });
 	const notes = [
 		failures && failuresLink(`${formatCount(failures)} failed`),
 		failures && unfinished && ", ",
@@ -81,11 +80,13 @@ function showHeadlines() {
 	fill(byId("totals"),
 		headline("Wall time", formatDuration(wall), steps && `${plural(steps, "step")} on the critical path`),
 		headline("CPU time", totalOf("cpu"), `${totalOf("user")} user, ${totalOf("system")} system`),
-		headline("Parallelism", formatMeasurement(cores, "ratio"),
-			`of ${plural(cpus, "CPU")}; queue wait ${totalOf("runqueue")}`),
+		headline("Parallelism", formatMeasurement(perWall(metrics.cpu.total), "ratio"),
+			`of ${plural(cpus, "CPU")}, with ${formatMeasurement(perWall(metrics.runqueue.total), "ratio")} threads queued`),
 		memoryHeadline(),
 		headline("Processes", formatMeasurement(processTotal, "count"), notes.some(Boolean) ? notes : "none failed"),
-		headline("Written to storage", totalOf("write"), `${totalOf("read")} read`));
+		headline("Written to storage", totalOf("write"), `${totalOf("read")} read`),
+		metrics.net_sent.values.length > 0 &&
+			headline("Sent to the network", totalOf("net_sent"), `${totalOf("net_received")} received`));
 }
 
 function findingItem({ title, remedy, evidence, stake, from, to }) {

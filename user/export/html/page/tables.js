@@ -41,6 +41,10 @@ function metricColumn(metric, of) {
 	return { heading: label, unit, help, hasMeter: metric === "cpu", of: (row) => of(metric, row) };
 }
 
+function networkMetrics() {
+	return ["net_sent", "net_received"].filter((metric) => recording.metrics[metric].values.length);
+}
+
 function groupColumns() {
 	const sum = (metric, { members, isLost }) =>
 		(isLost ? { value: recording.metrics[metric].lost } : sumOf(metric, members));
@@ -51,7 +55,7 @@ function groupColumns() {
 			unit: "count",
 			of: ({ members, isLost }) => ({ value: isLost ? recording.lostProcesses : members.length }),
 		},
-		...["cpu", "runqueue", "read", "write"].map((metric) => metricColumn(metric, sum)),
+		...["cpu", "runqueue", "read", "write", ...networkMetrics()].map((metric) => metricColumn(metric, sum)),
 		metricColumn("rss", (metric, { members }) => peakOf(metric, members)),
 	];
 }
@@ -116,7 +120,8 @@ function processesTable() {
 			{ heading: "Start", unit: "ns", startsAscending: true, of: (process) => ({ value: start[process] }),
 				keyOf: (process) => (startedEarlier[process] ? -1 : start[process]),
 				textOf: (process) => startedEarlier[process] && preexistingText() },
-			...["wall", "cpu", "runqueue", "write", "rss"].map((metric) => metricColumn(metric, measurementOf)),
+			...["wall", "cpu", "runqueue", "write", ...networkMetrics(), "rss"]
+				.map((metric) => metricColumn(metric, measurementOf)),
 			{ heading: "Status", startsAscending: false, of: (process) => status[process],
 				keyOf: (process) => statusRank[process] },
 		],
