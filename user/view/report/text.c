@@ -12,6 +12,7 @@
 #include "view/report/blocked.h"
 #include "view/report/report.h"
 #include "view/report/resources.h"
+#include "view/simulate/simulate.h"
 
 enum {
 	SCREEN_LINES = 24,
@@ -359,6 +360,10 @@ static void print_path_summary(struct page *page)
 		print_fact(page, "", STYLE_PLAIN);
 	} else if (!page->is_full && page->format != FORMAT_MARKDOWN) {
 		print_fitting(page, "", add_path);
+	}
+	if (is_worth_forecasting(graph)) {
+		describe_scaling(&page->line, graph);
+		print_fact(page, "a CPU per job", STYLE_BOLD);
 	}
 }
 

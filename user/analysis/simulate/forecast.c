@@ -1,0 +1,243 @@
+#include "analysis/simulate/forecast.h"
+
+enum {
+	/* The memory must suffice in the recorded timing, and in this many that drift from it. */
+	DRIFTS = 4,
+	DEFAULT_RUNS_UP_TO = 4096
+};
+
+int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_t cpus)
+{
+	*forecast = (struct forecast){ .cpus = cpus };
+	if (simulator_init(&forecast->simulator, graph) < 0)
+		return -ENOMEM;
+	const struct scenario recorded = { MIN(graph->slots, MOST_JOBS),
+					   model_usable_cpus(graph->model) };
+
+	forecast->replay_wall_ns = simulate(&forecast->simulator, recorded).wall_ns;
+	return 0;
+}
+
+void forecast_done(struct forecast *forecast)
+{
+	simulator_done(&forecast->simulator);
+}
+
+double forecast_replay_error(const struct forecast *forecast)
+{
+	const double recorded_ns = (double)forecast->simulator.recorded_wall_ns;
+
+	return ((double)forecast->replay_wall_ns - recorded_ns) / MAX(recorded_ns, 1);
+}
+
+static struct scenario scenario_of(const struct forecast *forecast, uint32_t jobs)
+{
+	return (struct scenario){ jobs, forecast->cpus ?: jobs };
+}
+
+struct outcome forecast_jobs(struct forecast *forecast, uint32_t jobs)
+{
+	return simulate(&forecast->simulator, scenario_of(forecast, jobs));
+}
+
+/*
+ * Returns the fewest jobs for which the test holds, taking it to hold for all from there to `most`.
+ * The search begins at `least`, where the answer is most likely.
+ */
+static uint32_t fewest_jobs(struct forecast *forecast, uint32_t least, uint32_t most,
+			    bool (*holds)(struct forecast *, uint32_t))
+{
+	for (uint32_t stride = 1; least < most; stride *= 4) {
+		const uint32_t jobs = MIN(least + stride - 1, most - 1);
+
+		if (holds(forecast, jobs)) {
+			most = jobs;
+			break;
+		}
+		least = jobs + 1;
+	}
+	while (least < most) {
+		const uint32_t jobs = least + (most - least) / 2;
+
+		if (holds(forecast, jobs))
+			most = jobs;
+		else
+			least = jobs + 1;
+	}
+	return most;
+}
+
+static uint64_t near_best_ns(const struct forecast *forecast)
+{
+	return scale(forecast->best_wall_ns, 100 + USEFUL_PERCENT, 100);
+}
+
+static bool is_near_best(struct forecast *forecast, uint32_t jobs)
+{
+	return forecast_jobs(forecast, jobs).wall_ns <= near_best_ns(forecast);
+}
+
+void forecast_find_useful_jobs(struct forecast *forecast)
+{
+	const struct simulator *simulator = &forecast->simulator;
+	double cpu_ns = 0;
+
+	forecast->best_wall_ns = forecast_jobs(forecast, MOST_JOBS).wall_ns;
+	for (uint32_t at = 0; !forecast->cpus && at < simulator->count; at++)
+		cpu_ns += simulator->tasks[at].cpu_ns;
+	/* Fewer CPUs than this cannot do the work in that time. */
+	const double least = cpu_ns / ((double)near_best_ns(forecast) + 1);
+
+	forecast->useful_jobs = fewest_jobs(forecast, (uint32_t)MIN(MAX(least, 1), MOST_JOBS),
+					    MOST_JOBS, is_near_best);
+}
+
+void forecast_add_run(struct forecast *forecast, uint32_t jobs)
+{
+	for (size_t at = 0; at < forecast->run_count; at++)
+		if (forecast->runs[at].jobs == jobs)
+			return;
+	if (forecast->run_count < FORECAST_RUN_LIMIT)
+		forecast->runs[forecast->run_count++] =
+			(struct forecast_run){ jobs, forecast->cpus ?: jobs };
+}
+
+void forecast_add_default_runs(struct forecast *forecast)
+{
+	const uint32_t recorded = forecast->simulator.graph->slots;
+
+	for (uint32_t jobs = 1; jobs <= DEFAULT_RUNS_UP_TO && jobs / 2 <= forecast->useful_jobs;
+	     jobs *= 2)
+		forecast_add_run(forecast, jobs);
+	forecast_add_run(forecast, forecast->useful_jobs);
+	if (recorded && recorded < MOST_JOBS)
+		forecast_add_run(forecast, recorded);
+}
+
+/* Keeps the steps with the largest weights, in that order. `weights` has one for each. */
+static void name_step(struct named_steps *steps, double *weights, uint32_t node, double weight)
+{
+	size_t at = steps->count;
+
+	for (; at && weight > weights[at - 1]; at--) {
+		if (at < NAMED_STEP_LIMIT) {
+			steps->nodes[at] = steps->nodes[at - 1];
+			weights[at] = weights[at - 1];
+		}
+	}
+	if (at == NAMED_STEP_LIMIT)
+		return;
+	steps->nodes[at] = node;
+	weights[at] = weight;
+	steps->count = MIN(steps->count + 1, (size_t)NAMED_STEP_LIMIT);
+}
+
+/*
+ * Names the steps that the latest simulation, in the recorded order, started so late that what
+ * follows them could not end within the best order's time. The longest chains come first.
+ */
+static void find_late_steps(const struct simulator *simulator, struct forecast_run *run)
+{
+	const double gain_ns = (double)(run->wall_ns - run->best_order_wall_ns);
+	double weights[NAMED_STEP_LIMIT];
+
+	for (uint32_t at = 0; at < simulator->count; at++) {
+		const struct task *task = &simulator->tasks[at];
+		const double chain_ns = -task->priority[ORDER_LONGEST_CHAIN];
+		const double late_ns =
+			simulator->times[at].start_ns + chain_ns - (double)run->best_order_wall_ns;
+
+		if (task->kind == NODE_STEP && late_ns >= gain_ns / 2 &&
+		    simulator->times[at].start_ns - simulator->times[at].ready_ns >= gain_ns / 4)
+			name_step(&run->start_first, weights, at, chain_ns);
+	}
+}
+
+static int fewer_jobs_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct forecast_run *)left)->jobs,
+		       ((const struct forecast_run *)right)->jobs);
+}
+
+void forecast_simulate_runs(struct forecast *forecast)
+{
+	qsort(forecast->runs, forecast->run_count, sizeof(*forecast->runs), fewer_jobs_first);
+	simulator_rank_chains(&forecast->simulator);
+	for (struct forecast_run *run = forecast->runs; run < forecast->runs + forecast->run_count;
+	     run++) {
+		struct scenario by_chains = scenario_of(forecast, run->jobs);
+
+		by_chains.order = ORDER_LONGEST_CHAIN;
+		const uint64_t by_chains_ns = simulate(&forecast->simulator, by_chains).wall_ns;
+		const struct outcome outcome = forecast_jobs(forecast, run->jobs);
+
+		run->wall_ns = outcome.wall_ns;
+		run->memory_bytes = outcome.memory_bytes;
+		run->best_order_wall_ns = MIN(outcome.wall_ns, by_chains_ns);
+		if (run->best_order_wall_ns < scale(run->wall_ns, 99, 100))
+			find_late_steps(&forecast->simulator, run);
+	}
+}
+
+/* Returns the scenario, of the recorded timing and its drifts, that needs the most memory. */
+static struct scenario worst_timing(struct forecast *forecast, uint32_t jobs, uint64_t *ret_bytes)
+{
+	struct scenario worst = scenario_of(forecast, jobs);
+
+	*ret_bytes = 0;
+	for (struct scenario each = worst; each.drift_seed <= DRIFTS; each.drift_seed++) {
+		const uint64_t bytes = simulate(&forecast->simulator, each).memory_bytes;
+
+		if (bytes > *ret_bytes) {
+			*ret_bytes = bytes;
+			worst = each;
+		}
+	}
+	return worst;
+}
+
+static bool is_too_large(struct forecast *forecast, uint32_t jobs)
+{
+	uint64_t bytes;
+
+	worst_timing(forecast, jobs, &bytes);
+	return bytes > scale(forecast->memory.limit_bytes, 100 - HEADROOM_PERCENT, 100);
+}
+
+static void find_heavy_steps(struct forecast *forecast)
+{
+	const struct simulator *simulator = &forecast->simulator;
+	struct memory_advice *advice = &forecast->memory;
+	const struct scenario worst =
+		worst_timing(forecast, advice->safe_jobs + 1, &advice->unsafe_bytes);
+	const double peak_ns = simulate(&forecast->simulator, worst).peak_ns;
+	double weights[NAMED_STEP_LIMIT];
+
+	for (uint32_t at = 0; at < simulator->count; at++)
+		if (simulator->tasks[at].kind == NODE_STEP &&
+		    simulator->times[at].start_ns <= peak_ns &&
+		    peak_ns <= simulator->times[at].end_ns)
+			name_step(&advice->heavy, weights, at, (double)simulator->tasks[at].bytes);
+	/* A step that is far smaller than the largest is not worth keeping apart from it. */
+	while (advice->heavy.count > 1 && weights[advice->heavy.count - 1] < weights[0] / 4)
+		advice->heavy.count--;
+}
+
+void forecast_fit_memory(struct forecast *forecast, uint64_t limit_bytes)
+{
+	struct memory_advice *advice = &forecast->memory;
+
+	*advice = (struct memory_advice){ .limit_bytes = limit_bytes };
+	const uint32_t unsafe_jobs = is_too_large(forecast, MOST_JOBS) ?
+					     fewest_jobs(forecast, 1, MOST_JOBS, is_too_large) :
+					     0;
+
+	advice->is_any_safe = !unsafe_jobs;
+	advice->safe_jobs =
+		unsafe_jobs ? unsafe_jobs - 1 : forecast_jobs(forecast, MOST_JOBS).most_steps;
+	if (advice->safe_jobs)
+		worst_timing(forecast, unsafe_jobs ? advice->safe_jobs : MOST_JOBS,
+			     &advice->safe_bytes);
+	if (unsafe_jobs)
+		find_heavy_steps(forecast);
+}

@@ -1,0 +1,459 @@
+/*
+ * Runs one simulation. A task that is ready waits for its runner and for a job slot. It then goes
+ * through its lead, and through its own time in stretches, each of which ends where a successor can
+ * start. A stretch first computes and then sleeps.
+ *
+ * While the computing tasks want more CPUs than there are, they all slow down alike. So they are
+ * timed by a clock of their own, which then runs slower than the real one.
+ */
+#include "analysis/simulate/simulator.h"
+
+struct heap_item {
+	double key;
+	uint32_t index;
+};
+
+/* The item with the lowest key is first. Each heap has room for all that can be in it at once. */
+struct heap {
+	struct heap_item *items;
+	uint32_t count;
+};
+
+enum phase {
+	PHASE_BLOCKED,
+	PHASE_READY,
+	PHASE_LEAD,
+	PHASE_COMPUTE,
+	PHASE_SLEEP,
+};
+
+struct task_state {
+	uint32_t waits_for;
+	uint32_t next_successor;
+	float left_share; /* of its own time, after this stretch */
+	enum phase phase;
+	double sleep_ns; /* of this stretch */
+};
+
+struct runner_state {
+	struct heap ready; /* its jobs */
+	int64_t running;   /* the first of these has the runner's own slot */
+	bool is_starting_job;
+	bool wants_slot;
+	/* The rest is for a runner that is a pool. */
+	struct heap wanting; /* the runners that want a slot */
+	int64_t free_slots;
+	bool is_listed; /* in `full_pools` */
+};
+
+struct schedule {
+	struct simulator *simulator;
+	struct task_state *tasks;
+	struct runner_state *runners;
+	struct heap_item *room; /* for all the heaps */
+	struct heap computing;	/* by the time on the CPU clock at which they are done */
+	struct heap sleeping;
+	uint32_t *full_pools; /* those in which a runner has wanted a slot */
+	uint32_t full_pool_count;
+	struct scenario scenario;
+	struct outcome outcome;
+	double now_ns;
+	double cpu_clock_ns;
+	double wanted_cpus;
+	uint64_t bytes;
+	uint32_t running_steps;
+	uint32_t started_count;
+};
+
+static bool comes_before(struct heap_item a, struct heap_item b)
+{
+	return a.key < b.key || (a.key == b.key && a.index < b.index);
+}
+
+static void heap_push(struct heap *heap, double key, uint32_t index)
+{
+	const struct heap_item item = { key, index };
+	uint32_t at = heap->count++;
+
+	for (; at && comes_before(item, heap->items[(at - 1) / 2]); at = (at - 1) / 2)
+		heap->items[at] = heap->items[(at - 1) / 2];
+	heap->items[at] = item;
+}
+
+static uint32_t heap_pop(struct heap *heap)
+{
+	struct heap_item *items = heap->items;
+	const uint32_t first = items[0].index;
+	const struct heap_item last = items[--heap->count];
+	size_t at = 0;
+
+	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
+		child += child + 1 < heap->count && items[child + 1].key < items[child].key;
+		if (!comes_before(items[child], last))
+			break;
+		items[at] = items[child];
+	}
+	items[at] = last;
+	return first;
+}
+
+static bool is_job(const struct task *task)
+{
+	return task->runner != NO_INDEX &&
+	       (task->kind == NODE_STEP || task->kind == NODE_RUNNER_START);
+}
+
+/* Returns how many CPUs the step uses while it computes. */
+static double threads_of(const struct task *task)
+{
+	return task->cpu_ns > task->own_ns ? task->cpu_ns / task->own_ns : 1;
+}
+
+static bool leads_on_cpu(const struct schedule *schedule, const struct task *task)
+{
+	return is_job(task) && schedule->simulator->runners[task->runner].leads_on_cpu;
+}
+
+static void begin_lead(struct schedule *schedule, uint32_t at)
+{
+	const struct task *task = &schedule->simulator->tasks[at];
+
+	schedule->tasks[at].phase = PHASE_LEAD;
+	schedule->simulator->started[schedule->started_count++] = at;
+	if (leads_on_cpu(schedule, task)) {
+		schedule->wanted_cpus++;
+		heap_push(&schedule->computing, schedule->cpu_clock_ns + task->lead_ns, at);
+	} else {
+		heap_push(&schedule->sleeping, schedule->now_ns + task->lead_ns, at);
+	}
+}
+
+static void start_next_job(struct schedule *schedule, uint32_t runner)
+{
+	struct runner_state *state = &schedule->runners[runner];
+	const uint32_t pool = schedule->simulator->runners[runner].pool;
+
+	if (state->running++ > 0 && pool != NO_INDEX)
+		schedule->runners[pool].free_slots--;
+	state->is_starting_job = true;
+	begin_lead(schedule, heap_pop(&state->ready));
+}
+
+static bool can_start_job(const struct runner_state *state)
+{
+	return state->ready.count && !state->is_starting_job;
+}
+
+/* Lets the runner start a job if it can, and hands out the free slots of its pool. */
+static void dispatch(struct schedule *schedule, uint32_t runner)
+{
+	struct runner_state *state = &schedule->runners[runner];
+	const uint32_t pool_index = schedule->simulator->runners[runner].pool;
+
+	if (can_start_job(state) && (state->running <= 0 || pool_index == NO_INDEX))
+		start_next_job(schedule, runner);
+	if (pool_index == NO_INDEX)
+		return;
+	struct runner_state *pool = &schedule->runners[pool_index];
+
+	if (can_start_job(state) && !state->wants_slot) {
+		state->wants_slot = true;
+		heap_push(&pool->wanting, state->ready.items[0].key, runner);
+		if (!pool->is_listed)
+			schedule->full_pools[schedule->full_pool_count++] = pool_index;
+		pool->is_listed = true;
+	}
+	while (pool->free_slots > 0 && pool->wanting.count) {
+		const uint32_t next = heap_pop(&pool->wanting);
+
+		schedule->runners[next].wants_slot = false;
+		if (can_start_job(&schedule->runners[next]))
+			start_next_job(schedule, next);
+	}
+}
+
+/* A job only joins its runner's queue, so that of all that become ready at once the first starts.
+ */
+static void make_ready(struct schedule *schedule, uint32_t at)
+{
+	const struct task *task = &schedule->simulator->tasks[at];
+
+	schedule->tasks[at].phase = PHASE_READY;
+	schedule->simulator->times[at].ready_ns = schedule->now_ns;
+	if (is_job(task))
+		heap_push(&schedule->runners[task->runner].ready,
+			  task->priority[schedule->scenario.order], at);
+	else
+		begin_lead(schedule, at);
+}
+
+/* Releases the successors that need no more of the task than is done. */
+static void release_successors(struct schedule *schedule, uint32_t at)
+{
+	const struct task *tasks = schedule->simulator->tasks;
+	const struct successor *successors = schedule->simulator->successors;
+	struct task_state *state = &schedule->tasks[at];
+	const uint32_t first = state->next_successor;
+
+	for (; state->next_successor < tasks[at + 1].first_successor &&
+	       successors[state->next_successor].left_share >= state->left_share;
+	     state->next_successor++) {
+		const uint32_t next = successors[state->next_successor].task;
+
+		if (!--schedule->tasks[next].waits_for &&
+		    schedule->tasks[next].phase == PHASE_BLOCKED)
+			make_ready(schedule, next);
+	}
+	for (uint32_t each = first; each < state->next_successor; each++) {
+		const struct task *next = &tasks[successors[each].task];
+
+		if (is_job(next) && next->runner != tasks[at].runner)
+			dispatch(schedule, next->runner);
+	}
+}
+
+static void end_task(struct schedule *schedule, uint32_t at)
+{
+	const struct task *task = &schedule->simulator->tasks[at];
+
+	schedule->simulator->times[at].end_ns = schedule->now_ns;
+	if (task->kind != NODE_STEP && task->kind != NODE_RUNNER_END)
+		return;
+	schedule->running_steps -= task->kind == NODE_STEP;
+	schedule->bytes =
+		saturating_sub(schedule->bytes, (task->kind == NODE_STEP ? task : task - 1)->bytes);
+	if (task->runner == NO_INDEX)
+		return;
+	const uint32_t pool = schedule->simulator->runners[task->runner].pool;
+
+	if (--schedule->runners[task->runner].running > 0 && pool != NO_INDEX)
+		schedule->runners[pool].free_slots++;
+}
+
+static double drift_of(const struct schedule *schedule, uint32_t at)
+{
+	const uint32_t seed = schedule->scenario.drift_seed;
+	/* This is Fibonacci hashing, twice over. The result must be the same in every run. */
+	const uint64_t mixed = (at + ((uint64_t)seed << 32)) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return seed ? 0.75 + (double)((mixed ^ mixed >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 54) /
+				       2048 :
+		      1;
+}
+
+static void begin_stretch(struct schedule *schedule, uint32_t at)
+{
+	const struct task *task = &schedule->simulator->tasks[at];
+	struct task_state *state = &schedule->tasks[at];
+	const float left_share =
+		state->next_successor < task[1].first_successor ?
+			schedule->simulator->successors[state->next_successor].left_share :
+			0;
+	const double share =
+		((double)state->left_share - (double)left_share) * drift_of(schedule, at);
+	const double compute_ns = MIN(task->cpu_ns, task->own_ns) * share;
+
+	state->left_share = left_share;
+	state->sleep_ns = task->own_ns * share - compute_ns;
+	state->phase = PHASE_COMPUTE;
+	schedule->wanted_cpus += threads_of(task);
+	heap_push(&schedule->computing, schedule->cpu_clock_ns + compute_ns, at);
+}
+
+static void end_lead(struct schedule *schedule, uint32_t at)
+{
+	const struct task *task = &schedule->simulator->tasks[at];
+	struct outcome *outcome = &schedule->outcome;
+
+	schedule->simulator->times[at].start_ns = schedule->now_ns;
+	schedule->tasks[at].left_share = task->own_ns > 0 ? 1 : 0;
+	schedule->wanted_cpus -= leads_on_cpu(schedule, task);
+	if (is_job(task))
+		schedule->runners[task->runner].is_starting_job = false;
+	schedule->running_steps += task->kind == NODE_STEP;
+	outcome->most_steps = MAX(outcome->most_steps, schedule->running_steps);
+	schedule->bytes = saturating_add(schedule->bytes, task->bytes);
+	if (schedule->bytes > outcome->memory_bytes) {
+		outcome->memory_bytes = schedule->bytes;
+		outcome->peak_ns = schedule->now_ns;
+	}
+}
+
+/* Moves a task on from the phase that has just ended. */
+static void advance(struct schedule *schedule, uint32_t at)
+{
+	const struct task *task = &schedule->simulator->tasks[at];
+	struct task_state *state = &schedule->tasks[at];
+
+	if (state->phase == PHASE_LEAD) {
+		end_lead(schedule, at);
+	} else if (state->phase == PHASE_COMPUTE) {
+		schedule->wanted_cpus -= threads_of(task);
+		if (state->sleep_ns > 0) {
+			state->phase = PHASE_SLEEP;
+			heap_push(&schedule->sleeping, schedule->now_ns + state->sleep_ns, at);
+			return;
+		}
+	}
+	release_successors(schedule, at);
+	if (state->left_share > 0)
+		begin_stretch(schedule, at);
+	else
+		end_task(schedule, at);
+	if (task->runner != NO_INDEX)
+		dispatch(schedule, task->runner);
+}
+
+/* Moves both clocks to the next end of a phase, and returns that task. */
+static uint32_t next_event(struct schedule *schedule)
+{
+	const double slowdown = MAX(1, schedule->wanted_cpus / schedule->scenario.cpus);
+	const struct heap *computing = &schedule->computing;
+	const struct heap *sleeping = &schedule->sleeping;
+
+	if (computing->count) {
+		const double left_ns = MAX(0, computing->items[0].key - schedule->cpu_clock_ns);
+
+		if (!sleeping->count ||
+		    schedule->now_ns + left_ns * slowdown <= sleeping->items[0].key) {
+			schedule->now_ns += left_ns * slowdown;
+			schedule->cpu_clock_ns += left_ns;
+			return heap_pop(&schedule->computing);
+		}
+	}
+	schedule->cpu_clock_ns += (sleeping->items[0].key - schedule->now_ns) / slowdown;
+	schedule->now_ns = sleeping->items[0].key;
+	return heap_pop(&schedule->sleeping);
+}
+
+/*
+ * Gets the build going when nothing runs. Either the sub-makes that hold all the slots wait for a
+ * job that has none, or the edges of steps that raced form a cycle. `rank` is a position in the
+ * graph's sorted nodes, before which no task is blocked.
+ */
+static void break_deadlock(struct schedule *schedule, uint32_t *rank)
+{
+	const struct simulator *simulator = schedule->simulator;
+
+	while (schedule->full_pool_count) {
+		struct runner_state *pool =
+			&schedule->runners[schedule->full_pools[schedule->full_pool_count - 1]];
+
+		if (!pool->wanting.count) {
+			pool->is_listed = false;
+			schedule->full_pool_count--;
+			continue;
+		}
+		const uint32_t runner = heap_pop(&pool->wanting);
+
+		schedule->runners[runner].wants_slot = false;
+		if (can_start_job(&schedule->runners[runner])) {
+			start_next_job(schedule, runner);
+			return;
+		}
+	}
+	while (schedule->tasks[simulator->graph->sorted[*rank]].phase != PHASE_BLOCKED)
+		++*rank;
+	const uint32_t at = simulator->graph->sorted[*rank];
+
+	make_ready(schedule, at);
+	if (is_job(&simulator->tasks[at]))
+		dispatch(schedule, simulator->tasks[at].runner);
+}
+
+static void reset(struct schedule *schedule, struct scenario scenario)
+{
+	const struct simulator *simulator = schedule->simulator;
+
+	schedule->scenario = scenario;
+	schedule->outcome = (struct outcome){ 0 };
+	schedule->now_ns = schedule->cpu_clock_ns = schedule->wanted_cpus = 0;
+	schedule->bytes = schedule->running_steps = 0;
+	schedule->started_count = schedule->full_pool_count = 0;
+	for (uint32_t at = 0; at < simulator->graph->runners.count; at++) {
+		const struct task_runner *runner = &simulator->runners[at];
+		struct runner_state *state = &schedule->runners[at];
+
+		*state = (struct runner_state){
+			.ready.items = state->ready.items,
+			.wanting.items = state->wanting.items,
+			.free_slots = (int64_t)(runner->takes_jobs_option ? scenario.jobs :
+									    runner->slots) -
+				      1,
+		};
+	}
+	for (uint32_t at = 0; at < simulator->count; at++)
+		schedule->tasks[at] = (struct task_state){ simulator->tasks[at].predecessors,
+							   simulator->tasks[at].first_successor };
+}
+
+struct outcome simulate(struct simulator *simulator, struct scenario scenario)
+{
+	struct schedule *schedule = simulator->schedule;
+	uint32_t rank = 0;
+
+	reset(schedule, scenario);
+	for (uint32_t at = 0; at < simulator->count; at++)
+		if (!simulator->tasks[at].predecessors)
+			make_ready(schedule, at);
+	for (uint32_t at = 0; at < simulator->graph->runners.count; at++)
+		dispatch(schedule, at);
+	for (;;) {
+		while (schedule->computing.count || schedule->sleeping.count)
+			advance(schedule, next_event(schedule));
+		if (schedule->started_count == simulator->count)
+			break;
+		break_deadlock(schedule, &rank);
+	}
+	schedule->outcome.wall_ns = (uint64_t)MIN(schedule->now_ns + 0.5, 0x1p63);
+	return schedule->outcome;
+}
+
+struct schedule *schedule_new(struct simulator *simulator)
+{
+	const size_t count = simulator->count;
+	const size_t runners = simulator->graph->runners.count;
+	struct schedule *schedule = calloc(1, sizeof(*schedule));
+
+	if (!schedule)
+		return NULL;
+	*schedule = (struct schedule){
+		.simulator = simulator,
+		.tasks = calloc(count + 1, sizeof(*schedule->tasks)),
+		.runners = calloc(runners + 1, sizeof(*schedule->runners)),
+		.room = calloc(3 * count + runners + 1, sizeof(*schedule->room)),
+		.full_pools = calloc(runners + 1, sizeof(*schedule->full_pools)),
+	};
+	if (!schedule->tasks || !schedule->runners || !schedule->room || !schedule->full_pools) {
+		schedule_free(schedule);
+		return NULL;
+	}
+	/* Until the first simulation, each heap's count says how much room it needs. */
+	for (size_t at = 0; at < count; at++)
+		if (is_job(&simulator->tasks[at]))
+			schedule->runners[simulator->tasks[at].runner].ready.count++;
+	for (size_t at = 0; at < runners; at++)
+		if (simulator->runners[at].pool != NO_INDEX)
+			schedule->runners[simulator->runners[at].pool].wanting.count++;
+	schedule->computing.items = schedule->room;
+	schedule->sleeping.items = schedule->room + count;
+	for (size_t at = 0, used = 2 * count; at < runners; at++) {
+		struct runner_state *state = &schedule->runners[at];
+
+		state->ready.items = schedule->room + used;
+		state->wanting.items = state->ready.items + state->ready.count;
+		used += state->ready.count + state->wanting.count;
+	}
+	return schedule;
+}
+
+void schedule_free(struct schedule *schedule)
+{
+	if (!schedule)
+		return;
+	free(schedule->tasks);
+	free(schedule->runners);
+	free(schedule->room);
+	free(schedule->full_pools);
+	free(schedule);
+}

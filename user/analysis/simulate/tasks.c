@@ -1,0 +1,352 @@
+/* Turns the graph into the simulator's tasks: their times, what follows each, and their memory. */
+#include "analysis/footprint.h"
+#include "analysis/simulate/simulator.h"
+#include "model/metric.h"
+
+/* An edge between runners that are nested deeper than this stays between its two steps. */
+enum {
+	MOST_LIFTS = 32
+};
+
+struct link {
+	uint32_t from;
+	struct successor successor;
+};
+
+typedef VECTOR(struct link) links;
+
+static const struct runner *runner_of(const struct graph *graph, uint32_t node)
+{
+	const uint32_t runner = graph->nodes.items[node].runner;
+
+	return runner == NO_INDEX ? NULL : &graph->runners.items[runner];
+}
+
+/*
+ * A build tool can only make one of its own jobs wait for another. So if a step read a file from
+ * below another sub-make, then the one sub-make waited for all of the other, if their times agree.
+ */
+static struct link lift_link(const struct graph *graph, struct link link)
+{
+	const struct graph_node *nodes = graph->nodes.items;
+	uint32_t from = link.from;
+	uint32_t to = link.successor.task;
+
+	/* A runner comes after its parent, so the later of the two is never the common one. */
+	for (uint32_t lifts = 0; nodes[from].runner != nodes[to].runner; lifts++) {
+		uint32_t *deeper = nodes[from].runner + 1 > nodes[to].runner + 1 ? &from : &to;
+
+		if (lifts == MOST_LIFTS)
+			return link;
+		*deeper = runner_of(graph, *deeper)->start_node;
+	}
+	from += nodes[from].kind == NODE_RUNNER_START;
+	if (nodes[from].end_ns > nodes[to].start_ns || nodes[from].end_ns < nodes[link.from].end_ns)
+		return link;
+	return (struct link){ from, { to, from == link.from ? link.successor.left_share : 0 } };
+}
+
+/* Lists the graph's edges, and those that it leaves out between a topmost runner and its jobs. */
+static int list_links(const struct graph *graph, links *list)
+{
+	const struct graph_node *nodes = graph->nodes.items;
+
+	if (vector_reserve(list, graph->edges.count + 2 * graph->nodes.count) < 0)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(edge, &graph->edges) {
+		const uint64_t own_ns = MAX(nodes[edge->from].own_ns, UINT64_C(1));
+		const double left_share = (double)MIN(edge->early_ns, own_ns) / (double)own_ns;
+		const struct link link = { edge->from, { edge->to, (float)left_share } };
+
+		list->items[list->count++] =
+			edge->kind == EDGE_FILE ? lift_link(graph, link) : link;
+	}
+	for (uint32_t at = 0; at < graph->nodes.count; at++) {
+		const struct runner *runner = runner_of(graph, at);
+		const enum node_kind kind = nodes[at].kind;
+
+		if (kind == NODE_RUNNER_END)
+			list->items[list->count++] = (struct link){ at - 1, { at } };
+		if (!runner || runner->parent != NO_INDEX || kind == NODE_JOIN)
+			continue;
+		if (kind != NODE_RUNNER_END)
+			list->items[list->count++] = (struct link){ runner->start_node, { at } };
+		if (kind != NODE_RUNNER_START &&
+		    nodes[at].end_ns <= nodes[runner->start_node + 1].end_ns)
+			list->items[list->count++] =
+				(struct link){ at, { runner->start_node + 1 } };
+	}
+	return 0;
+}
+
+static int earlier_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct successor *)right)->left_share,
+		       ((const struct successor *)left)->left_share);
+}
+
+static int add_successors(struct simulator *simulator)
+{
+	struct task *tasks = simulator->tasks;
+	links list = { 0 };
+
+	if (list_links(simulator->graph, &list) == 0)
+		simulator->successors = calloc(list.count + 1, sizeof(*simulator->successors));
+	if (!simulator->successors) {
+		vector_done(&list);
+		return -ENOMEM;
+	}
+	VECTOR_FOR_EACH(link, &list) {
+		tasks[link->from].first_successor++;
+		tasks[link->successor.task].predecessors++;
+	}
+	for (uint32_t at = 0; at < simulator->count; at++)
+		tasks[at + 1].first_successor += tasks[at].first_successor;
+	for (size_t at = list.count; at-- > 0;)
+		simulator->successors[--tasks[list.items[at].from].first_successor] =
+			list.items[at].successor;
+	vector_done(&list);
+	for (uint32_t at = 0; at < simulator->count; at++)
+		if (tasks[at].own_ns > 0)
+			qsort(&simulator->successors[tasks[at].first_successor],
+			      tasks[at + 1].first_successor - tasks[at].first_successor,
+			      sizeof(*simulator->successors), earlier_first);
+	return 0;
+}
+
+static uint64_t lead_of(const struct graph *graph, const struct graph_node *node, uint64_t first_ns)
+{
+	uint64_t lead_ns = node->lead_ns;
+
+	if (node->runner == NO_INDEX && node->kind != NODE_RUNNER_END)
+		lead_ns = node->start_ns - first_ns;
+	/* The runner of a step that began before its producer ended was waiting for the file. */
+	for (uint32_t at = 0; at < node->edge_count; at++) {
+		const struct graph_edge *edge = &edges_to(graph, node)[at];
+		const struct graph_node *from = &graph->nodes.items[edge->from];
+		const uint64_t early_ns = scale(from->end_ns - from->start_ns, edge->early_ns,
+						MAX(from->own_ns, UINT64_C(1)));
+
+		lead_ns = MIN(lead_ns, saturating_sub(node->start_ns,
+						      saturating_sub(from->end_ns, early_ns)));
+	}
+	return lead_ns;
+}
+
+/* Returns the runner whose time the task's lead is. A runner's end comes right after its start. */
+static uint32_t leader_of(const struct simulator *simulator, const uint32_t *runner_at, uint32_t at)
+{
+	const struct task *task = &simulator->tasks[at];
+
+	return task->kind == NODE_RUNNER_END ? runner_at[at - 1] : task->runner;
+}
+
+/* Takes the runners' own waits for a CPU out of the leads, as the graph does for the steps. */
+static int settle_leads(struct simulator *simulator)
+{
+	const struct graph *graph = simulator->graph;
+	CLEANUP_FREE uint32_t *runner_at = calloc(simulator->count + 1, sizeof(*runner_at));
+	CLEANUP_FREE double *leads_ns = calloc(graph->runners.count + 1, sizeof(*leads_ns));
+	CLEANUP_FREE double *kept_shares = calloc(graph->runners.count + 1, sizeof(*kept_shares));
+
+	if (!runner_at || !leads_ns || !kept_shares)
+		return -ENOMEM;
+	for (uint32_t at = 0; at < graph->runners.count; at++) {
+		const struct runner *runner = &graph->runners.items[at];
+		const struct graph_node *start = &graph->nodes.items[runner->start_node];
+
+		runner_at[runner->start_node] = at;
+		if (!runner->jobs)
+			simulator->tasks[runner->start_node + 1].lead_ns =
+				(double)(start[1].end_ns - start->start_ns);
+	}
+	for (uint32_t at = 0; at < simulator->count; at++)
+		if (leader_of(simulator, runner_at, at) != NO_INDEX)
+			leads_ns[leader_of(simulator, runner_at, at)] +=
+				simulator->tasks[at].lead_ns;
+	for (uint32_t at = 0; at < graph->runners.count; at++) {
+		const struct process *process = graph->runners.items[at].process;
+		const double cpu_ns = (double)process_cost(process, COUNTER_CPU_NS);
+		const double queue_ns = (double)process_cost(process, COUNTER_RUNQUEUE_NS);
+
+		kept_shares[at] = 1 - queue_ns / MAX(cpu_ns + queue_ns + 1, leads_ns[at]);
+		simulator->runners[at].leads_on_cpu = 2 * cpu_ns > leads_ns[at] * kept_shares[at];
+	}
+	for (uint32_t at = 0; at < simulator->count; at++)
+		if (leader_of(simulator, runner_at, at) != NO_INDEX)
+			simulator->tasks[at].lead_ns *=
+				kept_shares[leader_of(simulator, runner_at, at)];
+	return 0;
+}
+
+/*
+ * The -j that changes is that of the tools that ran with the build's main one. An inner tool with
+ * one slot was told to be serial.
+ */
+static void add_runners(struct simulator *simulator)
+{
+	const struct graph *graph = simulator->graph;
+
+	for (uint32_t at = 0; at < graph->runners.count; at++) {
+		const struct runner *runner = &graph->runners.items[at];
+		const uint32_t outer = runner->parent == NO_INDEX ?
+					       NO_INDEX :
+					       graph->runners.items[runner->parent].pool;
+		const bool is_told_serial = runner->slots == 1 && outer != NO_INDEX &&
+					    simulator->runners[outer].takes_jobs_option;
+
+		simulator->runners[at] = (struct task_runner){
+			.pool = runner->kind == RUNNER_SCRIPT ? NO_INDEX : runner->pool,
+			.slots = MIN(runner->slots, MOST_JOBS),
+			.takes_jobs_option = runner->slots == graph->slots && !is_told_serial,
+		};
+	}
+}
+
+int simulator_init(struct simulator *simulator, const struct graph *graph)
+{
+	const size_t count = graph->nodes.count;
+	uint64_t first_ns = UINT64_MAX;
+	uint64_t last_ns = 0;
+
+	*simulator = (struct simulator){
+		.graph = graph,
+		.count = (uint32_t)count,
+		.tasks = calloc(count + 1, sizeof(*simulator->tasks)),
+		.runners = calloc(graph->runners.count + 1, sizeof(*simulator->runners)),
+		.times = calloc(count + 1, sizeof(*simulator->times)),
+		.started = calloc(count + 1, sizeof(*simulator->started)),
+	};
+	if (!simulator->tasks || !simulator->runners || !simulator->times || !simulator->started)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(node, &graph->nodes) {
+		first_ns = MIN(first_ns, node->start_ns);
+		last_ns = MAX(last_ns, node->end_ns);
+	}
+	simulator->recorded_wall_ns = saturating_sub(last_ns, first_ns);
+	for (size_t at = 0; at < count; at++) {
+		const struct graph_node *node = &graph->nodes.items[at];
+
+		simulator->tasks[at] = (struct task){
+			.lead_ns = (double)lead_of(graph, node, first_ns),
+			.own_ns = (double)node->own_ns,
+			.cpu_ns = node->own_ns ? (double)node->cpu_ns : 0,
+			.priority[ORDER_RECORDED] = (double)(node->start_ns - first_ns),
+			.runner = node->runner,
+			.kind = node->kind,
+		};
+	}
+	add_runners(simulator);
+	if (settle_leads(simulator) < 0 || add_successors(simulator) < 0)
+		return -ENOMEM;
+	simulator->schedule = schedule_new(simulator);
+	return simulator->schedule ? 0 : -ENOMEM;
+}
+
+void simulator_done(struct simulator *simulator)
+{
+	schedule_free(simulator->schedule);
+	free(simulator->tasks);
+	free(simulator->successors);
+	free(simulator->runners);
+	free(simulator->times);
+	free(simulator->started);
+}
+
+void simulator_speed_up(struct simulator *simulator, uint32_t step, double factor)
+{
+	simulator->tasks[step].own_ns /= factor;
+	simulator->tasks[step].cpu_ns /= factor;
+}
+
+void simulator_rank_chains(struct simulator *simulator)
+{
+	struct task *tasks = simulator->tasks;
+
+	/* In any simulation, a task begins before those that follow it. */
+	simulate(simulator, (struct scenario){ MOST_JOBS, MOST_JOBS });
+	for (uint32_t rank = simulator->count; rank-- > 0;) {
+		struct task *task = &tasks[simulator->started[rank]];
+		double chain_ns = task->own_ns;
+
+		for (uint32_t at = task->first_successor; at < task[1].first_successor; at++) {
+			const struct successor *next = &simulator->successors[at];
+
+			chain_ns = MAX(chain_ns,
+				       task->own_ns * (1 - (double)next->left_share) -
+					       tasks[next->task].priority[ORDER_LONGEST_CHAIN]);
+		}
+		task->priority[ORDER_LONGEST_CHAIN] = -(chain_ns + task->lead_ns);
+	}
+}
+
+/* A process's peak begins to count in its task, or stops. */
+struct memory_change {
+	uint64_t time_ns;
+	uint64_t bytes;
+	uint32_t task;
+	bool is_start;
+};
+
+static int by_task_then_time(const void *left, const void *right)
+{
+	const struct memory_change *a = left;
+	const struct memory_change *b = right;
+
+	return COMPARE(a->task, b->task)	       ?:
+		       COMPARE(a->time_ns, b->time_ns) ?:
+							 COMPARE(a->is_start, b->is_start);
+}
+
+/* Returns each process's peak, by index, or NULL. Without a footprint, that is its peak of RSS. */
+static uint64_t *list_peaks(const struct model *model)
+{
+	const struct footprint *footprint = footprint_of(model);
+	uint64_t *peaks = calloc(model->processes.count + 1, sizeof(*peaks));
+
+	for (size_t at = 0; peaks && !footprint && at < model->processes.count; at++)
+		peaks[at] = metric_read(model, model->processes.items[at], METRIC_RSS).value;
+	for (size_t at = 0; peaks && footprint && at < footprint->peaks.count; at++) {
+		const struct memory_holder *holder = &footprint->peaks.items[at];
+		const struct process *process = model_find(model, holder->id);
+
+		if (process)
+			peaks[process->index] = MAX(peaks[process->index], holder->bytes);
+	}
+	return peaks;
+}
+
+/* A task's memory is the largest sum of the peaks of those of its processes that lived at once. */
+int simulator_add_memory(struct simulator *simulator)
+{
+	const struct graph *graph = simulator->graph;
+	const size_t processes = graph->model->processes.count;
+	CLEANUP_FREE uint64_t *peaks = list_peaks(graph->model);
+	CLEANUP_FREE struct memory_change *changes = calloc(2 * processes + 1, sizeof(*changes));
+	uint64_t bytes = 0;
+	size_t count = 0;
+
+	if (!peaks || !changes)
+		return -ENOMEM;
+	for (size_t at = 0; at < processes; at++) {
+		const struct process *process = graph->model->processes.items[at];
+		const uint32_t task = graph->of_process[at];
+
+		if (!peaks[at] || task == NO_INDEX)
+			continue;
+		changes[count++] =
+			(struct memory_change){ process->id.start_ns, peaks[at], task, true };
+		changes[count++] =
+			(struct memory_change){ MAX(process->exit_info.end_ns ?: UINT64_MAX,
+						    saturating_add(process->id.start_ns, 1)),
+						peaks[at], task, false };
+	}
+	qsort(changes, count, sizeof(*changes), by_task_then_time);
+	for (const struct memory_change *change = changes; change < changes + count; change++) {
+		struct task *task = &simulator->tasks[change->task];
+
+		bytes = change->is_start ? bytes + change->bytes : bytes - change->bytes;
+		task->bytes = MAX(task->bytes, bytes);
+	}
+	return 0;
+}
