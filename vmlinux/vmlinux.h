@@ -328,14 +328,6 @@ struct task_struct___atomic_rss {
 	struct task_rss_stat rss_stat;
 };
 
-struct sock_common {
-	unsigned short skc_family;
-};
-
-struct sock {
-	struct sock_common __sk_common;
-};
-
 struct bpf_iter__task {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;

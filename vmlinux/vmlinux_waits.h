@@ -1,4 +1,4 @@
-/* The kernel types that only the reading of waits needs. vmlinux.h explains the conventions. */
+/* The kernel types for waits and for sockets. vmlinux.h explains the conventions. */
 #pragma once
 
 #include "vmlinux.h"

@@ -35,13 +35,7 @@ static __always_inline struct thread_entry *thread_entry_at(__u32 slot)
 
 static __always_inline struct thread *thread_at(__u32 slot)
 {
-	struct thread_entry *entry = thread_entry_at(slot);
-
-	if (!entry)
-		return NULL;
-	/* Otherwise clang adds the offset before the test, which the verifier refuses. */
-	barrier_var(entry);
-	return &entry->thread;
+	return (struct thread *)thread_entry_at(slot);
 }
 
 static __always_inline struct process *process_at(__u32 slot)

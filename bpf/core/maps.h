@@ -49,13 +49,14 @@ typedef struct task_struct task_type;
 
 /*
  * An entry of the thread table. The reference to the task (see references.h) is outside struct
- * thread, because the verifier would otherwise not let that struct be passed to a function.
+ * thread, because the verifier would otherwise not let that struct be passed to a function. It
+ * comes last, so that the sampler of waits, which is built without it, can share the table.
  */
 struct thread_entry {
+	struct thread thread;
 #ifndef PROBE_READS
 	task_type __attribute__((btf_type_tag("kptr"))) * kept_task;
 #endif
-	struct thread thread;
 };
 
 /* One tracked process. Each flag is a whole byte, so that CPUs can set different flags at once. */

@@ -4,12 +4,11 @@
  */
 #pragma once
 
+#include "compat/waits.h"
 #include "core/find.h"
 #include "core/network.h"
 
 enum {
-	AF_INET = 2,
-	AF_INET6 = 10,
 	MSG_PEEK = 0x2,
 	MSG_ERRQUEUE = 0x2000,
 };
