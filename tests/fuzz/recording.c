@@ -63,6 +63,17 @@ static const char *const commands[] = {
 	"export @ -o - --format chrome",
 	"export @ -o - --format pprof",
 	"export @ -o - --format svg",
+	"export @ --format compile-commands",
+	"graph @",
+	"graph @ --format json",
+	"graph @ --format dot --since 10ms",
+	"files @ --all",
+	"why @ @",
+	"why @ @ --format json",
+	"waits @",
+	"waits @ --format json",
+	"simulate @ --memory 100M",
+	"simulate @ --jobs 1,3 --format json",
 };
 
 static void require(bool condition, const char *what)

@@ -8,6 +8,8 @@ extern const struct command record_command;
 extern const struct command events_command;
 extern const struct command report_command;
 extern const struct command graph_command;
+extern const struct command files_command;
+extern const struct command why_command;
 extern const struct command simulate_command;
 extern const struct command list_command;
 extern const struct command tree_command;

@@ -8,10 +8,11 @@
 #include "cli/help.h"
 
 static const struct command *const commands[] = {
-	&run_command,	   &record_command, &events_command, &report_command,	  &graph_command,
-	&simulate_command, &list_command,   &tree_command,   &summary_command,	  &stacks_command,
-	&history_command,  &waits_command,  &mark_command,   &export_command,	  &diff_command,
-	&top_command,	   &serve_command,  &doctor_command, &completion_command, &helper_command,
+	&run_command,	     &record_command, &events_command,	 &report_command, &graph_command,
+	&files_command,	     &why_command,    &simulate_command, &list_command,	  &tree_command,
+	&summary_command,    &stacks_command, &history_command,	 &waits_command,  &mark_command,
+	&export_command,     &diff_command,   &top_command,	 &serve_command,  &doctor_command,
+	&completion_command, &helper_command,
 };
 
 const struct command *next_shown_command(size_t *position)

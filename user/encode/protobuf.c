@@ -21,14 +21,20 @@ void protobuf_uint(struct buffer *out, uint32_t field, uint64_t value)
 	buffer_add_varint(out, value);
 }
 
+void protobuf_fixed(struct buffer *out, uint32_t field, uint64_t value)
+{
+	const uint64_t stored = htole64(value);
+
+	add_tag(out, field, WIRE_FIXED64);
+	buffer_add(out, &stored, sizeof(stored));
+}
+
 void protobuf_double(struct buffer *out, uint32_t field, double value)
 {
 	uint64_t bits;
 
 	memcpy(&bits, &value, sizeof(bits));
-	bits = htole64(bits);
-	add_tag(out, field, WIRE_FIXED64);
-	buffer_add(out, &bits, sizeof(bits));
+	protobuf_fixed(out, field, bits);
 }
 
 void protobuf_bytes(struct buffer *out, uint32_t field, struct bytes value)

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 
 void protobuf_uint(struct buffer *out, uint32_t field, uint64_t value);
+void protobuf_fixed(struct buffer *out, uint32_t field, uint64_t value);
 void protobuf_double(struct buffer *out, uint32_t field, double value);
 void protobuf_bytes(struct buffer *out, uint32_t field, struct bytes value);
 

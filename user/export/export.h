@@ -24,3 +24,4 @@ extern const struct exporter perfetto_exporter;
 extern const struct exporter chrome_exporter;
 extern const struct exporter pprof_exporter;
 extern const struct exporter svg_exporter;
+extern const struct exporter compile_commands_exporter;

@@ -182,7 +182,7 @@ static bool could_overlap(const struct graph *graph, const struct runner *runner
 		return false;
 	if (!graph->has_files)
 		return is_compilation(graph, step);
-	return is_cpu_bound(step) || graph->writes.first[at + 1] > graph->writes.first[at];
+	return is_cpu_bound(step) || list_length(&graph->writes, at);
 }
 
 /*

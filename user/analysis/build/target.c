@@ -399,6 +399,21 @@ static struct files find_files(enum tool tool, struct bytes rest)
 	return files;
 }
 
+bool next_source(struct bytes *rest, struct bytes *ret_source)
+{
+	struct files files = { .tool = TOOL_DRIVER };
+
+	for (struct bytes word; next_word(rest, &word);) {
+		if (is_option(word)) {
+			parse_option(&files, word, rest);
+		} else if (is_source(word)) {
+			*ret_source = word;
+			return true;
+		}
+	}
+	return false;
+}
+
 static struct target parse_toolchain(enum tool tool, struct bytes rest)
 {
 	const struct files files = find_files(tool, rest);

@@ -67,6 +67,12 @@ struct target target_parse(struct bytes program, struct bytes args);
  */
 struct target target_parse_renamed(struct bytes program, struct bytes exe, struct bytes args);
 
+/*
+ * Moves `rest`, which is what follows a compiler's name, past the next source that it names.
+ * Returns false if there is none.
+ */
+bool next_source(struct bytes *rest, struct bytes *ret_source);
+
 /* Appends the package, or the path made absolute against `cwd` and rid of "." and "..". */
 void target_resolve(struct buffer *out, struct target target, struct bytes cwd);
 

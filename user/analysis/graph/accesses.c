@@ -55,8 +55,7 @@ static bool path_contains(struct bytes path, const char *part)
 	return path.length && memmem(path.data, path.length, part, strlen(part));
 }
 
-/* Returns whether programs keep the file for themselves, and work just as well without it. */
-static bool is_cache_file(struct bytes path)
+bool is_cache_file(struct bytes path)
 {
 	return path_contains(path, "/__pycache__/") || path_contains(path, "/hsperfdata_") ||
 	       bytes_end_with(path, bytes_of("/.git/index"));

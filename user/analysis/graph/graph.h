@@ -103,6 +103,22 @@ struct node_lists {
 	for (const uint32_t *item = (lists)->first ? (lists)->items + (lists)->first[node] : NULL; \
 	     item && item < (lists)->items + (lists)->first[(node) + 1]; item++)
 
+/* A node and an index, from which node_lists_build() makes lists. */
+struct node_item {
+	uint32_t node;
+	uint32_t item;
+};
+
+/* Makes a list for each node, without repeats. Every item must be less than `item_limit`. */
+int node_lists_build(struct node_lists *lists, size_t node_count, const struct node_item *pairs,
+		     size_t pair_count, size_t item_limit);
+void node_lists_done(struct node_lists *lists);
+
+static inline uint32_t list_length(const struct node_lists *lists, uint32_t node)
+{
+	return lists->first[node + 1] - lists->first[node];
+}
+
 struct graph {
 	const struct model *model;
 	const struct steps *steps;
@@ -173,6 +189,9 @@ struct bytes node_target(const struct graph *graph, const struct graph_node *ste
 
 /* Returns the span if each node took the time that `own_ns` gives. `finish_ns` is scratch space. */
 uint64_t graph_span_with(const struct graph *graph, const uint64_t *own_ns, uint64_t *finish_ns);
+
+/* Returns whether programs keep the file for themselves, and work just as well without it. */
+bool is_cache_file(struct bytes path);
 
 struct edge_list {
 	VECTOR(struct graph_edge) all;

@@ -32,14 +32,3 @@ static inline bool nodes_overlap(const struct graph_node *a, const struct graph_
 {
 	return a->start_ns < b->end_ns && b->start_ns < a->end_ns;
 }
-
-/* A node and an index, from which node_lists_build() makes lists. */
-struct node_item {
-	uint32_t node;
-	uint32_t item;
-};
-
-/* Makes a list for each node, without repeats. Every item must be less than `item_limit`. */
-int node_lists_build(struct node_lists *lists, size_t node_count, const struct node_item *pairs,
-		     size_t pair_count, size_t item_limit);
-void node_lists_done(struct node_lists *lists);

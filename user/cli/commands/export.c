@@ -11,10 +11,11 @@
 #include "cli/input.h"
 #include "encode/gzip.h"
 
-static const char *const format_names[] = { "html", "perfetto", "chrome", "pprof", "svg", NULL };
-static const struct exporter *const exporters[] = { &html_exporter, &perfetto_exporter,
+static const char *const format_names[] = { "html", "perfetto",		"chrome", "pprof",
+					    "svg",  "compile-commands", NULL };
+static const struct exporter *const exporters[] = { &html_exporter,   &perfetto_exporter,
 						    &chrome_exporter, &pprof_exporter,
-						    &svg_exporter };
+						    &svg_exporter,    &compile_commands_exporter };
 
 struct export_options {
 	int32_t format;
@@ -69,12 +70,13 @@ static int32_t format_of_name(const char *path)
 	static const char *const suffixes[ARRAY_SIZE(exporters)][4] = {
 		{ ".html", ".htm" }, { ".pftrace", ".perfetto", ".perfetto-trace" },
 		{ ".json" },	     { ".pprof", ".prof", ".pb" },
-		{ ".svg" },
+		{ ".svg" },	     { "compile_commands.json" },
 	};
 	struct bytes name = bytes_of(path);
 
 	(void)strip_suffix(&name, ".gz");
-	for (size_t format = 0; format < ARRAY_SIZE(suffixes); format++)
+	/* The search goes backwards, so that the whole name in the last row wins over ".json". */
+	for (size_t format = ARRAY_SIZE(suffixes); format-- > 0;)
 		for (const char *const *suffix = suffixes[format]; *suffix; suffix++)
 			if (strip_suffix(&name, *suffix))
 				return (int32_t)format;
@@ -127,7 +129,9 @@ static int export_main(void *values, const struct operands *operands, struct fai
 	if (options->format < 0)
 		return usage_error(
 			&export_command,
-			"choose a --format: html, perfetto, chrome, pprof or svg; or end the name after -o in .html, .pftrace, .json, .pprof or .svg");
+			"choose a --format: html, perfetto, chrome, pprof, svg or compile-commands; or end the name after -o in .html, .pftrace, .json, .pprof or .svg");
+	if (!options->output && exporters[options->format] == &compile_commands_exporter)
+		options->output = "-";
 	if (!options->output)
 		return usage_error(&export_command,
 				   "say where to write: -o FILE, or -o - for a pipe");
@@ -163,15 +167,17 @@ static const struct option_spec specs[] = {
 
 const struct command export_command = {
 	.name = "export",
-	.summary = "write a web page, a trace, a flame graph or a profile",
+	.summary = "write a web page, a trace, a flame graph, a profile or compile commands",
 	.operands = "FILE [--format FORMAT] -o OUT",
 	.description =
 		"Converts a recording: 'html' is one page that works offline, 'perfetto' and 'chrome' "
-		"are timelines for ui.perfetto.dev, 'svg' is a flame graph, and 'pprof' is a profile.",
+		"are timelines for ui.perfetto.dev, 'svg' is a flame graph, and 'pprof' is a profile. "
+		"'compile-commands' is a build's database for clangd; without -o it is printed.",
 	.examples =
 		(const char *const[]){
 			"ptally export build.ptally -o build.html",
-			"ptally export build.ptally --format perfetto -o build.pftrace.gz", NULL },
+			"ptally export build.ptally --format perfetto -o build.pftrace.gz",
+			"ptally export build.ptally -o compile_commands.json", NULL },
 	.groups = { { specs }, { input_specs, offsetof(struct export_options, input) } },
 	.defaults = &(const struct export_options){ .format = -1, .metric = METRIC_CPU },
 	.values_bytes = sizeof(struct export_options),

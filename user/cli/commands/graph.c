@@ -2,8 +2,8 @@
 #include "view/graph/graph.h"
 
 #include "analysis/build/args_summary.h"
+#include "cli/build_input.h"
 #include "cli/commands.h"
-#include "cli/input.h"
 
 enum {
 	DEFAULT_TABLE_ROWS = 20,
@@ -16,36 +16,32 @@ struct graph_options {
 	struct input_options input;
 };
 
-static int print_graph(const struct model *model, const struct graph_options *options)
+static int print_graph(const struct graph *graph, const struct graph_options *options)
 {
-	CLEANUP(steps_done) struct steps steps = { 0 };
-	CLEANUP(graph_done) struct graph graph = { 0 };
 	const struct output output = output_for(stdout);
 
-	if (steps_build(model, &steps) < 0 || graph_build(&steps, top_process(model), &graph) < 0)
-		return -ENOMEM;
 	if (options->format == FORMAT_JSON)
-		return render_graph_json(stdout, &graph);
+		return render_graph_json(stdout, graph);
 	if (options->format == FORMAT_DOT)
-		return render_graph_dot(stdout, &graph);
+		return render_graph_dot(stdout, graph);
 	if (options->format == FORMAT_CSV)
-		return render_graph_csv(&output, &graph, options->top);
-	return render_graph_table(&output, &graph,
+		return render_graph_csv(&output, graph, options->top);
+	return render_graph_table(&output, graph,
 				  options->top == UINT64_MAX ? DEFAULT_TABLE_ROWS : options->top);
 }
 
 static int graph_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	CLEANUP(model_freep) struct model *model = NULL;
+	CLEANUP(build_input_done) struct build_input build = { 0 };
 	const struct graph_options *options = values;
-	const struct model_options wanted = { .keep = GRAPH_KEEP,
-					      .args_truncation = args_summary_truncation() };
+	const struct model_options wanted = { .args_truncation = args_summary_truncation() };
 
 	if (check_one_input(&graph_command, &options->input, operands) != 0)
 		return EXIT_USAGE;
-	const int result = input_load(operands->items[0], &options->input, wanted, &model, failure);
+	const int result =
+		build_input_load(operands->items[0], &options->input, wanted, &build, failure);
 
-	return result < 0 ? result : print_graph(model, options);
+	return result < 0 ? result : print_graph(&build.graph, options);
 }
 
 static const struct option_spec specs[] = {

@@ -18,10 +18,11 @@ struct page_writer {
 	struct buffer printable;    /* scratch space for page_text() */
 };
 
-/* These five return 0 or -ENOMEM. */
+/* These return 0 or -ENOMEM. */
 int html_write_data(FILE *file, const struct export_request *request);
 int page_write_processes(struct page_writer *writer);
 int page_write_timeline(struct page_writer *writer);
+int page_write_graph(struct page_writer *writer);
 int page_write_strips(struct page_writer *writer);
 int page_write_waits(struct page_writer *writer);
 

@@ -23,6 +23,7 @@ EMBED(page_script,
       FROM_FILE("html/page/tables.js")
       FROM_FILE("html/page/states.js")
       FROM_FILE("html/page/waits.js")
+      FROM_FILE("html/page/edges.js")
       FROM_FILE("html/page/details.js")
       FROM_FILE("html/page/main.js"));
 /* clang-format on */

@@ -1,6 +1,6 @@
 /*
- * Writes what the page's timeline draws: the plots, the phases, the critical path, and two layouts
- * of the processes in rows.
+ * Writes what the page's timeline draws: the plots, the phases, and two layouts of the
+ * processes in rows.
  */
 #include <math.h>
 
@@ -51,43 +51,6 @@ static int write_phases(struct page_writer *writer)
 	}
 	json_end_array(&writer->json);
 	return result;
-}
-
-/*
- * Writes the critical path. Then it writes, for each process, the process that represents it on the
- * path: the one that names its step, or -1 if that step is not on the path.
- */
-static int write_critical_path(struct page_writer *writer)
-{
-	const struct model *model = writer->model;
-	const struct graph *graph = &writer->report.graph;
-	const struct graph_node *nodes = graph->nodes.items;
-	CLEANUP_FREE bool *is_on_path = calloc(graph->nodes.count + 1, sizeof(*is_on_path));
-	const VECTOR(uint32_t)
-		path = { graph->path.items, graph_knows_path(graph) ? graph->path.count : 0 };
-	struct json *json = &writer->json;
-
-	if (!is_on_path)
-		return -ENOMEM;
-	json_begin_object(json, "path");
-	PAGE_COLUMN(writer, "process", step, &path,
-		    json_u64(json, NULL, nodes[*step].main_process->index));
-	PAGE_COLUMN(writer, "start", step, &path, page_time(writer, NULL, nodes[*step].start_ns));
-	PAGE_COLUMN(writer, "end", step, &path, page_time(writer, NULL, nodes[*step].end_ns));
-	json_end_object(json);
-	VECTOR_FOR_EACH(step, &path)
-		is_on_path[*step] = true;
-	json_begin_array(json, "pathOwner");
-	for (size_t at = 0; at < model->processes.count; at++) {
-		const uint32_t node = path.count ? graph->of_process[at] : NO_INDEX;
-
-		json_i64(json, NULL,
-			 node != NO_INDEX && is_on_path[node] ?
-				 (int64_t)nodes[node].main_process->index :
-				 -1);
-	}
-	json_end_array(json);
-	return 0;
 }
 
 /* Writes the row of each process, or -1 if it is not in `tree`, and the lane of each row. */
@@ -203,5 +166,5 @@ int page_write_timeline(struct page_writer *writer)
 	json_end_array(&writer->json);
 	if (result == 0)
 		result = write_phases(writer);
-	return result < 0 ? result : write_critical_path(writer);
+	return result < 0 ? result : page_write_graph(writer);
 }

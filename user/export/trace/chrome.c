@@ -56,6 +56,22 @@ static void declare_track(void *context, const struct track *track)
 	end_event(json);
 }
 
+/* A viewer attaches each end of a flow to the innermost slice at that time. */
+static void write_flows(struct chrome *chrome, const struct track *track, const char *phase,
+			const struct flows *flows, uint64_t time_ns)
+{
+	struct json *json = &chrome->json;
+
+	for (size_t at = 0; at < flows->count; at++) {
+		begin_event(json, phase, bytes_of("dependency"), track);
+		json_text(json, "cat", "edge");
+		json_u64(json, "id", flows->ids[at]);
+		json_text(json, "bp", "e");
+		add_microseconds(json, "ts", saturating_sub(time_ns, chrome->zero_ns));
+		json_end_object(json);
+	}
+}
+
 /* Writes a complete event, which includes its duration, so this format needs no end_slice(). */
 static void begin_slice(void *context, const struct track *track, const struct slice *slice)
 {
@@ -79,6 +95,8 @@ static void begin_slice(void *context, const struct track *track, const struct s
 			json_u64(json, arg->key, arg->number);
 	}
 	end_event(json);
+	write_flows(chrome, track, "f", &slice->flows_in, slice->start_ns);
+	write_flows(chrome, track, "s", &slice->flows_out, slice->start_ns);
 }
 
 static void write_counter_value(void *context, const struct track *track, uint64_t time_ns,

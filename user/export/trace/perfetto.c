@@ -44,6 +44,8 @@ enum field {
 	TRACK_EVENT_TRACK_UUID = 11,
 	TRACK_EVENT_COUNTER_VALUE = 30,
 	TRACK_EVENT_DOUBLE_VALUE = 44,
+	TRACK_EVENT_FLOW_IDS = 47,
+	TRACK_EVENT_TERMINATING_FLOW_IDS = 48,
 
 	ANNOTATION_NAME_IID = 1,
 	ANNOTATION_UINT = 3,
@@ -264,6 +266,10 @@ static void begin_slice(void *context, const struct track *track, const struct s
 		      intern(perfetto, INTERNED_EVENT_NAMES, slice->name));
 	for (size_t at = 0; at < slice->arg_count; at++)
 		add_annotation(perfetto, &slice->args[at]);
+	for (size_t at = 0; at < slice->flows_out.count; at++)
+		protobuf_fixed(out, TRACK_EVENT_FLOW_IDS, slice->flows_out.ids[at]);
+	for (size_t at = 0; at < slice->flows_in.count; at++)
+		protobuf_fixed(out, TRACK_EVENT_TERMINATING_FLOW_IDS, slice->flows_in.ids[at]);
 	protobuf_end(out, event);
 	end_packet(perfetto, packet);
 }

@@ -5,7 +5,7 @@
 #include "analysis/lanes.h"
 #include "export/trace/process.h"
 #include "view/loss.h"
-#include "analysis/graph/graph.h"
+#include "export/trace/flows.h"
 #include "view/waits/words.h"
 
 /* Viewers slow down past a few thousand rows, so the number of tracks and of steps is limited. */
@@ -21,6 +21,7 @@ struct trace {
 	uint64_t track_count;
 	struct subtree tree;
 	struct process_slicer slicer;
+	struct process_flows flows;
 	struct series series;
 	uint64_t process_group; /* of the process being written, or 0 if it has no tracks */
 	uint64_t own_thread_tracks;
@@ -264,6 +265,7 @@ static int write_lanes(struct trace *trace)
 		end_open_slices(trace, &track, &open[slot->lane], row_ends_ns, slot->level);
 		open[slot->lane] = (struct open_lane){ slot->row - slot->level, slot->level + 1 };
 		row_ends_ns[slot->row] = slot->end_ns;
+		slice_add_flows(&slice, &trace->flows, trace->tree.nodes.items[slot->node].process);
 		begin_slice(trace, &track, &slice);
 	}
 	for (uint32_t lane = 0; lane < lanes.lane_count; lane++) {
@@ -366,6 +368,7 @@ static void trace_done(struct trace *trace)
 	lanes_done(&trace->shared_lanes);
 	series_done(&trace->series);
 	process_slicer_done(&trace->slicer);
+	process_flows_done(&trace->flows);
 	subtree_done(&trace->tree);
 }
 
@@ -377,7 +380,9 @@ int trace_write(const struct model *model, const struct trace_writer *writer)
 	int result = subtree_build(model, NULL, &trace.tree);
 
 	if (result == 0)
-		result = steps_build_from_files(model, &trace.slicer.steps);
+		result = steps_build(model, &trace.slicer.steps);
+	if (result == 0 && model->files.files.count)
+		result = process_flows_build(&trace.slicer.steps, &trace.flows);
 	for (size_t at = 0; result == 0 && at < ARRAY_SIZE(parts); at++)
 		result = parts[at](&trace);
 	return trace.slicer.name.failed ? -ENOMEM : result;

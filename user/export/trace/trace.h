@@ -31,6 +31,12 @@ struct slice_arg {
 	uint64_t number;
 };
 
+/* A flow is an arrow from one slice to a later one. Both slices list its id, which is not 0. */
+struct flows {
+	const uint32_t *ids;
+	size_t count;
+};
+
 struct slice {
 	uint64_t start_ns;
 	uint64_t end_ns;
@@ -38,6 +44,8 @@ struct slice {
 	struct bytes name;
 	const struct slice_arg *args;
 	size_t arg_count;
+	struct flows flows_out;
+	struct flows flows_in;
 };
 
 /*

@@ -11,6 +11,10 @@ int render_graph_csv(const struct output *output, const struct graph *graph, siz
 int render_graph_json(FILE *file, const struct graph *graph);
 int render_graph_dot(FILE *file, const struct graph *graph);
 
+/* Prints a blank line and a heading, which says so if only some of the rows are shown. */
+void print_list_heading(const struct output *output, const char *heading, size_t shown,
+			size_t count);
+
 /* Writes the members "id", "name" and "target". */
 void json_step_name(struct json *json, const struct graph *graph, const struct graph_node *step);
 

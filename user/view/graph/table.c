@@ -150,8 +150,8 @@ static uint32_t *rank_steps(const struct graph *graph, const bool *is_left_out, 
 	return steps;
 }
 
-static void print_heading(const struct output *output, const char *heading, size_t shown,
-			  size_t count)
+void print_list_heading(const struct output *output, const char *heading, size_t shown,
+			size_t count)
 {
 	CLEANUP(buffer_done) struct buffer line = { 0 };
 
@@ -181,7 +181,7 @@ int render_graph_table(const struct output *output, const struct graph *graph, s
 		VECTOR_FOR_EACH(step, &graph->path)
 			is_on_path[*step] = true;
 		count = graph_longest_on_path(graph, steps, top);
-		print_heading(output, "Critical path", count, graph->path.count);
+		print_list_heading(output, "Critical path", count, graph->path.count);
 		if (print_steps(output, graph, &edges, first_edges, steps, count) < 0)
 			return -ENOMEM;
 	}
@@ -189,8 +189,8 @@ int render_graph_table(const struct output *output, const struct graph *graph, s
 
 	if (!others || !count)
 		return others ? 0 : -ENOMEM;
-	print_heading(output, has_path ? "Other steps, by slack" : "Steps, by own time",
-		      MIN(count, top), count);
+	print_list_heading(output, has_path ? "Other steps, by slack" : "Steps, by own time",
+			   MIN(count, top), count);
 	return print_steps(output, graph, &edges, first_edges, others, MIN(count, top));
 }
 

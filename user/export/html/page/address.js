@@ -20,8 +20,6 @@ function addressOf(shown) {
 		fields.set("range", `${Math.round(shown.from)}-${Math.round(shown.to)}`);
 	if (shown.selected !== NONE)
 		fields.set("process", recording.id[shown.selected]);
-	if (shown.step !== NONE)
-		fields.set("step", shown.step + 1);
 	if (shown.query)
 		fields.set("search", shown.query);
 	if (shown.layout)
@@ -52,15 +50,12 @@ function loadView() {
 	const fields = new URLSearchParams(location.hash.slice(1));
 	const range = /^(\d{1,21})-(\d{1,21})$/.exec(fields.get("range"));
 	const selected = recording.id.indexOf(fields.get("process"));
-	const step = Number(fields.get("step")) - 1;
-	const isItsStep = selected !== NONE && recording.path.process[step] === recording.pathOwner[selected];
 
 	showRange(range ? Number(range[1]) : 0, range ? Number(range[2]) : recording.wall);
 	search(fields.get("search") || "");
 	TEXT_FIELDS.forEach((key) => update({ [key]: fields.get(key) || "" }));
 	update({
 		selected,
-		step: isItsStep ? step : NONE,
 		layout: fields.get("layout") === "1" ? 1 : 0,
 		/* A bare "#tables" names a section too. */
 		section: SECTIONS.find((name) => name === fields.get("section") || fields.has(name)) || "",
@@ -122,5 +117,5 @@ function startAddress() {
 	addEventListener("hashchange", loadView);
 	addEventListener("scroll", checkSection);
 	links.forEach((link, at) => (link.onclick = (event) => followLink(event, SECTIONS[at])));
-	watch(["from", "to", "selected", "step", "query", "layout", ...TEXT_FIELDS], rateLimitedSaver(links));
+	watch(["from", "to", "selected", "query", "layout", ...TEXT_FIELDS], rateLimitedSaver(links));
 }

@@ -2,8 +2,8 @@
 /* global NONE, recording, imageOf, nameOf, labelOf, targetOf, colourOf, formatMetric, sumOf, peakOf */
 /* global childrenOf, subtreeOf, view, watch, select, reveal, byId, element, fill, button, swatch */
 /* global formatCount, formatMeasurement, formatInstant, plural, shorten */
-/* global STATES, statesSection, waitsSection, selectedStep, preexistingText, hideTooltip */
-/* exported section, startDetails, closeDetails, toggleDetailsFocus */
+/* global STATES, edgesSection, statesSection, waitsSection, selectedStep, preexistingText, hideTooltip */
+/* exported section, moreItem, LISTED_RELATIVES, startDetails, closeDetails, toggleDetailsFocus */
 "use strict";
 
 const LISTED_RELATIVES = 12;
@@ -173,7 +173,7 @@ function showDetails() {
 	if (panel.hidden)
 		return;
 	rememberOpener(focused);
-	fill(panel, [detailsHeader, commandSection, waitsSection, statesSection, ancestrySection, metricsSection,
+	fill(panel, [detailsHeader, edgesSection, commandSection, waitsSection, statesSection, ancestrySection, metricsSection,
 		childrenSection, factsSection].map((part) => element("div", part(process))));
 	panel.scrollTop = 0;
 	/* A screen reader speaks this text. */
@@ -191,5 +191,5 @@ function showDetails() {
 function startDetails() {
 	byId("to-details").onclick = toggleDetailsFocus;
 	byId("details").addEventListener("focusin", (event) => rememberOpener(event.relatedTarget));
-	watch(["selected", "step"], showDetails);
+	watch(["selected"], showDetails);
 }

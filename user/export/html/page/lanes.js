@@ -4,6 +4,7 @@
  * The cost of drawing depends on the number of pixels, not on the number of processes.
  */
 /* global NONE, recording, view, labelOf, targetOf, colourOf, stepColourOf, subtreeOf, selectedStep, byId */
+/* global neighboursOf */
 /* global styleValue, beginDrawing, fillSpan, truncateToFit, drawGrid, xOf, timeAt, firstWhere */
 /* exported lanes, arrangePath, arrangeLanes, drawLanes, drawPath, rowAt, barNear, barAt, markSelection */
 "use strict";
@@ -12,7 +13,7 @@ const LABELLED_PX = 28;
 const LANE_GAP_PX = 4;
 const TALLEST_SHARE = 0.55; /* of the window */
 
-const lanes = { path: null, rows: [], rowHeight: 0, marked: [] };
+const lanes = { path: null, rows: [], rowHeight: 0, marked: [], arrows: [] };
 
 function arrangePath() {
 	const { process, start, end } = recording.path;
@@ -182,6 +183,46 @@ function rowOf(process) {
 	return lanes.rows[recording.layouts[view.layout].row[process]];
 }
 
+/* Returns the bars that stand for a process: its own or, if the layout leaves it out, its descendants'. */
+function barsOf(process) {
+	return rowOf(process) ? [process] : subtreeOf(process).filter(rowOf);
+}
+
+/* Returns pairs of bars, each from the end of a step to the start of one that waited for it. */
+function findArrows(process, limit) {
+	const { start, end, nodeOf, nodes } = recording;
+	const first = (step) => barsOf(step).sort((a, b) => start[a] - start[b])[0];
+	const last = (step) => barsOf(step).sort((a, b) => end[b] - end[a])[0];
+
+	if (process === NONE || nodeOf[process] === NONE)
+		return [];
+	const { earlier, later } = neighboursOf(process);
+	const own = nodes.process[nodeOf[process]];
+
+	return [
+		...earlier.slice(0, limit).map((step) => [last(step.process), first(own)]),
+		...later.slice(0, limit).map((step) => [last(own), first(step.process)]),
+	].filter((pair) => pair.every(rowOf));
+}
+
+function drawArrow(context, [from, to], scrolled) {
+	const [fromX, toX] = [xOf(recording.end[from]), xOf(recording.start[to])];
+	const [fromY, toY] = [from, to].map((process) => rowOf(process).top - scrolled + lanes.rowHeight / 2);
+	/* The curve leaves the row, so that it shows between two bars of one row too. */
+	const bendY = fromY === toY ? Math.min(Math.abs(toX - fromX) / 4, lanes.rowHeight / 2) : 0;
+
+	context.strokeStyle = context.fillStyle = styleValue("text");
+	context.lineWidth = 1;
+	context.beginPath();
+	context.moveTo(fromX, fromY);
+	context.bezierCurveTo(fromX + 16, fromY + bendY, toX - 16, toY + bendY, toX, toY);
+	context.stroke();
+	context.fillRect(fromX - 2, fromY - 2, 4, 4);
+	context.beginPath();
+	[[toX, toY], [toX - 6, toY - 4], [toX - 6, toY + 4]].forEach(([x, y]) => context.lineTo(x, y));
+	context.fill();
+}
+
 /*
  * Chooses the bars to outline and scrolls to them. If the layout leaves out the selected process,
  * its descendants are outlined instead, provided that they are few.
@@ -190,8 +231,9 @@ function markSelection() {
 	const FEW = 24;
 	const scroller = byId("scroller");
 	const { selected } = view;
-	const members = selected === NONE ? [] : rowOf(selected) ? [selected] : subtreeOf(selected).filter(rowOf);
+	const members = selected === NONE ? [] : barsOf(selected);
 
+	lanes.arrows = findArrows(selected, FEW);
 	lanes.marked = members.length <= FEW ? members : [];
 	const row = rowOf(lanes.marked[0]);
 
@@ -210,6 +252,7 @@ function drawLanes() {
 		drawRow(context, rows[at], rows[at].top - scrolled, rowHeight - 1);
 	for (const process of lanes.marked)
 		outline(context, start[process], end[process], rowOf(process).top - scrolled, rowHeight - 1);
+	lanes.arrows.forEach((arrow) => drawArrow(context, arrow, scrolled));
 	if (view.selected !== NONE && !lanes.marked.some((each) => end[each] >= view.from && start[each] <= view.to))
 		outline(context, start[view.selected], end[view.selected], 0, height);
 }

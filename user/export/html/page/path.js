@@ -1,31 +1,24 @@
 /*
  * Finds and moves the selection on the critical path. A step is an index into the columns of
- * `recording.path`. One process can be several steps, as make is between its jobs.
+ * `recording.path`.
  */
 /* global NONE, recording, view, update, panIntoView, clamp */
-/* exported stepOf, selectStep, selectedStep, walkPath */
+/* exported selectStep, selectedStep, walkPath */
 "use strict";
 
-/*
- * Returns the step that a process is part of, or NONE. If there are several, it returns the first
- * that ends at or after `time`, or else the last.
- */
-function stepOf(process, time) {
-	const { process: stepProcesses, end } = recording.path;
-	const onPath = recording.pathOwner[process];
-	const step = stepProcesses.findIndex((each, at) => each === onPath && end[at] >= time);
-
-	return step === NONE ? stepProcesses.lastIndexOf(onPath) : step;
+/* Returns the step that a process is part of, or NONE. */
+function stepOf(process) {
+	return recording.path.node.indexOf(recording.nodeOf[process]);
 }
 
 function selectedStep() {
-	return view.step !== NONE || view.selected === NONE ? view.step : stepOf(view.selected, view.from);
+	return view.selected === NONE ? NONE : stepOf(view.selected);
 }
 
 function selectStep(step) {
 	const { process, start, end } = recording.path;
 
-	update({ selected: process[step], step });
+	update({ selected: process[step] });
 	panIntoView(start[step], end[step]);
 }
 

@@ -1,10 +1,11 @@
 /*
  * Loads the data that export/html/data.c wrote, and answers questions about it. A process is an
  * index into the columns of `recording`, such as `start` and `parent`. Times are nanoseconds from
- * the start. Three columns need a word:
+ * the start. Four columns need a word:
  *
  *   qualities   (in each metric) has the LOWER_BOUND and ESTIMATE flags of each value.
  *   mayOwnLoss  says that a process that was lost may descend from this one.
+ *   nodeOf      is the step of the build that it is part of, as an index into `nodes`, or NONE.
  *   pathOwner   is the process that represents this one on the critical path, or NONE.
  */
 /* global DecompressionStream, formatMeasurement */
@@ -174,6 +175,13 @@ function findCostliestOfTargets() {
 	recording.costliestOfTarget = costliest;
 }
 
+function findPathOwners() {
+	const { nodeOf, nodes, path } = recording;
+	const onPath = new Set(path.node);
+
+	recording.pathOwner = nodeOf.map((node) => (onPath.has(node) ? nodes.process[node] : NONE));
+}
+
 function unpack(base64) {
 	const text = atob(base64);
 	const bytes = new Uint8Array(text.length);
@@ -192,6 +200,7 @@ async function loadRecording(base64) {
 	for (const [name, metric] of Object.entries(recording.metrics))
 		metric.label = METRIC_LABELS[name] || name[0].toUpperCase() + name.slice(1).replace("_", " ");
 	linkChildren();
+	findPathOwners();
 	chooseColours();
 	findCostliestOfTargets();
 }

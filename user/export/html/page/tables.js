@@ -88,17 +88,17 @@ function targetsTable() {
 }
 
 function pathTable() {
-	const { process, start, end } = recording.path;
+	const { process, start, node, note } = recording.path;
 
 	return {
 		title: "Critical path",
-		note: "inferred from lineage and timing",
+		note,
 		rows: () => process.map((_, step) => step).filter((step) => isMatch(process[step])),
 		columns: [
 			{ heading: "Step", of: (step) => labelOf(process[step]) },
 			{ heading: "Start", unit: "ns", startsAscending: true, of: (step) => ({ value: start[step] }) },
-			{ heading: "On the path", unit: "ns", hasMeter: true, whole: recording.wall,
-				of: (step) => ({ value: end[step] - start[step] }) },
+			{ heading: "Own time", unit: "ns", hasMeter: true, whole: recording.wall,
+				of: (step) => ({ value: recording.nodes.own[node[step]] }) },
 		],
 		colour: (step) => stepColourOf(process[step]),
 		open: selectStep,
@@ -239,5 +239,5 @@ function startTables() {
 		mark(at);
 		loadRows(kinds[at]);
 	});
-	watch(["selected", "step"], markSelectedRow);
+	watch(["selected"], markSelectedRow);
 }

@@ -1,7 +1,7 @@
 /* Handles the timeline's controls: pointer, wheel, keys, buttons and the legend. */
 /* global NONE, recording, labelOf, imageOf, formatMetric, view, watch, update */
 /* global showRange, zoomBy, panBy, select, toggleSearch, reveal */
-/* global FAILED_QUERY, programQuery, stepOf, walkPath, toggleDetailsFocus */
+/* global FAILED_QUERY, programQuery, walkPath, toggleDetailsFocus */
 /* global byId, element, fill, button, swatch, choices, showTooltip, hideTooltip */
 /* global clamp, formatDuration, formatInstant, plural, shorten */
 /* global resetStyleValues, drawPlots, showValuesAt, timeAt */
@@ -15,20 +15,19 @@ function pointerX(event) {
 	return clamp(event.clientX - byId("axis").getBoundingClientRect().left, 0, view.width);
 }
 
-/* Returns the process under the pointer and its step on the critical path. Either can be NONE. */
-function selectionUnder(target, event) {
+/* Returns the process under the pointer, or NONE. */
+function processUnder(target, event) {
 	const x = pointerX(event);
 
 	if (target.id === "path") {
 		const step = barAt(lanes.path, x);
 
-		return { selected: step === NONE ? NONE : recording.path.process[step], step };
+		return step === NONE ? NONE : recording.path.process[step];
 	}
 	const y = event.clientY - byId("extent").getBoundingClientRect().top;
 	const row = target.id === "lanes" && lanes.rows[rowAt(y)];
-	const selected = row && y >= row.top ? barAt(row, x) : NONE;
 
-	return { selected, step: selected === NONE ? NONE : stepOf(selected, timeAt(x)) };
+	return row && y >= row.top ? barAt(row, x) : NONE;
 }
 
 function showCursor(from, to) {
@@ -37,7 +36,7 @@ function showCursor(from, to) {
 }
 
 function hoverTracks(event) {
-	const process = selectionUnder(event.target, event).selected;
+	const process = processUnder(event.target, event);
 
 	showCursor(pointerX(event), pointerX(event));
 	showValuesAt(pointerX(event));
@@ -83,7 +82,7 @@ function endDrag(drag, event) {
 	if (drag.isRange && Math.abs(x - drag.firstX) > DRAG_PX)
 		showRange(timeAt(Math.min(x, drag.firstX)), timeAt(Math.max(x, drag.firstX)));
 	else if (!drag.isRange && !drag.hasMoved)
-		update(selectionUnder(drag.target, event));
+		select(processUnder(drag.target, event));
 }
 
 function listenToPointer(tracks) {
@@ -212,7 +211,9 @@ function startTimeline() {
 	const drawingKeys = ["from", "to", "width", "height", "theme"];
 
 	byId("phases-track").hidden = !recording.phases.some(({ name }) => name);
-	byId("path-track").hidden = !recording.path.process.length;
+	byId("path-track").hidden = !recording.path.note;
+	byId("path").hidden = !recording.path.process.length;
+	byId("path-note").textContent = recording.path.note;
 	byId("zoom-in").onclick = () => zoomAtFocus(2);
 	byId("zoom-out").onclick = () => zoomAtFocus(1 / 2);
 	byId("zoom-reset").onclick = () => showRange(0, recording.wall);
@@ -231,6 +232,6 @@ function startTimeline() {
 	watch(["layout", "selected"], markSelection);
 	watch(["from", "to"], showRangeCaption);
 	watch(drawingKeys, drawPlots);
-	watch([...drawingKeys, "matches", "selected", "step"], drawPath);
+	watch([...drawingKeys, "matches", "selected"], drawPath);
 	watch([...drawingKeys, "matches", "selected", "layout", "scrolled"], drawLanes);
 }

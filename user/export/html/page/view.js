@@ -14,7 +14,6 @@ const view = {
 	to: 1,
 	layout: 0,
 	selected: NONE,
-	step: NONE, /* of the critical path, if the selection was made as one */
 	query: "",
 	matches: null, /* a flag for each process, while there is a query */
 	weight: "", /* the flame graph's metric; this and the next four are empty for the default */
@@ -97,7 +96,7 @@ function panIntoView(from, to) {
 
 /* Selects a process, or NONE, and brings it into the timeline's view. */
 function select(process) {
-	update({ selected: process, step: NONE });
+	update({ selected: process });
 	if (process !== NONE)
 		panIntoView(recording.start[process], recording.end[process]);
 }
