@@ -9,7 +9,7 @@
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-"$TOP/scripts/setup" bench-builds
+"$TOP/scripts/setup" test
 builds=${1:-50} kept=${2:-$SCRATCH}
 mkdir -p "$SCRATCH/project" "$kept"
 kept=$(realpath "$kept")

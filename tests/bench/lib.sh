@@ -62,12 +62,17 @@ stop_cgroup() {
 KERNEL_SOURCE=${XDG_CACHE_HOME:-$HOME/.cache}/ptally/linux-source-6.1
 KERNEL_MAKE=(make -s -C "$KERNEL_SOURCE" "O=$SCRATCH/kernel")
 
-# Leaves an empty tinyconfig tree for KERNEL_MAKE. It needs the packages of bench-kernel.
-configure_kernel() {
+# This needs the packages of bench-kernel.
+unpack_kernel() {
 	if [[ ! -d $KERNEL_SOURCE ]]; then
 		mkdir -p "${KERNEL_SOURCE%/*}"
 		tar -C "${KERNEL_SOURCE%/*}" -xf /usr/src/linux-source-6.1.tar.xz
 	fi
+}
+
+# Leaves an empty tinyconfig tree for KERNEL_MAKE.
+configure_kernel() {
+	unpack_kernel
 	rm -rf "$SCRATCH/kernel"
 	"${KERNEL_MAKE[@]}" tinyconfig >/dev/null
 }

@@ -26,8 +26,8 @@ function unit(name) {
 }
 
 /* A file carries data only if this build wrote something into it. A symbolic link holds none. */
-function fileUnit(directory, name) {
-	const file = path.resolve(directory, name);
+function fileUnit(name) {
+	const file = path.resolve(name);
 	const status = fs.lstatSync(file, { throwIfNoEntry: false });
 	const found = unit(file);
 
@@ -36,17 +36,17 @@ function fileUnit(directory, name) {
 	return found;
 }
 
-/* The database that make prints includes the depfiles. The arguments are the directories. */
+/* Each make and sub-make prints its rules, those of the depfiles included. The arguments are make's. */
 function askMake() {
-	for (const directory of toolArguments) {
-		const rules = output("make", "-C", directory, "-pqk").split("\n# Files\n").pop();
+	const rules = output("make", "-pnk", ...toolArguments).match(/^# Files$[^]*?^# Finished/gm).join("\n");
+	const phonies = (rules.match(/^\.PHONY:.*/gm) || []).flatMap(wordsOf);
+	const ruleUnit = (name) => (phonies.includes(name) ? unit(name) : fileUnit(name));
 
-		for (const [, target, data, order] of rules.matchAll(/^([^#\s:=]+)::? ([^=|\n]*)\|?([^=\n]*)$/gm)) {
-			const { reads, follows } = fileUnit(directory, target);
+	for (const [, target, data, order] of rules.matchAll(/^([^#\s:=]+)::? ([^=|\n]*)\|?([^=\n]*)$/gm)) {
+		const { reads, follows } = ruleUnit(target);
 
-			wordsOf(data).forEach((name) => reads.add(fileUnit(directory, name)));
-			wordsOf(order).forEach((name) => follows.add(fileUnit(directory, name)));
-		}
+		wordsOf(data).forEach((name) => reads.add(ruleUnit(name)));
+		wordsOf(order).forEach((name) => follows.add(ruleUnit(name)));
 	}
 }
 
@@ -56,7 +56,7 @@ function askNinja() {
 
 	for (const [, target, lines] of (inputs + output("ninja", "-t", "deps")).matchAll(/^(\S+?):.*\n((?: .*\n)*)/gm))
 		for (const [, mark, name] of lines.matchAll(/^ {4}(\|* ?)(.*)/gm))
-			fileUnit(".", target)[mark === "|| " ? "follows" : "reads"].add(fileUnit(".", name));
+			fileUnit(target)[mark === "|| " ? "follows" : "reads"].add(fileUnit(name));
 }
 
 /* A package has a unit for its library, its program, its build script and that script's run. */
@@ -84,13 +84,13 @@ function askCargo() {
 
 /* Go's outputs are temporary, so its steps are matched by their targets. */
 function askGo() {
-	const format = "{{.ImportPath}} {{.Name}} {{join .Imports \" \"}}";
+	const format = "{{.ImportPath}} {{.Name}} {{.Dir}} {{join .Imports \" \"}}";
 
 	for (const line of output("go", "list", "-deps", "-f", format, ...toolArguments).trim().split("\n")) {
-		const [importPath, name, ...imports] = wordsOf(line);
+		const [importPath, name, directory, ...imports] = wordsOf(line);
 		const found = unit(importPath);
 
-		found.target = name === "main" ? "main" : importPath;
+		found.target = name === "main" ? directory : importPath;
 		imports.forEach((each) => found.reads.add(unit(each)));
 	}
 }
@@ -127,14 +127,17 @@ function explain(edge) {
 		return "within one rule";
 	if (to.some((user) => from.some((each) => user.reads.has(each))))
 		return "another output of a prerequisite";
-	return from.some((each) => needed.has(each)) ? "indirect" : "unexplained";
+	if (from.some((each) => needed.has(each)))
+		return "indirect";
+	/* The kernel's makefiles order fixdep by a phony target, which names no file. */
+	return path.basename(edge.file) === "fixdep" ? "fixdep" : "unexplained";
 }
 
-const counts = { "known": 0, "within one rule": 0, "another output of a prerequisite": 0, "indirect": 0, "unexplained": 0 };
+const counts = {};
 const describe = (id) => graph.steps.filter((step) => step.id === id).map((step) => `${step.name} ${step.target}`);
 
 for (const edge of edges) {
-	counts[explain(edge)]++;
+	counts[explain(edge)] = (counts[explain(edge)] || 0) + 1;
 	if (explain(edge) === "unexplained")
 		console.error(`unexplained: ${describe(edge.from)} to ${describe(edge.to)}, by ${edge.file}`);
 }
