@@ -210,8 +210,7 @@ START_TEST(a_host_gets_no_build_advice)
 	struct model *model = builder_end(&builder, MS(5000));
 
 	ck_assert_int_eq(report_build(model, &report), 0);
-	ck_assert_uint_eq(report.critical_path.links.count, 0);
-	ck_assert_uint_eq(report.longest.count, 0);
+	ck_assert_uint_eq(report.graph.step_count, 0);
 	ck_assert_str_eq(advice_of(model, UINT32_MAX),
 			 "0 5 processes were OOM-killed. Give it more memory.");
 }
