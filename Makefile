@@ -46,7 +46,10 @@ $(BUILD)/features:
 	@mkdir -p $(@D)
 	@echo '$(FEATURES)' >$@
 
-$(BUILD)/user/%.o: user/%.c $(BUILD)/features | $(GENERATED)
+# Only the capture includes the BPF skeletons, so nothing else waits for them.
+$(patsubst %.c,$(BUILD)/%.o,$(wildcard user/capture/*.c)): | $(GENERATED)
+
+$(BUILD)/user/%.o: user/%.c $(BUILD)/features
 	$(SAY) "  CC     $<"
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(PTALLY_CPPFLAGS) $(CPPFLAGS) $(PTALLY_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
