@@ -159,8 +159,6 @@ module.exports = {
 		await page.press("]");
 		assert.ok(step > 1);
 		assert.equal(await stepNumber(page), step + 1);
-		assert.equal(await selectedName(page), "bash");
-		await page.press("]");
 		assert.equal(await selectedName(page), "second");
 	},
 

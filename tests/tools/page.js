@@ -15,7 +15,7 @@ runTests({
 		await open(page, "build");
 		const [wall, cpu, , , processes] = await page.texts("#totals .value");
 
-		assert.equal(await text(page, "h1"), "make -s -j2");
+		assert.equal(await text(page, "h1"), "make -s -j3");
 		assertDuration(wall, report.wall_ns);
 		assertDuration(cpu, report.totals.cpu_ns.value);
 		assert.equal(processes, String(rows.length));
@@ -36,13 +36,38 @@ runTests({
 		assert.match(await text(page, "#details"), /^second.*on the critical path/);
 	},
 
+	async "a step leads to what it waited for, and back"(page) {
+		await open(page, "files", "#search=program:cat");
+		await page.click("#next-match");
+		assert.match(await text(page, "#details"), /Its step waited for.* made/);
+		assert.doesNotMatch(await text(page, "#details"), /Waited for its step/);
+		await clickLabelled(page, "#details .edges button", "");
+		assert.match(await text(page, "#details"), /Waited for its step.* reader/);
+		assert.equal((await page.texts("#details .edges li")).length, 1);
+	},
+
+	async "time and memory are plotted against the number of jobs"(page) {
+		const { runs } = read("files.simulate.json");
+
+		await open(page, "files");
+		assert.deepEqual(await page.texts("#forecast-runs th"),
+			runs.map(({ jobs }) => `-j${jobs}${jobs === 2 ? " as recorded" : ""}`));
+		(await page.texts("#forecast-runs td:nth-child(2)")).forEach((shown, at) => assertDuration(shown, runs[at].wall_ns));
+		const widths = await page.evaluate(() =>
+			[...document.querySelectorAll("#forecast-runs td:nth-child(2) .bar")].map((bar) => bar.offsetWidth));
+
+		assert.ok(Math.abs(widths[1] / widths[0] - runs[1].wall_ns / runs[0].wall_ns) < 0.01);
+		await open(page, "idle");
+		assert.equal(await text(page, "#forecast:not([hidden])"), "");
+	},
+
 	async "a click gives a process's command, ancestry, figures and states"(page) {
 		await open(page, "build");
 		await page.hover(await placeOf(page, "#lanes", named("third")));
 		assert.match(await text(page, "#tooltip"), /^third 150/);
 		await page.click(await placeOf(page, "#lanes", named("third")));
 		assert.equal(await text(page, "#details pre"), "./third 150");
-		assert.match(await text(page, "#details .ancestry"), /^make -s -j2/);
+		assert.match(await text(page, "#details .ancestry"), /^make -s -j3/);
 		assertDuration((await page.texts("#details tr")).find((row) => row.startsWith("CPU")), named("third").cpu_ns);
 		assert.match(await text(page, "#details"), /on a CPU\d.*third \(thread \d+\)/);
 		await page.click("#details .ancestry button");
@@ -137,9 +162,9 @@ runTests({
 		await clickLabelled(page, "#tabs button", "Targets");
 		const step = rows.filter((row) => row === named("cc") || row.parent === named("cc").id);
 
-		assert.deepEqual(await page.texts("tr:last-child td:nth-child(-n+2)"), ["hello.c", String(step.length)]);
+		assert.deepEqual(await page.texts("#table tr:last-child td:nth-child(-n+2)"), ["hello.c", String(step.length)]);
 		await clickLabelled(page, "#tabs button", "Processes");
-		await page.click("tbody tr");
+		await page.click("#table tbody tr");
 		assert.equal(await selectedName(page), "second");
 	},
 
@@ -153,7 +178,7 @@ runTests({
 		await page.press("Escape");
 		assert.ok((await page.texts(NAMES)).includes("__proto__"));
 		await clickLabelled(page, "#tabs button", "Processes");
-		await page.click("tbody tr");
+		await page.click("#table tbody tr");
 		assert.equal(await selectedName(page), HOSTILE_NAME);
 		assert.equal(await text(page, "#details pre"),
 			`'./${HOSTILE_NAME}' 100 0 '</script><script>alert(2)</script><!--' '\\xff\\x1b[2J\\xe2\\x80\\xae'`);

@@ -32,12 +32,20 @@ two: one ; ./second 400
 one: ; read -r line <aside-done; exec ./first 200
 other: ; ptally mark phase warm-up; ./aside 100 3; cc -c hello.c; echo >aside-done
 END
-ptally run --quiet --states --interval 50ms -o build.ptally -- make -s -j2
+ptally run --quiet --states --interval 50ms -o build.ptally -- make -s -j3
 convert build
 cp build.ptally window.ptally
 convert window --since 150ms
 
-# The shell pauses between its children, so it is on the critical path several times.
+ptally run --quiet --files -o files.ptally -- make -s -j2 -f /dev/stdin <<'END'
+all: reader other
+made: ; sleep 0.2; echo text >$@
+reader: made ; cat made >$@
+other: ; sleep 0.1; echo text >$@
+END
+convert files
+ptally simulate files.ptally --format json >files.simulate.json
+
 ptally run --quiet -o compile.ptally -- bash -c '
 	pause() { read -rt 0.2 <>aside-done; }
 	./first 20; pause; cc -c hello.c; pause; ./second 20; true'

@@ -1,6 +1,7 @@
-/* Writes the build's graph for the page: its steps, their edges and the critical path. */
+/* Writes the build's graph for the page: its steps and edges, its critical path and a forecast. */
 #include "export/html/data.h"
 #include "view/graph/graph.h"
+#include "view/simulate/simulate.h"
 
 static void write_path(struct page_writer *writer)
 {
@@ -22,6 +23,33 @@ static void write_path(struct page_writer *writer)
 		buffer_add_string(&writer->pending_text, "; " FILES_ADVICE);
 	page_flush_text(writer, "note");
 	json_end_object(json);
+}
+
+static int write_forecast(struct page_writer *writer)
+{
+	CLEANUP(forecast_done) struct forecast forecast = { 0 };
+	const struct graph *graph = &writer->report.graph;
+	struct json *json = &writer->json;
+
+	if (is_worth_forecasting(graph)) {
+		if (forecast_begin(&forecast, graph, 0) < 0 ||
+		    simulator_add_memory(&forecast.simulator) < 0)
+			return -ENOMEM;
+		forecast_find_useful_jobs(&forecast);
+		forecast_add_default_runs(&forecast);
+		forecast_simulate_runs(&forecast);
+		describe_replay(&writer->pending_text, &forecast);
+	}
+	const VECTOR(struct forecast_run) runs = { forecast.runs, forecast.run_count };
+
+	json_begin_object(json, "forecast");
+	page_flush_text(writer, "note");
+	json_u64(json, "recordedJobs", graph->slots);
+	PAGE_COLUMN(writer, "jobs", run, &runs, json_u64(json, NULL, run->jobs));
+	PAGE_COLUMN(writer, "wall", run, &runs, json_u64(json, NULL, run->wall_ns));
+	PAGE_COLUMN(writer, "memory", run, &runs, json_u64(json, NULL, run->memory_bytes));
+	json_end_object(json);
+	return 0;
 }
 
 int page_write_graph(struct page_writer *writer)
@@ -54,5 +82,5 @@ int page_write_graph(struct page_writer *writer)
 	PAGE_COLUMN(writer, "file", edge, &edges.all,
 		    page_text(writer, NULL, path_label(graph->steps, edge_file(edge))));
 	json_end_object(json);
-	return 0;
+	return write_forecast(writer);
 }

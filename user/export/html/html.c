@@ -19,6 +19,7 @@ EMBED(page_script,
       FROM_FILE("html/page/plots.js")
       FROM_FILE("html/page/lanes.js")
       FROM_FILE("html/page/timeline.js")
+      FROM_FILE("html/page/forecast.js")
       FROM_FILE("html/page/flame.js")
       FROM_FILE("html/page/tables.js")
       FROM_FILE("html/page/states.js")

@@ -1,6 +1,6 @@
 /* Starts the page, its theme, and the keys that work everywhere. */
 /* global loadRecording, view, update, search, byId, startAddress, startSearch */
-/* global showSummary, startTimeline, startFlame, startTables, startDetails, closeDetails */
+/* global showSummary, showForecast, startTimeline, startFlame, startTables, startDetails, closeDetails */
 "use strict";
 
 function startTheme() {
@@ -33,7 +33,7 @@ function listenToSearchKeys() {
 	});
 }
 
-/* guard.js drawingKeys for this name, to tell that the file is whole. */
+/* guard.js looks for this name, to tell that the file is whole. */
 async function startPage() {
 	startTheme();
 	await loadRecording(byId("recording").textContent);
@@ -41,6 +41,7 @@ async function startPage() {
 	byId("progress").hidden = true;
 	byId("main").hidden = false;
 	showSummary();
+	showForecast();
 	startAddress();
 	startSearch();
 	listenToSearchKeys();
