@@ -1,0 +1,194 @@
+#!/bin/bash
+# Usage: tests/tools/advice-builds.sh
+#
+# Tests the critical path and each finding about a build's graph: that its remedy brings the gain,
+# and that it stays silent on a build which only looks alike. Needs root.
+
+# shellcheck source=tests/tools/lib/advice.sh
+. "$(dirname "$0")/lib/advice.sh"
+
+FOUR_JOBS=('all: a b c d' 'a b c d: ; ./job 0.3 $@')
+
+path_of() {
+	jq -r '[.critical_path[].target | split("/")[-1]] | join(" ")' "$1.json"
+}
+
+# write_source FILE FUNCTIONS
+write_source() {
+	seq "$2" | sed 's|.*|int f&(int n) { int s = 0; while (n--) s += s * & + n / 3; return s; }|' >"$1"
+}
+
+full_slots_do_not_make_a_path() {
+	project 'all: a b gen c d e f use' 'a b c d e f: ; ./job 0.2 $@' \
+		'gen: ; ./job 0.12 $@' 'use: gen ; ./job 0.36 $@ gen'
+	record files --files -- make -B "-j$1"
+	same "gen use" "$(path_of files)"
+	record timing -- make -B "-j$1"
+	same false "$(jq .critical_path_known timing.json)"
+	has "$(ptally report timing.ptally)" --files
+}
+
+a_missing_prerequisite_is_a_race() {
+	project 'all: header user' 'header: ; ./job 0.1 $@' 'user: ; ./job 0.8 $@ header'
+	record before --files -- make -j2
+	same "$PWD/header" "$(finding before race '.evidence[].file')"
+	has "$(finding before race)" "Add the missing prerequisite."
+	rm header user
+	! make -s user 2>/dev/null || die "the prerequisite was not needed"
+	echo 'user: header' >>Makefile
+	record after --files -- make -j2 user
+	lacks after race
+}
+
+two_writers_race() {
+	project 'all: a b' 'a b: ; echo $@ >scratch; ./job 0.3 $@ scratch'
+	record before --files -- make -j2
+	has "$(finding before race)" "scratch: "
+	cmp a b
+	sed -i 's/scratch/$@.scratch/g' Makefile
+	record after --files -- make -B -j2
+	lacks after race
+	same "a b" "$(tail -n 1 a) $(tail -n 1 b)"
+}
+
+one_job_slot() {
+	project "${FOUR_JOBS[@]}"
+	record before --files -- make
+	has "$(finding before serial)" "Use -j"
+	record after --files -- make -B "-j$(nproc)"
+	remedy_gains serial .wall_ns
+}
+
+a_chain_needs_no_more_slots() {
+	project 'c: b' 'b: a' 'a b c: ; ./job 0.3 $@ $^'
+	record chain --files -- make
+	lacks chain serial serialized long_step
+	record chain --files -- make -B -j4
+	lacks chain serial serialized long_step
+}
+
+a_sub_make_without_the_jobserver() {
+	project 'top: ; make -f inner.mk 2>&1'
+	printf '%s\n' "${FOUR_JOBS[@]}" >inner.mk
+	record before --files -- make -j4
+	has "$(finding before serialized)" "A sub-make ran one job at a time."
+	lacks before serial
+	# shellcheck disable=SC2016 # It is make's variable.
+	sed -i 's/make/$(MAKE)/' Makefile
+	record after --files -- make -B -j4
+	remedy_gains serialized .wall_ns
+}
+
+notparallel() {
+	project "${FOUR_JOBS[@]}" .NOTPARALLEL:
+	record before --files -- make -j4
+	has "$(finding before serialized)" .NOTPARALLEL
+	lacks before serial
+	sed -i /NOTPARALLEL/d Makefile
+	record after --files -- make -B -j4
+	remedy_gains serialized .wall_ns
+}
+
+a_needless_prerequisite() {
+	project 'all: b c' 'b c: a' 'a b c: ; ./job 0.5 $@'
+	record before --files -- make -j4
+	has "$(finding before serialized)" "files that they never read"
+	sed -i 's/^b c: a/all: a/' Makefile
+	record after --files -- make -B -j4
+	remedy_gains serialized .wall_ns
+}
+
+a_script_hears_nothing_of_j() {
+	project
+	record before --files -- sh -c './job 0.4 a; ./job 0.4 b; ./job 0.4 c; :'
+	has "$(finding before serialized)" "A script ran"
+	[[ $(jq .findings before.json) != *' -j'* ]]
+	record after --files -- sh -c './job 0.4 a & ./job 0.4 b & ./job 0.4 c & wait'
+	remedy_gains serialized .wall_ns
+}
+
+a_long_step_that_starts_late() {
+	project 'all: a b c d e f long' 'a b c d e f: ; ./job 0.25 $@' 'long: ; ./job 1.4 $@'
+	record before --files -- make -j2
+	has "$(finding before long_step)" "Start it first."
+	record after --files -- make -B -j2 long all
+	remedy_gains long_step .wall_ns
+	record one_slot --files -- make -B -j1 long a b c
+	lacks one_slot long_step
+}
+
+a_long_step_that_can_be_split() {
+	project 'all: long a b c' 'a b c: ; burn 20; touch $@' 'long: ; burn 800; touch $@' \
+		'x y: ; burn 400; touch $@'
+	record before --files -- make -j2
+	has "$(finding before long_step)" "Split it."
+	record after --files -- make -B -j2 x y a b c
+	# The stake assumes one part for each CPU.
+	remedy_gains long_step .span_ns '[.stake_ns, 400000000] | min'
+}
+
+a_sleeper_is_not_blamed_for_one_core() {
+	project
+	record both -- sh -c 'sleep 1.5 & burn 500; wait'
+	same '[]' "$(jq -c '[.findings[] | select(.kind | IN("serial", "long_step")).evidence[].name] -
+		["burn"]' both.json)"
+}
+
+one_source_compiled_three_times() {
+	project 'all: a.o b.o c.o' 'a.o b.o c.o: shared.c ; cc -O2 -c -o $@ $<'
+	write_source shared.c 100
+	record before "$@" -- make
+	same "$PWD/shared.c 3" "$(finding before duplicate_work '.evidence[] | "\(.target) \(.count)"')"
+	record after "$@" -- make -B a.o
+	remedy_gains duplicate_work .totals.cpu_ns.value .time_ns
+}
+
+a_command_that_runs_again() {
+	project 'a b c: ; burn 150 0 input; touch $@'
+	touch input
+	record before --files -- make a b c
+	has "$(finding before repeated)" "2 identical reruns"
+	record after --files -- make -B a
+	remedy_gains repeated .totals.cpu_ns.value .time_ns
+}
+
+different_files_of_one_name_are_no_repeat() {
+	project
+	# shellcheck disable=SC2016 # The traced shell expands it.
+	record probes "$@" -- sh -c 'for n in $(seq 20); do echo "int a$n;" >conftest.c; cc -c conftest.c; done'
+	lacks probes repeated duplicate_work
+}
+
+# The truth is ccache's own count.
+ccache_counts() {
+	project 'all: a.o b.o c.o' 'CC = ccache gcc'
+	write_source a.c 1 && write_source b.c 2 && write_source c.c 3
+	make -s a.o b.o
+	ccache -z >/dev/null
+	record warm --files -- make -B -j2
+	same "2 1" "$(finding warm ccache '"\(.hits) \(.misses)"')"
+	same "2 1" "$(ccache --print-stats | awk '/_cache_hit/ { hits += $2 } /^cache_miss/ { misses = $2 }
+		END { print hits, misses }')"
+	lacks warm race duplicate_work
+}
+
+check full_slots_do_not_make_a_path 1
+check full_slots_do_not_make_a_path 2
+check a_missing_prerequisite_is_a_race
+check two_writers_race
+check one_job_slot
+check a_chain_needs_no_more_slots
+check a_sub_make_without_the_jobserver
+check notparallel
+check a_needless_prerequisite
+check a_script_hears_nothing_of_j
+check a_long_step_that_starts_late
+check a_long_step_that_can_be_split
+check a_sleeper_is_not_blamed_for_one_core
+check one_source_compiled_three_times
+check one_source_compiled_three_times --files
+check a_command_that_runs_again
+check different_files_of_one_name_are_no_repeat
+check different_files_of_one_name_are_no_repeat --files
+check ccache_counts
+finish
