@@ -15,11 +15,11 @@ START_TEST(a_starved_thread_waits_in_every_frame)
 	const int64_t pid = int_at(facts, "pid");
 	const char *frames = output_of(
 		ARGS("env", "COLUMNS=80", "ptally", "top", "--batch", "--view", "list", RECORDING));
-	const char *row_start = text_format("\n%5d ", (int)pid);
+	const char *row_start = text_format("\n%5d R ", (int)pid);
 	double wanted_percent[MAX_FRAMES];
 	size_t count = 0;
 
-	/* The row begins with PID, CPU% and WAIT%. The child wants a CPU all the time. */
+	/* The row begins with PID, a state, CPU% and WAIT%. The child wants a CPU all the time. */
 	for (const char *row = frames; count < MAX_FRAMES && (row = strstr(row, row_start));) {
 		char *rest;
 		const double cpu_percent = strtod(row + strlen(row_start), &rest);

@@ -65,7 +65,7 @@ size_t map_entries(int fd)
 	return count;
 }
 
-static bool map_has_name(int fd, const char *name)
+static struct bpf_map_info map_info(int fd)
 {
 	struct bpf_map_info info;
 	union bpf_attr attributes;
@@ -76,7 +76,7 @@ static bool map_has_name(int fd, const char *name)
 	attributes.info.info_len = sizeof(info);
 	attributes.info.info = (uintptr_t)&info;
 	assert_succeeds(call_bpf(BPF_OBJ_GET_INFO_BY_FD, &attributes));
-	return !strcmp(info.name, name);
+	return info;
 }
 
 /* Returns 0 for a descriptor that is no map of this type, or has been closed meanwhile. */
@@ -116,11 +116,18 @@ static int next_map(pid_t pid, enum bpf_map_type type, glob_t *descriptors, size
 size_t hash_map_entries(pid_t pid)
 {
 	size_t position = 0, entries = 0;
+	const char *counted = "";
 	glob_t descriptors;
 
+	/* The sampler of waits has descriptors of its own for the maps that it shares. */
 	for (int fd; (fd = next_map(pid, BPF_MAP_TYPE_HASH, &descriptors, &position)) >= 0;
-	     close(fd))
-		entries += map_entries(fd);
+	     close(fd)) {
+		const char *id = text_format("<%u>", map_info(fd).id);
+
+		if (!strstr(counted, id))
+			entries += map_entries(fd);
+		counted = text_format("%s%s", counted, id);
+	}
 	globfree(&descriptors);
 	return entries;
 }
@@ -131,7 +138,8 @@ int map_open(pid_t pid, enum bpf_map_type type, const char *name)
 	glob_t descriptors;
 	int fd;
 
-	while ((fd = next_map(pid, type, &descriptors, &position)) >= 0 && !map_has_name(fd, name))
+	while ((fd = next_map(pid, type, &descriptors, &position)) >= 0 &&
+	       strcmp(map_info(fd).name, name) != 0)
 		close(fd);
 	globfree(&descriptors);
 	ck_assert_msg(fd >= 0, "process %d has no map named %s", pid, name);

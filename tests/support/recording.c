@@ -96,6 +96,10 @@ struct capture recording_read(const char *file)
 	size_t at;
 
 	json_object_foreach(value_at(capture.report, "totals"), counter, total) {
+		const char *reason = json_string_value(json_object_get(total, "reason"));
+
+		if (reason && !strcmp(reason, "needs_network"))
+			continue;
 		int64_t sum = int_at(loss, counter);
 
 		json_array_foreach(capture.rows, at, row)

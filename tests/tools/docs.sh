@@ -28,7 +28,7 @@ prepare_project() {
 	# A person would wait for a server's "ready" before asking it.
 	printf '%s\n' retry=60 retry-delay=1 retry-connrefused 'noproxy=*' >.curlrc
 	cp "$TOP/tests/tools/lib/project.mk" project/Makefile
-	(cd project && ptally run --quiet --states -o build.ptally -- make -s -j4)
+	(cd project && ptally run --quiet --states --files -o build.ptally -- make -s -j4)
 }
 
 # Process 1 of a page's namespaces. Prints each command before it runs, so that a log ends with

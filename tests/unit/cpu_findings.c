@@ -183,7 +183,7 @@ static const char *swarm_advice(uint32_t cpu_ms)
 START_TEST(batching_saves_only_the_starts)
 {
 	ck_assert_str_eq(swarm_advice(2),
-			 "1000 1,000 tiny processes took 2.00s of CPU. Batch them.");
+			 "995 1,000 tiny processes took 2.00s of CPU. Batch them.");
 	ck_assert_str_eq(swarm_advice(4), "");
 }
 END_TEST

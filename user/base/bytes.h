@@ -34,6 +34,11 @@ static inline bool bytes_start_with(struct bytes bytes, struct bytes prefix)
 	       bytes_equal((struct bytes){ bytes.data, prefix.length }, prefix);
 }
 
+static inline bool bytes_contain(struct bytes bytes, const char *part)
+{
+	return bytes.length && memmem(bytes.data, bytes.length, part, strlen(part));
+}
+
 int bytes_compare(struct bytes a, struct bytes b);
 
 /* Returns what follows the last slash, or the whole path if it has none. */

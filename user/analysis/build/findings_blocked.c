@@ -1,6 +1,7 @@
 /* Explains a job's idle time, by following its chain of waits to the end. */
 #include "analysis/build/findings_blocked.h"
 
+#include "analysis/build/args_summary.h"
 #include "analysis/build/findings_internal.h"
 
 /* The chain is followed at this many instants, which are spread evenly over the idle time. */
@@ -135,8 +136,11 @@ static bool is_daemon_client(const struct process *process)
 					       "gradle",   "gradlew",  "icecc",	    "mvnd",
 					       "nerdctl",  "nix",      "nix-build", "pants",
 					       "podman",   "sbt",      "sbtn",	    "sccache" };
+	/* Gradle's client is a Java class or archive, such as GradleMain or gradle-wrapper.jar. */
+	const struct bytes script = script_of_image(process->image).name;
 
-	return is_named_any(process, clients, ARRAY_SIZE(clients));
+	return is_named_any(process, clients, ARRAY_SIZE(clients)) ||
+	       bytes_contain(script, "Gradle") || bytes_contain(script, "gradle");
 }
 
 /* A client's threads wait for the daemon on a socket, or in poll, and for each other on a futex. */

@@ -62,7 +62,7 @@ struct go_command {
 /* The go command works in a directory whose name is new each time. */
 static bool is_in_go_work(struct bytes path)
 {
-	return path.length && memmem(path.data, path.length, "/go-build", strlen("/go-build"));
+	return bytes_contain(path, "/go-build");
 }
 
 static struct go_command read_go_command(struct bytes rest)

@@ -363,8 +363,7 @@ bool is_trial_source(struct bytes path)
 	const struct bytes name = bytes_base_name(path);
 
 	return bytes_start_with(name, bytes_of("conftest")) ||
-	       (path.length && (memmem(path.data, path.length, "/CMakeFiles/CMake", 17) ||
-				memmem(path.data, path.length, "/share/cmake", 12)));
+	       bytes_contain(path, "/CMakeFiles/CMake") || bytes_contain(path, "/share/cmake");
 }
 
 bool is_build_tool(const struct process *process)

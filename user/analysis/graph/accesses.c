@@ -50,14 +50,9 @@ static bool is_step(const struct graph *graph, uint32_t node)
 	return node != NO_INDEX && graph->nodes.items[node].kind == NODE_STEP;
 }
 
-static bool path_contains(struct bytes path, const char *part)
-{
-	return path.length && memmem(path.data, path.length, part, strlen(part));
-}
-
 bool is_cache_file(struct bytes path)
 {
-	return path_contains(path, "/__pycache__/") || path_contains(path, "/hsperfdata_") ||
+	return bytes_contain(path, "/__pycache__/") || bytes_contain(path, "/hsperfdata_") ||
 	       bytes_end_with(path, bytes_of("/.git/index"));
 }
 

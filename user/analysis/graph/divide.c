@@ -178,8 +178,9 @@ static bool ends_with_exec(const struct division *division, const struct process
 }
 
 /*
- * Returns whether a process at the top of the build is a runner, which it is if its children took
- * most of its time. So is the only child of such a process, as in `timeout 60 ./build.sh`.
+ * Returns whether a process at the top of the build is a runner, which it is if it is a script
+ * of several commands, or if its children took most of its time. So is the only child of such a
+ * process, as in `timeout 60 ./build.sh`.
  */
 static bool leads_build(const struct division *division, const struct process *process)
 {
@@ -188,6 +189,8 @@ static bool leads_build(const struct division *division, const struct process *p
 
 	if (step && !step->has_several_sources)
 		return false;
+	if (process->children > 1 && tool_role(process_name(process)) == ROLE_SHELL)
+		return true;
 	return process->children && family->children_ns >= life_ns(division, process->index) / 2;
 }
 

@@ -75,7 +75,7 @@ static bool is_system_file(const struct steps *steps, const struct file_cost *co
 	for (size_t at = 0; at < ARRAY_SIZE(directories); at++)
 		if (path_is_within(path, bytes_of(directories[at])))
 			return true;
-	return path.length && memmem(path.data, path.length, "/.", 2);
+	return bytes_contain(path, "/.");
 }
 
 static int costliest_first(const void *left, const void *right)

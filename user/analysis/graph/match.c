@@ -56,7 +56,7 @@ static bool next_stable_word(struct words *words, struct bytes *ret_word)
 		if (bytes_is(*ret_word, "-buildid"))
 			(void)take_word(words, ret_word);
 		else if (!bytes_start_with(*ret_word, bytes_of("-buildid=")) &&
-			 !memmem(ret_word->data, ret_word->length, "/go-build", 9) &&
+			 !bytes_contain(*ret_word, "/go-build") &&
 			 !(bytes_start_with(*ret_word, bytes_of("/tmp/cc")) &&
 			   ret_word->length == strlen("/tmp/ccXXXXXX.s")))
 			return true;

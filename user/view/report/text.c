@@ -363,7 +363,7 @@ static void print_path_summary(struct page *page)
 	}
 	if (is_worth_forecasting(graph)) {
 		describe_scaling(&page->line, graph);
-		print_fact(page, "a CPU per job", STYLE_BOLD);
+		print_fact(page, "predicted", STYLE_BOLD);
 	}
 }
 
@@ -402,19 +402,20 @@ static size_t count_wrapped_lines(struct bytes text, size_t columns)
 	return count;
 }
 
-/* Puts the chain of waits into `text`, with as many links as fit. Returns the lines that it takes.
- */
+/* Puts as many links of the chain of waits into `text` as fit. Returns the lines they take. */
 static size_t fit_chain(struct page *page, struct buffer *text, size_t line_limit)
 {
 	const size_t columns = page->output.columns - STAKE_COLUMNS;
-	size_t lines = SIZE_MAX;
+	size_t lines = 0;
 
-	for (size_t links = WHOLE_CHAIN_LINKS; links >= 2 && lines > line_limit; links--) {
+	for (size_t links = WHOLE_CHAIN_LINKS; links >= 2; links--) {
 		describe_blockage_chain(&page->line, page->report, links);
 		text->length = 0;
 		buffer_add_printable(text, buffer_bytes(&page->line), page->output.is_ascii);
 		page->line.length = 0;
 		lines = count_wrapped_lines(buffer_bytes(text), columns);
+		if (lines <= line_limit)
+			break;
 	}
 	page->line.failed |= text->failed;
 	return MIN(lines, line_limit);

@@ -23,6 +23,13 @@ static bool gains(uint64_t before_ns, uint64_t after_ns)
 	return after_ns < scale(before_ns, 100 - LEAST_GAIN_PERCENT, 100);
 }
 
+static void add_prediction(struct buffer *out, struct forecast *forecast, uint32_t jobs)
+{
+	buffer_printf(out, "%s at -j%u on %u CPU%s; ",
+		      format_duration(forecast_jobs(forecast, jobs).wall_ns).text, jobs, jobs,
+		      jobs == 1 ? "" : "s");
+}
+
 void describe_scaling(struct buffer *out, const struct graph *graph)
 {
 	CLEANUP(forecast_done) struct forecast forecast = { 0 };
@@ -39,12 +46,9 @@ void describe_scaling(struct buffer *out, const struct graph *graph)
 	const uint32_t doubled = 2 * MIN(graph->slots, model_whole_cpus(graph->model));
 
 	if (doubled < forecast.useful_jobs)
-		buffer_printf(out, "%s at -j%u, ",
-			      format_duration(forecast_jobs(&forecast, doubled).wall_ns).text,
-			      doubled);
-	buffer_printf(out, "%s at -j%u, and little gain beyond",
-		      format_duration(forecast_jobs(&forecast, forecast.useful_jobs).wall_ns).text,
-		      forecast.useful_jobs);
+		add_prediction(out, &forecast, doubled);
+	add_prediction(out, &forecast, forecast.useful_jobs);
+	buffer_add_string(out, "little gain beyond");
 }
 
 void describe_replay(struct buffer *out, const struct forecast *forecast)
