@@ -235,6 +235,8 @@ struct rq {
 
 struct cfs_rq {
 	struct rq *rq;
+	__u64 throttled_clock_pelt_time;
+	__u64 throttled_clock_self_time;
 };
 
 struct sched_entity {
@@ -268,6 +270,7 @@ struct pt_regs {
 struct thread_info {
 	unsigned long flags;
 	__u32 status;
+	__u32 cpu;
 };
 
 struct restart_block {

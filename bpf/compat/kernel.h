@@ -213,6 +213,25 @@ static __always_inline __u64 open_runqueue_wait_ns(const struct task_struct *tas
 	return queued_ns && clock_ns > queued_ns ? clock_ns - queued_ns : 0;
 }
 
+/* Returns the part of its CPU's run queue that belongs to the task's cgroup, or NULL. */
+static __always_inline const struct cfs_rq *task_queue(const struct task_struct *task)
+{
+	return bpf_core_field_exists(task->se.cfs_rq) ? KREAD(task, se.cfs_rq) : NULL;
+}
+
+/*
+ * Returns how long a quota has held back the queue, in the periods that have ended. Before 6.6 the
+ * only such clock is one that runs slower on a CPU below its top frequency.
+ */
+static __always_inline __u64 throttled_clock_ns(const struct cfs_rq *queue)
+{
+	if (bpf_core_field_exists(queue->throttled_clock_self_time))
+		return BPF_CORE_READ(queue, throttled_clock_self_time);
+	return bpf_core_field_exists(queue->throttled_clock_pelt_time) ?
+		       BPF_CORE_READ(queue, throttled_clock_pelt_time) :
+		       0;
+}
+
 /* Reads the thread's own counters. Those in signal_struct would include reaped children. */
 static __always_inline void task_counters(const struct task_struct *task, __u64 *counters)
 {

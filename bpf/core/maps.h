@@ -121,6 +121,11 @@ struct thread_states {
 	__u64 waker;			       /* the address of the task that is waking it, or 0 */
 	__u8 ended_waits[2][TRANSITION_BATCH]; /* beside `log` */
 	struct wait_sum sums[WIRE_WAIT_SUMS];
+	/* These are for contention.h. All but the last are as of when it became runnable. */
+	__u64 queue;
+	__u64 throttled_clock_ns;
+	__u32 queued_cpu;
+	__u64 uncharged_ns;
 };
 
 #define HASH_MAP(name, key_type, value_type, entries)                                              \

@@ -98,6 +98,17 @@ static __always_inline void enter_state(struct thread_states *entry, enum thread
 		__sync_val_compare_and_swap(&entry->muted, 1, MUTED_AND_SENT);
 }
 
+/* Notes where a thread that has become runnable waits. */
+static __always_inline void begin_queue_wait(struct thread_states *entry, __u64 address)
+{
+	const struct task_struct *task = task_at(address);
+	const struct cfs_rq *queue = task_queue(task);
+
+	entry->queue = address_of(queue);
+	entry->throttled_clock_ns = throttled_clock_ns(queue);
+	entry->queued_cpu = KREAD(task, thread_info.cpu);
+}
+
 /*
  * Sends the latest batch, full or not. User space ignores transitions that it gets twice. This has
  * the priority of a thread's final counters, because its sequence number is what reveals a gap.
@@ -190,6 +201,7 @@ __noinline int begin_states(const struct thread *thread, __u32 pid, __u64 since_
 	entry->state = present_state(task_at(address));
 	entry->log[0][0] = since_ns << WIRE_STATE_BITS | entry->state;
 	entry->sequence = 1;
+	begin_queue_wait(entry, address);
 	/* The scheduler's hooks ignore the entry until this is set. */
 	WRITE_ONCE(entry->since_ns, since_ns);
 	return 0;

@@ -1,6 +1,7 @@
 /* The scheduler's hooks. They are loaded only for --states. */
 #pragma once
 
+#include "core/contention.h"
 #include "core/wait_sums.h"
 
 static __always_inline struct thread_states *find_begun_states(__u64 address)
@@ -40,7 +41,7 @@ int on_switch(const __u64 *arguments)
 	const struct task_struct *task = (const void *)arguments[1];
 	struct thread_states *leaving = find_begun_states(arguments[1]);
 	struct thread_states *arriving = find_begun_states(arguments[2]);
-	__u64 now_ns = 0;
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
 
 	if (leaving) {
 		const __u32 state = (__u32)arguments[3];
@@ -49,7 +50,6 @@ int on_switch(const __u64 *arguments)
 		 */
 		const bool stays_queued = (arguments[0] & 0xff) || !state || !task->__state;
 
-		now_ns = bpf_ktime_get_boot_ns();
 		if (leaving->state != STATE_RUNNING)
 			repair_arrival(bpf_get_current_task(), now_ns);
 		enter_state(leaving,
@@ -57,16 +57,19 @@ int on_switch(const __u64 *arguments)
 				    STATE_RUNNABLE :
 				    blocked_state(state, BPF_CORE_READ_BITFIELD(task, frozen)),
 			    now_ns);
+		if (stays_queued)
+			begin_queue_wait(leaving, bpf_get_current_task());
 		if (state & TASK_DEAD)
 			send_last_wait_sums(leaving, now_ns);
 	}
 	/* A kernel can skip the wake-up hook too. */
-	if (arriving && arriving->state > STATE_RUNNABLE) {
-		now_ns = bpf_ktime_get_boot_ns();
+	if (arriving && arriving->state > STATE_RUNNABLE)
 		end_wait(arriving, address_of((const void *)arguments[2]), now_ns);
-	}
+	if (arriving && arriving->state == STATE_RUNNABLE)
+		end_queue_wait(arriving, now_ns);
 	if (arriving)
-		enter_state(arriving, STATE_RUNNING, now_ns ?: bpf_ktime_get_boot_ns());
+		enter_state(arriving, STATE_RUNNING, now_ns);
+	note_run(arriving, !((const struct task_struct *)arguments[2])->pid, now_ns);
 	return 0;
 }
 
@@ -93,5 +96,6 @@ int on_wakeup(const __u64 *arguments)
 
 	end_wait(entry, arguments[0], now_ns);
 	enter_state(entry, STATE_RUNNABLE, now_ns);
+	begin_queue_wait(entry, arguments[0]);
 	return 0;
 }

@@ -67,6 +67,7 @@ enum ring_priority {
 	ROW(KEYFRAME, keyframe, 42) \
 	ROW(KEYFRAME_END, keyframe_end, 43) \
 	ROW(GAP, gap, 44) \
+	ROW(CONTENTION, contention, 45) \
 	ROW(CPU_SUPPLY, cpu_supply, 48)
 
 #define EVENT_ENUM_VALUE(NAME, name, id, ...) EVENT_##NAME = (id),

@@ -138,3 +138,10 @@ struct wire_holder {
 	struct process_id id;
 	char name[WIRE_NAME_BYTES]; /* set only if it is outside the scope */
 };
+
+/* A key of the table of contention. Its value is a time in nanoseconds. */
+struct wire_contention {
+	struct process_id victim;
+	struct process_id culprit;
+	__u64 throttled_tid;
+};

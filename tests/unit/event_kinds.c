@@ -197,6 +197,12 @@ static void fill_other_body(struct event *event, struct shift shift)
 	case EVENT_CPU_SUPPLY:
 		event->cpu_supply = (struct cpu_supply_event){ 2000 + shift.ns, 1, 2, 3, 4, a };
 		return;
+	case EVENT_CONTENTION:
+		fill_id(&event->contention.victim, 80, shift);
+		fill_id(&event->contention.culprit, 81, shift);
+		event->contention.throttled_tid = 82;
+		event->contention.waited_ns = 83;
+		return;
 	case EVENT_GAP:
 		event->gap = (struct gap_event){ 12, 34 };
 		return;

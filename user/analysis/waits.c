@@ -12,24 +12,45 @@ static int add_row(struct wait_rows *rows, const struct process *process, struct
 	return wait.time_ns ? vector_push(&rows->all, (struct wait_row){ process, wait }) : 0;
 }
 
-/* Adds the time that a thread or, with tid 0, a whole process waited for a CPU. */
-static int add_queue_wait(struct wait_rows *rows, const struct process *process, uint32_t tid,
-			  uint64_t wait_ns)
+struct queue_waits {
+	struct wait_rows *rows;
+	const struct model *model;
+	uint64_t total_ns; /* of all processes; set only if the throttled time must be estimated */
+};
+
+/*
+ * Adds the time that a thread or, with tid 0, a whole process was runnable. Without --states, only
+ * the cgroup's throttled time is known, and each gets a share of it by its queue wait.
+ */
+static int add_queue_wait(const struct queue_waits *queue, const struct process *process,
+			  uint32_t tid, uint64_t runnable_ns)
 {
-	return add_row(rows, process,
-		       (struct wait){ .reason = WAIT_CPU, .tid = tid, .time_ns = wait_ns });
+	const struct model *model = queue->model;
+	const uint64_t traced_ns = sum_waits(&model->waits, process->id, tid, WAIT_THROTTLED);
+	const uint64_t estimated_ns = scale(
+		runnable_ns, MIN(model->cpu_supply.throttled_ns, queue->total_ns), queue->total_ns);
+	const struct wait throttled = { .reason = WAIT_THROTTLED,
+					.tid = tid,
+					.time_ns = estimated_ns };
+	const struct wait queued = { .reason = WAIT_CPU,
+				     .tid = tid,
+				     .time_ns = saturating_sub(runnable_ns,
+							       traced_ns + estimated_ns) };
+
+	return add_row(queue->rows, process, throttled) < 0 ? -ENOMEM :
+							      add_row(queue->rows, process, queued);
 }
 
-static int add_queue_waits(struct wait_rows *rows, const struct model *model,
-			   const struct process *process, bool by_thread)
+static int add_queue_waits(const struct queue_waits *queue, const struct process *process,
+			   bool by_thread)
 {
-	const enum counter counter = queue_wait_counter(model);
+	const enum counter counter = queue_wait_counter(queue->model);
 
 	if (!by_thread)
-		return add_queue_wait(rows, process, 0, process_cost(process, counter));
+		return add_queue_wait(queue, process, 0, process_cost(process, counter));
 	for (const struct thread *thread = process->detail ? process->detail->threads : NULL;
 	     thread; thread = thread->next)
-		if (add_queue_wait(rows, process, thread->tid, thread->cost.value[counter]) < 0)
+		if (add_queue_wait(queue, process, thread->tid, thread->cost.value[counter]) < 0)
 			return -ENOMEM;
 	return 0;
 }
@@ -72,7 +93,7 @@ static void merge_equal_rows(struct wait_rows *rows)
 	rows->all.count = kept;
 }
 
-static int add_sleeps(struct wait_rows *rows, const struct model *model,
+static int add_totals(struct wait_rows *rows, const struct model *model,
 		      const struct process *process, bool by_thread)
 {
 	const struct wait_range totals = waits_of(&model->waits.totals, process->id);
@@ -89,11 +110,31 @@ static int add_sleeps(struct wait_rows *rows, const struct model *model,
 
 int wait_rows_build(const struct subtree *tree, bool by_thread, struct wait_rows *rows)
 {
+	struct queue_waits queue = { rows, tree->model };
+
+	if (!(tree->model->capture.flags & CAPTURE_STATES))
+		VECTOR_FOR_EACH(process, &tree->model->processes)
+			queue.total_ns = saturating_add(
+				queue.total_ns, process_cost(*process, COUNTER_RUNQUEUE_NS));
 	VECTOR_FOR_EACH(node, &tree->nodes)
-		if (add_queue_waits(rows, tree->model, node->process, by_thread) < 0 ||
-		    add_sleeps(rows, tree->model, node->process, by_thread) < 0)
+		if (add_queue_waits(&queue, node->process, by_thread) < 0 ||
+		    add_totals(rows, tree->model, node->process, by_thread) < 0)
 			return -ENOMEM;
 	merge_equal_rows(rows);
+	vector_sort(&rows->all, longest_first);
+	return 0;
+}
+
+int contention_rows_build(const struct subtree *tree, struct wait_rows *rows)
+{
+	VECTOR_FOR_EACH(node, &tree->nodes) {
+		const struct wait_range all =
+			waits_of(&tree->model->waits.contention, node->process->id);
+
+		for (const struct wait *wait = all.first; wait < all.end; wait++)
+			if (add_row(rows, node->process, *wait) < 0)
+				return -ENOMEM;
+	}
 	vector_sort(&rows->all, longest_first);
 	return 0;
 }

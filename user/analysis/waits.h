@@ -18,6 +18,9 @@ struct wait_rows {
  * and its time on a CPU add up to its life. Returns 0 or -ENOMEM.
  */
 int wait_rows_build(const struct subtree *tree, bool by_thread, struct wait_rows *rows);
+
+/* Lists who ran while the subtree's processes waited for a CPU. Each row's peer is that culprit. */
+int contention_rows_build(const struct subtree *tree, struct wait_rows *rows);
 void wait_rows_done(struct wait_rows *rows);
 
 /* Returns the counter that holds the time in the run queue. It is exact only with --states. */

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "capture/cgroup_paths.h"
 #include "capture/container_follower.h"
+#include "capture/contention.h"
 #include "capture/cpu_meter.h"
 #include "capture/host.h"
 #include "capture/programs.h"
@@ -403,6 +404,9 @@ static int collect_all(struct capture *capture, struct failure *failure)
 
 	if (result == 0)
 		result = drain(capture);
+	if (result == 0 && capture->options.has_states)
+		result = send_contention(programs_object(capture->programs), capture->sink,
+					 capture_now_ns(capture));
 	return result < 0 ? result : collect_loss(capture, failure);
 }
 

@@ -58,6 +58,8 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_max_entries(bpf->maps.slot_bitmap, bitmap_blocks(options));
 	bpf_map__set_max_entries(bpf->maps.processes, slots);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
+	bpf_map__set_max_entries(bpf->maps.contention,
+				 options->has_states ? 2 * options->max_tasks : 1);
 	bpf_map__set_autocreate(bpf->maps.file_call_jump, options->has_files);
 	bpf_map__set_autocreate(bpf->maps.file_entry_runs, options->has_files);
 	bpf_map__set_max_entries(bpf->maps.network, options->has_network ? slots : 1);

@@ -80,7 +80,7 @@ void option_list_choices(const struct option_spec *spec, const char *separator, 
 	}
 	for (uint32_t reason = WAIT_NONE + 1;
 	     spec->allows_wait_reason && reason < WAIT_REASON_COUNT; reason++)
-		if (wait_is_sleep(reason) && metric_find(wait_reason_name(reason)) < 0)
+		if (reason != WAIT_CPU && metric_find(wait_reason_name(reason)) < 0)
 			buffer_printf(out, "%s%s", separator, wait_reason_name(reason));
 }
 

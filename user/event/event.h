@@ -107,6 +107,14 @@ struct wait_event {
 	uint64_t awake_ns;	/* EVENT_WAIT_SAMPLE: the thread's CPU time plus its queue wait */
 };
 
+/* With --states, how long a process waited for a CPU since the last such event, and for whom. */
+struct contention_event {
+	struct process_id victim;
+	struct process_id culprit; /* what ran instead; pid 0 for a quota, or outside the scope */
+	uint32_t throttled_tid;	   /* the thread that a quota held back, or 0 */
+	uint64_t waited_ns;
+};
+
 enum capture_flag {
 	CAPTURE_ARGS = 1 << 0,
 	CAPTURE_STATES = 1 << 1,
@@ -241,6 +249,7 @@ struct event {
 		struct user_event user;
 		struct transitions_event transitions;
 		struct cpu_supply_event cpu_supply;
+		struct contention_event contention;
 		struct gap_event gap;
 	};
 };

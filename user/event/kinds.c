@@ -71,6 +71,8 @@ DESCRIPTOR(container, FIELD(TEXT, container.id), FIELD(TEXT, container.name),
 	   FIELD(TEXT, container.pod), FIELD(TEXT, container.pod_namespace));
 DESCRIPTOR(user, FIELD(U32, user.uid), FIELD(TEXT, user.name));
 DESCRIPTOR(transitions, FIELD(TRANSITIONS, transitions));
+DESCRIPTOR(contention, FIELD(PROCESS_ID, contention.victim), FIELD(PROCESS_ID, contention.culprit),
+	   FIELD(U32, contention.throttled_tid), FIELD(U64, contention.waited_ns));
 DESCRIPTOR(cpu_supply, FIELD(TIME, cpu_supply.since_ns), FIELD(U32, cpu_supply.cpus),
 	   FIELD(U32, cpu_supply.quota_millicpus), FIELD(U64, cpu_supply.idle_ns),
 	   FIELD(U64, cpu_supply.throttled_ns), FIELD(TEXT, cpu_supply.quota_cgroup));

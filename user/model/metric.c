@@ -28,9 +28,8 @@ int metric_find(const char *name)
 int metric_or_wait_find(const char *name)
 {
 	for (int reason = WAIT_NONE + 1; reason < WAIT_REASON_COUNT; reason++)
-		if (wait_is_sleep((enum wait_reason)reason) &&
-		    (!strcasecmp(name, metrics[METRIC_COUNT + reason].name) ||
-		     !strcasecmp(name, metrics[METRIC_COUNT + reason].key)))
+		if (reason != WAIT_CPU && (!strcasecmp(name, metrics[METRIC_COUNT + reason].name) ||
+					   !strcasecmp(name, metrics[METRIC_COUNT + reason].key)))
 			return METRIC_COUNT + reason;
 	return metric_find(name);
 }
@@ -45,6 +44,9 @@ enum metric metric_as_recorded(const struct model *model, enum metric metric)
 
 struct measurement metric_support(const struct model *model, enum metric metric)
 {
+	if (metric_wait_reason(metric) == WAIT_THROTTLED &&
+	    !(model->capture.flags & CAPTURE_STATES))
+		return MEASUREMENT_NEEDS_STATES;
 	if (metric_wait_reason(metric_as_recorded(model, metric)))
 		return model->capture.flags & CAPTURE_WAIT_REASONS ?
 			       measurement_of(0) :

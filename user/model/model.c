@@ -70,6 +70,8 @@ void model_free(struct model *model)
 	vector_done(&model->marks);
 	vector_done(&model->waits.spans);
 	vector_done(&model->waits.totals);
+	vector_done(&model->waits.contention);
+	hash_set_done(&model->waits.contention_numbers);
 	hash_set_done(&model->waits.total_numbers);
 	vector_done(&model->peak.members);
 	hash_set_done(&model->cgroups.by_serial);
@@ -304,6 +306,8 @@ static int apply_capture_event(struct model *model, const struct event *event)
 		return apply_user(model, &event->user);
 	case EVENT_CPU_SUPPLY:
 		return apply_cpu_supply(model, event);
+	case EVENT_CONTENTION:
+		return apply_contention(model, event);
 	case EVENT_TRANSITIONS:
 		return apply_transitions(model, &event->transitions);
 	case EVENT_ROOT:

@@ -81,23 +81,22 @@ static void extend_wait(struct wait *wait, const struct wait *more)
 	wait->time_ns = saturating_add(wait->time_ns, more->time_ns);
 }
 
-static int add_to_totals(struct model *model, const struct wait *wait)
+static int add_to_totals(struct wait_list *totals, struct hash_set *numbers,
+			 const struct wait *wait)
 {
 	const uint64_t hash =
 		hash_pair(hash_pair(wait->process.start_ns, (uintptr_t)wait->object + wait->reason),
 			  hash_pair(wait->peer.start_ns, wait->tid));
-	struct wait_log *log = &model->waits;
-	const uintptr_t number =
-		(uintptr_t)hash_set_find(&log->total_numbers, hash, is_same_total,
-					 &(struct total_key){ &log->totals, wait });
+	const uintptr_t number = (uintptr_t)hash_set_find(numbers, hash, is_same_total,
+							  &(struct total_key){ totals, wait });
 
 	if (number) {
-		extend_wait(&log->totals.items[number - 1], wait);
+		extend_wait(&totals->items[number - 1], wait);
 		return 0;
 	}
-	if (vector_push(&log->totals, copy_wait(wait)) < 0)
+	if (vector_push(totals, copy_wait(wait)) < 0)
 		return -ENOMEM;
-	return hash_set_add(&log->total_numbers, hash, (void *)log->totals.count);
+	return hash_set_add(numbers, hash, (void *)totals->count);
 }
 
 /* Adds a span, or extends the thread's last one if this follows it closely with the same cause. */
@@ -136,7 +135,8 @@ static int add_wait(struct model *model, struct thread *thread, struct wait wait
 		return 0;
 	wait.process = thread->process->id;
 	wait.tid = thread->tid;
-	if (keeps(model, MODEL_KEEP_WAIT_TOTALS) && add_to_totals(model, &wait) < 0)
+	if (keeps(model, MODEL_KEEP_WAIT_TOTALS) &&
+	    add_to_totals(&model->waits.totals, &model->waits.total_numbers, &wait) < 0)
 		return -ENOMEM;
 	if (wait.action == ACTION_UNSEEN || !keeps_spans(model) ||
 	    (is_traced(model) && wait.time_ns < SHORTEST_CHAINED_NS &&
@@ -392,6 +392,25 @@ int apply_wait_peer(struct model *model, const struct event *event, struct proce
 	return set_peer(model, thread->waits.current, &event->wait);
 }
 
+int apply_contention(struct model *model, const struct event *event)
+{
+	struct wait_log *log = &model->waits;
+	const struct contention_event *contention = &event->contention;
+	const struct wait wait = { .process = contention->victim,
+				   .peer = contention->culprit,
+				   .time_ns = contention->waited_ns,
+				   .tid = contention->throttled_tid,
+				   .reason =
+					   contention->throttled_tid ? WAIT_THROTTLED : WAIT_CPU };
+
+	if (!keeps(model, MODEL_KEEP_WAIT_TOTALS) || event->time_ns < model->since_ns ||
+	    event->time_ns > model->until_ns)
+		return 0;
+	return wait.reason == WAIT_THROTTLED ?
+		       add_to_totals(&log->totals, &log->total_numbers, &wait) :
+		       add_to_totals(&log->contention, &log->contention_numbers, &wait);
+}
+
 static int by_thread_then_time(const void *left, const void *right)
 {
 	const struct wait *a = left;
@@ -408,6 +427,8 @@ int finish_waits(struct model *model)
 		if (end_waits_of_process(model, *process, model->last_ns) < 0)
 			return -ENOMEM;
 	hash_set_done(&model->waits.total_numbers);
+	hash_set_done(&model->waits.contention_numbers);
+	vector_sort(&model->waits.contention, by_thread_then_time);
 	vector_sort(&model->waits.totals, by_thread_then_time);
 	vector_sort(&model->waits.spans, by_thread_then_time);
 	return 0;

@@ -1,10 +1,12 @@
-/* What the threads waited for while they slept. Waits for a CPU are counters, and are not here. */
+/* What the threads waited for while they slept and, with --states, who had their CPU. */
 #pragma once
 
 #include "base/text.h"
 #include "base/vector.h"
 #include "event/event.h"
 #include "shared/waits.h"
+
+#define CULPRIT_OUTSIDE "(outside)"
 
 /* One wait of one thread, or the sum of several that have the same reason, object and peer. */
 struct wait {
@@ -41,7 +43,10 @@ struct wait_list {
 struct wait_log {
 	struct wait_list totals; /* with MODEL_KEEP_WAIT_TOTALS, one for each thread and cause */
 	struct wait_list spans;	 /* with MODEL_KEEP_WAIT_SPANS, all but those with ACTION_UNSEEN */
-	struct hash_set total_numbers; /* each total's index plus one, until model_finish() */
+	struct wait_list contention; /* like `totals`, but by process; the peer ran instead */
+	/* These hold each entry's index plus one, until model_finish(). */
+	struct hash_set total_numbers;
+	struct hash_set contention_numbers;
 };
 
 struct wait_range {
@@ -57,12 +62,6 @@ uint64_t sum_waits(const struct wait_log *log, struct process_id process, uint32
 		   enum wait_reason reason);
 
 const char *wait_reason_name(enum wait_reason reason);
-
-/* The other reasons are those of a thread that could run. */
-static inline bool wait_is_sleep(enum wait_reason reason)
-{
-	return reason != WAIT_CPU && reason != WAIT_THROTTLED;
-}
 
 /* Returns NULL for ACTION_NONE. */
 const char *wait_action_name(enum wait_action action);

@@ -115,6 +115,16 @@ static void write_family(struct buffer *out, const struct family *family,
 	}
 }
 
+static void write_contention(struct buffer *out, const struct contention_table *table)
+{
+	write_heading(out, "ptally_contention_seconds_total",
+		      "Time that the victim waited for a CPU which the culprit had.");
+	VECTOR_FOR_EACH(pair, &table->pairs) {
+		buffer_printf(out, "ptally_contention_seconds_total{%s}", (*pair)->labels + 1);
+		write_value(out, (*pair)->waited_ns, true);
+	}
+}
+
 static void write_single(struct buffer *out, const char *name, const char *help, uint64_t value)
 {
 	write_heading(out, name, help);
@@ -186,6 +196,8 @@ void exposition_write(struct buffer *out, const struct registry *registry,
 	for (size_t at = 0; at < ARRAY_SIZE(families); at++)
 		if (is_supported(&families[at], supported))
 			write_family(out, &families[at], &registry->table);
+	if (registry->model->capture.flags & CAPTURE_STATES)
+		write_contention(out, &registry->contention);
 	write_capture(out, registry);
 	write_own(out, own);
 }

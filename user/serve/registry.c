@@ -221,6 +221,8 @@ static int on_event(struct registry *registry, const struct event *event)
 {
 	if (event->kind == EVENT_DROPS || event->kind == EVENT_SWEEP)
 		watch_task_table(registry, event->time_ns);
+	if (event->kind == EVENT_CONTENTION)
+		return contention_table_add(&registry->contention, registry->model, event);
 	return event->kind == EVENT_CONTAINER ? name_container(registry, event->container.id) : 0;
 }
 
@@ -280,6 +282,7 @@ void registry_free(struct registry *registry)
 		free(*pre_exec_of(registry, registry->model->open.items[at]));
 	model_free(registry->model);
 	group_table_done(&registry->table);
+	contention_table_done(&registry->contention);
 	free(registry);
 }
 
@@ -313,6 +316,12 @@ static int count_living(struct registry *registry, uint64_t now_ns)
 	return 0;
 }
 
+static void expire(struct registry *registry, uint64_t before_ns)
+{
+	group_table_expire(&registry->table, before_ns);
+	contention_table_expire(&registry->contention, before_ns);
+}
+
 /*
  * A group that expired and came back between two scrapes would seem to have falling counters. So
  * finished groups normally expire during a scrape. They expire here only after twice the linger
@@ -326,7 +335,7 @@ int registry_tidy(struct registry *registry, uint64_t now_ns)
 
 		if (count_living(registry, now_ns) < 0)
 			return -ENOMEM;
-		group_table_expire(&registry->table, saturating_sub(now_ns, timeout_ns));
+		expire(registry, saturating_sub(now_ns, timeout_ns));
 	}
 	if (saturating_sub(now_ns, registry->pruned_ns) <
 	    (registry->has_closed ? KEEP_CLOSED_NS : COUNT_PERIOD_NS))
@@ -342,7 +351,7 @@ int registry_publish(struct registry *registry, uint64_t now_ns)
 {
 	if (count_living(registry, now_ns) < 0)
 		return -ENOMEM;
-	group_table_expire(&registry->table, saturating_sub(now_ns, registry->linger_ns));
+	expire(registry, saturating_sub(now_ns, registry->linger_ns));
 	group_table_publish(&registry->table, registry->finds_names ?
 						      saturating_sub(now_ns, NAME_WAIT_NS) :
 						      UINT64_MAX);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "serve/contention.h"
 #include "serve/groups.h"
 
 struct registry_options {
@@ -17,6 +18,7 @@ struct registry_options {
 struct registry {
 	struct model *model;
 	struct group_table table;
+	struct contention_table contention;
 	uint64_t linger_ns;
 	uint64_t counted_ns;	  /* when the living processes were last counted */
 	uint64_t untracked;	  /* how many tasks found the kernel's table full */

@@ -27,13 +27,11 @@ struct serve_options {
 static int apply_store(const struct serve_options *given, struct daemon_options *options)
 {
 	if (!given->store) {
-		if (given->retain_bytes != NOT_GIVEN || given->retain_ns ||
-		    given->tuning.has_states || given->tuning.has_files)
+		if (given->retain_bytes != NOT_GIVEN || given->retain_ns || given->tuning.has_files)
 			return usage_error(&serve_command, "--%s is for a store; add --store DIR",
-					   given->tuning.has_states ? "states" :
-					   given->tuning.has_files  ? "files" :
-					   given->retain_ns	    ? "retain-time" :
-								      "retain-size");
+					   given->tuning.has_files ? "files" :
+					   given->retain_ns	   ? "retain-time" :
+								     "retain-size");
 		/* No metric tells of arguments or waits, so they need not be read. */
 		options->capture.omits_waits = true;
 		options->capture.has_args = false;

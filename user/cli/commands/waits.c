@@ -37,11 +37,13 @@ static int print_waits(const struct model *model, const struct waits_options *op
 {
 	CLEANUP(subtree_done) struct subtree tree = { 0 };
 	CLEANUP(wait_rows_done) struct wait_rows rows = { 0 };
+	CLEANUP(wait_rows_done) struct wait_rows contention = { 0 };
 	CLEANUP(wait_chains_done) struct wait_chains chains = { 0 };
 	const struct output output = output_for(stdout);
 	const bool has_default_top = options->top == UINT64_MAX && options->format == FORMAT_TABLE;
 	const struct waits_view view = { .tree = &tree,
 					 .rows = &rows,
+					 .contention = &contention,
 					 .chains = &chains,
 					 .top = has_default_top ? DEFAULT_TABLE_ROWS : options->top,
 					 .by_thread = options->by_thread,
@@ -57,6 +59,7 @@ static int print_waits(const struct model *model, const struct waits_options *op
 			    "'other'; record it again");
 	if (subtree_build(model, root, &tree) < 0 ||
 	    wait_rows_build(&tree, options->by_thread, &rows) < 0 ||
+	    contention_rows_build(&tree, &contention) < 0 ||
 	    wait_chains_build(&tree, last_sampled_ns(model), &chains) < 0)
 		return -ENOMEM;
 	return render_waits(&output, (enum format)options->format, &view);

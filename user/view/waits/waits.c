@@ -15,6 +15,25 @@ static bool is_traced(const struct waits_view *view)
 	return view->tree->model->capture.flags & CAPTURE_STATES;
 }
 
+static void json_contention(struct json *json, const struct waits_view *view)
+{
+	json_begin_array(json, "contention");
+	for (size_t at = 0; at < MIN(view->contention->all.count, view->top); at++) {
+		const struct wait_row *row = &view->contention->all.items[at];
+
+		json_begin_object(json, NULL);
+		json_process(json, "victim", row->process);
+		json_bytes(json, "victim_name", process_name(row->process));
+		json_text(json, "culprit",
+			  row->wait.peer.pid ? format_process_id(row->wait.peer).text :
+					       CULPRIT_OUTSIDE);
+		json_bytes(json, "culprit_name", peer_name(view->tree->model, &row->wait));
+		json_u64(json, "time_ns", row->wait.time_ns);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static int render_json(const struct output *output, const struct waits_view *view)
 {
 	const struct model *model = view->tree->model;
@@ -37,6 +56,7 @@ static int render_json(const struct output *output, const struct waits_view *vie
 		json_end_object(&json);
 	}
 	json_end_array(&json);
+	json_contention(&json, view);
 	json_begin_array(&json, "chains");
 	for (size_t at = 0; at < view->chains->links.count;
 	     at += wait_chain_length(view->chains, at))
@@ -118,6 +138,54 @@ static int print_rows(const struct output *output, const struct waits_view *view
 	return table_finish(table) < 0 || peer.failed ? -ENOMEM : 0;
 }
 
+/* Appends the program, its pid and its container if it has one. */
+static void describe_rival(struct buffer *out, const struct process *process)
+{
+	const struct cgroup *cgroup = process->cgroup;
+
+	buffer_add_bytes(out, program_label(process));
+	buffer_printf(out, " (%u)", process->id.pid);
+	if (!cgroup || !cgroup->container_id)
+		return;
+	buffer_add_string(out, " in ");
+	buffer_add_bytes(out, text_bytes(cgroup->container ?: cgroup->container_id));
+}
+
+static int print_contention(const struct output *output, const struct waits_view *view)
+{
+	static const struct column columns[] = {
+		{ "TIME", .is_number = true },
+		{ "WAITED FOR A CPU", .can_shrink = true },
+		{ "RAN INSTEAD", .can_shrink = true },
+	};
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+	struct table *table = table_new(output, FORMAT_TABLE, columns, ARRAY_SIZE(columns));
+
+	if (!table)
+		return -ENOMEM;
+	(void)fputc('\n', output->file);
+	for (size_t at = 0; at < MIN(view->contention->all.count, view->top / 4 + 1); at++) {
+		const struct wait_row *row = &view->contention->all.items[at];
+		const struct process *culprit = model_find(view->tree->model, row->wait.peer);
+
+		table_number(table, row->wait.time_ns, UNIT_NS);
+		text.length = 0;
+		describe_rival(&text, row->process);
+		table_text(table, buffer_bytes(&text), STYLE_PLAIN);
+		text.length = 0;
+		if (culprit == row->process)
+			buffer_add_string(&text, "its other threads");
+		else if (culprit)
+			describe_rival(&text, culprit);
+		else if (row->wait.peer.pid)
+			describe_peer(&text, view->tree->model, &row->wait);
+		else
+			buffer_add_string(&text, CULPRIT_OUTSIDE);
+		table_text(table, buffer_bytes(&text), STYLE_PLAIN);
+	}
+	return table_finish(table) < 0 || text.failed ? -ENOMEM : 0;
+}
+
 /* Prints a line for each link, with how long its wait had lasted. */
 static int print_chains(const struct output *output, const struct waits_view *view)
 {
@@ -171,7 +239,8 @@ static int render_table(const struct output *output, const struct waits_view *vi
 
 	if (view->chains->links.count && print_chains(output, view) < 0)
 		return -ENOMEM;
-	if (print_rows(output, view) < 0)
+	if (print_rows(output, view) < 0 ||
+	    (view->contention->all.count && print_contention(output, view) < 0))
 		return -ENOMEM;
 	describe_method(&method, view);
 	output_paragraph(output, buffer_string(&method), STYLE_DIM);

@@ -8,6 +8,7 @@
 struct waits_view {
 	const struct subtree *tree;
 	const struct wait_rows *rows;
+	const struct wait_rows *contention;
 	const struct wait_chains *chains; /* of the processes that were still waiting at the end */
 	uint64_t top;			  /* how many rows, and lines of chains, to show */
 	bool by_thread;
