@@ -46,16 +46,18 @@ static __always_inline void note_run(const struct thread_states *entry, bool is_
 	WRITE_ONCE(cpu->count, cpu->count + 1);
 }
 
-__noinline int add_contention(const struct wire_contention *key, __u64 waited_ns)
+__noinline int add_contention(const struct wire_contention *pair, __u64 waited_ns)
 {
-	if (!key || !waited_ns)
+	if (!pair || !waited_ns)
 		return 0;
-	__u64 *sum_ns = bpf_map_lookup_elem(&contention, key);
+	/* On 6.1, a map's key must be on the stack. */
+	const struct wire_contention key = *pair;
+	__u64 *sum_ns = bpf_map_lookup_elem(&contention, &key);
 
-	if (!sum_ns && !bpf_map_update_elem(&contention, key, &waited_ns, BPF_NOEXIST))
+	if (!sum_ns && !bpf_map_update_elem(&contention, &key, &waited_ns, BPF_NOEXIST))
 		return 0;
 	/* Another thread of the process may have added the entry meanwhile. */
-	sum_ns = sum_ns ?: bpf_map_lookup_elem(&contention, key);
+	sum_ns = sum_ns ?: bpf_map_lookup_elem(&contention, &key);
 	if (sum_ns)
 		__sync_fetch_and_add(sum_ns, waited_ns);
 	else

@@ -126,7 +126,9 @@ static __always_inline __u64 waker_start_ns_of(const struct thread_states *entry
 {
 	if (!entry->waker || reason == WAIT_TIMER || reason == WAIT_DISK || reason == WAIT_TERMINAL)
 		return 0;
-	return KREAD(task_at(entry->waker), group_leader, start_boottime);
+	const struct task_struct *waker = task_at(entry->waker);
+
+	return KREAD(waker, group_leader, start_boottime);
 }
 
 /* Adds the wait that ends now to the thread's sums, and returns its reason. */

@@ -14,9 +14,15 @@ struct sweep {
 	__u32 flags;
 };
 
-/* Returns whether the thread has anything new to report since its last sample. */
-static __always_inline bool has_changed(const struct thread *thread, const struct task_struct *task)
+/*
+ * Returns whether the thread has anything new to report since its last sample. Inlined, this would
+ * take the sweep past the verifier's limit on the stack.
+ */
+__noinline int has_changed(const struct thread *thread, __u64 address)
 {
+	if (IS_NULL(thread))
+		return false;
+	const struct task_struct *task = task_at(address);
 	const __u64 cpu_ns = KREAD(task, se.sum_exec_runtime) - base_cpu_ns(thread);
 
 	if (!thread->sampled || settings.states || cpu_ns != thread->reported[COUNTER_CPU_NS])
@@ -42,7 +48,7 @@ static __always_inline bool stop_if_ring_is_full(void)
 static __always_inline int sample_thread(struct thread *thread, __u64 address,
 					 const struct sweep *sweep)
 {
-	if (thread->sweep_epoch == sweep->epoch || !has_changed(thread, task_at(address)))
+	if (thread->sweep_epoch == sweep->epoch || !has_changed(thread, address))
 		return 0;
 	if (stop_if_ring_is_full())
 		return 1;

@@ -7,46 +7,26 @@
 
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/bench/projects.sh
+. "$(dirname "$0")/projects.sh"
 
-"$TOP/scripts/setup" bench-builds
 rounds=${1:-3} kept=${2:-$SCRATCH}
 mkdir -p "$kept"
 kept=$(realpath "$kept")
-unset CC CFLAGS
 cd "$SCRATCH"
 
-# Each of these prepares an empty directory, and puts the build's command without its -j in `command`.
-prepare_make() {
-	command=(make -s -C "$(kernel_source)/tools/objtool" "O=$PWD")
-}
-
-prepare_ninja() {
-	cmake -G Ninja /usr/src/googletest >/dev/null
-	command=(ninja --quiet)
-}
-
-prepare_cargo() {
-	mkdir src .cargo
-	echo 'fn main() { println!("{:?}", regex::Regex::new("a+")); }' >src/main.rs
-	printf '%s\n' '[package]' 'name = "app"' 'version = "0.1.0"' 'edition = "2021"' \
-		'[dependencies]' 'regex = "1"' >Cargo.toml
-	printf '%s\n' '[source.crates-io]' 'replace-with = "debian"' \
-		'[source.debian]' 'directory = "/usr/share/cargo/registry"' >.cargo/config.toml
-	command=(env PATH=/usr/bin:/bin "CARGO_HOME=$PWD/home" cargo build --quiet --offline)
-}
-
-# record TOOL JOBS FILE: the build gets a high priority, since other load would lengthen the truth.
+# record PROJECT JOBS FILE: the build gets a high priority, since other load would lengthen the truth.
 record() {
 	[[ ! -e $3 ]] || return 0
 	cd "$(mktemp -d "$SCRATCH/XXXXXX")"
-	"prepare_$1"
-	nice -n -19 ptally run --quiet --files -o "$3" -- "${command[@]}" "-j$2" >/dev/null
+	"prepare_$1" >/dev/null
+	nice -n -19 ptally run --quiet --files -o "$3" -- "${command[@]//JOBS/$2}" >/dev/null
 }
 
 for ((round = 0; round < rounds; round++)); do
-	for tool in make ninja cargo; do
+	for project in objtool googletest regex; do
 		for jobs in 1 2; do
-			record "$tool" "$jobs" "$kept/$tool-$jobs-$round.ptally"
+			record "$project" "$jobs" "$kept/$project-$jobs-$round.ptally"
 		done
 	done
 done
@@ -60,17 +40,17 @@ reported() {
 # is that of the prediction after it is scaled to the other run's CPU time.
 printf '\n%s\n' "| build | recorded | predicted | error, % | at equal CPU time, % | error of the replay, % |"
 misses=0
-for tool in make ninja cargo; do
+for project in objtool googletest regex; do
 	for from in 1 2; do
 		for ((round = 0; round < rounds; round++)); do
-			recorded=$kept/$tool-$from-$round.ptally other=$kept/$tool-$((3 - from))-$round.ptally
+			recorded=$kept/$project-$from-$round.ptally other=$kept/$project-$((3 - from))-$round.ptally
 			read -r predicted replay < <(ptally simulate --jobs $((3 - from)) --cpus 2 --format json "$recorded" |
 				jq -r '[.runs[0].wall_ns, .replay_wall_ns / .recorded_wall_ns] | @tsv')
 			ratio="$predicted / $(reported "$other" .wall_ns)"
 			drift="$(reported "$other" .totals.cpu_ns.value) / $(reported "$recorded" .totals.cpu_ns.value)"
 			calc '%f %f %f\n' "100 * ($ratio - 1), 100 * ($ratio * $drift - 1), 100 * ($replay - 1)"
 		done >"$SCRATCH/errors"
-		line="| $tool | -j$from | -j$((3 - from)) |"
+		line="| $project | -j$from | -j$((3 - from)) |"
 		for column in 1 2 3; do
 			line+=" $(cut -d' ' -f$column "$SCRATCH/errors" | spread %+.1f) |"
 		done

@@ -1,9 +1,10 @@
 /*
- * synthesize (build | flags | chain) COUNT [compressed] >FILE: a recording of COUNT processes that
- * never ran, for measuring the readers at sizes that would take too long to capture.
+ * synthesize (build | flags | files | chain) COUNT [compressed] >FILE: a recording of COUNT
+ * processes that never ran, for measuring the readers at sizes that would take too long to capture.
  *
  *   build   make runs sh, gcc, cc1 and as for each source file, eight files at a time
  *   flags   the same, with commands as long as a kernel's: 700 bytes on average
+ *   files   like `build`, with --files: each source reads 200 headers and an earlier object
  *   chain   each process is the only child of the one before
  */
 #include "base/buffer.h"
@@ -18,11 +19,14 @@ enum {
 	LANES = 8,
 	COMMAND_BYTES = 2048,
 	FLAGS = 60,
+	HEADERS = 4000,
+	HEADERS_READ = 200,
 	PID_LIMIT = 4000000
 };
 
 static struct recording_writer *writer;
 static uint64_t births;
+static bool has_files;
 static char flags[1024] = "-O2 -Wall";
 
 static void tell(struct event event)
@@ -82,6 +86,45 @@ static void finish(const struct process_info *info, uint64_t at_ns, uint64_t cpu
 					info->id.start_ns, at_ns, .counters = cost } });
 }
 
+/* The headers have the first serial numbers. Then each source has one, and its object the next. */
+static struct read_version version_of(uint64_t serial, uint64_t seen_ns, char *path)
+{
+	const uint64_t file = (serial - HEADERS) / 2;
+
+	if (serial < HEADERS)
+		sprintf(path, "/src/include/header%lu.h", serial);
+	else
+		sprintf(path, "/src/dir%lu/file%lu.%c", file % 97, file, serial % 2 ? 'o' : 'c');
+	return (struct read_version){ serial, seen_ns,	      1,
+				      1000,   { serial + 1 }, .path = bytes_of(path) };
+}
+
+static void use_files(const struct process_info *info, uint64_t at_ns, uint64_t file)
+{
+	static char paths[HEADERS_READ + 3][64];
+	struct read_version versions[HEADERS_READ + 2];
+	const struct read_version *read[HEADERS_READ + 2];
+	uint64_t serial = noise(HEADERS / 2);
+	uint32_t count = 0;
+
+	for (; count < HEADERS_READ; serial += 1 + noise(8), count++)
+		versions[count] = version_of(serial, at_ns, paths[count]);
+	if (file >= 1000) {
+		versions[count] = version_of(HEADERS + 2 * (file - 1000) + 1, at_ns, paths[count]);
+		count++;
+	}
+	versions[count] = version_of(HEADERS + 2 * file, at_ns, paths[count]);
+	count++;
+	for (uint32_t at = 0; at < count; at++)
+		read[at] = &versions[at];
+	tell((struct event){ EVENT_READS, at_ns, *info, .reads = { at_ns, read, count } });
+	const struct read_version object = version_of(HEADERS + 2 * file + 1, 0, paths[count]);
+
+	tell((struct event){
+		EVENT_WRITE, at_ns, *info,
+		.write = { object.path, object.identity, 0, OPENED_EMPTY | OPENED_NEW } });
+}
+
 static uint64_t compile(const struct process_info *make, uint64_t at_ns, uint64_t file)
 {
 	const uint64_t work_ns = 5 * NS_PER_MS + noise(60 * NS_PER_MS) * (noise(50) ? 1 : 10);
@@ -99,6 +142,8 @@ static uint64_t compile(const struct process_info *make, uint64_t at_ns, uint64_
 	const struct process_info cc1 = start(&gcc, at_ns + 2 * NS_PER_MS, command);
 
 	at_ns += 2 * NS_PER_MS + work_ns;
+	if (has_files)
+		use_files(&cc1, at_ns, file);
 	finish(&cc1, at_ns, work_ns);
 	snprintf(command, sizeof(command), "as --64 -o %s.o /tmp/cc.s", source);
 	const struct process_info as = start(&gcc, at_ns + 100000, command);
@@ -147,17 +192,19 @@ int main(int argc, char **argv)
 
 	if (argc < 3 || argc > 4 || parse_count(argv[2], &count) < 0 ||
 	    (argc == 4 && strcmp(argv[3], "compressed") != 0)) {
-		fputs("usage: synthesize (build | flags | chain) COUNT [compressed] >FILE\n",
+		fputs("usage: synthesize (build | flags | files | chain) COUNT [compressed] >FILE\n",
 		      stderr);
 		return 2;
 	}
 	for (int flag = 0; !strcmp(argv[1], "flags") && flag < FLAGS; flag++)
 		sprintf(flags + strlen(flags), " -%c%.*s%d", "WfmID"[flag % 5], 2 + flag % 17,
 			"no-such-option-here", flag);
+	has_files = !strcmp(argv[1], "files");
 	writer = recording_writer_new(STDOUT_FILENO, argc == 4 ? WRITER_ARCHIVE : WRITER_PLAIN);
 	tell((struct event){ EVENT_START, START_NS,
-			     .start = { 1900000000 * NS_PER_S, INTERVAL_NS, CAPTURE_ARGS,
-					UINT32_MAX, LANES, .host = bytes_of("synthetic") } });
+			     .start = { 1900000000 * NS_PER_S, INTERVAL_NS,
+					CAPTURE_ARGS | (has_files ? CAPTURE_FILES : 0), UINT32_MAX,
+					LANES, .host = bytes_of("synthetic") } });
 	const struct process_info make = start(NULL, START_NS, "make -j8");
 
 	tell((struct event){ EVENT_ROOT, START_NS, .root = make.id });

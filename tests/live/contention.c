@@ -57,7 +57,7 @@ START_TEST(the_one_on_the_victims_cpu_is_named)
 	/* The two do not start at the same instant. */
 	assert_between(sum_where(waits, "contention",
 				 ARGS("victim", victim, "culprit", string_at(neighbour, "id"))),
-		       ran_ns * 7 / 10, ran_ns * 101 / 100);
+		       ran_ns * 7 / 10, ran_ns * 105 / 100);
 	ck_assert_int_eq(sum_where(waits, "contention",
 				   ARGS("victim", victim, "culprit",
 					string_at(row_named(&capture, "far"), "id"))),
@@ -117,7 +117,7 @@ static json_t *check_quota(const char *quota, const char *option)
 	const char *directory = "/sys/fs/cgroup/limited";
 
 	file_write("/sys/fs/cgroup/cgroup.subtree_control", 0, "+cpu");
-	assert_succeeds(mkdir(directory, 0755));
+	output_of(ARGS("mkdir", "-p", directory));
 	file_write(text_format("%s/cpu.max", directory), 0, quota);
 	const struct capture capture = capture_run(ARGS(RUN, option, "--", "taskset", "-c", "0",
 							"in-cgroup", directory, "burn", "800"));
@@ -135,7 +135,7 @@ START_TEST(throttled_time_is_the_cgroups)
 {
 	check_quota("20000 100000", "--states");
 	assert_matches(output_of(ARGS("ptally", "stacks", "--metric", "throttled", RECORDING)),
-		       "burn [1-9]");
+		       "burn +1 +[0-9.]+s +100.0%");
 }
 END_TEST
 

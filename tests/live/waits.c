@@ -100,7 +100,12 @@ static void assert_waits_fill_lives(const struct capture *capture, bool is_trace
 			json_array_foreach(array_at(waits, "waits"), k, row)
 				if (int_at(row, "tid") == int_at(thread, "tid"))
 					sum_ns += int_at(row, "time_ns");
-			assert_near(sum_ns, life_ns, is_traced ? life_ns / 200 : INTERVAL_NS);
+			ck_assert_msg(llabs(sum_ns - life_ns) <=
+					      (is_traced ? life_ns / 200 : INTERVAL_NS),
+				      "%lld ns for %s in %.3000s", (long long)sum_ns,
+				      document_show(thread),
+				      output_of(ARGS("ptally", "waits", RECORDING, "--root",
+						     string_at(process, "id"))));
 		}
 	}
 }

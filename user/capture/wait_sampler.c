@@ -17,7 +17,7 @@
  * a CPU, apart from a burst of SEARCH_BURST_NS.
  */
 #define SEARCH_SHARE_DIVISOR 2000
-#define SEARCH_BURST_NS (20 * NS_PER_MS)
+#define SEARCH_BURST_NS (250 * NS_PER_MS)
 
 /* Makes the sampler use the main object's maps. It keeps its own variables and its own tables. */
 static int share_maps(struct sampler_bpf *bpf, const struct ptally_bpf *main_bpf)

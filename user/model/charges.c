@@ -223,7 +223,8 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 	if (advance_counters(&thread->seen, &usage->counters, &charge.cost) && !is_baseline(model))
 		result = add_charge(model, process, thread, &charge);
 	if (result == 0)
-		result = note_usage_in_waits(model, thread, charge.to_ns);
+		result = note_usage_in_waits(model, thread, charge.to_ns,
+					     usage->flags & USAGE_FINAL);
 	if (usage->flags & USAGE_INCOMPLETE)
 		process->flags |= PROCESS_INCOMPLETE;
 	if (usage->flags & USAGE_FINAL) {

@@ -173,7 +173,8 @@ int apply_transitions(struct model *model, const struct transitions_event *batch
 /* waits.c */
 void begin_waits(const struct model *model, struct thread *thread, uint64_t time_ns);
 int apply_wait(struct model *model, struct process *process, const struct event *event);
-int note_usage_in_waits(struct model *model, struct thread *thread, uint64_t time_ns);
+int note_usage_in_waits(struct model *model, struct thread *thread, uint64_t time_ns,
+			bool is_final);
 int end_waits_of_process(struct model *model, struct process *process, uint64_t time_ns);
 int apply_contention(struct model *model, const struct event *event);
 int apply_wait_peer(struct model *model, const struct event *event, struct process **ret_process);

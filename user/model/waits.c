@@ -257,7 +257,7 @@ static int advance_sampled(struct model *model, struct thread *thread, uint64_t 
 	return 0;
 }
 
-int note_usage_in_waits(struct model *model, struct thread *thread, uint64_t time_ns)
+int note_usage_in_waits(struct model *model, struct thread *thread, uint64_t time_ns, bool is_final)
 {
 	struct thread_waits *waits = &thread->waits;
 	const uint64_t awake_ns = saturating_add(thread->seen.value[COUNTER_CPU_NS],
@@ -269,7 +269,8 @@ int note_usage_in_waits(struct model *model, struct thread *thread, uint64_t tim
 	waits->awake_ns = MAX(waits->awake_ns, awake_ns);
 	if (is_baseline(model))
 		begin_waits(model, thread, time_ns);
-	else if (thread->end_ns)
+	/* A thread that is still exiting has yet to send its last sums. */
+	else if (thread->end_ns && (is_final || !is_traced(model)))
 		return end_waits(model, thread, time_ns);
 	return is_traced(model) ? 0 : advance_sampled(model, thread, time_ns, false);
 }
@@ -386,9 +387,13 @@ int apply_wait_peer(struct model *model, const struct event *event, struct proce
 			find_thread(model, process, event->wait.tid, event->wait.thread_start_ns) :
 			NULL;
 
-	if (!thread || !thread->waits.current)
+	/* If nothing holds the object any more, the wait is about to end, and keeps its peer. */
+	if (!thread || !thread->waits.current || !event->wait.peer.pid)
 		return 0;
 	*ret_process = process;
+	if (thread->waits.current->peer.pid && !is_traced(model) &&
+	    advance_sampled(model, thread, event->time_ns, false) < 0)
+		return -ENOMEM;
 	return set_peer(model, thread->waits.current, &event->wait);
 }
 

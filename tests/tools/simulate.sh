@@ -1,0 +1,71 @@
+#!/bin/bash
+# Usage: tests/tools/simulate.sh
+#
+# Records builds of sleeping jobs at -j2, and compares the predictions with schedules that were worked
+# out on paper. Needs root.
+
+# shellcheck source=tests/tools/lib/advice.sh
+. "$(dirname "$0")/lib/advice.sh"
+
+# predicts MILLISECONDS FILTER OPTION...
+predicts() {
+	local ms
+
+	ms=$(ptally simulate --format json "${@:3}" | jq "$2 / 1e6 | floor")
+	((ms >= $1 * 95 / 100 && ms <= $1 * 105 / 100)) || die "predicted $ms ms, not $1, with ${*:3}"
+}
+
+# A generator comes before eight jobs, and a link after them. One longer job needs nothing.
+project 'all: link long' 'link: a b c d e f g h' 'a b c d e f g h: gen' \
+	'gen a b c d e f g h link: ; ./job 0.5 $@ $^' 'long: ; ./job 1 $@'
+record wide --files -- make -j2
+record wide-timing -- make -B -j2
+wide=$PWD/wide.ptally
+
+# The long job comes last, so it runs alone at the end.
+project 'all: a b c d long' 'a b c d: ; ./job 0.5 $@' 'long: ; ./job 2 $@'
+record late --files -- make -j2
+late=$PWD/late.ptally
+
+the_replay_is_close() {
+	ptally simulate --format json "$wide" | jq -e '.replay_error < 0.2 and .recorded_jobs == 2' >/dev/null
+	has "$(ptally simulate "$wide")" "The recorded run took"
+}
+
+more_jobs_stop_helping() {
+	same 9 "$(ptally simulate --format json "$wide" | jq .useful_jobs)"
+	has "$(ptally report "$wide")" "little gain beyond"
+}
+
+the_long_job_should_start_first() {
+	predicts 3000 '.runs[0].wall_ns' --jobs 2 "$late"
+	predicts 2000 '.runs[0].best_order_wall_ns' --jobs 2 "$late"
+	same long "$(ptally simulate --jobs 2 --format json "$late" | jq -r '.runs[0].start_first[0].target | split("/")[-1]')"
+}
+
+without_files_it_says_what_it_cannot_know() {
+	has "$(ptally simulate --jobs 8 "${wide%.ptally}-timing.ptally")" "Record the build with --files"
+}
+
+# refuses WORDS OPTION...
+refuses() {
+	local output
+
+	! output=$(ptally simulate "${@:2}" "$wide" 2>&1) || die "it took ${*:2}"
+	has "$output" "$1"
+}
+
+check predicts 6000 '.runs[0].wall_ns' --jobs 1 "$wide"
+check predicts 2500 '.runs[0].wall_ns' --jobs 4 "$wide"
+check predicts 1500 '.runs[0].wall_ns' --jobs 32 "$wide"
+check predicts 1500 '.runs[0].wall_ns' --jobs 32 --cpus 4 "$wide"
+check predicts 2000 '.runs[0].wall_ns' --jobs 2 --speed-up long=2 "$late"
+check predicts 2000 '.runs[0].wall_ns' --jobs 8 --speed-up a=10 "$late"
+check the_replay_is_close
+check more_jobs_stop_helping
+check the_long_job_should_start_first
+check without_files_it_says_what_it_cannot_know
+check refuses "--jobs takes" --jobs 0
+check refuses "no step has" --speed-up absent.c=2
+check refuses "a factor above zero" --speed-up long=0
+finish
