@@ -44,9 +44,9 @@ values() {
 	done | jq "$3"
 }
 
-# relative_to FILE: prints the spread of its input, divided by the median of the numbers in FILE.
+# relative_to FILE [INPUT]: prints the spread of the input, divided by the median of the numbers in FILE.
 relative_to() {
-	awk -v median="$(spread %f <"$1" | cut -d' ' -f1)" '{ print $1 / median }' | spread %.3f
+	awk -v median="$(spread %f <"$1" | cut -d' ' -f1)" '{ print $1 / median }' "${@:2}" | spread %.3f
 }
 
 printf '\n%s\n' "| metric | total, to its median | one file, to its median | that file when slower |"
@@ -54,8 +54,8 @@ for metric in cpu user wall minor_faults rss; do
 	one_file='.groups[] | select(.key == "varied.c").new'
 	values same "$metric" .total.new >"$SCRATCH/totals"
 	values same "$metric" "$one_file" >"$SCRATCH/file"
-	echo "| $metric | $(relative_to "$SCRATCH/totals" <"$SCRATCH/totals")" \
-		"| $(relative_to "$SCRATCH/file" <"$SCRATCH/file")" \
+	echo "| $metric | $(relative_to "$SCRATCH/totals" "$SCRATCH/totals")" \
+		"| $(relative_to "$SCRATCH/file" "$SCRATCH/file")" \
 		"| $(values slower "$metric" "$one_file" | relative_to "$SCRATCH/file") |"
 done
 

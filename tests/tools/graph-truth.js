@@ -70,7 +70,9 @@ function askCargo() {
 		if (directory)
 			part(id, "run").files = fs.readdirSync(directory).map((name) => path.join(directory, name));
 	}
-	for (const { id, deps } of JSON.parse(output("cargo", "metadata", "--offline", "--format-version=1")).resolve.nodes) {
+	const metadata = JSON.parse(output("cargo", "metadata", "--offline", "--format-version=1"));
+
+	for (const { id, deps } of metadata.resolve.nodes) {
 		for (const { pkg, dep_kinds: kinds } of deps)
 			for (const { kind } of kinds.filter((each) => each.kind !== "dev"))
 				for (const user of kind === "build" ? ["custom-build"] : ["lib", "bin"])
@@ -99,7 +101,8 @@ function askGo() {
 
 const isStepOf = (step, found) => step.target === found.target || path.dirname(step.target) === found.program ||
 	found.files.some((file) => step.outputs.includes(file));
-const unitsOf = new Map(graph.steps.map((step) => [step.id, [...units.values()].filter((each) => isStepOf(step, each))]));
+const unitsOf = new Map(graph.steps.map((step) =>
+	[step.id, [...units.values()].filter((each) => isStepOf(step, each))]));
 const ranUnits = new Set([...unitsOf.values()].flat());
 const edges = graph.edges.filter((edge) => edge.kind === "file");
 const links = (edge, needed, user) => unitsOf.get(edge.from).includes(needed) &&

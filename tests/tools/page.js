@@ -52,7 +52,8 @@ runTests({
 		await open(page, "files");
 		assert.deepEqual(await page.texts("#forecast-runs th"),
 			runs.map(({ jobs }) => `-j${jobs}${jobs === 2 ? " as recorded" : ""}`));
-		(await page.texts("#forecast-runs td:nth-child(2)")).forEach((shown, at) => assertDuration(shown, runs[at].wall_ns));
+		(await page.texts("#forecast-runs td:nth-child(2)"))
+			.forEach((shown, at) => assertDuration(shown, runs[at].wall_ns));
 		const widths = await page.evaluate(() =>
 			[...document.querySelectorAll("#forecast-runs td:nth-child(2) .bar")].map((bar) => bar.offsetWidth));
 

@@ -106,7 +106,7 @@ static int add_to_spans(struct model *model, struct thread *thread, const struct
 	struct wait *last =
 		thread->waits.last_span ? &log->spans.items[thread->waits.last_span - 1] : NULL;
 
-	if (last && waits_have_same_cause(last, wait) &&
+	if (thread->waits.last_span && waits_have_same_cause(last, wait) &&
 	    saturating_sub(wait->from_ns, last->to_ns) <= model->capture.interval_ns / 4) {
 		extend_wait(last, wait);
 		return 0;

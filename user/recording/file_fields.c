@@ -39,7 +39,7 @@ static uint64_t best_beginning(const struct file_history *history, struct bytes 
 		const size_t limit = MIN(recent->length, path.length);
 		size_t shared = best / RECENT_PATHS;
 
-		if (limit <= shared || memcmp(recent->data, path.data, shared + 1))
+		if (limit <= shared || memcmp(recent->data, path.data, shared + 1) != 0)
 			continue;
 		while (shared < limit && recent->data[shared] == path.data[shared])
 			shared++;

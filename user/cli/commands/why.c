@@ -48,7 +48,7 @@ static int why_main(void *values, const struct operands *operands, struct failur
 		result = load(operands->items[1], options, &new, failure);
 	if (result == 0)
 		result = why_build(&old.graph, &new.graph, &why);
-	if (result < 0)
+	if (result != 0)
 		return result;
 	if (old.model->capture.unix_ns > new.model->capture.unix_ns)
 		log_warning("%s was recorded after %s; the old build goes first",

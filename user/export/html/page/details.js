@@ -173,8 +173,8 @@ function showDetails() {
 	if (panel.hidden)
 		return;
 	rememberOpener(focused);
-	fill(panel, [detailsHeader, edgesSection, commandSection, waitsSection, statesSection, ancestrySection, metricsSection,
-		childrenSection, factsSection].map((part) => element("div", part(process))));
+	fill(panel, [detailsHeader, edgesSection, commandSection, waitsSection, statesSection, ancestrySection,
+		metricsSection, childrenSection, factsSection].map((part) => element("div", part(process))));
 	panel.scrollTop = 0;
 	/* A screen reader speaks this text. */
 	byId("announcer").textContent = `${shorten(labelOf(process), 100)}, ${formatMetric("wall", process)}`;

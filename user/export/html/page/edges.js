@@ -39,8 +39,9 @@ function neighbourItem({ process, files }) {
 }
 
 function neighboursSection(heading, neighbours) {
-	return neighbours.length ? section(heading, element("ol.edges", neighbours.slice(0, LISTED_RELATIVES).map(neighbourItem),
-		moreItem(neighbours.length - LISTED_RELATIVES))) : [];
+	const items = neighbours.slice(0, LISTED_RELATIVES).map(neighbourItem);
+
+	return items.length ? section(heading, element("ol.edges", items, moreItem(neighbours.length - items.length))) : [];
 }
 
 function edgesSection(process) {

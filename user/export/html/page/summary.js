@@ -81,7 +81,8 @@ function showHeadlines() {
 		headline("Wall time", formatDuration(wall), steps && `${plural(steps, "step")} on the critical path`),
 		headline("CPU time", totalOf("cpu"), `${totalOf("user")} user, ${totalOf("system")} system`),
 		headline("Parallelism", formatMeasurement(perWall(metrics.cpu.total), "ratio"),
-			`of ${plural(cpus, "CPU")}, with ${formatMeasurement(perWall(metrics.runqueue.total), "ratio")} threads queued`),
+			`of ${plural(cpus, "CPU")}, ` +
+			`with ${formatMeasurement(perWall(metrics.runqueue.total), "ratio")} threads queued`),
 		memoryHeadline(),
 		headline("Processes", formatMeasurement(processTotal, "count"), notes.some(Boolean) ? notes : "none failed"),
 		headline("Written to storage", totalOf("write"), `${totalOf("read")} read`),
