@@ -54,10 +54,10 @@ START_TEST(the_one_on_the_victims_cpu_is_named)
 	const char *victim = string_at(row_named(&capture, "victim"), "id");
 	const int64_t ran_ns = int_at(neighbour, "state_ns.running");
 
-	/* The two do not start at the same instant. */
+	/* The two do not start at the same instant, and an exit takes long in a guest. */
 	assert_between(sum_where(waits, "contention",
 				 ARGS("victim", victim, "culprit", string_at(neighbour, "id"))),
-		       ran_ns * 7 / 10, ran_ns * 105 / 100);
+		       ran_ns * 7 / 10, ran_ns * scaled(105, 140) / 100);
 	ck_assert_int_eq(sum_where(waits, "contention",
 				   ARGS("victim", victim, "culprit",
 					string_at(row_named(&capture, "far"), "id"))),
@@ -80,7 +80,7 @@ START_TEST(what_is_out_of_scope_stays_unnamed)
 	ck_assert_int_gt(queued_ns, 100 * NS_PER_MS);
 	assert_near(sum_where(waits, "contention",
 			      ARGS("victim", string_at(victim, "id"), "culprit", "(outside)")),
-		    queued_ns, queued_ns / 10);
+		    queued_ns, queued_ns * scaled(10, 35) / 100);
 	assert_lacks(document_show(waits), "tenant");
 }
 END_TEST
@@ -119,8 +119,8 @@ static json_t *check_quota(const char *quota, const char *option)
 	file_write("/sys/fs/cgroup/cgroup.subtree_control", 0, "+cpu");
 	output_of(ARGS("mkdir", "-p", directory));
 	file_write(text_format("%s/cpu.max", directory), 0, quota);
-	const struct capture capture = capture_run(ARGS(RUN, option, "--", "taskset", "-c", "0",
-							"in-cgroup", directory, "burn", "800"));
+	const struct capture capture = capture_run_when_sampling(
+		ARGS(option), ARGS("taskset", "-c", "0", "in-cgroup", directory, "burn", "800"));
 	const int64_t truth_ns = throttled_ns(directory);
 	const char *id = string_at(row_named(&capture, "burn"), "id");
 

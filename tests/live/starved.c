@@ -10,7 +10,7 @@ enum {
 START_TEST(a_starved_thread_waits_in_every_frame)
 {
 	const struct capture capture =
-		capture_run(ARGS(RUN, "--interval", "500ms", "--", "starve", "3200"));
+		capture_run_when_sampling(ARGS("--interval", "500ms"), ARGS("starve", "3200"));
 	json_t *facts = workload_json(&capture);
 	const int64_t pid = int_at(facts, "pid");
 	const char *frames = output_of(

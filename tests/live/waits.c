@@ -71,13 +71,13 @@ static void assert_scene(const struct capture *capture, json_t *waits, json_t *s
 					   object, lacks_peer ? 0 : int_at(scene, "peer"));
 	int64_t margin_ns = is_traced ? truth_ns / 50 : INTERVAL_NS;
 
-	/*
-	 * The disk's waits are many and brief, so they can fall between the samples. And schedstat,
-	 * from which the truth comes, misses a little of the queue wait at each wake-up.
-	 */
-	if (is_busy)
-		margin_ns += is_traced ? llabs(queue_error_ns(capture, int_at(scene, "pid"))) :
-					 waited_ns(waits, int_at(scene, "pid"), "other", "", 0);
+	/* The truth comes from schedstat, which can be off about the queue wait at each wake-up. */
+	if (is_traced)
+		margin_ns += llabs(queue_error_ns(capture, int_at(scene, "pid"))) +
+			     (is_busy ? 0 : llabs(stolen_ns(capture, int_at(scene, "pid"))));
+	/* The disk's waits are many and brief, so they can fall between the samples. */
+	else if (is_busy)
+		margin_ns += waited_ns(waits, int_at(scene, "pid"), "other", "", 0);
 	ck_assert_msg(found_ns > 0 && llabs(found_ns - truth_ns) <= margin_ns,
 		      "found %lld ns for %s in %.6000s", (long long)found_ns, document_show(scene),
 		      output_of(ARGS("ptally", "waits", RECORDING, "--root",
@@ -112,9 +112,9 @@ static void assert_waits_fill_lives(const struct capture *capture, bool is_trace
 
 static void check_every_reason(bool is_traced)
 {
-	const struct capture capture = capture_run(
-		args_join(ARGS(RUN, "--interval", INTERVAL, is_traced ? "--states" : "--no-args"),
-			  ARGS("--", "waits", "1000")));
+	const struct capture capture = capture_run_when_sampling(
+		ARGS("--interval", INTERVAL, is_traced ? "--states" : "--no-args"),
+		ARGS("waits", "1000"));
 	json_t *waits = document_from(ARGS("ptally", "waits", RECORDING));
 	size_t scenes = 0;
 

@@ -1,7 +1,9 @@
 #include "support/capture.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "support/deadline.h"
 #include "support/text.h"
 
 static const char *const counters[] = {
@@ -95,6 +97,23 @@ struct capture capture_run(const char *const *argv)
 {
 	struct job *job = job_run(argv, NULL);
 
+	assert_status(job, 0);
+	return capture_read(job);
+}
+
+struct capture capture_run_when_sampling(const char *const *options, const char *const *command)
+{
+	const char *const *gated =
+		args_join(ARGS("--", "sh", "-c", "read go; exec \"$@\"", "sh"), command);
+
+	unlink(RECORDING);
+	struct job *job = job_start(args_join(args_join(ARGS(RUN), options), gated), NULL);
+
+	assert_eventually(
+		strstr(job_run(ARGS("ptally", "waits", RECORDING), NULL)->out.text, "pipe"),
+		"the shell's wait was never sampled");
+	job_send(job, "\n");
+	job_finish(job);
 	assert_status(job, 0);
 	return capture_read(job);
 }

@@ -24,6 +24,12 @@ struct capture capture_read(struct job *finished);
 /* Runs a command line that starts with RUN, expects success, and reads the recording. */
 struct capture capture_run(const char *const *argv);
 
+/*
+ * Like capture_run(), but holds the command back until the first waits have been sampled. Loading
+ * the sampler can take seconds in a guest, and nothing is sampled meanwhile.
+ */
+struct capture capture_run_when_sampling(const char *const *options, const char *const *command);
+
 /* Parses the JSON that the workload printed about itself. */
 json_t *workload_json(const struct capture *capture);
 

@@ -66,7 +66,7 @@ live_keys() {
 	enter "sh -c 'read go <gate; burn 200; exit 7' followed &"
 	enter 'ptally top --interval 200ms'
 	shows 'no loss +LIVE'
-	shows 'PID +CPU% +TREE% .*COMMAND'
+	shows 'PID S +CPU% +TREE% .*COMMAND'
 	shows '─noop ×[0-9]+'
 	keys '?'
 	shows 'fold or unfold'

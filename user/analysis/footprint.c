@@ -15,6 +15,7 @@
 #include "base/arena.h"
 
 #define LEAST_HOLDER_BYTES (UINT64_C(1) << 20)
+#define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
 #define LEAST_PEAK_BYTES (UINT64_C(256) << 10)
 /* A program that had more than this before an exec is reported by the capture. */
 #define UNREPORTED_IMAGE_BYTES (UINT64_C(16) << 20)
@@ -52,6 +53,7 @@ struct space {
 	bool has_sample;
 	bool has_reading;
 	bool has_ended;
+	bool has_unmapped;  /* a sample had fewer pages than it inherited */
 	uint64_t own_bytes; /* its part of the sum, as of its last point */
 	uint64_t shmem_own_bytes;
 	uint64_t interval_own_bytes; /* the most in this interval */
@@ -192,6 +194,7 @@ static void apply_sample(struct meter *meter, struct space *space, const struct 
 	if (!space->has_reading || (memory->flags & MEMORY_IS_READING))
 		space->inherited_bytes = bytes_of_pages(model, memory->inherited_pages);
 	space->has_sample = true;
+	space->has_unmapped |= anon_bytes + HUGE_PAGE_BYTES < space->inherited_bytes;
 	space->rss_bytes = anon_bytes + shmem_bytes + file_bytes;
 	space->most_file_bytes = MAX(space->most_file_bytes, file_bytes);
 	set_shmem_own(meter, space, MIN(shmem_bytes, space->shmem_share_bytes));
@@ -299,7 +302,9 @@ static void apply_end(struct meter *meter, struct space *space, const struct cha
 static uint64_t high_bound(const struct model *model, const struct space *space, uint64_t rss_bytes)
 {
 	const uint64_t copied_bytes = space->faulted_bytes - space->faulted_at_reading_bytes;
-	const uint64_t still_shared_bytes = saturating_sub(space->inherited_bytes, copied_bytes);
+	/* A few faults can put huge pages in the place of those that it unmapped. */
+	const uint64_t still_shared_bytes =
+		space->has_unmapped ? 0 : saturating_sub(space->inherited_bytes, copied_bytes);
 	const uint64_t rewritten_bytes =
 		saturating_sub(space->faulted_bytes - space->faulted_before_lending_bytes,
 			       space->peak_rss_bytes - space->peak_before_lending_bytes);

@@ -90,7 +90,7 @@ int wait_sampler_run(struct wait_sampler *sampler, const struct object *object)
 				"Report this as a bug, with what PTALLY_DEBUG=1 prints",
 				strerror(-sampler->load_error));
 	}
-	return sampler->load_error ? 0 : run(sampler->bpf->progs.sample_waits, 0);
+	return sampler->load_error || !sampler->bpf ? 0 : run(sampler->bpf->progs.sample_waits, 0);
 }
 
 static bool may_search(const struct wait_sampler *sampler, uint64_t now_ns)

@@ -211,7 +211,7 @@ static void find_heavy_steps(struct forecast *forecast)
 	const struct scenario worst =
 		worst_timing(forecast, advice->safe_jobs + 1, &advice->unsafe_bytes);
 	const double peak_ns = simulate(&forecast->simulator, worst).peak_ns;
-	double weights[NAMED_STEP_LIMIT];
+	double weights[NAMED_STEP_LIMIT] = { 0 };
 
 	for (uint32_t at = 0; at < simulator->count; at++)
 		if (simulator->tasks[at].kind == NODE_STEP &&
