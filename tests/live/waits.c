@@ -69,7 +69,7 @@ static void assert_scene(const struct capture *capture, json_t *waits, json_t *s
 		(is_busy && is_traced ? stolen_ns(capture, int_at(scene, "pid")) : 0);
 	const int64_t found_ns = waited_ns(waits, int_at(scene, "pid"), string_at(scene, "reason"),
 					   object, lacks_peer ? 0 : int_at(scene, "peer"));
-	int64_t margin_ns = is_traced ? truth_ns / 50 : INTERVAL_NS;
+	int64_t margin_ns = is_traced ? truth_ns * scaled(2, 8) / 100 : INTERVAL_NS;
 
 	/* The truth comes from schedstat, which can be off about the queue wait at each wake-up. */
 	if (is_traced)

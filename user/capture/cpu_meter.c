@@ -121,14 +121,21 @@ static bool has_same_cgroup(const struct cpu_quotas *a, const struct cpu_quota *
 			   (struct bytes){ b->path, level_of_b->path_bytes });
 }
 
-/* Reads the quotas of that cgroup. A level's throttled time counts from its first reading. */
-static void update_quotas(struct cpu_meter *meter, struct cpu_quotas *latest)
+/*
+ * Reads the quotas of that cgroup. A level's throttled time counts from its first reading, unless
+ * all of it fits into the present interval, as that of a new cgroup does.
+ */
+static void update_quotas(struct cpu_meter *meter, struct cpu_quotas *latest, uint64_t now_ns)
 {
+	const uint64_t room_ns = scale(saturating_sub(now_ns, meter->sent_ns),
+				       (uint64_t)CPU_COUNT(&meter->allowed), 1);
 	const struct cpu_quotas *earlier = &meter->quotas;
 	uint64_t throttled_ns[QUOTA_LEVELS] = { 0 };
 
 	read_cpu_quotas(&meter->controller, latest);
-	for (size_t at = 0; at < latest->count; at++)
+	for (size_t at = 0; at < latest->count; at++) {
+		if (latest->levels[at].throttled_ns <= room_ns)
+			throttled_ns[at] = latest->levels[at].throttled_ns;
 		for (size_t old = 0; old < earlier->count; old++)
 			if (has_same_cgroup(latest, &latest->levels[at], earlier,
 					    &earlier->levels[old]))
@@ -136,6 +143,7 @@ static void update_quotas(struct cpu_meter *meter, struct cpu_quotas *latest)
 					meter->throttled_ns[old] +
 					saturating_sub(latest->levels[at].throttled_ns,
 						       earlier->levels[old].throttled_ns);
+	}
 	meter->quotas = *latest;
 	memcpy(meter->throttled_ns, throttled_ns, sizeof(throttled_ns));
 }
@@ -177,7 +185,7 @@ static void find_common_cgroup(const struct cpu_meter *meter, const struct place
  * If the tasks differ, only the runnable ones count. That leaves out a shell that waits for
  * `taskset make`. While none is runnable, an earlier answer stands.
  */
-static void inspect(struct cpu_meter *meter)
+static void inspect(struct cpu_meter *meter, uint64_t now_ns)
 {
 	struct placement placement = find_placement(meter, false);
 	struct cpu_quotas latest = meter->quotas;
@@ -193,7 +201,7 @@ static void inspect(struct cpu_meter *meter)
 		meter->has_found_tasks = true;
 		find_common_cgroup(meter, &placement, latest.path);
 	}
-	update_quotas(meter, &latest);
+	update_quotas(meter, &latest, now_ns);
 	meter->due_ns = UINT64_MAX;
 }
 
@@ -226,7 +234,7 @@ void cpu_meter_notice(struct cpu_meter *meter, const struct event *event)
 	if (!meter)
 		return;
 	/* Throttled time counts from a cgroup's first reading, so that should be soon. */
-	if (event->kind == EVENT_CGROUP && event->time_ns < meter->start_ns + LONGEST_NS)
+	if (event->kind == EVENT_CGROUP)
 		meter->due_ns = MIN(meter->due_ns, event->time_ns + INSPECTION_GAP_NS);
 	const bool is_sample =
 		event->kind == EVENT_THREAD_USAGE && !(event->usage.flags & USAGE_FINAL);
@@ -247,7 +255,7 @@ void cpu_meter_inspect(struct cpu_meter *meter, uint64_t now_ns)
 {
 	if (!meter || now_ns < meter->due_ns)
 		return;
-	inspect(meter);
+	inspect(meter, now_ns);
 	/* On a busy host, a command may not have got as far as setting its affinity. */
 	if (now_ns < meter->start_ns + 2 * INSPECTION_GAP_NS)
 		meter->due_ns = now_ns + 3 * INSPECTION_GAP_NS;
@@ -277,7 +285,7 @@ int cpu_meter_send(struct cpu_meter *meter, struct event_sink sink, uint64_t now
 
 	if (!is_end && now_ns - meter->sent_ns < wait_ns)
 		return 0;
-	inspect(meter);
+	inspect(meter, now_ns);
 	event.cpu_supply.cpus = (uint32_t)CPU_COUNT(&meter->allowed);
 	choose_quota(meter, &event.cpu_supply);
 	memset(meter->throttled_ns, 0, sizeof(meter->throttled_ns));
