@@ -60,9 +60,7 @@ static void assert_scene(const struct capture *capture, json_t *waits, json_t *s
 	/* Nothing holds these during the wait, and a terminal's input comes through a kworker. */
 	const bool lacks_peer =
 		is_one_of(name, is_traced ? " terminal " : " terminal fifo futex stopped ");
-	/* Only a sample looks for the file that is polled. */
-	const char *object =
-		is_traced && is_one_of(name, " poll ") ? "" : string_at(scene, "object");
+	const char *object = string_at(scene, "object");
 	const bool is_busy = is_one_of(name, " disk ");
 	const int64_t truth_ns =
 		int_at(scene, "time_ns") -

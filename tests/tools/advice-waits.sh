@@ -60,6 +60,20 @@ a_stopped_job_is_said_to_be_stopped() {
 	lacks idle daemon idle
 }
 
+a_timeout_is_no_deadlock() {
+	project
+	ptally run --quiet --states -o killed.ptally -- timeout 1.5 sh -c 'sleep 9; true' || (($? == 124))
+	prints "which waited for sleep" ptally report --full killed.ptally
+}
+
+a_sleeper_loses_nothing_to_other_load() {
+	project
+	taskset -c 0 burn 60000 &
+	record sleeper -- taskset -c 0 sh -c 'for n in 1 2 3 4 5 6; do sleep 0.2; done'
+	kill $!
+	jq -e 'all(.findings[] | select(.kind == "cpu_contention"); .stake_ns <= .time_ns)' sleeper.json >/dev/null
+}
+
 a_shorter_sleep() {
 	project
 	record before -- sh -c 'burn 50; sleep 1.2; burn 50'
@@ -116,6 +130,8 @@ check a_hung_job_is_followed_to_the_locks_holder
 check idle_is_explained /pipe cat pipe
 check idle_is_explained timer perl -e 'sleep 1'
 check a_stopped_job_is_said_to_be_stopped
+check a_timeout_is_no_deadlock
+check a_sleeper_loses_nothing_to_other_load
 check a_shorter_sleep
 check a_lock_of_its_own
 check other_load_is_not_too_many_jobs

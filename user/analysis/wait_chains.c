@@ -110,14 +110,16 @@ static const struct process *awaited(const struct model *model, const struct sta
 
 /*
  * Returns whether the link cannot go on until its peer does. A poll or a socket can also time out,
- * and another thread can end a wait.
+ * another thread can end a wait, and any process can open a FIFO.
  */
 static bool depends_on_peer(const struct chain_link *link, const struct standing *standing)
 {
 	const enum wait_reason reason = link->wait->reason;
+	const bool is_fifo = bytes_start_with(text_bytes(link->wait->object), bytes_of("/"));
 
 	return standing->waiting_threads == 1 &&
-	       (reason == WAIT_CHILD || reason == WAIT_PIPE || reason == WAIT_FILE_LOCK);
+	       (reason == WAIT_CHILD || (reason == WAIT_PIPE && !is_fifo) ||
+		reason == WAIT_FILE_LOCK);
 }
 
 /* Returns whether the chain's links from that process on can only wait for each other. */

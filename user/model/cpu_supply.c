@@ -5,10 +5,13 @@ enum {
 	MILLI = 1000
 };
 
-/* Returns the time that an interval's work would have saved with `more_ns` of CPU time in it. */
-static uint64_t delay_ns(uint64_t length_ns, uint64_t cpu_ns, uint64_t more_ns)
+/*
+ * Returns the time that an interval's work would have saved with `more_ns` of CPU time in it. Work
+ * that mostly sleeps saves no more than it waited.
+ */
+static uint64_t delay_ns(uint64_t length_ns, uint64_t cpu_ns, uint64_t more_ns, uint64_t queue_ns)
 {
-	return more_ns ? scale(length_ns, more_ns, saturating_add(cpu_ns, more_ns)) : 0;
+	return MIN(queue_ns, scale(length_ns, more_ns, saturating_add(cpu_ns, more_ns)));
 }
 
 /* Returns the sums for one interval, in which the processes used and waited for that much. */
@@ -35,10 +38,11 @@ static struct cpu_supply measure_interval(const struct cpu_supply_event *event, 
 		.allowed_ns = allowed_ns,
 		.usable_ns = MIN(allowed_ns, quota_ns),
 		.other_ns = other_ns,
-		.delay_by_other_ns = delay_ns(length_ns, cpu_ns,
-					      MIN(taken_ns, saturating_sub(quota_ns, cpu_ns))),
-		.delay_by_quota_ns =
-			delay_ns(length_ns, saturating_add(cpu_ns, taken_ns), withheld_ns),
+		.delay_by_other_ns =
+			delay_ns(length_ns, cpu_ns, MIN(taken_ns, saturating_sub(quota_ns, cpu_ns)),
+				 queue_ns),
+		.delay_by_quota_ns = delay_ns(length_ns, saturating_add(cpu_ns, taken_ns),
+					      withheld_ns, queue_ns),
 	};
 }
 

@@ -13,6 +13,10 @@
 /* A traced job can have millions of brief waits, and a chain of waits needs none of them. */
 #define SHORTEST_CHAINED_NS (10 * NS_PER_MS)
 
+enum {
+	SIGNALLER_DEPTH = 32 /* how many ancestors may have ended a wait by a signal */
+};
+
 const char *wait_reason_name(enum wait_reason reason)
 {
 #define REASON_NAME(NAME, name, ...) [WAIT_##NAME] = (name),
@@ -184,9 +188,23 @@ static int divide_sampled(struct model *model, struct thread *thread, uint64_t t
 			  bool is_over)
 {
 	struct thread_waits *waits = &thread->waits;
-	const uint64_t sleep_ns = undivided_ns(model, thread, time_ns);
-	const uint64_t from_ns = MIN(waits->divided_until_ns, time_ns);
+	const struct process *child = waits->current && waits->current->reason == WAIT_CHILD ?
+					      model_find(model, waits->current->peer) :
+					      NULL;
+	const uint64_t child_end_ns = child ? child->exit_info.end_ns : 0;
+	uint64_t sleep_ns = undivided_ns(model, thread, time_ns);
+	uint64_t from_ns = MIN(waits->divided_until_ns, time_ns);
+	const uint64_t for_child_ns = saturating_sub(child_end_ns, from_ns);
 
+	/* Once the child has ended, the thread is taken to wait for others that no sample saw. */
+	if (child_end_ns && sleep_ns > saturating_add(for_child_ns, SHORTEST_CHAINED_NS)) {
+		if (add_sleep(model, thread, waits->current, from_ns, from_ns + for_child_ns,
+			      for_child_ns) < 0)
+			return -ENOMEM;
+		waits->current->peer = (struct process_id){ 0 };
+		from_ns += for_child_ns;
+		sleep_ns -= for_child_ns;
+	}
 	waits->divided_until_ns = MAX(waits->divided_until_ns, time_ns);
 	return add_sleep(model, thread, waits->current, from_ns,
 			 is_over && waits->current ? from_ns + MIN(sleep_ns, time_ns - from_ns) :
@@ -340,21 +358,49 @@ static int apply_sample(struct model *model, struct thread *thread, const struct
 	return set_cause(model, waits->current, sample);
 }
 
-static int apply_time(struct model *model, struct thread *thread, const struct wait_event *event)
+static bool is_ancestor(const struct process *process, struct process_id id)
+{
+	for (uint32_t depth = 0; depth < SIGNALLER_DEPTH && (process = process->parent); depth++)
+		if (process_id_equal(process->id, id))
+			return true;
+	return false;
+}
+
+/*
+ * Adds to a traced wait what only a sample finds: the file that is polled, and the holder of the
+ * object. The holder counts if no process in the capture ended the wait, or an ancestor such as
+ * `timeout` did, which is then by a signal.
+ */
+static void complete_from_sample(struct model *model, const struct thread *thread,
+				 struct wait *wait)
 {
 	const struct wait *sampled = thread->waits.current;
+	const bool is_by_ancestor = is_ancestor(thread->process, wait->peer);
+
+	if (wait->reason == WAIT_CHILD && is_by_ancestor)
+		wait->peer = (struct process_id){ 0 };
+	if (!sampled || sampled->reason != wait->reason)
+		return;
+	if (wait->reason == WAIT_POLL && !wait->object) {
+		wait->object = text_ref(sampled->object);
+		wait->action = sampled->action;
+	}
+	if (sampled->object != wait->object || sampled->action != wait->action ||
+	    (wait->peer.pid && !(is_by_ancestor && sampled->peer.pid)))
+		return;
+	wait->peer = sampled->peer;
+	text_release(&model->texts, wait->peer_name);
+	wait->peer_name = text_ref(sampled->peer_name);
+}
+
+static int apply_time(struct model *model, struct thread *thread, const struct wait_event *event)
+{
 	struct wait wait = { .from_ns = event->since_ns,
 			     .to_ns = event->until_ns,
 			     .time_ns = event->waited_ns };
 	int result = set_cause(model, &wait, event);
 
-	/* If no process in the capture ended the wait, the one that held the object is the peer. */
-	if (!wait.peer.pid && sampled && sampled->reason == wait.reason &&
-	    sampled->object == wait.object && sampled->action == wait.action) {
-		wait.peer = sampled->peer;
-		text_release(&model->texts, wait.peer_name);
-		wait.peer_name = text_ref(sampled->peer_name);
-	}
+	complete_from_sample(model, thread, &wait);
 	/* The wait may have begun before the thread's sleep was counted. */
 	clip_wait(&wait, thread->waits.divided_until_ns, UINT64_MAX);
 	if (result == 0)

@@ -54,6 +54,10 @@ static int print_waits(const struct model *model, const struct waits_options *op
 
 	if (result < 0)
 		return result;
+	if (model->capture.flags & CAPTURE_WAIT4_ONLY)
+		return fail(
+			failure, -ENODATA,
+			"this has only what wait4 reported, and no waits; record it with privileges");
 	if (!(model->capture.flags & CAPTURE_WAIT_REASONS))
 		log_warning("the ptally that made this recording kept no reasons, so all sleep is "
 			    "'other'; record it again");
