@@ -63,6 +63,7 @@ struct space {
 	uint64_t peak_rss_bytes;
 	uint64_t earlier_peak_bytes; /* the peak RSS of the process's earlier programs */
 	uint64_t most_file_bytes;
+	uint64_t most_shmem_bytes;
 	uint64_t inherited_bytes;
 	uint64_t shmem_share_bytes;
 	/* Page faults are counted as the size of their pages. */
@@ -197,6 +198,7 @@ static void apply_sample(struct meter *meter, struct space *space, const struct 
 	space->has_unmapped |= anon_bytes + HUGE_PAGE_BYTES < space->inherited_bytes;
 	space->rss_bytes = anon_bytes + shmem_bytes + file_bytes;
 	space->most_file_bytes = MAX(space->most_file_bytes, file_bytes);
+	space->most_shmem_bytes = MAX(space->most_shmem_bytes, shmem_bytes);
 	set_shmem_own(meter, space, MIN(shmem_bytes, space->shmem_share_bytes));
 	const uint64_t own_bytes =
 		saturating_sub(anon_bytes, space->inherited_bytes) + space->shmem_own_bytes;
@@ -223,7 +225,11 @@ static void stop_borrowing(struct meter *meter, struct space *space)
 
 static void note_own_peak(struct meter *meter, const struct space *space)
 {
-	const struct memory_holder holder = { space->id, space->most_own_bytes };
+	/* Shared pages that no reading has divided count whole. */
+	const struct memory_holder holder = {
+		space->id,
+		space->most_own_bytes + (space->shmem_share_bytes ? 0 : space->most_shmem_bytes)
+	};
 
 	if (holder.bytes >= LEAST_PEAK_BYTES)
 		meter->has_failed |= vector_push(&meter->result.peaks, holder) < 0;

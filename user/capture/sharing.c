@@ -217,6 +217,16 @@ static void *read_round(void *context)
 	VECTOR_FOR_EACH(reading, &round->readings)
 		reading->is_valid = !reading->member.has_ended &&
 				    smaps_read(reading->member.info.id.pid, &reading->smaps);
+	/* A share of a mapping shrinks while others touch it, so the lower of two readings counts.
+	 */
+	VECTOR_FOR_EACH(reading, &round->readings) {
+		typeof(reading->smaps) again;
+
+		if (reading->is_valid && reading->smaps.shmem_share_bytes &&
+		    round->readings.count > 1 && smaps_read(reading->member.info.id.pid, &again))
+			reading->smaps.shmem_share_bytes =
+				MIN(reading->smaps.shmem_share_bytes, again.shmem_share_bytes);
+	}
 	VECTOR_FOR_EACH(reading, &round->readings)
 		reading->is_valid =
 			reading->is_valid && smaps_args_address(reading->member.info.id.pid) ==

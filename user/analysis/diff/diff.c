@@ -106,6 +106,10 @@ bool diff_exceeds(const struct diff *diff, double percent)
 {
 	const struct total_change *total = &diff->totals[DIFF_METRIC];
 
+	/* The kernel's counts of pages are too coarse to show a smaller change. */
+	if (diff->new->grouping.rules.metric == METRIC_RSS &&
+	    saturating_sub(total->new.value, total->old.value) < least_group_growth(UNIT_BYTES))
+		return false;
 	return is_beyond_spread(total->old.value, total->new.value, total->spread) &&
 	       grew_by_more_than(total->old.value, total->new.value, percent);
 }

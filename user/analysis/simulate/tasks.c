@@ -313,6 +313,17 @@ static uint64_t *list_peaks(const struct model *model)
 		if (process)
 			peaks[process->index] = MAX(peaks[process->index], holder->bytes);
 	}
+	/* A fork can have copied a page of its parent's at each fault, without any sample seeing
+	 * it. */
+	for (size_t at = 0; peaks && footprint && at < model->processes.count; at++) {
+		const struct process *process = model->processes.items[at];
+
+		if (!has_own_command(process) && older_parent(process))
+			peaks[at] = MAX(peaks[at],
+					MIN(scale(process_cost(process, COUNTER_MINOR_FAULTS),
+						  model->capture.page_bytes, 1),
+					    peaks[process->parent->index]));
+	}
 	return peaks;
 }
 

@@ -4,11 +4,11 @@
 #include "analysis/build/args_summary.h"
 #include "analysis/footprint.h"
 #include "base/paths.h"
+#include "cli/build_input.h"
 #include "cli/commands.h"
-#include "cli/input.h"
 #include "view/describe.h"
 
-/* A step can be made faster, or slower, by at most this factor. */
+/* A step can be made faster by at most this factor. */
 #define LARGEST_FACTOR 1e9
 
 struct simulate_options {
@@ -70,8 +70,8 @@ static bool parse_speed_up(const char *text, struct speed_up *ret_speed_up)
 	const char *rest = skip_spaces(end);
 
 	return ret_speed_up->target.length &&
-	       !*skip_spaces(rest + (*rest == 'x' || *rest == 'X')) &&
-	       ret_speed_up->factor >= 1 / LARGEST_FACTOR && ret_speed_up->factor <= LARGEST_FACTOR;
+	       !*skip_spaces(rest + (*rest == 'x' || *rest == 'X')) && ret_speed_up->factor >= 1 &&
+	       ret_speed_up->factor <= LARGEST_FACTOR;
 }
 
 static int parse_question(const struct simulate_options *options, struct question *question)
@@ -86,7 +86,7 @@ static int parse_question(const struct simulate_options *options, struct questio
 		if (!parse_speed_up(options->speed_ups.items[at], &question->speed_ups[at]))
 			return usage_error(
 				&simulate_command,
-				"--speed-up takes a target and a factor above zero, such as parser.c=2, not '%s'",
+				"--speed-up takes a target and a factor of 1 or more, such as parser.c=2, not '%s'",
 				options->speed_ups.items[at]);
 	question->speed_up_count = options->speed_ups.count;
 	return options->jobs ? parse_jobs(options->jobs, question) : 0;
@@ -150,25 +150,21 @@ static int answer(struct forecast *forecast, const struct question *question, ui
 	return 0;
 }
 
-static int print_forecast(const struct model *model, const struct simulate_options *options,
+static int print_forecast(const struct graph *graph, const struct simulate_options *options,
 			  const struct question *question, struct failure *failure)
 {
-	CLEANUP(steps_done) struct steps steps = { 0 };
-	CLEANUP(graph_done) struct graph graph = { 0 };
 	CLEANUP(forecast_done) struct forecast forecast = { 0 };
 	const struct output output = output_for(stdout);
 
-	if (model->capture.flags & CAPTURE_WAIT4_ONLY)
+	if (graph->model->capture.flags & CAPTURE_WAIT4_ONLY)
 		return fail(
 			failure, -ENODATA,
 			"this has only what wait4 reported, and no steps; record the build with privileges");
-	if (steps_build(model, &steps) < 0 || graph_build(&steps, top_process(model), &graph) < 0)
-		return -ENOMEM;
-	if (!graph.step_count)
+	if (!graph->step_count)
 		return fail(
 			failure, -ENODATA,
 			"there are no build steps to simulate; record a build with 'ptally run --files'");
-	if (forecast_begin(&forecast, &graph,
+	if (forecast_begin(&forecast, graph,
 			   options->cpus == UINT64_MAX ? 0 : (uint32_t)options->cpus) < 0 ||
 	    simulator_add_memory(&forecast.simulator) < 0)
 		return -ENOMEM;
@@ -184,19 +180,19 @@ static int print_forecast(const struct model *model, const struct simulate_optio
 
 static int simulate_main(void *values, const struct operands *operands, struct failure *failure)
 {
-	CLEANUP(model_freep) struct model *model = NULL;
+	CLEANUP(build_input_done) struct build_input build = { 0 };
 	const struct simulate_options *options = values;
-	const struct model_options wanted = { .keep = GRAPH_KEEP,
-					      .args_truncation = args_summary_truncation(),
+	const struct model_options wanted = { .args_truncation = args_summary_truncation(),
 					      .observers = { footprint_observer() } };
 	struct question question = { 0 };
 
 	if (check_one_input(&simulate_command, &options->input, operands) != 0 ||
 	    parse_question(options, &question) != 0)
 		return EXIT_USAGE;
-	const int result = input_load(operands->items[0], &options->input, wanted, &model, failure);
+	const int result =
+		build_input_load(operands->items[0], &options->input, wanted, &build, failure);
 
-	return result < 0 ? result : print_forecast(model, options, &question, failure);
+	return result < 0 ? result : print_forecast(&build.graph, options, &question, failure);
 }
 
 static const struct option_spec specs[] = {

@@ -136,17 +136,16 @@ static void describe_useful_jobs(struct buffer *out, const struct forecast *fore
 		return;
 	}
 	if (!graph->slots)
-		buffer_printf(
-			out,
-			"No build tool with a -j ran the steps, so only the CPUs matter. More than %u",
-			forecast->cpus ?: forecast->useful_jobs);
-	else
-		buffer_printf(out, "More than -j%u", forecast->useful_jobs);
-	if (!graph->slots && forecast->cpus)
-		buffer_add_string(out, " are simulated without --cpus.");
-	else
-		buffer_printf(out, " would gain under %d%%: the build takes %s with any number.",
-			      USEFUL_PERCENT, format_duration(forecast->best_wall_ns).text);
+		buffer_add_string(
+			out, "No build tool with a -j ran the steps, so only the CPUs matter. ");
+	if (!graph->slots && forecast->cpus) {
+		buffer_add_string(out, "Leave out --cpus to compare their numbers.");
+		return;
+	}
+	buffer_printf(out,
+		      "More than %s%u would gain under %d%%: the build takes %s with any number.",
+		      graph->slots ? "-j" : "", forecast->useful_jobs, USEFUL_PERCENT,
+		      format_duration(forecast->best_wall_ns).text);
 }
 
 static void add_steps(struct buffer *out, const struct forecast *forecast,
