@@ -36,6 +36,7 @@ struct thread {
 	__u8 came_through_entry;
 	__u8 file_entry; /* this and the next are for is_first_to_see_call() */
 	__u32 file_call_sign;
+	__u32 reaped_pid; /* for follow_recipe() */
 	__u8 leader;
 	__u8 outside;
 	__u8 sampled;

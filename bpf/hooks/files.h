@@ -10,7 +10,8 @@
 #include "hooks/entry.h"
 
 enum {
-	INHERITED_FDS = 10 /* a shell's redirections can name these descriptors */
+	INHERITED_FDS = 10, /* a shell's redirections can name these descriptors */
+	SIG_BLOCK = 0,
 };
 
 struct {
@@ -112,9 +113,9 @@ static __always_inline void send_naming(struct scratch *scratch, __u32 slot,
 		count_drop(DROP_FILES);
 }
 
-static __always_inline void send_file_call(struct process *process, const __u64 *arguments)
+static __always_inline void send_file_call(struct process *process, const __u64 *arguments,
+					   enum file_call call)
 {
-	const enum file_call call = successful_file_call(arguments);
 	const __u32 slot = (__u32)alloc_scratch();
 	struct scratch *scratch = scratch_at(slot);
 
@@ -132,16 +133,62 @@ static __always_inline void send_file_call(struct process *process, const __u64 
 	scratch->busy = 0;
 }
 
+static __always_inline bool is_make(void)
+{
+	char name[WIRE_NAME_BYTES] __attribute__((aligned(8)));
+
+	read_task_name(task_at(bpf_get_current_task()), name);
+	const __u64 word = *(const __u64 *)name;
+
+	/* These spell "make" and "gmake", each with its NUL, in little-endian order. */
+	return (word & 0xffffffffff) == 0x656b616d || (word & 0xffffffffffff) == 0x656b616d67;
+}
+
+/*
+ * make gives a slot to the next line of a recipe just as it does to another target, with one
+ * difference. At the end of a recipe it blocks signals and unblocks them. Between two lines, it
+ * goes from the wait to the fork without unblocking any.
+ */
+static __always_inline void follow_recipe(struct thread *thread, struct process *process,
+					  const __u64 *arguments, enum file_call call)
+{
+	const __u32 pid = (__u32)arguments[1];
+	const __u32 reaped_pid = thread->reaped_pid;
+
+	if (call == CALL_WAIT && pid && is_make())
+		thread->reaped_pid = pid;
+	if (!reaped_pid || call == CALL_WAIT ||
+	    (call == CALL_SIGNAL_MASK &&
+	     read_call_arguments((const void *)arguments[0]).value[0] == SIG_BLOCK))
+		return;
+	thread->reaped_pid = 0;
+	struct wire_next_line *record =
+		call == CALL_FORK ? reserve_record_for(process, EVENT_NEXT_LINE, sizeof(*record),
+						       bpf_ktime_get_boot_ns()) :
+				    NULL;
+
+	if (!record)
+		return;
+	record->pids = (struct next_line_pids){ reaped_pid, pid };
+	ring_submit(record);
+}
+
 /* This is not attached. User space puts it into file_call_jump. */
 SEC("tp_btf/sys_exit")
 int on_file_call(const __u64 *arguments)
 {
-	struct process *process = process_of(find_thread(bpf_get_current_task()));
+	struct thread *thread = find_thread(bpf_get_current_task());
+	struct process *process = process_of(thread);
 
-	if (!process || is_outside(process))
+	if (!thread || !process || is_outside(process))
 		return 0;
+	const enum file_call call = successful_file_call(arguments);
+
 	stop_preemption();
-	send_file_call(process, arguments);
+	if (call >= CALL_WAIT)
+		follow_recipe(thread, process, arguments, call);
+	else
+		send_file_call(process, arguments, call);
 	allow_preemption();
 	/* This never jumps. It keeps two preempted tasks from sharing a stack, as in on_free(). */
 	if (opaque_zero())

@@ -42,6 +42,7 @@ enum ring_priority {
 	ROW(UNREPORTED, unreported, 5, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(MARK, mark, 6, PRIORITY_OPTIONAL, DROP_MARKS) \
 	ROW(TITLE, title, 7, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
+	ROW(NEXT_LINE, next_line, 13, PRIORITY_BULK, DROP_FILES) \
 	ROW(MEMORY, memory, 28, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(WAIT_SAMPLE, wait_sample, 16, PRIORITY_BULK, DROP_RING_FULL) \
 	ROW(WAIT_TIME, wait_time, 17, PRIORITY_BULK, DROP_TRANSITIONS) \
@@ -284,6 +285,17 @@ struct wire_mark {
 struct wire_title {
 	struct wire_process process;
 	char title[WIRE_NAME_BYTES];
+};
+
+/* make started one child as the next line of the recipe that another had run. */
+struct next_line_pids {
+	uint32_t ended_pid;
+	uint32_t next_pid;
+};
+
+struct wire_next_line {
+	struct wire_process process;
+	struct next_line_pids pids;
 };
 
 struct wire_memory {

@@ -16,6 +16,10 @@ enum file_call {
 	CALL_LINKAT,
 	CALL_UNLINK,
 	CALL_UNLINKAT,
+	/* The rest show which of make's jobs are lines of one recipe. */
+	CALL_WAIT,
+	CALL_SIGNAL_MASK,
+	CALL_FORK,
 };
 
 enum {

@@ -51,6 +51,37 @@ two_writers_race() {
 	same "a b" "$(tail -n 1 a) $(tail -n 1 b)"
 }
 
+a_replaced_file_was_read_too_soon() {
+	project 'all: clock user' 'clock: ; sleep 0.3; echo new >clock.tmp; mv clock.tmp clock' \
+		'user: ; cat clock >user; sleep 0.6'
+	echo old >clock
+	record before --files -- make -B -j2
+	same "old $PWD/clock" "$(<user) $(finding before race '.evidence[].file')"
+}
+
+taking_turns_under_flock_is_no_race() {
+	# shellcheck disable=SC2016 # It is for make's shell.
+	project 'all: a b' 'a b: ; flock count.lock sh -c "read n <count; echo 1\$$n >count"; sleep 0.3'
+	echo 1 >count
+	record locked --files -- make -j2
+	lacks locked race
+}
+
+tee_is_not_the_critical_path() {
+	project 'all: a b use' 'a b gen: ; ./job 0.2 $@' 'use: gen ; ./job 0.3 $@ gen'
+	record piped --files -- sh -c 'make -j2 2>&1 | tee build.log'
+	same "gen use" "$(path_of piped)"
+}
+
+# The other jobs write nothing, and take over a slot just as a recipe's next line does.
+the_lines_of_a_recipe_stay_in_order() {
+	project 'all: a b use c' 'a b c: ; sleep 0.3' 'use: second ; ./job 0.1 $@ second' \
+		'second:' $'\tsleep 0.2' $'\t./job 0.1 first' $'\techo $@ >scratch; sleep 0.1; echo done >$@' $'\tsleep 0.1'
+	record lines --files -- make "-j$1"
+	same "first second use" "$(path_of lines)"
+	same 6 "$(jq '.span_ns / 1e8 | [., 6] | min | floor' lines.json)"
+}
+
 one_job_slot() {
 	project "${FOUR_JOBS[@]}"
 	record before --files -- make
@@ -156,7 +187,7 @@ different_files_of_one_name_are_no_repeat() {
 	project
 	# shellcheck disable=SC2016 # The traced shell expands it.
 	record probes "$@" -- sh -c 'for n in $(seq 20); do echo "int a$n;" >conftest.c; cc -c conftest.c; done'
-	lacks probes repeated duplicate_work
+	lacks probes repeated duplicate_work serialized
 }
 
 # The truth is ccache's own count.
@@ -176,6 +207,11 @@ check full_slots_do_not_make_a_path 1
 check full_slots_do_not_make_a_path 2
 check a_missing_prerequisite_is_a_race
 check two_writers_race
+check a_replaced_file_was_read_too_soon
+check taking_turns_under_flock_is_no_race
+check tee_is_not_the_critical_path
+check the_lines_of_a_recipe_stay_in_order 1
+check the_lines_of_a_recipe_stay_in_order 2
 check one_job_slot
 check a_chain_needs_no_more_slots
 check a_sub_make_without_the_jobserver

@@ -187,6 +187,21 @@ why_names_a_rule_that_always_runs() {
 	has "$(ptally why ../base.ptally ../always.ptally)" "needless step  table.h"
 }
 
+why_passes_over_the_members_of_an_archive() {
+	fresh_build 'part.a: one.o two.o ; ar rc $@ $?' 'app: | part.a'
+	touch two.c
+	rebuild member
+	same two.c:4 "$(causes)"
+}
+
+why_names_a_response_file() {
+	# shellcheck disable=SC2016 # It is make's variable.
+	fresh_build 'app: | flagged.o' 'flagged.o: ; $(file >flags,-c main.c $(MORE)) cc @flags -o $@; rm flags'
+	rm flagged.o
+	rebuild response MORE=-O2
+	same flags:1 "$(causes)"
+}
+
 why_names_a_new_source() {
 	fresh_build
 	echo 'int three;' >three.c
@@ -265,6 +280,8 @@ check system_files_need_all
 check why_names_a_header
 check why_names_a_flag
 check why_names_a_rule_that_always_runs
+check why_passes_over_the_members_of_an_archive
+check why_names_a_response_file
 check why_names_a_new_source
 check why_sees_through_go
 check readers_ask_for_files

@@ -27,6 +27,26 @@ project 'all: a b c d long' 'a b c d: ; ./job 0.5 $@' 'long: ; ./job 2 $@'
 record late --files -- make -j2
 late=$PWD/late.ptally
 
+a_serial_sub_make_stays_serial() {
+	# shellcheck disable=SC2016 # It is make's variable.
+	project 'all: x y' 'x: ; $(MAKE) a b c d' 'y: ; $(MAKE) -j1 e f g h' 'a b c d e f g h: ; ./job 0.4 $@'
+	record nested --files -- make -j2
+	predicts 3200 '.runs[0].wall_ns' --jobs 1 nested.ptally
+	predicts 1600 '.runs[0].wall_ns' --jobs 32 nested.ptally
+}
+
+the_lines_of_a_recipe_run_in_turn() {
+	project 'all: a b c d' 'a b c d:' $'\tsleep 0.4' $'\t./job 0.4 $@.first' $'\t./job 0.4 $@'
+	record lines --files -- make -j2
+	predicts 1200 '.runs[0].wall_ns' --jobs 32 lines.ptally
+}
+
+a_brief_shared_mapping_counts() {
+	project 'all: a b c d' 'a b c d: ; share mapping 100 1 </dev/null'
+	record mapped --files --interval 1h -- make
+	same 2 "$(ptally simulate --memory 250M --format json mapped.ptally | jq .safe_jobs)"
+}
+
 the_replay_is_close() {
 	ptally simulate --format json "$wide" | jq -e '.replay_error < 0.2 and .recorded_jobs == 2' >/dev/null
 	has "$(ptally simulate "$wide")" "The recorded run took"
@@ -61,11 +81,14 @@ check predicts 1500 '.runs[0].wall_ns' --jobs 32 "$wide"
 check predicts 1500 '.runs[0].wall_ns' --jobs 32 --cpus 4 "$wide"
 check predicts 2000 '.runs[0].wall_ns' --jobs 2 --speed-up long=2 "$late"
 check predicts 2000 '.runs[0].wall_ns' --jobs 8 --speed-up a=10 "$late"
+check a_serial_sub_make_stays_serial
+check the_lines_of_a_recipe_run_in_turn
+check a_brief_shared_mapping_counts
 check the_replay_is_close
 check more_jobs_stop_helping
 check the_long_job_should_start_first
 check without_files_it_says_what_it_cannot_know
 check refuses "--jobs takes" --jobs 0
 check refuses "no step has" --speed-up absent.c=2
-check refuses "a factor above zero" --speed-up long=0
+check refuses "a factor of 1 or more" --speed-up long=0.5
 finish

@@ -147,6 +147,9 @@ static void fill_process_body(struct event *event, struct shift shift)
 	case EVENT_READS ... EVENT_UNLINK:
 		fill_file_body(event, shift);
 		return;
+	case EVENT_NEXT_LINE:
+		event->next_line = (struct next_line_pids){ 91, 92 };
+		return;
 	case EVENT_TITLE:
 		event->title = a;
 		return;

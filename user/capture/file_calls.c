@@ -18,10 +18,18 @@ static const struct {
 	{ CALL_OPENAT, 437, 437, 437, 437 }, /* openat2 */
 	{ CALL_EXEC, 59, 11, 221, 11 },	     /* execve */
 	{ CALL_EXEC, 322, 358, 281, 387 },   /* execveat */
-	{ CALL_RENAME, 82, 38, NONE, 38 },	{ CALL_RENAMEAT, 264, 302, 38, 329 },
-	{ CALL_RENAMEAT2, 316, 353, 276, 382 }, { CALL_LINK, 86, 9, NONE, 9 },
-	{ CALL_LINKAT, 265, 303, 37, 330 },	{ CALL_UNLINK, 87, 10, NONE, 10 },
+	{ CALL_RENAME, 82, 38, NONE, 38 },
+	{ CALL_RENAMEAT, 264, 302, 38, 329 },
+	{ CALL_RENAMEAT2, 316, 353, 276, 382 },
+	{ CALL_LINK, 86, 9, NONE, 9 },
+	{ CALL_LINKAT, 265, 303, 37, 330 },
+	{ CALL_UNLINK, 87, 10, NONE, 10 },
 	{ CALL_UNLINKAT, 263, 301, 35, 328 },
+	{ CALL_WAIT, 61, 114, 260, 114 },	 /* wait4 */
+	{ CALL_SIGNAL_MASK, 14, 175, 135, 175 }, /* rt_sigprocmask */
+	{ CALL_FORK, 56, 120, 220, 120 },	 /* clone */
+	{ CALL_FORK, 58, 190, NONE, 190 },	 /* vfork */
+	{ CALL_FORK, 435, 435, 435, 435 },	 /* clone3 */
 };
 
 void fill_file_calls(uint8_t calls[WIRE_CALL_NUMBERS])

@@ -164,6 +164,13 @@ static int translate_title(struct translator *translator, const struct wire_titl
 	return emit(translator, event);
 }
 
+static int translate_next_line(struct translator *translator, const struct wire_next_line *record,
+			       struct event *event)
+{
+	event->next_line = record->pids;
+	return emit(translator, event);
+}
+
 static int translate_wait_sample(struct translator *translator, const struct wire_wait *record,
 				 struct event *event)
 {

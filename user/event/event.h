@@ -24,7 +24,7 @@ static inline bool event_is_about_process(uint64_t kind)
 
 static inline bool event_is_about_files(enum event_kind kind)
 {
-	return kind >= EVENT_READS && kind <= EVENT_UNLINK;
+	return kind >= EVENT_READS && kind <= EVENT_NEXT_LINE;
 }
 
 /* All that one thread has used in the capture so far. */
@@ -248,6 +248,7 @@ struct event {
 		struct container_event container;
 		struct user_event user;
 		struct transitions_event transitions;
+		struct next_line_pids next_line;
 		struct cpu_supply_event cpu_supply;
 		struct contention_event contention;
 		struct gap_event gap;

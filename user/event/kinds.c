@@ -50,6 +50,7 @@ DESCRIPTOR(rename, FIELD(PATH, naming.path, "path"), FIELD(U32, naming.root),
 DESCRIPTOR(link, FIELD(PATH, naming.path, "path"), FIELD(U32, naming.root),
 	   FIELD(PATH, naming.new_path, "new_path"));
 DESCRIPTOR(unlink, FIELD(PATH, naming.path, "path"), FIELD(U32, naming.root));
+DESCRIPTOR(next_line, FIELD(U32, next_line.ended_pid), FIELD(U32, next_line.next_pid));
 DESCRIPTOR(start, FIELD(U64, start.unix_ns), FIELD(U64, start.interval_ns),
 	   FIELD(U32, start.flags), FIELD(COUNTER_SET, start.supported_counters),
 	   FIELD(U32, start.cpus), FIELD(U32, start.max_tasks), FIELD(U64, start.ring_bytes),

@@ -103,6 +103,10 @@ int apply_file_event(struct model *model, const struct event *event)
 		*lost = saturating_add(*lost, event->reads.lost);
 	if (!keeps(model, MODEL_KEEP_FILES))
 		return 0;
+	if (event->kind == EVENT_NEXT_LINE)
+		return vector_push(
+			&model->files.next_lines,
+			(struct next_line){ event->info.id, event->time_ns, event->next_line });
 	return event->kind == EVENT_READS ? add_reads(model, event) : add_change(model, event);
 }
 
@@ -154,5 +158,6 @@ void free_files(struct model *model)
 	vector_done(&model->files.versions);
 	vector_done(&model->files.writes);
 	vector_done(&model->files.reads);
+	vector_done(&model->files.next_lines);
 	vector_done(&model->files.read_versions);
 }

@@ -46,10 +46,17 @@ struct file_reads {
 	uint32_t count;
 };
 
+struct next_line {
+	struct process_id make;
+	uint64_t time_ns;
+	struct next_line_pids pids;
+};
+
 struct file_log {
 	VECTOR(struct file) files;
 	VECTOR(struct file_version) versions;
 	VECTOR(struct file_write) writes; /* in order of time */
 	VECTOR(struct file_reads) reads;
+	VECTOR(struct next_line) next_lines;
 	VECTOR(uint32_t) read_versions; /* indexes into `versions` */
 };

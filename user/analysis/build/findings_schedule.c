@@ -178,7 +178,7 @@ static bool could_overlap(const struct graph *graph, const struct runner *runner
 
 	if (runner->kind != RUNNER_SCRIPT)
 		return true;
-	if (is_configuring(runner->process))
+	if (is_configuring(runner->process) || is_trial_source(node_target(graph, step)))
 		return false;
 	if (!graph->has_files)
 		return is_compilation(graph, step);
@@ -368,7 +368,8 @@ static int find_lone_steps(const struct report *report, const struct unused *unu
 
 		if (sooner_ns >= step->own_ns / 10)
 			add_step_to_finding(&sooner, step, sooner_ns);
-		if (!is_cpu_bound(step) || cpus_ns < step->own_ns / 10)
+		if (!is_cpu_bound(step) || cpus_ns < step->own_ns / 10 ||
+		    is_configuring(step->main_process))
 			continue;
 		add_step_to_finding(finding, step, cpus_ns);
 		what_if.own_ns[at] /= model_whole_cpus(report->model);

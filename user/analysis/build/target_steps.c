@@ -353,16 +353,20 @@ bool is_ccache(const struct image *image)
 
 bool is_configuring(const struct process *process)
 {
-	/* `cmake --build` has just one child. */
+	/* `cmake --build` has just one child, and `cmake -E` and `-P` run a part of a build. */
+	const struct bytes args = process->image ? image_args(process->image) : bytes_of("");
+	const bool runs_script = args.length && (memmem(args.data, args.length, "\0-E", 4) ||
+						 memmem(args.data, args.length, "\0-P", 4));
+
 	return bytes_is(script_of_image(process->image).name, "configure") ||
-	       (bytes_is(process_name(process), "cmake") && process->children > 1);
+	       (bytes_is(process_name(process), "cmake") && process->children > 1 && !runs_script);
 }
 
 bool is_trial_source(struct bytes path)
 {
 	const struct bytes name = bytes_base_name(path);
 
-	return bytes_start_with(name, bytes_of("conftest")) ||
+	return bytes_start_with(name, bytes_of("conftest")) || bytes_contain(name, "CompilerId.") ||
 	       bytes_contain(path, "/CMakeFiles/CMake") || bytes_contain(path, "/share/cmake");
 }
 

@@ -1,10 +1,13 @@
 /* Links the steps that read a file to those that wrote it, and finds the races between them. */
+#include <ctype.h>
+
 #include "analysis/graph/internal.h"
 #include "base/paths.h"
 
 /* Many steps can add to one file. A reader is linked to at most this many, the latest ones. */
 enum {
-	WRITERS_PER_VERSION = 32
+	WRITERS_PER_VERSION = 32,
+	FLOCK_DEPTH = 8 /* how far above a writer to look for flock */
 };
 
 /* One write whose result is still in the file. */
@@ -35,6 +38,7 @@ struct linker {
 	struct version_writers *versions; /* by version */
 	struct file_state *files;	  /* by file */
 	VECTOR(struct node_item) pairs;
+	struct hash_set latest_by_name; /* the latest version that was read under each path */
 };
 
 static void linker_done(struct linker *linker)
@@ -43,6 +47,7 @@ static void linker_done(struct linker *linker)
 	free(linker->versions);
 	free(linker->files);
 	vector_done(&linker->pairs);
+	hash_set_done(&linker->latest_by_name);
 }
 
 static bool is_step(const struct graph *graph, uint32_t node)
@@ -53,7 +58,28 @@ static bool is_step(const struct graph *graph, uint32_t node)
 bool is_cache_file(struct bytes path)
 {
 	return bytes_contain(path, "/__pycache__/") || bytes_contain(path, "/hsperfdata_") ||
-	       bytes_end_with(path, bytes_of("/.git/index"));
+	       bytes_end_with(path, bytes_of("/.git/index")) ||
+	       bytes_end_with(path, bytes_of(".gcda"));
+}
+
+static bool is_lock_file(struct bytes path)
+{
+	return bytes_end_with(path, bytes_of("lock")) &&
+	       !isalpha((uint8_t)path.data[saturating_sub(path.length, strlen("/lock"))]);
+}
+
+/* Returns whether the writer ran under flock(1), which lets steps take turns at a file. */
+static bool is_under_flock(const struct linker *linker, const struct writer *writer)
+{
+	const struct process *first = linker->graph->nodes.items[writer->node].process;
+	const struct process *process = writer->process;
+
+	for (uint32_t depth = 0; process && depth < FLOCK_DEPTH; depth++) {
+		if (bytes_is(process_name(process), "flock"))
+			return true;
+		process = process == first ? NULL : older_parent(process);
+	}
+	return false;
 }
 
 static bool has_run_ccache(const struct process *process)
@@ -76,6 +102,23 @@ static bool inherits_output(const struct linker *linker, const struct writer *wr
 	       graph->runners.items[runner].kind == RUNNER_SCRIPT &&
 	       graph->runners.items[runner].start_node ==
 		       linker->writers.items[writer->opening].node;
+}
+
+static bool is_version_named(const void *version, const void *path)
+{
+	return ((const struct file_version *)version)->path == path;
+}
+
+/* Returns the latest version that was read under that path, and forgets it. It may be NULL. */
+static const struct file_version *take_version_named(struct linker *linker, const struct text *path)
+{
+	const uint64_t hash = hash_pair((uintptr_t)path, 0);
+	const struct file_version *version =
+		hash_set_find(&linker->latest_by_name, hash, is_version_named, path);
+
+	if (version)
+		hash_set_remove(&linker->latest_by_name, hash, version);
+	return version;
 }
 
 static int add_write(struct linker *linker, const struct file_write *write)
@@ -105,6 +148,11 @@ static int add_write(struct linker *linker, const struct file_write *write)
 	file->latest_writer = is_by_step ? index : writer.previous;
 	if (is_by_step && file->latest_version != NO_INDEX && write->kind != WRITE_NAMES)
 		linker->versions[file->latest_version].next = index;
+	const struct file_version *replaced = take_version_named(linker, write->path);
+
+	/* A new file under an old name makes what was read from the old one stale too. */
+	if (is_by_step && replaced && replaced->file != write->file)
+		linker->versions[replaced - linker->log->versions.items].next = index;
 	file->latest_version = NO_INDEX;
 	return vector_push(&linker->writers, writer);
 }
@@ -146,6 +194,10 @@ static int find_writers(struct linker *linker)
 			(struct version_writers){ linker->files[version->file].latest_writer,
 						  NO_INDEX };
 		linker->files[version->file].latest_version = order[at];
+		take_version_named(linker, version->path);
+		if (hash_set_add(&linker->latest_by_name, hash_pair((uintptr_t)version->path, 0),
+				 &log->versions.items[order[at]]) < 0)
+			return -ENOMEM;
 	}
 	return 0;
 }
@@ -229,7 +281,7 @@ static int add_race(struct linker *linker, enum race_kind kind, const struct wri
 	const enum runner_kind runner = runner_kind_of(graph, second);
 
 	if (runner == RUNNER_CARGO || runner == RUNNER_GO || is_shared(linker, writer) ||
-	    is_cache_file(path) || bytes_end_with(path, bytes_of("lock")) ||
+	    is_cache_file(path) || is_lock_file(path) || is_under_flock(linker, writer) ||
 	    (kind != RACE_EARLY_START && has_run_ccache(writer->process)))
 		return 0;
 	return vector_push(&graph->races, race);
@@ -264,6 +316,8 @@ static int link_to_writer(struct linker *linker, uint32_t reader, uint32_t versi
 	/* A runner also reads what its own jobs wrote, such as their lists of dependencies. */
 	if (to->kind != NODE_STEP)
 		return from->end_ns <= to->start_ns ? vector_push(&graph->edges, edge) : 0;
+	if (nodes_overlap(from, to) && is_under_flock(linker, writer))
+		return 0;
 	/* Cargo can start a crate as soon as the metadata of those that it needs is written. */
 	if (to->start_ns < from->end_ns ||
 	    bytes_end_with(text_bytes(version->path), bytes_of(".rmeta")))

@@ -1,6 +1,10 @@
 /* Divides the processes into runners and steps. */
 #include "analysis/build/args_summary.h"
 #include "analysis/graph/internal.h"
+#include "base/clock.h"
+
+/* The members of a pipeline start within this time of each other, and end so too. */
+#define PIPELINE_NS (100 * NS_PER_MS)
 
 /* This sums up a process's children. Processes are given by index, and 0 means none. */
 struct family {
@@ -8,17 +12,20 @@ struct family {
 	uint64_t next_target_ns;   /* the start of the earliest so far that holds a target */
 	uint32_t longest;	   /* the longest of them */
 	uint32_t longest_target;   /* the longest of those that hold a target */
+	uint32_t latest_runner;	   /* the end node of the latest that became a runner */
 	bool has_runner;	   /* one of them is a runner */
 	bool has_parallel_targets; /* two of those that hold a target ran at once */
 	bool is_runner;
-	bool is_at_top; /* it is the top process, or one of a chain of only children below it */
+	bool has_output; /* it or a descendant names a target, or opened a file for writing */
+	bool is_at_top;	 /* it is the top process, or one of a chain of only children below it */
 };
 
 struct division {
 	struct graph *graph;
 	const struct process *top;
-	struct family *families; /* by process index */
-	uint32_t *runner_of;	 /* by process index; valid for the runners */
+	struct family *families;  /* by process index */
+	uint32_t *previous_lines; /* by process index; see find_previous_lines() */
+	uint32_t *runner_of;	  /* by process index; valid for the runners */
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
@@ -26,6 +33,7 @@ struct division {
 static void division_done(struct division *division)
 {
 	free(division->families);
+	free(division->previous_lines);
 	free(division->runner_of);
 }
 
@@ -71,6 +79,12 @@ static void sum_up_families(struct division *division)
 {
 	const struct steps *steps = division->graph->steps;
 
+	VECTOR_FOR_EACH(write, &steps->model->files.writes) {
+		const struct process *writer = model_find(steps->model, write->process);
+
+		if (writer && write->kind != WRITE_INHERITED)
+			division->families[writer->index].has_output = true;
+	}
 	for (uint32_t at = (uint32_t)steps->model->processes.count; at-- > 0;) {
 		const struct process *process = steps->model->processes.items[at];
 		const struct step *step = step_at(steps, at);
@@ -84,6 +98,8 @@ static void sum_up_families(struct division *division)
 			continue;
 		struct family *parent = &division->families[process->parent->index];
 
+		family->has_output |= step != NULL;
+		parent->has_output |= family->has_output;
 		parent->has_runner |= family->is_runner;
 		parent->children_ns = saturating_add(parent->children_ns, life_ns(division, at));
 		keep_longer(division, &parent->longest, at);
@@ -124,6 +140,28 @@ static const struct process *find_main_process(const struct division *division,
 	return process;
 }
 
+/*
+ * Returns whether the process lived just as long as a runner that its script started before it, as
+ * in `make | tee log`. It then only waited for that runner's output.
+ */
+static bool filters_runner(const struct division *division, const struct process *process,
+			   uint32_t runner)
+{
+	const struct graph *graph = division->graph;
+	const uint32_t end_node = runner == NO_INDEX || !older_parent(process) ?
+					  0 :
+					  division->families[process->parent->index].latest_runner;
+
+	if (!end_node || is_build_tool(process->parent))
+		return false;
+	const struct graph_node *end = &graph->nodes.items[end_node];
+
+	return start_of(division, process) < end->end_ns &&
+	       start_of(division, process) < end[-1].start_ns + PIPELINE_NS &&
+	       end_of(division, process) + PIPELINE_NS > end->end_ns &&
+	       end_of(division, process) < end->end_ns + PIPELINE_NS;
+}
+
 static int add_step(struct division *division, const struct process *process, uint32_t runner,
 		    uint64_t start_ns)
 {
@@ -141,7 +179,8 @@ static int add_step(struct division *division, const struct process *process, ui
 				     .start_ns = start_ns,
 				     .end_ns = MAX(start_ns, end_of(division, last)),
 				     .runner = runner,
-				     .kind = NODE_STEP });
+				     .kind = NODE_STEP,
+				     .is_filter = filters_runner(division, process, runner) });
 }
 
 static int add_runner(struct division *division, const struct process *process, uint32_t parent)
@@ -152,6 +191,8 @@ static int add_runner(struct division *division, const struct process *process, 
 	const uint64_t end_ns = end_of(division, process);
 
 	graph->of_process[process->index] = start_node;
+	if (older_parent(process))
+		division->families[process->parent->index].latest_runner = start_node + 1;
 	division->runner_of[process->index] = (uint32_t)graph->runners.count;
 	if (vector_push(&graph->runners, (struct runner){ .process = process,
 							  .start_node = start_node,
@@ -194,6 +235,34 @@ static bool leads_build(const struct division *division, const struct process *p
 	return process->children && family->children_ns >= life_ns(division, process->index) / 2;
 }
 
+/*
+ * Adds a line of a recipe to the step of the line before it, unless both have outputs. The step is
+ * named after the line with the output, or else the longest. Returns whether it did.
+ */
+static bool join_previous_line(struct division *division, const struct process *process)
+{
+	struct graph *graph = division->graph;
+	const uint32_t previous = division->previous_lines[process->index];
+	const uint32_t at = previous ? graph->of_process[previous] : NO_INDEX;
+
+	if (at == NO_INDEX || graph->nodes.items[at].kind != NODE_STEP)
+		return false;
+	struct graph_node *step = &graph->nodes.items[at];
+	const bool had_output = division->families[step->process->index].has_output;
+	const bool has_output = division->families[process->index].has_output;
+
+	if (had_output && has_output)
+		return false;
+	if (has_output || (!had_output && life_ns(division, process->index) >
+						  life_ns(division, step->process->index))) {
+		step->process = process;
+		step->main_process = find_main_process(division, process);
+	}
+	step->end_ns = MAX(step->end_ns, end_of(division, process));
+	graph->of_process[process->index] = at;
+	return true;
+}
+
 /* Makes the process a runner or a step. `runner` is the one that started it, or NO_INDEX. */
 static int add_job(struct division *division, const struct process *process, uint32_t runner)
 {
@@ -208,10 +277,17 @@ static int add_job(struct division *division, const struct process *process, uin
 
 	family->is_at_top = is_top;
 	family->is_runner |= has_last_step || (is_top && leads_build(division, process));
-	if (!family->is_runner)
-		return add_step(division, process, runner, start_of(division, process));
-	if (add_runner(division, process, runner) < 0)
+	if (!family->is_runner && join_previous_line(division, process))
+		return 0;
+	const uint32_t previous = division->previous_lines[process->index];
+	const size_t node = graph->nodes.count;
+
+	if ((family->is_runner ?
+		     add_runner(division, process, runner) :
+		     add_step(division, process, runner, start_of(division, process))) < 0)
 		return -ENOMEM;
+	if (previous)
+		graph->nodes.items[node].previous_line = graph->of_process[previous] + 1;
 	if (!has_last_step)
 		return 0;
 	return add_step(division, process, (uint32_t)graph->runners.count - 1,
@@ -276,6 +352,8 @@ static uint64_t own_time_ns(const struct graph_node *step)
 	const uint64_t duration_ns = step->end_ns - step->start_ns;
 	const uint64_t wanted_ns = saturating_add(step->cpu_ns, step->queue_ns);
 
+	if (step->is_filter && step->cpu_ns < duration_ns)
+		return step->cpu_ns;
 	return duration_ns - scale(step->queue_ns, duration_ns, MAX(wanted_ns, duration_ns));
 }
 
@@ -287,12 +365,14 @@ int graph_divide(struct graph *graph, const struct process *top)
 	struct division division = { graph,
 				     top,
 				     calloc(count + 1, sizeof(*division.families)),
+				     calloc(count + 1, sizeof(*division.previous_lines)),
 				     calloc(count + 1, sizeof(*division.runner_of)),
 				     model_start_ns(model),
 				     model_end_ns(model) };
 
 	graph->of_process = calloc(count + 1, sizeof(*graph->of_process));
-	if (!division.families || !division.runner_of || !graph->of_process)
+	if (!division.families || !division.previous_lines || !division.runner_of ||
+	    !graph->of_process || find_previous_lines(model, division.previous_lines) < 0)
 		return -ENOMEM;
 	sum_up_families(&division);
 	for (size_t at = 0; at < count; at++) {

@@ -38,10 +38,12 @@ struct graph_node {
 	uint64_t earliest_ns; /* when it could start with unlimited CPUs, from the build's start */
 	uint64_t slack_ns;    /* how much longer it could take before the span grows */
 	uint32_t runner;      /* the one that started it, or NO_INDEX */
-	uint32_t first_edge;  /* the edges that lead to it are consecutive */
+	uint32_t previous_line; /* the job before it in the same recipe, plus 1; or 0 */
+	uint32_t first_edge;	/* the edges that lead to it are consecutive */
 	uint32_t edge_count;
 	uint32_t deciding_edge; /* the edge that sets `earliest_ns`, or NO_INDEX */
 	enum node_kind kind;
+	bool is_filter; /* it passed on a runner's output, so only its CPU time is its own */
 };
 
 enum edge_kind {

@@ -32,3 +32,9 @@ static inline bool nodes_overlap(const struct graph_node *a, const struct graph_
 {
 	return a->start_ns < b->end_ns && b->start_ns < a->end_ns;
 }
+
+/*
+ * Fills `previous`, by process index, with the index of the process that ran the line before in the
+ * same recipe. It must be zeroed, and stays 0 for all others. Returns 0 or -ENOMEM.
+ */
+int find_previous_lines(const struct model *model, uint32_t *previous);

@@ -8,12 +8,14 @@ struct namer {
 	const struct file_log *log;
 	struct steps *steps;
 	bool *is_read_by_another; /* by file */
+	uint32_t *writers;	  /* by file: how many steps wrote it */
 	uint32_t *new_steps;	  /* by node: the index of the step that was added for it, plus 1 */
 };
 
 static void namer_done(struct namer *namer)
 {
 	free(namer->is_read_by_another);
+	free(namer->writers);
 	free(namer->new_steps);
 }
 
@@ -48,7 +50,8 @@ static const struct text *only_source(const struct namer *namer, uint32_t node)
 	return source;
 }
 
-/* Returns the file that the step left behind. Of several, it prefers one that another step read. */
+/* Returns the file that the step left behind. Of several, it prefers one that another step
+ * read, then one that no other step wrote, and then the last. */
 static const struct text *main_output(const struct namer *namer, uint32_t node)
 {
 	const struct text *best = NULL;
@@ -56,9 +59,10 @@ static const struct text *main_output(const struct namer *namer, uint32_t node)
 
 	FOR_EACH_INDEX(written, &namer->graph->writes, node) {
 		const struct file *file = &namer->log->files.items[*written];
-		const uint32_t rank = 2U * namer->is_read_by_another[*written] + !file->is_removed;
+		const uint32_t kept = 2U * namer->is_read_by_another[*written] + !file->is_removed;
+		const uint32_t rank = 2 * kept + (namer->writers[*written] == 1);
 
-		if (rank > best_rank) {
+		if (kept && rank >= best_rank) {
 			best = file->path;
 			best_rank = rank;
 		}
@@ -88,17 +92,18 @@ static const struct text *own_program(const struct namer *namer, uint32_t node)
 static int add_step(struct namer *namer, uint32_t at)
 {
 	const struct graph_node *node = &namer->graph->nodes.items[at];
+	const bool is_configure = is_configuring(node->main_process);
 	struct steps *steps = namer->steps;
 	struct step step = { .head = node->process,
 			     .last = node->process,
-			     .target = only_source(namer, at),
+			     .target = is_configure ? NULL : only_source(namer, at),
 			     .start_ns = node->start_ns,
 			     .kind = TARGET_SOURCE,
 			     .is_named_by_files = true };
 
 	if (!step.target) {
 		step.kind = TARGET_OUTPUT;
-		step.target = is_configuring(node->main_process) ? NULL : main_output(namer, at);
+		step.target = is_configure ? NULL : main_output(namer, at);
 		step.target = step.target ?: own_program(namer, at);
 	}
 	if (!step.target || !node->process->image)
@@ -137,13 +142,20 @@ int graph_name_steps(const struct graph *graph, struct steps *steps)
 {
 	const struct file_log *log = &graph->model->files;
 	CLEANUP(namer_done)
-	struct namer namer = { graph, log, steps, calloc(log->files.count + 1, sizeof(bool)),
+	struct namer namer = { graph,
+			       log,
+			       steps,
+			       calloc(log->files.count + 1, sizeof(bool)),
+			       calloc(log->files.count + 1, sizeof(uint32_t)),
 			       calloc(graph->nodes.count + 1, sizeof(uint32_t)) };
 
-	if (!namer.is_read_by_another || !namer.new_steps)
+	if (!namer.is_read_by_another || !namer.writers || !namer.new_steps)
 		return -ENOMEM;
+	for (uint32_t at = 0; at < graph->nodes.count; at++)
+		FOR_EACH_INDEX(file, &graph->writes, at)
+			namer.writers[*file]++;
 	VECTOR_FOR_EACH(edge, &graph->edges)
-		namer.is_read_by_another[edge->file] = true;
+		namer.is_read_by_another[edge->file] |= edge->kind == EDGE_FILE;
 	for (uint32_t at = 0; at < graph->nodes.count; at++) {
 		const struct graph_node *node = &graph->nodes.items[at];
 		const struct step *step = step_of(steps, node->main_process);

@@ -266,6 +266,15 @@ static int start_job(struct replay *replay, uint32_t at, uint64_t now_ns)
 	state->last_start_ns = now_ns;
 	if (runner->parent != NO_INDEX && add_edge(graph, runner->start_node, at, EDGE_PART) < 0)
 		return -ENOMEM;
+	const uint32_t previous_line = graph->nodes.items[at].previous_line;
+
+	if (previous_line) {
+		const uint32_t end_node = end_node_of(graph, previous_line - 1);
+
+		return replay->files_ready_ns[at] >= graph->nodes.items[end_node].end_ns ?
+			       0 :
+			       add_edge(graph, end_node, at, EDGE_ORDER);
+	}
 	if (state->gate == NO_INDEX)
 		return 0;
 	const struct graph_node *gate = &graph->nodes.items[state->gate];
@@ -344,8 +353,17 @@ int graph_add_order_edges(struct graph *graph)
 	VECTOR_FOR_EACH(event, &replay.events)
 		if (replay_event(&replay, event) < 0)
 			return -ENOMEM;
-	for (size_t at = 0; at < graph->runners.count; at++) {
-		if (replay.states[at].work_ns > most_work_ns) {
+	for (size_t at = graph->runners.count; at-- > 0;) {
+		const struct runner *runner = &graph->runners.items[at];
+		const uint32_t outer = runner->parent == NO_INDEX ?
+					       NO_INDEX :
+					       graph->runners.items[runner->parent].pool;
+
+		/* A tool that was told to be serial does not have the build's -j. */
+		if (runner->slots == 1 && outer != NO_INDEX) {
+			replay.states[outer].work_ns = saturating_add(replay.states[outer].work_ns,
+								      replay.states[at].work_ns);
+		} else if (replay.states[at].work_ns > most_work_ns) {
 			most_work_ns = replay.states[at].work_ns;
 			graph->slots = graph->runners.items[at].slots;
 		}

@@ -2,6 +2,7 @@
 
 #include "analysis/graph/match.h"
 #include "base/numbering.h"
+#include "base/paths.h"
 
 struct comparison {
 	struct why *why;
@@ -44,6 +45,18 @@ static bool is_same_version(const void *item, const void *key)
 	       has_path(a, b);
 }
 
+static bool has_same_size(const void *item, const void *key)
+{
+	return ((const struct file_version *)item)->size_bytes ==
+		       ((const struct file_version *)key)->size_bytes &&
+	       has_path(item, key);
+}
+
+static bool is_removed(const struct comparison *comparison, const struct file_version *version)
+{
+	return comparison->why->graph->model->files.files.items[version->file].is_removed;
+}
+
 static int list_old_inputs(struct comparison *comparison, uint32_t old_step)
 {
 	struct file_version *versions = comparison->old->model->files.versions.items;
@@ -67,8 +80,19 @@ static bool differs_from_old_input(const struct comparison *comparison,
 {
 	const uint64_t hash = hash_bytes(text_bytes(version->path));
 
+	/* A temporary file, such as a response file, has a new time in every build. */
 	return hash_set_find(&comparison->old_inputs, hash, has_path, version) &&
-	       !hash_set_find(&comparison->old_inputs, hash, is_same_version, version);
+	       !hash_set_find(&comparison->old_inputs, hash,
+			      is_removed(comparison, version) ? has_same_size : is_same_version,
+			      version);
+}
+
+static bool was_not_read_before(const struct comparison *comparison,
+				const struct file_version *version)
+{
+	return !is_removed(comparison, version) &&
+	       !hash_set_find(&comparison->old_inputs, hash_bytes(text_bytes(version->path)),
+			      has_path, version);
 }
 
 static bool is_newer_than_old_build(const struct comparison *comparison,
@@ -77,8 +101,7 @@ static bool is_newer_than_old_build(const struct comparison *comparison,
 	const struct model *old = comparison->old->model;
 
 	return version->modified_unix_ns > model_unix_ns(old, model_end_ns(old)) &&
-	       !hash_set_find(&comparison->old_inputs, hash_bytes(text_bytes(version->path)),
-			      has_path, version);
+	       was_not_read_before(comparison, version);
 }
 
 static int add_inputs(struct comparison *comparison, uint32_t step, input_test *has_changed)
@@ -90,7 +113,6 @@ static int add_inputs(struct comparison *comparison, uint32_t step, input_test *
 		const struct file_version *version = &log->versions.items[*read];
 
 		if (comparison->made_for[version->file] == step + 1 ||
-		    log->files.items[version->file].is_removed ||
 		    is_cache_file(text_bytes(version->path)) || !has_changed(comparison, version))
 			continue;
 		comparison->made_for[version->file] = step + 1;
@@ -147,20 +169,39 @@ static int64_t find_files(struct comparison *comparison, uint32_t step, struct r
 		comparison->made_for[*file] = step + 1;
 	if (add_inputs(comparison, step, differs_from_old_input) < 0)
 		return -ENOMEM;
-	/* A file that it did not read before counts only if nothing else explains the step. */
+	/*
+	 * A file that it did not read before counts only if nothing else explains the step, and if
+	 * it is new or has taken another's place.
+	 */
+	const bool reads_as_many =
+		comparison->old_inputs.count == list_length(&why->graph->reads, step);
+
 	if (why->files.count == first && !rerun->arguments &&
-	    add_inputs(comparison, step, is_newer_than_old_build) < 0)
+	    add_inputs(comparison, step,
+		       reads_as_many ? was_not_read_before : is_newer_than_old_build) < 0)
 		return -ENOMEM;
 	rerun->first_file = (uint32_t)(why->files.count > rebuilt_end ? rebuilt_end : first);
 	rerun->file_count = (uint32_t)why->files.count - rerun->first_file;
 	return (int64_t)(why->files.count - rebuilt_end);
 }
 
+/* With `ar r $@ $?`, the command lists just the members that were rebuilt. */
+static bool archives_rebuilt_files(const struct graph *graph, const struct graph_node *step)
+{
+	const struct bytes program = process_name(step->main_process);
+
+	for (uint32_t at = 0; at < step->edge_count; at++)
+		if (edges_to(graph, step)[at].kind == EDGE_FILE)
+			return bytes_is(program, "ar") || bytes_end_with(program, bytes_of("-ar"));
+	return false;
+}
+
 static int compare_commands(struct comparison *comparison, uint32_t step, struct rerun *rerun)
 {
 	const uint32_t old = comparison->matches[step];
 
-	if (old == NO_INDEX || has_same_command(&comparison->old->nodes.items[old], rerun->step))
+	if (old == NO_INDEX || has_same_command(&comparison->old->nodes.items[old], rerun->step) ||
+	    archives_rebuilt_files(comparison->why->graph, rerun->step))
 		return 0;
 	comparison->text.length = 0;
 	describe_command_change(&comparison->text, &comparison->old->nodes.items[old], rerun->step);

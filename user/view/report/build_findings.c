@@ -13,7 +13,7 @@ static const struct {
 	[CAUSE_SERIAL_SUB_MAKE] = { "A sub-make ran one job at a time.",
 				    "Use $(MAKE), and no .NOTPARALLEL." },
 	[CAUSE_SERIAL_MAKE] = { "make ran one job at a time.",
-				"Drop .NOTPARALLEL or prerequisites." },
+				"Drop .NOTPARALLEL, or needless prerequisites." },
 	[CAUSE_SCRIPT] = { "A script ran independent steps in turn.", "Run them together." },
 	[CAUSE_PREREQUISITES] = { "Steps waited for files that they never read.",
 				  "Drop that order." },
@@ -100,7 +100,7 @@ bool describe_build_remedy(struct buffer *out, const struct report *report,
 		buffer_add_string(out, "Keep the result.");
 		return true;
 	case FINDING_DUPLICATE_WORK:
-		buffer_add_string(out, "Share one object.");
+		buffer_add_string(out, "If the flags allow, share one object.");
 		return true;
 	case FINDING_RACE:
 		buffer_add_string(out, finding->evidence[0].race->kind == RACE_TWO_WRITERS ?

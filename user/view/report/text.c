@@ -369,11 +369,11 @@ static void print_path_summary(struct page *page)
 
 static void print_steps(struct page *page)
 {
-	if (leads_with_steps(page->report))
-		print_fitting(page, "programs", add_programs);
-	else if (page->report->graph.step_count > 1)
+	if (!leads_with_steps(page->report) && page->report->graph.step_count > 1)
 		print_fitting(page, "longest", add_longest_steps);
 	print_path_summary(page);
+	if (leads_with_steps(page->report))
+		print_fitting(page, "programs", add_programs);
 }
 
 static struct label format_time_at_stake(const struct finding *finding)
