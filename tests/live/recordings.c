@@ -252,7 +252,22 @@ START_TEST(a_store_that_spans_an_upgrade_invents_nothing)
 }
 END_TEST
 
-HOST_SUITE(recordings, a_store_that_spans_an_upgrade_invents_nothing, bombs_are_refused_under_a_cap,
+/* On one CPU, make ran two recipes of three lines, each of which waited for a FIFO to be opened. */
+START_TEST(kept_waits_and_recipes_open_whole)
+{
+	const char *path = kept_recording("waits");
+	json_t *waits = document_from(ARGS("ptally", "waits", path));
+
+	assert_json(waits, "waits.1.object", "\"/src/gatea\"");
+	assert_json(waits, "waits.1.time_ns", "7483468611");
+	assert_json(waits, "contention.0.time_ns", "16630996");
+	ck_assert_uint_eq(size_at(document_from(ARGS("ptally", "graph", path)), "steps"), 2);
+	assert_matches(output_of(ARGS("ptally", "report", "--full", path)), "/src/gateb\n\n");
+}
+END_TEST
+
+HOST_SUITE(recordings, kept_waits_and_recipes_open_whole,
+	   a_store_that_spans_an_upgrade_invents_nothing, bombs_are_refused_under_a_cap,
 	   a_small_file_gets_little_memory, long_commands_get_the_memory_that_they_need,
 	   the_user_can_choose_the_limit, version_1_opens_whole, version_2_opens_whole,
 	   version_3_opens_whole);

@@ -99,7 +99,9 @@ function askGo() {
 
 ({ make: askMake, ninja: askNinja, cargo: askCargo, go: askGo })[tool]();
 
-const isStepOf = (step, found) => step.target === found.target || path.dirname(step.target) === found.program ||
+const runsScriptOf = (step, found) => step.name === "build-script-build" &&
+	graph.edges.some((edge) => edge.to === step.id && path.dirname(edge.file || "") === found.program);
+const isStepOf = (step, found) => step.target === found.target || runsScriptOf(step, found) ||
 	found.files.some((file) => step.outputs.includes(file));
 const unitsOf = new Map(graph.steps.map((step) =>
 	[step.id, [...units.values()].filter((each) => isStepOf(step, each))]));
