@@ -19,6 +19,14 @@ struct heap {
 	uint32_t count;
 };
 
+/* Jobs mostly become ready in the order in which they start, so only the others go into a heap. */
+struct job_queue {
+	struct heap_item *in_order;
+	uint32_t first;
+	uint32_t end;
+	struct heap others;
+};
+
 enum phase {
 	PHASE_BLOCKED,
 	PHASE_READY,
@@ -36,8 +44,8 @@ struct task_state {
 };
 
 struct runner_state {
-	struct heap ready; /* its jobs */
-	int64_t running;   /* the first of these has the runner's own slot */
+	struct job_queue ready; /* its jobs */
+	int64_t running;	/* the first of these has the runner's own slot */
 	bool is_starting_job;
 	bool wants_slot;
 	/* The rest is for a runner that is a pool. */
@@ -97,6 +105,31 @@ static uint32_t heap_pop(struct heap *heap)
 	return first;
 }
 
+static void queue_push(struct job_queue *queue, double key, uint32_t index)
+{
+	const struct heap_item item = { key, index };
+
+	if (queue->first == queue->end || comes_before(queue->in_order[queue->end - 1], item))
+		queue->in_order[queue->end++] = item;
+	else
+		heap_push(&queue->others, key, index);
+}
+
+/* Returns NULL if the queue is empty. */
+static const struct heap_item *queue_front(const struct job_queue *queue)
+{
+	const struct heap_item *other = queue->others.count ? queue->others.items : NULL;
+	const struct heap_item *next = &queue->in_order[queue->first];
+
+	return queue->first == queue->end || (other && comes_before(*other, *next)) ? other : next;
+}
+
+static uint32_t queue_pop(struct job_queue *queue)
+{
+	return queue_front(queue) == queue->others.items ? heap_pop(&queue->others) :
+							   queue->in_order[queue->first++].index;
+}
+
 static bool is_job(const struct task *task)
 {
 	return task->runner != NO_INDEX &&
@@ -136,12 +169,12 @@ static void start_next_job(struct schedule *schedule, uint32_t runner)
 	if (state->running++ > 0 && pool != NO_INDEX)
 		schedule->runners[pool].free_slots--;
 	state->is_starting_job = true;
-	begin_lead(schedule, heap_pop(&state->ready));
+	begin_lead(schedule, queue_pop(&state->ready));
 }
 
 static bool can_start_job(const struct runner_state *state)
 {
-	return state->ready.count && !state->is_starting_job;
+	return queue_front(&state->ready) && !state->is_starting_job;
 }
 
 /* Lets the runner start a job if it can, and hands out the free slots of its pool. */
@@ -158,7 +191,7 @@ static void dispatch(struct schedule *schedule, uint32_t runner)
 
 	if (can_start_job(state) && !state->wants_slot) {
 		state->wants_slot = true;
-		heap_push(&pool->wanting, state->ready.items[0].key, runner);
+		heap_push(&pool->wanting, queue_front(&state->ready)->key, runner);
 		if (!pool->is_listed)
 			schedule->full_pools[schedule->full_pool_count++] = pool_index;
 		pool->is_listed = true;
@@ -181,8 +214,8 @@ static void make_ready(struct schedule *schedule, uint32_t at)
 	schedule->tasks[at].phase = PHASE_READY;
 	schedule->simulator->times[at].ready_ns = schedule->now_ns;
 	if (is_job(task))
-		heap_push(&schedule->runners[task->runner].ready,
-			  task->priority[schedule->scenario.order], at);
+		queue_push(&schedule->runners[task->runner].ready,
+			   task->priority[schedule->scenario.order], at);
 	else
 		begin_lead(schedule, at);
 }
@@ -375,7 +408,8 @@ static void reset(struct schedule *schedule, struct scenario scenario)
 		struct runner_state *state = &schedule->runners[at];
 
 		*state = (struct runner_state){
-			.ready.items = state->ready.items,
+			.ready = { state->ready.in_order,
+				   .others.items = state->ready.others.items },
 			.wanting.items = state->wanting.items,
 			.free_slots = (int64_t)(runner->takes_jobs_option ? scenario.jobs :
 									    runner->slots) -
@@ -421,17 +455,18 @@ struct schedule *schedule_new(struct simulator *simulator)
 		.simulator = simulator,
 		.tasks = calloc(count + 1, sizeof(*schedule->tasks)),
 		.runners = calloc(runners + 1, sizeof(*schedule->runners)),
-		.room = calloc(3 * count + runners + 1, sizeof(*schedule->room)),
+		.room = calloc(4 * count + runners + 1, sizeof(*schedule->room)),
 		.full_pools = calloc(runners + 1, sizeof(*schedule->full_pools)),
 	};
 	if (!schedule->tasks || !schedule->runners || !schedule->room || !schedule->full_pools) {
 		schedule_free(schedule);
 		return NULL;
 	}
-	/* Until the first simulation, each heap's count says how much room it needs. */
+	/* Until the first simulation, each queue's and heap's length says how much room it needs.
+	 */
 	for (size_t at = 0; at < count; at++)
 		if (is_job(&simulator->tasks[at]))
-			schedule->runners[simulator->tasks[at].runner].ready.count++;
+			schedule->runners[simulator->tasks[at].runner].ready.end++;
 	for (size_t at = 0; at < runners; at++)
 		if (simulator->runners[at].pool != NO_INDEX)
 			schedule->runners[simulator->runners[at].pool].wanting.count++;
@@ -440,9 +475,10 @@ struct schedule *schedule_new(struct simulator *simulator)
 	for (size_t at = 0, used = 2 * count; at < runners; at++) {
 		struct runner_state *state = &schedule->runners[at];
 
-		state->ready.items = schedule->room + used;
-		state->wanting.items = state->ready.items + state->ready.count;
-		used += state->ready.count + state->wanting.count;
+		state->ready.in_order = schedule->room + used;
+		state->ready.others.items = state->ready.in_order + state->ready.end;
+		state->wanting.items = state->ready.others.items + state->ready.end;
+		used += 2 * (size_t)state->ready.end + state->wanting.count;
 	}
 	return schedule;
 }
