@@ -79,14 +79,14 @@ echo "  in the collector: $(spread %.3f <"$SCRATCH/collector")"
 echo "recording, bytes per open: $(spread %.2f <"$SCRATCH/bytes")"
 synthesize files 12000 >"$SCRATCH/small.ptally"
 synthesize files 120000 >"$SCRATCH/large.ptally"
-cp "$recording" "$SCRATCH/kernel.ptally"
-for name in kernel small large; do
+cp "$recording" "$SCRATCH/real.ptally"
+for name in real small large; do
 	for _ in {1..7}; do
 		command time -f '%U %S' ptally graph --format json "$SCRATCH/$name.ptally" 2>&1 >/dev/null
 	done | awk '{ print $1 + $2 }' >"$SCRATCH/$name"
 	echo "graph, CPU seconds, $name: $(spread %.2f <"$SCRATCH/$name")"
 done
-require_at_most kernel 0.5 "graph takes more than 0.5 s"
+require_at_most real 0.5 "graph takes more than 0.5 s"
 require_at_most added 0.6 "--files adds more than 0.6%"
 require_at_most bytes 3 "an open takes more than 3 bytes"
 ((strace_rounds == 0)) ||

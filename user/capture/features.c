@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <linux/btf.h>
+#include <sys/utsname.h>
 
+#include "base/io.h"
 #include "base/macros.h"
 #include "capture/kernel_types.h"
 
@@ -49,6 +51,19 @@ int probe_kernel_features(struct kernel_features *ret_features)
 	 */
 	ret_features->has[FEATURE_PREEMPTS_HOOKS] &= is_unknown || signs[FEATURE_COUNT].id;
 	return 0;
+}
+
+bool is_preemption_off(void)
+{
+	CLEANUP(buffer_done) struct buffer command_line = { 0 };
+	struct utsname system = { 0 };
+
+	(void)uname(&system);
+	if (!strstr(system.version, "PREEMPT_DYNAMIC"))
+		return !strstr(system.version, "PREEMPT");
+	(void)read_file("/proc/cmdline", 1 << 20, &command_line);
+	return strstr(buffer_string(&command_line), "preempt=none") ||
+	       strstr(buffer_string(&command_line), "preempt=voluntary");
 }
 
 const char *missing_kernel_feature(const struct kernel_features *features)

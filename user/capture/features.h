@@ -31,6 +31,13 @@ struct kernel_features {
 /* Needs no privileges. Returns 0, or a negative errno if the BTF cannot be read. */
 int probe_kernel_features(struct kernel_features *ret_features);
 
+/*
+ * Returns whether the kernel was built or booted to run its own code without preemption. The
+ * backup programs for system calls, which double their cost, are then left out. If this is wrong,
+ * skips are still counted and reported.
+ */
+bool is_preemption_off(void);
+
 /* Names the first feature that the programs need and the kernel lacks, or returns NULL. */
 const char *missing_kernel_feature(const struct kernel_features *features);
 

@@ -38,9 +38,9 @@ static enum need need_of(const struct object *object, const struct bpf_program *
 		{ all->on_wakeup, settings.states, NEED_ALWAYS },
 		{ all->on_file_call, settings.files, NEED_ALWAYS },
 		{ all->enter_files0, settings.files, NEED_ALWAYS },
-		{ all->enter_files1, settings.files && settings.is_preemptible, NEED_ALWAYS },
-		{ all->enter_files2, settings.files && settings.is_preemptible, NEED_ALWAYS },
-		{ all->enter_files3, settings.files && settings.is_preemptible, NEED_ALWAYS },
+		{ all->enter_files1, settings.files && settings.has_call_backups, NEED_ALWAYS },
+		{ all->enter_files2, settings.files && settings.has_call_backups, NEED_ALWAYS },
+		{ all->enter_files3, settings.files && settings.has_call_backups, NEED_ALWAYS },
 		{ all->on_prepare_exec, !lacks_exec_hook, NEED_IF_POSSIBLE },
 		{ all->before_exec_fentry, lacks_exec_hook && has[FEATURE_FENTRY],
 		  NEED_IF_POSSIBLE },
@@ -165,7 +165,9 @@ uint64_t hooks_missed_file_calls(struct hooks *hooks, const struct object *objec
 	uint64_t least = UINT64_MAX;
 
 	if (!bpf_program__autoload(all->enter_files1))
-		return 0;
+		return bpf_program__autoload(entries[0]) ?
+			       program_skips(bpf_program__fd(entries[0])) :
+			       0;
 	for (size_t at = 0; at < FILE_ENTRY_PROGRAMS; at++) {
 		const uint64_t skips = program_skips(bpf_program__fd(entries[at]));
 

@@ -1,27 +1,6 @@
 #include "capture/network_hooks.h"
 
-#include <sys/utsname.h>
-
-#include "base/io.h"
 #include "capture/hooks.h"
-
-/*
- * Returns whether the kernel was built or booted to run its own code without preemption. The second
- * programs, which nearly double the cost, are then left out. If this is wrong, skips are still
- * counted and reported.
- */
-static bool is_preemption_off(void)
-{
-	CLEANUP(buffer_done) struct buffer command_line = { 0 };
-	struct utsname system = { 0 };
-
-	(void)uname(&system);
-	if (!strstr(system.version, "PREEMPT_DYNAMIC"))
-		return !strstr(system.version, "PREEMPT");
-	(void)read_file("/proc/cmdline", 1 << 20, &command_line);
-	return strstr(buffer_string(&command_line), "preempt=none") ||
-	       strstr(buffer_string(&command_line), "preempt=voluntary");
-}
 
 bool is_network_hook(const struct bpf_program *program)
 {
@@ -36,8 +15,8 @@ bool needs_network_hook(const struct object *object, const struct bpf_program *p
 	if (program == all->net_sent || program == all->net_received)
 		return has[FEATURE_SOCKET_LENGTHS];
 	if (program == all->net_sent_again || program == all->net_received_again)
-		return has[FEATURE_SOCKET_LENGTHS] && has[FEATURE_PREEMPTS_HOOKS] &&
-		       !is_preemption_off();
+		return has[FEATURE_SOCKET_LENGTHS] &&
+		       object->bpf->rodata->settings.has_call_backups;
 	/* Before 6.5, sendfile() takes a path of its own, which the tracepoints do not see. */
 	if (program == all->net_inet_sendpage)
 		return has[FEATURE_FENTRY] && has[FEATURE_SENDPAGE];

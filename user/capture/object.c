@@ -89,6 +89,8 @@ static void configure(struct object *object, const struct capture_options *optio
 		.is_preemptible = object->features.has[FEATURE_PREEMPTS_HOOKS],
 	};
 
+	settings.has_call_backups = settings.is_preemptible &&
+				    (settings.files || settings.network) && !is_preemption_off();
 	fill_file_calls(settings.file_calls);
 	fill_wait_calls(settings.wait_calls);
 	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
