@@ -14,7 +14,7 @@ $(BENCH_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/libptally.a
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -O2 -o $@ $^ $(LIBS)
 
-# Every executable script here, one after the other. Needs root, and about 30 minutes.
+# Every executable script here, one after the other. Needs root, and about an hour.
 .PHONY: bench
 bench:
 	$(Q)set -e; for script in tests/bench/*.sh; do \
