@@ -43,7 +43,7 @@ static int file_listed_as(const char *listing)
 		char *rest;
 		const int number = (int)strtol(line + 5, &rest, 10);
 
-		if (strncmp(rest + 1, listing, strlen(listing)) ||
+		if (strncmp(rest + 1, listing, strlen(listing)) != 0 ||
 		    rest[1 + strlen(listing)] != '\n')
 			continue;
 		ck_assert_msg(found < 0, "two files are '%s':\n%.8000s", listing, log_text);
@@ -150,9 +150,11 @@ START_TEST(what_builds_do_is_seen)
 	const char *prefix = text_format("\nreads sh %d same v", file_listed_as("same"));
 	const char *first = strstr(log_text, prefix), *last = first;
 
+	ck_assert(first);
 	for (const char *next = first; next; next = strstr(next + 1, prefix))
 		last = next;
-	ck_assert_int_eq(atoi(last + strlen(prefix)), atoi(first + strlen(prefix)) + 1);
+	ck_assert_int_eq(strtol(last + strlen(prefix), NULL, 10),
+			 strtol(first + strlen(prefix), NULL, 10) + 1);
 	ck_assert_int_ne(file_listed_as("reused"), file_listed_as("reused removed"));
 	assert_access("replaces sh", "odd\tname\377");
 }

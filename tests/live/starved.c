@@ -28,8 +28,8 @@ START_TEST(a_starved_thread_waits_in_every_frame)
 		row = rest;
 	}
 	ck_assert_msg(count >= 4, "too few frames:\n%.3000s", frames);
-	/* The child was born during its first frame. */
-	for (size_t frame = 1; frame < count; frame++)
+	/* The child was born during its first frame, and may have been killed during its last. */
+	for (size_t frame = 1; frame + 1 < count; frame++)
 		ck_assert_msg(wanted_percent[frame] > 60 && wanted_percent[frame] < 140,
 			      "%.1f%% in frame %zu:\n%.3000s", wanted_percent[frame], frame,
 			      frames);

@@ -42,7 +42,8 @@ the_lines_of_a_recipe_run_in_turn() {
 }
 
 a_brief_shared_mapping_counts() {
-	project 'all: a b c d' 'a b c d: ; share mapping 100 1 </dev/null'
+	# Without input the mapper exits at once, and its parent may then fail to measure it.
+	project 'all: a b c d' 'a b c d: ; share mapping 100 1 </dev/null 2>&1 || true'
 	record mapped --files --interval 1h -- make
 	same 2 "$(ptally simulate --memory 250M --format json mapped.ptally | jq .safe_jobs)"
 }

@@ -182,8 +182,11 @@ START_TEST(own_time_leaves_out_the_wait_for_a_cpu)
 	VECTOR_FOR_EACH(node, &report.graph.nodes) {
 		if (node->kind != NODE_STEP)
 			continue;
-		ck_assert_uint_eq(node->own_ns, MS(expected_ms[at][0]));
-		ck_assert_uint_eq(node->slack_ns, MS(expected_ms[at++][1]));
+		const uint64_t *expected = expected_ms[MIN(at, ARRAY_SIZE(expected_ms) - 1)];
+
+		ck_assert_uint_eq(node->own_ns, MS(expected[0]));
+		ck_assert_uint_eq(node->slack_ns, MS(expected[1]));
+		at++;
 	}
 	ck_assert_uint_eq(at, 3);
 }

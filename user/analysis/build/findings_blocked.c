@@ -97,10 +97,9 @@ static int probe(const struct model *model, const struct idle_time *idle, uint64
 	if (last->wait && measure_cause(model, idle, last, &tried.finding) < 0)
 		return -ENOMEM;
 	if (tried.finding.amount > best->finding.amount) {
-		const struct explanation replaced = *best;
-
+		explanation_done(best);
 		*best = tried;
-		tried = replaced;
+		tried.chain = (struct wait_chains){ 0 };
 	}
 	return 0;
 }

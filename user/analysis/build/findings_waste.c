@@ -103,7 +103,7 @@ static int list_runs(struct runs *runs)
 				return -ENOMEM;
 			runs->of_process[at] = (uint32_t)runs->all.count;
 		}
-		if (!runs->of_process[at])
+		if (!runs->all.items || !runs->of_process[at])
 			continue;
 		struct run *run = &runs->all.items[runs->of_process[at] - 1];
 

@@ -405,8 +405,10 @@ int graph_add_file_edges(struct graph *graph)
 		.files = calloc(log->files.count + 1, sizeof(*linker.files)),
 	};
 
-	if (!linker.versions || !linker.files || find_writers(&linker) < 0 ||
-	    list_reads(&linker) < 0 || list_writes(&linker) < 0)
+	if (!linker.versions || !linker.files ||
+	    vector_grow(&linker.writers.items, &linker.writers.capacity, log->writes.count + 1,
+			sizeof(struct writer)) < 0 ||
+	    find_writers(&linker) < 0 || list_reads(&linker) < 0 || list_writes(&linker) < 0)
 		return -ENOMEM;
 	for (uint32_t node = 0; node < graph->nodes.count; node++)
 		FOR_EACH_INDEX(version, &graph->reads, node)

@@ -5,6 +5,8 @@
 
 /* The members of a pipeline start within this time of each other, and end so too. */
 #define PIPELINE_NS (100 * NS_PER_MS)
+/* A later line of a recipe counts as longer only by this much, so that noise does not decide. */
+#define LONGER_LINE_NS (50 * NS_PER_MS)
 
 /* This sums up a process's children. Processes are given by index, and 0 means none. */
 struct family {
@@ -253,8 +255,9 @@ static bool join_previous_line(struct division *division, const struct process *
 
 	if (had_output && has_output)
 		return false;
-	if (has_output || (!had_output && life_ns(division, process->index) >
-						  life_ns(division, step->process->index))) {
+	if (has_output ||
+	    (!had_output && life_ns(division, process->index) >
+				    life_ns(division, step->process->index) + LONGER_LINE_NS)) {
 		step->process = process;
 		step->main_process = find_main_process(division, process);
 	}

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "analysis/build/args_summary.h"
 #include "base/sort.h"
 
 /* Two steps match if they have the same target and one of these. They are tried in this order. */
@@ -23,11 +24,15 @@ static struct bytes args_of(const struct process *process)
 	return process->image ? image_args(process->image) : bytes_of("");
 }
 
+/* A shell's main process is left out if it is only the one that happened to take longest. */
 static struct words words_of(const struct graph_node *step)
 {
-	return (struct words){ args_of(step->process), step->main_process == step->process ?
-							       bytes_of("") :
-							       args_of(step->main_process) };
+	const struct process *inner = step->main_process;
+	const bool adds_words = inner != step->process && inner->image &&
+				(!has_own_command(step->process) ||
+				 target_of_image(inner->image).kind != TARGET_NONE);
+
+	return (struct words){ args_of(step->process), adds_words ? args_of(inner) : bytes_of("") };
 }
 
 /* Spaces part words too, because `sh -c` has a whole command in one argument. */
