@@ -79,6 +79,7 @@ void sandbox_use_build(const char *build)
 
 void sandbox_enter(void)
 {
+	const char *lane_tasks = getenv("PTALLY_TEST_LANE_TASKS");
 	bool guest = in_guest();
 	sigset_t none;
 
@@ -92,6 +93,8 @@ void sandbox_enter(void)
 	setenv("LANG", "C.UTF-8", 1);
 	if (guest)
 		setenv("PTALLY_TEST_GUEST", "1", 1);
+	if (lane_tasks)
+		setenv("PTALLY_TEST_LANE_TASKS", lane_tasks, 1);
 
 	/* A runner started in the background inherits ignored signals. */
 	for (int number = 1; number < SIGRTMIN; number++)
