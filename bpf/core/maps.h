@@ -73,6 +73,7 @@ struct process {
 	__u32 slot;
 	__u32 references; /* its threads that are not finalized; once zero, it stays zero */
 	__u32 ended;
+	__u32 reported_signals; /* see bpf/hooks/kills.h */
 	__u8 is_known_to_user_space;
 	__u8 exit_is_reported;
 	__u8 by_lineage; /* it descends from a --pid or the command, whatever its cgroup */

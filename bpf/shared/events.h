@@ -43,6 +43,7 @@ enum ring_priority {
 	ROW(MARK, mark, 6, PRIORITY_OPTIONAL, DROP_MARKS) \
 	ROW(TITLE, title, 7, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(NEXT_LINE, next_line, 13, PRIORITY_BULK, DROP_FILES) \
+	ROW(KILL, kill, 25, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(MEMORY, memory, 28, PRIORITY_LIFECYCLE, DROP_RING_FULL) \
 	ROW(WAIT_SAMPLE, wait_sample, 16, PRIORITY_BULK, DROP_RING_FULL) \
 	ROW(WAIT_TIME, wait_time, 17, PRIORITY_BULK, DROP_TRANSITIONS) \
@@ -69,7 +70,8 @@ enum ring_priority {
 	ROW(KEYFRAME_END, keyframe_end, 43) \
 	ROW(GAP, gap, 44) \
 	ROW(CONTENTION, contention, 45) \
-	ROW(CPU_SUPPLY, cpu_supply, 48)
+	ROW(CPU_SUPPLY, cpu_supply, 48) \
+	ROW(CGROUP_USAGE, cgroup_usage, 49)
 
 #define EVENT_ENUM_VALUE(NAME, name, id, ...) EVENT_##NAME = (id),
 
@@ -124,6 +126,13 @@ enum exit_flag {
 	EXIT_NO_STATUS = 1 << 2,
 	EXIT_PEAK_INCOMPLETE = 1 << 3, /* the peak of memory is a lower bound */
 	EXIT_SHARED_MEMORY = 1 << 4,   /* it never had an address space of its own */
+};
+
+enum kill_flag {
+	KILL_BY_KERNEL = 1 << 0, /* the sender is only the task that was running */
+	KILL_BY_EXITING =
+		1 << 1, /* it was exiting, as when the first process of a container ends */
+	KILL_HAS_MEMORY = 1 << 2, /* user space has read what the full cgroup, or the host, held */
 };
 
 enum memory_flag {
@@ -306,6 +315,17 @@ struct wire_memory {
 	__u64 peak_pages;
 	__u64 inherited_pages;
 	__u64 family;
+};
+
+struct wire_kill {
+	struct wire_process process;
+	struct process_id sender;
+	char sender_name[WIRE_NAME_BYTES];
+	__u64 signal_number;
+	/* The rest is set only for a SIGKILL from the kernel. */
+	__u64 rss_pages;
+	__u64 full_cgroup; /* the serial number of a cgroup that is at its memory limit, or 0 */
+	__u64 limit_pages;
 };
 
 struct wire_cgroup {

@@ -73,6 +73,7 @@ struct wire_settings {
 	__u8 states;
 	__u8 files;
 	__u8 network;
+	__u8 kills;
 	__u8 is_preemptible;   /* the kernel can preempt a hook */
 	__u8 has_call_backups; /* --files and --network allow for that; see is_preemption_off() */
 	__u8 has_v1;

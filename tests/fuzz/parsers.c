@@ -5,6 +5,7 @@
 #include "capture/image_name.h"
 #include "container/cgroup_workload.h"
 #include "container/metadata.h"
+#include "event/redact.h"
 #include "model/mark.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -28,6 +29,8 @@ static void parse_container_texts(struct bytes text, struct buffer *sink)
 		abort();
 	buffer_printf(sink, "%s%s%s", owner.unit, owner.container_id, owner.pod_uid);
 	parse_kubelet_log_name(text, names);
+	parse_kubelet_pod_name(text, names);
+	add_chosen_container_id(text, id_in_cgroup_name(bytes_base_name(text)), &owner);
 	parse_oci_config(text, bytes_of("id"), names);
 	parse_docker_config(text, names);
 	parse_storage_list(text, names);
@@ -50,6 +53,25 @@ static void parse_command_line(struct bytes text, struct buffer *sink)
 	buffer_add_bytes(sink, name_of_executed(fields[0], fields[1], text));
 	mark_read(&(struct mark_event){ fields[0], fields[1], fields[2], fields[3], fields[4] },
 		  &meaning, &problem);
+}
+
+/* Redacting keeps the number of arguments, since the targets of a build depend on their places. */
+static void redact(struct bytes text)
+{
+	static struct redactor redactor;
+	struct failure failure;
+	size_t ends = 0;
+
+	if (!redactor.has_pattern)
+		redactor_init(&redactor, "pin=([0-9]*)|z*", &failure);
+	const struct bytes redacted = redact_args(&redactor, text);
+
+	for (size_t at = 0; at < text.length; at++)
+		ends += !text.data[at];
+	for (size_t at = 0; at < redacted.length; at++)
+		ends -= !redacted.data[at];
+	if (ends)
+		abort();
 }
 
 static void parse_numbers(const char *text)
@@ -77,6 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	parse_container_texts(text, &sink);
 	parse_command_line(text, &sink);
+	redact(text);
 	parse_numbers(string);
 	return 0;
 }

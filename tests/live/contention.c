@@ -23,7 +23,7 @@ static int64_t sum_where(json_t *waits, const char *array, const char *const *ke
 
 static char *container_id(char digit)
 {
-	return text_format("%063d%c", 0, digit);
+	return text_format("%c%063d", digit, 0);
 }
 
 /* Returns a command that burns CPU in a container of its own, on one CPU. */
@@ -63,7 +63,7 @@ START_TEST(the_one_on_the_victims_cpu_is_named)
 					string_at(row_named(&capture, "far"), "id"))),
 			 0);
 	assert_matches(output_of(ARGS("ptally", "waits", RECORDING)),
-		       "victim \\([0-9]+\\) in 0+1 +neighbour \\([0-9]+\\) in 0+2");
+		       "victim \\([0-9]+\\) in 10+ +neighbour \\([0-9]+\\) in 20+");
 }
 END_TEST
 

@@ -13,6 +13,7 @@
 
 #define UID "0f1e2d3c-4b5a-6978-8796-a5b4c3d2e1f0"
 #define SLICE_UID "0f1e2d3c_4b5a_6978_8796_a5b4c3d2e1f0"
+#define STEP_ID "x7k2m9q4w1e8r5t3y6u0i2o4p"
 #define POD_SLICE                                                                                  \
 	"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" SLICE_UID ".slice"
 
@@ -25,21 +26,25 @@ static const struct {
 	{ "/system.slice/_cpu.service", "cpu.service", "", "" },
 	{ "/jobs/a.service", "", "", "" },
 	{ "/docker/" ID, "", ID, "" },
-	{ "/system.slice/docker-" ID ".scope", "docker-" ID ".scope", ID, "" },
-	{ "/system.slice/nerdctl-" ID ".scope", "nerdctl-" ID ".scope", ID, "" },
+	{ "/system.slice/docker-" ID ".scope", "", ID, "" },
+	{ "/system.slice/nerdctl-" ID ".scope", "", ID, "" },
 	{ "/kubepods/besteffort/pod" UID "/" ID, "", ID, UID },
 	{ "/kubepods/pod" UID "/crio-" ID, "", ID, UID },
 	{ "/kubepods/pod0123456789abcdef0123456789abcdef", "", "",
 	  "0123456789abcdef0123456789abcdef" },
-	{ POD_SLICE "/cri-containerd-" ID ".scope", "cri-containerd-" ID ".scope", ID, UID },
+	{ POD_SLICE "/cri-containerd-" ID ".scope", "", ID, UID },
 	{ POD_SLICE "/crio-conmon-" ID ".scope", "crio-conmon-" ID ".scope", "", UID },
 	{ "/system.slice/containerd.service/kubepods-pod" SLICE_UID ".slice:cri-containerd:" ID,
 	  "containerd.service", ID, UID },
-	{ "/machine.slice/libpod-" ID ".scope/container", "libpod-" ID ".scope", ID, "" },
+	{ "/machine.slice/libpod-" ID ".scope/container", "", ID, "" },
 	{ "/machine.slice/libpod-conmon-" ID ".scope", "libpod-conmon-" ID ".scope", "", "" },
 	{ PODMAN_CGROUP, "", PODMAN_ID, "" },
 	{ "/docker/" ID "/docker/" OTHER_ID "/init.scope", "", OTHER_ID, "" },
 	{ "/docker/" ID "/libpod-conmon-" OTHER_ID, "", ID, "" },
+	{ "/docker/buildkit/" STEP_ID, "", STEP_ID, "" },
+	{ "/system.slice/docker-" STEP_ID ".scope", "", STEP_ID, "" },
+	{ "/system.slice/system.slice:docker:" STEP_ID, "", STEP_ID, "" },
+	{ "/jobs/" STEP_ID, "", "", "" },
 	{ "/docker/0" ID, "", "", "" },
 	{ "/system.slice/" ID ".service", ID ".service", "", "" },
 	{ "/lxc.payload.web/system.slice/cron.service", "", "web", "" },
@@ -146,7 +151,7 @@ START_TEST(names_apply_in_either_order)
 
 	name_cgroup(&builder, 1, "/kubepods/pod" UID "/" ID, 0);
 	name_cgroup(&builder, 2, "/lxc.payload.box", 0);
-	ck_assert_str_eq(cgroup_container_label(cgroup_of(&builder, 1))->data, ID);
+	ck_assert_str_eq(cgroup_of(&builder, 1)->places[PLACE_CONTAINER]->data, ID);
 	ck_assert_str_eq(cgroup_of(&builder, 1)->pod->data, UID);
 	const uint32_t revision = cgroup_of(&builder, 1)->revision;
 
@@ -228,6 +233,7 @@ static const struct {
 	const char *path, *contents, *id, *expected;
 } layouts[] = {
 	{ "/var/lib/docker" DOCKER_FILE, DOCKER_CONFIG, ID, "web||" },
+	{ "/var/lib/docker/100000.100000" DOCKER_FILE, DOCKER_CONFIG, ID, "web||" },
 	{ "/data" DOCKER_FILE, DOCKER_CONFIG, ID, "web||" },
 	{ "/var/lib/docker" DOCKER_FILE, DOCKER_POD_CONFIG, ID, "web|shop-1|prod" },
 	{ TASKS "k8s.io/" ID "/config.json", CONTAINERD_CONFIG, ID, "web|shop-1|prod" },
@@ -257,11 +263,62 @@ START_TEST(files_of_every_runtime)
 		put_file(root, layouts[at].path, layouts[at].contents);
 		memcpy(lookup.id, layouts[at].id, CONTAINER_ID_BYTES);
 		look_up_containers(root, &lookup, 1);
-		snprintf(found, sizeof(found), "%s|%s|%s", lookup.name, lookup.pod,
-			 lookup.pod_namespace);
+		snprintf(found, sizeof(found), "%s|%s|%s", lookup.names.name, lookup.names.pod,
+			 lookup.names.pod_namespace);
 		ck_assert_msg(!strcmp(found, layouts[at].expected), "%s gives %s", layouts[at].path,
 			      found);
 	}
+}
+END_TEST
+
+static struct container_lookup look_up_path(const char *root, const char *path)
+{
+	struct container_lookup lookup;
+
+	ck_assert(container_lookup_for(bytes_of(path), &lookup));
+	look_up_containers(root, &lookup, 1);
+	return lookup;
+}
+
+START_TEST(names_that_no_file_gives_directly)
+{
+	CLEANUP(scratch_remove) char *root = scratch_create();
+	char link[1024];
+
+	put_file(root, "/var/log/pods/prod_shop_" UID "/none", "");
+	ck_assert_str_eq(look_up_path(root, "/kubepods/pod" UID "/" ID).names.pod, "shop");
+	ck_assert_str_eq(
+		look_up_path(root, POD_SLICE "/crio-conmon-" ID ".scope").names.pod_namespace,
+		"prod");
+
+	/* The link is absolute, so it must be followed inside the host's root. */
+	put_file(root, "/elsewhere" DOCKER_FILE, DOCKER_CONFIG);
+	put_file(root, "/var/lib/none", "");
+	snprintf(link, sizeof(link), "%s/var/lib/docker", root);
+	ck_assert_int_eq(symlink("/elsewhere", link), 0);
+	ck_assert_str_eq(look_up_path(root, "/docker/" ID "/kubelet/" OTHER_ID).names.name, "web");
+
+	put_file(root, TASKS "shop/web/config.json", "");
+	ck_assert(bytes_is(find_chosen_container_id(root, bytes_of("/shop/web/below")), "web"));
+	ck_assert(bytes_is(find_chosen_container_id(root, bytes_of("/system.slice/ctr-web.scope")),
+			   "web"));
+	ck_assert(!find_chosen_container_id(root, bytes_of("/other/web")).length);
+}
+END_TEST
+
+START_TEST(a_rename_is_found)
+{
+	CLEANUP(scratch_remove) char *root = scratch_create();
+
+	put_file(root, "/var/lib/docker" DOCKER_FILE, DOCKER_CONFIG);
+	struct container_lookup lookup = look_up_path(root, "/docker/" ID);
+
+	put_file(root, "/var/lib/docker" DOCKER_FILE, "{\"ID\":\"" ID "\",\"Name\":\"/new\"}");
+	/* A file's time is coarse, so this stands for the time that has passed. */
+	lookup.source_changed.tv_sec--;
+	look_up_containers(root, &lookup, 1);
+	ck_assert_str_eq(lookup.names.name, "new");
+	ck_assert(*lookup.source);
 }
 END_TEST
 
@@ -284,8 +341,8 @@ START_TEST(a_home_names_only_its_users_containers)
 		 "\",\"names\":[\"theirs\"]}]");
 	ck_assert_int_eq(chown(path, user->pw_uid, (gid_t)-1), 0);
 	look_up_containers(root, lookups, 2);
-	ck_assert_str_eq(lookups[0].name, "mine");
-	ck_assert_str_eq(lookups[1].name, "");
+	ck_assert_str_eq(lookups[0].names.name, "mine");
+	ck_assert_str_eq(lookups[1].names.name, "");
 }
 END_TEST
 
@@ -313,4 +370,5 @@ END_TEST
 
 TEST_SUITE(attribution, paths_of_every_runtime, cut_and_mistyped_input_names_nothing,
 	   names_apply_in_either_order, pruning_keeps_only_what_is_needed, files_of_every_runtime,
+	   names_that_no_file_gives_directly, a_rename_is_found,
 	   a_home_names_only_its_users_containers, a_late_file_is_read_on_a_retry);

@@ -150,6 +150,11 @@ static void fill_process_body(struct event *event, struct shift shift)
 	case EVENT_NEXT_LINE:
 		event->next_line = (struct next_line_pids){ 91, 92 };
 		return;
+	case EVENT_KILL:
+		event->kill = (struct kill_event){ 9, KILL_BY_KERNEL,	{ 0 }, a,
+						   1, 5 + shift.serial, 2,     3 };
+		fill_id(&event->kill.sender, 80, shift);
+		return;
 	case EVENT_TITLE:
 		event->title = a;
 		return;
@@ -172,6 +177,7 @@ static void fill_other_body(struct event *event, struct shift shift)
 		event->cgroup.serial = 5 + shift.serial;
 		event->cgroup.hierarchy = 2;
 		event->cgroup.path = a;
+		event->cgroup.chosen_id = b;
 		return;
 	case EVENT_TRANSITIONS:
 		fill_transitions(&event->transitions, shift);
@@ -205,6 +211,12 @@ static void fill_other_body(struct event *event, struct shift shift)
 		fill_id(&event->contention.culprit, 81, shift);
 		event->contention.throttled_tid = 82;
 		event->contention.waited_ns = 83;
+		return;
+	case EVENT_CGROUP_USAGE:
+		event->cgroup_usage.container_id = a;
+		event->cgroup_usage.since_ns = 2000 + shift.ns;
+		event->cgroup_usage.figures.known = 5;
+		fill_numbers(event->cgroup_usage.figures.value, FIGURE_COUNT);
 		return;
 	case EVENT_GAP:
 		event->gap = (struct gap_event){ 12, 34 };

@@ -508,7 +508,7 @@ static int on_change(void *context, const struct change *change)
 		apply_event(meter, change);
 	else if (change->kind == CHANGE_BORN)
 		apply_birth(meter, change);
-	else if (*space_of(change->model, change->process))
+	else if (change->process && *space_of(change->model, change->process))
 		apply_to_space(meter, *space_of(change->model, change->process), change);
 	return meter->has_failed ? -ENOMEM : 0;
 }

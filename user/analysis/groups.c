@@ -6,8 +6,8 @@
 #include "base/paths.h"
 #include "analysis/graph/graph.h"
 
-const char *const group_by_names[] = { "program", "user",  "cgroup", "container", "dir",
-				       "target",  "phase", "script", NULL };
+const char *const group_by_names[] = { "program", "user",   "cgroup", "container", "dir",  "target",
+				       "phase",	  "script", "pod",    "namespace", "unit", NULL };
 
 /* The total of the processes of one step. */
 struct step_cost {
@@ -37,7 +37,7 @@ struct pass {
 
 static bool is_by_cgroup(enum group_by by)
 {
-	return by == GROUP_BY_CGROUP || by == GROUP_BY_CONTAINER;
+	return by == GROUP_BY_CGROUP || by == GROUP_BY_CONTAINER || by >= GROUP_BY_POD;
 }
 
 /*
@@ -155,7 +155,10 @@ static struct bytes cgroup_key(enum group_by by, const struct cgroup *cgroup)
 		return bytes_of("(unknown)");
 	if (by == GROUP_BY_CGROUP)
 		return text_bytes(cgroup->path);
-	return text_or(cgroup_container_label(cgroup), "(none)");
+	const size_t kind =
+		by == GROUP_BY_CONTAINER ? PLACE_CONTAINER : PLACE_POD + (by - GROUP_BY_POD);
+
+	return text_or(cgroup->places[kind], "(none)");
 }
 
 /* Splits the charge among the phases that it overlaps, in proportion to time. */
@@ -349,6 +352,21 @@ static int add_steps(struct pass *pass)
 	return 0;
 }
 
+/* Gives a container runtime its part of the process's cost, and leaves the rest in `pass->whole`.
+ */
+static int add_runtime_share(struct pass *pass, const struct process *process)
+{
+	const enum metric metric = pass->grouping->rules.metric;
+	const struct runtime_cost *runtime = process_runtime_cost(process);
+	struct measurement share = pass->whole;
+
+	if (!runtime || !metric_is_summable(metric) || !measurement_has_value(share))
+		return 0;
+	share.value = MIN(runtime->cost.value[metric], share.value);
+	pass->whole.value -= share.value;
+	return add_share(pass, text_bytes(runtime->name), share, process->id.start_ns);
+}
+
 static int add_process(struct pass *pass, const struct process *process)
 {
 	struct grouping *grouping = pass->grouping;
@@ -369,6 +387,8 @@ static int add_process(struct pass *pass, const struct process *process)
 	sum_add(&grouping->total, pass->whole);
 	if (is_by_cgroup(by) || by == GROUP_BY_PHASE)
 		return add_charges(pass, process);
+	if (by == GROUP_BY_PROGRAM && add_runtime_share(pass, process) < 0)
+		return -ENOMEM;
 	return add_share(pass, process_key(pass, process), pass->whole, process->id.start_ns);
 }
 

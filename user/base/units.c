@@ -110,6 +110,20 @@ struct label format_wall_time(uint64_t unix_ns)
 	return label;
 }
 
+struct label format_rfc3339(uint64_t unix_ns)
+{
+	const time_t seconds = (time_t)(unix_ns / NS_PER_S);
+	struct label label = { "" };
+	struct tm utc;
+	const size_t length = gmtime_r(&seconds, &utc) ? strftime(label.text, sizeof(label.text),
+								  "%Y-%m-%dT%H:%M:%S", &utc) :
+							 0;
+
+	(void)snprintf(label.text + length, sizeof(label.text) - length, ".%09uZ",
+		       (uint32_t)(unix_ns % NS_PER_S));
+	return label;
+}
+
 const char *skip_spaces(const char *text)
 {
 	while (isspace((unsigned char)*text))

@@ -113,7 +113,7 @@ static int pass_on(void *context, const struct event *event)
 	if (result == 0 && event->kind == EVENT_SWEEP)
 		result = sharing_measure(&capture->sharing, capture->sink, event->time_ns);
 	if (result == 0)
-		result = capture->sink.handle(capture->sink.context, event);
+		result = send_redacted(capture->options.redactor, capture->sink, event);
 	cpu_meter_notice(capture->cpu_meter, event);
 	if (event->kind == EVENT_CGROUP)
 		container_namer_add_cgroup(capture->namer, event->cgroup.path);
@@ -288,6 +288,7 @@ void capture_free(struct capture *capture)
 	user_namer_done(&capture->users);
 	sharing_done(&capture->sharing);
 	cpu_meter_free(capture->cpu_meter);
+	container_meter_free(capture->translator.meter);
 	translator_done(&capture->translator);
 	free(capture);
 }
@@ -462,6 +463,9 @@ static int sample(struct capture *capture, struct failure *failure)
 	if (result == 0)
 		result =
 			cpu_meter_send(capture->cpu_meter, capture->sink, capture->swept_ns, false);
+	if (result == 0)
+		result = container_meter_send(capture->translator.meter, capture->sink,
+					      capture->swept_ns, false);
 	return result < 0 ? result : repair(capture, failure);
 }
 
@@ -497,7 +501,10 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 	capture->sink = capture->users.sink = sink;
 	control->start_ns = capture->checked_ns = capture_now_ns(capture);
 	capture->cpu_meter = scope->is_all ? NULL : cpu_meter_new(control->start_ns);
-	if (!scope->is_all && !capture->cpu_meter)
+	if (capture->options.has_incidents)
+		capture->translator.meter = container_meter_new(capture->options.interval_ns);
+	if ((!scope->is_all && !capture->cpu_meter) ||
+	    (capture->options.has_incidents && !capture->translator.meter))
 		return -ENOMEM;
 	int result = send_start_event(sink, &capture->options, control->start_ns,
 				      capture_now_ns(capture) - control->start_ns,
@@ -597,6 +604,12 @@ int capture_sweep(struct capture *capture, struct failure *failure)
 	return result < 0 ? result : arm_timer(capture);
 }
 
+int capture_read_containers(struct capture *capture)
+{
+	return container_meter_send(capture->translator.meter, capture->sink,
+				    capture_now_ns(capture), true);
+}
+
 /* Sweeps until no thread is in the middle of exiting, or the timeout passes. */
 static int finalize_dying_threads(struct capture *capture, struct failure *failure)
 {
@@ -628,6 +641,8 @@ int capture_finish(struct capture *capture, struct failure *failure)
 		result = sweep(capture, WIRE_SWEEP_SAMPLE | WIRE_SWEEP_PROCESSES, failure);
 	if (result == 0)
 		result = cpu_meter_send(capture->cpu_meter, capture->sink, capture->swept_ns, true);
+	if (result == 0)
+		result = capture_read_containers(capture);
 	read_skips(capture);
 	programs_detach(capture->programs);
 	if (result == 0)

@@ -6,6 +6,7 @@
 
 #include "base/failure.h"
 #include "event/event.h"
+#include "event/redact.h"
 
 enum {
 	SCOPE_LIMIT = 64
@@ -31,11 +32,13 @@ struct capture_options {
 	bool has_states;
 	bool has_files;
 	bool has_network;
-	bool omits_waits; /* do not sample what sleeping threads wait for */
-	bool is_prompt;	  /* deliver events within 100 ms, at the cost of more wake-ups */
+	bool has_incidents; /* report signals, and the figures of containers and of the host */
+	bool omits_waits;   /* do not sample what sleeping threads wait for */
+	bool is_prompt;	    /* deliver events within 100 ms, at the cost of more wake-ups */
 	uint64_t interval_ns;
-	uint64_t ring_bytes; /* 0 for the default; else a power of two, of at least a page */
-	uint32_t max_tasks;  /* 0 for a default that suits the host */
+	uint64_t ring_bytes;	   /* 0 for the default; else a power of two, of at least a page */
+	uint32_t max_tasks;	   /* 0 for a default that suits the host */
+	struct redactor *redactor; /* NULL to keep arguments whole */
 };
 
 struct capture;
@@ -63,6 +66,9 @@ int capture_pump(struct capture *capture, struct failure *failure);
 
 /* Samples all threads now, without waiting for the interval. */
 int capture_sweep(struct capture *capture, struct failure *failure);
+
+/* Reads the figures of the containers and of the host now, if the capture has them. */
+int capture_read_containers(struct capture *capture);
 
 /* Finalizes the threads that are exiting, samples the others a last time, and sends EVENT_END. */
 int capture_finish(struct capture *capture, struct failure *failure);

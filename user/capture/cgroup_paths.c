@@ -1,15 +1,18 @@
 #include "capture/cgroup_paths.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
 #include "base/vector.h"
+#include "container/files.h"
 
 enum {
-	V2_RANK = UINT8_MAX
+	V2_RANK = UINT8_MAX,
+	ROOT_INODE = 1 /* the true root of a hierarchy has this number */
 };
 
 struct hierarchy {
@@ -20,7 +23,9 @@ struct hierarchy {
 struct cgroup_mount {
 	uint32_t hierarchy;
 	uint8_t rank;
+	bool is_root;
 	dev_t device;
+	char options[128]; /* among them are the controllers of a v1 hierarchy */
 	char directory[PATH_MAX];
 };
 
@@ -90,7 +95,20 @@ static void add_mount(struct hierarchies *all, const struct mntent *entry)
 	if (stat(entry->mnt_dir, &status) < 0)
 		return;
 	mount.device = status.st_dev;
+	mount.is_root = status.st_ino == ROOT_INODE;
 	(void)snprintf(mount.directory, sizeof(mount.directory), "%s", entry->mnt_dir);
+	(void)snprintf(mount.options, sizeof(mount.options), ",%s,", entry->mnt_opts);
+	/*
+	 * In a container, /sys/fs/cgroup is the container's own cgroup. If the host's is mounted
+	 * too, that is the one in which the kernel's paths can be found.
+	 */
+	VECTOR_FOR_EACH(earlier, &all->mounts) {
+		if (earlier->hierarchy != mount.hierarchy)
+			continue;
+		if (mount.is_root && !earlier->is_root)
+			*earlier = mount;
+		return;
+	}
 	(void)vector_push(&all->mounts, mount);
 }
 
@@ -135,6 +153,39 @@ const char *cgroup_mode(void)
 	return vector_last(&all.mounts)->hierarchy ? "hybrid" : "v2";
 }
 
+int visit_cgroup_mounts(int (*visit)(void *context, char *directory), void *context)
+{
+	CLEANUP(hierarchies_done) struct hierarchies all = { 0 };
+	int result = 0;
+
+	read_mounts(&all);
+	for (size_t at = 0; result == 0 && at < all.mounts.count; at++)
+		result = visit(context, all.mounts.items[at].directory);
+	return result;
+}
+
+int open_cgroup_root(const char *controller)
+{
+	CLEANUP(hierarchies_done) struct hierarchies all = { 0 };
+	char option[32];
+
+	(void)snprintf(option, sizeof(option), ",%s,", controller ?: "");
+	read_mounts(&all);
+	VECTOR_FOR_EACH(mount, &all.mounts)
+		if (controller ? mount->hierarchy && strstr(mount->options, option) :
+				 !mount->hierarchy)
+			return open(mount->directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return -1;
+}
+
+bool sees_all_cgroups(void)
+{
+	CLEANUP(hierarchies_done) struct hierarchies all = { 0 };
+
+	read_mounts(&all);
+	return all.mounts.count && all.mounts.items[0].is_root;
+}
+
 static bool is_cgroup(const struct hierarchies *all, const char *directory,
 		      struct wire_cgroup_key *ret_key)
 {
@@ -172,13 +223,13 @@ int resolve_cgroup(const char *path, struct wire_cgroup_key *ret_key, struct fai
 	CLEANUP(hierarchies_done) struct hierarchies all = { 0 };
 	const char *relative = path;
 	const int64_t wanted = parse_hierarchy(&relative);
+	char directory[2 * PATH_MAX];
 
 	read_mounts(&all);
-	if (is_cgroup(&all, path, ret_key))
+	(void)snprintf(directory, sizeof(directory), "%s%s", host_root(), path);
+	if (is_cgroup(&all, directory, ret_key) || is_cgroup(&all, path, ret_key))
 		return 0;
 	VECTOR_FOR_EACH(mount, &all.mounts) {
-		char directory[2 * PATH_MAX];
-
 		(void)snprintf(directory, sizeof(directory), "%s/%s", mount->directory, relative);
 		if (*path && (wanted < 0 || wanted == mount->hierarchy) &&
 		    is_cgroup(&all, directory, ret_key))

@@ -1,16 +1,15 @@
 #include "capture/container_scope.h"
 
 #include <fts.h>
-#include <mntent.h>
 
 #include "base/buffer.h"
 #include "base/text.h"
 #include "base/vector.h"
+#include "capture/cgroup_paths.h"
 #include "container/files.h"
 #include "container/metadata.h"
 
 enum {
-	SHORT_ID_BYTES = 12,
 	LISTED_LIMIT = 8
 };
 
@@ -42,6 +41,7 @@ static int note_cgroup(struct running_containers *running, const char *directory
 	struct cgroup_workload owner;
 
 	parse_cgroup_workload(path, &owner);
+	add_chosen_container_id(path, find_chosen_container_id(host_root(), path), &owner);
 	if (!*owner.container_id || owner.container_bytes != path.length)
 		return 0;
 	struct running_container container = { .id = text_intern(&running->texts,
@@ -58,7 +58,7 @@ static int note_cgroup(struct running_containers *running, const char *directory
 	return vector_push(&running->containers, container);
 }
 
-static int walk_hierarchy(struct running_containers *running, char *mount)
+static int walk_hierarchy(void *running, char *mount)
 {
 	FTS *walk = fts_open((char *[]){ mount, NULL },
 			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
@@ -73,32 +73,16 @@ static int walk_hierarchy(struct running_containers *running, char *mount)
 	return result;
 }
 
-static int walk_mounts(struct running_containers *running, const char *type)
-{
-	FILE *table = setmntent("/proc/self/mounts", "re");
-	int result = 0;
-
-	if (!table)
-		return -errno;
-	for (const struct mntent *entry; result == 0 && (entry = getmntent(table));)
-		if (!strcmp(entry->mnt_type, type))
-			result = walk_hierarchy(running, entry->mnt_dir);
-	endmntent(table);
-	return result;
-}
-
 static int list_running_containers(struct running_containers *running)
 {
-	int result = walk_mounts(running, "cgroup2");
+	const int result = visit_cgroup_mounts(walk_hierarchy, running);
 
-	if (result == 0)
-		result = walk_mounts(running, "cgroup");
 	look_up_containers(host_root(), running->lookups.items, running->lookups.count);
 	VECTOR_FOR_EACH(container, &running->containers) {
 		VECTOR_FOR_EACH(lookup, &running->lookups)
-			if (*lookup->name && !strcmp(lookup->id, container->id->data))
+			if (*lookup->names.name && !strcmp(lookup->id, container->id->data))
 				container->name =
-					text_intern(&running->texts, bytes_of(lookup->name));
+					text_intern(&running->texts, bytes_of(lookup->names.name));
 	}
 	return result;
 }

@@ -33,6 +33,7 @@ static enum need need_of(const struct object *object, const struct bpf_program *
 		{ all->on_arrival, settings.cgroups, NEED_ALWAYS },
 		{ all->on_cgroup_made, settings.cgroups, NEED_ALWAYS },
 		{ all->on_cgroup_removed, settings.cgroups, NEED_ALWAYS },
+		{ all->on_signal_sent, settings.kills, NEED_ALWAYS },
 		{ all->on_switch, settings.states, NEED_ALWAYS },
 		{ all->on_waking, settings.states, NEED_ALWAYS },
 		{ all->on_wakeup, settings.states, NEED_ALWAYS },

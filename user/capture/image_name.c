@@ -27,7 +27,15 @@ static struct bytes name_of_file(struct bytes exe, struct bytes args)
 {
 	struct bytes name = bytes_base_name(exe);
 	struct bytes first;
+	/* runc and crun call that copy "/memfd:NAME_cloned:/proc/self/exe". */
+	const size_t prefix_bytes = strlen("/memfd:");
+	const char *cloned = bytes_start_with(exe, bytes_of("/memfd:")) ?
+				     memmem(exe.data, exe.length, "_cloned:", strlen("_cloned:")) :
+				     NULL;
 
+	if (cloned)
+		return (struct bytes){ exe.data + prefix_bytes,
+				       (size_t)(cloned - exe.data) - prefix_bytes };
 	if ((!name.length || bytes_start_with(exe, bytes_of("/memfd:"))) &&
 	    bytes_split(&args, '\0', &first) && first.length && !names_a_descriptor(first))
 		return bytes_base_name(first);

@@ -85,6 +85,7 @@ static void configure(struct object *object, const struct capture_options *optio
 		.args = options->has_args,
 		.states = options->has_states,
 		.files = options->has_files,
+		.kills = options->has_incidents,
 		.network = options->has_network,
 		.is_preemptible = object->features.has[FEATURE_PREEMPTS_HOOKS],
 	};

@@ -51,6 +51,7 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 		.interval_ns = options->interval_ns,
 		.flags = CAPTURE_EUID | (options->has_footprint ? CAPTURE_FOOTPRINT : 0U) |
 			 (options->omits_waits ? 0U : CAPTURE_WAIT_REASONS) |
+			 (options->has_incidents ? CAPTURE_INCIDENTS : 0U) |
 			 (options->has_args ? CAPTURE_ARGS : 0U) |
 			 (options->has_files ? CAPTURE_FILES : 0U) |
 			 (options->has_network ? CAPTURE_NETWORK : 0U) |
@@ -62,7 +63,8 @@ int send_start_event(struct event_sink sink, const struct capture_options *optio
 					   CPU_COUNT(&cpus)),
 		.max_tasks = options->max_tasks,
 		.ring_bytes = options->ring_bytes,
-		.host = bytes_of(system.nodename),
+		/* In a container, the kernel gives the container's own name. */
+		.host = bytes_of(secure_getenv("PTALLY_HOST_NAME") ?: system.nodename),
 		.boot_id = bytes_of(boot_id.text),
 		.kernel = bytes_of(system.release),
 		.version = bytes_of(PTALLY_VERSION),

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "capture/image_name.h"
+#include "container/files.h"
 
 static int emit(struct translator *translator, const struct event *event)
 {
@@ -142,6 +143,23 @@ static int translate_memory(struct translator *translator, const struct wire_mem
 	return emit(translator, event);
 }
 
+static int translate_kill(struct translator *translator, const struct wire_kill *record,
+			  struct event *event)
+{
+	event->kill = (struct kill_event){
+		.signal_number = (uint32_t)record->signal_number,
+		.flags = record->process.header.flags,
+		.sender = record->sender,
+		.sender_name = { record->sender_name,
+				 strnlen(record->sender_name, WIRE_NAME_BYTES - 1) },
+		.rss_bytes = record->rss_pages * translator->page_bytes,
+		.full_cgroup = record->full_cgroup,
+		.limit_bytes = record->limit_pages * translator->page_bytes,
+	};
+	container_meter_add_memory(translator->meter, &event->kill);
+	return emit(translator, event);
+}
+
 static int translate_mark(struct translator *translator, const struct wire_mark *record,
 			  struct event *event)
 {
@@ -199,9 +217,15 @@ static int translate_cgroup(struct translator *translator, const struct wire_cgr
 	translator->paths.length = 0;
 	add_wire_path(&translator->paths, (struct bytes){ record->path, record->path_bytes },
 		      record->header.flags);
-	event->cgroup = (struct cgroup_event){ record->serial, record->hierarchy,
-					       buffer_bytes(&translator->paths) };
-	return translator->paths.failed ? -ENOMEM : emit(translator, event);
+	if (translator->paths.failed)
+		return -ENOMEM;
+	const struct bytes path = buffer_bytes(&translator->paths);
+
+	event->cgroup = (struct cgroup_event){ record->serial, record->hierarchy, path,
+					       find_chosen_container_id(host_root(), path) };
+	const int result = container_meter_notice(translator->meter, event);
+
+	return result < 0 ? result : emit(translator, event);
 }
 
 static int translate_transitions(struct translator *translator,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "capture/container_meter.h"
 #include "capture/files.h"
 #include "capture/wait_records.h"
 #include "event/event.h"
@@ -21,6 +22,7 @@ struct pending_args {
 struct translator {
 	struct event_sink sink;
 	uint64_t page_bytes;
+	struct container_meter *meter;	/* may be NULL */
 	struct sweep_event sweep_stats; /* to be sent with the next EVENT_SWEEP */
 	struct buffer paths;
 	struct wait_records waits;

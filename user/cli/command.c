@@ -45,6 +45,18 @@ int finish_command(int result, const struct failure *failure)
 	return EXIT_FAILED;
 }
 
+/* If two groups of a command have an option of the same name, the first one takes it. */
+static bool is_in_earlier_group(const struct command *command, const struct option_group *group,
+				const struct option_spec *spec)
+{
+	for (const struct option_group *earlier = command->groups; earlier < group; earlier++)
+		for (const struct option_spec *other = earlier->specs; other && other->name;
+		     other++)
+			if (!strcmp(other->name, spec->name))
+				return true;
+	return false;
+}
+
 const struct option_spec *command_next_option(const struct command *command, size_t *position,
 					      size_t *ret_offset)
 {
@@ -55,6 +67,8 @@ const struct option_spec *command_next_option(const struct command *command, siz
 
 		if (spec && spec->name) {
 			++*position;
+			if (is_in_earlier_group(command, group, spec))
+				continue;
 			*ret_offset = group->offset + spec->offset;
 			return spec;
 		}
@@ -108,6 +122,9 @@ static int store_value(const struct option_spec *spec, const char *text, void *f
 	case OPTION_TEXT:
 	case OPTION_PATH:
 		*(const char **)field = text;
+		break;
+	case OPTION_FLAG_OR_TEXT:
+		*(const char **)field = text ?: "";
 		break;
 	case OPTION_TEXTS:
 		if (list->count == TEXT_LIST_LIMIT)
@@ -212,7 +229,7 @@ static int parse_option(struct parser *parser, const struct option_spec *spec, s
 {
 	const struct command *command = parser->command;
 
-	if (spec->type != OPTION_FLAG && !value) {
+	if (option_needs_value(spec) && !value) {
 		const char *dashes = is_long ? "--" : "-";
 		const char *name = is_long ? spec->name : (const char[]){ spec->letter, '\0' };
 

@@ -21,16 +21,17 @@ enum exit_status {
  * The type of an option. The comment beside each one names the C type of the field that stores it.
  */
 enum option_type {
-	OPTION_FLAG,	 /* bool */
-	OPTION_TEXT,	 /* const char * */
-	OPTION_PATH,	 /* const char * */
-	OPTION_TEXTS,	 /* struct text_list, for an option that can be repeated */
-	OPTION_COUNT,	 /* uint64_t */
-	OPTION_DURATION, /* uint64_t, more than zero unless `allows_zero` */
-	OPTION_SIZE,	 /* uint64_t */
-	OPTION_INSTANT,	 /* struct instant */
-	OPTION_CHOICE,	 /* int32_t, the index in `choices` */
-	OPTION_METRIC,	 /* int32_t, an enum metric */
+	OPTION_FLAG,	     /* bool */
+	OPTION_TEXT,	     /* const char * */
+	OPTION_FLAG_OR_TEXT, /* const char *: the text after "=", or "" without one */
+	OPTION_PATH,	     /* const char * */
+	OPTION_TEXTS,	     /* struct text_list, for an option that can be repeated */
+	OPTION_COUNT,	     /* uint64_t */
+	OPTION_DURATION,     /* uint64_t, more than zero unless `allows_zero` */
+	OPTION_SIZE,	     /* uint64_t */
+	OPTION_INSTANT,	     /* struct instant */
+	OPTION_CHOICE,	     /* int32_t, the index in `choices` */
+	OPTION_METRIC,	     /* int32_t, an enum metric */
 };
 
 enum {
@@ -53,6 +54,12 @@ struct option_spec {
 	bool allows_zero;
 	bool allows_wait_reason; /* An OPTION_METRIC can also be a reason for sleeping. */
 };
+
+/* Returns whether the option takes the next word as its value. */
+static inline bool option_needs_value(const struct option_spec *spec)
+{
+	return spec->type != OPTION_FLAG && spec->type != OPTION_FLAG_OR_TEXT;
+}
 
 /*
  * A list of options, which several commands can share. `offset` says where the struct that holds

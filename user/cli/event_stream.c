@@ -69,8 +69,24 @@ static bool passes_filter(const struct event_stream *stream, const struct event_
 static void print_heading(struct event_stream *stream)
 {
 	if (!stream->is_json && !stream->has_heading)
-		render_event_heading(&stream->output);
+		render_event_heading(&stream->output, stream->model);
 	stream->has_heading = true;
+}
+
+/* A line has only the time of day, so a recording of a host gets a line for each date. */
+static void print_date(struct event_stream *stream, uint64_t time_ns)
+{
+	const struct model *model = stream->model;
+
+	if (stream->is_json || !stream->is_recorded || model_is_of_job(model))
+		return;
+	struct label date = format_wall_time(model_unix_ns(model, time_ns));
+
+	date.text[strcspn(date.text, " ")] = '\0';
+	if (!strcmp(date.text, stream->date.text))
+		return;
+	stream->date = date;
+	render_event_date(&stream->output, model, date.text);
 }
 
 static int print_line(struct event_stream *stream, struct event_line line)
@@ -78,6 +94,7 @@ static int print_line(struct event_stream *stream, struct event_line line)
 	if (!passes_filter(stream, &line))
 		return 0;
 	print_heading(stream);
+	print_date(stream, line.time_ns);
 	const int result = stream->is_json ?
 				   render_event_json(stream->output.file, stream->model, &line) :
 				   render_event_text(&stream->output, stream->model, &line);
@@ -173,13 +190,14 @@ static int flush_lines(void *context)
 	return result == 0 && fflush(stream->output.file) != 0 ? -errno : result;
 }
 
-int event_stream_open(struct event_stream *stream, struct instant since, struct instant until)
+int event_stream_open(struct event_stream *stream, const struct input_options *input)
 {
 	const struct model_options wanted = { .keep = MODEL_KEEP_ARGS | MODEL_KEEP_IMAGES,
+					      .selection = input_selection(input),
 					      .observers = { { on_change, stream } } };
 
-	stream->since = since;
-	stream->until = until;
+	stream->since = input->since;
+	stream->until = input->until;
 	stream->model = model_new(&wanted);
 	return stream->model ? 0 : -ENOMEM;
 }

@@ -21,6 +21,7 @@ struct event_stream {
 	const struct event_filter *filter;
 	struct output output;
 	bool is_json;
+	bool is_recorded;     /* The events come from a recording or a store. */
 	uint64_t duration_ns; /* How much of a recording to show after --since, or 0 for all. */
 	const struct scope *scope; /* A live capture's scope, or NULL for another source. */
 	/* The stream maintains these fields. */
@@ -29,11 +30,12 @@ struct event_stream {
 	struct instant until;
 	struct model *model;
 	size_t kept_processes; /* How many were left after the latest pruning. */
+	struct label date;     /* That of the latest line. */
 	bool has_heading;
 	bool has_new_loss; /* Loss has been reported, and its line is not printed yet. */
 };
 
 /* Returns 0 or -ENOMEM. Afterwards the sink fails with the error of a write, such as -EPIPE. */
-int event_stream_open(struct event_stream *stream, struct instant since, struct instant until);
+int event_stream_open(struct event_stream *stream, const struct input_options *input);
 struct event_sink event_stream_sink(struct event_stream *stream);
 void event_stream_done(struct event_stream *stream);

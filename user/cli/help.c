@@ -21,6 +21,13 @@ const struct option_spec *next_shown_option(const struct command *command, size_
 	return &help;
 }
 
+void option_add_usage(const struct option_spec *spec, struct buffer *out)
+{
+	buffer_printf(out, "--%s", spec->name);
+	if (spec->value_name)
+		buffer_printf(out, option_needs_value(spec) ? " %s" : "[=%s]", spec->value_name);
+}
+
 void option_describe(const struct option_spec *spec, struct buffer *out)
 {
 	buffer_add_string(out, spec->help);
@@ -69,9 +76,7 @@ static void print_option(FILE *file, const struct option_spec *spec)
 		buffer_printf(&text, "  -%c, ", spec->letter);
 	else
 		buffer_add_string(&text, "      ");
-	buffer_printf(&text, "--%s %s", spec->name, spec->value_name ?: "");
-	/* A flag has no value, so the space after its name is removed. */
-	text.length -= !spec->value_name;
+	option_add_usage(spec, &text);
 	const size_t used = text.length;
 
 	(void)fputs(buffer_string(&text), file);

@@ -13,4 +13,7 @@ const struct option_spec *next_shown_option(const struct command *command, size_
 /* Appends the option's help text and, if they can be listed, the values that it accepts. */
 void option_describe(const struct option_spec *spec, struct buffer *out);
 
+/* Appends the option as it is typed, such as "--top N". */
+void option_add_usage(const struct option_spec *spec, struct buffer *out);
+
 void command_print_help(const struct command *command, FILE *file);

@@ -5,6 +5,7 @@
 
 #include "analysis/marks.h"
 #include "base/memory_limit.h"
+#include "cli/input_relay.h"
 #include "cli/span.h"
 #include "recording/reader.h"
 #include "recording/store_reader.h"
@@ -15,12 +16,38 @@ const struct option_spec input_specs[] = {
 	  .help = "begin at 90s from the start, -5m from the end, 03:12, or a date and time" },
 	{ "until", 0, OPTION_INSTANT, offsetof(struct input_options, until), "TIME",
 	  .help = "end there; cost at either edge is interpolated, and marked ~" },
+	{ "container", 0, OPTION_TEXTS, offsetof(struct input_options, places[PLACE_CONTAINER]),
+	  "NAME_OR_ID", .help = "only what ran in this container; repeats, and takes wildcards" },
+	{ "pod", 0, OPTION_TEXTS, offsetof(struct input_options, places[PLACE_POD]), "NAME",
+	  .help = "only what ran in this pod, or in NAMESPACE/POD" },
+	{ "namespace", 0, OPTION_TEXTS, offsetof(struct input_options, places[PLACE_NAMESPACE]),
+	  "NAME", .help = "only what ran in this Kubernetes namespace" },
+	{ "unit", 0, OPTION_TEXTS, offsetof(struct input_options, places[PLACE_UNIT]), "NAME",
+	  .help = "only what ran in this systemd unit" },
 	{ "keep-going", 'k', OPTION_FLAG, offsetof(struct input_options, keeps_going),
 	  .help = "skip damaged parts of a recording, and say so" },
 	{ 0 },
 };
 
 const char *const row_formats[] = { "table", "json", "csv", NULL };
+
+struct selection input_selection(const struct input_options *options)
+{
+	struct selection selection;
+
+	for (size_t kind = 0; kind < PLACE_COUNT; kind++) {
+		selection.by[kind].patterns = options->places[kind].items;
+		selection.by[kind].count = options->places[kind].count;
+	}
+	return selection;
+}
+
+static bool has_filters(const struct input_options *options)
+{
+	const struct selection selection = input_selection(options);
+
+	return selection_is_given(&selection);
+}
 
 int check_input_options(const struct command *command, const struct input_options *options)
 {
@@ -179,7 +206,9 @@ static int resolve_instants(const char *path, struct input_options *options,
 	struct wall_span span = { 0 };
 	int result = is_store(path) ? resolve_store_offsets(path, options, failure) : 0;
 
-	if (result < 0 || !needs_span(options))
+	/* Filters need two passes, and finding a pipe's span leaves a copy of it. */
+	if (result < 0 || options->has_copy ||
+	    !(needs_span(options) || (has_filters(options) && is_pipe(path))))
 		return result;
 	result = is_store(path) ? span_of_store(path, &span, failure) :
 				  find_recording_span(path, options, &span, failure);
@@ -240,14 +269,13 @@ static int forward_idle(void *context)
 	return logger->sink.idle ? logger->sink.idle(logger->sink.context) : 0;
 }
 
-int input_read(const char *path, const struct input_options *options, struct event_sink sink,
-	       struct failure *failure)
+/* Reads the input once. A first pass of two prints no warning, and leaves the file where it was. */
+static int read_once(const char *path, const struct input_options *options, struct event_sink sink,
+		     bool is_first_pass, struct failure *failure)
 {
 	struct store_query query = query_for(path, options);
-	const int limit_result = memory_limit_enforce(failure);
 
-	if (limit_result < 0)
-		return limit_result;
+	query.is_quiet = is_first_pass;
 	if (query.since.kind == INSTANT_NONE && query.until.kind == INSTANT_NONE) {
 		query.since = query.until = options->focus;
 		/* Widen the instant, since at a boundary its rates are in the earlier file. */
@@ -256,7 +284,8 @@ int input_read(const char *path, const struct input_options *options, struct eve
 	}
 	if (is_store(path))
 		return store_read(&query, sink, failure);
-	CLEANUP_CLOSE int fd = options->has_copy ? options->copy_fd : open_input(path, failure);
+	CLEANUP_CLOSE int fd = options->has_copy ? fcntl(options->copy_fd, F_DUPFD_CLOEXEC, 3) :
+						   open_input(path, failure);
 	struct date_logger logger = { path, options, sink };
 	struct reader_summary summary = { 0 };
 
@@ -264,16 +293,42 @@ int input_read(const char *path, const struct input_options *options, struct eve
 		return fd;
 	if (needs_span(options))
 		sink = (struct event_sink){ log_dates_at_start, forward_idle, &logger };
+	const off_t start_offset = lseek(fd, 0, SEEK_CUR);
 	const int result = recording_read(fd, sink, options->keeps_going, &summary, failure);
 
+	if (is_first_pass)
+		(void)lseek(fd, start_offset, SEEK_SET);
 	if (result < 0)
 		return fail(failure, result, "%s: %s", display_name(path),
 			    failure_text(failure, result));
-	if (summary.is_cut)
+	if (summary.is_cut && !is_first_pass)
 		log_warning(
 			"%s is cut short, or still being written; read up to its last whole chunk",
 			display_name(path));
 	return 0;
+}
+
+int input_read(const char *path, const struct input_options *options, struct event_sink sink,
+	       struct failure *failure)
+{
+	CLEANUP(input_relay_done) struct input_relay relay = { sink, options->redactor };
+	const struct selection selection = input_selection(options);
+	int result = memory_limit_enforce(failure);
+
+	if (result == 0 && has_filters(options) && (options->has_copy || !is_pipe(path))) {
+		relay.names = model_new(&(struct model_options){ 0 });
+		result = relay.names ?
+				 read_once(path, options, names_sink(relay.names), true, failure) :
+				 -ENOMEM;
+		if (result == 0)
+			result = check_selection(relay.names, &selection, display_name(path),
+						 failure);
+	}
+	if (result < 0)
+		return result;
+	return read_once(path, options,
+			 relay.names || relay.redactor ? input_relay_sink(&relay) : sink, false,
+			 failure);
 }
 
 void warn_of_loss(const struct model *model, const char *path)
@@ -339,11 +394,14 @@ int input_load(const char *path, const struct input_options *options, struct mod
 	wanted.keep |= MODEL_KEEP_MARKS;
 	wanted.since = resolved.since;
 	wanted.until = resolved.until;
+	wanted.selection = input_selection(options);
 	CLEANUP(model_freep) struct model *model = model_new(&wanted);
 
 	if (!model)
 		return -ENOMEM;
 	result = input_read(path, &resolved, model_sink(model), failure);
+	if (resolved.has_copy && !options->has_copy)
+		closep(&resolved.copy_fd);
 	if (result == 0)
 		result = check_window(model, path, failure);
 	if (result == 0)

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "encode/output.h"
+#include "event/redact.h"
 #include "model/metric.h"
 
 struct input_options {
@@ -10,19 +11,24 @@ struct input_options {
 	struct instant since;
 	struct instant until;
 	struct instant focus; /* The one instant that is to be shown; see input_focus(). */
+	struct text_list places[PLACE_COUNT]; /* The values of --container, --pod and so on. */
+	struct redactor *redactor;	      /* It may be NULL. */
 	/*
 	 * If a pipe had to be read to find its end, `copy_fd` is a temporary file with its
-	 * contents. input_read() reads that file and closes it.
+	 * contents. input_read() reads that file instead.
 	 */
 	bool has_copy;
 	int copy_fd;
 };
 
-/* The options -k, --since and --until, which are stored in a struct input_options. */
+/* The options -k, --since, --until and the filters, which are stored in a struct input_options. */
 extern const struct option_spec input_specs[];
 
 /* The choices for --format, indexed by enum format. */
 extern const char *const row_formats[];
+
+/* Returns what the filters select. It points into `options`. */
+struct selection input_selection(const struct input_options *options);
 
 /* Both check the command line, and return 0, or EXIT_USAGE after printing an error. */
 int check_input_options(const struct command *command, const struct input_options *options);
@@ -48,14 +54,16 @@ int input_focus(const char *path, struct input_options *options, struct instant 
 
 /*
  * Sends the events of a file, of "-", or of the part of a store around the window to the sink. It
- * warns if the recording is cut short.
+ * warns if the recording is cut short. With filters, each container's names come before its first
+ * process, unless the input is a pipe that is read as it arrives; the sink's model does the
+ * filtering.
  */
 int input_read(const char *path, const struct input_options *options, struct event_sink sink,
 	       struct failure *failure);
 
 /*
- * Builds a finished model of the input, and warns of each kind of loss in it. The window in
- * `wanted` is set from the options.
+ * Builds a finished model of the input, and warns of each kind of loss in it. The window and the
+ * selection in `wanted` are set from the options.
  */
 int input_load(const char *path, const struct input_options *options, struct model_options wanted,
 	       struct model **ret_model, struct failure *failure);

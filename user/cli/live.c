@@ -20,7 +20,7 @@ const struct option_spec scope_specs[] = {
 	{ "cgroup", 0, OPTION_TEXTS, offsetof(struct scope_options, cgroups), "PATH",
 	  .help = "this cgroup and those below it; repeats" },
 	{ "container", 0, OPTION_TEXTS, offsetof(struct scope_options, containers), "NAME_OR_ID",
-	  .help = "this running container; the beginning of an id will do; repeats" },
+	  .help = "this container; the beginning of an id will do; repeats" },
 	{ 0 },
 };
 
@@ -35,6 +35,7 @@ const struct option_spec tuning_specs[] = {
 	  .help = "how often to sample the living (run: 250ms; serve without --store: 5s; else 1s)" },
 	{ "no-args", 0, OPTION_FLAG, offsetof(struct tuning_options, omits_args),
 	  .help = "do not read arguments, which can hold secrets" },
+	REDACT_OPTION(offsetof(struct tuning_options, redact)),
 	{ "buffer-size", 0, OPTION_SIZE, offsetof(struct tuning_options, ring_bytes), "SIZE",
 	  .help = "the kernel's ring buffer, from 64K to 1G (4M; 16M with --files)" },
 	{ "max-tasks", 0, OPTION_COUNT, offsetof(struct tuning_options, max_tasks), "N",
@@ -46,6 +47,12 @@ bool scope_is_given(const struct scope_options *scope)
 {
 	return scope->is_all || scope->pids.count || scope->cgroups.count ||
 	       scope->containers.count;
+}
+
+void move_containers_to_filter(struct scope_options *scope, struct input_options *input)
+{
+	input->places[PLACE_CONTAINER] = scope->containers;
+	scope->containers.count = 0;
 }
 
 int apply_pids(const struct command *command, const struct text_list *pids, struct scope *scope)
@@ -81,6 +88,18 @@ int apply_scope(const struct command *command, const struct scope_options *given
 	return apply_pids(command, &given->pids, scope);
 }
 
+int apply_redaction(const struct command *command, const char *pattern,
+		    struct redactor **ret_redactor)
+{
+	static struct redactor redactor;
+	struct failure failure;
+
+	*ret_redactor = pattern ? &redactor : NULL;
+	if (pattern && redactor_init(&redactor, pattern, &failure) < 0)
+		return usage_error(command, "%s", failure.text);
+	return 0;
+}
+
 int apply_tuning(const struct command *command, const struct tuning_options *given,
 		 struct capture_options *options)
 {
@@ -101,7 +120,7 @@ int apply_tuning(const struct command *command, const struct tuning_options *giv
 	options->has_network = given->has_network;
 	options->has_args = !given->omits_args;
 	options->interval_ns = given->interval_ns;
-	return 0;
+	return apply_redaction(command, given->redact, &options->redactor);
 }
 
 /*

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "capture/capture.h"
 #include "capture/tuning.h"
-#include "cli/command.h"
+#include "cli/input.h"
 
 struct scope_options {
 	bool is_all;
@@ -18,6 +18,7 @@ struct tuning_options {
 	bool has_files;
 	bool has_network;
 	bool omits_args;
+	const char *redact; /* NULL without --redact */
 	uint64_t interval_ns;
 	uint64_t ring_bytes;
 	uint64_t max_tasks;
@@ -32,10 +33,19 @@ struct tuning_options {
 		.interval_ns = (ns), .ring_bytes = TUNING_DEFAULT, .max_tasks = TUNING_DEFAULT     \
 	}
 
+#define REDACT_OPTION(offset)                                                                                      \
+	{                                                                                                          \
+		"redact", 0, OPTION_FLAG_OR_TEXT, offset, "PATTERN",                                               \
+			.help = "hide passwords and tokens in arguments, and what this regular expression matches" \
+	}
+
 extern const struct option_spec scope_specs[];
 extern const struct option_spec tuning_specs[];
 
 bool scope_is_given(const struct scope_options *scope);
+
+/* For a command that can also read a recording, where --container is a filter and not a scope. */
+void move_containers_to_filter(struct scope_options *scope, struct input_options *input);
 
 /*
  * These check parsed options and copy them into the settings of a capture. Each returns 0, or
@@ -47,6 +57,10 @@ int apply_scope(const struct command *command, const struct scope_options *given
 int apply_pids(const struct command *command, const struct text_list *pids, struct scope *scope);
 int apply_tuning(const struct command *command, const struct tuning_options *given,
 		 struct capture_options *options);
+
+/* `pattern` is the value of --redact. If it is NULL, so is the redactor. */
+int apply_redaction(const struct command *command, const char *pattern,
+		    struct redactor **ret_redactor);
 
 /* Blocks SIGINT, SIGTERM and SIGHUP, and returns a descriptor that they make readable. */
 int open_stop_signals(void);

@@ -264,7 +264,8 @@ static int start_source(struct viewer *viewer)
 			result = capture_start(viewer->capture, sink, viewer->failure);
 		return result == STOPPED ? end_source(viewer, result) : result;
 	}
-	if (options->is_batch || options->input.has_copy || !is_piped(options))
+	if (options->is_batch || options->input.has_copy || options->input.redactor ||
+	    !is_piped(options))
 		return end_source(
 			viewer, input_read(options->path, &options->input, sink, viewer->failure));
 	viewer->pipe = recording_reader_new(sink, options->input.keeps_going);
@@ -307,8 +308,12 @@ int viewer_run(const struct viewer_options *options, struct failure *failure)
 
 	if (result < 0)
 		return result;
-	const struct frame_builder_options frames = { options->interval_ns, options->input.since,
-						      options->input.until, on_frame, &viewer };
+	const struct frame_builder_options frames = { options->interval_ns,
+						      options->input.since,
+						      options->input.until,
+						      on_frame,
+						      &viewer,
+						      input_selection(&options->input) };
 
 	if (frame_builder_init(&viewer.builder, &frames) < 0)
 		return -ENOMEM;

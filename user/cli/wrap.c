@@ -19,7 +19,7 @@ static int on_event(void *context, const struct event *event)
 	if (event->kind == EVENT_SWEEP)
 		wrap->is_tree_empty = wrap->has_started && !event->sweep.living_threads;
 	wrap->saw_exit |= event->kind == EVENT_EXIT || event->kind == EVENT_UNREPORTED;
-	return wrap->sink.handle(wrap->sink.context, event);
+	return send_redacted(wrap->redactor, wrap->sink, event);
 }
 
 static int forward_idle(void *context)
@@ -71,7 +71,11 @@ static int start_command(struct wrap *wrap, const struct capture_options *option
 			 struct failure *failure)
 {
 	const struct event_sink sink = { on_event, forward_idle, wrap };
-	int result = session_open(options, &wrap->session, failure);
+	struct capture_options unredacted = *options;
+
+	/* The redacting is done here, so that a helper need not run the user's pattern as root. */
+	wrap->redactor = MOVE_POINTER(unredacted.redactor);
+	int result = session_open(&unredacted, &wrap->session, failure);
 
 	if (result == 0)
 		result = session_start(wrap->session, sink, failure);
@@ -111,7 +115,10 @@ int wrap_run(struct wrap *wrap, const struct capture_options *options, struct fa
 	}
 	if (result < 0 || !wrap->is_uncaptured)
 		return result;
-	result = send_wait4_events(wrap->sink, wrap->job, wrap->argv, options->has_args);
+	wrap->waits_for_orphans = false;
+	result = send_wait4_events(
+		(struct event_sink){ on_event, wrap->sink.idle ? forward_idle : NULL, wrap },
+		wrap->job, wrap->argv, options->has_args);
 	if (result < 0)
 		wrap->on_failure(wrap->sink.context, result, failure);
 	return result;

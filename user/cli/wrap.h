@@ -18,6 +18,7 @@ struct wrap {
 	void (*on_failure)(void *context, int error, struct failure *failure);
 	/* wrap_run() maintains these fields. */
 	struct session *session;
+	struct redactor *redactor;
 	bool has_started;
 	bool is_uncaptured; /* With `is_best_effort`, the sink gets only what wait4() reports. */
 	bool is_tree_empty; /* The latest sweep found no living thread. */

@@ -130,6 +130,37 @@ static bool find_oci_id(struct bytes name, struct cgroup_workload *workload)
 	    (runtime.length && !strip_suffix(&runtime, "-") && !strip_suffix(&runtime, ":")) ||
 	    strip_suffix(&runtime, "conmon"))
 		return false;
+	if (!*workload->outer_id && is_container_id(bytes_of(workload->container_id)))
+		copy_name(workload->outer_id, bytes_of(workload->container_id));
+	copy_name(workload->container_id, id);
+	return true;
+}
+
+struct bytes id_in_cgroup_name(struct bytes name)
+{
+	const char *before = strip_suffix(&name, ".scope") ? memchr(name.data, '-', name.length) :
+							     memrchr(name.data, ':', name.length);
+
+	return before ? bytes_after(name, (size_t)(before + 1 - name.data)) : name;
+}
+
+/* Notes the id of a step of `docker build`, which is 25 digits and small letters. */
+static bool find_build_step(struct bytes parent, struct bytes name,
+			    struct cgroup_workload *workload)
+{
+	enum {
+		STEP_ID_BYTES = 25
+	};
+	const struct bytes id = id_in_cgroup_name(name);
+	const struct bytes prefix = { name.data, (size_t)(id.data - name.data) };
+
+	if (id.length != STEP_ID_BYTES ||
+	    !(bytes_is(parent, "buildkit") || bytes_contain(prefix, "buildkit") ||
+	      bytes_contain(prefix, "docker")))
+		return false;
+	for (size_t at = 0; at < id.length; at++)
+		if (hex_value(id.data[at]) < 0 && (id.data[at] < 'a' || id.data[at] > 'z'))
+			return false;
 	copy_name(workload->container_id, id);
 	return true;
 }
@@ -157,6 +188,14 @@ static bool find_machine(struct bytes parent, struct bytes name, struct cgroup_w
 	return true;
 }
 
+/* The container ends with the component `name`. A unit that is this component only repeats it. */
+static void end_container_at(struct bytes path, struct bytes name, struct cgroup_workload *workload)
+{
+	workload->container_bytes = (size_t)(name.data - path.data) + name.length;
+	if (bytes_is(name, workload->unit))
+		*workload->unit = '\0';
+}
+
 /* Every component is examined, because containers nest and a runtime can put them anywhere. */
 void parse_cgroup_workload(struct bytes path, struct cgroup_workload *ret_workload)
 {
@@ -173,11 +212,27 @@ void parse_cgroup_workload(struct bytes path, struct cgroup_workload *ret_worklo
 		may_be_unit = may_be_unit && find_unit(name, ret_workload);
 		find_pod(name, ret_workload);
 		const bool has_id = find_oci_id(name, ret_workload);
+		const bool is_step = !has_id && find_build_step(parent, name, ret_workload);
 
-		if (has_id || find_machine(parent, name, ret_workload)) {
+		if (has_id || is_step || find_machine(parent, name, ret_workload)) {
 			ret_workload->id_is_name = !has_id;
-			ret_workload->container_bytes =
-				(size_t)(name.data - path.data) + name.length;
+			ret_workload->is_build_step = is_step;
+			end_container_at(path, name, ret_workload);
 		}
+	}
+}
+
+void add_chosen_container_id(struct bytes path, struct bytes id, struct cgroup_workload *workload)
+{
+	struct bytes rest = path;
+
+	if (!id.length || id.length > CGROUP_NAME_BYTES)
+		return;
+	for (struct bytes name; bytes_split(&rest, '/', &name);) {
+		if (!bytes_equal(id_in_cgroup_name(name), id))
+			continue;
+		copy_name(workload->container_id, id);
+		workload->id_is_name = true;
+		end_container_at(path, name, workload);
 	}
 }

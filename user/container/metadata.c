@@ -1,5 +1,6 @@
 #include "container/metadata.h"
 
+#include "container/cgroup_workload.h"
 #include "base/hash.h"
 #include "base/paths.h"
 #include "container/cgroup_workload.h"
@@ -22,6 +23,15 @@ void parse_kubelet_log_name(struct bytes name, struct names_sink sink)
 		names.name = rest;
 		sink.handle(sink.context, &names);
 	}
+}
+
+void parse_kubelet_pod_name(struct bytes name, struct names_sink sink)
+{
+	struct container_event names = { 0 };
+
+	if (bytes_split(&name, '_', &names.pod_namespace) && bytes_split(&name, '_', &names.pod) &&
+	    bytes_split(&name, '_', &names.id))
+		sink.handle(sink.context, &names);
 }
 
 static struct bytes skip_leading(struct bytes text, const char *characters)
@@ -98,7 +108,7 @@ static bool find_pod(const json_t *labels, struct container_event *names)
 		names->name = string_at(labels, label_keys[at].name);
 		/* Other runtimes give this name to the container that only holds the namespaces. */
 		if (!names->name.length)
-			names->name = bytes_of("POD");
+			names->name = bytes_of(SANDBOX_NAME);
 		return true;
 	}
 	return false;

@@ -19,6 +19,9 @@ extern const bool can_read_container_json;
 /* Parses the name of a link in /var/log/containers: POD_NAMESPACE_CONTAINER-ID.log. */
 void parse_kubelet_log_name(struct bytes name, struct names_sink sink);
 
+/* Parses the name of a directory in /var/log/pods: NAMESPACE_POD_UID. The id is that UID. */
+void parse_kubelet_pod_name(struct bytes name, struct names_sink sink);
+
 /* Parses an OCI bundle's config.json, with the annotations of containerd, nerdctl or CRI-O. */
 void parse_oci_config(struct bytes json, struct bytes id, struct names_sink sink);
 

@@ -12,10 +12,12 @@
 
 /*
  * A failed lookup is retried, because some runtimes write their files after the container starts.
- * Each wait is four times the last.
+ * Each wait is twice the last.
  */
 #define FIRST_WAIT_NS (25 * NS_PER_MS)
 #define LAST_WAIT_NS (30 * NS_PER_S)
+/* A container that can be renamed has its file checked this often. */
+#define RENAME_WAIT_NS (5 * NS_PER_S)
 
 enum {
 	PENDING_LIMIT = 8192
@@ -118,16 +120,23 @@ static uint64_t collect_due_lookups(const struct container_namer *namer, struct 
 	return next_ns;
 }
 
-/* Queues a name that was found. Otherwise it schedules a retry, or gives up after the last. */
+/* Queues the names if they are new, and schedules the next attempt if there is to be one. */
 static void finish_attempt(struct container_namer *namer, const struct container_lookup *lookup)
 {
 	struct pending *pending = find_pending(namer, lookup->id);
+	const bool was_done = container_lookup_is_done(&pending->lookup);
 
-	pending->wait_ns = MAX(4 * pending->wait_ns, FIRST_WAIT_NS);
-	pending->due_ns = clock_ns(CLOCK_MONOTONIC) + pending->wait_ns;
-	if (*lookup->name)
+	if ((*lookup->names.name || *lookup->names.pod) &&
+	    memcmp(&lookup->names, &pending->lookup.names, sizeof(lookup->names)) != 0)
 		(void)vector_push(&namer->found.all, *lookup);
-	else if (pending->wait_ns <= LAST_WAIT_NS)
+	pending->lookup = *lookup;
+	pending->wait_ns =
+		*lookup->source ? RENAME_WAIT_NS : MAX(2 * pending->wait_ns, FIRST_WAIT_NS);
+	pending->due_ns = clock_ns(CLOCK_MONOTONIC) + pending->wait_ns;
+	/* Watching for renames must leave room for new containers. */
+	if (*lookup->source && namer->pending.count < PENDING_LIMIT / 2)
+		return;
+	if (!was_done && !container_lookup_is_done(lookup) && pending->wait_ns <= LAST_WAIT_NS)
 		return;
 	hash_set_remove(&namer->pending, hash_bytes(bytes_of(lookup->id)), pending);
 	free(pending);
@@ -194,8 +203,14 @@ void container_namer_add_cgroup(struct container_namer *namer, struct bytes cgro
 	if (!container_lookup_for(cgroup_path, &lookup))
 		return;
 	pthread_mutex_lock(&namer->lock);
-	if (namer->pending.count < PENDING_LIMIT && !find_pending(namer, lookup.id))
+	struct pending *pending = find_pending(namer, lookup.id);
+
+	if (pending && (*pending->lookup.names.name || *pending->lookup.names.pod)) {
+		*pending = (struct pending){ lookup };
+		pthread_cond_broadcast(&namer->changed);
+	} else if (!pending && namer->pending.count < PENDING_LIMIT) {
 		add_pending(namer, &lookup);
+	}
 	pthread_mutex_unlock(&namer->lock);
 }
 
@@ -235,8 +250,9 @@ int container_namer_collect(struct container_namer *namer, struct event_sink sin
 		const struct event event = {
 			.kind = EVENT_CONTAINER,
 			.time_ns = time_ns,
-			.container = { bytes_of(lookup->id), bytes_of(lookup->name),
-				       bytes_of(lookup->pod), bytes_of(lookup->pod_namespace) },
+			.container = { bytes_of(lookup->id), bytes_of(lookup->names.name),
+				       bytes_of(lookup->names.pod),
+				       bytes_of(lookup->names.pod_namespace) },
 		};
 
 		if (result == 0)

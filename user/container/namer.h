@@ -15,8 +15,9 @@ struct container_namer *container_namer_new(const char *root);
 void container_namer_free(struct container_namer *namer);
 
 /*
- * Starts a lookup if the cgroup is in a container. Call it for every EVENT_CGROUP, even for a
- * container that was named before, because the receiver of the events may have forgotten the name.
+ * Starts a lookup if the cgroup is in a container or a pod. Call it for every EVENT_CGROUP, even
+ * for a container that was named before, because the receiver of the events may have forgotten the
+ * name.
  */
 void container_namer_add_cgroup(struct container_namer *namer, struct bytes cgroup_path);
 

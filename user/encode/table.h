@@ -6,7 +6,7 @@
 #include "encode/output.h"
 
 enum {
-	TABLE_COLUMN_LIMIT = 48
+	TABLE_COLUMN_LIMIT = 56
 };
 
 /*

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/bytes.h"
+#include "event/cgroup_figures.h"
 #include "event/counters.h"
 #include "event/files.h"
 #include "shared/events.h"
@@ -115,6 +116,23 @@ struct contention_event {
 	uint64_t waited_ns;
 };
 
+/*
+ * With CAPTURE_INCIDENTS, a signal that may end the process. The first of each number is reported,
+ * and so is one that the kernel finds fatal at once.
+ */
+struct kill_event {
+	uint32_t signal_number;
+	uint32_t flags;
+	struct process_id sender; /* pid 0 if it is outside ptally's pid namespace */
+	struct bytes sender_name;
+	/* The rest is set only for a SIGKILL from the kernel, which may be the OOM killer's. */
+	uint64_t rss_bytes;
+	uint64_t full_cgroup; /* the cgroup that was at its memory limit, or 0 */
+	/* These are of that cgroup or, without one, of the host. */
+	uint64_t limit_bytes;
+	uint64_t shmem_bytes; /* tmpfs and shared memory, read a moment after the kill */
+};
+
 enum capture_flag {
 	CAPTURE_ARGS = 1 << 0,
 	CAPTURE_STATES = 1 << 1,
@@ -125,6 +143,7 @@ enum capture_flag {
 	CAPTURE_WAIT_REASONS = 1 << 8,
 	CAPTURE_FOOTPRINT = 1 << 10,
 	CAPTURE_WAIT4_ONLY = 1 << 11, /* nothing was captured; see launch/wait4_events.h */
+	CAPTURE_INCIDENTS = 1 << 12,  /* it has EVENT_KILL and EVENT_CGROUP_USAGE */
 };
 
 /* The event's time is when the capture began, and `unix_ns` is the same moment on the wall clock.
@@ -169,10 +188,11 @@ struct cgroup_event {
 	uint64_t serial;
 	uint32_t hierarchy; /* 0 is v2 */
 	struct bytes path;
+	struct bytes chosen_id; /* see add_chosen_container_id() */
 };
 
 struct container_event {
-	struct bytes id;
+	struct bytes id; /* or a pod's UID, for its cgroups that are in no container */
 	struct bytes name;
 	struct bytes pod;
 	struct bytes pod_namespace;
@@ -234,6 +254,7 @@ struct event {
 		struct unreported_event unreported;
 		struct memory_event memory;
 		struct mark_event mark;
+		struct kill_event kill;
 		struct bytes title; /* the name that the process gave itself */
 		struct wait_event wait;
 		struct reads_event reads;
@@ -250,6 +271,7 @@ struct event {
 		struct transitions_event transitions;
 		struct next_line_pids next_line;
 		struct cpu_supply_event cpu_supply;
+		struct cgroup_usage_event cgroup_usage;
 		struct contention_event contention;
 		struct gap_event gap;
 	};

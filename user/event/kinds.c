@@ -11,6 +11,7 @@
 #define C_TYPE_COUNTERS struct counters
 #define C_TYPE_COUNTER_SET uint32_t
 #define C_TYPE_DROP_COUNTS uint64_t *
+#define C_TYPE_FIGURES uint64_t *
 #define C_TYPE_TRANSITIONS struct transitions_event
 #define C_TYPE_PATH struct bytes
 #define C_TYPE_READS struct reads_event
@@ -32,6 +33,10 @@ DESCRIPTOR(memory, FIELD(U32, memory.flags), FIELD(U64, memory.anon_pages),
 	   FIELD(U64, memory.shmem_pages), FIELD(U64, memory.file_pages),
 	   FIELD(U64, memory.peak_pages), FIELD(U64, memory.inherited_pages),
 	   FIELD(U64, memory.shmem_share_pages));
+DESCRIPTOR(kill, FIELD(U32, kill.signal_number), FIELD(U32, kill.flags),
+	   FIELD(PROCESS_ID, kill.sender), FIELD(TEXT, kill.sender_name), FIELD(U64, kill.rss_bytes),
+	   FIELD(CGROUP, kill.full_cgroup), FIELD(U64, kill.limit_bytes),
+	   FIELD(U64, kill.shmem_bytes));
 DESCRIPTOR(title, FIELD(TEXT, title));
 #define WAIT_THREAD_FIELDS FIELD(U32, wait.tid), FIELD(TIME, wait.thread_start_ns)
 #define WAIT_CAUSE_FIELDS FIELD(U32, wait.reason), FIELD(U32, wait.action), FIELD(TEXT, wait.object)
@@ -67,7 +72,7 @@ DESCRIPTOR(lost_totals, FIELD(CGROUP, lost.cgroup), FIELD(U64, lost.totals.proce
 	   FIELD(U64, lost.totals.signalled), FIELD(U64, lost.totals.oom_kills),
 	   FIELD(COUNTERS, lost.totals.counters));
 DESCRIPTOR(cgroup, FIELD(CGROUP, cgroup.serial), FIELD(U32, cgroup.hierarchy),
-	   FIELD(TEXT, cgroup.path));
+	   FIELD(TEXT, cgroup.path), FIELD(TEXT, cgroup.chosen_id));
 DESCRIPTOR(container, FIELD(TEXT, container.id), FIELD(TEXT, container.name),
 	   FIELD(TEXT, container.pod), FIELD(TEXT, container.pod_namespace));
 DESCRIPTOR(user, FIELD(U32, user.uid), FIELD(TEXT, user.name));
@@ -77,6 +82,8 @@ DESCRIPTOR(contention, FIELD(PROCESS_ID, contention.victim), FIELD(PROCESS_ID, c
 DESCRIPTOR(cpu_supply, FIELD(TIME, cpu_supply.since_ns), FIELD(U32, cpu_supply.cpus),
 	   FIELD(U32, cpu_supply.quota_millicpus), FIELD(U64, cpu_supply.idle_ns),
 	   FIELD(U64, cpu_supply.throttled_ns), FIELD(TEXT, cpu_supply.quota_cgroup));
+DESCRIPTOR(cgroup_usage, FIELD(TEXT, cgroup_usage.container_id), FIELD(TIME, cgroup_usage.since_ns),
+	   FIELD(U32, cgroup_usage.figures.known), FIELD(FIGURES, cgroup_usage.figures.value));
 DESCRIPTOR(keyframe);
 DESCRIPTOR(keyframe_end);
 DESCRIPTOR(gap, FIELD(U64, gap.offset_bytes), FIELD(U64, gap.size_bytes));

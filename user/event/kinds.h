@@ -19,6 +19,7 @@ enum field_type {
 	FIELD_COUNTERS,	   /* a struct counters */
 	FIELD_COUNTER_SET, /* a uint32_t with a bit for each counter */
 	FIELD_DROP_COUNTS, /* a uint64_t for each drop_reason */
+	FIELD_FIGURES,	   /* a uint64_t for each cgroup_figure */
 	FIELD_TRANSITIONS, /* a struct transitions_event */
 	FIELD_PATH,	   /* a struct bytes that often begins as an earlier one did */
 	FIELD_READS,	   /* a struct reads_event */

@@ -79,6 +79,9 @@ static int open_capture(struct helper *helper)
 
 	if (result < 0)
 		return result;
+	/* The pointer is the launcher's, which does the redacting itself. */
+	options->redactor = NULL;
+	options->has_incidents = false;
 	if (options->ring_bytes & (options->ring_bytes - 1))
 		return fail(&helper->failure, -EINVAL, "--buffer-size must be a power of two here");
 	result = check_tuning(

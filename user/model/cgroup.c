@@ -10,16 +10,23 @@ enum {
 	RENAME_LIMIT = 64
 };
 
+const char *const place_names[PLACE_COUNT] = { "container", "pod", "namespace", "unit" };
+
 static bool has_serial(const void *cgroup, const void *serial)
 {
 	return ((const struct cgroup *)cgroup)->serial == *(const uint64_t *)serial;
+}
+
+struct cgroup *model_find_cgroup(const struct model *model, uint64_t serial)
+{
+	return hash_set_find(&model->cgroups.by_serial, hash_pair(serial, 0), has_serial, &serial);
 }
 
 /* Finds a cgroup, or creates one that has no name yet. Returns NULL if memory ran out. */
 struct cgroup *get_cgroup(struct model *model, uint64_t serial)
 {
 	const uint64_t hash = hash_pair(serial, 0);
-	struct cgroup *cgroup = hash_set_find(&model->cgroups.by_serial, hash, has_serial, &serial);
+	struct cgroup *cgroup = model_find_cgroup(model, serial);
 
 	if (cgroup)
 		return cgroup;
@@ -27,6 +34,7 @@ struct cgroup *get_cgroup(struct model *model, uint64_t serial)
 	if (!cgroup || hash_set_add(&model->cgroups.by_serial, hash, cgroup) < 0)
 		return NULL;
 	cgroup->serial = serial;
+	cgroup->is_unselected = ingest_of(model)->has_selection && serial != CGROUP_ELSEWHERE;
 	if (!serial)
 		cgroup->path = text_intern(&model->texts, bytes_of("/"));
 	return cgroup;
@@ -52,7 +60,7 @@ static void share_text(struct text_pool *texts, struct text **text, struct text 
 	*text = better;
 }
 
-static bool has_id(const void *container, const void *id)
+bool container_has_id(const void *container, const void *id)
 {
 	return bytes_equal(text_bytes(((const struct container *)container)->id),
 			   *(const struct bytes *)id);
@@ -61,7 +69,7 @@ static bool has_id(const void *container, const void *id)
 static struct container *get_container(struct model *model, struct bytes id)
 {
 	const uint64_t hash = hash_bytes(id);
-	struct container *container = hash_set_find(&model->cgroups.containers, hash, has_id, &id);
+	struct container *container = model_find_container(model, id);
 
 	if (container)
 		return container;
@@ -72,12 +80,58 @@ static struct container *get_container(struct model *model, struct bytes id)
 	return container;
 }
 
-static void copy_container_names(struct text_pool *texts, struct cgroup *cgroup)
+/* Sets `*place` to the outer place's name, a slash and its own name. Either may be NULL. */
+static bool set_place(struct text_pool *texts, struct text **place, const struct text *outer,
+		      const struct text *own)
 {
-	share_text(texts, &cgroup->container, cgroup->in_container->name);
-	share_text(texts, &cgroup->pod, cgroup->in_container->pod);
-	share_text(texts, &cgroup->pod_namespace, cgroup->in_container->pod_namespace);
+	CLEANUP(buffer_done) struct buffer name = { 0 };
+
+	if (outer && own) {
+		buffer_add_bytes(&name, text_bytes(outer));
+		buffer_add_char(&name, '/');
+	}
+	buffer_add_bytes(&name, text_bytes(own));
+	return set_text(texts, place, buffer_bytes(&name)) && !name.failed;
+}
+
+/* Takes over the names of the cgroup's container, and works out all that depends on names. */
+static int update_names(struct model *model, struct cgroup *cgroup)
+{
+	struct text_pool *texts = &model->texts;
+	struct text **places = cgroup->places;
+
+	if (cgroup->in_container) {
+		share_text(texts, &cgroup->container, cgroup->in_container->name);
+		share_text(texts, &cgroup->pod, cgroup->in_container->pod);
+		share_text(texts, &cgroup->pod_namespace, cgroup->in_container->pod_namespace);
+	}
 	cgroup->revision++;
+	if (!set_place(texts, &places[PLACE_UNIT], NULL, cgroup->unit) ||
+	    !set_place(texts, &places[PLACE_NAMESPACE], NULL, cgroup->pod_namespace) ||
+	    !set_place(texts, &places[PLACE_POD], cgroup->pod_namespace, cgroup->pod) ||
+	    !set_place(texts, &places[PLACE_CONTAINER],
+		       cgroup->pod_namespace ? places[PLACE_POD] : NULL,
+		       cgroup->container_id ? cgroup->container ?: cgroup->container_id : NULL))
+		return -ENOMEM;
+	cgroup->is_unselected = !selection_matches(&model->options.selection, cgroup);
+	return NOTIFY(model, CHANGE_NAMED, .time_ns = model->last_ns, .cgroup = cgroup);
+}
+
+bool is_nameless_sandbox(const struct cgroup *cgroup, struct bytes program)
+{
+	return cgroup->container_id && cgroup->pod && !cgroup->container &&
+	       bytes_is(program, "pause");
+}
+
+int name_if_sandbox(struct model *model, const struct process *process)
+{
+	struct cgroup *cgroup = process->cgroup;
+
+	if (!is_nameless_sandbox(cgroup, process_name(process)))
+		return 0;
+	return set_text(&model->texts, &cgroup->container, bytes_of(SANDBOX_NAME)) ?
+		       update_names(model, cgroup) :
+		       -ENOMEM;
 }
 
 /*
@@ -91,6 +145,8 @@ static void forget_path(struct text_pool *texts, struct cgroup *cgroup)
 	text_release(texts, MOVE_POINTER(cgroup->container));
 	text_release(texts, MOVE_POINTER(cgroup->pod));
 	text_release(texts, MOVE_POINTER(cgroup->pod_namespace));
+	for (size_t kind = 0; kind < PLACE_COUNT; kind++)
+		text_release(texts, MOVE_POINTER(cgroup->places[kind]));
 	if (!MOVE_POINTER(cgroup->in_container))
 		return;
 	*cgroup->link_in_container = cgroup->next_in_container;
@@ -112,8 +168,9 @@ int apply_cgroup(struct model *model, const struct event *event)
 	if (bytes_equal(text_bytes(cgroup->path), event->cgroup.path))
 		return 0;
 	forget_path(texts, cgroup);
-	cgroup->revision++;
 	parse_cgroup_workload(event->cgroup.path, &owner);
+	add_chosen_container_id(event->cgroup.path, event->cgroup.chosen_id, &owner);
+	cgroup->has_chosen_id = event->cgroup.chosen_id.length;
 	const struct bytes id = bytes_of(owner.container_id);
 
 	if (!set_text(texts, &cgroup->path, event->cgroup.path) ||
@@ -121,11 +178,13 @@ int apply_cgroup(struct model *model, const struct event *event)
 	    !set_text(texts, &cgroup->pod, bytes_of(owner.pod_uid)) ||
 	    !set_text(texts, &cgroup->container_id, id))
 		return -ENOMEM;
-	if (owner.id_is_name)
-		cgroup->container = text_ref(cgroup->container_id);
-	if (!id.length)
-		return 0;
-	struct container *container = get_container(model, id);
+	if (owner.id_is_name &&
+	    !set_text(texts, &cgroup->container, owner.is_build_step ? bytes_of("buildkit") : id))
+		return -ENOMEM;
+	if (!id.length && !cgroup->pod)
+		return update_names(model, cgroup);
+	struct container *container =
+		get_container(model, id.length ? id : text_bytes(cgroup->pod));
 
 	if (!container)
 		return -ENOMEM;
@@ -135,8 +194,7 @@ int apply_cgroup(struct model *model, const struct event *event)
 	if (container->cgroups)
 		container->cgroups->link_in_container = &cgroup->next_in_container;
 	container->cgroups = cgroup;
-	copy_container_names(texts, cgroup);
-	return 0;
+	return update_names(model, cgroup);
 }
 
 int apply_container(struct model *model, const struct event *event)
@@ -161,9 +219,12 @@ int apply_container(struct model *model, const struct event *event)
 	    !set_text(texts, &container->pod, names->pod) ||
 	    !set_text(texts, &container->pod_namespace, names->pod_namespace))
 		return -ENOMEM;
-	for (struct cgroup *cgroup = container->cgroups; cgroup; cgroup = cgroup->next_in_container)
-		copy_container_names(texts, cgroup);
-	return 0;
+	int result = 0;
+
+	for (struct cgroup *cgroup = container->cgroups; result == 0 && cgroup;
+	     cgroup = cgroup->next_in_container)
+		result = update_names(model, cgroup);
+	return result;
 }
 
 static void mark_cgroups_of(const struct process *process)
@@ -192,7 +253,8 @@ static int prune_containers(struct model *model, uint64_t before_ns)
 	int result = 0;
 
 	for (struct container *container; (container = hash_set_next(containers, &position));)
-		if (result == 0 && !container->cgroups && container->named_ns < before_ns)
+		if (result == 0 && !container->cgroups && !container->living &&
+		    container->named_ns < before_ns)
 			result = vector_push(&unused, container);
 	VECTOR_FOR_EACH(item, &unused) {
 		struct container *container = *item;
@@ -202,6 +264,7 @@ static int prune_containers(struct model *model, uint64_t before_ns)
 		text_release(&model->texts, container->name);
 		text_release(&model->texts, container->pod);
 		text_release(&model->texts, container->pod_namespace);
+		text_release(&model->texts, container->run.program);
 		arena_give(&ingest_of(model)->memory, container, sizeof(*container));
 	}
 	vector_done(&unused);

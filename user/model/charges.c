@@ -141,7 +141,12 @@ static int add_charge(struct model *model, struct process *process, struct threa
 	struct process_detail *detail = process->detail;
 	const struct span span = clip_span(model, charge->from_ns, charge->to_ns);
 
-	if (keeps(model, MODEL_KEEP_SAMPLES) && add_to_samples(model, process, charge) < 0)
+	charge->cgroup =
+		charge->to_ns < detail->moved_ns ? detail->previous_cgroup : process->cgroup;
+	const bool is_selected = !charge->cgroup->is_unselected;
+
+	if (keeps(model, MODEL_KEEP_SAMPLES) && is_selected &&
+	    add_to_samples(model, process, charge) < 0)
 		return -ENOMEM;
 	if (span.is_outside)
 		return 0;
@@ -150,15 +155,18 @@ static int add_charge(struct model *model, struct process *process, struct threa
 	 * its cost belongs to the old image.
 	 */
 	charge->image = process_image_at(process, charge->to_ns);
-	charge->cgroup =
-		charge->to_ns < detail->moved_ns ? detail->previous_cgroup : process->cgroup;
 	if (span.is_cut) {
 		interpolate(&charge->cost, &span);
 		charge->from_ns = span.from_ns;
 		charge->to_ns = span.to_ns;
 		process->flags |= PROCESS_ESTIMATED;
 	}
-	if (add_to_cost(model, process, &charge->cost) < 0)
+	if (!is_selected)
+		return NOTIFY(model, CHANGE_UNSELECTED_CHARGE, .time_ns = charge->to_ns,
+			      .charge = charge);
+	if (add_to_cost(model, process, &charge->cost) < 0 ||
+	    (process->cgroup->container_id && image_is_runtime(charge->image) &&
+	     note_runtime_cost(model, process, charge) < 0))
 		return -ENOMEM;
 	note_cpu_demand(model, &charge->cost);
 	if (thread && keeps(model, MODEL_KEEP_THREADS))
@@ -294,7 +302,7 @@ int apply_lost_totals(struct model *model, const struct event *event)
 	more->signalled = advance_count(&seen->signalled, latest->signalled, &span);
 	more->oom_kills = advance_count(&seen->oom_kills, latest->oom_kills, &span);
 	advance_counters(&seen->counters, &latest->counters, &more->counters);
-	if (span.is_outside || is_baseline(model))
+	if (span.is_outside || is_baseline(model) || cgroup->is_unselected)
 		return 0;
 	if (span.is_cut) {
 		interpolate(&more->counters, &span);

@@ -232,6 +232,9 @@ static int install_image(struct model *model, struct process *process,
 
 	/* Clear the flags that the model derives, because a recording could set any flag. */
 	named.flags &= ~(uint32_t)IMAGE_DERIVED_FLAGS;
+	/* A runtime executes a copy of itself that has no path, so only arguments could name it. */
+	if (!named.name.length && process->image && image_is_runtime(process->image))
+		named.name = process_name(process);
 	keep_script_name(&named, is_new && has_own_image ? process->image : NULL);
 	struct image *image =
 		new_image(model, &named, process->image, is_new ? time_ns : process->id.start_ns);

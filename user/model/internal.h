@@ -21,13 +21,14 @@ struct recent_args {
  */
 struct ingest {
 	struct model model;
-	uint32_t observed_changes;    /* a bit for each change_kind that some observer wants */
-	size_t process_bytes;	      /* the size of a process with its observers' slots */
-	uint64_t gap_ns;	      /* the time of the first event after the latest gap */
-	uint64_t drops_since_ns;      /* from the latest EVENT_DROPS */
-	uint64_t rss_bytes;	      /* the sum over living processes, as last sampled */
-	uint64_t scan_budget;	      /* see may_scan_open() */
-	size_t kept_processes;	      /* how many the latest drop_outside_window() left */
+	uint32_t observed_changes; /* a bit for each change_kind that some observer wants */
+	size_t process_bytes;	   /* the size of a process with its observers' slots */
+	uint64_t gap_ns;	   /* the time of the first event after the latest gap */
+	uint64_t drops_since_ns;   /* from the latest EVENT_DROPS */
+	uint64_t rss_bytes;	   /* the sum over living processes, as last sampled */
+	uint64_t scan_budget;	   /* see may_scan_open() */
+	size_t kept_processes;	   /* how many the latest drop_outside_window() left */
+	bool has_selection;
 	bool has_lost_parents;	      /* some process may have PROCESS_PARENT_LOST */
 	struct cgroup *last_cgroup;   /* see get_cgroup_cached() */
 	struct hash_set open_threads; /* those not yet finalized, apart from main threads */
@@ -63,6 +64,8 @@ static inline struct ingest *ingest_of(const struct model *model)
 
 static inline int notify_observers(const struct model *model, const struct change *change)
 {
+	if (change->process && (change->process->flags & PROCESS_UNSELECTED))
+		return 0;
 	FOR_EACH_OBSERVER(observer, model) {
 		if (observer->ignored >> change->kind & 1)
 			continue;
@@ -95,9 +98,10 @@ static inline bool keeps(const struct model *model, uint32_t what)
 	return model->options.keep & what;
 }
 
-static inline bool has_window(const struct model *model)
+/* Returns whether a window or a selection leaves out some processes. */
+static inline bool is_narrowed(const struct model *model)
 {
-	return model->since_ns || model->until_ns != UINT64_MAX;
+	return model->since_ns || model->until_ns != UINT64_MAX || ingest_of(model)->has_selection;
 }
 
 static inline bool is_in_window(const struct model *model, uint64_t time_ns)
@@ -142,6 +146,18 @@ void sort_by_birth(struct model *model);
 struct cgroup *get_cgroup(struct model *model, uint64_t serial);
 int apply_cgroup(struct model *model, const struct event *event);
 int apply_container(struct model *model, const struct event *event);
+bool container_has_id(const void *container, const void *id);
+int name_if_sandbox(struct model *model, const struct process *process);
+
+/* containers.c */
+int move_to_container(struct model *model, struct process *process, struct container *container,
+		      uint64_t time_ns);
+int note_runtime_cost(struct model *model, struct process *process, const struct charge *charge);
+void free_runtime_cost(struct model *model, struct process_detail *detail);
+void apply_cgroup_usage(struct model *model, const struct cgroup_usage_event *usage);
+
+/* selection.c. The process has entered a selected cgroup for the first time. */
+int select_process(struct model *model, struct process *process);
 
 /* lifecycle.c */
 int apply_process_event(struct model *model, const struct event *event,

@@ -8,6 +8,7 @@ void free_detail(struct model *model, struct process *process)
 	if (!detail)
 		return;
 	free_threads(model, detail);
+	free_runtime_cost(model, detail);
 	release_image(model, detail->first_image);
 	text_release(&model->texts, detail->title);
 	vector_done(&detail->segments);
@@ -68,6 +69,8 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 	if (end_waits_of_process(model, process, time_ns) < 0)
 		return -ENOMEM;
 	leave_scope(model, process, time_ns);
+	if (detail->container && move_to_container(model, process, NULL, time_ns) < 0)
+		return -ENOMEM;
 	for (struct thread *thread = detail->threads, *next; thread; thread = next) {
 		next = thread->next;
 		if (!thread->is_finalized) {
@@ -88,7 +91,7 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 	    process->exit_info.end_ns > model->until_ns)
 		return result;
 	if (!keeps(model, needs_detail) && !detail->folded && !detail->title &&
-	    !(process->flags & PROCESS_PARENT_LOST))
+	    !process_runtime_cost(process) && !(process->flags & PROCESS_PARENT_LOST))
 		free_detail(model, process);
 	return result;
 }
@@ -155,7 +158,10 @@ static int add_process(struct model *model, const struct event *event, struct pr
 		return -ENOMEM;
 	link_to_parent(model, process, info);
 	*ret_process = process;
-	return notify_about(model, CHANGE_BORN, process, process->id.start_ns);
+	if (!ingest_of(model)->has_selection)
+		return notify_about(model, CHANGE_BORN, process, process->id.start_ns);
+	process->flags |= PROCESS_UNSELECTED;
+	return 0;
 }
 
 /* Updates the counts of execs and threads, and the user, from the info that every event carries. */
@@ -264,6 +270,29 @@ static int apply_by_kind(struct model *model, struct process *process, const str
 	}
 }
 
+/* The process may have entered a selected cgroup, or its cgroup may have got a selected name. */
+static int select_if_due(struct model *model, struct process *process)
+{
+	return (process->flags & PROCESS_UNSELECTED) && !process->cgroup->is_unselected ?
+		       select_process(model, process) :
+		       0;
+}
+
+/* Keeps the count of each container's living processes, and names a pod's sandbox. */
+static int follow_container(struct model *model, struct process *process, uint64_t time_ns)
+{
+	const struct cgroup *cgroup = process->cgroup;
+	const bool is_inside =
+		cgroup->container_id && !(process->flags & (PROCESS_EXITED | PROCESS_LEFT));
+	struct container *container = is_inside ? cgroup->in_container : NULL;
+
+	if (is_inside && cgroup->pod && name_if_sandbox(model, process) < 0)
+		return -ENOMEM;
+	return container == process->detail->container ?
+		       0 :
+		       move_to_container(model, process, container, time_ns);
+}
+
 static bool closes_process(const struct event *event)
 {
 	return (event->kind == EVENT_THREAD_USAGE && (event->usage.flags & USAGE_CLOSES)) ||
@@ -287,6 +316,8 @@ int apply_process_event(struct model *model, const struct event *event,
 		return 0;
 	else if (!(process->flags & PROCESS_OPEN))
 		result = open_process(model, process, event);
+	if (result == 0)
+		result = select_if_due(model, process);
 	if (result < 0)
 		return result;
 	*ret_process = process;
@@ -295,6 +326,10 @@ int apply_process_event(struct model *model, const struct event *event,
 	result = apply_by_kind(model, process, event);
 	if (result == 0)
 		result = apply_cgroup_move(model, process, event);
+	if (result == 0)
+		result = follow_container(model, process, event->time_ns);
+	if (result == 0)
+		result = select_if_due(model, process);
 	if (result == 0 && closes_process(event))
 		result = close_process(model, process, event->time_ns);
 	return result;

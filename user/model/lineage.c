@@ -74,6 +74,8 @@ int model_relink(struct model *model)
 			continue;
 		struct process *parent = model_find(model, process->detail->lost_parent);
 
+		if (parent && (parent->flags & ~process->flags & PROCESS_UNSELECTED))
+			parent = NULL;
 		ingest_of(model)->has_lost_parents |= !parent;
 		if (!parent)
 			continue;
@@ -104,10 +106,10 @@ static int fold_into_parent(struct model *model, struct process *process)
 	return 0;
 }
 
-/* Returns whether the process ended before `from_ns` or started after `to_ns`. */
+/* Returns whether the process ended before `from_ns`, started after `to_ns` or is unselected. */
 static bool lived_outside(const struct process *process, uint64_t from_ns, uint64_t to_ns)
 {
-	return process->id.start_ns > to_ns ||
+	return process->id.start_ns > to_ns || (process->flags & PROCESS_UNSELECTED) ||
 	       (process->exit_info.end_ns && process->exit_info.end_ns < from_ns);
 }
 
@@ -248,7 +250,7 @@ int model_finish(struct model *model)
 		result = finish_waits(model);
 	if (result == 0)
 		result = model_relink(model);
-	if (result == 0 && has_window(model))
+	if (result == 0 && is_narrowed(model))
 		result = apply_window(model);
 	if (result == 0)
 		result = finish_files(model);

@@ -20,7 +20,8 @@ void set_rss(struct model *model, struct process *process, uint64_t rss_bytes, u
 		detail->window_rss_bytes = rss_bytes;
 	else if (time_ns <= model->until_ns)
 		detail->window_rss_bytes = MAX(detail->window_rss_bytes, rss_bytes);
-	ingest_of(model)->rss_bytes += rss_bytes - detail->rss_bytes;
+	if (!(process->flags & PROCESS_UNSELECTED))
+		ingest_of(model)->rss_bytes += rss_bytes - detail->rss_bytes;
 	detail->rss_bytes = rss_bytes;
 	detail->rss_at_ns = time_ns;
 }
@@ -69,7 +70,8 @@ int raise_peak_to_sum(struct model *model, uint64_t time_ns)
 	VECTOR_FOR_EACH(process, &model->open) {
 		const struct peak_member member = { (*process)->id, (*process)->detail->rss_bytes };
 
-		if (member.rss_bytes && vector_push(&peak->members, member) < 0)
+		if (member.rss_bytes && !((*process)->flags & PROCESS_UNSELECTED) &&
+		    vector_push(&peak->members, member) < 0)
 			return -ENOMEM;
 	}
 	return 0;

@@ -27,6 +27,7 @@ struct model *model_new(const struct model_options *options)
 	model->until_ns = UINT64_MAX;
 	model->capture.supported_counters = (1U << NARROW_COUNTERS) - 1;
 	ingest->process_bytes = sizeof(struct process);
+	ingest->has_selection = selection_is_given(&options->selection);
 	FOR_EACH_OBSERVER(observer, model) {
 		ingest->observed_changes |= ~observer->ignored;
 		ingest->process_bytes += observer->needs_slot ? sizeof(void *) : 0;
@@ -205,7 +206,7 @@ static int apply_sweep(struct model *model, const struct event *event)
 	/*
 	 * Drop processes as we go, so that a short window of a long recording needs little memory.
 	 */
-	if (has_window(model) &&
+	if (is_narrowed(model) &&
 	    model->processes.count > 2 * ingest_of(model)->kept_processes + DROP_BATCH_PROCESSES)
 		result = drop_outside_window(model);
 	return result < 0 ? result : raise_peak_to_sum(model, event->time_ns);
@@ -310,6 +311,9 @@ static int apply_capture_event(struct model *model, const struct event *event)
 		return apply_contention(model, event);
 	case EVENT_TRANSITIONS:
 		return apply_transitions(model, &event->transitions);
+	case EVENT_CGROUP_USAGE:
+		apply_cgroup_usage(model, &event->cgroup_usage);
+		break;
 	case EVENT_ROOT:
 		model->root = event->root;
 		break;
@@ -352,9 +356,11 @@ int model_apply(struct model *model, const struct event *event)
 	} else if (event_is_about_process(event->kind)) {
 		model->is_fresh &= model->in_keyframe;
 		result = apply_process_event(model, event, &process);
-		if (result == 0 && event->kind == EVENT_MARK)
+		const bool is_wanted = !process || !(process->flags & PROCESS_UNSELECTED);
+
+		if (result == 0 && event->kind == EVENT_MARK && is_wanted)
 			result = apply_mark(model, event);
-		if (result == 0 && event_is_about_files(event->kind))
+		if (result == 0 && event_is_about_files(event->kind) && is_wanted)
 			result = apply_file_event(model, event);
 	} else {
 		result = apply_capture_event(model, event);

@@ -16,6 +16,7 @@
 #include "model/cpu_supply.h"
 #include "model/files.h"
 #include "model/process.h"
+#include "model/selection.h"
 
 /*
  * These choose what the model keeps. Each costs memory for every process, so a command asks only
@@ -65,6 +66,11 @@ enum change_kind {
 	CHANGE_CLOSED,	/* its measurements are final */
 	CHANGE_DROPPED, /* about to be freed */
 	CHANGE_LOST,
+	/* These four have no `process`. The first has `charge`, and the others `cgroup`. */
+	CHANGE_UNSELECTED_CHARGE, /* a cost that the selection leaves out */
+	CHANGE_NAMED,
+	CHANGE_CONTAINER_STARTED,
+	CHANGE_CONTAINER_EXITED,
 	CHANGE_EVENT, /* follows each event's other changes; `process` may be NULL */
 };
 
@@ -76,6 +82,7 @@ struct change {
 	union {
 		const struct charge *charge;
 		const struct lost_delta *lost_delta;
+		const struct cgroup *cgroup;
 		const struct event *event;
 	};
 };
@@ -115,6 +122,7 @@ struct model_options {
 	uint32_t keep;
 	struct instant since;
 	struct instant until;
+	struct selection selection;
 	struct model_observer observers[MODEL_OBSERVER_LIMIT]; /* called in this order */
 	struct args_truncation args_truncation;
 };

@@ -100,6 +100,12 @@ struct out_of_scope_span {
 	uint64_t to_ns;
 };
 
+/* What a container runtime used in a process, before that became the container's program. */
+struct runtime_cost {
+	struct text *name;
+	struct counters cost;
+};
+
 /*
  * The larger part of a process's data. It exists while the process is open, and afterwards only if
  * it holds something that is still needed.
@@ -115,6 +121,8 @@ struct process_detail {
 	struct process_id lost_parent; /* with PROCESS_PARENT_LOST */
 	struct image *first_image;     /* the image that it had before its first exec */
 	struct cgroup *previous_cgroup;
+	struct container *container; /* the one that counts it among its living */
+	struct runtime_cost *runtime_cost;
 	struct text *title;    /* see process_title() */
 	uint64_t moved_ns;     /* when it entered its cgroup */
 	uint64_t seen_from_ns; /* when the capture found it running, or 0 if it saw its birth */
@@ -145,6 +153,7 @@ enum process_flag {
 	PROCESS_WIDE_COST = 1 << 11, /* its cost is in `wide_cost` */
 	/* With PROCESS_PARENT_LOST, this says that the kernel did track its creator. */
 	PROCESS_PARENT_IN_SCOPE = 1 << 12,
+	PROCESS_UNSELECTED = 1 << 13, /* see selection.c */
 	/* A process with none of these flags has exact counters. */
 	PROCESS_INEXACT = PROCESS_OPEN | PROCESS_INCOMPLETE | PROCESS_ESTIMATED,
 };
@@ -209,6 +218,19 @@ static inline struct text *process_title(const struct process *process)
 /* These return the name of the process's latest image, or of the given one, or "(unknown)". */
 struct bytes process_name(const struct process *process);
 struct bytes image_name(const struct image *image);
+
+/* Returns whether it is runc or the like, which prepares a container's process and then calls exec.
+ */
+bool image_is_runtime(const struct image *image);
+
+/* Returns the part of the process's cost that belongs to such a runtime, or NULL. */
+static inline const struct runtime_cost *process_runtime_cost(const struct process *process)
+{
+	return process->detail && process->detail->runtime_cost &&
+			       !image_is_runtime(process->image) ?
+		       process->detail->runtime_cost :
+		       NULL;
+}
 
 /* Returns the image that the process ran at that time, or NULL if that is not known. */
 const struct image *process_image_at(const struct process *process, uint64_t time_ns);

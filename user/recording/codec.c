@@ -422,6 +422,8 @@ static void field_described(struct fields *fields, struct codec *codec, struct e
 		return field_counter_set(fields, value);
 	case FIELD_DROP_COUNTS:
 		return field_sparse(fields, value, DROP_REASON_COUNT);
+	case FIELD_FIGURES:
+		return field_sparse(fields, value, FIGURE_COUNT);
 	case FIELD_TRANSITIONS:
 		return field_transitions(fields, codec, event);
 	case FIELD_PATH:

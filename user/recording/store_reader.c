@@ -87,6 +87,8 @@ static int report_missing_time(struct store_reader *reader, uint64_t until_unix_
 	const uint64_t from_unix_ns = last_unix_ns(reader);
 	const struct label length = format_duration(saturating_sub(until_unix_ns, from_unix_ns));
 
+	if (reader->query->is_quiet)
+		return emit_gap(reader, (struct gap_event){ 0 });
 	if (reader->has_deleted)
 		log_warning("%s: the %s after %s was deleted while earlier files were being read; "
 			    "read a copy of the store, or raise its limits or 'ulimit -n'",
@@ -214,7 +216,7 @@ static int read_one_file(struct store_reader *reader, int fd, struct failure *fa
 	struct failure cause = { "" };
 	const int result = recording_read(fd, sink, true, &summary, &cause);
 
-	if (result == 0 && reader->has_pending_gap)
+	if (result == 0 && reader->has_pending_gap && !reader->query->is_quiet)
 		log_warning("%s/%s has a damaged end; read up to its last whole chunk", directory,
 			    name.text);
 	if (result == 0 || reader->sink_error)
@@ -224,7 +226,8 @@ static int read_one_file(struct store_reader *reader, int fd, struct failure *fa
 			    "%s/%s: damaged at offset %" PRIu64 "; use -k to skip it", directory,
 			    name.text, reader->gap.offset_bytes);
 	if (result == -EPROTO && reader->query->keeps_going) {
-		log_warning("skipped %s/%s: %s", directory, name.text, cause.text);
+		if (!reader->query->is_quiet)
+			log_warning("skipped %s/%s: %s", directory, name.text, cause.text);
 		return 0;
 	}
 	return fail(failure, result, "%s/%s: %s%s", directory, name.text,

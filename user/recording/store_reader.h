@@ -10,6 +10,7 @@ struct store_query {
 	struct instant since;
 	struct instant until;
 	bool keeps_going;
+	bool is_quiet; /* It prints no warnings, because the store will be read again. */
 };
 
 /*

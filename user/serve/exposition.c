@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "base/version.h"
 #include "event/drops.h"
+#include "serve/container_runs.h"
+#include "serve/label.h"
 
 struct series {
 	const char *label; /* follows the group's labels; NULL ends the list */
-	uint32_t value;	   /* an enum counter or an enum group_value */
-	bool is_rare;	   /* left out while it is zero */
+	uint32_t value;	   /* its index among the values of a group, a container or a row */
+	bool shows_zero;   /* most series would be zero, so any other is left out while it is */
 };
 
 /*
@@ -23,8 +25,8 @@ struct family {
 /* To export another counter, add a row here. It is left out on a kernel that lacks the counter. */
 static const struct family families[] = {
 	{ "ptally_cpu_seconds_total", "CPU time of the group's processes, living and dead.",
-	  .series = { { ",mode=\"user\"", COUNTER_USER_NS },
-		      { ",mode=\"system\"", COUNTER_SYSTEM_NS } } },
+	  .series = { { ",mode=\"user\"", COUNTER_USER_NS, true },
+		      { ",mode=\"system\"", COUNTER_SYSTEM_NS, true } } },
 	{ "ptally_runqueue_seconds_total", "Time that threads were runnable but waited for a CPU.",
 	  .series = { { "", COUNTER_RUNQUEUE_NS } } },
 	{ "ptally_io_bytes_total", "Storage I/O. A buffered write counts when it dirties a page.",
@@ -39,12 +41,51 @@ static const struct family families[] = {
 	  .series = { { ",outcome=\"success\"", GROUP_SUCCEEDED },
 		      { ",outcome=\"failure\"", GROUP_FAILED },
 		      { ",outcome=\"signal\"", GROUP_SIGNALLED },
-		      { ",outcome=\"unknown\"", GROUP_STATUS_UNKNOWN, .is_rare = true } } },
+		      { ",outcome=\"unknown\"", GROUP_STATUS_UNKNOWN } } },
 	{ "ptally_oom_kills_total", "Processes that the OOM killer ended.",
-	  .series = { { "", GROUP_OOM_KILLS } } },
-	{ "ptally_processes", "Processes alive.", .series = { { "", GROUP_PROCESSES } } },
+	  .series = { { "", GROUP_OOM_KILLS, true } } },
+	{ "ptally_processes", "Processes alive.", .series = { { "", GROUP_PROCESSES, true } } },
 	{ "ptally_resident_bytes", "Resident memory. Shared pages count once for each process.",
 	  .series = { { "", GROUP_RESIDENT_BYTES } } },
+};
+
+static const struct family container_families[] = {
+	{ "ptally_container_cpu_seconds_total", "CPU time, by the container's cgroup.",
+	  .series = { { "", FIGURE_CPU_NS } } },
+	{ "ptally_container_throttled_seconds_total",
+	  "Time that its CPU limit held it back, summed over the CPUs.",
+	  .series = { { "", FIGURE_THROTTLED_NS } } },
+	{ "ptally_container_cpu_limit_cores", "Its CPU limit, if it has one.",
+	  .series = { { "", FIGURE_LIMIT_MILLICPUS } } },
+	{ "ptally_container_memory_working_set_bytes",
+	  "Its memory, less the file pages that have gone unused.",
+	  .series = { { "", FIGURE_WORKING_SET_BYTES } } },
+	{ "ptally_container_memory_limit_bytes", "Its memory limit, if it has one.",
+	  .series = { { "", FIGURE_MEMORY_LIMIT_BYTES } } },
+	{ "ptally_container_pressure_seconds_total",
+	  "Time in which some task of it waited for the resource.",
+	  .series = { { ",resource=\"cpu\"", FIGURE_CPU_PRESSURE_NS },
+		      { ",resource=\"memory\"", FIGURE_MEMORY_PRESSURE_NS },
+		      { ",resource=\"io\"", FIGURE_IO_PRESSURE_NS } } },
+};
+
+static const struct family run_families[] = {
+	{ "ptally_container_starts_total", "Starts of containers with this name.",
+	  .series = { { "", RUNS_STARTED } } },
+	{ "ptally_container_exits_total", "Their exits, by the status of the main process.",
+	  .series = { { ",outcome=\"success\"", RUNS_SUCCEEDED },
+		      { ",outcome=\"failure\"", RUNS_FAILED },
+		      { ",outcome=\"signal\"", RUNS_SIGNALLED },
+		      { ",outcome=\"unknown\"", RUNS_STATUS_UNKNOWN } } },
+	{ "ptally_container_last_exit_code",
+	  "The latest exit's status unless it was 0; 128 plus a signal's number.",
+	  .series = { { "", RUNS_LAST_STATUS } } },
+};
+
+static const struct family contention_family = {
+	"ptally_contention_seconds_total",
+	"Time that the victim waited for a CPU which the culprit had.",
+	.series = { { "", 0, true } }
 };
 
 static bool is_time(const char *name)
@@ -89,6 +130,18 @@ static bool is_supported(const struct family *family, uint32_t supported_counter
 	return true;
 }
 
+/* `labels` and `more_labels` are joined, and each label in them begins with a comma. */
+static void write_series(struct buffer *out, struct bytes name, struct bytes labels,
+			 struct bytes more_labels, const struct series *series)
+{
+	buffer_add_bytes(out, name);
+	buffer_add_char(out, '{');
+	buffer_add(out, labels.data + 1, labels.length - 1);
+	buffer_add_bytes(out, more_labels);
+	buffer_add_string(out, series->label);
+	buffer_add_char(out, '}');
+}
+
 static void write_family(struct buffer *out, const struct family *family,
 			 const struct group_table *table)
 {
@@ -102,27 +155,96 @@ static void write_family(struct buffer *out, const struct family *family,
 		if (!group->workload->is_published)
 			continue;
 		for (const struct series *series = family->series; series->label; series++) {
-			if (series->is_rare && !group->value[series->value])
+			if (!group->value[series->value] &&
+			    (!series->shows_zero || group->is_kernel))
 				continue;
-			buffer_add_bytes(out, name);
-			buffer_add_char(out, '{');
-			buffer_add(out, group->program->data + 1, group->program->length - 1);
-			buffer_add_bytes(out, text_bytes(group->workload->labels));
-			buffer_add_string(out, series->label);
-			buffer_add_char(out, '}');
+			write_series(out, name, text_bytes(group->program),
+				     text_bytes(group->workload->labels), series);
 			write_value(out, group->value[series->value], is_ns);
 		}
 	}
 }
 
-static void write_contention(struct buffer *out, const struct contention_table *table)
+static void write_rows(struct buffer *out, const struct family *family,
+		       const struct series_table *table)
 {
-	write_heading(out, "ptally_contention_seconds_total",
-		      "Time that the victim waited for a CPU which the culprit had.");
-	VECTOR_FOR_EACH(pair, &table->pairs) {
-		buffer_printf(out, "ptally_contention_seconds_total{%s}", (*pair)->labels + 1);
-		write_value(out, (*pair)->waited_ns, true);
+	write_heading(out, family->name, family->help);
+	VECTOR_FOR_EACH(row, &table->rows) {
+		for (const struct series *series = family->series; series->label; series++) {
+			if ((*row)->hidden_ns ||
+			    !((*row)->value[series->value] || series->shows_zero))
+				continue;
+			write_series(out, bytes_of(family->name), bytes_of((*row)->labels),
+				     bytes_of(""), series);
+			write_value(out, (*row)->value[series->value], is_time(family->name));
+		}
 	}
+}
+
+/* A container that has ended keeps its counters for a while, so that a scrape sees their end. */
+static bool is_shown(const struct container *container, enum cgroup_figure figure)
+{
+	const struct cgroup_figures *figures = &container->figures;
+
+	if (figure >= FIGURE_FIRST_LEVEL)
+		return has_figure(figures, figure) && container->living;
+	return has_figure(figures, figure) &&
+	       (figures->value[figure] || figure == FIGURE_CPU_NS ||
+		(figure == FIGURE_THROTTLED_NS && has_figure(figures, FIGURE_LIMIT_MILLICPUS)));
+}
+
+/* Appends each container's series to the text of their family. */
+static void collect_containers(struct buffer *texts, const struct registry *registry)
+{
+	const struct hash_set *containers = &registry->model->cgroups.containers;
+	CLEANUP(buffer_done) struct buffer labels = { 0 };
+	size_t position = 0;
+
+	for (const struct container *container;
+	     (container = hash_set_next(containers, &position));) {
+		const struct cgroup *cgroup = container->cgroups;
+
+		if (!cgroup || !container->figures.known ||
+		    (!cgroup->container && nameless_since_ns(cgroup, container->run.start_ns) >
+						   registry->nameless_until_ns))
+			continue;
+		labels.length = 0;
+		add_label(&labels, "container_id", text_bytes(container->id));
+		add_name_labels(&labels, cgroup);
+		texts->failed |= labels.failed;
+		for (size_t at = 0; !labels.failed && at < ARRAY_SIZE(container_families); at++) {
+			const struct family *family = &container_families[at];
+
+			for (const struct series *series = family->series; series->label;
+			     series++) {
+				const uint64_t value = container->figures.value[series->value];
+				const bool is_cores = series->value == FIGURE_LIMIT_MILLICPUS;
+
+				if (!is_shown(container, series->value))
+					continue;
+				write_series(&texts[at], bytes_of(family->name),
+					     buffer_bytes(&labels), bytes_of(""), series);
+				/* Billionths of a core are written as nanoseconds are. */
+				write_value(&texts[at], is_cores ? value * NS_PER_MS : value,
+					    is_cores || is_time(family->name));
+			}
+		}
+	}
+}
+
+static void write_containers(struct buffer *out, const struct registry *registry)
+{
+	struct buffer texts[ARRAY_SIZE(container_families)] = { 0 };
+
+	collect_containers(texts, registry);
+	for (size_t at = 0; at < ARRAY_SIZE(texts); at++) {
+		write_heading(out, container_families[at].name, container_families[at].help);
+		buffer_add_bytes(out, buffer_bytes(&texts[at]));
+		out->failed |= texts[at].failed;
+		buffer_done(&texts[at]);
+	}
+	for (size_t at = 0; at < ARRAY_SIZE(run_families); at++)
+		write_rows(out, &run_families[at], &registry->container_runs);
 }
 
 static void write_single(struct buffer *out, const char *name, const char *help, uint64_t value)
@@ -197,7 +319,8 @@ void exposition_write(struct buffer *out, const struct registry *registry,
 		if (is_supported(&families[at], supported))
 			write_family(out, &families[at], &registry->table);
 	if (registry->model->capture.flags & CAPTURE_STATES)
-		write_contention(out, &registry->contention);
+		write_rows(out, &contention_family, &registry->contention);
+	write_containers(out, registry);
 	write_capture(out, registry);
 	write_own(out, own);
 }

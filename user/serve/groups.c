@@ -1,6 +1,9 @@
 #include "serve/groups.h"
 
+#include "base/clock.h"
 #include "serve/label.h"
+
+#define POD_START_NS (9 * NS_PER_S)
 
 struct group_key {
 	const struct workload *workload;
@@ -38,6 +41,18 @@ static struct workload *add_workload(struct group_table *table, struct bytes lab
 	return MOVE_POINTER(workload);
 }
 
+void add_name_labels(struct buffer *labels, const struct cgroup *cgroup)
+{
+	add_label(labels, "container", text_bytes(cgroup->container));
+	add_label(labels, "pod", text_bytes(cgroup->pod));
+	add_label(labels, "namespace", text_bytes(cgroup->pod_namespace));
+}
+
+uint64_t nameless_since_ns(const struct cgroup *cgroup, uint64_t time_ns)
+{
+	return saturating_add(time_ns, cgroup->pod ? POD_START_NS : 0);
+}
+
 /*
  * Replaces `labels` with the workload's labels. Returns the length of the first part, which
  * identifies it. The names in the second part can arrive later.
@@ -51,13 +66,7 @@ static size_t write_workload_labels(struct buffer *labels, const struct cgroup *
 		add_label(labels, "container_id", text_bytes(cgroup->container_id));
 	const size_t identity_bytes = labels->length;
 
-	/*
-	 * Service discovery adds these three for ptally's own pod. With honor_labels, Prometheus
-	 * fills in any that a series lacks, but leaves one that is there and empty.
-	 */
-	add_label(labels, "container", text_bytes(cgroup->container));
-	add_label(labels, "pod", text_bytes(cgroup->pod));
-	add_label(labels, "namespace", text_bytes(cgroup->pod_namespace));
+	add_name_labels(labels, cgroup);
 	return identity_bytes;
 }
 
@@ -147,7 +156,7 @@ struct group *group_table_get(struct group_table *table, const struct cgroup *cg
 	if (!workload || label->failed)
 		return NULL;
 	if (!workload->group_count && !is_common && cgroup->container_id && !cgroup->container)
-		workload->nameless_ns = time_ns;
+		workload->nameless_ns = nameless_since_ns(cgroup, time_ns);
 	struct group *group =
 		find_group(table, (struct group_key){ workload, buffer_bytes(label) }) ?:
 			add_group_within_limit(table, workload, buffer_bytes(label), is_common);
@@ -158,7 +167,7 @@ struct group *group_table_get(struct group_table *table, const struct cgroup *cg
 }
 
 static int relabel_workload(struct group_table *table, struct workload *workload,
-			    struct bytes labels)
+			    struct bytes labels, bool is_named)
 {
 	struct text *text = text_intern(&table->texts, labels);
 
@@ -166,7 +175,7 @@ static int relabel_workload(struct group_table *table, struct workload *workload
 		return -ENOMEM;
 	remove_workload_key(table, workload);
 	workload->labels = text;
-	workload->nameless_ns = 0;
+	workload->nameless_ns = is_named ? 0 : workload->nameless_ns;
 	return hash_set_add(&table->workloads, hash_bytes(labels), workload);
 }
 
@@ -178,13 +187,13 @@ int group_table_name(struct group_table *table, const struct cgroup *cgroup)
 
 	if (table->scratch.failed)
 		return -ENOMEM;
-	if (find_workload(table, labels))
+	if (!identity_bytes || find_workload(table, labels))
 		return 0;
 	for (struct workload *workload; (workload = hash_set_next(&table->workloads, &position));)
 		if (!workload->is_published && workload->identity_bytes == identity_bytes &&
 		    bytes_start_with(text_bytes(workload->labels),
 				     (struct bytes){ labels.data, identity_bytes }))
-			return relabel_workload(table, workload, labels);
+			return relabel_workload(table, workload, labels, cgroup->container);
 	return 0;
 }
 

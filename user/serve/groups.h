@@ -41,6 +41,7 @@ struct group {
 	struct workload *workload;
 	struct text *program; /* the whole label, beginning with a comma */
 	uint64_t active_ns;
+	bool is_kernel; /* its processes are kernel threads */
 	uint64_t value[GROUP_VALUE_COUNT];
 };
 
@@ -53,6 +54,20 @@ struct group_table {
 	struct text_pool texts;
 	struct buffer scratch;
 };
+
+/*
+ * Appends the labels `container`, `pod` and `namespace`. Service discovery adds these three for
+ * ptally's own pod. With honor_labels, Prometheus fills in any that a series lacks, but leaves one
+ * that is there and empty.
+ */
+void add_name_labels(struct buffer *labels, const struct cgroup *cgroup);
+
+/*
+ * Returns the time from which to wait for the name of a container that appeared at `time_ns`. The
+ * kubelet names a container only once it has started, which can be seconds after its cgroup is
+ * made.
+ */
+uint64_t nameless_since_ns(const struct cgroup *cgroup, uint64_t time_ns);
 
 void group_table_done(struct group_table *table);
 

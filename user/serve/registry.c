@@ -1,6 +1,8 @@
 #include "serve/registry.h"
 
 #include "base/clock.h"
+#include "serve/container_runs.h"
+#include "serve/contention.h"
 
 /*
  * The cost of a child between fork and exec goes to the program that it then runs. But a child that
@@ -75,7 +77,12 @@ static struct group *get_group(struct registry *registry, const struct process *
 	 */
 	if (process->flags & PROCESS_KERNEL)
 		(void)bytes_split(&rest, '/', &program);
-	return group_table_get(&registry->table, cgroup, program, registry->model->last_ns);
+	struct group *group =
+		group_table_get(&registry->table, cgroup, program, registry->model->last_ns);
+
+	if (group)
+		group->is_kernel = process->flags & PROCESS_KERNEL;
+	return group;
 }
 
 static struct group *present_group(struct registry *registry, const struct process *process)
@@ -141,7 +148,8 @@ static int on_charge(struct registry *registry, struct process *process,
 {
 	struct pre_exec *pre_exec = *pre_exec_of(registry, process);
 
-	if (pre_exec) {
+	/* What a container runtime spends before the exec is its own. */
+	if (pre_exec && !image_is_runtime(charge->image)) {
 		struct pre_exec_cost *part = &pre_exec->parts[charge->cgroup == process->cgroup];
 
 		part->cgroup = charge->cgroup;
@@ -202,28 +210,25 @@ static void watch_task_table(struct registry *registry, uint64_t time_ns)
 	}
 }
 
-/* Passes a container's new names to the groups of all its cgroups. */
-static int name_container(struct registry *registry, struct bytes id)
+static int on_named(struct registry *registry, const struct change *change)
 {
-	const struct hash_set *cgroups = &registry->model->cgroups.by_serial;
-	size_t position = 0;
+	const struct cgroup *cgroup = change->cgroup;
 
-	registry->finds_names = true;
-	for (const struct cgroup *cgroup;
-	     id.length && (cgroup = hash_set_next(cgroups, &position));)
-		if (bytes_equal(text_bytes(cgroup->container_id), id) &&
-		    group_table_name(&registry->table, cgroup) < 0)
-			return -ENOMEM;
-	return 0;
+	if (!cgroup->container && !cgroup->pod_namespace)
+		return 0;
+	if (group_table_name(&registry->table, cgroup) < 0)
+		return -ENOMEM;
+	return count_container_runs(&registry->container_runs, registry->table.limit, change);
 }
 
 static int on_event(struct registry *registry, const struct event *event)
 {
 	if (event->kind == EVENT_DROPS || event->kind == EVENT_SWEEP)
 		watch_task_table(registry, event->time_ns);
-	if (event->kind == EVENT_CONTENTION)
-		return contention_table_add(&registry->contention, registry->model, event);
-	return event->kind == EVENT_CONTAINER ? name_container(registry, event->container.id) : 0;
+	registry->finds_names |= event->kind == EVENT_CONTAINER;
+	return event->kind == EVENT_CONTENTION ?
+		       add_contention(&registry->contention, registry->model, event) :
+		       0;
 }
 
 static int on_change(void *context, const struct change *change)
@@ -253,6 +258,12 @@ static int on_change(void *context, const struct change *change)
 		return process->flags & PROCESS_EXITED ? count_exit(registry, process) : 0;
 	case CHANGE_LOST:
 		return on_lost(registry, change->lost_delta);
+	case CHANGE_NAMED:
+		return on_named(registry, change);
+	case CHANGE_CONTAINER_STARTED:
+	case CHANGE_CONTAINER_EXITED:
+		return count_container_runs(&registry->container_runs, registry->table.limit,
+					    change);
 	case CHANGE_EVENT:
 		return on_event(registry, change->event);
 	default:
@@ -282,7 +293,8 @@ void registry_free(struct registry *registry)
 		free(*pre_exec_of(registry, registry->model->open.items[at]));
 	model_free(registry->model);
 	group_table_done(&registry->table);
-	contention_table_done(&registry->contention);
+	series_table_done(&registry->contention);
+	series_table_done(&registry->container_runs);
 	free(registry);
 }
 
@@ -300,6 +312,7 @@ static int count_living(struct registry *registry, uint64_t now_ns)
 		struct process *process = model->open.items[at];
 
 		if (saturating_sub(now_ns, process->id.start_ns) > PRE_EXEC_AGE_NS &&
+		    *pre_exec_of(registry, process) && !image_is_runtime(process->image) &&
 		    flush_pre_exec(registry, process) < 0)
 			return -ENOMEM;
 		if (process->flags & (PROCESS_EXITED | PROCESS_LEFT))
@@ -319,7 +332,11 @@ static int count_living(struct registry *registry, uint64_t now_ns)
 static void expire(struct registry *registry, uint64_t before_ns)
 {
 	group_table_expire(&registry->table, before_ns);
-	contention_table_expire(&registry->contention, before_ns);
+	series_table_expire(&registry->contention, before_ns);
+	/* These stay longer, because Kubernetes waits up to five minutes to restart a container. */
+	series_table_expire(
+		&registry->container_runs,
+		MAX(saturating_sub(before_ns, scale(registry->linger_ns, 2, 1)), UINT64_C(1)));
 }
 
 /*
@@ -352,8 +369,11 @@ int registry_publish(struct registry *registry, uint64_t now_ns)
 	if (count_living(registry, now_ns) < 0)
 		return -ENOMEM;
 	expire(registry, saturating_sub(now_ns, registry->linger_ns));
-	group_table_publish(&registry->table, registry->finds_names ?
-						      saturating_sub(now_ns, NAME_WAIT_NS) :
-						      UINT64_MAX);
+	registry->nameless_until_ns =
+		registry->finds_names ? saturating_sub(now_ns, NAME_WAIT_NS) : UINT64_MAX;
+	group_table_publish(&registry->table, registry->nameless_until_ns);
+	VECTOR_FOR_EACH(row, &registry->container_runs.rows)
+		if ((*row)->hidden_ns <= registry->nameless_until_ns)
+			(*row)->hidden_ns = 0;
 	return 0;
 }

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "model/model.h"
-#include "serve/contention.h"
 #include "serve/groups.h"
+#include "serve/series_table.h"
 
 struct registry_options {
 	uint64_t max_groups;
@@ -18,7 +18,9 @@ struct registry_options {
 struct registry {
 	struct model *model;
 	struct group_table table;
-	struct contention_table contention;
+	struct series_table contention;
+	struct series_table container_runs;
+	uint64_t nameless_until_ns; /* scrapes leave out the nameless containers that are newer */
 	uint64_t linger_ns;
 	uint64_t counted_ns;	  /* when the living processes were last counted */
 	uint64_t untracked;	  /* how many tasks found the kernel's table full */

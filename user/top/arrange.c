@@ -39,7 +39,9 @@ bool row_matches(const struct rows *rows, const struct row *row, const char *tex
 		return false;
 	return (parse_count(text, &pid) == 0 && pid && pid == row_pid(row)) ||
 	       contains(text_bytes(row->labels->image.args), text) ||
-	       contains(labels_container(row->labels), text) ||
+	       contains(labels_place(row->labels, PLACE_CONTAINER), text) ||
+	       contains(labels_place(row->labels, PLACE_POD), text) ||
+	       contains(labels_place(row->labels, PLACE_UNIT), text) ||
 	       !strcmp(describe_user(rows->history->model, row->labels->uid).text, text);
 }
 

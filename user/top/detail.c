@@ -99,9 +99,10 @@ static void draw_user_and_container(const struct screen *screen, struct canvas *
 	canvas_end_line(canvas);
 	draw_label(canvas, "Container");
 	canvas_text(canvas, ATTR_PLAIN,
-		    labels_container(labels).data ? labels_container(labels) : bytes_of("none"));
-	draw_fact(canvas, "pod", labels->cgroup.pod);
-	draw_fact(canvas, "unit", labels->cgroup.unit);
+		    labels->cgroup.container_id ? labels_place(labels, PLACE_CONTAINER) :
+						  bytes_of("none"));
+	draw_fact(canvas, "pod", labels->cgroup.places[PLACE_POD]);
+	draw_fact(canvas, "unit", labels->cgroup.places[PLACE_UNIT]);
 	draw_fact(canvas, "cgroup", labels->cgroup.path);
 	canvas_end_line(canvas);
 }

@@ -181,6 +181,7 @@ int frame_builder_init(struct frame_builder *builder, const struct frame_builder
 	*builder = (struct frame_builder){ *options, .open.history = &builder->history };
 	builder->history.model = model_new(&(struct model_options){
 		.keep = MODEL_KEEP_ARGS,
+		.selection = options->selection,
 		.observers = { { open_frame_observe, &builder->open, .needs_slot = true } } });
 	return builder->history.model ? 0 : -ENOMEM;
 }

@@ -13,6 +13,7 @@ struct frame_builder_options {
 	/* If set, this runs after each frame that is kept. The sink passes on its error. */
 	int (*on_frame)(void *context);
 	void *context;
+	struct selection selection;
 };
 
 /* Callers use only `history`. */

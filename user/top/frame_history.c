@@ -32,10 +32,10 @@ struct node_labels *labels_new(struct frame_history *history, const struct proce
 	labels->cgroup = (struct cgroup_names){ .serial = cgroup->serial,
 						.revision = cgroup->revision,
 						.path = text_ref(cgroup->path),
-						.unit = text_ref(cgroup->unit),
 						.container_id = text_ref(cgroup->container_id),
-						.container = text_ref(cgroup->container),
-						.pod = text_ref(cgroup->pod) };
+						.is_container_named = cgroup->container };
+	for (size_t kind = 0; kind < PLACE_COUNT; kind++)
+		labels->cgroup.places[kind] = text_ref(cgroup->places[kind]);
 	if (image)
 		labels->image = (struct image){ .name = text_ref(image->name),
 						.cwd = text_ref(image->cwd),
@@ -57,15 +57,15 @@ void labels_release(struct frame_history *history, struct node_labels *labels)
 {
 	if (!labels || --labels->references)
 		return;
-	struct text *const texts[] = {
-		labels->image.name,	  labels->image.cwd,   labels->image.args,
-		labels->cgroup.path,	  labels->cgroup.unit, labels->cgroup.container_id,
-		labels->cgroup.container, labels->cgroup.pod,  labels->title,
-		labels->titled_name,	  labels->wait
-	};
+	struct text *const texts[] = { labels->image.name,	    labels->image.cwd,
+				       labels->image.args,	    labels->cgroup.path,
+				       labels->cgroup.container_id, labels->title,
+				       labels->titled_name,	    labels->wait };
 
 	for (size_t at = 0; at < ARRAY_SIZE(texts); at++)
 		text_release(&history->model->texts, texts[at]);
+	for (size_t kind = 0; kind < PLACE_COUNT; kind++)
+		text_release(&history->model->texts, labels->cgroup.places[kind]);
 	free(labels);
 }
 
@@ -74,15 +74,14 @@ struct bytes labels_name(const struct node_labels *labels)
 	return labels->titled_name ? text_bytes(labels->titled_name) : image_name(&labels->image);
 }
 
-struct bytes labels_container(const struct node_labels *labels)
+struct bytes labels_place(const struct node_labels *labels, enum place_kind kind)
 {
-	enum {
-		SHORT_ID_LENGTH = 12
-	};
-	struct bytes id = text_bytes(labels->cgroup.container_id);
+	struct bytes place = text_bytes(labels->cgroup.places[kind]);
 
-	id.length = MIN(id.length, (size_t)SHORT_ID_LENGTH);
-	return labels->cgroup.container ? text_bytes(labels->cgroup.container) : id;
+	if (kind == PLACE_CONTAINER && !labels->cgroup.is_container_named)
+		place.length -= saturating_sub(text_bytes(labels->cgroup.container_id).length,
+					       SHORT_ID_BYTES);
+	return place;
 }
 
 struct label end_state_text(const struct end_state *end_state)

@@ -60,10 +60,9 @@ struct cgroup_names {
 	uint64_t serial;
 	uint32_t revision;
 	struct text *path;
-	struct text *unit;
 	struct text *container_id;
-	struct text *container;
-	struct text *pod;
+	struct text *places[PLACE_COUNT];
+	bool is_container_named;
 };
 
 /*
@@ -188,8 +187,8 @@ void labels_release(struct frame_history *history, struct node_labels *labels);
 /* Returns the program's name, followed by the title in braces if the process gave itself one. */
 struct bytes labels_name(const struct node_labels *labels);
 
-/* Returns the container's name or else its short id. The data is NULL outside a container. */
-struct bytes labels_container(const struct node_labels *labels);
+/* A container that has no name gets its short id. The data is NULL outside such a place. */
+struct bytes labels_place(const struct node_labels *labels, enum place_kind kind);
 
 struct label end_state_text(const struct end_state *end_state);
 bool end_state_is_failure(const struct end_state *end_state);

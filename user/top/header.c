@@ -205,6 +205,9 @@ static void draw_busiest_programs(const struct screen *screen, struct canvas *ca
 
 static void draw_tabs(const struct screen *screen, struct canvas *canvas)
 {
+	enum {
+		ALL_TABS_COLUMNS = 116
+	};
 	const struct query *query = &screen->query;
 	const bool is_tight = (query->root || *query->filter) && canvas->columns < 110;
 
@@ -212,7 +215,7 @@ static void draw_tabs(const struct screen *screen, struct canvas *canvas)
 		if (view == query->view)
 			canvas_printf(canvas, ATTR_SORTED, "[%u %s]", view + 1,
 				      query->wants_failures ? "failures" : view_names[view]);
-		else if (!is_tight)
+		else if (!is_tight && (view < VIEW_PODS || canvas->columns >= ALL_TABS_COLUMNS))
 			canvas_printf(canvas, ATTR_DIM, " %u %s ", view + 1, view_names[view]);
 	}
 	if (query->view != VIEW_EXITS)

@@ -13,9 +13,10 @@ static const struct {
 } entries[] = {
 	{ "Arrows", "select a row; scroll the arguments. Also PgUp PgDn Home End" },
 	{ "1 to 6, Tab", "tree, list, programs, containers, users, exits" },
+	{ "7 to 9", "pods, namespaces, units" },
 	{ "F5 t, u, x", "tree or list; users; failed exits or all exits" },
 	{ "F2 Enter", "details of a process, or the members of a group" },
-	{ "F3 /, n", "search by command, title, pid, user or container; next" },
+	{ "F3 /, n", "search by command, title, pid, user, pod or container; next" },
 	{ "F4 \\", "filter likewise" },
 	{ "F6 > <, I", "sort by the next or previous column; invert" },
 	{ "P C W M O B T N", "sort by TREE%, CPU%, WAIT%, RSS, I/O, NEW/s, TIME, PID" },

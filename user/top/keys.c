@@ -278,9 +278,9 @@ static void open_row(struct screen *screen, const struct row *row)
 		screen->shows_detail = !screen->shows_detail;
 		return;
 	}
-	const struct bytes name = screen->query.view == VIEW_CONTAINERS ?
-					  labels_container(row->labels) :
-					  row_name(&screen->rows, row, &storage);
+	const enum place_kind place = view_place(screen->query.view);
+	const struct bytes name = place != PLACE_COUNT ? labels_place(row->labels, place) :
+							 row_name(&screen->rows, row, &storage);
 
 	(void)snprintf(screen->query.filter, QUERY_BYTES, "%.*s",
 		       (int)MIN(name.length, (size_t)QUERY_BYTES), name.data ?: "");

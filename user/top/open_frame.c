@@ -342,7 +342,7 @@ int open_frame_update_names(struct open_frame *open)
 		struct process *process = *item;
 		const struct pending_usage *pending = *pending_of(open, process);
 
-		if (!pending->is_changed &&
+		if (pending && !pending->is_changed &&
 		    vector_last(&pending->node->samples)->labels->cgroup.revision !=
 			    process->cgroup->revision &&
 		    !mark_changed(open, process))

@@ -2,9 +2,8 @@
 
 #include "view/describe.h"
 
-const char *const view_names[] = {
-	"tree", "list", "programs", "containers", "users", "exits", NULL
-};
+const char *const view_names[] = { "tree",  "list", "programs",	  "containers", "users",
+				   "exits", "pods", "namespaces", "units",	NULL };
 const char *const sort_names[] = { "pid",     "cpu",	"tree", "runqueue", "rss", "io",
 				   "network", "births", "time", "name",	    NULL };
 
@@ -150,13 +149,15 @@ static uint32_t parent_row(const struct builder *builder, const struct process_n
 static uint64_t shared_key(const struct builder *builder, const struct process_node *node)
 {
 	const struct node_labels *labels = builder->states[node->index].sample->labels;
-	const struct text *container = labels->cgroup.container_id;
+	const enum place_kind place = view_place(builder->rows->view);
 	const uint32_t parent = parent_row(builder, node);
 
 	if (builder->rows->view == VIEW_USERS)
 		return hash_pair(labels->uid, node->is_lost);
-	if (builder->rows->view == VIEW_CONTAINERS)
-		return hash_bytes(text_bytes(container));
+	if (place != PLACE_COUNT)
+		return hash_bytes(text_bytes(place == PLACE_CONTAINER ?
+						     labels->cgroup.container_id :
+						     labels->cgroup.places[place]));
 	if (builder->rows->view == VIEW_PROGRAMS)
 		return hash_pair(hash_bytes(image_name(&labels->image)), node->is_lost);
 	return hash_pair(hash_bytes(labels_name(labels)),
@@ -178,7 +179,7 @@ static int add_to_chain_row(struct builder *builder, struct process_node *node, 
 /*
  * Chooses the node's row, if it gets one.
  *
- * In the views by program, container or user, each node that was active shares its group's row.
+ * In the views by program, place or user, each node that was active shares its group's row.
  * Elsewhere a living or selected process has its own row. In the tree an ended process keeps its
  * own if a descendant is alive or selected, or if it ended earlier and a descendant was active in
  * this frame; but a long chain of those is merged into one row. Other processes that ended in this
@@ -358,13 +359,17 @@ void rows_done(struct rows *rows)
 
 struct bytes row_name(const struct rows *rows, const struct row *row, struct label *storage)
 {
+	const enum place_kind place = view_place(rows->view);
+
 	if (row->kind == ROW_CHAIN)
 		return bytes_of("(more ended ancestors)");
 	if (row->kind != ROW_GROUP)
 		return labels_name(row->labels);
-	if (rows->view == VIEW_CONTAINERS)
-		return labels_container(row->labels).data ? labels_container(row->labels) :
-							    bytes_of("(no container)");
+	if (place != PLACE_COUNT) {
+		(void)snprintf(storage->text, sizeof(storage->text), "(no %s)", place_names[place]);
+		return row->labels->cgroup.places[place] ? labels_place(row->labels, place) :
+							   bytes_of(storage->text);
+	}
 	if (rows->view != VIEW_USERS || row->node->is_lost)
 		return image_name(&row->labels->image);
 	*storage = describe_user(rows->history->model, row->labels->uid);

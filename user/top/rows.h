@@ -13,8 +13,19 @@ enum view {
 	VIEW_CONTAINERS,
 	VIEW_USERS,
 	VIEW_EXITS,
+	VIEW_PODS,
+	VIEW_NAMESPACES,
+	VIEW_UNITS,
 	VIEW_COUNT,
 };
+
+/* Returns the kind of place whose rows the view shows, or PLACE_COUNT. */
+static inline enum place_kind view_place(enum view view)
+{
+	if (view >= VIEW_PODS)
+		return PLACE_POD + (view - VIEW_PODS);
+	return view == VIEW_CONTAINERS ? PLACE_CONTAINER : PLACE_COUNT;
+}
 
 enum sort {
 	SORT_PID,
@@ -128,8 +139,8 @@ int rows_arrange(struct rows *rows, const struct query *query);
 struct bytes row_name(const struct rows *rows, const struct row *row, struct label *storage);
 
 /*
- * Returns whether the text is the row's pid or user, or is part of its name, title, arguments or
- * container in upper or lower case.
+ * Returns whether the text is the row's pid or user, or is part of its name, title, arguments,
+ * container, pod or unit in upper or lower case.
  */
 bool row_matches(const struct rows *rows, const struct row *row, const char *text);
 

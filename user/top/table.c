@@ -36,7 +36,8 @@ enum field {
 enum {
 	IN_TREE = 1 << VIEW_TREE,
 	IN_PROCESSES = IN_TREE | 1 << VIEW_LIST,
-	IN_GROUPS = 1 << VIEW_PROGRAMS | 1 << VIEW_CONTAINERS | 1 << VIEW_USERS,
+	IN_GROUPS = 1 << VIEW_PROGRAMS | 1 << VIEW_CONTAINERS | 1 << VIEW_USERS | 1 << VIEW_PODS |
+		    1 << VIEW_NAMESPACES | 1 << VIEW_UNITS,
 	IN_RATES = IN_PROCESSES | IN_GROUPS,
 	IN_EXITS = 1 << VIEW_EXITS,
 	WIDE_COLUMNS = 120,
@@ -133,7 +134,7 @@ static bool row_is_partial(const struct screen *screen, const struct row *row)
 {
 	const enum view view = screen->rows.view;
 	const bool is_whole =
-		row->node->is_lost || (view == VIEW_CONTAINERS && !screen->query.root);
+		row->node->is_lost || (view_place(view) != PLACE_COUNT && !screen->query.root);
 
 	if (view == VIEW_LIST && row->kind == ROW_PROCESS)
 		return row->tree.is_incomplete;
@@ -310,7 +311,8 @@ static void draw_cell(struct canvas *canvas, const struct layout *layout, enum f
 static void draw_headings(struct canvas *canvas, const struct layout *layout)
 {
 	static const char *const names[VIEW_COUNT] = {
-		[VIEW_PROGRAMS] = "PROGRAM", [VIEW_CONTAINERS] = "CONTAINER", [VIEW_USERS] = "USER"
+		[VIEW_PROGRAMS] = "PROGRAM", [VIEW_CONTAINERS] = "CONTAINER", [VIEW_USERS] = "USER",
+		[VIEW_PODS] = "POD",	     [VIEW_NAMESPACES] = "NAMESPACE", [VIEW_UNITS] = "UNIT"
 	};
 	const struct query *query = &layout->screen->query;
 	const enum sort sort = query_sort(query);

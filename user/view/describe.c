@@ -199,3 +199,25 @@ struct label describe_user(const struct model *model, uint32_t uid)
 		(void)snprintf(label.text, sizeof(label.text), "%u", uid);
 	return label;
 }
+
+struct bytes describe_place(const struct cgroup *cgroup, const char *fallback)
+{
+	struct bytes place = text_bytes(cgroup_place(cgroup));
+
+	if (!cgroup->container)
+		place.length -=
+			saturating_sub(text_bytes(cgroup->container_id).length, SHORT_ID_BYTES);
+	return place.length ? place : bytes_of(fallback);
+}
+
+struct bytes describe_host(const struct model *model)
+{
+	return model->capture.host ? text_bytes(model->capture.host) : bytes_of("an unknown host");
+}
+
+struct label describe_instant(const struct model *model, uint64_t time_ns)
+{
+	return model_is_of_job(model) || !model->has_start ?
+		       format_duration(saturating_sub(time_ns, model->first_ns)) :
+		       format_wall_time(model_unix_ns(model, time_ns));
+}

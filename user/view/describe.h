@@ -45,3 +45,11 @@ struct label describe_status(const struct process *process);
 
 /* Returns the user's name, or the uid if the name is not known. */
 struct label describe_user(const struct model *model, uint32_t uid);
+
+/* Returns cgroup_place(), with an id cut short as Docker prints it, or else the fallback. */
+struct bytes describe_place(const struct cgroup *cgroup, const char *fallback);
+
+struct bytes describe_host(const struct model *model);
+
+/* Returns the date and time for a host, and for a job the time since the recording's start. */
+struct label describe_instant(const struct model *model, uint64_t time_ns);

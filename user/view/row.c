@@ -101,6 +101,13 @@ static void put_added_fields(struct row_writer *out, const struct model *model,
 	put_number(out, "euid", process->euid, model->capture.flags & CAPTURE_EUID);
 }
 
+static void put_places(struct row_writer *out, const struct cgroup *cgroup)
+{
+	put_text(out, "pod", text_bytes(cgroup->pod));
+	put_text(out, "namespace", text_bytes(cgroup->pod_namespace));
+	put_text(out, "unit", text_bytes(cgroup->unit));
+}
+
 /* Writes a note for each field whose value is inexact or missing. */
 static void put_notes(struct row_writer *out, const struct model *model,
 		      const struct process *process, uint32_t parts)
@@ -229,6 +236,7 @@ void json_row_members(struct json *json, const struct model *model, const struct
 
 	put_process_fields(&out, model, process, parts);
 	put_added_fields(&out, model, process);
+	put_places(&out, process->cgroup);
 	json_begin_array(json, "argv");
 	for (struct bytes argument; bytes_split(&args, '\0', &argument);)
 		json_bytes(json, NULL, argument);
@@ -280,6 +288,7 @@ static void put_csv_row(struct row_writer *out, const struct model *model,
 	put_text(out, "target", target);
 	put_added_fields(out, model, process);
 	put_metrics(out, model, process, true);
+	put_places(out, process->cgroup);
 }
 
 struct table *csv_begin_rows(const struct output *output)

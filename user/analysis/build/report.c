@@ -5,9 +5,9 @@ static bool has_name(const void *program, const void *name)
 	return ((const struct program_cost *)program)->name == name;
 }
 
-static struct program_cost *get_program(struct hash_set *programs, const struct process *process)
+static struct program_cost *get_program(struct hash_set *programs, const struct text *name,
+					const struct process *process)
 {
-	const struct text *name = process->image ? process->image->name : NULL;
 	const uint64_t hash = hash_pair((uintptr_t)name, 0);
 	struct program_cost *program = hash_set_find(programs, hash, has_name, name);
 
@@ -58,19 +58,37 @@ static void finish_totals(struct report *report, const struct plain_totals *plai
 	}
 }
 
+static void move_part(struct measurement *whole, uint64_t part_ns, struct sum *sum)
+{
+	struct measurement part = *whole;
+
+	part.value = MIN(part_ns, whole->value);
+	whole->value -= part.value;
+	sum_add(sum, part);
+}
+
 static int add_process(struct report *report, struct hash_set *programs,
 		       const struct process *process)
 {
 	const struct model *model = report->model;
 	const struct measurement rss = metric_read(model, process, METRIC_RSS);
-	struct program_cost *program = get_program(programs, process);
+	struct program_cost *program =
+		get_program(programs, process->image ? process->image->name : NULL, process);
+	const struct runtime_cost *part = process_runtime_cost(process);
+	struct program_cost *runtime = part ? get_program(programs, part->name, process) : NULL;
+	struct measurement cpu = metric_read(model, process, METRIC_CPU);
+	struct measurement runqueue = metric_read(model, process, METRIC_RUNQUEUE);
 
-	if (!program)
+	if (!program || (part && !runtime))
 		return -ENOMEM;
+	if (runtime) {
+		move_part(&cpu, part->cost.value[COUNTER_CPU_NS], &runtime->cpu);
+		move_part(&runqueue, part->cost.value[COUNTER_RUNQUEUE_NS], &runtime->runqueue);
+	}
 	if (!program->processes++ || rss.value > program->peak_rss.value)
 		program->peak_rss = rss;
-	sum_add(&program->cpu, metric_read(model, process, METRIC_CPU));
-	sum_add(&program->runqueue, metric_read(model, process, METRIC_RUNQUEUE));
+	sum_add(&program->cpu, cpu);
+	sum_add(&program->runqueue, runqueue);
 	report->execs += process->execs;
 	if (!report->largest || rss.value > report->largest_bytes) {
 		report->largest = process;

@@ -92,18 +92,22 @@ static int check_users(const struct text_list *users)
 }
 
 /* Checks that exactly one source was given, and fills in `capture` if it is a live one. */
-static int check_source(const struct events_options *options, const struct operands *operands,
+static int check_source(struct events_options *options, const struct operands *operands,
 			struct capture_options *capture, struct failure *failure)
 {
 	const bool has_command = operands->before_dashes < operands->count;
 	const size_t files = MIN(operands->before_dashes, operands->count);
 
+	if (files)
+		move_containers_to_filter(&options->scope, &options->input);
 	if ((size_t)has_command + files + scope_is_given(&options->scope) != 1)
 		return usage_error(
 			&events_command,
 			"give one source: a scope such as --all, a recording, or -- COMMAND");
 	if (files)
-		return check_input_options(&events_command, &options->input);
+		return check_input_options(&events_command, &options->input) ?:
+			       apply_redaction(&events_command, options->tuning.redact,
+					       &options->input.redactor);
 	if (options->input.since.kind != INSTANT_NONE || options->input.until.kind != INSTANT_NONE)
 		return usage_error(&events_command,
 				   "--since and --until need a recording; use --duration");
@@ -126,8 +130,9 @@ static int events_main(void *values, const struct operands *operands, struct fai
 
 	if (result == 0 && operands->count && !has_command)
 		result = input_resolve_window(operands->items[0], &options->input, failure);
+	stream.is_recorded = operands->count && !has_command;
 	if (result == 0)
-		result = event_stream_open(&stream, options->input.since, options->input.until);
+		result = event_stream_open(&stream, &options->input);
 	if (result != 0)
 		return result;
 	if (has_command)

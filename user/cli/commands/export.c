@@ -9,6 +9,7 @@
 #include "base/output_file.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "cli/live.h"
 #include "encode/gzip.h"
 
 static const char *const format_names[] = { "html", "perfetto",		"chrome", "pprof",
@@ -21,6 +22,7 @@ struct export_options {
 	int32_t format;
 	int32_t metric;
 	const char *output;
+	const char *redact;
 	struct input_options input;
 };
 
@@ -122,7 +124,8 @@ static int export_main(void *values, const struct operands *operands, struct fai
 {
 	struct export_options *options = values;
 
-	if (check_one_input(&export_command, &options->input, operands) != 0)
+	if (check_one_input(&export_command, &options->input, operands) != 0 ||
+	    apply_redaction(&export_command, options->redact, &options->input.redactor) != 0)
 		return EXIT_USAGE;
 	if (options->format < 0 && options->output)
 		options->format = format_of_name(options->output);
@@ -162,6 +165,7 @@ static const struct option_spec specs[] = {
 	  .help = "the file to write, gzipped if it ends in .gz, or - for a pipe" },
 	{ "metric", 0, OPTION_METRIC, offsetof(struct export_options, metric), "METRIC",
 	  .help = "what weighs a flame graph or a profile (cpu)", .allows_wait_reason = true },
+	REDACT_OPTION(offsetof(struct export_options, redact)),
 	{ 0 },
 };
 

@@ -162,7 +162,7 @@ static int record_to(const struct record_options *options, const struct capture_
 static int record_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	const struct record_options *options = values;
-	struct capture_options capture = { .has_footprint = true };
+	struct capture_options capture = { .has_footprint = true, .has_incidents = true };
 
 	if (operands->count)
 		return usage_error(&record_command,

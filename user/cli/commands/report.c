@@ -6,6 +6,7 @@
 #include "analysis/footprint.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "view/incident/incident.h"
 #include "view/report/report.h"
 
 struct report_options {
@@ -35,6 +36,8 @@ int print_report(const struct model *model, enum format format, bool is_full, FI
 		return render_report_json(file, &report);
 	if (format == FORMAT_CSV)
 		return render_report_csv(&output, &report);
+	if (incident_of(model))
+		return render_incident(&output, format, is_full, &report);
 	if (format == FORMAT_MARKDOWN)
 		return render_report_markdown(&output, &report);
 	return is_full ? render_report_full(&output, &report) :
@@ -48,8 +51,12 @@ static int report_main(void *values, const struct operands *operands, struct fai
 
 	if (check_one_input(&report_command, &options->input, operands) != 0)
 		return EXIT_USAGE;
-	const int result = input_load(operands->items[0], &options->input, report_model_options(),
-				      &model, failure);
+	struct model_options wanted = report_model_options();
+	const struct selection selection = input_selection(&options->input);
+
+	if (selection_is_given(&selection))
+		wanted.observers[2] = incident_observer();
+	const int result = input_load(operands->items[0], &options->input, wanted, &model, failure);
 
 	if (result < 0)
 		return result;
@@ -71,7 +78,9 @@ const struct command report_command = {
 	.description =
 		"Prints the report that 'ptally run' ends with: wall time, CPU, parallelism, "
 		"queue wait, I/O, memory, what failed or still runs, the critical path, "
-		"findings ranked by the time at stake, and the longest steps or costliest programs.",
+		"findings ranked by the time at stake, and the longest steps or costliest programs. "
+		"With --pod, --container, --namespace or --unit it says what happened there: spikes, "
+		"throttling, who took the CPU, restarts, fatal signals and OOM kills.",
 	.examples = (const char *const[]){ "ptally report build.ptally",
 					   "ptally report --full build.ptally",
 					   "ptally report --since 1s --format json build.ptally",

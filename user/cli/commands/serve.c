@@ -69,7 +69,7 @@ static int apply_options(struct serve_options *given, struct daemon_options *opt
 static int serve_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	struct serve_options *given = values;
-	struct daemon_options options = { 0 };
+	struct daemon_options options = { .capture.has_incidents = true };
 
 	if (operands->count)
 		return usage_error(&serve_command, "unexpected '%s'; serve takes only options",

@@ -31,6 +31,9 @@ static void explain_if_empty(const struct grouping *grouping)
 	static const char *const reasons[GROUP_BY_COUNT] = {
 		[GROUP_BY_SCRIPT] = "no interpreter was given a script, or --no-args hid it",
 		[GROUP_BY_CONTAINER] = "no process was in a container",
+		[GROUP_BY_POD] = "no process was in a pod",
+		[GROUP_BY_NAMESPACE] = "no process was in a pod whose name is known",
+		[GROUP_BY_UNIT] = "no process was in a systemd unit",
 		[GROUP_BY_TARGET] = "no command named a source or output file, or --no-args hid it",
 		[GROUP_BY_PHASE] = "there are no phases; begin each with 'ptally mark phase NAME'",
 	};
@@ -101,7 +104,7 @@ static const struct option_spec specs[] = {
 
 const struct command summary_command = {
 	.name = "summary",
-	.summary = "add up cost by program, script, user, container or target",
+	.summary = "add up cost by program, script, user, container, pod or target",
 	.operands = "FILE...",
 	.description = "Groups the processes of any number of recordings, and prints each group's "
 		       "count, percentiles and sum of its members' own cost.",

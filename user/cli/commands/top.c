@@ -25,6 +25,7 @@ static int apply_replay(struct top_options *options)
 	const struct tuning_options *tuning = &options->tuning;
 	struct viewer_options *viewer = &options->viewer;
 
+	move_containers_to_filter(&options->scope, &viewer->input);
 	if (scope_is_given(&options->scope))
 		return usage_error(&top_command, "give a scope or a recording, not both");
 	if (tuning->has_states || tuning->has_files || tuning->has_network || tuning->omits_args ||
@@ -35,7 +36,8 @@ static int apply_replay(struct top_options *options)
 			"are for a live capture, not a recording");
 	viewer->interval_ns = tuning->interval_ns;
 	viewer->history_ns = viewer->history_ns ?: UINT64_MAX;
-	return check_input_options(&top_command, &viewer->input);
+	return check_input_options(&top_command, &viewer->input) ?:
+		       apply_redaction(&top_command, tuning->redact, &viewer->input.redactor);
 }
 
 static int prepare_replay(struct viewer_options *viewer, struct failure *failure)
@@ -108,7 +110,7 @@ static const struct option_spec specs[] = {
 	{ "sort", 0, OPTION_CHOICE, offsetof(struct top_options, sort), "COLUMN",
 	  .help = "their order", .choices = sort_names },
 	{ "filter", 0, OPTION_TEXT, offsetof(struct top_options, viewer.filter), "TEXT",
-	  .help = "only rows with this command, title, pid, user or container, and their ancestors" },
+	  .help = "only rows with this command, title, pid, user, pod or container, and their ancestors" },
 	{ "top", 0, OPTION_COUNT, offsetof(struct top_options, viewer.row_limit), "N",
 	  .help = "with --batch, print N rows of each frame" },
 	{ "history", 0, OPTION_DURATION, offsetof(struct top_options, viewer.history_ns), "TIME",

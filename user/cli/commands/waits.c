@@ -90,7 +90,9 @@ static int print_live_waits(const struct waits_options *options, struct failure 
 	struct capture_options capture = { .has_args = true,
 					   .has_states = options->has_states,
 					   .interval_ns = LIVE_INTERVAL_NS };
-	const struct model_options wanted = wanted_for(options);
+	struct model_options wanted = wanted_for(options);
+
+	wanted.selection = input_selection(&options->input);
 	CLEANUP(model_freep) struct model *model = model_new(&wanted);
 
 	if (options->input.since.kind != INSTANT_NONE || options->input.until.kind != INSTANT_NONE)

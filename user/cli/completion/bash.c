@@ -88,7 +88,7 @@ static void add_values(struct buffer *out, const struct command *command)
 	for (const struct option_spec *spec; (spec = next_shown_option(command, &position));) {
 		CLEANUP(buffer_done) struct buffer words = { 0 };
 
-		if (spec->type == OPTION_FLAG)
+		if (!option_needs_value(spec))
 			continue;
 		buffer_printf(out, "\t'%s --%s'", command->name, spec->name);
 		if (spec->letter)

@@ -60,7 +60,7 @@ static void add_option(struct buffer *out, const char *command, const struct opt
 	buffer_printf(out, "complete -c ptally -n '__ptally_in %s' -l %s", command, spec->name);
 	if (spec->letter)
 		buffer_printf(out, " -s %c", spec->letter);
-	if (spec->type != OPTION_FLAG) {
+	if (option_needs_value(spec)) {
 		buffer_add_string(out, " -r");
 		add_completion(out, completion_for_value(spec, &words), &words);
 	}

@@ -73,9 +73,7 @@ static void add_option(struct buffer *out, const struct option_spec *spec)
 
 	if (spec->letter)
 		buffer_printf(&text, "-%c, ", spec->letter);
-	buffer_printf(&text, "--%s", spec->name);
-	if (spec->value_name)
-		buffer_printf(&text, " %s", spec->value_name);
+	option_add_usage(spec, &text);
 	buffer_add_string(out, ".TP\n.B ");
 	add_line(out, buffer_string(&text));
 	text.length = 0;

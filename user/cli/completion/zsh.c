@@ -68,7 +68,7 @@ static void add_action(struct buffer *out, enum completion kind, struct buffer *
 static void add_option(struct buffer *out, const struct option_spec *spec)
 {
 	CLEANUP(buffer_done) struct buffer words = { 0 };
-	const bool has_value = spec->type != OPTION_FLAG;
+	const bool has_value = option_needs_value(spec);
 
 	buffer_printf(out, " \\\n\t\t\t%s", spec->type == OPTION_TEXTS ? "'*'" : "");
 	if (spec->letter)

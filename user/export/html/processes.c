@@ -125,7 +125,8 @@ static void write_cgroup(struct page_writer *writer, const struct process *proce
 
 	json_begin_object(&writer->json, NULL);
 	page_text(writer, "path", text_bytes(cgroup->path));
-	page_text(writer, "container", text_bytes(cgroup->container ?: cgroup->container_id));
+	for (size_t kind = 0; kind < PLACE_COUNT; kind++)
+		page_text(writer, place_names[kind], text_bytes(cgroup->places[kind]));
 	json_end_object(&writer->json);
 }
 

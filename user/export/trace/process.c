@@ -40,8 +40,7 @@ static void add_identity(struct process_slicer *slicer, const struct process *pr
 	add_text(slicer, "parent", bytes_of(slicer->parent.text));
 	if (process->parent && process_id_equal(process->parent->id, creator))
 		add_text(slicer, "parent_name", process_name(process->parent));
-	add_text(slicer, "container",
-		 text_bytes(process->cgroup->container ?: process->cgroup->container_id));
+	add_text(slicer, "container", text_bytes(process->cgroup->places[PLACE_CONTAINER]));
 }
 
 int process_slice(struct process_slicer *slicer, const struct process *process,

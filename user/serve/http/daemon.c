@@ -1,5 +1,6 @@
 #include "serve/http/daemon.h"
 
+#include "capture/cgroup_paths.h"
 #include "serve/exposition.h"
 #include "serve/http/listener.h"
 #include "serve/http/log_relay.h"
@@ -96,6 +97,8 @@ static int write_metrics(void *context, struct buffer *body)
 	if (pump(daemon) == 0)
 		daemon->error = capture_sweep(daemon->capture, daemon->failure);
 	if (!daemon->error)
+		daemon->error = capture_read_containers(daemon->capture);
+	if (!daemon->error)
 		daemon->error = registry_publish(daemon->registry, capture_now_ns(daemon->capture));
 	if (daemon->error)
 		return write_problem(body, failure_text(daemon->failure, daemon->error));
@@ -152,6 +155,10 @@ static int serve(struct daemon *daemon, const struct daemon_options *options, in
 	daemon->pid_namespace = check_pid_namespace(&finding);
 	if (daemon->pid_namespace != PID_NAMESPACE_HOST)
 		log_warning("%s", finding.text);
+	else if (!sees_all_cgroups())
+		log_warning(
+			"the host's cgroups are not mounted here, so containers' own figures are "
+			"missing; mount the host's /sys/fs/cgroup, such as at /host/sys/fs/cgroup");
 	listener_describe(*listener_fd, &address);
 	log_message("ready: serving http://%s/metrics%s%s", buffer_string(&address),
 		    daemon->store ? " and recording to " : "", options->store.directory ?: "");

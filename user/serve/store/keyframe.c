@@ -22,14 +22,11 @@ static int send_containers(const struct keyframe *keyframe)
 
 	for (const struct container *container;
 	     result == 0 && (container = hash_set_next(containers, &position));) {
-		const struct container_event names = { text_bytes(container->id),
-						       text_bytes(container->name),
-						       text_bytes(container->pod),
-						       text_bytes(container->pod_namespace) };
-
 		if (container->renames)
-			result = send_event(keyframe, (struct event){ .kind = EVENT_CONTAINER,
-								      .container = names });
+			result = send_event(
+				keyframe,
+				(struct event){ .kind = EVENT_CONTAINER,
+						.container = container_names_of(container) });
 	}
 	return result;
 }
@@ -42,8 +39,10 @@ static int send_cgroups(const struct keyframe *keyframe)
 
 	for (const struct cgroup *cgroup;
 	     result == 0 && (cgroup = hash_set_next(cgroups, &position));) {
-		const struct cgroup_event name = { cgroup->serial, cgroup->hierarchy,
-						   text_bytes(cgroup->path) };
+		const struct cgroup_event name = {
+			cgroup->serial, cgroup->hierarchy, text_bytes(cgroup->path),
+			text_bytes(cgroup->has_chosen_id ? cgroup->container_id : NULL)
+		};
 		const struct lost_event lost = { cgroup->serial, cgroup->lost_seen };
 
 		if (cgroup->path)

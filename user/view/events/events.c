@@ -64,6 +64,22 @@ static bool shows_user(const struct output *output)
 	return output->columns >= 100;
 }
 
+/* A capture of a host or of cgroups has a column for the place, if there is room for it. */
+static void add_place(struct buffer *text, const struct output *output, const struct model *model,
+		      struct bytes place)
+{
+	enum {
+		PLACE_COLUMNS = 24,
+		NEEDED_COLUMNS = 120
+	};
+
+	if (!model->capture.scope || !model->capture.scope->length || model_is_of_job(model) ||
+	    output->columns < NEEDED_COLUMNS)
+		return;
+	buffer_add_bytes(text, place);
+	buffer_printf(text, "%*s", (int)saturating_sub(PLACE_COLUMNS, place.length) + 1, "");
+}
+
 /*
  * Appends the columns before COMMAND. Their widths are fixed, since later lines are not known yet.
  */
@@ -77,15 +93,25 @@ static void add_cells(struct buffer *text, const struct output *output, const ch
 	buffer_printf(text, "%-7s %7s %9s ", cells[5], cells[6], cells[7]);
 }
 
-void render_event_heading(const struct output *output)
+void render_event_heading(const struct output *output, const struct model *model)
 {
 	CLEANUP(buffer_done) struct buffer text = { 0 };
 
 	add_cells(&text, output,
 		  (const char *const[]){ "TIME", "EVENT", "PID", "PPID", "USER", "STATUS", "CPU",
 					 "PEAK RSS" });
+	add_place(&text, output, model, bytes_of("CONTAINER OR UNIT"));
 	buffer_add_string(&text, "COMMAND");
 	output_line(output, buffer_bytes(&text), STYLE_BOLD);
+}
+
+void render_event_date(const struct output *output, const struct model *model, const char *date)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+
+	buffer_printf(&text, "%s on ", date);
+	buffer_add_bytes(&text, describe_host(model));
+	output_line(output, buffer_bytes(&text), STYLE_DIM);
 }
 
 /* Formats the local time as "HH:MM:SS.mmm". */
@@ -123,6 +149,7 @@ static void add_process_cells(struct buffer *text, const struct output *output,
 		  (const char *const[]){ time.text, name_of(line), pid, parent, user.text,
 					 is_exit ? status.text : "", is_exit ? cpu.text : "",
 					 is_exit ? rss.text : "" });
+	add_place(text, output, model, describe_place(process->cgroup, "-"));
 }
 
 int render_event_text(const struct output *output, const struct model *model,
@@ -165,6 +192,8 @@ int render_event_json(FILE *file, const struct model *model, const struct event_
 	json_begin_line(&json, file);
 	json_text(&json, "event", name_of(line));
 	json_u64(&json, "time_ns", line->time_ns);
+	json_text(&json, "time", format_rfc3339(model_unix_ns(model, line->time_ns)).text);
+	json_bytes(&json, "host", text_bytes(model->capture.host));
 	if (line->kind == LINE_LOSS)
 		json_loss_members(&json, &model->loss);
 	else

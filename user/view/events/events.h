@@ -25,7 +25,10 @@ struct event_line {
 	const struct event *event;
 };
 
-void render_event_heading(const struct output *output);
+void render_event_heading(const struct output *output, const struct model *model);
+
+/* Prints a line which says that the following ones are from that date, and from which host. */
+void render_event_date(const struct output *output, const struct model *model, const char *date);
 
 /* Each returns 0 or -ENOMEM. */
 int render_event_text(const struct output *output, const struct model *model,

@@ -12,6 +12,7 @@ struct shown_metrics {
 	enum metric items[METRIC_COUNT];
 	uint8_t drop_orders[METRIC_COUNT];
 	size_t count;
+	bool has_places; /* The container or unit has a column too. */
 };
 
 /* Adds a column for the metric. If it has one already, only its drop order changes. */
@@ -48,6 +49,12 @@ static struct shown_metrics choose_metrics(const struct listing *listing)
 		show_metric(&shown, metric_of_state(STATE_STOPPED), 5);
 	}
 	show_metric(&shown, listing->featured, 0);
+	/* The processes of a job are mostly all in one place, which would say nothing. */
+	for (size_t at = 0; !shown.has_places && at < listing->count; at++)
+		shown.has_places =
+			cgroup_place(listing->rows[at]->cgroup) !=
+			(model_is_of_job(listing->model) ? cgroup_place(listing->rows[0]->cgroup) :
+							   NULL);
 	return shown;
 }
 
@@ -59,10 +66,12 @@ static void add_pid(struct table *table, uint32_t pid)
 		table_string(table, "-");
 }
 
-/* Adds the time since the capture began, or "before" if the task is older than the capture. */
+/* Adds a host's date and time. In a job it is the time since the capture began, or "before". */
 static void add_start(struct table *table, const struct model *model, uint64_t start_ns)
 {
-	if (start_ns >= model->first_ns)
+	if (!model_is_of_job(model) && model->has_start)
+		table_string(table, describe_instant(model, start_ns).text);
+	else if (start_ns >= model->first_ns)
 		table_printf(table, STYLE_PLAIN, "%.3fs",
 			     (double)(start_ns - model->first_ns) / 1e9);
 	else
@@ -93,6 +102,8 @@ static void add_thread_rows(struct table *table, const struct model *model,
 		}
 		table_string(table, "");
 		table_string(table, "");
+		if (shown->has_places)
+			table_string(table, "");
 		table_printf(table, STYLE_DIM, "  {%s}", thread->name);
 	}
 }
@@ -123,6 +134,18 @@ static void add_process_cells(struct table *table, const struct model *model,
 	table_string(table, describe_user(model, process->uid).text);
 	table_text(table, bytes_of(describe_status(process).text),
 		   process_failed(process) ? STYLE_BAD : STYLE_PLAIN);
+	if (shown->has_places)
+		table_text(table, describe_place(process->cgroup, "-"), STYLE_PLAIN);
+}
+
+static void print_origin(const struct output *output, const struct model *model)
+{
+	CLEANUP(buffer_done) struct buffer text = { 0 };
+
+	buffer_printf(&text, "On %s, from %s to %s.", describe_host(model).data,
+		      describe_instant(model, model_start_ns(model)).text,
+		      describe_instant(model, model_end_ns(model)).text);
+	output_line(output, buffer_bytes(&text), STYLE_DIM);
 }
 
 static int render_table(const struct output *output, const struct listing *listing,
@@ -143,6 +166,9 @@ static int render_table(const struct output *output, const struct listing *listi
 						    .drop_order = shown.drop_orders[at] };
 	columns[count++] = (struct column){ .heading = "USER", .drop_order = 10 };
 	columns[count++] = (struct column){ .heading = "STATUS", .drop_order = 1 };
+	if (shown.has_places)
+		columns[count++] =
+			(struct column){ .heading = "CONTAINER OR UNIT", .drop_order = 2 };
 	columns[count++] = (struct column){ .heading = "COMMAND", .can_shrink = true };
 	struct table *table = table_new(output, FORMAT_TABLE, columns, count);
 
@@ -154,7 +180,11 @@ static int render_table(const struct output *output, const struct listing *listi
 		if (listing->parts & ROW_THREADS)
 			add_thread_rows(table, listing->model, listing->rows[at], &shown);
 	}
-	return table_finish(table);
+	const int result = table_finish(table);
+
+	if (!model_is_of_job(listing->model) && listing->model->has_start)
+		print_origin(output, listing->model);
+	return result;
 }
 
 static int render_csv(const struct output *output, const struct listing *listing,

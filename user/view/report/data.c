@@ -1,6 +1,7 @@
 /* This file writes the report as JSON and as CSV. */
 #include "encode/table.h"
 #include "view/footprint.h"
+#include "view/incident/incident.h"
 #include "view/json_model.h"
 #include "view/report/report.h"
 #include "view/report/resources.h"
@@ -92,6 +93,7 @@ int render_report_json(FILE *file, const struct report *report)
 	json_critical_path(&json, report);
 	json_findings(&json, report);
 	json_programs(&json, report);
+	json_incident(&json, report->model);
 	json_capture(&json, report->model);
 	json_loss(&json, &report->model->loss);
 	return json_end_document(&json);

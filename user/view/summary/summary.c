@@ -193,7 +193,8 @@ static int render_table(const struct output *output, const struct summary_view *
 {
 	static const char *const headings[GROUP_BY_COUNT] = { "PROGRAM",   "USER",	"CGROUP",
 							      "CONTAINER", "DIRECTORY", "TARGET",
-							      "PHASE",	   "SCRIPT" };
+							      "PHASE",	   "SCRIPT",	"POD",
+							      "NAMESPACE", "UNIT" };
 	const struct grouping *grouping = view->grouping;
 	const struct column columns[] = {
 		{ headings[grouping->rules.by], .can_shrink = true },

@@ -344,13 +344,14 @@ static void print_footer(const struct layout *layout, const struct sum *total)
 	const struct subtree *tree = layout->view->tree;
 
 	if (snapshot) {
-		buffer_printf(
-			&text, "At %s: %s alive, CPU%% %s from %s of them. ",
-			format_duration(saturating_sub(snapshot->time_ns, tree->model->first_ns))
-				.text,
-			format_count(total->members).text,
-			format_measurement(sum_measurement(total), UNIT_MILLIPERCENT).text,
-			format_count(total->contributors).text);
+		buffer_printf(&text, "At %s",
+			      describe_instant(tree->model, snapshot->time_ns).text);
+		if (!model_is_of_job(tree->model))
+			buffer_printf(&text, " on %s", describe_host(tree->model).data);
+		buffer_printf(&text, ": %s alive, CPU%% %s from %s of them. ",
+			      format_count(total->members).text,
+			      format_measurement(sum_measurement(total), UNIT_MILLIPERCENT).text,
+			      format_count(total->contributors).text);
 		if (snapshot->stale_ns)
 			buffer_printf(&text, "* is stale, sampled %s earlier. ",
 				      format_duration(snapshot->stale_ns).text);

@@ -148,7 +148,7 @@ static void describe_rival(struct buffer *out, const struct process *process)
 	if (!cgroup || !cgroup->container_id)
 		return;
 	buffer_add_string(out, " in ");
-	buffer_add_bytes(out, text_bytes(cgroup->container ?: cgroup->container_id));
+	buffer_add_bytes(out, describe_place(cgroup, ""));
 }
 
 static int print_contention(const struct output *output, const struct waits_view *view)

@@ -95,6 +95,8 @@ function factsSection(process) {
 		"Threads": formatCount(threads[process]),
 		"Cgroup": place.path,
 		"Container": place.container,
+		"Pod": place.pod,
+		"Unit": place.unit,
 		"ID": id[process],
 	};
 

@@ -1,15 +1,24 @@
 /* Decides what a query matches, and runs the search box and its buttons in the header. */
 /* global recording, sumOf, view, watch, search, reveal, byId, element, fill, formatCount, formatMeasurement */
-/* exported FAILED_QUERY, programQuery, searchProcesses, isMatch, matchingProcesses, startSearch */
+/* exported FAILED_QUERY, PLACES, namedQuery, programQuery, searchProcesses, isMatch, matchingProcesses, startSearch */
 "use strict";
 
 const FAILED_QUERY = "is:failed";
-/* A term is a word, a status of two words such as "exit 0", or "program:" and a quoted name. */
-const TERM = /program:"(?:\\.|[^"\\])*"|(?:(?:exit|signal)\s+\d+|left\s+scope)(?!\S)|\S+/gi;
+const PLACES = ["container", "pod", "namespace", "unit"];
+/* A term is a word, a status of two words such as "exit 0", or a key such as "program:" and a quoted name. */
+const TERM = /[a-z]+:"(?:\\.|[^"\\])*"|(?:(?:exit|signal)\s+\d+|left\s+scope)(?!\S)|\S+/gi;
 
-/* Returns the query that matches this program alone. */
+/* Returns the query that matches this program, or this one of the PLACES, alone. */
+function namedQuery(key, name) {
+	return `${key}:${/^[^\s"]+$/.test(name) ? name : `"${name.replace(/["\\]/g, "\\$&")}"`}`;
+}
+
 function programQuery(name) {
-	return `program:${/^[^\s"]+$/.test(name) ? name : `"${name.replace(/["\\]/g, "\\$&")}"`}`;
+	return namedQuery("program", name);
+}
+
+function unquoted(typed) {
+	return /^".*"$/.test(typed) ? typed.slice(1, -1).replace(/\\(.)/g, "$1") : typed;
 }
 
 /* Undoes the shell quoting of a command, which shows the argument it's as 'it'\''s'. */
@@ -19,10 +28,18 @@ function withoutQuoting(command) {
 
 /* Matches the program of exactly this name. Each *Test function returns a test of one process. */
 function programTest(typed) {
-	const name = /^".*"$/.test(typed) ? typed.slice(1, -1).replace(/\\(.)/g, "$1") : typed;
+	const name = unquoted(typed);
 	const isProgram = recording.images.map((image) => image.name === name);
 
 	return (process) => isProgram[recording.image[process]];
+}
+
+/* Matches a place by its whole name, or by that without its namespace and pod. */
+function placeTest(kind, typed) {
+	const ending = `/${unquoted(typed)}`.toLowerCase();
+	const isInside = recording.cgroups.map((place) => `/${place[kind]}`.toLowerCase().endsWith(ending));
+
+	return (process) => isInside[recording.cgroup[process]];
 }
 
 /* Matches the processes with this whole status, so "exit 1" does not find "exit 10". */
@@ -61,6 +78,10 @@ function wordTest(word) {
 }
 
 function termTest(term) {
+	const place = PLACES.find((kind) => term.toLowerCase().startsWith(`${kind}:`));
+
+	if (place)
+		return placeTest(place, term.slice(place.length + 1));
 	if (/^program:./i.test(term))
 		return programTest(term.slice("program:".length));
 	if (/^is:(failed|killed|running)$/i.test(term))

@@ -6,7 +6,7 @@
  */
 /* global NONE, recording, nameOf, labelOf, colourOf, stepColourOf, programColour, measurementOf, sumOf, peakOf */
 /* global view, watch, update, select, selectedStep, selectStep, toggleSearch, programQuery, preexistingText */
-/* global byId, element, fill, button, swatch, choices */
+/* global PLACES, namedQuery, byId, element, fill, button, swatch, choices */
 /* global isMatch, matchingProcesses, formatCount, formatMeasurement, formatShare, shorten */
 /* exported startTables */
 "use strict";
@@ -84,6 +84,21 @@ function targetsTable() {
 		colour: (group) => (group.isLost ? "other" : colourOf(costliest(group))),
 		isSelected: (group) => !group.isLost && costliest(group) === view.selected,
 		open: (group) => select(group.isLost ? NONE : costliest(group)),
+	};
+}
+
+/* Returns false unless the processes were in more than one place of this kind. */
+function placesTable(kind) {
+	const heading = kind[0].toUpperCase() + kind.slice(1);
+
+	return new Set(recording.cgroups.map((place) => place[kind])).size > 1 && {
+		title: `${heading}s`,
+		note: "each process counts where it was last; click one to see it alone",
+		rows: () => groupsBy((process) => recording.cgroups[recording.cgroup[process]][kind],
+			(name) => ({ name: name || "(none)", isPlace: Boolean(name) })),
+		columns: [{ heading, of: ({ name }) => name }, ...groupColumns()],
+		colour: () => "other",
+		open: ({ name, isPlace }) => isPlace && toggleSearch(namedQuery(kind, name)),
 	};
 }
 
@@ -225,7 +240,7 @@ function loadRows(kind) {
 
 function startTables() {
 	const kinds = [programsTable(), recording.targets.some(Boolean) && targetsTable(),
-		recording.path.process.length && pathTable(), processesTable()].filter(Boolean);
+		recording.path.process.length && pathTable(), ...PLACES.map(placesTable), processesTable()].filter(Boolean);
 	const keys = kinds.map(({ title }, at) => (at ? addressKey(title) : ""));
 	const mark = choices(byId("tabs"), kinds.map(({ title }) => title), (at) => update({ table: keys[at], sort: "" }));
 

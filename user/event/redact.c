@@ -1,0 +1,369 @@
+#include "event/redact.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <strings.h>
+
+#include "base/paths.h"
+
+#define HIDDEN "***"
+/* These end a word in a shell's script. The NUL that ends an argument always does. */
+#define WORD_ENDS " \t\n\"'`;&|<>()"
+
+enum {
+	NAME_TAIL_BYTES = 16,
+	LEAST_TOKEN_BYTES = 16 /* after its prefix */
+};
+
+/* A name holds a secret if it ends in one of these, whatever its case and separators. */
+static const char *const secret_endings[] = {
+	"password",    "passwd",	"passphrase", "secret",	    "token",	   "apikey",
+	"accesskey",   "secretkey",	"privatekey", "accountkey", "masterkey",   "credential",
+	"credentials", "authorization", "cookie",     "signature",  "requirepass", "masterauth",
+	"storepass",   "keypass",	"passin",     "passout",
+};
+
+/* These are also the ends of harmless words, such as "bypass", so each must be a word by itself. */
+static const char *const secret_words[] = { "pass", "pwd", "pw", "auth", "sig" };
+
+static const char *const token_prefixes[] = {
+	"ghp_", "gho_", "ghs_", "ghu_",	    "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-",
+	"AKIA", "ASIA", "AIza", "sk_live_", "hvs.", "npm_",	   "pypi-",  "eyJ",
+};
+
+/* Options whose names do not tell. Each counts after its program has been named. */
+static const struct secret_option {
+	const char *program;
+	const char *option;
+	enum {
+		VALUE_ATTACHED,	 /* as in -pSECRET; the option alone asks for the password */
+		VALUE_ANYWHERE,	 /* attached, or in the next word */
+		VALUE_AFTER_USER /* likewise, and of the form USER:SECRET */
+	} form;
+} secret_options[] = {
+	{ "mysql", "-p", VALUE_ATTACHED },	  { "mysqldump", "-p", VALUE_ATTACHED },
+	{ "mysqladmin", "-p", VALUE_ATTACHED },	  { "mariadb", "-p", VALUE_ATTACHED },
+	{ "mariadb-dump", "-p", VALUE_ATTACHED }, { "mongosh", "-p", VALUE_ANYWHERE },
+	{ "sshpass", "-p", VALUE_ANYWHERE },	  { "login", "-p", VALUE_ANYWHERE },
+	{ "redis-cli", "-a", VALUE_ANYWHERE },	  { "ldapsearch", "-w", VALUE_ANYWHERE },
+	{ "curl", "-u", VALUE_AFTER_USER },	  { "curl", "--user", VALUE_AFTER_USER },
+};
+
+/* One pass over a list. All that comes before `copied` has been added to `out`, or hidden. */
+struct scan {
+	struct bytes text;
+	struct buffer *out;
+	size_t copied;
+	size_t argument;      /* where the present argument begins */
+	bool is_script;	      /* that argument follows -c, so it may hold many words */
+	struct bytes program; /* the latest word that has a row in secret_options */
+};
+
+static char char_at(const struct scan *scan, size_t at)
+{
+	return at < scan->text.length ? scan->text.data[at] : '\0';
+}
+
+/* Returns where the first of those characters is, or else the argument's end. */
+static size_t find_any(const struct scan *scan, size_t at, const char *characters)
+{
+	while (!strchr(characters, char_at(scan, at)))
+		at++;
+	return at;
+}
+
+static size_t skip_any(const struct scan *scan, size_t at, const char *characters)
+{
+	while (char_at(scan, at) && strchr(characters, char_at(scan, at)))
+		at++;
+	return at;
+}
+
+static bool is_name_character(char character)
+{
+	return isalnum((unsigned char)character) || character == '_' || character == '-' ||
+	       character == '.';
+}
+
+static bool continues_with(const struct scan *scan, size_t at, const char *text)
+{
+	return scan->text.length - at >= strlen(text) &&
+	       !strncasecmp(scan->text.data + at, text, strlen(text));
+}
+
+/* Replaces the range, unless it is empty, and returns its end. */
+static size_t hide(struct scan *scan, size_t from, size_t to)
+{
+	if (from >= to)
+		return from;
+	buffer_add(scan->out, scan->text.data + scan->copied, from - scan->copied);
+	buffer_add_string(scan->out, HIDDEN);
+	return scan->copied = to;
+}
+
+/* Hides a value that ends at one of `ends` or, if it is quoted, at its closing quote. */
+static size_t hide_value(struct scan *scan, size_t at, const char *ends)
+{
+	const size_t opening = at + (char_at(scan, at) == '\\');
+	const char quote = char_at(scan, opening);
+	size_t end = opening + 1;
+
+	if (!*ends || (quote != '"' && quote != '\''))
+		return hide(scan, at, find_any(scan, at, ends));
+	while (char_at(scan, end) && char_at(scan, end) != quote)
+		end += opening == at && char_at(scan, end) == '\\' && char_at(scan, end + 1) ? 2 :
+											       1;
+	return hide(scan, opening + 1, end - (opening != at && char_at(scan, end - 1) == '\\'));
+}
+
+static bool is_secret_name(struct bytes name)
+{
+	char letters[NAME_TAIL_BYTES];
+	size_t count = 0;
+	size_t word_bytes = 0;
+
+	/* This collects the last letters backwards, and notes how many of them the last word has.
+	 */
+	for (size_t at = name.length; at-- > 0 && count < sizeof(letters);) {
+		if (isalnum((unsigned char)name.data[at]))
+			letters[sizeof(letters) - ++count] =
+				(char)tolower((unsigned char)name.data[at]);
+		else if (!word_bytes)
+			word_bytes = count;
+	}
+	const struct bytes tail = { letters + sizeof(letters) - count, count };
+
+	for (size_t at = 0; at < ARRAY_SIZE(secret_endings); at++)
+		if (bytes_end_with(tail, bytes_of(secret_endings[at])))
+			return true;
+	for (size_t at = 0; at < ARRAY_SIZE(secret_words) && !bytes_is(name, "PWD"); at++)
+		if (bytes_is(bytes_after(tail, word_bytes ? count - word_bytes : 0),
+			     secret_words[at]))
+			return true;
+	return false;
+}
+
+/* Returns where the word after an option begins, and sets the characters at which it ends. */
+static size_t find_next_word(const struct scan *scan, size_t end, const char **ret_ends)
+{
+	*ret_ends = char_at(scan, end) ? WORD_ENDS : "";
+	return char_at(scan, end) ? skip_any(scan, end, " \t") : MIN(end + 1, scan->text.length);
+}
+
+/* Hides the value in NAME=VALUE, NAME: VALUE, "NAME": "VALUE" or --NAME VALUE. */
+static size_t hide_named_value(struct scan *scan, size_t start, size_t end)
+{
+	const size_t sign = skip_any(scan, end, "\\\"'");
+	const bool is_option = char_at(scan, start) == '-';
+	/* Outside a script, a value that is the rest of its argument may have any character in it.
+	 */
+	const bool is_whole = start == scan->argument && !scan->is_script;
+	const char *ends = is_whole ? "" : WORD_ENDS;
+
+	if (char_at(scan, end) == '=')
+		return hide_value(scan, end + 1, ends);
+	if (char_at(scan, sign) == ':' && (sign > end || char_at(scan, sign + 1) == ' '))
+		return hide_value(scan, skip_any(scan, sign + 1, " "),
+				  is_whole   ? "" :
+				  sign > end ? ",}" :
+					       "\"'\n");
+	if (char_at(scan, sign) == ':' &&
+	    (continues_with(scan, sign + 1, "Bearer ") || continues_with(scan, sign + 1, "Basic ")))
+		return hide_value(scan, sign + 1, "\"'\n");
+	if (!is_option || !strchr(" \t", char_at(scan, end)) ||
+	    continues_with(scan, start, "--no-") || continues_with(scan, start, "--ask-"))
+		return end;
+	const size_t value = find_next_word(scan, end, &ends);
+
+	return char_at(scan, value) == '-' ? end : hide_value(scan, value, ends);
+}
+
+/* Hides the password in SCHEME://USER:PASSWORD@HOST. In HTTP, a user alone is often a token. */
+static size_t hide_url_password(struct scan *scan, struct bytes scheme, size_t user)
+{
+	const size_t end = find_any(scan, user, "/ \t\n\"'");
+	const char *text = scan->text.data;
+	const char *at_sign = memrchr(text + user, '@', end - user);
+	const char *colon =
+		at_sign ? memchr(text + user, ':', (size_t)(at_sign - text) - user) : NULL;
+
+	if (!colon && !(at_sign && bytes_contain(scheme, "http")))
+		return user;
+	return hide(scan, colon ? (size_t)(colon + 1 - text) : user, (size_t)(at_sign - text));
+}
+
+static size_t hide_option_value(struct scan *scan, const struct secret_option *option, size_t at)
+{
+	const char *ends = scan->is_script ? WORD_ENDS : "";
+
+	if (strchr(" \t", char_at(scan, at))) {
+		if (option->form == VALUE_ATTACHED)
+			return at;
+		at = find_next_word(scan, at, &ends);
+	}
+	if (option->form != VALUE_AFTER_USER)
+		return hide_value(scan, at, ends);
+	const size_t colon = find_any(scan, at, ": ");
+
+	return char_at(scan, colon) == ':' ? hide_value(scan, colon + 1, ends) : at;
+}
+
+/* Applies secret_options to a word. Returns where to go on, or 0 if no row applies. */
+static size_t apply_secret_options(struct scan *scan, struct bytes word, size_t start)
+{
+	for (size_t at = 0; at < ARRAY_SIZE(secret_options); at++) {
+		const struct secret_option *option = &secret_options[at];
+		const bool is_long = option->option[1] == '-';
+
+		if (*word.data == *option->program && bytes_is(word, option->program))
+			scan->program = word;
+		else if (scan->program.length && bytes_is(scan->program, option->program) &&
+			 (is_long ? bytes_is(word, option->option) :
+				    bytes_start_with(word, bytes_of(option->option))))
+			return hide_option_value(scan, option, start + strlen(option->option));
+	}
+	return 0;
+}
+
+static size_t token_prefix_bytes(struct bytes word)
+{
+	for (size_t at = 0; word.length > LEAST_TOKEN_BYTES && at < ARRAY_SIZE(token_prefixes);
+	     at++) {
+		const struct bytes prefix = bytes_of(token_prefixes[at]);
+
+		if (!bytes_start_with(word, prefix) ||
+		    word.length < prefix.length + LEAST_TOKEN_BYTES)
+			continue;
+		/* A name such as npm_config_cache_directory has no run of letters and digits this
+		 * long. */
+		size_t run_bytes = 0;
+
+		for (size_t next = prefix.length; next < word.length; next++) {
+			run_bytes = isalnum((unsigned char)word.data[next]) ? run_bytes + 1 : 0;
+			if (run_bytes == LEAST_TOKEN_BYTES - 4)
+				return prefix.length;
+		}
+	}
+	return 0;
+}
+
+/* Applies every rule to the word in that range, and returns where to go on. */
+static size_t scan_word(struct scan *scan, size_t start, size_t end)
+{
+	const struct bytes word = { scan->text.data + start, end - start };
+	const char next = char_at(scan, end);
+	const size_t after_option = apply_secret_options(scan, word, start);
+	const size_t prefix_bytes = token_prefix_bytes(word);
+
+	if (after_option)
+		return after_option;
+	if (prefix_bytes)
+		return hide(scan, start + prefix_bytes, end);
+	if (next == ':' && continues_with(scan, end, "://"))
+		return hide_url_password(scan, word, end + strlen("://"));
+	if ((*word.data == '-' || (next && strchr("=:\\\"'", next))) && is_secret_name(word))
+		return hide_named_value(scan, start, end);
+	return end;
+}
+
+/* A shell's script follows -c, or a group of letters such as -ec. */
+static bool is_script_option(struct bytes argument)
+{
+	return argument.length >= 2 && argument.length <= 6 && argument.data[0] == '-' &&
+	       argument.data[1] != '-' && argument.data[argument.length - 1] == 'c';
+}
+
+static void apply_rules(struct bytes args, struct buffer *out)
+{
+	struct scan scan = { args, out };
+
+	for (size_t at = 0; at < args.length;) {
+		size_t end = at;
+
+		if (at && !args.data[at - 1]) {
+			scan.is_script = is_script_option((struct bytes){ args.data + scan.argument,
+									  at - 1 - scan.argument });
+			scan.argument = at;
+		}
+		while (is_name_character(char_at(&scan, end)))
+			end++;
+		at = end > at ? scan_word(&scan, at, end) : at + 1;
+	}
+	buffer_add(out, args.data + scan.copied, args.length - scan.copied);
+}
+
+/* Hides each match in each argument or, if the pattern has a group, what that group matched. */
+static void apply_pattern(const regex_t *pattern, struct buffer *args, struct buffer *out)
+{
+	struct scan scan = { { buffer_string(args), args->failed ? 0 : args->length }, out };
+	regmatch_t matches[2];
+
+	for (size_t at = 0; at < scan.text.length;) {
+		const char *text = scan.text.data + at;
+
+		if (regexec(pattern, text, ARRAY_SIZE(matches), matches,
+			    at && text[-1] ? REG_NOTBOL : 0)) {
+			at += strlen(text) + 1;
+			continue;
+		}
+		const regmatch_t secret = matches[matches[1].rm_so >= 0];
+
+		hide(&scan, at + (size_t)secret.rm_so, at + (size_t)secret.rm_eo);
+		at += (size_t)MAX(matches[0].rm_eo, 1);
+	}
+	buffer_add(out, scan.text.data + scan.copied, scan.text.length - scan.copied);
+}
+
+int redactor_init(struct redactor *ret_redactor, const char *pattern, struct failure *failure)
+{
+	char reason[128];
+
+	*ret_redactor = (struct redactor){ 0 };
+	const int error = *pattern ? regcomp(&ret_redactor->pattern, pattern, REG_EXTENDED) : 0;
+
+	ret_redactor->has_pattern = *pattern && !error;
+	if (!error)
+		return 0;
+	(void)regerror(error, &ret_redactor->pattern, reason, sizeof(reason));
+	return fail(failure, -EINVAL,
+		    "--redact takes an extended regular expression, not '%s' (%s)", pattern,
+		    reason);
+}
+
+void redactor_done(struct redactor *redactor)
+{
+	if (redactor->has_pattern)
+		regfree(&redactor->pattern);
+	buffer_done(&redactor->by_rules);
+	buffer_done(&redactor->by_pattern);
+}
+
+struct bytes redact_args(struct redactor *redactor, struct bytes args)
+{
+	struct buffer *result = redactor->has_pattern ? &redactor->by_pattern : &redactor->by_rules;
+
+	redactor->by_rules.length = redactor->by_pattern.length = 0;
+	apply_rules(args, &redactor->by_rules);
+	if (redactor->has_pattern)
+		apply_pattern(&redactor->pattern, &redactor->by_rules, result);
+	const char *text = buffer_string(result);
+
+	return result->failed || redactor->by_rules.failed ? (struct bytes){ 0 } :
+							     (struct bytes){ text, result->length };
+}
+
+int send_redacted(struct redactor *redactor, struct event_sink sink, const struct event *event)
+{
+	if (!redactor || event->kind != EVENT_IMAGE || !event->image.args.length)
+		return sink.handle(sink.context, event);
+	struct event redacted = *event;
+	struct bytes *args = &redacted.image.args;
+
+	*args = redact_args(redactor, *args);
+	/* Hiding a short secret makes the list longer, and a recording's lists have a limit. */
+	if (args->length > ARGS_LIMIT_BYTES) {
+		args->length = ARGS_LIMIT_BYTES;
+		redacted.image.flags |= IMAGE_ARGS_CUT;
+	}
+	return args->data ? sink.handle(sink.context, &redacted) : -ENOMEM;
+}
