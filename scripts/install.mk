@@ -16,13 +16,13 @@ NATIVE_PTALLY ?= $(BUILD)/ptally
 
 # The unit would only fail without `serve`.
 UNIT := $(if $(filter user/serve/http/daemon.c,$(SOURCES)),$(wildcard scripts/deploy/ptally.service))
-DOCUMENTS := README.md $(wildcard docs/*.* scripts/deploy/*.yml)
+DOCUMENTS := README.md $(wildcard docs/*.* scripts/deploy/*.yml scripts/deploy/*.json)
 
 # Each is KIND:PATH, where KIND is the operand of `ptally completion`.
 PRINTED := "man:$(MANDIR)/man1/ptally.1" "bash:$(BASH_COMPLETION_DIR)/ptally" \
 	"zsh:$(ZSH_COMPLETION_DIR)/_ptally" "fish:$(FISH_COMPLETION_DIR)/ptally.fish"
 
-.PHONY: install uninstall deb static test-arm64
+.PHONY: install uninstall deb static image manifest test-arm64
 
 # Leaves nothing in the build directory, where it would belong to root.
 install: $(BUILD)/ptally
@@ -61,6 +61,17 @@ $(BUILD)/static/ptally: $(OBJECTS) $(BUILD)/user/static/name_service.o
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(LIBS) \
 		$(shell $(PKG_CONFIG) --static --libs libbpf libelf)
+
+image: $(BUILD)/ptally-image.tar
+
+$(BUILD)/ptally-image.tar: $(BUILD)/static/ptally scripts/package-image
+	$(SAY) "  IMAGE  $@"
+	$(Q)scripts/package-image $< $@
+
+# Needs helm. The result is committed, for those who deploy without it.
+HELM ?= helm
+manifest:
+	$(Q)$(HELM) template ptally scripts/deploy/helm/ptally --namespace ptally >scripts/deploy/kubernetes.yml
 
 test-arm64:
 	$(Q)BUILD=$(BUILD) scripts/test-arm64 $(T)

@@ -196,3 +196,24 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, instance: bad }
             exp_annotations: { summary: ptally cannot write its store on bad; its log says why. }
+
+  - name: a crash loop and throttling are noticed, and a job that ends well is not
+    interval: 1m
+    input_series:
+      - series: 'ptally_container_exits_total{instance="a",namespace="prod",pod="shop",container="app",outcome="failure"}'
+        values: 1 4 5 5 5 6 6 6 6 6 7 7 7 7 7 8 8 8 8 8 9 9 9 9 9 10 10 10 10 10 11
+      - { series: 'ptally_container_exits_total{instance="a",container="job",outcome="success"}', values: 0+5x30 }
+      - { series: 'ptally_container_exits_total{instance="a",container="once",outcome="signal"}', values: 1x30 }
+      - { series: 'ptally_container_throttled_seconds_total{instance="a",container="slow"}', values: 0+30x30 }
+      - { series: 'ptally_container_throttled_seconds_total{instance="a",container="fine"}', values: 0+1x30 }
+    alert_rule_test:
+      - alertname: ContainerCrashLooping
+        eval_time: 29m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, namespace: prod, pod: shop, container: app }
+            exp_annotations: { summary: app in prod/shop keeps failing on a. }
+      - alertname: ContainerThrottled
+        eval_time: 29m
+        exp_alerts:
+          - exp_labels: { severity: info, instance: a, container: slow }
+            exp_annotations: { summary: slow is held back by its CPU limit on a. }

@@ -1,0 +1,4 @@
+{{- define "ptally.labels" -}}
+app.kubernetes.io/name: ptally
+app.kubernetes.io/instance: {{ .Release.Name }}
+{{- end }}
