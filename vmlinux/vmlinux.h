@@ -194,7 +194,13 @@ struct kernfs_node {
 	__u64 id;
 };
 
+struct cgroup_subsys {
+	const char *name;
+};
+
 struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys *ss;
 	__u64 serial_nr;
 	struct cgroup_subsys_state *parent;
 };
@@ -210,7 +216,18 @@ struct cgroup {
 	struct cgroup_root *root;
 };
 
+struct page_counter {
+	atomic_long_t usage;
+	unsigned long max;
+};
+
+/* A controller's part of a cgroup begins with a struct cgroup_subsys_state. */
+struct mem_cgroup {
+	struct page_counter memory;
+};
+
 struct css_set {
+	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
 	struct list_head cgrp_links;
 };
