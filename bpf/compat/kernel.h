@@ -61,8 +61,8 @@ static __always_inline __u64 opaque_zero(void)
 #define stop_preemption() (void)0
 #define allow_preemption() (void)0
 #else
-extern void bpf_preempt_disable(void) __ksym __weak;
-extern void bpf_preempt_enable(void) __ksym __weak;
+KERNEL_FUNCTION(void, bpf_preempt_disable, void);
+KERNEL_FUNCTION(void, bpf_preempt_enable, void);
 
 /*
  * Older kernels run every hook without preemption. These make newer ones do the same, so that a

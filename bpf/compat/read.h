@@ -28,7 +28,12 @@ const volatile struct wire_settings settings;
 
 #else
 
-extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym;
+/* Declares one of WIRE_FUNCTION_NAMES. */
+#define KERNEL_FUNCTION(result, name, ...)                                                         \
+	static result (*const name)(__VA_ARGS__) =                                                 \
+		(void *)(WIRE_FIRST_HELPER_NUMBER + WIRE_FUNCTION_##name)
+
+KERNEL_FUNCTION(void *, bpf_rdonly_cast, const void *address, __u32 type_id);
 
 #define KCAST(type, address)                                                                       \
 	((const struct type *)bpf_rdonly_cast((const void *)(address),                             \

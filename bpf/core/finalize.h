@@ -3,8 +3,8 @@
  * is to read its final counters, send them, and free its slot in the thread table. A process first
  * exits, and is closed later, when its last record has been sent and its own slot is freed.
  *
- * The callers are the hook that runs when the kernel frees a task (hooks/exiting.h), and the sweep
- * over all slots that user space runs at each interval (hooks/sweep.h).
+ * The callers are the hook that runs when the kernel frees a task (exiting.h), and the sweep
+ * over all slots that user space runs at each interval (sweep.h).
  *
  * Once user space knows of a process, its whole cost is always sent, however late. If none of its
  * records ever fitted in the ring, its cost is added to a sum for its cgroup, the lost totals.

@@ -19,8 +19,8 @@ static __always_inline void release_task_reference(__u32 slot)
 
 #else
 
-extern struct task_struct *bpf_task_acquire(struct task_struct *task) __ksym;
-extern void bpf_task_release(struct task_struct *task) __ksym;
+KERNEL_FUNCTION(struct task_struct *, bpf_task_acquire, struct task_struct *task);
+KERNEL_FUNCTION(void, bpf_task_release, struct task_struct *task);
 
 static __always_inline void replace_kept_task(struct thread_entry *entry, struct task_struct *task)
 {

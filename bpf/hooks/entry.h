@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "hooks/exiting.h"
+#include "core/exiting.h"
 
 enum {
 	ENTRY_PROGRAMS = 3
@@ -21,7 +21,7 @@ enum {
 /* Notes that the hook has seen this event, unless an entry program has noted that already. */
 static __always_inline void note_hook_ran(struct thread *thread, __u8 hook)
 {
-	if (!settings.is_preemptible)
+	if (!settings.has_backups)
 		return;
 	if (!thread->came_through_entry) {
 		thread->entered_hook = hook;

@@ -36,15 +36,20 @@ int on_birth(const __u64 *arguments)
 	const __u64 creator_address = bpf_get_current_task();
 	const struct thread *creator = find_thread(creator_address);
 	const struct process *parent = process_of(creator);
-	const bool by_lineage = parent && parent->by_lineage;
+	const bool is_command = creator_address == control.own_task && control.awaits_command &&
+				task_is_leader(task_at(address));
+	const bool by_lineage = is_command || (parent && parent->by_lineage);
 
 	if (!accepts_new_tasks())
 		return 0;
+	if (is_command)
+		control.awaits_command = false;
 	if (!by_lineage && !is_born_in_scope(address, creator, creator_address))
 		return 0;
 	const __u32 flags = TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0);
 
-	track_task(address, creator_address, parent ? parent->slot : 0, flags);
+	/* The command counts as found running, because ptally is no part of its lineage. */
+	track_task(address, is_command ? 0 : creator_address, parent ? parent->slot : 0, flags);
 	return 0;
 }
 

@@ -58,6 +58,21 @@ enum wire_type {
 	WIRE_TYPE_NAMES(WIRE_TYPE_OF) WIRE_TYPES
 };
 
+/*
+ * The kernel's functions that the programs call. If libbpf had to find them, it would parse all of
+ * the kernel's BTF, which is a fifth of the time that a capture takes to start. So each is compiled
+ * as a call to a helper with a made-up number, and link_kernel_functions() replaces that.
+ */
+#define WIRE_FUNCTION_NAMES(each)                                                                  \
+	each(bpf_rdonly_cast) each(bpf_preempt_disable) each(bpf_preempt_enable)                   \
+		each(bpf_task_acquire) each(bpf_task_release)
+#define WIRE_FUNCTION_OF(name) WIRE_FUNCTION_##name,
+
+enum wire_function {
+	WIRE_FUNCTION_NAMES(WIRE_FUNCTION_OF) WIRE_FUNCTIONS,
+	WIRE_FIRST_HELPER_NUMBER = 0x70746b00
+};
+
 /* These are fixed before loading, so the verifier removes the code that is switched off. */
 struct wire_settings {
 	__u64 ring_bytes;
@@ -75,7 +90,7 @@ struct wire_settings {
 	__u8 network;
 	__u8 kills;
 	__u8 is_preemptible;   /* the kernel can preempt a hook */
-	__u8 has_call_backups; /* --files and --network allow for that; see is_preemption_off() */
+	__u8 has_backups; /* further programs allow for that; see is_preemption_off() */
 	__u8 has_v1;
 	__u8 hierarchy_rank[WIRE_HIERARCHIES];
 	__u8 wait_calls[WIRE_WAIT_CALLS];   /* see fill_wait_calls() */
@@ -100,6 +115,7 @@ struct wire_control {
 	__u64 start_ns;
 	__u64 now_ns;
 	__u64 pid_namespace;
+	__u64 own_task; /* the address of ptally's main thread */
 	__u64 recovered_calls[NETWORK_DIRECTIONS]; /* see bpf/hooks/network.h */
 	__u32 pid_level;
 	__u32 registers_offset_bytes; /* see saved_registers_offset() */
@@ -108,6 +124,9 @@ struct wire_control {
 	__u32 wake_sent;
 	__u32 has_drops; /* while this is zero, user space need not read the counts of drops */
 	__u32 has_one_file_entry; /* see note_if_last_entry() */
+	__u32 awaits_command; /* the next process that `own_task` forks is the command */
+	__u32 sweep_epoch;
+	__u32 sweep_flags;
 	__u32 seed_adopted;
 	__u32 seed_unfinished;
 	struct wire_sweep_stats sweep_stats;

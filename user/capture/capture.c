@@ -11,6 +11,7 @@
 #include "capture/contention.h"
 #include "capture/cpu_meter.h"
 #include "capture/host.h"
+#include "capture/object.h"
 #include "capture/programs.h"
 #include "capture/sharing.h"
 #include "capture/start_event.h"
@@ -120,11 +121,16 @@ static int pass_on(void *context, const struct event *event)
 	capture->exits += event->kind == EVENT_EXIT;
 	capture->closes += event->kind == EVENT_UNREPORTED || (event->kind == EVENT_THREAD_USAGE &&
 							       (event->usage.flags & USAGE_CLOSES));
-	if (result < 0 || !capture->awaited_root || event->kind != EVENT_IMAGE ||
+	if (result < 0 || !capture->awaited_root || event->kind != EVENT_PROCESS ||
 	    event->info.id.pid != capture->awaited_root)
 		return result;
 	capture->awaited_root = 0;
-	return emit(capture, (struct event){ .kind = EVENT_ROOT, .root = event->info.id });
+	/* Without the task iterator, nothing else says what the command is until it calls exec. */
+	if (!programs_object(capture->programs)->seeds_at_start)
+		result = emit(capture, (struct event){ EVENT_IMAGE, event->time_ns, event->info,
+						       .image = { IMAGE_PREEXISTING, bytes_of("ptally") } });
+	return result < 0 ? result :
+			    emit(capture, (struct event){ .kind = EVENT_ROOT, .root = event->info.id });
 }
 
 static int collect_names(struct capture *capture, uint64_t timeout_ns)
@@ -208,15 +214,9 @@ static int open_timer(struct capture *capture)
 	return 0;
 }
 
-/* Returns false for a scope that holds only a command that is still to be started. */
-static bool has_running_tasks(const struct scope *scope)
-{
-	return scope->is_all || scope->cgroup_count || scope->pid_count;
-}
-
 static void choose_sizes(struct capture_options *options)
 {
-	const uint32_t present = has_running_tasks(&options->scope) ? host_thread_count() : 0;
+	const uint32_t present = scope_has_running_tasks(&options->scope) ? host_thread_count() : 0;
 
 	options->ring_bytes = options->ring_bytes	 ?:
 				      options->has_files ? FILES_RING_BYTES :
@@ -513,9 +513,10 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 	for (uint32_t at = 0; result == 0 && at < scope->pid_count; at++)
 		result = programs_add_root(capture->programs, scope->pids[at], control->start_ns);
 	control->phase = WIRE_PHASE_SEEDING;
-	if (result == 0 && has_running_tasks(scope))
+	if (result == 0 && scope_has_running_tasks(scope))
 		result = add_running_tasks(capture, failure);
 	control->phase = WIRE_PHASE_RUNNING;
+	control->awaits_command = !programs_object(capture->programs)->seeds_at_start;
 	capture->swept_ns = capture_now_ns(capture);
 	capture->next_sample_ns = saturating_add(capture->swept_ns, capture->options.interval_ns);
 	return result < 0 ? result : arm_timer(capture);
@@ -527,7 +528,9 @@ int capture_add_command(struct capture *capture, uint32_t pid, struct failure *f
 	int result = programs_add_root(capture->programs, pid, capture_now_ns(capture) + NS_PER_MS);
 
 	if (result == 0)
-		result = seed(capture, pid, failure);
+		result = programs_object(capture->programs)->seeds_at_start ?
+				 seed(capture, pid, failure) :
+				 drain(capture);
 	if (result == 0 && capture->awaited_root)
 		return fail(failure, -ESRCH, "cannot track the command; raise --max-tasks");
 	return result < 0 ? result : arm_timer(capture);

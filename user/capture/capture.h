@@ -25,8 +25,15 @@ struct scope {
 	const char *containers[SCOPE_LIMIT]; /* for each cgroup, the name that led to it, or NULL */
 };
 
+/* Returns false for a scope that holds only a command that is still to be started. */
+static inline bool scope_has_running_tasks(const struct scope *scope)
+{
+	return scope->is_all || scope->cgroup_count || scope->pid_count;
+}
+
 struct capture_options {
 	struct scope scope;
+	bool forks_command; /* the next process that the calling thread forks is the command */
 	bool has_footprint;
 	bool has_args;
 	bool has_states;

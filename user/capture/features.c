@@ -32,7 +32,8 @@ static const struct {
 
 int probe_kernel_features(struct kernel_features *ret_features)
 {
-	struct wanted_type signs[FEATURE_COUNT + 1] = { [FEATURE_COUNT] = { "srcu_ctr" } };
+#define WANT(name) { #name, BTF_KIND_FUNC },
+	struct wanted_type signs[] = { [FEATURE_COUNT] = { "srcu_ctr" }, WIRE_FUNCTION_NAMES(WANT) };
 
 	for (size_t at = 0; at < FEATURE_COUNT; at++)
 		signs[at] = features_table[at].sign;
@@ -44,6 +45,10 @@ int probe_kernel_features(struct kernel_features *ret_features)
 		return result;
 	for (size_t at = 0; at < FEATURE_COUNT; at++)
 		ret_features->has[at] = is_unknown || signs[at].id;
+	for (size_t at = 0; at < WIRE_FUNCTIONS; at++)
+		ret_features->function_ids[at] = signs[FEATURE_COUNT + 1 + at].id;
+	/* The name is in the list twice, and only its first entry gets the id. */
+	ret_features->function_ids[WIRE_FUNCTION_bpf_rdonly_cast] = signs[FEATURE_DIRECT_READS].id;
 	ret_features->has[FEATURE_SENDPAGE] &= !is_unknown;
 	/*
 	 * Tracepoints became preemptible by moving to SRCU. Up to 6.12 they had an SRCU of the same

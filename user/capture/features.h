@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "shared/wire.h"
 
 enum kernel_feature {
 	/* The programs cannot run without these. */
@@ -26,6 +27,7 @@ enum kernel_feature {
 
 struct kernel_features {
 	bool has[FEATURE_COUNT];
+	uint32_t function_ids[WIRE_FUNCTIONS]; /* in the kernel's BTF, or 0 */
 };
 
 /* Needs no privileges. Returns 0, or a negative errno if the BTF cannot be read. */
@@ -33,7 +35,7 @@ int probe_kernel_features(struct kernel_features *ret_features);
 
 /*
  * Returns whether the kernel was built or booted to run its own code without preemption. The
- * backup programs for system calls, which double their cost, are then left out. If this is wrong,
+ * backup programs of bpf/hooks/entry.h and files.h are then left out. If this is wrong,
  * skips are still counted and reported.
  */
 bool is_preemption_off(void);

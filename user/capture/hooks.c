@@ -30,6 +30,7 @@ static enum need need_of(const struct object *object, const struct bpf_program *
 		bool is_wanted;
 		enum need need;
 	} table[] = {
+		{ all->seed_task, object->seeds_at_start, NEED_ALWAYS },
 		{ all->on_arrival, settings.cgroups, NEED_ALWAYS },
 		{ all->on_cgroup_made, settings.cgroups, NEED_ALWAYS },
 		{ all->on_cgroup_removed, settings.cgroups, NEED_ALWAYS },
@@ -39,9 +40,9 @@ static enum need need_of(const struct object *object, const struct bpf_program *
 		{ all->on_wakeup, settings.states, NEED_ALWAYS },
 		{ all->on_file_call, settings.files, NEED_ALWAYS },
 		{ all->enter_files0, settings.files, NEED_ALWAYS },
-		{ all->enter_files1, settings.files && settings.has_call_backups, NEED_ALWAYS },
-		{ all->enter_files2, settings.files && settings.has_call_backups, NEED_ALWAYS },
-		{ all->enter_files3, settings.files && settings.has_call_backups, NEED_ALWAYS },
+		{ all->enter_files1, settings.files && settings.has_backups, NEED_ALWAYS },
+		{ all->enter_files2, settings.files && settings.has_backups, NEED_ALWAYS },
+		{ all->enter_files3, settings.files && settings.has_backups, NEED_ALWAYS },
 		{ all->on_prepare_exec, !lacks_exec_hook, NEED_IF_POSSIBLE },
 		{ all->before_exec_fentry, lacks_exec_hook && has[FEATURE_FENTRY],
 		  NEED_IF_POSSIBLE },
@@ -59,7 +60,7 @@ static enum need need_of(const struct object *object, const struct bpf_program *
 	for (size_t at = 0; at < ARRAY_SIZE(table); at++)
 		if (table[at].program == program)
 			return table[at].is_wanted ? table[at].need : NEED_NOT_AT_ALL;
-	return is_entry(program) && !settings.is_preemptible ? NEED_NOT_AT_ALL : NEED_ALWAYS;
+	return is_entry(program) && !settings.has_backups ? NEED_NOT_AT_ALL : NEED_ALWAYS;
 }
 
 void hooks_choose(struct object *object, bool with_optional)
@@ -77,7 +78,7 @@ static const struct bpf_map *jump_map_of(const struct object *object,
 {
 	char name[64];
 
-	if (!object->bpf->rodata->settings.is_preemptible)
+	if (!object->bpf->rodata->settings.has_backups)
 		return NULL;
 	(void)snprintf(name, sizeof(name), "jump_%s", bpf_program__name(program));
 	return bpf_object__find_map_by_name(object->bpf->obj, name);
@@ -97,6 +98,9 @@ static int attach(struct hooks *hooks, const struct object *object, struct bpf_p
 	if (program == object->bpf->progs.on_file_call)
 		return bpf_map_update_elem(bpf_map__fd(object->bpf->maps.file_call_jump), &only,
 					   &fd, BPF_ANY);
+	if (program == object->bpf->progs.on_free &&
+	    bpf_map_update_elem(bpf_map__fd(object->bpf->maps.finalizer), &only, &fd, BPF_ANY) < 0)
+		return -errno;
 	if (jump_map && bpf_map_update_elem(bpf_map__fd(jump_map), &only, &fd, BPF_ANY) < 0)
 		return -errno;
 	const struct attached_hook hook = { bpf_program__attach(program), fd,

@@ -119,10 +119,22 @@ static bool has_name(const void *wanted, const void *name)
 	return bytes_equal(plain_name(wanted), *(const struct bytes *)name);
 }
 
+/* Returns a small hash of a name's first characters, which rules out most types at little cost. */
+static uint8_t sign_of(const char *name)
+{
+	uint32_t sign = 0;
+
+	for (size_t at = 0; at < 3 && name[at]; at++)
+		sign = sign * 37 + (uint8_t)name[at];
+	return (uint8_t)sign;
+}
+
 /*
- * Notes where every type is, and keeps the wanted ones. `kinds` has a bit for each kind of those.
+ * Notes where every type is, and keeps the wanted ones. For each sign of a name, `kinds` has a bit
+ * for each kind that is wanted.
  */
-static int index_types(struct reduction *reduction, const struct hash_set *by_name, uint32_t kinds)
+static int index_types(struct reduction *reduction, const struct hash_set *by_name,
+		       const uint32_t kinds[UINT8_MAX + 1], uint32_t all_kinds)
 {
 	for (size_t place = 0; place < reduction->word_count;) {
 		const struct btf_type *type = type_at(reduction, place);
@@ -134,7 +146,8 @@ static int index_types(struct reduction *reduction, const struct hash_set *by_na
 		if (vector_push(&reduction->places, (uint32_t)place) < 0)
 			return -ENOMEM;
 		place += words_of(type);
-		if (!(kinds >> kind & 1))
+		if (!(all_kinds >> kind & 1) ||
+		    !(kinds[sign_of(name_at(reduction, type->name_off))] >> kind & 1))
 			continue;
 		const struct bytes name = bytes_of(name_at(reduction, type->name_off));
 		struct wanted_type *wanted =
@@ -242,18 +255,21 @@ int reduce_btf(struct bytes whole, struct wanted_type *wanted, size_t count, str
 {
 	CLEANUP(reduction_done) struct reduction reduction = { 0 };
 	CLEANUP(hash_set_done) struct hash_set by_name = { 0 };
-	uint32_t kinds = 0;
+	uint32_t kinds[UINT8_MAX + 1] = { 0 };
+	uint32_t all_kinds = 0;
 	int result = find_sections(&reduction, whole);
 
 	for (size_t at = 0; result == 0 && at < count; at++) {
 		const struct bytes name = plain_name(&wanted[at]);
+		const uint32_t kind_bit = 1U << (wanted[at].kind ?: BTF_KIND_STRUCT);
 
-		kinds |= 1U << (wanted[at].kind ?: BTF_KIND_STRUCT);
+		kinds[sign_of(wanted[at].name)] |= kind_bit;
+		all_kinds |= kind_bit;
 		if (name.length && !hash_set_find(&by_name, hash_bytes(name), has_name, &name))
 			result = hash_set_add(&by_name, hash_bytes(name), &wanted[at]);
 	}
 	if (result == 0)
-		result = index_types(&reduction, &by_name, kinds);
+		result = index_types(&reduction, &by_name, kinds, all_kinds);
 	return result == 0 && out ? copy_kept(&reduction, out) : result;
 }
 

@@ -90,8 +90,7 @@ static void configure(struct object *object, const struct capture_options *optio
 		.is_preemptible = object->features.has[FEATURE_PREEMPTS_HOOKS],
 	};
 
-	settings.has_call_backups = settings.is_preemptible &&
-				    (settings.files || settings.network) && !is_preemption_off();
+	settings.has_backups = settings.is_preemptible && !is_preemption_off();
 	fill_file_calls(settings.file_calls);
 	fill_wait_calls(settings.wait_calls);
 	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
@@ -128,6 +127,19 @@ int write_kernel_types(const struct bpf_object *object, __u32 type_ids[WIRE_TYPE
 	return write_all(types_fd, reduced.data, reduced.length);
 }
 
+/* Turns each call of a made-up helper number into a call of that function of the kernel. */
+static void link_kernel_functions(struct bpf_insn *file, size_t count, const uint32_t *function_ids)
+{
+	for (struct bpf_insn *call = file; call < file + count; call++) {
+		const uint32_t function = (uint32_t)call->imm - WIRE_FIRST_HELPER_NUMBER;
+
+		if (function >= WIRE_FUNCTIONS || call->code != (BPF_JMP | BPF_CALL))
+			continue;
+		call->src_reg = BPF_PSEUDO_KFUNC_CALL;
+		call->imm = (int32_t)function_ids[function];
+	}
+}
+
 /* Opens the build with direct reads if the kernel has them, and otherwise the other. */
 static int open_build(struct object *object, const char *types_path)
 {
@@ -141,14 +153,43 @@ static int open_build(struct object *object, const char *types_path)
 
 	if (object->is_last_resort || !object->features.has[FEATURE_DIRECT_READS])
 		skeleton->data = (void *)probing_bpf__elf_bytes(&skeleton->data_sz);
+	/* Instructions are aligned in the file, and libbpf needs it until they are loaded. */
+	object->file = malloc(skeleton->data_sz);
+	if (!object->file)
+		return -ENOMEM;
+	skeleton->data = memcpy(object->file, skeleton->data, skeleton->data_sz);
+	link_kernel_functions(object->file, skeleton->data_sz / sizeof(struct bpf_insn),
+			      object->features.function_ids);
 	memset(&options, 0, sizeof(options));
 	options.sz = sizeof(options);
 	options.btf_custom_path = types_path;
 	return bpf_object__open_skeleton(skeleton, &options);
 }
 
+/* Prepares to load only the task iterator, with the maps and the settings of `first`. */
+static int configure_for_seeding(struct object *object, const struct object *first)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	bpf_object__for_each_program(program, object->bpf->obj)
+		bpf_program__set_autoload(program, program == object->bpf->progs.seed_task);
+	bpf_object__for_each_map(map, object->bpf->obj) {
+		const struct bpf_map *shared =
+			bpf_object__find_map_by_name(first->bpf->obj, bpf_map__name(map));
+		const int result = bpf_map__autocreate(shared) ?
+					   bpf_map__reuse_fd(map, bpf_map__fd(shared)) :
+					   bpf_map__set_autocreate(map, false);
+
+		if (result < 0)
+			return result;
+	}
+	return 0;
+}
+
+/* Give either `options`, or `first` for configure_for_seeding(). */
 static int load_build(struct object *object, const struct capture_options *options,
-		      bool with_optional)
+		      bool with_optional, const struct object *first)
 {
 	const bool reduces_types = !object->is_last_resort;
 	CLEANUP_CLOSE int types_fd = reduces_types ? memfd_create("ptally-types", MFD_CLOEXEC) : -1;
@@ -162,8 +203,11 @@ static int load_build(struct object *object, const struct capture_options *optio
 
 	if (result < 0)
 		return result;
-	configure(object, options, with_optional);
-	if (reduces_types)
+	if (first)
+		result = configure_for_seeding(object, first);
+	else
+		configure(object, options, with_optional);
+	if (result == 0 && reduces_types)
 		result = write_kernel_types(object->bpf->obj,
 					    object->bpf->rodata->settings.type_ids, types_fd);
 	/* libbpf may raise this limit, and a wrapped command would inherit that. */
@@ -171,6 +215,7 @@ static int load_build(struct object *object, const struct capture_options *optio
 	if (result == 0)
 		result = ptally_bpf__load(object->bpf);
 	(void)setrlimit(RLIMIT_MEMLOCK, &locked);
+	free(MOVE_POINTER(object->file));
 	return result;
 }
 
@@ -181,20 +226,21 @@ static int load_build(struct object *object, const struct capture_options *optio
 static int load_with_or_without_optional(struct object *object,
 					 const struct capture_options *options)
 {
-	int result = load_build(object, options, true);
+	int result = load_build(object, options, true, NULL);
 
 	if (result < 0 && options->has_network && object->features.has[FEATURE_FENTRY]) {
 		object->features.has[FEATURE_FENTRY] = false;
-		result = load_build(object, options, true);
+		result = load_build(object, options, true, NULL);
 	}
 	if (result == 0 || result == -ENOMEM || object->features.has[FEATURE_EXIT_SEES_MEMORY])
 		return result;
-	return load_build(object, options, false);
+	return load_build(object, options, false, NULL);
 }
 
 int object_load(struct object *object, const struct capture_options *options)
 {
 	libbpf_set_print(print_libbpf);
+	object->seeds_at_start = !options->forks_command || scope_has_running_tasks(&options->scope);
 	int result = probe_kernel_features(&object->features);
 
 	if (result < 0)
@@ -209,7 +255,18 @@ int object_load(struct object *object, const struct capture_options *options)
 	return result;
 }
 
+int object_load_for_seeding(struct object *object, const struct object *first)
+{
+	object->features = first->features;
+	object->is_last_resort = first->is_last_resort;
+	const int result = load_build(object, NULL, false, first);
+
+	malloc_trim(0);
+	return result;
+}
+
 void object_done(struct object *object)
 {
 	ptally_bpf__destroy(MOVE_POINTER(object->bpf));
+	free(MOVE_POINTER(object->file));
 }

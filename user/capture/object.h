@@ -15,11 +15,16 @@
 struct object {
 	struct ptally_bpf *bpf;
 	struct kernel_features features;
+	void *file; /* the ELF file, while it is being loaded */
+	bool seeds_at_start; /* otherwise the task iterator is not loaded with the rest */
 	bool is_last_resort; /* the first choice failed, so the build with probe reads is in use */
 };
 
 /* Returns 0 or a negative errno. Call object_done() in either case. */
 int object_load(struct object *object, const struct capture_options *options);
+
+/* Loads the task iterator that `first` left out. A wrapped command needs it only after a loss. */
+int object_load_for_seeding(struct object *object, const struct object *first);
 void object_done(struct object *object);
 
 /*

@@ -20,6 +20,7 @@ enum {
 
 struct programs {
 	struct object object;
+	struct object seeder; /* see object_load_for_seeding() */
 	struct ring_buffer *ring;
 	struct hooks hooks;
 	uint64_t ring_bytes;
@@ -94,6 +95,7 @@ void programs_free(struct programs *programs)
 		return;
 	programs_detach(programs);
 	ring_buffer__free(programs->ring);
+	object_done(&programs->seeder);
 	object_done(&programs->object);
 	free(programs->drop_counts);
 	free(programs);
@@ -114,9 +116,9 @@ volatile struct wire_control *programs_control(const struct programs *programs)
 	return &programs->object.bpf->bss->control;
 }
 
-static int run_program(const struct bpf_program *program, uint64_t first, uint64_t second)
+static int run_program(const struct bpf_program *program)
 {
-	const uint64_t arguments[] = { first, second };
+	const uint64_t arguments[] = { 0 };
 	struct bpf_test_run_opts options;
 
 	memset(&options, 0, sizeof(options));
@@ -128,7 +130,7 @@ static int run_program(const struct bpf_program *program, uint64_t first, uint64
 
 int programs_learn_context(struct programs *programs)
 {
-	const int result = run_program(programs->object.bpf->progs.learn_context, 0, 0);
+	const int result = run_program(programs->object.bpf->progs.learn_context);
 
 	if (!counts_network(&programs->object))
 		programs_control(programs)->supported_counters &= ~NETWORK_COUNTER_SET;
@@ -137,8 +139,12 @@ int programs_learn_context(struct programs *programs)
 
 int programs_sweep(struct programs *programs, uint32_t epoch, uint32_t flags)
 {
-	programs_control(programs)->sweep_stats = (struct wire_sweep_stats){ 0 };
-	return run_program(programs->object.bpf->progs.sweep_maps, epoch, flags);
+	volatile struct wire_control *control = programs_control(programs);
+
+	control->sweep_stats = (struct wire_sweep_stats){ 0 };
+	control->sweep_epoch = epoch;
+	control->sweep_flags = flags;
+	return run_program(programs->object.bpf->progs.on_free);
 }
 
 int programs_watch_cgroup(struct programs *programs, struct wire_cgroup_key key, uint8_t index)
@@ -193,7 +199,13 @@ int programs_seed(struct programs *programs, uint32_t pid)
 	struct bpf_iter_attach_opts options;
 	ssize_t got;
 	char unused;
+	struct object *seeder = programs->object.seeds_at_start ? &programs->object : &programs->seeder;
+	const int result = seeder->bpf ? 0 : object_load_for_seeding(seeder, &programs->object);
 
+	if (result < 0) {
+		object_done(seeder);
+		return result;
+	}
 	memset(&target, 0, sizeof(target));
 	memset(&options, 0, sizeof(options));
 	target.task.pid = pid;
@@ -201,7 +213,7 @@ int programs_seed(struct programs *programs, uint32_t pid)
 	options.link_info = &target;
 	options.link_info_len = sizeof(target);
 	struct bpf_link *link =
-		bpf_program__attach_iter(programs->object.bpf->progs.seed_task, &options);
+		bpf_program__attach_iter(seeder->bpf->progs.seed_task, &options);
 
 	if (!link)
 		return -errno;

@@ -83,8 +83,11 @@ int session_open(const struct capture_options *options, struct session **ret_ses
 	if (!session)
 		return -ENOMEM;
 	session->helper_fd = session->log_fd = -1;
+	struct capture_options local = *options;
+
+	local.forks_command = true;
 	const int result = has_capture_privileges() || geteuid() == 0 ?
-				   capture_open(options, &session->local, failure) :
+				   capture_open(&local, &session->local, failure) :
 				   open_helper(session, options, failure);
 
 	if (result == 0)

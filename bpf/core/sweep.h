@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "compat/waits.h"
 #include "core/finalize.h"
 
 struct sweep {
@@ -156,13 +155,9 @@ static long sweep_word(__u32 step, struct sweep *sweep)
 	return control.sweep_stats.unfinished != 0;
 }
 
-/* Arguments: the sweep's number, and its wire_sweep_flags. */
-SEC("raw_tp")
-int sweep_maps(const __u64 *arguments)
+static __always_inline int sweep_tables(void)
 {
-	struct sweep sweep = { .now_ns = bpf_ktime_get_boot_ns(),
-			       .epoch = (__u32)arguments[0],
-			       .flags = (__u32)arguments[1] };
+	struct sweep sweep = { bpf_ktime_get_boot_ns(), control.sweep_epoch, control.sweep_flags };
 	struct wire_header *marker;
 
 	bpf_loop((sweep.flags & WIRE_SWEEP_PROCESSES ? SLOT_TABLES : 1) * bitmap_words(),
@@ -179,24 +174,5 @@ int sweep_maps(const __u64 *arguments)
 	}
 	*marker = (struct wire_header){ .kind = EVENT_SWEEP, .time_ns = sweep.now_ns };
 	ring_submit(marker);
-	return 0;
-}
-
-/*
- * Tells user space what it cannot see from inside its namespaces: which pid namespace it is in, the
- * kernel's own clock, and which counters the kernel keeps. It also notes where registers are saved.
- */
-SEC("raw_tp")
-int learn_context(const void *arguments)
-{
-	const struct task_struct *task = task_at(bpf_get_current_task());
-	const struct upid *upid;
-
-	control.pid_level = KREAD(task, thread_pid, level);
-	upid = task_upid(task, control.pid_level);
-	control.pid_namespace = upid ? (__u64)KREAD(upid, ns) : 0;
-	control.registers_offset_bytes = saved_registers_offset();
-	control.supported_counters = supported_counters();
-	control.now_ns = bpf_ktime_get_boot_ns();
 	return 0;
 }

@@ -1,5 +1,5 @@
 /*
- * The free hook, and the code with which each exit finalizes the one before it. The free hook alone
+ * Finalizes a thread when the kernel frees it, or at the next exit on its CPU. The free hook alone
  * is not enough: it runs late for a zombie, and a kernel can skip it, after which the next fork
  * overwrites the task's counters.
  */
@@ -85,43 +85,13 @@ static __always_inline void finalize_freed(struct thread *thread, __u64 address)
 		finalize_thread(thread, token);
 }
 
-int on_free(const __u64 *arguments);
-
+/* User space puts on_free() into this map. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__array(values, int(const __u64 *));
-} finalizer SEC(".maps") = { .values = { on_free } };
-
-/*
- * Runs from RCU after the task's last context switch, when its counters are final.
- *
- * The exit hook also jumps here, with its living task as the argument. It jumps and does not call,
- * because this code is most of what the verifier has to check, and a call would make a second copy.
- */
-SEC("raw_tp/sched_process_free")
-int on_free(const __u64 *arguments)
-{
-	/*
-	 * The map has no entry 1, so this call does nothing. From 6.13, a program without a tail
-	 * call may get one stack for each CPU. A free would then overwrite the stack of a hook that
-	 * it interrupted here.
-	 */
-	bpf_tail_call((void *)arguments, &finalizer, 1);
-	const __u64 address = arguments[0];
-	struct thread *thread = find_thread(address);
-
-	if (!thread)
-		return 0;
-	stop_preemption();
-	if (KREAD(task_at(address), __state) & TASK_DEAD)
-		finalize_freed(thread, address);
-	else
-		finalize_earlier_exits(thread);
-	allow_preemption();
-	return 0;
-}
+	__uint(value_size, sizeof(__u32));
+} finalizer SEC(".maps");
 
 /* Jumps to on_free(). The hook's first argument must be the task that is exiting. */
 static __always_inline int end_by_finalizing(const __u64 *arguments)
