@@ -61,6 +61,12 @@ static __always_inline __u64 address_of(const void *pointer)
 	return address;
 }
 
+/*
+ * Copies an array on a path that is seldom taken. A memcpy() is faster, but it is unrolled, and the
+ * verifier checks each of its instructions at every start.
+ */
+#define COPY_SELDOM(into, from) bpf_probe_read_kernel(into, sizeof(into), from)
+
 static __always_inline const struct task_struct *task_at(__u64 address)
 {
 	return KCAST(task_struct, address);

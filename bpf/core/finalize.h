@@ -111,7 +111,7 @@ __noinline int send_unreported(struct process *process, int is_last_record, __u6
 	record->exit_info = process->exit_info;
 	if (!is_last_record || process->exit_is_reported)
 		record->exit_info.end_ns = 0;
-	__builtin_memcpy(record->counters, process->unreported, sizeof(record->counters));
+	COPY_SELDOM(record->counters, process->unreported);
 	ring_submit(record);
 	return true;
 }
@@ -143,7 +143,7 @@ __noinline int close_process(struct process *process)
 		}
 		add_to_lost_totals(process);
 	}
-	__builtin_memset(process->unreported, 0, sizeof(process->unreported));
+	COPY_SELDOM(process->unreported, &zeroed);
 	process->close_pending = false;
 	free_slot(PROCESS_TABLE, process->slot);
 	return true;
@@ -225,7 +225,7 @@ static __always_inline void send_final_usage(struct process *process, const stru
 static __always_inline void estimate_final_usage(const struct thread *thread,
 						 struct wire_thread *usage)
 {
-	__builtin_memcpy(usage->counters, thread->reported, sizeof(usage->counters));
+	COPY_SELDOM(usage->counters, thread->reported);
 	if (!thread->outside)
 		usage->counters[COUNTER_CPU_NS] +=
 			subtract_or_zero(thread->exit_cpu_ns - base_cpu_ns(thread),

@@ -35,12 +35,8 @@ static __always_inline bool send_transitions(const struct thread_states *entry,
 	record->first_sequence = first_sequence;
 	record->tid = entry->tid;
 	record->count = count;
-	__builtin_memcpy(record->entries, entry->log[first_sequence / TRANSITION_BATCH % 2],
-			 sizeof(record->entries));
-	__builtin_memcpy(__builtin_assume_aligned(record->ended_waits, 8),
-			 __builtin_assume_aligned(
-				 entry->ended_waits[first_sequence / TRANSITION_BATCH % 2], 8),
-			 sizeof(record->ended_waits));
+	COPY_SELDOM(record->entries, entry->log[first_sequence / TRANSITION_BATCH % 2]);
+	COPY_SELDOM(record->ended_waits, entry->ended_waits[first_sequence / TRANSITION_BATCH % 2]);
 	/*
 	 * If the thread has overwritten this batch on another CPU meanwhile, it has also sent it.
 	 */

@@ -104,11 +104,6 @@ static __always_inline void unlock_thread(struct thread *thread, __u64 token)
 	__sync_lock_test_and_set(&thread->claim, token);
 }
 
-static __always_inline void note_reported(struct thread *thread, const struct wire_thread *usage)
-{
-	__builtin_memcpy(thread->reported, usage->counters, sizeof(thread->reported));
-}
-
 static long add_unreported_counter(__u64 counter, struct counter_walk *walk)
 {
 	if (counter >= COUNTER_COUNT)
@@ -185,7 +180,7 @@ static __always_inline void send_new_title(struct process *process)
 
 	if (!record)
 		return;
-	__builtin_memcpy(record->title, process->title, sizeof(record->title));
+	COPY_SELDOM(record->title, process->title);
 	__sync_val_compare_and_swap(&process->renamed_ns, renamed_ns, 0);
 	ring_submit(record);
 }
@@ -227,7 +222,7 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 	}
 	read_thread_usage(thread, now_ns, &record->thread);
 	add_rss(thread, process, &record->thread);
-	note_reported(thread, &record->thread);
+	COPY_SELDOM(thread->reported, record->thread.counters);
 	ring_submit(record);
 	if (!process->shares_memory)
 		send_memory(process, thread->address, now_ns, 0);

@@ -76,7 +76,8 @@ __noinline int send_exec(struct thread *thread, struct process *process, __u64 p
 		return send_image(scratch, process);
 	read_thread_usage(thread, now_ns, &scratch->image.thread);
 	if (send_image(scratch, process))
-		note_reported(thread, &scratch->image.thread);
+		__builtin_memcpy(thread->reported, scratch->image.thread.counters,
+				 sizeof(thread->reported));
 	unlock_thread(thread, token);
 	return true;
 }

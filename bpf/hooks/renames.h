@@ -30,10 +30,7 @@ static __always_inline bool is_within_mark_rate(__u64 cgroup, __u64 now_ns)
 
 static __always_inline bool is_mark_name(const char *name)
 {
-	for (__u32 at = 0; at < MARK_PREFIX_BYTES; at++)
-		if (name[at] != WIRE_MARK_PREFIX[at])
-			return false;
-	return true;
+	return !bpf_strncmp(name, MARK_PREFIX_BYTES, WIRE_MARK_PREFIX);
 }
 
 static __always_inline const struct wire_mark_request *request_named_by(const char *name)
@@ -71,7 +68,7 @@ static __always_inline bool handle_rename(const __u64 *arguments, struct thread 
 	const struct thread *thread = find_thread(address);
 	struct process *process = process_of(thread);
 	char old_name[WIRE_NAME_BYTES] __attribute__((aligned(8)));
-	char name[WIRE_NAME_BYTES] = { 0 };
+	char name[WIRE_NAME_BYTES] __attribute__((aligned(8))) = { 0 };
 
 	if (!process || thread->outside || (process->info.flags & INFO_KERNEL))
 		return false;
@@ -81,7 +78,7 @@ static __always_inline bool handle_rename(const __u64 *arguments, struct thread 
 		if (thread == caller)
 			send_mark(process, request_named_by(name));
 	} else if (thread->leader && !is_mark_name(old_name)) {
-		__builtin_memcpy(process->title, name, sizeof(name));
+		COPY_SELDOM(process->title, name);
 		WRITE_ONCE(process->renamed_ns, bpf_ktime_get_boot_ns());
 	}
 	return false;

@@ -202,6 +202,9 @@ tests:
     input_series:
       - series: 'ptally_container_exits_total{instance="a",namespace="prod",pod="shop",container="app",outcome="failure"}'
         values: 1 4 5 5 5 6 6 6 6 6 7 7 7 7 7 8 8 8 8 8 9 9 9 9 9 10 10 10 10 10 11
+      - series: 'ptally_container_exits_total{instance="a",container="slowly",outcome="failure"}'
+        values: 0 1x10 2x10 3x10
+      - { series: 'ptally_container_exits_total{instance="a",container="mended",outcome="failure"}', values: 0 3 5x30 }
       - { series: 'ptally_container_exits_total{instance="a",container="job",outcome="success"}', values: 0+5x30 }
       - { series: 'ptally_container_exits_total{instance="a",container="once",outcome="signal"}', values: 1x30 }
       - { series: 'ptally_container_throttled_seconds_total{instance="a",container="slow"}', values: 0+30x30 }
@@ -212,6 +215,8 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, namespace: prod, pod: shop, container: app }
             exp_annotations: { summary: app in prod/shop keeps failing on a. }
+          - exp_labels: { severity: warning, instance: a, container: slowly }
+            exp_annotations: { summary: slowly keeps failing on a. }
       - alertname: ContainerThrottled
         eval_time: 29m
         exp_alerts:

@@ -171,7 +171,7 @@ START_TEST(the_status_is_the_main_processes)
 	const char *text = report_text(model);
 
 	assert_says(text, "prod/shop/app exited once");
-	assert_says(text, "exit 3 from true after 60");
+	assert_says(text, "true: exit 3 after 60");
 	ck_assert_uint_eq(incident_of(model)->kills.count, 0);
 	ck_assert_int_eq(grouping_add(&programs, model), 0);
 	ck_assert_uint_eq(grouping_find(&programs, bytes_of("true"))->sum.total.value, MS(1));
@@ -230,9 +230,16 @@ START_TEST(waiting_at_the_limit_blames_nobody)
 							      10, [FIGURE_LIMIT_MILLICPUS] = 250 },
 							    0xff } } });
 	}
+	/* A long time without throttling must not hide the episode. */
+	builder_send(&builder,
+		     (struct event){ EVENT_CGROUP_USAGE, BUILDER_START_NS + MS(4001),
+				     .cgroup_usage = { bytes_of(ID),
+						       BUILDER_START_NS + MS(4000),
+						       { { [FIGURE_PERIODS] = 6000 }, 0xff } } });
 	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(4001));
 	const char *text = report_text(model);
 
+	assert_says(text, "100.0% of the periods");
 	assert_says(text, "held back for 3.00s by its limit of 0.25 cores");
 	ck_assert_ptr_null(strstr(text, "hog"));
 	ck_assert_ptr_null(strstr(text, "spike"));

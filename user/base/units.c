@@ -99,15 +99,26 @@ struct label format_share(uint64_t part, uint64_t whole)
 		       format_label("-");
 }
 
-struct label format_wall_time(uint64_t unix_ns)
+static struct label format_local(uint64_t unix_ns, bool is_zone)
 {
 	const time_t seconds = (time_t)(unix_ns / NS_PER_S);
 	struct label label = { "?" };
 	struct tm local;
 
 	if (localtime_r(&seconds, &local))
-		(void)strftime(label.text, sizeof(label.text), "%Y-%m-%d %H:%M:%S", &local);
+		(void)strftime(label.text, sizeof(label.text), is_zone ? "%Z" : "%Y-%m-%d %H:%M:%S",
+			       &local);
 	return label;
+}
+
+struct label format_wall_time(uint64_t unix_ns)
+{
+	return format_local(unix_ns, false);
+}
+
+struct label format_zone(uint64_t unix_ns)
+{
+	return format_local(unix_ns, true);
 }
 
 struct label format_rfc3339(uint64_t unix_ns)

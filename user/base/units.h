@@ -25,6 +25,7 @@ struct label format_value(uint64_t value, enum unit unit);
 struct label format_share(uint64_t part, uint64_t whole);
 /* Returns the local date and time, to the second. */
 struct label format_wall_time(uint64_t unix_ns);
+struct label format_zone(uint64_t unix_ns);
 /* Returns a text such as "2030-01-31T03:12:00.000000000Z", which sorts by time. */
 struct label format_rfc3339(uint64_t unix_ns);
 

@@ -146,6 +146,7 @@ static int index_types(struct reduction *reduction, const struct hash_set *by_na
 		if (vector_push(&reduction->places, (uint32_t)place) < 0)
 			return -ENOMEM;
 		place += words_of(type);
+		__builtin_prefetch(reduction->words + place + 256);
 		if (!(all_kinds >> kind & 1) ||
 		    !(kinds[sign_of(name_at(reduction, type->name_off))] >> kind & 1))
 			continue;

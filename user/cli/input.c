@@ -314,13 +314,15 @@ int input_read(const char *path, const struct input_options *options, struct eve
 	CLEANUP(input_relay_done) struct input_relay relay = { sink, options->redactor };
 	const struct selection selection = input_selection(options);
 	int result = memory_limit_enforce(failure);
+	const bool needs_names =
+		has_filters(options) || (options->wants_final_names && is_store(path));
 
-	if (result == 0 && has_filters(options) && (options->has_copy || !is_pipe(path))) {
+	if (result == 0 && needs_names && (options->has_copy || !is_pipe(path))) {
 		relay.names = model_new(&(struct model_options){ 0 });
 		result = relay.names ?
 				 read_once(path, options, names_sink(relay.names), true, failure) :
 				 -ENOMEM;
-		if (result == 0)
+		if (result == 0 && has_filters(options))
 			result = check_selection(relay.names, &selection, display_name(path),
 						 failure);
 	}

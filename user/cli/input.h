@@ -8,6 +8,7 @@
 
 struct input_options {
 	bool keeps_going;
+	bool wants_final_names; /* A container's name can come after its last event. */
 	struct instant since;
 	struct instant until;
 	struct instant focus; /* The one instant that is to be shown; see input_focus(). */

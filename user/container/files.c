@@ -1,6 +1,7 @@
 #include "container/files.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
@@ -50,8 +51,12 @@ static int open_root(const char *root)
 static int open_in_root(int root_fd, const char *path, uint32_t flags)
 {
 	const struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
+	const int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
 
-	return (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	/* systemd refuses that call to a service with a dynamic user, such as ptally's own. */
+	return fd < 0 && errno == ENOSYS ?
+		       openat(root_fd, path + strspn(path, "/"), (int)how.flags) :
+		       fd;
 }
 
 static DIR *open_directory_in_root(int root_fd, const char *path)

@@ -12,12 +12,14 @@
 
 /*
  * A failed lookup is retried, because some runtimes write their files after the container starts.
- * Each wait is twice the last.
+ * Each wait is twice the last, up to the longest. That is also how often the file of a container
+ * that can be renamed is checked.
  */
 #define FIRST_WAIT_NS (25 * NS_PER_MS)
-#define LAST_WAIT_NS (30 * NS_PER_S)
-/* A container that can be renamed has its file checked this often. */
-#define RENAME_WAIT_NS (5 * NS_PER_S)
+#define LONGEST_WAIT_NS (5 * NS_PER_S)
+#define PATIENCE_NS (30 * NS_PER_S)
+/* The kubelet names a container only once it has started, which can be slow on a starved node. */
+#define POD_PATIENCE_NS (300 * NS_PER_S)
 
 enum {
 	PENDING_LIMIT = 8192
@@ -27,6 +29,7 @@ struct pending {
 	struct container_lookup lookup;
 	uint64_t due_ns;
 	uint64_t wait_ns;
+	uint64_t waited_ns;
 };
 
 struct lookups {
@@ -130,13 +133,16 @@ static void finish_attempt(struct container_namer *namer, const struct container
 	    memcmp(&lookup->names, &pending->lookup.names, sizeof(lookup->names)) != 0)
 		(void)vector_push(&namer->found.all, *lookup);
 	pending->lookup = *lookup;
-	pending->wait_ns =
-		*lookup->source ? RENAME_WAIT_NS : MAX(2 * pending->wait_ns, FIRST_WAIT_NS);
+	pending->wait_ns = *lookup->source ?
+				   LONGEST_WAIT_NS :
+				   MIN(MAX(2 * pending->wait_ns, FIRST_WAIT_NS), LONGEST_WAIT_NS);
+	pending->waited_ns += pending->wait_ns;
 	pending->due_ns = clock_ns(CLOCK_MONOTONIC) + pending->wait_ns;
 	/* Watching for renames must leave room for new containers. */
 	if (*lookup->source && namer->pending.count < PENDING_LIMIT / 2)
 		return;
-	if (!was_done && !container_lookup_is_done(lookup) && pending->wait_ns <= LAST_WAIT_NS)
+	if (!was_done && !container_lookup_is_done(lookup) &&
+	    pending->waited_ns <= (*lookup->pod_uid ? POD_PATIENCE_NS : PATIENCE_NS))
 		return;
 	hash_set_remove(&namer->pending, hash_bytes(bytes_of(lookup->id)), pending);
 	free(pending);

@@ -17,10 +17,11 @@ enum {
 
 /* A name holds a secret if it ends in one of these, whatever its case and separators. */
 static const char *const secret_endings[] = {
-	"password",    "passwd",	"passphrase", "secret",	    "token",	   "apikey",
-	"accesskey",   "secretkey",	"privatekey", "accountkey", "masterkey",   "credential",
-	"credentials", "authorization", "cookie",     "signature",  "requirepass", "masterauth",
-	"storepass",   "keypass",	"passin",     "passout",
+	"password",	 "passwd",	  "passphrase", "secret",     "token",	     "apikey",
+	"accesskey",	 "secretkey",	  "privatekey", "accountkey", "masterkey",   "credential",
+	"credentials",	 "authorization", "cookie",	"signature",  "requirepass", "masterauth",
+	"storepass",	 "keypass",	  "passin",	"passout",    "dbpass",	     "sshpass",
+	"secretkeybase", "encryptionkey", "signingkey",
 };
 
 /* These are also the ends of harmless words, such as "bypass", so each must be a word by itself. */
@@ -54,8 +55,9 @@ struct scan {
 	struct bytes text;
 	struct buffer *out;
 	size_t copied;
-	size_t argument;      /* where the present argument begins */
-	bool is_script;	      /* that argument follows -c, so it may hold many words */
+	size_t argument;  /* where the present argument begins */
+	size_t list_sign; /* where that argument has its first character that separates values */
+	bool is_script;	  /* that argument follows -c, so it may hold many words */
 	struct bytes program; /* the latest word that has a row in secret_options */
 };
 
@@ -124,6 +126,8 @@ static bool is_secret_name(struct bytes name)
 
 	/* This collects the last letters backwards, and notes how many of them the last word has.
 	 */
+	while (name.length && isdigit((unsigned char)name.data[name.length - 1]))
+		name.length--;
 	for (size_t at = name.length; at-- > 0 && count < sizeof(letters);) {
 		if (isalnum((unsigned char)name.data[at]))
 			letters[sizeof(letters) - ++count] =
@@ -136,60 +140,98 @@ static bool is_secret_name(struct bytes name)
 	for (size_t at = 0; at < ARRAY_SIZE(secret_endings); at++)
 		if (bytes_end_with(tail, bytes_of(secret_endings[at])))
 			return true;
-	for (size_t at = 0; at < ARRAY_SIZE(secret_words) && !bytes_is(name, "PWD"); at++)
+	for (size_t at = 0; at < ARRAY_SIZE(secret_words); at++)
 		if (bytes_is(bytes_after(tail, word_bytes ? count - word_bytes : 0),
 			     secret_words[at]))
 			return true;
-	return false;
+	return bytes_contain(name, "PASSWORD_") && !bytes_end_with(tail, bytes_of("file"));
+}
+
+/* Returns whether the word is an option whose value is the next word. */
+static bool takes_next_word(struct bytes word)
+{
+	static const char *const switches[] = {
+		"--no-",   "--ask-",	"--show-",    "--use-",
+		"--with-", "--enable-", "--disable-", "--without-"
+	};
+
+	for (size_t at = 0; at < ARRAY_SIZE(switches); at++)
+		if (bytes_start_with(word, bytes_of(switches[at])))
+			return false;
+	/* A compiler's -DNAME, -lNAME and the like have their value attached. */
+	return word.length > 1 && *word.data == '-' && !strchr("DUILWfl", word.data[1]);
 }
 
 /* Returns where the word after an option begins, and sets the characters at which it ends. */
 static size_t find_next_word(const struct scan *scan, size_t end, const char **ret_ends)
 {
 	*ret_ends = char_at(scan, end) ? WORD_ENDS : "";
-	return char_at(scan, end) ? skip_any(scan, end, " \t") : MIN(end + 1, scan->text.length);
+	return char_at(scan, end) ? skip_any(scan, end, " \t\\\n") :
+				    MIN(end + 1, scan->text.length);
+}
+
+/* Returns whether the name is in a script, a query or another list, where its value ends early. */
+static bool is_in_list(const struct scan *scan, size_t start)
+{
+	return scan->is_script || scan->list_sign < start;
+}
+
+/* An HTTP header can do without the space after its colon, but "image:tag" is no header. */
+static bool looks_like_header(const struct scan *scan, size_t start)
+{
+	return isupper((unsigned char)char_at(scan, start)) || continues_with(scan, start, "x-") ||
+	       continues_with(scan, start, "authorization:");
 }
 
 /* Hides the value in NAME=VALUE, NAME: VALUE, "NAME": "VALUE" or --NAME VALUE. */
 static size_t hide_named_value(struct scan *scan, size_t start, size_t end)
 {
-	const size_t sign = skip_any(scan, end, "\\\"'");
-	const bool is_option = char_at(scan, start) == '-';
-	/* Outside a script, a value that is the rest of its argument may have any character in it.
-	 */
-	const bool is_whole = start == scan->argument && !scan->is_script;
-	const char *ends = is_whole ? "" : WORD_ENDS;
+	const struct bytes name = { scan->text.data + start, end - start };
+	const size_t closed = skip_any(scan, end, "\\\"']");
+	const size_t sign = *name.data == '-' ? closed : skip_any(scan, closed, " ");
+	const size_t value =
+		skip_any(scan, sign + 1, sign > closed || char_at(scan, sign) == ':' ? " " : "");
+	const bool is_quoted = closed > end && char_at(scan, end) != ']';
+	const char *ends = is_in_list(scan, start) || is_quoted ? WORD_ENDS : "";
 
-	if (char_at(scan, end) == '=')
-		return hide_value(scan, end + 1, ends);
-	if (char_at(scan, sign) == ':' && (sign > end || char_at(scan, sign + 1) == ' '))
-		return hide_value(scan, skip_any(scan, sign + 1, " "),
-				  is_whole   ? "" :
-				  sign > end ? ",}" :
-					       "\"'\n");
+	if (char_at(scan, sign) == '=') {
+		const bool is_directory =
+			bytes_is(name, "PWD") && strchr("/$", char_at(scan, value));
+
+		return is_directory || continues_with(scan, value, "true") ||
+				       continues_with(scan, value, "false") ?
+			       end :
+			       hide_value(scan, value, ends);
+	}
 	if (char_at(scan, sign) == ':' &&
-	    (continues_with(scan, sign + 1, "Bearer ") || continues_with(scan, sign + 1, "Basic ")))
-		return hide_value(scan, sign + 1, "\"'\n");
-	if (!is_option || !strchr(" \t", char_at(scan, end)) ||
-	    continues_with(scan, start, "--no-") || continues_with(scan, start, "--ask-"))
+	    (is_quoted || value > sign + 1 || looks_like_header(scan, start)))
+		return hide_value(scan, value, is_quoted ? ",}" : *ends ? "\"'\n" : "");
+	if (!takes_next_word(name) || !strchr(" \t", char_at(scan, end)))
 		return end;
-	const size_t value = find_next_word(scan, end, &ends);
+	const size_t next = find_next_word(scan, end, &ends);
 
-	return char_at(scan, value) == '-' ? end : hide_value(scan, value, ends);
+	return char_at(scan, next) == '-' ? end : hide_value(scan, next, ends);
 }
 
 /* Hides the password in SCHEME://USER:PASSWORD@HOST. In HTTP, a user alone is often a token. */
 static size_t hide_url_password(struct scan *scan, struct bytes scheme, size_t user)
 {
-	const size_t end = find_any(scan, user, "/ \t\n\"'");
-	const char *text = scan->text.data;
-	const char *at_sign = memrchr(text + user, '@', end - user);
-	const char *colon =
-		at_sign ? memchr(text + user, ':', (size_t)(at_sign - text) - user) : NULL;
+	const size_t colon = find_any(scan, user, ":/@[ \t\n\"'");
+	const bool has_password = char_at(scan, colon) == ':';
+	size_t end = find_any(scan, user, "/ \t\n\"'");
 
-	if (!colon && !(at_sign && bytes_contain(scheme, "http")))
-		return user;
-	return hide(scan, colon ? (size_t)(colon + 1 - text) : user, (size_t)(at_sign - text));
+	/* A password may have a slash in it, so it is told from a port by more than digits. */
+	if (has_password && skip_any(scan, colon + 1, "0123456789") < end &&
+	    !memchr(scan->text.data + user, '@', end - user))
+		end = find_any(scan, end, "@: \t\n\"'") + 1;
+	const char *at_sign =
+		memrchr(scan->text.data + user, '@', MIN(end, scan->text.length) - user);
+	const size_t host = at_sign ? (size_t)(at_sign - scan->text.data) : user;
+	const size_t last_colon = has_password ? colon : find_any(scan, user, ":/ ");
+
+	if (last_colon < host)
+		return hide(scan, last_colon + 1, host);
+	return bytes_contain(scheme, "http") ? hide(scan, user, host) : user;
 }
 
 static size_t hide_option_value(struct scan *scan, const struct secret_option *option, size_t at)
@@ -208,19 +250,36 @@ static size_t hide_option_value(struct scan *scan, const struct secret_option *o
 	return char_at(scan, colon) == ':' ? hide_value(scan, colon + 1, ends) : at;
 }
 
+/* Returns the length of the option if the word begins with it, or ends a group such as -su with it.
+ */
+static size_t match_option(const struct secret_option *option, struct bytes word)
+{
+	const struct bytes name = bytes_of(option->option);
+
+	if (option->option[1] == '-')
+		return bytes_equal(word, name) ? name.length : 0;
+	if (bytes_start_with(word, name))
+		return name.length;
+	const bool is_group = word.length > 2 && word.data[0] == '-' && word.data[1] != '-';
+
+	return is_group && option->form == VALUE_AFTER_USER &&
+			       word.data[word.length - 1] == name.data[1] ?
+		       word.length :
+		       0;
+}
+
 /* Applies secret_options to a word. Returns where to go on, or 0 if no row applies. */
 static size_t apply_secret_options(struct scan *scan, struct bytes word, size_t start)
 {
 	for (size_t at = 0; at < ARRAY_SIZE(secret_options); at++) {
 		const struct secret_option *option = &secret_options[at];
-		const bool is_long = option->option[1] == '-';
+		const size_t option_bytes =
+			bytes_is(scan->program, option->program) ? match_option(option, word) : 0;
 
-		if (*word.data == *option->program && bytes_is(word, option->program))
+		if (option_bytes)
+			return hide_option_value(scan, option, start + option_bytes);
+		if (bytes_is(word, option->program) && char_at(scan, start + word.length) != '/')
 			scan->program = word;
-		else if (scan->program.length && bytes_is(scan->program, option->program) &&
-			 (is_long ? bytes_is(word, option->option) :
-				    bytes_start_with(word, bytes_of(option->option))))
-			return hide_option_value(scan, option, start + strlen(option->option));
 	}
 	return 0;
 }
@@ -261,7 +320,7 @@ static size_t scan_word(struct scan *scan, size_t start, size_t end)
 		return hide(scan, start + prefix_bytes, end);
 	if (next == ':' && continues_with(scan, end, "://"))
 		return hide_url_password(scan, word, end + strlen("://"));
-	if ((*word.data == '-' || (next && strchr("=:\\\"'", next))) && is_secret_name(word))
+	if ((*word.data == '-' || (next && strchr("=:\\\"'] ", next))) && is_secret_name(word))
 		return hide_named_value(scan, start, end);
 	return end;
 }
@@ -277,6 +336,7 @@ static void apply_rules(struct bytes args, struct buffer *out)
 {
 	struct scan scan = { args, out };
 
+	scan.list_sign = find_any(&scan, 0, " ?&;");
 	for (size_t at = 0; at < args.length;) {
 		size_t end = at;
 
@@ -284,7 +344,10 @@ static void apply_rules(struct bytes args, struct buffer *out)
 			scan.is_script = is_script_option((struct bytes){ args.data + scan.argument,
 									  at - 1 - scan.argument });
 			scan.argument = at;
+			scan.list_sign = find_any(&scan, at, " ?&;");
 		}
+		if (scan.is_script && args.data[at] && strchr(";&|", args.data[at]))
+			scan.program = (struct bytes){ 0 };
 		while (is_name_character(char_at(&scan, end)))
 			end++;
 		at = end > at ? scan_word(&scan, at, end) : at + 1;

@@ -108,3 +108,9 @@ int model_prune_cgroups(struct model *model, uint64_t before_ns);
 
 /* No file of the kubelet names a pod's sandbox, so it is known by the program that it runs. */
 bool is_nameless_sandbox(const struct cgroup *cgroup, struct bytes program);
+
+/* A sandbox is killed whenever its pod ends, so its starts and exits are of no interest. */
+static inline bool cgroup_is_sandbox(const struct cgroup *cgroup)
+{
+	return cgroup->pod && bytes_is(text_bytes(cgroup->container), SANDBOX_NAME);
+}

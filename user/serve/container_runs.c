@@ -21,19 +21,23 @@ static int move_to_name(struct series_table *table, size_t limit, const struct c
 
 	if (!nameless || !nameless->hidden_ns || !nameless->active_ns)
 		return 0;
+	const struct series_row moved = *nameless;
+
+	/* The next scrape drops it. */
+	memset(nameless->value, 0, sizeof(nameless->value));
+	nameless->active_ns = 0;
+	if (cgroup_is_sandbox(change->cgroup))
+		return 0;
 	write_labels(&table->labels, change->cgroup, true);
 	struct series_row *named = series_table_get(table, limit, OTHER_LABELS, change->time_ns);
 
 	if (!named)
 		return -ENOMEM;
 	for (size_t at = 0; at < RUNS_LAST_STATUS; at++) {
-		named->value[at] += nameless->value[at];
-		if (at != RUNS_STARTED && nameless->value[at])
-			named->value[RUNS_LAST_STATUS] = nameless->value[RUNS_LAST_STATUS];
+		named->value[at] += moved.value[at];
+		if (at != RUNS_STARTED && moved.value[at])
+			named->value[RUNS_LAST_STATUS] = moved.value[RUNS_LAST_STATUS];
 	}
-	/* The next scrape drops it. */
-	memset(nameless->value, 0, sizeof(nameless->value));
-	nameless->active_ns = 0;
 	return 0;
 }
 
@@ -60,6 +64,8 @@ int count_container_runs(struct series_table *table, size_t limit, const struct 
 		return cgroup->container_id && cgroup->container ?
 			       move_to_name(table, limit, change) :
 			       0;
+	if (cgroup_is_sandbox(cgroup))
+		return 0;
 	write_labels(&table->labels, cgroup, cgroup->container);
 	const bool is_new = !series_table_find(table);
 	struct series_row *row = series_table_get(table, limit, OTHER_LABELS, change->time_ns);

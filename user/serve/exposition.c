@@ -39,8 +39,8 @@ static const struct family families[] = {
 	  .series = { { "", GROUP_STARTED } } },
 	{ "ptally_processes_exited_total", "Processes ended, by the last program that they ran.",
 	  .series = { { ",outcome=\"success\"", GROUP_SUCCEEDED },
-		      { ",outcome=\"failure\"", GROUP_FAILED },
-		      { ",outcome=\"signal\"", GROUP_SIGNALLED },
+		      { ",outcome=\"failure\"", GROUP_FAILED, true },
+		      { ",outcome=\"signal\"", GROUP_SIGNALLED, true },
 		      { ",outcome=\"unknown\"", GROUP_STATUS_UNKNOWN } } },
 	{ "ptally_oom_kills_total", "Processes that the OOM killer ended.",
 	  .series = { { "", GROUP_OOM_KILLS, true } } },
@@ -74,8 +74,8 @@ static const struct family run_families[] = {
 	  .series = { { "", RUNS_STARTED } } },
 	{ "ptally_container_exits_total", "Their exits, by the status of the main process.",
 	  .series = { { ",outcome=\"success\"", RUNS_SUCCEEDED },
-		      { ",outcome=\"failure\"", RUNS_FAILED },
-		      { ",outcome=\"signal\"", RUNS_SIGNALLED },
+		      { ",outcome=\"failure\"", RUNS_FAILED, true },
+		      { ",outcome=\"signal\"", RUNS_SIGNALLED, true },
 		      { ",outcome=\"unknown\"", RUNS_STATUS_UNKNOWN } } },
 	{ "ptally_container_last_exit_code",
 	  "The latest exit's status unless it was 0; 128 plus a signal's number.",
@@ -199,6 +199,7 @@ static void collect_containers(struct buffer *texts, const struct registry *regi
 	const struct hash_set *containers = &registry->model->cgroups.containers;
 	CLEANUP(buffer_done) struct buffer labels = { 0 };
 	size_t position = 0;
+	size_t ended = 0;
 
 	for (const struct container *container;
 	     (container = hash_set_next(containers, &position));) {
@@ -207,6 +208,10 @@ static void collect_containers(struct buffer *texts, const struct registry *regi
 		if (!cgroup || !container->figures.known ||
 		    (!cgroup->container && nameless_since_ns(cgroup, container->run.start_ns) >
 						   registry->nameless_until_ns))
+			continue;
+		if (!container->living &&
+		    (container->run.exit_info.end_ns < registry->lingers_from_ns ||
+		     ++ended > registry->table.limit))
 			continue;
 		labels.length = 0;
 		add_label(&labels, "container_id", text_bytes(container->id));

@@ -16,6 +16,9 @@
 #define KEEP_CLOSED_NS (500 * NS_PER_MS)
 /* An unused cgroup stays this long, because a brief container's name can arrive after its end. */
 #define NAME_TIMEOUT_NS (30 * NS_PER_S)
+/* It also stays for the linger time, up to this, so that a scrape sees its container's last
+ * figures. */
+#define LONGEST_KEPT_NS (150 * NS_PER_S)
 /*
  * If containers get names on this host, scrapes leave out a new one for this long while it has
  * none. Otherwise its cost would be split between a nameless series and a named one.
@@ -361,14 +364,17 @@ int registry_tidy(struct registry *registry, uint64_t now_ns)
 	registry->pruned_ns = now_ns;
 	if (model_prune(registry->model, saturating_sub(now_ns, KEEP_CLOSED_NS)) < 0)
 		return -ENOMEM;
-	return model_prune_cgroups(registry->model, saturating_sub(now_ns, NAME_TIMEOUT_NS));
+	const uint64_t kept_ns = MAX(NAME_TIMEOUT_NS, MIN(registry->linger_ns, LONGEST_KEPT_NS));
+
+	return model_prune_cgroups(registry->model, saturating_sub(now_ns, kept_ns));
 }
 
 int registry_publish(struct registry *registry, uint64_t now_ns)
 {
 	if (count_living(registry, now_ns) < 0)
 		return -ENOMEM;
-	expire(registry, saturating_sub(now_ns, registry->linger_ns));
+	registry->lingers_from_ns = saturating_sub(now_ns, registry->linger_ns);
+	expire(registry, registry->lingers_from_ns);
 	registry->nameless_until_ns =
 		registry->finds_names ? saturating_sub(now_ns, NAME_WAIT_NS) : UINT64_MAX;
 	group_table_publish(&registry->table, registry->nameless_until_ns);

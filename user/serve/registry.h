@@ -20,6 +20,7 @@ struct registry {
 	struct group_table table;
 	struct series_table contention;
 	struct series_table container_runs;
+	uint64_t lingers_from_ns;   /* what ended before this is no longer shown */
 	uint64_t nameless_until_ns; /* scrapes leave out the nameless containers that are newer */
 	uint64_t linger_ns;
 	uint64_t counted_ns;	  /* when the living processes were last counted */

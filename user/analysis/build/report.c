@@ -82,6 +82,7 @@ static int add_process(struct report *report, struct hash_set *programs,
 	if (!program || (part && !runtime))
 		return -ENOMEM;
 	if (runtime) {
+		runtime->processes++;
 		move_part(&cpu, part->cost.value[COUNTER_CPU_NS], &runtime->cpu);
 		move_part(&runqueue, part->cost.value[COUNTER_RUNQUEUE_NS], &runtime->runqueue);
 	}
@@ -165,8 +166,16 @@ int report_build(const struct model *model, struct report *report)
 		.execs = model->loss.lost.execs,
 	};
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++) {
-		add_to_totals(report, &plain, model_visit(model, at));
-		result = add_process(report, &programs, model->processes.items[at]);
+		const struct process *process = model_visit(model, at);
+
+		/* This one ended before the window, and is in the model only as an ancestor. */
+		if (process->exit_info.end_ns && process->exit_info.end_ns < model->since_ns &&
+		    !process_cost(process, COUNTER_CPU_NS)) {
+			report->processes--;
+			continue;
+		}
+		add_to_totals(report, &plain, process);
+		result = add_process(report, &programs, process);
 	}
 	for (struct program_cost *program; (program = hash_set_next(&programs, &position));) {
 		if (result == 0)

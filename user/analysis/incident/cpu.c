@@ -33,7 +33,8 @@ static struct program_account *get_program(struct incident *incident, struct tex
 	if (!program || vector_push(&incident->programs, program) < 0 ||
 	    hash_set_add(&incident->programs_by_name, hash, program) < 0)
 		return NULL;
-	*program = (struct program_account){ text_ref(place), text_ref(name) };
+	*program = (struct program_account){ text_ref(place), text_ref(name),
+					     .is_runtime = image_is_runtime(image) };
 	return program;
 }
 
@@ -149,7 +150,7 @@ static int close_round(struct incident *incident, const struct model *model, uin
 	VECTOR_FOR_EACH(item, &incident->in_round) {
 		const struct program_use use = { *item, (*item)->round_cpu_ns };
 
-		if (counts && use.program->selected && result == 0) {
+		if (counts && use.program->selected && !use.program->is_runtime && result == 0) {
 			add_to(&round.cpu_ns, use.cpu_ns);
 			result = vector_push(&incident->uses, use);
 		}

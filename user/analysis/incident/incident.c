@@ -55,6 +55,25 @@ static void add_figures(struct place_figures *total, const struct model *model,
 	}
 }
 
+/* Each reading is judged by itself, so that a long window does not hide a short episode. */
+static void note_throttling(struct place_account *account, const struct cgroup_figures *before,
+			    const struct model *model, const struct event *event)
+{
+	const uint64_t *after = account->measured.figures.value;
+	const uint64_t periods = after[FIGURE_PERIODS] - before->value[FIGURE_PERIODS];
+	const uint64_t throttled_periods =
+		after[FIGURE_THROTTLED_PERIODS] - before->value[FIGURE_THROTTLED_PERIODS];
+	struct throttling *sum = &account->throttling;
+
+	if (!is_large_delay(throttled_periods, periods))
+		return;
+	sum->from_ns = sum->from_ns ?: MAX(event->cgroup_usage.since_ns, model_start_ns(model));
+	sum->to_ns = MIN(event->time_ns, model->until_ns);
+	sum->periods += periods;
+	sum->throttled_periods += throttled_periods;
+	sum->throttled_ns += after[FIGURE_THROTTLED_NS] - before->value[FIGURE_THROTTLED_NS];
+}
+
 static int on_cgroup_usage(struct incident *incident, const struct model *model,
 			   const struct event *event)
 {
@@ -67,9 +86,13 @@ static int on_cgroup_usage(struct incident *incident, const struct model *model,
 		return 0;
 	struct place_account *account = get_place_account(incident, container->cgroups);
 
-	if (account)
-		add_figures(&account->measured, model, event);
-	return account ? 0 : -ENOMEM;
+	if (!account)
+		return -ENOMEM;
+	const struct cgroup_figures before = account->measured.figures;
+
+	add_figures(&account->measured, model, event);
+	note_throttling(account, &before, model, event);
+	return 0;
 }
 
 static int on_start_or_exit(struct incident *incident, const struct change *change)
@@ -117,12 +140,6 @@ static int on_event(struct incident *incident, const struct change *change, bool
 	}
 }
 
-/* A sandbox is killed whenever its pod ends, which is no incident. */
-static bool is_sandbox(const struct cgroup *cgroup)
-{
-	return cgroup->pod && bytes_is(text_bytes(cgroup->container), SANDBOX_NAME);
-}
-
 static int on_change(void *context, const struct change *change)
 {
 	struct incident *incident = context;
@@ -139,7 +156,7 @@ static int on_change(void *context, const struct change *change)
 	case CHANGE_UNSELECTED_CHARGE:
 		return incident_add_charge(incident, change->charge);
 	case CHANGE_EXITED:
-		return is_in_window && !is_sandbox(change->process->cgroup) ?
+		return is_in_window && !cgroup_is_sandbox(change->process->cgroup) ?
 			       incident_note_exit(incident, change, pending_kill_of(change)) :
 			       0;
 	case CHANGE_CLOSED:
@@ -149,7 +166,7 @@ static int on_change(void *context, const struct change *change)
 	case CHANGE_CONTAINER_STARTED:
 	case CHANGE_CONTAINER_EXITED:
 		return is_in_window && !change->cgroup->is_unselected &&
-				       !is_sandbox(change->cgroup) ?
+				       !cgroup_is_sandbox(change->cgroup) ?
 			       on_start_or_exit(incident, change) :
 			       0;
 	case CHANGE_EVENT:

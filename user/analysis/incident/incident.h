@@ -22,6 +22,21 @@ struct place_figures {
 	bool is_estimate; /* a counter was interpolated at the window's edge */
 };
 
+/* The sum of those readings of a place's cgroups in which the throttling was a large delay. */
+struct throttling {
+	uint64_t from_ns;
+	uint64_t to_ns;
+	uint64_t periods;
+	uint64_t throttled_periods;
+	uint64_t throttled_ns;
+};
+
+/* A delay is large from a tenth of the periods, or of the CPU time that was wanted. */
+static inline bool is_large_delay(uint64_t part, uint64_t whole)
+{
+	return scale(part, 10, whole) >= 1;
+}
+
 struct container_exit {
 	uint64_t start_ns;
 	struct exit_info exit_info;
@@ -35,6 +50,7 @@ struct place_account {
 	uint64_t runqueue_ns;
 	uint64_t taken_ns; /* the CPU time that it would have had without the other places */
 	struct place_figures measured;
+	struct throttling throttling;
 	uint64_t starts;
 	uint64_t exit_count;
 	uint64_t failures;
@@ -52,6 +68,7 @@ struct program_account {
 	struct place_account *selected; /* NULL if its place is not */
 	uint64_t taken_ns;		/* from the selected places other than its own */
 	uint64_t spike_cpu_ns;
+	bool is_runtime; /* its cost is that of starting a container, which is no spike */
 	bool is_in_round;
 	uint64_t round_cpu_ns;
 };

@@ -141,6 +141,7 @@ static int events_main(void *values, const struct operands *operands, struct fai
 	if (operands->count) {
 		(void)signal(SIGPIPE, SIG_IGN);
 		stream.duration_ns = options->duration_ns;
+		options->input.wants_final_names = true;
 		result = input_read(operands->items[0], &options->input, event_stream_sink(&stream),
 				    failure);
 	} else {

@@ -11,6 +11,8 @@
 #include "view/report/report.h"
 
 #define LEAST_DELAY_NS (100 * NS_PER_MS)
+/* A delay of this length is mentioned however small a part of the window it is. */
+#define LONG_DELAY_NS (5 * NS_PER_S)
 
 enum {
 	LABEL_COLUMNS = 12,
@@ -19,9 +21,6 @@ enum {
 	BRIEF_ITEMS = 3,
 	BRIEF_ROWS = 6,
 	FULL_PROGRAMS = 20,
-	/* A delay is mentioned from this percentage of the periods, or of the CPU time that was
-	 * wanted. */
-	LEAST_DELAY_PERCENT = 10,
 	BUSY_HOST_PERCENT = 70,
 };
 
@@ -127,9 +126,10 @@ static void print_overview(struct page *page, const struct report *report)
 			buffer_printf(&page->line, "%s%s %s", page->line.length ? ", " : "",
 				      place_names[kind],
 				      model->options.selection.by[kind].patterns[at]);
-	buffer_printf(&page->line, " on %s, from %s to %s", describe_host(model).data,
+	buffer_printf(&page->line, " on %s, from %s to %s %s", describe_host(model).data,
 		      format_wall_time(model_unix_ns(model, model_start_ns(model))).text,
-		      format_time(page, model_end_ns(model)).text);
+		      format_time(page, model_end_ns(model)).text,
+		      format_zone(model_unix_ns(model, model_end_ns(model))).text);
 	print_line(page, "report", STYLE_BOLD);
 	buffer_printf(
 		&page->line, "%s in %s process%s, and %s waiting for a CPU",
@@ -277,38 +277,33 @@ static void print_exits(struct page *page, const struct place_account *account)
 	for (size_t at = count - MIN(count, page->limit); at < count; at++) {
 		const struct container_exit *exit = &account->exits.items[at];
 
-		buffer_printf(&page->line, "%s  %s from ",
-			      format_time(page, exit->exit_info.end_ns).text,
-			      format_status(exit->exit_info).text);
+		buffer_printf(&page->line, "%s  ", format_time(page, exit->exit_info.end_ns).text);
 		add_text(page, exit->program, "(unknown)");
 		buffer_printf(
-			&page->line, " after %s",
+			&page->line, ": %s after %s", format_status(exit->exit_info).text,
 			format_duration(saturating_sub(exit->exit_info.end_ns, exit->start_ns))
 				.text);
 		print_line(page, "", STYLE_PLAIN);
 	}
 }
 
-static bool is_large_delay(uint64_t part, uint64_t whole)
-{
-	return scale(part, 100, whole) >= LEAST_DELAY_PERCENT;
-}
-
 static void print_throttling(struct page *page, const struct place_account *account)
 {
+	const struct throttling *throttling = &account->throttling;
 	const uint64_t *values = account->measured.figures.value;
 
-	if (values[FIGURE_THROTTLED_NS] < LEAST_DELAY_NS ||
-	    !is_large_delay(values[FIGURE_THROTTLED_PERIODS], values[FIGURE_PERIODS]))
+	if (throttling->throttled_ns < LEAST_DELAY_NS)
 		return;
 	add_text(page, account->place, "");
-	buffer_printf(
-		&page->line,
-		" was held back for %s%s by its limit of %s cores, in %s of the periods in which it ran",
-		account->measured.is_estimate ? "~" : "",
-		format_duration(values[FIGURE_THROTTLED_NS]).text,
-		format_cores(values[FIGURE_LIMIT_MILLICPUS]).text,
-		format_share(values[FIGURE_THROTTLED_PERIODS], values[FIGURE_PERIODS]).text);
+	buffer_printf(&page->line,
+		      " was held back for %s%s by its limit of %s cores; between %s and %s that "
+		      "happened in %s of the periods in which it was busy",
+		      account->measured.is_estimate ? "~" : "",
+		      format_duration(values[FIGURE_THROTTLED_NS]).text,
+		      format_cores(values[FIGURE_LIMIT_MILLICPUS]).text,
+		      format_time(page, throttling->from_ns).text,
+		      format_time(page, throttling->to_ns).text,
+		      format_share(throttling->throttled_periods, throttling->periods).text);
 	print_finding(page, "throttled", STYLE_WARNING);
 }
 
@@ -341,7 +336,8 @@ static void print_crowding(struct page *page)
 		wanted_ns = saturating_add(wanted_ns,
 					   saturating_add(account->cpu_ns, account->runqueue_ns));
 	}
-	if (taken_ns < LEAST_DELAY_NS || !is_large_delay(taken_ns, wanted_ns))
+	if (taken_ns < LEAST_DELAY_NS ||
+	    (taken_ns < LONG_DELAY_NS && !is_large_delay(taken_ns, wanted_ns)))
 		return;
 	buffer_printf(&page->line,
 		      "it waited %s%s for CPUs that others had, %s of the time that it wanted one",

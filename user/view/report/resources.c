@@ -92,6 +92,15 @@ void describe_cpu_remedy(struct buffer *out, const struct report *report, enum f
 void describe_oom_remedy(struct buffer *out, const struct report *report,
 			 const struct finding *finding)
 {
+	const struct cgroup *cgroup = finding->evidence[0].process->cgroup;
+
+	if (cgroup->container_id && !report->model->root.pid) {
+		buffer_add_string(out, cgroup->pod ? "To see why, add --pod " :
+						     "To see why, add --container ");
+		buffer_add_bytes(
+			out, text_bytes(cgroup->places[cgroup->pod ? PLACE_POD : PLACE_CONTAINER]));
+		return;
+	}
 	buffer_add_string(out, shared_memory_with_jobs(report, finding->evidence[0].process) ?
 				       "Run fewer jobs, or give more memory." :
 				       "Give it more memory.");

@@ -88,12 +88,14 @@ groups:
             The OOM killer ended {{ $labels.program }} in
             {{ or $labels.container $labels.container_id $labels.unit "no container or unit" }}
             on {{ $labels.instance }}.
-      # Kubernetes waits up to five minutes between restarts, so a shorter range would flap.
+      # Kubernetes waits up to five minutes between restarts, so shorter ranges would flap.
       - alert: ContainerCrashLooping
         expr: |
           sum without (outcome) (
-            increase(ptally_container_exits_total{outcome!="success", container!="buildkit"}[20m])
+            increase(ptally_container_exits_total{outcome!="success", container!="buildkit"}[1h])
           ) >= 3
+          and
+          sum without (outcome) (increase(ptally_container_exits_total[15m])) > 0
         labels:
           severity: warning
         annotations:

@@ -36,6 +36,7 @@ tolerations:
   - operator: Exists
 nodeSelector:
   kubernetes.io/os: linux
+affinity: {}
 priorityClassName: ""
 podAnnotations: {}
 

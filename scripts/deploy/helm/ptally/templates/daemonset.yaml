@@ -19,7 +19,7 @@ spec:
       hostNetwork: {{ .Values.hostNetwork }}
       automountServiceAccountToken: false
       enableServiceLinks: false
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
+      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
       {{- with index $.Values $key }}
       {{ $key }}: {{- toYaml . | nindent 8 }}
       {{- end }}
