@@ -29,6 +29,15 @@ cgroup_cpu_us() {
 	awk '$1 == "usage_usec" { print $2 }' "$1/cpu.stat"
 }
 
+# cpu_us_of COMMAND...: runs it in silence, and prints the CPU time of all that it started.
+cpu_us_of() {
+	local cgroup
+
+	cgroup=$(fresh_cgroup)
+	in-cgroup "$cgroup" "$@" &>"$SCRATCH/output" || die "'$*' failed: $(<"$SCRATCH/output")"
+	cgroup_cpu_us "$cgroup"
+}
+
 # calc FORMAT EXPRESSION
 calc() {
 	awk "BEGIN { printf \"$1\", $2 }"

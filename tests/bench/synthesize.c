@@ -6,11 +6,14 @@
  *   flags   the same, with commands as long as a kernel's: 700 bytes on average
  *   files   like `build`, with --files: each source reads 200 headers and an earlier object
  *   chain   each process is the only child of the one before
+ *
+ * synthesize store COUNT DIRECTORY: a store of a host that runs ten million processes a week.
  */
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "recording/writer.h"
+#include "serve/store/store.h"
 
 #define START_NS (1000 * NS_PER_S)
 #define INTERVAL_NS (250 * NS_PER_MS)
@@ -25,14 +28,18 @@ enum {
 };
 
 static struct recording_writer *writer;
+static struct model *model;
+static struct store *store;
 static uint64_t births;
 static bool has_files;
 static char flags[1024] = "-O2 -Wall";
 
 static void tell(struct event event)
 {
-	if (recording_writer_add(writer, &event) < 0)
+	if ((store ? model_apply(model, &event) : recording_writer_add(writer, &event)) < 0)
 		exit(1);
+	if (store)
+		store_add_event(store, &event);
 }
 
 static uint64_t noise(uint64_t below)
@@ -170,6 +177,37 @@ static uint64_t build(const struct process_info *make, uint64_t count)
 	return end_ns;
 }
 
+static uint64_t host(const struct process_info *make, uint64_t count)
+{
+	const uint64_t spacing_ns = STORE_DEFAULT_RETAIN_NS / (10000000 / 4);
+	uint64_t at_ns = START_NS + NS_PER_MS;
+
+	for (uint64_t file = 0; births + 4 <= count; file++, at_ns += spacing_ns) {
+		compile(make, at_ns, file);
+		if (file % 4)
+			continue;
+		tell((struct event){ EVENT_SWEEP, at_ns + spacing_ns, .sweep = { 1, 1, 1 } });
+		if (model_prune(model, UINT64_MAX) < 0 ||
+		    (file % 400 == 0 && !store_wait(store, 60 * NS_PER_S)))
+			exit(1);
+	}
+	return at_ns;
+}
+
+static void open_store(const char *directory)
+{
+	static struct store_options options;
+	struct failure failure = { "" };
+
+	options =
+		(struct store_options){ directory, UINT64_C(8) << 30, 2 * STORE_DEFAULT_RETAIN_NS };
+	model = model_new(&(struct model_options){ .keep = STORE_MODEL_KEEP });
+	if (store_open(&options, model, &store, &failure) < 0) {
+		fprintf(stderr, "synthesize: %s\n", failure.text);
+		exit(1);
+	}
+}
+
 static uint64_t chain(struct process_info parent, uint64_t count)
 {
 	uint64_t at_ns = START_NS + NS_PER_MS;
@@ -191,8 +229,10 @@ int main(int argc, char **argv)
 	uint64_t count;
 
 	if (argc < 3 || argc > 4 || parse_count(argv[2], &count) < 0 ||
-	    (argc == 4 && strcmp(argv[3], "compressed") != 0)) {
-		fputs("usage: synthesize (build | flags | files | chain) COUNT [compressed] >FILE\n",
+	    (strcmp(argv[1], "store") != 0 ? argc == 4 && strcmp(argv[3], "compressed") != 0 :
+					     argc != 4)) {
+		fputs("usage: synthesize (build | flags | files | chain) COUNT [compressed] >FILE\n"
+		      "       synthesize store COUNT DIRECTORY\n",
 		      stderr);
 		return 2;
 	}
@@ -200,7 +240,11 @@ int main(int argc, char **argv)
 		sprintf(flags + strlen(flags), " -%c%.*s%d", "WfmID"[flag % 5], 2 + flag % 17,
 			"no-such-option-here", flag);
 	has_files = !strcmp(argv[1], "files");
-	writer = recording_writer_new(STDOUT_FILENO, argc == 4 ? WRITER_ARCHIVE : WRITER_PLAIN);
+	if (!strcmp(argv[1], "store"))
+		open_store(argv[3]);
+	else
+		writer = recording_writer_new(STDOUT_FILENO,
+					      argc == 4 ? WRITER_ARCHIVE : WRITER_PLAIN);
 	tell((struct event){ EVENT_START, START_NS,
 			     .start = { 1900000000 * NS_PER_S, INTERVAL_NS,
 					CAPTURE_ARGS | (has_files ? CAPTURE_FILES : 0), UINT32_MAX,
@@ -208,11 +252,13 @@ int main(int argc, char **argv)
 	const struct process_info make = start(NULL, START_NS, "make -j8");
 
 	tell((struct event){ EVENT_ROOT, START_NS, .root = make.id });
-	const uint64_t end_ns =
-		strcmp(argv[1], "chain") != 0 ? build(&make, count) : chain(make, count);
+	const uint64_t end_ns = store			      ? host(&make, count) :
+				strcmp(argv[1], "chain") != 0 ? build(&make, count) :
+								chain(make, count);
 
 	finish(&make, end_ns + NS_PER_MS, NS_PER_MS + count * 10000);
 	tell((struct event){ .kind = EVENT_END, .time_ns = end_ns + 2 * NS_PER_MS });
 	recording_writer_free(writer);
+	store_free(store);
 	return 0;
 }

@@ -131,7 +131,7 @@ static struct store_files files_of(const char *directory)
 	CLEANUP_CLOSE int fd = open(directory, O_RDONLY);
 	struct store_files files = { 0 };
 
-	ck_assert_int_eq(store_files_list(fd, &files), 0);
+	ck_assert_int_eq(store_files_list(fd, true, &files), 0);
 	return files;
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/build/args_summary.h"
 #include "analysis/build/top_directory.h"
 #include "analysis/phases.h"
+#include "base/clock.h"
 #include "base/paths.h"
 #include "analysis/graph/graph.h"
 
@@ -26,11 +27,7 @@ struct pass {
 	struct step_cost *step_costs; /* by step */
 	/* How many more times a charge may be split between phases. */
 	uint64_t cuts_left;
-	/*
-	 * The rest describes the current process: its first entry, its whole value, and its uid as
-	 * text.
-	 */
-	size_t first_entry;
+	/* The rest describes the current process: its whole value, and its uid as text. */
 	struct measurement whole;
 	char uid[12];
 };
@@ -40,20 +37,26 @@ static bool is_by_cgroup(enum group_by by)
 	return by == GROUP_BY_CGROUP || by == GROUP_BY_CONTAINER || by >= GROUP_BY_POD;
 }
 
+static change_handler on_change;
+
+static size_t *latest_charge_of(const struct model *model, const struct process *process)
+{
+	return (size_t *)process_slot(model, on_change, process);
+}
+
 /*
  * Keeps each charge in a list for its process. The model's own segments would cost several times as
  * much memory, and have no times.
  */
-static int on_charge(void *context, const struct change *change)
+static int keep_charge(struct grouping *grouping, const struct change *change)
 {
-	struct grouping *grouping = context;
-	void **latest = process_slot(change->model, on_charge, change->process);
+	size_t *latest = latest_charge_of(change->model, change->process);
 	const struct group_charge charge = {
 		.cgroup = change->charge->cgroup,
 		.from_ns = change->charge->from_ns,
 		.to_ns = change->charge->to_ns,
 		.value = change->charge->cost.value[grouping->rules.metric],
-		.previous = (uintptr_t)*latest,
+		.previous = *latest,
 	};
 	struct group_charge *last =
 		charge.previous ? &grouping->charges.items[charge.previous - 1] : NULL;
@@ -62,28 +65,55 @@ static int on_charge(void *context, const struct change *change)
 		last->value = saturating_add(last->value, charge.value);
 		return 0;
 	}
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	*latest = (void *)(grouping->charges.count + 1);
-	return vector_push(&grouping->charges, charge);
+	*latest = grouping->free_charge ?: grouping->charges.count + 1;
+	if (!grouping->free_charge)
+		return vector_push(&grouping->charges, charge);
+	grouping->free_charge = grouping->charges.items[*latest - 1].previous;
+	grouping->charges.items[*latest - 1] = charge;
+	return 0;
+}
+
+static void free_charges(struct grouping *grouping, size_t next)
+{
+	while (next) {
+		const size_t freed = next;
+
+		next = grouping->charges.items[freed - 1].previous;
+		grouping->charges.items[freed - 1].previous = grouping->free_charge;
+		grouping->free_charge = freed;
+	}
+}
+
+/*
+ * Returns how long the model must keep a process that has ended, or 0 if its group depends on the
+ * whole recording. The names of users and containers can come late.
+ */
+static uint64_t needed_for_ns(const struct group_rules *rules)
+{
+	if (!rules->adds_early || rules->is_relative || rules->by == GROUP_BY_TARGET ||
+	    rules->by == GROUP_BY_PHASE)
+		return 0;
+	return (is_by_cgroup(rules->by) || rules->by == GROUP_BY_USER ? 330 : 2) * NS_PER_S;
 }
 
 struct model_options grouping_model_options(struct grouping *grouping)
 {
 	const enum group_by by = grouping->rules.by;
 	const bool needs_args = by == GROUP_BY_TARGET || by == GROUP_BY_SCRIPT;
-	struct model_options options = { .keep = (needs_args ? MODEL_KEEP_ARGS : 0U) |
-						 (by == GROUP_BY_TARGET ? MODEL_KEEP_FILES : 0U) |
-						 (by == GROUP_BY_PHASE ? MODEL_KEEP_MARKS : 0U),
-					 .args_truncation = args_summary_truncation() };
+	const bool needs_charges = metric_is_summable(grouping->rules.metric) &&
+				   (is_by_cgroup(by) || by == GROUP_BY_PHASE);
+	const uint32_t wanted = (needs_charges ? 1U << CHANGE_CHARGED : 0U) | 1U << CHANGE_DROPPED;
 
 	/* A recording that could not be read to its end leaves its charges behind. */
-	grouping->charges.count = 0;
-	if (metric_is_summable(grouping->rules.metric) &&
-	    (is_by_cgroup(by) || by == GROUP_BY_PHASE))
-		options.observers[0] =
-			(struct model_observer){ on_charge, grouping, ~(1U << CHANGE_CHARGED),
-						 .needs_slot = true };
-	return options;
+	grouping->charges.count = grouping->free_charge = 0;
+	return (struct model_options){
+		.keep = (needs_args ? MODEL_KEEP_ARGS : 0U) |
+			(by == GROUP_BY_TARGET ? MODEL_KEEP_FILES : 0U) |
+			(by == GROUP_BY_PHASE ? MODEL_KEEP_MARKS : 0U),
+		.observers = { { on_change, grouping, ~wanted, needs_charges } },
+		.args_truncation = args_summary_truncation(),
+		.forgets_after_ns = needed_for_ns(&grouping->rules),
+	};
 }
 
 static bool has_key(const void *group, const void *key)
@@ -126,18 +156,16 @@ static int add_share(struct pass *pass, struct bytes key, struct measurement sha
 	group->first_ns = MIN(group->first_ns, saturating_sub(from_ns, pass->model->first_ns));
 	group->quality.is_lower_bound |= share.is_lower_bound;
 	group->quality.is_estimate |= share.is_estimate;
-	if (group->last_entry <= pass->first_entry) {
+	if (group->last_member != grouping->members) {
 		sum_add(&group->sum, share);
 		if (!measurement_has_value(share))
 			return 0;
-		group->last_entry = grouping->entries.count + 1;
-		return vector_push(&grouping->entries, (struct group_entry){ group, share.value });
+		group->last_member = grouping->members;
+		return vector_push(&group->values, share.value);
 	}
-	struct group_entry *entry = &grouping->entries.items[group->last_entry - 1];
-
 	if (grouping->rules.metric == METRIC_RSS)
 		return 0;
-	entry->value = saturating_add(entry->value, share.value);
+	*vector_last(&group->values) = saturating_add(*vector_last(&group->values), share.value);
 	sum_merge(&group->sum, &(struct sum){ .total = share, .contributors = 1, .members = 1 });
 	group->sum.contributors--;
 	group->sum.members--;
@@ -220,9 +248,7 @@ static int add_charges(struct pass *pass, const struct process *process)
 		.to_ns = process->exit_info.end_ns ?: model_end_ns(pass->model),
 		.value = pass->whole.value,
 	};
-	size_t next = grouping->charges.count ?
-			      (uintptr_t)*process_slot(pass->model, on_charge, process) :
-			      0;
+	size_t next = grouping->charges.count ? *latest_charge_of(pass->model, process) : 0;
 
 	if (!next || !measurement_has_value(pass->whole))
 		return add_charge(pass, &life);
@@ -344,7 +370,7 @@ static int add_steps(struct pass *pass)
 		const struct measurement measurement =
 			step_measurement(pass, step, &pass->step_costs[at]);
 
-		pass->first_entry = pass->grouping->entries.count;
+		pass->grouping->members++;
 		sum_add(&pass->grouping->total, measurement);
 		if (add_share(pass, target_key(pass, step), measurement, step->start_ns) < 0)
 			return -ENOMEM;
@@ -373,7 +399,7 @@ static int add_process(struct pass *pass, const struct process *process)
 	const enum group_by by = grouping->rules.by;
 
 	pass->whole = metric_read(pass->model, process, grouping->rules.metric);
-	pass->first_entry = grouping->entries.count;
+	grouping->members++;
 	/*
 	 * The process ended before the window, and is in the model only as an ancestor of others.
 	 */
@@ -390,6 +416,24 @@ static int add_process(struct pass *pass, const struct process *process)
 	if (by == GROUP_BY_PROGRAM && add_runtime_share(pass, process) < 0)
 		return -ENOMEM;
 	return add_share(pass, process_key(pass, process), pass->whole, process->id.start_ns);
+}
+
+/* A process that the model drops is added at once, unless it lived outside the window. */
+static int on_change(void *context, const struct change *change)
+{
+	struct grouping *grouping = context;
+	const struct model *model = change->model;
+	const struct process *process = change->process;
+
+	if (change->kind == CHANGE_CHARGED)
+		return keep_charge(grouping, change);
+	const bool is_inside = process->id.start_ns <= model->until_ns &&
+			       process->exit_info.end_ns >= model->since_ns;
+	const int result = is_inside ? add_process(&(struct pass){ grouping, model }, process) : 0;
+
+	if (grouping->charges.count)
+		free_charges(grouping, *latest_charge_of(model, process));
+	return result;
 }
 
 void loss_merge(struct loss *total, const struct loss *more)
@@ -493,24 +537,11 @@ static int largest_first(const void *left, const void *right)
 
 int grouping_finish(struct grouping *grouping)
 {
-	CLEANUP_FREE uint64_t *values = calloc(grouping->entries.count + 1, sizeof(*values));
-	size_t end = 0;
-
-	if (!values)
-		return -ENOMEM;
-	/* This counting sort fills each group's range of the values from its end. */
-	VECTOR_FOR_EACH(entry, &grouping->entries)
-		entry->group->distribution.count++;
-	VECTOR_FOR_EACH(group, &grouping->groups)
-		(*group)->last_entry = end += (*group)->distribution.count;
-	VECTOR_FOR_EACH(entry, &grouping->entries)
-		values[--entry->group->last_entry] = entry->value;
-	vector_done(&grouping->entries);
 	VECTOR_FOR_EACH(item, &grouping->groups) {
 		struct group *group = *item;
 
-		group->distribution =
-			distribution_of(values + group->last_entry, group->distribution.count);
+		group->distribution = distribution_of(group->values.items, group->values.count);
+		vector_done(&group->values);
 		/* What is missing from all the groups may belong to any of them. */
 		if (grouping->is_incomplete || grouping->lost.members)
 			sum_mark_incomplete(&group->sum);
@@ -523,11 +554,12 @@ int grouping_finish(struct grouping *grouping)
 
 void grouping_done(struct grouping *grouping)
 {
-	VECTOR_FOR_EACH(group, &grouping->groups)
+	VECTOR_FOR_EACH(group, &grouping->groups) {
+		vector_done(&(*group)->values);
 		free(*group);
+	}
 	vector_done(&grouping->groups);
 	vector_done(&grouping->charges);
-	vector_done(&grouping->entries);
 	hash_set_done(&grouping->by_key);
 	text_pool_done(&grouping->keys);
 }

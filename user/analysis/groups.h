@@ -35,6 +35,11 @@ struct group_rules {
 	enum metric metric;
 	/* Directories and targets are made relative to each recording's top directory. */
 	bool is_relative;
+	/*
+	 * Processes are added while the recording is read, which saves nearly all the memory. The
+	 * finished model then lacks them, and a recording that fails halfway cannot be left out.
+	 */
+	bool adds_early;
 };
 
 /*
@@ -51,12 +56,9 @@ struct group {
 	/* A cgroup or container includes the processes that were lost in it. */
 	uint64_t lost_processes;
 	uint64_t lost_value;
-	uint64_t first_ns; /* when its first member began, from the start of its recording */
-	/*
-	 * Its latest entry's index plus 1. grouping_finish() reuses it as a position among the
-	 * values.
-	 */
-	size_t last_entry;
+	uint64_t first_ns;	 /* when its first member began, from the start of its recording */
+	VECTOR(uint64_t) values; /* each member's, until grouping_finish() */
+	uint64_t last_member;	 /* the number of the one that the last value belongs to */
 };
 
 /* A charge is one process's cost during one interval, in one cgroup. */
@@ -66,12 +68,6 @@ struct group_charge {
 	uint64_t to_ns;
 	uint64_t value;
 	size_t previous; /* the index plus 1 of the process's charge before it, or 0 */
-};
-
-/* An entry is one member's value, which is kept for the group's distribution. */
-struct group_entry {
-	struct group *group;
-	uint64_t value;
 };
 
 /* Start with a zeroed grouping and set `rules`. It stays valid after its models are freed. */
@@ -84,7 +80,8 @@ struct grouping {
 	uint64_t rejected_marks;       /* among the marks named `phase` */
 	bool is_incomplete;
 	VECTOR(struct group_charge) charges;
-	VECTOR(struct group_entry) entries;
+	size_t free_charge; /* the index plus 1 of an unused charge, which leads to the others */
+	uint64_t members;   /* how many have been added; it also numbers the current one */
 	struct hash_set by_key;
 	struct text_pool keys;
 };

@@ -189,7 +189,9 @@ static int resolve_store_offsets(const char *path, struct input_options *options
 {
 	struct store_query window = query_for(path, options);
 	struct store_query focus = { .directory = path, .since = options->focus };
-	int result = store_resolve_window(&window, failure);
+	const bool has_offset =
+		window.since.kind == INSTANT_OFFSET || window.until.kind == INSTANT_OFFSET;
+	int result = has_offset ? store_resolve_window(&window, failure) : 0;
 
 	if (result == 0 && focus.since.kind == INSTANT_OFFSET)
 		result = store_resolve_window(&focus, failure);

@@ -67,7 +67,7 @@ int span_of_store(const char *directory, struct wall_span *ret_span, struct fail
 	CLEANUP_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct span_finder finder = { 0 };
 	const struct event_sink sink = { .handle = extend_span, .context = &finder };
-	int result = fd < 0 ? -errno : store_files_list(fd, &files);
+	int result = fd < 0 ? -errno : store_files_list(fd, false, &files);
 
 	if (result < 0)
 		return fail(failure, result, "cannot read %s: %s", directory, strerror(-result));

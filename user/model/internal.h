@@ -27,7 +27,7 @@ struct ingest {
 	uint64_t drops_since_ns;   /* from the latest EVENT_DROPS */
 	uint64_t rss_bytes;	   /* the sum over living processes, as last sampled */
 	uint64_t scan_budget;	   /* see may_scan_open() */
-	size_t kept_processes;	   /* how many the latest drop_outside_window() left */
+	size_t kept_processes;	   /* how many were left when some were last dropped */
 	bool has_selection;
 	bool has_lost_parents;	      /* some process may have PROCESS_PARENT_LOST */
 	struct cgroup *last_cgroup;   /* see get_cgroup_cached() */
@@ -169,6 +169,7 @@ void free_process(struct model *model, struct process *process);
 
 /* lineage.c */
 int drop_outside_window(struct model *model);
+int drop_ended_processes(struct model *model);
 
 /* images.c */
 int apply_image(struct model *model, struct process *process, const struct event *event);

@@ -164,7 +164,7 @@ static int drop_processes(struct model *model, uint64_t from_ns, uint64_t to_ns,
 			set_process_index(model, process, kept++);
 		}
 	}
-	model->processes.count = kept;
+	model->processes.count = ingest_of(model)->kept_processes = kept;
 	return result;
 }
 
@@ -211,10 +211,15 @@ int model_prune_chains(struct model *model, uint64_t before_ns, uint32_t kept)
 
 int drop_outside_window(struct model *model)
 {
-	const int result = drop_processes(model, model->since_ns, model->until_ns, false);
+	return drop_processes(model, model->since_ns, model->until_ns, false);
+}
 
-	ingest_of(model)->kept_processes = model->processes.count;
-	return result;
+int drop_ended_processes(struct model *model)
+{
+	const uint64_t age_ns = model->options.forgets_after_ns ?: UINT64_MAX;
+	const uint64_t before_ns = MIN(saturating_sub(model->last_ns, age_ns), model->until_ns);
+
+	return drop_processes(model, MAX(before_ns, model->since_ns), model->until_ns, false);
 }
 
 /*

@@ -4,8 +4,8 @@
 #include "model/internal.h"
 
 enum {
-	/* The table grows by at least this many before those outside the window are dropped. */
-	DROP_BATCH_PROCESSES = 16384,
+	/* The table grows by at least this many before any are dropped. */
+	DROP_BATCH_PROCESSES = 1024,
 	/* Each event adds this much to the budget of may_scan_open(). */
 	SCANS_PER_EVENT = 1024
 };
@@ -196,20 +196,13 @@ static void note_sweep_time(struct model *model, uint64_t time_ns)
 static int apply_sweep(struct model *model, const struct event *event)
 {
 	const struct sweep sweep = { event->time_ns, ingest_of(model)->rss_bytes };
-	int result = 0;
 
 	note_sweep_time(model, event->time_ns);
 	model->sweep_count++;
 	model->sweep_stats = event->sweep;
 	if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&model->sweeps, sweep) < 0)
 		return -ENOMEM;
-	/*
-	 * Drop processes as we go, so that a short window of a long recording needs little memory.
-	 */
-	if (is_narrowed(model) &&
-	    model->processes.count > 2 * ingest_of(model)->kept_processes + DROP_BATCH_PROCESSES)
-		result = drop_outside_window(model);
-	return result < 0 ? result : raise_peak_to_sum(model, event->time_ns);
+	return raise_peak_to_sum(model, event->time_ns);
 }
 
 /* Adds the growth of the kernel's cumulative drop counts to the loss, if it is in the window. */
@@ -340,6 +333,16 @@ static int apply_capture_event(struct model *model, const struct event *event)
 	return 0;
 }
 
+/* Processes are dropped as the events come, so that a short window of a long recording needs little
+ * memory. */
+static bool is_time_to_drop(const struct model *model, const struct event *event)
+{
+	return (model->options.forgets_after_ns ?
+			!model->in_keyframe :
+			event->kind == EVENT_SWEEP && is_narrowed(model)) &&
+	       model->processes.count > 2 * ingest_of(model)->kept_processes + DROP_BATCH_PROCESSES;
+}
+
 int model_apply(struct model *model, const struct event *event)
 {
 	struct process *process = NULL;
@@ -367,10 +370,10 @@ int model_apply(struct model *model, const struct event *event)
 	}
 	model->last_ns = MAX(model->last_ns, event->time_ns);
 	model->has_end = event->kind == EVENT_END;
-	if (result < 0)
-		return result;
-	return NOTIFY(model, CHANGE_EVENT, .process = process, .time_ns = event->time_ns,
-		      .event = event);
+	if (result == 0)
+		result = NOTIFY(model, CHANGE_EVENT, .process = process, .time_ns = event->time_ns,
+				.event = event);
+	return result == 0 && is_time_to_drop(model, event) ? drop_ended_processes(model) : result;
 }
 
 static int on_event(void *model, const struct event *event)

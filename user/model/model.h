@@ -125,6 +125,11 @@ struct model_options {
 	struct selection selection;
 	struct model_observer observers[MODEL_OBSERVER_LIMIT]; /* called in this order */
 	struct args_truncation args_truncation;
+	/*
+	 * If set, a process without children is dropped some time after it has been closed for this
+	 * long. Observers get CHANGE_DROPPED for it, so memory need not grow with the recording.
+	 */
+	uint64_t forgets_after_ns;
 };
 
 /* The capture's settings and its machine, as EVENT_START gave them. */

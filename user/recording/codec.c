@@ -184,7 +184,7 @@ FIELD_INLINE void field_rounded_counter(struct fields *fields, uint32_t counter,
  * The loops are unrolled so that each counter has its own branch, which the processor predicts
  * better.
  */
-FIELD_INLINE void field_counter_values(struct fields *fields, uint64_t *values, bool is_rounded)
+FIELD_INLINE void field_counter_values(struct fields *fields, uint64_t *values)
 {
 	uint64_t mask = 0;
 
@@ -196,10 +196,8 @@ FIELD_INLINE void field_counter_values(struct fields *fields, uint64_t *values, 
 	for (uint32_t id = 0; id < COUNTER_COUNT; id++) {
 		const uint32_t counter = counter_with_id[id];
 
-		if (mask >> id & 1 && is_rounded)
+		if (mask >> id & 1)
 			field_rounded_counter(fields, counter, &values[counter]);
-		else if (mask >> id & 1)
-			field_u64(fields, &values[counter]);
 		else if (!fields->out)
 			values[counter] = 0;
 	}
@@ -210,7 +208,13 @@ FIELD_INLINE void field_counter_values(struct fields *fields, uint64_t *values, 
 /* The rare kinds of record store their counters without rounding. */
 static void field_counters(struct fields *fields, struct counters *counters)
 {
-	field_counter_values(fields, counters->value, false);
+	uint64_t by_id[COUNTER_COUNT];
+
+	for (uint32_t id = 0; fields->out && id < COUNTER_COUNT; id++)
+		by_id[id] = counters->value[counter_with_id[id]];
+	field_sparse(fields, by_id, COUNTER_COUNT);
+	for (uint32_t id = 0; !fields->out && id < COUNTER_COUNT; id++)
+		counters->value[counter_with_id[id]] = by_id[id];
 }
 
 /* A set of counters has a bit for each index in memory, and a bit for each id in a recording. */
@@ -291,7 +295,7 @@ FIELD_INLINE void field_usage(struct fields *fields, struct codec *codec, const 
 		field_delta(fields, &usage->end_ns, codec->slot_time_ns);
 	if (present & HAS_RSS)
 		field_round(fields, &usage->rss_bytes, PAGE_UNIT_BYTES);
-	field_counter_values(fields, usage->counters.value, true);
+	field_counter_values(fields, usage->counters.value);
 }
 
 FIELD_INLINE void field_exit_info_v1(struct fields *fields, const struct event *event,
@@ -363,7 +367,6 @@ FIELD_INLINE void field_image(struct fields *fields, struct codec *codec, struct
 		field_known_text(fields, &codec->texts, &image->cwd);
 		field_args(fields, codec, image);
 	}
-	field_usage(fields, codec, event, &image->usage);
 }
 
 static void field_transitions(struct fields *fields, const struct codec *codec, struct event *event)
@@ -458,10 +461,12 @@ FIELD_INLINE bool field_body(struct fields *fields, struct codec *codec, struct 
 	case EVENT_PROCESS:
 		return true;
 	case EVENT_IMAGE:
-		field_image(fields, codec, event);
-		return true;
 	case EVENT_THREAD_USAGE:
-		field_usage(fields, codec, event, &event->usage);
+		/* They share this call, because its inlined code is long. */
+		if (event->kind == EVENT_IMAGE)
+			field_image(fields, codec, event);
+		field_usage(fields, codec, event,
+			    event->kind == EVENT_IMAGE ? &event->image.usage : &event->usage);
 		return true;
 	case EVENT_EXIT:
 		field_exit_info(fields, codec, event, &event->exit);

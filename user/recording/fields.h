@@ -17,6 +17,12 @@ struct fields {
 /* Inlining lets the compiler drop the writing branches from the reader, and the reverse. */
 #define FIELD_INLINE static inline __attribute__((always_inline))
 
+/* These two are not inlined, which halves the time that it takes to compile the codec. */
+void write_varint(struct buffer *out, uint64_t value);
+
+/* Moves `*at` past the number, or sets it to NULL if the number is malformed. */
+uint64_t read_long_varint(const uint8_t **at, const uint8_t *end);
+
 FIELD_INLINE uint64_t fields_read_varint(struct fields *fields)
 {
 	uint64_t value = 0;
@@ -36,21 +42,19 @@ FIELD_INLINE uint64_t fields_read_varint(struct fields *fields)
 			value |= (uint64_t)*fields->at++ << 21;
 		return value;
 	}
-	for (uint32_t shift = 0; shift < 64 && fields->at != fields->end; shift += 7) {
-		const uint8_t byte = *fields->at++;
+	/* Working on a copy lets the caller's cursor stay in registers. */
+	const uint8_t *at = fields->at;
 
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return value;
-	}
-	fields->is_malformed = true;
-	return 0;
+	value = read_long_varint(&at, fields->end);
+	fields->is_malformed |= !at;
+	fields->at = at ?: fields->end;
+	return value;
 }
 
 FIELD_INLINE void field_u64(struct fields *fields, uint64_t *value)
 {
 	if (fields->out)
-		buffer_add_varint(fields->out, *value);
+		write_varint(fields->out, *value);
 	else
 		*value = fields_read_varint(fields);
 }
@@ -58,7 +62,7 @@ FIELD_INLINE void field_u64(struct fields *fields, uint64_t *value)
 FIELD_INLINE void field_u32(struct fields *fields, uint32_t *value)
 {
 	if (fields->out)
-		buffer_add_varint(fields->out, *value);
+		write_varint(fields->out, *value);
 	else
 		*value = (uint32_t)fields_read_varint(fields);
 }
@@ -69,7 +73,7 @@ FIELD_INLINE void field_delta(struct fields *fields, uint64_t *value, uint64_t b
 	if (fields->out) {
 		const uint64_t delta = *value - base;
 
-		buffer_add_varint(fields->out, delta << 1 ^ -(delta >> 63));
+		write_varint(fields->out, delta << 1 ^ -(delta >> 63));
 	} else {
 		const uint64_t zigzag = fields_read_varint(fields);
 
@@ -99,7 +103,7 @@ FIELD_INLINE void fields_read_bytes(struct fields *fields, uint64_t length, stru
 FIELD_INLINE void field_bytes(struct fields *fields, struct bytes *bytes)
 {
 	if (fields->out) {
-		buffer_add_varint(fields->out, bytes->length);
+		write_varint(fields->out, bytes->length);
 		buffer_add_bytes(fields->out, *bytes);
 	} else {
 		fields_read_bytes(fields, fields_read_varint(fields), bytes);

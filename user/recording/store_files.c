@@ -48,7 +48,7 @@ static int oldest_first(const void *left, const void *right)
 	return COMPARE(a->sequence, b->sequence) ?: COMPARE(a->unix_ns, b->unix_ns);
 }
 
-int store_files_list(int directory_fd, struct store_files *files)
+int store_files_list(int directory_fd, bool needs_status, struct store_files *files)
 {
 	CLEANUP_CLOSE int fd = openat(directory_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
@@ -60,10 +60,11 @@ int store_files_list(int directory_fd, struct store_files *files)
 	files->all.count = 0;
 	for (const struct dirent *entry; result == 0 && (entry = readdir(directory));) {
 		struct store_file file;
-		struct stat status;
+		struct stat status = { .st_mode = (mode_t)DTTOIF(entry->d_type) };
 
 		if (!parse_name(entry->d_name, &file) ||
-		    fstatat(directory_fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+		    ((needs_status || entry->d_type == DT_UNKNOWN) &&
+		     fstatat(directory_fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0) ||
 		    !S_ISREG(status.st_mode))
 			continue;
 		file.size_bytes = (uint64_t)status.st_size;

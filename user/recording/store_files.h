@@ -27,6 +27,9 @@ struct store_name {
 /* Returns a name such as "00000042-20260301T031200.000000Z.ptally". */
 struct store_name store_file_name(const struct store_file *file);
 
-/* Lists the regular files that have exactly such a name. Returns 0 or a negative errno. */
-int store_files_list(int directory_fd, struct store_files *files);
+/*
+ * Lists the regular files that have exactly such a name. Their sizes and times of modification are
+ * read only with `needs_status`. Returns 0 or a negative errno.
+ */
+int store_files_list(int directory_fd, bool needs_status, struct store_files *files);
 void store_files_done(struct store_files *files);

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/limits.h"
@@ -24,6 +25,7 @@ enum {
 struct store_reader {
 	const struct store_query *query;
 	struct event_sink sink;
+	uint64_t end_unix_ns; /* The first file after the window, or else the last, begins then. */
 	/* These describe what has been read so far. */
 	bool has_start;
 	bool has_end; /* The latest file was undamaged and had its end marker. */
@@ -198,10 +200,8 @@ static int read_one_file(struct store_reader *reader, int fd, struct failure *fa
 	const char *directory = reader->query->directory;
 	const struct event_sink sink = { .handle = on_event, .context = reader };
 	struct reader_summary summary;
+	struct stat status;
 
-	/* A file this short is one that the daemon has only just created. */
-	if (reader->file->size_bytes < FILE_HEADER_BYTES)
-		return 0;
 	/* Before the first file that is read, this only means that the store begins later now. */
 	if (fd == -ENOENT) {
 		reader->has_deleted = reader->has_start;
@@ -211,6 +211,9 @@ static int read_one_file(struct store_reader *reader, int fd, struct failure *fa
 		return fail(failure, fd, "cannot read %s/%s: %s%s", directory, name.text,
 			    strerror(-fd),
 			    fd == -EACCES ? "; a store is private to its daemon's user" : "");
+	/* A file this short is one that the daemon has only just created. */
+	if (fstat(fd, &status) == 0 && status.st_size < FILE_HEADER_BYTES)
+		return 0;
 	reader->file_has_start = reader->in_keyframe = reader->is_damaged =
 		reader->has_pending_gap = false;
 	struct failure cause = { "" };
@@ -238,7 +241,7 @@ static int read_one_file(struct store_reader *reader, int fd, struct failure *fa
 static int open_store(const char *directory, struct store_files *files, struct failure *failure)
 {
 	CLEANUP_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	const int result = fd < 0 ? -errno : store_files_list(fd, files);
+	const int result = fd < 0 ? -errno : store_files_list(fd, false, files);
 
 	if (result < 0)
 		return fail(failure, result, "cannot read %s: %s%s", directory, strerror(-result),
@@ -340,7 +343,7 @@ static int read_files(struct store_reader *reader, int directory_fd, const struc
 	if (result < 0 || !reader->has_deleted)
 		return result;
 	reader->has_end = false;
-	return report_missing_time(reader, reader->file->modified_unix_ns);
+	return report_missing_time(reader, reader->end_unix_ns);
 }
 
 int store_read(const struct store_query *query, struct event_sink sink, struct failure *failure)
@@ -353,6 +356,8 @@ int store_read(const struct store_query *query, struct event_sink sink, struct f
 	if (fd < 0)
 		return fd;
 	const size_t first = choose_files(query, &files, &end);
+
+	reader.end_unix_ns = files.all.items[MIN(end, files.all.count - 1)].unix_ns;
 	int result = read_files(&reader, fd, files.all.items + first, end - first, failure);
 
 	buffer_done(&reader.boot_id);

@@ -53,7 +53,8 @@ static int summarize(const struct operands *operands, const struct summary_optio
 	CLEANUP(grouping_done)
 	struct grouping grouping = {
 		.rules = { (enum group_by)options->by, (enum metric)options->metric,
-			   options->is_relative },
+			   options->is_relative,
+			   .adds_early = operands->count == 1 || !options->input.keeps_going },
 	};
 	const struct merge merge = { grouping.rules.metric, model_options_for_grouping,
 				     add_to_grouping, &grouping };

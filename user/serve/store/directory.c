@@ -27,7 +27,7 @@ static int open_and_lock(struct store_directory *directory, struct failure *fail
 		return fail(failure, -EBUSY,
 			    "another ptally is writing the store %s; give each its own directory",
 			    path);
-	const int result = store_files_list(fd, &directory->finished);
+	const int result = store_files_list(fd, true, &directory->finished);
 
 	VECTOR_FOR_EACH(file, &directory->finished.all) {
 		directory->finished_bytes += file->size_bytes;
