@@ -83,9 +83,9 @@ the_throttled_pod_is_explained() {
 	local report text
 
 	report=$(report_on --pod shop) text=$(ptally report store --pod shop --since "@$(cat burn-began)")
-	within 5 'throttled, by the report' "$(jq '.incident.places[0].cgroup.throttled_ns / 1e9' "$report")" \
+	within 5 'throttled, by the report' "$(jq '.incident.places[] | select(.place == "prod/shop/app").cgroup.throttled_ns / 1e9' "$report")" \
 		"$(metric cadvisor container_cpu_cfs_throttled_seconds_total 'container="app"' 'pod="shop"')"
-	holds "$report" '[.incident.places[].place] == ["prod/shop/app", "prod/shop/POD"]'
+	holds "$report" '[.incident.places[].place] | sort == ["prod/shop/POD", "prod/shop/app"]'
 	holds "$(report_on --pod shop --since "@$(cat burn-began)")" '.incident.spike.programs[0].name == "burn"'
 	has "$text" 'by its limit of 0.25 cores'
 	[[ $text != *crowded* ]]
