@@ -1,11 +1,11 @@
 /*
- * Finds the file that a task polls, if it polls only one. That is how most programs read with a
+ * Finds the file that a task polls, if one stands out. That is how most programs read with a
  * timeout. The list of descriptors is in the task's own memory, out of reach, but the kernel's copy
  * is in a struct poll_wqueues near the top of the task's kernel stack.
  */
 #pragma once
 
-#include "core/wait_causes.h"
+#include "sampler/peers.h"
 
 enum {
 	POLL_SEARCH_WORDS = 384,
@@ -37,6 +37,54 @@ static long try_stack_word(__u32 step, struct poll_search *search)
 	return 1;
 }
 
+struct entry_walk {
+	const char *entries;
+	const struct poll_table_entry
+		*connection; /* the last that is a connected Internet socket */
+	__u32 connections;
+	__u32 other_files; /* that are not the first entry's, since one file can have two entries */
+	__u32 pipes;
+};
+
+static long look_at_entry(__u32 index, struct entry_walk *walk)
+{
+	const struct poll_table_entry *first = (const void *)walk->entries;
+	const struct poll_table_entry *entry =
+		(const void *)(walk->entries +
+			       (__u64)index * bpf_core_type_size(struct poll_table_entry));
+	const struct file *file = BPF_CORE_READ(entry, filp);
+	const __u32 type = BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
+	struct endpoint own, peer;
+
+	walk->other_files += file != BPF_CORE_READ(first, filp);
+	walk->pipes += type == S_IFIFO;
+	if (type == S_IFSOCK && read_endpoints(sock_of((__u64)file), &own, &peer)) {
+		walk->connection = entry;
+		walk->connections++;
+	}
+	return 0;
+}
+
+/*
+ * Returns the only file, or the only connection among the program's own means of waking up, or the
+ * first if all are pipes, as a child's output and errors are. Returns NULL otherwise.
+ */
+static __always_inline const struct poll_table_entry *
+choose_entry(const struct poll_wqueues *queues)
+{
+	const __u32 count = (__u32)BPF_CORE_READ(queues, inline_index);
+	const __u32 zero = (__u32)opaque_zero();
+	struct entry_walk walk = { (const char *)&queues->inline_entries[0],
+				   (const void *)opaque_zero(), zero, zero, zero };
+
+	if (!count || count >= POLL_INLINE_ENTRIES)
+		return NULL;
+	bpf_loop(count, look_at_entry, &walk, 0);
+	if (walk.connections == 1)
+		return walk.connection;
+	return !walk.other_files || walk.pipes == count ? (const void *)walk.entries : NULL;
+}
+
 /* Adds the object to the reading of a task that waits in poll() or select(). */
 __noinline int read_polled_file(__u64 address, struct wait_reading *reading)
 {
@@ -46,20 +94,14 @@ __noinline int read_polled_file(__u64 address, struct wait_reading *reading)
 	if (!reading)
 		return 0;
 	bpf_loop(POLL_SEARCH_WORDS, try_stack_word, &search, 0);
-	const struct poll_wqueues *queues = (const void *)search.found;
-	const __u32 last_index = (__u32)BPF_CORE_READ(queues, inline_index) - 1;
-	const struct poll_table_entry *first = &queues->inline_entries[0];
-	const struct poll_table_entry *last =
-		(const void *)((const char *)first +
-			       (__u64)last_index * bpf_core_type_size(struct poll_table_entry));
+	const struct poll_table_entry *entry = choose_entry((const void *)search.found);
 
-	/* One file can be on two wait queues. */
-	if (last_index > 1 || BPF_CORE_READ(first, filp) != BPF_CORE_READ(last, filp))
+	if (!entry)
 		return 0;
-	reading->file = (__u64)BPF_CORE_READ(first, filp);
+	reading->file = (__u64)BPF_CORE_READ(entry, filp);
 	read_file_cause(reading);
 	reading->cause.reason = WAIT_POLL;
-	reading->cause.action = (BPF_CORE_READ(first, key) & (POLLIN | POLLOUT)) == POLLOUT ?
+	reading->cause.action = (BPF_CORE_READ(entry, key) & (POLLIN | POLLOUT)) == POLLOUT ?
 					ACTION_WRITE :
 					ACTION_READ;
 	return 0;

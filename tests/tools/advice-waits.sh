@@ -60,6 +60,39 @@ a_stopped_job_is_said_to_be_stopped() {
 	lacks idle daemon idle
 }
 
+# hang_is_explained PATTERN COMMAND...: starts a job that hangs, and asks what it waits for.
+hang_is_explained() {
+	project
+	setsid "${@:2}" &
+	job=$!
+	trap 'kill -- -$job' EXIT
+	eventually prints "$1" ptally waits --pid $job
+}
+
+waiting_for_any_child_is_no_deadlock() {
+	hang_is_explained 'flock \([0-9]+\) or another of its 2 children' \
+		bash -c 'exec 9>lock; flock 9; sleep 99 9>&- & first=$!; flock lock true 9>&- & wait $first; true'
+	eventually prints 'held by bash' ptally waits --pid $job
+	if prints deadlock ptally waits --pid $job; then false; fi
+}
+
+a_closed_pipe_is_not_held() {
+	local closer='sleep 1.5; close STDOUT; sleep 99'
+
+	project
+	setsid ptally run --quiet -o hung.ptally -- bash -c "x=\$(sleep 99 & sleep 0.1; perl -e '$closer' &)" &
+	job=$!
+	trap 'kill -- -$job' EXIT
+	eventually prints 'perl .*waits on a timer' ptally waits hung.ptally
+	eventually prints 'other end is sleep' ptally waits hung.ptally
+}
+
+retrying_is_not_a_sleep_to_shorten() {
+	project
+	record before -- perl -e 'select undef, undef, undef, 0.02 for 1 .. 75'
+	has "$(finding before blocked)" "It sleeps and retries"
+}
+
 a_timeout_is_no_deadlock() {
 	project
 	ptally run --quiet --states -o killed.ptally -- timeout 1.5 sh -c 'sleep 9; true' || (($? == 124))
@@ -89,7 +122,7 @@ a_lock_of_its_own() {
 	eventually prints build.lock ptally waits before.ptally
 	sleep 1 && echo >release && wait
 	ptally report --format json before.ptally >before.json
-	has "$(finding before blocked)" "Give each job its own lock."
+	has "$(finding before blocked)" "Give each job its own lock"
 	record after -- flock own.lock true
 	remedy_gains blocked .wall_ns
 }
@@ -131,6 +164,22 @@ check idle_is_explained /pipe cat pipe
 check idle_is_explained timer perl -e 'sleep 1'
 check a_stopped_job_is_said_to_be_stopped
 check a_timeout_is_no_deadlock
+check waiting_for_any_child_is_no_deadlock
+# shellcheck disable=SC2016 # for perl
+{
+	check hang_is_explained 'held by the same process: a deadlock' \
+		perl -e 'fork or exec "sleep", 99; open A, ">l"; open B, ">l"; flock A, 2; flock B, 2'
+	check hang_is_explained 'a deadlock.* more' \
+		bash -c 'for _ in {1..22}; do sleep 99 & done; flock l flock l true & sleep 99; true'
+	check hang_is_explained 'in poll on 127\.0\.0\.1:' perl -MIO::Socket::INET -MIO::Select -e '
+		$server = IO::Socket::INET->new(Listen => 1, LocalAddr => "127.0.0.1"); pipe R, W;
+		IO::Select->new(\*R, IO::Socket::INET->new("127.0.0.1:" . $server->sockport))->can_read'
+	check hang_is_explained 'in poll on pipe:.* other end is sleep' perl -MIO::Select -e '
+		pipe A, B; pipe C, D; fork or open STDOUT, ">&B" and exec "sleep", 99; close B;
+		IO::Select->new(\*A, \*C)->can_read'
+}
+check a_closed_pipe_is_not_held
+check retrying_is_not_a_sleep_to_shorten
 check a_sleeper_loses_nothing_to_other_load
 check a_shorter_sleep
 check a_lock_of_its_own

@@ -4,8 +4,9 @@
 struct standing {
 	const struct wait *wait; /* the most telling among its threads' */
 	const struct process *youngest_child;
-	uint32_t waiting_threads;
-	uint32_t chain; /* the number of the chain that it is in, counted from 1 */
+	uint32_t children; /* that were alive */
+	uint32_t threads;  /* that were waiting, or that were alive if that is known */
+	uint32_t chain;	   /* the number of the chain that it is in, counted from 1 */
 };
 
 uint64_t last_sampled_ns(const struct model *model)
@@ -66,7 +67,7 @@ static void find_standings(const struct model *model, uint64_t at_ns, struct sta
 			continue;
 		struct standing *standing = &standings[process->index];
 
-		standing->waiting_threads++;
+		standing->threads++;
 		if (!standing->wait || how_telling(span) > how_telling(standing->wait))
 			standing->wait = span;
 	}
@@ -74,12 +75,19 @@ static void find_standings(const struct model *model, uint64_t at_ns, struct sta
 		const struct process *process = *each;
 		struct standing *standing = &standings[process->index];
 
-		if (process->parent && process_is_alive_at(process, at_ns))
+		if (process->parent && process_is_alive_at(process, at_ns)) {
 			standings[process->parent->index].youngest_child = process;
+			standings[process->parent->index].children++;
+		}
 		/* Which threads were alive is known only for the last sample. */
-		if (standing->wait && at_ns == model->recent_sweeps_ns[0] &&
-		    standing->waiting_threads < count_living_threads(process))
+		const uint32_t living = standing->wait && at_ns == model->recent_sweeps_ns[0] ?
+						count_living_threads(process) :
+						0;
+
+		/* If another thread runs, only a wait for a lock is worth telling. */
+		if (standing->threads < living && standing->wait->reason != WAIT_FILE_LOCK)
 			standing->wait = NULL;
+		standing->threads = MAX(standing->threads, living);
 	}
 }
 
@@ -95,7 +103,7 @@ static const struct process *awaited(const struct model *model, const struct sta
 
 	/* make reads its own pipe of job slots until a child ends, as does a loop with a self-pipe.
 	 */
-	if (is_own_peer &&
+	if (is_own_peer && wait->reason != WAIT_FILE_LOCK &&
 	    (standing->youngest_child || wait->reason == WAIT_FUTEX || wait->reason == WAIT_POLL))
 		return standing->youngest_child;
 	const struct process *peer = wait->peer.pid ? model_find(model, wait->peer) : NULL;
@@ -110,16 +118,17 @@ static const struct process *awaited(const struct model *model, const struct sta
 
 /*
  * Returns whether the link cannot go on until its peer does. A poll or a socket can also time out,
- * another thread can end a wait, and any process can open a FIFO.
+ * another thread can end a wait, any process can open a FIFO, and a shell may wait for any of its
+ * children.
  */
 static bool depends_on_peer(const struct chain_link *link, const struct standing *standing)
 {
 	const enum wait_reason reason = link->wait->reason;
 	const bool is_fifo = bytes_start_with(text_bytes(link->wait->object), bytes_of("/"));
 
-	return standing->waiting_threads == 1 &&
-	       (reason == WAIT_CHILD || (reason == WAIT_PIPE && !is_fifo) ||
-		reason == WAIT_FILE_LOCK);
+	return standing->threads == 1 &&
+	       ((reason == WAIT_CHILD && standing->children == 1) ||
+		(reason == WAIT_PIPE && !is_fifo) || reason == WAIT_FILE_LOCK);
 }
 
 /* Returns whether the chain's links from that process on can only wait for each other. */
@@ -140,7 +149,14 @@ static int add_chain(const struct model *model, const struct process *process, u
 
 	for (bool is_first = true; process && !standings[process->index].chain; is_first = false) {
 		struct standing *standing = &standings[process->index];
-		const struct chain_link link = { process, standing->wait, is_first };
+		const struct chain_link link = {
+			process, standing->wait, is_first,
+			.children = standing->youngest_child && standing->wait &&
+						    process_id_equal(standing->wait->peer,
+								     standing->youngest_child->id) ?
+					    standing->children :
+					    0
+		};
 
 		if (vector_push(&chains->links, link) < 0)
 			return -ENOMEM;

@@ -7,7 +7,8 @@ struct chain_link {
 	const struct process *process;
 	const struct wait *wait; /* NULL if it was running, or no sample saw its wait */
 	bool begins_chain;
-	bool is_deadlock; /* it ends its chain, by waiting for an earlier link of that chain */
+	bool is_deadlock;  /* it ends its chain, by waiting for an earlier link of that chain */
+	uint32_t children; /* if its peer is its youngest child, how many it had to choose from */
 };
 
 /*

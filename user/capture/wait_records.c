@@ -165,14 +165,14 @@ void wait_records_note_exit(struct wait_records *records, uint32_t pid)
 	records->has_due_search = true;
 }
 
-void wait_records_apply_exits(struct wait_records *records)
+void wait_records_mark_due(struct wait_records *records, bool marks_all_held)
 {
 	memset(records->holder_pids, 0, sizeof(records->holder_pids));
 	VECTOR_FOR_EACH(slot, &records->slots) {
 		struct sought_wait *sought = slot->sought;
 
 		if (sought && sought->holder.pid &&
-		    has_pid(records->exited_holder_pids, sought->holder.pid))
+		    (marks_all_held || has_pid(records->exited_holder_pids, sought->holder.pid)))
 			sought->is_due = true;
 		if (sought && sought->holder.pid)
 			wait_records_note_holder(records, sought->holder.pid);

@@ -49,6 +49,6 @@ int translate_wait(struct wait_records *records, const struct wire_wait *record,
 void wait_records_note_holder(struct wait_records *records, uint32_t pid);
 void wait_records_note_exit(struct wait_records *records, uint32_t pid);
 
-/* Marks as due the waits whose holder may have exited. */
-void wait_records_apply_exits(struct wait_records *records);
+/* Marks as due the waits whose holder may have exited, or all that have a holder. */
+void wait_records_mark_due(struct wait_records *records, bool marks_all_held);
 void wait_records_done(struct wait_records *records);

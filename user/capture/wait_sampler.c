@@ -18,6 +18,7 @@
  */
 #define SEARCH_SHARE_DIVISOR 2000
 #define SEARCH_BURST_NS (250 * NS_PER_MS)
+#define CHECK_GAP_NS NS_PER_S
 
 /* Makes the sampler use the main object's maps. It keeps its own variables and its own tables. */
 static int share_maps(struct sampler_bpf *bpf, const struct ptally_bpf *main_bpf)
@@ -161,7 +162,12 @@ static int send_peers(int fd, struct wait_records *records, struct event_sink si
 int wait_sampler_find_peers(struct wait_sampler *sampler, struct wait_records *records,
 			    struct event_sink sink, uint64_t now_ns)
 {
-	if (!records->has_due_search || !may_search(sampler, now_ns))
+	/* A holder can also close its end. That is checked only with time that is left over. */
+	const bool checks_all = sampler->search_debt_until_ns &&
+				sampler->search_debt_until_ns <= now_ns &&
+				now_ns - sampler->checked_all_ns >= CHECK_GAP_NS;
+
+	if (!checks_all && (!records->has_due_search || !may_search(sampler, now_ns)))
 		return 0;
 	const uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	const struct bpf_program *search = sampler->bpf->progs.find_holders;
@@ -169,7 +175,8 @@ int wait_sampler_find_peers(struct wait_sampler *sampler, struct wait_records *r
 	uint64_t key;
 
 	records->has_due_search = false;
-	wait_records_apply_exits(records);
+	sampler->checked_all_ns = checks_all ? now_ns : sampler->checked_all_ns;
+	wait_records_mark_due(records, checks_all);
 	add_keys(fd, records);
 	int result = bpf_map_get_next_key(fd, NULL, &key) ? 0 : run(search, false);
 

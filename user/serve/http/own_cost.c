@@ -7,7 +7,8 @@
 #include "base/io.h"
 
 enum {
-	PROC_FILE_LIMIT_BYTES = 64 << 10
+	PROC_FILE_LIMIT_BYTES = 64 << 10,
+	MAP_LIMIT = 128
 };
 
 static const char *read_proc(const char *path, struct buffer *contents)
@@ -27,6 +28,8 @@ static uint64_t number_after(const char *text, const char *key)
 static void add_bpf_objects(struct own_measurements *own, struct buffer *contents)
 {
 	DIR *directory = opendir("/proc/self/fdinfo");
+	uint64_t maps[MAP_LIMIT];
+	size_t map_count = 0;
 
 	if (!directory)
 		return;
@@ -35,7 +38,13 @@ static void add_bpf_objects(struct own_measurements *own, struct buffer *content
 
 		(void)snprintf(path, sizeof(path), "/proc/self/fdinfo/%s", entry->d_name);
 		const char *text = read_proc(path, contents);
+		const uint64_t map = number_after(text, "\nmap_id:");
 
+		/* The sampler has its own descriptors for most maps, which must not count twice. */
+		if (map && memmem(maps, map_count * sizeof(map), &map, sizeof(map)))
+			continue;
+		if (map && map_count < MAP_LIMIT)
+			maps[map_count++] = map;
 		own->bpf_memory_bytes += number_after(text, "\nmemlock:");
 		own->bpf_cpu_ns += number_after(text, "\nrun_time_ns:");
 	}

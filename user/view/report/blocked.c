@@ -31,6 +31,18 @@ void describe_blockage(struct buffer *out, const struct report *report,
 				      1e9);
 }
 
+/* A program that finds a database locked, or a child unfinished, often waits in many short sleeps.
+ */
+static bool is_retrying(const struct chain_link *link)
+{
+	enum {
+		LEAST_RETRIES = 15
+	};
+
+	return link->wait->since_ns > link->wait->from_ns &&
+	       process_cost(link->process, COUNTER_VOLUNTARY_SWITCHES) >= LEAST_RETRIES;
+}
+
 void describe_blockage_remedy(struct buffer *out, const struct report *report)
 {
 	const struct chain_link *last = vector_last(&report->findings.blockage.chain.links);
@@ -39,10 +51,14 @@ void describe_blockage_remedy(struct buffer *out, const struct report *report)
 
 	if (last->is_deadlock)
 		return;
-	if (wait->reason == WAIT_TIMER)
+	if (wait->reason == WAIT_TIMER && is_retrying(last))
+		buffer_add_string(out, "It sleeps and retries, so find what it polls for.");
+	else if (wait->reason == WAIT_TIMER)
 		buffer_add_string(out, "Shorten the sleep, or overlap it.");
+	else if (wait->reason == WAIT_FILE_LOCK && has_outside_peer && is_blocked_now(report))
+		buffer_printf(out, "See the holder: ptally waits --pid %u", wait->peer.pid);
 	else if (wait->reason == WAIT_FILE_LOCK)
-		buffer_add_string(out, "Give each job its own lock.");
+		buffer_add_string(out, "Give each job its own lock, if that is safe.");
 	else if (wait->reason == WAIT_TERMINAL && wait->action == ACTION_READ)
 		buffer_add_string(out, "Give it its input in a file.");
 	else if (wait->reason == WAIT_STOPPED && is_blocked_now(report))

@@ -186,27 +186,50 @@ static int print_contention(const struct output *output, const struct waits_view
 	return table_finish(table) < 0 || text.failed ? -ENOMEM : 0;
 }
 
-/* Prints a line for each link, with how long its wait had lasted. */
-static int print_chains(const struct output *output, const struct waits_view *view)
+/* Prints the link, with how long its wait had lasted. */
+static void print_link(const struct output *output, const struct waits_view *view, size_t at,
+		       struct buffer *line)
 {
 	const struct model *model = view->tree->model;
+	const struct chain_link *link = &view->chains->links.items[at];
+	const struct wait *wait = link->wait;
+	const uint64_t lasted_ns =
+		wait ? saturating_sub(last_sampled_ns(model), MIN(wait->since_ns, wait->from_ns)) :
+		       0;
+
+	line->length = 0;
+	buffer_printf(line, "%8s  %s", lasted_ns ? format_duration(lasted_ns).text : "",
+		      link->begins_chain ? "" : "  ");
+	describe_chain_link(line, model, view->chains, at);
+	if (wait && saturating_sub(wait->since_ns, wait->from_ns) > model->capture.interval_ns)
+		buffer_add_string(line, ", and wakes now and then");
+	output_line(output, buffer_bytes(line), link->is_deadlock ? STYLE_BAD : STYLE_PLAIN);
+}
+
+static bool ends_badly(const struct chain_link *last)
+{
+	return last->is_deadlock || (last->wait && (last->wait->reason == WAIT_FILE_LOCK ||
+						    last->wait->reason == WAIT_STOPPED));
+}
+
+/* If not all chains fit, those that end in a deadlock, a lock or a stop come first. */
+static int print_chains(const struct output *output, const struct waits_view *view)
+{
+	const struct chain_link *links = view->chains->links.items;
 	const size_t count = view->chains->links.count;
 	CLEANUP(buffer_done) struct buffer line = { 0 };
+	size_t printed = 0;
 
 	output_line(output, bytes_of(view->is_now ? "Waiting now" : "Still waiting at the end"),
 		    STYLE_BOLD);
-	for (size_t at = 0; at < MIN(count, view->top); at++) {
-		const struct chain_link *link = &view->chains->links.items[at];
-		const uint64_t lasted_ns =
-			link->wait ? saturating_sub(last_sampled_ns(model), link->wait->since_ns) :
-				     0;
-
-		line.length = 0;
-		buffer_printf(&line, "%8s  %s", lasted_ns ? format_duration(lasted_ns).text : "",
-			      link->begins_chain ? "" : "  ");
-		describe_chain_link(&line, model, view->chains, at);
-		output_line(output, buffer_bytes(&line),
-			    link->is_deadlock ? STYLE_BAD : STYLE_PLAIN);
+	for (uint32_t pass = 0; pass < 2; pass++) {
+		for (size_t first = 0, end; first < count; first = end) {
+			end = first + wait_chain_length(view->chains, first);
+			if ((count <= view->top || ends_badly(&links[end - 1])) == (pass == 1))
+				continue;
+			for (size_t at = first; at < end && printed < view->top; at++, printed++)
+				print_link(output, view, at, &line);
+		}
 	}
 	if (count > view->top)
 		(void)fprintf(output->file, "%8s  and %s more\n", "",
@@ -223,6 +246,17 @@ static void describe_method(struct buffer *out, const struct waits_view *view)
 		buffer_printf(out, "The longest %s of %s rows; --top shows more. ",
 			      format_count(shown_rows(view)).text,
 			      format_count(view->rows->all.count).text);
+	VECTOR_FOR_EACH(link, &view->chains->links) {
+		if (!view->is_now || !link->wait || link->wait->peer.pid ||
+		    (link->wait->reason != WAIT_PIPE && link->wait->reason != WAIT_SOCKET) ||
+		    link->wait->action == ACTION_ACCEPT)
+			continue;
+		buffer_add_string(
+			out,
+			"The other end of a pipe or socket is named only if it is watched too; "
+			"'lsof +E -p PID' finds it. ");
+		break;
+	}
 	if (view->is_now)
 		buffer_printf(out, "Watched for %s. ",
 			      format_duration(model_end_ns(model) - model_start_ns(model)).text);

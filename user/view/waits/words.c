@@ -131,6 +131,9 @@ static void describe_wait_of_link(struct buffer *out, const struct model *model,
 	if (next && link->wait->reason == WAIT_CHILD) {
 		buffer_add_string(out, "for ");
 		describe_process(out, next->process);
+		if (link->children > 1)
+			buffer_printf(out, " or another of its %s children",
+				      format_count(link->children).text);
 	} else if (next && !process_id_equal(next->process->id, link->wait->peer)) {
 		buffer_printf(out, "%s beside its child ", words_without_object(link->wait));
 		describe_process(out, next->process);
