@@ -1,7 +1,7 @@
 /*
  * Predicts how a recorded build would run with another number of jobs or CPUs. It schedules the
  * steps of the graph as a build tool would: whenever a job slot is free, the first step that is
- * ready starts. docs/simulate.md says what this leaves out.
+ * ready starts. docs/prediction.md says what this leaves out.
  */
 #pragma once
 
