@@ -7,33 +7,60 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 
-static const struct command *const commands[] = {
-	&run_command,	     &record_command, &events_command,	 &report_command, &graph_command,
-	&files_command,	     &why_command,    &simulate_command, &list_command,	  &tree_command,
-	&summary_command,    &stacks_command, &history_command,	 &waits_command,  &mark_command,
-	&export_command,     &diff_command,   &top_command,	 &serve_command,  &doctor_command,
-	&completion_command, &helper_command,
+/* The commands, in the order of --help. An entry with a heading begins a group there. */
+static const struct {
+	const struct command *command;
+	const char *heading;
+} commands[] = {
+	{ &run_command, "Measure a command" },
+	{ &report_command },
+	{ &waits_command },
+	{ &mark_command },
+	{ &graph_command, "Speed up a build" },
+	{ &simulate_command },
+	{ &files_command },
+	{ &why_command },
+	{ &diff_command },
+	{ &top_command, "Watch a host or its containers" },
+	{ &events_command },
+	{ &record_command },
+	{ &serve_command },
+	{ &tree_command, "Explore a recording" },
+	{ &list_command },
+	{ &summary_command },
+	{ &stacks_command },
+	{ &history_command },
+	{ &export_command },
+	{ &doctor_command, "Set up" },
+	{ &completion_command },
+	{ &helper_command },
 };
 
 const struct command *next_shown_command(size_t *position)
 {
-	while (*position < ARRAY_SIZE(commands) && !commands[*position]->summary)
+	while (*position < ARRAY_SIZE(commands) && !commands[*position].command->summary)
 		++*position;
-	return *position < ARRAY_SIZE(commands) ? commands[(*position)++] : NULL;
+	return *position < ARRAY_SIZE(commands) ? commands[(*position)++].command : NULL;
 }
 
 static void print_overview(FILE *file)
 {
-	size_t position = 0;
-
 	(void)fputs("Usage: ptally COMMAND [OPTIONS]\n\n"
-		    "What did this process, and everything it ever started, cost?\n\nCommands:\n",
+		    "What did this process, and everything it ever started, cost?\n",
 		    file);
-	for (const struct command *command; (command = next_shown_command(&position));)
-		(void)fprintf(file, "  %-11s %s\n", command->name, command->summary);
+	for (size_t at = 0; at < ARRAY_SIZE(commands); at++) {
+		const struct command *command = commands[at].command;
+
+		if (commands[at].heading)
+			(void)fprintf(file, "\n%s:\n", commands[at].heading);
+		if (command->summary)
+			(void)fprintf(file, "  %-11s %s\n", command->name, command->summary);
+	}
 	(void)fputs(
-		"\nExample:\n  ptally run -o build.ptally -- make -j4\n  ptally tree build.ptally\n\n"
-		"'ptally COMMAND --help' has each command's options; 'ptally --version' the version.\n",
+		"\nExample:\n"
+		"  ptally run --files -o build.ptally -- make -j4\n"
+		"  ptally graph build.ptally\n\n"
+		"'ptally COMMAND --help' has a command's options; 'ptally --version' the version.\n",
 		file);
 }
 
@@ -82,8 +109,8 @@ int main(int argc, char **argv)
 		return finish_command(0, NULL);
 	}
 	for (size_t at = 0; at < ARRAY_SIZE(commands); at++)
-		if (!strcmp(commands[at]->name, argv[1 + wants_help]))
-			return dispatch(commands[at], argv + 2, wants_help);
+		if (!strcmp(commands[at].command->name, argv[1 + wants_help]))
+			return dispatch(commands[at].command, argv + 2, wants_help);
 	log_message("unknown command '%s'; see 'ptally --help'", argv[1 + wants_help]);
 	return EXIT_USAGE;
 }

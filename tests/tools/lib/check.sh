@@ -43,7 +43,7 @@ has() {
 
 # The commands, as --help lists them.
 listed_commands() {
-	"$BUILD_DIR/ptally" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p'
+	"$BUILD_DIR/ptally" --help | sed -n '/^Example:/q; s/^  \([a-z-]*\) .*/\1/p'
 }
 
 finish() {
