@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Runs the examples of every --help, and the ```sh blocks of README.md and docs/*.md, each page's in
 # order. Leaves out docs/testing.md and the lines that start with scripts/, which would install
-# packages or run this very test. Also checks the pages' relative links. Needs root.
+# packages or run this very test. An ```output block shows what the ```sh block before it prints,
+# and is compared with that by lib/shown-output.awk. Also checks the pages' relative links, and the
+# messages that docs/troubleshooting.md quotes. Needs root.
 #
 # Each page has a copy of a tiny make project and its build.ptally, and its own pid, mount, network
 # and cgroup namespaces, so `--all`, a port or a service's name reaches nothing of this machine's.
@@ -12,7 +14,7 @@
 HANG_LIMIT_S=300
 FENCE='```'
 export REAL_PTALLY=$BUILD_DIR/ptally PATH=$SCRATCH/bin:$PATH HOME=$SCRATCH LC_ALL=C.UTF-8 TERM=xterm
-unset MAKEFLAGS BUILD
+unset MAKEFLAGS BUILD COLUMNS
 
 cgroup_mount=$(findmnt -nfo TARGET -t cgroup2) || die "no cgroup2 is mounted"
 cgroup=$(mktemp -d "$cgroup_mount$(sed -n 's/^0:://p' /proc/self/cgroup)/ptally-docs.XXXXXX")
@@ -31,8 +33,7 @@ prepare_project() {
 	(cd project && ptally run --quiet --states --files -o build.ptally -- make -s -j4)
 }
 
-# Process 1 of a page's namespaces. Prints each command before it runs, so that a log ends with
-# the one that failed.
+# Process 1 of a page's namespaces. Prints the command that fails, which ends the log.
 enter_and_run() {
 	ip link set lo up
 	umount -Rl /sys/fs/cgroup
@@ -40,7 +41,8 @@ enter_and_run() {
 	mkdir -p /sys/fs/cgroup/system.slice/cron.service
 	mount -t tmpfs tmpfs /var/lib
 	# 141 is a reader such as head that has seen enough.
-	bash -o pipefail -c "trap 'status=\$?; ((status == 141)) || exit \$status' ERR; set -v; . '$1'"
+	bash -o pipefail -c "trap 'status=\$?; ((status == 141)) ||
+		{ echo \"failed: \$BASH_COMMAND\"; exit \$status; }' ERR; . '$1'"
 }
 
 run_examples() {
@@ -56,13 +58,17 @@ run_examples() {
 		bash -euc "$(declare -f enter_and_run); enter_and_run '$1'; exit"
 }
 
+# Prints a page's sh blocks as one script, which announces each block in its output.
+script_of() {
+	awk '/^```/ { inside = $0 == "```sh"; blocks += inside; announced = 0; next }
+		inside && !/^scripts\// { if (!announced++) print "echo; echo @block " blocks; print }' "$1"
+}
+
 collect_examples() {
 	local page command
 
 	for page in "${pages[@]}"; do
-		[[ $page == */testing.md ]] ||
-			awk '/^```/ { inside = $0 == "```sh"; next } inside && !/^scripts\//' "$page" \
-				>"examples/${page##*/}"
+		[[ $page == */testing.md ]] || script_of "$page" >"examples/${page##*/}"
 	done
 	"$REAL_PTALLY" --help | sed -n '/^Example/,/^$/s/^  //p' >examples/help
 	find examples -type f -empty -delete
@@ -76,9 +82,56 @@ examples_work() {
 	[[ -e logs/$1.ok ]] || die "$(tail -n 8 "logs/$1" | cut -c -300)"
 }
 
+# compare_output PAGE LOG
+compare_output() {
+	awk -f "$TOP/tests/tools/lib/shown-output.awk" "$2" "$1"
+}
+
+shown_output_is_real() {
+	compare_output "$TOP/docs/$1" "logs/$1"
+}
+
+other_output_is_noticed() {
+	local wrong
+
+	printf '%s\n' '@block 1' 'wall 1.5s (exit 0)' '@block 2' 'CPU 20ms' >sample.log
+	printf '%s\n' "${FENCE}sh" "$FENCE" "${FENCE}output" 'wall 980ms (exit 0)' "$FENCE" >sample.md
+	compare_output sample.md sample.log
+	for wrong in 'time 980ms (exit 0)' 'wall 980ms' 'wall (exit 0) 1s 2s' 'CPU 20ms' 'time ...' '...'; do
+		sed "4c\\$wrong" sample.md >wrong.md
+		if compare_output wrong.md sample.log >/dev/null; then die "'$wrong' passed"; fi
+	done
+}
+
+# The README's first output is an excerpt of the tutorial's, which is compared with a real run.
+readme_quotes_the_tutorial() {
+	local excerpt
+
+	excerpt=$(sed -n "/^${FENCE}text/,/^$FENCE\$/p" "$TOP/README.md" | grep -v "^$FENCE\|^\\$ \|^\$")
+	same "$excerpt" "$(grep -xFf "$TOP/docs/getting-started.md" <<<"$excerpt")"
+}
+
+quoted_messages_exist() {
+	local messages message
+
+	# shellcheck disable=SC2016 # the backquotes are Markdown's
+	messages=$(sed -n 's/^| `\([^`]*\)` |.*/\1/p' "$TOP/docs/troubleshooting.md" | grep .)
+	while read -r message; do
+		grep -qF -- "$message" "$REAL_PTALLY" || die "ptally has no message '$message'"
+	done <<<"$messages"
+}
+
+readme_lists_every_page() {
+	local page
+
+	for page in "$TOP"/docs/*.md; do
+		grep -qF "(docs/${page##*/})" "$TOP/README.md" || die "the README does not link to ${page##*/}"
+	done
+}
+
 # As GitHub makes them from headings.
 anchors_of() {
-	sed -n 's/^#\+ //p' "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd '[:alnum:]_\n-'
+	sed -n "/^$FENCE/,/^$FENCE/d; s/^#\\+ //p" "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd '[:alnum:]_\n-'
 }
 
 links_resolve() {
@@ -110,5 +163,10 @@ for script in examples/*; do
 done
 for page in "${pages[@]}"; do
 	check links_resolve "${page#"$TOP"/}"
+	if grep -qx "${FENCE}output" "$page"; then check shown_output_is_real "${page##*/}"; fi
 done
+check other_output_is_noticed
+check readme_quotes_the_tutorial
+check readme_lists_every_page
+check quoted_messages_exist
 finish
