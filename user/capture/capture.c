@@ -16,6 +16,7 @@
 #include "capture/sharing.h"
 #include "capture/start_event.h"
 #include "capture/translate.h"
+#include "capture/tuning.h"
 #include "capture/user_namer.h"
 #include "capture/wait_sampler.h"
 #include "container/files.h"
@@ -36,9 +37,6 @@
 #define NAMES_TIMEOUT_NS (500 * NS_PER_MS)
 
 enum {
-	DEFAULT_RING_BYTES = 4 << 20,
-	FILES_RING_BYTES = 16 << 20, /* the default with --files */
-	DEFAULT_MAX_TASKS = 16384,
 	PASS_LIMIT = 4096,
 	ADOPTION_PASS_LIMIT = 32,
 	/*
@@ -127,10 +125,12 @@ static int pass_on(void *context, const struct event *event)
 	capture->awaited_root = 0;
 	/* Without the task iterator, nothing else says what the command is until it calls exec. */
 	if (!programs_object(capture->programs)->seeds_at_start)
-		result = emit(capture, (struct event){ EVENT_IMAGE, event->time_ns, event->info,
-						       .image = { IMAGE_PREEXISTING, bytes_of("ptally") } });
-	return result < 0 ? result :
-			    emit(capture, (struct event){ .kind = EVENT_ROOT, .root = event->info.id });
+		result = emit(capture,
+			      (struct event){ EVENT_IMAGE, event->time_ns, event->info,
+					      .image = { IMAGE_PREEXISTING, bytes_of("ptally") } });
+	return result < 0 ?
+		       result :
+		       emit(capture, (struct event){ .kind = EVENT_ROOT, .root = event->info.id });
 }
 
 static int collect_names(struct capture *capture, uint64_t timeout_ns)
@@ -212,16 +212,6 @@ static int open_timer(struct capture *capture)
 		      &on_filling) < 0)
 		return -errno;
 	return 0;
-}
-
-static void choose_sizes(struct capture_options *options)
-{
-	const uint32_t present = scope_has_running_tasks(&options->scope) ? host_thread_count() : 0;
-
-	options->ring_bytes = options->ring_bytes	 ?:
-				      options->has_files ? FILES_RING_BYTES :
-							   DEFAULT_RING_BYTES;
-	options->max_tasks = options->max_tasks ?: MAX(2 * present, (uint32_t)DEFAULT_MAX_TASKS);
 }
 
 static int load_for_scope(struct capture *capture, struct failure *failure)

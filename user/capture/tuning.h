@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/failure.h"
+#include "capture/capture.h"
 
 /* Stands for a size that was not given. */
 #define TUNING_DEFAULT UINT64_MAX
@@ -17,3 +17,6 @@ enum {
 /* Returns 0, or -ERANGE with a sentence that names the option and its limits. */
 int check_tuning(uint64_t interval_ns, uint64_t ring_bytes, uint64_t max_tasks,
 		 struct failure *failure);
+
+/* Replaces a size of the ring or of the task tables that is 0 with one that suits this host. */
+void choose_sizes(struct capture_options *options);

@@ -37,7 +37,7 @@ const struct option_spec tuning_specs[] = {
 	  .help = "do not read arguments, which can hold secrets" },
 	REDACT_OPTION(offsetof(struct tuning_options, redact)),
 	{ "buffer-size", 0, OPTION_SIZE, offsetof(struct tuning_options, ring_bytes), "SIZE",
-	  .help = "the kernel's ring buffer, from 64K to 1G (4M; 16M with --files)" },
+	  .help = "the kernel's ring buffer, from 64K to 1G (4M; more with --files or over 16 CPUs)" },
 	{ "max-tasks", 0, OPTION_COUNT, offsetof(struct tuning_options, max_tasks), "N",
 	  .help = "threads tracked at once (16384, or twice the host's if that is more)" },
 	{ 0 },
