@@ -88,6 +88,44 @@ START_TEST(one_core_is_found)
 }
 END_TEST
 
+static struct model *with_other_load(struct model *model, uint32_t delay_ms)
+{
+	model->cpu_supply.delay_by_other_ns = MS(delay_ms);
+	return model;
+}
+
+static struct finding finding_of(struct model *model, enum finding_kind kind)
+{
+	struct report report;
+	struct finding found = { .kind = FINDING_KINDS };
+
+	ck_assert_int_eq(report_build(model, &report), 0);
+	for (size_t at = 0; at < report.findings.count; at++)
+		if (report.findings.items[at].kind == kind)
+			found = report.findings.items[at];
+	report_done(&report);
+	model_free(model);
+	ck_assert_int_eq(found.kind, kind);
+	return found;
+}
+
+/* Each step waits for a CPU four times as long as it runs. */
+START_TEST(other_load_does_not_raise_a_stake)
+{
+	struct model *lone = FIXTURE(NULL, { 0, "make -j4", 0, 15000 },
+				     { 1, "gcc -c a.c", 0, 10000, 2000, 8000 },
+				     { 1, "ld -o app", 10000, 15000, 1000, 4000 });
+	struct model *twice = FIXTURE(NULL, { 0, "make -j4", 0, 5000 },
+				      { 1, "cc1 a.c -o 1.s", 0, 5000, 1000, 4000 },
+				      { 1, "cc1 a.c -o 2.s", 0, 5000, 1000, 4000 });
+
+	ck_assert_uint_eq(finding_of(with_other_load(lone, 12000), FINDING_SERIAL).stake_ns,
+			  MS(2250));
+	ck_assert_uint_eq(finding_of(with_other_load(twice, 4000), FINDING_DUPLICATE_WORK).stake_ns,
+			  0);
+}
+END_TEST
+
 START_TEST(a_serial_script_is_blamed_not_its_brief_steps)
 {
 	struct fixture_job jobs[46] = { { 0, "make", 0, 4000 },
@@ -315,7 +353,7 @@ END_TEST
 TEST_SUITE(findings, truncated_arguments_give_the_same_findings,
 	   a_lone_dash_is_found_wherever_it_is, a_clean_build_has_none,
 	   a_build_without_jobs_is_told_of_j, any_times_and_lineage_are_safe, one_core_is_found,
-	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
-	   one_long_step_holds_the_build_up, a_command_that_runs_again, a_swarm_of_tiny_processes,
-	   the_failure_that_mattered, memory_is_charged_to_steps,
-	   the_worst_build_fits_a_screen_and_stays_text);
+	   other_load_does_not_raise_a_stake, a_serial_script_is_blamed_not_its_brief_steps,
+	   waiting_is_told_from_a_daemon, one_long_step_holds_the_build_up,
+	   a_command_that_runs_again, a_swarm_of_tiny_processes, the_failure_that_mattered,
+	   memory_is_charged_to_steps, the_worst_build_fits_a_screen_and_stays_text);

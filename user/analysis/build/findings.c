@@ -30,9 +30,15 @@ void findings_add(struct findings *findings, const struct finding *finding)
 	findings->items[findings->count++] = *finding;
 }
 
+uint64_t unloaded_wall_ns(const struct report *report)
+{
+	return saturating_sub(report->wall_ns, report->model->cpu_supply.delay_by_other_ns);
+}
+
 bool is_significant(const struct report *report, uint64_t stake_ns)
 {
-	return stake_ns >= MAX(MIN_STAKE_NS, scale(report->wall_ns, MIN_STAKE_PERCENT, 100));
+	return stake_ns >=
+	       MAX(MIN_STAKE_NS, scale(unloaded_wall_ns(report), MIN_STAKE_PERCENT, 100));
 }
 
 void findings_add_if_significant(struct findings *findings, const struct report *report,

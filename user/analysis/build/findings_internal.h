@@ -13,6 +13,9 @@ void finding_add_evidence(struct finding *finding, const struct process *process
 
 void findings_add(struct findings *findings, const struct finding *finding);
 
+/* Returns the wall time less the delay that other load caused, which has a finding of its own. */
+uint64_t unloaded_wall_ns(const struct report *report);
+
 /* Returns whether saving that much wall time is worth reporting. */
 bool is_significant(const struct report *report, uint64_t stake_ns);
 

@@ -40,17 +40,20 @@ void what_if_done(struct what_if *what_if)
 	free(what_if->finish_ns);
 }
 
-/* Returns how far the wall time is above both that span and what that much work takes on the CPUs.
+/*
+ * Returns how far the wall time, without other load, is above both that span and what that much
+ * work takes on the CPUs.
  */
 static uint64_t room_ns(const struct report *report, uint64_t span_ns, uint64_t saved_cpu_ns)
 {
 	const uint64_t cpu_ns =
 		saturating_sub(report->totals[METRIC_CPU].total.value, saved_cpu_ns);
 	const double busy_ns = (double)cpu_ns / model_usable_cpus(report->model);
+	const uint64_t wall_ns = unloaded_wall_ns(report);
 
-	if (busy_ns >= (double)report->wall_ns)
+	if (busy_ns >= (double)wall_ns)
 		return 0;
-	return saturating_sub(report->wall_ns, MAX(span_ns, (uint64_t)busy_ns));
+	return saturating_sub(wall_ns, MAX(span_ns, (uint64_t)busy_ns));
 }
 
 uint64_t what_if_room_ns(const struct what_if *what_if, uint64_t saved_cpu_ns)
@@ -331,6 +334,12 @@ static uint64_t slot_wait_ns(const struct graph *graph, const struct graph_node 
 	return saturating_sub(step->start_ns, saturating_add(ready_ns, step->lead_ns));
 }
 
+/* Returns that part of the step's duration as the same part of its own time. */
+static uint64_t as_own_ns(const struct graph_node *step, double elapsed_ns)
+{
+	return scale((uint64_t)MAX(0, elapsed_ns), step->own_ns, step->end_ns - step->start_ns);
+}
+
 static void add_step_to_finding(struct finding *finding, const struct graph_node *step,
 				uint64_t gain_ns)
 {
@@ -361,10 +370,10 @@ static int find_lone_steps(const struct report *report, const struct unused *unu
 
 		if (step->own_ns < least_ns || has_one_slot(graph, step))
 			continue;
-		const uint64_t cpus_ns = (uint64_t)MAX(0, unused[at].cpus_ns);
-		const uint64_t sooner_ns =
-			MIN(slot_wait_ns(graph, step),
-			    is_cpu_bound(step) ? cpus_ns : (uint64_t)MAX(0, unused[at].slots_ns));
+		const uint64_t cpus_ns = as_own_ns(step, unused[at].cpus_ns);
+		const uint64_t sooner_ns = MIN(
+			scale(slot_wait_ns(graph, step), unloaded_wall_ns(report), report->wall_ns),
+			is_cpu_bound(step) ? cpus_ns : as_own_ns(step, unused[at].slots_ns));
 
 		if (sooner_ns >= step->own_ns / 10)
 			add_step_to_finding(&sooner, step, sooner_ns);
@@ -401,7 +410,7 @@ int find_unused_capacity(const struct report *report, struct findings *findings)
 	struct finding long_step = { .kind = FINDING_LONG_STEP, .amount = median_own_ns(graph) };
 	struct finding serial = { .kind = FINDING_SERIAL };
 	const uint64_t least_ns =
-		MAX(MAX(LONG_STEP_NS, scale(report->wall_ns, LONG_STEP_PERCENT, 100)),
+		MAX(MAX(LONG_STEP_NS, scale(unloaded_wall_ns(report), LONG_STEP_PERCENT, 100)),
 		    scale(long_step.amount, LONG_STEP_MEDIANS, 1));
 
 	if (!unused || find_missing_jobs(report, findings) < 0 ||

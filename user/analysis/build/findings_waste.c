@@ -202,8 +202,8 @@ void waste_report(struct waste *waste, const struct hash_set *tallies, struct fi
 {
 	const struct report *report = waste->report;
 	struct finding *finding = &waste->finding;
-	const uint64_t share_ns =
-		scale(finding->amount, report->wall_ns, report->totals[METRIC_CPU].total.value);
+	const uint64_t share_ns = scale(finding->amount, unloaded_wall_ns(report),
+					report->totals[METRIC_CPU].total.value);
 
 	if (!finding->count)
 		return;
