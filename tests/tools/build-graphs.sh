@@ -184,7 +184,24 @@ why_names_a_rule_that_always_runs() {
 	rebuild always
 	same "app:dependency_rebuilt lib.a:dependency_rebuilt one.c:dependency_rebuilt table.h:nothing_changed" "$(reasons)"
 	same table.h:4 "$(causes)"
-	has "$(ptally why ../base.ptally ../always.ptally)" "needless step  table.h"
+	has "$(ptally why ../base.ptally ../always.ptally)" "no change seen  table.h"
+}
+
+why_names_a_missing_output() {
+	fresh_build
+	rm two.o
+	rebuild missing
+	has "$(ptally why ../base.ptally ../missing.ptally)" "missing output  two.o"
+	has "$(reasons)" two.c:nothing_changed
+}
+
+# The assembler removes its old output and creates a new one.
+why_takes_no_replaced_output_for_missing() {
+	fresh_build 'two.o: Makefile'
+	touch Makefile
+	rebuild replaced
+	has "$(ptally why ../base.ptally ../replaced.ptally)" "no change seen  two.c"
+	has "$(ptally why ../base.ptally ../replaced.ptally)" "a changed Makefile"
 }
 
 why_passes_over_the_members_of_an_archive() {
@@ -280,6 +297,8 @@ check system_files_need_all
 check why_names_a_header
 check why_names_a_flag
 check why_names_a_rule_that_always_runs
+check why_names_a_missing_output
+check why_takes_no_replaced_output_for_missing
 check why_passes_over_the_members_of_an_archive
 check why_names_a_response_file
 check why_names_a_new_source

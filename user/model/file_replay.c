@@ -17,16 +17,35 @@ struct replay {
 	struct model *model;
 	struct name_tree names;
 	struct hash_set by_identity;
+	struct hash_set freed_names; /* the paths that were unlinked or renamed, by base name */
 	VECTOR(struct tracked_file *) files;
 	uint64_t order; /* the number of the current step, from 1 */
 	bool failed;	/* memory ran out */
 };
 
+static bool has_base_name(const void *path, const void *name)
+{
+	return bytes_equal(bytes_base_name(text_bytes(path)), *(const struct bytes *)name);
+}
+
+/* Only base names are compared, because the path of an unlink can lead through symbolic links. */
+static bool was_name_freed(const struct replay *replay, const struct text *path)
+{
+	const struct bytes name = bytes_base_name(text_bytes(path));
+
+	return hash_set_find(&replay->freed_names, hash_bytes(name), has_base_name, &name);
+}
+
 static void add_write(struct replay *replay, struct tracked_file *file,
 		      const struct file_step *step, enum write_kind kind)
 {
-	const struct file_write write = { step->process, step->time_ns, file->index, kind,
-					  step->new_path ?: step->path };
+	const struct file_write write = { step->process,
+					  step->time_ns,
+					  file->index,
+					  kind,
+					  step->new_path ?: step->path,
+					  step->kind == EVENT_WRITE && (step->flags & OPENED_NEW) &&
+						  !was_name_freed(replay, step->path) };
 
 	file->version = 0;
 	file->changed_order = replay->order;
@@ -162,6 +181,10 @@ static void replay_naming(struct replay *replay, const struct file_step *step)
 		step->new_path ? name_tree_get(names, step->root, text_bytes(step->new_path)) :
 				 NULL;
 
+	if (step->kind != EVENT_LINK && !was_name_freed(replay, step->path))
+		replay->failed |= hash_set_add(&replay->freed_names,
+					       hash_bytes(bytes_base_name(text_bytes(step->path))),
+					       step->path) < 0;
 	if (from && !step->new_path)
 		name_tree_remove(names, from);
 	if (!from || !to || from == to)
@@ -239,6 +262,7 @@ int replay_file_steps(struct model *model, struct file_step *const *steps, size_
 	vector_sort(&model->files.writes, compare_writes);
 	name_tree_done(&replay.names);
 	hash_set_done(&replay.by_identity);
+	hash_set_done(&replay.freed_names);
 	vector_done(&replay.files);
 	return result;
 }

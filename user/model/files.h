@@ -37,6 +37,8 @@ struct file_write {
 	uint32_t file;
 	enum write_kind kind;
 	struct text *path; /* the name that it was opened under, or that it or its directory got */
+	bool was_missing;  /* the open created it, and the capture saw no file of that name removed
+			    */
 };
 
 /* Some of the versions that one process read or executed. A process may have several of these. */

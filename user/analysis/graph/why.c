@@ -10,6 +10,7 @@ struct comparison {
 	uint32_t *matches;
 	uint32_t *made_for; /* by new file: the latest step that wrote it or has an edge for it,
 			       plus 1 */
+	bool *was_missing; /* by new file: this build created it under the name that it still has */
 	struct hash_set old_inputs; /* the versions that the matching step read, by path */
 	struct numbering cause_numbers;
 	VECTOR(struct node_item) roots; /* a cause's number, and a step that it made run */
@@ -22,6 +23,7 @@ static void comparison_done(struct comparison *comparison)
 {
 	free(comparison->matches);
 	free(comparison->made_for);
+	free(comparison->was_missing);
 	hash_set_done(&comparison->old_inputs);
 	numbering_done(&comparison->cause_numbers);
 	vector_done(&comparison->roots);
@@ -141,15 +143,17 @@ static int add_rebuilt_inputs(struct comparison *comparison, uint32_t step)
 }
 
 /* Causes with one text are the same cause, and the first step gives it its reason. */
-static int add_root(struct comparison *comparison, uint32_t step, enum rerun_reason reason,
+static int add_root(struct comparison *comparison, uint32_t step, struct rerun_cause root,
 		    struct bytes bytes)
 {
 	struct why *why = comparison->why;
-	const struct text *text = text_intern(&why->texts, bytes);
-	const int64_t cause = text ? numbering_get(&comparison->cause_numbers, text) : -ENOMEM;
 
-	if (cause < 0 || (cause == (int64_t)why->causes.count &&
-			  vector_push(&why->causes, (struct rerun_cause){ reason, text }) < 0))
+	root.text = text_intern(&why->texts, bytes);
+	const int64_t cause =
+		root.text ? numbering_get(&comparison->cause_numbers, root.text) : -ENOMEM;
+
+	if (cause < 0 ||
+	    (cause == (int64_t)why->causes.count && vector_push(&why->causes, root) < 0))
 		return -ENOMEM;
 	return vector_push(&comparison->roots, (struct node_item){ (uint32_t)cause, step });
 }
@@ -208,7 +212,30 @@ static int compare_commands(struct comparison *comparison, uint32_t step, struct
 	rerun->arguments = text_intern(&comparison->why->texts, buffer_bytes(&comparison->text));
 	if (!rerun->arguments || comparison->text.failed)
 		return -ENOMEM;
-	return add_root(comparison, step, RERUN_COMMAND_CHANGED, text_bytes(rerun->arguments));
+	return add_root(comparison, step, (struct rerun_cause){ RERUN_COMMAND_CHANGED },
+			text_bytes(rerun->arguments));
+}
+
+/* Returns a file that the step had to create again, since the old build had left it, or NULL. */
+static const struct text *find_missing_output(const struct comparison *comparison, uint32_t step)
+{
+	const struct graph *graph = comparison->why->graph;
+
+	FOR_EACH_INDEX(written, &graph->writes, step) {
+		const struct text *path = graph->model->files.files.items[*written].path;
+
+		if (!comparison->was_missing[*written])
+			continue;
+		FOR_EACH_INDEX(before, &comparison->old->writes, comparison->matches[step]) {
+			const struct file *old =
+				&comparison->old->model->files.files.items[*before];
+
+			if (!old->is_removed &&
+			    bytes_equal(text_bytes(old->path), text_bytes(path)))
+				return path;
+		}
+	}
+	return NULL;
 }
 
 static enum rerun_reason reason_of(const struct rerun *rerun, bool is_new, bool has_changed_input)
@@ -234,14 +261,21 @@ static int explain_step(struct comparison *comparison, uint32_t step)
 	if (changed < 0)
 		return -ENOMEM;
 	rerun.reason = reason_of(&rerun, comparison->matches[step] == NO_INDEX, changed > 0);
+	if (rerun.reason == RERUN_NOTHING_CHANGED)
+		rerun.missing_output = find_missing_output(comparison, step);
+	if (rerun.missing_output)
+		rerun.reason = RERUN_OUTPUT_MISSING;
 	for (int64_t at = 0; at < changed; at++)
-		if (add_root(comparison, step, RERUN_INPUT_CHANGED,
+		if (add_root(comparison, step, (struct rerun_cause){ RERUN_INPUT_CHANGED },
 			     text_bytes(why->files.items[rerun.first_file + at])) < 0)
 			return -ENOMEM;
 	/* A step that ran without a reason is itself the cause of those that read its output. */
 	if (!rerun.arguments && !rerun.file_count &&
-	    (rerun.reason == RERUN_NEW || list_length(&comparison->dependents.readers, step)) &&
-	    add_root(comparison, step, rerun.reason, node_target(why->graph, rerun.step)) < 0)
+	    (rerun.reason != RERUN_NOTHING_CHANGED ||
+	     list_length(&comparison->dependents.readers, step)) &&
+	    add_root(comparison, step,
+		     (struct rerun_cause){ rerun.reason, .missing_output = rerun.missing_output },
+		     node_target(why->graph, rerun.step)) < 0)
 		return -ENOMEM;
 	why->by_reason[rerun.reason].steps++;
 	why->by_reason[rerun.reason].cpu_ns =
@@ -268,15 +302,23 @@ static int costliest_step_first(const void *left, const void *right)
 
 int why_build(const struct graph *old, const struct graph *new, struct why *why)
 {
+	const struct file_log *log = &new->model->files;
 	CLEANUP(comparison_done)
 	struct comparison comparison = { why, old, match_steps(old, new),
-					 calloc(new->model->files.files.count + 1,
-						sizeof(uint32_t)) };
+					 calloc(log->files.count + 1, sizeof(uint32_t)),
+					 calloc(log->files.count + 1, sizeof(bool)) };
 
 	*why = (struct why){ new, old->is_partial || new->is_partial };
-	if (!comparison.matches || !comparison.made_for ||
+	if (!comparison.matches || !comparison.made_for || !comparison.was_missing ||
 	    dependents_begin(&comparison.dependents, new) < 0)
 		return -ENOMEM;
+	VECTOR_FOR_EACH(write, &log->writes) {
+		const struct file *file = &log->files.items[write->file];
+
+		comparison.was_missing[write->file] |=
+			write->was_missing && !file->is_removed &&
+			bytes_equal(text_bytes(file->path), text_bytes(write->path));
+	}
 	for (uint32_t at = 0; at < new->nodes.count; at++)
 		if (new->nodes.items[at].kind == NODE_STEP && explain_step(&comparison, at) < 0)
 			return -ENOMEM;

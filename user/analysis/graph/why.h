@@ -9,6 +9,7 @@ enum rerun_reason {
 	RERUN_COMMAND_CHANGED,
 	RERUN_INPUT_CHANGED,
 	RERUN_DEPENDENCY_REBUILT,
+	RERUN_OUTPUT_MISSING,
 	RERUN_NOTHING_CHANGED,
 	RERUN_REASONS
 };
@@ -16,8 +17,9 @@ enum rerun_reason {
 struct rerun {
 	const struct graph_node *step;
 	enum rerun_reason reason;
-	const struct text *arguments; /* with RERUN_COMMAND_CHANGED: how they differ */
-	uint32_t first_file;	      /* an index into `files` */
+	const struct text *arguments;	   /* with RERUN_COMMAND_CHANGED: how they differ */
+	const struct text *missing_output; /* with RERUN_OUTPUT_MISSING */
+	uint32_t first_file;		   /* an index into `files` */
 	uint32_t file_count;
 };
 
@@ -26,6 +28,7 @@ struct rerun_cause {
 	enum rerun_reason reason;
 	const struct text *text; /* a path or a target; with RERUN_COMMAND_CHANGED, the arguments */
 	struct rebuild rebuild;	 /* a step with several causes counts in each of them */
+	const struct text *missing_output; /* with RERUN_OUTPUT_MISSING */
 };
 
 struct why {

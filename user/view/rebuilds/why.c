@@ -18,7 +18,8 @@ static const struct {
 	[RERUN_COMMAND_CHANGED] = { "command_changed", "command changed", "arguments" },
 	[RERUN_INPUT_CHANGED] = { "input_changed", "input changed", "changed file" },
 	[RERUN_DEPENDENCY_REBUILT] = { "dependency_rebuilt", "dependency rebuilt", "" },
-	[RERUN_NOTHING_CHANGED] = { "nothing_changed", "nothing changed", "needless step" },
+	[RERUN_OUTPUT_MISSING] = { "nothing_changed", "output missing", "missing output" },
+	[RERUN_NOTHING_CHANGED] = { "nothing_changed", "no change seen", "no change seen" },
 };
 
 static void json_rerun(struct json *json, const struct why *why, const struct rerun *rerun)
@@ -31,6 +32,7 @@ static void json_rerun(struct json *json, const struct why *why, const struct re
 		json_bytes(json, NULL, text_bytes(why->files.items[rerun->first_file + at]));
 	json_end_array(json);
 	json_bytes(json, "arguments", text_bytes(rerun->arguments));
+	json_bytes(json, "missing_output", text_bytes(rerun->missing_output));
 	json_u64(json, "cpu_ns", rerun->step->cpu_ns);
 	json_end_object(json);
 }
@@ -129,20 +131,21 @@ static int print_causes(const struct output *output, const struct why *why, size
 		if (cause->reason == RERUN_COMMAND_CHANGED)
 			table_text(table, text_bytes(cause->text), STYLE_PLAIN);
 		else
-			table_key(table, path_label(why->graph->steps, text_bytes(cause->text)));
+			table_key(table,
+				  path_label(why->graph->steps,
+					     text_bytes(cause->missing_output ?: cause->text)));
 	}
 	return table_finish(table);
 }
 
-static int print_needless_steps(const struct output *output, const struct why *why, size_t top)
+static int print_unexplained_steps(const struct output *output, const struct why *why, size_t top)
 {
 	static const struct column columns[] = { { "CPU", .is_number = true },
 						 { "STEP", .can_shrink = true } };
 	CLEANUP(buffer_done) struct buffer name = { 0 };
 	const size_t count = why->by_reason[RERUN_NOTHING_CHANGED].steps;
 
-	print_list_heading(output, "Steps that ran with the same command and inputs",
-			   MIN(top, count), count);
+	print_list_heading(output, "Steps for which no change was seen", MIN(top, count), count);
 	struct table *table = table_new(output, FORMAT_TABLE, columns, ARRAY_SIZE(columns));
 
 	if (!table)
@@ -158,6 +161,10 @@ static int print_needless_steps(const struct output *output, const struct why *w
 	}
 	const int result = table_finish(table);
 
+	output_paragraph(
+		output,
+		"Possible reasons: a changed Makefile, flags file or variable; a prerequisite that the step does not read; a deleted output; a rule that always runs.",
+		STYLE_PLAIN);
 	return name.failed ? -ENOMEM : result;
 }
 
@@ -179,6 +186,6 @@ int render_why(const struct output *output, enum format format, const struct why
 	    (why->causes.count && print_causes(output, why, top) < 0))
 		return -ENOMEM;
 	return why->by_reason[RERUN_NOTHING_CHANGED].steps ?
-		       print_needless_steps(output, why, top) :
+		       print_unexplained_steps(output, why, top) :
 		       0;
 }
