@@ -306,6 +306,8 @@ START_TEST(a_step_takes_its_target_from_its_files)
 	assert_target("python gen.py", "<gen.py >tmp tmp=made.h", "/src/made.h");
 	assert_target("bison", "<p.y >p.output >needed", "/src/needed");
 	assert_target("sh check.sh", "<check.sh <input", "/src/check.sh");
+	assert_target("sh autogen.sh", "<autogen.sh >Makefile.in", "/src/autogen.sh");
+	assert_target("perl autoreconf", "<autoreconf >Makefile.in", "/src/autoreconf");
 	assert_target("gcc -c link/y.c", "<real/y.c >y.o", "/src/real/y.c");
 	assert_target("gcc -c alias.c", "<z.c >z.o", "/src/z.c");
 }

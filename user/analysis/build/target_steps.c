@@ -357,8 +357,10 @@ bool is_configuring(const struct process *process)
 	const struct bytes args = process->image ? image_args(process->image) : bytes_of("");
 	const bool runs_script = args.length && (memmem(args.data, args.length, "\0-E", 4) ||
 						 memmem(args.data, args.length, "\0-P", 4));
+	const struct bytes script = script_of_image(process->image).name;
 
-	return bytes_is(script_of_image(process->image).name, "configure") ||
+	return bytes_is(script, "configure") || bytes_is(script, "autoreconf") ||
+	       bytes_is(script, "autogen.sh") ||
 	       (bytes_is(process_name(process), "cmake") && process->children > 1 && !runs_script);
 }
 
