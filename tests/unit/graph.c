@@ -1,5 +1,6 @@
 /* The graph of builds whose times and files are made up. Steps are given by pid. */
 #include "analysis/build/report.h"
+#include "analysis/graph/file_costs.h"
 #include "fixture.h"
 
 static uint32_t pid_of(const struct graph *graph, uint32_t node)
@@ -313,10 +314,32 @@ START_TEST(a_step_takes_its_target_from_its_files)
 }
 END_TEST
 
-TEST_SUITE(graph, a_free_slot_shows_what_a_step_waited_for, waiting_for_a_slot_is_no_edge,
-	   a_phony_prerequisite_holds_back_all_that_follow, a_busy_runner_is_not_taken_to_wait,
-	   a_sub_make_is_not_a_step, a_job_slot_can_come_from_another_make,
-	   a_script_waits_for_all_of_one_directory, a_file_is_followed_through_renames_and_updates,
+START_TEST(the_inputs_of_configure_need_all)
+{
+	CLEANUP(model_freep)
+	struct model *model =
+		FIXTURE(NULL, { 0, "sh -c x", 0, 300 },
+			{ 1, "sh configure", 1, 100, 90, .files = "<config.in <both.h >config.h" },
+			{ 1, "cc -c a.c", 101, 290, 90, .files = "<both.h <config.h" });
+	CLEANUP(report_done) struct report report = { 0 };
+
+	ck_assert_int_eq(report_build(model, &report), 0);
+	for (size_t has_all = 0; has_all < 2; has_all++) {
+		CLEANUP(file_costs_done) struct file_costs costs = { 0 };
+
+		ck_assert_int_eq(file_costs_build(&report.graph, has_all, &costs), 0);
+		ck_assert_uint_eq(costs.all.count, 2 + has_all);
+		ck_assert_uint_eq(costs.configure_inputs, 1 - has_all);
+		ck_assert_uint_eq(costs.system_files, 0);
+	}
+}
+END_TEST
+
+TEST_SUITE(graph, the_inputs_of_configure_need_all, a_free_slot_shows_what_a_step_waited_for,
+	   waiting_for_a_slot_is_no_edge, a_phony_prerequisite_holds_back_all_that_follow,
+	   a_busy_runner_is_not_taken_to_wait, a_sub_make_is_not_a_step,
+	   a_job_slot_can_come_from_another_make, a_script_waits_for_all_of_one_directory,
+	   a_file_is_followed_through_renames_and_updates,
 	   a_redirection_belongs_to_the_step_and_a_log_to_none, races_are_told_from_pipelining,
 	   a_step_can_start_at_the_moment_of_the_write, own_time_leaves_out_the_wait_for_a_cpu,
 	   a_program_that_does_its_own_work_is_one_step, only_orphans_that_were_waited_for_count,

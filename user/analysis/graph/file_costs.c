@@ -78,6 +78,15 @@ static bool is_system_file(const struct steps *steps, const struct file_cost *co
 	return bytes_contain(path, "/.");
 }
 
+/* Most builds do not configure again when such a file changes. */
+static bool is_configure_input(const struct collector *collector, uint32_t row)
+{
+	FOR_EACH_INDEX(step, &collector->readers, row)
+		if (!is_configuring(collector->costs->graph->nodes.items[*step].main_process))
+			return false;
+	return list_length(&collector->readers, row);
+}
+
 static int costliest_first(const void *left, const void *right)
 {
 	const struct file_cost *a = left;
@@ -87,7 +96,7 @@ static int costliest_first(const void *left, const void *right)
 	return by_cost ? by_cost : bytes_compare(text_bytes(a->path), text_bytes(b->path));
 }
 
-int file_costs_build(const struct graph *graph, bool has_system_files, struct file_costs *costs)
+int file_costs_build(const struct graph *graph, bool has_all_files, struct file_costs *costs)
 {
 	CLEANUP(collector_done)
 	struct collector collector = {
@@ -107,15 +116,19 @@ int file_costs_build(const struct graph *graph, bool has_system_files, struct fi
 	for (uint32_t row = 0; row < costs->all.count; row++) {
 		struct file_cost cost = costs->all.items[row];
 
-		if (!has_system_files && is_system_file(graph->steps, &cost))
+		if (!has_all_files && is_system_file(graph->steps, &cost))
 			continue;
+		if (!has_all_files && is_configure_input(&collector, row)) {
+			costs->configure_inputs++;
+			continue;
+		}
 		cost.readers = list_length(&collector.readers, row);
 		if (dependents_sum(&collector.dependents, &collector.readers, row, &cost.rebuild) <
 		    0)
 			return -ENOMEM;
 		costs->all.items[kept++] = cost;
 	}
-	costs->system_files = costs->all.count - kept;
+	costs->system_files = costs->all.count - kept - costs->configure_inputs;
 	costs->all.count = kept;
 	vector_sort(&costs->all, costliest_first);
 	return 0;

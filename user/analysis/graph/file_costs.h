@@ -14,8 +14,9 @@ struct file_costs {
 	const struct graph *graph;
 	VECTOR(struct file_cost) all; /* costliest first */
 	size_t system_files;	      /* how many were left out */
+	size_t configure_inputs; /* how many were left out because only configure steps read them */
 };
 
 /* Returns 0 or -ENOMEM; either way the result needs file_costs_done(). */
-int file_costs_build(const struct graph *graph, bool has_system_files, struct file_costs *costs);
+int file_costs_build(const struct graph *graph, bool has_all_files, struct file_costs *costs);
 void file_costs_done(struct file_costs *costs);

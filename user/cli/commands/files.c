@@ -11,7 +11,7 @@ enum {
 struct files_options {
 	int32_t format;
 	uint64_t top;
-	bool has_system_files;
+	bool has_all_files;
 	struct input_options input;
 };
 
@@ -31,7 +31,7 @@ static int files_main(void *values, const struct operands *operands, struct fail
 	if (result == 0)
 		result = require_files(operands->items[0], &build, failure);
 	if (result == 0)
-		result = file_costs_build(&build.graph, options->has_system_files, &costs);
+		result = file_costs_build(&build.graph, options->has_all_files, &costs);
 	if (result < 0)
 		return result;
 	return render_file_costs(&output, (enum format)options->format, &costs,
@@ -41,8 +41,8 @@ static int files_main(void *values, const struct operands *operands, struct fail
 static const struct option_spec specs[] = {
 	{ "top", 0, OPTION_COUNT, offsetof(struct files_options, top), "N",
 	  .help = "only the N costliest files (20; all in JSON and CSV)" },
-	{ "all", 0, OPTION_FLAG, offsetof(struct files_options, has_system_files),
-	  .help = "include the files of the system and its toolchains" },
+	{ "all", 0, OPTION_FLAG, offsetof(struct files_options, has_all_files),
+	  .help = "include system files and the inputs of configure" },
 	{ "format", 0, OPTION_CHOICE, offsetof(struct files_options, format), "FORMAT",
 	  .help = "how to print it", .choices = row_formats },
 	{ 0 },

@@ -32,6 +32,9 @@ static void print_left_out(const struct output *output, const struct file_costs 
 	if (shown < costs->all.count)
 		(void)fprintf(output->file, "%s more; see --top\n",
 			      format_count(costs->all.count - shown).text);
+	if (costs->configure_inputs)
+		(void)fprintf(output->file, "%s that only a configure step read; see --all\n",
+			      format_count(costs->configure_inputs).text);
 	if (costs->system_files)
 		(void)fprintf(output->file, "%s of the system and its toolchains; see --all\n",
 			      format_count(costs->system_files).text);
