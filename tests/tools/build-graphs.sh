@@ -227,6 +227,22 @@ why_names_a_new_source() {
 	same three.c:1 "$(causes)"
 }
 
+why_passes_over_cmakes_bookkeeping() {
+	cd "$(mktemp -d "$SCRATCH/XXXXXX")"
+	echo 'int main(void) { return 0; }' >main.c
+	printf '%s\n' 'cmake_minimum_required(VERSION 3.13)' 'project(app C)' 'add_executable(app main.c)' >CMakeLists.txt
+	cmake -DCMAKE_C_COMPILER_WORKS=1 . >/dev/null
+	rebuild base
+	has "$(ptally graph ../base.ptally)" " cc app "
+	[[ $(ptally graph ../base.ptally) != *" 0  cmake "* ]]
+	has "$(ptally graph --top 99 ../base.ptally)" " 0  cmake "
+	rebuild idle
+	same '[]' "$(jq -c .causes ../why.json)"
+	touch main.c
+	rebuild edited
+	same main.c:2 "$(causes)"
+}
+
 # Go puts a new id and a new temporary directory into every command.
 why_sees_through_go() {
 	cd go-2
@@ -302,6 +318,7 @@ check why_takes_no_replaced_output_for_missing
 check why_passes_over_the_members_of_an_archive
 check why_names_a_response_file
 check why_names_a_new_source
+check why_passes_over_cmakes_bookkeeping
 check why_sees_through_go
 check readers_ask_for_files
 check the_database_is_cmakes

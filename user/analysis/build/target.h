@@ -168,6 +168,13 @@ bool is_ccache(const struct image *image);
  */
 bool is_configuring(const struct process *process);
 
+/* Returns whether the process is one that CMake's makefiles run in every build, for CMake's own
+ * use. */
+bool is_bookkeeping(const struct process *process);
+
+/* Returns whether the process is the cmake through which CMake's makefiles link or archive. */
+bool is_link_script(const struct process *process);
+
 /* Returns whether the file's name is one that autoconf or CMake reuses for each thing that it
  * tries. */
 bool is_trial_source(struct bytes path);

@@ -364,6 +364,26 @@ bool is_configuring(const struct process *process)
 	       (bytes_is(process_name(process), "cmake") && process->children > 1 && !runs_script);
 }
 
+static bool is_cmake_with(const struct process *process, const char *argument)
+{
+	return process->image && bytes_is(process_name(process), "cmake") &&
+	       bytes_contain(image_args(process->image), argument);
+}
+
+bool is_bookkeeping(const struct process *process)
+{
+	/* A check of the build system has children if it configures again. */
+	return !process->children && (is_cmake_with(process, "cmake_depends") ||
+				      is_cmake_with(process, "cmake_echo_color") ||
+				      is_cmake_with(process, "cmake_progress_") ||
+				      is_cmake_with(process, "--check-build-system"));
+}
+
+bool is_link_script(const struct process *process)
+{
+	return is_cmake_with(process, "cmake_link_script");
+}
+
 bool is_trial_source(struct bytes path)
 {
 	const struct bytes name = bytes_base_name(path);

@@ -58,6 +58,7 @@ static bool is_step(const struct graph *graph, uint32_t node)
 bool is_cache_file(struct bytes path)
 {
 	return bytes_contain(path, "/__pycache__/") || bytes_contain(path, "/hsperfdata_") ||
+	       bytes_contain(path, "/CMakeFiles/Progress/") ||
 	       bytes_end_with(path, bytes_of("/.git/index")) ||
 	       bytes_end_with(path, bytes_of(".gcda"));
 }

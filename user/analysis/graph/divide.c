@@ -14,6 +14,7 @@ struct family {
 	uint64_t next_target_ns;   /* the start of the earliest so far that holds a target */
 	uint32_t longest;	   /* the longest of them */
 	uint32_t longest_target;   /* the longest of those that hold a target */
+	uint32_t first_target;	   /* the earliest of those */
 	uint32_t latest_runner;	   /* the end node of the latest that became a runner */
 	bool has_runner;	   /* one of them is a runner */
 	bool has_parallel_targets; /* two of those that hold a target ran at once */
@@ -84,7 +85,8 @@ static void sum_up_families(struct division *division)
 	VECTOR_FOR_EACH(write, &steps->model->files.writes) {
 		const struct process *writer = model_find(steps->model, write->process);
 
-		if (writer && write->kind != WRITE_INHERITED)
+		if (writer && write->kind != WRITE_INHERITED &&
+		    !is_cache_file(text_bytes(write->path)))
 			division->families[writer->index].has_output = true;
 	}
 	for (uint32_t at = (uint32_t)steps->model->processes.count; at-- > 0;) {
@@ -110,6 +112,7 @@ static void sum_up_families(struct division *division)
 		parent->has_parallel_targets |= parent->longest_target &&
 						end_of(division, process) > parent->next_target_ns;
 		parent->next_target_ns = start_of(division, process);
+		parent->first_target = at;
 		keep_longer(division, &parent->longest_target, at);
 	}
 }
@@ -123,7 +126,8 @@ static bool is_unnamed_shell(const struct process *process)
 
 /*
  * Returns the process to name a step after. `sh -c` says little, so it gives way to the command
- * that names a target, or else to the one that took most of its time.
+ * that names a target, or else to the one that took most of its time. A link script gives
+ * way to its first command, which is the same in every build.
  */
 static const struct process *find_main_process(const struct division *division,
 					       const struct process *process)
@@ -135,11 +139,18 @@ static const struct process *find_main_process(const struct division *division,
 		const struct family *family = &division->families[process->index];
 		const uint32_t next = family->longest_target ?: family->longest;
 
-		if (!next || (!family->longest_target && life_ns(division, next) <= half_ns))
+		if (!next)
 			break;
-		process = steps->model->processes.items[next];
+		const struct process *child = steps->model->processes.items[next];
+
+		if (!family->longest_target && life_ns(division, next) <= half_ns &&
+		    !(process->children == 1 && is_bookkeeping(child)))
+			break;
+		process = child;
 	}
-	return process;
+	const uint32_t first = division->families[process->index].first_target;
+
+	return first && is_link_script(process) ? steps->model->processes.items[first] : process;
 }
 
 /*
@@ -239,7 +250,8 @@ static bool leads_build(const struct division *division, const struct process *p
 
 /*
  * Adds a line of a recipe to the step of the line before it, unless both have outputs. The step is
- * named after the line with the output, or else the longest. Returns whether it did.
+ * named after the line with the output, or else the longest that is not bookkeeping. Returns
+ * whether it did.
  */
 static bool join_previous_line(struct division *division, const struct process *process)
 {
@@ -255,11 +267,14 @@ static bool join_previous_line(struct division *division, const struct process *
 
 	if (had_output && has_output)
 		return false;
-	if (has_output ||
-	    (!had_output && life_ns(division, process->index) >
-				    life_ns(division, step->process->index) + LONGER_LINE_NS)) {
+	const struct process *main_process = find_main_process(division, process);
+	const bool is_longer = life_ns(division, process->index) >
+			       life_ns(division, step->process->index) + LONGER_LINE_NS;
+
+	if (has_output || (!had_output && !is_bookkeeping(main_process) &&
+			   (is_longer || is_bookkeeping(step->main_process)))) {
 		step->process = process;
-		step->main_process = find_main_process(division, process);
+		step->main_process = main_process;
 	}
 	step->end_ns = MAX(step->end_ns, end_of(division, process));
 	graph->of_process[process->index] = at;

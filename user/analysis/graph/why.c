@@ -148,6 +148,8 @@ static int add_root(struct comparison *comparison, uint32_t step, struct rerun_c
 {
 	struct why *why = comparison->why;
 
+	if (is_bookkeeping(why->graph->nodes.items[step].main_process))
+		return 0;
 	root.text = text_intern(&why->texts, bytes);
 	const int64_t cause =
 		root.text ? numbering_get(&comparison->cause_numbers, root.text) : -ENOMEM;
@@ -277,9 +279,12 @@ static int explain_step(struct comparison *comparison, uint32_t step)
 		     (struct rerun_cause){ rerun.reason, .missing_output = rerun.missing_output },
 		     node_target(why->graph, rerun.step)) < 0)
 		return -ENOMEM;
-	why->by_reason[rerun.reason].steps++;
-	why->by_reason[rerun.reason].cpu_ns =
-		saturating_add(why->by_reason[rerun.reason].cpu_ns, rerun.step->cpu_ns);
+	struct rebuild *sum = is_bookkeeping(rerun.step->main_process) ?
+				      &why->bookkeeping :
+				      &why->by_reason[rerun.reason];
+
+	sum->steps++;
+	sum->cpu_ns = saturating_add(sum->cpu_ns, rerun.step->cpu_ns);
 	return vector_push(&why->reruns, rerun);
 }
 

@@ -38,6 +38,7 @@ struct why {
 	VECTOR(const struct text *) files; /* the inputs that changed, or else that were rebuilt */
 	VECTOR(struct rerun_cause) causes; /* costliest first */
 	struct rebuild by_reason[RERUN_REASONS];
+	struct rebuild bookkeeping; /* such steps are in no cause, and not in `by_reason` */
 	struct text_pool texts;
 };
 

@@ -104,6 +104,11 @@ static int print_reasons(const struct output *output, const struct why *why)
 		table_number(table, why->by_reason[reason].cpu_ns, UNIT_NS);
 		table_string(table, reasons[reason].of_steps);
 	}
+	if (why->bookkeeping.steps) {
+		table_number(table, why->bookkeeping.steps, UNIT_COUNT);
+		table_number(table, why->bookkeeping.cpu_ns, UNIT_NS);
+		table_string(table, "CMake's bookkeeping, which runs in every build");
+	}
 	return table_finish(table);
 }
 
@@ -151,7 +156,8 @@ static int print_unexplained_steps(const struct output *output, const struct why
 	if (!table)
 		return -ENOMEM;
 	VECTOR_FOR_EACH(rerun, &why->reruns) {
-		if (rerun->reason != RERUN_NOTHING_CHANGED || !top)
+		if (rerun->reason != RERUN_NOTHING_CHANGED ||
+		    is_bookkeeping(rerun->step->main_process) || !top)
 			continue;
 		top--;
 		name.length = 0;
