@@ -129,6 +129,17 @@ a_needless_prerequisite() {
 	remedy_gains serialized .wall_ns
 }
 
+independent_lines_of_a_recipe() {
+	project all: $'\t./job 0.4 a' $'\t./job 0.4 b' $'\t./job 0.4 c'
+	record before --files -- make -j4
+	has "$(finding before serialized)" "Give each line its own target."
+	same "a b c" "$(path_of before)"
+	printf '%s\n' 'all: a b c' 'a b c: ; ./job 0.4 $@' >Makefile
+	record after --files -- make -B -j4
+	lacks after serialized
+	same 1 "$(jq '.critical_path | length' after.json)"
+}
+
 a_script_hears_nothing_of_j() {
 	project
 	record before --files -- sh -c './job 0.4 a; ./job 0.4 b; ./job 0.4 c; :'
@@ -174,6 +185,38 @@ one_source_compiled_three_times() {
 	remedy_gains duplicate_work .totals.cpu_ns.value .time_ns
 }
 
+# runs_of NAME PROGRAM: prints how many processes of that program the recording has.
+runs_of() {
+	ptally list --format json "$1.ptally" | jq --arg name "$2" '[.processes[] | select(.name == $name)] | length'
+}
+
+configure_and_libtool() {
+	project
+	printf '%s\n' 'AC_INIT([a], [1])' 'AM_INIT_AUTOMAKE([foreign])' LT_INIT \
+		'AC_CONFIG_FILES([Makefile])' AC_OUTPUT >configure.ac
+	printf '%s\n' 'lib_LTLIBRARIES = liba.la' 'liba_la_SOURCES = a.c' >Makefile.am
+	write_source a.c 100
+	autoreconf -i >/dev/null 2>&1
+	record before --files -- sh -c './configure && make; :'
+	has "$(finding before configure)" "Keep the configured tree, or use configure -C."
+
+	rm a.lo
+	record kept --files -- make
+	lacks kept configure
+	has "$(finding kept duplicate_work)" "Use --disable-static."
+	same 2 "$(runs_of kept cc1)"
+
+	./configure -C --disable-static >/dev/null
+	rm a.lo
+	record shared --files -- make
+	lacks shared duplicate_work
+	same 1 "$(runs_of shared cc1)"
+
+	rm a.lo
+	record cached --files -- sh -c './configure -C && make; :'
+	(($(runs_of cached cc1) < $(runs_of before cc1) / 2))
+}
+
 a_command_that_runs_again() {
 	project 'a b c: ; burn 150 0 input; touch $@'
 	touch input
@@ -217,12 +260,14 @@ check a_chain_needs_no_more_slots
 check a_sub_make_without_the_jobserver
 check notparallel
 check a_needless_prerequisite
+check independent_lines_of_a_recipe
 check a_script_hears_nothing_of_j
 check a_long_step_that_starts_late
 check a_long_step_that_can_be_split
 check a_sleeper_is_not_blamed_for_one_core
 check one_source_compiled_three_times
 check one_source_compiled_three_times --files
+check configure_and_libtool
 check a_command_that_runs_again
 check different_files_of_one_name_are_no_repeat
 check different_files_of_one_name_are_no_repeat --files

@@ -140,6 +140,32 @@ START_TEST(a_serial_script_is_blamed_not_its_brief_steps)
 }
 END_TEST
 
+static void assert_configure_remedy(const char *command, const char *expected, const char *remedy)
+{
+	json_t *finding = assert_findings(
+		FIXTURE(NULL, { 0, "sh -c x", 0, 3400 }, { 1, command, 0, 3000, 3000 },
+			{ 1, "make -j4", 3001, 3400 }, { 3, "cc -c a.c", 3002, 3300, 298 }),
+		expected);
+
+	assert_about(finding, "stake_ns", MS(3000));
+	ck_assert_str_eq(json_string_value(json_object_get(finding, "remedy")), remedy);
+}
+
+START_TEST(configuring_is_found_and_not_split)
+{
+	assert_configure_remedy("sh configure", "configure: configure (3.00s)",
+				"Keep the configured tree, or use configure -C.");
+	assert_configure_remedy("sh configure -C", "configure: configure -C (3.00s)",
+				"Keep the configured tree.");
+	assert_configure_remedy("perl autoreconf -i", "configure: autoreconf -i (3.00s)",
+				"Keep the configured tree.");
+	assert_findings(FIXTURE(NULL, { 0, "sh -c x", 0, 4000 },
+				{ 1, "sh autogen.sh", 0, 2000, 2000 },
+				{ 1, "sh configure", 2001, 4000, 1999 }),
+			"");
+}
+END_TEST
+
 START_TEST(a_build_without_jobs_is_told_of_j)
 {
 	json_t *finding = assert_findings(
@@ -353,7 +379,8 @@ END_TEST
 TEST_SUITE(findings, truncated_arguments_give_the_same_findings,
 	   a_lone_dash_is_found_wherever_it_is, a_clean_build_has_none,
 	   a_build_without_jobs_is_told_of_j, any_times_and_lineage_are_safe, one_core_is_found,
-	   other_load_does_not_raise_a_stake, a_serial_script_is_blamed_not_its_brief_steps,
-	   waiting_is_told_from_a_daemon, one_long_step_holds_the_build_up,
-	   a_command_that_runs_again, a_swarm_of_tiny_processes, the_failure_that_mattered,
-	   memory_is_charged_to_steps, the_worst_build_fits_a_screen_and_stays_text);
+	   configuring_is_found_and_not_split, other_load_does_not_raise_a_stake,
+	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
+	   one_long_step_holds_the_build_up, a_command_that_runs_again, a_swarm_of_tiny_processes,
+	   the_failure_that_mattered, memory_is_charged_to_steps,
+	   the_worst_build_fits_a_screen_and_stays_text);

@@ -14,6 +14,7 @@ enum finding_kind {
 	FINDING_SERIAL,	    /* steps; their own time */
 	FINDING_SERIALIZED, /* order edges on the critical path; the own time that follows them */
 	FINDING_LONG_STEP,  /* steps; the median step's length */
+	FINDING_CONFIGURE,  /* configure steps on the critical path; their own time */
 	FINDING_QUEUE,	    /* processes; their wait, behind the build's own jobs */
 	FINDING_STARVED,    /* processes; their wait, behind other load */
 	FINDING_THROTTLED,  /* processes; their wait, under a CPU quota */
@@ -25,7 +26,7 @@ enum finding_kind {
 	FINDING_KINDS,
 };
 
-/* This tells apart the cases of a finding about unused CPUs or job slots. */
+/* This tells apart the cases of a finding that has several remedies. */
 enum finding_cause {
 	CAUSE_STEP_SIZE,
 	CAUSE_LATE_START,
@@ -34,6 +35,9 @@ enum finding_cause {
 	CAUSE_SERIAL_SUB_MAKE,
 	CAUSE_SCRIPT,
 	CAUSE_PREREQUISITES,
+	CAUSE_RECIPE_LINES,
+	CAUSE_NO_CONFIG_CACHE,
+	CAUSE_LIBTOOL,
 };
 
 enum {

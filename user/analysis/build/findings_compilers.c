@@ -66,6 +66,7 @@ int find_duplicate_work(const struct report *report, struct findings *findings)
 	if (!hashes)
 		return -ENOMEM;
 	const size_t count = find_shared_sources(steps, hashes);
+	uint64_t libtool_ns = 0;
 
 	for (size_t at = 0; count && at < report->model->processes.count; at++) {
 		const struct process *process = report->model->processes.items[at];
@@ -85,10 +86,19 @@ int find_duplicate_work(const struct report *report, struct findings *findings)
 		if (!command || !source)
 			return -ENOMEM;
 		/* The very same command again is a repeat, which has a finding of its own. */
-		if (command->evidence.process == step->head && source->evidence.count++ &&
-		    waste_add(&waste, source, process, process_cost(process, COUNTER_CPU_NS)) < 0)
+		if (command->evidence.process != step->head)
+			continue;
+		const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);
+
+		if (source->evidence.count++ && waste_add(&waste, source, process, cpu_ns) < 0)
 			return -ENOMEM;
+		/* libtool's second compilation is the one for the static library. */
+		if (command->evidence.count++ &&
+		    bytes_is(script_of_image(step->head->image).name, "libtool"))
+			libtool_ns = saturating_add(libtool_ns, cpu_ns);
 	}
+	if (libtool_ns > waste.finding.amount / 2)
+		waste.finding.cause = CAUSE_LIBTOOL;
 	waste_report(&waste, &by_source, findings);
 	return 0;
 }

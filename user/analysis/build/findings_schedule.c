@@ -1,4 +1,5 @@
 /* Finds where a build left CPUs or job slots unused, and what in its graph is the cause. */
+#include "analysis/build/args_summary.h"
 #include "analysis/build/findings_internal.h"
 #include "base/sort.h"
 
@@ -6,6 +7,8 @@
 #define LONG_STEP_NS (500 * NS_PER_MS)
 #define LONG_STEP_PERCENT 15
 #define LONG_STEP_MEDIANS 3
+/* Configuring is reported from this share of the critical path. */
+#define CONFIGURE_PERCENT 25
 /* A shorter step is not worth splitting. */
 #define SPLITTABLE_NS (400 * NS_PER_MS)
 
@@ -190,10 +193,10 @@ static bool could_overlap(const struct graph *graph, const struct runner *runner
 
 /*
  * Goes back along the critical path, and charges each step to the runner whose order edge comes
- * last before it.
+ * last before it. `by_recipe` gets the part that follows edges between the lines of one recipe.
  */
 static int charge_order_edges(const struct graph *graph, struct hash_set *by_runner,
-			      struct finding *finding)
+			      struct hash_set *by_recipe, struct finding *finding)
 {
 	const struct graph_node *node = &graph->nodes.items[*vector_last(&graph->path)];
 	const struct graph_node *longest = NULL;
@@ -207,12 +210,17 @@ static int charge_order_edges(const struct graph *graph, struct hash_set *by_run
 		if (edge->kind == EDGE_ORDER && after_ns) {
 			const struct runner *runner = &graph->runners.items[node->runner];
 			struct tally *tally = tally_get(by_runner, runner, 0, runner->process);
+			struct tally *lines =
+				tally_get(by_recipe, runner->process, 0, runner->process);
 
-			if (!tally)
+			if (!tally || !lines)
 				return -ENOMEM;
 			after_ns = could_overlap(graph, runner, longest) ? after_ns : 0;
 			tally->evidence.count += after_ns > 0;
 			tally->evidence.amount = saturating_add(tally->evidence.amount, after_ns);
+			if (node->previous_line)
+				lines->evidence.amount =
+					saturating_add(lines->evidence.amount, after_ns);
 			finding->count += after_ns > 0;
 			finding->amount = saturating_add(finding->amount, after_ns);
 			after_ns = 0;
@@ -227,16 +235,24 @@ static int charge_order_edges(const struct graph *graph, struct hash_set *by_run
 static int find_needless_order(const struct report *report, struct findings *findings)
 {
 	CLEANUP(tallies_done) struct hash_set by_runner = { 0 };
+	CLEANUP(tallies_done) struct hash_set by_recipe = { 0 };
 	const struct graph *graph = &report->graph;
 	struct finding finding = { .kind = FINDING_SERIALIZED };
 	struct sequence compilations = { 0 };
 
-	if (charge_order_edges(graph, &by_runner, &finding) < 0)
+	if (charge_order_edges(graph, &by_runner, &by_recipe, &finding) < 0)
 		return -ENOMEM;
 	tallies_add_evidence(&by_runner, &finding);
 	if (!finding.evidence_count)
 		return 0;
-	finding.cause = cause_of_order(graph, finding.evidence[0].process);
+	const struct evidence *worst = &finding.evidence[0];
+	const struct tally *lines = tally_get(&by_recipe, worst->process, 0, worst->process);
+
+	if (!lines)
+		return -ENOMEM;
+	finding.cause = lines->evidence.amount > worst->amount / 2 ?
+				CAUSE_RECIPE_LINES :
+				cause_of_order(graph, worst->process);
 	const uint64_t most_ns = MIN(MIN(finding.amount, graph->span_ns - graph->data_span_ns),
 				     room_in_slots_ns(report, graph->data_span_ns));
 
@@ -391,6 +407,47 @@ static int find_lone_steps(const struct report *report, const struct unused *unu
 	return 0;
 }
 
+/* Returns whether the process is a configure script that was given no cache. */
+static bool lacks_config_cache(const struct process *process)
+{
+	const struct script script = script_of_image(process->image);
+	struct bytes rest = script.args;
+
+	for (struct bytes word; bytes_split(&rest, '\0', &word);)
+		if (bytes_is(word, "-C") || bytes_is(word, "--config-cache") ||
+		    bytes_start_with(word, bytes_of("--cache-file")))
+			return false;
+	return bytes_is(script.name, "configure");
+}
+
+/* Reports the configure steps that make up much of the critical path, if a build tool ran too. */
+static int find_configuring(const struct report *report, struct findings *findings)
+{
+	CLEANUP(what_if_done) struct what_if what_if = { 0 };
+	const struct graph *graph = &report->graph;
+	struct finding finding = { .kind = FINDING_CONFIGURE };
+	uint64_t cpu_ns = 0;
+
+	if (what_if_begin(&what_if, report) < 0)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(at, &graph->path) {
+		const struct graph_node *step = &graph->nodes.items[*at];
+
+		if (!is_configuring(step->main_process))
+			continue;
+		add_step_to_finding(&finding, step, step->own_ns);
+		cpu_ns = saturating_add(cpu_ns, step->cpu_ns);
+		what_if.own_ns[*at] = 0;
+		if (lacks_config_cache(step->main_process))
+			finding.cause = CAUSE_NO_CONFIG_CACHE;
+	}
+	finding.amount = finding.stake_ns;
+	finding.stake_ns = MIN(finding.amount, what_if_room_ns(&what_if, cpu_ns));
+	if (graph->slots && finding.amount >= scale(graph->span_ns, CONFIGURE_PERCENT, 100))
+		findings_add_if_significant(findings, report, &finding);
+	return 0;
+}
+
 static bool has_finding(const struct findings *findings, enum finding_kind kind)
 {
 	for (size_t at = 0; at < findings->count; at++)
@@ -413,8 +470,9 @@ int find_unused_capacity(const struct report *report, struct findings *findings)
 		MAX(MAX(LONG_STEP_NS, scale(unloaded_wall_ns(report), LONG_STEP_PERCENT, 100)),
 		    scale(long_step.amount, LONG_STEP_MEDIANS, 1));
 
-	if (!unused || find_missing_jobs(report, findings) < 0 ||
-	    find_needless_order(report, findings) < 0 || measure_unused(report, unused) < 0 ||
+	if (!unused || find_configuring(report, findings) < 0 ||
+	    find_missing_jobs(report, findings) < 0 || find_needless_order(report, findings) < 0 ||
+	    measure_unused(report, unused) < 0 ||
 	    (long_step.amount && find_lone_steps(report, unused, least_ns, &long_step) < 0))
 		return -ENOMEM;
 	findings_add_if_significant(findings, report, &long_step);

@@ -17,6 +17,8 @@ static const struct {
 	[CAUSE_SCRIPT] = { "A script ran independent steps in turn.", "Run them together." },
 	[CAUSE_PREREQUISITES] = { "Steps waited for files that they never read.",
 				  "Drop that order." },
+	[CAUSE_RECIPE_LINES] = { "A recipe ran independent lines in turn.",
+				 "Give each line its own target." },
 };
 
 static void describe_serial(struct buffer *out, const struct finding *finding)
@@ -48,6 +50,9 @@ bool describe_build_finding(struct buffer *out, const struct finding *finding)
 	case FINDING_LONG_STEP:
 		buffer_printf(out, "%s long step%s ran alone; a typical one took %s.", count.text,
 			      plural, amount.text);
+		return true;
+	case FINDING_CONFIGURE:
+		buffer_printf(out, "Configuring took %s.", amount.text);
 		return true;
 	case FINDING_REPEATED:
 		buffer_printf(out, "%s identical rerun%s took %s of CPU.", count.text, plural,
@@ -96,11 +101,19 @@ bool describe_build_remedy(struct buffer *out, const struct report *report,
 	case FINDING_SERIALIZED:
 		buffer_add_string(out, orders[finding->cause].remedy);
 		return true;
+	case FINDING_CONFIGURE:
+		buffer_add_string(out, "Keep the configured tree");
+		buffer_add_string(out, finding->cause == CAUSE_NO_CONFIG_CACHE ?
+					       ", or use configure -C." :
+					       ".");
+		return true;
 	case FINDING_REPEATED:
 		buffer_add_string(out, "Keep the result.");
 		return true;
 	case FINDING_DUPLICATE_WORK:
-		buffer_add_string(out, "If the flags allow, share one object.");
+		buffer_add_string(out, finding->cause == CAUSE_LIBTOOL ?
+					       "Use --disable-static." :
+					       "If the flags allow, share one object.");
 		return true;
 	case FINDING_RACE:
 		buffer_add_string(out, finding->evidence[0].race->kind == RACE_TWO_WRITERS ?

@@ -25,6 +25,7 @@ static const struct {
 	[FINDING_SERIAL] = { "serial", NULL },
 	[FINDING_SERIALIZED] = { "serialized", NULL },
 	[FINDING_LONG_STEP] = { "long_step", NULL },
+	[FINDING_CONFIGURE] = { "configure", NULL },
 	[FINDING_QUEUE] = { "too_many_jobs", NULL },
 	[FINDING_STARVED] = { "cpu_contention", NULL },
 	[FINDING_THROTTLED] = { "throttled", NULL },
