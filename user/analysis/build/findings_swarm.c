@@ -53,7 +53,7 @@ int find_tiny_processes(const struct report *report, struct findings *findings)
 	    saved_ns < scale(finding.amount, START_PERCENT, 100))
 		return 0;
 	tallies_add_evidence(&by_name, &finding);
-	finding.stake_ns = MIN(saved_ns, scale(saved_ns, report->wall_ns, all_cpu_ns));
+	finding.stake_ns = MIN(saved_ns, scale(saved_ns, unloaded_wall_ns(report), all_cpu_ns));
 	findings_add_if_significant(findings, report, &finding);
 	return 0;
 }
