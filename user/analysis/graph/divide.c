@@ -275,6 +275,9 @@ static bool join_previous_line(struct division *division, const struct process *
 			   (is_longer || is_bookkeeping(step->main_process)))) {
 		step->process = process;
 		step->main_process = main_process;
+		step->later_lines = 0;
+	} else {
+		step->later_lines++;
 	}
 	step->end_ns = MAX(step->end_ns, end_of(division, process));
 	graph->of_process[process->index] = at;

@@ -39,7 +39,9 @@ struct graph_node {
 	uint64_t slack_ns;    /* how much longer it could take before the span grows */
 	uint32_t runner;      /* the one that started it, or NO_INDEX */
 	uint32_t previous_line; /* the job before it in the same recipe, plus 1; or 0 */
-	uint32_t first_edge;	/* the edges that lead to it are consecutive */
+	uint32_t
+		later_lines; /* the lines of its recipe that it holds after the one that names it */
+	uint32_t first_edge; /* the edges that lead to it are consecutive */
 	uint32_t edge_count;
 	uint32_t deciding_edge; /* the edge that sets `earliest_ns`, or NO_INDEX */
 	enum node_kind kind;

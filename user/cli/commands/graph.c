@@ -27,7 +27,8 @@ static int print_graph(const struct graph *graph, const struct graph_options *op
 	if (options->format == FORMAT_CSV)
 		return render_graph_csv(&output, graph, options->top);
 	return render_graph_table(&output, graph,
-				  options->top == UINT64_MAX ? DEFAULT_TABLE_ROWS : options->top);
+				  options->top == UINT64_MAX ? DEFAULT_TABLE_ROWS : options->top,
+				  options->top != UINT64_MAX);
 }
 
 static int graph_main(void *values, const struct operands *operands, struct failure *failure)
@@ -46,7 +47,7 @@ static int graph_main(void *values, const struct operands *operands, struct fail
 
 static const struct option_spec specs[] = {
 	{ "top", 0, OPTION_COUNT, offsetof(struct graph_options, top), "N",
-	  .help = "at most N steps in each table (20; all in CSV)" },
+	  .help = "at most N steps in each table (20, no minor ones; all in CSV)" },
 	{ "format", 0, OPTION_CHOICE, offsetof(struct graph_options, format), "FORMAT",
 	  .help = "how to print it",
 	  .choices = (const char *const[]){ "table", "json", "csv", "dot", NULL } },

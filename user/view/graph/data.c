@@ -114,7 +114,7 @@ static void add_dot_step(struct buffer *out, const struct graph *graph,
 {
 	CLEANUP(buffer_done) struct buffer name = { 0 };
 
-	describe_step(&name, graph->steps, step->main_process, DOT_LABEL_BYTES);
+	describe_node(&name, graph, step, DOT_LABEL_BYTES);
 	buffer_printf(out, "  \"%s\" [label=\"", format_process_id(step->process->id).text);
 	add_dot_text(out, buffer_bytes(&name));
 	buffer_printf(out, "\\n%s\"%s];\n", format_duration(step->own_ns).text,

@@ -6,7 +6,8 @@
 #include "encode/output.h"
 
 /* Each returns 0 or -ENOMEM. The table and the CSV have the `top` steps with the least slack. */
-int render_graph_table(const struct output *output, const struct graph *graph, size_t top);
+int render_graph_table(const struct output *output, const struct graph *graph, size_t top,
+		       bool has_minor_steps);
 int render_graph_csv(const struct output *output, const struct graph *graph, size_t top);
 int render_graph_json(FILE *file, const struct graph *graph);
 int render_graph_dot(FILE *file, const struct graph *graph);
@@ -14,6 +15,10 @@ int render_graph_dot(FILE *file, const struct graph *graph);
 /* Prints a blank line and a heading, which says so if only some of the rows are shown. */
 void print_list_heading(const struct output *output, const char *heading, size_t shown,
 			size_t count);
+
+/* Like describe_step(), but also says how many later lines of its recipe the step holds. */
+void describe_node(struct buffer *out, const struct graph *graph, const struct graph_node *step,
+		   size_t limit_bytes);
 
 /* Writes the members "id", "name" and "target". */
 void json_step_name(struct json *json, const struct graph *graph, const struct graph_node *step);

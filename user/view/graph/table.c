@@ -1,12 +1,25 @@
 /* This file prints the graph for people, and its steps as CSV. */
+#include "base/clock.h"
 #include "encode/table.h"
 #include "view/describe.h"
 #include "view/graph/graph.h"
+
+/* Bookkeeping that takes this long is shown like any other step. */
+#define LONG_BOOKKEEPING_NS (100 * NS_PER_MS)
 
 enum {
 	STEP_NAME_BYTES = 100,
 	EARLIER_STEP_BYTES = 40
 };
+
+void describe_node(struct buffer *out, const struct graph *graph, const struct graph_node *step,
+		   size_t limit_bytes)
+{
+	describe_step(out, graph->steps, step->main_process, limit_bytes);
+	if (step->later_lines)
+		buffer_printf(out, " +%u line%s", step->later_lines,
+			      step->later_lines == 1 ? "" : "s");
+}
 
 void describe_span(struct buffer *out, const struct graph *graph)
 {
@@ -115,7 +128,7 @@ static int print_steps(const struct output *output, const struct graph *graph,
 		table_string(table,
 			     graph_knows_path(graph) ? format_duration(step->slack_ns).text : "-");
 		text.length = 0;
-		describe_step(&text, graph->steps, step->main_process, STEP_NAME_BYTES);
+		describe_node(&text, graph, step, STEP_NAME_BYTES);
 		table_key(table, buffer_bytes(&text));
 		text.length = 0;
 		describe_wait(&text, graph, latest_edge(graph, edges, first_edges, steps[at]));
@@ -163,7 +176,31 @@ void print_list_heading(const struct output *output, const char *heading, size_t
 	output_line(output, buffer_bytes(&line), STYLE_BOLD);
 }
 
-int render_graph_table(const struct output *output, const struct graph *graph, size_t top)
+/* A step is minor if it is brief bookkeeping, or if it wrote nothing and took under 1% of the span.
+ */
+static bool is_minor(const struct graph *graph, uint32_t at)
+{
+	const struct graph_node *step = &graph->nodes.items[at];
+
+	if (is_bookkeeping(step->main_process))
+		return step->own_ns < LONG_BOOKKEEPING_NS;
+	return graph->has_files && !list_length(&graph->writes, at) &&
+	       step->own_ns < graph->span_ns / 100;
+}
+
+/* Removes the minor steps from the list, and returns how many steps are left. */
+static size_t drop_minor_steps(const struct graph *graph, uint32_t *steps, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t at = 0; at < count; at++)
+		if (!is_minor(graph, steps[at]))
+			steps[kept++] = steps[at];
+	return kept;
+}
+
+int render_graph_table(const struct output *output, const struct graph *graph, size_t top,
+		       bool has_minor_steps)
 {
 	CLEANUP(edge_list_done) struct edge_list edges = { 0 };
 	CLEANUP_FREE uint32_t *first_edges = calloc(graph->nodes.count + 1, sizeof(*first_edges));
@@ -181,6 +218,7 @@ int render_graph_table(const struct output *output, const struct graph *graph, s
 		VECTOR_FOR_EACH(step, &graph->path)
 			is_on_path[*step] = true;
 		count = graph_longest_on_path(graph, steps, top);
+		count = has_minor_steps ? count : drop_minor_steps(graph, steps, count);
 		print_list_heading(output, "Critical path", count, graph->path.count);
 		if (print_steps(output, graph, &edges, first_edges, steps, count) < 0)
 			return -ENOMEM;
@@ -189,9 +227,12 @@ int render_graph_table(const struct output *output, const struct graph *graph, s
 
 	if (!others || !count)
 		return others ? 0 : -ENOMEM;
-	print_list_heading(output, has_path ? "Other steps, by slack" : "Steps, by own time",
-			   MIN(count, top), count);
-	return print_steps(output, graph, &edges, first_edges, others, MIN(count, top));
+	const size_t shown =
+		MIN(top, has_minor_steps ? count : drop_minor_steps(graph, others, count));
+
+	print_list_heading(output, has_path ? "Other steps, by slack" : "Steps, by own time", shown,
+			   count);
+	return print_steps(output, graph, &edges, first_edges, others, shown);
 }
 
 int render_graph_csv(const struct output *output, const struct graph *graph, size_t top)
