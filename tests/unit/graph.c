@@ -2,6 +2,7 @@
 #include "analysis/build/report.h"
 #include "analysis/graph/file_costs.h"
 #include "fixture.h"
+#include "view/describe.h"
 
 static uint32_t pid_of(const struct graph *graph, uint32_t node)
 {
@@ -314,6 +315,29 @@ START_TEST(a_step_takes_its_target_from_its_files)
 }
 END_TEST
 
+START_TEST(steps_have_plain_names)
+{
+	CLEANUP(model_freep)
+	struct model *model =
+		FIXTURE(NULL, { 0, "make", 0, 400 },
+			{ 1, "sh configure", 1, 100, .files = "<configure >Makefile" },
+			{ 1, "sh -c a;\\\n\tb", 101, 200 },
+			{ 1, "cmake -E cmake_link_script link.txt", 201, 390 },
+			{ 4, "ar qc lib.a a.o", 202, 210 }, { 4, "ranlib lib.a", 211, 380 });
+	CLEANUP(report_done) struct report report = { 0 };
+	CLEANUP(buffer_done) struct buffer names = { 0 };
+
+	ck_assert_int_eq(report_build(model, &report), 0);
+	VECTOR_FOR_EACH(node, &report.graph.nodes) {
+		if (node->kind != NODE_STEP)
+			continue;
+		describe_step(&names, &report.steps, node->main_process, 40);
+		buffer_add_char(&names, '|');
+	}
+	ck_assert_str_eq(buffer_string(&names), "configure|sh -c 'a; b'|ar lib.a|");
+}
+END_TEST
+
 START_TEST(the_inputs_of_configure_need_all)
 {
 	CLEANUP(model_freep)
@@ -335,11 +359,11 @@ START_TEST(the_inputs_of_configure_need_all)
 }
 END_TEST
 
-TEST_SUITE(graph, the_inputs_of_configure_need_all, a_free_slot_shows_what_a_step_waited_for,
-	   waiting_for_a_slot_is_no_edge, a_phony_prerequisite_holds_back_all_that_follow,
-	   a_busy_runner_is_not_taken_to_wait, a_sub_make_is_not_a_step,
-	   a_job_slot_can_come_from_another_make, a_script_waits_for_all_of_one_directory,
-	   a_file_is_followed_through_renames_and_updates,
+TEST_SUITE(graph, steps_have_plain_names, the_inputs_of_configure_need_all,
+	   a_free_slot_shows_what_a_step_waited_for, waiting_for_a_slot_is_no_edge,
+	   a_phony_prerequisite_holds_back_all_that_follow, a_busy_runner_is_not_taken_to_wait,
+	   a_sub_make_is_not_a_step, a_job_slot_can_come_from_another_make,
+	   a_script_waits_for_all_of_one_directory, a_file_is_followed_through_renames_and_updates,
 	   a_redirection_belongs_to_the_step_and_a_log_to_none, races_are_told_from_pipelining,
 	   a_step_can_start_at_the_moment_of_the_write, own_time_leaves_out_the_wait_for_a_cpu,
 	   a_program_that_does_its_own_work_is_one_step, only_orphans_that_were_waited_for_count,

@@ -1,5 +1,7 @@
 #include "view/describe.h"
 
+#include <ctype.h>
+
 #include "analysis/build/args_summary.h"
 #include "base/utf8.h"
 
@@ -118,13 +120,38 @@ void describe_arguments(struct buffer *out, const struct image *image, bool has_
 	mark_missing_args(out, image);
 }
 
+/* Replaces each line break after `start`, with its backslash and the blanks around it, by a space.
+ */
+static void join_lines(struct buffer *out, size_t start)
+{
+	size_t kept = start;
+
+	for (size_t at = start; at < out->length; at++) {
+		if (out->data[at] != '\n') {
+			out->data[kept++] = out->data[at];
+			continue;
+		}
+		kept -= kept > start && out->data[kept - 1] == '\\';
+		while (kept > start && isblank((uint8_t)out->data[kept - 1]))
+			kept--;
+		while (at + 1 < out->length && isblank((uint8_t)out->data[at + 1]))
+			at++;
+		out->data[kept++] = ' ';
+	}
+	out->length = kept;
+}
+
 void describe_step(struct buffer *out, const struct steps *steps, const struct process *process,
 		   size_t limit_bytes)
 {
-	struct bytes label = step_label(steps, step_of(steps, process));
+	const struct step *step = step_of(steps, process);
+	struct bytes label = step_label(steps, step);
 	size_t end = saturating_add(out->length, limit_bytes);
+	const bool is_own_target = label.length && step->is_named_by_files &&
+				   bytes_equal(bytes_base_name(label), program_label(process));
 
-	buffer_add_bytes(out, program_label(process));
+	if (!is_own_target)
+		buffer_add_bytes(out, program_label(process));
 	if (!label.length) {
 		const size_t name_end = out->length;
 
@@ -133,6 +160,7 @@ void describe_step(struct buffer *out, const struct steps *steps, const struct p
 			out->length = name_end;
 			describe_arguments(out, process->image, true);
 		}
+		join_lines(out, name_end);
 		end = MAX(end, name_end);
 		if (out->length <= end)
 			return;
@@ -143,7 +171,8 @@ void describe_step(struct buffer *out, const struct steps *steps, const struct p
 		return;
 	}
 	/* A long target loses its beginning, because the end of a path identifies it best. */
-	buffer_add_string(out, label.length > limit_bytes ? " ..." : " ");
+	buffer_add_string(out, is_own_target ? "" : " ");
+	buffer_add_string(out, label.length > limit_bytes ? "..." : "");
 	while (label.length > limit_bytes || (label.length && utf8_is_continuation(*label.data)))
 		label = (struct bytes){ label.data + 1, label.length - 1 };
 	buffer_add_bytes(out, label);
