@@ -79,7 +79,7 @@ the_lines_of_a_recipe_stay_in_order() {
 		'second:' $'\tsleep 0.2' $'\t./job 0.1 first' $'\techo $@ >scratch; sleep 0.1; echo done >$@' $'\tsleep 0.1'
 	record lines --files -- make "-j$1"
 	same "first second use" "$(path_of lines)"
-	has "$(ptally graph lines.ptally)" " second +1 line "
+	has "$(ptally graph lines.ptally)" " second[+1] "
 	same 6 "$(jq '.span_ns / 1e8 | [., 6] | min | floor' lines.json)"
 }
 

@@ -17,8 +17,7 @@ void describe_node(struct buffer *out, const struct graph *graph, const struct g
 {
 	describe_step(out, graph->steps, step->main_process, limit_bytes);
 	if (step->later_lines)
-		buffer_printf(out, " +%u line%s", step->later_lines,
-			      step->later_lines == 1 ? "" : "s");
+		buffer_printf(out, "[+%u]", step->later_lines);
 }
 
 void describe_span(struct buffer *out, const struct graph *graph)
@@ -114,6 +113,7 @@ static int print_steps(const struct output *output, const struct graph *graph,
 		{ .heading = "WAITED FOR", .can_shrink = true },
 	};
 	CLEANUP(buffer_done) struct buffer text = { 0 };
+	bool has_later_lines = false;
 	struct table *table = table_new(output, FORMAT_TABLE, columns, ARRAY_SIZE(columns));
 
 	if (!table)
@@ -130,12 +130,17 @@ static int print_steps(const struct output *output, const struct graph *graph,
 		text.length = 0;
 		describe_node(&text, graph, step, STEP_NAME_BYTES);
 		table_key(table, buffer_bytes(&text));
+		has_later_lines |= step->later_lines > 0;
 		text.length = 0;
 		describe_wait(&text, graph, latest_edge(graph, edges, first_edges, steps[at]));
 		table_text(table, buffer_bytes(&text), STYLE_PLAIN);
 	}
 	const int result = table_finish(table);
 
+	if (has_later_lines)
+		output_paragraph(
+			output, "[+N]: with N later lines of its recipe, and what those waited for",
+			STYLE_DIM);
 	return text.failed ? -ENOMEM : result;
 }
 
