@@ -232,7 +232,7 @@ why_passes_over_cmakes_bookkeeping() {
 	echo 'int main(void) { return 0; }' >main.c
 	printf '%s\n' 'cmake_minimum_required(VERSION 3.13)' 'project(app C)' 'add_executable(app main.c)' >CMakeLists.txt
 	cmake -DCMAKE_C_COMPILER_WORKS=1 . >/dev/null
-	rebuild base
+	ptally run --quiet --files -o ../base.ptally -- make -s -j2 >/dev/null
 	has "$(ptally graph ../base.ptally)" " cc app "
 	[[ $(ptally graph ../base.ptally) != *" 0  cmake "* ]]
 	has "$(ptally graph --top 99 ../base.ptally)" " 0  cmake "
