@@ -184,7 +184,24 @@ why_names_a_rule_that_always_runs() {
 	rebuild always
 	same "app:dependency_rebuilt lib.a:dependency_rebuilt one.c:dependency_rebuilt table.h:nothing_changed" "$(reasons)"
 	same table.h:4 "$(causes)"
-	has "$(ptally why ../base.ptally ../always.ptally)" "needless step  table.h"
+	has "$(ptally why ../base.ptally ../always.ptally)" "no change seen  table.h"
+}
+
+why_names_a_missing_output() {
+	fresh_build
+	rm two.o
+	rebuild missing
+	has "$(ptally why ../base.ptally ../missing.ptally)" "missing output  two.o"
+	has "$(reasons)" two.c:nothing_changed
+}
+
+# The assembler removes its old output and creates a new one.
+why_takes_no_replaced_output_for_missing() {
+	fresh_build 'two.o: Makefile'
+	touch Makefile
+	rebuild replaced
+	has "$(ptally why ../base.ptally ../replaced.ptally)" "no change seen  two.c"
+	has "$(ptally why ../base.ptally ../replaced.ptally)" "a changed Makefile"
 }
 
 why_passes_over_the_members_of_an_archive() {
@@ -208,6 +225,22 @@ why_names_a_new_source() {
 	rebuild new three.o
 	same three.c:new "$(reasons)"
 	same three.c:1 "$(causes)"
+}
+
+why_passes_over_cmakes_bookkeeping() {
+	cd "$(mktemp -d "$SCRATCH/XXXXXX")"
+	echo 'int main(void) { return 0; }' >main.c
+	printf '%s\n' 'cmake_minimum_required(VERSION 3.13)' 'project(app C)' 'add_executable(app main.c)' >CMakeLists.txt
+	cmake -DCMAKE_C_COMPILER_WORKS=1 . >/dev/null
+	ptally run --quiet --files -o ../base.ptally -- make -s -j2 >/dev/null
+	has "$(ptally graph ../base.ptally)" " cc app "
+	[[ $(ptally graph ../base.ptally) != *" 0  cmake "* ]]
+	has "$(ptally graph --top 99 ../base.ptally)" " 0  cmake "
+	rebuild idle
+	same '[]' "$(jq -c .causes ../why.json)"
+	touch main.c
+	rebuild edited
+	same main.c:2 "$(causes)"
 }
 
 # Go puts a new id and a new temporary directory into every command.
@@ -280,9 +313,12 @@ check system_files_need_all
 check why_names_a_header
 check why_names_a_flag
 check why_names_a_rule_that_always_runs
+check why_names_a_missing_output
+check why_takes_no_replaced_output_for_missing
 check why_passes_over_the_members_of_an_archive
 check why_names_a_response_file
 check why_names_a_new_source
+check why_passes_over_cmakes_bookkeeping
 check why_sees_through_go
 check readers_ask_for_files
 check the_database_is_cmakes

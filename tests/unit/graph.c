@@ -1,6 +1,8 @@
 /* The graph of builds whose times and files are made up. Steps are given by pid. */
 #include "analysis/build/report.h"
+#include "analysis/graph/file_costs.h"
 #include "fixture.h"
+#include "view/describe.h"
 
 static uint32_t pid_of(const struct graph *graph, uint32_t node)
 {
@@ -306,12 +308,59 @@ START_TEST(a_step_takes_its_target_from_its_files)
 	assert_target("python gen.py", "<gen.py >tmp tmp=made.h", "/src/made.h");
 	assert_target("bison", "<p.y >p.output >needed", "/src/needed");
 	assert_target("sh check.sh", "<check.sh <input", "/src/check.sh");
+	assert_target("sh autogen.sh", "<autogen.sh >Makefile.in", "/src/autogen.sh");
+	assert_target("perl autoreconf", "<autoreconf >Makefile.in", "/src/autoreconf");
 	assert_target("gcc -c link/y.c", "<real/y.c >y.o", "/src/real/y.c");
 	assert_target("gcc -c alias.c", "<z.c >z.o", "/src/z.c");
 }
 END_TEST
 
-TEST_SUITE(graph, a_free_slot_shows_what_a_step_waited_for, waiting_for_a_slot_is_no_edge,
+START_TEST(steps_have_plain_names)
+{
+	CLEANUP(model_freep)
+	struct model *model =
+		FIXTURE(NULL, { 0, "make", 0, 400 },
+			{ 1, "sh configure", 1, 100, .files = "<configure >Makefile" },
+			{ 1, "sh -c a;\\\n\tb", 101, 200 },
+			{ 1, "cmake -E cmake_link_script link.txt", 201, 390 },
+			{ 4, "ar qc lib.a a.o", 202, 210 }, { 4, "ranlib lib.a", 211, 380 });
+	CLEANUP(report_done) struct report report = { 0 };
+	CLEANUP(buffer_done) struct buffer names = { 0 };
+
+	ck_assert_int_eq(report_build(model, &report), 0);
+	VECTOR_FOR_EACH(node, &report.graph.nodes) {
+		if (node->kind != NODE_STEP)
+			continue;
+		describe_step(&names, &report.steps, node->main_process, 40);
+		buffer_add_char(&names, '|');
+	}
+	ck_assert_str_eq(buffer_string(&names), "configure|sh -c 'a; b'|ar lib.a|");
+}
+END_TEST
+
+START_TEST(the_inputs_of_configure_need_all)
+{
+	CLEANUP(model_freep)
+	struct model *model =
+		FIXTURE(NULL, { 0, "sh -c x", 0, 300 },
+			{ 1, "sh configure", 1, 100, 90, .files = "<config.in <both.h >config.h" },
+			{ 1, "cc -c a.c", 101, 290, 90, .files = "<both.h <config.h" });
+	CLEANUP(report_done) struct report report = { 0 };
+
+	ck_assert_int_eq(report_build(model, &report), 0);
+	for (size_t has_all = 0; has_all < 2; has_all++) {
+		CLEANUP(file_costs_done) struct file_costs costs = { 0 };
+
+		ck_assert_int_eq(file_costs_build(&report.graph, has_all, &costs), 0);
+		ck_assert_uint_eq(costs.all.count, 2 + has_all);
+		ck_assert_uint_eq(costs.configure_inputs, 1 - has_all);
+		ck_assert_uint_eq(costs.system_files, 0);
+	}
+}
+END_TEST
+
+TEST_SUITE(graph, steps_have_plain_names, the_inputs_of_configure_need_all,
+	   a_free_slot_shows_what_a_step_waited_for, waiting_for_a_slot_is_no_edge,
 	   a_phony_prerequisite_holds_back_all_that_follow, a_busy_runner_is_not_taken_to_wait,
 	   a_sub_make_is_not_a_step, a_job_slot_can_come_from_another_make,
 	   a_script_waits_for_all_of_one_directory, a_file_is_followed_through_renames_and_updates,

@@ -1,4 +1,5 @@
 /* Finds where a build left CPUs or job slots unused, and what in its graph is the cause. */
+#include "analysis/build/args_summary.h"
 #include "analysis/build/findings_internal.h"
 #include "base/sort.h"
 
@@ -6,6 +7,8 @@
 #define LONG_STEP_NS (500 * NS_PER_MS)
 #define LONG_STEP_PERCENT 15
 #define LONG_STEP_MEDIANS 3
+/* Configuring is reported from this share of the critical path. */
+#define CONFIGURE_PERCENT 25
 /* A shorter step is not worth splitting. */
 #define SPLITTABLE_NS (400 * NS_PER_MS)
 
@@ -40,17 +43,20 @@ void what_if_done(struct what_if *what_if)
 	free(what_if->finish_ns);
 }
 
-/* Returns how far the wall time is above both that span and what that much work takes on the CPUs.
+/*
+ * Returns how far the wall time, without other load, is above both that span and what that much
+ * work takes on the CPUs.
  */
 static uint64_t room_ns(const struct report *report, uint64_t span_ns, uint64_t saved_cpu_ns)
 {
 	const uint64_t cpu_ns =
 		saturating_sub(report->totals[METRIC_CPU].total.value, saved_cpu_ns);
 	const double busy_ns = (double)cpu_ns / model_usable_cpus(report->model);
+	const uint64_t wall_ns = unloaded_wall_ns(report);
 
-	if (busy_ns >= (double)report->wall_ns)
+	if (busy_ns >= (double)wall_ns)
 		return 0;
-	return saturating_sub(report->wall_ns, MAX(span_ns, (uint64_t)busy_ns));
+	return saturating_sub(wall_ns, MAX(span_ns, (uint64_t)busy_ns));
 }
 
 uint64_t what_if_room_ns(const struct what_if *what_if, uint64_t saved_cpu_ns)
@@ -187,10 +193,10 @@ static bool could_overlap(const struct graph *graph, const struct runner *runner
 
 /*
  * Goes back along the critical path, and charges each step to the runner whose order edge comes
- * last before it.
+ * last before it. `by_recipe` gets the part that follows edges between the lines of one recipe.
  */
 static int charge_order_edges(const struct graph *graph, struct hash_set *by_runner,
-			      struct finding *finding)
+			      struct hash_set *by_recipe, struct finding *finding)
 {
 	const struct graph_node *node = &graph->nodes.items[*vector_last(&graph->path)];
 	const struct graph_node *longest = NULL;
@@ -204,12 +210,17 @@ static int charge_order_edges(const struct graph *graph, struct hash_set *by_run
 		if (edge->kind == EDGE_ORDER && after_ns) {
 			const struct runner *runner = &graph->runners.items[node->runner];
 			struct tally *tally = tally_get(by_runner, runner, 0, runner->process);
+			struct tally *lines =
+				tally_get(by_recipe, runner->process, 0, runner->process);
 
-			if (!tally)
+			if (!tally || !lines)
 				return -ENOMEM;
 			after_ns = could_overlap(graph, runner, longest) ? after_ns : 0;
 			tally->evidence.count += after_ns > 0;
 			tally->evidence.amount = saturating_add(tally->evidence.amount, after_ns);
+			if (node->previous_line)
+				lines->evidence.amount =
+					saturating_add(lines->evidence.amount, after_ns);
 			finding->count += after_ns > 0;
 			finding->amount = saturating_add(finding->amount, after_ns);
 			after_ns = 0;
@@ -224,16 +235,24 @@ static int charge_order_edges(const struct graph *graph, struct hash_set *by_run
 static int find_needless_order(const struct report *report, struct findings *findings)
 {
 	CLEANUP(tallies_done) struct hash_set by_runner = { 0 };
+	CLEANUP(tallies_done) struct hash_set by_recipe = { 0 };
 	const struct graph *graph = &report->graph;
 	struct finding finding = { .kind = FINDING_SERIALIZED };
 	struct sequence compilations = { 0 };
 
-	if (charge_order_edges(graph, &by_runner, &finding) < 0)
+	if (charge_order_edges(graph, &by_runner, &by_recipe, &finding) < 0)
 		return -ENOMEM;
 	tallies_add_evidence(&by_runner, &finding);
 	if (!finding.evidence_count)
 		return 0;
-	finding.cause = cause_of_order(graph, finding.evidence[0].process);
+	const struct evidence *worst = &finding.evidence[0];
+	const struct tally *lines = tally_get(&by_recipe, worst->process, 0, worst->process);
+
+	if (!lines)
+		return -ENOMEM;
+	finding.cause = lines->evidence.amount > worst->amount / 2 ?
+				CAUSE_RECIPE_LINES :
+				cause_of_order(graph, worst->process);
 	const uint64_t most_ns = MIN(MIN(finding.amount, graph->span_ns - graph->data_span_ns),
 				     room_in_slots_ns(report, graph->data_span_ns));
 
@@ -331,6 +350,12 @@ static uint64_t slot_wait_ns(const struct graph *graph, const struct graph_node 
 	return saturating_sub(step->start_ns, saturating_add(ready_ns, step->lead_ns));
 }
 
+/* Returns that part of the step's duration as the same part of its own time. */
+static uint64_t as_own_ns(const struct graph_node *step, double elapsed_ns)
+{
+	return scale((uint64_t)MAX(0, elapsed_ns), step->own_ns, step->end_ns - step->start_ns);
+}
+
 static void add_step_to_finding(struct finding *finding, const struct graph_node *step,
 				uint64_t gain_ns)
 {
@@ -361,10 +386,10 @@ static int find_lone_steps(const struct report *report, const struct unused *unu
 
 		if (step->own_ns < least_ns || has_one_slot(graph, step))
 			continue;
-		const uint64_t cpus_ns = (uint64_t)MAX(0, unused[at].cpus_ns);
-		const uint64_t sooner_ns =
-			MIN(slot_wait_ns(graph, step),
-			    is_cpu_bound(step) ? cpus_ns : (uint64_t)MAX(0, unused[at].slots_ns));
+		const uint64_t cpus_ns = as_own_ns(step, unused[at].cpus_ns);
+		const uint64_t sooner_ns = MIN(
+			scale(slot_wait_ns(graph, step), unloaded_wall_ns(report), report->wall_ns),
+			is_cpu_bound(step) ? cpus_ns : as_own_ns(step, unused[at].slots_ns));
 
 		if (sooner_ns >= step->own_ns / 10)
 			add_step_to_finding(&sooner, step, sooner_ns);
@@ -379,6 +404,47 @@ static int find_lone_steps(const struct report *report, const struct unused *unu
 	sooner.cause = CAUSE_LATE_START;
 	if (is_significant(report, sooner.stake_ns) && sooner.stake_ns >= finding->stake_ns / 2)
 		*finding = sooner;
+	return 0;
+}
+
+/* Returns whether the process is a configure script that was given no cache. */
+static bool lacks_config_cache(const struct process *process)
+{
+	const struct script script = script_of_image(process->image);
+	struct bytes rest = script.args;
+
+	for (struct bytes word; bytes_split(&rest, '\0', &word);)
+		if (bytes_is(word, "-C") || bytes_is(word, "--config-cache") ||
+		    bytes_start_with(word, bytes_of("--cache-file")))
+			return false;
+	return bytes_is(script.name, "configure");
+}
+
+/* Reports the configure steps that make up much of the critical path, if a build tool ran too. */
+static int find_configuring(const struct report *report, struct findings *findings)
+{
+	CLEANUP(what_if_done) struct what_if what_if = { 0 };
+	const struct graph *graph = &report->graph;
+	struct finding finding = { .kind = FINDING_CONFIGURE };
+	uint64_t cpu_ns = 0;
+
+	if (what_if_begin(&what_if, report) < 0)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(at, &graph->path) {
+		const struct graph_node *step = &graph->nodes.items[*at];
+
+		if (!is_configuring(step->main_process))
+			continue;
+		add_step_to_finding(&finding, step, step->own_ns);
+		cpu_ns = saturating_add(cpu_ns, step->cpu_ns);
+		what_if.own_ns[*at] = 0;
+		if (lacks_config_cache(step->main_process))
+			finding.cause = CAUSE_NO_CONFIG_CACHE;
+	}
+	finding.amount = finding.stake_ns;
+	finding.stake_ns = MIN(finding.amount, what_if_room_ns(&what_if, cpu_ns));
+	if (graph->slots && finding.amount >= scale(graph->span_ns, CONFIGURE_PERCENT, 100))
+		findings_add_if_significant(findings, report, &finding);
 	return 0;
 }
 
@@ -401,11 +467,12 @@ int find_unused_capacity(const struct report *report, struct findings *findings)
 	struct finding long_step = { .kind = FINDING_LONG_STEP, .amount = median_own_ns(graph) };
 	struct finding serial = { .kind = FINDING_SERIAL };
 	const uint64_t least_ns =
-		MAX(MAX(LONG_STEP_NS, scale(report->wall_ns, LONG_STEP_PERCENT, 100)),
+		MAX(MAX(LONG_STEP_NS, scale(unloaded_wall_ns(report), LONG_STEP_PERCENT, 100)),
 		    scale(long_step.amount, LONG_STEP_MEDIANS, 1));
 
-	if (!unused || find_missing_jobs(report, findings) < 0 ||
-	    find_needless_order(report, findings) < 0 || measure_unused(report, unused) < 0 ||
+	if (!unused || find_configuring(report, findings) < 0 ||
+	    find_missing_jobs(report, findings) < 0 || find_needless_order(report, findings) < 0 ||
+	    measure_unused(report, unused) < 0 ||
 	    (long_step.amount && find_lone_steps(report, unused, least_ns, &long_step) < 0))
 		return -ENOMEM;
 	findings_add_if_significant(findings, report, &long_step);

@@ -357,9 +357,31 @@ bool is_configuring(const struct process *process)
 	const struct bytes args = process->image ? image_args(process->image) : bytes_of("");
 	const bool runs_script = args.length && (memmem(args.data, args.length, "\0-E", 4) ||
 						 memmem(args.data, args.length, "\0-P", 4));
+	const struct bytes script = script_of_image(process->image).name;
 
-	return bytes_is(script_of_image(process->image).name, "configure") ||
+	return bytes_is(script, "configure") || bytes_is(script, "autoreconf") ||
+	       bytes_is(script, "autogen.sh") ||
 	       (bytes_is(process_name(process), "cmake") && process->children > 1 && !runs_script);
+}
+
+static bool is_cmake_with(const struct process *process, const char *argument)
+{
+	return process->image && bytes_is(process_name(process), "cmake") &&
+	       bytes_contain(image_args(process->image), argument);
+}
+
+bool is_bookkeeping(const struct process *process)
+{
+	/* A check of the build system has children if it configures again. */
+	return !process->children && (is_cmake_with(process, "cmake_depends") ||
+				      is_cmake_with(process, "cmake_echo_color") ||
+				      is_cmake_with(process, "cmake_progress_") ||
+				      is_cmake_with(process, "--check-build-system"));
+}
+
+bool is_link_script(const struct process *process)
+{
+	return is_cmake_with(process, "cmake_link_script");
 }
 
 bool is_trial_source(struct bytes path)
