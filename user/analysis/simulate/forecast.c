@@ -3,6 +3,8 @@
 enum {
 	/* The memory must suffice in the recorded timing, and in this many that drift from it. */
 	DRIFTS = 4,
+	/* The search for safe jobs tries every number until it has simulated this many tasks. */
+	SCANNED_TASKS = 4000000,
 	DEFAULT_RUNS_UP_TO = 4096
 };
 
@@ -33,6 +35,12 @@ double forecast_replay_error(const struct forecast *forecast)
 static struct scenario scenario_of(const struct forecast *forecast, uint32_t jobs)
 {
 	return (struct scenario){ jobs, forecast->cpus ?: jobs };
+}
+
+/* Returns whether any larger number of jobs has the same outcome. */
+static bool is_final(const struct forecast *forecast, struct outcome outcome)
+{
+	return !outcome.lacked_jobs && (forecast->cpus || !outcome.lacked_cpus);
 }
 
 struct outcome forecast_jobs(struct forecast *forecast, uint32_t jobs)
@@ -179,40 +187,66 @@ void forecast_simulate_runs(struct forecast *forecast)
 	}
 }
 
-/* Returns the scenario, of the recorded timing and its drifts, that needs the most memory. */
-static struct scenario worst_timing(struct forecast *forecast, uint32_t jobs, uint64_t *ret_bytes)
+/* What one number of jobs needs, in the recorded timing and its drifts. */
+struct memory_need {
+	uint64_t bytes;
+	struct scenario worst;
+	bool is_final; /* any larger number needs the same */
+};
+
+static struct memory_need need_of(struct forecast *forecast, uint32_t jobs)
 {
-	struct scenario worst = scenario_of(forecast, jobs);
+	struct memory_need need = { 0, scenario_of(forecast, jobs), true };
 
-	*ret_bytes = 0;
-	for (struct scenario each = worst; each.drift_seed <= DRIFTS; each.drift_seed++) {
-		const uint64_t bytes = simulate(&forecast->simulator, each).memory_bytes;
+	for (struct scenario each = need.worst; each.drift_seed <= DRIFTS; each.drift_seed++) {
+		const struct outcome outcome = simulate(&forecast->simulator, each);
 
-		if (bytes > *ret_bytes) {
-			*ret_bytes = bytes;
-			worst = each;
+		need.is_final &= is_final(forecast, outcome);
+		if (outcome.memory_bytes > need.bytes) {
+			need.bytes = outcome.memory_bytes;
+			need.worst = each;
 		}
 	}
-	return worst;
+	return need;
 }
 
+/* Also notes in the advice a number of jobs that fits. */
 static bool is_too_large(struct forecast *forecast, uint32_t jobs)
 {
-	uint64_t bytes;
+	struct memory_advice *advice = &forecast->memory;
+	const struct memory_need need = need_of(forecast, jobs);
 
-	worst_timing(forecast, jobs, &bytes);
-	return bytes > scale(forecast->memory.limit_bytes, 100 - HEADROOM_PERCENT, 100);
+	if (need.bytes > scale(advice->limit_bytes, 100 - HEADROOM_PERCENT, 100))
+		return true;
+	advice->safe_jobs = jobs;
+	advice->safe_bytes = MAX(advice->safe_bytes, need.bytes);
+	advice->is_any_safe = need.is_final || jobs == MOST_JOBS;
+	return false;
+}
+
+/* Returns the next number of jobs to try. It skips neither a run nor the recorded number. */
+static uint32_t next_to_try(const struct forecast *forecast, uint32_t jobs)
+{
+	const struct simulator *simulator = &forecast->simulator;
+	uint32_t next = MIN(2 * jobs, MOST_JOBS);
+
+	if ((uint64_t)jobs * simulator->count * (DRIFTS + 1) < SCANNED_TASKS)
+		return jobs + 1;
+	for (size_t at = 0; at < forecast->run_count; at++)
+		if (forecast->runs[at].jobs > jobs)
+			next = MIN(next, forecast->runs[at].jobs);
+	return simulator->graph->slots > jobs ? MIN(next, simulator->graph->slots) : next;
 }
 
 static void find_heavy_steps(struct forecast *forecast)
 {
 	const struct simulator *simulator = &forecast->simulator;
 	struct memory_advice *advice = &forecast->memory;
-	const struct scenario worst =
-		worst_timing(forecast, advice->safe_jobs + 1, &advice->unsafe_bytes);
-	const double peak_ns = simulate(&forecast->simulator, worst).peak_ns;
+	const struct memory_need need = need_of(forecast, advice->safe_jobs + 1);
+	const double peak_ns = simulate(&forecast->simulator, need.worst).peak_ns;
 	double weights[NAMED_STEP_LIMIT] = { 0 };
 
+	advice->unsafe_bytes = need.bytes;
 	for (uint32_t at = 0; at < simulator->count; at++)
 		if (simulator->tasks[at].kind == NODE_STEP &&
 		    simulator->times[at].start_ns <= peak_ns &&
@@ -223,21 +257,19 @@ static void find_heavy_steps(struct forecast *forecast)
 		advice->heavy.count--;
 }
 
+/* More jobs can need less memory, since other steps then meet. So the search goes upward. */
 void forecast_fit_memory(struct forecast *forecast, uint64_t limit_bytes)
 {
 	struct memory_advice *advice = &forecast->memory;
+	uint32_t jobs = 1;
 
 	*advice = (struct memory_advice){ .limit_bytes = limit_bytes };
-	const uint32_t unsafe_jobs = is_too_large(forecast, MOST_JOBS) ?
-					     fewest_jobs(forecast, 1, MOST_JOBS, is_too_large) :
-					     0;
-
-	advice->is_any_safe = !unsafe_jobs;
-	advice->safe_jobs =
-		unsafe_jobs ? unsafe_jobs - 1 : forecast_jobs(forecast, MOST_JOBS).most_steps;
-	if (advice->safe_jobs)
-		worst_timing(forecast, unsafe_jobs ? advice->safe_jobs : MOST_JOBS,
-			     &advice->safe_bytes);
-	if (unsafe_jobs)
-		find_heavy_steps(forecast);
+	for (; !is_too_large(forecast, jobs); jobs = next_to_try(forecast, jobs)) {
+		if (advice->is_any_safe) {
+			advice->safe_jobs = forecast_jobs(forecast, MOST_JOBS).most_steps;
+			return;
+		}
+	}
+	advice->safe_jobs = fewest_jobs(forecast, advice->safe_jobs + 1, jobs, is_too_large) - 1;
+	find_heavy_steps(forecast);
 }

@@ -73,5 +73,5 @@ void forecast_add_default_runs(struct forecast *forecast);
 /* Simulates the runs, and sorts them by their jobs. */
 void forecast_simulate_runs(struct forecast *forecast);
 
-/* Fills `memory`. The simulator must have its memory. */
+/* Fills `memory`. The simulator must have its memory, and the runs must have been added. */
 void forecast_fit_memory(struct forecast *forecast, uint64_t limit_bytes);

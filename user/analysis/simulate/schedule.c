@@ -203,6 +203,8 @@ static void dispatch(struct schedule *schedule, uint32_t runner)
 		if (can_start_job(&schedule->runners[next]))
 			start_next_job(schedule, next);
 	}
+	if (pool->wanting.count && schedule->simulator->runners[pool_index].takes_jobs_option)
+		schedule->outcome.lacked_jobs = true;
 }
 
 /* A job only joins its runner's queue, so that of all that become ready at once the first starts.
@@ -344,6 +346,7 @@ static uint32_t next_event(struct schedule *schedule)
 	const struct heap *computing = &schedule->computing;
 	const struct heap *sleeping = &schedule->sleeping;
 
+	schedule->outcome.lacked_cpus |= slowdown > 1;
 	if (computing->count) {
 		const double left_ns = MAX(0, computing->items[0].key - schedule->cpu_clock_ns);
 

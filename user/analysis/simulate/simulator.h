@@ -74,6 +74,8 @@ struct outcome {
 	uint64_t memory_bytes; /* if each step holds its peak for as long as it runs */
 	double peak_ns;	       /* when that was */
 	uint32_t most_steps;   /* that ran at once */
+	bool lacked_jobs;      /* a job waited for one of the scenario's slots */
+	bool lacked_cpus;
 };
 
 /* Returns 0 or -ENOMEM; either way the simulator needs simulator_done(). */
