@@ -13,7 +13,7 @@ int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_
 	*forecast = (struct forecast){ .cpus = cpus };
 	if (simulator_init(&forecast->simulator, graph) < 0)
 		return -ENOMEM;
-	const struct scenario recorded = { MIN(graph->slots, MOST_JOBS),
+	const struct scenario recorded = { MIN(forecast->simulator.recorded_jobs, MOST_JOBS),
 					   model_usable_cpus(graph->model) };
 
 	forecast->replay_wall_ns = simulate(&forecast->simulator, recorded).wall_ns;
@@ -112,7 +112,7 @@ void forecast_add_run(struct forecast *forecast, uint32_t jobs)
 
 void forecast_add_default_runs(struct forecast *forecast)
 {
-	const uint32_t recorded = forecast->simulator.graph->slots;
+	const uint32_t recorded = forecast->simulator.recorded_jobs;
 
 	for (uint32_t jobs = 1; jobs <= DEFAULT_RUNS_UP_TO && jobs / 2 <= forecast->useful_jobs;
 	     jobs *= 2)
@@ -235,7 +235,7 @@ static uint32_t next_to_try(const struct forecast *forecast, uint32_t jobs)
 	for (size_t at = 0; at < forecast->run_count; at++)
 		if (forecast->runs[at].jobs > jobs)
 			next = MIN(next, forecast->runs[at].jobs);
-	return simulator->graph->slots > jobs ? MIN(next, simulator->graph->slots) : next;
+	return simulator->recorded_jobs > jobs ? MIN(next, simulator->recorded_jobs) : next;
 }
 
 static void find_heavy_steps(struct forecast *forecast)

@@ -56,6 +56,9 @@ struct simulator {
 	struct successor *successors; /* those of one task are sorted, the earliest first */
 	struct task_runner *runners;
 	uint64_t recorded_wall_ns;
+	uint32_t main_pool;	/* the runner whose -j the user chose, or NO_INDEX */
+	uint32_t recorded_jobs; /* the slots of that runner, or 0 */
+	bool has_fixed_pools;	/* a tool below it keeps a -j of its own */
 	/* The latest simulation leaves these. */
 	struct task_times *times;
 	uint32_t *started; /* the tasks, in the order in which they began */

@@ -3,9 +3,11 @@
 #include "analysis/simulate/simulator.h"
 #include "model/metric.h"
 
-/* An edge between runners that are nested deeper than this stays between its two steps. */
 enum {
-	MOST_LIFTS = 32
+	/* An edge between runners that are nested deeper than this stays between its two steps. */
+	MOST_LIFTS = 32,
+	/* A build tool that leaves more of its work than this to one other tool only wraps it. */
+	WRAPPED_PERCENT = 90,
 };
 
 struct link {
@@ -179,28 +181,86 @@ static int settle_leads(struct simulator *simulator)
 	return 0;
 }
 
+struct pool_share {
+	uint64_t work_ns; /* of all the steps below it */
+	bool is_wrapper;
+	bool is_outermost; /* only wrappers are above it, and it is not one itself */
+};
+
+static uint32_t outer_pool(const struct graph *graph, const struct runner *runner)
+{
+	return runner->parent == NO_INDEX ? NO_INDEX : graph->runners.items[runner->parent].pool;
+}
+
 /*
- * The -j that changes is that of the tools that ran with the build's main one. An inner tool with
- * one slot was told to be serial.
+ * A pool only wraps another if that one does nearly all of its work. But a tool with one slot was
+ * told to be serial, and the -j of a sub-make overrides that of a parallel make.
  */
-static void add_runners(struct simulator *simulator)
+static void find_wrappers(const struct graph *graph, struct pool_share *shares)
+{
+	const struct runner *runners = graph->runners.items;
+
+	VECTOR_FOR_EACH(node, &graph->nodes)
+		if (node->runner != NO_INDEX)
+			shares[node->runner].work_ns =
+				saturating_add(shares[node->runner].work_ns, node->own_ns);
+	for (size_t at = graph->runners.count; at-- > 0;)
+		if (runners[at].parent != NO_INDEX)
+			shares[runners[at].parent].work_ns = saturating_add(
+				shares[runners[at].parent].work_ns, shares[at].work_ns);
+	for (uint32_t at = 0; at < graph->runners.count; at++) {
+		const uint32_t outer = outer_pool(graph, &runners[at]);
+
+		if (runners[at].pool != at || outer == NO_INDEX || runners[at].slots == 1)
+			continue;
+		const bool overrides = runners[at].kind == RUNNER_MAKE &&
+				       runners[outer].kind == RUNNER_MAKE &&
+				       runners[outer].slots > 1;
+
+		if (!overrides &&
+		    shares[at].work_ns > scale(shares[outer].work_ns, WRAPPED_PERCENT, 100))
+			shares[outer].is_wrapper = true;
+	}
+}
+
+/* The -j that changes is that of the busiest outermost pool, and of the others with as many slots.
+ */
+static int add_runners(struct simulator *simulator)
 {
 	const struct graph *graph = simulator->graph;
+	CLEANUP_FREE struct pool_share *shares = calloc(graph->runners.count + 1, sizeof(*shares));
+	uint64_t most_work_ns = 0;
 
+	if (!shares)
+		return -ENOMEM;
+	find_wrappers(graph, shares);
 	for (uint32_t at = 0; at < graph->runners.count; at++) {
 		const struct runner *runner = &graph->runners.items[at];
-		const uint32_t outer = runner->parent == NO_INDEX ?
-					       NO_INDEX :
-					       graph->runners.items[runner->parent].pool;
-		const bool is_told_serial = runner->slots == 1 && outer != NO_INDEX &&
-					    simulator->runners[outer].takes_jobs_option;
+		const uint32_t outer = outer_pool(graph, runner);
+		const bool is_inner = outer != NO_INDEX && !shares[outer].is_wrapper;
+
+		if (runner->pool != at)
+			continue;
+		simulator->has_fixed_pools |= is_inner && runner->jobs > 1;
+		shares[at].is_wrapper &= !is_inner;
+		shares[at].is_outermost = !is_inner && !shares[at].is_wrapper;
+		if (shares[at].is_outermost && shares[at].work_ns > most_work_ns) {
+			most_work_ns = shares[at].work_ns;
+			simulator->main_pool = at;
+			simulator->recorded_jobs = runner->slots;
+		}
+	}
+	for (uint32_t at = 0; at < graph->runners.count; at++) {
+		const struct runner *runner = &graph->runners.items[at];
 
 		simulator->runners[at] = (struct task_runner){
 			.pool = runner->kind == RUNNER_SCRIPT ? NO_INDEX : runner->pool,
 			.slots = MIN(runner->slots, MOST_JOBS),
-			.takes_jobs_option = runner->slots == graph->slots && !is_told_serial,
+			.takes_jobs_option = shares[at].is_outermost &&
+					     runner->slots == simulator->recorded_jobs,
 		};
 	}
+	return 0;
 }
 
 int simulator_init(struct simulator *simulator, const struct graph *graph)
@@ -212,6 +272,7 @@ int simulator_init(struct simulator *simulator, const struct graph *graph)
 	*simulator = (struct simulator){
 		.graph = graph,
 		.count = (uint32_t)count,
+		.main_pool = NO_INDEX,
 		.tasks = calloc(count + 1, sizeof(*simulator->tasks)),
 		.runners = calloc(graph->runners.count + 1, sizeof(*simulator->runners)),
 		.times = calloc(count + 1, sizeof(*simulator->times)),
@@ -236,8 +297,8 @@ int simulator_init(struct simulator *simulator, const struct graph *graph)
 			.kind = node->kind,
 		};
 	}
-	add_runners(simulator);
-	if (settle_leads(simulator) < 0 || add_successors(simulator) < 0)
+	if (add_runners(simulator) < 0 || settle_leads(simulator) < 0 ||
+	    add_successors(simulator) < 0)
 		return -ENOMEM;
 	simulator->schedule = schedule_new(simulator);
 	return simulator->schedule ? 0 : -ENOMEM;

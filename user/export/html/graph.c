@@ -44,7 +44,7 @@ static int write_forecast(struct page_writer *writer)
 
 	json_begin_object(json, "forecast");
 	page_flush_text(writer, "note");
-	json_u64(json, "recordedJobs", graph->slots);
+	json_u64(json, "recordedJobs", forecast.simulator.recorded_jobs);
 	PAGE_COLUMN(writer, "jobs", run, &runs, json_u64(json, NULL, run->jobs));
 	PAGE_COLUMN(writer, "wall", run, &runs, json_u64(json, NULL, run->wall_ns));
 	PAGE_COLUMN(writer, "memory", run, &runs, json_u64(json, NULL, run->memory_bytes));

@@ -42,6 +42,7 @@ static void json_run(struct json *json, const struct forecast *forecast,
 int render_forecast_json(FILE *file, const struct forecast *forecast)
 {
 	const struct graph *graph = forecast->simulator.graph;
+	const uint32_t jobs = forecast->simulator.recorded_jobs;
 	const struct memory_advice *advice = &forecast->memory;
 	struct json json;
 
@@ -49,8 +50,7 @@ int render_forecast_json(FILE *file, const struct forecast *forecast)
 	json_text(&json, "source", graph->has_files ? "files" : "timing");
 	json_bool(&json, "partial", graph->is_partial);
 	json_bool(&json, "critical_path_known", graph_knows_path(graph));
-	json_u64_or_none(&json, "recorded_jobs", graph->slots,
-			 graph->slots && graph->slots != UNLIMITED_SLOTS);
+	json_u64_or_none(&json, "recorded_jobs", jobs, jobs && jobs != UNLIMITED_SLOTS);
 	json_u64(&json, "recorded_wall_ns", forecast->simulator.recorded_wall_ns);
 	json_u64(&json, "replay_wall_ns", forecast->replay_wall_ns);
 	json_double(&json, "replay_error",

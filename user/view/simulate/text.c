@@ -43,7 +43,8 @@ void describe_scaling(struct buffer *out, const struct graph *graph)
 		return;
 	}
 	forecast_find_useful_jobs(&forecast);
-	const uint32_t doubled = 2 * MIN(graph->slots, model_whole_cpus(graph->model));
+	const uint32_t doubled =
+		2 * MIN(forecast.simulator.recorded_jobs, model_whole_cpus(graph->model));
 
 	if (doubled < forecast.useful_jobs)
 		add_prediction(out, &forecast, doubled);
@@ -56,25 +57,30 @@ void describe_replay(struct buffer *out, const struct forecast *forecast)
 	const struct graph *graph = forecast->simulator.graph;
 	const uint64_t recorded_ns = forecast->simulator.recorded_wall_ns;
 	const uint64_t other_ns = graph->model->cpu_supply.delay_by_other_ns;
+	const uint32_t jobs = forecast->simulator.recorded_jobs;
 	const double cpus = model_usable_cpus(graph->model);
 
 	buffer_printf(out, "The recorded run took %s", format_duration(recorded_ns).text);
-	if (graph->slots == UNLIMITED_SLOTS)
+	if (jobs == UNLIMITED_SLOTS)
 		buffer_add_string(out, " with unlimited jobs");
-	else if (graph->slots)
-		buffer_printf(out, " at -j%u", graph->slots);
+	else if (jobs)
+		buffer_printf(out, " at -j%u", jobs);
 	buffer_printf(out, " on %.3g CPU%s. Simulated, it takes %s (%+.1f%%).", cpus,
 		      cpus == 1 ? "" : "s", format_duration(forecast->replay_wall_ns).text,
 		      100 * forecast_replay_error(forecast));
 	if (gains(recorded_ns, saturating_sub(recorded_ns, other_ns)))
 		buffer_printf(out, " Other load cost it about %s, which the simulation leaves out.",
 			      format_duration(other_ns).text);
+	if (forecast->simulator.has_fixed_pools)
+		buffer_add_string(
+			out,
+			" Inner build tools with job slots of their own keep their recorded number.");
 }
 
 /* Without files, nothing shows what a step needed while it waited for a slot. */
-static bool is_lower_bound(const struct graph *graph, uint32_t jobs)
+static bool is_lower_bound(const struct simulator *simulator, uint32_t jobs)
 {
-	return !graph_knows_path(graph) && jobs > graph->slots;
+	return !graph_knows_path(simulator->graph) && jobs > simulator->recorded_jobs;
 }
 
 static int print_runs(const struct output *output, enum format format,
@@ -96,7 +102,7 @@ static int print_runs(const struct output *output, enum format format,
 		return -ENOMEM;
 	for (size_t at = 0; at < forecast->run_count; at++) {
 		const struct forecast_run *run = &forecast->runs[at];
-		const bool is_bound = is_lower_bound(forecast->simulator.graph, run->jobs);
+		const bool is_bound = is_lower_bound(&forecast->simulator, run->jobs);
 
 		table_number(table, run->jobs, UNIT_COUNT);
 		table_number(table, run->cpus, UNIT_COUNT);
@@ -126,25 +132,26 @@ int render_forecast_csv(const struct output *output, const struct forecast *fore
 static void describe_useful_jobs(struct buffer *out, const struct forecast *forecast)
 {
 	const struct graph *graph = forecast->simulator.graph;
+	const uint32_t jobs = forecast->simulator.recorded_jobs;
 
 	if (!graph_knows_path(graph)) {
 		buffer_printf(
 			out,
 			"The job slots were full, which hides what the steps need of each other, "
 			"so times above -j%u are lower bounds. Record the build with --files.",
-			graph->slots);
+			jobs);
 		return;
 	}
-	if (!graph->slots)
+	if (!jobs)
 		buffer_add_string(
 			out, "No build tool with a -j ran the steps, so only the CPUs matter. ");
-	if (!graph->slots && forecast->cpus) {
+	if (!jobs && forecast->cpus) {
 		buffer_add_string(out, "Leave out --cpus to compare their numbers.");
 		return;
 	}
 	buffer_printf(out,
 		      "More than %s%u would gain under %d%%: the build takes %s with any number.",
-		      graph->slots ? "-j" : "", forecast->useful_jobs, USEFUL_PERCENT,
+		      jobs ? "-j" : "", forecast->useful_jobs, USEFUL_PERCENT,
 		      format_duration(forecast->best_wall_ns).text);
 }
 
@@ -172,9 +179,9 @@ static void describe_order(struct buffer *out, const struct forecast *forecast)
 	for (const struct forecast_run *run = forecast->runs;
 	     run < forecast->runs + forecast->run_count; run++) {
 		if (!gains(run->wall_ns, run->best_order_wall_ns) || !run->start_first.count ||
-		    (best && best->jobs == forecast->simulator.graph->slots))
+		    (best && best->jobs == forecast->simulator.recorded_jobs))
 			continue;
-		if (!best || run->jobs == forecast->simulator.graph->slots ||
+		if (!best || run->jobs == forecast->simulator.recorded_jobs ||
 		    run->wall_ns - run->best_order_wall_ns >
 			    best->wall_ns - best->best_order_wall_ns)
 			best = run;
