@@ -49,6 +49,7 @@ int render_forecast_json(FILE *file, const struct forecast *forecast)
 	json_begin_document(&json, file);
 	json_text(&json, "source", graph->has_files ? "files" : "timing");
 	json_bool(&json, "partial", graph->is_partial);
+	json_bool(&json, "failed", has_command_failed(graph));
 	json_bool(&json, "critical_path_known", graph_knows_path(graph));
 	json_u64_or_none(&json, "recorded_jobs", jobs, jobs && jobs != UNLIMITED_SLOTS);
 	json_u64(&json, "recorded_wall_ns", forecast->simulator.recorded_wall_ns);

@@ -9,6 +9,8 @@ int render_forecast_table(const struct output *output, const struct forecast *fo
 int render_forecast_csv(const struct output *output, const struct forecast *forecast);
 int render_forecast_json(FILE *file, const struct forecast *forecast);
 
+bool has_command_failed(const struct graph *graph);
+
 /* Returns whether the graph says enough for a forecast that nobody asked for. */
 bool is_worth_forecasting(const struct graph *graph);
 

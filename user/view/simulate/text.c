@@ -12,10 +12,17 @@ enum {
 	LEAST_GAIN_PERCENT = 3
 };
 
+bool has_command_failed(const struct graph *graph)
+{
+	const struct process *top = top_process(graph->model);
+
+	return top && process_failed(top);
+}
+
 bool is_worth_forecasting(const struct graph *graph)
 {
 	return graph->step_count > 1 && graph->slots && graph_knows_path(graph) &&
-	       !graph->is_partial;
+	       !graph->is_partial && !has_command_failed(graph);
 }
 
 static bool gains(uint64_t before_ns, uint64_t after_ns)
@@ -224,11 +231,10 @@ static void describe_safe_jobs(struct buffer *out, const struct forecast *foreca
 static void describe_doubts(struct buffer *out, const struct forecast *forecast)
 {
 	const struct graph *graph = forecast->simulator.graph;
-	const struct process *top = top_process(graph->model);
 
 	if (graph->is_partial)
 		buffer_add_string(out, "Events are missing, and so may be steps and edges. ");
-	if (top && process_failed(top))
+	if (has_command_failed(graph))
 		buffer_add_string(out, "The command failed, and this covers only what it ran. ");
 	if (!footprint_of(graph->model))
 		buffer_add_string(out,
