@@ -388,11 +388,17 @@ static uint64_t *list_peaks(const struct model *model)
 	return peaks;
 }
 
-/* A task's memory is the largest sum of the peaks of those of its processes that lived at once. */
+/*
+ * A task's memory is the largest sum of the peaks of those of its processes that lived at once. It
+ * cannot be more than the whole recording can have held.
+ */
 int simulator_add_memory(struct simulator *simulator)
 {
 	const struct graph *graph = simulator->graph;
 	const size_t processes = graph->model->processes.count;
+	const struct footprint *footprint = footprint_of(graph->model);
+	const uint64_t most_bytes =
+		footprint && !footprint->is_partial ? footprint->high_bytes : UINT64_MAX;
 	CLEANUP_FREE uint64_t *peaks = list_peaks(graph->model);
 	CLEANUP_FREE struct memory_change *changes = calloc(2 * processes + 1, sizeof(*changes));
 	uint64_t bytes = 0;
@@ -418,7 +424,7 @@ int simulator_add_memory(struct simulator *simulator)
 		struct task *task = &simulator->tasks[change->task];
 
 		bytes = change->is_start ? bytes + change->bytes : bytes - change->bytes;
-		task->bytes = MAX(task->bytes, bytes);
+		task->bytes = MAX(task->bytes, MIN(bytes, most_bytes));
 	}
 	return 0;
 }
