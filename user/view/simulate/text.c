@@ -30,6 +30,18 @@ static bool gains(uint64_t before_ns, uint64_t after_ns)
 	return after_ns < scale(before_ns, 100 - LEAST_GAIN_PERCENT, 100);
 }
 
+/* With one slot, a recording cannot show that the build's rules forbid parallel jobs. */
+static const char *serial_condition(const struct forecast *forecast)
+{
+	const struct simulator *simulator = &forecast->simulator;
+
+	if (simulator->recorded_jobs != 1)
+		return NULL;
+	return simulator->graph->runners.items[simulator->main_pool].kind == RUNNER_MAKE ?
+		       "if the Makefile allows it" :
+		       "if the build allows it";
+}
+
 static void add_prediction(struct buffer *out, struct forecast *forecast, uint32_t jobs)
 {
 	buffer_printf(out, "%s at -j%u on %u CPU%s; ",
@@ -53,7 +65,10 @@ void describe_scaling(struct buffer *out, const struct graph *graph)
 	const uint32_t doubled =
 		2 * MIN(forecast.simulator.recorded_jobs, model_whole_cpus(graph->model));
 
-	if (doubled < forecast.useful_jobs)
+	/* The line has no room for both the condition and two predictions. */
+	if (serial_condition(&forecast) && forecast.useful_jobs > 1)
+		buffer_printf(out, "%s, ", serial_condition(&forecast));
+	else if (doubled < forecast.useful_jobs)
 		add_prediction(out, &forecast, doubled);
 	add_prediction(out, &forecast, forecast.useful_jobs);
 	buffer_add_string(out, "little gain beyond");
@@ -78,6 +93,9 @@ void describe_replay(struct buffer *out, const struct forecast *forecast)
 	if (gains(recorded_ns, saturating_sub(recorded_ns, other_ns)))
 		buffer_printf(out, " Other load cost it about %s, which the simulation leaves out.",
 			      format_duration(other_ns).text);
+	if (serial_condition(forecast))
+		buffer_printf(out, " It had one job slot, so a prediction for more holds only %s.",
+			      serial_condition(forecast));
 	if (forecast->simulator.has_fixed_pools)
 		buffer_add_string(
 			out,
