@@ -10,7 +10,7 @@ enum {
 
 int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_t cpus)
 {
-	*forecast = (struct forecast){ .cpus = cpus };
+	*forecast = (struct forecast){ .cpus = cpus, .best_wall_ns = UINT64_MAX };
 	if (simulator_init(&forecast->simulator, graph) < 0)
 		return -ENOMEM;
 	const struct scenario recorded = { MIN(forecast->simulator.recorded_jobs, MOST_JOBS),
@@ -45,7 +45,25 @@ static bool is_final(const struct forecast *forecast, struct outcome outcome)
 
 struct outcome forecast_jobs(struct forecast *forecast, uint32_t jobs)
 {
-	return simulate(&forecast->simulator, scenario_of(forecast, jobs));
+	for (size_t at = 0; at < forecast->known_count; at++) {
+		const struct known_outcome *known = &forecast->known[at];
+
+		if (known->jobs == jobs ||
+		    (known->jobs < jobs && is_final(forecast, known->outcome)))
+			return known->outcome;
+	}
+	const struct outcome outcome = simulate(&forecast->simulator, scenario_of(forecast, jobs));
+
+	if (forecast->known_count < KNOWN_OUTCOME_LIMIT)
+		forecast->known[forecast->known_count++] = (struct known_outcome){ jobs, outcome };
+	forecast->best_wall_ns = MIN(forecast->best_wall_ns, outcome.wall_ns);
+	return outcome;
+}
+
+void forecast_forget(struct forecast *forecast)
+{
+	forecast->known_count = 0;
+	forecast->best_wall_ns = UINT64_MAX;
 }
 
 /*
@@ -82,22 +100,49 @@ static uint64_t near_best_ns(const struct forecast *forecast)
 
 static bool is_near_best(struct forecast *forecast, uint32_t jobs)
 {
-	return forecast_jobs(forecast, jobs).wall_ns <= near_best_ns(forecast);
+	const uint64_t wall_ns = forecast_jobs(forecast, jobs).wall_ns;
+
+	return wall_ns <= near_best_ns(forecast);
 }
 
-void forecast_find_useful_jobs(struct forecast *forecast)
+/* Searches below the fewest jobs that are known to come near the best time. */
+static uint32_t search_useful_jobs(struct forecast *forecast)
 {
-	const struct simulator *simulator = &forecast->simulator;
+	const struct known_outcome *end = forecast->known + forecast->known_count;
+	const uint64_t near_ns = near_best_ns(forecast);
 	double cpu_ns = 0;
 
-	forecast->best_wall_ns = forecast_jobs(forecast, MOST_JOBS).wall_ns;
-	for (uint32_t at = 0; !forecast->cpus && at < simulator->count; at++)
-		cpu_ns += simulator->tasks[at].cpu_ns;
+	for (uint32_t at = 0; !forecast->cpus && at < forecast->simulator.count; at++)
+		cpu_ns += forecast->simulator.tasks[at].cpu_ns;
 	/* Fewer CPUs than this cannot do the work in that time. */
-	const double least = cpu_ns / ((double)near_best_ns(forecast) + 1);
+	const double cpus = cpu_ns / ((double)near_ns + 1);
+	uint32_t least = (uint32_t)MIN(MAX(cpus, 1), MOST_JOBS);
+	uint32_t most = MOST_JOBS;
 
-	forecast->useful_jobs = fewest_jobs(forecast, (uint32_t)MIN(MAX(least, 1), MOST_JOBS),
-					    MOST_JOBS, is_near_best);
+	for (const struct known_outcome *known = forecast->known; known < end; known++)
+		if (known->outcome.wall_ns <= near_ns)
+			most = MIN(most, known->jobs);
+	for (const struct known_outcome *known = forecast->known; known < end; known++)
+		if (known->jobs < most)
+			least = MAX(least, known->jobs + 1);
+	return fewest_jobs(forecast, least, most, is_near_best);
+}
+
+/* Unlimited jobs are not always the fastest, since they take CPUs from the longest chain. */
+void forecast_find_useful_jobs(struct forecast *forecast)
+{
+	uint64_t best_ns;
+
+	for (size_t at = 0; at < forecast->run_count; at++)
+		forecast_jobs(forecast, forecast->runs[at].jobs);
+	if (forecast->cpus)
+		forecast_jobs(forecast, forecast->cpus);
+	forecast_jobs(forecast, MOST_JOBS);
+	/* The search itself can find a better time. */
+	do {
+		best_ns = forecast->best_wall_ns;
+		forecast->useful_jobs = search_useful_jobs(forecast);
+	} while (forecast->best_wall_ns < best_ns);
 }
 
 void forecast_add_run(struct forecast *forecast, uint32_t jobs)
@@ -117,9 +162,10 @@ void forecast_add_default_runs(struct forecast *forecast)
 	for (uint32_t jobs = 1; jobs <= DEFAULT_RUNS_UP_TO && jobs / 2 <= forecast->useful_jobs;
 	     jobs *= 2)
 		forecast_add_run(forecast, jobs);
-	forecast_add_run(forecast, forecast->useful_jobs);
 	if (recorded && recorded < MOST_JOBS)
 		forecast_add_run(forecast, recorded);
+	forecast_find_useful_jobs(forecast);
+	forecast_add_run(forecast, forecast->useful_jobs);
 }
 
 /* Keeps the steps with the largest weights, in that order. `weights` has one for each. */
@@ -182,8 +228,10 @@ void forecast_simulate_runs(struct forecast *forecast)
 		run->wall_ns = outcome.wall_ns;
 		run->memory_bytes = outcome.memory_bytes;
 		run->best_order_wall_ns = MIN(outcome.wall_ns, by_chains_ns);
-		if (run->best_order_wall_ns < scale(run->wall_ns, 99, 100))
-			find_late_steps(&forecast->simulator, run);
+		if (run->best_order_wall_ns >= scale(run->wall_ns, 99, 100))
+			continue;
+		simulate(&forecast->simulator, scenario_of(forecast, run->jobs));
+		find_late_steps(&forecast->simulator, run);
 	}
 }
 

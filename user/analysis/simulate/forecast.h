@@ -5,6 +5,7 @@
 
 enum {
 	FORECAST_RUN_LIMIT = 64,
+	KNOWN_OUTCOME_LIMIT = 256,
 	NAMED_STEP_LIMIT = 3,
 	/* More jobs have stopped helping once the build is within this of its best time. */
 	USEFUL_PERCENT = 5,
@@ -37,13 +38,20 @@ struct memory_advice {
 	struct named_steps heavy; /* the largest of those that then run together */
 };
 
+struct known_outcome {
+	uint32_t jobs;
+	struct outcome outcome;
+};
+
 struct forecast {
 	struct simulator simulator;
 	uint32_t cpus; /* 0 for as many as jobs */
 	uint64_t replay_wall_ns;
 	struct forecast_run runs[FORECAST_RUN_LIMIT];
 	size_t run_count;
-	uint64_t best_wall_ns; /* with any number of jobs */
+	struct known_outcome known[KNOWN_OUTCOME_LIMIT]; /* from forecast_jobs() */
+	size_t known_count;
+	uint64_t best_wall_ns; /* the least of all the numbers of jobs that were tried */
 	uint32_t useful_jobs;  /* the fewest that come close to that */
 	struct memory_advice memory;
 };
@@ -58,10 +66,13 @@ void forecast_done(struct forecast *forecast);
 /* Returns how far the replay is from the recorded wall time, as a share of that. It has a sign. */
 double forecast_replay_error(const struct forecast *forecast);
 
-/* Simulates that many jobs in the recorded order. */
+/* Simulates that many jobs in the recorded order, unless the outcome is known already. */
 struct outcome forecast_jobs(struct forecast *forecast, uint32_t jobs);
 
-/* Sets `best_wall_ns` and `useful_jobs`. */
+/* Drops the known outcomes, which a change of the simulator's tasks makes wrong. */
+void forecast_forget(struct forecast *forecast);
+
+/* Sets `best_wall_ns` and `useful_jobs`, which take account of the runs added so far. */
 void forecast_find_useful_jobs(struct forecast *forecast);
 
 /* Adds a run that is yet to be simulated, unless it is there already or there is no room. */

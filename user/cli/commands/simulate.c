@@ -142,6 +142,8 @@ static int answer(struct forecast *forecast, const struct question *question, ui
 	for (size_t at = 0; at < question->speed_up_count; at++)
 		if (apply_speed_up(&forecast->simulator, question->speed_ups[at], failure) < 0)
 			return -ENOENT;
+	if (question->speed_up_count)
+		forecast_forget(forecast);
 	if (question->job_count || question->speed_up_count)
 		forecast_find_useful_jobs(forecast);
 	if (memory_bytes != UINT64_MAX)

@@ -174,10 +174,11 @@ static void describe_useful_jobs(struct buffer *out, const struct forecast *fore
 		buffer_add_string(out, "Leave out --cpus to compare their numbers.");
 		return;
 	}
-	buffer_printf(out,
-		      "More than %s%u would gain under %d%%: the build takes %s with any number.",
-		      jobs ? "-j" : "", forecast->useful_jobs, USEFUL_PERCENT,
-		      format_duration(forecast->best_wall_ns).text);
+	buffer_printf(
+		out,
+		"More than %s%u would gain under %d%%: the build takes %s with the best number.",
+		jobs ? "-j" : "", forecast->useful_jobs, USEFUL_PERCENT,
+		format_duration(forecast->best_wall_ns).text);
 }
 
 static void add_steps(struct buffer *out, const struct forecast *forecast,
