@@ -360,6 +360,58 @@ static uint64_t own_time_ns(const struct graph_node *step)
 	return duration_ns - scale(step->queue_ns, duration_ns, MAX(wanted_ns, duration_ns));
 }
 
+/* Returns the step of a process that has one thread and no children, and else NO_INDEX. */
+static uint32_t step_of_worker(const struct graph *graph, const struct process *process)
+{
+	const uint32_t at = graph->of_process[process->index];
+
+	if (at == NO_INDEX || process->children || process->threads > 1)
+		return NO_INDEX;
+	return graph->nodes.items[at].kind == NODE_STEP && !graph->nodes.items[at].is_filter ?
+		       at :
+		       NO_INDEX;
+}
+
+/*
+ * The waits of processes that run side by side overlap, so their sum is too much to take from the
+ * step. It lasts at least as long as one of them would without its own wait. That does not hold for
+ * a parent, or for a process that waited far less than another, since each may have slept until the
+ * other got a CPU.
+ */
+static int raise_own_times(const struct division *division)
+{
+	const struct graph *graph = division->graph;
+	const struct model *model = graph->model;
+	CLEANUP_FREE uint64_t *most_queue_ns =
+		calloc(graph->nodes.count + 1, sizeof(*most_queue_ns));
+
+	if (!most_queue_ns)
+		return -ENOMEM;
+	for (size_t at = 0; at < model->processes.count; at++) {
+		const struct process *process = model_visit(model, at);
+		const uint32_t node = graph->of_process[at];
+
+		if (node != NO_INDEX)
+			most_queue_ns[node] = MAX(most_queue_ns[node],
+						  process_cost(process, COUNTER_RUNQUEUE_NS));
+	}
+	for (size_t at = 0; at < model->processes.count; at++) {
+		const struct process *process = model_visit(model, at);
+		const uint32_t node = step_of_worker(graph, process);
+		const uint64_t queue_ns = process_cost(process, COUNTER_RUNQUEUE_NS);
+
+		if (node == NO_INDEX || queue_ns < most_queue_ns[node] / 2)
+			continue;
+		struct graph_node *step = &graph->nodes.items[node];
+		const uint64_t within_ns =
+			saturating_sub(MIN(end_of(division, process), step->end_ns),
+				       MAX(start_of(division, process), step->start_ns));
+
+		step->own_ns = MAX(step->own_ns, saturating_sub(within_ns, queue_ns));
+	}
+	return 0;
+}
+
 int graph_divide(struct graph *graph, const struct process *top)
 {
 	const struct model *model = graph->model;
@@ -391,9 +443,11 @@ int graph_divide(struct graph *graph, const struct process *top)
 		node->queue_ns =
 			saturating_add(node->queue_ns, process_cost(process, COUNTER_RUNQUEUE_NS));
 	}
-	VECTOR_FOR_EACH(node, &graph->nodes) {
+	VECTOR_FOR_EACH(node, &graph->nodes)
 		node->own_ns = own_time_ns(node);
+	if (raise_own_times(&division) < 0)
+		return -ENOMEM;
+	VECTOR_FOR_EACH(node, &graph->nodes)
 		graph->work_ns = saturating_add(graph->work_ns, node->own_ns);
-	}
 	return 0;
 }

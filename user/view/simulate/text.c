@@ -78,7 +78,9 @@ void describe_replay(struct buffer *out, const struct forecast *forecast)
 {
 	const struct graph *graph = forecast->simulator.graph;
 	const uint64_t recorded_ns = forecast->simulator.recorded_wall_ns;
-	const uint64_t other_ns = graph->model->cpu_supply.delay_by_other_ns;
+	/* Other load cannot have cost more than the simulation leaves unexplained. */
+	const uint64_t other_ns = MIN(graph->model->cpu_supply.delay_by_other_ns,
+				      saturating_sub(recorded_ns, forecast->replay_wall_ns));
 	const uint32_t jobs = forecast->simulator.recorded_jobs;
 	const double cpus = model_usable_cpus(graph->model);
 
