@@ -88,7 +88,11 @@ void simulator_done(struct simulator *simulator);
 /* Without this, every outcome has no memory. Returns 0 or -ENOMEM. */
 int simulator_add_memory(struct simulator *simulator);
 
-void simulator_speed_up(struct simulator *simulator, uint32_t step, double factor);
+/*
+ * Makes each process so many times faster, and so its share of its step. `factors` has one for each
+ * process, by index. Returns 0 or -ENOMEM.
+ */
+int simulator_speed_up(struct simulator *simulator, const double *factors);
 
 /* Prepares ORDER_LONGEST_CHAIN, from the steps' times as they are now. */
 void simulator_rank_chains(struct simulator *simulator);

@@ -314,10 +314,58 @@ void simulator_done(struct simulator *simulator)
 	free(simulator->started);
 }
 
-void simulator_speed_up(struct simulator *simulator, uint32_t step, double factor)
+/* The time that a step's processes spent in one way, before and after a speed-up. */
+struct time_change {
+	double before_ns;
+	double after_ns;
+};
+
+static void add_change(struct time_change *change, uint64_t time_ns, double factor)
 {
-	simulator->tasks[step].own_ns /= factor;
-	simulator->tasks[step].cpu_ns /= factor;
+	change->before_ns += (double)time_ns;
+	change->after_ns += (double)time_ns / factor;
+}
+
+/* `factor` is for a step in which no process spent any such time. */
+static double kept_share(struct time_change change, double factor)
+{
+	return change.before_ns > 0 ? change.after_ns / change.before_ns : 1 / factor;
+}
+
+int simulator_speed_up(struct simulator *simulator, const double *factors)
+{
+	const struct graph *graph = simulator->graph;
+	CLEANUP_FREE struct time_change *cpu = calloc(simulator->count + 1, sizeof(*cpu));
+	CLEANUP_FREE struct time_change *sleep = calloc(simulator->count + 1, sizeof(*sleep));
+
+	if (!cpu || !sleep)
+		return -ENOMEM;
+	for (size_t at = 0; at < graph->model->processes.count; at++) {
+		const struct process *process = graph->model->processes.items[at];
+		const uint32_t task = graph->of_process[at];
+		const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);
+		const uint64_t awake_ns =
+			saturating_add(cpu_ns, process_cost(process, COUNTER_RUNQUEUE_NS));
+		const uint64_t life_ns =
+			saturating_sub(process->exit_info.end_ns, process->id.start_ns);
+
+		if (task == NO_INDEX)
+			continue;
+		add_change(&cpu[task], cpu_ns, factors[at]);
+		/* A parent is taken to sleep only while it waits for its children. */
+		if (!process->children)
+			add_change(&sleep[task], saturating_sub(life_ns, awake_ns), factors[at]);
+	}
+	for (uint32_t at = 0; at < simulator->count; at++) {
+		struct task *task = &simulator->tasks[at];
+		const double factor = factors[graph->nodes.items[at].process->index];
+		const double compute_ns = MIN(task->cpu_ns, task->own_ns);
+
+		task->own_ns = compute_ns * kept_share(cpu[at], factor) +
+			       (task->own_ns - compute_ns) * kept_share(sleep[at], factor);
+		task->cpu_ns *= kept_share(cpu[at], factor);
+	}
+	return 0;
 }
 
 void simulator_rank_chains(struct simulator *simulator)

@@ -6,7 +6,6 @@
 #include "base/paths.h"
 #include "cli/build_input.h"
 #include "cli/commands.h"
-#include "view/describe.h"
 
 /* A step can be made faster by at most this factor. */
 #define LARGEST_FACTOR 1e9
@@ -92,39 +91,34 @@ static int parse_question(const struct simulate_options *options, struct questio
 	return options->jobs ? parse_jobs(options->jobs, question) : 0;
 }
 
-/* Returns whether the name is the path, or its last components. */
-static bool names_path(struct bytes name, struct bytes path)
+static int apply_speed_ups(struct forecast *forecast, const struct question *question,
+			   struct failure *failure)
 {
-	return bytes_end_with(path, name) &&
-	       (path.length == name.length || path.data[path.length - name.length - 1] == '/');
-}
+	const struct graph *graph = forecast->simulator.graph;
+	const size_t processes = graph->model->processes.count;
+	CLEANUP_FREE double *factors = calloc(processes + 1, sizeof(*factors));
 
-/* A step goes by its target, its program or its id. */
-static bool names_step(struct bytes name, const struct graph *graph, const struct graph_node *step)
-{
-	return step->kind == NODE_STEP &&
-	       (names_path(name, node_target(graph, step)) ||
-		bytes_equal(name, program_label(step->main_process)) ||
-		bytes_is(name, format_process_id(step->process->id).text));
-}
+	if (!factors)
+		return -ENOMEM;
+	for (size_t at = 0; at < processes; at++)
+		factors[at] = 1;
+	for (size_t at = 0; at < question->speed_up_count; at++) {
+		const struct speed_up speed_up = question->speed_ups[at];
+		const int result = speed_up_named(graph, speed_up.target, speed_up.factor, factors);
 
-static int apply_speed_up(struct simulator *simulator, struct speed_up speed_up,
-			  struct failure *failure)
-{
-	const struct graph *graph = simulator->graph;
-	bool is_found = false;
-
-	for (uint32_t at = 0; at < graph->nodes.count; at++) {
-		if (names_step(speed_up.target, graph, &graph->nodes.items[at])) {
-			simulator_speed_up(simulator, at, speed_up.factor);
-			is_found = true;
-		}
+		if (result == -ENOENT)
+			return fail(
+				failure, result,
+				"no step has the target, program or id '%.*s'; 'ptally graph' lists them",
+				(int)speed_up.target.length, speed_up.target.data);
+		if (result < 0)
+			return result;
 	}
-	return is_found ?
-		       0 :
-		       fail(failure, -ENOENT,
-			    "no step has the target, program or id '%.*s'; 'ptally graph' lists them",
-			    (int)speed_up.target.length, speed_up.target.data);
+	for (size_t at = 0; at < forecast->run_count; at++)
+		forecast->runs[at].unchanged_wall_ns =
+			MAX(forecast_jobs(forecast, forecast->runs[at].jobs).wall_ns, UINT64_C(1));
+	forecast_forget(forecast);
+	return simulator_speed_up(&forecast->simulator, factors);
 }
 
 static int answer(struct forecast *forecast, const struct question *question, uint64_t memory_bytes,
@@ -136,14 +130,11 @@ static int answer(struct forecast *forecast, const struct question *question, ui
 		forecast_find_useful_jobs(forecast);
 		forecast_add_default_runs(forecast);
 	}
-	for (size_t at = 0; question->speed_up_count && at < forecast->run_count; at++)
-		forecast->runs[at].unchanged_wall_ns =
-			MAX(forecast_jobs(forecast, forecast->runs[at].jobs).wall_ns, UINT64_C(1));
-	for (size_t at = 0; at < question->speed_up_count; at++)
-		if (apply_speed_up(&forecast->simulator, question->speed_ups[at], failure) < 0)
-			return -ENOENT;
-	if (question->speed_up_count)
-		forecast_forget(forecast);
+	const int result =
+		question->speed_up_count ? apply_speed_ups(forecast, question, failure) : 0;
+
+	if (result < 0)
+		return result;
 	if (question->job_count || question->speed_up_count)
 		forecast_find_useful_jobs(forecast);
 	if (memory_bytes != UINT64_MAX)

@@ -9,6 +9,12 @@ int render_forecast_table(const struct output *output, const struct forecast *fo
 int render_forecast_csv(const struct output *output, const struct forecast *forecast);
 int render_forecast_json(FILE *file, const struct forecast *forecast);
 
+/*
+ * Multiplies by `factor` the `factors` of the processes that the name stands for: those of a step,
+ * or a program or source inside one. Returns 0, -ENOMEM, or -ENOENT if there are none.
+ */
+int speed_up_named(const struct graph *graph, struct bytes name, double factor, double *factors);
+
 bool has_command_failed(const struct graph *graph);
 
 /* Returns whether the graph says enough for a forecast that nobody asked for. */
