@@ -173,6 +173,9 @@ static void name_step(struct named_steps *steps, double *weights, uint32_t node,
 {
 	size_t at = steps->count;
 
+	for (size_t each = 0; each < steps->count; each++)
+		if (steps->nodes[each] == node)
+			return;
 	for (; at && weight > weights[at - 1]; at--) {
 		if (at < NAMED_STEP_LIMIT) {
 			steps->nodes[at] = steps->nodes[at - 1];
@@ -187,8 +190,8 @@ static void name_step(struct named_steps *steps, double *weights, uint32_t node,
 }
 
 /*
- * Names the steps that the latest simulation, in the recorded order, started so late that what
- * follows them could not end within the best order's time. The longest chains come first.
+ * Finds the chains that the latest simulation, in the recorded order, started so late that they
+ * could not end within the best order's time. Names the longest step of each, longest chain first.
  */
 static void find_late_steps(const struct simulator *simulator, struct forecast_run *run)
 {
@@ -203,7 +206,7 @@ static void find_late_steps(const struct simulator *simulator, struct forecast_r
 
 		if (task->kind == NODE_STEP && late_ns >= gain_ns / 2 &&
 		    simulator->times[at].start_ns - simulator->times[at].ready_ns >= gain_ns / 4)
-			name_step(&run->start_first, weights, at, chain_ns);
+			name_step(&run->start_first, weights, task->longest_on_chain, chain_ns);
 	}
 }
 

@@ -28,6 +28,7 @@ struct task {
 	uint32_t first_successor;     /* the next task's is the end of this one's */
 	uint32_t predecessors;
 	uint32_t runner;
+	uint32_t longest_on_chain; /* the longest step on the longest chain that it begins */
 	enum node_kind kind;
 };
 

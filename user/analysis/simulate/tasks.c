@@ -378,12 +378,21 @@ void simulator_rank_chains(struct simulator *simulator)
 		struct task *task = &tasks[simulator->started[rank]];
 		double chain_ns = task->own_ns;
 
+		task->longest_on_chain = simulator->started[rank];
 		for (uint32_t at = task->first_successor; at < task[1].first_successor; at++) {
-			const struct successor *next = &simulator->successors[at];
+			const struct successor *successor = &simulator->successors[at];
+			const struct task *next = &tasks[successor->task];
+			const double through_ns =
+				task->own_ns * (1 - (double)successor->left_share) -
+				next->priority[ORDER_LONGEST_CHAIN];
 
-			chain_ns = MAX(chain_ns,
-				       task->own_ns * (1 - (double)next->left_share) -
-					       tasks[next->task].priority[ORDER_LONGEST_CHAIN]);
+			if (through_ns <= chain_ns)
+				continue;
+			chain_ns = through_ns;
+			task->longest_on_chain =
+				tasks[next->longest_on_chain].own_ns > task->own_ns ?
+					next->longest_on_chain :
+					simulator->started[rank];
 		}
 		task->priority[ORDER_LONGEST_CHAIN] = -(chain_ns + task->lead_ns);
 	}
