@@ -4,7 +4,7 @@
 #include "analysis/simulate/forecast.h"
 #include "encode/output.h"
 
-/* Each returns 0 or -ENOMEM. The CSV has only the runs. */
+/* Each returns 0 or -ENOMEM. The CSV has only the runs, and the safe number of jobs. */
 int render_forecast_table(const struct output *output, const struct forecast *forecast);
 int render_forecast_csv(const struct output *output, const struct forecast *forecast);
 int render_forecast_json(FILE *file, const struct forecast *forecast);

@@ -113,17 +113,27 @@ static bool is_lower_bound(const struct simulator *simulator, uint32_t jobs)
 static int print_runs(const struct output *output, enum format format,
 		      const struct forecast *forecast)
 {
-	static const struct column columns[] = {
+	static const struct column all[] = {
 		{ "JOBS", "jobs", .is_number = true },
 		{ "CPUS", "cpus", .is_number = true },
 		{ "WALL", "wall_ns", .is_number = true },
 		{ "IN BEST ORDER", "best_order_wall_ns", .is_number = true },
 		{ "MEMORY", "memory_bytes", .is_number = true },
 		{ "SPEED-UP SAVES", "speed_up_saves_ns", .is_number = true },
+		{ "SAFE JOBS", "safe_jobs", .is_number = true },
+		{ "ANY SAFE", "any_jobs_safe" },
 	};
 	const bool has_speed_up = forecast->runs[0].unchanged_wall_ns;
-	struct table *table =
-		table_new(output, format, columns, ARRAY_SIZE(columns) - !has_speed_up);
+	const bool has_advice = format == FORMAT_CSV && forecast->memory.limit_bytes;
+	const bool is_shown[ARRAY_SIZE(all)] = { true, true,	     true,	 true,
+						 true, has_speed_up, has_advice, has_advice };
+	struct column columns[ARRAY_SIZE(all)];
+	size_t count = 0;
+
+	for (size_t at = 0; at < ARRAY_SIZE(all); at++)
+		if (is_shown[at])
+			columns[count++] = all[at];
+	struct table *table = table_new(output, format, columns, count);
 
 	if (!table)
 		return -ENOMEM;
@@ -147,6 +157,10 @@ static int print_runs(const struct output *output, enum format format,
 		if (has_speed_up)
 			table_number(table, saturating_sub(run->unchanged_wall_ns, run->wall_ns),
 				     UNIT_NS);
+		if (has_advice) {
+			table_number(table, forecast->memory.safe_jobs, UNIT_COUNT);
+			table_string(table, forecast->memory.is_any_safe ? "true" : "false");
+		}
 	}
 	return table_finish(table);
 }
@@ -165,7 +179,8 @@ static void describe_useful_jobs(struct buffer *out, const struct forecast *fore
 		buffer_printf(
 			out,
 			"The job slots were full, which hides what the steps need of each other, "
-			"so times above -j%u are lower bounds. Record the build with --files.",
+			"so times above -j%u are lower bounds, and the memory at any other -j can be "
+			"too high or too low. Record the build with --files.",
 			jobs);
 		return;
 	}
@@ -222,6 +237,20 @@ static void describe_order(struct buffer *out, const struct forecast *forecast)
 	buffer_add_char(out, '.');
 }
 
+/* Without a build tool, the number of CPUs is all that can change. */
+static void describe_fit(struct buffer *out, const struct memory_advice *advice)
+{
+	if (advice->is_any_safe)
+		buffer_printf(out, "the command fits: it needs at most %s.",
+			      format_size(advice->safe_bytes).text);
+	else if (advice->safe_jobs)
+		buffer_printf(out, "the command may not fit: on %u CPUs it can need %s.",
+			      advice->safe_jobs + 1, format_size(advice->unsafe_bytes).text);
+	else
+		buffer_printf(out, "the command does not fit: it can need %s.",
+			      format_size(advice->unsafe_bytes).text);
+}
+
 static void describe_safe_jobs(struct buffer *out, const struct forecast *forecast)
 {
 	const struct memory_advice *advice = &forecast->memory;
@@ -230,23 +259,26 @@ static void describe_safe_jobs(struct buffer *out, const struct forecast *foreca
 		return;
 	buffer_printf(out, "In %s, less %d%% to spare, ", format_size(advice->limit_bytes).text,
 		      HEADROOM_PERCENT);
-	if (advice->is_any_safe) {
+	if (!forecast->simulator.recorded_jobs) {
+		describe_fit(out, advice);
+	} else if (advice->is_any_safe) {
 		buffer_printf(out, "any -j is safe: the build needs at most %s.",
 			      format_size(advice->safe_bytes).text);
-		return;
+	} else {
+		if (advice->safe_jobs)
+			buffer_printf(out, "-j%u is safe: it needs at most %s, and",
+				      advice->safe_jobs, format_size(advice->safe_bytes).text);
+		else
+			buffer_add_string(out, "no -j is safe:");
+		buffer_printf(out, " -j%u can need %s.", advice->safe_jobs + 1,
+			      format_size(advice->unsafe_bytes).text);
 	}
-	if (advice->safe_jobs)
-		buffer_printf(out, "-j%u is safe: it needs at most %s, and", advice->safe_jobs,
-			      format_size(advice->safe_bytes).text);
-	else
-		buffer_add_string(out, "no -j is safe:");
-	buffer_printf(out, " -j%u can need %s. %s", advice->safe_jobs + 1,
-		      format_size(advice->unsafe_bytes).text,
-		      advice->heavy.count > 1 ? "Keep apart: " :
-		      advice->heavy.count     ? "The heaviest step is " :
-						"");
+	if (!advice->heavy.count)
+		return;
+	buffer_add_string(out,
+			  advice->heavy.count > 1 ? " Keep apart: " : " The heaviest step is ");
 	add_steps(out, forecast, &advice->heavy, UNIT_BYTES);
-	buffer_add_string(out, advice->heavy.count ? "." : "");
+	buffer_add_char(out, '.');
 }
 
 static void describe_doubts(struct buffer *out, const struct forecast *forecast)
