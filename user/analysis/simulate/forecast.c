@@ -216,20 +216,53 @@ static int fewer_jobs_first(const void *left, const void *right)
 		       ((const struct forecast_run *)right)->jobs);
 }
 
+/* These sums of time limit what any order of the steps can gain. */
+struct workload {
+	double cpu_ns;
+	double slot_ns;	  /* for which jobs hold a slot of the main pool */
+	double serial_ns; /* the longest chain, or the main runner's time to start its jobs */
+};
+
+static struct workload sum_workload(const struct simulator *simulator)
+{
+	struct workload load = { 0 };
+	double leads_ns = 0;
+
+	for (const struct task *task = simulator->tasks; task < simulator->tasks + simulator->count;
+	     task++) {
+		load.cpu_ns += task->cpu_ns;
+		load.serial_ns = MAX(load.serial_ns, -task->priority[ORDER_LONGEST_CHAIN]);
+		if (task->kind != NODE_STEP || task->runner == NO_INDEX ||
+		    simulator->main_pool == NO_INDEX)
+			continue;
+		if (simulator->runners[task->runner].pool == simulator->main_pool)
+			load.slot_ns += task->lead_ns + task->own_ns;
+		if (task->runner == simulator->main_pool)
+			leads_ns += task->lead_ns;
+	}
+	load.serial_ns = MAX(load.serial_ns, leads_ns);
+	return load;
+}
+
 void forecast_simulate_runs(struct forecast *forecast)
 {
 	qsort(forecast->runs, forecast->run_count, sizeof(*forecast->runs), fewer_jobs_first);
 	simulator_rank_chains(&forecast->simulator);
+	const struct workload load = sum_workload(&forecast->simulator);
+
 	for (struct forecast_run *run = forecast->runs; run < forecast->runs + forecast->run_count;
 	     run++) {
+		const struct outcome outcome = forecast_jobs(forecast, run->jobs);
+		const double shared_ns = MAX(load.cpu_ns / run->cpus, load.slot_ns / run->jobs);
 		struct scenario by_chains = scenario_of(forecast, run->jobs);
 
+		run->wall_ns = run->best_order_wall_ns = outcome.wall_ns;
+		run->memory_bytes = outcome.memory_bytes;
+		if (MAX(shared_ns, load.serial_ns) >= (double)scale(run->wall_ns, 99, 100))
+			continue;
 		by_chains.order = ORDER_LONGEST_CHAIN;
 		const uint64_t by_chains_ns = simulate(&forecast->simulator, by_chains).wall_ns;
-		const struct outcome outcome = forecast_jobs(forecast, run->jobs);
 
-		run->wall_ns = outcome.wall_ns;
-		run->memory_bytes = outcome.memory_bytes;
 		run->best_order_wall_ns = MIN(outcome.wall_ns, by_chains_ns);
 		if (run->best_order_wall_ns >= scale(run->wall_ns, 99, 100))
 			continue;

@@ -95,7 +95,8 @@ int simulator_add_memory(struct simulator *simulator);
  */
 int simulator_speed_up(struct simulator *simulator, const double *factors);
 
-/* Prepares ORDER_LONGEST_CHAIN, from the steps' times as they are now. */
+/* Prepares ORDER_LONGEST_CHAIN, from the steps' times as they are now. It needs an earlier
+ * simulation. */
 void simulator_rank_chains(struct simulator *simulator);
 
 struct outcome simulate(struct simulator *simulator, struct scenario scenario);

@@ -373,7 +373,6 @@ void simulator_rank_chains(struct simulator *simulator)
 	struct task *tasks = simulator->tasks;
 
 	/* In any simulation, a task begins before those that follow it. */
-	simulate(simulator, (struct scenario){ MOST_JOBS, MOST_JOBS });
 	for (uint32_t rank = simulator->count; rank-- > 0;) {
 		struct task *task = &tasks[simulator->started[rank]];
 		double chain_ns = task->own_ns;
