@@ -401,18 +401,29 @@ void simulator_rank_chains(struct simulator *simulator)
 struct memory_change {
 	uint64_t time_ns;
 	uint64_t bytes;
-	uint32_t task;
 	bool is_start;
 };
 
-static int by_task_then_time(const void *left, const void *right)
+static int by_time(const void *left, const void *right)
 {
 	const struct memory_change *a = left;
 	const struct memory_change *b = right;
 
-	return COMPARE(a->task, b->task)	       ?:
-		       COMPARE(a->time_ns, b->time_ns) ?:
-							 COMPARE(a->is_start, b->is_start);
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->is_start, b->is_start);
+}
+
+/* Sorts the changes, and returns the largest sum that they reach. */
+static uint64_t largest_sum(struct memory_change *changes, size_t count)
+{
+	uint64_t most_bytes = 0;
+	uint64_t bytes = 0;
+
+	qsort(changes, count, sizeof(*changes), by_time);
+	for (const struct memory_change *change = changes; change < changes + count; change++) {
+		bytes = change->is_start ? bytes + change->bytes : bytes - change->bytes;
+		most_bytes = MAX(most_bytes, bytes);
+	}
+	return most_bytes;
 }
 
 /* Returns each process's peak, by index, or NULL. Without a footprint, that is its peak of RSS. */
@@ -457,30 +468,31 @@ int simulator_add_memory(struct simulator *simulator)
 		footprint && !footprint->is_partial ? footprint->high_bytes : UINT64_MAX;
 	CLEANUP_FREE uint64_t *peaks = list_peaks(graph->model);
 	CLEANUP_FREE struct memory_change *changes = calloc(2 * processes + 1, sizeof(*changes));
-	uint64_t bytes = 0;
-	size_t count = 0;
+	/* Each task's changes are consecutive, and end up starting at its entry here. */
+	CLEANUP_FREE size_t *first = calloc(simulator->count + 1, sizeof(*first));
 
-	if (!peaks || !changes)
+	if (!peaks || !changes || !first)
 		return -ENOMEM;
-	for (size_t at = 0; at < processes; at++) {
+	for (size_t at = 0; at < processes; at++)
+		if (peaks[at] && graph->of_process[at] != NO_INDEX)
+			first[graph->of_process[at]] += 2;
+	for (uint32_t at = 0; at < simulator->count; at++)
+		first[at + 1] += first[at];
+	for (size_t at = processes; at-- > 0;) {
 		const struct process *process = graph->model->processes.items[at];
 		const uint32_t task = graph->of_process[at];
 
 		if (!peaks[at] || task == NO_INDEX)
 			continue;
-		changes[count++] =
-			(struct memory_change){ process->id.start_ns, peaks[at], task, true };
-		changes[count++] =
+		changes[--first[task]] =
 			(struct memory_change){ MAX(process->exit_info.end_ns ?: UINT64_MAX,
 						    saturating_add(process->id.start_ns, 1)),
-						peaks[at], task, false };
+						peaks[at], false };
+		changes[--first[task]] =
+			(struct memory_change){ process->id.start_ns, peaks[at], true };
 	}
-	qsort(changes, count, sizeof(*changes), by_task_then_time);
-	for (const struct memory_change *change = changes; change < changes + count; change++) {
-		struct task *task = &simulator->tasks[change->task];
-
-		bytes = change->is_start ? bytes + change->bytes : bytes - change->bytes;
-		task->bytes = MAX(task->bytes, MIN(bytes, most_bytes));
-	}
+	for (uint32_t at = 0; at < simulator->count; at++)
+		simulator->tasks[at].bytes = MIN(
+			largest_sum(&changes[first[at]], first[at + 1] - first[at]), most_bytes);
 	return 0;
 }
