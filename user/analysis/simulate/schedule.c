@@ -174,7 +174,7 @@ static void start_next_job(struct schedule *schedule, uint32_t runner)
 
 static bool can_start_job(const struct runner_state *state)
 {
-	return queue_front(&state->ready) && !state->is_starting_job;
+	return !state->is_starting_job && queue_front(&state->ready);
 }
 
 /* Lets the runner start a job if it can, and hands out the free slots of its pool. */
@@ -183,13 +183,18 @@ static void dispatch(struct schedule *schedule, uint32_t runner)
 	struct runner_state *state = &schedule->runners[runner];
 	const uint32_t pool_index = schedule->simulator->runners[runner].pool;
 
-	if (can_start_job(state) && (state->running <= 0 || pool_index == NO_INDEX))
+	if ((state->running <= 0 || pool_index == NO_INDEX) && can_start_job(state))
 		start_next_job(schedule, runner);
 	if (pool_index == NO_INDEX)
 		return;
 	struct runner_state *pool = &schedule->runners[pool_index];
 
-	if (can_start_job(state) && !state->wants_slot) {
+	if (pool->free_slots > 0 && !pool->wanting.count) {
+		if (can_start_job(state))
+			start_next_job(schedule, runner);
+		return;
+	}
+	if (!state->wants_slot && can_start_job(state)) {
 		state->wants_slot = true;
 		heap_push(&pool->wanting, queue_front(&state->ready)->key, runner);
 		if (!pool->is_listed)
