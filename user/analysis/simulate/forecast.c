@@ -3,15 +3,17 @@
 enum {
 	/* The memory must suffice in the recorded timing, and in this many that drift from it. */
 	DRIFTS = 4,
+	/* The search for safe jobs tries every number until it has simulated this many tasks. */
+	SCANNED_TASKS = 4000000,
 	DEFAULT_RUNS_UP_TO = 4096
 };
 
 int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_t cpus)
 {
-	*forecast = (struct forecast){ .cpus = cpus };
+	*forecast = (struct forecast){ .cpus = cpus, .best_wall_ns = UINT64_MAX };
 	if (simulator_init(&forecast->simulator, graph) < 0)
 		return -ENOMEM;
-	const struct scenario recorded = { MIN(graph->slots, MOST_JOBS),
+	const struct scenario recorded = { MIN(forecast->simulator.recorded_jobs, MOST_JOBS),
 					   model_usable_cpus(graph->model) };
 
 	forecast->replay_wall_ns = simulate(&forecast->simulator, recorded).wall_ns;
@@ -35,9 +37,33 @@ static struct scenario scenario_of(const struct forecast *forecast, uint32_t job
 	return (struct scenario){ jobs, forecast->cpus ?: jobs };
 }
 
+/* Returns whether any larger number of jobs has the same outcome. */
+static bool is_final(const struct forecast *forecast, struct outcome outcome)
+{
+	return !outcome.lacked_jobs && (forecast->cpus || !outcome.lacked_cpus);
+}
+
 struct outcome forecast_jobs(struct forecast *forecast, uint32_t jobs)
 {
-	return simulate(&forecast->simulator, scenario_of(forecast, jobs));
+	for (size_t at = 0; at < forecast->known_count; at++) {
+		const struct known_outcome *known = &forecast->known[at];
+
+		if (known->jobs == jobs ||
+		    (known->jobs < jobs && is_final(forecast, known->outcome)))
+			return known->outcome;
+	}
+	const struct outcome outcome = simulate(&forecast->simulator, scenario_of(forecast, jobs));
+
+	if (forecast->known_count < KNOWN_OUTCOME_LIMIT)
+		forecast->known[forecast->known_count++] = (struct known_outcome){ jobs, outcome };
+	forecast->best_wall_ns = MIN(forecast->best_wall_ns, outcome.wall_ns);
+	return outcome;
+}
+
+void forecast_forget(struct forecast *forecast)
+{
+	forecast->known_count = 0;
+	forecast->best_wall_ns = UINT64_MAX;
 }
 
 /*
@@ -74,22 +100,49 @@ static uint64_t near_best_ns(const struct forecast *forecast)
 
 static bool is_near_best(struct forecast *forecast, uint32_t jobs)
 {
-	return forecast_jobs(forecast, jobs).wall_ns <= near_best_ns(forecast);
+	const uint64_t wall_ns = forecast_jobs(forecast, jobs).wall_ns;
+
+	return wall_ns <= near_best_ns(forecast);
 }
 
-void forecast_find_useful_jobs(struct forecast *forecast)
+/* Searches below the fewest jobs that are known to come near the best time. */
+static uint32_t search_useful_jobs(struct forecast *forecast)
 {
-	const struct simulator *simulator = &forecast->simulator;
+	const struct known_outcome *end = forecast->known + forecast->known_count;
+	const uint64_t near_ns = near_best_ns(forecast);
 	double cpu_ns = 0;
 
-	forecast->best_wall_ns = forecast_jobs(forecast, MOST_JOBS).wall_ns;
-	for (uint32_t at = 0; !forecast->cpus && at < simulator->count; at++)
-		cpu_ns += simulator->tasks[at].cpu_ns;
+	for (uint32_t at = 0; !forecast->cpus && at < forecast->simulator.count; at++)
+		cpu_ns += forecast->simulator.tasks[at].cpu_ns;
 	/* Fewer CPUs than this cannot do the work in that time. */
-	const double least = cpu_ns / ((double)near_best_ns(forecast) + 1);
+	const double cpus = cpu_ns / ((double)near_ns + 1);
+	uint32_t least = (uint32_t)MIN(MAX(cpus, 1), MOST_JOBS);
+	uint32_t most = MOST_JOBS;
 
-	forecast->useful_jobs = fewest_jobs(forecast, (uint32_t)MIN(MAX(least, 1), MOST_JOBS),
-					    MOST_JOBS, is_near_best);
+	for (const struct known_outcome *known = forecast->known; known < end; known++)
+		if (known->outcome.wall_ns <= near_ns)
+			most = MIN(most, known->jobs);
+	for (const struct known_outcome *known = forecast->known; known < end; known++)
+		if (known->jobs < most)
+			least = MAX(least, known->jobs + 1);
+	return fewest_jobs(forecast, least, most, is_near_best);
+}
+
+/* Unlimited jobs are not always the fastest, since they take CPUs from the longest chain. */
+void forecast_find_useful_jobs(struct forecast *forecast)
+{
+	uint64_t best_ns;
+
+	for (size_t at = 0; at < forecast->run_count; at++)
+		forecast_jobs(forecast, forecast->runs[at].jobs);
+	if (forecast->cpus)
+		forecast_jobs(forecast, forecast->cpus);
+	forecast_jobs(forecast, MOST_JOBS);
+	/* The search itself can find a better time. */
+	do {
+		best_ns = forecast->best_wall_ns;
+		forecast->useful_jobs = search_useful_jobs(forecast);
+	} while (forecast->best_wall_ns < best_ns);
 }
 
 void forecast_add_run(struct forecast *forecast, uint32_t jobs)
@@ -104,14 +157,15 @@ void forecast_add_run(struct forecast *forecast, uint32_t jobs)
 
 void forecast_add_default_runs(struct forecast *forecast)
 {
-	const uint32_t recorded = forecast->simulator.graph->slots;
+	const uint32_t recorded = forecast->simulator.recorded_jobs;
 
 	for (uint32_t jobs = 1; jobs <= DEFAULT_RUNS_UP_TO && jobs / 2 <= forecast->useful_jobs;
 	     jobs *= 2)
 		forecast_add_run(forecast, jobs);
-	forecast_add_run(forecast, forecast->useful_jobs);
 	if (recorded && recorded < MOST_JOBS)
 		forecast_add_run(forecast, recorded);
+	forecast_find_useful_jobs(forecast);
+	forecast_add_run(forecast, forecast->useful_jobs);
 }
 
 /* Keeps the steps with the largest weights, in that order. `weights` has one for each. */
@@ -119,6 +173,9 @@ static void name_step(struct named_steps *steps, double *weights, uint32_t node,
 {
 	size_t at = steps->count;
 
+	for (size_t each = 0; each < steps->count; each++)
+		if (steps->nodes[each] == node)
+			return;
 	for (; at && weight > weights[at - 1]; at--) {
 		if (at < NAMED_STEP_LIMIT) {
 			steps->nodes[at] = steps->nodes[at - 1];
@@ -133,8 +190,8 @@ static void name_step(struct named_steps *steps, double *weights, uint32_t node,
 }
 
 /*
- * Names the steps that the latest simulation, in the recorded order, started so late that what
- * follows them could not end within the best order's time. The longest chains come first.
+ * Finds the chains that the latest simulation, in the recorded order, started so late that they
+ * could not end within the best order's time. Names the longest step of each, longest chain first.
  */
 static void find_late_steps(const struct simulator *simulator, struct forecast_run *run)
 {
@@ -149,7 +206,7 @@ static void find_late_steps(const struct simulator *simulator, struct forecast_r
 
 		if (task->kind == NODE_STEP && late_ns >= gain_ns / 2 &&
 		    simulator->times[at].start_ns - simulator->times[at].ready_ns >= gain_ns / 4)
-			name_step(&run->start_first, weights, at, chain_ns);
+			name_step(&run->start_first, weights, task->longest_on_chain, chain_ns);
 	}
 }
 
@@ -159,60 +216,121 @@ static int fewer_jobs_first(const void *left, const void *right)
 		       ((const struct forecast_run *)right)->jobs);
 }
 
+/* These sums of time limit what any order of the steps can gain. */
+struct workload {
+	double cpu_ns;
+	double slot_ns;	  /* for which jobs hold a slot of the main pool */
+	double serial_ns; /* the longest chain, or the main runner's time to start its jobs */
+};
+
+static struct workload sum_workload(const struct simulator *simulator)
+{
+	struct workload load = { 0 };
+	double leads_ns = 0;
+
+	for (const struct task *task = simulator->tasks; task < simulator->tasks + simulator->count;
+	     task++) {
+		load.cpu_ns += task->cpu_ns;
+		load.serial_ns = MAX(load.serial_ns, -task->priority[ORDER_LONGEST_CHAIN]);
+		if (task->kind != NODE_STEP || task->runner == NO_INDEX ||
+		    simulator->main_pool == NO_INDEX)
+			continue;
+		if (simulator->runners[task->runner].pool == simulator->main_pool)
+			load.slot_ns += task->lead_ns + task->own_ns;
+		if (task->runner == simulator->main_pool)
+			leads_ns += task->lead_ns;
+	}
+	load.serial_ns = MAX(load.serial_ns, leads_ns);
+	return load;
+}
+
 void forecast_simulate_runs(struct forecast *forecast)
 {
 	qsort(forecast->runs, forecast->run_count, sizeof(*forecast->runs), fewer_jobs_first);
 	simulator_rank_chains(&forecast->simulator);
+	const struct workload load = sum_workload(&forecast->simulator);
+
 	for (struct forecast_run *run = forecast->runs; run < forecast->runs + forecast->run_count;
 	     run++) {
+		const struct outcome outcome = forecast_jobs(forecast, run->jobs);
+		const double shared_ns = MAX(load.cpu_ns / run->cpus, load.slot_ns / run->jobs);
 		struct scenario by_chains = scenario_of(forecast, run->jobs);
 
+		run->wall_ns = run->best_order_wall_ns = outcome.wall_ns;
+		run->memory_bytes = outcome.memory_bytes;
+		if (MAX(shared_ns, load.serial_ns) >= (double)scale(run->wall_ns, 99, 100))
+			continue;
 		by_chains.order = ORDER_LONGEST_CHAIN;
 		const uint64_t by_chains_ns = simulate(&forecast->simulator, by_chains).wall_ns;
-		const struct outcome outcome = forecast_jobs(forecast, run->jobs);
 
-		run->wall_ns = outcome.wall_ns;
-		run->memory_bytes = outcome.memory_bytes;
 		run->best_order_wall_ns = MIN(outcome.wall_ns, by_chains_ns);
-		if (run->best_order_wall_ns < scale(run->wall_ns, 99, 100))
-			find_late_steps(&forecast->simulator, run);
+		if (run->best_order_wall_ns >= scale(run->wall_ns, 99, 100))
+			continue;
+		simulate(&forecast->simulator, scenario_of(forecast, run->jobs));
+		find_late_steps(&forecast->simulator, run);
 	}
 }
 
-/* Returns the scenario, of the recorded timing and its drifts, that needs the most memory. */
-static struct scenario worst_timing(struct forecast *forecast, uint32_t jobs, uint64_t *ret_bytes)
+/* What one number of jobs needs, in the recorded timing and its drifts. */
+struct memory_need {
+	uint64_t bytes;
+	struct scenario worst;
+	bool is_final; /* any larger number needs the same */
+};
+
+static struct memory_need need_of(struct forecast *forecast, uint32_t jobs)
 {
-	struct scenario worst = scenario_of(forecast, jobs);
+	struct memory_need need = { 0, scenario_of(forecast, jobs), true };
 
-	*ret_bytes = 0;
-	for (struct scenario each = worst; each.drift_seed <= DRIFTS; each.drift_seed++) {
-		const uint64_t bytes = simulate(&forecast->simulator, each).memory_bytes;
+	for (struct scenario each = need.worst; each.drift_seed <= DRIFTS; each.drift_seed++) {
+		const struct outcome outcome = simulate(&forecast->simulator, each);
 
-		if (bytes > *ret_bytes) {
-			*ret_bytes = bytes;
-			worst = each;
+		need.is_final &= is_final(forecast, outcome);
+		if (outcome.memory_bytes > need.bytes) {
+			need.bytes = outcome.memory_bytes;
+			need.worst = each;
 		}
 	}
-	return worst;
+	return need;
 }
 
+/* Also notes in the advice a number of jobs that fits. */
 static bool is_too_large(struct forecast *forecast, uint32_t jobs)
 {
-	uint64_t bytes;
+	struct memory_advice *advice = &forecast->memory;
+	const struct memory_need need = need_of(forecast, jobs);
 
-	worst_timing(forecast, jobs, &bytes);
-	return bytes > scale(forecast->memory.limit_bytes, 100 - HEADROOM_PERCENT, 100);
+	if (need.bytes > scale(advice->limit_bytes, 100 - HEADROOM_PERCENT, 100))
+		return true;
+	advice->safe_jobs = jobs;
+	advice->safe_bytes = MAX(advice->safe_bytes, need.bytes);
+	advice->is_any_safe = need.is_final || jobs == MOST_JOBS;
+	return false;
+}
+
+/* Returns the next number of jobs to try. It skips neither a run nor the recorded number. */
+static uint32_t next_to_try(const struct forecast *forecast, uint32_t jobs)
+{
+	const struct simulator *simulator = &forecast->simulator;
+	uint32_t next = MIN(2 * jobs, MOST_JOBS);
+
+	if ((uint64_t)jobs * simulator->count * (DRIFTS + 1) < SCANNED_TASKS)
+		return jobs + 1;
+	for (size_t at = 0; at < forecast->run_count; at++)
+		if (forecast->runs[at].jobs > jobs)
+			next = MIN(next, forecast->runs[at].jobs);
+	return simulator->recorded_jobs > jobs ? MIN(next, simulator->recorded_jobs) : next;
 }
 
 static void find_heavy_steps(struct forecast *forecast)
 {
 	const struct simulator *simulator = &forecast->simulator;
 	struct memory_advice *advice = &forecast->memory;
-	const struct scenario worst =
-		worst_timing(forecast, advice->safe_jobs + 1, &advice->unsafe_bytes);
-	const double peak_ns = simulate(&forecast->simulator, worst).peak_ns;
+	const struct memory_need need = need_of(forecast, advice->safe_jobs + 1);
+	const double peak_ns = simulate(&forecast->simulator, need.worst).peak_ns;
 	double weights[NAMED_STEP_LIMIT] = { 0 };
 
+	advice->unsafe_bytes = need.bytes;
 	for (uint32_t at = 0; at < simulator->count; at++)
 		if (simulator->tasks[at].kind == NODE_STEP &&
 		    simulator->times[at].start_ns <= peak_ns &&
@@ -223,21 +341,19 @@ static void find_heavy_steps(struct forecast *forecast)
 		advice->heavy.count--;
 }
 
+/* More jobs can need less memory, since other steps then meet. So the search goes upward. */
 void forecast_fit_memory(struct forecast *forecast, uint64_t limit_bytes)
 {
 	struct memory_advice *advice = &forecast->memory;
+	uint32_t jobs = 1;
 
 	*advice = (struct memory_advice){ .limit_bytes = limit_bytes };
-	const uint32_t unsafe_jobs = is_too_large(forecast, MOST_JOBS) ?
-					     fewest_jobs(forecast, 1, MOST_JOBS, is_too_large) :
-					     0;
-
-	advice->is_any_safe = !unsafe_jobs;
-	advice->safe_jobs =
-		unsafe_jobs ? unsafe_jobs - 1 : forecast_jobs(forecast, MOST_JOBS).most_steps;
-	if (advice->safe_jobs)
-		worst_timing(forecast, unsafe_jobs ? advice->safe_jobs : MOST_JOBS,
-			     &advice->safe_bytes);
-	if (unsafe_jobs)
-		find_heavy_steps(forecast);
+	for (; !is_too_large(forecast, jobs); jobs = next_to_try(forecast, jobs)) {
+		if (advice->is_any_safe) {
+			advice->safe_jobs = forecast_jobs(forecast, MOST_JOBS).most_steps;
+			return;
+		}
+	}
+	advice->safe_jobs = fewest_jobs(forecast, advice->safe_jobs + 1, jobs, is_too_large) - 1;
+	find_heavy_steps(forecast);
 }

@@ -28,6 +28,7 @@ struct task {
 	uint32_t first_successor;     /* the next task's is the end of this one's */
 	uint32_t predecessors;
 	uint32_t runner;
+	uint32_t longest_on_chain; /* the longest step on the longest chain that it begins */
 	enum node_kind kind;
 };
 
@@ -56,6 +57,9 @@ struct simulator {
 	struct successor *successors; /* those of one task are sorted, the earliest first */
 	struct task_runner *runners;
 	uint64_t recorded_wall_ns;
+	uint32_t main_pool;	/* the runner whose -j the user chose, or NO_INDEX */
+	uint32_t recorded_jobs; /* the slots of that runner, or 0 */
+	bool has_fixed_pools;	/* a tool below it keeps a -j of its own */
 	/* The latest simulation leaves these. */
 	struct task_times *times;
 	uint32_t *started; /* the tasks, in the order in which they began */
@@ -74,6 +78,8 @@ struct outcome {
 	uint64_t memory_bytes; /* if each step holds its peak for as long as it runs */
 	double peak_ns;	       /* when that was */
 	uint32_t most_steps;   /* that ran at once */
+	bool lacked_jobs;      /* a job waited for one of the scenario's slots */
+	bool lacked_cpus;
 };
 
 /* Returns 0 or -ENOMEM; either way the simulator needs simulator_done(). */
@@ -83,9 +89,14 @@ void simulator_done(struct simulator *simulator);
 /* Without this, every outcome has no memory. Returns 0 or -ENOMEM. */
 int simulator_add_memory(struct simulator *simulator);
 
-void simulator_speed_up(struct simulator *simulator, uint32_t step, double factor);
+/*
+ * Makes each process so many times faster, and so its share of its step. `factors` has one for each
+ * process, by index. Returns 0 or -ENOMEM.
+ */
+int simulator_speed_up(struct simulator *simulator, const double *factors);
 
-/* Prepares ORDER_LONGEST_CHAIN, from the steps' times as they are now. */
+/* Prepares ORDER_LONGEST_CHAIN, from the steps' times as they are now. It needs an earlier
+ * simulation. */
 void simulator_rank_chains(struct simulator *simulator);
 
 struct outcome simulate(struct simulator *simulator, struct scenario scenario);

@@ -3,9 +3,11 @@
 #include "analysis/simulate/simulator.h"
 #include "model/metric.h"
 
-/* An edge between runners that are nested deeper than this stays between its two steps. */
 enum {
-	MOST_LIFTS = 32
+	/* An edge between runners that are nested deeper than this stays between its two steps. */
+	MOST_LIFTS = 32,
+	/* A build tool that leaves more of its work than this to one other tool only wraps it. */
+	WRAPPED_PERCENT = 90,
 };
 
 struct link {
@@ -179,28 +181,86 @@ static int settle_leads(struct simulator *simulator)
 	return 0;
 }
 
+struct pool_share {
+	uint64_t work_ns; /* of all the steps below it */
+	bool is_wrapper;
+	bool is_outermost; /* only wrappers are above it, and it is not one itself */
+};
+
+static uint32_t outer_pool(const struct graph *graph, const struct runner *runner)
+{
+	return runner->parent == NO_INDEX ? NO_INDEX : graph->runners.items[runner->parent].pool;
+}
+
 /*
- * The -j that changes is that of the tools that ran with the build's main one. An inner tool with
- * one slot was told to be serial.
+ * A pool only wraps another if that one does nearly all of its work. But a tool with one slot was
+ * told to be serial, and the -j of a sub-make overrides that of a parallel make.
  */
-static void add_runners(struct simulator *simulator)
+static void find_wrappers(const struct graph *graph, struct pool_share *shares)
+{
+	const struct runner *runners = graph->runners.items;
+
+	VECTOR_FOR_EACH(node, &graph->nodes)
+		if (node->runner != NO_INDEX)
+			shares[node->runner].work_ns =
+				saturating_add(shares[node->runner].work_ns, node->own_ns);
+	for (size_t at = graph->runners.count; at-- > 0;)
+		if (runners[at].parent != NO_INDEX)
+			shares[runners[at].parent].work_ns = saturating_add(
+				shares[runners[at].parent].work_ns, shares[at].work_ns);
+	for (uint32_t at = 0; at < graph->runners.count; at++) {
+		const uint32_t outer = outer_pool(graph, &runners[at]);
+
+		if (runners[at].pool != at || outer == NO_INDEX || runners[at].slots == 1)
+			continue;
+		const bool overrides = runners[at].kind == RUNNER_MAKE &&
+				       runners[outer].kind == RUNNER_MAKE &&
+				       runners[outer].slots > 1;
+
+		if (!overrides &&
+		    shares[at].work_ns > scale(shares[outer].work_ns, WRAPPED_PERCENT, 100))
+			shares[outer].is_wrapper = true;
+	}
+}
+
+/* The -j that changes is that of the busiest outermost pool, and of the others with as many slots.
+ */
+static int add_runners(struct simulator *simulator)
 {
 	const struct graph *graph = simulator->graph;
+	CLEANUP_FREE struct pool_share *shares = calloc(graph->runners.count + 1, sizeof(*shares));
+	uint64_t most_work_ns = 0;
 
+	if (!shares)
+		return -ENOMEM;
+	find_wrappers(graph, shares);
 	for (uint32_t at = 0; at < graph->runners.count; at++) {
 		const struct runner *runner = &graph->runners.items[at];
-		const uint32_t outer = runner->parent == NO_INDEX ?
-					       NO_INDEX :
-					       graph->runners.items[runner->parent].pool;
-		const bool is_told_serial = runner->slots == 1 && outer != NO_INDEX &&
-					    simulator->runners[outer].takes_jobs_option;
+		const uint32_t outer = outer_pool(graph, runner);
+		const bool is_inner = outer != NO_INDEX && !shares[outer].is_wrapper;
+
+		if (runner->pool != at)
+			continue;
+		simulator->has_fixed_pools |= is_inner && runner->jobs > 1;
+		shares[at].is_wrapper &= !is_inner;
+		shares[at].is_outermost = !is_inner && !shares[at].is_wrapper;
+		if (shares[at].is_outermost && shares[at].work_ns > most_work_ns) {
+			most_work_ns = shares[at].work_ns;
+			simulator->main_pool = at;
+			simulator->recorded_jobs = runner->slots;
+		}
+	}
+	for (uint32_t at = 0; at < graph->runners.count; at++) {
+		const struct runner *runner = &graph->runners.items[at];
 
 		simulator->runners[at] = (struct task_runner){
 			.pool = runner->kind == RUNNER_SCRIPT ? NO_INDEX : runner->pool,
 			.slots = MIN(runner->slots, MOST_JOBS),
-			.takes_jobs_option = runner->slots == graph->slots && !is_told_serial,
+			.takes_jobs_option = shares[at].is_outermost &&
+					     runner->slots == simulator->recorded_jobs,
 		};
 	}
+	return 0;
 }
 
 int simulator_init(struct simulator *simulator, const struct graph *graph)
@@ -212,6 +272,7 @@ int simulator_init(struct simulator *simulator, const struct graph *graph)
 	*simulator = (struct simulator){
 		.graph = graph,
 		.count = (uint32_t)count,
+		.main_pool = NO_INDEX,
 		.tasks = calloc(count + 1, sizeof(*simulator->tasks)),
 		.runners = calloc(graph->runners.count + 1, sizeof(*simulator->runners)),
 		.times = calloc(count + 1, sizeof(*simulator->times)),
@@ -236,8 +297,8 @@ int simulator_init(struct simulator *simulator, const struct graph *graph)
 			.kind = node->kind,
 		};
 	}
-	add_runners(simulator);
-	if (settle_leads(simulator) < 0 || add_successors(simulator) < 0)
+	if (add_runners(simulator) < 0 || settle_leads(simulator) < 0 ||
+	    add_successors(simulator) < 0)
 		return -ENOMEM;
 	simulator->schedule = schedule_new(simulator);
 	return simulator->schedule ? 0 : -ENOMEM;
@@ -253,10 +314,58 @@ void simulator_done(struct simulator *simulator)
 	free(simulator->started);
 }
 
-void simulator_speed_up(struct simulator *simulator, uint32_t step, double factor)
+/* The time that a step's processes spent in one way, before and after a speed-up. */
+struct time_change {
+	double before_ns;
+	double after_ns;
+};
+
+static void add_change(struct time_change *change, uint64_t time_ns, double factor)
 {
-	simulator->tasks[step].own_ns /= factor;
-	simulator->tasks[step].cpu_ns /= factor;
+	change->before_ns += (double)time_ns;
+	change->after_ns += (double)time_ns / factor;
+}
+
+/* `factor` is for a step in which no process spent any such time. */
+static double kept_share(struct time_change change, double factor)
+{
+	return change.before_ns > 0 ? change.after_ns / change.before_ns : 1 / factor;
+}
+
+int simulator_speed_up(struct simulator *simulator, const double *factors)
+{
+	const struct graph *graph = simulator->graph;
+	CLEANUP_FREE struct time_change *cpu = calloc(simulator->count + 1, sizeof(*cpu));
+	CLEANUP_FREE struct time_change *sleep = calloc(simulator->count + 1, sizeof(*sleep));
+
+	if (!cpu || !sleep)
+		return -ENOMEM;
+	for (size_t at = 0; at < graph->model->processes.count; at++) {
+		const struct process *process = graph->model->processes.items[at];
+		const uint32_t task = graph->of_process[at];
+		const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);
+		const uint64_t awake_ns =
+			saturating_add(cpu_ns, process_cost(process, COUNTER_RUNQUEUE_NS));
+		const uint64_t life_ns =
+			saturating_sub(process->exit_info.end_ns, process->id.start_ns);
+
+		if (task == NO_INDEX)
+			continue;
+		add_change(&cpu[task], cpu_ns, factors[at]);
+		/* A parent is taken to sleep only while it waits for its children. */
+		if (!process->children)
+			add_change(&sleep[task], saturating_sub(life_ns, awake_ns), factors[at]);
+	}
+	for (uint32_t at = 0; at < simulator->count; at++) {
+		struct task *task = &simulator->tasks[at];
+		const double factor = factors[graph->nodes.items[at].process->index];
+		const double compute_ns = MIN(task->cpu_ns, task->own_ns);
+
+		task->own_ns = compute_ns * kept_share(cpu[at], factor) +
+			       (task->own_ns - compute_ns) * kept_share(sleep[at], factor);
+		task->cpu_ns *= kept_share(cpu[at], factor);
+	}
+	return 0;
 }
 
 void simulator_rank_chains(struct simulator *simulator)
@@ -264,17 +373,25 @@ void simulator_rank_chains(struct simulator *simulator)
 	struct task *tasks = simulator->tasks;
 
 	/* In any simulation, a task begins before those that follow it. */
-	simulate(simulator, (struct scenario){ MOST_JOBS, MOST_JOBS });
 	for (uint32_t rank = simulator->count; rank-- > 0;) {
 		struct task *task = &tasks[simulator->started[rank]];
 		double chain_ns = task->own_ns;
 
+		task->longest_on_chain = simulator->started[rank];
 		for (uint32_t at = task->first_successor; at < task[1].first_successor; at++) {
-			const struct successor *next = &simulator->successors[at];
+			const struct successor *successor = &simulator->successors[at];
+			const struct task *next = &tasks[successor->task];
+			const double through_ns =
+				task->own_ns * (1 - (double)successor->left_share) -
+				next->priority[ORDER_LONGEST_CHAIN];
 
-			chain_ns = MAX(chain_ns,
-				       task->own_ns * (1 - (double)next->left_share) -
-					       tasks[next->task].priority[ORDER_LONGEST_CHAIN]);
+			if (through_ns <= chain_ns)
+				continue;
+			chain_ns = through_ns;
+			task->longest_on_chain =
+				tasks[next->longest_on_chain].own_ns > task->own_ns ?
+					next->longest_on_chain :
+					simulator->started[rank];
 		}
 		task->priority[ORDER_LONGEST_CHAIN] = -(chain_ns + task->lead_ns);
 	}
@@ -284,18 +401,29 @@ void simulator_rank_chains(struct simulator *simulator)
 struct memory_change {
 	uint64_t time_ns;
 	uint64_t bytes;
-	uint32_t task;
 	bool is_start;
 };
 
-static int by_task_then_time(const void *left, const void *right)
+static int by_time(const void *left, const void *right)
 {
 	const struct memory_change *a = left;
 	const struct memory_change *b = right;
 
-	return COMPARE(a->task, b->task)	       ?:
-		       COMPARE(a->time_ns, b->time_ns) ?:
-							 COMPARE(a->is_start, b->is_start);
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->is_start, b->is_start);
+}
+
+/* Sorts the changes, and returns the largest sum that they reach. */
+static uint64_t largest_sum(struct memory_change *changes, size_t count)
+{
+	uint64_t most_bytes = 0;
+	uint64_t bytes = 0;
+
+	qsort(changes, count, sizeof(*changes), by_time);
+	for (const struct memory_change *change = changes; change < changes + count; change++) {
+		bytes = change->is_start ? bytes + change->bytes : bytes - change->bytes;
+		most_bytes = MAX(most_bytes, bytes);
+	}
+	return most_bytes;
 }
 
 /* Returns each process's peak, by index, or NULL. Without a footprint, that is its peak of RSS. */
@@ -327,37 +455,44 @@ static uint64_t *list_peaks(const struct model *model)
 	return peaks;
 }
 
-/* A task's memory is the largest sum of the peaks of those of its processes that lived at once. */
+/*
+ * A task's memory is the largest sum of the peaks of those of its processes that lived at once. It
+ * cannot be more than the whole recording can have held.
+ */
 int simulator_add_memory(struct simulator *simulator)
 {
 	const struct graph *graph = simulator->graph;
 	const size_t processes = graph->model->processes.count;
+	const struct footprint *footprint = footprint_of(graph->model);
+	const uint64_t most_bytes =
+		footprint && !footprint->is_partial ? footprint->high_bytes : UINT64_MAX;
 	CLEANUP_FREE uint64_t *peaks = list_peaks(graph->model);
 	CLEANUP_FREE struct memory_change *changes = calloc(2 * processes + 1, sizeof(*changes));
-	uint64_t bytes = 0;
-	size_t count = 0;
+	/* Each task's changes are consecutive, and end up starting at its entry here. */
+	CLEANUP_FREE size_t *first = calloc(simulator->count + 1, sizeof(*first));
 
-	if (!peaks || !changes)
+	if (!peaks || !changes || !first)
 		return -ENOMEM;
-	for (size_t at = 0; at < processes; at++) {
+	for (size_t at = 0; at < processes; at++)
+		if (peaks[at] && graph->of_process[at] != NO_INDEX)
+			first[graph->of_process[at]] += 2;
+	for (uint32_t at = 0; at < simulator->count; at++)
+		first[at + 1] += first[at];
+	for (size_t at = processes; at-- > 0;) {
 		const struct process *process = graph->model->processes.items[at];
 		const uint32_t task = graph->of_process[at];
 
 		if (!peaks[at] || task == NO_INDEX)
 			continue;
-		changes[count++] =
-			(struct memory_change){ process->id.start_ns, peaks[at], task, true };
-		changes[count++] =
+		changes[--first[task]] =
 			(struct memory_change){ MAX(process->exit_info.end_ns ?: UINT64_MAX,
 						    saturating_add(process->id.start_ns, 1)),
-						peaks[at], task, false };
+						peaks[at], false };
+		changes[--first[task]] =
+			(struct memory_change){ process->id.start_ns, peaks[at], true };
 	}
-	qsort(changes, count, sizeof(*changes), by_task_then_time);
-	for (const struct memory_change *change = changes; change < changes + count; change++) {
-		struct task *task = &simulator->tasks[change->task];
-
-		bytes = change->is_start ? bytes + change->bytes : bytes - change->bytes;
-		task->bytes = MAX(task->bytes, bytes);
-	}
+	for (uint32_t at = 0; at < simulator->count; at++)
+		simulator->tasks[at].bytes = MIN(
+			largest_sum(&changes[first[at]], first[at + 1] - first[at]), most_bytes);
 	return 0;
 }
