@@ -93,7 +93,7 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } finalizer SEC(".maps");
 
-/* Jumps to on_free(). The hook's first argument must be the task that is exiting. */
+/* Jumps to on_free(). The first argument must be the task that is exiting, or 0. */
 static __always_inline int end_by_finalizing(const __u64 *arguments)
 {
 	bpf_tail_call((void *)arguments, &finalizer, 0);

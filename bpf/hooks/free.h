@@ -5,7 +5,7 @@
  *
  * - The kernel runs it from RCU with a dead task, whose counters are final.
  * - The exit hook jumps to it with its own, living task.
- * - User space runs it with 0, for a sweep.
+ * - sweep_maps() jumps to it with 0, for a sweep.
  */
 #pragma once
 
@@ -36,4 +36,14 @@ int on_free(const __u64 *arguments)
 		finalize_earlier_exits(thread);
 	allow_preemption();
 	return 0;
+}
+
+/*
+ * User space runs this, with the argument 0. If it ran on_free() itself, some kernels would skip
+ * that hook for the tasks that are freed on this CPU meanwhile.
+ */
+SEC("raw_tp")
+int sweep_maps(const __u64 *arguments)
+{
+	return end_by_finalizing(arguments);
 }

@@ -81,6 +81,15 @@ START_TEST(brief_processes_each_have_a_row)
 }
 END_TEST
 
+/* A sweep must not make the kernel skip a hook that runs on its CPU meanwhile. */
+START_TEST(constant_sweeps_lose_nothing)
+{
+	capture_run(ARGS(
+		RUN, "--interval", "1ms", "--", "sh", "-c",
+		"for i in $(seq 300); do pause & all=\"$all $!\"; done; storm exec 2000; kill $all; wait"));
+}
+END_TEST
+
 START_TEST(parent_ignores_sigchld)
 {
 	int count = scaled(500, 100);
@@ -121,4 +130,4 @@ END_TEST
 TEST_SUITE(totals, each_row_has_its_own_counters, brief_processes_each_have_a_row,
 	   parent_ignores_sigchld, brief_threads, daemon_with_wait_orphans);
 /* The guests run the same storms with several lanes, in preemption.c. */
-HOST_SUITE(one_lane, exec_storm, fork_storm);
+HOST_SUITE(one_lane, exec_storm, fork_storm, constant_sweeps_lose_nothing);

@@ -144,7 +144,7 @@ int programs_sweep(struct programs *programs, uint32_t epoch, uint32_t flags)
 	control->sweep_stats = (struct wire_sweep_stats){ 0 };
 	control->sweep_epoch = epoch;
 	control->sweep_flags = flags;
-	return run_program(programs->object.bpf->progs.on_free);
+	return run_program(programs->object.bpf->progs.sweep_maps);
 }
 
 int programs_watch_cgroup(struct programs *programs, struct wire_cgroup_key key, uint8_t index)
@@ -199,7 +199,8 @@ int programs_seed(struct programs *programs, uint32_t pid)
 	struct bpf_iter_attach_opts options;
 	ssize_t got;
 	char unused;
-	struct object *seeder = programs->object.seeds_at_start ? &programs->object : &programs->seeder;
+	struct object *seeder =
+		programs->object.seeds_at_start ? &programs->object : &programs->seeder;
 	const int result = seeder->bpf ? 0 : object_load_for_seeding(seeder, &programs->object);
 
 	if (result < 0) {
@@ -212,8 +213,7 @@ int programs_seed(struct programs *programs, uint32_t pid)
 	options.sz = sizeof(options);
 	options.link_info = &target;
 	options.link_info_len = sizeof(target);
-	struct bpf_link *link =
-		bpf_program__attach_iter(seeder->bpf->progs.seed_task, &options);
+	struct bpf_link *link = bpf_program__attach_iter(seeder->bpf->progs.seed_task, &options);
 
 	if (!link)
 		return -errno;

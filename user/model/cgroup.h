@@ -1,7 +1,6 @@
 /* The cgroups that a capture has named, and the unit, container and pod that each belongs to. */
 #pragma once
 
-#include "container/cgroup_workload.h"
 #include "base/text.h"
 #include "container/cgroup_workload.h"
 #include "event/event.h"

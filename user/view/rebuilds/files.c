@@ -36,7 +36,8 @@ static void print_left_out(const struct output *output, const struct file_costs 
 		(void)fprintf(output->file, "%s that only a configure step read; see --all\n",
 			      format_count(costs->configure_inputs).text);
 	if (costs->system_files)
-		(void)fprintf(output->file, "%s of the system and its toolchains; see --all\n",
+		(void)fprintf(output->file,
+			      "%s more files belong to the system and its toolchains; see --all\n",
 			      format_count(costs->system_files).text);
 }
 
