@@ -18,7 +18,8 @@
  */
 #define SEARCH_SHARE_DIVISOR 2000
 #define SEARCH_BURST_NS (250 * NS_PER_MS)
-#define CHECK_GAP_NS NS_PER_S
+/* A holder can close its end, so all are sought again now and then, with this share of a CPU. */
+#define CHECK_SHARE_DIVISOR 20000
 
 /* Makes the sampler use the main object's maps. It keeps its own variables and its own tables. */
 static int share_maps(struct sampler_bpf *bpf, const struct ptally_bpf *main_bpf)
@@ -162,10 +163,8 @@ static int send_peers(int fd, struct wait_records *records, struct event_sink si
 int wait_sampler_find_peers(struct wait_sampler *sampler, struct wait_records *records,
 			    struct event_sink sink, uint64_t now_ns)
 {
-	/* A holder can also close its end. That is checked only with time that is left over. */
-	const bool checks_all = sampler->search_debt_until_ns &&
-				sampler->search_debt_until_ns <= now_ns &&
-				now_ns - sampler->checked_all_ns >= CHECK_GAP_NS;
+	const bool checks_all = sampler->check_due_ns && sampler->check_due_ns <= now_ns &&
+				sampler->search_debt_until_ns <= now_ns;
 
 	if (!checks_all && (!records->has_due_search || !may_search(sampler, now_ns)))
 		return 0;
@@ -175,7 +174,6 @@ int wait_sampler_find_peers(struct wait_sampler *sampler, struct wait_records *r
 	uint64_t key;
 
 	records->has_due_search = false;
-	sampler->checked_all_ns = checks_all ? now_ns : sampler->checked_all_ns;
 	wait_records_mark_due(records, checks_all);
 	add_keys(fd, records);
 	int result = bpf_map_get_next_key(fd, NULL, &key) ? 0 : run(search, false);
@@ -186,9 +184,12 @@ int wait_sampler_find_peers(struct wait_sampler *sampler, struct wait_records *r
 		result = send_peers(fd, records, sink, now_ns);
 	while (!bpf_map_get_next_key(fd, NULL, &key) && !bpf_map_delete_elem(fd, &key))
 		continue;
+	const uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+
 	sampler->search_debt_until_ns =
-		MAX(sampler->search_debt_until_ns, now_ns) +
-		(clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * SEARCH_SHARE_DIVISOR;
+		MAX(sampler->search_debt_until_ns, now_ns) + cost_ns * SEARCH_SHARE_DIVISOR;
+	if (checks_all || !sampler->check_due_ns)
+		sampler->check_due_ns = now_ns + MAX(NS_PER_S, cost_ns * CHECK_SHARE_DIVISOR);
 	return result;
 }
 

@@ -10,7 +10,7 @@ struct sampler_bpf;
 struct wait_sampler {
 	struct sampler_bpf *bpf;
 	int load_error;
-	uint64_t checked_all_ns;       /* when every holder was last sought again */
+	uint64_t check_due_ns;	       /* when all holders are sought again; 0 before any search */
 	uint64_t search_debt_until_ns; /* see may_search() */
 };
 

@@ -121,8 +121,9 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 {
 	int result = 0;
 
-	VECTOR_FOR_EACH(start, &model->processes) {
-		for (struct process *at = *start, *parent; result == 0; at = parent) {
+	for (size_t index = 0; index < model->processes.count; index++) {
+		for (struct process *at = model_visit(model, index), *parent; result == 0;
+		     at = parent) {
 			if (!at || at->children || (at->flags & (PROCESS_MARKED | PROCESS_OPEN)) ||
 			    !lived_outside(at, from_ns, to_ns))
 				break;
