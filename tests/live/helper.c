@@ -72,6 +72,15 @@ START_TEST(sizes_have_the_limits_of_the_command_line)
 }
 END_TEST
 
+START_TEST(a_flag_is_zero_or_one)
+{
+	struct capture_options options = { 0 };
+
+	memset(&options.has_files, 2, sizeof(bool));
+	assert_refused(options, "options are damaged");
+}
+END_TEST
+
 START_TEST(socket_of_another_user_is_refused)
 {
 	const struct listener listener = listen_as(USER_UID + 1);
@@ -164,6 +173,7 @@ START_TEST(sudo_is_heard_while_it_waits)
 }
 END_TEST
 
-HOST_SUITE(helper, sizes_have_the_limits_of_the_command_line, socket_of_another_user_is_refused,
-	   only_own_processes_can_be_included, only_an_own_process_can_be_the_command,
-	   debug_messages_reach_the_user, sudo_is_heard_while_it_waits);
+HOST_SUITE(helper, sizes_have_the_limits_of_the_command_line, a_flag_is_zero_or_one,
+	   socket_of_another_user_is_refused, only_own_processes_can_be_included,
+	   only_an_own_process_can_be_the_command, debug_messages_reach_the_user,
+	   sudo_is_heard_while_it_waits);

@@ -68,6 +68,17 @@ static int check_scope(struct helper *helper)
 	return result;
 }
 
+/* The flags arrive as bytes, and using a bool that is neither 0 nor 1 is undefined. */
+static bool has_valid_flags(const struct capture_options *options)
+{
+	uint8_t bits = *(const uint8_t *)&options->scope.is_all;
+
+	for (size_t at = offsetof(struct capture_options, has_footprint);
+	     at <= offsetof(struct capture_options, is_prompt); at++)
+		bits |= ((const uint8_t *)options)[at];
+	return bits <= 1;
+}
+
 /*
  * Reads the options and opens the capture. The launcher has no privileges, so everything that it
  * asks for is checked.
@@ -79,6 +90,8 @@ static int open_capture(struct helper *helper)
 
 	if (result < 0)
 		return result;
+	if (!has_valid_flags(options))
+		return fail(&helper->failure, -EPROTO, "the capture's options are damaged");
 	/* The pointer is the launcher's, which does the redacting itself. */
 	options->redactor = NULL;
 	options->has_incidents = false;
