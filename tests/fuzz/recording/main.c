@@ -3,37 +3,42 @@
  * format's version. What follows is a whole file if it begins like one, and otherwise records,
  * which get a valid chunk around them so that mutations reach past the checksum.
  *
- * With PTALLY_FUZZ_SEED set to a recording, it writes seeds into the working directory instead.
+ * With PTALLY_FUZZ_SEED set to a recording, or to "incident" for a made-up one, it writes seeds
+ * into the working directory instead.
  */
-#include <fcntl.h>
 #include <jansson.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/io.h"
-#include "base/printable.h"
+#include "event/redact.h"
+#include "fuzz/recording/parts.h"
 #include "recording/framing.h"
+#include "recording/store_files.h"
 
-int ptally_main(int argc, char **argv);
-int LLVMFuzzerInitialize(const int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+int __real_redactor_init(struct redactor *redactor, const char *pattern, struct failure *failure);
 
-/* A reader limits its own memory, and ASan's shadow memory alone would be over that limit. */
-int setrlimit(__rlimit_resource_t resource, const struct rlimit *rlimits)
+/* The program has one redactor, which is static and lasts until it exits. Here it runs again. */
+int __wrap_redactor_init(struct redactor *redactor, const char *pattern, struct failure *failure)
 {
-	(void)resource;
-	(void)rlimits;
-	return 0;
+	redactor_done(redactor);
+	return __real_redactor_init(redactor, pattern, failure);
 }
 
 enum {
 	INPUT_FD = 100,
 	OUTPUT_FD = 101,
-	VERSION_1_BIT = 0x80
+	VERSION_1_BIT = 0x80,
+	KEY_COUNT = 24
 };
 
 #define FILE_NAME "/proc/self/fd/100"
+#define STORE_NAME "store"
+/* For this command, the input's first KEY_COUNT bytes are keys for `top`. */
+#define KEYS_COMMAND "keys"
 
+/* "@" stands for the recording. The store holds it twice. */
 static const char *const commands[] = {
 	"report @",
 	"report @ -k --format json",
@@ -74,29 +79,35 @@ static const char *const commands[] = {
 	"waits @ --format json",
 	"simulate @ --memory 100M",
 	"simulate @ --jobs 1,3 --format json",
+	"report @ --pod shop",
+	"report @ --container * --full",
+	"report @ --namespace prod --format json",
+	"report @ --container shop/app --since 1500ms --format markdown",
+	"report @ --unit * --until -1s",
+	"tree @ --container app --container fedc",
+	"list @ --pod prod/s* --segments --format json",
+	"events @ --pod * --redact --format jsonl",
+	"top @ --batch --iterations 20 --view containers --pod *",
+	"export @ -o - --namespace * --redact=a.c --format html",
+	"report " STORE_NAME " -k --pod * --format json",
+	"events " STORE_NAME " --since 1s",
+	KEYS_COMMAND,
 };
 
-static void require(bool condition, const char *what)
+static const char *command_of(size_t first_byte)
 {
-	if (condition)
-		return;
-	/* libFuzzer has closed standard error, but the sanitizers can still speak. */
-	void __sanitizer_report_error_summary(const char *summary);
-
-	__sanitizer_report_error_summary(what);
-	abort();
+	return commands[first_byte % VERSION_1_BIT % ARRAY_SIZE(commands)];
 }
 
-static void write_seed(size_t command, const char *name, struct bytes contents)
+static void write_seed_for(size_t first_byte, struct bytes contents)
 {
-	char path[64];
+	CLEANUP(buffer_done) struct buffer seed = { 0 };
 
-	snprintf(path, sizeof(path), "%s-%zu", name, command);
-	CLEANUP_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-
-	require(!write_all(fd, &(uint8_t){ (uint8_t)command }, 1) &&
-			!write_all(fd, contents.data, contents.length),
-		"cannot write a seed");
+	buffer_add_char(&seed, (char)first_byte);
+	if (!strcmp(command_of(first_byte), KEYS_COMMAND))
+		buffer_printf(&seed, "%-*s", KEY_COUNT, "x(\t\xfe\xf7/se\xf7\xf8 []?\x1b<>");
+	buffer_add_bytes(&seed, contents);
+	write_seed(buffer_bytes(&seed));
 }
 
 /* In a seed, a sync marker alone parts one chunk from the next. */
@@ -106,7 +117,10 @@ static void write_seeds(const char *path)
 	CLEANUP(buffer_done) struct buffer file = { 0 };
 	CLEANUP(buffer_done) struct buffer records = { 0 };
 
-	require(read_file(path, CHUNK_LIMIT_BYTES, &file) == 0, "cannot read the seed");
+	if (!strcmp(path, "incident"))
+		add_incident_recording(&file);
+	else
+		require(read_file(path, CHUNK_LIMIT_BYTES, &file) == 0, "cannot read the seed");
 	for (size_t at = FILE_HEADER_BYTES; at < file.length;) {
 		const uint32_t stored_bytes = load_le32(file.data + at + CHUNK_STORED_AT);
 		uLongf inflated_bytes = sizeof(inflated);
@@ -121,9 +135,9 @@ static void write_seeds(const char *path)
 	}
 	const size_t version_bit = load_le32(file.data + MAGIC_BYTES) == 1 ? VERSION_1_BIT : 0;
 
-	write_seed(version_bit | 1, "file", buffer_bytes(&file));
+	write_seed_for(version_bit | 1, buffer_bytes(&file));
 	for (size_t command = 0; command < ARRAY_SIZE(commands); command++)
-		write_seed(version_bit | command, "records", buffer_bytes(&records));
+		write_seed_for(version_bit | command, buffer_bytes(&records));
 }
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
@@ -140,6 +154,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
 			dup2(memfd_create("output", 0), OUTPUT_FD) >= 0 &&
 			dup2(OUTPUT_FD, STDOUT_FILENO) >= 0,
 		"cannot make files");
+	require(mkdir(STORE_NAME, 0700) == 0 || errno == EEXIST, "cannot make the store");
 	return 0;
 }
 
@@ -159,7 +174,19 @@ static void add_chunk(struct buffer *file, struct bytes records)
 	file->length += CHUNK_HEADER_BYTES + stored_bytes;
 }
 
-static void write_input(struct bytes input, bool is_version_1)
+static void write_store(struct bytes recording)
+{
+	for (uint64_t sequence = 1; sequence <= 2; sequence++) {
+		const struct store_file file = { sequence,
+						 (1899999990 + 10 * sequence) * NS_PER_S };
+		char path[128];
+
+		snprintf(path, sizeof(path), STORE_NAME "/%s", store_file_name(&file).text);
+		write_file(path, recording);
+	}
+}
+
+static void write_input(struct bytes input, bool is_version_1, bool is_store)
 {
 	CLEANUP(buffer_done) struct buffer file = { 0 };
 
@@ -179,16 +206,16 @@ static void write_input(struct bytes input, bool is_version_1)
 		add_chunk(&file, (struct bytes){ input.data, length });
 		input = (struct bytes){ input.data + taken, input.length - taken };
 	}
-	require(ftruncate(INPUT_FD, 0) == 0 &&
-			pwrite(INPUT_FD, file.data, file.length, 0) == (ssize_t)file.length,
-		"cannot write the input");
+	if (is_store)
+		write_store(buffer_bytes(&file));
+	else
+		write_file(FILE_NAME, buffer_bytes(&file));
 }
 
 /* Whatever came in, text stays printable UTF-8, and JSON parses. */
 static void check_output(const char *command)
 {
 	CLEANUP(buffer_done) struct buffer output = { 0 };
-	CLEANUP(buffer_done) struct buffer printable = { 0 };
 	const char *format = strrchr(command, ' ') + 1;
 
 	if (!strcmp(format, "perfetto") || !strcmp(format, "pprof"))
@@ -201,26 +228,17 @@ static void check_output(const char *command)
 		require(document, "the output is not JSON");
 		json_decref(document);
 	}
-	for (size_t at = 0; at < output.length; at++)
-		if (output.data[at] == '\n' || output.data[at] == '\t')
-			output.data[at] = ' ';
-	buffer_add_printable(&printable, buffer_bytes(&output), false);
-	require(printable.length == output.length, "the output is not printable");
+	require_printable(buffer_bytes(&output));
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void run_command(const char *command)
 {
+	CLEANUP_FREE char *words = strdup(command);
 	char *argv[16] = { "ptally" };
 	int argc = 1;
 
-	if (!size)
-		return 0;
-	const char *command = commands[data[0] % VERSION_1_BIT % ARRAY_SIZE(commands)];
-	CLEANUP_FREE char *words = strdup(command);
-
 	for (char *rest = words, *word; (word = strsep(&rest, " "));)
 		argv[argc++] = strcmp(word, "@") != 0 ? word : FILE_NAME;
-	write_input((struct bytes){ (const char *)data + 1, size - 1 }, data[0] & VERSION_1_BIT);
 	require(ftruncate(OUTPUT_FD, 0) == 0 && lseek(OUTPUT_FD, 0, SEEK_SET) == 0,
 		"cannot rewind");
 	const int status = ptally_main(argc, argv);
@@ -229,5 +247,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(status == 0 || status == 1, "the command line was refused");
 	if (status == 0)
 		check_output(command);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (!size)
+		return 0;
+	const char *command = command_of(data[0]);
+	const bool has_keys = !strcmp(command, KEYS_COMMAND);
+	const struct bytes rest = { (const char *)data + 1, size - 1 };
+	const struct bytes keys = { rest.data, has_keys ? MIN(rest.length, (size_t)KEY_COUNT) : 0 };
+
+	write_input((struct bytes){ rest.data + keys.length, rest.length - keys.length },
+		    data[0] & VERSION_1_BIT, strstr(command, STORE_NAME));
+	if (has_keys) {
+		require(lseek(INPUT_FD, 0, SEEK_SET) == 0, "cannot rewind");
+		press_keys(INPUT_FD, keys);
+	} else {
+		run_command(command);
+	}
 	return 0;
 }
