@@ -8,6 +8,10 @@
 #include "launch/helper.h"
 #include "recording/reader.h"
 
+enum {
+	LARGEST_ERRNO = 4095
+};
+
 struct session {
 	struct capture *local; /* This is NULL if a helper does the capturing. */
 	int helper_fd;
@@ -71,6 +75,9 @@ static int open_helper(struct session *session, const struct capture_options *op
 	print_helper_log(session);
 	if (result < 0)
 		return explain_helper_exit(session, failure);
+	if (reply.error > 0 || reply.error < -LARGEST_ERRNO ||
+	    !memchr(reply.failure.text, '\0', sizeof(reply.failure.text)))
+		return fail(failure, -EPROTO, "the capture helper's reply is damaged");
 	*failure = reply.failure;
 	return reply.error;
 }

@@ -238,7 +238,7 @@ static void write_label(struct bytes value)
 #define ID "0000000000000000000000000000000000000000000000000000000000000007"
 #define SEEDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* In the seeds that are texts, "|" stands for a NUL. */
+/* In a seed, "|" stands for a NUL. `add_seed` appends to each, or makes the only one. */
 static const struct group {
 	void (*parse)(struct bytes input);
 	const char *const *seeds;
@@ -281,7 +281,10 @@ static const struct group {
 		"\nVmRSS: 1") },
 	{ parse_btf, .add_seed = add_btf },
 	{ feed_helper, .add_seed = add_launcher_messages },
-	{ feed_launcher, .add_seed = add_helper_messages },
+	/* After a good reply come two whose errors are no errno, and one whose text has no end. */
+	{ feed_launcher,
+	  SEEDS("", "\1|||", "|||\x80", "\xff\xff\xff\xff" ID ID ID ID ID ID ID ID ID ID ID ID),
+	  add_helper_messages },
 };
 
 static void write_seeds(uint8_t number)
