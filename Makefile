@@ -2,7 +2,10 @@
 
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+# Ubuntu's bpftool is a wrapper that needs the running kernel's tools, but any kernel's will do.
+BPFTOOL ?= $(or $(shell for tool in bpftool /usr/sbin/bpftool \
+	$$(ls -rv /usr/lib/linux-tools/*/bpftool 2>/dev/null); do \
+	$$tool version >/dev/null 2>&1 && echo $$tool && break; done),bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 Q := $(if $(V),,@)

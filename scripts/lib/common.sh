@@ -10,7 +10,7 @@ export BUILD=${BUILD:-build}
 # shellcheck disable=SC2034 # used by the scripts that source this file
 BUILD_DIR=$(cd "$TOP" && realpath -m "$BUILD")
 
-# An ordinary user's PATH lacks bpftool and mke2fs.
+# An ordinary user's PATH lacks programs such as mke2fs.
 export PATH=$PATH:/usr/sbin:/sbin
 
 say() {
@@ -34,13 +34,5 @@ read_lists() {
 
 # Runs make at the top of the tree, on every core.
 run_make() {
-	local tool
-
-	# Ubuntu's bpftool is a wrapper that insists on the running kernel's build, but any will do.
-	if [[ -z ${BPFTOOL:-} ]] && ! bpftool version >/dev/null 2>&1; then
-		for tool in /usr/lib/linux-tools/*/bpftool; do
-			[[ ! -x $tool ]] || export BPFTOOL=$tool
-		done
-	fi
 	make --no-print-directory -C "$TOP" -j"$(nproc)" "$@"
 }
