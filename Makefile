@@ -41,11 +41,14 @@ $(BUILD)/ptally: $(OBJECTS)
 	$(SAY) "  LINK   $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-# Changes when an optional library comes or goes, so that the next `make` takes notice.
+# Changes when an optional library comes or goes, so that the next `make` takes notice. It is made
+# before anything is compiled, so it also checks libbpf's version.
 ifneq ($(file <$(BUILD)/features),$(FEATURES))
 .PHONY: $(BUILD)/features
 endif
 $(BUILD)/features:
+	$(Q)scripts/lib/check-libbpf "$$(echo LIBBPF_MAJOR_VERSION LIBBPF_MINOR_VERSION | \
+		$(CC) $(CPPFLAGS) $(CFLAGS) -E -P -include bpf/libbpf.h - | tail -n 1 | tr ' ' .)"
 	@mkdir -p $(@D)
 	@echo '$(FEATURES)' >$@
 
@@ -67,7 +70,7 @@ $(BUILD)/ptally.bpf.o: BPF_FLAGS += $(HOOKS)
 $(BUILD)/probing.bpf.o: BPF_FLAGS += $(HOOKS) -DPROBE_READS
 $(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o: bpf/ptally.bpf.c
 $(BUILD)/sampler.bpf.o: bpf/sampler.bpf.c
-$(GENERATED:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h)
+$(GENERATED:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h) | $(BUILD)/features
 	$(SAY) "  BPF    $@"
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.debug $(filter %.c,$^)
