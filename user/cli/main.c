@@ -53,8 +53,8 @@ static int dispatch(const struct command *command, char **words, bool wants_help
 {
 	struct failure failure = { "" };
 	struct operands operands;
-	void *values =
-		memcpy(alloca(command->values_bytes), command->defaults, command->values_bytes);
+	void *values = memcpy(alloca(command->values_bytes), command->defaults ?: "",
+			      command->values_bytes);
 	int result =
 		wants_help ? PARSE_WANTS_HELP : command_parse(command, words, values, &operands);
 

@@ -123,11 +123,12 @@ static void parse_values(struct bytes input)
 			"what a report prints cannot be typed back");
 }
 
-/* These values are parsed by their commands, which then find no recording. */
+/* These values are parsed by their commands, each of which then refuses "absent". */
 static void parse_values_of_commands(struct bytes input)
 {
 	CLEANUP_FREE char *text = strndup(input.data, input.length);
 	char *lines[][7] = { { "ptally", "diff", "--fail-above", text, "absent", "absent" },
+			     { "ptally", "completion", "--", text, "absent" },
 			     { "ptally", "simulate", "--jobs", text, "absent" },
 			     { "ptally", "simulate", "--speed-up", text, "absent" } };
 
@@ -154,7 +155,7 @@ static void parse_options(struct bytes input)
 			continue;
 		void *values = alloca(command->values_bytes);
 
-		memcpy(values, command->defaults, command->values_bytes);
+		memcpy(values, command->defaults ?: "", command->values_bytes);
 		command_parse(command, words, values, &operands);
 	}
 }
