@@ -20,10 +20,14 @@ accounts_a_build() {
 	project=$(mktemp -d -p "$SCRATCH")
 	cd "$project"
 	cp "$SCRATCH/project.mk" Makefile
-	ptally run --quiet -o build.ptally -- make -s -j2
+	ptally run --quiet --files -o build.ptally -- make -s -j2
 	same '0 0' "$(ptally report --format json build.ptally | jq -r '"\(.exit_code) \(.loss.events)"')"
 	same 3 "$(ptally list --format json build.ptally | jq '[.processes[] | select(.name == "cc1")] | length')"
 	has "$(ptally tree build.ptally)" make
+	same 'main.o one.o two.o' "$(ptally graph --format json build.ptally |
+		jq -r '.edges[].file // empty | select(endswith(".o")) | sub(".*/"; "")' | sort | xargs)"
+	ptally export --format html -o build.html build.ptally
+	has "$(cat build.html)" '</html>'
 }
 
 hide_checkout() {
@@ -98,6 +102,41 @@ static_copy_needs_no_other_file() {
 	chroot bare /bin/ptally run --quiet --user someone -o /out.ptally -- /bin/ptally --version >/dev/null
 	has "$(chroot bare /bin/ptally summary --by user /out.ptally)" someone
 	has "$(chroot bare /bin/ptally top --batch --iterations 1 /out.ptally)" TREE%
+}
+
+static_copy_works() {
+	hide_checkout
+	export PATH=$SCRATCH/bare/bin:/usr/bin:/bin
+	accounts_a_build
+}
+
+image_is_built() {
+	run_make -s image >/dev/null
+	mkdir archive image
+	tar -xf "$BUILD_DIR/ptally-image.tar" -C archive
+	tar -xf "archive/$(jq -r '.[0].Layers[]' archive/manifest.json)" -C image
+	cp "archive/$(jq -r '.[0].Config' archive/manifest.json)" image.json
+}
+
+# The image has no compiler, so its program accounts a build from outside. Then, with the image as its
+# root and with the image's environment, it reads that recording and makes another.
+image_copy_works() {
+	local settings
+
+	hide_checkout
+	export PATH=$SCRATCH/image/usr/bin:/usr/bin:/bin:/usr/sbin
+	accounts_a_build
+	cp build.ptally "$SCRATCH/image/tmp"
+	cd "$SCRATCH"
+	mkdir image/{proc,sys}
+	mount -t proc proc image/proc
+	mount --rbind /sys image/sys
+	mapfile -t settings < <(jq -r '.config.Env[]' image.json)
+	local entry=(env -i "${settings[@]}" "$(command -v chroot)" image "$(jq -r '.config.Entrypoint[]' image.json)")
+
+	"${entry[@]}" run --quiet -o /tmp/reader.ptally -- ptally report /tmp/build.ptally >report
+	has "$(cat report)" 'critical path'
+	has "$("${entry[@]}" summary --by user /tmp/reader.ptally)" root
 }
 
 # The module stands for another host's, built for another C library: to load it is to crash.
@@ -184,7 +223,10 @@ check package_needs_a_maintainer
 check in_namespace packaged_copy_works
 check static_copy_is_built
 check in_namespace static_copy_needs_no_other_file
+check in_namespace static_copy_works
 check in_namespace static_copy_loads_no_name_service
+check image_is_built
+check in_namespace image_copy_works
 check in_namespace clone_builds_with_the_least
 check in_namespace cloned_copy_works
 check links_with_link_time_optimization
