@@ -139,8 +139,12 @@ static long sweep_next_slot(__u32 step, struct word_walk *walk)
 	walk->taken ^= bit;
 	if (!bit)
 		return 1;
-	return (walk->table == THREAD_TABLE ? sweep_thread(slot, walk->sweep) :
-					      sweep_process(slot, walk->sweep)) != 0;
+	int result = walk->table == THREAD_TABLE ? sweep_thread(slot, walk->sweep) :
+						   sweep_process(slot, walk->sweep);
+
+	/* clang 19 sees that both return 0 or 1 and drops the test, which the verifier needs. */
+	barrier_var(result);
+	return result != 0;
 }
 
 /* Sweeps the slots that one word of the bitmap stands for. */

@@ -139,7 +139,8 @@ static long sample_next_slot(__u32 step, struct slot_walk *walk)
 	if (!bit)
 		return 1;
 	control.sweep_stats.unfinished = sample_thread_wait(slot_of_bit(walk->word, bit)) != 0;
-	return control.sweep_stats.unfinished != 0;
+	/* Reading it again keeps the test, which clang 19 would drop and the verifier needs. */
+	return READ_ONCE(control.sweep_stats.unfinished) != 0;
 }
 
 static long sample_word(__u32 word, void *unused)

@@ -202,16 +202,24 @@ cloned_copy_works() {
 	has "$(ptally serve --pid $$ 2>&1 || true)" libevent
 }
 
-# Several distributions build every package so.
+# Several distributions build every package so. The same build uses Debian 13's clang.
 links_with_link_time_optimization() {
 	local recording=$TOP/tests/recordings/v2.ptally format
 
-	BUILD=$SCRATCH/lto run_make -s CC=gcc CFLAGS='-O0 -flto=auto -flto-partition=1to1'
+	BUILD=$SCRATCH/lto run_make -s CC=gcc CLANG=clang-19 CFLAGS='-O0 -flto=auto -flto-partition=1to1'
 	for format in svg html; do
 		"$BUILD_DIR/ptally" export --format "$format" -o "plain.$format" "$recording"
 		lto/ptally export --format "$format" -o "lto.$format" "$recording"
 		cmp "plain.$format" "lto.$format"
 	done
+}
+
+# A newer clang can optimise away what the verifier needs to see. A warning would name the program.
+programs_of_a_newer_clang_load() {
+	has "$(readelf -p .debug_str lto/ptally.bpf.o.debug)" 'clang version 19'
+	same none "none$(lto/ptally run --quiet --files --states --network -o all.ptally -- true 2>&1)"
+	same none "none$(lto/ptally run --quiet --interval 10ms -o sampled.ptally -- sleep 0.1 2>&1)"
+	PATH=$SCRATCH/lto:$PATH accounts_a_build
 }
 
 cp "$TOP/tests/tools/lib/project.mk" .
@@ -230,4 +238,5 @@ check in_namespace image_copy_works
 check in_namespace clone_builds_with_the_least
 check in_namespace cloned_copy_works
 check links_with_link_time_optimization
+check programs_of_a_newer_clang_load
 finish
