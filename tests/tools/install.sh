@@ -134,8 +134,8 @@ image_copy_works() {
 	mapfile -t settings < <(jq -r '.config.Env[]' image.json)
 	local entry=(env -i "${settings[@]}" "$(command -v chroot)" image "$(jq -r '.config.Entrypoint[]' image.json)")
 
-	"${entry[@]}" run --quiet -o /tmp/reader.ptally -- ptally report /tmp/build.ptally >report
-	has "$(cat report)" 'critical path'
+	"${entry[@]}" run --quiet -o /tmp/reader.ptally -- ptally report /tmp/build.ptally >printed
+	has "$(cat printed)" 'critical path'
 	has "$("${entry[@]}" summary --by user /tmp/reader.ptally)" root
 }
 

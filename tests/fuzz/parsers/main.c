@@ -288,7 +288,7 @@ static const struct group {
 	  add_helper_messages },
 };
 
-static void write_seeds(uint8_t number)
+static void write_seeds(size_t number)
 {
 	const struct group *group = &groups[number];
 
@@ -308,7 +308,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
 	(void)argc, (void)argv;
 	if (getenv("PTALLY_FUZZ_SEED")) {
-		for (uint8_t number = 0; number < ARRAY_SIZE(groups); number++)
+		for (size_t number = 0; number < ARRAY_SIZE(groups); number++)
 			write_seeds(number);
 		exit(0);
 	}
