@@ -186,10 +186,13 @@ void read_host(uint64_t now_ns, struct cgroup_reading *ret_reading)
 	*ret_reading = (struct cgroup_reading){ .inode = 1 };
 	set_figure(&files, FIGURE_LIMIT_MILLICPUS, 1000 * cpus);
 	/* The second number in this file is the idle time of all CPUs, in seconds. */
-	if (load_path(&files, AT_FDCWD, "/proc/uptime") && strchr(files.text, ' '))
-		set_figure(&files, FIGURE_CPU_NS,
-			   saturating_sub(now_ns * cpus,
-					  (uint64_t)(strtod(strchr(files.text, ' '), NULL) * 1e9)));
+	if (load_path(&files, AT_FDCWD, "/proc/uptime") && strchr(files.text, ' ')) {
+		const double idle_ns = strtod(strchr(files.text, ' '), NULL) * 1e9;
+
+		if (idle_ns >= 0 && idle_ns < (double)UINT64_MAX)
+			set_figure(&files, FIGURE_CPU_NS,
+				   saturating_sub(now_ns * cpus, (uint64_t)idle_ns));
+	}
 	load_path(&files, AT_FDCWD, "/proc/meminfo");
 	take_figure(&files, FIGURE_MEMORY_LIMIT_BYTES, "MemTotal:", 1024);
 	take_figure(&files, FIGURE_SHMEM_BYTES, "\nShmem:", 1024);

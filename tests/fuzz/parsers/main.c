@@ -274,7 +274,8 @@ static const struct group {
 	  SEEDS("|usage_usec 1\nnr_periods 2\nthrottled_usec 3||4||5 6|\ninactive_file 1\nshmem 2|"
 		"7|some total=1|total=2|total=3",
 		"1|2|3|4|nr_throttled 1\nthrottled_time 2|\ntotal_inactive_file 1|5",
-		"1.5 2.5|MemTotal: 2\nMemAvailable: 1\nShmem: 1|total=1") },
+		"1.5 2.5|MemTotal: 2\nMemAvailable: 1\nShmem: 1|total=1", "1 2e45", "1 -2",
+		"1 nan") },
 	{ parse_proc_files,
 	  SEEDS("a /b cgroup2 rw 0 0\n|0::/a/b\n|1 2|1 2|throttled_usec 3||||cpu\ncpu0 1 2 3 4 5",
 		"a /b cgroup rw,cpu 0 0\na /cd cgroup2 rw 0 0|2:cpu,cpuacct:/a|1|2", "2:cpu:/a",
