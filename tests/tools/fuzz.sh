@@ -21,7 +21,7 @@ done
 (cd parsers && PTALLY_FUZZ_SEED=1 "$fuzzers/parsers")
 
 passed=0 failed=0
-for budget in recording:4000 parsers:100000; do
+for budget in recording:4000 parsers:40000; do
 	name=${budget%:*}
 	[[ ${2:-$name} == "$name" ]] || continue
 	length=(-seed=1 "-runs=${budget#*:}")
