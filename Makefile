@@ -2,7 +2,10 @@
 
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+# Ubuntu's bpftool is a wrapper that needs the running kernel's tools, but any kernel's will do.
+BPFTOOL ?= $(or $(shell for tool in bpftool /usr/sbin/bpftool \
+	$$(ls -rv /usr/lib/linux-tools/*/bpftool 2>/dev/null); do \
+	$$tool version >/dev/null 2>&1 && echo $$tool && break; done),bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 Q := $(if $(V),,@)
@@ -38,11 +41,14 @@ $(BUILD)/ptally: $(OBJECTS)
 	$(SAY) "  LINK   $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-# Changes when an optional library comes or goes, so that the next `make` takes notice.
+# Changes when an optional library comes or goes, so that the next `make` takes notice. It is made
+# before anything is compiled, so it also checks libbpf's version.
 ifneq ($(file <$(BUILD)/features),$(FEATURES))
 .PHONY: $(BUILD)/features
 endif
 $(BUILD)/features:
+	$(Q)scripts/lib/check-libbpf "$$(echo LIBBPF_MAJOR_VERSION LIBBPF_MINOR_VERSION | \
+		$(CC) $(CPPFLAGS) $(CFLAGS) -E -P -include bpf/libbpf.h - | tail -n 1 | tr ' ' .)"
 	@mkdir -p $(@D)
 	@echo '$(FEATURES)' >$@
 
@@ -64,7 +70,7 @@ $(BUILD)/ptally.bpf.o: BPF_FLAGS += $(HOOKS)
 $(BUILD)/probing.bpf.o: BPF_FLAGS += $(HOOKS) -DPROBE_READS
 $(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o: bpf/ptally.bpf.c
 $(BUILD)/sampler.bpf.o: bpf/sampler.bpf.c
-$(GENERATED:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h)
+$(GENERATED:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h) | $(BUILD)/features
 	$(SAY) "  BPF    $@"
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.debug $(filter %.c,$^)

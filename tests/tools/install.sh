@@ -20,10 +20,14 @@ accounts_a_build() {
 	project=$(mktemp -d -p "$SCRATCH")
 	cd "$project"
 	cp "$SCRATCH/project.mk" Makefile
-	ptally run --quiet -o build.ptally -- make -s -j2
+	ptally run --quiet --files -o build.ptally -- make -s -j2
 	same '0 0' "$(ptally report --format json build.ptally | jq -r '"\(.exit_code) \(.loss.events)"')"
 	same 3 "$(ptally list --format json build.ptally | jq '[.processes[] | select(.name == "cc1")] | length')"
 	has "$(ptally tree build.ptally)" make
+	same 'main.o one.o two.o' "$(ptally graph --format json build.ptally |
+		jq -r '.edges[].file // empty | select(endswith(".o")) | sub(".*/"; "")' | sort | xargs)"
+	ptally export --format html -o build.html build.ptally
+	has "$(cat build.html)" '</html>'
 }
 
 hide_checkout() {
@@ -100,6 +104,41 @@ static_copy_needs_no_other_file() {
 	has "$(chroot bare /bin/ptally top --batch --iterations 1 /out.ptally)" TREE%
 }
 
+static_copy_works() {
+	hide_checkout
+	export PATH=$SCRATCH/bare/bin:/usr/bin:/bin
+	accounts_a_build
+}
+
+image_is_built() {
+	run_make -s image >/dev/null
+	mkdir archive image
+	tar -xf "$BUILD_DIR/ptally-image.tar" -C archive
+	tar -xf "archive/$(jq -r '.[0].Layers[]' archive/manifest.json)" -C image
+	cp "archive/$(jq -r '.[0].Config' archive/manifest.json)" image.json
+}
+
+# The image has no compiler, so its program accounts a build from outside. Then, with the image as its
+# root and with the image's environment, it reads that recording and makes another.
+image_copy_works() {
+	local settings
+
+	hide_checkout
+	export PATH=$SCRATCH/image/usr/bin:/usr/bin:/bin:/usr/sbin
+	accounts_a_build
+	cp build.ptally "$SCRATCH/image/tmp"
+	cd "$SCRATCH"
+	mkdir image/{proc,sys}
+	mount -t proc proc image/proc
+	mount --rbind /sys image/sys
+	mapfile -t settings < <(jq -r '.config.Env[]' image.json)
+	local entry=(env -i "${settings[@]}" "$(command -v chroot)" image "$(jq -r '.config.Entrypoint[]' image.json)")
+
+	"${entry[@]}" run --quiet -o /tmp/reader.ptally -- ptally report /tmp/build.ptally >printed
+	has "$(cat printed)" 'critical path'
+	has "$("${entry[@]}" summary --by user /tmp/reader.ptally)" root
+}
+
 # The module stands for another host's, built for another C library: to load it is to crash.
 static_copy_loads_no_name_service() {
 	mkdir modules
@@ -163,16 +202,24 @@ cloned_copy_works() {
 	has "$(ptally serve --pid $$ 2>&1 || true)" libevent
 }
 
-# Several distributions build every package so.
+# Several distributions build every package so. The same build uses Debian 13's clang.
 links_with_link_time_optimization() {
 	local recording=$TOP/tests/recordings/v2.ptally format
 
-	BUILD=$SCRATCH/lto run_make -s CC=gcc CFLAGS='-O0 -flto=auto -flto-partition=1to1'
+	BUILD=$SCRATCH/lto run_make -s CC=gcc CLANG=clang-19 CFLAGS='-O0 -flto=auto -flto-partition=1to1'
 	for format in svg html; do
 		"$BUILD_DIR/ptally" export --format "$format" -o "plain.$format" "$recording"
 		lto/ptally export --format "$format" -o "lto.$format" "$recording"
 		cmp "plain.$format" "lto.$format"
 	done
+}
+
+# A newer clang can optimise away what the verifier needs to see. A warning would name the program.
+programs_of_a_newer_clang_load() {
+	has "$(readelf -p .debug_str lto/ptally.bpf.o.debug)" 'clang version 19'
+	same none "none$(lto/ptally run --quiet --files --states --network -o all.ptally -- true 2>&1)"
+	same none "none$(lto/ptally run --quiet --interval 10ms -o sampled.ptally -- sleep 0.1 2>&1)"
+	PATH=$SCRATCH/lto:$PATH accounts_a_build
 }
 
 cp "$TOP/tests/tools/lib/project.mk" .
@@ -184,8 +231,12 @@ check package_needs_a_maintainer
 check in_namespace packaged_copy_works
 check static_copy_is_built
 check in_namespace static_copy_needs_no_other_file
+check in_namespace static_copy_works
 check in_namespace static_copy_loads_no_name_service
+check image_is_built
+check in_namespace image_copy_works
 check in_namespace clone_builds_with_the_least
 check in_namespace cloned_copy_works
 check links_with_link_time_optimization
+check programs_of_a_newer_clang_load
 finish
