@@ -89,8 +89,8 @@ struct wire_settings {
 	__u8 files;
 	__u8 network;
 	__u8 kills;
-	__u8 is_preemptible;   /* the kernel can preempt a hook */
-	__u8 has_backups; /* further programs allow for that; see is_preemption_off() */
+	__u8 is_preemptible; /* the kernel can preempt a hook */
+	__u8 has_backups;    /* further programs allow for that; see is_preemption_off() */
 	__u8 has_v1;
 	__u8 hierarchy_rank[WIRE_HIERARCHIES];
 	__u8 wait_calls[WIRE_WAIT_CALLS];   /* see fill_wait_calls() */
@@ -115,7 +115,7 @@ struct wire_control {
 	__u64 start_ns;
 	__u64 now_ns;
 	__u64 pid_namespace;
-	__u64 own_task; /* the address of ptally's main thread */
+	__u64 own_task;				   /* the address of ptally's main thread */
 	__u64 recovered_calls[NETWORK_DIRECTIONS]; /* see bpf/hooks/network.h */
 	__u32 pid_level;
 	__u32 registers_offset_bytes; /* see saved_registers_offset() */
@@ -124,7 +124,7 @@ struct wire_control {
 	__u32 wake_sent;
 	__u32 has_drops; /* while this is zero, user space need not read the counts of drops */
 	__u32 has_one_file_entry; /* see note_if_last_entry() */
-	__u32 awaits_command; /* the next process that `own_task` forks is the command */
+	__u32 awaits_command;	  /* the next process that `own_task` forks is the command */
 	__u32 sweep_epoch;
 	__u32 sweep_flags;
 	__u32 seed_adopted;

@@ -130,7 +130,7 @@ START_TEST(the_sender_of_a_fatal_signal_is_named)
 	json_t *incident = incident_in("--pod", "shop");
 
 	ck_assert_int_eq(int_at(incident, "kills.0.signal"), SIGUSR1);
-	ck_assert_int_eq(atoi(string_at(incident, "kills.0.sender.id")), killer->pid);
+	ck_assert_int_eq(strtol(string_at(incident, "kills.0.sender.id"), NULL, 10), killer->pid);
 	ck_assert_str_eq(string_at(incident, "kills.0.sender.name"), "sh");
 }
 END_TEST

@@ -46,6 +46,14 @@ START_TEST(bytes_equal_what_the_calls_returned)
 			ipv6, ipv6, scaled(10000, 400))));
 	json_t *local = row_where(&capture, "pid", int_at(truth_on_line(&capture, 0), "1.pid"));
 
+#ifdef __aarch64__
+	/* Debian's 6.1 for arm64 has neither the socket tracepoints nor fexit. */
+	if (!strncmp(file_read("/proc/sys/kernel/osrelease"), "6.1.", 4)) {
+		assert_json(local, "net_sent_bytes", "null");
+		assert_json(capture.report, "totals.net_sent_bytes.reason", "\"unsupported\"");
+		return;
+	}
+#endif
 	assert_json(local, "net_sent_bytes", "0");
 	assert_json(local, "net_received_bytes", "0");
 	for (int line = 1; line <= 5; line++)

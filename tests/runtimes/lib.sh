@@ -60,7 +60,7 @@ metric() {
 	for pattern in "${@:3}"; do
 		lines=$(grep -- "$pattern" <<<"$lines") || die "$1 has no $2 with $pattern"
 	done
-	sed 's/^[^ {]*\({.*}\)\? //' <<<"$lines" | awk '{ sum += $1 } END { printf "%.9g\n", sum }'
+	sed -E 's/^[^ {]*(\{.*\})? //' <<<"$lines" | awk '{ sum += $1 } END { printf "%.9g\n", sum }'
 }
 
 # within PERCENT WHAT VALUE TRUTH

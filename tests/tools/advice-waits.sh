@@ -70,6 +70,7 @@ hang_is_explained() {
 }
 
 waiting_for_any_child_is_no_deadlock() {
+	# shellcheck disable=SC2016 # The inner shell expands these.
 	hang_is_explained 'flock \([0-9]+\) or another of its 2 children' \
 		bash -c 'exec 9>lock; flock 9; sleep 99 9>&- & first=$!; flock lock true 9>&- & wait $first; true'
 	eventually prints 'held by bash' ptally waits --pid $job

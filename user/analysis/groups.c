@@ -58,12 +58,14 @@ static int keep_charge(struct grouping *grouping, const struct change *change)
 		.value = change->charge->cost.value[grouping->rules.metric],
 		.previous = *latest,
 	};
-	struct group_charge *last =
-		charge.previous ? &grouping->charges.items[charge.previous - 1] : NULL;
 
-	if (last && is_by_cgroup(grouping->rules.by) && last->cgroup == charge.cgroup) {
-		last->value = saturating_add(last->value, charge.value);
-		return 0;
+	if (charge.previous && is_by_cgroup(grouping->rules.by)) {
+		struct group_charge *last = &grouping->charges.items[charge.previous - 1];
+
+		if (last->cgroup == charge.cgroup) {
+			last->value = saturating_add(last->value, charge.value);
+			return 0;
+		}
 	}
 	*latest = grouping->free_charge ?: grouping->charges.count + 1;
 	if (!grouping->free_charge)
@@ -233,7 +235,7 @@ static int add_charge(struct pass *pass, const struct group_charge *charge)
 	const enum group_by by = pass->grouping->rules.by;
 	struct measurement share = pass->whole;
 
-	if (by == GROUP_BY_PHASE)
+	if (by == GROUP_BY_PHASE && pass->phases.list.count)
 		return add_over_phases(pass, charge);
 	share.value = charge->value;
 	return add_share(pass, cgroup_key(by, charge->cgroup), share, charge->from_ns);
@@ -427,6 +429,9 @@ static int on_change(void *context, const struct change *change)
 
 	if (change->kind == CHANGE_CHARGED)
 		return keep_charge(grouping, change);
+	/* Targets and phases are known only at the end, so the model drops nothing for them. */
+	if (grouping->rules.by == GROUP_BY_TARGET || grouping->rules.by == GROUP_BY_PHASE)
+		return 0;
 	const bool is_inside = process->id.start_ns <= model->until_ns &&
 			       process->exit_info.end_ns >= model->since_ns;
 	const int result = is_inside ? add_process(&(struct pass){ grouping, model }, process) : 0;

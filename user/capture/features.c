@@ -33,7 +33,8 @@ static const struct {
 int probe_kernel_features(struct kernel_features *ret_features)
 {
 #define WANT(name) { #name, BTF_KIND_FUNC },
-	struct wanted_type signs[] = { [FEATURE_COUNT] = { "srcu_ctr" }, WIRE_FUNCTION_NAMES(WANT) };
+	struct wanted_type signs[] = { [FEATURE_COUNT] = { "srcu_ctr" },
+				       WIRE_FUNCTION_NAMES(WANT) };
 
 	for (size_t at = 0; at < FEATURE_COUNT; at++)
 		signs[at] = features_table[at].sign;

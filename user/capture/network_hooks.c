@@ -15,8 +15,7 @@ bool needs_network_hook(const struct object *object, const struct bpf_program *p
 	if (program == all->net_sent || program == all->net_received)
 		return has[FEATURE_SOCKET_LENGTHS];
 	if (program == all->net_sent_again || program == all->net_received_again)
-		return has[FEATURE_SOCKET_LENGTHS] &&
-		       object->bpf->rodata->settings.has_backups;
+		return has[FEATURE_SOCKET_LENGTHS] && object->bpf->rodata->settings.has_backups;
 	/* Before 6.5, sendfile() takes a path of its own, which the tracepoints do not see. */
 	if (program == all->net_inet_sendpage)
 		return has[FEATURE_FENTRY] && has[FEATURE_SENDPAGE];

@@ -240,7 +240,8 @@ static int load_with_or_without_optional(struct object *object,
 int object_load(struct object *object, const struct capture_options *options)
 {
 	libbpf_set_print(print_libbpf);
-	object->seeds_at_start = !options->forks_command || scope_has_running_tasks(&options->scope);
+	object->seeds_at_start =
+		!options->forks_command || scope_has_running_tasks(&options->scope);
 	int result = probe_kernel_features(&object->features);
 
 	if (result < 0)

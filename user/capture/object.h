@@ -15,7 +15,7 @@
 struct object {
 	struct ptally_bpf *bpf;
 	struct kernel_features features;
-	void *file; /* the ELF file, while it is being loaded */
+	void *file;	     /* the ELF file, while it is being loaded */
 	bool seeds_at_start; /* otherwise the task iterator is not loaded with the rest */
 	bool is_last_resort; /* the first choice failed, so the build with probe reads is in use */
 };

@@ -203,7 +203,7 @@ int programs_seed(struct programs *programs, uint32_t pid)
 		programs->object.seeds_at_start ? &programs->object : &programs->seeder;
 	const int result = seeder->bpf ? 0 : object_load_for_seeding(seeder, &programs->object);
 
-	if (result < 0) {
+	if (result < 0 || !seeder->bpf) {
 		object_done(seeder);
 		return result;
 	}

@@ -1,6 +1,5 @@
 #include "container/metadata.h"
 
-#include "container/cgroup_workload.h"
 #include "base/hash.h"
 #include "base/paths.h"
 #include "container/cgroup_workload.h"

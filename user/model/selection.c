@@ -34,7 +34,7 @@ bool place_matches(const struct cgroup *cgroup, enum place_kind kind, const char
 	if (kind == PLACE_POD)
 		return !strncmp(wanted, "pod/", 4) && name_matches(cgroup->pod->data, wanted + 4);
 	if (kind == PLACE_CONTAINER)
-		return length >= LEAST_ID_PREFIX_BYTES &&
+		return length >= LEAST_ID_PREFIX_BYTES && cgroup->container_id &&
 		       is_container_id(text_bytes(cgroup->container_id)) &&
 		       !strncasecmp(cgroup->container_id->data, wanted, length);
 	(void)snprintf(wanted, sizeof(wanted), "%.*s.service", (int)length, pattern);

@@ -136,7 +136,7 @@ static void write_reads(struct fields *fields, struct file_history *history,
 		fresh[fresh_count++] = reads->versions[at];
 		keep_version(fields, history, reads->versions[at]);
 	}
-	field_u32(fields, &fresh_count);
+	field_u32(fields, &(uint32_t){ fresh_count });
 	for (uint32_t at = 0; at < fresh_count; at++) {
 		field_version(fields, history, (struct read_version *)fresh[at], &previous);
 		previous = *fresh[at];

@@ -136,7 +136,8 @@ static void write_series(struct buffer *out, struct bytes name, struct bytes lab
 {
 	buffer_add_bytes(out, name);
 	buffer_add_char(out, '{');
-	buffer_add(out, labels.data + 1, labels.length - 1);
+	if (labels.length)
+		buffer_add(out, labels.data + 1, labels.length - 1);
 	buffer_add_bytes(out, more_labels);
 	buffer_add_string(out, series->label);
 	buffer_add_char(out, '}');

@@ -186,7 +186,7 @@ static void parse_store_name(struct bytes text)
 
 	if (strchr(name, '/') || mknodat(directory_fd, name, S_IFREG | 0600, 0) < 0)
 		return;
-	const int result = store_files_list(directory_fd, &files);
+	const int result = store_files_list(directory_fd, true, &files);
 
 	require(unlinkat(directory_fd, name, 0) == 0 && result == 0, "cannot list the store");
 	require(!files.all.count || !strcmp(name, store_file_name(files.all.items).text),

@@ -121,9 +121,11 @@ static int add_kill(struct kill_list *list, const struct kill *kill)
 /* The kernel signals the process that it chose before the others, whichever of them ends first. */
 static int add_oom_kill(struct kill_list *list, const struct kill *kill)
 {
-	struct kill *last = list->latest.count ? vector_last(&list->latest) : NULL;
+	if (!list->latest.count)
+		return add_kill(list, kill);
+	struct kill *last = vector_last(&list->latest);
 
-	if (!last || !kill->has_sender || !process_id_equal(last->sender.id, kill->sender.id) ||
+	if (!kill->has_sender || !process_id_equal(last->sender.id, kill->sender.id) ||
 	    last->full_cgroup != kill->full_cgroup ||
 	    MAX(last->time_ns, kill->time_ns) - MIN(last->time_ns, kill->time_ns) > SAME_KILL_NS)
 		return add_kill(list, kill);
