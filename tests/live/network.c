@@ -50,7 +50,7 @@ START_TEST(bytes_equal_what_the_calls_returned)
 	/* Debian's 6.1 for arm64 has neither the socket tracepoints nor fexit. */
 	if (!strncmp(file_read("/proc/sys/kernel/osrelease"), "6.1.", 4)) {
 		assert_json(local, "net_sent_bytes", "null");
-		assert_json(capture.report, "totals.net_sent_bytes.reason", "\"unsupported\"");
+		assert_json(capture.report, "totals.net_sent_bytes.state", "\"unsupported\"");
 		return;
 	}
 #endif
