@@ -6,6 +6,13 @@
 #define INTERVAL "100ms"
 #define INTERVAL_NS (100 * NS_PER_MS)
 
+/* A sampled wait can be off by the time between two samples, and an emulated guest takes them late.
+ */
+static int64_t sampling_error_ns(void)
+{
+	return scaled(1, 3) * INTERVAL_NS;
+}
+
 static bool is_one_of(const char *name, const char *names)
 {
 	return strstr(names, text_format(" %s ", name));
@@ -67,7 +74,7 @@ static void assert_scene(const struct capture *capture, json_t *waits, json_t *s
 		(is_busy && is_traced ? stolen_ns(capture, int_at(scene, "pid")) : 0);
 	const int64_t found_ns = waited_ns(waits, int_at(scene, "pid"), string_at(scene, "reason"),
 					   object, lacks_peer ? 0 : int_at(scene, "peer"));
-	int64_t margin_ns = is_traced ? truth_ns * scaled(2, 8) / 100 : INTERVAL_NS;
+	int64_t margin_ns = is_traced ? truth_ns * scaled(2, 8) / 100 : sampling_error_ns();
 
 	/* The truth comes from schedstat, which can be off about the queue wait at each wake-up. */
 	if (is_traced)
@@ -99,7 +106,7 @@ static void assert_waits_fill_lives(const struct capture *capture, bool is_trace
 				if (int_at(row, "tid") == int_at(thread, "tid"))
 					sum_ns += int_at(row, "time_ns");
 			ck_assert_msg(llabs(sum_ns - life_ns) <=
-					      (is_traced ? life_ns / 200 : INTERVAL_NS),
+					      (is_traced ? life_ns / 200 : sampling_error_ns()),
 				      "%lld ns for %s in %.3000s", (long long)sum_ns,
 				      document_show(thread),
 				      output_of(ARGS("ptally", "waits", RECORDING, "--root",

@@ -3,7 +3,7 @@
 # the checkout. Nothing reaches this machine's own directories. Needs root.
 
 # shellcheck source=tests/tools/lib/check.sh
-. "$(dirname "$0")/lib/check.sh"
+. "$(dirname "$0")/../tools/lib/check.sh"
 
 export LC_ALL=C.UTF-8 PAUSE=0
 NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups env "HOME=$SCRATCH/home")

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: tests/tools/fuzz.sh [SECONDS [FUZZER]]
+# Usage: tests/fuzz/run.sh [SECONDS [FUZZER]]
 #
 # Runs each fuzzer, or the one named, from its seeds, under a cap on memory and time: for a fixed
 # number of inputs from a fixed random seed, or for SECONDS from a fresh one. Failing inputs stay in
