@@ -39,18 +39,20 @@ static __always_inline __u64 *bitmap_word(enum slot_table table, __u32 word)
 		       NULL;
 }
 
-/*
- * Returns the slot that a single set bit stands for. BPF has no instruction that finds a bit, so
- * this counts the bits below it.
- */
-static __always_inline __u32 slot_of_bit(__u32 word, __u64 bit)
+/* BPF has no instruction that finds a single set bit, so this counts the bits below it. */
+static __always_inline __u32 position_of_bit(__u64 bit)
 {
 	__u64 below = bit - 1;
 
 	below -= below >> 1 & 0x5555555555555555;
 	below = (below & 0x3333333333333333) + (below >> 2 & 0x3333333333333333);
 	below = (below + (below >> 4)) & 0x0f0f0f0f0f0f0f0f;
-	return word * SLOTS_PER_WORD + (__u32)(below * 0x0101010101010101 >> 56) + 1;
+	return (__u32)(below * 0x0101010101010101 >> 56);
+}
+
+static __always_inline __u32 slot_of_bit(__u32 word, __u64 bit)
+{
+	return word * SLOTS_PER_WORD + position_of_bit(bit) + 1;
 }
 
 struct slot_search {

@@ -232,8 +232,9 @@ static __always_inline int join_or_adopt_process(const struct thread *thread, st
 /*
  * Tracks a task, and returns whether it was new. At a birth, `creator` is the task that forked, and
  * `parent_slot` is the slot of the creator's process if that is tracked. Otherwise both are 0.
+ * It is inlined so that the birth hook does not carry the code for running tasks.
  */
-__noinline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32 flags)
+static __always_inline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32 flags)
 {
 	const struct process_id id = process_id_of(task_at(address));
 
@@ -264,4 +265,9 @@ __noinline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32
 			     flags & TRACK_FROM_BIRTH ? thread->start_ns : bpf_ktime_get_boot_ns());
 	__sync_lock_test_and_set(&thread->claim, (thread->start_ns + 1) << 1);
 	return true;
+}
+
+__noinline int track_running_task(__u64 address, __u32 flags)
+{
+	return track_task(address, 0, 0, flags);
 }

@@ -50,7 +50,10 @@ __noinline int move_thread(__u64 address, int is_inside, __u64 now_ns)
 
 	if (!thread || task_is_exiting(task_at(address)))
 		return 0;
-	if (!thread->outside) {
+	/* Only a scope of cgroups can be left. Saying so spares the verifier the rest. */
+	if (!settings.cgroups) {
+		report_thread(thread, now_ns);
+	} else if (!thread->outside) {
 		if (!report_thread(thread, now_ns) && !is_inside)
 			keep_unreported(thread, now_ns);
 		if (!is_inside)
@@ -137,7 +140,8 @@ int on_move(const __u64 *arguments)
 	const bool was_outside = is_outside(process);
 	struct move_walk walk = move_walk_of(address);
 
-	walk.is_inside = settings.all || process->by_lineage || in_watched_cgroup(address);
+	walk.is_inside = !settings.cgroups || settings.all || process->by_lineage ||
+			 in_watched_cgroup(address);
 	if (is_whole_process)
 		bpf_loop(THREADS_PER_PROCESS, move_next_thread, &walk, 0);
 	else
@@ -154,7 +158,7 @@ static __always_inline void track_arriving_thread(__u64 address)
 	 * The order matters. In the other, a task finalized between the tests would be added again.
 	 */
 	if (!find_thread(address) && !task_is_exiting(task_at(address)))
-		track_task(address, 0, 0, 0);
+		track_running_task(address, 0);
 }
 
 static long track_next_arriving_thread(__u32 step, struct move_walk *walk)

@@ -50,7 +50,7 @@ __noinline int adopt_task(__u64 address)
 	if (KREAD(task, start_boottime) >= control.start_ns &&
 	    (by_lineage || settings.all || control.phase == WIRE_PHASE_SEEDING))
 		flags |= TRACK_FROM_BIRTH;
-	if (track_task(address, 0, 0, flags))
+	if (track_running_task(address, flags))
 		control.seed_adopted++;
 	return true;
 }

@@ -5,12 +5,14 @@
  */
 #pragma once
 
+#include "core/slots.h"
 #include "core/wait_causes.h"
 
 enum {
 	LIST_STEPS = 256,
 	PROCESS_STEPS = 1 << 22,
 	SEARCHED_DESCRIPTORS = 16384,
+	DESCRIPTORS_PER_WORD = 64,
 	LOOPBACK_NETWORK = 127,
 };
 
@@ -187,6 +189,7 @@ struct holder_search {
 	const struct list_head *head;
 	const struct list_head *link;
 	const struct file *const *files;
+	const unsigned long *open_words; /* a bit for each open descriptor */
 	__u64 process;
 	__u32 is_tracked;
 	__u32 looks_outside;
@@ -246,12 +249,35 @@ __noinline int offer_file(__u64 file_address, __u64 process, int is_tracked)
 	return 0;
 }
 
-static long search_descriptor(__u32 fd, struct holder_search *search)
+struct descriptor_walk {
+	const struct file *const *files; /* those that one word of bits stands for */
+	__u64 open_bits;
+	__u64 process;
+	__u32 is_tracked;
+};
+
+static long search_next_descriptor(__u32 step, struct descriptor_walk *walk)
 {
-	const __u64 file = pointer_at(search->files + fd);
+	const __u64 bit = walk->open_bits & -walk->open_bits;
+
+	walk->open_bits ^= bit;
+	if (!bit)
+		return 1;
+	const __u64 file = pointer_at(walk->files + position_of_bit(bit));
 
 	if (file)
-		offer_file(file, search->process, (int)search->is_tracked);
+		offer_file(file, walk->process, (int)walk->is_tracked);
+	return 0;
+}
+
+/* Most of a process's table is empty, so only the open descriptors are visited. */
+static long search_descriptor_word(__u32 word, struct holder_search *search)
+{
+	struct descriptor_walk walk = { search->files + (__u64)word * DESCRIPTORS_PER_WORD,
+					pointer_at(search->open_words + word), search->process,
+					search->is_tracked };
+
+	bpf_loop(DESCRIPTORS_PER_WORD, search_next_descriptor, &walk, 0);
 	return 0;
 }
 
@@ -274,8 +300,10 @@ static long search_next_process(__u32 step, struct holder_search *search)
 	const __u32 count = BPF_CORE_READ(table, max_fds);
 
 	search->files = (const void *)BPF_CORE_READ(table, fd);
-	bpf_loop(count < SEARCHED_DESCRIPTORS ? count : SEARCHED_DESCRIPTORS, search_descriptor,
-		 search, 0);
+	search->open_words = BPF_CORE_READ(table, open_fds);
+	bpf_loop((count < SEARCHED_DESCRIPTORS ? count : SEARCHED_DESCRIPTORS) /
+			 DESCRIPTORS_PER_WORD,
+		 search_descriptor_word, search, 0);
 	return 0;
 }
 
