@@ -1,10 +1,25 @@
 #include "fixture.h"
 
+static void send_workers(struct event_builder *builder, const struct process_info *info,
+			 const struct fixture_job *job)
+{
+	for (uint32_t worker = 1; job->workers_ms && worker <= 8; worker++) {
+		struct event last =
+			make_usage_event(info, MS(job->end_ms), MS(job->workers_ms) / 8);
+
+		last.info.threads = 1 + worker;
+		last.usage.tid += 1000 * worker;
+		last.usage.flags |= USAGE_FINAL;
+		builder_send(builder, last);
+	}
+}
+
 static void send_exit(struct event_builder *builder, const struct process_info *info,
 		      const struct fixture_job *job)
 {
 	struct event last = make_usage_event(info, MS(job->end_ms), MS(job->cpu_ms));
 
+	send_workers(builder, info, job);
 	builder_send(builder,
 		     (struct event){ EVENT_EXIT, last.time_ns, *info,
 				     .exit = { last.time_ns, MIB(job->peak_mib ?: 1), job->status,

@@ -102,6 +102,28 @@ START_TEST(a_sub_make_keeps_its_own_jobs)
 }
 END_TEST
 
+/* The workers have two of the three seconds, and share them among the slots. */
+START_TEST(rustc_uses_the_spare_slots)
+{
+	RIG(one, 16, { 0, "cargo build -j1", 0, 3002, .files = "" },
+	    { 1, "rustc a.rs", 1, 3001, 1000, .workers_ms = 2000 });
+	RIG(two, 16, { 0, "cargo build -j2", 0, 2002, .files = "" },
+	    { 1, "rustc a.rs", 1, 2001, 1000, .workers_ms = 2000 });
+	RIG(other, 16, { 0, "cargo build -j2", 0, 2002, .files = "" },
+	    { 1, "mold a.o", 1, 2001, 1000, .workers_ms = 2000 });
+	RIG(busy, 16, { 0, "cargo build -j1", 0, 6003, .files = "" },
+	    { 1, "rustc a.rs", 1, 3001, 1000, .workers_ms = 2000 },
+	    { 1, "rustc b.rs", 3002, 6002, 1000, .workers_ms = 2000 });
+
+	for (uint32_t jobs = 1; jobs <= 8; jobs *= 2) {
+		NEAR_MS(wall_ns(one, jobs), 1000 + 2000.0 / jobs);
+		NEAR_MS(wall_ns(two, jobs), 1000 + 2000.0 / jobs);
+		NEAR_MS(wall_ns(other, jobs), 2000);
+	}
+	NEAR_MS(wall_ns(busy, 2), 3000);
+}
+END_TEST
+
 START_TEST(a_wrapper_passes_its_jobs_down)
 {
 	static const char *const commands[][2] = { { "cmake --build . -j2", "make -j2" },
@@ -275,7 +297,7 @@ START_TEST(memory_advice_says_what_it_rests_on)
 END_TEST
 
 TEST_SUITE(simulate, fewer_jobs_can_need_more_memory, a_sub_make_keeps_its_own_jobs,
-	   a_wrapper_passes_its_jobs_down, a_failed_build_is_marked,
+	   rustc_uses_the_spare_slots, a_wrapper_passes_its_jobs_down, a_failed_build_is_marked,
 	   a_step_holds_no_more_than_the_recording_did, a_serial_recording_gets_a_condition,
 	   unlimited_jobs_need_not_be_the_best, waits_side_by_side_leave_the_sleep,
 	   a_parent_or_a_pipe_does_not_bring_the_wait_back, a_name_speeds_up_its_share,

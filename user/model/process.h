@@ -177,6 +177,8 @@ struct process {
 	uint32_t execs;
 	uint32_t threads; /* all that it ever had */
 	uint32_t children;
+	uint32_t busiest_thread_ms; /* the CPU time of its thread that used most, whatever the
+				       window */
 	/*
 	 * This is the process's own cost within the window; read it through process_cost(). To save
 	 * memory the counters take 32 bits each, until one needs more and PROCESS_WIDE_COST is set.

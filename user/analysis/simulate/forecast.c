@@ -11,12 +11,9 @@ enum {
 int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_t cpus)
 {
 	*forecast = (struct forecast){ .cpus = cpus, .best_wall_ns = UINT64_MAX };
-	if (simulator_init(&forecast->simulator, graph) < 0)
+	if (simulator_init(&forecast->simulator, graph, NO_INDEX) < 0)
 		return -ENOMEM;
-	const struct scenario recorded = { MIN(forecast->simulator.recorded_jobs, MOST_JOBS),
-					   model_usable_cpus(graph->model) };
-
-	forecast->replay_wall_ns = simulate(&forecast->simulator, recorded).wall_ns;
+	forecast->replay_wall_ns = simulate_as_recorded(&forecast->simulator).wall_ns;
 	return 0;
 }
 

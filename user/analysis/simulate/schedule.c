@@ -6,18 +6,11 @@
  * While the computing tasks want more CPUs than there are, they all slow down alike. So they are
  * timed by a clock of their own, which then runs slower than the real one.
  */
+#include "analysis/simulate/heap.h"
 #include "analysis/simulate/simulator.h"
 
-struct heap_item {
-	double key;
-	uint32_t index;
-};
-
-/* The item with the lowest key is first. Each heap has room for all that can be in it at once. */
-struct heap {
-	struct heap_item *items;
-	uint32_t count;
-};
+/* A task's workers take the job slots that are spare, anew for each of this many stretches. */
+#define WORKER_STRETCHES 8
 
 /* Jobs mostly become ready in the order in which they start, so only the others go into a heap. */
 struct job_queue {
@@ -40,7 +33,8 @@ struct task_state {
 	uint32_t next_successor;
 	float left_share; /* of its own time, after this stretch */
 	enum phase phase;
-	double sleep_ns; /* of this stretch */
+	double sleep_ns;  /* of this stretch */
+	uint32_t workers; /* the spare job slots that it holds for this stretch */
 };
 
 struct runner_state {
@@ -72,38 +66,6 @@ struct schedule {
 	uint32_t running_steps;
 	uint32_t started_count;
 };
-
-static bool comes_before(struct heap_item a, struct heap_item b)
-{
-	return a.key < b.key || (a.key == b.key && a.index < b.index);
-}
-
-static void heap_push(struct heap *heap, double key, uint32_t index)
-{
-	const struct heap_item item = { key, index };
-	uint32_t at = heap->count++;
-
-	for (; at && comes_before(item, heap->items[(at - 1) / 2]); at = (at - 1) / 2)
-		heap->items[at] = heap->items[(at - 1) / 2];
-	heap->items[at] = item;
-}
-
-static uint32_t heap_pop(struct heap *heap)
-{
-	struct heap_item *items = heap->items;
-	const uint32_t first = items[0].index;
-	const struct heap_item last = items[--heap->count];
-	size_t at = 0;
-
-	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-		child += child + 1 < heap->count && items[child + 1].key < items[child].key;
-		if (!comes_before(items[child], last))
-			break;
-		items[at] = items[child];
-	}
-	items[at] = last;
-	return first;
-}
 
 static void queue_push(struct job_queue *queue, double key, uint32_t index)
 {
@@ -281,14 +243,42 @@ static double drift_of(const struct schedule *schedule, uint32_t at)
 		      1;
 }
 
+static struct runner_state *pool_of(const struct schedule *schedule, const struct task *task)
+{
+	return &schedule->runners[schedule->simulator->runners[task->runner].pool];
+}
+
+/* Takes the job slots that no job is waiting for. Returns the task's share that is left afterwards.
+ */
+static float start_workers(struct schedule *schedule, uint32_t at)
+{
+	const struct task *task = &schedule->simulator->tasks[at];
+	struct task_state *state = &schedule->tasks[at];
+	struct runner_state *pool = pool_of(schedule, task);
+
+	if (state->left_share > task->workers_share)
+		return task->workers_share;
+	if (pool->free_slots > 0 && !queue_front(&schedule->runners[task->runner].ready))
+		state->workers = (uint32_t)MIN(pool->free_slots, task->workers);
+	pool->free_slots -= state->workers;
+	schedule->outcome.lacked_jobs |= state->workers < task->workers;
+	return state->left_share - task->workers_share / WORKER_STRETCHES;
+}
+
 static void begin_stretch(struct schedule *schedule, uint32_t at)
 {
 	const struct task *task = &schedule->simulator->tasks[at];
 	struct task_state *state = &schedule->tasks[at];
-	const float left_share =
+	float left_share =
 		state->next_successor < task[1].first_successor ?
 			schedule->simulator->successors[state->next_successor].left_share :
 			0;
+
+	if (task->workers) {
+		const float after_workers = start_workers(schedule, at);
+
+		left_share = MAX(left_share, after_workers);
+	}
 	const double share =
 		((double)state->left_share - (double)left_share) * drift_of(schedule, at);
 	const double compute_ns = MIN(task->cpu_ns, task->own_ns) * share;
@@ -296,8 +286,9 @@ static void begin_stretch(struct schedule *schedule, uint32_t at)
 	state->left_share = left_share;
 	state->sleep_ns = task->own_ns * share - compute_ns;
 	state->phase = PHASE_COMPUTE;
-	schedule->wanted_cpus += threads_of(task);
-	heap_push(&schedule->computing, schedule->cpu_clock_ns + compute_ns, at);
+	schedule->wanted_cpus += threads_of(task) + state->workers;
+	heap_push(&schedule->computing, schedule->cpu_clock_ns + compute_ns / (1 + state->workers),
+		  at);
 }
 
 static void end_lead(struct schedule *schedule, uint32_t at)
@@ -328,7 +319,10 @@ static void advance(struct schedule *schedule, uint32_t at)
 	if (state->phase == PHASE_LEAD) {
 		end_lead(schedule, at);
 	} else if (state->phase == PHASE_COMPUTE) {
-		schedule->wanted_cpus -= threads_of(task);
+		schedule->wanted_cpus -= threads_of(task) + state->workers;
+		if (state->workers)
+			pool_of(schedule, task)->free_slots += state->workers;
+		state->workers = 0;
 		if (state->sleep_ns > 0) {
 			state->phase = PHASE_SLEEP;
 			heap_push(&schedule->sleeping, schedule->now_ns + state->sleep_ns, at);
@@ -449,6 +443,12 @@ struct outcome simulate(struct simulator *simulator, struct scenario scenario)
 	}
 	schedule->outcome.wall_ns = (uint64_t)MIN(schedule->now_ns + 0.5, 0x1p63);
 	return schedule->outcome;
+}
+
+struct outcome simulate_as_recorded(struct simulator *simulator)
+{
+	return simulate(simulator, (struct scenario){ MIN(simulator->recorded_jobs, MOST_JOBS),
+						      model_usable_cpus(simulator->graph->model) });
 }
 
 struct schedule *schedule_new(struct simulator *simulator)

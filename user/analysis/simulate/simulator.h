@@ -30,6 +30,9 @@ struct task {
 	uint32_t runner;
 	uint32_t longest_on_chain; /* the longest step on the longest chain that it begins */
 	enum node_kind kind;
+	/* For the last share of its time, it can use that many more job slots; see workers.c. */
+	float workers_share;
+	uint32_t workers;
 };
 
 struct successor {
@@ -82,8 +85,11 @@ struct outcome {
 	bool lacked_cpus;
 };
 
-/* Returns 0 or -ENOMEM; either way the simulator needs simulator_done(). */
-int simulator_init(struct simulator *simulator, const struct graph *graph);
+/*
+ * Unless `unordered` is NO_INDEX, the order edges from that node are left out. Returns 0 or
+ * -ENOMEM; either way the simulator needs simulator_done().
+ */
+int simulator_init(struct simulator *simulator, const struct graph *graph, uint32_t unordered);
 void simulator_done(struct simulator *simulator);
 
 /* Without this, every outcome has no memory. Returns 0 or -ENOMEM. */
@@ -100,6 +106,12 @@ int simulator_speed_up(struct simulator *simulator, const double *factors);
 void simulator_rank_chains(struct simulator *simulator);
 
 struct outcome simulate(struct simulator *simulator, struct scenario scenario);
+
+/* Simulates the recorded number of jobs and CPUs. */
+struct outcome simulate_as_recorded(struct simulator *simulator);
+
+/* This is a part of simulator_init(). It finds the tasks that use spare job slots. */
+void simulator_find_workers(struct simulator *simulator);
 
 /* These two make and free the private state of simulate(). The first returns NULL without memory.
  */

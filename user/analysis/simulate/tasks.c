@@ -1,7 +1,5 @@
-/* Turns the graph into the simulator's tasks: their times, what follows each, and their memory. */
-#include "analysis/footprint.h"
+/* Turns the graph into the simulator's tasks: their times, and what follows each. */
 #include "analysis/simulate/simulator.h"
-#include "model/metric.h"
 
 enum {
 	/* An edge between runners that are nested deeper than this stays between its two steps. */
@@ -48,18 +46,31 @@ static struct link lift_link(const struct graph *graph, struct link link)
 	return (struct link){ from, { to, from == link.from ? link.successor.left_share : 0 } };
 }
 
-/* Lists the graph's edges, and those that it leaves out between a topmost runner and its jobs. */
-static int list_links(const struct graph *graph, links *list)
+/* A task is longer than its step by what its workers did side by side, and that comes at its end.
+ */
+static float left_share_of(const struct simulator *simulator, const struct graph_edge *edge)
 {
+	const uint64_t recorded_ns = simulator->graph->nodes.items[edge->from].own_ns;
+	const double done_ns = (double)saturating_sub(recorded_ns, edge->early_ns);
+
+	return edge->early_ns ? (float)(1 - done_ns / MAX(simulator->tasks[edge->from].own_ns, 1)) :
+				0;
+}
+
+/* Lists the graph's edges, and those that it leaves out between a topmost runner and its jobs. */
+static int list_links(const struct simulator *simulator, uint32_t unordered, links *list)
+{
+	const struct graph *graph = simulator->graph;
 	const struct graph_node *nodes = graph->nodes.items;
 
 	if (vector_reserve(list, graph->edges.count + 2 * graph->nodes.count) < 0)
 		return -ENOMEM;
 	VECTOR_FOR_EACH(edge, &graph->edges) {
-		const uint64_t own_ns = MAX(nodes[edge->from].own_ns, UINT64_C(1));
-		const double left_share = (double)MIN(edge->early_ns, own_ns) / (double)own_ns;
-		const struct link link = { edge->from, { edge->to, (float)left_share } };
+		const struct link link = { edge->from,
+					   { edge->to, left_share_of(simulator, edge) } };
 
+		if (edge->kind == EDGE_ORDER && edge->from == unordered)
+			continue;
 		list->items[list->count++] =
 			edge->kind == EDGE_FILE ? lift_link(graph, link) : link;
 	}
@@ -87,12 +98,12 @@ static int earlier_first(const void *left, const void *right)
 		       ((const struct successor *)left)->left_share);
 }
 
-static int add_successors(struct simulator *simulator)
+static int add_successors(struct simulator *simulator, uint32_t unordered)
 {
 	struct task *tasks = simulator->tasks;
 	links list = { 0 };
 
-	if (list_links(simulator->graph, &list) == 0)
+	if (list_links(simulator, unordered, &list) == 0)
 		simulator->successors = calloc(list.count + 1, sizeof(*simulator->successors));
 	if (!simulator->successors) {
 		vector_done(&list);
@@ -263,7 +274,7 @@ static int add_runners(struct simulator *simulator)
 	return 0;
 }
 
-int simulator_init(struct simulator *simulator, const struct graph *graph)
+int simulator_init(struct simulator *simulator, const struct graph *graph, uint32_t unordered)
 {
 	const size_t count = graph->nodes.count;
 	uint64_t first_ns = UINT64_MAX;
@@ -297,8 +308,9 @@ int simulator_init(struct simulator *simulator, const struct graph *graph)
 			.kind = node->kind,
 		};
 	}
+	simulator_find_workers(simulator);
 	if (add_runners(simulator) < 0 || settle_leads(simulator) < 0 ||
-	    add_successors(simulator) < 0)
+	    add_successors(simulator, unordered) < 0)
 		return -ENOMEM;
 	simulator->schedule = schedule_new(simulator);
 	return simulator->schedule ? 0 : -ENOMEM;
@@ -375,7 +387,8 @@ void simulator_rank_chains(struct simulator *simulator)
 	/* In any simulation, a task begins before those that follow it. */
 	for (uint32_t rank = simulator->count; rank-- > 0;) {
 		struct task *task = &tasks[simulator->started[rank]];
-		double chain_ns = task->own_ns;
+		double chain_ns = task->own_ns * (1 - (double)task->workers_share * task->workers /
+							      (task->workers + 1));
 
 		task->longest_on_chain = simulator->started[rank];
 		for (uint32_t at = task->first_successor; at < task[1].first_successor; at++) {
@@ -395,104 +408,4 @@ void simulator_rank_chains(struct simulator *simulator)
 		}
 		task->priority[ORDER_LONGEST_CHAIN] = -(chain_ns + task->lead_ns);
 	}
-}
-
-/* A process's peak begins to count in its task, or stops. */
-struct memory_change {
-	uint64_t time_ns;
-	uint64_t bytes;
-	bool is_start;
-};
-
-static int by_time(const void *left, const void *right)
-{
-	const struct memory_change *a = left;
-	const struct memory_change *b = right;
-
-	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->is_start, b->is_start);
-}
-
-/* Sorts the changes, and returns the largest sum that they reach. */
-static uint64_t largest_sum(struct memory_change *changes, size_t count)
-{
-	uint64_t most_bytes = 0;
-	uint64_t bytes = 0;
-
-	qsort(changes, count, sizeof(*changes), by_time);
-	for (const struct memory_change *change = changes; change < changes + count; change++) {
-		bytes = change->is_start ? bytes + change->bytes : bytes - change->bytes;
-		most_bytes = MAX(most_bytes, bytes);
-	}
-	return most_bytes;
-}
-
-/* Returns each process's peak, by index, or NULL. Without a footprint, that is its peak of RSS. */
-static uint64_t *list_peaks(const struct model *model)
-{
-	const struct footprint *footprint = footprint_of(model);
-	uint64_t *peaks = calloc(model->processes.count + 1, sizeof(*peaks));
-
-	for (size_t at = 0; peaks && !footprint && at < model->processes.count; at++)
-		peaks[at] = metric_read(model, model->processes.items[at], METRIC_RSS).value;
-	for (size_t at = 0; peaks && footprint && at < footprint->peaks.count; at++) {
-		const struct memory_holder *holder = &footprint->peaks.items[at];
-		const struct process *process = model_find(model, holder->id);
-
-		if (process)
-			peaks[process->index] = MAX(peaks[process->index], holder->bytes);
-	}
-	/* A fork can have copied a page of its parent's at each fault, without any sample seeing
-	 * it. */
-	for (size_t at = 0; peaks && footprint && at < model->processes.count; at++) {
-		const struct process *process = model->processes.items[at];
-
-		if (!has_own_command(process) && older_parent(process))
-			peaks[at] = MAX(peaks[at],
-					MIN(scale(process_cost(process, COUNTER_MINOR_FAULTS),
-						  model->capture.page_bytes, 1),
-					    peaks[process->parent->index]));
-	}
-	return peaks;
-}
-
-/*
- * A task's memory is the largest sum of the peaks of those of its processes that lived at once. It
- * cannot be more than the whole recording can have held.
- */
-int simulator_add_memory(struct simulator *simulator)
-{
-	const struct graph *graph = simulator->graph;
-	const size_t processes = graph->model->processes.count;
-	const struct footprint *footprint = footprint_of(graph->model);
-	const uint64_t most_bytes =
-		footprint && !footprint->is_partial ? footprint->high_bytes : UINT64_MAX;
-	CLEANUP_FREE uint64_t *peaks = list_peaks(graph->model);
-	CLEANUP_FREE struct memory_change *changes = calloc(2 * processes + 1, sizeof(*changes));
-	/* Each task's changes are consecutive, and end up starting at its entry here. */
-	CLEANUP_FREE size_t *first = calloc(simulator->count + 1, sizeof(*first));
-
-	if (!peaks || !changes || !first)
-		return -ENOMEM;
-	for (size_t at = 0; at < processes; at++)
-		if (peaks[at] && graph->of_process[at] != NO_INDEX)
-			first[graph->of_process[at]] += 2;
-	for (uint32_t at = 0; at < simulator->count; at++)
-		first[at + 1] += first[at];
-	for (size_t at = processes; at-- > 0;) {
-		const struct process *process = graph->model->processes.items[at];
-		const uint32_t task = graph->of_process[at];
-
-		if (!peaks[at] || task == NO_INDEX)
-			continue;
-		changes[--first[task]] =
-			(struct memory_change){ MAX(process->exit_info.end_ns ?: UINT64_MAX,
-						    saturating_add(process->id.start_ns, 1)),
-						peaks[at], false };
-		changes[--first[task]] =
-			(struct memory_change){ process->id.start_ns, peaks[at], true };
-	}
-	for (uint32_t at = 0; at < simulator->count; at++)
-		simulator->tasks[at].bytes = MIN(
-			largest_sum(&changes[first[at]], first[at + 1] - first[at]), most_bytes);
-	return 0;
 }
