@@ -130,6 +130,17 @@ a_needless_prerequisite() {
 	remedy_gains serialized .wall_ns
 }
 
+# One step does read the header, so dropping the order leaves the critical path as long as it was.
+a_prerequisite_that_only_one_step_needs() {
+	project 'all: a b c d main' 'a b c d main: header' 'a b c d: ; ./job 0.5 $@' \
+		'main: ; ./job 0.5 $@ header' 'header: ; ./job 1.1 $@'
+	record before --files -- make -j2
+	has "$(finding before serialized)" "but start it first. job header"
+	sed -i 's/^a b c d main: header/main: header/; s/^all:/all: header/' Makefile
+	record after --files -- make -B -j2
+	remedy_gains serialized .wall_ns
+}
+
 independent_lines_of_a_recipe() {
 	project all: $'\t./job 0.4 a' $'\t./job 0.4 b' $'\t./job 0.4 c'
 	record before --files -- make -j4
@@ -261,6 +272,7 @@ check a_chain_needs_no_more_slots
 check a_sub_make_without_the_jobserver
 check notparallel
 check a_needless_prerequisite
+check a_prerequisite_that_only_one_step_needs
 check independent_lines_of_a_recipe
 check a_script_hears_nothing_of_j
 check a_long_step_that_starts_late

@@ -35,6 +35,7 @@ enum finding_cause {
 	CAUSE_SERIAL_SUB_MAKE,
 	CAUSE_SCRIPT,
 	CAUSE_PREREQUISITES,
+	CAUSE_SHARED_PREREQUISITE, /* `count` steps waited for the one in the evidence */
 	CAUSE_RECIPE_LINES,
 	CAUSE_NO_CONFIG_CACHE,
 	CAUSE_LIBTOOL,

@@ -27,6 +27,7 @@ void findings_add_if_significant(struct findings *findings, const struct report 
 int find_quiet_intervals(const struct report *report, struct findings *findings);
 int find_memory_peak(const struct report *report, struct findings *findings);
 int find_unused_capacity(const struct report *report, struct findings *findings);
+int find_shared_prerequisite(const struct report *report, struct findings *findings);
 int find_duplicate_work(const struct report *report, struct findings *findings);
 int find_cache_misses(const struct report *report, struct findings *findings);
 int find_repeats(const struct report *report, struct findings *findings);

@@ -475,6 +475,9 @@ int find_unused_capacity(const struct report *report, struct findings *findings)
 	    measure_unused(report, unused) < 0 ||
 	    (long_step.amount && find_lone_steps(report, unused, least_ns, &long_step) < 0))
 		return -ENOMEM;
+	if (graph->has_files && !has_finding(findings, FINDING_SERIALIZED) &&
+	    find_shared_prerequisite(report, findings) < 0)
+		return -ENOMEM;
 	findings_add_if_significant(findings, report, &long_step);
 	if (has_finding(findings, FINDING_SERIAL) || has_finding(findings, FINDING_SERIALIZED) ||
 	    has_finding(findings, FINDING_LONG_STEP))

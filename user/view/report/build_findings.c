@@ -17,6 +17,8 @@ static const struct {
 	[CAUSE_SCRIPT] = { "A script ran independent steps in turn.", "Run them together." },
 	[CAUSE_PREREQUISITES] = { "Steps waited for files that they never read.",
 				  "Drop that order." },
+	[CAUSE_SHARED_PREREQUISITE] = { "Steps waited for one whose files they never read.",
+					"Drop that order, but start it first." },
 	[CAUSE_RECIPE_LINES] = { "A recipe ran independent lines in turn.",
 				 "Give each line its own target." },
 };
