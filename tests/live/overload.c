@@ -73,4 +73,16 @@ START_TEST(full_maps_make_lower_bounds)
 }
 END_TEST
 
-TEST_SUITE(overload, a_stopped_reader_loses_rows_and_no_cost, full_maps_make_lower_bounds);
+START_TEST(a_quiet_run_still_warns_of_loss)
+{
+	const struct job *run = job_run(ARGS("ptally", "run", "--quiet", "--max-tasks", "1", "--",
+					     "sh", "-c", "noop; noop; exit 0"),
+					NULL);
+
+	assert_status(run, 0);
+	assert_contains(run->err.text, "could not be tracked");
+}
+END_TEST
+
+TEST_SUITE(overload, a_stopped_reader_loses_rows_and_no_cost, full_maps_make_lower_bounds,
+	   a_quiet_run_still_warns_of_loss);

@@ -335,6 +335,14 @@ int input_read(const char *path, const struct input_options *options, struct eve
 			 failure);
 }
 
+int note_loss(struct model *model, const struct event *event)
+{
+	const bool is_needed = event->kind == EVENT_START || event->kind == EVENT_DROPS ||
+			       event->kind == EVENT_LOST_TOTALS;
+
+	return is_needed ? model_apply(model, event) : 0;
+}
+
 void warn_of_loss(const struct model *model, const char *path)
 {
 	CLEANUP(buffer_done) struct buffer sentences = { 0 };

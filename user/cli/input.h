@@ -69,6 +69,9 @@ int input_read(const char *path, const struct input_options *options, struct eve
 int input_load(const char *path, const struct input_options *options, struct model_options wanted,
 	       struct model **ret_model, struct failure *failure);
 
+/* Gives the model only the events that warn_of_loss() needs. Returns 0 or -ENOMEM. */
+int note_loss(struct model *model, const struct event *event);
+
 /* Prints a warning for each kind of loss in the model, after `path` unless that is NULL. */
 void warn_of_loss(const struct model *model, const char *path);
 

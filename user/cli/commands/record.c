@@ -48,10 +48,7 @@ static int record_event(void *context, const struct event *event)
 	recorder->write_error = recording_writer_add(recorder->writer, event);
 	if (recorder->write_error < 0)
 		return recorder->write_error;
-	if (event->kind == EVENT_START || event->kind == EVENT_DROPS ||
-	    event->kind == EVENT_LOST_TOTALS)
-		return model_apply(recorder->loss_model, event);
-	return 0;
+	return note_loss(recorder->loss_model, event);
 }
 
 static void describe_progress(const struct recorder *recorder, struct buffer *text)

@@ -36,6 +36,7 @@ struct run {
 	int spool_fd;
 	struct recording_writer *to_recording;
 	struct recording_writer *to_spool;
+	struct model *loss_model; /* It holds only what was lost, which even a quiet run tells. */
 	const char *unwritable_name; /* The output that a write failed on, or NULL. */
 };
 
@@ -54,6 +55,7 @@ static void run_done(struct run *run)
 {
 	job_done(&run->job);
 	close_outputs(run);
+	model_free(run->loss_model);
 }
 
 /* Writes an event to the recording and the spool. With NULL, it lets them flush if that is due. */
@@ -72,7 +74,7 @@ static int write_event(void *context, const struct event *event)
 			return result;
 		}
 	}
-	return 0;
+	return event ? note_loss(run->loss_model, event) : 0;
 }
 
 static int write_if_due(void *run)
@@ -272,8 +274,6 @@ static int write_reports(struct run *run, struct failure *failure)
 			    failure_text(failure, result));
 	if (!run->options->is_quiet)
 		result = write_text(model);
-	if (!run->wrap.is_uncaptured)
-		warn_of_loss(model, NULL);
 	if (result < 0 || !run->options->json)
 		return result;
 	result = reopen_output(run, &run->json, failure);
@@ -288,8 +288,9 @@ static int account_command(struct run_options *options, const struct capture_opt
 	struct run run = { .options = options,
 			   .recording = OUTPUT_FILE_NONE,
 			   .json = OUTPUT_FILE_NONE,
-			   .spool_fd = -1 };
-	int result = job_prepare(&run.job, options->user, failure);
+			   .spool_fd = -1,
+			   .loss_model = model_new(&(const struct model_options){ 0 }) };
+	int result = job_prepare(&run.job, options->user, failure) ?: run.loss_model ? 0 : -ENOMEM;
 	const bool is_prepared = result == 0;
 
 	if (is_prepared)
@@ -314,6 +315,8 @@ static int account_command(struct run_options *options, const struct capture_opt
 	if (result == 0) {
 		if (!options->is_quiet || options->json)
 			result = write_reports(&run, failure);
+		if (!run.wrap.is_uncaptured)
+			warn_of_loss(run.loss_model, NULL);
 		if (result == 0)
 			result = restore_recording(&run, failure);
 		if (result < 0)
@@ -349,7 +352,7 @@ static const struct option_spec specs[] = {
 	{ "json", 0, OPTION_PATH, offsetof(struct run_options, json), "FILE",
 	  .help = "also write the report as JSON; with -, the command's output goes to standard error" },
 	{ "quiet", 'q', OPTION_FLAG, offsetof(struct run_options, is_quiet),
-	  .help = "print no report" },
+	  .help = "print no report, only warnings" },
 	{ "best-effort", 0, OPTION_FLAG, offsetof(struct run_options, is_best_effort),
 	  .help = "run the command even if it cannot be captured, and report what wait4 knows" },
 	{ "wait-orphans", 0, OPTION_FLAG, offsetof(struct run_options, waits_for_orphans),
