@@ -101,6 +101,7 @@ the_crowded_pod_is_explained() {
 the_oom_kill_is_explained() {
 	holds "$(report_on --pod cache)" '.incident.oom_kills | length == 1 and (.[0] |
 		.limit_bytes == 33554432 and .trigger.name == "dd" and .shmem_bytes > 28e6 and
+		([.victim, .other_victims[]] | map(.name) | sort) == ["dd", "sh"] and
 		.victim.place == "prod/cache/filler" and (.holders | map(.name) | index("dd")))'
 	has "$(cat report)" 'held by   tmpfs and shared memory'
 	has "$(cat report)" 'on guest,'

@@ -39,6 +39,7 @@ a_hung_job_is_followed_to_the_locks_holder() {
 	job=$(<pid)
 	same "child child file_lock" "$(ptally waits --pid "$job" --format json | jq -r '[.chains[0][].reason] | join(" ")')"
 	prints "make .* sh .* flock .*build.lock.*flock \\($holder" ptally waits --pid "$job"
+	prints "waits --pid $holder' follows" ptally waits --pid "$job"
 }
 
 # idle_is_explained WORDS COMMAND...

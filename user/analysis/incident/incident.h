@@ -106,6 +106,7 @@ struct kill {
 	uint64_t limit_bytes;
 	uint64_t shmem_bytes;
 	uint64_t others_killed;		    /* with the victim, as when memory.oom.group is set */
+	struct actor others[HOLDER_LIMIT];  /* the first of those */
 	struct actor holders[HOLDER_LIMIT]; /* the largest first */
 };
 

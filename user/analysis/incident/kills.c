@@ -129,11 +129,16 @@ static int add_oom_kill(struct kill_list *list, const struct kill *kill)
 	    last->full_cgroup != kill->full_cgroup ||
 	    MAX(last->time_ns, kill->time_ns) - MIN(last->time_ns, kill->time_ns) > SAME_KILL_NS)
 		return add_kill(list, kill);
-	const uint64_t others_killed = last->others_killed + 1;
+	const struct kill earlier = *last;
+	const bool was_chosen = kill->time_ns < earlier.time_ns;
 
-	if (kill->time_ns < last->time_ns)
+	if (was_chosen) {
 		*last = *kill;
-	last->others_killed = others_killed;
+		memcpy(last->others, earlier.others, sizeof(last->others));
+	}
+	if (earlier.others_killed < HOLDER_LIMIT)
+		last->others[earlier.others_killed] = was_chosen ? earlier.victim : kill->victim;
+	last->others_killed = earlier.others_killed + 1;
 	return 0;
 }
 

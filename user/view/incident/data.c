@@ -159,6 +159,10 @@ static void json_oom_kill(struct json *json, const struct model *model, const st
 	json_time(json, "time", model, kill->time_ns);
 	json_actor(json, "victim", &kill->victim, true);
 	json_u64(json, "others_killed", kill->others_killed);
+	json_begin_array(json, "other_victims");
+	for (size_t at = 0; at < MIN(kill->others_killed, (uint64_t)HOLDER_LIMIT); at++)
+		json_actor(json, NULL, &kill->others[at], true);
+	json_end_array(json);
 	json_actor(json, "trigger", &kill->sender, kill->has_sender);
 	json_bytes(json, "cgroup", text_bytes(kill->full_cgroup));
 	json_bytes(json, "place", text_bytes(kill->full_place));

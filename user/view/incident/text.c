@@ -198,14 +198,25 @@ static void print_oom_holders(struct page *page, const struct kill *kill)
 	print_line(page, "  held by", STYLE_PLAIN);
 }
 
+static void add_other_victims(struct page *page, const struct kill *kill)
+{
+	const uint64_t named = MIN(kill->others_killed, MIN(page->limit, (size_t)HOLDER_LIMIT));
+
+	for (size_t at = 0; at < named; at++) {
+		buffer_add_string(&page->line, at ? ", " : ", and with it ");
+		add_actor(page, &kill->others[at], kill->victim.place);
+	}
+	if (named < kill->others_killed)
+		buffer_printf(&page->line, " and %s more",
+			      format_count(kill->others_killed - named).text);
+}
+
 static void print_oom_kill(struct page *page, const struct kill *kill)
 {
 	buffer_printf(&page->line, "at %s the kernel killed ",
 		      format_time(page, kill->time_ns).text);
 	add_actor(page, &kill->victim, NULL);
-	if (kill->others_killed)
-		buffer_printf(&page->line, ", and %s more with it",
-			      format_count(kill->others_killed).text);
+	add_other_victims(page, kill);
 	if (!kill->limit_bytes)
 		buffer_add_string(&page->line, "; the recording does not say why");
 	print_finding(page, "OOM kill", STYLE_BAD);

@@ -238,6 +238,33 @@ static int print_chains(const struct output *output, const struct waits_view *vi
 	return line.failed ? -ENOMEM : 0;
 }
 
+/* Says how to follow a chain that leads out of what was watched. */
+static void describe_next_steps(struct buffer *out, const struct waits_view *view)
+{
+	uint32_t outside_pid = 0;
+	bool lacks_other_end = false;
+
+	VECTOR_FOR_EACH(link, &view->chains->links) {
+		const struct wait *wait = link->wait;
+
+		if (!wait)
+			continue;
+		if (wait->peer.pid && !model_find(view->tree->model, wait->peer))
+			outside_pid = outside_pid ?: wait->peer.pid;
+		lacks_other_end |= !wait->peer.pid &&
+				   (wait->reason == WAIT_PIPE || wait->reason == WAIT_SOCKET) &&
+				   wait->action != ACTION_ACCEPT && wait->action != ACTION_OPEN;
+	}
+	if (outside_pid)
+		buffer_printf(out, "'ptally waits --pid %u' follows the chain further. ",
+			      outside_pid);
+	if (lacks_other_end)
+		buffer_add_string(
+			out,
+			"The other end of a pipe or socket is named only if it is watched too; "
+			"'lsof +E -p PID' finds it. ");
+}
+
 static void describe_method(struct buffer *out, const struct waits_view *view)
 {
 	const struct model *model = view->tree->model;
@@ -246,17 +273,8 @@ static void describe_method(struct buffer *out, const struct waits_view *view)
 		buffer_printf(out, "The longest %s of %s rows; --top shows more. ",
 			      format_count(shown_rows(view)).text,
 			      format_count(view->rows->all.count).text);
-	VECTOR_FOR_EACH(link, &view->chains->links) {
-		if (!view->is_now || !link->wait || link->wait->peer.pid ||
-		    (link->wait->reason != WAIT_PIPE && link->wait->reason != WAIT_SOCKET) ||
-		    link->wait->action == ACTION_ACCEPT)
-			continue;
-		buffer_add_string(
-			out,
-			"The other end of a pipe or socket is named only if it is watched too; "
-			"'lsof +E -p PID' finds it. ");
-		break;
-	}
+	if (view->is_now)
+		describe_next_steps(out, view);
 	if (view->is_now)
 		buffer_printf(out, "Watched for %s. ",
 			      format_duration(model_end_ns(model) - model_start_ns(model)).text);

@@ -60,7 +60,7 @@ static const char *words_before_object(const struct wait *wait)
 	if (wait->reason == WAIT_POLL)
 		return "in poll on ";
 	if (wait->reason == WAIT_PIPE && wait->action == ACTION_OPEN)
-		return "for a process to open the other end of ";
+		return "for a process to open the other end of the FIFO ";
 	return by_action[wait->action] ?: "on ";
 }
 
