@@ -48,15 +48,17 @@ spec:
             - name: metrics
               containerPort: 9747
           securityContext:
-            # Kubernetes gives capabilities to no other user.
-            runAsUser: 0
             allowPrivilegeEscalation: false
+            capabilities:
+              add:
+              - BPF
+              - PERFMON
+              drop:
+              - ALL
             readOnlyRootFilesystem: true
+            runAsUser: 0
             seccompProfile:
               type: RuntimeDefault
-            capabilities:
-              drop: [ALL]
-              add: [BPF, PERFMON]
           # /healthz fails while the table of tasks is full, which a restart would not mend. So the
           # probes only ask whether ptally answers, and allow it five minutes on a starved node.
           readinessProbe:

@@ -17,9 +17,13 @@ the_manifest_is_rendered_from_the_chart() {
 
 the_charts_options_render() {
 	helm template ptally "$chart" --set podMonitor.enabled=true,rules.enabled=true,rules.labels.team=a \
+		--set updateStrategy.type=OnDelete,securityContext.seLinuxOptions.type=spc_t \
 		--set store.enabled=false --set 'redact.pattern=pin=(.*)=' >rendered
 	has "$(cat rendered)" 'honorLabels: true'
 	has "$(cat rendered)" 'team: a'
+	has "$(cat rendered)" 'type: OnDelete'
+	has "$(cat rendered)" 'type: spc_t'
+	has "$(cat rendered)" PERFMON
 	has "$(cat rendered)" '"--redact=pin=(.*)="'
 	if grep /var/lib/ptally rendered; then false; fi
 	sed -n '/^kind: PrometheusRule/,$p' rendered | sed '1,/^spec:/d' >rules.yml

@@ -402,6 +402,7 @@ static int add_process(struct pass *pass, const struct process *process)
 
 	pass->whole = metric_read(pass->model, process, grouping->rules.metric);
 	grouping->members++;
+	grouping->has_unfinished |= !process->exit_info.end_ns && pass->whole.is_lower_bound;
 	/*
 	 * The process ended before the window, and is in the model only as an ancestor of others.
 	 */

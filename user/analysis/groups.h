@@ -78,6 +78,7 @@ struct grouping {
 	struct sum lost;	       /* the part of the metric that is in no group */
 	struct loss loss;	       /* of all recordings, less the lost totals in groups */
 	uint64_t rejected_marks;       /* among the marks named `phase` */
+	bool has_unfinished; /* a value is a lower bound because its process had not ended */
 	bool is_incomplete;
 	VECTOR(struct group_charge) charges;
 	size_t free_charge; /* the index plus 1 of an unused charge, which leads to the others */

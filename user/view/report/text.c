@@ -244,24 +244,37 @@ static void print_failures(struct page *page)
 	}
 }
 
-/* Prints the processes that were still running when the capture ended. */
+static int costlier_first(const void *left, const void *right)
+{
+	const struct process *a = *(const struct process *const *)left;
+	const struct process *b = *(const struct process *const *)right;
+
+	return COMPARE(process_cost(b, COUNTER_CPU_NS), process_cost(a, COUNTER_CPU_NS)) ?:
+		       COMPARE(a->index, b->index);
+}
+
+/* Prints the costliest of the processes that were still running when the capture ended. */
 static void print_unfinished(struct page *page)
 {
 	const struct report *report = page->report;
 	const size_t count = report->still_running.count;
+	CLEANUP_FREE const struct process **sorted = calloc(count + 1, sizeof(*sorted));
 
-	if (!count)
+	page->line.failed |= !sorted;
+	if (!count || !sorted)
 		return;
+	memcpy(sorted, report->still_running.items, count * sizeof(*sorted));
+	qsort(sorted, count, sizeof(*sorted), costlier_first);
 	buffer_printf(&page->line, "%s still running, charged so far", format_count(count).text);
 	if (report->root && !page->examples)
-		add_inline_example(page, report->still_running.items[0]);
+		add_inline_example(page, sorted[0]);
 	else if (report->root && report->root->exit_info.end_ns &&
 		 !text_bytes(report->model->capture.scope).length &&
 		 !(report->model->capture.flags & CAPTURE_WAITS_FOR_ORPHANS))
 		buffer_add_string(&page->line, " (see --wait-orphans)");
 	print_fact(page, "unfinished", STYLE_WARNING);
 	for (size_t at = 0; report->root && at < MIN(count, page->examples); at++) {
-		const struct process *process = report->still_running.items[at];
+		const struct process *process = sorted[at];
 
 		add_example(
 			page, process,

@@ -186,6 +186,10 @@ static void print_total(const struct output *output, const struct summary_view *
 			       "; lifetimes overlap, so this is not elapsed time" :
 			       "; a sum of peaks is not a peak");
 	output_paragraph(output, line, STYLE_BOLD);
+	if (grouping->has_unfinished && sum_measurement(&grouping->total).is_lower_bound)
+		output_paragraph(output,
+				 ">= includes processes that were still running at the end.",
+				 STYLE_DIM);
 	print_skipped(output, view->sources, &grouping->loss);
 }
 

@@ -32,6 +32,18 @@ resources:
     cpu: "1"
     memory: 512Mi
 
+# These are the least privileges that work. Kubernetes gives capabilities to no user but root.
+securityContext:
+  runAsUser: 0
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  seccompProfile:
+    type: RuntimeDefault
+  capabilities:
+    drop: [ALL]
+    add: [BPF, PERFMON]
+
+updateStrategy: {}
 tolerations:
   - operator: Exists
 nodeSelector:

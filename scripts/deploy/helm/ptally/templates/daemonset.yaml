@@ -7,6 +7,9 @@ metadata:
 spec:
   selector:
     matchLabels: {{- include "ptally.labels" . | nindent 6 }}
+  {{- with .Values.updateStrategy }}
+  updateStrategy: {{- toYaml . | nindent 4 }}
+  {{- end }}
   template:
     metadata:
       labels: {{- include "ptally.labels" . | nindent 8 }}
@@ -53,16 +56,7 @@ spec:
           ports:
             - name: metrics
               containerPort: {{ .Values.port }}
-          securityContext:
-            # Kubernetes gives capabilities to no other user.
-            runAsUser: 0
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            seccompProfile:
-              type: RuntimeDefault
-            capabilities:
-              drop: [ALL]
-              add: [BPF, PERFMON]
+          securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
           # /healthz fails while the table of tasks is full, which a restart would not mend. So the
           # probes only ask whether ptally answers, and allow it five minutes on a starved node.
           readinessProbe:
