@@ -141,6 +141,25 @@ a_prerequisite_that_only_one_step_needs() {
 	remedy_gains serialized .wall_ns
 }
 
+two_generators_promise_nothing_for_one() {
+	project 'all: a b c d e f main' 'a b c d e f main: one two' 'a b c d e f: ; ./job 0.5 $@' \
+		'main: ; ./job 0.5 $@ one two' 'one: ; ./job 1.1 $@' 'two: ; ./job 1.05 $@'
+	record before --files -- make -j4
+	lacks before serialized
+}
+
+a_prerequisite_that_makes_a_directory_is_split() {
+	project 'all: out/a out/b' 'out/a out/b: | setup' 'out/a out/b: ; ./job 0.6 $@' \
+		'setup: ; mkdir -p out; ./job 0.6 $@'
+	record before --files -- make -j4
+	has "$(finding before serialized)" "only for a mkdir or ln. Give that its own target."
+	rm -r out setup
+	printf '%s\n' 'all: setup out/a out/b' 'out/a out/b: | out ; ./job 0.6 $@' 'out: ; mkdir $@' \
+		'setup: ; ./job 0.6 $@' >Makefile
+	record after --files -- make -j4
+	remedy_gains serialized .wall_ns
+}
+
 independent_lines_of_a_recipe() {
 	project all: $'\t./job 0.4 a' $'\t./job 0.4 b' $'\t./job 0.4 c'
 	record before --files -- make -j4
@@ -272,6 +291,8 @@ check a_chain_needs_no_more_slots
 check a_sub_make_without_the_jobserver
 check notparallel
 check a_needless_prerequisite
+check two_generators_promise_nothing_for_one
+check a_prerequisite_that_makes_a_directory_is_split
 check a_prerequisite_that_only_one_step_needs
 check independent_lines_of_a_recipe
 check a_script_hears_nothing_of_j

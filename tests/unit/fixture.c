@@ -3,9 +3,9 @@
 static void send_workers(struct event_builder *builder, const struct process_info *info,
 			 const struct fixture_job *job)
 {
-	for (uint32_t worker = 1; job->workers_ms && worker <= 8; worker++) {
+	for (uint32_t worker = 1; worker <= job->workers; worker++) {
 		struct event last =
-			make_usage_event(info, MS(job->end_ms), MS(job->workers_ms) / 8);
+			make_usage_event(info, MS(job->end_ms), MS(job->workers_ms) / job->workers);
 
 		last.info.threads = 1 + worker;
 		last.usage.tid += 1000 * worker;

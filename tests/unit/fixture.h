@@ -17,7 +17,8 @@ struct fixture_job {
 	uint32_t status;
 	uint32_t peak_mib;
 	bool is_oom_killed;
-	uint32_t workers_ms; /* the CPU time of eight more threads together, besides `cpu_ms` */
+	uint32_t workers;
+	uint32_t workers_ms; /* the CPU time of that many more threads together, besides `cpu_ms` */
 	/*
 	 * What it does with files in /src, as words: <READ, >WRITTEN, +UPDATED, |INHERITED and
 	 * OLD=RENAMED. A word can end in @MS; otherwise it happens just after the job starts.

@@ -106,21 +106,25 @@ END_TEST
 START_TEST(rustc_uses_the_spare_slots)
 {
 	RIG(one, 16, { 0, "cargo build -j1", 0, 3002, .files = "" },
-	    { 1, "rustc a.rs", 1, 3001, 1000, .workers_ms = 2000 });
+	    { 1, "rustc a.rs", 1, 3001, 1000, .workers = 8, .workers_ms = 2000 });
 	RIG(two, 16, { 0, "cargo build -j2", 0, 2002, .files = "" },
-	    { 1, "rustc a.rs", 1, 2001, 1000, .workers_ms = 2000 });
+	    { 1, "rustc a.rs", 1, 2001, 1000, .workers = 8, .workers_ms = 2000 });
 	RIG(other, 16, { 0, "cargo build -j2", 0, 2002, .files = "" },
-	    { 1, "mold a.o", 1, 2001, 1000, .workers_ms = 2000 });
+	    { 1, "mold a.o", 1, 2001, 1000, .workers = 8, .workers_ms = 2000 });
+	RIG(one_unit, 16, { 0, "cargo build -j1", 0, 3002, .files = "" },
+	    { 1, "rustc a.rs", 1, 3001, 1000, .workers = 1, .workers_ms = 2000 });
 	RIG(busy, 16, { 0, "cargo build -j1", 0, 6003, .files = "" },
-	    { 1, "rustc a.rs", 1, 3001, 1000, .workers_ms = 2000 },
-	    { 1, "rustc b.rs", 3002, 6002, 1000, .workers_ms = 2000 });
+	    { 1, "rustc a.rs", 1, 3001, 1000, .workers = 8, .workers_ms = 2000 },
+	    { 1, "rustc b.rs", 3002, 6002, 1000, .workers = 8, .workers_ms = 2000 });
 
 	for (uint32_t jobs = 1; jobs <= 8; jobs *= 2) {
 		NEAR_MS(wall_ns(one, jobs), 1000 + 2000.0 / jobs);
 		NEAR_MS(wall_ns(two, jobs), 1000 + 2000.0 / jobs);
 		NEAR_MS(wall_ns(other, jobs), 2000);
 	}
+	NEAR_MS(wall_ns(one_unit, 8), 3000);
 	NEAR_MS(wall_ns(busy, 2), 3000);
+	NEAR_MS(wall_ns(busy, 4), 2000);
 }
 END_TEST
 

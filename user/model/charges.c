@@ -1,5 +1,4 @@
 /* This file turns cumulative counters into charges: who used how much between which two times. */
-#include "base/clock.h"
 #include "model/internal.h"
 
 /*
@@ -234,9 +233,6 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 	if (result == 0)
 		result = note_usage_in_waits(model, thread, charge.to_ns,
 					     usage->flags & USAGE_FINAL);
-	process->busiest_thread_ms =
-		MAX(process->busiest_thread_ms,
-		    (uint32_t)MIN(thread->seen.value[COUNTER_CPU_NS] / NS_PER_MS, UINT32_MAX));
 	if (usage->flags & USAGE_INCOMPLETE)
 		process->flags |= PROCESS_INCOMPLETE;
 	if (usage->flags & USAGE_FINAL) {

@@ -78,6 +78,11 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 			finalize_thread(model, thread);
 		}
 	}
+	for (size_t at = 0; process->threads > 1 && at < ARRAY_SIZE(detail->busiest_ns); at++)
+		process->busiest_shares[at] =
+			(uint16_t)MIN(scale(detail->busiest_ns[at], UINT16_MAX,
+					    process_cost(process, COUNTER_CPU_NS)),
+				      UINT16_MAX);
 	process->flags &= ~(uint32_t)PROCESS_OPEN;
 	index_note_closed(model, process);
 	const int result = notify_about(model, CHANGE_CLOSED, process, time_ns);

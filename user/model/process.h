@@ -127,7 +127,8 @@ struct process_detail {
 	uint64_t moved_ns;     /* when it entered its cgroup */
 	uint64_t seen_from_ns; /* when the capture found it running, or 0 if it saw its birth */
 	uint64_t unreported_at_ns;
-	uint64_t rss_bytes; /* the latest sample; 0 once it has ended */
+	uint64_t busiest_ns[2]; /* the CPU time of the two finalized threads that used most */
+	uint64_t rss_bytes;	/* the latest sample; 0 once it has ended */
 	uint64_t rss_at_ns;
 	uint64_t window_rss_bytes;	 /* the largest sample within the window */
 	uint32_t seen_execs;		 /* the kernel's latest count of its execs */
@@ -177,8 +178,8 @@ struct process {
 	uint32_t execs;
 	uint32_t threads; /* all that it ever had */
 	uint32_t children;
-	uint32_t busiest_thread_ms; /* the CPU time of its thread that used most, whatever the
-				       window */
+	/* Once it is closed, its two busiest threads' shares of its CPU time, out of UINT16_MAX. */
+	uint16_t busiest_shares[2];
 	/*
 	 * This is the process's own cost within the window; read it through process_cost(). To save
 	 * memory the counters take 32 bits each, until one needs more and PROCESS_WIDE_COST is set.

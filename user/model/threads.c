@@ -84,7 +84,11 @@ static void free_thread(struct model *model, struct thread *thread)
 void finalize_thread(struct model *model, struct thread *thread)
 {
 	const struct thread_key key = { thread->process, thread->start_ns, thread->tid };
+	const uint64_t cpu_ns = thread->seen.value[COUNTER_CPU_NS];
+	uint64_t *busiest_ns = thread->process->detail->busiest_ns;
 
+	busiest_ns[1] = MAX(busiest_ns[1], MIN(busiest_ns[0], cpu_ns));
+	busiest_ns[0] = MAX(busiest_ns[0], cpu_ns);
 	if (is_leader(key))
 		thread->process->detail->leader = NULL;
 	else

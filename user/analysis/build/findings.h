@@ -36,6 +36,7 @@ enum finding_cause {
 	CAUSE_SCRIPT,
 	CAUSE_PREREQUISITES,
 	CAUSE_SHARED_PREREQUISITE, /* `count` steps waited for the one in the evidence */
+	CAUSE_UNSEEN_PREREQUISITE, /* see makes_directory_or_link() */
 	CAUSE_RECIPE_LINES,
 	CAUSE_NO_CONFIG_CACHE,
 	CAUSE_LIBTOOL,

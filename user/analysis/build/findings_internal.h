@@ -33,6 +33,10 @@ int find_cache_misses(const struct report *report, struct findings *findings);
 int find_repeats(const struct report *report, struct findings *findings);
 int find_tiny_processes(const struct report *report, struct findings *findings);
 
+/* The capture does not see who uses a directory or a symbolic link, so others may need such a step.
+ */
+bool makes_directory_or_link(const struct graph *graph, uint32_t node);
+
 /* A tally adds up the evidence that has one key, such as a name. Tallies are kept in a hash_set. */
 struct tally {
 	const void *key;

@@ -32,6 +32,31 @@ static int simulate_without(const struct graph *graph, uint32_t node, uint64_t *
 	return 0;
 }
 
+/*
+ * A step gets an order edge only from the last of its prerequisites to end. So its wait is known to
+ * be for this one only since the runner's previous job ended.
+ */
+static uint64_t awaited_alone_ns(const struct graph *graph, const struct graph_node *step)
+{
+	uint64_t since_ns = step->start_ns;
+
+	VECTOR_FOR_EACH(other, &graph->nodes)
+		if (other != step && other->runner == step->runner && other->end_ns <= step->end_ns)
+			since_ns = MAX(since_ns, other->end_ns);
+	return MIN(step->end_ns - since_ns, step->own_ns);
+}
+
+bool makes_directory_or_link(const struct graph *graph, uint32_t node)
+{
+	static const char *const names[] = { "mkdir", "ln" };
+
+	for (size_t at = 0; at < graph->model->processes.count; at++)
+		if (graph->of_process[at] == node &&
+		    is_named_any(graph->model->processes.items[at], names, ARRAY_SIZE(names)))
+			return true;
+	return false;
+}
+
 int find_shared_prerequisite(const struct report *report, struct findings *findings)
 {
 	const struct graph *graph = &report->graph;
@@ -57,7 +82,10 @@ int find_shared_prerequisite(const struct report *report, struct findings *findi
 		return -ENOMEM;
 	finding.count = waiters[longest];
 	finding.amount = nodes[longest].own_ns;
-	finding.stake_ns = MIN(saturating_sub(before_ns, after_ns), finding.amount);
+	finding.stake_ns =
+		MIN(saturating_sub(before_ns, after_ns), awaited_alone_ns(graph, &nodes[longest]));
+	if (makes_directory_or_link(graph, longest))
+		finding.cause = CAUSE_UNSEEN_PREREQUISITE;
 	finding_add_evidence(&finding, nodes[longest].main_process, finding.amount, 1);
 	findings_add_if_significant(findings, report, &finding);
 	return 0;

@@ -231,6 +231,24 @@ static int charge_order_edges(const struct graph *graph, struct hash_set *by_run
 	return 0;
 }
 
+/* Returns the longest node from which an order edge leads to a step of the critical path, or
+ * NO_INDEX. */
+static uint32_t longest_awaited(const struct graph *graph)
+{
+	const struct graph_node *nodes = graph->nodes.items;
+	uint32_t longest = NO_INDEX;
+
+	VECTOR_FOR_EACH(step, &graph->path) {
+		const uint32_t at = nodes[*step].deciding_edge;
+		const struct graph_edge *edge = at == NO_INDEX ? NULL : &graph->edges.items[at];
+
+		if (edge && edge->kind == EDGE_ORDER &&
+		    (longest == NO_INDEX || nodes[edge->from].own_ns > nodes[longest].own_ns))
+			longest = edge->from;
+	}
+	return longest;
+}
+
 /* Reports the order that the build's description imposes, and that its files do not call for. */
 static int find_needless_order(const struct report *report, struct findings *findings)
 {
@@ -257,6 +275,11 @@ static int find_needless_order(const struct report *report, struct findings *fin
 				     room_in_slots_ns(report, graph->data_span_ns));
 
 	if (graph->has_files) {
+		const uint32_t awaited = longest_awaited(graph);
+
+		if (finding.cause == CAUSE_PREREQUISITES && awaited != NO_INDEX &&
+		    makes_directory_or_link(graph, awaited))
+			finding.cause = CAUSE_UNSEEN_PREREQUISITE;
 		finding.stake_ns = most_ns;
 		findings_add_if_significant(findings, report, &finding);
 		return 0;

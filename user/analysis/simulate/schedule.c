@@ -10,7 +10,7 @@
 #include "analysis/simulate/simulator.h"
 
 /* A task's workers take the job slots that are spare, anew for each of this many stretches. */
-#define WORKER_STRETCHES 8
+#define WORKER_STRETCHES 32
 
 /* Jobs mostly become ready in the order in which they start, so only the others go into a heap. */
 struct job_queue {
@@ -35,6 +35,7 @@ struct task_state {
 	enum phase phase;
 	double sleep_ns;  /* of this stretch */
 	uint32_t workers; /* the spare job slots that it holds for this stretch */
+	bool is_sharer;
 };
 
 struct runner_state {
@@ -45,7 +46,9 @@ struct runner_state {
 	/* The rest is for a runner that is a pool. */
 	struct heap wanting; /* the runners that want a slot */
 	int64_t free_slots;
-	bool is_listed; /* in `full_pools` */
+	uint32_t sharers; /* the tasks that have reached their workers' part */
+	uint32_t workers; /* the slots that those hold, beyond their own */
+	bool is_listed;	  /* in `full_pools` */
 };
 
 struct schedule {
@@ -248,7 +251,8 @@ static struct runner_state *pool_of(const struct schedule *schedule, const struc
 	return &schedule->runners[schedule->simulator->runners[task->runner].pool];
 }
 
-/* Takes the job slots that no job is waiting for. Returns the task's share that is left afterwards.
+/* Takes a fair part of the slots that no job is waiting for. Returns the task's share that is left
+ * afterwards.
  */
 static float start_workers(struct schedule *schedule, uint32_t at)
 {
@@ -258,11 +262,29 @@ static float start_workers(struct schedule *schedule, uint32_t at)
 
 	if (state->left_share > task->workers_share)
 		return task->workers_share;
+	pool->sharers++;
+	state->is_sharer = true;
+	const int64_t fair_slots =
+		(pool->free_slots + pool->workers + pool->sharers - 1) / pool->sharers;
+
 	if (pool->free_slots > 0 && !queue_front(&schedule->runners[task->runner].ready))
-		state->workers = (uint32_t)MIN(pool->free_slots, task->workers);
+		state->workers = (uint32_t)MIN(MIN(pool->free_slots, fair_slots), task->workers);
+	pool->workers += state->workers;
 	pool->free_slots -= state->workers;
 	schedule->outcome.lacked_jobs |= state->workers < task->workers;
 	return state->left_share - task->workers_share / WORKER_STRETCHES;
+}
+
+static void stop_workers(struct schedule *schedule, uint32_t at)
+{
+	struct task_state *state = &schedule->tasks[at];
+	struct runner_state *pool = pool_of(schedule, &schedule->simulator->tasks[at]);
+
+	pool->free_slots += state->workers;
+	pool->workers -= state->workers;
+	pool->sharers--;
+	state->workers = 0;
+	state->is_sharer = false;
 }
 
 static void begin_stretch(struct schedule *schedule, uint32_t at)
@@ -320,9 +342,8 @@ static void advance(struct schedule *schedule, uint32_t at)
 		end_lead(schedule, at);
 	} else if (state->phase == PHASE_COMPUTE) {
 		schedule->wanted_cpus -= threads_of(task) + state->workers;
-		if (state->workers)
-			pool_of(schedule, task)->free_slots += state->workers;
-		state->workers = 0;
+		if (state->is_sharer)
+			stop_workers(schedule, at);
 		if (state->sleep_ns > 0) {
 			state->phase = PHASE_SLEEP;
 			heap_push(&schedule->sleeping, schedule->now_ns + state->sleep_ns, at);

@@ -380,6 +380,14 @@ int simulator_speed_up(struct simulator *simulator, const double *factors)
 	return 0;
 }
 
+/* Returns how soon the task can have only that share left, with all the workers that it can use. */
+static double shortest_ns(const struct task *task, double left_share)
+{
+	const double shared = MAX(0, (double)task->workers_share - left_share);
+
+	return task->own_ns * (1 - left_share - shared * task->workers / (task->workers + 1));
+}
+
 void simulator_rank_chains(struct simulator *simulator)
 {
 	struct task *tasks = simulator->tasks;
@@ -387,16 +395,14 @@ void simulator_rank_chains(struct simulator *simulator)
 	/* In any simulation, a task begins before those that follow it. */
 	for (uint32_t rank = simulator->count; rank-- > 0;) {
 		struct task *task = &tasks[simulator->started[rank]];
-		double chain_ns = task->own_ns * (1 - (double)task->workers_share * task->workers /
-							      (task->workers + 1));
+		double chain_ns = shortest_ns(task, 0);
 
 		task->longest_on_chain = simulator->started[rank];
 		for (uint32_t at = task->first_successor; at < task[1].first_successor; at++) {
 			const struct successor *successor = &simulator->successors[at];
 			const struct task *next = &tasks[successor->task];
-			const double through_ns =
-				task->own_ns * (1 - (double)successor->left_share) -
-				next->priority[ORDER_LONGEST_CHAIN];
+			const double through_ns = shortest_ns(task, successor->left_share) -
+						  next->priority[ORDER_LONGEST_CHAIN];
 
 			if (through_ns <= chain_ns)
 				continue;

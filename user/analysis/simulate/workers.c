@@ -4,11 +4,9 @@
  * Its task gets the time that it would take without any spare slot, whatever it had when recorded.
  */
 #include "analysis/simulate/simulator.h"
-#include "base/clock.h"
 
 enum {
-	/* rustc's workers are unequal in size, so it gains little from more than this many. */
-	MOST_WORKERS = 7
+	MOST_WORKERS = 15 /* rustc divides a crate into 16 parts by default */
 };
 
 /* Returns the process's task if it is a rustc that cargo's job slots limit, and else NULL. */
@@ -17,7 +15,8 @@ static struct task *task_of_rustc(const struct simulator *simulator, const struc
 	const struct graph *graph = simulator->graph;
 	const uint32_t at = graph->of_process[process->index];
 
-	if (process->threads < 2 || at == NO_INDEX || !bytes_is(process_name(process), "rustc"))
+	if (!process->busiest_shares[1] || at == NO_INDEX ||
+	    !bytes_is(process_name(process), "rustc"))
 		return NULL;
 	struct task *task = &simulator->tasks[at];
 
@@ -35,15 +34,22 @@ void simulator_find_workers(struct simulator *simulator)
 	for (size_t at = 0; at < model->processes.count; at++) {
 		const struct process *process = model_visit(model, at);
 		struct task *task = task_of_rustc(simulator, process);
-		const uint64_t workers_ns = saturating_sub(process_cost(process, COUNTER_CPU_NS),
-							   process->busiest_thread_ms * NS_PER_MS);
 
-		if (!task || workers_ns < NS_PER_MS)
+		if (!task)
+			continue;
+		/* The workers' time cannot be divided more finely than the longest of them allows.
+		 */
+		const uint32_t share = UINT16_MAX - process->busiest_shares[0];
+		const uint32_t longest = process->busiest_shares[1];
+		const uint32_t at_once = (share + longest / 2) / longest;
+		const double workers_ns =
+			(double)scale(process_cost(process, COUNTER_CPU_NS), share, UINT16_MAX);
+
+		if (at_once < 2)
 			continue;
 		task->own_ns = MAX(task->own_ns, task->cpu_ns);
-		task->workers =
-			MAX(task->workers, MIN(process->threads - 1, (uint32_t)MOST_WORKERS));
+		task->workers = MAX(task->workers, MIN(at_once - 1, (uint32_t)MOST_WORKERS));
 		task->workers_share =
-			MIN(task->workers_share + (float)((double)workers_ns / task->own_ns), 1.0F);
+			MIN(task->workers_share + (float)(workers_ns / task->own_ns), 1.0F);
 	}
 }
