@@ -54,6 +54,15 @@ bool describe_limit(int error, char *ret_remedy, size_t size_bytes)
 	return lowest;
 }
 
+uint64_t raise_open_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		(void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	return soft_limit(RLIMIT_NOFILE);
+}
+
 static bool has_ample_descriptors(void)
 {
 	const uint64_t limit = soft_limit(RLIMIT_NOFILE);

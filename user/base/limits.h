@@ -8,6 +8,9 @@
 /* Returns the soft limit on an RLIMIT_ resource, or RLIM_INFINITY if there is none. */
 uint64_t soft_limit(int resource);
 
+/* Raises the soft limit on open files as far as it may, and returns it. */
+uint64_t raise_open_file_limit(void);
+
 /*
  * If one of the process's limits explains the error (EMFILE, ENOMEM or EFBIG), writes a remedy that
  * names the limit and its value, and returns true.

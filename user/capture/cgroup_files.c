@@ -5,15 +5,22 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "capture/cgroup_paths.h"
 
 /* cgroup v1 gives a number near 2^63 for no limit on memory. */
 #define NO_LIMIT_BYTES (UINT64_C(1) << 62)
 
+/* An open file takes about 5 KiB in the kernel. This many are enough for 400 containers. */
+#define MOST_KEPT_FILES 4096
+/* This many descriptors are left for clients, the store and the rest. */
+#define OTHER_FILES 512
+
 /* The files of one cgroup. `text` holds the one that was read last, or nothing if that failed. */
 struct files {
 	const struct cgroup_roots *roots;
 	const char *path;
+	struct kept_files *kept; /* or NULL */
 	struct cgroup_reading *reading;
 	char text[8192];
 };
@@ -22,6 +29,8 @@ void cgroup_roots_open(struct cgroup_roots *ret_roots)
 {
 	static const char *const controllers[ROOT_COUNT] = { NULL, "cpu", "cpuacct", "memory" };
 
+	ret_roots->kept_fd_limit = (int)MIN(saturating_sub(raise_open_file_limit(), OTHER_FILES),
+					    (uint64_t)MOST_KEPT_FILES);
 	for (size_t root = 0; root < ROOT_COUNT; root++)
 		ret_roots->fds[root] = open_cgroup_root(controllers[root]);
 }
@@ -32,11 +41,16 @@ void cgroup_roots_done(struct cgroup_roots *roots)
 		closep(&roots->fds[root]);
 }
 
-/* The kernel gives all of such a file in one read. The first file that opens gives the inode. */
-static bool load_path(struct files *files, int directory_fd, const char *path)
+void kept_files_done(struct kept_files *kept)
 {
-	CLEANUP_CLOSE int fd = openat(directory_fd, path, O_RDONLY | O_CLOEXEC);
-	const ssize_t length = fd < 0 ? -1 : read(fd, files->text, sizeof(files->text) - 1);
+	while (kept->count)
+		closep(&kept->items[--kept->count].fd);
+}
+
+/* The kernel gives all of such a file in one read. The first file that is read gives the inode. */
+static bool load_fd(struct files *files, int fd)
+{
+	const ssize_t length = fd < 0 ? -1 : pread(fd, files->text, sizeof(files->text) - 1, 0);
 	struct stat status;
 
 	files->text[MAX(length, 0)] = '\0';
@@ -45,13 +59,37 @@ static bool load_path(struct files *files, int directory_fd, const char *path)
 	return length > 0;
 }
 
+static bool load_path(struct files *files, const char *path)
+{
+	CLEANUP_CLOSE int fd = openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+
+	return load_fd(files, fd);
+}
+
 static bool load(struct files *files, enum cgroup_root root, const char *name)
 {
+	struct kept_files *kept = files->kept;
 	char path[PATH_MAX];
 
 	*files->text = '\0';
+	if (files->roots->fds[root] < 0)
+		return false;
+	for (size_t at = 0; kept && at < kept->count; at++) {
+		if (kept->items[at].root != root || strcmp(kept->items[at].name, name) != 0)
+			continue;
+		if (load_fd(files, kept->items[at].fd))
+			return true;
+		/* The cgroup has been removed, and another may have its path. */
+		kept_files_done(kept);
+	}
 	(void)snprintf(path, sizeof(path), ".%s/%s", files->path, name);
-	return files->roots->fds[root] >= 0 && load_path(files, files->roots->fds[root], path);
+	CLEANUP_CLOSE int fd = openat(files->roots->fds[root], path, O_RDONLY | O_CLOEXEC);
+	const bool is_loaded = load_fd(files, fd);
+
+	if (is_loaded && kept && kept->count < ARRAY_SIZE(kept->items) &&
+	    fd < files->roots->kept_fd_limit)
+		kept->items[kept->count++] = (struct kept_file){ name, root, move_fd(&fd) };
+	return is_loaded;
 }
 
 /* Finds the number after the first `key` in the loaded file. "max" and "-1" are not numbers. */
@@ -134,7 +172,7 @@ static void read_pressure(struct files *files, bool is_host)
 						{ "io.pressure", "/proc/pressure/io" } };
 
 	for (uint32_t at = 0; at < ARRAY_SIZE(names); at++) {
-		if (!(is_host ? load_path(files, AT_FDCWD, names[at][1]) :
+		if (!(is_host ? load_path(files, names[at][1]) :
 				load(files, ROOT_UNIFIED, names[at][0])))
 			return;
 		take_figure(files, FIGURE_CPU_PRESSURE_NS + at, "total=", NS_PER_US);
@@ -143,7 +181,7 @@ static void read_pressure(struct files *files, bool is_host)
 
 /* A controller is in the v2 hierarchy only if no v1 hierarchy has it, so v1 is tried first. */
 enum reading_result read_cgroup(const struct cgroup_roots *roots, const char *path,
-				const struct cgroup_reading *last,
+				struct kept_files *kept, const struct cgroup_reading *last,
 				struct cgroup_reading *ret_reading)
 {
 	struct cgroup_activity *activity = &ret_reading->activity;
@@ -151,6 +189,7 @@ enum reading_result read_cgroup(const struct cgroup_roots *roots, const char *pa
 
 	files.roots = roots;
 	files.path = path;
+	files.kept = kept;
 	files.reading = ret_reading;
 	*ret_reading = (struct cgroup_reading){ 0 };
 	if (load(&files, ROOT_CPUACCT, "cpuacct.usage")) {
@@ -186,14 +225,14 @@ void read_host(uint64_t now_ns, struct cgroup_reading *ret_reading)
 	*ret_reading = (struct cgroup_reading){ .inode = 1 };
 	set_figure(&files, FIGURE_LIMIT_MILLICPUS, 1000 * cpus);
 	/* The second number in this file is the idle time of all CPUs, in seconds. */
-	if (load_path(&files, AT_FDCWD, "/proc/uptime") && strchr(files.text, ' ')) {
+	if (load_path(&files, "/proc/uptime") && strchr(files.text, ' ')) {
 		const double idle_ns = strtod(strchr(files.text, ' '), NULL) * 1e9;
 
 		if (idle_ns >= 0 && idle_ns < (double)UINT64_MAX)
 			set_figure(&files, FIGURE_CPU_NS,
 				   saturating_sub(now_ns * cpus, (uint64_t)idle_ns));
 	}
-	load_path(&files, AT_FDCWD, "/proc/meminfo");
+	load_path(&files, "/proc/meminfo");
 	take_figure(&files, FIGURE_MEMORY_LIMIT_BYTES, "MemTotal:", 1024);
 	take_figure(&files, FIGURE_SHMEM_BYTES, "\nShmem:", 1024);
 	if (find_number(&files, "MemAvailable:", &available_kib))

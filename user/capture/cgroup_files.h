@@ -13,6 +13,7 @@ enum cgroup_root {
 
 /* The directories at which the hierarchies are mounted. Each is -1 if there is no such mount. */
 struct cgroup_roots {
+	int kept_fd_limit; /* only a file with a lower descriptor stays open */
 	int fds[ROOT_COUNT];
 };
 
@@ -32,6 +33,20 @@ struct cgroup_reading {
 	struct cgroup_figures figures;
 };
 
+struct kept_file {
+	const char *name;
+	enum cgroup_root root;
+	int fd;
+};
+
+/* Opening a file costs twice as much as reading it, so a cgroup's files stay open. Start zeroed. */
+struct kept_files {
+	struct kept_file items[12];
+	size_t count;
+};
+
+void kept_files_done(struct kept_files *kept);
+
 enum reading_result {
 	READING_DONE,
 	READING_UNCHANGED,
@@ -43,7 +58,7 @@ enum reading_result {
  * been idle since, it stops early, because most of the files cost far more than the first two.
  */
 enum reading_result read_cgroup(const struct cgroup_roots *roots, const char *path,
-				const struct cgroup_reading *last,
+				struct kept_files *kept, const struct cgroup_reading *last,
 				struct cgroup_reading *ret_reading);
 
 void read_host(uint64_t now_ns, struct cgroup_reading *ret_reading);

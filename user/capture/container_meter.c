@@ -29,6 +29,7 @@ struct metered {
 	struct cgroup_reading last; /* its inode is 0 before the first reading */
 	uint64_t read_ns;	    /* when its counters had those values; 0 before the capture */
 	uint64_t sent_ns;
+	struct kept_files files;
 	const char *path;
 	char id[]; /* the path follows it */
 };
@@ -64,12 +65,18 @@ struct container_meter *container_meter_new(uint64_t interval_ns)
 	return MOVE_POINTER(meter);
 }
 
+static void free_container(struct metered *container)
+{
+	kept_files_done(&container->files);
+	free(container);
+}
+
 void container_meter_free(struct container_meter *meter)
 {
 	if (!meter)
 		return;
 	VECTOR_FOR_EACH(container, &meter->containers)
-		free(*container);
+		free_container(*container);
 	vector_done(&meter->containers);
 	hash_set_done(&meter->by_id);
 	for (size_t at = 0; at < RECENT_PATHS; at++)
@@ -155,7 +162,7 @@ static int read_containers(struct container_meter *meter, struct event_sink sink
 		struct cgroup_reading reading;
 
 		if (result == 0 && (reads_all || !container->last.inode)) {
-			outcome = read_cgroup(&meter->roots, container->path,
+			outcome = read_cgroup(&meter->roots, container->path, &container->files,
 					      is_recent ? &container->last : NULL, &reading);
 			if (outcome == READING_DONE)
 				result = send_reading(container, &reading, sink, now_ns);
@@ -166,7 +173,7 @@ static int read_containers(struct container_meter *meter, struct event_sink sink
 			continue;
 		}
 		hash_set_remove(&meter->by_id, hash_bytes(bytes_of(container->id)), container);
-		free(container);
+		free_container(container);
 	}
 	meter->containers.count = kept;
 	meter->has_new = false;
@@ -206,7 +213,7 @@ void container_meter_add_memory(struct container_meter *meter, struct kill_event
 	for (size_t at = 0; kill->full_cgroup && !reading.inode && at < RECENT_PATHS; at++)
 		if (meter->recent[at].serial == kill->full_cgroup)
 			read_cgroup(&meter->roots, buffer_string(&meter->recent[at].path), NULL,
-				    &reading);
+				    NULL, &reading);
 	kill->shmem_bytes = reading.figures.value[FIGURE_SHMEM_BYTES];
 	kill->flags |= has_figure(&reading.figures, FIGURE_SHMEM_BYTES) ? KILL_HAS_MEMORY : 0U;
 }

@@ -302,11 +302,7 @@ static size_t choose_files(const struct store_query *query, const struct store_f
  */
 static size_t open_ahead_limit(void)
 {
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		(void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-	return soft_limit(RLIMIT_NOFILE) / 2;
+	return raise_open_file_limit() / 2;
 }
 
 /*

@@ -66,11 +66,11 @@ FILE *__wrap_setmntent(const char *path, const char *mode)
 
 void parse_cgroup_files(struct bytes input)
 {
-	const struct cgroup_roots roots = { { 0 } };
+	const struct cgroup_roots roots = { 0 };
 	struct cgroup_reading reading;
 
 	unread = input;
-	read_cgroup(&roots, "/a", NULL, &reading);
+	read_cgroup(&roots, "/a", NULL, NULL, &reading);
 	unread = input;
 	read_host(1, &reading);
 	unread = (struct bytes){ 0 };
@@ -104,6 +104,7 @@ static void parse_cgroup_tables(struct bytes input)
 void parse_proc_files(struct bytes input)
 {
 	struct own_measurements own = { 0 };
+	struct bpf_descriptors descriptors;
 	struct smaps smaps;
 
 	parse_cgroup_tables(input);
@@ -113,6 +114,7 @@ void parse_proc_files(struct bytes input)
 	smaps_read(1, &smaps);
 	smaps_args_address(1);
 	host_thread_count();
-	own_cost_read(&own);
+	own_cost_find_descriptors(&descriptors);
+	own_cost_read(&descriptors, &own);
 	unread = (struct bytes){ 0 };
 }

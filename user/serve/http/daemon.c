@@ -17,6 +17,7 @@ struct daemon {
 	bool was_missing_tasks;
 	enum pid_namespace pid_namespace;
 	struct loss_log loss_log;
+	struct bpf_descriptors descriptors;
 };
 
 static const char missing_tasks[] =
@@ -106,7 +107,7 @@ static int write_metrics(void *context, struct buffer *body)
 		store = store_status(daemon->store);
 		own.store = &store;
 	}
-	own_cost_read(&own);
+	own_cost_read(&daemon->descriptors, &own);
 	exposition_write(body, daemon->registry, &own);
 	return STATUS_OK;
 }
@@ -152,6 +153,7 @@ static int serve(struct daemon *daemon, const struct daemon_options *options, in
 
 	if (result < 0)
 		return result;
+	own_cost_find_descriptors(&daemon->descriptors);
 	daemon->pid_namespace = check_pid_namespace(&finding);
 	if (daemon->pid_namespace != PID_NAMESPACE_HOST)
 		log_warning("%s", finding.text);
