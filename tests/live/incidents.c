@@ -91,6 +91,30 @@ START_TEST(pods_are_told_apart_everywhere)
 }
 END_TEST
 
+/* The server keeps a cgroup's files open, and must notice that they are those of a removed one. */
+START_TEST(a_cgroup_that_is_made_again_is_read_again)
+{
+	char *shop = make_container('1', "shop_prod_app");
+	struct server server =
+		server_start(ARGS("--cgroup", text_format("%s/all", sandbox_cgroup()->directory)));
+	int64_t cpu_ns = 0;
+
+	for (int run = 0; run < 2; run++) {
+		output_of(ARGS("in-cgroup", shop, "burn", "30"));
+		cpu_ns += cgroup_cpu_ns(&(struct cgroup){ shop });
+		assert_eventually(
+			llabs(cpu_ns -
+			      (int64_t)(1e9 * series_sum(scrape(&server),
+							 "ptally_container_cpu_seconds_total",
+							 NULL))) < 5 * (int64_t)NS_PER_MS,
+			"run %d is not counted", run);
+		assert_eventually(rmdir(shop) == 0, "cannot remove %s", shop);
+		assert_succeeds(mkdir(shop, 0755));
+	}
+	server_stop(&server);
+}
+END_TEST
+
 START_TEST(secrets_reach_no_file)
 {
 	const struct capture capture =
@@ -108,7 +132,8 @@ START_TEST(secrets_reach_no_file)
 }
 END_TEST
 
-HOST_SUITE(pods, pods_are_told_apart_everywhere, secrets_reach_no_file);
+HOST_SUITE(pods, pods_are_told_apart_everywhere, a_cgroup_that_is_made_again_is_read_again,
+	   secrets_reach_no_file);
 
 START_TEST(the_sender_of_a_fatal_signal_is_named)
 {
