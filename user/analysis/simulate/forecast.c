@@ -1,5 +1,7 @@
 #include "analysis/simulate/forecast.h"
 
+#include <math.h>
+
 enum {
 	/* The memory must suffice in the recorded timing, and in this many that drift from it. */
 	DRIFTS = 4,
@@ -102,18 +104,44 @@ static bool is_near_best(struct forecast *forecast, uint32_t jobs)
 	return wall_ns <= near_best_ns(forecast);
 }
 
+/* These sums of time limit what any order of the steps can gain. */
+struct workload {
+	double cpu_ns;
+	double slot_ns;	  /* for which jobs hold a slot of the main pool */
+	double serial_ns; /* the longest chain, or the main runner's time to start its jobs */
+};
+
+static struct workload sum_workload(const struct simulator *simulator)
+{
+	struct workload load = { 0 };
+	double leads_ns = 0;
+
+	for (const struct task *task = simulator->tasks; task < simulator->tasks + simulator->count;
+	     task++) {
+		load.cpu_ns += task->cpu_ns;
+		load.serial_ns = MAX(load.serial_ns, -task->priority[ORDER_LONGEST_CHAIN]);
+		if (task->kind != NODE_STEP || task->runner == NO_INDEX ||
+		    simulator->main_pool == NO_INDEX)
+			continue;
+		if (simulator->runners[task->runner].pool == simulator->main_pool)
+			load.slot_ns += task->lead_ns + task->own_ns;
+		if (task->runner == simulator->main_pool)
+			leads_ns += task->lead_ns;
+	}
+	load.serial_ns = MAX(load.serial_ns, leads_ns);
+	return load;
+}
+
 /* Searches below the fewest jobs that are known to come near the best time. */
 static uint32_t search_useful_jobs(struct forecast *forecast)
 {
 	const struct known_outcome *end = forecast->known + forecast->known_count;
 	const uint64_t near_ns = near_best_ns(forecast);
-	double cpu_ns = 0;
-
-	for (uint32_t at = 0; !forecast->cpus && at < forecast->simulator.count; at++)
-		cpu_ns += forecast->simulator.tasks[at].cpu_ns;
-	/* Fewer CPUs than this cannot do the work in that time. */
-	const double cpus = cpu_ns / ((double)near_ns + 1);
-	uint32_t least = (uint32_t)MIN(MAX(cpus, 1), MOST_JOBS);
+	const struct workload load = sum_workload(&forecast->simulator);
+	/* Fewer job slots, or CPUs, than this cannot do the work in that time. */
+	const double jobs =
+		MAX(forecast->cpus ? 0 : load.cpu_ns, load.slot_ns) / ((double)near_ns + 1);
+	uint32_t least = (uint32_t)MIN(MAX(ceil(jobs), 1), MOST_JOBS);
 	uint32_t most = MOST_JOBS;
 
 	for (const struct known_outcome *known = forecast->known; known < end; known++)
@@ -211,34 +239,6 @@ static int fewer_jobs_first(const void *left, const void *right)
 {
 	return COMPARE(((const struct forecast_run *)left)->jobs,
 		       ((const struct forecast_run *)right)->jobs);
-}
-
-/* These sums of time limit what any order of the steps can gain. */
-struct workload {
-	double cpu_ns;
-	double slot_ns;	  /* for which jobs hold a slot of the main pool */
-	double serial_ns; /* the longest chain, or the main runner's time to start its jobs */
-};
-
-static struct workload sum_workload(const struct simulator *simulator)
-{
-	struct workload load = { 0 };
-	double leads_ns = 0;
-
-	for (const struct task *task = simulator->tasks; task < simulator->tasks + simulator->count;
-	     task++) {
-		load.cpu_ns += task->cpu_ns;
-		load.serial_ns = MAX(load.serial_ns, -task->priority[ORDER_LONGEST_CHAIN]);
-		if (task->kind != NODE_STEP || task->runner == NO_INDEX ||
-		    simulator->main_pool == NO_INDEX)
-			continue;
-		if (simulator->runners[task->runner].pool == simulator->main_pool)
-			load.slot_ns += task->lead_ns + task->own_ns;
-		if (task->runner == simulator->main_pool)
-			leads_ns += task->lead_ns;
-	}
-	load.serial_ns = MAX(load.serial_ns, leads_ns);
-	return load;
 }
 
 void forecast_simulate_runs(struct forecast *forecast)

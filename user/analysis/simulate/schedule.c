@@ -444,7 +444,9 @@ static void reset(struct schedule *schedule, struct scenario scenario)
 							   simulator->tasks[at].first_successor };
 }
 
-struct outcome simulate(struct simulator *simulator, struct scenario scenario)
+/* A forecast runs this dozens of times, so all that it calls is inlined. */
+__attribute__((flatten)) struct outcome simulate(struct simulator *simulator,
+						 struct scenario scenario)
 {
 	struct schedule *schedule = simulator->schedule;
 	uint32_t rank = 0;
