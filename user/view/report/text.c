@@ -258,13 +258,13 @@ static void print_unfinished(struct page *page)
 {
 	const struct report *report = page->report;
 	const size_t count = report->still_running.count;
-	CLEANUP_FREE const struct process **sorted = calloc(count + 1, sizeof(*sorted));
+	CLEANUP_FREE const struct process **sorted = calloc(count + 1, sizeof(void *));
 
 	page->line.failed |= !sorted;
 	if (!count || !sorted)
 		return;
-	memcpy(sorted, report->still_running.items, count * sizeof(*sorted));
-	qsort(sorted, count, sizeof(*sorted), costlier_first);
+	memcpy(sorted, report->still_running.items, count * sizeof(void *));
+	qsort(sorted, count, sizeof(void *), costlier_first);
 	buffer_printf(&page->line, "%s still running, charged so far", format_count(count).text);
 	if (report->root && !page->examples)
 		add_inline_example(page, sorted[0]);
