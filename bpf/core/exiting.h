@@ -86,12 +86,7 @@ static __always_inline void finalize_freed(struct thread *thread, __u64 address)
 }
 
 /* User space puts on_free() into this map. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} finalizer SEC(".maps");
+JUMP_MAP(finalizer);
 
 /* Jumps to on_free(). The first argument must be the task that is exiting, or 0. */
 static __always_inline int end_by_finalizing(const __u64 *arguments)

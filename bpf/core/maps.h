@@ -146,6 +146,15 @@ struct thread_states {
 		__type(value, value_type);                                                         \
 	} name SEC(".maps")
 
+/* Holds one program, to which others jump with bpf_tail_call(). */
+#define JUMP_MAP(name)                                                                             \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);                                             \
+		__uint(max_entries, 1);                                                            \
+		__uint(key_size, sizeof(__u32));                                                   \
+		__uint(value_size, sizeof(__u32));                                                 \
+	} name SEC(".maps")
+
 /*
  * The task tables are arrays, because a look-up in an array needs no helper call. An index into
  * them is a slot. Slots count from 1, and slots.h hands them out.

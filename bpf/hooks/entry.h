@@ -73,12 +73,7 @@ static __always_inline int enter_hook(const __u64 *arguments, void *jump_map, __
 	enum {                                                                                     \
 		name##_hook = __COUNTER__                                                          \
 	};                                                                                         \
-	struct {                                                                                   \
-		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);                                             \
-		__uint(max_entries, 1);                                                            \
-		__uint(key_size, sizeof(__u32));                                                   \
-		__uint(value_size, sizeof(__u32));                                                 \
-	} jump_on_##name SEC(".maps");                                                             \
+	JUMP_MAP(jump_on_##name);                                                                  \
 	SEC("raw_tp/" tracepoint) int on_##name(const __u64 *arguments)                            \
 	{                                                                                          \
 		struct thread *thread = (is_wanted) ? find_thread(bpf_get_current_task()) : NULL;  \

@@ -14,12 +14,7 @@ enum {
 	SIG_BLOCK = 0,
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} file_call_jump SEC(".maps");
+JUMP_MAP(file_call_jump);
 
 /* The tracepoint's arguments are the registers and the call's result. */
 static __always_inline enum file_call successful_file_call(const __u64 *arguments)
