@@ -152,7 +152,7 @@ a_prerequisite_that_makes_a_directory_is_split() {
 	project 'all: out/a out/b' 'out/a out/b: | setup' 'out/a out/b: ; ./job 0.6 $@' \
 		'setup: ; mkdir -p out; ./job 0.6 $@'
 	record before --files -- make -j4
-	has "$(finding before serialized)" "only for a mkdir or ln. Give that its own target."
+	has "$(finding before serialized)" "Steps waited for one that ran mkdir or ln. Give that command its own target."
 	rm -r out setup
 	printf '%s\n' 'all: setup out/a out/b' 'out/a out/b: | out ; ./job 0.6 $@' 'out: ; mkdir $@' \
 		'setup: ; ./job 0.6 $@' >Makefile

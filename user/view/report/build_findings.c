@@ -19,8 +19,8 @@ static const struct {
 				  "Drop that order." },
 	[CAUSE_SHARED_PREREQUISITE] = { "Steps waited for one whose files they never read.",
 					"Drop that order, but start it first." },
-	[CAUSE_UNSEEN_PREREQUISITE] = { "Steps waited, perhaps only for a mkdir or ln.",
-					"Give that its own target." },
+	[CAUSE_UNSEEN_PREREQUISITE] = { "Steps waited for one that ran mkdir or ln.",
+					"Give that command its own target." },
 	[CAUSE_RECIPE_LINES] = { "A recipe ran independent lines in turn.",
 				 "Give each line its own target." },
 };
