@@ -33,7 +33,9 @@ int find_cache_misses(const struct report *report, struct findings *findings);
 int find_repeats(const struct report *report, struct findings *findings);
 int find_tiny_processes(const struct report *report, struct findings *findings);
 
-/* The capture does not see who uses a directory or a symbolic link, so others may need such a step.
+/*
+ * Returns whether the step ran mkdir or ln. Other steps may then need it without reading any of its
+ * files, because the capture does not see the use of a directory or a symbolic link.
  */
 bool makes_directory_or_link(const struct graph *graph, uint32_t node);
 

@@ -33,8 +33,8 @@ static int simulate_without(const struct graph *graph, uint32_t node, uint64_t *
 }
 
 /*
- * A step gets an order edge only from the last of its prerequisites to end. So its wait is known to
- * be for this one only since the runner's previous job ended.
+ * Returns how long the step ran after the runner's previous job had ended. Before that, those that
+ * waited for it may also have been waiting for that job, which the graph's edges do not show.
  */
 static uint64_t awaited_alone_ns(const struct graph *graph, const struct graph_node *step)
 {

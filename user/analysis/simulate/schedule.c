@@ -9,7 +9,7 @@
 #include "analysis/simulate/heap.h"
 #include "analysis/simulate/simulator.h"
 
-/* A task's workers take the job slots that are spare, anew for each of this many stretches. */
+/* The part of a task that uses spare slots is cut into this many stretches. Each claims anew. */
 #define WORKER_STRETCHES 32
 
 /* Jobs mostly become ready in the order in which they start, so only the others go into a heap. */
@@ -35,7 +35,7 @@ struct task_state {
 	enum phase phase;
 	double sleep_ns;  /* of this stretch */
 	uint32_t workers; /* the spare job slots that it holds for this stretch */
-	bool is_sharer;
+	bool is_sharer;	  /* it is counted in its pool's `sharers` */
 };
 
 struct runner_state {
@@ -251,8 +251,9 @@ static struct runner_state *pool_of(const struct schedule *schedule, const struc
 	return &schedule->runners[schedule->simulator->runners[task->runner].pool];
 }
 
-/* Takes a fair part of the slots that no job is waiting for. Returns the task's share that is left
- * afterwards.
+/*
+ * Gives the task an equal part of the free slots, unless a job is waiting for one. Returns the
+ * share of the task that will be left when this stretch ends.
  */
 static float start_workers(struct schedule *schedule, uint32_t at)
 {

@@ -290,7 +290,10 @@ static int account_command(struct run_options *options, const struct capture_opt
 			   .json = OUTPUT_FILE_NONE,
 			   .spool_fd = -1,
 			   .loss_model = model_new(&(const struct model_options){ 0 }) };
-	int result = job_prepare(&run.job, options->user, failure) ?: run.loss_model ? 0 : -ENOMEM;
+	int result = job_prepare(&run.job, options->user, failure);
+
+	if (result == 0 && !run.loss_model)
+		result = -ENOMEM;
 	const bool is_prepared = result == 0;
 
 	if (is_prepared)
