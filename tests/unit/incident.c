@@ -246,6 +246,43 @@ START_TEST(waiting_at_the_limit_blames_nobody)
 }
 END_TEST
 
+/* The pod gets its whole quota, but unevenly. */
+static void assert_nothing_is_taken(bool is_limit_read_early)
+{
+	begin(PLACE_POD, (const char *const[]){ "shop" });
+	const struct process_info server = start_in(SHOP, &init, "server", 0);
+	const struct process_info hog = start_in(BLOG, &init, "hog", 0);
+	struct event reading = { EVENT_CGROUP_USAGE, BUILDER_START_NS,
+				 .cgroup_usage = { bytes_of(ID),
+						   BUILDER_START_NS,
+						   { { [FIGURE_LIMIT_MILLICPUS] = 250 }, 0xff } } };
+
+	if (is_limit_read_early)
+		builder_send(&builder, reading);
+	for (uint64_t second = 1; second <= 8; second++) {
+		const uint64_t at_ns = MS(1000) * second;
+		const uint64_t cpu_ns = MS(250) * second + MS(240) * (second % 2);
+
+		use(&server, at_ns, cpu_ns, at_ns - cpu_ns);
+		use(&hog, at_ns, at_ns, 0);
+		builder_sweep(&builder, at_ns + 1);
+	}
+	reading.time_ns += MS(8001);
+	reading.cgroup_usage.figures.value[FIGURE_THROTTLED_NS] = MS(3000);
+	builder_send(&builder, reading);
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(8001));
+
+	ck_assert_uint_eq(incident_of(model)->places.items[0]->runqueue_ns, MS(6000));
+	ck_assert_uint_le(incident_of(model)->places.items[0]->taken_ns, MS(1));
+}
+
+START_TEST(a_late_limit_or_uneven_use_blames_nobody)
+{
+	assert_nothing_is_taken(false);
+	assert_nothing_is_taken(true);
+}
+END_TEST
+
 START_TEST(an_oom_kill_and_a_signal)
 {
 	begin(PLACE_NAMESPACE, (const char *const[]){ "prod" });
@@ -277,4 +314,5 @@ END_TEST
 
 TEST_SUITE(incident, patterns_as_people_type_them, only_cost_inside_the_selection_counts,
 	   the_status_is_the_main_processes, a_spike_and_who_took_the_cpu,
-	   waiting_at_the_limit_blames_nobody, an_oom_kill_and_a_signal);
+	   waiting_at_the_limit_blames_nobody, a_late_limit_or_uneven_use_blames_nobody,
+	   an_oom_kill_and_a_signal);

@@ -41,6 +41,10 @@ has() {
 	[[ $1 == *"$2"* ]] || die "'$2' is not in: ${1:0:2000}"
 }
 
+lacks() {
+	[[ $1 != *"$2"* ]] || die "'$2' is in: ${1:0:2000}"
+}
+
 # The commands, as --help lists them.
 listed_commands() {
 	"$BUILD_DIR/ptally" --help | sed -n '/^Example:/q; s/^  \([a-z-]*\) .*/\1/p'

@@ -87,22 +87,48 @@ int incident_add_contention(struct incident *incident, const struct model *model
 	return 0;
 }
 
+/* Returns how much more than `cpu_ns` the place's limit lets it use in that time. */
+static uint64_t room_below_limit_ns(const struct place_account *account, uint64_t length_ns,
+				    uint64_t cpu_ns)
+{
+	const struct cgroup_figures *figures = &account->measured.figures;
+
+	if (!has_figure(figures, FIGURE_LIMIT_MILLICPUS))
+		return UINT64_MAX;
+	return saturating_sub(scale(length_ns, figures->value[FIGURE_LIMIT_MILLICPUS], MILLI),
+			      cpu_ns);
+}
+
+/*
+ * Applies the limit again, to all the rounds since the previous reading together. A runtime sets
+ * the limit after it has made the cgroup, so those rounds may not have known it. Also, the kernel
+ * takes back in one round what a task used too much in another.
+ */
+void incident_apply_limit(struct place_account *account)
+{
+	const struct unread_rounds *unread = &account->unread;
+
+	add_to(&account->over_limit_ns,
+	       saturating_sub(unread->taken_ns,
+			      room_below_limit_ns(account, unread->length_ns, unread->cpu_ns)));
+	account->unread = (struct unread_rounds){ 0 };
+}
+
 /*
  * Estimates what the other places took from this one in a round. It is no more than it waited for,
  * than they used, or than its own limit would have let it use.
  */
 static void estimate_taken(struct place_account *account, uint64_t all_cpu_ns, uint64_t length_ns)
 {
-	const struct cgroup_figures *figures = &account->measured.figures;
 	const uint64_t others_ns = saturating_sub(all_cpu_ns, account->round_cpu_ns);
-	const uint64_t allowed_ns =
-		has_figure(figures, FIGURE_LIMIT_MILLICPUS) ?
-			scale(length_ns, figures->value[FIGURE_LIMIT_MILLICPUS], MILLI) :
-			UINT64_MAX;
-	const uint64_t taken_ns = MIN(MIN(account->round_runqueue_ns, others_ns),
-				      saturating_sub(allowed_ns, account->round_cpu_ns));
+	const uint64_t taken_ns =
+		MIN(MIN(account->round_runqueue_ns, others_ns),
+		    room_below_limit_ns(account, length_ns, account->round_cpu_ns));
 
 	add_to(&account->taken_ns, taken_ns);
+	add_to(&account->unread.length_ns, length_ns);
+	add_to(&account->unread.cpu_ns, account->round_cpu_ns);
+	add_to(&account->unread.taken_ns, taken_ns);
 	account->taken_share = taken_ns ? (double)taken_ns / (double)others_ns : 0;
 	account->round_cpu_ns = account->round_runqueue_ns = 0;
 }
@@ -233,9 +259,10 @@ static void leave_out_throttling(struct incident *incident)
 		struct place_account *account = *item;
 		const uint64_t throttled_ns = account->measured.figures.value[FIGURE_THROTTLED_NS];
 
+		incident_apply_limit(account);
 		add_to(&before_ns, account->taken_ns);
-		account->taken_ns =
-			MIN(account->taken_ns, saturating_sub(account->runqueue_ns, throttled_ns));
+		account->taken_ns = MIN(saturating_sub(account->taken_ns, account->over_limit_ns),
+					saturating_sub(account->runqueue_ns, throttled_ns));
 		add_to(&after_ns, account->taken_ns);
 	}
 	VECTOR_FOR_EACH(program, &incident->programs)

@@ -92,6 +92,7 @@ static int on_cgroup_usage(struct incident *incident, const struct model *model,
 
 	add_figures(&account->measured, model, event);
 	note_throttling(account, &before, model, event);
+	incident_apply_limit(account);
 	return 0;
 }
 

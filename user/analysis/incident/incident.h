@@ -43,6 +43,13 @@ struct container_exit {
 	const struct text *program;
 };
 
+/* The sums over the rounds in which a place ran, since its cgroups were last read. */
+struct unread_rounds {
+	uint64_t length_ns;
+	uint64_t cpu_ns;
+	uint64_t taken_ns;
+};
+
 /* A selected container, pod or unit. The runs of a container that restarts are one place. */
 struct place_account {
 	const struct text *place;
@@ -55,6 +62,9 @@ struct place_account {
 	uint64_t exit_count;
 	uint64_t failures;
 	VECTOR(struct container_exit) exits;
+	struct unread_rounds unread;
+	uint64_t
+		over_limit_ns; /* the part of `taken_ns` that its limit would not have let it use */
 	/* These are for the round that is open; see cpu.c. */
 	uint64_t round_cpu_ns;
 	uint64_t round_runqueue_ns;

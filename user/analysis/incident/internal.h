@@ -21,6 +21,7 @@ int incident_add_charge(struct incident *incident, const struct charge *charge);
 int incident_add_contention(struct incident *incident, const struct model *model,
 			    const struct contention_event *contention);
 int incident_end_round(struct incident *incident, const struct model *model, uint64_t time_ns);
+void incident_apply_limit(struct place_account *account);
 int incident_finish_cpu(struct incident *incident, const struct model *model);
 
 /* kills.c. `*pending` is the process's latest signal, or NULL. */
