@@ -118,6 +118,20 @@ static void write_long_commands(void)
 	write_chunks(*records, sizeof(records), sizeof(records), 1);
 }
 
+START_TEST(an_exit_without_final_counters_is_listed)
+{
+	static const char birth_and_exit[13] = "\x01\x04\x02\x02\x01\x00\x04\x05\x02\0\0\0\0";
+
+	write_chunks(birth_and_exit, sizeof(birth_and_exit), KIB, 1);
+	const struct job *job =
+		job_run(ARGS("ptally", "events", "--format", "jsonl", "bomb"), NULL);
+
+	assert_status(job, 0);
+	assert_contains(job->out.text, "\"event\":\"exit\"");
+	assert_contains(job->out.text, "\"cpu_ns\":\"lower_bound\"");
+}
+END_TEST
+
 /* Real builds are like this too: a long command that resembles the last takes a few bytes. */
 START_TEST(long_commands_get_the_memory_that_they_need)
 {
@@ -269,6 +283,6 @@ END_TEST
 HOST_SUITE(recordings, kept_waits_and_recipes_open_whole,
 	   a_store_that_spans_an_upgrade_invents_nothing, bombs_are_refused_under_a_cap,
 	   a_small_file_gets_little_memory, long_commands_get_the_memory_that_they_need,
-	   the_user_can_choose_the_limit, version_1_opens_whole, version_2_opens_whole,
-	   version_3_opens_whole);
+	   an_exit_without_final_counters_is_listed, the_user_can_choose_the_limit,
+	   version_1_opens_whole, version_2_opens_whole, version_3_opens_whole);
 GUEST_SUITE(memory_cgroup, a_reader_refuses_before_its_cgroup_kills_it);

@@ -207,6 +207,20 @@ struct event_sink event_stream_sink(struct event_stream *stream)
 	return (struct event_sink){ on_event, flush_lines, stream };
 }
 
+int event_stream_finish(struct event_stream *stream)
+{
+	int result = 0;
+
+	VECTOR_FOR_EACH(process, &stream->model->open)
+		if (result == 0 && ((*process)->flags & PROCESS_EXITED) &&
+		    !((*process)->flags & PROCESS_UNSELECTED))
+			result = print_line(stream, (struct event_line){
+							    .kind = LINE_EXIT,
+							    .time_ns = (*process)->exit_info.end_ns,
+							    .process = *process });
+	return result < 0 ? result : flush_lines(stream);
+}
+
 void event_stream_done(struct event_stream *stream)
 {
 	model_free(MOVE_POINTER(stream->model));

@@ -38,4 +38,7 @@ struct event_stream {
 /* Returns 0 or -ENOMEM. Afterwards the sink fails with the error of a write, such as -EPIPE. */
 int event_stream_open(struct event_stream *stream, const struct input_options *input);
 struct event_sink event_stream_sink(struct event_stream *stream);
+
+/* Prints the exits that still wait for their final counters, as at the end of a cut recording. */
+int event_stream_finish(struct event_stream *stream);
 void event_stream_done(struct event_stream *stream);

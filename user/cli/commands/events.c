@@ -19,8 +19,10 @@ struct events_options {
 };
 
 /* Warns of loss after a success. A reader that has left, as `head` does, is no failure either. */
-static int finish_stream(const struct event_stream *stream, int result)
+static int finish_stream(struct event_stream *stream, int result)
 {
+	if (result == 0)
+		result = event_stream_finish(stream);
 	if (result == 0)
 		warn_of_loss(stream->model, NULL);
 	if (result != -EPIPE)
