@@ -57,6 +57,7 @@ struct schedule {
 	struct runner_state *runners;
 	struct heap_item *room; /* for all the heaps */
 	struct heap computing;	/* by the time on the CPU clock at which they are done */
+	struct heap leading;	/* likewise; they are apart because leads are few and brief */
 	struct heap sleeping;
 	uint32_t *full_pools; /* those in which a runner has wanted a slot */
 	uint32_t full_pool_count;
@@ -120,7 +121,7 @@ static void begin_lead(struct schedule *schedule, uint32_t at)
 	schedule->simulator->started[schedule->started_count++] = at;
 	if (leads_on_cpu(schedule, task)) {
 		schedule->wanted_cpus++;
-		heap_push(&schedule->computing, schedule->cpu_clock_ns + task->lead_ns, at);
+		heap_push(&schedule->leading, schedule->cpu_clock_ns + task->lead_ns, at);
 	} else {
 		heap_push(&schedule->sleeping, schedule->now_ns + task->lead_ns, at);
 	}
@@ -231,6 +232,9 @@ static void end_task(struct schedule *schedule, uint32_t at)
 		return;
 	const uint32_t pool = schedule->simulator->runners[task->runner].pool;
 
+	if (task->kind == NODE_STEP && pool != NO_INDEX && pool == schedule->simulator->main_pool)
+		schedule->outcome.slot_ns +=
+			task->lead_ns + schedule->now_ns - schedule->simulator->times[at].start_ns;
 	if (--schedule->runners[task->runner].running > 0 && pool != NO_INDEX)
 		schedule->runners[pool].free_slots++;
 }
@@ -360,11 +364,16 @@ static void advance(struct schedule *schedule, uint32_t at)
 		dispatch(schedule, task->runner);
 }
 
+static struct heap *earlier_heap(struct heap *a, struct heap *b)
+{
+	return !b->count || (a->count && comes_before(a->items[0], b->items[0])) ? a : b;
+}
+
 /* Moves both clocks to the next end of a phase, and returns that task. */
 static uint32_t next_event(struct schedule *schedule)
 {
 	const double slowdown = MAX(1, schedule->wanted_cpus / schedule->scenario.cpus);
-	const struct heap *computing = &schedule->computing;
+	struct heap *computing = earlier_heap(&schedule->computing, &schedule->leading);
 	const struct heap *sleeping = &schedule->sleeping;
 
 	schedule->outcome.lacked_cpus |= slowdown > 1;
@@ -375,7 +384,7 @@ static uint32_t next_event(struct schedule *schedule)
 		    schedule->now_ns + left_ns * slowdown <= sleeping->items[0].key) {
 			schedule->now_ns += left_ns * slowdown;
 			schedule->cpu_clock_ns += left_ns;
-			return heap_pop(&schedule->computing);
+			return heap_pop(computing);
 		}
 	}
 	schedule->cpu_clock_ns += (sleeping->items[0].key - schedule->now_ns) / slowdown;
@@ -459,7 +468,8 @@ __attribute__((flatten)) struct outcome simulate(struct simulator *simulator,
 	for (uint32_t at = 0; at < simulator->graph->runners.count; at++)
 		dispatch(schedule, at);
 	for (;;) {
-		while (schedule->computing.count || schedule->sleeping.count)
+		while (schedule->computing.count || schedule->leading.count ||
+		       schedule->sleeping.count)
 			advance(schedule, next_event(schedule));
 		if (schedule->started_count == simulator->count)
 			break;
@@ -487,7 +497,7 @@ struct schedule *schedule_new(struct simulator *simulator)
 		.simulator = simulator,
 		.tasks = calloc(count + 1, sizeof(*schedule->tasks)),
 		.runners = calloc(runners + 1, sizeof(*schedule->runners)),
-		.room = calloc(4 * count + runners + 1, sizeof(*schedule->room)),
+		.room = calloc(4 * count + 2 * runners + 1, sizeof(*schedule->room)),
 		.full_pools = calloc(runners + 1, sizeof(*schedule->full_pools)),
 	};
 	if (!schedule->tasks || !schedule->runners || !schedule->room || !schedule->full_pools) {
@@ -504,7 +514,8 @@ struct schedule *schedule_new(struct simulator *simulator)
 			schedule->runners[simulator->runners[at].pool].wanting.count++;
 	schedule->computing.items = schedule->room;
 	schedule->sleeping.items = schedule->room + count;
-	for (size_t at = 0, used = 2 * count; at < runners; at++) {
+	schedule->leading.items = schedule->room + 2 * count;
+	for (size_t at = 0, used = 2 * count + runners; at < runners; at++) {
 		struct runner_state *state = &schedule->runners[at];
 
 		state->ready.in_order = schedule->room + used;

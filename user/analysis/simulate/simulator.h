@@ -80,6 +80,7 @@ struct outcome {
 	uint64_t wall_ns;
 	uint64_t memory_bytes; /* if each step holds its peak for as long as it runs */
 	double peak_ns;	       /* when that was */
+	double slot_ns;	       /* for which the steps held slots of the main pool, in all */
 	uint32_t most_steps;   /* that ran at once */
 	bool lacked_jobs;      /* a job waited for one of the scenario's slots */
 	bool lacked_cpus;

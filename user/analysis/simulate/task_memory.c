@@ -11,7 +11,7 @@ static uint64_t *list_peaks(const struct model *model)
 	uint64_t *peaks = calloc(model->processes.count + 1, sizeof(*peaks));
 
 	for (size_t at = 0; peaks && !footprint && at < model->processes.count; at++)
-		peaks[at] = metric_read(model, model->processes.items[at], METRIC_RSS).value;
+		peaks[at] = metric_read(model, model_visit(model, at), METRIC_RSS).value;
 	for (size_t at = 0; peaks && footprint && at < footprint->peaks.count; at++) {
 		const struct memory_holder *holder = &footprint->peaks.items[at];
 		const struct process *process = model_find(model, holder->id);
