@@ -63,14 +63,18 @@ static void add_cost(struct activity *activity, uint64_t from_ns, uint64_t to_ns
 			      demand_ns / (double)(to_ns - from_ns));
 }
 
+static void set_origin(struct activity *activity, const struct model *model)
+{
+	if (!activity->has_origin)
+		activity->origin_ns = model->first_ns;
+	activity->has_origin = true;
+}
+
 static int on_change(void *context, const struct change *change)
 {
 	struct activity *activity = context;
 
-	if (!activity->has_origin) {
-		activity->has_origin = true;
-		activity->origin_ns = change->time_ns;
-	}
+	set_origin(activity, change->model);
 	if (change->kind == CHANGE_CHARGED)
 		add_cost(activity, change->charge->from_ns, change->charge->to_ns,
 			 &change->charge->cost);
@@ -82,8 +86,7 @@ static int on_change(void *context, const struct change *change)
 
 struct model_observer activity_observer(void)
 {
-	/* The first event gives the origin. */
-	const uint32_t wanted = 1U << CHANGE_EVENT | 1U << CHANGE_CHARGED | 1U << CHANGE_LOST;
+	const uint32_t wanted = 1U << CHANGE_CHARGED | 1U << CHANGE_LOST;
 
 	return (struct model_observer){ on_change, .ignored = ~wanted,
 					.context_bytes = sizeof(struct activity) };
@@ -94,6 +97,7 @@ const struct activity *activity_of(const struct model *model)
 	struct activity *activity = model_observer_context(model, on_change);
 
 	if (activity) {
+		set_origin(activity, model);
 		widen_to(activity, model_end_ns(model));
 		apply_rates(activity);
 	}

@@ -499,7 +499,7 @@ static int on_change(void *context, const struct change *change)
 {
 	struct meter *meter = context;
 
-	if (!(change->model->capture.flags & CAPTURE_FOOTPRINT) || meter->has_gap)
+	if (meter->has_gap)
 		return 0;
 	if (!meter->points.count &&
 	    vector_push(&meter->points, (struct point){ change->model->first_ns }) < 0)
@@ -529,6 +529,7 @@ struct model_observer footprint_observer(void)
 	return (struct model_observer){
 		on_change,
 		.ignored = 1U << CHANGE_DESCRIBED | 1U << CHANGE_DROPPED | 1U << CHANGE_LOST,
+		.needed_flags = CAPTURE_FOOTPRINT,
 		.needs_slot = true,
 		.context_bytes = sizeof(struct meter),
 		.done = meter_done,

@@ -112,7 +112,7 @@ struct model_options grouping_model_options(struct grouping *grouping)
 		.keep = (needs_args ? MODEL_KEEP_ARGS : 0U) |
 			(by == GROUP_BY_TARGET ? MODEL_KEEP_FILES : 0U) |
 			(by == GROUP_BY_PHASE ? MODEL_KEEP_MARKS : 0U),
-		.observers = { { on_change, grouping, ~wanted, needs_charges } },
+		.observers = { { on_change, grouping, ~wanted, .needs_slot = needs_charges } },
 		.args_truncation = args_summary_truncation(),
 		.forgets_after_ns = needed_for_ns(&grouping->rules),
 	};

@@ -37,18 +37,22 @@ void release_image(struct model *model, struct image *image)
 }
 
 /*
- * Interns the bytes, unless they are empty, and returns false if memory ran out. It tries `likely`
- * first to avoid hashing, because consecutive execs mostly share a directory and often a program.
+ * Interns the bytes, unless they are empty, and returns false if memory ran out. Most execs repeat
+ * a recent program and directory, so a cache saves hashing those.
  */
-static bool set_text(struct model *model, struct text **text, struct bytes bytes,
-		     struct text *likely)
+static inline bool set_text(struct model *model, struct text **text, struct bytes bytes)
 {
 	if (!bytes.length)
 		return true;
-	*text = likely && bytes_equal(text_bytes(likely), bytes) ?
-			text_ref(likely) :
-			text_intern(&model->texts, bytes);
-	return *text;
+	const uint8_t *data = (const uint8_t *)bytes.data;
+	const size_t slot =
+		bytes.length * 37 + data[bytes.length / 2] * (size_t)5 + data[bytes.length - 1];
+	struct text **recent = &ingest_of(model)->recent_texts[slot % RECENT_TEXT_SLOTS];
+
+	if (!bytes_equal(text_bytes(*recent), bytes) && !replace_text(model, recent, bytes))
+		return false;
+	*text = text_ref(*recent);
+	return true;
 }
 
 /*
@@ -131,22 +135,20 @@ static bool set_args(struct model *model, struct image *image, const struct imag
 	return image->args;
 }
 
-/* Creates an image, reusing the texts of `like` where they match. Returns NULL without memory. */
+/* Returns NULL if memory ran out. */
 static struct image *new_image(struct model *model, const struct image_event *event,
-			       const struct image *like, uint64_t start_ns)
+			       uint64_t start_ns)
 {
-	static const struct image none;
 	struct image *image = arena_alloc(&ingest_of(model)->image_memory, sizeof(*image));
 
 	if (!image)
 		return NULL;
-	like = like ?: &none;
 	image->references = 1;
 	image->flags = (uint16_t)event->flags;
 	image->start_ns = start_ns;
-	if (set_text(model, &image->name, event->name, like->name) &&
-	    set_text(model, &image->exe, event->exe, like->exe) &&
-	    set_text(model, &image->cwd, event->cwd, like->cwd) && set_args(model, image, event))
+	if (set_text(model, &image->name, event->name) &&
+	    set_text(model, &image->exe, event->exe) && set_text(model, &image->cwd, event->cwd) &&
+	    set_args(model, image, event))
 		return image;
 	release_image(model, image);
 	return NULL;
@@ -193,10 +195,11 @@ static void keep_script_name(struct image_event *event, const struct image *befo
 {
 	const uint32_t before_flags = before ? before->flags : 0;
 	const bool was_seeking = before_flags & IMAGE_SEEKS_INTERPRETER;
+	const enum script_start start = script_start_of(event->name, event->exe, event->args);
 
-	if (script_is_run_by_env(event->name, event->exe, event->args))
-		event->flags |= IMAGE_SEEKS_INTERPRETER | IMAGE_HAS_SCRIPT_NAME;
-	else if (script_is_named(event->name, event->args))
+	if (start == SCRIPT_RUN_BY_ENV)
+		event->flags |= IMAGE_SEEKS_INTERPRETER;
+	if (start != SCRIPT_NOT_NAMED)
 		event->flags |= IMAGE_HAS_SCRIPT_NAME;
 	if (!(before_flags & IMAGE_HAS_SCRIPT_NAME))
 		return;
@@ -228,16 +231,16 @@ static int install_image(struct model *model, struct process *process,
 	if (time_ns > model->until_ns && process->image)
 		return 0;
 	const bool has_own_image = process->flags & (PROCESS_OWN_IMAGE | PROCESS_PREEXISTING);
-	struct image_event named = *description;
+	struct image_event named;
 
+	memcpy(&named, description, offsetof(struct image_event, usage));
 	/* Clear the flags that the model derives, because a recording could set any flag. */
 	named.flags &= ~(uint32_t)IMAGE_DERIVED_FLAGS;
 	/* A runtime executes a copy of itself that has no path, so only arguments could name it. */
 	if (!named.name.length && process->image && image_is_runtime(process->image))
 		named.name = process_name(process);
 	keep_script_name(&named, is_new && has_own_image ? process->image : NULL);
-	struct image *image =
-		new_image(model, &named, process->image, is_new ? time_ns : process->id.start_ns);
+	struct image *image = new_image(model, &named, is_new ? time_ns : process->id.start_ns);
 
 	if (!image)
 		return -ENOMEM;
@@ -301,5 +304,5 @@ int apply_title(struct model *model, struct process *process, const struct event
 	if (event->time_ns > model->until_ns || (process->flags & PROCESS_KERNEL))
 		return 0;
 	text_release(&model->texts, MOVE_POINTER(detail->title));
-	return set_text(model, &detail->title, event->title, NULL) ? 0 : -ENOMEM;
+	return set_text(model, &detail->title, event->title) ? 0 : -ENOMEM;
 }

@@ -1,7 +1,9 @@
 /*
  * This file finds a process by its identity. Events are nearly always about open processes, so the
- * hash table holds only those and stays small enough for the CPU's cache. Closed processes are
- * added only once something asks for one of them.
+ * index holds only those and stays small enough for the CPU's cache. Closed processes are added
+ * only once something asks for one of them.
+ *
+ * A process is in the slot for its pid or, if another one has that slot, in the hash table.
  */
 #include "model/internal.h"
 
@@ -16,28 +18,42 @@ static bool has_id(const void *process, const void *id)
 				*(const struct process_id *)id);
 }
 
+static struct pid_slot *slot_of(const struct model *model, struct process_id id)
+{
+	return &ingest_of(model)->pid_slots[id.pid % PID_SLOTS];
+}
+
 int index_add(struct model *model, struct process *process)
 {
+	struct pid_slot *slot = slot_of(model, process->id);
+
 	ingest_of(model)->is_sorted = false;
-	return hash_set_add(&ingest_of(model)->by_id, process_hash(process->id), process);
+	if (slot->process)
+		return hash_set_add(&ingest_of(model)->by_id, process_hash(process->id), process);
+	slot->process = process;
+	return 0;
 }
 
 void index_remove(struct model *model, const struct process *process)
 {
-	hash_set_remove(&ingest_of(model)->by_id, process_hash(process->id), process);
+	struct pid_slot *slot = slot_of(model, process->id);
+
+	if (slot->process == process)
+		slot->process = NULL;
+	else if (ingest_of(model)->by_id.count)
+		hash_set_remove(&ingest_of(model)->by_id, process_hash(process->id), process);
 }
 
 /*
- * Takes a closed process out of the hash table. Its start time is noted, so that model_find() can
+ * Takes a closed process out of the index. Its start time is noted, so that model_find() can
  * tell quickly that a later process is new and not a closed one.
  */
 void index_note_closed(struct model *model, const struct process *process)
 {
-	uint64_t *latest_ns =
-		&ingest_of(model)->closed_starts_ns[process->id.pid % CLOSED_START_SLOTS];
+	uint64_t *latest_ns = &slot_of(model, process->id)->closed_start_ns;
 
 	*latest_ns = MAX(*latest_ns, process->id.start_ns);
-	/* A process that did not exit can come back, so it stays in the hash table. */
+	/* A process that did not exit can come back, so it stays in the index. */
 	if (!ingest_of(model)->indexes_closed && (process->flags & PROCESS_EXITED))
 		index_remove(model, process);
 }
@@ -78,10 +94,14 @@ void sort_by_birth(struct model *model)
 
 static inline struct process *find_indexed(const struct model *model, struct process_id id)
 {
+	struct process *process = slot_of(model, id)->process;
+
+	if (process && process_id_equal(process->id, id))
+		return process;
 	return hash_set_find(&ingest_of(model)->by_id, process_hash(id), has_id, &id);
 }
 
-/* Adds the closed processes to the hash table. If memory runs out, the next call tries again. */
+/* Adds the closed processes to the index. If memory runs out, the next call tries again. */
 static void index_closed_processes(struct model *model)
 {
 	for (size_t at = 0; at < model->processes.count; at++) {
@@ -93,13 +113,9 @@ static void index_closed_processes(struct model *model)
 	ingest_of(model)->indexes_closed = true;
 }
 
-struct process *model_find(const struct model *model, struct process_id id)
+static __attribute__((noinline)) struct process *find_closed(const struct model *model,
+							     struct process_id id)
 {
-	struct process *process = find_indexed(model, id);
-
-	if (process || ingest_of(model)->indexes_closed || !model->processes.count ||
-	    id.start_ns > ingest_of(model)->closed_starts_ns[id.pid % CLOSED_START_SLOTS])
-		return process;
 	if (ingest_of(model)->is_sorted) {
 		const struct process *key = &(const struct process){ .id = id };
 		struct process **found =
@@ -111,4 +127,14 @@ struct process *model_find(const struct model *model, struct process_id id)
 	/* The index is only a cache, so this changes nothing that a reader can see. */
 	index_closed_processes((struct model *)model);
 	return find_indexed(model, id);
+}
+
+struct process *model_find(const struct model *model, struct process_id id)
+{
+	struct process *process = find_indexed(model, id);
+
+	if (process || ingest_of(model)->indexes_closed || !model->processes.count ||
+	    id.start_ns > slot_of(model, id)->closed_start_ns)
+		return process;
+	return find_closed(model, id);
 }

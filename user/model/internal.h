@@ -5,8 +5,15 @@
 #include "model/model.h"
 
 enum {
-	CLOSED_START_SLOTS = 4096,
-	RECENT_ARGS_SLOTS = 256
+	PID_SLOTS = 4096,
+	RECENT_ARGS_SLOTS = 256,
+	RECENT_TEXT_SLOTS = 256
+};
+
+/* What the index has for all the pids that are equal modulo PID_SLOTS. */
+struct pid_slot {
+	struct process *process;
+	uint64_t closed_start_ns; /* the latest start of a closed process */
 };
 
 /* An entry in the cache of argument lists; see share_args(). */
@@ -35,10 +42,11 @@ struct ingest {
 
 	/* These find a process by its identity; see index.c. */
 	struct hash_set by_id;
-	bool indexes_closed; /* by_id also holds the processes that have exited and closed */
+	bool indexes_closed; /* the index also holds the processes that have exited and closed */
 	bool is_sorted;	     /* model.processes is in order of birth */
-	/* For each pid modulo the size, this holds the latest start of a closed process. */
-	uint64_t closed_starts_ns[CLOSED_START_SLOTS];
+	struct pid_slot pid_slots[PID_SLOTS];
+
+	struct text *recent_texts[RECENT_TEXT_SLOTS]; /* see set_text() in images.c */
 
 	/* These limit the memory that arguments take; see images.c. */
 	struct recent_args recent_args[RECENT_ARGS_SLOTS];
@@ -62,12 +70,18 @@ static inline struct ingest *ingest_of(const struct model *model)
 	     (observer) < (model)->options.observers + MODEL_OBSERVER_LIMIT && (observer)->notice; \
 	     (observer)++)
 
+static inline uint32_t wanted_changes(const struct model *model,
+				      const struct model_observer *observer)
+{
+	return observer->needed_flags & ~model->capture.flags ? 0 : ~observer->ignored;
+}
+
 static inline int notify_observers(const struct model *model, const struct change *change)
 {
 	if (change->process && (change->process->flags & PROCESS_UNSELECTED))
 		return 0;
 	FOR_EACH_OBSERVER(observer, model) {
-		if (observer->ignored >> change->kind & 1)
+		if (!(wanted_changes(model, observer) >> change->kind & 1))
 			continue;
 		const int result = observer->notice(observer->context, change);
 

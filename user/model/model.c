@@ -15,6 +15,13 @@ struct user {
 	struct text *name;
 };
 
+static void note_observed_changes(struct model *model)
+{
+	ingest_of(model)->observed_changes = 0;
+	FOR_EACH_OBSERVER(observer, model)
+		ingest_of(model)->observed_changes |= wanted_changes(model, observer);
+}
+
 struct model *model_new(const struct model_options *options)
 {
 	struct ingest *ingest = calloc(1, sizeof(*ingest));
@@ -28,8 +35,8 @@ struct model *model_new(const struct model_options *options)
 	model->capture.supported_counters = (1U << NARROW_COUNTERS) - 1;
 	ingest->process_bytes = sizeof(struct process);
 	ingest->has_selection = selection_is_given(&options->selection);
+	note_observed_changes(model);
 	FOR_EACH_OBSERVER(observer, model) {
-		ingest->observed_changes |= ~observer->ignored;
 		ingest->process_bytes += observer->needs_slot ? sizeof(void *) : 0;
 		if (!observer->context_bytes)
 			continue;
@@ -170,6 +177,7 @@ static int apply_start(struct model *model, const struct event *event)
 	capture->flags = start->flags & ~(lacks_euid ? CAPTURE_EUID : 0U);
 	capture->supported_counters =
 		start->supported_counters & (model->has_start ? capture->supported_counters : ~0U);
+	note_observed_changes(model);
 	capture->cpus = start->cpus;
 	capture->max_tasks = start->max_tasks;
 	if (!model->has_start)

@@ -97,9 +97,10 @@ typedef int change_handler(void *context, const struct change *change);
 struct model_observer {
 	change_handler *notice;
 	void *context;
-	uint32_t ignored;     /* a bit for each change_kind that it is not called for */
-	bool needs_slot;      /* each process then has a pointer for it; see process_slot() */
-	size_t context_bytes; /* if set, the model allocates a zeroed context of this size */
+	uint32_t ignored;      /* a bit for each change_kind that it is not called for */
+	uint32_t needed_flags; /* it is called only while the capture has these capture_flags */
+	bool needs_slot;       /* each process then has a pointer for it; see process_slot() */
+	size_t context_bytes;  /* if set, the model allocates a zeroed context of this size */
 	void (*done)(void *context); /* if set, model_free() calls it on that context */
 };
 

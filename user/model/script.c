@@ -231,14 +231,15 @@ static struct bytes argv0_name(struct bytes exe, struct bytes args)
 	return bytes_base_name(first);
 }
 
-bool script_is_named(struct bytes program, struct bytes args)
+enum script_start script_start_of(struct bytes program, struct bytes exe, struct bytes args)
 {
-	return !bytes_equal(argv0_name(program, args), program) && args_name_file(args, program);
-}
+	const struct bytes argv0 = argv0_name(exe, args);
 
-bool script_is_run_by_env(struct bytes program, struct bytes exe, struct bytes args)
-{
-	return bytes_is(argv0_name(exe, args), "env") && !bytes_is(program, "env");
+	if (bytes_equal(argv0, program))
+		return SCRIPT_NOT_NAMED;
+	if (bytes_is(argv0, "env"))
+		return SCRIPT_RUN_BY_ENV;
+	return args_name_file(args, program) ? SCRIPT_NAMED : SCRIPT_NOT_NAMED;
 }
 
 /*
@@ -269,7 +270,7 @@ struct script script_find(struct bytes program, struct bytes exe, struct bytes a
 
 		return (struct script){ .name = is_script ? program : (struct bytes){ 0 } };
 	}
-	if (script_is_named(program, args))
+	if (!bytes_equal(bytes_base_name(first), program) && args_name_file(args, program))
 		return (struct script){ program, args_after_program(program, args) };
 	const struct interpreter *interpreter = find_interpreter(program);
 

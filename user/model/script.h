@@ -16,11 +16,14 @@ struct script {
  */
 struct script script_find(struct bytes program, struct bytes exe, struct bytes args);
 
-/* Returns whether the program is a script that "#!" started, so that argv[0] is its interpreter. */
-bool script_is_named(struct bytes program, struct bytes args);
+enum script_start {
+	SCRIPT_NOT_NAMED,
+	SCRIPT_NAMED,	   /* "#!" started it, so argv[0] is its interpreter */
+	SCRIPT_RUN_BY_ENV, /* its first line is "#!/usr/bin/env INTERPRETER" */
+};
 
-/* Returns whether the program is a script whose first line is "#!/usr/bin/env INTERPRETER". */
-bool script_is_run_by_env(struct bytes program, struct bytes exe, struct bytes args);
+/* Returns whether the program is itself a script and, if so, how that was started. */
+enum script_start script_start_of(struct bytes program, struct bytes exe, struct bytes args);
 
 /* Returns whether one of the first few arguments after argv[0] is a file with that base name. */
 bool args_name_file(struct bytes args, struct bytes name);

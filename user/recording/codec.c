@@ -20,8 +20,9 @@ enum info_field {
 	HAS_CGROUP = 1 << 5,
 	HAS_UID = 1 << 6,
 	HAS_KNOWN_ANCESTOR = 1 << 7,
-	HAS_EUID = 1 << 8,  /* The euid differs from the uid. */
-	INFO_FIELD_BITS = 9 /* Each higher bit stands for a number that a later version added. */
+	HAS_EUID = 1 << 8,   /* The euid differs from the uid. */
+	INFO_FIELD_BITS = 9, /* Each higher bit stands for a number that a later version added. */
+	USUAL_INFO_FIELDS = HAS_START | HAS_EXECS | HAS_PARENT,
 };
 
 enum usage_field {
@@ -110,6 +111,27 @@ static uint32_t differing_fields(const struct codec *codec, const struct process
 	       (process_id_equal(info->known_ancestor, info->parent) ? 0U : HAS_KNOWN_ANCESTOR);
 }
 
+FIELD_INLINE void field_rare_info(struct fields *fields, const struct codec *codec,
+				  struct process_info *info, uint32_t present)
+{
+	if (present & HAS_THREADS)
+		field_u32(fields, &info->threads);
+	if (present & HAS_FLAGS)
+		field_u32(fields, &info->flags);
+	if (present & HAS_CGROUP)
+		field_u64(fields, &info->cgroup);
+	if (present & HAS_UID)
+		field_u32(fields, &info->uid);
+	if (present & HAS_KNOWN_ANCESTOR)
+		field_id(fields, codec, &info->known_ancestor, info->id);
+	if (present & HAS_EUID)
+		field_u32(fields, &info->euid);
+	else if (!fields->out)
+		info->euid = info->uid;
+	for (uint32_t unknown = present >> INFO_FIELD_BITS; unknown; unknown &= unknown - 1)
+		fields_read_varint(fields);
+}
+
 FIELD_INLINE void field_process_info(struct fields *fields, struct codec *codec,
 				     struct event *event)
 {
@@ -129,25 +151,13 @@ FIELD_INLINE void field_process_info(struct fields *fields, struct codec *codec,
 		field_u32(fields, &info->execs);
 	if (present & HAS_PARENT)
 		field_id(fields, codec, &info->parent, info->id);
-	if (present & HAS_THREADS)
-		field_u32(fields, &info->threads);
-	if (present & HAS_FLAGS)
-		field_u32(fields, &info->flags);
-	if (present & HAS_CGROUP)
-		field_u64(fields, &info->cgroup);
-	if (present & HAS_UID)
-		field_u32(fields, &info->uid);
-	if (present & HAS_KNOWN_ANCESTOR)
-		field_id(fields, codec, &info->known_ancestor, info->id);
-	else if (!fields->out)
+	if (!fields->out) {
 		info->known_ancestor =
 			(struct process_id){ info->parent.start_ns, info->parent.pid };
-	if (present & HAS_EUID)
-		field_u32(fields, &info->euid);
-	else if (!fields->out)
 		info->euid = info->uid;
-	for (uint32_t unknown = present >> INFO_FIELD_BITS; unknown; unknown &= unknown - 1)
-		fields_read_varint(fields);
+	}
+	if (present & ~(uint32_t)USUAL_INFO_FIELDS)
+		field_rare_info(fields, codec, info, present);
 	codec->last_slot = pid % CODEC_SLOTS;
 	codec->slot_time_ns =
 		present & HAS_START ? event->time_ns : codec->slots[codec->last_slot].time_ns;
@@ -184,8 +194,9 @@ FIELD_INLINE void field_rounded_counter(struct fields *fields, uint32_t counter,
  * The loops are unrolled so that each counter has its own branch, which the processor predicts
  * better.
  */
-FIELD_INLINE void field_counter_values(struct fields *fields, uint64_t *values)
+FIELD_INLINE void field_counter_values(struct fields *fields, struct counters *counters)
 {
+	uint64_t *values = counters->value;
 	uint64_t mask = 0;
 
 #pragma GCC unroll 32
@@ -193,13 +204,16 @@ FIELD_INLINE void field_counter_values(struct fields *fields, uint64_t *values)
 		mask |= (uint64_t)(fields->out && values[counter_with_id[id]]) << id;
 	field_u64(fields, &mask);
 #pragma GCC unroll 32
+	for (uint32_t at = 0; at < COUNTER_COUNT; at++)
+		if (!fields->out)
+			values[at] = 0;
+#pragma GCC unroll 32
 	for (uint32_t id = 0; id < COUNTER_COUNT; id++) {
-		const uint32_t counter = counter_with_id[id];
-
-		if (mask >> id & 1)
-			field_rounded_counter(fields, counter, &values[counter]);
-		else if (!fields->out)
-			values[counter] = 0;
+		if (id % 4 == 0 && mask < 1U << id)
+			return;
+		if (mask & 1U << id)
+			field_rounded_counter(fields, counter_with_id[id],
+					      &values[counter_with_id[id]]);
 	}
 	for (mask >>= COUNTER_COUNT; mask; mask &= mask - 1)
 		fields_read_varint(fields);
@@ -295,7 +309,7 @@ FIELD_INLINE void field_usage(struct fields *fields, struct codec *codec, const 
 		field_delta(fields, &usage->end_ns, codec->slot_time_ns);
 	if (present & HAS_RSS)
 		field_round(fields, &usage->rss_bytes, PAGE_UNIT_BYTES);
-	field_counter_values(fields, usage->counters.value);
+	field_counter_values(fields, &usage->counters);
 }
 
 FIELD_INLINE void field_exit_info_v1(struct fields *fields, const struct event *event,
