@@ -241,7 +241,7 @@ int trie_add(struct trie *trie, const struct model *model, uint32_t *ret_nodes)
 		return -ENOMEM;
 	/* A parent can have the later start time, so each process first places its ancestors. */
 	for (size_t next = 0; next < count; next++) {
-		const struct process *process = model->processes.items[next];
+		const struct process *process = model_visit(model, next);
 		size_t depth = 0;
 
 		for (; process && !nodes[process->index]; process = process->parent)

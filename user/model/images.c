@@ -55,6 +55,12 @@ static inline bool set_text(struct model *model, struct text **text, struct byte
 	return true;
 }
 
+void forget_recent_texts(struct model *model)
+{
+	for (size_t slot = 0; slot < RECENT_TEXT_SLOTS; slot++)
+		text_release(&model->texts, MOVE_POINTER(ingest_of(model)->recent_texts[slot]));
+}
+
 /*
  * Returns how many bytes of the arguments to keep: as many as a report can show, up to the end of a
  * UTF-8 character.

@@ -191,6 +191,7 @@ int apply_title(struct model *model, struct process *process, const struct event
 int guess_image(struct model *model, struct process *process, const struct event *event);
 struct image *keep_image(const struct image *image);
 void release_image(struct model *model, struct image *image);
+void forget_recent_texts(struct model *model);
 
 /* threads.c */
 struct thread *find_thread(const struct model *model, const struct process *process, uint32_t tid,

@@ -166,6 +166,7 @@ static int drop_processes(struct model *model, uint64_t from_ns, uint64_t to_ns,
 		}
 	}
 	model->processes.count = ingest_of(model)->kept_processes = kept;
+	forget_recent_texts(model);
 	return result;
 }
 

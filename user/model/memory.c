@@ -115,6 +115,7 @@ int find_peak_and_last_end(struct model *model)
 		const struct process *process = model_visit(model, at);
 
 		model->last_end_ns = MAX(model->last_end_ns, process->exit_info.end_ns);
+		model->has_running |= !process->exit_info.end_ns;
 		if (raise_peak_to_process(model, process) < 0)
 			return -ENOMEM;
 	}

@@ -175,8 +175,8 @@ struct sum metric_total(const struct model *model, enum metric metric)
 {
 	struct sum sum = { 0 };
 
-	VECTOR_FOR_EACH(process, &model->processes)
-		sum_add(&sum, metric_read(model, *process, metric));
+	for (size_t at = 0; at < model->processes.count; at++)
+		sum_add(&sum, metric_read(model, model_visit(model, at), metric));
 	sum_add_loss(&sum, model, metric);
 	return sum;
 }

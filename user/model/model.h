@@ -210,6 +210,7 @@ struct model {
 	uint64_t first_ns; /* the span of the events read */
 	uint64_t last_ns;
 	uint64_t last_end_ns; /* the latest end of any process; set by model_finish() */
+	bool has_running;     /* some process has no end; likewise */
 	uint64_t since_ns;    /* the window: 0 and UINT64_MAX if there is none */
 	uint64_t until_ns;
 	struct process_id root;		    /* the wrapped command; pid 0 if there is none */
@@ -277,6 +278,14 @@ static inline struct process *model_visit(const struct model *model, size_t at)
 		prefetch_process(model->processes.items[at + 2 * FETCH_AHEAD]);
 		__builtin_prefetch(model->processes.items[at + FETCH_AHEAD]->image);
 	}
+	return model->processes.items[at];
+}
+
+/* Does the same for a loop that goes from the last process to the first. */
+static inline struct process *model_visit_back(const struct model *model, size_t at)
+{
+	if (at >= FETCH_AHEAD)
+		prefetch_process(model->processes.items[at - FETCH_AHEAD]);
 	return model->processes.items[at];
 }
 

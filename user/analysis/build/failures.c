@@ -266,7 +266,7 @@ int failures_build(const struct steps *steps, const struct process *root, struct
 	if (result == 0 && root && process_failed(root))
 		result = blame_from(steps, root, marks);
 	for (size_t at = model->processes.count; result == 0 && at-- > 0;) {
-		const struct process *process = model->processes.items[at];
+		const struct process *process = model_visit_back(model, at);
 
 		if (!process_failed(process) || process->exit_info.end_ns < model->since_ns ||
 		    process == root || shares_step_with_parent(steps, process))

@@ -103,8 +103,21 @@ int find_duplicate_work(const struct report *report, struct findings *findings)
 	return 0;
 }
 
+/* The model has far fewer distinct texts than processes. */
+static bool may_have_ccache(const struct model *model)
+{
+	size_t position = 0;
+
+	for (const struct text *text; (text = hash_set_next(&model->texts.texts, &position));)
+		if (is_ccache(&(const struct image){ .exe = (struct text *)text }))
+			return true;
+	return false;
+}
+
 int find_cache_misses(const struct report *report, struct findings *findings)
 {
+	if (!may_have_ccache(report->model))
+		return 0;
 	const struct steps *steps = &report->steps;
 	/* By process index, this is the ccache that it descends from, plus 1. */
 	CLEANUP_FREE uint32_t *cache_of =

@@ -122,10 +122,8 @@ static uint64_t last_measured_ns(const struct model *model)
 {
 	const uint64_t read_ns = model->has_end ? model->recent_sweeps_ns[0] : UINT64_MAX;
 
-	VECTOR_FOR_EACH(process, &model->processes)
-		if (!(*process)->exit_info.end_ns)
-			return MAX(model->last_end_ns, MIN(read_ns, model_end_ns(model)));
-	return model->last_end_ns;
+	return model->has_running ? MAX(model->last_end_ns, MIN(read_ns, model_end_ns(model))) :
+				    model->last_end_ns;
 }
 
 uint64_t elapsed_ns(const struct model *model, const struct process *root)

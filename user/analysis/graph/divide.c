@@ -90,7 +90,7 @@ static void sum_up_families(struct division *division)
 			division->families[writer->index].has_output = true;
 	}
 	for (uint32_t at = (uint32_t)steps->model->processes.count; at-- > 0;) {
-		const struct process *process = steps->model->processes.items[at];
+		const struct process *process = model_visit_back(steps->model, at);
 		const struct step *step = step_at(steps, at);
 		struct family *family = &division->families[at];
 
@@ -447,6 +447,7 @@ int graph_divide(struct graph *graph, const struct process *top)
 	if (!division.families || !division.previous_lines || !division.runner_of ||
 	    !graph->of_process || find_previous_lines(model, division.previous_lines) < 0)
 		return -ENOMEM;
+	prefer_huge_pages(division.families, count * sizeof(*division.families));
 	sum_up_families(&division);
 	for (size_t at = 0; at < count; at++) {
 		const struct process *process = model_visit(model, at);
