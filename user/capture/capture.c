@@ -11,6 +11,7 @@
 #include "capture/contention.h"
 #include "capture/cpu_meter.h"
 #include "capture/host.h"
+#include "capture/loss_meter.h"
 #include "capture/object.h"
 #include "capture/programs.h"
 #include "capture/sharing.h"
@@ -39,11 +40,6 @@
 enum {
 	PASS_LIMIT = 4096,
 	ADOPTION_PASS_LIMIT = 32,
-	/*
-	 * A drop is counted just before the lost totals grow, so the totals are read twice after
-	 * one.
-	 */
-	READS_AFTER_DROP = 2,
 };
 
 struct capture {
@@ -63,7 +59,6 @@ struct capture {
 	uint64_t clock_offset_ns;
 	uint64_t next_sample_ns;
 	uint64_t swept_ns;
-	uint64_t checked_ns;
 	uint32_t epoch;
 	uint32_t awaited_root;
 	/*
@@ -73,13 +68,7 @@ struct capture {
 	uint64_t exits;
 	uint64_t earlier_exits;
 	uint64_t closes;
-	uint64_t skipped;
-	uint64_t missed_network_calls;
-	uint64_t skipped_read_ns;
-	uint32_t loss_reads_due;
-	bool has_lost_entries;
-	bool needs_repair;
-	struct drops_event drops;
+	struct loss_meter loss;
 };
 
 uint64_t capture_now_ns(const struct capture *capture)
@@ -319,7 +308,7 @@ static int sweep(struct capture *capture, uint32_t flags, struct failure *failur
 
 		if (result < 0)
 			return kernel_failed(failure, result, "sweep the BPF maps");
-		capture->needs_repair |= sweep_stats->needs_exec_info;
+		capture->loss.needs_repair |= sweep_stats->needs_exec_info;
 		capture->translator.sweep_stats =
 			(struct sweep_event){ sweep_stats->living_threads, sweep_stats->threads,
 					      sweep_stats->processes };
@@ -334,58 +323,22 @@ static int sweep(struct capture *capture, uint32_t flags, struct failure *failur
 	return 0;
 }
 
-static int on_lost_totals(void *capture, uint64_t cgroup, const struct lost_totals *totals)
-{
-	return emit(capture,
-		    (struct event){ .kind = EVENT_LOST_TOTALS, .lost = { cgroup, *totals } });
-}
-
-/* Sends EVENT_DROPS if any count has grown, and notes what has to be done about that. */
-static int report_drops(struct capture *capture, struct failure *failure)
-{
-	struct drops_event drops = { .since_ns = capture->checked_ns };
-	const uint64_t *before = capture->drops.count;
-
-	capture->checked_ns = capture_now_ns(capture);
-	const int result = capture->control->has_drops ?
-				   programs_read_drops(capture->programs, drops.count) :
-				   0;
-
-	if (result < 0)
-		return kernel_failed(failure, result, "read a BPF map");
-	drops.count[DROP_SKIPPED] += capture->skipped;
-	drops.count[DROP_FILES] += programs_missed_file_calls(capture->programs);
-	drops.count[DROP_NETWORK] = capture->missed_network_calls;
-	drops.count[DROP_SLOW_NAME] = capture->users.slow_lookups;
-	if (!memcmp(drops.count, before, sizeof(drops.count)))
-		return 0;
-	if (drops.count[DROP_RING_FULL] != before[DROP_RING_FULL] ||
-	    drops.count[DROP_MAP_FULL] != before[DROP_MAP_FULL] ||
-	    drops.count[DROP_BUSY] != before[DROP_BUSY] ||
-	    drops.count[DROP_SKIPPED] != before[DROP_SKIPPED]) {
-		capture->loss_reads_due = READS_AFTER_DROP;
-		capture->needs_repair = true;
-	}
-	capture->drops = drops;
-	return emit(capture, (struct event){ .kind = EVENT_DROPS, .drops = drops });
-}
-
 /* Reports new drops. After one, also sends the records that were held back, and the lost totals. */
 static int collect_loss(struct capture *capture, struct failure *failure)
 {
-	int result = report_drops(capture, failure);
+	struct loss_meter *loss = &capture->loss;
+	int result = loss_meter_read(loss, capture->programs, capture->users.slow_lookups,
+				     capture_now_ns(capture));
 
-	if (result == 0 && capture->loss_reads_due) {
-		capture->loss_reads_due--;
-		capture->has_lost_entries = true;
+	if (result < 0)
+		return kernel_failed(failure, result, "read a BPF map");
+	if (result > 0)
+		result = emit(capture, (struct event){ .kind = EVENT_DROPS, .drops = loss->drops });
+	if (result == 0 && loss->reads_due)
 		result = sweep(capture, WIRE_SWEEP_PROCESSES, failure);
-	}
-	if (result < 0 || !capture->has_lost_entries)
-		return result;
-	result = programs_read_lost_totals(capture->programs, capture_now_ns(capture),
-					   on_lost_totals, capture);
-	capture->has_lost_entries = result > 0;
-	return MIN(result, 0);
+	return result < 0 ? result :
+			    loss_meter_send_totals(loss, capture->programs, capture->sink,
+						   capture_now_ns(capture));
 }
 
 /* Passes on the names that have been found, the records in the ring, and the counts of drops. */
@@ -407,10 +360,10 @@ static int collect_all(struct capture *capture, struct failure *failure)
  */
 static int repair(struct capture *capture, struct failure *failure)
 {
-	if (!capture->needs_repair ||
+	if (!capture->loss.needs_repair ||
 	    capture->translator.sweep_stats.threads > capture->options.max_tasks / 8 * 7)
 		return 0;
-	capture->needs_repair = false;
+	capture->loss.needs_repair = false;
 	return seed(capture, 0, failure);
 }
 
@@ -433,19 +386,10 @@ static int sample_waits(struct capture *capture, struct failure *failure)
 				       capture->sink, capture_now_ns(capture));
 }
 
-static void read_skips(struct capture *capture)
-{
-	capture->skipped = programs_skipped(capture->programs);
-	capture->missed_network_calls = MAX(capture->missed_network_calls,
-					    programs_missed_network_calls(capture->programs));
-}
-
 static int sample(struct capture *capture, struct failure *failure)
 {
-	if (capture->checked_ns - capture->skipped_read_ns >= NS_PER_S - DRAIN_NS / 2) {
-		capture->skipped_read_ns = capture->checked_ns;
-		read_skips(capture);
-	}
+	if (capture->loss.checked_ns - capture->loss.skips_read_ns >= NS_PER_S - DRAIN_NS / 2)
+		loss_meter_read_skips(&capture->loss, capture->programs);
 	int result = sample_waits(capture, failure);
 
 	if (result == 0)
@@ -489,7 +433,7 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 	volatile struct wire_control *control = capture->control;
 
 	capture->sink = capture->users.sink = sink;
-	control->start_ns = capture->checked_ns = capture_now_ns(capture);
+	control->start_ns = capture->loss.checked_ns = capture_now_ns(capture);
 	capture->cpu_meter = scope->is_all ? NULL : cpu_meter_new(control->start_ns);
 	if (capture->options.has_incidents)
 		capture->translator.meter = container_meter_new(capture->options.interval_ns);
@@ -636,7 +580,7 @@ int capture_finish(struct capture *capture, struct failure *failure)
 		result = cpu_meter_send(capture->cpu_meter, capture->sink, capture->swept_ns, true);
 	if (result == 0)
 		result = capture_read_containers(capture);
-	read_skips(capture);
+	loss_meter_read_skips(&capture->loss, capture->programs);
 	programs_detach(capture->programs);
 	if (result == 0)
 		result = drain(capture);

@@ -297,15 +297,6 @@ static size_t choose_files(const struct store_query *query, const struct store_f
 }
 
 /*
- * Returns how many files may be opened ahead, leaving half of the descriptors for the rest of the
- * program. It raises the soft limit, since the usual 1,024 is too few for a week's 1,000 files.
- */
-static size_t open_ahead_limit(void)
-{
-	return raise_open_file_limit() / 2;
-}
-
-/*
  * Reads the files in order, and opens each well before its turn. An open file stays readable when
  * the daemon deletes it, so a slow reader still gets all that the store held when it began.
  */
@@ -314,7 +305,8 @@ static int read_files(struct store_reader *reader, int directory_fd, const struc
 {
 	/* This holds a descriptor, or a negative errno, for each file that has been opened. */
 	CLEANUP_FREE int *fds = calloc(count + 1, sizeof(*fds));
-	const size_t ahead_limit = open_ahead_limit();
+	/* The usual limit of 1,024 is too few for a week's files. Half are left for other uses. */
+	const size_t ahead_limit = raise_open_file_limit() / 2;
 	size_t opened = 0;
 	int result = fds ? 0 : -ENOMEM;
 
