@@ -283,6 +283,31 @@ START_TEST(a_late_limit_or_uneven_use_blames_nobody)
 }
 END_TEST
 
+START_TEST(a_window_gets_the_throttling_of_the_cpu_time_in_it)
+{
+	begin(PLACE_POD, (const char *const[]){ "shop" });
+	builder.model->since_ns = BUILDER_START_NS + MS(6000) + 1;
+	const struct process_info server = start_in(SHOP, &init, "server", 0);
+
+	for (uint64_t second = 1; second <= 10; second++) {
+		const uint64_t busy = saturating_sub(second, 6);
+
+		use(&server, MS(1000) * second, MS(250) * busy, MS(750) * busy);
+		builder_sweep(&builder, MS(1000) * second + 1);
+	}
+	builder_send(&builder,
+		     (struct event){ EVENT_CGROUP_USAGE, BUILDER_START_NS + MS(10001),
+				     .cgroup_usage = { bytes_of(ID),
+						       BUILDER_START_NS,
+						       { { MS(1000), MS(3000), 40,
+							   40, [FIGURE_LIMIT_MILLICPUS] = 250 },
+							 0xff } } });
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(10001));
+
+	assert_says(report_text(model), "held back for ~3.00s");
+}
+END_TEST
+
 START_TEST(an_oom_kill_and_a_signal)
 {
 	begin(PLACE_NAMESPACE, (const char *const[]){ "prod" });
@@ -315,4 +340,4 @@ END_TEST
 TEST_SUITE(incident, patterns_as_people_type_them, only_cost_inside_the_selection_counts,
 	   the_status_is_the_main_processes, a_spike_and_who_took_the_cpu,
 	   waiting_at_the_limit_blames_nobody, a_late_limit_or_uneven_use_blames_nobody,
-	   an_oom_kill_and_a_signal);
+	   a_window_gets_the_throttling_of_the_cpu_time_in_it, an_oom_kill_and_a_signal);

@@ -25,9 +25,13 @@ struct place_account *get_place_account(struct incident *incident, const struct 
 	return account;
 }
 
-/* Adds the share of the counters that falls in the window. A level from before it holds into it. */
+/*
+ * Adds the share of the counters that falls in the window. A level from before it holds into it.
+ * Unless it is NULL, `inside_cpu_ns` is the part of the reading's CPU time that was in the window.
+ * Throttling comes with the use of CPU, so that then gives its share.
+ */
 static void add_figures(struct place_figures *total, const struct model *model,
-			const struct event *event)
+			const struct event *event, const uint64_t *inside_cpu_ns)
 {
 	const struct cgroup_usage_event *usage = &event->cgroup_usage;
 	const uint64_t whole_ns =
@@ -35,17 +39,22 @@ static void add_figures(struct place_figures *total, const struct model *model,
 	const uint64_t inside_ns =
 		MIN(whole_ns, saturating_sub(MIN(event->time_ns, model->until_ns),
 					     MAX(usage->since_ns, model_start_ns(model))));
+	const uint64_t cpu_ns = usage->figures.value[FIGURE_CPU_NS];
+	const bool is_cut = inside_ns && inside_ns != whole_ns;
 	uint64_t *values = total->figures.value;
 
 	if (event->time_ns > model->until_ns && !inside_ns)
 		return;
 	total->measured_ns = saturating_add(total->measured_ns, inside_ns);
-	total->is_estimate |= inside_ns && inside_ns != whole_ns;
+	total->is_estimate |= is_cut;
 	total->figures.known |= usage->figures.known;
 	for (size_t figure = 0; figure < FIGURE_COUNT; figure++) {
 		const uint64_t value = usage->figures.value[figure];
 
-		if (figure < FIGURE_FIRST_LEVEL)
+		if (figure <= FIGURE_CPU_PRESSURE_NS && is_cut && inside_cpu_ns && cpu_ns)
+			values[figure] = saturating_add(
+				values[figure], scale(value, MIN(*inside_cpu_ns, cpu_ns), cpu_ns));
+		else if (figure < FIGURE_FIRST_LEVEL)
 			values[figure] =
 				saturating_add(values[figure], scale(value, inside_ns, whole_ns));
 		else if (event->time_ns <= model->until_ns || !values[figure])
@@ -81,7 +90,7 @@ static int on_cgroup_usage(struct incident *incident, const struct model *model,
 	const struct container *container = model_find_container(model, id);
 
 	if (!id.length)
-		add_figures(&incident->host, model, event);
+		add_figures(&incident->host, model, event, NULL);
 	if (!container || !container->cgroups || container->cgroups->is_unselected)
 		return 0;
 	struct place_account *account = get_place_account(incident, container->cgroups);
@@ -89,8 +98,10 @@ static int on_cgroup_usage(struct incident *incident, const struct model *model,
 	if (!account)
 		return -ENOMEM;
 	const struct cgroup_figures before = account->measured.figures;
+	const uint64_t inside_cpu_ns = account->cpu_ns - account->read_cpu_ns;
 
-	add_figures(&account->measured, model, event);
+	account->read_cpu_ns = account->cpu_ns;
+	add_figures(&account->measured, model, event, &inside_cpu_ns);
 	note_throttling(account, &before, model, event);
 	incident_apply_limit(account);
 	return 0;

@@ -62,6 +62,7 @@ struct place_account {
 	uint64_t exit_count;
 	uint64_t failures;
 	VECTOR(struct container_exit) exits;
+	uint64_t read_cpu_ns; /* `cpu_ns` when its cgroups were last read */
 	struct unread_rounds unread;
 	uint64_t
 		over_limit_ns; /* the part of `taken_ns` that its limit would not have let it use */
