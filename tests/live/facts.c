@@ -18,10 +18,11 @@ END_TEST
 START_TEST(a_file_that_is_deleted_at_once_is_cancelled)
 {
 	const struct capture capture = capture_run(ARGS(
-		RUN, "--", "sh", "-c", "head -c 8388608 /dev/zero | cat >>brief; rm brief; exit"));
+		RUN, "--", "sh", "-c",
+		"for each in 1 2 3 4 5 6 7 8; do head -c 1048576 /dev/zero >>brief; rm brief; done; exit"));
 
 	assert_between(capture_total(&capture, "write_bytes"), 8 * MIB, 9 * MIB);
-	/* Writeback that another load starts can reach a part of the file first. */
+	/* Writeback that another load starts can reach some of the files first. */
 	assert_between(capture_total(&capture, "cancelled_write_bytes"), 4 * MIB, 9 * MIB);
 	assert_matches(output_of(ARGS("ptally", "report", RECORDING)), "written .*MiB cancelled");
 }

@@ -88,7 +88,7 @@ the_throttled_pod_is_explained() {
 	holds "$report" '[.incident.places[].place] | sort == ["prod/shop/POD", "prod/shop/app"]'
 	holds "$(report_on --pod shop --since "@$(cat burn-began)")" '.incident.spike.programs[0].name == "burn"'
 	has "$text" 'by its limit of 0.25 cores'
-	lacks "$text" crowded
+	has_no "$text" crowded
 }
 
 the_crowded_pod_is_explained() {
@@ -123,7 +123,7 @@ the_store_has_no_secret() {
 
 	lines=$(ptally events store --format jsonl)
 	has "$lines" 'postgres://shop:***@db/shop'
-	lacks "$lines" hunter2
+	has_no "$lines" hunter2
 }
 
 # The store and an older recording stand for two hosts. The truth is what `list` has for each.
