@@ -13,7 +13,11 @@
 
 enum {
 	TYPE_WORDS = sizeof(struct btf_type) / sizeof(uint32_t),
-	BTF_LIMIT_BYTES = 256 << 20
+	BTF_LIMIT_BYTES = 256 << 20,
+	/* Noting the place of every type would take longer than stepping to the few that are
+	 * copied. */
+	TYPES_PER_PLACE = 16,
+	PREFETCH_BYTES = 1024
 };
 
 /*
@@ -51,8 +55,10 @@ struct reduction {
 	const uint32_t *words;
 	size_t word_count;
 	struct bytes names;
-	VECTOR(uint32_t) places; /* each type's position in `words`, by its id minus one */
-	VECTOR(uint32_t) kept;	 /* the ids of the types to copy, in their new order */
+	uint32_t type_count;
+	VECTOR(uint32_t)
+	places; /* in `words`, of the first type and every TYPES_PER_PLACE-th after it */
+	VECTOR(uint32_t) kept; /* the ids of the types to copy, in their new order */
 	uint32_t *new_ids;
 	struct buffer new_types;
 	struct buffer new_names;
@@ -101,6 +107,15 @@ static size_t words_of(const struct btf_type *type)
 	return TYPE_WORDS + layout->words + (size_t)layout->item_words * BTF_INFO_VLEN(type->info);
 }
 
+static const struct btf_type *type_with_id(const struct reduction *reduction, uint32_t id)
+{
+	size_t place = reduction->places.items[(id - 1) / TYPES_PER_PLACE];
+
+	for (uint32_t step = 0; step < (id - 1) % TYPES_PER_PLACE; step++)
+		place += words_of(type_at(reduction, place));
+	return type_at(reduction, place);
+}
+
 static const char *name_at(const struct reduction *reduction, uint32_t offset_bytes)
 {
 	return offset_bytes < reduction->names.length ? reduction->names.data + offset_bytes : "";
@@ -130,7 +145,7 @@ static uint8_t sign_of(const char *name)
 }
 
 /*
- * Notes where every type is, and keeps the wanted ones. For each sign of a name, `kinds` has a bit
+ * Notes where the types are, and keeps the wanted ones. For each sign of a name, `kinds` has a bit
  * for each kind that is wanted.
  */
 static int index_types(struct reduction *reduction, const struct hash_set *by_name,
@@ -143,17 +158,23 @@ static int index_types(struct reduction *reduction, const struct hash_set *by_na
 
 		if (kind >= ARRAY_SIZE(layouts) || !layouts[kind].is_known || words_of(type) > left)
 			return -EBADMSG;
-		if (vector_push(&reduction->places, (uint32_t)place) < 0)
+		if (reduction->type_count++ % TYPES_PER_PLACE == 0 &&
+		    vector_push(&reduction->places, (uint32_t)place) < 0)
 			return -ENOMEM;
 		place += words_of(type);
-		__builtin_prefetch(reduction->words + place + 256);
-		if (!(all_kinds >> kind & 1) ||
-		    !(kinds[sign_of(name_at(reduction, type->name_off))] >> kind & 1))
+		__builtin_prefetch((const char *)type + PREFETCH_BYTES);
+		if (!(all_kinds >> kind & 1))
 			continue;
-		const struct bytes name = bytes_of(name_at(reduction, type->name_off));
+		const char *text = name_at(reduction, type->name_off);
+
+		/* Names mostly come in the order of their types. */
+		__builtin_prefetch(text + PREFETCH_BYTES);
+		if (!(kinds[sign_of(text)] >> kind & 1))
+			continue;
+		const struct bytes name = bytes_of(text);
 		struct wanted_type *wanted =
 			hash_set_find(by_name, hash_bytes(name), has_name, &name);
-		const uint32_t id = (uint32_t)reduction->places.count;
+		const uint32_t id = reduction->type_count;
 
 		if (!wanted || kind != (wanted->kind ?: BTF_KIND_STRUCT))
 			continue;
@@ -169,7 +190,7 @@ static int index_types(struct reduction *reduction, const struct hash_set *by_na
  */
 static uint32_t renumber(struct reduction *reduction, uint32_t id)
 {
-	if (id > reduction->places.count) {
+	if (id > reduction->type_count) {
 		reduction->error = -EBADMSG;
 		return 0;
 	}
@@ -198,7 +219,7 @@ static uint32_t copy_name(struct reduction *reduction, uint32_t offset_bytes)
  */
 static void copy_type(struct reduction *reduction, uint32_t id)
 {
-	const struct btf_type *type = type_at(reduction, reduction->places.items[id - 1]);
+	const struct btf_type *type = type_with_id(reduction, id);
 	const uint32_t kind = BTF_INFO_KIND(type->info);
 	struct buffer *out = &reduction->new_types;
 	struct btf_type copy = *type;
@@ -229,7 +250,7 @@ static void copy_type(struct reduction *reduction, uint32_t id)
 
 static int copy_kept(struct reduction *reduction, struct buffer *out)
 {
-	reduction->new_ids = calloc(reduction->places.count + 1, sizeof(*reduction->new_ids));
+	reduction->new_ids = calloc(reduction->type_count + (size_t)1, sizeof(*reduction->new_ids));
 	if (!reduction->new_ids)
 		return -ENOMEM;
 	for (uint32_t at = 0; at < reduction->kept.count; at++)
