@@ -19,7 +19,7 @@ PTALLY_CFLAGS := -std=gnu11 $(WARNINGS)
 
 LIBS := -lbpf -lelf -lz -lm -pthread
 LEFT_OUT := user/static/%
-GENERATED := $(BUILD)/ptally.skel.h $(BUILD)/probing.skel.h $(BUILD)/sampler.skel.h
+GENERATED := $(patsubst %,$(BUILD)/%.skel.h,ptally probing plain sampler)
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -65,10 +65,11 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ivmlinux -Ibpf \
 	-Wall -Wextra -Wconversion -Wno-unused-parameter -Wno-missing-field-initializers
 HOOKS := $(addprefix -include ,$(sort $(wildcard bpf/hooks/*.h)))
 
-# The same programs twice: bpf/compat/read.h says why.
+# The same programs three times: bpf/compat/read.h says why.
 $(BUILD)/ptally.bpf.o: BPF_FLAGS += $(HOOKS)
 $(BUILD)/probing.bpf.o: BPF_FLAGS += $(HOOKS) -DPROBE_READS
-$(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o: bpf/ptally.bpf.c
+$(BUILD)/plain.bpf.o: BPF_FLAGS += $(HOOKS) -DPLAIN_CAPTURE
+$(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o $(BUILD)/plain.bpf.o: bpf/ptally.bpf.c
 $(BUILD)/sampler.bpf.o: bpf/sampler.bpf.c
 $(GENERATED:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h) | $(BUILD)/features
 	$(SAY) "  BPF    $@"
@@ -83,6 +84,7 @@ $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 typecheck: $(SOURCES:%.c=$(BUILD)/typecheck/%.ok)
 	$(Q)$(CLANG) $(BPF_FLAGS) $(HOOKS) -Werror -fsyntax-only bpf/ptally.bpf.c
 	$(Q)$(CLANG) $(BPF_FLAGS) $(HOOKS) -DPROBE_READS -Werror -fsyntax-only bpf/ptally.bpf.c
+	$(Q)$(CLANG) $(BPF_FLAGS) $(HOOKS) -DPLAIN_CAPTURE -Werror -fsyntax-only bpf/ptally.bpf.c
 	$(Q)$(CLANG) $(BPF_FLAGS) -Werror -fsyntax-only bpf/sampler.bpf.c
 
 $(BUILD)/typecheck/%.ok: %.c | $(GENERATED)

@@ -2,8 +2,8 @@
  * Macros that read kernel memory: KCAST() gives an address a type, and KREAD() reads a field
  * through it. A bad address reads as zero.
  *
- * The programs are built twice. With PROBE_READS, each read calls a helper, which works on every
- * kernel. Without it, reads are plain loads, which is much faster but needs Linux 6.2.
+ * In the build with PROBE_READS, each read calls a helper, which works on every kernel. In the
+ * others, reads are plain loads, which is much faster but needs Linux 6.2.
  */
 #pragma once
 
@@ -16,6 +16,22 @@
 
 /* User space sets these before it loads the programs. */
 const volatile struct wire_settings settings;
+
+/*
+ * Reads one of the settings that most captures of a command have off. The verifier spends time even
+ * on code that is switched off, so the build with PLAIN_CAPTURE leaves that code out.
+ */
+#ifdef PLAIN_CAPTURE
+#define SETTING(name) false
+#else
+#define SETTING(name) settings.name
+#endif
+
+/*
+ * Use this in place of __noinline if a build may leave an argument unused. clang would then not
+ * pass it, and the verifier would refuse the call.
+ */
+#define KEEPS_ARGUMENTS __weak __noinline
 
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) (READ_ONCE(place) = (value))

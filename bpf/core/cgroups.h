@@ -50,7 +50,7 @@ static __always_inline const struct cgroup *cgroup_parent(const struct cgroup *c
 
 static __always_inline __u32 cgroup_hierarchy(const struct cgroup *cgroup)
 {
-	return (__u32)BPF_CORE_READ(cgroup, root, hierarchy_id);
+	return (__u32)KREAD(KCAST(cgroup, cgroup), root, hierarchy_id);
 }
 
 /* One step of the loop in charged_cgroup(). `result` holds the best rank so far. */
@@ -62,7 +62,7 @@ static long keep_best_v1_cgroup(__u32 step, struct link_walk *walk)
 	if (!cgroup)
 		return 1;
 	rank = 1U + settings.hierarchy_rank[cgroup_hierarchy(cgroup) % WIRE_HIERARCHIES];
-	if (rank > walk->result && BPF_CORE_READ(cgroup, level)) {
+	if (rank > walk->result && KREAD(KCAST(cgroup, cgroup), level)) {
 		walk->result = rank;
 		walk->cgroup = cgroup;
 	}
@@ -78,7 +78,7 @@ static __always_inline const struct cgroup *charged_cgroup(const struct task_str
 	struct link_walk walk = link_walk_of(task);
 	const struct cgroup *unified = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 
-	if (!settings.has_v1 || BPF_CORE_READ(unified, level))
+	if (!settings.has_v1 || KREAD(KCAST(cgroup, unified), level))
 		return unified;
 	walk.cgroup = unified;
 	bpf_loop(WIRE_HIERARCHIES, keep_best_v1_cgroup, &walk, 0);
@@ -132,7 +132,7 @@ static __always_inline bool report_cgroup(const struct cgroup *cgroup)
 	record->header = (struct wire_header){ .kind = EVENT_CGROUP,
 					       .flags = 1,
 					       .time_ns = bpf_ktime_get_boot_ns() };
-	record->serial = BPF_CORE_READ(cgroup, self.serial_nr);
+	record->serial = KREAD(KCAST(cgroup, cgroup), self.serial_nr);
 	record->hierarchy = cgroup_hierarchy(cgroup);
 	record->path_bytes = 0;
 	bpf_loop(CGROUP_DEPTH, append_cgroup_name, &walk, 0);
@@ -151,7 +151,7 @@ static __always_inline bool report_cgroup(const struct cgroup *cgroup)
 __noinline int place_in_cgroup(struct process *process, __u64 address)
 {
 	const struct cgroup *cgroup = charged_cgroup((const void *)address);
-	const __u64 serial = BPF_CORE_READ(cgroup, self.serial_nr);
+	const __u64 serial = KREAD(KCAST(cgroup, cgroup), self.serial_nr);
 
 	if (!process)
 		return 0;
@@ -182,7 +182,7 @@ __noinline int in_watched_cgroup(__u64 address)
 {
 	struct link_walk walk = link_walk_of((const void *)address);
 
-	if (settings.cgroups)
+	if (SETTING(cgroups))
 		bpf_loop(CGROUP_WALK_STEPS, find_watched_ancestor, &walk, 0);
 	return (int)walk.result;
 }

@@ -1,7 +1,7 @@
 /*
- * Finalizes a thread when the kernel frees it, or at the next exit on its CPU. The free hook alone
- * is not enough: it runs late for a zombie, and a kernel can skip it, after which the next fork
- * overwrites the task's counters.
+ * Records the exit of a thread, and finalizes it when the kernel frees it, or at the next exit on
+ * its CPU. The free hook alone is not enough: it runs late for a zombie, and a kernel can skip it,
+ * after which the next fork overwrites the task's counters.
  */
 #pragma once
 
@@ -26,6 +26,50 @@ struct {
 
 /* The length of that queue, which can be read without taking its lock. */
 static __u64 exiting_count;
+
+/*
+ * Sends the time and the status of the exit. The counters are sent later, because most of a brief
+ * process's CPU time has not been added to them yet.
+ */
+static __always_inline void end_process(struct process *process, __u64 address, __u64 now_ns)
+{
+	const struct task_struct *task = task_at(address);
+
+	read_task_uids(task, &process->info);
+	process->exit_info.end_ns = now_ns;
+	note_status(process, task);
+	end_memory(process, address);
+	send_new_title(process);
+	struct wire_exit *record = reserve_record_for(process, EVENT_EXIT, sizeof(*record), now_ns);
+
+	if (!record)
+		return;
+	record->exit_info = process->exit_info;
+	ring_submit(record);
+	process->exit_is_reported = true;
+}
+
+/* Notes that the running thread has begun to exit. */
+__noinline int end_thread(struct thread *thread, __u64 address)
+{
+	if (!thread)
+		return 0;
+	const struct task_struct *task = task_at(address);
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
+	struct thread_states *entry = find_states(address);
+	struct process *process = process_of(thread);
+
+	thread->end_ns = now_ns;
+	thread->exit_cpu_ns = KREAD(task, se.sum_exec_runtime);
+	take_task_reference(thread->slot);
+	if (entry)
+		entry->end_ns = now_ns;
+	/* Several threads can each see that no living thread is left, so one of them is picked. */
+	if (process && !KREAD(task, signal, live.counter) && !is_outside(process) &&
+	    is_first_to_record_exit(process))
+		end_process(process, address, now_ns);
+	return 0;
+}
 
 /* Returns whether nothing is left to do. Another thread may have the slot by now. */
 static __always_inline bool finalize_if_dead(__u32 slot)
@@ -86,11 +130,11 @@ static __always_inline void finalize_freed(struct thread *thread, __u64 address)
 }
 
 /* User space puts on_free() into this map. */
-JUMP_MAP(finalizer);
+JUMP_MAP(on_free_jump);
 
-/* Jumps to on_free(). The first argument must be the task that is exiting, or 0. */
-static __always_inline int end_by_finalizing(const __u64 *arguments)
+/* hooks/free.h says what the first argument must be. */
+static __always_inline int jump_to_on_free(const __u64 *arguments)
 {
-	bpf_tail_call((void *)arguments, &finalizer, 0);
+	bpf_tail_call((void *)arguments, &on_free_jump, 0);
 	return 0;
 }

@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "core/cgroups.h"
 #include "core/index.h"
 #include "core/references.h"
 #include "core/slots.h"
@@ -210,7 +211,8 @@ static __always_inline void send_final_usage(struct process *process, const stru
 				    !READ_ONCE(process->has_unreported) &&
 				    __sync_val_compare_and_swap(&process->references, 1, 0) == 1;
 
-	record->thread = *usage;
+	/* An assignment would be a hundred instructions to verify. */
+	bpf_probe_read_kernel(&record->thread, sizeof(*usage), usage);
 	record->thread.flags |= USAGE_FINAL | (is_last_record ? USAGE_CLOSES : 0);
 	ring_submit(record);
 	if (!is_last_record) {
@@ -267,6 +269,8 @@ __noinline int finalize_thread(struct thread *thread, __u64 token)
 			process->is_incomplete = true;
 		} else {
 			check_for_missed_execs(thread, process, task);
+			if (process->cgroup_unnamed && process->ended)
+				place_in_cgroup(process, address);
 		}
 		if (!process->ended && process->references == 1)
 			record_missed_exit(process, task, task_still_exists, now_ns);

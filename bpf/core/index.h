@@ -8,7 +8,7 @@
 
 static __always_inline void end_states(__u64 address, __u64 now_ns)
 {
-	if (!settings.states)
+	if (!SETTING(states))
 		return;
 	flush_transitions(address, now_ns, true);
 	bpf_map_delete_elem(&states, &address);
@@ -53,7 +53,7 @@ __noinline int index_thread(__u64 address, __u32 own_slot)
 	if (!home)
 		return -EBUSY;
 	/* `states` is keyed by address too, and only the hash notices that one is used again. */
-	if (!settings.states && !__sync_val_compare_and_swap(home, 0, own_slot))
+	if (!SETTING(states) && !__sync_val_compare_and_swap(home, 0, own_slot))
 		return 0;
 	const struct thread *holder = thread_at((__u32)__sync_fetch_and_add(home, ONE_IN_HASH));
 	int error = -EEXIST;
@@ -73,7 +73,7 @@ __noinline int index_thread(__u64 address, __u32 own_slot)
  * Deletes the thread's entries in the index and in `states`, unless a newer task at the same
  * address has taken them over.
  */
-__noinline int unindex_thread(__u64 address, __u32 own_slot, __u64 now_ns)
+KEEPS_ARGUMENTS int unindex_thread(__u64 address, __u32 own_slot, __u64 now_ns)
 {
 	__u64 *home = home_of(address);
 

@@ -198,11 +198,14 @@ struct {
 
 struct wire_control control;
 
-/* These values are too large for the stack, so a zeroed one is inserted and filled in place. */
+/*
+ * These values are too large for the stack, so a zeroed one is inserted and filled in place. It has
+ * a section of its own, so that `settings` is at the same offset in every build.
+ */
 static const union {
 	struct thread_states states;
 	struct wire_lost_totals lost_totals;
-} zeroed;
+} zeroed SEC(".rodata.zeroed");
 
 __noinline int count_drops(enum drop_reason reason, __u64 count)
 {

@@ -72,13 +72,13 @@ static __always_inline void note_peak_of_copy(struct process *process,
 }
 
 /* Records the peak of an address space that is about to go, at an exit or at an exec. */
-static __always_inline void note_last_peak(struct process *process, const struct task_struct *task,
-					   bool at_exec)
+__noinline int note_last_peak(struct process *process, __u64 address, int at_exec)
 {
+	const struct task_struct *task = task_at(address);
 	const struct mm_struct *mm = KREAD(task, mm);
 
-	if (!mm || process->shares_memory)
-		return;
+	if (IS_NULL(process) || !mm || process->shares_memory)
+		return 0;
 	const bool is_copy = !process->info.execs && !process->peak_floor_pages;
 	const __u64 rss_pages = task_rss_pages(task, mm);
 	const __u64 peak_pages = high_water_pages(mm, rss_pages);
@@ -93,11 +93,9 @@ static __always_inline void note_last_peak(struct process *process, const struct
 	}
 	process->peak_seen = true;
 	if (process->exit_info.peak_pages >= settings.least_reported_pages &&
-	    !(process->info.flags & INFO_OUTSIDE)) {
-		stop_preemption();
-		send_memory(process, address_of(task), bpf_ktime_get_boot_ns(), MEMORY_IS_LAST);
-		allow_preemption();
-	}
+	    !(process->info.flags & INFO_OUTSIDE))
+		send_memory(process, address, bpf_ktime_get_boot_ns(), MEMORY_IS_LAST);
+	return 0;
 }
 
 /*
@@ -132,11 +130,11 @@ static __always_inline void begin_image_memory(struct process *process,
 	process->peak_seen = false;
 }
 
-static __always_inline void end_memory(struct process *process, const struct task_struct *task)
+static __always_inline void end_memory(struct process *process, __u64 address)
 {
-	note_last_peak(process, task, false);
+	note_last_peak(process, address, false);
 	if (process->shares_memory)
 		process->exit_info.flags |= EXIT_SHARED_MEMORY;
 	else if (!process->peak_seen && !(process->info.flags & INFO_KERNEL))
-		note_peak_from_rusage(process, KREAD(task, signal, maxrss));
+		note_peak_from_rusage(process, KREAD(task_at(address), signal, maxrss));
 }

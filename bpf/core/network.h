@@ -18,7 +18,7 @@ static __always_inline struct thread_network *network_of(const struct thread *th
 {
 	const __u32 index = thread->slot - 1;
 
-	return settings.network ? bpf_map_lookup_elem(&network, &index) : NULL;
+	return SETTING(network) ? bpf_map_lookup_elem(&network, &index) : NULL;
 }
 
 static __always_inline void reset_network(const struct thread *thread)

@@ -32,11 +32,13 @@ static __always_inline bool ring_has_room(enum ring_priority priority)
 }
 
 /*
- * Wakes the reader, once, and returns whether there is room for this priority. A wake-up costs five
- * times as much as a hook, so until the ring starts to fill the reader drains it on a timer.
+ * Returns whether there is room for this priority. A wake-up costs five times as much as a hook, so
+ * the reader drains the ring on a timer, and is woken here only once the ring starts to fill.
  */
-__noinline int wake_reader_and_check_room(enum ring_priority priority)
+__noinline int ring_admits(enum ring_priority priority)
 {
+	if (ring_has_room(WAKE_SIXTEENTHS))
+		return true;
 	void *wakeup_record =
 		READ_ONCE(control.wake_sent) ? NULL : bpf_ringbuf_reserve(&ring, 1, 0);
 
@@ -45,11 +47,6 @@ __noinline int wake_reader_and_check_room(enum ring_priority priority)
 		bpf_ringbuf_discard(wakeup_record, BPF_RB_FORCE_WAKEUP);
 	}
 	return ring_has_room(priority);
-}
-
-static __always_inline bool ring_admits(enum ring_priority priority)
-{
-	return ring_has_room(WAKE_SIXTEENTHS) || wake_reader_and_check_room(priority);
 }
 
 static __always_inline void *ring_reserve(__u64 size_bytes, enum ring_priority priority)
@@ -68,11 +65,14 @@ static __always_inline bool ring_output(void *record, __u64 size_bytes, enum rin
 	       !bpf_ringbuf_output(&ring, record, size_bytes, BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void fill_process_record(struct wire_process *record, enum event_kind kind,
-						const struct process *process, __u64 time_ns)
+__noinline int fill_process_record(struct wire_process *record, enum event_kind kind,
+				   const struct process *process, __u64 time_ns)
 {
+	if (IS_NULL(record) || IS_NULL(process))
+		return 0;
 	record->header = (struct wire_header){ .kind = kind, .time_ns = time_ns };
 	record->info = process->info;
+	return 0;
 }
 
 /*

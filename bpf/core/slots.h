@@ -50,6 +50,15 @@ static __always_inline __u32 position_of_bit(__u64 bit)
 	return (__u32)(below * 0x0101010101010101 >> 56);
 }
 
+/* Clears the lowest set bit and returns it, or returns 0 if there is none. */
+static __always_inline __u64 take_lowest_bit(__u64 *bits)
+{
+	const __u64 bit = *bits & -*bits;
+
+	*bits ^= bit;
+	return bit;
+}
+
 static __always_inline __u32 slot_of_bit(__u32 word, __u64 bit)
 {
 	return word * SLOTS_PER_WORD + position_of_bit(bit) + 1;

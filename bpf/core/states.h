@@ -17,7 +17,7 @@ enum {
 
 static __always_inline struct thread_states *find_states(__u64 address)
 {
-	return settings.states ? bpf_map_lookup_elem(&states, &address) : NULL;
+	return SETTING(states) ? bpf_map_lookup_elem(&states, &address) : NULL;
 }
 
 /* Sends the first `count` entries of the batch that begins at `first_sequence`. */

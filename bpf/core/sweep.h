@@ -24,7 +24,7 @@ __noinline int has_changed(const struct thread *thread, __u64 address)
 	const struct task_struct *task = task_at(address);
 	const __u64 cpu_ns = KREAD(task, se.sum_exec_runtime) - base_cpu_ns(thread);
 
-	if (!thread->sampled || settings.states || cpu_ns != thread->reported[COUNTER_CPU_NS])
+	if (!thread->sampled || SETTING(states) || cpu_ns != thread->reported[COUNTER_CPU_NS])
 		return true;
 	if (task_is_queued(task))
 		return true;
@@ -53,7 +53,7 @@ static __always_inline int sample_thread(struct thread *thread, __u64 address,
 		return 1;
 	thread->sweep_epoch = sweep->epoch;
 	report_thread(thread, sweep->now_ns);
-	if (settings.states)
+	if (SETTING(states))
 		flush_transitions(address, sweep->now_ns, false);
 	return 0;
 }
@@ -132,10 +132,9 @@ struct word_walk {
 
 static long sweep_next_slot(__u32 step, struct word_walk *walk)
 {
-	const __u64 bit = walk->taken & -walk->taken;
+	const __u64 bit = take_lowest_bit(&walk->taken);
 	const __u32 slot = slot_of_bit(walk->word, bit);
 
-	walk->taken ^= bit;
 	if (!bit)
 		return 1;
 	int result = walk->table == THREAD_TABLE ? sweep_thread(slot, walk->sweep) :

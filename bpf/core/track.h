@@ -83,7 +83,7 @@ static long deduct_reported(__u64 counter, struct thread **thread)
 /*
  * Makes the thread's usage go on from what was last reported, leaving out all that it used since.
  */
-__noinline int rebase_thread(struct thread *thread, __u64 now_ns)
+KEEPS_ARGUMENTS int rebase_thread(struct thread *thread, __u64 now_ns)
 {
 	if (!thread)
 		return 0;
@@ -232,7 +232,7 @@ static __always_inline int join_or_adopt_process(const struct thread *thread, st
 /*
  * Tracks a task, and returns whether it was new. At a birth, `creator` is the task that forked, and
  * `parent_slot` is the slot of the creator's process if that is tracked. Otherwise both are 0.
- * It is inlined so that the birth hook does not carry the code for running tasks.
+ * It is inlined so that a birth does not carry the code for running tasks.
  */
 static __always_inline int track_task(__u64 address, __u64 creator, __u32 parent_slot, __u32 flags)
 {
@@ -260,7 +260,7 @@ static __always_inline int track_task(__u64 address, __u64 creator, __u32 parent
 	thread->process_slot = (__u32)process_slot;
 	if (!(flags & TRACK_FROM_BIRTH))
 		rebase_thread(thread, 0);
-	if (settings.states)
+	if (SETTING(states))
 		begin_states(thread, id.pid,
 			     flags & TRACK_FROM_BIRTH ? thread->start_ns : bpf_ktime_get_boot_ns());
 	__sync_lock_test_and_set(&thread->claim, (thread->start_ns + 1) << 1);
@@ -270,4 +270,46 @@ static __always_inline int track_task(__u64 address, __u64 creator, __u32 parent
 __noinline int track_running_task(__u64 address, __u32 flags)
 {
 	return track_task(address, 0, 0, flags);
+}
+
+static __always_inline bool is_born_in_scope(__u64 address, const struct thread *creator,
+					     __u64 creator_address)
+{
+	const struct task_struct *task = task_at(address);
+	const struct task_struct *origin = task_at(creator_address);
+
+	if (SETTING(all))
+		return visible_tid(task);
+	if (!SETTING(cgroups))
+		return false;
+	/*
+	 * Once the running tasks have all been added, a child in the same cgroups as its creator is
+	 * in scope exactly if its creator is.
+	 */
+	if (control.phase == WIRE_PHASE_RUNNING && KREAD(task, cgroups) == KREAD(origin, cgroups))
+		return creator && !creator->outside;
+	return in_watched_cgroup(address);
+}
+
+/* Tracks a task that the running one has just created, if it is in scope. */
+__noinline int handle_birth(__u64 address)
+{
+	const __u64 creator_address = bpf_get_current_task();
+	const struct thread *creator = find_thread(creator_address);
+	const struct process *parent = process_of(creator);
+	const bool is_command = creator_address == control.own_task && control.awaits_command &&
+				task_is_leader(task_at(address));
+	const bool by_lineage = is_command || (parent && parent->by_lineage);
+
+	if (!accepts_new_tasks())
+		return 0;
+	if (is_command)
+		control.awaits_command = false;
+	if (!by_lineage && !is_born_in_scope(address, creator, creator_address))
+		return 0;
+	const __u32 flags = TRACK_FROM_BIRTH | (by_lineage ? TRACK_BY_LINEAGE : 0);
+
+	/* The command counts as found running, because ptally is no part of its lineage. */
+	track_task(address, is_command ? 0 : creator_address, parent ? parent->slot : 0, flags);
+	return 0;
 }

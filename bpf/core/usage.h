@@ -16,7 +16,7 @@ static __always_inline void read_raw_counters(const struct thread *thread, __u64
 	task_counters(task_at(address), counters);
 	read_network(thread, counters);
 	*times = (struct state_times){ 0 };
-	if (settings.states)
+	if (SETTING(states))
 		read_state_times(address, now_ns, times);
 }
 
@@ -62,8 +62,8 @@ static long deduct_base(__u64 counter, struct counter_walk *walk)
 }
 
 /* Fills `usage` with the thread's counters. If `usage` is on the stack, zero it first. */
-__noinline int read_thread_usage(const struct thread *thread, __u64 now_ns,
-				 struct wire_thread *usage)
+KEEPS_ARGUMENTS int read_thread_usage(const struct thread *thread, __u64 now_ns,
+				      struct wire_thread *usage)
 {
 	if (IS_NULL(thread) || IS_NULL(usage))
 		return 0;
@@ -171,18 +171,19 @@ static __always_inline void check_for_missed_execs(struct thread *thread, struct
  * Sends the name that the process last gave itself, if that is new. This happens at a sample and at
  * the exit, not at each rename, so a process that renames itself without pause costs nothing.
  */
-static __always_inline void send_new_title(struct process *process)
+__noinline int send_new_title(struct process *process)
 {
-	const __u64 renamed_ns = READ_ONCE(process->renamed_ns);
+	const __u64 renamed_ns = process ? READ_ONCE(process->renamed_ns) : 0;
 	struct wire_title *record =
 		renamed_ns ? reserve_record_for(process, EVENT_TITLE, sizeof(*record), renamed_ns) :
 			     NULL;
 
 	if (!record)
-		return;
+		return 0;
 	COPY_SELDOM(record->title, process->title);
 	__sync_val_compare_and_swap(&process->renamed_ns, renamed_ns, 0);
 	ring_submit(record);
+	return 0;
 }
 
 static __always_inline void add_rss(struct thread *thread, struct process *process,

@@ -60,20 +60,28 @@ static __always_inline int enter_hook(const __u64 *arguments, void *jump_map, __
 				     0;                                                            \
 	}
 
-/*
- * Defines the hook on_NAME, for a tracepoint that runs in a tracked task. If the expression
- * `is_wanted` holds and the running thread is tracked, it calls handle_NAME(arguments, thread).
- * That returns whether to go on and finalize earlier exits, which only the exit hook does.
- *
- * User space puts the hook into the map jump_on_NAME. opaque_zero() keeps the tail call in the code
- * whatever the handler returns. Without one, the kernel would give the hook one stack for each CPU,
- * which two preempted tasks would share.
- */
-#define DEFINE_HOOK(name, tracepoint, is_wanted)                                                   \
+/* Defines all the entry programs of a hook. This is what most such tracepoints need. */
+#define DEFINE_ENTRIES(name, tracepoint)                                                           \
+	DEFINE_ENTRY(name, tracepoint, true, 2)                                                    \
+	DEFINE_ENTRY(name, tracepoint, true, 1)                                                    \
+	DEFINE_ENTRY(name, tracepoint, true, 0)
+
+/* Gives the hook on_NAME a number, and the map jump_on_NAME, into which user space puts it. */
+#define DECLARE_BACKED_HOOK(name)                                                                  \
 	enum {                                                                                     \
 		name##_hook = __COUNTER__                                                          \
 	};                                                                                         \
-	JUMP_MAP(jump_on_##name);                                                                  \
+	JUMP_MAP(jump_on_##name)
+
+/*
+ * Defines the hook on_NAME, for a tracepoint that runs in a tracked task. If the expression
+ * `is_wanted` holds and the running thread is tracked, it calls handle_NAME(arguments, thread).
+ *
+ * The jump at its end is never taken. Without a tail call in its code, the kernel would give the
+ * hook one stack for each CPU, which two preempted tasks would share.
+ */
+#define DEFINE_HOOK(name, tracepoint, is_wanted)                                                   \
+	DECLARE_BACKED_HOOK(name);                                                                 \
 	SEC("raw_tp/" tracepoint) int on_##name(const __u64 *arguments)                            \
 	{                                                                                          \
 		struct thread *thread = (is_wanted) ? find_thread(bpf_get_current_task()) : NULL;  \
@@ -82,15 +90,7 @@ static __always_inline int enter_hook(const __u64 *arguments, void *jump_map, __
 			return 0;                                                                  \
 		note_hook_ran(thread, name##_hook);                                                \
 		stop_preemption();                                                                 \
-		const bool finalizes = handle_##name(arguments, thread);                           \
-                                                                                                   \
+		handle_##name(arguments, thread);                                                  \
 		allow_preemption();                                                                \
-		return finalizes || opaque_zero() ? end_by_finalizing(arguments) : 0;              \
+		return opaque_zero() ? jump_to_on_free(arguments) : 0;                             \
 	}
-
-/* Defines the hook on_NAME and all its entry programs. This is what most such tracepoints need. */
-#define DEFINE_TASK_HOOK(name, tracepoint)                                                         \
-	DEFINE_HOOK(name, tracepoint, true)                                                        \
-	DEFINE_ENTRY(name, tracepoint, true, 2)                                                    \
-	DEFINE_ENTRY(name, tracepoint, true, 1)                                                    \
-	DEFINE_ENTRY(name, tracepoint, true, 0)

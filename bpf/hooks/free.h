@@ -1,15 +1,19 @@
 /*
- * The one program that finalizes threads. That code is a large part of what the verifier checks at
- * every start, and each program that called it would get its own copy. So this program has three
- * callers, which it tells apart by its argument:
+ * The one program that tracks, samples and finalizes threads. That code is most of what the
+ * verifier checks at every start, and each program that called a part of it would get its own copy.
+ * So other programs jump here, and this one tells them apart by its argument:
  *
  * - The kernel runs it from RCU with a dead task, whose counters are final.
- * - The exit hook jumps to it with its own, living task.
- * - sweep_maps() jumps to it with 0, for a sweep.
+ * - on_birth() passes a new task, which is neither dead nor the running one.
+ * - on_exit() passes the running task, which is exiting.
+ * - on_prepare_exec() passes the running task, which is not exiting.
+ * - on_move() passes the cgroup of `pending_move`.
+ * - sweep_maps() passes 0, for a sweep.
  */
 #pragma once
 
 #include "core/exiting.h"
+#include "core/moves.h"
 #include "core/sweep.h"
 
 SEC("raw_tp/sched_process_free")
@@ -20,20 +24,31 @@ int on_free(const __u64 *arguments)
 	 * call may get one stack for each CPU. A free would then overwrite the stack of a hook that
 	 * it interrupted here.
 	 */
-	bpf_tail_call((void *)arguments, &finalizer, 1);
+	bpf_tail_call((void *)arguments, &on_free_jump, 1);
 	const __u64 address = arguments[0];
 
 	if (!address)
 		return sweep_tables();
+	if (address == READ_ONCE(pending_move.cgroup))
+		return handle_pending_move();
+	const struct task_struct *task = task_at(address);
+	const bool is_dead = KREAD(task, __state) & TASK_DEAD;
+
+	if (!is_dead && address != bpf_get_current_task())
+		return handle_birth(address);
 	struct thread *thread = find_thread(address);
 
 	if (!thread)
 		return 0;
 	stop_preemption();
-	if (KREAD(task_at(address), __state) & TASK_DEAD)
+	if (is_dead) {
 		finalize_freed(thread, address);
-	else
+	} else if (task_is_exiting(task)) {
+		end_thread(thread, address);
 		finalize_earlier_exits(thread);
+	} else {
+		note_last_peak(process_of(thread), address, true);
+	}
 	allow_preemption();
 	return 0;
 }
@@ -45,5 +60,5 @@ int on_free(const __u64 *arguments)
 SEC("raw_tp")
 int sweep_maps(const __u64 *arguments)
 {
-	return end_by_finalizing(arguments);
+	return jump_to_on_free(arguments);
 }

@@ -61,7 +61,7 @@ static __always_inline void send_mark(struct process *process,
 }
 
 /* Arguments: the task, which still has its old name, and its new name. */
-static __always_inline bool handle_rename(const __u64 *arguments, struct thread *caller)
+static __always_inline void handle_rename(const __u64 *arguments, struct thread *caller)
 {
 	const __u64 address = arguments[0];
 	const struct task_struct *task = task_at(address);
@@ -71,7 +71,7 @@ static __always_inline bool handle_rename(const __u64 *arguments, struct thread 
 	char name[WIRE_NAME_BYTES] __attribute__((aligned(8))) = { 0 };
 
 	if (!process || thread->outside || (process->info.flags & INFO_KERNEL))
-		return false;
+		return;
 	bpf_probe_read_kernel_str(name, sizeof(name), (const char *)arguments[1]);
 	read_task_name(task, old_name);
 	if (is_mark_name(name)) {
@@ -81,7 +81,6 @@ static __always_inline bool handle_rename(const __u64 *arguments, struct thread 
 		COPY_SELDOM(process->title, name);
 		WRITE_ONCE(process->renamed_ns, bpf_ktime_get_boot_ns());
 	}
-	return false;
 }
 
 /* Nearly every rename is part of an exec. Those are turned away at once, so two entries are enough.

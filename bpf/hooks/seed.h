@@ -37,7 +37,7 @@ __noinline int adopt_task(__u64 address)
 	 */
 	if (find_thread(address) || task_is_exiting(task))
 		return false;
-	if (!by_lineage && !settings.all && !in_watched_cgroup(address))
+	if (!by_lineage && !SETTING(all) && !in_watched_cgroup(address))
 		return false;
 	if (!ring_has_room(PRIORITY_BULK)) {
 		control.seed_unfinished = true;
@@ -48,7 +48,7 @@ __noinline int adopt_task(__u64 address)
 	 * so it counts only from now.
 	 */
 	if (KREAD(task, start_boottime) >= control.start_ns &&
-	    (by_lineage || settings.all || control.phase == WIRE_PHASE_SEEDING))
+	    (by_lineage || SETTING(all) || control.phase == WIRE_PHASE_SEEDING))
 		flags |= TRACK_FROM_BIRTH;
 	if (track_running_task(address, flags))
 		control.seed_adopted++;

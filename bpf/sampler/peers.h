@@ -258,9 +258,8 @@ struct descriptor_walk {
 
 static long search_next_descriptor(__u32 step, struct descriptor_walk *walk)
 {
-	const __u64 bit = walk->open_bits & -walk->open_bits;
+	const __u64 bit = take_lowest_bit(&walk->open_bits);
 
-	walk->open_bits ^= bit;
 	if (!bit)
 		return 1;
 	const __u64 file = pointer_at(walk->files + position_of_bit(bit));

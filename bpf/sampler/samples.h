@@ -113,11 +113,11 @@ __noinline int sample_thread_wait(__u32 slot)
 					  last->signature && switches == last->switches :
 					  !last->signature;
 
-	if (!claim || thread->outside || (is_unchanged && !settings.states) ||
+	if (!claim || thread->outside || (is_unchanged && !SETTING(states)) ||
 	    KREAD(task, exit_state) || !thread_is_at(thread, task) ||
 	    __sync_val_compare_and_swap(&thread->claim, claim, claim | CLAIM_BUSY) != claim)
 		return false;
-	const bool is_full = (settings.states &&
+	const bool is_full = (SETTING(states) &&
 			      send_wait_sums(find_states(address), bpf_ktime_get_boot_ns())) ||
 			     (!is_unchanged && !task_is_exiting(task) &&
 			      !send_new_wait(thread, last, present_state(task), switches));
@@ -133,9 +133,8 @@ struct slot_walk {
 
 static long sample_next_slot(__u32 step, struct slot_walk *walk)
 {
-	const __u64 bit = walk->taken & -walk->taken;
+	const __u64 bit = take_lowest_bit(&walk->taken);
 
-	walk->taken ^= bit;
 	if (!bit)
 		return 1;
 	control.sweep_stats.unfinished = sample_thread_wait(slot_of_bit(walk->word, bit)) != 0;

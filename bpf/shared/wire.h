@@ -51,7 +51,7 @@ struct wire_lost_totals {
 /* The kernel's structs that KCAST() can give to an address. */
 #define WIRE_TYPE_NAMES(each)                                                                      \
 	each(task_struct) each(pid) each(upid) each(dentry) each(mount) each(linux_binprm)         \
-		each(file) each(pt_regs)
+		each(file) each(pt_regs) each(cgroup)
 #define WIRE_TYPE_OF(name) WIRE_TYPE_##name,
 
 enum wire_type {

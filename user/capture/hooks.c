@@ -99,7 +99,8 @@ static int attach(struct hooks *hooks, const struct object *object, struct bpf_p
 		return bpf_map_update_elem(bpf_map__fd(object->bpf->maps.file_call_jump), &only,
 					   &fd, BPF_ANY);
 	if (program == object->bpf->progs.on_free &&
-	    bpf_map_update_elem(bpf_map__fd(object->bpf->maps.finalizer), &only, &fd, BPF_ANY) < 0)
+	    bpf_map_update_elem(bpf_map__fd(object->bpf->maps.on_free_jump), &only, &fd, BPF_ANY) <
+		    0)
 		return -errno;
 	if (jump_map && bpf_map_update_elem(bpf_map__fd(jump_map), &only, &fd, BPF_ANY) < 0)
 		return -errno;

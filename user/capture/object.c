@@ -16,6 +16,7 @@
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
+#include "plain.skel.h"
 #include "probing.skel.h"
 #pragma GCC diagnostic pop
 
@@ -23,14 +24,15 @@ enum {
 	FORK_GROWTH_BYTES = 16 << 20
 };
 
-/*
- * One skeleton serves both builds of the programs, so their variables must be at the same offsets.
+/* One skeleton serves all builds of the programs, so their variables must be at the same offsets.
  */
-_Static_assert(offsetof(struct ptally_bpf__bss, control) ==
-			       offsetof(struct probing_bpf__bss, control) &&
-		       offsetof(struct ptally_bpf__rodata, settings) ==
-			       offsetof(struct probing_bpf__rodata, settings),
-	       "the two builds lay out their variables differently");
+#define HAS_SAME_LAYOUT(build)                                                                     \
+	(offsetof(struct ptally_bpf__bss, control) ==                                              \
+		 offsetof(struct build##_bpf__bss, control) &&                                     \
+	 offsetof(struct ptally_bpf__rodata, settings) ==                                          \
+		 offsetof(struct build##_bpf__rodata, settings))
+_Static_assert(HAS_SAME_LAYOUT(probing) && HAS_SAME_LAYOUT(plain),
+	       "the builds lay out their variables differently");
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -140,7 +142,7 @@ static void link_kernel_functions(struct bpf_insn *file, size_t count, const uin
 	}
 }
 
-/* Opens the build with direct reads if the kernel has them, and otherwise the other. */
+/* Opens the cheapest build that suits the kernel and the capture; see bpf/compat/read.h. */
 static int open_build(struct object *object, const char *types_path)
 {
 	struct bpf_object_open_opts options;
@@ -153,6 +155,8 @@ static int open_build(struct object *object, const char *types_path)
 
 	if (object->is_last_resort || !object->features.has[FEATURE_DIRECT_READS])
 		skeleton->data = (void *)probing_bpf__elf_bytes(&skeleton->data_sz);
+	else if (object->is_plain)
+		skeleton->data = (void *)plain_bpf__elf_bytes(&skeleton->data_sz);
 	/* Instructions are aligned in the file, and libbpf needs it until they are loaded. */
 	object->file = malloc(skeleton->data_sz);
 	if (!object->file)
@@ -242,6 +246,8 @@ int object_load(struct object *object, const struct capture_options *options)
 	libbpf_set_print(print_libbpf);
 	object->seeds_at_start =
 		!options->forks_command || scope_has_running_tasks(&options->scope);
+	object->is_plain = !options->scope.is_all && !options->scope.cgroup_count &&
+			   !options->has_states && !options->has_network;
 	int result = probe_kernel_features(&object->features);
 
 	if (result < 0)
@@ -260,6 +266,7 @@ int object_load_for_seeding(struct object *object, const struct object *first)
 {
 	object->features = first->features;
 	object->is_last_resort = first->is_last_resort;
+	object->is_plain = first->is_plain;
 	const int result = load_build(object, NULL, false, first);
 
 	malloc_trim(0);

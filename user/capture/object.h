@@ -17,6 +17,7 @@ struct object {
 	struct kernel_features features;
 	void *file;	     /* the ELF file, while it is being loaded */
 	bool seeds_at_start; /* otherwise the task iterator is not loaded with the rest */
+	bool is_plain; /* it has none of the settings that SETTING() reads in the BPF programs */
 	bool is_last_resort; /* the first choice failed, so the build with probe reads is in use */
 };
 
