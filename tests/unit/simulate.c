@@ -78,6 +78,20 @@ START_TEST(fewer_jobs_can_need_more_memory)
 }
 END_TEST
 
+/* The slots are full throughout, but two steps of two threads each share the two CPUs. */
+START_TEST(the_best_order_can_gain_while_the_slots_are_full)
+{
+	RIG(rig, 2, { 0, "make -j1", 0, 4006, .files = "" }, { 1, "a", 1, 1201, 2400 },
+	    { 1, "b", 1202, 2002, 1600 }, { 1, "sleep 1", 2003, 3103, 1 },
+	    { 1, "sleep 2", 3104, 4004, 1 });
+
+	forecast_add_run(&rig->forecast, 2);
+	forecast_simulate_runs(&rig->forecast);
+	ck_assert_uint_lt(rig->forecast.runs[0].best_order_wall_ns,
+			  rig->forecast.runs[0].wall_ns / 10 * 9);
+}
+END_TEST
+
 /* Process `parent` runs four jobs of a second, two at a time. */
 #define FOUR_JOBS(parent, ms)                                                                      \
 	{ parent, "a", (ms) + 3, (ms) + 1000 }, { parent, "b", (ms) + 4, (ms) + 1001 },            \
@@ -300,7 +314,8 @@ START_TEST(memory_advice_says_what_it_rests_on)
 }
 END_TEST
 
-TEST_SUITE(simulate, fewer_jobs_can_need_more_memory, a_sub_make_keeps_its_own_jobs,
+TEST_SUITE(simulate, fewer_jobs_can_need_more_memory,
+	   the_best_order_can_gain_while_the_slots_are_full, a_sub_make_keeps_its_own_jobs,
 	   rustc_uses_the_spare_slots, a_wrapper_passes_its_jobs_down, a_failed_build_is_marked,
 	   a_step_holds_no_more_than_the_recording_did, a_serial_recording_gets_a_condition,
 	   unlimited_jobs_need_not_be_the_best, waits_side_by_side_leave_the_sleep,

@@ -250,10 +250,7 @@ void forecast_simulate_runs(struct forecast *forecast)
 	for (struct forecast_run *run = forecast->runs; run < forecast->runs + forecast->run_count;
 	     run++) {
 		const struct outcome outcome = forecast_jobs(forecast, run->jobs);
-		/* Another order gains only by filling slots that were idle, unless CPUs are scarce.
-		 */
-		const double slot_ns = run->cpus >= run->jobs ? outcome.slot_ns : load.slot_ns;
-		const double shared_ns = MAX(load.cpu_ns / run->cpus, slot_ns / run->jobs);
+		const double shared_ns = MAX(load.cpu_ns / run->cpus, load.slot_ns / run->jobs);
 		struct scenario by_chains = scenario_of(forecast, run->jobs);
 
 		run->wall_ns = run->best_order_wall_ns = outcome.wall_ns;

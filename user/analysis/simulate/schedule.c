@@ -53,6 +53,7 @@ struct runner_state {
 
 struct schedule {
 	struct simulator *simulator;
+	const struct successor *successors; /* for the scenario's order */
 	struct task_state *tasks;
 	struct runner_state *runners;
 	struct heap_item *room; /* for all the heaps */
@@ -127,6 +128,28 @@ static void begin_lead(struct schedule *schedule, uint32_t at)
 	}
 }
 
+/*
+ * Prefetches what the queue's next jobs need, which in the order of chains lies far apart. Unless
+ * this is inlined at once, gcc takes it to have no effect.
+ */
+static inline __attribute__((always_inline)) void prefetch_jobs(const struct schedule *schedule,
+								const struct job_queue *queue)
+{
+	const struct simulator *simulator = schedule->simulator;
+
+	if (queue->end - queue->first <= FETCH_AHEAD)
+		return;
+	const uint32_t far = queue->in_order[queue->first + FETCH_AHEAD].index;
+	const uint32_t near = queue->in_order[queue->first + FETCH_AHEAD / 2].index;
+
+	__builtin_prefetch(&simulator->tasks[far]);
+	__builtin_prefetch(&simulator->tasks[far].kind);
+	__builtin_prefetch(&simulator->tasks[far + 1].first_successor);
+	__builtin_prefetch(&simulator->times[far]);
+	__builtin_prefetch(&schedule->tasks[far]);
+	__builtin_prefetch(&schedule->successors[simulator->tasks[near].first_successor]);
+}
+
 static void start_next_job(struct schedule *schedule, uint32_t runner)
 {
 	struct runner_state *state = &schedule->runners[runner];
@@ -136,6 +159,7 @@ static void start_next_job(struct schedule *schedule, uint32_t runner)
 		schedule->runners[pool].free_slots--;
 	state->is_starting_job = true;
 	begin_lead(schedule, queue_pop(&state->ready));
+	prefetch_jobs(schedule, &state->ready);
 }
 
 static bool can_start_job(const struct runner_state *state)
@@ -197,7 +221,7 @@ static void make_ready(struct schedule *schedule, uint32_t at)
 static void release_successors(struct schedule *schedule, uint32_t at)
 {
 	const struct task *tasks = schedule->simulator->tasks;
-	const struct successor *successors = schedule->simulator->successors;
+	const struct successor *successors = schedule->successors;
 	struct task_state *state = &schedule->tasks[at];
 	const uint32_t first = state->next_successor;
 
@@ -232,9 +256,6 @@ static void end_task(struct schedule *schedule, uint32_t at)
 		return;
 	const uint32_t pool = schedule->simulator->runners[task->runner].pool;
 
-	if (task->kind == NODE_STEP && pool != NO_INDEX && pool == schedule->simulator->main_pool)
-		schedule->outcome.slot_ns +=
-			task->lead_ns + schedule->now_ns - schedule->simulator->times[at].start_ns;
 	if (--schedule->runners[task->runner].running > 0 && pool != NO_INDEX)
 		schedule->runners[pool].free_slots++;
 }
@@ -296,10 +317,9 @@ static void begin_stretch(struct schedule *schedule, uint32_t at)
 {
 	const struct task *task = &schedule->simulator->tasks[at];
 	struct task_state *state = &schedule->tasks[at];
-	float left_share =
-		state->next_successor < task[1].first_successor ?
-			schedule->simulator->successors[state->next_successor].left_share :
-			0;
+	float left_share = state->next_successor < task[1].first_successor ?
+				   schedule->successors[state->next_successor].left_share :
+				   0;
 
 	if (task->workers) {
 		const float after_workers = start_workers(schedule, at);
@@ -432,6 +452,7 @@ static void reset(struct schedule *schedule, struct scenario scenario)
 	const struct simulator *simulator = schedule->simulator;
 
 	schedule->scenario = scenario;
+	schedule->successors = simulator->successors[scenario.order];
 	schedule->outcome = (struct outcome){ 0 };
 	schedule->now_ns = schedule->cpu_clock_ns = schedule->wanted_cpus = 0;
 	schedule->bytes = schedule->running_steps = 0;

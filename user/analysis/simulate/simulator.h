@@ -55,9 +55,14 @@ struct task_times {
 
 struct simulator {
 	const struct graph *graph;
-	uint32_t count;		      /* of tasks; they have the indexes of the graph's nodes */
-	struct task *tasks;	      /* and one more */
-	struct successor *successors; /* those of one task are sorted, the earliest first */
+	uint32_t count;	    /* of tasks; they have the indexes of the graph's nodes */
+	struct task *tasks; /* and one more */
+	/*
+	 * Those of one task are sorted, the earliest first. Each order has its own copy, in which
+	 * those that become ready together mostly come in that order. That spares the queues their
+	 * heaps.
+	 */
+	struct successor *successors[ORDER_COUNT];
 	struct task_runner *runners;
 	uint64_t recorded_wall_ns;
 	uint32_t main_pool;	/* the runner whose -j the user chose, or NO_INDEX */
@@ -80,7 +85,6 @@ struct outcome {
 	uint64_t wall_ns;
 	uint64_t memory_bytes; /* if each step holds its peak for as long as it runs */
 	double peak_ns;	       /* when that was */
-	double slot_ns;	       /* for which the steps held slots of the main pool, in all */
 	uint32_t most_steps;   /* that ran at once */
 	bool lacked_jobs;      /* a job waited for one of the scenario's slots */
 	bool lacked_cpus;

@@ -102,10 +102,11 @@ static int add_successors(struct simulator *simulator, uint32_t unordered)
 {
 	struct task *tasks = simulator->tasks;
 	links list = { 0 };
+	struct successor *successors = NULL;
 
 	if (list_links(simulator, unordered, &list) == 0)
-		simulator->successors = calloc(list.count + 1, sizeof(*simulator->successors));
-	if (!simulator->successors) {
+		successors = calloc(ORDER_COUNT * list.count + 1, sizeof(*successors));
+	if (!successors) {
 		vector_done(&list);
 		return -ENOMEM;
 	}
@@ -116,14 +117,15 @@ static int add_successors(struct simulator *simulator, uint32_t unordered)
 	for (uint32_t at = 0; at < simulator->count; at++)
 		tasks[at + 1].first_successor += tasks[at].first_successor;
 	for (size_t at = list.count; at-- > 0;)
-		simulator->successors[--tasks[list.items[at].from].first_successor] =
-			list.items[at].successor;
+		successors[--tasks[list.items[at].from].first_successor] = list.items[at].successor;
+	for (enum job_order order = 0; order < ORDER_COUNT; order++)
+		simulator->successors[order] = successors + order * list.count;
 	vector_done(&list);
 	for (uint32_t at = 0; at < simulator->count; at++)
 		if (tasks[at].own_ns > 0)
-			qsort(&simulator->successors[tasks[at].first_successor],
+			qsort(&successors[tasks[at].first_successor],
 			      tasks[at + 1].first_successor - tasks[at].first_successor,
-			      sizeof(*simulator->successors), earlier_first);
+			      sizeof(*successors), earlier_first);
 	return 0;
 }
 
@@ -320,7 +322,7 @@ void simulator_done(struct simulator *simulator)
 {
 	schedule_free(simulator->schedule);
 	free(simulator->tasks);
-	free(simulator->successors);
+	free(simulator->successors[0]);
 	free(simulator->runners);
 	free(simulator->times);
 	free(simulator->started);
@@ -388,8 +390,44 @@ static double shortest_ns(const struct task *task, double left_share)
 	return task->own_ns * (1 - left_share - shared * task->workers / (task->workers + 1));
 }
 
+struct ranked_successor {
+	struct successor successor;
+	double priority;
+};
+
+static int by_rank(const void *left, const void *right)
+{
+	const struct ranked_successor *a = left;
+	const struct ranked_successor *b = right;
+
+	return earlier_first(&a->successor, &b->successor) ?: COMPARE(a->priority, b->priority);
+}
+
+/* Without memory for the sorting, the copy stays unsorted, which is only slower. */
+static void sort_successors_by_chain(struct simulator *simulator)
+{
+	const struct task *tasks = simulator->tasks;
+	const size_t count = tasks[simulator->count].first_successor;
+	struct successor *copy = simulator->successors[ORDER_LONGEST_CHAIN];
+	CLEANUP_FREE struct ranked_successor *ranked = calloc(count + 1, sizeof(*ranked));
+
+	memcpy(copy, simulator->successors[ORDER_RECORDED], count * sizeof(*copy));
+	if (!ranked)
+		return;
+	for (size_t at = 0; at < count; at++)
+		ranked[at] = (struct ranked_successor){
+			copy[at], tasks[copy[at].task].priority[ORDER_LONGEST_CHAIN]
+		};
+	for (const struct task *task = tasks; task < tasks + simulator->count; task++)
+		qsort(ranked + task->first_successor,
+		      task[1].first_successor - task->first_successor, sizeof(*ranked), by_rank);
+	for (size_t at = 0; at < count; at++)
+		copy[at] = ranked[at].successor;
+}
+
 void simulator_rank_chains(struct simulator *simulator)
 {
+	const struct successor *successors = simulator->successors[ORDER_RECORDED];
 	struct task *tasks = simulator->tasks;
 
 	/* In any simulation, a task begins before those that follow it. */
@@ -399,7 +437,7 @@ void simulator_rank_chains(struct simulator *simulator)
 
 		task->longest_on_chain = simulator->started[rank];
 		for (uint32_t at = task->first_successor; at < task[1].first_successor; at++) {
-			const struct successor *successor = &simulator->successors[at];
+			const struct successor *successor = &successors[at];
 			const struct task *next = &tasks[successor->task];
 			const double through_ns = shortest_ns(task, successor->left_share) -
 						  next->priority[ORDER_LONGEST_CHAIN];
@@ -414,4 +452,5 @@ void simulator_rank_chains(struct simulator *simulator)
 		}
 		task->priority[ORDER_LONGEST_CHAIN] = -(chain_ns + task->lead_ns);
 	}
+	sort_successors_by_chain(simulator);
 }
