@@ -51,7 +51,7 @@ static void add_figures(struct place_figures *total, const struct model *model,
 	for (size_t figure = 0; figure < FIGURE_COUNT; figure++) {
 		const uint64_t value = usage->figures.value[figure];
 
-		if (figure <= FIGURE_CPU_PRESSURE_NS && is_cut && inside_cpu_ns && cpu_ns)
+		if (figure <= FIGURE_THROTTLED_PERIODS && is_cut && inside_cpu_ns && cpu_ns)
 			values[figure] = saturating_add(
 				values[figure], scale(value, MIN(*inside_cpu_ns, cpu_ns), cpu_ns));
 		else if (figure < FIGURE_FIRST_LEVEL)

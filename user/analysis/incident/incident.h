@@ -64,8 +64,8 @@ struct place_account {
 	VECTOR(struct container_exit) exits;
 	uint64_t read_cpu_ns; /* `cpu_ns` when its cgroups were last read */
 	struct unread_rounds unread;
-	uint64_t
-		over_limit_ns; /* the part of `taken_ns` that its limit would not have let it use */
+	/* This is the part of `taken_ns` that its limit would not have let it use. */
+	uint64_t over_limit_ns;
 	/* These are for the round that is open; see cpu.c. */
 	uint64_t round_cpu_ns;
 	uint64_t round_runqueue_ns;
