@@ -18,8 +18,9 @@
 const volatile struct wire_settings settings;
 
 /*
- * Reads one of the settings that most captures of a command have off. The verifier spends time even
- * on code that is switched off, so the build with PLAIN_CAPTURE leaves that code out.
+ * Reads `all`, `cgroups`, `states` or `network`. The verifier spends time even on code that is
+ * switched off, so the build with PLAIN_CAPTURE leaves theirs out. To add a setting here, also add
+ * it to `is_plain` in user/capture/object.c.
  */
 #ifdef PLAIN_CAPTURE
 #define SETTING(name) false

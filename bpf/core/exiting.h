@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/cgroups.h"
 #include "core/finalize.h"
 
 enum {
@@ -39,6 +40,8 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 	process->exit_info.end_ns = now_ns;
 	note_status(process, task);
 	end_memory(process, address);
+	if (process->cgroup_unnamed)
+		place_in_cgroup(process, address);
 	send_new_title(process);
 	struct wire_exit *record = reserve_record_for(process, EVENT_EXIT, sizeof(*record), now_ns);
 
@@ -132,9 +135,19 @@ static __always_inline void finalize_freed(struct thread *thread, __u64 address)
 /* User space puts on_free() into this map. */
 JUMP_MAP(on_free_jump);
 
-/* hooks/free.h says what the first argument must be. */
+/* This returns only if the jump fails. hooks/free.h says what the first argument must be. */
 static __always_inline int jump_to_on_free(const __u64 *arguments)
 {
 	bpf_tail_call((void *)arguments, &on_free_jump, 0);
 	return 0;
+}
+
+/*
+ * From 6.13, a program without a tail call may get one stack for each CPU, which a task that
+ * interrupts or preempts it would overwrite. The map has no entry 1, so this call does nothing
+ * else.
+ */
+static __always_inline void keep_stack_of_task(const __u64 *arguments)
+{
+	bpf_tail_call((void *)arguments, &on_free_jump, 1);
 }

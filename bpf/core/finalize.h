@@ -11,7 +11,6 @@
  */
 #pragma once
 
-#include "core/cgroups.h"
 #include "core/index.h"
 #include "core/references.h"
 #include "core/slots.h"
@@ -269,8 +268,6 @@ __noinline int finalize_thread(struct thread *thread, __u64 token)
 			process->is_incomplete = true;
 		} else {
 			check_for_missed_execs(thread, process, task);
-			if (process->cgroup_unnamed && process->ended)
-				place_in_cgroup(process, address);
 		}
 		if (!process->ended && process->references == 1)
 			record_missed_exit(process, task, task_still_exists, now_ns);

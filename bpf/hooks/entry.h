@@ -76,9 +76,6 @@ static __always_inline int enter_hook(const __u64 *arguments, void *jump_map, __
 /*
  * Defines the hook on_NAME, for a tracepoint that runs in a tracked task. If the expression
  * `is_wanted` holds and the running thread is tracked, it calls handle_NAME(arguments, thread).
- *
- * The jump at its end is never taken. Without a tail call in its code, the kernel would give the
- * hook one stack for each CPU, which two preempted tasks would share.
  */
 #define DEFINE_HOOK(name, tracepoint, is_wanted)                                                   \
 	DECLARE_BACKED_HOOK(name);                                                                 \
@@ -92,5 +89,6 @@ static __always_inline int enter_hook(const __u64 *arguments, void *jump_map, __
 		stop_preemption();                                                                 \
 		handle_##name(arguments, thread);                                                  \
 		allow_preemption();                                                                \
-		return opaque_zero() ? jump_to_on_free(arguments) : 0;                             \
+		keep_stack_of_task(arguments);                                                     \
+		return 0;                                                                          \
 	}

@@ -19,12 +19,7 @@
 SEC("raw_tp/sched_process_free")
 int on_free(const __u64 *arguments)
 {
-	/*
-	 * The map has no entry 1, so this call does nothing. From 6.13, a program without a tail
-	 * call may get one stack for each CPU. A free would then overwrite the stack of a hook that
-	 * it interrupted here.
-	 */
-	bpf_tail_call((void *)arguments, &on_free_jump, 1);
+	keep_stack_of_task(arguments);
 	const __u64 address = arguments[0];
 
 	if (!address)

@@ -12,6 +12,7 @@ int on_move(const __u64 *arguments)
 	pending_move.is_whole_process = arguments[3] & 0xff;
 	WRITE_ONCE(pending_move.cgroup, arguments[0]);
 	jump_to_on_free(arguments);
+	/* The jump has failed, so nothing else will clear this. */
 	WRITE_ONCE(pending_move.cgroup, 0);
 	return 0;
 }

@@ -56,8 +56,9 @@ struct reduction {
 	size_t word_count;
 	struct bytes names;
 	uint32_t type_count;
-	VECTOR(uint32_t)
-	places; /* in `words`, of the first type and every TYPES_PER_PLACE-th after it */
+	/* These are the positions in `words` of the first type and every TYPES_PER_PLACE-th after
+	 * it. */
+	VECTOR(uint32_t) places;
 	VECTOR(uint32_t) kept; /* the ids of the types to copy, in their new order */
 	uint32_t *new_ids;
 	struct buffer new_types;
