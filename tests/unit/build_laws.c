@@ -149,7 +149,7 @@ static void analyse(const struct fixture_job *jobs, size_t count, struct analysi
 	ck_assert_int_eq(steps_build(analysis->model, &analysis->steps), 0);
 	ck_assert_int_eq(
 		graph_build(&analysis->steps, top_process(analysis->model), &analysis->graph), 0);
-	ck_assert_int_eq(forecast_begin(&analysis->forecast, &analysis->graph, 0), 0);
+	ck_assert_int_eq(forecast_begin(&analysis->forecast, &analysis->graph, 0, false), 0);
 	simulator_rank_chains(&analysis->forecast.simulator);
 }
 

@@ -22,8 +22,7 @@ static struct rig *rig_new(struct model *model, uint32_t cpus)
 	ck_assert_ptr_nonnull(rig);
 	rig->model = model;
 	ck_assert_int_eq(report_build(model, &rig->report), 0);
-	ck_assert_int_eq(forecast_begin(&rig->forecast, &rig->report.graph, cpus), 0);
-	ck_assert_int_eq(simulator_add_memory(&rig->forecast.simulator), 0);
+	ck_assert_int_eq(forecast_begin(&rig->forecast, &rig->report.graph, cpus, true), 0);
 	return rig;
 }
 

@@ -28,7 +28,7 @@ static int simulate_without(const struct graph *graph, uint32_t node, uint64_t *
 
 	if (simulator_init(&simulator, graph, node) < 0)
 		return -ENOMEM;
-	*ret_wall_ns = simulate_as_recorded(&simulator).wall_ns;
+	*ret_wall_ns = simulate(&simulator, recorded_scenario(&simulator)).wall_ns;
 	return 0;
 }
 

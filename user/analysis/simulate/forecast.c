@@ -10,12 +10,33 @@ enum {
 	DEFAULT_RUNS_UP_TO = 4096
 };
 
-int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_t cpus)
+static struct scenario scenario_of(const struct forecast *forecast, uint32_t jobs)
 {
+	return (struct scenario){ jobs, forecast->cpus ?: jobs };
+}
+
+static void keep_outcome(struct forecast *forecast, uint32_t jobs, struct outcome outcome)
+{
+	if (forecast->known_count < KNOWN_OUTCOME_LIMIT)
+		forecast->known[forecast->known_count++] = (struct known_outcome){ jobs, outcome };
+	forecast->best_wall_ns = MIN(forecast->best_wall_ns, outcome.wall_ns);
+}
+
+int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_t cpus,
+		   bool wants_memory)
+{
+	struct simulator *simulator = &forecast->simulator;
+
 	*forecast = (struct forecast){ .cpus = cpus, .best_wall_ns = UINT64_MAX };
-	if (simulator_init(&forecast->simulator, graph, NO_INDEX) < 0)
+	if (simulator_init(simulator, graph, NO_INDEX) < 0 ||
+	    (wants_memory && simulator_add_memory(simulator) < 0))
 		return -ENOMEM;
-	forecast->replay_wall_ns = simulate_as_recorded(&forecast->simulator).wall_ns;
+	const struct scenario recorded = recorded_scenario(simulator);
+	const struct outcome replay = simulate(simulator, recorded);
+
+	forecast->replay_wall_ns = replay.wall_ns;
+	if (recorded.jobs && recorded.cpus == scenario_of(forecast, recorded.jobs).cpus)
+		keep_outcome(forecast, recorded.jobs, replay);
 	return 0;
 }
 
@@ -29,11 +50,6 @@ double forecast_replay_error(const struct forecast *forecast)
 	const double recorded_ns = (double)forecast->simulator.recorded_wall_ns;
 
 	return ((double)forecast->replay_wall_ns - recorded_ns) / MAX(recorded_ns, 1);
-}
-
-static struct scenario scenario_of(const struct forecast *forecast, uint32_t jobs)
-{
-	return (struct scenario){ jobs, forecast->cpus ?: jobs };
 }
 
 /* Returns whether any larger number of jobs has the same outcome. */
@@ -53,9 +69,7 @@ struct outcome forecast_jobs(struct forecast *forecast, uint32_t jobs)
 	}
 	const struct outcome outcome = simulate(&forecast->simulator, scenario_of(forecast, jobs));
 
-	if (forecast->known_count < KNOWN_OUTCOME_LIMIT)
-		forecast->known[forecast->known_count++] = (struct known_outcome){ jobs, outcome };
-	forecast->best_wall_ns = MIN(forecast->best_wall_ns, outcome.wall_ns);
+	keep_outcome(forecast, jobs, outcome);
 	return outcome;
 }
 
@@ -255,9 +269,14 @@ void forecast_simulate_runs(struct forecast *forecast)
 
 		run->wall_ns = run->best_order_wall_ns = outcome.wall_ns;
 		run->memory_bytes = outcome.memory_bytes;
-		if (MAX(shared_ns, load.serial_ns) >= (double)scale(run->wall_ns, 99, 100))
+		const bool is_serial = run->jobs == 1 && outcome.most_steps <= 1 &&
+				       !forecast->simulator.has_fixed_pools;
+
+		if (is_serial ||
+		    MAX(shared_ns, load.serial_ns) >= (double)scale(run->wall_ns, 99, 100))
 			continue;
 		by_chains.order = ORDER_LONGEST_CHAIN;
+		simulator_sort_successors(&forecast->simulator);
 		const uint64_t by_chains_ns = simulate(&forecast->simulator, by_chains).wall_ns;
 
 		run->best_order_wall_ns = MIN(outcome.wall_ns, by_chains_ns);

@@ -60,7 +60,8 @@ struct forecast {
  * Replays the recorded run. The graph must have steps. Returns 0 or -ENOMEM; either way the
  * forecast needs forecast_done().
  */
-int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_t cpus);
+int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_t cpus,
+		   bool wants_memory);
 void forecast_done(struct forecast *forecast);
 
 /* Returns how far the replay is from the recorded wall time, as a share of that. It has a sign. */
@@ -84,5 +85,5 @@ void forecast_add_default_runs(struct forecast *forecast);
 /* Simulates the runs, and sorts them by their jobs. */
 void forecast_simulate_runs(struct forecast *forecast);
 
-/* Fills `memory`. The simulator must have its memory, and the runs must have been added. */
+/* Fills `memory`. The forecast must have begun with memory, and have its runs. */
 void forecast_fit_memory(struct forecast *forecast, uint64_t limit_bytes);

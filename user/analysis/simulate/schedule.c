@@ -500,10 +500,10 @@ __attribute__((flatten)) struct outcome simulate(struct simulator *simulator,
 	return schedule->outcome;
 }
 
-struct outcome simulate_as_recorded(struct simulator *simulator)
+struct scenario recorded_scenario(const struct simulator *simulator)
 {
-	return simulate(simulator, (struct scenario){ MIN(simulator->recorded_jobs, MOST_JOBS),
-						      model_usable_cpus(simulator->graph->model) });
+	return (struct scenario){ MIN(simulator->recorded_jobs, MOST_JOBS),
+				  model_usable_cpus(simulator->graph->model) };
 }
 
 struct schedule *schedule_new(struct simulator *simulator)

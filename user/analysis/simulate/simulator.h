@@ -58,9 +58,9 @@ struct simulator {
 	uint32_t count;	    /* of tasks; they have the indexes of the graph's nodes */
 	struct task *tasks; /* and one more */
 	/*
-	 * Those of one task are sorted, the earliest first. Each order has its own copy, in which
-	 * those that become ready together mostly come in that order. That spares the queues their
-	 * heaps.
+	 * Those of one task are sorted, the earliest first. After simulator_sort_successors(),
+	 * each order has its own copy, in which those that become ready together mostly come in
+	 * that order. That spares the queues their heaps.
 	 */
 	struct successor *successors[ORDER_COUNT];
 	struct task_runner *runners;
@@ -110,10 +110,13 @@ int simulator_speed_up(struct simulator *simulator, const double *factors);
  * simulation. */
 void simulator_rank_chains(struct simulator *simulator);
 
+/* Makes simulations in that order faster. It changes no outcome, and does its work only once. */
+void simulator_sort_successors(struct simulator *simulator);
+
 struct outcome simulate(struct simulator *simulator, struct scenario scenario);
 
-/* Simulates the recorded number of jobs and CPUs. */
-struct outcome simulate_as_recorded(struct simulator *simulator);
+/* Returns the recorded number of jobs and CPUs. */
+struct scenario recorded_scenario(const struct simulator *simulator);
 
 /* This is a part of simulator_init(). It finds the tasks that use spare job slots. */
 void simulator_find_workers(struct simulator *simulator);

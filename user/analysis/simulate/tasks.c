@@ -119,10 +119,11 @@ static int add_successors(struct simulator *simulator, uint32_t unordered)
 	for (size_t at = list.count; at-- > 0;)
 		successors[--tasks[list.items[at].from].first_successor] = list.items[at].successor;
 	for (enum job_order order = 0; order < ORDER_COUNT; order++)
-		simulator->successors[order] = successors + order * list.count;
+		simulator->successors[order] = successors;
 	vector_done(&list);
 	for (uint32_t at = 0; at < simulator->count; at++)
-		if (tasks[at].own_ns > 0)
+		if (tasks[at].own_ns > 0 &&
+		    tasks[at + 1].first_successor - tasks[at].first_successor > 1)
 			qsort(&successors[tasks[at].first_successor],
 			      tasks[at + 1].first_successor - tasks[at].first_successor,
 			      sizeof(*successors), earlier_first);
@@ -403,26 +404,30 @@ static int by_rank(const void *left, const void *right)
 	return earlier_first(&a->successor, &b->successor) ?: COMPARE(a->priority, b->priority);
 }
 
-/* Without memory for the sorting, the copy stays unsorted, which is only slower. */
-static void sort_successors_by_chain(struct simulator *simulator)
+/* Without memory for the sorting, the orders go on sharing their successors. */
+void simulator_sort_successors(struct simulator *simulator)
 {
 	const struct task *tasks = simulator->tasks;
 	const size_t count = tasks[simulator->count].first_successor;
-	struct successor *copy = simulator->successors[ORDER_LONGEST_CHAIN];
+	struct successor *recorded = simulator->successors[ORDER_RECORDED];
+	struct successor *copy = recorded + count;
+
+	if (simulator->successors[ORDER_LONGEST_CHAIN] == copy)
+		return;
 	CLEANUP_FREE struct ranked_successor *ranked = calloc(count + 1, sizeof(*ranked));
 
-	memcpy(copy, simulator->successors[ORDER_RECORDED], count * sizeof(*copy));
 	if (!ranked)
 		return;
 	for (size_t at = 0; at < count; at++)
 		ranked[at] = (struct ranked_successor){
-			copy[at], tasks[copy[at].task].priority[ORDER_LONGEST_CHAIN]
+			recorded[at], tasks[recorded[at].task].priority[ORDER_LONGEST_CHAIN]
 		};
 	for (const struct task *task = tasks; task < tasks + simulator->count; task++)
 		qsort(ranked + task->first_successor,
 		      task[1].first_successor - task->first_successor, sizeof(*ranked), by_rank);
 	for (size_t at = 0; at < count; at++)
 		copy[at] = ranked[at].successor;
+	simulator->successors[ORDER_LONGEST_CHAIN] = copy;
 }
 
 void simulator_rank_chains(struct simulator *simulator)
@@ -452,5 +457,4 @@ void simulator_rank_chains(struct simulator *simulator)
 		}
 		task->priority[ORDER_LONGEST_CHAIN] = -(chain_ns + task->lead_ns);
 	}
-	sort_successors_by_chain(simulator);
 }

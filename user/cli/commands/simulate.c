@@ -158,8 +158,7 @@ static int print_forecast(const struct graph *graph, const struct simulate_optio
 			failure, -ENODATA,
 			"there are no build steps to simulate; record a build with 'ptally run --files'");
 	if (forecast_begin(&forecast, graph,
-			   options->cpus == UINT64_MAX ? 0 : (uint32_t)options->cpus) < 0 ||
-	    simulator_add_memory(&forecast.simulator) < 0)
+			   options->cpus == UINT64_MAX ? 0 : (uint32_t)options->cpus, true) < 0)
 		return -ENOMEM;
 	const int result = answer(&forecast, question, options->memory_bytes, failure);
 

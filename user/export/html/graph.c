@@ -32,8 +32,7 @@ static int write_forecast(struct page_writer *writer)
 	struct json *json = &writer->json;
 
 	if (is_worth_forecasting(graph)) {
-		if (forecast_begin(&forecast, graph, 0) < 0 ||
-		    simulator_add_memory(&forecast.simulator) < 0)
+		if (forecast_begin(&forecast, graph, 0, true) < 0)
 			return -ENOMEM;
 		forecast_find_useful_jobs(&forecast);
 		forecast_add_default_runs(&forecast);

@@ -57,7 +57,7 @@ void describe_scaling(struct buffer *out, const struct graph *graph)
 		buffer_add_string(out, "see 'ptally simulate'");
 		return;
 	}
-	if (forecast_begin(&forecast, graph, 0) < 0) {
+	if (forecast_begin(&forecast, graph, 0, false) < 0) {
 		out->failed = true;
 		return;
 	}
