@@ -7,6 +7,7 @@ enum {
 	DRIFTS = 4,
 	/* The search for safe jobs tries every number until it has simulated this many tasks. */
 	SCANNED_TASKS = 4000000,
+	MOST_GUESSES = 3,
 	DEFAULT_RUNS_UP_TO = 4096
 };
 
@@ -157,13 +158,26 @@ static uint32_t search_useful_jobs(struct forecast *forecast)
 		MAX(forecast->cpus ? 0 : load.cpu_ns, load.slot_ns) / ((double)near_ns + 1);
 	uint32_t least = (uint32_t)MIN(MAX(ceil(jobs), 1), MOST_JOBS);
 	uint32_t most = MOST_JOBS;
+	uint32_t too_few = 0;
 
 	for (const struct known_outcome *known = forecast->known; known < end; known++)
 		if (known->outcome.wall_ns <= near_ns)
 			most = MIN(most, known->jobs);
 	for (const struct known_outcome *known = forecast->known; known < end; known++)
 		if (known->jobs < most)
-			least = MAX(least, known->jobs + 1);
+			too_few = MAX(too_few, known->jobs);
+	least = MAX(least, too_few + 1);
+	/* The time often falls in inverse proportion to the jobs, which makes for a good guess. */
+	for (uint32_t guesses = 0; too_few && least < most && guesses < MOST_GUESSES; guesses++) {
+		const uint64_t wall_ns = forecast_jobs(forecast, too_few).wall_ns;
+		const uint32_t guess = (uint32_t)MIN(
+			MAX(scale(too_few, wall_ns, near_ns + 1) + 1, least), most - 1);
+
+		if (is_near_best(forecast, guess))
+			return fewest_jobs(forecast, least, guess, is_near_best);
+		too_few = guess;
+		least = guess + 1;
+	}
 	return fewest_jobs(forecast, least, most, is_near_best);
 }
 
