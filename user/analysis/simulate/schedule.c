@@ -39,8 +39,9 @@ struct task_state {
 };
 
 struct runner_state {
-	struct job_queue ready; /* its jobs */
-	int64_t running;	/* the first of these has the runner's own slot */
+	struct job_queue ready;	   /* its jobs */
+	struct runner_state *pool; /* NULL if they need no slots */
+	int64_t running;	   /* the first of these has the runner's own slot */
 	bool is_starting_job;
 	bool wants_slot;
 	/* The rest is for a runner that is a pool. */
@@ -49,6 +50,7 @@ struct runner_state {
 	uint32_t sharers; /* the tasks that have reached their workers' part */
 	uint32_t workers; /* the slots that those hold, beyond their own */
 	bool is_listed;	  /* in `full_pools` */
+	bool takes_jobs_option;
 };
 
 struct schedule {
@@ -60,7 +62,7 @@ struct schedule {
 	struct heap computing;	/* by the time on the CPU clock at which they are done */
 	struct heap leading;	/* likewise; they are apart because leads are few and brief */
 	struct heap sleeping;
-	uint32_t *full_pools; /* those in which a runner has wanted a slot */
+	struct runner_state **full_pools; /* those in which a runner has wanted a slot */
 	uint32_t full_pool_count;
 	struct scenario scenario;
 	struct outcome outcome;
@@ -82,13 +84,20 @@ static void queue_push(struct job_queue *queue, double key, uint32_t index)
 		heap_push(&queue->others, key, index);
 }
 
-/* Returns NULL if the queue is empty. */
+static bool queue_is_empty(const struct job_queue *queue)
+{
+	return queue->first == queue->end && !queue->others.count;
+}
+
+/* The queue must not be empty. */
 static const struct heap_item *queue_front(const struct job_queue *queue)
 {
-	const struct heap_item *other = queue->others.count ? queue->others.items : NULL;
+	const struct heap_item *other = queue->others.items;
 	const struct heap_item *next = &queue->in_order[queue->first];
 
-	return queue->first == queue->end || (other && comes_before(*other, *next)) ? other : next;
+	return queue->others.count && (queue->first == queue->end || comes_before(*other, *next)) ?
+		       other :
+		       next;
 }
 
 static uint32_t queue_pop(struct job_queue *queue)
@@ -97,21 +106,10 @@ static uint32_t queue_pop(struct job_queue *queue)
 							   queue->in_order[queue->first++].index;
 }
 
-static bool is_job(const struct task *task)
-{
-	return task->runner != NO_INDEX &&
-	       (task->kind == NODE_STEP || task->kind == NODE_RUNNER_START);
-}
-
 /* Returns how many CPUs the step uses while it computes. */
 static double threads_of(const struct task *task)
 {
 	return task->cpu_ns > task->own_ns ? task->cpu_ns / task->own_ns : 1;
-}
-
-static bool leads_on_cpu(const struct schedule *schedule, const struct task *task)
-{
-	return is_job(task) && schedule->simulator->runners[task->runner].leads_on_cpu;
 }
 
 static void begin_lead(struct schedule *schedule, uint32_t at)
@@ -120,7 +118,7 @@ static void begin_lead(struct schedule *schedule, uint32_t at)
 
 	schedule->tasks[at].phase = PHASE_LEAD;
 	schedule->simulator->started[schedule->started_count++] = at;
-	if (leads_on_cpu(schedule, task)) {
+	if (task->leads_on_cpu) {
 		schedule->wanted_cpus++;
 		heap_push(&schedule->leading, schedule->cpu_clock_ns + task->lead_ns, at);
 	} else {
@@ -153,10 +151,9 @@ static inline __attribute__((always_inline)) void prefetch_jobs(const struct sch
 static void start_next_job(struct schedule *schedule, uint32_t runner)
 {
 	struct runner_state *state = &schedule->runners[runner];
-	const uint32_t pool = schedule->simulator->runners[runner].pool;
 
-	if (state->running++ > 0 && pool != NO_INDEX)
-		schedule->runners[pool].free_slots--;
+	if (state->running++ > 0 && state->pool)
+		state->pool->free_slots--;
 	state->is_starting_job = true;
 	begin_lead(schedule, queue_pop(&state->ready));
 	prefetch_jobs(schedule, &state->ready);
@@ -164,21 +161,19 @@ static void start_next_job(struct schedule *schedule, uint32_t runner)
 
 static bool can_start_job(const struct runner_state *state)
 {
-	return !state->is_starting_job && queue_front(&state->ready);
+	return !state->is_starting_job && !queue_is_empty(&state->ready);
 }
 
 /* Lets the runner start a job if it can, and hands out the free slots of its pool. */
 static void dispatch(struct schedule *schedule, uint32_t runner)
 {
 	struct runner_state *state = &schedule->runners[runner];
-	const uint32_t pool_index = schedule->simulator->runners[runner].pool;
+	struct runner_state *pool = state->pool;
 
-	if ((state->running <= 0 || pool_index == NO_INDEX) && can_start_job(state))
+	if ((state->running <= 0 || !pool) && can_start_job(state))
 		start_next_job(schedule, runner);
-	if (pool_index == NO_INDEX)
+	if (!pool)
 		return;
-	struct runner_state *pool = &schedule->runners[pool_index];
-
 	if (pool->free_slots > 0 && !pool->wanting.count) {
 		if (can_start_job(state))
 			start_next_job(schedule, runner);
@@ -188,7 +183,7 @@ static void dispatch(struct schedule *schedule, uint32_t runner)
 		state->wants_slot = true;
 		heap_push(&pool->wanting, queue_front(&state->ready)->key, runner);
 		if (!pool->is_listed)
-			schedule->full_pools[schedule->full_pool_count++] = pool_index;
+			schedule->full_pools[schedule->full_pool_count++] = pool;
 		pool->is_listed = true;
 	}
 	while (pool->free_slots > 0 && pool->wanting.count) {
@@ -198,7 +193,7 @@ static void dispatch(struct schedule *schedule, uint32_t runner)
 		if (can_start_job(&schedule->runners[next]))
 			start_next_job(schedule, next);
 	}
-	if (pool->wanting.count && schedule->simulator->runners[pool_index].takes_jobs_option)
+	if (pool->wanting.count && pool->takes_jobs_option)
 		schedule->outcome.lacked_jobs = true;
 }
 
@@ -210,7 +205,7 @@ static void make_ready(struct schedule *schedule, uint32_t at)
 
 	schedule->tasks[at].phase = PHASE_READY;
 	schedule->simulator->times[at].ready_ns = schedule->now_ns;
-	if (is_job(task))
+	if (task->is_job)
 		queue_push(&schedule->runners[task->runner].ready,
 			   task->priority[schedule->scenario.order], at);
 	else
@@ -223,21 +218,24 @@ static void release_successors(struct schedule *schedule, uint32_t at)
 	const struct task *tasks = schedule->simulator->tasks;
 	const struct successor *successors = schedule->successors;
 	struct task_state *state = &schedule->tasks[at];
-	const uint32_t first = state->next_successor;
+	const struct successor *first = &successors[state->next_successor];
+	const struct successor *end = &successors[tasks[at + 1].first_successor];
+	const struct successor *successor = first;
+	bool has_ready = false;
 
-	for (; state->next_successor < tasks[at + 1].first_successor &&
-	       successors[state->next_successor].left_share >= state->left_share;
-	     state->next_successor++) {
-		const uint32_t next = successors[state->next_successor].task;
+	for (; successor < end && successor->left_share >= state->left_share; successor++) {
+		struct task_state *next = &schedule->tasks[successor->task];
 
-		if (!--schedule->tasks[next].waits_for &&
-		    schedule->tasks[next].phase == PHASE_BLOCKED)
-			make_ready(schedule, next);
+		if (!--next->waits_for && next->phase == PHASE_BLOCKED) {
+			make_ready(schedule, successor->task);
+			has_ready = true;
+		}
 	}
-	for (uint32_t each = first; each < state->next_successor; each++) {
-		const struct task *next = &tasks[successors[each].task];
+	state->next_successor += (uint32_t)(successor - first);
+	for (; has_ready && first < successor; first++) {
+		const struct task *next = &tasks[first->task];
 
-		if (is_job(next) && next->runner != tasks[at].runner)
+		if (next->is_job && next->runner != tasks[at].runner)
 			dispatch(schedule, next->runner);
 	}
 }
@@ -254,10 +252,10 @@ static void end_task(struct schedule *schedule, uint32_t at)
 		saturating_sub(schedule->bytes, (task->kind == NODE_STEP ? task : task - 1)->bytes);
 	if (task->runner == NO_INDEX)
 		return;
-	const uint32_t pool = schedule->simulator->runners[task->runner].pool;
+	struct runner_state *runner = &schedule->runners[task->runner];
 
-	if (--schedule->runners[task->runner].running > 0 && pool != NO_INDEX)
-		schedule->runners[pool].free_slots++;
+	if (--runner->running > 0 && runner->pool)
+		runner->pool->free_slots++;
 }
 
 static double drift_of(const struct schedule *schedule, uint32_t at)
@@ -271,11 +269,6 @@ static double drift_of(const struct schedule *schedule, uint32_t at)
 		      1;
 }
 
-static struct runner_state *pool_of(const struct schedule *schedule, const struct task *task)
-{
-	return &schedule->runners[schedule->simulator->runners[task->runner].pool];
-}
-
 /*
  * Gives the task an equal part of the free slots, unless a job is waiting for one. Returns the
  * share of the task that will be left when this stretch ends.
@@ -284,7 +277,7 @@ static float start_workers(struct schedule *schedule, uint32_t at)
 {
 	const struct task *task = &schedule->simulator->tasks[at];
 	struct task_state *state = &schedule->tasks[at];
-	struct runner_state *pool = pool_of(schedule, task);
+	struct runner_state *pool = schedule->runners[task->runner].pool;
 
 	if (state->left_share > task->workers_share)
 		return task->workers_share;
@@ -293,7 +286,7 @@ static float start_workers(struct schedule *schedule, uint32_t at)
 	const int64_t fair_slots =
 		(pool->free_slots + pool->workers + pool->sharers - 1) / pool->sharers;
 
-	if (pool->free_slots > 0 && !queue_front(&schedule->runners[task->runner].ready))
+	if (pool->free_slots > 0 && queue_is_empty(&schedule->runners[task->runner].ready))
 		state->workers = (uint32_t)MIN(MIN(pool->free_slots, fair_slots), task->workers);
 	pool->workers += state->workers;
 	pool->free_slots -= state->workers;
@@ -304,7 +297,7 @@ static float start_workers(struct schedule *schedule, uint32_t at)
 static void stop_workers(struct schedule *schedule, uint32_t at)
 {
 	struct task_state *state = &schedule->tasks[at];
-	struct runner_state *pool = pool_of(schedule, &schedule->simulator->tasks[at]);
+	struct runner_state *pool = schedule->runners[schedule->simulator->tasks[at].runner].pool;
 
 	pool->free_slots += state->workers;
 	pool->workers -= state->workers;
@@ -345,8 +338,8 @@ static void end_lead(struct schedule *schedule, uint32_t at)
 
 	schedule->simulator->times[at].start_ns = schedule->now_ns;
 	schedule->tasks[at].left_share = task->own_ns > 0 ? 1 : 0;
-	schedule->wanted_cpus -= leads_on_cpu(schedule, task);
-	if (is_job(task))
+	schedule->wanted_cpus -= task->leads_on_cpu;
+	if (task->is_job)
 		schedule->runners[task->runner].is_starting_job = false;
 	schedule->running_steps += task->kind == NODE_STEP;
 	outcome->most_steps = MAX(outcome->most_steps, schedule->running_steps);
@@ -422,8 +415,7 @@ static void break_deadlock(struct schedule *schedule, uint32_t *rank)
 	const struct simulator *simulator = schedule->simulator;
 
 	while (schedule->full_pool_count) {
-		struct runner_state *pool =
-			&schedule->runners[schedule->full_pools[schedule->full_pool_count - 1]];
+		struct runner_state *pool = schedule->full_pools[schedule->full_pool_count - 1];
 
 		if (!pool->wanting.count) {
 			pool->is_listed = false;
@@ -443,7 +435,7 @@ static void break_deadlock(struct schedule *schedule, uint32_t *rank)
 	const uint32_t at = simulator->graph->sorted[*rank];
 
 	make_ready(schedule, at);
-	if (is_job(&simulator->tasks[at]))
+	if (simulator->tasks[at].is_job)
 		dispatch(schedule, simulator->tasks[at].runner);
 }
 
@@ -464,7 +456,9 @@ static void reset(struct schedule *schedule, struct scenario scenario)
 		*state = (struct runner_state){
 			.ready = { state->ready.in_order,
 				   .others.items = state->ready.others.items },
+			.pool = runner->pool == NO_INDEX ? NULL : &schedule->runners[runner->pool],
 			.wanting.items = state->wanting.items,
+			.takes_jobs_option = runner->takes_jobs_option,
 			.free_slots = (int64_t)(runner->takes_jobs_option ? scenario.jobs :
 									    runner->slots) -
 				      1,
@@ -519,7 +513,7 @@ struct schedule *schedule_new(struct simulator *simulator)
 		.tasks = calloc(count + 1, sizeof(*schedule->tasks)),
 		.runners = calloc(runners + 1, sizeof(*schedule->runners)),
 		.room = calloc(4 * count + 2 * runners + 1, sizeof(*schedule->room)),
-		.full_pools = calloc(runners + 1, sizeof(*schedule->full_pools)),
+		.full_pools = calloc(runners + 1, sizeof(struct runner_state *)),
 	};
 	if (!schedule->tasks || !schedule->runners || !schedule->room || !schedule->full_pools) {
 		schedule_free(schedule);
@@ -528,7 +522,7 @@ struct schedule *schedule_new(struct simulator *simulator)
 	/* Until the first simulation, each queue's and heap's length says how much room it needs.
 	 */
 	for (size_t at = 0; at < count; at++)
-		if (is_job(&simulator->tasks[at]))
+		if (simulator->tasks[at].is_job)
 			schedule->runners[simulator->tasks[at].runner].ready.end++;
 	for (size_t at = 0; at < runners; at++)
 		if (simulator->runners[at].pool != NO_INDEX)

@@ -32,7 +32,9 @@ struct task {
 	enum node_kind kind;
 	/* For the last share of its time, it can use that many more job slots; see workers.c. */
 	float workers_share;
-	uint32_t workers;
+	uint16_t workers;
+	bool is_job;	   /* its runner has to start it */
+	bool leads_on_cpu; /* that runner's time between jobs went into computing, not into sleep */
 };
 
 struct successor {
@@ -44,7 +46,6 @@ struct task_runner {
 	uint32_t pool; /* NO_INDEX if its jobs need no slots */
 	uint32_t slots;
 	bool takes_jobs_option; /* it has the scenario's number of slots, and not `slots` */
-	bool leads_on_cpu;	/* its time between jobs went into computing, and not into sleep */
 };
 
 struct task_times {

@@ -186,12 +186,20 @@ static int settle_leads(struct simulator *simulator)
 		const double queue_ns = (double)process_cost(process, COUNTER_RUNQUEUE_NS);
 
 		kept_shares[at] = 1 - queue_ns / MAX(cpu_ns + queue_ns + 1, leads_ns[at]);
-		simulator->runners[at].leads_on_cpu = 2 * cpu_ns > leads_ns[at] * kept_shares[at];
 	}
-	for (uint32_t at = 0; at < simulator->count; at++)
-		if (leader_of(simulator, runner_at, at) != NO_INDEX)
-			simulator->tasks[at].lead_ns *=
-				kept_shares[leader_of(simulator, runner_at, at)];
+	for (uint32_t at = 0; at < simulator->count; at++) {
+		const uint32_t leader = leader_of(simulator, runner_at, at);
+		struct task *task = &simulator->tasks[at];
+
+		if (leader == NO_INDEX)
+			continue;
+		const double cpu_ns =
+			(double)process_cost(graph->runners.items[leader].process, COUNTER_CPU_NS);
+
+		task->lead_ns *= kept_shares[leader];
+		task->leads_on_cpu =
+			task->is_job && 2 * cpu_ns > leads_ns[leader] * kept_shares[leader];
+	}
 	return 0;
 }
 
@@ -309,6 +317,8 @@ int simulator_init(struct simulator *simulator, const struct graph *graph, uint3
 			.priority[ORDER_RECORDED] = (double)(node->start_ns - first_ns),
 			.runner = node->runner,
 			.kind = node->kind,
+			.is_job = node->runner != NO_INDEX &&
+				  (node->kind == NODE_STEP || node->kind == NODE_RUNNER_START),
 		};
 	}
 	simulator_find_workers(simulator);

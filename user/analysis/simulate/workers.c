@@ -48,7 +48,8 @@ void simulator_find_workers(struct simulator *simulator)
 		if (at_once < 2)
 			continue;
 		task->own_ns = MAX(task->own_ns, task->cpu_ns);
-		task->workers = MAX(task->workers, MIN(at_once - 1, (uint32_t)MOST_WORKERS));
+		task->workers =
+			(uint16_t)MAX(task->workers, MIN(at_once - 1, (uint32_t)MOST_WORKERS));
 		task->workers_share =
 			MIN(task->workers_share + (float)(workers_ns / task->own_ns), 1.0F);
 	}
