@@ -186,8 +186,10 @@ __noinline int seek_peer(__u64 address, const struct wait_reading *reading,
 }
 
 struct holder_search {
-	const struct list_head *head;
+	const struct list_head *head; /* these two go through the host's processes */
 	const struct list_head *link;
+	__u64 taken; /* and these two through the thread table, a word of its bitmap at a time */
+	__u64 next_word;
 	const struct file *const *files;
 	const unsigned long *open_words; /* a bit for each open descriptor */
 	__u64 process;
@@ -280,21 +282,49 @@ static long search_descriptor_word(__u32 word, struct holder_search *search)
 	return 0;
 }
 
-static long search_next_process(__u32 step, struct holder_search *search)
+/* Each of these two sets `process`, which may be to 0. They return false at the end. */
+static __always_inline bool next_of_host(struct holder_search *search)
 {
 	const struct list_head *link = search->link;
 
 	link = BPF_CORE_READ(link, next);
 	search->link = link;
 	if (!link || link == search->head)
-		return 1;
-	const struct task_struct *task = CONTAINER_OF(link, struct task_struct, tasks);
-	const struct thread *thread = find_thread((__u64)task);
+		return false;
+	search->process = (__u64)CONTAINER_OF(link, struct task_struct, tasks);
+	const struct thread *thread = find_thread(search->process);
 
-	search->process = (__u64)task;
 	search->is_tracked = thread && !thread->outside;
-	if (!search->is_tracked && !search->looks_outside)
+	return true;
+}
+
+static __always_inline bool next_in_scope(struct holder_search *search)
+{
+	const __u64 bit = take_lowest_bit(&search->taken);
+
+	search->process = 0;
+	search->is_tracked = true;
+	if (!bit) {
+		const __u64 *taken = bitmap_word(THREAD_TABLE, (__u32)search->next_word++);
+
+		search->taken = taken ? *taken : 0;
+		return taken;
+	}
+	const struct thread *thread = thread_at(slot_of_bit((__u32)search->next_word - 1, bit));
+
+	if (thread && thread->leader && READ_ONCE(thread->claim) && !thread->outside &&
+	    thread_is_at(thread, task_at(thread->address)))
+		search->process = thread->address;
+	return true;
+}
+
+static long search_next_process(__u32 step, struct holder_search *search)
+{
+	if (!(search->looks_outside ? next_of_host(search) : next_in_scope(search)))
+		return 1;
+	if (!search->process)
 		return 0;
+	const struct task_struct *task = task_at(search->process);
 	const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
 	const __u32 count = BPF_CORE_READ(table, max_fds);
 
@@ -316,6 +346,8 @@ int find_holders(const __u64 *arguments)
 	const struct task_struct *own = KREAD(task_at(bpf_get_current_task()), group_leader);
 	struct holder_search search = { .head = &own->tasks,
 					.link = &own->tasks,
+					.taken = opaque_zero(),
+					.next_word = opaque_zero(),
 					.looks_outside = (__u32)arguments[0] };
 
 	bpf_loop(PROCESS_STEPS, search_next_process, &search, 0);
