@@ -439,6 +439,7 @@ static void break_deadlock(struct schedule *schedule, uint32_t *rank)
 		dispatch(schedule, simulator->tasks[at].runner);
 }
 
+/* Starts afresh, with the tasks ready that wait for nothing. */
 static void reset(struct schedule *schedule, struct scenario scenario)
 {
 	const struct simulator *simulator = schedule->simulator;
@@ -464,9 +465,14 @@ static void reset(struct schedule *schedule, struct scenario scenario)
 				      1,
 		};
 	}
-	for (uint32_t at = 0; at < simulator->count; at++)
-		schedule->tasks[at] = (struct task_state){ simulator->tasks[at].predecessors,
-							   simulator->tasks[at].first_successor };
+	for (uint32_t at = 0; at < simulator->count; at++) {
+		const struct task *task = &simulator->tasks[at];
+
+		schedule->tasks[at] =
+			(struct task_state){ task->predecessors, task->first_successor };
+		if (!task->predecessors)
+			make_ready(schedule, at);
+	}
 }
 
 /* A forecast runs this dozens of times, so all that it calls is inlined. */
@@ -477,9 +483,6 @@ __attribute__((flatten)) struct outcome simulate(struct simulator *simulator,
 	uint32_t rank = 0;
 
 	reset(schedule, scenario);
-	for (uint32_t at = 0; at < simulator->count; at++)
-		if (!simulator->tasks[at].predecessors)
-			make_ready(schedule, at);
 	for (uint32_t at = 0; at < simulator->graph->runners.count; at++)
 		dispatch(schedule, at);
 	for (;;) {
