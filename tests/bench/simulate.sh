@@ -10,7 +10,7 @@
 # shellcheck source=tests/bench/projects.sh
 . "$(dirname "$0")/projects.sh"
 
-rounds=${1:-7} kept=${2:-$SCRATCH}
+rounds=${1:-21} kept=${2:-$SCRATCH}
 mkdir -p "$kept"
 kept=$(realpath "$kept")
 cd "$SCRATCH"
