@@ -26,10 +26,10 @@ printf 'all: a b\na b:\n\t./cc -c $@.c\n' >project/Makefile
 echo 40 >project/a.c
 echo 150 >project/b.c
 
-# run_job EVENT NUMBER: leaves the job's summary in the file `summary`.
+# run_job EVENT NUMBER [PTALLY]: leaves the job's summary in the file `summary`.
 run_job() (
 	export RUNNER_TEMP=$SCRATCH/temp GITHUB_PATH=$SCRATCH/path GITHUB_STEP_SUMMARY=$SCRATCH/summary
-	export GITHUB_RUN_NUMBER=$2 PTALLY_URL=file://$BUILD_DIR/ptally
+	export GITHUB_RUN_NUMBER=$2 PTALLY_URL=file://${3:-$BUILD_DIR/ptally}
 	rm -rf "$RUNNER_TEMP" "$GITHUB_PATH" summary
 	mkdir "$RUNNER_TEMP"
 	for step in $(seq -f "$SCRATCH/steps/%g" "$(<steps/count)"); do
@@ -48,11 +48,22 @@ passes_without_a_baseline() {
 	has "$(<summary)" "ptally report"
 }
 
+kept_numbers() {
+	find cache/baselines -type f -printf '%f\n' | sort -n | cut -d. -f1 | xargs
+}
+
 keeps_the_last_five() {
 	for number in {6..11}; do
 		run_job push "$number" || die "$(<log)"
 	done
-	same "7 8 9 10 11" "$(find cache/baselines -type f -printf '%f\n' | sort -n | cut -d. -f1 | xargs)"
+	same "7 8 9 10 11" "$(kept_numbers)"
+}
+
+keeps_no_build_that_was_not_captured() {
+	printf '#!/bin/sh\nexec setpriv --bounding-set=-all %s "$@"\n' "$BUILD_DIR/ptally" >unprivileged
+	run_job push 12 "$SCRATCH/unprivileged" || die "$(<log)"
+	has "$(<log)" "wait4"
+	same "7 8 9 10 11" "$(kept_numbers)"
 }
 
 passes_the_same_build() {
@@ -77,6 +88,7 @@ passes_with_a_damaged_baseline() {
 
 check passes_without_a_baseline
 check keeps_the_last_five
+check keeps_no_build_that_was_not_captured
 check passes_the_same_build
 check fails_one_slower_file
 check passes_with_a_damaged_baseline
