@@ -193,8 +193,9 @@ START_TEST(every_spelling_of_jobs_is_compared)
 		CLEANUP(diff_done)
 		struct diff diff = compare_all(models, 3, GROUP_BY_PROGRAM, METRIC_CPU);
 
-		ck_assert_ptr_nonnull(strstr(rendered(&diff, FORMAT_TABLE),
-					     "-j8 before, and -j4 now (1 of 2 baselines).\n"));
+		ck_assert_ptr_nonnull(
+			strstr(rendered(&diff, FORMAT_TABLE),
+			       "-j8 before, and -j4 now (1 of 2 baselines differs).\n"));
 	}
 }
 END_TEST
@@ -211,6 +212,8 @@ START_TEST(other_differences_in_kind_are_named)
 	ck_assert_ptr_nonnull(strstr(rendered(&diff, FORMAT_TABLE), "3 at once before, and 1 at"));
 	ck_assert_ptr_nonnull(strstr(captured_text(), "3 compiler runs before, and 0 compiler"));
 	ck_assert_ptr_null(strstr(captured_text(), "CPU model"));
+	diff.new->conditions.lacks_processes = true;
+	ck_assert_ptr_null(strstr(rendered(&diff, FORMAT_TABLE), "compiler run"));
 	diff.sides[0].conditions = (struct conditions){ "Old\033", .read_bytes = MIB(40) };
 	diff.new->conditions = (struct conditions){ "New", .read_bytes = MIB(1) };
 	ck_assert_ptr_nonnull(

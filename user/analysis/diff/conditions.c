@@ -75,7 +75,8 @@ int conditions_find(const struct model *model, struct conditions *ret_conditions
 {
 	const struct process *busiest_tool = NULL;
 	struct conditions found = { .cpus = model_whole_cpus(model),
-				    .read_bytes = metric_total(model, METRIC_READ).total.value };
+				    .read_bytes = metric_total(model, METRIC_READ).total.value,
+				    .lacks_processes = model->capture.flags & CAPTURE_WAIT4_ONLY };
 
 	(void)snprintf(found.cpu_model, sizeof(found.cpu_model), "%s",
 		       model->capture.cpu_model ? model->capture.cpu_model->data : "");
@@ -120,6 +121,7 @@ bool conditions_differ(const struct conditions *a, const struct conditions *b,
 		return are_far_apart(a->read_bytes, b->read_bytes, COLD_READ_FACTOR,
 				     COLD_READ_BYTES);
 	default:
-		return are_far_apart(a->compilations, b->compilations, 2, 3);
+		return !a->lacks_processes && !b->lacks_processes &&
+		       are_far_apart(a->compilations, b->compilations, 2, 3);
 	}
 }

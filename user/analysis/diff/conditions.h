@@ -10,6 +10,7 @@ struct conditions {
 	uint32_t most_jobs; /* the most children that a build tool had at once */
 	uint64_t read_bytes;
 	uint64_t compilations;
+	bool lacks_processes; /* the recording has only what wait4 reported */
 };
 
 #define JOBS_UNLIMITED UINT32_MAX

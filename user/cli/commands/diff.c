@@ -75,6 +75,17 @@ static int check_limits(const struct diff_view *view)
 	return verdict == VERDICT_FAILED ? EXIT_REGRESSED : 0;
 }
 
+/* CSV has no place for these, so they go to standard error. */
+static void warn_of_differences(const struct diff *diff)
+{
+	for (enum condition condition = 0; condition < CONDITION_COUNT; condition++) {
+		CLEANUP(buffer_done) struct buffer text = { 0 };
+
+		if (describe_difference(&text, diff, condition))
+			log_warning("%s", buffer_string(&text));
+	}
+}
+
 static int compare(const struct operands *paths, const struct diff_options *options,
 		   struct diff_view view, struct failure *failure)
 {
@@ -95,6 +106,8 @@ static int compare(const struct operands *paths, const struct diff_options *opti
 		result = diff_finish(&diff);
 	if (result == 0)
 		result = render_diff(&output, format, &view);
+	if (result == 0 && format == FORMAT_CSV)
+		warn_of_differences(&diff);
 	const int status = finish_command(result, failure);
 
 	return status || !has_limit(&view) ? status : check_limits(&view);

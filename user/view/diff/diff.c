@@ -167,7 +167,8 @@ static void describe_footer(struct buffer *out, const struct diff_view *view)
 	if (changed_rows(diff) > view->top)
 		buffer_printf(out, " %s more rows need --top.",
 			      format_count(changed_rows(diff) - view->top).text);
-	if (!metric_is_summable(rules_of(view)->metric))
+	/* A target has its own elapsed time, and the peak of its largest process. */
+	if (!metric_is_summable(rules_of(view)->metric) && rules_of(view)->by != GROUP_BY_TARGET)
 		buffer_printf(out, " A row adds up its processes' %s, which can overlap.",
 			      rules_of(view)->metric == METRIC_WALL ? "lifetimes" : "peaks");
 	if (has_spread(diff))

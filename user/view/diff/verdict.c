@@ -91,9 +91,11 @@ static void describe_total(struct buffer *out, const struct diff_view *view, enu
 	if (total->old.value)
 		buffer_printf(out, " (%s)", format_growth(total->old.value, total->new.value).text);
 	if (is_excused)
-		buffer_printf(out, ", but the baselines themselves spread from %s to %s",
-			      format_value(total->spread.low, unit).text,
-			      format_value(total->spread.high, unit).text);
+		buffer_printf(
+			out,
+			", which passes the limit of +%g%% because the baselines themselves spread from %s to %s",
+			percent, format_value(total->spread.low, unit).text,
+			format_value(total->spread.high, unit).text);
 	else
 		buffer_printf(out, ", %s the limit of +%g%%", is_exceeded ? "above" : "within",
 			      percent);
@@ -157,7 +159,8 @@ static void describe_condition(struct buffer *out, const struct conditions *cond
 		buffer_printf(out, "%s read from storage",
 			      format_size(conditions->read_bytes).text);
 	else if (condition == CONDITION_BUILD_CACHE)
-		buffer_printf(out, "%s compiler runs", format_count(conditions->compilations).text);
+		buffer_printf(out, "%s compiler run%s", format_count(conditions->compilations).text,
+			      conditions->compilations == 1 ? "" : "s");
 	else if (conditions->jobs == JOBS_UNLIMITED)
 		buffer_add_string(out, "-j without a limit");
 	else if (conditions->jobs)
@@ -192,7 +195,8 @@ bool describe_difference(struct buffer *out, const struct diff *diff, enum condi
 	describe_condition(out, &diff->new->conditions, condition);
 	buffer_add_string(out, " now");
 	if (count < diff->baseline_count)
-		buffer_printf(out, " (%zu of %zu baselines)", count, diff->baseline_count);
+		buffer_printf(out, " (%zu of %zu baselines differ%s)", count, diff->baseline_count,
+			      count == 1 ? "s" : "");
 	buffer_add_char(out, '.');
 	return true;
 }
