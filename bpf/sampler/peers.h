@@ -186,10 +186,13 @@ __noinline int seek_peer(__u64 address, const struct wait_reading *reading,
 }
 
 struct holder_search {
-	const struct list_head *head; /* these two go through the host's processes */
+	/* With `looks_outside`, this is the position in the host's list of processes. */
+	const struct list_head *head;
 	const struct list_head *link;
-	__u64 taken; /* and these two through the thread table, a word of its bitmap at a time */
+	/* Otherwise it is in the thread table: the slots left in one word of its bitmap. */
+	__u64 taken;
 	__u64 next_word;
+	/* The rest is about the process that is being searched. */
 	const struct file *const *files;
 	const unsigned long *open_words; /* a bit for each open descriptor */
 	__u64 process;
@@ -282,7 +285,10 @@ static long search_descriptor_word(__u32 word, struct holder_search *search)
 	return 0;
 }
 
-/* Each of these two sets `process`, which may be to 0. They return false at the end. */
+/*
+ * This function and the next advance the search, and return false at its end. They set `process`
+ * to 0 if this step found none.
+ */
 static __always_inline bool next_of_host(struct holder_search *search)
 {
 	const struct list_head *link = search->link;
@@ -304,6 +310,7 @@ static __always_inline bool next_in_scope(struct holder_search *search)
 
 	search->process = 0;
 	search->is_tracked = true;
+	/* When a word of the bitmap is used up, this step only loads the next. */
 	if (!bit) {
 		const __u64 *taken = bitmap_word(THREAD_TABLE, (__u32)search->next_word++);
 
@@ -312,9 +319,15 @@ static __always_inline bool next_in_scope(struct holder_search *search)
 	}
 	const struct thread *thread = thread_at(slot_of_bit((__u32)search->next_word - 1, bit));
 
-	if (thread && thread->leader && READ_ONCE(thread->claim) && !thread->outside &&
-	    thread_is_at(thread, task_at(thread->address)))
-		search->process = thread->address;
+	if (!thread || !READ_ONCE(thread->claim) || thread->outside)
+		return true;
+	const struct task_struct *task = task_at(thread->address);
+
+	/* Threads share their open files, so the main thread stands for all, unless it has ended.
+	 */
+	if (thread_is_at(thread, task) &&
+	    (thread->leader || !BPF_CORE_READ(task, group_leader, files)))
+		search->process = (__u64)task;
 	return true;
 }
 

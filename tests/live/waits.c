@@ -143,4 +143,19 @@ START_TEST(states_make_the_times_exact)
 }
 END_TEST
 
-TEST_SUITE(waits, samples_give_reason_object_and_peer, states_make_the_times_exact);
+/* The writer's main thread ends after 0.5 s of CPU, and its other threads need 1 s more. */
+START_TEST(a_peer_is_found_after_its_main_thread_ends)
+{
+	const struct capture capture = capture_run_when_sampling(
+		ARGS("--interval", INTERVAL),
+		ARGS("sh", "-c", "threads leader-first 500 | (burn 600; exec cat)"));
+	json_t *waits = document_from(ARGS("ptally", "waits", RECORDING));
+
+	ck_assert_int_gt(waited_ns(waits, int_at(row_named(&capture, "cat"), "pid"), "pipe", NULL,
+				   int_at(row_named(&capture, "threads"), "pid")),
+			 0);
+}
+END_TEST
+
+TEST_SUITE(waits, samples_give_reason_object_and_peer, states_make_the_times_exact,
+	   a_peer_is_found_after_its_main_thread_ends);
