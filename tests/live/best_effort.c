@@ -43,6 +43,9 @@ START_TEST(a_gate_does_not_compare_wait4_with_a_capture)
 
 	assert_status(job, 4);
 	assert_contains(job->err.text, "the new recording is from wait4");
+	job = job_run(ARGS("ptally", "graph", "wait4.ptally"), NULL);
+	assert_status(job, 1);
+	assert_contains(job->err.text, "only what wait4 reported");
 }
 END_TEST
 

@@ -9,6 +9,11 @@ int build_input_load(const char *path, const struct input_options *options,
 
 	if (result < 0)
 		return result;
+	if (build->model->capture.flags & CAPTURE_WAIT4_ONLY)
+		return fail(
+			failure, -ENODATA,
+			"%s has only what wait4 reported, and no steps; record the build with privileges",
+			path);
 	if (steps_build(build->model, &build->steps) < 0)
 		return -ENOMEM;
 	return graph_build(&build->steps, top_process(build->model), &build->graph);

@@ -107,10 +107,12 @@ static int apply_speed_ups(struct forecast *forecast, const struct question *que
 		const int result = speed_up_named(graph, speed_up.target, speed_up.factor, factors);
 
 		if (result == -ENOENT)
-			return fail(
-				failure, result,
-				"no step has the target, program or id '%.*s'; 'ptally graph' lists them",
-				(int)speed_up.target.length, speed_up.target.data);
+			return fail(failure, result,
+				    "no step has the target, program or id '%.*s'; %s",
+				    (int)speed_up.target.length, speed_up.target.data,
+				    bytes_contain(speed_up.target, "=") ?
+					    "give each one its own --speed-up" :
+					    "'ptally graph' lists them");
 		if (result < 0)
 			return result;
 	}
@@ -149,10 +151,6 @@ static int print_forecast(const struct graph *graph, const struct simulate_optio
 	CLEANUP(forecast_done) struct forecast forecast = { 0 };
 	const struct output output = output_for(stdout);
 
-	if (graph->model->capture.flags & CAPTURE_WAIT4_ONLY)
-		return fail(
-			failure, -ENODATA,
-			"this has only what wait4 reported, and no steps; record the build with privileges");
 	if (!graph->step_count)
 		return fail(
 			failure, -ENODATA,
