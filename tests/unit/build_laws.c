@@ -234,6 +234,25 @@ START_TEST(no_prediction_is_below_the_span)
 }
 END_TEST
 
+START_TEST(on_few_cpus_no_number_of_jobs_beats_the_best)
+{
+	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+		const struct build *build = invent(seed);
+		CLEANUP(analysis_done) struct analysis analysis;
+		CLEANUP(forecast_done) struct forecast forecast;
+
+		analyse(build->jobs, build->count, &analysis);
+		ck_assert_int_eq(forecast_begin(&forecast, &analysis.graph, 2, false), 0);
+		forecast_find_useful_jobs(&forecast);
+		for (uint32_t jobs = 1; jobs <= JOB_LIMIT; jobs++)
+			assert_law(seed, simulate(&forecast.simulator, (struct scenario){ jobs, 2 })
+								 .wall_ns +
+							 ROUNDING_NS >=
+						 forecast.best_wall_ns);
+	}
+}
+END_TEST
+
 /* Returns the step that started at that time. */
 static const struct graph_node *step_that_starts(const struct graph *graph, uint64_t start_ns)
 {
@@ -278,4 +297,5 @@ START_TEST(the_order_of_the_input_changes_nothing)
 END_TEST
 
 TEST_SUITE(build_laws, a_graph_has_no_cycle, the_span_is_between_the_longest_step_and_the_work,
-	   no_prediction_is_below_the_span, the_order_of_the_input_changes_nothing);
+	   no_prediction_is_below_the_span, on_few_cpus_no_number_of_jobs_beats_the_best,
+	   the_order_of_the_input_changes_nothing);

@@ -5,7 +5,7 @@
 enum {
 	/* The memory must suffice in the recorded timing, and in this many that drift from it. */
 	DRIFTS = 4,
-	/* The search for safe jobs tries every number until it has simulated this many tasks. */
+	/* A search tries every number of jobs until it has simulated this many tasks. */
 	SCANNED_TASKS = 4000000,
 	MOST_GUESSES = 3,
 	DEFAULT_RUNS_UP_TO = 4096
@@ -36,6 +36,7 @@ int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_
 	const struct outcome replay = simulate(simulator, recorded);
 
 	forecast->replay_wall_ns = replay.wall_ns;
+	/* With the same CPUs, the replay is also the prediction for the recorded jobs. */
 	if (recorded.jobs && recorded.cpus == scenario_of(forecast, recorded.jobs).cpus)
 		keep_outcome(forecast, recorded.jobs, replay);
 	return 0;
@@ -190,7 +191,14 @@ void forecast_find_useful_jobs(struct forecast *forecast)
 		forecast_jobs(forecast, forecast->runs[at].jobs);
 	if (forecast->cpus)
 		forecast_jobs(forecast, forecast->cpus);
-	forecast_jobs(forecast, MOST_JOBS);
+	const uint32_t most_steps = forecast_jobs(forecast, MOST_JOBS).most_steps;
+
+	/* With more jobs than CPUs the time goes up and down, so a small build tries each number.
+	 */
+	if (forecast->cpus && most_steps <= KNOWN_OUTCOME_LIMIT / 2 &&
+	    (uint64_t)most_steps * forecast->simulator.count <= SCANNED_TASKS)
+		for (uint32_t jobs = 1; jobs <= most_steps; jobs++)
+			forecast_jobs(forecast, jobs);
 	/* The search itself can find a better time. */
 	do {
 		best_ns = forecast->best_wall_ns;
@@ -283,6 +291,7 @@ void forecast_simulate_runs(struct forecast *forecast)
 
 		run->wall_ns = run->best_order_wall_ns = outcome.wall_ns;
 		run->memory_bytes = outcome.memory_bytes;
+		/* Steps that can only run one at a time take as long in any order. */
 		const bool is_serial = run->jobs == 1 && outcome.most_steps <= 1 &&
 				       !forecast->simulator.has_fixed_pools;
 

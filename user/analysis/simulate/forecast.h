@@ -57,8 +57,8 @@ struct forecast {
 };
 
 /*
- * Replays the recorded run. The graph must have steps. Returns 0 or -ENOMEM; either way the
- * forecast needs forecast_done().
+ * Replays the recorded run. The graph must have steps. Without `wants_memory`, no outcome says how
+ * much memory it needs. Returns 0 or -ENOMEM; either way the forecast needs forecast_done().
  */
 int forecast_begin(struct forecast *forecast, const struct graph *graph, uint32_t cpus,
 		   bool wants_memory);
@@ -85,5 +85,5 @@ void forecast_add_default_runs(struct forecast *forecast);
 /* Simulates the runs, and sorts them by their jobs. */
 void forecast_simulate_runs(struct forecast *forecast);
 
-/* Fills `memory`. The forecast must have begun with memory, and have its runs. */
+/* Fills `memory`. The forecast must have begun with `wants_memory`, and have its runs. */
 void forecast_fit_memory(struct forecast *forecast, uint64_t limit_bytes);

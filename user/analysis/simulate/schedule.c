@@ -40,7 +40,7 @@ struct task_state {
 
 struct runner_state {
 	struct job_queue ready;	   /* its jobs */
-	struct runner_state *pool; /* NULL if they need no slots */
+	struct runner_state *pool; /* NULL if its jobs need no slots */
 	int64_t running;	   /* the first of these has the runner's own slot */
 	bool is_starting_job;
 	bool wants_slot;
@@ -439,7 +439,7 @@ static void break_deadlock(struct schedule *schedule, uint32_t *rank)
 		dispatch(schedule, simulator->tasks[at].runner);
 }
 
-/* Starts afresh, with the tasks ready that wait for nothing. */
+/* Starts afresh, and makes ready the tasks that wait for nothing. */
 static void reset(struct schedule *schedule, struct scenario scenario)
 {
 	const struct simulator *simulator = schedule->simulator;

@@ -34,7 +34,7 @@ struct task {
 	float workers_share;
 	uint16_t workers;
 	bool is_job;	   /* its runner has to start it */
-	bool leads_on_cpu; /* that runner's time between jobs went into computing, not into sleep */
+	bool leads_on_cpu; /* its runner computes during `lead_ns`, and does not sleep */
 };
 
 struct successor {
@@ -111,7 +111,10 @@ int simulator_speed_up(struct simulator *simulator, const double *factors);
  * simulation. */
 void simulator_rank_chains(struct simulator *simulator);
 
-/* Makes simulations in that order faster. It changes no outcome, and does its work only once. */
+/*
+ * Makes simulations in ORDER_LONGEST_CHAIN faster, after simulator_rank_chains(). It changes no
+ * outcome, and does its work only once.
+ */
 void simulator_sort_successors(struct simulator *simulator);
 
 struct outcome simulate(struct simulator *simulator, struct scenario scenario);

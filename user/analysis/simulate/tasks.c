@@ -414,7 +414,7 @@ static int by_rank(const void *left, const void *right)
 	return earlier_first(&a->successor, &b->successor) ?: COMPARE(a->priority, b->priority);
 }
 
-/* Without memory for the sorting, the orders go on sharing their successors. */
+/* If the allocation fails, the orders go on sharing their successors. */
 void simulator_sort_successors(struct simulator *simulator)
 {
 	const struct task *tasks = simulator->tasks;

@@ -193,7 +193,7 @@ static void describe_useful_jobs(struct buffer *out, const struct forecast *fore
 	}
 	buffer_printf(
 		out,
-		"More than %s%u would gain under %d%%: the build takes %s with the best number.",
+		"More than %s%u would gain under %d%%: the build takes %s with the best number tried.",
 		jobs ? "-j" : "", forecast->useful_jobs, USEFUL_PERCENT,
 		format_duration(forecast->best_wall_ns).text);
 }
