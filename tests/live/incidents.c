@@ -118,8 +118,8 @@ END_TEST
 START_TEST(secrets_reach_no_file)
 {
 	const struct capture capture =
-		capture_run(ARGS(RUN, "--redact=pin-[0-9]+", "--", "noop", "--password", "hunter2",
-				 "pin-1234", "kept"));
+		capture_run(ARGS(RUN, "--redact=pin-[0-9]+", "--redact", "--", "noop", "--password",
+				 "hunter2", "pin-1234", "kept"));
 
 	assert_json(capture.root, "argv", "[\"noop\", \"--password\", \"***\", \"***\", \"kept\"]");
 	capture_run(ARGS(RUN, "--", "noop", "--password", "hunter2"));

@@ -51,6 +51,11 @@ START_TEST(secrets_are_hidden)
 		{ "sh|-c|curl -d \"{\\\"token\\\": \\\"abc\\\"}\"",
 		  "sh|-c|curl -d \"{\\\"token\\\": \\\"***\\\"}\"" },
 		{ "curl|-u|me:abc|x", "curl|-u|me:***|x" },
+		{ "curl|-u|abc:|-U|me:d|-b|s=e", "curl|-u|***:|-U|me:***|-b|***" },
+		{ "sh|-c|curl -u abc: -u 'abc:' -u me:'d' x",
+		  "sh|-c|curl -u ***: -u '***:' -u me:'***' x" },
+		{ "curl|--oauth2-bearer|abc|ya29.a0AfH6SMBx7abcdefgh",
+		  "curl|--oauth2-bearer|***|ya29.***" },
 		{ "/usr/bin/mysql|-uroot|-pabc|shop", "/usr/bin/mysql|-uroot|-p***|shop" },
 		{ "sshpass|-p|abc|ssh|host", "sshpass|-p|***|ssh|host" },
 		{ "docker|login|-p|abc", "docker|login|-p|***" },
@@ -104,6 +109,9 @@ START_TEST(a_pattern_hides_more)
 
 	assert_redacts("key-[0-9]+", "app|key-1,key-22|--token=a", "app|***,***|--token=***");
 	assert_redacts("^--pin=(.*)", "app|--pin=12|x--pin=3", "app|--pin=***|x--pin=3");
+	assert_redacts("(pin|otp)=(([0-9])+)", "app|otp=123,x", "app|***=***,x");
+	assert_redacts("a=([0-9]+)|b=([0-9]+)|c", "a=1|b=2|c", "a=***|b=***|***");
+	ck_assert_int_eq(redactor_init(&redactor, "pin=\\d", &failure), -EINVAL);
 	assert_redacts("z*", "a|b", "a|b");
 	ck_assert_int_eq(redactor_init(&redactor, "(", &failure), -EINVAL);
 	ck_assert_ptr_nonnull(strstr(failure.text, "regular expression"));

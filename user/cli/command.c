@@ -109,6 +109,17 @@ static int find_choice(const struct option_spec *spec, const char *text)
 	return -EINVAL;
 }
 
+/* An earlier text is never replaced, since it may say which secrets to hide. */
+static int store_optional_text(const char **field, const char *text)
+{
+	const bool has_text = *field && **field;
+
+	if (has_text && text && *text)
+		return -EEXIST;
+	*field = has_text ? *field : text ?: "";
+	return 0;
+}
+
 /* Parses an option's value and stores it in `field`. Returns 0 or a negative errno. */
 static int store_value(const struct option_spec *spec, const char *text, void *field)
 {
@@ -124,8 +135,7 @@ static int store_value(const struct option_spec *spec, const char *text, void *f
 		*(const char **)field = text;
 		break;
 	case OPTION_FLAG_OR_TEXT:
-		*(const char **)field = text ?: "";
-		break;
+		return store_optional_text(field, text);
 	case OPTION_TEXTS:
 		if (list->count == TEXT_LIST_LIMIT)
 			return -E2BIG;
@@ -168,6 +178,9 @@ static int reject_value(const struct command *command, const struct option_spec 
 	if (error == -E2BIG)
 		return usage_error(command, "--%s can be given %d times at most", spec->name,
 				   TEXT_LIST_LIMIT);
+	if (error == -EEXIST)
+		return usage_error(command, "--%s takes only one pattern; join them with |",
+				   spec->name);
 	if (error == -ERANGE)
 		return usage_error(command, "--%s: '%s' is out of range", spec->name, text);
 	if (error == -ENOTUNIQ)

@@ -12,6 +12,7 @@
 
 enum {
 	NAME_TAIL_BYTES = 16,
+	MOST_GROUPS = 31,
 	LEAST_TOKEN_BYTES = 16 /* after its prefix */
 };
 
@@ -21,15 +22,16 @@ static const char *const secret_endings[] = {
 	"accesskey",	 "secretkey",	  "privatekey", "accountkey", "masterkey",   "credential",
 	"credentials",	 "authorization", "cookie",	"signature",  "requirepass", "masterauth",
 	"storepass",	 "keypass",	  "passin",	"passout",    "dbpass",	     "sshpass",
-	"secretkeybase", "encryptionkey", "signingkey",
+	"secretkeybase", "encryptionkey", "signingkey", "bearer",
 };
 
 /* These are also the ends of harmless words, such as "bypass", so each must be a word by itself. */
 static const char *const secret_words[] = { "pass", "pwd", "pw", "auth", "sig" };
 
 static const char *const token_prefixes[] = {
-	"ghp_", "gho_", "ghs_", "ghu_",	    "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-",
-	"AKIA", "ASIA", "AIza", "sk_live_", "hvs.", "npm_",	   "pypi-",  "eyJ",
+	"ghp_",	 "gho_",  "ghs_",    "ghu_",  "ghr_",	  "github_pat_", "glpat-", "xoxb-",
+	"xoxp-", "AKIA",  "ASIA",    "AIza",  "sk_live_", "hvs.",	 "npm_",   "pypi-",
+	"eyJ",	 "ya29.", "GOCSPX-", "glrt-", "xapp-",	  "whsec_",
 };
 
 /* Options whose names do not tell. Each counts after its program has been named. */
@@ -48,6 +50,8 @@ static const struct secret_option {
 	{ "sshpass", "-p", VALUE_ANYWHERE },	  { "login", "-p", VALUE_ANYWHERE },
 	{ "redis-cli", "-a", VALUE_ANYWHERE },	  { "ldapsearch", "-w", VALUE_ANYWHERE },
 	{ "curl", "-u", VALUE_AFTER_USER },	  { "curl", "--user", VALUE_AFTER_USER },
+	{ "curl", "-U", VALUE_AFTER_USER },	  { "curl", "--proxy-user", VALUE_AFTER_USER },
+	{ "curl", "-b", VALUE_ANYWHERE },
 };
 
 /* One pass over a list. All that comes before `copied` has been added to `out`, or hidden. */
@@ -247,7 +251,16 @@ static size_t hide_option_value(struct scan *scan, const struct secret_option *o
 		return hide_value(scan, at, ends);
 	const size_t colon = find_any(scan, at, ": ");
 
-	return char_at(scan, colon) == ':' ? hide_value(scan, colon + 1, ends) : at;
+	if (char_at(scan, colon) != ':')
+		return at;
+	const size_t after = colon + 1;
+	const size_t user = skip_any(scan, at, "\"'");
+	const bool closes_quote = user > at && char_at(scan, after) == char_at(scan, at);
+
+	/* With an empty password, the user is a key. */
+	if (closes_quote || strchr(*ends ? " \t\n;&|)" : "", char_at(scan, after)))
+		return hide(scan, user, colon);
+	return hide_value(scan, after, ends);
 }
 
 /* Returns the length of the option if the word begins with it, or ends a group such as -su with it.
@@ -355,11 +368,11 @@ static void apply_rules(struct bytes args, struct buffer *out)
 	buffer_add(out, args.data + scan.copied, args.length - scan.copied);
 }
 
-/* Hides each match in each argument or, if the pattern has a group, what that group matched. */
+/* Hides each match in each argument or, if it has groups, what each of those matched. */
 static void apply_pattern(const regex_t *pattern, struct buffer *args, struct buffer *out)
 {
 	struct scan scan = { { buffer_string(args), args->failed ? 0 : args->length }, out };
-	regmatch_t matches[2];
+	regmatch_t matches[1 + MOST_GROUPS];
 
 	for (size_t at = 0; at < scan.text.length;) {
 		const char *text = scan.text.data + at;
@@ -369,9 +382,17 @@ static void apply_pattern(const regex_t *pattern, struct buffer *args, struct bu
 			at += strlen(text) + 1;
 			continue;
 		}
-		const regmatch_t secret = matches[matches[1].rm_so >= 0];
+		bool has_group = false;
 
-		hide(&scan, at + (size_t)secret.rm_so, at + (size_t)secret.rm_eo);
+		for (const regmatch_t *group = matches + 1; group <= matches + pattern->re_nsub;
+		     group++) {
+			has_group |= group->rm_so >= 0;
+			/* A group can lie inside one that is hidden already. */
+			if (group->rm_so >= 0 && at + (size_t)group->rm_so >= scan.copied)
+				hide(&scan, at + (size_t)group->rm_so, at + (size_t)group->rm_eo);
+		}
+		if (!has_group)
+			hide(&scan, at + (size_t)matches[0].rm_so, at + (size_t)matches[0].rm_eo);
 		at += (size_t)MAX(matches[0].rm_eo, 1);
 	}
 	buffer_add(out, scan.text.data + scan.copied, scan.text.length - scan.copied);
@@ -382,9 +403,16 @@ int redactor_init(struct redactor *ret_redactor, const char *pattern, struct fai
 	char reason[128];
 
 	*ret_redactor = (struct redactor){ 0 };
+	if (strstr(pattern, "\\d"))
+		return fail(
+			failure, -EINVAL,
+			"--redact takes an extended regular expression, which has no \\d; use [0-9]");
 	const int error = *pattern ? regcomp(&ret_redactor->pattern, pattern, REG_EXTENDED) : 0;
 
 	ret_redactor->has_pattern = *pattern && !error;
+	if (!error && ret_redactor->pattern.re_nsub > MOST_GROUPS)
+		return fail(failure, -EINVAL, "--redact takes a pattern with at most %d groups",
+			    MOST_GROUPS);
 	if (!error)
 		return 0;
 	(void)regerror(error, &ret_redactor->pattern, reason, sizeof(reason));
