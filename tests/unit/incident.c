@@ -101,6 +101,7 @@ START_TEST(patterns_as_people_type_them)
 		{ PLACE_CONTAINER, "app", 1 << SHOP | 1 << BLOG },
 		{ PLACE_CONTAINER, "blog/app", 1 << BLOG },
 		{ PLACE_CONTAINER, "0123", 1 << SHOP },
+		{ PLACE_CONTAINER, "containerd://0123", 1 << SHOP },
 		{ PLACE_CONTAINER, "shop", 0 },
 		{ PLACE_POD, " Shop ", 1 << SHOP | 1 << SHOP_POD },
 		{ PLACE_POD, "pod/blog", 1 << BLOG },
@@ -308,6 +309,56 @@ START_TEST(a_window_gets_the_throttling_of_the_cpu_time_in_it)
 }
 END_TEST
 
+/* The pod gets a quarter of a CPU for 10 s. Only the first 2 s are read, if it has a limit. */
+static const char *text_of_starved_pod(bool has_limit)
+{
+	begin(PLACE_POD, (const char *const[]){ "shop" });
+	const struct process_info server = start_in(SHOP, &init, "server", 0);
+
+	for (uint64_t second = 1; second <= 10; second++) {
+		use(&server, MS(1000) * second, MS(250) * second, MS(750) * second);
+		builder_sweep(&builder, MS(1000) * second + 1);
+		if (second == 2 && has_limit)
+			builder_send(
+				&builder,
+				(struct event){
+					EVENT_CGROUP_USAGE, BUILDER_START_NS + MS(2001),
+					.cgroup_usage = { bytes_of(ID),
+							  BUILDER_START_NS,
+							  { { MS(500), MS(1500), 20,
+							      20, [FIGURE_LIMIT_MILLICPUS] = 250 },
+							    0xff } } });
+	}
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(10001));
+
+	return report_text(model);
+}
+
+START_TEST(what_was_not_measured_is_said)
+{
+	const char *text = text_of_starved_pod(true);
+
+	assert_says(text, "held back for >=1.50s");
+	ck_assert_ptr_null(strstr(text, "queued"));
+	text = text_of_starved_pod(false);
+	assert_says(text, "prod/shop/app waited 7.50s for a CPU, which neither");
+}
+END_TEST
+
+START_TEST(a_cut_list_of_restarts_says_so)
+{
+	begin(PLACE_POD, (const char *const[]){ "shop" });
+	for (uint64_t run = 1; run <= 5; run++) {
+		const struct process_info app = start_in(SHOP, &init, "app", MS(100) * run);
+
+		builder_exit(&builder, &app, MS(100) * run + MS(50), 0, 0);
+	}
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(600));
+
+	assert_says(report_text(model), "2 more came before; --full lists them");
+}
+END_TEST
+
 START_TEST(an_oom_kill_and_a_signal)
 {
 	begin(PLACE_NAMESPACE, (const char *const[]){ "prod" });
@@ -340,4 +391,5 @@ END_TEST
 TEST_SUITE(incident, patterns_as_people_type_them, only_cost_inside_the_selection_counts,
 	   the_status_is_the_main_processes, a_spike_and_who_took_the_cpu,
 	   waiting_at_the_limit_blames_nobody, a_late_limit_or_uneven_use_blames_nobody,
-	   a_window_gets_the_throttling_of_the_cpu_time_in_it, an_oom_kill_and_a_signal);
+	   a_window_gets_the_throttling_of_the_cpu_time_in_it, what_was_not_measured_is_said,
+	   a_cut_list_of_restarts_says_so, an_oom_kill_and_a_signal);

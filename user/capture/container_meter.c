@@ -19,6 +19,9 @@ enum {
 	 * CPU. */
 	SWEEPS_PER_ROUND = 5,
 	PERIOD_PER_COST = 1000,
+	/* A cgroup is removed as its container ends, so a new one is read at every sweep at first.
+	 */
+	YOUNG_ROUNDS = 2,
 	/* The path of a full cgroup comes just before its kill, but other CPUs can send some
 	 * between. */
 	RECENT_PATHS = 8,
@@ -29,6 +32,7 @@ struct metered {
 	struct cgroup_reading last; /* its inode is 0 before the first reading */
 	uint64_t read_ns;	    /* when its counters had those values; 0 before the capture */
 	uint64_t sent_ns;
+	uint64_t young_until_ns;
 	struct kept_files files;
 	const char *path;
 	char id[]; /* the path follows it */
@@ -44,7 +48,7 @@ struct container_meter {
 	VECTOR(struct metered *) containers;
 	struct hash_set by_id;
 	struct metered *host;
-	bool has_new;
+	bool has_new; /* some container is young, or has not been read */
 	uint64_t least_period_ns;
 	uint64_t due_ns; /* 0 until the first round, which finds the containers that were running */
 	struct recent_path recent[RECENT_PATHS];
@@ -104,6 +108,10 @@ static int add_container(struct container_meter *meter, const char *id, struct b
 	memcpy(container->id, id, id_bytes);
 	container->path = memcpy(container->id + id_bytes, path.data, path.length);
 	container->read_ns = meter->due_ns ? time_ns : 0;
+	container->young_until_ns =
+		meter->due_ns ?
+			saturating_add(time_ns, scale(meter->least_period_ns, YOUNG_ROUNDS, 1)) :
+			0;
 	meter->containers.items[meter->containers.count++] = MOVE_POINTER(container);
 	meter->has_new = true;
 	return 0;
@@ -155,13 +163,15 @@ static int read_containers(struct container_meter *meter, struct event_sink sink
 	size_t kept = 0;
 	int result = 0;
 
+	meter->has_new = false;
 	VECTOR_FOR_EACH(item, &meter->containers) {
 		struct metered *container = *item;
 		const bool is_recent = now_ns - container->sent_ns < REPEAT_NS;
+		const bool is_young = now_ns < container->young_until_ns;
 		enum reading_result outcome = READING_UNCHANGED;
 		struct cgroup_reading reading;
 
-		if (result == 0 && (reads_all || !container->last.inode)) {
+		if (result == 0 && (reads_all || is_young || !container->last.inode)) {
 			outcome = read_cgroup(&meter->roots, container->path, &container->files,
 					      is_recent ? &container->last : NULL, &reading);
 			if (outcome == READING_DONE)
@@ -170,13 +180,13 @@ static int read_containers(struct container_meter *meter, struct event_sink sink
 		}
 		if (outcome != READING_NO_CGROUP) {
 			meter->containers.items[kept++] = container;
+			meter->has_new |= is_young;
 			continue;
 		}
 		hash_set_remove(&meter->by_id, hash_bytes(bytes_of(container->id)), container);
 		free_container(container);
 	}
 	meter->containers.count = kept;
-	meter->has_new = false;
 	return result;
 }
 

@@ -33,10 +33,13 @@ bool place_matches(const struct cgroup *cgroup, enum place_kind kind, const char
 	/* kubectl prints a pod as pod/NAME. */
 	if (kind == PLACE_POD)
 		return !strncmp(wanted, "pod/", 4) && name_matches(cgroup->pod->data, wanted + 4);
+	/* It prints an id as RUNTIME://ID. */
+	const char *id = strstr(wanted, "://") ? strstr(wanted, "://") + strlen("://") : wanted;
+
 	if (kind == PLACE_CONTAINER)
-		return length >= LEAST_ID_PREFIX_BYTES && cgroup->container_id &&
+		return strlen(id) >= LEAST_ID_PREFIX_BYTES && cgroup->container_id &&
 		       is_container_id(text_bytes(cgroup->container_id)) &&
-		       !strncasecmp(cgroup->container_id->data, wanted, length);
+		       !strncasecmp(cgroup->container_id->data, id, strlen(id));
 	(void)snprintf(wanted, sizeof(wanted), "%.*s.service", (int)length, pattern);
 	return kind == PLACE_UNIT && name_matches(name, wanted);
 }

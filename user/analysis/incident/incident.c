@@ -1,6 +1,13 @@
 /* The observer itself, and what it keeps for each place: the cgroups' figures, starts and exits. */
 #include "analysis/incident/internal.h"
 
+enum {
+	/* A limit is applied to at least this many rounds together, even if each has a reading. */
+	LEAST_POOLED_ROUNDS = 4,
+	/* Readings that have less than this share of the processes' CPU time are partial. */
+	COVERED_PERCENT = 95,
+};
+
 static change_handler on_change;
 
 static bool has_place(const void *account, const void *place)
@@ -103,7 +110,8 @@ static int on_cgroup_usage(struct incident *incident, const struct model *model,
 	account->read_cpu_ns = account->cpu_ns;
 	add_figures(&account->measured, model, event, &inside_cpu_ns);
 	note_throttling(account, &before, model, event);
-	incident_apply_limit(account);
+	if (account->unread.length_ns / LEAST_POOLED_ROUNDS >= model->capture.interval_ns)
+		incident_apply_limit(account);
 	return 0;
 }
 
@@ -223,6 +231,16 @@ static int costlier_first(const void *left, const void *right)
 		       bytes_compare(text_bytes(a->place), text_bytes(b->place));
 }
 
+/* The last reading can be long before a container's end, or the recording's. */
+static void mark_if_partial(struct place_account *account)
+{
+	const struct cgroup_figures *figures = &account->measured.figures;
+
+	account->measured.is_partial =
+		has_figure(figures, FIGURE_CPU_NS) &&
+		figures->value[FIGURE_CPU_NS] < scale(account->cpu_ns, COVERED_PERCENT, 100);
+}
+
 const struct incident *incident_of(const struct model *model)
 {
 	struct incident *incident = model_observer_context(model, on_change);
@@ -230,6 +248,8 @@ const struct incident *incident_of(const struct model *model)
 	if (incident && !incident->is_finished) {
 		incident->is_finished = true;
 		incident->has_failed = incident_finish_cpu(incident, model) < 0;
+		VECTOR_FOR_EACH(account, &incident->places)
+			mark_if_partial(*account);
 		vector_sort(&incident->places, costlier_first);
 	}
 	return incident;

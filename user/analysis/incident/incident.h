@@ -20,6 +20,7 @@ struct place_figures {
 	struct cgroup_figures figures; /* counters are summed, and levels are the highest */
 	uint64_t measured_ns;
 	bool is_estimate; /* a counter was interpolated at the window's edge */
+	bool is_partial;  /* its processes also ran at times that no reading covers */
 };
 
 /* The sum of those readings of a place's cgroups in which the throttling was a large delay. */

@@ -61,6 +61,7 @@ static void json_figures(struct json *json, const char *key, const struct place_
 	json_begin_object(json, key);
 	json_u64(json, "measured_ns", measured->measured_ns);
 	json_bool(json, "estimate", measured->is_estimate);
+	json_bool(json, "partial", measured->is_partial);
 	for (enum cgroup_figure figure = 0; figure < FIGURE_COUNT; figure++)
 		json_u64_or_none(json, keys[figure], measured->figures.value[figure],
 				 has_figure(&measured->figures, figure));

@@ -255,6 +255,15 @@ static void print_kill(struct page *page, const struct kill *kill)
 	print_finding(page, "signal", STYLE_WARNING);
 }
 
+static void print_left_out(struct page *page, uint64_t count, bool are_kept)
+{
+	if (!count)
+		return;
+	buffer_printf(&page->line, "%s more came before%s", format_count(count).text,
+		      are_kept ? "; --full lists them" : "");
+	print_line(page, "", STYLE_PLAIN);
+}
+
 /* Prints the latest of the kills, oldest first. */
 static void print_kills(struct page *page, const struct kill_list *list, size_t limit,
 			void (*print)(struct page *page, const struct kill *kill))
@@ -263,11 +272,7 @@ static void print_kills(struct page *page, const struct kill_list *list, size_t 
 
 	for (size_t at = list->latest.count - shown; at < list->latest.count; at++)
 		print(page, &list->latest.items[at]);
-	if (shown == list->count)
-		return;
-	buffer_printf(&page->line, "%s more came before%s", format_count(list->count - shown).text,
-		      limit < list->latest.count ? "; --full lists them" : "");
-	print_line(page, "", STYLE_PLAIN);
+	print_left_out(page, list->count - shown, shown < list->latest.count);
 }
 
 static void print_exits(struct page *page, const struct place_account *account)
@@ -296,6 +301,15 @@ static void print_exits(struct page *page, const struct place_account *account)
 				.text);
 		print_line(page, "", STYLE_PLAIN);
 	}
+	print_left_out(page, account->exit_count - MIN(count, page->limit), page->limit < count);
+}
+
+static struct measurement throttled_time(const struct place_account *account)
+{
+	return (struct measurement){ account->measured.figures.value[FIGURE_THROTTLED_NS],
+				     .is_lower_bound = account->measured.is_partial,
+				     .is_estimate = account->measured.is_estimate &&
+						    !account->measured.is_partial };
 }
 
 static void print_throttling(struct page *page, const struct place_account *account)
@@ -307,10 +321,9 @@ static void print_throttling(struct page *page, const struct place_account *acco
 		return;
 	add_text(page, account->place, "");
 	buffer_printf(&page->line,
-		      " was held back for %s%s by its limit of %s cores; between %s and %s that "
+		      " was held back for %s by its limit of %s cores; between %s and %s that "
 		      "happened in %s of the periods in which it was busy",
-		      account->measured.is_estimate ? "~" : "",
-		      format_duration(values[FIGURE_THROTTLED_NS]).text,
+		      format_measurement(throttled_time(account), UNIT_NS).text,
 		      format_cores(values[FIGURE_LIMIT_MILLICPUS]).text,
 		      format_time(page, throttling->from_ns).text,
 		      format_time(page, throttling->to_ns).text,
@@ -360,13 +373,39 @@ static void print_crowding(struct page *page)
 		if (scale(incident->programs.items[at]->taken_ns, 100, taken_ns))
 			print_program(page, incident->programs.items[at],
 				      incident->programs.items[at]->taken_ns, taken_ns);
-	if (incident->is_taken_traced || busy_percent >= BUSY_HOST_PERCENT)
+	if (incident->is_taken_traced)
 		return;
-	buffer_add_string(
+	if (busy_percent < BUSY_HOST_PERCENT)
+		buffer_add_string(
+			&page->line,
+			"These ran at the same time, but the host had idle CPUs, so they may have run on others. "
+			"A capture with --states shows who had its CPU.");
+	else if (!bytes_start_with(text_bytes(page->model->capture.scope), bytes_of("--all")))
+		buffer_add_string(
+			&page->line,
+			"The recording covers only a part of the host. Processes outside it may have taken more.");
+	if (page->line.length)
+		print_line(page, "", STYLE_PLAIN);
+}
+
+/* Mentions a long wait for a CPU of which the two findings above explain less than half. */
+static void print_other_queueing(struct page *page, const struct place_account *account)
+{
+	const uint64_t other_ns =
+		saturating_sub(account->runqueue_ns,
+			       saturating_add(account->taken_ns, throttled_time(account).value));
+
+	if (other_ns < LONG_DELAY_NS || other_ns < account->runqueue_ns / 2 ||
+	    account->throttling.throttled_ns >= LEAST_DELAY_NS ||
+	    !is_large_delay(other_ns, saturating_add(account->cpu_ns, account->runqueue_ns)))
+		return;
+	add_text(page, account->place, "");
+	buffer_printf(
 		&page->line,
-		"These ran at the same time, but the host had idle CPUs, so they may have run on others. "
-		"A capture with --states shows who had its CPU.");
-	print_line(page, "", STYLE_PLAIN);
+		" waited %s for a CPU, which neither a limit of its own nor the recorded neighbours "
+		"explain. Look for more busy threads than CPUs, or a limit on its pod or another parent cgroup.",
+		format_duration(other_ns).text);
+	print_finding(page, "queued", STYLE_WARNING);
 }
 
 static void print_spike(struct page *page)
@@ -400,6 +439,8 @@ static void print_findings(struct page *page)
 	VECTOR_FOR_EACH(account, &incident->places)
 		print_throttling(page, *account);
 	print_crowding(page);
+	VECTOR_FOR_EACH(account, &incident->places)
+		print_other_queueing(page, *account);
 	print_spike(page);
 	if (!(page->model->capture.flags & CAPTURE_INCIDENTS)) {
 		buffer_add_string(
@@ -420,8 +461,10 @@ static void add_figure_cell(struct table *table, const struct place_account *acc
 {
 	const struct cgroup_figures *figures = &account->measured.figures;
 
-	if (!has_figure(figures, figure))
+	if (!has_figure(figures, figure == FIGURE_THROTTLED_NS ? FIGURE_LIMIT_MILLICPUS : figure))
 		table_string(table, "-");
+	else if (figure == FIGURE_THROTTLED_NS)
+		table_measurement(table, throttled_time(account), unit);
 	else if (figure == FIGURE_LIMIT_MILLICPUS)
 		table_string(table, format_cores(figures->value[figure]).text);
 	else
