@@ -150,8 +150,10 @@ START_TEST(a_peer_is_found_after_its_main_thread_ends)
 		ARGS("--interval", INTERVAL),
 		ARGS("sh", "-c", "threads leader-first 500 | (burn 600; exec cat)"));
 	json_t *waits = document_from(ARGS("ptally", "waits", RECORDING));
+	/* In a guest, cat is named busybox, so it is found through its child. */
+	const int64_t reader = strtoll(string_at(row_named(&capture, "burn"), "parent"), NULL, 10);
 
-	ck_assert_int_gt(waited_ns(waits, int_at(row_named(&capture, "cat"), "pid"), "pipe", NULL,
+	ck_assert_int_gt(waited_ns(waits, reader, "pipe", NULL,
 				   int_at(row_named(&capture, "threads"), "pid")),
 			 0);
 }
