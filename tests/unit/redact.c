@@ -54,6 +54,7 @@ START_TEST(secrets_are_hidden)
 		{ "curl|-u|abc:|-U|me:d|-b|s=e", "curl|-u|***:|-U|me:***|-b|***" },
 		{ "sh|-c|curl -u abc: -u 'abc:' -u me:'d' x",
 		  "sh|-c|curl -u ***: -u '***:' -u me:'***' x" },
+		{ "sh|-c|curl -u 'me:'abc", "sh|-c|curl -u 'me:'***" },
 		{ "curl|--oauth2-bearer|abc|ya29.a0AfH6SMBx7abcdefgh",
 		  "curl|--oauth2-bearer|***|ya29.***" },
 		{ "/usr/bin/mysql|-uroot|-pabc|shop", "/usr/bin/mysql|-uroot|-p***|shop" },

@@ -257,8 +257,8 @@ static size_t hide_option_value(struct scan *scan, const struct secret_option *o
 	const size_t user = skip_any(scan, at, "\"'");
 	const bool closes_quote = user > at && char_at(scan, after) == char_at(scan, at);
 
-	/* With an empty password, the user is a key. */
-	if (closes_quote || strchr(*ends ? " \t\n;&|)" : "", char_at(scan, after)))
+	/* If the word ends after the colon, as in "KEY:", the part before it is the secret. */
+	if (strchr(*ends ? " \t\n;&|)" : "", char_at(scan, after + closes_quote)))
 		return hide(scan, user, colon);
 	return hide_value(scan, after, ends);
 }
