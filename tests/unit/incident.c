@@ -79,6 +79,20 @@ static void send_kill(const struct process_info *victim, uint64_t at_ns, struct 
 		     (struct event){ EVENT_KILL, BUILDER_START_NS + at_ns, *victim, .kill = kill });
 }
 
+/* Sends a reading of shop's cgroup, which used all of its limit of 0.25 cores in those seconds. */
+static void send_throttling(uint64_t since_ns, uint64_t at_ns, uint64_t seconds)
+{
+	const struct cgroup_figures figures = { { MS(250) * seconds, MS(750) * seconds,
+						  10 * seconds,
+						  10 * seconds, [FIGURE_LIMIT_MILLICPUS] = 250 },
+						0xff };
+
+	builder_send(&builder,
+		     (struct event){ EVENT_CGROUP_USAGE, BUILDER_START_NS + at_ns,
+				     .cgroup_usage = { bytes_of(ID), BUILDER_START_NS + since_ns,
+						       figures } });
+}
+
 static const char *report_text(struct model *model)
 {
 	CLEANUP(report_done) struct report report = { 0 };
@@ -222,14 +236,7 @@ START_TEST(waiting_at_the_limit_blames_nobody)
 		use(&server, at_ns, MS(250) * second, MS(750) * second);
 		use(&hog, at_ns, at_ns, 0);
 		builder_sweep(&builder, at_ns + 1);
-		builder_send(
-			&builder,
-			(struct event){ EVENT_CGROUP_USAGE, BUILDER_START_NS + at_ns,
-					.cgroup_usage = { bytes_of(ID),
-							  BUILDER_START_NS + at_ns - MS(1000),
-							  { { MS(250), MS(750), 10,
-							      10, [FIGURE_LIMIT_MILLICPUS] = 250 },
-							    0xff } } });
+		send_throttling(at_ns - MS(1000), at_ns, 1);
 	}
 	/* A long time without throttling must not hide the episode. */
 	builder_send(&builder,
@@ -296,13 +303,7 @@ START_TEST(a_window_gets_the_throttling_of_the_cpu_time_in_it)
 		use(&server, MS(1000) * second, MS(250) * busy, MS(750) * busy);
 		builder_sweep(&builder, MS(1000) * second + 1);
 	}
-	builder_send(&builder,
-		     (struct event){ EVENT_CGROUP_USAGE, BUILDER_START_NS + MS(10001),
-				     .cgroup_usage = { bytes_of(ID),
-						       BUILDER_START_NS,
-						       { { MS(1000), MS(3000), 40,
-							   40, [FIGURE_LIMIT_MILLICPUS] = 250 },
-							 0xff } } });
+	send_throttling(0, MS(10001), 4);
 	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(10001));
 
 	assert_says(report_text(model), "held back for ~3.00s");
@@ -319,15 +320,7 @@ static const char *text_of_starved_pod(bool has_limit)
 		use(&server, MS(1000) * second, MS(250) * second, MS(750) * second);
 		builder_sweep(&builder, MS(1000) * second + 1);
 		if (second == 2 && has_limit)
-			builder_send(
-				&builder,
-				(struct event){
-					EVENT_CGROUP_USAGE, BUILDER_START_NS + MS(2001),
-					.cgroup_usage = { bytes_of(ID),
-							  BUILDER_START_NS,
-							  { { MS(500), MS(1500), 20,
-							      20, [FIGURE_LIMIT_MILLICPUS] = 250 },
-							    0xff } } });
+			send_throttling(0, MS(2001), 2);
 	}
 	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(10001));
 
