@@ -19,7 +19,9 @@ enum {
 	 * CPU. */
 	SWEEPS_PER_ROUND = 5,
 	PERIOD_PER_COST = 1000,
-	/* A cgroup is removed as its container ends, so a new one is read at every sweep at first.
+	/*
+	 * A new container is "young" for this many rounds, during which every sweep reads it. Many
+	 * end that soon, and their figures go with their cgroup.
 	 */
 	YOUNG_ROUNDS = 2,
 	/* The path of a full cgroup comes just before its kill, but other CPUs can send some

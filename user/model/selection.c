@@ -33,8 +33,9 @@ bool place_matches(const struct cgroup *cgroup, enum place_kind kind, const char
 	/* kubectl prints a pod as pod/NAME. */
 	if (kind == PLACE_POD)
 		return !strncmp(wanted, "pod/", 4) && name_matches(cgroup->pod->data, wanted + 4);
-	/* It prints an id as RUNTIME://ID. */
-	const char *id = strstr(wanted, "://") ? strstr(wanted, "://") + strlen("://") : wanted;
+	/* kubectl prints a container's id as RUNTIME://ID. */
+	const char *separator = strstr(wanted, "://");
+	const char *id = separator ? separator + strlen("://") : wanted;
 
 	if (kind == PLACE_CONTAINER)
 		return strlen(id) >= LEAST_ID_PREFIX_BYTES && cgroup->container_id &&

@@ -2,7 +2,7 @@
 #include "analysis/incident/internal.h"
 
 enum {
-	/* A limit is applied to at least this many rounds together, even if each has a reading. */
+	/* A task can exceed its CPU limit for one round, so this many are judged together. */
 	LEAST_POOLED_ROUNDS = 4,
 	/* Readings that have less than this share of the processes' CPU time are partial. */
 	COVERED_PERCENT = 95,

@@ -75,7 +75,7 @@ static int check_limits(const struct diff_view *view)
 	return verdict == VERDICT_FAILED ? EXIT_REGRESSED : 0;
 }
 
-/* CSV has no place for these, so they go to standard error. */
+/* Says on standard error how the builds differ in kind, since CSV has no place for that. */
 static void warn_of_differences(const struct diff *diff)
 {
 	for (enum condition condition = 0; condition < CONDITION_COUNT; condition++) {

@@ -388,7 +388,7 @@ static void print_crowding(struct page *page)
 		print_line(page, "", STYLE_PLAIN);
 }
 
-/* Mentions a long wait for a CPU of which the two findings above explain less than half. */
+/* Mentions a long wait for a CPU that neither throttling nor recorded neighbours explain. */
 static void print_other_queueing(struct page *page, const struct place_account *account)
 {
 	const uint64_t other_ns =
