@@ -87,6 +87,7 @@ struct cred {
 };
 
 struct qstr {
+	__u32 len;
 	const unsigned char *name;
 };
 

@@ -68,8 +68,8 @@ KERNEL_FUNCTION(void, bpf_preempt_enable, void);
  * Older kernels run every hook without preemption. These make newer ones do the same, so that a
  * task never waits for a CPU while it holds a scratch buffer or an unfinished ring record.
  */
-#define stop_preemption() (settings.is_preemptible ? bpf_preempt_disable() : (void)0)
-#define allow_preemption() (settings.is_preemptible ? bpf_preempt_enable() : (void)0)
+#define stop_preemption() (SETTING(is_preemptible) ? bpf_preempt_disable() : (void)0)
+#define allow_preemption() (SETTING(is_preemptible) ? bpf_preempt_enable() : (void)0)
 #endif
 
 static __always_inline __u64 pages_or_zero(__s64 pages)

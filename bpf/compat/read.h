@@ -18,14 +18,34 @@
 const volatile struct wire_settings settings;
 
 /*
- * Reads `all`, `cgroups`, `states` or `network`. The verifier spends time even on code that is
- * switched off, so the build with PLAIN_CAPTURE leaves theirs out. To add a setting here, also add
- * it to `is_plain` in user/capture/object.c.
+ * Reads one of the numbers in `settings`. A load from memory would cost every hook a miss in the
+ * TLB, so this is a constant that stands for the setting, and link_constants() replaces it.
+ */
+#ifdef PROBE_READS
+#define SETTING(name) settings.name
+#else
+#define SETTING(name)                                                                              \
+	({                                                                                         \
+		__u32 value_ = 0;                                                                  \
+                                                                                                   \
+		if (SETTING_INDEX(name) + 1 > SETTINGS_LEFT_OUT)                                      \
+			asm("%0 = %1"                                                              \
+			    : "=w"(value_)                                                         \
+			    : "i"(WIRE_FIRST_SETTING_NUMBER + SETTING_INDEX(name)));               \
+		value_;                                                                            \
+	})
+#endif
+
+#define SETTING_INDEX(name) (__builtin_offsetof(struct wire_settings, name) / sizeof(__u32))
+
+/*
+ * The verifier spends time even on code that is switched off, so the build with PLAIN_CAPTURE
+ * leaves out that of the first few settings.
  */
 #ifdef PLAIN_CAPTURE
-#define SETTING(name) false
+#define SETTINGS_LEFT_OUT SETTING_INDEX(ring_bytes)
 #else
-#define SETTING(name) settings.name
+#define SETTINGS_LEFT_OUT 0
 #endif
 
 /*
@@ -54,7 +74,7 @@ KERNEL_FUNCTION(void *, bpf_rdonly_cast, const void *address, __u32 type_id);
 
 #define KCAST(type, address)                                                                       \
 	((const struct type *)bpf_rdonly_cast((const void *)(address),                             \
-					      settings.type_ids[WIRE_TYPE_##type]))
+					      SETTING(type_ids[WIRE_TYPE_##type])))
 /* `object` must come from KCAST() or from another KREAD(). */
 #define KREAD(object, ...) READ_ONCE(___arrow(object, __VA_ARGS__))
 #define KREAD_BITS(object, field) BPF_CORE_READ_BITFIELD(object, field)
@@ -87,6 +107,31 @@ static __always_inline __u64 address_of(const void *pointer)
 static __always_inline const struct task_struct *task_at(__u64 address)
 {
 	return KCAST(task_struct, address);
+}
+
+/*
+ * Copies the dentry's name and a NUL, and returns their size or an error. `name` must have room for
+ * WIRE_COMPONENT_BYTES.
+ */
+static __always_inline long read_dentry_name(const struct dentry *dentry, char *name)
+{
+	const unsigned char *from = KREAD(dentry, d_name.name);
+#ifndef PROBE_READS
+	enum {
+		SHORT_NAME_BYTES = 24
+	};
+	__u64 length = KREAD(dentry, d_name.len);
+
+	/* The helper is slow. A load needs a type, and any struct of plain numbers will do. */
+	barrier_var(length);
+	if (length < SHORT_NAME_BYTES && from) {
+		__builtin_memcpy(__builtin_assume_aligned(name, 8), KCAST(pt_regs, from),
+				 SHORT_NAME_BYTES);
+		name[length] = '\0';
+		return (long)length + 1;
+	}
+#endif
+	return bpf_probe_read_kernel_str(name, WIRE_COMPONENT_BYTES, from);
 }
 
 /* `name` must have room for 16 bytes, and be aligned to 8. */

@@ -78,7 +78,7 @@ static __always_inline const struct cgroup *charged_cgroup(const struct task_str
 	struct link_walk walk = link_walk_of(task);
 	const struct cgroup *unified = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 
-	if (!settings.has_v1 || KREAD(KCAST(cgroup, unified), level))
+	if (!SETTING(has_v1) || KREAD(KCAST(cgroup, unified), level))
 		return unified;
 	walk.cgroup = unified;
 	bpf_loop(WIRE_HIERARCHIES, keep_best_v1_cgroup, &walk, 0);

@@ -13,10 +13,15 @@ enum {
 };
 
 /*
- * The slot of the thread that last began to exit on each CPU. By the next exit there it is nearly
- * always dead, and its counters are still in that CPU's cache.
+ * The slots of the threads that last began to exit on each CPU. By the next exit there they are
+ * nearly always dead.
  */
-ARRAY_MAP(last_exit, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, 1);
+struct recent_exits {
+	__u32 count;
+	__u32 slots[WIRE_LARGEST_EXIT_BATCH];
+};
+
+ARRAY_MAP(recent_exits, BPF_MAP_TYPE_PERCPU_ARRAY, struct recent_exits, 1);
 
 /* The slots of the threads that were not yet dead by then, oldest first. */
 struct {
@@ -99,26 +104,47 @@ __noinline int finalize_or_queue(__u32 slot)
 	return 0;
 }
 
-/* Finalizes threads that began to exit before this one, and leaves this one to a later exit. */
+static long finalize_next(__u32 step, struct recent_exits **recent)
+{
+	__u64 at = step;
+	__u32 slot = 0;
+
+	barrier_var(at);
+	if (at < WIRE_LARGEST_EXIT_BATCH && at < SETTING(exit_batch))
+		slot = (*recent)->slots[at];
+	else if (!READ_ONCE(exiting_count) || bpf_map_pop_elem(&exiting, &slot))
+		return 1;
+	else
+		__sync_fetch_and_sub(&exiting_count, 1);
+	finalize_or_queue(slot);
+	return 0;
+}
+
+/*
+ * Leaves this thread to a later exit, and finalizes the earlier ones once they make a batch. The
+ * code for that is seldom in the CPU's cache, so a batch costs much less than each one alone.
+ */
 static __always_inline void finalize_earlier_exits(const struct thread *thread)
 {
 	const __u32 only = 0;
-	__u32 *last = bpf_map_lookup_elem(&last_exit, &only);
-	const __u64 waiting = READ_ONCE(exiting_count);
-	__u32 slot = 0;
+	struct recent_exits *recent = bpf_map_lookup_elem(&recent_exits, &only);
 
-	for (__u32 turn = 0; turn < RETRIES_PER_EXIT && turn < waiting; turn++) {
-		if (bpf_map_pop_elem(&exiting, &slot))
-			break;
-		__sync_fetch_and_sub(&exiting_count, 1);
-		finalize_or_queue(slot);
-	}
-	if (!last)
+	if (!recent)
 		return;
-	slot = *last;
-	*last = thread->slot;
-	if (slot != thread->slot)
-		finalize_or_queue(slot);
+	__u64 count = recent->count;
+
+	if (count >= SETTING(exit_batch)) {
+		const __u64 waiting = READ_ONCE(exiting_count);
+		const __u64 retries = (__u64)RETRIES_PER_EXIT * SETTING(exit_batch);
+
+		bpf_loop(SETTING(exit_batch) + (__u32)(waiting < retries ? waiting : retries),
+			 finalize_next, &recent, 0);
+		count = 0;
+	}
+	barrier_var(count);
+	if (count < WIRE_LARGEST_EXIT_BATCH)
+		recent->slots[count] = thread->slot;
+	recent->count = (__u32)count + 1;
 }
 
 static __always_inline void finalize_freed(struct thread *thread, __u64 address)
@@ -144,10 +170,10 @@ static __always_inline int jump_to_on_free(const __u64 *arguments)
 
 /*
  * From 6.13, a program without a tail call may get one stack for each CPU, which a task that
- * interrupts or preempts it would overwrite. The map has no entry 1, so this call does nothing
- * else.
+ * interrupts or preempts it would overwrite. No first argument is 1, so this call is never made.
  */
 static __always_inline void keep_stack_of_task(const __u64 *arguments)
 {
-	bpf_tail_call((void *)arguments, &on_free_jump, 1);
+	if (arguments[0] == 1)
+		bpf_tail_call((void *)arguments, &on_free_jump, 1);
 }

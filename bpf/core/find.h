@@ -73,7 +73,7 @@ static __always_inline bool is_entry_of(const struct thread *thread, __u64 addre
 static __always_inline __u64 *home_of(__u64 address)
 {
 	const __u64 mixed = address * 0x9e3779b97f4a7c15 >> 32;
-	const __u32 index = (__u32)(mixed * settings.max_tasks >> 32);
+	const __u32 index = (__u32)(mixed * SETTING(homes) >> 32);
 
 	return bpf_map_lookup_elem(&thread_homes, &index);
 }

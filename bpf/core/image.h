@@ -80,14 +80,12 @@ static long append_path_component(__u32 step, struct path_walk *walk)
 		scratch->reached_root = false;
 		return 0;
 	}
-	const unsigned char *name = KREAD(dentry, d_name.name);
 	const struct dentry *parent = KREAD(dentry, d_parent);
 	const __u64 used_bytes = READ_ONCE(scratch->image.data_bytes);
 	long name_bytes = 0;
 
 	if (used_bytes < 3ULL * WIRE_PATH_BYTES && used_bytes < scratch->part_end_bytes)
-		name_bytes = bpf_probe_read_kernel_str(scratch->image.data + used_bytes,
-						       WIRE_COMPONENT_BYTES, name);
+		name_bytes = read_dentry_name(dentry, scratch->image.data + used_bytes);
 	/* A dentry that is its own parent, such as a memfd's, has no directory above it. */
 	scratch->reached_root = name_bytes > 0 && parent == dentry;
 	if (name_bytes <= 0)

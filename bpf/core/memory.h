@@ -24,7 +24,7 @@ static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 
  */
 __noinline int send_memory(struct process *process, __u64 address, __u64 now_ns, __u32 flags)
 {
-	if (!settings.footprint || !process || process->memory_sent_ns == now_ns)
+	if (!SETTING(footprint) || !process || process->memory_sent_ns == now_ns)
 		return 0;
 	const struct task_struct *task = task_at(address);
 	const struct mm_struct *mm = KREAD(task, mm);
@@ -56,7 +56,7 @@ static __always_inline void note_peak_of_copy(struct process *process,
 					      const struct task_struct *task, __u64 rss_pages,
 					      __u64 peak_pages)
 {
-	const __u64 margin_pages = settings.fork_growth_pages;
+	const __u64 margin_pages = SETTING(fork_growth_pages);
 
 	process->exit_info.peak_pages = 0;
 	if (peak_pages > process->maxrss_floor_pages + margin_pages) {
@@ -92,7 +92,7 @@ __noinline int note_last_peak(struct process *process, __u64 address, int at_exe
 		process->exit_info.flags |= EXIT_PEAK_INCOMPLETE;
 	}
 	process->peak_seen = true;
-	if (process->exit_info.peak_pages >= settings.least_reported_pages &&
+	if (process->exit_info.peak_pages >= SETTING(least_reported_pages) &&
 	    !(process->info.flags & INFO_OUTSIDE))
 		send_memory(process, address, bpf_ktime_get_boot_ns(), MEMORY_IS_LAST);
 	return 0;

@@ -32,7 +32,7 @@ static __always_inline void replace_kept_task(struct thread_entry *entry, struct
 
 static __always_inline void take_task_reference(__u32 slot)
 {
-	struct thread_entry *entry = settings.is_preemptible ? thread_entry_at(slot) : NULL;
+	struct thread_entry *entry = SETTING(is_preemptible) ? thread_entry_at(slot) : NULL;
 	struct task_struct *task = entry ? bpf_task_acquire(bpf_get_current_task_btf()) : NULL;
 
 	if (task)
@@ -41,7 +41,7 @@ static __always_inline void take_task_reference(__u32 slot)
 
 static __always_inline void release_task_reference(__u32 slot)
 {
-	struct thread_entry *entry = settings.is_preemptible ? thread_entry_at(slot) : NULL;
+	struct thread_entry *entry = SETTING(is_preemptible) ? thread_entry_at(slot) : NULL;
 
 	if (entry)
 		replace_kept_task(entry, NULL);

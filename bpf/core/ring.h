@@ -28,7 +28,7 @@ static __always_inline enum drop_reason drop_reason_of(enum event_kind kind)
 
 static __always_inline bool ring_has_room(enum ring_priority priority)
 {
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_bytes / 16 * priority;
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < SETTING(ring_bytes) / 16 * priority;
 }
 
 /*

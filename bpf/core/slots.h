@@ -26,7 +26,7 @@ ARRAY_MAP(slot_bitmap, BPF_MAP_TYPE_ARRAY, struct bitmap_block, 1);
 
 static __always_inline __u32 bitmap_words(void)
 {
-	return settings.bitmap_blocks * WORDS_PER_BLOCK;
+	return SETTING(bitmap_blocks) * WORDS_PER_BLOCK;
 }
 
 static __always_inline __u64 *bitmap_word(enum slot_table table, __u32 word)
@@ -84,7 +84,7 @@ static long try_word(__u32 step, struct slot_search *search)
 	const __u64 bit = ~before & (before + 1);
 	const __u32 slot = slot_of_bit(search->word, bit);
 
-	if (!bit || slot > settings.max_tasks) {
+	if (!bit || slot > SETTING(max_tasks)) {
 		search->word = (search->word + 1) % bitmap_words();
 		return 0;
 	}

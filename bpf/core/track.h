@@ -28,7 +28,7 @@ static __always_inline void inherit_memory(struct process *process, const struct
 	if (!mm)
 		return;
 	process->shares_memory = mm == KREAD(origin, mm);
-	if (settings.footprint && (KREAD(task, group_leader, flags) & PF_FORKNOEXEC))
+	if (SETTING(footprint) && (KREAD(task, group_leader, flags) & PF_FORKNOEXEC))
 		process->inherited_pages = task_resident_pages(task, mm).anon;
 	if (flags & TRACK_FROM_BIRTH) {
 		process->maxrss_floor_pages = KREAD(mm, hiwater_rss);

@@ -21,7 +21,7 @@ enum {
 /* Notes that the hook has seen this event, unless an entry program has noted that already. */
 static __always_inline void note_hook_ran(struct thread *thread, __u8 hook)
 {
-	if (!settings.has_backups)
+	if (!SETTING(has_backups))
 		return;
 	if (!thread->came_through_entry) {
 		thread->entered_hook = hook;

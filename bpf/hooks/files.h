@@ -237,11 +237,11 @@ static __always_inline void note_if_last_entry(__u8 position)
 
 static __always_inline int enter_file_hook(const __u64 *arguments, __u8 position)
 {
-	if (settings.has_backups)
+	if (SETTING(has_backups))
 		note_if_last_entry(position);
 	if (successful_file_call(arguments) == CALL_OTHER)
 		return 0;
-	if (settings.has_backups) {
+	if (SETTING(has_backups)) {
 		struct thread *thread = find_thread(bpf_get_current_task());
 
 		if (!thread || !is_first_to_see_call(thread, arguments, position))

@@ -14,6 +14,7 @@
 
 #include "core/exiting.h"
 #include "core/moves.h"
+#include "core/prefetch.h"
 #include "core/sweep.h"
 
 SEC("raw_tp/sched_process_free")
@@ -24,6 +25,7 @@ int on_free(const __u64 *arguments)
 
 	if (!address)
 		return sweep_tables();
+	prefetch_for_task(bpf_get_current_task());
 	if (address == READ_ONCE(pending_move.cgroup))
 		return handle_pending_move();
 	const struct task_struct *task = task_at(address);

@@ -30,7 +30,7 @@ __noinline int send_exec(struct thread *thread, struct process *process, __u64 p
 		return false;
 	begin_image(scratch, process, now_ns);
 	append_paths(scratch, slot, task, KREAD(KCAST(linux_binprm, program), filename));
-	if (settings.args)
+	if (SETTING(args))
 		append_args(scratch, task, NULL, false);
 	const __u64 token = lock_thread(thread);
 
@@ -73,7 +73,7 @@ static __always_inline void handle_exec(const __u64 *arguments, struct thread *t
 		scratch->busy = 0;
 }
 
-DEFINE_HOOK(exec, "sched_process_exec", true)
+DEFINE_HOOK(exec, "sched_process_exec", (prefetch_for_task(arguments[0]), true))
 DEFINE_ENTRIES(exec, "sched_process_exec")
 
 DECLARE_BACKED_HOOK(exit);
@@ -81,7 +81,7 @@ DECLARE_BACKED_HOOK(exit);
 SEC("raw_tp/sched_process_exit")
 int on_exit(const __u64 *arguments)
 {
-	struct thread *thread = settings.has_backups ? find_thread(arguments[0]) : NULL;
+	struct thread *thread = SETTING(has_backups) ? find_thread(arguments[0]) : NULL;
 
 	if (thread)
 		note_hook_ran(thread, exit_hook);

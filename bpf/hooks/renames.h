@@ -14,12 +14,16 @@ enum {
 };
 
 /* For each cgroup, the time by which its marks so far would have been sent at the steady rate. */
-static __u64 marks_paid_ns[MARK_LIMITS];
+ARRAY_MAP(marks_paid_ns, BPF_MAP_TYPE_ARRAY, __u64, MARK_LIMITS);
 
 /* Each cgroup may send a burst, and then one mark for each MARK_SPACING_NS. */
 static __always_inline bool is_within_mark_rate(__u64 cgroup, __u64 now_ns)
 {
-	__u64 *paid_ns = &marks_paid_ns[cgroup % MARK_LIMITS];
+	const __u32 index = cgroup % MARK_LIMITS;
+	__u64 *paid_ns = bpf_map_lookup_elem(&marks_paid_ns, &index);
+
+	if (!paid_ns)
+		return false;
 	const __u64 owed_ns = subtract_or_zero(READ_ONCE(*paid_ns), now_ns);
 
 	if (owed_ns >= (__u64)MARK_BURST * MARK_SPACING_NS)

@@ -101,7 +101,7 @@ int seed_task(struct bpf_iter__task *context)
 	scratch->image.process.header.flags = IMAGE_PREEXISTING;
 	read_task_name(task, scratch->image.thread.name);
 	append_paths(scratch, slot, task, NULL);
-	if (settings.args)
+	if (SETTING(args))
 		append_args(scratch, task, typed_task, true);
 	/* The process may have ended while this slept, and another may have its slot. */
 	if (has_identity(process, &scratch->image.process.info.id) && !task_is_exiting(task))

@@ -11,6 +11,7 @@
 enum {
 	WIRE_HIERARCHIES = 32,
 	WIRE_SLOTS_PER_BLOCK = 256,
+	WIRE_LARGEST_EXIT_BATCH = 15,
 };
 
 enum wire_sweep_flag {
@@ -61,7 +62,7 @@ enum wire_type {
 /*
  * The kernel's functions that the programs call. If libbpf had to find them, it would parse all of
  * the kernel's BTF, which is a fifth of the time that a capture takes to start. So each is compiled
- * as a call to a helper with a made-up number, and link_kernel_functions() replaces that.
+ * as a call to a helper with a made-up number, and link_constants() replaces that.
  */
 #define WIRE_FUNCTION_NAMES(each)                                                                  \
 	each(bpf_rdonly_cast) each(bpf_preempt_disable) each(bpf_preempt_enable)                   \
@@ -70,28 +71,35 @@ enum wire_type {
 
 enum wire_function {
 	WIRE_FUNCTION_NAMES(WIRE_FUNCTION_OF) WIRE_FUNCTIONS,
-	WIRE_FIRST_HELPER_NUMBER = 0x70746b00
+	WIRE_FIRST_HELPER_NUMBER = 0x70746b00,
+	WIRE_FIRST_SETTING_NUMBER = 0x70746c00 /* see SETTING() */
 };
 
 /* These are fixed before loading, so the verifier removes the code that is switched off. */
 struct wire_settings {
-	__u64 ring_bytes;
-	__u64 fork_growth_pages;
-	__u64 least_reported_pages; /* MEMORY_LEAST_REPORTED_BYTES */
+	/* If these four are all zero, the build with PLAIN_CAPTURE is loaded. */
+	__u32 all;
+	__u32 cgroups;
+	__u32 states;
+	__u32 network;
+
+	__u32 ring_bytes;
+	__u32 fork_growth_pages;
+	__u32 least_reported_pages; /* MEMORY_LEAST_REPORTED_BYTES */
 	__u32 max_tasks;
+	__u32 homes;
 	__u32 bitmap_blocks;
+	__u32 exit_batch; /* see finalize_earlier_exits() */
 	__u32 type_ids[WIRE_TYPES]; /* in the kernel's BTF */
-	__u8 all;
-	__u8 cgroups;
-	__u8 footprint;
-	__u8 args;
-	__u8 states;
-	__u8 files;
-	__u8 network;
-	__u8 kills;
-	__u8 is_preemptible; /* the kernel can preempt a hook */
-	__u8 has_backups;    /* further programs allow for that; see is_preemption_off() */
-	__u8 has_v1;
+	__u32 footprint;
+	__u32 args;
+	__u32 files;
+	__u32 kills;
+	__u32 is_preemptible; /* the kernel can preempt a hook */
+	__u32 has_backups;    /* further programs allow for that; see is_preemption_off() */
+	__u32 has_v1;
+
+	/* SETTING() reads the numbers above, and not these tables. */
 	__u8 hierarchy_rank[WIRE_HIERARCHIES];
 	__u8 wait_calls[WIRE_WAIT_CALLS];   /* see fill_wait_calls() */
 	__u8 file_calls[WIRE_CALL_NUMBERS]; /* see fill_file_calls() */

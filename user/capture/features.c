@@ -32,9 +32,11 @@ static const struct {
 
 int probe_kernel_features(struct kernel_features *ret_features)
 {
-#define WANT(name) { #name, BTF_KIND_FUNC },
+#define WANT_FUNCTION(name) { #name, BTF_KIND_FUNC },
+#define WANT_STRUCT(name) { #name },
 	struct wanted_type signs[] = { [FEATURE_COUNT] = { "srcu_ctr" },
-				       WIRE_FUNCTION_NAMES(WANT) };
+				       WIRE_FUNCTION_NAMES(WANT_FUNCTION)
+					       WIRE_TYPE_NAMES(WANT_STRUCT) };
 
 	for (size_t at = 0; at < FEATURE_COUNT; at++)
 		signs[at] = features_table[at].sign;
@@ -48,6 +50,8 @@ int probe_kernel_features(struct kernel_features *ret_features)
 		ret_features->has[at] = is_unknown || signs[at].id;
 	for (size_t at = 0; at < WIRE_FUNCTIONS; at++)
 		ret_features->function_ids[at] = signs[FEATURE_COUNT + 1 + at].id;
+	for (size_t at = 0; at < WIRE_TYPES; at++)
+		ret_features->type_ids[at] = signs[FEATURE_COUNT + 1 + WIRE_FUNCTIONS + at].id;
 	/* The name is in the list twice, and only its first entry gets the id. */
 	ret_features->function_ids[WIRE_FUNCTION_bpf_rdonly_cast] = signs[FEATURE_DIRECT_READS].id;
 	ret_features->has[FEATURE_SENDPAGE] &= !is_unknown;

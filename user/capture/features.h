@@ -28,6 +28,7 @@ enum kernel_feature {
 struct kernel_features {
 	bool has[FEATURE_COUNT];
 	uint32_t function_ids[WIRE_FUNCTIONS]; /* in the kernel's BTF, or 0 */
+	uint32_t type_ids[WIRE_TYPES];	       /* likewise */
 };
 
 /* Needs no privileges. Returns 0, or a negative errno if the BTF cannot be read. */

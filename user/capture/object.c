@@ -10,6 +10,7 @@
 #include "capture/cgroup_paths.h"
 #include "capture/file_calls.h"
 #include "capture/hooks.h"
+#include "capture/host.h"
 #include "capture/kernel_types.h"
 #include "capture/wait_calls.h"
 
@@ -21,7 +22,9 @@
 #pragma GCC diagnostic pop
 
 enum {
-	FORK_GROWTH_BYTES = 16 << 20
+	FORK_GROWTH_BYTES = 16 << 20,
+	HOMES_PER_CPU = 240,
+	HOMES_PER_THREAD = 4
 };
 
 /* One skeleton serves all builds of the programs, so their variables must be at the same offsets.
@@ -53,7 +56,7 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	const uint32_t watched = options->scope.cgroup_count ? 2 * SCOPE_LIMIT : 1;
 
 	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
-	bpf_map__set_max_entries(bpf->maps.thread_homes, slots);
+	bpf_map__set_max_entries(bpf->maps.thread_homes, bpf->rodata->settings.homes);
 	bpf_map__set_max_entries(bpf->maps.thread_slots, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.process_slots, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.threads, slots);
@@ -71,17 +74,43 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_max_entries(bpf->maps.root_pids, SCOPE_LIMIT + 1);
 }
 
-static void configure(struct object *object, const struct capture_options *options,
-		      bool with_optional)
+/*
+ * Every hook looks up a home, and finds it in the cache only if there are few. A task without a
+ * home of its own is slower to find, so their number follows the size of the host.
+ */
+static uint32_t count_homes(const struct capture_options *options, uint32_t cpus)
 {
+	const uint32_t present = scope_has_running_tasks(&options->scope) ? host_thread_count() : 0;
+
+	return MIN(MAX(HOMES_PER_CPU * cpus, HOMES_PER_THREAD * present), options->max_tasks);
+}
+
+/*
+ * Only a kernel that keeps dead tasks in memory lets them wait. Those that wait hold their slots, so
+ * they may take only a small part of the table.
+ */
+static uint32_t exit_batch(const struct object *object, const struct capture_options *options,
+			   uint32_t cpus)
+{
+	if (!keeps_dead_tasks(object) || options->is_prompt)
+		return 1;
+	return MAX(MIN(options->max_tasks / 32 / cpus, (uint32_t)WIRE_LARGEST_EXIT_BATCH), 1U);
+}
+
+static struct wire_settings settings_for(const struct object *object,
+					 const struct capture_options *options)
+{
+	const uint32_t page_bytes = (uint32_t)sysconf(_SC_PAGESIZE);
+	const uint32_t cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 	struct wire_settings settings = {
-		.ring_bytes = options->ring_bytes,
+		.ring_bytes = (uint32_t)options->ring_bytes,
 		.footprint = options->has_footprint,
-		.least_reported_pages =
-			MEMORY_LEAST_REPORTED_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
-		.fork_growth_pages = FORK_GROWTH_BYTES / (uint64_t)sysconf(_SC_PAGESIZE),
+		.least_reported_pages = MEMORY_LEAST_REPORTED_BYTES / page_bytes,
+		.fork_growth_pages = FORK_GROWTH_BYTES / page_bytes,
 		.max_tasks = options->max_tasks,
+		.homes = count_homes(options, cpus),
 		.bitmap_blocks = bitmap_blocks(options),
+		.exit_batch = exit_batch(object, options, cpus),
 		.all = options->scope.is_all,
 		.cgroups = options->scope.cgroup_count > 0,
 		.args = options->has_args,
@@ -92,28 +121,24 @@ static void configure(struct object *object, const struct capture_options *optio
 		.is_preemptible = object->features.has[FEATURE_PREEMPTS_HOOKS],
 	};
 
+	memcpy(settings.type_ids, object->features.type_ids, sizeof(settings.type_ids));
 	settings.has_backups = settings.is_preemptible && !is_preemption_off();
 	fill_file_calls(settings.file_calls);
 	fill_wait_calls(settings.wait_calls);
 	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
-	memcpy((void *)&object->bpf->rodata->settings, &settings, sizeof(settings));
-	size_maps(object->bpf, options);
-	hooks_choose(object, with_optional);
+	return settings;
 }
 
-int write_kernel_types(const struct bpf_object *object, __u32 type_ids[WIRE_TYPES], int types_fd)
+int write_kernel_types(const struct bpf_object *object, int types_fd)
 {
-#define WANT(name) { #name },
-	static const struct wanted_type cast_to[WIRE_TYPES] = { WIRE_TYPE_NAMES(WANT) };
 	const struct btf *own = bpf_object__btf(object);
-	const uint32_t own_count = own ? btf__type_cnt(own) : 0;
-	CLEANUP_FREE struct wanted_type *wanted = calloc(WIRE_TYPES + own_count, sizeof(*wanted));
+	const uint32_t own_count = own ? btf__type_cnt(own) : 1;
+	CLEANUP_FREE struct wanted_type *wanted = calloc(own_count, sizeof(*wanted));
 	CLEANUP(buffer_done) struct buffer reduced = { 0 };
-	size_t count = WIRE_TYPES;
+	size_t count = 0;
 
 	if (!wanted)
 		return -ENOMEM;
-	memcpy(wanted, cast_to, sizeof(cast_to));
 	for (uint32_t id = 1; id < own_count; id++) {
 		const struct btf_type *type = btf__type_by_id(own, id);
 
@@ -122,28 +147,35 @@ int write_kernel_types(const struct bpf_object *object, __u32 type_ids[WIRE_TYPE
 	}
 	const int result = find_kernel_types(wanted, count, &reduced);
 
-	if (result < 0)
-		return result;
-	for (size_t type = 0; type < WIRE_TYPES; type++)
-		type_ids[type] = wanted[type].id;
-	return write_all(types_fd, reduced.data, reduced.length);
+	return result < 0 ? result : write_all(types_fd, reduced.data, reduced.length);
 }
 
-/* Turns each call of a made-up helper number into a call of that function of the kernel. */
-static void link_kernel_functions(struct bpf_insn *file, size_t count, const uint32_t *function_ids)
+/*
+ * Replaces the made-up numbers in the programs. Those of helpers become calls of the kernel's
+ * functions, and those of SETTING() become the settings.
+ */
+static void link_constants(struct bpf_insn *file, size_t count, const uint32_t *function_ids,
+			   const struct wire_settings *settings)
 {
-	for (struct bpf_insn *call = file; call < file + count; call++) {
-		const uint32_t function = (uint32_t)call->imm - WIRE_FIRST_HELPER_NUMBER;
+	const size_t setting_count = offsetof(struct wire_settings, hierarchy_rank) / sizeof(__u32);
 
-		if (function >= WIRE_FUNCTIONS || call->code != (BPF_JMP | BPF_CALL))
-			continue;
-		call->src_reg = BPF_PSEUDO_KFUNC_CALL;
-		call->imm = (int32_t)function_ids[function];
+	for (struct bpf_insn *at = file; at < file + count; at++) {
+		const uint32_t function = (uint32_t)at->imm - WIRE_FIRST_HELPER_NUMBER;
+		const uint32_t setting = (uint32_t)at->imm - WIRE_FIRST_SETTING_NUMBER;
+
+		if (function < WIRE_FUNCTIONS && at->code == (BPF_JMP | BPF_CALL)) {
+			at->src_reg = BPF_PSEUDO_KFUNC_CALL;
+			at->imm = (int32_t)function_ids[function];
+		} else if (setting < setting_count && at->code == (BPF_ALU | BPF_MOV | BPF_K)) {
+			memcpy(&at->imm, (const char *)settings + setting * sizeof(__u32),
+			       sizeof(at->imm));
+		}
 	}
 }
 
 /* Opens the cheapest build that suits the kernel and the capture; see bpf/compat/read.h. */
-static int open_build(struct object *object, const char *types_path)
+static int open_build(struct object *object, const struct wire_settings *settings,
+		      const char *types_path)
 {
 	struct bpf_object_open_opts options;
 
@@ -155,15 +187,15 @@ static int open_build(struct object *object, const char *types_path)
 
 	if (object->is_last_resort || !object->features.has[FEATURE_DIRECT_READS])
 		skeleton->data = (void *)probing_bpf__elf_bytes(&skeleton->data_sz);
-	else if (object->is_plain)
+	else if (!settings->all && !settings->cgroups && !settings->states && !settings->network)
 		skeleton->data = (void *)plain_bpf__elf_bytes(&skeleton->data_sz);
 	/* Instructions are aligned in the file, and libbpf needs it until they are loaded. */
 	object->file = malloc(skeleton->data_sz);
 	if (!object->file)
 		return -ENOMEM;
 	skeleton->data = memcpy(object->file, skeleton->data, skeleton->data_sz);
-	link_kernel_functions(object->file, skeleton->data_sz / sizeof(struct bpf_insn),
-			      object->features.function_ids);
+	link_constants(object->file, skeleton->data_sz / sizeof(struct bpf_insn),
+			      object->features.function_ids, settings);
 	memset(&options, 0, sizeof(options));
 	options.sz = sizeof(options);
 	options.btf_custom_path = types_path;
@@ -203,17 +235,21 @@ static int load_build(struct object *object, const struct capture_options *optio
 	if (reduces_types && types_fd < 0)
 		return -errno;
 	(void)snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
-	int result = open_build(object, reduces_types ? types_path : NULL);
+	const struct wire_settings settings =
+		first ? first->bpf->rodata->settings : settings_for(object, options);
+	int result = open_build(object, &settings, reduces_types ? types_path : NULL);
 
 	if (result < 0)
 		return result;
-	if (first)
+	object->bpf->rodata->settings = settings;
+	if (first) {
 		result = configure_for_seeding(object, first);
-	else
-		configure(object, options, with_optional);
+	} else {
+		size_maps(object->bpf, options);
+		hooks_choose(object, with_optional);
+	}
 	if (result == 0 && reduces_types)
-		result = write_kernel_types(object->bpf->obj,
-					    object->bpf->rodata->settings.type_ids, types_fd);
+		result = write_kernel_types(object->bpf->obj, types_fd);
 	/* libbpf may raise this limit, and a wrapped command would inherit that. */
 	(void)getrlimit(RLIMIT_MEMLOCK, &locked);
 	if (result == 0)
@@ -246,8 +282,6 @@ int object_load(struct object *object, const struct capture_options *options)
 	libbpf_set_print(print_libbpf);
 	object->seeds_at_start =
 		!options->forks_command || scope_has_running_tasks(&options->scope);
-	object->is_plain = !options->scope.is_all && !options->scope.cgroup_count &&
-			   !options->has_states && !options->has_network;
 	int result = probe_kernel_features(&object->features);
 
 	if (result < 0)
@@ -266,7 +300,6 @@ int object_load_for_seeding(struct object *object, const struct object *first)
 {
 	object->features = first->features;
 	object->is_last_resort = first->is_last_resort;
-	object->is_plain = first->is_plain;
 	const int result = load_build(object, NULL, false, first);
 
 	malloc_trim(0);

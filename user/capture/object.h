@@ -17,9 +17,15 @@ struct object {
 	struct kernel_features features;
 	void *file;	     /* the ELF file, while it is being loaded */
 	bool seeds_at_start; /* otherwise the task iterator is not loaded with the rest */
-	bool is_plain; /* it has none of the settings that SETTING() reads in the BPF programs */
 	bool is_last_resort; /* the first choice failed, so the build with probe reads is in use */
 };
+
+/* Returns whether the programs hold a reference to each exiting task; see bpf/core/references.h. */
+static inline bool keeps_dead_tasks(const struct object *object)
+{
+	return object->features.has[FEATURE_PREEMPTS_HOOKS] &&
+	       object->features.has[FEATURE_DIRECT_READS] && !object->is_last_resort;
+}
 
 /* Returns 0 or a negative errno. Call object_done() in either case. */
 int object_load(struct object *object, const struct capture_options *options);
@@ -29,7 +35,7 @@ int object_load_for_seeding(struct object *object, const struct object *first);
 void object_done(struct object *object);
 
 /*
- * Writes the kernel's layout of every struct that the programs read to `types_fd`, for libbpf. Also
- * stores the type ids that KCAST() needs. Returns 0 or a negative errno.
+ * Writes the kernel's layout of every struct that the programs read to `types_fd`, for libbpf.
+ * Returns 0 or a negative errno.
  */
-int write_kernel_types(const struct bpf_object *object, __u32 type_ids[WIRE_TYPES], int types_fd);
+int write_kernel_types(const struct bpf_object *object, int types_fd);

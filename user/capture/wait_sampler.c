@@ -63,7 +63,7 @@ static int load(struct wait_sampler *sampler, const struct object *object)
 	int result = share_maps(bpf, object->bpf);
 
 	if (result == 0 && !object->is_last_resort)
-		result = write_kernel_types(bpf->obj, bpf->rodata->settings.type_ids, types_fd);
+		result = write_kernel_types(bpf->obj, types_fd);
 	if (result == 0)
 		result = sampler_bpf__load(bpf);
 	malloc_trim(0);
