@@ -94,7 +94,7 @@ static struct copy longest_copy(struct args_history *history, size_t to)
 	return best;
 }
 
-static void write_opening(struct args_history *history, struct buffer *out)
+uint64_t args_history_open_list(struct args_history *history)
 {
 	const size_t history_bytes = history->text.length;
 	const bool is_due =
@@ -103,13 +103,13 @@ static void write_opening(struct args_history *history, struct buffer *out)
 		history_bytes >= HISTORY_TARGET_BYTES || (is_due && !history->has_stated_position);
 	const uint64_t with_position =
 		history->position_bytes * OPENING_POSITION_UNIT | OPENING_HAS_POSITION;
+	const uint64_t opening = history->has_stated_position ? 0 : with_position;
 
-	if (empties)
-		history->text.length = history->chunks = 0;
-	buffer_add_varint(out, empties			    ? with_position | OPENING_EMPTIES :
-			       history->has_stated_position ? 0 :
-							      with_position);
 	history->has_stated_position = true;
+	if (!empties)
+		return opening;
+	history->text.length = history->chunks = 0;
+	return with_position | OPENING_EMPTIES;
 }
 
 /*
@@ -132,7 +132,6 @@ void args_write(struct args_history *history, struct bytes args, struct buffer *
 {
 	struct buffer *text = &history->text;
 
-	write_opening(history, out);
 	if (!buffer_reserve(text, args.length + WORD_BYTES)) {
 		out->failed = true;
 		return;
@@ -159,10 +158,8 @@ void args_write(struct args_history *history, struct bytes args, struct buffer *
 	write_piece(text, written, (struct copy){ .to = text->length }, out);
 }
 
-static void read_opening(struct args_history *history, struct fields *fields)
+static void apply_opening(struct args_history *history, uint64_t opening)
 {
-	const uint64_t opening = fields_read_varint(fields);
-
 	if (opening & OPENING_EMPTIES) {
 		history->text.length = 0;
 		history->position_bytes = opening / OPENING_POSITION_UNIT;
@@ -196,11 +193,11 @@ static bool add_piece(struct buffer *text, size_t limit_bytes, struct bytes new_
 	return true;
 }
 
-struct bytes args_read(struct args_history *history, struct fields *fields)
+struct bytes args_read(struct args_history *history, uint64_t opening, struct fields *fields)
 {
 	struct buffer *text = &history->text;
 
-	read_opening(history, fields);
+	apply_opening(history, opening);
 	const size_t start = text->length;
 	const size_t limit_bytes = MIN(start + ARGS_LIMIT_BYTES, (size_t)HISTORY_LIMIT_BYTES);
 

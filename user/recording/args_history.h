@@ -34,7 +34,22 @@ struct args_history {
 
 void args_history_begin_chunk(struct args_history *history);
 
+/* Returns the number that opens the next list. The caller stores it, and then calls args_write().
+ */
+uint64_t args_history_open_list(struct args_history *history);
 void args_write(struct args_history *history, struct bytes args, struct buffer *out);
 
 /* Returns the next arguments, valid until the next call. They are empty while `is_lost` is set. */
-struct bytes args_read(struct args_history *history, struct fields *fields);
+struct bytes args_read(struct args_history *history, uint64_t opening, struct fields *fields);
+
+/* Calls args_read() on a copy, which lets the caller's cursor stay in registers. */
+FIELD_INLINE struct bytes fields_read_args(struct fields *fields, struct args_history *history,
+					   uint64_t opening)
+{
+	struct fields copy = *fields;
+	const struct bytes args = args_read(history, opening, &copy);
+
+	fields->at = copy.at;
+	fields->is_malformed = copy.is_malformed;
+	return args;
+}

@@ -38,21 +38,13 @@ enum exit_field {
 	HAS_OTHER_END = 1 << 2, /* The end differs from the event's time. */
 };
 
-/*
- * Some values are stored in these units to save space. CPU times from the scheduler's tick are
- * usually whole milliseconds, and sizes of memory and disk I/O are whole pages.
- */
-enum {
-	TICK_UNIT_NS = 1000000,
-	PAGE_UNIT_BYTES = 4096
-};
-
 void codec_begin_chunk(struct codec *codec)
 {
 	codec->time_ns = 0;
 	codec->last_slot = 0;
 	memset(codec->slots, 0, sizeof(codec->slots));
 	known_texts_clear(&codec->texts);
+	short_history_begin_chunk(&codec->shorts);
 	args_history_begin_chunk(&codec->args);
 	file_history_begin_chunk(&codec->files);
 }
@@ -352,17 +344,13 @@ FIELD_INLINE void field_exit_info(struct fields *fields, const struct codec *cod
 FIELD_INLINE void field_args(struct fields *fields, struct codec *codec, struct image_event *image)
 {
 	if (fields->out) {
+		write_varint(fields->out, args_history_open_list(&codec->args));
 		args_write(&codec->args, image->args, fields->out);
 		return;
 	}
-	/* Working on a copy lets the caller's cursor stay in registers. */
-	struct fields copy = *fields;
-
-	image->args = args_read(&codec->args, &copy);
+	image->args = fields_read_args(fields, &codec->args, fields_read_varint(fields));
 	if (codec->args.is_lost)
 		image->flags |= IMAGE_ARGS_CUT | IMAGE_ARGS_LOST;
-	fields->at = copy.at;
-	fields->is_malformed = copy.is_malformed;
 }
 
 FIELD_INLINE void field_image(struct fields *fields, struct codec *codec, struct event *event)
@@ -514,6 +502,8 @@ void codec_encode(struct codec *codec, const struct event *event, struct buffer 
 {
 	struct fields fields = { .out = &codec->body };
 
+	if (short_record_write(codec, event, records))
+		return;
 	codec->body.length = 0;
 	field_record(&fields, codec, (struct event *)event);
 	records->failed |= codec->body.failed;
@@ -522,7 +512,8 @@ void codec_encode(struct codec *codec, const struct event *event, struct buffer 
 	buffer_add_bytes(records, buffer_bytes(&codec->body));
 }
 
-int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event)
+static __attribute__((noinline)) int decode_full_record(struct codec *codec, struct bytes *records,
+							struct event *ret_event)
 {
 	const uint8_t *start = (const uint8_t *)records->data;
 	struct fields frame = { .at = start, .end = start + records->length };
@@ -539,8 +530,18 @@ int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_e
 	ret_event->kind = (enum event_kind)kind;
 	const bool is_known = field_record(&fields, codec, ret_event);
 
-	if (fields.is_malformed)
-		return codec->args.text.failed || codec->files.is_out_of_memory ? -ENOMEM :
-										  -EBADMSG;
-	return is_known;
+	return fields.is_malformed ? -EBADMSG : is_known;
+}
+
+int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event)
+{
+	int result;
+
+	if (records->length && (records->data[0] & SHORT_RECORD_BIT) &&
+	    !codec->has_only_full_records)
+		result = short_record_read(codec, records, ret_event) ? 1 : -EBADMSG;
+	else
+		result = decode_full_record(codec, records, ret_event);
+	return result < 0 && (codec->args.text.failed || codec->files.is_out_of_memory) ? -ENOMEM :
+											  result;
 }

@@ -21,10 +21,19 @@ struct known_texts {
 };
 
 void known_texts_clear(struct known_texts *known);
-void known_texts_write(struct known_texts *known, struct bytes text, struct buffer *out);
+
+/* Returns the text's number plus 1, or 0 if it has none. */
+uint32_t known_texts_write(struct known_texts *known, struct bytes text, struct buffer *out);
 
 /* Gives the text the next number. Returns false if it is empty or there is no room. */
 bool known_texts_add(struct known_texts *known, struct bytes text);
+
+static inline bool known_texts_have_room(const struct known_texts *known, uint32_t count,
+					 size_t size_bytes)
+{
+	return known->count + count <= KNOWN_TEXTS &&
+	       size_bytes <= (size_t)KNOWN_POOL_BYTES - known->ends[known->count];
+}
 
 static inline struct bytes known_text(const struct known_texts *known, size_t number)
 {

@@ -131,6 +131,7 @@ static int parse_header(struct recording_reader *reader, struct failure *failure
 	advance(reader, FILE_HEADER_BYTES);
 	reader->has_header = true;
 	reader->codec.is_version_1 = version == 1;
+	reader->codec.has_only_full_records = version < 4;
 	return 0;
 }
 

@@ -8,8 +8,8 @@
 #include "recording/framing.h"
 
 /*
- * A chunk is written at this age. A capture collects events every 250 ms, so by then the chunk's
- * oldest event is at most 750 ms old.
+ * A chunk is written once it is this old, or its events go this far beyond the last chunk's. A
+ * capture collects events every 250 ms, 500 ms or second, so none waits for more than a second.
  */
 #define CHUNK_AGE_NS (450 * NS_PER_MS)
 
@@ -161,7 +161,7 @@ int recording_writer_add(struct recording_writer *writer, const struct event *ev
 
 int recording_writer_idle(struct recording_writer *writer)
 {
-	if (writer->mode != WRITER_RELAY &&
+	if (writer->mode != WRITER_RELAY && writer->latest_ns - writer->flushed_ns < CHUNK_AGE_NS &&
 	    clock_ns(CLOCK_MONOTONIC) - writer->opened_ns < CHUNK_AGE_NS)
 		return writer->error;
 	return recording_writer_flush(writer);

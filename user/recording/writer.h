@@ -33,7 +33,7 @@ DEFINE_CLEANUP(recording_writer)
 /* EVENT_START and EVENT_END are written at once. After an error, every call returns that error. */
 int recording_writer_add(struct recording_writer *writer, const struct event *event);
 
-/* Writes the current chunk if it is old enough. Call it at least every 250 ms. */
+/* Writes the current chunk if it is old enough. Call it whenever events have been collected. */
 int recording_writer_idle(struct recording_writer *writer);
 int recording_writer_flush(struct recording_writer *writer);
 
