@@ -35,6 +35,9 @@
 #define FINALIZE_NS NS_PER_S
 /* Tearing down a large address space takes a while, but a hung exit must not hang ptally. */
 #define DYING_TIMEOUT_NS (3 * NS_PER_S)
+/* With `slows_down`, the interval doubles when this many of it have passed, up to the longest. */
+#define INTERVALS_BEFORE_DOUBLING 32
+#define LONGEST_INTERVAL_NS NS_PER_S
 #define NAMES_TIMEOUT_NS (500 * NS_PER_MS)
 
 enum {
@@ -57,6 +60,7 @@ struct capture {
 	int poll_fd;
 	int timer_fd;
 	uint64_t clock_offset_ns;
+	uint64_t interval_ns;
 	uint64_t next_sample_ns;
 	uint64_t swept_ns;
 	uint32_t epoch;
@@ -237,6 +241,7 @@ int capture_open(const struct capture_options *options, struct capture **ret_cap
 		return -ENOMEM;
 	capture->poll_fd = capture->timer_fd = -1;
 	capture->options = *options;
+	capture->interval_ns = options->interval_ns;
 	capture->translator.sink = (struct event_sink){ .handle = pass_on, .context = capture };
 	capture->translator.files.sink = capture->translator.sink;
 	capture->translator.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
@@ -309,9 +314,10 @@ static int sweep(struct capture *capture, uint32_t flags, struct failure *failur
 		if (result < 0)
 			return kernel_failed(failure, result, "sweep the BPF maps");
 		capture->loss.needs_repair |= sweep_stats->needs_exec_info;
-		capture->translator.sweep_stats =
-			(struct sweep_event){ sweep_stats->living_threads, sweep_stats->threads,
-					      sweep_stats->processes };
+		capture->translator.sweep_stats = (struct sweep_event){
+			sweep_stats->living_threads, sweep_stats->threads, sweep_stats->processes,
+			capture->options.slows_down ? capture->interval_ns : 0
+		};
 		result = drain(capture);
 		if (result < 0)
 			return result;
@@ -406,7 +412,9 @@ static int sample(struct capture *capture, struct failure *failure)
 /* Sets the timer for the next drain or sample, and tells the sink that nothing more is waiting. */
 static int arm_timer(struct capture *capture)
 {
-	const uint64_t drain_ns = capture->options.is_prompt ? PROMPT_DRAIN_NS : DRAIN_NS;
+	const uint64_t drain_ns = capture->options.slows_down ? capture->interval_ns :
+				  capture->options.is_prompt  ? PROMPT_DRAIN_NS :
+								DRAIN_NS;
 	const uint64_t to_sample_ns =
 		saturating_sub(MIN(capture->next_sample_ns, cpu_meter_due_ns(capture->cpu_meter)),
 			       capture_now_ns(capture));
@@ -507,6 +515,20 @@ static int follow_containers(struct capture *capture, struct failure *failure)
 	return result;
 }
 
+/*
+ * Waking up and sampling would be most of the cost of a long build. Exits, and the counters that
+ * come with them, are exact at any interval.
+ */
+static uint64_t next_interval_ns(const struct capture *capture, uint64_t now_ns)
+{
+	const uint64_t interval_ns = capture->interval_ns;
+
+	if (!capture->options.slows_down ||
+	    (now_ns - capture->control->start_ns) / INTERVALS_BEFORE_DOUBLING < interval_ns)
+		return interval_ns;
+	return MIN(2 * interval_ns, LONGEST_INTERVAL_NS);
+}
+
 int capture_pump(struct capture *capture, struct failure *failure)
 {
 	struct epoll_event ready[3];
@@ -518,15 +540,15 @@ int capture_pump(struct capture *capture, struct failure *failure)
 	if (result == 0)
 		result = follow_containers(capture, failure);
 	const uint64_t now_ns = capture_now_ns(capture);
-	const uint64_t interval_ns = capture->options.interval_ns;
 
 	cpu_meter_inspect(capture->cpu_meter, now_ns);
 	if (result == 0 && now_ns >= capture->next_sample_ns) {
 		/* Samples keep to a steady rhythm, which starts afresh if one is very late. */
-		const bool is_behind = now_ns - capture->next_sample_ns > interval_ns / 2;
+		const bool is_behind = now_ns - capture->next_sample_ns > capture->interval_ns / 2;
 
-		capture->next_sample_ns =
-			saturating_add(is_behind ? now_ns : capture->next_sample_ns, interval_ns);
+		capture->interval_ns = next_interval_ns(capture, now_ns);
+		capture->next_sample_ns = saturating_add(
+			is_behind ? now_ns : capture->next_sample_ns, capture->interval_ns);
 		result = sample(capture, failure);
 	} else if (result == 0 && has_threads_to_finalize(capture, now_ns)) {
 		result = sweep(capture, 0, failure);

@@ -12,6 +12,9 @@
 /* Intervals double in length until they reach this. */
 #define LONGEST_NS (900 * NS_PER_MS)
 #define INSPECTION_GAP_NS (20 * NS_PER_MS)
+/* Finding where the tasks may run is costly, so a long capture does it less often. */
+#define LONGEST_INSPECTION_GAP_NS (8 * NS_PER_S)
+#define INSPECTIONS_PER_CAPTURE 8
 
 enum {
 	RECENT_TASKS = 256,
@@ -32,6 +35,7 @@ struct cpu_meter {
 	size_t noticed;
 	uint64_t start_ns;
 	uint64_t sent_ns;
+	uint64_t inspected_ns;
 	uint64_t due_ns;
 	bool has_found_tasks;
 	cpu_set_t allowed;
@@ -148,6 +152,13 @@ static void update_quotas(struct cpu_meter *meter, struct cpu_quotas *latest, ui
 	memcpy(meter->throttled_ns, throttled_ns, sizeof(throttled_ns));
 }
 
+static void reread_quotas(struct cpu_meter *meter, uint64_t now_ns)
+{
+	struct cpu_quotas latest = meter->quotas;
+
+	update_quotas(meter, &latest, now_ns);
+}
+
 /* Shortens the path until it is `other` or one of its ancestors. */
 static void keep_common_ancestor(char *path, const char *other)
 {
@@ -202,6 +213,7 @@ static void inspect(struct cpu_meter *meter, uint64_t now_ns)
 		find_common_cgroup(meter, &placement, latest.path);
 	}
 	update_quotas(meter, &latest, now_ns);
+	meter->inspected_ns = now_ns;
 	meter->due_ns = UINT64_MAX;
 }
 
@@ -285,7 +297,12 @@ int cpu_meter_send(struct cpu_meter *meter, struct event_sink sink, uint64_t now
 
 	if (!is_end && now_ns - meter->sent_ns < wait_ns)
 		return 0;
-	inspect(meter, now_ns);
+	if (is_end || now_ns - meter->inspected_ns >=
+			      MIN((now_ns - meter->start_ns) / INSPECTIONS_PER_CAPTURE,
+				  LONGEST_INSPECTION_GAP_NS))
+		inspect(meter, now_ns);
+	else if (meter->quotas.count)
+		reread_quotas(meter, now_ns);
 	event.cpu_supply.cpus = (uint32_t)CPU_COUNT(&meter->allowed);
 	choose_quota(meter, &event.cpu_supply);
 	memset(meter->throttled_ns, 0, sizeof(meter->throttled_ns));

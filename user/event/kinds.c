@@ -65,7 +65,7 @@ DESCRIPTOR(start, FIELD(U64, start.unix_ns), FIELD(U64, start.interval_ns),
 DESCRIPTOR(end);
 DESCRIPTOR(root, FIELD(PROCESS_ID, root));
 DESCRIPTOR(sweep, FIELD(U32, sweep.living_threads), FIELD(U32, sweep.threads),
-	   FIELD(U32, sweep.processes));
+	   FIELD(U32, sweep.processes), FIELD(U64, sweep.interval_ns));
 DESCRIPTOR(drops, FIELD(TIME, drops.since_ns), FIELD(DROP_COUNTS, drops.count));
 DESCRIPTOR(lost_totals, FIELD(CGROUP, lost.cgroup), FIELD(U64, lost.totals.processes),
 	   FIELD(U64, lost.totals.execs), FIELD(U64, lost.totals.failures),

@@ -208,6 +208,7 @@ static int apply_sweep(struct model *model, const struct event *event)
 	note_sweep_time(model, event->time_ns);
 	model->sweep_count++;
 	model->sweep_stats = event->sweep;
+	model->capture.interval_ns = event->sweep.interval_ns ?: model->capture.interval_ns;
 	if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&model->sweeps, sweep) < 0)
 		return -ENOMEM;
 	return raise_peak_to_sum(model, event->time_ns);

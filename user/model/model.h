@@ -137,7 +137,7 @@ struct model_options {
 struct capture_facts {
 	uint64_t start_ns;
 	uint64_t unix_ns;
-	uint64_t interval_ns;
+	uint64_t interval_ns; /* the latest, since `run` lengthens it */
 	uint64_t ring_bytes;
 	uint64_t page_bytes;
 	uint32_t flags;

@@ -45,10 +45,10 @@ int __wrap_capture_open(const struct capture_options *options, struct capture **
 	const uint64_t ring_bytes = options->ring_bytes ?: LEAST_RING_BYTES;
 	const int flags = options->has_footprint + options->has_args + options->has_states +
 			  options->has_files + options->has_network + options->omits_waits +
-			  options->is_prompt;
+			  options->slows_down + options->is_prompt;
 
 	(void)failure;
-	require(flags <= 7 && !options->has_incidents && !options->redactor,
+	require(flags <= 8 && !options->has_incidents && !options->redactor,
 		"an option is not allowed");
 	require(!options->scope.is_all && !options->scope.cgroup_count &&
 			options->scope.pid_count <= SCOPE_LIMIT,

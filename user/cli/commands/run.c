@@ -332,8 +332,11 @@ static int account_command(struct run_options *options, const struct capture_opt
 static int run_main(void *values, const struct operands *operands, struct failure *failure)
 {
 	struct run_options *options = values;
-	struct capture_options capture = { .has_footprint = true };
+	struct capture_options capture = { .has_footprint = true,
+					   .slows_down = !options->tuning.interval_ns };
 
+	if (capture.slows_down)
+		options->tuning.interval_ns = BUILD_INTERVAL_NS;
 	if (apply_tuning(&run_command, &options->tuning, &capture) != 0 ||
 	    apply_pids(&run_command, &options->included, &capture.scope) != 0)
 		return EXIT_USAGE;
@@ -382,8 +385,7 @@ const struct command run_command = {
 				       "ptally run -o build.ptally --states -- make -j4", NULL },
 	.groups = { { specs }, { tuning_specs, offsetof(struct run_options, tuning) } },
 	.stops_at_operand = true,
-	.defaults =
-		&(const struct run_options){ .tuning = TUNING_WITH_INTERVAL(BUILD_INTERVAL_NS) },
+	.defaults = &(const struct run_options){ .tuning = TUNING_WITH_INTERVAL(0) },
 	.values_bytes = sizeof(struct run_options),
 	.main = run_main,
 };
