@@ -536,6 +536,13 @@ struct model_observer footprint_observer(void)
 	};
 }
 
+uint64_t footprint_peak_so_far_ns(const struct model *model)
+{
+	const struct meter *meter = model_observer_context(model, on_change);
+
+	return meter ? meter->result.time_ns : 0;
+}
+
 const struct footprint *footprint_of(const struct model *model)
 {
 	struct meter *meter = model_observer_context(model, on_change);

@@ -26,6 +26,9 @@ struct footprint {
 
 struct model_observer footprint_observer(void);
 
+/* Returns the time of the peak up to the latest sweep, or 0 if there is none. */
+uint64_t footprint_peak_so_far_ns(const struct model *model);
+
 /*
  * Returns the footprint of a finished model, which owns it. Returns NULL if the model did not have
  * the observer, or if the capture did not measure the footprint.

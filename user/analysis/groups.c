@@ -22,8 +22,8 @@ struct pass {
 	struct grouping *grouping;
 	const struct model *model;
 	const struct text *top;
-	struct phases phases;
-	struct steps steps;
+	struct phases *phases; /* NULL for a process that is added early */
+	struct steps *steps; /* likewise */
 	struct step_cost *step_costs; /* by step */
 	/* How many more times a charge may be split between phases. */
 	uint64_t cuts_left;
@@ -194,10 +194,10 @@ static struct bytes cgroup_key(enum group_by by, const struct cgroup *cgroup)
 /* Splits the charge among the phases that it overlaps, in proportion to time. */
 static int add_over_phases(struct pass *pass, const struct group_charge *charge)
 {
-	const struct phase *phases = pass->phases.list.items;
+	const struct phase *phases = pass->phases->list.items;
 	const uint64_t length_ns = saturating_sub(charge->to_ns, charge->from_ns);
-	size_t first = phases_find(&pass->phases, charge->from_ns);
-	size_t last = length_ns ? phases_find(&pass->phases, charge->to_ns - 1) : first;
+	size_t first = phases_find(pass->phases, charge->from_ns);
+	size_t last = length_ns ? phases_find(pass->phases, charge->to_ns - 1) : first;
 	struct measurement share = pass->whole;
 	uint64_t given = 0;
 
@@ -208,7 +208,7 @@ static int add_over_phases(struct pass *pass, const struct group_charge *charge)
 	share.is_estimate |=
 		first != last && pass->grouping->rules.metric != METRIC_WALL && charge->value > 0;
 	if (last - first > pass->cuts_left) {
-		first = last = phases_find(&pass->phases, charge->from_ns + length_ns / 2);
+		first = last = phases_find(pass->phases, charge->from_ns + length_ns / 2);
 		share.is_estimate = true;
 	}
 	pass->cuts_left -= last - first;
@@ -235,7 +235,7 @@ static int add_charge(struct pass *pass, const struct group_charge *charge)
 	const enum group_by by = pass->grouping->rules.by;
 	struct measurement share = pass->whole;
 
-	if (by == GROUP_BY_PHASE && pass->phases.list.count)
+	if (by == GROUP_BY_PHASE && pass->phases->list.count)
 		return add_over_phases(pass, charge);
 	share.value = charge->value;
 	return add_share(pass, cgroup_key(by, charge->cgroup), share, charge->from_ns);
@@ -280,7 +280,7 @@ static struct bytes target_key(const struct pass *pass, const struct step *step)
 	if (!pass->grouping->rules.is_relative)
 		return path;
 	return is_below_top(pass, path) ? path_relative(path, text_bytes(pass->top)) :
-					  step_label(&pass->steps, step);
+					  step_label(pass->steps, step);
 }
 
 static struct bytes script_key(const struct process *process)
@@ -319,7 +319,7 @@ static struct bytes process_key(struct pass *pass, const struct process *process
 /* Counters add up. Peaks do not, so a step's is that of its largest process. */
 static void add_to_step(struct pass *pass, const struct step *step)
 {
-	struct sum *sum = &pass->step_costs[step - pass->steps.all.items].sum;
+	struct sum *sum = &pass->step_costs[step - pass->steps->all.items].sum;
 
 	if (metric_is_summable(pass->grouping->rules.metric))
 		sum_add(sum, pass->whole);
@@ -330,7 +330,7 @@ static void add_to_step(struct pass *pass, const struct step *step)
 /* Measures how long inner steps ran within each outer step, so that this time counts only once. */
 static void find_inner_times(struct pass *pass)
 {
-	const struct steps *steps = &pass->steps;
+	const struct steps *steps = pass->steps;
 
 	VECTOR_FOR_EACH(step, &steps->all) {
 		const struct process *parent = older_parent(step->head);
@@ -354,9 +354,9 @@ static struct measurement step_measurement(const struct pass *pass, const struct
 	if (pass->grouping->rules.metric != METRIC_WALL)
 		return sum_measurement(&cost->sum);
 	struct measurement wall = metric_read(pass->model, step->last, METRIC_WALL);
-	const uint64_t start_ns = step_start_ns(&pass->steps, step);
+	const uint64_t start_ns = step_start_ns(pass->steps, step);
 
-	wall.value = saturating_sub(step_end_ns(&pass->steps, step) - start_ns, cost->inner_ns);
+	wall.value = saturating_sub(step_end_ns(pass->steps, step) - start_ns, cost->inner_ns);
 	wall.is_lower_bound |= start_ns != step->start_ns;
 	return wall;
 }
@@ -364,8 +364,8 @@ static struct measurement step_measurement(const struct pass *pass, const struct
 static int add_steps(struct pass *pass)
 {
 	find_inner_times(pass);
-	for (size_t at = 0; at < pass->steps.all.count; at++) {
-		const struct step *step = &pass->steps.all.items[at];
+	for (size_t at = 0; at < pass->steps->all.count; at++) {
+		const struct step *step = &pass->steps->all.items[at];
 
 		if (!pass->step_costs[at].sum.members)
 			continue;
@@ -409,8 +409,8 @@ static int add_process(struct pass *pass, const struct process *process)
 	if (process->exit_info.end_ns && process->exit_info.end_ns < pass->model->since_ns &&
 	    !(metric_is_summable(grouping->rules.metric) && pass->whole.value))
 		return 0;
-	if (by == GROUP_BY_TARGET && step_of(&pass->steps, process)) {
-		add_to_step(pass, step_of(&pass->steps, process));
+	if (by == GROUP_BY_TARGET && step_of(pass->steps, process)) {
+		add_to_step(pass, step_of(pass->steps, process));
 		return 0;
 	}
 	sum_add(&grouping->total, pass->whole);
@@ -498,8 +498,8 @@ static int add_loss(struct pass *pass)
 static void pass_done(struct pass *pass)
 {
 	vector_done(&pass->grouping->charges);
-	phases_done(&pass->phases);
-	steps_done(&pass->steps);
+	phases_done(pass->phases);
+	steps_done(pass->steps);
 	free(pass->step_costs);
 }
 
@@ -510,17 +510,19 @@ int grouping_add(struct grouping *grouping, const struct model *model)
 	 * goes whole to one phase.
 	 */
 	const uint64_t cuts = (UINT64_C(1) << 22) + 2 * model->processes.count;
-	CLEANUP(pass_done) struct pass pass = { grouping, model, .cuts_left = cuts };
+	struct phases phases = { 0 };
+	struct steps steps = { 0 };
+	CLEANUP(pass_done) struct pass pass = { grouping, model, NULL, &phases, &steps, .cuts_left = cuts };
 	const enum group_by by = grouping->rules.by;
-	int result = phases_build(model, &pass.phases);
+	int result = phases_build(model, pass.phases);
 
-	grouping->rejected_marks += pass.phases.rejected;
+	grouping->rejected_marks += pass.phases->rejected;
 	if (result == 0 && grouping->rules.is_relative &&
 	    (by == GROUP_BY_DIR || by == GROUP_BY_TARGET))
 		result = find_top_directory(model, &pass.top);
 	if (result == 0 && by == GROUP_BY_TARGET)
-		result = steps_build_from_files(model, &pass.steps);
-	pass.step_costs = calloc(pass.steps.all.count + 1, sizeof(*pass.step_costs));
+		result = steps_build_from_files(model, pass.steps);
+	pass.step_costs = calloc(pass.steps->all.count + 1, sizeof(*pass.step_costs));
 	if (!pass.step_costs)
 		return -ENOMEM;
 	for (size_t at = 0; result == 0 && at < model->processes.count; at++)

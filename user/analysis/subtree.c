@@ -158,6 +158,7 @@ static void add_metric(const void *context, const struct process *process, struc
 	const struct metric_source *source = context;
 
 	sum_add(sum, metric_read(source->model, process, source->metric));
+	sum_add_merged(sum, source->model, process, source->metric);
 	if (may_have_lost_children(source->model, process))
 		sum_mark_incomplete(sum);
 }

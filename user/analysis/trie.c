@@ -101,7 +101,7 @@ static int place_process(struct trie *trie, const struct model *model,
 
 	if (above->depth >= TRIE_RECURSION_DEPTH && above->kind == FRAME_PROCESS &&
 	    bytes_equal(text_bytes(above->name), name)) {
-		above->folded++;
+		above->folded += 1 + (process_merged(process) ? process_merged(process)->count : 0);
 		return 0;
 	}
 	if (above->depth == TRIE_DEPTH_LIMIT)
@@ -183,6 +183,19 @@ static int add_threads(struct trie *trie, const struct model *model, const struc
 	return 0;
 }
 
+/* Their measurements are as exact as `like`, which is that of the process that stands for them. */
+static int add_merged(struct trie *trie, uint32_t at, bool is_terminal,
+		      const struct merged_siblings *merged, struct measurement like)
+{
+	trie->processes = saturating_add(trie->processes, merged->count);
+	VECTOR_FOR_EACH(value, &merged->values) {
+		like.value = *value;
+		if (add_member(trie, at, is_terminal, like) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int add_process(struct trie *trie, const struct model *model, const struct process *process,
 		       uint32_t *at)
 {
@@ -206,6 +219,8 @@ static int add_process(struct trie *trie, const struct model *model, const struc
 
 	(is_terminal ? &node->terminal : &node->intermediate)->early += is_early;
 	node->may_have_lost_children |= may_have_lost_children(model, process);
+	if (process_merged(process) && add_merged(trie, *at, is_terminal, process_merged(process), own) < 0)
+		return -ENOMEM;
 	return add_member(trie, *at, is_terminal, own);
 }
 
@@ -229,6 +244,19 @@ static int add_loss(struct trie *trie, const struct model *model)
 	sum_merge(&trie->nodes.items[at].intermediate.own, &lost);
 	trie->lost_node = at;
 	return 0;
+}
+
+struct model_options trie_model_options(const struct trie_rules *rules)
+{
+	const bool needs_threads = rules->threads != THREADS_FOLDED;
+	const struct model_merging merging = { MERGE_SIBLINGS, MERGE_AFTER_PROCESSES,
+					       (enum counter)rules->metric, .keeps_values = true };
+
+	return (struct model_options){
+		.keep = metric_needs(rules->metric) | (needs_threads ? MODEL_KEEP_THREADS : 0U),
+		.merging = rules->metric < METRIC_WALL && !needs_threads ? merging :
+									   (struct model_merging){ 0 },
+	};
 }
 
 int trie_add(struct trie *trie, const struct model *model, uint32_t *ret_nodes)

@@ -94,6 +94,9 @@ struct trie {
 	struct text_pool names;
 };
 
+/* Returns the options for a model that serves only a trie with those rules. */
+struct model_options trie_model_options(const struct trie_rules *rules);
+
 /*
  * Merges a finished model in. `ret_nodes` is NULL, or has room for each process's node, by the
  * process's index. Each of these two returns 0 or -ENOMEM.

@@ -14,15 +14,6 @@ enum {
 	LARGEST_BLOCK_BYTES = 32 << 20
 };
 
-/* gcc and clang announce AddressSanitizer in different ways. */
-#if defined(__SANITIZE_ADDRESS__)
-#define UNDER_ASAN
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define UNDER_ASAN
-#endif
-#endif
-
 /*
  * AddressSanitizer sees a block as one allocation. So that it catches the misuse of single objects,
  * all of a block is poisoned except the objects in use, and a red zone follows each object.
@@ -113,12 +104,6 @@ static bool is_small(size_t size_bytes)
 	return size_bytes <= ARENA_SMALL_BYTES;
 }
 
-/* Returns how many grains an object occupies. Even an empty one has room for a pointer. */
-static size_t grains_of(size_t size_bytes)
-{
-	return (size_bytes + ARENA_GRAIN_BYTES - 1) / ARENA_GRAIN_BYTES ?: 1;
-}
-
 /* Takes the first object off a free list that is not empty, and zeroes it. */
 static void *pop_free_object(struct arena *arena, size_t grains)
 {
@@ -127,8 +112,7 @@ static void *pop_free_object(struct arena *arena, size_t grains)
 
 	ASAN_UNPOISON_MEMORY_REGION(object, rounded_bytes);
 	memcpy(&arena->free_lists[grains], object, sizeof(object));
-	/* For a memset() this small, gcc would use an instruction that is slow to start. */
-	explicit_bzero(object, rounded_bytes);
+	memset(object, 0, rounded_bytes);
 	ASAN_POISON_MEMORY_REGION(object, rounded_bytes);
 	return object;
 }
@@ -136,7 +120,7 @@ static void *pop_free_object(struct arena *arena, size_t grains)
 /* Links the object into the free list for its size, through its first bytes. */
 static void push_free_object(struct arena *arena, void *object, size_t size_bytes)
 {
-	const size_t grains = grains_of(size_bytes);
+	const size_t grains = arena_grains_of(size_bytes);
 
 #ifdef UNDER_ASAN
 	/* This write is reported if the object is free already, or smaller than the caller says. */
@@ -148,11 +132,11 @@ static void push_free_object(struct arena *arena, void *object, size_t size_byte
 	arena->free_lists[grains] = object;
 }
 
-void *arena_alloc(struct arena *arena, size_t size_bytes)
+void *arena_alloc_slowly(struct arena *arena, size_t size_bytes)
 {
 	if (!is_small(size_bytes))
 		return add_block(arena, size_bytes);
-	const size_t grains = grains_of(size_bytes);
+	const size_t grains = arena_grains_of(size_bytes);
 	const size_t stride_bytes = grains * ARENA_GRAIN_BYTES + RED_ZONE_BYTES;
 	void *object;
 
@@ -169,10 +153,8 @@ void *arena_alloc(struct arena *arena, size_t size_bytes)
 	return object;
 }
 
-void arena_give(struct arena *arena, void *object, size_t size_bytes)
+void arena_give_slowly(struct arena *arena, void *object, size_t size_bytes)
 {
-	if (!object)
-		return;
 	if (is_small(size_bytes)) {
 		push_free_object(arena, object, size_bytes);
 		return;

@@ -5,10 +5,15 @@ static bool text_matches(const void *text, const void *bytes)
 	return bytes_equal(text_bytes(text), *(const struct bytes *)bytes);
 }
 
+static size_t size_of_text(size_t length)
+{
+	return offsetof(struct text, data) + length + 1;
+}
+
 struct text *text_copy(struct text_pool *pool, struct bytes bytes)
 {
 	struct text *text = bytes.length < UINT32_MAX ?
-				    arena_alloc(&pool->memory, sizeof(*text) + bytes.length + 1) :
+				    arena_alloc(&pool->memory, size_of_text(bytes.length)) :
 				    NULL;
 
 	if (!text)
@@ -28,15 +33,17 @@ struct text *text_intern(struct text_pool *pool, struct bytes bytes)
 	if (text)
 		return text_ref(text);
 	text = text_copy(pool, bytes);
-	return text && hash_set_add(&pool->texts, hash, text) == 0 ? text : NULL;
+	if (!text || hash_set_add(&pool->texts, hash, text) < 0)
+		return NULL;
+	text->is_interned = true;
+	return text;
 }
 
-void text_release(struct text_pool *pool, struct text *text)
+void text_free(struct text_pool *pool, struct text *text)
 {
-	if (!text || --text->references)
-		return;
-	hash_set_remove(&pool->texts, hash_bytes(text_bytes(text)), text);
-	arena_give(&pool->memory, text, sizeof(*text) + text->length + 1);
+	if (text->is_interned)
+		hash_set_remove(&pool->texts, hash_bytes(text_bytes(text)), text);
+	arena_give(&pool->memory, text, size_of_text(text->length));
 }
 
 void text_pool_done(struct text_pool *pool)

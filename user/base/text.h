@@ -10,6 +10,7 @@
 struct text {
 	uint32_t references;
 	uint32_t length;
+	bool is_interned;
 	char data[]; /* A NUL follows the last byte. */
 };
 
@@ -23,7 +24,16 @@ struct text *text_intern(struct text_pool *pool, struct bytes bytes);
 
 /* Makes a text that is not interned, so no other call returns the same pointer. */
 struct text *text_copy(struct text_pool *pool, struct bytes bytes);
-void text_release(struct text_pool *pool, struct text *text);
+
+/* This is the slow path of text_release(). */
+void text_free(struct text_pool *pool, struct text *text);
+
+/* Drops a reference. The text may be NULL. */
+static inline void text_release(struct text_pool *pool, struct text *text)
+{
+	if (text && !--text->references)
+		text_free(pool, text);
+}
 
 /* Frees every text, even those that still have references. */
 void text_pool_done(struct text_pool *pool);

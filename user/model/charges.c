@@ -1,35 +1,62 @@
 /* This file turns cumulative counters into charges: who used how much between which two times. */
 #include "model/internal.h"
 
+enum {
+	/* The counters before this one are CPU time, its two parts, and queue wait. */
+	FIRST_PLAIN_COUNTER = COUNTER_RUNQUEUE_NS + 1
+};
+
+/* Undoes the growth of the counters that have fallen, as only a crafted recording's do. */
+static __attribute__((noinline)) uint64_t undo_falls(uint64_t *seen, uint64_t *growth)
+{
+	uint64_t any = 0;
+
+	for (size_t counter = FIRST_PLAIN_COUNTER; counter < COUNTER_COUNT; counter++) {
+		if (growth[counter] > seen[counter]) {
+			seen[counter] -= growth[counter];
+			growth[counter] = 0;
+		}
+		any |= growth[counter];
+	}
+	return any;
+}
+
 /*
  * Raises `seen` to `latest`, stores the growth, and returns whether there was any. The kernel only
  * samples user and system time at ticks, so the exact CPU time is split in their ratio, and neither
  * part ever falls. The kernel does the same for getrusage().
  */
-static bool advance_counters(struct counters *seen, const struct counters *latest,
-			     struct counters *ret_growth)
+static bool advance_counters(uint64_t *restrict seen, const uint64_t *restrict latest,
+			     uint64_t *restrict growth)
 {
-	const uint64_t system_ticks_ns = latest->value[COUNTER_SYSTEM_NS];
-	const uint64_t ticks_ns = saturating_add(latest->value[COUNTER_USER_NS], system_ticks_ns);
-	uint64_t *growth = ret_growth->value;
+	const uint64_t system_ticks_ns = latest[COUNTER_SYSTEM_NS];
+	const uint64_t cpu_ns = latest[COUNTER_CPU_NS];
+	const uint64_t system_ns =
+		system_ticks_ns ? scale(cpu_ns, system_ticks_ns,
+					saturating_add(latest[COUNTER_USER_NS], system_ticks_ns)) :
+				  0;
 	uint64_t any = 0;
-	const uint64_t cpu_ns = latest->value[COUNTER_CPU_NS];
-	const uint64_t system_ns = system_ticks_ns ? scale(cpu_ns, system_ticks_ns, ticks_ns) : 0;
+	uint64_t seen_bits = 0;
 
-	growth[COUNTER_CPU_NS] = saturating_sub(cpu_ns, seen->value[COUNTER_CPU_NS]);
-	growth[COUNTER_SYSTEM_NS] = MIN(saturating_sub(system_ns, seen->value[COUNTER_SYSTEM_NS]),
-					growth[COUNTER_CPU_NS]);
-	growth[COUNTER_USER_NS] = growth[COUNTER_CPU_NS] - growth[COUNTER_SYSTEM_NS];
-#pragma GCC unroll 32
-	for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
-		if (counter != COUNTER_CPU_NS && counter != COUNTER_USER_NS &&
-		    counter != COUNTER_SYSTEM_NS)
-			growth[counter] =
-				saturating_sub(latest->value[counter], seen->value[counter]);
-		seen->value[counter] += growth[counter];
+	/* This loop has no branch, so the compiler handles several counters at once. */
+#pragma GCC unroll 8
+	for (size_t counter = FIRST_PLAIN_COUNTER; counter < COUNTER_COUNT; counter++) {
+		growth[counter] = latest[counter] - seen[counter];
 		any |= growth[counter];
+		seen_bits |= seen[counter];
+		seen[counter] = latest[counter];
 	}
-	return any;
+	if ((any | seen_bits) > INT64_MAX)
+		any = undo_falls(seen, growth);
+	growth[COUNTER_CPU_NS] = saturating_sub(cpu_ns, seen[COUNTER_CPU_NS]);
+	growth[COUNTER_SYSTEM_NS] =
+		MIN(saturating_sub(system_ns, seen[COUNTER_SYSTEM_NS]), growth[COUNTER_CPU_NS]);
+	growth[COUNTER_USER_NS] = growth[COUNTER_CPU_NS] - growth[COUNTER_SYSTEM_NS];
+	growth[COUNTER_RUNQUEUE_NS] =
+		saturating_sub(latest[COUNTER_RUNQUEUE_NS], seen[COUNTER_RUNQUEUE_NS]);
+	for (size_t counter = 0; counter < FIRST_PLAIN_COUNTER; counter++)
+		seen[counter] += growth[counter];
+	return any | growth[COUNTER_CPU_NS] | growth[COUNTER_RUNQUEUE_NS];
 }
 
 /* An interval of time, and the part of it that lies in the window. */
@@ -131,15 +158,29 @@ static int add_to_segments(struct process_detail *detail, const struct charge *c
 	return vector_push(&detail->segments, segment);
 }
 
+/* Clips the charge to the window. Returns false if nothing is left of it. */
+static bool clip_charge(const struct model *model, struct process *process, struct charge *charge)
+{
+	const struct span span = clip_span(model, charge->from_ns, charge->to_ns);
+
+	if (span.is_outside)
+		return false;
+	interpolate(&charge->cost, &span);
+	charge->from_ns = span.from_ns;
+	charge->to_ns = span.to_ns;
+	process->flags |= PROCESS_ESTIMATED;
+	return true;
+}
+
 /*
  * Clips the charge to the window, adds it to the process and to the thread (which may be NULL), and
  * tells the observers.
  */
-static int add_charge(struct model *model, struct process *process, struct thread *thread,
-		      struct charge *charge)
+static inline __attribute__((always_inline)) int
+add_charge(struct model *model, struct process *process, struct thread *thread,
+	   struct charge *charge)
 {
 	struct process_detail *detail = process->detail;
-	const struct span span = clip_span(model, charge->from_ns, charge->to_ns);
 
 	charge->cgroup =
 		charge->to_ns < detail->moved_ns ? detail->previous_cgroup : process->cgroup;
@@ -148,19 +189,14 @@ static int add_charge(struct model *model, struct process *process, struct threa
 	if (keeps(model, MODEL_KEEP_SAMPLES) && is_selected &&
 	    add_to_samples(model, process, charge) < 0)
 		return -ENOMEM;
-	if (span.is_outside)
-		return 0;
 	/*
 	 * Find the image by time: a thread that an exec killed is finalized after that exec, but
 	 * its cost belongs to the old image.
 	 */
 	charge->image = process_image_at(process, charge->to_ns);
-	if (span.is_cut) {
-		interpolate(&charge->cost, &span);
-		charge->from_ns = span.from_ns;
-		charge->to_ns = span.to_ns;
-		process->flags |= PROCESS_ESTIMATED;
-	}
+	if ((charge->from_ns < model->since_ns || charge->to_ns > model->until_ns) &&
+	    !clip_charge(model, process, charge))
+		return 0;
 	if (!is_selected)
 		return NOTIFY(model, CHANGE_UNSELECTED_CHARGE, .time_ns = charge->to_ns,
 			      .charge = charge);
@@ -228,7 +264,7 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 	charge.from_ns = last_read_ns(model, thread->read_at_ns, charge.to_ns);
 	thread->read_at_ns = MAX(thread->read_at_ns, charge.to_ns);
 	thread->end_ns = usage->end_ns;
-	if (advance_counters(&thread->seen, &usage->counters, &charge.cost) && !is_baseline(model))
+	if (advance_counters(thread->seen.value, usage->counters.value, charge.cost.value) && !is_baseline(model))
 		result = add_charge(model, process, thread, &charge);
 	if (result == 0)
 		result = note_usage_in_waits(model, thread, charge.to_ns,
@@ -257,7 +293,13 @@ int apply_unreported(struct model *model, struct process *process, const struct 
 	charge.from_ns =
 		last_read_ns(model, MAX(read_at_ns, model->capture.start_ns), charge.to_ns);
 	detail->unreported_at_ns = charge.to_ns;
-	if (!advance_counters(&detail->unreported, &event->unreported.counters, &charge.cost) ||
+	if (!detail->unreported)
+		detail->unreported =
+			arena_alloc(&ingest_of(model)->memory, sizeof(*detail->unreported));
+	if (!detail->unreported)
+		return -ENOMEM;
+	if (!advance_counters(detail->unreported->value, event->unreported.counters.value,
+			      charge.cost.value) ||
 	    is_baseline(model))
 		return 0;
 	return add_charge(model, process, NULL, &charge);
@@ -301,7 +343,7 @@ int apply_lost_totals(struct model *model, const struct event *event)
 	more->failures = advance_count(&seen->failures, latest->failures, &span);
 	more->signalled = advance_count(&seen->signalled, latest->signalled, &span);
 	more->oom_kills = advance_count(&seen->oom_kills, latest->oom_kills, &span);
-	advance_counters(&seen->counters, &latest->counters, &more->counters);
+	advance_counters(seen->counters.value, latest->counters.value, more->counters.value);
 	if (span.is_outside || is_baseline(model) || cgroup->is_unselected)
 		return 0;
 	if (span.is_cut) {

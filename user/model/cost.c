@@ -10,31 +10,45 @@ struct counters process_counters(const struct process *process)
 	return counters;
 }
 
-/* Adds to the 32-bit counters if every sum fits, and returns whether it did. */
-static bool add_if_narrow(struct process *process, const struct counters *more)
+/*
+ * Adds to the 32-bit counters if no sum can overflow, and returns whether it did. Its loops have no
+ * branch, so the compiler handles several counters at once.
+ */
+static bool add_if_narrow(uint32_t *restrict narrow, const uint64_t *restrict more)
 {
-	uint32_t sums[NARROW_COUNTERS];
-	uint64_t high_bits = 0;
+	enum {
+		GROUPED = NARROW_COUNTERS / 4 * 4
+	};
+	uint64_t more_bits = 0;
+	uint64_t wide_bits = 0;
+	uint32_t own_bits = 0;
 
-#pragma GCC unroll 32
-	for (size_t counter = 0; counter < NARROW_COUNTERS; counter++) {
-		const uint64_t sum = process->narrow_cost[counter] + more->value[counter];
-
-		high_bits |= (sum | more->value[counter]) >> 32;
-		sums[counter] = (uint32_t)sum;
+#pragma GCC unroll 8
+	for (size_t counter = 0; counter < GROUPED; counter++) {
+		more_bits |= more[counter];
+		own_bits |= narrow[counter];
 	}
-#pragma GCC unroll 32
-	for (size_t counter = NARROW_COUNTERS; counter < COUNTER_COUNT; counter++)
-		high_bits |= more->value[counter];
-	if (!high_bits)
-		memcpy(process->narrow_cost, sums, sizeof(sums));
-	return !high_bits;
+#pragma GCC unroll 8
+	for (size_t counter = GROUPED; counter < COUNTER_COUNT; counter++) {
+		if (counter < NARROW_COUNTERS)
+			more_bits |= more[counter] | narrow[counter];
+		else
+			wide_bits |= more[counter];
+	}
+	if (wide_bits || (more_bits | own_bits) > INT32_MAX)
+		return false;
+#pragma GCC unroll 8
+	for (size_t counter = 0; counter < GROUPED; counter++)
+		narrow[counter] += (uint32_t)more[counter];
+	for (size_t counter = GROUPED; counter < NARROW_COUNTERS; counter++)
+		narrow[counter] += (uint32_t)more[counter];
+	return true;
 }
 
 int add_to_cost(struct model *model, struct process *process, const struct counters *more)
 {
 	if (!(process->flags & PROCESS_WIDE_COST)) {
-		if (add_if_narrow(process, more))
+		if (add_if_narrow(process->narrow_cost, more->value))
 			return 0;
 		struct counters *wide = arena_alloc(&ingest_of(model)->memory, sizeof(*wide));
 
@@ -46,4 +60,24 @@ int add_to_cost(struct model *model, struct process *process, const struct count
 	}
 	counters_add(process->wide_cost, more);
 	return 0;
+}
+
+/* Adds the other process's cost to this one's. */
+int take_over_cost(struct model *model, struct process *process, const struct process *other)
+{
+	uint32_t sums[NARROW_COUNTERS];
+	uint32_t bits = 0;
+
+#pragma GCC unroll 16
+	for (size_t counter = 0; counter < NARROW_COUNTERS; counter++) {
+		sums[counter] = process->narrow_cost[counter] + other->narrow_cost[counter];
+		bits |= process->narrow_cost[counter] | other->narrow_cost[counter];
+	}
+	if (!((process->flags | other->flags) & PROCESS_WIDE_COST) && bits <= INT32_MAX) {
+		memcpy(process->narrow_cost, sums, sizeof(sums));
+		return 0;
+	}
+	const struct counters more = process_counters(other);
+
+	return add_to_cost(model, process, &more);
 }

@@ -3,16 +3,6 @@
 
 #include "base/utf8.h"
 
-/* Takes a reference to the image, which may be NULL. */
-struct image *keep_image(const struct image *image)
-{
-	struct image *shared = (struct image *)image;
-
-	if (shared)
-		shared->references++;
-	return shared;
-}
-
 static void release_args(struct model *model, struct text *args)
 {
 	if (args && args->references == 1)
@@ -21,10 +11,9 @@ static void release_args(struct model *model, struct text *args)
 	text_release(&model->texts, args);
 }
 
-/* Drops a reference. The last one frees the image and releases the image before it. */
-void release_image(struct model *model, struct image *image)
+void free_image(struct model *model, struct image *image)
 {
-	while (image && !--image->references) {
+	do {
 		struct image *previous = image->previous;
 
 		text_release(&model->texts, image->name);
@@ -33,7 +22,7 @@ void release_image(struct model *model, struct image *image)
 		release_args(model, image->args);
 		arena_give(&ingest_of(model)->image_memory, image, sizeof(*image));
 		image = previous;
-	}
+	} while (image && !--image->references);
 }
 
 /*
@@ -122,13 +111,42 @@ static struct text *share_args(struct model *model, struct bytes args, uint64_t 
 	return text;
 }
 
-static bool set_args(struct model *model, struct image *image, const struct image_event *event)
+/* Returns whether the process, which has just called exec, may later be merged into its parent. */
+static bool is_inner(struct model *model, const struct process *process, struct text *name)
+{
+	const struct model_merging *rules = &model->options.merging;
+	struct image *outer = process->parent ? process->parent->image : NULL;
+	struct known_name *known = &ingest_of(model)->known_names[(uintptr_t)name % KNOWN_NAME_SLOTS];
+
+	if (!ingest_of(model)->marks_inner || !outer || process->execs != 1)
+		return false;
+	if (known->name != name) {
+		text_release(&model->texts, known->name);
+		*known = (struct known_name){ text_ref(name), rules->is_inner_program(text_bytes(name)) };
+	}
+	if (!known->is_inner || !(process->parent->flags & PROCESS_OWN_IMAGE))
+		return false;
+	if (!(outer->flags & IMAGE_IS_OUTER) && rules->is_outer_image(outer))
+		outer->flags |= IMAGE_IS_OUTER;
+	return outer->flags & IMAGE_IS_OUTER;
+}
+
+/* The arguments of a process that will probably be merged are only copied, which is cheapest. */
+static bool set_args(struct model *model, const struct process *process, struct image *image,
+		     const struct image_event *event)
 {
 	const struct args_truncation *args_truncation = &model->options.args_truncation;
 	struct bytes args = event->args;
 
 	if (!args.length || !keeps(model, MODEL_KEEP_ARGS))
 		return true;
+	if ((process->flags & PROCESS_INNER) ||
+	    (model->options.merging.kind == MERGE_SIBLINGS &&
+	     ingest_of(model)->args_bytes < args_truncation->after_bytes)) {
+		ingest_of(model)->args_bytes += args.length;
+		image->args = text_copy(&model->texts, args);
+		return image->args;
+	}
 	image->args_hash = hash_bytes(args);
 	if (!args_truncation->write_note) {
 		image->args = text_intern(&model->texts, args);
@@ -142,8 +160,8 @@ static bool set_args(struct model *model, struct image *image, const struct imag
 }
 
 /* Returns NULL if memory ran out. */
-static struct image *new_image(struct model *model, const struct image_event *event,
-			       uint64_t start_ns)
+static struct image *new_image(struct model *model, struct process *process,
+			       const struct image_event *event, uint64_t start_ns)
 {
 	struct image *image = arena_alloc(&ingest_of(model)->image_memory, sizeof(*image));
 
@@ -153,9 +171,12 @@ static struct image *new_image(struct model *model, const struct image_event *ev
 	image->flags = (uint16_t)event->flags;
 	image->start_ns = start_ns;
 	if (set_text(model, &image->name, event->name) &&
-	    set_text(model, &image->exe, event->exe) && set_text(model, &image->cwd, event->cwd) &&
-	    set_args(model, image, event))
-		return image;
+	    set_text(model, &image->exe, event->exe) && set_text(model, &image->cwd, event->cwd)) {
+		process->flags &= ~(uint32_t)PROCESS_INNER;
+		process->flags |= is_inner(model, process, image->name) ? PROCESS_INNER : 0U;
+		if (set_args(model, process, image, event))
+			return image;
+	}
 	release_image(model, image);
 	return NULL;
 }
@@ -246,7 +267,7 @@ static int install_image(struct model *model, struct process *process,
 	if (!named.name.length && process->image && image_is_runtime(process->image))
 		named.name = process_name(process);
 	keep_script_name(&named, is_new && has_own_image ? process->image : NULL);
-	struct image *image = new_image(model, &named, is_new ? time_ns : process->id.start_ns);
+	struct image *image = new_image(model, process, &named, is_new ? time_ns : process->id.start_ns);
 
 	if (!image)
 		return -ENOMEM;
@@ -262,12 +283,6 @@ static int install_image(struct model *model, struct process *process,
 	if (is_exec && !image->previous && !(process->flags & PROCESS_PREEXISTING))
 		detail->window_rss_bytes = 0;
 	return notify_about(model, is_exec ? CHANGE_EXECUTED : CHANGE_DESCRIBED, process, time_ns);
-}
-
-/* Returns whether the process's image is known and belongs to its latest exec. */
-static bool is_described(const struct process *process)
-{
-	return process->image && process->detail->described_execs >= process->detail->seen_execs;
 }
 
 int apply_image(struct model *model, struct process *process, const struct event *event)
@@ -292,11 +307,8 @@ int guess_image(struct model *model, struct process *process, const struct event
 {
 	const struct bytes name = event->usage.name;
 
-	if (!(event->usage.flags & USAGE_VALID) || !name.length)
-		return 0;
-	/* Kernel threads rename themselves. */
-	if (is_described(process) &&
-	    (!(process->flags & PROCESS_KERNEL) || bytes_equal(process_name(process), name)))
+	if (!(event->usage.flags & USAGE_VALID) || !name.length ||
+	    (is_described(process) && bytes_equal(process_name(process), name)))
 		return 0;
 	const struct image_event guess = { .flags = IMAGE_GUESSED, .name = name };
 

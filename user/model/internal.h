@@ -1,19 +1,31 @@
 /* The private state and the functions that only the files of this folder use. */
 #pragma once
 
+#include "base/clock.h"
 #include "model/file_steps.h"
 #include "model/model.h"
 
 enum {
 	PID_SLOTS = 4096,
 	RECENT_ARGS_SLOTS = 256,
-	RECENT_TEXT_SLOTS = 256
+	RECENT_TEXT_SLOTS = 256,
+	KNOWN_NAME_SLOTS = 61,
+	/* The table grows by at least this many before any are dropped. */
+	DROP_BATCH_PROCESSES = 1024,
+	/* Each event adds this much to the budget of may_scan_open(). */
+	SCANS_PER_EVENT = 1024
 };
 
 /* What the index has for all the pids that are equal modulo PID_SLOTS. */
 struct pid_slot {
 	struct process *process;
 	uint64_t closed_start_ns; /* the latest start of a closed process */
+};
+
+/* An entry in the cache of the answers of is_inner_program(). */
+struct known_name {
+	struct text *name;
+	bool is_inner;
 };
 
 /* An entry in the cache of argument lists; see share_args(). */
@@ -34,7 +46,7 @@ struct ingest {
 	uint64_t drops_since_ns;   /* from the latest EVENT_DROPS */
 	uint64_t rss_bytes;	   /* the sum over living processes, as last sampled */
 	uint64_t scan_budget;	   /* see may_scan_open() */
-	size_t kept_processes;	   /* how many were left when some were last dropped */
+	size_t crowded_count;	   /* with more processes than this, some may be dropped */
 	bool has_selection;
 	bool has_lost_parents;	      /* some process may have PROCESS_PARENT_LOST */
 	struct cgroup *last_cgroup;   /* see get_cgroup_cached() */
@@ -52,6 +64,12 @@ struct ingest {
 	struct recent_args recent_args[RECENT_ARGS_SLOTS];
 	uint64_t args_bytes;	      /* held now; counted only if they may be truncated */
 	struct buffer truncated_args; /* scratch space for truncate_args() */
+
+	/* These are for merging processes; see merge_siblings.c and merge_inner.c. */
+	struct hash_set path_records;
+	size_t first_pending; /* the processes before this index are merged no more */
+	bool marks_inner;
+	struct known_name known_names[KNOWN_NAME_SLOTS];
 
 	struct file_steps file_steps;
 
@@ -141,6 +159,10 @@ static inline void set_process_index(struct model *model, struct process *proces
 /* model.c. Replaces `*text` with an interned copy of the bytes. Returns false if memory ran out. */
 bool replace_text(struct model *model, struct text **text, struct bytes bytes);
 
+/* model.c. These are the parts of model_apply() that most events do not need. */
+void note_first_event(struct model *model, const struct event *event);
+int apply_other_event(struct model *model, const struct event *event, struct process **process);
+
 /* cpu_supply.c */
 int apply_cpu_supply(struct model *model, const struct event *event);
 
@@ -150,7 +172,14 @@ static inline void note_cpu_demand(struct model *model, const struct counters *c
 	model->cpu_supply.pending_queue_ns += cost->value[COUNTER_RUNQUEUE_NS];
 }
 
-/* index.c */
+/* index.c. This is model_find(), with the usual case inline. */
+static inline struct process *find_process(const struct model *model, struct process_id id)
+{
+	struct process *process = ingest_of(model)->pid_slots[id.pid % PID_SLOTS].process;
+
+	return process && process_id_equal(process->id, id) ? process : model_find(model, id);
+}
+
 int index_add(struct model *model, struct process *process);
 void index_remove(struct model *model, const struct process *process);
 void index_note_closed(struct model *model, const struct process *process);
@@ -174,8 +203,6 @@ void apply_cgroup_usage(struct model *model, const struct cgroup_usage_event *us
 int select_process(struct model *model, struct process *process);
 
 /* lifecycle.c */
-int apply_process_event(struct model *model, const struct event *event,
-			struct process **ret_process);
 int close_process(struct model *model, struct process *process, uint64_t time_ns);
 int end_silent_processes(struct model *model);
 void free_detail(struct model *model, struct process *process);
@@ -183,21 +210,84 @@ void free_process(struct model *model, struct process *process);
 
 /* lineage.c */
 int drop_outside_window(struct model *model);
-int drop_ended_processes(struct model *model);
+void free_marked_processes(struct model *model, size_t first);
+
+/* No event about a process, or about a child of it, comes this long after its end. */
+#define LATE_EVENT_NS (2 * NS_PER_S)
+
+/* Returns whether the process was born, measured and ended in the ordinary way, a while ago. */
+static inline bool has_ended_plainly(const struct model *model, const struct process *process)
+{
+	const uint32_t unusual = PROCESS_INEXACT | PROCESS_PREEXISTING | PROCESS_PARENT_LOST;
+
+	return (process->flags & (unusual | PROCESS_EXITED)) == PROCESS_EXITED &&
+	       saturating_sub(model->last_ns, process->exit_info.end_ns) > LATE_EVENT_NS;
+}
+
+/* merge_siblings.c and merge_inner.c */
+int merge_siblings(struct model *model);
+int merge_inner_processes(struct model *model);
+
+int shrink_table_if_due(struct model *model, const struct event *event);
 
 /* images.c */
 int apply_image(struct model *model, struct process *process, const struct event *event);
 int apply_title(struct model *model, struct process *process, const struct event *event);
 int guess_image(struct model *model, struct process *process, const struct event *event);
-struct image *keep_image(const struct image *image);
-void release_image(struct model *model, struct image *image);
+void free_image(struct model *model, struct image *image);
 void forget_recent_texts(struct model *model);
 
+/* Takes a reference to the image, which may be NULL. */
+static inline struct image *keep_image(const struct image *image)
+{
+	struct image *shared = (struct image *)image;
+
+	if (shared)
+		shared->references++;
+	return shared;
+}
+
+/* Drops a reference. The last one frees the image and releases the image before it. */
+static inline void release_image(struct model *model, struct image *image)
+{
+	if (image && !--image->references)
+		free_image(model, image);
+}
+
+/* Returns whether the process's image is known and belongs to its latest exec. */
+static inline bool is_described(const struct process *process)
+{
+	return process->image && process->detail->described_execs >= process->detail->seen_execs;
+}
+
+/* Kernel threads rename themselves. */
+static inline bool needs_guess(const struct process *process)
+{
+	return !is_described(process) || (process->flags & PROCESS_KERNEL);
+}
+
 /* threads.c */
-struct thread *find_thread(const struct model *model, const struct process *process, uint32_t tid,
-			   uint64_t start_ns);
-struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
+struct thread *find_other_thread(const struct model *model, const struct process *process,
+				 uint32_t tid, uint64_t start_ns);
+struct thread *add_thread(struct model *model, struct process *process, uint32_t tid,
 			  uint64_t start_ns);
+
+/* Returns a thread of an open process that is not finalized, or NULL. */
+static inline struct thread *find_thread(const struct model *model, const struct process *process,
+					 uint32_t tid, uint64_t start_ns)
+{
+	if (tid == process->id.pid && start_ns == process->id.start_ns)
+		return process->detail->leader;
+	return find_other_thread(model, process, tid, start_ns);
+}
+
+/* Finds or creates a thread of an open process. Returns NULL if memory ran out. */
+static inline struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
+					uint64_t start_ns)
+{
+	return find_thread(model, process, tid, start_ns) ?: add_thread(model, process, tid, start_ns);
+}
+
 void finalize_thread(struct model *model, struct thread *thread);
 void free_threads(struct model *model, struct process_detail *detail);
 int apply_transitions(struct model *model, const struct transitions_event *batch);
@@ -215,6 +305,7 @@ void forget_current_wait(struct model *model, struct thread *thread);
 
 /* cost.c */
 int add_to_cost(struct model *model, struct process *process, const struct counters *more);
+int take_over_cost(struct model *model, struct process *process, const struct process *other);
 
 /* charges.c */
 int apply_usage(struct model *model, struct process *process, const struct thread_usage *usage,

@@ -7,20 +7,29 @@ void free_detail(struct model *model, struct process *process)
 
 	if (!detail)
 		return;
-	free_threads(model, detail);
-	free_runtime_cost(model, detail);
+	if (detail->threads)
+		free_threads(model, detail);
+	if (detail->runtime_cost)
+		free_runtime_cost(model, detail);
 	release_image(model, detail->first_image);
 	text_release(&model->texts, detail->title);
-	vector_done(&detail->segments);
-	vector_done(&detail->samples);
-	vector_done(&detail->out_of_scope_spans);
+	if (keeps(model, MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES)) {
+		vector_done(&detail->segments);
+		vector_done(&detail->samples);
+		vector_done(&detail->out_of_scope_spans);
+	}
+	if (detail->merged)
+		vector_done(&detail->merged->values);
+	arena_give(&ingest_of(model)->memory, detail->merged, sizeof(*detail->merged));
+	arena_give(&ingest_of(model)->memory, detail->unreported, sizeof(*detail->unreported));
 	arena_give(&ingest_of(model)->memory, detail->folded, sizeof(*detail->folded));
 	arena_give(&ingest_of(model)->memory, detail, sizeof(*detail));
 }
 
 void free_process(struct model *model, struct process *process)
 {
-	free_detail(model, process);
+	if (process->detail)
+		free_detail(model, process);
 	if (process->flags & PROCESS_WIDE_COST)
 		arena_give(&ingest_of(model)->memory, process->wide_cost,
 			   sizeof(*process->wide_cost));
@@ -32,7 +41,8 @@ void free_process(struct model *model, struct process *process)
 static int open_process(struct model *model, struct process *process, const struct event *event)
 {
 	if (process->detail)
-		process->detail->unreported = (struct counters){ 0 };
+		arena_give(&ingest_of(model)->memory, MOVE_POINTER(process->detail->unreported),
+			   sizeof(struct counters));
 	else
 		process->detail = arena_alloc(&ingest_of(model)->memory, sizeof(*process->detail));
 	if (!process->detail || vector_push(&model->open, process) < 0)
@@ -66,7 +76,7 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 
 	model->open.items[detail->open_index] = last;
 	last->detail->open_index = detail->open_index;
-	if (end_waits_of_process(model, process, time_ns) < 0)
+	if (detail->threads && end_waits_of_process(model, process, time_ns) < 0)
 		return -ENOMEM;
 	leave_scope(model, process, time_ns);
 	if (detail->container && move_to_container(model, process, NULL, time_ns) < 0)
@@ -120,7 +130,7 @@ static void link_to_parent(struct model *model, struct process *process,
 {
 	if (!info->parent.pid || process_id_equal(info->parent, info->id))
 		return;
-	struct process *parent = model_find(model, info->parent);
+	struct process *parent = find_process(model, info->parent);
 
 	if (!parent) {
 		process->flags |= PROCESS_PARENT_LOST;
@@ -142,7 +152,7 @@ static void link_to_parent(struct model *model, struct process *process,
 	}
 }
 
-static int add_process(struct model *model, const struct event *event, struct process **ret_process)
+static __attribute__((noinline)) int add_process(struct model *model, const struct event *event, struct process **ret_process)
 {
 	const struct process_info *info = &event->info;
 	struct process *process =
@@ -257,7 +267,7 @@ static int apply_by_kind(struct model *model, struct process *process, const str
 		result = apply_usage(model, process, &event->image.usage, event->time_ns);
 		return result < 0 ? result : apply_image(model, process, event);
 	case EVENT_THREAD_USAGE:
-		result = guess_image(model, process, event);
+		result = needs_guess(process) ? guess_image(model, process, event) : 0;
 		return result < 0 ? result :
 				    apply_usage(model, process, &event->usage, event->time_ns);
 	case EVENT_TITLE:
@@ -304,14 +314,32 @@ static bool closes_process(const struct event *event)
 	       (event->kind == EVENT_UNREPORTED && (event->unreported.flags & UNREPORTED_CLOSES));
 }
 
+/* Returns whether the event leaves the process where it was, which is in no container. */
+static bool stays_in_plain_cgroup(const struct process *process, const struct process_info *info)
+{
+	return info->cgroup == process->cgroup->serial && !process->cgroup->container_id &&
+	       !(info->flags & INFO_OUTSIDE) && !process->detail->container &&
+	       !(process->flags & (PROCESS_LEFT | PROCESS_UNSELECTED));
+}
+
+static __attribute__((noinline)) int apply_place(struct model *model, struct process *process,
+						 const struct event *event)
+{
+	int result = apply_cgroup_move(model, process, event);
+
+	if (result == 0)
+		result = follow_container(model, process, event->time_ns);
+	return result < 0 ? result : select_if_due(model, process);
+}
+
 /*
  * Applies an event to its process. `*ret_process` is left alone if the event is ignored, as it is
  * for a closed process that has exited or that a keyframe merely repeats.
  */
-int apply_process_event(struct model *model, const struct event *event,
-			struct process **ret_process)
+static int apply_to_process(struct model *model, const struct event *event,
+			    struct process **ret_process)
 {
-	struct process *process = model_find(model, event->info.id);
+	struct process *process = find_process(model, event->info.id);
 	int result = 0;
 
 	if (!process)
@@ -329,14 +357,35 @@ int apply_process_event(struct model *model, const struct event *event,
 	process->detail->gaps_before_last_event = (uint32_t)model->loss.gaps;
 	apply_process_info(model, process, event);
 	result = apply_by_kind(model, process, event);
-	if (result == 0)
-		result = apply_cgroup_move(model, process, event);
-	if (result == 0)
-		result = follow_container(model, process, event->time_ns);
-	if (result == 0)
-		result = select_if_due(model, process);
+	if (result == 0 && !stays_in_plain_cgroup(process, &event->info))
+		result = apply_place(model, process, event);
 	if (result == 0 && closes_process(event))
 		result = close_process(model, process, event->time_ns);
+	return result;
+}
+
+/* Nearly all events are of the first few kinds, which are about the life of one process. */
+int model_apply(struct model *model, const struct event *event)
+{
+	struct process *process = NULL;
+	int result = 0;
+
+	if (!ingest_of(model)->gap_ns || !model->first_ns)
+		note_first_event(model, event);
+	ingest_of(model)->scan_budget += SCANS_PER_EVENT;
+	if (event_is_about_process(event->kind) && event->kind != EVENT_WAIT_PEER) {
+		model->is_fresh &= model->in_keyframe;
+		result = apply_to_process(model, event, &process);
+	}
+	if (result == 0 && event->kind > EVENT_UNREPORTED)
+		result = apply_other_event(model, event, &process);
+	model->last_ns = MAX(model->last_ns, event->time_ns);
+	model->has_end = event->kind == EVENT_END;
+	if (result == 0)
+		result = NOTIFY(model, CHANGE_EVENT, .process = process, .time_ns = event->time_ns,
+				.event = event);
+	if (result == 0 && model->processes.count > ingest_of(model)->crowded_count)
+		result = shrink_table_if_due(model, event);
 	return result;
 }
 

@@ -139,6 +139,25 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 	return result;
 }
 
+/* Frees those with PROCESS_MARKED, none of which may come before that index. */
+void free_marked_processes(struct model *model, size_t first)
+{
+	size_t kept = first;
+
+	for (size_t at = first; at < model->processes.count; at++) {
+		struct process *process = model->processes.items[at];
+
+		if (process->flags & PROCESS_MARKED) {
+			index_remove(model, process);
+			free_process(model, process);
+		} else {
+			set_process_index(model, process, kept++);
+		}
+	}
+	model->processes.count = kept;
+	ingest_of(model)->crowded_count = 2 * kept + DROP_BATCH_PROCESSES;
+}
+
 /*
  * Frees the closed processes that lived outside that range and have no descendant that stays. With
  * `folds`, their cost goes to their parents' `folded`.
@@ -154,18 +173,7 @@ static int drop_processes(struct model *model, uint64_t from_ns, uint64_t to_ns,
 		if (!((link->child->flags | link->parent->flags) & PROCESS_MARKED))
 			model->cut_links.items[kept++] = *link;
 	model->cut_links.count = kept;
-	kept = 0;
-	VECTOR_FOR_EACH(item, &model->processes) {
-		struct process *process = *item;
-
-		if (process->flags & PROCESS_MARKED) {
-			index_remove(model, process);
-			free_process(model, process);
-		} else {
-			set_process_index(model, process, kept++);
-		}
-	}
-	model->processes.count = ingest_of(model)->kept_processes = kept;
+	free_marked_processes(model, 0);
 	forget_recent_texts(model);
 	return result;
 }
@@ -216,12 +224,35 @@ int drop_outside_window(struct model *model)
 	return drop_processes(model, model->since_ns, model->until_ns, false);
 }
 
-int drop_ended_processes(struct model *model)
+static int drop_ended_processes(struct model *model)
 {
 	const uint64_t age_ns = model->options.forgets_after_ns ?: UINT64_MAX;
 	const uint64_t before_ns = MIN(saturating_sub(model->last_ns, age_ns), model->until_ns);
 
 	return drop_processes(model, MAX(before_ns, model->since_ns), model->until_ns, false);
+}
+
+/*
+ * Processes are dropped or merged as the events come, so that a long recording, or a short window
+ * of one, needs little memory.
+ */
+int shrink_table_if_due(struct model *model, const struct event *event)
+{
+	if (model->options.forgets_after_ns)
+		return model->in_keyframe ? 0 : drop_ended_processes(model);
+	if (is_narrowed(model))
+		return event->kind == EVENT_SWEEP ? drop_ended_processes(model) : 0;
+	const enum merge_kind kind = model->options.merging.kind;
+
+	if (kind == MERGE_NONE || model->loss.gaps || model->cut_links.count ||
+	    (keeps(model, MODEL_KEEP_FILES) && (model->capture.flags & CAPTURE_FILES))) {
+		ingest_of(model)->crowded_count *= 2;
+		ingest_of(model)->marks_inner = false;
+		return 0;
+	}
+	if (model->in_keyframe)
+		return 0;
+	return kind == MERGE_SIBLINGS ? merge_siblings(model) : merge_inner_processes(model);
 }
 
 /*

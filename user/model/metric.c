@@ -175,8 +175,12 @@ struct sum metric_total(const struct model *model, enum metric metric)
 {
 	struct sum sum = { 0 };
 
-	for (size_t at = 0; at < model->processes.count; at++)
-		sum_add(&sum, metric_read(model, model_visit(model, at), metric));
+	for (size_t at = 0; at < model->processes.count; at++) {
+		const struct process *process = model_visit(model, at);
+
+		sum_add(&sum, metric_read(model, process, metric));
+		sum_add_merged(&sum, model, process, metric);
+	}
 	sum_add_loss(&sum, model, metric);
 	return sum;
 }

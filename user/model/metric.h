@@ -119,6 +119,19 @@ struct sum metric_of_many(const struct model *model, enum metric metric, uint64_
 struct sum metric_of_lost(const struct model *model, enum metric metric,
 			  const struct lost_totals *lost);
 
+/* Adds the others that the process stands for, if there are any. */
+static inline void sum_add_merged(struct sum *sum, const struct model *model,
+				  const struct process *process, enum metric metric)
+{
+	const struct merged_siblings *merged = process_merged(process);
+
+	if (merged) {
+		const struct sum more = metric_of_many(model, metric, merged->count, &merged->cost);
+
+		sum_merge(sum, &more);
+	}
+}
+
 /*
  * Adds the lost processes to the sum, and marks it incomplete if there may be more. The metric must
  * be one that metric_is_summable() accepts.

@@ -3,13 +3,6 @@
 #include "event/drops.h"
 #include "model/internal.h"
 
-enum {
-	/* The table grows by at least this many before any are dropped. */
-	DROP_BATCH_PROCESSES = 1024,
-	/* Each event adds this much to the budget of may_scan_open(). */
-	SCANS_PER_EVENT = 1024
-};
-
 struct user {
 	uint32_t uid;
 	struct text *name;
@@ -34,6 +27,7 @@ struct model *model_new(const struct model_options *options)
 	model->until_ns = UINT64_MAX;
 	model->capture.supported_counters = (1U << NARROW_COUNTERS) - 1;
 	ingest->process_bytes = sizeof(struct process);
+	ingest->crowded_count = options->merging.after_processes ?: DROP_BATCH_PROCESSES;
 	ingest->has_selection = selection_is_given(&options->selection);
 	note_observed_changes(model);
 	FOR_EACH_OBSERVER(observer, model) {
@@ -65,7 +59,8 @@ void model_free(struct model *model)
 		if (observer->done && observer->context)
 			observer->done(observer->context);
 	/* Only with these options does a process own memory outside the arenas. */
-	if (keeps(model, MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES | MODEL_KEEP_TRANSITIONS))
+	if (keeps(model, MODEL_KEEP_SEGMENTS | MODEL_KEEP_SAMPLES | MODEL_KEEP_TRANSITIONS) ||
+	    model->options.merging.keeps_values)
 		for (size_t at = 0; at < model->processes.count; at++)
 			free_detail(model, model->processes.items[at]);
 	arena_done(&ingest_of(model)->memory);
@@ -74,6 +69,8 @@ void model_free(struct model *model)
 	vector_done(&model->processes);
 	vector_done(&model->open);
 	vector_done(&model->cut_links);
+	vector_done(&model->inner_programs);
+	hash_set_done(&ingest_of(model)->path_records);
 	vector_done(&model->sweeps);
 	vector_done(&model->marks);
 	vector_done(&model->waits.spans);
@@ -342,47 +339,27 @@ static int apply_capture_event(struct model *model, const struct event *event)
 	return 0;
 }
 
-/* Processes are dropped as the events come, so that a short window of a long recording needs little
- * memory. */
-static bool is_time_to_drop(const struct model *model, const struct event *event)
+void note_first_event(struct model *model, const struct event *event)
 {
-	return (model->options.forgets_after_ns ?
-			!model->in_keyframe :
-			event->kind == EVENT_SWEEP && is_narrowed(model)) &&
-	       model->processes.count > 2 * ingest_of(model)->kept_processes + DROP_BATCH_PROCESSES;
-}
-
-int model_apply(struct model *model, const struct event *event)
-{
-	struct process *process = NULL;
-	int result;
-
 	/* If damage destroyed EVENT_START, the first event's time has to serve as the start. */
 	if (!model->first_ns && !model->has_start && event->kind != EVENT_START)
 		begin_span(model, event->time_ns);
 	if (!ingest_of(model)->gap_ns)
 		ingest_of(model)->gap_ns = event->time_ns;
-	ingest_of(model)->scan_budget += SCANS_PER_EVENT;
-	if (event->kind == EVENT_WAIT_PEER) {
-		result = apply_wait_peer(model, event, &process);
-	} else if (event_is_about_process(event->kind)) {
-		model->is_fresh &= model->in_keyframe;
-		result = apply_process_event(model, event, &process);
-		const bool is_wanted = !process || !(process->flags & PROCESS_UNSELECTED);
+}
 
-		if (result == 0 && event->kind == EVENT_MARK && is_wanted)
-			result = apply_mark(model, event);
-		if (result == 0 && event_is_about_files(event->kind) && is_wanted)
-			result = apply_file_event(model, event);
-	} else {
-		result = apply_capture_event(model, event);
-	}
-	model->last_ns = MAX(model->last_ns, event->time_ns);
-	model->has_end = event->kind == EVENT_END;
-	if (result == 0)
-		result = NOTIFY(model, CHANGE_EVENT, .process = process, .time_ns = event->time_ns,
-				.event = event);
-	return result == 0 && is_time_to_drop(model, event) ? drop_ended_processes(model) : result;
+/* `*process` is the one that the event is about, if that has been found. */
+int apply_other_event(struct model *model, const struct event *event, struct process **process)
+{
+	if (event->kind == EVENT_WAIT_PEER)
+		return apply_wait_peer(model, event, process);
+	if (!event_is_about_process(event->kind))
+		return apply_capture_event(model, event);
+	if (*process && ((*process)->flags & PROCESS_UNSELECTED))
+		return 0;
+	if (event->kind == EVENT_MARK)
+		return apply_mark(model, event);
+	return event_is_about_files(event->kind) ? apply_file_event(model, event) : 0;
 }
 
 static int on_event(void *model, const struct event *event)

@@ -119,6 +119,44 @@ struct args_truncation {
 	void (*write_note)(struct bytes program, struct bytes args, struct buffer *note);
 };
 
+enum merge_kind {
+	MERGE_NONE,
+	MERGE_SIBLINGS, /* see struct merged_siblings */
+	MERGE_INNER,	/* see struct inner_program */
+};
+
+enum {
+	MERGE_AFTER_PROCESSES = 16384 /* Fewer take so little memory that merging gains nothing. */
+};
+
+/*
+ * This lets the model merge ordinary processes that have ended, to save memory. The reader of the
+ * model must allow for that. Nothing is merged within a window or a selection, or with files.
+ */
+struct model_merging {
+	enum merge_kind kind;
+	uint64_t after_processes; /* it begins when the table has this many */
+	/* These are for MERGE_SIBLINGS. */
+	enum counter counter;
+	bool keeps_values;    /* keep each merged process's value of that counter */
+	bool keeps_costliest; /* merge none that has more of it than all its like before */
+	/* These are for MERGE_INNER. A process is merged only if all three return true. */
+	bool (*is_inner_program)(struct bytes name);
+	bool (*is_outer_image)(const struct image *of_parent);
+	bool (*may_merge)(const struct model *model, const struct process *process);
+};
+
+/* The processes of one program that were merged into parents of another, with their cost. */
+struct inner_program {
+	struct text *name;
+	struct text *outer_name;
+	uint64_t peak_rss_bytes; /* that of one which stayed, and at least that of any other */
+	uint64_t processes;
+	uint64_t execs;
+	uint64_t cpu_ns;
+	uint64_t runqueue_ns;
+};
+
 struct model_options {
 	uint32_t keep;
 	struct instant since;
@@ -131,6 +169,7 @@ struct model_options {
 	 * long. Observers get CHANGE_DROPPED for it, so memory need not grow with the recording.
 	 */
 	uint64_t forgets_after_ns;
+	struct model_merging merging;
 };
 
 /* The capture's settings and its machine, as EVENT_START gave them. */
@@ -217,6 +256,7 @@ struct model {
 	VECTOR(struct process *) processes; /* in order of birth after model_finish() */
 	VECTOR(struct process *) open;
 	VECTOR(struct parent_link) cut_links; /* parent links removed to break cycles */
+	VECTOR(struct inner_program) inner_programs;
 	VECTOR(struct sweep) sweeps;
 	VECTOR(struct mark) marks;		  /* in order of arrival, whatever the window */
 	uint64_t recent_sweeps_ns[RECENT_SWEEPS]; /* newest first */

@@ -5,17 +5,7 @@
 
 #include "base/macros.h"
 
-struct bytes image_name(const struct image *image)
-{
-	return image && image->name ? text_bytes(image->name) : bytes_of("(unknown)");
-}
-
-struct bytes process_name(const struct process *process)
-{
-	return image_name(process->image);
-}
-
-const struct image *process_image_at(const struct process *process, uint64_t time_ns)
+const struct image *process_earlier_image_at(const struct process *process, uint64_t time_ns)
 {
 	/*
 	 * Limit the search, so that a crafted file cannot make it quadratic. A real event is never
@@ -26,8 +16,6 @@ const struct image *process_image_at(const struct process *process, uint64_t tim
 	};
 	const struct image *image = process->image;
 
-	if (!(process->flags & PROCESS_OWN_IMAGE))
-		return image;
 	for (uint32_t step = 0; image && image->start_ns > time_ns && step < LOOK_BACK; step++)
 		image = image->previous;
 	return !image && process->detail ? process->detail->first_image : image;

@@ -11,13 +11,14 @@
 
 enum {
 	/* These flags extend enum image_flag. */
+	IMAGE_IS_OUTER = 1 << 11,	   /* it has had a child with PROCESS_INNER */
 	IMAGE_HAS_SCRIPT_NAME = 1 << 12,   /* it is named after its script, not its interpreter */
 	IMAGE_SEEKS_INTERPRETER = 1 << 13, /* it is env, or a shim that env found */
 	IMAGE_GUESSED = 1 << 14,	   /* only the kernel's 15-byte name is known */
 	IMAGE_ARGS_TRUNCATED = 1 << 15,	   /* see struct args_truncation */
 	/* The model works these out for itself, so they do not belong in a recording. */
 	IMAGE_DERIVED_FLAGS =
-		IMAGE_HAS_SCRIPT_NAME | IMAGE_SEEKS_INTERPRETER | IMAGE_ARGS_TRUNCATED,
+		IMAGE_IS_OUTER | IMAGE_HAS_SCRIPT_NAME | IMAGE_SEEKS_INTERPRETER | IMAGE_ARGS_TRUNCATED,
 };
 
 /*
@@ -30,7 +31,7 @@ struct image {
 	struct text *exe;
 	struct text *cwd;
 	struct text *args;  /* read it through image_args() */
-	uint64_t args_hash; /* of the whole list, even if it was truncated */
+	uint64_t args_hash; /* of the whole list, even if it was truncated; 0 if it may be merged */
 	uint64_t start_ns;
 	uint32_t references;
 	uint16_t flags;
@@ -107,6 +108,17 @@ struct runtime_cost {
 };
 
 /*
+ * With MERGE_SIBLINGS, a process may also stand for others that had its name and its ancestors'
+ * names. They have exited, and their counters are exact. Its children may have been theirs.
+ */
+struct merged_siblings {
+	uint64_t count;
+	struct counters cost;
+	uint64_t most;		 /* the largest of their values of model_merging's counter */
+	VECTOR(uint64_t) values; /* all those values, with `keeps_values` */
+};
+
+/*
  * The larger part of a process's data. It exists while the process is open, and afterwards only if
  * it holds something that is still needed.
  */
@@ -117,12 +129,13 @@ struct process_detail {
 	VECTOR(struct sample) samples;
 	VECTOR(struct out_of_scope_span) out_of_scope_spans; /* with MODEL_KEEP_SAMPLES */
 	struct counters *folded;       /* the cost of pruned descendants, or NULL */
-	struct counters unreported;    /* as of the latest EVENT_UNREPORTED */
+	struct counters *unreported;   /* as of the latest EVENT_UNREPORTED, or NULL */
 	struct process_id lost_parent; /* with PROCESS_PARENT_LOST */
 	struct image *first_image;     /* the image that it had before its first exec */
 	struct cgroup *previous_cgroup;
 	struct container *container; /* the one that counts it among its living */
 	struct runtime_cost *runtime_cost;
+	struct merged_siblings *merged;
 	struct text *title;    /* see process_title() */
 	uint64_t moved_ns;     /* when it entered its cgroup */
 	uint64_t seen_from_ns; /* when the capture found it running, or 0 if it saw its birth */
@@ -155,6 +168,10 @@ enum process_flag {
 	/* With PROCESS_PARENT_LOST, this says that the kernel did track its creator. */
 	PROCESS_PARENT_IN_SCOPE = 1 << 12,
 	PROCESS_UNSELECTED = 1 << 13, /* see selection.c */
+	PROCESS_ADOPTED = 1 << 14,    /* its creator has been merged into `parent` */
+	PROCESS_COMPARED = 1 << 15,   /* see merge_siblings.c */
+	PROCESS_COSTLIEST = 1 << 16,  /* likewise */
+	PROCESS_INNER = 1 << 17,      /* it may yet be merged into its parent; see merge_inner.c */
 	/* A process with none of these flags has exact counters. */
 	PROCESS_INEXACT = PROCESS_OPEN | PROCESS_INCOMPLETE | PROCESS_ESTIMATED,
 };
@@ -212,15 +229,28 @@ static inline void prefetch_process(const struct process *process)
 /* Returns process_cost() for every counter. */
 struct counters process_counters(const struct process *process);
 
+/* Returns the others that the process stands for, or NULL. */
+static inline const struct merged_siblings *process_merged(const struct process *process)
+{
+	return process->detail ? process->detail->merged : NULL;
+}
+
 /* Returns the name that the process has given itself since its last exec, or NULL. */
 static inline struct text *process_title(const struct process *process)
 {
 	return process->detail ? process->detail->title : NULL;
 }
 
-/* These return the name of the process's latest image, or of the given one, or "(unknown)". */
-struct bytes process_name(const struct process *process);
-struct bytes image_name(const struct image *image);
+/* These return the name of the given image, or of the process's latest, or "(unknown)". */
+static inline struct bytes image_name(const struct image *image)
+{
+	return image && image->name ? text_bytes(image->name) : bytes_of("(unknown)");
+}
+
+static inline struct bytes process_name(const struct process *process)
+{
+	return image_name(process->image);
+}
 
 /* Returns whether it is runc or the like, which prepares a container's process and then calls exec.
  */
@@ -235,8 +265,17 @@ static inline const struct runtime_cost *process_runtime_cost(const struct proce
 		       NULL;
 }
 
+/* This is the slow path of process_image_at(). */
+const struct image *process_earlier_image_at(const struct process *process, uint64_t time_ns);
+
 /* Returns the image that the process ran at that time, or NULL if that is not known. */
-const struct image *process_image_at(const struct process *process, uint64_t time_ns);
+static inline const struct image *process_image_at(const struct process *process, uint64_t time_ns)
+{
+	if (!(process->flags & PROCESS_OWN_IMAGE) ||
+	    (process->image && process->image->start_ns <= time_ns))
+		return process->image;
+	return process_earlier_image_at(process, time_ns);
+}
 
 /*
  * Returns the identity of the process's creator, even if that is not in the table. The pid is 0 if

@@ -30,27 +30,21 @@ static bool is_leader(struct thread_key key)
 	return key.tid == key.process->id.pid && key.start_ns == key.process->id.start_ns;
 }
 
-/* Returns a thread of an open process that is not finalized, or NULL. */
-struct thread *find_thread(const struct model *model, const struct process *process, uint32_t tid,
-			   uint64_t start_ns)
+struct thread *find_other_thread(const struct model *model, const struct process *process,
+				 uint32_t tid, uint64_t start_ns)
 {
 	const struct thread_key key = { process, start_ns, tid };
 
-	if (is_leader(key))
-		return process->detail->leader;
 	return hash_set_find(&ingest_of(model)->open_threads, thread_hash(key), has_key, &key);
 }
 
-/* Finds or creates a thread of an open process. Returns NULL if memory ran out. */
-struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
+/* Returns NULL if memory ran out. */
+struct thread *add_thread(struct model *model, struct process *process, uint32_t tid,
 			  uint64_t start_ns)
 {
 	const struct thread_key key = { process, start_ns, tid };
-	struct thread *thread = find_thread(model, process, tid, start_ns);
+	struct thread *thread = arena_alloc(&ingest_of(model)->memory, sizeof(*thread));
 
-	if (thread)
-		return thread;
-	thread = arena_alloc(&ingest_of(model)->memory, sizeof(*thread));
 	if (!thread)
 		return NULL;
 	if (is_leader(key))
@@ -75,8 +69,10 @@ struct thread *get_thread(struct model *model, struct process *process, uint32_t
 
 static void free_thread(struct model *model, struct thread *thread)
 {
-	forget_current_wait(model, thread);
-	vector_done(&thread->transitions);
+	if (thread->waits.current)
+		forget_current_wait(model, thread);
+	if (thread->transitions.items)
+		vector_done(&thread->transitions);
 	arena_give(&ingest_of(model)->memory, thread, sizeof(*thread));
 }
 

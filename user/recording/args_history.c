@@ -15,6 +15,7 @@ enum {
 
 enum {
 	MIN_COPY_BYTES = 6,
+	SLACK_BYTES = 32,
 	WORD_BYTES = sizeof(uint64_t)
 };
 
@@ -164,57 +165,88 @@ static void apply_opening(struct args_history *history, uint64_t opening)
 		history->text.length = 0;
 		history->position_bytes = opening / OPENING_POSITION_UNIT;
 		history->is_lost = false;
-	} else if (opening && opening / OPENING_POSITION_UNIT != history->position_bytes) {
+	} else if (opening / OPENING_POSITION_UNIT != history->position_bytes) {
 		history->is_lost = true;
 	}
 }
 
 /*
- * Appends new bytes and then a copy to the history. Returns false if the piece is malformed or
- * memory ran out. A copy may overlap its own output, and then repeats it.
+ * Copies forwards, so that a copy which overlaps its own output repeats it. Most copies are short,
+ * and those may write up to SLACK_BYTES past their end.
  */
-static bool add_piece(struct buffer *text, size_t limit_bytes, struct bytes new_bytes,
-		      uint64_t size_bytes, uint64_t distance_bytes)
+static inline void copy_back(char *to, size_t distance_bytes, size_t size_bytes)
 {
-	const size_t to = text->length + new_bytes.length;
+	const char *from = to - distance_bytes;
 
-	if (saturating_add(to, size_bytes) > limit_bytes ||
-	    (size_bytes && (!distance_bytes || distance_bytes > to)) ||
-	    !buffer_reserve(text, new_bytes.length + size_bytes))
-		return false;
-	buffer_add_bytes(text, new_bytes);
-	for (const size_t from = to - distance_bytes; size_bytes;) {
-		const size_t step_bytes = MIN(size_bytes, text->length - from);
-
-		memcpy(text->data + text->length, text->data + from, step_bytes);
-		text->length += step_bytes;
-		size_bytes -= step_bytes;
+	if (size_bytes <= SLACK_BYTES && distance_bytes >= SLACK_BYTES) {
+		memcpy(to, from, SLACK_BYTES);
+		return;
 	}
-	return true;
+	for (const char *end = to + size_bytes; to < end;) {
+		const size_t step_bytes = (size_t)MIN(end - to, to - from);
+
+		memcpy(to, from, step_bytes);
+		to += step_bytes;
+	}
+}
+
+/* Reads a list's pieces, and appends them to the text. With NULL for that, it only skips them. */
+FIELD_INLINE void read_pieces(struct fields *fields, struct buffer *text, size_t limit_bytes)
+{
+	char *const data = text ? text->data : NULL;
+	size_t length = text ? text->length : 0;
+
+	for (;;) {
+		const uint64_t code = fields_read_varint(fields);
+
+		if (code % 2) {
+			struct bytes new_bytes;
+
+			fields_read_bytes(fields, fields_read_varint(fields), &new_bytes);
+			if (text && new_bytes.length > limit_bytes - length)
+				break;
+			if (text)
+				memcpy(data + length, new_bytes.data, new_bytes.length);
+			length += new_bytes.length;
+		}
+		const uint64_t size_bytes = code / 2;
+
+		if (!size_bytes && text)
+			text->length = length;
+		if (!size_bytes)
+			return;
+		const uint64_t distance_bytes = fields_read_varint(fields);
+
+		if (!text)
+			continue;
+		if (size_bytes > limit_bytes - length || distance_bytes - 1 >= length)
+			break;
+		copy_back(data + length, distance_bytes, size_bytes);
+		length += size_bytes;
+	}
+	fields->is_malformed = true;
 }
 
 struct bytes args_read(struct args_history *history, uint64_t opening, struct fields *fields)
 {
 	struct buffer *text = &history->text;
+	/* Working on a copy lets the cursor stay in registers. */
+	struct fields copy = { .at = fields->at, .end = fields->end };
 
-	apply_opening(history, opening);
+	if (opening)
+		apply_opening(history, opening);
 	const size_t start = text->length;
 	const size_t limit_bytes = MIN(start + ARGS_LIMIT_BYTES, (size_t)HISTORY_LIMIT_BYTES);
 
-	for (uint64_t size_bytes = 1; size_bytes && !fields->is_malformed;) {
-		const uint64_t code = fields_read_varint(fields);
-		struct bytes new_bytes;
-
-		fields_read_bytes(fields, code % 2 ? fields_read_varint(fields) : 0, &new_bytes);
-		size_bytes = code / 2;
-		const uint64_t distance_bytes = size_bytes ? fields_read_varint(fields) : 0;
-
-		if (!history->is_lost &&
-		    !add_piece(text, limit_bytes, new_bytes, size_bytes, distance_bytes))
-			fields->is_malformed = true;
-	}
+	if (history->is_lost)
+		read_pieces(&copy, NULL, 0);
+	else if (buffer_reserve(text, ARGS_LIMIT_BYTES + SLACK_BYTES))
+		read_pieces(&copy, text, limit_bytes);
+	else
+		copy.is_malformed = true;
+	fields->at = copy.at;
+	fields->is_malformed |= copy.is_malformed;
 	history->position_bytes += text->length - start;
 	history->read_bytes += text->length - start;
-	return text->length > start ? (struct bytes){ text->data + start, text->length - start } :
-				      bytes_of("");
+	return (struct bytes){ text->data ? text->data + start : "", text->length - start };
 }

@@ -512,7 +512,7 @@ void codec_encode(struct codec *codec, const struct event *event, struct buffer 
 	buffer_add_bytes(records, buffer_bytes(&codec->body));
 }
 
-static __attribute__((noinline)) int decode_full_record(struct codec *codec, struct bytes *records,
+int codec_decode_full(struct codec *codec, struct bytes *records,
 							struct event *ret_event)
 {
 	const uint8_t *start = (const uint8_t *)records->data;
@@ -531,17 +531,4 @@ static __attribute__((noinline)) int decode_full_record(struct codec *codec, str
 	const bool is_known = field_record(&fields, codec, ret_event);
 
 	return fields.is_malformed ? -EBADMSG : is_known;
-}
-
-int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event)
-{
-	int result;
-
-	if (records->length && (records->data[0] & SHORT_RECORD_BIT) &&
-	    !codec->has_only_full_records)
-		result = short_record_read(codec, records, ret_event) ? 1 : -EBADMSG;
-	else
-		result = decode_full_record(codec, records, ret_event);
-	return result < 0 && (codec->args.text.failed || codec->files.is_out_of_memory) ? -ENOMEM :
-											  result;
 }

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <errno.h>
+
 #include "base/buffer.h"
 #include "event/event.h"
 #include "recording/args_history.h"
@@ -53,8 +55,22 @@ void codec_done(struct codec *codec);
 
 void codec_encode(struct codec *codec, const struct event *event, struct buffer *records);
 
+/* This is the part of codec_decode() for full records. */
+int codec_decode_full(struct codec *codec, struct bytes *records, struct event *ret_event);
+
 /*
  * Decodes the first record and removes it from `records`. Returns 1, 0 for a kind that this version
  * does not know, -EBADMSG or -ENOMEM.
  */
-int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event);
+static inline int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event)
+{
+	int result;
+
+	if (records->length && (records->data[0] & SHORT_RECORD_BIT) &&
+	    !codec->has_only_full_records)
+		result = short_record_read(codec, records, ret_event) ? 1 : -EBADMSG;
+	else
+		result = codec_decode_full(codec, records, ret_event);
+	return result < 0 && (codec->args.text.failed || codec->files.is_out_of_memory) ? -ENOMEM :
+											  result;
+}

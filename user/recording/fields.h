@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <endian.h>
-
 #include "base/buffer.h"
 
 struct fields {
@@ -53,26 +51,10 @@ FIELD_INLINE uint64_t fields_read_varint(struct fields *fields)
 	return value;
 }
 
-/*
- * Reads a number whose length varies from record to record, such as a time. A branch for each byte
- * would often be mispredicted, so this takes eight at once and moves their bits together.
- */
-FIELD_INLINE uint64_t fields_read_long_number(struct fields *fields)
+/* Moves the sign of a difference to its lowest bit, so that a small one stays short. */
+static inline uint64_t fold_sign(uint64_t difference)
 {
-	uint64_t word = UINT64_MAX;
-
-	if (fields->end - fields->at >= (ptrdiff_t)sizeof(word))
-		memcpy(&word, fields->at, sizeof(word));
-	word = le64toh(word);
-	const uint64_t last_bytes = ~word & 0x8080808080808080;
-
-	if (__builtin_expect(!last_bytes, false))
-		return fields_read_varint(fields);
-	fields->at += (uint32_t)__builtin_ctzll(last_bytes) / 8 + 1;
-	word &= last_bytes ^ (last_bytes - 1);
-	word = (word & 0x007f007f007f007f) | (word >> 1 & 0x3f803f803f803f80);
-	word = (word & 0x00003fff00003fff) | (word >> 2 & 0x0fffc0000fffc000);
-	return (word & 0xfffffff) | (word >> 32 << 28);
+	return difference << 1 ^ -(difference >> 63);
 }
 
 /* Returns the signed number whose sign is in the lowest bit of `folded`. */
@@ -97,16 +79,13 @@ FIELD_INLINE void field_u32(struct fields *fields, uint32_t *value)
 		*value = (uint32_t)fields_read_varint(fields);
 }
 
-/* Stores the difference from `base`, with the sign in the lowest bit so that it stays short. */
+/* Stores the difference from `base`. */
 FIELD_INLINE void field_delta(struct fields *fields, uint64_t *value, uint64_t base)
 {
-	if (fields->out) {
-		const uint64_t delta = *value - base;
-
-		write_varint(fields->out, delta << 1 ^ -(delta >> 63));
-	} else {
+	if (fields->out)
+		write_varint(fields->out, fold_sign(*value - base));
+	else
 		*value = base + unfold_sign(fields_read_varint(fields));
-	}
 }
 
 FIELD_INLINE void field_delta32(struct fields *fields, uint32_t *value, uint32_t base)

@@ -222,18 +222,36 @@ static void count_args(struct recording_reader *reader)
 	reader->counted_args_bytes += ARGS_STEP_BYTES;
 }
 
-/* Sends the inflated chunk's events to the sink. Returns 1, 0 if one is malformed, or an error. */
-static int deliver_records(struct recording_reader *reader, uint32_t stored_bytes,
-			   struct failure *failure)
+/* Returns how many bytes of the file the limits count, once that many more are read. */
+static uint64_t counted_file_bytes(const struct recording_reader *reader, uint32_t stored_bytes)
 {
 	/* gzip may multiply the limits only so far. A pipe has no offset to tell its ratio. */
 	const uint64_t most_bytes = reader->file && !reader->is_pipe ?
 					    GZIP_RATIO_LIMIT * (uint64_t)gzoffset(reader->file) :
 					    UINT64_MAX;
-	const uint64_t file_bytes = MIN(reader->offset_bytes + stored_bytes, most_bytes);
+
+	return MIN(reader->offset_bytes + stored_bytes, most_bytes);
+}
+
+/* Checks what the records have expanded to, after one that holds arguments or paths. */
+static int check_expansion(struct recording_reader *reader, uint64_t file_bytes,
+			   struct failure *failure)
+{
+	if (reader->codec.args.read_bytes > BASE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes)
+		return refuse_excess(ARGS_BYTES_PER_BYTE, "bytes of arguments", failure);
+	if (reader->codec.files.expanded_bytes >
+	    BASE_FILES_BYTES + FILES_BYTES_PER_BYTE * file_bytes)
+		return refuse_excess(FILES_BYTES_PER_BYTE, "bytes of paths and reads", failure);
+	count_args(reader);
+	return 0;
+}
+
+/* Sends the inflated chunk's events to the sink. Returns 1, 0 if one is malformed, or an error. */
+static int deliver_records(struct recording_reader *reader, uint32_t stored_bytes,
+			   struct failure *failure)
+{
+	const uint64_t file_bytes = counted_file_bytes(reader, stored_bytes);
 	const uint64_t record_limit = BASE_RECORDS + RECORDS_PER_BYTE * file_bytes;
-	const uint64_t args_limit_bytes = BASE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes;
-	const uint64_t files_limit_bytes = BASE_FILES_BYTES + FILES_BYTES_PER_BYTE * file_bytes;
 	struct bytes records = buffer_bytes(&reader->records);
 	struct event event = { 0 };
 	int result = close_gap(reader);
@@ -248,21 +266,17 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 			return result == -EBADMSG ? 0 : result;
 		if (++reader->record_count > record_limit)
 			return refuse_excess(RECORDS_PER_BYTE, "records", failure);
-		if (reader->codec.args.read_bytes > args_limit_bytes)
-			return refuse_excess(ARGS_BYTES_PER_BYTE, "bytes of arguments", failure);
-		if (reader->codec.files.expanded_bytes > files_limit_bytes)
-			return refuse_excess(FILES_BYTES_PER_BYTE, "bytes of paths and reads",
-					     failure);
-		count_args(reader);
 		if (result == 0)
 			continue;
+		if ((event.kind == EVENT_IMAGE || event_is_about_files(event.kind)) &&
+		    check_expansion(reader, file_bytes, failure) < 0)
+			return -E2BIG;
 		reader->time_ns = event.time_ns;
 		reader->has_end = event.kind == EVENT_END;
 		result = reader->sink.handle(reader->sink.context, &event);
-		if (result == -ENOMEM)
-			return fail(failure, result, "%s", memory_limit_refusal());
 		if (result < 0)
-			return result;
+			return result == -ENOMEM ? fail(failure, result, "%s", memory_limit_refusal()) :
+						   result;
 	}
 	return 1;
 }

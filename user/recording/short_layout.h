@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recording/codec.h"
+#include "recording/short_numbers.h"
 
 /* A short record's first byte is one of these types, plus some of the flags below. */
 enum short_type {

@@ -1,12 +1,25 @@
 /* Reads short records. This is where a reader spends most of its time on decoding. */
 #include "recording/short_layout.h"
 
+uint64_t read_number_slowly(const uint8_t **at, const uint8_t *end)
+{
+	const uint8_t *first = MOVE_POINTER(*at);
+	uint64_t word = 0;
+
+	if (first == end)
+		return 0;
+	const size_t size_bytes = (size_t)__builtin_ctz(*first | 1U << NUMBER_WORD_BYTES) + 1;
+
+	if (size_bytes > (size_t)(end - first))
+		return 0;
+	*at = first + size_bytes;
+	memcpy(&word, first + !*first, size_bytes - !*first);
+	return le64toh(word) >> (*first ? size_bytes : 0);
+}
+
 FIELD_INLINE uint64_t read_difference(struct fields *fields, uint64_t base)
 {
-	uint64_t value;
-
-	field_delta(fields, &value, base);
-	return value;
+	return base + unfold_sign(read_number(fields));
 }
 
 /* Returns the text's number plus 1, or 0 if it is empty. */
@@ -45,18 +58,19 @@ FIELD_INLINE void read_birth(struct fields *fields, struct codec *codec, uint32_
 FIELD_INLINE void read_counters(struct fields *fields, struct counters *last,
 				struct counters *ret_counters)
 {
-	const uint64_t mask = fields_read_varint(fields);
+	const uint64_t mask = read_number(fields);
+	/* The first counter's unit is 1. */
+	const size_t unit_mask = mask & COUNTERS_ARE_PLAIN ? 0 : SIZE_MAX;
 
 	*ret_counters = *last;
-	ret_counters->value[COUNTER_CPU_NS] = fields_read_long_number(fields);
-	ret_counters->value[COUNTER_RUNQUEUE_NS] = fields_read_long_number(fields);
+	ret_counters->value[COUNTER_CPU_NS] = read_number(fields);
+	ret_counters->value[COUNTER_RUNQUEUE_NS] = read_number(fields);
 	for (uint64_t left = mask % COUNTERS_ARE_PLAIN; left; left &= left - 1) {
-		const int at = __builtin_ctzll(left);
+		const size_t at = (size_t)__builtin_ctzll(left);
 		const uint32_t counter = short_counters[at].counter;
 
 		ret_counters->value[counter] = last->value[counter] =
-			fields_read_long_number(fields) *
-			(mask & COUNTERS_ARE_PLAIN ? 1 : short_counters[at].unit);
+			read_number(fields) * short_counters[at & unit_mask].unit;
 	}
 }
 
@@ -89,7 +103,7 @@ FIELD_INLINE void read_exec(struct fields *fields, struct codec *codec, uint32_t
 	image->cwd = numbered_text(codec, codec->shorts.cwd);
 	begin_usage(slot, USAGE_VALID, image->name, &image->usage);
 	read_counters(fields, &history->counters[0], &image->usage.counters);
-	const uint64_t opening = flags & EXEC_HAS_OPENING ? fields_read_varint(fields) : 0;
+	const uint64_t opening = flags & EXEC_HAS_OPENING ? read_number(fields) : 0;
 
 	image->args = fields_read_args(fields, &codec->args, opening);
 	image->flags = codec->args.is_lost ? IMAGE_ARGS_CUT | IMAGE_ARGS_LOST : 0;
@@ -106,7 +120,7 @@ FIELD_INLINE void read_usage(struct fields *fields, struct codec *codec, uint32_
 	begin_usage(slot, flags & USAGE_IS_SAMPLE ? SAMPLE_USAGE_FLAGS : FINAL_USAGE_FLAGS,
 		    numbered_text(codec, slot->name), usage);
 	if (flags & USAGE_IS_SAMPLE)
-		usage->rss_bytes = fields_read_long_number(fields) * PAGE_UNIT_BYTES;
+		usage->rss_bytes = read_number(fields) * PAGE_UNIT_BYTES;
 	else
 		usage->end_ns = slot->time_ns;
 	read_counters(fields, &history_of(codec, slot->name)->counters[1], &usage->counters);
@@ -116,10 +130,10 @@ FIELD_INLINE void read_exit(struct fields *fields, uint32_t flags, struct event 
 {
 	event->kind = EVENT_EXIT;
 	event->exit = (struct exit_info){ event->time_ns,
-					  fields_read_long_number(fields) * PAGE_UNIT_BYTES };
+					  read_number(fields) * PAGE_UNIT_BYTES };
 	if (flags & EXIT_HAS_STATUS) {
-		field_u32(fields, &event->exit.flags);
-		field_u32(fields, &event->exit.wait_status);
+		event->exit.flags = (uint32_t)read_number(fields);
+		event->exit.wait_status = (uint32_t)read_number(fields);
 	}
 }
 
@@ -129,12 +143,12 @@ FIELD_INLINE void read_memory(struct fields *fields, uint32_t flags, struct even
 
 	event->kind = EVENT_MEMORY;
 	*memory = (struct memory_event){ flags & MEMORY_IS_SAMPLE ? 0 : MEMORY_IS_LAST };
-	field_u64(fields, &memory->anon_pages);
-	field_u64(fields, &memory->file_pages);
-	field_delta(fields, &memory->peak_pages, memory->anon_pages + memory->file_pages);
+	memory->anon_pages = read_number(fields);
+	memory->file_pages = read_number(fields);
+	memory->peak_pages = read_difference(fields, memory->anon_pages + memory->file_pages);
 	if (flags & MEMORY_HAS_SHARED) {
-		field_u64(fields, &memory->shmem_pages);
-		field_u64(fields, &memory->inherited_pages);
+		memory->shmem_pages = read_number(fields);
+		memory->inherited_pages = read_number(fields);
 	}
 }
 
@@ -167,7 +181,7 @@ bool short_record_read(struct codec *codec, struct bytes *records, struct event 
 	struct fields fields = { .at = start + 1, .end = start + records->length };
 	const uint32_t first_byte = *start;
 
-	codec->time_ns += unfold_sign(fields_read_long_number(&fields));
+	codec->time_ns = read_difference(&fields, codec->time_ns);
 	ret_event->time_ns = codec->time_ns;
 	if ((first_byte & SHORT_TYPE_MASK) == SHORT_BIRTH)
 		read_birth(&fields, codec, first_byte, ret_event);

@@ -16,7 +16,7 @@ void short_history_begin_chunk(struct short_history *history)
 
 static void write_difference(struct record *record, uint64_t value, uint64_t base)
 {
-	field_delta(&(struct fields){ .out = record->out }, &value, base);
+	write_number(record->out, fold_sign(value - base));
 }
 
 /* Adds the flag if the condition holds, and returns the condition. */
@@ -102,13 +102,13 @@ static void write_counters(struct record *record, const struct counters *counter
 			mask |= 1U << at |
 				(value % short_counters[at].unit ? COUNTERS_ARE_PLAIN : 0U);
 	}
-	write_varint(record->out, mask);
-	write_varint(record->out, values[COUNTER_CPU_NS]);
-	write_varint(record->out, values[COUNTER_RUNQUEUE_NS]);
+	write_number(record->out, mask);
+	write_number(record->out, values[COUNTER_CPU_NS]);
+	write_number(record->out, values[COUNTER_RUNQUEUE_NS]);
 	for (uint32_t left = mask % COUNTERS_ARE_PLAIN; left; left &= left - 1) {
 		const int at = __builtin_ctz(left);
 
-		write_varint(record->out, mask & COUNTERS_ARE_PLAIN ?
+		write_number(record->out, mask & COUNTERS_ARE_PLAIN ?
 						  values[short_counters[at].counter] :
 						  units[at]);
 	}
@@ -145,7 +145,7 @@ static void write_exec(struct record *record, struct codec_slot *slot,
 	const uint64_t opening = args_history_open_list(&codec->args);
 
 	if (flag_if(record, EXEC_HAS_OPENING, opening))
-		write_varint(record->out, opening);
+		write_number(record->out, opening);
 	args_write(&codec->args, image->args, record->out);
 }
 
@@ -170,28 +170,28 @@ static void write_usage(struct record *record, struct codec_slot *slot,
 		    !bytes_equal(usage->name, as_thread_name(numbered_text(codec, slot->name)))))
 		slot->name = write_text(record, usage->name);
 	if (flag_if(record, USAGE_IS_SAMPLE, !(usage->flags & USAGE_FINAL)))
-		write_varint(record->out, usage->rss_bytes / PAGE_UNIT_BYTES);
+		write_number(record->out, usage->rss_bytes / PAGE_UNIT_BYTES);
 	write_counters(record, &usage->counters, &history_of(codec, slot->name)->counters[1]);
 }
 
 static void write_exit(struct record *record, const struct exit_info *exit_info)
 {
-	write_varint(record->out, exit_info->peak_rss_bytes / PAGE_UNIT_BYTES);
+	write_number(record->out, exit_info->peak_rss_bytes / PAGE_UNIT_BYTES);
 	if (flag_if(record, EXIT_HAS_STATUS, exit_info->flags || exit_info->wait_status)) {
-		write_varint(record->out, exit_info->flags);
-		write_varint(record->out, exit_info->wait_status);
+		write_number(record->out, exit_info->flags);
+		write_number(record->out, exit_info->wait_status);
 	}
 }
 
 static void write_memory(struct record *record, const struct memory_event *memory)
 {
 	flag_if(record, MEMORY_IS_SAMPLE, !memory->flags);
-	write_varint(record->out, memory->anon_pages);
-	write_varint(record->out, memory->file_pages);
+	write_number(record->out, memory->anon_pages);
+	write_number(record->out, memory->file_pages);
 	write_difference(record, memory->peak_pages, memory->anon_pages + memory->file_pages);
 	if (flag_if(record, MEMORY_HAS_SHARED, memory->shmem_pages || memory->inherited_pages)) {
-		write_varint(record->out, memory->shmem_pages);
-		write_varint(record->out, memory->inherited_pages);
+		write_number(record->out, memory->shmem_pages);
+		write_number(record->out, memory->inherited_pages);
 	}
 }
 

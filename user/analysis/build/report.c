@@ -100,6 +100,31 @@ static int add_process(struct report *report, struct hash_set *programs,
 	return process->exit_info.end_ns ? 0 : vector_push(&report->still_running, process);
 }
 
+static void move_between(struct sum *from, struct sum *to, uint64_t value, uint64_t members)
+{
+	from->total.value = saturating_sub(from->total.value, value);
+	to->total.value = saturating_add(to->total.value, value);
+	to->contributors += to->contributors ? members : 0;
+	to->members += members;
+}
+
+/* Gives back to an inner program the cost that the model merged into its parents. */
+static int add_inner_program(struct report *report, struct hash_set *programs,
+			     const struct inner_program *inner)
+{
+	struct program_cost *program = get_program(programs, inner->name, NULL);
+	struct program_cost *outer = get_program(programs, inner->outer_name, NULL);
+
+	if (!program || !outer)
+		return -ENOMEM;
+	move_between(&outer->cpu, &program->cpu, inner->cpu_ns, inner->processes);
+	move_between(&outer->runqueue, &program->runqueue, inner->runqueue_ns, inner->processes);
+	program->processes += inner->processes;
+	report->processes = saturating_add(report->processes, inner->processes);
+	report->execs += inner->execs;
+	return 0;
+}
+
 static int costlier_first(const void *left, const void *right)
 {
 	const struct program_cost *a = left;
@@ -174,6 +199,11 @@ int report_build(const struct model *model, struct report *report)
 		}
 		add_to_totals(report, &plain, process);
 		result = add_process(report, &programs, process);
+	}
+	VECTOR_FOR_EACH(inner, &model->inner_programs) {
+		plain.processes += inner->processes;
+		if (result == 0)
+			result = add_inner_program(report, &programs, inner);
 	}
 	for (struct program_cost *program; (program = hash_set_next(&programs, &position));) {
 		if (result == 0)

@@ -3,6 +3,7 @@
 
 #include "analysis/activity.h"
 #include "analysis/build/args_summary.h"
+#include "analysis/build/inner_processes.h"
 #include "analysis/footprint.h"
 #include "cli/commands.h"
 #include "cli/input.h"
@@ -21,7 +22,8 @@ struct model_options report_model_options(void)
 {
 	return (struct model_options){ .keep = GRAPH_KEEP | MODEL_KEEP_JOB_WAIT_SPANS,
 				       .args_truncation = args_summary_truncation(),
-				       .observers = { activity_observer(), footprint_observer() } };
+				       .observers = { activity_observer(), footprint_observer() },
+				       .merging = inner_process_merging() };
 }
 
 int print_report(const struct model *model, enum format format, bool is_full, FILE *file)

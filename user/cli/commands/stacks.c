@@ -26,14 +26,9 @@ struct stacks_options {
 	struct input_options input;
 };
 
-static struct model_options model_options_for_trie(void *context)
+static struct model_options model_options_for_trie(void *trie)
 {
-	const struct trie *trie = context;
-
-	return (struct model_options){
-		.keep = metric_needs(trie->rules.metric) |
-			(trie->rules.threads == THREADS_FOLDED ? 0U : MODEL_KEEP_THREADS),
-	};
+	return trie_model_options(&((const struct trie *)trie)->rules);
 }
 
 static int add_to_trie(void *trie, const struct model *model)

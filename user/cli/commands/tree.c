@@ -90,6 +90,8 @@ static int tree_main(void *values, const struct operands *operands, struct failu
 
 	if (check_one_input(&tree_command, &options->input, operands) != 0)
 		return EXIT_USAGE;
+	const bool shows_only_sums = options->format == FORMAT_TABLE && !options->is_unfolded &&
+				     !options->root && options->at.kind == INSTANT_NONE;
 	const struct model_options wanted = {
 		.keep = (options->format == FORMAT_TABLE ? MODEL_KEEP_ARGS | MODEL_KEEP_FILES :
 							   0U) |
@@ -97,6 +99,7 @@ static int tree_main(void *values, const struct operands *operands, struct failu
 							    MODEL_KEEP_SAMPLES | MODEL_KEEP_IMAGES),
 		.args_truncation = options->is_unfolded ? (struct args_truncation){ 0 } :
 							  args_summary_truncation(),
+		.merging = shows_only_sums ? tree_table_merging() : (struct model_merging){ 0 },
 	};
 	int result = input_focus(operands->items[0], &options->input, &options->at, failure);
 

@@ -88,6 +88,9 @@ static int fold_tree(struct layout *layout)
 								     layout->shown[0].quantity)
 								    .value);
 		}
+		if (process_merged(node->process))
+			weights[at] = saturating_add(
+				weights[at], process_merged(node->process)->cost.value[COUNTER_CPU_NS]);
 		if (node->parent != NO_NODE) {
 			is_shown[node->parent] |= is_shown[at];
 			weights[node->parent] = saturating_add(weights[node->parent], weights[at]);
@@ -109,6 +112,17 @@ static const struct process *member_of(const struct layout *layout, const struct
 	return nodes[members[at]].process;
 }
 
+/* Returns how many processes the fold has, with those that its members stand for. */
+static uint64_t count_members(const struct layout *layout, const struct fold *fold)
+{
+	uint64_t count = fold->member_count;
+
+	for (uint32_t at = 0; layout->view->tree->model->options.merging.kind && at < fold->member_count; at++)
+		if (process_merged(member_of(layout, fold, at)))
+			count += process_merged(member_of(layout, fold, at))->count;
+	return count;
+}
+
 /* Adds the own values of the fold's processes to its row of sums. */
 static void add_members(const struct layout *layout, const struct fold *fold, struct sum *row)
 {
@@ -122,6 +136,8 @@ static void add_members(const struct layout *layout, const struct fold *fold, st
 		for (size_t at = 0; tree_has_member(view, process) && at < layout->shown_count;
 		     at++) {
 			sum_add(&row[at], tree_own(view, process, layout->shown[at].quantity));
+			sum_add_merged(&row[at], view->tree->model, process,
+				       (enum metric)layout->shown[at].quantity);
 			if (may_be_incomplete && !layout->shown[at].is_own)
 				sum_mark_incomplete(&row[at]);
 		}
@@ -182,6 +198,8 @@ static struct bytes work_label(const struct layout *layout, const struct process
 {
 	const struct step *step = step_of(&layout->steps, process);
 
+	if (process->flags & PROCESS_ADOPTED)
+		return (struct bytes){ 0 };
 	if (step)
 		return step_label(&layout->steps, step);
 	const struct bytes label = program_label(process);
@@ -189,12 +207,21 @@ static struct bytes work_label(const struct layout *layout, const struct process
 	return bytes_equal(label, process_name(process)) ? (struct bytes){ 0 } : label;
 }
 
+/* A driver of several sources has assemblers, whose step is that of the sibling before them. */
+static bool is_placed_by_order(const struct layout *layout, const struct process *process)
+{
+	const struct step *step = step_of(&layout->steps, process);
+
+	return step && !step->head->children && tool_role(process_name(process)) == ROLE_ASSEMBLER;
+}
+
 /* Appends "[most: X]" to a line of several processes, where X is what the costliest worked on. */
 static void add_costliest_work(const struct layout *layout, const struct fold *fold,
 			       struct cell_parts *line)
 {
-	struct bytes costliest = { 0 };
+	const struct process *worker = NULL;
 	uint64_t most = 0;
+	uint64_t most_merged = 0;
 
 	for (uint32_t at = 0; at < fold->member_count; at++) {
 		const struct process *process = member_of(layout, fold, at);
@@ -205,13 +232,16 @@ static void add_costliest_work(const struct layout *layout, const struct fold *f
 
 		if (own > most && work_label(layout, process).length) {
 			most = own;
-			costliest = work_label(layout, process);
+			worker = process;
 		}
+		if (process_merged(process))
+			most_merged = MAX(most_merged, process_merged(process)->most);
 	}
-	if (!costliest.length)
+	/* What a merged process worked on is not known. */
+	if (!worker || most < most_merged || (most_merged && is_placed_by_order(layout, worker)))
 		return;
 	buffer_add_string(&line->before, " [most: ");
-	buffer_add_bytes(&line->key, costliest);
+	buffer_add_bytes(&line->key, work_label(layout, worker));
 	buffer_add_char(&line->after, ']');
 }
 
@@ -250,9 +280,10 @@ static void write_process_cell(const void *context, uint32_t index, struct cell_
 	const struct fold *fold = &layout->folding.folds.items[index];
 	const struct process *first = member_of(layout, fold, 0);
 	const struct sum *row = &layout->sums[index * layout->shown_count];
+	const uint64_t count = count_members(layout, fold);
 
 	add_branches(layout, index, &line->before);
-	if (fold->member_count == 1) {
+	if (count == 1) {
 		if (!tree_has_member(layout->view, first))
 			buffer_add_string(&line->before, "(ended) ");
 		else if (!layout->view->snapshot && process_failed(first))
@@ -262,7 +293,7 @@ static void write_process_cell(const void *context, uint32_t index, struct cell_
 	}
 	describe_name(&line->before, first);
 	buffer_printf(&line->before, " %s%s", output_glyph(layout->output, "×", "x"),
-		      format_count(fold->member_count).text);
+		      format_count(count).text);
 	/*
 	 * The second column is the processes' own cost. If their children did most of the work, as
 	 * with a compiler driver, the children's line names that work instead.
@@ -285,7 +316,7 @@ static void add_line(const struct layout *layout, struct table *table, uint32_t 
 		if (!at && !layout->view->snapshot)
 			table_share(table, row[0].total.value, total_value);
 	}
-	if (fold->member_count == 1)
+	if (count_members(layout, fold) == 1)
 		(void)snprintf(pid, sizeof(pid), "%u", member_of(layout, fold, 0)->id.pid);
 	table_text(table, bytes_of(pid), STYLE_DIM);
 	table_long_cell(table, write_process_cell, layout, index);

@@ -18,6 +18,13 @@ struct tree_view {
 	bool folds;
 };
 
+/* Returns the merging that a folded table of the whole recording's totals allows for. */
+static inline struct model_merging tree_table_merging(void)
+{
+	return (struct model_merging){ MERGE_SIBLINGS, MERGE_AFTER_PROCESSES, COUNTER_CPU_NS,
+				       .keeps_costliest = true };
+}
+
 /* Each returns 0 or -ENOMEM. */
 int render_tree_table(const struct output *output, const struct tree_view *view);
 int render_tree_json(const struct output *output, const struct tree_view *view);

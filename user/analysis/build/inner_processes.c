@@ -1,0 +1,49 @@
+#include "analysis/build/inner_processes.h"
+
+#include "analysis/build/args_summary.h"
+#include "analysis/footprint.h"
+#include "base/clock.h"
+
+/* A process that lived this close to a peak of memory may be named as one of its holders. */
+#define PEAK_MARGIN_NS (10 * NS_PER_MS)
+/* A process that slept for this long may be named as the cause of idle time. */
+#define NOTABLE_SLEEP_NS (100 * NS_PER_MS)
+
+static bool is_inner_program(struct bytes name)
+{
+	const enum tool_role role = tool_role(name);
+
+	return role == ROLE_COMPILER || role == ROLE_ASSEMBLER;
+}
+
+/* A driver of several sources has a step for each, and one that names none needs its cc1's. */
+static bool is_outer_image(const struct image *image)
+{
+	const struct target target = target_of_image(image);
+
+	return target.kind == TARGET_SOURCE && !target.has_several_sources && !is_ccache(image);
+}
+
+static bool lived_near(const struct process *process, uint64_t time_ns)
+{
+	return process->id.start_ns <= saturating_add(time_ns, PEAK_MARGIN_NS) &&
+	       time_ns <= saturating_add(process->exit_info.end_ns, PEAK_MARGIN_NS);
+}
+
+static bool may_merge(const struct model *model, const struct process *process)
+{
+	const uint64_t awake_ns = saturating_add(process_cost(process, COUNTER_CPU_NS),
+						 process_cost(process, COUNTER_RUNQUEUE_NS));
+
+	return saturating_sub(process->exit_info.end_ns - process->id.start_ns, awake_ns) <
+		       NOTABLE_SLEEP_NS &&
+	       !lived_near(process, model->peak.time_ns) &&
+	       !lived_near(process, footprint_peak_so_far_ns(model));
+}
+
+struct model_merging inner_process_merging(void)
+{
+	return (struct model_merging){ MERGE_INNER, MERGE_AFTER_PROCESSES,
+				       .is_inner_program = is_inner_program,
+				       .is_outer_image = is_outer_image, .may_merge = may_merge };
+}
