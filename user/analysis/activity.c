@@ -33,7 +33,7 @@ static void apply_rates(struct activity *activity)
 }
 
 /* Merges neighbouring bins until the last bin reaches that time. */
-static void widen_to(struct activity *activity, uint64_t time_ns)
+static __attribute__((noinline)) void widen_to(struct activity *activity, uint64_t time_ns)
 {
 	for (; position_of(activity, time_ns) >= ACTIVITY_BINS; activity->doublings++) {
 		apply_rates(activity);
@@ -52,10 +52,11 @@ static void add_cost(struct activity *activity, uint64_t from_ns, uint64_t to_ns
 
 	from_ns = MAX(from_ns, activity->origin_ns);
 	to_ns = MAX(to_ns, from_ns);
-	widen_to(activity, to_ns);
-	const size_t first = activity_bin_at(activity, from_ns);
+	if (position_of(activity, to_ns) >= ACTIVITY_BINS)
+		widen_to(activity, to_ns);
+	const size_t first = position_of(activity, from_ns);
 
-	if (first == activity_bin_at(activity, to_ns))
+	if (first == position_of(activity, to_ns))
 		activity->bins[first].amount += demand_ns;
 	else
 		time_bins_add(activity->bins, activity_bin_ns(activity),

@@ -21,16 +21,19 @@ struct distribution distribution_of(uint64_t *values, size_t count)
 
 	if (!count)
 		return (struct distribution){ 0 };
-	sort_numbers(values, count);
+	const uint64_t *const places[] = { values, values + count / 2, values + scale(count, 90, 100),
+					   values + scale(count, 99, 100), values + count - 1 };
+
+	sort_numbers_at(values, count, places, ARRAY_SIZE(places));
 	for (size_t at = 0; at < count; at++)
 		total += values[at];
 	return (struct distribution){
 		.count = count,
-		.min = values[0],
-		.median = values[count / 2],
-		.p90 = values[scale(count, 90, 100)],
-		.p99 = values[scale(count, 99, 100)],
-		.max = values[count - 1],
+		.min = *places[0],
+		.median = *places[1],
+		.p90 = *places[2],
+		.p99 = *places[3],
+		.max = *places[4],
 		.mean = (uint64_t)((total + count / 2) / count),
 		.deviation = deviation_of(values, count, (long double)total / count),
 	};

@@ -16,5 +16,5 @@ struct distribution {
 	uint64_t deviation; /* of the population: these are all the values, not a sample */
 };
 
-/* This sorts the values in place. */
+/* This changes the order of the values. */
 struct distribution distribution_of(uint64_t *values, size_t count);

@@ -120,7 +120,7 @@ struct model_options grouping_model_options(struct grouping *grouping)
 
 static bool has_key(const void *group, const void *key)
 {
-	return bytes_equal(text_bytes(((const struct group *)group)->key),
+	return names_equal(text_bytes(((const struct group *)group)->key),
 			   *(const struct bytes *)key);
 }
 

@@ -19,9 +19,14 @@ static inline byte_row row_at(const char *at)
 	return row;
 }
 
-/* Returns the index of the first byte that is not zero, or 16 if all are zero. */
+/* Returns the index of the first byte for which a comparison held, or 16 if it held for none. */
 static inline size_t row_first(byte_row row)
 {
+#ifdef __SSE2__
+	typedef char plain_row __attribute__((vector_size(16)));
+
+	return (size_t)__builtin_ctz((uint32_t)__builtin_ia32_pmovmskb128((plain_row)row) | 1U << 16);
+#else
 	uint64_t halves[2];
 
 	memcpy(halves, &row, sizeof(halves));
@@ -29,4 +34,5 @@ static inline size_t row_first(byte_row row)
 		return sizeof(row);
 	return (halves[0] ? 0 : sizeof(*halves)) +
 	       (size_t)__builtin_ctzll(le64toh(halves[0] ?: halves[1])) / 8;
+#endif
 }

@@ -23,6 +23,22 @@ static inline bool bytes_equal(struct bytes a, struct bytes b)
 	return a.length == b.length && (!a.length || !memcmp(a.data, b.data, a.length));
 }
 
+/* Does the same, but compares short texts without a call. This is for names, in the hottest code. */
+static inline __attribute__((always_inline)) bool names_equal(struct bytes a, struct bytes b)
+{
+	const size_t length = a.length;
+
+	if (length != b.length)
+		return false;
+	if (length - 1 < 3)
+		return a.data[0] == b.data[0] && a.data[length / 2] == b.data[length / 2] &&
+		       a.data[length - 1] == b.data[length - 1];
+	if (length - 4 <= 4)
+		return !memcmp(a.data, b.data, 4) &&
+		       !memcmp(a.data + length - 4, b.data + length - 4, 4);
+	return !length || !memcmp(a.data, b.data, length);
+}
+
 static inline bool bytes_is(struct bytes bytes, const char *string)
 {
 	return bytes_equal(bytes, bytes_of(string));

@@ -46,8 +46,22 @@ static void group_by_digit(uint64_t *values, size_t count, uint32_t shift, size_
 	}
 }
 
+/* The positions that must get their right values. All must, if there is no list. */
+struct wanted {
+	const uint64_t *const *places;
+	size_t count;
+};
+
+static bool has_wanted(const struct wanted *wanted, const uint64_t *values, size_t count)
+{
+	for (size_t at = 0; at < wanted->count; at++)
+		if (wanted->places[at] >= values && wanted->places[at] < values + count)
+			return true;
+	return !wanted->places;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): each level sorts eight bits, so there are at most nine. */
-void sort_numbers(uint64_t *values, size_t count)
+static void sort_wanted(uint64_t *values, size_t count, const struct wanted *wanted)
 {
 	uint64_t differing = 0;
 	size_t ends[DIGITS];
@@ -65,7 +79,19 @@ void sort_numbers(uint64_t *values, size_t count)
 
 	group_by_digit(values, count, bits > DIGIT_BITS ? bits - DIGIT_BITS : 0, ends);
 	for (size_t digit = 0, start = 0; digit < DIGITS; start = ends[digit++])
-		sort_numbers(values + start, ends[digit] - start);
+		if (has_wanted(wanted, values + start, ends[digit] - start))
+			sort_wanted(values + start, ends[digit] - start, wanted);
+}
+
+void sort_numbers(uint64_t *values, size_t count)
+{
+	sort_wanted(values, count, &(const struct wanted){ 0 });
+}
+
+void sort_numbers_at(uint64_t *values, size_t count, const uint64_t *const *places,
+		     size_t place_count)
+{
+	sort_wanted(values, count, &(const struct wanted){ places, place_count });
 }
 
 size_t keep_repeated_numbers(uint64_t *values, size_t count)

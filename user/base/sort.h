@@ -8,6 +8,10 @@
 /* Sorts into ascending order, in place and in linear time. */
 void sort_numbers(uint64_t *values, size_t count);
 
+/* Sorts only so far that each of those places, which point into `values`, gets its right value. */
+void sort_numbers_at(uint64_t *values, size_t count, const uint64_t *const *places,
+		     size_t place_count);
+
 /* Moves one of each value that occurs more than once to the front, sorted. Returns how many. */
 size_t keep_repeated_numbers(uint64_t *values, size_t count);
 

@@ -1,9 +1,12 @@
 /* This file turns cumulative counters into charges: who used how much between which two times. */
+#include "model/counter_pairs.h"
 #include "model/internal.h"
 
 enum {
-	/* The counters before this one are CPU time, its two parts, and queue wait. */
-	FIRST_PLAIN_COUNTER = COUNTER_RUNQUEUE_NS + 1
+	/* The counters before this one are CPU time and its two parts. */
+	FIRST_PLAIN_COUNTER = COUNTER_SYSTEM_NS + 1,
+	/* From this one on, they come in pairs. */
+	FIRST_PAIRED_COUNTER = FIRST_PLAIN_COUNTER + (COUNTER_COUNT - FIRST_PLAIN_COUNTER) % 2
 };
 
 /* Undoes the growth of the counters that have fallen, as only a crafted recording's do. */
@@ -11,7 +14,7 @@ static __attribute__((noinline)) uint64_t undo_falls(uint64_t *seen, uint64_t *g
 {
 	uint64_t any = 0;
 
-	for (size_t counter = FIRST_PLAIN_COUNTER; counter < COUNTER_COUNT; counter++) {
+	for (size_t counter = FIRST_PAIRED_COUNTER; counter < COUNTER_COUNT; counter++) {
 		if (growth[counter] > seen[counter]) {
 			seen[counter] -= growth[counter];
 			growth[counter] = 0;
@@ -35,28 +38,33 @@ static bool advance_counters(uint64_t *restrict seen, const uint64_t *restrict l
 		system_ticks_ns ? scale(cpu_ns, system_ticks_ns,
 					saturating_add(latest[COUNTER_USER_NS], system_ticks_ns)) :
 				  0;
-	uint64_t any = 0;
-	uint64_t seen_bits = 0;
+	counter_pair growth_bits = { 0 };
+	counter_pair seen_bits = { 0 };
 
-	/* This loop has no branch, so the compiler handles several counters at once. */
-#pragma GCC unroll 8
-	for (size_t counter = FIRST_PLAIN_COUNTER; counter < COUNTER_COUNT; counter++) {
-		growth[counter] = latest[counter] - seen[counter];
-		any |= growth[counter];
-		seen_bits |= seen[counter];
-		seen[counter] = latest[counter];
+#pragma GCC unroll 16
+	for (size_t counter = FIRST_PAIRED_COUNTER; counter < COUNTER_COUNT; counter += 2) {
+		const counter_pair before = pair_at(seen + counter);
+		const counter_pair after = pair_at(latest + counter);
+
+		store_pair(growth + counter, after - before);
+		store_pair(seen + counter, after);
+		growth_bits |= after - before;
+		seen_bits |= before;
 	}
-	if ((any | seen_bits) > INT64_MAX)
-		any = undo_falls(seen, growth);
+	uint64_t any = pair_bits(growth_bits | seen_bits) > INT64_MAX ?
+				     undo_falls(seen, growth) :
+				     pair_bits(growth_bits);
+
 	growth[COUNTER_CPU_NS] = saturating_sub(cpu_ns, seen[COUNTER_CPU_NS]);
 	growth[COUNTER_SYSTEM_NS] =
 		MIN(saturating_sub(system_ns, seen[COUNTER_SYSTEM_NS]), growth[COUNTER_CPU_NS]);
 	growth[COUNTER_USER_NS] = growth[COUNTER_CPU_NS] - growth[COUNTER_SYSTEM_NS];
-	growth[COUNTER_RUNQUEUE_NS] =
-		saturating_sub(latest[COUNTER_RUNQUEUE_NS], seen[COUNTER_RUNQUEUE_NS]);
-	for (size_t counter = 0; counter < FIRST_PLAIN_COUNTER; counter++)
+	for (size_t counter = FIRST_PLAIN_COUNTER; counter < FIRST_PAIRED_COUNTER; counter++)
+		any |= growth[counter] = saturating_sub(latest[counter], seen[counter]);
+#pragma GCC unroll 4
+	for (size_t counter = 0; counter < FIRST_PAIRED_COUNTER; counter++)
 		seen[counter] += growth[counter];
-	return any | growth[COUNTER_CPU_NS] | growth[COUNTER_RUNQUEUE_NS];
+	return any | growth[COUNTER_CPU_NS];
 }
 
 /* An interval of time, and the part of it that lies in the window. */

@@ -1,4 +1,5 @@
 /* A process's own counters, which take 32 bits each until one of them needs more. */
+#include "model/counter_pairs.h"
 #include "model/internal.h"
 
 struct counters process_counters(const struct process *process)
@@ -10,38 +11,37 @@ struct counters process_counters(const struct process *process)
 	return counters;
 }
 
-/*
- * Adds to the 32-bit counters if no sum can overflow, and returns whether it did. Its loops have no
- * branch, so the compiler handles several counters at once.
- */
+/* Adds to the 32-bit counters if no sum can overflow, and returns whether it did. */
 static bool add_if_narrow(uint32_t *restrict narrow, const uint64_t *restrict more)
 {
 	enum {
-		GROUPED = NARROW_COUNTERS / 4 * 4
+		IN_QUADS = NARROW_COUNTERS / 4 * 4
 	};
-	uint64_t more_bits = 0;
+	counter_pair bits = { 0 };
+	narrow_quad own_bits = { 0 };
+	uint64_t odd_bits = 0;
 	uint64_t wide_bits = 0;
-	uint32_t own_bits = 0;
 
 #pragma GCC unroll 8
-	for (size_t counter = 0; counter < GROUPED; counter++) {
-		more_bits |= more[counter];
-		own_bits |= narrow[counter];
+	for (size_t at = 0; at < IN_QUADS; at += 4) {
+		bits |= pair_at(more + at) | pair_at(more + at + 2);
+		own_bits |= quad_at(narrow + at);
 	}
+	for (size_t at = IN_QUADS; at < NARROW_COUNTERS; at++)
+		odd_bits |= more[at] | narrow[at];
 #pragma GCC unroll 8
-	for (size_t counter = GROUPED; counter < COUNTER_COUNT; counter++) {
-		if (counter < NARROW_COUNTERS)
-			more_bits |= more[counter] | narrow[counter];
-		else
-			wide_bits |= more[counter];
-	}
-	if (wide_bits || (more_bits | own_bits) > INT32_MAX)
+	for (size_t at = NARROW_COUNTERS; at < COUNTER_COUNT; at++)
+		wide_bits |= more[at];
+	if (wide_bits || (pair_bits(bits | (counter_pair)(own_bits >> 31 << 31)) | odd_bits) > INT32_MAX)
 		return false;
 #pragma GCC unroll 8
-	for (size_t counter = 0; counter < GROUPED; counter++)
-		narrow[counter] += (uint32_t)more[counter];
-	for (size_t counter = GROUPED; counter < NARROW_COUNTERS; counter++)
-		narrow[counter] += (uint32_t)more[counter];
+	for (size_t at = 0; at < IN_QUADS; at += 4) {
+		const narrow_quad sums = quad_at(narrow + at) + narrowed(more + at);
+
+		memcpy(narrow + at, &sums, sizeof(sums));
+	}
+	for (size_t at = IN_QUADS; at < NARROW_COUNTERS; at++)
+		narrow[at] += (uint32_t)more[at];
 	return true;
 }
 

@@ -29,18 +29,19 @@ void free_image(struct model *model, struct image *image)
  * Interns the bytes, unless they are empty, and returns false if memory ran out. Most execs repeat
  * a recent program and directory, so a cache saves hashing those.
  */
-static inline bool set_text(struct model *model, struct text **text, struct bytes bytes)
+static inline __attribute__((always_inline)) bool set_text(struct model *model, struct text **text,
+							   struct bytes bytes)
 {
 	if (!bytes.length)
 		return true;
 	const uint8_t *data = (const uint8_t *)bytes.data;
-	const size_t slot =
-		bytes.length * 37 + data[bytes.length / 2] * (size_t)5 + data[bytes.length - 1];
+	const size_t slot = bytes.length * 37 + data[bytes.length / 2] * (size_t)5 + data[bytes.length - 1];
 	struct text **recent = &ingest_of(model)->recent_texts[slot % RECENT_TEXT_SLOTS];
 
-	if (!bytes_equal(text_bytes(*recent), bytes) && !replace_text(model, recent, bytes))
+	if (!(*recent && names_equal(text_bytes(*recent), bytes)) && !replace_text(model, recent, bytes))
 		return false;
-	*text = text_ref(*recent);
+	(*recent)->references++;
+	*text = *recent;
 	return true;
 }
 
@@ -222,7 +223,10 @@ static void keep_script_name(struct image_event *event, const struct image *befo
 {
 	const uint32_t before_flags = before ? before->flags : 0;
 	const bool was_seeking = before_flags & IMAGE_SEEKS_INTERPRETER;
-	const enum script_start start = script_start_of(event->name, event->exe, event->args);
+	const enum script_start start =
+		args_begin_with(event->args, event->name) ?
+			SCRIPT_NOT_NAMED :
+			script_start_of(event->name, event->exe, event->args);
 
 	if (start == SCRIPT_RUN_BY_ENV)
 		event->flags |= IMAGE_SEEKS_INTERPRETER;

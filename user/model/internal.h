@@ -40,7 +40,7 @@ struct recent_args {
  */
 struct ingest {
 	struct model model;
-	uint32_t observed_changes; /* a bit for each change_kind that some observer wants */
+	uint8_t observers_of[CHANGE_EVENT + 1]; /* by change_kind: a bit for each that wants it */
 	size_t process_bytes;	   /* the size of a process with its observers' slots */
 	uint64_t gap_ns;	   /* the time of the first event after the latest gap */
 	uint64_t drops_since_ns;   /* from the latest EVENT_DROPS */
@@ -88,19 +88,13 @@ static inline struct ingest *ingest_of(const struct model *model)
 	     (observer) < (model)->options.observers + MODEL_OBSERVER_LIMIT && (observer)->notice; \
 	     (observer)++)
 
-static inline uint32_t wanted_changes(const struct model *model,
-				      const struct model_observer *observer)
-{
-	return observer->needed_flags & ~model->capture.flags ? 0 : ~observer->ignored;
-}
-
 static inline int notify_observers(const struct model *model, const struct change *change)
 {
 	if (change->process && (change->process->flags & PROCESS_UNSELECTED))
 		return 0;
-	FOR_EACH_OBSERVER(observer, model) {
-		if (!(wanted_changes(model, observer) >> change->kind & 1))
-			continue;
+	for (uint32_t left = ingest_of(model)->observers_of[change->kind]; left; left &= left - 1) {
+		const struct model_observer *observer =
+			&model->options.observers[__builtin_ctz(left)];
 		const int result = observer->notice(observer->context, change);
 
 		if (result < 0)
@@ -114,7 +108,7 @@ static inline int notify_observers(const struct model *model, const struct chang
  * change that nobody observes.
  */
 #define NOTIFY(of_model, change_kind, ...)                                                         \
-	(ingest_of(of_model)->observed_changes >> (change_kind)&1 ?                                \
+	(ingest_of(of_model)->observers_of[change_kind] ?                                \
 		 notify_observers(of_model, &(const struct change){ (change_kind), (of_model),     \
 								    __VA_ARGS__ }) :               \
 		 0)

@@ -122,7 +122,7 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 	int result = 0;
 
 	for (size_t index = 0; index < model->processes.count; index++) {
-		for (struct process *at = model_visit(model, index), *parent; result == 0;
+		for (struct process *at = model->processes.items[index], *parent; result == 0;
 		     at = parent) {
 			if (!at || at->children || (at->flags & (PROCESS_MARKED | PROCESS_OPEN)) ||
 			    !lived_outside(at, from_ns, to_ns))

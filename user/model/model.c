@@ -10,9 +10,13 @@ struct user {
 
 static void note_observed_changes(struct model *model)
 {
-	ingest_of(model)->observed_changes = 0;
+	memset(ingest_of(model)->observers_of, 0, sizeof(ingest_of(model)->observers_of));
 	FOR_EACH_OBSERVER(observer, model)
-		ingest_of(model)->observed_changes |= wanted_changes(model, observer);
+		for (enum change_kind kind = 0; kind <= CHANGE_EVENT; kind++)
+			if (!(observer->needed_flags & ~model->capture.flags) &&
+			    !(observer->ignored >> kind & 1))
+				ingest_of(model)->observers_of[kind] |=
+					(uint8_t)(1U << (observer - model->options.observers));
 }
 
 struct model *model_new(const struct model_options *options)

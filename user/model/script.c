@@ -217,6 +217,8 @@ struct bytes args_after_program(struct bytes program, struct bytes args)
 {
 	struct bytes first;
 
+	if (args_begin_with(args, program))
+		return (struct bytes){ args.data + program.length + 1, args.length - program.length - 1 };
 	if (!skip_past_file(&args, program))
 		(void)bytes_split(&args, '\0', &first);
 	return args;
@@ -257,12 +259,20 @@ static const struct interpreter *find_applet(struct bytes program, struct bytes 
 	return bytes_equal(name, program) ? NULL : find_interpreter(name);
 }
 
+/* This is how make and system() run a command, so it is recognised at once. */
+static bool is_sh_with_code(struct bytes program, struct bytes args)
+{
+	return bytes_is(program, "sh") &&
+	       (bytes_start_with(args, (struct bytes){ "/bin/sh\0-c", sizeof("/bin/sh\0-c") }) ||
+		bytes_start_with(args, (struct bytes){ "sh\0-c", sizeof("sh\0-c") }));
+}
+
 struct script script_find(struct bytes program, struct bytes exe, struct bytes args)
 {
 	struct bytes rest = args;
 	struct bytes first;
 
-	if (!program.length)
+	if (!program.length || is_sh_with_code(program, args))
 		return (struct script){ 0 };
 	if (!bytes_split(&rest, '\0', &first)) {
 		const bool is_script =

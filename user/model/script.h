@@ -30,3 +30,10 @@ bool args_name_file(struct bytes args, struct bytes name);
 
 /* Returns the program's own arguments, which for a script follow its interpreter and its path. */
 struct bytes args_after_program(struct bytes program, struct bytes args);
+
+/* Returns whether argv[0] is exactly that base name, as it mostly is. */
+static inline bool args_begin_with(struct bytes args, struct bytes name)
+{
+	return args.length > name.length && !args.data[name.length] &&
+	       names_equal((struct bytes){ args.data, name.length }, name);
+}

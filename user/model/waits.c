@@ -285,6 +285,11 @@ int note_usage_in_waits(struct model *model, struct thread *thread, uint64_t tim
 	if (waits->current && awake_ns > waits->awake_ns)
 		waits->current->since_ns = time_ns;
 	waits->awake_ns = MAX(waits->awake_ns, awake_ns);
+	/* This is the usual case: no wait is to be kept. */
+	if (!waits->current && !keeps(model, MODEL_KEEP_WAIT_TOTALS) && !is_traced(model)) {
+		begin_waits(model, thread, time_ns);
+		return 0;
+	}
 	if (is_baseline(model))
 		begin_waits(model, thread, time_ns);
 	/* A thread that is still exiting has yet to send its last sums. */

@@ -512,23 +512,42 @@ void codec_encode(struct codec *codec, const struct event *event, struct buffer 
 	buffer_add_bytes(records, buffer_bytes(&codec->body));
 }
 
-int codec_decode_full(struct codec *codec, struct bytes *records,
-							struct event *ret_event)
+static int send_full_record(struct codec *codec, struct bytes *records, struct event_sink sink)
 {
 	const uint8_t *start = (const uint8_t *)records->data;
 	struct fields frame = { .at = start, .end = start + records->length };
 	const uint64_t kind = fields_read_varint(&frame);
+	struct event *event = &codec->decoded;
 	struct bytes body = { 0 };
 
 	field_bytes(&frame, &body);
 	if (frame.is_malformed || !kind || kind > UINT16_MAX || !body.length)
-		return -EBADMSG;
+		return 0;
 	*records = (struct bytes){ (const char *)frame.at, (size_t)(frame.end - frame.at) };
 
 	struct fields fields = { .at = (const uint8_t *)body.data, .end = frame.at };
 
-	ret_event->kind = (enum event_kind)kind;
-	const bool is_known = field_record(&fields, codec, ret_event);
+	event->kind = (enum event_kind)kind;
+	const bool is_known = field_record(&fields, codec, event);
 
-	return fields.is_malformed ? -EBADMSG : is_known;
+	codec->record_count++;
+	if (fields.is_malformed || !is_known)
+		return !fields.is_malformed;
+	codec->has_end = kind == EVENT_END;
+	const int result = sink.handle(sink.context, event);
+
+	return result < 0 ? result : 1;
+}
+
+int codec_send(struct codec *codec, struct bytes *records, struct event_sink sink)
+{
+	const bool is_short = records->length && (records->data[0] & SHORT_RECORD_BIT) &&
+			      !codec->has_only_full_records;
+
+	codec->has_end &= !is_short;
+	const int result = is_short ? short_records_send(codec, records, sink) :
+				      send_full_record(codec, records, sink);
+
+	return !result && (codec->args.text.failed || codec->files.is_out_of_memory) ? -ENOMEM :
+										       result;
 }

@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <errno.h>
-
 #include "base/buffer.h"
 #include "event/event.h"
 #include "recording/args_history.h"
@@ -38,6 +36,8 @@ struct codec_slot {
 struct codec {
 	bool is_version_1;
 	bool has_only_full_records; /* The version is below 4. */
+	bool has_end;	       /* The latest record that was decoded is EVENT_END. */
+	uint64_t record_count; /* This many have been decoded. */
 	uint64_t time_ns;
 	uint64_t slot_time_ns; /* This is when the current process's previous record was. */
 	uint32_t last_slot;
@@ -46,6 +46,7 @@ struct codec {
 	struct short_history shorts;
 	struct args_history args;
 	struct file_history files;
+	struct event decoded; /* The reader builds the event of a full record here. */
 	struct buffer
 		body; /* The writer builds a record here, because its length must precede it. */
 };
@@ -55,22 +56,9 @@ void codec_done(struct codec *codec);
 
 void codec_encode(struct codec *codec, const struct event *event, struct buffer *records);
 
-/* This is the part of codec_decode() for full records. */
-int codec_decode_full(struct codec *codec, struct bytes *records, struct event *ret_event);
-
 /*
- * Decodes the first record and removes it from `records`. Returns 1, 0 for a kind that this version
- * does not know, -EBADMSG or -ENOMEM.
+ * Decodes one or a few records, removes them from `records`, and sends their events to the sink. A
+ * kind that this version does not know is skipped. Returns 1, 0 if a record is malformed, -ENOMEM or
+ * the sink's error.
  */
-static inline int codec_decode(struct codec *codec, struct bytes *records, struct event *ret_event)
-{
-	int result;
-
-	if (records->length && (records->data[0] & SHORT_RECORD_BIT) &&
-	    !codec->has_only_full_records)
-		result = short_record_read(codec, records, ret_event) ? 1 : -EBADMSG;
-	else
-		result = codec_decode_full(codec, records, ret_event);
-	return result < 0 && (codec->args.text.failed || codec->files.is_out_of_memory) ? -ENOMEM :
-											  result;
-}
+int codec_send(struct codec *codec, struct bytes *records, struct event_sink sink);

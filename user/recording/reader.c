@@ -46,13 +46,11 @@ struct recording_reader {
 	struct event_sink sink;
 	bool keep_going;
 	bool has_header;
-	bool has_end;
 	bool is_in_gap;
 	uint64_t gap_at_bytes;
 	uint64_t offset_bytes; /* This is the offset in the file of the first unparsed byte. */
 	uint64_t failed_crc_bytes;
 	uint64_t counted_args_bytes; /* The memory limit has been raised for this many. */
-	uint64_t record_count;
 	uint64_t time_ns;
 	size_t parsed_bytes;
 	gzFile file; /* The first recording_reader_pull_file() opens this. */
@@ -216,10 +214,12 @@ static int refuse_excess(uint32_t limit, const char *what, struct failure *failu
  */
 static void count_args(struct recording_reader *reader)
 {
-	if (reader->codec.args.read_bytes - reader->counted_args_bytes < ARGS_STEP_BYTES)
+	const uint64_t more_bytes = reader->codec.args.read_bytes - reader->counted_args_bytes;
+
+	if (more_bytes < ARGS_STEP_BYTES)
 		return;
-	memory_limit_add_input(0, ARGS_STEP_BYTES);
-	reader->counted_args_bytes += ARGS_STEP_BYTES;
+	memory_limit_add_input(0, more_bytes);
+	reader->counted_args_bytes += more_bytes;
 }
 
 /* Returns how many bytes of the file the limits count, once that many more are read. */
@@ -233,10 +233,12 @@ static uint64_t counted_file_bytes(const struct recording_reader *reader, uint32
 	return MIN(reader->offset_bytes + stored_bytes, most_bytes);
 }
 
-/* Checks what the records have expanded to, after one that holds arguments or paths. */
+/* Checks what the records so far have expanded to. */
 static int check_expansion(struct recording_reader *reader, uint64_t file_bytes,
 			   struct failure *failure)
 {
+	if (reader->codec.record_count > BASE_RECORDS + RECORDS_PER_BYTE * file_bytes)
+		return refuse_excess(RECORDS_PER_BYTE, "records", failure);
 	if (reader->codec.args.read_bytes > BASE_ARGS_BYTES + ARGS_BYTES_PER_BYTE * file_bytes)
 		return refuse_excess(ARGS_BYTES_PER_BYTE, "bytes of arguments", failure);
 	if (reader->codec.files.expanded_bytes >
@@ -251,9 +253,7 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 			   struct failure *failure)
 {
 	const uint64_t file_bytes = counted_file_bytes(reader, stored_bytes);
-	const uint64_t record_limit = BASE_RECORDS + RECORDS_PER_BYTE * file_bytes;
 	struct bytes records = buffer_bytes(&reader->records);
-	struct event event = { 0 };
 	int result = close_gap(reader);
 
 	if (result < 0)
@@ -261,22 +261,14 @@ static int deliver_records(struct recording_reader *reader, uint32_t stored_byte
 	memory_limit_add_input(stored_bytes, 0);
 	codec_begin_chunk(&reader->codec);
 	while (records.length) {
-		result = codec_decode(&reader->codec, &records, &event);
-		if (result < 0)
-			return result == -EBADMSG ? 0 : result;
-		if (++reader->record_count > record_limit)
-			return refuse_excess(RECORDS_PER_BYTE, "records", failure);
-		if (result == 0)
-			continue;
-		if ((event.kind == EVENT_IMAGE || event_is_about_files(event.kind)) &&
-		    check_expansion(reader, file_bytes, failure) < 0)
+		result = codec_send(&reader->codec, &records, reader->sink);
+		if (result == -ENOMEM)
+			return fail(failure, result, "%s", memory_limit_refusal());
+		if (result <= 0)
+			return result;
+		reader->time_ns = reader->codec.time_ns;
+		if (check_expansion(reader, file_bytes, failure) < 0)
 			return -E2BIG;
-		reader->time_ns = event.time_ns;
-		reader->has_end = event.kind == EVENT_END;
-		result = reader->sink.handle(reader->sink.context, &event);
-		if (result < 0)
-			return result == -ENOMEM ? fail(failure, result, "%s", memory_limit_refusal()) :
-						   result;
 	}
 	return 1;
 }
@@ -491,7 +483,7 @@ int recording_reader_finish(struct recording_reader *reader, struct reader_summa
 		return fail(failure, -EPROTO, "empty, so not a ptally recording");
 	if (!reader->has_header)
 		return fail(failure, -EPROTO, "cut inside its header: nothing was recorded");
-	ret_summary->is_cut = !reader->has_end;
+	ret_summary->is_cut = !reader->codec.has_end;
 	return close_gap(reader);
 }
 

@@ -175,18 +175,26 @@ FIELD_INLINE void read_about_known(struct fields *fields, struct codec *codec, u
 	slot->time_ns = codec->time_ns;
 }
 
-bool short_record_read(struct codec *codec, struct bytes *records, struct event *ret_event)
+int short_records_send(struct codec *codec, struct bytes *records, struct event_sink sink)
 {
 	const uint8_t *start = (const uint8_t *)records->data;
-	struct fields fields = { .at = start + 1, .end = start + records->length };
-	const uint32_t first_byte = *start;
+	struct fields fields = { .at = start, .end = start + records->length };
+	struct event event;
+	uint32_t count = 0;
+	int result;
 
-	codec->time_ns = read_difference(&fields, codec->time_ns);
-	ret_event->time_ns = codec->time_ns;
-	if ((first_byte & SHORT_TYPE_MASK) == SHORT_BIRTH)
-		read_birth(&fields, codec, first_byte, ret_event);
-	else
-		read_about_known(&fields, codec, first_byte, ret_event);
+	do {
+		const uint32_t first_byte = *fields.at++;
+
+		event.time_ns = codec->time_ns = read_difference(&fields, codec->time_ns);
+		if ((first_byte & SHORT_TYPE_MASK) == SHORT_BIRTH)
+			read_birth(&fields, codec, first_byte, &event);
+		else
+			read_about_known(&fields, codec, first_byte, &event);
+		result = fields.is_malformed ? 0 : sink.handle(sink.context, &event);
+	} while (++count < SHORT_RECORDS_AT_ONCE && result == 0 && !fields.is_malformed &&
+		 fields.at < fields.end && (*fields.at & SHORT_RECORD_BIT));
 	*records = (struct bytes){ (const char *)fields.at, (size_t)(fields.end - fields.at) };
-	return !fields.is_malformed;
+	codec->record_count += count;
+	return fields.is_malformed ? 0 : result < 0 ? result : 1;
 }

@@ -10,6 +10,7 @@
 
 enum {
 	SHORT_RECORD_BIT = 0x80, /* in the first byte; the kind of a full record never has it */
+	SHORT_RECORDS_AT_ONCE = 32,
 	PARENT_SLOTS = 64,
 };
 
@@ -36,5 +37,5 @@ void short_history_begin_chunk(struct short_history *history);
 /* Returns false, and writes nothing, if the event needs a full record. */
 bool short_record_write(struct codec *codec, const struct event *event, struct buffer *records);
 
-/* Decodes the first record and removes it from `records`. Returns false if it is malformed. */
-bool short_record_read(struct codec *codec, struct bytes *records, struct event *ret_event);
+/* Does the work of codec_send() if the first record is short. */
+int short_records_send(struct codec *codec, struct bytes *records, struct event_sink sink);

@@ -5,9 +5,9 @@
 #include "base/byte_row.h"
 #include "base/paths.h"
 
-/* The model keeps this many bytes of arguments whole. A kernel's build needs a quarter of it. */
+/* The model keeps this many bytes of arguments whole. A kernel's build needs half of it. */
 enum {
-	WHOLE_ARGS_BYTES = 32 * 1024 * 1024
+	WHOLE_ARGS_BYTES = 16 * 1024 * 1024
 };
 
 /*

@@ -300,12 +300,25 @@ static bool is_joined_output(const struct files *files, struct bytes word)
 	return true;
 }
 
+/* Returns whether some option with a value has the word's letter and length, as few words do. */
+static bool may_take_value(struct bytes word)
+{
+	static uint32_t lengths_by_letter[UINT8_MAX + 1];
+
+	if (!lengths_by_letter['I'])
+		for (size_t at = 0; at < ARRAY_SIZE(options_with_value); at++)
+			lengths_by_letter[(uint8_t)options_with_value[at].data[1]] |=
+				1U << options_with_value[at].length % 32;
+	return lengths_by_letter[(uint8_t)word.data[1]] >> word.length % 32 & 1;
+}
+
 static bool takes_value(const struct files *files, struct bytes word)
 {
 	/* The driver passes these two on with the name of the file to write. */
 	if (files->tool == TOOL_COMPILER && (bytes_is(word, "-MD") || bytes_is(word, "-MMD")))
 		return true;
-	return is_among(word, options_with_value, ARRAY_SIZE(options_with_value));
+	return may_take_value(word) &&
+	       is_among(word, options_with_value, ARRAY_SIZE(options_with_value));
 }
 
 static void parse_option(struct files *files, struct bytes word, struct bytes *rest)
@@ -313,12 +326,12 @@ static void parse_option(struct files *files, struct bytes word, struct bytes *r
 	const char letter = word.data[1];
 	struct bytes value = { 0 };
 
-	if (parse_option_value(word, "-o", rest, &files->output) ||
-	    parse_option_value(word, "--output", rest, &files->output) ||
-	    parse_option_value(word, "--output-file", rest, &files->output))
+	if ((letter == 'o' && parse_option_value(word, "-o", rest, &files->output)) ||
+	    (letter == '-' && (parse_option_value(word, "--output", rest, &files->output) ||
+			       parse_option_value(word, "--output-file", rest, &files->output))))
 		return;
-	if (parse_option_value(word, "-x", rest, &value) ||
-	    parse_option_value(word, "--language", rest, &value))
+	if ((letter == 'x' && parse_option_value(word, "-x", rest, &value)) ||
+	    (letter == '-' && parse_option_value(word, "--language", rest, &value)))
 		files->has_language = !bytes_is(value, "none");
 	else if (letter == 'x')
 		files->has_language = !bytes_is(word, "-xnone");
@@ -326,15 +339,15 @@ static void parse_option(struct files *files, struct bytes word, struct bytes *r
 		(void)next_word(rest, &value);
 	else if (letter == 'o' && is_joined_output(files, word))
 		files->joined_output = bytes_after(word, 2);
-	else if ((word.length == 2 && strchr("EM", letter)) || bytes_is(word, "-MM"))
+	else if ((word.length == 2 && (letter == 'E' || letter == 'M')) || bytes_is(word, "-MM"))
 		files->skips_link = files->only_preprocesses = true;
-	else if (word.length == 2 && strchr("cS", letter))
+	else if (word.length == 2 && (letter == 'c' || letter == 'S'))
 		files->skips_link = true;
 }
 
 /*
  * Skips the options that neither name a file nor take another word, a row of bytes at a time. Most
- * of a compiler's are of that kind: -W, -f, a joined -I or -D, and -m other than -mllvm and
+ * of a compiler's are of that kind: -W, -f, -O, a joined -I or -D, and -m other than -mllvm and
  * -main-file-name. `rest` must follow a word, since the NUL before it is read.
  */
 static struct bytes after_plain_options(struct bytes rest)
@@ -352,7 +365,7 @@ static struct bytes after_plain_options(struct bytes rest)
 	for (; at + sizeof(byte_row) + BYTES_LOOKED_AHEAD <= end; at += sizeof(byte_row)) {
 		const byte_row letter = row_at(at + 2);
 		const byte_row next = row_at(at + 3);
-		const byte_row is_plain = (letter == 'W') | (letter == 'f') |
+		const byte_row is_plain = (letter == 'W') | (letter == 'f') | (letter == 'O') |
 					  (((letter == 'I') | (letter == 'D')) & (next != 0)) |
 					  ((letter == 'm') & (next != 'l') & (next != 'a'));
 		const size_t stop =
@@ -490,15 +503,13 @@ static enum tool unwrap(struct bytes *rest)
 	return TOOL_NONE;
 }
 
-struct target target_parse(struct bytes program, struct bytes args)
+static struct target parse_tool(enum tool tool, struct bytes program, struct bytes args)
 {
-	enum tool tool = find_tool(program);
-
 	if (tool == TOOL_NONE)
 		return bytes_start_with(program, bytes_of("build-script-")) ?
 			       parse_build_script(args) :
 			       (struct target){ 0 };
-	struct bytes rest = args_after_program(program, args);
+	struct bytes rest;
 
 	/* A shell counts as the script that it runs, as in `bash libtool`. */
 	if (tool == TOOL_SHELL) {
@@ -506,6 +517,8 @@ struct target target_parse(struct bytes program, struct bytes args)
 
 		tool = find_tool(script.name) == TOOL_WRAPPER ? TOOL_WRAPPER : TOOL_NONE;
 		rest = script.args;
+	} else {
+		rest = args_after_program(program, args);
 	}
 	if (tool == TOOL_WRAPPER)
 		tool = unwrap(&rest);
@@ -532,14 +545,18 @@ struct target target_parse(struct bytes program, struct bytes args)
 	}
 }
 
+struct target target_parse(struct bytes program, struct bytes args)
+{
+	return parse_tool(find_tool(program), program, args);
+}
+
 struct target target_parse_renamed(struct bytes program, struct bytes exe, struct bytes args)
 {
-	const struct bytes file = bytes_base_name(exe);
+	const enum tool tool = find_tool(program);
 
-	if (!bytes_equal(file, program) && find_tool(program) == TOOL_NONE &&
-	    find_tool(file) == TOOL_DRIVER)
+	if (tool == TOOL_NONE && find_tool(bytes_base_name(exe)) == TOOL_DRIVER)
 		return parse_toolchain(TOOL_DRIVER, args_after_program(program, args));
-	return target_parse(program, args);
+	return parse_tool(tool, program, args);
 }
 
 void target_resolve(struct buffer *out, struct target target, struct bytes cwd)

@@ -394,8 +394,9 @@ bool is_trial_source(struct bytes path)
 
 bool is_build_tool(const struct process *process)
 {
-	static const char *const names[] = { "make", "gmake", "ninja", "samu",	  "cargo",
-					     "go",   "scons", "xargs", "parallel" };
+	const struct bytes name = process_name(process);
 
-	return is_named_any(process, names, ARRAY_SIZE(names));
+	return is_make(process) || bytes_is(name, "ninja") || bytes_is(name, "samu") ||
+	       bytes_is(name, "cargo") || bytes_is(name, "go") || bytes_is(name, "scons") ||
+	       bytes_is(name, "xargs") || bytes_is(name, "parallel");
 }

@@ -57,20 +57,40 @@ static void replay_done(struct replay *replay)
 	free(replay->files_ready_ns);
 }
 
-static int by_time(const void *left, const void *right)
+static inline int by_time(const void *left, const void *right)
 {
 	const struct job_event *a = left;
 	const struct job_event *b = right;
 
-	return COMPARE(a->time_ns, b->time_ns)	 ?:
-		       COMPARE(a->node, b->node) ?:
-						   COMPARE(a->is_end, b->is_end);
+	if (a->time_ns != b->time_ns)
+		return a->time_ns > b->time_ns ? 1 : -1;
+	return COMPARE(a->node, b->node) ?: COMPARE(a->is_end, b->is_end);
 }
 
 /* Returns the node at which a job ends: the step itself, or the runner's end. */
 static uint32_t end_node_of(const struct graph *graph, uint32_t job)
 {
 	return job + (graph->nodes.items[job].kind == NODE_RUNNER_START);
+}
+
+/*
+ * Sorts the events by time. Jobs are listed by birth and mostly end soon, so an insertion
+ * sort needs few moves. If it takes too many, qsort() finishes the job.
+ */
+static void sort_events(struct job_event *events, size_t count)
+{
+	size_t budget = 32 * count;
+
+	for (size_t next = 1; budget && next < count; next++) {
+		const struct job_event event = events[next];
+		size_t at = next;
+
+		for (; budget && at && by_time(&events[at - 1], &event) > 0; at--, budget--)
+			events[at] = events[at - 1];
+		events[at] = event;
+	}
+	if (!budget && count)
+		qsort(events, count, sizeof(*events), by_time);
 }
 
 static int list_events(struct replay *replay)
@@ -88,7 +108,7 @@ static int list_events(struct replay *replay)
 		     vector_push(&replay->events, end) < 0))
 			return -ENOMEM;
 	}
-	vector_sort(&replay->events, by_time);
+	sort_events(replay->events.items, replay->events.count);
 	return 0;
 }
 
