@@ -96,7 +96,7 @@ START_TEST(any_exec_and_exit_come_back)
 		record.length = 0;
 		codec_encode(&writing, &sent, &record);
 		ck_assert_int_eq(
-			codec_decode(&usage, &(struct bytes){ record.data, record.length }, &got),
+			decode_record(&usage, &(struct bytes){ record.data, record.length }, &got),
 			1);
 		assert_same_exec(&got, &sent);
 
@@ -109,7 +109,7 @@ START_TEST(any_exec_and_exit_come_back)
 			     &(struct event){ EVENT_EXIT, time_ns, sent.info, .exit = exit_info },
 			     &record);
 		ck_assert_int_eq(
-			codec_decode(&usage, &(struct bytes){ record.data, record.length }, &got),
+			decode_record(&usage, &(struct bytes){ record.data, record.length }, &got),
 			1);
 		ck_assert(got.exit.end_ns == exit_info.end_ns &&
 			  got.exit.flags == exit_info.flags &&
@@ -268,11 +268,11 @@ START_TEST(references_to_nothing_are_malformed)
 
 	for (size_t at = 0; at < ARRAY_SIZE(records); at++)
 		ck_assert_int_eq(
-			codec_decode(&codec,
-				     &(struct bytes){ records[at].data, records[at].length },
-				     &event),
+			decode_record(&codec,
+				      &(struct bytes){ records[at].data, records[at].length },
+				      &event),
 			-EBADMSG);
-	ck_assert_int_eq(codec_decode(&codec, &sound, &event), 1);
+	ck_assert_int_eq(decode_record(&codec, &sound, &event), 1);
 	ck_assert(bytes_is(event.image.args, "xxxxxxxxxx"));
 	codec_done(&codec);
 }

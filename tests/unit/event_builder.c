@@ -1,5 +1,7 @@
 #include "event_builder.h"
 
+#include "recording/codec.h"
+
 static struct {
 	FILE *file;
 	char *text;
@@ -116,6 +118,21 @@ struct model *builder_end(struct event_builder *builder, uint64_t at_ns)
 		     (struct event){ .kind = EVENT_END, .time_ns = BUILDER_START_NS + at_ns });
 	ck_assert_int_eq(model_finish(builder->model), 0);
 	return builder->model;
+}
+
+static int copy_event(void *copy, const struct event *event)
+{
+	*(struct event *)copy = *event;
+	return 0;
+}
+
+int decode_record(struct codec *codec, struct bytes *records, struct event *ret_event)
+{
+	memset(&codec->decoded, 0, sizeof(codec->decoded));
+	ret_event->kind = 0;
+	if (codec_send(codec, records, (struct event_sink){ copy_event, NULL, ret_event }) != 1)
+		return -EBADMSG;
+	return ret_event->kind != 0;
 }
 
 struct output capture_output(size_t columns)

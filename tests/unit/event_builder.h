@@ -61,6 +61,13 @@ void builder_exit(struct event_builder *builder, const struct process_info *proc
 /* Ends the capture and finishes the model, which the caller frees. */
 struct model *builder_end(struct event_builder *builder, uint64_t at_ns);
 
+/*
+ * Decodes the first record, which must not be followed by a short one. Returns 1, 0 for a kind that
+ * is not known, or -EBADMSG.
+ */
+struct codec;
+int decode_record(struct codec *codec, struct bytes *records, struct event *ret_event);
+
 /* Returns an output that collects what is printed to it. The text is valid until the next call. */
 struct output capture_output(size_t columns);
 const char *captured_text(void);

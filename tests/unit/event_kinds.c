@@ -3,6 +3,7 @@
  * written by hand, not from the descriptors, so that a field which a descriptor lacks shows up.
  */
 #include "event/kinds.h"
+#include "event_builder.h"
 #include "recording/codec.h"
 #include "support/suite.h"
 
@@ -282,7 +283,7 @@ static struct codec writing, reading;
 static void decode(struct bytes record, struct event *ret_event)
 {
 	memset(ret_event, 0, sizeof(*ret_event));
-	ck_assert_int_eq(codec_decode(&reading, &record, ret_event), 1);
+	ck_assert_int_eq(decode_record(&reading, &record, ret_event), 1);
 	ck_assert_uint_eq(record.length, 0);
 }
 

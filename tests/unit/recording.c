@@ -158,8 +158,8 @@ START_TEST(unknown_kinds_and_fields_are_skipped)
 	struct bytes rest = buffer_bytes(&records);
 
 	codec_begin_chunk(codec);
-	ck_assert_int_eq(codec_decode(codec, &rest, &event), 0);
-	ck_assert_int_eq(codec_decode(codec, &rest, &event), 1);
+	ck_assert_int_eq(decode_record(codec, &rest, &event), 0);
+	ck_assert_int_eq(decode_record(codec, &rest, &event), 1);
 	ck_assert_uint_eq(rest.length, 0);
 	ck_assert_uint_eq(event.time_ns, 456);
 	ck_assert(process_id_equal(event.info.id, info.id));
