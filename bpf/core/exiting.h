@@ -80,7 +80,7 @@ __noinline int end_thread(struct thread *thread, __u64 address)
 }
 
 /* Returns whether nothing is left to do. Another thread may have the slot by now. */
-static __always_inline bool finalize_if_dead(__u32 slot)
+static __always_inline bool finalize_if_dead(__u32 slot, __u64 now_ns)
 {
 	struct thread *thread = thread_at(slot);
 
@@ -93,30 +93,36 @@ static __always_inline bool finalize_if_dead(__u32 slot)
 		return true;
 	if (!task_is_dead(task) && thread_is_at(thread, task))
 		return false;
-	return finalize_thread(thread, token);
+	return finalize_thread(thread, token, now_ns);
 }
 
 /* If the queue is full, the thread is left to the free hook or the sweep. */
-__noinline int finalize_or_queue(__u32 slot)
+__noinline int finalize_or_queue(__u32 slot, __u64 now_ns)
 {
-	if (!finalize_if_dead(slot) && !bpf_map_push_elem(&exiting, &slot, 0))
+	if (!finalize_if_dead(slot, now_ns) && !bpf_map_push_elem(&exiting, &slot, 0))
 		__sync_fetch_and_add(&exiting_count, 1);
 	return 0;
 }
 
-static long finalize_next(__u32 step, struct recent_exits **recent)
+struct exit_walk {
+	const struct recent_exits *recent;
+	__u64 now_ns;
+};
+
+/* Takes the threads of the batch first, and then those of the queue. */
+static long finalize_next(__u32 step, struct exit_walk *walk)
 {
 	__u64 at = step;
 	__u32 slot = 0;
 
 	barrier_var(at);
 	if (at < WIRE_LARGEST_EXIT_BATCH && at < SETTING(exit_batch))
-		slot = (*recent)->slots[at];
+		slot = walk->recent->slots[at];
 	else if (!READ_ONCE(exiting_count) || bpf_map_pop_elem(&exiting, &slot))
 		return 1;
 	else
 		__sync_fetch_and_sub(&exiting_count, 1);
-	finalize_or_queue(slot);
+	finalize_or_queue(slot, walk->now_ns);
 	return 0;
 }
 
@@ -136,9 +142,10 @@ static __always_inline void finalize_earlier_exits(const struct thread *thread)
 	if (count >= SETTING(exit_batch)) {
 		const __u64 waiting = READ_ONCE(exiting_count);
 		const __u64 retries = (__u64)RETRIES_PER_EXIT * SETTING(exit_batch);
+		struct exit_walk walk = { recent, thread->end_ns };
 
 		bpf_loop(SETTING(exit_batch) + (__u32)(waiting < retries ? waiting : retries),
-			 finalize_next, &recent, 0);
+			 finalize_next, &walk, 0);
 		count = 0;
 	}
 	barrier_var(count);
@@ -155,7 +162,7 @@ static __always_inline void finalize_freed(struct thread *thread, __u64 address)
 	 * The sweep may have finalized the thread meanwhile, and another thread may have its slot.
 	 */
 	if (is_entry_of(thread, address))
-		finalize_thread(thread, token);
+		finalize_thread(thread, token, 0);
 }
 
 /* User space puts on_free() into this map. */

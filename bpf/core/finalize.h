@@ -242,14 +242,20 @@ static __always_inline void estimate_final_usage(const struct thread *thread,
  * thread. Only the caller that swaps it for zero goes on. The counters are read before that swap.
  * The free hook would have cleared the claim, so if the swap succeeds the task had not been freed.
  * The exception is a kernel that skipped the free hook, which the start time reveals.
+ *
+ * `recent_ns` is a time from a moment ago, or 0. Records that share it take less room in a
+ * recording.
  */
-__noinline int finalize_thread(struct thread *thread, __u64 token)
+__noinline int finalize_thread(struct thread *thread, __u64 token, __u64 recent_ns)
 {
 	struct wire_thread usage = { 0 };
 
 	if (!thread || !token || (token & CLAIM_BUSY))
 		return false;
-	const __u64 now_ns = bpf_ktime_get_boot_ns();
+	const __u64 end_ns = READ_ONCE(thread->end_ns);
+	const __u64 now_ns = end_ns && recent_ns > end_ns && !SETTING(states) ?
+				     recent_ns :
+				     bpf_ktime_get_boot_ns();
 	const __u64 address = READ_ONCE(thread->address);
 	const struct task_struct *task = task_at(address);
 

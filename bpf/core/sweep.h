@@ -72,7 +72,7 @@ __noinline int sweep_thread(__u32 slot, const struct sweep *sweep)
 	if (token && (task_is_dead(task) || !thread_is_at(thread, task))) {
 		if (stop_if_ring_is_full())
 			return 1;
-		finalize_thread(thread, token);
+		finalize_thread(thread, token, sweep->now_ns);
 		return 0;
 	}
 	control.sweep_stats.threads++;

@@ -25,14 +25,15 @@ START_TEST(a_stopped_reader_loses_rows_and_no_cost)
 
 	assert_eventually(!strcmp(file_read(name_path), "linger\n"), "no survivor");
 	await_off_cpu(survivor);
-	/* The next exit on that CPU finalizes that parent, while the ring is still full. */
-	shell_run(&shell, "noop");
+	/* The next batch of exits on that CPU finalizes that parent, while the ring is still full.
+	 */
+	shell_run(&shell, "storm exec 15");
 	recorder_finish(recorder);
 	const struct capture capture = recording_read(RECORDING);
 	json_t *row = row_where(&capture, "pid", survivor);
 
 	assert_cpu_is(&capture, cgroup_cpu_ns(&shell.cgroup) - before_ns);
-	ck_assert_int_eq(int_at(capture.report, "processes"), 2 + 1 + count + 1 + 3);
+	ck_assert_int_eq(int_at(capture.report, "processes"), 2 + 1 + count + 1 + 2 + 16);
 	ck_assert_int_gt(int_at(capture.report, "loss.processes"), count / 3);
 	ck_assert_int_gt(int_at(capture.report, "loss.events"),
 			 int_at(capture.report, "loss.processes"));

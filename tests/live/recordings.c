@@ -65,10 +65,10 @@ START_TEST(bombs_are_refused_under_a_cap)
 }
 END_TEST
 
-/* Some 700,000 processes that are all alive at once. */
+/* Some 600,000 processes that are all alive at once. Each comes with a sample of its thread. */
 static void write_births(void)
 {
-	write_bomb("\x01\x04\x02\x02\x01\x00", 6, 4 * MIB);
+	write_bomb("\x03\x05\x02\x02\x01\x00\x08", 7, 4 * MIB);
 }
 
 /* Runs each reader on the bomb, in a shell command that begins with `before`. */
@@ -249,6 +249,28 @@ START_TEST(version_3_opens_whole)
 }
 END_TEST
 
+/* Most of its records are short. It lasted long enough for `run` to sample less often. */
+START_TEST(version_4_opens_whole)
+{
+	const char *path = kept_recording("v4");
+	json_t *report = document_from(ARGS("ptally", "report", path));
+	json_t *rows = array_at(document_from(ARGS("ptally", "list", path)), "processes");
+
+	assert_json(report, "processes", "14");
+	assert_json(report, "capture.complete", "true");
+	assert_json(report, "capture.interval_ns", "500000000");
+	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000,
+			 309959);
+	assert_json(rows, "8.exe", "\"/build/tests/workloads/noop\"");
+	assert_json(rows, "8.minor_faults", "37");
+	assert_json(rows, "10.argv", "[\"burn\", \"20\", \"3\"]");
+	assert_json(rows, "10.exit_code", "3");
+	assert_json(rows, "10.cgroup", "\"/build\"");
+	assert_json(rows, "10.cwd", "\"/var/tmp/src\"");
+	assert_json(rows, "10.peak_rss_bytes", "557056");
+}
+END_TEST
+
 START_TEST(a_store_that_spans_an_upgrade_invents_nothing)
 {
 	assert_succeeds(mkdir("store", 0700));
@@ -284,5 +306,6 @@ HOST_SUITE(recordings, kept_waits_and_recipes_open_whole,
 	   a_store_that_spans_an_upgrade_invents_nothing, bombs_are_refused_under_a_cap,
 	   a_small_file_gets_little_memory, long_commands_get_the_memory_that_they_need,
 	   an_exit_without_final_counters_is_listed, the_user_can_choose_the_limit,
-	   version_1_opens_whole, version_2_opens_whole, version_3_opens_whole);
+	   version_1_opens_whole, version_2_opens_whole, version_3_opens_whole,
+	   version_4_opens_whole);
 GUEST_SUITE(memory_cgroup, a_reader_refuses_before_its_cgroup_kills_it);

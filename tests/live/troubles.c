@@ -167,12 +167,12 @@ static size_t find_freed_addresses(const struct cgroup *watched, int table, uint
 }
 
 /* Counts one more task in every home, so that all tasks go into the hash. */
-static void occupy_homes(pid_t pid, uint32_t count)
+static void occupy_homes(pid_t pid)
 {
 	const int homes = map_open(pid, BPF_MAP_TYPE_ARRAY, "thread_homes");
 	const uint64_t one_in_hash = UINT64_C(1) << 32;
 
-	for (uint32_t home = 0; home < count; home++)
+	for (uint32_t home = 0; home < map_capacity(homes); home++)
 		map_set(homes, &home, &one_in_hash);
 }
 
@@ -186,7 +186,7 @@ START_TEST(a_locked_entry_is_no_full_table)
 	const uint32_t being_deleted = 0;
 	uint64_t addresses[64];
 
-	occupy_homes(server.job->pid, 1000);
+	occupy_homes(server.job->pid);
 	const size_t count = find_freed_addresses(&watched, table, addresses, COUNT_OF(addresses));
 
 	for (size_t at = 0; at < count; at++)

@@ -79,6 +79,11 @@ static struct bpf_map_info map_info(int fd)
 	return info;
 }
 
+size_t map_capacity(int fd)
+{
+	return map_info(fd).max_entries;
+}
+
 /* Returns 0 for a descriptor that is no map of this type, or has been closed meanwhile. */
 static uint32_t map_id(const char *fdinfo_path, enum bpf_map_type wanted)
 {

@@ -14,6 +14,7 @@ size_t hash_map_entries(pid_t pid);
 int map_open(pid_t pid, enum bpf_map_type type, const char *name);
 
 size_t map_entries(int fd);
+size_t map_capacity(int fd);
 bool map_next_key(int fd, const void *after, void *ret_key);
 void map_set(int fd, const void *key, const void *value);
 

@@ -9,7 +9,7 @@
 #include "recording/writer.h"
 
 enum {
-	CHUNKS = 40,
+	CHUNKS = 70,
 	EXECS_PER_CHUNK = 10,
 	FLAGS_PER_COMMAND = 100
 };
@@ -191,21 +191,22 @@ static void assert_fates(struct bytes before, struct bytes after, const char *ex
 START_TEST(a_lost_chunk_costs_later_arguments_for_a_while)
 {
 	CLEANUP(buffer_done) struct buffer file = { 0 };
-	const char *without_the_fourth = "www.ccccccccccccwwwwwwwwwwwwwwwwwwwwwwww";
+	const char *without_the_fourth =
+		"www.ccccccccccccccccccccccccccccwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwww";
 	size_t ends[CHUNKS];
 
 	write_build(&file, ends, WRITER_ARCHIVE);
 	const struct bytes rest = { file.data + ends[3], file.length - ends[3] };
 
 	assert_fates((struct bytes){ file.data, ends[3] }, rest,
-		     "wwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwww");
+		     "wwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwww");
 	assert_fates((struct bytes){ file.data, ends[3] - 1 }, rest, without_the_fourth);
 	/* Taken out whole, it leaves no damage to see. */
 	assert_fates((struct bytes){ file.data, ends[2] }, rest, without_the_fourth);
-	/* Sixteen chunks later, the history is as long again, and holds other commands. */
+	/* Thirty-two chunks later, the history is as long again, and holds other commands. */
 	assert_fates((struct bytes){ file.data, ends[2] },
-		     (struct bytes){ file.data + ends[18], file.length - ends[18] },
-		     "www................cccccccccccccwwwwwwww");
+		     (struct bytes){ file.data + ends[34], file.length - ends[34] },
+		     "www................................cccccccccccccccccccccccccccccwwwwww");
 }
 END_TEST
 

@@ -100,9 +100,14 @@ static bool may_search(const struct wait_sampler *sampler, uint64_t now_ns)
 	return sampler->search_debt_until_ns <= now_ns + SEARCH_BURST_NS * SEARCH_SHARE_DIVISOR;
 }
 
-/* Enters the waits that are due in the table of holders, for as long as it has room. */
-static void add_keys(int fd, struct wait_records *records)
+/*
+ * Enters the waits that are due in the table of holders, for as long as it has room. Returns how
+ * many it has put into `keys`, which has room for WIRE_SOUGHT_LIMIT.
+ */
+static uint32_t add_keys(int fd, struct wait_records *records, uint64_t *keys)
 {
+	uint32_t count = 0;
+
 	VECTOR_FOR_EACH(slot, &records->slots) {
 		const struct sought_wait *sought = slot->sought;
 
@@ -110,12 +115,18 @@ static void add_keys(int fd, struct wait_records *records)
 			continue;
 		const struct wire_holder nobody = { sought->info.id, sought->locker_tgid,
 						    sought->is_lock };
+		const int result = bpf_map_update_elem(fd, &sought->key, &nobody, BPF_NOEXIST);
 
-		if (bpf_map_update_elem(fd, &sought->key, &nobody, BPF_ANY) < 0) {
+		if (result == 0) {
+			keys[count++] = sought->key;
+		} else if (result != -EEXIST) {
 			records->has_due_search = true;
-			return;
+			break;
+		} else {
+			(void)bpf_map_update_elem(fd, &sought->key, &nobody, BPF_EXIST);
 		}
 	}
+	return count;
 }
 
 static bool has_lock_without_holder(int fd, const struct wait_records *records)
@@ -171,19 +182,19 @@ int wait_sampler_find_peers(struct wait_sampler *sampler, struct wait_records *r
 	const uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	const struct bpf_program *search = sampler->bpf->progs.find_holders;
 	const int fd = bpf_map__fd(sampler->bpf->maps.holders);
-	uint64_t key;
+	uint64_t keys[WIRE_SOUGHT_LIMIT];
 
 	records->has_due_search = false;
 	wait_records_mark_due(records, checks_all);
-	add_keys(fd, records);
-	int result = bpf_map_get_next_key(fd, NULL, &key) ? 0 : run(search, false);
+	const uint32_t key_count = add_keys(fd, records, keys);
+	int result = key_count ? run(search, false) : 0;
 
 	if (result == 0 && has_lock_without_holder(fd, records))
 		result = run(search, true);
 	if (result == 0)
 		result = send_peers(fd, records, sink, now_ns);
-	while (!bpf_map_get_next_key(fd, NULL, &key) && !bpf_map_delete_elem(fd, &key))
-		continue;
+	for (uint32_t at = 0; at < key_count; at++)
+		(void)bpf_map_delete_elem(fd, &keys[at]);
 	const uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 
 	sampler->search_debt_until_ns =

@@ -1,22 +1,21 @@
 #include "recording/args_history.h"
 
-#include <endian.h>
+#include "base/byte_row.h"
 
 /*
  * Damage to a file loses all later arguments until the history is next emptied, so the writer
  * empties it after this many chunks or bytes.
  */
 enum {
-	HISTORY_CHUNKS = 16,
+	HISTORY_CHUNKS = 32,
 	HISTORY_SMALL_BYTES = 4096, /* A history this small is emptied at every chunk. */
-	HISTORY_TARGET_BYTES = 1024 * 1024,
+	HISTORY_TARGET_BYTES = 2 * 1024 * 1024,
 	HISTORY_LIMIT_BYTES = 4 * 1024 * 1024,
 };
 
 enum {
 	MIN_COPY_BYTES = 6,
-	SLACK_BYTES = 32,
-	WORD_BYTES = sizeof(uint64_t)
+	SLACK_BYTES = 32
 };
 
 /*
@@ -51,20 +50,26 @@ static uint64_t load_word(const char *at)
 	return le64toh(word);
 }
 
-/* Returns how many bytes match at the two offsets. It reads up to a word past the text's end. */
+/* Returns how many bytes match at the two offsets. It reads up to a row past the text's end. */
 static size_t common_bytes(const struct buffer *text, size_t from, size_t to)
 {
 	const size_t most_bytes = text->length - to;
 
-	for (size_t same_bytes = 0; same_bytes < most_bytes; same_bytes += WORD_BYTES) {
-		const uint64_t difference = load_word(text->data + from + same_bytes) ^
-					    load_word(text->data + to + same_bytes);
+	for (size_t same_bytes = 0; same_bytes < most_bytes; same_bytes += sizeof(byte_row)) {
+		const size_t in_row = row_first(row_at(text->data + from + same_bytes) !=
+						row_at(text->data + to + same_bytes));
 
-		if (difference)
-			return MIN(same_bytes + (size_t)__builtin_ctzll(difference) / 8,
-				   most_bytes);
+		if (in_row < sizeof(byte_row))
+			return MIN(same_bytes + in_row, most_bytes);
 	}
 	return most_bytes;
+}
+
+/* One look at its far end mostly shows that a candidate is no longer than the best so far. */
+static bool may_be_longer(const struct buffer *text, size_t from, struct copy best)
+{
+	return from < best.to && best.to + best.size_bytes < text->length &&
+	       text->data[from + best.size_bytes] == text->data[best.to + best.size_bytes];
 }
 
 /*
@@ -85,7 +90,9 @@ static struct copy longest_copy(struct args_history *history, size_t to)
 	for (size_t entry = 0; entry < ARGS_PLACES_PER_BUCKET; entry++) {
 		const uint32_t place = places[entry];
 		const uint32_t from = place ^ tag;
-		const size_t size_bytes = from < to ? common_bytes(&history->text, from, to) : 0;
+		const size_t size_bytes = may_be_longer(&history->text, from, best) ?
+						  common_bytes(&history->text, from, to) :
+						  0;
 
 		if (size_bytes > best.size_bytes)
 			best = (struct copy){ to, from, size_bytes };
@@ -133,7 +140,7 @@ void args_write(struct args_history *history, struct bytes args, struct buffer *
 {
 	struct buffer *text = &history->text;
 
-	if (!buffer_reserve(text, args.length + WORD_BYTES)) {
+	if (!buffer_reserve(text, args.length + sizeof(byte_row))) {
 		out->failed = true;
 		return;
 	}
@@ -141,7 +148,7 @@ void args_write(struct args_history *history, struct bytes args, struct buffer *
 
 	buffer_add_bytes(text, args);
 	history->position_bytes += args.length;
-	memset(text->data + text->length, 0, WORD_BYTES);
+	memset(text->data + text->length, 0, sizeof(byte_row));
 	for (size_t at = written; at + MIN_COPY_BYTES <= text->length;) {
 		struct copy copy = longest_copy(history, at);
 
