@@ -20,14 +20,19 @@ done >"$SCRATCH/runs"
 echo "run -- true: $(awk '{ print $1 / 1000 }' "$SCRATCH/runs" | spread %.0f) ms," \
 	"$(awk '{ print $1 / $2 }' "$SCRATCH/runs" | spread %.2f) of the earlier"
 
-# The earlier program writes the recordings, so that both can read them.
+# Prints the command's user and system seconds, and its peak RSS in KiB.
+cost_of() {
+	{ command time -f '%U %S %M' "$@" >/dev/null; } 2>&1
+}
+
+# Each program reads the same events in the format that it writes itself.
 for shape in build flags; do
-	"$earlier/build/tests/bench/synthesize" $shape 1000000 >"$SCRATCH/recording"
+	synthesize $shape 1000000 >"$SCRATCH/recording"
+	"$earlier/build/tests/bench/synthesize" $shape 1000000 >"$SCRATCH/earlier"
 	for command in report tree summary stacks; do
-		for _ in {1..5}; do
-			for program in ptally "$earlier/build/ptally"; do
-				command time -f '%U %S %M' "$program" $command "$SCRATCH/recording" 2>&1 >/dev/null
-			done | xargs
+		for _ in {1..9}; do
+			echo "$(cost_of ptally $command "$SCRATCH/recording")" \
+				"$(cost_of "$earlier/build/ptally" $command "$SCRATCH/earlier")"
 		done >"$SCRATCH/runs"
 		printf '%-6s %-8s CPU %s s, %s of the earlier; %s\n' $shape $command \
 			"$(awk '{ print $1 + $2 }' "$SCRATCH/runs" | spread %.2f)" \
