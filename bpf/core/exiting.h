@@ -1,5 +1,5 @@
 /*
- * Records the exit of a thread, and finalizes it when the kernel frees it, or at the next exit on
+ * Records the exit of a thread, and finalizes it when the kernel frees it, or at a later exit on
  * its CPU. The free hook alone is not enough: it runs late for a zombie, and a kernel can skip it,
  * after which the next fork overwrites the task's counters.
  */
@@ -13,7 +13,7 @@ enum {
 };
 
 /*
- * The slots of the threads that last began to exit on each CPU. By the next exit there they are
+ * The slots of the threads that last began to exit on each CPU. By a later exit there they are
  * nearly always dead.
  */
 struct recent_exits {

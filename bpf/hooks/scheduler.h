@@ -39,6 +39,8 @@ SEC("tp_btf/sched_switch")
 int on_switch(const __u64 *arguments)
 {
 	const struct task_struct *task = (const void *)arguments[1];
+	/* If this is read later, clang may go through a pointer that the verifier refuses. */
+	const struct task_struct *next = (const void *)READ_ONCE(arguments[2]);
 	struct thread_states *leaving = find_begun_states(arguments[1]);
 	struct thread_states *arriving = find_begun_states(arguments[2]);
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
@@ -64,12 +66,12 @@ int on_switch(const __u64 *arguments)
 	}
 	/* A kernel can skip the wake-up hook too. */
 	if (arriving && arriving->state > STATE_RUNNABLE)
-		end_wait(arriving, address_of((const void *)arguments[2]), now_ns);
+		end_wait(arriving, address_of(next), now_ns);
 	if (arriving && arriving->state == STATE_RUNNABLE)
 		end_queue_wait(arriving, now_ns);
 	if (arriving)
 		enter_state(arriving, STATE_RUNNING, now_ns);
-	note_run(arriving, !((const struct task_struct *)arguments[2])->pid, now_ns);
+	note_run(arriving, !next->pid, now_ns);
 	return 0;
 }
 

@@ -89,7 +89,7 @@ struct wire_settings {
 	__u32 max_tasks;
 	__u32 homes;
 	__u32 bitmap_blocks;
-	__u32 exit_batch; /* see finalize_earlier_exits() */
+	__u32 exit_batch;	    /* see finalize_earlier_exits() */
 	__u32 type_ids[WIRE_TYPES]; /* in the kernel's BTF */
 	__u32 footprint;
 	__u32 args;

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/sysinfo.h>
 #include <sys/param.h>
 
 #include "support/live.h"
@@ -125,6 +126,9 @@ START_TEST(the_table_of_losses_forgets_dead_cgroups)
 			run_in(brief.directory, ARGS("noop"));
 			assert_eventually(rmdir(brief.directory) == 0, "it is still in use");
 		}
+		/* A dead thread's cost is counted at a later exit on its CPU. */
+		for (int cpu = 0; cpu < get_nprocs(); cpu++)
+			shell_run(&late, text_format("taskset -c %d storm exec 20", cpu));
 		ck_assert_uint_gt(map_entries(table), round ? 1 : MIN(cgroups - 10, 1023));
 		assert_succeeds(kill(recorder->pid, SIGCONT));
 		/* What remains is the entry for cgroups that find the table full. */

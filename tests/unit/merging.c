@@ -64,13 +64,30 @@ static void run(struct build *build, const struct process_info *parent, const ch
 	finish(build, &process);
 }
 
+/* With -pipe, the assembler sleeps while the compiler works, so it must stay in the table. */
+static void compile_through_pipe(struct build *build, const struct process_info *shell,
+				 uint32_t job)
+{
+	const struct process_info ccache = start(build, shell, "ccache gcc -pipe -c p%u.c", job);
+	const struct process_info gcc = start(build, &ccache, "gcc -pipe -c p%u.c", job);
+	const struct process_info assembler = start(build, &gcc, "as -o p%u.o", job);
+
+	run(build, &gcc, "cc1 p%u.c", job);
+	build->now_ns += MS(200);
+	finish(build, &assembler);
+	finish(build, &gcc);
+	finish(build, &ccache);
+}
+
 /* Most jobs compile one source. Some compile two with one driver, and some run other programs. */
 static void run_job(struct build *build, const struct process_info *make, uint32_t job)
 {
 	const struct process_info shell = start(build, make, "sh -c job%u", job);
 	const uint64_t shape = noise(build, 10);
 
-	if (shape > 1) {
+	if (shape == 3) {
+		compile_through_pipe(build, &shell, job);
+	} else if (shape > 1) {
 		const struct process_info gcc = start(
 			build, &shell, shape == 2 ? "gcc -c f%u.c g%u.c" : "gcc -c f%u.c", job);
 
@@ -199,7 +216,7 @@ START_TEST(a_report_is_the_same)
 						   .args_truncation = args_summary_truncation(),
 						   .observers = { activity_observer(),
 								  footprint_observer() } },
-			   print_report, 70);
+			   print_report, 75);
 	json_t *want = json_loads(expected, 0, NULL);
 	json_t *got = captured_json();
 	const char *key;
@@ -215,4 +232,59 @@ START_TEST(a_report_is_the_same)
 }
 END_TEST
 
-TEST_SUITE(merging, stacks_are_the_same, a_tree_is_the_same, a_report_is_the_same);
+START_TEST(a_driver_keeps_all_of_its_children_or_none)
+{
+	CLEANUP(model_freep)
+	struct model *model = model_of_build(
+		(struct model_options){ GRAPH_KEEP, .merging = inner_process_merging(),
+					.args_truncation = args_summary_truncation(),
+					.observers = { footprint_observer() } },
+		true);
+	size_t drivers_with[5] = { 0 };
+
+	VECTOR_FOR_EACH(process, &model->processes) {
+		ck_assert_uint_ne((*process)->image->args_hash, 0);
+		if (bytes_equal(process_name(*process), bytes_of("gcc")))
+			drivers_with[MIN((*process)->children, 4U)]++;
+	}
+	ck_assert_uint_gt(drivers_with[0], 1000);
+	ck_assert_uint_eq(drivers_with[1], 0);
+	ck_assert_uint_gt(drivers_with[2], 300);
+}
+END_TEST
+
+/* Each parent is first heard of after its child, which therefore comes first in the table. */
+START_TEST(a_parent_that_is_seen_late_stays)
+{
+	struct model_options options = trie_model_options(&(struct trie_rules){ METRIC_CPU });
+
+	options.merging.after_processes = 50;
+	struct build build = { builder_begin(&options, 0), 88172645463325252 };
+	const struct process_info top = start(&build, NULL, "make -j%u", 1);
+
+	for (uint32_t job = 0; job < 2000; job++) {
+		struct process_info shell =
+			make_process_info(++build.pid, &top, build.now_ns += 1000);
+		const struct process_info child = start(&build, &shell, "cc1 f%u.c", job);
+
+		builder_send(&build.builder,
+			     (struct event){ EVENT_PROCESS, shell.id.start_ns, shell });
+		builder_exec(&build.builder, &shell, build.now_ns += 1000, "sh -c job");
+		finish(&build, &child);
+		finish(&build, &shell);
+	}
+	finish(&build, &top);
+	CLEANUP(model_freep) struct model *model = builder_end(&build.builder, build.now_ns);
+	size_t children = 0;
+
+	VECTOR_FOR_EACH(process, &model->processes)
+		if (bytes_equal(process_name(*process), bytes_of("cc1"))) {
+			ck_assert_uint_eq((*process)->parent->id.pid + 1, (*process)->id.pid);
+			children++;
+		}
+	ck_assert_uint_eq(children, 2000);
+}
+END_TEST
+
+TEST_SUITE(merging, stacks_are_the_same, a_tree_is_the_same, a_report_is_the_same,
+	   a_driver_keeps_all_of_its_children_or_none, a_parent_that_is_seen_late_stays);

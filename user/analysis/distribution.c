@@ -21,7 +21,8 @@ struct distribution distribution_of(uint64_t *values, size_t count)
 
 	if (!count)
 		return (struct distribution){ 0 };
-	const uint64_t *const places[] = { values, values + count / 2, values + scale(count, 90, 100),
+	const uint64_t *const places[] = { values, values + count / 2,
+					   values + scale(count, 90, 100),
 					   values + scale(count, 99, 100), values + count - 1 };
 
 	sort_numbers_at(values, count, places, ARRAY_SIZE(places));

@@ -22,8 +22,8 @@ struct pass {
 	struct grouping *grouping;
 	const struct model *model;
 	const struct text *top;
-	struct phases *phases; /* NULL for a process that is added early */
-	struct steps *steps; /* likewise */
+	struct phases *phases;	      /* NULL for a process that is added early */
+	struct steps *steps;	      /* likewise */
 	struct step_cost *step_costs; /* by step */
 	/* How many more times a charge may be split between phases. */
 	uint64_t cuts_left;
@@ -512,7 +512,8 @@ int grouping_add(struct grouping *grouping, const struct model *model)
 	const uint64_t cuts = (UINT64_C(1) << 22) + 2 * model->processes.count;
 	struct phases phases = { 0 };
 	struct steps steps = { 0 };
-	CLEANUP(pass_done) struct pass pass = { grouping, model, NULL, &phases, &steps, .cuts_left = cuts };
+	CLEANUP(pass_done)
+	struct pass pass = { grouping, model, NULL, &phases, &steps, .cuts_left = cuts };
 	const enum group_by by = grouping->rules.by;
 	int result = phases_build(model, pass.phases);
 

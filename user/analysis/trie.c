@@ -219,7 +219,8 @@ static int add_process(struct trie *trie, const struct model *model, const struc
 
 	(is_terminal ? &node->terminal : &node->intermediate)->early += is_early;
 	node->may_have_lost_children |= may_have_lost_children(model, process);
-	if (process_merged(process) && add_merged(trie, *at, is_terminal, process_merged(process), own) < 0)
+	if (process_merged(process) &&
+	    add_merged(trie, *at, is_terminal, process_merged(process), own) < 0)
 		return -ENOMEM;
 	return add_member(trie, *at, is_terminal, own);
 }
@@ -254,8 +255,9 @@ struct model_options trie_model_options(const struct trie_rules *rules)
 
 	return (struct model_options){
 		.keep = metric_needs(rules->metric) | (needs_threads ? MODEL_KEEP_THREADS : 0U),
-		.merging = rules->metric < METRIC_WALL && !needs_threads ? merging :
-									   (struct model_merging){ 0 },
+		.merging = rules->metric < METRIC_WALL && !needs_threads ?
+				   merging :
+				   (struct model_merging){ 0 },
 	};
 }
 

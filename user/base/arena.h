@@ -67,7 +67,8 @@ static inline void *arena_alloc(struct arena *arena, size_t size_bytes)
 	void *object = arena->free_lists[grains];
 
 	memcpy(&arena->free_lists[grains], object, sizeof(object));
-	/* This hides the size. If gcc knew it, it would use an instruction that is slow to start. */
+	/* This hides the size. If gcc knew it, it would use an instruction that is slow to start.
+	 */
 	__asm__("" : "+r"(rounded_bytes));
 	return memset(object, 0, rounded_bytes);
 }

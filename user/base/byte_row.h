@@ -25,7 +25,8 @@ static inline size_t row_first(byte_row row)
 #ifdef __SSE2__
 	typedef char plain_row __attribute__((vector_size(16)));
 
-	return (size_t)__builtin_ctz((uint32_t)__builtin_ia32_pmovmskb128((plain_row)row) | 1U << 16);
+	return (size_t)__builtin_ctz((uint32_t)__builtin_ia32_pmovmskb128((plain_row)row) |
+				     1U << 16);
 #else
 	uint64_t halves[2];
 

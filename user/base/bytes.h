@@ -23,7 +23,8 @@ static inline bool bytes_equal(struct bytes a, struct bytes b)
 	return a.length == b.length && (!a.length || !memcmp(a.data, b.data, a.length));
 }
 
-/* Does the same, but compares short texts without a call. This is for names, in the hottest code. */
+/* Does the same, but compares short texts without a call. This is for names, in the hottest code.
+ */
 static inline __attribute__((always_inline)) bool names_equal(struct bytes a, struct bytes b)
 {
 	const size_t length = a.length;

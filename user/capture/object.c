@@ -86,8 +86,8 @@ static uint32_t count_homes(const struct capture_options *options, uint32_t cpus
 }
 
 /*
- * Only a kernel that keeps dead tasks in memory lets them wait. Those that wait hold their slots, so
- * they may take only a small part of the table.
+ * Only a kernel that keeps dead tasks in memory lets them wait. Those that wait hold their slots,
+ * so they may take only a small part of the table.
  */
 static uint32_t exit_batch(const struct object *object, const struct capture_options *options,
 			   uint32_t cpus)
@@ -195,7 +195,7 @@ static int open_build(struct object *object, const struct wire_settings *setting
 		return -ENOMEM;
 	skeleton->data = memcpy(object->file, skeleton->data, skeleton->data_sz);
 	link_constants(object->file, skeleton->data_sz / sizeof(struct bpf_insn),
-			      object->features.function_ids, settings);
+		       object->features.function_ids, settings);
 	memset(&options, 0, sizeof(options));
 	options.sz = sizeof(options);
 	options.btf_custom_path = types_path;

@@ -51,9 +51,8 @@ static bool advance_counters(uint64_t *restrict seen, const uint64_t *restrict l
 		growth_bits |= after - before;
 		seen_bits |= before;
 	}
-	uint64_t any = pair_bits(growth_bits | seen_bits) > INT64_MAX ?
-				     undo_falls(seen, growth) :
-				     pair_bits(growth_bits);
+	uint64_t any = pair_bits(growth_bits | seen_bits) > INT64_MAX ? undo_falls(seen, growth) :
+									pair_bits(growth_bits);
 
 	growth[COUNTER_CPU_NS] = saturating_sub(cpu_ns, seen[COUNTER_CPU_NS]);
 	growth[COUNTER_SYSTEM_NS] =
@@ -184,9 +183,10 @@ static bool clip_charge(const struct model *model, struct process *process, stru
  * Clips the charge to the window, adds it to the process and to the thread (which may be NULL), and
  * tells the observers.
  */
-static inline __attribute__((always_inline)) int
-add_charge(struct model *model, struct process *process, struct thread *thread,
-	   struct charge *charge)
+static inline __attribute__((always_inline)) int add_charge(struct model *model,
+							    struct process *process,
+							    struct thread *thread,
+							    struct charge *charge)
 {
 	struct process_detail *detail = process->detail;
 
@@ -272,7 +272,8 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 	charge.from_ns = last_read_ns(model, thread->read_at_ns, charge.to_ns);
 	thread->read_at_ns = MAX(thread->read_at_ns, charge.to_ns);
 	thread->end_ns = usage->end_ns;
-	if (advance_counters(thread->seen.value, usage->counters.value, charge.cost.value) && !is_baseline(model))
+	if (advance_counters(thread->seen.value, usage->counters.value, charge.cost.value) &&
+	    !is_baseline(model))
 		result = add_charge(model, process, thread, &charge);
 	if (result == 0)
 		result = note_usage_in_waits(model, thread, charge.to_ns,

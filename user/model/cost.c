@@ -32,7 +32,8 @@ static bool add_if_narrow(uint32_t *restrict narrow, const uint64_t *restrict mo
 #pragma GCC unroll 8
 	for (size_t at = NARROW_COUNTERS; at < COUNTER_COUNT; at++)
 		wide_bits |= more[at];
-	if (wide_bits || (pair_bits(bits | (counter_pair)(own_bits >> 31 << 31)) | odd_bits) > INT32_MAX)
+	if (wide_bits ||
+	    (pair_bits(bits | (counter_pair)(own_bits >> 31 << 31)) | odd_bits) > INT32_MAX)
 		return false;
 #pragma GCC unroll 8
 	for (size_t at = 0; at < IN_QUADS; at += 4) {

@@ -1,4 +1,5 @@
-/* Handles two counters at once. Every event with counters does so, and a loop takes twice as long. */
+/* Handles two counters at once. Every event with counters does so, and a loop takes twice as long.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -41,6 +42,7 @@ static inline narrow_quad narrowed(const uint64_t *values)
 		LOW = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
 	};
 
-	return __builtin_shufflevector((narrow_quad)pair_at(values), (narrow_quad)pair_at(values + 2),
-				       LOW, LOW + 2, LOW + 4, LOW + 6);
+	return __builtin_shufflevector((narrow_quad)pair_at(values),
+				       (narrow_quad)pair_at(values + 2), LOW, LOW + 2, LOW + 4,
+				       LOW + 6);
 }

@@ -35,10 +35,12 @@ static inline __attribute__((always_inline)) bool set_text(struct model *model, 
 	if (!bytes.length)
 		return true;
 	const uint8_t *data = (const uint8_t *)bytes.data;
-	const size_t slot = bytes.length * 37 + data[bytes.length / 2] * (size_t)5 + data[bytes.length - 1];
+	const size_t slot =
+		bytes.length * 37 + data[bytes.length / 2] * (size_t)5 + data[bytes.length - 1];
 	struct text **recent = &ingest_of(model)->recent_texts[slot % RECENT_TEXT_SLOTS];
 
-	if (!(*recent && names_equal(text_bytes(*recent), bytes)) && !replace_text(model, recent, bytes))
+	if (!(*recent && names_equal(text_bytes(*recent), bytes)) &&
+	    !replace_text(model, recent, bytes))
 		return false;
 	(*recent)->references++;
 	*text = *recent;
@@ -117,13 +119,16 @@ static bool is_inner(struct model *model, const struct process *process, struct 
 {
 	const struct model_merging *rules = &model->options.merging;
 	struct image *outer = process->parent ? process->parent->image : NULL;
-	struct known_name *known = &ingest_of(model)->known_names[(uintptr_t)name % KNOWN_NAME_SLOTS];
+	struct known_name *known =
+		&ingest_of(model)->known_names[(uintptr_t)name % KNOWN_NAME_SLOTS];
 
-	if (!ingest_of(model)->marks_inner || !outer || process->execs != 1)
+	if (!ingest_of(model)->marks_inner || !outer || process->execs != 1 ||
+	    process->index < ingest_of(model)->first_pending)
 		return false;
 	if (known->name != name) {
 		text_release(&model->texts, known->name);
-		*known = (struct known_name){ text_ref(name), rules->is_inner_program(text_bytes(name)) };
+		*known = (struct known_name){ text_ref(name),
+					      rules->is_inner_program(text_bytes(name)) };
 	}
 	if (!known->is_inner || !(process->parent->flags & PROCESS_OWN_IMAGE))
 		return false;
@@ -132,22 +137,12 @@ static bool is_inner(struct model *model, const struct process *process, struct 
 	return outer->flags & IMAGE_IS_OUTER;
 }
 
-/* The arguments of a process that will probably be merged are only copied, which is cheapest. */
-static bool set_args(struct model *model, const struct process *process, struct image *image,
-		     const struct image_event *event)
+static bool set_lasting_args(struct model *model, struct image *image,
+			     const struct image_event *event)
 {
 	const struct args_truncation *args_truncation = &model->options.args_truncation;
 	struct bytes args = event->args;
 
-	if (!args.length || !keeps(model, MODEL_KEEP_ARGS))
-		return true;
-	if ((process->flags & PROCESS_INNER) ||
-	    (model->options.merging.kind == MERGE_SIBLINGS &&
-	     ingest_of(model)->args_bytes < args_truncation->after_bytes)) {
-		ingest_of(model)->args_bytes += args.length;
-		image->args = text_copy(&model->texts, args);
-		return image->args;
-	}
 	image->args_hash = hash_bytes(args);
 	if (!args_truncation->write_note) {
 		image->args = text_intern(&model->texts, args);
@@ -158,6 +153,34 @@ static bool set_args(struct model *model, const struct process *process, struct 
 	if (args.data)
 		image->args = share_args(model, args, image->args_hash);
 	return image->args;
+}
+
+/* The arguments of a process that will probably be merged are only copied, which is cheapest. */
+static bool set_args(struct model *model, const struct process *process, struct image *image,
+		     const struct image_event *event)
+{
+	if (!event->args.length || !keeps(model, MODEL_KEEP_ARGS))
+		return true;
+	if (!(process->flags & PROCESS_INNER) &&
+	    (model->options.merging.kind != MERGE_SIBLINGS ||
+	     ingest_of(model)->args_bytes >= model->options.args_truncation.after_bytes))
+		return set_lasting_args(model, image, event);
+	ingest_of(model)->args_bytes += event->args.length;
+	image->args = text_copy(&model->texts, event->args);
+	return image->args;
+}
+
+/* Makes an ordinary process of one with PROCESS_INNER, by storing its arguments as any other's. */
+int keep_inner_process(struct model *model, struct process *process)
+{
+	struct image *image = process->image;
+	struct text *copy = MOVE_POINTER(image->args);
+	const struct image_event event = { .name = image_name(image), .args = text_bytes(copy) };
+	const bool is_set = !copy || set_lasting_args(model, image, &event);
+
+	process->flags &= ~(uint32_t)PROCESS_INNER;
+	release_args(model, copy);
+	return is_set ? 0 : -ENOMEM;
 }
 
 /* Returns NULL if memory ran out. */
@@ -271,7 +294,8 @@ static int install_image(struct model *model, struct process *process,
 	if (!named.name.length && process->image && image_is_runtime(process->image))
 		named.name = process_name(process);
 	keep_script_name(&named, is_new && has_own_image ? process->image : NULL);
-	struct image *image = new_image(model, process, &named, is_new ? time_ns : process->id.start_ns);
+	struct image *image =
+		new_image(model, process, &named, is_new ? time_ns : process->id.start_ns);
 
 	if (!image)
 		return -ENOMEM;

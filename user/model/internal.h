@@ -41,12 +41,12 @@ struct recent_args {
 struct ingest {
 	struct model model;
 	uint8_t observers_of[CHANGE_EVENT + 1]; /* by change_kind: a bit for each that wants it */
-	size_t process_bytes;	   /* the size of a process with its observers' slots */
-	uint64_t gap_ns;	   /* the time of the first event after the latest gap */
-	uint64_t drops_since_ns;   /* from the latest EVENT_DROPS */
-	uint64_t rss_bytes;	   /* the sum over living processes, as last sampled */
-	uint64_t scan_budget;	   /* see may_scan_open() */
-	size_t crowded_count;	   /* with more processes than this, some may be dropped */
+	size_t process_bytes;	 /* the size of a process with its observers' slots */
+	uint64_t gap_ns;	 /* the time of the first event after the latest gap */
+	uint64_t drops_since_ns; /* from the latest EVENT_DROPS */
+	uint64_t rss_bytes;	 /* the sum over living processes, as last sampled */
+	uint64_t scan_budget;	 /* see may_scan_open() */
+	size_t crowded_count;	 /* with more processes than this, some may be dropped */
 	bool has_selection;
 	bool has_lost_parents;	      /* some process may have PROCESS_PARENT_LOST */
 	struct cgroup *last_cgroup;   /* see get_cgroup_cached() */
@@ -108,7 +108,7 @@ static inline int notify_observers(const struct model *model, const struct chang
  * change that nobody observes.
  */
 #define NOTIFY(of_model, change_kind, ...)                                                         \
-	(ingest_of(of_model)->observers_of[change_kind] ?                                \
+	(ingest_of(of_model)->observers_of[change_kind] ?                                          \
 		 notify_observers(of_model, &(const struct change){ (change_kind), (of_model),     \
 								    __VA_ARGS__ }) :               \
 		 0)
@@ -215,12 +215,14 @@ static inline bool has_ended_plainly(const struct model *model, const struct pro
 	const uint32_t unusual = PROCESS_INEXACT | PROCESS_PREEXISTING | PROCESS_PARENT_LOST;
 
 	return (process->flags & (unusual | PROCESS_EXITED)) == PROCESS_EXITED &&
+	       process->id.start_ns > model->loss.to_ns &&
 	       saturating_sub(model->last_ns, process->exit_info.end_ns) > LATE_EVENT_NS;
 }
 
 /* merge_siblings.c and merge_inner.c */
 int merge_siblings(struct model *model);
 int merge_inner_processes(struct model *model);
+int keep_inner_processes(struct model *model);
 
 int shrink_table_if_due(struct model *model, const struct event *event);
 
@@ -228,6 +230,7 @@ int shrink_table_if_due(struct model *model, const struct event *event);
 int apply_image(struct model *model, struct process *process, const struct event *event);
 int apply_title(struct model *model, struct process *process, const struct event *event);
 int guess_image(struct model *model, struct process *process, const struct event *event);
+int keep_inner_process(struct model *model, struct process *process);
 void free_image(struct model *model, struct image *image);
 void forget_recent_texts(struct model *model);
 
@@ -279,7 +282,8 @@ static inline struct thread *find_thread(const struct model *model, const struct
 static inline struct thread *get_thread(struct model *model, struct process *process, uint32_t tid,
 					uint64_t start_ns)
 {
-	return find_thread(model, process, tid, start_ns) ?: add_thread(model, process, tid, start_ns);
+	return find_thread(model, process, tid, start_ns) ?:
+							    add_thread(model, process, tid, start_ns);
 }
 
 void finalize_thread(struct model *model, struct thread *thread);

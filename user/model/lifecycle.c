@@ -152,7 +152,8 @@ static void link_to_parent(struct model *model, struct process *process,
 	}
 }
 
-static __attribute__((noinline)) int add_process(struct model *model, const struct event *event, struct process **ret_process)
+static __attribute__((noinline)) int add_process(struct model *model, const struct event *event,
+						 struct process **ret_process)
 {
 	const struct process_info *info = &event->info;
 	struct process *process =

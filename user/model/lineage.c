@@ -284,6 +284,8 @@ int model_finish(struct model *model)
 {
 	int result = end_silent_processes(model);
 
+	if (result == 0 && model->options.merging.kind == MERGE_INNER)
+		result = keep_inner_processes(model);
 	if (result == 0)
 		result = finish_waits(model);
 	if (result == 0)

@@ -21,23 +21,30 @@ static struct inner_program *find_program(const struct model *model, const struc
 
 /*
  * The first process of each program stays, and so does any with more memory than all before it. So
- * the peaks, and an example of each program, can still be read from the table.
+ * the peaks, and an example of each program, can still be read from the table. Returns 1 for such a
+ * process, 0 for any other, or an error.
  */
-static int merge_or_keep(struct model *model, struct process *process)
+static int sets_a_record(struct model *model, const struct process *process)
 {
 	struct inner_program *program = find_program(model, process);
 	const uint64_t peak_bytes = process->exit_info.peak_rss_bytes;
 
-	if (!program && model->inner_programs.count < INNER_PROGRAM_LIMIT)
-		return vector_push(&model->inner_programs,
-				   (struct inner_program){ text_ref(process->image->name),
-							   text_ref(process->parent->image->name),
-							   peak_bytes });
-	if (!program || peak_bytes > program->peak_rss_bytes) {
-		if (program)
-			program->peak_rss_bytes = peak_bytes;
+	if (program && peak_bytes <= program->peak_rss_bytes)
 		return 0;
-	}
+	if (program)
+		program->peak_rss_bytes = peak_bytes;
+	if (program || model->inner_programs.count == INNER_PROGRAM_LIMIT)
+		return 1;
+	const struct inner_program first = { text_ref(process->image->name),
+					     text_ref(process->parent->image->name), peak_bytes };
+
+	return vector_push(&model->inner_programs, first) < 0 ? -ENOMEM : 1;
+}
+
+static int merge_into_parent(struct model *model, struct process *process)
+{
+	struct inner_program *program = find_program(model, process);
+
 	if (take_over_cost(model, process->parent, process) < 0)
 		return -ENOMEM;
 	program->processes++;
@@ -45,7 +52,6 @@ static int merge_or_keep(struct model *model, struct process *process)
 	program->cpu_ns = saturating_add(program->cpu_ns, process_cost(process, COUNTER_CPU_NS));
 	program->runqueue_ns =
 		saturating_add(program->runqueue_ns, process_cost(process, COUNTER_RUNQUEUE_NS));
-	process->parent->children--;
 	process->flags |= PROCESS_MARKED;
 	return 0;
 }
@@ -53,10 +59,48 @@ static int merge_or_keep(struct model *model, struct process *process)
 /* The parent must still run the program that started the process. */
 static bool is_mergeable(const struct model *model, const struct process *process)
 {
-	return has_ended_plainly(model, process) && !process->detail && !process->children &&
-	       !process->exit_info.wait_status && !process->exit_info.flags &&
+	return process->parent && process->parent->image &&
+	       has_ended_plainly(model, process->parent) && has_ended_plainly(model, process) &&
+	       !process->detail && !process->children && !process->exit_info.wait_status &&
+	       !process->exit_info.flags &&
 	       process->parent->image->start_ns <= process->id.start_ns &&
 	       model->options.merging.may_merge(model, process);
+}
+
+/* Sets PROCESS_CHECKED on those that could be merged, and takes them from their parents' counts. */
+static int choose_candidates(struct model *model, size_t first)
+{
+	for (size_t at = first; at < model->processes.count; at++) {
+		struct process *process = model->processes.items[at];
+
+		if (!(process->flags & PROCESS_INNER) || !is_mergeable(model, process))
+			continue;
+		const int stays = sets_a_record(model, process);
+
+		if (stays < 0)
+			return stays;
+		if (!stays) {
+			process->flags |= PROCESS_CHECKED;
+			process->parent->children--;
+		}
+	}
+	return 0;
+}
+
+/*
+ * A driver takes all of its children or none. One that kept only some would be taken for another
+ * kind of step, such as a cache's hit.
+ */
+static int merge_or_keep(struct model *model, struct process *process)
+{
+	const bool is_candidate = process->flags & PROCESS_CHECKED;
+
+	process->flags &= ~(uint32_t)PROCESS_CHECKED;
+	if (is_candidate && !process->parent->children)
+		return merge_into_parent(model, process);
+	if (is_candidate)
+		process->parent->children++;
+	return keep_inner_process(model, process);
 }
 
 int merge_inner_processes(struct model *model)
@@ -65,22 +109,21 @@ int merge_inner_processes(struct model *model)
 	const size_t first = ingest->first_pending;
 	size_t settled = 0; /* how many from `first` on stay, and need no second look */
 	bool has_pending = false;
-	int result = 0;
+	int result = choose_candidates(model, first);
 
 	for (size_t at = first; result == 0 && at < model->processes.count; at++) {
 		struct process *process = model->processes.items[at];
-		const bool is_inner = (process->flags & PROCESS_INNER) && process->parent &&
-				      process->parent->image;
+		const size_t born_since = model->processes.count - at;
 
-		if (is_inner && !has_ended_plainly(model, process->parent)) {
-			has_pending |= model->processes.count - at < PENDING_LIMIT;
-		} else if (is_inner) {
-			process->flags &= ~(uint32_t)PROCESS_INNER;
-			result = is_mergeable(model, process) ? merge_or_keep(model, process) : 0;
-		}
+		if ((process->flags & (PROCESS_INNER | PROCESS_CHECKED)) == PROCESS_INNER &&
+		    process->parent && !has_ended_plainly(model, process->parent) &&
+		    born_since < PENDING_LIMIT)
+			has_pending = true;
+		else if (process->flags & PROCESS_INNER)
+			result = merge_or_keep(model, process);
 		/* One that is open may not have called exec yet. */
 		has_pending |= (process->flags & PROCESS_OPEN) && !process->execs &&
-			       model->processes.count - at < DROP_BATCH_PROCESSES;
+			       born_since < DROP_BATCH_PROCESSES;
 		settled += !has_pending && !(process->flags & PROCESS_MARKED);
 	}
 	free_marked_processes(model, first);
@@ -88,4 +131,16 @@ int merge_inner_processes(struct model *model)
 	ingest->crowded_count = model->processes.count + DROP_BATCH_PROCESSES;
 	ingest->marks_inner = true;
 	return result;
+}
+
+/* Keeps those that are still waiting to be merged when the events end. */
+int keep_inner_processes(struct model *model)
+{
+	for (size_t at = ingest_of(model)->first_pending; at < model->processes.count; at++) {
+		struct process *process = model->processes.items[at];
+
+		if ((process->flags & PROCESS_INNER) && keep_inner_process(model, process) < 0)
+			return -ENOMEM;
+	}
+	return 0;
 }

@@ -20,8 +20,7 @@ static const struct text *name_of(const struct process *process)
 static bool is_mergeable(const struct model *model, const struct process *process)
 {
 	return has_ended_plainly(model, process) && (!process->detail || process->detail->merged) &&
-	       process->parent && process->parent->index < process->index &&
-	       process->id.start_ns > model->loss.to_ns;
+	       process->parent && process->parent->index < process->index;
 }
 
 static bool has_path(const void *record, const void *path)
@@ -74,6 +73,10 @@ static int mark_costliest(struct model *model)
 /* Sets PROCESS_CHECKED on the processes that must stay as they are, and on their ancestors. */
 static void mark_staying(struct model *model)
 {
+	/* The loop below would come to a parent that was seen late before it came to the child. */
+	VECTOR_FOR_EACH(item, &model->processes)
+		if ((*item)->parent && (*item)->parent->index > (*item)->index)
+			(*item)->parent->flags |= PROCESS_CHECKED;
 	for (size_t at = model->processes.count; at-- > 0;) {
 		struct process *process = model->processes.items[at];
 
@@ -178,7 +181,8 @@ int merge_siblings(struct model *model)
 			process->parent = process->parent->parent;
 			process->flags |= PROCESS_ADOPTED;
 		}
-		const uint64_t hash = hash_pair((uintptr_t)process->parent, (uintptr_t)name_of(process));
+		const uint64_t hash =
+			hash_pair((uintptr_t)process->parent, (uintptr_t)name_of(process));
 		struct process *first = hash_set_find(&firsts, hash, is_like, process);
 
 		result = first ? merge_into(model, first, process) :

@@ -17,8 +17,8 @@ enum {
 	IMAGE_GUESSED = 1 << 14,	   /* only the kernel's 15-byte name is known */
 	IMAGE_ARGS_TRUNCATED = 1 << 15,	   /* see struct args_truncation */
 	/* The model works these out for itself, so they do not belong in a recording. */
-	IMAGE_DERIVED_FLAGS =
-		IMAGE_IS_OUTER | IMAGE_HAS_SCRIPT_NAME | IMAGE_SEEKS_INTERPRETER | IMAGE_ARGS_TRUNCATED,
+	IMAGE_DERIVED_FLAGS = IMAGE_IS_OUTER | IMAGE_HAS_SCRIPT_NAME | IMAGE_SEEKS_INTERPRETER |
+			      IMAGE_ARGS_TRUNCATED,
 };
 
 /*
@@ -31,7 +31,8 @@ struct image {
 	struct text *exe;
 	struct text *cwd;
 	struct text *args;  /* read it through image_args() */
-	uint64_t args_hash; /* of the whole list, even if it was truncated; 0 if it may be merged */
+	uint64_t args_hash; /* of the whole list, even if it was truncated; 0 until it is sure to
+			       stay */
 	uint64_t start_ns;
 	uint32_t references;
 	uint16_t flags;

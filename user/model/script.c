@@ -218,7 +218,8 @@ struct bytes args_after_program(struct bytes program, struct bytes args)
 	struct bytes first;
 
 	if (args_begin_with(args, program))
-		return (struct bytes){ args.data + program.length + 1, args.length - program.length - 1 };
+		return (struct bytes){ args.data + program.length + 1,
+				       args.length - program.length - 1 };
 	if (!skip_past_file(&args, program))
 		(void)bytes_split(&args, '\0', &first);
 	return args;

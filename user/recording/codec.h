@@ -36,8 +36,8 @@ struct codec_slot {
 struct codec {
 	bool is_version_1;
 	bool has_only_full_records; /* The version is below 4. */
-	bool has_end;	       /* The latest record that was decoded is EVENT_END. */
-	uint64_t record_count; /* This many have been decoded. */
+	bool has_end;		    /* The latest record that was decoded is EVENT_END. */
+	uint64_t record_count;	    /* This many have been decoded. */
 	uint64_t time_ns;
 	uint64_t slot_time_ns; /* This is when the current process's previous record was. */
 	uint32_t last_slot;
@@ -58,7 +58,7 @@ void codec_encode(struct codec *codec, const struct event *event, struct buffer 
 
 /*
  * Decodes one or a few records, removes them from `records`, and sends their events to the sink. A
- * kind that this version does not know is skipped. Returns 1, 0 if a record is malformed, -ENOMEM or
- * the sink's error.
+ * kind that this version does not know is skipped. Returns 1, 0 if a record is malformed, -ENOMEM
+ * or the sink's error.
  */
 int codec_send(struct codec *codec, struct bytes *records, struct event_sink sink);

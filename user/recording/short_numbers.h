@@ -16,7 +16,8 @@ enum {
 
 static inline void write_number(struct buffer *out, uint64_t value)
 {
-	const uint32_t size_bytes = (uint32_t)(63 - __builtin_clzll(value | 1)) / NUMBER_BITS_PER_BYTE + 1;
+	const uint32_t size_bytes =
+		(uint32_t)(63 - __builtin_clzll(value | 1)) / NUMBER_BITS_PER_BYTE + 1;
 	const bool is_whole = size_bytes > NUMBER_WORD_BYTES;
 	const uint64_t word = htole64(is_whole ? value : (2 * value + 1) << (size_bytes - 1));
 

@@ -129,8 +129,7 @@ FIELD_INLINE void read_usage(struct fields *fields, struct codec *codec, uint32_
 FIELD_INLINE void read_exit(struct fields *fields, uint32_t flags, struct event *event)
 {
 	event->kind = EVENT_EXIT;
-	event->exit = (struct exit_info){ event->time_ns,
-					  read_number(fields) * PAGE_UNIT_BYTES };
+	event->exit = (struct exit_info){ event->time_ns, read_number(fields) * PAGE_UNIT_BYTES };
 	if (flags & EXIT_HAS_STATUS) {
 		event->exit.flags = (uint32_t)read_number(fields);
 		event->exit.wait_status = (uint32_t)read_number(fields);

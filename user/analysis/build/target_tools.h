@@ -23,8 +23,8 @@ static inline bool strip_prefix(struct bytes *word, const char *prefix)
 }
 
 /* Parses "NAME VALUE" and "NAME=VALUE". Returns false if the word is not that option. */
-static inline __attribute__((always_inline)) bool parse_option_value(struct bytes word, const char *name, struct bytes *rest,
-				      struct bytes *ret_value)
+static inline __attribute__((always_inline)) bool
+parse_option_value(struct bytes word, const char *name, struct bytes *rest, struct bytes *ret_value)
 {
 	if (!strip_prefix(&word, name))
 		return false;

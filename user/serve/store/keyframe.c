@@ -164,8 +164,9 @@ static int send_process(const struct keyframe *keyframe, const struct process *p
 	if (process->flags & PROCESS_EXITED)
 		event.unreported.exit_info = process->exit_info;
 	if (is_open)
-		event.unreported.counters =
-			process->detail->unreported ? *process->detail->unreported : (struct counters){ 0 };
+		event.unreported.counters = process->detail->unreported ?
+						    *process->detail->unreported :
+						    (struct counters){ 0 };
 	else
 		event.unreported.flags = UNREPORTED_CLOSES;
 	if (result < 0 ||

@@ -90,7 +90,8 @@ static int fold_tree(struct layout *layout)
 		}
 		if (process_merged(node->process))
 			weights[at] = saturating_add(
-				weights[at], process_merged(node->process)->cost.value[COUNTER_CPU_NS]);
+				weights[at],
+				process_merged(node->process)->cost.value[COUNTER_CPU_NS]);
 		if (node->parent != NO_NODE) {
 			is_shown[node->parent] |= is_shown[at];
 			weights[node->parent] = saturating_add(weights[node->parent], weights[at]);
@@ -117,7 +118,8 @@ static uint64_t count_members(const struct layout *layout, const struct fold *fo
 {
 	uint64_t count = fold->member_count;
 
-	for (uint32_t at = 0; layout->view->tree->model->options.merging.kind && at < fold->member_count; at++)
+	for (uint32_t at = 0;
+	     layout->view->tree->model->options.merging.kind && at < fold->member_count; at++)
 		if (process_merged(member_of(layout, fold, at)))
 			count += process_merged(member_of(layout, fold, at))->count;
 	return count;
