@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/sysinfo.h>
 #include <sys/param.h>
+#include <sys/sysinfo.h>
 
 #include "support/live.h"
 #include "support/maps.h"
