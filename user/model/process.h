@@ -31,8 +31,7 @@ struct image {
 	struct text *exe;
 	struct text *cwd;
 	struct text *args;  /* read it through image_args() */
-	uint64_t args_hash; /* of the whole list, even if it was truncated; 0 until it is sure to
-			       stay */
+	uint64_t args_hash; /* of the whole list, even if truncated; 0 with PROCESS_INNER */
 	uint64_t start_ns;
 	uint32_t references;
 	uint16_t flags;

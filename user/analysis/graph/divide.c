@@ -11,7 +11,6 @@
 /* This sums up a process's children. Processes are given by index, and 0 means none. */
 struct family {
 	uint64_t children_ns;	   /* the sum of their lifetimes */
-	uint64_t next_target_ns;   /* the start of the earliest so far that holds a target */
 	uint32_t longest;	   /* the longest of them */
 	uint32_t longest_target;   /* the longest of those that hold a target */
 	uint32_t first_target;	   /* the earliest of those */
@@ -109,9 +108,11 @@ static void sum_up_families(struct division *division)
 		keep_longer(division, &parent->longest, at);
 		if (!step && !family->longest_target)
 			continue;
-		parent->has_parallel_targets |= parent->longest_target &&
-						end_of(division, process) > parent->next_target_ns;
-		parent->next_target_ns = start_of(division, process);
+		parent->has_parallel_targets |=
+			parent->first_target &&
+			end_of(division, process) >
+				start_of(division,
+					 steps->model->processes.items[parent->first_target]);
 		parent->first_target = at;
 		keep_longer(division, &parent->longest_target, at);
 	}
