@@ -105,4 +105,17 @@ START_TEST(snapshots_and_windows)
 }
 END_TEST
 
-TEST_SUITE(samples, snapshots_and_windows);
+/* One `run` is inside the other, so that both last for the same nine seconds. */
+START_TEST(run_slows_down_unless_it_is_given_an_interval)
+{
+	const struct capture outer =
+		capture_run(ARGS(RUN, "--", "ptally", "run", "-o", "inner.ptally", "--interval",
+				 "250ms", "--", "sleep", "9"));
+
+	ck_assert_int_ge(int_at(outer.report, "capture.interval_ns"), 500000000);
+	assert_json(document_from(ARGS("ptally", "report", "inner.ptally")), "capture.interval_ns",
+		    "250000000");
+}
+END_TEST
+
+TEST_SUITE(samples, snapshots_and_windows, run_slows_down_unless_it_is_given_an_interval);

@@ -25,8 +25,8 @@ pid_t shell_start_sleeper(struct shell *shell, const char *program, const char *
 void await_off_cpu(pid_t pid);
 
 /*
- * Keeps the test, that process, and what either starts from now on, on one CPU. Each exit among
- * them then finalizes the one before it.
+ * Keeps the test, that process, and what either starts from now on, on one CPU. Their exits
+ * then finalize the earlier ones among them.
  */
 void share_one_cpu_with(pid_t pid);
 

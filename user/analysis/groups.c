@@ -235,7 +235,7 @@ static int add_charge(struct pass *pass, const struct group_charge *charge)
 	const enum group_by by = pass->grouping->rules.by;
 	struct measurement share = pass->whole;
 
-	if (by == GROUP_BY_PHASE && pass->phases->list.count)
+	if (by == GROUP_BY_PHASE && pass->phases && pass->phases->list.count)
 		return add_over_phases(pass, charge);
 	share.value = charge->value;
 	return add_share(pass, cgroup_key(by, charge->cgroup), share, charge->from_ns);

@@ -93,7 +93,7 @@ static int choose_candidates(struct model *model, size_t first)
  */
 static int merge_or_keep(struct model *model, struct process *process)
 {
-	const bool is_candidate = process->flags & PROCESS_CHECKED;
+	const bool is_candidate = process->parent && (process->flags & PROCESS_CHECKED);
 
 	process->flags &= ~(uint32_t)PROCESS_CHECKED;
 	if (is_candidate && !process->parent->children)
