@@ -191,13 +191,16 @@ START_TEST(limits_are_read_and_an_oom_kill_is_explained)
 		NULL);
 
 	job_await(holder, &holder->out, "ready");
+	/* The holder may still be throttled during its exec, so the counter is read on both sides.
+	 */
+	const int64_t before_ns = 1000 * number_in(directory, "cpu.stat", "throttled_usec ");
 	const char *text = scrape(&server);
-	const int64_t throttled_ns = 1000 * number_in(directory, "cpu.stat", "throttled_usec ");
+	const int64_t after_ns = 1000 * number_in(directory, "cpu.stat", "throttled_usec ");
 	const int64_t used_bytes = number_in(directory, "memory.current", "");
 
-	ck_assert_int_gt(throttled_ns, 0);
+	ck_assert_int_gt(before_ns, 0);
 	assert_between(1e9 * series_sum(text, "ptally_container_throttled_seconds_total", NULL),
-		       throttled_ns - 200 * NS_PER_MS, throttled_ns + 1);
+		       before_ns - 1, after_ns + 1);
 	assert_between(series_sum(text, "ptally_container_memory_working_set_bytes", NULL), 8 * MIB,
 		       used_bytes + MIB);
 	ck_assert(series_sum(text, "ptally_container_cpu_limit_cores", NULL) == 0.25);
