@@ -186,7 +186,7 @@ static const char *kept_recording(const char *name)
 }
 
 /* `cgroup_us` is what the cgroup around all but the first process had used. Returns the rows. */
-static json_t *open_whole(const char *path, const char *processes, int64_t cgroup_us)
+static json_t *open_and_add_up(const char *path, const char *processes, int64_t cgroup_us)
 {
 	json_t *report = document_from(ARGS("ptally", "report", path));
 	json_t *rows =
@@ -196,6 +196,14 @@ static json_t *open_whole(const char *path, const char *processes, int64_t cgrou
 	assert_json(report, "capture.complete", "true");
 	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000,
 			 cgroup_us);
+	return rows;
+}
+
+/* Does the same for a recording that was made with --states, and looks for those too. */
+static json_t *open_whole(const char *path, const char *processes, int64_t cgroup_us)
+{
+	json_t *rows = open_and_add_up(path, processes, cgroup_us);
+
 	assert_contains(output_of(ARGS("ptally", "history", path, "--format", "csv")), ",runnable");
 	return rows;
 }
@@ -253,14 +261,10 @@ END_TEST
 START_TEST(version_4_opens_whole)
 {
 	const char *path = kept_recording("v4");
-	json_t *report = document_from(ARGS("ptally", "report", path));
-	json_t *rows = array_at(document_from(ARGS("ptally", "list", path)), "processes");
+	json_t *rows = open_and_add_up(path, "14", 309959);
 
-	assert_json(report, "processes", "14");
-	assert_json(report, "capture.complete", "true");
-	assert_json(report, "capture.interval_ns", "500000000");
-	ck_assert_int_eq((int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns")) / 1000,
-			 309959);
+	assert_json(document_from(ARGS("ptally", "report", path)), "capture.interval_ns",
+		    "500000000");
 	assert_json(rows, "8.exe", "\"/build/tests/workloads/noop\"");
 	assert_json(rows, "8.minor_faults", "37");
 	assert_json(rows, "10.argv", "[\"burn\", \"20\", \"3\"]");

@@ -16,12 +16,9 @@ enum {
 
 static uint64_t noise(void)
 {
-	static uint64_t state = 88172645463325252;
+	static uint64_t state = RANDOM_SEED;
 
-	state ^= state << 13;
-	state ^= state >> 7;
-	state ^= state << 17;
-	return state;
+	return next_random(&state);
 }
 
 /* Zero, round, small and enormous values each take a path of their own. */

@@ -74,3 +74,14 @@ const char *captured_text(void);
 
 /* Parses the collected text as JSON. The result is valid until the next call. */
 json_t *captured_json(void);
+
+#define RANDOM_SEED UINT64_C(88172645463325252)
+
+/* Returns the next number of a sequence that is the same in every run. Start from RANDOM_SEED. */
+static inline uint64_t next_random(uint64_t *state)
+{
+	*state ^= *state << 13;
+	*state ^= *state >> 7;
+	*state ^= *state << 17;
+	return *state;
+}

@@ -22,10 +22,7 @@ struct build {
 
 static uint64_t noise(struct build *build, uint64_t below)
 {
-	build->random ^= build->random << 13;
-	build->random ^= build->random >> 7;
-	build->random ^= build->random << 17;
-	return build->random % below;
+	return next_random(&build->random) % below;
 }
 
 static struct process_info start(struct build *build, const struct process_info *parent,
@@ -109,7 +106,7 @@ static struct model *model_of_build(struct model_options options, bool merges)
 {
 	options.merging.kind = merges ? options.merging.kind : MERGE_NONE;
 	options.merging.after_processes = 50;
-	struct build build = { builder_begin(&options, 0), 88172645463325252 };
+	struct build build = { builder_begin(&options, 0), RANDOM_SEED };
 	const struct process_info top = start(&build, NULL, "make -j%u", 1);
 
 	builder_send(&build.builder, (struct event){ EVENT_ROOT, top.id.start_ns, .root = top.id });
@@ -259,7 +256,7 @@ START_TEST(a_parent_that_is_seen_late_stays)
 	struct model_options options = trie_model_options(&(struct trie_rules){ METRIC_CPU });
 
 	options.merging.after_processes = 50;
-	struct build build = { builder_begin(&options, 0), 88172645463325252 };
+	struct build build = { builder_begin(&options, 0), RANDOM_SEED };
 	const struct process_info top = start(&build, NULL, "make -j%u", 1);
 
 	for (uint32_t job = 0; job < 2000; job++) {

@@ -11,12 +11,9 @@ static uint64_t oddity;
 
 static uint64_t noise(void)
 {
-	static uint64_t state = 88172645463325252;
+	static uint64_t state = RANDOM_SEED;
 
-	state ^= state << 13;
-	state ^= state >> 7;
-	state ^= state << 17;
-	return state;
+	return next_random(&state);
 }
 
 static uint64_t mostly(uint64_t usual)

@@ -119,13 +119,6 @@ static int join_merged(struct merged_siblings *merged, struct merged_siblings *m
 	return 0;
 }
 
-static void add_own_cost(uint64_t *restrict total, const uint32_t *restrict narrow)
-{
-#pragma GCC unroll 16
-	for (size_t counter = 0; counter < NARROW_COUNTERS; counter++)
-		total[counter] += narrow[counter];
-}
-
 /* Marks the process to be freed. Until then, its parent link leads its children to `first`. */
 static int merge_into(struct model *model, struct process *first, struct process *process)
 {
@@ -141,7 +134,7 @@ static int merge_into(struct model *model, struct process *first, struct process
 	if (process->flags & PROCESS_WIDE_COST)
 		counters_add(&merged->cost, process->wide_cost);
 	else
-		add_own_cost(merged->cost.value, process->narrow_cost);
+		add_narrow_cost(merged->cost.value, process->narrow_cost);
 	process->parent->children--;
 	first->children += process->children;
 	process->parent = first;

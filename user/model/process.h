@@ -229,6 +229,14 @@ static inline void prefetch_process(const struct process *process)
 /* Returns process_cost() for every counter. */
 struct counters process_counters(const struct process *process);
 
+/* Adds the `narrow_cost` of a process without PROCESS_WIDE_COST to the values of a total. */
+static inline void add_narrow_cost(uint64_t *restrict total, const uint32_t *restrict narrow)
+{
+#pragma GCC unroll 16
+	for (size_t counter = 0; counter < NARROW_COUNTERS; counter++)
+		total[counter] += narrow[counter];
+}
+
 /* Returns the others that the process stands for, or NULL. */
 static inline const struct merged_siblings *process_merged(const struct process *process)
 {

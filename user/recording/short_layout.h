@@ -109,18 +109,24 @@ static inline uint64_t known_start_ns(struct codec *codec, uint32_t pid)
 	return earlier->pid == pid ? earlier->start_ns : 0;
 }
 
-/*
- * Fills in the process info of a birth, and gives the process its slot. It has the user, the cgroup
- * and the flags of the last record's process, and the name of its parent.
+/* A process in a short birth has the user, the cgroup and the flags of the last record's process.
  */
+static inline struct process_info info_at_birth(const struct codec *codec, struct process_id id,
+						struct process_id parent)
+{
+	const struct process_info *last = &codec->slots[codec->last_slot].info;
+
+	return (struct process_info){ id,	 parent,      parent,	    last->cgroup,
+				      last->uid, last->flags, .threads = 1, last->euid };
+}
+
+/* Fills in the process info of a birth, and gives the process its slot and its parent's name. */
 static inline void note_birth(struct codec *codec, struct process_id id, struct process_id parent,
 			      struct process_info *ret_info)
 {
-	const struct process_info *last = &codec->slots[codec->last_slot].info;
 	const struct codec_slot *of_parent = slot_of(codec, parent.pid);
 	const uint32_t name = of_parent->info.id.pid == parent.pid ? of_parent->name : 0;
-	const struct process_info info = { id,	      parent,	   parent,	 last->cgroup,
-					   last->uid, last->flags, .threads = 1, last->euid };
+	const struct process_info info = info_at_birth(codec, id, parent);
 
 	*slot_of(codec, id.pid) = (struct codec_slot){ info, id.start_ns, name };
 	*ret_info = info;

@@ -44,15 +44,8 @@ static bool is_same_process(const struct process_info *a, const struct process_i
 static bool birth_fits(const struct codec *codec, const struct event *event)
 {
 	const struct process_info *info = &event->info;
-	const struct process_info *last = &codec->slots[codec->last_slot].info;
-	const struct process_info expected = { { event->time_ns, info->id.pid },
-					       info->parent,
-					       info->parent,
-					       last->cgroup,
-					       last->uid,
-					       last->flags,
-					       .threads = 1,
-					       last->euid };
+	const struct process_info expected = info_at_birth(
+		codec, (struct process_id){ event->time_ns, info->id.pid }, info->parent);
 
 	return is_same_process(info, &expected) && !info->execs;
 }

@@ -42,9 +42,7 @@ static void add_to_totals(struct report *report, struct plain_totals *plain,
 		return;
 	}
 	plain->processes++;
-#pragma GCC unroll 16
-	for (size_t counter = 0; counter < NARROW_COUNTERS; counter++)
-		plain->counters.value[counter] += process->narrow_cost[counter];
+	add_narrow_cost(plain->counters.value, process->narrow_cost);
 }
 
 static void finish_totals(struct report *report, const struct plain_totals *plain)
