@@ -35,7 +35,7 @@
 #define FINALIZE_NS NS_PER_S
 /* Tearing down a large address space takes a while, but a hung exit must not hang ptally. */
 #define DYING_TIMEOUT_NS (3 * NS_PER_S)
-/* With `slows_down`, the interval doubles when this many of it have passed, up to the longest. */
+/* With `slows_down`, the interval doubles once the capture is this many intervals old. */
 #define INTERVALS_BEFORE_DOUBLING 32
 #define LONGEST_INTERVAL_NS NS_PER_S
 #define NAMES_TIMEOUT_NS (500 * NS_PER_MS)

@@ -75,8 +75,8 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 }
 
 /*
- * Every hook looks up a home, and finds it in the cache only if there are few. A task without a
- * home of its own is slower to find, so their number follows the size of the host.
+ * Returns the size of thread_homes, the array in which every hook first looks for its task. A small
+ * array stays in the CPU's cache, but a task whose entry is taken needs a slower search.
  */
 static uint32_t count_homes(const struct capture_options *options, uint32_t cpus)
 {
@@ -86,8 +86,9 @@ static uint32_t count_homes(const struct capture_options *options, uint32_t cpus
 }
 
 /*
- * Only a kernel that keeps dead tasks in memory lets them wait. Those that wait hold their slots,
- * so they may take only a small part of the table.
+ * Returns how many dead threads on each CPU may wait to be finalized together. Waiting is safe only
+ * if the programs hold a reference to them. They keep their slots meanwhile, so all CPUs together
+ * get at most a thirty-second of the table.
  */
 static uint32_t exit_batch(const struct object *object, const struct capture_options *options,
 			   uint32_t cpus)

@@ -1,4 +1,6 @@
-/* Handles two counters at once. Every event with counters does so, and a loop takes twice as long.
+/*
+ * Vector operations on two counters at once. The model updates all counters at most events, and a
+ * plain loop over them takes twice as long.
  */
 #pragma once
 

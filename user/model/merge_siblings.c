@@ -73,7 +73,7 @@ static int mark_costliest(struct model *model)
 /* Sets PROCESS_CHECKED on the processes that must stay as they are, and on their ancestors. */
 static void mark_staying(struct model *model)
 {
-	/* The loop below would come to a parent that was seen late before it came to the child. */
+	/* The second loop needs parents to precede their children. Any other parent just stays. */
 	VECTOR_FOR_EACH(item, &model->processes)
 		if ((*item)->parent && (*item)->parent->index > (*item)->index)
 			(*item)->parent->flags |= PROCESS_CHECKED;

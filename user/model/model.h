@@ -139,7 +139,7 @@ struct model_merging {
 	/* These are for MERGE_SIBLINGS. */
 	enum counter counter;
 	bool keeps_values;    /* keep each merged process's value of that counter */
-	bool keeps_costliest; /* merge none that has more of it than all its like before */
+	bool keeps_costliest; /* keep each process that sets a new maximum for its stack */
 	/* These are for MERGE_INNER. A process is merged only if all three return true. */
 	bool (*is_inner_program)(struct bytes name);
 	bool (*is_outer_image)(const struct image *of_parent);
