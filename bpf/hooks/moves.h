@@ -22,8 +22,12 @@ static __always_inline void track_arriving_thread(__u64 address)
 	/*
 	 * The order matters. In the other, a task finalized between the tests would be added again.
 	 */
-	if (!find_thread(address) && !task_is_exiting(task_at(address)))
-		track_running_task(address, 0);
+	if (find_thread(address) || task_is_exiting(task_at(address)) ||
+	    !track_running_task(address, 0))
+		return;
+	/* This gives its name now, in case it ends before a sample and its last record is lost. */
+	if (task_is_leader(task_at(address)))
+		report_thread(find_thread(address), bpf_ktime_get_boot_ns());
 }
 
 static long track_next_arriving_thread(__u32 step, struct move_walk *walk)
