@@ -14,6 +14,7 @@
 #include "capture/loss_meter.h"
 #include "capture/object.h"
 #include "capture/programs.h"
+#include "capture/sample_schedule.h"
 #include "capture/sharing.h"
 #include "capture/start_event.h"
 #include "capture/translate.h"
@@ -35,9 +36,6 @@
 #define FINALIZE_NS NS_PER_S
 /* Tearing down a large address space takes a while, but a hung exit must not hang ptally. */
 #define DYING_TIMEOUT_NS (3 * NS_PER_S)
-/* With `slows_down`, the interval doubles once the capture is this many intervals old. */
-#define INTERVALS_BEFORE_DOUBLING 32
-#define LONGEST_INTERVAL_NS NS_PER_S
 #define NAMES_TIMEOUT_NS (500 * NS_PER_MS)
 
 enum {
@@ -56,12 +54,11 @@ struct capture {
 	struct sharing sharing;
 	struct wait_sampler wait_sampler;
 	struct cpu_meter *cpu_meter; /* NULL if the scope is the whole host */
+	struct sample_schedule schedule;
 	struct event_sink sink;
 	int poll_fd;
 	int timer_fd;
 	uint64_t clock_offset_ns;
-	uint64_t interval_ns;
-	uint64_t next_sample_ns;
 	uint64_t swept_ns;
 	uint32_t epoch;
 	uint32_t awaited_root;
@@ -110,6 +107,7 @@ static int pass_on(void *context, const struct event *event)
 	if (event->kind == EVENT_CGROUP)
 		container_namer_add_cgroup(capture->namer, event->cgroup.path);
 	capture->exits += event->kind == EVENT_EXIT;
+	capture->schedule.exits += event->kind == EVENT_EXIT;
 	capture->closes += event->kind == EVENT_UNREPORTED || (event->kind == EVENT_THREAD_USAGE &&
 							       (event->usage.flags & USAGE_CLOSES));
 	if (result < 0 || !capture->awaited_root || event->kind != EVENT_PROCESS ||
@@ -241,7 +239,6 @@ int capture_open(const struct capture_options *options, struct capture **ret_cap
 		return -ENOMEM;
 	capture->poll_fd = capture->timer_fd = -1;
 	capture->options = *options;
-	capture->interval_ns = options->interval_ns;
 	capture->translator.sink = (struct event_sink){ .handle = pass_on, .context = capture };
 	capture->translator.files.sink = capture->translator.sink;
 	capture->translator.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
@@ -316,7 +313,7 @@ static int sweep(struct capture *capture, uint32_t flags, struct failure *failur
 		capture->loss.needs_repair |= sweep_stats->needs_exec_info;
 		capture->translator.sweep_stats = (struct sweep_event){
 			sweep_stats->living_threads, sweep_stats->threads, sweep_stats->processes,
-			capture->options.slows_down ? capture->interval_ns : 0
+			capture->options.slows_down ? capture->schedule.longest_ns : 0
 		};
 		result = drain(capture);
 		if (result < 0)
@@ -412,11 +409,11 @@ static int sample(struct capture *capture, struct failure *failure)
 /* Sets the timer for the next drain or sample, and tells the sink that nothing more is waiting. */
 static int arm_timer(struct capture *capture)
 {
-	const uint64_t drain_ns = capture->options.slows_down ? capture->interval_ns :
+	const uint64_t drain_ns = capture->options.slows_down ? capture->schedule.interval_ns :
 				  capture->options.is_prompt  ? PROMPT_DRAIN_NS :
 								DRAIN_NS;
 	const uint64_t to_sample_ns =
-		saturating_sub(MIN(capture->next_sample_ns, cpu_meter_due_ns(capture->cpu_meter)),
+		saturating_sub(MIN(capture->schedule.due_ns, cpu_meter_due_ns(capture->cpu_meter)),
 			       capture_now_ns(capture));
 	const struct itimerspec timer = { .it_value =
 						  timespec_of(MIN(drain_ns, to_sample_ns) + 1) };
@@ -460,7 +457,8 @@ int capture_start(struct capture *capture, struct event_sink sink, struct failur
 	control->phase = WIRE_PHASE_RUNNING;
 	control->awaits_command = !programs_object(capture->programs)->seeds_at_start;
 	capture->swept_ns = capture_now_ns(capture);
-	capture->next_sample_ns = saturating_add(capture->swept_ns, capture->options.interval_ns);
+	capture->schedule = sample_schedule_start(capture->swept_ns, capture->options.interval_ns,
+						  capture->options.slows_down);
 	return result < 0 ? result : arm_timer(capture);
 }
 
@@ -515,20 +513,6 @@ static int follow_containers(struct capture *capture, struct failure *failure)
 	return result;
 }
 
-/*
- * Waking up and sampling would be most of the cost of a long build. Exits, and the counters that
- * come with them, are exact at any interval.
- */
-static uint64_t next_interval_ns(const struct capture *capture, uint64_t now_ns)
-{
-	const uint64_t interval_ns = capture->interval_ns;
-
-	if (!capture->options.slows_down ||
-	    (now_ns - capture->control->start_ns) / INTERVALS_BEFORE_DOUBLING < interval_ns)
-		return interval_ns;
-	return MIN(2 * interval_ns, LONGEST_INTERVAL_NS);
-}
-
 int capture_pump(struct capture *capture, struct failure *failure)
 {
 	struct epoll_event ready[3];
@@ -542,17 +526,10 @@ int capture_pump(struct capture *capture, struct failure *failure)
 	const uint64_t now_ns = capture_now_ns(capture);
 
 	cpu_meter_inspect(capture->cpu_meter, now_ns);
-	if (result == 0 && now_ns >= capture->next_sample_ns) {
-		/* Samples keep to a steady rhythm, which starts afresh if one is very late. */
-		const bool is_behind = now_ns - capture->next_sample_ns > capture->interval_ns / 2;
-
-		capture->interval_ns = next_interval_ns(capture, now_ns);
-		capture->next_sample_ns = saturating_add(
-			is_behind ? now_ns : capture->next_sample_ns, capture->interval_ns);
+	if (result == 0 && sample_schedule_advance(&capture->schedule, now_ns))
 		result = sample(capture, failure);
-	} else if (result == 0 && has_threads_to_finalize(capture, now_ns)) {
+	else if (result == 0 && has_threads_to_finalize(capture, now_ns))
 		result = sweep(capture, 0, failure);
-	}
 	return result < 0 ? result : arm_timer(capture);
 }
 

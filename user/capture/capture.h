@@ -41,7 +41,7 @@ struct capture_options {
 	bool has_network;
 	bool has_incidents; /* report signals, and the figures of containers and of the host */
 	bool omits_waits;   /* do not sample what sleeping threads wait for */
-	bool slows_down;    /* lengthen the interval as time passes; see next_interval_ns() */
+	bool slows_down;    /* lengthen the interval as time passes; see sample_schedule.c */
 	bool is_prompt;	    /* deliver events within 100 ms, at the cost of more wake-ups */
 	uint64_t interval_ns;
 	uint64_t ring_bytes;	   /* 0 for the default; else a power of two, of at least a page */

@@ -32,7 +32,7 @@ const struct option_spec tuning_specs[] = {
 	{ "network", 0, OPTION_FLAG, offsetof(struct tuning_options, has_network),
 	  .help = "also count bytes sent and received, at a cost per socket call" },
 	{ "interval", 0, OPTION_DURATION, offsetof(struct tuning_options, interval_ns), "TIME",
-	  .help = "how often to sample the living (run: 250ms, 1s after 16s; serve without --store: 5s; else 1s)" },
+	  .help = "how often to sample the living (run: 250ms, later 1s to 4s; serve without --store: 5s; else 1s)" },
 	{ "no-args", 0, OPTION_FLAG, offsetof(struct tuning_options, omits_args),
 	  .help = "do not read arguments, which can hold secrets" },
 	REDACT_OPTION(offsetof(struct tuning_options, redact)),
