@@ -34,7 +34,9 @@ START_TEST(a_busy_job_is_sampled_less_often_until_it_is_quiet)
 {
 	struct sample_schedule schedule = sample_schedule_start(BEGIN_NS, FIRST_NS, true);
 
-	ck_assert_uint_eq(interval_ms_at(&schedule, 15, 16), 500);
+	ck_assert_uint_eq(interval_ms_at(&schedule, 3, 16), 250);
+	ck_assert_uint_eq(interval_ms_at(&schedule, 4, 16), 500);
+	ck_assert_uint_eq(interval_ms_at(&schedule, 8, 16), 1000);
 	ck_assert_uint_eq(interval_ms_at(&schedule, 16, 16), 2000);
 	ck_assert_uint_eq(interval_ms_at(&schedule, 31, 16), 2000);
 	ck_assert_uint_eq(interval_ms_at(&schedule, 32, 16), 4000);

@@ -27,13 +27,6 @@ struct sample_schedule sample_schedule_start(uint64_t now_ns, uint64_t interval_
 					 .slows_down = slows_down };
 }
 
-static uint64_t doubled_within(uint64_t interval_ns, uint64_t limit_ns)
-{
-	while (interval_ns <= limit_ns / 2)
-		interval_ns *= 2;
-	return interval_ns;
-}
-
 /*
  * While many processes end, their own records say most of what a sample would. While few do, as in
  * a link or a hang, only the samples say what is happening.
@@ -41,13 +34,14 @@ static uint64_t doubled_within(uint64_t interval_ns, uint64_t limit_ns)
 static uint64_t slowed_interval_ns(const struct sample_schedule *schedule, uint64_t now_ns)
 {
 	const uint64_t age_ns = now_ns - schedule->start_ns;
-	const uint64_t quiet_ns = doubled_within(schedule->shortest_ns,
-						 MIN(age_ns / QUIET_AGE_DIVISOR, LONGEST_QUIET_NS));
+	const bool is_busy = schedule->exits >= BUSY_EXITS_PER_S * schedule->interval_ns / NS_PER_S;
+	const uint64_t limit_ns = is_busy ? MIN(age_ns / BUSY_AGE_DIVISOR, LONGEST_BUSY_NS) :
+					    MIN(age_ns / QUIET_AGE_DIVISOR, LONGEST_QUIET_NS);
+	uint64_t interval_ns = schedule->shortest_ns;
 
-	if (quiet_ns < LONGEST_QUIET_NS ||
-	    schedule->exits < BUSY_EXITS_PER_S * schedule->interval_ns / NS_PER_S)
-		return quiet_ns;
-	return doubled_within(quiet_ns, MIN(age_ns / BUSY_AGE_DIVISOR, LONGEST_BUSY_NS));
+	while (interval_ns <= limit_ns / 2)
+		interval_ns *= 2;
+	return interval_ns;
 }
 
 bool sample_schedule_advance(struct sample_schedule *schedule, uint64_t now_ns)
