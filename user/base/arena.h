@@ -67,6 +67,7 @@ static inline void *arena_alloc(struct arena *arena, size_t size_bytes)
 	void *object = arena->free_lists[grains];
 
 	memcpy(&arena->free_lists[grains], object, sizeof(object));
+	__builtin_prefetch(arena->free_lists[grains]);
 	/* This hides the size. If gcc knew it, it would use an instruction that is slow to start.
 	 */
 	__asm__("" : "+r"(rounded_bytes));

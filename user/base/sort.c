@@ -94,10 +94,40 @@ void sort_numbers_at(uint64_t *values, size_t count, const uint64_t *const *plac
 	sort_wanted(values, count, &(const struct wanted){ places, place_count });
 }
 
-size_t keep_repeated_numbers(uint64_t *values, size_t count)
+/*
+ * Removes most of the hashes that occur only once, which is much faster than sorting them. Returns
+ * how many are left.
+ */
+static size_t drop_single_hashes(uint64_t *hashes, size_t count)
+{
+	/* Each hash has one bit in these. A second hash with that bit sets it in `twice`. */
+	CLEANUP_FREE struct {
+		uint16_t once;
+		uint16_t twice;
+	} *seen = calloc(count + 1, sizeof(*seen));
+	size_t kept = 0;
+
+	if (!seen)
+		return count;
+	for (size_t at = 0; at < count; at++) {
+		const size_t place = (hashes[at] >> 32) * count >> 32;
+		const uint16_t bit = (uint16_t)(1U << hashes[at] % 16);
+
+		seen[place].twice |= seen[place].once & bit;
+		seen[place].once |= bit;
+	}
+	for (size_t at = 0; at < count; at++) {
+		hashes[kept] = hashes[at];
+		kept += seen[(hashes[at] >> 32) * count >> 32].twice >> hashes[at] % 16 & 1U;
+	}
+	return kept;
+}
+
+size_t keep_repeated_hashes(uint64_t *values, size_t count)
 {
 	size_t repeated = 0;
 
+	count = drop_single_hashes(values, count);
 	sort_numbers(values, count);
 	for (size_t at = 1; at < count; at++)
 		if (values[at] == values[at - 1] &&

@@ -12,8 +12,8 @@ void sort_numbers(uint64_t *values, size_t count);
 void sort_numbers_at(uint64_t *values, size_t count, const uint64_t *const *places,
 		     size_t place_count);
 
-/* Moves one of each value that occurs more than once to the front, sorted. Returns how many. */
-size_t keep_repeated_numbers(uint64_t *values, size_t count);
+/* Moves one of each hash that occurs more than once to the front, sorted. Returns how many. */
+size_t keep_repeated_hashes(uint64_t *values, size_t count);
 
 /* Returns whether the sorted values include that one. */
 bool has_number(const uint64_t *values, size_t count, uint64_t wanted);

@@ -122,7 +122,7 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 	int result = 0;
 
 	for (size_t index = 0; index < model->processes.count; index++) {
-		for (struct process *at = model->processes.items[index], *parent; result == 0;
+		for (struct process *at = model_visit(model, index), *parent; result == 0;
 		     at = parent) {
 			if (!at || at->children || (at->flags & (PROCESS_MARKED | PROCESS_OPEN)) ||
 			    !lived_outside(at, from_ns, to_ns))
@@ -139,14 +139,21 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 	return result;
 }
 
+static void prefetch_args(const struct model *model, size_t at)
+{
+	if (at < model->processes.count && model->processes.items[at]->image)
+		__builtin_prefetch(model->processes.items[at]->image->args);
+}
+
 /* Frees those with PROCESS_MARKED, none of which may come before that index. */
 void free_marked_processes(struct model *model, size_t first)
 {
 	size_t kept = first;
 
 	for (size_t at = first; at < model->processes.count; at++) {
-		struct process *process = model->processes.items[at];
+		struct process *process = model_visit(model, at);
 
+		prefetch_args(model, at + FETCH_AHEAD / 2);
 		if (process->flags & PROCESS_MARKED) {
 			index_remove(model, process);
 			free_process(model, process);

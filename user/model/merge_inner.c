@@ -71,7 +71,7 @@ static bool is_mergeable(const struct model *model, const struct process *proces
 static int choose_candidates(struct model *model, size_t first)
 {
 	for (size_t at = first; at < model->processes.count; at++) {
-		struct process *process = model->processes.items[at];
+		struct process *process = model_visit(model, at);
 
 		if (!(process->flags & PROCESS_INNER) || !is_mergeable(model, process))
 			continue;

@@ -109,15 +109,26 @@ static inline uint64_t known_start_ns(struct codec *codec, uint32_t pid)
 	return earlier->pid == pid ? earlier->start_ns : 0;
 }
 
-/* A process in a short birth has the user, the cgroup and the flags of the last record's process.
+/*
+ * A process in a short birth has the user, the cgroup and the flags of the last record's process.
+ * The fields are set one by one, because a processor is slow to copy a struct that it has just
+ * made.
  */
-static inline struct process_info info_at_birth(const struct codec *codec, struct process_id id,
-						struct process_id parent)
+static inline void set_info_at_birth(const struct codec *codec, struct process_id id,
+				     struct process_id parent, struct process_info *info)
 {
 	const struct process_info *last = &codec->slots[codec->last_slot].info;
 
-	return (struct process_info){ id,	 parent,      parent,	    last->cgroup,
-				      last->uid, last->flags, .threads = 1, last->euid };
+	info->id = id;
+	info->parent = parent;
+	info->known_ancestor = parent;
+	info->cgroup = last->cgroup;
+	info->uid = last->uid;
+	info->flags = last->flags;
+	info->execs = 0;
+	info->threads = 1;
+	info->euid = last->euid;
+	info->zero = 0;
 }
 
 /* Fills in the process info of a birth, and gives the process its slot and its parent's name. */
@@ -125,11 +136,12 @@ static inline void note_birth(struct codec *codec, struct process_id id, struct 
 			      struct process_info *ret_info)
 {
 	const struct codec_slot *of_parent = slot_of(codec, parent.pid);
-	const uint32_t name = of_parent->info.id.pid == parent.pid ? of_parent->name : 0;
-	const struct process_info info = info_at_birth(codec, id, parent);
+	struct codec_slot *slot = slot_of(codec, id.pid);
 
-	*slot_of(codec, id.pid) = (struct codec_slot){ info, id.start_ns, name };
-	*ret_info = info;
+	slot->name = of_parent->info.id.pid == parent.pid ? of_parent->name : 0;
+	slot->time_ns = id.start_ns;
+	set_info_at_birth(codec, id, parent, ret_info);
+	set_info_at_birth(codec, id, parent, &slot->info);
 	codec->last_slot = id.pid % CODEC_SLOTS;
 	codec->shorts.born_pid = id.pid;
 	codec->shorts.parent_pid = parent.pid;

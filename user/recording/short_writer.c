@@ -44,9 +44,10 @@ static bool is_same_process(const struct process_info *a, const struct process_i
 static bool birth_fits(const struct codec *codec, const struct event *event)
 {
 	const struct process_info *info = &event->info;
-	const struct process_info expected = info_at_birth(
-		codec, (struct process_id){ event->time_ns, info->id.pid }, info->parent);
+	struct process_info expected;
 
+	set_info_at_birth(codec, (struct process_id){ event->time_ns, info->id.pid }, info->parent,
+			  &expected);
 	return is_same_process(info, &expected) && !info->execs;
 }
 

@@ -52,7 +52,7 @@ static size_t find_shared_sources(const struct steps *steps, uint64_t *hashes)
 		if (step->head->children > 2)
 			hashes[count++] = source_hash(step);
 	}
-	return keep_repeated_numbers(hashes, count);
+	return keep_repeated_hashes(hashes, count);
 }
 
 int find_duplicate_work(const struct report *report, struct findings *findings)

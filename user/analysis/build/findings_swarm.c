@@ -25,10 +25,12 @@ int find_tiny_processes(const struct report *report, struct findings *findings)
 	struct tally *tally = NULL;
 	uint64_t saved_ns = 0;
 
+	if (report->model->processes.count * START_CPU_NS < scale(all_cpu_ns, SWARM_PERCENT, 100))
+		return 0;
 	for (size_t at = 0; at < report->model->processes.count; at++) {
 		if (commanded_step_at(&report->steps, at))
 			continue;
-		const struct process *process = report->model->processes.items[at];
+		const struct process *process = model_visit(report->model, at);
 		const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);
 
 		if (cpu_ns >= TINY_CPU_NS || !(process->flags & PROCESS_EXITED))

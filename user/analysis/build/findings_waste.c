@@ -88,7 +88,7 @@ static int list_runs(struct runs *runs)
 	for (size_t at = 0; at < model->processes.count; at++)
 		if (is_whole_command(report, at))
 			hashes[count++] = model->processes.items[at]->image->args_hash;
-	count = keep_repeated_numbers(hashes, count);
+	count = keep_repeated_hashes(hashes, count);
 	for (size_t at = 0; count && at < model->processes.count; at++) {
 		const struct process *process = model->processes.items[at];
 

@@ -165,7 +165,7 @@ static int analyze_build(struct report *report)
 
 	/* Without a wrapped command, only a single tree that runs a build counts as one. */
 	report->is_build = report->root || (top && (is_build_tool(top) || report->steps.all.count));
-	if (result == 0)
+	if (result == 0 && report->failed.count)
 		result = failures_build(&report->steps, report->root, &report->failures);
 	if (result == 0 && report->is_build)
 		result = graph_build(&report->steps, top, &report->graph);

@@ -250,7 +250,8 @@ int steps_build(const struct model *model, struct steps *steps)
 		.of_process = calloc(model->processes.count + 1, sizeof(*steps->of_process)),
 		.command_directory = text_bytes(root && root->image ? root->image->cwd : NULL),
 	};
-	if (!steps->of_process || !builder.drivers)
+	if (!steps->of_process || !builder.drivers ||
+	    vector_reserve(&steps->all, model->processes.count) < 0)
 		return -ENOMEM;
 	find_drivers(&builder);
 	for (size_t at = 0; at < model->processes.count; at++)

@@ -8,6 +8,10 @@
 /* A later line of a recipe counts as longer only by this much, so that noise does not decide. */
 #define LONGER_LINE_NS (50 * NS_PER_MS)
 
+enum {
+	MOST_NODES_PER_PROCESS = 3 /* the start and the end of a runner, and its last step */
+};
+
 /* This sums up a process's children. Processes are given by index, and 0 means none. */
 struct family {
 	uint64_t children_ns;	   /* the sum of their lifetimes */
@@ -28,6 +32,8 @@ struct division {
 	struct family *families;  /* by process index */
 	uint32_t *previous_lines; /* by process index; see find_previous_lines() */
 	uint32_t *runner_of;	  /* by process index; valid for the runners */
+	uint64_t *
+		most_queue_ns; /* by node: the longest that one of its processes waited for a CPU */
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
@@ -37,6 +43,7 @@ static void division_done(struct division *division)
 	free(division->families);
 	free(division->previous_lines);
 	free(division->runner_of);
+	free(division->most_queue_ns);
 }
 
 static uint64_t start_of(const struct division *division, const struct process *process)
@@ -397,29 +404,17 @@ static uint32_t step_of_worker(const struct graph *graph, const struct process *
  * a parent, or for a process that waited far less than another, since each may have slept until the
  * other got a CPU.
  */
-static int raise_own_times(const struct division *division)
+static void raise_own_times(const struct division *division)
 {
 	const struct graph *graph = division->graph;
 	const struct model *model = graph->model;
-	CLEANUP_FREE uint64_t *most_queue_ns =
-		calloc(graph->nodes.count + 1, sizeof(*most_queue_ns));
 
-	if (!most_queue_ns)
-		return -ENOMEM;
-	for (size_t at = 0; at < model->processes.count; at++) {
-		const struct process *process = model_visit(model, at);
-		const uint32_t node = graph->of_process[at];
-
-		if (node != NO_INDEX)
-			most_queue_ns[node] = MAX(most_queue_ns[node],
-						  process_cost(process, COUNTER_RUNQUEUE_NS));
-	}
 	for (size_t at = 0; at < model->processes.count; at++) {
 		const struct process *process = model_visit(model, at);
 		const uint32_t node = step_of_worker(graph, process);
 		const uint64_t queue_ns = process_cost(process, COUNTER_RUNQUEUE_NS);
 
-		if (node == NO_INDEX || queue_ns < most_queue_ns[node] / 2)
+		if (node == NO_INDEX || queue_ns < division->most_queue_ns[node] / 2)
 			continue;
 		struct graph_node *step = &graph->nodes.items[node];
 		const uint64_t within_ns =
@@ -428,7 +423,16 @@ static int raise_own_times(const struct division *division)
 
 		step->own_ns = MAX(step->own_ns, saturating_sub(within_ns, queue_ns));
 	}
-	return 0;
+}
+
+static void add_cost_to_node(struct division *division, const struct process *process, uint32_t at)
+{
+	struct graph_node *node = &division->graph->nodes.items[at];
+	const uint64_t queue_ns = process_cost(process, COUNTER_RUNQUEUE_NS);
+
+	node->cpu_ns = saturating_add(node->cpu_ns, process_cost(process, COUNTER_CPU_NS));
+	node->queue_ns = saturating_add(node->queue_ns, queue_ns);
+	division->most_queue_ns[at] = MAX(division->most_queue_ns[at], queue_ns);
 }
 
 int graph_divide(struct graph *graph, const struct process *top)
@@ -441,12 +445,16 @@ int graph_divide(struct graph *graph, const struct process *top)
 				     calloc(count + 1, sizeof(*division.families)),
 				     calloc(count + 1, sizeof(*division.previous_lines)),
 				     calloc(count + 1, sizeof(*division.runner_of)),
+				     calloc(MOST_NODES_PER_PROCESS * count + 1,
+					    sizeof(*division.most_queue_ns)),
 				     model_start_ns(model),
 				     model_end_ns(model) };
 
 	graph->of_process = calloc(count + 1, sizeof(*graph->of_process));
 	if (!division.families || !division.previous_lines || !division.runner_of ||
-	    !graph->of_process || find_previous_lines(model, division.previous_lines) < 0)
+	    !division.most_queue_ns || !graph->of_process ||
+	    vector_reserve(&graph->nodes, count) < 0 ||
+	    find_previous_lines(model, division.previous_lines) < 0)
 		return -ENOMEM;
 	prefer_huge_pages(division.families, count * sizeof(*division.families));
 	sum_up_families(&division);
@@ -455,18 +463,12 @@ int graph_divide(struct graph *graph, const struct process *top)
 
 		if (place_process(&division, process) < 0)
 			return -ENOMEM;
-		if (graph->of_process[at] == NO_INDEX)
-			continue;
-		struct graph_node *node = &graph->nodes.items[graph->of_process[at]];
-
-		node->cpu_ns = saturating_add(node->cpu_ns, process_cost(process, COUNTER_CPU_NS));
-		node->queue_ns =
-			saturating_add(node->queue_ns, process_cost(process, COUNTER_RUNQUEUE_NS));
+		if (graph->of_process[at] != NO_INDEX)
+			add_cost_to_node(&division, process, graph->of_process[at]);
 	}
 	VECTOR_FOR_EACH(node, &graph->nodes)
 		node->own_ns = own_time_ns(node);
-	if (raise_own_times(&division) < 0)
-		return -ENOMEM;
+	raise_own_times(&division);
 	VECTOR_FOR_EACH(node, &graph->nodes)
 		graph->work_ns = saturating_add(graph->work_ns, node->own_ns);
 	return 0;

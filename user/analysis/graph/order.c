@@ -97,6 +97,8 @@ static int list_events(struct replay *replay)
 {
 	const struct graph *graph = replay->graph;
 
+	if (vector_reserve(&replay->events, 2 * graph->nodes.count) < 0)
+		return -ENOMEM;
 	for (uint32_t at = 0; at < graph->nodes.count; at++) {
 		const struct graph_node *node = &graph->nodes.items[at];
 		const struct job_event start = { node->start_ns, at, false };
