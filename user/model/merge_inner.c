@@ -1,6 +1,7 @@
 /*
  * MERGE_INNER. A compiler driver takes over the cost of its cc1 and its assembler, and then looks
- * like a compiler that does all its work itself. model->inner_programs says what was moved.
+ * like a compiler that does all its work itself. If a shell only started that driver, the two then
+ * become one process, as if the shell had called exec. model->inner_programs says what was moved.
  */
 #include "model/internal.h"
 
@@ -10,11 +11,12 @@ enum {
 	PENDING_LIMIT = 8 * DROP_BATCH_PROCESSES
 };
 
-static struct inner_program *find_program(const struct model *model, const struct process *process)
+static struct inner_program *find_program(const struct model *model, const struct process *process,
+					  const struct process *driver)
 {
 	VECTOR_FOR_EACH(program, &model->inner_programs)
 		if (program->name == process->image->name &&
-		    program->outer_name == process->parent->image->name)
+		    program->outer_name == driver->image->name)
 			return program;
 	return NULL;
 }
@@ -24,9 +26,10 @@ static struct inner_program *find_program(const struct model *model, const struc
  * the peaks, and an example of each program, can still be read from the table. Returns 1 for such a
  * process, 0 for any other, or an error.
  */
-static int sets_a_record(struct model *model, const struct process *process)
+static int sets_a_record(struct model *model, const struct process *process,
+			 const struct process *driver)
 {
-	struct inner_program *program = find_program(model, process);
+	struct inner_program *program = find_program(model, process, driver);
 	const uint64_t peak_bytes = process->exit_info.peak_rss_bytes;
 
 	if (program && peak_bytes <= program->peak_rss_bytes)
@@ -36,34 +39,44 @@ static int sets_a_record(struct model *model, const struct process *process)
 	if (program || model->inner_programs.count == INNER_PROGRAM_LIMIT)
 		return 1;
 	const struct inner_program first = { text_ref(process->image->name),
-					     text_ref(process->parent->image->name), peak_bytes };
+					     text_ref(driver->image->name), peak_bytes };
 
 	return vector_push(&model->inner_programs, first) < 0 ? -ENOMEM : 1;
 }
 
-static int merge_into_parent(struct model *model, struct process *process)
+/* Notes that the process's cost will count as the driver's. */
+static void note_moved_cost(struct model *model, const struct process *process,
+			    const struct process *driver)
 {
-	struct inner_program *program = find_program(model, process);
+	struct inner_program *program = find_program(model, process, driver);
 
-	if (take_over_cost(model, process->parent, process) < 0)
-		return -ENOMEM;
 	program->processes++;
 	program->execs += process->execs;
 	program->cpu_ns = saturating_add(program->cpu_ns, process_cost(process, COUNTER_CPU_NS));
 	program->runqueue_ns =
 		saturating_add(program->runqueue_ns, process_cost(process, COUNTER_RUNQUEUE_NS));
+}
+
+static int merge_into_driver(struct model *model, struct process *process)
+{
+	note_moved_cost(model, process, process->parent);
 	process->flags |= PROCESS_MARKED;
-	return 0;
+	process->parent->flags |= PROCESS_TOOK_INNER;
+	return take_over_cost(model, process->parent, process);
+}
+
+static bool has_succeeded_plainly(const struct model *model, const struct process *process)
+{
+	return has_ended_plainly(model, process) && !process->detail &&
+	       !process->exit_info.wait_status && !process->exit_info.flags;
 }
 
 /* The parent must still run the program that started the process. */
 static bool is_mergeable(const struct model *model, const struct process *process)
 {
 	return process->parent && process->parent->image &&
-	       has_ended_plainly(model, process->parent) && has_ended_plainly(model, process) &&
-	       !process->detail && !process->children && !process->exit_info.wait_status &&
-	       !process->exit_info.flags &&
-	       process->parent->image->start_ns <= process->id.start_ns &&
+	       has_ended_plainly(model, process->parent) && has_succeeded_plainly(model, process) &&
+	       !process->children && process->parent->image->start_ns <= process->id.start_ns &&
 	       model->options.merging.may_merge(model, process);
 }
 
@@ -75,7 +88,7 @@ static int choose_candidates(struct model *model, size_t first)
 
 		if (!(process->flags & PROCESS_INNER) || !is_mergeable(model, process))
 			continue;
-		const int stays = sets_a_record(model, process);
+		const int stays = sets_a_record(model, process, process->parent);
 
 		if (stays < 0)
 			return stays;
@@ -97,37 +110,81 @@ static int merge_or_keep(struct model *model, struct process *process)
 
 	process->flags &= ~(uint32_t)PROCESS_CHECKED;
 	if (is_candidate && !process->parent->children)
-		return merge_into_parent(model, process);
+		return merge_into_driver(model, process);
 	if (is_candidate)
 		process->parent->children++;
 	return keep_inner_process(model, process);
+}
+
+static bool has_only_started(const struct model *model, const struct process *shell,
+			     const struct process *driver)
+{
+	return shell && shell->children == 1 && (shell->flags & PROCESS_OWN_IMAGE) &&
+	       shell->execs == 1 && driver->execs == 1 && has_succeeded_plainly(model, shell) &&
+	       is_mergeable(model, driver) &&
+	       model->options.merging.is_plain_shell(model, shell, driver);
+}
+
+/* The shell's process stays, because a step is known by its first. It takes the driver's image. */
+static int merge_with_shell(struct model *model, struct process *driver)
+{
+	struct process *shell = driver->parent;
+	const int stays =
+		has_only_started(model, shell, driver) ? sets_a_record(model, shell, driver) : 1;
+
+	if (stays)
+		return MIN(stays, 0);
+	struct image *image = driver->image;
+
+	note_moved_cost(model, shell, driver);
+	driver->image = shell->image;
+	driver->flags |= PROCESS_MARKED;
+	shell->image = image;
+	shell->children = 0;
+	shell->exit_info.peak_rss_bytes = driver->exit_info.peak_rss_bytes;
+	return take_over_cost(model, shell, driver);
+}
+
+static int merge_drivers_with_shells(struct model *model, size_t first)
+{
+	int result = 0;
+
+	for (size_t at = first; result == 0 && at < model->processes.count; at++) {
+		struct process *process = model->processes.items[at];
+
+		if ((process->flags & (PROCESS_TOOK_INNER | PROCESS_INNER)) == PROCESS_TOOK_INNER)
+			result = merge_with_shell(model, process);
+		process->flags &= ~(uint32_t)PROCESS_TOOK_INNER;
+	}
+	return result;
 }
 
 int merge_inner_processes(struct model *model)
 {
 	struct ingest *ingest = ingest_of(model);
 	const size_t first = ingest->first_pending;
-	size_t settled = 0; /* how many from `first` on stay, and need no second look */
-	bool has_pending = false;
+	const struct process *first_pending = NULL; /* the first that needs a second look */
 	int result = choose_candidates(model, first);
 
 	for (size_t at = first; result == 0 && at < model->processes.count; at++) {
 		struct process *process = model->processes.items[at];
 		const size_t born_since = model->processes.count - at;
+		const bool may_merge_later =
+			(process->flags & (PROCESS_INNER | PROCESS_CHECKED)) == PROCESS_INNER &&
+			process->parent && !has_ended_plainly(model, process->parent) &&
+			born_since < PENDING_LIMIT;
+		const bool may_call_exec = (process->flags & PROCESS_OPEN) && !process->execs &&
+					   born_since < DROP_BATCH_PROCESSES;
 
-		if ((process->flags & (PROCESS_INNER | PROCESS_CHECKED)) == PROCESS_INNER &&
-		    process->parent && !has_ended_plainly(model, process->parent) &&
-		    born_since < PENDING_LIMIT)
-			has_pending = true;
-		else if (process->flags & PROCESS_INNER)
+		if (!first_pending && (may_merge_later || may_call_exec))
+			first_pending = process;
+		if (!may_merge_later && (process->flags & PROCESS_INNER))
 			result = merge_or_keep(model, process);
-		/* One that is open may not have called exec yet. */
-		has_pending |= (process->flags & PROCESS_OPEN) && !process->execs &&
-			       born_since < DROP_BATCH_PROCESSES;
-		settled += !has_pending && !(process->flags & PROCESS_MARKED);
 	}
+	if (result == 0)
+		result = merge_drivers_with_shells(model, first);
 	free_marked_processes(model, first);
-	ingest->first_pending = first + settled;
+	ingest->first_pending = first_pending ? first_pending->index : model->processes.count;
 	ingest->crowded_count = model->processes.count + DROP_BATCH_PROCESSES;
 	ingest->marks_inner = true;
 	return result;

@@ -144,9 +144,12 @@ struct model_merging {
 	bool (*is_inner_program)(struct bytes name);
 	bool (*is_outer_image)(const struct image *of_parent);
 	bool (*may_merge)(const struct model *model, const struct process *process);
+	/* Says whether a shell may become one with its only child, whose own have been merged. */
+	bool (*is_plain_shell)(const struct model *model, const struct process *shell,
+			       const struct process *child);
 };
 
-/* The processes of one program that were merged into parents of another, with their cost. */
+/* The processes of one program whose cost was merged into that of another program's. */
 struct inner_program {
 	struct text *name;
 	struct text *outer_name;
@@ -176,7 +179,7 @@ struct model_options {
 struct capture_facts {
 	uint64_t start_ns;
 	uint64_t unix_ns;
-	uint64_t interval_ns; /* the latest, since `run` lengthens it */
+	uint64_t interval_ns; /* the longest so far, since `run` lengthens it */
 	uint64_t ring_bytes;
 	uint64_t page_bytes;
 	uint32_t flags;

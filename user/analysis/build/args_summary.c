@@ -134,3 +134,11 @@ bool image_names_input(const struct image *image)
 		return ((const struct note_header *)image_note(image).data)->names_input;
 	return names_input(image_args(image));
 }
+
+bool image_redirects(const struct image *image)
+{
+	const struct bytes args = image_args(image);
+
+	return args.length &&
+	       (memchr(args.data, '>', args.length) || memchr(args.data, '<', args.length));
+}

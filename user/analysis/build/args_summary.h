@@ -19,5 +19,8 @@ struct script script_of_image(const struct image *image);
 /* Returns whether the command has arguments, and none of them is "-". */
 bool image_names_input(const struct image *image);
 
+/* Returns whether a shell's command, as far as it is kept, redirects any input or output. */
+bool image_redirects(const struct image *image);
+
 /* Returns the setting for model_options that truncates arguments and writes the notes. */
 struct args_truncation args_summary_truncation(void);

@@ -56,21 +56,25 @@ static bool has_keys(const void *item, const void *wanted)
 	return a->key == b->key && a->second_key == b->second_key;
 }
 
+struct tally *tally_find(const struct hash_set *tallies, const void *key, uint64_t second_key)
+{
+	return hash_set_find(tallies, hash_pair((uintptr_t)key, second_key), has_keys,
+			     &(const struct tally){ key, second_key });
+}
+
 struct tally *tally_get(struct hash_set *tallies, const void *key, uint64_t second_key,
 			const struct process *process)
 {
-	const struct tally fresh = { key, second_key, { .process = process } };
-	const uint64_t hash = hash_pair((uintptr_t)key, second_key);
-	struct tally *tally = hash_set_find(tallies, hash, has_keys, &fresh);
+	struct tally *tally = tally_find(tallies, key, second_key);
 
 	if (tally)
 		return tally;
 	tally = malloc(sizeof(*tally));
-	if (!tally || hash_set_add(tallies, hash, tally) < 0) {
+	if (!tally || hash_set_add(tallies, hash_pair((uintptr_t)key, second_key), tally) < 0) {
 		free(tally);
 		return NULL;
 	}
-	*tally = fresh;
+	*tally = (struct tally){ key, second_key, { .process = process } };
 	return tally;
 }
 

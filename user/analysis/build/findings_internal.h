@@ -51,6 +51,9 @@ struct tally {
  */
 struct tally *tally_get(struct hash_set *tallies, const void *key, uint64_t second_key,
 			const struct process *process);
+
+/* Returns the tally with those keys, or NULL. */
+struct tally *tally_find(const struct hash_set *tallies, const void *key, uint64_t second_key);
 void tallies_add_evidence(const struct hash_set *tallies, struct finding *finding);
 void tallies_done(struct hash_set *tallies);
 

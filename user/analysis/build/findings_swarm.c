@@ -17,6 +17,24 @@ static uint64_t starting_ns(const struct tally *tally)
 	       MIN(process_cost(tally->evidence.process, COUNTER_CPU_NS), START_CPU_NS);
 }
 
+/* The first shell of each name stays in the table, so it has a tally already. */
+static void add_merged_shells(const struct model *model, const struct hash_set *by_name,
+			      struct finding *finding)
+{
+	VECTOR_FOR_EACH(merged, &model->inner_programs) {
+		struct tally *tally = tool_role(text_bytes(merged->name)) == ROLE_SHELL ?
+					      tally_find(by_name, merged->name, 0) :
+					      NULL;
+
+		if (!tally)
+			continue;
+		tally->evidence.count += merged->processes;
+		tally->evidence.amount += merged->cpu_ns;
+		finding->count += merged->processes;
+		finding->amount += merged->cpu_ns;
+	}
+}
+
 int find_tiny_processes(const struct report *report, struct findings *findings)
 {
 	CLEANUP(tallies_done) struct hash_set by_name = { 0 };
@@ -25,7 +43,7 @@ int find_tiny_processes(const struct report *report, struct findings *findings)
 	struct tally *tally = NULL;
 	uint64_t saved_ns = 0;
 
-	if (report->model->processes.count * START_CPU_NS < scale(all_cpu_ns, SWARM_PERCENT, 100))
+	if (scale(report->processes, START_CPU_NS, 1) < scale(all_cpu_ns, SWARM_PERCENT, 100))
 		return 0;
 	for (size_t at = 0; at < report->model->processes.count; at++) {
 		if (commanded_step_at(&report->steps, at))
@@ -48,6 +66,7 @@ int find_tiny_processes(const struct report *report, struct findings *findings)
 		finding.count++;
 		finding.amount += cpu_ns;
 	}
+	add_merged_shells(report->model, &by_name, &finding);
 	/* Batching saves the start of each process, and none of its work. */
 	for (size_t position = 0; (tally = hash_set_next(&by_name, &position));)
 		saved_ns += starting_ns(tally);

@@ -68,12 +68,7 @@ static uint64_t hash_redirections(const struct process *shell)
 {
 	if (!shell || !shell->image || tool_role(process_name(shell)) != ROLE_SHELL)
 		return 0;
-	const struct bytes args = image_args(shell->image);
-
-	return args.length && (memchr(args.data, '>', args.length) ||
-			       memchr(args.data, '<', args.length)) ?
-		       shell->image->args_hash :
-		       0;
+	return image_redirects(shell->image) ? shell->image->args_hash : 0;
 }
 
 static int list_runs(struct runs *runs)

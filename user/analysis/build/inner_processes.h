@@ -1,6 +1,7 @@
 /*
  * Half of a build's processes are the inner programs of compiler drivers. A report says nothing of
- * an ordinary one by itself, so in a very large build the model may merge it into its driver.
+ * an ordinary one by itself, so in a very large build the model may merge it into its driver. The
+ * same holds for the shell through which ninja or make started that driver.
  */
 #pragma once
 
