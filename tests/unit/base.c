@@ -28,6 +28,26 @@ START_TEST(numbers_sort_as_with_qsort)
 }
 END_TEST
 
+/* Every number that is a multiple of 7 comes twice, and each multiple of 77 three times. */
+START_TEST(only_repeated_hashes_are_kept)
+{
+	enum {
+		NUMBERS = 7000
+	};
+	static uint64_t hashes[2 * NUMBERS];
+	size_t count = 0;
+
+	ck_assert_uint_eq(keep_repeated_hashes(hashes, 0), 0);
+	for (uint64_t number = 0; number < NUMBERS; number++)
+		for (int copy = 0; copy < 1 + !(number % 7) + !(number % 77); copy++)
+			hashes[count++] = hash_pair(number, 0);
+	count = keep_repeated_hashes(hashes, count);
+	ck_assert_uint_eq(count, NUMBERS / 7);
+	for (uint64_t number = 0; number < NUMBERS; number++)
+		ck_assert(has_number(hashes, count, hash_pair(number, 0)) == !(number % 7));
+}
+END_TEST
+
 /* The search for repeated commands takes equal hashes for equal arguments. */
 START_TEST(every_byte_and_the_length_count_in_a_hash)
 {
@@ -52,4 +72,5 @@ START_TEST(every_byte_and_the_length_count_in_a_hash)
 }
 END_TEST
 
-TEST_SUITE(base, numbers_sort_as_with_qsort, every_byte_and_the_length_count_in_a_hash);
+TEST_SUITE(base, numbers_sort_as_with_qsort, only_repeated_hashes_are_kept,
+	   every_byte_and_the_length_count_in_a_hash);

@@ -206,20 +206,21 @@ static void print_report(const struct model *model)
 	ck_assert_int_eq(render_report_json(capture_output(200).file, &report), 0);
 }
 
-START_TEST(a_report_is_the_same)
+static struct model_options report_options(void)
 {
-	CLEANUP_FREE char *expected =
-		print_both((struct model_options){ GRAPH_KEEP, .merging = inner_process_merging(),
-						   .args_truncation = args_summary_truncation(),
-						   .observers = { activity_observer(),
-								  footprint_observer() } },
-			   print_report, 75);
+	return (struct model_options){ GRAPH_KEEP, .merging = inner_process_merging(),
+				       .args_truncation = args_summary_truncation(),
+				       .observers = { activity_observer(), footprint_observer() } };
+}
+
+static void assert_captured_report_is(const char *expected)
+{
 	json_t *want = json_loads(expected, 0, NULL);
 	json_t *got = captured_json();
 	const char *key;
 	json_t *value;
 
-	ck_assert_uint_gt(json_array_size(json_object_get(want, "programs")), 5);
+	ck_assert_uint_gt(json_array_size(json_object_get(want, "programs")), 3);
 	json_object_foreach(want, key, value)
 		ck_assert_msg(json_equal(value, json_object_get(got, key)),
 			      "%s differs:\n%.900s\n%.900s", key,
@@ -227,16 +228,90 @@ START_TEST(a_report_is_the_same)
 			      json_dumps(json_object_get(got, key), JSON_ENCODE_ANY));
 	json_decref(want);
 }
+
+START_TEST(a_report_is_the_same)
+{
+	CLEANUP_FREE char *expected = print_both(report_options(), print_report, 70);
+
+	assert_captured_report_is(expected);
+}
+END_TEST
+
+enum {
+	BRIEF_JOBS = 3900,
+	REDIRECTED_JOBS = BRIEF_JOBS / 10
+};
+
+/* Each job takes 5 ms, of which the shell has one. The sweeps come at the given interval. */
+static struct model *model_of_brief_jobs(bool merges, uint64_t interval_ns)
+{
+	struct model_options options = report_options();
+
+	options.merging.kind = merges ? MERGE_INNER : MERGE_NONE;
+	options.merging.after_processes = 50;
+	struct build build = { builder_begin(&options, 0) };
+	const struct process_info make = start(&build, NULL, "make -j%u", 1);
+
+	builder_send(&build.builder,
+		     (struct event){ EVENT_ROOT, make.id.start_ns, .root = make.id });
+	for (uint32_t job = 0; job < BRIEF_JOBS; job++) {
+		build.now_ns = MS(1 + 5 * job);
+		if (MS(5 * job) % interval_ns == 0)
+			builder_send(&build.builder,
+				     (struct event){ EVENT_SWEEP, BUILDER_START_NS + build.now_ns,
+						     .sweep.interval_ns = interval_ns });
+		const struct process_info shell =
+			start(&build, &make, job % 10 ? "sh -c job%u" : "sh -c job%u>log", job);
+		const struct process_info gcc = start(&build, &shell, "gcc -c f%u.c", job);
+		const struct process_info cc1 = start(&build, &gcc, "cc1 f%u.c", job);
+
+		builder_exit(&build.builder, &cc1, build.now_ns += MS(3), MS(3), 0);
+		builder_exit(&build.builder, &gcc, build.now_ns += MS(1) / 2, MS(1) / 2, 0);
+		builder_exit(&build.builder, &shell, build.now_ns += MS(1), MS(1), 0);
+	}
+	builder_exit(&build.builder, &make, build.now_ns += MS(1), MS(1), 0);
+	return builder_end(&build.builder, build.now_ns);
+}
+
+static size_t count_named(const struct model *model, const char *name, uint64_t born_from_ns)
+{
+	size_t count = 0;
+
+	VECTOR_FOR_EACH(process, &model->processes)
+		count += bytes_equal(process_name(*process), bytes_of(name)) &&
+			 (*process)->id.start_ns >= BUILDER_START_NS + born_from_ns;
+	return count;
+}
+
+START_TEST(merged_shells_still_count_as_tiny_processes)
+{
+	CLEANUP(model_freep) struct model *whole = model_of_brief_jobs(false, MS(250));
+	CLEANUP(model_freep) struct model *merged = model_of_brief_jobs(true, MS(250));
+
+	ck_assert_uint_ge(count_named(merged, "sh", 0), REDIRECTED_JOBS);
+	ck_assert_uint_lt(count_named(merged, "sh", 0), REDIRECTED_JOBS + BRIEF_JOBS / 10);
+	print_report(whole);
+	CLEANUP_FREE char *expected = strdup(captured_text());
+
+	ck_assert_ptr_nonnull(strstr(expected, "swarm"));
+	print_report(merged);
+	assert_captured_report_is(expected);
+}
+END_TEST
+
+/* Only the next sweep shows whether they were in the peak of memory. The last one is at 16 s. */
+START_TEST(those_since_the_last_sweep_stay)
+{
+	CLEANUP(model_freep) struct model *model = model_of_brief_jobs(true, MS(4000));
+
+	ck_assert_uint_eq(count_named(model, "cc1", MS(16000)), BRIEF_JOBS - 16000 / 5);
+	ck_assert_uint_lt(count_named(model, "cc1", 0), BRIEF_JOBS * 3 / 4);
+}
 END_TEST
 
 START_TEST(a_driver_keeps_all_of_its_children_or_none)
 {
-	CLEANUP(model_freep)
-	struct model *model = model_of_build(
-		(struct model_options){ GRAPH_KEEP, .merging = inner_process_merging(),
-					.args_truncation = args_summary_truncation(),
-					.observers = { footprint_observer() } },
-		true);
+	CLEANUP(model_freep) struct model *model = model_of_build(report_options(), true);
 	size_t drivers_with[5] = { 0 };
 
 	VECTOR_FOR_EACH(process, &model->processes) {
@@ -284,4 +359,5 @@ START_TEST(a_parent_that_is_seen_late_stays)
 END_TEST
 
 TEST_SUITE(merging, stacks_are_the_same, a_tree_is_the_same, a_report_is_the_same,
+	   merged_shells_still_count_as_tiny_processes, those_since_the_last_sweep_stay,
 	   a_driver_keeps_all_of_its_children_or_none, a_parent_that_is_seen_late_stays);

@@ -95,7 +95,8 @@ static uint64_t needed_for_ns(const struct group_rules *rules)
 	if (!rules->adds_early || rules->is_relative || rules->by == GROUP_BY_TARGET ||
 	    rules->by == GROUP_BY_PHASE)
 		return 0;
-	return (is_by_cgroup(rules->by) || rules->by == GROUP_BY_USER ? 330 : 2) * NS_PER_S;
+	return is_by_cgroup(rules->by) || rules->by == GROUP_BY_USER ? 330 * NS_PER_S :
+								       NS_PER_S / 2;
 }
 
 struct model_options grouping_model_options(struct grouping *grouping)

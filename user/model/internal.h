@@ -11,7 +11,7 @@ enum {
 	RECENT_TEXT_SLOTS = 256,
 	KNOWN_NAME_SLOTS = 61,
 	/* The table grows by at least this many before any are dropped. */
-	DROP_BATCH_PROCESSES = 1024,
+	DROP_BATCH_PROCESSES = 256,
 	/* Each event adds this much to the budget of may_scan_open(). */
 	SCANS_PER_EVENT = 1024
 };
@@ -206,8 +206,15 @@ void free_process(struct model *model, struct process *process);
 int drop_outside_window(struct model *model);
 void free_marked_processes(struct model *model, size_t first);
 
-/* No event about a process, or about a child of it, comes this long after its end. */
-#define LATE_EVENT_NS (2 * NS_PER_S)
+/*
+ * Returns how long after a process's end an event can still be about it or about a child of it. The
+ * last of those come with the next sweep, which also finishes the sums of memory that it was in.
+ */
+static inline uint64_t late_event_ns(const struct model *model)
+{
+	return MAX(saturating_add(model->capture.interval_ns, model->capture.interval_ns),
+		   NS_PER_S / 2);
+}
 
 /* Returns whether the process was born, measured and ended in the ordinary way, a while ago. */
 static inline bool has_ended_plainly(const struct model *model, const struct process *process)
@@ -216,7 +223,7 @@ static inline bool has_ended_plainly(const struct model *model, const struct pro
 
 	return (process->flags & (unusual | PROCESS_EXITED)) == PROCESS_EXITED &&
 	       process->id.start_ns > model->loss.to_ns &&
-	       saturating_sub(model->last_ns, process->exit_info.end_ns) > LATE_EVENT_NS;
+	       saturating_sub(model->last_ns, process->exit_info.end_ns) > late_event_ns(model);
 }
 
 /* merge_siblings.c and merge_inner.c */

@@ -139,7 +139,9 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 	return result;
 }
 
-static void prefetch_args(const struct model *model, size_t at)
+/* gcc would remove a call of this, because it changes nothing. */
+static inline __attribute__((always_inline)) void prefetch_args(const struct model *model,
+								size_t at)
 {
 	if (at < model->processes.count && model->processes.items[at]->image)
 		__builtin_prefetch(model->processes.items[at]->image->args);
@@ -233,7 +235,8 @@ int drop_outside_window(struct model *model)
 
 static int drop_ended_processes(struct model *model)
 {
-	const uint64_t age_ns = model->options.forgets_after_ns ?: UINT64_MAX;
+	const uint64_t wanted_ns = model->options.forgets_after_ns;
+	const uint64_t age_ns = wanted_ns ? MAX(wanted_ns, late_event_ns(model)) : UINT64_MAX;
 	const uint64_t before_ns = MIN(saturating_sub(model->last_ns, age_ns), model->until_ns);
 
 	return drop_processes(model, MAX(before_ns, model->since_ns), model->until_ns, false);

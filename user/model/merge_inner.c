@@ -8,7 +8,7 @@
 enum {
 	INNER_PROGRAM_LIMIT = 64,
 	/* A process is looked at again until this many have been born after it. */
-	PENDING_LIMIT = 8 * DROP_BATCH_PROCESSES
+	PENDING_LIMIT = 16384
 };
 
 static struct inner_program *find_program(const struct model *model, const struct process *process,
@@ -185,7 +185,9 @@ int merge_inner_processes(struct model *model)
 		result = merge_drivers_with_shells(model, first);
 	free_marked_processes(model, first);
 	ingest->first_pending = first_pending ? first_pending->index : model->processes.count;
-	ingest->crowded_count = model->processes.count + DROP_BATCH_PROCESSES;
+	/* The more must be looked at again, the longer the next pass waits. */
+	ingest->crowded_count = model->processes.count + DROP_BATCH_PROCESSES +
+				(model->processes.count - ingest->first_pending) / 2;
 	ingest->marks_inner = true;
 	return result;
 }

@@ -327,8 +327,10 @@ static inline struct process *model_visit(const struct model *model, size_t at)
 /* Does the same for a loop that goes from the last process to the first. */
 static inline struct process *model_visit_back(const struct model *model, size_t at)
 {
-	if (at >= FETCH_AHEAD)
-		prefetch_process(model->processes.items[at - FETCH_AHEAD]);
+	if (at >= 2 * FETCH_AHEAD) {
+		prefetch_process(model->processes.items[at - 2 * FETCH_AHEAD]);
+		__builtin_prefetch(model->processes.items[at - FETCH_AHEAD]->image);
+	}
 	return model->processes.items[at];
 }
 

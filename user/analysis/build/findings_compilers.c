@@ -46,6 +46,8 @@ static size_t find_shared_sources(const struct steps *steps, uint64_t *hashes)
 	size_t count = 0;
 
 	VECTOR_FOR_EACH(step, &steps->all) {
+		if ((size_t)(step - steps->all.items) + FETCH_AHEAD < steps->all.count)
+			__builtin_prefetch(&step[FETCH_AHEAD].head->children);
 		if (step->kind != TARGET_SOURCE)
 			continue;
 		hashes[count++] = source_hash(step);

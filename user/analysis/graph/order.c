@@ -171,7 +171,13 @@ static uint32_t held_slots(const struct replay *replay, uint32_t pool)
 static int find_unnamed_slots(struct replay *replay)
 {
 	struct graph *graph = replay->graph;
+	bool has_unnamed = false;
 
+	for (uint32_t at = 0; at < graph->runners.count; at++)
+		has_unnamed |=
+			graph->runners.items[at].pool == at && !graph->runners.items[at].slots;
+	if (!has_unnamed)
+		return 0;
 	reset_states(replay);
 	VECTOR_FOR_EACH(event, &replay->events) {
 		const uint32_t runner = graph->nodes.items[event->node].runner;
