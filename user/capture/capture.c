@@ -28,6 +28,8 @@
  * How often the ring is drained. Waking up costs more than reading a few records, so it is seldom.
  */
 #define DRAIN_NS (250 * NS_PER_MS)
+/* A recorder that is killed must lose no more than this. */
+#define LONGEST_DRAIN_NS NS_PER_S
 #define PROMPT_DRAIN_NS (25 * NS_PER_MS)
 /*
  * Dead threads keep their slots until they are finalized, so a sweep runs this often while any
@@ -409,9 +411,10 @@ static int sample(struct capture *capture, struct failure *failure)
 /* Sets the timer for the next drain or sample, and tells the sink that nothing more is waiting. */
 static int arm_timer(struct capture *capture)
 {
-	const uint64_t drain_ns = capture->options.slows_down ? capture->schedule.interval_ns :
-				  capture->options.is_prompt  ? PROMPT_DRAIN_NS :
-								DRAIN_NS;
+	const uint64_t drain_ns = capture->options.slows_down ?
+					  MIN(capture->schedule.interval_ns, LONGEST_DRAIN_NS) :
+				  capture->options.is_prompt ? PROMPT_DRAIN_NS :
+							       DRAIN_NS;
 	const uint64_t to_sample_ns =
 		saturating_sub(MIN(capture->schedule.due_ns, cpu_meter_due_ns(capture->cpu_meter)),
 			       capture_now_ns(capture));

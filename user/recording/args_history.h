@@ -11,7 +11,7 @@
 
 enum {
 	ARGS_BUCKET_BITS = 10,
-	ARGS_PLACES_PER_BUCKET = 8
+	ARGS_PLACES_PER_BUCKET = 4
 };
 
 /* A zeroed history is empty. One history serves either a writer or a reader. */
