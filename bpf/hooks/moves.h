@@ -25,7 +25,10 @@ static __always_inline void track_arriving_thread(__u64 address)
 	if (find_thread(address) || task_is_exiting(task_at(address)) ||
 	    !track_running_task(address, 0))
 		return;
-	/* This gives its name now, in case it ends before a sample and its last record is lost. */
+	/*
+	 * A sample carries its name. Without one now, it would have no name if it ended soon and
+	 * its last record were lost.
+	 */
 	if (task_is_leader(task_at(address)))
 		report_thread(find_thread(address), bpf_ktime_get_boot_ns());
 }

@@ -242,14 +242,17 @@ enum {
 	REDIRECTED_JOBS = BRIEF_JOBS / 10
 };
 
-/* Each job takes 5 ms, of which the shell has one. The sweeps come at the given interval. */
+/*
+ * Each job takes 5 ms, of which the shell has up to one. The sweeps come at the given interval,
+ * although they announce one of 250 ms.
+ */
 static struct model *model_of_brief_jobs(bool merges, uint64_t interval_ns)
 {
 	struct model_options options = report_options();
 
 	options.merging.kind = merges ? MERGE_INNER : MERGE_NONE;
 	options.merging.after_processes = 50;
-	struct build build = { builder_begin(&options, 0) };
+	struct build build = { builder_begin(&options, CAPTURE_FOOTPRINT), RANDOM_SEED };
 	const struct process_info make = start(&build, NULL, "make -j%u", 1);
 
 	builder_send(&build.builder,
@@ -259,7 +262,7 @@ static struct model *model_of_brief_jobs(bool merges, uint64_t interval_ns)
 		if (MS(5 * job) % interval_ns == 0)
 			builder_send(&build.builder,
 				     (struct event){ EVENT_SWEEP, BUILDER_START_NS + build.now_ns,
-						     .sweep.interval_ns = interval_ns });
+						     .sweep.interval_ns = MS(250) });
 		const struct process_info shell =
 			start(&build, &make, job % 10 ? "sh -c job%u" : "sh -c job%u>log", job);
 		const struct process_info gcc = start(&build, &shell, "gcc -c f%u.c", job);
@@ -267,7 +270,8 @@ static struct model *model_of_brief_jobs(bool merges, uint64_t interval_ns)
 
 		builder_exit(&build.builder, &cc1, build.now_ns += MS(3), MS(3), 0);
 		builder_exit(&build.builder, &gcc, build.now_ns += MS(1) / 2, MS(1) / 2, 0);
-		builder_exit(&build.builder, &shell, build.now_ns += MS(1), MS(1), 0);
+		builder_exit(&build.builder, &shell, build.now_ns += MS(1),
+			     MS(1) - noise(&build, MS(1) / 4), 0);
 	}
 	builder_exit(&build.builder, &make, build.now_ns += MS(1), MS(1), 0);
 	return builder_end(&build.builder, build.now_ns);

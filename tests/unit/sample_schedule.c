@@ -42,7 +42,6 @@ START_TEST(a_busy_job_is_sampled_less_often_until_it_is_quiet)
 	ck_assert_uint_eq(interval_ms_at(&schedule, 32, 16), 4000);
 	ck_assert_uint_eq(interval_ms_at(&schedule, 3600, 16), 4000);
 	ck_assert_uint_eq(interval_ms_at(&schedule, 3604, 0), 1000);
-	ck_assert_uint_eq(schedule.longest_ns, 4 * NS_PER_S);
 }
 END_TEST
 

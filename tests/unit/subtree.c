@@ -130,6 +130,22 @@ START_TEST(unsupported_is_not_zero)
 }
 END_TEST
 
+START_TEST(staleness_follows_the_interval_of_that_time)
+{
+	struct event_builder builder = builder_begin(NULL, 0);
+
+	builder_send(&builder, (struct event){ EVENT_SWEEP, BUILDER_START_NS + MS(1000),
+					       .sweep.interval_ns = MS(4000) });
+	builder_send(&builder, (struct event){ EVENT_SWEEP, BUILDER_START_NS + MS(5000),
+					       .sweep.interval_ns = MS(1000) });
+	CLEANUP(model_freep) struct model *model = builder_end(&builder, MS(9000));
+
+	ck_assert_uint_eq(snapshot_at(model, BUILDER_START_NS + MS(4000)).stale_ns, 0);
+	ck_assert_uint_eq(snapshot_at(model, BUILDER_START_NS + MS(8000)).stale_ns, MS(3000));
+	ck_assert_uint_eq(model->capture.longest_interval_ns, MS(4000));
+}
+END_TEST
+
 START_TEST(warming_up_then_stale)
 {
 	CLEANUP(model_freep) struct model *model = family_model(false);
@@ -197,6 +213,7 @@ START_TEST(a_ring_is_cut_once_from_any_member)
 END_TEST
 
 TEST_SUITE(subtree, members_and_sums_whatever_the_order, coverage, unsupported_is_not_zero,
-	   warming_up_then_stale, sums_saturate_and_empty_ones_have_no_number,
+	   staleness_follows_the_interval_of_that_time, warming_up_then_stale,
+	   sums_saturate_and_empty_ones_have_no_number,
 	   identity_needs_the_start_time_and_self_parents_are_dropped,
 	   a_ring_is_cut_once_from_any_member);

@@ -88,15 +88,15 @@ static void free_charges(struct grouping *grouping, size_t next)
 
 /*
  * Returns how long the model must keep a process that has ended, or 0 if its group depends on the
- * whole recording. The names of users and containers can come late.
+ * whole recording. The names of users and containers can come late. Any other group is known at
+ * once.
  */
 static uint64_t needed_for_ns(const struct group_rules *rules)
 {
 	if (!rules->adds_early || rules->is_relative || rules->by == GROUP_BY_TARGET ||
 	    rules->by == GROUP_BY_PHASE)
 		return 0;
-	return is_by_cgroup(rules->by) || rules->by == GROUP_BY_USER ? 330 * NS_PER_S :
-								       NS_PER_S / 2;
+	return is_by_cgroup(rules->by) || rules->by == GROUP_BY_USER ? 330 * NS_PER_S : 1;
 }
 
 struct model_options grouping_model_options(struct grouping *grouping)

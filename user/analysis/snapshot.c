@@ -19,7 +19,7 @@ struct snapshot snapshot_at(const struct model *model, uint64_t time_ns)
 	if (!snapshot.sweeps)
 		return snapshot;
 	const uint64_t age_ns = time_ns - model->sweeps.items[snapshot.sweeps - 1].time_ns;
-	const uint64_t interval_ns = model->capture.interval_ns;
+	const uint64_t interval_ns = model->sweeps.items[snapshot.sweeps - 1].interval_ns;
 
 	/* A sweep counts as missed only when it is more than half an interval late. */
 	if (age_ns > saturating_add(interval_ns, interval_ns / 2))

@@ -118,7 +118,8 @@ static size_t drop_single_hashes(uint64_t *hashes, size_t count)
 	}
 	for (size_t at = 0; at < count; at++) {
 		hashes[kept] = hashes[at];
-		kept += seen[(hashes[at] >> 32) * count >> 32].twice >> hashes[at] % 16 & 1U;
+		kept += (seen[(hashes[at] >> 32) * count >> 32].twice & (1U << hashes[at] % 16)) !=
+			0;
 	}
 	return kept;
 }

@@ -315,7 +315,7 @@ static int sweep(struct capture *capture, uint32_t flags, struct failure *failur
 		capture->loss.needs_repair |= sweep_stats->needs_exec_info;
 		capture->translator.sweep_stats = (struct sweep_event){
 			sweep_stats->living_threads, sweep_stats->threads, sweep_stats->processes,
-			capture->options.slows_down ? capture->schedule.longest_ns : 0
+			capture->options.slows_down ? capture->schedule.interval_ns : 0
 		};
 		result = drain(capture);
 		if (result < 0)

@@ -23,7 +23,6 @@ struct sample_schedule sample_schedule_start(uint64_t now_ns, uint64_t interval_
 					 .due_ns = saturating_add(now_ns, interval_ns),
 					 .interval_ns = interval_ns,
 					 .shortest_ns = interval_ns,
-					 .longest_ns = interval_ns,
 					 .slows_down = slows_down };
 }
 
@@ -53,7 +52,6 @@ bool sample_schedule_advance(struct sample_schedule *schedule, uint64_t now_ns)
 
 	if (schedule->slows_down)
 		schedule->interval_ns = slowed_interval_ns(schedule, now_ns);
-	schedule->longest_ns = MAX(schedule->longest_ns, schedule->interval_ns);
 	schedule->due_ns =
 		saturating_add(is_behind ? now_ns : schedule->due_ns, schedule->interval_ns);
 	schedule->exits = 0;

@@ -9,8 +9,7 @@ struct sample_schedule {
 	uint64_t due_ns;
 	uint64_t interval_ns; /* from the last sample to the next */
 	uint64_t shortest_ns;
-	uint64_t longest_ns; /* the longest interval so far */
-	uint64_t exits;	     /* since the last sample; the caller counts them */
+	uint64_t exits; /* since the last sample; the caller counts them */
 	bool slows_down;
 };
 

@@ -169,7 +169,7 @@ struct sweep_event {
 	uint32_t living_threads;
 	uint32_t threads;     /* entries in the kernel's maps */
 	uint32_t processes;   /* counted only at the end and after a loss; else 0 */
-	uint64_t interval_ns; /* the longest so far, or 0 if that of EVENT_START always holds */
+	uint64_t interval_ns; /* until the next sweep, or 0 if that of EVENT_START holds */
 };
 
 /* Cumulative counts of what the capture missed. Any increase happened after `since_ns`. */

@@ -208,7 +208,7 @@ void free_marked_processes(struct model *model, size_t first);
 
 /*
  * Returns how long after a process's end an event can still be about it or about a child of it. The
- * last of those come with the next sweep, which also finishes the sums of memory that it was in.
+ * last of those come with the next sweep.
  */
 static inline uint64_t late_event_ns(const struct model *model)
 {
@@ -216,14 +216,19 @@ static inline uint64_t late_event_ns(const struct model *model)
 		   NS_PER_S / 2);
 }
 
-/* Returns whether the process was born, measured and ended in the ordinary way, a while ago. */
+/*
+ * Returns whether the process was born, measured and ended in the ordinary way, a while ago. Only
+ * a later sweep shows whether it was in the peak of the footprint, and a sweep can be very late.
+ */
 static inline bool has_ended_plainly(const struct model *model, const struct process *process)
 {
 	const uint32_t unusual = PROCESS_INEXACT | PROCESS_PREEXISTING | PROCESS_PARENT_LOST;
 
 	return (process->flags & (unusual | PROCESS_EXITED)) == PROCESS_EXITED &&
 	       process->id.start_ns > model->loss.to_ns &&
-	       saturating_sub(model->last_ns, process->exit_info.end_ns) > late_event_ns(model);
+	       saturating_sub(model->last_ns, process->exit_info.end_ns) > late_event_ns(model) &&
+	       (!(model->capture.flags & CAPTURE_FOOTPRINT) ||
+		model->recent_sweeps_ns[0] > process->exit_info.end_ns);
 }
 
 /* merge_siblings.c and merge_inner.c */

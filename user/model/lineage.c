@@ -139,7 +139,7 @@ static int mark_for_dropping(struct model *model, uint64_t from_ns, uint64_t to_
 	return result;
 }
 
-/* gcc would remove a call of this, because it changes nothing. */
+/* This is always inlined, because gcc drops the calls of a function that only prefetches. */
 static inline __attribute__((always_inline)) void prefetch_args(const struct model *model,
 								size_t at)
 {

@@ -22,24 +22,27 @@ static struct inner_program *find_program(const struct model *model, const struc
 }
 
 /*
- * The first process of each program stays, and so does any with more memory than all before it. So
- * the peaks, and an example of each program, can still be read from the table. Returns 1 for such a
- * process, 0 for any other, or an error.
+ * The first process of each program stays, and so does any with more memory or less CPU time than
+ * all before it. So those extremes, and an example of each program, can still be read from the
+ * table. Returns 1 for such a process, 0 for any other, or an error.
  */
 static int sets_a_record(struct model *model, const struct process *process,
 			 const struct process *driver)
 {
 	struct inner_program *program = find_program(model, process, driver);
 	const uint64_t peak_bytes = process->exit_info.peak_rss_bytes;
+	const uint64_t cpu_ns = process_cost(process, COUNTER_CPU_NS);
 
-	if (program && peak_bytes <= program->peak_rss_bytes)
+	if (program && peak_bytes <= program->peak_rss_bytes && cpu_ns >= program->least_cpu_ns)
 		return 0;
-	if (program)
-		program->peak_rss_bytes = peak_bytes;
+	if (program) {
+		program->peak_rss_bytes = MAX(program->peak_rss_bytes, peak_bytes);
+		program->least_cpu_ns = MIN(program->least_cpu_ns, cpu_ns);
+	}
 	if (program || model->inner_programs.count == INNER_PROGRAM_LIMIT)
 		return 1;
 	const struct inner_program first = { text_ref(process->image->name),
-					     text_ref(driver->image->name), peak_bytes };
+					     text_ref(driver->image->name), peak_bytes, cpu_ns };
 
 	return vector_push(&model->inner_programs, first) < 0 ? -ENOMEM : 1;
 }
@@ -125,7 +128,7 @@ static bool has_only_started(const struct model *model, const struct process *sh
 	       model->options.merging.is_plain_shell(model, shell, driver);
 }
 
-/* The shell's process stays, because a step is known by its first. It takes the driver's image. */
+/* A step is known by its first process, so the shell stays, and takes the driver's image. */
 static int merge_with_shell(struct model *model, struct process *driver)
 {
 	struct process *shell = driver->parent;
@@ -185,7 +188,7 @@ int merge_inner_processes(struct model *model)
 		result = merge_drivers_with_shells(model, first);
 	free_marked_processes(model, first);
 	ingest->first_pending = first_pending ? first_pending->index : model->processes.count;
-	/* The more must be looked at again, the longer the next pass waits. */
+	/* The more processes need a second look, the longer the next pass waits. */
 	ingest->crowded_count = model->processes.count + DROP_BATCH_PROCESSES +
 				(model->processes.count - ingest->first_pending) / 2;
 	ingest->marks_inner = true;

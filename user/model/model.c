@@ -168,7 +168,7 @@ static int apply_start(struct model *model, const struct event *event)
 		return result;
 	capture->start_ns = event->time_ns;
 	capture->unix_ns = start->unix_ns;
-	capture->interval_ns = start->interval_ns;
+	capture->interval_ns = capture->longest_interval_ns = start->interval_ns;
 	capture->ring_bytes = start->ring_bytes;
 	capture->page_bytes = start->page_bytes;
 	/* A store can span an upgrade. What one of its captures did not measure is unknown in all.
@@ -204,12 +204,15 @@ static void note_sweep_time(struct model *model, uint64_t time_ns)
 
 static int apply_sweep(struct model *model, const struct event *event)
 {
-	const struct sweep sweep = { event->time_ns, ingest_of(model)->rss_bytes };
+	const struct sweep sweep = { event->time_ns, ingest_of(model)->rss_bytes,
+				     event->sweep.interval_ns ?: model->capture.interval_ns };
 
 	note_sweep_time(model, event->time_ns);
 	model->sweep_count++;
 	model->sweep_stats = event->sweep;
-	model->capture.interval_ns = event->sweep.interval_ns ?: model->capture.interval_ns;
+	model->capture.interval_ns = sweep.interval_ns;
+	model->capture.longest_interval_ns =
+		MAX(model->capture.longest_interval_ns, sweep.interval_ns);
 	if (keeps(model, MODEL_KEEP_SAMPLES) && vector_push(&model->sweeps, sweep) < 0)
 		return -ENOMEM;
 	return raise_peak_to_sum(model, event->time_ns);

@@ -144,16 +144,17 @@ struct model_merging {
 	bool (*is_inner_program)(struct bytes name);
 	bool (*is_outer_image)(const struct image *of_parent);
 	bool (*may_merge)(const struct model *model, const struct process *process);
-	/* Says whether a shell may become one with its only child, whose own have been merged. */
+	/* Says whether a shell may become one with its only child, which has no children left. */
 	bool (*is_plain_shell)(const struct model *model, const struct process *shell,
 			       const struct process *child);
 };
 
-/* The processes of one program whose cost was merged into that of another program's. */
+/* The processes of one program that were merged into those of another, with their cost. */
 struct inner_program {
 	struct text *name;
 	struct text *outer_name;
 	uint64_t peak_rss_bytes; /* that of one which stayed, and at least that of any other */
+	uint64_t least_cpu_ns;	 /* likewise, and at most that of any other */
 	uint64_t processes;
 	uint64_t execs;
 	uint64_t cpu_ns;
@@ -169,7 +170,8 @@ struct model_options {
 	struct args_truncation args_truncation;
 	/*
 	 * If set, a process without children is dropped some time after it has been closed for this
-	 * long. Observers get CHANGE_DROPPED for it, so memory need not grow with the recording.
+	 * long, and no more events can be about it. Observers get CHANGE_DROPPED for it, so memory
+	 * need not grow with the recording.
 	 */
 	uint64_t forgets_after_ns;
 	struct model_merging merging;
@@ -179,7 +181,8 @@ struct model_options {
 struct capture_facts {
 	uint64_t start_ns;
 	uint64_t unix_ns;
-	uint64_t interval_ns; /* the longest so far, since `run` lengthens it */
+	uint64_t interval_ns; /* the latest, since `run` changes it */
+	uint64_t longest_interval_ns;
 	uint64_t ring_bytes;
 	uint64_t page_bytes;
 	uint32_t flags;
@@ -208,7 +211,8 @@ struct loss {
 
 struct sweep {
 	uint64_t time_ns;
-	uint64_t rss_bytes; /* summed over living processes, so shared pages count repeatedly */
+	uint64_t rss_bytes;   /* summed over living processes, so shared pages count repeatedly */
+	uint64_t interval_ns; /* until the next one was due */
 };
 
 struct peak_member {

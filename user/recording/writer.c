@@ -19,9 +19,7 @@
  */
 enum {
 	COMPRESSED_BYTES_PER_CPU_S = 32 * 1024,
-	COMPRESSION_LEVEL = 4,
-	SMALLEST_WINDOW_BITS = 9,
-	USUAL_MEMORY_LEVEL = 8
+	COMPRESSION_LEVEL = 4
 };
 
 struct recording_writer {
@@ -45,13 +43,8 @@ struct recording_writer *recording_writer_new_to(chunk_output *output, void *con
 						 enum writer_mode mode)
 {
 	struct recording_writer *writer = calloc(1, sizeof(*writer));
-	const bool compresses = mode == WRITER_FILE || mode == WRITER_ARCHIVE;
 
-	/* zlib clears its tables for each chunk, so they are small unless they are needed. */
-	if (!writer ||
-	    deflateInit2(&writer->deflater, Z_NO_COMPRESSION, Z_DEFLATED,
-			 compresses ? MAX_WBITS : SMALLEST_WINDOW_BITS,
-			 compresses ? USUAL_MEMORY_LEVEL : 1, Z_DEFAULT_STRATEGY) != Z_OK) {
+	if (!writer || deflateInit(&writer->deflater, Z_NO_COMPRESSION) != Z_OK) {
 		free(writer);
 		return NULL;
 	}

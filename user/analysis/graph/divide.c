@@ -32,8 +32,8 @@ struct division {
 	struct family *families;  /* by process index */
 	uint32_t *previous_lines; /* by process index; see find_previous_lines() */
 	uint32_t *runner_of;	  /* by process index; valid for the runners */
-	uint64_t *
-		most_queue_ns; /* by node: the longest that one of its processes waited for a CPU */
+	/* By node, this is the longest that one of its processes waited for a CPU. */
+	uint64_t *most_queue_ns;
 	uint64_t start_ns;
 	uint64_t end_ns;
 };

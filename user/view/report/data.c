@@ -55,7 +55,7 @@ static void json_capture(struct json *json, const struct model *model)
 	json_u64(json, "start_ns", model_start_ns(model));
 	json_u64(json, "end_ns", model_end_ns(model));
 	json_u64(json, "start_unix_ns", model_unix_ns(model, model_start_ns(model)));
-	json_u64(json, "interval_ns", capture->interval_ns);
+	json_u64(json, "interval_ns", capture->longest_interval_ns);
 	json_bool(json, "complete", model->has_end);
 	json_u64(json, "kernel_threads", model->sweep_stats.threads);
 	json_u64(json, "kernel_processes", model->sweep_stats.processes);

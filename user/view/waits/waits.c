@@ -41,7 +41,7 @@ static int render_json(const struct output *output, const struct waits_view *vie
 
 	json_begin_document(&json, output->file);
 	json_text(&json, "method", is_traced(view) ? "traced" : "sampled");
-	json_u64(&json, "interval_ns", model->capture.interval_ns);
+	json_u64(&json, "interval_ns", model->capture.longest_interval_ns);
 	json_begin_array(&json, "waits");
 	for (size_t at = 0; at < shown_rows(view); at++) {
 		const struct wait_row *row = &view->rows->all.items[at];
@@ -281,8 +281,8 @@ static void describe_method(struct buffer *out, const struct waits_view *view)
 	if (is_traced(view))
 		buffer_add_string(out, "Traced at each context switch.");
 	else
-		buffer_printf(out, "Sampled every %s; --states makes the times exact.",
-			      format_duration(model->capture.interval_ns).text);
+		buffer_printf(out, "Sampled at least every %s; --states makes the times exact.",
+			      format_duration(model->capture.longest_interval_ns).text);
 }
 
 static int render_table(const struct output *output, const struct waits_view *view)
