@@ -303,9 +303,11 @@ START_TEST(dropped_transitions_are_gaps_and_totals_stay_exact)
 	nap(early);
 	nap(late);
 	/*
-	 * Transitions may fill only half the ring, so the last batch of `early` still fits. The
-	 * storm then fills the rest, and the last batch of `late` is dropped.
+	 * Transitions may fill only half the ring, so the last batch of `early` still fits when the
+	 * storm's first exits finalize it. The storm then fills the rest, and the last batch of
+	 * `late` is dropped.
 	 */
+	share_one_cpu_with(early->pid);
 	end_chatter(early);
 	output_of(ARGS("in-cgroup", cgroup.directory, "storm", "fork", "150"));
 	share_one_cpu_with(late->pid);
