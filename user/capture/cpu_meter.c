@@ -12,6 +12,7 @@
 /* Intervals double in length until they reach this. */
 #define LONGEST_NS (900 * NS_PER_MS)
 #define INSPECTION_GAP_NS (20 * NS_PER_MS)
+#define NEW_CGROUP_NS (500 * NS_PER_MS)
 /* Finding where the tasks may run is costly, so a long capture does it less often. */
 #define LONGEST_INSPECTION_GAP_NS (8 * NS_PER_S)
 #define INSPECTIONS_PER_CAPTURE 8
@@ -37,6 +38,7 @@ struct cpu_meter {
 	uint64_t sent_ns;
 	uint64_t inspected_ns;
 	uint64_t due_ns;
+	uint64_t new_cgroup_ns; /* when the latest cgroup was first seen */
 	bool has_found_tasks;
 	cpu_set_t allowed;
 	struct cpu_quotas quotas;
@@ -214,7 +216,10 @@ static void inspect(struct cpu_meter *meter, uint64_t now_ns)
 	}
 	update_quotas(meter, &latest, now_ns);
 	meter->inspected_ns = now_ns;
-	meter->due_ns = UINT64_MAX;
+	/* A task that has just moved may sleep for a moment, as it does to read its program. */
+	const bool tries_again = !placement.count && now_ns < meter->new_cgroup_ns + NEW_CGROUP_NS;
+
+	meter->due_ns = tries_again ? now_ns + 2 * INSPECTION_GAP_NS : UINT64_MAX;
 }
 
 struct cpu_meter *cpu_meter_new(uint64_t now_ns)
@@ -246,8 +251,10 @@ void cpu_meter_notice(struct cpu_meter *meter, const struct event *event)
 	if (!meter)
 		return;
 	/* Throttled time counts from a cgroup's first reading, so that should be soon. */
-	if (event->kind == EVENT_CGROUP)
+	if (event->kind == EVENT_CGROUP) {
 		meter->due_ns = MIN(meter->due_ns, event->time_ns + INSPECTION_GAP_NS);
+		meter->new_cgroup_ns = event->time_ns;
+	}
 	const bool is_sample =
 		event->kind == EVENT_THREAD_USAGE && !(event->usage.flags & USAGE_FINAL);
 
