@@ -89,7 +89,7 @@ static void free_charges(struct grouping *grouping, size_t next)
 /*
  * Returns how long the model must keep a process that has ended, or 0 if its group depends on the
  * whole recording. The names of users and containers can come late. Any other group is known at
- * once.
+ * once, so 1 ns asks for the shortest wait that the model allows.
  */
 static uint64_t needed_for_ns(const struct group_rules *rules)
 {

@@ -94,13 +94,24 @@ void sort_numbers_at(uint64_t *values, size_t count, const uint64_t *const *plac
 	sort_wanted(values, count, &(const struct wanted){ places, place_count });
 }
 
+/* Spreads hashes evenly over the indexes below `count`, which must fit in 32 bits. */
+static size_t index_of_hash(uint64_t hash, size_t count)
+{
+	return (hash >> 32) * count >> 32;
+}
+
+static uint16_t bit_of_hash(uint64_t hash)
+{
+	return (uint16_t)(1U << hash % 16);
+}
+
 /*
  * Removes most of the hashes that occur only once, which is much faster than sorting them. Returns
  * how many are left.
  */
 static size_t drop_single_hashes(uint64_t *hashes, size_t count)
 {
-	/* Each hash has one bit in these. A second hash with that bit sets it in `twice`. */
+	/* A hash sets its bit in `once` or, if that is set already, in `twice`. */
 	CLEANUP_FREE struct {
 		uint16_t once;
 		uint16_t twice;
@@ -110,16 +121,17 @@ static size_t drop_single_hashes(uint64_t *hashes, size_t count)
 	if (!seen)
 		return count;
 	for (size_t at = 0; at < count; at++) {
-		const size_t place = (hashes[at] >> 32) * count >> 32;
-		const uint16_t bit = (uint16_t)(1U << hashes[at] % 16);
+		const size_t place = index_of_hash(hashes[at], count);
+		const uint16_t bit = bit_of_hash(hashes[at]);
 
 		seen[place].twice |= seen[place].once & bit;
 		seen[place].once |= bit;
 	}
 	for (size_t at = 0; at < count; at++) {
-		hashes[kept] = hashes[at];
-		kept += (seen[(hashes[at] >> 32) * count >> 32].twice & (1U << hashes[at] % 16)) !=
-			0;
+		const uint64_t hash = hashes[at];
+
+		hashes[kept] = hash;
+		kept += (seen[index_of_hash(hash, count)].twice & bit_of_hash(hash)) != 0;
 	}
 	return kept;
 }

@@ -216,7 +216,11 @@ static void inspect(struct cpu_meter *meter, uint64_t now_ns)
 	}
 	update_quotas(meter, &latest, now_ns);
 	meter->inspected_ns = now_ns;
-	/* A task that has just moved may sleep for a moment, as it does to read its program. */
+	/*
+	 * A task that has just entered a cgroup may be asleep, for example while exec reads its
+	 * program. If no runnable task was found, look again soon, or the new quota would be
+	 * missed.
+	 */
 	const bool tries_again = !placement.count && now_ns < meter->new_cgroup_ns + NEW_CGROUP_NS;
 
 	meter->due_ns = tries_again ? now_ns + 2 * INSPECTION_GAP_NS : UINT64_MAX;

@@ -1,6 +1,6 @@
 /*
- * Waking up and sampling would be most of the cost of a long build, so `run` samples less often as
- * time passes. Exits, and the counters that come with them, are exact at any interval.
+ * Sampling four times a second would be most of the cost of a long build, so `run` samples less
+ * often as time passes. Exits, and the counters that come with them, are exact at any interval.
  */
 #include "capture/sample_schedule.h"
 

@@ -119,6 +119,7 @@ static int merge_or_keep(struct model *model, struct process *process)
 	return keep_inner_process(model, process);
 }
 
+/* Returns whether the shell did nothing but start the driver, and both have succeeded. */
 static bool has_only_started(const struct model *model, const struct process *shell,
 			     const struct process *driver)
 {

@@ -172,7 +172,7 @@ enum process_flag {
 	PROCESS_COMPARED = 1 << 15,   /* see merge_siblings.c */
 	PROCESS_COSTLIEST = 1 << 16,  /* likewise */
 	PROCESS_INNER = 1 << 17,      /* it may yet be merged into its parent; see merge_inner.c */
-	PROCESS_TOOK_INNER = 1 << 18, /* such children have just been merged into it */
+	PROCESS_TOOK_INNER = 1 << 18, /* children with PROCESS_INNER were just merged into it */
 	/* A process with none of these flags has exact counters. */
 	PROCESS_INEXACT = PROCESS_OPEN | PROCESS_INCOMPLETE | PROCESS_ESTIMATED,
 };
