@@ -3,12 +3,14 @@
 
 /*
  * The chain is first, second, third. The decoy starts with the first and is held at a pipe until
- * the second's job, so it lives longer than any of them and yet holds nothing up.
+ * the second's job, so it lives longer than the first and yet holds nothing up. The jobs sleep, so
+ * that a busy machine does not change their lengths, and for far longer than the build tool can
+ * wait for a CPU, so that each pause of that tool has only one explanation.
  */
-#define FIRST "./first 20"
-#define SECOND "cat gate && ./second 40"
-#define THIRD "./third 20"
-#define DECOY "./decoy 1 > gate"
+#define FIRST "./first 0.4"
+#define SECOND "cat gate && ./second 0.4"
+#define THIRD "./third 0.4"
+#define DECOY "./decoy 0 > gate"
 
 static void assert_finds_chain(const char *const *build)
 {
@@ -16,7 +18,7 @@ static void assert_finds_chain(const char *const *build)
 	const char *chain = "";
 
 	for (size_t at = 0; programs[at]; at++)
-		workload_copy("burn", programs[at]);
+		output_of(ARGS("cp", "/bin/sleep", programs[at]));
 	assert_succeeds(mkfifo("gate", 0600));
 	json_t *report = capture_run(args_join(ARGS(RUN, "--"), build)).report;
 
