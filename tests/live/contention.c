@@ -111,8 +111,8 @@ static int64_t throttled_ns(const char *directory)
 	return strtoll(line + strlen(key), NULL, 10) * 1000;
 }
 
-/* Returns the report of a job under that quota, after checking its waits against cpu.stat. */
-static json_t *check_quota(const char *quota, const char *option)
+/* Captures a job under that quota, and checks its waits against cpu.stat. */
+static struct capture check_quota(const char *quota, const char *option)
 {
 	const char *directory = "/sys/fs/cgroup/limited";
 
@@ -128,7 +128,7 @@ static json_t *check_quota(const char *quota, const char *option)
 	assert_near(sum_where(document_from(ARGS("ptally", "waits", RECORDING)), "waits",
 			      ARGS("id", id, "reason", "throttled")),
 		    truth_ns, truth_ns / 20);
-	return capture.report;
+	return capture;
 }
 
 START_TEST(throttled_time_is_the_cgroups)
@@ -139,15 +139,22 @@ START_TEST(throttled_time_is_the_cgroups)
 }
 END_TEST
 
+static int64_t life_ns(json_t *row)
+{
+	return int_at(row, "end_ns") - int_at(row, "start_ns");
+}
+
+/* The job first waits for the sampler, which on a slow machine is a larger finding. */
 START_TEST(a_higher_quota_gains_what_was_promised)
 {
-	json_t *before = check_quota("20000 100000", "--no-args");
-	json_t *after = check_quota("max", "--no-args");
+	const struct capture before = check_quota("20000 100000", "--no-args");
+	const struct capture after = check_quota("max", "--no-args");
+	json_t *finding = finding_of(before.report, "throttled");
 
-	ck_assert_str_eq(string_at(before, "findings.0.kind"), "throttled");
-	ck_assert_int_gt(int_at(before, "wall_ns") - int_at(after, "wall_ns"),
-			 int_at(before, "findings.0.stake_ns") / 2);
-	assert_lacks(document_show(value_at(after, "findings")), "throttled");
+	ck_assert_ptr_nonnull(finding);
+	ck_assert_int_gt(life_ns(row_named(&before, "burn")) - life_ns(row_named(&after, "burn")),
+			 int_at(finding, "stake_ns") / 2);
+	ck_assert_ptr_null(finding_of(after.report, "throttled"));
 }
 END_TEST
 

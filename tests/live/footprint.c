@@ -114,14 +114,6 @@ START_TEST(workers_keep_the_pages_of_a_parent_that_exited)
 }
 END_TEST
 
-static json_t *memory_finding(json_t *report)
-{
-	for (size_t at = 0; at < size_at(report, "findings"); at++)
-		if (!strcmp(string_at(report, text_format("findings.%zu.kind", at)), "memory_peak"))
-			return value_at(report, text_format("findings.%zu", at));
-	return NULL;
-}
-
 START_TEST(one_job_at_a_time_needs_what_the_finding_says)
 {
 	struct job *job = job_start(
@@ -132,7 +124,7 @@ START_TEST(one_job_at_a_time_needs_what_the_finding_says)
 	assert_eventually(has_recorded(600 * MIB), "no sample holds all the memory");
 	job_close_input(job);
 	job_finish(job);
-	json_t *finding = memory_finding(capture_read(job).report);
+	json_t *finding = finding_of(capture_read(job).report, "memory_peak");
 	const char *promise = "One job at a time needs ";
 
 	ck_assert_ptr_nonnull(finding);
@@ -146,7 +138,7 @@ START_TEST(one_job_at_a_time_needs_what_the_finding_says)
 	assert_near(int_at(remedied, "memory.footprint.bytes"),
 		    strtoll(string_at(finding, "remedy") + strlen(promise), NULL, 10) * MIB,
 		    4 * MIB);
-	ck_assert_ptr_null(memory_finding(remedied));
+	ck_assert_ptr_null(finding_of(remedied, "memory_peak"));
 }
 END_TEST
 
@@ -158,7 +150,7 @@ START_TEST(a_large_sum_of_shared_pages_is_no_finding)
 	assert_eventually(has_recorded(128 * MIB), "no sample holds all the memory");
 	job_close_input(job);
 	job_finish(job);
-	ck_assert_ptr_null(memory_finding(capture_read(job).report));
+	ck_assert_ptr_null(finding_of(capture_read(job).report, "memory_peak"));
 }
 END_TEST
 

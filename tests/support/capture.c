@@ -128,6 +128,17 @@ int64_t capture_total(const struct capture *capture, const char *metric)
 	return int_at(capture->report, text_format("totals.%s.value", metric));
 }
 
+json_t *finding_of(json_t *report, const char *kind)
+{
+	json_t *finding;
+	size_t at;
+
+	json_array_foreach(array_at(report, "findings"), at, finding)
+		if (!strcmp(string_at(finding, "kind"), kind))
+			return finding;
+	return NULL;
+}
+
 void assert_cpu_matches_cgroup(const struct capture *capture, const struct cgroup *cgroup)
 {
 	int64_t counted_ns = capture_total(capture, "cpu_ns") - int_at(capture->root, "cpu_ns");

@@ -36,6 +36,9 @@ json_t *workload_json(const struct capture *capture);
 /* Returns the total of one counter, such as "cpu_ns", from the report. */
 int64_t capture_total(const struct capture *capture, const char *metric);
 
+/* Returns the report's finding of that kind, or NULL. */
+json_t *finding_of(json_t *report, const char *kind);
+
 /*
  * Checks that the CPU time of all processes but the root is within 0.1% of the cgroup's. The root
  * must be the in-cgroup workload, which itself stays outside the cgroup.
