@@ -14,9 +14,12 @@ $(BENCH_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/libptally.a
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS) -O2 -o $@ $^ $(LIBS)
 
-# Every executable script here, one after the other. Needs root, and about an hour.
+# Runs every executable script here, one after the other, and names those that failed at the end.
+# It needs root, and about an hour.
+BENCH_SCRIPTS ?= $(shell find tests/bench -name '*.sh' -executable | sort)
+
 .PHONY: bench
 bench:
-	$(Q)set -e; for script in tests/bench/*.sh; do \
-		if [ -x "$$script" ]; then printf '\n== %s\n' "$$script"; BUILD=$(BUILD) "$$script"; fi; \
-	done
+	$(Q)failed=; for script in $(BENCH_SCRIPTS); do \
+		printf '\n== %s\n' "$$script"; BUILD=$(BUILD) "$$script" || failed="$$failed $$script"; \
+	done; [ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }

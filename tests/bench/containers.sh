@@ -9,6 +9,7 @@
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+"$TOP/scripts/setup" bench-serve
 containers=${1:-250} each=${2:-20} scrapes=${3:-5}
 cd "$SCRATCH"
 export PTALLY_HOST_ROOT=$SCRATCH/host

@@ -9,6 +9,7 @@
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+"$TOP/scripts/setup" bench-serve
 cgroups=${1:-5000} each=${2:-400} idle_seconds=${3:-60}
 rounds=10
 cd "$SCRATCH"

@@ -6,6 +6,7 @@
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+"$TOP/scripts/setup" bench-stacks
 count=${1:-1000000} runs=${2:-3}
 
 # measure_reader SHAPE ARGUMENT...

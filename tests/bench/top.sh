@@ -7,6 +7,7 @@
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+"$TOP/scripts/setup" bench-top
 processes=${1:-5000} seconds=${2:-10} runs=${3:-3}
 export LC_ALL=C.UTF-8 HTOPRC=$SCRATCH/htoprc
 
@@ -41,11 +42,12 @@ measure() {
 	await_screen finished-0
 }
 
-# The sum over the frames of the first row's TREE% times the frame's length, in microseconds.
+# The sum over the frames of the first row's TREE% times the frame's length, in microseconds. It is
+# found by its column, since a field before it can be empty.
 shown_us() {
 	awk '/^ptally top/ { span = $0; sub(/.* over /, "", span); ms = span * (span ~ /^[0-9.]+ms/ ? 1 : 1000) }
-		is_first && NF { sum += $4 * ms * 10 }
-		{ is_first = /TREE%/ }
+		column && NF { sum += substr($0, column - 1, 6) * ms * 10 }
+		{ column = index($0, "TREE%") }
 		END { printf "%d", sum }' "$1"
 }
 
