@@ -16,11 +16,11 @@ for _ in {1..21}; do
 	echo $(($(now_us) - start_us))
 done | awk '{ print $1 / 1000 }' | spread %.0f | sed 's/^/ptally run -- true, ms: /'
 
-# Resident pages, less the ring's two mappings, and then every map once, however many
-# descriptors it has.
+# Prints the process's resident memory plus that of its BPF maps and programs. The ring counts only
+# as a map, and a map that has several descriptors counts once.
 memory_mib() {
 	awk '/^[0-9a-f]+-/ { is_map = /bpf-map/ } /^Rss:/ && !is_map { kib += $2 }
-		/^memlock:/ { bytes = $2 } /^(map|prog)_id:/ && !seen[$0]++ { kib += bytes / 1024; bytes = 0 }
+		/^memlock:/ { bytes = $2 } /^(map|prog)_id:/ && !seen[$0]++ { kib += bytes / 1024 }
 		END { printf "%.1f", kib / 1024 }' \
 		"/proc/$1/smaps" "/proc/$1"/fdinfo/*
 }

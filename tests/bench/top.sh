@@ -42,8 +42,8 @@ measure() {
 	await_screen finished-0
 }
 
-# The sum over the frames of the first row's TREE% times the frame's length, in microseconds. It is
-# found by its column, since a field before it can be empty.
+# Prints the CPU time that the frames show, in microseconds: the sum of the first row's TREE% times
+# the frame's length. TREE% is read from below its heading, since an earlier field can be empty.
 shown_us() {
 	awk '/^ptally top/ { span = $0; sub(/.* over /, "", span); ms = span * (span ~ /^[0-9.]+ms/ ? 1 : 1000) }
 		column && NF { sum += substr($0, column - 1, 6) * ms * 10 }

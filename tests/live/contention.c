@@ -139,12 +139,10 @@ START_TEST(throttled_time_is_the_cgroups)
 }
 END_TEST
 
-static int64_t life_ns(json_t *row)
-{
-	return int_at(row, "end_ns") - int_at(row, "start_ns");
-}
-
-/* The job first waits for the sampler, which on a slow machine is a larger finding. */
+/*
+ * The job waits on a pipe until ptally is sampling. On a slow machine that wait outranks the quota
+ * among the findings, and blurs the job's wall time, so the gain is measured on `burn` alone.
+ */
 START_TEST(a_higher_quota_gains_what_was_promised)
 {
 	const struct capture before = check_quota("20000 100000", "--no-args");
@@ -154,7 +152,7 @@ START_TEST(a_higher_quota_gains_what_was_promised)
 	ck_assert_ptr_nonnull(finding);
 	ck_assert_int_gt(life_ns(row_named(&before, "burn")) - life_ns(row_named(&after, "burn")),
 			 int_at(finding, "stake_ns") / 2);
-	ck_assert_ptr_null(finding_of(after.report, "throttled"));
+	assert_lacks(document_show(value_at(after.report, "findings")), "throttled");
 }
 END_TEST
 

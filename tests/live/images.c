@@ -71,8 +71,7 @@ START_TEST(row_describes_the_process)
 
 	assert_between(int_at(capture.root, "start_ns"), before_ns, int_at(row, "start_ns"));
 	assert_between(int_at(capture.root, "end_ns"), int_at(row, "end_ns"), after_ns);
-	assert_between(int_at(capture.report, "wall_ns"),
-		       int_at(row, "end_ns") - int_at(row, "start_ns"), after_ns - before_ns);
+	assert_between(int_at(capture.report, "wall_ns"), life_ns(row), after_ns - before_ns);
 }
 END_TEST
 

@@ -3,9 +3,10 @@
 
 /*
  * The chain is first, second, third. The decoy starts with the first and is held at a pipe until
- * the second's job, so it lives longer than the first and yet holds nothing up. The jobs sleep, so
- * that a busy machine does not change their lengths, and for far longer than the build tool can
- * wait for a CPU, so that each pause of that tool has only one explanation.
+ * the second's job, so it lives longer than the first and yet holds nothing up.
+ *
+ * The jobs sleep instead of using CPU, so a busy machine does not change their lengths. They sleep
+ * for long enough that the build tool's own waits for a CPU cannot hide their order.
  */
 #define FIRST "./first 0.4"
 #define SECOND "cat gate && ./second 0.4"

@@ -67,8 +67,7 @@ START_TEST(wall_time_covers_an_orphan_that_is_not_waited_for)
 	ck_assert_uint_eq(json_array_size(rows), 2);
 	json_t *root = json_array_get(rows, 0);
 
-	ck_assert_int_gt(int_at(report, "wall_ns"),
-			 int_at(root, "end_ns") - int_at(root, "start_ns"));
+	ck_assert_int_gt(int_at(report, "wall_ns"), life_ns(root));
 	for (size_t at = 0; at < json_array_size(rows); at++)
 		ck_assert_int_le(int_at(json_array_get(rows, at), "cpu_ns"),
 				 int_at(report, "wall_ns"));

@@ -47,7 +47,7 @@ static int64_t state_ns(json_t *row, const char *state)
 
 static void assert_states_fill_lifetime(json_t *thread)
 {
-	const int64_t lifetime_ns = int_at(thread, "end_ns") - int_at(thread, "start_ns");
+	const int64_t lifetime_ns = life_ns(thread);
 	int64_t sum_ns = 0;
 
 	for (size_t i = 0; i < COUNT_OF(states); i++)
@@ -137,7 +137,7 @@ static void assert_cycle(const struct capture *capture, json_t *history, json_t 
 	assert_between(held_ns, int_at(truth, "least_ns"), int_at(truth, "most_ns"));
 	/* Time on a CPU includes interrupts, and what a hypervisor steals. */
 	assert_between(state_ns(row, "running"), least_running_ns(truth, 90),
-		       int_at(row, "end_ns") - int_at(row, "start_ns") - held_ns);
+		       life_ns(row) - held_ns);
 }
 
 static void assert_never_run_together(json_t *one, json_t *other)
@@ -159,7 +159,7 @@ static void assert_never_run_together(json_t *one, json_t *other)
 static void assert_queue(const struct capture *capture, json_t *history, json_t *truth)
 {
 	json_t *row = row_where(capture, "pid", int_at(truth, "pid")), *spinners[2];
-	const int64_t wall_ns = int_at(row, "end_ns") - int_at(row, "start_ns");
+	const int64_t wall_ns = life_ns(row);
 
 	for (size_t i = 0; i < 2; i++) {
 		json_t *thread = json_array_get(array_at(truth, "threads"), i);

@@ -50,8 +50,7 @@ START_TEST(leader_exits_first)
 	json_t *row = capture_threads("leader-first", 9, &capture);
 
 	/* The three threads burn one after another, so the process outlasts all three burns. */
-	ck_assert_int_ge(int_at(row, "end_ns") - int_at(row, "start_ns"),
-			 NS_PER_MS * BURN_MS * 5 / 2);
+	ck_assert_int_ge(life_ns(row), NS_PER_MS * BURN_MS * 5 / 2);
 }
 END_TEST
 

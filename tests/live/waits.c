@@ -98,15 +98,14 @@ static void assert_waits_fill_lives(const struct capture *capture, bool is_trace
 
 	json_array_foreach(capture->rows, i, process) {
 		json_array_foreach(array_at(process, "thread_rows"), j, thread) {
-			const int64_t life_ns =
-				int_at(thread, "end_ns") - int_at(thread, "start_ns");
+			const int64_t lifetime_ns = life_ns(thread);
 			int64_t sum_ns = int_at(thread, is_traced ? "state_ns.running" : "cpu_ns");
 
 			json_array_foreach(array_at(waits, "waits"), k, row)
 				if (int_at(row, "tid") == int_at(thread, "tid"))
 					sum_ns += int_at(row, "time_ns");
-			ck_assert_msg(llabs(sum_ns - life_ns) <=
-					      (is_traced ? life_ns / 200 : sampling_error_ns()),
+			ck_assert_msg(llabs(sum_ns - lifetime_ns) <=
+					      (is_traced ? lifetime_ns / 200 : sampling_error_ns()),
 				      "%lld ns for %s in %.3000s", (long long)sum_ns,
 				      document_show(thread),
 				      output_of(ARGS("ptally", "waits", RECORDING, "--root",

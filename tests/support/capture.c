@@ -128,6 +128,11 @@ int64_t capture_total(const struct capture *capture, const char *metric)
 	return int_at(capture->report, text_format("totals.%s.value", metric));
 }
 
+int64_t life_ns(json_t *row)
+{
+	return int_at(row, "end_ns") - int_at(row, "start_ns");
+}
+
 json_t *finding_of(json_t *report, const char *kind)
 {
 	json_t *finding;

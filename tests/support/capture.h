@@ -36,6 +36,9 @@ json_t *workload_json(const struct capture *capture);
 /* Returns the total of one counter, such as "cpu_ns", from the report. */
 int64_t capture_total(const struct capture *capture, const char *metric);
 
+/* Returns the time from the start to the end of a process or thread that has ended. */
+int64_t life_ns(json_t *row);
+
 /* Returns the report's finding of that kind, or NULL. */
 json_t *finding_of(json_t *report, const char *kind);
 
