@@ -19,7 +19,8 @@ PTALLY_CFLAGS := -std=gnu11 $(WARNINGS)
 
 LIBS := -lbpf -lelf -lz -lm -pthread
 LEFT_OUT := user/static/%
-GENERATED := $(patsubst %,$(BUILD)/%.skel.h,ptally probing plain sampler)
+SKELETONS := $(patsubst %,$(BUILD)/%.skel.h,ptally probing plain sampler)
+GENERATED := $(SKELETONS) $(BUILD)/kernel_structs.h
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -71,7 +72,7 @@ $(BUILD)/probing.bpf.o: BPF_FLAGS += $(HOOKS) -DPROBE_READS
 $(BUILD)/plain.bpf.o: BPF_FLAGS += $(HOOKS) -DPLAIN_CAPTURE
 $(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o $(BUILD)/plain.bpf.o: bpf/ptally.bpf.c
 $(BUILD)/sampler.bpf.o: bpf/sampler.bpf.c
-$(GENERATED:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h) | $(BUILD)/features
+$(SKELETONS:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h) | $(BUILD)/features
 	$(SAY) "  BPF    $@"
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.debug $(filter %.c,$^)
@@ -80,6 +81,10 @@ $(GENERATED:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h) | $(BUILD)/featur
 $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 	$(SAY) "  SKEL   $@"
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+
+# The names of the kernel's structs that the programs read, for user/capture/features.c.
+$(BUILD)/kernel_structs.h: $(wildcard vmlinux/*.h) | $(BUILD)/features
+	$(Q)sed -n 's/^struct \([a-z0-9_]*\) {.*/{ "\1" },/p' $^ >$@
 
 typecheck: $(SOURCES:%.c=$(BUILD)/typecheck/%.ok)
 	$(Q)$(CLANG) $(BPF_FLAGS) $(HOOKS) -Werror -fsyntax-only bpf/ptally.bpf.c

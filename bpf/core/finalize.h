@@ -229,7 +229,7 @@ static __always_inline void estimate_final_usage(const struct thread *thread,
 	COPY_SELDOM(usage->counters, thread->reported);
 	if (!thread->outside)
 		usage->counters[COUNTER_CPU_NS] +=
-			subtract_or_zero(thread->exit_cpu_ns - base_cpu_ns(thread),
+			subtract_or_zero(thread->exit_cpu_ns - base_value(thread, COUNTER_CPU_NS),
 					 thread->reported[COUNTER_CPU_NS]);
 	usage->name[0] = '\0';
 	usage->flags |= USAGE_INCOMPLETE;

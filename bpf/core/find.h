@@ -26,23 +26,36 @@ static __always_inline struct process_id process_id_of(const struct task_struct 
 	return id;
 }
 
-static __always_inline struct thread_entry *thread_entry_at(__u32 slot)
+static __always_inline struct table_row *row_at(__u32 slot)
 {
 	const __u32 index = slot - 1;
 
-	return bpf_map_lookup_elem(&threads, &index);
+	return bpf_map_lookup_elem(&task_tables, &index);
 }
 
 static __always_inline struct thread *thread_at(__u32 slot)
 {
-	return (struct thread *)thread_entry_at(slot);
+	return (struct thread *)row_at(slot);
 }
 
 static __always_inline struct process *process_at(__u32 slot)
 {
-	const __u32 index = slot - 1;
+	struct table_row *row = row_at(slot);
 
-	return bpf_map_lookup_elem(&processes, &index);
+	return row ? &row->process : NULL;
+}
+
+static __always_inline struct thread_base *base_of(const struct thread *thread)
+{
+	return bpf_map_lookup_elem(&thread_bases, &thread->slot);
+}
+
+/* Returns how much of one of the thread's counters does not belong to the capture. */
+static __always_inline __u64 base_value(const struct thread *thread, enum counter counter)
+{
+	const struct thread_base *base = thread->has_base ? base_of(thread) : NULL;
+
+	return base ? base->counters[counter] : 0;
 }
 
 /*

@@ -42,22 +42,11 @@ struct thread {
 	__u8 sampled;
 	__u8 has_base;
 	__u64 reported[COUNTER_COUNT];
-	__u64 base[COUNTER_COUNT]; /* what it used before the capture or outside the scope */
 };
 
-/* clang 14 loses the tag of a pointer that leads straight to a struct, but not to a typedef. */
-typedef struct task_struct task_type;
-
-/*
- * An entry of the thread table. The reference to the task (see references.h) is outside struct
- * thread, because the verifier would otherwise not let that struct be passed to a function. It
- * comes last, so that the sampler of waits, which is built without it, can share the table.
- */
-struct thread_entry {
-	struct thread thread;
-#ifndef PROBE_READS
-	task_type __attribute__((btf_type_tag("kptr"))) * kept_task;
-#endif
+/* What a thread with `has_base` used before the capture or outside the scope. */
+struct thread_base {
+	__u64 counters[COUNTER_COUNT];
 };
 
 /* One tracked process. Each flag is a whole byte, so that CPUs can set different flags at once. */
@@ -88,6 +77,25 @@ struct process {
 	__u8 indexed;	    /* it has an entry in process_slots */
 	/* The counters whose own records did not fit. They are all zero in a free entry. */
 	__u64 unreported[COUNTER_COUNT];
+};
+
+/* clang 14 loses the tag of a pointer that leads straight to a struct, but not to a typedef. */
+typedef struct task_struct task_type;
+
+/*
+ * One slot of each task table. The two are handed out separately, but a process with one thread
+ * mostly has the same slot in both, and a hook then touches only one page for it.
+ *
+ * The thread's reference to its task (see references.h) is outside struct thread, because the
+ * verifier would otherwise not let that struct be passed to a function. It comes last, so that the
+ * sampler of waits, which is built without it, can share the array.
+ */
+struct table_row {
+	struct thread thread;
+	struct process process;
+#ifndef PROBE_READS
+	task_type __attribute__((btf_type_tag("kptr"))) * kept_task;
+#endif
 };
 
 /* The finished waits of one thread that had the same cause and waker; see wait_sums.h. */
@@ -156,11 +164,13 @@ struct thread_states {
 	} name SEC(".maps")
 
 /*
- * The task tables are arrays, because a look-up in an array needs no helper call. An index into
- * them is a slot. Slots count from 1, and slots.h hands them out.
+ * The task tables are an array, because a look-up in an array needs no helper call. An index into
+ * it is a slot. Slots count from 1, and slots.h hands them out.
  */
-ARRAY_MAP(threads, BPF_MAP_TYPE_ARRAY, struct thread_entry, 1);
-ARRAY_MAP(processes, BPF_MAP_TYPE_ARRAY, struct process, 1);
+ARRAY_MAP(task_tables, BPF_MAP_TYPE_ARRAY, struct table_row, 1);
+/* A thread's slot is the index. A capture that tracks every task from its birth leaves this empty.
+ */
+ARRAY_MAP(thread_bases, BPF_MAP_TYPE_ARRAY, struct thread_base, 1);
 
 /*
  * These two lead from a task's address to its slot. The tid cannot be the key, because an exec from

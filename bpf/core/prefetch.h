@@ -22,22 +22,22 @@ static __always_inline void prefetch_for_task(__u64 address)
 	const __u64 *home = home_of(address);
 	const __u32 slot = home ? (__u32)READ_ONCE(*home) : 0;
 
+	/* The ring keeps its lock and its two positions on three pages. */
+	(void)bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 	(void)READ_ONCE(control.wake_sent);
 	(void)KREAD(task, start_boottime);
 	(void)KREAD(task, real_cred, uid.val);
 	(void)KREAD(task, signal, maxrss);
 	(void)KREAD(task, mm, hiwater_rss);
-	/* A process with one thread mostly has the same slot in both tables. */
-	const struct thread *thread = thread_at(slot);
-	const struct process *process = process_at(slot);
+	const struct table_row *row = row_at(slot);
 
-	if (IS_NULL(thread) || IS_NULL(process))
+	if (!row)
 		return;
-	(void)READ_ONCE(thread->address);
-	(void)READ_ONCE(thread->outside);
-	(void)READ_ONCE(process->info.id.pid);
-	(void)READ_ONCE(process->exit_info.flags);
-	(void)READ_ONCE(process->peak_seen);
+	(void)READ_ONCE(row->thread.address);
+	(void)READ_ONCE(row->thread.outside);
+	(void)READ_ONCE(row->process.info.id.pid);
+	(void)READ_ONCE(row->process.exit_info.flags);
+	(void)READ_ONCE(row->process.peak_seen);
 }
 
 #endif

@@ -22,7 +22,7 @@ __noinline int has_changed(const struct thread *thread, __u64 address)
 	if (IS_NULL(thread))
 		return false;
 	const struct task_struct *task = task_at(address);
-	const __u64 cpu_ns = KREAD(task, se.sum_exec_runtime) - base_cpu_ns(thread);
+	const __u64 cpu_ns = KREAD(task, se.sum_exec_runtime) - base_value(thread, COUNTER_CPU_NS);
 
 	if (!thread->sampled || SETTING(states) || cpu_ns != thread->reported[COUNTER_CPU_NS])
 		return true;

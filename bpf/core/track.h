@@ -72,11 +72,16 @@ static __always_inline void init_process(struct process *process, __u64 address,
 		place_in_cgroup(process, address);
 }
 
-static long deduct_reported(__u64 counter, struct thread **thread)
+struct rebase_walk {
+	const struct thread *thread;
+	struct thread_base *base;
+};
+
+static long deduct_reported(__u64 counter, struct rebase_walk *walk)
 {
 	if (counter >= COUNTER_COUNT)
 		return 1;
-	(*thread)->base[counter] -= (*thread)->reported[counter];
+	walk->base->counters[counter] -= walk->thread->reported[counter];
 	return 0;
 }
 
@@ -87,9 +92,11 @@ KEEPS_ARGUMENTS int rebase_thread(struct thread *thread, __u64 now_ns)
 {
 	if (!thread)
 		return 0;
-	struct thread *walk = thread;
+	struct rebase_walk walk = { thread, base_of(thread) };
 
-	read_raw_counters(thread, thread->address, now_ns, thread->base);
+	if (!walk.base)
+		return 0;
+	read_raw_counters(thread, thread->address, now_ns, walk.base->counters);
 	FOR_EACH_COUNTER(deduct_reported, &walk);
 	thread->has_base = true;
 	return 0;
@@ -119,7 +126,7 @@ __noinline int thread_create(__u64 address, __u64 process_start_ns)
 
 	if (!thread)
 		return find_thread(address) ? 0 : note_untracked(address, -E2BIG);
-	__builtin_memset(thread, 0, __builtin_offsetof(struct thread, base));
+	__builtin_memset(thread, 0, sizeof(*thread));
 	thread->address = address;
 	thread->start_ns = KREAD(task, start_boottime);
 	thread->process_start_ns = process_start_ns;

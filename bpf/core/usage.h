@@ -30,11 +30,6 @@ static __always_inline __u64 subtract_or_zero(__u64 later, __u64 earlier)
 	return (__u64)(difference & ~sign);
 }
 
-static __always_inline __u64 base_cpu_ns(const struct thread *thread)
-{
-	return thread->has_base ? thread->base[COUNTER_CPU_NS] : 0;
-}
-
 struct counter_walk {
 	const struct thread *thread;
 	struct wire_thread *usage;
@@ -51,13 +46,15 @@ struct counter_walk {
 static long deduct_base(__u64 counter, struct counter_walk *walk)
 {
 	const struct thread *thread = walk->thread;
+	const struct thread_base *base = base_of(thread);
 
-	if (counter >= COUNTER_COUNT)
+	barrier_var(counter);
+	if (!base || counter >= COUNTER_COUNT)
 		return 1;
 	__u64 *value = &walk->usage->counters[counter];
 
 	*value = thread->outside ? thread->reported[counter] :
-				   subtract_or_zero(*value, thread->base[counter]);
+				   subtract_or_zero(*value, base->counters[counter]);
 	return 0;
 }
 

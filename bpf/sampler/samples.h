@@ -37,10 +37,8 @@ static __always_inline __u64 awake_ns_of(const struct thread *thread,
 			       READ_IF_BUILT(task, sched_info.run_delay) +
 			       open_runqueue_wait_ns(task);
 
-	return subtract_or_zero(awake_ns, thread->has_base ?
-						  thread->base[COUNTER_CPU_NS] +
-							  thread->base[COUNTER_RUNQUEUE_NS] :
-						  0);
+	return subtract_or_zero(awake_ns, base_value(thread, COUNTER_CPU_NS) +
+						  base_value(thread, COUNTER_RUNQUEUE_NS));
 }
 
 /* Reads the thread's wait and sends it, unless it is the last one. Returns whether all is sent. */

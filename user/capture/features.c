@@ -30,17 +30,19 @@ static const struct {
 	[FEATURE_SENDPAGE] = { { "inet_sendpage", BTF_KIND_FUNC }, "sendpage" },
 };
 
-int probe_kernel_features(struct kernel_features *ret_features)
+int probe_kernel_features(struct kernel_features *ret_features, struct buffer *structs)
 {
 #define WANT_FUNCTION(name) { #name, BTF_KIND_FUNC },
 #define WANT_STRUCT(name) { #name },
 	struct wanted_type signs[] = { [FEATURE_COUNT] = { "srcu_ctr" },
 				       WIRE_FUNCTION_NAMES(WANT_FUNCTION)
-					       WIRE_TYPE_NAMES(WANT_STRUCT) };
+					       WIRE_TYPE_NAMES(WANT_STRUCT)
+#include "kernel_structs.h"
+	};
 
 	for (size_t at = 0; at < FEATURE_COUNT; at++)
 		signs[at] = features_table[at].sign;
-	const int result = find_kernel_types(signs, ARRAY_SIZE(signs), NULL);
+	const int result = find_kernel_types(signs, ARRAY_SIZE(signs), structs);
 	/* BTF that is too new to be understood comes from a kernel that has everything. */
 	const bool is_unknown = result == -EBADMSG;
 

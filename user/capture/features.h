@@ -31,8 +31,12 @@ struct kernel_features {
 	uint32_t type_ids[WIRE_TYPES];	       /* likewise */
 };
 
-/* Needs no privileges. Returns 0, or a negative errno if the BTF cannot be read. */
-int probe_kernel_features(struct kernel_features *ret_features);
+/*
+ * Needs no privileges. If `structs` is given, appends to it a BTF file with this kernel's layout of
+ * the structs in vmlinux/, unless its BTF is too new to be understood. Returns 0, or a negative
+ * errno if the BTF cannot be read.
+ */
+int probe_kernel_features(struct kernel_features *ret_features, struct buffer *structs);
 
 /*
  * Returns whether the kernel was built or booted to run its own code without preemption. The

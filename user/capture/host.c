@@ -62,7 +62,7 @@ int check_kernel_features(struct failure *finding)
 {
 	CLEANUP(buffer_done) struct buffer names = { 0 };
 	struct kernel_features features;
-	const int result = probe_kernel_features(&features);
+	const int result = probe_kernel_features(&features, NULL);
 
 	if (result < 0)
 		return fail(finding, result, "cannot read " BTF_PATH ": %s", strerror(-result));

@@ -146,8 +146,8 @@ static uint8_t sign_of(const char *name)
 }
 
 /*
- * Notes where the types are, and keeps the wanted ones. For each sign of a name, `kinds` has a bit
- * for each kind that is wanted.
+ * Notes where the types are, and keeps the wanted structs. For each sign of a name, `kinds` has a
+ * bit for each kind that is wanted.
  */
 static int index_types(struct reduction *reduction, const struct hash_set *by_name,
 		       const uint32_t kinds[UINT8_MAX + 1], uint32_t all_kinds)
@@ -180,7 +180,7 @@ static int index_types(struct reduction *reduction, const struct hash_set *by_na
 		if (!wanted || kind != (wanted->kind ?: BTF_KIND_STRUCT))
 			continue;
 		wanted->id = wanted->id ?: id;
-		if (vector_push(&reduction->kept, id) < 0)
+		if (kind == BTF_KIND_STRUCT && vector_push(&reduction->kept, id) < 0)
 			return -ENOMEM;
 	}
 	return 0;

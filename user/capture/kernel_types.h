@@ -14,8 +14,9 @@ struct wanted_type {
 };
 
 /*
- * Finds the wanted types in `whole`. If `out` is given, appends to it a BTF file with those structs
- * and all that they hold by value. Returns 0, -ENOMEM, or -EBADMSG if `whole` is not understood.
+ * Finds the wanted types in `whole`. If `out` is given, appends to it a BTF file with the structs
+ * among them and all that they hold by value. Returns 0, -ENOMEM, or -EBADMSG if `whole` is not
+ * understood.
  */
 int reduce_btf(struct bytes whole, struct wanted_type *wanted, size_t count, struct buffer *out);
 

@@ -1,17 +1,14 @@
 #include "capture/object.h"
 
-#include <bpf/btf.h>
 #include <errno.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "base/io.h"
 #include "capture/cgroup_paths.h"
 #include "capture/file_calls.h"
 #include "capture/hooks.h"
 #include "capture/host.h"
-#include "capture/kernel_types.h"
 #include "capture/wait_calls.h"
 
 #pragma GCC diagnostic push
@@ -49,8 +46,9 @@ static uint32_t bitmap_blocks(const struct capture_options *options)
 	return (options->max_tasks + WIRE_SLOTS_PER_BLOCK - 1) / WIRE_SLOTS_PER_BLOCK;
 }
 
-static void size_maps(struct ptally_bpf *bpf, const struct capture_options *options)
+static void size_maps(const struct object *object, const struct capture_options *options)
 {
+	struct ptally_bpf *bpf = object->bpf;
 	const uint32_t slots = options->max_tasks;
 	/* A container that is started again may come back as several, so there is room to spare. */
 	const uint32_t watched = options->scope.cgroup_count ? 2 * SCOPE_LIMIT : 1;
@@ -59,9 +57,9 @@ static void size_maps(struct ptally_bpf *bpf, const struct capture_options *opti
 	bpf_map__set_max_entries(bpf->maps.thread_homes, bpf->rodata->settings.homes);
 	bpf_map__set_max_entries(bpf->maps.thread_slots, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.process_slots, options->max_tasks);
-	bpf_map__set_max_entries(bpf->maps.threads, slots);
+	bpf_map__set_max_entries(bpf->maps.task_tables, slots);
+	bpf_map__set_max_entries(bpf->maps.thread_bases, object->seeds_at_start ? slots + 1 : 1);
 	bpf_map__set_max_entries(bpf->maps.slot_bitmap, bitmap_blocks(options));
-	bpf_map__set_max_entries(bpf->maps.processes, slots);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
 	bpf_map__set_max_entries(bpf->maps.contention,
 				 options->has_states ? 2 * options->max_tasks : 1);
@@ -130,25 +128,23 @@ static struct wire_settings settings_for(const struct object *object,
 	return settings;
 }
 
-int write_kernel_types(const struct bpf_object *object, int types_fd)
+int prepare_open_options(const struct object *object, struct structs_file *file,
+			 struct bpf_object_open_opts *options)
 {
-	const struct btf *own = bpf_object__btf(object);
-	const uint32_t own_count = own ? btf__type_cnt(own) : 1;
-	CLEANUP_FREE struct wanted_type *wanted = calloc(own_count, sizeof(*wanted));
-	CLEANUP(buffer_done) struct buffer reduced = { 0 };
-	size_t count = 0;
+	memset(options, 0, sizeof(*options));
+	options->sz = sizeof(*options);
+	file->fd = object->is_last_resort ? -1 : memfd_create("ptally-types", MFD_CLOEXEC);
+	if (file->fd < 0)
+		return object->is_last_resort ? 0 : -errno;
+	(void)snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", file->fd);
+	options->btf_custom_path = file->path;
+	return write_all(file->fd, object->structs.data, object->structs.length);
+}
 
-	if (!wanted)
-		return -ENOMEM;
-	for (uint32_t id = 1; id < own_count; id++) {
-		const struct btf_type *type = btf__type_by_id(own, id);
-
-		if (btf_is_struct(type))
-			wanted[count++].name = btf__name_by_offset(own, type->name_off);
-	}
-	const int result = find_kernel_types(wanted, count, &reduced);
-
-	return result < 0 ? result : write_all(types_fd, reduced.data, reduced.length);
+static void unload(struct object *object)
+{
+	ptally_bpf__destroy(MOVE_POINTER(object->bpf));
+	free(MOVE_POINTER(object->file));
 }
 
 /*
@@ -176,11 +172,9 @@ static void link_constants(struct bpf_insn *file, size_t count, const uint32_t *
 
 /* Opens the cheapest build that suits the kernel and the capture; see bpf/compat/read.h. */
 static int open_build(struct object *object, const struct wire_settings *settings,
-		      const char *types_path)
+		      const struct bpf_object_open_opts *options)
 {
-	struct bpf_object_open_opts options;
-
-	object_done(object);
+	unload(object);
 	object->bpf = calloc(1, sizeof(*object->bpf));
 	if (!object->bpf || ptally_bpf__create_skeleton(object->bpf))
 		return -ENOMEM;
@@ -197,10 +191,7 @@ static int open_build(struct object *object, const struct wire_settings *setting
 	skeleton->data = memcpy(object->file, skeleton->data, skeleton->data_sz);
 	link_constants(object->file, skeleton->data_sz / sizeof(struct bpf_insn),
 		       object->features.function_ids, settings);
-	memset(&options, 0, sizeof(options));
-	options.sz = sizeof(options);
-	options.btf_custom_path = types_path;
-	return bpf_object__open_skeleton(skeleton, &options);
+	return bpf_object__open_skeleton(skeleton, options);
 }
 
 /* Prepares to load only the task iterator, with the maps and the settings of `first`. */
@@ -228,29 +219,24 @@ static int configure_for_seeding(struct object *object, const struct object *fir
 static int load_build(struct object *object, const struct capture_options *options,
 		      bool with_optional, const struct object *first)
 {
-	const bool reduces_types = !object->is_last_resort;
-	CLEANUP_CLOSE int types_fd = reduces_types ? memfd_create("ptally-types", MFD_CLOEXEC) : -1;
+	CLEANUP(structs_file_done) struct structs_file file;
+	struct bpf_object_open_opts open_options;
 	struct rlimit locked;
-	char types_path[32];
-
-	if (reduces_types && types_fd < 0)
-		return -errno;
-	(void)snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
 	const struct wire_settings settings =
 		first ? first->bpf->rodata->settings : settings_for(object, options);
-	int result = open_build(object, &settings, reduces_types ? types_path : NULL);
+	int result = prepare_open_options(first ?: object, &file, &open_options);
 
+	if (result == 0)
+		result = open_build(object, &settings, &open_options);
 	if (result < 0)
 		return result;
 	object->bpf->rodata->settings = settings;
 	if (first) {
 		result = configure_for_seeding(object, first);
 	} else {
-		size_maps(object->bpf, options);
+		size_maps(object, options);
 		hooks_choose(object, with_optional);
 	}
-	if (result == 0 && reduces_types)
-		result = write_kernel_types(object->bpf->obj, types_fd);
 	/* libbpf may raise this limit, and a wrapped command would inherit that. */
 	(void)getrlimit(RLIMIT_MEMLOCK, &locked);
 	if (result == 0)
@@ -283,7 +269,7 @@ int object_load(struct object *object, const struct capture_options *options)
 	libbpf_set_print(print_libbpf);
 	object->seeds_at_start =
 		!options->forks_command || scope_has_running_tasks(&options->scope);
-	int result = probe_kernel_features(&object->features);
+	int result = probe_kernel_features(&object->features, &object->structs);
 
 	if (result < 0)
 		return result;
@@ -309,6 +295,6 @@ int object_load_for_seeding(struct object *object, const struct object *first)
 
 void object_done(struct object *object)
 {
-	ptally_bpf__destroy(MOVE_POINTER(object->bpf));
-	free(MOVE_POINTER(object->file));
+	unload(object);
+	buffer_done(&object->structs);
 }

@@ -1,6 +1,7 @@
 /* Chooses a build of the BPF object for this kernel, sizes its maps for a capture, and loads it. */
 #pragma once
 
+#include "base/io.h"
 #include "capture/capture.h"
 #include "capture/features.h"
 
@@ -15,8 +16,9 @@
 struct object {
 	struct ptally_bpf *bpf;
 	struct kernel_features features;
-	void *file;	     /* the ELF file, while it is being loaded */
-	bool seeds_at_start; /* otherwise the task iterator is not loaded with the rest */
+	struct buffer structs; /* see probe_kernel_features() */
+	void *file;	       /* the ELF file, while it is being loaded */
+	bool seeds_at_start;   /* otherwise the task iterator is not loaded with the rest */
 	bool is_last_resort; /* the first choice failed, so the build with probe reads is in use */
 };
 
@@ -34,8 +36,21 @@ int object_load(struct object *object, const struct capture_options *options);
 int object_load_for_seeding(struct object *object, const struct object *first);
 void object_done(struct object *object);
 
+/* A file in memory that libbpf reads in place of all of the kernel's BTF. */
+struct structs_file {
+	int fd;
+	char path[32];
+};
+
 /*
- * Writes the kernel's layout of every struct that the programs read to `types_fd`, for libbpf.
- * Returns 0 or a negative errno.
+ * Fills `options` for opening programs with the object's `structs`, which the last resort does
+ * without. `file` must stay until they are loaded. Returns 0 or a negative errno, and needs
+ * structs_file_done() in either case.
  */
-int write_kernel_types(const struct bpf_object *object, int types_fd);
+int prepare_open_options(const struct object *object, struct structs_file *file,
+			 struct bpf_object_open_opts *options);
+
+static inline void structs_file_done(struct structs_file *file)
+{
+	closep(&file->fd);
+}

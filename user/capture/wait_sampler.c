@@ -2,7 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <malloc.h>
-#include <sys/mman.h>
 
 #include "base/clock.h"
 
@@ -39,31 +38,24 @@ static int share_maps(struct sampler_bpf *bpf, const struct ptally_bpf *main_bpf
 			return result;
 	}
 	return bpf_map__set_max_entries(bpf->maps.last_samples,
-					bpf_map__max_entries(main_bpf->maps.threads));
+					bpf_map__max_entries(main_bpf->maps.task_tables));
 }
 
 static int load(struct wait_sampler *sampler, const struct object *object)
 {
-	CLEANUP_CLOSE int types_fd = memfd_create("ptally-types", MFD_CLOEXEC);
+	CLEANUP(structs_file_done) struct structs_file file;
 	struct bpf_object_open_opts options;
-	char types_path[32];
+	int result = prepare_open_options(object, &file, &options);
 
-	if (types_fd < 0)
-		return -errno;
-	(void)snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
-	memset(&options, 0, sizeof(options));
-	options.sz = sizeof(options);
-	options.btf_custom_path = object->is_last_resort ? NULL : types_path;
+	if (result < 0)
+		return result;
 	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open_opts(&options);
 
 	if (!bpf)
 		return -errno;
 	bpf->rodata->settings = object->bpf->rodata->settings;
 	bpf->bss->control = object->bpf->bss->control;
-	int result = share_maps(bpf, object->bpf);
-
-	if (result == 0 && !object->is_last_resort)
-		result = write_kernel_types(bpf->obj, types_fd);
+	result = share_maps(bpf, object->bpf);
 	if (result == 0)
 		result = sampler_bpf__load(bpf);
 	malloc_trim(0);
