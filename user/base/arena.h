@@ -33,7 +33,7 @@ struct arena {
 	void *free_lists[ARENA_SMALL_BYTES / ARENA_GRAIN_BYTES + 1]; /* indexed by size in grains */
 };
 
-/* These handle the cases that the two functions below do not handle inline. */
+/* These handle the cases that the functions below do not handle inline. */
 void *arena_alloc_slowly(struct arena *arena, size_t size_bytes);
 void arena_give_slowly(struct arena *arena, void *object, size_t size_bytes);
 
@@ -53,25 +53,39 @@ static inline bool arena_reuses_inline(size_t size_bytes)
 #endif
 }
 
+static inline bool arena_has_free(const struct arena *arena, size_t size_bytes)
+{
+	return arena_reuses_inline(size_bytes) && arena->free_lists[arena_grains_of(size_bytes)];
+}
+
 /*
- * Returns zeroed memory. Returns NULL if there is none, or if all arenas together would exceed
- * memory_ceiling_bytes().
+ * Returns memory with any contents. Returns NULL if there is none, or if all arenas together would
+ * exceed memory_ceiling_bytes().
  */
-static inline void *arena_alloc(struct arena *arena, size_t size_bytes)
+static inline void *arena_alloc_dirty(struct arena *arena, size_t size_bytes)
 {
 	const size_t grains = arena_grains_of(size_bytes);
-	size_t rounded_bytes = grains * ARENA_GRAIN_BYTES;
 
-	if (!arena_reuses_inline(size_bytes) || !arena->free_lists[grains])
+	if (!arena_has_free(arena, size_bytes))
 		return arena_alloc_slowly(arena, size_bytes);
 	void *object = arena->free_lists[grains];
 
 	memcpy(&arena->free_lists[grains], object, sizeof(object));
 	__builtin_prefetch(arena->free_lists[grains]);
+	return object;
+}
+
+/* Does the same, but the memory is zeroed. */
+static inline void *arena_alloc(struct arena *arena, size_t size_bytes)
+{
+	size_t rounded_bytes = arena_grains_of(size_bytes) * ARENA_GRAIN_BYTES;
+
+	if (!arena_has_free(arena, size_bytes))
+		return arena_alloc_slowly(arena, size_bytes);
 	/* This hides the size. If gcc knew it, it would use an instruction that is slow to start.
 	 */
 	__asm__("" : "+r"(rounded_bytes));
-	return memset(object, 0, rounded_bytes);
+	return memset(arena_alloc_dirty(arena, size_bytes), 0, rounded_bytes);
 }
 
 /* Frees one object. The size must be the one that it was allocated with. NULL is ignored. */

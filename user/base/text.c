@@ -13,13 +13,15 @@ static size_t size_of_text(size_t length)
 struct text *text_copy(struct text_pool *pool, struct bytes bytes)
 {
 	struct text *text = bytes.length < UINT32_MAX ?
-				    arena_alloc(&pool->memory, size_of_text(bytes.length)) :
+				    arena_alloc_dirty(&pool->memory, size_of_text(bytes.length)) :
 				    NULL;
 
 	if (!text)
 		return NULL;
 	text->references = 1;
 	text->length = (uint32_t)bytes.length;
+	text->is_interned = false;
+	text->data[bytes.length] = '\0';
 	if (bytes.length)
 		memcpy(text->data, bytes.data, bytes.length);
 	return text;

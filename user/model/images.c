@@ -114,8 +114,8 @@ static struct text *share_args(struct model *model, struct bytes args, uint64_t 
 	return text;
 }
 
-/* Returns whether the process, which has just called exec, may later be merged into its parent. */
-static bool is_inner(struct model *model, const struct process *process, struct text *name)
+/* Returns the flags that say how a process, which has just called exec, may later be merged. */
+static uint32_t merging_flags(struct model *model, const struct process *process, struct text *name)
 {
 	const struct model_merging *rules = &model->options.merging;
 	struct image *outer = process->parent ? process->parent->image : NULL;
@@ -124,17 +124,18 @@ static bool is_inner(struct model *model, const struct process *process, struct 
 
 	if (!ingest_of(model)->marks_inner || !outer || process->execs != 1 ||
 	    process->index < ingest_of(model)->first_pending)
-		return false;
+		return 0;
 	if (known->name != name) {
 		text_release(&model->texts, known->name);
-		*known = (struct known_name){ text_ref(name),
-					      rules->is_inner_program(text_bytes(name)) };
+		*known = (struct known_name){ text_ref(name), rules->role_of(text_bytes(name)) };
 	}
-	if (!known->is_inner || !(process->parent->flags & PROCESS_OWN_IMAGE))
-		return false;
+	if (known->role == MERGE_ROLE_SHELL)
+		return PROCESS_ARGS_COPIED;
+	if (known->role != MERGE_ROLE_INNER || !(process->parent->flags & PROCESS_OWN_IMAGE))
+		return 0;
 	if (!(outer->flags & IMAGE_IS_OUTER) && rules->is_outer_image(outer))
 		outer->flags |= IMAGE_IS_OUTER;
-	return outer->flags & IMAGE_IS_OUTER;
+	return outer->flags & IMAGE_IS_OUTER ? PROCESS_INNER | PROCESS_ARGS_COPIED : 0U;
 }
 
 static bool set_lasting_args(struct model *model, struct image *image,
@@ -161,7 +162,7 @@ static bool set_args(struct model *model, const struct process *process, struct 
 {
 	if (!event->args.length || !keeps(model, MODEL_KEEP_ARGS))
 		return true;
-	if (!(process->flags & PROCESS_INNER) &&
+	if (!(process->flags & PROCESS_ARGS_COPIED) &&
 	    (model->options.merging.kind != MERGE_SIBLINGS ||
 	     ingest_of(model)->args_bytes >= model->options.args_truncation.after_bytes))
 		return set_lasting_args(model, image, event);
@@ -170,15 +171,15 @@ static bool set_args(struct model *model, const struct process *process, struct 
 	return image->args;
 }
 
-/* Makes an ordinary process of one with PROCESS_INNER, by storing its arguments as any other's. */
-int keep_inner_process(struct model *model, struct process *process)
+/* Makes an ordinary process of one with PROCESS_ARGS_COPIED, which will not be merged after all. */
+int store_copied_args(struct model *model, struct process *process)
 {
 	struct image *image = process->image;
 	struct text *copy = MOVE_POINTER(image->args);
 	const struct image_event event = { .name = image_name(image), .args = text_bytes(copy) };
 	const bool is_set = !copy || set_lasting_args(model, image, &event);
 
-	process->flags &= ~(uint32_t)PROCESS_INNER;
+	process->flags &= ~(uint32_t)(PROCESS_INNER | PROCESS_ARGS_COPIED);
 	release_args(model, copy);
 	return is_set ? 0 : -ENOMEM;
 }
@@ -196,8 +197,7 @@ static struct image *new_image(struct model *model, struct process *process,
 	image->start_ns = start_ns;
 	if (set_text(model, &image->name, event->name) &&
 	    set_text(model, &image->exe, event->exe) && set_text(model, &image->cwd, event->cwd)) {
-		process->flags &= ~(uint32_t)PROCESS_INNER;
-		process->flags |= is_inner(model, process, image->name) ? PROCESS_INNER : 0U;
+		process->flags |= merging_flags(model, process, image->name);
 		if (set_args(model, process, image, event))
 			return image;
 	}
@@ -294,6 +294,8 @@ static int install_image(struct model *model, struct process *process,
 	if (!named.name.length && process->image && image_is_runtime(process->image))
 		named.name = process_name(process);
 	keep_script_name(&named, is_new && has_own_image ? process->image : NULL);
+	if ((process->flags & PROCESS_ARGS_COPIED) && store_copied_args(model, process) < 0)
+		return -ENOMEM;
 	struct image *image =
 		new_image(model, process, &named, is_new ? time_ns : process->id.start_ns);
 

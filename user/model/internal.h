@@ -22,10 +22,10 @@ struct pid_slot {
 	uint64_t closed_start_ns; /* the latest start of a closed process */
 };
 
-/* An entry in the cache of the answers of is_inner_program(). */
+/* An entry in the cache of the answers of model_merging's role_of(). */
 struct known_name {
 	struct text *name;
-	bool is_inner;
+	enum merge_role role;
 };
 
 /* An entry in the cache of argument lists; see share_args(). */
@@ -242,7 +242,7 @@ int shrink_table_if_due(struct model *model, const struct event *event);
 int apply_image(struct model *model, struct process *process, const struct event *event);
 int apply_title(struct model *model, struct process *process, const struct event *event);
 int guess_image(struct model *model, struct process *process, const struct event *event);
-int keep_inner_process(struct model *model, struct process *process);
+int store_copied_args(struct model *model, struct process *process);
 void free_image(struct model *model, struct image *image);
 void forget_recent_texts(struct model *model);
 

@@ -116,7 +116,7 @@ static int merge_or_keep(struct model *model, struct process *process)
 		return merge_into_driver(model, process);
 	if (is_candidate)
 		process->parent->children++;
-	return keep_inner_process(model, process);
+	return store_copied_args(model, process);
 }
 
 /* Returns whether the shell did nothing but start the driver, and both have succeeded. */
@@ -144,6 +144,7 @@ static int merge_with_shell(struct model *model, struct process *driver)
 	driver->image = shell->image;
 	driver->flags |= PROCESS_MARKED;
 	shell->image = image;
+	shell->flags &= ~(uint32_t)PROCESS_ARGS_COPIED;
 	shell->children = 0;
 	shell->exit_info.peak_rss_bytes = driver->exit_info.peak_rss_bytes;
 	return take_over_cost(model, shell, driver);
@@ -161,6 +162,18 @@ static int merge_drivers_with_shells(struct model *model, size_t first)
 		process->flags &= ~(uint32_t)PROCESS_TOOK_INNER;
 	}
 	return result;
+}
+
+/* Stores the arguments of the processes in that range, which are merged no more. */
+static int keep_processes(struct model *model, size_t first, size_t end)
+{
+	for (size_t at = first; at < end; at++) {
+		struct process *process = model->processes.items[at];
+
+		if ((process->flags & PROCESS_ARGS_COPIED) && store_copied_args(model, process) < 0)
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 int merge_inner_processes(struct model *model)
@@ -193,17 +206,11 @@ int merge_inner_processes(struct model *model)
 	ingest->crowded_count = model->processes.count + DROP_BATCH_PROCESSES +
 				(model->processes.count - ingest->first_pending) / 2;
 	ingest->marks_inner = true;
-	return result;
+	return result < 0 ? result : keep_processes(model, first, ingest->first_pending);
 }
 
 /* Keeps those that are still waiting to be merged when the events end. */
 int keep_inner_processes(struct model *model)
 {
-	for (size_t at = ingest_of(model)->first_pending; at < model->processes.count; at++) {
-		struct process *process = model->processes.items[at];
-
-		if ((process->flags & PROCESS_INNER) && keep_inner_process(model, process) < 0)
-			return -ENOMEM;
-	}
-	return 0;
+	return keep_processes(model, ingest_of(model)->first_pending, model->processes.count);
 }

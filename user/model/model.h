@@ -125,6 +125,13 @@ enum merge_kind {
 	MERGE_INNER,	/* see struct inner_program */
 };
 
+/* What a program can be with MERGE_INNER. */
+enum merge_role {
+	MERGE_ROLE_NONE,
+	MERGE_ROLE_INNER,
+	MERGE_ROLE_SHELL,
+};
+
 enum {
 	MERGE_AFTER_PROCESSES = 16384 /* Fewer take so little memory that merging gains nothing. */
 };
@@ -140,8 +147,8 @@ struct model_merging {
 	enum counter counter;
 	bool keeps_values;    /* keep each merged process's value of that counter */
 	bool keeps_costliest; /* keep each process that sets a new maximum for its stack */
-	/* These are for MERGE_INNER. A process is merged only if all three return true. */
-	bool (*is_inner_program)(struct bytes name);
+	/* These are for MERGE_INNER. A process is merged only if all three allow it. */
+	enum merge_role (*role_of)(struct bytes name);
 	bool (*is_outer_image)(const struct image *of_parent);
 	bool (*may_merge)(const struct model *model, const struct process *process);
 	/* Says whether a shell may become one with its only child, which has no children left. */

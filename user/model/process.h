@@ -31,7 +31,7 @@ struct image {
 	struct text *exe;
 	struct text *cwd;
 	struct text *args;  /* read it through image_args() */
-	uint64_t args_hash; /* of the whole list, even if truncated; 0 with PROCESS_INNER */
+	uint64_t args_hash; /* of the whole list, even if truncated; 0 with PROCESS_ARGS_COPIED */
 	uint64_t start_ns;
 	uint32_t references;
 	uint16_t flags;
@@ -167,12 +167,13 @@ enum process_flag {
 	PROCESS_WIDE_COST = 1 << 11, /* its cost is in `wide_cost` */
 	/* With PROCESS_PARENT_LOST, this says that the kernel did track its creator. */
 	PROCESS_PARENT_IN_SCOPE = 1 << 12,
-	PROCESS_UNSELECTED = 1 << 13, /* see selection.c */
-	PROCESS_ADOPTED = 1 << 14,    /* its creator has been merged into `parent` */
-	PROCESS_COMPARED = 1 << 15,   /* see merge_siblings.c */
-	PROCESS_COSTLIEST = 1 << 16,  /* likewise */
-	PROCESS_INNER = 1 << 17,      /* it may yet be merged into its parent; see merge_inner.c */
-	PROCESS_TOOK_INNER = 1 << 18, /* children with PROCESS_INNER were just merged into it */
+	PROCESS_UNSELECTED = 1 << 13,  /* see selection.c */
+	PROCESS_ADOPTED = 1 << 14,     /* its creator has been merged into `parent` */
+	PROCESS_COMPARED = 1 << 15,    /* see merge_siblings.c */
+	PROCESS_COSTLIEST = 1 << 16,   /* likewise */
+	PROCESS_INNER = 1 << 17,       /* it may yet be merged into its parent; see merge_inner.c */
+	PROCESS_TOOK_INNER = 1 << 18,  /* children with PROCESS_INNER were just merged into it */
+	PROCESS_ARGS_COPIED = 1 << 19, /* its arguments are not yet hashed, shared or truncated */
 	/* A process with none of these flags has exact counters. */
 	PROCESS_INEXACT = PROCESS_OPEN | PROCESS_INCOMPLETE | PROCESS_ESTIMATED,
 };

@@ -4,9 +4,11 @@
 
 #include "base/macros.h"
 
-/* A script's path is looked for in this many words, which allows for its interpreter's options. */
 enum {
-	LEADING_WORDS = 8
+	/* A script's path is looked for in this many words, which allows for its interpreter's
+	 * options. */
+	LEADING_WORDS = 8,
+	NAME_LIMIT = 8 /* for one interpreter */
 };
 
 /*
@@ -14,7 +16,7 @@ enum {
  * is separated by spaces.
  */
 struct interpreter {
-	const char *names;
+	const char *names[NAME_LIMIT + 1]; /* ended by NULL */
 	const char *value_letters;  /* the rest of the word, or else the next word, is a value */
 	const char *joined_letters; /* the rest of the word is a value */
 	const char *code_letters;   /* the code is not in a file */
@@ -28,40 +30,43 @@ struct interpreter {
 };
 
 static const struct interpreter interpreters[] = {
-	{ .names = "sh bash dash ash zsh ksh mksh rbash",
+	{ .names = { "sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "rbash" },
 	  .value_letters = "oO",
 	  .code_letters = "cs",
 	  .value_words = "--rcfile --init-file",
 	  .dash_ends_options = true },
-	{ .names = "python pypy",
+	{ .names = { "python", "pypy" },
 	  .value_letters = "WX",
 	  .code_letters = "c",
 	  .script_letters = "m",
 	  .value_words = "--check-hash-based-pycs" },
-	{ .names = "node nodejs",
+	{ .names = { "node", "nodejs" },
 	  .value_letters = "rC",
 	  .code_letters = "ep",
 	  .value_words =
 		  "--require --import --loader --experimental-loader --conditions --env-file "
 		  "--input-type --title --inspect-port --disable-warning --test-reporter",
 	  .code_words = "--eval --print" },
-	{ .names = "perl",
+	{ .names = { "perl" },
 	  .value_letters = "I",
 	  .joined_letters = "CdDFimMVx",
 	  .code_letters = "eE" },
-	{ .names = "ruby",
+	{ .names = { "ruby" },
 	  .value_letters = "CEIr",
 	  .joined_letters = "FiKWx",
 	  .code_letters = "e" },
-	{ .names = "php", .value_letters = "cdStz", .code_letters = "rBRE", .script_letters = "f" },
-	{ .names = "lua luajit", .value_letters = "lj", .code_letters = "e" },
-	{ .names = "tclsh Rscript", .code_words = "-e", .has_only_words = true },
-	{ .names = "awk gawk mawk nawk",
+	{ .names = { "php" },
+	  .value_letters = "cdStz",
+	  .code_letters = "rBRE",
+	  .script_letters = "f" },
+	{ .names = { "lua", "luajit" }, .value_letters = "lj", .code_letters = "e" },
+	{ .names = { "tclsh", "Rscript" }, .code_words = "-e", .has_only_words = true },
+	{ .names = { "awk", "gawk", "mawk", "nawk" },
 	  .value_letters = "vFW",
 	  .script_letters = "f",
 	  .script_words = "--file",
 	  .has_code_operand = true },
-	{ .names = "java",
+	{ .names = { "java" },
 	  .value_words = "-cp -classpath --class-path -p --module-path --upgrade-module-path "
 			 "--add-modules --add-opens --add-exports --add-reads --patch-module "
 			 "--limit-modules --enable-native-access --source -d --describe-module",
@@ -91,9 +96,10 @@ static const struct interpreter *find_interpreter(struct bytes name)
 {
 	while (name.length && has_letter("0123456789.-", name.data[name.length - 1]))
 		name.length--;
-	for (size_t at = 0; at < ARRAY_SIZE(interpreters); at++)
-		if (has_word(interpreters[at].names, name))
-			return &interpreters[at];
+	for (size_t at = 0; name.length && at < ARRAY_SIZE(interpreters); at++)
+		for (const char *const *known = interpreters[at].names; *known; known++)
+			if (**known == name.data[0] && bytes_is(name, *known))
+				return &interpreters[at];
 	return NULL;
 }
 

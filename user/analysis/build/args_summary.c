@@ -10,23 +10,24 @@ enum {
 	WHOLE_ARGS_BYTES = 16 * 1024 * 1024
 };
 
-/*
- * A note is what the model keeps beside a truncated argument list. It is this header, and then the
- * words of enum note_word, each ended by a NUL.
- */
-struct note_header {
-	uint8_t kind;
-	uint8_t part;
-	bool has_several_sources;
-	bool names_input;
-	bool only_preprocesses;
-};
-
 enum note_word {
 	NOTE_TARGET,
 	NOTE_DETAIL,
 	NOTE_SCRIPT,
 	NOTE_WORD_COUNT
+};
+
+/*
+ * A note is what the model keeps beside a truncated argument list. It is this header, and then the
+ * words of enum note_word. It lies in a text, and so has no alignment.
+ */
+struct __attribute__((packed)) note_header {
+	uint8_t kind;
+	uint8_t part;
+	bool has_several_sources;
+	bool names_input;
+	bool only_preprocesses;
+	uint16_t word_bytes[NOTE_WORD_COUNT];
 };
 
 static byte_row lone_dashes_after(const char *at)
@@ -66,26 +67,27 @@ static void write_note(struct bytes program, struct bytes args, struct buffer *n
 	const struct target target = target_parse(program, args);
 	const struct bytes words[NOTE_WORD_COUNT] = { target.word, target.detail,
 						      script_find(program, program, args).name };
-	const struct note_header header = { (uint8_t)target.kind, (uint8_t)target.part,
-					    target.has_several_sources, names_input(args),
-					    target.only_preprocesses };
+	struct note_header header = { (uint8_t)target.kind, (uint8_t)target.part,
+				      target.has_several_sources, names_input(args),
+				      target.only_preprocesses };
 
+	/* No file has a longer name, and the limit keeps the note small. */
+	for (size_t at = 0; at < NOTE_WORD_COUNT; at++)
+		header.word_bytes[at] = (uint16_t)MIN(words[at].length, (size_t)PATH_MAX);
 	buffer_add(note, (const char *)&header, sizeof(header));
-	for (size_t at = 0; at < NOTE_WORD_COUNT; at++) {
-		/* No file has a longer name, and the limit keeps the note small. */
-		buffer_add(note, words[at].data, MIN(words[at].length, (size_t)PATH_MAX));
-		buffer_add_char(note, '\0');
-	}
+	for (size_t at = 0; at < NOTE_WORD_COUNT; at++)
+		buffer_add(note, words[at].data, header.word_bytes[at]);
 }
 
-static struct bytes read_note_word(const struct image *image, enum note_word wanted)
+static inline struct bytes read_note_word(const struct image *image, enum note_word wanted)
 {
-	struct bytes rest = bytes_after(image_note(image), sizeof(struct note_header));
-	struct bytes word = { 0 };
+	const struct note_header *header = (const void *)image_note(image).data;
+	const char *word = (const char *)(header + 1);
 
-	for (enum note_word at = 0; at <= wanted; at++)
-		(void)bytes_split(&rest, '\0', &word);
-	return word.length ? word : (struct bytes){ 0 };
+	for (enum note_word at = 0; at < wanted; at++)
+		word += header->word_bytes[at];
+	return (struct bytes){ header->word_bytes[wanted] ? word : NULL,
+			       header->word_bytes[wanted] };
 }
 
 struct args_truncation args_summary_truncation(void)

@@ -10,11 +10,13 @@
 /* A process that slept for this long may be named as the cause of idle time. */
 #define NOTABLE_SLEEP_NS (100 * NS_PER_MS)
 
-static bool is_inner_program(struct bytes name)
+static enum merge_role role_of(struct bytes name)
 {
 	const enum tool_role role = tool_role(name);
 
-	return role == ROLE_COMPILER || role == ROLE_ASSEMBLER;
+	if (role == ROLE_COMPILER || role == ROLE_ASSEMBLER)
+		return MERGE_ROLE_INNER;
+	return role == ROLE_SHELL ? MERGE_ROLE_SHELL : MERGE_ROLE_NONE;
 }
 
 /* A driver of several sources has a step for each, and one that names none needs its cc1's. */
@@ -66,7 +68,7 @@ struct model_merging inner_process_merging(void)
 {
 	return (struct model_merging){ MERGE_INNER,
 				       MERGE_AFTER_PROCESSES,
-				       .is_inner_program = is_inner_program,
+				       .role_of = role_of,
 				       .is_outer_image = is_outer_image,
 				       .may_merge = may_merge,
 				       .is_plain_shell = is_plain_shell };

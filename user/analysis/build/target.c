@@ -379,12 +379,46 @@ static struct bytes after_plain_options(struct bytes rest)
 	return rest;
 }
 
+/*
+ * Does the same, but faster if `rest` begins as an earlier run of such options did. A build gives
+ * most of its files the same ones, and to compare them takes a fraction of the time.
+ */
+static struct bytes after_known_options(struct bytes rest)
+{
+	enum {
+		KNOWN_RUNS = 8,
+		SHORTEST_RUN_BYTES = 64,
+		LONGEST_RUN_BYTES = 1024
+	};
+	static struct {
+		size_t length;
+		char words[LONGEST_RUN_BYTES];
+	} runs[KNOWN_RUNS];
+
+	if (rest.length < SHORTEST_RUN_BYTES)
+		return after_plain_options(rest);
+	typeof(&runs[0]) run = &runs[(uint8_t)(rest.data[1] + rest.data[4]) % KNOWN_RUNS];
+
+	if (run->length && bytes_start_with(rest, (struct bytes){ run->words, run->length }))
+		return after_plain_options(bytes_after(rest, run->length));
+	const struct bytes after = after_plain_options(rest);
+	const size_t skipped_bytes = rest.length - after.length;
+
+	if (skipped_bytes >= SHORTEST_RUN_BYTES) {
+		const char *last = memrchr(rest.data, '\0', MIN(skipped_bytes, sizeof(run->words)));
+
+		run->length = last ? (size_t)(last + 1 - rest.data) : 0;
+		memcpy(run->words, rest.data, run->length);
+	}
+	return after;
+}
+
 static struct files find_files(enum tool tool, struct bytes rest)
 {
 	struct files files = { .tool = tool };
 	struct bytes unusual = { 0 };
 
-	for (struct bytes word; next_word(&rest, &word); rest = after_plain_options(rest)) {
+	for (struct bytes word; next_word(&rest, &word); rest = after_known_options(rest)) {
 		if (is_option(word))
 			parse_option(&files, word, &rest);
 		else if (is_stream(word))
