@@ -122,11 +122,13 @@ struct script script_of_image(const struct image *image)
 
 	if (image->flags & IMAGE_HAS_SCRIPT_NAME)
 		return (struct script){ name, args_after_program(name, image_args(image)) };
-	struct script script = script_find(name, text_bytes(image->exe), image_args(image));
-
+	if (!image->args || !(image->flags & IMAGE_ARGS_TRUNCATED))
+		return script_find(name, text_bytes(image->exe), image_args(image));
 	/* The script's path may be cut, or lie beyond what is left of the arguments. */
-	if (image->args && (image->flags & IMAGE_ARGS_TRUNCATED))
-		script.name = read_note_word(image, NOTE_SCRIPT);
+	struct script script = { read_note_word(image, NOTE_SCRIPT) };
+
+	if (script.name.data)
+		script.args = script_find(name, text_bytes(image->exe), image_args(image)).args;
 	return script;
 }
 

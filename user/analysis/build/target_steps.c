@@ -352,17 +352,23 @@ bool is_ccache(const struct image *image)
 	return image && bytes_end_with(text_bytes(image->exe), bytes_of("/ccache"));
 }
 
+/* `cmake --build` has just one child, and `cmake -E` and `-P` run a part of a build. */
+static bool is_configuring_cmake(const struct process *process)
+{
+	if (process->children < 2 || !bytes_is(process_name(process), "cmake"))
+		return false;
+	const struct bytes args = image_args(process->image);
+
+	return !args.length || (!memmem(args.data, args.length, "\0-E", 4) &&
+				!memmem(args.data, args.length, "\0-P", 4));
+}
+
 bool is_configuring(const struct process *process)
 {
-	/* `cmake --build` has just one child, and `cmake -E` and `-P` run a part of a build. */
-	const struct bytes args = process->image ? image_args(process->image) : bytes_of("");
-	const bool runs_script = args.length && (memmem(args.data, args.length, "\0-E", 4) ||
-						 memmem(args.data, args.length, "\0-P", 4));
 	const struct bytes script = script_of_image(process->image).name;
 
 	return bytes_is(script, "configure") || bytes_is(script, "autoreconf") ||
-	       bytes_is(script, "autogen.sh") ||
-	       (bytes_is(process_name(process), "cmake") && process->children > 1 && !runs_script);
+	       bytes_is(script, "autogen.sh") || is_configuring_cmake(process);
 }
 
 static bool is_cmake_with(const struct process *process, const char *argument)
