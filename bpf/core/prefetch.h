@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/find.h"
+#include "core/ring.h"
 
 #ifdef PROBE_READS
 
@@ -14,7 +14,28 @@ static __always_inline void prefetch_for_task(__u64 address)
 {
 }
 
+static __always_inline void prefetch_ring(void)
+{
+}
+
 #else
+
+/*
+ * Loads the ring's two positions, which have a page each, and the memory that the next record will
+ * take. A load needs a type, and any struct of plain numbers will do.
+ */
+static __always_inline void prefetch_ring(void)
+{
+	enum {
+		LINE_BYTES = 64,
+		USUAL_RECORD_BYTES = 256
+	};
+	const __u64 next = control.ring_address + next_record_offset();
+
+	for (__u32 at = 0; at < USUAL_RECORD_BYTES; at += LINE_BYTES)
+		(void)KREAD(KCAST(upid, next + at), nr);
+	(void)bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+}
 
 static __always_inline void prefetch_for_task(__u64 address)
 {
@@ -22,9 +43,6 @@ static __always_inline void prefetch_for_task(__u64 address)
 	const __u64 *home = home_of(address);
 	const __u32 slot = home ? (__u32)READ_ONCE(*home) : 0;
 
-	/* The ring keeps its lock and its two positions on three pages. */
-	(void)bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
-	(void)READ_ONCE(control.wake_sent);
 	(void)KREAD(task, start_boottime);
 	(void)KREAD(task, real_cred, uid.val);
 	(void)KREAD(task, signal, maxrss);
@@ -33,6 +51,7 @@ static __always_inline void prefetch_for_task(__u64 address)
 
 	if (!row)
 		return;
+	prefetch_ring();
 	(void)READ_ONCE(row->thread.address);
 	(void)READ_ONCE(row->thread.outside);
 	(void)READ_ONCE(row->process.info.id.pid);

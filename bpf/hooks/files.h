@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/files.h"
+#include "core/prefetch.h"
 #include "hooks/entry.h"
 
 enum {
@@ -23,6 +24,11 @@ static __always_inline enum file_call successful_file_call(const __u64 *argument
 
 	barrier_var(number);
 	if (number >= WIRE_CALL_NUMBERS || (__s64)arguments[1] < 0)
+		return CALL_OTHER;
+	/* The most frequent calls have low numbers, and are turned away without loading the table.
+	 */
+	if (number < WIRE_LOW_CALLS && !(SETTING(low_file_calls) >> number & 1) &&
+	    !is_32_bit_call())
 		return CALL_OTHER;
 	const __u8 calls = settings.file_calls[number];
 
@@ -179,6 +185,8 @@ int on_file_call(const __u64 *arguments)
 		return 0;
 	const enum file_call call = successful_file_call(arguments);
 
+	if (call < CALL_WAIT)
+		prefetch_ring();
 	stop_preemption();
 	if (call >= CALL_WAIT)
 		follow_recipe(thread, process, arguments, call);

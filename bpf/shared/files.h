@@ -24,6 +24,7 @@ enum file_call {
 
 enum {
 	WIRE_CALL_NUMBERS = 512,
+	WIRE_LOW_CALLS = 32,
 	WIRE_CALL_BITS = 4,
 	WIRE_FILE = 15, /* the kind of a wire_file, which user space turns into several events */
 	FILE_ENTRY_PROGRAMS = 4,

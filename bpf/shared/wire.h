@@ -94,6 +94,7 @@ struct wire_settings {
 	__u32 footprint;
 	__u32 args;
 	__u32 files;
+	__u32 low_file_calls; /* see fill_file_calls() */
 	__u32 kills;
 	__u32 is_preemptible; /* the kernel can preempt a hook */
 	__u32 has_backups;    /* further programs allow for that; see is_preemption_off() */
@@ -123,7 +124,8 @@ struct wire_control {
 	__u64 start_ns;
 	__u64 now_ns;
 	__u64 pid_namespace;
-	__u64 own_task;				   /* the address of ptally's main thread */
+	__u64 ring_address; /* of the ring's data in the kernel, for prefetch_ring() */
+	__u64 own_task;	    /* the address of ptally's main thread */
 	__u64 recovered_calls[NETWORK_DIRECTIONS]; /* see bpf/hooks/network.h */
 	__u32 pid_level;
 	__u32 registers_offset_bytes; /* see saved_registers_offset() */

@@ -32,8 +32,10 @@ static const struct {
 	{ CALL_FORK, 435, 435, 435, 435 },	 /* clone3 */
 };
 
-void fill_file_calls(uint8_t calls[WIRE_CALL_NUMBERS])
+void fill_file_calls(struct wire_settings *settings)
 {
+	uint8_t *calls = settings->file_calls;
+
 	for (size_t at = 0; at < ARRAY_SIZE(numbers); at++) {
 #ifdef __aarch64__
 		const uint16_t native = numbers[at].arm64, narrow = numbers[at].arm;
@@ -42,6 +44,8 @@ void fill_file_calls(uint8_t calls[WIRE_CALL_NUMBERS])
 #endif
 		if (native != NONE)
 			calls[native] |= (uint8_t)numbers[at].call;
+		if (native < WIRE_LOW_CALLS)
+			settings->low_file_calls |= 1U << native;
 		calls[narrow] |= (uint8_t)(numbers[at].call << WIRE_CALL_BITS);
 	}
 }

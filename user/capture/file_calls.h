@@ -1,9 +1,10 @@
 /* The numbers of the system calls that --files watches, on this architecture. */
 #pragma once
 
-#include <stdint.h>
+#include "shared/wire.h"
 
-#include "shared/files.h"
-
-/* Sets each number's low bits to its enum file_call, and its high bits to that of a 32-bit call. */
-void fill_file_calls(uint8_t calls[WIRE_CALL_NUMBERS]);
+/*
+ * In `file_calls`, sets each number's low bits to its enum file_call, and its high bits to that of
+ * a 32-bit call. `low_file_calls` gets a bit for each native call below WIRE_LOW_CALLS.
+ */
+void fill_file_calls(struct wire_settings *settings);

@@ -1,5 +1,7 @@
 #include "capture/files.h"
 
+#include "base/sort.h"
+
 /*
  * The latest change to one file, or to any name with one last part. Versions with lower serial
  * numbers are out of date, even if the file's time and size have stayed the same.
@@ -184,14 +186,6 @@ static struct read_batch *find_batch(const struct file_translator *files, struct
 	return hash_set_find(&files->batches, hash_pair(id.pid, id.start_ns), is_batch_of, &id);
 }
 
-static int compare_serials(const void *a, const void *b)
-{
-	const uint64_t first = (*(const struct read_version *const *)a)->serial;
-	const uint64_t second = (*(const struct read_version *const *)b)->serial;
-
-	return (first > second) - (first < second);
-}
-
 static void free_batch(struct read_batch *batch)
 {
 	vector_done(&batch->versions);
@@ -201,14 +195,19 @@ static void free_batch(struct read_batch *batch)
 /* Sends each of the batch's versions once, and frees the batch. */
 static int send_batch(struct file_translator *files, struct read_batch *batch)
 {
-	const struct read_version **versions = batch->versions.items;
+	const struct read_version *versions[READS_PER_EVENT];
 	struct event event = { EVENT_READS, batch->last_ns, batch->info,
 			       .reads = { batch->since_ns, versions } };
+	/* Each is a version's serial number, followed by its index in the batch. */
+	uint64_t keys[READS_PER_EVENT];
 
-	vector_sort(&batch->versions, compare_serials);
 	for (size_t at = 0; at < batch->versions.count; at++)
-		if (!event.reads.count || versions[at] != versions[event.reads.count - 1])
-			versions[event.reads.count++] = versions[at];
+		keys[at] = batch->versions.items[at]->serial * READS_PER_EVENT + at;
+	sort_numbers(keys, batch->versions.count);
+	for (size_t at = 0; at < batch->versions.count; at++)
+		if (!at || keys[at] / READS_PER_EVENT != keys[at - 1] / READS_PER_EVENT)
+			versions[event.reads.count++] =
+				batch->versions.items[keys[at] % READS_PER_EVENT];
 	const int result = files->sink.handle(files->sink.context, &event);
 
 	free_batch(batch);

@@ -122,7 +122,7 @@ static struct wire_settings settings_for(const struct object *object,
 
 	memcpy(settings.type_ids, object->features.type_ids, sizeof(settings.type_ids));
 	settings.has_backups = settings.is_preemptible && !is_preemption_off();
-	fill_file_calls(settings.file_calls);
+	fill_file_calls(&settings);
 	fill_wait_calls(settings.wait_calls);
 	settings.has_v1 = rank_hierarchies(settings.hierarchy_rank, WIRE_HIERARCHIES);
 	return settings;

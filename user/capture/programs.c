@@ -15,7 +15,9 @@
 #define LOST_IDLE_NS NS_PER_S
 
 enum {
-	DRAIN_PAUSED = -EINPROGRESS
+	DRAIN_PAUSED = -EINPROGRESS,
+	READ_AHEAD_BYTES = 1024,
+	CACHE_LINE_BYTES = 64
 };
 
 struct programs {
@@ -34,6 +36,10 @@ struct programs {
 static int on_record(void *context, void *record, size_t size_bytes)
 {
 	struct programs *programs = context;
+
+	/* By the time of a drain, the records have left the caches. */
+	for (size_t at = 0; at < size_bytes; at += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)record + READ_AHEAD_BYTES + at);
 	const int result = programs->handle(programs->context, record, size_bytes);
 
 	/*

@@ -9,7 +9,7 @@
 enum {
 	HISTORY_CHUNKS = 32,
 	HISTORY_SMALL_BYTES = 4096, /* A history this small is emptied at every chunk. */
-	HISTORY_TARGET_BYTES = 2 * 1024 * 1024,
+	HISTORY_TARGET_BYTES = 1024 * 1024,
 	HISTORY_LIMIT_BYTES = 4 * 1024 * 1024,
 };
 

@@ -10,8 +10,8 @@
 #include "recording/fields.h"
 
 enum {
-	ARGS_BUCKET_BITS = 10,
-	ARGS_PLACES_PER_BUCKET = 4
+	ARGS_BUCKET_BITS = 11,
+	ARGS_PLACES_PER_BUCKET = 2
 };
 
 /* A zeroed history is empty. One history serves either a writer or a reader. */
