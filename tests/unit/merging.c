@@ -329,6 +329,59 @@ START_TEST(a_driver_keeps_all_of_its_children_or_none)
 }
 END_TEST
 
+/*
+ * A shell's arguments are at first only copied, in case it is merged. Of these shells, one in three
+ * redirects at the end of a long command, and one in three executes the driver itself.
+ */
+START_TEST(a_shell_that_stays_has_its_arguments_hashed_and_truncated)
+{
+	enum {
+		JOBS = 6000,
+		PADDING = 400
+	};
+	struct model_options options = report_options();
+
+	options.merging.after_processes = 50;
+	options.args_truncation.after_bytes = 0;
+	struct build build = { builder_begin(&options, 0), RANDOM_SEED };
+	const struct process_info make = start(&build, NULL, "make -j%u", 1);
+
+	for (uint32_t job = 0; job < JOBS; job++) {
+		struct process_info shell =
+			builder_fork(&build.builder, ++build.pid, &make, build.now_ns += 1000);
+		char command[2 * PADDING];
+
+		snprintf(command, sizeof(command), "sh -c %0*u%s", PADDING, job,
+			 job % 3 == 1 ? ">log" : "");
+		builder_exec(&build.builder, &shell, build.now_ns += 1000, command);
+		if (job % 3 == 2) {
+			builder_exec(&build.builder, &shell, build.now_ns += 1000, "gcc -c a.c");
+		} else {
+			const struct process_info gcc = start(&build, &shell, "gcc -c f%u.c", job);
+			const struct process_info cc1 = start(&build, &gcc, "cc1 f%u.c", job);
+
+			builder_exit(&build.builder, &cc1, build.now_ns += MS(3), MS(3), 0);
+			builder_exit(&build.builder, &gcc, build.now_ns += MS(1), MS(1), 0);
+		}
+		builder_exit(&build.builder, &shell, build.now_ns += MS(1), MS(1) / 2, 0);
+	}
+	builder_exit(&build.builder, &make, build.now_ns += MS(1), MS(1), 0);
+	CLEANUP(model_freep) struct model *model = builder_end(&build.builder, build.now_ns);
+	size_t shells = 0;
+
+	VECTOR_FOR_EACH(process, &model->processes) {
+		for (const struct image *image = (*process)->image; image;
+		     image = image->previous) {
+			ck_assert_uint_ne(image->args_hash, 0);
+			ck_assert_uint_lt(image_args(image).length, PADDING);
+			shells += bytes_is(image_name(image), "sh");
+		}
+	}
+	ck_assert_uint_ge(shells, 2 * JOBS / 3);
+	ck_assert_uint_lt(shells, 5 * JOBS / 6);
+}
+END_TEST
+
 /* Each parent is first heard of after its child, which therefore comes first in the table. */
 START_TEST(a_parent_that_is_seen_late_stays)
 {
@@ -364,4 +417,6 @@ END_TEST
 
 TEST_SUITE(merging, stacks_are_the_same, a_tree_is_the_same, a_report_is_the_same,
 	   merged_shells_still_count_as_tiny_processes, those_since_the_last_sweep_stay,
-	   a_driver_keeps_all_of_its_children_or_none, a_parent_that_is_seen_late_stays);
+	   a_driver_keeps_all_of_its_children_or_none,
+	   a_shell_that_stays_has_its_arguments_hashed_and_truncated,
+	   a_parent_that_is_seen_late_stays);

@@ -116,6 +116,40 @@ START_TEST(commands_may_be_cut_anywhere)
 }
 END_TEST
 
+/* A long run of plain options is remembered. Each command here begins with the one before's. */
+START_TEST(a_remembered_run_hides_nothing_in_a_later_command)
+{
+	static const struct {
+		const char *ending;
+		const char *target;
+	} cases[] = {
+		{ "-Ilib a.c", "a.c" },	      { "-Ilib b.c", "b.c" }, { "-Ilib2 c.c", "c.c" },
+		{ "-I no.c d.c", "d.c" },     { "e.c -Ilib", "e.c" }, { "-Ilib -o app a.o", "app" },
+		{ "-Ilib -Wall f.c", "f.c" }, { "-Ilib", "" },
+	};
+
+	/* The lengths go past the longest run that is remembered. */
+	for (int options = 0; options < 120; options++) {
+		for (size_t at = 0; at < ARRAY_SIZE(cases); at++) {
+			CLEANUP(buffer_done) struct buffer command = { 0 };
+
+			buffer_printf(&command, "gcc -g");
+			for (int option = 0; option < options; option++)
+				buffer_printf(&command, " -Wno-%d.c", option);
+			buffer_printf(&command, " %s", cases[at].ending);
+			const size_t length = command.length + 1;
+			CLEANUP_FREE char *args = words_of(buffer_string(&command), length);
+			const struct target target =
+				target_parse(bytes_of("gcc"), (struct bytes){ args, length });
+
+			ck_assert_msg(bytes_is(target.word, cases[at].target), "'%s' gave '%.*s'",
+				      buffer_string(&command), (int)target.word.length,
+				      target.word.data ?: "");
+		}
+	}
+}
+END_TEST
+
 /* Plain options are passed over many bytes at a time, so each word is tried at every alignment. */
 START_TEST(no_word_hides_among_plain_options)
 {
@@ -202,4 +236,5 @@ START_TEST(each_process_has_one_step)
 END_TEST
 
 TEST_SUITE(target, commands_name_their_targets, commands_may_be_cut_anywhere,
-	   no_word_hides_among_plain_options, each_process_has_one_step);
+	   a_remembered_run_hides_nothing_in_a_later_command, no_word_hides_among_plain_options,
+	   each_process_has_one_step);

@@ -1,6 +1,5 @@
 /* Parses the command lines of compilers, assemblers, linkers and archivers. */
 #include "analysis/build/target_tools.h"
-#include "base/byte_row.h"
 
 enum tool {
 	TOOL_NONE,
@@ -345,80 +344,12 @@ static void parse_option(struct files *files, struct bytes word, struct bytes *r
 		files->skips_link = true;
 }
 
-/*
- * Skips the options that neither name a file nor take another word, a row of bytes at a time. Most
- * of a compiler's are of that kind: -W, -f, -O, a joined -I or -D, and -m other than -mllvm and
- * -main-file-name. `rest` must follow a word, since the NUL before it is read.
- */
-static struct bytes after_plain_options(struct bytes rest)
-{
-	enum {
-		BYTES_LOOKED_AHEAD = 3
-	};
-	struct bytes skipped;
-
-	if (rest.length < sizeof(byte_row) + BYTES_LOOKED_AHEAD)
-		return rest;
-	const char *at = rest.data - 1;
-	const char *end = rest.data + rest.length;
-
-	for (; at + sizeof(byte_row) + BYTES_LOOKED_AHEAD <= end; at += sizeof(byte_row)) {
-		const byte_row letter = row_at(at + 2);
-		const byte_row next = row_at(at + 3);
-		const byte_row is_plain = (letter == 'W') | (letter == 'f') | (letter == 'O') |
-					  (((letter == 'I') | (letter == 'D')) & (next != 0)) |
-					  ((letter == 'm') & (next != 'l') & (next != 'a'));
-		const size_t stop =
-			row_first((row_at(at) == 0) & ~((row_at(at + 1) == '-') & is_plain));
-
-		if (stop < sizeof(byte_row))
-			return (struct bytes){ at + stop + 1, (size_t)(end - at) - stop - 1 };
-	}
-	rest = (struct bytes){ at, (size_t)(end - at) };
-	(void)next_word(&rest, &skipped);
-	return rest;
-}
-
-/*
- * Does the same, but faster if `rest` begins as an earlier run of such options did. A build gives
- * most of its files the same ones, and to compare them takes a fraction of the time.
- */
-static struct bytes after_known_options(struct bytes rest)
-{
-	enum {
-		KNOWN_RUNS = 8,
-		SHORTEST_RUN_BYTES = 64,
-		LONGEST_RUN_BYTES = 1024
-	};
-	static struct {
-		size_t length;
-		char words[LONGEST_RUN_BYTES];
-	} runs[KNOWN_RUNS];
-
-	if (rest.length < SHORTEST_RUN_BYTES)
-		return after_plain_options(rest);
-	typeof(&runs[0]) run = &runs[(uint8_t)(rest.data[1] + rest.data[4]) % KNOWN_RUNS];
-
-	if (run->length && bytes_start_with(rest, (struct bytes){ run->words, run->length }))
-		return after_plain_options(bytes_after(rest, run->length));
-	const struct bytes after = after_plain_options(rest);
-	const size_t skipped_bytes = rest.length - after.length;
-
-	if (skipped_bytes >= SHORTEST_RUN_BYTES) {
-		const char *last = memrchr(rest.data, '\0', MIN(skipped_bytes, sizeof(run->words)));
-
-		run->length = last ? (size_t)(last + 1 - rest.data) : 0;
-		memcpy(run->words, rest.data, run->length);
-	}
-	return after;
-}
-
 static struct files find_files(enum tool tool, struct bytes rest)
 {
 	struct files files = { .tool = tool };
 	struct bytes unusual = { 0 };
 
-	for (struct bytes word; next_word(&rest, &word); rest = after_known_options(rest)) {
+	for (struct bytes word; next_word(&rest, &word); rest = after_plain_options(rest)) {
 		if (is_option(word))
 			parse_option(&files, word, &rest);
 		else if (is_stream(word))

@@ -53,6 +53,12 @@ static inline struct target target_named(enum target_kind kind, struct bytes wor
 }
 
 /*
+ * target_plain_options.c. Skips the options at the start of `rest` that cannot affect a target.
+ * `rest` must follow a word, since the NUL before it is read. Only one thread may call this.
+ */
+struct bytes after_plain_options(struct bytes rest);
+
+/*
  * These are in target_languages.c. `rest` is what follows the program, and `args` is all of argv.
  */
 struct target parse_rustc(struct bytes rest);
