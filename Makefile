@@ -84,7 +84,7 @@ $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 
 # The names of the kernel's structs that the programs read, for user/capture/features.c.
 $(BUILD)/kernel_structs.h: $(wildcard vmlinux/*.h) | $(BUILD)/features
-	$(Q)sed -n 's/^struct \([a-z0-9_]*\) {.*/{ "\1" },/p' $^ >$@
+	$(Q)sed -n 's/^struct \([A-Za-z0-9_]*\) {.*/{ "\1" },/p' $^ >$@
 
 typecheck: $(SOURCES:%.c=$(BUILD)/typecheck/%.ok)
 	$(Q)$(CLANG) $(BPF_FLAGS) $(HOOKS) -Werror -fsyntax-only bpf/ptally.bpf.c

@@ -2,6 +2,9 @@
  * The kernel types that ptally reads, with only the fields that it uses. libbpf finds each
  * field's real offset by name when it loads the programs, so order and gaps mean nothing here.
  * A name with three underscores is another kernel's layout of the type before the underscores.
+ *
+ * Every such struct must be in this folder, and begin its line with "struct name {". The Makefile
+ * lists those lines, and only their structs are looked up in the kernel.
  */
 #pragma once
 

@@ -164,11 +164,13 @@ struct thread_states {
 	} name SEC(".maps")
 
 /*
- * The task tables are an array, because a look-up in an array needs no helper call. An index into
- * it is a slot. Slots count from 1, and slots.h hands them out.
+ * The task tables are an array, because a look-up in an array needs no helper call. Its rows are
+ * called slots. They count from 1, and slots.h hands them out.
  */
 ARRAY_MAP(task_tables, BPF_MAP_TYPE_ARRAY, struct table_row, 1);
-/* A thread's slot is the index. A capture that tracks every task from its birth leaves this empty.
+/*
+ * A thread's slot is the index here, so entry 0 is unused. A capture of only a command that ptally
+ * forks has no other entry, since it counts every thread from its birth.
  */
 ARRAY_MAP(thread_bases, BPF_MAP_TYPE_ARRAY, struct thread_base, 1);
 

@@ -4,7 +4,10 @@
 #include "compat/waits.h"
 #include "core/ring.h"
 
-/* Returns the address of the ring's data, from that of a record which is never sent. */
+/*
+ * Returns the address of the ring's data, from that of a record which is never sent, or else 0. It
+ * serves only for prefetching, so a wrong one does no harm.
+ */
 static __always_inline __u64 find_ring_address(void)
 {
 	const __u64 offset_bytes = next_record_offset();

@@ -95,12 +95,15 @@ START_TEST(each_system_call_is_seen)
 {
 	assert_succeeds(mkdir("sub", 0755));
 	output_of(ARGS("file-calls", "make", "40"));
+	workload_copy("noop", "wide");
 	capture_script("file-calls calls; file-calls 32-bit; file-calls killed 40 || true");
 	check_opens();
 	check_namings();
-	assert_access("reads program32", "program32");
-	assert_access("reads program32", "narrow");
-	assert_access("replaces program32", "gone removed");
+	/* The log names a process after its last program, which inherits "narrow" as well. */
+	assert_access("reads wide", "program32");
+	ck_assert_uint_eq(count_reads("wide", "narrow"), 2);
+	assert_access("replaces wide", "gone removed");
+	assert_access("reads wide", "wide");
 	for (int at = 0; at < 40; at++)
 		ck_assert_uint_eq(count_reads("file-calls", text_format("t%d", at)), 1);
 }

@@ -2,7 +2,7 @@
  * file-calls KIND: uses files in the working directory in ways that a shell cannot.
  *
  *   calls           each system call that opens or names a file, on files named after it
- *   32-bit          writes a 32-bit program that reads "narrow" and unlinks "gone", and runs it
+ *   32-bit          runs a 32-bit program that reads "narrow", unlinks "gone" and executes "wide"
  *   killed COUNT    that many threads each read the file tN, and the process kills itself
  *   lanes N COUNT   N processes each read the files t0 to tCOUNT-1
  *   make COUNT      creates those files
@@ -59,7 +59,7 @@ static void name_in_each_way(void)
 	must(linkat(AT_FDCWD, path, directory, "tmpfile", AT_SYMLINK_FOLLOW));
 }
 
-/* The program's code is followed by its two names, at 64 and 72 bytes from the code's start. */
+/* The program's three names are at 64, 72 and 80 bytes from the start of its code. */
 static _Noreturn void run_32_bit_program(void)
 {
 	enum {
@@ -73,7 +73,7 @@ static _Noreturn void run_32_bit_program(void)
 			uint8_t x86[64];
 			uint32_t arm[16];
 		};
-		char names[2][8];
+		char names[3][8];
 	} program = {
 		.header = { { 0x7f, 'E', 'L', 'F', ELFCLASS32, ELFDATA2LSB, EV_CURRENT },
 			    ET_EXEC,
@@ -89,27 +89,22 @@ static _Noreturn void run_32_bit_program(void)
 		.header.e_flags = EF_ARM_EABI_VER5,
 		.arm = { 0xe28f0038, 0xe3a01000, 0xe3a07005, 0xef000000, /* open(names[0], 0) */
 			 0xe28f0030, 0xe3a0700a, 0xef000000,		 /* unlink(names[1]) */
-			 0xe3a07001, 0xef000000 },			 /* exit(the result) */
+			 0xe28f002c, 0xe28d1004, 0xe3a02000, /* execve(names[2], argv, 0) */
+			 0xe3a0700b, 0xef000000,	     /* ... */
+			 0xe3a07001, 0xef000000 },	     /* exit(the result) */
 #else
 		.header.e_machine = EM_386,
-		.x86 = { 0xbb, (CODE + 64) & 0xff,
-			 0,    1,
-			 0,    0x31,
-			 0xc9, /* open(names[0], 0) */
-			 0x6a, 5,
-			 0x58, 0xcd,
-			 0x80, /* ... */
-			 0xbb, (CODE + 72) & 0xff,
-			 0,    1,
-			 0, /* unlink(names[1]) */
-			 0x6a, 10,
-			 0x58, 0xcd,
-			 0x80, /* ... */
-			 0x93, 0x6a,
-			 1,    0x58,
-			 0xcd, 0x80 }, /* exit(the result) */
+		/* clang-format off */
+		.x86 = { 0xbb, (CODE + 64) & 0xff, 0, 1, 0, 0x31, 0xc9,	/* open(names[0], 0) */
+			 0x6a, 5, 0x58, 0xcd, 0x80,
+			 0xbb, (CODE + 72) & 0xff, 0, 1, 0,		/* unlink(names[1]) */
+			 0x6a, 10, 0x58, 0xcd, 0x80,
+			 0xbb, (CODE + 80) & 0xff, 0, 1, 0,		/* execve(names[2], argv, 0) */
+			 0x8d, 0x4c, 0x24, 4, 0x31, 0xd2, 0x6a, 11, 0x58, 0xcd, 0x80,
+			 0x93, 0x6a, 1, 0x58, 0xcd, 0x80 },		/* exit(the result) */
+	/* clang-format on */
 #endif
-		.names = { "narrow", "gone" },
+		.names = { "narrow", "gone", "wide" },
 	};
 	const int fd = must(open("program32", O_WRONLY | O_CREAT, 0755));
 

@@ -259,6 +259,8 @@ static int copy_kept(struct reduction *reduction, struct buffer *out)
 	buffer_add_char(&reduction->new_names, '\0');
 	for (size_t at = 0; !reduction->error && at < reduction->kept.count; at++)
 		copy_type(reduction, reduction->kept.items[at]);
+	if (reduction->error)
+		return reduction->error;
 	const struct btf_header header = { .magic = BTF_MAGIC,
 					   .version = BTF_VERSION,
 					   .hdr_len = sizeof(header),
@@ -269,9 +271,8 @@ static int copy_kept(struct reduction *reduction, struct buffer *out)
 	buffer_add(out, &header, sizeof(header));
 	buffer_add_bytes(out, buffer_bytes(&reduction->new_types));
 	buffer_add_bytes(out, buffer_bytes(&reduction->new_names));
-	if (out->failed || reduction->new_types.failed || reduction->new_names.failed)
-		return -ENOMEM;
-	return reduction->error;
+	return out->failed || reduction->new_types.failed || reduction->new_names.failed ? -ENOMEM :
+											   0;
 }
 
 int reduce_btf(struct bytes whole, struct wanted_type *wanted, size_t count, struct buffer *out)

@@ -138,6 +138,8 @@ int prepare_open_options(const struct object *object, struct structs_file *file,
 		return object->is_last_resort ? 0 : -errno;
 	(void)snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", file->fd);
 	options->btf_custom_path = file->path;
+	if (!object->structs.length)
+		return -EBADMSG;
 	return write_all(file->fd, object->structs.data, object->structs.length);
 }
 

@@ -164,7 +164,7 @@ static int merge_drivers_with_shells(struct model *model, size_t first)
 	return result;
 }
 
-/* Stores the arguments of the processes in that range, which are merged no more. */
+/* Stores the copied arguments of the processes in that range, which no later pass visits. */
 static int keep_processes(struct model *model, size_t first, size_t end)
 {
 	for (size_t at = first; at < end; at++) {

@@ -128,8 +128,8 @@ enum merge_kind {
 /* What a program can be with MERGE_INNER. */
 enum merge_role {
 	MERGE_ROLE_NONE,
-	MERGE_ROLE_INNER,
-	MERGE_ROLE_SHELL,
+	MERGE_ROLE_INNER, /* it may be merged into its parent */
+	MERGE_ROLE_SHELL, /* it may give way to its child; see PROCESS_ARGS_COPIED */
 };
 
 enum {
@@ -147,7 +147,7 @@ struct model_merging {
 	enum counter counter;
 	bool keeps_values;    /* keep each merged process's value of that counter */
 	bool keeps_costliest; /* keep each process that sets a new maximum for its stack */
-	/* These are for MERGE_INNER. A process is merged only if all three allow it. */
+	/* These are for MERGE_INNER. An inner program is merged only if the other two allow it. */
 	enum merge_role (*role_of)(struct bytes name);
 	bool (*is_outer_image)(const struct image *of_parent);
 	bool (*may_merge)(const struct model *model, const struct process *process);
