@@ -32,41 +32,84 @@ static void assert_bytes_match(const struct capture *capture, int line)
 	}
 }
 
+/* Debian's 6.1 for arm64 has neither the socket tracepoints nor fexit. */
+static bool kernel_can_count(void)
+{
+#ifdef __aarch64__
+	return strncmp(file_read("/proc/sys/kernel/osrelease"), "6.1.", 4) != 0;
+#else
+	return true;
+#endif
+}
+
 START_TEST(bytes_equal_what_the_calls_returned)
 {
 	const int ipv6 = socket(AF_INET6, SOCK_DGRAM, 0) >= 0 &&
 					 text_count(file_read("/proc/net/if_inet6"), " lo\n") ?
 				 6 :
 				 4;
-	const struct capture capture = capture_run(ARGS(
-		RUN, "--network", "--", "sh", "-ec",
-		text_format(
-			"network unix 4 3; network tcp 4 9; network udp 4 9;"
-			"network tcp %d 9; network udp %d 9; network flood 4 %d; network splice 4 3",
-			ipv6, ipv6, scaled(10000, 400))));
+	const struct capture capture = capture_run(
+		ARGS(RUN, "--network", "--", "sh", "-ec",
+		     text_format("network unix 4 3; network tcp 4 9; network udp 4 9;"
+				 "network tcp %d 9; network udp %d 9; network splice 4 3",
+				 ipv6, ipv6)));
 	json_t *local = row_where(&capture, "pid", int_at(truth_on_line(&capture, 0), "1.pid"));
 
-#ifdef __aarch64__
-	/* Debian's 6.1 for arm64 has neither the socket tracepoints nor fexit. */
-	if (!strncmp(file_read("/proc/sys/kernel/osrelease"), "6.1.", 4)) {
+	if (!kernel_can_count()) {
 		assert_json(local, "net_sent_bytes", "null");
 		assert_json(capture.report, "totals.net_sent_bytes.state", "\"unsupported\"");
 		return;
 	}
-#endif
 	assert_json(local, "net_sent_bytes", "0");
 	assert_json(local, "net_received_bytes", "0");
-	for (int line = 1; line <= 5; line++)
+	for (int line = 1; line <= 4; line++)
 		assert_bytes_match(&capture, line);
 	/* Only fexit sees splice(). The guests' kernels have it, and a host's may refuse it. */
 	if (in_guest()) {
-		assert_bytes_match(&capture, 6);
+		assert_bytes_match(&capture, 5);
 		assert_json(capture.report, "loss.network_calls", "0");
 	}
 }
 END_TEST
 
-TEST_SUITE(network, bytes_equal_what_the_calls_returned);
+/* Returns how many of a flood's calls were missed, and checks that the report admits to as many. */
+static int64_t calls_missed_in_flood(void)
+{
+	enum {
+		CALL_BYTES = 7
+	};
+	const struct capture capture =
+		capture_run(ARGS(RUN, "--network", "--", "network", "flood", "4",
+				 text_format("%d", scaled(10000, 400))));
+	json_t *truth = truth_on_line(&capture, 0);
+
+	if (!kernel_can_count()) {
+		assert_json(capture.root, "net_sent_bytes", "null");
+		return 0;
+	}
+	const int64_t unsent = int_at(truth, "0.sent") - int_at(capture.root, "net_sent_bytes");
+	const int64_t unreceived =
+		int_at(truth, "0.received") - int_at(capture.root, "net_received_bytes");
+
+	ck_assert_int_gt(int_at(truth, "0.sent"), 0);
+	ck_assert_int_ge(unsent, 0);
+	ck_assert_int_ge(unreceived, 0);
+	ck_assert_int_le(unsent + unreceived,
+			 CALL_BYTES * int_at(capture.report, "loss.network_calls"));
+	return (unsent + unreceived) / CALL_BYTES;
+}
+
+/*
+ * A kernel that preempts hooks misses calls while one thread is preempted in the hook and another
+ * in its backup. That is rare, so one flood of three must be exact.
+ */
+START_TEST(a_flood_is_exact_or_its_loss_is_counted)
+{
+	ck_assert(!calls_missed_in_flood() || !calls_missed_in_flood() || !calls_missed_in_flood());
+}
+END_TEST
+
+TEST_SUITE(network, bytes_equal_what_the_calls_returned, a_flood_is_exact_or_its_loss_is_counted);
 
 /* One round of the workload sends 5,000 bytes one way and 7 back. */
 START_TEST(every_reader_shows_them)
