@@ -47,7 +47,9 @@ static __always_inline struct process *process_at(__u32 slot)
 
 static __always_inline struct thread_base *base_of(const struct thread *thread)
 {
-	return bpf_map_lookup_elem(&thread_bases, &thread->slot);
+	const __u32 index = thread->slot - 1;
+
+	return bpf_map_lookup_elem(&thread_bases, &index);
 }
 
 /* Returns how much of one of the thread's counters does not belong to the capture. */

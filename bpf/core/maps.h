@@ -169,8 +169,8 @@ struct thread_states {
  */
 ARRAY_MAP(task_tables, BPF_MAP_TYPE_ARRAY, struct table_row, 1);
 /*
- * A thread's slot is the index here, so entry 0 is unused. A capture of only a command that ptally
- * forks has no other entry, since it counts every thread from its birth.
+ * This has the same slots. A capture of only a command that ptally forks counts every thread from
+ * its birth, and gives this no room.
  */
 ARRAY_MAP(thread_bases, BPF_MAP_TYPE_ARRAY, struct thread_base, 1);
 
