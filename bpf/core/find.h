@@ -42,7 +42,11 @@ static __always_inline struct process *process_at(__u32 slot)
 {
 	struct table_row *row = row_at(slot);
 
-	return row ? &row->process : NULL;
+	if (!row)
+		return NULL;
+	/* Otherwise clang 19 adds the offset before the test, which the verifier refuses. */
+	barrier_var(row);
+	return &row->process;
 }
 
 static __always_inline struct thread_base *base_of(const struct thread *thread)
