@@ -26,27 +26,23 @@ static __always_inline struct process_id process_id_of(const struct task_struct 
 	return id;
 }
 
-static __always_inline struct table_row *row_at(__u32 slot)
+static __always_inline struct thread_entry *thread_entry_at(__u32 slot)
 {
 	const __u32 index = slot - 1;
 
-	return bpf_map_lookup_elem(&task_tables, &index);
+	return bpf_map_lookup_elem(&threads, &index);
 }
 
 static __always_inline struct thread *thread_at(__u32 slot)
 {
-	return (struct thread *)row_at(slot);
+	return (struct thread *)thread_entry_at(slot);
 }
 
 static __always_inline struct process *process_at(__u32 slot)
 {
-	struct table_row *row = row_at(slot);
+	const __u32 index = slot - 1;
 
-	if (!row)
-		return NULL;
-	/* Otherwise clang 19 adds the offset before the test, which the verifier refuses. */
-	barrier_var(row);
-	return &row->process;
+	return bpf_map_lookup_elem(&processes, &index);
 }
 
 static __always_inline struct thread_base *base_of(const struct thread *thread)

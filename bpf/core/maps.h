@@ -49,6 +49,21 @@ struct thread_base {
 	__u64 counters[COUNTER_COUNT];
 };
 
+/* clang 14 loses the tag of a pointer that leads straight to a struct, but not to a typedef. */
+typedef struct task_struct task_type;
+
+/*
+ * An entry of the thread table. The reference to the task (see references.h) is outside struct
+ * thread, because the verifier would otherwise not let that struct be passed to a function. It
+ * comes last, so that the sampler of waits, which is built without it, can share the table.
+ */
+struct thread_entry {
+	struct thread thread;
+#ifndef PROBE_READS
+	task_type __attribute__((btf_type_tag("kptr"))) * kept_task;
+#endif
+};
+
 /* One tracked process. Each flag is a whole byte, so that CPUs can set different flags at once. */
 struct process {
 	struct process_info info;
@@ -77,25 +92,6 @@ struct process {
 	__u8 indexed;	    /* it has an entry in process_slots */
 	/* The counters whose own records did not fit. They are all zero in a free entry. */
 	__u64 unreported[COUNTER_COUNT];
-};
-
-/* clang 14 loses the tag of a pointer that leads straight to a struct, but not to a typedef. */
-typedef struct task_struct task_type;
-
-/*
- * One slot of each task table. The two are handed out separately, but a process with one thread
- * mostly has the same slot in both, and a hook then touches only one page for it.
- *
- * The thread's reference to its task (see references.h) is outside struct thread, because the
- * verifier would otherwise not let that struct be passed to a function. It comes last, so that the
- * sampler of waits, which is built without it, can share the array.
- */
-struct table_row {
-	struct thread thread;
-	struct process process;
-#ifndef PROBE_READS
-	task_type __attribute__((btf_type_tag("kptr"))) * kept_task;
-#endif
 };
 
 /* The finished waits of one thread that had the same cause and waker; see wait_sums.h. */
@@ -164,13 +160,14 @@ struct thread_states {
 	} name SEC(".maps")
 
 /*
- * The task tables are an array, because a look-up in an array needs no helper call. Its rows are
- * called slots. They count from 1, and slots.h hands them out.
+ * The task tables are arrays, because a look-up in an array needs no helper call. An index into
+ * them is a slot. Slots count from 1, and slots.h hands them out.
  */
-ARRAY_MAP(task_tables, BPF_MAP_TYPE_ARRAY, struct table_row, 1);
+ARRAY_MAP(threads, BPF_MAP_TYPE_ARRAY, struct thread_entry, 1);
+ARRAY_MAP(processes, BPF_MAP_TYPE_ARRAY, struct process, 1);
 /*
- * This has the same slots. A capture of only a command that ptally forks counts every thread from
- * its birth, and gives this no room.
+ * This has the same slots as `threads`. A capture of only a command that ptally forks counts every
+ * thread from its birth, and gives this no room.
  */
 ARRAY_MAP(thread_bases, BPF_MAP_TYPE_ARRAY, struct thread_base, 1);
 

@@ -47,16 +47,18 @@ static __always_inline void prefetch_for_task(__u64 address)
 	(void)KREAD(task, real_cred, uid.val);
 	(void)KREAD(task, signal, maxrss);
 	(void)KREAD(task, mm, hiwater_rss);
-	const struct table_row *row = row_at(slot);
+	/* A process with one thread mostly has the same slot in both tables. */
+	const struct thread *thread = thread_at(slot);
+	const struct process *process = process_at(slot);
 
-	if (!row)
+	if (IS_NULL(thread) || IS_NULL(process))
 		return;
 	prefetch_ring();
-	(void)READ_ONCE(row->thread.address);
-	(void)READ_ONCE(row->thread.outside);
-	(void)READ_ONCE(row->process.info.id.pid);
-	(void)READ_ONCE(row->process.exit_info.flags);
-	(void)READ_ONCE(row->process.peak_seen);
+	(void)READ_ONCE(thread->address);
+	(void)READ_ONCE(thread->outside);
+	(void)READ_ONCE(process->info.id.pid);
+	(void)READ_ONCE(process->exit_info.flags);
+	(void)READ_ONCE(process->peak_seen);
 }
 
 #endif

@@ -22,9 +22,9 @@ static __always_inline void release_task_reference(__u32 slot)
 KERNEL_FUNCTION(struct task_struct *, bpf_task_acquire, struct task_struct *task);
 KERNEL_FUNCTION(void, bpf_task_release, struct task_struct *task);
 
-static __always_inline void replace_kept_task(struct table_row *row, struct task_struct *task)
+static __always_inline void replace_kept_task(struct thread_entry *entry, struct task_struct *task)
 {
-	struct task_struct *before = bpf_kptr_xchg(&row->kept_task, task);
+	struct task_struct *before = bpf_kptr_xchg(&entry->kept_task, task);
 
 	if (before)
 		bpf_task_release(before);
@@ -32,19 +32,19 @@ static __always_inline void replace_kept_task(struct table_row *row, struct task
 
 static __always_inline void take_task_reference(__u32 slot)
 {
-	struct table_row *row = SETTING(is_preemptible) ? row_at(slot) : NULL;
-	struct task_struct *task = row ? bpf_task_acquire(bpf_get_current_task_btf()) : NULL;
+	struct thread_entry *entry = SETTING(is_preemptible) ? thread_entry_at(slot) : NULL;
+	struct task_struct *task = entry ? bpf_task_acquire(bpf_get_current_task_btf()) : NULL;
 
 	if (task)
-		replace_kept_task(row, task);
+		replace_kept_task(entry, task);
 }
 
 static __always_inline void release_task_reference(__u32 slot)
 {
-	struct table_row *row = SETTING(is_preemptible) ? row_at(slot) : NULL;
+	struct thread_entry *entry = SETTING(is_preemptible) ? thread_entry_at(slot) : NULL;
 
-	if (row)
-		replace_kept_task(row, NULL);
+	if (entry)
+		replace_kept_task(entry, NULL);
 }
 
 #endif

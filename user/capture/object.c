@@ -57,7 +57,8 @@ static void size_maps(const struct object *object, const struct capture_options 
 	bpf_map__set_max_entries(bpf->maps.thread_homes, bpf->rodata->settings.homes);
 	bpf_map__set_max_entries(bpf->maps.thread_slots, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.process_slots, options->max_tasks);
-	bpf_map__set_max_entries(bpf->maps.task_tables, slots);
+	bpf_map__set_max_entries(bpf->maps.threads, slots);
+	bpf_map__set_max_entries(bpf->maps.processes, slots);
 	bpf_map__set_max_entries(bpf->maps.thread_bases, object->seeds_at_start ? slots : 1);
 	bpf_map__set_max_entries(bpf->maps.slot_bitmap, bitmap_blocks(options));
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
