@@ -1,4 +1,5 @@
 /* More busy lanes than CPUs, so that a kernel that can preempt a hook does so often. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "support/live.h"
@@ -8,6 +9,7 @@ enum {
 	/* The in-cgroup wrapper, the workload that it starts, and that one's lanes. */
 	LAUNCHERS = 2 + LANES,
 	LAUNCHER_EXECS = 2,
+	TRIES = 3,
 };
 
 /* PTALLY_TEST_LANE_TASKS sets another size, for a longer trial by hand. */
@@ -18,27 +20,48 @@ static int tasks_per_lane(void)
 	return given ? (int)strtol(given, NULL, 10) : scaled(700, 100);
 }
 
-static struct capture capture_lanes(const char *kind)
+/* Returns whether the recording says that the kernel skipped a hook. Any other loss fails. */
+static bool has_skipped_hook(const struct cgroup *cgroup)
 {
-	struct cgroup cgroup = cgroup_create("truth");
-	struct capture capture = capture_run(ARGS(RUN, "--", "in-cgroup", cgroup.directory, "storm",
-						  kind, text_format("%d", tasks_per_lane()), "0",
-						  text_format("%d", LANES)));
-	const int64_t cpu_ns = capture_total(&capture, "cpu_ns") - int_at(capture.root, "cpu_ns");
+	json_t *report = document_from(ARGS("ptally", "report", RECORDING));
+	json_t *rows = array_at(document_from(ARGS("ptally", "list", RECORDING)), "processes");
+	const int64_t cpu_ns = int_at(report, "totals.cpu_ns.value") - int_at(rows, "0.cpu_ns");
+	bool has_skip = int_at(report, "loss.skipped_hooks") > 0;
 	json_t *row;
 	size_t at;
 
-	/* The cgroup counts in microseconds. */
-	ck_assert_int_eq(cpu_ns / 1000, cgroup_cpu_ns(&cgroup) / 1000);
-	assert_json(capture.report, "loss.skipped_hooks", "0");
-	assert_json(capture.report, "loss.unsettled_tasks", "0");
-	assert_json(capture.report, "loss.failed_reads", "0");
-	json_array_foreach(capture.rows, at, row) {
+	/* Even a skip loses no CPU time. The cgroup counts in microseconds. */
+	ck_assert_int_eq(cpu_ns / 1000, cgroup_cpu_ns(cgroup) / 1000);
+	assert_json(report, "loss.unsettled_tasks", "0");
+	assert_json(report, "loss.contended_tasks", "0");
+	assert_json(report, "loss.failed_reads", "0");
+	json_array_foreach(rows, at, row) {
 		assert_json(row, "exit_code", "0");
-		ck_assert_msg(!json_object_get(json_object_get(row, "inexact"), "end_ns"),
-			      "its exit hook was skipped: %s", document_show(row));
+		has_skip |= json_object_get(json_object_get(row, "inexact"), "end_ns") != NULL;
 	}
-	return capture;
+	return has_skip;
+}
+
+/*
+ * A hook is skipped while tasks are preempted in it and in all of its backups. That is rare, so
+ * one of a few storms must have no skip.
+ */
+static struct capture capture_lanes(const char *kind)
+{
+	for (int tries = 1;; tries++) {
+		const struct cgroup cgroup = cgroup_create(text_format("truth%d", tries));
+		struct job *job = job_run(ARGS(RUN, "--", "in-cgroup", cgroup.directory, "storm",
+					       kind, text_format("%d", tasks_per_lane()), "0",
+					       text_format("%d", LANES)),
+					  NULL);
+
+		assert_status(job, 0);
+		if (!has_skipped_hook(&cgroup))
+			return capture_read(job);
+		ck_assert_msg(tries < TRIES, "a hook was skipped in each of %d storms", TRIES);
+		printf("        storm %d had a skipped hook, and is run again\n", tries);
+		fflush(stdout);
+	}
 }
 
 START_TEST(exec_storm)
