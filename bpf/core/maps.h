@@ -166,8 +166,8 @@ struct thread_states {
 ARRAY_MAP(threads, BPF_MAP_TYPE_ARRAY, struct thread_entry, 1);
 ARRAY_MAP(processes, BPF_MAP_TYPE_ARRAY, struct process, 1);
 /*
- * This has the same slots as `threads`. A capture of only a command that ptally forks counts every
- * thread from its birth, and gives this no room.
+ * This is indexed like `threads`. If ptally forks the command and traces nothing else, every thread
+ * counts from its birth and needs no base, so the array keeps its size of 1.
  */
 ARRAY_MAP(thread_bases, BPF_MAP_TYPE_ARRAY, struct thread_base, 1);
 

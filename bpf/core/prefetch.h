@@ -21,8 +21,8 @@ static __always_inline void prefetch_ring(void)
 #else
 
 /*
- * Loads the ring's two positions, which have a page each, and the memory that the next record will
- * take. A load needs a type, and any struct of plain numbers will do.
+ * Loads the ring's read and write positions, and the memory that the next record will take. BPF can
+ * load from an address only as a field of a struct. The value is unused, so struct upid will do.
  */
 static __always_inline void prefetch_ring(void)
 {

@@ -25,7 +25,7 @@ static __always_inline enum file_call successful_file_call(const __u64 *argument
 	barrier_var(number);
 	if (number >= WIRE_CALL_NUMBERS || (__s64)arguments[1] < 0)
 		return CALL_OTHER;
-	/* On x86 the most frequent calls have low numbers. This spares them the table's load. */
+	/* On x86 the most frequent calls have low numbers. A mask rejects them without a load. */
 	if (is_x86() && number < WIRE_LOW_CALLS && !(SETTING(low_file_calls) >> number & 1) &&
 	    !is_32_bit_call())
 		return CALL_OTHER;

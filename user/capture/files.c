@@ -198,7 +198,7 @@ static int send_batch(struct file_translator *files, struct read_batch *batch)
 	const struct read_version *versions[READS_PER_EVENT];
 	struct event event = { EVENT_READS, batch->last_ns, batch->info,
 			       .reads = { batch->since_ns, versions } };
-	/* Each is a version's serial number, followed by its index in the batch. */
+	/* A key has a version's serial number in its high bits, and its index in the low ones. */
 	uint64_t keys[READS_PER_EVENT];
 
 	for (size_t at = 0; at < batch->versions.count; at++)

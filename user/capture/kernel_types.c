@@ -271,8 +271,9 @@ static int copy_kept(struct reduction *reduction, struct buffer *out)
 	buffer_add(out, &header, sizeof(header));
 	buffer_add_bytes(out, buffer_bytes(&reduction->new_types));
 	buffer_add_bytes(out, buffer_bytes(&reduction->new_names));
-	return out->failed || reduction->new_types.failed || reduction->new_names.failed ? -ENOMEM :
-											   0;
+	if (out->failed || reduction->new_types.failed || reduction->new_names.failed)
+		return -ENOMEM;
+	return 0;
 }
 
 int reduce_btf(struct bytes whole, struct wanted_type *wanted, size_t count, struct buffer *out)

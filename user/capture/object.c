@@ -134,13 +134,16 @@ int prepare_open_options(const struct object *object, struct structs_file *file,
 {
 	memset(options, 0, sizeof(*options));
 	options->sz = sizeof(*options);
-	file->fd = object->is_last_resort ? -1 : memfd_create("ptally-types", MFD_CLOEXEC);
-	if (file->fd < 0)
-		return object->is_last_resort ? 0 : -errno;
-	(void)snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", file->fd);
-	options->btf_custom_path = file->path;
+	file->fd = -1;
+	if (object->is_last_resort)
+		return 0;
 	if (!object->structs.length)
 		return -EBADMSG;
+	file->fd = memfd_create("ptally-types", MFD_CLOEXEC);
+	if (file->fd < 0)
+		return -errno;
+	(void)snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", file->fd);
+	options->btf_custom_path = file->path;
 	return write_all(file->fd, object->structs.data, object->structs.length);
 }
 

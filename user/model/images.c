@@ -171,7 +171,10 @@ static bool set_args(struct model *model, const struct process *process, struct 
 	return image->args;
 }
 
-/* Makes an ordinary process of one with PROCESS_ARGS_COPIED, which will not be merged after all. */
+/*
+ * Hashes, shares and truncates arguments that were so far only copied. After this the process is
+ * not merged into its parent.
+ */
 int store_copied_args(struct model *model, struct process *process)
 {
 	struct image *image = process->image;

@@ -147,7 +147,10 @@ struct model_merging {
 	enum counter counter;
 	bool keeps_values;    /* keep each merged process's value of that counter */
 	bool keeps_costliest; /* keep each process that sets a new maximum for its stack */
-	/* These are for MERGE_INNER. An inner program is merged only if the other two allow it. */
+	/*
+	 * These are for MERGE_INNER. A program with MERGE_ROLE_INNER is merged only if
+	 * is_outer_image() and may_merge() both return true.
+	 */
 	enum merge_role (*role_of)(struct bytes name);
 	bool (*is_outer_image)(const struct image *of_parent);
 	bool (*may_merge)(const struct model *model, const struct process *process);

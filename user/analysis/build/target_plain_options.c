@@ -54,8 +54,7 @@ struct bytes after_plain_options(struct bytes rest)
 {
 	if (rest.length < SHORTEST_RUN_BYTES)
 		return scan_plain_options(rest);
-	/* A command can have several runs, so letters of the first option choose the entry.
-	 */
+	/* A command can have several runs, so letters of the first option choose the entry. */
 	struct known_run *run = &known_runs[(uint8_t)(rest.data[1] + rest.data[4]) % KNOWN_RUNS];
 
 	if (run->length && bytes_start_with(rest, (struct bytes){ run->words, run->length }))
