@@ -116,6 +116,7 @@ struct model_options grouping_model_options(struct grouping *grouping)
 		.observers = { { on_change, grouping, ~wanted, .needs_slot = needs_charges } },
 		.args_truncation = args_summary_truncation(),
 		.forgets_after_ns = needed_for_ns(&grouping->rules),
+		.is_read_at_end = true,
 	};
 }
 

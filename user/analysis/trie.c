@@ -258,6 +258,7 @@ struct model_options trie_model_options(const struct trie_rules *rules)
 		.merging = rules->metric < METRIC_WALL && !needs_threads ?
 				   merging :
 				   (struct model_merging){ 0 },
+		.is_read_at_end = true,
 	};
 }
 

@@ -25,19 +25,14 @@ static __attribute__((noinline)) uint64_t undo_falls(uint64_t *seen, uint64_t *g
 }
 
 /*
- * Raises `seen` to `latest`, stores the growth, and returns whether there was any. The kernel only
- * samples user and system time at ticks, so the exact CPU time is split in their ratio, and neither
- * part ever falls. The kernel does the same for getrusage().
+ * Raises `seen` to `latest`, stores the growth, and returns whether there was any. Neither the
+ * user time nor the system time ever falls.
  */
-static bool advance_counters(uint64_t *restrict seen, const uint64_t *restrict latest,
-			     uint64_t *restrict growth)
+bool advance_counters(uint64_t *restrict seen, const uint64_t *restrict latest,
+		      uint64_t *restrict growth)
 {
-	const uint64_t system_ticks_ns = latest[COUNTER_SYSTEM_NS];
 	const uint64_t cpu_ns = latest[COUNTER_CPU_NS];
-	const uint64_t system_ns =
-		system_ticks_ns ? scale(cpu_ns, system_ticks_ns,
-					saturating_add(latest[COUNTER_USER_NS], system_ticks_ns)) :
-				  0;
+	const uint64_t system_ns = system_time_ns(latest);
 	counter_pair growth_bits = { 0 };
 	counter_pair seen_bits = { 0 };
 
@@ -221,18 +216,6 @@ static inline __attribute__((always_inline)) int add_charge(struct model *model,
 		      .charge = charge);
 }
 
-/*
- * Returns when the counters were last read before `to_ns`. A sweep reports only the threads that
- * changed, so a sweep that did not mention a thread has read it too.
- */
-static uint64_t last_read_ns(const struct model *model, uint64_t read_at_ns, uint64_t to_ns)
-{
-	for (size_t at = 0; at < RECENT_SWEEPS; at++)
-		if (model->recent_sweeps_ns[at] < to_ns)
-			return MIN(MAX(read_at_ns, model->recent_sweeps_ns[at]), to_ns);
-	return MIN(read_at_ns, to_ns);
-}
-
 static int apply_rss(struct model *model, struct process *process, const struct thread_usage *usage,
 		     uint64_t time_ns)
 {
@@ -259,6 +242,8 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 
 	if (!(usage->flags & USAGE_VALID))
 		return 0;
+	if (release_held_charge(model, process) < 0)
+		return -ENOMEM;
 	struct thread *thread = get_thread(model, process, usage->tid, usage->start_ns);
 
 	if (!thread)

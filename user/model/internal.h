@@ -48,6 +48,7 @@ struct ingest {
 	uint64_t scan_budget;	 /* see may_scan_open() */
 	size_t crowded_count;	 /* with more processes than this, some may be dropped */
 	bool has_selection;
+	bool holds_charges;	      /* see held_charge.c */
 	bool has_lost_parents;	      /* some process may have PROCESS_PARENT_LOST */
 	struct cgroup *last_cgroup;   /* see get_cgroup_cached() */
 	struct hash_set open_threads; /* those not yet finalized, apart from main threads */
@@ -317,11 +318,52 @@ void forget_current_wait(struct model *model, struct thread *thread);
 int add_to_cost(struct model *model, struct process *process, const struct counters *more);
 int take_over_cost(struct model *model, struct process *process, const struct process *other);
 
+/*
+ * Returns when the counters were last read before `to_ns`. A sweep reports only the threads that
+ * changed, so a sweep that did not mention a thread has read it too.
+ */
+static inline uint64_t last_read_ns(const struct model *model, uint64_t read_at_ns, uint64_t to_ns)
+{
+	for (size_t at = 0; at < RECENT_SWEEPS; at++)
+		if (model->recent_sweeps_ns[at] < to_ns)
+			return MIN(MAX(read_at_ns, model->recent_sweeps_ns[at]), to_ns);
+	return MIN(read_at_ns, to_ns);
+}
+
+/*
+ * Returns the system time for a thread's counters. The kernel only samples user and system time at
+ * ticks, so the exact CPU time is split in their ratio. The kernel does the same for getrusage().
+ */
+static inline uint64_t system_time_ns(const uint64_t *counters)
+{
+	const uint64_t ticks_ns = counters[COUNTER_SYSTEM_NS];
+
+	return ticks_ns ? scale(counters[COUNTER_CPU_NS], ticks_ns,
+				saturating_add(counters[COUNTER_USER_NS], ticks_ns)) :
+			  0;
+}
+
 /* charges.c */
+bool advance_counters(uint64_t *restrict seen, const uint64_t *restrict latest,
+		      uint64_t *restrict growth);
 int apply_usage(struct model *model, struct process *process, const struct thread_usage *usage,
 		uint64_t time_ns);
 int apply_unreported(struct model *model, struct process *process, const struct event *event);
 int apply_lost_totals(struct model *model, const struct event *event);
+
+/* held_charge.c. The two that take a usage work like apply_usage(). */
+bool may_hold_charges(const struct model *model);
+int apply_exec_usage(struct model *model, struct process *process, const struct thread_usage *usage,
+		     uint64_t time_ns);
+int apply_usage_after_held(struct model *model, struct process *process,
+			   const struct thread_usage *usage, uint64_t time_ns);
+int give_held_charge_to_thread(struct model *model, struct process *process);
+
+/* Call this before using the threads or the cost of an open process. Returns 0 or -ENOMEM. */
+static inline int release_held_charge(struct model *model, struct process *process)
+{
+	return process->detail->held_charge ? give_held_charge_to_thread(model, process) : 0;
+}
 
 /* files.c */
 int apply_file_event(struct model *model, const struct event *event);

@@ -76,7 +76,8 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 
 	model->open.items[detail->open_index] = last;
 	last->detail->open_index = detail->open_index;
-	if (detail->threads && end_waits_of_process(model, process, time_ns) < 0)
+	if (release_held_charge(model, process) < 0 ||
+	    (detail->threads && end_waits_of_process(model, process, time_ns) < 0))
 		return -ENOMEM;
 	leave_scope(model, process, time_ns);
 	if (detail->container && move_to_container(model, process, NULL, time_ns) < 0)
@@ -265,12 +266,16 @@ static int apply_by_kind(struct model *model, struct process *process, const str
 	switch (event->kind) {
 	case EVENT_IMAGE:
 		/* The usage comes first, because it belongs to the image that the exec replaces. */
-		result = apply_usage(model, process, &event->image.usage, event->time_ns);
+		result = apply_exec_usage(model, process, &event->image.usage, event->time_ns);
 		return result < 0 ? result : apply_image(model, process, event);
 	case EVENT_THREAD_USAGE:
 		result = needs_guess(process) ? guess_image(model, process, event) : 0;
-		return result < 0 ? result :
-				    apply_usage(model, process, &event->usage, event->time_ns);
+		if (result < 0)
+			return result;
+		return process->detail->held_charge ?
+			       apply_usage_after_held(model, process, &event->usage,
+						      event->time_ns) :
+			       apply_usage(model, process, &event->usage, event->time_ns);
 	case EVENT_TITLE:
 		return apply_title(model, process, event);
 	case EVENT_WAIT_SAMPLE:
@@ -326,8 +331,10 @@ static bool stays_in_plain_cgroup(const struct process *process, const struct pr
 static __attribute__((noinline)) int apply_place(struct model *model, struct process *process,
 						 const struct event *event)
 {
-	int result = apply_cgroup_move(model, process, event);
+	int result = release_held_charge(model, process);
 
+	if (result == 0)
+		result = apply_cgroup_move(model, process, event);
 	if (result == 0)
 		result = follow_container(model, process, event->time_ns);
 	return result < 0 ? result : select_if_due(model, process);

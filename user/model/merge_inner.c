@@ -124,8 +124,8 @@ static bool has_only_started(const struct model *model, const struct process *sh
 			     const struct process *driver)
 {
 	return shell && shell->children == 1 && (shell->flags & PROCESS_OWN_IMAGE) &&
-	       shell->execs == 1 && driver->execs == 1 && has_succeeded_plainly(model, shell) &&
-	       is_mergeable(model, driver) &&
+	       shell->execs == 1 && driver->execs == 1 && !(driver->flags & PROCESS_ARGS_COPIED) &&
+	       has_succeeded_plainly(model, shell) && is_mergeable(model, driver) &&
 	       model->options.merging.is_plain_shell(model, shell, driver);
 }
 

@@ -183,6 +183,7 @@ static int apply_start(struct model *model, const struct event *event)
 	capture->max_tasks = start->max_tasks;
 	if (!model->has_start)
 		begin_span(model, event->time_ns);
+	ingest_of(model)->holds_charges = may_hold_charges(model);
 	model->has_start = true;
 	model->is_fresh = true;
 	if (!replace_text(model, &capture->host, start->host) ||

@@ -152,7 +152,7 @@ struct model_merging {
 	 * is_outer_image() and may_merge() both return true.
 	 */
 	enum merge_role (*role_of)(struct bytes name);
-	bool (*is_outer_image)(const struct image *of_parent);
+	bool (*is_outer_image)(struct image *of_parent);
 	bool (*may_merge)(const struct model *model, const struct process *process);
 	/* Says whether a shell may become one with its only child, which has no children left. */
 	bool (*is_plain_shell)(const struct model *model, const struct process *shell,
@@ -185,6 +185,11 @@ struct model_options {
 	 */
 	uint64_t forgets_after_ns;
 	struct model_merging merging;
+	/*
+	 * If set, nothing reads the threads or the cost of an open process before model_finish(),
+	 * which lets the model do less for most processes.
+	 */
+	bool is_read_at_end;
 };
 
 /* The capture's settings and its machine, as EVENT_START gave them. */

@@ -35,14 +35,18 @@ struct image {
 	uint64_t start_ns;
 	uint32_t references;
 	uint16_t flags;
-	uint16_t note_bytes; /* the length of the note at the start of truncated `args` */
+	union {
+		uint16_t note_bytes; /* if `args` is truncated, the length of the note at its start
+				      */
+		uint16_t source_at;  /* otherwise, see remember_source() */
+	};
 };
 
 /* Returns the arguments. Each ends with a NUL, except perhaps the last of a truncated list. */
 static inline struct bytes image_args(const struct image *image)
 {
-	if (!image->args)
-		return text_bytes(NULL);
+	if (!image->args || !(image->flags & IMAGE_ARGS_TRUNCATED))
+		return text_bytes(image->args);
 	return (struct bytes){ image->args->data + image->note_bytes,
 			       image->args->length - image->note_bytes };
 }
@@ -125,6 +129,7 @@ struct merged_siblings {
 struct process_detail {
 	struct thread *threads; /* newest first */
 	struct thread *leader;	/* the main thread, from its first event until it is finalized */
+	struct charge *held_charge; /* it takes the main thread's place; see held_charge.c */
 	VECTOR(struct segment) segments;
 	VECTOR(struct sample) samples;
 	VECTOR(struct out_of_scope_span) out_of_scope_spans; /* with MODEL_KEEP_SAMPLES */

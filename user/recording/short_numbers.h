@@ -34,14 +34,22 @@ uint64_t read_number_slowly(const uint8_t **at, const uint8_t *end);
 FIELD_INLINE uint64_t read_number(struct fields *fields)
 {
 	/* For each length, this keeps the bytes that belong to the number. */
-	static const uint64_t masks[NUMBER_WORD_BYTES] = {
-		0xff,	      0xffff,	      0xffffff,		0xffffffff,
-		0xffffffffff, 0xffffffffffff, 0xffffffffffffff, 0xffffffffffffffff,
+	static const uint64_t masks[NUMBER_WORD_BYTES + 1] = {
+		0,
+		0xff,
+		0xffff,
+		0xffffff,
+		0xffffffff,
+		0xffffffffff,
+		0xffffffffffff,
+		0xffffffffffffff,
+		0xffffffffffffffff,
 	};
 	const uint8_t *at = fields->at;
+	const uintptr_t last_word_at = (uintptr_t)fields->end - NUMBER_WORD_BYTES;
 	uint64_t word;
 
-	if (__builtin_expect(fields->end - at < NUMBER_WORD_BYTES || !*at, false)) {
+	if (__builtin_expect((uintptr_t)at > last_word_at || !*at, false)) {
 		/* Working on a copy lets the caller's cursor stay in registers. */
 		const uint8_t *after = at;
 
@@ -52,8 +60,8 @@ FIELD_INLINE uint64_t read_number(struct fields *fields)
 	}
 	memcpy(&word, at, sizeof(word));
 	word = le64toh(word);
-	const uint64_t zeros = (uint64_t)__builtin_ctzll(word);
+	const uint32_t size_bytes = (uint32_t)__builtin_ctzll(word) + 1;
 
-	fields->at += zeros + 1;
-	return (word & masks[zeros]) >> zeros >> 1;
+	fields->at += size_bytes;
+	return (word & masks[size_bytes]) >> size_bytes;
 }

@@ -114,6 +114,24 @@ struct target target_of_image(const struct image *image)
 	};
 }
 
+void remember_source(struct image *image, struct target target)
+{
+	const uintptr_t at = (uintptr_t)target.word.data - (uintptr_t)image->args->data;
+
+	/* The length is not stored, so the source must run to the end of an argument. */
+	if (!(image->flags & IMAGE_ARGS_TRUNCATED) && target.part == PART_NONE &&
+	    at < MIN(image->args->length, (uint32_t)UINT16_MAX) &&
+	    !target.word.data[target.word.length])
+		image->source_at = (uint16_t)at;
+}
+
+struct bytes remembered_source(const struct image *image)
+{
+	if (!image || (image->flags & IMAGE_ARGS_TRUNCATED) || !image->source_at)
+		return (struct bytes){ 0 };
+	return bytes_of(image->args->data + image->source_at);
+}
+
 struct script script_of_image(const struct image *image)
 {
 	if (!image)

@@ -24,3 +24,12 @@ bool image_redirects(const struct image *image);
 
 /* Returns the setting for model_options that truncates arguments and writes the notes. */
 struct args_truncation args_summary_truncation(void);
+
+/*
+ * Notes in the image where its one source is, so that its command need not be parsed again.
+ * `target` is what target_of_image() returned for it, and must be of the kind TARGET_SOURCE.
+ */
+void remember_source(struct image *image, struct target target);
+
+/* Returns that source, or nothing if none was noted. */
+struct bytes remembered_source(const struct image *image);

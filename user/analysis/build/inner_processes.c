@@ -20,11 +20,14 @@ static enum merge_role role_of(struct bytes name)
 }
 
 /* A driver of several sources has a step for each, and one that names none needs its cc1's. */
-static bool is_outer_image(const struct image *image)
+static bool is_outer_image(struct image *image)
 {
 	const struct target target = target_of_image(image);
 
-	return target.kind == TARGET_SOURCE && !target.has_several_sources && !is_ccache(image);
+	if (target.kind != TARGET_SOURCE || target.has_several_sources)
+		return false;
+	remember_source(image, target);
+	return !is_ccache(image);
 }
 
 static bool lived_near(const struct process *process, uint64_t time_ns)

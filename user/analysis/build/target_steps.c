@@ -88,6 +88,10 @@ static struct target find_target(struct builder *builder, const struct process *
 {
 	struct process *const *processes = builder->steps->model->processes.items;
 	struct driver *driver = &builder->drivers[process->index];
+	const struct bytes source = remembered_source(process->image);
+
+	if (source.length)
+		return (struct target){ TARGET_SOURCE, source };
 	struct target target = target_of_image(process->image);
 
 	if (target.has_several_sources)

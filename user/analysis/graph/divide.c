@@ -386,16 +386,11 @@ static uint64_t own_time_ns(const struct graph_node *step)
 	return duration_ns - scale(step->queue_ns, duration_ns, MAX(wanted_ns, duration_ns));
 }
 
-/* Returns the step of a process that has one thread and no children, and else NO_INDEX. */
-static uint32_t step_of_worker(const struct graph *graph, const struct process *process)
+/* Returns whether the process has one thread and no children, and its node is a working step. */
+static bool is_worker(const struct graph_node *node, const struct process *process)
 {
-	const uint32_t at = graph->of_process[process->index];
-
-	if (at == NO_INDEX || process->children || process->threads > 1)
-		return NO_INDEX;
-	return graph->nodes.items[at].kind == NODE_STEP && !graph->nodes.items[at].is_filter ?
-		       at :
-		       NO_INDEX;
+	return !process->children && process->threads <= 1 && node->kind == NODE_STEP &&
+	       !node->is_filter;
 }
 
 /*
@@ -406,22 +401,29 @@ static uint32_t step_of_worker(const struct graph *graph, const struct process *
  */
 static void raise_own_times(const struct division *division)
 {
-	const struct graph *graph = division->graph;
-	const struct model *model = graph->model;
+	struct graph *graph = division->graph;
 
-	for (size_t at = 0; at < model->processes.count; at++) {
-		const struct process *process = model_visit(model, at);
-		const uint32_t node = step_of_worker(graph, process);
-		const uint64_t queue_ns = process_cost(process, COUNTER_RUNQUEUE_NS);
+	for (size_t at = 0; at < graph->model->processes.count; at++) {
+		const uint32_t node = graph->of_process[at];
 
-		if (node == NO_INDEX || queue_ns < division->most_queue_ns[node] / 2)
+		/* Nothing overlaps in a step where only one process waited. */
+		if (node == NO_INDEX ||
+		    division->most_queue_ns[node] == graph->nodes.items[node].queue_ns)
 			continue;
+		const struct process *process = model_visit(graph->model, at);
+		const uint64_t queue_ns = process_cost(process, COUNTER_RUNQUEUE_NS);
 		struct graph_node *step = &graph->nodes.items[node];
+
+		if (!is_worker(step, process) || queue_ns < division->most_queue_ns[node] / 2)
+			continue;
 		const uint64_t within_ns =
 			saturating_sub(MIN(end_of(division, process), step->end_ns),
 				       MAX(start_of(division, process), step->start_ns));
+		const uint64_t more_ns =
+			saturating_sub(saturating_sub(within_ns, queue_ns), step->own_ns);
 
-		step->own_ns = MAX(step->own_ns, saturating_sub(within_ns, queue_ns));
+		step->own_ns += more_ns;
+		graph->work_ns = saturating_add(graph->work_ns, more_ns);
 	}
 }
 
@@ -466,10 +468,10 @@ int graph_divide(struct graph *graph, const struct process *top)
 		if (graph->of_process[at] != NO_INDEX)
 			add_cost_to_node(&division, process, graph->of_process[at]);
 	}
-	VECTOR_FOR_EACH(node, &graph->nodes)
+	VECTOR_FOR_EACH(node, &graph->nodes) {
 		node->own_ns = own_time_ns(node);
-	raise_own_times(&division);
-	VECTOR_FOR_EACH(node, &graph->nodes)
 		graph->work_ns = saturating_add(graph->work_ns, node->own_ns);
+	}
+	raise_own_times(&division);
 	return 0;
 }

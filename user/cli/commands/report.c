@@ -23,7 +23,8 @@ struct model_options report_model_options(void)
 	return (struct model_options){ .keep = GRAPH_KEEP | MODEL_KEEP_JOB_WAIT_SPANS,
 				       .args_truncation = args_summary_truncation(),
 				       .observers = { activity_observer(), footprint_observer() },
-				       .merging = inner_process_merging() };
+				       .merging = inner_process_merging(),
+				       .is_read_at_end = true };
 }
 
 int print_report(const struct model *model, enum format format, bool is_full, FILE *file)

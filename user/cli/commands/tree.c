@@ -100,6 +100,7 @@ static int tree_main(void *values, const struct operands *operands, struct failu
 		.args_truncation = options->is_unfolded ? (struct args_truncation){ 0 } :
 							  args_summary_truncation(),
 		.merging = shows_only_sums ? tree_table_merging() : (struct model_merging){ 0 },
+		.is_read_at_end = true,
 	};
 	int result = input_focus(operands->items[0], &options->input, &options->at, failure);
 
