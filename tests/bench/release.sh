@@ -30,7 +30,7 @@ for shape in build flags; do
 	synthesize $shape 1000000 >"$SCRATCH/recording"
 	"$earlier/build/tests/bench/synthesize" $shape 1000000 >"$SCRATCH/earlier"
 	for command in report tree summary stacks; do
-		for _ in {1..9}; do
+		for _ in {1..21}; do
 			echo "$(cost_of ptally $command "$SCRATCH/recording")" \
 				"$(cost_of "$earlier/build/ptally" $command "$SCRATCH/earlier")"
 		done >"$SCRATCH/runs"

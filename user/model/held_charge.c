@@ -27,7 +27,6 @@ static bool is_plain_usage(const struct model *model, const struct process *proc
 static inline int announce_charge(struct model *model, struct process *process,
 				  struct charge *charge, uint64_t read_at_ns)
 {
-	note_cpu_demand(model, &charge->cost);
 	if (!ingest_of(model)->observers_of[CHANGE_CHARGED])
 		return 0;
 	charge->image = process_image_at(process, charge->to_ns);
@@ -52,6 +51,7 @@ int apply_exec_usage(struct model *model, struct process *process, const struct 
 
 	if (!charge)
 		return -ENOMEM;
+	note_cpu_demand(model, &usage->counters);
 	process->detail->held_charge = charge;
 	charge->to_ns = time_ns;
 	charge->cost = usage->counters;
@@ -84,6 +84,7 @@ int apply_usage_after_held(struct model *model, struct process *process,
 		advance_counters(held->cost.value, usage->counters.value, last.cost.value);
 
 	last.to_ns = usage->end_ns ?: time_ns;
+	note_cpu_demand(model, &last.cost);
 	if (add_held_cost(model, process) < 0)
 		return -ENOMEM;
 	return has_grown ? announce_charge(model, process, &last, read_at_ns) : 0;

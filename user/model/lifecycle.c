@@ -252,8 +252,9 @@ static int apply_exit(struct model *model, struct process *process,
 {
 	if (!exit_info->end_ns || (process->flags & PROCESS_EXITED))
 		return 0;
-	process->exit_info = *exit_info;
-	process->exit_info.end_ns = MAX(exit_info->end_ns, process->id.start_ns);
+	process->exit_info = (struct exit_info){ MAX(exit_info->end_ns, process->id.start_ns),
+						 exit_info->peak_rss_bytes, exit_info->wait_status,
+						 exit_info->flags };
 	process->flags = (process->flags & ~(uint32_t)PROCESS_LEFT) | PROCESS_EXITED;
 	set_rss(model, process, 0, UINT64_MAX);
 	return notify_about(model, CHANGE_EXITED, process, process->exit_info.end_ns);
