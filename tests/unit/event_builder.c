@@ -61,6 +61,14 @@ struct process_info builder_fork(struct event_builder *builder, uint32_t pid,
 void builder_exec(struct event_builder *builder, struct process_info *process, uint64_t at_ns,
 		  const char *command)
 {
+	builder_exec_after(builder, process, at_ns, command, 0);
+}
+
+void builder_exec_after(struct event_builder *builder, struct process_info *process, uint64_t at_ns,
+			const char *command, uint64_t cpu_ns)
+{
+	const struct thread_usage usage = cpu_ns ? make_usage_event(process, at_ns, cpu_ns).usage :
+						   (struct thread_usage){ 0 };
 	CLEANUP_FREE char *args = strdup(command);
 	const struct bytes program = { command, strcspn(command, " ") };
 
@@ -71,7 +79,8 @@ void builder_exec(struct event_builder *builder, struct process_info *process, u
 					      .image = { .name = bytes_base_name(program),
 							 .exe = program,
 							 .cwd = bytes_of("/src"),
-							 .args = { args, strlen(command) + 1 } } });
+							 .args = { args, strlen(command) + 1 },
+							 .usage = usage } });
 }
 
 struct event make_usage_event(const struct process_info *process, uint64_t at_ns, uint64_t cpu_ns)

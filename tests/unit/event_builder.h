@@ -44,6 +44,9 @@ struct process_info builder_fork(struct event_builder *builder, uint32_t pid,
 /* Sends an exec event. The command is split at spaces, and its working directory is /src. */
 void builder_exec(struct event_builder *builder, struct process_info *process, uint64_t at_ns,
 		  const char *command);
+/* Does the same for a process that has used that much CPU time before its exec. */
+void builder_exec_after(struct event_builder *builder, struct process_info *process, uint64_t at_ns,
+			const char *command, uint64_t cpu_ns);
 
 /*
  * Returns a usage event for the process's only thread, without sending it. `cpu_ns` is cumulative.

@@ -298,6 +298,21 @@ START_TEST(a_lone_dash_is_found_wherever_it_is)
 }
 END_TEST
 
+START_TEST(a_dash_beside_a_source_is_input_only_as_an_operand)
+{
+	static const char to_output[] = "gcc\0-S\0a.c\0-o\0-";
+	static const char from_input[] = "gcc\0a.c\0-x\0c\0-";
+	struct text_pool texts = { 0 };
+	struct image image = { .name = text_copy(&texts, bytes_of("gcc")) };
+
+	image.args = text_copy(&texts, (struct bytes){ to_output, sizeof(to_output) });
+	ck_assert(image_names_input(&image));
+	image.args = text_copy(&texts, (struct bytes){ from_input, sizeof(from_input) });
+	ck_assert(!image_names_input(&image));
+	text_pool_done(&texts);
+}
+END_TEST
+
 START_TEST(a_swarm_of_tiny_processes)
 {
 	enum {
@@ -381,6 +396,7 @@ TEST_SUITE(findings, truncated_arguments_give_the_same_findings,
 	   a_build_without_jobs_is_told_of_j, any_times_and_lineage_are_safe, one_core_is_found,
 	   configuring_is_found_and_not_split, other_load_does_not_raise_a_stake,
 	   a_serial_script_is_blamed_not_its_brief_steps, waiting_is_told_from_a_daemon,
-	   one_long_step_holds_the_build_up, a_command_that_runs_again, a_swarm_of_tiny_processes,
+	   one_long_step_holds_the_build_up, a_command_that_runs_again,
+	   a_dash_beside_a_source_is_input_only_as_an_operand, a_swarm_of_tiny_processes,
 	   the_failure_that_mattered, memory_is_charged_to_steps,
 	   the_worst_build_fits_a_screen_and_stays_text);

@@ -1,6 +1,8 @@
 /* A model that holds the charges of execs must agree with one that gives each process a thread. */
 #include "event_builder.h"
 
+#define CONTAINER_ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
 enum {
 	SLOTS = 6,
 	EVENTS = 40000
@@ -94,6 +96,16 @@ static void end_actor(struct scene *scene, struct actor *actor, uint64_t time_ns
 	*actor = (struct actor){ 0 };
 }
 
+/* Begins or ends a keyframe, or tells of damage or of a new capture. */
+static void interrupt(struct scene *scene, uint64_t time_ns)
+{
+	const enum event_kind kinds[] = { EVENT_KEYFRAME, EVENT_KEYFRAME_END, EVENT_KEYFRAME_END,
+					  EVENT_GAP, EVENT_START };
+
+	builder_send(&scene->builder,
+		     (struct event){ kinds[noise(scene, ARRAY_SIZE(kinds))], time_ns });
+}
+
 static void act(struct scene *scene, struct actor *actor)
 {
 	const uint64_t time_ns = BUILDER_START_NS + (scene->now_ns += noise(scene, MS(9)));
@@ -127,6 +139,8 @@ static void act(struct scene *scene, struct actor *actor)
 					  .awake_ns = actor->counters[0].value[COUNTER_CPU_NS] } });
 	} else if (choice == 6) {
 		builder_sweep(&scene->builder, scene->now_ns);
+	} else if (choice == 7 && !noise(scene, 5)) {
+		interrupt(scene, time_ns);
 	} else {
 		end_actor(scene, actor, time_ns);
 	}
@@ -141,6 +155,9 @@ static struct model *play(bool is_read_at_end, struct log *log)
 	};
 	struct scene scene = { builder_begin(&options, 0), .random = RANDOM_SEED };
 
+	builder_send(&scene.builder,
+		     (struct event){ EVENT_CGROUP, BUILDER_START_NS,
+				     .cgroup = { 2, 0, bytes_of("/docker/" CONTAINER_ID) } });
 	for (size_t at = 0; at < EVENTS; at++)
 		act(&scene, &scene.actors[noise(&scene, SLOTS)]);
 	return builder_end(&scene.builder, scene.now_ns);

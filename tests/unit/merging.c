@@ -33,7 +33,7 @@ static struct process_info start(struct build *build, const struct process_info 
 	char command[128];
 
 	snprintf(command, sizeof(command), format, number, number);
-	builder_exec(&build->builder, &process, build->now_ns += 1000, command);
+	builder_exec_after(&build->builder, &process, build->now_ns += 1000, command, 500);
 	return process;
 }
 
@@ -106,6 +106,7 @@ static struct model *model_of_build(struct model_options options, bool merges)
 {
 	options.merging.kind = merges ? options.merging.kind : MERGE_NONE;
 	options.merging.after_processes = 50;
+	options.is_read_at_end = merges;
 	struct build build = { builder_begin(&options, 0), RANDOM_SEED };
 	const struct process_info top = start(&build, NULL, "make -j%u", 1);
 
@@ -210,7 +211,8 @@ static struct model_options report_options(void)
 {
 	return (struct model_options){ GRAPH_KEEP, .merging = inner_process_merging(),
 				       .args_truncation = args_summary_truncation(),
-				       .observers = { activity_observer(), footprint_observer() } };
+				       .observers = { activity_observer(), footprint_observer() },
+				       .is_read_at_end = true };
 }
 
 static void assert_captured_report_is(const char *expected)

@@ -242,7 +242,7 @@ int apply_usage(struct model *model, struct process *process, const struct threa
 
 	if (!(usage->flags & USAGE_VALID))
 		return 0;
-	if (release_held_charge(model, process) < 0)
+	if (settle_held_charge(model, process) < 0)
 		return -ENOMEM;
 	struct thread *thread = get_thread(model, process, usage->tid, usage->start_ns);
 

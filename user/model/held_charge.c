@@ -16,7 +16,10 @@ bool may_hold_charges(const struct model *model)
 	       !is_narrowed(model) && !(model->capture.flags & CAPTURE_STATES);
 }
 
-/* Returns whether the usage is the main thread's, in a process that has stayed on the host. */
+/*
+ * Returns whether the usage is the main thread's and is in no keyframe, and the process is in no
+ * container and has never changed its cgroup.
+ */
 static bool is_plain_usage(const struct model *model, const struct process *process,
 			   const struct thread_usage *usage)
 {

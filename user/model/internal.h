@@ -360,7 +360,7 @@ int apply_usage_after_held(struct model *model, struct process *process,
 int give_held_charge_to_thread(struct model *model, struct process *process);
 
 /* Call this before using the threads or the cost of an open process. Returns 0 or -ENOMEM. */
-static inline int release_held_charge(struct model *model, struct process *process)
+static inline int settle_held_charge(struct model *model, struct process *process)
 {
 	return process->detail->held_charge ? give_held_charge_to_thread(model, process) : 0;
 }

@@ -76,7 +76,7 @@ int close_process(struct model *model, struct process *process, uint64_t time_ns
 
 	model->open.items[detail->open_index] = last;
 	last->detail->open_index = detail->open_index;
-	if (release_held_charge(model, process) < 0 ||
+	if (settle_held_charge(model, process) < 0 ||
 	    (detail->threads && end_waits_of_process(model, process, time_ns) < 0))
 		return -ENOMEM;
 	leave_scope(model, process, time_ns);
@@ -332,7 +332,7 @@ static bool stays_in_plain_cgroup(const struct process *process, const struct pr
 static __attribute__((noinline)) int apply_place(struct model *model, struct process *process,
 						 const struct event *event)
 {
-	int result = release_held_charge(model, process);
+	int result = settle_held_charge(model, process);
 
 	if (result == 0)
 		result = apply_cgroup_move(model, process, event);

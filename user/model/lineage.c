@@ -295,7 +295,7 @@ int model_finish(struct model *model)
 	int result = end_silent_processes(model);
 
 	for (size_t at = 0; result == 0 && at < model->open.count; at++)
-		result = release_held_charge(model, model->open.items[at]);
+		result = settle_held_charge(model, model->open.items[at]);
 	if (result == 0 && model->options.merging.kind == MERGE_INNER)
 		result = keep_inner_processes(model);
 	if (result == 0)

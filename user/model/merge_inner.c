@@ -119,7 +119,10 @@ static int merge_or_keep(struct model *model, struct process *process)
 	return store_copied_args(model, process);
 }
 
-/* Returns whether the shell did nothing but start the driver, and both have succeeded. */
+/*
+ * Returns whether the shell did nothing but start the driver, and both have succeeded. A driver
+ * with copied arguments is itself a shell, such as libtool, and stays.
+ */
 static bool has_only_started(const struct model *model, const struct process *shell,
 			     const struct process *driver)
 {

@@ -149,7 +149,7 @@ struct model_merging {
 	bool keeps_costliest; /* keep each process that sets a new maximum for its stack */
 	/*
 	 * These are for MERGE_INNER. A program with MERGE_ROLE_INNER is merged only if
-	 * is_outer_image() and may_merge() both return true.
+	 * is_outer_image() and may_merge() both return true. The first may set `source_at`.
 	 */
 	enum merge_role (*role_of)(struct bytes name);
 	bool (*is_outer_image)(struct image *of_parent);
@@ -186,8 +186,8 @@ struct model_options {
 	uint64_t forgets_after_ns;
 	struct model_merging merging;
 	/*
-	 * If set, nothing reads the threads or the cost of an open process before model_finish(),
-	 * which lets the model do less for most processes.
+	 * This promises that neither the caller nor an observer reads the threads or the cost of an
+	 * open process before model_finish(). The model can then do less for most processes.
 	 */
 	bool is_read_at_end;
 };

@@ -36,9 +36,8 @@ struct image {
 	uint32_t references;
 	uint16_t flags;
 	union {
-		uint16_t note_bytes; /* if `args` is truncated, the length of the note at its start
-				      */
-		uint16_t source_at;  /* otherwise, see remember_source() */
+		uint16_t note_bytes; /* with truncated `args`, the length of the note before them */
+		uint16_t source_at;  /* otherwise 0, or the offset that remember_source() set */
 	};
 };
 

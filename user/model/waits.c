@@ -419,7 +419,7 @@ int apply_wait(struct model *model, struct process *process, const struct event 
 {
 	if ((model->in_keyframe && !is_baseline(model)) || (process->flags & PROCESS_LEFT))
 		return 0;
-	if (release_held_charge(model, process) < 0)
+	if (settle_held_charge(model, process) < 0)
 		return -ENOMEM;
 	struct thread *thread =
 		get_thread(model, process, event->wait.tid, event->wait.thread_start_ns);

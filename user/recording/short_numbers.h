@@ -33,7 +33,7 @@ uint64_t read_number_slowly(const uint8_t **at, const uint8_t *end);
 
 FIELD_INLINE uint64_t read_number(struct fields *fields)
 {
-	/* For each length, this keeps the bytes that belong to the number. */
+	/* Indexed by the length, this keeps the bytes that belong to the number. */
 	static const uint64_t masks[NUMBER_WORD_BYTES + 1] = {
 		0,
 		0xff,

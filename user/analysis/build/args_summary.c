@@ -54,13 +54,13 @@ static bool has_lone_dash(struct bytes args)
 	return row_first(found) < sizeof(found);
 }
 
-static bool names_input(enum target_kind kind, struct bytes args)
+static bool names_input(struct target target, struct bytes args)
 {
 	struct bytes rest = args;
 	struct bytes program;
 
-	/* Beside a compiler's source, a "-" is the value of an option such as -o. */
-	return kind == TARGET_SOURCE ||
+	/* Any "-" in such a command is the value of an option, as in "-o -". */
+	return target.reads_only_files ||
 	       (bytes_split(&rest, '\0', &program) && rest.length && !has_lone_dash(args));
 }
 
@@ -70,7 +70,7 @@ static void write_note(struct bytes program, struct bytes args, struct buffer *n
 	const struct bytes words[NOTE_WORD_COUNT] = { target.word, target.detail,
 						      script_find(program, program, args).name };
 	struct note_header header = { (uint8_t)target.kind, (uint8_t)target.part,
-				      target.has_several_sources, names_input(target.kind, args),
+				      target.has_several_sources, names_input(target, args),
 				      target.only_preprocesses };
 
 	/* No file has a longer name, and the limit keeps the note small. */
@@ -156,7 +156,7 @@ bool image_names_input(const struct image *image)
 {
 	if (image->flags & IMAGE_ARGS_TRUNCATED)
 		return ((const struct note_header *)image_note(image).data)->names_input;
-	return names_input(target_of_image(image).kind, image_args(image));
+	return names_input(target_of_image(image), image_args(image));
 }
 
 bool image_redirects(const struct image *image)

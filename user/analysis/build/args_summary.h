@@ -16,7 +16,7 @@ struct target target_of_image(const struct image *image);
  */
 struct script script_of_image(const struct image *image);
 
-/* Returns whether the command compiles a source, or has arguments and none of them is "-". */
+/* Returns whether the command has arguments, and no "-" among them may mean standard input. */
 bool image_names_input(const struct image *image);
 
 /* Returns whether a shell's command, as far as it is kept, redirects any input or output. */

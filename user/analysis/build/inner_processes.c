@@ -19,7 +19,10 @@ static enum merge_role role_of(struct bytes name)
 	return role == ROLE_SHELL ? MERGE_ROLE_SHELL : MERGE_ROLE_NONE;
 }
 
-/* A driver of several sources has a step for each, and one that names none needs its cc1's. */
+/*
+ * A driver of several sources has a step for each, and one that names none needs its cc1's. For any
+ * other, this also notes where its source is.
+ */
 static bool is_outer_image(struct image *image)
 {
 	const struct target target = target_of_image(image);

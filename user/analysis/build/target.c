@@ -408,6 +408,7 @@ static struct target parse_toolchain(enum tool tool, struct bytes rest)
 		target = target_named(TARGET_SOURCE, files.source);
 		target.detail = files.output;
 		target.only_preprocesses = files.only_preprocesses;
+		target.reads_only_files = files.sources && !files.reads_stream;
 		return target;
 	}
 	/* A driver that only compiles several sources makes nothing itself, and has no target. */

@@ -42,6 +42,7 @@ struct target {
 	 */
 	struct bytes detail;
 	bool only_preprocesses; /* it has -E, -M or -MM */
+	bool reads_only_files;	/* it compiles a source, and no stream; a note does not keep this */
 };
 
 /* A role is what a program does for the process that starts it. */

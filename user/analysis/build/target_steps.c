@@ -90,6 +90,7 @@ static struct target find_target(struct builder *builder, const struct process *
 	struct driver *driver = &builder->drivers[process->index];
 	const struct bytes source = remembered_source(process->image);
 
+	/* This leaves out `detail`, which only the assembler under a driver needs. */
 	if (source.length)
 		return (struct target){ TARGET_SOURCE, source };
 	struct target target = target_of_image(process->image);
