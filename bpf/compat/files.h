@@ -78,14 +78,6 @@ static __always_inline struct call_arguments read_call_arguments(const struct pt
 	return arguments;
 }
 
-static __always_inline __u64 pointer_at(const void *place)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), place);
-	return address;
-}
-
 /* Returns the address of the running task's open file, or 0. */
 static __always_inline __u64 own_open_file(__u32 fd)
 {

@@ -109,6 +109,20 @@ static __always_inline const struct task_struct *task_at(__u64 address)
 	return KCAST(task_struct, address);
 }
 
+/* Reads the pointer at that place in the kernel's memory, as a plain number. */
+static __always_inline __u64 pointer_at(const void *place)
+{
+#ifdef PROBE_READS
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), place);
+	return address;
+#else
+	/* A load needs a type, and any struct of plain numbers will do. */
+	return READ_ONCE(*(const __u64 *)KCAST(pt_regs, place));
+#endif
+}
+
 /*
  * Copies the dentry's name and a NUL, and returns their size or an error. `name` must have room for
  * WIRE_COMPONENT_BYTES.
@@ -122,7 +136,7 @@ static __always_inline long read_dentry_name(const struct dentry *dentry, char *
 	};
 	__u64 length = KREAD(dentry, d_name.len);
 
-	/* The helper is slow. A load needs a type, and any struct of plain numbers will do. */
+	/* The helper is slow, so a short name is loaded as in pointer_at(). */
 	barrier_var(length);
 	if (length < SHORT_NAME_BYTES && from) {
 		__builtin_memcpy(__builtin_assume_aligned(name, 8), KCAST(pt_regs, from),

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "compat/files.h"
 #include "core/ring.h"
 
 #ifdef PROBE_READS
@@ -15,6 +16,10 @@ static __always_inline void prefetch_for_task(__u64 address)
 }
 
 static __always_inline void prefetch_ring(void)
+{
+}
+
+static __always_inline void prefetch_open_file(__u32 fd)
 {
 }
 
@@ -35,6 +40,16 @@ static __always_inline void prefetch_ring(void)
 	for (__u32 at = 0; at < USUAL_RECORD_BYTES; at += LINE_BYTES)
 		(void)KREAD(KCAST(upid, next + at), nr);
 	(void)bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+}
+
+/* Loads the parts of the running task's open file that the kernel did not need for opening it. */
+static __always_inline void prefetch_open_file(__u32 fd)
+{
+	const struct file *file = KCAST(file, own_open_file(fd));
+
+	(void)KREAD(file, f_inode, i_generation);
+	(void)KREAD(file, f_inode, i_nlink);
+	(void)KREAD(file, f_path.dentry, d_parent, d_parent);
 }
 
 static __always_inline void prefetch_for_task(__u64 address)

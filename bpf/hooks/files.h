@@ -184,6 +184,8 @@ int on_file_call(const __u64 *arguments)
 		return 0;
 	const enum file_call call = successful_file_call(arguments);
 
+	if (call == CALL_OPEN || call == CALL_OPENAT)
+		prefetch_open_file((__u32)arguments[1]);
 	if (call < CALL_WAIT)
 		prefetch_ring();
 	stop_preemption();

@@ -104,7 +104,10 @@ static __always_inline int note_own_last_peak(bool at_exec)
 SEC("raw_tp/sched_prepare_exec")
 int on_prepare_exec(const __u64 *arguments)
 {
-	return jump_to_on_free(arguments);
+	const struct task_struct *task = task_at(arguments[0]);
+
+	/* Most execs follow a vfork, and the parent's address space has no peak to record. */
+	return KREAD(task, mm) == KREAD(task, real_parent, mm) ? 0 : jump_to_on_free(arguments);
 }
 
 SEC("fentry/begin_new_exec")
