@@ -126,7 +126,7 @@ static void act(struct scene *scene, struct actor *actor)
 		send_usage(scene, actor, 1, 0);
 	} else if (choice == 4) {
 		actor->info.cgroup = noise(scene, 3);
-		actor->info.flags = noise(scene, 3) ? 0 : INFO_OUTSIDE;
+		actor->info.flags = actor->info.flags || !noise(scene, 3) ? 0 : INFO_OUTSIDE;
 		builder_send(&scene->builder,
 			     (struct event){ EVENT_PROCESS, time_ns, actor->info });
 	} else if (choice == 5) {
@@ -135,7 +135,7 @@ static void act(struct scene *scene, struct actor *actor)
 			(struct event){
 				EVENT_WAIT_SAMPLE, time_ns, actor->info,
 				.wait = { actor->info.id.start_ns, actor->info.id.pid, WAIT_PIPE,
-					  ACTION_READ, .since_ns = time_ns - MS(1),
+					  ACTION_READ, .since_ns = time_ns - noise(scene, MS(200)),
 					  .awake_ns = actor->counters[0].value[COUNTER_CPU_NS] } });
 	} else if (choice == 6) {
 		builder_sweep(&scene->builder, scene->now_ns);
