@@ -323,6 +323,7 @@ struct task_struct {
 	int tgid;
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;
+	struct completion *vfork_done;
 	struct pid *thread_pid;
 	struct list_head thread_node;
 	__u64 utime;

@@ -109,7 +109,7 @@ static __always_inline const struct task_struct *task_at(__u64 address)
 	return KCAST(task_struct, address);
 }
 
-/* Reads the pointer at that place in the kernel's memory, as a plain number. */
+/* Reads 8 bytes of kernel memory, usually a pointer, as a plain number. A bad address gives 0. */
 static __always_inline __u64 pointer_at(const void *place)
 {
 #ifdef PROBE_READS
@@ -118,7 +118,7 @@ static __always_inline __u64 pointer_at(const void *place)
 	bpf_probe_read_kernel(&address, sizeof(address), place);
 	return address;
 #else
-	/* A load needs a type, and any struct of plain numbers will do. */
+	/* The verifier allows a load only from a struct. Any that begins with a number will do. */
 	return READ_ONCE(*(const __u64 *)KCAST(pt_regs, place));
 #endif
 }

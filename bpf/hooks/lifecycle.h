@@ -106,8 +106,13 @@ int on_prepare_exec(const __u64 *arguments)
 {
 	const struct task_struct *task = task_at(arguments[0]);
 
-	/* Most execs follow a vfork, and the parent's address space has no peak to record. */
-	return KREAD(task, mm) == KREAD(task, real_parent, mm) ? 0 : jump_to_on_free(arguments);
+	/*
+	 * The child of a vfork is still in its parent's address space, so it has no peak of its
+	 * own. note_last_peak() would ignore it too, but this test is cheaper.
+	 */
+	if (KREAD(task, vfork_done) && KREAD(task, mm) == KREAD(task, real_parent, mm))
+		return 0;
+	return jump_to_on_free(arguments);
 }
 
 SEC("fentry/begin_new_exec")
