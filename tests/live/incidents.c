@@ -142,11 +142,12 @@ START_TEST(the_sender_of_a_fatal_signal_is_named)
 		server_start(ARGS("--cgroup", text_format("%s/all", sandbox_cgroup()->directory),
 				  "--store", "store"));
 	struct job *victim = job_start(ARGS("in-cgroup", shop, "sh", "-c",
-					    "trap : HUP; echo ready; while :; do sleep 1; done"),
+					    "trap : HUP; echo $$ ready; while :; do sleep 1; done"),
 				       NULL);
 
 	job_await(victim, &victim->out, "ready");
-	assert_succeeds(kill(victim->pid, SIGHUP));
+	/* The job's own pid is that of in-cgroup, which must live to wait for the shell. */
+	assert_succeeds(kill((pid_t)strtol(victim->out.text, NULL, 10), SIGHUP));
 	struct job *killer = job_run(
 		ARGS("sh", "-c", text_format("kill -USR1 $(cat %s/cgroup.procs)", shop)), NULL);
 
