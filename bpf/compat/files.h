@@ -78,12 +78,18 @@ static __always_inline struct call_arguments read_call_arguments(const struct pt
 	return arguments;
 }
 
+/* Returns the address of the task's open file, or 0. */
+static __always_inline __u64 open_file_of(const struct task_struct *task, __u32 fd)
+{
+	const struct fdtable *table = KREAD(task, files, fdt);
+
+	return fd < KREAD(table, max_fds) ? pointer_at(KREAD(table, fd) + fd) : 0;
+}
+
 /* Returns the address of the running task's open file, or 0. */
 static __always_inline __u64 own_open_file(__u32 fd)
 {
-	const struct fdtable *table = KREAD(task_at(bpf_get_current_task()), files, fdt);
-
-	return fd < KREAD(table, max_fds) ? pointer_at(KREAD(table, fd) + fd) : 0;
+	return open_file_of(task_at(bpf_get_current_task()), fd);
 }
 
 /* Returns whether a filesystem shows the kernel's own state, as /proc and /sys do. */

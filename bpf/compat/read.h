@@ -118,7 +118,10 @@ static __always_inline __u64 pointer_at(const void *place)
 	bpf_probe_read_kernel(&address, sizeof(address), place);
 	return address;
 #else
-	/* The verifier allows a load only from a struct. Any that begins with a number will do. */
+	/*
+	 * The verifier allows a load only from a field of a struct, so the address is cast to a
+	 * struct. Any struct whose first field is a 64-bit number will do.
+	 */
 	return READ_ONCE(*(const __u64 *)KCAST(pt_regs, place));
 #endif
 }

@@ -68,14 +68,6 @@ static __always_inline struct saved_call read_saved_call(const struct task_struc
 				      KREAD(registers, regs[2]) } };
 }
 
-/* Returns the address of the task's open file, or 0. */
-static __always_inline __u64 open_file_of(const struct task_struct *task, __u32 fd)
-{
-	const struct fdtable *table = KREAD(task, files, fdt);
-
-	return fd < KREAD(table, max_fds) ? pointer_at(KREAD(table, fd) + fd) : 0;
-}
-
 /* The consoles, pseudoterminals and serial ports have these major numbers. */
 static __always_inline bool is_terminal(__u32 device)
 {

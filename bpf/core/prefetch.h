@@ -42,7 +42,7 @@ static __always_inline void prefetch_ring(void)
 	(void)bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 }
 
-/* Loads what describe_open_file() will read and open() has not brought into the cache. */
+/* Loads the fields that describe_open_file() will read. open() itself did not need these. */
 static __always_inline void prefetch_open_file(__u32 fd)
 {
 	const struct file *file = KCAST(file, own_open_file(fd));
