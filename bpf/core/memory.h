@@ -12,6 +12,12 @@ static __always_inline void raise_peak(struct process *process, __u64 pages)
 		process->exit_info.peak_pages = pages;
 }
 
+/* Returns whether the process was born during the capture and has not called exec since. */
+static __always_inline bool is_copy_of_parent(const struct process *process)
+{
+	return !READ_ONCE(process->info.execs) && !READ_ONCE(process->peak_floor_pages);
+}
+
 /* Returns the peak so far. The kernel updates its mark late, so the present size may be larger. */
 static __always_inline __u64 high_water_pages(const struct mm_struct *mm, __u64 rss_pages)
 {
@@ -40,8 +46,13 @@ __noinline int send_memory(struct process *process, __u64 address, __u64 now_ns,
 	record->shmem_pages = pages.shmem;
 	record->file_pages = pages.file;
 	record->peak_pages = high_water_pages(mm, pages.anon + pages.shmem + pages.file);
-	record->inherited_pages = process->inherited_pages;
+	record->inherited_pages = READ_ONCE(process->inherited_pages);
 	record->family = KREAD(mm, arg_start);
+	/* If the task called exec on another CPU meanwhile, the record mixes two address spaces. */
+	if (KREAD(task, mm) != mm) {
+		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+		return 0;
+	}
 	ring_submit(record);
 	process->memory_sent_ns = now_ns;
 	return 0;
@@ -79,11 +90,10 @@ __noinline int note_last_peak(struct process *process, __u64 address, int at_exe
 
 	if (IS_NULL(process) || !mm || process->shares_memory)
 		return 0;
-	const bool is_copy = !process->info.execs && !process->peak_floor_pages;
 	const __u64 rss_pages = task_rss_pages(task, mm);
 	const __u64 peak_pages = high_water_pages(mm, rss_pages);
 
-	if (at_exec && is_copy) {
+	if (at_exec && is_copy_of_parent(process)) {
 		note_peak_of_copy(process, task, rss_pages, peak_pages);
 	} else if (peak_pages > process->peak_floor_pages) {
 		raise_peak(process, peak_pages);
@@ -118,7 +128,7 @@ static __always_inline void begin_image_memory(struct process *process,
 	const __u64 maxrss_pages = KREAD(task, signal, maxrss);
 
 	if (!process->peak_seen) {
-		if (process->info.execs || process->peak_floor_pages)
+		if (!is_copy_of_parent(process))
 			note_peak_from_rusage(process, maxrss_pages);
 		else
 			process->exit_info.peak_pages = 0;

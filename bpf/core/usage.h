@@ -187,6 +187,8 @@ static __always_inline void add_rss(struct thread *thread, struct process *proce
 				    struct wire_thread *usage)
 {
 	const struct task_struct *task = task_at(thread->address);
+	/* This is read before `mm`, because the task may be calling exec on another CPU. */
+	const bool is_copy = is_copy_of_parent(process);
 	const struct mm_struct *mm = KREAD(task, mm);
 
 	usage->flags |= USAGE_HAS_RSS;
@@ -194,7 +196,9 @@ static __always_inline void add_rss(struct thread *thread, struct process *proce
 	if (process->shares_memory || (process->info.flags & INFO_KERNEL))
 		return;
 	usage->rss_pages = thread->rss_pages;
-	raise_peak(process, usage->rss_pages);
+	/* A copy's size includes its parent's pages. Its peak is decided at its exec or exit. */
+	if (!is_copy)
+		raise_peak(process, usage->rss_pages);
 }
 
 /*
