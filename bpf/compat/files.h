@@ -31,12 +31,10 @@ static __always_inline __u32 call_number(const struct pt_regs *registers)
 }
 
 /* Returns whether the running system call has the numbers and registers of the 32-bit interface. */
-static __always_inline bool is_32_bit_call(void)
+static __always_inline bool is_32_bit_call(const struct task_struct *task)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
-
-	return is_x86() ? task->thread_info.status & X86_TS_COMPAT :
-			  task->thread_info.flags & ARM64_TIF_32BIT;
+	return is_x86() ? KREAD(task, thread_info.status) & X86_TS_COMPAT :
+			  KREAD(task, thread_info.flags) & ARM64_TIF_32BIT;
 }
 
 /*
@@ -55,7 +53,7 @@ struct call_arguments {
 /* Reads the arguments of a system call that is about to return. */
 static __always_inline struct call_arguments read_call_arguments(const struct pt_regs *registers)
 {
-	const bool is_32_bit = is_32_bit_call();
+	const bool is_32_bit = is_32_bit_call(bpf_get_current_task_btf());
 	struct call_arguments arguments;
 
 #define FROM(a, b, c, d, e)                                                                        \

@@ -9,23 +9,57 @@
 #include "compat/files.h"
 #include "core/image.h"
 
+/* These bound the work of append_opened_path() before it leaves the rest to append_path(). */
+enum {
+	INLINE_NAMES = 12,
+	INLINE_RECORD_BYTES = 1024
+};
+
 static __always_inline struct wire_file *file_record_in(struct scratch *scratch)
 {
 	return (struct wire_file *)scratch->image.data;
 }
 
-/* Fills in what all records of one system call share. */
-static __always_inline void begin_file_call(struct scratch *scratch, const struct process *process)
+/* Fills in what all records of one system call share, except for their time. */
+static __always_inline void begin_file_call(struct scratch *scratch, const struct task_struct *task,
+					    const struct process *process)
 {
-	const struct fs_struct *fs = KREAD(task_at(bpf_get_current_task()), fs);
-	const struct inode *root = KREAD(fs, root.dentry, d_inode);
+	const struct fs_struct *fs = KREAD(task, fs);
+	const struct dentry *root_dentry = KREAD(fs, root.dentry);
+	const struct inode *root = KREAD(root_dentry, d_inode);
 	struct wire_file *record = file_record_in(scratch);
 
-	fill_process_record(&record->process, (enum event_kind)WIRE_FILE, process,
-			    bpf_ktime_get_boot_ns());
+	record->process.header.kind = WIRE_FILE;
+	record->process.info = process->info;
 	record->root = KREAD(root, i_sb, s_dev) ^ (__u32)KREAD(root, i_ino) << 8;
-	scratch->root_dentry = KREAD(fs, root.dentry);
+	scratch->root_dentry = root_dentry;
 	scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
+}
+
+/* Returns whether the record says only that a file from before the capture was read. */
+static __always_inline bool is_read_of_old_file(const struct wire_file *record)
+{
+	return record->process.header.flags == WIRE_FILE_READ &&
+	       record->modified_unix_ns < SETTING(start_unix_s) * 1000000000ULL;
+}
+
+/*
+ * Reading the clock is a tenth of the cost of an open, and the exact time does not matter for a
+ * file that nothing in the capture has written. So if `may_be_early` is set, the record takes a
+ * time just after that of the one before it, unless there has been a tick or a context switch
+ * since. The scheduler advances `exec_start` at each of those.
+ */
+static __always_inline void set_record_time(struct scratch *scratch, const struct task_struct *task,
+					    bool may_be_early)
+{
+	const __u64 scheduler_ns = KREAD(task, se.exec_start);
+
+	if (may_be_early && scheduler_ns == scratch->file_scheduler_ns)
+		scratch->file_time_ns++;
+	else
+		scratch->file_time_ns = bpf_ktime_get_boot_ns();
+	scratch->file_scheduler_ns = scheduler_ns;
+	file_record_in(scratch)->process.header.time_ns = scratch->file_time_ns;
 }
 
 static __always_inline void begin_file_record(struct scratch *scratch, __u32 flags)
@@ -55,12 +89,54 @@ __noinline int append_file_path(__u32 slot, __u64 address, int is_second)
 		enter_mount(scratch, CONTAINER_OF(KREAD(fs, pwd.mnt), struct mount, mnt),
 			    KREAD(fs, pwd.dentry));
 	}
-	append_path(slot, false);
+	append_path(slot, false, 0);
 	struct wire_name *name = &file_record_in(scratch)->names[is_second ? 1 : 0];
 
 	name->path_bytes = (__u16)scratch->image.part_bytes[WIRE_EXE];
 	name->is_cut = !scratch->reached_root;
 	return true;
+}
+
+/*
+ * Appends the path of an opened file as the record's first name. append_path() makes a call for
+ * each name, so the names within the file's own mount are copied here. That is often the whole
+ * path.
+ */
+static __always_inline void append_opened_path(struct scratch *scratch, __u32 slot,
+					       const struct file *file)
+{
+	const struct vfsmount *vfsmount = KREAD(file, f_path.mnt);
+	const struct mount *mount = CONTAINER_OF(vfsmount, struct mount, mnt);
+	const struct dentry *mount_root = KREAD(vfsmount, mnt_root);
+	const struct dentry *dentry = KREAD(file, f_path.dentry);
+	__u64 used_bytes = READ_ONCE(scratch->image.data_bytes);
+
+#pragma nounroll
+	for (__u32 step = 0; step < INLINE_NAMES; step++) {
+		barrier_var(used_bytes);
+		if (dentry == mount_root || dentry == scratch->root_dentry ||
+		    used_bytes > INLINE_RECORD_BYTES)
+			break;
+		const struct dentry *parent = KREAD(dentry, d_parent);
+		const long name_bytes =
+			parent == dentry ?
+				0 :
+				read_dentry_name(dentry, scratch->image.data + used_bytes);
+
+		if (name_bytes <= 0)
+			break;
+		used_bytes += (__u64)name_bytes;
+		dentry = parent;
+	}
+	struct wire_name *name = &file_record_in(scratch)->names[0];
+
+	scratch->image.data_bytes = (__u32)used_bytes;
+	if (dentry != scratch->root_dentry || mount != scratch->root_mount) {
+		enter_mount(scratch, mount, dentry);
+		append_path(slot, false, (__u32)(used_bytes - sizeof(struct wire_file)));
+		name->is_cut = !scratch->reached_root;
+	}
+	name->path_bytes = (__u16)(scratch->image.data_bytes - sizeof(struct wire_file));
 }
 
 /* Returns N for "/proc/self/fd/N", through which an O_TMPFILE gets its name, and otherwise -1. */
@@ -111,22 +187,16 @@ __noinline int append_given_name(__u32 slot, int directory_fd, __u64 text, int i
 	return true;
 }
 
-__noinline int send_file_record(__u32 slot, struct process *process)
+static __always_inline void send_file_record(struct scratch *scratch, struct process *process)
 {
-	struct scratch *scratch = scratch_at(slot);
-
-	if (IS_NULL(scratch) || IS_NULL(process))
-		return false;
 	__u64 size_bytes = scratch->image.data_bytes;
 
 	barrier_var(size_bytes);
 	if (size_bytes > sizeof(scratch->image.data) ||
-	    !ring_output(scratch->image.data, size_bytes, PRIORITY_BULK)) {
+	    !ring_output(scratch->image.data, size_bytes, PRIORITY_BULK))
 		count_drop(DROP_FILES);
-		return false;
-	}
-	process->is_known_to_user_space = true;
-	return true;
+	else
+		process->is_known_to_user_space = true;
 }
 
 /*
@@ -156,6 +226,6 @@ __noinline int describe_open_file(__u32 slot, __u64 address, int is_inherited)
 	record->generation = generation_of(inode);
 	record->modified_unix_ns = modified_unix_ns(inode);
 	record->size_bytes = (__u64)KREAD(inode, i_size);
-	append_file_path(slot, address, false);
+	append_opened_path(scratch, slot, file);
 	return (int)record->process.header.flags;
 }

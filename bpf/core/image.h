@@ -24,6 +24,8 @@ struct scratch {
 	const struct mount *root_mount;
 	__u32 part_end_bytes;
 	__u32 reached_root;
+	__u64 file_time_ns; /* these two are for set_record_time() */
+	__u64 file_scheduler_ns;
 	struct wire_image image;
 	struct wire_fragment fragment;
 };
@@ -97,16 +99,16 @@ static long append_path_component(__u32 step, struct path_walk *walk)
 
 /*
  * Appends the path of the scratch buffer's `dentry`. The path is as the process sees it, so it ends
- * at the process's own root directory.
+ * at the process's own root directory. The caller has already appended `begun_bytes` of it.
  */
-__noinline int append_path(__u32 slot, int is_cwd)
+__noinline int append_path(__u32 slot, int is_cwd, __u32 begun_bytes)
 {
 	struct path_walk walk = { .scratch = scratch_at(slot) };
 	struct scratch *scratch = walk.scratch;
 
 	if (!scratch)
 		return false;
-	const __u32 before_bytes = scratch->image.data_bytes;
+	const __u32 before_bytes = scratch->image.data_bytes - begun_bytes;
 
 	scratch->part_end_bytes = before_bytes + WIRE_PATH_BYTES - WIRE_COMPONENT_BYTES;
 	bpf_loop(PATH_STEPS, append_path_component, &walk, 0);
@@ -137,10 +139,10 @@ static __always_inline void append_paths(struct scratch *scratch, __u32 slot,
 	scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
 	enter_mount(scratch, CONTAINER_OF(KREAD(exe, f_path.mnt), struct mount, mnt),
 		    KREAD(exe, f_path.dentry));
-	append_path(slot, false);
+	append_path(slot, false, 0);
 	enter_mount(scratch, CONTAINER_OF(KREAD(fs, pwd.mnt), struct mount, mnt),
 		    KREAD(fs, pwd.dentry));
-	append_path(slot, true);
+	append_path(slot, true, 0);
 }
 
 struct args_walk {

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "compat/files.h"
 #include "core/ring.h"
 
 #ifdef PROBE_READS
@@ -15,11 +14,7 @@ static __always_inline void prefetch_for_task(__u64 address)
 {
 }
 
-static __always_inline void prefetch_ring(void)
-{
-}
-
-static __always_inline void prefetch_open_file(__u32 fd)
+static __always_inline void prefetch_process(__u64 address)
 {
 }
 
@@ -42,27 +37,31 @@ static __always_inline void prefetch_ring(void)
 	(void)bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 }
 
-/* Loads the fields that describe_open_file() will read. open() itself did not need these. */
-static __always_inline void prefetch_open_file(__u32 fd)
+/* Returns the likely slot of the task's thread. A process with one thread mostly has the same. */
+static __always_inline __u32 likely_slot(__u64 address)
 {
-	const struct file *file = KCAST(file, own_open_file(fd));
+	const __u64 *home = home_of(address);
 
-	(void)KREAD(file, f_inode, i_generation);
-	(void)KREAD(file, f_inode, i_nlink);
-	(void)KREAD(file, f_path.dentry, d_parent, d_parent);
+	return home ? (__u32)READ_ONCE(*home) : 0;
+}
+
+static __always_inline void prefetch_process(__u64 address)
+{
+	const struct process *process = process_at(likely_slot(address));
+
+	if (process)
+		(void)READ_ONCE(process->info.flags);
 }
 
 static __always_inline void prefetch_for_task(__u64 address)
 {
 	const struct task_struct *task = task_at(address);
-	const __u64 *home = home_of(address);
-	const __u32 slot = home ? (__u32)READ_ONCE(*home) : 0;
+	const __u32 slot = likely_slot(address);
 
 	(void)KREAD(task, start_boottime);
 	(void)KREAD(task, real_cred, uid.val);
 	(void)KREAD(task, signal, maxrss);
 	(void)KREAD(task, mm, hiwater_rss);
-	/* A process with one thread mostly has the same slot in both tables. */
 	const struct thread *thread = thread_at(slot);
 	const struct process *process = process_at(slot);
 

@@ -37,14 +37,9 @@ static __always_inline bool ring_has_room(enum ring_priority priority)
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < SETTING(ring_bytes) / 16 * priority;
 }
 
-/*
- * Returns whether there is room for this priority. A wake-up costs five times as much as a hook, so
- * the reader drains the ring on a timer, and is woken here only once the ring starts to fill.
- */
-__noinline int ring_admits(enum ring_priority priority)
+/* Wakes the reader, unless that has been done, and returns whether this priority has room. */
+__noinline int filling_ring_admits(enum ring_priority priority)
 {
-	if (ring_has_room(WAKE_SIXTEENTHS))
-		return true;
 	void *wakeup_record =
 		READ_ONCE(control.wake_sent) ? NULL : bpf_ringbuf_reserve(&ring, 1, 0);
 
@@ -53,6 +48,15 @@ __noinline int ring_admits(enum ring_priority priority)
 		bpf_ringbuf_discard(wakeup_record, BPF_RB_FORCE_WAKEUP);
 	}
 	return ring_has_room(priority);
+}
+
+/*
+ * Returns whether there is room for this priority. A wake-up costs five times as much as a hook, so
+ * the reader drains the ring on a timer, and is woken only once the ring starts to fill.
+ */
+static __always_inline bool ring_admits(enum ring_priority priority)
+{
+	return ring_has_room(WAKE_SIXTEENTHS) || filling_ring_admits(priority);
 }
 
 static __always_inline void *ring_reserve(__u64 size_bytes, enum ring_priority priority)

@@ -283,7 +283,7 @@ __noinline int send_named_wait(__u32 slot, __u64 address, const struct wait_read
 		scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
 		enter_mount(scratch, CONTAINER_OF(BPF_CORE_READ(path, mnt), struct mount, mnt),
 			    BPF_CORE_READ(path, dentry));
-		append_path(slot, false);
+		append_path(slot, false, 0);
 		record->process.header.flags |= scratch->reached_root ? 0 : WAIT_NAME_CUT;
 	}
 	const __u64 size_bytes = READ_ONCE(scratch->image.data_bytes);

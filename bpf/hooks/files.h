@@ -17,29 +17,39 @@ enum {
 
 JUMP_MAP(file_call_jump);
 
-/* The tracepoint's arguments are the registers and the call's result. */
-static __always_inline enum file_call successful_file_call(const __u64 *arguments)
+/*
+ * Returns what the call's number has in the table that fill_file_calls() made, or 0 if the call
+ * failed. The tracepoint's arguments are the registers and the call's result.
+ */
+static __always_inline __u8 table_entry_for(const __u64 *arguments)
 {
 	__u64 number = call_number((const struct pt_regs *)arguments[0]);
 
 	barrier_var(number);
 	if (number >= WIRE_CALL_NUMBERS || (__s64)arguments[1] < 0)
-		return CALL_OTHER;
+		return 0;
 	/* On x86 the most frequent calls have low numbers. A mask rejects them without a load. */
-	if (is_x86() && number < WIRE_LOW_CALLS && !(SETTING(low_file_calls) >> number & 1) &&
-	    !is_32_bit_call())
-		return CALL_OTHER;
-	const __u8 calls = settings.file_calls[number];
+	if (is_x86() && number < WIRE_LOW_CALLS && !(SETTING(low_file_calls) >> number & 1))
+		return 0;
+	return settings.file_calls[number];
+}
 
-	if (!calls)
-		return CALL_OTHER;
-	if (is_arm64_exec((const struct pt_regs *)arguments[0]))
+static __always_inline enum file_call native_call_in(__u8 entry)
+{
+	return entry % (1 << WIRE_CALL_BITS);
+}
+
+static __always_inline enum file_call file_call_in(__u8 entry, const __u64 *arguments,
+						   const struct task_struct *task)
+{
+	if (entry && is_arm64_exec((const struct pt_regs *)arguments[0]))
 		return CALL_EXEC;
-	return is_32_bit_call() ? calls >> WIRE_CALL_BITS : calls % (1 << WIRE_CALL_BITS);
+	return is_32_bit_call(task) ? entry >> WIRE_CALL_BITS : native_call_in(entry);
 }
 
 struct inherited_walk {
 	struct process *process;
+	struct scratch *scratch;
 	__u64 previous_file;
 	__u32 slot;
 };
@@ -49,19 +59,21 @@ static long send_inherited_file(__u32 fd, struct inherited_walk *walk)
 	const __u64 file = own_open_file(fd);
 
 	if (file && file != walk->previous_file && describe_open_file(walk->slot, file, true))
-		send_file_record(walk->slot, walk->process);
+		send_file_record(walk->scratch, walk->process);
 	walk->previous_file = file;
 	return 0;
 }
 
 /* Sends the program that now runs, and the files that it was given. */
-static __always_inline void send_exec_files(__u32 slot, struct process *process)
+static __always_inline void send_exec_files(struct scratch *scratch, __u32 slot,
+					    const struct task_struct *task, struct process *process)
 {
-	const struct file *program = KREAD(task_at(bpf_get_current_task()), mm, exe_file);
-	struct inherited_walk walk = { process, opaque_zero(), slot };
+	const struct file *program = KREAD(task, mm, exe_file);
+	struct inherited_walk walk = { process, scratch, opaque_zero(), slot };
 
+	set_record_time(scratch, task, false);
 	if (describe_open_file(slot, address_of(program), false))
-		send_file_record(slot, process);
+		send_file_record(scratch, process);
 	bpf_loop(INHERITED_FDS, send_inherited_file, &walk, 0);
 }
 
@@ -69,26 +81,30 @@ static __always_inline void send_exec_files(__u32 slot, struct process *process)
  * A file that was just created is sent with the name that was given for it. That shows user space
  * where a symbolic link to a directory leads, in case the file is then renamed by the same route.
  */
-static __always_inline void send_opened_file(__u32 slot, struct process *process,
-					     const __u64 *arguments, enum file_call call)
+static __always_inline void send_opened_file(struct scratch *scratch, __u32 slot,
+					     const struct task_struct *task,
+					     struct process *process, const __u64 *arguments,
+					     enum file_call call)
 {
-	const __u64 file = own_open_file((__u32)arguments[1]);
+	const __u64 file = open_file_of(task, (__u32)arguments[1]);
 	const int flags = file ? describe_open_file(slot, file, false) : 0;
 
+	if (!flags)
+		return;
+	set_record_time(scratch, task, is_read_of_old_file(file_record_in(scratch)));
 	if (flags & WIRE_FILE_CREATED) {
 		const struct call_arguments given = read_call_arguments((const void *)arguments[0]);
 
 		append_given_name(slot, call == CALL_OPENAT ? (int)given.value[0] : AT_FDCWD,
 				  call == CALL_OPENAT ? given.value[1] : given.value[0], true);
 	}
-	if (flags)
-		send_file_record(slot, process);
+	send_file_record(scratch, process);
 }
 
 /* Sends a rename, a link or an unlink. Its arguments are first put as renameat2() takes them. */
 static __always_inline void send_naming(struct scratch *scratch, __u32 slot,
-					struct process *process, const __u64 *arguments,
-					enum file_call call)
+					const struct task_struct *task, struct process *process,
+					const __u64 *arguments, enum file_call call)
 {
 	struct call_arguments given = read_call_arguments((const void *)arguments[0]);
 	const bool unlinks = call == CALL_UNLINK || call == CALL_UNLINKAT;
@@ -106,15 +122,16 @@ static __always_inline void send_naming(struct scratch *scratch, __u32 slot,
 	else if (call == CALL_RENAMEAT2 && (given.value[4] & RENAME_EXCHANGE))
 		flags |= WIRE_FILE_EXCHANGED;
 	begin_file_record(scratch, flags);
+	set_record_time(scratch, task, false);
 	if (append_given_name(slot, (int)given.value[0], given.value[1], false) &&
 	    (unlinks || append_given_name(slot, (int)given.value[2], given.value[3], true)))
-		send_file_record(slot, process);
+		send_file_record(scratch, process);
 	else
 		count_drop(DROP_FILES);
 }
 
-static __always_inline void send_file_call(struct process *process, const __u64 *arguments,
-					   enum file_call call)
+static __always_inline void send_file_call(const struct task_struct *task, struct process *process,
+					   const __u64 *arguments, enum file_call call)
 {
 	const __u32 slot = (__u32)alloc_scratch();
 	struct scratch *scratch = scratch_at(slot);
@@ -123,13 +140,13 @@ static __always_inline void send_file_call(struct process *process, const __u64 
 		count_drop(DROP_FILES);
 		return;
 	}
-	begin_file_call(scratch, process);
+	begin_file_call(scratch, task, process);
 	if (call == CALL_OPEN || call == CALL_OPENAT)
-		send_opened_file(slot, process, arguments, call);
+		send_opened_file(scratch, slot, task, process, arguments, call);
 	else if (call == CALL_EXEC)
-		send_exec_files(slot, process);
+		send_exec_files(scratch, slot, task, process);
 	else
-		send_naming(scratch, slot, process, arguments, call);
+		send_naming(scratch, slot, task, process, arguments, call);
 	scratch->busy = 0;
 }
 
@@ -177,26 +194,28 @@ static __always_inline void follow_recipe(struct thread *thread, struct process 
 SEC("tp_btf/sys_exit")
 int on_file_call(const __u64 *arguments)
 {
-	struct thread *thread = find_thread(bpf_get_current_task());
+	const __u64 address = bpf_get_current_task();
+	const struct task_struct *task = task_at(address);
+
+	prefetch_process(address);
+	struct thread *thread = find_thread(address);
 	struct process *process = process_of(thread);
 
 	if (!thread || !process || is_outside(process))
 		return 0;
-	const enum file_call call = successful_file_call(arguments);
+	const enum file_call call = file_call_in(table_entry_for(arguments), arguments, task);
 
-	if (call == CALL_OPEN || call == CALL_OPENAT)
-		prefetch_open_file((__u32)arguments[1]);
-	if (call < CALL_WAIT)
-		prefetch_ring();
+	/* This never jumps. It keeps two preempted tasks from sharing a stack, as in on_free(). */
+	if (call == CALL_OTHER) {
+		bpf_tail_call((void *)arguments, &file_call_jump, 1);
+		return 0;
+	}
 	stop_preemption();
 	if (call >= CALL_WAIT)
 		follow_recipe(thread, process, arguments, call);
 	else
-		send_file_call(process, arguments, call);
+		send_file_call(task, process, arguments, call);
 	allow_preemption();
-	/* This never jumps. It keeps two preempted tasks from sharing a stack, as in on_free(). */
-	if (opaque_zero())
-		bpf_tail_call((void *)arguments, &file_call_jump, 1);
 	return 0;
 }
 
@@ -248,7 +267,11 @@ static __always_inline int enter_file_hook(const __u64 *arguments, __u8 position
 {
 	if (SETTING(has_backups))
 		note_if_last_entry(position);
-	if (successful_file_call(arguments) == CALL_OTHER)
+	const __u8 entry = table_entry_for(arguments);
+
+	/* Most calls are native, so for those it is left to on_file_call() to make sure. */
+	if (!entry ||
+	    (!native_call_in(entry) && !file_call_in(entry, arguments, bpf_get_current_task_btf())))
 		return 0;
 	if (SETTING(has_backups)) {
 		struct thread *thread = find_thread(bpf_get_current_task());

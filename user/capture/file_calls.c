@@ -44,8 +44,9 @@ void fill_file_calls(struct wire_settings *settings)
 #endif
 		if (native != NONE)
 			calls[native] |= (uint8_t)numbers[at].call;
-		if (native < WIRE_LOW_CALLS)
-			settings->low_file_calls |= 1U << native;
 		calls[narrow] |= (uint8_t)(numbers[at].call << WIRE_CALL_BITS);
 	}
+	for (uint32_t number = 0; number < WIRE_LOW_CALLS; number++)
+		if (calls[number])
+			settings->low_file_calls |= 1U << number;
 }

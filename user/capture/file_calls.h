@@ -5,6 +5,6 @@
 
 /*
  * In `file_calls`, sets each number's low bits to its enum file_call, and its high bits to that of
- * a 32-bit call. `low_file_calls` gets a bit for each native call below WIRE_LOW_CALLS.
+ * a 32-bit call. `low_file_calls` gets a bit for each number below WIRE_LOW_CALLS that has either.
  */
 void fill_file_calls(struct wire_settings *settings);

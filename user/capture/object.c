@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "capture/cgroup_paths.h"
 #include "capture/file_calls.h"
@@ -116,6 +117,7 @@ static struct wire_settings settings_for(const struct object *object,
 		.args = options->has_args,
 		.states = options->has_states,
 		.files = options->has_files,
+		.start_unix_s = (uint32_t)time(NULL),
 		.kills = options->has_incidents,
 		.network = options->has_network,
 		.is_preemptible = object->features.has[FEATURE_PREEMPTS_HOOKS],
