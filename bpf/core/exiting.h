@@ -47,7 +47,8 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 	end_memory(process, address);
 	if (process->cgroup_unnamed)
 		place_in_cgroup(process, address);
-	send_new_title(process);
+	if (process->renamed_ns)
+		send_new_title(process);
 	struct wire_exit *record = reserve_record_for(process, EVENT_EXIT, sizeof(*record), now_ns);
 
 	if (!record)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/ring.h"
+#include "core/find.h"
 
 #ifdef PROBE_READS
 
@@ -19,23 +19,6 @@ static __always_inline void prefetch_process(__u64 address)
 }
 
 #else
-
-/*
- * Loads the ring's read and write positions, and the memory that the next record will take. BPF can
- * load from an address only as a field of a struct. The value is unused, so struct upid will do.
- */
-static __always_inline void prefetch_ring(void)
-{
-	enum {
-		LINE_BYTES = 64,
-		USUAL_RECORD_BYTES = 256
-	};
-	const __u64 next = control.ring_address + next_record_offset();
-
-	for (__u32 at = 0; at < USUAL_RECORD_BYTES; at += LINE_BYTES)
-		(void)KREAD(KCAST(upid, next + at), nr);
-	(void)bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
-}
 
 /* Returns the likely slot of the task's thread. A process with one thread mostly has the same. */
 static __always_inline __u32 likely_slot(__u64 address)
@@ -67,7 +50,6 @@ static __always_inline void prefetch_for_task(__u64 address)
 
 	if (IS_NULL(thread) || IS_NULL(process))
 		return;
-	prefetch_ring();
 	(void)READ_ONCE(thread->address);
 	(void)READ_ONCE(thread->outside);
 	(void)READ_ONCE(process->info.id.pid);

@@ -26,12 +26,6 @@ static __always_inline enum drop_reason drop_reason_of(enum event_kind kind)
 	return DROP_RING_FULL;
 }
 
-/* Returns how many bytes into the ring's data the next record will be put. */
-static __always_inline __u64 next_record_offset(void)
-{
-	return bpf_ringbuf_query(&ring, BPF_RB_PROD_POS) & (SETTING(ring_bytes) - 1);
-}
-
 static __always_inline bool ring_has_room(enum ring_priority priority)
 {
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < SETTING(ring_bytes) / 16 * priority;

@@ -134,7 +134,7 @@ __noinline int add_to_unreported(struct process *process, const struct thread *t
  */
 __noinline int count_missed_execs(struct thread *thread, struct process *process, __u32 exec_id)
 {
-	if (!SETTING(is_preemptible) || IS_NULL(thread) || IS_NULL(process))
+	if (IS_NULL(thread) || IS_NULL(process))
 		return 0;
 	const __u32 counted_id = READ_ONCE(thread->exec_id);
 	const __s32 missed = (__s32)(exec_id - counted_id);

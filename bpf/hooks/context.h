@@ -2,29 +2,12 @@
 #pragma once
 
 #include "compat/waits.h"
-#include "core/ring.h"
-
-/*
- * Returns the address of the ring's data, from that of a record which is never sent, or else 0. It
- * serves only for prefetching, so a wrong one does no harm.
- */
-static __always_inline __u64 find_ring_address(void)
-{
-	const __u64 offset_bytes = next_record_offset();
-	void *record = bpf_ringbuf_reserve(&ring, 1, 0);
-
-	if (!record)
-		return 0;
-	const __u64 address = address_of(record);
-
-	bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
-	return address - offset_bytes - BPF_RINGBUF_HDR_SZ;
-}
+#include "core/find.h"
 
 /*
  * Tells user space what it cannot see from inside its namespaces: which pid namespace it is in, the
  * kernel's own clock, and which counters the kernel keeps. It also notes where registers are saved,
- * where the ring is, and which task is ptally's.
+ * and which task is ptally's.
  */
 SEC("raw_tp")
 int learn_context(const void *arguments)
@@ -33,7 +16,6 @@ int learn_context(const void *arguments)
 	const struct upid *upid;
 
 	control.own_task = bpf_get_current_task();
-	control.ring_address = find_ring_address();
 	control.pid_level = KREAD(task, thread_pid, level);
 	upid = task_upid(task, control.pid_level);
 	control.pid_namespace = upid ? (__u64)KREAD(upid, ns) : 0;

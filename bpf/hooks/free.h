@@ -25,13 +25,16 @@ int on_free(const __u64 *arguments)
 
 	if (!address)
 		return sweep_tables();
-	prefetch_for_task(bpf_get_current_task());
-	if (address == READ_ONCE(pending_move.cgroup))
+	const bool is_running = address == bpf_get_current_task();
+
+	if (is_running)
+		prefetch_for_task(address);
+	else if (address == READ_ONCE(pending_move.cgroup))
 		return handle_pending_move();
 	const struct task_struct *task = task_at(address);
 	const bool is_dead = KREAD(task, __state) & TASK_DEAD;
 
-	if (!is_dead && address != bpf_get_current_task())
+	if (!is_dead && !is_running)
 		return handle_birth(address);
 	struct thread *thread = find_thread(address);
 

@@ -51,7 +51,8 @@ static __always_inline void handle_exec(const __u64 *arguments, struct thread *t
 
 	if (!process)
 		return;
-	count_missed_execs(thread, process, (__u32)KREAD(task, self_exec_id) - 1);
+	if (SETTING(is_preemptible))
+		count_missed_execs(thread, process, (__u32)KREAD(task, self_exec_id) - 1);
 	thread->exec_id = (__u32)KREAD(task, self_exec_id);
 	thread->leader = true;
 	process->renamed_ns = 0;

@@ -87,13 +87,13 @@ static uint32_t count_homes(const struct capture_options *options, uint32_t cpus
 
 /*
  * Returns how many dead threads on each CPU may wait to be finalized together. Waiting is safe only
- * if the programs hold a reference to them. They keep their slots meanwhile, so all CPUs together
- * get at most a thirty-second of the table.
+ * if none can be freed unnoticed. They keep their slots meanwhile, so all CPUs together get at most a
+ * thirty-second of the table.
  */
 static uint32_t exit_batch(const struct object *object, const struct capture_options *options,
 			   uint32_t cpus)
 {
-	if (!keeps_dead_tasks(object) || options->is_prompt)
+	if (may_miss_dead_tasks(object) || options->is_prompt)
 		return 1;
 	return MAX(MIN(options->max_tasks / 32 / cpus, (uint32_t)WIRE_LARGEST_EXIT_BATCH), 1U);
 }

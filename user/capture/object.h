@@ -22,11 +22,14 @@ struct object {
 	bool is_last_resort; /* the first choice failed, so the build with probe reads is in use */
 };
 
-/* Returns whether the programs hold a reference to each exiting task; see bpf/core/references.h. */
-static inline bool keeps_dead_tasks(const struct object *object)
+/*
+ * Returns whether a dead task can be freed before its counters are read. That takes a kernel that can
+ * skip the free hook, and the build that holds no references; see bpf/core/references.h.
+ */
+static inline bool may_miss_dead_tasks(const struct object *object)
 {
 	return object->features.has[FEATURE_PREEMPTS_HOOKS] &&
-	       object->features.has[FEATURE_DIRECT_READS] && !object->is_last_resort;
+	       (!object->features.has[FEATURE_DIRECT_READS] || object->is_last_resort);
 }
 
 /* Returns 0 or a negative errno. Call object_done() in either case. */
