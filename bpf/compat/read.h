@@ -54,6 +54,19 @@ const volatile struct wire_settings settings;
  */
 #define KEEPS_ARGUMENTS __weak __noinline
 
+/*
+ * Inlined and unrolled code makes a hook faster, but takes the verifier longer at every start. So
+ * it is used only in the full build, whose captures usually run for a long time. HOT_FUNCTION marks
+ * a function that runs for every process, and is inlined there.
+ */
+#if defined(PLAIN_CAPTURE) || defined(PROBE_READS)
+#define FAVOURS_FAST_HOOKS false
+#define HOT_FUNCTION __noinline
+#else
+#define FAVOURS_FAST_HOOKS true
+#define HOT_FUNCTION static __always_inline
+#endif
+
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) (READ_ONCE(place) = (value))
 
@@ -149,6 +162,34 @@ static __always_inline long read_dentry_name(const struct dentry *dentry, char *
 	}
 #endif
 	return bpf_probe_read_kernel_str(name, WIRE_COMPONENT_BYTES, from);
+}
+
+/*
+ * Copies a string and its NUL, and returns their size or an error. The helper copies one byte at a
+ * time, so a short string is loaded in words. `into` must have room for WIRE_PATH_BYTES, and be
+ * aligned to 8.
+ */
+static __always_inline long read_kernel_string(char *into, const char *from)
+{
+	enum {
+		SHORT_STRING_BYTES = 64
+	};
+	const __u64 ones = 0x0101010101010101;
+
+#pragma nounroll
+	for (__u64 at = 0; FAVOURS_FAST_HOOKS && at < SHORT_STRING_BYTES; at += sizeof(__u64)) {
+		const __u64 word = pointer_at(from + at);
+		/* The lowest bit that this sets is the top bit of the first NUL. */
+		const __u64 nuls = (word - ones) & ~word & (ones << 7);
+		/* This has a 1 in each byte up to that one. Multiplying adds them up in the top
+		 * byte. */
+		const __u64 used = (nuls ^ (nuls - 1)) & ones;
+
+		*(__u64 *)(into + at) = word;
+		if (nuls)
+			return (long)(at + (used * ones >> 56));
+	}
+	return bpf_probe_read_kernel_str(into, WIRE_PATH_BYTES, from);
 }
 
 /* `name` must have room for 16 bytes, and be aligned to 8. */

@@ -210,8 +210,11 @@ static __always_inline void send_final_usage(struct process *process, const stru
 				    !READ_ONCE(process->has_unreported) &&
 				    __sync_val_compare_and_swap(&process->references, 1, 0) == 1;
 
-	/* An assignment would be a hundred instructions to verify. */
-	bpf_probe_read_kernel(&record->thread, sizeof(*usage), usage);
+	/* The assignment is a hundred instructions to verify. */
+	if (FAVOURS_FAST_HOOKS)
+		record->thread = *usage;
+	else
+		bpf_probe_read_kernel(&record->thread, sizeof(*usage), usage);
 	record->thread.flags |= USAGE_FINAL | (is_last_record ? USAGE_CLOSES : 0);
 	ring_submit(record);
 	if (!is_last_record) {

@@ -8,7 +8,8 @@
 
 enum {
 	SCRATCH_SLOTS = 3,
-	PATH_STEPS = 512
+	PATH_STEPS = 512,
+	INLINE_PATH_STEPS = FAVOURS_FAST_HOOKS ? 8 : 0
 };
 
 /*
@@ -39,7 +40,7 @@ static __always_inline struct scratch *scratch_at(__u32 slot)
 }
 
 /* Marks a free buffer as busy and returns its index, or SCRATCH_SLOTS if there is none. */
-__noinline int alloc_scratch(void)
+HOT_FUNCTION int alloc_scratch(void)
 {
 	for (__u32 slot = 0; slot < SCRATCH_SLOTS; slot++) {
 		struct scratch *scratch = scratch_at(slot);
@@ -64,7 +65,7 @@ static __always_inline void enter_mount(struct scratch *scratch, const struct mo
 }
 
 /* Adds one name to the path and moves up a directory, or crosses to the mount above. */
-static long append_path_component(__u32 step, struct path_walk *walk)
+static __always_inline long append_path_component(__u32 step, struct path_walk *walk)
 {
 	struct scratch *scratch = walk->scratch;
 	const struct dentry *dentry = KCAST(dentry, scratch->dentry);
@@ -109,9 +110,15 @@ __noinline int append_path(__u32 slot, int is_cwd, __u32 begun_bytes)
 	if (!scratch)
 		return false;
 	const __u32 before_bytes = scratch->image.data_bytes - begun_bytes;
+	bool is_done = false;
 
 	scratch->part_end_bytes = before_bytes + WIRE_PATH_BYTES - WIRE_COMPONENT_BYTES;
-	bpf_loop(PATH_STEPS, append_path_component, &walk, 0);
+	/* bpf_loop() makes a call for each step, so the first few are taken without it. */
+#pragma nounroll
+	for (__u32 step = 0; step < INLINE_PATH_STEPS && !is_done; step++)
+		is_done = append_path_component(step, &walk);
+	if (!is_done)
+		bpf_loop(PATH_STEPS, append_path_component, &walk, 0);
 	if (is_cwd)
 		scratch->image.part_bytes[WIRE_CWD] = scratch->image.data_bytes - before_bytes;
 	else
@@ -130,8 +137,7 @@ static __always_inline void append_paths(struct scratch *scratch, __u32 slot,
 	const struct file *exe = KREAD(task, mm, exe_file);
 	const struct fs_struct *fs = KREAD(task, fs);
 	struct wire_image *image = &scratch->image;
-	const long filename_bytes =
-		filename ? bpf_probe_read_kernel_str(image->data, WIRE_PATH_BYTES, filename) : 0;
+	const long filename_bytes = filename ? read_kernel_string(image->data, filename) : 0;
 
 	image->data_bytes = (__u32)subtract_or_zero((__u64)filename_bytes, 1);
 	image->part_bytes[WIRE_FILENAME] = image->data_bytes;

@@ -69,8 +69,8 @@ static __always_inline bool ring_output(void *record, __u64 size_bytes, enum rin
 	       !bpf_ringbuf_output(&ring, record, size_bytes, BPF_RB_NO_WAKEUP);
 }
 
-__noinline int fill_process_record(struct wire_process *record, enum event_kind kind,
-				   const struct process *process, __u64 time_ns)
+HOT_FUNCTION int fill_process_record(struct wire_process *record, enum event_kind kind,
+				     const struct process *process, __u64 time_ns)
 {
 	if (IS_NULL(record) || IS_NULL(process))
 		return 0;

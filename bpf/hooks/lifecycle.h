@@ -16,7 +16,8 @@ int on_birth(const __u64 *arguments)
 }
 
 /* Sends the new image together with the thread's counters, which close the old image's account. */
-__noinline int send_exec(struct thread *thread, struct process *process, __u64 program, __u32 slot)
+HOT_FUNCTION int send_exec(struct thread *thread, struct process *process, __u64 program,
+			   __u32 slot)
 {
 	struct scratch *scratch = scratch_at(slot);
 	const __u64 now_ns = bpf_ktime_get_boot_ns();

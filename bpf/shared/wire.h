@@ -125,7 +125,7 @@ struct wire_control {
 	__u64 start_ns;
 	__u64 now_ns;
 	__u64 pid_namespace;
-	__u64 own_task;	    /* the address of ptally's main thread */
+	__u64 own_task;				   /* the address of ptally's main thread */
 	__u64 recovered_calls[NETWORK_DIRECTIONS]; /* see bpf/hooks/network.h */
 	__u32 pid_level;
 	__u32 registers_offset_bytes; /* see saved_registers_offset() */

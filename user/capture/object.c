@@ -87,8 +87,8 @@ static uint32_t count_homes(const struct capture_options *options, uint32_t cpus
 
 /*
  * Returns how many dead threads on each CPU may wait to be finalized together. Waiting is safe only
- * if none can be freed unnoticed. They keep their slots meanwhile, so all CPUs together get at most a
- * thirty-second of the table.
+ * if none can be freed unnoticed. They keep their slots meanwhile, so all CPUs together get at most
+ * a thirty-second of the table.
  */
 static uint32_t exit_batch(const struct object *object, const struct capture_options *options,
 			   uint32_t cpus)

@@ -23,8 +23,8 @@ struct object {
 };
 
 /*
- * Returns whether a dead task can be freed before its counters are read. That takes a kernel that can
- * skip the free hook, and the build that holds no references; see bpf/core/references.h.
+ * Returns whether a dead task can be freed before its counters are read. That takes a kernel that
+ * can skip the free hook, and the build that holds no references; see bpf/core/references.h.
  */
 static inline bool may_miss_dead_tasks(const struct object *object)
 {
