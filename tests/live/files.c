@@ -175,7 +175,70 @@ START_TEST(no_open_is_missed_on_busy_cpus)
 }
 END_TEST
 
-TEST_SUITE(files, each_system_call_is_seen, what_builds_do_is_seen, no_open_is_missed_on_busy_cpus);
+START_TEST(a_deep_path_is_whole_across_a_mount)
+{
+	const char *const deep =
+		"mounted/1/2/3/4/5/6/7/8/9/a-name-of-more-than-24-bytes/11/12/13/14";
+
+	assert_succeeds(mkdir("mounted", 0755));
+	mount_tmpfs("mounted", "");
+	capture_script(text_format(
+		"mkdir -p %s; echo >mounted/near; echo >%s/far; cat mounted/near %s/far", deep,
+		deep, deep));
+	assert_access("reads cat", "mounted/near");
+	assert_access("reads cat", text_format("%s/far", deep));
+}
+END_TEST
+
+static int64_t seen_ns(const char *prefix, int number)
+{
+	const char *label = text_format("\nseen %s%d ", prefix, number);
+	const char *line = strstr(log_text, label);
+
+	ck_assert_msg(line, "no%s:\n%.8000s", label, log_text);
+	return strtoll(line + strlen(label), NULL, 10);
+}
+
+/* Returns how many of the ten files from number 10 on were timed without reading the clock. */
+static int count_estimated_times(const char *prefix)
+{
+	int count = 0;
+
+	for (int number = 11; number < 20; number++)
+		count += seen_ns(prefix, number) == seen_ns(prefix, number - 1) + 1;
+	return count;
+}
+
+/* The shell reads one old file after a sleep and one after a busy loop, with the clock before each.
+ */
+START_TEST(only_an_old_file_is_timed_early_and_by_a_tick_at_most)
+{
+	const int64_t tick_ns = 10000000;
+	char *clock;
+
+	output_of(ARGS("sh", "-ec",
+		       "for n in $(seq 0 19); do echo >old$n; done; touch -d yesterday old*"));
+	capture_script(
+		"exec >clock; now() { read up idle </proc/uptime; echo $up; }\n"
+		"sleep 0.3 | { : <old0; read nothing || now; : <old1; }\n"
+		": <old2; n=0; while [ $n -lt 100000 ]; do n=$((n + 1)); done; now; : <old3\n"
+		"for n in $(seq 10 19); do echo >new$n; done\n"
+		"for name in old1? new1?; do : <$name; done");
+	clock = output_of(ARGS("cat", "clock"));
+	for (int number = 1; number <= 3; number += 2) {
+		const int64_t before_ns = (int64_t)(strtod(clock, &clock) * 1e9);
+
+		ck_assert_int_gt(before_ns, 0);
+		ck_assert_int_ge(seen_ns("old", number), before_ns - tick_ns);
+	}
+	ck_assert_int_gt(count_estimated_times("old"), 0);
+	ck_assert_int_eq(count_estimated_times("new"), 0);
+}
+END_TEST
+
+TEST_SUITE(files, each_system_call_is_seen, what_builds_do_is_seen, no_open_is_missed_on_busy_cpus,
+	   a_deep_path_is_whole_across_a_mount,
+	   only_an_old_file_is_timed_early_and_by_a_tick_at_most);
 
 /* The two layers are fresh filesystems, so they use the same inode numbers. */
 START_TEST(a_file_stays_one_through_its_copy_up)

@@ -128,5 +128,29 @@ START_TEST(no_args_keeps_names_only)
 }
 END_TEST
 
-TEST_SUITE(images, every_way_to_exec, row_describes_the_process, long_arguments_are_exact_or_marked,
-	   no_args_keeps_names_only);
+/* --states chooses the build of the BPF programs that copies short names and paths in its own way.
+ */
+START_TEST(names_and_paths_of_every_length_are_exact)
+{
+	const char *const script = "name=; for n in $(seq 70); do name=${name}x; mkdir $n; cd $n; "
+				   "ln -s $0 $name; ./$name; done";
+	const char *name = "", *directory = "mounted";
+	struct capture capture;
+
+	assert_succeeds(mkdir("mounted", 0755));
+	mount_tmpfs("mounted", "");
+	capture = capture_run(ARGS(RUN, "--states", "--", "sh", "-ec",
+				   text_format("cd mounted; %s", script), workload_path("noop")));
+	for (int length = 1; length <= 70; length++) {
+		name = text_format("%sx", name);
+		directory = text_format("%s/%d", directory, length);
+		json_t *row = row_named(&capture, name);
+
+		ck_assert_str_eq(string_at(row, "cwd"), absolute_path(directory));
+		ck_assert_str_eq(string_at(row, "exe"), workload_path("noop"));
+	}
+}
+END_TEST
+
+TEST_SUITE(images, every_way_to_exec, names_and_paths_of_every_length_are_exact,
+	   row_describes_the_process, long_arguments_are_exact_or_marked, no_args_keeps_names_only);

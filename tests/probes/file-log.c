@@ -4,6 +4,7 @@
  *   file FILE PATH [removed]
  *   replaces|updates|inherits|names PROGRAM FILE PATH    in order of time
  *   reads PROGRAM FILE PATH vVERSION SIZE                with the path under which it was read
+ *   seen PATH NS                                         when a version was first read
  */
 #include <err.h>
 #include <fcntl.h>
@@ -44,6 +45,8 @@ static void print_log(const struct model *model)
 			print_access(model, "reads", reads->process, version->file, version->path);
 			printf(" v%u %" PRIu64 "\n", index, version->size_bytes);
 		}
+	VECTOR_FOR_EACH(version, &log->versions)
+		printf("seen %s %" PRIu64 "\n", version->path->data, version->seen_ns);
 }
 
 static int read_input(const char *path, struct model *model, struct failure *failure)
