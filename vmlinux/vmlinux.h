@@ -43,12 +43,7 @@ enum {
 	BPF_RB_FORCE_WAKEUP = 2
 };
 enum {
-	BPF_RB_AVAIL_DATA = 0,
-	BPF_RB_PROD_POS = 3
-};
-
-enum {
-	BPF_RINGBUF_HDR_SZ = 8
+	BPF_RB_AVAIL_DATA = 0
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

@@ -181,8 +181,7 @@ static __always_inline long read_kernel_string(char *into, const char *from)
 		const __u64 word = pointer_at(from + at);
 		/* The lowest bit that this sets is the top bit of the first NUL. */
 		const __u64 nuls = (word - ones) & ~word & (ones << 7);
-		/* This has a 1 in each byte up to that one. Multiplying adds them up in the top
-		 * byte. */
+		/* This has a 1 in each byte up to the NUL. The product below sums them. */
 		const __u64 used = (nuls ^ (nuls - 1)) & ones;
 
 		*(__u64 *)(into + at) = word;

@@ -1,7 +1,7 @@
 /*
  * Records the exit of a thread, and finalizes it when the kernel frees it, or at a later exit on
- * its CPU. The free hook alone is not enough: it runs late for a zombie, and a kernel can skip it,
- * after which the next fork overwrites the task's counters.
+ * its CPU. The free hook alone is not enough: it runs late for a zombie, and from Linux 7.0 the
+ * kernel can skip it, after which the next fork overwrites the task's counters.
  */
 #pragma once
 

@@ -36,7 +36,7 @@ static __always_inline void begin_file_call(struct scratch *scratch, const struc
 	scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
 }
 
-/* Returns whether the record says only that a file from before the capture was read. */
+/* Returns whether the record is of a read alone, and the file's time is before the capture. */
 static __always_inline bool is_read_of_old_file(const struct wire_file *record)
 {
 	return record->process.header.flags == WIRE_FILE_READ &&
@@ -44,22 +44,27 @@ static __always_inline bool is_read_of_old_file(const struct wire_file *record)
 }
 
 /*
- * Reading the clock is a tenth of the cost of an open, and the exact time does not matter for a
- * file that nothing in the capture has written. So if `may_be_early` is set, the record takes a
- * time just after that of the one before it, unless there has been a tick or a context switch
- * since. The scheduler advances `exec_start` at each of those.
+ * Reading the clock is a tenth of the cost of an open. So if `may_be_early` is set, the record
+ * takes a time just after that of the one before it, unless there has been a tick or a context
+ * switch since. The scheduler advances `exec_start` at each of those.
+ *
+ * That is enough for the read of an old file, for which only the order of events matters. User
+ * space restores that order from the ring's.
  */
 static __always_inline void set_record_time(struct scratch *scratch, const struct task_struct *task,
 					    bool may_be_early)
 {
+	struct wire_header *header = &file_record_in(scratch)->process.header;
 	const __u64 scheduler_ns = KREAD(task, se.exec_start);
 
-	if (may_be_early && scheduler_ns == scratch->file_scheduler_ns)
+	if (may_be_early && scheduler_ns == scratch->file_scheduler_ns) {
+		header->flags |= WIRE_FILE_MAY_BE_EARLY;
 		scratch->file_time_ns++;
-	else
+	} else {
 		scratch->file_time_ns = bpf_ktime_get_boot_ns();
+	}
 	scratch->file_scheduler_ns = scheduler_ns;
-	file_record_in(scratch)->process.header.time_ns = scratch->file_time_ns;
+	header->time_ns = scratch->file_time_ns;
 }
 
 static __always_inline void begin_file_record(struct scratch *scratch, __u32 flags)

@@ -205,7 +205,11 @@ int on_file_call(const __u64 *arguments)
 		return 0;
 	const enum file_call call = file_call_in(table_entry_for(arguments), arguments, task);
 
-	/* This never jumps. It keeps two preempted tasks from sharing a stack, as in on_free(). */
+	/*
+	 * This is a 32-bit call that has the number of a watched native one. The tail call fails,
+	 * because the map has no index 1. It is here for the reason that keep_stack_of_task()
+	 * gives.
+	 */
 	if (call == CALL_OTHER) {
 		bpf_tail_call((void *)arguments, &file_call_jump, 1);
 		return 0;
@@ -269,7 +273,8 @@ static __always_inline int enter_file_hook(const __u64 *arguments, __u8 position
 		note_if_last_entry(position);
 	const __u8 entry = table_entry_for(arguments);
 
-	/* Most calls are native, so for those it is left to on_file_call() to make sure. */
+	/* A watched native number passes at once, and on_file_call() checks the call's interface.
+	 */
 	if (!entry ||
 	    (!native_call_in(entry) && !file_call_in(entry, arguments, bpf_get_current_task_btf())))
 		return 0;

@@ -177,16 +177,22 @@ END_TEST
 
 START_TEST(a_deep_path_is_whole_across_a_mount)
 {
+	/* Each chooses another build of the BPF programs. */
+	static const char *const options[] = { "--files", "--states" };
 	const char *const deep =
 		"mounted/1/2/3/4/5/6/7/8/9/a-name-of-more-than-24-bytes/11/12/13/14";
 
 	assert_succeeds(mkdir("mounted", 0755));
 	mount_tmpfs("mounted", "");
-	capture_script(text_format(
-		"mkdir -p %s; echo >mounted/near; echo >%s/far; cat mounted/near %s/far", deep,
-		deep, deep));
-	assert_access("reads cat", "mounted/near");
-	assert_access("reads cat", text_format("%s/far", deep));
+	output_of(ARGS("sh", "-ec", "mkdir -p $0; echo >mounted/near; echo >$0/far", deep));
+	for (size_t at = 0; at < COUNT_OF(options); at++) {
+		const char *far = text_format("%s/far", deep);
+
+		capture_run(ARGS(RUN, "--files", options[at], "--", "cat", "mounted/near", far));
+		read_log(RECORDING);
+		assert_access("reads cat", "mounted/near");
+		assert_access("reads cat", far);
+	}
 }
 END_TEST
 
@@ -209,8 +215,7 @@ static int count_estimated_times(const char *prefix)
 	return count;
 }
 
-/* The shell reads one old file after a sleep and one after a busy loop, with the clock before each.
- */
+/* The shell prints the clock and then reads an old file, after a sleep and after a busy loop. */
 START_TEST(only_an_old_file_is_timed_early_and_by_a_tick_at_most)
 {
 	const int64_t tick_ns = 10000000;
@@ -236,7 +241,25 @@ START_TEST(only_an_old_file_is_timed_early_and_by_a_tick_at_most)
 }
 END_TEST
 
-TEST_SUITE(files, each_system_call_is_seen, what_builds_do_is_seen, no_open_is_missed_on_busy_cpus,
+/* The reader never sleeps, so its read of "out" is seldom timed by the clock. */
+START_TEST(a_read_of_an_old_file_comes_after_its_rename)
+{
+	output_of(ARGS(
+		"sh", "-ec",
+		"echo >old; for n in $(seq 8); do echo >staged$n; done; touch -d yesterday old staged*"));
+	capture_script("for n in $(seq 8); do\n"
+		       "  { while [ ! -e done$n ]; do : <old; done; : <out$n; } &\n"
+		       "  mv staged$n out$n; : >done$n; wait\n"
+		       "done");
+	for (int number = 1; number <= 8; number++) {
+		assert_access("names mv", text_format("out%d", number));
+		assert_access("reads sh", text_format("out%d", number));
+	}
+}
+END_TEST
+
+TEST_SUITE(files, a_read_of_an_old_file_comes_after_its_rename, each_system_call_is_seen,
+	   what_builds_do_is_seen, no_open_is_missed_on_busy_cpus,
 	   a_deep_path_is_whole_across_a_mount,
 	   only_an_old_file_is_timed_early_and_by_a_tick_at_most);
 

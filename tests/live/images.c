@@ -128,8 +128,7 @@ START_TEST(no_args_keeps_names_only)
 }
 END_TEST
 
-/* --states chooses the build of the BPF programs that copies short names and paths in its own way.
- */
+/* --states chooses the build that copies short names and paths without a call. */
 START_TEST(names_and_paths_of_every_length_are_exact)
 {
 	const char *const script = "name=; for n in $(seq 70); do name=${name}x; mkdir $n; cd $n; "

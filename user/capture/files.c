@@ -65,13 +65,24 @@ static uint64_t hash_of_file(const struct wire_file *record)
 	return hash_pair(record->inode, record->generation ^ (uint64_t)record->device << 32);
 }
 
-static int emit_about(struct file_translator *files, const struct wire_file *record,
-		      struct event *event)
+/* A read whose time may be early is put after every change that came before it in the ring. */
+static uint64_t time_of_read(const struct file_translator *files, const struct wire_file *record)
+{
+	const struct wire_header *header = &record->process.header;
+
+	return header->flags & WIRE_FILE_MAY_BE_EARLY ?
+		       MAX(header->time_ns, files->last_change_ns + 1) :
+		       header->time_ns;
+}
+
+static int emit_change(struct file_translator *files, const struct wire_file *record,
+		       struct event *event)
 {
 	if (files->paths[0].failed || files->paths[1].failed)
 		return -ENOMEM;
 	event->time_ns = record->process.header.time_ns;
 	event->info = record->process.info;
+	files->last_change_ns = MAX(files->last_change_ns, event->time_ns);
 	return files->sink.handle(files->sink.context, event);
 }
 
@@ -137,7 +148,7 @@ static struct known_version *make_version(struct file_translator *files,
 	texts = mempcpy(texts, wire_path.data, wire_path.length);
 	known->version = (struct read_version){
 		.serial = files->next_serial++,
-		.seen_ns = record->process.header.time_ns,
+		.seen_ns = time_of_read(files, record),
 		.modified_unix_ns = record->modified_unix_ns,
 		.size_bytes = record->size_bytes,
 		.identity = identity_in(record),
@@ -257,7 +268,7 @@ static struct read_batch *get_batch(struct file_translator *files, const struct 
 
 static int add_read(struct file_translator *files, const struct wire_file *record)
 {
-	const uint64_t time_ns = record->process.header.time_ns;
+	const uint64_t time_ns = time_of_read(files, record);
 
 	if (files->next_serial >> VERSION_BLOCK_BITS != files->block ||
 	    files->path_bytes > VERSION_BLOCK_PATH_BYTES) {
@@ -294,7 +305,7 @@ static int send_write(struct file_translator *files, const struct wire_file *rec
 	    learn_from_created_file(&files->links, record->root, given, join_path(files, record, 1),
 				    path) < 0)
 		return -ENOMEM;
-	return emit_about(files, record, &event);
+	return emit_change(files, record, &event);
 }
 
 static struct bytes resolve_name(struct file_translator *files, const struct wire_file *record,
@@ -318,7 +329,7 @@ static int send_naming(struct file_translator *files, const struct wire_file *re
 		event.naming.new_path = resolve_name(files, record, 1);
 	if (record->process.header.flags & WIRE_FILE_EXCHANGED)
 		event.naming.flags = NAMING_EXCHANGES;
-	return emit_about(files, record, &event);
+	return emit_change(files, record, &event);
 }
 
 int translate_file_record(struct file_translator *files, const struct wire_file *record)

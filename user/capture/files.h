@@ -20,6 +20,7 @@ struct file_translator {
 	uint64_t next_serial;
 	uint64_t block;
 	size_t path_bytes;
+	uint64_t last_change_ns; /* the time of the latest write or change of name */
 	struct hash_set batches; /* the waiting reads, by process */
 	struct known_links links;
 	struct buffer paths[2];
