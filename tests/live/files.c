@@ -222,13 +222,13 @@ START_TEST(only_an_old_file_is_timed_early_and_by_a_tick_at_most)
 	char *clock;
 
 	output_of(ARGS("sh", "-ec",
-		       "for n in $(seq 0 19); do echo >old$n; done; touch -d yesterday old*"));
-	capture_script(
-		"exec >clock; now() { read up idle </proc/uptime; echo $up; }\n"
-		"sleep 0.3 | { : <old0; read nothing || now; : <old1; }\n"
-		": <old2; n=0; while [ $n -lt 100000 ]; do n=$((n + 1)); done; now; : <old3\n"
-		"for n in $(seq 10 19); do echo >new$n; done\n"
-		"for name in old1? new1?; do : <$name; done");
+		       "for n in $(seq 0 19); do echo >old$n; done; touch -t 200101010000 old*"));
+	capture_script("exec >clock; now() { read up idle </proc/uptime; cs=${up%.*}${up#*.}; }\n"
+		       "sleep 0.3 | { : <old0; read nothing || now; echo $up; : <old1; }\n"
+		       ": <old2; now; end=$((cs + 10)); while [ $cs -lt $end ]; do now; done\n"
+		       "echo $up; : <old3\n"
+		       "for n in $(seq 10 19); do echo >new$n; done\n"
+		       "for name in old1? new1?; do : <$name; done");
 	clock = output_of(ARGS("cat", "clock"));
 	for (int number = 1; number <= 3; number += 2) {
 		const int64_t before_ns = (int64_t)(strtod(clock, &clock) * 1e9);
@@ -246,7 +246,7 @@ START_TEST(a_read_of_an_old_file_comes_after_its_rename)
 {
 	output_of(ARGS(
 		"sh", "-ec",
-		"echo >old; for n in $(seq 8); do echo >staged$n; done; touch -d yesterday old staged*"));
+		"echo >old; for n in $(seq 8); do echo >staged$n; done; touch -t 200101010000 old staged*"));
 	capture_script("for n in $(seq 8); do\n"
 		       "  { while [ ! -e done$n ]; do : <old; done; : <out$n; } &\n"
 		       "  mv staged$n out$n; : >done$n; wait\n"
