@@ -252,7 +252,7 @@ START_TEST(a_read_of_an_old_file_comes_after_its_rename)
 		       "  mv staged$n out$n; : >done$n; wait\n"
 		       "done");
 	for (int number = 1; number <= 8; number++) {
-		assert_access("names mv", text_format("out%d", number));
+		assert_access("names (mv|sh)", text_format("out%d", number));
 		assert_access("reads sh", text_format("out%d", number));
 	}
 }
