@@ -273,8 +273,7 @@ static __always_inline int enter_file_hook(const __u64 *arguments, __u8 position
 		note_if_last_entry(position);
 	const __u8 entry = table_entry_for(arguments);
 
-	/* A watched native number passes at once, and on_file_call() checks the call's interface.
-	 */
+	/* A watched native number passes at once. on_file_call() tests for a 32-bit call. */
 	if (!entry ||
 	    (!native_call_in(entry) && !file_call_in(entry, arguments, bpf_get_current_task_btf())))
 		return 0;
