@@ -36,7 +36,7 @@ static __always_inline void begin_file_call(struct scratch *scratch, const struc
 	scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
 }
 
-/* Returns whether the record is of a read alone, and the file's time is before the capture. */
+/* Returns whether the file was opened only for reading, and last modified before the capture. */
 static __always_inline bool is_read_of_old_file(const struct wire_file *record)
 {
 	return record->process.header.flags == WIRE_FILE_READ &&
@@ -48,8 +48,8 @@ static __always_inline bool is_read_of_old_file(const struct wire_file *record)
  * takes a time just after that of the one before it, unless there has been a tick or a context
  * switch since. The scheduler advances `exec_start` at each of those.
  *
- * That is enough for the read of an old file, for which only the order of events matters. User
- * space restores that order from the ring's.
+ * Such a time could be before that of a write or a rename which really came first. time_of_read()
+ * in user space corrects that, from the order of the records in the ring.
  */
 static __always_inline void set_record_time(struct scratch *scratch, const struct task_struct *task,
 					    bool may_be_early)

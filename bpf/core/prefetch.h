@@ -20,7 +20,7 @@ static __always_inline void prefetch_process(__u64 address)
 
 #else
 
-/* Returns the likely slot of the task's thread. A process with one thread mostly has the same. */
+/* Guesses the task's slot. A process with one thread mostly has the same slot in both tables. */
 static __always_inline __u32 likely_slot(__u64 address)
 {
 	const __u64 *home = home_of(address);

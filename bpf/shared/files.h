@@ -41,7 +41,7 @@ enum wire_file_flag {
 	WIRE_FILE_EXCHANGED = 1 << 6,
 	WIRE_FILE_LINKED = 1 << 7,
 	WIRE_FILE_UNLINKED = 1 << 8,
-	WIRE_FILE_MAY_BE_EARLY = 1 << 9, /* its time; see set_record_time() */
+	WIRE_FILE_MAY_BE_EARLY = 1 << 9, /* its time is an estimate; see set_record_time() */
 };
 
 /*

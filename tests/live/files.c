@@ -177,7 +177,7 @@ END_TEST
 
 START_TEST(a_deep_path_is_whole_across_a_mount)
 {
-	/* Each chooses another build of the BPF programs. */
+	/* --states loads the full build of the BPF programs, and --files alone the plain one. */
 	static const char *const options[] = { "--files", "--states" };
 	const char *const deep =
 		"mounted/1/2/3/4/5/6/7/8/9/a-name-of-more-than-24-bytes/11/12/13/14";
@@ -229,7 +229,7 @@ START_TEST(only_an_old_file_is_timed_early_and_by_a_tick_at_most)
 		       "echo $up; : <old3\n"
 		       "for n in $(seq 10 19); do echo >new$n; done\n"
 		       "for name in old1? new1?; do : <$name; done");
-	clock = output_of(ARGS("cat", "clock"));
+	clock = file_read("clock");
 	for (int number = 1; number <= 3; number += 2) {
 		const int64_t before_ns = (int64_t)(strtod(clock, &clock) * 1e9);
 
