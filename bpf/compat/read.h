@@ -29,7 +29,7 @@ const volatile struct wire_settings settings;
 		__u32 value_ = 0;                                                                  \
                                                                                                    \
 		if (SETTING_INDEX(name) + 1 > SETTINGS_LEFT_OUT)                                   \
-			asm("%0 = %1"                                                              \
+			asm volatile("%0 = %1"                                                            \
 			    : "=w"(value_)                                                         \
 			    : "i"(WIRE_FIRST_SETTING_NUMBER + SETTING_INDEX(name)));               \
 		value_;                                                                            \

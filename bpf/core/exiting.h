@@ -127,32 +127,44 @@ static long finalize_next(__u32 step, struct exit_walk *walk)
 	return 0;
 }
 
+static __always_inline struct recent_exits *own_recent_exits(void)
+{
+	const __u32 only = 0;
+
+	return bpf_map_lookup_elem(&recent_exits, &only);
+}
+
+/* Leaves the thread for a later exit to finalize. Returns false if the batch is full. */
+static __always_inline bool add_to_batch(struct recent_exits *recent, const struct thread *thread)
+{
+	__u64 count = recent ? recent->count : WIRE_LARGEST_EXIT_BATCH;
+
+	barrier_var(count);
+	if (count >= WIRE_LARGEST_EXIT_BATCH || count >= SETTING(exit_batch))
+		return false;
+	recent->slots[count] = thread->slot;
+	recent->count = (__u32)count + 1;
+	return true;
+}
+
 /*
- * Leaves this thread to a later exit, and finalizes the earlier ones once they make a batch. The
- * code for that is seldom in the CPU's cache, so a batch costs much less than each one alone.
+ * Adds the thread to the batch, after finalizing the batch if it is full. The code for that is seldom
+ * in the CPU's cache, so a batch costs much less than each thread alone.
  */
 static __always_inline void finalize_earlier_exits(const struct thread *thread)
 {
-	const __u32 only = 0;
-	struct recent_exits *recent = bpf_map_lookup_elem(&recent_exits, &only);
+	struct recent_exits *recent = own_recent_exits();
 
-	if (!recent)
+	if (!recent || add_to_batch(recent, thread))
 		return;
-	__u64 count = recent->count;
+	const __u64 waiting = READ_ONCE(exiting_count);
+	const __u64 retries = (__u64)RETRIES_PER_EXIT * SETTING(exit_batch);
+	struct exit_walk walk = { recent, thread->end_ns };
 
-	if (count >= SETTING(exit_batch)) {
-		const __u64 waiting = READ_ONCE(exiting_count);
-		const __u64 retries = (__u64)RETRIES_PER_EXIT * SETTING(exit_batch);
-		struct exit_walk walk = { recent, thread->end_ns };
-
-		bpf_loop(SETTING(exit_batch) + (__u32)(waiting < retries ? waiting : retries),
-			 finalize_next, &walk, 0);
-		count = 0;
-	}
-	barrier_var(count);
-	if (count < WIRE_LARGEST_EXIT_BATCH)
-		recent->slots[count] = thread->slot;
-	recent->count = (__u32)count + 1;
+	bpf_loop(SETTING(exit_batch) + (__u32)(waiting < retries ? waiting : retries),
+		 finalize_next, &walk, 0);
+	recent->slots[0] = thread->slot;
+	recent->count = 1;
 }
 
 static __always_inline void finalize_freed(struct thread *thread, __u64 address)

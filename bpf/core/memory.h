@@ -83,7 +83,7 @@ static __always_inline void note_peak_of_copy(struct process *process,
 }
 
 /* Records the peak of an address space that is about to go, at an exit or at an exec. */
-__noinline int note_last_peak(struct process *process, __u64 address, int at_exec)
+HOT_FUNCTION int note_last_peak(struct process *process, __u64 address, int at_exec)
 {
 	const struct task_struct *task = task_at(address);
 	const struct mm_struct *mm = KREAD(task, mm);

@@ -4,11 +4,14 @@
  * So other programs jump here, and this one tells them apart by its argument:
  *
  * - The kernel runs it from RCU with a dead task, whose counters are final.
- * - on_birth() passes a new task, which is neither dead nor the running one.
- * - on_exit() passes the running task, which is exiting.
- * - on_prepare_exec() passes the running task, which is not exiting.
  * - on_move() passes the cgroup of `pending_move`.
  * - sweep_maps() passes 0, for a sweep.
+ * - on_exit() passes the running task, which is exiting.
+ * - on_prepare_exec() passes the running task, which is not exiting.
+ * - on_birth() passes a new task, which is neither dead nor the running one.
+ *
+ * A jump costs time at every event. So with FAVOURS_FAST_HOOKS the last three do their own work, and
+ * on_exit() comes here only to finalize a full batch.
  */
 #pragma once
 
@@ -27,14 +30,14 @@ int on_free(const __u64 *arguments)
 		return sweep_tables();
 	const bool is_running = address == bpf_get_current_task();
 
-	if (is_running)
-		prefetch_for_task(address);
-	else if (address == READ_ONCE(pending_move.cgroup))
+	if (!is_running && address == READ_ONCE(pending_move.cgroup))
 		return handle_pending_move();
+	if (is_running && !FAVOURS_FAST_HOOKS)
+		prefetch_for_task(address);
 	const struct task_struct *task = task_at(address);
 	const bool is_dead = KREAD(task, __state) & TASK_DEAD;
 
-	if (!is_dead && !is_running)
+	if (!is_dead && !is_running && !FAVOURS_FAST_HOOKS)
 		return handle_birth(address);
 	struct thread *thread = find_thread(address);
 
@@ -43,6 +46,8 @@ int on_free(const __u64 *arguments)
 	stop_preemption();
 	if (is_dead) {
 		finalize_freed(thread, address);
+	} else if (FAVOURS_FAST_HOOKS) {
+		finalize_earlier_exits(thread);
 	} else if (task_is_exiting(task)) {
 		end_thread(thread, address);
 		finalize_earlier_exits(thread);

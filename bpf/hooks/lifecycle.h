@@ -1,7 +1,9 @@
-/* The hooks on a task's birth, exec and exit. Most of them leave their work to free.h. */
+/* The hooks on a task's birth, exec and exit. free.h says when they leave their work to it. */
 #pragma once
 
 #include "core/image.h"
+#include "core/prefetch.h"
+#include "core/track.h"
 #include "hooks/entry.h"
 
 /*
@@ -12,7 +14,8 @@
 SEC("raw_tp/sched_wakeup_new")
 int on_birth(const __u64 *arguments)
 {
-	return jump_to_on_free(arguments);
+	keep_stack_of_task(arguments);
+	return FAVOURS_FAST_HOOKS ? handle_birth(arguments[0]) : jump_to_on_free(arguments);
 }
 
 /* Sends the new image together with the thread's counters, which close the old image's account. */
@@ -83,11 +86,24 @@ DECLARE_BACKED_HOOK(exit);
 SEC("raw_tp/sched_process_exit")
 int on_exit(const __u64 *arguments)
 {
-	struct thread *thread = SETTING(has_backups) ? find_thread(arguments[0]) : NULL;
+	const __u64 address = arguments[0];
+
+	if (FAVOURS_FAST_HOOKS)
+		prefetch_for_task(address);
+	struct thread *thread = FAVOURS_FAST_HOOKS || SETTING(has_backups) ? find_thread(address) : NULL;
 
 	if (thread)
 		note_hook_ran(thread, exit_hook);
-	return jump_to_on_free(arguments);
+	if (!FAVOURS_FAST_HOOKS)
+		return jump_to_on_free(arguments);
+	if (!thread)
+		return 0;
+	stop_preemption();
+	end_thread(thread, address);
+	const bool is_in_batch = add_to_batch(own_recent_exits(), thread);
+
+	allow_preemption();
+	return is_in_batch ? 0 : jump_to_on_free(arguments);
 }
 
 DEFINE_ENTRIES(exit, "sched_process_exit")
@@ -114,7 +130,16 @@ int on_prepare_exec(const __u64 *arguments)
 	 */
 	if (KREAD(task, vfork_done) && KREAD(task, mm) == KREAD(task, real_parent, mm))
 		return 0;
-	return jump_to_on_free(arguments);
+	if (!FAVOURS_FAST_HOOKS)
+		return jump_to_on_free(arguments);
+	keep_stack_of_task(arguments);
+	prefetch_for_task(arguments[0]);
+	struct process *process = process_of(find_thread(arguments[0]));
+
+	stop_preemption();
+	note_last_peak(process, arguments[0], true);
+	allow_preemption();
+	return 0;
 }
 
 SEC("fentry/begin_new_exec")
