@@ -122,6 +122,19 @@ static __always_inline const struct task_struct *task_at(__u64 address)
 	return KCAST(task_struct, address);
 }
 
+/*
+ * The verifier trusts this pointer. So a load through it is one machine instruction, and not the
+ * nine that guard against a bad address.
+ */
+static __always_inline const struct task_struct *running_task(void)
+{
+#ifdef PROBE_READS
+	return task_at(bpf_get_current_task());
+#else
+	return bpf_get_current_task_btf();
+#endif
+}
+
 /* Reads 8 bytes of kernel memory, usually a pointer, as a plain number. A bad address gives 0. */
 static __always_inline __u64 pointer_at(const void *place)
 {

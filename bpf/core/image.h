@@ -7,7 +7,7 @@
 #include "core/usage.h"
 
 enum {
-	SCRATCH_SLOTS = 3,
+	NO_SCRATCH_SLOT = -1U,
 	PATH_STEPS = 512,
 	INLINE_PATH_STEPS = FAVOURS_FAST_HOOKS ? 8 : 0
 };
@@ -31,25 +31,30 @@ struct scratch {
 	struct wire_fragment fragment;
 };
 
-/* Each CPU has several, because the task iterator can sleep while it holds one. */
-ARRAY_MAP(scratch_slots, BPF_MAP_TYPE_PERCPU_ARRAY, struct scratch, SCRATCH_SLOTS);
+/*
+ * Each CPU has several, because the task iterator can sleep while it holds one. This is a plain
+ * array, because a look-up in a per-CPU array reads one more page.
+ */
+ARRAY_MAP(scratch_slots, BPF_MAP_TYPE_ARRAY, struct scratch, 1);
 
 static __always_inline struct scratch *scratch_at(__u32 slot)
 {
 	return bpf_map_lookup_elem(&scratch_slots, &slot);
 }
 
-/* Marks a free buffer as busy and returns its index, or SCRATCH_SLOTS if there is none. */
+/* Marks a free buffer as busy and returns its index, or NO_SCRATCH_SLOT if there is none. */
 HOT_FUNCTION int alloc_scratch(void)
 {
-	for (__u32 slot = 0; slot < SCRATCH_SLOTS; slot++) {
-		struct scratch *scratch = scratch_at(slot);
+	const __u32 first_slot = bpf_get_smp_processor_id() * WIRE_SCRATCH_SLOTS_PER_CPU;
+
+	for (__u32 at = 0; at < WIRE_SCRATCH_SLOTS_PER_CPU; at++) {
+		struct scratch *scratch = scratch_at(first_slot + at);
 
 		if (scratch && !__sync_lock_test_and_set(&scratch->busy, 1))
-			return (int)slot;
+			return (int)(first_slot + at);
 	}
 	count_drop(DROP_READ_FAILED);
-	return SCRATCH_SLOTS;
+	return (int)NO_SCRATCH_SLOT;
 }
 
 struct path_walk {

@@ -96,7 +96,7 @@ KEEPS_ARGUMENTS int rebase_thread(struct thread *thread, __u64 now_ns)
 
 	if (!walk.base)
 		return 0;
-	read_raw_counters(thread, thread->address, now_ns, walk.base->counters);
+	read_raw_counters(thread, task_at(thread->address), now_ns, walk.base->counters);
 	FOR_EACH_COUNTER(deduct_reported, &walk);
 	thread->has_base = true;
 	return 0;

@@ -8,16 +8,16 @@
 #include "core/network.h"
 #include "core/states.h"
 
-static __always_inline void read_raw_counters(const struct thread *thread, __u64 address,
+static __always_inline void read_raw_counters(const struct thread *thread, const struct task_struct *task,
 					      __u64 now_ns, __u64 *counters)
 {
 	struct state_times *times = (void *)(counters + COUNTER_FIRST_STATE_NS);
 
-	task_counters(task_at(address), counters);
+	task_counters(task, counters);
 	read_network(thread, counters);
 	*times = (struct state_times){ 0 };
 	if (SETTING(states))
-		read_state_times(address, now_ns, times);
+		read_state_times(thread->address, now_ns, times);
 }
 
 /* Returns max(later - earlier, 0). It has no branch, which keeps verification short. */
@@ -59,26 +59,31 @@ static long deduct_base(__u64 counter, struct counter_walk *walk)
 }
 
 /* Fills `usage` with the thread's counters. If `usage` is on the stack, zero it first. */
-KEEPS_ARGUMENTS int read_thread_usage(const struct thread *thread, __u64 now_ns,
+static __always_inline void read_task_usage(const struct thread *thread, const struct task_struct *task, __u64 now_ns,
 				      struct wire_thread *usage)
 {
-	if (IS_NULL(thread) || IS_NULL(usage))
-		return 0;
 	struct counter_walk walk = { thread, usage };
-	const __u64 address = READ_ONCE(thread->address);
 
 	usage->start_ns = thread->start_ns;
 	usage->end_ns = thread->end_ns;
 	usage->rss_pages = 0;
 	usage->tid = thread->tid;
 	usage->flags = USAGE_VALID;
-	read_task_name(task_at(address), usage->name);
-	read_raw_counters(thread, address, now_ns, usage->counters);
+	read_task_name(task, usage->name);
+	read_raw_counters(thread, task, now_ns, usage->counters);
 	if (thread->has_base || thread->outside)
 		FOR_EACH_COUNTER(deduct_base, &walk);
 	/* A wait for a CPU that ends just now can be missed, but no counter may ever fall. */
 	usage->counters[COUNTER_RUNQUEUE_NS] += subtract_or_zero(
 		thread->reported[COUNTER_RUNQUEUE_NS], usage->counters[COUNTER_RUNQUEUE_NS]);
+}
+
+/* This does the same for any thread, without being inlined. */
+KEEPS_ARGUMENTS int read_thread_usage(const struct thread *thread, __u64 now_ns,
+				      struct wire_thread *usage)
+{
+	if (!IS_NULL(thread) && !IS_NULL(usage))
+		read_task_usage(thread, task_at(READ_ONCE(thread->address)), now_ns, usage);
 	return 0;
 }
 

@@ -74,7 +74,7 @@ static __always_inline bool send_sum_name(const struct thread_states *entry, __u
 					  const struct wait_reading *reading)
 {
 	const struct process *process = process_at(entry->process_slot);
-	const __u32 slot = process ? (__u32)alloc_scratch() : SCRATCH_SLOTS;
+	const __u32 slot = process ? (__u32)alloc_scratch() : NO_SCRATCH_SLOT;
 	struct scratch *scratch = scratch_at(slot);
 
 	if (IS_NULL(scratch) || IS_NULL(process))

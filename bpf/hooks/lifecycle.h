@@ -19,7 +19,7 @@ int on_birth(const __u64 *arguments)
 }
 
 /* Sends the new image together with the thread's counters, which close the old image's account. */
-HOT_FUNCTION int send_exec(struct thread *thread, struct process *process, __u64 program,
+static __always_inline int send_exec(const struct task_struct *task, struct thread *thread, struct process *process, __u64 program,
 			   __u32 slot)
 {
 	struct scratch *scratch = scratch_at(slot);
@@ -27,7 +27,6 @@ HOT_FUNCTION int send_exec(struct thread *thread, struct process *process, __u64
 
 	if (IS_NULL(thread) || IS_NULL(process))
 		return false;
-	const struct task_struct *task = task_at(thread->address);
 
 	process->needs_exec_info = !scratch;
 	if (!scratch)
@@ -40,7 +39,7 @@ HOT_FUNCTION int send_exec(struct thread *thread, struct process *process, __u64
 
 	if (!token)
 		return send_image(scratch, process);
-	read_thread_usage(thread, now_ns, &scratch->image.thread);
+	read_task_usage(thread, task, now_ns, &scratch->image.thread);
 	if (send_image(scratch, process))
 		__builtin_memcpy(thread->reported, scratch->image.thread.counters,
 				 sizeof(thread->reported));
@@ -50,7 +49,7 @@ HOT_FUNCTION int send_exec(struct thread *thread, struct process *process, __u64
 
 static __always_inline void handle_exec(const __u64 *arguments, struct thread *thread)
 {
-	const struct task_struct *task = task_at(arguments[0]);
+	const struct task_struct *task = running_task();
 	struct process *process = process_of(thread);
 
 	if (!process)
@@ -71,14 +70,14 @@ static __always_inline void handle_exec(const __u64 *arguments, struct thread *t
 
 	const __u32 slot = (__u32)alloc_scratch();
 
-	send_exec(thread, process, arguments[2], slot);
+	send_exec(task, thread, process, arguments[2], slot);
 	struct scratch *scratch = scratch_at(slot);
 
 	if (scratch)
 		scratch->busy = 0;
 }
 
-DEFINE_HOOK(exec, "sched_process_exec", (prefetch_for_task(arguments[0]), true))
+DEFINE_HOOK(exec, "sched_process_exec", true)
 DEFINE_ENTRIES(exec, "sched_process_exec")
 
 DECLARE_BACKED_HOOK(exit);

@@ -51,7 +51,7 @@ __noinline int send_new_wait(const struct thread *thread, struct last_sample *la
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 	const struct task_struct *task = task_at(address);
 	const struct process *process = process_of(thread);
-	const __u32 slot = process ? (__u32)alloc_scratch() : SCRATCH_SLOTS;
+	const __u32 slot = process ? (__u32)alloc_scratch() : NO_SCRATCH_SLOT;
 	struct scratch *scratch = scratch_at(slot);
 	struct wait_reading reading = { 0 };
 

@@ -12,6 +12,7 @@ enum {
 	WIRE_HIERARCHIES = 32,
 	WIRE_SLOTS_PER_BLOCK = 256,
 	WIRE_LARGEST_EXIT_BATCH = 15,
+	WIRE_SCRATCH_SLOTS_PER_CPU = 3,
 };
 
 enum wire_sweep_flag {
