@@ -74,7 +74,7 @@ struct slot_search {
  * Tries to take the lowest free slot of one word. After losing a race, it tries the same word
  * again.
  */
-static long try_word(__u32 step, struct slot_search *search)
+static __always_inline long try_word(__u32 step, struct slot_search *search)
 {
 	__u64 *taken = bitmap_word(search->table, search->word);
 
@@ -95,13 +95,14 @@ static long try_word(__u32 step, struct slot_search *search)
 }
 
 /* Returns a free slot, or 0 if the table is full. */
-__noinline int alloc_slot(enum slot_table table)
+HOT_FUNCTION int alloc_slot(enum slot_table table)
 {
 	struct slot_search search = { table,
 				      bpf_get_smp_processor_id() * WORDS_PER_BLOCK % bitmap_words(),
 				      (__u32)opaque_zero() };
 
-	bpf_loop(bitmap_words() + SLOTS_PER_WORD, try_word, &search, 0);
+	if (!FAVOURS_FAST_HOOKS || !try_word(0, &search))
+		bpf_loop(bitmap_words() + SLOTS_PER_WORD, try_word, &search, 0);
 	return (int)search.slot;
 }
 
