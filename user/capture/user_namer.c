@@ -121,9 +121,13 @@ int user_namer_notice(struct user_namer *namer, uint32_t uid, uint64_t time_ns)
 {
 	/* The set holds pointers that are not NULL, so each uid is stored as itself plus one. */
 	void *const item = (void *)((uintptr_t)uid + 1); /* NOLINT(performance-no-int-to-ptr) */
+
+	if (item == namer->last_seen)
+		return 0;
 	const uint64_t hash = hash_pair(uid, 0);
 
-	if (hash_set_find(&namer->seen_uids, hash, is_same_item, item))
+	namer->last_seen = hash_set_find(&namer->seen_uids, hash, is_same_item, item);
+	if (namer->last_seen)
 		return 0;
 	if (hash_set_add(&namer->seen_uids, hash, item) < 0 ||
 	    vector_push(&namer->waiting_uids, uid) < 0)

@@ -16,16 +16,24 @@ enum {
 
 static inline void write_number(struct buffer *out, uint64_t value)
 {
+	if (!buffer_reserve(out, 1 + NUMBER_WORD_BYTES))
+		return;
+	char *const at = out->data + out->length;
+
+	/* Most numbers are small, and this spares the next one a wait for this one's size. */
+	if (value < 1U << NUMBER_BITS_PER_BYTE) {
+		out->length++;
+		*at = (char)(2 * value + 1);
+		return;
+	}
 	const uint32_t size_bytes =
-		(uint32_t)(63 - __builtin_clzll(value | 1)) / NUMBER_BITS_PER_BYTE + 1;
+		(uint8_t)(63 - __builtin_clzll(value)) / NUMBER_BITS_PER_BYTE + 1U;
 	const bool is_whole = size_bytes > NUMBER_WORD_BYTES;
 	const uint64_t word = htole64(is_whole ? value : (2 * value + 1) << (size_bytes - 1));
 
-	if (!buffer_reserve(out, 1 + NUMBER_WORD_BYTES))
-		return;
-	out->data[out->length] = 0;
-	memcpy(out->data + out->length + is_whole, &word, sizeof(word));
 	out->length += is_whole ? 1 + NUMBER_WORD_BYTES : size_bytes;
+	*at = 0;
+	memcpy(at + is_whole, &word, sizeof(word));
 }
 
 /* Reads any number. Moves `*at` past it, or sets it to NULL if it runs past `end`. */

@@ -71,6 +71,7 @@ static bool usage_fits(const struct event *event, const struct thread_usage *usa
 {
 	uint64_t unusual = 0;
 
+#pragma GCC unroll 16
 	for (size_t counter = FIRST_UNUSUAL_COUNTER; counter < COUNTER_COUNT; counter++)
 		unusual |= usage->counters.value[counter];
 	return usage->flags == flags && usage->tid == event->info.id.pid &&
