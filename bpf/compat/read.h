@@ -29,9 +29,9 @@ const volatile struct wire_settings settings;
 		__u32 value_ = 0;                                                                  \
                                                                                                    \
 		if (SETTING_INDEX(name) + 1 > SETTINGS_LEFT_OUT)                                   \
-			asm volatile("%0 = %1"                                                            \
-			    : "=w"(value_)                                                         \
-			    : "i"(WIRE_FIRST_SETTING_NUMBER + SETTING_INDEX(name)));               \
+			asm volatile("%0 = %1"                                                     \
+				     : "=w"(value_)                                                \
+				     : "i"(WIRE_FIRST_SETTING_NUMBER + SETTING_INDEX(name)));      \
 		value_;                                                                            \
 	})
 #endif
@@ -168,8 +168,14 @@ static __always_inline long read_dentry_name(const struct dentry *dentry, char *
 	/* The helper is slow, so a short name is loaded as in pointer_at(). */
 	barrier_var(length);
 	if (length < SHORT_NAME_BYTES && from) {
-		__builtin_memcpy(__builtin_assume_aligned(name, 8), KCAST(pt_regs, from),
-				 SHORT_NAME_BYTES);
+		const __u64 *words = (const __u64 *)KCAST(pt_regs, from);
+		__u64 *into = (__u64 *)name;
+
+		into[0] = words[0];
+		if (length > sizeof(*words)) {
+			into[1] = words[1];
+			into[2] = words[2];
+		}
 		name[length] = '\0';
 		return (long)length + 1;
 	}

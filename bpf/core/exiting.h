@@ -148,8 +148,8 @@ static __always_inline bool add_to_batch(struct recent_exits *recent, const stru
 }
 
 /*
- * Adds the thread to the batch, after finalizing the batch if it is full. The code for that is seldom
- * in the CPU's cache, so a batch costs much less than each thread alone.
+ * Adds the thread to the batch, after finalizing the batch if it is full. The code for that is
+ * seldom in the CPU's cache, so a batch costs much less than each thread alone.
  */
 static __always_inline void finalize_earlier_exits(const struct thread *thread)
 {

@@ -26,23 +26,23 @@ static __always_inline struct process_id process_id_of(const struct task_struct 
 	return id;
 }
 
-static __always_inline struct thread_entry *thread_entry_at(__u32 slot)
+static __always_inline struct task_entry *task_entry_at(__u32 slot)
 {
 	const __u32 index = slot - 1;
 
-	return bpf_map_lookup_elem(&threads, &index);
+	return bpf_map_lookup_elem(&task_entries, &index);
 }
 
 static __always_inline struct thread *thread_at(__u32 slot)
 {
-	return (struct thread *)thread_entry_at(slot);
+	return (struct thread *)task_entry_at(slot);
 }
 
 static __always_inline struct process *process_at(__u32 slot)
 {
-	const __u32 index = slot - 1;
+	struct task_entry *entry = task_entry_at(slot);
 
-	return bpf_map_lookup_elem(&processes, &index);
+	return entry ? &entry->process : NULL;
 }
 
 static __always_inline struct thread_base *base_of(const struct thread *thread)

@@ -49,21 +49,6 @@ struct thread_base {
 	__u64 counters[COUNTER_COUNT];
 };
 
-/* clang 14 loses the tag of a pointer that leads straight to a struct, but not to a typedef. */
-typedef struct task_struct task_type;
-
-/*
- * An entry of the thread table. The reference to the task (see references.h) is outside struct
- * thread, because the verifier would otherwise not let that struct be passed to a function. It
- * comes last, so that the sampler of waits, which is built without it, can share the table.
- */
-struct thread_entry {
-	struct thread thread;
-#ifndef PROBE_READS
-	task_type __attribute__((btf_type_tag("kptr"))) * kept_task;
-#endif
-};
-
 /* One tracked process. Each flag is a whole byte, so that CPUs can set different flags at once. */
 struct process {
 	struct process_info info;
@@ -92,6 +77,25 @@ struct process {
 	__u8 indexed;	    /* it has an entry in process_slots */
 	/* The counters whose own records did not fit. They are all zero in a free entry. */
 	__u64 unreported[COUNTER_COUNT];
+};
+
+/* clang 14 loses the tag of a pointer that leads straight to a struct, but not to a typedef. */
+typedef struct task_struct task_type;
+
+/*
+ * One slot of both task tables. Threads and processes take their slots separately, so `thread` need
+ * not belong to `process`. Mostly it does, and a hook then finds both in one page.
+ *
+ * The reference to the thread's task (see references.h) is outside struct thread, because the
+ * verifier would otherwise not let that struct be passed to a function. It comes last, so that the
+ * sampler of waits, which is built without it, can share the array.
+ */
+struct task_entry {
+	struct thread thread;
+	struct process process;
+#ifndef PROBE_READS
+	task_type __attribute__((btf_type_tag("kptr"))) * kept_task;
+#endif
 };
 
 /* The finished waits of one thread that had the same cause and waker; see wait_sums.h. */
@@ -160,14 +164,13 @@ struct thread_states {
 	} name SEC(".maps")
 
 /*
- * The task tables are arrays, because a look-up in an array needs no helper call. An index into
- * them is a slot. Slots count from 1, and slots.h hands them out.
+ * This holds the task tables. It is an array, because a look-up in an array needs no helper call.
+ * An index into it is a slot. Slots count from 1, and slots.h hands them out.
  */
-ARRAY_MAP(threads, BPF_MAP_TYPE_ARRAY, struct thread_entry, 1);
-ARRAY_MAP(processes, BPF_MAP_TYPE_ARRAY, struct process, 1);
+ARRAY_MAP(task_entries, BPF_MAP_TYPE_ARRAY, struct task_entry, 1);
 /*
- * This is indexed like `threads`. If ptally forks the command and traces nothing else, every thread
- * counts from its birth and needs no base, so the array keeps its size of 1.
+ * This is indexed like `task_entries`. If ptally forks the command and traces nothing else, every
+ * thread counts from its birth and needs no base, so the array keeps its size of 1.
  */
 ARRAY_MAP(thread_bases, BPF_MAP_TYPE_ARRAY, struct thread_base, 1);
 

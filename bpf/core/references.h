@@ -22,7 +22,7 @@ static __always_inline void release_task_reference(__u32 slot)
 KERNEL_FUNCTION(struct task_struct *, bpf_task_acquire, struct task_struct *task);
 KERNEL_FUNCTION(void, bpf_task_release, struct task_struct *task);
 
-static __always_inline void replace_kept_task(struct thread_entry *entry, struct task_struct *task)
+static __always_inline void replace_kept_task(struct task_entry *entry, struct task_struct *task)
 {
 	struct task_struct *before = bpf_kptr_xchg(&entry->kept_task, task);
 
@@ -32,7 +32,7 @@ static __always_inline void replace_kept_task(struct thread_entry *entry, struct
 
 static __always_inline void take_task_reference(__u32 slot)
 {
-	struct thread_entry *entry = SETTING(is_preemptible) ? thread_entry_at(slot) : NULL;
+	struct task_entry *entry = SETTING(is_preemptible) ? task_entry_at(slot) : NULL;
 	struct task_struct *task = entry ? bpf_task_acquire(bpf_get_current_task_btf()) : NULL;
 
 	if (task)
@@ -41,7 +41,7 @@ static __always_inline void take_task_reference(__u32 slot)
 
 static __always_inline void release_task_reference(__u32 slot)
 {
-	struct thread_entry *entry = SETTING(is_preemptible) ? thread_entry_at(slot) : NULL;
+	struct task_entry *entry = SETTING(is_preemptible) ? task_entry_at(slot) : NULL;
 
 	if (entry)
 		replace_kept_task(entry, NULL);

@@ -195,7 +195,7 @@ __noinline int join_process(__u64 address, __u64 start_ns, __u32 pid)
 
 /* Makes an entry for the thread's process and reports it. Returns its slot, or an error. */
 HOT_FUNCTION int process_create(const struct thread *thread, __u32 pid, __u64 creator,
-			      __u32 parent_slot, __u32 flags)
+				__u32 parent_slot, __u32 flags)
 {
 	if (!thread)
 		return -EBUSY;

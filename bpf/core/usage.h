@@ -8,8 +8,9 @@
 #include "core/network.h"
 #include "core/states.h"
 
-static __always_inline void read_raw_counters(const struct thread *thread, const struct task_struct *task,
-					      __u64 now_ns, __u64 *counters)
+static __always_inline void read_raw_counters(const struct thread *thread,
+					      const struct task_struct *task, __u64 now_ns,
+					      __u64 *counters)
 {
 	struct state_times *times = (void *)(counters + COUNTER_FIRST_STATE_NS);
 
@@ -59,8 +60,9 @@ static long deduct_base(__u64 counter, struct counter_walk *walk)
 }
 
 /* Fills `usage` with the thread's counters. If `usage` is on the stack, zero it first. */
-static __always_inline void read_task_usage(const struct thread *thread, const struct task_struct *task, __u64 now_ns,
-				      struct wire_thread *usage)
+static __always_inline void read_task_usage(const struct thread *thread,
+					    const struct task_struct *task, __u64 now_ns,
+					    struct wire_thread *usage)
 {
 	struct counter_walk walk = { thread, usage };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/image.h"
-#include "core/prefetch.h"
 #include "core/track.h"
 #include "hooks/entry.h"
 
@@ -19,8 +18,8 @@ int on_birth(const __u64 *arguments)
 }
 
 /* Sends the new image together with the thread's counters, which close the old image's account. */
-static __always_inline int send_exec(const struct task_struct *task, struct thread *thread, struct process *process, __u64 program,
-			   __u32 slot)
+static __always_inline int send_exec(const struct task_struct *task, struct thread *thread,
+				     struct process *process, __u64 program, __u32 slot)
 {
 	struct scratch *scratch = scratch_at(slot);
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
@@ -86,10 +85,8 @@ SEC("raw_tp/sched_process_exit")
 int on_exit(const __u64 *arguments)
 {
 	const __u64 address = arguments[0];
-
-	if (FAVOURS_FAST_HOOKS)
-		prefetch_for_task(address);
-	struct thread *thread = FAVOURS_FAST_HOOKS || SETTING(has_backups) ? find_thread(address) : NULL;
+	struct thread *thread =
+		FAVOURS_FAST_HOOKS || SETTING(has_backups) ? find_thread(address) : NULL;
 
 	if (thread)
 		note_hook_ran(thread, exit_hook);
@@ -132,7 +129,6 @@ int on_prepare_exec(const __u64 *arguments)
 	if (!FAVOURS_FAST_HOOKS)
 		return jump_to_on_free(arguments);
 	keep_stack_of_task(arguments);
-	prefetch_for_task(arguments[0]);
 	struct process *process = process_of(find_thread(arguments[0]));
 
 	stop_preemption();

@@ -58,8 +58,7 @@ static void size_maps(const struct object *object, const struct capture_options 
 	bpf_map__set_max_entries(bpf->maps.thread_homes, bpf->rodata->settings.homes);
 	bpf_map__set_max_entries(bpf->maps.thread_slots, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.process_slots, options->max_tasks);
-	bpf_map__set_max_entries(bpf->maps.threads, slots);
-	bpf_map__set_max_entries(bpf->maps.processes, slots);
+	bpf_map__set_max_entries(bpf->maps.task_entries, slots);
 	bpf_map__set_max_entries(bpf->maps.thread_bases, object->seeds_at_start ? slots : 1);
 	bpf_map__set_max_entries(bpf->maps.slot_bitmap, bitmap_blocks(options));
 	bpf_map__set_max_entries(bpf->maps.scratch_slots,

@@ -38,7 +38,7 @@ static int share_maps(struct sampler_bpf *bpf, const struct ptally_bpf *main_bpf
 			return result;
 	}
 	return bpf_map__set_max_entries(bpf->maps.last_samples,
-					bpf_map__max_entries(main_bpf->maps.threads));
+					bpf_map__max_entries(main_bpf->maps.task_entries));
 }
 
 static int load(struct wait_sampler *sampler, const struct object *object)
