@@ -19,7 +19,8 @@ const volatile struct wire_settings settings;
 
 /*
  * Reads one of the numbers in `settings`. A load from memory would cost every hook a miss in the
- * TLB, so this is a constant that stands for the setting, and link_constants() replaces it.
+ * TLB, so this is a constant that stands for the setting, and link_constants() replaces it. The
+ * asm is volatile so that clang keeps it next to its use, where the verifier must see a constant.
  */
 #ifdef PROBE_READS
 #define SETTING(name) settings.name
@@ -123,8 +124,9 @@ static __always_inline const struct task_struct *task_at(__u64 address)
 }
 
 /*
- * The verifier trusts this pointer. So a load through it is one machine instruction, and not the
- * nine that guard against a bad address.
+ * Returns the running task as a pointer that the verifier trusts, so loads through it need no guard
+ * against a bad address. Follow no field that is marked __rcu from it, such as real_cred. On a
+ * kernel that was built with clang, the verifier would refuse that without a test for NULL.
  */
 static __always_inline const struct task_struct *running_task(void)
 {
@@ -161,7 +163,7 @@ static __always_inline long read_dentry_name(const struct dentry *dentry, char *
 	const unsigned char *from = KREAD(dentry, d_name.name);
 #ifndef PROBE_READS
 	enum {
-		SHORT_NAME_BYTES = 24
+		SHORT_NAME_BYTES = 3 * sizeof(__u64)
 	};
 	__u64 length = KREAD(dentry, d_name.len);
 

@@ -33,7 +33,7 @@ struct scratch {
 
 /*
  * Each CPU has several, because the task iterator can sleep while it holds one. This is a plain
- * array, because a look-up in a per-CPU array reads one more page.
+ * array, because a look-up in a per-CPU array must also load the address of the CPU's part.
  */
 ARRAY_MAP(scratch_slots, BPF_MAP_TYPE_ARRAY, struct scratch, 1);
 

@@ -84,7 +84,7 @@ typedef struct task_struct task_type;
 
 /*
  * One slot of both task tables. Threads and processes take their slots separately, so `thread` need
- * not belong to `process`. Mostly it does, and a hook then finds both in one page.
+ * not belong to `process`. Where it does, a hook finds both in one page.
  *
  * The reference to the thread's task (see references.h) is outside struct thread, because the
  * verifier would otherwise not let that struct be passed to a function. It comes last, so that the

@@ -1,7 +1,8 @@
 /*
  * A hook spends most of its time waiting for memory, because the task that it runs in has pushed
  * its data out of the caches and the TLB. BPF has no instruction to prefetch, but a processor
- * overlaps loads that come close together. So a hook first loads, all at once, what it will need.
+ * overlaps loads that come close together. These functions load, all at once, what a hook will
+ * need.
  */
 #pragma once
 

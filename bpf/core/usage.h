@@ -59,7 +59,7 @@ static long deduct_base(__u64 counter, struct counter_walk *walk)
 	return 0;
 }
 
-/* Fills `usage` with the thread's counters. If `usage` is on the stack, zero it first. */
+/* Fills `usage` from `task`, which is the thread's. If `usage` is on the stack, zero it first. */
 static __always_inline void read_task_usage(const struct thread *thread,
 					    const struct task_struct *task, __u64 now_ns,
 					    struct wire_thread *usage)
@@ -80,7 +80,7 @@ static __always_inline void read_task_usage(const struct thread *thread,
 		thread->reported[COUNTER_RUNQUEUE_NS], usage->counters[COUNTER_RUNQUEUE_NS]);
 }
 
-/* This does the same for any thread, without being inlined. */
+/* This does the same, but finds the task itself and is not inlined. */
 KEEPS_ARGUMENTS int read_thread_usage(const struct thread *thread, __u64 now_ns,
 				      struct wire_thread *usage)
 {

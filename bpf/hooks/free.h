@@ -1,5 +1,5 @@
 /*
- * The one program that tracks, samples and finalizes threads. That code is most of what the
+ * The program that tracks, samples and finalizes threads. That code is most of what the
  * verifier checks at every start, and each program that called a part of it would get its own copy.
  * So other programs jump here, and this one tells them apart by its argument:
  *

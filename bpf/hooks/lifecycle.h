@@ -1,4 +1,4 @@
-/* The hooks on a task's birth, exec and exit. free.h says when they leave their work to it. */
+/* The hooks on a task's birth, exec and exit. free.h says when they jump to on_free(). */
 #pragma once
 
 #include "core/image.h"
@@ -38,7 +38,7 @@ static __always_inline int send_exec(const struct task_struct *task, struct thre
 
 	if (!token)
 		return send_image(scratch, process);
-	read_task_usage(thread, task, now_ns, &scratch->image.thread);
+	read_task_usage(thread, running_task(), now_ns, &scratch->image.thread);
 	if (send_image(scratch, process))
 		__builtin_memcpy(thread->reported, scratch->image.thread.counters,
 				 sizeof(thread->reported));
@@ -48,7 +48,7 @@ static __always_inline int send_exec(const struct task_struct *task, struct thre
 
 static __always_inline void handle_exec(const __u64 *arguments, struct thread *thread)
 {
-	const struct task_struct *task = running_task();
+	const struct task_struct *task = task_at(arguments[0]);
 	struct process *process = process_of(thread);
 
 	if (!process)

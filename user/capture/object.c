@@ -53,6 +53,8 @@ static void size_maps(const struct object *object, const struct capture_options 
 	const uint32_t slots = options->max_tasks;
 	/* A container that is started again may come back as several, so there is room to spare. */
 	const uint32_t watched = options->scope.cgroup_count ? 2 * SCOPE_LIMIT : 1;
+	/* If the CPUs cannot be counted, prepare_maps() reports that. */
+	const uint32_t cpus = (uint32_t)MAX(libbpf_num_possible_cpus(), 1);
 
 	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)options->ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.thread_homes, bpf->rodata->settings.homes);
@@ -61,8 +63,7 @@ static void size_maps(const struct object *object, const struct capture_options 
 	bpf_map__set_max_entries(bpf->maps.task_entries, slots);
 	bpf_map__set_max_entries(bpf->maps.thread_bases, object->seeds_at_start ? slots : 1);
 	bpf_map__set_max_entries(bpf->maps.slot_bitmap, bitmap_blocks(options));
-	bpf_map__set_max_entries(bpf->maps.scratch_slots,
-				 (uint32_t)libbpf_num_possible_cpus() * WIRE_SCRATCH_SLOTS_PER_CPU);
+	bpf_map__set_max_entries(bpf->maps.scratch_slots, cpus * WIRE_SCRATCH_SLOTS_PER_CPU);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
 	bpf_map__set_max_entries(bpf->maps.contention,
 				 options->has_states ? 2 * options->max_tasks : 1);

@@ -17,7 +17,7 @@ enum {
 struct user_namer {
 	struct event_sink sink;
 	struct hash_set seen_uids;
-	const void *last_seen; /* its item that was last looked up, or NULL */
+	const void *last_seen; /* the item of `seen_uids` that the last look-up found, or NULL */
 	VECTOR(uint32_t) waiting_uids;
 	struct user_lookup *lookups[USER_LOOKUPS]; /* each is running, or NULL */
 	uint64_t waited_until_ns;

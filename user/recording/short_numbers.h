@@ -20,14 +20,14 @@ static inline void write_number(struct buffer *out, uint64_t value)
 		return;
 	char *const at = out->data + out->length;
 
-	/* Most numbers are small, and this spares the next one a wait for this one's size. */
+	/* Most numbers fit in one byte, and then their size need not be computed. */
 	if (value < 1U << NUMBER_BITS_PER_BYTE) {
 		out->length++;
 		*at = (char)(2 * value + 1);
 		return;
 	}
 	const uint32_t size_bytes =
-		(uint8_t)(63 - __builtin_clzll(value)) / NUMBER_BITS_PER_BYTE + 1U;
+		(uint32_t)(63 - __builtin_clzll(value)) / NUMBER_BITS_PER_BYTE + 1;
 	const bool is_whole = size_bytes > NUMBER_WORD_BYTES;
 	const uint64_t word = htole64(is_whole ? value : (2 * value + 1) << (size_bytes - 1));
 
