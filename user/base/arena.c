@@ -82,6 +82,10 @@ static __attribute__((noinline)) bool refill(struct arena *arena)
 {
 	size_t block_bytes =
 		MIN(arena->total_bytes + FIRST_BLOCK_BYTES, (size_t)LARGEST_BLOCK_BYTES);
+
+	/* A block that could fill a huge page is enlarged until it gets them, to save faults. */
+	if (block_bytes >= HUGE_PAGE_BYTES)
+		block_bytes = MAX(block_bytes, (size_t)LEAST_HUGE_BYTES);
 	char *fresh = add_block(arena, block_bytes);
 
 	if (!fresh)
