@@ -42,7 +42,11 @@ static __always_inline struct process *process_at(__u32 slot)
 {
 	struct task_entry *entry = task_entry_at(slot);
 
-	return entry ? &entry->process : NULL;
+	if (!entry)
+		return NULL;
+	/* Without this, clang 19 adds the offset before the test, which the verifier refuses. */
+	barrier_var(entry);
+	return &entry->process;
 }
 
 static __always_inline struct thread_base *base_of(const struct thread *thread)
