@@ -116,14 +116,19 @@ __noinline int send_unreported(struct process *process, int is_last_record, __u6
 	return true;
 }
 
-/* Deletes the entry that leads from the process's identity to its slot. The slot stays in use. */
-static __always_inline void unindex_process(struct process *process)
+/*
+ * Deletes the entry that leads from the process's identity to its slot. The slot stays in use.
+ * Inlined, the key would enlarge the stack of finalize_thread() beyond what Linux 6.1 allows.
+ */
+__noinline int unindex_process(struct process *process)
 {
+	if (!process || !process->indexed)
+		return 0;
 	const struct process_id id = process->info.id;
 
-	if (process->indexed)
-		bpf_map_delete_elem(&process_slots, &id);
+	bpf_map_delete_elem(&process_slots, &id);
 	process->indexed = false;
+	return 0;
 }
 
 /*
@@ -267,9 +272,9 @@ __noinline int finalize_thread(struct thread *thread, __u64 token, __u64 recent_
 
 	if (__sync_val_compare_and_swap(&thread->claim, token, 0) != token)
 		return false;
+	unindex_thread(address, thread->slot, now_ns);
 	struct process *process = process_of(thread);
 
-	unindex_thread(address, thread->slot, now_ns);
 	if (process) {
 		if (!task_still_exists) {
 			count_drop(DROP_NOT_FINALIZED);

@@ -222,6 +222,12 @@ programs_of_a_newer_clang_load() {
 	PATH=$SCRATCH/lto:$PATH accounts_a_build
 }
 
+# Linux 6.1 rounds up each function's stack the most, and the deepest calls use all that it allows.
+programs_of_a_newer_clang_fit_the_oldest_stack() {
+	same loaded "$("$TOP/scripts/guest" --add "$SCRATCH/lto/ptally:/newer" 6.1 \
+		/newer run --quiet --files --states --network -o all.ptally -- echo loaded 2>&1)"
+}
+
 cp "$TOP/tests/tools/lib/project.mk" .
 check install_and_uninstall
 check package_is_built
@@ -239,4 +245,5 @@ check in_namespace clone_builds_with_the_least
 check in_namespace cloned_copy_works
 check links_with_link_time_optimization
 check programs_of_a_newer_clang_load
+check programs_of_a_newer_clang_fit_the_oldest_stack
 finish
