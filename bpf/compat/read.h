@@ -174,6 +174,7 @@ static __always_inline long read_dentry_name(const struct dentry *dentry, char *
 		__u64 *into = (__u64 *)name;
 
 		into[0] = words[0];
+		/* Most names fit in one word, and each guarded load costs several instructions. */
 		if (length > sizeof(*words)) {
 			into[1] = words[1];
 			into[2] = words[2];

@@ -44,7 +44,8 @@ static __always_inline struct process *process_at(__u32 slot)
 
 	if (!entry)
 		return NULL;
-	/* Without this, clang 19 adds the offset before the test, which the verifier refuses. */
+	/* The verifier refuses an addition before the test for NULL. clang 19 would move it there.
+	 */
 	barrier_var(entry);
 	return &entry->process;
 }

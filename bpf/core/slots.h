@@ -101,8 +101,7 @@ HOT_FUNCTION int alloc_slot(enum slot_table table)
 				      bpf_get_smp_processor_id() * WORDS_PER_BLOCK % bitmap_words(),
 				      (__u32)opaque_zero() };
 
-	/* The first word nearly always has a free slot, and trying it here saves the helper call.
-	 */
+	/* The first word nearly always has a free slot. Trying it here saves a helper call. */
 	if (!FAVOURS_FAST_HOOKS || !try_word(0, &search))
 		bpf_loop(bitmap_words() + SLOTS_PER_WORD, try_word, &search, 0);
 	return (int)search.slot;

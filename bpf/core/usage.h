@@ -80,7 +80,7 @@ static __always_inline void read_task_usage(const struct thread *thread,
 		thread->reported[COUNTER_RUNQUEUE_NS], usage->counters[COUNTER_RUNQUEUE_NS]);
 }
 
-/* This does the same, but finds the task itself and is not inlined. */
+/* Calls read_task_usage() for the thread's task. It is not inlined, so it is verified once. */
 KEEPS_ARGUMENTS int read_thread_usage(const struct thread *thread, __u64 now_ns,
 				      struct wire_thread *usage)
 {

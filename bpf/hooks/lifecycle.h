@@ -18,32 +18,32 @@ int on_birth(const __u64 *arguments)
 }
 
 /* Sends the new image together with the thread's counters, which close the old image's account. */
-static __always_inline int send_exec(const struct task_struct *task, struct thread *thread,
-				     struct process *process, __u64 program, __u32 slot)
+static __always_inline void send_exec(const struct task_struct *task, struct thread *thread,
+				      struct process *process, __u64 program)
 {
+	const __u32 slot = (__u32)alloc_scratch();
 	struct scratch *scratch = scratch_at(slot);
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 
-	if (IS_NULL(thread) || IS_NULL(process))
-		return false;
-
 	process->needs_exec_info = !scratch;
 	if (!scratch)
-		return false;
+		return;
 	begin_image(scratch, process, now_ns);
 	append_paths(scratch, slot, task, KREAD(KCAST(linux_binprm, program), filename));
 	if (SETTING(args))
 		append_args(scratch, task, NULL, false);
 	const __u64 token = lock_thread(thread);
 
-	if (!token)
-		return send_image(scratch, process);
-	read_task_usage(thread, running_task(), now_ns, &scratch->image.thread);
-	if (send_image(scratch, process))
-		__builtin_memcpy(thread->reported, scratch->image.thread.counters,
-				 sizeof(thread->reported));
-	unlock_thread(thread, token);
-	return true;
+	if (token) {
+		read_task_usage(thread, running_task(), now_ns, &scratch->image.thread);
+		if (send_image(scratch, process))
+			__builtin_memcpy(thread->reported, scratch->image.thread.counters,
+					 sizeof(thread->reported));
+		unlock_thread(thread, token);
+	} else {
+		send_image(scratch, process);
+	}
+	scratch->busy = 0;
 }
 
 static __always_inline void handle_exec(const __u64 *arguments, struct thread *thread)
@@ -66,14 +66,7 @@ static __always_inline void handle_exec(const __u64 *arguments, struct thread *t
 	process->info.execs++;
 	read_task_uids(task, &process->info);
 	process->info.flags &= ~(__u32)INFO_KERNEL;
-
-	const __u32 slot = (__u32)alloc_scratch();
-
-	send_exec(task, thread, process, arguments[2], slot);
-	struct scratch *scratch = scratch_at(slot);
-
-	if (scratch)
-		scratch->busy = 0;
+	send_exec(task, thread, process, arguments[2]);
 }
 
 DEFINE_HOOK(exec, "sched_process_exec", true)

@@ -83,7 +83,7 @@ static __attribute__((noinline)) bool refill(struct arena *arena)
 	size_t block_bytes =
 		MIN(arena->total_bytes + FIRST_BLOCK_BYTES, (size_t)LARGEST_BLOCK_BYTES);
 
-	/* A block that could fill a huge page is enlarged until it gets them, to save faults. */
+	/* Huge pages save faults, but a block gets them only from LEAST_HUGE_BYTES. */
 	if (block_bytes >= HUGE_PAGE_BYTES)
 		block_bytes = MAX(block_bytes, (size_t)LEAST_HUGE_BYTES);
 	char *fresh = add_block(arena, block_bytes);
