@@ -72,6 +72,8 @@ static inline uint64_t saturating_sub(uint64_t a, uint64_t b)
 	return a > b ? a - b : 0;
 }
 
+#define CACHE_LINE_BYTES ((size_t)64)
+
 /* Returns value * numerator / denominator, capped at UINT64_MAX, or 0 if the denominator is 0. */
 static inline uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator)
 {

@@ -16,8 +16,7 @@
 
 enum {
 	DRAIN_PAUSED = -EINPROGRESS,
-	READ_AHEAD_BYTES = 1024,
-	CACHE_LINE_BYTES = 64
+	READ_AHEAD_BYTES = 1024
 };
 
 struct programs {

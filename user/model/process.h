@@ -1,6 +1,7 @@
 /* What the model knows about one process. */
 #pragma once
 
+#include "base/macros.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/vector.h"
@@ -224,12 +225,12 @@ static inline uint64_t process_cost(const struct process *process, enum counter 
 /* A loop over the processes prefetches this many ahead. */
 #define FETCH_AHEAD ((size_t)16)
 
-/* Starts to load the process into the CPU's cache. */
+/* Starts to load the process into the CPU's cache. It can begin anywhere in a cache line. */
 static inline void prefetch_process(const struct process *process)
 {
-	__builtin_prefetch(process);
-	__builtin_prefetch(&process->flags);
-	__builtin_prefetch(&process->narrow_cost[NARROW_COUNTERS - 1]);
+	for (size_t at = 0; at < sizeof(*process); at += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)process + at);
+	__builtin_prefetch((const char *)(process + 1) - 1);
 }
 
 /* Returns process_cost() for every counter. */
