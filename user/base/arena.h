@@ -71,7 +71,8 @@ static inline void *arena_alloc_dirty(struct arena *arena, size_t size_bytes)
 	void *object = arena->free_lists[grains];
 
 	memcpy(&arena->free_lists[grains], object, sizeof(object));
-	__builtin_prefetch(arena->free_lists[grains]);
+	/* To prefetch NULL, the processor would search the page tables every time. */
+	__builtin_prefetch(arena->free_lists[grains] ?: object);
 	return object;
 }
 
