@@ -118,7 +118,7 @@ __noinline int send_unreported(struct process *process, int is_last_record, __u6
 
 /*
  * Deletes the entry that leads from the process's identity to its slot. The slot stays in use.
- * Inlined, the key would enlarge the stack of finalize_thread() beyond what Linux 6.1 allows.
+ * If this were inlined, `id` would make finalize_thread()'s stack too large for older kernels.
  */
 __noinline int unindex_process(struct process *process)
 {

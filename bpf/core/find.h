@@ -44,7 +44,9 @@ static __always_inline struct process *process_at(__u32 slot)
 
 	if (!entry)
 		return NULL;
-	/* The verifier refuses an addition before the test for NULL. clang 19 would move it there.
+	/*
+	 * Without the barrier, clang 19 adds the offset of `process` before the test for NULL,
+	 * which the verifier refuses.
 	 */
 	barrier_var(entry);
 	return &entry->process;

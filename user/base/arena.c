@@ -75,15 +75,15 @@ static void *add_block(struct arena *arena, size_t size_bytes)
 }
 
 /*
- * Starts a new block for small objects, about as large as all earlier ones together. Only the whole
- * huge pages of a large block are used, because its two ends would be faulted in page by page.
+ * Starts a new block for small objects. Blocks grow with the arena. Only the whole huge pages of a
+ * large block are used, because its two ends would be faulted in page by page.
  */
 static __attribute__((noinline)) bool refill(struct arena *arena)
 {
 	size_t block_bytes =
 		MIN(arena->total_bytes + FIRST_BLOCK_BYTES, (size_t)LARGEST_BLOCK_BYTES);
 
-	/* Huge pages save faults, but a block gets them only from LEAST_HUGE_BYTES. */
+	/* Round up to the smallest block that gets huge pages, because they save faults. */
 	if (block_bytes >= HUGE_PAGE_BYTES)
 		block_bytes = MAX(block_bytes, (size_t)LEAST_HUGE_BYTES);
 	char *fresh = add_block(arena, block_bytes);
