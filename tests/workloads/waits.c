@@ -232,10 +232,13 @@ static void make_data_file(void)
 	name_after_descriptor(ends[0]);
 }
 
-/* Writes through to the disk, until it has slept that long in all. */
+/*
+ * Writes through to the disk, until it has slept that long in all. The block is large so that
+ * each wait outlasts the wake-up of a sampler that shares the CPU, even on a fast disk.
+ */
 static void write_to_disk(void)
 {
-	static const char block[65536];
+	static char block[4 << 20];
 	const long long end_ns = sleep_clock_ns() + hold_ms * 1000000LL;
 
 	while (sleep_clock_ns() < end_ns)
