@@ -91,6 +91,7 @@ struct cred {
 
 struct qstr {
 	__u32 len;
+	__u64 hash_len;
 	const unsigned char *name;
 };
 
@@ -107,6 +108,7 @@ struct inode {
 	__s64 i_size;
 	__s64 i_mtime_sec;
 	__u32 i_mtime_nsec;
+	__s64 i_ctime_sec;
 	__u32 i_generation;
 	__u32 i_rdev;
 	struct file_lock_context *i_flctx;
@@ -117,12 +119,14 @@ struct timespec64 {
 	long tv_nsec;
 };
 
-struct inode___mtime {
+struct inode___times {
 	struct timespec64 i_mtime;
+	struct timespec64 i_ctime;
 };
 
-struct inode___private_mtime {
+struct inode___private_times {
 	struct timespec64 __i_mtime;
+	struct timespec64 __i_ctime;
 };
 
 struct dentry {

@@ -128,8 +128,8 @@ static __always_inline bool is_stored_file(const struct file *file)
 /* The inode's field was renamed in 6.7, and split in 6.11. */
 static __always_inline __u64 modified_unix_ns(const struct inode *inode)
 {
-	const struct inode___mtime *plain = (const void *)inode;
-	const struct inode___private_mtime *private = (const void *)inode;
+	const struct inode___times *plain = (const void *)inode;
+	const struct inode___private_times *private = (const void *)inode;
 	const __u64 ns_per_s = 1000000000;
 
 	if (bpf_core_field_exists(inode->i_mtime_sec))
@@ -139,6 +139,27 @@ static __always_inline __u64 modified_unix_ns(const struct inode *inode)
 		       (__u64)KREAD(plain, i_mtime.tv_nsec);
 	return (__u64)KREAD(private, __i_mtime.tv_sec) * ns_per_s +
 	       (__u64)KREAD(private, __i_mtime.tv_nsec);
+}
+
+/* Returns the file's ctime. The inode's field was renamed in 6.6, and split in 6.11. */
+static __always_inline __s64 changed_unix_s(const struct inode *inode)
+{
+	const struct inode___times *plain = (const void *)inode;
+	const struct inode___private_times *private = (const void *)inode;
+
+	if (bpf_core_field_exists(inode->i_ctime_sec))
+		return KREAD(inode, i_ctime_sec);
+	if (bpf_core_field_exists(plain->i_ctime))
+		return KREAD(plain, i_ctime.tv_sec);
+	return KREAD(private, __i_ctime.tv_sec);
+}
+
+/* Returns a number that differs between tasks whose root directories differ. */
+static __always_inline __u32 root_number_of(const struct fs_struct *fs)
+{
+	const struct inode *root = KREAD(fs, root.dentry, d_inode);
+
+	return KREAD(root, i_sb, s_dev) ^ (__u32)KREAD(root, i_ino) << 8;
 }
 
 /*

@@ -1,12 +1,12 @@
 /*
- * Builds and sends the records of --files. Each is sent at once and stands alone, so the kernel
- * holds nothing back that a killed process could lose. user/capture/files.c removes the repeats.
+ * Builds and sends the whole records of --files. Each is sent at once and stands alone. A read of a
+ * file that has a number needs none; see file_numbers.h.
  *
  * A record is built in the data of a scratch buffer's image, where append_path() puts its paths.
  */
 #pragma once
 
-#include "compat/files.h"
+#include "core/file_numbers.h"
 #include "core/image.h"
 
 /* These bound the work of append_opened_path() before it leaves the rest to append_path(). */
@@ -25,14 +25,12 @@ static __always_inline void begin_file_call(struct scratch *scratch, const struc
 					    const struct process *process)
 {
 	const struct fs_struct *fs = KREAD(task, fs);
-	const struct dentry *root_dentry = KREAD(fs, root.dentry);
-	const struct inode *root = KREAD(root_dentry, d_inode);
 	struct wire_file *record = file_record_in(scratch);
 
 	record->process.header.kind = WIRE_FILE;
 	record->process.info = process->info;
-	record->root = KREAD(root, i_sb, s_dev) ^ (__u32)KREAD(root, i_ino) << 8;
-	scratch->root_dentry = root_dentry;
+	record->root = root_number_of(fs);
+	scratch->root_dentry = KREAD(fs, root.dentry);
 	scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
 }
 
@@ -72,6 +70,7 @@ static __always_inline void begin_file_record(struct scratch *scratch, __u32 fla
 	struct wire_file *record = file_record_in(scratch);
 
 	record->process.header.flags = flags;
+	record->number = 0;
 	record->names[0] = record->names[1] = (struct wire_name){ 0 };
 	scratch->image.data_bytes = sizeof(*record);
 }
@@ -192,16 +191,18 @@ __noinline int append_given_name(__u32 slot, int directory_fd, __u64 text, int i
 	return true;
 }
 
-static __always_inline void send_file_record(struct scratch *scratch, struct process *process)
+static __always_inline bool send_file_record(struct scratch *scratch, struct process *process)
 {
 	__u64 size_bytes = scratch->image.data_bytes;
 
 	barrier_var(size_bytes);
 	if (size_bytes > sizeof(scratch->image.data) ||
-	    !ring_output(scratch->image.data, size_bytes, PRIORITY_BULK))
+	    !ring_output(scratch->image.data, size_bytes, PRIORITY_BULK)) {
 		count_drop(DROP_FILES);
-	else
-		process->is_known_to_user_space = true;
+		return false;
+	}
+	process->is_known_to_user_space = true;
+	return true;
 }
 
 /*
@@ -220,6 +221,8 @@ __noinline int describe_open_file(__u32 slot, __u64 address, int is_inherited)
 	const bool is_new = (mode & FMODE_CREATED) | (KREAD(file, f_flags) & O_TMPFILE_BIT);
 	struct wire_file *record = file_record_in(scratch);
 
+	if (mode & FMODE_WRITE)
+		forget_number(file);
 	begin_file_record(scratch, (mode & FMODE_READ ? WIRE_FILE_READ : 0) |
 					   (mode & FMODE_WRITE ? WIRE_FILE_WRITTEN : 0) |
 					   (KREAD(inode, i_nlink) ? 0 : WIRE_FILE_NAMELESS) |

@@ -100,6 +100,14 @@ static __always_inline __u64 *home_of(__u64 address)
 	return bpf_map_lookup_elem(&thread_homes, &index);
 }
 
+/* Returns false for most tasks that are not tracked. It is quicker than find_thread(). */
+static __always_inline bool may_be_tracked(__u64 address)
+{
+	const __u64 *home = home_of(address);
+
+	return home && READ_ONCE(*home);
+}
+
 /* Returns the entry of the task at this address, or NULL if the task is not tracked. */
 static __always_inline struct thread *find_thread(__u64 address)
 {

@@ -6,7 +6,8 @@
  */
 #pragma once
 
-#include "core/find.h"
+#include "core/file_numbers.h"
+#include "core/rereads.h"
 
 #ifdef PROBE_READS
 
@@ -15,7 +16,8 @@ static __always_inline void prefetch_for_task(__u64 address)
 {
 }
 
-static __always_inline void prefetch_process(__u64 address)
+static __always_inline void prefetch_for_open(__u64 address, const struct file *file,
+					      const struct number_set *set)
 {
 }
 
@@ -29,12 +31,21 @@ static __always_inline __u32 likely_slot(__u64 address)
 	return home ? (__u32)READ_ONCE(*home) : 0;
 }
 
-static __always_inline void prefetch_process(__u64 address)
+static __always_inline void prefetch_for_open(__u64 address, const struct file *file,
+					      const struct number_set *set)
 {
-	const struct process *process = process_at(likely_slot(address));
+	const __u32 slot = likely_slot(address);
 
-	if (process)
-		(void)READ_ONCE(process->info.flags);
+	(void)READ_ONCE(set->entries[0]);
+	(void)changed_unix_s(KREAD(file, f_inode));
+	const struct reread_list *list = reread_list_at(slot);
+	const struct task_entry *entry = task_entry_at(slot);
+
+	if (IS_NULL(list) || IS_NULL(entry))
+		return;
+	(void)READ_ONCE(list->added);
+	(void)READ_ONCE(entry->thread.address);
+	(void)READ_ONCE(entry->process.info.flags);
 }
 
 static __always_inline void prefetch_for_task(__u64 address)

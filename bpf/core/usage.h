@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "core/network.h"
+#include "core/rereads.h"
 #include "core/states.h"
 
 static __always_inline void read_raw_counters(const struct thread *thread,
@@ -221,6 +222,8 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 	struct process *process = process_of(thread);
 
 	check_for_missed_execs(thread, process, task_at(thread->address));
+	if (SETTING(files))
+		send_rereads(thread->slot, process, now_ns);
 	struct wire_usage *record =
 		process ? reserve_record_for(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns) :
 			  NULL;

@@ -84,7 +84,7 @@ static __always_inline void send_exec_files(struct scratch *scratch, __u32 slot,
 static __always_inline void send_opened_file(struct scratch *scratch, __u32 slot,
 					     const struct task_struct *task,
 					     struct process *process, const __u64 *arguments,
-					     enum file_call call)
+					     enum file_call call, __u64 fingerprint)
 {
 	const __u64 file = open_file_of(task, (__u32)arguments[1]);
 	const int flags = file ? describe_open_file(slot, file, false) : 0;
@@ -98,7 +98,13 @@ static __always_inline void send_opened_file(struct scratch *scratch, __u32 slot
 		append_given_name(slot, call == CALL_OPENAT ? (int)given.value[0] : AT_FDCWD,
 				  call == CALL_OPENAT ? given.value[1] : given.value[0], true);
 	}
-	send_file_record(scratch, process);
+	struct number_set *set = number_set_of(KCAST(file, file));
+	const __u16 number =
+		fingerprint ? take_number(KCAST(file, file), file_record_in(scratch)) : 0;
+
+	file_record_in(scratch)->number = number;
+	if (send_file_record(scratch, process) && number && set)
+		cache_number(set, fingerprint, number);
 }
 
 /* Sends a rename, a link or an unlink. Its arguments are first put as renameat2() takes them. */
@@ -131,7 +137,8 @@ static __always_inline void send_naming(struct scratch *scratch, __u32 slot,
 }
 
 static __always_inline void send_file_call(const struct task_struct *task, struct process *process,
-					   const __u64 *arguments, enum file_call call)
+					   const __u64 *arguments, enum file_call call,
+					   __u64 fingerprint)
 {
 	const __u32 slot = (__u32)alloc_scratch();
 	struct scratch *scratch = scratch_at(slot);
@@ -142,7 +149,7 @@ static __always_inline void send_file_call(const struct task_struct *task, struc
 	}
 	begin_file_call(scratch, task, process);
 	if (call == CALL_OPEN || call == CALL_OPENAT)
-		send_opened_file(scratch, slot, task, process, arguments, call);
+		send_opened_file(scratch, slot, task, process, arguments, call, fingerprint);
 	else if (call == CALL_EXEC)
 		send_exec_files(scratch, slot, task, process);
 	else
@@ -172,7 +179,7 @@ static __always_inline void follow_recipe(struct thread *thread, struct process 
 	const __u32 pid = (__u32)arguments[1];
 	const __u32 reaped_pid = thread->reaped_pid;
 
-	if (call == CALL_WAIT && pid && is_make())
+	if (call == CALL_WAIT && pid)
 		thread->reaped_pid = pid;
 	if (!reaped_pid || call == CALL_WAIT ||
 	    (call == CALL_SIGNAL_MASK &&
@@ -195,14 +202,7 @@ SEC("tp_btf/sys_exit")
 int on_file_call(const __u64 *arguments)
 {
 	const __u64 address = bpf_get_current_task();
-	const struct task_struct *task = task_at(address);
-
-	prefetch_process(address);
-	struct thread *thread = find_thread(address);
-	struct process *process = process_of(thread);
-
-	if (!thread || !process || is_outside(process))
-		return 0;
+	const struct task_struct *task = bpf_get_current_task_btf();
 	const enum file_call call = file_call_in(table_entry_for(arguments), arguments, task);
 
 	/*
@@ -214,11 +214,36 @@ int on_file_call(const __u64 *arguments)
 		bpf_tail_call((void *)arguments, &file_call_jump, 1);
 		return 0;
 	}
+	if ((call >= CALL_WAIT && !is_make()) || !may_be_tracked(address))
+		return 0;
+	__u64 fingerprint = 0;
+	__u16 number = 0;
+
+	/* This comes before the search for the thread, so that their waits for memory overlap. */
+	if (call == CALL_OPEN || call == CALL_OPENAT) {
+		const struct file *file = KCAST(file, open_file_of(task, (__u32)arguments[1]));
+		const struct number_set *set = number_set_of(file);
+
+		if (!set)
+			return 0;
+		prefetch_for_open(address, file, set);
+		fingerprint = fingerprint_of(task, file);
+		number = find_number(set, fingerprint);
+	}
+	struct thread *thread = find_thread(address);
+	struct process *process = process_of(thread);
+
+	if (!thread || !process || is_outside(process))
+		return 0;
+	if (number) {
+		add_reread(thread, process, number);
+		return 0;
+	}
 	stop_preemption();
 	if (call >= CALL_WAIT)
 		follow_recipe(thread, process, arguments, call);
 	else
-		send_file_call(task, process, arguments, call);
+		send_file_call(task, process, arguments, call, fingerprint);
 	allow_preemption();
 	return 0;
 }

@@ -26,7 +26,10 @@ enum {
 	WIRE_CALL_NUMBERS = 512,
 	WIRE_LOW_CALLS = 32, /* as many as the setting `low_file_calls` has bits */
 	WIRE_CALL_BITS = 4,
-	WIRE_FILE = 15, /* the kind of a wire_file, which user space turns into several events */
+	WIRE_FILE = 15,	   /* the kind of a wire_file, which user space turns into several events */
+	WIRE_REREADS = 14, /* the kind of a wire_rereads */
+	WIRE_FILE_NUMBERS = 1 << 16,
+	WIRE_REREADS_PER_LIST = 64,
 	FILE_ENTRY_PROGRAMS = 4,
 };
 
@@ -68,4 +71,19 @@ struct wire_file {
 	__u32 device;
 	__u32 root; /* differs between processes whose root directories differ */
 	struct wire_name names[2];
+	__u16 number; /* unless this is 0, later reads of the file are sent as this number */
+};
+
+/* The numbered files that one thread has read. `numbers` is a circular buffer. */
+struct reread_list {
+	__u64 since_ns; /* when the first one that is not yet sent was added */
+	__u32 added;
+	__u32 sent;
+	__u16 numbers[WIRE_REREADS_PER_LIST];
+};
+
+/* Sends the list's numbers from position `sent` up to `added`. */
+struct wire_rereads {
+	struct wire_process process;
+	struct reread_list list;
 };

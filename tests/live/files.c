@@ -258,7 +258,99 @@ START_TEST(a_read_of_an_old_file_comes_after_its_rename)
 }
 END_TEST
 
-TEST_SUITE(files, a_read_of_an_old_file_comes_after_its_rename, each_system_call_is_seen,
+/* Only a file whose ctime is two or more seconds before the capture's clock gets a number. */
+static void let_files_rest(void)
+{
+	sleep(3);
+}
+
+/* Returns the version that this program found under that path. It must have read it. */
+static long version_read_by(const char *program, const char *path)
+{
+	const char *start = text_format("\nreads %s ", program), *end = text_format(" %s v", path);
+
+	for (const char *line = log_text; (line = strstr(line, start)); line++) {
+		const char *rest = strchr(line + strlen(start), ' ');
+
+		if (!strncmp(rest, end, strlen(end)))
+			return strtol(rest + strlen(end), NULL, 10);
+	}
+	ck_abort_msg("%s did not read %s:\n%.8000s", program, path, log_text);
+}
+
+/* Each reader is a copy of one program, so that the log tells them apart. */
+START_TEST(a_change_to_a_numbered_file_is_seen)
+{
+	static const char *const changed[] = { "appended", "outside", "returned" };
+
+	output_of(ARGS(
+		"sh", "-ec",
+		"mkdir before elsewhere mounted; cd before; echo >moved; cd ..;"
+		"for name in same appended outside returned elsewhere/bound; do echo >$name; done;"
+		"ln same linked"));
+	workload_copy("noop", "first");
+	workload_copy("noop", "second");
+	workload_copy("noop", "third");
+	file_write("read-all", 0644,
+		   "for name in same appended outside returned $2; do\n"
+		   "  (: <$name; exec ./$1)\n"
+		   "done\n");
+	let_files_rest();
+	struct shell shell = shell_start("reader");
+	struct job *recorder = recorder_start(RECORDING, ARGS("--pid", shell.pid_text, "--files"));
+
+	shell_run(&shell, "sh read-all first 'before/moved elsewhere/bound'");
+	shell_run(&shell, "sh read-all second 'before/moved linked'");
+	file_write("outside", 0644, "longer\n");
+	shell_run(&shell, ": >>appended; mv returned away; mv away returned; mv before after");
+	shell_run(&shell, "unshare -m sh -c 'mount --bind elsewhere mounted;"
+			  "sh read-all third \"after/moved mounted/bound\"'");
+	recorder_finish(recorder);
+	read_log(RECORDING);
+	ck_assert_int_eq(version_read_by("third", "same"), version_read_by("first", "same"));
+	ck_assert_int_ne(version_read_by("second", "linked"), version_read_by("first", "same"));
+	for (size_t at = 0; at < COUNT_OF(changed); at++) {
+		const long first = version_read_by("first", changed[at]);
+
+		ck_assert_int_eq(version_read_by("second", changed[at]), first);
+		ck_assert_int_ne(version_read_by("third", changed[at]), first);
+	}
+	ck_assert_int_ne(version_read_by("third", "after/moved"),
+			 version_read_by("second", "before/moved"));
+	ck_assert_int_ne(version_read_by("third", "mounted/bound"),
+			 version_read_by("first", "elsewhere/bound"));
+}
+END_TEST
+
+/* Whole records of these opens would be several times what the ring has room for. */
+START_TEST(rereads_take_little_room_and_all_arrive)
+{
+	const int lanes = 12, count = 200, threads = 40;
+
+	output_of(ARGS("file-calls", "make", text_format("%d", count)));
+	let_files_rest();
+	struct shell shell = shell_start("reader");
+	struct job *recorder = recorder_start(
+		RECORDING, ARGS("--pid", shell.pid_text, "--files", "--buffer-size", "256K"));
+
+	recorder_pause(recorder);
+	shell_run(&shell, text_format("file-calls lanes 1 %d", count));
+	shell_run(&shell, text_format("file-calls lanes %d %d", lanes, count));
+	shell_run(&shell, text_format("file-calls killed %d || true", threads));
+	/* The shell outlives the capture, so only a sample can send this read. */
+	shell_run(&shell, "read line <t0 || true");
+	recorder_finish(recorder);
+	assert_json(recording_read(RECORDING).report, "loss.file_records", "0");
+	read_log(RECORDING);
+	for (int at = 0; at < count; at++)
+		ck_assert_uint_eq(count_reads("file-calls", text_format("t%d", at)),
+				  1 + lanes + (at < threads));
+	assert_access("reads (sh|bash|dash)", "t0");
+}
+END_TEST
+
+TEST_SUITE(files, a_change_to_a_numbered_file_is_seen, rereads_take_little_room_and_all_arrive,
+	   a_read_of_an_old_file_comes_after_its_rename, each_system_call_is_seen,
 	   what_builds_do_is_seen, no_open_is_missed_on_busy_cpus,
 	   a_deep_path_is_whole_across_a_mount,
 	   only_an_old_file_is_timed_early_and_by_a_tick_at_most);
@@ -357,11 +449,8 @@ START_TEST(a_running_process_is_seen_only_with_the_flag)
 }
 END_TEST
 
-START_TEST(a_full_ring_loses_only_file_records)
+static void overfill_ring(int lanes, int count)
 {
-	const int count = 2000;
-
-	output_of(ARGS("file-calls", "make", text_format("%d", count)));
 	struct shell shell = shell_start("reader");
 	struct job *recorder = recorder_start(
 		RECORDING, ARGS("--pid", shell.pid_text, "--files", "--buffer-size", "64K"));
@@ -369,19 +458,35 @@ START_TEST(a_full_ring_loses_only_file_records)
 	recorder_pause(recorder);
 	const int64_t before_ns = cgroup_cpu_ns(&shell.cgroup);
 
-	shell_run(&shell, text_format("file-calls lanes 3 %d", count));
+	shell_run(&shell, text_format("file-calls lanes %d %d", lanes, count));
 	recorder_finish(recorder);
 	const struct capture capture = recording_read(RECORDING);
 
 	assert_cpu_is(&capture, cgroup_cpu_ns(&shell.cgroup) - before_ns);
 	assert_json(capture.report, "loss.events", "0");
-	ck_assert_uint_eq(count_rows_named(&capture, "file-calls"), 4);
+	ck_assert_uint_eq(count_rows_named(&capture, "file-calls"), lanes + 1);
 	read_log(RECORDING);
 	/* The one more is the program itself. */
 	ck_assert_int_eq(int_at(capture.report, "loss.file_records") +
 				 text_count(log_text, "\nreads file-calls "),
-			 3 * count + 1);
+			 lanes * count + 1);
 	assert_matches(recorder->err.text, "file records were lost.*raise --buffer-size from 64");
+}
+
+START_TEST(a_full_ring_loses_only_file_records)
+{
+	output_of(ARGS("file-calls", "make", "2000"));
+	overfill_ring(3, 2000);
+}
+END_TEST
+
+/* The first files get their numbers before the ring is full, and the lists of them then do not fit.
+ */
+START_TEST(lost_rereads_are_counted)
+{
+	output_of(ARGS("file-calls", "make", "2000"));
+	let_files_rest();
+	overfill_ring(3, 2000);
 }
 END_TEST
 
@@ -431,4 +536,5 @@ END_TEST
 
 HOST_SUITE(files_passed_on, a_kept_recording_opens_whole, an_archive_is_updated_in_place,
 	   the_sudo_helper_passes_files_on, a_running_process_is_seen_only_with_the_flag,
-	   a_full_ring_loses_only_file_records, each_file_of_a_store_can_be_read_alone);
+	   a_full_ring_loses_only_file_records, lost_rereads_are_counted,
+	   each_file_of_a_store_can_be_read_alone);

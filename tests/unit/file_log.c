@@ -12,6 +12,7 @@ static struct recording_writer *writer;
 static struct process_info process;
 static uint64_t now_ns;
 static uint32_t root;
+static uint16_t next_number; /* the next record gives its file this number */
 static int fd;
 
 static void begin(void)
@@ -44,8 +45,10 @@ static void send_record(uint32_t flags, uint64_t inode, const char *first, const
 	struct wire_file record = { { { WIRE_FILE, flags, now_ns += MS(1) }, process },
 				    inode,
 				    .size_bytes = 1,
-				    .root = root };
+				    .root = root,
+				    .number = next_number };
 
+	next_number = 0;
 	buffer_add(&data, &record, sizeof(record));
 	if (inode) {
 		record.names[0].path_bytes = add_reversed(&data, first);
@@ -66,6 +69,17 @@ static void send_record(uint32_t flags, uint64_t inode, const char *first, const
 #define RENAME(from, to) send_record(WIRE_FILE_RENAMED, 0, from, to)
 #define LINK(from, to) send_record(WIRE_FILE_LINKED, 0, from, to)
 #define UNLINK(path) send_record(WIRE_FILE_UNLINKED, 0, path, "")
+
+static int send_reread(uint16_t number)
+{
+	now_ns += MS(1);
+	/* The list's counters have just wrapped around. */
+	struct wire_rereads record = { { { WIRE_REREADS, 0, now_ns }, process },
+				       { .since_ns = now_ns, .added = 0, .sent = UINT32_MAX } };
+
+	record.list.numbers[WIRE_REREADS_PER_LIST - 1] = number;
+	return translate_rereads(&translator, &record);
+}
 
 /* Ends the chunk, and returns the offset of its last byte. */
 static off_t end_chunk(void)
@@ -232,6 +246,25 @@ START_TEST(a_window_holds_only_its_own_accesses)
 }
 END_TEST
 
+/* A list can come long after its reads, and so after a write that followed them. */
+START_TEST(a_reread_is_of_the_version_that_got_the_number)
+{
+	begin();
+	next_number = 7;
+	READ(1, "/a");
+	send_record(WIRE_FILE_WRITTEN, 1, "/a", "");
+	READ(1, "/a");
+	end_chunk();
+	ck_assert_int_eq(send_reread(7), 0);
+	end_chunk();
+	ck_assert_int_eq(send_reread(6), -EPROTO);
+	ck_assert_int_eq(send_reread(8), -EPROTO);
+	CLEANUP(model_freep) struct model *model = read_back((struct model_options){ 0 });
+
+	ck_assert_str_eq(describe(model), "/a | 0 | 0/a 1/a 0/a");
+}
+END_TEST
+
 /* Long paths reach the capture's limit on bytes sooner than many files would reach the other. */
 START_TEST(past_the_limit_nothing_is_lost_or_doubled)
 {
@@ -242,6 +275,7 @@ START_TEST(past_the_limit_nothing_is_lost_or_doubled)
 	char path[PATH_BYTES + 1];
 
 	begin();
+	next_number = 1;
 	READ(1, "/a");
 	for (uint32_t at = 0; at < COUNT; at++) {
 		(void)snprintf(path, sizeof(path), "/%0*u", PATH_BYTES - 1, at);
@@ -249,10 +283,13 @@ START_TEST(past_the_limit_nothing_is_lost_or_doubled)
 	}
 	READ(1, "/a");
 	ck_assert_uint_eq(translator.block, 1);
+	end_chunk();
+	ck_assert_int_eq(send_reread(1), 0);
 	CLEANUP(model_freep) struct model *model = read_back((struct model_options){ 0 });
 
 	ck_assert_uint_eq(model->files.versions.count, 1 + COUNT);
-	ck_assert_uint_eq(model->files.read_versions.count, 2 + COUNT);
+	ck_assert_uint_eq(model->files.read_versions.count, 3 + COUNT);
+	ck_assert_uint_eq(model->files.read_versions.items[1 + COUNT], 0);
 	ck_assert_uint_eq(*vector_last(&model->files.read_versions), 0);
 	ck_assert_str_eq(vector_last(&model->files.files)->path->data, path);
 }
@@ -274,4 +311,4 @@ TEST_SUITE(file_log, a_write_or_a_name_makes_a_version,
 	   a_renamed_directory_takes_its_files_along, links_to_directories_are_learnt_and_forgotten,
 	   containers_do_not_share_paths, damage_loses_reads_and_invents_none,
 	   a_window_holds_only_its_own_accesses, past_the_limit_nothing_is_lost_or_doubled,
-	   a_directory_inside_itself_ends);
+	   a_directory_inside_itself_ends, a_reread_is_of_the_version_that_got_the_number);

@@ -1,7 +1,5 @@
 #include "capture/files.h"
 
-#include "base/sort.h"
-
 /*
  * The latest change to one file, or to any name with one last part. Versions with lower serial
  * numbers are out of date, even if the file's time and size have stayed the same.
@@ -19,11 +17,18 @@ struct known_version {
 	struct bytes wire_path;
 };
 
+/* A file whose later reads the BPF programs send as a number; see bpf/core/file_numbers.h. */
+struct numbered_file {
+	struct wire_file *record;
+	uint32_t position; /* of its version in the current block */
+	bool has_version;
+};
+
 struct read_batch {
 	struct process_info info;
 	uint64_t since_ns;
 	uint64_t last_ns;
-	VECTOR(const struct read_version *) versions;
+	VECTOR(uint32_t) positions; /* of its versions in the block */
 };
 
 /* One of a record's two names. */
@@ -140,7 +145,8 @@ static struct known_version *make_version(struct file_translator *files,
 	struct known_version *known =
 		arena_alloc(&files->memory, sizeof(*known) + wire_path.length + path.length);
 
-	if (!known || files->paths[0].failed)
+	if (!known || files->paths[0].failed ||
+	    vector_push(&files->by_position, &known->version) < 0)
 		return NULL;
 	char *texts = (char *)(known + 1);
 
@@ -182,6 +188,9 @@ static void forget_versions(struct file_translator *files)
 	hash_set_done(&files->versions);
 	hash_set_done(&files->changes);
 	arena_done(&files->memory);
+	vector_done(&files->by_position);
+	VECTOR_FOR_EACH(file, &files->numbered)
+		file->has_version = false;
 	files->path_bytes = 0;
 	files->next_serial = ++files->block << VERSION_BLOCK_BITS;
 }
@@ -199,26 +208,29 @@ static struct read_batch *find_batch(const struct file_translator *files, struct
 
 static void free_batch(struct read_batch *batch)
 {
-	vector_done(&batch->versions);
+	vector_done(&batch->positions);
 	free(batch);
 }
 
-/* Sends each of the batch's versions once, and frees the batch. */
+/* Sends each of the batch's versions once, in order, and frees the batch. */
 static int send_batch(struct file_translator *files, struct read_batch *batch)
 {
 	const struct read_version *versions[READS_PER_EVENT];
 	struct event event = { EVENT_READS, batch->last_ns, batch->info,
 			       .reads = { batch->since_ns, versions } };
-	/* A key has a version's serial number in its high bits, and its index in the low ones. */
-	uint64_t keys[READS_PER_EVENT];
+	uint64_t *words = files->sending.words;
+	uint32_t first_word = UINT32_MAX, last_word = 0;
 
-	for (size_t at = 0; at < batch->versions.count; at++)
-		keys[at] = batch->versions.items[at]->serial * READS_PER_EVENT + at;
-	sort_numbers(keys, batch->versions.count);
-	for (size_t at = 0; at < batch->versions.count; at++)
-		if (!at || keys[at] / READS_PER_EVENT != keys[at - 1] / READS_PER_EVENT)
+	VECTOR_FOR_EACH(position, &batch->positions) {
+		version_set_add(&files->sending, *position);
+		first_word = MIN(first_word, *position / 64);
+		last_word = MAX(last_word, *position / 64);
+	}
+	for (uint32_t at = first_word; at <= last_word; at++)
+		for (; words[at]; words[at] &= words[at] - 1)
 			versions[event.reads.count++] =
-				batch->versions.items[keys[at] % READS_PER_EVENT];
+				files->by_position
+					.items[at * 64 + (uint32_t)__builtin_ctzll(words[at])];
 	const int result = files->sink.handle(files->sink.context, &event);
 
 	free_batch(batch);
@@ -249,44 +261,123 @@ int send_all_reads(struct file_translator *files)
 	return result;
 }
 
-static struct read_batch *get_batch(struct file_translator *files, const struct wire_file *record)
+/*
+ * Finds or makes the batch to which a process's next reads go. First it makes sure that both the
+ * batch and the block have room for a whole list of them.
+ */
+static int get_batch(struct file_translator *files, const struct process_info *info,
+		     struct read_batch **ret_batch)
 {
-	const struct process_id id = record->process.info.id;
+	const struct process_id id = info->id;
 	struct read_batch *batch = find_batch(files, id);
+	int result = 0;
 
-	if (batch)
-		return batch;
-	batch = calloc(1, sizeof(*batch));
-	if (!batch || hash_set_add(&files->batches, hash_pair(id.pid, id.start_ns), batch) < 0) {
-		free(batch);
-		return NULL;
+	if ((files->next_serial + WIRE_REREADS_PER_LIST) >> VERSION_BLOCK_BITS != files->block ||
+	    files->path_bytes > VERSION_BLOCK_PATH_BYTES) {
+		result = send_all_reads(files);
+		forget_versions(files);
+		batch = NULL;
+	} else if (batch && batch->positions.count + WIRE_REREADS_PER_LIST > READS_PER_EVENT) {
+		result = send_reads_of(files, id);
+		batch = NULL;
 	}
-	batch->info.id = id;
-	batch->since_ns = UINT64_MAX;
-	return batch;
+	if (result < 0)
+		return result;
+	if (!batch) {
+		batch = calloc(1, sizeof(*batch));
+		if (!batch ||
+		    hash_set_add(&files->batches, hash_pair(id.pid, id.start_ns), batch) < 0) {
+			free(batch);
+			return -ENOMEM;
+		}
+		batch->since_ns = UINT64_MAX;
+	}
+	batch->info = *info;
+	*ret_batch = batch;
+	return 0;
+}
+
+static int keep_numbered_file(struct file_translator *files, const struct wire_file *record,
+			      const struct read_version *version)
+{
+	const size_t size_bytes = sizeof(*record) + record->names[0].path_bytes;
+	struct wire_file *copy = arena_alloc(&files->numbered_records, size_bytes);
+
+	if (!copy)
+		return -ENOMEM;
+	/* Numbers can arrive out of order, and those of lost records never do. */
+	while (files->numbered.count <= record->number)
+		if (vector_push(&files->numbered, (struct numbered_file){ 0 }) < 0)
+			return -ENOMEM;
+	files->numbered.items[record->number] =
+		(struct numbered_file){ memcpy(copy, record, size_bytes),
+					position_in_block(version), true };
+	return 0;
 }
 
 static int add_read(struct file_translator *files, const struct wire_file *record)
 {
 	const uint64_t time_ns = time_of_read(files, record);
+	struct read_batch *batch;
+	const int result = get_batch(files, &record->process.info, &batch);
 
-	if (files->next_serial >> VERSION_BLOCK_BITS != files->block ||
-	    files->path_bytes > VERSION_BLOCK_PATH_BYTES) {
-		const int result = send_all_reads(files);
-
-		if (result < 0)
-			return result;
-		forget_versions(files);
-	}
+	if (result < 0)
+		return result;
 	const struct read_version *version = get_version(files, record);
-	struct read_batch *batch = version ? get_batch(files, record) : NULL;
 
-	if (!batch || vector_push(&batch->versions, version) < 0)
+	if (!version || vector_push(&batch->positions, position_in_block(version)) < 0)
 		return -ENOMEM;
-	batch->info = record->process.info;
 	batch->since_ns = MIN(batch->since_ns, time_ns);
 	batch->last_ns = MAX(batch->last_ns, time_ns);
-	return batch->versions.count == READS_PER_EVENT ? send_reads_of(files, batch->info.id) : 0;
+	return record->number ? keep_numbered_file(files, record, version) : 0;
+}
+
+/*
+ * Describes a numbered file again in a new block. The version stays out of `files->versions`,
+ * because the file may have changed since these reads.
+ */
+static int renew_version(struct file_translator *files, struct numbered_file *file,
+			 uint64_t since_ns)
+{
+	struct wire_header *header = &file->record->process.header;
+
+	header->time_ns = MAX(header->time_ns, since_ns);
+	header->flags &= ~(uint32_t)WIRE_FILE_MAY_BE_EARLY;
+	const struct known_version *known = make_version(files, file->record);
+
+	if (!known)
+		return -ENOMEM;
+	file->position = position_in_block(&known->version);
+	file->has_version = true;
+	return 0;
+}
+
+int translate_rereads(struct file_translator *files, const struct wire_rereads *record)
+{
+	const struct reread_list *list = &record->list;
+	struct read_batch *batch;
+
+	if (list->added - list->sent > WIRE_REREADS_PER_LIST)
+		return -EPROTO;
+	const int result = get_batch(files, &record->process.info, &batch);
+
+	if (result < 0)
+		return result;
+	for (uint32_t at = list->sent; at != list->added; at++) {
+		const uint16_t number = list->numbers[at % WIRE_REREADS_PER_LIST];
+
+		if (number >= files->numbered.count || !files->numbered.items[number].record)
+			return -EPROTO;
+		struct numbered_file *file = &files->numbered.items[number];
+
+		if ((!file->has_version && renew_version(files, file, list->since_ns) < 0) ||
+		    vector_push(&batch->positions, file->position) < 0)
+			return -ENOMEM;
+	}
+	batch->since_ns = MIN(batch->since_ns, list->since_ns);
+	/* A sample's time is that of its start, which can be before the list's. */
+	batch->last_ns = MAX(batch->last_ns, MAX(record->process.header.time_ns, list->since_ns));
+	return 0;
 }
 
 static int send_write(struct file_translator *files, const struct wire_file *record)
@@ -358,6 +449,8 @@ void file_translator_done(struct file_translator *files)
 		free_batch(batch);
 	hash_set_done(&files->batches);
 	forget_versions(files);
+	vector_done(&files->numbered);
+	arena_done(&files->numbered_records);
 	known_links_done(&files->links);
 	buffer_done(&files->paths[0]);
 	buffer_done(&files->paths[1]);

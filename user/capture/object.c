@@ -69,6 +69,8 @@ static void size_maps(const struct object *object, const struct capture_options 
 				 options->has_states ? 2 * options->max_tasks : 1);
 	bpf_map__set_autocreate(bpf->maps.file_call_jump, options->has_files);
 	bpf_map__set_autocreate(bpf->maps.file_entry_runs, options->has_files);
+	bpf_map__set_autocreate(bpf->maps.file_numbers, options->has_files);
+	bpf_map__set_max_entries(bpf->maps.reread_lists, options->has_files ? slots : 1);
 	bpf_map__set_max_entries(bpf->maps.network, options->has_network ? slots : 1);
 	bpf_map__set_max_entries(bpf->maps.exiting, slots);
 	bpf_map__set_max_entries(bpf->maps.watched_cgroups, watched);

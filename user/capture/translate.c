@@ -263,6 +263,8 @@ int translate_record(void *context, const void *record, size_t size_bytes)
 		return add_fragment(translator, record);
 	if (header->kind == WIRE_FILE)
 		return translate_file_record(&translator->files, record);
+	if (header->kind == WIRE_REREADS)
+		return translate_rereads(&translator->files, record);
 	event.kind = header->kind;
 	event.time_ns = header->time_ns;
 	if (event_is_about_process(event.kind)) {

@@ -39,6 +39,25 @@ struct read_version {
 	struct bytes path;
 };
 
+static inline uint32_t position_in_block(const struct read_version *version)
+{
+	return version->serial % (1 << VERSION_BLOCK_BITS);
+}
+
+/* A bit for each position in a block. */
+struct version_set {
+	uint64_t words[(1 << VERSION_BLOCK_BITS) / 64];
+};
+
+/* Returns whether the position is new to the set. */
+static inline bool version_set_add(struct version_set *set, uint32_t position)
+{
+	const uint64_t before = set->words[position / 64];
+
+	set->words[position / 64] |= 1ULL << position % 64;
+	return set->words[position / 64] != before;
+}
+
 /* What one process read from `since_ns` to the event's time, in order of serial number. */
 struct reads_event {
 	uint64_t since_ns;

@@ -11,6 +11,7 @@ static void forget_versions(struct file_history *history)
 {
 	hash_set_done(&history->versions);
 	arena_done(&history->memory);
+	free(MOVE_POINTER(history->described));
 	history->path_bytes = 0;
 }
 
@@ -103,23 +104,19 @@ static const struct read_version *find_version(const struct file_history *histor
 	return hash_set_find(&history->versions, hash_pair(serial, 0), has_serial, &serial);
 }
 
-/* The writer keeps only the serial number, which is the first member. */
 static void keep_version(struct fields *fields, struct file_history *history,
 			 const struct read_version *version)
 {
-	const size_t head_bytes = fields->out ? sizeof(version->serial) : sizeof(*version);
-	const size_t path_bytes = fields->out ? 0 : version->path.length;
-	void *kept = arena_alloc(&history->memory, head_bytes + path_bytes);
+	const struct bytes path = version->path;
+	struct read_version *kept = arena_alloc(&history->memory, sizeof(*kept) + path.length);
 
 	if (!kept || hash_set_add(&history->versions, hash_pair(version->serial, 0), kept) < 0) {
 		fail_for_memory(fields, history);
 		return;
 	}
-	memcpy(kept, version, head_bytes);
-	history->path_bytes += path_bytes;
-	if (!fields->out)
-		((struct read_version *)kept)->path.data =
-			memcpy((char *)kept + head_bytes, version->path.data, path_bytes);
+	*kept = *version;
+	kept->path.data = memcpy(kept + 1, path.data, path.length);
+	history->path_bytes += path.length;
 }
 
 static void write_reads(struct fields *fields, struct file_history *history,
@@ -130,12 +127,14 @@ static void write_reads(struct fields *fields, struct file_history *history,
 	uint32_t fresh_count = 0;
 	uint64_t next_serial = previous.serial;
 
-	for (uint32_t at = 0; at < count; at++) {
-		if (find_version(history, reads->versions[at]->serial))
-			continue;
-		fresh[fresh_count++] = reads->versions[at];
-		keep_version(fields, history, reads->versions[at]);
+	history->described = history->described ?: calloc(1, sizeof(*history->described));
+	if (!history->described) {
+		fail_for_memory(fields, history);
+		return;
 	}
+	for (uint32_t at = 0; at < count; at++)
+		if (version_set_add(history->described, position_in_block(reads->versions[at])))
+			fresh[fresh_count++] = reads->versions[at];
 	field_u32(fields, &(uint32_t){ fresh_count });
 	for (uint32_t at = 0; at < fresh_count; at++) {
 		field_version(fields, history, (struct read_version *)fresh[at], &previous);

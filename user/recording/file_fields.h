@@ -19,6 +19,7 @@ struct file_history {
 	uint32_t next_path;
 	/* A version is described once, and these outlast the chunk. They cover one block. */
 	uint64_t block;
+	struct version_set *described; /* the writer uses this, and the reader the next three */
 	struct hash_set versions;
 	struct arena memory;
 	size_t path_bytes;
