@@ -202,7 +202,7 @@ SEC("tp_btf/sys_exit")
 int on_file_call(const __u64 *arguments)
 {
 	const __u64 address = bpf_get_current_task();
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = task_at(address);
 	const enum file_call call = file_call_in(table_entry_for(arguments), arguments, task);
 
 	/*
