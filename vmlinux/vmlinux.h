@@ -129,7 +129,16 @@ struct inode___private_times {
 	struct timespec64 __i_ctime;
 };
 
+struct seqcount {
+	unsigned int sequence;
+};
+
+struct seqcount_spinlock {
+	struct seqcount seqcount;
+};
+
 struct dentry {
+	struct seqcount_spinlock d_seq;
 	struct inode *d_inode;
 	struct dentry *d_parent;
 	struct qstr d_name;

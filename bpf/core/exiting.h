@@ -74,7 +74,7 @@ HOT_FUNCTION int end_thread(struct thread *thread, __u64 address)
 	if (entry)
 		entry->end_ns = now_ns;
 	if (SETTING(files))
-		send_rereads(thread->slot, process, now_ns);
+		send_rereads(thread->slot, process);
 	/* Several threads can each see that no living thread is left, so one of them is picked. */
 	if (process && !KREAD(task, signal, live.counter) && !is_outside(process) &&
 	    is_first_to_record_exit(process))

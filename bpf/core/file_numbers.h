@@ -9,21 +9,22 @@
 #pragma once
 
 #include "compat/files.h"
-#include "core/maps.h"
+#include "core/ring.h"
 
 enum {
 	FINGERPRINT_STEPS = 24,
 	LONGEST_NUMBERED_PATH_BYTES = 256, /* this bounds what user space must keep */
-	ENTRIES_PER_SET = 4,
+	ENTRIES_PER_SET = 5,
 	/*
 	 * The kernel takes a map of up to 32 KiB from memory that has large pages. With a larger
 	 * one, misses in the TLB would cost half of what the cache saves.
 	 */
-	NUMBER_SETS = 1000,
+	NUMBER_SETS = 660,
 };
 
 /* An entry is 0, or the sum of a fingerprint and a number. An inode's address chooses the set. */
 struct number_set {
+	__u64 writes; /* this is part of each fingerprint; see forget_number() */
 	__u64 entries[ENTRIES_PER_SET];
 };
 
@@ -44,7 +45,12 @@ static __always_inline struct number_set *number_set_of(const struct file *file)
 	return bpf_map_lookup_elem(&file_numbers, &index);
 }
 
-/* Adds the file's path to the hash, from the kernel's hashes of its names. Gives 0 if it is long.
+/*
+ * Adds the file's path to the hash, from the kernel's hashes of its names. Returns 0 if the path
+ * has too many names and mounts, or does not reach the root's mount.
+ *
+ * A rename can come between this and the copying of the path into a record. But it raises `d_seq`,
+ * so no later open has this fingerprint, even if the old name comes back.
  */
 static __always_inline __u64 mix_path(__u64 hash, const struct file *file,
 				      const struct vfsmount *root)
@@ -56,7 +62,8 @@ static __always_inline __u64 mix_path(__u64 hash, const struct file *file,
 #pragma nounroll
 	for (__u32 step = 0; step < FINGERPRINT_STEPS; step++) {
 		if (dentry != mount_root) {
-			hash = mix(hash, KREAD(dentry, d_name.hash_len));
+			hash = mix(hash, KREAD(dentry, d_name.hash_len) +
+						 KREAD(dentry, d_seq.seqcount.sequence));
 			dentry = KREAD(dentry, d_parent);
 			continue;
 		}
@@ -75,7 +82,8 @@ static __always_inline __u64 mix_path(__u64 hash, const struct file *file,
  * Returns a hash of what a record of this open would say, with its lowest bits left clear for a
  * number. Returns 0 unless the open only reads.
  */
-static __always_inline __u64 fingerprint_of(const struct task_struct *task, const struct file *file)
+static __always_inline __u64 fingerprint_of(const struct task_struct *task, const struct file *file,
+					    const struct number_set *set)
 {
 	const struct inode *inode = KREAD(file, f_inode);
 	const struct fs_struct *fs = KREAD(task, fs);
@@ -86,6 +94,7 @@ static __always_inline __u64 fingerprint_of(const struct task_struct *task, cons
 
 	if (!hash)
 		return 0;
+	hash = mix(hash, READ_ONCE(set->writes));
 	hash = mix(hash, KREAD(inode, i_ino));
 	hash = mix(hash, (__u64)KREAD(inode, i_sb, s_dev) << 32 | KREAD(inode, i_generation));
 	hash = mix(hash, modified_unix_ns(inode));
@@ -119,7 +128,8 @@ static __always_inline bool is_at_rest(const struct file *file)
 /* Returns a number for the file of this record, or 0 if it can have none. */
 static __always_inline __u16 take_number(const struct file *file, const struct wire_file *record)
 {
-	if (record->names[0].path_bytes > LONGEST_NUMBERED_PATH_BYTES || !is_at_rest(file))
+	if (record->names[0].path_bytes > LONGEST_NUMBERED_PATH_BYTES || !is_at_rest(file) ||
+	    !ring_has_room(PRIORITY_BULK))
 		return 0;
 	const __u64 number = __sync_fetch_and_add(&last_file_number, 1) + 1;
 
@@ -134,11 +144,15 @@ static __always_inline void cache_number(struct number_set *set, __u64 fingerpri
 	WRITE_ONCE(set->entries[0], fingerprint + number);
 }
 
-/* An open for writing begins a new version, even if it leaves the file as it was. */
+/*
+ * An open for writing begins a new version, even if it leaves the file as it was. So this changes
+ * the fingerprints of the file's whole set. Call it after the open's record is in the ring, since a
+ * read whose record comes before that one is still of the old version.
+ */
 static __always_inline void forget_number(const struct file *file)
 {
 	struct number_set *set = number_set_of(file);
 
 	if (set && is_at_rest(file))
-		*set = (struct number_set){ 0 };
+		__sync_fetch_and_add(&set->writes, 1);
 }

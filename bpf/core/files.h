@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "core/file_numbers.h"
+#include "compat/files.h"
 #include "core/image.h"
 
 /* These bound the work of append_opened_path() before it leaves the rest to append_path(). */
@@ -221,8 +221,6 @@ __noinline int describe_open_file(__u32 slot, __u64 address, int is_inherited)
 	const bool is_new = (mode & FMODE_CREATED) | (KREAD(file, f_flags) & O_TMPFILE_BIT);
 	struct wire_file *record = file_record_in(scratch);
 
-	if (mode & FMODE_WRITE)
-		forget_number(file);
 	begin_file_record(scratch, (mode & FMODE_READ ? WIRE_FILE_READ : 0) |
 					   (mode & FMODE_WRITE ? WIRE_FILE_WRITTEN : 0) |
 					   (KREAD(inode, i_nlink) ? 0 : WIRE_FILE_NAMELESS) |

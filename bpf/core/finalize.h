@@ -283,8 +283,8 @@ __noinline int finalize_thread(struct thread *thread, __u64 token, __u64 recent_
 		} else {
 			check_for_missed_execs(thread, process, task);
 		}
-		if (SETTING(files) && !usage.end_ns)
-			send_rereads(thread->slot, process, now_ns);
+		if (SETTING(files))
+			send_rereads(thread->slot, process);
 		if (!process->ended && process->references == 1)
 			record_missed_exit(process, task, task_still_exists, now_ns);
 		send_final_usage(process, thread, &usage, now_ns);

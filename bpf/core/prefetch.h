@@ -36,7 +36,8 @@ static __always_inline void prefetch_for_open(__u64 address, const struct file *
 {
 	const __u32 slot = likely_slot(address);
 
-	(void)READ_ONCE(set->entries[0]);
+	(void)READ_ONCE(set->writes);
+	(void)READ_ONCE(set->entries[ENTRIES_PER_SET - 1]);
 	(void)changed_unix_s(KREAD(file, f_inode));
 	const struct reread_list *list = reread_list_at(slot);
 	const struct task_entry *entry = task_entry_at(slot);

@@ -1,10 +1,8 @@
 /*
  * Keeps, for each thread, a list of the numbered files that it has read; see file_numbers.h. The
- * list is sent when it is full, when the thread is sampled, and when it exits. If the exit hook is
- * skipped, the list is sent when the thread is finalized.
+ * list is sent when it is full or old, and when the thread is sampled, exits or is finalized.
  *
- * Only the thread itself adds to its list, but a sample can send it from another CPU meanwhile. At
- * worst a read is then sent twice, which changes nothing.
+ * Only the thread itself adds to its list, but a sample can send it from another CPU meanwhile.
  */
 #pragma once
 
@@ -20,8 +18,11 @@ static __always_inline struct reread_list *reread_list_at(__u32 slot)
 	return bpf_map_lookup_elem(&reread_lists, &index);
 }
 
-/* Sends the unsent part of the list of the thread in this slot, or counts it as lost. */
-__noinline int send_rereads(__u32 slot, struct process *process, __u64 now_ns)
+/*
+ * Sends the unsent part of the list of the thread in this slot, or counts it as lost. If another
+ * CPU does so at the same time, only one of them succeeds, and the newest numbers may be left.
+ */
+__noinline int send_rereads(__u32 slot, struct process *process)
 {
 	struct reread_list *list = reread_list_at(slot);
 
@@ -33,39 +34,48 @@ __noinline int send_rereads(__u32 slot, struct process *process, __u64 now_ns)
 		return 0;
 	struct wire_rereads *record = ring_reserve(sizeof(*record), PRIORITY_BULK);
 
-	if (record) {
-		fill_process_record(&record->process, (enum event_kind)WIRE_REREADS, process,
-				    now_ns);
-		bpf_probe_read_kernel(&record->list, sizeof(*list), list);
-		record->list.sent = sent;
-		record->list.added = added;
-		ring_submit(record);
-		process->is_known_to_user_space = true;
+	if (!record) {
+		if (__sync_val_compare_and_swap(&list->sent, sent, added) == sent)
+			count_drops(DROP_FILES, added - sent);
+		return 0;
 	}
-	/* This comes after the copy, because it lets the thread overwrite those numbers. */
-	if (__sync_val_compare_and_swap(&list->sent, sent, added) == sent && !record)
-		count_drops(DROP_FILES, added - sent);
+	fill_process_record(&record->process, (enum event_kind)WIRE_REREADS, process, 0);
+	bpf_probe_read_kernel(&record->list, sizeof(*list), list);
+	record->list.added = added;
+	/* The thread can overwrite these numbers once `sent` moves, so the copy must come first. */
+	if (__sync_val_compare_and_swap(&list->sent, sent, added) != sent) {
+		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+		return 0;
+	}
+	ring_submit(record);
+	process->is_known_to_user_space = true;
 	return 0;
 }
 
-/* Adds a read by the running thread. */
+/* Adds a read by the running thread. Like set_record_time(), it seldom reads the clock. */
 static __always_inline void add_reread(const struct thread *thread, struct process *process,
-				       __u16 number)
+				       const struct task_struct *task, __u16 number)
 {
 	struct reread_list *list = reread_list_at(thread->slot);
 
 	if (!list)
 		return;
 	const __u32 added = list->added, unsent = added - READ_ONCE(list->sent);
+	const __u64 scheduler_ns = KREAD(task, se.exec_start);
+	const __u64 now_ns = unsent && scheduler_ns == list->scheduler_ns ? list->last_ns :
+									    bpf_ktime_get_boot_ns();
 
-	if (!unsent)
-		list->since_ns = bpf_ktime_get_boot_ns();
+	if (unsent == WIRE_REREADS_PER_LIST ||
+	    (unsent && now_ns - list->since_ns > WIRE_LONGEST_READ_SET_NS)) {
+		stop_preemption();
+		send_rereads(thread->slot, process);
+		allow_preemption();
+	}
+	if (READ_ONCE(list->sent) == added)
+		list->since_ns = now_ns;
+	list->last_ns = now_ns;
+	list->scheduler_ns = scheduler_ns;
 	list->numbers[added % WIRE_REREADS_PER_LIST] = number;
 	/* The exchange makes other CPUs see the number before they see the new count. */
 	__sync_lock_test_and_set(&list->added, added + 1);
-	if (unsent + 1 < WIRE_REREADS_PER_LIST)
-		return;
-	stop_preemption();
-	send_rereads(thread->slot, process, bpf_ktime_get_boot_ns());
-	allow_preemption();
 }

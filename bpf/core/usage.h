@@ -223,7 +223,7 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 
 	check_for_missed_execs(thread, process, task_at(thread->address));
 	if (SETTING(files))
-		send_rereads(thread->slot, process, now_ns);
+		send_rereads(thread->slot, process);
 	struct wire_usage *record =
 		process ? reserve_record_for(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns) :
 			  NULL;

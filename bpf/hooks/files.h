@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "core/file_numbers.h"
 #include "core/files.h"
 #include "core/prefetch.h"
 #include "hooks/entry.h"
@@ -57,9 +58,14 @@ struct inherited_walk {
 static long send_inherited_file(__u32 fd, struct inherited_walk *walk)
 {
 	const __u64 file = own_open_file(fd);
+	const int flags = file && file != walk->previous_file ?
+				  describe_open_file(walk->slot, file, true) :
+				  0;
 
-	if (file && file != walk->previous_file && describe_open_file(walk->slot, file, true))
+	if (flags)
 		send_file_record(walk->scratch, walk->process);
+	if (flags & WIRE_FILE_WRITTEN)
+		forget_number(KCAST(file, file));
 	walk->previous_file = file;
 	return 0;
 }
@@ -77,6 +83,12 @@ static __always_inline void send_exec_files(struct scratch *scratch, __u32 slot,
 	bpf_loop(INHERITED_FDS, send_inherited_file, &walk, 0);
 }
 
+/* The descriptor is looked up once, because another thread can close it at any moment. */
+struct opened_file {
+	__u64 address;
+	__u64 fingerprint;
+};
+
 /*
  * A file that was just created is sent with the name that was given for it. That shows user space
  * where a symbolic link to a directory leads, in case the file is then renamed by the same route.
@@ -84,10 +96,9 @@ static __always_inline void send_exec_files(struct scratch *scratch, __u32 slot,
 static __always_inline void send_opened_file(struct scratch *scratch, __u32 slot,
 					     const struct task_struct *task,
 					     struct process *process, const __u64 *arguments,
-					     enum file_call call, __u64 fingerprint)
+					     enum file_call call, struct opened_file opened)
 {
-	const __u64 file = open_file_of(task, (__u32)arguments[1]);
-	const int flags = file ? describe_open_file(slot, file, false) : 0;
+	const int flags = opened.address ? describe_open_file(slot, opened.address, false) : 0;
 
 	if (!flags)
 		return;
@@ -98,13 +109,15 @@ static __always_inline void send_opened_file(struct scratch *scratch, __u32 slot
 		append_given_name(slot, call == CALL_OPENAT ? (int)given.value[0] : AT_FDCWD,
 				  call == CALL_OPENAT ? given.value[1] : given.value[0], true);
 	}
-	struct number_set *set = number_set_of(KCAST(file, file));
-	const __u16 number =
-		fingerprint ? take_number(KCAST(file, file), file_record_in(scratch)) : 0;
+	const struct file *file = KCAST(file, opened.address);
+	struct number_set *set = number_set_of(file);
+	const __u16 number = opened.fingerprint ? take_number(file, file_record_in(scratch)) : 0;
 
 	file_record_in(scratch)->number = number;
 	if (send_file_record(scratch, process) && number && set)
-		cache_number(set, fingerprint, number);
+		cache_number(set, opened.fingerprint, number);
+	if (flags & WIRE_FILE_WRITTEN)
+		forget_number(file);
 }
 
 /* Sends a rename, a link or an unlink. Its arguments are first put as renameat2() takes them. */
@@ -138,7 +151,7 @@ static __always_inline void send_naming(struct scratch *scratch, __u32 slot,
 
 static __always_inline void send_file_call(const struct task_struct *task, struct process *process,
 					   const __u64 *arguments, enum file_call call,
-					   __u64 fingerprint)
+					   struct opened_file opened)
 {
 	const __u32 slot = (__u32)alloc_scratch();
 	struct scratch *scratch = scratch_at(slot);
@@ -149,7 +162,7 @@ static __always_inline void send_file_call(const struct task_struct *task, struc
 	}
 	begin_file_call(scratch, task, process);
 	if (call == CALL_OPEN || call == CALL_OPENAT)
-		send_opened_file(scratch, slot, task, process, arguments, call, fingerprint);
+		send_opened_file(scratch, slot, task, process, arguments, call, opened);
 	else if (call == CALL_EXEC)
 		send_exec_files(scratch, slot, task, process);
 	else
@@ -216,19 +229,20 @@ int on_file_call(const __u64 *arguments)
 	}
 	if ((call >= CALL_WAIT && !is_make()) || !may_be_tracked(address))
 		return 0;
-	__u64 fingerprint = 0;
+	struct opened_file opened = { 0 };
 	__u16 number = 0;
 
 	/* This comes before the search for the thread, so that their waits for memory overlap. */
 	if (call == CALL_OPEN || call == CALL_OPENAT) {
-		const struct file *file = KCAST(file, open_file_of(task, (__u32)arguments[1]));
+		opened.address = open_file_of(task, (__u32)arguments[1]);
+		const struct file *file = KCAST(file, opened.address);
 		const struct number_set *set = number_set_of(file);
 
 		if (!set)
 			return 0;
 		prefetch_for_open(address, file, set);
-		fingerprint = fingerprint_of(task, file);
-		number = find_number(set, fingerprint);
+		opened.fingerprint = fingerprint_of(task, file, set);
+		number = find_number(set, opened.fingerprint);
 	}
 	struct thread *thread = find_thread(address);
 	struct process *process = process_of(thread);
@@ -236,14 +250,14 @@ int on_file_call(const __u64 *arguments)
 	if (!thread || !process || is_outside(process))
 		return 0;
 	if (number) {
-		add_reread(thread, process, number);
+		add_reread(thread, process, task, number);
 		return 0;
 	}
 	stop_preemption();
 	if (call >= CALL_WAIT)
 		follow_recipe(thread, process, arguments, call);
 	else
-		send_file_call(task, process, arguments, call, fingerprint);
+		send_file_call(task, process, arguments, call, opened);
 	allow_preemption();
 	return 0;
 }

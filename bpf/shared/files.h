@@ -30,6 +30,7 @@ enum {
 	WIRE_REREADS = 14, /* the kind of a wire_rereads */
 	WIRE_FILE_NUMBERS = 1 << 16,
 	WIRE_REREADS_PER_LIST = 64,
+	WIRE_LONGEST_READ_SET_NS = 250 * 1000 * 1000, /* a window leaves out a set that it cuts */
 	FILE_ENTRY_PROGRAMS = 4,
 };
 
@@ -77,6 +78,8 @@ struct wire_file {
 /* The numbered files that one thread has read. `numbers` is a circular buffer. */
 struct reread_list {
 	__u64 since_ns; /* when the first one that is not yet sent was added */
+	__u64 last_ns;
+	__u64 scheduler_ns; /* the thread's `exec_start` at `last_ns` */
 	__u32 added;
 	__u32 sent;
 	__u16 numbers[WIRE_REREADS_PER_LIST];

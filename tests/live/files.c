@@ -349,7 +349,54 @@ START_TEST(rereads_take_little_room_and_all_arrive)
 }
 END_TEST
 
-TEST_SUITE(files, a_change_to_a_numbered_file_is_seen, rereads_take_little_room_and_all_arrive,
+static void prepare_race(int count)
+{
+	output_of(ARGS("sh", "-ec", text_format("mkdir d; cd d; file-calls make %d", count)));
+	workload_copy("file-calls", "before");
+	workload_copy("file-calls", "after");
+	let_files_rest();
+}
+
+START_TEST(a_rename_during_a_read_leaves_no_wrong_path)
+{
+	const int count = scaled(1000, 100);
+
+	prepare_race(count);
+	capture_script(
+		text_format("file-calls race rename %d; cd d; ../after lanes 1 %d", count, count));
+	for (int at = 0; at < count; at++)
+		version_read_by("after", text_format("d/t%d", at));
+}
+END_TEST
+
+START_TEST(a_write_during_a_read_begins_a_version)
+{
+	const int count = scaled(1000, 100);
+
+	prepare_race(count);
+	capture_script(text_format("(cd d; ../before lanes 1 %d); file-calls race write %d;"
+				   "cd d; ../after lanes 1 %d",
+				   count, count, count));
+	for (int at = 0; at < count; at++) {
+		const char *path = text_format("d/t%d", at);
+
+		ck_assert_int_ne(version_read_by("after", path), version_read_by("before", path));
+	}
+}
+END_TEST
+
+START_TEST(a_numbered_file_has_its_own_path_in_a_chroot)
+{
+	output_of(ARGS("sh", "-ec", "mkdir jail; cd jail; file-calls make 1"));
+	let_files_rest();
+	capture_script("cat jail/t0; file-calls chroot");
+	ck_assert_int_ne(version_read_by("file-calls", "/t0"), version_read_by("cat", "jail/t0"));
+}
+END_TEST
+
+TEST_SUITE(files, a_rename_during_a_read_leaves_no_wrong_path,
+	   a_write_during_a_read_begins_a_version, a_numbered_file_has_its_own_path_in_a_chroot,
+	   a_change_to_a_numbered_file_is_seen, rereads_take_little_room_and_all_arrive,
 	   a_read_of_an_old_file_comes_after_its_rename, each_system_call_is_seen,
 	   what_builds_do_is_seen, no_open_is_missed_on_busy_cpus,
 	   a_deep_path_is_whole_across_a_mount,
@@ -480,13 +527,29 @@ START_TEST(a_full_ring_loses_only_file_records)
 }
 END_TEST
 
-/* The first files get their numbers before the ring is full, and the lists of them then do not fit.
- */
+/* The first files get their numbers before the ring is full. Their lists then do not fit. */
 START_TEST(lost_rereads_are_counted)
 {
 	output_of(ARGS("file-calls", "make", "2000"));
 	let_files_rest();
 	overfill_ring(3, 2000);
+}
+END_TEST
+
+/* No sample falls between the shell's two rereads, which are far to either side of the edge. */
+START_TEST(a_window_keeps_the_rereads_inside_it)
+{
+	output_of(ARGS("file-calls", "make", "2"));
+	let_files_rest();
+	capture_run(ARGS(RUN, "--files", "--interval", "60s", "--", "sh", "-ec",
+			 "cat t0 t1 >/dev/null; : <t0; sleep 4; : <t1"));
+	const char *early = output_of(ARGS("file-log", RECORDING, "0", "3"));
+	const char *late = output_of(ARGS("file-log", RECORDING, "3", "60"));
+
+	assert_matches(early, "^reads sh [0-9]+ [^ ]*/t0 ");
+	ck_assert(!text_matches(early, "^reads sh [0-9]+ [^ ]*/t1 "));
+	assert_matches(late, "^reads sh [0-9]+ [^ ]*/t1 ");
+	assert_lacks(late, "/t0");
 }
 END_TEST
 
@@ -537,4 +600,4 @@ END_TEST
 HOST_SUITE(files_passed_on, a_kept_recording_opens_whole, an_archive_is_updated_in_place,
 	   the_sudo_helper_passes_files_on, a_running_process_is_seen_only_with_the_flag,
 	   a_full_ring_loses_only_file_records, lost_rereads_are_counted,
-	   each_file_of_a_store_can_be_read_alone);
+	   a_window_keeps_the_rereads_inside_it, each_file_of_a_store_can_be_read_alone);

@@ -1,5 +1,6 @@
 /*
- * file-log RECORDING_OR_STORE: prints the model's file log. Files and versions are given by index.
+ * file-log RECORDING_OR_STORE [SINCE_S UNTIL_S]: prints the model's file log. Files and versions
+ * are given by index.
  *
  *   file FILE PATH [removed]
  *   replaces|updates|inherits|names PROGRAM FILE PATH    in order of time
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "model/model.h"
 #include "recording/reader.h"
 #include "recording/store_reader.h"
@@ -63,12 +65,19 @@ static int read_input(const char *path, struct model *model, struct failure *fai
 
 int main(int argc, char **argv)
 {
-	CLEANUP(model_freep)
-	struct model *model = model_new(&(struct model_options){ .keep = MODEL_KEEP_FILES });
+	struct model_options options = { .keep = MODEL_KEEP_FILES };
 	struct failure failure = { "" };
 
-	if (argc != 2)
-		errx(2, "expected a recording or a store");
+	if (argc != 2 && argc != 4)
+		errx(2, "expected a recording or a store, and perhaps a window");
+	if (argc == 4) {
+		options.since = (struct instant){ INSTANT_OFFSET,
+						  .ns = strtoull(argv[2], NULL, 10) * NS_PER_S };
+		options.until = (struct instant){ INSTANT_OFFSET,
+						  .ns = strtoull(argv[3], NULL, 10) * NS_PER_S };
+	}
+	CLEANUP(model_freep) struct model *model = model_new(&options);
+
 	if (!model || read_input(argv[1], model, &failure) < 0 || model_finish(model) < 0)
 		errx(1, "%s: %s", argv[1], failure.text);
 	print_log(model);

@@ -70,14 +70,15 @@ static void send_record(uint32_t flags, uint64_t inode, const char *first, const
 #define LINK(from, to) send_record(WIRE_FILE_LINKED, 0, from, to)
 #define UNLINK(path) send_record(WIRE_FILE_UNLINKED, 0, path, "")
 
-static int send_reread(uint16_t number)
+/* Sends a list that has this number `count` times. Its counters have just wrapped around. */
+static int send_rereads(uint16_t number, uint32_t count)
 {
 	now_ns += MS(1);
-	/* The list's counters have just wrapped around. */
-	struct wire_rereads record = { { { WIRE_REREADS, 0, now_ns }, process },
-				       { .since_ns = now_ns, .added = 0, .sent = UINT32_MAX } };
+	struct wire_rereads record = { { { WIRE_REREADS }, process },
+				       { now_ns, now_ns, .added = 0, .sent = -count } };
 
-	record.list.numbers[WIRE_REREADS_PER_LIST - 1] = number;
+	for (uint32_t at = 0; at < WIRE_REREADS_PER_LIST; at++)
+		record.list.numbers[at] = at + count >= WIRE_REREADS_PER_LIST ? number : 0;
 	return translate_rereads(&translator, &record);
 }
 
@@ -255,13 +256,71 @@ START_TEST(a_reread_is_of_the_version_that_got_the_number)
 	send_record(WIRE_FILE_WRITTEN, 1, "/a", "");
 	READ(1, "/a");
 	end_chunk();
-	ck_assert_int_eq(send_reread(7), 0);
+	ck_assert_int_eq(send_rereads(7, 1), 0);
 	end_chunk();
-	ck_assert_int_eq(send_reread(6), -EPROTO);
-	ck_assert_int_eq(send_reread(8), -EPROTO);
+	ck_assert_int_eq(send_rereads(6, 1), -EPROTO);
+	ck_assert_int_eq(send_rereads(8, 1), -EPROTO);
+	ck_assert_int_eq(send_rereads(7, WIRE_REREADS_PER_LIST + 1), -EPROTO);
 	CLEANUP(model_freep) struct model *model = read_back((struct model_options){ 0 });
 
 	ck_assert_str_eq(describe(model), "/a | 0 | 0/a 1/a 0/a");
+}
+END_TEST
+
+static uint32_t largest_set;
+
+/* Checks that a set of reads is within its limits. */
+static int check_set(void *context, const struct event *event)
+{
+	const struct reads_event *reads = &event->reads;
+
+	(void)context;
+	largest_set = MAX(largest_set, reads->count);
+	ck_assert_uint_le(event->time_ns - reads->since_ns, WIRE_LONGEST_READ_SET_NS);
+	for (uint32_t at = 0; at < reads->count; at++)
+		if (reads->versions[at]->serial >> VERSION_BLOCK_BITS != translator.block)
+			ck_abort_msg("a version is outside the block");
+	return 0;
+}
+
+static void send_full_lists(uint16_t first, uint16_t end)
+{
+	struct wire_rereads record = { { { WIRE_REREADS }, process },
+				       { now_ns, now_ns, .added = WIRE_REREADS_PER_LIST } };
+
+	while (first < end) {
+		for (uint32_t at = 0; at < WIRE_REREADS_PER_LIST; at++)
+			record.list.numbers[at] = first++;
+		ck_assert_int_eq(translate_rereads(&translator, &record), 0);
+	}
+}
+
+START_TEST(lists_keep_a_set_within_its_limits)
+{
+	const uint16_t end = 1 + 2 * READS_PER_EVENT;
+
+	translator.sink.handle = check_set;
+	for (uint16_t number = 1; number < end; number++) {
+		next_number = number;
+		READ(number, "/a");
+	}
+	ck_assert_int_eq(send_all_reads(&translator), 0);
+	READ(end, "/a");
+	send_full_lists(1, end);
+	ck_assert_uint_gt(largest_set, READS_PER_EVENT - WIRE_REREADS_PER_LIST);
+	ck_assert_uint_le(largest_set, READS_PER_EVENT);
+	/* In the next block each numbered file needs a serial number again. That block runs out. */
+	struct wire_file other = { { { WIRE_FILE, WIRE_FILE_READ, now_ns }, process }, end };
+
+	while (translator.next_serial < (2 << VERSION_BLOCK_BITS) - 100) {
+		other.inode++;
+		if (translate_file_record(&translator, &other) < 0)
+			ck_abort_msg("a read failed");
+	}
+	send_full_lists(1, end);
+	ck_assert_int_eq(send_all_reads(&translator), 0);
+	ck_assert_uint_eq(translator.block, 2);
+	file_translator_done(&translator);
 }
 END_TEST
 
@@ -284,7 +343,7 @@ START_TEST(past_the_limit_nothing_is_lost_or_doubled)
 	READ(1, "/a");
 	ck_assert_uint_eq(translator.block, 1);
 	end_chunk();
-	ck_assert_int_eq(send_reread(1), 0);
+	ck_assert_int_eq(send_rereads(1, 1), 0);
 	CLEANUP(model_freep) struct model *model = read_back((struct model_options){ 0 });
 
 	ck_assert_uint_eq(model->files.versions.count, 1 + COUNT);
@@ -311,4 +370,5 @@ TEST_SUITE(file_log, a_write_or_a_name_makes_a_version,
 	   a_renamed_directory_takes_its_files_along, links_to_directories_are_learnt_and_forgotten,
 	   containers_do_not_share_paths, damage_loses_reads_and_invents_none,
 	   a_window_holds_only_its_own_accesses, past_the_limit_nothing_is_lost_or_doubled,
-	   a_directory_inside_itself_ends, a_reread_is_of_the_version_that_got_the_number);
+	   lists_keep_a_set_within_its_limits, a_directory_inside_itself_ends,
+	   a_reread_is_of_the_version_that_got_the_number);

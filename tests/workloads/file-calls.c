@@ -5,7 +5,10 @@
  *   32-bit          runs a 32-bit program that reads "narrow", unlinks "gone" and executes "wide"
  *   killed COUNT    that many threads each read the file tN, and the process kills itself
  *   lanes N COUNT   N processes each read the files t0 to tCOUNT-1
- *   make COUNT      creates those files
+ *   race HOW COUNT  reads each file d/tN just as another thread opens it for writing (HOW is
+ *                   "write") or renames d and renames it back ("rename")
+ *   chroot          reads jail/t0 with jail as its root directory
+ *   make COUNT      creates the files t0 to tCOUNT-1
  */
 #include <elf.h>
 #include <linux/openat2.h>
@@ -156,6 +159,64 @@ static void read_in_lanes(int lanes, int count)
 			errx(BROKEN, "a lane failed");
 }
 
+static int race_count;
+static _Atomic int file_to_change = -1, files_changed;
+
+/* Moves the calling thread to the first or the last of its CPUs. */
+static void move_to_cpu(bool is_first)
+{
+	cpu_set_t cpus;
+	int cpu = is_first ? 0 : CPU_SETSIZE - 1;
+
+	must(sched_getaffinity(0, sizeof(cpus), &cpus));
+	while (!CPU_ISSET(cpu, &cpus))
+		cpu += is_first ? 1 : -1;
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	must(sched_setaffinity(0, sizeof(cpus), &cpus));
+}
+
+static void *change_each_file(void *how)
+{
+	char name[32];
+
+	move_to_cpu(true);
+	for (int at = 0; at < race_count; at++) {
+		snprintf(name, sizeof(name), "../d/t%d", at);
+		while (file_to_change < at)
+			sched_yield();
+		if (!strcmp(how, "write")) {
+			close(must(open(name, O_WRONLY)));
+		} else {
+			must(rename("../d", "../away"));
+			must(rename("../away", "../d"));
+		}
+		files_changed++;
+	}
+	return NULL;
+}
+
+static void read_during_changes(char *how, int count)
+{
+	must(chdir("d"));
+	race_count = count;
+	const pthread_t changer = start_thread(change_each_file, how);
+
+	move_to_cpu(false);
+	for (int at = 0; at < count; at++) {
+		file_to_change = at;
+		/* The first read comes at a different point of each change. */
+		for (volatile int spin = 0; spin < at % 200 * 100; spin++)
+			continue;
+		for (int reads = 0; files_changed <= at; reads++)
+			if (reads < 20)
+				read_numbered_file(&at);
+			else
+				sched_yield();
+	}
+	pthread_join(changer, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	char name[32];
@@ -170,6 +231,11 @@ int main(int argc, char **argv)
 		read_in_threads_and_die(number(argv[2]));
 	} else if (!strcmp(argv[1], "lanes") && argc > 3) {
 		read_in_lanes(number(argv[2]), number(argv[3]));
+	} else if (!strcmp(argv[1], "race") && argc > 3) {
+		read_during_changes(argv[2], number(argv[3]));
+	} else if (!strcmp(argv[1], "chroot")) {
+		must(chroot("jail"));
+		must(open("/t0", O_RDONLY));
 	} else if (!strcmp(argv[1], "make") && argc > 2) {
 		for (int at = 0; at < number(argv[2]); at++) {
 			snprintf(name, sizeof(name), "t%d", at);

@@ -261,12 +261,19 @@ int send_all_reads(struct file_translator *files)
 	return result;
 }
 
+static bool fits_in_batch(const struct read_batch *batch, uint64_t since_ns, uint64_t last_ns)
+{
+	return batch->positions.count + WIRE_REREADS_PER_LIST <= READS_PER_EVENT &&
+	       MAX(batch->last_ns, last_ns) - MIN(batch->since_ns, since_ns) <=
+		       WIRE_LONGEST_READ_SET_NS;
+}
+
 /*
- * Finds or makes the batch to which a process's next reads go. First it makes sure that both the
- * batch and the block have room for a whole list of them.
+ * Finds or makes the batch for a process's reads between those times. First it makes sure that both
+ * the batch and the block have room for a whole list of them.
  */
 static int get_batch(struct file_translator *files, const struct process_info *info,
-		     struct read_batch **ret_batch)
+		     uint64_t since_ns, uint64_t last_ns, struct read_batch **ret_batch)
 {
 	const struct process_id id = info->id;
 	struct read_batch *batch = find_batch(files, id);
@@ -277,7 +284,7 @@ static int get_batch(struct file_translator *files, const struct process_info *i
 		result = send_all_reads(files);
 		forget_versions(files);
 		batch = NULL;
-	} else if (batch && batch->positions.count + WIRE_REREADS_PER_LIST > READS_PER_EVENT) {
+	} else if (batch && !fits_in_batch(batch, since_ns, last_ns)) {
 		result = send_reads_of(files, id);
 		batch = NULL;
 	}
@@ -293,6 +300,8 @@ static int get_batch(struct file_translator *files, const struct process_info *i
 		batch->since_ns = UINT64_MAX;
 	}
 	batch->info = *info;
+	batch->since_ns = MIN(batch->since_ns, since_ns);
+	batch->last_ns = MAX(batch->last_ns, last_ns);
 	*ret_batch = batch;
 	return 0;
 }
@@ -305,13 +314,14 @@ static int keep_numbered_file(struct file_translator *files, const struct wire_f
 
 	if (!copy)
 		return -ENOMEM;
+	memcpy(copy, record, size_bytes);
+	copy->process.header = (struct wire_header){ .time_ns = time_of_read(files, record) };
 	/* Numbers can arrive out of order, and those of lost records never do. */
 	while (files->numbered.count <= record->number)
 		if (vector_push(&files->numbered, (struct numbered_file){ 0 }) < 0)
 			return -ENOMEM;
 	files->numbered.items[record->number] =
-		(struct numbered_file){ memcpy(copy, record, size_bytes),
-					position_in_block(version), true };
+		(struct numbered_file){ copy, position_in_block(version), true };
 	return 0;
 }
 
@@ -319,7 +329,7 @@ static int add_read(struct file_translator *files, const struct wire_file *recor
 {
 	const uint64_t time_ns = time_of_read(files, record);
 	struct read_batch *batch;
-	const int result = get_batch(files, &record->process.info, &batch);
+	const int result = get_batch(files, &record->process.info, time_ns, time_ns, &batch);
 
 	if (result < 0)
 		return result;
@@ -327,8 +337,6 @@ static int add_read(struct file_translator *files, const struct wire_file *recor
 
 	if (!version || vector_push(&batch->positions, position_in_block(version)) < 0)
 		return -ENOMEM;
-	batch->since_ns = MIN(batch->since_ns, time_ns);
-	batch->last_ns = MAX(batch->last_ns, time_ns);
 	return record->number ? keep_numbered_file(files, record, version) : 0;
 }
 
@@ -342,7 +350,6 @@ static int renew_version(struct file_translator *files, struct numbered_file *fi
 	struct wire_header *header = &file->record->process.header;
 
 	header->time_ns = MAX(header->time_ns, since_ns);
-	header->flags &= ~(uint32_t)WIRE_FILE_MAY_BE_EARLY;
 	const struct known_version *known = make_version(files, file->record);
 
 	if (!known)
@@ -359,7 +366,8 @@ int translate_rereads(struct file_translator *files, const struct wire_rereads *
 
 	if (list->added - list->sent > WIRE_REREADS_PER_LIST)
 		return -EPROTO;
-	const int result = get_batch(files, &record->process.info, &batch);
+	const int result =
+		get_batch(files, &record->process.info, list->since_ns, list->last_ns, &batch);
 
 	if (result < 0)
 		return result;
@@ -374,9 +382,6 @@ int translate_rereads(struct file_translator *files, const struct wire_rereads *
 		    vector_push(&batch->positions, file->position) < 0)
 			return -ENOMEM;
 	}
-	batch->since_ns = MIN(batch->since_ns, list->since_ns);
-	/* A sample's time is that of its start, which can be before the list's. */
-	batch->last_ns = MAX(batch->last_ns, MAX(record->process.header.time_ns, list->since_ns));
 	return 0;
 }
 
