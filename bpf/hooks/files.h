@@ -20,7 +20,7 @@ JUMP_MAP(file_call_jump);
 
 /*
  * Returns what the call's number has in the table that fill_file_calls() made, or 0 if the call
- * failed. The tracepoint's arguments are the registers and the call's result.
+ * failed or is not watched. The tracepoint's arguments are the registers and the call's result.
  */
 static __always_inline __u8 table_entry_for(const __u64 *arguments)
 {
@@ -29,8 +29,13 @@ static __always_inline __u8 table_entry_for(const __u64 *arguments)
 	barrier_var(number);
 	if (number >= WIRE_CALL_NUMBERS || (__s64)arguments[1] < 0)
 		return 0;
-	/* On x86 the most frequent calls have low numbers. A mask rejects them without a load. */
-	if (is_x86() && number < WIRE_LOW_CALLS && !(SETTING(low_file_calls) >> number & 1))
+	/* Loading from the table can miss the TLB, so the most frequent calls do without. */
+	if (number == SETTING(openat_number))
+		return (__u8)SETTING(openat_entry);
+	const __u64 filter =
+		(__u64)SETTING(file_call_filter[1]) << 32 | SETTING(file_call_filter[0]);
+
+	if (!(filter >> number % 64 & 1) && !is_32_bit_call(bpf_get_current_task_btf()))
 		return 0;
 	return settings.file_calls[number];
 }

@@ -24,7 +24,6 @@ enum file_call {
 
 enum {
 	WIRE_CALL_NUMBERS = 512,
-	WIRE_LOW_CALLS = 32, /* as many as the setting `low_file_calls` has bits */
 	WIRE_CALL_BITS = 4,
 	WIRE_FILE = 15,	   /* the kind of a wire_file, which user space turns into several events */
 	WIRE_REREADS = 14, /* the kind of a wire_rereads */

@@ -95,8 +95,10 @@ struct wire_settings {
 	__u32 footprint;
 	__u32 args;
 	__u32 files;
-	__u32 low_file_calls; /* see fill_file_calls() */
-	__u32 start_unix_s;   /* see is_read_of_old_file() */
+	__u32 file_call_filter[2]; /* for these three, see fill_file_calls() */
+	__u32 openat_number;
+	__u32 openat_entry;
+	__u32 start_unix_s; /* see is_read_of_old_file() */
 	__u32 kills;
 	__u32 is_preemptible; /* the kernel can preempt a hook */
 	__u32 has_backups;    /* further programs allow for that; see is_preemption_off() */

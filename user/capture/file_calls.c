@@ -1,6 +1,15 @@
 #include "capture/file_calls.h"
 
+#include <stdbool.h>
+#include <sys/syscall.h>
+
 #include "base/macros.h"
+
+#ifdef __aarch64__
+#define IS_ARM64 true
+#else
+#define IS_ARM64 false
+#endif
 
 enum {
 	NONE = WIRE_CALL_NUMBERS
@@ -32,21 +41,27 @@ static const struct {
 	{ CALL_FORK, 435, 435, 435, 435 },	 /* clone3 */
 };
 
+/* On arm64, a 32-bit program's exec of a 64-bit one returns under its 32-bit number. */
+static bool may_end_as_native(uint8_t entry)
+{
+	return IS_ARM64 && entry >> WIRE_CALL_BITS == CALL_EXEC;
+}
+
 void fill_file_calls(struct wire_settings *settings)
 {
 	uint8_t *calls = settings->file_calls;
 
 	for (size_t at = 0; at < ARRAY_SIZE(numbers); at++) {
-#ifdef __aarch64__
-		const uint16_t native = numbers[at].arm64, narrow = numbers[at].arm;
-#else
-		const uint16_t native = numbers[at].x86_64, narrow = numbers[at].i386;
-#endif
+		const uint16_t native = IS_ARM64 ? numbers[at].arm64 : numbers[at].x86_64;
+		const uint16_t narrow = IS_ARM64 ? numbers[at].arm : numbers[at].i386;
+
 		if (native != NONE)
 			calls[native] |= (uint8_t)numbers[at].call;
 		calls[narrow] |= (uint8_t)(numbers[at].call << WIRE_CALL_BITS);
 	}
-	for (uint32_t number = 0; number < WIRE_LOW_CALLS; number++)
-		if (calls[number])
-			settings->low_file_calls |= 1U << number;
+	for (uint32_t number = 0; number < WIRE_CALL_NUMBERS; number++)
+		if (calls[number] % (1 << WIRE_CALL_BITS) || may_end_as_native(calls[number]))
+			settings->file_call_filter[number % 64 / 32] |= 1U << number % 32;
+	settings->openat_number = SYS_openat;
+	settings->openat_entry = calls[SYS_openat];
 }
