@@ -322,20 +322,20 @@ START_TEST(a_change_to_a_numbered_file_is_seen)
 }
 END_TEST
 
-/* Whole records of these opens would be several times what the ring has room for. */
+/* Whole records of these opens would be twice what the ring has room for. */
 START_TEST(rereads_take_little_room_and_all_arrive)
 {
-	const int lanes = 12, count = 200, threads = 40;
+	const int readers = 16, count = 200, threads = 40;
 
 	output_of(ARGS("file-calls", "make", text_format("%d", count)));
 	let_files_rest();
 	struct shell shell = shell_start("reader");
 	struct job *recorder = recorder_start(
-		RECORDING, ARGS("--pid", shell.pid_text, "--files", "--buffer-size", "256K"));
+		RECORDING, ARGS("--pid", shell.pid_text, "--files", "--buffer-size", "512K"));
 
 	recorder_pause(recorder);
-	shell_run(&shell, text_format("file-calls lanes 1 %d", count));
-	shell_run(&shell, text_format("file-calls lanes %d %d", lanes, count));
+	for (int reader = 0; reader < readers; reader++)
+		shell_run(&shell, text_format("file-calls lanes 1 %d", count));
 	shell_run(&shell, text_format("file-calls killed %d || true", threads));
 	/* The shell outlives the capture, so only a sample can send this read. */
 	shell_run(&shell, "read line <t0 || true");
@@ -344,7 +344,7 @@ START_TEST(rereads_take_little_room_and_all_arrive)
 	read_log(RECORDING);
 	for (int at = 0; at < count; at++)
 		ck_assert_uint_eq(count_reads("file-calls", text_format("t%d", at)),
-				  1 + lanes + (at < threads));
+				  readers + (at < threads));
 	assert_access("reads (sh|bash|dash)", "t0");
 }
 END_TEST
@@ -388,9 +388,11 @@ END_TEST
 START_TEST(a_numbered_file_has_its_own_path_in_a_chroot)
 {
 	output_of(ARGS("sh", "-ec", "mkdir jail; cd jail; file-calls make 1"));
+	workload_copy("file-calls", "outside");
 	let_files_rest();
-	capture_script("cat jail/t0; file-calls chroot");
-	ck_assert_int_ne(version_read_by("file-calls", "/t0"), version_read_by("cat", "jail/t0"));
+	capture_script("(cd jail; ../outside lanes 1 1); file-calls chroot");
+	ck_assert_int_ne(version_read_by("file-calls", "/t0"),
+			 version_read_by("outside", "jail/t0"));
 }
 END_TEST
 

@@ -108,10 +108,13 @@ struct capture capture_run_when_sampling(const char *const *options, const char 
 
 	unlink(RECORDING);
 	struct job *job = job_start(args_join(args_join(ARGS(RUN), options), gated), NULL);
+	const struct job *reader;
 
 	assert_eventually(
-		strstr(job_run(ARGS("ptally", "waits", RECORDING), NULL)->out.text, "pipe"),
-		"the shell's wait was never sampled");
+		strstr((reader = job_run(ARGS("ptally", "waits", RECORDING), NULL))->out.text,
+		       "pipe"),
+		"the shell's wait was never sampled:\n%.2000s%.2000s", reader->out.text,
+		reader->err.text);
 	job_send(job, "\n");
 	job_finish(job);
 	assert_status(job, 0);
