@@ -1,6 +1,7 @@
 /*
  * Keeps, for each thread, a list of the numbered files that it has read; see file_numbers.h. The
- * list is sent when it is full or old, and when the thread is sampled, exits or is finalized.
+ * list is sent when the next read does not fit in its room or its span of time, and when the thread
+ * is sampled, exits or is finalized.
  *
  * Only the thread itself adds to its list, but a sample can send it from another CPU meanwhile.
  */

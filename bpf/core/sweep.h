@@ -58,6 +58,17 @@ static __always_inline int sample_thread(struct thread *thread, __u64 address,
 	return 0;
 }
 
+/* A thread can read a file while it is being moved out of the scope, after its last sample. */
+static __always_inline void send_last_rereads(struct thread *thread)
+{
+	const __u64 token = lock_thread(thread);
+
+	if (!token)
+		return;
+	send_rereads(thread->slot, process_of(thread));
+	unlock_thread(thread, token);
+}
+
 /* Finalizes, samples or just counts one thread. Returns whether the ring is too full to go on. */
 __noinline int sweep_thread(__u32 slot, const struct sweep *sweep)
 {
@@ -76,6 +87,8 @@ __noinline int sweep_thread(__u32 slot, const struct sweep *sweep)
 		return 0;
 	}
 	control.sweep_stats.threads++;
+	if (SETTING(cgroups) && SETTING(files) && thread->outside)
+		send_last_rereads(thread);
 	if (!token || thread->outside)
 		return 0;
 	if (task_is_exiting(task)) {

@@ -222,8 +222,6 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 	struct process *process = process_of(thread);
 
 	check_for_missed_execs(thread, process, task_at(thread->address));
-	if (SETTING(files))
-		send_rereads(thread->slot, process);
 	struct wire_usage *record =
 		process ? reserve_record_for(process, EVENT_THREAD_USAGE, sizeof(*record), now_ns) :
 			  NULL;
@@ -236,6 +234,9 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 	add_rss(thread, process, &record->thread);
 	COPY_SELDOM(thread->reported, record->thread.counters);
 	ring_submit(record);
+	/* A read that is too late for this also adds CPU time, which has_changed() sees. */
+	if (SETTING(files))
+		send_rereads(thread->slot, process);
 	if (!process->shares_memory)
 		send_memory(process, thread->address, now_ns, 0);
 	send_new_title(process);

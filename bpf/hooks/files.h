@@ -29,7 +29,7 @@ static __always_inline __u8 table_entry_for(const __u64 *arguments)
 	barrier_var(number);
 	if (number >= WIRE_CALL_NUMBERS || (__s64)arguments[1] < 0)
 		return 0;
-	/* Loading from the table can miss the TLB, so the most frequent calls do without. */
+	/* A load from the table can miss the TLB, so openat() and most other calls do without. */
 	if (number == SETTING(openat_number))
 		return (__u8)SETTING(openat_entry);
 	const __u64 filter =
@@ -88,7 +88,7 @@ static __always_inline void send_exec_files(struct scratch *scratch, __u32 slot,
 	bpf_loop(INHERITED_FDS, send_inherited_file, &walk, 0);
 }
 
-/* The descriptor is looked up once, because another thread can close it at any moment. */
+/* Another thread can close the descriptor, so a second look-up might find another file. */
 struct opened_file {
 	__u64 address;
 	__u64 fingerprint;
@@ -116,7 +116,9 @@ static __always_inline void send_opened_file(struct scratch *scratch, __u32 slot
 	}
 	const struct file *file = KCAST(file, opened.address);
 	struct number_set *set = number_set_of(file);
-	const __u16 number = opened.fingerprint ? take_number(file, file_record_in(scratch)) : 0;
+	const __u16 number = opened.fingerprint && flags == WIRE_FILE_READ ?
+				     take_number(file, file_record_in(scratch)) :
+				     0;
 
 	file_record_in(scratch)->number = number;
 	if (send_file_record(scratch, process) && number && set)

@@ -558,9 +558,52 @@ START_TEST(each_file_names_its_users_once_however_late)
 }
 END_TEST
 
-TEST_SUITE(store, each_file_reads_alone, a_run_reads_as_one, a_window_opens_only_its_files,
-	   limits_delete_only_its_own_files, an_outage_is_a_visible_hole,
-	   a_restart_leaves_a_torn_file_alone, a_reboot_joins_nothing,
+static size_t count_files(const char *directory)
+{
+	CLEANUP(store_files_done) struct store_files files = files_of(directory);
+
+	return files.all.count;
+}
+
+/* Only late events arrive, so one of them ends the file. */
+START_TEST(a_late_event_does_not_backdate_a_file)
+{
+	CLEANUP(scratch_remove) char *directory = scratch_create();
+	const struct store_options options = { directory, .retain_bytes = MIB(4) };
+	struct daemon daemon;
+	uint64_t noise = 1;
+	bool has_asked = false;
+
+	start(&daemon, options, "a", 0, 0);
+	run_for(&daemon, 20);
+	ck_assert(!store_awaits_sweep(daemon.store, UINT64_MAX));
+	for (int round = 0; round < 100 && count_files(directory) < 2; round++) {
+		uint64_t path[500];
+
+		for (int event = 0; event < 10; event++) {
+			for (size_t at = 0; at < ARRAY_SIZE(path); at++)
+				path[at] = noise = hash_pair(noise, at);
+			builder_send(&daemon.builder,
+				     (struct event){
+					     EVENT_WRITE, BUILDER_START_NS + SECONDS(5),
+					     daemon.server,
+					     .write = { { (const char *)path, sizeof(path) } } });
+			has_asked |= store_awaits_sweep(daemon.store, UINT64_MAX);
+		}
+		await_disk(&daemon);
+	}
+	stop(&daemon);
+	CLEANUP(store_files_done) struct store_files files = files_of(directory);
+
+	ck_assert(has_asked);
+	ck_assert_uint_eq(files.all.count, 2);
+	ck_assert_uint_ge(files.all.items[1].unix_ns - files.all.items[0].unix_ns, SECONDS(19));
+}
+END_TEST
+
+TEST_SUITE(store, a_late_event_does_not_backdate_a_file, each_file_reads_alone, a_run_reads_as_one,
+	   a_window_opens_only_its_files, limits_delete_only_its_own_files,
+	   an_outage_is_a_visible_hole, a_restart_leaves_a_torn_file_alone, a_reboot_joins_nothing,
 	   damage_inside_a_file_needs_keep_going,
 	   a_slow_reader_gets_files_that_are_deleted_meanwhile,
 	   a_reader_short_of_descriptors_says_what_was_deleted,

@@ -60,7 +60,8 @@ void fill_file_calls(struct wire_settings *settings)
 		calls[narrow] |= (uint8_t)(numbers[at].call << WIRE_CALL_BITS);
 	}
 	for (uint32_t number = 0; number < WIRE_CALL_NUMBERS; number++)
-		if (calls[number] % (1 << WIRE_CALL_BITS) || may_end_as_native(calls[number]))
+		if (number != SYS_openat &&
+		    (calls[number] % (1 << WIRE_CALL_BITS) || may_end_as_native(calls[number])))
 			settings->file_call_filter[number % 64 / 32] |= 1U << number % 32;
 	settings->openat_number = SYS_openat;
 	settings->openat_entry = calls[SYS_openat];

@@ -208,7 +208,10 @@ static int translate_sweep(struct translator *translator, const struct wire_head
 {
 	(void)record;
 	event->sweep = translator->sweep_stats;
-	return emit(translator, event);
+	/* A store may end its file at this event. */
+	const int result = send_all_reads(&translator->files);
+
+	return result < 0 ? result : emit(translator, event);
 }
 
 static int translate_cgroup(struct translator *translator, const struct wire_cgroup *record,

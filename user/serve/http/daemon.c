@@ -69,8 +69,8 @@ static int pump(void *context)
 	if (!daemon->error)
 		daemon->error = capture_pump(daemon->capture, daemon->failure);
 	/*
-	 * A store resumes at a sweep. Ask for one, because the next regular one can be minutes
-	 * away.
+	 * A store resumes, or begins its next file, at a sweep. Ask for one, because the next
+	 * regular one can be minutes away.
 	 */
 	if (!daemon->error && daemon->store &&
 	    store_awaits_sweep(daemon->store, capture_now_ns(daemon->capture)))

@@ -46,6 +46,7 @@ struct store {
 	uint64_t retry_ns;
 	uint64_t failed_sequence; /* the latest failure of the queue that has been reported */
 	bool is_stalled;
+	uint64_t latest_ns; /* the latest time of any event so far */
 	/* These describe the file that is being written, if there is a writer. */
 	struct recording_writer *writer;
 	struct store_file file;
@@ -302,7 +303,9 @@ static int begin_file(struct store *store, const struct event *last)
 
 bool store_awaits_sweep(const struct store *store, uint64_t now_ns)
 {
-	return !store->writer && !store->is_stalled && now_ns >= store->retry_ns;
+	if (store->writer)
+		return open_bytes(store) - store->keyframe_bytes > file_limit_bytes(store);
+	return !store->is_stalled && now_ns >= store->retry_ns;
 }
 
 /*
@@ -364,10 +367,15 @@ static int record_event(struct store *store, const struct event *event)
 		return finish_file(store, event->time_ns);
 	int result = store->writer ? write_event(store, event) : 0;
 
+	/* Some events come late. Readers take a file to hold nothing after the next one begins. */
+	store->latest_ns = MAX(store->latest_ns, event->time_ns);
 	if (result < 0 || !is_file_due(store, event))
 		return result;
-	result = finish_file(store, event->time_ns);
-	return result < 0 ? result : begin_file(store, event);
+	const struct event last = { event->kind, event->kind == EVENT_SWEEP ? event->time_ns :
+									      store->latest_ns };
+
+	result = finish_file(store, last.time_ns);
+	return result < 0 ? result : begin_file(store, &last);
 }
 
 void store_add_event(struct store *store, const struct event *event)

@@ -46,7 +46,7 @@ DEFINE_CLEANUP(store)
 void store_add_event(struct store *store, const struct event *event);
 void store_idle(struct store *store);
 
-/* Returns whether the store has stopped, and would begin a new file if a sweep came now. */
+/* Returns whether the store has stopped or its file is full, so that a sweep would begin a file. */
 bool store_awaits_sweep(const struct store *store, uint64_t now_ns);
 
 /* Returns whether the filesystem took everything that was queued within that time. */
