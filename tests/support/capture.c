@@ -101,6 +101,18 @@ struct capture capture_run(const char *const *argv)
 	return capture_read(job);
 }
 
+/* This is called many times, so it closes the descriptors that job_run() would leave open. */
+static const char *waits_so_far(void)
+{
+	struct job *job = job_start(ARGS("ptally", "waits", RECORDING), NULL);
+	const int fds[] = { job->input, job->out.fd, job->err.fd, job->pidfd };
+
+	job_finish(job);
+	for (size_t at = 0; at < COUNT_OF(fds); at++)
+		close(fds[at]);
+	return text_format("%s%s", job->out.text, job->err.text);
+}
+
 struct capture capture_run_when_sampling(const char *const *options, const char *const *command)
 {
 	const char *const *gated =
@@ -108,13 +120,9 @@ struct capture capture_run_when_sampling(const char *const *options, const char 
 
 	unlink(RECORDING);
 	struct job *job = job_start(args_join(args_join(ARGS(RUN), options), gated), NULL);
-	const struct job *reader;
 
-	assert_eventually(
-		strstr((reader = job_run(ARGS("ptally", "waits", RECORDING), NULL))->out.text,
-		       "pipe"),
-		"the shell's wait was never sampled:\n%.2000s%.2000s", reader->out.text,
-		reader->err.text);
+	assert_eventually(strstr(waits_so_far(), "pipe"),
+			  "the shell's wait was never sampled:\n%.4000s", waits_so_far());
 	job_send(job, "\n");
 	job_finish(job);
 	assert_status(job, 0);

@@ -183,12 +183,8 @@ void job_finish(struct job *job)
 struct job *job_run(const char *const *argv, const struct job_options *options)
 {
 	struct job *job = job_start(argv, options);
-	const int fds[] = { job->input, job->out.fd, job->err.fd, job->pidfd };
 
 	job_finish(job);
-	/* A test that polls would otherwise run out of descriptors. */
-	for (size_t at = 0; at < COUNT_OF(fds); at++)
-		close(fds[at]);
 	return job;
 }
 
