@@ -58,7 +58,10 @@ static __always_inline int sample_thread(struct thread *thread, __u64 address,
 	return 0;
 }
 
-/* A thread can read a file while it is being moved out of the scope, after its last sample. */
+/*
+ * Sends the list of a thread that has left the scope. It may have read a file during the move, and
+ * it is not sampled any more.
+ */
 static __always_inline void send_last_rereads(struct thread *thread)
 {
 	const __u64 token = lock_thread(thread);

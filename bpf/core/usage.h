@@ -234,7 +234,10 @@ __noinline int report_thread(struct thread *thread, __u64 now_ns)
 	add_rss(thread, process, &record->thread);
 	COPY_SELDOM(thread->reported, record->thread.counters);
 	ring_submit(record);
-	/* A read that is too late for this also adds CPU time, which has_changed() sees. */
+	/*
+	 * This comes after the CPU time is read. A later read of a file adds to that time, so the
+	 * next sweep samples the thread again and sends that read.
+	 */
 	if (SETTING(files))
 		send_rereads(thread->slot, process);
 	if (!process->shares_memory)

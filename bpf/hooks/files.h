@@ -88,7 +88,10 @@ static __always_inline void send_exec_files(struct scratch *scratch, __u32 slot,
 	bpf_loop(INHERITED_FDS, send_inherited_file, &walk, 0);
 }
 
-/* Another thread can close the descriptor, so a second look-up might find another file. */
+/*
+ * The file that an open returned. It is looked up once and passed on, because another thread can
+ * close the descriptor, and a second look-up might then find another file.
+ */
 struct opened_file {
 	__u64 address;
 	__u64 fingerprint;

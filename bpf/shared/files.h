@@ -29,7 +29,8 @@ enum {
 	WIRE_REREADS = 14, /* the kind of a wire_rereads */
 	WIRE_FILE_NUMBERS = 1 << 16,
 	WIRE_REREADS_PER_LIST = 64,
-	WIRE_LONGEST_READ_SET_NS = 250 * 1000 * 1000, /* a window leaves out a set that it cuts */
+	/* A set of reads is kept short, because --since and --until leave out one that they cut. */
+	WIRE_LONGEST_READ_SET_NS = 250 * 1000 * 1000,
 	FILE_ENTRY_PROGRAMS = 4,
 };
 

@@ -367,7 +367,10 @@ static int record_event(struct store *store, const struct event *event)
 		return finish_file(store, event->time_ns);
 	int result = store->writer ? write_event(store, event) : 0;
 
-	/* Some events come late. Readers take a file to hold nothing after the next one begins. */
+	/*
+	 * Readers assume that a file has no event after the time at which the next one begins. An
+	 * event can arrive late, so its own time may be too early to begin a file with.
+	 */
 	store->latest_ns = MAX(store->latest_ns, event->time_ns);
 	if (result < 0 || !is_file_due(store, event))
 		return result;
