@@ -19,7 +19,7 @@ PTALLY_CFLAGS := -std=gnu11 $(WARNINGS)
 
 LIBS := -lbpf -lelf -lz -lm -pthread
 LEFT_OUT := user/static/%
-SKELETONS := $(patsubst %,$(BUILD)/%.skel.h,ptally probing plain sampler)
+SKELETONS := $(patsubst %,$(BUILD)/%.skel.h,ptally probing plain sampler probing_sampler)
 GENERATED := $(SKELETONS) $(BUILD)/kernel_structs.h
 
 .DEFAULT_GOAL := all
@@ -66,12 +66,13 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ivmlinux -Ibpf \
 	-Wall -Wextra -Wconversion -Wno-unused-parameter -Wno-missing-field-initializers
 HOOKS := $(addprefix -include ,$(sort $(wildcard bpf/hooks/*.h)))
 
-# The same programs three times: bpf/compat/read.h says why.
+# The hooks are built three times, and the sampler twice: bpf/compat/read.h says why.
 $(BUILD)/ptally.bpf.o: BPF_FLAGS += $(HOOKS)
 $(BUILD)/probing.bpf.o: BPF_FLAGS += $(HOOKS) -DPROBE_READS
 $(BUILD)/plain.bpf.o: BPF_FLAGS += $(HOOKS) -DPLAIN_CAPTURE
 $(BUILD)/ptally.bpf.o $(BUILD)/probing.bpf.o $(BUILD)/plain.bpf.o: bpf/ptally.bpf.c
-$(BUILD)/sampler.bpf.o: bpf/sampler.bpf.c
+$(BUILD)/probing_sampler.bpf.o: BPF_FLAGS += -DPROBE_READS
+$(BUILD)/sampler.bpf.o $(BUILD)/probing_sampler.bpf.o: bpf/sampler.bpf.c
 $(SKELETONS:.skel.h=.bpf.o): $(wildcard bpf/*/*.h vmlinux/*.h) | $(BUILD)/features
 	$(SAY) "  BPF    $@"
 	@mkdir -p $(@D)
@@ -91,6 +92,7 @@ typecheck: $(SOURCES:%.c=$(BUILD)/typecheck/%.ok)
 	$(Q)$(CLANG) $(BPF_FLAGS) $(HOOKS) -DPROBE_READS -Werror -fsyntax-only bpf/ptally.bpf.c
 	$(Q)$(CLANG) $(BPF_FLAGS) $(HOOKS) -DPLAIN_CAPTURE -Werror -fsyntax-only bpf/ptally.bpf.c
 	$(Q)$(CLANG) $(BPF_FLAGS) -Werror -fsyntax-only bpf/sampler.bpf.c
+	$(Q)$(CLANG) $(BPF_FLAGS) -DPROBE_READS -Werror -fsyntax-only bpf/sampler.bpf.c
 
 $(BUILD)/typecheck/%.ok: %.c | $(GENERATED)
 	@mkdir -p $(@D)

@@ -1,9 +1,8 @@
 /*
  * The sampler of waits is an object of its own, which shares the maps of the main one. It is loaded
- * at the first sample, so a command that ends sooner does not wait for it to be verified. It always
- * reads through helpers, which spares libbpf from reading the kernel's BTF a second time.
+ * at the first sample, so a command that ends sooner does not wait for it to be verified.
  */
-#define PROBE_READS
+#define SAMPLER
 
 #include "sampler/samples.h"
 

@@ -35,7 +35,7 @@ struct file_lock___flat {
 
 struct in6_addr {
 	union {
-		__u8 u6_addr8[16];
+		__u32 u6_addr32[4];
 	} in6_u;
 };
 

@@ -168,7 +168,7 @@ static __always_inline __u32 task_wait_status(const struct task_struct *task)
 /* Returns the task's number and namespace at one level of nested pid namespaces, or NULL. */
 static __always_inline const struct upid *task_upid(const struct task_struct *task, __u32 level)
 {
-	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	const struct pid *pid = (const void *)KADDRESS(task, thread_pid);
 
 	if (!pid || KREAD(KCAST(pid, pid), level) < level)
 		return NULL;

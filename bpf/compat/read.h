@@ -60,7 +60,7 @@ const volatile struct wire_settings settings;
  * it is used only in the full build, whose captures usually run for a long time. HOT_FUNCTION marks
  * a function that runs for every process, and is inlined there.
  */
-#if defined(PLAIN_CAPTURE) || defined(PROBE_READS)
+#if defined(PLAIN_CAPTURE) || defined(PROBE_READS) || defined(SAMPLER)
 #define FAVOURS_FAST_HOOKS false
 #define HOT_FUNCTION __noinline
 #else
@@ -153,6 +153,12 @@ static __always_inline __u64 pointer_at(const void *place)
 	return READ_ONCE(*(const __u64 *)KCAST(pt_regs, place));
 #endif
 }
+
+/*
+ * Reads a field that is a pointer as a plain number. Unlike the result of KREAD(), that can be
+ * passed to a function that is not inlined. `object` needs no KCAST().
+ */
+#define KADDRESS(object, field) pointer_at(&(object)->field)
 
 /*
  * Copies the dentry's name and a NUL, and returns their size or an error. `name` must have room for

@@ -1,6 +1,6 @@
 /*
  * Reads what a sleeping task's saved registers and open files say, on every kernel and
- * architecture. Most of this is read seldom, and so through helpers.
+ * architecture.
  */
 #pragma once
 
@@ -127,16 +127,16 @@ static __always_inline struct held_lock read_held_lock(const struct list_head *l
 
 static __always_inline const struct sock *sock_of(__u64 file)
 {
-	const struct socket *socket = BPF_CORE_READ((const struct file *)file, private_data);
+	const void *socket = KREAD(KCAST(file, file), private_data);
 
-	return BPF_CORE_READ(socket, sk);
+	return KREAD(KCAST(socket, socket), sk);
 }
 
 /* Returns NULL for another family, or if Unix sockets are in a module. */
 static __always_inline const struct unix_sock *as_unix_sock(const struct sock *sock)
 {
-	return BPF_CORE_READ(sock, __sk_common.skc_family) == AF_UNIX &&
+	return KREAD(sock, __sk_common.skc_family) == AF_UNIX &&
 			       bpf_core_field_exists(((struct unix_sock *)0)->peer) ?
-		       (const void *)sock :
+		       KCAST(unix_sock, sock) :
 		       NULL;
 }

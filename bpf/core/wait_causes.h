@@ -32,7 +32,7 @@ static __always_inline void set_path_object(struct wait_reading *reading, const 
 /* Files that have no inode of their own are told apart by a name such as "[timerfd]". */
 static __always_inline bool is_timer_file(const struct file *file)
 {
-	const __u64 name = pointer_at(BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	const __u64 name = pointer_at(KREAD(file, f_path.dentry, d_name.name));
 
 	return name == 0x646672656d69745b;
 }
@@ -43,7 +43,8 @@ __noinline int read_file_cause(struct wait_reading *reading)
 	if (!reading || !reading->file)
 		return 0;
 	const struct file *untyped = (const void *)reading->file;
-	const struct inode *inode = KREAD(KCAST(file, untyped), f_inode);
+	const struct file *file = KCAST(file, untyped);
+	const struct inode *inode = KREAD(file, f_inode);
 	const __u32 type = KREAD(inode, i_mode) & S_IFMT;
 	struct wire_cause *cause = &reading->cause;
 
@@ -57,28 +58,28 @@ __noinline int read_file_cause(struct wait_reading *reading)
 		cause->reason = WAIT_PIPE;
 	else if (type == S_IFCHR && is_terminal(KREAD(inode, i_rdev)))
 		cause->reason = WAIT_TERMINAL;
-	else if (reading->call == WAIT_CALL_READS && is_timer_file(untyped))
+	else if (reading->call == WAIT_CALL_READS && is_timer_file(file))
 		cause->reason = WAIT_TIMER;
 	if (type == S_IFIFO && KREAD(inode, i_sb, s_magic) == PIPEFS_MAGIC)
 		cause->object = OBJECT_PIPE;
 	else
 		set_path_object(reading, &untyped->f_path,
-				cause->number ^ (__u64)BPF_CORE_READ(untyped, f_path.dentry));
+				cause->number ^ KADDRESS(untyped, f_path.dentry));
 	return 0;
 }
 
 /* Opening a FIFO blocks until its other end is opened. There is no descriptor yet. */
-static __always_inline void read_open_cause(const struct task_struct *untyped,
+static __always_inline void read_open_cause(const struct task_struct *task,
 					    struct wait_reading *reading)
 {
-	const struct nameidata *lookup = BPF_CORE_READ(untyped, nameidata);
-	const struct inode *inode = BPF_CORE_READ(lookup, path.dentry, d_inode);
+	const struct nameidata *lookup = (const void *)KADDRESS(task, nameidata);
+	const struct dentry *dentry = KCAST(dentry, KADDRESS(lookup, path.dentry));
 
-	if ((BPF_CORE_READ(inode, i_mode) & S_IFMT) != S_IFIFO)
+	if ((KREAD(dentry, d_inode, i_mode) & S_IFMT) != S_IFIFO)
 		return;
 	reading->cause.reason = WAIT_PIPE;
 	reading->cause.action = ACTION_OPEN;
-	set_path_object(reading, &lookup->path, (__u64)inode);
+	set_path_object(reading, &lookup->path, KADDRESS(dentry, d_inode));
 }
 
 /* splice() waits on its input, unless that is a regular file. */
@@ -86,11 +87,11 @@ static __always_inline void choose_spliced_file(const struct task_struct *task,
 						const struct saved_call *call,
 						struct wait_reading *reading)
 {
-	const struct file *input = (const void *)open_file_of(task, (__u32)call->arguments[0]);
-	const bool is_regular = (BPF_CORE_READ(input, f_inode, i_mode) & S_IFMT) == S_IFREG;
+	const __u64 input = open_file_of(task, (__u32)call->arguments[0]);
+	const bool is_regular = (KREAD(KCAST(file, input), f_inode, i_mode) & S_IFMT) == S_IFREG;
 
 	reading->cause.action = is_regular ? ACTION_WRITE : ACTION_READ;
-	reading->file = is_regular ? open_file_of(task, (__u32)call->arguments[2]) : (__u64)input;
+	reading->file = is_regular ? open_file_of(task, (__u32)call->arguments[2]) : input;
 }
 
 /*
@@ -101,20 +102,20 @@ static __always_inline enum wait_call restarted_call(const struct task_struct *t
 						     const struct saved_call *call)
 {
 	if (call->arguments[0] < LOWEST_USER_ADDRESS ||
-	    call->arguments[0] != (__u64)BPF_CORE_READ(task, restart_block.poll.ufds))
+	    call->arguments[0] != KADDRESS(task, restart_block.poll.ufds))
 		return WAIT_CALL_SLEEPS;
-	return (__u32)BPF_CORE_READ(task, restart_block.poll.nfds) == (__u32)call->arguments[1] ?
+	return (__u32)KREAD(task, restart_block.poll.nfds) == (__u32)call->arguments[1] ?
 		       WAIT_CALL_POLL :
 		       WAIT_CALL_FUTEX;
 }
 
-static __always_inline bool has_children(const struct task_struct *untyped)
+static __always_inline bool has_children(const struct task_struct *task)
 {
-	return BPF_CORE_READ(untyped, children.next) != &untyped->children;
+	return KREAD(task, children.next) != &task->children;
 }
 
 /* Handles the calls that take no descriptor. */
-static __always_inline enum wait_reason reason_of_call(const struct task_struct *untyped,
+static __always_inline enum wait_reason reason_of_call(const struct task_struct *task,
 						       const struct saved_call *call,
 						       struct wait_reading *reading)
 {
@@ -126,10 +127,10 @@ static __always_inline enum wait_reason reason_of_call(const struct task_struct 
 		reading->child_pid = call->arguments[0] == P_PID ? (__s32)call->arguments[1] : 0;
 		return WAIT_CHILD;
 	case WAIT_CALL_FORKS:
-		return BPF_CORE_READ_BITFIELD_PROBED(untyped, in_iowait) ? WAIT_DISK : WAIT_CHILD;
+		return KREAD_BITS(task, in_iowait) ? WAIT_DISK : WAIT_CHILD;
 	case WAIT_CALL_PAUSES:
 		/* This is how shells and timeout wait for SIGCHLD. */
-		if (has_children(untyped))
+		if (has_children(task))
 			return WAIT_CHILD;
 		reading->cause.action = ACTION_SIGNAL;
 		return WAIT_OTHER;
@@ -165,15 +166,15 @@ __noinline int read_call_cause(__u64 address, struct wait_reading *reading)
 	__u32 kind = settings.wait_calls[number];
 
 	if (kind == WAIT_CALL_RESTARTED)
-		kind = restarted_call((const void *)address, &call);
+		kind = restarted_call(task, &call);
 	reading->call = kind;
 	if (kind == WAIT_CALL_OPENS) {
-		read_open_cause((const void *)address, reading);
+		read_open_cause(task, reading);
 	} else if (kind == WAIT_CALL_SPLICE) {
 		choose_spliced_file(task, &call, reading);
 	} else if (kind == WAIT_CALL_OTHER || kind > WAIT_CALL_FCNTL) {
 		reading->cause.reason =
-			(__u16)reason_of_call((const void *)address, &call, reading);
+			(__u16)reason_of_call(task, &call, reading);
 	} else {
 		reading->cause.action = kind <= WAIT_CALL_CONNECTS ? (__u16)kind : ACTION_NONE;
 		reading->file = open_file_of(task, (__u32)call.arguments[0]);
@@ -226,9 +227,9 @@ static __always_inline void begin_wait_record(struct scratch *scratch, enum even
 static __always_inline void read_unix_name(const struct unix_sock *sock,
 					   struct wire_socket_name *name)
 {
-	const struct unix_sock *peer = (const void *)BPF_CORE_READ(sock, peer);
-	const struct unix_address *address = BPF_CORE_READ(peer, addr) ?: BPF_CORE_READ(sock, addr);
-	__u64 path_bytes = (__u64)BPF_CORE_READ(address, len) - sizeof(name->family);
+	const struct unix_sock *peer = KCAST(unix_sock, KREAD(sock, peer));
+	const struct unix_address *address = KREAD(peer, addr) ?: KREAD(sock, addr);
+	__u64 path_bytes = (__u64)KREAD(address, len) - sizeof(name->family);
 
 	barrier_var(path_bytes);
 	if (path_bytes <= sizeof(name->address) &&
@@ -242,11 +243,11 @@ static __always_inline void read_unix_name(const struct unix_sock *sock,
 static __always_inline void read_socket_name(const struct sock *sock, struct wire_socket_name *name)
 {
 	const struct sock_common *common = &sock->__sk_common;
-	const __u16 peer_port = __builtin_bswap16(BPF_CORE_READ(common, skc_dport));
+	const __u16 peer_port = __builtin_bswap16(KREAD(common, skc_dport));
 	const struct unix_sock *unix_sock = as_unix_sock(sock);
 
-	name->family = BPF_CORE_READ(common, skc_family);
-	name->port = peer_port ?: BPF_CORE_READ(common, skc_num);
+	name->family = KREAD(common, skc_family);
+	name->port = peer_port ?: KREAD(common, skc_num);
 	name->address_bytes = 0;
 	if (unix_sock)
 		read_unix_name(unix_sock, name);
@@ -277,12 +278,12 @@ __noinline int send_named_wait(__u32 slot, __u64 address, const struct wait_read
 		scratch->image.data_bytes += sizeof(struct wire_socket_name);
 	} else if (reading->cause.object == OBJECT_PATH) {
 		const struct fs_struct *fs = KREAD(task_at(address), fs);
-		const struct path *path = (const void *)reading->path;
+		const struct path *path = KCAST(path, reading->path);
 
 		scratch->root_dentry = KREAD(fs, root.dentry);
 		scratch->root_mount = CONTAINER_OF(KREAD(fs, root.mnt), struct mount, mnt);
-		enter_mount(scratch, CONTAINER_OF(BPF_CORE_READ(path, mnt), struct mount, mnt),
-			    BPF_CORE_READ(path, dentry));
+		enter_mount(scratch, CONTAINER_OF(KREAD(path, mnt), struct mount, mnt),
+			    KREAD(path, dentry));
 		append_path(slot, false, 0);
 		record->process.header.flags |= scratch->reached_root ? 0 : WAIT_NAME_CUT;
 	}

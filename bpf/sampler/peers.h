@@ -36,34 +36,35 @@ static long try_child(__u32 step, struct list_search *search)
 {
 	const struct list_head *link = search->link;
 
-	link = BPF_CORE_READ(link, prev);
+	link = (const void *)KADDRESS(link, prev);
 	search->link = link;
 	if (!link || link == search->head)
 		return 1;
-	const struct task_struct *child = CONTAINER_OF(link, struct task_struct, sibling);
+	const __u64 address = (__u64)CONTAINER_OF(link, struct task_struct, sibling);
+	const struct task_struct *child = task_at(address);
 	const struct upid *upid = task_upid(child, search->level);
 
-	if (BPF_CORE_READ(child, exit_state) ||
-	    (search->wanted && (__u64)BPF_CORE_READ(upid, nr) != search->wanted))
+	if (KREAD(child, exit_state) ||
+	    (search->wanted && (!upid || (__u64)KREAD(upid, nr) != search->wanted)))
 		return 0;
-	search->found = (__u64)child;
+	search->found = address;
 	return 1;
 }
 
 /* A shell waits for any child, and its youngest is then the command in the foreground. */
-static __always_inline const struct task_struct *awaited_child(const struct task_struct *task,
-							       __s32 pid)
+static __always_inline __u64 awaited_child(__u64 address, __s32 pid)
 {
+	const struct task_struct *task = task_at(address);
 	const struct task_struct *parent =
-		has_children(task) ? task : BPF_CORE_READ(task, group_leader);
+		(const void *)(has_children(task) ? address : KADDRESS(task, group_leader));
 	struct list_search search = { .head = &parent->children,
 				      .link = &parent->children,
 				      .wanted = pid > 0 ? (__u64)pid : opaque_zero(),
 				      .found = opaque_zero(),
-				      .level = BPF_CORE_READ(task, thread_pid, level) };
+				      .level = KREAD(task, thread_pid, level) };
 
 	bpf_loop(LIST_STEPS, try_child, &search, 0);
-	return (const void *)search.found;
+	return search.found;
 }
 
 /* Looks for the lock that blocks the wanted file's request or, failing that, any request. */
@@ -71,7 +72,7 @@ static long try_lock(__u32 step, struct list_search *search)
 {
 	const struct list_head *link = search->link;
 
-	link = BPF_CORE_READ(link, next);
+	link = (const void *)KADDRESS(link, next);
 	search->link = link;
 	if (!link || link == search->head)
 		return 1;
@@ -86,8 +87,8 @@ static long try_lock(__u32 step, struct list_search *search)
 
 static __always_inline void seek_lock(const struct wait_reading *reading, struct wire_wait *record)
 {
-	const struct file *file = (const void *)reading->file;
-	const struct file_lock_context *locks = BPF_CORE_READ(file, f_inode, i_flctx);
+	const struct inode *inode = KREAD(KCAST(file, reading->file), f_inode);
+	const struct file_lock_context *locks = (const void *)KADDRESS(inode, i_flctx);
 	const struct list_head *head =
 		reading->call == WAIT_CALL_FLOCK ? &locks->flc_flock : &locks->flc_posix;
 	struct list_search search = { head, head, reading->file, opaque_zero() };
@@ -108,15 +109,15 @@ static __always_inline bool read_endpoints(const struct sock *sock, struct endpo
 					   struct endpoint *peer)
 {
 	const struct sock_common *common = &sock->__sk_common;
-	const __u16 family = BPF_CORE_READ(common, skc_family);
+	const __u16 family = KREAD(common, skc_family);
 
-	*own = (struct endpoint){ BPF_CORE_READ(common, skc_rcv_saddr),
-				  BPF_CORE_READ(common, skc_num) };
-	*peer = (struct endpoint){ BPF_CORE_READ(common, skc_daddr),
-				   __builtin_bswap16(BPF_CORE_READ(common, skc_dport)) };
+	*own = (struct endpoint){ KREAD(common, skc_rcv_saddr),
+				  KREAD(common, skc_num) };
+	*peer = (struct endpoint){ KREAD(common, skc_daddr),
+				   __builtin_bswap16(KREAD(common, skc_dport)) };
 	if (family == AF_INET6 && bpf_core_field_exists(common->skc_v6_daddr)) {
-		bpf_core_read(&own->address, 4, &common->skc_v6_rcv_saddr.in6_u.u6_addr8[12]);
-		bpf_core_read(&peer->address, 4, &common->skc_v6_daddr.in6_u.u6_addr8[12]);
+		own->address = KREAD(common, skc_v6_rcv_saddr.in6_u.u6_addr32[3]);
+		peer->address = KREAD(common, skc_v6_daddr.in6_u.u6_addr32[3]);
 	}
 	return (family == AF_INET || family == AF_INET6) && peer->port;
 }
@@ -128,35 +129,32 @@ static __always_inline __u64 connection_key(struct endpoint own, struct endpoint
 	       ~0ULL >> 1;
 }
 
-static __always_inline void name_peer(struct wire_wait *record, const struct task_struct *task)
-{
-	record->peer = process_id_of(task);
-	if (record->peer.pid && !find_process((__u64)task))
-		read_task_name(task, record->peer_name);
-}
-
 /*
  * Seeks the other end of a socket on this host. A Unix socket also knows which process listened or
- * connected. That one is the peer unless the search finds a better, and may be outside the scope.
+ * connected, and this returns its address, or 0. That one is the peer unless the search finds a
+ * better, and may be outside the scope.
  */
-static __always_inline void seek_socket(const struct task_struct *task, const struct sock *sock,
-					struct wire_wait *record)
+static __always_inline __u64 seek_socket(const struct task_struct *task, const struct sock *sock,
+					 struct wire_wait *record)
 {
 	const struct unix_sock *unix_sock = as_unix_sock(sock);
 	struct endpoint own, peer;
 
 	if (unix_sock) {
-		const struct hlist_node *link = BPF_CORE_READ(sock, sk_peer_pid, tasks[0].first);
-		const struct task_struct *other = CONTAINER_OF(link, struct task_struct, pid_links);
+		const struct pid *pid = KREAD(sock, sk_peer_pid);
+		const struct socket *other_end = KREAD(unix_sock, peer, sk_socket);
+		const __u64 link = KADDRESS(pid, tasks[0].first);
+		const __u64 other = (__u64)CONTAINER_OF(link, struct task_struct, pid_links);
 
-		record->sought = (__u64)BPF_CORE_READ(unix_sock, peer, sk_socket, file);
+		record->sought = KADDRESS(other_end, file);
 		if (link && record->cause.action != ACTION_ACCEPT &&
-		    other != BPF_CORE_READ(task, group_leader))
-			name_peer(record, other);
+		    other != KADDRESS(task, group_leader))
+			return other;
 	} else if (read_endpoints(sock, &own, &peer) &&
 		   (own.address == peer.address || (peer.address & 0xff) == LOOPBACK_NETWORK)) {
 		record->sought = connection_key(peer, own);
 	}
+	return 0;
 }
 
 /* Fills in the record's peer, or what must be sought to find it. */
@@ -165,23 +163,24 @@ __noinline int seek_peer(__u64 address, const struct wait_reading *reading,
 {
 	if (IS_NULL(reading) || IS_NULL(record))
 		return 0;
-	const struct task_struct *task = task_at(address);
-	const struct file *file = (const void *)reading->file;
+	const struct file *file = KCAST(file, reading->file);
 	const struct wire_cause *cause = &reading->cause;
+	__u64 peer = 0;
 
-	if (cause->reason == WAIT_CHILD) {
-		const struct task_struct *child = awaited_child(task, reading->child_pid);
-
-		if (child)
-			name_peer(record, child);
-	} else if (cause->reason == WAIT_FILE_LOCK) {
+	if (cause->reason == WAIT_CHILD)
+		peer = awaited_child(address, reading->child_pid);
+	else if (cause->reason == WAIT_FILE_LOCK)
 		seek_lock(reading, record);
-	} else if (cause->object == OBJECT_SOCKET) {
-		seek_socket(task, sock_of(reading->file), record);
-	} else if ((BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) == S_IFIFO) {
-		record->sought = (__u64)BPF_CORE_READ(file, f_inode) +
+	else if (cause->object == OBJECT_SOCKET)
+		peer = seek_socket(task_at(address), sock_of(reading->file), record);
+	else if (reading->file && (KREAD(file, f_inode, i_mode) & S_IFMT) == S_IFIFO)
+		record->sought = KADDRESS(file, f_inode) +
 				 (cause->action == ACTION_WRITE ? FMODE_READ : FMODE_WRITE);
-	}
+	if (!peer)
+		return 0;
+	record->peer = process_id_of(task_at(peer));
+	if (record->peer.pid && !find_process(peer))
+		read_task_name(task_at(peer), record->peer_name);
 	return 0;
 }
 
@@ -232,25 +231,25 @@ __noinline int offer_holder(__u64 key, __u64 address, int is_tracked)
 /* Offers the process under each key that one of its open files can have. */
 __noinline int offer_file(__u64 file_address, __u64 process, int is_tracked)
 {
-	const struct file *file = (const void *)file_address;
+	const struct file *file = KCAST(file, file_address);
 
 	offer_holder(file_address, process, is_tracked);
 	if (!is_tracked)
 		return 0;
-	const struct inode *inode = BPF_CORE_READ(file, f_inode);
-	const __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+	const __u32 type = KREAD(file, f_inode, i_mode) & S_IFMT;
 	struct endpoint own, peer;
 
 	if (type == S_IFSOCK && read_endpoints(sock_of(file_address), &own, &peer))
 		offer_holder(connection_key(own, peer), process, true);
 	if (type != S_IFIFO)
 		return 0;
-	const __u32 mode = BPF_CORE_READ(file, f_mode);
+	const __u64 inode = KADDRESS(file, f_inode);
+	const __u32 mode = KREAD(file, f_mode);
 
 	if (mode & FMODE_READ)
-		offer_holder((__u64)inode + FMODE_READ, process, true);
+		offer_holder(inode + FMODE_READ, process, true);
 	if (mode & FMODE_WRITE)
-		offer_holder((__u64)inode + FMODE_WRITE, process, true);
+		offer_holder(inode + FMODE_WRITE, process, true);
 	return 0;
 }
 
@@ -293,7 +292,7 @@ static __always_inline bool next_of_host(struct holder_search *search)
 {
 	const struct list_head *link = search->link;
 
-	link = BPF_CORE_READ(link, next);
+	link = (const void *)KADDRESS(link, next);
 	search->link = link;
 	if (!link || link == search->head)
 		return false;
@@ -321,13 +320,14 @@ static __always_inline bool next_in_scope(struct holder_search *search)
 
 	if (!thread || !READ_ONCE(thread->claim) || thread->outside)
 		return true;
-	const struct task_struct *task = task_at(thread->address);
+	const __u64 address = READ_ONCE(thread->address);
+	const struct task_struct *task = task_at(address);
 
 	/* Threads share their open files, so the main thread stands for all, unless it has ended.
 	 */
 	if (thread_is_at(thread, task) &&
-	    (thread->leader || !BPF_CORE_READ(task, group_leader, files)))
-		search->process = (__u64)task;
+	    (thread->leader || !KREAD(task, group_leader, files)))
+		search->process = address;
 	return true;
 }
 
@@ -338,11 +338,11 @@ static long search_next_process(__u32 step, struct holder_search *search)
 	if (!search->process)
 		return 0;
 	const struct task_struct *task = task_at(search->process);
-	const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-	const __u32 count = BPF_CORE_READ(table, max_fds);
+	const struct fdtable *table = KREAD(task, files, fdt);
+	const __u32 count = KREAD(table, max_fds);
 
-	search->files = (const void *)BPF_CORE_READ(table, fd);
-	search->open_words = BPF_CORE_READ(table, open_fds);
+	search->files = (const void *)KADDRESS(table, fd);
+	search->open_words = (const void *)KADDRESS(table, open_fds);
 	bpf_loop((count < SEARCHED_DESCRIPTORS ? count : SEARCHED_DESCRIPTORS) /
 			 DESCRIPTORS_PER_WORD,
 		 search_descriptor_word, search, 0);
@@ -356,7 +356,7 @@ static long search_next_process(__u32 step, struct holder_search *search)
 SEC("raw_tp")
 int find_holders(const __u64 *arguments)
 {
-	const struct task_struct *own = KREAD(task_at(bpf_get_current_task()), group_leader);
+	const struct task_struct *own = (const void *)KADDRESS(running_task(), group_leader);
 	struct holder_search search = { .head = &own->tasks,
 					.link = &own->tasks,
 					.taken = opaque_zero(),

@@ -29,9 +29,10 @@ static long try_stack_word(__u32 step, struct poll_search *search)
 		return 0;
 	const struct poll_wqueues *queues = CONTAINER_OF(place, struct poll_wqueues, polling_task);
 	const struct list_head *link = &queues->inline_entries[0].wait.entry;
+	const struct list_head *next = (const void *)KADDRESS(link, next);
 
-	if (BPF_CORE_READ(queues, inline_entries[0].wait.private) != queues ||
-	    BPF_CORE_READ(link, next, prev) != link)
+	if (KADDRESS(queues, inline_entries[0].wait.private) != (__u64)queues ||
+	    KADDRESS(next, prev) != (__u64)link)
 		return 0;
 	search->found = (__u64)queues;
 	return 1;
@@ -52,13 +53,13 @@ static long look_at_entry(__u32 index, struct entry_walk *walk)
 	const struct poll_table_entry *entry =
 		(const void *)(walk->entries +
 			       (__u64)index * bpf_core_type_size(struct poll_table_entry));
-	const struct file *file = BPF_CORE_READ(entry, filp);
-	const __u32 type = BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
+	const __u64 file = KADDRESS(entry, filp);
+	const __u32 type = KREAD(KCAST(file, file), f_inode, i_mode) & S_IFMT;
 	struct endpoint own, peer;
 
-	walk->other_files += file != BPF_CORE_READ(first, filp);
+	walk->other_files += file != KADDRESS(first, filp);
 	walk->pipes += type == S_IFIFO;
-	if (type == S_IFSOCK && read_endpoints(sock_of((__u64)file), &own, &peer)) {
+	if (type == S_IFSOCK && read_endpoints(sock_of(file), &own, &peer)) {
 		walk->connection = entry;
 		walk->connections++;
 	}
@@ -72,7 +73,7 @@ static long look_at_entry(__u32 index, struct entry_walk *walk)
 static __always_inline const struct poll_table_entry *
 choose_entry(const struct poll_wqueues *queues)
 {
-	const __u32 count = (__u32)BPF_CORE_READ(queues, inline_index);
+	const __u32 count = (__u32)KREAD(KCAST(poll_wqueues, queues), inline_index);
 	const __u32 zero = (__u32)opaque_zero();
 	struct entry_walk walk = { (const char *)&queues->inline_entries[0],
 				   (const void *)opaque_zero(), zero, zero, zero };
@@ -88,7 +89,7 @@ choose_entry(const struct poll_wqueues *queues)
 /* Adds the object to the reading of a task that waits in poll() or select(). */
 __noinline int read_polled_file(__u64 address, struct wait_reading *reading)
 {
-	const __u64 top = (__u64)KREAD(task_at(address), stack) + control.registers_offset_bytes;
+	const __u64 top = KADDRESS(task_at(address), stack) + control.registers_offset_bytes;
 	struct poll_search search = { address, top, opaque_zero() };
 
 	if (!reading)
@@ -98,10 +99,10 @@ __noinline int read_polled_file(__u64 address, struct wait_reading *reading)
 
 	if (!entry)
 		return 0;
-	reading->file = (__u64)BPF_CORE_READ(entry, filp);
+	reading->file = KADDRESS(entry, filp);
 	read_file_cause(reading);
 	reading->cause.reason = WAIT_POLL;
-	reading->cause.action = (BPF_CORE_READ(entry, key) & (POLLIN | POLLOUT)) == POLLOUT ?
+	reading->cause.action = (KREAD(KCAST(poll_table_entry, entry), key) & (POLLIN | POLLOUT)) == POLLOUT ?
 					ACTION_WRITE :
 					ACTION_READ;
 	return 0;

@@ -25,15 +25,8 @@ enum {
 	HOMES_PER_THREAD = 4
 };
 
-/* One skeleton serves all builds of the programs, so their variables must be at the same offsets.
- */
-#define HAS_SAME_LAYOUT(build)                                                                     \
-	(offsetof(struct ptally_bpf__bss, control) ==                                              \
-		 offsetof(struct build##_bpf__bss, control) &&                                     \
-	 offsetof(struct ptally_bpf__rodata, settings) ==                                          \
-		 offsetof(struct build##_bpf__rodata, settings))
-_Static_assert(HAS_SAME_LAYOUT(probing) && HAS_SAME_LAYOUT(plain),
-	       "the builds lay out their variables differently");
+ASSERT_SAME_LAYOUT(ptally, probing);
+ASSERT_SAME_LAYOUT(ptally, plain);
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -135,28 +128,16 @@ static struct wire_settings settings_for(const struct object *object,
 	return settings;
 }
 
-int prepare_open_options(const struct object *object, struct structs_file *file,
-			 struct bpf_object_open_opts *options)
+static int write_structs(const struct object *object, struct load_files *files)
 {
-	memset(options, 0, sizeof(*options));
-	options->sz = sizeof(*options);
-	file->fd = -1;
-	if (object->is_last_resort)
-		return 0;
 	if (!object->structs.length)
 		return -EBADMSG;
-	file->fd = memfd_create("ptally-types", MFD_CLOEXEC);
-	if (file->fd < 0)
+	files->structs_fd = memfd_create("ptally-types", MFD_CLOEXEC);
+	if (files->structs_fd < 0)
 		return -errno;
-	(void)snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", file->fd);
-	options->btf_custom_path = file->path;
-	return write_all(file->fd, object->structs.data, object->structs.length);
-}
-
-static void unload(struct object *object)
-{
-	ptally_bpf__destroy(MOVE_POINTER(object->bpf));
-	free(MOVE_POINTER(object->file));
+	(void)snprintf(files->structs_path, sizeof(files->structs_path), "/proc/self/fd/%d",
+		       files->structs_fd);
+	return write_all(files->structs_fd, object->structs.data, object->structs.length);
 }
 
 /*
@@ -182,28 +163,42 @@ static void link_constants(struct bpf_insn *file, size_t count, const uint32_t *
 	}
 }
 
-/* Opens the cheapest build that suits the kernel and the capture; see bpf/compat/read.h. */
-static int open_build(struct object *object, const struct wire_settings *settings,
-		      const struct bpf_object_open_opts *options)
+int object_open_skeleton(const struct object *object, const struct wire_settings *settings,
+			 struct bpf_object_skeleton *skeleton, struct load_files *files)
 {
-	unload(object);
+	struct bpf_object_open_opts options;
+	/* The last resort leaves it to libbpf to read the kernel's BTF. */
+	const int result = object->is_last_resort ? 0 : write_structs(object, files);
+
+	if (result < 0)
+		return result;
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.btf_custom_path = object->is_last_resort ? NULL : files->structs_path;
+	/* Instructions are aligned in the file. */
+	files->elf = malloc(skeleton->data_sz);
+	if (!files->elf)
+		return -ENOMEM;
+	skeleton->data = memcpy(files->elf, skeleton->data, skeleton->data_sz);
+	link_constants(files->elf, skeleton->data_sz / sizeof(struct bpf_insn),
+		       object->features.function_ids, settings);
+	return bpf_object__open_skeleton(skeleton, &options);
+}
+
+/* Makes the skeleton of the cheapest build that suits the kernel and the capture. */
+static int choose_build(struct object *object, const struct wire_settings *settings)
+{
+	ptally_bpf__destroy(object->bpf);
 	object->bpf = calloc(1, sizeof(*object->bpf));
 	if (!object->bpf || ptally_bpf__create_skeleton(object->bpf))
 		return -ENOMEM;
 	struct bpf_object_skeleton *skeleton = object->bpf->skeleton;
 
-	if (object->is_last_resort || !object->features.has[FEATURE_DIRECT_READS])
+	if (!reads_directly(object))
 		skeleton->data = (void *)probing_bpf__elf_bytes(&skeleton->data_sz);
 	else if (!settings->all && !settings->cgroups && !settings->states && !settings->network)
 		skeleton->data = (void *)plain_bpf__elf_bytes(&skeleton->data_sz);
-	/* Instructions are aligned in the file, and libbpf needs it until they are loaded. */
-	object->file = malloc(skeleton->data_sz);
-	if (!object->file)
-		return -ENOMEM;
-	skeleton->data = memcpy(object->file, skeleton->data, skeleton->data_sz);
-	link_constants(object->file, skeleton->data_sz / sizeof(struct bpf_insn),
-		       object->features.function_ids, settings);
-	return bpf_object__open_skeleton(skeleton, options);
+	return 0;
 }
 
 /* Prepares to load only the task iterator, with the maps and the settings of `first`. */
@@ -231,15 +226,14 @@ static int configure_for_seeding(struct object *object, const struct object *fir
 static int load_build(struct object *object, const struct capture_options *options,
 		      bool with_optional, const struct object *first)
 {
-	CLEANUP(structs_file_done) struct structs_file file;
-	struct bpf_object_open_opts open_options;
+	CLEANUP(load_files_done) struct load_files files = NO_LOAD_FILES;
 	struct rlimit locked;
 	const struct wire_settings settings =
 		first ? first->bpf->rodata->settings : settings_for(object, options);
-	int result = prepare_open_options(first ?: object, &file, &open_options);
+	int result = choose_build(object, &settings);
 
 	if (result == 0)
-		result = open_build(object, &settings, &open_options);
+		result = object_open_skeleton(first ?: object, &settings, object->bpf->skeleton, &files);
 	if (result < 0)
 		return result;
 	object->bpf->rodata->settings = settings;
@@ -254,7 +248,6 @@ static int load_build(struct object *object, const struct capture_options *optio
 	if (result == 0)
 		result = ptally_bpf__load(object->bpf);
 	(void)setrlimit(RLIMIT_MEMLOCK, &locked);
-	free(MOVE_POINTER(object->file));
 	return result;
 }
 
@@ -307,6 +300,6 @@ int object_load_for_seeding(struct object *object, const struct object *first)
 
 void object_done(struct object *object)
 {
-	unload(object);
+	ptally_bpf__destroy(MOVE_POINTER(object->bpf));
 	buffer_done(&object->structs);
 }

@@ -17,10 +17,15 @@ struct object {
 	struct ptally_bpf *bpf;
 	struct kernel_features features;
 	struct buffer structs; /* see probe_kernel_features() */
-	void *file;	       /* the ELF file, while it is being loaded */
 	bool seeds_at_start;   /* otherwise the task iterator is not loaded with the rest */
 	bool is_last_resort; /* the first choice failed, so the build with probe reads is in use */
 };
+
+/* Returns whether the programs read kernel memory without helpers; see bpf/compat/read.h. */
+static inline bool reads_directly(const struct object *object)
+{
+	return object->features.has[FEATURE_DIRECT_READS] && !object->is_last_resort;
+}
 
 /*
  * Returns whether a dead task can be freed before its counters are read. That takes a kernel that
@@ -28,8 +33,7 @@ struct object {
  */
 static inline bool may_miss_dead_tasks(const struct object *object)
 {
-	return object->features.has[FEATURE_PREEMPTS_HOOKS] &&
-	       (!object->features.has[FEATURE_DIRECT_READS] || object->is_last_resort);
+	return object->features.has[FEATURE_PREEMPTS_HOOKS] && !reads_directly(object);
 }
 
 /* Returns 0 or a negative errno. Call object_done() in either case. */
@@ -39,21 +43,32 @@ int object_load(struct object *object, const struct capture_options *options);
 int object_load_for_seeding(struct object *object, const struct object *first);
 void object_done(struct object *object);
 
-/* A file in memory that libbpf reads in place of all of the kernel's BTF. */
-struct structs_file {
-	int fd;
-	char path[32];
+/* What libbpf needs from the opening of an object until its programs are loaded. */
+struct load_files {
+	void *elf;
+	int structs_fd; /* a file in memory that libbpf reads in place of all of the kernel's BTF */
+	char structs_path[32];
 };
 
 /*
- * Fills `options` for opening programs with the object's `structs`, which the last resort does
- * without. `file` must stay until they are loaded. Returns 0 or a negative errno, and needs
- * structs_file_done() in either case.
+ * Opens a skeleton, whose `data` may be that of another build, for the kernel that `object` was
+ * probed on. Returns 0 or a negative errno. `files` must start as NO_LOAD_FILES.
  */
-int prepare_open_options(const struct object *object, struct structs_file *file,
-			 struct bpf_object_open_opts *options);
+int object_open_skeleton(const struct object *object, const struct wire_settings *settings,
+			 struct bpf_object_skeleton *skeleton, struct load_files *files);
 
-static inline void structs_file_done(struct structs_file *file)
+#define NO_LOAD_FILES { .structs_fd = -1 }
+
+static inline void load_files_done(struct load_files *files)
 {
-	closep(&file->fd);
+	free(files->elf);
+	closep(&files->structs_fd);
 }
+
+/* One skeleton serves all builds of an object, so their variables must be at the same offsets. */
+#define ASSERT_SAME_LAYOUT(first, other)                                                           \
+	_Static_assert(offsetof(struct first##_bpf__bss, control) ==                               \
+				       offsetof(struct other##_bpf__bss, control) &&               \
+			       offsetof(struct first##_bpf__rodata, settings) ==                   \
+				       offsetof(struct other##_bpf__rodata, settings),             \
+		       "the builds lay out their variables differently")

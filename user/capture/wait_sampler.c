@@ -8,8 +8,11 @@
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
+#include "probing_sampler.skel.h"
 #include "sampler.skel.h"
 #pragma GCC diagnostic pop
+
+ASSERT_SAME_LAYOUT(sampler, probing_sampler);
 
 /*
  * The search for peers costs as much as the scope has open files. So it may take only this share of
@@ -41,23 +44,36 @@ static int share_maps(struct sampler_bpf *bpf, const struct ptally_bpf *main_bpf
 					bpf_map__max_entries(main_bpf->maps.task_entries));
 }
 
-static int load(struct wait_sampler *sampler, const struct object *object)
+static int load_build(struct wait_sampler *sampler, const struct object *object, bool is_direct)
 {
-	CLEANUP(structs_file_done) struct structs_file file;
-	struct bpf_object_open_opts options;
-	int result = prepare_open_options(object, &file, &options);
+	CLEANUP(load_files_done) struct load_files files = NO_LOAD_FILES;
+	const struct wire_settings settings = object->bpf->rodata->settings;
+
+	sampler_bpf__destroy(sampler->bpf);
+	struct sampler_bpf *bpf = sampler->bpf = calloc(1, sizeof(*bpf));
+
+	if (!bpf || sampler_bpf__create_skeleton(bpf))
+		return -ENOMEM;
+	if (!is_direct)
+		bpf->skeleton->data =
+			(void *)probing_sampler_bpf__elf_bytes(&bpf->skeleton->data_sz);
+	int result = object_open_skeleton(object, &settings, bpf->skeleton, &files);
 
 	if (result < 0)
 		return result;
-	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open_opts(&options);
-
-	if (!bpf)
-		return -errno;
-	bpf->rodata->settings = object->bpf->rodata->settings;
+	bpf->rodata->settings = settings;
 	bpf->bss->control = object->bpf->bss->control;
 	result = share_maps(bpf, object->bpf);
-	if (result == 0)
-		result = sampler_bpf__load(bpf);
+	return result < 0 ? result : sampler_bpf__load(bpf);
+}
+
+/* As with the hooks, the build that reads through helpers is the last resort. */
+static int load(struct wait_sampler *sampler, const struct object *object)
+{
+	int result = reads_directly(object) ? load_build(sampler, object, true) : -ENOSYS;
+
+	if (result < 0)
+		result = load_build(sampler, object, false);
 	malloc_trim(0);
 	return result;
 }
