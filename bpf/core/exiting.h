@@ -69,7 +69,6 @@ HOT_FUNCTION int end_thread(struct thread *thread, __u64 address)
 	struct process *process = process_of(thread);
 
 	thread->end_ns = now_ns;
-	thread->exit_cpu_ns = KREAD(task, se.sum_exec_runtime);
 	take_task_reference(thread->slot);
 	if (entry)
 		entry->end_ns = now_ns;

@@ -51,25 +51,25 @@ static __always_inline struct wire_lost_totals *lost_totals_of(__u64 cgroup)
 }
 
 struct lost_walk {
-	const struct process *process;
+	const struct process_extras *extras;
 	struct wire_lost_totals *entry;
 };
 
 /* Adds one counter to the lost totals. FOR_EACH_COUNTER() calls it until it returns 1. */
 static long add_lost_counter(__u64 counter, struct lost_walk *walk)
 {
-	if (counter >= COUNTER_COUNT)
+	if (counter >= KEPT_COUNTERS)
 		return 1;
 	__sync_fetch_and_add(&walk->entry->totals.counters.value[counter],
-			     walk->process->unreported[counter]);
+			     walk->extras->unreported[counter]);
 	return 0;
 }
 
 /* Adds a process that user space never learned of to its cgroup's lost totals. */
-static __always_inline void add_to_lost_totals(const struct process *process)
+static __always_inline void add_to_lost_totals(const struct process *process, const struct process_extras *extras)
 {
 	struct wire_lost_totals *entry = lost_totals_of(process->info.cgroup);
-	struct lost_walk walk = { process };
+	struct lost_walk walk = { extras };
 	const __u32 status = process->exit_info.wait_status;
 
 	if (!entry) {
@@ -98,7 +98,9 @@ static __always_inline void add_to_lost_totals(const struct process *process)
  */
 __noinline int send_unreported(struct process *process, int is_last_record, __u64 now_ns)
 {
-	if (!process)
+	const struct process_extras *extras = process ? extras_of(process) : NULL;
+
+	if (!extras)
 		return false;
 	struct wire_unreported *record =
 		reserve_record_for(process, EVENT_UNREPORTED, sizeof(*record), now_ns);
@@ -111,7 +113,8 @@ __noinline int send_unreported(struct process *process, int is_last_record, __u6
 	record->exit_info = process->exit_info;
 	if (!is_last_record || process->exit_is_reported)
 		record->exit_info.end_ns = 0;
-	COPY_SELDOM(record->counters, process->unreported);
+	COPY_SELDOM(record->counters, &zeroed);
+	bpf_probe_read_kernel(record->counters, sizeof(extras->unreported), extras->unreported);
 	ring_submit(record);
 	return true;
 }
@@ -138,7 +141,9 @@ __noinline int unindex_process(struct process *process)
  */
 __noinline int close_process(struct process *process)
 {
-	if (!process)
+	struct process_extras *extras = process ? extras_of(process) : NULL;
+
+	if (!extras)
 		return true;
 	unindex_process(process);
 	if (!send_unreported(process, true, bpf_ktime_get_boot_ns())) {
@@ -146,9 +151,9 @@ __noinline int close_process(struct process *process)
 			process->close_pending = true;
 			return false;
 		}
-		add_to_lost_totals(process);
+		add_to_lost_totals(process, extras);
 	}
-	COPY_SELDOM(process->unreported, &zeroed);
+	COPY_SELDOM(extras->unreported, &zeroed);
 	process->close_pending = false;
 	free_slot(PROCESS_TABLE, process->slot);
 	return true;
@@ -234,10 +239,10 @@ static __always_inline void send_final_usage(struct process *process, const stru
 static __always_inline void estimate_final_usage(const struct thread *thread,
 						 struct wire_thread *usage)
 {
-	COPY_SELDOM(usage->counters, thread->reported);
+	bpf_probe_read_kernel(usage->counters, sizeof(thread->reported), thread->reported);
 	if (!thread->outside)
 		usage->counters[COUNTER_CPU_NS] +=
-			subtract_or_zero(thread->exit_cpu_ns - base_value(thread, COUNTER_CPU_NS),
+			subtract_or_zero(exit_cpu_ns(thread->slot) - base_value(thread, COUNTER_CPU_NS),
 					 thread->reported[COUNTER_CPU_NS]);
 	usage->name[0] = '\0';
 	usage->flags |= USAGE_INCOMPLETE;

@@ -13,7 +13,7 @@ __noinline int namespaced_tid(__u64 address)
 /* Returns the task's id in ptally's pid namespace, or 0 if the task is outside it. */
 static __always_inline __u32 visible_tid(const struct task_struct *task)
 {
-	return (__u32)(control.pid_level ? namespaced_tid(address_of(task)) : KREAD(task, pid));
+	return (__u32)(SETTING(is_in_host_pid_namespace) ? KREAD(task, pid) : namespaced_tid(address_of(task)));
 }
 
 static __always_inline struct process_id process_id_of(const struct task_struct *task)
@@ -33,23 +33,30 @@ static __always_inline struct task_entry *task_entry_at(__u32 slot)
 	return bpf_map_lookup_elem(&task_entries, &index);
 }
 
-static __always_inline struct thread *thread_at(__u32 slot)
+static __always_inline struct process *process_at(__u32 slot)
 {
-	return (struct thread *)task_entry_at(slot);
+	return (struct process *)task_entry_at(slot);
 }
 
-static __always_inline struct process *process_at(__u32 slot)
+static __always_inline struct thread *thread_at(__u32 slot)
 {
 	struct task_entry *entry = task_entry_at(slot);
 
 	if (!entry)
 		return NULL;
 	/*
-	 * Without the barrier, clang 19 adds the offset of `process` before the test for NULL,
-	 * which the verifier refuses.
+	 * Without the barrier, clang 19 adds the offset of `thread` before the test for NULL, which
+	 * the verifier refuses.
 	 */
 	barrier_var(entry);
-	return &entry->process;
+	return &entry->thread;
+}
+
+static __always_inline struct process_extras *extras_of(const struct process *process)
+{
+	const __u32 index = process->slot - 1;
+
+	return bpf_map_lookup_elem(&process_extras, &index);
 }
 
 static __always_inline struct thread_base *base_of(const struct thread *thread)
@@ -62,7 +69,7 @@ static __always_inline struct thread_base *base_of(const struct thread *thread)
 /* Returns how much of one of the thread's counters does not belong to the capture. */
 static __always_inline __u64 base_value(const struct thread *thread, enum counter counter)
 {
-	const struct thread_base *base = thread->has_base ? base_of(thread) : NULL;
+	const struct thread_base *base = SETTING(has_bases) && thread->has_base ? base_of(thread) : NULL;
 
 	return base ? base->counters[counter] : 0;
 }
@@ -128,6 +135,19 @@ static __always_inline struct thread *find_thread(__u64 address)
 	return thread && is_entry_of(thread, address) ? thread : NULL;
 }
 
+__noinline int find_thread_slot(__u64 address)
+{
+	const struct thread *thread = find_thread(address);
+
+	return thread ? (int)thread->slot : 0;
+}
+
+/* This is find_thread() for the code of on_free(), which would otherwise hold five copies of it. */
+static __always_inline struct thread *find_thread_by_call(__u64 address)
+{
+	return FAVOURS_FAST_HOOKS ? find_thread(address) : thread_at((__u32)find_thread_slot(address));
+}
+
 static __always_inline bool has_identity(const struct process *process, const struct process_id *id)
 {
 	return READ_ONCE(process->info.id.pid) == id->pid &&
@@ -142,7 +162,7 @@ __noinline int find_process_slot(__u64 address)
 {
 	const struct task_struct *task = task_at(address);
 	const struct process_id id = process_id_of(task);
-	const struct thread *leader = find_thread(address_of(KREAD(task, group_leader)));
+	const struct thread *leader = find_thread_by_call(KADDRESS(task, group_leader));
 	const struct process *process = process_of(leader);
 
 	if (process && has_identity(process, &id))

@@ -12,6 +12,16 @@ enum {
 };
 
 /*
+ * The tables keep this many counters for each task. A plain capture has none for the network or the
+ * states. The sampler reads none of them, so it assumes the smaller tables.
+ */
+#if defined(PLAIN_CAPTURE) || defined(SAMPLER)
+#define KEPT_COUNTERS COUNTER_NET_SENT_BYTES
+#else
+#define KEPT_COUNTERS COUNTER_COUNT
+#endif
+
+/*
  * One tracked thread.
  *
  * `claim` is zero while the entry is being filled, and again once the thread is finalized. In
@@ -24,7 +34,6 @@ struct thread {
 	__u64 start_ns;
 	__u64 process_start_ns;
 	__u64 end_ns;
-	__u64 exit_cpu_ns; /* its CPU time at the exit hook, in case no later one is read */
 	__u64 rss_pages;
 	__u32 slot;
 	__u32 process_slot;
@@ -41,7 +50,7 @@ struct thread {
 	__u8 outside;
 	__u8 sampled;
 	__u8 has_base;
-	__u64 reported[COUNTER_COUNT];
+	__u64 reported[KEPT_COUNTERS];
 };
 
 /* What a thread with `has_base` used before the capture or outside the scope. */
@@ -57,8 +66,7 @@ struct process {
 	__u64 maxrss_floor_pages;
 	__u64 inherited_pages; /* the anonymous pages of a fork that has not called exec */
 	__u64 memory_sent_ns;
-	__u64 renamed_ns; /* when it took `title`, or 0 if there is no new title to send */
-	char title[WIRE_NAME_BYTES];
+	__u64 renamed_ns; /* when it took its title, or 0 if there is no new title to send */
 	__u32 slot;
 	__u32 references; /* its threads that are not finalized; once zero, it stays zero */
 	__u32 ended;
@@ -75,8 +83,13 @@ struct process {
 	__u8 has_unreported;
 	__u8 close_pending; /* it has ended, but its last record has not fitted yet */
 	__u8 indexed;	    /* it has an entry in process_slots */
+};
+
+/* What few processes need. It is kept apart, so that the hooks' entries take fewer pages. */
+struct process_extras {
 	/* The counters whose own records did not fit. They are all zero in a free entry. */
-	__u64 unreported[COUNTER_COUNT];
+	__u64 unreported[KEPT_COUNTERS];
+	char title[WIRE_NAME_BYTES];
 };
 
 /* clang 14 loses the tag of a pointer that leads straight to a struct, but not to a typedef. */
@@ -86,16 +99,18 @@ typedef struct task_struct task_type;
  * One slot of both task tables. Threads and processes take their slots separately, so `thread` need
  * not belong to `process`. Where it does, a hook finds both in one page.
  *
- * The reference to the thread's task (see references.h) is outside struct thread, because the
- * verifier would otherwise not let that struct be passed to a function. It comes last, so that the
- * sampler of waits, which is built without it, can share the array.
+ * The field between them is for references.h. It is outside struct thread, because the verifier
+ * would not let a struct with a reference be passed to a function. `thread` comes last, because its
+ * size depends on the build.
  */
 struct task_entry {
-	struct thread thread;
 	struct process process;
-#ifndef PROBE_READS
+#ifdef PROBE_READS
+	__u64 exit_cpu_ns;
+#else
 	task_type __attribute__((btf_type_tag("kptr"))) * kept_task;
 #endif
+	struct thread thread;
 };
 
 /* The finished waits of one thread that had the same cause and waker; see wait_sums.h. */
@@ -168,6 +183,8 @@ struct thread_states {
  * An index into it is a slot. Slots count from 1, and slots.h hands them out.
  */
 ARRAY_MAP(task_entries, BPF_MAP_TYPE_ARRAY, struct task_entry, 1);
+/* This is indexed like `task_entries`, by the slot of the process. */
+ARRAY_MAP(process_extras, BPF_MAP_TYPE_ARRAY, struct process_extras, 1);
 /*
  * This is indexed like `task_entries`. If ptally forks the command and traces nothing else, every
  * thread counts from its birth and needs no base, so the array keeps its size of 1.

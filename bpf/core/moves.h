@@ -47,7 +47,7 @@ __noinline int keep_unreported(struct thread *thread, __u64 now_ns)
  */
 KEEPS_ARGUMENTS int move_thread(__u64 address, int is_inside, __u64 now_ns)
 {
-	struct thread *thread = find_thread(address);
+	struct thread *thread = find_thread_by_call(address);
 
 	if (!thread || task_is_exiting(task_at(address)))
 		return 0;

@@ -9,12 +9,30 @@
 
 #ifdef PROBE_READS
 
+/* This build cannot take a reference. It notes the CPU time, in case no later one is read. */
 static __always_inline void take_task_reference(__u32 slot)
 {
+	const struct task_struct *task = running_task();
+	struct task_entry *entry = task_entry_at(slot);
+
+	if (entry)
+		entry->exit_cpu_ns = KREAD(task, se.sum_exec_runtime);
 }
 
 static __always_inline void release_task_reference(__u32 slot)
 {
+	struct task_entry *entry = task_entry_at(slot);
+
+	if (entry)
+		entry->exit_cpu_ns = 0;
+}
+
+/* Returns the thread's CPU time at the exit hook, or 0 if that is not known. */
+static __always_inline __u64 exit_cpu_ns(__u32 slot)
+{
+	const struct task_entry *entry = task_entry_at(slot);
+
+	return entry ? entry->exit_cpu_ns : 0;
 }
 
 #else
@@ -45,6 +63,12 @@ static __always_inline void release_task_reference(__u32 slot)
 
 	if (entry)
 		replace_kept_task(entry, NULL);
+}
+
+/* In these builds a task can be freed unread only if the exit hook did not see it. */
+static __always_inline __u64 exit_cpu_ns(__u32 slot)
+{
+	return 0;
 }
 
 #endif

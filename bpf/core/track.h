@@ -79,7 +79,7 @@ struct rebase_walk {
 
 static long deduct_reported(__u64 counter, struct rebase_walk *walk)
 {
-	if (counter >= COUNTER_COUNT)
+	if (counter >= KEPT_COUNTERS)
 		return 1;
 	walk->base->counters[counter] -= walk->thread->reported[counter];
 	return 0;
@@ -125,7 +125,7 @@ HOT_FUNCTION int thread_create(__u64 address, __u64 process_start_ns)
 	struct thread *thread = thread_at(slot);
 
 	if (!thread)
-		return find_thread(address) ? 0 : note_untracked(address, -E2BIG);
+		return find_thread_by_call(address) ? 0 : note_untracked(address, -E2BIG);
 	__builtin_memset(thread, 0, sizeof(*thread));
 	thread->address = address;
 	thread->start_ns = KREAD(task, start_boottime);
@@ -205,7 +205,7 @@ HOT_FUNCTION int process_create(const struct thread *thread, __u32 pid, __u64 cr
 
 	if (!process)
 		return -E2BIG;
-	__builtin_memset(process, 0, __builtin_offsetof(struct process, unreported));
+	__builtin_memset(process, 0, sizeof(*process));
 	process->info.id = (struct process_id){ .start_ns = start_ns, .pid = pid };
 	process->info.threads = 1;
 	process->slot = slot;
@@ -302,7 +302,7 @@ static __always_inline bool is_born_in_scope(__u64 address, const struct thread 
 HOT_FUNCTION int handle_birth(__u64 address)
 {
 	const __u64 creator_address = bpf_get_current_task();
-	const struct thread *creator = find_thread(creator_address);
+	const struct thread *creator = find_thread_by_call(creator_address);
 	const struct process *parent = process_of(creator);
 	const bool is_command = creator_address == control.own_task && control.awaits_command &&
 				task_is_leader(task_at(address));

@@ -35,11 +35,11 @@ static __always_inline __u64 subtract_or_zero(__u64 later, __u64 earlier)
 struct counter_walk {
 	const struct thread *thread;
 	struct wire_thread *usage;
-	struct process *process;
+	struct process_extras *extras;
 };
 
 /* Calls `step` for each counter. An unrolled loop would take longer to verify at every start. */
-#define FOR_EACH_COUNTER(step, walk) bpf_loop(COUNTER_COUNT, step, walk, 0)
+#define FOR_EACH_COUNTER(step, walk) bpf_loop(KEPT_COUNTERS, step, walk, 0)
 
 /*
  * Subtracts what does not belong to the capture. Outside the scope, a thread's counters stand
@@ -51,7 +51,7 @@ static long deduct_base(__u64 counter, struct counter_walk *walk)
 	const struct thread_base *base = base_of(thread);
 
 	barrier_var(counter);
-	if (!base || counter >= COUNTER_COUNT)
+	if (!base || counter >= KEPT_COUNTERS)
 		return 1;
 	__u64 *value = &walk->usage->counters[counter];
 
@@ -74,7 +74,7 @@ static __always_inline void read_task_usage(const struct thread *thread,
 	usage->flags = USAGE_VALID;
 	read_task_name(task, usage->name);
 	read_raw_counters(thread, task, now_ns, usage->counters);
-	if (thread->has_base || thread->outside)
+	if (SETTING(has_bases) && (thread->has_base || thread->outside))
 		FOR_EACH_COUNTER(deduct_base, &walk);
 	/* A wait for a CPU that ends just now can be missed, but no counter may ever fall. */
 	usage->counters[COUNTER_RUNQUEUE_NS] += subtract_or_zero(
@@ -111,10 +111,10 @@ static __always_inline void unlock_thread(struct thread *thread, __u64 token)
 
 static long add_unreported_counter(__u64 counter, struct counter_walk *walk)
 {
-	if (counter >= COUNTER_COUNT)
+	if (counter >= KEPT_COUNTERS)
 		return 1;
 	__sync_fetch_and_add(
-		&walk->process->unreported[counter],
+		&walk->extras->unreported[counter],
 		subtract_or_zero(walk->usage->counters[counter], walk->thread->reported[counter]));
 	return 0;
 }
@@ -128,8 +128,10 @@ __noinline int add_to_unreported(struct process *process, const struct thread *t
 {
 	if (IS_NULL(process) || IS_NULL(thread) || IS_NULL(usage))
 		return 0;
-	struct counter_walk walk = { thread, usage, process };
+	struct counter_walk walk = { thread, usage, extras_of(process) };
 
+	if (!walk.extras)
+		return 0;
 	FOR_EACH_COUNTER(add_unreported_counter, &walk);
 	process->has_unreported = true;
 	process->must_send_unreported = true;
@@ -179,13 +181,14 @@ static __always_inline void check_for_missed_execs(struct thread *thread, struct
 __noinline int send_new_title(struct process *process)
 {
 	const __u64 renamed_ns = process ? READ_ONCE(process->renamed_ns) : 0;
+	const struct process_extras *extras = renamed_ns ? extras_of(process) : NULL;
 	struct wire_title *record =
-		renamed_ns ? reserve_record_for(process, EVENT_TITLE, sizeof(*record), renamed_ns) :
+		extras ? reserve_record_for(process, EVENT_TITLE, sizeof(*record), renamed_ns) :
 			     NULL;
 
 	if (!record)
 		return 0;
-	COPY_SELDOM(record->title, process->title);
+	COPY_SELDOM(record->title, extras->title);
 	__sync_val_compare_and_swap(&process->renamed_ns, renamed_ns, 0);
 	ring_submit(record);
 	return 0;

@@ -39,7 +39,7 @@ int on_free(const __u64 *arguments)
 
 	if (!is_dead && !is_running && !FAVOURS_FAST_HOOKS)
 		return handle_birth(address);
-	struct thread *thread = find_thread(address);
+	struct thread *thread = find_thread_by_call(address);
 
 	if (!thread)
 		return 0;

@@ -53,9 +53,11 @@ static __always_inline void handle_exec(const __u64 *arguments, struct thread *t
 
 	if (!process)
 		return;
-	if (SETTING(is_preemptible))
-		count_missed_execs(thread, process, (__u32)KREAD(task, self_exec_id) - 1);
-	thread->exec_id = (__u32)KREAD(task, self_exec_id);
+	const __u32 exec_id = (__u32)KREAD(task, self_exec_id);
+
+	if (SETTING(is_preemptible) && thread->exec_id != exec_id - 1)
+		count_missed_execs(thread, process, exec_id - 1);
+	thread->exec_id = exec_id;
 	thread->leader = true;
 	process->renamed_ns = 0;
 	begin_image_memory(process, task);

@@ -82,7 +82,11 @@ static __always_inline void handle_rename(const __u64 *arguments, struct thread 
 		if (thread == caller)
 			send_mark(process, request_named_by(name));
 	} else if (thread->leader && !is_mark_name(old_name)) {
-		COPY_SELDOM(process->title, name);
+		struct process_extras *extras = extras_of(process);
+
+		if (!extras)
+			return;
+		COPY_SELDOM(extras->title, name);
 		WRITE_ONCE(process->renamed_ns, bpf_ktime_get_boot_ns());
 	}
 }

@@ -92,6 +92,8 @@ struct wire_settings {
 	__u32 bitmap_blocks;
 	__u32 exit_batch;	    /* see finalize_earlier_exits() */
 	__u32 type_ids[WIRE_TYPES]; /* in the kernel's BTF */
+	__u32 is_in_host_pid_namespace;
+	__u32 has_bases; /* see thread_bases */
 	__u32 footprint;
 	__u32 args;
 	__u32 files;

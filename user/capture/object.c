@@ -10,6 +10,7 @@
 #include "capture/file_calls.h"
 #include "capture/hooks.h"
 #include "capture/host.h"
+#include "capture/pid_namespace.h"
 #include "capture/wait_calls.h"
 
 #pragma GCC diagnostic push
@@ -54,6 +55,7 @@ static void size_maps(const struct object *object, const struct capture_options 
 	bpf_map__set_max_entries(bpf->maps.thread_slots, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.process_slots, options->max_tasks);
 	bpf_map__set_max_entries(bpf->maps.task_entries, slots);
+	bpf_map__set_max_entries(bpf->maps.process_extras, slots);
 	bpf_map__set_max_entries(bpf->maps.thread_bases, object->seeds_at_start ? slots : 1);
 	bpf_map__set_max_entries(bpf->maps.slot_bitmap, bitmap_blocks(options));
 	bpf_map__set_max_entries(bpf->maps.scratch_slots, cpus * WIRE_SCRATCH_SLOTS_PER_CPU);
@@ -100,6 +102,7 @@ static struct wire_settings settings_for(const struct object *object,
 {
 	const uint32_t page_bytes = (uint32_t)sysconf(_SC_PAGESIZE);
 	const uint32_t cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+	struct failure finding;
 	struct wire_settings settings = {
 		.ring_bytes = (uint32_t)options->ring_bytes,
 		.footprint = options->has_footprint,
@@ -109,6 +112,8 @@ static struct wire_settings settings_for(const struct object *object,
 		.homes = count_homes(options, cpus),
 		.bitmap_blocks = bitmap_blocks(options),
 		.exit_batch = exit_batch(object, options, cpus),
+		.is_in_host_pid_namespace = check_pid_namespace(&finding) == PID_NAMESPACE_HOST,
+		.has_bases = object->seeds_at_start,
 		.all = options->scope.is_all,
 		.cgroups = options->scope.cgroup_count > 0,
 		.args = options->has_args,
