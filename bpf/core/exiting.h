@@ -21,7 +21,8 @@ struct recent_exits {
 	__u32 slots[WIRE_LARGEST_EXIT_BATCH];
 };
 
-ARRAY_MAP(recent_exits, BPF_MAP_TYPE_PERCPU_ARRAY, struct recent_exits, 1);
+/* This is indexed by CPU. A per-CPU array would cost each exit a further page. */
+ARRAY_MAP(recent_exits, BPF_MAP_TYPE_ARRAY, struct recent_exits, 1);
 
 /* The slots of the threads that were not yet dead by then, oldest first. */
 struct {
@@ -130,9 +131,9 @@ static long finalize_next(__u32 step, struct exit_walk *walk)
 
 static __always_inline struct recent_exits *own_recent_exits(void)
 {
-	const __u32 only = 0;
+	const __u32 cpu = bpf_get_smp_processor_id();
 
-	return bpf_map_lookup_elem(&recent_exits, &only);
+	return bpf_map_lookup_elem(&recent_exits, &cpu);
 }
 
 /* Leaves the thread for a later exit to finalize. Returns false if the batch is full. */

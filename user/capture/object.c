@@ -59,6 +59,7 @@ static void size_maps(const struct object *object, const struct capture_options 
 	bpf_map__set_max_entries(bpf->maps.thread_bases, object->seeds_at_start ? slots : 1);
 	bpf_map__set_max_entries(bpf->maps.slot_bitmap, bitmap_blocks(options));
 	bpf_map__set_max_entries(bpf->maps.scratch_slots, cpus * WIRE_SCRATCH_SLOTS_PER_CPU);
+	bpf_map__set_max_entries(bpf->maps.recent_exits, cpus);
 	bpf_map__set_max_entries(bpf->maps.states, options->has_states ? options->max_tasks : 1);
 	bpf_map__set_max_entries(bpf->maps.contention,
 				 options->has_states ? 2 * options->max_tasks : 1);

@@ -113,6 +113,10 @@ uint64_t args_history_open_list(struct args_history *history)
 		history->position_bytes * OPENING_POSITION_UNIT | OPENING_HAS_POSITION;
 	const uint64_t opening = history->has_stated_position ? 0 : with_position;
 
+	/* A recorder has slept since its last chunk, so the hash table has left the caches. */
+	for (size_t at = 0; !history->has_stated_position && at < sizeof(history->places);
+	     at += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)history->places + at);
 	history->has_stated_position = true;
 	if (!empties)
 		return opening;
