@@ -60,7 +60,7 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 }
 
 /* Notes that the running thread has begun to exit. */
-HOT_FUNCTION int end_thread(struct thread *thread, __u64 address)
+static __always_inline int end_thread(struct thread *thread, __u64 address)
 {
 	if (!thread)
 		return 0;
@@ -100,7 +100,7 @@ static __always_inline bool finalize_if_dead(__u32 slot, __u64 now_ns)
 }
 
 /* If the queue is full, the thread is left to the free hook or the sweep. */
-HOT_FUNCTION int finalize_or_queue(__u32 slot, __u64 now_ns)
+static __always_inline int finalize_or_queue(__u32 slot, __u64 now_ns)
 {
 	if (!finalize_if_dead(slot, now_ns) && !bpf_map_push_elem(&exiting, &slot, 0))
 		__sync_fetch_and_add(&exiting_count, 1);

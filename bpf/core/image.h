@@ -42,10 +42,15 @@ static __always_inline struct scratch *scratch_at(__u32 slot)
 	return bpf_map_lookup_elem(&scratch_slots, &slot);
 }
 
-/* Marks a free buffer as busy and returns its index, or NO_SCRATCH_SLOT if there is none. */
-HOT_FUNCTION int alloc_scratch(void)
+static __always_inline __u32 first_scratch_of_cpu(void)
 {
-	const __u32 first_slot = bpf_get_smp_processor_id() * WIRE_SCRATCH_SLOTS_PER_CPU;
+	return bpf_get_smp_processor_id() * WIRE_SCRATCH_SLOTS_PER_CPU;
+}
+
+/* Marks a free buffer as busy and returns its index, or NO_SCRATCH_SLOT if there is none. */
+static __always_inline int alloc_scratch(void)
+{
+	const __u32 first_slot = first_scratch_of_cpu();
 
 	for (__u32 at = 0; at < WIRE_SCRATCH_SLOTS_PER_CPU; at++) {
 		struct scratch *scratch = scratch_at(first_slot + at);

@@ -46,7 +46,7 @@ static __always_inline int take_over_in_hash(__u64 address, __u32 own_slot)
  * A task is counted in its home before it goes into the hash. The home cannot be taken from then
  * on, so two CPUs that add one task at once cannot put it in both places.
  */
-HOT_FUNCTION int index_thread(__u64 address, __u32 own_slot)
+static __always_inline int index_thread(__u64 address, __u32 own_slot)
 {
 	__u64 *home = home_of(address);
 

@@ -94,12 +94,15 @@ static __always_inline long try_word(__u32 step, struct slot_search *search)
 	return 1;
 }
 
+static __always_inline __u32 first_word_of_cpu(void)
+{
+	return bpf_get_smp_processor_id() * WORDS_PER_BLOCK % bitmap_words();
+}
+
 /* Returns a free slot, or 0 if the table is full. */
 HOT_FUNCTION int alloc_slot(enum slot_table table)
 {
-	struct slot_search search = { table,
-				      bpf_get_smp_processor_id() * WORDS_PER_BLOCK % bitmap_words(),
-				      (__u32)opaque_zero() };
+	struct slot_search search = { table, first_word_of_cpu(), (__u32)opaque_zero() };
 
 	/* The first word nearly always has a free slot. Trying it here saves a helper call. */
 	if (!FAVOURS_FAST_HOOKS || !try_word(0, &search))

@@ -118,7 +118,7 @@ __noinline int note_untracked(__u64 address, int error)
 }
 
 /* Makes the task's entry. Returns its slot, or 0 if it is tracked already or cannot be. */
-HOT_FUNCTION int thread_create(__u64 address, __u64 process_start_ns)
+static __always_inline int thread_create(__u64 address, __u64 process_start_ns)
 {
 	const struct task_struct *task = task_at(address);
 	const __u32 slot = (__u32)alloc_slot(THREAD_TABLE);
@@ -299,7 +299,7 @@ static __always_inline bool is_born_in_scope(__u64 address, const struct thread 
 }
 
 /* Tracks a task that the running one has just created, if it is in scope. */
-HOT_FUNCTION int handle_birth(__u64 address)
+static __always_inline int handle_birth(__u64 address)
 {
 	const __u64 creator_address = bpf_get_current_task();
 	const struct thread *creator = find_thread_by_call(creator_address);

@@ -33,7 +33,7 @@ int on_free(const __u64 *arguments)
 	if (!is_running && address == READ_ONCE(pending_move.cgroup))
 		return handle_pending_move();
 	if (is_running && !FAVOURS_FAST_HOOKS)
-		prefetch_for_task(address);
+		prefetch_for_exit(address);
 	const struct task_struct *task = task_at(address);
 	const bool is_dead = KREAD(task, __state) & TASK_DEAD;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/image.h"
+#include "core/prefetch.h"
 #include "core/track.h"
 #include "hooks/entry.h"
 
@@ -14,7 +15,10 @@ SEC("raw_tp/sched_wakeup_new")
 int on_birth(const __u64 *arguments)
 {
 	keep_stack_of_task(arguments);
-	return FAVOURS_FAST_HOOKS ? handle_birth(arguments[0]) : jump_to_on_free(arguments);
+	if (FAVOURS_FAST_HOOKS)
+		return handle_birth(arguments[0]);
+	prefetch_for_birth(arguments[0]);
+	return jump_to_on_free(arguments);
 }
 
 /* Sends the new image together with the thread's counters, which close the old image's account. */
@@ -71,7 +75,15 @@ static __always_inline void handle_exec(const __u64 *arguments, struct thread *t
 	send_exec(task, thread, process, arguments[2]);
 }
 
-DEFINE_HOOK(exec, "sched_process_exec", true)
+/* Every exec is wanted, so the hook's test only starts the loads. */
+static __always_inline bool begin_exec(__u64 address)
+{
+	if (!FAVOURS_FAST_HOOKS)
+		prefetch_for_exec(address);
+	return true;
+}
+
+DEFINE_HOOK(exec, "sched_process_exec", begin_exec(arguments[0]))
 DEFINE_ENTRIES(exec, "sched_process_exec")
 
 DECLARE_BACKED_HOOK(exit);

@@ -64,24 +64,26 @@ static __always_inline void send_mark(struct process *process,
 	ring_submit(record);
 }
 
-/* Arguments: the task, which still has its old name, and its new name. */
-static __always_inline void handle_rename(const __u64 *arguments, struct thread *caller)
+/*
+ * Arguments: the task, which still has its old name, and its new name. A program can rename only
+ * threads of its own process.
+ */
+static __always_inline void handle_rename(const __u64 *arguments, const struct thread *caller)
 {
-	const __u64 address = arguments[0];
-	const struct task_struct *task = task_at(address);
-	const struct thread *thread = find_thread(address);
-	struct process *process = process_of(thread);
+	const __u64 caller_address = READ_ONCE(caller->address);
+	const struct task_struct *task = task_at(arguments[0]);
+	struct process *process = process_of(caller);
 	char old_name[WIRE_NAME_BYTES] __attribute__((aligned(8)));
 	char name[WIRE_NAME_BYTES] __attribute__((aligned(8))) = { 0 };
 
-	if (!process || thread->outside || (process->info.flags & INFO_KERNEL))
+	if (!process || caller->outside || (process->info.flags & INFO_KERNEL))
 		return;
 	bpf_probe_read_kernel_str(name, sizeof(name), (const char *)arguments[1]);
 	read_task_name(task, old_name);
 	if (is_mark_name(name)) {
-		if (thread == caller)
+		if (arguments[0] == caller_address)
 			send_mark(process, request_named_by(name));
-	} else if (thread->leader && !is_mark_name(old_name)) {
+	} else if (task == KREAD(task_at(caller_address), group_leader) && !is_mark_name(old_name)) {
 		struct process_extras *extras = extras_of(process);
 
 		if (!extras)
