@@ -64,7 +64,7 @@ static __always_inline int end_thread(struct thread *thread, __u64 address)
 {
 	if (!thread)
 		return 0;
-	const struct task_struct *task = task_at(address);
+	const struct task_struct *task = running_task();
 	const __u64 now_ns = bpf_ktime_get_boot_ns();
 	struct thread_states *entry = find_states(address);
 	struct process *process = process_of(thread);

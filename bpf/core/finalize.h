@@ -231,7 +231,8 @@ static __always_inline void send_final_usage(struct process *process, const stru
 		process_put(process);
 		return;
 	}
-	unindex_process(process);
+	if (process->indexed)
+		unindex_process(process);
 	free_slot(PROCESS_TABLE, process->slot);
 }
 
