@@ -58,7 +58,8 @@ const volatile struct wire_settings settings;
 /*
  * Inlined and unrolled code makes a hook faster, but takes the verifier longer at every start. So
  * it is used only in the full build, whose captures usually run for a long time. HOT_FUNCTION marks
- * a function that runs for every process, and is inlined there.
+ * a function that runs for every process, and is inlined there. In the other builds it would be
+ * copied, or would make the stack of on_free() too large.
  */
 #if defined(PLAIN_CAPTURE) || defined(PROBE_READS) || defined(SAMPLER)
 #define FAVOURS_FAST_HOOKS false
@@ -91,7 +92,12 @@ KERNEL_FUNCTION(void *, bpf_rdonly_cast, const void *address, __u32 type_id);
 					      SETTING(type_ids[WIRE_TYPE_##type])))
 /* `object` must come from KCAST() or from another KREAD(). */
 #define KREAD(object, ...) READ_ONCE(___arrow(object, __VA_ARGS__))
-#define KREAD_BITS(object, field) BPF_CORE_READ_BITFIELD(object, field)
+/* libbpf's macro evaluates its first argument six times. */
+#define KREAD_BITS(object, field)                                                                  \
+	({                                                                                         \
+		typeof(object) object_ = (object);                                                 \
+		BPF_CORE_READ_BITFIELD(object_, field);                                            \
+	})
 
 #endif
 

@@ -60,7 +60,7 @@ static __always_inline void end_process(struct process *process, __u64 address, 
 }
 
 /* Notes that the running thread has begun to exit. */
-static __always_inline int end_thread(struct thread *thread, __u64 address)
+HOT_FUNCTION int end_thread(struct thread *thread, __u64 address)
 {
 	if (!thread)
 		return 0;

@@ -66,7 +66,8 @@ static long add_lost_counter(__u64 counter, struct lost_walk *walk)
 }
 
 /* Adds a process that user space never learned of to its cgroup's lost totals. */
-static __always_inline void add_to_lost_totals(const struct process *process, const struct process_extras *extras)
+static __always_inline void add_to_lost_totals(const struct process *process,
+					       const struct process_extras *extras)
 {
 	struct wire_lost_totals *entry = lost_totals_of(process->info.cgroup);
 	struct lost_walk walk = { extras };
@@ -242,9 +243,9 @@ static __always_inline void estimate_final_usage(const struct thread *thread,
 {
 	bpf_probe_read_kernel(usage->counters, sizeof(thread->reported), thread->reported);
 	if (!thread->outside)
-		usage->counters[COUNTER_CPU_NS] +=
-			subtract_or_zero(exit_cpu_ns(thread->slot) - base_value(thread, COUNTER_CPU_NS),
-					 thread->reported[COUNTER_CPU_NS]);
+		usage->counters[COUNTER_CPU_NS] += subtract_or_zero(
+			exit_cpu_ns(thread->slot) - base_value(thread, COUNTER_CPU_NS),
+			thread->reported[COUNTER_CPU_NS]);
 	usage->name[0] = '\0';
 	usage->flags |= USAGE_INCOMPLETE;
 }

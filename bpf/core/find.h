@@ -13,7 +13,8 @@ __noinline int namespaced_tid(__u64 address)
 /* Returns the task's id in ptally's pid namespace, or 0 if the task is outside it. */
 static __always_inline __u32 visible_tid(const struct task_struct *task)
 {
-	return (__u32)(SETTING(is_in_host_pid_namespace) ? KREAD(task, pid) : namespaced_tid(address_of(task)));
+	return (__u32)(SETTING(is_in_host_pid_namespace) ? KREAD(task, pid) :
+							   namespaced_tid(address_of(task)));
 }
 
 static __always_inline struct process_id process_id_of(const struct task_struct *task)
@@ -69,7 +70,8 @@ static __always_inline struct thread_base *base_of(const struct thread *thread)
 /* Returns how much of one of the thread's counters does not belong to the capture. */
 static __always_inline __u64 base_value(const struct thread *thread, enum counter counter)
 {
-	const struct thread_base *base = SETTING(has_bases) && thread->has_base ? base_of(thread) : NULL;
+	const struct thread_base *base =
+		SETTING(has_bases) && thread->has_base ? base_of(thread) : NULL;
 
 	return base ? base->counters[counter] : 0;
 }
@@ -142,10 +144,14 @@ __noinline int find_thread_slot(__u64 address)
 	return thread ? (int)thread->slot : 0;
 }
 
-/* This is find_thread() for the code of on_free(), which would otherwise hold five copies of it. */
+/*
+ * Use this in place of find_thread() in the code of on_free(), where the verifier would otherwise
+ * check five copies of it.
+ */
 static __always_inline struct thread *find_thread_by_call(__u64 address)
 {
-	return FAVOURS_FAST_HOOKS ? find_thread(address) : thread_at((__u32)find_thread_slot(address));
+	return FAVOURS_FAST_HOOKS ? find_thread(address) :
+				    thread_at((__u32)find_thread_slot(address));
 }
 
 static __always_inline bool has_identity(const struct process *process, const struct process_id *id)

@@ -51,7 +51,7 @@ static __always_inline void prefetch_for_open(__u64 address, const struct file *
 	(void)READ_ONCE(entry->process.info.flags);
 }
 
-/* Loads the ring's positions, and the entry in that slot. */
+/* Loads the entry in that slot. The query of the ring loads its positions. */
 static __always_inline void prefetch_ring_and_entry(__u32 slot)
 {
 	bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
@@ -87,6 +87,7 @@ static __always_inline void prefetch_for_exec(__u64 address)
 		(void)READ_ONCE(scratch->image.data_bytes);
 	}
 	prefetch_ring_and_entry(slot);
+	/* The record has the working directory's path, so it reads the directories above it. */
 	(void)KREAD(task_at(address), fs, pwd.dentry, d_parent, d_parent, d_parent, d_parent,
 		    d_parent);
 }

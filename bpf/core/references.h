@@ -1,7 +1,8 @@
 /*
  * Keeps an exiting task in memory until its final counters have been read, by holding a reference
  * to it. The free hook does not run for a referenced task, so another hook or the sweep finalizes
- * it. Only kernels that can preempt a hook let these programs take a reference.
+ * it. Only kernels that can preempt a hook let these programs take a reference, and only in the
+ * builds that read directly.
  */
 #pragma once
 

@@ -299,7 +299,7 @@ static __always_inline bool is_born_in_scope(__u64 address, const struct thread 
 }
 
 /* Tracks a task that the running one has just created, if it is in scope. */
-static __always_inline int handle_birth(__u64 address)
+HOT_FUNCTION int handle_birth(__u64 address)
 {
 	const __u64 creator_address = bpf_get_current_task();
 	const struct thread *creator = find_thread_by_call(creator_address);

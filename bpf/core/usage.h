@@ -184,7 +184,7 @@ __noinline int send_new_title(struct process *process)
 	const struct process_extras *extras = renamed_ns ? extras_of(process) : NULL;
 	struct wire_title *record =
 		extras ? reserve_record_for(process, EVENT_TITLE, sizeof(*record), renamed_ns) :
-			     NULL;
+			 NULL;
 
 	if (!record)
 		return 0;

@@ -173,8 +173,7 @@ __noinline int read_call_cause(__u64 address, struct wait_reading *reading)
 	} else if (kind == WAIT_CALL_SPLICE) {
 		choose_spliced_file(task, &call, reading);
 	} else if (kind == WAIT_CALL_OTHER || kind > WAIT_CALL_FCNTL) {
-		reading->cause.reason =
-			(__u16)reason_of_call(task, &call, reading);
+		reading->cause.reason = (__u16)reason_of_call(task, &call, reading);
 	} else {
 		reading->cause.action = kind <= WAIT_CALL_CONNECTS ? (__u16)kind : ACTION_NONE;
 		reading->file = open_file_of(task, (__u32)call.arguments[0]);

@@ -83,7 +83,8 @@ static __always_inline void handle_rename(const __u64 *arguments, const struct t
 	if (is_mark_name(name)) {
 		if (arguments[0] == caller_address)
 			send_mark(process, request_named_by(name));
-	} else if (task == KREAD(task_at(caller_address), group_leader) && !is_mark_name(old_name)) {
+	} else if (task == KREAD(task_at(caller_address), group_leader) &&
+		   !is_mark_name(old_name)) {
 		struct process_extras *extras = extras_of(process);
 
 		if (!extras)

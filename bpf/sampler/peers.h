@@ -111,8 +111,7 @@ static __always_inline bool read_endpoints(const struct sock *sock, struct endpo
 	const struct sock_common *common = &sock->__sk_common;
 	const __u16 family = KREAD(common, skc_family);
 
-	*own = (struct endpoint){ KREAD(common, skc_rcv_saddr),
-				  KREAD(common, skc_num) };
+	*own = (struct endpoint){ KREAD(common, skc_rcv_saddr), KREAD(common, skc_num) };
 	*peer = (struct endpoint){ KREAD(common, skc_daddr),
 				   __builtin_bswap16(KREAD(common, skc_dport)) };
 	if (family == AF_INET6 && bpf_core_field_exists(common->skc_v6_daddr)) {
@@ -325,8 +324,7 @@ static __always_inline bool next_in_scope(struct holder_search *search)
 
 	/* Threads share their open files, so the main thread stands for all, unless it has ended.
 	 */
-	if (thread_is_at(thread, task) &&
-	    (thread->leader || !KREAD(task, group_leader, files)))
+	if (thread_is_at(thread, task) && (thread->leader || !KREAD(task, group_leader, files)))
 		search->process = address;
 	return true;
 }

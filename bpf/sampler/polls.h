@@ -102,8 +102,9 @@ __noinline int read_polled_file(__u64 address, struct wait_reading *reading)
 	reading->file = KADDRESS(entry, filp);
 	read_file_cause(reading);
 	reading->cause.reason = WAIT_POLL;
-	reading->cause.action = (KREAD(KCAST(poll_table_entry, entry), key) & (POLLIN | POLLOUT)) == POLLOUT ?
-					ACTION_WRITE :
-					ACTION_READ;
+	reading->cause.action =
+		(KREAD(KCAST(poll_table_entry, entry), key) & (POLLIN | POLLOUT)) == POLLOUT ?
+			ACTION_WRITE :
+			ACTION_READ;
 	return 0;
 }

@@ -53,7 +53,8 @@ struct wire_lost_totals {
 /* The kernel's structs that KCAST() can give to an address. */
 #define WIRE_TYPE_NAMES(each)                                                                      \
 	each(task_struct) each(pid) each(upid) each(dentry) each(mount) each(linux_binprm)         \
-		each(file) each(pt_regs) each(cgroup) each(socket) each(unix_sock) each(poll_wqueues) each(poll_table_entry) each(path)
+		each(file) each(pt_regs) each(cgroup) each(socket) each(unix_sock)                 \
+			each(poll_wqueues) each(poll_table_entry) each(path)
 #define WIRE_TYPE_OF(name) WIRE_TYPE_##name,
 
 enum wire_type {

@@ -47,6 +47,15 @@ START_TEST(workers_have_their_titles)
 }
 END_TEST
 
+START_TEST(another_thread_can_give_the_title)
+{
+	const struct capture capture = capture_run(ARGS(RUN, "--", "retitle", "then-thread"));
+
+	assert_json(capture.rows, "0.title", "null");
+	assert_json(capture.rows, "1.title", "\"by-a-thread\"");
+}
+END_TEST
+
 START_TEST(a_title_from_before_the_capture_reaches_a_store)
 {
 	const struct cgroup cgroup = cgroup_create("watched");
@@ -66,4 +75,5 @@ START_TEST(a_title_from_before_the_capture_reaches_a_store)
 END_TEST
 
 TEST_SUITE(facts, a_setuid_program_has_both_uids, a_file_that_is_deleted_at_once_is_cancelled,
-	   workers_have_their_titles, a_title_from_before_the_capture_reaches_a_store);
+	   workers_have_their_titles, another_thread_can_give_the_title,
+	   a_title_from_before_the_capture_reaches_a_store);

@@ -498,8 +498,9 @@ START_TEST(a_running_process_is_seen_only_with_the_flag)
 }
 END_TEST
 
-static void overfill_ring(int lanes, int count)
+static void overfill_ring(void)
 {
+	const int lanes = 3, count = 2000;
 	struct shell shell = shell_start("reader");
 	struct job *recorder = recorder_start(
 		RECORDING, ARGS("--pid", shell.pid_text, "--files", "--buffer-size", "64K"));
@@ -525,7 +526,7 @@ static void overfill_ring(int lanes, int count)
 START_TEST(a_full_ring_loses_only_file_records)
 {
 	output_of(ARGS("file-calls", "make", "2000"));
-	overfill_ring(3, 2000);
+	overfill_ring();
 }
 END_TEST
 
@@ -534,7 +535,7 @@ START_TEST(lost_rereads_are_counted)
 {
 	output_of(ARGS("file-calls", "make", "2000"));
 	let_files_rest();
-	overfill_ring(3, 2000);
+	overfill_ring();
 }
 END_TEST
 

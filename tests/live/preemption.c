@@ -116,5 +116,18 @@ START_TEST(the_programs_meant_for_this_kernel_load)
 }
 END_TEST
 
-TEST_SUITE(preemption, the_programs_meant_for_this_kernel_load, exec_storm, fork_storm,
-	   thread_storm, each_mark_arrives_once);
+/* The sampler has a last resort too. Only libbpf's messages show that it was needed. */
+START_TEST(the_sampler_meant_for_this_kernel_loads)
+{
+	const struct job *run = job_run(
+		ARGS("env", "PTALLY_DEBUG=1", RUN, "--interval", "20ms", "--", "sleep", "1"), NULL);
+
+	assert_status(run, 0);
+	assert_contains(output_of(ARGS("ptally", "waits", RECORDING)), "timer");
+	assert_lacks(run->err.text, "sampler_bpf");
+}
+END_TEST
+
+TEST_SUITE(preemption, the_programs_meant_for_this_kernel_load,
+	   the_sampler_meant_for_this_kernel_loads, exec_storm, fork_storm, thread_storm,
+	   each_mark_arrives_once);

@@ -9,6 +9,13 @@ static void *rename_thread(void *unused)
 	return unused;
 }
 
+static void *rename_main_thread(void *main_thread)
+{
+	errno = pthread_setname_np(*(pthread_t *)main_thread, "by-a-thread");
+	must(errno ? -1 : 0);
+	return rename_thread(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	pthread_join(start_thread(rename_thread, NULL), NULL);
@@ -22,6 +29,10 @@ int main(int argc, char **argv)
 		must(prctl(PR_SET_NAME, "starting"));
 		must(prctl(PR_SET_NAME, strcmp(argv[at], "then-wait") ? argv[at] : "waiter"));
 		burn_ms(5);
+		if (!strcmp(argv[at], "then-thread"))
+			pthread_join(
+				start_thread(rename_main_thread, &(pthread_t){ pthread_self() }),
+				NULL);
 		if (!strcmp(argv[at], "then-exec"))
 			become((char *[]){ "noop", NULL });
 		if (!strcmp(argv[at], "then-wait") && dprintf(STDOUT_FILENO, "renamed\n"))

@@ -268,23 +268,28 @@ static bool fits_in_batch(const struct read_batch *batch, uint64_t since_ns, uin
 		       WIRE_LONGEST_READ_SET_NS;
 }
 
-/*
- * Finds or makes the batch for a process's reads between those times. First it makes sure that both
- * the batch and the block have room for a whole list of them.
+/* Makes sure that the block has room for a whole list of reads, by beginning a new one if not. */
+static int make_room_in_block(struct file_translator *files)
+{
+	if ((files->next_serial + WIRE_REREADS_PER_LIST) >> VERSION_BLOCK_BITS == files->block &&
+	    files->path_bytes <= VERSION_BLOCK_PATH_BYTES)
+		return 0;
+	const int result = send_all_reads(files);
+
+	forget_versions(files);
+	return result;
+}
+
+/* Finds or makes a batch that has room for a whole list of a process's reads between those times.
  */
 static int get_batch(struct file_translator *files, const struct process_info *info,
 		     uint64_t since_ns, uint64_t last_ns, struct read_batch **ret_batch)
 {
 	const struct process_id id = info->id;
-	struct read_batch *batch = find_batch(files, id);
-	int result = 0;
+	int result = make_room_in_block(files);
+	struct read_batch *batch = result < 0 ? NULL : find_batch(files, id);
 
-	if ((files->next_serial + WIRE_REREADS_PER_LIST) >> VERSION_BLOCK_BITS != files->block ||
-	    files->path_bytes > VERSION_BLOCK_PATH_BYTES) {
-		result = send_all_reads(files);
-		forget_versions(files);
-		batch = NULL;
-	} else if (batch && !fits_in_batch(batch, since_ns, last_ns)) {
+	if (batch && !fits_in_batch(batch, since_ns, last_ns)) {
 		result = send_reads_of(files, id);
 		batch = NULL;
 	}

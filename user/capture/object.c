@@ -239,7 +239,8 @@ static int load_build(struct object *object, const struct capture_options *optio
 	int result = choose_build(object, &settings);
 
 	if (result == 0)
-		result = object_open_skeleton(first ?: object, &settings, object->bpf->skeleton, &files);
+		result = object_open_skeleton(first ?: object, &settings, object->bpf->skeleton,
+					      &files);
 	if (result < 0)
 		return result;
 	object->bpf->rodata->settings = settings;

@@ -57,7 +57,10 @@ struct load_files {
 int object_open_skeleton(const struct object *object, const struct wire_settings *settings,
 			 struct bpf_object_skeleton *skeleton, struct load_files *files);
 
-#define NO_LOAD_FILES { .structs_fd = -1 }
+#define NO_LOAD_FILES                                                                              \
+	{                                                                                          \
+		.structs_fd = -1                                                                   \
+	}
 
 static inline void load_files_done(struct load_files *files)
 {
