@@ -75,7 +75,12 @@ const volatile struct wire_settings settings;
 #ifdef PROBE_READS
 
 #define KCAST(type, address) ((const struct type *)(address))
-#define KREAD(object, ...) BPF_CORE_READ(object, __VA_ARGS__)
+/* libbpf's macro would take any field that is named in its first argument for the kernel's. */
+#define KREAD(object, ...)                                                                         \
+	({                                                                                         \
+		typeof(object) object_ = (object);                                                 \
+		BPF_CORE_READ(object_, __VA_ARGS__);                                               \
+	})
 #define KREAD_BITS(object, field) BPF_CORE_READ_BITFIELD_PROBED(object, field)
 
 #else
