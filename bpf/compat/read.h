@@ -58,8 +58,8 @@ const volatile struct wire_settings settings;
 /*
  * Inlined and unrolled code makes a hook faster, but takes the verifier longer at every start. So
  * it is used only in the full build, whose captures usually run for a long time. HOT_FUNCTION marks
- * a function that runs for every process, and is inlined there. In the other builds it would be
- * copied, or would make the stack of on_free() too large.
+ * a function that runs for every process, and is inlined there. In the other builds, inlining
+ * would repeat its code at each call, or make the stack of on_free() too large.
  */
 #if defined(PLAIN_CAPTURE) || defined(PROBE_READS) || defined(SAMPLER)
 #define FAVOURS_FAST_HOOKS false

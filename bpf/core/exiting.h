@@ -19,6 +19,7 @@ enum {
 struct recent_exits {
 	__u32 count;
 	__u32 slots[WIRE_LARGEST_EXIT_BATCH];
+	__u8 gap[CACHE_LINE_BYTES]; /* so that no two CPUs write to one cache line */
 };
 
 /* This is indexed by CPU. A per-CPU array would cost each exit a further page. */
@@ -70,7 +71,7 @@ HOT_FUNCTION int end_thread(struct thread *thread, __u64 address)
 	struct process *process = process_of(thread);
 
 	thread->end_ns = now_ns;
-	take_task_reference(thread->slot);
+	keep_final_counters(thread->slot);
 	if (entry)
 		entry->end_ns = now_ns;
 	if (SETTING(files))

@@ -296,7 +296,7 @@ __noinline int finalize_thread(struct thread *thread, __u64 token, __u64 recent_
 			record_missed_exit(process, task, task_still_exists, now_ns);
 		send_final_usage(process, thread, &usage, now_ns);
 	}
-	release_task_reference(thread->slot);
+	release_final_counters(thread->slot);
 	free_slot(THREAD_TABLE, thread->slot);
 	return true;
 }

@@ -7,6 +7,7 @@
 #include "compat/kernel.h"
 
 enum {
+	CACHE_LINE_BYTES = 64,
 	CLAIM_BUSY = 1,
 	LOST_CGROUPS = 1024
 };
@@ -99,9 +100,11 @@ typedef struct task_struct task_type;
  * One slot of both task tables. Threads and processes take their slots separately, so `thread` need
  * not belong to `process`. Where it does, a hook finds both in one page.
  *
- * The field between them is for references.h. It is outside struct thread, because the verifier
- * would not let a struct with a reference be passed to a function. `thread` comes last, because its
- * size depends on the build.
+ * references.h uses `kept_task` or, in the build that cannot hold a reference, `exit_cpu_ns`. The
+ * verifier would not let struct thread be passed to a function if it held a reference.
+ *
+ * `thread` comes last because its size depends on the build, and the sampler shares this array with
+ * every build.
  */
 struct task_entry {
 	struct process process;

@@ -21,10 +21,6 @@
 
 #else
 
-enum {
-	CACHE_LINE_BYTES = 64
-};
-
 /* Guesses the task's slot. A process with one thread mostly has the same slot in both tables. */
 static __always_inline __u32 likely_slot(__u64 address)
 {
@@ -50,6 +46,9 @@ static __always_inline void prefetch_for_open(__u64 address, const struct file *
 	(void)READ_ONCE(entry->thread.address);
 	(void)READ_ONCE(entry->process.info.flags);
 }
+
+_Static_assert(__builtin_offsetof(struct task_entry, kept_task) % CACHE_LINE_BYTES,
+	       "the verifier would refuse the load of kept_task's first byte below");
 
 /* Loads the entry in that slot. The query of the ring loads its positions. */
 static __always_inline void prefetch_ring_and_entry(__u32 slot)

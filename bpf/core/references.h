@@ -11,7 +11,7 @@
 #ifdef PROBE_READS
 
 /* This build cannot take a reference. It notes the CPU time, in case no later one is read. */
-static __always_inline void take_task_reference(__u32 slot)
+static __always_inline void keep_final_counters(__u32 slot)
 {
 	const struct task_struct *task = running_task();
 	struct task_entry *entry = task_entry_at(slot);
@@ -20,7 +20,7 @@ static __always_inline void take_task_reference(__u32 slot)
 		entry->exit_cpu_ns = KREAD(task, se.sum_exec_runtime);
 }
 
-static __always_inline void release_task_reference(__u32 slot)
+static __always_inline void release_final_counters(__u32 slot)
 {
 	struct task_entry *entry = task_entry_at(slot);
 
@@ -49,7 +49,7 @@ static __always_inline void replace_kept_task(struct task_entry *entry, struct t
 		bpf_task_release(before);
 }
 
-static __always_inline void take_task_reference(__u32 slot)
+static __always_inline void keep_final_counters(__u32 slot)
 {
 	struct task_entry *entry = SETTING(is_preemptible) ? task_entry_at(slot) : NULL;
 	struct task_struct *task = entry ? bpf_task_acquire(bpf_get_current_task_btf()) : NULL;
@@ -58,7 +58,7 @@ static __always_inline void take_task_reference(__u32 slot)
 		replace_kept_task(entry, task);
 }
 
-static __always_inline void release_task_reference(__u32 slot)
+static __always_inline void release_final_counters(__u32 slot)
 {
 	struct task_entry *entry = SETTING(is_preemptible) ? task_entry_at(slot) : NULL;
 

@@ -75,7 +75,7 @@ static __always_inline void handle_exec(const __u64 *arguments, struct thread *t
 	send_exec(task, thread, process, arguments[2]);
 }
 
-/* Every exec is wanted, so the hook's test only starts the loads. */
+/* This is the hook's filter for DEFINE_HOOK(). It accepts every exec, and prefetches. */
 static __always_inline bool begin_exec(__u64 address)
 {
 	if (!FAVOURS_FAST_HOOKS)

@@ -76,14 +76,14 @@ static __always_inline void handle_rename(const __u64 *arguments, const struct t
 	char old_name[WIRE_NAME_BYTES] __attribute__((aligned(8)));
 	char name[WIRE_NAME_BYTES] __attribute__((aligned(8))) = { 0 };
 
-	if (!process || caller->outside || (process->info.flags & INFO_KERNEL))
+	if (!process || (process->info.flags & INFO_KERNEL))
 		return;
 	bpf_probe_read_kernel_str(name, sizeof(name), (const char *)arguments[1]);
 	read_task_name(task, old_name);
 	if (is_mark_name(name)) {
-		if (arguments[0] == caller_address)
+		if (arguments[0] == caller_address && !caller->outside)
 			send_mark(process, request_named_by(name));
-	} else if (task == KREAD(task_at(caller_address), group_leader) &&
+	} else if (task == KREAD(task_at(caller_address), group_leader) && !is_outside(process) &&
 		   !is_mark_name(old_name)) {
 		struct process_extras *extras = extras_of(process);
 

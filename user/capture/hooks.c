@@ -84,18 +84,6 @@ static const struct bpf_map *jump_map_of(const struct object *object,
 	return bpf_object__find_map_by_name(object->bpf->obj, name);
 }
 
-/*
- * Returns whether the exit hook takes a reference to every tracked task, which leaves nothing for
- * the free hook to do. A task that is found running could exit just before it is tracked.
- */
-static bool references_every_exit(const struct object *object)
-{
-	const struct wire_settings settings = object->bpf->rodata->settings;
-
-	return reads_directly(object) && settings.is_preemptible && !settings.has_backups &&
-	       !object->seeds_at_start;
-}
-
 static int attach(struct hooks *hooks, const struct object *object, struct bpf_program *program)
 {
 	const char *section = bpf_program__section_name(program);
@@ -114,9 +102,6 @@ static int attach(struct hooks *hooks, const struct object *object, struct bpf_p
 	    bpf_map_update_elem(bpf_map__fd(object->bpf->maps.on_free_jump), &only, &fd, BPF_ANY) <
 		    0)
 		return -errno;
-	/* Other programs still jump to on_free(). */
-	if (program == object->bpf->progs.on_free && references_every_exit(object))
-		return 0;
 	if (jump_map && bpf_map_update_elem(bpf_map__fd(jump_map), &only, &fd, BPF_ANY) < 0)
 		return -errno;
 	const struct attached_hook hook = { bpf_program__attach(program), fd,
