@@ -101,11 +101,10 @@ static __always_inline bool finalize_if_dead(__u32 slot, __u64 now_ns)
 }
 
 /* If the queue is full, the thread is left to the free hook or the sweep. */
-static __always_inline int finalize_or_queue(__u32 slot, __u64 now_ns)
+static __always_inline void finalize_or_queue(__u32 slot, __u64 now_ns)
 {
 	if (!finalize_if_dead(slot, now_ns) && !bpf_map_push_elem(&exiting, &slot, 0))
 		__sync_fetch_and_add(&exiting_count, 1);
-	return 0;
 }
 
 struct exit_walk {

@@ -114,6 +114,7 @@ __noinline int send_unreported(struct process *process, int is_last_record, __u6
 	record->exit_info = process->exit_info;
 	if (!is_last_record || process->exit_is_reported)
 		record->exit_info.end_ns = 0;
+	/* The record can have more counters than the tables keep. The others are zero. */
 	COPY_SELDOM(record->counters, &zeroed);
 	bpf_probe_read_kernel(record->counters, sizeof(extras->unreported), extras->unreported);
 	ring_submit(record);
@@ -232,8 +233,7 @@ static __always_inline void send_final_usage(struct process *process, const stru
 		process_put(process);
 		return;
 	}
-	if (process->indexed)
-		unindex_process(process);
+	unindex_process(process);
 	free_slot(PROCESS_TABLE, process->slot);
 }
 

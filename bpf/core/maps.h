@@ -14,7 +14,7 @@ enum {
 
 /*
  * The tables keep this many counters for each task. A plain capture has none for the network or the
- * states. The sampler reads none of them, so it assumes the smaller tables.
+ * states. The sampler reads no kept counter, so the smaller number suits it beside any build.
  */
 #if defined(PLAIN_CAPTURE) || defined(SAMPLER)
 #define KEPT_COUNTERS COUNTER_NET_SENT_BYTES

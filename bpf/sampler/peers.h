@@ -34,9 +34,8 @@ struct list_search {
 /* Goes from the youngest child to the oldest, until one has the wanted pid, if there is one. */
 static long try_child(__u32 step, struct list_search *search)
 {
-	const struct list_head *link = search->link;
+	const struct list_head *link = (const void *)KADDRESS(search->link, prev);
 
-	link = (const void *)KADDRESS(link, prev);
 	search->link = link;
 	if (!link || link == search->head)
 		return 1;
@@ -70,9 +69,8 @@ static __always_inline __u64 awaited_child(__u64 address, __s32 pid)
 /* Looks for the lock that blocks the wanted file's request or, failing that, any request. */
 static long try_lock(__u32 step, struct list_search *search)
 {
-	const struct list_head *link = search->link;
+	const struct list_head *link = (const void *)KADDRESS(search->link, next);
 
-	link = (const void *)KADDRESS(link, next);
 	search->link = link;
 	if (!link || link == search->head)
 		return 1;
@@ -129,9 +127,9 @@ static __always_inline __u64 connection_key(struct endpoint own, struct endpoint
 }
 
 /*
- * Seeks the other end of a socket on this host. A Unix socket also knows which process listened or
- * connected, and this returns its address, or 0. That one is the peer unless the search finds a
- * better, and may be outside the scope.
+ * Seeks the other end of a socket on this host. For a Unix socket, this returns the address of the
+ * process that listened or connected, and otherwise 0. That process may be outside the scope. It is
+ * the peer unless the search finds a better one.
  */
 static __always_inline __u64 seek_socket(const struct task_struct *task, const struct sock *sock,
 					 struct wire_wait *record)
@@ -289,9 +287,8 @@ static long search_descriptor_word(__u32 word, struct holder_search *search)
  */
 static __always_inline bool next_of_host(struct holder_search *search)
 {
-	const struct list_head *link = search->link;
+	const struct list_head *link = (const void *)KADDRESS(search->link, next);
 
-	link = (const void *)KADDRESS(link, next);
 	search->link = link;
 	if (!link || link == search->head)
 		return false;

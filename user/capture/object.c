@@ -181,11 +181,12 @@ int object_open_skeleton(const struct object *object, const struct wire_settings
 	memset(&options, 0, sizeof(options));
 	options.sz = sizeof(options);
 	options.btf_custom_path = object->is_last_resort ? NULL : files->structs_path;
-	/* Instructions are aligned in the file. */
+	/* The built-in ELF file is read-only, so its instructions are changed in a copy. */
 	files->elf = malloc(skeleton->data_sz);
 	if (!files->elf)
 		return -ENOMEM;
 	skeleton->data = memcpy(files->elf, skeleton->data, skeleton->data_sz);
+	/* Instructions are aligned in the file, so all of it can be searched as instructions. */
 	link_constants(files->elf, skeleton->data_sz / sizeof(struct bpf_insn),
 		       object->features.function_ids, settings);
 	return bpf_object__open_skeleton(skeleton, &options);
