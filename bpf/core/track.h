@@ -298,6 +298,15 @@ static __always_inline bool is_born_in_scope(__u64 address, const struct thread 
 	return in_watched_cgroup(address);
 }
 
+/* Returns false for most births that are not in scope. It is quicker than handle_birth(). */
+static __always_inline bool may_be_born_in_scope(void)
+{
+	const __u64 creator_address = bpf_get_current_task();
+
+	return SETTING(all) || SETTING(cgroups) || may_be_tracked(creator_address) ||
+	       creator_address == control.own_task;
+}
+
 /* Tracks a task that the running one has just created, if it is in scope. */
 HOT_FUNCTION int handle_birth(__u64 address)
 {

@@ -10,8 +10,9 @@
  * - on_prepare_exec() passes the running task, which is not exiting.
  * - on_birth() passes a new task, which is neither dead nor the running one.
  *
- * A jump costs time at every event. So with FAVOURS_FAST_HOOKS the last three do their own work,
- * and on_exit() comes here only to finalize a full batch.
+ * A jump costs time, so births and exits that are clearly outside the scope do not come here. With
+ * FAVOURS_FAST_HOOKS the last three do their own work, and on_exit() comes here only to finalize a
+ * full batch.
  */
 #pragma once
 

@@ -17,6 +17,8 @@ int on_birth(const __u64 *arguments)
 	keep_stack_of_task(arguments);
 	if (FAVOURS_FAST_HOOKS)
 		return handle_birth(arguments[0]);
+	if (!may_be_born_in_scope())
+		return 0;
 	prefetch_for_birth(arguments[0]);
 	return jump_to_on_free(arguments);
 }
@@ -75,15 +77,16 @@ static __always_inline void handle_exec(const __u64 *arguments, struct thread *t
 	send_exec(task, thread, process, arguments[2]);
 }
 
-/* This is the hook's filter for DEFINE_HOOK(). It accepts every exec, and prefetches. */
-static __always_inline bool begin_exec(__u64 address)
+/* Turns most untracked tasks away, and prefetches for the others. */
+static __always_inline bool prepare_for_exec(__u64 address)
 {
-	if (!FAVOURS_FAST_HOOKS)
-		prefetch_for_exec(address);
+	if (!may_be_tracked(address))
+		return false;
+	prefetch_for_exec(address);
 	return true;
 }
 
-DEFINE_HOOK(exec, "sched_process_exec", begin_exec(arguments[0]))
+DEFINE_HOOK(exec, "sched_process_exec", FAVOURS_FAST_HOOKS || prepare_for_exec(arguments[0]))
 DEFINE_ENTRIES(exec, "sched_process_exec")
 
 DECLARE_BACKED_HOOK(exit);
@@ -92,6 +95,9 @@ SEC("raw_tp/sched_process_exit")
 int on_exit(const __u64 *arguments)
 {
 	const __u64 address = arguments[0];
+
+	if (!FAVOURS_FAST_HOOKS && !may_be_tracked(address))
+		return 0;
 	struct thread *thread =
 		FAVOURS_FAST_HOOKS || SETTING(has_backups) ? find_thread(address) : NULL;
 
