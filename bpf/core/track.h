@@ -298,7 +298,7 @@ static __always_inline bool is_born_in_scope(__u64 address, const struct thread 
 	return in_watched_cgroup(address);
 }
 
-/* Returns false for most births that are not in scope. It is quicker than handle_birth(). */
+/* Returns false if a child of the running task is certainly outside the scope. */
 static __always_inline bool may_be_born_in_scope(void)
 {
 	const __u64 creator_address = bpf_get_current_task();

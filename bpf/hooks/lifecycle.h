@@ -77,8 +77,8 @@ static __always_inline void handle_exec(const __u64 *arguments, struct thread *t
 	send_exec(task, thread, process, arguments[2]);
 }
 
-/* Turns most untracked tasks away, and prefetches for the others. */
-static __always_inline bool prepare_for_exec(__u64 address)
+/* Returns false if the task is certainly not tracked. Otherwise it prefetches for the exec hook. */
+static __always_inline bool filter_and_prefetch(__u64 address)
 {
 	if (!may_be_tracked(address))
 		return false;
@@ -86,7 +86,7 @@ static __always_inline bool prepare_for_exec(__u64 address)
 	return true;
 }
 
-DEFINE_HOOK(exec, "sched_process_exec", FAVOURS_FAST_HOOKS || prepare_for_exec(arguments[0]))
+DEFINE_HOOK(exec, "sched_process_exec", FAVOURS_FAST_HOOKS || filter_and_prefetch(arguments[0]))
 DEFINE_ENTRIES(exec, "sched_process_exec")
 
 DECLARE_BACKED_HOOK(exit);

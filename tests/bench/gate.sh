@@ -86,6 +86,7 @@ done <<EOF
 5 --fail-above 50 --fail-group-above 100
 5 --fail-above 10
 1 --fail-above 10
+5 --metric minor_faults --fail-above 5 --fail-group-above 5
 5 --metric minor_faults --fail-above 5 --fail-group-above 20
 EOF
 ((verdict)) || die "the recommended gate misses its target"

@@ -20,8 +20,7 @@ for ((round = 0; round < rounds; round++)); do
 	read -r processes cpu_ns < <(ptally list --format json "$recording" |
 		jq -r '[(.processes | length), ([.processes[1:][].cpu_ns] | add) + .loss.cpu_ns] | @tsv')
 	truth_us=$(cgroup_cpu_us "$truth") collector_us=$(cgroup_cpu_us "$collector")
-	# The other programs run inside the collector's system calls, so its own CPU has them.
-	hooks_us=$(awk '/^(on|enter|before)_/ { ns += $4 } END { print int(ns / 1000) }' "$SCRATCH/hooks.each")
+	hooks_us=$(hooks_us_in "$SCRATCH/hooks")
 	echo "cgroup $truth_us us, ptally $((cpu_ns / 1000)) us;" \
 		"hooks $hooks_us us, collector $collector_us us with its start"
 	(($(calc %d "($cpu_ns / 1000 / $truth_us - 1) ^ 2 < 0.001 ^ 2"))) || die "that is 0.1% or more apart"

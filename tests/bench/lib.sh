@@ -38,6 +38,12 @@ cpu_us_of() {
 	cgroup_cpu_us "$cgroup"
 }
 
+# hooks_us_in FILE: prints the time of ptally's hooks, from what `with-bpf-stats FILE` wrote.
+# The other programs run inside the collector's system calls, so its own CPU has them.
+hooks_us_in() {
+	awk '/^(on|enter|before)_/ { ns += $4 } END { print int(ns / 1000) }' "$1.each"
+}
+
 # calc FORMAT EXPRESSION
 calc() {
 	awk "BEGIN { printf \"$1\", $2 }"

@@ -17,12 +17,15 @@ compile_in_a_loop() {
 
 # measure COMMAND...: prints the hooks' microseconds for each birth while the command runs.
 measure() {
-	with-bpf-stats "$SCRATCH/hooks" ptally run --quiet -o "$SCRATCH/out" -- cat "$SCRATCH/fifo" &
-	# The FIFO opens once cat has started, and cat ends when it is closed.
+	rm -f "$SCRATCH/log"
+	# shellcheck disable=SC2016 # for the inner shell
+	with-bpf-stats "$SCRATCH/hooks" ptally run --quiet -o "$SCRATCH/out" -- \
+		sh -c 'echo started; exec cat "$0"' "$SCRATCH/fifo" &>"$SCRATCH/log" &
+	await_text "$SCRATCH/log" '^started'
+	# cat ends when the FIFO is closed, which is when the workload ends.
 	"$@" 3>"$SCRATCH/fifo"
 	wait $!
-	awk '/^(on|enter|before)_/ { ns += $4 } $1 == "on_birth" { births = $2 }
-		END { print ns / births / 1000 }' "$SCRATCH/hooks.each"
+	awk -v us="$(hooks_us_in "$SCRATCH/hooks")" '$1 == "on_birth" { print us / $2 }' "$SCRATCH/hooks.each"
 }
 
 mkfifo "$SCRATCH/fifo"
